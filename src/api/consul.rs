@@ -1,0 +1,147 @@
+//! Reads from one Consul datacenter.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::request::Request;
+use super::wire::{List, port, sorted};
+use super::{Result, Transport};
+use crate::model::{
+    Catalog, CatalogNode, Failure, FailureKind, Health, Key, Registration, Text, allocation_in, seconds,
+};
+
+/// How long a blocking query waits for a change.
+const WAIT: Duration = seconds(20);
+
+#[derive(Clone)]
+pub struct Datacenter {
+    pub transport: Arc<Transport>,
+    pub name: Text,
+}
+
+pub struct CatalogRead {
+    pub index: u64,
+    pub catalog: Catalog,
+    /// Consul 1.11 and later say when ACLs have hidden something.
+    pub filtered: Option<Failure>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireNode {
+    node: Text,
+    address: Text,
+    peer_name: Text,
+    services: List<WireService>,
+    checks: List<WireCheck>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireService {
+    #[serde(rename = "ID")]
+    id: Text,
+    service: Text,
+    address: Text,
+    port: i64,
+    socket_path: Text,
+    tags: List<Text>,
+    create_index: u64,
+    modify_index: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireCheck {
+    #[serde(rename = "CheckID")]
+    check_id: Text,
+    #[serde(rename = "ServiceID")]
+    service_id: Text,
+    status: Text,
+}
+
+impl WireCheck {
+    fn health(&self) -> Health {
+        match &*self.status {
+            _ if self.check_id.starts_with("_service_maintenance") || self.check_id == "_node_maintenance" => {
+                Health::Maintenance
+            }
+            "passing" => Health::Passing,
+            "warning" => Health::Warning,
+            _ => Health::Critical,
+        }
+    }
+}
+
+impl WireNode {
+    fn add_to(self, catalog: &mut Catalog) {
+        let checks = self.checks.0;
+        for service in self.services.0 {
+            let own = checks.iter().filter(|check| check.service_id.is_empty() || check.service_id == service.id);
+            let address = service.socket_path.non_empty().unwrap_or(service.address);
+            catalog.registrations.push(Registration {
+                health: own.map(WireCheck::health).max().unwrap_or(Health::Passing),
+                allocation: allocation_in(&service.id),
+                id: service.id,
+                service: Key::new("", service.service),
+                node: self.node.clone(),
+                inherits_address: address.is_empty(),
+                address: address.non_empty().unwrap_or_else(|| self.address.clone()),
+                port: port(service.port),
+                tags: sorted(service.tags),
+                create_index: service.create_index,
+                modify_index: service.modify_index,
+            });
+        }
+        let gossip = checks.iter().find(|check| check.check_id == "serfHealth");
+        let agent_alive = gossip.map(|check| check.status == "passing");
+        catalog.nodes.push(CatalogNode { name: self.node, address: self.address, agent_alive });
+    }
+}
+
+fn filtered() -> Failure {
+    Failure::new(FailureKind::Denied, "the Consul token cannot read every node and service, so some may be hidden")
+}
+
+impl Datacenter {
+    pub(super) fn scoped(&self, request: Request) -> Request {
+        let connection = &self.transport.connection;
+        let scopes = [("ns", &connection.namespace), ("partition", &connection.partition)];
+        let given = scopes.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        given.fold(self.transport.in_site(request, &self.name), |request, (name, value)| request.with(name, value))
+    }
+
+    /// The whole catalog with its health, once its index has passed `after`.
+    ///
+    /// This is the endpoint behind Consul's own web UI. The documented ones need a request for each node or service
+    /// on every change, and give no picture of one moment.
+    pub async fn catalog(&self, after: u64) -> Result<CatalogRead> {
+        let wait = format!("{}s", WAIT.as_secs());
+        let request = Request::get("internal/ui/nodes").stale().with("index", after).with("wait", wait);
+        let reply = self.transport.send(&self.scoped(request).needs("node:read and service:read").bulky()).await?;
+        let filtered = (reply.header("X-Consul-Results-Filtered-By-ACLs") == Some("true")).then(filtered);
+        let listing = reply.list(|node: WireNode| node).await?;
+        let mut catalog = Catalog::default();
+        for node in listing.rows.into_iter().filter(|node| node.peer_name.is_empty()) {
+            node.add_to(&mut catalog);
+        }
+        // The servers are always in the catalog, so an empty one was emptied by ACLs.
+        if catalog.nodes.is_empty() {
+            let sentence = "Consul shows no nodes; set CONSUL_HTTP_TOKEN to a token with node:read and service:read";
+            return Err(Failure::new(FailureKind::Denied, sentence));
+        }
+        Ok(CatalogRead { index: listing.index, catalog, filtered })
+    }
+
+    /// Whether the token may read a service that only a rule for all services can cover.
+    pub async fn sees_all_services(&self) -> Result<()> {
+        let request = self.scoped(Request::get("config/service-defaults/nomadscope-access-test").stale());
+        match self.transport.send(&request).await {
+            Err(failure) if failure.kind == FailureKind::Denied => Err(filtered()),
+            Err(failure) if !failure.message.contains("Config entry not found") => Err(failure),
+            _ => Ok(()),
+        }
+    }
+}

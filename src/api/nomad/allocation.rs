@@ -1,0 +1,158 @@
+//! Allocations.
+
+use serde::Deserialize;
+
+use super::Region;
+use super::job::WireJob;
+use crate::api::Result;
+use crate::api::wire::{List, Map, OrEmpty, Stamp, port};
+use crate::model::{Allocation, Key, Listing, Port, Spec, TaskEvent, TaskState, Text, Time};
+
+/// A row of a list, an event's payload or a whole allocation: each lacks something that another has.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct WireAllocation {
+    #[serde(rename = "ID")]
+    id: Text,
+    name: Text,
+    namespace: Text,
+    #[serde(rename = "JobID")]
+    job_id: Text,
+    job_version: Option<u64>,
+    job: Option<Box<WireJob>>,
+    task_group: Text,
+    #[serde(rename = "NodeID")]
+    node_id: Text,
+    node_name: Text,
+    desired_status: Text,
+    desired_description: Text,
+    client_status: Text,
+    next_allocation: Text,
+    deployment_status: OrEmpty<DeploymentStatus>,
+    create_time: i64,
+    modify_time: i64,
+    modify_index: u64,
+    allocated_resources: Option<Resources>,
+    task_states: Map<OrEmpty<WireTask>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct DeploymentStatus {
+    canary: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Resources {
+    shared: OrEmpty<Shared>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Shared {
+    ports: List<WirePort>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WirePort {
+    label: Text,
+    #[serde(rename = "HostIP")]
+    host_ip: Text,
+    value: i64,
+    to: i64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireTask {
+    state: Text,
+    failed: bool,
+    restarts: u64,
+    started_at: Stamp,
+    events: List<WireEvent>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireEvent {
+    r#type: Text,
+    time: i64,
+    display_message: Text,
+}
+
+impl From<WirePort> for Port {
+    fn from(wire: WirePort) -> Self {
+        Self { label: wire.label, host: wire.host_ip, value: port(wire.value), to: port(wire.to) }
+    }
+}
+
+impl From<WireEvent> for TaskEvent {
+    fn from(wire: WireEvent) -> Self {
+        let message = wire.display_message.non_empty().unwrap_or_else(|| wire.r#type.clone());
+        Self { at: Time::from_nanos(wire.time), kind: wire.r#type, message }
+    }
+}
+
+impl From<WireAllocation> for Allocation {
+    fn from(wire: WireAllocation) -> Self {
+        let task = |(name, OrEmpty(task)): (Text, OrEmpty<WireTask>)| TaskState {
+            name,
+            state: task.state,
+            failed: task.failed,
+            restarts: task.restarts,
+            started: task.started_at.0,
+            events: task.events.convert(),
+        };
+        Self {
+            id: wire.id,
+            name: wire.name,
+            job: Key::new(wire.namespace, wire.job_id),
+            group: wire.task_group,
+            job_version: wire.job_version.or(wire.job.map(|job| job.version)),
+            node: wire.node_id,
+            node_name: wire.node_name,
+            desired: wire.desired_status,
+            desired_description: wire.desired_description,
+            status: wire.client_status,
+            replacement: wire.next_allocation.non_empty(),
+            canary: wire.deployment_status.0.canary,
+            created: Time::from_nanos(wire.create_time),
+            modified: Time::from_nanos(wire.modify_time),
+            modify_index: wire.modify_index,
+            plan_index: 0,
+            ports: wire.allocated_resources.map(|resources| resources.shared.0.ports.convert()),
+            tasks: Some(wire.task_states.0.into_iter().map(task).collect()),
+        }
+    }
+}
+
+impl Region {
+    /// In one piece: Nomad scans the whole table again for each page.
+    pub async fn allocations(&self) -> Result<Listing<Allocation>> {
+        self.list::<WireAllocation, _>(self.get_all("allocations").with("resources", true)).await
+    }
+
+    /// A quarter of the size: enough to find those that were collected, which sends no event.
+    pub async fn allocations_in_brief(&self) -> Result<Listing<Allocation>> {
+        let reply = self.transport.send(&self.get_all("allocations").with("task_states", false)).await?;
+        reply.list(|wire: WireAllocation| Allocation { tasks: None, ..wire.into() }).await
+    }
+
+    pub async fn job_allocations(&self, job: &Key) -> Result<Listing<Allocation>> {
+        self.list::<WireAllocation, _>(self.get_named("job", job).then("allocations").with("all", true).bulky()).await
+    }
+
+    /// With the version of the job that it runs, which the job's own history may have dropped.
+    pub async fn allocation(&self, id: &str) -> Result<(Listing<Allocation>, Option<Spec>)> {
+        let request = self.get("allocation").join(id).needs("read-job");
+        let Listing { index, mut rows } = self.single::<WireAllocation, WireAllocation>(request).await?;
+        let spec = rows.first_mut().and_then(|wire| {
+            let spec = Spec::from(*wire.job.take()?);
+            wire.job_version = Some(spec.version);
+            Some(spec)
+        });
+        Ok((Listing { index, rows: rows.into_iter().map(Allocation::from).collect() }, spec))
+    }
+}

@@ -1,0 +1,248 @@
+//! Jobs. Environment values and driver settings are never read in.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::Region;
+use crate::api::Result;
+use crate::api::wire::{List, Map, OrEmpty};
+use crate::model::{Addressing, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Text, Time};
+
+/// A row of the list, or a whole job.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct WireJob {
+    #[serde(rename = "ID")]
+    id: Text,
+    name: Text,
+    namespace: Text,
+    region: Text,
+    r#type: Text,
+    status: Text,
+    stop: bool,
+    periodic: Option<FlagOrBlock>,
+    parameterized_job: Option<FlagOrBlock>,
+    dispatched: bool,
+    pub version: u64,
+    create_index: u64,
+    job_modify_index: u64,
+    submit_time: i64,
+    consul_namespace: Text,
+    meta: Map<Text>,
+    task_groups: List<WireGroup>,
+}
+
+/// The list has a boolean where the job has the block itself.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum FlagOrBlock {
+    Flag(bool),
+    Block(IgnoredAny),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireGroup {
+    name: Text,
+    count: u64,
+    shutdown_delay: Option<i64>,
+    consul: OrEmpty<ConsulBlock>,
+    meta: Map<Text>,
+    services: List<WireService>,
+    tasks: List<WireTask>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct ConsulBlock {
+    namespace: Text,
+    partition: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireTask {
+    name: Text,
+    driver: Text,
+    consul: OrEmpty<ConsulBlock>,
+    meta: Map<Text>,
+    services: List<WireService>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireService {
+    name: Text,
+    provider: Text,
+    port_label: Text,
+    address: Text,
+    address_mode: Text,
+    cluster: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Versions {
+    versions: List<WireJob>,
+}
+
+fn nanos(count: i64) -> Duration {
+    Duration::from_nanos(count.try_into().unwrap_or(0))
+}
+
+impl WireJob {
+    fn stub(&self) -> Job {
+        let is_set = |field: &Option<FlagOrBlock>| !matches!(field, None | Some(FlagOrBlock::Flag(false)));
+        Job {
+            key: Key::new(&self.namespace, &self.id),
+            kind: self.r#type.clone(),
+            status: self.status.clone(),
+            stopped: self.stop,
+            is_parent: is_set(&self.periodic) || (is_set(&self.parameterized_job) && !self.dispatched),
+            create_index: self.create_index,
+            spec_index: self.job_modify_index,
+            submitted: Time::from_nanos(self.submit_time),
+        }
+    }
+
+    fn group(&self, group: &WireGroup) -> Group {
+        let owners = std::iter::once(None).chain(group.tasks.0.iter().map(Some));
+        let services = owners.flat_map(|task| {
+            let scope = Scope { job: self, group, task };
+            task.map_or(&group.services, |task| &task.services).0.iter().map(move |service| scope.declare(service))
+        });
+        Group {
+            name: group.name.clone(),
+            count: group.count,
+            shutdown_delay: nanos(group.shutdown_delay.unwrap_or(0)),
+            services: services.collect(),
+        }
+    }
+}
+
+/// Where in a job something is declared.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    job: &'a WireJob,
+    group: &'a WireGroup,
+    task: Option<&'a WireTask>,
+}
+
+impl<'a> Scope<'a> {
+    fn declare(self, service: &WireService) -> DeclaredService {
+        let host_only = self.task.is_none_or(|task| matches!(&*task.driver, "raw_exec" | "exec" | "java"));
+        let provider = if service.provider == "nomad" { Provider::Nomad } else { Provider::Consul };
+        DeclaredService {
+            name: self.expand(&service.name),
+            pattern: service.name.clone(),
+            provider,
+            task: self.task.map(|task| task.name.clone()),
+            port_label: service.port_label.clone(),
+            addressing: match &*service.address_mode {
+                _ if !service.address.is_empty() => Addressing::Explicit,
+                "host" => Addressing::Host,
+                "auto" | "" if host_only => Addressing::Host,
+                "auto" | "" => Addressing::HostOrDriver,
+                _ => Addressing::Inner,
+            },
+            in_other_consul: provider == Provider::Consul && (is_named(&service.cluster) || self.has_own_consul()),
+        }
+    }
+
+    fn has_own_consul(self) -> bool {
+        let mut blocks = self.task.map(|task| &task.consul.0).into_iter().chain([&self.group.consul.0]);
+        is_named(&self.job.consul_namespace)
+            || blocks.any(|block| is_named(&block.namespace) || is_named(&block.partition))
+    }
+
+    /// Fills in the variables that do not depend on the node or the allocation.
+    fn expand(self, text: &Text) -> Text {
+        let mut pieces = text.split("${");
+        let mut expanded = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            match piece.split_once('}').and_then(|(name, rest)| Some((self.variable(name)?, rest))) {
+                Some((value, rest)) => expanded.extend([&**value, rest]),
+                None => expanded.extend(["${", piece]),
+            }
+        }
+        expanded.into()
+    }
+
+    fn variable(self, name: &str) -> Option<&'a Text> {
+        match name {
+            "NOMAD_JOB_NAME" => Some(&self.job.name),
+            "NOMAD_JOB_ID" => Some(&self.job.id),
+            "NOMAD_NAMESPACE" => Some(&self.job.namespace),
+            "NOMAD_REGION" => Some(&self.job.region),
+            "NOMAD_GROUP_NAME" => Some(&self.group.name),
+            "NOMAD_TASK_NAME" => self.task.map(|task| &task.name),
+            _ => {
+                let key = name.strip_prefix("NOMAD_META_")?;
+                let mut metas = self.task.map(|task| &task.meta).into_iter().chain([&self.group.meta, &self.job.meta]);
+                metas.find_map(|meta| meta.0.get(key))
+            }
+        }
+    }
+}
+
+fn is_named(name: &Text) -> bool {
+    !name.is_empty() && *name != "default"
+}
+
+impl From<WireJob> for Job {
+    fn from(wire: WireJob) -> Self {
+        wire.stub()
+    }
+}
+
+impl From<WireJob> for Spec {
+    fn from(wire: WireJob) -> Self {
+        let groups = wire.task_groups.0.iter().map(|group| wire.group(group)).collect();
+        Self { job: wire.stub(), version: wire.version, region: wire.region, groups }
+    }
+}
+
+impl Region {
+    pub async fn jobs(&self) -> Result<Listing<Job>> {
+        self.list::<WireJob, _>(self.get_all("jobs").needs("list-jobs")).await
+    }
+
+    pub async fn job(&self, job: &Key) -> Result<Listing<Spec>> {
+        self.single::<WireJob, _>(self.get_named("job", job)).await
+    }
+
+    /// Each kept version with the time at which it was submitted, newest first.
+    pub async fn job_versions(&self, job: &Key) -> Result<Vec<(u64, Time)>> {
+        let found = self.single::<Versions, Versions>(self.get_named("job", job).then("versions")).await?;
+        let versions = found.rows.into_iter().flat_map(|reply| reply.versions.0);
+        Ok(versions.map(|job| (job.version, Time::from_nanos(job.submit_time))).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn names_are_expanded_as_far_as_the_job_settles_them() {
+        let service = json!([{"Name": "${NOMAD_JOB_NAME}-${NOMAD_META_tier}-${node.unique.name}", "Provider": null}]);
+        let task = json!({"Name": "t", "Driver": "docker", "Meta": {"tier": "gold"}, "Services": service});
+        let group = json!({"Name": "g", "Services": service, "Tasks": [task], "ShutdownDelay": null, "Novelty": 1});
+        let wire =
+            json!({"Name": "api", "Meta": {"tier": "tin"}, "Periodic": {"Spec": "@daily"}, "TaskGroups": [group]});
+        let spec = Spec::from(serde_json::from_value::<WireJob>(wire).unwrap());
+        let declared: Vec<_> = spec.groups[0].services.iter().map(|each| (&*each.name, each.addressing)).collect();
+        assert_eq!(
+            declared,
+            [
+                ("api-tin-${node.unique.name}", Addressing::Host),
+                ("api-gold-${node.unique.name}", Addressing::HostOrDriver)
+            ]
+        );
+        assert!(spec.job.is_parent);
+    }
+}

@@ -1,0 +1,109 @@
+//! Reads from one Nomad region.
+
+mod allocation;
+mod events;
+mod job;
+mod node;
+mod scheduling;
+mod service;
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+pub use self::events::{EventStream, Frame};
+use super::request::Request;
+use super::{Result, Transport};
+use crate::model::{Answer, Failure, FailureKind, Key, Listing, Text, Want};
+
+#[derive(Clone)]
+pub struct Region {
+    pub transport: Arc<Transport>,
+    pub name: Text,
+    /// Whether reads go to the leader. Otherwise any server answers from its own state.
+    consistent: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Named {
+    name: Text,
+}
+
+impl Region {
+    pub fn new(transport: Arc<Transport>, name: Text) -> Self {
+        Self { transport, name, consistent: false }
+    }
+
+    pub fn consistent(&self) -> Self {
+        Self { consistent: true, ..self.clone() }
+    }
+
+    pub async fn fetch(&self, want: &Want) -> Result<Answer> {
+        Ok(match want.clone() {
+            Want::Service(key) => Answer::Service(key.clone(), self.service(&key).await?),
+            Want::Job(key) => Answer::Job(key.clone(), self.job(&key).await?),
+            Want::JobAllocations(key) => Answer::JobAllocations(key.clone(), self.job_allocations(&key).await?),
+            Want::JobVersions(key) => Answer::JobVersions(key.clone(), self.job_versions(&key).await?),
+            Want::Node(id) => Answer::Node(id.clone(), self.node(&id).await?),
+            Want::Allocation(id) => {
+                let (listing, spec) = self.allocation(&id).await?;
+                Answer::Allocation(id, listing, spec)
+            }
+        })
+    }
+
+    /// Sorted, and silently cut down to those that the token may see.
+    pub async fn namespaces(&self) -> Result<Vec<Text>> {
+        let reply = self.transport.send(&self.get("namespaces")).await?;
+        let mut names = reply.list(|namespace: Named| namespace.name).await?.rows;
+        names.sort();
+        Ok(names)
+    }
+
+    /// Nomad does not say when a list leaves something out, so this asks about a namespace that only a wildcard
+    /// rule can cover.
+    pub async fn sees_all_namespaces(&self) -> Result<()> {
+        let limited = |why: String| Err(Failure::new(FailureKind::Denied, why));
+        if let Some(namespace) = &self.transport.connection.namespace {
+            return limited(format!("only the namespace {namespace} is watched"));
+        }
+        match self.job(&Key::new("nomadscope-access-test", "none")).await {
+            Err(failure) if failure.kind == FailureKind::Denied => {
+                limited("the token lacks read-job on namespace \"*\", so some namespaces may be hidden".into())
+            }
+            outcome => outcome.map(drop),
+        }
+    }
+
+    fn get(&self, path: &str) -> Request {
+        let request = self.transport.in_site(Request::get(path), &self.name);
+        if self.consistent { request } else { request.stale() }
+    }
+
+    fn watched_namespace(&self) -> &str {
+        self.transport.connection.namespace.as_deref().unwrap_or("*")
+    }
+
+    /// A list across the watched namespaces.
+    fn get_all(&self, path: &str) -> Request {
+        self.get(path).with("namespace", self.watched_namespace()).needs("read-job").bulky()
+    }
+
+    fn get_named(&self, path: &str, key: &Key) -> Request {
+        self.get(path).join(&key.name).with("namespace", &key.namespace).needs("read-job")
+    }
+
+    async fn list<W: DeserializeOwned, T: From<W>>(&self, request: Request) -> Result<Listing<T>> {
+        self.transport.send(&request).await?.list(T::from).await
+    }
+
+    /// One object, or no rows if Nomad itself says that there is none.
+    async fn single<W: DeserializeOwned, T: From<W>>(&self, request: Request) -> Result<Listing<T>> {
+        let reply = self.transport.send_accepting(&request, &[404]).await?;
+        let index = reply.index().unwrap_or(0);
+        let rows = if reply.status().is_success() { vec![T::from(reply.json::<W>().await?)] } else { Vec::new() };
+        Ok(Listing { index, rows })
+    }
+}

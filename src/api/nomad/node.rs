@@ -1,0 +1,82 @@
+//! Client nodes.
+
+use serde::Deserialize;
+
+use super::Region;
+use crate::api::Result;
+use crate::api::wire::{List, OrEmpty, Stamp};
+use crate::model::{ConsulLink, Listing, Node, NodeDetail, NodeEvent, Text, host_of};
+
+/// A row of the list, or a whole node: only the latter has `HTTPAddr`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct WireNode {
+    #[serde(rename = "ID")]
+    pub id: Text,
+    name: Text,
+    address: Text,
+    #[serde(rename = "HTTPAddr")]
+    http_addr: Option<Text>,
+    datacenter: Text,
+    node_class: Text,
+    node_pool: Text,
+    version: Text,
+    status: Text,
+    scheduling_eligibility: Text,
+    drain: bool,
+    drain_strategy: Option<serde::de::IgnoredAny>,
+    attributes: OrEmpty<Attributes>,
+    events: List<WireEvent>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Attributes {
+    #[serde(rename = "nomad.version")]
+    version: Text,
+    #[serde(rename = "consul.datacenter")]
+    consul_datacenter: Text,
+    #[serde(rename = "unique.consul.name")]
+    consul_node: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireEvent {
+    message: Text,
+    timestamp: Stamp,
+}
+
+impl From<WireNode> for Node {
+    fn from(wire: WireNode) -> Self {
+        let Attributes { version, consul_datacenter, consul_node } = wire.attributes.0;
+        let event = |event: WireEvent| Some(NodeEvent { at: event.timestamp.0?, message: event.message });
+        Self {
+            id: wire.id,
+            name: wire.name,
+            address: wire.http_addr.as_ref().map_or(wire.address, |address| host_of(address).into()),
+            datacenter: wire.datacenter,
+            class: wire.node_class,
+            pool: wire.node_pool,
+            version: wire.version.non_empty().unwrap_or(version),
+            status: wire.status,
+            eligible: wire.scheduling_eligibility != "ineligible",
+            draining: wire.drain || wire.drain_strategy.is_some(),
+            detail: wire.http_addr.map(|http_address| NodeDetail {
+                http_address,
+                consul: consul_node.non_empty().map(|node| ConsulLink { datacenter: consul_datacenter, node }),
+                events: wire.events.0.into_iter().filter_map(event).collect(),
+            }),
+        }
+    }
+}
+
+impl Region {
+    pub async fn nodes(&self) -> Result<Listing<Node>> {
+        self.list::<WireNode, _>(self.get("nodes").needs("node:read").bulky()).await
+    }
+
+    pub async fn node(&self, id: &str) -> Result<Listing<Node>> {
+        self.single::<WireNode, _>(self.get("node").join(id).needs("node:read")).await
+    }
+}

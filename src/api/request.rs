@@ -1,0 +1,78 @@
+//! A request, before it is tied to an address.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::model::seconds;
+
+/// Long enough for an election, during which servers hold requests for a second or two.
+const PATIENCE: Duration = seconds(4);
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub method: reqwest::Method,
+    pub path: Vec<String>,
+    pub query: Vec<(&'static str, String)>,
+    /// For the headers, and then for each part of the body.
+    pub patience: Duration,
+    /// Large enough that compression pays on a real network.
+    pub bulky: bool,
+    /// Sent without the token and the password.
+    pub anonymous: bool,
+    /// The capability to name if the request is denied.
+    pub needs: &'static str,
+}
+
+impl Request {
+    /// `fixed` is split at its slashes; use `join` for anything that a cluster or a user named.
+    pub fn get(fixed: &str) -> Self {
+        Self {
+            method: reqwest::Method::GET,
+            path: Vec::new(),
+            query: Vec::new(),
+            patience: PATIENCE,
+            bulky: false,
+            anonymous: false,
+            needs: "",
+        }
+        .then(&format!("v1/{fixed}"))
+    }
+
+    pub fn join(mut self, segment: &str) -> Self {
+        self.path.push(segment.to_owned());
+        self
+    }
+
+    pub fn then(mut self, fixed: &str) -> Self {
+        self.path.extend(fixed.split('/').map(str::to_owned));
+        self
+    }
+
+    pub fn with(mut self, name: &'static str, value: impl fmt::Display) -> Self {
+        self.query.push((name, value.to_string()));
+        self
+    }
+
+    /// Any server may answer from its own state, so this works with no leader and spares the one there is.
+    pub fn stale(self) -> Self {
+        self.with("stale", "")
+    }
+
+    pub fn needs(self, needs: &'static str) -> Self {
+        Self { needs, ..self }
+    }
+
+    pub fn bulky(self) -> Self {
+        Self { bulky: true, patience: self.patience.max(seconds(30)), ..self }
+    }
+
+    pub fn anonymous(self) -> Self {
+        Self { anonymous: true, ..self }
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} /{}", self.method, self.path.join("/"))
+    }
+}

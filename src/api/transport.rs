@@ -1,0 +1,151 @@
+//! Sends requests to one cluster's Nomad or Consul, through whichever of its agents answers.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use secrecy::ExposeSecret;
+use tokio::sync::{Notify, watch};
+use tokio::time::timeout;
+
+use super::Result;
+use super::body::Reply;
+use super::diagnose::Attempt;
+use super::request::Request;
+use super::route::{Route, Trust};
+use super::token::{Token, sensitive};
+use crate::config::{Address, Connection};
+use crate::model::{Failure, FailureKind, Provider, Text};
+
+pub struct Transport {
+    pub connection: Connection,
+    trust: Trust,
+    token: Option<Token>,
+    /// The addresses that the user gave.
+    pub(super) configured: Vec<Arc<Route>>,
+    /// Clients for other agents, kept for their open connections.
+    others: Mutex<HashMap<String, Arc<Route>>>,
+    entry: watch::Sender<Arc<Route>>,
+    /// Each site's Raft addresses as last seen: where to turn when the entry point dies.
+    pub(super) peers: Mutex<BTreeMap<Text, Vec<Text>>>,
+    refusals: Notify,
+}
+
+impl Transport {
+    pub fn new(connection: Connection) -> Result<Arc<Self>> {
+        let secure = connection.addresses.iter().any(Address::is_tls);
+        let trust = if secure { Trust::load(&connection.tls)? } else { Trust::default() };
+        let server_name = connection.tls.server_name.as_deref();
+        let routes = connection.addresses.iter().map(|address| Route::new(address.clone(), &trust, server_name));
+        let configured: Vec<_> = routes.map(|route| route.map(Arc::new)).collect::<Result<_>>()?;
+        let first =
+            configured.first().cloned().ok_or_else(|| Failure::new(FailureKind::Setup, "no address is given"))?;
+        Ok(Arc::new(Self {
+            token: connection.token.clone().map(Token::new),
+            connection,
+            trust,
+            configured,
+            others: Mutex::default(),
+            entry: watch::Sender::new(first),
+            peers: Mutex::default(),
+            refusals: Notify::new(),
+        }))
+    }
+
+    pub(super) fn entry(&self) -> Arc<Route> {
+        Arc::clone(&self.entry.borrow())
+    }
+
+    pub(super) fn enter_through(&self, route: Arc<Route>) {
+        tracing::warn!("now reading {} through {}", self.connection.provider, route.address);
+        self.entry.send_replace(route);
+    }
+
+    /// Ends when another agent becomes the entry point.
+    pub async fn rerouted(&self) {
+        let _ = self.entry.subscribe().changed().await;
+    }
+
+    /// Ends when a request cannot connect to the entry point.
+    pub async fn entry_refused(&self) {
+        self.refusals.notified().await;
+    }
+
+    /// Another agent, on the scheme and port of the address that the user gave.
+    pub(super) fn beside(&self, host: &str, certified_as: &str) -> Result<Arc<Route>> {
+        let address = self.connection.addresses.iter().find_map(|address| address.beside(host));
+        let no_way = || Failure::new(FailureKind::Setup, format!("no way to {host} is known from a unix socket"));
+        self.route_to(address.ok_or_else(no_way)?, certified_as)
+    }
+
+    pub(super) fn route_to(&self, address: Address, certified_as: &str) -> Result<Arc<Route>> {
+        if let Some(route) = self.configured.iter().find(|route| route.address == address) {
+            return Ok(Arc::clone(route));
+        }
+        // An override in Nomad's or Consul's own naming scheme fits one role in one region only.
+        let own_name = self.connection.tls.server_name.as_deref().filter(|name| !name.starts_with("server."));
+        let name = own_name.unwrap_or(certified_as);
+        let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = format!("{address} {name}");
+        if let Some(route) = others.get(&key) {
+            return Ok(Arc::clone(route));
+        }
+        let route = Arc::new(Route::new(address, &self.trust, Some(name))?);
+        others.insert(key, Arc::clone(&route));
+        Ok(route)
+    }
+
+    pub(super) async fn send(&self, request: &Request) -> Result<Reply> {
+        self.send_accepting(request, &[]).await
+    }
+
+    pub(super) async fn send_accepting(&self, request: &Request, accepted: &[u16]) -> Result<Reply> {
+        let outcome = self.send_to(&self.entry(), request, accepted).await;
+        if outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Unreachable) {
+            self.refusals.notify_waiters();
+        }
+        outcome
+    }
+
+    /// Statuses other than 2xx are failures, unless `accepted` lists them and they came from the API itself.
+    pub(super) async fn send_to(&self, route: &Route, request: &Request, accepted: &[u16]) -> Result<Reply> {
+        let provider = self.connection.provider;
+        let attempt = Attempt { provider, address: &route.address, request, has_token: self.token.is_some() };
+        let mut builder = route.prepare(request);
+        let mut secret = None;
+        if let Some(token) = self.token.as_ref().filter(|_| !request.anonymous) {
+            let header = secret.insert(token.header().await?).clone();
+            builder =
+                builder.header(if provider == Provider::Nomad { "X-Nomad-Token" } else { "X-Consul-Token" }, header);
+        }
+        if let Some(auth) = self.connection.http_auth.as_ref().filter(|_| !request.anonymous) {
+            let pair = auth.expose_secret();
+            let encoded = BASE64_STANDARD.encode(if pair.contains(':') { pair.to_owned() } else { format!("{pair}:") });
+            let header = sensitive(&format!("Basic {encoded}")).map_err(|why| Failure::new(FailureKind::Setup, why))?;
+            builder = builder.header(AUTHORIZATION, header);
+        }
+        let sent = timeout(request.patience, builder.send()).await.map_err(|_| attempt.timed_out())?;
+        let reply = Reply::new(sent.map_err(|error| attempt.broke(&error))?, request);
+        let status = reply.status();
+        let content_type = reply.header(CONTENT_TYPE.as_str()).unwrap_or_default();
+        if status.is_redirection() {
+            return Err(attempt.redirected(reply.header(LOCATION.as_str()).unwrap_or("another place")));
+        }
+        if status.is_success() {
+            return if content_type.starts_with("text/html") { Err(attempt.web_page()) } else { Ok(reply) };
+        }
+        if accepted.contains(&status.as_u16()) && (reply.index().is_some() || content_type.contains("json")) {
+            return Ok(reply);
+        }
+        let mut said = reply.excerpt().await;
+        if let Some(token) = secret.as_ref().and_then(|header| header.to_str().ok()).filter(|token| token.len() >= 8) {
+            said = said.replace(token, "<token>");
+        }
+        let failure = attempt.refused(status, &said);
+        if let Some(token) = self.token.as_ref().filter(|_| failure.kind == FailureKind::Denied) {
+            token.was_refused();
+        }
+        Err(failure)
+    }
+}

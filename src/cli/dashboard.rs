@@ -1,0 +1,40 @@
+//! No subcommand: the live dashboard.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Result, ensure};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use super::session::Session;
+use super::termination;
+use crate::config::Settings;
+use crate::ui::{self, App, Banner};
+
+pub async fn run(settings: Settings, demo: bool) -> Result<()> {
+    ensure!(
+        io::stdin().is_terminal() && io::stdout().is_terminal(),
+        "the dashboard needs a terminal; in a script or a pipe, use `nomadscope check` or `nomadscope watch`"
+    );
+    start_log();
+    let stopped = termination()?;
+    let namespaces = settings.clusters.iter().filter_map(|cluster| cluster.nomad.as_ref());
+    let banner = Banner {
+        demo,
+        read_only: settings.clusters.iter().filter(|each| each.read_only).map(|each| each.name.clone()).collect(),
+        namespaces: namespaces.map(|nomad| nomad.namespace.clone().unwrap_or("*".into())).collect(),
+    };
+    let session = Session::start(settings)?;
+    let app = App::new(banner, session.latest());
+    Ok(ui::run(app, session.snapshots.clone(), stopped).await?)
+}
+
+/// Only our own lines are kept: a library's may hold request headers.
+fn start_log() {
+    if tui_logger::init_logger(tui_logger::LevelFilter::Off).is_ok() {
+        tui_logger::set_default_level(tui_logger::LevelFilter::Debug);
+    }
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::DEBUG);
+    let subscriber = tracing_subscriber::registry().with(tui_logger::TuiTracingSubscriberLayer.with_filter(ours));
+    let _ = tracing::subscriber::set_global_default(subscriber);
+}

@@ -1,0 +1,29 @@
+//! `demo`: the dashboard on the embedded cluster, or that cluster alone.
+
+use anyhow::{Context, Result};
+
+use super::{dashboard, print, settings, termination};
+use crate::config::{Environment, Flags};
+use crate::demo::Demo;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only serve the cluster on loopback, and print the variables that point other commands at it
+    #[arg(long)]
+    serve: bool,
+}
+
+pub async fn run(options: Options, read_only: bool) -> Result<()> {
+    let demo = Demo::start().await.context("cannot serve the demo on loopback")?;
+    let variables = [("NOMAD_ADDR", demo.nomad_url.clone()), ("CONSUL_HTTP_ADDR", demo.consul_url.clone())];
+    if options.serve {
+        let stopped = termination()?;
+        print(&variables.map(|(name, value)| format!("export {name}={value}")).join("\n"))?;
+        stopped.await;
+        return Ok(());
+    }
+    // The user's own variables and config file describe real clusters, so none of them may apply here.
+    let mut settings = settings(Flags { read_only, ..Flags::default() }, &Environment::from_iter(variables))?;
+    settings.clusters.iter_mut().for_each(|cluster| cluster.name = "demo".into());
+    dashboard::run(settings, true).await
+}

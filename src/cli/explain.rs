@@ -1,0 +1,23 @@
+//! `explain`: the rules, from their own prose.
+
+use anyhow::{Context, Result};
+
+use super::print;
+use crate::config::nearest;
+use crate::report::catalogue;
+use crate::rules::{RULES, Rule};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A rule's name, such as service-missing
+    rule: Option<String>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let Some(typed) = &options.rule else { return print(&catalogue::index()).map(drop) };
+    let rule = Rule::named(&typed.trim().to_lowercase().replace(['_', ' '], "-")).with_context(|| {
+        let hint = nearest(typed, RULES.iter().map(|rule| rule.name));
+        format!("no rule is named {typed:?}{hint}; `nomadscope explain` lists them")
+    })?;
+    print(&catalogue::entry(rule)).map(drop)
+}

@@ -1,0 +1,128 @@
+//! The command line: one file a subcommand, and the only place where the parts are wired together.
+
+mod check;
+mod dashboard;
+mod demo;
+mod explain;
+mod session;
+mod watch;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::config::{self, Environment, Flags, Settings};
+use crate::model::{Text, parse_span};
+use crate::rules::RULES;
+
+const EXAMPLES: &str = "\
+Examples:
+  NOMAD_ADDR=https://nomad.example:4646 nomadscope    every federated region, live
+  nomadscope demo                                     the same on a built-in cluster
+  nomadscope check -o json                            one look, for scripts and monitors
+  nomadscope explain service-missing                  what a finding means";
+
+/// A terminal operations console for Nomad and Consul: what is wrong, why, and what to do.
+#[derive(Parser)]
+#[command(name = "nomadscope", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Open the dashboard on a built-in cluster in which incidents unfold
+    Demo(demo::Options),
+    /// Take one look and exit: 0 healthy, 1 warning, 2 critical, 3 unknown
+    Check(check::Options),
+    /// Print one line for each change, until stopped
+    Watch(watch::Options),
+    /// List the rules, or say what one means and what to do
+    Explain(explain::Options),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// Runs the program on the process's own arguments and environment.
+#[must_use]
+pub fn run() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            let _ = error.print();
+            let is_check = std::env::args_os().any(|argument| argument == "check");
+            return if error.use_stderr() { failure(is_check) } else { ExitCode::SUCCESS };
+        }
+    };
+    let is_check = matches!(arguments.command, Some(Command::Check(_)));
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(dispatch(arguments));
+        // Dropping the runtime would wait for a name lookup that hangs.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "nomadscope: {}", Text::from(format!("{error:#}")));
+        failure(is_check)
+    })
+}
+
+/// To a monitor, the usual 1 and 2 from `check` would mean "warning" and "critical".
+fn failure(is_check: bool) -> ExitCode {
+    if is_check { ExitCode::from(check::UNKNOWN) } else { ExitCode::FAILURE }
+}
+
+async fn dispatch(Arguments { command, flags }: Arguments) -> Result<ExitCode> {
+    let environment = Environment::of_process();
+    match command {
+        None => dashboard::run(settings(flags, &environment)?, false).await?,
+        Some(Command::Demo(options)) => demo::run(options, flags.read_only).await?,
+        Some(Command::Check(options)) => return check::run(options, settings(flags, &environment)?).await,
+        Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
+        Some(Command::Explain(options)) => explain::run(&options)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn settings(flags: Flags, environment: &Environment) -> Result<Settings> {
+    let rules: Vec<_> = RULES.iter().map(|rule| rule.name).collect();
+    Ok(config::resolve(flags, environment, &rules)?)
+}
+
+fn span(text: &str) -> Result<Duration, String> {
+    parse_span(text).ok_or_else(|| "write a time with its unit, such as 90s or 2m".into())
+}
+
+/// Prints and flushes. Returns whether anyone still reads: a closed pipe, as behind `head`, is no error.
+fn print(text: &str) -> Result<bool> {
+    let mut out = io::stdout().lock();
+    match writeln!(out, "{}", text.trim_end()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => Ok(written.map(|()| true)?),
+    }
+}
+
+/// Ends on SIGINT, SIGTERM or SIGHUP. The handlers are in place once this returns.
+fn termination() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate, mut hangup) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,107 @@
+//! Starts the feeds and the engine, and paces the engine's steps.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, timeout_at};
+
+use crate::api::Transport;
+use crate::config::Settings;
+use crate::engine::{Engine, Event, Snapshot};
+use crate::feed::{self, Outbox};
+use crate::model::{Demand, Input, seconds};
+use crate::state::Cluster;
+
+const SHORTEST_STEP: Duration = Duration::from_millis(100);
+/// The first look takes several rounds of asking and answering, which should not each cost a full step.
+const SHORTEST_FIRST_STEP: Duration = Duration::from_millis(40);
+const LONGEST_STEP: Duration = seconds(1);
+const QUEUED_INPUTS: usize = 1024;
+/// Past this a reader that does not keep up stops the engine, and through it the stream: nothing is dropped.
+const QUEUED_EVENTS: usize = 100_000;
+
+/// Everything stops when it is dropped.
+pub struct Session {
+    pub snapshots: watch::Receiver<Arc<Snapshot>>,
+    _tasks: JoinSet<()>,
+}
+
+impl Session {
+    pub fn start(settings: Settings) -> Result<Self> {
+        Self::with_listener(settings, None)
+    }
+
+    pub fn with_events(settings: Settings) -> Result<(Self, mpsc::Receiver<Event>)> {
+        let (listener, events) = mpsc::channel(QUEUED_EVENTS);
+        Ok((Self::with_listener(settings, Some(listener))?, events))
+    }
+
+    fn with_listener(settings: Settings, listener: Option<mpsc::Sender<Event>>) -> Result<Self> {
+        let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
+        let outbox = Outbox(sender);
+        let demand = watch::Sender::new(Demand::new());
+        let (mut tasks, mut clusters) = (JoinSet::new(), Vec::new());
+        for cluster in &settings.clusters {
+            for connection in cluster.connections() {
+                let transport =
+                    Transport::new(connection.clone()).with_context(|| format!("cluster {}", cluster.name))?;
+                tasks.spawn(feed::watch_cluster(cluster.name.clone(), transport, outbox.clone(), demand.subscribe()));
+            }
+            clusters.push(Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider)));
+        }
+        let mut engine = Engine::new(clusters, settings.graces);
+        engine.step(feed::now());
+        let (publisher, snapshots) = watch::channel(Arc::new(engine.snapshot()));
+        tasks.spawn(drive(engine, inputs, Outputs { publisher, demand, listener }));
+        Ok(Self { snapshots, _tasks: tasks })
+    }
+
+    pub fn latest(&self) -> Arc<Snapshot> {
+        Arc::clone(&self.snapshots.borrow())
+    }
+
+    /// The first snapshot for which `done` holds, or the latest when time is up.
+    pub async fn until(&mut self, patience: Duration, mut done: impl FnMut(&Snapshot) -> bool) -> Arc<Snapshot> {
+        let _ = tokio::time::timeout(patience, self.snapshots.wait_for(|snapshot| done(snapshot))).await;
+        self.latest()
+    }
+}
+
+struct Outputs {
+    publisher: watch::Sender<Arc<Snapshot>>,
+    demand: watch::Sender<Demand>,
+    listener: Option<mpsc::Sender<Event>>,
+}
+
+async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, outputs: Outputs) {
+    let mut shortest = SHORTEST_FIRST_STEP;
+    loop {
+        let stepped = Instant::now();
+        let mut next = stepped + LONGEST_STEP;
+        while let Ok(input) = timeout_at(next, inputs.recv()).await {
+            let Some(input) = input else { return };
+            engine.apply(input);
+            next = stepped + shortest;
+            if Instant::now() >= next && (inputs.is_empty() || stepped.elapsed() > LONGEST_STEP) {
+                break;
+            }
+        }
+        let events = engine.step(feed::now());
+        let snapshot = engine.snapshot();
+        if snapshot.synced {
+            shortest = SHORTEST_STEP;
+        }
+        if *outputs.demand.borrow() != *engine.demand() {
+            outputs.demand.send_replace(engine.demand().clone());
+        }
+        outputs.publisher.send_replace(Arc::new(snapshot));
+        if let Some(listener) = &outputs.listener {
+            for event in events {
+                let _ = listener.send(event).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The variables that the `nomad` and `consul` CLIs honour, and the XDG folders.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::layer::Layer;
+use super::{ConfigError, TokenSource};
+
+#[derive(Clone, Default)]
+pub struct Environment(BTreeMap<String, String>);
+
+impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+impl Environment {
+    pub fn of_process() -> Self {
+        std::env::vars_os().map(|(k, v)| (k.to_string_lossy().into_owned(), v.to_string_lossy().into_owned())).collect()
+    }
+
+    /// Trimmed, since an env file saved on Windows leaves a carriage return. Empty counts as unset.
+    pub fn get(&self, name: &str) -> Option<String> {
+        self.0.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    pub fn home(&self) -> Option<PathBuf> {
+        self.path("HOME").or_else(|| self.path("USERPROFILE"))
+    }
+
+    pub fn config_folder(&self) -> Option<PathBuf> {
+        self.xdg("XDG_CONFIG_HOME", ".config")
+    }
+
+    fn xdg(&self, variable: &str, under_home: &str) -> Option<PathBuf> {
+        let base = self.path(variable).filter(|path| path.is_absolute());
+        Some(base.or_else(|| Some(self.home()?.join(under_home)))?.join("nomadscope"))
+    }
+
+    pub(super) fn path(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(PathBuf::from)
+    }
+
+    pub(super) fn switch(&self, name: &str) -> Result<Option<bool>, ConfigError> {
+        let parse = |value: String| match value.to_ascii_lowercase().as_str() {
+            "1" | "t" | "true" | "yes" | "on" => Ok(true),
+            "0" | "f" | "false" | "no" | "off" => Ok(false),
+            _ => Err(ConfigError(format!("{name} is {value:?}; set it to true or false"))),
+        };
+        self.get(name).map(parse).transpose()
+    }
+
+    pub(super) fn nomad(&self) -> Result<Layer, ConfigError> {
+        Ok(Layer {
+            addresses: self.get("NOMAD_ADDR").into_iter().collect(),
+            token: self.token("NOMAD_TOKEN"),
+            http_auth: self.get("NOMAD_HTTP_AUTH").map(Into::into),
+            tls_skip_verify: self.switch("NOMAD_SKIP_VERIFY")?,
+            site: self.get("NOMAD_REGION"),
+            ..self.common("NOMAD")
+        })
+    }
+
+    pub(super) fn consul(&self) -> Result<Layer, ConfigError> {
+        Ok(Layer {
+            addresses: self.get("CONSUL_HTTP_ADDR").into_iter().collect(),
+            token: self.path("CONSUL_HTTP_TOKEN_FILE").map(TokenSource::File).or(self.token("CONSUL_HTTP_TOKEN")),
+            http_auth: self.get("CONSUL_HTTP_AUTH").map(Into::into),
+            tls_skip_verify: self.switch("CONSUL_HTTP_SSL_VERIFY")?.map(|verify| !verify),
+            force_tls: self.switch("CONSUL_HTTP_SSL")?,
+            partition: self.get("CONSUL_PARTITION"),
+            ..self.common("CONSUL")
+        })
+    }
+
+    pub(super) fn token(&self, name: &str) -> Option<TokenSource> {
+        self.get(name).map(|token| TokenSource::Literal(token.into()))
+    }
+
+    fn common(&self, prefix: &str) -> Layer {
+        Layer {
+            ca_cert: self.path(&format!("{prefix}_CACERT")),
+            ca_path: self.path(&format!("{prefix}_CAPATH")),
+            client_cert: self.path(&format!("{prefix}_CLIENT_CERT")),
+            client_key: self.path(&format!("{prefix}_CLIENT_KEY")),
+            tls_server_name: self.get(&format!("{prefix}_TLS_SERVER_NAME")),
+            namespace: self.get(&format!("{prefix}_NAMESPACE")),
+            ..Layer::default()
+        }
+    }
+}

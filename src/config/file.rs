@@ -1,0 +1,256 @@
+//! The config file. Its errors give a line number and never the line, which may hold a secret.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::layer::Layer;
+use super::{ConfigError, Environment, TokenSource, decode};
+use crate::model::{Text, parse_span};
+
+const VERSION: u32 = 1;
+
+#[derive(Default)]
+pub struct ConfigFile {
+    pub clusters: Vec<NamedCluster>,
+    pub graces: BTreeMap<String, Duration>,
+}
+
+#[derive(Clone, Default)]
+pub struct NamedCluster {
+    pub name: Text,
+    pub nomad: Layer,
+    pub consul: Layer,
+    pub read_only: bool,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    #[serde(default)]
+    cluster: Vec<Section>,
+    #[serde(default)]
+    rules: BTreeMap<String, RuleSection>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleSection {
+    grace: Option<String>,
+}
+
+/// A `[[cluster]]` or its `[cluster.consul]`. They share a type because serde cannot both flatten and deny.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Section {
+    name: Option<String>,
+    address: Option<Addresses>,
+    token_env: Option<String>,
+    token_file: Option<String>,
+    token_command: Option<String>,
+    http_auth_env: Option<String>,
+    ca_cert: Option<String>,
+    ca_path: Option<String>,
+    client_cert: Option<String>,
+    client_key: Option<String>,
+    tls_server_name: Option<String>,
+    tls_skip_verify: Option<bool>,
+    region: Option<String>,
+    namespace: Option<String>,
+    datacenter: Option<String>,
+    partition: Option<String>,
+    read_only: Option<bool>,
+    consul: Option<Box<Section>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "an address in quotes, or a list of them")]
+enum Addresses {
+    One(String),
+    Several(Vec<String>),
+}
+
+pub fn load(path: &Path, environment: &Environment, rules: &[&str]) -> Result<ConfigFile, ConfigError> {
+    let bytes = std::fs::read(path).map_err(|error| ConfigError(format!("cannot read {}: {error}", path.display())))?;
+    parse(&decode(&bytes), path.parent().unwrap_or(path), environment, rules)
+        .map_err(|problem| ConfigError(format!("{}: {}", path.display(), Text::from(problem))))
+}
+
+fn parse(text: &str, folder: &Path, environment: &Environment, rules: &[&str]) -> Result<ConfigFile, String> {
+    let text = &text.replace("\r\n", "\n").replace('\r', "\n");
+    let Versioned { version } = toml::from_str(text).map_err(|error| explain(&error, text))?;
+    if let Some(newer) = version.filter(|version| *version > VERSION) {
+        return Err(format!(
+            "this is a version {newer} config, and this nomadscope reads version {VERSION}: upgrade it"
+        ));
+    }
+    let document: Document = toml::from_str(text).map_err(|error| explain(&error, text))?;
+    let mut file = ConfigFile::default();
+    for section in document.cluster {
+        let cluster = section.into_cluster(folder, environment)?;
+        if file.clusters.iter().any(|other| other.name == cluster.name) {
+            return Err(format!("two clusters are named {:?}", cluster.name));
+        }
+        file.clusters.push(cluster);
+    }
+    for (rule, section) in document.rules {
+        if !rules.contains(&rule.as_str()) {
+            let hint = nearest(&rule, rules.iter().copied());
+            return Err(format!("[rules.{rule}] names no rule{hint}; `nomadscope explain` lists them"));
+        }
+        if let Some(grace) = section.grace {
+            let span =
+                parse_span(&grace).ok_or(format!("[rules.{rule}] grace {grace:?} is not a time such as \"90s\""))?;
+            file.graces.insert(rule, span);
+        }
+    }
+    Ok(file)
+}
+
+impl Section {
+    fn into_cluster(mut self, folder: &Path, environment: &Environment) -> Result<NamedCluster, String> {
+        let name = self.name.take().and_then(|name| Text::new(name.trim()).non_empty());
+        let name = name.ok_or("a [[cluster]] has no name")?;
+        let within = |problem: String| format!("cluster {name:?}: {problem}");
+        let has_consul = self.consul.is_some();
+        let consul = *self.consul.take().unwrap_or_default();
+        let misplaced = [
+            ("datacenter", self.datacenter.is_some(), "under"),
+            ("partition", self.partition.is_some(), "under"),
+            ("name", consul.name.is_some(), "above"),
+            ("region", consul.region.is_some(), "above"),
+            ("read_only", consul.read_only.is_some(), "above"),
+            ("consul", consul.consul.is_some(), "above"),
+        ];
+        if let Some((key, _, place)) = misplaced.iter().find(|(_, found, _)| *found) {
+            return Err(within(format!("`{key}` belongs {place} [cluster.consul]")));
+        }
+        let read_only = self.read_only.unwrap_or(false);
+        let nomad = self.into_layer(folder, environment).map_err(within)?;
+        let consul = consul.into_layer(folder, environment).map_err(within)?;
+        if consul.addresses.is_empty() && (has_consul || nomad.addresses.is_empty()) {
+            return Err(within(format!("{} has no `address`", if has_consul { "[cluster.consul]" } else { "it" })));
+        }
+        Ok(NamedCluster { name, nomad, consul, read_only })
+    }
+
+    fn into_layer(self, folder: &Path, environment: &Environment) -> Result<Layer, String> {
+        let path = |written: String| -> PathBuf {
+            match (written.trim().strip_prefix("~/"), environment.home()) {
+                (Some(rest), Some(home)) => home.join(rest),
+                _ => folder.join(written.trim()),
+            }
+        };
+        let variable = |name: String| environment.token(name.trim()).unwrap_or(TokenSource::Unset(name));
+        let file = self.token_file.map(path).map(TokenSource::File);
+        let sources = [self.token_env.map(variable), file, self.token_command.map(TokenSource::Command)];
+        let mut sources = sources.into_iter().flatten();
+        let token = sources.next();
+        if sources.next().is_some() {
+            return Err("give only one of token_env, token_file and token_command".into());
+        }
+        Ok(Layer {
+            addresses: match self.address {
+                Some(Addresses::One(address)) => vec![address],
+                Some(Addresses::Several(addresses)) => addresses,
+                None => Vec::new(),
+            },
+            token,
+            http_auth: self.http_auth_env.and_then(|name| environment.get(name.trim())).map(Into::into),
+            ca_cert: self.ca_cert.map(path),
+            ca_path: self.ca_path.map(path),
+            client_cert: self.client_cert.map(path),
+            client_key: self.client_key.map(path),
+            tls_server_name: self.tls_server_name,
+            tls_skip_verify: self.tls_skip_verify,
+            force_tls: None,
+            site: self.region.or(self.datacenter),
+            namespace: self.namespace,
+            partition: self.partition,
+        })
+    }
+}
+
+fn explain(error: &toml::de::Error, text: &str) -> String {
+    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+    let number = before.matches('\n').count() + 1;
+    let line = text.lines().nth(number - 1).unwrap_or_default();
+    let message = error.message().trim();
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let problem = match quoted.next().filter(|_| message.starts_with("unknown field")) {
+        Some("token") => "a token does not belong in this file; use token_env, token_file or token_command".to_owned(),
+        Some(key) => format!("unknown key `{key}`{}", nearest(key, quoted)),
+        None if line.contains(['“', '”', '‘', '’']) => {
+            "these are typographic quotes; use plain \" marks".to_owned()
+        }
+        None if line.contains('\\') => format!("{message}; put a Windows path in single quotes"),
+        None if line.trim() == "[cluster]" => "write [[cluster]], with two brackets".to_owned(),
+        None => message.to_owned(),
+    };
+    format!("line {number}: {problem}")
+}
+
+/// ` (did you mean ...?)` if one of `known` is close.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&typed.to_lowercase(), name), name));
+    let best = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map(|(_, name)| format!(" (did you mean `{name}`?)")).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CLUSTER: &str = "[[cluster]]\nname = \"prod\"\naddress = \"host\"\n";
+
+    fn read(bytes: &[u8]) -> Result<ConfigFile, String> {
+        parse(&decode(bytes), Path::new("/etc/scope"), &Environment::default(), &["no-leader"])
+    }
+
+    fn problem(more: &str) -> String {
+        read(format!("{CLUSTER}{more}").as_bytes()).err().unwrap()
+    }
+
+    #[test]
+    fn files_saved_on_windows_read_the_same() {
+        let text = format!("\u{feff}# é\n{CLUSTER}ca_cert = 'ca.pem'\n").replace('\n', "\r\n");
+        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let latin1: Vec<u8> = text.chars().filter_map(|c| u8::try_from(c).ok()).collect();
+        for bytes in [text.as_bytes(), &utf16, &latin1] {
+            let cluster = read(bytes).unwrap().clusters.remove(0);
+            assert_eq!(cluster.name, "prod");
+            assert_eq!(cluster.nomad.ca_cert, Some("/etc/scope/ca.pem".into()));
+        }
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        assert_eq!(problem("read_olny = true"), "line 4: unknown key `read_olny` (did you mean `read_only`?)");
+        assert!(problem("[rules.no-lead]").starts_with("[rules.no-lead] names no rule (did you mean `no-leader`?)"));
+        assert!(problem("[rules.no-leader]\ngrace = \"5\"").contains("is not a time"));
+        assert!(problem("ca_cert = \"C:\\Users\\ca.pem\"").ends_with("in single quotes"));
+        assert!(problem("token_env = 'A'\ntoken_file = 'b'").contains("only one of"));
+        assert!(problem("[cluster.consul]\naddress = 'c'\nread_only = true").contains("belongs above"));
+        assert!(problem(CLUSTER).contains("two clusters"));
+    }
+
+    #[test]
+    fn a_pasted_token_is_refused_without_being_shown() {
+        let said = problem("token = \"hunter2\"");
+        assert!(said.contains("token_env") && !said.contains("hunter2"), "{said}");
+    }
+
+    #[test]
+    fn a_newer_version_is_refused_before_its_keys_are() {
+        assert!(read(b"version = 2\nnovelty = 1").err().unwrap().contains("version 2"));
+    }
+}

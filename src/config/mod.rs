@@ -1,0 +1,97 @@
+//! Flags, environment and config file, resolved once into `Settings`.
+
+mod address;
+mod environment;
+mod file;
+mod flags;
+mod layer;
+mod resolve;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use secrecy::SecretString;
+
+pub use self::address::Address;
+pub use self::environment::Environment;
+pub use self::file::nearest;
+pub use self::flags::Flags;
+pub use self::resolve::resolve;
+use crate::model::{Provider, Text};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub clusters: Vec<ClusterSettings>,
+    /// Grace periods that replace the rules' own, by rule name.
+    pub graces: BTreeMap<String, Duration>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ClusterSettings {
+    pub name: Text,
+    pub nomad: Option<Connection>,
+    pub consul: Option<Connection>,
+    pub read_only: bool,
+}
+
+impl ClusterSettings {
+    pub fn connections(&self) -> impl Iterator<Item = &Connection> {
+        self.nomad.iter().chain(&self.consul)
+    }
+}
+
+/// How to reach one cluster's Nomad or Consul, and which part of it to watch.
+#[derive(Clone, Debug)]
+pub struct Connection {
+    pub provider: Provider,
+    /// Never empty.
+    pub addresses: Vec<Address>,
+    pub token: Option<TokenSource>,
+    /// `user[:password]`
+    pub http_auth: Option<SecretString>,
+    pub tls: Tls,
+    /// The one region or datacenter to watch; `None` for all.
+    pub site: Option<Text>,
+    /// `None` for all of Nomad's, or for Consul's default.
+    pub namespace: Option<Text>,
+    pub partition: Option<Text>,
+}
+
+#[derive(Clone, Debug)]
+pub enum TokenSource {
+    Literal(SecretString),
+    /// The config names a variable that is not set. That cluster fails, and the others carry on.
+    Unset(String),
+    File(PathBuf),
+    Command(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Tls {
+    pub ca_cert: Option<PathBuf>,
+    pub ca_path: Option<PathBuf>,
+    /// Certificate and key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+    pub server_name: Option<String>,
+    pub skip_verify: bool,
+}
+
+/// Text as Windows programs save it: with a byte-order mark, or in UTF-16.
+pub fn decode(bytes: &[u8]) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match std::str::from_utf8(rest) {
+            Ok(text) => text.to_owned(),
+            Err(_) => rest.iter().copied().map(char::from).collect(),
+        },
+    }
+}

@@ -1,0 +1,75 @@
+//! The part of Consul's HTTP API that the console reads. One datacenter serves all three regions.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::{Query, State};
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use super::world::World;
+use super::{Parameters, Shared, refusal, segments};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+/// The agent that the console talks to, which also holds the entries that Nomad did not make.
+const OWN_NODE: &str = "legacy-1";
+
+pub async fn answer(State(world): State<Shared>, uri: Uri, Query(parameters): Query<Parameters>) -> Response {
+    if let Some(known) = parameters.get("index").and_then(|index| index.parse::<u64>().ok()) {
+        let mut index = world.lock().catalog.subscribe();
+        let _ = tokio::time::timeout(LONGEST_WAIT, index.wait_for(|index| *index > known)).await;
+    }
+    let world = world.lock();
+    let index = *world.catalog.borrow();
+    let path = segments(uri.path());
+    let hosts = || (1..=3).map(|number| (number, format!("127.30.0.{number}")));
+    let value = match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["catalog", "datacenters"] => json!(["dc1"]),
+        ["status", "leader"] => json!("127.30.0.1:8300"),
+        ["status", "peers"] => hosts().map(|(_, host)| format!("{host}:8300")).collect(),
+        ["agent", "members"] => hosts().map(|(number, host)| member(number, &host)).collect(),
+        ["operator", "autopilot", "health"] => {
+            json!({"Healthy": true, "Servers": hosts().map(|(number, host)| health(number, &host, index)).collect::<Value>()})
+        }
+        ["internal", "ui", "nodes"] => catalog(&world),
+        ["config", ..] => return refusal(StatusCode::NOT_FOUND, "Config entry not found"),
+        _ => return refusal(StatusCode::NOT_FOUND, "not found"),
+    };
+    ([("X-Consul-Index", index.to_string())], Json(value)).into_response()
+}
+
+fn member(number: u8, host: &str) -> Value {
+    let tags = json!({"id": format!("consul-{number}"), "dc": "dc1", "port": "8300", "build": "1.7.3:"});
+    json!({"Name": format!("consul-{number}.dc1"), "Addr": host, "Status": 1, "Tags": tags})
+}
+
+fn health(number: u8, host: &str, index: u64) -> Value {
+    json!({
+        "ID": format!("consul-{number}"), "Name": format!("consul-{number}"), "Address": format!("{host}:8300"),
+        "Version": "1.7.3", "Leader": number == 1, "Voter": true, "Healthy": true, "LastTerm": 12, "LastIndex": index,
+    })
+}
+
+fn catalog(world: &World) -> Value {
+    let service = |id: &str, name: &str, address: &str, port: u16| json!({"ID": id, "Service": name, "Address": address, "Port": port, "Tags": [], "CreateIndex": 7, "ModifyIndex": 7});
+    let node = |name: &str, address: &str, alive: bool, services: Value| {
+        let gossip =
+            json!({"CheckID": "serfHealth", "ServiceID": "", "Status": if alive { "passing" } else { "critical" }});
+        json!({"Node": name, "Address": address, "Services": services, "Checks": [gossip]})
+    };
+    let foreign = world.foreign.iter().map(|each| service(each.id, each.name, each.address, each.port)).collect();
+    let mut nodes = vec![node(OWN_NODE, "127.0.0.1", true, foreign)];
+    for region in &world.regions {
+        for client in &region.nodes {
+            let own = region
+                .allocations
+                .iter()
+                .filter(|each| each.registered && each.job.provider == "consul" && each.node.id == client.id);
+            let services =
+                own.map(|each| service(&each.service_id(), each.job.service, &client.service_host, each.port));
+            nodes.push(node(&client.name, &client.host, client.status == "ready", services.collect()));
+        }
+    }
+    nodes.into()
+}

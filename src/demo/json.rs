@@ -1,0 +1,116 @@
+//! The demo's objects as Nomad writes them.
+
+use serde_json::{Value, json};
+
+use super::world::{Allocation, Job, Node, Region, Server};
+
+const VERSION: &str = "1.11.3";
+
+pub fn time(nanos: i64) -> String {
+    jiff::Timestamp::from_nanosecond(nanos.into()).unwrap_or_default().to_string()
+}
+
+/// `object` with the fields of `more`, and without `less`.
+fn reshaped(mut object: Value, less: &[&str], more: &Value) -> Value {
+    if let (Some(fields), Some(more)) = (object.as_object_mut(), more.as_object()) {
+        fields.retain(|name, _| !less.contains(&name.as_str()));
+        fields.extend(more.clone());
+    }
+    object
+}
+
+pub fn raft_address(server: &Server) -> String {
+    format!("{}:4647", server.host)
+}
+
+pub fn member(region: &Region, server: &Server) -> Value {
+    json!({
+        "Name": format!("{}.{}", server.name, region.name), "Addr": server.host, "Port": 4648, "Status": "alive",
+        "Tags": {"id": server.id, "region": region.name, "dc": "dc1", "rpc_addr": server.host, "port": "4647", "build": VERSION},
+    })
+}
+
+pub fn autopilot(region: &Region) -> Value {
+    let server = |(position, server): (usize, &Server)| {
+        json!({
+            "ID": server.id, "Name": format!("{}.{}", server.name, region.name), "Address": raft_address(server),
+            "Version": VERSION, "Leader": position == region.leader, "Voter": true, "Healthy": server.healthy,
+            "LastTerm": region.term, "LastIndex": region.index, "StableSince": time(server.since),
+        })
+    };
+    let servers: Vec<_> = region.servers.iter().enumerate().map(server).collect();
+    json!({"Healthy": region.servers.iter().all(|server| server.healthy), "Servers": servers})
+}
+
+pub fn node(node: &Node) -> Value {
+    let events: Vec<_> =
+        node.events.iter().map(|(at, message)| json!({"Message": message, "Timestamp": time(*at)})).collect();
+    json!({
+        "ID": node.id, "Name": node.name, "HTTPAddr": format!("{}:4646", node.host), "Datacenter": "dc1",
+        "NodeClass": "", "NodePool": "default", "Status": node.status, "SchedulingEligibility": "eligible",
+        "Drain": false, "Events": events,
+        "Attributes": {"nomad.version": VERSION, "consul.datacenter": "dc1", "unique.consul.name": node.name},
+    })
+}
+
+pub fn node_stub(each: &Node) -> Value {
+    reshaped(node(each), &["HTTPAddr", "Events", "Attributes"], &json!({"Address": each.host, "Version": VERSION}))
+}
+
+pub fn job(region: &Region, job: &Job) -> Value {
+    let service = json!({"Name": job.service, "Provider": job.provider, "PortLabel": "http", "AddressMode": "auto"});
+    let task = json!({"Name": "main", "Driver": "docker"});
+    json!({
+        "ID": job.id, "Name": job.id, "Namespace": job.namespace, "Region": region.name, "Type": "service",
+        "Status": "running", "Stop": false, "Version": job.version, "CreateIndex": 10, "JobModifyIndex": 10 + job.version,
+        "SubmitTime": job.submitted,
+        "TaskGroups": [{"Name": "app", "Count": job.count, "Services": [service], "Tasks": [task]}],
+    })
+}
+
+pub fn job_stub(region: &Region, each: &Job) -> Value {
+    reshaped(
+        job(region, each),
+        &["Region", "Version", "TaskGroups"],
+        &json!({"Periodic": false, "ParameterizedJob": false}),
+    )
+}
+
+/// As in an event.
+pub fn allocation(allocation: &Allocation) -> Value {
+    let Allocation { job, node, status, events, .. } = allocation;
+    let running = *status == "running";
+    let started = events.iter().rev().find(|(_, kind, _)| *kind == "Started").map_or(0, |(at, ..)| *at);
+    let listed: Vec<_> =
+        events.iter().map(|(at, kind, text)| json!({"Time": at, "Type": kind, "DisplayMessage": text})).collect();
+    let task = json!({
+        "State": if running { "running" } else { "dead" }, "Failed": false, "Restarts": allocation.restarts,
+        "StartedAt": time(started), "Events": listed,
+    });
+    json!({
+        "ID": allocation.id, "Name": format!("{}.app[{}]", job.id, allocation.number), "Namespace": job.namespace,
+        "JobID": job.id, "TaskGroup": "app", "NodeID": node.id, "NodeName": node.name,
+        "DesiredStatus": if running { "run" } else { "stop" }, "ClientStatus": status,
+        "DesiredDescription": if *status == "lost" { "alloc is lost since its node is down" } else { "" },
+        "NextAllocation": allocation.next, "CreateTime": allocation.created,
+        "ModifyTime": events.last().map_or(0, |(at, ..)| *at), "ModifyIndex": allocation.index,
+        "AllocatedResources": {"Shared": {"Ports": [{"Label": "http", "HostIP": node.service_host, "Value": allocation.port}]}},
+        "TaskStates": {"main": task},
+    })
+}
+
+pub fn allocation_stub(each: &Allocation) -> Value {
+    reshaped(allocation(each), &[], &json!({"JobVersion": each.job.version}))
+}
+
+pub fn allocation_with_job(region: &Region, each: &Allocation) -> Value {
+    reshaped(allocation(each), &["NextAllocation", "DesiredDescription"], &json!({"Job": job(region, &each.job)}))
+}
+
+pub fn registration(allocation: &Allocation) -> Value {
+    json!({
+        "ID": allocation.service_id(), "ServiceName": allocation.job.service, "Namespace": allocation.job.namespace,
+        "JobID": allocation.job.id, "NodeID": allocation.node.id, "AllocID": allocation.id, "Tags": [],
+        "Address": allocation.node.service_host, "Port": allocation.port,
+    })
+}

@@ -1,0 +1,94 @@
+//! The part of Nomad's HTTP API that the console reads.
+
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Query, State};
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use super::world::{Allocation, Region, World};
+use super::{Parameters, Shared, json, refusal, segments};
+
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
+pub async fn answer(State(world): State<Shared>, uri: Uri, Query(parameters): Query<Parameters>) -> Response {
+    let world = world.lock();
+    let path = segments(uri.path());
+    let path: Vec<&str> = path.iter().map(String::as_str).collect();
+    let Some(region) = world.regions.iter().find(|each| parameters.get("region").is_none_or(|name| name == each.name))
+    else {
+        return refusal(StatusCode::INTERNAL_SERVER_ERROR, "No path to region");
+    };
+    if path == ["event", "stream"] {
+        return events(region);
+    }
+    let namespace = parameters.get("namespace").map_or("default", String::as_str);
+    let index = [("X-Nomad-Index", region.index.to_string())];
+    match servers(&world, region, &path).or_else(|| workload(region, namespace, &path)) {
+        Some(value) => (index, Json(value)).into_response(),
+        None => (index, refusal(StatusCode::NOT_FOUND, "not found")).into_response(),
+    }
+}
+
+fn servers(world: &World, region: &Region, path: &[&str]) -> Option<Value> {
+    Some(match path {
+        ["regions"] => world.regions.iter().map(|region| region.name).collect(),
+        ["agent", "members"] => {
+            let members = world
+                .regions
+                .iter()
+                .flat_map(|region| region.servers.iter().map(|server| json::member(region, server)));
+            json!({"Members": members.collect::<Value>()})
+        }
+        ["status", "leader"] => json::raft_address(region.servers.get(region.leader)?).into(),
+        ["status", "peers"] => region.servers.iter().map(json::raft_address).collect(),
+        ["operator", "autopilot", "health"] => json::autopilot(region),
+        _ => return None,
+    })
+}
+
+fn workload(region: &Region, namespace: &str, path: &[&str]) -> Option<Value> {
+    let jobs = || region.jobs.iter().filter(|job| namespace == "*" || job.namespace == namespace);
+    let allocations = || region.allocations.iter().filter(|each| namespace == "*" || each.job.namespace == namespace);
+    let registered = || allocations().filter(|each| each.registered && each.job.provider == "nomad");
+    let namespaces = || jobs().map(|job| job.namespace).collect::<BTreeSet<_>>().into_iter();
+    Some(match path {
+        ["namespaces"] => json!([{"Name": "default"}, {"Name": "payments"}]),
+        ["nodes"] => region.nodes.iter().map(json::node_stub).collect(),
+        ["node", id] => json::node(region.nodes.iter().find(|node| node.id == *id)?),
+        ["jobs"] => jobs().map(|job| json::job_stub(region, job)).collect(),
+        ["job", id] => json::job(region, jobs().find(|job| job.id == *id)?),
+        ["job", id, "versions"] => json!({"Versions": [json::job(region, jobs().find(|job| job.id == *id)?)]}),
+        ["job", id, "allocations"] => {
+            allocations().filter(|each| each.job.id == *id).map(json::allocation_stub).collect()
+        }
+        ["allocations"] => allocations().map(json::allocation_stub).collect(),
+        ["allocation", id] => json::allocation_with_job(region, region.allocations.iter().find(|each| each.id == *id)?),
+        ["evaluations" | "deployments"] => json!([]),
+        ["service", name] => registered().filter(|each| each.job.service == *name).map(json::registration).collect(),
+        ["services"] => {
+            let names = |namespace: &str| {
+                let own = registered().filter(|each: &&Allocation| each.job.namespace == namespace);
+                let names: BTreeSet<_> = own.map(|each| each.job.service).collect();
+                json!({"Namespace": namespace, "Services": names.into_iter().map(|name| json!({"ServiceName": name})).collect::<Value>()})
+            };
+            namespaces().map(names).collect()
+        }
+        _ => return None,
+    })
+}
+
+fn events(region: &Region) -> Response {
+    let frames = stream::unfold(region.stream.subscribe(), |mut events| async move {
+        let frame = tokio::time::timeout(HEARTBEAT, events.recv()).await.unwrap_or(Ok("{}".into()));
+        Some((frame.ok()?, events))
+    });
+    let lines = stream::iter(["{}".to_owned()]).chain(frames).map(|frame| Ok::<_, Infallible>(frame + "\n"));
+    Body::from_stream(lines).into_response()
+}

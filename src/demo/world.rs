@@ -1,0 +1,191 @@
+//! The demo cluster's state, and the changes that Nomad would make to it.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::{Value, json};
+use tokio::sync::{broadcast, watch};
+
+use super::json;
+
+pub const SECOND: i64 = 1_000_000_000;
+
+/// Unix nanoseconds.
+pub fn now() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().try_into().unwrap_or(0)
+}
+
+pub struct World {
+    pub regions: Vec<Region>,
+    /// Consul entries that Nomad did not make.
+    pub foreign: Vec<Foreign>,
+    /// Consul's index.
+    pub catalog: watch::Sender<u64>,
+}
+
+pub struct Foreign {
+    pub id: &'static str,
+    pub name: &'static str,
+    pub address: &'static str,
+    pub port: u16,
+}
+
+pub struct Region {
+    pub name: &'static str,
+    pub servers: Vec<Server>,
+    pub leader: usize,
+    pub term: u64,
+    pub index: u64,
+    pub nodes: Vec<Node>,
+    pub jobs: Vec<Job>,
+    pub allocations: Vec<Allocation>,
+    pub stream: broadcast::Sender<String>,
+    pub catalog: watch::Sender<u64>,
+    pub random: fastrand::Rng,
+}
+
+#[derive(Clone)]
+pub struct Server {
+    pub id: String,
+    pub name: String,
+    pub host: String,
+    pub healthy: bool,
+    pub since: i64,
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub id: String,
+    pub name: String,
+    pub host: String,
+    /// Where its tasks listen. Nothing dials it.
+    pub service_host: String,
+    pub status: &'static str,
+    pub events: Vec<(i64, &'static str)>,
+}
+
+#[derive(Clone)]
+pub struct Job {
+    pub namespace: &'static str,
+    pub id: &'static str,
+    pub count: usize,
+    pub service: &'static str,
+    pub provider: &'static str,
+    pub version: u64,
+    pub submitted: i64,
+}
+
+#[derive(Clone)]
+pub struct Allocation {
+    pub id: String,
+    pub job: Job,
+    pub number: usize,
+    pub node: Node,
+    pub port: u16,
+    pub status: &'static str,
+    pub next: String,
+    pub registered: bool,
+    pub restarts: u64,
+    pub created: i64,
+    pub index: u64,
+    /// Time, type and message.
+    pub events: Vec<(i64, &'static str, &'static str)>,
+}
+
+impl Allocation {
+    pub fn service_id(&self) -> String {
+        format!("_nomad-task-{}-group-app-{}-http", self.id, self.job.service)
+    }
+}
+
+impl Region {
+    pub fn uuid(&mut self) -> String {
+        let digits = format!("{:032x}", self.random.u128(..));
+        [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]).join("-")
+    }
+
+    /// Commits one Raft write, with the events that it causes.
+    pub fn publish(&mut self, kind: &str, topic: &str, payload: &Value) {
+        self.index += 1;
+        let event = json!({"Topic": topic, "Type": kind, "Index": self.index, "Payload": {topic: payload}});
+        // There may be no subscriber.
+        let _ = self.stream.send(json!({"Index": self.index, "Events": [event]}).to_string());
+    }
+
+    pub fn update(&mut self, position: usize, kind: &str, change: impl FnOnce(&mut Allocation)) {
+        let Some(allocation) = self.allocations.get_mut(position) else { return };
+        let was_registered = allocation.registered;
+        change(allocation);
+        allocation.index = self.index + 1;
+        let allocation = allocation.clone();
+        self.publish(kind, "Allocation", &json::allocation(&allocation));
+        match (allocation.registered, allocation.job.provider) {
+            (registered, _) if registered == was_registered => {}
+            (_, "consul") => self.catalog.send_modify(|index| *index += 1),
+            (true, _) => self.publish("ServiceRegistration", "Service", &json::registration(&allocation)),
+            (false, _) => self.publish("ServiceDeregistration", "Service", &json::registration(&allocation)),
+        }
+    }
+
+    /// Starts an allocation on the ready node that runs the least, and returns its id.
+    pub fn place(&mut self, job: &Job, number: usize, at: i64) -> Option<String> {
+        let load = |node: &&Node| {
+            let own = || self.allocations.iter().filter(|each| each.node.id == node.id && each.status == "running");
+            (own().filter(|each| each.job.id == job.id).count(), own().count())
+        };
+        let node = self.nodes.iter().filter(|node| node.status == "ready").min_by_key(load)?.clone();
+        let (id, port) = (self.uuid(), self.random.u16(20_000..32_000));
+        let events =
+            vec![(at, "Received", "Task received by client"), (at + SECOND / 2, "Started", "Task started by client")];
+        self.allocations.push(Allocation {
+            id: id.clone(),
+            job: job.clone(),
+            number,
+            node,
+            port,
+            status: "running",
+            next: String::new(),
+            registered: false,
+            restarts: 0,
+            created: at,
+            index: 0,
+            events,
+        });
+        self.update(self.allocations.len() - 1, "PlanResult", |allocation| allocation.registered = true);
+        Some(id)
+    }
+
+    /// Ends an allocation with `status`, and places its replacement.
+    pub fn replace(&mut self, position: usize, status: &'static str) {
+        let Some(old) = self.allocations.get(position).cloned() else { return };
+        let next = self.place(&old.job, old.number, now()).unwrap_or_default();
+        self.update(position, "PlanResult", |old| {
+            (old.status, old.next, old.registered) = (status, next, false);
+            old.events.push((now(), "Killing", "Sent interrupt"));
+        });
+    }
+
+    pub fn restart(&mut self, position: usize, at: i64, registered: bool) {
+        self.update(position, "AllocationUpdated", |allocation| {
+            allocation.events.push((at, "Restart Signaled", "User requested running tasks to restart"));
+            allocation.events.push((at + SECOND / 2, "Started", "Task started by client"));
+            (allocation.restarts, allocation.registered) = (allocation.restarts + 1, registered);
+        });
+    }
+
+    pub fn expire(&mut self, position: usize) {
+        let Some(node) = self.nodes.get_mut(position) else { return };
+        node.status = "down";
+        node.events.push((now(), "Node heartbeat missed"));
+        let node = node.clone();
+        self.publish("NodeStreamEvent", "Node", &json::node(&node));
+        for position in 0..self.allocations.len() {
+            if self.allocations[position].node.id == node.id && self.allocations[position].status == "running" {
+                self.replace(position, "lost");
+            }
+        }
+    }
+
+    pub fn find(&self, job: &str, number: usize) -> usize {
+        self.allocations.iter().position(|each| each.job.id == job && each.number == number).unwrap_or(0)
+    }
+}

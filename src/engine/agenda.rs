@@ -1,0 +1,71 @@
+//! What each unit's last judgement left open: reads that it wants, and what it could not tell.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::find;
+use crate::model::{Demand, Pace, SiteId, Text, Want};
+use crate::rules::Tracker;
+use crate::state::{Blind, Cluster, Unit};
+
+#[derive(Default, PartialEq)]
+pub struct Notes {
+    pub wants: Vec<(Pace, Want)>,
+    /// Reason and rule.
+    pub unknowns: BTreeSet<(Text, &'static str)>,
+}
+
+#[derive(Default)]
+pub struct Agenda {
+    notes: BTreeMap<SiteId, HashMap<Unit, Notes>>,
+    pub demand: Demand,
+}
+
+impl Agenda {
+    pub fn note(&mut self, site: &SiteId, unit: Unit, notes: Notes) {
+        if notes != Notes::default() {
+            self.notes.entry(site.clone()).or_default().insert(unit, notes);
+        } else if let Some(units) = self.notes.get_mut(site) {
+            units.remove(&unit);
+        }
+    }
+
+    pub fn units(&self, site: &SiteId) -> impl Iterator<Item = &Unit> {
+        self.notes.get(site).into_iter().flat_map(HashMap::keys)
+    }
+
+    /// Units that wait for data. It may arrive under another unit's name, so they are asked again unprompted.
+    pub fn waiting(&self, site: &SiteId) -> impl Iterator<Item = &Unit> {
+        let units = self.notes.get(site).into_iter().flatten();
+        let still_being_read = Blind::NotYetRead.to_string();
+        units
+            .filter(move |(_, notes)| notes.unknowns.iter().any(|(why, _)| *why == &*still_being_read))
+            .map(|(unit, _)| unit)
+    }
+
+    pub fn unknowns(&self, site: &SiteId) -> impl Iterator<Item = &(Text, &'static str)> {
+        self.notes.get(site).into_iter().flat_map(HashMap::values).flat_map(|notes| &notes.unknowns)
+    }
+
+    /// Gathers the units' wants and the tracker's proofs. Within a pace, what was read longest ago goes first.
+    pub fn draw_up(&mut self, clusters: &[Cluster], tracker: &Tracker) {
+        let noted = self.notes.iter().flat_map(|(site, units)| {
+            units.values().flat_map(|notes| &notes.wants).map(move |(pace, want)| (site, *pace, want))
+        });
+        let proofs = tracker
+            .awaited_proofs()
+            .filter(|(_, site, want, asked)| find(clusters, site).is_some_and(|site| !site.read_since(want, *asked)));
+        let mut wanted: BTreeMap<&SiteId, HashMap<&Want, Pace>> = BTreeMap::new();
+        for (site, pace, want) in noted.chain(proofs.map(|(_, site, want, _)| (site, Pace::Prompt, want))) {
+            let soonest = wanted.entry(site).or_default().entry(want).or_insert(pace);
+            *soonest = pace.min(*soonest);
+        }
+        let ordered = wanted.into_iter().filter_map(|(id, wants)| {
+            let reads = &find(clusters, id)?.reads;
+            let mut wants: Vec<_> =
+                wants.into_iter().map(|(want, pace)| (pace, reads.get(want).map(|read| read.at), want)).collect();
+            wants.sort_unstable();
+            Some((id.clone(), wants.into_iter().map(|(pace, _, want)| (pace, want.clone())).collect()))
+        });
+        self.demand = ordered.collect();
+    }
+}

@@ -1,0 +1,218 @@
+//! Applies inputs, runs the rules that are due, and makes snapshots. It has no clock: time comes with each call.
+
+mod agenda;
+mod demand;
+mod gaps;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::agenda::{Agenda, Notes};
+pub use self::snapshot::{Ranked, Snapshot, coverage};
+use crate::model::{Demand, Finding, Input, News, Object, Pace, Severity, SiteId, Source, Time, seconds};
+use crate::rules::{Context, Rule, Tracker, Transition};
+use crate::state::{Blind, Cluster, Moment, Site, Timeline, Topic, Unit};
+
+/// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
+const LONGEST_STEP: Duration = seconds(15);
+/// How long the first look waits for rate-limited reads once all else is in.
+const PROMPT_PATIENCE: Duration = seconds(6);
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// Every source has answered or failed. Comes once.
+    Synced,
+    Finding(Transition, Arc<Finding>),
+    Timeline(SiteId, Moment),
+}
+
+pub struct Engine {
+    clusters: Vec<Cluster>,
+    tracker: Tracker,
+    timeline: Timeline,
+    agenda: Agenda,
+    /// What could be seen of each site at the last step. When that changes, all of it is judged again.
+    sights: BTreeMap<SiteId, Vec<bool>>,
+    events: Vec<Event>,
+    now: Option<Time>,
+    sites_judged: Time,
+    listed_at: Option<Time>,
+    synced: bool,
+}
+
+impl Engine {
+    pub fn new(clusters: Vec<Cluster>, graces: BTreeMap<String, Duration>) -> Self {
+        Self {
+            clusters,
+            tracker: Tracker::new(graces),
+            timeline: Timeline::default(),
+            agenda: Agenda::default(),
+            sights: BTreeMap::new(),
+            events: Vec::new(),
+            now: None,
+            sites_judged: Time::default(),
+            listed_at: None,
+            synced: false,
+        }
+    }
+
+    pub fn apply(&mut self, input: Input) {
+        match input.news {
+            News::Discovery { cluster, provider, outcome } => {
+                if let Some(cluster) = self.clusters.iter_mut().find(|own| own.name == cluster) {
+                    cluster.discover(provider, outcome);
+                }
+            }
+            News::Site(site, update) => {
+                let Some(cluster) = self.clusters.iter_mut().find(|own| own.name == site.cluster) else { return };
+                for moment in cluster.apply(&site, update, input.at) {
+                    // What the first look digs up is history, not news.
+                    if self.timeline.add(&site, &moment)
+                        && self.listed_at.is_some_and(|at| self.synced && moment.at >= at)
+                    {
+                        self.events.push(Event::Timeline(site.clone(), moment));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Judges what has changed, and returns what has happened since the last step.
+    pub fn step(&mut self, now: Time) -> Vec<Event> {
+        if self.now.replace(now).is_some_and(|last| now.since(last) > LONGEST_STEP || now < last) {
+            self.tracker.hold_all(now);
+            self.sights.clear();
+            self.sites_judged = Time::default();
+        }
+        let tick = now.since(self.sites_judged) >= Duration::from_millis(900);
+        if tick {
+            self.sites_judged = now;
+        }
+        for position in 0..self.clusters.len() {
+            self.judge_cluster(position, now, tick);
+        }
+        let clusters = &self.clusters;
+        let proven =
+            |site: &SiteId, want: &_, asked| find(clusters, site).is_some_and(|site| site.read_since(want, asked));
+        for (transition, finding) in self.tracker.advance(now, proven) {
+            self.announce(transition, finding, now);
+        }
+        self.agenda.draw_up(&self.clusters, &self.tracker);
+        if !self.synced && self.has_first_look(now) {
+            self.synced = true;
+            self.events.push(Event::Synced);
+        }
+        std::mem::take(&mut self.events)
+    }
+
+    pub fn demand(&self) -> &Demand {
+        &self.agenda.demand
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let now = self.now.unwrap_or_default();
+        Snapshot {
+            now,
+            synced: self.synced,
+            first_look: self.listed_at,
+            clusters: self.clusters.clone(),
+            findings: snapshot::rank(self.tracker.findings()),
+            gaps: gaps::collect(&self.clusters, &self.agenda, &self.tracker, now),
+            timeline: self.timeline.clone(),
+        }
+    }
+
+    fn judge_cluster(&mut self, position: usize, now: Time, tick: bool) {
+        let Some(cluster) = self.clusters.get_mut(position) else { return };
+        let (mut changed, relink) = cluster.take_changes(now);
+        let cluster = &*cluster;
+        let mut resighted = Vec::new();
+        for site in cluster.sites.values() {
+            let sight = sight(site, now);
+            if self.sights.get(&site.id) != Some(&sight) {
+                self.sights.insert(site.id.clone(), sight);
+                resighted.push(&site.id);
+            }
+        }
+        for site in cluster.sites.values() {
+            let mut units = changed.remove(&site.id).unwrap_or_default();
+            if relink || resighted.iter().any(|other| **other == site.id || other.provider != site.id.provider) {
+                units.extend(all_units(site).chain(self.tracker.units_with_findings(&site.id).cloned()));
+                units.extend(self.agenda.units(&site.id).cloned());
+            }
+            if tick {
+                units.insert(Unit::Site);
+            }
+            if (tick && self.synced) || site.registry.unread().next().is_none() {
+                units.extend(self.agenda.waiting(&site.id).cloned());
+            }
+            judge(&Context { now, cluster, site }, units, &mut self.tracker, &mut self.agenda);
+        }
+    }
+
+    fn announce(&mut self, transition: Transition, finding: Arc<Finding>, now: Time) {
+        let (rule, diagnosis) = (finding.rule, &finding.diagnosis);
+        if finding.is_confirmed() && diagnosis.severity > Severity::Info {
+            let (severity, text) = match transition {
+                Transition::Cleared => (Severity::Info, format!("cleared {rule}: {}", diagnosis.summary)),
+                _ => (diagnosis.severity, format!("{rule}: {}", diagnosis.summary)),
+            };
+            let object = Some(Object::Finding(finding.id.clone()));
+            self.timeline.add(&finding.site, &Moment::new(now, Topic::Finding, severity, text, object));
+        }
+        self.events.push(Event::Finding(transition, finding));
+    }
+
+    fn has_first_look(&mut self, now: Time) -> bool {
+        let sites = || self.clusters.iter().flat_map(|cluster| cluster.sites.values());
+        let awaits = |pace: Pace| {
+            sites().filter(|site| site.sight.check(Source::Leadership, now).is_ok()).any(|site| {
+                let wants = self.agenda.demand.get(&site.id).into_iter().flat_map(|wants| wants.iter());
+                wants.filter(|(own, _)| *own == pace).any(|(_, want)| site.why_unread(want) == Blind::NotYetRead)
+            })
+        };
+        let discovered = self.clusters.iter().flat_map(|cluster| cluster.entries.values()).all(|entry| entry.answered);
+        if !discovered || !sites().all(|site| site.has_settled(now)) || awaits(Pace::Sync) {
+            return false;
+        }
+        let prompt_pending = awaits(Pace::Prompt);
+        let listed_at = *self.listed_at.get_or_insert(now);
+        !prompt_pending || now.since(listed_at) > PROMPT_PATIENCE
+    }
+}
+
+fn find<'a>(clusters: &'a [Cluster], site: &SiteId) -> Option<&'a Site> {
+    clusters.iter().find(|cluster| cluster.name == site.cluster)?.sites.get(site)
+}
+
+fn sight(site: &Site, now: Time) -> Vec<bool> {
+    let sources = site.sight.sources().filter(|source| *source != Source::Autopilot);
+    sources.map(|source| site.sees(&[source], now).is_ok()).chain([site.whole_view.is_ok()]).collect()
+}
+
+fn all_units(site: &Site) -> impl Iterator<Item = Unit> {
+    let jobs = site.workload.job_keys().cloned().map(Unit::Job);
+    jobs.chain(site.registry.services().cloned().map(Unit::Service)).chain([Unit::Site])
+}
+
+fn judge(cx: &Context, units: HashSet<Unit>, tracker: &mut Tracker, agenda: &mut Agenda) {
+    let site = &cx.site.id;
+    let (sighted, blind): (Vec<_>, Vec<_>) =
+        Rule::of(site.provider).partition(|rule| cx.site.sees(rule.needs, cx.now).is_ok());
+    for rule in blind {
+        tracker.hold(rule, site, cx.now);
+    }
+    for unit in units {
+        let mut notes = Notes { wants: demand::of(cx, &unit), ..Notes::default() };
+        for rule in &sighted {
+            let Some(verdict) = rule.judge(cx, &unit) else { continue };
+            tracker.record((rule, site, &unit), verdict.violations, &verdict.unknowns, cx.now);
+            notes.unknowns.extend(verdict.unknowns.into_iter().map(|unknown| (unknown.reason, rule.name)));
+        }
+        agenda.note(site, unit, notes);
+    }
+}

@@ -1,0 +1,140 @@
+//! Everything that is known at one moment. Screens and reports read nothing else.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::model::{Finding, Gap, Provider, Severity, SiteId, Text, Time, counted};
+use crate::rules::Rule;
+use crate::state::{Cluster, Site, Timeline};
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub now: Time,
+    /// Every source has answered or failed at least once.
+    pub synced: bool,
+    /// When that was so.
+    pub first_look: Option<Time>,
+    pub clusters: Vec<Cluster>,
+    /// Worst first, each effect under its cause, suspicions last.
+    pub findings: Vec<Ranked>,
+    pub gaps: Vec<Gap>,
+    pub timeline: Timeline,
+}
+
+#[derive(Clone)]
+pub struct Ranked {
+    pub finding: Arc<Finding>,
+    /// How many causes are above it.
+    pub depth: usize,
+}
+
+impl Snapshot {
+    pub fn sites(&self) -> impl Iterator<Item = (&Cluster, &Site)> {
+        self.clusters.iter().flat_map(|cluster| cluster.sites.values().map(move |site| (cluster, site)))
+    }
+
+    pub fn site(&self, id: &SiteId) -> Option<(&Cluster, &Site)> {
+        let cluster = self.clusters.iter().find(|cluster| cluster.name == id.cluster)?;
+        Some((cluster, cluster.sites.get(id)?))
+    }
+
+    /// With its cluster in front, where there are several.
+    pub fn label(&self, site: &SiteId) -> String {
+        if self.clusters.len() > 1 { format!("{}/{site}", site.cluster) } else { site.to_string() }
+    }
+
+    pub fn describe(&self, gap: &Gap) -> String {
+        match &gap.site {
+            Some(site) => format!("{}: {}", self.label(site), gap.reason),
+            None if self.clusters.len() > 1 => format!("{}: {}", gap.cluster, gap.reason),
+            None => gap.reason.to_string(),
+        }
+    }
+
+    /// `2 regions, 40 nodes, 598 allocations, 301 registrations`
+    pub fn coverage(&self) -> String {
+        coverage(self.sites().map(|(_, site)| site))
+    }
+
+    /// A finding told in order, with a label on the first line of each part.
+    pub fn account(&self, finding: &Finding) -> Vec<(&'static str, String)> {
+        let diagnosis = &finding.diagnosis;
+        let old =
+            finding.unverified_since.map(|at| ("Old", format!("not checked since {}Z", at.clock_seen_from(self.now))));
+        let labels = std::iter::once("Seen").chain(std::iter::repeat(""));
+        let mut lines: Vec<_> = old.into_iter().chain(labels.zip(diagnosis.evidence.iter().cloned())).collect();
+        if let Some((link, cause)) = finding.cause.as_ref().and_then(|link| Some((link, self.finding(&link.finding)?)))
+        {
+            let likely = if link.likely { "likely " } else { "" };
+            lines.push(("Cause", format!("{likely}{}: {}", cause.rule, cause.diagnosis.summary)));
+        }
+        lines.extend(Rule::named(finding.rule).map(|rule| ("Why", rule.why.to_owned())));
+        lines.extend([
+            ("Impact", diagnosis.impact.clone()),
+            ("Next", diagnosis.next.clone()),
+            ("Run", diagnosis.command.clone()),
+        ]);
+        lines.retain(|(_, text)| !text.is_empty());
+        lines
+    }
+
+    pub fn all_findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
+        self.findings.iter().map(|ranked| &ranked.finding)
+    }
+
+    pub fn finding(&self, id: &str) -> Option<&Arc<Finding>> {
+        self.all_findings().find(|finding| finding.id == id)
+    }
+
+    pub fn confirmed(&self, severity: Severity) -> usize {
+        self.all_findings().filter(|each| each.is_confirmed() && each.diagnosis.severity == severity).count()
+    }
+
+    /// Whether every entry point has answered, and the core data of every site is current.
+    pub fn sees_everything(&self) -> bool {
+        let found =
+            |cluster: &Cluster| cluster.entries.keys().all(|provider| cluster.sites_of(*provider).next().is_some());
+        self.synced && self.clusters.iter().all(found) && self.sites().all(|(_, site)| site.sees_core(self.now).is_ok())
+    }
+}
+
+pub fn coverage<'a>(sites: impl Iterator<Item = &'a Site>) -> String {
+    let mut counts = [(0, "region"), (0, "Consul datacenter"), (0, "node"), (0, "allocation"), (0, "registration")];
+    for site in sites {
+        counts[usize::from(site.id.provider == Provider::Consul)].0 += 1;
+        counts[2].0 += site.workload.nodes.len();
+        counts[3].0 += site.workload.running;
+        counts[4].0 += site.registry.len();
+    }
+    let parts: Vec<_> =
+        counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).collect();
+    if parts.is_empty() { "nothing".into() } else { parts.join(", ") }
+}
+
+/// A cause counts as being as bad as its worst effect.
+pub(super) fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<Ranked> {
+    type Effects<'a> = HashMap<Option<&'a Text>, Vec<&'a Arc<Finding>>>;
+
+    fn under<'a>(cause: Option<&'a Text>, depth: usize, effects: &mut Effects<'a>) -> Vec<Ranked> {
+        let own = effects.remove(&cause).unwrap_or_default();
+        let story = |finding: &'a Arc<Finding>| {
+            let mut story = vec![Ranked { finding: Arc::clone(finding), depth }];
+            story.extend(under(Some(&finding.id), depth + 1, effects));
+            let worst = story.iter().map(|each| each.finding.diagnosis.severity).max();
+            ((Reverse(finding.is_confirmed()), Reverse(worst), Reverse(finding.since), &finding.id), story)
+        };
+        let mut stories: Vec<_> = own.into_iter().map(story).collect();
+        stories.sort_by_key(|(order, _)| *order);
+        stories.into_iter().flat_map(|(_, story)| story).collect()
+    }
+
+    let findings: HashMap<&Text, &Arc<Finding>> = findings.map(|finding| (&finding.id, finding)).collect();
+    let mut effects = Effects::new();
+    for finding in findings.values() {
+        let cause = finding.cause.as_ref().and_then(|cause| findings.get(&cause.finding));
+        let cause = cause.filter(|cause| cause.is_confirmed() && finding.is_confirmed());
+        effects.entry(cause.map(|cause| &cause.id)).or_default().push(finding);
+    }
+    under(None, 0, &mut effects)
+}

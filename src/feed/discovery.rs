@@ -1,0 +1,92 @@
+//! Finds a cluster's regions or datacenters, starts their feeds, and moves on when the entry point dies.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, watch};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::backoff::Backoff;
+use super::{Feed, Outbox, READS_PER_CLUSTER, catalog, leadership, stream, wants};
+use crate::api::consul::Datacenter;
+use crate::api::nomad::Region;
+use crate::api::{Result, Transport};
+use crate::model::{Demand, Discovery, Failure, FailureKind, News, Provider, SiteId, Text, listed, seconds};
+
+const EVERY: Duration = seconds(4);
+
+/// Never ends. Dropping it ends every feed that it started.
+pub async fn watch_cluster(cluster: Text, transport: Arc<Transport>, outbox: Outbox, demand: watch::Receiver<Demand>) {
+    let provider = transport.connection.provider;
+    let cluster_reads = Arc::new(Semaphore::new(READS_PER_CLUSTER));
+    let (mut started, mut feeds) = (BTreeSet::new(), JoinSet::new());
+    let mut backoff = Backoff::up_to(seconds(5));
+    loop {
+        let mut sites = transport.sites().await;
+        if sites.as_ref().is_err_and(|failure| failure.kind != FailureKind::Throttled) && transport.fail_over().await {
+            sites = transport.sites().await;
+        }
+        let outcome = match sites {
+            Ok(sites) => discover(&transport, sites, &started).await,
+            Err(failure) => Err(failure),
+        };
+        outbox.send(News::Discovery { cluster: cluster.clone(), provider, outcome: outcome.clone() }).await;
+        match outcome {
+            Ok(discovery) => {
+                for name in discovery.sites.into_iter().filter(|name| started.insert(name.clone())) {
+                    let site = SiteId { cluster: cluster.clone(), provider, name };
+                    tracing::info!("watching {site} of {cluster}");
+                    start(
+                        &Feed::new(site, outbox.clone(), Arc::clone(&cluster_reads)),
+                        &transport,
+                        &demand,
+                        &mut feeds,
+                    );
+                }
+                backoff.reset();
+                sleep(seconds(1)).await;
+                let _ = timeout(EVERY, transport.entry_refused()).await;
+            }
+            Err(failure) => {
+                tracing::warn!("{cluster}: {failure}");
+                sleep(backoff.after(&failure)).await;
+            }
+        }
+    }
+}
+
+async fn discover(transport: &Transport, mut sites: Vec<Text>, known: &BTreeSet<Text>) -> Result<Discovery> {
+    let members = transport.members().await.unwrap_or_default();
+    // A region whose servers have all failed drops out of the list, and only gossip remembers it.
+    sites.extend(members.iter().filter(|member| !member.has_left()).map(|member| member.site.clone()));
+    sites.extend(known.iter().cloned());
+    sites.retain(|site| !site.is_empty());
+    sites.sort();
+    sites.dedup();
+    let connection = &transport.connection;
+    let kind = if connection.provider == Provider::Nomad { "region" } else { "datacenter" };
+    let problem = match &connection.site {
+        Some(only) if sites.contains(only) => return Ok(Discovery { sites: vec![only.clone()], members }),
+        Some(only) => format!("there is no {kind} {only}; choose from {}", listed(&sites, 10)),
+        None if sites.is_empty() => format!("{} knows of no {kind}; check that its servers run", connection.provider),
+        None => return Ok(Discovery { sites, members }),
+    };
+    Err(Failure::new(FailureKind::Setup, problem))
+}
+
+fn start(feed: &Feed, transport: &Arc<Transport>, demand: &watch::Receiver<Demand>, feeds: &mut JoinSet<()>) {
+    let name = feed.site.name.clone();
+    feeds.spawn(leadership::watch(feed.clone(), Arc::clone(transport)));
+    match feed.site.provider {
+        Provider::Nomad => {
+            let region = Region::new(Arc::clone(transport), name);
+            feeds.spawn(stream::watch(feed.clone(), region.clone()));
+            feeds.spawn(wants::serve(feed.clone(), region, demand.clone()));
+        }
+        Provider::Consul => {
+            feeds.spawn(catalog::watch(feed.clone(), Datacenter { transport: Arc::clone(transport), name }));
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Polls leadership and server health, which have no events.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::Feed;
+use super::backoff::Backoff;
+use crate::api::Transport;
+use crate::model::{Failure, FailureKind, Source, Text, Update, seconds};
+
+const EVERY: Duration = seconds(2);
+
+pub async fn watch(feed: Feed, transport: Arc<Transport>) {
+    let leader = watch::Sender::new(Err(Failure::new(FailureKind::NoLeader, "")));
+    tokio::join!(poll_leader(&feed, &transport, &leader), poll_health(&feed, &transport, leader.subscribe()));
+}
+
+async fn poll_leader(feed: &Feed, transport: &Transport, leader: &watch::Sender<Result<Text, Failure>>) {
+    let mut backoff = Backoff::up_to(seconds(4));
+    loop {
+        let outcome = transport.leadership(&feed.site.name).await;
+        let none = || Failure::new(FailureKind::NoLeader, "only a leader can report the servers' health");
+        let current = outcome.clone().and_then(|leadership| leadership.leader.ok_or_else(none));
+        let pause = match outcome {
+            Ok(leadership) => {
+                feed.send(Update::Leadership(leadership)).await;
+                backoff.reset();
+                EVERY
+            }
+            Err(failure) => {
+                let pause = backoff.after(&failure);
+                feed.fail(Source::Leadership, failure).await;
+                pause
+            }
+        };
+        leader.send_if_modified(|known| std::mem::replace(known, current.clone()) != current);
+        sleep(pause).await;
+    }
+}
+
+/// Asks only while there is a leader: without one the server holds each request for five seconds.
+async fn poll_health(feed: &Feed, transport: &Transport, mut leader: watch::Receiver<Result<Text, Failure>>) {
+    let mut backoff = Backoff::up_to(seconds(30));
+    let _ = leader.changed().await;
+    loop {
+        let current = leader.borrow_and_update().clone();
+        if let Err(failure) = current {
+            feed.send(Update::Failed(Source::Autopilot, failure)).await;
+            let _ = leader.changed().await;
+            continue;
+        }
+        let pause = match transport.autopilot(&feed.site.name).await {
+            Ok(servers) => {
+                feed.send(Update::Autopilot(servers)).await;
+                backoff.reset();
+                EVERY
+            }
+            Err(failure) => {
+                let pause = backoff.after(&failure);
+                feed.fail(Source::Autopilot, failure).await;
+                pause
+            }
+        };
+        let _ = timeout(pause, leader.changed()).await;
+    }
+}

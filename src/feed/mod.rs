@@ -1,0 +1,68 @@
+//! One task for each source. Each retries by itself, so a dead region delays no other.
+
+mod backoff;
+mod catalog;
+mod discovery;
+mod leadership;
+mod stream;
+mod tables;
+mod wants;
+
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use tokio::sync::{Semaphore, mpsc};
+
+pub use self::discovery::watch_cluster;
+use crate::model::{Failure, Input, News, SiteId, Source, Time, Update};
+
+/// Lists and single reads in flight to one region.
+const READS_PER_REGION: usize = 6;
+/// The same for a whole cluster. All regions are read through one agent, which allows 100 connections a client.
+const READS_PER_CLUSTER: usize = 36;
+
+pub fn now() -> Time {
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    Time::default() + since_epoch
+}
+
+/// Stamps news and hands it to the engine.
+#[derive(Clone)]
+pub struct Outbox(pub mpsc::Sender<Input>);
+
+impl Outbox {
+    pub async fn send(&self, news: News) {
+        // A closed channel means that the program is ending.
+        let _ = self.0.send(Input { at: now(), news }).await;
+    }
+}
+
+/// What the tasks of one site share.
+#[derive(Clone)]
+struct Feed {
+    site: SiteId,
+    outbox: Outbox,
+    region_reads: Arc<Semaphore>,
+    cluster_reads: Arc<Semaphore>,
+}
+
+impl Feed {
+    fn new(site: SiteId, outbox: Outbox, cluster_reads: Arc<Semaphore>) -> Self {
+        Self { site, outbox, region_reads: Arc::new(Semaphore::new(READS_PER_REGION)), cluster_reads }
+    }
+
+    async fn send(&self, update: Update) {
+        self.outbox.send(News::Site(self.site.clone(), update)).await;
+    }
+
+    async fn fail(&self, source: Source, failure: Failure) {
+        tracing::warn!("{} {}: {failure}", self.site, source.label());
+        self.send(Update::Failed(source, failure)).await;
+    }
+
+    /// Runs a read once the connection budgets allow it.
+    async fn admitted<T>(&self, read: impl Future<Output = T>) -> T {
+        let _permits = (self.region_reads.acquire().await, self.cluster_reads.acquire().await);
+        read.await
+    }
+}

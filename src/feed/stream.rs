@@ -1,0 +1,165 @@
+//! Keeps a Nomad region current: subscribe, list, follow, and on a break resume or start over.
+//!
+//! Nomad gives no sign when a subscription has skipped events. A resume counts only if the first frame is the last
+//! one that we had; anything else lists every table again.
+
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::backoff::Backoff;
+use super::{Feed, now, tables};
+use crate::api::Result;
+use crate::api::nomad::{EventStream, Frame, Region};
+use crate::model::{Failure, FailureKind, Mode, Source, Text, Update, seconds};
+
+const NAMESPACES_EVERY: Duration = seconds(5);
+/// The server replays its buffer at once, so a frame that has not come by now is not in it.
+const REPLAY_PATIENCE: Duration = seconds(2);
+/// Failed subscriptions in a row after which we poll.
+const ATTEMPTS_BEFORE_POLLING: u32 = 3;
+/// A stream that lasted this long was healthy, so its end does not lengthen the next wait.
+const HEALTHY_STREAM: Duration = seconds(30);
+/// Polling rests this many times as long as a round took.
+const POLL_REST_FACTOR: u32 = 10;
+
+struct Follower {
+    feed: Feed,
+    region: Region,
+    /// The last frame that the engine has, if its tables were complete up to there.
+    position: Option<u64>,
+    lists: JoinSet<()>,
+    polling: bool,
+    /// Those that existed before the subscription. On Nomad 1.11 it covers no others.
+    namespaces: Vec<Text>,
+}
+
+pub async fn watch(feed: Feed, region: Region) {
+    let lists = JoinSet::new();
+    let mut follower = Follower { feed, region, position: None, lists, polling: false, namespaces: Vec::new() };
+    let mut backoff = Backoff::up_to(seconds(8));
+    let mut failed_attempts = 0;
+    loop {
+        let started = Instant::now();
+        let failure = match follower.subscribe().await {
+            Ok(stream) => {
+                failed_attempts = 0;
+                let Err(failure) = follower.follow(stream).await else { continue };
+                if started.elapsed() > HEALTHY_STREAM {
+                    backoff.reset();
+                }
+                failure
+            }
+            Err(failure) => {
+                failed_attempts += 1;
+                failure
+            }
+        };
+        follower.feed.fail(Source::Changes, failure.clone()).await;
+        let denied = failure.kind == FailureKind::Denied;
+        if failed_attempts >= ATTEMPTS_BEFORE_POLLING
+            || (failed_attempts > 0 && (denied || follower.position.is_none()))
+        {
+            follower.poll(denied).await;
+        }
+        sleep(backoff.after(&failure)).await;
+    }
+}
+
+impl Follower {
+    async fn subscribe(&mut self) -> Result<EventStream> {
+        let namespaces = self.region.namespaces().await?;
+        if namespaces != self.namespaces {
+            self.namespaces = namespaces;
+            self.position = None;
+        }
+        self.region.subscribe(self.position.unwrap_or(0)).await
+    }
+
+    /// `Ok` means that the stream is fine but must be opened again.
+    async fn follow(&mut self, mut stream: EventStream) -> Result<()> {
+        let first = match self.position {
+            Some(_) => timeout(REPLAY_PATIENCE, first_events(&mut stream)).await.ok().transpose()?,
+            None => None,
+        };
+        if first.as_ref().is_none_or(|frame| Some(frame.index) != self.position) {
+            tracing::info!("{}: following the event stream; listing every table", self.feed.site);
+            self.lists.shutdown().await;
+            self.feed.send(Update::Resync).await;
+            self.lists = tables::keep_listed(&self.feed, &self.region);
+            self.position = Some(0);
+        }
+        self.polling = false;
+        self.feed.send(Update::Following(Mode::Streaming)).await;
+        if let Some(frame) = first {
+            self.deliver(frame).await;
+        }
+        let region = self.region.clone();
+        let outdated = outdated(&region, self.namespaces.clone());
+        tokio::pin!(outdated);
+        loop {
+            tokio::select! {
+                frame = stream.next() => self.deliver(frame?).await,
+                outcome = &mut outdated => return outcome,
+            }
+        }
+    }
+
+    async fn deliver(&mut self, frame: Frame) {
+        if frame.index > 0 {
+            self.position = Some(frame.index);
+        }
+        self.feed.send(Update::Events(frame.index, frame.changes)).await;
+    }
+
+    /// Where the stream is denied, several rounds pass before it is tried again.
+    async fn poll(&mut self, denied: bool) {
+        self.position = None;
+        self.lists.shutdown().await;
+        if !std::mem::replace(&mut self.polling, true) {
+            tracing::info!("{}: polling in place of the event stream", self.feed.site);
+            self.feed.send(Update::Resync).await;
+        }
+        for _ in 0..if denied { 4 } else { 1 } {
+            let started = Instant::now();
+            self.feed.send(Update::Following(Mode::Polling)).await;
+            tables::list_all(&self.feed, &self.region).await;
+            let shortest = if denied { seconds(4) } else { Duration::ZERO };
+            sleep((started.elapsed() * POLL_REST_FACTOR).clamp(shortest, seconds(20))).await;
+        }
+    }
+}
+
+async fn first_events(stream: &mut EventStream) -> Result<Frame> {
+    loop {
+        let frame = stream.next().await?;
+        if frame.index > 0 {
+            return Ok(frame);
+        }
+    }
+}
+
+/// Ends when something that the stream itself would never show has made it useless.
+async fn outdated(region: &Region, namespaces: Vec<Text>) -> Result<()> {
+    let polls = async {
+        loop {
+            // The monotonic clock stands still while a laptop sleeps, so the stream's own time-out would be late.
+            let before = now();
+            sleep(NAMESPACES_EVERY).await;
+            if now().since(before) > NAMESPACES_EVERY * 3 {
+                return Err(Failure::new(FailureKind::Interrupted, "this machine was asleep"));
+            }
+            match region.namespaces().await {
+                Ok(current) if current != namespaces => return Ok(()),
+                // Nomad 1.11 leaves the stream of an expired token open and silent.
+                Err(failure) if failure.kind == FailureKind::Denied => return Err(failure),
+                _ => {}
+            }
+        }
+    };
+    tokio::select! {
+        outcome = polls => outcome,
+        () = region.transport.rerouted() => Ok(()),
+    }
+}

@@ -1,0 +1,83 @@
+//! Lists a Nomad region's tables: once and now and then beside the stream, or again and again in its place.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep};
+
+use super::Feed;
+use super::backoff::Backoff;
+use crate::api::Result;
+use crate::api::nomad::Region;
+use crate::model::{FailureKind, Source, Update, seconds};
+
+/// Garbage collection sends no events. A list that took 1 s is repeated after this many.
+const RELIST_FACTOR: u32 = 600;
+const SHORTEST_RELIST: Duration = seconds(60);
+const LONGEST_RELIST: Duration = seconds(600);
+
+/// Lists every table now, and keeps doing so until the result is dropped.
+pub fn keep_listed(feed: &Feed, region: &Region) -> JoinSet<()> {
+    let mut tasks: JoinSet<()> =
+        Source::TABLES.into_iter().map(|source| keep_one_listed(feed.clone(), region.clone(), source)).collect();
+    tasks.spawn(keep_access_tested(feed.clone(), region.clone()));
+    tasks
+}
+
+/// Lists every table once.
+pub async fn list_all(feed: &Feed, region: &Region) {
+    let lists = Source::TABLES.map(|source| async move {
+        match feed.admitted(list(region, source, false)).await {
+            Ok(update) => feed.send(update).await,
+            Err(failure) => feed.fail(source, failure).await,
+        }
+    });
+    let (access, _) = tokio::join!(region.sees_all_namespaces(), join_all(lists));
+    feed.send(Update::Visibility(access)).await;
+}
+
+async fn keep_one_listed(feed: Feed, region: Region, source: Source) {
+    let mut backoff = Backoff::up_to(seconds(30));
+    let mut repeated = false;
+    loop {
+        let started = Instant::now();
+        let pause = match feed.admitted(list(&region, source, repeated)).await {
+            Ok(update) => {
+                feed.send(update).await;
+                backoff.reset();
+                repeated = true;
+                (started.elapsed() * RELIST_FACTOR).clamp(SHORTEST_RELIST, LONGEST_RELIST)
+            }
+            Err(failure) => {
+                let pause = backoff.after(&failure).max(started.elapsed());
+                feed.fail(source, failure).await;
+                pause
+            }
+        };
+        sleep(pause).await;
+    }
+}
+
+async fn keep_access_tested(feed: Feed, region: Region) {
+    let mut backoff = Backoff::up_to(seconds(30));
+    loop {
+        let access = feed.admitted(region.sees_all_namespaces()).await;
+        let passing = access.as_ref().err().filter(|failure| failure.kind != FailureKind::Denied);
+        let pause = passing.map_or(LONGEST_RELIST, |failure| backoff.after(failure));
+        feed.send(Update::Visibility(access)).await;
+        sleep(pause).await;
+    }
+}
+
+async fn list(region: &Region, source: Source, in_brief: bool) -> Result<Update> {
+    Ok(match source {
+        Source::Nodes => Update::Nodes(region.nodes().await?),
+        Source::Jobs => Update::Jobs(region.jobs().await?),
+        Source::Allocations if in_brief => Update::Allocations(region.allocations_in_brief().await?),
+        Source::Allocations => Update::Allocations(region.allocations().await?),
+        Source::Evaluations => Update::Evaluations(region.unfinished_evaluations().await?),
+        Source::Deployments => Update::Deployments(region.deployments().await?),
+        _ => Update::ServiceNames(region.service_names().await?),
+    })
+}

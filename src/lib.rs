@@ -1,0 +1,17 @@
+//! nomadscope, a terminal operations console for Nomad and Consul. `docs/architecture.md` shows the way through.
+
+mod api;
+mod cli;
+mod config;
+mod demo;
+mod engine;
+mod feed;
+mod model;
+mod report;
+mod rules;
+mod state;
+#[cfg(test)]
+mod testing;
+mod ui;
+
+pub use cli::run;

@@ -1,0 +1,37 @@
+//! Why something could not be read.
+
+use super::Text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// No connection came about, so nothing was sent.
+    Unreachable,
+    /// The request may have arrived, but no whole answer did.
+    Interrupted,
+    /// The agent answered, but could not reach the server or region behind it.
+    NoPath,
+    /// A wrong scheme, certificate or address: retrying does not help until someone changes it.
+    Setup,
+    Denied,
+    NotFound,
+    NoLeader,
+    Throttled,
+    /// Any other error status.
+    Rejected,
+    /// An answer that is malformed or past a limit.
+    Garbled,
+}
+
+/// One sentence with the cause and, where there is one, the cure.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: Text,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, message: impl Into<Text>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}

@@ -1,0 +1,170 @@
+//! What a rule found.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::{Allocation, Key, Node, Object, SiteId, Text, Time};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    #[default]
+    Info,
+    Warning,
+    Critical,
+}
+
+impl Severity {
+    pub fn badge(self) -> &'static str {
+        match self {
+            Self::Info => "INFO",
+            Self::Warning => "WARN",
+            Self::Critical => "CRIT",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    Suspected,
+    Confirmed,
+}
+
+/// What a finding is about, by full ids and names.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Subject {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocation: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_name: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_id: Option<Text>,
+}
+
+impl Subject {
+    pub fn node(node: &Node) -> Self {
+        Self { node: Some(node.id.clone()), node_name: Some(node.name.clone()), ..Self::default() }
+    }
+
+    pub fn allocation(allocation: &Allocation) -> Self {
+        Self {
+            namespace: Some(allocation.job.namespace.clone()),
+            job: Some(allocation.job.name.clone()),
+            allocation: Some(allocation.id.clone()),
+            node: Some(allocation.node.clone()),
+            node_name: Some(allocation.node_name.clone()),
+            ..Self::default()
+        }
+    }
+
+    pub fn job_key(&self) -> Option<Key> {
+        Some(Key::new(self.namespace.as_ref()?, self.job.as_ref()?))
+    }
+
+    /// Whether `id` is this subject's allocation, node or registration.
+    pub fn involves(&self, id: &Text) -> bool {
+        [&self.allocation, &self.node, &self.service_id].into_iter().any(|own| own.as_ref() == Some(id))
+    }
+}
+
+/// The same in every process, since it rests only on what the finding is about.
+pub fn finding_id(rule: &str, site: &SiteId, subject: &Subject) -> Text {
+    let Subject { namespace, job, allocation, node, node_name, server, service, service_id } = subject;
+    let mut hash = Sha256::new();
+    let optional = [namespace, job, allocation, node, node_name, server, service, service_id];
+    let optional = optional.map(|part| part.as_deref().unwrap_or_default());
+    for part in [rule, &site.cluster, site.provider.program(), &site.name].into_iter().chain(optional) {
+        hash.update(part);
+        hash.update([0]);
+    }
+    hex(&hash.finalize()[..4]).into()
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::new(), |mut text, byte| {
+        let _ = write!(text, "{byte:02x}");
+        text
+    })
+}
+
+/// A rule's account of one thing that is wrong.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Diagnosis {
+    pub subject: Subject,
+    pub severity: Severity,
+    pub summary: String,
+    /// What was seen, with the specifics.
+    pub evidence: Vec<String>,
+    /// Who is hurt.
+    pub impact: String,
+    /// What to do next, in words and as a command to paste.
+    pub next: String,
+    pub command: String,
+    /// Objects to offer beside the subject's own.
+    pub related: Vec<Object>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub id: Text,
+    pub rule: &'static str,
+    pub site: SiteId,
+    pub standing: Standing,
+    pub since: Time,
+    pub diagnosis: Diagnosis,
+    pub cause: Option<Cause>,
+    /// Set while the data behind it cannot be read: it is neither known to hold nor known to be over.
+    pub unverified_since: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cause {
+    pub finding: Text,
+    /// The link rests on timing alone.
+    pub likely: bool,
+}
+
+impl Finding {
+    pub fn is_confirmed(&self) -> bool {
+        self.standing == Standing::Confirmed
+    }
+}
+
+/// Rules that could not be judged somewhere, and why.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub cluster: Text,
+    /// `None` where not even the regions are known.
+    pub site: Option<SiteId>,
+    pub rules: Vec<&'static str>,
+    pub reason: Text,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+
+    /// Scripts keep ids, so the way they are made is a promise.
+    #[test]
+    fn ids_never_change() {
+        let site = SiteId { cluster: "prod".into(), provider: Provider::Nomad, name: "east".into() };
+        let subject = Subject { job: Some("redis".into()), ..Subject::default() };
+        assert_eq!(finding_id("service-missing", &site, &subject), "cf4e390f");
+        let datacenter = SiteId { provider: Provider::Consul, ..site.clone() };
+        assert_ne!(finding_id("no-leader", &site, &subject), finding_id("no-leader", &datacenter, &subject));
+    }
+}

@@ -1,0 +1,128 @@
+//! The seam between the outside world and the engine: everything that it learns, it learns from an `Input`.
+
+use super::{
+    Allocation, Answer, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Provider,
+    Registration, ServerHealth, SiteId, Spec, Text, Time, Want,
+};
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub at: Time,
+    pub news: News,
+}
+
+#[derive(Clone, Debug)]
+pub enum News {
+    /// The answer of a cluster's entry point to "who is there?".
+    Discovery {
+        cluster: Text,
+        provider: Provider,
+        outcome: Result<Discovery, Failure>,
+    },
+    Site(SiteId, Update),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Discovery {
+    /// Regions or datacenters.
+    pub sites: Vec<Text>,
+    /// Empty where the token may not list them.
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Update {
+    Leadership(Leadership),
+    Autopilot(Vec<ServerHealth>),
+    /// Events may have been missed, and indexes may have gone back: every table is about to be listed again.
+    Resync,
+    /// Changes are reaching us.
+    Following(Mode),
+    /// Whether lists show all that there is.
+    Visibility(Result<(), Failure>),
+    Nodes(Listing<Node>),
+    Jobs(Listing<Job>),
+    Allocations(Listing<Allocation>),
+    Evaluations(Listing<Evaluation>),
+    Deployments(Listing<Deployment>),
+    ServiceNames(Listing<Key>),
+    /// One frame of the event stream, with its Raft index.
+    Events(u64, Vec<Change>),
+    Catalog(Catalog),
+    Answered(Want, Result<Box<Answer>, Failure>),
+    Failed(Source, Failure),
+}
+
+/// Rows as they stood at a Raft index.
+#[derive(Clone, Debug)]
+pub struct Listing<T> {
+    pub index: u64,
+    pub rows: Vec<T>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    Node(Box<Node>),
+    NodeRemoved(Text),
+    Job(Box<Spec>),
+    /// Stopped or purged: before Nomad 1.11 the event does not say which.
+    JobDeregistered(Key),
+    JobRemoved(Key),
+    Allocation(Box<Allocation>),
+    Evaluation(Evaluation),
+    Deployment(Deployment),
+    Registered(Box<Registration>),
+    Deregistered(Box<Registration>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Streaming,
+    /// The event stream is not to be had, so lists are read again and again.
+    Polling,
+}
+
+/// One thing that is read from a site, and that can fail by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Source {
+    Leadership,
+    Autopilot,
+    /// The event stream, or the polling that stands in for it.
+    Changes,
+    Nodes,
+    Jobs,
+    Allocations,
+    /// Nomad's registry or Consul's catalog.
+    Services,
+    Evaluations,
+    Deployments,
+}
+
+impl Source {
+    /// Nomad's tables: listed once, then kept current by `Changes`.
+    pub const TABLES: [Self; 6] =
+        [Self::Nodes, Self::Jobs, Self::Allocations, Self::Services, Self::Evaluations, Self::Deployments];
+
+    /// Without these a site cannot be called healthy.
+    pub fn core(provider: Provider) -> &'static [Self] {
+        match provider {
+            Provider::Nomad => &[Self::Leadership, Self::Nodes, Self::Jobs, Self::Allocations, Self::Services],
+            Provider::Consul => &[Self::Leadership, Self::Services],
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Leadership => "leadership",
+            Self::Autopilot => "server health",
+            Self::Changes => "changes",
+            Self::Nodes => "nodes",
+            Self::Jobs => "jobs",
+            Self::Allocations => "allocations",
+            Self::Services => "services",
+            Self::Evaluations => "evaluations",
+            Self::Deployments => "deployments",
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Jobs, and the parts of their specifications that rules need.
+
+use std::time::Duration;
+
+use super::{Key, Provider, Text, Time};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Job {
+    pub key: Key,
+    pub kind: Text,
+    pub status: Text,
+    pub stopped: bool,
+    /// Periodic or parameterized: it runs nothing itself.
+    pub is_parent: bool,
+    pub create_index: u64,
+    /// Nomad's `JobModifyIndex`, which moves with the specification only.
+    pub spec_index: u64,
+    pub submitted: Time,
+}
+
+impl Job {
+    pub fn is_dead(&self) -> bool {
+        self.status == "dead"
+    }
+}
+
+/// One version of a job.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Spec {
+    pub job: Job,
+    pub version: u64,
+    pub region: Text,
+    pub groups: Vec<Group>,
+}
+
+impl Spec {
+    pub fn group(&self, name: &str) -> Option<&Group> {
+        self.groups.iter().find(|group| group.name == name)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Group {
+    pub name: Text,
+    pub count: u64,
+    pub shutdown_delay: Duration,
+    /// Of the group and of its tasks.
+    pub services: Vec<DeclaredService>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DeclaredService {
+    /// With the variables that the job itself settles filled in.
+    pub name: Text,
+    /// As written. The client expands each `${...}`, so any text may stand there.
+    pub pattern: Text,
+    pub provider: Provider,
+    /// `None` for a service of the group.
+    pub task: Option<Text>,
+    pub port_label: Text,
+    pub addressing: Addressing,
+    /// In a Consul namespace or cluster of its own, which the catalog that we read does not show.
+    pub in_other_consul: bool,
+}
+
+/// Where a registration's address and port come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Addressing {
+    /// The allocation's port mapping on the host.
+    #[default]
+    Host,
+    /// The host, unless the task's driver advertises a network of its own.
+    HostOrDriver,
+    /// The job names the address; the port is the host's.
+    Explicit,
+    /// The container's or the allocation's own network.
+    Inner,
+}

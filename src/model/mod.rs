@@ -1,0 +1,29 @@
+//! Slim domain types: only what a rule or a screen reads, and never a job's secrets.
+
+mod allocation;
+mod failure;
+mod finding;
+mod ids;
+mod input;
+mod job;
+mod node;
+mod raft;
+mod registration;
+mod scheduling;
+mod text;
+mod time;
+mod want;
+
+pub use allocation::*;
+pub use failure::*;
+pub use finding::*;
+pub use ids::*;
+pub use input::*;
+pub use job::*;
+pub use node::*;
+pub use raft::*;
+pub use registration::*;
+pub use scheduling::*;
+pub use text::*;
+pub use time::*;
+pub use want::*;

@@ -1,0 +1,74 @@
+//! Nomad client nodes.
+
+use super::{Text, Time};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Node {
+    pub id: Text,
+    pub name: Text,
+    pub address: Text,
+    pub datacenter: Text,
+    pub class: Text,
+    pub pool: Text,
+    pub version: Text,
+    pub status: Text,
+    pub eligible: bool,
+    pub draining: bool,
+    /// The node list leaves this out; events and single reads have it.
+    pub detail: Option<NodeDetail>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeDetail {
+    pub http_address: Text,
+    pub consul: Option<ConsulLink>,
+    /// Oldest first. Nomad keeps ten.
+    pub events: Vec<NodeEvent>,
+}
+
+/// The Consul agent that a Nomad client registers its services with.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConsulLink {
+    pub datacenter: Text,
+    pub node: Text,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeEvent {
+    pub at: Time,
+    pub message: Text,
+}
+
+impl NodeEvent {
+    pub fn is_missed_heartbeat(&self) -> bool {
+        self.message == "Node heartbeat missed"
+    }
+
+    pub fn is_arrival(&self) -> bool {
+        self.message.contains("registered")
+    }
+}
+
+impl Node {
+    pub fn is_ready(&self) -> bool {
+        self.status == "ready"
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.status == "down" || self.status == "disconnected"
+    }
+
+    pub fn events(&self) -> &[NodeEvent] {
+        self.detail.as_ref().map_or(&[], |detail| &detail.events)
+    }
+
+    pub fn consul(&self) -> Option<&ConsulLink> {
+        self.detail.as_ref()?.consul.as_ref()
+    }
+
+    /// When the present outage began. A disconnected node repeats the event, so this takes the first of the run.
+    pub fn down_since(&self) -> Option<Time> {
+        let outage = self.events().iter().rev().take_while(|event| !event.is_arrival());
+        outage.filter(|event| event.is_missed_heartbeat()).last().filter(|_| self.is_down()).map(|event| event.at)
+    }
+}

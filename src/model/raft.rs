@@ -1,0 +1,52 @@
+//! What servers say of their Raft group.
+
+use super::{Text, Time};
+
+/// From the status endpoints, which need no token and no leader.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Leadership {
+    /// Raft address.
+    pub leader: Option<Text>,
+    /// Raft addresses, sorted.
+    pub peers: Vec<Text>,
+}
+
+/// Autopilot's view of one server. Only a leader can give it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ServerHealth {
+    pub id: Text,
+    pub name: Text,
+    pub address: Text,
+    pub version: Text,
+    pub leader: bool,
+    pub voter: bool,
+    pub healthy: bool,
+    pub term: u64,
+    pub last_index: u64,
+    /// When `healthy` last changed.
+    pub stable_since: Option<Time>,
+}
+
+/// A server as gossip knows it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Member {
+    pub site: Text,
+    pub name: Text,
+    pub id: Text,
+    /// Raft address.
+    pub address: Text,
+    pub version: Text,
+    /// `alive`, `failed`, `leaving` or `left`.
+    pub status: Text,
+}
+
+impl Member {
+    pub fn is_alive(&self) -> bool {
+        self.status == "alive"
+    }
+
+    /// It said goodbye, as opposed to falling silent.
+    pub fn has_left(&self) -> bool {
+        self.status == "left" || self.status == "leaving"
+    }
+}

@@ -1,0 +1,172 @@
+//! Strings that are safe to draw, and small helpers for prose.
+
+use std::borrow::{Borrow, Cow};
+use std::fmt;
+use std::ops::Deref;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+use smol_str::SmolStr;
+
+/// A cheap-to-clone string with no control characters, so it cannot steer a terminal.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Text(SmolStr);
+
+impl Text {
+    pub fn new(raw: &str) -> Self {
+        if raw.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+            return Self(SmolStr::new(raw));
+        }
+        Self(raw.chars().map(printable).collect())
+    }
+
+    /// The first eight characters, as the `nomad` CLI shows an id.
+    pub fn short(&self) -> &str {
+        self.char_indices().nth(8).map_or(self, |(end, _)| &self[..end])
+    }
+
+    pub fn non_empty(self) -> Option<Self> {
+        (!self.is_empty()).then_some(self)
+    }
+}
+
+fn printable(character: char) -> char {
+    match character {
+        '\n' | '\r' | '\t' | '\u{2028}' | '\u{2029}' => ' ',
+        // Direction overrides make a line read differently from what it holds.
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+        control if control.is_control() => char::REPLACEMENT_CHARACTER,
+        other => other,
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for Text {
+    fn borrow(&self) -> &str {
+        self
+    }
+}
+
+impl From<&str> for Text {
+    fn from(raw: &str) -> Self {
+        Self::new(raw)
+    }
+}
+
+impl From<String> for Text {
+    fn from(raw: String) -> Self {
+        Self::new(&raw)
+    }
+}
+
+impl From<&Text> for Text {
+    fn from(text: &Text) -> Self {
+        text.clone()
+    }
+}
+
+impl PartialEq<&str> for Text {
+    fn eq(&self, other: &&str) -> bool {
+        self.0 == *other
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.0, f)
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TextOrNull)
+    }
+}
+
+struct TextOrNull;
+
+impl de::Visitor<'_> for TextOrNull {
+    type Value = Text;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: de::Error>(self, raw: &str) -> Result<Text, E> {
+        Ok(Text::new(raw))
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Text, E> {
+        Ok(Text::default())
+    }
+}
+
+/// `1 node`, `3 nodes`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `a, b, c and 4 more`.
+pub fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let named: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => named.join(", "),
+        rest => format!("{} and {rest} more", named.join(", ")),
+    }
+}
+
+/// One shell word, whatever a cluster put into it.
+pub fn quoted(word: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@,+".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        return Cow::Borrowed(word);
+    }
+    Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_direction_overrides_do_not_survive() {
+        assert_eq!(Text::new("a\x1b[2Jb\u{9b}c\u{202e}d\ne 日本"), "a\u{fffd}[2Jb\u{fffd}c\u{fffd}d e 日本");
+    }
+
+    #[test]
+    fn null_reads_as_empty() {
+        assert_eq!(serde_json::from_str::<Text>("null").unwrap(), "");
+    }
+
+    #[test]
+    fn short_cuts_between_characters() {
+        assert_eq!(Text::new("日本語日本語日本語").short(), "日本語日本語日本");
+        assert_eq!(Text::new("abc").short(), "abc");
+    }
+
+    #[test]
+    fn shell_syntax_is_quoted() {
+        assert_eq!(quoted("redis-1.prod"), "redis-1.prod");
+        assert_eq!(quoted("$(id); it's"), r"'$(id); it'\''s'");
+        assert_eq!(quoted(""), "''");
+    }
+
+    #[test]
+    fn long_lists_are_counted() {
+        assert_eq!(listed(1..=5, 2), "1, 2 and 3 more");
+        assert_eq!(listed(1..=2, 2), "1, 2");
+    }
+}

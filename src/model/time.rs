@@ -1,0 +1,129 @@
+//! Moments and spans. Arithmetic saturates, since a cluster may send any timestamp.
+
+use std::fmt;
+use std::ops::{Add, Sub};
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Serialize, Serializer};
+
+/// Milliseconds since the Unix epoch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(i64);
+
+impl Time {
+    pub const fn from_millis(millis: i64) -> Self {
+        Self(millis)
+    }
+
+    pub const fn from_nanos(nanos: i64) -> Self {
+        Self(nanos / 1_000_000)
+    }
+
+    /// RFC 3339. Go writes year 1 for "never", which gives `None`.
+    pub fn parse(text: &str) -> Option<Self> {
+        text.parse::<Timestamp>().ok().map(Timestamp::as_millisecond).filter(|millis| *millis > 0).map(Self)
+    }
+
+    /// Zero when `earlier` is in fact later, as with a skewed clock.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
+    }
+
+    /// `17:01:51`, in UTC.
+    pub fn clock(self) -> String {
+        self.format("%H:%M:%S")
+    }
+
+    /// The clock time, with the date in front unless it is that of `now`.
+    pub fn clock_seen_from(self, now: Self) -> String {
+        if self.format("%F") == now.format("%F") { self.clock() } else { self.format("%b %d %H:%M:%S") }
+    }
+
+    pub fn format(self, pattern: &str) -> String {
+        Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::UNIX_EPOCH).strftime(pattern).to_string()
+    }
+}
+
+fn millis(span: Duration) -> i64 {
+    span.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
+impl Add<Duration> for Time {
+    type Output = Self;
+
+    fn add(self, span: Duration) -> Self {
+        Self(self.0.saturating_add(millis(span)))
+    }
+}
+
+impl Sub<Duration> for Time {
+    type Output = Self;
+
+    fn sub(self, span: Duration) -> Self {
+        Self(self.0.saturating_sub(millis(span)))
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.format("%Y-%m-%dT%H:%M:%SZ"))
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+pub const fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+/// A span as Go and people write it: `90s`, `1m24.37s`, `5 min`, `0`.
+pub fn parse_span(text: &str) -> Option<Duration> {
+    match text.trim() {
+        "0" => Some(Duration::ZERO),
+        other => other.to_lowercase().parse::<SignedDuration>().ok()?.try_into().ok(),
+    }
+}
+
+/// `48s`, `2m41s`, `14m`, `3h05m`, `2d`: coarser as it grows.
+pub fn brief(span: Duration) -> String {
+    match span.as_secs() {
+        s @ 0..60 => format!("{s}s"),
+        s @ 60..600 if s % 60 != 0 => format!("{}m{:02}s", s / 60, s % 60),
+        s @ 60..3600 => format!("{}m", s / 60),
+        s @ 3600..86_400 => format!("{}h{:02}m", s / 3600, s % 3600 / 60),
+        s => format!("{}d", s / 86_400),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn go_durations_parse() {
+        assert_eq!(parse_span("1m24.37s"), Some(Duration::from_millis(84_370)));
+        assert_eq!(parse_span("52.5µs"), Some(Duration::from_nanos(52_500)));
+        assert_eq!(parse_span("0"), Some(Duration::ZERO));
+        assert_eq!(parse_span("-5s"), None);
+        assert_eq!(parse_span("5"), None);
+    }
+
+    #[test]
+    fn spans_get_coarser() {
+        let written = [48, 161, 300, 850, 11_100, 200_000].map(|s| brief(seconds(s)));
+        assert_eq!(written, ["48s", "2m41s", "5m", "14m", "3h05m", "2d"]);
+    }
+
+    #[test]
+    fn absurd_times_do_not_panic() {
+        let far = Time::from_millis(i64::MAX) + Duration::MAX;
+        assert_eq!(far.clock(), "00:00:00");
+        assert_eq!(Time::from_millis(i64::MIN).since(far), Duration::ZERO);
+        assert_eq!(Time::parse("0001-01-01T00:00:00Z"), None);
+    }
+}

@@ -1,0 +1,44 @@
+//! Single reads that the engine asks the feeds for, and their answers.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Allocation, Key, Listing, Node, Registration, SiteId, Spec, Text, Time};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Want {
+    /// The instances of one service in Nomad's registry.
+    Service(Key),
+    /// A job with its current specification.
+    Job(Key),
+    JobAllocations(Key),
+    /// An allocation with the specification that it runs.
+    Allocation(Text),
+    Node(Text),
+    JobVersions(Key),
+}
+
+/// How soon a want is served, soonest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Pace {
+    /// Part of a full read of a region, so the region's size bounds how many there are.
+    Sync,
+    /// A verdict waits for it. Rate-limited.
+    Prompt,
+    /// Good to know. Rate-limited to a trickle.
+    Background,
+}
+
+/// Everything that is wanted now, most urgent first. A want stays here until the state no longer calls for it.
+pub type Demand = BTreeMap<SiteId, Arc<[(Pace, Want)]>>;
+
+/// A listing with no rows means that the object does not exist.
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Service(Key, Listing<Registration>),
+    Job(Key, Listing<Spec>),
+    JobAllocations(Key, Listing<Allocation>),
+    Allocation(Text, Listing<Allocation>, Option<Spec>),
+    Node(Text, Listing<Node>),
+    JobVersions(Key, Vec<(u64, Time)>),
+}

@@ -1,0 +1,111 @@
+//! The JSON of `check` and `watch`. Fields may be added; none is ever renamed or removed.
+
+use serde_json::{Value, json};
+
+use super::{Line, Status};
+use crate::engine::{Event, Snapshot};
+use crate::model::{Finding, Gap, Provider, Source, Time};
+use crate::rules::Transition;
+use crate::state::Site;
+
+const SCHEMA: u32 = 1;
+
+pub fn look(snapshot: &Snapshot) -> Value {
+    let sites = |provider: Provider| -> Vec<Value> {
+        snapshot
+            .sites()
+            .filter(|(_, each)| each.id.provider == provider)
+            .map(|(_, each)| site(each, snapshot.now))
+            .collect()
+    };
+    json!({
+        "schema": SCHEMA,
+        "at": snapshot.now,
+        "status": Status::of(snapshot).word(),
+        "regions": sites(Provider::Nomad),
+        "datacenters": sites(Provider::Consul),
+        "findings": snapshot.all_findings().map(|each| finding(each)).collect::<Vec<_>>(),
+        "not_checked": snapshot.gaps.iter().map(gap).collect::<Vec<_>>(),
+    })
+}
+
+fn site(site: &Site, now: Time) -> Value {
+    let unread = Source::core(site.id.provider).iter().filter(|source| !site.sight.was_read(**source));
+    let mut value = json!({
+        "cluster": site.id.cluster,
+        "name": site.id.name,
+        "leader": site.raft.leader,
+        "registrations": site.registry.len(),
+        "current": site.sees_core(now).is_ok(),
+        "unread": unread.map(|source| source.label()).collect::<Vec<_>>(),
+    });
+    if site.id.provider == Provider::Nomad {
+        value["allocations"] = json!({"running": site.workload.running});
+    }
+    let (ready, total) = site.node_counts();
+    value["nodes"] = json!({"ready": ready, "total": total});
+    value
+}
+
+fn finding(finding: &Finding) -> Value {
+    let diagnosis = &finding.diagnosis;
+    json!({
+        "id": finding.id,
+        "rule": finding.rule,
+        "severity": diagnosis.severity,
+        "state": finding.standing,
+        "cluster": finding.site.cluster,
+        "region": finding.site.name,
+        "provider": finding.site.provider,
+        "since": finding.since,
+        "summary": diagnosis.summary,
+        "subject": diagnosis.subject,
+        "evidence": diagnosis.evidence,
+        "impact": diagnosis.impact,
+        "next": diagnosis.next,
+        "command": diagnosis.command,
+        "caused_by": finding.cause.as_ref().map(|cause| &cause.finding),
+        "cause_is_likely": finding.cause.as_ref().is_some_and(|cause| cause.likely),
+        "unverified_since": finding.unverified_since,
+    })
+}
+
+fn gap(gap: &Gap) -> Value {
+    json!({
+        "cluster": gap.cluster,
+        "region": gap.site.as_ref().map_or("*", |site| &site.name),
+        "rules": gap.rules,
+        "reason": gap.reason,
+    })
+}
+
+pub fn line(line: &Line, snapshot: &Snapshot, at: Time) -> Value {
+    match line {
+        Line::Event(Event::Synced) => {
+            let not_checked: Vec<_> = snapshot.gaps.iter().map(gap).collect();
+            json!({"at": at, "event": "synced", "not_checked": not_checked})
+        }
+        Line::Event(Event::Finding(transition, each)) => {
+            json!({"at": at, "event": word(*transition), "finding": finding(each)})
+        }
+        Line::Event(Event::Timeline(site, moment)) => json!({
+            "at": moment.at,
+            "event": "timeline",
+            "cluster": site.cluster,
+            "region": site.name,
+            "topic": moment.topic.label(),
+            "severity": moment.severity,
+            "text": moment.text,
+        }),
+        Line::NotChecked(each) => json!({"at": at, "event": "not_checked", "not_checked": [gap(each)]}),
+        Line::CheckedAgain(each) => json!({"at": at, "event": "checked_again", "checked_again": [gap(each)]}),
+    }
+}
+
+pub(super) fn word(transition: Transition) -> &'static str {
+    match transition {
+        Transition::Suspected => "suspected",
+        Transition::Confirmed => "confirmed",
+        Transition::Cleared => "cleared",
+    }
+}

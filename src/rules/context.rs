@@ -1,0 +1,53 @@
+//! What a rule may look at.
+
+use crate::model::{Allocation, Provider, Source, Time, quoted};
+use crate::state::{Blind, Cluster, Site};
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub now: Time,
+    pub cluster: &'a Cluster,
+    pub site: &'a Site,
+}
+
+impl Context<'_> {
+    pub fn is_consul(&self) -> bool {
+        self.site.id.provider == Provider::Consul
+    }
+
+    /// Whether a region's allocations can be trusted. A rule's `needs` cover only its own site.
+    pub fn sees_allocations(&self, region: &Site) -> Result<(), Blind> {
+        region.sees(&[Source::Jobs, Source::Allocations], self.now)
+    }
+
+    /// A command to paste for this site. `words` are ours; `argument` is the cluster's, and gets quoted.
+    pub fn command(&self, words: &str, argument: Option<&str>) -> String {
+        command(self.site, words, None, argument)
+    }
+}
+
+pub fn allocation_command(region: &Site, words: &str, allocation: &Allocation) -> String {
+    command(region, words, Some(&allocation.job.namespace), Some(&allocation.id))
+}
+
+pub fn command(site: &Site, words: &str, namespace: Option<&str>, argument: Option<&str>) -> String {
+    let provider = site.id.provider;
+    let flag = if provider == Provider::Nomad { "region" } else { "datacenter" };
+    let mut parts = vec![format!("{} {words} -{flag}={}", provider.program(), quoted(&site.id.name))];
+    parts.extend(namespace.map(|namespace| format!("-namespace={}", quoted(namespace))));
+    parts.extend(argument.filter(|argument| argument.starts_with('-')).map(|_| "--".to_owned()));
+    parts.extend(argument.map(|argument| quoted(argument).into_owned()));
+    parts.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::east;
+
+    #[test]
+    fn a_name_can_be_neither_shell_syntax_nor_a_flag() {
+        let pasted = command(&Site::new(east()), "job status", Some("a b"), Some("-x;$(id)"));
+        assert_eq!(pasted, "nomad job status -region=east -namespace='a b' -- '-x;$(id)'");
+    }
+}

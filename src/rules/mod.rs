@@ -1,0 +1,81 @@
+//! The rules, and the tracker that turns their verdicts into findings.
+//!
+//! A rule is one file with its prose, its check and its tests. To add one, list it in `RULES`.
+
+mod context;
+mod nodes;
+mod servers;
+mod services;
+mod tracker;
+mod verdict;
+
+use std::time::Duration;
+
+pub use self::context::Context;
+pub use self::tracker::{Tracker, Transition};
+pub use self::verdict::{Verdict, Violation};
+use crate::model::{Key, Provider, Source};
+use crate::state::Unit;
+
+/// In the order of the documentation.
+pub static RULES: &[&Rule] = &[
+    &services::missing::RULE,
+    &services::zero_port::RULE,
+    &services::orphan::RULE,
+    &services::duplicate::RULE,
+    &services::address_mismatch::RULE,
+    &servers::no_leader::RULE,
+    &servers::leader_changed::RULE,
+    &servers::region_unreachable::RULE,
+    &nodes::down::RULE,
+];
+
+const NOMAD: &[Provider] = &[Provider::Nomad];
+const BOTH: &[Provider] = &[Provider::Nomad, Provider::Consul];
+
+pub struct Rule {
+    pub name: &'static str,
+    /// When it holds, in a line.
+    pub meaning: &'static str,
+    pub why: &'static str,
+    pub advice: &'static str,
+    /// What looks the same and raises no alarm.
+    pub quiet: &'static str,
+    /// How long the condition must hold before the finding is confirmed.
+    pub grace: Duration,
+    /// The kinds of site that it judges.
+    pub providers: &'static [Provider],
+    /// While one of these is not current, the rule neither raises nor clears anything in that site.
+    pub needs: &'static [Source],
+    pub check: Check,
+}
+
+/// Site checks run every second. The others run when their job or service changes, or when they ask to.
+pub enum Check {
+    Site(fn(&Context, &mut Verdict)),
+    Job(fn(&Context, &Key, &mut Verdict)),
+    Service(fn(&Context, &Key, &mut Verdict)),
+}
+
+impl Rule {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        RULES.iter().copied().find(|rule| rule.name == name)
+    }
+
+    pub fn of(provider: Provider) -> impl Iterator<Item = &'static Self> {
+        RULES.iter().copied().filter(move |rule| rule.providers.contains(&provider))
+    }
+
+    /// `None` if the rule does not judge that kind of unit.
+    pub fn judge(&self, context: &Context, unit: &Unit) -> Option<Verdict> {
+        let mut verdict = Verdict::default();
+        match (&self.check, unit) {
+            (Check::Site(check), Unit::Site) => check(context, &mut verdict),
+            (Check::Job(check), Unit::Job(key)) | (Check::Service(check), Unit::Service(key)) => {
+                check(context, key, &mut verdict);
+            }
+            _ => return None,
+        }
+        Some(verdict)
+    }
+}

@@ -1,0 +1,94 @@
+//! What the loss of some nodes costs, and what has been made good.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::model::{Allocation, Key, Node, Object, Text, counted, listed, seconds};
+use crate::state::Site;
+
+/// A group that runs fewer allocations than it should.
+pub struct Shortage {
+    pub job: Key,
+    pub left: usize,
+    pub wanted: usize,
+}
+
+pub struct Losses<'a> {
+    pub lost: Vec<&'a Arc<Allocation>>,
+    replaced: usize,
+    blocked: BTreeSet<&'a Key>,
+    pub shortages: Vec<Shortage>,
+}
+
+impl<'a> Losses<'a> {
+    /// What was on these nodes, whether Nomad has marked it lost yet or not.
+    pub fn on(region: &'a Site, nodes: &[&Node]) -> Self {
+        let workload = &region.workload;
+        let mut lost: Vec<_> = nodes
+            .iter()
+            .flat_map(|node| {
+                // Allocations that an earlier outage of the node took are another story.
+                let from = node.down_since().map(|at| at - seconds(5));
+                workload.on_node(&node.id).filter(move |each| {
+                    (each.desired == "run" && !each.is_terminal()) || (each.was_lost() && Some(each.modified) >= from)
+                })
+            })
+            .collect();
+        lost.sort_by_key(|allocation| (&allocation.job, &allocation.name, &allocation.id));
+        let is_serving = |each: &Allocation| each.is_live() && !nodes.iter().any(|node| node.id == each.node);
+        // A replacement may itself have landed on a dead node, so the chain is followed to its end.
+        let is_replaced = |allocation: &&&'a Arc<Allocation>| {
+            let chain =
+                std::iter::successors(Some(**allocation), |each| workload.allocations.get(each.replacement.as_ref()?));
+            chain.take(100).any(|each| is_serving(each))
+        };
+        let groups: BTreeMap<(&Key, &Text), &Arc<Allocation>> =
+            lost.iter().map(|each| ((&each.job, &each.group), *each)).collect();
+        let shortages = groups.keys().filter_map(|(job, group)| {
+            let spec = workload.current_spec(job).filter(|spec| spec.job.kind == "service" && !spec.job.stopped)?;
+            let wanted = usize::try_from(spec.group(group)?.count).ok()?;
+            let left = workload.of_job(job).filter(|each| each.group == **group && is_serving(each)).count();
+            (left < wanted).then(|| Shortage { job: (*job).clone(), left, wanted })
+        });
+        let mut shortages: Vec<_> = shortages.collect();
+        shortages.sort_by_key(|shortage| shortage.left * 100 / shortage.wanted);
+        let waiting = workload.evaluations.iter().filter(|evaluation| evaluation.is_blocked()).map(|each| &each.job);
+        let blocked = waiting.filter(|job| shortages.iter().any(|shortage| shortage.job == **job)).collect();
+        Self { replaced: lost.iter().filter(is_replaced).count(), lost, blocked, shortages }
+    }
+
+    pub fn empties_a_job(&self) -> bool {
+        self.shortages.iter().any(|shortage| shortage.left == 0)
+    }
+
+    /// `14 allocations lost, 12 replaced`
+    pub fn tally(&self) -> String {
+        match self.lost.len() {
+            0 => "no allocation lost".into(),
+            lost => format!("{} lost, {} replaced", counted(lost, "allocation"), self.replaced),
+        }
+    }
+
+    pub fn evidence(&self) -> Vec<String> {
+        let jobs: BTreeSet<_> = self.lost.iter().map(|allocation| &allocation.job).collect();
+        let lost = (!jobs.is_empty()).then(|| format!("{}, of {}", self.tally(), listed(jobs, 8)));
+        let blocked = (!self.blocked.is_empty()).then(|| format!("no node has room for {}", listed(&self.blocked, 8)));
+        lost.into_iter().chain(blocked).collect()
+    }
+
+    /// `api runs 1 of 3, mail runs 0 of 1.`, with `verb` in place of "runs".
+    pub fn impact(&self, verb: &str) -> String {
+        let each =
+            self.shortages.iter().map(|short| format!("{} {verb} {} of {}", short.job, short.left, short.wanted));
+        if self.shortages.is_empty() {
+            "No service job is short of instances.".into()
+        } else {
+            format!("{}.", listed(each, 6))
+        }
+    }
+
+    pub fn related(&self) -> impl Iterator<Item = Object> {
+        let jobs = self.shortages.iter().map(|shortage| Object::Job(shortage.job.clone()));
+        jobs.chain(self.lost.iter().map(|allocation| Object::Allocation(allocation.id.clone())))
+    }
+}

@@ -1,0 +1,4 @@
+//! Rules about Nomad's client nodes.
+
+pub mod down;
+mod losses;

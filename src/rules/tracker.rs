@@ -1,0 +1,191 @@
+//! Owns the life of a finding: suspected, confirmed after its grace and its proofs, held while unseen, cleared.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::verdict::Unknown;
+use super::{Rule, Violation};
+use crate::model::{Cause, Finding, SiteId, Standing, Text, Time, Want, finding_id, seconds};
+use crate::state::Unit;
+
+/// Proofs are asked for this long before the grace ends, so that they add no delay.
+const PROOF_LEAD: Duration = seconds(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transition {
+    Suspected,
+    Confirmed,
+    Cleared,
+}
+
+struct Case {
+    finding: Arc<Finding>,
+    /// Since when it has held without a break in our sight. Blind time does not count as grace.
+    watched_since: Time,
+    began: Option<Time>,
+    grace: Duration,
+    proofs: Vec<(SiteId, Want)>,
+    proofs_asked: Option<Time>,
+    causes: Vec<Cause>,
+}
+
+impl Case {
+    fn due(&self) -> Time {
+        self.began.unwrap_or(self.watched_since) + self.grace
+    }
+
+    fn hold(&mut self, now: Time) {
+        if self.finding.unverified_since.is_none() {
+            Arc::make_mut(&mut self.finding).unverified_since = Some(now);
+        }
+        self.proofs_asked = None;
+    }
+}
+
+#[derive(Default)]
+pub struct Tracker {
+    graces: BTreeMap<String, Duration>,
+    cases: BTreeMap<Text, Case>,
+    /// The findings that each unit's last verdict left open.
+    open: HashMap<(&'static str, SiteId), HashMap<Unit, Vec<Text>>>,
+    opened: Vec<Text>,
+    cleared: Vec<Arc<Finding>>,
+}
+
+impl Tracker {
+    pub fn new(graces: BTreeMap<String, Duration>) -> Self {
+        Self { graces, ..Self::default() }
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
+        self.cases.values().map(|case| &case.finding)
+    }
+
+    pub fn units_with_findings<'a>(&'a self, site: &'a SiteId) -> impl Iterator<Item = &'a Unit> {
+        self.open.iter().filter(move |((_, own), _)| own == site).flat_map(|(_, units)| units.keys())
+    }
+
+    /// Each proof that a suspicion waits for, with its rule and the time from which a read counts.
+    pub fn awaited_proofs(&self) -> impl Iterator<Item = (&'static str, &SiteId, &Want, Time)> {
+        let asking = self.cases.values().filter_map(|case| Some((case, case.proofs_asked?)));
+        asking.flat_map(|(case, asked)| {
+            case.proofs.iter().map(move |(site, want)| (case.finding.rule, site, want, asked))
+        })
+    }
+
+    pub fn record(
+        &mut self,
+        place: (&Rule, &SiteId, &Unit),
+        violations: Vec<Violation>,
+        unknowns: &[Unknown],
+        now: Time,
+    ) {
+        let (rule, site, unit) = place;
+        let key = (rule.name, site.clone());
+        let before = self.open.get_mut(&key).and_then(|units| units.remove(unit)).unwrap_or_default();
+        let mut open: Vec<Text> =
+            violations.into_iter().map(|violation| self.uphold(rule, site, violation, now)).collect();
+        open.sort();
+        open.dedup();
+        let absent: Vec<Text> = before.into_iter().filter(|id| open.binary_search(id).is_err()).collect();
+        for id in absent {
+            let Some(case) = self.cases.get_mut(&id) else { continue };
+            if unknowns.iter().any(|unknown| unknown.covers(&case.finding.diagnosis.subject)) {
+                case.hold(now);
+                open.push(id);
+            } else {
+                self.cleared.extend(self.cases.remove(&id).map(|case| case.finding));
+            }
+        }
+        if !open.is_empty() {
+            self.open.entry(key).or_default().insert(unit.clone(), open);
+        }
+    }
+
+    /// The rule cannot be judged in that site: its findings stand as they are.
+    pub fn hold(&mut self, rule: &Rule, site: &SiteId, now: Time) {
+        for id in self.open.get(&(rule.name, site.clone())).into_iter().flat_map(HashMap::values).flatten() {
+            if let Some(case) = self.cases.get_mut(id) {
+                case.hold(now);
+            }
+        }
+    }
+
+    /// We were not running for a while.
+    pub fn hold_all(&mut self, now: Time) {
+        self.cases.values_mut().for_each(|case| case.hold(now));
+    }
+
+    /// Confirms what is due and proven, links causes, and returns what changed since the last call.
+    pub fn advance(
+        &mut self,
+        now: Time,
+        proven: impl Fn(&SiteId, &Want, Time) -> bool,
+    ) -> Vec<(Transition, Arc<Finding>)> {
+        self.link_causes();
+        let mut transitions: Vec<_> = self.cleared.drain(..).map(|finding| (Transition::Cleared, finding)).collect();
+        for case in self.cases.values_mut() {
+            if case.finding.is_confirmed() || case.finding.unverified_since.is_some() || now + PROOF_LEAD < case.due() {
+                continue;
+            }
+            let asked = *case.proofs_asked.get_or_insert(now);
+            if now >= case.due() && case.proofs.iter().all(|(site, want)| proven(site, want, asked)) {
+                case.proofs_asked = None;
+                Arc::make_mut(&mut case.finding).standing = Standing::Confirmed;
+                transitions.push((Transition::Confirmed, Arc::clone(&case.finding)));
+            }
+        }
+        let opened = self.opened.drain(..).filter_map(|id| self.cases.get(&id)).map(|case| Arc::clone(&case.finding));
+        transitions.extend(opened.filter(|finding| !finding.is_confirmed()).map(|each| (Transition::Suspected, each)));
+        transitions
+    }
+
+    fn uphold(&mut self, rule: &Rule, site: &SiteId, violation: Violation, now: Time) -> Text {
+        let Violation { diagnosis, since, extra_grace, proofs, causes } = violation;
+        let id = finding_id(rule.name, site, &diagnosis.subject);
+        let known = self.cases.remove(&id);
+        let began = since.map(|since| since.min(now));
+        let earlier = known.as_ref().map(|case| &case.finding);
+        let finding = Finding {
+            id: id.clone(),
+            rule: rule.name,
+            site: site.clone(),
+            standing: earlier.map_or(Standing::Suspected, |finding| finding.standing),
+            since: earlier.map_or(now, |finding| finding.since).min(began.unwrap_or(now)),
+            diagnosis,
+            cause: earlier.and_then(|finding| finding.cause.clone()),
+            unverified_since: None,
+        };
+        if known.is_none() {
+            self.opened.push(id.clone());
+        }
+        let watched = known.filter(|case| case.finding.unverified_since.is_none());
+        let case = Case {
+            finding: Arc::new(finding),
+            watched_since: watched.as_ref().map_or(now, |case| case.watched_since),
+            // A server whose clock is ahead of ours must not put the end of the grace off for ever.
+            began: began.filter(|began| *began < now).min(watched.as_ref().map(|case| case.watched_since).or(began)),
+            grace: self.graces.get(rule.name).unwrap_or(&rule.grace).saturating_add(extra_grace),
+            proofs,
+            proofs_asked: watched.and_then(|case| case.proofs_asked),
+            causes,
+        };
+        self.cases.insert(id.clone(), case);
+        id
+    }
+
+    fn link_causes(&mut self) {
+        let cause_of = |case: &Case| case.causes.iter().find(|cause| self.cases.contains_key(&cause.finding)).cloned();
+        let changed = self.cases.iter().map(|(id, case)| (id, case, cause_of(case)));
+        let changed: Vec<_> = changed
+            .filter(|(_, case, cause)| case.finding.cause != *cause)
+            .map(|(id, _, cause)| (id.clone(), cause))
+            .collect();
+        for (id, cause) in changed {
+            if let Some(case) = self.cases.get_mut(&id) {
+                Arc::make_mut(&mut case.finding).cause = cause;
+            }
+        }
+    }
+}

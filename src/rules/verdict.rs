@@ -1,0 +1,57 @@
+//! A rule's answer for one unit. What it neither flags nor calls unknown is clear.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::model::{Cause, Diagnosis, SiteId, Subject, Text, Time, Want};
+
+#[derive(Default)]
+pub struct Verdict {
+    pub violations: Vec<Violation>,
+    pub unknowns: Vec<Unknown>,
+}
+
+#[derive(Default)]
+pub struct Violation {
+    pub diagnosis: Diagnosis,
+    /// The cluster's own time for the start, from which the grace then counts.
+    pub since: Option<Time>,
+    /// Added to the rule's grace.
+    pub extra_grace: Duration,
+    /// Reads that are repeated at the leader before the finding is confirmed, since the stream can lose events.
+    pub proofs: Vec<(SiteId, Want)>,
+    /// The first of these that is an open finding becomes its cause.
+    pub causes: Vec<Cause>,
+}
+
+pub struct Unknown {
+    /// An allocation, node or registration id; `None` for the whole unit.
+    pub about: Option<Text>,
+    pub reason: Text,
+}
+
+impl From<Diagnosis> for Violation {
+    fn from(diagnosis: Diagnosis) -> Self {
+        Self { diagnosis, ..Self::default() }
+    }
+}
+
+impl Verdict {
+    pub fn flag(&mut self, violation: impl Into<Violation>) {
+        self.violations.push(violation.into());
+    }
+
+    pub fn unknown(&mut self, reason: impl fmt::Display) {
+        self.unknowns.push(Unknown { about: None, reason: reason.to_string().into() });
+    }
+
+    pub fn unknown_about(&mut self, id: &Text, reason: impl fmt::Display) {
+        self.unknowns.push(Unknown { about: Some(id.clone()), reason: reason.to_string().into() });
+    }
+}
+
+impl Unknown {
+    pub fn covers(&self, subject: &Subject) -> bool {
+        self.about.as_ref().is_none_or(|id| subject.involves(id))
+    }
+}

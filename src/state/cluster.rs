@@ -1,0 +1,158 @@
+//! One configured cluster: its federated regions, its Consul datacenters, and the joins across them.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use super::{Effects, Moment, Site, Unit};
+use crate::model::{
+    Allocation, Discovery, Failure, Node, Provider, Registration, SiteId, Text, Time, Update, host_of, seconds,
+};
+
+/// What the entry point last said.
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub answered: bool,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub name: Text,
+    /// One for each provider that has an address.
+    pub entries: BTreeMap<Provider, Entry>,
+    /// A site that was once seen stays: a dead region drops out of Nomad's own list.
+    pub sites: BTreeMap<SiteId, Site>,
+    /// Regions and the datacenters that they were seen to use. Many unrelated Consuls are called `dc1`.
+    ties: BTreeSet<(Text, Text)>,
+    /// Units that changed since `take_changes`.
+    changed: BTreeMap<SiteId, HashSet<Unit>>,
+    links_changed: bool,
+    tidied: Time,
+}
+
+impl Cluster {
+    pub fn new(name: Text, providers: impl IntoIterator<Item = Provider>) -> Self {
+        Self {
+            name,
+            entries: providers.into_iter().map(|provider| (provider, Entry::default())).collect(),
+            sites: BTreeMap::new(),
+            ties: BTreeSet::new(),
+            changed: BTreeMap::new(),
+            links_changed: false,
+            tidied: Time::default(),
+        }
+    }
+
+    pub fn sites_of(&self, provider: Provider) -> impl Iterator<Item = &Site> {
+        self.sites.values().filter(move |site| site.id.provider == provider)
+    }
+
+    pub fn site(&self, provider: Provider, name: &Text) -> Option<&Site> {
+        self.sites_of(provider).find(|site| site.id.name == *name)
+    }
+
+    /// The allocation behind an entry of `site`'s registry, and its region.
+    pub fn owner<'a>(&'a self, site: &'a Site, entry: &Registration) -> Option<(&'a Site, &'a Arc<Allocation>)> {
+        let id = entry.allocation.as_ref()?;
+        let find = |region: &'a Site| Some((region, region.workload.allocations.get(id)?));
+        match site.id.provider {
+            Provider::Nomad => find(site),
+            Provider::Consul => self.sites_of(Provider::Nomad).find_map(find),
+        }
+    }
+
+    /// An allocation's entries in its region's registry and in any Consul datacenter.
+    pub fn registrations<'a>(
+        &'a self,
+        region: &'a Site,
+        allocation: &'a Text,
+    ) -> impl Iterator<Item = (&'a Site, &'a Arc<Registration>)> {
+        let registries = std::iter::once(region).chain(self.sites_of(Provider::Consul));
+        registries.flat_map(|site| site.registry.of_allocation(allocation).iter().map(move |entry| (site, entry)))
+    }
+
+    /// The Nomad clients that register with a node of this datacenter.
+    pub fn clients_of<'a>(
+        &'a self,
+        datacenter: &'a Site,
+        consul_node: &'a Text,
+    ) -> impl Iterator<Item = (&'a Site, &'a Arc<Node>)> {
+        let nodes = self.sites_of(Provider::Nomad).flat_map(|site| site.workload.nodes.iter().map(move |n| (site, n)));
+        nodes.filter(move |(_, node)| {
+            node.consul().is_some_and(|link| link.node == *consul_node && link.datacenter == datacenter.id.name)
+        })
+    }
+
+    /// The Consul datacenter that an allocation's node registers with, if it is one of ours.
+    pub fn datacenter_of(&self, region: &Site, allocation: &Allocation) -> Option<&Site> {
+        let link = region.workload.nodes.get(&allocation.node)?.consul();
+        let mut tied = self.ties.iter().filter(|(name, _)| *name == region.id.name).map(|(_, datacenter)| datacenter);
+        self.site(Provider::Consul, tied.find(|name| link.is_none_or(|link| link.datacenter == **name))?)
+    }
+
+    pub fn discover(&mut self, provider: Provider, outcome: Result<Discovery, Failure>) {
+        let entry = self.entries.entry(provider).or_default();
+        entry.answered = true;
+        entry.failure = outcome.as_ref().err().cloned();
+        let Ok(discovery) = outcome else { return };
+        for name in discovery.sites {
+            let id = SiteId { cluster: self.name.clone(), provider, name };
+            self.sites.entry(id.clone()).or_insert_with(|| Site::new(id));
+        }
+        if !discovery.members.is_empty() {
+            for site in self.sites.values_mut().filter(|site| site.id.provider == provider) {
+                site.raft.members = discovery.members.iter().filter(|m| m.site == site.id.name).cloned().collect();
+            }
+        }
+    }
+
+    /// Returns the moments that belong on the timeline.
+    pub fn apply(&mut self, id: &SiteId, update: Update, at: Time) -> Vec<Moment> {
+        let mut effects = Effects::default();
+        self.sites.entry(id.clone()).or_insert_with(|| Site::new(id.clone())).apply(update, at, &mut effects);
+        self.links_changed |= effects.links;
+        self.changed.entry(id.clone()).or_default().extend(effects.units);
+        for site in self.sites.values().filter(|site| site.id == *id || site.id.provider != id.provider) {
+            let entries = effects.allocations.iter().flat_map(|allocation| site.registry.of_allocation(allocation));
+            let owners = effects.registrants.iter().filter_map(|allocation| site.workload.allocations.get(allocation));
+            let services = entries.map(|entry| Unit::Service(entry.service.clone()));
+            let jobs = owners.map(|allocation| Unit::Job(allocation.job.clone()));
+            self.changed.entry(site.id.clone()).or_default().extend(services.chain(jobs));
+        }
+        effects.moments
+    }
+
+    /// The units that changed, and whether everything that joins Nomad to Consul must be judged again.
+    pub fn take_changes(&mut self, now: Time) -> (BTreeMap<SiteId, HashSet<Unit>>, bool) {
+        if now.since(self.tidied) > seconds(60) {
+            self.tidied = now;
+            self.sites.values_mut().for_each(|site| site.forget_old_reads(now));
+        }
+        let relink = std::mem::take(&mut self.links_changed) && self.entries.len() > 1;
+        if relink {
+            self.find_ties();
+        }
+        (std::mem::take(&mut self.changed), relink)
+    }
+
+    fn find_ties(&mut self) {
+        let mut found = Vec::new();
+        for region in self.sites_of(Provider::Nomad) {
+            for datacenter in self.sites_of(Provider::Consul) {
+                if is_tied(region, datacenter) {
+                    found.push((region.id.name.clone(), datacenter.id.name.clone()));
+                }
+            }
+        }
+        self.ties.extend(found);
+    }
+}
+
+/// A client's Consul agent is in the catalog, or one of the region's servers has advertised itself there.
+fn is_tied(region: &Site, datacenter: &Site) -> bool {
+    let mut links = region.workload.nodes.iter().filter_map(|node| node.consul());
+    let registry = &datacenter.registry;
+    let mut agents = registry.services().flat_map(|key| registry.instances(key)).filter(|each| each.is_nomad_agent());
+    links.any(|link| link.datacenter == datacenter.id.name && datacenter.catalog_nodes.contains_key(&link.node))
+        || agents.any(|agent| region.raft.peers.iter().any(|peer| agent.address == host_of(peer)))
+}

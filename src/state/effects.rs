@@ -1,0 +1,26 @@
+//! What an update touched, so that only that is judged again.
+
+use std::collections::HashSet;
+
+use super::Moment;
+use crate::model::{Key, Text};
+
+/// The smallest part of a site that a rule judges at once.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Unit {
+    Site,
+    Job(Key),
+    Service(Key),
+}
+
+#[derive(Debug, Default)]
+pub struct Effects {
+    pub units: HashSet<Unit>,
+    /// Allocations that changed. Their registrations may be in another site.
+    pub allocations: Vec<Text>,
+    /// Allocations whose registrations changed. Their jobs may be in another site.
+    pub registrants: Vec<Text>,
+    /// The pairing of Nomad nodes with Consul nodes changed.
+    pub links: bool,
+    pub moments: Vec<Moment>,
+}

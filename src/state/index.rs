@@ -1,0 +1,38 @@
+//! A one-to-many map.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Index<K: Hash + Eq + Clone, V>(imbl::HashMap<K, Arc<Vec<V>>>);
+
+impl<K: Hash + Eq + Clone, V> Default for Index<K, V> {
+    fn default() -> Self {
+        Self(imbl::HashMap::new())
+    }
+}
+
+impl<K: Hash + Eq + Clone, V: Clone> Index<K, V> {
+    pub fn get(&self, key: &K) -> &[V] {
+        self.0.get(key).map_or(&[], |values| values)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &K> {
+        self.0.keys()
+    }
+
+    pub fn add(&mut self, key: &K, value: V) {
+        match self.0.get_mut(key) {
+            Some(values) => Arc::make_mut(values).push(value),
+            None => drop(self.0.insert(key.clone(), Arc::new(vec![value]))),
+        }
+    }
+
+    pub fn remove(&mut self, key: &K, unwanted: impl Fn(&V) -> bool) {
+        let Some(values) = self.0.get_mut(key) else { return };
+        Arc::make_mut(values).retain(|value| !unwanted(value));
+        if values.is_empty() {
+            self.0.remove(key);
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! What is known of each cluster: tables, indexes, freshness and bounded history.
+//!
+//! The large tables are persistent maps, so a copy for the screen costs next to nothing.
+
+mod cluster;
+mod effects;
+mod expectation;
+mod index;
+mod raft;
+mod registry;
+mod sight;
+mod site;
+mod table;
+mod timeline;
+mod workload;
+
+pub use cluster::Cluster;
+pub use effects::{Effects, Unit};
+pub use expectation::{Roll, matches};
+pub use raft::{Election, Server};
+pub use sight::{Blind, Currency};
+pub use site::Site;
+pub use timeline::{Moment, Timeline, Topic};

@@ -1,0 +1,193 @@
+//! A site's service registrations, by service and by allocation.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::index::Index;
+use super::{Effects, Unit};
+use crate::model::{Key, Listing, Mode, Registration, Text, Time};
+
+/// The instances of one service. Nomad lists them a service at a time, so each pool has indexes of its own.
+#[derive(Clone, Debug, Default)]
+pub struct Pool {
+    /// By node and id.
+    pub instances: Vec<Arc<Registration>>,
+    /// Listed in Nomad's index of names, but its instances have yet to be read.
+    pub unread: bool,
+    /// Read once, but the registry has changed since and there are no events to say where.
+    pub outdated: bool,
+    pub changed: Time,
+    listed_at: u64,
+    /// Ids, deleted ones too, with an event that is newer than that list.
+    newer: BTreeMap<Text, u64>,
+}
+
+impl Pool {
+    fn index_of(&self, id: &Text) -> u64 {
+        self.newer.get(id).map_or(self.listed_at, |index| self.listed_at.max(*index))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Registry {
+    pools: imbl::OrdMap<Key, Arc<Pool>>,
+    by_allocation: Index<Text, Arc<Registration>>,
+    /// The index of the last list of names. It is that of the whole registry.
+    names_listed_at: Option<u64>,
+    unread: imbl::OrdSet<Key>,
+    len: usize,
+}
+
+impl Registry {
+    pub fn pool(&self, service: &Key) -> Option<&Pool> {
+        self.pools.get(service).map(Arc::as_ref)
+    }
+
+    pub fn instances(&self, service: &Key) -> &[Arc<Registration>] {
+        self.pool(service).map_or(&[], |pool| &pool.instances)
+    }
+
+    pub fn services(&self) -> impl Iterator<Item = &Key> {
+        self.pools.keys()
+    }
+
+    pub fn of_allocation(&self, allocation: &Text) -> &[Arc<Registration>] {
+        self.by_allocation.get(allocation)
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn unread(&self) -> impl Iterator<Item = &Key> {
+        self.unread.iter()
+    }
+
+    /// The unread services that a declared name may stand for.
+    pub fn unread_like(&self, namespace: &Text, pattern: &str) -> Option<&Key> {
+        let literal = pattern.split("${").next().unwrap_or_default();
+        let from_there = self.unread.range(Key::new(namespace, literal)..);
+        let mut candidates = from_there.take_while(|key| key.namespace == *namespace && key.name.starts_with(literal));
+        candidates.find(|key| super::matches(pattern, &key.name))
+    }
+
+    pub(super) fn forget_indexes(&mut self) {
+        self.names_listed_at = None;
+        for service in self.services().cloned().collect::<Vec<_>>() {
+            let pool = self.pool_mut(&service);
+            pool.listed_at = 0;
+            pool.newer.clear();
+        }
+    }
+
+    /// Drops services that are gone, and marks as unread those whose instances events have not kept current.
+    pub(super) fn list_names(&mut self, names: Listing<Key>, mode: Mode, at: Time, effects: &mut Effects) {
+        if mode == Mode::Polling && self.names_listed_at > Some(names.index) {
+            self.forget_indexes();
+        }
+        let previous = self.names_listed_at.replace(names.index);
+        let listed: HashSet<Key> = names.rows.into_iter().collect();
+        for service in self.services().filter(|service| !listed.contains(service)).cloned().collect::<Vec<_>>() {
+            self.list(&service, Listing { index: names.index, rows: Vec::new() }, at, effects);
+            if self.pool(&service).is_some_and(|pool| pool.instances.is_empty() && pool.newer.is_empty()) {
+                self.pools.remove(&service);
+            }
+        }
+        for service in listed {
+            if previous.is_none() || !self.pools.contains_key(&service) {
+                self.set_unread(&service, true, effects);
+            } else if mode == Mode::Polling && previous != Some(names.index) {
+                self.pool_mut(&service).outdated = true;
+                effects.units.insert(Unit::Service(service));
+            }
+        }
+    }
+
+    /// A read of one service.
+    pub(super) fn list(&mut self, service: &Key, listing: Listing<Registration>, at: Time, effects: &mut Effects) {
+        self.set_unread(service, false, effects);
+        let pool = self.pool_mut(service);
+        pool.outdated = false;
+        let overtaken = |entry: &Registration| listing.index < pool.index_of(&entry.id);
+        let kept = pool.instances.iter().filter(|entry| overtaken(entry)).cloned();
+        let instances = kept.chain(listing.rows.into_iter().filter(|row| !overtaken(row)).map(Arc::new)).collect();
+        pool.listed_at = pool.listed_at.max(listing.index);
+        pool.newer.retain(|_, index| *index > listing.index);
+        self.fill(service, instances, at, effects);
+    }
+
+    pub(super) fn apply(&mut self, index: u64, entry: Registration, exists: bool, at: Time, effects: &mut Effects) {
+        let service = entry.service.clone();
+        if !self.pools.contains_key(&service) && self.names_listed_at.is_some_and(|listed| index <= listed) {
+            return;
+        }
+        let pool = self.pool_mut(&service);
+        if index < pool.index_of(&entry.id) {
+            return;
+        }
+        pool.newer.insert(entry.id.clone(), index);
+        let mut instances: Vec<_> = pool.instances.iter().filter(|other| other.id != entry.id).cloned().collect();
+        instances.extend(exists.then(|| Arc::new(entry)));
+        self.fill(&service, instances, at, effects);
+    }
+
+    /// A read of Consul's whole catalog.
+    pub(super) fn replace(&mut self, entries: Vec<Registration>, at: Time, effects: &mut Effects) {
+        let mut pools: HashMap<Key, Vec<_>> = self.services().map(|service| (service.clone(), Vec::new())).collect();
+        for entry in entries {
+            pools.entry(entry.service.clone()).or_default().push(Arc::new(entry));
+        }
+        for (service, instances) in pools {
+            self.fill(&service, instances, at, effects);
+            if self.instances(&service).is_empty() {
+                self.pools.remove(&service);
+            }
+        }
+    }
+
+    fn pool_mut(&mut self, service: &Key) -> &mut Pool {
+        Arc::make_mut(self.pools.entry(service.clone()).or_default())
+    }
+
+    fn set_unread(&mut self, service: &Key, unread: bool, effects: &mut Effects) {
+        if std::mem::replace(&mut self.pool_mut(service).unread, unread) != unread {
+            if unread {
+                self.unread.insert(service.clone())
+            } else {
+                self.unread.remove(service)
+            };
+            effects.units.insert(Unit::Service(service.clone()));
+        }
+    }
+
+    fn fill(&mut self, service: &Key, mut instances: Vec<Arc<Registration>>, at: Time, effects: &mut Effects) {
+        fn order(entry: &Registration) -> (&Text, &Text) {
+            (&entry.node, &entry.id)
+        }
+        fn holds(sorted: &[Arc<Registration>], entry: &Arc<Registration>) -> bool {
+            sorted.binary_search_by(|other| order(other).cmp(&order(entry))).is_ok_and(|found| sorted[found] == *entry)
+        }
+        instances.sort_by(|a, b| order(a).cmp(&order(b)));
+        instances.dedup_by(|a, b| a.is_same_entry(b));
+        if instances == self.instances(service) {
+            return;
+        }
+        let pool = self.pool_mut(service);
+        pool.changed = at;
+        let before = std::mem::replace(&mut pool.instances, instances.clone());
+        self.len = self.len - before.len() + instances.len();
+        for gone in before.iter().filter(|entry| !holds(&instances, entry)) {
+            if let Some(allocation) = &gone.allocation {
+                self.by_allocation.remove(allocation, |other| other == gone);
+                effects.registrants.push(allocation.clone());
+            }
+        }
+        for new in instances.iter().filter(|entry| !holds(&before, entry)) {
+            if let Some(allocation) = &new.allocation {
+                self.by_allocation.add(allocation, Arc::clone(new));
+                effects.registrants.push(allocation.clone());
+            }
+        }
+        effects.units.insert(Unit::Service(service.clone()));
+    }
+}

@@ -1,0 +1,159 @@
+//! Whether what we hold of a site is current, and if not, why.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use crate::model::{Failure, FailureKind, Mode, Provider, Source, Time, brief, seconds};
+
+/// Polls come every few seconds; one or two may fail, as a forwarded one does when it meets a dead server.
+const POLL_OVERDUE: Duration = seconds(8);
+/// The stream speaks at least every 30 s, and polled lists and blocking queries return sooner.
+const STREAM_OVERDUE: Duration = seconds(45);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Blind {
+    NotYetRead,
+    Failed(Failure),
+    /// Nothing has come, and no error either: our own machine may have slept.
+    Silent(Duration),
+    NoLeader,
+}
+
+impl fmt::Display for Blind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotYetRead => f.write_str("still being read"),
+            Self::Failed(failure) => failure.fmt(f),
+            Self::Silent(age) => write!(f, "nothing heard for {}", brief(*age)),
+            Self::NoLeader => f.write_str("paused: without a leader the servers' state stands still"),
+        }
+    }
+}
+
+/// How far a site's data can be trusted, in a word or two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Currency {
+    Live,
+    Polled,
+    Loading,
+    /// From a server that has had no leader for this long, as far as we know.
+    Follower(Duration),
+    Old(Duration),
+    Unread,
+}
+
+impl fmt::Display for Currency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Live => f.write_str("live"),
+            Self::Polled => f.write_str("polled"),
+            Self::Loading => f.write_str("loading"),
+            Self::Follower(age) => write!(f, "stale read, {}", brief(*age)),
+            Self::Old(age) => write!(f, "{} old", brief(*age)),
+            Self::Unread => f.write_str("not read"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Freshness {
+    pub last_good: Option<Time>,
+    pub failing: Option<Failure>,
+    /// Waiting for the list that follows a break in the stream.
+    relisting: bool,
+}
+
+#[derive(Clone)]
+pub struct Sight {
+    provider: Provider,
+    sources: BTreeMap<Source, Freshness>,
+    pub mode: Mode,
+}
+
+impl Sight {
+    pub(super) fn new(provider: Provider) -> Self {
+        Self { provider, sources: BTreeMap::new(), mode: Mode::default() }
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = Source> + use<> {
+        let rest: &[Source] = match self.provider {
+            Provider::Nomad => &Source::TABLES,
+            Provider::Consul => &[Source::Services],
+        };
+        [Source::Leadership, Source::Autopilot].into_iter().chain(rest.iter().copied())
+    }
+
+    pub fn of(&self, source: Source) -> Option<&Freshness> {
+        self.sources.get(&source)
+    }
+
+    pub fn was_read(&self, source: Source) -> bool {
+        self.of(source).is_some_and(|freshness| freshness.last_good.is_some())
+    }
+
+    /// The last moment at which the source was known to be current.
+    pub fn current_at(&self, source: Source) -> Option<Time> {
+        let own = self.of(source)?;
+        let followed = self.is_followed(source) && own.failing.is_none() && !own.relisting;
+        let changes = self.of(Source::Changes).and_then(|changes| changes.last_good).filter(|_| followed);
+        own.last_good.map(|listed| listed.max(changes.unwrap_or_default()))
+    }
+
+    pub fn check(&self, source: Source, now: Time) -> Result<(), Blind> {
+        let own = self.sources.get(&source).ok_or(Blind::NotYetRead)?;
+        if matches!(source, Source::Leadership | Source::Autopilot) {
+            let lasting = own.failing.as_ref().is_some_and(|failure| failure.kind == FailureKind::Denied);
+            return own.within(POLL_OVERDUE, now, !lasting);
+        }
+        if let Some(failure) = &own.failing {
+            return Err(Blind::Failed(failure.clone()));
+        }
+        if self.is_followed(source) {
+            self.check(Source::Changes, now)?;
+        } else {
+            own.within(STREAM_OVERDUE, now, false)?;
+        }
+        if own.relisting { Err(Blind::NotYetRead) } else { Ok(()) }
+    }
+
+    /// Every source has answered or failed at least once.
+    pub fn has_settled(&self) -> bool {
+        self.sources().all(|source| self.of(source).is_some_and(|own| own.last_good.is_some() || own.failing.is_some()))
+    }
+
+    fn is_followed(&self, source: Source) -> bool {
+        self.provider == Provider::Nomad && self.mode == Mode::Streaming && Source::TABLES.contains(&source)
+    }
+
+    pub(super) fn succeeded(&mut self, source: Source, at: Time) {
+        self.sources.insert(source, Freshness { last_good: Some(at), failing: None, relisting: false });
+    }
+
+    pub(super) fn failed(&mut self, source: Source, failure: Failure) {
+        self.sources.entry(source).or_default().failing = Some(failure);
+    }
+
+    pub(super) fn await_lists(&mut self) {
+        for source in Source::TABLES {
+            let last_good = self.current_at(source);
+            let freshness = self.sources.entry(source).or_default();
+            freshness.last_good = last_good;
+            freshness.relisting = true;
+        }
+    }
+}
+
+impl Freshness {
+    fn within(&self, limit: Duration, now: Time, forgive_failures: bool) -> Result<(), Blind> {
+        let age = self.last_good.map(|at| now.since(at));
+        let recent = age.is_some_and(|age| age <= limit);
+        match (&self.failing, age) {
+            (Some(_), _) if recent && forgive_failures => Ok(()),
+            (Some(failure), _) => Err(Blind::Failed(failure.clone())),
+            (None, Some(_)) if recent => Ok(()),
+            (None, Some(age)) => Err(Blind::Silent(age)),
+            (None, None) => Err(Blind::NotYetRead),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! What happened when, by the cluster's own timestamps where it has them.
+
+use crate::model::{Allocation, Deployment, Key, Node, Object, Severity, SiteId, TaskEvent, Text, Time};
+
+/// Entries kept of each of the two rings.
+const CAPACITY: usize = 2000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Raft,
+    Node,
+    Job,
+    Task,
+    Finding,
+}
+
+impl Topic {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Raft => "raft",
+            Self::Node => "node",
+            Self::Job => "job",
+            Self::Task => "task",
+            Self::Finding => "finding",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment {
+    pub at: Time,
+    pub topic: Topic,
+    pub text: Text,
+    pub severity: Severity,
+    pub object: Option<Object>,
+}
+
+impl Moment {
+    pub fn new(at: Time, topic: Topic, severity: Severity, text: impl Into<Text>, object: Option<Object>) -> Self {
+        Self { at, topic, text: text.into(), severity, object }
+    }
+
+    pub(super) fn of_node(node: &Node) -> impl Iterator<Item = Self> {
+        node.events().iter().map(|event| {
+            let severity = if event.is_missed_heartbeat() { Severity::Warning } else { Severity::Info };
+            let text = format!("{}: {}", node.name, event.message);
+            Self::new(event.at, Topic::Node, severity, text, Some(Object::Node(node.id.clone())))
+        })
+    }
+
+    pub(super) fn of_job_version(job: &Key, version: u64, submitted: Time) -> Self {
+        let text = format!("{job} version {version} submitted");
+        Self::new(submitted, Topic::Job, Severity::Info, text, Some(Object::Job(job.clone())))
+    }
+
+    pub(super) fn of_deployment(deployment: &Deployment, at: Time) -> Self {
+        let severity = if deployment.status == "failed" { Severity::Warning } else { Severity::Info };
+        let text = format!("{} version {}: {}", deployment.job, deployment.job_version, deployment.description);
+        Self::new(at, Topic::Job, severity, text, Some(Object::Job(deployment.job.clone())))
+    }
+
+    /// What is new in `after`.
+    pub(super) fn of_allocation(before: Option<&Allocation>, after: &Allocation) -> Vec<Self> {
+        let moment = |at: Time, severity: Severity, what: String| {
+            let text = format!("{} {} {what}", after.name, after.id.short());
+            Self::new(at, Topic::Task, severity, text, Some(Object::Allocation(after.id.clone())))
+        };
+        let mut moments = Vec::new();
+        if after.status == "lost" && before.is_none_or(|old| old.status != "lost") {
+            moments.push(moment(after.modified, Severity::Warning, format!("lost with {}", after.node_name)));
+        }
+        for task in after.tasks() {
+            let known = before.and_then(|old| old.task(&task.name)?.events.last()).map(|event| event.at);
+            for event in task.events.iter().filter(|event| Some(event.at) > known) {
+                if let Some(severity) = weight(event) {
+                    moments.push(moment(event.at, severity, format!("{}: {}", task.name, event.message)));
+                }
+            }
+        }
+        moments
+    }
+}
+
+/// `None` for the routine steps of starting and stopping.
+fn weight(event: &TaskEvent) -> Option<Severity> {
+    match &*event.kind {
+        "Received" | "Task Setup" | "Driver" | "Downloading Artifacts" | "Killing" | "Restarting" | "Signaling" => None,
+        "Terminated" if !event.message.starts_with("Exit Code: 0") => Some(Severity::Warning),
+        "Restart Signaled" | "Not Restarting" | "Alloc Unhealthy" => Some(Severity::Warning),
+        kind if kind.contains("Fail") => Some(Severity::Warning),
+        _ => Some(Severity::Info),
+    }
+}
+
+/// Task events have a ring of their own, so that a restart storm cannot push out the election that began it.
+#[derive(Clone, Default)]
+pub struct Timeline {
+    tasks: imbl::OrdSet<(Moment, SiteId)>,
+    others: imbl::OrdSet<(Moment, SiteId)>,
+}
+
+impl Timeline {
+    /// Whether the entry is new, and recent enough to keep.
+    pub fn add(&mut self, site: &SiteId, moment: &Moment) -> bool {
+        let ring = if moment.topic == Topic::Task { &mut self.tasks } else { &mut self.others };
+        if ring.len() >= CAPACITY && ring.get_min().is_some_and(|(oldest, _)| moment <= oldest) {
+            return false;
+        }
+        let added = ring.insert((moment.clone(), site.clone())).is_none();
+        if ring.len() > CAPACITY {
+            ring.remove_min();
+        }
+        added
+    }
+
+    pub fn newest_first(&self) -> impl Iterator<Item = &(Moment, SiteId)> {
+        let (mut tasks, mut others) = (self.tasks.iter().rev().peekable(), self.others.iter().rev().peekable());
+        std::iter::from_fn(move || if tasks.peek() > others.peek() { tasks.next() } else { others.next() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::east;
+
+    #[test]
+    fn a_task_storm_keeps_the_election() {
+        let at = |millis, topic| Moment::new(Time::from_millis(millis), topic, Severity::Info, "", None);
+        let mut timeline = Timeline::default();
+        assert!(timeline.add(&east(), &at(1, Topic::Raft)));
+        assert!(!timeline.add(&east(), &at(1, Topic::Raft)));
+        for millis in 2..5000 {
+            timeline.add(&east(), &at(millis, Topic::Task));
+        }
+        let kept: Vec<_> = timeline.newest_first().map(|(moment, _)| moment.clone()).collect();
+        assert_eq!(kept.len(), CAPACITY + 1);
+        assert_eq!((&kept[0], &kept[CAPACITY]), (&at(4999, Topic::Task), &at(1, Topic::Raft)));
+    }
+}

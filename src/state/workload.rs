@@ -1,0 +1,239 @@
+//! A Nomad region's nodes, jobs and allocations, with the joins between them.
+
+use std::sync::Arc;
+
+use super::index::Index;
+use super::table::{Edit, Row, Table};
+use super::{Effects, Moment, Unit};
+use crate::model::{Allocation, Deployment, Evaluation, Job, Key, Listing, Node, Spec, Text, Time};
+
+#[derive(Clone, Default)]
+pub struct Workload {
+    pub nodes: Table<Node>,
+    pub jobs: Table<Job>,
+    pub allocations: Table<Allocation>,
+    /// Only unfinished and failed ones.
+    pub evaluations: Table<Evaluation>,
+    pub deployments: Table<Deployment>,
+    /// Jobs that were stopped or purged, until a read tells which. A purge takes the allocations without an event.
+    pub deregistered: imbl::HashMap<Key, Time>,
+    /// Jobs whose older versions are on the timeline.
+    pub histories: imbl::HashSet<Key>,
+    /// How many allocations are running, and how many are meant to.
+    pub running: usize,
+    pub wanted: usize,
+    specs: Index<Key, Arc<Spec>>,
+    by_job: Index<Key, Text>,
+    by_node: Index<Text, Text>,
+}
+
+impl Workload {
+    pub fn of_job<'a>(&'a self, job: &Key) -> impl Iterator<Item = &'a Arc<Allocation>> + use<'a> {
+        self.by_job.get(job).iter().filter_map(|id| self.allocations.get(id))
+    }
+
+    pub fn on_node<'a>(&'a self, node: &Text) -> impl Iterator<Item = &'a Arc<Allocation>> + use<'a> {
+        self.by_node.get(node).iter().filter_map(|id| self.allocations.get(id))
+    }
+
+    /// Listed jobs, and those known only through their allocations.
+    pub fn job_keys(&self) -> impl Iterator<Item = &Key> {
+        let unlisted = self.by_job.keys().filter(|key| self.jobs.get(key).is_none());
+        self.jobs.iter().map(|job| &job.key).chain(unlisted)
+    }
+
+    pub fn ready_nodes(&self) -> usize {
+        self.nodes.iter().filter(|node| node.is_ready()).count()
+    }
+
+    pub fn current_spec(&self, key: &Key) -> Option<&Arc<Spec>> {
+        let job = self.jobs.get(key)?;
+        self.specs.get(key).iter().find(|spec| spec.job.spec_index == job.spec_index)
+    }
+
+    /// The version that the allocation runs, which beside a canary is not the current one.
+    pub fn spec_of(&self, allocation: &Allocation) -> Option<&Arc<Spec>> {
+        self.specs.get(&allocation.job).iter().find(|spec| Some(spec.version) == allocation.job_version)
+    }
+
+    pub fn latest_deployment(&self, job: &Key) -> Option<&Arc<Deployment>> {
+        self.deployments.iter().filter(|each| each.job == *job).max_by_key(|each| each.create_index)
+    }
+
+    pub(super) fn forget_indexes(&mut self) {
+        self.nodes.forget_indexes();
+        self.jobs.forget_indexes();
+        self.allocations.forget_indexes();
+        self.evaluations.forget_indexes();
+        self.deployments.forget_indexes();
+    }
+
+    pub(super) fn nodes_edited(&mut self, edits: impl IntoIterator<Item = Edit<Node>>, effects: &mut Effects) {
+        for Edit { before, after } in edits {
+            effects.units.insert(Unit::Site);
+            effects.links = true;
+            if let Some(node) = after.as_ref().or(before.as_ref()) {
+                for allocation in self.on_node(&node.id) {
+                    effects.units.insert(Unit::Job(allocation.job.clone()));
+                    effects.allocations.push(allocation.id.clone());
+                }
+            }
+            effects.moments.extend(after.iter().flat_map(|node| Moment::of_node(node)));
+        }
+    }
+
+    pub(super) fn jobs_edited(&mut self, edits: impl IntoIterator<Item = Edit<Job>>, effects: &mut Effects) {
+        for Edit { before, after } in edits {
+            let Some(job) = after.as_ref().or(before.as_ref()) else { continue };
+            // A job that is purged and submitted again counts its versions from 0 again.
+            let incarnation = after.as_ref().map(|job| job.create_index);
+            self.specs.remove(&job.key, |spec| Some(spec.job.create_index) != incarnation);
+            if after.is_none() {
+                self.histories.remove(&job.key);
+            }
+            self.touch_job(&job.key, effects);
+        }
+    }
+
+    pub(super) fn allocations_edited(
+        &mut self,
+        edits: impl IntoIterator<Item = Edit<Allocation>>,
+        effects: &mut Effects,
+    ) {
+        let is_wanted = |allocation: &Allocation| allocation.desired == "run" && !allocation.is_terminal();
+        for Edit { before, after } in edits {
+            let placement = |row: &Option<Arc<Allocation>>| row.as_ref().map(|a| (a.job.clone(), a.node.clone()));
+            let moved = placement(&before) != placement(&after);
+            if let Some(old) = &before {
+                self.running -= usize::from(old.is_running());
+                self.wanted -= usize::from(is_wanted(old));
+                if moved {
+                    self.by_job.remove(&old.job, |id| *id == old.id);
+                    self.by_node.remove(&old.node, |id| *id == old.id);
+                    effects.units.insert(Unit::Job(old.job.clone()));
+                    effects.allocations.push(old.id.clone());
+                }
+            }
+            if let Some(new) = &after {
+                self.running += usize::from(new.is_running());
+                self.wanted += usize::from(is_wanted(new));
+                if moved {
+                    self.by_job.add(&new.job, new.id.clone());
+                    self.by_node.add(&new.node, new.id.clone());
+                }
+                effects.units.insert(Unit::Job(new.job.clone()));
+                effects.allocations.push(new.id.clone());
+                effects.moments.extend(Moment::of_allocation(before.as_deref(), new));
+            }
+        }
+    }
+
+    pub(super) fn set_job(&mut self, index: u64, key: &Key, spec: Option<Spec>, effects: &mut Effects) {
+        let edit = self.jobs.set(index, key, spec.as_ref().map(|spec| spec.job.clone()));
+        self.jobs_edited(edit, effects);
+        if let Some(spec) = spec {
+            self.learn_spec(spec, effects);
+        }
+    }
+
+    pub(super) fn set_job_allocations(&mut self, job: &Key, listing: Listing<Allocation>, effects: &mut Effects) {
+        let edits = self.allocations.merge(listing, self.by_job.get(job).iter().cloned());
+        self.allocations_edited(edits, effects);
+    }
+
+    pub(super) fn learn_spec(&mut self, spec: Spec, effects: &mut Effects) {
+        let key = spec.job.key.clone();
+        let listed = self.jobs.get(&key).map(|job| (job.create_index, job.spec_index));
+        if listed.is_some_and(|(create_index, _)| spec.job.create_index < create_index) {
+            return;
+        }
+        let is_current = |known: &Spec| listed.is_some_and(|(_, current)| current == known.job.spec_index);
+        let settled = |known: &Spec| known.job.spec_index == spec.job.spec_index || is_current(known);
+        if self.specs.get(&key).iter().any(|known| known.version == spec.version && settled(known)) {
+            return;
+        }
+        effects.moments.push(Moment::of_job_version(&key, spec.version, spec.job.submitted));
+        let in_use: Vec<_> = self.of_job(&key).filter(|a| !a.is_terminal()).map(|a| a.job_version).collect();
+        self.specs.remove(&key, |known| {
+            let needed = is_current(known)
+                || in_use.iter().any(|version| version.is_none_or(|version| version == known.version));
+            known.version == spec.version || !needed
+        });
+        self.specs.add(&key, Arc::new(spec));
+        self.touch_job(&key, effects);
+    }
+
+    /// Returns the deployment if its status changed.
+    pub(super) fn set_deployment(&mut self, index: u64, deployment: Deployment) -> Option<Arc<Deployment>> {
+        let Edit { before, after } = self.deployments.set(index, &deployment.id.clone(), Some(deployment))?;
+        after.filter(|after| before.is_some_and(|before| before.status != after.status))
+    }
+
+    pub(super) fn touch_job(&self, job: &Key, effects: &mut Effects) {
+        effects.units.insert(Unit::Job(job.clone()));
+        effects.allocations.extend(self.by_job.get(job).iter().cloned());
+    }
+}
+
+impl Row for Node {
+    type Id = Text;
+
+    fn id(&self) -> &Text {
+        &self.id
+    }
+
+    fn inherit(&mut self, older: &Self) {
+        match &mut self.detail {
+            // After a change of status the old events would mislead, so the detail is left to be read again.
+            None if (&self.status, self.eligible, self.draining) == (&older.status, older.eligible, older.draining) => {
+                self.detail.clone_from(&older.detail);
+            }
+            // A client drops these attributes while its Consul agent is away, which is when they matter.
+            Some(detail) if detail.consul.is_none() => detail.consul = older.consul().cloned(),
+            _ => {}
+        }
+    }
+}
+
+impl Row for Allocation {
+    type Id = Text;
+
+    fn id(&self) -> &Text {
+        &self.id
+    }
+
+    fn inherit(&mut self, older: &Self) {
+        self.plan_index = self.plan_index.max(older.plan_index);
+        if self.job_version.is_none() && older.modify_index >= self.plan_index {
+            self.job_version = older.job_version;
+        }
+        self.ports = self.ports.take().or_else(|| older.ports.clone());
+        if self.tasks.is_none() && older.modify_index >= self.modify_index {
+            self.tasks.clone_from(&older.tasks);
+        }
+    }
+}
+
+impl Row for Job {
+    type Id = Key;
+
+    fn id(&self) -> &Key {
+        &self.key
+    }
+}
+
+impl Row for Evaluation {
+    type Id = Text;
+
+    fn id(&self) -> &Text {
+        &self.id
+    }
+}
+
+impl Row for Deployment {
+    type Id = Text;
+
+    fn id(&self) -> &Text {
+        &self.id
+    }
+}

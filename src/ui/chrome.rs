@@ -1,0 +1,100 @@
+//! The header and the footer, which every screen shares.
+
+use std::collections::BTreeSet;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Paragraph, Wrap};
+
+use super::View;
+use super::commands::Command;
+use super::theme::Tone;
+use crate::model::{Severity, Text, listed};
+
+/// Smaller than the 80x24 that the screens are laid out for, but still of use in a split pane.
+const SMALLEST: (u16, u16) = (50, 12);
+
+/// What the header says that no snapshot holds.
+#[derive(Default)]
+pub struct Banner {
+    pub demo: bool,
+    /// Names of clusters.
+    pub read_only: Vec<Text>,
+    pub namespaces: BTreeSet<Text>,
+}
+
+pub fn too_small(frame: &mut Frame) -> bool {
+    let area = frame.area();
+    let too_small = area.width < SMALLEST.0 || area.height < SMALLEST.1;
+    if too_small {
+        let text =
+            format!("This window is {}x{}; nomadscope needs {}x{}.", area.width, area.height, SMALLEST.0, SMALLEST.1);
+        frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }), area);
+    }
+    too_small
+}
+
+pub(super) fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View) {
+    let snapshot = &view.snapshot;
+    let mut left = vec![Span::styled(" nomadscope ", Tone::Accent.badge())];
+    let mut badge = |text: String, tone: Tone| left.extend([Span::raw(" "), Span::styled(text, tone.badge())]);
+    if banner.demo {
+        badge(" DEMO ".into(), Tone::Caution);
+    }
+    match banner.read_only.len() {
+        0 => {}
+        count if count == snapshot.clusters.len() => badge(" READ-ONLY ".into(), Tone::Good),
+        _ => badge(format!(" READ-ONLY: {} ", listed(&banner.read_only, 2)), Tone::Good),
+    }
+    let place = match &view.scope {
+        Some(site) => format!("{} › {site}", site.cluster),
+        None => listed(snapshot.clusters.iter().map(|cluster| &cluster.name), 3),
+    };
+    left.push(Span::styled(format!(" {place}"), Tone::Strong));
+    if !banner.namespaces.is_empty() {
+        left.push(Span::styled(format!("  ns:{}", listed(&banner.namespaces, 2)), Tone::Faint));
+    }
+    frame.render_widget(Line::from(left), area);
+
+    let mut right = vec![Span::raw(" ")];
+    for (severity, word) in [(Severity::Critical, "critical"), (Severity::Warning, "warning")] {
+        let count = snapshot.confirmed(severity);
+        right.extend((count > 0).then(|| Span::styled(format!("{count} {word}  "), Tone::from(severity))));
+    }
+    right.extend(match () {
+        () if !snapshot.synced => Some(Span::styled("loading  ", Tone::Faint)),
+        () if !snapshot.sees_everything() => Some(Span::styled("partly blind  ", Tone::Caution)),
+        () => (right.len() == 1).then(|| Span::styled("no alarms  ", Tone::Good)),
+    });
+    right.push(Span::raw(format!("{}Z ", snapshot.now.clock())));
+    let right = Line::from(right);
+    let width = u16::try_from(right.width()).unwrap_or(u16::MAX).min(area.width);
+    let corner = Rect { x: area.right() - width, width, ..area };
+    frame.render_widget(ratatui::widgets::Clear, corner);
+    frame.render_widget(right, corner);
+}
+
+/// Keys give way from the end of `commands`, but the way out always shows.
+pub(super) fn footer(frame: &mut Frame, area: Rect, commands: &[Command], at_top: bool) {
+    let hint = |command: &Command| {
+        let binding = command.binding()?;
+        Some([
+            Span::styled(format!(" {}", binding.keys), Tone::Accent),
+            Span::styled(format!(" {} ", binding.label), Tone::Faint),
+        ])
+    };
+    let way_out = if at_top { Command::Leave } else { Command::Back };
+    let (help, others): (Vec<Command>, Vec<Command>) = commands.iter().partition(|command| **command == Command::Help);
+    let last: Vec<Span> = help.iter().chain([&way_out]).filter_map(hint).flatten().collect();
+    let mut room = usize::from(area.width).saturating_sub(last.iter().map(Span::width).sum());
+    let fitting = others.iter().filter_map(hint).map_while(|spans| {
+        room = room.checked_sub(spans.iter().map(Span::width).sum())?;
+        Some(spans)
+    });
+    frame.render_widget(fitting.flatten().chain(last).collect::<Line>(), area);
+}
+
+pub(super) fn notice(frame: &mut Frame, area: Rect, text: &str) {
+    frame.render_widget(Line::styled(format!(" {text}"), Tone::Accent), area);
+}

@@ -1,0 +1,76 @@
+//! `:jobs`
+
+use std::sync::Arc;
+
+use super::Origin;
+use crate::model::{Job, Object, Source};
+use crate::state::Site;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::table::{Column, Row, column};
+use crate::ui::{Target, View};
+
+pub struct JobRow {
+    origin: Arc<Origin>,
+    job: Arc<Job>,
+    version: Option<u64>,
+    /// Counted from the allocations, since Nomad's own summaries drift. `None` while those are unread.
+    running: Option<usize>,
+    /// Only a service job has a count that should be running.
+    wanted: Option<usize>,
+}
+
+impl JobRow {
+    fn new(origin: &Arc<Origin>, site: &Site, job: &Arc<Job>) -> Self {
+        let spec = site.workload.current_spec(&job.key);
+        let counts = spec
+            .filter(|_| job.kind == "service" && !job.stopped)
+            .map(|spec| spec.groups.iter().map(|group| group.count));
+        let running = site.workload.of_job(&job.key).filter(|allocation| allocation.is_running()).count();
+        Self {
+            origin: Arc::clone(origin),
+            job: Arc::clone(job),
+            version: spec.map(|spec| spec.version),
+            running: site.sight.was_read(Source::Allocations).then_some(running),
+            wanted: counts.and_then(|counts| counts.fold(0, u64::saturating_add).try_into().ok()),
+        }
+    }
+}
+
+impl Row for JobRow {
+    const TITLE: &str = "JOBS";
+    const COLUMNS: &[Column<Self>] = &[
+        column("JOB", 0, |row, _| Cell::text(&row.job.key.name)),
+        column("NAMESPACE", 2, |row, _| Cell::text(&row.job.key.namespace)),
+        column("REGION", 1, |row, _| Cell::text(&row.origin.label)),
+        column("TYPE", 4, |row, _| {
+            if row.job.is_parent { Cell::text(format!("{} parent", row.job.kind)) } else { Cell::text(&row.job.kind) }
+        }),
+        column("STATUS", 0, |row, _| {
+            if row.job.stopped { Cell::text("stopped").toned(Tone::Faint) } else { Cell::status(&row.job.status) }
+        }),
+        column("RUNNING", 0, |row, _| {
+            row.running
+                .map(|running| row.wanted.map_or(Cell::number(running), |wanted| Cell::share(running, wanted)))
+                .into()
+        }),
+        column("VERSION", 5, |row, _| row.version.map(Cell::number).into()),
+        column("SUBMITTED", 3, |row, _| Cell::age(row.job.submitted)),
+    ];
+
+    fn collect(view: &View) -> Vec<Self> {
+        let mut rows = Vec::new();
+        for (_, site) in view.sites() {
+            let origin = Origin::of(site, view);
+            rows.extend(site.workload.jobs.iter().map(|job| Self::new(&origin, site, job)));
+        }
+        rows.sort_by_cached_key(|row| {
+            (row.running >= row.wanted, row.job.is_dead(), row.job.key.name.clone(), row.origin.label.clone())
+        });
+        rows
+    }
+
+    fn target(&self) -> Target {
+        Target::new(&self.origin.id, Object::Job(self.job.key.clone()))
+    }
+}

@@ -1,0 +1,108 @@
+//! The views that are one table. Each file says what a row is and which columns it has.
+
+mod allocations;
+mod gaps;
+mod jobs;
+mod nodes;
+mod servers;
+mod services;
+mod timeline;
+
+use std::sync::Arc;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+pub use self::allocations::AllocationRow;
+pub use self::gaps::GapRow;
+pub use self::jobs::JobRow;
+pub use self::nodes::{NodeRow, node_status};
+pub use self::servers::{ServerRow, server_health, server_role};
+pub use self::services::ServiceRow;
+pub use self::timeline::MomentRow;
+use super::Screen;
+use crate::model::{SiteId, Text, listed};
+use crate::state::{Currency, Site};
+use crate::ui::commands::Command;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::table::{Row, Table};
+use crate::ui::widgets::{fit, lines, section, split_top};
+use crate::ui::{Target, View};
+
+/// The site that a row is in, shared among its rows.
+pub struct Origin {
+    pub id: SiteId,
+    pub label: Text,
+}
+
+impl Origin {
+    fn of(site: &Site, view: &View) -> Arc<Self> {
+        Arc::new(Self { id: site.id.clone(), label: view.snapshot.label(&site.id).into() })
+    }
+}
+
+pub struct List<R>(Table<R>);
+
+impl<R> Default for List<R> {
+    fn default() -> Self {
+        Self(Table::default())
+    }
+}
+
+/// Names the sites whose rows are old or absent, so that no table passes for current.
+pub fn caveat(view: &View) -> Option<String> {
+    let currencies = view.sites().map(|(_, site)| (site, site.currency(view.snapshot.now)));
+    let behind = currencies.filter(|(_, currency)| !matches!(currency, Currency::Live | Currency::Polled));
+    let unreached = view.gaps().filter(|gap| gap.site.is_none()).map(|gap| view.snapshot.describe(gap));
+    let all = behind.map(|(site, currency)| format!("{}: {currency}", view.snapshot.label(&site.id))).chain(unreached);
+    Some(listed(all, 4)).filter(|text| !text.is_empty())
+}
+
+impl<R: Row> Screen for List<R> {
+    fn refresh(&mut self, view: &View) {
+        self.0.refresh(view);
+    }
+
+    fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
+        let mut body = section(frame, area, R::TITLE, Tone::Accent, &self.0.count());
+        if let Some(caveat) = caveat(view) {
+            let (first, rest) = split_top(body, 1);
+            frame.render_widget(Line::styled(fit(&format!(" ! {caveat}"), area.width.into()), Tone::Caution), first);
+            body = rest;
+        }
+        if self.0.len() > 0 {
+            return self.0.draw(frame, body, view, true);
+        }
+        let text = match (self.0.is_filtered(), &view.scope) {
+            (true, _) => " Nothing matches. esc clears the filter.",
+            (false, Some(_)) => " Nothing to show in this region. 0 shows all regions.",
+            (false, None) => " Nothing to show.",
+        };
+        lines(frame, body, [Line::default(), Line::styled(text, Tone::Faint)]);
+    }
+
+    fn commands(&self) -> &'static [Command] {
+        &[
+            Command::Open,
+            Command::Filter,
+            Command::GoTo,
+            Command::Sort,
+            Command::Region(1),
+            Command::Copy,
+            Command::Help,
+        ]
+    }
+
+    fn perform(&mut self, command: Command) {
+        self.0.perform(command);
+    }
+
+    fn filter(&mut self, words: &str) -> bool {
+        self.0.filter(words)
+    }
+
+    fn selection(&self) -> Option<Target> {
+        self.0.selected().map(Row::target)
+    }
+}

@@ -1,0 +1,86 @@
+//! The findings panel, and what it says when there are none.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use crate::engine::{Ranked, coverage};
+use crate::model::{Object, counted};
+use crate::rules::RULES;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::table::{Column, Row, Table, column};
+use crate::ui::widgets::{labelled, lines, section};
+use crate::ui::{Target, View};
+
+pub struct FindingRow(pub Ranked);
+
+impl Row for FindingRow {
+    const TITLE: &str = "FINDINGS";
+    const COLUMNS: &[Column<Self>] = &[
+        column("", 0, |Self(Ranked { finding, .. }), _| {
+            Cell::text(if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?" }).toned(&**finding)
+        }),
+        column("RULE", 0, |Self(Ranked { finding, depth }), _| {
+            let branch = depth.checked_sub(1).map(|above| format!("{}└ ", " ".repeat(above))).unwrap_or_default();
+            Cell::text(format!("{branch}{}", finding.rule)).toned(&**finding)
+        }),
+        column("REGION", 1, |Self(Ranked { finding, .. }), snapshot| {
+            Cell::text(snapshot.label(&finding.site)).toned(Tone::Faint)
+        }),
+        column("FOR", 2, |Self(Ranked { finding, .. }), _| Cell::age(finding.since).toned(Tone::Faint)),
+        column("SUMMARY", 0, |Self(Ranked { finding, .. }), _| {
+            let old = if finding.unverified_since.is_some() { "(old) " } else { "" };
+            let tone = if finding.is_confirmed() && old.is_empty() { Tone::Plain } else { Tone::Faint };
+            Cell::text(format!("{old}{}", finding.diagnosis.summary)).toned(tone)
+        }),
+    ];
+
+    fn collect(view: &View) -> Vec<Self> {
+        // What the first look suspects was there before we were, and is likely why the console was opened.
+        let is_shown = |ranked: &&Ranked| {
+            let finding = &ranked.finding;
+            view.covers(&finding.site)
+                && (finding.is_confirmed() || view.snapshot.first_look.is_none_or(|at| finding.since <= at))
+        };
+        view.snapshot.findings.iter().filter(is_shown).cloned().map(Self).collect()
+    }
+
+    fn target(&self) -> Target {
+        Target::new(&self.0.finding.site, Object::Finding(self.0.finding.id.clone()))
+    }
+}
+
+pub fn draw(table: &mut Table<FindingRow>, frame: &mut Frame, area: Rect, view: &View) {
+    let suspected = view.snapshot.all_findings().filter(|each| !each.is_confirmed() && view.covers(&each.site)).count();
+    let count = (table.len() > 0 || table.is_filtered()).then(|| table.count());
+    let watched = (suspected > 0).then(|| format!("({} being watched)", counted(suspected, "suspicion")));
+    let note = count.into_iter().chain(watched).collect::<Vec<_>>().join(" ");
+    let body = section(frame, area, FindingRow::TITLE, Tone::Accent, &note);
+    if table.len() > 0 {
+        return table.draw(frame, body, view, false);
+    }
+    let text = quiet_day(view, table.is_filtered())
+        .into_iter()
+        .flat_map(|(text, tone)| labelled("", 0, &text, tone, body.width));
+    lines(frame, body, text);
+}
+
+fn quiet_day(view: &View, filtered: bool) -> Vec<(String, Tone)> {
+    let snapshot = &view.snapshot;
+    let seen = || view.sites().map(|(_, site)| site).filter(|site| site.sees_core(snapshot.now).is_ok());
+    let is_judged = |site: &crate::state::Site, rule: &&&crate::rules::Rule| {
+        rule.providers.contains(&site.id.provider) && site.sees(rule.needs, snapshot.now).is_ok()
+    };
+    let rules = RULES.iter().filter(|rule| seen().any(|site| is_judged(site, rule))).count();
+    let checked = (format!("Checked {} against {rules} rules.", coverage(seen())), Tone::Faint);
+    let verdict = match () {
+        () if filtered => return vec![("Nothing matches. esc clears the filter.".into(), Tone::Faint)],
+        () if !snapshot.synced => return vec![("Taking the first look…".into(), Tone::Faint)],
+        () if seen().next().is_none() => {
+            return vec![("Nothing could be checked. NOT CHECKED says why.".into(), Tone::Bad)];
+        }
+        () if view.gaps().next().is_some() => ("No findings in what could be checked.".into(), Tone::Caution),
+        () => ("✓ Nothing is wrong.".into(), Tone::Good),
+    };
+    vec![verdict, checked]
+}

@@ -1,0 +1,73 @@
+//! Shows a page. The cursor steps from link to link, and past the last one the page scrolls.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::Screen;
+use crate::ui::commands::{Command, Motion};
+use crate::ui::theme::Tone;
+use crate::ui::widgets::page::Page;
+use crate::ui::widgets::{lines, section};
+use crate::ui::{Target, View};
+
+#[derive(Default)]
+pub struct Pager {
+    page: Page,
+    link: usize,
+    top: usize,
+    /// From the last frame: the line of each link, the lines on screen, and the greatest useful `top`.
+    link_lines: Vec<usize>,
+    height: usize,
+    last_top: usize,
+}
+
+impl Pager {
+    pub fn of(page: Page) -> Self {
+        Self { page, ..Self::default() }
+    }
+
+    /// Keeps the cursor on the same link.
+    pub fn replace(&mut self, page: Page) {
+        let selected = self.selection().filter(|selected| page.links().nth(self.link) != Some(selected));
+        let moved = selected.and_then(|selected| page.links().position(|link| *link == selected));
+        self.link = moved.unwrap_or(self.link).min(page.links().count().saturating_sub(1));
+        self.page = page;
+    }
+
+    fn is_visible(&self, link: usize) -> bool {
+        self.link_lines.get(link).is_some_and(|line| (self.top..self.top + self.height).contains(line))
+    }
+}
+
+impl Screen for Pager {
+    fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
+        let (text, link_lines) = self.page.lay_out(area.width, view.snapshot.now, self.link);
+        self.link_lines = link_lines;
+        self.height = usize::from(area.height).saturating_sub(1);
+        self.last_top = text.len().saturating_sub(self.height);
+        self.top = self.top.min(self.last_top);
+        let more = if self.top < self.last_top { "↓ more" } else { "" };
+        let body = section(frame, area, &self.page.title, Tone::Accent, more);
+        lines(frame, body, text.into_iter().skip(self.top));
+    }
+
+    fn commands(&self) -> &'static [Command] {
+        &[Command::Move(Motion::Down), Command::Move(Motion::Up), Command::GoTo]
+    }
+
+    fn perform(&mut self, command: Command) {
+        let Command::Move(motion) = command else { return };
+        let next = motion.apply(self.link, self.height, self.link_lines.len().saturating_sub(1));
+        let is_step = matches!(motion, Motion::Up | Motion::Down);
+        if !(is_step && next != self.link && self.is_visible(next)) {
+            self.top = motion.apply(self.top, self.height, self.last_top);
+        }
+        let mut visible = (0..self.link_lines.len()).filter(|link| self.is_visible(*link));
+        self.link =
+            if self.is_visible(next) { next } else { visible.find(|link| *link >= self.link).unwrap_or(self.link) };
+    }
+
+    fn selection(&self) -> Option<Target> {
+        self.page.links().nth(self.link).cloned()
+    }
+}

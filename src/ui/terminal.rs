@@ -1,0 +1,67 @@
+//! Takes the terminal, runs the event loop, and gives the terminal back however the program ends.
+
+use std::io::{self, stdout};
+use std::sync::Arc;
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, EventStream};
+use crossterm::{cursor, execute};
+use futures_util::{FutureExt, StreamExt};
+use tokio::sync::watch;
+
+use super::app::{App, Request};
+use crate::engine::Snapshot;
+
+/// As the Rust runtime exits after a panic.
+const PANICKED: i32 = 101;
+
+struct Restore;
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        let _ = execute!(stdout(), DisableBracketedPaste, cursor::Show);
+        let _ = ratatui::try_restore();
+    }
+}
+
+pub async fn run(
+    mut app: App,
+    mut snapshots: watch::Receiver<Arc<Snapshot>>,
+    stopped: impl Future<Output = ()>,
+) -> io::Result<()> {
+    let _restore = Restore;
+    let mut terminal = ratatui::try_init()?;
+    let report = std::panic::take_hook();
+    // After a panic in a feed the screen would go on, showing data that no longer moves.
+    std::panic::set_hook(Box::new(move |panic| {
+        drop(Restore);
+        report(panic);
+        std::process::exit(PANICKED);
+    }));
+    execute!(stdout(), EnableBracketedPaste)?;
+    let mut events = EventStream::new();
+    tokio::pin!(stopped);
+    loop {
+        terminal.draw(|frame| app.draw(frame))?;
+        let mut next = tokio::select! {
+            () = &mut stopped => return Ok(()),
+            event = events.next() => Some(event),
+            Ok(()) = snapshots.changed() => {
+                app.show(Arc::clone(&snapshots.borrow_and_update()));
+                None
+            }
+        };
+        // Keys that have queued up share one frame.
+        while let Some(event) = next {
+            let Some(event) = event else { return Ok(()) };
+            match app.handle(&event?) {
+                Some(Request::Quit) => return Ok(()),
+                Some(Request::Copy(text)) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
+                None => {}
+            }
+            next = std::future::poll_fn(|context| std::task::Poll::Ready(events.next().poll_unpin(context)))
+                .map(|poll| if let std::task::Poll::Ready(event) = poll { Some(event) } else { None })
+                .await;
+        }
+    }
+}

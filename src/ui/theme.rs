@@ -1,0 +1,84 @@
+//! Colours, from the terminal's own sixteen so that they suit dark and light. Colour is never the only signal.
+
+use ratatui::style::{Color, Modifier, Style};
+
+use crate::model::{Finding, Health, Severity};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tone {
+    #[default]
+    Plain,
+    Faint,
+    Strong,
+    Accent,
+    Good,
+    Caution,
+    /// Wrong now.
+    Bad,
+}
+
+pub const SELECTED: Style = Style::new().fg(Color::Cyan).add_modifier(Modifier::REVERSED);
+
+impl Tone {
+    pub const fn style(self) -> Style {
+        match self {
+            Self::Plain => Style::new(),
+            Self::Faint => Style::new().add_modifier(Modifier::DIM),
+            Self::Strong => Style::new().add_modifier(Modifier::BOLD),
+            Self::Accent => Style::new().fg(Color::Cyan),
+            Self::Good => Style::new().fg(Color::Green),
+            Self::Caution => Style::new().fg(Color::Yellow),
+            Self::Bad => Style::new().fg(Color::Red).add_modifier(Modifier::BOLD),
+        }
+    }
+
+    pub const fn badge(self) -> Style {
+        self.style().add_modifier(Modifier::REVERSED).add_modifier(Modifier::BOLD)
+    }
+
+    pub const fn plain_if(fine: bool) -> Self {
+        if fine { Self::Plain } else { Self::Caution }
+    }
+
+    pub fn of_status(status: &str) -> Self {
+        match status {
+            "ready" | "running" | "successful" => Self::Good,
+            "complete" | "dead" | "cancelled" => Self::Faint,
+            "down" | "failed" | "lost" => Self::Bad,
+            _ => Self::Caution,
+        }
+    }
+}
+
+impl From<Tone> for Style {
+    fn from(tone: Tone) -> Self {
+        tone.style()
+    }
+}
+
+impl From<Severity> for Tone {
+    fn from(severity: Severity) -> Self {
+        match severity {
+            Severity::Info => Self::Plain,
+            Severity::Warning => Self::Caution,
+            Severity::Critical => Self::Bad,
+        }
+    }
+}
+
+impl From<&Finding> for Tone {
+    fn from(finding: &Finding) -> Self {
+        if finding.is_confirmed() { finding.diagnosis.severity.into() } else { Self::Faint }
+    }
+}
+
+impl From<Health> for Tone {
+    fn from(health: Health) -> Self {
+        match health {
+            Health::Unreported | Health::Maintenance => Self::Faint,
+            Health::Passing => Self::Good,
+            Health::Warning => Self::Caution,
+            Health::Critical => Self::Bad,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! One value in a table. It is formatted only if its row is on screen.
+
+use std::borrow::Cow;
+
+use crate::model::{Text, Time, brief};
+use crate::ui::theme::Tone;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Value {
+    /// Not known, or not applicable.
+    Nothing,
+    Number(u64),
+    /// `have/want`
+    Share(u64, u64),
+    Age(std::cmp::Reverse<Time>),
+    Clock(Time),
+    /// Shown short, matched in full.
+    Id(Text),
+    Text(Text),
+}
+
+#[derive(Clone)]
+pub struct Cell {
+    pub value: Value,
+    pub tone: Tone,
+}
+
+impl Cell {
+    pub const NOTHING: Self = Self { value: Value::Nothing, tone: Tone::Faint };
+
+    fn plain(value: Value) -> Self {
+        Self { value, tone: Tone::Plain }
+    }
+
+    pub fn text(text: impl Into<Text>) -> Self {
+        text.into().non_empty().map_or(Self::NOTHING, |text| Self::plain(Value::Text(text)))
+    }
+
+    pub fn status(status: &Text) -> Self {
+        Self::text(status).toned(Tone::of_status(status))
+    }
+
+    pub fn id(id: &Text) -> Self {
+        Self::plain(Value::Id(id.clone()))
+    }
+
+    pub fn number(number: impl TryInto<u64>) -> Self {
+        number.try_into().map_or(Self::NOTHING, |number| Self::plain(Value::Number(number)))
+    }
+
+    pub fn share(have: usize, want: usize) -> Self {
+        Self { value: Value::Share(have as u64, want as u64), tone: Tone::plain_if(have >= want) }
+    }
+
+    pub fn age(since: Time) -> Self {
+        Self::plain(Value::Age(std::cmp::Reverse(since)))
+    }
+
+    pub fn clock(at: Time) -> Self {
+        Self { value: Value::Clock(at), tone: Tone::Faint }
+    }
+
+    pub fn toned(self, tone: impl Into<Tone>) -> Self {
+        Self { tone: tone.into(), ..self }
+    }
+
+    pub fn show(&self, now: Time) -> Cow<'_, str> {
+        match &self.value {
+            Value::Nothing => "-".into(),
+            Value::Number(number) => number.to_string().into(),
+            Value::Share(have, want) => format!("{have}/{want}").into(),
+            Value::Age(since) => brief(now.since(since.0)).into(),
+            Value::Clock(at) => at.clock_seen_from(now).into(),
+            Value::Id(id) => id.short().into(),
+            Value::Text(text) => Cow::Borrowed(text),
+        }
+    }
+
+    /// `word` is in lower case.
+    pub fn contains(&self, word: &str) -> bool {
+        let (Value::Id(text) | Value::Text(text)) = &self.value else { return false };
+        if word.is_ascii() {
+            text.as_bytes().windows(word.len().max(1)).any(|window| window.eq_ignore_ascii_case(word.as_bytes()))
+        } else {
+            text.to_lowercase().contains(word)
+        }
+    }
+}
+
+impl<T: Into<Cell>> From<Option<T>> for Cell {
+    fn from(cell: Option<T>) -> Self {
+        cell.map_or(Self::NOTHING, Into::into)
+    }
+}

@@ -1,0 +1,71 @@
+//! Lays cells out in columns that give way in a set order.
+
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::cell::Cell;
+use super::fit;
+use crate::model::Time;
+use crate::ui::theme::{SELECTED, Tone};
+
+const GAP: usize = 2;
+/// A longer column may be cut to this before another is dropped.
+const READABLE: usize = 26;
+
+#[derive(Clone, Copy)]
+pub struct Heading<'a> {
+    pub title: &'a str,
+    /// Columns with the highest number are dropped first; 0 never is.
+    pub spare: u8,
+}
+
+pub struct Grid {
+    /// 0 for a dropped column.
+    widths: Vec<usize>,
+    total: usize,
+    now: Time,
+}
+
+impl Grid {
+    pub fn new(headings: &[Heading], rows: &[Vec<Cell>], width: u16, now: Time) -> Self {
+        let widest = |(column, heading): (usize, &Heading)| {
+            let cells = rows.iter().filter_map(|row| row.get(column));
+            cells.map(|cell| cell.show(now).width()).fold(heading.title.width(), usize::max)
+        };
+        let mut natural: Vec<usize> = headings.iter().enumerate().map(widest).collect();
+        let total = usize::from(width);
+        let needed = |natural: &[usize], most: usize| {
+            natural.iter().filter(|w| **w > 0).map(|w| most.min(*w) + GAP).sum::<usize>()
+        };
+        while needed(&natural, READABLE) > total {
+            let droppable =
+                headings.iter().zip(&mut natural).filter(|(heading, width)| heading.spare > 0 && **width > 0);
+            let Some((_, width)) = droppable.max_by_key(|(heading, _)| heading.spare) else { break };
+            *width = 0;
+        }
+        let most = (1..=total).rev().find(|most| needed(&natural, *most) <= total).unwrap_or(1);
+        Self { widths: natural.into_iter().map(|width| width.min(most)).collect(), total, now }
+    }
+
+    pub fn header(&self, headings: &[Heading]) -> Line<'static> {
+        self.line(headings.iter().map(|heading| (heading.title.into(), Tone::Faint)), false)
+    }
+
+    pub fn row(&self, cells: &[Cell], selected: bool) -> Line<'static> {
+        self.line(cells.iter().map(|cell| (cell.show(self.now), cell.tone)), selected)
+    }
+
+    fn line<'a>(
+        &self,
+        cells: impl Iterator<Item = (std::borrow::Cow<'a, str>, Tone)>,
+        selected: bool,
+    ) -> Line<'static> {
+        let mut line = Line::raw(if selected { "›" } else { " " });
+        for ((text, tone), width) in cells.zip(&self.widths).filter(|(_, width)| **width > 0) {
+            line.push_span(Span::styled(fit(&text, *width), if selected { Tone::Plain } else { tone }));
+            line.push_span(Span::raw(" ".repeat(GAP)));
+        }
+        line.push_span(Span::raw(" ".repeat(self.total.saturating_sub(line.width()))));
+        if selected { line.style(SELECTED) } else { line }
+    }
+}

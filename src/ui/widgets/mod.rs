@@ -1,0 +1,80 @@
+//! Parts that several screens use.
+
+pub mod cell;
+pub mod grid;
+pub mod page;
+pub mod prompt;
+pub mod refresh;
+pub mod table;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::theme::Tone;
+
+/// Draws a titled rule on the first row, and returns the rest. With no side borders, text can be selected whole.
+pub fn section(frame: &mut Frame, area: Rect, title: &str, tone: Tone, note: &str) -> Rect {
+    let mut line =
+        Line::from(vec![Span::styled("─ ", Tone::Faint), Span::styled(format!("{title} "), tone.style().bold())]);
+    if !note.is_empty() {
+        line.push_span(Span::styled(format!("{note} "), Tone::Faint));
+    }
+    line.push_span(Span::styled("─".repeat(usize::from(area.width).saturating_sub(line.width())), Tone::Faint));
+    let (first, rest) = split_top(area, 1);
+    frame.render_widget(line, first);
+    rest
+}
+
+pub fn split_top(area: Rect, rows: usize) -> (Rect, Rect) {
+    let height = u16::try_from(rows).unwrap_or(u16::MAX).min(area.height);
+    (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+}
+
+pub fn lines<'a>(frame: &mut Frame, area: Rect, lines: impl IntoIterator<Item = Line<'a>>) {
+    for (line, row) in lines.into_iter().zip(area.rows()) {
+        frame.render_widget(line, row);
+    }
+}
+
+/// Exactly `width` columns: padded, or cut with an ellipsis.
+pub fn fit(text: &str, width: usize) -> String {
+    let mut fitted = text.to_owned();
+    if text.width() > width {
+        let mut used = 0;
+        let fits = |character: &char| {
+            used += character.width().unwrap_or(0);
+            used < width
+        };
+        fitted = text.chars().take_while(fits).chain((width > 0).then_some('…')).collect();
+    }
+    let padding = " ".repeat(width.saturating_sub(fitted.width()));
+    fitted + &padding
+}
+
+/// `text` wrapped beside a label.
+pub fn labelled(label: &str, label_width: usize, text: &str, tone: Tone, width: u16) -> Vec<Line<'static>> {
+    let room = usize::from(width).saturating_sub(label_width + 2).max(10);
+    let labels = std::iter::once(label).chain(std::iter::repeat(""));
+    let line = |(label, piece): (&str, std::borrow::Cow<str>)| {
+        Line::from(vec![
+            Span::styled(format!(" {}", fit(label, label_width)), Tone::Faint),
+            Span::styled(piece.into_owned(), tone),
+        ])
+    };
+    labels
+        .zip(textwrap::wrap(text, textwrap::Options::new(room).word_splitter(textwrap::WordSplitter::NoHyphenation)))
+        .map(line)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fit;
+
+    #[test]
+    fn wide_characters_keep_columns_aligned() {
+        assert_eq!([fit("日本語", 4), fit("日本語", 7), fit("abc", 0)], ["日… ", "日本語 ", ""]);
+    }
+}

@@ -1,0 +1,92 @@
+//! A scrolling page of facts and small tables, whose rows may be links.
+
+use ratatui::text::{Line, Span};
+
+use super::cell::Cell;
+use super::grid::{Grid, Heading};
+use super::labelled;
+use crate::model::Time;
+use crate::ui::Target;
+use crate::ui::theme::Tone;
+
+const LABEL_WIDTH: usize = 13;
+/// Of one table. The views show all of them.
+const MOST_ROWS: usize = 500;
+
+pub type Link = (Vec<Cell>, Option<Target>);
+
+enum Block {
+    Fact(&'static str, String, Tone),
+    Table { title: String, headings: &'static [&'static str], rows: Vec<Link>, omitted: usize },
+}
+
+#[derive(Default)]
+pub struct Page {
+    pub title: String,
+    blocks: Vec<Block>,
+}
+
+impl Page {
+    pub fn titled(title: impl Into<String>) -> Self {
+        Self { title: title.into(), blocks: Vec::new() }
+    }
+
+    pub fn fact(&mut self, label: &'static str, text: impl std::fmt::Display) {
+        self.toned(label, text, Tone::Plain);
+    }
+
+    /// An empty text is left out.
+    pub fn toned(&mut self, label: &'static str, text: impl std::fmt::Display, tone: impl Into<Tone>) {
+        let text = text.to_string();
+        self.blocks.extend((!text.is_empty()).then(|| Block::Fact(label, text, tone.into())));
+    }
+
+    /// An empty table is left out. Where room is short, columns give way from the right.
+    pub fn table(&mut self, title: &str, headings: &'static [&'static str], rows: impl IntoIterator<Item = Link>) {
+        let mut all = rows.into_iter();
+        let rows: Vec<_> = all.by_ref().take(MOST_ROWS).collect();
+        if !rows.is_empty() {
+            self.blocks.push(Block::Table { title: title.to_owned(), headings, rows, omitted: all.count() });
+        }
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = &Target> {
+        let rows = self
+            .blocks
+            .iter()
+            .filter_map(|block| if let Block::Table { rows, .. } = block { Some(rows) } else { None });
+        rows.flatten().filter_map(|(_, target)| target.as_ref())
+    }
+
+    /// The lines, and the number of the line that each link is on.
+    pub fn lay_out(&self, width: u16, now: Time, selected: usize) -> (Vec<Line<'static>>, Vec<usize>) {
+        let (mut lines, mut linked) = (Vec::new(), Vec::new());
+        for block in &self.blocks {
+            match block {
+                Block::Fact(label, text, tone) => lines.extend(labelled(label, LABEL_WIDTH, text, *tone, width)),
+                Block::Table { title, headings, rows, omitted } => {
+                    lines.extend((!lines.is_empty()).then(Line::default));
+                    lines.push(Line::from(Span::styled(format!(" {title}"), Tone::Strong)));
+                    let heading =
+                        |(spare, title): (u8, &&'static str)| Heading { title, spare: spare.saturating_sub(2) };
+                    let headings: Vec<_> = (0..).zip(*headings).map(heading).collect();
+                    let grid = Grid::new(
+                        &headings,
+                        &rows.iter().map(|(cells, _)| cells.clone()).collect::<Vec<_>>(),
+                        width,
+                        now,
+                    );
+                    lines.extend(
+                        headings.iter().any(|heading| !heading.title.is_empty()).then(|| grid.header(&headings)),
+                    );
+                    for (cells, target) in rows {
+                        lines.push(grid.row(cells, target.is_some() && linked.len() == selected));
+                        linked.extend(target.as_ref().map(|_| lines.len() - 1));
+                    }
+                    lines.extend((*omitted > 0).then(|| Line::styled(format!(" and {omitted} more"), Tone::Faint)));
+                }
+            }
+        }
+        (lines, linked)
+    }
+}

@@ -1,0 +1,42 @@
+//! Decides when to rebuild what a screen derives from a snapshot. Costly screens rebuild less often.
+
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use crate::engine::Snapshot;
+use crate::model::SiteId;
+use crate::ui::View;
+
+/// A rebuild that is quicker than this happens for every snapshot.
+const CHEAP: Duration = Duration::from_millis(5);
+/// A slower one is followed by a rest of this many times its cost.
+const REST_FACTOR: u32 = 40;
+const LONGEST_REST: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Refresh {
+    built: Option<Built>,
+}
+
+struct Built {
+    snapshot: Weak<Snapshot>,
+    scope: Option<SiteId>,
+    rested_at: Instant,
+}
+
+impl Refresh {
+    pub fn when_due<T>(&mut self, view: &View, build: impl FnOnce() -> T) -> Option<T> {
+        let (snapshot, started) = (Arc::downgrade(&view.snapshot), Instant::now());
+        let is_good = |built: &Built| {
+            built.scope == view.scope && (built.snapshot.ptr_eq(&snapshot) || started < built.rested_at)
+        };
+        if self.built.as_ref().is_some_and(is_good) {
+            return None;
+        }
+        let result = build();
+        let cost = started.elapsed();
+        let rest = if cost < CHEAP { Duration::ZERO } else { (cost * REST_FACTOR).min(LONGEST_REST) };
+        self.built = Some(Built { snapshot, scope: view.scope.clone(), rested_at: started + rest });
+        Some(result)
+    }
+}
