@@ -233,6 +233,17 @@ mod tests {
     }
 
     #[test]
+    fn the_shipped_sample_and_every_released_version_open() {
+        let open = |text| parse(text, Path::new("/etc"), &Environment::default(), &["service-missing"]).unwrap();
+        assert_eq!(open(include_str!("../../assets/config.toml")).clusters.len(), 2);
+        let file = open(include_str!("../../tests/samples/config-v1.toml"));
+        let NamedCluster { nomad, consul, read_only, .. } = &file.clusters[0];
+        assert_eq!((nomad.addresses.len(), nomad.site.as_deref(), *read_only), (2, Some("east"), true));
+        assert_eq!((consul.site.as_deref(), consul.partition.as_deref()), (Some("dc1"), Some("north")));
+        assert_eq!(file.graces["service-missing"], Duration::from_secs(90));
+    }
+
+    #[test]
     fn mistakes_are_named() {
         assert_eq!(problem("read_olny = true"), "line 4: unknown key `read_olny` (did you mean `read_only`?)");
         assert!(problem("[rules.no-lead]").starts_with("[rules.no-lead] names no rule (did you mean `no-leader`?)"));

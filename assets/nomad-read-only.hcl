@@ -1,0 +1,25 @@
+# The least that nomadscope needs to run every check. It changes nothing with this policy.
+#
+#   nomad acl policy apply nomadscope nomad-read-only.hcl
+#   nomad acl token create -name nomadscope -policy nomadscope -global
+
+namespace "*" {
+  # read-fs lets template-stale compare rendered files. It also opens every task's files to the token's holder;
+  # leave it out, and that one rule is listed under NOT CHECKED.
+  capabilities = ["list-jobs", "read-job", "read-fs"]
+}
+
+# Nodes, their reachability, and the servers' names.
+node {
+  policy = "read"
+}
+
+# Each server's own view of Raft, and clients' heartbeats.
+agent {
+  policy = "read"
+}
+
+# The servers' health, terms and lag.
+operator {
+  policy = "read"
+}

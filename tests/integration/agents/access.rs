@@ -1,0 +1,106 @@
+//! ACLs and TLS.
+
+use serde_json::{Value, json};
+
+use crate::support::console::Console;
+use crate::support::jobs::{redis, with};
+use crate::support::lab::{Agent, Lab, http};
+use crate::support::pki::Authority;
+use crate::support::{eventually, text};
+
+pub fn bootstrap(server: &Agent) {
+    let reply = eventually("ACL bootstrap", || server.try_call("PUT", "acl/bootstrap", &Value::Null).ok());
+    server.token.replace(text(&reply["SecretID"]));
+}
+
+pub fn token(server: &Agent, name: &str, rules: &str) -> String {
+    server.put(&format!("acl/policy/{name}"), &json!({"Name": name, "Rules": rules}));
+    text(&server.put("acl/token", &json!({"Type": "client", "Policies": [name]}))["SecretID"])
+}
+
+#[track_caller]
+fn assert_says(console: &Console, words: &str) {
+    let run = console.run(&["check"]);
+    assert!(run.code == 3 && run.said.contains(words), "{words:?} in {}", run.said);
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn each_missing_piece_of_mutual_tls_and_acls_is_named() {
+    let lab = Lab::new();
+    let authority = Authority::new(lab.folder.path());
+    let ((server_cert, server_key), (cert, key)) =
+        (authority.issue("server.east.nomad"), authority.issue("cli.east.nomad"));
+    let tls = json!({"http": true, "verify_https_client": true, "ca_file": authority.certificate, "cert_file": server_cert, "key_file": server_key});
+    let mut server = lab.nomad(
+        "east-1",
+        "east",
+        json!({"server": {"enabled": true, "bootstrap_expect": 1}, "acl": {"enabled": true}, "tls": tls}),
+    );
+    let identity = [&cert, &key].map(|path| std::fs::read(path).unwrap()).concat();
+    server.http = http().identity(reqwest::Identity::from_pem(&identity).unwrap()).build().unwrap();
+    bootstrap(&server);
+
+    assert_says(&Console::at(&server.url.replace("https", "http")), "use https://");
+    let mut console = Console::at(&server.url);
+    for (words, variables) in [
+        ("set NOMAD_CACERT", vec![("NOMAD_CACERT", &*authority.certificate)]),
+        ("(server.east.nomad); set NOMAD_TLS_SERVER_NAME", vec![("NOMAD_TLS_SERVER_NAME", "server.east.nomad")]),
+        ("set NOMAD_CLIENT_CERT", vec![("NOMAD_CLIENT_CERT", &*cert), ("NOMAD_CLIENT_KEY", &*key)]),
+        ("set NOMAD_TOKEN", vec![("NOMAD_TOKEN", "00000000-0000-0000-0000-000000000000")]),
+        (
+            "check NOMAD_TOKEN",
+            vec![("NOMAD_TOKEN", &*token(&server, "reader", include_str!("../../../assets/nomad-read-only.hcl")))],
+        ),
+    ] {
+        assert_says(&console, words);
+        console = variables.into_iter().fold(console, |console, (name, value)| console.with(name, value));
+    }
+    let report = console.check(&[]);
+    assert_eq!((report.code, &report.json["not_checked"]), (0, &json!([])));
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn a_token_for_one_namespace_finds_what_it_can_and_says_what_it_cannot() {
+    let (lab, acl) = (Lab::new(), json!({"acl": {"enabled": true}}));
+    let server = lab.region("east", 1, None, &acl).remove(0);
+    bootstrap(&server);
+    let _worker = lab.client("worker", &[&server], acl);
+    server.put("namespace/team", &json!({"Name": "team"}));
+    server.run(&with(redis(), json!({"Namespace": "team"})));
+    let narrow = token(&server, "team", "namespace \"team\" { policy = \"read\" }\nnode { policy = \"read\" }");
+    let watch = Console::at(&server.url).with("NOMAD_TOKEN", &narrow).impatient(&["service-missing"]).watch(&[]);
+    watch.until("confirmed", "service-missing", &server.lose("cache", "team"));
+    let printed = watch.0.lines().concat();
+    assert!(printed.contains("some namespaces may be hidden") && !printed.contains(&narrow));
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn consuls_silent_filtering_is_not_taken_for_health() {
+    let lab = Lab::new();
+    let authority = Authority::new(lab.folder.path());
+    let (cert, key) = authority.issue("server.dc1.consul");
+    let acl =
+        json!({"enabled": true, "default_policy": "deny", "tokens": {"master": "root-token", "agent": "root-token"}});
+    let consul =
+        lab.consul("consul-1", json!({"acl": acl, "ports": {"https": 8501}, "cert_file": cert, "key_file": key}));
+    consul.token.replace("root-token".into());
+    let consul = consul.in_catalog();
+    let token = |name: &str, rules: &str| {
+        consul.put("acl/policy", &json!({"Name": name, "Rules": rules}));
+        text(&consul.put("acl/token", &json!({"Policies": [{"Name": name}]}))["SecretID"])
+    };
+    let console =
+        Console::new().with("CONSUL_HTTP_ADDR", &format!("{}:8501", consul.ip)).with("CONSUL_HTTP_SSL", "true");
+    let console =
+        console.with("CONSUL_CACERT", &authority.certificate).with("CONSUL_TLS_SERVER_NAME", "server.dc1.consul");
+    let anonymous = console.run(&["check", "--no-nomad"]);
+    assert!(anonymous.code == 3 && anonymous.said.contains("CONSUL_HTTP_TOKEN"), "{}", anonymous.said);
+    let narrow = token("narrow", "node_prefix \"\" { policy = \"read\" }\nservice \"consul\" { policy = \"read\" }");
+    assert!(console.run(&["check", "--no-nomad", "--consul-token", &narrow]).out.contains("some may be hidden"));
+    let file = console.write("token", &token("reader", include_str!("../../../assets/consul-read-only.hcl")));
+    let report = console.with("CONSUL_HTTP_TOKEN_FILE", file.to_str().unwrap()).check(&["--no-nomad"]);
+    assert_eq!((report.code, &report.json["not_checked"]), (0, &json!([])));
+}

@@ -1,0 +1,70 @@
+//! The subcommands, on the demo cluster.
+
+use crate::support::console::Console;
+use crate::support::items;
+
+#[test]
+fn check_and_watch_agree_on_what_is_wrong_in_the_demo() {
+    let (console, _demo) = Console::new().impatient(&["service-missing", "service-zero-port"]).with_demo();
+    let report = console.check(&["--settle", "5s"]);
+    assert_eq!(items(&report.json["regions"]).len(), 3);
+    assert!([1, 2].contains(&report.code));
+    assert_eq!(report.only("service-zero-port")["subject"]["service_id"], "legacy-1:reco-old:80");
+    let watched = console.watch(&[]).until("confirmed", "service-missing", "redis-cache");
+    assert_eq!(watched["id"], report.only("service-missing")["id"]);
+}
+
+#[test]
+fn a_region_and_a_namespace_narrow_the_look_and_it_says_so() {
+    let (console, _demo) = Console::new().with_demo();
+    let report = console.check(&["--region", "ap-south", "--namespace", "payments", "--settle", "0s"]);
+    assert_eq!(items(&report.json["regions"]).len(), 1);
+    assert_eq!(report.json["regions"][0]["allocations"]["running"], 3);
+    assert!(report.json["not_checked"].to_string().contains("only the namespace payments is watched"));
+    let run = console.run(&["check", "--region", "mars", "--settle", "0s"]);
+    assert!(
+        run.code == 3 && run.said.contains("no region mars; choose from ap-south, eu-west, us-east"),
+        "{}",
+        run.said
+    );
+}
+
+#[test]
+fn one_dead_cluster_does_not_hide_another() {
+    let (mut console, _demo) = Console::new().with_demo();
+    let address = console.variables.remove("NOMAD_ADDR").unwrap();
+    let config = format!(
+        "\u{feff}[[cluster]]\r\nname = 'dead'\r\naddress = '127.0.0.1:1'\r\n\
+         [[cluster]]\r\nname = 'alive'\r\naddress = ['127.0.0.1:1', '{address}/ui/jobs ']\r\n"
+    );
+    let report = console.configured(&config).check(&["--settle", "0s"]);
+    assert_eq!((report.code, &report.json["regions"][2]["cluster"]), (3, &"alive".into()));
+    assert_eq!(report.json["not_checked"][0]["cluster"], "dead");
+}
+
+#[test]
+fn without_a_terminal_the_dashboard_points_to_check() {
+    let run = Console::at("127.0.0.1:1").run(&[]);
+    assert!(run.code == 1 && run.said.contains("nomadscope check"), "{}", run.said);
+}
+
+#[test]
+fn bad_usage_of_check_is_unknown_to_a_monitor() {
+    let console = Console::at("127.0.0.1:1");
+    assert_eq!(console.run(&["check", "--settle", "soon"]).code, 3);
+    let run = console.configured("[[cluster]]\nnmae = 'prod'").run(&["check"]);
+    assert!(run.code == 3 && run.said.contains("line 2: unknown key `nmae` (did you mean `name`?)"), "{}", run.said);
+}
+
+#[test]
+fn explain_lists_the_rules_and_explains_each() {
+    let console = Console::new();
+    let listed = console.run(&["explain"]).out;
+    let rules: Vec<_> = listed.lines().map_while(|line| line.split_whitespace().next()).collect();
+    assert!(rules.contains(&"node-down"));
+    for rule in rules {
+        assert!(console.run(&["explain", rule]).out.contains("What to do"), "{rule}");
+    }
+    let run = console.run(&["explain", "no-leeder"]);
+    assert!(run.code == 1 && run.said.contains("did you mean `no-leader`"), "{}", run.said);
+}

@@ -1,0 +1,9 @@
+//! Tests of the real binary. Those under `agents` need Nomad and Consul, which `tests/run` provides.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "test helpers fail by panicking")]
+
+mod agents;
+mod commands;
+mod connecting;
+mod layering;
+mod support;
+mod terminal;

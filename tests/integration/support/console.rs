@@ -1,0 +1,176 @@
+//! Runs the binary as users and scripts do.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+
+use super::{eventually, items, scratch, text};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_nomadscope");
+
+pub struct Console {
+    home: tempfile::TempDir,
+    pub variables: BTreeMap<String, String>,
+}
+
+pub struct Run {
+    pub code: i32,
+    pub out: String,
+    /// Both streams.
+    pub said: String,
+}
+
+pub struct Report {
+    pub code: i32,
+    pub json: Value,
+}
+
+impl Report {
+    pub fn findings(&self, rule: &str) -> Vec<&Value> {
+        items(&self.json["findings"])
+            .iter()
+            .filter(|each| each["rule"] == rule && each["state"] == "confirmed")
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn only(&self, rule: &str) -> Value {
+        let found = self.findings(rule);
+        assert_eq!(found.len(), 1, "{rule} in {:#}", self.json);
+        found[0].clone()
+    }
+}
+
+impl Console {
+    pub fn new() -> Self {
+        let home = scratch();
+        let variables = [("HOME", home.path().display().to_string()), ("PATH", std::env::var("PATH").unwrap())];
+        Self { home, variables: variables.map(|(name, value)| (name.to_owned(), value)).into() }
+    }
+
+    pub fn at(address: &str) -> Self {
+        Self::new().with("NOMAD_ADDR", address)
+    }
+
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.variables.insert(name.to_owned(), value.to_owned());
+        self
+    }
+
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub fn write(&self, name: &str, content: &str) -> PathBuf {
+        let path = self.home().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn configured(self, config: &str) -> Self {
+        self.write(".config/nomadscope/config.toml", config);
+        self
+    }
+
+    /// With graces of a second for these rules.
+    pub fn impatient(self, rules: &[&str]) -> Self {
+        self.configured(
+            &rules.iter().map(|rule| format!("[rules.{rule}]\ngrace = '1s'")).collect::<Vec<_>>().join("\n"),
+        )
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(arguments).env_clear().envs(&self.variables).current_dir(self.home()).stdin(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        let output = self.command(arguments).output().unwrap();
+        let out = String::from_utf8(output.stdout).unwrap();
+        Run { code: output.status.code().unwrap(), said: out.clone() + &String::from_utf8(output.stderr).unwrap(), out }
+    }
+
+    pub fn check(&self, arguments: &[&str]) -> Report {
+        let run = self.run(&[&["check", "-o", "json"], arguments].concat());
+        Report { code: run.code, json: serde_json::from_str(&run.out).expect(&run.said) }
+    }
+
+    /// Returns once it has synced.
+    pub fn watch(&self, arguments: &[&str]) -> Watch {
+        let watch = Watch(Background::start(self.command(&[&["watch", "-o", "json"], arguments].concat())));
+        eventually("watch to sync", || watch.events("synced").pop());
+        watch
+    }
+
+    /// Serves the demo, and points this console at it.
+    pub fn with_demo(mut self) -> (Self, Background) {
+        let demo = Background::start(self.command(&["demo", "--serve"]));
+        for line in eventually("the demo's addresses", || Some(demo.lines()).filter(|lines| lines.len() == 2)) {
+            let (name, value) = line.strip_prefix("export ").unwrap().split_once('=').unwrap();
+            self.variables.insert(name.to_owned(), value.to_owned());
+        }
+        (self, demo)
+    }
+}
+
+/// A running command and the lines that it has printed.
+pub struct Background {
+    child: Child,
+    lines: Arc<Mutex<Vec<String>>>,
+}
+
+impl Background {
+    fn start(mut command: Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let (out, lines) = (BufReader::new(child.stdout.take().unwrap()), Arc::new(Mutex::new(Vec::new())));
+        let shared = Arc::clone(&lines);
+        std::thread::spawn(move || {
+            out.lines().map_while(Result::ok).for_each(|line| shared.lock().unwrap().push(line));
+        });
+        Self { child, lines }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        self.lines.lock().unwrap().clone()
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+        if std::thread::panicking() {
+            eprintln!("it printed:\n{}", self.lines().join("\n"));
+        }
+    }
+}
+
+pub struct Watch(pub Background);
+
+impl Watch {
+    pub fn events(&self, event: &str) -> Vec<Value> {
+        let parsed = self.0.lines().into_iter().map(|line| serde_json::from_str::<Value>(&line).unwrap());
+        parsed.filter(|line| line["event"] == event).collect()
+    }
+
+    pub fn findings(&self, event: &str) -> impl DoubleEndedIterator<Item = Value> {
+        self.events(event).into_iter().map(|line| line["finding"].clone())
+    }
+
+    #[track_caller]
+    pub fn until(&self, event: &str, rule: &str, mention: &str) -> Value {
+        let wanted = |finding: &Value| finding["rule"] == rule && finding.to_string().contains(mention);
+        eventually(&format!("{event} {rule} for {mention}"), || self.findings(event).rfind(wanted))
+    }
+
+    /// What was ever confirmed above info.
+    pub fn alarms(&self) -> Vec<String> {
+        let alarms = self.findings("confirmed").filter(|finding| finding["severity"] != "info");
+        alarms.map(|finding| format!("{}: {}", text(&finding["rule"]), text(&finding["summary"]))).collect()
+    }
+}

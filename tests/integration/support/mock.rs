@@ -1,0 +1,86 @@
+//! A loopback relay that counts requests, forges answers and breaks connections.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+#[derive(Default)]
+pub struct Script {
+    /// A text in a request, and the whole answer to it. The first match wins.
+    pub forged: Vec<(String, Vec<u8>)>,
+    pub refusing: bool,
+    /// Every request's head, with any body that came in the same packet.
+    pub requests: Vec<String>,
+    open: Vec<TcpStream>,
+}
+
+pub struct Relay {
+    pub url: String,
+    script: Arc<Mutex<Script>>,
+}
+
+pub fn answer(status: &str, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
+    let head = format!("HTTP/1.1 {status}\r\n{headers}Content-Length: {}\r\n\r\n", body.as_ref().len());
+    [head.as_bytes(), body.as_ref()].concat()
+}
+
+impl Relay {
+    /// In front of `upstream`, an `http://` address.
+    pub fn to(upstream: &str) -> Self {
+        let upstream = upstream.trim_start_matches("http://").to_owned();
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let relay = Self { url: format!("http://{}", listener.local_addr().unwrap()), script: Arc::default() };
+        let script = Arc::clone(&relay.script);
+        std::thread::spawn(move || {
+            for client in listener.incoming().map_while(Result::ok).filter(|_| !script.lock().unwrap().refusing) {
+                script.lock().unwrap().open.push(client.try_clone().unwrap());
+                let (script, upstream) = (Arc::clone(&script), upstream.clone());
+                std::thread::spawn(move || drop(serve(client, &upstream, &script)));
+            }
+        });
+        relay
+    }
+
+    /// With nothing behind it: every request gets `answer`.
+    pub fn always(answer: Vec<u8>) -> Self {
+        let relay = Self::to("");
+        relay.forge("", answer);
+        relay
+    }
+
+    pub fn script(&self) -> std::sync::MutexGuard<'_, Script> {
+        self.script.lock().unwrap()
+    }
+
+    pub fn forge(&self, on: &str, answer: Vec<u8>) {
+        self.script().forged.push((on.to_owned(), answer));
+    }
+
+    /// Drops every open connection.
+    pub fn cut(&self) {
+        self.script().open.drain(..).for_each(|connection| drop(connection.shutdown(Shutdown::Both)));
+    }
+}
+
+fn serve(mut client: TcpStream, upstream: &str, script: &Mutex<Script>) -> std::io::Result<()> {
+    let mut server: Option<TcpStream> = None;
+    let mut buffer = vec![0; 65_536];
+    client.set_nodelay(true)?;
+    while let Ok(count @ 1..) = client.read(&mut buffer) {
+        let request = String::from_utf8_lossy(&buffer[..count]).into_owned();
+        let forged = script.lock().unwrap().forged.iter().find(|(on, _)| request.contains(on)).cloned();
+        script.lock().unwrap().requests.push(request);
+        if let Some((_, answer)) = forged {
+            client.write_all(&answer)?;
+            continue;
+        }
+        if server.is_none() {
+            let connection = TcpStream::connect(upstream).inspect_err(|_| drop(client.shutdown(Shutdown::Both)))?;
+            let (mut from, mut to) = (connection.try_clone()?, client.try_clone()?);
+            std::thread::spawn(move || drop((std::io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both))));
+            server = Some(connection);
+        }
+        server.as_mut().unwrap().write_all(&buffer[..count])?;
+    }
+    server.map_or(Ok(()), |server| server.shutdown(Shutdown::Both))
+}

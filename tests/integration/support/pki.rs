@@ -1,0 +1,37 @@
+//! A throw-away certificate authority.
+
+use std::path::{Path, PathBuf};
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
+pub struct Authority {
+    issuer: CertifiedIssuer<'static, KeyPair>,
+    folder: PathBuf,
+    pub certificate: String,
+}
+
+impl Authority {
+    pub fn new(folder: &Path) -> Self {
+        let mut parameters = CertificateParams::default();
+        parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        parameters.distinguished_name.push(DnType::CommonName, "test authority");
+        let issuer = CertifiedIssuer::self_signed(parameters, KeyPair::generate().unwrap()).unwrap();
+        let certificate = save(folder, "ca.pem", &issuer.pem());
+        Self { issuer, folder: folder.to_owned(), certificate }
+    }
+
+    /// The paths of a certificate for `name`, and of its key.
+    pub fn issue(&self, name: &str) -> (String, String) {
+        let key = KeyPair::generate().unwrap();
+        let certificate = CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &self.issuer).unwrap();
+        (
+            save(&self.folder, &format!("{name}.pem"), &certificate.pem()),
+            save(&self.folder, &format!("{name}.key"), &key.serialize_pem()),
+        )
+    }
+}
+
+fn save(folder: &Path, name: &str, pem: &str) -> String {
+    std::fs::write(folder.join(name), pem).unwrap();
+    folder.join(name).display().to_string()
+}

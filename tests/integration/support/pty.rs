@@ -1,0 +1,85 @@
+//! The binary in a pseudo-terminal.
+
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+use super::console::{BINARY, Console};
+use super::{eventually, until};
+
+pub struct Terminal {
+    master: Box<dyn MasterPty + Send>,
+    child: Box<dyn Child + Send + Sync>,
+    keyboard: Box<dyn Write + Send>,
+    parser: Arc<Mutex<vt100::Parser>>,
+    modes_at_start: String,
+}
+
+impl Terminal {
+    pub fn open(console: &Console, arguments: &[&str], cols: u16, rows: u16) -> Self {
+        let pair = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let modes_at_start = format!("{:?}", pair.master.get_termios());
+        let mut command = CommandBuilder::new(BINARY);
+        command.args(arguments);
+        command.cwd(console.home());
+        command.env_clear();
+        console.variables.iter().for_each(|(name, value)| command.env(name, value));
+        let child = pair.slave.spawn_command(command).unwrap();
+        let parser = Arc::new(Mutex::new(vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0)));
+        let (shared, mut output) = (Arc::clone(&parser), pair.master.try_clone_reader().unwrap());
+        std::thread::spawn(move || {
+            let mut buffer = [0; 8192];
+            while let Ok(count @ 1..) = output.read(&mut buffer) {
+                shared.lock().unwrap().process(&buffer[..count]);
+            }
+        });
+        Self { keyboard: pair.master.take_writer().unwrap(), master: pair.master, child, parser, modes_at_start }
+    }
+
+    pub fn screen(&self) -> String {
+        self.parser.lock().unwrap().screen().contents()
+    }
+
+    pub fn press(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    #[track_caller]
+    pub fn shows(&mut self, texts: &[&str]) -> &mut Self {
+        until(&format!("{texts:?} on screen"), || texts.iter().all(|text| self.screen().contains(text)));
+        self
+    }
+
+    pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
+        self.parser.lock().unwrap().screen_mut().set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
+        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self
+    }
+
+    pub fn process(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
+    #[track_caller]
+    pub fn ends_restored(&mut self) {
+        assert!(eventually("the dashboard to end", || self.child.try_wait().unwrap()).success());
+        until("the normal screen and the cursor", || {
+            let parser = self.parser.lock().unwrap();
+            !(parser.screen().alternate_screen() || parser.screen().hide_cursor() || parser.screen().bracketed_paste())
+        });
+        assert_eq!(format!("{:?}", self.master.get_termios()), self.modes_at_start);
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("the screen was:\n{}", self.screen());
+        }
+        if self.child.try_wait().is_ok_and(|status| status.is_none()) {
+            let _ = (self.child.kill(), self.child.wait());
+        }
+    }
+}
