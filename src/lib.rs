@@ -6,6 +6,7 @@ mod config;
 mod demo;
 mod engine;
 mod feed;
+mod lookup;
 mod model;
 mod report;
 mod rules;

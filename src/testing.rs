@@ -55,6 +55,16 @@ pub struct Stage {
     /// Whether every second brings full lists, or only a heartbeat.
     pub relists: bool,
     pub refuse: fn(&Want) -> bool,
+    /// Wants that get no answer at all.
+    pub ignore: fn(&Want) -> bool,
+    /// The nodes to which the servers have no path.
+    pub silent: Vec<usize>,
+    /// What every client's own agent says, if it can be asked.
+    pub heartbeat: Option<Heartbeat>,
+    /// What the last server believes, if not the same as the others.
+    pub dissent: Option<Leadership>,
+    /// Each allocation's rendered file.
+    pub files: Vec<String>,
     with_consul: bool,
     index: u64,
     events: Vec<Event>,
@@ -71,7 +81,7 @@ fn node(number: usize) -> Node {
         version: "1.11.3".into(),
         status: "ready".into(),
         eligible: true,
-        detail: Some(NodeDetail { consul, ..NodeDetail::default() }),
+        detail: Some(NodeDetail { consul, http_address: format!("10.0.1.{number}:4646").into(), events: Vec::new() }),
         ..Node::default()
     }
 }
@@ -123,6 +133,11 @@ impl Stage {
             cut_off: false,
             relists: true,
             refuse: |_| false,
+            ignore: |_| false,
+            silent: Vec::new(),
+            heartbeat: None,
+            dissent: None,
+            files: Vec::new(),
             with_consul,
             index: 1,
             events: Vec::new(),
@@ -233,6 +248,7 @@ impl Stage {
         for update in [
             Update::Leadership(leadership),
             Update::Autopilot(vec![consul]),
+            Update::Opinions(Vec::new()),
             Update::Visibility(visibility),
             Update::Catalog(catalog),
         ] {
@@ -263,13 +279,22 @@ impl Stage {
             self.send_catalog();
         }
         if self.cut_off {
-            for source in [Source::Leadership, Source::Autopilot, Source::Changes] {
+            for source in [Source::Leadership, Source::Autopilot, Source::Servers, Source::Changes] {
                 self.send(Update::Failed(source, Failure::new(FailureKind::Unreachable, "refused")));
             }
             return;
         }
         self.send(Update::Leadership(self.leadership.clone()));
         self.send(Update::Autopilot(self.health.clone()));
+        let beliefs = [&self.leadership, &self.leadership, self.dissent.as_ref().unwrap_or(&self.leadership)];
+        let opinion = |(server, leadership): (&Text, &Leadership)| Opinion {
+            server: server.clone(),
+            leadership: leadership.clone(),
+            own: None,
+        };
+        let opinions =
+            self.leadership.peers.iter().zip(beliefs).map(opinion).filter(|_| self.leadership.peers.len() > 1);
+        self.send(Update::Opinions(opinions.collect()));
         self.send(Update::Following(Mode::Streaming));
         self.send(Update::Visibility(self.visibility.clone()));
         if self.relists {
@@ -294,6 +319,22 @@ impl Stage {
         }
         let index = self.next_index();
         let answer = match want.clone() {
+            _ if (self.ignore)(want) => return,
+            Want::Probe(id) => {
+                let is_silent = self.silent.iter().any(|number| self.nodes[*number].id == id);
+                Answer::Probe(id, if is_silent { Reach::NoPath } else { Reach::Open })
+            }
+            Want::Heartbeat(id, _) => match self.heartbeat {
+                Some(heartbeat) => Answer::Heartbeat(id, heartbeat),
+                None => {
+                    return self
+                        .send(Update::Answered(want.clone(), Err(Failure::new(FailureKind::Unreachable, "no route"))));
+                }
+            },
+            Want::File(id, path) => {
+                let position = self.allocations.iter().position(|each| each.id == id).unwrap();
+                Answer::File(id, path, endpoints_in(&self.files[position]))
+            }
             Want::Service(key) => {
                 Answer::Service(key.clone(), those(index, &self.registrations, |each| each.service == key))
             }

@@ -6,6 +6,7 @@ mod diagnose;
 pub mod nomad;
 mod request;
 mod route;
+mod servers;
 mod status;
 mod token;
 mod transport;

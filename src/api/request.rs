@@ -62,6 +62,10 @@ impl Request {
         Self { needs, ..self }
     }
 
+    pub fn within(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
     pub fn bulky(self) -> Self {
         Self { bulky: true, patience: self.patience.max(seconds(30)), ..self }
     }

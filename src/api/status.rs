@@ -98,7 +98,7 @@ async fn hedged<F: Future<Output = Result<Reply>>>(attempt: impl Fn() -> F) -> R
     Ok(select_ok([0, 600, 1200, 1800].map(after).map(Box::pin)).await?.0)
 }
 
-async fn read_leader(reply: impl Future<Output = Result<Reply>>) -> Result<Option<Text>> {
+pub(super) async fn read_leader(reply: impl Future<Output = Result<Reply>>) -> Result<Option<Text>> {
     match reply.await {
         Ok(reply) => Ok(reply.json::<Text>().await?.non_empty()),
         Err(failure) if failure.kind == FailureKind::NoLeader => Ok(None),
@@ -145,6 +145,7 @@ impl Transport {
         };
         let mut members: Vec<_> = listed.0.into_iter().map(|member| member.into_member(provider)).collect();
         members.sort();
+        self.known.lock().unwrap_or_else(PoisonError::into_inner).members.clone_from(&members);
         Ok(members)
     }
 
@@ -156,11 +157,11 @@ impl Transport {
             None => read_leader(self.send(&leader)).await.unwrap_or(None),
             known => known,
         };
-        self.peers.lock().unwrap_or_else(PoisonError::into_inner).insert(site.into(), peers.clone());
+        self.known.lock().unwrap_or_else(PoisonError::into_inner).peers.insert(site.into(), peers.clone());
         Ok(Leadership { leader, peers })
     }
 
-    fn status(&self, of: &str, site: &str) -> Request {
+    pub(super) fn status(&self, of: &str, site: &str) -> Request {
         self.in_site(Request::get("status").join(of).stale(), site)
     }
 
@@ -197,7 +198,7 @@ impl Transport {
 
     /// Moves to another configured address or, failing that, to any server that we have seen.
     pub async fn fail_over(&self) -> bool {
-        let known = self.peers.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let known = self.known.lock().unwrap_or_else(PoisonError::into_inner).peers.clone();
         let servers: Vec<_> =
             known.iter().flat_map(|(site, peers)| peers.iter().map(move |peer| (site, peer))).collect();
         let failed = self.entry();

@@ -16,7 +16,15 @@ use super::request::Request;
 use super::route::{Route, Trust};
 use super::token::{Token, sensitive};
 use crate::config::{Address, Connection};
-use crate::model::{Failure, FailureKind, Provider, Text};
+use crate::model::{Failure, FailureKind, Member, Provider, Text};
+
+/// As last seen: where to turn when the entry point dies.
+#[derive(Default)]
+pub(super) struct KnownServers {
+    /// Raft addresses, by site.
+    pub peers: BTreeMap<Text, Vec<Text>>,
+    pub members: Vec<Member>,
+}
 
 pub struct Transport {
     pub connection: Connection,
@@ -27,8 +35,7 @@ pub struct Transport {
     /// Clients for other agents, kept for their open connections.
     others: Mutex<HashMap<String, Arc<Route>>>,
     entry: watch::Sender<Arc<Route>>,
-    /// Each site's Raft addresses as last seen: where to turn when the entry point dies.
-    pub(super) peers: Mutex<BTreeMap<Text, Vec<Text>>>,
+    pub(super) known: Mutex<KnownServers>,
     refusals: Notify,
 }
 
@@ -48,7 +55,7 @@ impl Transport {
             configured,
             others: Mutex::default(),
             entry: watch::Sender::new(first),
-            peers: Mutex::default(),
+            known: Mutex::default(),
             refusals: Notify::new(),
         }))
     }

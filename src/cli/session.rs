@@ -12,6 +12,7 @@ use crate::api::Transport;
 use crate::config::Settings;
 use crate::engine::{Engine, Event, Snapshot};
 use crate::feed::{self, Outbox};
+use crate::lookup::Directory;
 use crate::model::{Demand, Input, seconds};
 use crate::state::Cluster;
 
@@ -26,6 +27,8 @@ const QUEUED_EVENTS: usize = 100_000;
 /// Everything stops when it is dropped.
 pub struct Session {
     pub snapshots: watch::Receiver<Arc<Snapshot>>,
+    pub directory: Directory,
+    pub outbox: Outbox,
     _tasks: JoinSet<()>,
 }
 
@@ -43,11 +46,12 @@ impl Session {
         let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
         let outbox = Outbox(sender);
         let demand = watch::Sender::new(Demand::new());
-        let (mut tasks, mut clusters) = (JoinSet::new(), Vec::new());
+        let (mut tasks, mut clusters, mut directory) = (JoinSet::new(), Vec::new(), Directory::default());
         for cluster in &settings.clusters {
             for connection in cluster.connections() {
                 let transport =
                     Transport::new(connection.clone()).with_context(|| format!("cluster {}", cluster.name))?;
+                directory.add(&cluster.name, Arc::clone(&transport));
                 tasks.spawn(feed::watch_cluster(cluster.name.clone(), transport, outbox.clone(), demand.subscribe()));
             }
             clusters.push(Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider)));
@@ -56,7 +60,7 @@ impl Session {
         engine.step(feed::now());
         let (publisher, snapshots) = watch::channel(Arc::new(engine.snapshot()));
         tasks.spawn(drive(engine, inputs, Outputs { publisher, demand, listener }));
-        Ok(Self { snapshots, _tasks: tasks })
+        Ok(Self { snapshots, directory, outbox, _tasks: tasks })
     }
 
     pub fn latest(&self) -> Arc<Snapshot> {

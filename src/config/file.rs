@@ -69,6 +69,7 @@ struct Section {
     datacenter: Option<String>,
     partition: Option<String>,
     read_only: Option<bool>,
+    ask_clients: Option<bool>,
     consul: Option<Box<Section>>,
 }
 
@@ -129,6 +130,7 @@ impl Section {
             ("name", consul.name.is_some(), "above"),
             ("region", consul.region.is_some(), "above"),
             ("read_only", consul.read_only.is_some(), "above"),
+            ("ask_clients", consul.ask_clients.is_some(), "above"),
             ("consul", consul.consul.is_some(), "above"),
         ];
         if let Some((key, _, place)) = misplaced.iter().find(|(_, found, _)| *found) {
@@ -176,6 +178,7 @@ impl Section {
             site: self.region.or(self.datacenter),
             namespace: self.namespace,
             partition: self.partition,
+            ask_clients: self.ask_clients,
         })
     }
 }

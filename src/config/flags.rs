@@ -58,6 +58,9 @@ pub struct Flags {
     /// Accept any certificate [NOMAD_SKIP_VERIFY]
     #[arg(long, global = true, help_heading = NOMAD)]
     pub tls_skip_verify: bool,
+    /// Send the token to client agents too, for their real heartbeat age [NOMADSCOPE_ASK_CLIENTS]
+    #[arg(long, global = true, help_heading = NOMAD)]
+    pub ask_clients: bool,
 
     /// Any Consul agent. Without one, Consul is not contacted [CONSUL_HTTP_ADDR]
     #[arg(long, global = true, value_name = "URL", help_heading = CONSUL)]
@@ -116,6 +119,7 @@ impl Flags {
             tls_skip_verify: self.tls_skip_verify.then_some(true),
             site: self.region,
             namespace: self.namespace,
+            ask_clients: self.ask_clients.then_some(true),
             ..Layer::default()
         };
         let consul = Layer {
@@ -128,10 +132,10 @@ impl Flags {
             client_key: self.consul_client_key,
             tls_server_name: self.consul_tls_server_name,
             tls_skip_verify: self.consul_tls_skip_verify.then_some(true),
-            force_tls: None,
             site: self.consul_datacenter,
             namespace: self.consul_namespace,
             partition: self.consul_partition,
+            ..Layer::default()
         };
         (nomad, consul)
     }

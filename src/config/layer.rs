@@ -24,6 +24,7 @@ pub struct Layer {
     pub site: Option<String>,
     pub namespace: Option<String>,
     pub partition: Option<String>,
+    pub ask_clients: Option<bool>,
 }
 
 impl Layer {
@@ -42,12 +43,18 @@ impl Layer {
             site: self.site.or(under.site),
             namespace: self.namespace.or(under.namespace),
             partition: self.partition.or(under.partition),
+            ask_clients: self.ask_clients.or(under.ask_clients),
         }
     }
 
-    /// Only what narrows the view, which is safe to apply to any cluster.
+    /// Only what means the same in any cluster.
     pub fn scope(&self) -> Self {
-        Self { site: self.site.clone(), namespace: self.namespace.clone(), ..Self::default() }
+        Self {
+            site: self.site.clone(),
+            namespace: self.namespace.clone(),
+            ask_clients: self.ask_clients,
+            ..Self::default()
+        }
     }
 
     pub fn has_credentials_or_address(&self) -> bool {
@@ -113,6 +120,7 @@ impl Layer {
             site: narrowing(self.site).and_then(Text::non_empty),
             namespace: narrowing(self.namespace).and_then(Text::non_empty),
             partition: narrowing(self.partition).and_then(Text::non_empty),
+            ask_clients: self.ask_clients.unwrap_or(false),
         })
     }
 }

@@ -60,6 +60,8 @@ pub struct Connection {
     /// `None` for all of Nomad's, or for Consul's default.
     pub namespace: Option<Text>,
     pub partition: Option<Text>,
+    /// Whether credentials may go to Nomad's client agents.
+    pub ask_clients: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -23,20 +23,24 @@ pub async fn answer(State(world): State<Shared>, uri: Uri, Query(parameters): Qu
     let world = world.lock();
     let index = *world.catalog.borrow();
     let path = segments(uri.path());
-    let hosts = || (1..=3).map(|number| (number, format!("127.30.0.{number}")));
+
     let value = match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["catalog", "datacenters"] => json!(["dc1"]),
         ["status", "leader"] => json!("127.30.0.1:8300"),
-        ["status", "peers"] => hosts().map(|(_, host)| format!("{host}:8300")).collect(),
-        ["agent", "members"] => hosts().map(|(number, host)| member(number, &host)).collect(),
+        ["status", "peers"] => servers().map(|(_, host)| format!("{host}:8300")).collect(),
+        ["agent", "members"] => servers().map(|(number, host)| member(number, &host)).collect(),
         ["operator", "autopilot", "health"] => {
-            json!({"Healthy": true, "Servers": hosts().map(|(number, host)| health(number, &host, index)).collect::<Value>()})
+            json!({"Healthy": true, "Servers": servers().map(|(number, host)| health(number, &host, index)).collect::<Value>()})
         }
         ["internal", "ui", "nodes"] => catalog(&world),
         ["config", ..] => return refusal(StatusCode::NOT_FOUND, "Config entry not found"),
         _ => return refusal(StatusCode::NOT_FOUND, "not found"),
     };
     ([("X-Consul-Index", index.to_string())], Json(value)).into_response()
+}
+
+pub fn servers() -> impl Iterator<Item = (u8, String)> {
+    (1..=3).map(|number| (number, format!("127.30.0.{number}")))
 }
 
 fn member(number: u8, host: &str) -> Value {
@@ -68,7 +72,7 @@ fn catalog(world: &World) -> Value {
                 .filter(|each| each.registered && each.job.provider == "consul" && each.node.id == client.id);
             let services =
                 own.map(|each| service(&each.service_id(), each.job.service, &client.service_host, each.port));
-            nodes.push(node(&client.name, &client.host, client.status == "ready", services.collect()));
+            nodes.push(node(&client.name, "127.0.0.1", client.status == "ready", services.collect()));
         }
     }
     nodes.into()

@@ -46,7 +46,7 @@ pub fn node(node: &Node) -> Value {
     let events: Vec<_> =
         node.events.iter().map(|(at, message)| json!({"Message": message, "Timestamp": time(*at)})).collect();
     json!({
-        "ID": node.id, "Name": node.name, "HTTPAddr": format!("{}:4646", node.host), "Datacenter": "dc1",
+        "ID": node.id, "Name": node.name, "HTTPAddr": format!("127.0.0.1:{}", node.port), "Datacenter": "dc1",
         "NodeClass": "", "NodePool": "default", "Status": node.status, "SchedulingEligibility": "eligible",
         "Drain": false, "Events": events,
         "Attributes": {"nomad.version": VERSION, "consul.datacenter": "dc1", "unique.consul.name": node.name},
@@ -54,26 +54,26 @@ pub fn node(node: &Node) -> Value {
 }
 
 pub fn node_stub(each: &Node) -> Value {
-    reshaped(node(each), &["HTTPAddr", "Events", "Attributes"], &json!({"Address": each.host, "Version": VERSION}))
+    reshaped(node(each), &["HTTPAddr", "Events", "Attributes"], &json!({"Address": "127.0.0.1", "Version": VERSION}))
 }
 
-pub fn job(region: &Region, job: &Job) -> Value {
+pub fn job(job: &Job) -> Value {
     let service = json!({"Name": job.service, "Provider": job.provider, "PortLabel": "http", "AddressMode": "auto"});
-    let task = json!({"Name": "main", "Driver": "docker"});
+    let templates = job.upstream.map(|pool| {
+        let text = r#"upstream POOL {{ "{" }}{{ range service "POOL" }} server {{ .Address }}:{{ .Port }};{{ end }} }"#;
+        json!([{"DestPath": "local/upstreams", "EmbeddedTmpl": text.replace("POOL", pool)}])
+    });
+    let task = json!({"Name": "main", "Driver": "docker", "Templates": templates});
     json!({
-        "ID": job.id, "Name": job.id, "Namespace": job.namespace, "Region": region.name, "Type": "service",
+        "ID": job.id, "Name": job.id, "Namespace": job.namespace, "Region": job.region, "Type": "service",
         "Status": "running", "Stop": false, "Version": job.version, "CreateIndex": 10, "JobModifyIndex": 10 + job.version,
         "SubmitTime": job.submitted,
         "TaskGroups": [{"Name": "app", "Count": job.count, "Services": [service], "Tasks": [task]}],
     })
 }
 
-pub fn job_stub(region: &Region, each: &Job) -> Value {
-    reshaped(
-        job(region, each),
-        &["Region", "Version", "TaskGroups"],
-        &json!({"Periodic": false, "ParameterizedJob": false}),
-    )
+pub fn job_stub(each: &Job) -> Value {
+    reshaped(job(each), &["Region", "Version", "TaskGroups"], &json!({"Periodic": false, "ParameterizedJob": false}))
 }
 
 /// As in an event.
@@ -103,8 +103,8 @@ pub fn allocation_stub(each: &Allocation) -> Value {
     reshaped(allocation(each), &[], &json!({"JobVersion": each.job.version}))
 }
 
-pub fn allocation_with_job(region: &Region, each: &Allocation) -> Value {
-    reshaped(allocation(each), &["NextAllocation", "DesiredDescription"], &json!({"Job": job(region, &each.job)}))
+pub fn allocation_with_job(each: &Allocation) -> Value {
+    reshaped(allocation(each), &["NextAllocation", "DesiredDescription"], &json!({"Job": job(&each.job)}))
 }
 
 pub fn registration(allocation: &Allocation) -> Value {

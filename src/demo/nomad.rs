@@ -12,8 +12,9 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
+use super::script::FAILOVER_SECONDS;
 use super::world::{Allocation, Region, World};
-use super::{Parameters, Shared, json, refusal, segments};
+use super::{Parameters, Shared, client, json, refusal, segments};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
@@ -27,6 +28,9 @@ pub async fn answer(State(world): State<Shared>, uri: Uri, Query(parameters): Qu
     };
     if path == ["event", "stream"] {
         return events(region);
+    }
+    if let ["client", rest @ ..] = &path[..] {
+        return client::through_servers(&world, region, rest, &parameters);
     }
     let namespace = parameters.get("namespace").map_or("default", String::as_str);
     let index = [("X-Nomad-Index", region.index.to_string())];
@@ -46,6 +50,8 @@ fn servers(world: &World, region: &Region, path: &[&str]) -> Option<Value> {
                 .flat_map(|region| region.servers.iter().map(|server| json::member(region, server)));
             json!({"Members": members.collect::<Value>()})
         }
+        ["agent", "self"] => json!({"config": {"Server": {"FailoverHeartbeatTTL": FAILOVER_SECONDS * 1_000_000_000}}}),
+        [".well-known", "jwks.json"] => json!({"keys": [{"kid": region.key}]}),
         ["status", "leader"] => json::raft_address(region.servers.get(region.leader)?).into(),
         ["status", "peers"] => region.servers.iter().map(json::raft_address).collect(),
         ["operator", "autopilot", "health"] => json::autopilot(region),
@@ -62,14 +68,14 @@ fn workload(region: &Region, namespace: &str, path: &[&str]) -> Option<Value> {
         ["namespaces"] => json!([{"Name": "default"}, {"Name": "payments"}]),
         ["nodes"] => region.nodes.iter().map(json::node_stub).collect(),
         ["node", id] => json::node(region.nodes.iter().find(|node| node.id == *id)?),
-        ["jobs"] => jobs().map(|job| json::job_stub(region, job)).collect(),
-        ["job", id] => json::job(region, jobs().find(|job| job.id == *id)?),
-        ["job", id, "versions"] => json!({"Versions": [json::job(region, jobs().find(|job| job.id == *id)?)]}),
+        ["jobs"] => jobs().map(json::job_stub).collect(),
+        ["job", id] => json::job(jobs().find(|job| job.id == *id)?),
+        ["job", id, "versions"] => json!({"Versions": [json::job(jobs().find(|job| job.id == *id)?)]}),
         ["job", id, "allocations"] => {
             allocations().filter(|each| each.job.id == *id).map(json::allocation_stub).collect()
         }
         ["allocations"] => allocations().map(json::allocation_stub).collect(),
-        ["allocation", id] => json::allocation_with_job(region, region.allocations.iter().find(|each| each.id == *id)?),
+        ["allocation", id] => json::allocation_with_job(region.allocations.iter().find(|each| each.id == *id)?),
         ["evaluations" | "deployments"] => json!([]),
         ["service", name] => registered().filter(|each| each.job.service == *name).map(json::registration).collect(),
         ["services"] => {

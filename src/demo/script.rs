@@ -1,5 +1,6 @@
 //! What the demo cluster holds, and what goes wrong in it.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use tokio::sync::{broadcast, watch};
@@ -9,6 +10,7 @@ use super::Shared;
 use super::world::{Foreign, Job, Node, Region, SECOND, Server, World, now};
 
 const MINUTE: i64 = 60 * SECOND;
+const AP_SOUTH: usize = 0;
 const EU_WEST: usize = 1;
 const US_EAST: usize = 2;
 
@@ -18,6 +20,8 @@ type Workload = (&'static str, &'static str, usize, &'static str, &'static str);
 const STOREFRONT: Workload = ("default", "storefront", 4, "storefront", "consul");
 const API: Workload = ("payments", "api", 3, "payments-api", "nomad");
 const LEDGER: Workload = ("payments", "ledger", 2, "ledger", "nomad");
+const CHECKOUT: Workload = ("payments", "checkout", 4, "checkout", "nomad");
+const MAIL: Workload = ("default", "mail", 2, "mail", "consul");
 const REDIS: Workload = ("default", "redis", 3, "redis-cache", "nomad");
 const SEARCH: Workload = ("default", "search", 3, "search", "consul");
 const EDGE: Workload = ("default", "edge", 5, "edge", "nomad");
@@ -26,17 +30,48 @@ const EDGE: Workload = ("default", "edge", 5, "edge", "nomad");
 type Scene = (u64, fn(&mut World));
 
 const SCENES: &[Scene] = &[
-    (15, |world| {
-        let region = &mut world.regions[EU_WEST];
-        (region.leader, region.term) = (1, region.term + 2);
-    }),
-    (35, |world| world.regions[EU_WEST].expire(2)),
+    (10, election),
+    (10 + FAILOVER_SECONDS, |world| SILENT_NODES.for_each(|node| world.regions[EU_WEST].expire(node))),
+    (100, move_server),
+    (106, overwrite),
 ];
+
+/// Shorter than Nomad's five minutes, so that the countdown can be watched to its end.
+pub const FAILOVER_SECONDS: u64 = 60;
+const SILENT_NODES: Range<usize> = 4..7;
+
+fn election(world: &mut World) {
+    let region = &mut world.regions[EU_WEST];
+    (region.leader, region.term) = (1, region.term + 2);
+    region.servers.iter_mut().for_each(|server| server.since = now());
+    region.nodes[SILENT_NODES].iter_mut().for_each(|node| node.silent_since = Some(now()));
+}
+
+/// A server of eu-west is restarted as one of ap-south, with its old data.
+fn move_server(world: &mut World) {
+    let mover = world.regions[EU_WEST].servers[2].clone();
+    world.regions[AP_SOUTH].servers.push(mover);
+}
+
+/// It wins an election there, and its old region drops it.
+fn overwrite(world: &mut World) {
+    let donor = &mut world.regions[EU_WEST];
+    donor.servers.pop();
+    let (key, mut jobs) = (donor.key.clone(), donor.jobs.clone());
+    for job in &mut jobs {
+        job.count = 0;
+    }
+    let region = &mut world.regions[AP_SOUTH];
+    (region.leader, region.term, region.key, region.jobs) = (3, region.term + 7, key, jobs);
+    region.allocations.clear();
+    region.stream = broadcast::Sender::new(1024);
+    world.catalog.send_modify(|index| *index += 1);
+}
 
 pub fn opening() -> World {
     let catalog = watch::Sender::new(100);
     let regions = vec![
-        region(1, "ap-south", 4, &[STOREFRONT, API], &catalog),
+        region(1, "ap-south", 4, &[CHECKOUT, MAIL], &catalog),
         region(2, "eu-west", 8, &[STOREFRONT, API, LEDGER, SEARCH], &catalog),
         region(3, "us-east", 6, &[STOREFRONT, API, REDIS, SEARCH, EDGE], &catalog),
     ];
@@ -49,6 +84,10 @@ pub fn opening() -> World {
     let mut world = World { regions, foreign, catalog };
     let east = &mut world.regions[US_EAST];
     east.restart(east.find("redis", 1), now() - 6 * MINUTE, false);
+    let stuck = east.find("edge", 2);
+    let fresh = world.render(&world.regions[US_EAST].allocations[stuck]).unwrap_or_default();
+    let newest = fresh.lines().rfind(|line| line.contains("server")).unwrap_or_default();
+    world.regions[US_EAST].allocations[stuck].stuck_file = Some(fresh.replace(&format!("{newest}\n"), ""));
     world
 }
 
@@ -72,6 +111,7 @@ fn region(
         servers: Vec::new(),
         leader: 0,
         term: 36,
+        key: format!("key-{number}"),
         index: 1000,
         nodes: Vec::new(),
         jobs: Vec::new(),
@@ -87,11 +127,12 @@ fn region(
     }
     for count in 1..=nodes {
         let (id, name) = (region.uuid(), format!("{short}-c{count:02}"));
-        let (host, service_host) = (format!("127.20.{number}.{count}"), format!("10.{number}.4.{count}"));
+        let service_host = format!("10.{number}.4.{count}");
         region.nodes.push(Node {
             id,
             name,
-            host,
+            port: 0,
+            silent_since: None,
             service_host,
             status: "ready",
             events: vec![(since, "Node registered")],
@@ -99,7 +140,8 @@ fn region(
     }
     for (namespace, id, count, service, provider) in workloads.iter().copied() {
         let (version, submitted) = (region.random.u64(2..30), now() - region.random.i64(20 * MINUTE..300 * MINUTE));
-        let job = Job { namespace, id, count, service, provider, version, submitted };
+        let upstream = (id == EDGE.1).then_some(STOREFRONT.3);
+        let job = Job { namespace, id, count, service, provider, upstream, region: name, version, submitted };
         for number in 0..count {
             region.place(&job, number, submitted + SECOND);
         }

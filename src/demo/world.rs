@@ -34,6 +34,8 @@ pub struct Region {
     pub servers: Vec<Server>,
     pub leader: usize,
     pub term: u64,
+    /// The id of its signing key.
+    pub key: String,
     pub index: u64,
     pub nodes: Vec<Node>,
     pub jobs: Vec<Job>,
@@ -56,7 +58,9 @@ pub struct Server {
 pub struct Node {
     pub id: String,
     pub name: String,
-    pub host: String,
+    /// Of its own agent, on 127.0.0.1.
+    pub port: u16,
+    pub silent_since: Option<i64>,
     /// Where its tasks listen. Nothing dials it.
     pub service_host: String,
     pub status: &'static str,
@@ -70,6 +74,9 @@ pub struct Job {
     pub count: usize,
     pub service: &'static str,
     pub provider: &'static str,
+    /// A Consul service that it renders into `local/upstreams`.
+    pub upstream: Option<&'static str>,
+    pub region: &'static str,
     pub version: u64,
     pub submitted: i64,
 }
@@ -84,11 +91,27 @@ pub struct Allocation {
     pub status: &'static str,
     pub next: String,
     pub registered: bool,
+    /// Its file, if that has stopped being rendered.
+    pub stuck_file: Option<String>,
     pub restarts: u64,
     pub created: i64,
     pub index: u64,
     /// Time, type and message.
     pub events: Vec<(i64, &'static str, &'static str)>,
+}
+
+impl World {
+    pub fn render(&self, allocation: &Allocation) -> Option<String> {
+        let pool = allocation.job.upstream?;
+        let members = self
+            .regions
+            .iter()
+            .flat_map(|region| &region.allocations)
+            .filter(|each| each.registered && each.job.service == pool);
+        let lines = members.map(|each| format!("  server {}:{};\n", each.node.service_host, each.port));
+        let fresh = format!("upstream {pool} {{\n{}}}\n", lines.collect::<Vec<_>>().concat());
+        Some(allocation.stuck_file.clone().unwrap_or(fresh))
+    }
 }
 
 impl Allocation {
@@ -132,7 +155,12 @@ impl Region {
             let own = || self.allocations.iter().filter(|each| each.node.id == node.id && each.status == "running");
             (own().filter(|each| each.job.id == job.id).count(), own().count())
         };
-        let node = self.nodes.iter().filter(|node| node.status == "ready").min_by_key(load)?.clone();
+        let node = self
+            .nodes
+            .iter()
+            .filter(|node| node.status == "ready" && node.silent_since.is_none())
+            .min_by_key(load)?
+            .clone();
         let (id, port) = (self.uuid(), self.random.u16(20_000..32_000));
         let events =
             vec![(at, "Received", "Task received by client"), (at + SECOND / 2, "Started", "Task started by client")];
@@ -145,6 +173,7 @@ impl Region {
             status: "running",
             next: String::new(),
             registered: false,
+            stuck_file: None,
             restarts: 0,
             created: at,
             index: 0,

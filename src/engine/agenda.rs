@@ -1,9 +1,9 @@
 //! What each unit's last judgement left open: reads that it wants, and what it could not tell.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::find;
-use crate::model::{Demand, Pace, SiteId, Text, Want};
+use crate::model::{Demand, Key, Pace, SiteId, Text, Time, Want};
 use crate::rules::Tracker;
 use crate::state::{Blind, Cluster, Unit};
 
@@ -12,6 +12,8 @@ pub struct Notes {
     pub wants: Vec<(Pace, Want)>,
     /// Reason and rule.
     pub unknowns: BTreeSet<(Text, &'static str)>,
+    pub watches: Vec<(SiteId, Key)>,
+    pub again_at: Option<Time>,
 }
 
 #[derive(Default)]
@@ -42,6 +44,22 @@ impl Agenda {
             .map(|(unit, _)| unit)
     }
 
+    /// Units whose time has come, or that watch a service among `changed`.
+    pub fn due(&self, site: &SiteId, changed: &BTreeMap<SiteId, HashSet<Unit>>, now: Time) -> Vec<Unit> {
+        let has_changed = |(site, service): &(SiteId, Key)| {
+            changed.get(site).is_some_and(|units| !units.is_empty() && units.contains(&Unit::Service(service.clone())))
+        };
+        let is_due =
+            |notes: &Notes| notes.again_at.is_some_and(|at| at <= now) || notes.watches.iter().any(has_changed);
+        self.notes
+            .get(site)
+            .into_iter()
+            .flatten()
+            .filter(|(_, notes)| is_due(notes))
+            .map(|(unit, _)| unit.clone())
+            .collect()
+    }
+
     pub fn unknowns(&self, site: &SiteId) -> impl Iterator<Item = &(Text, &'static str)> {
         self.notes.get(site).into_iter().flat_map(HashMap::values).flat_map(|notes| &notes.unknowns)
     }
@@ -55,7 +73,7 @@ impl Agenda {
             .awaited_proofs()
             .filter(|(_, site, want, asked)| find(clusters, site).is_some_and(|site| !site.read_since(want, *asked)));
         let mut wanted: BTreeMap<&SiteId, HashMap<&Want, Pace>> = BTreeMap::new();
-        for (site, pace, want) in noted.chain(proofs.map(|(_, site, want, _)| (site, Pace::Prompt, want))) {
+        for (site, pace, want) in noted.chain(proofs.map(|(_, site, want, _)| (site, want.urgent_pace(), want))) {
             let soonest = wanted.entry(site).or_default().entry(want).or_insert(pace);
             *soonest = pace.min(*soonest);
         }

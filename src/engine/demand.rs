@@ -17,7 +17,7 @@ pub fn of(cx: &Context, unit: &Unit) -> Vec<(Pace, Want)> {
         |source| cx.site.sight.check(Source::Leadership, cx.now).and(cx.site.sight.check(source, cx.now)).is_ok();
     match unit {
         _ if cx.is_consul() => Vec::new(),
-        Unit::Site if readable(Source::Nodes) => of_nodes(cx),
+        Unit::Site if readable(Source::Nodes) => [of_nodes(cx), super::probes::wanted(cx)].concat(),
         Unit::Job(job) if readable(Source::Jobs) => of_job(cx, job),
         Unit::Service(service) if readable(Source::Services) => {
             let pool = cx.site.registry.pool(service).filter(|pool| pool.unread || pool.outdated);
@@ -32,7 +32,8 @@ pub fn of(cx: &Context, unit: &Unit) -> Vec<(Pace, Want)> {
 fn of_nodes(cx: &Context) -> Vec<(Pace, Want)> {
     let with_consul = cx.cluster.entries.contains_key(&Provider::Consul);
     let unread = cx.site.workload.nodes.iter().filter(|node| node.detail.is_none());
-    let (needed, rest): (Vec<_>, Vec<_>) = unread.partition(|node| with_consul || !node.is_ready());
+    let (needed, rest): (Vec<_>, Vec<_>) =
+        unread.partition(|node| with_consul || !node.is_ready() || cx.site.focus.contains(&node.id));
     let pace = if rest.len() <= BACKGROUND_BATCH { Pace::Sync } else { Pace::Background };
     let rest = rest.into_iter().take(BACKGROUND_BATCH).map(|node| (pace, node));
     needed

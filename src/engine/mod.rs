@@ -3,6 +3,7 @@
 mod agenda;
 mod demand;
 mod gaps;
+mod probes;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -67,6 +68,8 @@ impl Engine {
                     cluster.discover(provider, outcome);
                 }
             }
+            News::Focus(nodes) => self.clusters.iter_mut().for_each(|cluster| cluster.focus_on(&nodes)),
+            News::Acknowledged(finding) => self.tracker.acknowledge(&finding),
             News::Site(site, update) => {
                 let Some(cluster) = self.clusters.iter_mut().find(|own| own.name == site.cluster) else { return };
                 for moment in cluster.apply(&site, update, input.at) {
@@ -128,7 +131,10 @@ impl Engine {
 
     fn judge_cluster(&mut self, position: usize, now: Time, tick: bool) {
         let Some(cluster) = self.clusters.get_mut(position) else { return };
-        let (mut changed, relink) = cluster.take_changes(now);
+        let (changed, relink) = cluster.take_changes(now);
+        if tick {
+            cluster.sample(now);
+        }
         let cluster = &*cluster;
         let mut resighted = Vec::new();
         for site in cluster.sites.values() {
@@ -139,7 +145,8 @@ impl Engine {
             }
         }
         for site in cluster.sites.values() {
-            let mut units = changed.remove(&site.id).unwrap_or_default();
+            let mut units = changed.get(&site.id).cloned().unwrap_or_default();
+            units.extend(self.agenda.due(&site.id, &changed, now));
             if relink || resighted.iter().any(|other| **other == site.id || other.provider != site.id.provider) {
                 units.extend(all_units(site).chain(self.tracker.units_with_findings(&site.id).cloned()));
                 units.extend(self.agenda.units(&site.id).cloned());
@@ -179,7 +186,7 @@ impl Engine {
         if !discovered || !sites().all(|site| site.has_settled(now)) || awaits(Pace::Sync) {
             return false;
         }
-        let prompt_pending = awaits(Pace::Prompt);
+        let prompt_pending = [Pace::Prompt, Pace::Probe, Pace::Files].into_iter().any(awaits);
         let listed_at = *self.listed_at.get_or_insert(now);
         !prompt_pending || now.since(listed_at) > PROMPT_PATIENCE
     }
@@ -190,7 +197,7 @@ fn find<'a>(clusters: &'a [Cluster], site: &SiteId) -> Option<&'a Site> {
 }
 
 fn sight(site: &Site, now: Time) -> Vec<bool> {
-    let sources = site.sight.sources().filter(|source| *source != Source::Autopilot);
+    let sources = site.sight.sources().filter(|source| !matches!(source, Source::Autopilot | Source::Servers));
     sources.map(|source| site.sees(&[source], now).is_ok()).chain([site.whole_view.is_ok()]).collect()
 }
 
@@ -211,6 +218,9 @@ fn judge(cx: &Context, units: HashSet<Unit>, tracker: &mut Tracker, agenda: &mut
         for rule in &sighted {
             let Some(verdict) = rule.judge(cx, &unit) else { continue };
             tracker.record((rule, site, &unit), verdict.violations, &verdict.unknowns, cx.now);
+            notes.wants.extend(verdict.wants);
+            notes.watches.extend(verdict.watches);
+            notes.again_at = notes.again_at.into_iter().chain(verdict.again_at).min();
             notes.unknowns.extend(verdict.unknowns.into_iter().map(|unknown| (unknown.reason, rule.name)));
         }
         agenda.note(site, unit, notes);

@@ -16,7 +16,7 @@ pub struct Snapshot {
     /// When that was so.
     pub first_look: Option<Time>,
     pub clusters: Vec<Cluster>,
-    /// Worst first, each effect under its cause, suspicions last.
+    /// Worst first, each effect under its cause, suspicions last among their peers.
     pub findings: Vec<Ranked>,
     pub gaps: Vec<Gap>,
     pub timeline: Timeline,
@@ -62,6 +62,13 @@ impl Snapshot {
         let diagnosis = &finding.diagnosis;
         let old =
             finding.unverified_since.map(|at| ("Old", format!("not checked since {}Z", at.clock_seen_from(self.now))));
+        let faded = finding.faded_at.map(|at| {
+            (
+                "Faded",
+                format!("no sign of it since {}Z; it stays until you acknowledge it", at.clock_seen_from(self.now)),
+            )
+        });
+        let old = faded.or(old);
         let labels = std::iter::once("Seen").chain(std::iter::repeat(""));
         let mut lines: Vec<_> = old.into_iter().chain(labels.zip(diagnosis.evidence.iter().cloned())).collect();
         if let Some((link, cause)) = finding.cause.as_ref().and_then(|link| Some((link, self.finding(&link.finding)?)))
@@ -121,7 +128,11 @@ pub(super) fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<
         let story = |finding: &'a Arc<Finding>| {
             let mut story = vec![Ranked { finding: Arc::clone(finding), depth }];
             story.extend(under(Some(&finding.id), depth + 1, effects));
-            let worst = story.iter().map(|each| each.finding.diagnosis.severity).max();
+            let worst = story
+                .iter()
+                .filter(|each| each.depth == depth || each.finding.is_confirmed())
+                .map(|each| each.finding.diagnosis.severity)
+                .max();
             ((Reverse(finding.is_confirmed()), Reverse(worst), Reverse(finding.since), &finding.id), story)
         };
         let mut stories: Vec<_> = own.into_iter().map(story).collect();
@@ -133,7 +144,7 @@ pub(super) fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<
     let mut effects = Effects::new();
     for finding in findings.values() {
         let cause = finding.cause.as_ref().and_then(|cause| findings.get(&cause.finding));
-        let cause = cause.filter(|cause| cause.is_confirmed() && finding.is_confirmed());
+        let cause = cause.filter(|cause| cause.is_confirmed());
         effects.entry(cause.map(|cause| &cause.id)).or_default().push(finding);
     }
     under(None, 0, &mut effects)

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::backoff::Backoff;
-use super::{Feed, Outbox, READS_PER_CLUSTER, catalog, leadership, stream, wants};
+use super::{Feed, Outbox, READS_PER_CLUSTER, catalog, leadership, servers, stream, wants};
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
 use crate::api::{Result, Transport};
@@ -82,6 +82,7 @@ fn start(feed: &Feed, transport: &Arc<Transport>, demand: &watch::Receiver<Deman
     match feed.site.provider {
         Provider::Nomad => {
             let region = Region::new(Arc::clone(transport), name);
+            feeds.spawn(servers::poll_keys(feed.clone(), Arc::clone(transport)));
             feeds.spawn(stream::watch(feed.clone(), region.clone()));
             feeds.spawn(wants::serve(feed.clone(), region, demand.clone()));
         }

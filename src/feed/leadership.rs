@@ -6,19 +6,26 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::Feed;
 use super::backoff::Backoff;
+use super::{Feed, servers};
 use crate::api::Transport;
 use crate::model::{Failure, FailureKind, Source, Text, Update, seconds};
 
 const EVERY: Duration = seconds(2);
 
+/// The leader's Raft address, or why none is known.
+pub type Leader = Result<Text, Failure>;
+
 pub async fn watch(feed: Feed, transport: Arc<Transport>) {
     let leader = watch::Sender::new(Err(Failure::new(FailureKind::NoLeader, "")));
-    tokio::join!(poll_leader(&feed, &transport, &leader), poll_health(&feed, &transport, leader.subscribe()));
+    tokio::join!(
+        poll_leader(&feed, &transport, &leader),
+        poll_health(&feed, &transport, leader.subscribe()),
+        servers::poll_opinions(&feed, &transport, leader.subscribe())
+    );
 }
 
-async fn poll_leader(feed: &Feed, transport: &Transport, leader: &watch::Sender<Result<Text, Failure>>) {
+async fn poll_leader(feed: &Feed, transport: &Transport, leader: &watch::Sender<Leader>) {
     let mut backoff = Backoff::up_to(seconds(4));
     loop {
         let outcome = transport.leadership(&feed.site.name).await;
@@ -42,7 +49,7 @@ async fn poll_leader(feed: &Feed, transport: &Transport, leader: &watch::Sender<
 }
 
 /// Asks only while there is a leader: without one the server holds each request for five seconds.
-async fn poll_health(feed: &Feed, transport: &Transport, mut leader: watch::Receiver<Result<Text, Failure>>) {
+async fn poll_health(feed: &Feed, transport: &Transport, mut leader: watch::Receiver<Leader>) {
     let mut backoff = Backoff::up_to(seconds(30));
     let _ = leader.changed().await;
     loop {

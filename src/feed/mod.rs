@@ -4,6 +4,7 @@ mod backoff;
 mod catalog;
 mod discovery;
 mod leadership;
+mod servers;
 mod stream;
 mod tables;
 mod wants;
@@ -62,7 +63,12 @@ impl Feed {
 
     /// Runs a read once the connection budgets allow it.
     async fn admitted<T>(&self, read: impl Future<Output = T>) -> T {
-        let _permits = (self.region_reads.acquire().await, self.cluster_reads.acquire().await);
+        let _permit = self.region_reads.acquire().await;
+        self.admitted_to_cluster(read).await
+    }
+
+    async fn admitted_to_cluster<T>(&self, read: impl Future<Output = T>) -> T {
+        let _permit = self.cluster_reads.acquire().await;
         read.await
     }
 }

@@ -97,11 +97,16 @@ impl Follower {
         }
         let region = self.region.clone();
         let outdated = outdated(&region, self.namespaces.clone());
-        tokio::pin!(outdated);
+        let rewound = rewound(&region);
+        tokio::pin!(outdated, rewound);
         loop {
             tokio::select! {
                 frame = stream.next() => self.deliver(frame?).await,
                 outcome = &mut outdated => return outcome,
+                () = &mut rewound => {
+                    self.position = None;
+                    return Ok(());
+                }
             }
         }
     }
@@ -137,6 +142,20 @@ async fn first_events(stream: &mut EventStream) -> Result<Frame> {
         if frame.index > 0 {
             return Ok(frame);
         }
+    }
+}
+
+/// Ends when the state has gone back, as in a restore. The stream may stay open and silent for long after that.
+async fn rewound(region: &Region) {
+    let mut highest = 0;
+    loop {
+        if let Ok(index) = region.jobs_index().await {
+            if index < highest && region.consistent().jobs_index().await.is_ok_and(|index| index < highest) {
+                return;
+            }
+            highest = highest.max(index);
+        }
+        sleep(NAMESPACES_EVERY).await;
     }
 }
 

@@ -32,7 +32,11 @@ impl Lane {
         let (width, interval_millis, burst) = match pace {
             Pace::Sync => (5, 0, 0),
             Pace::Prompt => (3, 125, 40),
-            Pace::Background => (2, 1000, 40),
+            Pace::Probe => (4, 125, 40),
+            Pace::Files => (2, 700, 40),
+            Pace::Heartbeat => (4, 200, 40),
+            Pace::Background => (2, 2000, 40),
+            Pace::Sweep => (1, 1500, 5),
         };
         let interval = Duration::from_millis(interval_millis);
         Self { queue: VecDeque::new(), in_flight: 0, width, interval, burst, rested_at: Instant::now() }
@@ -105,6 +109,7 @@ impl Scheduler {
         }
         match failure {
             None => self.trouble.reset(),
+            Some(Failure { kind, .. }) if want.urgent_pace() != Pace::Prompt && *kind != FailureKind::Throttled => {}
             Some(Failure { kind: FailureKind::Denied | FailureKind::NotFound, .. }) => {}
             Some(failure) if now >= self.paused_until => self.paused_until = now + self.trouble.after(failure),
             Some(_) => {}
@@ -143,7 +148,14 @@ pub async fn serve(feed: Feed, region: Region, mut demand: watch::Receiver<Deman
 async fn fetch(feed: Feed, region: Region, pace: Pace, want: Want) -> (Pace, Want, Option<Failure>) {
     // A verdict rests on a prompt read, so that one goes to the leader.
     let region = if pace == Pace::Prompt { region.consistent() } else { region };
-    let outcome = feed.admitted(region.fetch(&want)).await.map(Box::new);
+    // A read that hangs at a client must not hold a place that the servers' own data needs.
+    let goes_to_client = want.urgent_pace() != Pace::Prompt;
+    let outcome = if goes_to_client {
+        feed.admitted_to_cluster(region.fetch(&want)).await
+    } else {
+        feed.admitted(region.fetch(&want)).await
+    };
+    let outcome = outcome.map(Box::new);
     let failure = outcome.as_ref().err().cloned();
     if let Some(failure) = &failure {
         tracing::debug!("{} {want:?}: {failure}", feed.site);
@@ -183,7 +195,7 @@ mod tests {
     #[test]
     fn background_wants_trickle() {
         let count = requests(&nodes(Pace::Background, 1000), None);
-        assert!((95..=101).contains(&count), "{count}");
+        assert!((65..=71).contains(&count), "{count}");
     }
 
     #[test]

@@ -52,6 +52,9 @@ pub struct Subject {
     pub service: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub service_id: Option<Text>,
+    /// Within the allocation's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<Text>,
 }
 
 impl Subject {
@@ -82,11 +85,13 @@ impl Subject {
 
 /// The same in every process, since it rests only on what the finding is about.
 pub fn finding_id(rule: &str, site: &SiteId, subject: &Subject) -> Text {
-    let Subject { namespace, job, allocation, node, node_name, server, service, service_id } = subject;
+    let Subject { namespace, job, allocation, node, node_name, server, service, service_id, file } = subject;
     let mut hash = Sha256::new();
     let optional = [namespace, job, allocation, node, node_name, server, service, service_id];
     let optional = optional.map(|part| part.as_deref().unwrap_or_default());
-    for part in [rule, &site.cluster, site.provider.program(), &site.name].into_iter().chain(optional) {
+    for part in
+        [rule, &site.cluster, site.provider.program(), &site.name].into_iter().chain(optional).chain(file.as_deref())
+    {
         hash.update(part);
         hash.update([0]);
     }
@@ -128,6 +133,9 @@ pub struct Finding {
     pub cause: Option<Cause>,
     /// Set while the data behind it cannot be read: it is neither known to hold nor known to be over.
     pub unverified_since: Option<Time>,
+    /// When its signal went away, for a finding that stays until it is acknowledged.
+    pub faded_at: Option<Time>,
+    pub acknowledged: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,8 +1,10 @@
 //! The seam between the outside world and the engine: everything that it learns, it learns from an `Input`.
 
+use std::collections::BTreeSet;
+
 use super::{
-    Allocation, Answer, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Provider,
-    Registration, ServerHealth, SiteId, Spec, Text, Time, Want,
+    Allocation, Answer, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Opinion,
+    Provider, Registration, ServerHealth, SiteId, Spec, Text, Time, Want,
 };
 
 #[derive(Clone, Debug)]
@@ -20,6 +22,10 @@ pub enum News {
         outcome: Result<Discovery, Failure>,
     },
     Site(SiteId, Update),
+    /// The nodes that are on screen.
+    Focus(Vec<(SiteId, Text)>),
+    /// The user has taken note of a finding that would otherwise stay.
+    Acknowledged(Text),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -34,6 +40,10 @@ pub struct Discovery {
 pub enum Update {
     Leadership(Leadership),
     Autopilot(Vec<ServerHealth>),
+    /// Of the servers that could be asked directly.
+    Opinions(Vec<Opinion>),
+    /// The ids of the region's signing keys.
+    Keys(BTreeSet<Text>),
     /// Events may have been missed, and indexes may have gone back: every table is about to be listed again.
     Resync,
     /// Changes are reaching us.
@@ -88,6 +98,8 @@ pub enum Mode {
 pub enum Source {
     Leadership,
     Autopilot,
+    /// Each server, asked at its own address.
+    Servers,
     /// The event stream, or the polling that stands in for it.
     Changes,
     Nodes,
@@ -116,6 +128,7 @@ impl Source {
         match self {
             Self::Leadership => "leadership",
             Self::Autopilot => "server health",
+            Self::Servers => "each server",
             Self::Changes => "changes",
             Self::Nodes => "nodes",
             Self::Jobs => "jobs",

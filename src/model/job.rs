@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Key, Provider, Text, Time};
+use super::{Key, Provider, Template, Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Job {
@@ -29,6 +29,7 @@ impl Job {
 pub struct Spec {
     pub job: Job,
     pub version: u64,
+    /// Where it was submitted. Empty for a multi-region job.
     pub region: Text,
     pub groups: Vec<Group>,
 }
@@ -46,6 +47,7 @@ pub struct Group {
     pub shutdown_delay: Duration,
     /// Of the group and of its tasks.
     pub services: Vec<DeclaredService>,
+    pub templates: Vec<Template>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,5 +1,8 @@
 //! Nomad client nodes.
 
+use std::fmt;
+use std::time::Duration;
+
 use super::{Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,6 +40,33 @@ pub struct ConsulLink {
 pub struct NodeEvent {
     pub at: Time,
     pub message: Text,
+}
+
+/// What a request to a node through the servers met.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Open,
+    /// No server holds a connection from it.
+    NoPath,
+    /// The connection is there, but nothing came back.
+    NoAnswer,
+}
+
+impl fmt::Display for Reach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Open => "a path",
+            Self::NoPath => "no path",
+            Self::NoAnswer => "no answer",
+        })
+    }
+}
+
+/// As the client itself reports it.
+#[derive(Clone, Copy, Debug)]
+pub struct Heartbeat {
+    pub age: Duration,
+    pub ttl: Duration,
 }
 
 impl NodeEvent {

@@ -1,5 +1,7 @@
 //! What servers say of their Raft group.
 
+use std::time::Duration;
+
 use super::{Text, Time};
 
 /// From the status endpoints, which need no token and no leader.
@@ -9,6 +11,24 @@ pub struct Leadership {
     pub leader: Option<Text>,
     /// Raft addresses, sorted.
     pub peers: Vec<Text>,
+}
+
+/// What one server says when it is asked at its own address.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Opinion {
+    pub server: Text,
+    pub leadership: Leadership,
+    pub own: Option<OwnRaft>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OwnRaft {
+    /// `leader`, `follower` or `candidate`.
+    pub state: Text,
+    pub term: Option<u64>,
+    pub last_index: Option<u64>,
+    /// Where it is not Nomad's default.
+    pub failover_ttl: Option<Duration>,
 }
 
 /// Autopilot's view of one server. Only a leader can give it.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Allocation, Key, Listing, Node, Registration, SiteId, Spec, Text, Time};
+use super::{Allocation, Endpoints, Heartbeat, Key, Listing, Node, Reach, Registration, SiteId, Spec, Text, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Want {
@@ -16,6 +16,24 @@ pub enum Want {
     Allocation(Text),
     Node(Text),
     JobVersions(Key),
+    /// Whether the servers have a path to a node.
+    Probe(Text),
+    /// From a node's own agent, at this HTTP address.
+    Heartbeat(Text, Text),
+    /// The endpoints in a file of an allocation.
+    File(Text, Text),
+}
+
+impl Want {
+    /// The pace at which it serves as a proof. Those that go on to a client can hang, and keep to lanes of their own.
+    pub fn urgent_pace(&self) -> Pace {
+        match self {
+            Self::Probe(_) => Pace::Probe,
+            Self::Heartbeat(..) => Pace::Heartbeat,
+            Self::File(..) => Pace::Files,
+            _ => Pace::Prompt,
+        }
+    }
 }
 
 /// How soon a want is served, soonest first.
@@ -25,8 +43,14 @@ pub enum Pace {
     Sync,
     /// A verdict waits for it. Rate-limited.
     Prompt,
+    /// The same, for each kind of read that goes on to a client.
+    Probe,
+    Files,
+    Heartbeat,
     /// Good to know. Rate-limited to a trickle.
     Background,
+    /// The same, for reads that go on to a client.
+    Sweep,
 }
 
 /// Everything that is wanted now, most urgent first. A want stays here until the state no longer calls for it.
@@ -41,4 +65,7 @@ pub enum Answer {
     Allocation(Text, Listing<Allocation>, Option<Spec>),
     Node(Text, Listing<Node>),
     JobVersions(Key, Vec<(u64, Time)>),
+    Probe(Text, Reach),
+    Heartbeat(Text, Heartbeat),
+    File(Text, Text, Endpoints),
 }

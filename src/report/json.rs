@@ -67,6 +67,7 @@ fn finding(finding: &Finding) -> Value {
         "caused_by": finding.cause.as_ref().map(|cause| &cause.finding),
         "cause_is_likely": finding.cause.as_ref().is_some_and(|cause| cause.likely),
         "unverified_since": finding.unverified_since,
+        "faded_at": finding.faded_at,
     })
 }
 

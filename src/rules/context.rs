@@ -1,6 +1,7 @@
 //! What a rule may look at.
 
-use crate::model::{Allocation, Provider, Source, Time, quoted};
+use super::Rule;
+use crate::model::{Allocation, Cause, Provider, Source, Subject, Time, finding_id, quoted};
 use crate::state::{Blind, Cluster, Site};
 
 #[derive(Clone, Copy)]
@@ -18,6 +19,11 @@ impl Context<'_> {
     /// Whether a region's allocations can be trusted. A rule's `needs` cover only its own site.
     pub fn sees_allocations(&self, region: &Site) -> Result<(), Blind> {
         region.sees(&[Source::Jobs, Source::Allocations], self.now)
+    }
+
+    /// Another rule's finding in this site, as a cause.
+    pub fn cause(&self, rule: &Rule, subject: &Subject, likely: bool) -> Cause {
+        Cause { finding: finding_id(rule.name, &self.site.id, subject), likely }
     }
 
     /// A command to paste for this site. `words` are ours; `argument` is the cluster's, and gets quoted.

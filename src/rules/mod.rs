@@ -6,6 +6,7 @@ mod context;
 mod nodes;
 mod servers;
 mod services;
+mod templates;
 mod tracker;
 mod verdict;
 
@@ -24,10 +25,19 @@ pub static RULES: &[&Rule] = &[
     &services::orphan::RULE,
     &services::duplicate::RULE,
     &services::address_mismatch::RULE,
+    &templates::stale::RULE,
     &servers::no_leader::RULE,
     &servers::leader_changed::RULE,
+    &servers::leader_flapping::RULE,
+    &servers::peer_dead::RULE,
+    &servers::peer_shared::RULE,
+    &servers::state_replaced::RULE,
+    &servers::split_brain::RULE,
     &servers::region_unreachable::RULE,
+    &nodes::unreachable::RULE,
     &nodes::down::RULE,
+    &nodes::heartbeat_storm::RULE,
+    &nodes::flapping::RULE,
 ];
 
 const NOMAD: &[Provider] = &[Provider::Nomad];
@@ -43,6 +53,8 @@ pub struct Rule {
     pub quiet: &'static str,
     /// How long the condition must hold before the finding is confirmed.
     pub grace: Duration,
+    /// Once confirmed, a finding stays until it is acknowledged, because its signal fades and its harm does not.
+    pub latches: bool,
     /// The kinds of site that it judges.
     pub providers: &'static [Provider],
     /// While one of these is not current, the rule neither raises nor clears anything in that site.

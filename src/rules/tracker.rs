@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::verdict::Unknown;
 use super::{Rule, Violation};
-use crate::model::{Cause, Finding, SiteId, Standing, Text, Time, Want, finding_id, seconds};
+use crate::model::{Cause, Finding, Severity, SiteId, Standing, Text, Time, Want, finding_id, seconds};
 use crate::state::Unit;
 
 /// Proofs are asked for this long before the grace ends, so that they add no delay.
@@ -23,6 +23,7 @@ struct Case {
     finding: Arc<Finding>,
     /// Since when it has held without a break in our sight. Blind time does not count as grace.
     watched_since: Time,
+    reported_since: Option<Time>,
     began: Option<Time>,
     grace: Duration,
     proofs: Vec<(SiteId, Want)>,
@@ -49,6 +50,7 @@ pub struct Tracker {
     cases: BTreeMap<Text, Case>,
     /// The findings that each unit's last verdict left open.
     open: HashMap<(&'static str, SiteId), HashMap<Unit, Vec<Text>>>,
+    /// New findings, and latched ones that were struck again.
     opened: Vec<Text>,
     cleared: Vec<Arc<Finding>>,
 }
@@ -94,6 +96,10 @@ impl Tracker {
             if unknowns.iter().any(|unknown| unknown.covers(&case.finding.diagnosis.subject)) {
                 case.hold(now);
                 open.push(id);
+            } else if rule.latches && case.finding.is_confirmed() && !case.finding.acknowledged {
+                let finding = Arc::make_mut(&mut case.finding);
+                (finding.faded_at, finding.unverified_since) = (finding.faded_at.or(Some(now)), None);
+                open.push(id);
             } else {
                 self.cleared.extend(self.cases.remove(&id).map(|case| case.finding));
             }
@@ -112,6 +118,17 @@ impl Tracker {
         }
     }
 
+    /// A finding whose signal has faded ends. One that still holds stays on as info.
+    pub fn acknowledge(&mut self, id: &Text) {
+        let latches = |case: &&mut Case| Rule::named(case.finding.rule).is_some_and(|rule| rule.latches);
+        let Some(case) = self.cases.get_mut(id).filter(latches) else { return };
+        let finding = Arc::make_mut(&mut case.finding);
+        (finding.acknowledged, finding.diagnosis.severity) = (true, Severity::Info);
+        if finding.faded_at.is_some() {
+            self.cleared.extend(self.cases.remove(id).map(|case| case.finding));
+        }
+    }
+
     /// We were not running for a while.
     pub fn hold_all(&mut self, now: Time) {
         self.cases.values_mut().for_each(|case| case.hold(now));
@@ -125,6 +142,8 @@ impl Tracker {
     ) -> Vec<(Transition, Arc<Finding>)> {
         self.link_causes();
         let mut transitions: Vec<_> = self.cleared.drain(..).map(|finding| (Transition::Cleared, finding)).collect();
+        let repeats = self.opened.iter().filter_map(|id| self.cases.get(id)).filter(|case| case.finding.is_confirmed());
+        transitions.extend(repeats.map(|case| (Transition::Confirmed, Arc::clone(&case.finding))));
         for case in self.cases.values_mut() {
             if case.finding.is_confirmed() || case.finding.unverified_since.is_some() || now + PROOF_LEAD < case.due() {
                 continue;
@@ -142,11 +161,17 @@ impl Tracker {
     }
 
     fn uphold(&mut self, rule: &Rule, site: &SiteId, violation: Violation, now: Time) -> Text {
-        let Violation { diagnosis, since, extra_grace, proofs, causes } = violation;
+        let Violation { mut diagnosis, since, extra_grace, proofs, causes } = violation;
         let id = finding_id(rule.name, site, &diagnosis.subject);
         let known = self.cases.remove(&id);
         let began = since.map(|since| since.min(now));
         let earlier = known.as_ref().map(|case| &case.finding);
+        // An acknowledgement covers what had happened by then, and not a second blow.
+        let is_repeat = rule.latches && known.as_ref().is_some_and(|case| since > case.reported_since);
+        let acknowledged = !is_repeat && earlier.is_some_and(|finding| finding.acknowledged);
+        if acknowledged {
+            diagnosis.severity = Severity::Info;
+        }
         let finding = Finding {
             id: id.clone(),
             rule: rule.name,
@@ -156,13 +181,16 @@ impl Tracker {
             diagnosis,
             cause: earlier.and_then(|finding| finding.cause.clone()),
             unverified_since: None,
+            faded_at: None,
+            acknowledged,
         };
-        if known.is_none() {
+        if known.is_none() || (is_repeat && finding.is_confirmed()) {
             self.opened.push(id.clone());
         }
         let watched = known.filter(|case| case.finding.unverified_since.is_none());
         let case = Case {
             finding: Arc::new(finding),
+            reported_since: since,
             watched_since: watched.as_ref().map_or(now, |case| case.watched_since),
             // A server whose clock is ahead of ours must not put the end of the grace off for ever.
             began: began.filter(|began| *began < now).min(watched.as_ref().map(|case| case.watched_since).or(began)),

@@ -3,12 +3,17 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::model::{Cause, Diagnosis, SiteId, Subject, Text, Time, Want};
+use crate::model::{Cause, Diagnosis, Key, Pace, SiteId, Subject, Text, Time, Want};
 
 #[derive(Default)]
 pub struct Verdict {
     pub violations: Vec<Violation>,
     pub unknowns: Vec<Unknown>,
+    pub wants: Vec<(Pace, Want)>,
+    /// Services, in any site, whose changes call for a new verdict.
+    pub watches: Vec<(SiteId, Key)>,
+    /// When to ask again even if nothing has changed.
+    pub again_at: Option<Time>,
 }
 
 #[derive(Default)]
@@ -43,6 +48,20 @@ impl Verdict {
 
     pub fn unknown(&mut self, reason: impl fmt::Display) {
         self.unknowns.push(Unknown { about: None, reason: reason.to_string().into() });
+    }
+
+    /// For NOT CHECKED, without holding any finding.
+    pub fn caveat(&mut self, reason: impl fmt::Display) {
+        self.unknown_about(&Text::default(), reason);
+    }
+
+    /// Wants a read from `at` on.
+    pub fn want_at(&mut self, at: Time, now: Time, pace: Pace, want: Want) {
+        if at <= now {
+            self.wants.push((pace, want));
+        } else {
+            self.again_at = Some(self.again_at.map_or(at, |sooner| sooner.min(at)));
+        }
     }
 
     pub fn unknown_about(&mut self, id: &Text, reason: impl fmt::Display) {

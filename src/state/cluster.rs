@@ -135,6 +135,17 @@ impl Cluster {
         (std::mem::take(&mut self.changed), relink)
     }
 
+    pub fn sample(&mut self, now: Time) {
+        self.sites.values_mut().for_each(|site| site.sample(now));
+    }
+
+    pub fn focus_on(&mut self, nodes: &[(SiteId, Text)]) {
+        for site in self.sites.values_mut() {
+            site.focus = nodes.iter().filter(|(own, _)| *own == site.id).map(|(_, node)| node.clone()).collect();
+            self.changed.entry(site.id.clone()).or_default().insert(Unit::Site);
+        }
+    }
+
     fn find_ties(&mut self) {
         let mut found = Vec::new();
         for region in self.sites_of(Provider::Nomad) {

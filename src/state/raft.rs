@@ -1,13 +1,23 @@
 //! A site's servers, and the elections seen among them.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Effects, Moment, Topic};
-use crate::model::{Leadership, Member, Object, ServerHealth, Severity, Text, Time, seconds};
+use crate::model::{Leadership, Member, Object, Opinion, ServerHealth, Severity, Text, Time, seconds};
 
 const ELECTIONS_KEPT: usize = 32;
 /// The new leader and its term are read apart: news of both within this time is one election.
 const ONE_ELECTION: Duration = seconds(15);
+
+const DEFAULT_FAILOVER_TTL: Duration = seconds(300);
+
+/// The time that a new Nomad leader gives every node to send its first heartbeat.
+#[derive(Clone, Copy, Debug)]
+pub struct Failover {
+    pub began: Time,
+    pub ends: Time,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Election {
@@ -28,6 +38,8 @@ pub struct Server {
     pub peer: bool,
     pub health: Option<ServerHealth>,
     pub member: Option<Member>,
+    /// If it answered at its own address.
+    pub opinion: Option<Opinion>,
 }
 
 impl Server {
@@ -50,7 +62,10 @@ pub struct Raft {
     pub term: Option<u64>,
     /// Oldest first.
     pub elections: Vec<Election>,
+    pub opinions: Vec<Opinion>,
     last_leader: Option<Text>,
+    failover_ttl: Option<Duration>,
+    peers_since: BTreeMap<Text, Time>,
 }
 
 impl Raft {
@@ -75,6 +90,7 @@ impl Raft {
             peer: self.peers.contains(address),
             health,
             member,
+            opinion: self.opinions.iter().find(|opinion| opinion.server == *address).cloned(),
         }
     }
 
@@ -96,7 +112,39 @@ impl Raft {
         self.health.iter().map(|other| other.last_index).max().unwrap_or(0).saturating_sub(server.last_index)
     }
 
+    /// When we first saw the address among the peers.
+    pub fn peer_since(&self, address: &Text) -> Option<Time> {
+        self.peers_since.get(address).copied()
+    }
+
+    pub fn failover_ttl(&self) -> Duration {
+        self.failover_ttl.unwrap_or(DEFAULT_FAILOVER_TTL)
+    }
+
+    /// The running one. Autopilot starts anew with each leader, which dates an election that we did not see.
+    pub fn failover(&self, now: Time) -> Option<Failover> {
+        let reported = || self.health.iter().find(|server| server.leader)?.stable_since;
+        let began =
+            self.elections.last().map(|election| election.at).or_else(reported).filter(|began| *began <= now)?;
+        Some(Failover { began, ends: began + self.failover_ttl() }).filter(|failover| now < failover.ends + seconds(5))
+    }
+
+    /// When a server last came or went, as far as we can tell.
+    pub fn last_disturbance(&self) -> Option<Time> {
+        self.health
+            .iter()
+            .filter_map(|server| server.stable_since)
+            .chain(self.elections.last().map(|election| election.at))
+            .max()
+    }
+
+    pub(super) fn observe_opinions(&mut self, opinions: Vec<Opinion>) {
+        let configured = opinions.iter().filter_map(|opinion| opinion.own.as_ref()?.failover_ttl).min();
+        (self.failover_ttl, self.opinions) = (configured.or(self.failover_ttl), opinions);
+    }
+
     pub(super) fn observe_leadership(&mut self, seen: Leadership, at: Time, effects: &mut Effects) {
+        self.peers_since = seen.peers.iter().map(|peer| (peer.clone(), self.peer_since(peer).unwrap_or(at))).collect();
         self.peers = seen.peers;
         self.leader.clone_from(&seen.leader);
         let Some(leader) = seen.leader else {

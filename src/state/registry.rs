@@ -1,11 +1,16 @@
 //! A site's service registrations, by service and by allocation.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::index::Index;
 use super::{Effects, Unit};
-use crate::model::{Key, Listing, Mode, Registration, Text, Time};
+use crate::model::{Key, Listing, Mode, Registration, Text, Time, seconds};
+
+const CHANGES_KEPT: usize = 256;
+/// Longer than a template may wait before it renders.
+const CHANGES_KEPT_FOR: Duration = seconds(900);
 
 /// The instances of one service. Nomad lists them a service at a time, so each pool has indexes of its own.
 #[derive(Clone, Debug, Default)]
@@ -16,13 +21,19 @@ pub struct Pool {
     pub unread: bool,
     /// Read once, but the registry has changed since and there are no events to say where.
     pub outdated: bool,
-    pub changed: Time,
+    /// Entries that recently came, went or changed, oldest first. Templates lag behind these.
+    pub changes: VecDeque<(Time, Arc<Registration>)>,
     listed_at: u64,
     /// Ids, deleted ones too, with an event that is newer than that list.
     newer: BTreeMap<Text, u64>,
 }
 
 impl Pool {
+    fn is_forgettable(&self, now: Time) -> bool {
+        self.instances.is_empty()
+            && self.newer.is_empty()
+            && self.changes.iter().all(|(at, _)| now.since(*at) > CHANGES_KEPT_FOR)
+    }
     fn index_of(&self, id: &Text) -> u64 {
         self.newer.get(id).map_or(self.listed_at, |index| self.listed_at.max(*index))
     }
@@ -89,7 +100,7 @@ impl Registry {
         let listed: HashSet<Key> = names.rows.into_iter().collect();
         for service in self.services().filter(|service| !listed.contains(service)).cloned().collect::<Vec<_>>() {
             self.list(&service, Listing { index: names.index, rows: Vec::new() }, at, effects);
-            if self.pool(&service).is_some_and(|pool| pool.instances.is_empty() && pool.newer.is_empty()) {
+            if self.pool(&service).is_some_and(|pool| pool.is_forgettable(at)) {
                 self.pools.remove(&service);
             }
         }
@@ -105,6 +116,7 @@ impl Registry {
 
     /// A read of one service.
     pub(super) fn list(&mut self, service: &Key, listing: Listing<Registration>, at: Time, effects: &mut Effects) {
+        let is_first = self.pool(service).is_some_and(|pool| pool.unread && pool.instances.is_empty());
         self.set_unread(service, false, effects);
         let pool = self.pool_mut(service);
         pool.outdated = false;
@@ -113,7 +125,7 @@ impl Registry {
         let instances = kept.chain(listing.rows.into_iter().filter(|row| !overtaken(row)).map(Arc::new)).collect();
         pool.listed_at = pool.listed_at.max(listing.index);
         pool.newer.retain(|_, index| *index > listing.index);
-        self.fill(service, instances, at, effects);
+        self.fill(service, instances, (!is_first).then_some(at), effects);
     }
 
     pub(super) fn apply(&mut self, index: u64, entry: Registration, exists: bool, at: Time, effects: &mut Effects) {
@@ -128,7 +140,7 @@ impl Registry {
         pool.newer.insert(entry.id.clone(), index);
         let mut instances: Vec<_> = pool.instances.iter().filter(|other| other.id != entry.id).cloned().collect();
         instances.extend(exists.then(|| Arc::new(entry)));
-        self.fill(&service, instances, at, effects);
+        self.fill(&service, instances, Some(at), effects);
     }
 
     /// A read of Consul's whole catalog.
@@ -137,9 +149,10 @@ impl Registry {
         for entry in entries {
             pools.entry(entry.service.clone()).or_default().push(Arc::new(entry));
         }
+        let is_first = self.pools.is_empty();
         for (service, instances) in pools {
-            self.fill(&service, instances, at, effects);
-            if self.instances(&service).is_empty() {
+            self.fill(&service, instances, (!is_first).then_some(at), effects);
+            if self.pool(&service).is_some_and(|pool| pool.is_forgettable(at)) {
                 self.pools.remove(&service);
             }
         }
@@ -160,7 +173,8 @@ impl Registry {
         }
     }
 
-    fn fill(&mut self, service: &Key, mut instances: Vec<Arc<Registration>>, at: Time, effects: &mut Effects) {
+    /// `at` is `None` for a first read, which shows no change.
+    fn fill(&mut self, service: &Key, mut instances: Vec<Arc<Registration>>, at: Option<Time>, effects: &mut Effects) {
         fn order(entry: &Registration) -> (&Text, &Text) {
             (&entry.node, &entry.id)
         }
@@ -173,16 +187,22 @@ impl Registry {
             return;
         }
         let pool = self.pool_mut(service);
-        pool.changed = at;
         let before = std::mem::replace(&mut pool.instances, instances.clone());
+        let gone: Vec<_> = before.iter().filter(|entry| !holds(&instances, entry)).collect();
+        let new: Vec<_> = instances.iter().filter(|entry| !holds(&before, entry)).collect();
+        if let Some(at) = at {
+            pool.changes.retain(|(then, _)| at.since(*then) < CHANGES_KEPT_FOR);
+            pool.changes.extend(gone.iter().chain(&new).map(|entry| (at, Arc::clone(entry))));
+            pool.changes.drain(..pool.changes.len().saturating_sub(CHANGES_KEPT.max(instances.len() * 2)));
+        }
         self.len = self.len - before.len() + instances.len();
-        for gone in before.iter().filter(|entry| !holds(&instances, entry)) {
+        for gone in gone {
             if let Some(allocation) = &gone.allocation {
                 self.by_allocation.remove(allocation, |other| other == gone);
                 effects.registrants.push(allocation.clone());
             }
         }
-        for new in instances.iter().filter(|entry| !holds(&before, entry)) {
+        for new in new {
             if let Some(allocation) = &new.allocation {
                 self.by_allocation.add(allocation, Arc::clone(new));
                 effects.registrants.push(allocation.clone());

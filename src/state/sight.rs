@@ -81,7 +81,7 @@ impl Sight {
             Provider::Nomad => &Source::TABLES,
             Provider::Consul => &[Source::Services],
         };
-        [Source::Leadership, Source::Autopilot].into_iter().chain(rest.iter().copied())
+        [Source::Leadership, Source::Autopilot, Source::Servers].into_iter().chain(rest.iter().copied())
     }
 
     pub fn of(&self, source: Source) -> Option<&Freshness> {

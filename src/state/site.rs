@@ -1,15 +1,16 @@
-//! One region or datacenter, and how updates change it.
+//! One region or datacenter, and how far what we hold of it can be trusted.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::lineage::Lineage;
 use super::raft::Raft;
 use super::registry::Registry;
 use super::sight::Sight;
+use super::trend::{Sample, Trend};
 use super::workload::Workload;
-use super::{Blind, Currency, Effects, Moment, Unit};
-use crate::model::{
-    Answer, Catalog, CatalogNode, Change, Failure, Listing, Mode, SiteId, Source, Text, Time, Update, Want, seconds,
-};
+use super::{Blind, Currency, Pulse};
+use crate::model::{CatalogNode, Endpoints, Failure, Mode, Provider, SiteId, Source, Text, Time, Want, seconds};
 
 /// How long the outcome of a single read is remembered.
 const READS_KEPT: Duration = seconds(600);
@@ -35,6 +36,13 @@ pub struct Site {
     /// Whether we see all of the site. If not, absence proves nothing.
     pub whole_view: Result<(), Blind>,
     pub reads: imbl::HashMap<Want, Read>,
+    pub lineage: Lineage,
+    pub trend: Trend,
+    /// The nodes that are on screen.
+    pub focus: Vec<Text>,
+    pub(super) pulses: imbl::HashMap<Text, Pulse>,
+    /// By allocation and path, with the time of the read.
+    pub(super) files: imbl::HashMap<(Text, Text), (Time, Arc<Endpoints>)>,
 }
 
 impl Site {
@@ -48,6 +56,11 @@ impl Site {
             catalog_nodes: imbl::OrdMap::new(),
             whole_view: Err(Blind::NotYetRead),
             reads: imbl::HashMap::new(),
+            lineage: Lineage::default(),
+            trend: Trend::default(),
+            focus: Vec::new(),
+            pulses: imbl::HashMap::new(),
+            files: imbl::HashMap::new(),
         }
     }
 
@@ -55,7 +68,7 @@ impl Site {
     pub fn sees(&self, sources: &[Source], now: Time) -> Result<(), Blind> {
         for source in sources.iter().filter(|source| self.sight.sources().any(|own| own == **source)) {
             self.sight.check(Source::Leadership, now)?;
-            if *source != Source::Leadership && self.raft.leader.is_none() {
+            if !matches!(source, Source::Leadership | Source::Servers) && self.raft.leader.is_none() {
                 return Err(Blind::NoLeader);
             }
             self.sight.check(*source, now)?;
@@ -112,174 +125,34 @@ impl Site {
         self.reads.get(&Want::Allocation(allocation.clone())).is_some_and(|read| read.unlisted)
     }
 
-    pub(super) fn forget_old_reads(&mut self, now: Time) {
-        self.reads.retain(|_, read| now.since(read.at) < READS_KEPT);
+    pub fn pulse(&self, node: &Text) -> Pulse {
+        self.pulses.get(node).copied().unwrap_or_default()
     }
 
-    pub(super) fn apply(&mut self, update: Update, at: Time, effects: &mut Effects) {
-        if !matches!(update, Update::Events(..) | Update::Answered(..)) {
-            effects.units.insert(Unit::Site);
+    /// A file's endpoints and when they were read, unless the latest attempt failed.
+    pub fn file(&self, allocation: &Text, path: &Text) -> Option<(Time, &Endpoints)> {
+        self.files.get(&(allocation.clone(), path.clone())).map(|(at, endpoints)| (*at, &**endpoints))
+    }
+
+    pub(super) fn sample(&mut self, now: Time) {
+        if self.currency(now) == Currency::Loading {
+            return;
         }
-        let workload = &mut self.workload;
-        let source = match update {
-            Update::Leadership(leadership) => {
-                self.raft.observe_leadership(leadership, at, effects);
-                Source::Leadership
-            }
-            Update::Autopilot(servers) => {
-                self.raft.observe_health(servers, at, effects);
-                Source::Autopilot
-            }
-            Update::Following(mode) => {
-                if mode == Mode::Polling {
-                    // With no events to weigh them against, each list is the truth, whatever its index.
-                    workload.forget_indexes();
-                }
-                self.sight.mode = mode;
-                Source::Changes
-            }
-            Update::Nodes(listing) => {
-                let edits = workload.nodes.replace(listing);
-                workload.nodes_edited(edits, effects);
-                Source::Nodes
-            }
-            Update::Jobs(listing) => {
-                let edits = workload.jobs.replace(listing);
-                workload.jobs_edited(edits, effects);
-                Source::Jobs
-            }
-            Update::Allocations(listing) => {
-                let edits = workload.allocations.replace(listing);
-                workload.allocations_edited(edits, effects);
-                Source::Allocations
-            }
-            Update::Evaluations(listing) => {
-                workload.evaluations.replace(listing);
-                Source::Evaluations
-            }
-            Update::Deployments(listing) => {
-                workload.deployments.replace(listing);
-                Source::Deployments
-            }
-            Update::ServiceNames(names) => {
-                self.registry.list_names(names, self.sight.mode, at, effects);
-                Source::Services
-            }
-            Update::Events(index, changes) => {
-                for change in changes {
-                    self.change(index, change, at, effects);
-                }
-                Source::Changes
-            }
-            Update::Catalog(catalog) => {
-                self.set_catalog(catalog, at, effects);
-                Source::Services
-            }
-            Update::Resync => {
-                workload.forget_indexes();
-                self.registry.forget_indexes();
-                return self.sight.await_lists();
-            }
-            Update::Visibility(limit) => return self.whole_view = limit.map_err(Blind::Failed),
-            Update::Answered(want, outcome) => return self.answer(want, outcome, at, effects),
-            Update::Failed(source, failure) => return self.sight.failed(source, failure),
+        let nodes = if self.id.provider == Provider::Nomad { Source::Nodes } else { Source::Services };
+        let sample = Sample {
+            leaderless: self.raft.leaderless_since.is_some(),
+            elected: self.raft.elections.last().is_some_and(|election| now.since(election.at) < seconds(2)),
+            ready_nodes: self.sees(&[nodes], now).ok().map(|()| self.node_counts().0),
+            running: self.sees(&[Source::Allocations], now).ok().map(|()| self.workload.running),
         };
-        self.sight.succeeded(source, at);
+        self.trend.record(sample, now);
     }
 
-    fn change(&mut self, index: u64, change: Change, at: Time, effects: &mut Effects) {
-        let workload = &mut self.workload;
-        match change {
-            Change::Node(node) => {
-                let edit = workload.nodes.set(index, &node.id.clone(), Some(*node));
-                workload.nodes_edited(edit, effects);
-            }
-            Change::NodeRemoved(id) => {
-                let edit = workload.nodes.set(index, &id, None);
-                workload.nodes_edited(edit, effects);
-            }
-            Change::Job(spec) => workload.set_job(index, &spec.job.key.clone(), Some(*spec), effects),
-            Change::JobDeregistered(job) => {
-                workload.touch_job(&job, effects);
-                workload.deregistered.insert(job, at);
-            }
-            Change::JobRemoved(job) => {
-                workload.set_job(index, &job, None, effects);
-                workload.set_job_allocations(&job, Listing { index, rows: Vec::new() }, effects);
-            }
-            Change::Allocation(allocation) => {
-                let edit = workload.allocations.set(index, &allocation.id.clone(), Some(*allocation));
-                workload.allocations_edited(edit, effects);
-            }
-            Change::Evaluation(evaluation) => {
-                let id = evaluation.id.clone();
-                workload.evaluations.set(index, &id, Some(evaluation).filter(|each| !each.is_finished()));
-            }
-            Change::Deployment(deployment) => {
-                // Events that the stream replays before the first list are old, and carry no time of their own.
-                let is_news = self.sight.check(Source::Deployments, at).is_ok();
-                let changed = workload.set_deployment(index, deployment).filter(|_| is_news);
-                effects.moments.extend(changed.map(|deployment| Moment::of_deployment(&deployment, at)));
-            }
-            Change::Registered(entry) => self.registry.apply(index, *entry, true, at, effects),
-            Change::Deregistered(entry) => self.registry.apply(index, *entry, false, at, effects),
-        }
-    }
-
-    fn answer(&mut self, want: Want, outcome: Result<Box<Answer>, Failure>, at: Time, effects: &mut Effects) {
-        match &want {
-            Want::Service(service) => effects.units.extend([Unit::Service(service.clone())]),
-            Want::Job(job) | Want::JobAllocations(job) | Want::JobVersions(job) => {
-                self.workload.touch_job(job, effects);
-            }
-            Want::Allocation(id) => {
-                effects.allocations.push(id.clone());
-                effects.registrants.push(id.clone());
-            }
-            Want::Node(_) => effects.units.extend([Unit::Site]),
-        }
-        let mut read = Read { at, failure: outcome.as_ref().err().cloned(), unlisted: false };
-        let workload = &mut self.workload;
-        match outcome.map(|answer| *answer) {
-            Ok(Answer::Service(service, listing)) => self.registry.list(&service, listing, at, effects),
-            Ok(Answer::Job(job, mut listing)) => workload.set_job(listing.index, &job, listing.rows.pop(), effects),
-            Ok(Answer::JobAllocations(job, listing)) => {
-                // The job itself is read at the same time, and either answer may come first.
-                if self.reads.get(&Want::Job(job.clone())).map(|read| read.at)
-                    >= workload.deregistered.get(&job).copied()
-                {
-                    workload.deregistered.remove(&job);
-                }
-                workload.set_job_allocations(&job, listing, effects);
-            }
-            Ok(Answer::Allocation(id, listing, spec)) => {
-                let exists = !listing.rows.is_empty();
-                let edits = workload.allocations.merge(listing, [id.clone()]);
-                read.unlisted = exists && workload.allocations.get(&id).is_none();
-                workload.allocations_edited(edits, effects);
-                if let Some(spec) = spec {
-                    workload.learn_spec(spec, effects);
-                }
-            }
-            Ok(Answer::Node(id, listing)) => {
-                let edits = workload.nodes.merge(listing, [id]);
-                workload.nodes_edited(edits, effects);
-            }
-            Ok(Answer::JobVersions(job, versions)) => {
-                workload.histories.insert(job.clone());
-                effects
-                    .moments
-                    .extend(versions.into_iter().map(|(version, at)| Moment::of_job_version(&job, version, at)));
-            }
-            Err(_) => {}
-        }
-        self.reads.insert(want, read);
-    }
-
-    fn set_catalog(&mut self, catalog: Catalog, at: Time, effects: &mut Effects) {
-        let nodes = catalog.nodes.into_iter().map(|node| (node.name.clone(), node)).collect();
-        effects.links |= self.catalog_nodes != nodes;
-        self.catalog_nodes = nodes;
-        self.registry.replace(catalog.registrations, at, effects);
+    pub(super) fn forget_old_reads(&mut self, now: Time) {
+        let workload = &self.workload;
+        self.pulses.retain(|id, _| workload.nodes.get(id).is_some());
+        self.files
+            .retain(|(id, _), _| workload.allocations.get(id).is_some_and(|allocation| !allocation.is_terminal()));
+        self.reads.retain(|_, read| now.since(read.at) < READS_KEPT);
     }
 }

@@ -97,6 +97,11 @@ impl<R: Row> Table<R> {
         edits
     }
 
+    /// Whether a list at `index` is too old to speak for this row.
+    pub fn has_news_after(&self, id: &R::Id, index: u64) -> bool {
+        self.index_of(id) > index
+    }
+
     fn index_of(&self, id: &R::Id) -> u64 {
         self.newer.get(id).map_or(self.listed_at, |index| self.listed_at.max(*index))
     }

@@ -23,6 +23,8 @@ pub struct Workload {
     pub running: usize,
     pub wanted: usize,
     specs: Index<Key, Arc<Spec>>,
+    /// Jobs with any known version that names the region.
+    by_region: imbl::HashMap<Text, imbl::OrdSet<Key>>,
     by_job: Index<Key, Text>,
     by_node: Index<Text, Text>,
 }
@@ -54,6 +56,17 @@ impl Workload {
     /// The version that the allocation runs, which beside a canary is not the current one.
     pub fn spec_of(&self, allocation: &Allocation) -> Option<&Arc<Spec>> {
         self.specs.get(&allocation.job).iter().find(|spec| Some(spec.version) == allocation.job_version)
+    }
+
+    /// Whether any version that we know of the job renders a service into a file.
+    pub fn has_templates(&self, job: &Key) -> bool {
+        self.specs.get(job).iter().flat_map(|spec| &spec.groups).any(|group| !group.templates.is_empty())
+    }
+
+    /// Jobs whose current version says that it was submitted to `region`, sorted.
+    pub fn jobs_of_region(&self, region: &Text) -> Vec<&Key> {
+        let still_is = |key: &&Key| self.current_spec(key).is_some_and(|spec| spec.region == *region);
+        self.by_region.get(region).into_iter().flatten().filter(still_is).collect()
     }
 
     pub fn latest_deployment(&self, job: &Key) -> Option<&Arc<Deployment>> {
@@ -90,6 +103,7 @@ impl Workload {
             self.specs.remove(&job.key, |spec| Some(spec.job.create_index) != incarnation);
             if after.is_none() {
                 self.histories.remove(&job.key);
+                self.by_region.iter_mut().for_each(|(_, jobs)| drop(jobs.remove(&job.key)));
             }
             self.touch_job(&job.key, effects);
         }
@@ -159,6 +173,7 @@ impl Workload {
                 || in_use.iter().any(|version| version.is_none_or(|version| version == known.version));
             known.version == spec.version || !needed
         });
+        self.by_region.entry(spec.region.clone()).or_default().insert(key.clone());
         self.specs.add(&key, Arc::new(spec));
         self.touch_job(&key, effects);
     }

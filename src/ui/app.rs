@@ -8,17 +8,19 @@ use ratatui::layout::{Constraint, Layout};
 
 use super::chrome::{self, Banner};
 use super::commands::Command;
-use super::screens::{self, Detail, Overview, Screen};
+use super::screens::{self, Detail, Diff, Overview, Screen};
 use super::widgets::prompt::{Prompt, Typed};
-use super::{Target, View};
+use super::{Links, Target, View};
 use crate::engine::Snapshot;
-use crate::model::Object;
+use crate::model::{Finding, Object, SiteId, Text};
+use crate::rules::Rule;
 
 /// What the app needs from the terminal.
 #[derive(Debug, PartialEq)]
 pub enum Request {
     Quit,
     Copy(String),
+    Acknowledge(Text),
 }
 
 enum Overlay {
@@ -30,6 +32,7 @@ enum Overlay {
 
 pub struct App {
     banner: Banner,
+    pub(super) links: Links,
     view: View,
     overview: Overview,
     /// Above the overview, last on top.
@@ -38,9 +41,10 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(banner: Banner, snapshot: Arc<Snapshot>) -> Self {
+    pub fn new(banner: Banner, links: Links, snapshot: Arc<Snapshot>) -> Self {
         Self {
             banner,
+            links,
             view: View { snapshot, scope: None },
             overview: Overview::default(),
             stack: Vec::new(),
@@ -56,6 +60,27 @@ impl App {
         self.stack.last_mut().map_or(&mut self.overview, |screen| screen.as_mut())
     }
 
+    /// The nodes on screen, whose heartbeats are worth asking for.
+    pub fn nodes_in_sight(&mut self) -> Vec<(SiteId, Text)> {
+        let node = |Target { site, object }| if let Object::Node(id) = object { Some((site, id)) } else { None };
+        self.top().in_sight().into_iter().filter_map(node).collect()
+    }
+
+    fn selected_finding(&mut self) -> Option<Arc<Finding>> {
+        let Object::Finding(id) = self.top().subject()?.object else { return None };
+        self.view.snapshot.finding(&id).cloned()
+    }
+
+    /// The screen's own commands, behind those that apply to the selection.
+    fn commands(&mut self) -> Vec<Command> {
+        let finding = self.selected_finding();
+        let has_file = finding.as_ref().is_some_and(|finding| finding.diagnosis.subject.file.is_some());
+        let latched =
+            finding.is_some_and(|each| !each.acknowledged && Rule::named(each.rule).is_some_and(|rule| rule.latches));
+        let special = [has_file.then_some(Command::Diff), latched.then_some(Command::Acknowledge)];
+        special.into_iter().flatten().chain(self.top().commands().iter().copied()).collect()
+    }
+
     pub fn draw(&mut self, frame: &mut Frame) {
         if chrome::too_small(frame) {
             return;
@@ -66,7 +91,7 @@ impl App {
         chrome::header(frame, header, &self.banner, &view);
         self.top().refresh(&view);
         self.top().draw(frame, body, &view);
-        let (commands, at_top) = (self.top().commands(), self.stack.is_empty());
+        let (commands, at_top) = (self.commands(), self.stack.is_empty());
         match &self.overlay {
             Some(Overlay::Filter(prompt)) => prompt.draw(frame, footer, "/", ""),
             Some(Overlay::GoTo(prompt)) => {
@@ -74,7 +99,7 @@ impl App {
                 prompt.draw(frame, footer, ":", &names.join("  "));
             }
             Some(Overlay::Notice(text)) => chrome::notice(frame, footer, text),
-            None => chrome::footer(frame, footer, commands, at_top),
+            None => chrome::footer(frame, footer, &commands, at_top),
         }
     }
 
@@ -119,6 +144,11 @@ impl App {
             Command::GoTo => self.overlay = Some(Overlay::GoTo(Prompt::default())),
             Command::Help if !self.top().commands().contains(&command) => drop(self.stack.pop()),
             Command::Help => self.stack.push(screens::help()),
+            Command::Diff => {
+                let diff = Diff::of(&*self.selected_finding()?, &self.links)?;
+                self.stack.push(Box::new(diff));
+            }
+            Command::Acknowledge => return Some(Request::Acknowledge(self.selected_finding()?.id.clone())),
             Command::Region(0) => self.view.scope = None,
             Command::Region(number) => {
                 self.view.scope = view.snapshot.sites().nth(number - 1).map(|(_, site)| site.id.clone()).or(view.scope);

@@ -17,6 +17,8 @@ pub enum Command {
     /// Counted from 1; 0 is all.
     Region(usize),
     Copy,
+    Diff,
+    Acknowledge,
     Help,
 }
 
@@ -79,6 +81,8 @@ pub static BINDINGS: &[Binding] = &[
     bind("O", &[Char('O')], Command::Reverse, "reverse", "Reverse the order"),
     bind("1-9", &[], Command::Region(1), "region", "Show one region; 0 shows all"),
     bind("c", &[Char('c')], Command::Copy, "copy", "Copy the id, or a finding's command"),
+    bind("D", &[Char('D')], Command::Diff, "diff", "Compare a stale file with a fresh sibling's"),
+    bind("a", &[Char('a')], Command::Acknowledge, "acknowledge", "Acknowledge a finding that stays until then"),
     bind("?", &[Char('?')], Command::Help, "help", "This help"),
     bind("q", &[Char('q')], Command::Leave, "quit", "Go back; on the first screen, quit"),
     bind("ctrl-c", &[], Command::Quit, "quit", "Quit from anywhere"),

@@ -12,12 +12,23 @@ mod widgets;
 
 use std::sync::Arc;
 
+use tokio::sync::Notify;
+
 pub use self::app::App;
 pub use self::chrome::Banner;
 pub use self::terminal::run;
 use crate::engine::Snapshot;
+use crate::lookup::Directory;
 use crate::model::{Object, SiteId};
 use crate::state::{Cluster, Site};
+
+/// How the screens reach beyond the snapshot.
+#[derive(Clone, Default)]
+pub struct Links {
+    pub directory: Directory,
+    /// Rung by background work that has something to show.
+    pub redraw: Arc<Notify>,
+}
 
 /// What a screen shows: a moment, in one site or in all.
 #[derive(Clone)]

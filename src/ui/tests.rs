@@ -32,7 +32,7 @@ impl Console {
     fn new(stage: &Stage, width: u16, height: u16) -> Self {
         let banner = Banner { namespaces: ["*".into()].into(), ..Banner::default() };
         let terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        Self { app: App::new(banner, Arc::new(stage.snapshot())), terminal }
+        Self { app: App::new(banner, super::Links::default(), Arc::new(stage.snapshot())), terminal }
     }
 
     /// A newline is enter, and `~` is escape.

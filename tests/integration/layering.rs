@@ -14,9 +14,14 @@ const LAYERS: &[(&str, &[&str], &[&str])] = &[
     ("api", &["model", "config"], &["ratatui"]),
     ("feed", &["model", "api"], &["reqwest", "ratatui"]),
     ("report", &["model", "state", "rules", "engine"], &["reqwest", "ratatui"]),
-    ("ui", &["model", "state", "rules", "engine"], &["reqwest"]),
+    ("lookup", &["model", "api"], &["reqwest", "ratatui"]),
+    ("ui", &["model", "state", "rules", "engine", "lookup"], &["reqwest"]),
     ("demo", &[], &["reqwest", "ratatui"]),
-    ("cli", &["model", "state", "rules", "engine", "config", "api", "feed", "report", "ui", "demo"], &["reqwest"]),
+    (
+        "cli",
+        &["model", "state", "rules", "engine", "config", "api", "feed", "lookup", "report", "ui", "demo"],
+        &["reqwest"],
+    ),
 ];
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -20,6 +20,23 @@ fn the_demo_leads_from_a_finding_to_its_node_and_ignores_the_users_cluster() {
 }
 
 #[test]
+fn all_five_founding_incidents_play_in_the_demo() {
+    let console = Console::new();
+    let mut terminal = Terminal::open(&console, &["demo"], 170, 50);
+    terminal.shows(&["service-missing", "service-zero-port", "template-stale"]);
+    terminal
+        .press("/template\r")
+        .shows(&["D diff"])
+        .press("D")
+        .shows(&["DIFF main/local/upstreams", "+  server 10.3.4."]);
+    terminal.press("q/\r").shows(&["node-unreachable", "marked down in", "3 silent"]);
+    terminal.shows(&["heartbeat-storm", "3 of 8 nodes went down together"]);
+    terminal
+        .shows(&["raft-peer-shared", "ap-south holds the state of eu-west; 2 jobs vanished: mail, payments/checkout"]);
+    terminal.press("/state-replaced\r").shows(&["a acknowledge"]).press("a").shows(&["(acknowledged)"]);
+}
+
+#[test]
 fn the_terminal_is_restored_after_ctrl_c_and_sigterm() {
     let console = Console::at("127.0.0.1:1");
     let open = || {

@@ -84,7 +84,7 @@ impl WireEvent {
         }
         if let Some(evaluation) = payload.evaluation.map(Evaluation::from) {
             // On Nomad 1.3 this is the only sign of a purge.
-            if evaluation.trigger == "job-deregister" && evaluation.is_finished() {
+            if evaluation.trigger == "job-deregister" {
                 changes.push(Change::JobDeregistered(evaluation.job.clone()));
             }
             changes.push(Change::Evaluation(evaluation));

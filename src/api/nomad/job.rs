@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::Region;
+use super::template::WireTemplate;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty};
-use crate::model::{Addressing, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Text, Time};
+use crate::model::{Addressing, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Text, Time, seconds};
 
 /// A row of the list, or a whole job.
 #[derive(Default, Deserialize)]
@@ -25,6 +26,7 @@ pub(super) struct WireJob {
     periodic: Option<FlagOrBlock>,
     parameterized_job: Option<FlagOrBlock>,
     dispatched: bool,
+    multiregion: Option<IgnoredAny>,
     pub version: u64,
     create_index: u64,
     job_modify_index: u64,
@@ -66,6 +68,7 @@ struct ConsulBlock {
 struct WireTask {
     name: Text,
     driver: Text,
+    templates: List<WireTemplate>,
     consul: OrEmpty<ConsulBlock>,
     meta: Map<Text>,
     services: List<WireService>,
@@ -118,6 +121,12 @@ impl WireJob {
             count: group.count,
             shutdown_delay: nanos(group.shutdown_delay.unwrap_or(0)),
             services: services.collect(),
+            templates: group
+                .tasks
+                .0
+                .iter()
+                .flat_map(|task| task.templates.0.iter().filter_map(|each| each.summarize(&task.name)))
+                .collect(),
         }
     }
 }
@@ -200,13 +209,19 @@ impl From<WireJob> for Job {
 impl From<WireJob> for Spec {
     fn from(wire: WireJob) -> Self {
         let groups = wire.task_groups.0.iter().map(|group| wire.group(group)).collect();
-        Self { job: wire.stub(), version: wire.version, region: wire.region, groups }
+        let region = if wire.multiregion.is_some() { Text::default() } else { wire.region.clone() };
+        Self { job: wire.stub(), version: wire.version, region, groups }
     }
 }
 
 impl Region {
     pub async fn jobs(&self) -> Result<Listing<Job>> {
         self.list::<WireJob, _>(self.get_all("jobs").needs("list-jobs")).await
+    }
+
+    /// The index at which any job last changed.
+    pub async fn jobs_index(&self) -> Result<u64> {
+        Ok(self.list::<WireJob, Job>(self.get_all("jobs").with("per_page", 1).within(seconds(4))).await?.index)
     }
 
     pub async fn job(&self, job: &Key) -> Result<Listing<Spec>> {

@@ -1,11 +1,13 @@
 //! Reads from one Nomad region.
 
 mod allocation;
+mod client;
 mod events;
 mod job;
 mod node;
 mod scheduling;
 mod service;
+mod template;
 
 use std::sync::Arc;
 
@@ -15,7 +17,7 @@ use serde::de::DeserializeOwned;
 pub use self::events::{EventStream, Frame};
 use super::request::Request;
 use super::{Result, Transport};
-use crate::model::{Answer, Failure, FailureKind, Key, Listing, Text, Want};
+use crate::model::{Answer, Failure, FailureKind, Key, Listing, Text, Want, endpoints_in};
 
 #[derive(Clone)]
 pub struct Region {
@@ -47,6 +49,9 @@ impl Region {
             Want::JobAllocations(key) => Answer::JobAllocations(key.clone(), self.job_allocations(&key).await?),
             Want::JobVersions(key) => Answer::JobVersions(key.clone(), self.job_versions(&key).await?),
             Want::Node(id) => Answer::Node(id.clone(), self.node(&id).await?),
+            Want::Probe(id) => Answer::Probe(id.clone(), self.probe(&id).await?),
+            Want::Heartbeat(id, address) => Answer::Heartbeat(id.clone(), self.heartbeat(&id, &address).await?),
+            Want::File(id, path) => Answer::File(id.clone(), path.clone(), endpoints_in(&self.file(&id, &path).await?)),
             Want::Allocation(id) => {
                 let (listing, spec) = self.allocation(&id).await?;
                 Answer::Allocation(id, listing, spec)

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::losses::Losses;
+use super::{election_as_cause, heartbeat_storm, longest_ttl};
 use crate::model::{Diagnosis, Node, Severity, Source, Subject, Want, seconds};
 use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
 use crate::state::Blind;
@@ -15,8 +16,10 @@ pub static RULE: Rule = Rule {
     advice: "Check the machine and its client, and whether the replacements were placed. Purge a node that is gone \
              for good.",
     quiet: "Nodes that lost nothing are only info if they were drained or cordoned first, or went down more than \
-            15 minutes ago: Nomad lists them for a day.",
+            15 minutes ago: Nomad lists them for a day. While other nodes are silent too, the finding waits up to \
+            one heartbeat's time, to fold under their storm.",
     grace: Duration::ZERO,
+    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
@@ -24,13 +27,34 @@ pub static RULE: Rule = Rule {
 
 const RECENT: Duration = seconds(900);
 
+/// How long a finding waits for the probes of the other nodes, which show whether a storm has begun.
+const PROBING: Duration = seconds(3);
+
 fn check(cx: &Context, verdict: &mut Verdict) {
+    let storm = heartbeat_storm::latest(cx).unwrap_or_default();
+    let latest_outage = heartbeat_storm::outages(cx).pop().unwrap_or_default().len();
+    let pulses = || cx.site.workload.nodes.iter().filter(|node| node.is_ready()).map(|node| cx.site.pulse(&node.id));
     for node in cx.site.workload.nodes.iter().filter(|node| node.is_down()) {
         // The node's events say when it went down, and so how much that matters.
         if node.detail.is_none() && cx.site.why_unread(&Want::Node(node.id.clone())) == Blind::NotYetRead {
             verdict.unknown_about(&node.id, Blind::NotYetRead);
         } else {
-            verdict.flag(down(cx, node));
+            let mut violation = down(cx, node);
+            let at = violation.since.unwrap_or_default();
+            if storm.iter().any(|(_, other)| other.id == node.id) {
+                violation.causes.push(cx.cause(&heartbeat_storm::RULE, &Subject::default(), true));
+            } else if node.eligible && cx.now.since(at) < longest_ttl(cx) {
+                // The first nodes of a storm wait for it, so that they do not page as separate failures.
+                let silent = pulses().filter(|pulse| pulse.silent_since().is_some()).count();
+                let unprobed = pulses().filter(|pulse| pulse.probe.is_none_or(|(probed, _)| probed < at)).count();
+                violation.extra_grace = match () {
+                    () if heartbeat_storm::is_storm(cx, latest_outage + silent) => longest_ttl(cx),
+                    () if heartbeat_storm::is_storm(cx, latest_outage + silent + unprobed) => PROBING,
+                    () => Duration::ZERO,
+                };
+            }
+            violation.causes.extend(election_as_cause(cx, at));
+            verdict.flag(violation);
         }
     }
 }

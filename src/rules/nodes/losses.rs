@@ -61,6 +61,10 @@ impl<'a> Losses<'a> {
         self.shortages.iter().any(|shortage| shortage.left == 0)
     }
 
+    pub fn takes_most_of_a_job(&self) -> bool {
+        self.shortages.iter().any(|shortage| shortage.left * 2 < shortage.wanted)
+    }
+
     /// `14 allocations lost, 12 replaced`
     pub fn tally(&self) -> String {
         match self.lost.len() {
@@ -81,7 +85,7 @@ impl<'a> Losses<'a> {
         let each =
             self.shortages.iter().map(|short| format!("{} {verb} {} of {}", short.job, short.left, short.wanted));
         if self.shortages.is_empty() {
-            "No service job is short of instances.".into()
+            format!("Every service job {verb} at its count.")
         } else {
             format!("{}.", listed(each, 6))
         }

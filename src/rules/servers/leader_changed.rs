@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     advice: "Nothing, if it was planned. Otherwise read the old leader's log, and watch the nodes for five minutes.",
     quiet: "Late answers from a leader that was frozen.",
     grace: Duration::ZERO,
+    latches: false,
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
@@ -28,7 +29,8 @@ pub fn subject(election: &Election) -> Subject {
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let raft = &cx.site.raft;
-    let Some(election) = raft.elections.last().filter(|election| cx.now.since(election.at) < SHOWN_FOR) else { return };
+    let shown_for = SHOWN_FOR.max(raft.failover_ttl().saturating_mul(2));
+    let Some(election) = raft.elections.last().filter(|election| cx.now.since(election.at) < shown_for) else { return };
     let terms = election.terms.map(|(old, new)| format!(", term {old} → {new}")).unwrap_or_default();
     let diagnosis = Diagnosis {
         subject: subject(election),
@@ -40,7 +42,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         command: list_peers(cx),
         related: vec![crate::model::Object::Server(election.from.clone())],
     };
-    verdict.flag(Violation { since: Some(election.at), ..diagnosis.into() });
+    let causes = vec![cx.cause(&super::leader_flapping::RULE, &Subject::default(), false)];
+    verdict.flag(Violation { since: Some(election.at), causes, ..diagnosis.into() });
 }
 
 #[cfg(test)]

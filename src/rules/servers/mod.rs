@@ -1,8 +1,13 @@
 //! Rules about servers and whole sites.
 
 pub mod leader_changed;
+pub mod leader_flapping;
 pub mod no_leader;
+pub mod peer_dead;
+pub mod peer_shared;
 pub mod region_unreachable;
+pub mod split_brain;
+pub mod state_replaced;
 
 use super::Context;
 

@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
              first. Only if they are gone for good, recover with a peers.json file.",
     quiet: "An election, which takes a second or two. A site that cannot be reached is `region-unreachable`.",
     grace: seconds(10),
+    latches: false,
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
@@ -19,7 +20,9 @@ pub static RULE: Rule = Rule {
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let raft = &cx.site.raft;
-    if raft.leader.is_some() {
+    let opinions = if cx.site.sees(&[Source::Servers], cx.now).is_ok() { &raft.opinions[..] } else { &[] };
+    // A server that is cut off knows no leader while the others have one, which is `split-brain`.
+    if raft.leader.is_some() || opinions.iter().any(|each| each.leadership.leader.as_ref() == Some(&each.server)) {
         return;
     }
     let servers: Vec<_> = raft.servers().into_iter().filter(|server| server.peer).collect();
@@ -30,6 +33,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             format!("a leader needs {quorum} of these {all}: {}", listed(servers.iter().map(|server| &server.name), 7))
         }
     }];
+    let mute = servers.iter().filter(|server| !opinions.is_empty() && server.opinion.is_none());
+    evidence.extend(mute.map(|server| format!("{} ({}) does not answer us", server.name, server.address)));
+    let answering = (!opinions.is_empty()).then(|| format!("{} of {} voters answer; ", opinions.len(), servers.len()));
     let failed = servers.iter().filter(|server| server.member.as_ref().is_some_and(|member| !member.is_alive()));
     evidence.extend(failed.map(|server| format!("{} ({}) has dropped out of gossip", server.name, server.address)));
     let (consequence, impact) = if cx.is_consul() {
@@ -39,7 +45,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     };
     let diagnosis = Diagnosis {
         severity: Severity::Critical,
-        summary: format!("{} has no leader; {consequence}", cx.site.id),
+        summary: format!("{} has no leader; {}{consequence}", cx.site.id, answering.unwrap_or_default()),
         evidence,
         impact: impact.into(),
         next: format!("Get {quorum} servers running and in touch, with their data."),

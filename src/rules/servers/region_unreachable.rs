@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
              servers directly.",
     quiet: "Single failures, as when a request is forwarded to the one dead server of three.",
     grace: seconds(10),
+    latches: false,
     providers: BOTH,
     needs: &[],
     check: Check::Site(check),

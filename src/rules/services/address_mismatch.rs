@@ -13,6 +13,7 @@ pub static RULE: Rule = Rule {
     quiet: "Services with address_mode driver or alloc, an explicit address or a numeric port, drivers that \
             advertise their own network, and Consul entries that take their node's address.",
     grace: GRACE,
+    latches: false,
     providers: BOTH,
     needs: &[Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Service(check),

@@ -15,6 +15,7 @@ pub static RULE: Rule = Rule {
     quiet: "Aliases with other tags, port 0, the overlap in a deployment, addresses that the job fixes itself, and \
             loopback addresses on different nodes.",
     grace: GRACE,
+    latches: false,
     providers: BOTH,
     needs: &[Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Service(check),

@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
             that are down, and names that the client expands. The grace grows by the group's shutdown_delay, and by \
             35 s for Consul.",
     grace: GRACE,
+    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Job(check),

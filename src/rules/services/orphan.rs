@@ -16,6 +16,7 @@ pub static RULE: Rule = Rule {
     quiet: "Allocations that are pending, unknown or running a poststop task. In Consul, an unknown allocation \
             counts only on a node that one of our Nomad clients uses, and only if the token sees every namespace.",
     grace: GRACE,
+    latches: false,
     providers: BOTH,
     needs: &[Source::Allocations, Source::Services],
     check: Check::Service(check),

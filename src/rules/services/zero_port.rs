@@ -13,6 +13,7 @@ pub static RULE: Rule = Rule {
              two minutes. If Nomad made the entry, restart the allocation.",
     quiet: "Services that have no port by design, and those on a unix socket.",
     grace: GRACE,
+    latches: false,
     providers: BOTH,
     needs: &[Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Service(check),

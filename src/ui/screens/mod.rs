@@ -1,6 +1,7 @@
 //! The screens, and the names by which `:` finds them.
 
 mod details;
+mod diff;
 mod lists;
 mod log;
 mod overview;
@@ -10,6 +11,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 pub use self::details::Detail;
+pub use self::diff::Diff;
 use self::lists::List;
 pub use self::overview::Overview;
 use self::pager::Pager;
@@ -39,6 +41,11 @@ pub(super) trait Screen {
     /// Where `enter` leads.
     fn selection(&self) -> Option<Target> {
         None
+    }
+
+    /// The objects on screen, whose state is worth more requests.
+    fn in_sight(&self) -> Vec<Target> {
+        self.subject().into_iter().collect()
     }
 
     /// What the screen is about now: the selected row, or the object whose detail it is.

@@ -5,7 +5,9 @@ pub mod grid;
 pub mod page;
 pub mod prompt;
 pub mod refresh;
+pub mod sparks;
 pub mod table;
+pub mod task;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;

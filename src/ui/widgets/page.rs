@@ -4,8 +4,8 @@ use ratatui::text::{Line, Span};
 
 use super::cell::Cell;
 use super::grid::{Grid, Heading};
-use super::labelled;
-use crate::model::Time;
+use super::{fit, labelled};
+use crate::model::{Text, Time};
 use crate::ui::Target;
 use crate::ui::theme::Tone;
 
@@ -17,6 +17,7 @@ pub type Link = (Vec<Cell>, Option<Target>);
 
 enum Block {
     Fact(&'static str, String, Tone),
+    Verbatim(Text, Tone),
     Table { title: String, headings: &'static [&'static str], rows: Vec<Link>, omitted: usize },
 }
 
@@ -39,6 +40,11 @@ impl Page {
     pub fn toned(&mut self, label: &'static str, text: impl std::fmt::Display, tone: impl Into<Tone>) {
         let text = text.to_string();
         self.blocks.extend((!text.is_empty()).then(|| Block::Fact(label, text, tone.into())));
+    }
+
+    /// A line that keeps its spacing.
+    pub fn verbatim(&mut self, line: Text, tone: Tone) {
+        self.blocks.push(Block::Verbatim(line, tone));
     }
 
     /// An empty table is left out. Where room is short, columns give way from the right.
@@ -64,6 +70,9 @@ impl Page {
         for block in &self.blocks {
             match block {
                 Block::Fact(label, text, tone) => lines.extend(labelled(label, LABEL_WIDTH, text, *tone, width)),
+                Block::Verbatim(text, tone) => {
+                    lines.push(Line::styled(format!(" {}", fit(text, usize::from(width).saturating_sub(1))), *tone));
+                }
                 Block::Table { title, headings, rows, omitted } => {
                     lines.extend((!lines.is_empty()).then(Line::default));
                     lines.push(Line::from(Span::styled(format!(" {title}"), Tone::Strong)));

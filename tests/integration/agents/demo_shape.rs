@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use serde_json::{Value, json};
 
 use crate::support::console::Console;
-use crate::support::jobs::{job, redis, service};
+use crate::support::jobs::{job, redis, rendering, service};
 use crate::support::lab::{Lab, http, using};
 use crate::support::{items, text};
 
@@ -29,6 +29,7 @@ fn differences(demo: &Value, real: &Value, path: &str, found: &mut Vec<String>) 
             (Some(_), None) => found.push(format!("{path} is empty in the real reply, so nothing was compared")),
             _ => {}
         },
+        (Value::Null, Value::Array(_)) => {}
         (Value::Array(elements), Value::Null) if elements.is_empty() => {}
         _ if discriminant(demo) == discriminant(real) => {}
         _ => found.push(format!("{path} is {demo} in the demo and {real} in the real reply")),
@@ -58,11 +59,18 @@ fn nomad_replies(base: &str, region: &str) -> Vec<(&'static str, Value)> {
         "jobs",
         "job/redis",
         "job/redis/versions",
+        "job/edge",
+        "agent/self",
         "allocations?resources=true",
         "services",
         "service/redis-cache",
     ];
     let mut replies = fixed.map(|path| (path, get(path))).to_vec();
+    let node = get(&format!("node/{}", text(&allocation["NodeID"])));
+    replies.push(("a client's agent/self", self::get(&format!("http://{}", text(&node["HTTPAddr"])), "agent/self")));
+    replies.push(("client/stats", get(&format!("client/stats?node_id={}", text(&node["ID"])))));
+    let edge = text(&get("job/edge/allocations")[0]["ID"]);
+    replies.push(("client/fs/stat", get(&format!("client/fs/stat/{edge}?path=main/local/upstreams"))));
     replies.push(("node", get(&format!("node/{}", text(&allocation["NodeID"])))));
     replies.push(("allocation", get(&format!("allocation/{}", text(&allocation["ID"])))));
     replies
@@ -83,7 +91,11 @@ fn the_demo_answers_in_the_shape_of_real_agents() {
     let mut cache = redis();
     cache["TaskGroups"][0]["Services"] = json!([service("redis-cache", "nomad")]);
     server.run(&cache);
-    server.run(&job("web", 1, json!({"Services": [service("web", "consul")]})));
+    server.run(&job(
+        "edge",
+        1,
+        json!({"Services": [service("web", "consul")], "Tasks": [rendering("{{ service \"web\" }}")]}),
+    ));
     let (console, _demo) = Console::new().with_demo();
     let (demo_nomad, demo_consul) = (&console.variables["NOMAD_ADDR"], &console.variables["CONSUL_HTTP_ADDR"]);
 

@@ -33,6 +33,14 @@ pub fn idle_task() -> Value {
     task("main", "exec sleep 600")
 }
 
+/// A task that renders `text` into `local/upstreams`.
+pub fn rendering(text: &str) -> Value {
+    with(
+        idle_task(),
+        json!({"Templates": [{"DestPath": "local/upstreams", "EmbeddedTmpl": text, "ChangeMode": "noop"}]}),
+    )
+}
+
 /// A service job of one group, with the fields of `group`.
 pub fn job(id: &str, count: u64, group: Value) -> Value {
     let defaults = json!({

@@ -2,7 +2,8 @@
 
 use super::{Scene, links};
 use crate::model::{Text, Want};
-use crate::ui::screens::lists::node_status;
+use crate::state::Blind;
+use crate::ui::screens::lists::{heartbeat, node_status};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
@@ -14,6 +15,14 @@ pub fn page(scene: Scene, id: &Text) -> Option<Page> {
     page.fact("ID", id);
     let status = node_status(node);
     page.toned("Status", status.show(scene.snapshot.now), status.tone);
+    let beat = heartbeat(scene.site, node, scene.snapshot.now);
+    page.toned("Heartbeat", beat.show(scene.snapshot.now), beat.tone);
+    let own_agent = node.detail.as_ref().map(|detail| Want::Heartbeat(id.clone(), detail.http_address.clone()));
+    for want in own_agent.into_iter().chain([Want::Probe(id.clone())]).filter(|_| node.is_ready()) {
+        if let Blind::Failed(failure) = scene.site.why_unread(&want) {
+            page.toned("", failure, Tone::Faint);
+        }
+    }
     page.fact("Address", &node.address);
     page.fact("Datacenter", &node.datacenter);
     page.fact("Pool", &node.pool);

@@ -1,8 +1,9 @@
 //! A server and its peers.
 
 use super::{Scene, links};
-use crate::model::{Object, Source, Text};
-use crate::ui::screens::lists::{server_health, server_role};
+use crate::model::{Object, OwnRaft, Source, Text, Time};
+use crate::state::{Server, Site};
+use crate::ui::screens::lists::{own_word, server_health, server_role};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::page::Page;
 
@@ -31,8 +32,24 @@ pub fn page(scene: Scene, address: &Text) -> Page {
             );
         }
     }
+    if let Some(OwnRaft { state, term: Some(term), last_index: Some(index), .. }) = own_word(site, &server, now) {
+        page.fact("Its own word", format!("{state}, term {term}, index {index}"));
+    }
+    let (text, tone) = if_stopped(site, &server, now);
+    page.toned("If stopped", text, tone);
     links::findings(&mut page, scene, |subject| subject.server.as_ref() == Some(address));
     let peers = site.raft.servers().into_iter().filter(|peer| peer.address != *address);
     page.table("Peers", &["", "", ""], peers.filter_map(|peer| links::to(scene, &Object::Server(peer.address))));
     page
+}
+
+fn if_stopped(site: &Site, server: &Server, now: Time) -> (String, Tone) {
+    let (healthy, all) = site.raft.voters();
+    let left = healthy - usize::from(server.is_voter() && server.health.as_ref().is_some_and(|health| health.healthy));
+    let election = if server.leader { ", after an election" } else { "" };
+    match site.sees(&[Source::Autopilot], now) {
+        Err(_) => ("unknown: the servers' health cannot be read, so do not stop it".into(), Tone::Caution),
+        Ok(()) if left > all / 2 => (format!("the quorum holds with {left} of {all} voters{election}"), Tone::Good),
+        Ok(()) => (format!("THE QUORUM IS LOST: {left} of {all} voters would remain"), Tone::Bad),
+    }
 }

@@ -2,16 +2,21 @@
 
 use super::{Scene, links};
 use crate::engine::Snapshot;
-use crate::model::{Gap, Object, Text};
+use crate::model::{Gap, Object, Provider, Text};
 use crate::state::Blind;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
+use crate::ui::widgets::sparks;
 
 pub fn page(scene: Scene) -> Page {
     let Scene { site, snapshot, .. } = scene;
-    let mut page = scene.page("SOURCES", "and servers");
+    let mut page = Page::titled(format!("REGION {}", snapshot.label(&site.id)));
     explain(&mut page, snapshot.gaps.iter().filter(|gap| gap.site.as_ref() == Some(&site.id)));
+    let strips = [sparks::leaders(&site.trend), sparks::counts(&site.trend, |sample| sample.ready_nodes)];
+    let running = (site.id.provider == Provider::Nomad).then(|| sparks::counts(&site.trend, |sample| sample.running));
+    let headings = &["LEADER", "READY NODES", "RUNNING ALLOCATIONS"];
+    page.table("The last five minutes", headings, [(strips.into_iter().chain([running.into()]).collect(), None)]);
     let sources = site.sight.sources().map(|source| {
         let state = match site.sight.check(source, snapshot.now) {
             Ok(()) => Cell::text("current").toned(Tone::Good),

@@ -17,8 +17,8 @@ use ratatui::text::Line;
 pub use self::allocations::AllocationRow;
 pub use self::gaps::GapRow;
 pub use self::jobs::JobRow;
-pub use self::nodes::{NodeRow, node_status};
-pub use self::servers::{ServerRow, server_health, server_role};
+pub use self::nodes::{NodeRow, heartbeat, node_status};
+pub use self::servers::{ServerRow, own_word, server_health, server_role};
 pub use self::services::ServiceRow;
 pub use self::timeline::MomentRow;
 use super::Screen;
@@ -100,6 +100,10 @@ impl<R: Row> Screen for List<R> {
 
     fn filter(&mut self, words: &str) -> bool {
         self.0.filter(words)
+    }
+
+    fn in_sight(&self) -> Vec<Target> {
+        self.0.visible().map(Row::target).collect()
     }
 
     fn selection(&self) -> Option<Target> {

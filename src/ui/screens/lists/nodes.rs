@@ -1,16 +1,22 @@
 //! `:nodes`
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Origin;
-use crate::model::{Node, Object};
+use crate::model::{Node, Object, Reach, Time, brief, seconds};
+use crate::state::Site;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::table::{Column, Row, column};
 use crate::ui::{Target, View};
 
+/// Nodes on screen are asked every 5 s.
+const RECENT_HEARTBEAT: Duration = seconds(12);
+
 pub struct NodeRow {
     origin: Arc<Origin>,
+    silent: bool,
     node: Arc<Node>,
 }
 
@@ -22,12 +28,33 @@ pub fn node_status(node: &Node) -> Cell {
     }
 }
 
+/// The real age where the client could be asked, else what the last probe found, else unknown.
+pub fn heartbeat(site: &Site, node: &Node, now: Time) -> Cell {
+    let pulse = site.pulse(&node.id);
+    let text = match (pulse.heartbeat.filter(|(read, _)| now.since(*read) < RECENT_HEARTBEAT), pulse.probe) {
+        _ if !node.is_ready() => {
+            return node
+                .down_since()
+                .map(|at| Cell::text(format!("missed {} ago", brief(now.since(at)))).toned(Tone::Faint))
+                .into();
+        }
+        (Some((_, beat)), None | Some((_, Reach::Open))) => format!("{} of {}", brief(beat.age), brief(beat.ttl)),
+        (_, Some((at, Reach::Open))) => format!("path ok {} ago", brief(now.since(at))),
+        (_, Some((at, reach))) => format!("{reach} {} ago", brief(now.since(at))),
+        (None, None) => return Cell::text("unknown").toned(Tone::Faint),
+    };
+    Cell::text(text).toned(if pulse.silent_since().is_some() { Tone::Bad } else { Tone::Plain })
+}
+
 impl Row for NodeRow {
     const TITLE: &str = "NODES";
     const COLUMNS: &[Column<Self>] = &[
         column("ID", 3, |row, _| Cell::id(&row.node.id)),
         column("NAME", 0, |row, _| Cell::text(&row.node.name)),
         column("STATUS", 0, |row, _| node_status(&row.node)),
+        column("HEARTBEAT", 0, |row, snapshot| {
+            snapshot.site(&row.origin.id).map(|(_, site)| heartbeat(site, &row.node, snapshot.now)).into()
+        }),
         column("REGION", 1, |row, _| Cell::text(&row.origin.label)),
         column("ALLOCS", 2, |row, snapshot| {
             let Some((_, site)) = snapshot.site(&row.origin.id) else { return Cell::NOTHING };
@@ -44,12 +71,14 @@ impl Row for NodeRow {
         let mut rows = Vec::new();
         for (_, site) in view.sites() {
             let origin = Origin::of(site, view);
-            rows.extend(
-                site.workload.nodes.iter().map(|node| Self { origin: Arc::clone(&origin), node: Arc::clone(node) }),
-            );
+            rows.extend(site.workload.nodes.iter().map(|node| Self {
+                origin: Arc::clone(&origin),
+                silent: site.pulse(&node.id).silent_since().is_some(),
+                node: Arc::clone(node),
+            }));
         }
-        rows.sort_by_cached_key(|Self { origin, node }| {
-            (node.is_ready(), node.eligible, origin.label.clone(), node.name.clone())
+        rows.sort_by_cached_key(|Self { origin, silent, node }| {
+            (node.is_ready(), !silent, node.eligible, origin.label.clone(), node.name.clone())
         });
         rows
     }

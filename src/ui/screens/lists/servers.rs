@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Origin;
-use crate::model::{Object, ServerHealth, Source, Time};
+use crate::model::{Object, OwnRaft, ServerHealth, Source, Time};
 use crate::state::{Server, Site};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
@@ -14,7 +14,7 @@ pub struct ServerRow {
     origin: Arc<Origin>,
     server: Server,
     health: Cell,
-    /// These need autopilot's current word.
+    /// From autopilot, or without a leader from the server itself.
     term: Option<u64>,
     lag: Option<u64>,
     spare: Option<usize>,
@@ -33,6 +33,7 @@ pub fn server_health(site: &Site, server: &Server, now: Time) -> Cell {
     match (current(site, server, now), &server.member) {
         (Some(health), _) if health.healthy => Cell::text("healthy").toned(Tone::Good),
         (Some(_), _) => Cell::text("unhealthy").toned(Tone::Bad),
+        (None, _) if let Some(own) = own_word(site, server, now) => Cell::text(&own.state).toned(Tone::Caution),
         (None, Some(member)) if !member.is_alive() => Cell::text(&member.status).toned(Tone::Bad),
         (None, _) => Cell::text("unknown").toned(Tone::Caution),
     }
@@ -40,6 +41,15 @@ pub fn server_health(site: &Site, server: &Server, now: Time) -> Cell {
 
 fn current<'a>(site: &Site, server: &'a Server, now: Time) -> Option<&'a ServerHealth> {
     server.health.as_ref().filter(|_| site.sees(&[Source::Autopilot], now).is_ok())
+}
+
+pub fn own_word<'a>(site: &Site, server: &'a Server, now: Time) -> Option<&'a OwnRaft> {
+    server
+        .opinion
+        .as_ref()?
+        .own
+        .as_ref()
+        .filter(|_| site.raft.leader.is_none() && site.sees(&[Source::Servers], now).is_ok())
 }
 
 impl Row for ServerRow {
@@ -66,7 +76,7 @@ impl Row for ServerRow {
                 Self {
                     origin: Arc::clone(&origin),
                     health: server_health(site, &server, now),
-                    term: health.map(|health| health.term),
+                    term: health.map(|health| health.term).or(own_word(site, &server, now).and_then(|own| own.term)),
                     lag: health.map(|health| site.raft.lag(health)),
                     spare: health.map(|_| site.raft.spare_voters()),
                     server,

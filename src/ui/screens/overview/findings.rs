@@ -29,18 +29,26 @@ impl Row for FindingRow {
         }),
         column("FOR", 2, |Self(Ranked { finding, .. }), _| Cell::age(finding.since).toned(Tone::Faint)),
         column("SUMMARY", 0, |Self(Ranked { finding, .. }), _| {
-            let old = if finding.unverified_since.is_some() { "(old) " } else { "" };
+            let old = if finding.unverified_since.is_some() {
+                "(old) "
+            } else if finding.acknowledged {
+                "(acknowledged) "
+            } else {
+                ""
+            };
             let tone = if finding.is_confirmed() && old.is_empty() { Tone::Plain } else { Tone::Faint };
             Cell::text(format!("{old}{}", finding.diagnosis.summary)).toned(tone)
         }),
     ];
 
     fn collect(view: &View) -> Vec<Self> {
-        // What the first look suspects was there before we were, and is likely why the console was opened.
+        // What the first look suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
         let is_shown = |ranked: &&Ranked| {
             let finding = &ranked.finding;
             view.covers(&finding.site)
-                && (finding.is_confirmed() || view.snapshot.first_look.is_none_or(|at| finding.since <= at))
+                && (finding.is_confirmed()
+                    || finding.cause.is_some()
+                    || view.snapshot.first_look.is_none_or(|at| finding.since <= at))
         };
         view.snapshot.findings.iter().filter(is_shown).cloned().map(Self).collect()
     }

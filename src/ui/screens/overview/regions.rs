@@ -11,7 +11,7 @@ use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::grid::Grid;
 use crate::ui::widgets::table::{Column, Row, column};
-use crate::ui::widgets::{lines, split_top};
+use crate::ui::widgets::{lines, sparks, split_top};
 use crate::ui::{Target, View};
 
 pub struct SiteRow {
@@ -86,9 +86,12 @@ impl Row for SiteRow {
         column("VOTERS", 2, |row, snapshot| row.voters(snapshot.now)),
         column("NODES", 1, |row, snapshot| {
             let (ready, all) = row.site.node_counts();
-            row.from(if row.is_nomad() { Source::Nodes } else { Source::Services }, snapshot.now, |_| {
-                Cell::share(ready, all)
-            })
+            let nodes = row.site.workload.nodes.iter().filter(|node| node.is_ready());
+            let cell = match nodes.filter(|node| row.site.pulse(&node.id).silent_since().is_some()).count() {
+                0 => Cell::share(ready, all),
+                silent => Cell::text(format!("{ready}/{all}, {silent} silent")).toned(Tone::Caution),
+            };
+            row.from(if row.is_nomad() { Source::Nodes } else { Source::Services }, snapshot.now, |_| cell)
         }),
         column("ALLOCS", 3, |row, snapshot| {
             let share = |site: &Site| Cell::share(site.workload.running, site.workload.wanted);
@@ -103,6 +106,11 @@ impl Row for SiteRow {
                 Currency::Follower(_) => Tone::Caution,
                 Currency::Old(_) | Currency::Unread => Tone::Bad,
             })
+        }),
+        column("5m: LEADER", 6, |row, _| sparks::leaders(&row.site.trend)),
+        column("     NODES", 5, |row, _| sparks::counts(&row.site.trend, |sample| sample.ready_nodes)),
+        column("    ALLOCS", 7, |row, _| {
+            row.is_nomad().then(|| sparks::counts(&row.site.trend, |sample| sample.running)).into()
         }),
     ];
 

@@ -1,0 +1,77 @@
+//! Whether a client can be reached, and how its heartbeat is. The servers record neither.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::Region;
+use crate::api::Result;
+use crate::api::request::Request;
+use crate::api::wire::OrEmpty;
+use crate::config::Address;
+use crate::model::{Failure, FailureKind, Heartbeat, Provider, Reach, Text, parse_span, seconds};
+
+/// A frozen client makes the request hang.
+const PATIENCE: Duration = seconds(2);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Agent {
+    stats: OrEmpty<Stats>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Stats {
+    client: OrEmpty<ClientStats>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClientStats {
+    node_id: Text,
+    last_heartbeat: Text,
+    heartbeat_ttl: Text,
+}
+
+impl Region {
+    /// Through the servers, over the connection that the client holds open to them.
+    pub async fn probe(&self, node: &str) -> Result<Reach> {
+        let request = self.get("client/stats").with("node_id", node).needs("node:read").within(PATIENCE);
+        let failure = match self.transport.send(&request).await {
+            Ok(mut reply) => return reply.bytes(1 << 20).await.map(|_| Reach::Open),
+            Err(failure) => failure,
+        };
+        match failure.kind {
+            _ if failure.message.contains("No path to node") => Ok(Reach::NoPath),
+            // Our own link or a server may be what hangs, so the same route must answer something else in time.
+            FailureKind::Interrupted | FailureKind::NoPath => {
+                self.transport.send(&self.get("status/leader").within(PATIENCE)).await.map(|_| Reach::NoAnswer)
+            }
+            _ => Err(failure),
+        }
+    }
+
+    /// At the client's own agent. No credential goes there unless the user has allowed it.
+    pub async fn heartbeat(&self, node: &str, http_address: &str) -> Result<Heartbeat> {
+        let connection = &self.transport.connection;
+        let refuse = |why: String| Failure::new(FailureKind::Setup, why);
+        if !connection.ask_clients && (connection.token.is_some() || connection.http_auth.is_some()) {
+            return Err(refuse("--ask-clients lets the token go to the client's own agent".into()));
+        }
+        let secure = connection.addresses.iter().any(Address::is_tls);
+        let (address, _) =
+            Address::parse(http_address, Provider::Nomad, secure).map_err(|error| refuse(error.to_string()))?;
+        if address.socket.is_some() || address.is_tls() != secure {
+            return Err(refuse(format!("the client advertises {address}, which is not of our scheme")));
+        }
+        let route = self.transport.route_to(address, &format!("client.{}.nomad", self.name))?;
+        let request = Request::get("agent/self").needs("agent:read").within(PATIENCE);
+        let stats = self.transport.send_to(&route, &request, &[]).await?.json::<Agent>().await?.stats.0.client.0;
+        let spans =
+            parse_span(&stats.last_heartbeat).zip(parse_span(&stats.heartbeat_ttl)).filter(|_| stats.node_id == node);
+        spans
+            .map(|(age, ttl)| Heartbeat { age, ttl })
+            .ok_or_else(|| refuse(format!("{} is another agent", route.address)))
+    }
+}

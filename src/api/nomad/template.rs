@@ -1,0 +1,252 @@
+//! Reads what a template asks of the service registries, and fetches rendered files.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::Region;
+use crate::api::Result;
+use crate::api::wire::OrEmpty;
+use crate::model::{Failure, FailureKind, Health, Provider, Query, Template, Text, digest, endpoints_in, seconds};
+
+const LARGEST_FILE: usize = 1 << 20;
+/// Nomad's own defaults.
+const WAIT: (Duration, Duration) = (seconds(5), seconds(240));
+/// Functions whose result differs from one allocation to the next.
+const OWN_INPUTS: [&str; 7] = ["env", "mustEnv", "envOrDefault", "node", "file", "timestamp", "sprig_randInt"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct WireTemplate {
+    dest_path: Text,
+    embedded_tmpl: OrEmpty<String>,
+    left_delim: Text,
+    right_delim: Text,
+    once: bool,
+    wait: OrEmpty<Wait>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Wait {
+    min: Option<u64>,
+    max: Option<u64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Stat {
+    size: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Token<'a> {
+    Word(&'a str),
+    Literal(&'a str),
+    Sign(char),
+}
+
+impl WireTemplate {
+    /// `None` if it reads no service, or is meant to be rendered only once.
+    pub fn summarize(&self, task: &Text) -> Option<Template> {
+        let text = &self.embedded_tmpl.0;
+        let Wait { min, max } = self.wait.0;
+        let mut template = Template {
+            task: task.clone(),
+            wait: (min.map_or(WAIT.0, Duration::from_nanos), max.map_or(WAIT.1, Duration::from_nanos)),
+            ..Template::default()
+        };
+        let left = if self.left_delim.is_empty() { "{{" } else { &self.left_delim };
+        let right = if self.right_delim.is_empty() { "}}" } else { &self.right_delim };
+        for action in text.split(left).skip(1).filter_map(|rest| rest.split_once(right)).map(|(action, _)| action) {
+            read_action(&tokens(action.trim_matches(['-', ' ', '\t', '\r', '\n'])), &mut template);
+        }
+        let reads_services = !template.queries.is_empty() || template.has_computed_queries;
+        if self.once || !(reads_services || text.is_empty()) {
+            return None;
+        }
+        template.path = locate(&self.dest_path, task);
+        template.opaque = match () {
+            () if text.is_empty() => Some("templates whose text is not in the job, but in a source file"),
+            () if template.path.starts_with(&format!("{task}/secrets/")) => {
+                Some("templates in secrets/, which Nomad does not serve")
+            }
+            () if template.path.contains("${") => Some("templates whose destination only the client knows"),
+            () if template.queries.is_empty() => Some("templates that compute the names of their services"),
+            () => None,
+        };
+        (template.digest, template.literals) = (digest(text.as_bytes()).into(), endpoints_in(text));
+        Some(template)
+    }
+}
+
+/// The destination as a path within the allocation's folder.
+fn locate(destination: &str, task: &str) -> Text {
+    let folders =
+        [("${NOMAD_TASK_DIR}", "local"), ("${NOMAD_SECRETS_DIR}", "secrets"), ("${NOMAD_ALLOC_DIR}", "../alloc")];
+    let destination =
+        folders.iter().fold(destination.to_owned(), |path, (variable, folder)| path.replace(variable, folder));
+    let mut parts = vec![task];
+    for part in destination.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part == ".." {
+            parts.pop();
+        } else {
+            parts.push(part);
+        }
+    }
+    parts.join("/").into()
+}
+
+fn tokens(action: &str) -> Vec<Token<'_>> {
+    let is_word = |c: char| c.is_alphanumeric() || "_.$".contains(c);
+    let (mut rest, mut tokens) = (if action.starts_with("/*") { "" } else { action }, Vec::new());
+    while let Some(first) = rest.chars().next() {
+        let tail = &rest[first.len_utf8()..];
+        let (token, after) = match first {
+            '"' | '`' => {
+                tail.split_once(first).map_or((Token::Sign(first), ""), |(text, after)| (Token::Literal(text), after))
+            }
+            _ if is_word(first) => {
+                let (word, after) = rest.split_at(rest.find(|c| !is_word(c)).unwrap_or(rest.len()));
+                (Token::Word(word), after)
+            }
+            _ => (Token::Sign(first), tail),
+        };
+        tokens.push(token);
+        rest = after.trim_start();
+    }
+    tokens
+}
+
+fn read_action(tokens: &[Token], template: &mut Template) {
+    let is_own_input = |token: &Token| matches!(token, Token::Word(word) if OWN_INPUTS.contains(word));
+    // An action that begins with such a value only prints it.
+    template.selective |= tokens.iter().skip(1).any(is_own_input) && !tokens.first().is_some_and(is_own_input);
+    for (position, token) in tokens.iter().enumerate() {
+        let provider = match token {
+            Token::Word("service") => Provider::Consul,
+            Token::Word("nomadService") => Provider::Nomad,
+            Token::Word("connect") => {
+                template.has_computed_queries = true;
+                continue;
+            }
+            _ => continue,
+        };
+        let query = match (provider, arguments(&tokens[position + 1..]).as_slice()) {
+            (_, [Some(name)]) => query(provider, name),
+            (Provider::Consul, [Some(name), Some(health)]) => query(provider, &format!("{name}|{health}")),
+            (Provider::Nomad, [_, _, Some(name)]) => {
+                query(provider, name).map(|query| Query { chooses: true, ..query })
+            }
+            _ => None,
+        };
+        template.has_computed_queries |= query.is_none();
+        template.queries.extend(query.filter(|query| !template.queries.contains(query)));
+    }
+}
+
+/// A call's arguments, each `None` unless it is a literal.
+fn arguments<'a>(tokens: &[Token<'a>]) -> Vec<Option<&'a str>> {
+    let (mut arguments, mut depth) = (Vec::new(), 0_usize);
+    for token in tokens {
+        match (token, depth) {
+            (Token::Sign('|' | ')'), 0) => break,
+            (Token::Literal(text), 0) => arguments.push(Some(*text)),
+            (_, 0) => arguments.push(None),
+            _ => {}
+        }
+        depth = depth + usize::from(*token == Token::Sign('(')) - usize::from(*token == Token::Sign(')'));
+    }
+    arguments
+}
+
+/// `[tag.]name[@site][~near][|health,...]`
+fn query(provider: Provider, text: &str) -> Option<Query> {
+    let (text, filter) =
+        text.split_once('|').unwrap_or((text, if provider == Provider::Consul { "passing" } else { "any" }));
+    let text = text.split('~').next().filter(|text| !text.contains(['?', '\\']))?;
+    let (text, site) = text.split_once('@').map_or((text, None), |(text, site)| (text, Some(site.into())));
+    let (tag, name) = text.rsplit_once('.').map_or((None, text), |(tag, name)| (Some(tag.into()), name));
+    let named = |health: &Health| filter.split(',').any(|word| word.trim() == health.to_string());
+    let health = [Health::Passing, Health::Warning, Health::Critical, Health::Maintenance].into_iter().filter(named);
+    let health = if filter.contains("any") { Vec::new() } else { health.collect() };
+    Some(Query { provider, name: name.into(), tag, site, health, chooses: false })
+}
+
+impl Region {
+    /// Nomad reports a failed read with status 200 and the error as the content, so the size is checked too.
+    pub async fn file(&self, allocation: &str, path: &str) -> Result<String> {
+        let ask = |how| self.get("client/fs").join(how).join(allocation).with("path", path).needs("read-fs");
+        let Stat { size } = self.transport.send(&ask("stat")).await?.json().await?;
+        let garbled = |why| Err(Failure::new(FailureKind::Garbled, why));
+        if size > LARGEST_FILE {
+            return garbled("a rendered file is past the limit of 1 MiB");
+        }
+        let content = self.transport.send(&ask("cat")).await?.bytes(LARGEST_FILE).await?;
+        if content.len() != size {
+            return garbled("a rendered file changed while it was read, or could not be read");
+        }
+        Ok(String::from_utf8_lossy(&content).into_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn summary(destination: &str, text: &str) -> Option<Template> {
+        let wire = WireTemplate {
+            dest_path: destination.into(),
+            embedded_tmpl: OrEmpty(text.into()),
+            ..WireTemplate::default()
+        };
+        wire.summarize(&"t".into())
+    }
+
+    #[test]
+    fn queries_are_read_with_their_filters() {
+        let text = r#"{{- range service "v1.api@dc2~_agent|passing,warning" -}}{{ range service `db` "any" | byTag }}
+            {{ range nomadService 2 (env "NOMAD_ALLOC_ID") "cache" }}{{/* service "not" */}} service "nor""#;
+        let template = summary("local/a", text).unwrap();
+        let described = |query: &Query| {
+            format!("{} {:?} {:?} {:?} {}", query.name, query.tag, query.site, query.health, query.chooses)
+        };
+        assert_eq!(
+            template.queries.iter().map(described).collect::<Vec<_>>(),
+            [
+                r#"api Some("v1") Some("dc2") [Passing, Warning] false"#,
+                "db None None [] false",
+                "cache None None [] true"
+            ]
+        );
+        assert!(template.selective && !template.has_computed_queries);
+    }
+
+    #[test]
+    fn printing_an_own_value_does_not_make_a_template_selective() {
+        assert!(!summary("a", r#"{{ env "ID" | toUpper }}{{ range service "a" }}{{ end }}"#).unwrap().selective);
+    }
+
+    #[test]
+    fn destinations_are_located_and_the_unreadable_is_marked() {
+        let of = |destination| summary(destination, r#"{{ service "a" }}"#).unwrap();
+        let paths = ["${NOMAD_TASK_DIR}/d", "${NOMAD_ALLOC_DIR}/s", "/abs", "./local//x"].map(|each| of(each).path);
+        assert_eq!(paths, ["t/local/d", "alloc/s", "t/abs", "t/local/x"]);
+        assert!(of("${NOMAD_SECRETS_DIR}/env").opaque.unwrap().contains("secrets/"));
+        assert!(summary("a", "{{ range services }}{{ range service .Name }}").unwrap().opaque.is_some());
+        assert_eq!(summary("a", r#"{{ key "service" }}"#), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn no_text_panics_or_survives(text in r#"(\{\{|\}\}|service|nomadService| |"|`|\(|\)|\||é|1|hunter2 = x){0,30}"#) {
+            let summary = summary("a", &format!("{{{{ service \"a\" }}}} password=hunter3 {text}"));
+            let kept = format!("{:?}", summary.unwrap());
+            prop_assert!(!kept.contains("hunter3"));
+        }
+    }
+}

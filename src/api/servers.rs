@@ -1,0 +1,112 @@
+//! Asks each server directly, since the entry point tells only its own side of a disagreement.
+
+use std::collections::BTreeSet;
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::request::Request;
+use super::status::read_leader;
+use super::wire::{List, OrEmpty};
+use super::{Result, Transport};
+use crate::model::{FailureKind, Leadership, OwnRaft, Text};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Agent {
+    #[serde(alias = "Stats")]
+    stats: OrEmpty<Stats>,
+    config: OrEmpty<Config>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Stats {
+    raft: OrEmpty<RaftStats>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RaftStats {
+    state: Text,
+    term: Text,
+    last_log_index: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Config {
+    server: OrEmpty<ServerConfig>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ServerConfig {
+    /// 0 where it is left at its default.
+    #[serde(rename = "FailoverHeartbeatTTL")]
+    failover_heartbeat_ttl: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct KeySet {
+    keys: List<SigningKey>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SigningKey {
+    kid: Text,
+}
+
+impl Transport {
+    /// Raft addresses of a site's peers, and of servers that only gossip puts in it.
+    pub fn servers_of(&self, site: &Text) -> BTreeSet<Text> {
+        let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let gossiped = known.members.iter().filter(|member| member.site == *site && member.is_alive());
+        known.peers.get(site).into_iter().flatten().chain(gossiped.map(|member| &member.address)).cloned().collect()
+    }
+
+    /// Needs no token.
+    pub async fn opinion(&self, site: &str, server: &Text) -> Result<Leadership> {
+        let (route, peers) = self.server(site, server).await?;
+        let leader = read_leader(self.send_to(&route, &self.status("leader", site).anonymous(), &[])).await?;
+        Ok(Leadership { leader, peers })
+    }
+
+    /// The only source of a term and an index while there is no leader.
+    pub async fn own_raft(&self, site: &str, server: &Text) -> Result<OwnRaft> {
+        let (route, _) = self.server(site, server).await?;
+        let agent: Agent =
+            self.send_to(&route, &Request::get("agent/self").needs("agent:read"), &[]).await?.json().await?;
+        let RaftStats { state, term, last_log_index } = agent.stats.0.raft.0;
+        let failover_ttl = Some(agent.config.0.server.0.failover_heartbeat_ttl).filter(|nanos| *nanos > 0);
+        Ok(OwnRaft {
+            state: state.to_lowercase().into(),
+            term: term.parse().ok(),
+            last_index: last_log_index.parse().ok(),
+            failover_ttl: failover_ttl.map(Duration::from_nanos),
+        })
+    }
+
+    /// Moves the entry point to `server`, if the present one is cut off from its own leader.
+    pub async fn leave_minority(&self, site: &str, server: &Text) {
+        let own_leader = read_leader(self.send(&Request::get("status/leader").stale())).await;
+        if let (Ok(None), Ok((route, _))) = (own_leader, self.server(site, server).await)
+            && route.address != self.entry().address
+        {
+            self.enter_through(route);
+        }
+    }
+
+    /// The ids of a Nomad region's signing keys, which are as good as a fingerprint. Empty before Nomad 1.7.
+    pub async fn key_ids(&self, region: &str) -> Result<BTreeSet<Text>> {
+        let request = Request { path: vec![".well-known".into(), "jwks.json".into()], ..Request::get("") };
+        match self.send(&self.in_site(request.stale(), region)).await {
+            Ok(reply) => Ok(reply.json::<KeySet>().await?.keys.0.into_iter().map(|key| key.kid).collect()),
+            Err(failure) if matches!(failure.kind, FailureKind::NotFound | FailureKind::Setup) => Ok(BTreeSet::new()),
+            Err(failure) => Err(failure),
+        }
+    }
+}

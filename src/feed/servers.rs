@@ -1,0 +1,70 @@
+//! Polls each server's own opinion of who leads, and the region's signing keys.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::Feed;
+use super::leadership::Leader;
+use crate::api::Transport;
+use crate::model::{Failure, FailureKind, Opinion, Source, Text, Update, seconds};
+
+const AT_REST: Duration = seconds(12);
+const IN_TROUBLE: Duration = seconds(3);
+/// Many users can reach only a load balancer, and that does not change soon.
+const OUT_OF_REACH: Duration = seconds(60);
+const KEYS_EVERY: Duration = seconds(10);
+
+pub async fn poll_opinions(feed: &Feed, transport: &Transport, mut leader: watch::Receiver<Leader>) {
+    let site = &feed.site.name;
+    let mut in_detail = true;
+    let _ = leader.changed().await;
+    loop {
+        let leaderless =
+            leader.borrow_and_update().as_ref().is_err_and(|failure| failure.kind == FailureKind::NoLeader);
+        let servers = transport.servers_of(site);
+        // A lone server has nobody to disagree with.
+        let asked = servers.iter().filter(|_| servers.len() > 1);
+        let outcomes = join_all(asked.map(|server| ask(transport, site, server, in_detail || leaderless))).await;
+        let opinions: Vec<Opinion> = outcomes.iter().flatten().cloned().collect();
+        if let Some(led) =
+            opinions.iter().find(|each| leaderless && each.leadership.leader.as_ref() == Some(&each.server))
+        {
+            transport.leave_minority(site, &led.server).await;
+        }
+        let distinct: BTreeSet<_> =
+            opinions.iter().map(|each| (&each.leadership.leader, &each.leadership.peers)).collect();
+        let mut pause = if leaderless || distinct.len() > 1 { IN_TROUBLE } else { AT_REST };
+        in_detail &= opinions.is_empty();
+        match outcomes.into_iter().find_map(Result::err).filter(|_| opinions.is_empty()) {
+            Some(failure) => {
+                tracing::debug!("{}: {failure}", feed.site);
+                let why = "its servers cannot be asked directly, on the scheme and port of our address";
+                feed.send(Update::Failed(Source::Servers, Failure::new(failure.kind, why))).await;
+                pause = OUT_OF_REACH;
+            }
+            None => feed.send(Update::Opinions(opinions)).await,
+        }
+        let _ = timeout(pause, leader.changed()).await;
+    }
+}
+
+async fn ask(transport: &Transport, site: &str, server: &Text, in_detail: bool) -> Result<Opinion, Failure> {
+    let leadership = transport.opinion(site, server).await?;
+    let own = if in_detail { transport.own_raft(site, server).await.ok() } else { None };
+    Ok(Opinion { server: server.clone(), leadership, own })
+}
+
+pub async fn poll_keys(feed: Feed, transport: Arc<Transport>) {
+    loop {
+        // The rule has other signals, so a failure here is no gap.
+        if let Ok(ids) = transport.key_ids(&feed.site.name).await {
+            feed.send(Update::Keys(ids)).await;
+        }
+        sleep(KEYS_EVERY).await;
+    }
+}

@@ -1,0 +1,94 @@
+//! Templates and their rendered files, reduced to endpoints. Neither text is kept: both may hold secrets.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+use super::{Health, Provider, Text, endpoint, hex};
+
+/// A template that reads at least one service.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Template {
+    pub task: Text,
+    /// Within the allocation's folder.
+    pub path: Text,
+    /// Of the text. Only allocations with the same text are compared.
+    pub digest: Text,
+    pub queries: Vec<Query>,
+    /// Endpoints that the text itself spells out.
+    pub literals: Endpoints,
+    /// It also reads services whose names only the client knows.
+    pub has_computed_queries: bool,
+    /// What it prints may depend on which allocation renders it.
+    pub selective: bool,
+    /// Why it cannot be judged at all.
+    pub opaque: Option<&'static str>,
+    /// How long a change rests before it is rendered, and how long at most while changes keep coming.
+    pub wait: (Duration, Duration),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Query {
+    pub provider: Provider,
+    pub name: Text,
+    pub tag: Option<Text>,
+    /// A datacenter or region other than the allocation's own.
+    pub site: Option<Text>,
+    /// Empty for any.
+    pub health: Vec<Health>,
+    /// Each allocation gets only some of the instances.
+    pub chooses: bool,
+}
+
+/// As `fingerprint` writes them.
+pub type Endpoints = BTreeSet<Text>;
+
+/// An address is kept as it is. A name is kept as a hash, since `user:1234` looks just like one.
+pub fn fingerprint(host: &str, port: u16) -> Text {
+    match host.parse::<IpAddr>() {
+        Ok(ip) => endpoint(&ip.to_string(), port).into(),
+        Err(_) => format!("#{}", digest(endpoint(&host.trim_end_matches('.').to_lowercase(), port).as_bytes())).into(),
+    }
+}
+
+pub fn digest(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes)[..8])
+}
+
+/// Every `host:port` in a text.
+pub fn endpoints_in(text: &str) -> Endpoints {
+    let words = text.split(|c: char| !(c.is_ascii_alphanumeric() || ".:-_[]".contains(c)));
+    words.filter_map(endpoint_in).collect()
+}
+
+fn endpoint_in(word: &str) -> Option<Text> {
+    let word = word.trim_end_matches(|c: char| !c.is_ascii_digit());
+    let (host, port) = word.rsplit_once(':')?;
+    let port = port.parse().ok()?;
+    let host = host.rsplit('[').next()?.trim_end_matches(']');
+    // In `server:10.0.0.1:80` the host has a key in front of it.
+    let host = if host.parse::<IpAddr>().is_ok() { host } else { host.rsplit(':').next()?.trim_start_matches('-') };
+    (host.parse::<IpAddr>().is_ok() || host.contains(|c: char| c.is_ascii_alphabetic()))
+        .then(|| fingerprint(host, port))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_and_names_are_found_in_any_syntax() {
+        let text = "server 10.0.0.1:80; [\"10.0.0.2:80\",[10.0.0.3:80]] key:10.0.0.4:80. http://DB-1.example:5432/x \
+                    [fd00:0::1]:80 fd00::2:80 at 12:30 port: 80 big:99999";
+        let hosts = ["10.0.0.1", "10.0.0.2", "10.0.0.3", "10.0.0.4", "fd00::1", "fd00::2"];
+        let expected = hosts.map(|host| fingerprint(host, 80)).into_iter().chain([fingerprint("db-1.example", 5432)]);
+        assert_eq!(endpoints_in(text), expected.collect());
+    }
+
+    #[test]
+    fn what_may_be_a_password_is_not_kept() {
+        assert!(!format!("{:?}", endpoints_in("postgres://admin:4711@host")).contains("4711"));
+    }
+}

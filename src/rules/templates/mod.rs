@@ -1,0 +1,5 @@
+//! Rules about rendered templates.
+
+mod comparison;
+mod pools;
+pub mod stale;

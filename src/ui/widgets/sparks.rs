@@ -1,0 +1,29 @@
+//! A site's last minutes as strips of one character a slot, oldest first.
+
+use super::cell::Cell;
+use crate::state::trend::{SLOTS, Sample, Trend};
+use crate::ui::theme::Tone;
+
+const BARS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
+
+fn strip(signs: impl Iterator<Item = char>, calm: bool) -> Cell {
+    Cell::text(format!("{:>SLOTS$}", signs.collect::<String>())).toned(if calm { Tone::Faint } else { Tone::Caution })
+}
+
+/// `·` for a steady leader, `E` for an election and `X` for none.
+pub fn leaders(trend: &Trend) -> Cell {
+    let sign = |sample: Sample| match sample {
+        Sample { elected: true, .. } => 'E',
+        Sample { leaderless: true, .. } => 'X',
+        Sample { ready_nodes: None, .. } => '?',
+        _ => '·',
+    };
+    strip(trend.samples().map(sign), trend.samples().all(|sample| sign(sample) == '·'))
+}
+
+/// Any shortfall from the highest value lowers the bar, however small. `?` is a slot that could not be seen.
+pub fn counts(trend: &Trend, of: fn(Sample) -> Option<usize>) -> Cell {
+    let most = trend.samples().filter_map(of).max().unwrap_or(0);
+    let bar = |count: usize| BARS[count * (BARS.len() - 1) / most.max(1)];
+    strip(trend.samples().map(|sample| of(sample).map_or('?', bar)), trend.samples().last().and_then(of) == Some(most))
+}
