@@ -1,11 +1,13 @@
 //! nomadscope, a terminal operations console for Nomad and Consul. `docs/architecture.md` shows the way through.
 
+mod actions;
 mod api;
 mod cli;
 mod config;
 mod demo;
 mod engine;
 mod feed;
+mod guard;
 mod lookup;
 mod model;
 mod report;

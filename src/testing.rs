@@ -30,6 +30,11 @@ pub fn assert_generated(page: &str, generated: &str) {
     assert!(tail == generated, "{page} is out of date: run UPDATE_DOCS=1 cargo test");
 }
 
+/// A gzipped tar.
+pub fn archive(files: &[(&str, &str)]) -> Vec<u8> {
+    crate::demo::archive(files).unwrap()
+}
+
 pub fn east() -> SiteId {
     SiteId { cluster: "prod".into(), provider: Provider::Nomad, name: "east".into() }
 }
@@ -344,7 +349,7 @@ impl Stage {
             Want::JobAllocations(key) => {
                 Answer::JobAllocations(key.clone(), those(index, &self.allocations, |each| each.job == key))
             }
-            Want::JobVersions(key) => Answer::JobVersions(key, Vec::new()),
+            Want::JobVersions(key) => Answer::JobVersions(key, self.specs.clone()),
             Want::Node(id) => Answer::Node(id.clone(), those(index, &self.nodes, |node| node.id == id)),
             Want::Allocation(id) => {
                 let listing = those(index, &self.allocations, |each| each.id == id);

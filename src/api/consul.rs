@@ -62,6 +62,19 @@ struct WireCheck {
     status: Text,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Agent {
+    config: AgentConfig,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct AgentConfig {
+    node_name: Text,
+    datacenter: Text,
+}
+
 impl WireCheck {
     fn health(&self) -> Health {
         match &*self.status {
@@ -119,7 +132,52 @@ impl Datacenter {
     /// on every change, and give no picture of one moment.
     pub async fn catalog(&self, after: u64) -> Result<CatalogRead> {
         let wait = format!("{}s", WAIT.as_secs());
-        let request = Request::get("internal/ui/nodes").stale().with("index", after).with("wait", wait);
+        self.read_catalog(Request::get("internal/ui/nodes").stale().with("index", after).with("wait", wait)).await
+    }
+
+    /// As the leader has it now.
+    pub async fn consistent_catalog(&self) -> Result<CatalogRead> {
+        self.read_catalog(Request::get("internal/ui/nodes").with("consistent", "")).await
+    }
+
+    /// The index at which any key last changed.
+    pub async fn keys_index(&self) -> Result<u64> {
+        let request = self.scoped(Request::get("kv/").with("keys", "").with("separator", "/"));
+        Ok(self.transport.send_accepting(&request, &[404]).await?.index().unwrap_or(0))
+    }
+
+    /// The URL of a node's own agent, and whether that agent has the service: `None` if it will not say.
+    ///
+    /// An agent that the user did not name gets no credential here.
+    pub async fn agent_of(&self, node: &CatalogNode, service_id: &str) -> Result<(Text, Option<bool>)> {
+        let transport = &self.transport;
+        let question = Request::get("agent/service").join(service_id);
+        let mut found = None;
+        for route in &transport.configured {
+            let Ok(reply) = transport.send_to(route, &Request::get("agent/self"), &[]).await else { continue };
+            let agent = reply.json::<Agent>().await.unwrap_or_default().config;
+            if (agent.node_name, agent.datacenter) == (node.name.clone(), self.name.clone()) {
+                found = Some((Arc::clone(route), question.clone()));
+            }
+        }
+        let (route, question) = if let Some(found) = found {
+            found
+        } else {
+            let address = transport.connection.addresses.iter().find_map(|address| address.beside(&node.address));
+            let address =
+                address.ok_or_else(|| Failure::new(FailureKind::Setup, "no way to it is known from a unix socket"))?;
+            (transport.consul_agent(address, &self.name)?, question.anonymous())
+        };
+        let has_it = match transport.send_to(&route, &question, &[]).await {
+            Ok(_) => Some(true),
+            Err(failure) if failure.kind == FailureKind::NotFound => Some(false),
+            Err(failure) if failure.kind == FailureKind::Unreachable => return Err(failure),
+            Err(_) => None,
+        };
+        Ok((route.address.to_string().into(), has_it))
+    }
+
+    async fn read_catalog(&self, request: Request) -> Result<CatalogRead> {
         let reply = self.transport.send(&self.scoped(request).needs("node:read and service:read").bulky()).await?;
         let filtered = (reply.header("X-Consul-Results-Filtered-By-ACLs") == Some("true")).then(filtered);
         let listing = reply.list(|node: WireNode| node).await?;

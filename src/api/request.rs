@@ -13,6 +13,7 @@ pub struct Request {
     pub method: reqwest::Method,
     pub path: Vec<String>,
     pub query: Vec<(&'static str, String)>,
+    pub body: bytes::Bytes,
     /// For the headers, and then for each part of the body.
     pub patience: Duration,
     /// Large enough that compression pays on a real network.
@@ -30,6 +31,7 @@ impl Request {
             method: reqwest::Method::GET,
             path: Vec::new(),
             query: Vec::new(),
+            body: bytes::Bytes::new(),
             patience: PATIENCE,
             bulky: false,
             anonymous: false,

@@ -117,8 +117,8 @@ impl Route {
             segments.pop_if_empty().extend(&request.path);
         }
         let compressed = request.bulky && !self.address.is_local();
-        self.client
-            .request(request.method.clone(), url)
+        let builder = self.client.request(request.method.clone(), url);
+        (if request.body.is_empty() { builder } else { builder.body(request.body.clone()) })
             .query(&request.query)
             .header(HOST, &self.address.url[Position::BeforeHost..Position::AfterPort])
             .header(ACCEPT_ENCODING, if compressed { "gzip" } else { "identity" })

@@ -161,6 +161,11 @@ impl Transport {
         Ok(Leadership { leader, peers })
     }
 
+    /// The Raft peers of the entry point's own site.
+    pub async fn own_peers(&self) -> Result<Vec<Text>> {
+        read_peers(self.send(&Request::get("status/peers").stale())).await
+    }
+
     pub(super) fn status(&self, of: &str, site: &str) -> Request {
         self.in_site(Request::get("status").join(of).stale(), site)
     }
@@ -168,8 +173,11 @@ impl Transport {
     /// Empty just after an election.
     pub async fn autopilot(&self, site: &str) -> Result<Vec<ServerHealth>> {
         let request = self.in_site(Request::get("operator/autopilot/health").needs("operator:read"), site);
-        // "Unhealthy" comes as 429 with the usual body.
-        let report: Autopilot = self.send_accepting(&request, &[429]).await?.json().await?;
+        // "Unhealthy" comes as 429 with the usual body, which Consul does not label as JSON.
+        let reply = self.send_accepting(&request, &[429]).await?;
+        let throttled = (!reply.status().is_success())
+            .then(|| Failure::new(FailureKind::Throttled, "the agent is limiting our requests"));
+        let report: Autopilot = reply.json().await.map_err(|failure| throttled.unwrap_or(failure))?;
         let convert = |server: AutopilotServer| ServerHealth {
             id: server.id,
             name: without_site(&server.name, site),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::StatusCode;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use secrecy::ExposeSecret;
 use tokio::sync::{Notify, watch};
@@ -16,7 +17,7 @@ use super::request::Request;
 use super::route::{Route, Trust};
 use super::token::{Token, sensitive};
 use crate::config::{Address, Connection};
-use crate::model::{Failure, FailureKind, Member, Provider, Text};
+use crate::model::{Failure, FailureKind, Member, Provider, Text, host_of};
 
 /// As last seen: where to turn when the entry point dies.
 #[derive(Default)]
@@ -86,6 +87,13 @@ impl Transport {
         self.route_to(address.ok_or_else(no_way)?, certified_as)
     }
 
+    /// By the names that `consul tls cert create` puts into certificates.
+    pub(super) fn consul_agent(&self, address: Address, datacenter: &str) -> Result<Arc<Route>> {
+        let known = self.known.lock().unwrap_or_else(PoisonError::into_inner).peers.get(datacenter).cloned();
+        let is_server = known.iter().flatten().any(|peer| address.url.host_str() == Some(host_of(peer)));
+        self.route_to(address, &format!("{}.{datacenter}.consul", if is_server { "server" } else { "client" }))
+    }
+
     pub(super) fn route_to(&self, address: Address, certified_as: &str) -> Result<Arc<Route>> {
         if let Some(route) = self.configured.iter().find(|route| route.address == address) {
             return Ok(Arc::clone(route));
@@ -115,7 +123,7 @@ impl Transport {
         outcome
     }
 
-    /// Statuses other than 2xx are failures, unless `accepted` lists them and they came from the API itself.
+    /// Statuses other than 2xx are failures, unless `accepted` lists them. A 404 with no index is a proxy's, and proves nothing.
     pub(super) async fn send_to(&self, route: &Route, request: &Request, accepted: &[u16]) -> Result<Reply> {
         let provider = self.connection.provider;
         let attempt = Attempt { provider, address: &route.address, request, has_token: self.token.is_some() };
@@ -142,7 +150,7 @@ impl Transport {
         if status.is_success() {
             return if content_type.starts_with("text/html") { Err(attempt.web_page()) } else { Ok(reply) };
         }
-        if accepted.contains(&status.as_u16()) && (reply.index().is_some() || content_type.contains("json")) {
+        if accepted.contains(&status.as_u16()) && (status != StatusCode::NOT_FOUND || reply.index().is_some()) {
             return Ok(reply);
         }
         let mut said = reply.excerpt().await;

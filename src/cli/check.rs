@@ -9,12 +9,10 @@ use super::session::Session;
 use super::{Format, print, span};
 use crate::config::Settings;
 use crate::engine::Snapshot;
-use crate::model::{Text, seconds};
+use crate::model::Text;
 use crate::report::{self, Status};
 
 pub const UNKNOWN: u8 = Status::Unknown as u8;
-/// A source that has neither answered nor failed by then is reported as not checked.
-pub const FIRST_LOOK: Duration = seconds(120);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,7 +25,7 @@ pub struct Options {
 
 pub async fn run(options: Options, settings: Settings) -> Result<ExitCode> {
     let mut session = Session::start(settings)?;
-    let first = session.until(FIRST_LOOK, |snapshot| snapshot.synced).await;
+    let first = session.first_look().await;
     let suspects: Vec<Text> = suspicions(&first).cloned().collect();
     let settled = |snapshot: &Snapshot| !suspicions(snapshot).any(|id| suspects.contains(id));
     let last = if suspects.is_empty() || options.settle.is_zero() {

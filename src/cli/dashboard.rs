@@ -25,8 +25,8 @@ pub async fn run(settings: Settings, demo: bool) -> Result<()> {
         namespaces: namespaces.map(|nomad| nomad.namespace.clone().unwrap_or("*".into())).collect(),
     };
     let session = Session::start(settings)?;
-    let app = App::new(banner, Links { directory: session.directory.clone(), ..Links::default() }, session.latest());
-    Ok(ui::run(app, session.snapshots.clone(), async |news| session.outbox.send(news).await, stopped).await?)
+    let app = App::new(banner, Links::new(session.operator.clone(), session.outbox.0.clone()), session.latest());
+    Ok(ui::run(app, stopped).await?)
 }
 
 /// Only our own lines are kept: a library's may hold request headers.

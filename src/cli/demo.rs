@@ -25,5 +25,8 @@ pub async fn run(options: Options, read_only: bool) -> Result<()> {
     // The user's own variables and config file describe real clusters, so none of them may apply here.
     let mut settings = settings(Flags { read_only, ..Flags::default() }, &Environment::from_iter(variables))?;
     settings.clusters.iter_mut().for_each(|cluster| cluster.name = "demo".into());
+    // Rehearsals do not belong in the real audit log.
+    let state = tempfile::tempdir().context("cannot make a folder for the demo's audit log")?;
+    settings.state_folder = Some(state.path().into());
     dashboard::run(settings, true).await
 }

@@ -1,10 +1,14 @@
 //! The command line: one file a subcommand, and the only place where the parts are wired together.
 
+mod act;
 mod check;
 mod dashboard;
 mod demo;
 mod explain;
+mod guarded;
+mod resync;
 mod session;
+mod snapshot;
 mod watch;
 
 use std::io::{self, Write};
@@ -18,12 +22,17 @@ use crate::config::{self, Environment, Flags, Settings};
 use crate::model::{Text, parse_span};
 use crate::rules::RULES;
 
+/// The same on Linux and macOS.
+const SIGXFSZ: i32 = 25;
+
 const EXAMPLES: &str = "\
 Examples:
   NOMAD_ADDR=https://nomad.example:4646 nomadscope    every federated region, live
   nomadscope demo                                     the same on a built-in cluster
   nomadscope check -o json                            one look, for scripts and monitors
-  nomadscope explain service-missing                  what a finding means";
+  nomadscope explain service-missing                  what a finding means
+  nomadscope resync 3fa2c1d9 --dry-run                the plan that would repair it
+  nomadscope snapshot save --region eu eu.snap        a verified snapshot";
 
 /// A terminal operations console for Nomad and Consul: what is wrong, why, and what to do.
 #[derive(Parser)]
@@ -45,6 +54,12 @@ enum Command {
     Watch(watch::Options),
     /// List the rules, or say what one means and what to do
     Explain(explain::Options),
+    /// Plan, guard, apply and verify the repair of one finding
+    Resync(resync::Options),
+    /// Save, verify or restore a Raft snapshot
+    Snapshot(snapshot::Options),
+    /// Restart, scale, drain and the other levers, through the same guard
+    Act(act::Options),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -91,6 +106,9 @@ async fn dispatch(Arguments { command, flags }: Arguments) -> Result<ExitCode> {
         Some(Command::Check(options)) => return check::run(options, settings(flags, &environment)?).await,
         Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
         Some(Command::Explain(options)) => explain::run(&options)?,
+        Some(Command::Resync(options)) => resync::run(options, settings(flags, &environment)?).await?,
+        Some(Command::Act(options)) => act::run(options, settings(flags, &environment)?).await?,
+        Some(Command::Snapshot(options)) => snapshot::run(options, flags, &environment).await?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -118,6 +136,8 @@ fn termination() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate, mut hangup) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    // Left to itself, a file-size limit kills the process, which then cannot remove a partial snapshot.
+    drop(signal(SignalKind::from_raw(SIGXFSZ))?);
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

@@ -1,5 +1,6 @@
 //! Starts the feeds and the engine, and paces the engine's steps.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,12 +9,14 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
-use crate::api::Transport;
+use crate::actions::Operator;
+use crate::api::{Transport, Writer};
 use crate::config::Settings;
 use crate::engine::{Engine, Event, Snapshot};
 use crate::feed::{self, Outbox};
+use crate::guard::Audit;
 use crate::lookup::Directory;
-use crate::model::{Demand, Input, seconds};
+use crate::model::{Demand, Input, Text, seconds};
 use crate::state::Cluster;
 
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
@@ -26,8 +29,7 @@ const QUEUED_EVENTS: usize = 100_000;
 
 /// Everything stops when it is dropped.
 pub struct Session {
-    pub snapshots: watch::Receiver<Arc<Snapshot>>,
-    pub directory: Directory,
+    pub operator: Operator,
     pub outbox: Outbox,
     _tasks: JoinSet<()>,
 }
@@ -46,32 +48,66 @@ impl Session {
         let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
         let outbox = Outbox(sender);
         let demand = watch::Sender::new(Demand::new());
-        let (mut tasks, mut clusters, mut directory) = (JoinSet::new(), Vec::new(), Directory::default());
+        let (mut tasks, mut clusters) = (JoinSet::new(), Vec::new());
+        let (publisher, snapshots) = watch::channel(Arc::default());
+        let (operator, transports) = connect(&settings, snapshots)?;
+        for (cluster, transport) in transports {
+            tasks.spawn(feed::watch_cluster(cluster, transport, outbox.clone(), demand.subscribe()));
+        }
         for cluster in &settings.clusters {
-            for connection in cluster.connections() {
-                let transport =
-                    Transport::new(connection.clone()).with_context(|| format!("cluster {}", cluster.name))?;
-                directory.add(&cluster.name, Arc::clone(&transport));
-                tasks.spawn(feed::watch_cluster(cluster.name.clone(), transport, outbox.clone(), demand.subscribe()));
-            }
             clusters.push(Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider)));
         }
         let mut engine = Engine::new(clusters, settings.graces);
         engine.step(feed::now());
-        let (publisher, snapshots) = watch::channel(Arc::new(engine.snapshot()));
+        publisher.send_replace(Arc::new(engine.snapshot()));
         tasks.spawn(drive(engine, inputs, Outputs { publisher, demand, listener }));
-        Ok(Self { snapshots, directory, outbox, _tasks: tasks })
+        Ok(Self { operator, outbox, _tasks: tasks })
     }
 
     pub fn latest(&self) -> Arc<Snapshot> {
-        Arc::clone(&self.snapshots.borrow())
+        self.operator.latest()
+    }
+
+    /// Once every source has answered or failed. One that does neither in time is reported as not checked.
+    pub async fn first_look(&mut self) -> Arc<Snapshot> {
+        self.until(seconds(120), |snapshot| snapshot.synced).await
     }
 
     /// The first snapshot for which `done` holds, or the latest when time is up.
     pub async fn until(&mut self, patience: Duration, mut done: impl FnMut(&Snapshot) -> bool) -> Arc<Snapshot> {
-        let _ = tokio::time::timeout(patience, self.snapshots.wait_for(|snapshot| done(snapshot))).await;
+        let _ = tokio::time::timeout(patience, self.operator.snapshots.wait_for(|snapshot| done(snapshot))).await;
         self.latest()
     }
+}
+
+/// With the name of its cluster.
+pub type NamedTransport = (Text, Arc<Transport>);
+
+/// Makes the transports, and a writer for each that is not read-only. Nothing is contacted yet.
+pub fn connect(
+    settings: &Settings,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+) -> Result<(Operator, Vec<NamedTransport>)> {
+    let (mut directory, mut writers, mut transports) = (Directory::default(), BTreeMap::new(), Vec::new());
+    for cluster in &settings.clusters {
+        for connection in cluster.connections() {
+            let transport = Transport::new(connection.clone()).with_context(|| format!("cluster {}", cluster.name))?;
+            directory.add(&cluster.name, Arc::clone(&transport));
+            if !cluster.read_only {
+                writers.insert((cluster.name.clone(), connection.provider), Writer::new(Arc::clone(&transport)));
+            }
+            transports.push((cluster.name.clone(), transport));
+        }
+    }
+    let operator = Operator {
+        directory,
+        writers: Arc::new(writers),
+        audit: settings.state_folder.as_ref().map(|folder| Audit::new(folder, settings.user.clone())),
+        snapshot_folder: settings.state_folder.clone().unwrap_or_default().join("snapshots"),
+        snapshots,
+        clock: feed::now,
+    };
+    Ok((operator, transports))
 }
 
 struct Outputs {

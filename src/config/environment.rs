@@ -33,6 +33,16 @@ impl Environment {
         self.xdg("XDG_CONFIG_HOME", ".config")
     }
 
+    pub fn state_folder(&self) -> Option<PathBuf> {
+        self.xdg("XDG_STATE_HOME", ".local/state")
+    }
+
+    /// For the audit log.
+    pub fn user(&self) -> String {
+        let named = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| self.get(name));
+        named.or_else(|| whoami::username().ok()).unwrap_or_else(|| "unknown".into())
+    }
+
     fn xdg(&self, variable: &str, under_home: &str) -> Option<PathBuf> {
         let base = self.path(variable).filter(|path| path.is_absolute());
         Some(base.or_else(|| Some(self.home()?.join(under_home)))?.join("nomadscope"))

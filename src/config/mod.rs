@@ -29,6 +29,9 @@ pub struct Settings {
     pub clusters: Vec<ClusterSettings>,
     /// Grace periods that replace the rules' own, by rule name.
     pub graces: BTreeMap<String, Duration>,
+    /// For the audit log and for snapshots. `None` if there is no home folder.
+    pub state_folder: Option<PathBuf>,
+    pub user: Text,
 }
 
 #[derive(Clone, Debug)]

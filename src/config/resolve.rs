@@ -74,7 +74,12 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
     if clusters.is_empty() {
         return Err(ConfigError("--no-nomad leaves nothing to watch: set CONSUL_HTTP_ADDR or --consul-address".into()));
     }
-    Ok(Settings { clusters, graces: file.graces })
+    Ok(Settings {
+        clusters,
+        graces: file.graces,
+        state_folder: environment.state_folder(),
+        user: environment.user().into(),
+    })
 }
 
 fn choose(mut chosen: Vec<NamedCluster>, names: &[String], given: &Given) -> Result<Vec<NamedCluster>, ConfigError> {

@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::world::World;
-use super::{Parameters, Shared, refusal, segments};
+use super::{Parameters, Shared, refusal, segments, snapshot};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// The agent that the console talks to, which also holds the entries that Nomad did not make.
@@ -20,7 +20,7 @@ pub async fn answer(State(world): State<Shared>, uri: Uri, Query(parameters): Qu
         let mut index = world.lock().catalog.subscribe();
         let _ = tokio::time::timeout(LONGEST_WAIT, index.wait_for(|index| *index > known)).await;
     }
-    let world = world.lock();
+    let mut world = world.lock();
     let index = *world.catalog.borrow();
     let path = segments(uri.path());
 
@@ -33,6 +33,14 @@ pub async fn answer(State(world): State<Shared>, uri: Uri, Query(parameters): Qu
             json!({"Healthy": true, "Servers": servers().map(|(number, host)| health(number, &host, index)).collect::<Value>()})
         }
         ["internal", "ui", "nodes"] => catalog(&world),
+        ["agent", "self"] => json!({"Config": {"NodeName": OWN_NODE, "Datacenter": "dc1"}}),
+        ["agent", "service", id] if world.foreign.iter().any(|each| each.id == id) => json!({"ID": id}),
+        ["agent", "service", "deregister", id] => {
+            world.foreign.retain(|each| each.id != id);
+            world.catalog.send_modify(|index| *index += 1);
+            Value::Null
+        }
+        ["snapshot"] => return snapshot::of(index, servers().map(|(number, _)| format!("consul-{number}"))),
         ["config", ..] => return refusal(StatusCode::NOT_FOUND, "Config entry not found"),
         _ => return refusal(StatusCode::NOT_FOUND, "not found"),
     };

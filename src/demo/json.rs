@@ -47,7 +47,7 @@ pub fn node(node: &Node) -> Value {
         node.events.iter().map(|(at, message)| json!({"Message": message, "Timestamp": time(*at)})).collect();
     json!({
         "ID": node.id, "Name": node.name, "HTTPAddr": format!("127.0.0.1:{}", node.port), "Datacenter": "dc1",
-        "NodeClass": "", "NodePool": "default", "Status": node.status, "SchedulingEligibility": "eligible",
+        "NodeClass": "", "NodePool": "default", "Status": node.status, "SchedulingEligibility": if node.eligible { "eligible" } else { "ineligible" },
         "Drain": false, "Events": events,
         "Attributes": {"nomad.version": VERSION, "consul.datacenter": "dc1", "unique.consul.name": node.name},
     })

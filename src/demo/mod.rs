@@ -8,7 +8,9 @@ mod consul;
 mod json;
 mod nomad;
 mod script;
+mod snapshot;
 mod world;
+mod writes;
 
 use std::collections::HashMap;
 use std::io;
@@ -20,6 +22,8 @@ use axum::response::{IntoResponse, Response};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
+#[cfg(test)]
+pub use self::snapshot::archive;
 use self::world::World;
 
 type Parameters = HashMap<String, String>;

@@ -5,27 +5,45 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::Json;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{Query, State};
-use axum::http::{StatusCode, Uri};
+use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::script::FAILOVER_SECONDS;
 use super::world::{Allocation, Region, World};
-use super::{Parameters, Shared, client, json, refusal, segments};
+use super::{Parameters, Shared, client, json, refusal, segments, snapshot, writes};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
-pub async fn answer(State(world): State<Shared>, uri: Uri, Query(parameters): Query<Parameters>) -> Response {
-    let world = world.lock();
+pub async fn answer(
+    State(world): State<Shared>,
+    method: Method,
+    uri: Uri,
+    Query(parameters): Query<Parameters>,
+    body: Bytes,
+) -> Response {
+    let mut world = world.lock();
     let path = segments(uri.path());
     let path: Vec<&str> = path.iter().map(String::as_str).collect();
-    let Some(region) = world.regions.iter().find(|each| parameters.get("region").is_none_or(|name| name == each.name))
+    let Some(position) =
+        world.regions.iter().position(|each| parameters.get("region").is_none_or(|name| name == each.name))
     else {
         return refusal(StatusCode::INTERNAL_SERVER_ERROR, "No path to region");
     };
+    if path == ["operator", "snapshot"] {
+        return if method == Method::GET {
+            snapshot::save(&mut world.regions[position])
+        } else {
+            snapshot::restore(&mut world.regions[position], &body)
+        };
+    }
+    if method != Method::GET {
+        return writes::apply(&mut world.regions[position], &path, &serde_json::from_slice(&body).unwrap_or_default());
+    }
+    let region = &world.regions[position];
     if path == ["event", "stream"] {
         return events(region);
     }
@@ -50,6 +68,7 @@ fn servers(world: &World, region: &Region, path: &[&str]) -> Option<Value> {
                 .flat_map(|region| region.servers.iter().map(|server| json::member(region, server)));
             json!({"Members": members.collect::<Value>()})
         }
+        ["acl", "token", "self"] => json!({"AccessorID": "acls-disabled"}),
         ["agent", "self"] => json!({"config": {"Server": {"FailoverHeartbeatTTL": FAILOVER_SECONDS * 1_000_000_000}}}),
         [".well-known", "jwks.json"] => json!({"keys": [{"kid": region.key}]}),
         ["status", "leader"] => json::raft_address(region.servers.get(region.leader)?).into(),
@@ -77,6 +96,10 @@ fn workload(region: &Region, namespace: &str, path: &[&str]) -> Option<Value> {
         ["allocations"] => allocations().map(json::allocation_stub).collect(),
         ["allocation", id] => json::allocation_with_job(region.allocations.iter().find(|each| each.id == *id)?),
         ["evaluations" | "deployments"] => json!([]),
+        ["job", _, "deployment"] => Value::Null,
+        ["node", id, "allocations"] => {
+            region.allocations.iter().filter(|each| each.node.id == *id).map(json::allocation_with_job).collect()
+        }
         ["service", name] => registered().filter(|each| each.job.service == *name).map(json::registration).collect(),
         ["services"] => {
             let names = |namespace: &str| {

@@ -40,6 +40,8 @@ pub struct Region {
     pub nodes: Vec<Node>,
     pub jobs: Vec<Job>,
     pub allocations: Vec<Allocation>,
+    /// By the index of the snapshot that stands for each.
+    pub saved: Vec<(u64, String, Vec<Job>, Vec<Allocation>)>,
     pub stream: broadcast::Sender<String>,
     pub catalog: watch::Sender<u64>,
     pub random: fastrand::Rng,
@@ -61,6 +63,7 @@ pub struct Node {
     /// Of its own agent, on 127.0.0.1.
     pub port: u16,
     pub silent_since: Option<i64>,
+    pub eligible: bool,
     /// Where its tasks listen. Nothing dials it.
     pub service_host: String,
     pub status: &'static str,
@@ -158,7 +161,7 @@ impl Region {
         let node = self
             .nodes
             .iter()
-            .filter(|node| node.status == "ready" && node.silent_since.is_none())
+            .filter(|node| node.status == "ready" && node.eligible && node.silent_since.is_none())
             .min_by_key(load)?
             .clone();
         let (id, port) = (self.uuid(), self.random.u16(20_000..32_000));
@@ -202,14 +205,26 @@ impl Region {
     }
 
     pub fn expire(&mut self, position: usize) {
+        self.change_node(position, "Node heartbeat missed", Some("lost"), |node| node.status = "down");
+    }
+
+    /// With `ending`, its allocations end with that status and are replaced.
+    pub fn change_node(
+        &mut self,
+        position: usize,
+        event: &'static str,
+        ending: Option<&'static str>,
+        change: impl FnOnce(&mut Node),
+    ) {
         let Some(node) = self.nodes.get_mut(position) else { return };
-        node.status = "down";
-        node.events.push((now(), "Node heartbeat missed"));
+        change(node);
+        node.events.push((now(), event));
         let node = node.clone();
         self.publish("NodeStreamEvent", "Node", &json::node(&node));
+        let Some(ending) = ending else { return };
         for position in 0..self.allocations.len() {
             if self.allocations[position].node.id == node.id && self.allocations[position].status == "running" {
-                self.replace(position, "lost");
+                self.replace(position, ending);
             }
         }
     }

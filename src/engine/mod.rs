@@ -20,6 +20,8 @@ use crate::state::{Blind, Cluster, Moment, Site, Timeline, Topic, Unit};
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);
+/// With more nodes than this, a region's site rules run only once a second.
+const LARGE_REGION: usize = 200;
 /// How long the first look waits for rate-limited reads once all else is in.
 const PROMPT_PATIENCE: Duration = seconds(6);
 
@@ -38,6 +40,8 @@ pub struct Engine {
     agenda: Agenda,
     /// What could be seen of each site at the last step. When that changes, all of it is judged again.
     sights: BTreeMap<SiteId, Vec<bool>>,
+    /// Large regions with news that their site rules will see only at the next tick. No proof counts until then.
+    behind: HashSet<SiteId>,
     events: Vec<Event>,
     now: Option<Time>,
     sites_judged: Time,
@@ -53,6 +57,7 @@ impl Engine {
             timeline: Timeline::default(),
             agenda: Agenda::default(),
             sights: BTreeMap::new(),
+            behind: HashSet::new(),
             events: Vec::new(),
             now: None,
             sites_judged: Time::default(),
@@ -70,6 +75,13 @@ impl Engine {
             }
             News::Focus(nodes) => self.clusters.iter_mut().for_each(|cluster| cluster.focus_on(&nodes)),
             News::Acknowledged(finding) => self.tracker.acknowledge(&finding),
+            News::Acted { site, report, succeeded, repaired } => {
+                let severity = if succeeded { Severity::Info } else { Severity::Warning };
+                self.timeline.add(&site, &Moment::new(input.at, Topic::Action, severity, report, None));
+                if let Some(finding) = repaired {
+                    self.tracker.repaired(finding, input.at);
+                }
+            }
             News::Site(site, update) => {
                 let Some(cluster) = self.clusters.iter_mut().find(|own| own.name == site.cluster) else { return };
                 for moment in cluster.apply(&site, update, input.at) {
@@ -98,9 +110,10 @@ impl Engine {
         for position in 0..self.clusters.len() {
             self.judge_cluster(position, now, tick);
         }
-        let clusters = &self.clusters;
-        let proven =
-            |site: &SiteId, want: &_, asked| find(clusters, site).is_some_and(|site| site.read_since(want, asked));
+        let (clusters, behind) = (&self.clusters, &self.behind);
+        let proven = |site: &SiteId, want: &_, asked| {
+            !behind.contains(site) && find(clusters, site).is_some_and(|site| site.read_since(want, asked))
+        };
         for (transition, finding) in self.tracker.advance(now, proven) {
             self.announce(transition, finding, now);
         }
@@ -153,6 +166,9 @@ impl Engine {
             }
             if tick {
                 units.insert(Unit::Site);
+                self.behind.remove(&site.id);
+            } else if self.synced && site.workload.nodes.len() > LARGE_REGION && units.remove(&Unit::Site) {
+                self.behind.insert(site.id.clone());
             }
             if (tick && self.synced) || site.registry.unread().next().is_none() {
                 units.extend(self.agenda.waiting(&site.id).cloned());
@@ -177,7 +193,9 @@ impl Engine {
     fn has_first_look(&mut self, now: Time) -> bool {
         let sites = || self.clusters.iter().flat_map(|cluster| cluster.sites.values());
         let awaits = |pace: Pace| {
-            sites().filter(|site| site.sight.check(Source::Leadership, now).is_ok()).any(|site| {
+            // Probing a large region takes minutes, so there the first look only says how far it got.
+            let is_awaited = |site: &&Site| pace != Pace::Probe || site.workload.nodes.len() <= probes::HANDFUL;
+            sites().filter(is_awaited).filter(|site| site.sight.check(Source::Leadership, now).is_ok()).any(|site| {
                 let wants = self.agenda.demand.get(&site.id).into_iter().flat_map(|wants| wants.iter());
                 wants.filter(|(own, _)| *own == pace).any(|(_, want)| site.why_unread(want) == Blind::NotYetRead)
             })

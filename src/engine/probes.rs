@@ -7,7 +7,7 @@ use crate::rules::Context;
 use crate::state::Pulse;
 
 /// Up to this many nodes are probed at once whenever there is a reason to.
-const HANDFUL: usize = 40;
+pub const HANDFUL: usize = 40;
 const ON_SCREEN: Duration = seconds(5);
 const SWEEP: Duration = seconds(60);
 /// A silent node is probed again after as long as it has been silent, within these bounds.

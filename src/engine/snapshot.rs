@@ -68,7 +68,10 @@ impl Snapshot {
                 format!("no sign of it since {}Z; it stays until you acknowledge it", at.clock_seen_from(self.now)),
             )
         });
-        let old = faded.or(old);
+        let again = finding
+            .repaired_at
+            .map(|at| ("Again", format!("it came back after the repair at {}Z", at.clock_seen_from(self.now))));
+        let old = faded.or(old).or(again);
         let labels = std::iter::once("Seen").chain(std::iter::repeat(""));
         let mut lines: Vec<_> = old.into_iter().chain(labels.zip(diagnosis.evidence.iter().cloned())).collect();
         if let Some((link, cause)) = finding.cause.as_ref().and_then(|link| Some((link, self.finding(&link.finding)?)))

@@ -102,6 +102,19 @@ fn a_purge_that_takes_allocations_without_events_raises_nothing() {
 }
 
 #[test]
+fn an_entry_that_returns_after_its_repair_says_so() {
+    let mut stage = Stage::with_job(Provider::Consul, 0);
+    stage.foreign("new", "reco", 80);
+    stage.foreign("old", "reco", 0);
+    let repaired = Some(stage.pass(12).only("service-zero-port").id);
+    stage.catalog.registrations.pop();
+    stage.pass(1).tell(News::Acted { site: crate::testing::dc1(), report: "fixed".into(), succeeded: true, repaired });
+    stage.pass(90).foreign("old", "reco", 0);
+    let finding = stage.pass(12).only("service-zero-port");
+    assert_eq!(stage.snapshot().account(&finding)[0], ("Again", "it came back after the repair at 17:00:13Z".into()));
+}
+
+#[test]
 fn a_configured_grace_replaces_the_rules_own() {
     let mut stage = Stage::with_job(Provider::Nomad, 2);
     stage.engine.tracker = Tracker::new([("service-missing".to_owned(), seconds(100))].into());

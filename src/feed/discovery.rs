@@ -57,7 +57,7 @@ pub async fn watch_cluster(cluster: Text, transport: Arc<Transport>, outbox: Out
     }
 }
 
-async fn discover(transport: &Transport, mut sites: Vec<Text>, known: &BTreeSet<Text>) -> Result<Discovery> {
+pub async fn discover(transport: &Transport, mut sites: Vec<Text>, known: &BTreeSet<Text>) -> Result<Discovery> {
     let members = transport.members().await.unwrap_or_default();
     // A region whose servers have all failed drops out of the list, and only gossip remembers it.
     sites.extend(members.iter().filter(|member| !member.has_left()).map(|member| member.site.clone()));

@@ -14,7 +14,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use tokio::sync::{Semaphore, mpsc};
 
-pub use self::discovery::watch_cluster;
+pub use self::discovery::{discover, watch_cluster};
 use crate::model::{Failure, Input, News, SiteId, Source, Time, Update};
 
 /// Lists and single reads in flight to one region.

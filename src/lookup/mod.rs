@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use similar::TextDiff;
 
+use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
 use crate::api::{Result, Transport};
 use crate::model::{Failure, FailureKind, Provider, SiteId, Text, seconds};
@@ -25,6 +26,10 @@ impl Directory {
 
     pub fn region(&self, site: &SiteId) -> Result<Region> {
         Ok(Region::new(self.transport(site)?, site.name.clone()))
+    }
+
+    pub fn datacenter(&self, site: &SiteId) -> Result<Datacenter> {
+        Ok(Datacenter { transport: self.transport(site)?, name: site.name.clone() })
     }
 
     /// The lines of a unified diff from one allocation's file to another's.

@@ -80,6 +80,11 @@ impl Allocation {
         self.is_running() && self.desired == "run"
     }
 
+    /// Live, with a task that is neither starting nor stopping.
+    pub fn is_serving(&self) -> bool {
+        self.is_live() && self.tasks().iter().any(TaskState::is_serving)
+    }
+
     pub fn is_terminal(&self) -> bool {
         matches!(&*self.status, "complete" | "failed" | "lost")
     }

@@ -136,6 +136,8 @@ pub struct Finding {
     /// When its signal went away, for a finding that stays until it is acknowledged.
     pub faded_at: Option<Time>,
     pub acknowledged: bool,
+    /// When it was repaired, if it has come back since.
+    pub repaired_at: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -26,6 +26,13 @@ pub enum News {
     Focus(Vec<(SiteId, Text)>),
     /// The user has taken note of a finding that would otherwise stay.
     Acknowledged(Text),
+    /// An action has ended. `repaired` is the finding that it was verified to have fixed.
+    Acted {
+        site: SiteId,
+        report: Text,
+        succeeded: bool,
+        repaired: Option<Text>,
+    },
 }
 
 #[derive(Clone, Debug, Default)]

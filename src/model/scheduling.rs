@@ -30,4 +30,14 @@ pub struct Deployment {
     pub status: Text,
     pub description: Text,
     pub create_index: u64,
+    pub awaits_promotion: bool,
+    pub canaries_healthy: bool,
+    /// If it fails, Nomad goes back to the last stable version.
+    pub reverts: bool,
+}
+
+impl Deployment {
+    pub fn is_active(&self) -> bool {
+        !matches!(&*self.status, "successful" | "failed" | "cancelled")
+    }
 }

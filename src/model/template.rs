@@ -23,6 +23,8 @@ pub struct Template {
     pub has_computed_queries: bool,
     /// What it prints may depend on which allocation renders it.
     pub selective: bool,
+    /// The job's `render_templates`: a restart of the task renders it anew.
+    pub renders_on_restart: bool,
     /// Why it cannot be judged at all.
     pub opaque: Option<&'static str>,
     /// How long a change rests before it is rendered, and how long at most while changes keep coming.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Allocation, Endpoints, Heartbeat, Key, Listing, Node, Reach, Registration, SiteId, Spec, Text, Time};
+use super::{Allocation, Endpoints, Heartbeat, Key, Listing, Node, Reach, Registration, SiteId, Spec, Text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Want {
@@ -64,7 +64,7 @@ pub enum Answer {
     JobAllocations(Key, Listing<Allocation>),
     Allocation(Text, Listing<Allocation>, Option<Spec>),
     Node(Text, Listing<Node>),
-    JobVersions(Key, Vec<(u64, Time)>),
+    JobVersions(Key, Vec<Spec>),
     Probe(Text, Reach),
     Heartbeat(Text, Heartbeat),
     File(Text, Text, Endpoints),

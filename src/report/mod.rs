@@ -3,6 +3,7 @@
 pub mod catalogue;
 mod gap_watch;
 pub mod json;
+pub mod plan;
 pub mod text;
 
 pub use self::gap_watch::GapWatch;

@@ -53,6 +53,7 @@ pub struct Tracker {
     /// New findings, and latched ones that were struck again.
     opened: Vec<Text>,
     cleared: Vec<Arc<Finding>>,
+    repairs: HashMap<Text, Time>,
 }
 
 impl Tracker {
@@ -129,6 +130,11 @@ impl Tracker {
         }
     }
 
+    /// If the finding opens again, it says that it came back.
+    pub fn repaired(&mut self, id: Text, at: Time) {
+        self.repairs.insert(id, at);
+    }
+
     /// We were not running for a while.
     pub fn hold_all(&mut self, now: Time) {
         self.cases.values_mut().for_each(|case| case.hold(now));
@@ -182,6 +188,7 @@ impl Tracker {
             cause: earlier.and_then(|finding| finding.cause.clone()),
             unverified_since: None,
             faded_at: None,
+            repaired_at: earlier.map_or_else(|| self.repairs.get(&id).copied(), |finding| finding.repaired_at),
             acknowledged,
         };
         if known.is_none() || (is_repeat && finding.is_confirmed()) {

@@ -12,6 +12,7 @@ pub enum Topic {
     Job,
     Task,
     Finding,
+    Action,
 }
 
 impl Topic {
@@ -22,6 +23,7 @@ impl Topic {
             Self::Job => "job",
             Self::Task => "task",
             Self::Finding => "finding",
+            Self::Action => "action",
         }
     }
 }

@@ -172,9 +172,9 @@ impl Site {
             }
             Ok(Answer::JobVersions(job, versions)) => {
                 workload.histories.insert(job.clone());
-                effects
-                    .moments
-                    .extend(versions.into_iter().map(|(version, at)| Moment::of_job_version(&job, version, at)));
+                effects.moments.extend(
+                    versions.into_iter().map(|spec| Moment::of_job_version(&job, spec.version, spec.job.submitted)),
+                );
             }
             Ok(Answer::Probe(id, reach)) => self.pulses.entry(id).or_default().probed(reach, at),
             Ok(Answer::Heartbeat(id, heartbeat)) => {

@@ -8,7 +8,7 @@ use ratatui::layout::{Constraint, Layout};
 
 use super::chrome::{self, Banner};
 use super::commands::Command;
-use super::screens::{self, Detail, Diff, Overview, Screen};
+use super::screens::{self, Actions, Capture, Detail, Diff, Overview, Screen};
 use super::widgets::prompt::{Prompt, Typed};
 use super::{Links, Target, View};
 use crate::engine::Snapshot;
@@ -121,7 +121,11 @@ impl App {
                 Typed::Entered => return self.go_to(prompt.text().trim()),
                 Typed::Cancelled => {}
             },
-            Some(Overlay::Notice(_)) | None => return self.perform(command?),
+            Some(Overlay::Notice(_)) | None => match self.top().capture(event) {
+                Capture::Declined => return self.perform(command?),
+                Capture::Close => drop(self.stack.pop()),
+                Capture::Taken => {}
+            },
         }
         None
     }
@@ -144,6 +148,14 @@ impl App {
             Command::GoTo => self.overlay = Some(Overlay::GoTo(Prompt::default())),
             Command::Help if !self.top().commands().contains(&command) => drop(self.stack.pop()),
             Command::Help => self.stack.push(screens::help()),
+            Command::Actions if self.top().commands().contains(&command) => {
+                let mut targets = self.top().marked();
+                targets.extend(self.top().subject().filter(|_| targets.is_empty()));
+                targets.extend(
+                    view.scope.filter(|_| targets.is_empty()).map(|site| Target { site, object: Object::Site }),
+                );
+                self.stack.push(Box::new(Actions::new(targets, self.links.clone())));
+            }
             Command::Diff => {
                 let diff = Diff::of(&*self.selected_finding()?, &self.links)?;
                 self.stack.push(Box::new(diff));
@@ -171,7 +183,7 @@ impl App {
             _ if typed.is_empty() => {}
             _ if matches!(typed, "q" | "q!" | "quit") => return Some(Request::Quit),
             _ if site.is_some() => self.view.scope = site.cloned(),
-            Some(place) => self.stack = (place.open)().into_iter().collect(),
+            Some(place) => self.stack = (place.open)(&self.links).into_iter().collect(),
             None => {
                 self.overlay =
                     Some(Overlay::Notice(format!("no view or region is named {typed:?}; ? lists the views")));

@@ -12,22 +12,34 @@ mod widgets;
 
 use std::sync::Arc;
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 
 pub use self::app::App;
 pub use self::chrome::Banner;
 pub use self::terminal::run;
+use crate::actions::Operator;
 use crate::engine::Snapshot;
-use crate::lookup::Directory;
-use crate::model::{Object, SiteId};
+use crate::model::{Input, News, Object, SiteId};
 use crate::state::{Cluster, Site};
 
 /// How the screens reach beyond the snapshot.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Links {
-    pub directory: Directory,
+    operator: Operator,
+    engine: mpsc::Sender<Input>,
     /// Rung by background work that has something to show.
-    pub redraw: Arc<Notify>,
+    redraw: Arc<Notify>,
+}
+
+impl Links {
+    pub fn new(operator: Operator, engine: mpsc::Sender<Input>) -> Self {
+        Self { operator, engine, redraw: Arc::default() }
+    }
+
+    async fn tell(&self, news: News) {
+        // A closed channel means that the program is ending.
+        let _ = self.engine.send(Input { at: (self.operator.clock)(), news }).await;
+    }
 }
 
 /// What a screen shows: a moment, in one site or in all.

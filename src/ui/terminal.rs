@@ -7,10 +7,9 @@ use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, EventStream};
 use crossterm::{cursor, execute};
 use futures_util::{FutureExt, StreamExt};
-use tokio::sync::watch;
 
 use super::app::{App, Request};
-use crate::engine::Snapshot;
+
 use crate::model::News;
 
 /// As the Rust runtime exits after a panic.
@@ -25,12 +24,7 @@ impl Drop for Restore {
     }
 }
 
-pub async fn run(
-    mut app: App,
-    mut snapshots: watch::Receiver<Arc<Snapshot>>,
-    tell: impl AsyncFn(News),
-    stopped: impl Future<Output = ()>,
-) -> io::Result<()> {
+pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<()> {
     let _restore = Restore;
     let mut terminal = ratatui::try_init()?;
     let report = std::panic::take_hook();
@@ -43,17 +37,18 @@ pub async fn run(
     execute!(stdout(), EnableBracketedPaste)?;
     let mut events = EventStream::new();
     tokio::pin!(stopped);
-    let (redraw, mut focus) = (Arc::clone(&app.links.redraw), Vec::new());
+    let (links, mut focus) = (app.links.clone(), Vec::new());
+    let mut snapshots = links.operator.snapshots.clone();
     loop {
         terminal.draw(|frame| app.draw(frame))?;
         let in_sight = app.nodes_in_sight();
-        if in_sight != focus && tell(News::Focus(in_sight.clone())).now_or_never().is_some() {
+        if in_sight != focus && links.tell(News::Focus(in_sight.clone())).now_or_never().is_some() {
             focus = in_sight;
         }
         let mut next = tokio::select! {
             () = &mut stopped => return Ok(()),
             event = events.next() => Some(event),
-            () = redraw.notified() => None,
+            () = links.redraw.notified() => None,
             Ok(()) = snapshots.changed() => {
                 app.show(Arc::clone(&snapshots.borrow_and_update()));
                 None
@@ -65,7 +60,7 @@ pub async fn run(
             match app.handle(&event?) {
                 Some(Request::Quit) => return Ok(()),
                 Some(Request::Copy(text)) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
-                Some(Request::Acknowledge(finding)) => tell(News::Acknowledged(finding)).await,
+                Some(Request::Acknowledge(finding)) => links.tell(News::Acknowledged(finding)).await,
                 None => {}
             }
             next = std::future::poll_fn(|context| std::task::Poll::Ready(events.next().poll_unpin(context)))

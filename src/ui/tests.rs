@@ -23,6 +23,20 @@ fn incident() -> Stage {
     stage
 }
 
+fn unconnected() -> super::Links {
+    let (directory, writers, snapshot_folder) = Default::default();
+    let snapshots = tokio::sync::watch::channel(Arc::default()).1;
+    let operator = crate::actions::Operator {
+        directory,
+        writers,
+        audit: None,
+        snapshot_folder,
+        snapshots,
+        clock: || crate::testing::START,
+    };
+    super::Links::new(operator, tokio::sync::mpsc::channel(1).0)
+}
+
 struct Console {
     app: App,
     terminal: Terminal<TestBackend>,
@@ -32,7 +46,7 @@ impl Console {
     fn new(stage: &Stage, width: u16, height: u16) -> Self {
         let banner = Banner { namespaces: ["*".into()].into(), ..Banner::default() };
         let terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        Self { app: App::new(banner, super::Links::default(), Arc::new(stage.snapshot())), terminal }
+        Self { app: App::new(banner, unconnected(), Arc::new(stage.snapshot())), terminal }
     }
 
     /// A newline is enter, and `~` is escape.
@@ -135,7 +149,7 @@ proptest! {
     fn no_keys_at_any_size_panic_or_lose_the_header(
         keys in prop::collection::vec(prop::sample::select(&[
             "j", "k", "G", "g", " ", "\n", "\n", "~", "o", "O", "1", "2", "9", "0", "?", "c", "/日 !\n",
-            ":se\n", ":no\n", ":jo\n", ":al\n", ":svc\n", ":ti\n", ":re\n", ":un\n", ":log\n", ":x\n",
+            ":se\n", ":no\n", ":jo\n", ":al\n", ":svc\n", ":ti\n", ":re\n", ":un\n", ":log\n", ":audit\n", ":x\n",
         ]), 0..15),
         width in 0..130u16,
         height in 0..40u16,

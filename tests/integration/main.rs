@@ -4,6 +4,7 @@
 mod agents;
 mod commands;
 mod connecting;
+mod guard;
 mod layering;
 mod support;
 mod terminal;

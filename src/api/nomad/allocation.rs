@@ -144,6 +144,10 @@ impl Region {
         self.list::<WireAllocation, _>(self.get_named("job", job).then("allocations").with("all", true).bulky()).await
     }
 
+    pub async fn node_allocations(&self, node: &str) -> Result<Listing<Allocation>> {
+        self.list::<WireAllocation, _>(self.get("node").join(node).then("allocations").needs("node:read").bulky()).await
+    }
+
     /// With the version of the job that it runs, which the job's own history may have dropped.
     pub async fn allocation(&self, id: &str) -> Result<(Listing<Allocation>, Option<Spec>)> {
         let request = self.get("allocation").join(id).needs("read-job");

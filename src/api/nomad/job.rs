@@ -9,7 +9,9 @@ use super::Region;
 use super::template::WireTemplate;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty};
-use crate::model::{Addressing, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Text, Time, seconds};
+use crate::model::{
+    Addressing, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Template, Text, Time, seconds,
+};
 
 /// A row of the list, or a whole job.
 #[derive(Default, Deserialize)]
@@ -34,6 +36,23 @@ pub(super) struct WireJob {
     consul_namespace: Text,
     meta: Map<Text>,
     task_groups: List<WireGroup>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct RestartPolicy {
+    render_templates: bool,
+}
+
+impl WireTask {
+    fn templates(&self) -> impl Iterator<Item = Template> {
+        let renders_on_restart = self.restart_policy.0.render_templates;
+        self.templates
+            .0
+            .iter()
+            .filter_map(|each| each.summarize(&self.name))
+            .map(move |each| Template { renders_on_restart, ..each })
+    }
 }
 
 /// The list has a boolean where the job has the block itself.
@@ -69,6 +88,7 @@ struct WireTask {
     name: Text,
     driver: Text,
     templates: List<WireTemplate>,
+    restart_policy: OrEmpty<RestartPolicy>,
     consul: OrEmpty<ConsulBlock>,
     meta: Map<Text>,
     services: List<WireService>,
@@ -121,12 +141,7 @@ impl WireJob {
             count: group.count,
             shutdown_delay: nanos(group.shutdown_delay.unwrap_or(0)),
             services: services.collect(),
-            templates: group
-                .tasks
-                .0
-                .iter()
-                .flat_map(|task| task.templates.0.iter().filter_map(|each| each.summarize(&task.name)))
-                .collect(),
+            templates: group.tasks.0.iter().flat_map(WireTask::templates).collect(),
         }
     }
 }
@@ -228,11 +243,11 @@ impl Region {
         self.single::<WireJob, _>(self.get_named("job", job)).await
     }
 
-    /// Each kept version with the time at which it was submitted, newest first.
-    pub async fn job_versions(&self, job: &Key) -> Result<Vec<(u64, Time)>> {
+    /// Newest first. Nomad keeps six.
+    pub async fn job_versions(&self, job: &Key) -> Result<Vec<Spec>> {
         let found = self.single::<Versions, Versions>(self.get_named("job", job).then("versions")).await?;
         let versions = found.rows.into_iter().flat_map(|reply| reply.versions.0);
-        Ok(versions.map(|job| (job.version, Time::from_nanos(job.submit_time))).collect())
+        Ok(versions.map(Spec::from).collect())
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the loss of some nodes costs, and what has been made good.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use crate::model::{Allocation, Key, Node, Object, Text, counted, listed, seconds};
@@ -23,7 +23,7 @@ pub struct Losses<'a> {
 impl<'a> Losses<'a> {
     /// What was on these nodes, whether Nomad has marked it lost yet or not.
     pub fn on(region: &'a Site, nodes: &[&Node]) -> Self {
-        let workload = &region.workload;
+        let (workload, ids) = (&region.workload, nodes.iter().map(|node| &node.id).collect::<HashSet<_>>());
         let mut lost: Vec<_> = nodes
             .iter()
             .flat_map(|node| {
@@ -35,7 +35,7 @@ impl<'a> Losses<'a> {
             })
             .collect();
         lost.sort_by_key(|allocation| (&allocation.job, &allocation.name, &allocation.id));
-        let is_serving = |each: &Allocation| each.is_live() && !nodes.iter().any(|node| node.id == each.node);
+        let is_serving = |each: &Allocation| each.is_live() && !ids.contains(&each.node);
         // A replacement may itself have landed on a dead node, so the chain is followed to its end.
         let is_replaced = |allocation: &&&'a Arc<Allocation>| {
             let chain =

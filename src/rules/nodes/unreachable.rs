@@ -24,6 +24,9 @@ pub static RULE: Rule = Rule {
     check: Check::Site(check),
 };
 
+/// Past this many silent nodes the harm is plain without going through their jobs every second.
+const MOST_WEIGHED: usize = 100;
+
 fn check(cx: &Context, verdict: &mut Verdict) {
     let ready = cx.site.workload.nodes.iter().filter(|node| node.is_ready());
     let (mut silent, mut unprobed) = (Vec::new(), 0);
@@ -39,15 +42,18 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         verdict.caveat(format!("{} not probed yet", counted(unprobed, "node")));
     }
     // Nodes that fell silent together expire together, so each one's harm is that of all.
-    let losses = Losses::on(cx.site, &silent.iter().map(|(node, ..)| *node).collect::<Vec<_>>());
-    let impact = losses.impact("would run");
+    let nodes: Vec<&Node> = silent.iter().map(|(node, ..)| *node).collect();
+    let losses = (nodes.len() <= MOST_WEIGHED).then(|| Losses::on(cx.site, &nodes));
+    let impact =
+        losses.as_ref().map_or("all that they run is rescheduled at once.".into(), |losses| losses.impact("would run"));
+    let is_critical = losses.is_none_or(|losses| losses.takes_most_of_a_job());
     for (node, pulse, since) in &silent {
         let mut violation = unreachable(cx, node, pulse, *since);
         violation.diagnosis.impact = match silent.len() {
             1 => format!("If it expires: {impact}"),
             count => format!("If all {count} silent nodes expire: {impact}"),
         };
-        if losses.takes_most_of_a_job() {
+        if is_critical {
             violation.diagnosis.severity = Severity::Critical;
         }
         verdict.flag(violation);

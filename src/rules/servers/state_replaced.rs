@@ -27,6 +27,9 @@ pub static RULE: Rule = Rule {
 /// Signs that are this close in time belong to one event, and for this long it counts as going on.
 const ONE_EVENT: Duration = seconds(120);
 
+/// Keys are read before jobs, which tell which of two regions with the same keys is the victim.
+const READING_JOBS: Duration = seconds(10);
+
 fn check(cx: &Context, verdict: &mut Verdict) {
     let (site, lineage) = (cx.site, &cx.site.lineage);
     if let Err(why) = site.sight.check(Source::Jobs, cx.now) {
@@ -45,6 +48,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     if vanished.is_empty() && sources.is_empty() {
         return;
     }
+    let keys_alone = vanished.is_empty()
+        && lineage.rekeyed.is_none()
+        && sources.iter().all(|name| site.workload.jobs_of_region(name).is_empty());
     let is_restore = sources.is_empty() && !rekeyed && rupture.is_some_and(|rupture| rupture.rewound.is_some());
     evidence.extend(
         rupture
@@ -85,6 +91,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .map(|server| cx.cause(&peer_shared::RULE, &peer_shared::subject(&server.address), true));
     verdict.flag(Violation {
         since: rupture.map(|rupture| rupture.at),
+        extra_grace: if keys_alone { READING_JOBS } else { Duration::ZERO },
         proofs: proofs.collect(),
         causes: causes.collect(),
         ..diagnosis.into()
@@ -97,9 +104,9 @@ fn foreign_state<'a>(cx: &Context<'a>) -> (BTreeSet<&'a Text>, Vec<String>) {
     for other in cx.cluster.sites_of(Provider::Nomad).filter(|other| other.id != site.id) {
         let name = &other.id.name;
         let jobs = site.workload.jobs_of_region(name);
-        // Of two regions with the same keys, the one that got them later has the other's state.
-        let is_donor =
-            other.lineage.rekeyed > site.lineage.rekeyed || !other.workload.jobs_of_region(&site.id.name).is_empty();
+        // Of two regions with the same keys, the one that got them later, or whose jobs are not its own, is the victim.
+        let has_own_jobs = [site, other].iter().any(|each| !each.workload.jobs_of_region(&site.id.name).is_empty());
+        let is_donor = other.lineage.rekeyed > site.lineage.rekeyed || (site.lineage.rekeyed.is_none() && has_own_jobs);
         let shares_keys = !is_donor && !site.lineage.keys.is_disjoint(&other.lineage.keys);
         evidence.extend(
             (!jobs.is_empty()).then(|| format!("it serves jobs that were submitted to {name}: {}", listed(&jobs, 6))),
@@ -177,6 +184,14 @@ mod tests {
             stage.send(Update::Keys(keys.into_iter().map(Into::into).collect()));
         }
         assert_eq!(stage.pass(1).only(RULE).site, east());
+    }
+
+    #[test]
+    fn a_region_that_runs_its_own_jobs_is_not_blamed_for_shared_keys() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        tell_west(&mut stage, "same");
+        stage.send(Update::Keys(["same".into()].into()));
+        assert!(!stage.pass(20).alarms().contains(&RULE));
     }
 
     #[test]

@@ -27,7 +27,7 @@ impl Diff {
         let title = format!("DIFF {path}: - stale {}, + fresh {}", stale.short(), fresh.short());
         let mut page = Page::titled(&title);
         page.verbatim("Reading both files…".into(), Tone::Faint);
-        let directory = links.directory.clone();
+        let directory = links.operator.directory.clone();
         let task = Task::start(&links.redraw, async move { directory.diff(&site, &path, &stale, &fresh).await });
         Some(Self { title, pager: Pager::of(page), task })
     }

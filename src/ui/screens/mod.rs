@@ -1,5 +1,7 @@
 //! The screens, and the names by which `:` finds them.
 
+mod actions;
+mod audit;
 mod details;
 mod diff;
 mod lists;
@@ -7,9 +9,11 @@ mod log;
 mod overview;
 mod pager;
 
+use crossterm::event::Event;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+pub use self::actions::Actions;
 pub use self::details::Detail;
 pub use self::diff::Diff;
 use self::lists::List;
@@ -20,7 +24,14 @@ use super::theme::Tone;
 use super::widgets::cell::Cell;
 use super::widgets::page::Page;
 use super::widgets::table::Row;
-use super::{Target, View};
+use super::{Links, Target, View};
+
+#[derive(PartialEq, Eq)]
+pub(super) enum Capture {
+    Declined,
+    Taken,
+    Close,
+}
 
 pub(super) trait Screen {
     /// Brings what it derives from the snapshot up to date. Called before `draw` and before any command.
@@ -43,6 +54,15 @@ pub(super) trait Screen {
         None
     }
 
+    /// A screen that is being typed into takes events before they become commands.
+    fn capture(&mut self, _event: &Event) -> Capture {
+        Capture::Declined
+    }
+
+    fn marked(&self) -> Vec<Target> {
+        Vec::new()
+    }
+
     /// The objects on screen, whose state is worth more requests.
     fn in_sight(&self) -> Vec<Target> {
         self.subject().into_iter().collect()
@@ -59,15 +79,15 @@ pub(super) struct Place {
     aliases: &'static [&'static str],
     about: &'static str,
     /// `None` for the first screen, which is always at the bottom of the stack.
-    pub open: fn() -> Option<Box<dyn Screen>>,
+    pub open: fn(&Links) -> Option<Box<dyn Screen>>,
 }
 
 const fn list<R: Row>(name: &'static str, aliases: &'static [&'static str], about: &'static str) -> Place {
-    Place { name, aliases, about, open: || Some(Box::new(List::<R>::default())) }
+    Place { name, aliases, about, open: |_| Some(Box::new(List::<R>::default())) }
 }
 
 static PLACES: &[Place] = &[
-    Place { name: "overview", aliases: &["findings", "home"], about: "What is wrong, where, and why", open: || None },
+    Place { name: "overview", aliases: &["findings", "home"], about: "What is wrong, where, and why", open: |_| None },
     list::<lists::ServerRow>("servers", &["raft"], "Leaders, voters, terms and lag"),
     list::<lists::NodeRow>("nodes", &["clients"], "Client nodes"),
     list::<lists::JobRow>("jobs", &[], "Jobs, running beside wanted"),
@@ -76,7 +96,13 @@ static PLACES: &[Place] = &[
     list::<lists::MomentRow>("timeline", &[], "What happened when, in UTC"),
     list::<overview::SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age"),
     list::<lists::GapRow>("unchecked", &["gaps"], "All that is not checked, and why"),
-    Place { name: "log", aliases: &[], about: "The console's own log", open: || Some(Box::new(log::Log::default())) },
+    Place { name: "log", aliases: &[], about: "The console's own log", open: |_| Some(Box::new(log::Log::default())) },
+    Place {
+        name: "audit",
+        aliases: &[],
+        about: "Every action, and its outcome",
+        open: |links| Some(Box::new(Pager::of(audit::page(links)))),
+    },
 ];
 
 /// The views that `typed` is the start of.

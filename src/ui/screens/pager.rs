@@ -19,6 +19,7 @@ pub struct Pager {
     link_lines: Vec<usize>,
     height: usize,
     last_top: usize,
+    end_was_shown: bool,
 }
 
 impl Pager {
@@ -34,6 +35,10 @@ impl Pager {
         self.page = page;
     }
 
+    pub fn was_read_to_the_end(&self) -> bool {
+        self.end_was_shown
+    }
+
     fn is_visible(&self, link: usize) -> bool {
         self.link_lines.get(link).is_some_and(|line| (self.top..self.top + self.height).contains(line))
     }
@@ -46,6 +51,7 @@ impl Screen for Pager {
         self.height = usize::from(area.height).saturating_sub(1);
         self.last_top = text.len().saturating_sub(self.height);
         self.top = self.top.min(self.last_top);
+        self.end_was_shown |= self.top == self.last_top;
         let more = if self.top < self.last_top { "↓ more" } else { "" };
         let body = section(frame, area, &self.page.title, Tone::Accent, more);
         lines(frame, body, text.into_iter().skip(self.top));

@@ -9,7 +9,6 @@ use crate::model::{Text, Time};
 use crate::ui::Target;
 use crate::ui::theme::Tone;
 
-const LABEL_WIDTH: usize = 13;
 /// Of one table. The views show all of them.
 const MOST_ROWS: usize = 500;
 
@@ -67,9 +66,14 @@ impl Page {
     /// The lines, and the number of the line that each link is on.
     pub fn lay_out(&self, width: u16, now: Time, selected: usize) -> (Vec<Line<'static>>, Vec<usize>) {
         let (mut lines, mut linked) = (Vec::new(), Vec::new());
+        let labels = self
+            .blocks
+            .iter()
+            .filter_map(|block| if let Block::Fact(label, ..) = block { Some(label.len()) } else { None });
+        let label_width = labels.max().unwrap_or(0) + 2;
         for block in &self.blocks {
             match block {
-                Block::Fact(label, text, tone) => lines.extend(labelled(label, LABEL_WIDTH, text, *tone, width)),
+                Block::Fact(label, text, tone) => lines.extend(labelled(label, label_width, text, *tone, width)),
                 Block::Verbatim(text, tone) => {
                     lines.push(Line::styled(format!(" {}", fit(text, usize::from(width).saturating_sub(1))), *tone));
                 }

@@ -47,12 +47,25 @@ pub struct Table<R> {
     cursor: usize,
     top: usize,
     page: usize,
+    marks: Vec<Target>,
 }
 
 impl<R> Default for Table<R> {
     fn default() -> Self {
         let (rows, shown, refresh, filter) = Default::default();
-        Self { rows, shown, refresh, rearrange: false, filter, sort: None, reversed: false, cursor: 0, top: 0, page: 1 }
+        Self {
+            rows,
+            shown,
+            refresh,
+            rearrange: false,
+            filter,
+            sort: None,
+            reversed: false,
+            cursor: 0,
+            top: 0,
+            page: 1,
+            marks: Vec::new(),
+        }
     }
 }
 
@@ -67,6 +80,20 @@ impl<R: Row> Table<R> {
 
     pub fn visible(&self) -> impl Iterator<Item = &R> {
         self.shown.iter().skip(self.top).take(self.page).filter_map(|position| self.rows.get(*position))
+    }
+
+    /// In the order of marking. A row that has gone, or that the filter hides, does not count.
+    pub fn marked(&self) -> Vec<Target> {
+        let is_shown = |mark: &&Target| self.shown.iter().any(|position| self.rows[*position].target() == **mark);
+        self.marks.iter().filter(is_shown).cloned().collect()
+    }
+
+    fn toggle_mark(&mut self) {
+        let Some(target) = self.selected().map(Row::target) else { return };
+        match self.marks.iter().position(|mark| *mark == target) {
+            Some(position) => drop(self.marks.remove(position)),
+            None => self.marks.push(target),
+        }
     }
 
     pub fn is_filtered(&self) -> bool {
@@ -99,6 +126,7 @@ impl<R: Row> Table<R> {
             Command::Sort => {
                 self.sort = Some(self.sort.map_or(0, |column| column + 1)).filter(|next| *next < R::COLUMNS.len());
             }
+            Command::Mark => return self.toggle_mark(),
             Command::Reverse => self.reversed = !self.reversed,
             _ => return,
         }
@@ -143,7 +171,13 @@ impl<R: Row> Table<R> {
         };
         let headings: Vec<_> = R::COLUMNS.iter().enumerate().map(heading).collect();
         let grid = Grid::new(&headings, &rows, area.width, view.snapshot.now);
-        let body = rows.iter().enumerate().map(|(offset, cells)| grid.row(cells, self.top + offset == self.cursor));
+        let body = rows.iter().zip(self.visible()).enumerate().map(|(offset, (cells, row))| {
+            let mut line = grid.row(cells, self.top + offset == self.cursor);
+            if let Some(sign) = line.spans.first_mut().filter(|_| self.marks.contains(&row.target())) {
+                sign.content = "●".into();
+            }
+            line
+        });
         lines(frame, area, with_header.then(|| grid.header(&headings)).into_iter().chain(body));
     }
 }

@@ -23,7 +23,7 @@ fn nodes_that_fall_silent_at_an_election_are_named_before_they_expire_and_then_f
     servers[0].run(&job("web", 4, json!({"Constraints": [{"Operand": "distinct_hosts"}]})));
     let console = Console::at(&servers[1].url);
     let (watch, mut terminal) = (console.watch(&[]), Terminal::open(&console, &[], 120, 30));
-    terminal.press(":nodes\r");
+    terminal.shows(&["FINDINGS"]).press(":nodes\r");
     until("four real heartbeat ages", || terminal.screen().matches("s of ").count() == 4);
     servers[0].kill();
     workers[1..].iter().for_each(|worker| worker.signal("STOP"));
@@ -83,6 +83,7 @@ fn consuls_leaders_and_peers_are_watched_too() {
             leader.start();
         } else {
             watch.until("confirmed", "raft-peer-dead", &leader.ip);
+            assert!(!watch.0.lines().concat().contains("limiting our requests"), "429 from autopilot is an answer");
         }
     }
     assert_eq!(watch.until("confirmed", "leader-flapping", "dc1")["provider"], "consul");

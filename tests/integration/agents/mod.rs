@@ -3,6 +3,9 @@
 mod access;
 mod control_plane;
 mod demo_shape;
+mod levers;
 mod regions;
+mod repairs;
 mod services;
+mod snapshots;
 mod templates;

@@ -101,6 +101,32 @@ impl Console {
         Report { code: run.code, json: serde_json::from_str(&run.out).expect(&run.said) }
     }
 
+    /// Plans an action, confirms it with the plan's own target, and returns what it printed.
+    #[track_caller]
+    pub fn applies(&self, arguments: &[&str]) -> String {
+        let planned = self.run(&[arguments, &["--dry-run", "-o", "json"]].concat());
+        let target = text(&serde_json::from_str::<Value>(&planned.out).expect(&planned.said)["target"]);
+        let run = self.run(&[arguments, &["--confirm", &target]].concat());
+        assert_eq!(run.code, 0, "{}", run.said);
+        run.said
+    }
+
+    #[track_caller]
+    pub fn refuses(&self, arguments: &[&str], words: &str) {
+        let run = self.run(arguments);
+        assert!(
+            run.code == 1 && run.said.contains(words),
+            "{arguments:?} gave {}, not {words:?}: {}",
+            run.code,
+            run.said
+        );
+    }
+
+    pub fn audit(&self) -> Vec<Value> {
+        let log = std::fs::read_to_string(self.home().join(".local/state/nomadscope/audit.jsonl")).unwrap();
+        log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
     /// Returns once it has synced.
     pub fn watch(&self, arguments: &[&str]) -> Watch {
         let watch = Watch(Background::start(self.command(&[&["watch", "-o", "json"], arguments].concat())));

@@ -58,6 +58,11 @@ impl Detail {
     }
 }
 
+/// What an object's detail is titled.
+pub(in crate::ui) fn name_of(target: &Target, snapshot: &Snapshot) -> String {
+    build(target, snapshot).title
+}
+
 fn build(target: &Target, snapshot: &Snapshot) -> Page {
     let Some((cluster, site)) = snapshot.site(&target.site) else {
         return site::unreached(snapshot, &target.site.cluster);
@@ -92,7 +97,7 @@ impl Screen for Detail {
     }
 
     fn commands(&self) -> &'static [Command] {
-        &[Command::Open, Command::GoTo, Command::Copy, Command::Help]
+        &[Command::Open, Command::Actions, Command::GoTo, Command::Copy, Command::Help]
     }
 
     fn perform(&mut self, command: Command) {

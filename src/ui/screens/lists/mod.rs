@@ -85,10 +85,12 @@ impl<R: Row> Screen for List<R> {
     fn commands(&self) -> &'static [Command] {
         &[
             Command::Open,
+            Command::Actions,
             Command::Filter,
             Command::GoTo,
             Command::Sort,
             Command::Region(1),
+            Command::Mark,
             Command::Copy,
             Command::Help,
         ]
@@ -100,6 +102,10 @@ impl<R: Row> Screen for List<R> {
 
     fn filter(&mut self, words: &str) -> bool {
         self.0.filter(words)
+    }
+
+    fn marked(&self) -> Vec<Target> {
+        self.0.marked()
     }
 
     fn in_sight(&self) -> Vec<Target> {

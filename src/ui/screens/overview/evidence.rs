@@ -13,7 +13,7 @@ const LABEL_WIDTH: usize = 8;
 
 pub fn tone(label: &str) -> Tone {
     match label {
-        "Old" | "Faded" => Tone::Caution,
+        "Old" | "Faded" | "Again" => Tone::Caution,
         "Run" => Tone::Accent,
         _ => Tone::Plain,
     }

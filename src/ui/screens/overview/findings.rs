@@ -31,12 +31,15 @@ impl Row for FindingRow {
         column("SUMMARY", 0, |Self(Ranked { finding, .. }), _| {
             let old = if finding.unverified_since.is_some() {
                 "(old) "
+            } else if finding.repaired_at.is_some() {
+                "(came back) "
             } else if finding.acknowledged {
                 "(acknowledged) "
             } else {
                 ""
             };
-            let tone = if finding.is_confirmed() && old.is_empty() { Tone::Plain } else { Tone::Faint };
+            let tone =
+                if finding.is_confirmed() && finding.unverified_since.is_none() { Tone::Plain } else { Tone::Faint };
             Cell::text(format!("{old}{}", finding.diagnosis.summary)).toned(tone)
         }),
     ];

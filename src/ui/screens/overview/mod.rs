@@ -56,7 +56,15 @@ impl Screen for Overview {
     }
 
     fn commands(&self) -> &'static [Command] {
-        &[Command::Open, Command::Filter, Command::GoTo, Command::Region(1), Command::Copy, Command::Help]
+        &[
+            Command::Open,
+            Command::Actions,
+            Command::Filter,
+            Command::GoTo,
+            Command::Region(1),
+            Command::Copy,
+            Command::Help,
+        ]
     }
 
     fn perform(&mut self, command: Command) {
@@ -65,6 +73,10 @@ impl Screen for Overview {
 
     fn filter(&mut self, words: &str) -> bool {
         self.findings.filter(words)
+    }
+
+    fn marked(&self) -> Vec<Target> {
+        self.findings.marked()
     }
 
     fn selection(&self) -> Option<Target> {

@@ -1,0 +1,120 @@
+//! What the user wants done, before anything is read.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::levers::{allocation, deployment, job, node, raft, registration};
+use super::permission::Need;
+use super::{Draft, Operator, Result, snapshot};
+use crate::model::{Finding, Key, SiteId, Text};
+
+#[derive(Clone, Debug)]
+pub struct Intent {
+    pub site: SiteId,
+    pub action: Action,
+    /// It is refused once this no longer holds, and has worked only once this has cleared.
+    pub repairs: Option<Arc<Finding>>,
+}
+
+/// Allocations are named by their job and id, nodes by id, and servers by Raft address.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Reregister(Key, Text),
+    Restart {
+        job: Key,
+        allocation: Text,
+        task: Option<Text>,
+    },
+    Signal {
+        job: Key,
+        allocation: Text,
+        signal: Text,
+    },
+    Reschedule(Key, Text),
+    /// `node` tells Consul's entries of one id apart.
+    Deregister {
+        service: Key,
+        id: Text,
+        node: Option<Text>,
+    },
+    /// A job of one group needs no group's name.
+    Scale {
+        job: Key,
+        group: Option<Text>,
+        count: u64,
+    },
+    Evaluate(Key),
+    Stop(Key),
+    Revert(Key, u64),
+    Promote(Key),
+    FailDeployment(Key),
+    Drain(Text, Duration),
+    CancelDrain(Text),
+    SetEligibility(Text, bool),
+    TransferLeadership(Text),
+    RemovePeer {
+        server: Text,
+        backup: PathBuf,
+    },
+    Save {
+        path: PathBuf,
+        stale: bool,
+    },
+    Restore {
+        path: PathBuf,
+        backup: PathBuf,
+        rebuilt: bool,
+    },
+}
+
+impl Intent {
+    pub fn new(site: &SiteId, action: Action) -> Self {
+        Self { site: site.clone(), action, repairs: None }
+    }
+
+    pub(super) fn need(&self) -> Need<'_> {
+        use Action as A;
+        match &self.action {
+            A::Restart { job, .. } | A::Signal { job, .. } | A::Reschedule(job, _) => {
+                Need::Namespace(job, &["alloc-lifecycle"])
+            }
+            A::Reregister(job, _) | A::Scale { job, .. } => Need::Namespace(job, &["submit-job", "scale-job"]),
+            A::Evaluate(job) => Need::Namespace(job, &["submit-job", "evaluate-job"]),
+            A::Stop(job) => Need::Namespace(job, &["submit-job", "deregister-job", "purge-job"]),
+            A::Revert(job, _) => Need::Namespace(job, &["submit-job", "revert-job"]),
+            A::Promote(job) => Need::Namespace(job, &["submit-job", "promote-deployment"]),
+            A::FailDeployment(job) => Need::Namespace(job, &["submit-job", "fail-deployment"]),
+            A::Deregister { service, .. } => Need::Namespace(service, &["submit-job", "delete-service-registration"]),
+            A::Drain(..) | A::CancelDrain(_) | A::SetEligibility(..) => Need::NodeWrite,
+            A::TransferLeadership(_) | A::RemovePeer { .. } | A::Restore { .. } => Need::Management,
+            A::Save { .. } => Need::SnapshotSave,
+        }
+    }
+
+    pub(super) async fn draft(&self, operator: &Operator) -> Result<Draft> {
+        use Action as A;
+        let (o, site) = (operator, &self.site);
+        match &self.action {
+            A::Reregister(key, id) => registration::reregister(o, site, key, id).await,
+            A::Restart { allocation: id, task, .. } => allocation::restart(o, site, id, task.as_ref()).await,
+            A::Signal { allocation: id, signal, .. } => allocation::signal(o, site, id, signal).await,
+            A::Reschedule(_, id) => allocation::reschedule(o, site, id).await,
+            A::Deregister { service, id, node: None } => registration::delete(o, site, service, id).await,
+            A::Deregister { id, node: Some(node), .. } => registration::deregister(o, site, node, id).await,
+            A::Scale { job: key, group, count } => job::scale(o, site, key, group.as_ref(), *count).await,
+            A::Evaluate(key) => job::evaluate(o, site, key).await,
+            A::Stop(key) => job::stop(o, site, key).await,
+            A::Revert(key, version) => job::revert(o, site, key, *version).await,
+            A::Promote(key) => deployment::promote(o, site, key).await,
+            A::FailDeployment(key) => deployment::fail(o, site, key).await,
+            A::Drain(id, deadline) => node::drain(o, site, id, *deadline).await,
+            A::CancelDrain(id) => node::cancel_drain(o, site, id).await,
+            A::SetEligibility(id, eligible) => node::set_eligibility(o, site, id, *eligible).await,
+            A::TransferLeadership(server) => raft::transfer_leadership(o, site, server).await,
+            A::RemovePeer { server, backup } => raft::remove_peer(o, site, server, backup).await,
+            A::Save { path, stale } => snapshot::plan_save(o, site, path, *stale).await,
+            A::Restore { path, backup, rebuilt } => snapshot::plan_restore(o, site, path, backup, *rebuilt).await,
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! What can be done about a finding or to an object, the recommended action first.
+
+use std::sync::Arc;
+
+use super::rejudge::regions_behind;
+use super::{Action, Intent, Operator, Refusal, Result};
+use crate::engine::Snapshot;
+use crate::model::{Finding, Key, Object, Provider, SiteId, Text, parse_span, seconds};
+
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub label: &'static str,
+    /// One for each target.
+    pub intents: Vec<Intent>,
+}
+
+impl Offer {
+    fn new(label: &'static str, site: &SiteId, action: Action) -> Self {
+        Self { label, intents: vec![Intent::new(site, action)] }
+    }
+
+    /// What must be asked before it can be planned.
+    pub fn question(&self) -> Option<&'static str> {
+        match self.intents.first()?.action {
+            Action::Signal { .. } => Some("Which signal, such as SIGHUP?"),
+            Action::Scale { .. } => Some("To what count? For one of several groups: GROUP COUNT"),
+            Action::Revert(..) => Some("To which version?"),
+            Action::Drain(..) => Some("After how long are the remaining allocations stopped, such as 1h?"),
+            _ => None,
+        }
+    }
+
+    pub fn answered(mut self, answer: &str) -> Result<Vec<Intent>> {
+        let (answer, invalid) = (answer.trim(), |what| Refusal(format!("{:?} is not {what}", answer.trim())));
+        for intent in &mut self.intents {
+            match &mut intent.action {
+                Action::Signal { signal, .. } => *signal = answer.into(),
+                Action::Revert(_, version) => *version = answer.parse().map_err(|_| invalid("a version number"))?,
+                Action::Drain(_, deadline) => {
+                    *deadline = parse_span(answer).ok_or_else(|| invalid("a time with its unit"))?;
+                }
+                Action::Scale { group, count, .. } => {
+                    let (name, number) = answer.rsplit_once(' ').unwrap_or(("", answer));
+                    (*group, *count) =
+                        (Text::new(name.trim()).non_empty(), number.parse().map_err(|_| invalid("a count"))?);
+                }
+                _ => {}
+            }
+        }
+        Ok(self.intents)
+    }
+}
+
+/// The repairs of a finding, gentlest first.
+pub fn repairs(snapshot: &Snapshot, finding: &Arc<Finding>) -> Vec<Offer> {
+    let Some((cluster, site)) = snapshot.site(&finding.site) else { return Vec::new() };
+    let subject = &finding.diagnosis.subject;
+    let mut regions = regions_behind(cluster, finding).into_iter().filter_map(|region| cluster.sites.get(&region));
+    let owner =
+        regions.find_map(|region| Some((region, region.workload.allocations.get(subject.allocation.as_ref()?)?)));
+    let [reregister, restart, reschedule, render] =
+        owner.filter(|(_, allocation)| allocation.is_live()).map_or_else(Default::default, |(region, allocation)| {
+            let (job, id) = (&allocation.job, &allocation.id);
+            let offer = |label, action| Some(Offer::new(label, &region.id, action));
+            let restart = |task| Action::Restart { job: job.clone(), allocation: id.clone(), task };
+            let groups = region.workload.spec_of(allocation).and_then(|spec| spec.group(&allocation.group));
+            let template = groups
+                .into_iter()
+                .flat_map(|group| &group.templates)
+                .find(|each| Some(&each.path) == subject.file.as_ref());
+            [
+                offer("register again, with no restart", Action::Reregister(job.clone(), id.clone())),
+                offer("restart the allocation", restart(None)),
+                offer("reschedule the allocation", Action::Reschedule(job.clone(), id.clone())),
+                template
+                    .filter(|each| each.renders_on_restart)
+                    .and_then(|each| offer("restart the task", restart(Some(each.task.clone())))),
+            ]
+        });
+    let remove = subject.service.as_ref().zip(subject.service_id.clone()).map(|(name, id)| {
+        let node = subject.node_name.clone().filter(|_| site.id.provider == Provider::Consul);
+        let service = Key::new(subject.namespace.clone().unwrap_or_default(), name);
+        Offer::new("remove the registration", &site.id, Action::Deregister { service, id, node })
+    });
+    let ladder = match finding.rule {
+        "service-missing" => vec![reregister, restart, reschedule],
+        "template-stale" => vec![render, reschedule],
+        // A live allocation's only entry is put right, not removed.
+        "service-zero-port" | "service-address-mismatch" | "service-duplicate" if restart.is_some() => {
+            vec![restart, reschedule]
+        }
+        "service-zero-port" | "service-duplicate" | "service-orphan" => vec![remove],
+        _ => Vec::new(),
+    };
+    let mut ladder: Vec<Offer> = ladder.into_iter().flatten().collect();
+    for intent in ladder.iter_mut().flat_map(|offer| &mut offer.intents) {
+        intent.repairs = Some(Arc::clone(finding));
+    }
+    ladder
+}
+
+impl Operator {
+    /// What applies to every one of the targets, and then the snapshots.
+    pub fn offers(&self, targets: &[(SiteId, Object)]) -> Vec<Offer> {
+        let snapshot = self.latest();
+        let mut each = targets.iter().map(|(site, object)| self.offers_for(&snapshot, site, object));
+        let mut offers = each.next().unwrap_or_default();
+        for mut others in each {
+            offers.retain_mut(|offer| {
+                let same = others.iter_mut().find(|other| other.label == offer.label);
+                same.map(|other| offer.intents.append(&mut other.intents)).is_some()
+            });
+        }
+        let save = |site: &crate::state::Site| {
+            Intent::new(
+                &site.id,
+                Action::Save { path: self.snapshot_path(&site.id), stale: site.raft.leader.is_none() },
+            )
+        };
+        let own = targets.first().and_then(|(site, _)| snapshot.site(site)).map(|(_, site)| vec![save(site)]);
+        offers.extend(own.map(|intents| Offer { label: "save a snapshot of this region", intents }));
+        let reachable =
+            snapshot.sites().filter(|(_, site)| site.sees(&[crate::model::Source::Leadership], snapshot.now).is_ok());
+        offers.push(Offer {
+            label: "save a snapshot of every region that answers",
+            intents: reachable.map(|(_, site)| save(site)).collect(),
+        });
+        offers
+    }
+
+    fn offers_for(&self, snapshot: &Snapshot, site: &SiteId, object: &Object) -> Vec<Offer> {
+        let Some((_, state)) = snapshot.site(site) else { return Vec::new() };
+        let actions = match object.clone() {
+            Object::Finding(id) => {
+                let Some(finding) = snapshot.finding(&id) else { return Vec::new() };
+                let (subject, repairs) = (&finding.diagnosis.subject, repairs(snapshot, finding));
+                let about = subject.server.clone().map(Object::Server).or(subject.node.clone().map(Object::Node));
+                return about
+                    .filter(|_| repairs.is_empty())
+                    .map_or(repairs, |object| self.offers_for(snapshot, site, &object));
+            }
+            Object::Allocation(allocation) => {
+                let Some(job) = state.workload.allocations.get(&allocation).map(|each| each.job.clone()) else {
+                    return Vec::new();
+                };
+                vec![
+                    (
+                        "restart the allocation",
+                        Action::Restart { job: job.clone(), allocation: allocation.clone(), task: None },
+                    ),
+                    (
+                        "send a signal",
+                        Action::Signal { job: job.clone(), allocation: allocation.clone(), signal: Text::default() },
+                    ),
+                    ("reschedule the allocation", Action::Reschedule(job, allocation)),
+                ]
+            }
+            Object::Job(job) => vec![
+                ("evaluate the job", Action::Evaluate(job.clone())),
+                ("scale a group", Action::Scale { job: job.clone(), group: None, count: 0 }),
+                ("revert to an earlier version", Action::Revert(job.clone(), 0)),
+                ("promote the deployment", Action::Promote(job.clone())),
+                ("fail the deployment", Action::FailDeployment(job.clone())),
+                ("stop the job", Action::Stop(job)),
+            ],
+            Object::Node(id) => match state.workload.nodes.get(&id) {
+                Some(node) if node.draining => vec![("cancel the drain", Action::CancelDrain(id))],
+                Some(node) => vec![
+                    (
+                        if node.eligible { "stop new placements" } else { "allow placements" },
+                        Action::SetEligibility(id.clone(), !node.eligible),
+                    ),
+                    ("drain the node", Action::Drain(id, seconds(3600))),
+                ],
+                None => Vec::new(),
+            },
+            Object::Server(server) => vec![
+                (
+                    "remove the dead peer",
+                    Action::RemovePeer { server: server.clone(), backup: self.snapshot_path(site) },
+                ),
+                ("make it the leader", Action::TransferLeadership(server)),
+            ],
+            Object::Site | Object::Service(_) => Vec::new(),
+        };
+        actions.into_iter().map(|(label, action)| Offer::new(label, site, action)).collect()
+    }
+
+    /// Why an offer cannot be taken, as far as that can be told before its question is answered.
+    pub async fn vet(&self, offer: &Offer) -> Result<()> {
+        if offer.question().is_none() {
+            return self.propose(offer.intents.clone()).await.map(drop);
+        }
+        for intent in &offer.intents {
+            self.allows(intent).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Whether an action is possible at all: a writer, the token's rights, and the servers' version.
+
+use super::{Action, Intent, Operator, Result, require};
+use crate::api::acl::Grants;
+use crate::model::{Key, Provider};
+use crate::state::matches;
+
+#[derive(Clone, Copy)]
+pub enum Need<'a> {
+    /// Any one of these capabilities, in the key's namespace. In Consul: `service:write` on its name.
+    Namespace(&'a Key, &'static [&'static str]),
+    NodeWrite,
+    SnapshotSave,
+    Management,
+}
+
+impl Operator {
+    /// Where the token's rights cannot be read, the server has the last word.
+    pub async fn allows(&self, intent: &Intent) -> Result<()> {
+        let site = &intent.site;
+        let has_writer = self.writers.contains_key(&(site.cluster.clone(), site.provider));
+        require!(has_writer || matches!(intent.action, Action::Save { .. }), "{} is read-only", site.cluster);
+        require!(self.audit.is_some(), "there is no folder for the audit log; set XDG_STATE_HOME");
+        let transport = self.directory.transport(site)?;
+        if matches!(intent.action, Action::TransferLeadership(_)) {
+            require!(site.provider == Provider::Nomad, "leadership is transferred only in Nomad");
+            let members = transport.members().await.unwrap_or_default();
+            let mut servers = members.iter().filter(|member| member.site == site.name && member.is_alive());
+            let old = servers.find(|member| is_before(&member.version, [1, 7])).map(|member| &member.version);
+            require!(old.is_none(), "this needs Nomad 1.7, and a server runs {}", old.cloned().unwrap_or_default());
+        }
+        if site.provider == Provider::Consul {
+            let (resource, name) = match intent.need() {
+                Need::Namespace(service, _) => ("service", &*service.name),
+                _ => ("acl", ""),
+            };
+            let allowed = transport.consul_allows_writing(&site.name, resource, name).await;
+            require!(allowed.unwrap_or(true), "the Consul token lacks {resource}:write");
+        } else if let Ok(Some(grants)) = transport.nomad_grants(&site.name).await {
+            check(&grants, intent.need())?;
+        }
+        Ok(())
+    }
+}
+
+fn is_before(version: &str, wanted: [u32; 2]) -> bool {
+    let numbers: Option<Vec<u32>> = version.split('.').take(2).map(|part| part.parse().ok()).collect();
+    numbers.is_some_and(|numbers| numbers[..] < wanted[..])
+}
+
+fn check(grants: &Grants, need: Need) -> Result<()> {
+    let has = |scope: &str, words: &[&str]| {
+        let own = || grants.iter().filter(|(own, _)| own == scope).map(|(_, word)| &**word);
+        own().any(|word| words.contains(&word)) && !own().any(|word| word == "deny")
+    };
+    match need {
+        Need::Namespace(key, capabilities) => {
+            // Only the rule that matches most closely counts.
+            let wanted = format!("namespace:{}", key.namespace);
+            let matching =
+                grants.iter().map(|(scope, _)| scope).filter(|scope| matches(&scope.replace('*', "${}"), &wanted));
+            let closest = matching.max_by_key(|scope| (**scope == wanted, scope.replace('*', "").len()));
+            let allowed = closest.is_some_and(|scope| has(scope, capabilities));
+            require!(allowed, "the token lacks {} in the namespace {}", capabilities.join(" or "), key.namespace);
+        }
+        Need::NodeWrite => require!(has("node", &["write"]), "the token lacks node:write"),
+        Need::SnapshotSave => {
+            require!(has("operator", &["write", "snapshot-save"]), "this needs a management token, or snapshot-save");
+        }
+        Need::Management => require!(false, "this needs a management token"),
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_closest_namespace_rule_decides() {
+        let rules = [
+            ("*", "submit-job"),
+            ("prod-*", "read-job"),
+            ("prod-web", "submit-job"),
+            ("vault", "submit-job"),
+            ("vault", "deny"),
+        ];
+        let grants = rules.map(|(name, word)| (format!("namespace:{name}"), word.into())).into();
+        let allowed = |namespace| check(&grants, Need::Namespace(&Key::new(namespace, "job"), &["submit-job"])).is_ok();
+        assert_eq!(["default", "prod-db", "prod-web", "vault"].map(allowed), [true, false, true, false]);
+    }
+
+    #[test]
+    fn versions_compare_as_numbers() {
+        assert_eq!(
+            ["1.6.3+ent", "1.11.3", "2.0.0", "dev"].map(|version| is_before(version, [1, 7])),
+            [true, false, false, false]
+        );
+    }
+}

@@ -1,0 +1,248 @@
+//! Takes intents through the guard: plan, confirm, read again, audit, send once, read back.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+
+use super::{Action, Draft, Intent, Operator, Progress, Refusal, Result, require, snapshot};
+use crate::guard::{Confirmed, Operation, Permit, Plan, Step};
+use crate::model::{Failure, FailureKind, News, Source, Text, seconds};
+
+/// More than this in one plan cannot be read before it is confirmed.
+const MOST_STEPS: usize = 10;
+const READ_BACK_EVERY: Duration = Duration::from_millis(700);
+/// A repair must still hold this long after it first showed.
+const STAYS_FOR: Duration = seconds(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The finding has cleared.
+    Fixed,
+    /// The change shows when read back.
+    Done,
+    NotFixed,
+    CameBack,
+    /// The request may or may not have taken effect.
+    Unknown,
+    /// The cluster said no, or the request never left.
+    Failed,
+    /// What the plan rested on has moved, so nothing was sent.
+    Moved,
+}
+
+impl Outcome {
+    pub fn succeeded(self) -> bool {
+        matches!(self, Self::Fixed | Self::Done)
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Fixed => "fixed",
+            Self::Done => "done",
+            Self::NotFixed => "not fixed",
+            Self::CameBack => "came back",
+            Self::Unknown => "outcome unknown",
+            Self::Failed => "failed",
+            Self::Moved => "not sent",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub intent: Intent,
+    pub title: String,
+    pub outcome: Outcome,
+    pub detail: Text,
+}
+
+impl Report {
+    pub fn sentence(&self) -> Text {
+        format!("{}: {}; {}", self.outcome.word(), self.title, self.detail).into()
+    }
+
+    pub fn news(&self) -> News {
+        let repaired =
+            self.intent.repairs.as_ref().filter(|_| self.outcome == Outcome::Fixed).map(|finding| finding.id.clone());
+        News::Acted {
+            site: self.intent.site.clone(),
+            report: self.sentence(),
+            succeeded: self.outcome.succeeded(),
+            repaired,
+        }
+    }
+}
+
+/// A plan, with the intents from which it is made again just before each request.
+#[derive(Clone)]
+pub struct Proposal {
+    pub plan: Plan,
+    pub intents: Vec<Intent>,
+}
+
+type Verdict = (Outcome, String);
+
+impl Operator {
+    /// Reads, and changes nothing.
+    pub async fn propose(&self, intents: Vec<Intent>) -> Result<Proposal> {
+        let only_saves = intents.iter().all(|intent| matches!(intent.action, Action::Save { .. }));
+        require!(!intents.is_empty(), "there is nothing to do");
+        require!(only_saves || intents.len() <= MOST_STEPS, "one plan takes at most {MOST_STEPS} targets");
+        let mut steps = Vec::new();
+        for intent in &intents {
+            self.allows(intent).await?;
+            steps.push(self.draft(intent).await?.step);
+        }
+        Ok(Proposal { plan: Plan { steps }, intents })
+    }
+
+    async fn draft(&self, intent: &Intent) -> Result<Draft> {
+        // Snapshots are for when the region is broken, and make their own checks.
+        if !matches!(intent.action, Action::Save { .. } | Action::Restore { .. }) {
+            let latest = self.latest();
+            let on_servers = matches!(intent.action, Action::TransferLeadership(_) | Action::RemovePeer { .. });
+            let sources = if on_servers { &[Source::Autopilot] } else { Source::core(intent.site.provider) };
+            let seen = latest.site(&intent.site).map(|(_, site)| site.sees(sources, latest.now));
+            seen.transpose().map_err(|why| Refusal(format!("the data of {} is not current: {why}", intent.site)))?;
+        }
+        if let Some(finding) = &intent.repairs {
+            require!(self.holds(finding, None).await?, "{} no longer holds", finding.rule);
+        }
+        intent.draft(self).await
+    }
+
+    /// One step at a time, stopping at the first that does not succeed. Saves do not depend on each other.
+    pub async fn apply(
+        &self,
+        confirmed: Confirmed,
+        intents: Vec<Intent>,
+        progress: &(impl Fn(String) + Sync),
+    ) -> Vec<Report> {
+        let mut reports = Vec::new();
+        for ((step, approvals), intent) in confirmed.into_steps().zip(intents) {
+            let mut verdict = (Outcome::Failed, String::new());
+            for approved in approvals {
+                progress(format!("{}: reading again", step.title));
+                verdict = match (self.still_planned(&intent, &step).await, &self.audit) {
+                    (Err(refusal), _) => (Outcome::Moved, refusal.0),
+                    (_, None) => (Outcome::Failed, "there is no audit log".into()),
+                    (Ok(draft), Some(audit)) => match audit.permit(approved, (self.clock)()) {
+                        Err(error) => (
+                            Outcome::Failed,
+                            format!("nothing was sent, since {} cannot be written: {error}", audit.path().display()),
+                        ),
+                        Ok((permit, record)) => {
+                            let (outcome, detail) = self
+                                .perform(permit, &intent, &draft, &|text| progress(format!("{}: {text}", step.title)))
+                                .await;
+                            match audit.conclude(record, outcome.word(), &detail, (self.clock)()) {
+                                Ok(()) => (outcome, detail),
+                                Err(error) => {
+                                    (outcome, format!("{detail} (the audit log did not take this outcome: {error})"))
+                                }
+                            }
+                        }
+                    },
+                };
+                if !verdict.0.succeeded() {
+                    break;
+                }
+            }
+            let goes_on = verdict.0.succeeded() || matches!(intent.action, Action::Save { .. });
+            reports.push(Report { intent, title: step.title, outcome: verdict.0, detail: verdict.1.into() });
+            if !goes_on {
+                break;
+            }
+        }
+        reports
+    }
+
+    async fn still_planned(&self, intent: &Intent, confirmed: &Step) -> Result<Draft> {
+        if let Some(finding) = &intent.repairs {
+            let suspected = self.latest().finding(&finding.id).is_some_and(|live| !live.is_confirmed());
+            require!(!suspected, "{} is only suspected so far, and may still clear by itself", finding.rule);
+        }
+        let draft = self.draft(intent).await?;
+        require!(confirmed.is_same_as(&draft.step), "what the plan rests on has changed since it was shown");
+        Ok(draft)
+    }
+
+    async fn perform(
+        &self,
+        permit: Permit,
+        intent: &Intent,
+        draft: &Draft,
+        progress: &(impl Fn(String) + Sync),
+    ) -> Verdict {
+        if matches!(permit.operation(), Operation::Save { .. }) {
+            return snapshot::save(self, permit, progress)
+                .await
+                .map_or_else(|why| (Outcome::Failed, why.0), |said| (Outcome::Done, said));
+        }
+        let Some(writer) = self.writers.get(&(intent.site.cluster.clone(), intent.site.provider)) else {
+            return (Outcome::Failed, format!("{} is read-only", intent.site.cluster));
+        };
+        progress("sending".into());
+        match writer.send(permit).await {
+            Ok(reply) => self.verify(intent, draft, &reply, progress).await,
+            Err(failure) if may_have_arrived(&failure) => {
+                let state = match self.read_back(intent, draft, &Value::Null).await {
+                    Ok(Progress::Reached(state, _) | Progress::Waiting(state)) => state,
+                    Err(refusal) => refusal.0,
+                };
+                (Outcome::Unknown, format!("{failure}. It was not sent again. Read back: {state}"))
+            }
+            Err(failure) => (Outcome::Failed, failure.to_string()),
+        }
+    }
+
+    async fn verify(
+        &self,
+        intent: &Intent,
+        draft: &Draft,
+        reply: &Value,
+        progress: &(impl Fn(String) + Sync),
+    ) -> Verdict {
+        let (deadline, mut reached_at) = (Instant::now() + draft.patience.min(seconds(3600)), None);
+        loop {
+            let overdue = Instant::now() > deadline;
+            match self.read_back(intent, draft, reply).await {
+                Ok(Progress::Reached(state, _)) if intent.repairs.is_none() => return (Outcome::Done, state),
+                Ok(Progress::Reached(state, _))
+                    if reached_at.get_or_insert_with(Instant::now).elapsed() >= STAYS_FOR =>
+                {
+                    return (Outcome::Fixed, state);
+                }
+                Ok(Progress::Reached(..)) => progress("it looks right; watching that it stays so".into()),
+                Ok(Progress::Waiting(state)) if reached_at.is_some() => return (Outcome::CameBack, state),
+                Ok(Progress::Waiting(state)) if overdue => return (Outcome::NotFixed, state),
+                Err(why) if overdue => {
+                    return (Outcome::Unknown, format!("it was accepted, but could not be read back: {why}"));
+                }
+                Ok(Progress::Waiting(state)) | Err(Refusal(state)) => progress(state),
+            }
+            sleep(READ_BACK_EVERY).await;
+        }
+    }
+
+    async fn read_back(&self, intent: &Intent, draft: &Draft, reply: &Value) -> Result<Progress> {
+        let check = draft.check.as_ref().ok_or_else(|| Refusal("there is nothing to read back".into()))?;
+        Ok(match (check(reply.clone()).await?, &intent.repairs) {
+            (Progress::Reached(state, successor), Some(finding)) => {
+                let holds = self.holds(finding, successor.as_ref()).await?;
+                Progress::when(
+                    !holds,
+                    format!("{state}, and {} {}", finding.rule, if holds { "still holds" } else { "no longer holds" }),
+                )
+            }
+            (progress, _) => progress,
+        })
+    }
+}
+
+/// An error from a hop on the way, or none in time, does not say whether the write was applied.
+fn may_have_arrived(failure: &Failure) -> bool {
+    matches!(failure.kind, FailureKind::Interrupted | FailureKind::NoPath | FailureKind::Garbled)
+        || failure.message.contains("leadership lost")
+}

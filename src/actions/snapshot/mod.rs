@@ -1,0 +1,44 @@
+//! Raft snapshots of Nomad and Consul: save, verify and restore.
+
+mod archive;
+mod restore;
+mod save;
+mod sidecar;
+
+use std::path::{Path, PathBuf};
+
+pub use self::archive::Contents;
+pub(super) use self::restore::plan_restore;
+pub(super) use self::save::{plan_save, save};
+pub use self::sidecar::Sidecar;
+use super::{Operator, Refusal, Result, require};
+use crate::model::{SiteId, Time};
+
+/// Checks the file's inner checksums, and that its sidecar, if it has one, is its own. Needs no cluster.
+pub fn verify(path: &Path) -> Result<(Contents, Option<Sidecar>)> {
+    let contents = archive::read(path)
+        .map_err(|problem| Refusal(format!("{} is not a whole snapshot: {problem}", path.display())))?;
+    let sidecar = Sidecar::read(path)?;
+    let is_own = sidecar.as_ref().is_none_or(|sidecar| sidecar.sha256 == contents.sha256);
+    require!(is_own, "{} describes another file than {}", Sidecar::path(path).display(), path.display());
+    Ok((contents, sidecar))
+}
+
+/// Names come from the cluster, so they are kept from steering the path.
+pub fn file_name(site: &SiteId, at: Time) -> String {
+    let plain = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    format!(
+        "{}-{}-{}-{}.snap",
+        plain(&site.cluster),
+        site.provider.program(),
+        plain(&site.name),
+        at.format("%Y%m%dT%H%M%S%.3fZ")
+    )
+}
+
+impl Operator {
+    /// For a snapshot that the user gave no name.
+    pub fn snapshot_path(&self, site: &SiteId) -> PathBuf {
+        self.snapshot_folder.join(file_name(site, (self.clock)()))
+    }
+}

@@ -1,0 +1,101 @@
+//! Restores a snapshot. The servers would accept another region's without a word.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::{Contents, Sidecar, verify};
+use crate::actions::{Draft, Operator, Progress, Refusal, Result, require};
+use crate::api::writes;
+use crate::model::{Member, Provider, SiteId, Text, counted, listed, seconds};
+
+pub async fn plan_restore(
+    operator: &Operator,
+    site: &SiteId,
+    path: &Path,
+    backup: &Path,
+    rebuilt: bool,
+) -> Result<Draft> {
+    let file = path.to_owned();
+    let (contents, sidecar) =
+        tokio::task::spawn_blocking(move || verify(&file)).await.map_err(|error| Refusal(error.to_string()))??;
+    let transport = operator.directory.transport(site)?;
+    let is_same_raft = require_own(site, &contents, sidecar.as_ref(), &transport.members().await?)?;
+    require!(
+        is_same_raft || rebuilt,
+        "none of the snapshot's servers is in {site}, so it is another cluster's; if {site} was rebuilt from nothing, add --rebuilt"
+    );
+    require!(
+        transport.leadership(&site.name).await?.leader.is_some(),
+        "{site} has no leader, and only a leader can restore"
+    );
+
+    let (before, taken_at) = (marker(operator, site).await?, contents.index);
+    let mut impact =
+        format!("The whole state of {site} becomes that of index {taken_at}. The present state is saved first.");
+    let mut warnings = Vec::new();
+    if site.provider == Provider::Nomad {
+        let mut newer = operator.region(site)?.jobs().await?.rows;
+        newer.retain(|job| !job.is_dead() && (job.spec_index > taken_at || !is_same_raft));
+        impact =
+            format!("{impact} Changed since then, and so rolled back or stopped: {}.", counted(newer.len(), "job"));
+        warnings.extend(
+            (!newer.is_empty())
+                .then(|| format!("This rolls back or stops {}.", listed(newer.iter().map(|job| &job.key), 10))),
+        );
+    }
+    warnings
+        .extend(sidecar.as_ref().filter(|sidecar| sidecar.stale).map(|_| "The snapshot was a stale read.".to_owned()));
+    let origin = sidecar.map_or("no sidecar".into(), |sidecar| sidecar.origin());
+    Ok(Draft::new(site, format!("restore {} ({origin}) into {site}", path.display()), &site.name, impact)
+        .saving(backup.into(), false)
+        .sending(writes::restore(site, path, &contents.sha256))
+        .warning(warnings)
+        .taking_up_to(seconds(60))
+        .verified_by(
+            (operator.clone(), site.clone(), backup.to_owned()),
+            move |(operator, site, backup), _| async move {
+                let now = marker(&operator, &site).await?;
+                // Where nothing had changed since the snapshot, the index has nowhere to go.
+                let restored = now != before || (is_same_raft && before <= taken_at);
+                Ok(Progress::when(
+                    restored,
+                    format!(
+                        "the index of its data was {before} and is {now}; the state before is in {}",
+                        backup.display()
+                    ),
+                ))
+            },
+        ))
+}
+
+/// The index at which Nomad's jobs or Consul's keys last changed. A restore sets it back to the snapshot's.
+async fn marker(operator: &Operator, site: &SiteId) -> Result<u64> {
+    Ok(match site.provider {
+        Provider::Nomad => operator.region(site)?.jobs_index().await?,
+        Provider::Consul => operator.directory.datacenter(site)?.keys_index().await?,
+    })
+}
+
+/// Refuses a snapshot that is known to be another site's. Returns whether any of its servers is still in this one.
+fn require_own(site: &SiteId, contents: &Contents, sidecar: Option<&Sidecar>, members: &[Member]) -> Result<bool> {
+    let mut shared: BTreeMap<&Text, usize> = BTreeMap::new();
+    for member in members.iter().filter(|member| contents.server_ids.contains(&member.id)) {
+        *shared.entry(&member.site).or_default() += 1;
+    }
+    let own = shared.remove(&site.name).unwrap_or(0);
+    if let Some(sidecar) = sidecar {
+        // The same servers under another cluster name are the same cluster, reached without its config.
+        let is_ours = sidecar.provider == site.provider.program()
+            && sidecar.region == site.name
+            && (sidecar.cluster == site.cluster || own > 0);
+        require!(is_ours, "the snapshot is of {}, not of {site} in cluster {}", sidecar.origin(), site.cluster);
+    }
+    // A server that was moved shows in two regions, so the count decides.
+    let other = shared.iter().find(|(_, count)| **count > own || (**count == own && sidecar.is_none()));
+    require!(
+        other.is_none(),
+        "the snapshot's servers are those of {}, not of {site}",
+        other.map_or("", |(name, _)| name)
+    );
+    Ok(own > 0)
+}

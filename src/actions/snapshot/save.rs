@@ -1,0 +1,92 @@
+//! Saves a snapshot under a temporary name, and gives it its own only once it is verified.
+
+use std::fs::DirBuilder;
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use super::sidecar::{Sidecar, VERSION};
+use super::{archive, require};
+use crate::actions::{Draft, Operator, Refusal, Result};
+use crate::guard::{Operation, Permit};
+use crate::model::SiteId;
+
+pub async fn plan_save(operator: &Operator, site: &SiteId, path: &Path, stale: bool) -> Result<Draft> {
+    for path in [path, &Sidecar::path(path)] {
+        require!(path.symlink_metadata().is_err(), "{} exists, and is never overwritten", path.display());
+    }
+    if !stale {
+        let leader = operator.directory.transport(site)?.leadership(&site.name).await?.leader;
+        require!(leader.is_some(), "{site} has no leader; --stale saves what one server holds");
+    }
+    let impact = "Nothing changes in the cluster. The file holds its tokens and keys, and only you can read it.".into();
+    let behind = stale.then(|| format!("This is a stale read: the server of {site} may be behind."));
+    Ok(Draft::new(site, format!("save a snapshot of {site}"), &site.name, impact)
+        .saving(path.into(), stale)
+        .warning(behind))
+}
+
+/// Returns a sentence about the file.
+pub async fn save(operator: &Operator, permit: Permit, progress: &(impl Fn(String) + Sync)) -> Result<String> {
+    let (site, Operation::Save { path, stale }) = permit.redeem() else {
+        return Err(Refusal("that is not a save".into()));
+    };
+    let unwritable = |error: io::Error| Refusal(format!("cannot write {}: {error}", path.display()));
+    let mut file = beside(&path).map_err(unwritable)?;
+    progress("waiting for the server to write it".into());
+    let mut download = operator.directory.transport(&site)?.snapshot(&site.name, stale).await?;
+    let mut received = 0;
+    while let Some(chunk) = download.next().await? {
+        file.write_all(&chunk).map_err(unwritable)?;
+        received += chunk.len();
+        progress(format!("{} KiB received", received >> 10));
+    }
+    progress("verifying".into());
+    let checked =
+        tokio::task::spawn_blocking(move || file.as_file().sync_all().map(|()| (archive::read(file.path()), file)));
+    let (contents, file) = checked.await.map_err(io::Error::other).flatten().map_err(unwritable)?;
+    let contents = contents
+        .map_err(|problem| Refusal(format!("the download is not a whole snapshot ({problem}), and was not kept")))?;
+    require!(
+        download.sha256.is_none_or(|digest| digest == contents.sha256),
+        "the download does not match its digest, and was not kept"
+    );
+    let sidecar = Sidecar {
+        version: VERSION,
+        cluster: site.cluster,
+        provider: site.provider.program().into(),
+        region: site.name,
+        index: contents.index,
+        saved_at: (operator.clock)().to_string().into(),
+        stale,
+        sha256: contents.sha256,
+    };
+    keep(file, &sidecar, &path).map_err(unwritable)?;
+    Ok(format!(
+        "{} is verified: {} KiB, index {}, {}",
+        path.display(),
+        received.div_ceil(1024),
+        sidecar.index,
+        sidecar.origin()
+    ))
+}
+
+/// With mode 0600, and in the same folder, so that it can be renamed.
+fn beside(path: &Path) -> io::Result<NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    tempfile::Builder::new().prefix(".nomadscope-").suffix(".partial").tempfile_in(folder)
+}
+
+/// Both files, or neither.
+fn keep(file: NamedTempFile, sidecar: &Sidecar, path: &Path) -> io::Result<()> {
+    let mut note = beside(path)?;
+    writeln!(note, "{}", serde_json::to_string_pretty(sidecar)?)?;
+    note.as_file().sync_all()?;
+    note.persist_noclobber(Sidecar::path(path))?;
+    file.persist_noclobber(path)
+        .map(drop)
+        .map_err(|error| std::fs::remove_file(Sidecar::path(path)).err().unwrap_or(error.error))
+}

@@ -1,0 +1,60 @@
+//! The only code that sends a change. It sends each once: a write is never retried.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::request::Request;
+use super::{Result, Transport};
+use crate::config::Address;
+use crate::guard::{Body, Operation, Permit};
+use crate::model::{Failure, FailureKind, hex};
+
+/// A read-only cluster has none.
+pub struct Writer(Arc<Transport>);
+
+impl Writer {
+    pub fn new(transport: Arc<Transport>) -> Self {
+        Self(transport)
+    }
+
+    /// Returns the reply's JSON, or null if it has none.
+    pub async fn send(&self, permit: Permit) -> Result<Value> {
+        let unsent = |why: String| Failure::new(FailureKind::Setup, why);
+        let (site, Operation::Write(write)) = permit.redeem() else { return Err(unsent("that is not a write".into())) };
+        // An empty or dotted segment would drop out of the URL, and make it mean something else.
+        if write.path.iter().any(|segment| matches!(&**segment, "" | "." | "..")) {
+            return Err(unsent(format!("{write} has an empty name in it")));
+        }
+        let body = match write.body {
+            Body::None => Vec::new(),
+            Body::Json(value) => value.to_string().into_bytes(),
+            Body::File(path, digest) => {
+                let bytes =
+                    tokio::fs::read(&path).await.map_err(|error| unsent(format!("{}: {error}", path.display())))?;
+                Some(bytes)
+                    .filter(|bytes| hex(&Sha256::digest(bytes)) == digest)
+                    .ok_or_else(|| unsent(format!("{} changed", path.display())))?
+            }
+        };
+        let request = Request {
+            method: write.method.parse().map_err(|_| unsent(format!("{} is no method", write.method)))?,
+            path: std::iter::once("v1".to_owned()).chain(write.path.iter().map(ToString::to_string)).collect(),
+            query: write.query.iter().map(|(name, value)| (*name, value.to_string())).collect(),
+            body: body.into(),
+            ..Request::get("").within(write.patience)
+        };
+        let route = match &write.agent {
+            Some(url) => {
+                let (address, _) =
+                    Address::parse(url, site.provider, false).map_err(|error| unsent(error.to_string()))?;
+                let configured = self.0.configured.iter().find(|route| route.address.to_string() == **url).cloned();
+                configured.map_or_else(|| self.0.consul_agent(address, &site.name), Ok)?
+            }
+            None => self.0.entry(),
+        };
+        let bytes = self.0.send_to(&route, &request, &[]).await?.bytes(1 << 24).await?;
+        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+    }
+}

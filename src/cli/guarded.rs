@@ -1,0 +1,83 @@
+//! The guard without a screen: show the plan, demand its target, apply it and report.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Result, anyhow, bail};
+
+use super::{Format, print, termination};
+use crate::actions::{Operator, Proposal, Report};
+use crate::model::{Text, quoted};
+use crate::report::plan;
+
+#[derive(Clone, Default, clap::Args)]
+pub struct Guard {
+    /// Print the plan and change nothing
+    #[arg(long, global = true)]
+    pub dry_run: bool,
+    /// The plan's target, which --dry-run prints. Without it nothing is sent
+    #[arg(long, global = true, value_name = "TARGET")]
+    pub confirm: Option<String>,
+    /// Why, for the audit log
+    #[arg(long, global = true, value_name = "TEXT")]
+    pub reason: Option<String>,
+    #[arg(short, long, global = true, value_enum, default_value_t)]
+    pub output: Format,
+}
+
+impl Guard {
+    /// `before_sending` runs only once the plan is confirmed.
+    pub async fn carry_out(
+        &self,
+        operator: &Operator,
+        proposal: Proposal,
+        before_sending: impl Future<Output = ()>,
+    ) -> Result<()> {
+        let Proposal { plan, intents } = proposal;
+        let (target, is_text) = (plan.target(), self.output == Format::Text);
+        if is_text && (self.dry_run || !plan.changes_nothing()) {
+            print(&plan::text(&plan))?;
+        }
+        let hint = format!("--confirm={}", quoted(&target));
+        if self.dry_run {
+            let rest = if is_text {
+                format!("\nNothing was changed. {hint} applies this plan.")
+            } else {
+                format!("{:#}", plan::json(&plan, &[]))
+            };
+            return print(&rest).map(drop);
+        }
+        let typed = if plan.changes_nothing() { Some(&*target) } else { self.confirm.as_deref() };
+        let finding =
+            intents.first().and_then(|intent| intent.repairs.as_ref()).map(|each| format!("{} {}", each.rule, each.id));
+        let why = [finding, self.reason.clone()].into_iter().flatten().collect::<Vec<_>>().join(": ");
+        let why = Text::from(why).non_empty().unwrap_or("asked for on the command line".into());
+        let Ok(confirmed) = plan.clone().confirm(typed.unwrap_or_default(), why) else {
+            bail!("nothing was changed: this plan needs {hint}");
+        };
+        let (stopped, last) = (termination()?, Mutex::new(String::new()));
+        let progress = |text: String| {
+            let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
+            if io::stderr().is_terminal() && *last != text {
+                let line: String = Text::new(&text).chars().take(78).collect();
+                let _ = write!(io::stderr(), "\r\x1b[K{line}\r");
+            }
+            *last = text;
+        };
+        let reports = tokio::select! {
+            reports = async { before_sending.await; operator.apply(confirmed, intents, &progress).await } => reports,
+            () = stopped => bail!("interrupted; if the audit log has a request with no outcome, it may have taken effect"),
+        };
+        progress(String::new());
+        let sentences = |succeeded: bool| {
+            let those = reports.iter().filter(move |report| report.outcome.succeeded() == succeeded);
+            those.map(|report| Report::sentence(report).to_string()).collect::<Vec<_>>()
+        };
+        print(&if is_text { sentences(true).join("\n") } else { format!("{:#}", plan::json(&plan, &reports)) })?;
+        match (sentences(false), plan.steps.len() - reports.len()) {
+            (failures, _) if failures.is_empty() => Ok(()),
+            (failures, 0) => Err(anyhow!(failures.join("; "))),
+            (failures, untried) => Err(anyhow!("{}; {untried} more were not tried", failures.join("; "))),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! `resync`: the gentlest repair of one finding that can be planned.
+
+use anyhow::{Context, Result, bail};
+use clap::ValueEnum;
+
+use super::guarded::Guard;
+use super::session::Session;
+use crate::actions::{Action, Offer, repairs};
+use crate::config::Settings;
+use crate::model::seconds;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A finding's id, from `check`, `watch` or the dashboard
+    finding_id: String,
+    /// Take this stronger step, after a gentler one did not help
+    #[arg(long, value_enum)]
+    step: Option<Step>,
+    #[command(flatten)]
+    guard: Guard,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Step {
+    Restart,
+    Reschedule,
+}
+
+fn step_of(offer: &Offer) -> Option<Step> {
+    match offer.intents.first()?.action {
+        Action::Restart { .. } => Some(Step::Restart),
+        Action::Reschedule(..) => Some(Step::Reschedule),
+        _ => None,
+    }
+}
+
+pub async fn run(Options { finding_id, step, guard }: Options, settings: Settings) -> Result<()> {
+    let id = finding_id.trim().trim_matches(['[', ']']).to_lowercase();
+    let mut session = Session::start(settings)?;
+    let first = session.first_look().await;
+    // Files and probes are read at a limited rate, so a large region's findings can come after the first look.
+    let snapshot =
+        session.until(seconds(if first.gaps.is_empty() { 0 } else { 10 }), |now| now.finding(&id).is_some()).await;
+    let finding = snapshot.finding(&id).with_context(|| {
+        let unseen =
+            snapshot.gaps.first().map(|gap| format!(" (not checked: {})", snapshot.describe(gap))).unwrap_or_default();
+        format!("no finding has the id {id} now; it may have cleared{unseen}")
+    })?;
+    let ladder = repairs(&snapshot, finding);
+    let operator = session.operator.clone();
+    let mut refusals = Vec::new();
+    for (position, offer) in ladder.iter().enumerate().filter(|(_, offer)| step.is_none() || step_of(offer) == step) {
+        let proposal = match operator.propose(offer.intents.clone()).await {
+            Ok(proposal) => proposal,
+            Err(refusal) => {
+                refusals.push(format!("cannot {}: {refusal}", offer.label));
+                continue;
+            }
+        };
+        for refusal in &refusals {
+            eprintln!("nomadscope: {refusal}");
+        }
+        let confirmed = async {
+            if !finding.is_confirmed() {
+                eprintln!("nomadscope: waiting for {} to be confirmed", finding.rule);
+            }
+            session.until(seconds(600), |now| now.finding(&id).is_none_or(|live| live.is_confirmed())).await;
+        };
+        let stronger = ladder.get(position + 1).and_then(step_of).and_then(|step| step.to_possible_value());
+        return guard.carry_out(&operator, proposal, confirmed).await.map_err(|error| match stronger {
+            Some(step) if error.to_string().starts_with("not fixed") => {
+                anyhow::anyhow!("{error}. The next step is --step {}", step.get_name())
+            }
+            _ => error,
+        });
+    }
+    if refusals.is_empty() {
+        bail!("{} has no such repair. {} {}", finding.rule, finding.diagnosis.next, finding.diagnosis.command);
+    }
+    bail!(refusals.join("; "))
+}

@@ -1,0 +1,44 @@
+//! A request that changes a cluster, as plain data that can be shown, compared and logged.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::model::Text;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Write {
+    pub method: &'static str,
+    /// After `/v1/`.
+    pub path: Vec<Text>,
+    pub query: Vec<(&'static str, Text)>,
+    pub body: Body,
+    /// The URL of the agent to send it to, if not the entry point.
+    pub agent: Option<Text>,
+    pub patience: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    None,
+    Json(serde_json::Value),
+    /// Sent only if it still has this SHA-256.
+    File(PathBuf, String),
+}
+
+impl fmt::Display for Write {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}/v1", self.method, self.agent.as_deref().unwrap_or_default())?;
+        for segment in &self.path {
+            write!(f, "/{segment}")?;
+        }
+        for (position, (name, value)) in self.query.iter().enumerate() {
+            write!(f, "{}{name}={value}", if position == 0 { '?' } else { '&' })?;
+        }
+        match &self.body {
+            Body::None => Ok(()),
+            Body::Json(value) => write!(f, " {value}"),
+            Body::File(path, _) => write!(f, " < {}", path.display()),
+        }
+    }
+}

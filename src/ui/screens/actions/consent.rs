@@ -1,0 +1,71 @@
+//! The line in which a plan is confirmed. Only deliberate typing fills it and sends it.
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{Event, KeyCode, KeyEventKind};
+
+use crate::ui::widgets::prompt::{Prompt, Typed};
+
+/// A terminal that does not mark pastes sends their last character and their newline quicker than this.
+const HUMAN_PAUSE: Duration = Duration::from_millis(40);
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Answer {
+    Pending,
+    Cancelled,
+    Given(String),
+}
+
+#[derive(Default)]
+pub struct Consent {
+    pub prompt: Prompt,
+    pub notice: &'static str,
+    last_key: Option<Instant>,
+}
+
+impl Consent {
+    pub fn handle(&mut self, event: &Event, now: Instant) -> Answer {
+        let Event::Key(key) = event else {
+            self.notice = "A paste cannot confirm: type it.";
+            return Answer::Pending;
+        };
+        let hasty = self.last_key.replace(now).is_some_and(|last| now.duration_since(last) < HUMAN_PAUSE);
+        if key.kind == KeyEventKind::Repeat {
+            return Answer::Pending;
+        }
+        if key.code == KeyCode::Enter && hasty && !self.prompt.text().is_empty() {
+            self.notice = "That came as fast as a paste. If you mean it, press enter again.";
+            return Answer::Pending;
+        }
+        self.notice = "";
+        match self.prompt.handle(event) {
+            Typed::Editing => Answer::Pending,
+            Typed::Entered if !self.prompt.text().is_empty() => Answer::Given(self.prompt.text().to_owned()),
+            Typed::Entered | Typed::Cancelled => Answer::Cancelled,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn typing(keys: &str, millis_apart: u64) -> Vec<Answer> {
+        let (mut consent, start) = (Consent::default(), Instant::now());
+        let event = |key| Event::Key(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into());
+        let answers = (0..)
+            .zip(keys.chars())
+            .map(|(n, key)| consent.handle(&event(key), start + Duration::from_millis(n * millis_apart)));
+        answers.filter(|answer| *answer != Answer::Pending).collect()
+    }
+
+    #[test]
+    fn only_typing_confirms() {
+        assert_eq!(typing("redis\n", 100), [Answer::Given("redis".into())]);
+        assert_eq!(typing("redis\n\n\n", 0), []);
+        assert_eq!(typing("\n", 30), [Answer::Cancelled]);
+        let mut consent = Consent::default();
+        assert_eq!(consent.handle(&Event::Paste("redis\n".into()), Instant::now()), Answer::Pending);
+        assert_eq!(consent.prompt.text(), "");
+    }
+}
