@@ -71,7 +71,7 @@ pub struct Stage {
     /// Each allocation's rendered file.
     pub files: Vec<String>,
     with_consul: bool,
-    index: u64,
+    pub index: u64,
     events: Vec<Event>,
 }
 

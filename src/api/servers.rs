@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::request::Request;
+use super::route::Route;
 use super::status::read_leader;
 use super::wire::{List, OrEmpty};
 use super::{Result, Transport};
@@ -37,12 +38,15 @@ struct RaftStats {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct Config {
+    region: Text,
     server: OrEmpty<ServerConfig>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ServerConfig {
+    #[serde(rename = "Enabled")]
+    enabled: bool,
     /// 0 where it is left at its default.
     #[serde(rename = "FailoverHeartbeatTTL")]
     failover_heartbeat_ttl: u64,
@@ -78,16 +82,31 @@ impl Transport {
     /// The only source of a term and an index while there is no leader.
     pub async fn own_raft(&self, site: &str, server: &Text) -> Result<OwnRaft> {
         let (route, _) = self.server(site, server).await?;
-        let agent: Agent =
-            self.send_to(&route, &Request::get("agent/self").needs("agent:read"), &[]).await?.json().await?;
-        let RaftStats { state, term, last_log_index } = agent.stats.0.raft.0;
-        let failover_ttl = Some(agent.config.0.server.0.failover_heartbeat_ttl).filter(|nanos| *nanos > 0);
+        let RaftStats { state, term, last_log_index } = self.agent(&route).await?.stats.0.raft.0;
         Ok(OwnRaft {
             state: state.to_lowercase().into(),
             term: term.parse().ok(),
             last_index: last_log_index.parse().ok(),
-            failover_ttl: failover_ttl.map(Duration::from_nanos),
         })
+    }
+
+    /// As the entry point is configured if it is one of the region's servers, or else the first that answers.
+    pub async fn failover_ttl(&self, region: &Text) -> Option<Duration> {
+        let own =
+            |agent: Agent| Some(agent.config.0).filter(|config| config.region == *region && config.server.0.enabled);
+        let mut config = self.agent(&self.entry()).await.ok().and_then(own);
+        for server in self.servers_of(region) {
+            if config.is_none()
+                && let Ok((route, _)) = self.server(region, &server).await
+            {
+                config = self.agent(&route).await.ok().and_then(own);
+            }
+        }
+        Some(Duration::from_nanos(config?.server.0.failover_heartbeat_ttl)).filter(|ttl| !ttl.is_zero())
+    }
+
+    async fn agent(&self, route: &Route) -> Result<Agent> {
+        self.send_to(route, &Request::get("agent/self").needs("agent:read"), &[]).await?.json().await
     }
 
     /// Moves the entry point to `server`, if the present one is cut off from its own leader.

@@ -20,8 +20,8 @@ use crate::model::{Demand, Input, Text, seconds};
 use crate::state::Cluster;
 
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
-/// The first look takes several rounds of asking and answering, which should not each cost a full step.
-const SHORTEST_FIRST_STEP: Duration = Duration::from_millis(40);
+/// Until the first look is whole, a step waits for a lull: judging a region again after each answer is wasted.
+const LULL: Duration = Duration::from_millis(25);
 const LONGEST_STEP: Duration = seconds(1);
 const QUEUED_INPUTS: usize = 1024;
 /// Past this a reader that does not keep up stops the engine, and through it the stream: nothing is dropped.
@@ -117,23 +117,21 @@ struct Outputs {
 }
 
 async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, outputs: Outputs) {
-    let mut shortest = SHORTEST_FIRST_STEP;
+    let mut synced = false;
     loop {
         let stepped = Instant::now();
         let mut next = stepped + LONGEST_STEP;
         while let Ok(input) = timeout_at(next, inputs.recv()).await {
             let Some(input) = input else { return };
             engine.apply(input);
-            next = stepped + shortest;
+            next = if synced { stepped + SHORTEST_STEP } else { (Instant::now() + LULL).min(stepped + LONGEST_STEP) };
             if Instant::now() >= next && (inputs.is_empty() || stepped.elapsed() > LONGEST_STEP) {
                 break;
             }
         }
         let events = engine.step(feed::now());
         let snapshot = engine.snapshot();
-        if snapshot.synced {
-            shortest = SHORTEST_STEP;
-        }
+        synced = snapshot.synced;
         if *outputs.demand.borrow() != *engine.demand() {
             outputs.demand.send_replace(engine.demand().clone());
         }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use axum::Json;
 use axum::body::{Body, Bytes};
 use axum::extract::{Query, State};
-use axum::http::{Method, StatusCode, Uri};
+use axum::http::header::HOST;
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
@@ -21,15 +22,19 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 pub async fn answer(
     State(world): State<Shared>,
     method: Method,
+    headers: HeaderMap,
     uri: Uri,
     Query(parameters): Query<Parameters>,
     body: Bytes,
 ) -> Response {
     let mut world = world.lock();
+    let host = headers.get(HOST).and_then(|host| host.to_str().ok()?.split(':').next());
+    let home = world.regions.iter().rposition(|region| region.servers.iter().any(|server| Some(&*server.host) == host));
     let path = segments(uri.path());
     let path: Vec<&str> = path.iter().map(String::as_str).collect();
-    let Some(position) =
-        world.regions.iter().position(|each| parameters.get("region").is_none_or(|name| name == each.name))
+    let Some(position) = parameters
+        .get("region")
+        .map_or(home.or(Some(0)), |name| world.regions.iter().position(|each| each.name == name))
     else {
         return refusal(StatusCode::INTERNAL_SERVER_ERROR, "No path to region");
     };
@@ -69,7 +74,9 @@ fn servers(world: &World, region: &Region, path: &[&str]) -> Option<Value> {
             json!({"Members": members.collect::<Value>()})
         }
         ["acl", "token", "self"] => json!({"AccessorID": "acls-disabled"}),
-        ["agent", "self"] => json!({"config": {"Server": {"FailoverHeartbeatTTL": FAILOVER_SECONDS * 1_000_000_000}}}),
+        ["agent", "self"] => {
+            json!({"config": {"Region": region.name, "Server": {"Enabled": true, "FailoverHeartbeatTTL": FAILOVER_SECONDS * 1_000_000_000}}})
+        }
         [".well-known", "jwks.json"] => json!({"keys": [{"kid": region.key}]}),
         ["status", "leader"] => json::raft_address(region.servers.get(region.leader)?).into(),
         ["status", "peers"] => region.servers.iter().map(json::raft_address).collect(),

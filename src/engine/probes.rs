@@ -10,6 +10,8 @@ use crate::state::Pulse;
 pub const HANDFUL: usize = 40;
 const ON_SCREEN: Duration = seconds(5);
 const SWEEP: Duration = seconds(60);
+/// About what the sweep's rate limit gives each node.
+const SLOW_SWEEP_EACH: Duration = seconds(2);
 /// A silent node is probed again after as long as it has been silent, within these bounds.
 const SILENT: (Duration, Duration) = (seconds(3), seconds(10));
 /// A client's agent that could not be asked is left alone for this long.
@@ -19,7 +21,13 @@ pub fn wanted(cx: &Context) -> Vec<(Pace, Want)> {
     let site = cx.site;
     let ready: Vec<(&Node, Pulse)> =
         site.workload.nodes.iter().filter(|node| node.is_ready()).map(|node| (&**node, site.pulse(&node.id))).collect();
-    let election = site.raft.failover(cx.now).map(|failover| failover.began);
+    // Where nodes get so long that the slow sweep reaches them all in good time, there is no hurry.
+    let slow_sweep = SLOW_SWEEP_EACH.saturating_mul(ready.len().try_into().unwrap_or(u32::MAX));
+    let failover = site
+        .raft
+        .failover(cx.now)
+        .filter(|_| ready.len() <= HANDFUL || site.raft.failover_ttl() < slow_sweep.saturating_mul(4));
+    let election = failover.map(|failover| failover.began);
     // In a small region one node's death is a reason to look at the others.
     let outage =
         site.workload.nodes.iter().filter(|_| ready.len() <= HANDFUL).filter_map(|node| node.down_since()).max();

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::{Change, Provider, Update};
+use crate::model::{Answer, Change, Listing, Provider, Update, Want};
 use crate::testing::{Stage, seeded};
 
 /// What a viewer would see, without the times that depend on when it was first noticed.
@@ -63,6 +63,98 @@ proptest! {
             prop_assert_eq!(settled(incremental), settled(picture(&stage.engine)));
         }
     }
+}
+
+/// The allocations, the registrations and the findings.
+fn contents(stage: &Stage) -> String {
+    let region = stage.region();
+    let mut allocations: Vec<_> = region.workload.allocations.iter().map(|each| (&each.id, &each.status)).collect();
+    allocations.sort();
+    let entries: Vec<_> = region.registry.services().flat_map(|service| region.registry.instances(service)).collect();
+    let snapshot = stage.snapshot();
+    let mut findings: Vec<_> =
+        snapshot.all_findings().filter(|each| each.rule.starts_with("service")).map(|each| &each.id).collect();
+    findings.sort();
+    format!("{allocations:?} {} {entries:?} {findings:?}", region.workload.running)
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    /// Events are lost, doubled and delayed past lists, reads come late, and the index goes back.
+    #[test]
+    fn once_the_faults_stop_the_state_equals_a_fresh_read(history in prop::collection::vec((0..5u8, 0..4usize, 0..6u8), 1..30)) {
+        let mut stage = Stage::with_job(Provider::Nomad, 4);
+        let (entries, allocations) = (stage.registrations.clone(), stage.allocations.clone());
+        stage.pass(1).relists = false;
+        let (mut late, mut broken) = (Vec::new(), false);
+        for (action, at, fault) in history {
+            let (entry, mut allocation) = (entries[at].clone(), allocations[at].clone());
+            let change = if action < 2 {
+                stage.registrations.retain(|other| other.id != entry.id);
+                stage.registrations.extend((action == 0).then(|| entry.clone()));
+                if action == 0 { Change::Registered(Box::new(entry)) } else { Change::Deregistered(Box::new(entry)) }
+            } else {
+                allocation.status = ["running", "pending", "failed"][usize::from(action) - 2].into();
+                stage.allocations[at] = allocation.clone();
+                Change::Allocation(Box::new(allocation))
+            };
+            let index = stage.next_index();
+            let event = Update::Events(index, vec![change]);
+            let listing = Listing { index, rows: stage.registrations.clone() };
+            let service = entries[0].service.clone();
+            let read = Update::Answered(Want::Service(service.clone()), Ok(Box::new(Answer::Service(service, listing))));
+            match fault {
+                0 => broken = true,
+                1 => late.push(event.clone()),
+                2 => late.extend([read, Update::Allocations(Listing { index, rows: stage.allocations.clone() })]),
+                3 => late.drain(..).rev().for_each(|update| stage.send(update)),
+                4 if at == 0 => (stage.index, broken) = (0, true),
+                _ => {}
+            }
+            if !broken {
+                stage.send(event);
+            }
+            stage.engine.step(stage.now);
+        }
+        for update in late {
+            stage.send(update);
+        }
+        if broken {
+            stage.send(Update::Resync);
+        }
+        stage.relists = broken;
+        let mut fresh = Stage::with_job(Provider::Nomad, 4);
+        (fresh.registrations, fresh.allocations) = (stage.registrations.clone(), stage.allocations.clone());
+        prop_assert_eq!(contents(stage.pass(1)), contents(fresh.pass(1)));
+    }
+}
+
+/// Every minute an allocation fails, is replaced, is flagged for a while and is collected, under a new service name.
+#[test]
+fn what_is_retained_does_not_grow_over_a_day() {
+    let mut stage = Stage::with_job(Provider::Nomad, 3);
+    let mut retained = Vec::new();
+    for minute in 0..1440 {
+        let id: crate::model::Text = format!("{minute:08}-1111-0000-0000-000000000000").into();
+        stage.allocations[0].id = id.clone();
+        stage.registrations[0].allocation = Some(id);
+        stage.registrations[0].service.name = format!("web-{minute}").into();
+        stage.allocations[0].status = if minute % 2 == 0 { "lost" } else { "running" }.into();
+        stage.now = stage.pass(1).now + seconds(59);
+        if minute % 720 == 719 {
+            let (region, engine) = (stage.region(), &stage.engine);
+            let notes =
+                engine.agenda.units(&region.id).count() + engine.tracker.units_with_findings(&region.id).count();
+            retained.push([
+                region.reads.len(),
+                region.registry.services().count(),
+                region.workload.allocations.len(),
+                notes,
+            ]);
+        }
+    }
+    assert!(retained[0].iter().zip(retained[1]).all(|(noon, midnight)| midnight <= noon + 2), "{retained:?}");
 }
 
 #[test]

@@ -21,6 +21,7 @@ pub async fn watch(feed: Feed, transport: Arc<Transport>) {
     tokio::join!(
         poll_leader(&feed, &transport, &leader),
         poll_health(&feed, &transport, leader.subscribe()),
+        servers::poll_failover_ttl(&feed, &transport, leader.subscribe()),
         servers::poll_opinions(&feed, &transport, leader.subscribe())
     );
 }

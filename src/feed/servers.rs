@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 use super::Feed;
 use super::leadership::Leader;
 use crate::api::Transport;
-use crate::model::{Failure, FailureKind, Opinion, Source, Text, Update, seconds};
+use crate::model::{Failure, FailureKind, Opinion, Provider, Source, Text, Update, seconds};
 
 const AT_REST: Duration = seconds(12);
 const IN_TROUBLE: Duration = seconds(3);
@@ -21,7 +21,6 @@ const KEYS_EVERY: Duration = seconds(10);
 
 pub async fn poll_opinions(feed: &Feed, transport: &Transport, mut leader: watch::Receiver<Leader>) {
     let site = &feed.site.name;
-    let mut in_detail = true;
     let _ = leader.changed().await;
     loop {
         let leaderless =
@@ -29,7 +28,7 @@ pub async fn poll_opinions(feed: &Feed, transport: &Transport, mut leader: watch
         let servers = transport.servers_of(site);
         // A lone server has nobody to disagree with.
         let asked = servers.iter().filter(|_| servers.len() > 1);
-        let outcomes = join_all(asked.map(|server| ask(transport, site, server, in_detail || leaderless))).await;
+        let outcomes = join_all(asked.map(|server| ask(transport, site, server, leaderless))).await;
         let opinions: Vec<Opinion> = outcomes.iter().flatten().cloned().collect();
         if let Some(led) =
             opinions.iter().find(|each| leaderless && each.leadership.leader.as_ref() == Some(&each.server))
@@ -39,7 +38,7 @@ pub async fn poll_opinions(feed: &Feed, transport: &Transport, mut leader: watch
         let distinct: BTreeSet<_> =
             opinions.iter().map(|each| (&each.leadership.leader, &each.leadership.peers)).collect();
         let mut pause = if leaderless || distinct.len() > 1 { IN_TROUBLE } else { AT_REST };
-        in_detail &= opinions.is_empty();
+
         match outcomes.into_iter().find_map(Result::err).filter(|_| opinions.is_empty()) {
             Some(failure) => {
                 tracing::debug!("{}: {failure}", feed.site);
@@ -57,6 +56,16 @@ async fn ask(transport: &Transport, site: &str, server: &Text, in_detail: bool) 
     let leadership = transport.opinion(site, server).await?;
     let own = if in_detail { transport.own_raft(site, server).await.ok() } else { None };
     Ok(Opinion { server: server.clone(), leadership, own })
+}
+
+/// Asks again after each change of leader, which is when it matters and when a new config takes effect.
+pub async fn poll_failover_ttl(feed: &Feed, transport: &Transport, mut leader: watch::Receiver<Leader>) {
+    while feed.site.provider == Provider::Nomad && leader.changed().await.is_ok() {
+        let is_led = leader.borrow_and_update().is_ok();
+        if is_led && let Some(ttl) = transport.failover_ttl(&feed.site.name).await {
+            feed.send(Update::FailoverTtl(ttl)).await;
+        }
+    }
 }
 
 pub async fn poll_keys(feed: Feed, transport: Arc<Transport>) {

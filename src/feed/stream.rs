@@ -17,10 +17,12 @@ use crate::model::{Failure, FailureKind, Mode, Source, Text, Update, seconds};
 const NAMESPACES_EVERY: Duration = seconds(5);
 /// The server replays its buffer at once, so a frame that has not come by now is not in it.
 const REPLAY_PATIENCE: Duration = seconds(2);
-/// Failed subscriptions in a row after which we poll.
+/// Subscriptions in a row that failed or soon broke, after which we poll between attempts.
 const ATTEMPTS_BEFORE_POLLING: u32 = 3;
 /// A stream that lasted this long was healthy, so its end does not lengthen the next wait.
 const HEALTHY_STREAM: Duration = seconds(30);
+/// Between two attempts at a stream that keeps failing, each of which may cost a full read.
+const MOST_POLL_ROUNDS: u32 = 30;
 /// Polling rests this many times as long as a round took.
 const POLL_REST_FACTOR: u32 = 10;
 
@@ -31,37 +33,39 @@ struct Follower {
     position: Option<u64>,
     lists: JoinSet<()>,
     polling: bool,
+    /// Whether an ordinary request worked just before the last subscription.
+    api_answers: bool,
     /// Those that existed before the subscription. On Nomad 1.11 it covers no others.
     namespaces: Vec<Text>,
 }
 
 pub async fn watch(feed: Feed, region: Region) {
     let lists = JoinSet::new();
-    let mut follower = Follower { feed, region, position: None, lists, polling: false, namespaces: Vec::new() };
+    let mut follower =
+        Follower { feed, region, position: None, lists, polling: false, api_answers: false, namespaces: Vec::new() };
     let mut backoff = Backoff::up_to(seconds(8));
     let mut failed_attempts = 0;
     loop {
         let started = Instant::now();
         let failure = match follower.subscribe().await {
             Ok(stream) => {
-                failed_attempts = 0;
                 let Err(failure) = follower.follow(stream).await else { continue };
-                if started.elapsed() > HEALTHY_STREAM {
-                    backoff.reset();
-                }
                 failure
             }
-            Err(failure) => {
-                failed_attempts += 1;
-                failure
-            }
+            Err(failure) => failure,
         };
+        if started.elapsed() > HEALTHY_STREAM {
+            backoff.reset();
+            failed_attempts = 0;
+        } else {
+            failed_attempts += 1;
+        }
         follower.feed.fail(Source::Changes, failure.clone()).await;
-        let denied = failure.kind == FailureKind::Denied;
-        if failed_attempts >= ATTEMPTS_BEFORE_POLLING
-            || (failed_attempts > 0 && (denied || follower.position.is_none()))
-        {
-            follower.poll(denied).await;
+        // While the whole API is away, polling would only add load, and cost us the chance to resume.
+        if failure.kind == FailureKind::Denied || (follower.api_answers && failed_attempts >= ATTEMPTS_BEFORE_POLLING) {
+            follower.poll(failed_attempts.saturating_mul(4).clamp(4, MOST_POLL_ROUNDS)).await;
+        } else if follower.position.is_none() {
+            follower.poll(1).await;
         }
         sleep(backoff.after(&failure)).await;
     }
@@ -69,8 +73,9 @@ pub async fn watch(feed: Feed, region: Region) {
 
 impl Follower {
     async fn subscribe(&mut self) -> Result<EventStream> {
-        let namespaces = self.region.namespaces().await?;
-        if namespaces != self.namespaces {
+        let namespaces = self.region.namespaces().await;
+        self.api_answers = namespaces.is_ok();
+        if let Some(namespaces) = namespaces.ok().filter(|namespaces| *namespaces != self.namespaces) {
             self.namespaces = namespaces;
             self.position = None;
         }
@@ -118,19 +123,18 @@ impl Follower {
         self.feed.send(Update::Events(frame.index, frame.changes)).await;
     }
 
-    /// Where the stream is denied, several rounds pass before it is tried again.
-    async fn poll(&mut self, denied: bool) {
+    async fn poll(&mut self, rounds: u32) {
         self.position = None;
         self.lists.shutdown().await;
         if !std::mem::replace(&mut self.polling, true) {
             tracing::info!("{}: polling in place of the event stream", self.feed.site);
             self.feed.send(Update::Resync).await;
         }
-        for _ in 0..if denied { 4 } else { 1 } {
+        for _ in 0..rounds {
             let started = Instant::now();
             self.feed.send(Update::Following(Mode::Polling)).await;
             tables::list_all(&self.feed, &self.region).await;
-            let shortest = if denied { seconds(4) } else { Duration::ZERO };
+            let shortest = if rounds > 1 { seconds(4) } else { Duration::ZERO };
             sleep((started.elapsed() * POLL_REST_FACTOR).clamp(shortest, seconds(20))).await;
         }
     }

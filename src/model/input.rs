@@ -1,6 +1,7 @@
 //! The seam between the outside world and the engine: everything that it learns, it learns from an `Input`.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::{
     Allocation, Answer, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Opinion,
@@ -49,6 +50,8 @@ pub enum Update {
     Autopilot(Vec<ServerHealth>),
     /// Of the servers that could be asked directly.
     Opinions(Vec<Opinion>),
+    /// How long a new leader gives nodes, where that is not Nomad's default.
+    FailoverTtl(Duration),
     /// The ids of the region's signing keys.
     Keys(BTreeSet<Text>),
     /// Events may have been missed, and indexes may have gone back: every table is about to be listed again.

@@ -1,7 +1,5 @@
 //! What servers say of their Raft group.
 
-use std::time::Duration;
-
 use super::{Text, Time};
 
 /// From the status endpoints, which need no token and no leader.
@@ -27,8 +25,6 @@ pub struct OwnRaft {
     pub state: Text,
     pub term: Option<u64>,
     pub last_index: Option<u64>,
-    /// Where it is not Nomad's default.
-    pub failover_ttl: Option<Duration>,
 }
 
 /// Autopilot's view of one server. Only a leader can give it.

@@ -112,7 +112,10 @@ impl Cluster {
         self.sites.entry(id.clone()).or_insert_with(|| Site::new(id.clone())).apply(update, at, &mut effects);
         self.links_changed |= effects.links;
         self.changed.entry(id.clone()).or_default().extend(effects.units);
-        for site in self.sites.values().filter(|site| site.id == *id || site.id.provider != id.provider) {
+        let joins = !(effects.allocations.is_empty() && effects.registrants.is_empty());
+        for site in
+            self.sites.values().filter(|_| joins).filter(|site| site.id == *id || site.id.provider != id.provider)
+        {
             let entries = effects.allocations.iter().flat_map(|allocation| site.registry.of_allocation(allocation));
             let owners = effects.registrants.iter().filter_map(|allocation| site.workload.allocations.get(allocation));
             let services = entries.map(|entry| Unit::Service(entry.service.clone()));

@@ -3,12 +3,14 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
+use super::Map;
+
 #[derive(Clone, Debug)]
-pub struct Index<K: Hash + Eq + Clone, V>(imbl::HashMap<K, Arc<Vec<V>>>);
+pub struct Index<K: Hash + Eq + Clone, V>(Map<K, Arc<Vec<V>>>);
 
 impl<K: Hash + Eq + Clone, V> Default for Index<K, V> {
     fn default() -> Self {
-        Self(imbl::HashMap::new())
+        Self(Map::default())
     }
 }
 
@@ -25,6 +27,14 @@ impl<K: Hash + Eq + Clone, V: Clone> Index<K, V> {
         match self.0.get_mut(key) {
             Some(values) => Arc::make_mut(values).push(value),
             None => drop(self.0.insert(key.clone(), Arc::new(vec![value]))),
+        }
+    }
+
+    /// Puts `value` in the place of the one that it is a newer form of.
+    pub fn update(&mut self, key: &K, value: V, is_older: impl Fn(&V) -> bool) {
+        let values = self.0.get_mut(key).map(Arc::make_mut);
+        if let Some(older) = values.and_then(|values| values.iter_mut().find(|each| is_older(each))) {
+            *older = value;
         }
     }
 

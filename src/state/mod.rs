@@ -26,3 +26,6 @@ pub use raft::{Election, Server};
 pub use sight::{Blind, Currency};
 pub use site::Site;
 pub use timeline::{Moment, Timeline, Topic};
+
+/// A persistent map with a randomly seeded hash that is quicker than the standard one.
+type Map<K, V> = imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;

@@ -64,7 +64,7 @@ pub struct Raft {
     pub elections: Vec<Election>,
     pub opinions: Vec<Opinion>,
     last_leader: Option<Text>,
-    failover_ttl: Option<Duration>,
+    pub(super) failover_ttl: Option<Duration>,
     peers_since: BTreeMap<Text, Time>,
 }
 
@@ -136,11 +136,6 @@ impl Raft {
             .filter_map(|server| server.stable_since)
             .chain(self.elections.last().map(|election| election.at))
             .max()
-    }
-
-    pub(super) fn observe_opinions(&mut self, opinions: Vec<Opinion>) {
-        let configured = opinions.iter().filter_map(|opinion| opinion.own.as_ref()?.failover_ttl).min();
-        (self.failover_ttl, self.opinions) = (configured.or(self.failover_ttl), opinions);
     }
 
     pub(super) fn observe_leadership(&mut self, seen: Leadership, at: Time, effects: &mut Effects) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Map;
 use super::lineage::Lineage;
 use super::raft::Raft;
 use super::registry::Registry;
@@ -35,14 +36,14 @@ pub struct Site {
     pub catalog_nodes: imbl::OrdMap<Text, CatalogNode>,
     /// Whether we see all of the site. If not, absence proves nothing.
     pub whole_view: Result<(), Blind>,
-    pub reads: imbl::HashMap<Want, Read>,
+    pub reads: Map<Want, Read>,
     pub lineage: Lineage,
     pub trend: Trend,
     /// The nodes that are on screen.
     pub focus: Vec<Text>,
-    pub(super) pulses: imbl::HashMap<Text, Pulse>,
+    pub(super) pulses: Map<Text, Pulse>,
     /// By allocation and path, with the time of the read.
-    pub(super) files: imbl::HashMap<(Text, Text), (Time, Arc<Endpoints>)>,
+    pub(super) files: Map<(Text, Text), (Time, Arc<Endpoints>)>,
 }
 
 impl Site {
@@ -55,12 +56,12 @@ impl Site {
             workload: Workload::default(),
             catalog_nodes: imbl::OrdMap::new(),
             whole_view: Err(Blind::NotYetRead),
-            reads: imbl::HashMap::new(),
+            reads: Map::default(),
             lineage: Lineage::default(),
             trend: Trend::default(),
             focus: Vec::new(),
-            pulses: imbl::HashMap::new(),
-            files: imbl::HashMap::new(),
+            pulses: Map::default(),
+            files: Map::default(),
         }
     }
 

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
+use super::Map;
 use crate::model::Listing;
 
 pub trait Row: Clone + PartialEq {
@@ -25,16 +26,16 @@ pub struct Edit<R> {
 
 #[derive(Clone)]
 pub struct Table<R: Row> {
-    rows: imbl::HashMap<R::Id, Arc<R>>,
+    rows: Map<R::Id, Arc<R>>,
     /// The last full list: events up to here are already in.
     listed_at: u64,
     /// Rows, deleted ones too, with news that is newer than that list.
-    newer: imbl::HashMap<R::Id, u64>,
+    newer: Map<R::Id, u64>,
 }
 
 impl<R: Row> Default for Table<R> {
     fn default() -> Self {
-        Self { rows: imbl::HashMap::new(), listed_at: 0, newer: imbl::HashMap::new() }
+        Self { rows: Map::default(), listed_at: 0, newer: Map::default() }
     }
 }
 

@@ -22,9 +22,10 @@ impl Site {
                 Source::Autopilot
             }
             Update::Opinions(opinions) => {
-                self.raft.observe_opinions(opinions);
+                self.raft.opinions = opinions;
                 Source::Servers
             }
+            Update::FailoverTtl(ttl) => return self.raft.failover_ttl = Some(ttl),
             Update::Keys(keys) => return self.lineage.observe_keys(keys, at),
             Update::Following(mode) => {
                 if mode == Mode::Polling {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Map;
 use super::index::Index;
 use super::table::{Edit, Row, Table};
 use super::{Effects, Moment, Unit};
@@ -16,7 +17,7 @@ pub struct Workload {
     pub evaluations: Table<Evaluation>,
     pub deployments: Table<Deployment>,
     /// Jobs that were stopped or purged, until a read tells which. A purge takes the allocations without an event.
-    pub deregistered: imbl::HashMap<Key, Time>,
+    pub deregistered: Map<Key, Time>,
     /// Jobs whose older versions are on the timeline.
     pub histories: imbl::HashSet<Key>,
     /// How many allocations are running, and how many are meant to.
@@ -24,14 +25,15 @@ pub struct Workload {
     pub wanted: usize,
     specs: Index<Key, Arc<Spec>>,
     /// Jobs with any known version that names the region.
-    by_region: imbl::HashMap<Text, imbl::OrdSet<Key>>,
-    by_job: Index<Key, Text>,
+    by_region: Map<Text, imbl::OrdSet<Key>>,
+    /// Holds the rows themselves, since every change has its whole job read.
+    by_job: Index<Key, Arc<Allocation>>,
     by_node: Index<Text, Text>,
 }
 
 impl Workload {
     pub fn of_job<'a>(&'a self, job: &Key) -> impl Iterator<Item = &'a Arc<Allocation>> + use<'a> {
-        self.by_job.get(job).iter().filter_map(|id| self.allocations.get(id))
+        self.by_job.get(job).iter()
     }
 
     pub fn on_node<'a>(&'a self, node: &Text) -> impl Iterator<Item = &'a Arc<Allocation>> + use<'a> {
@@ -84,8 +86,11 @@ impl Workload {
     pub(super) fn nodes_edited(&mut self, edits: impl IntoIterator<Item = Edit<Node>>, effects: &mut Effects) {
         for Edit { before, after } in edits {
             effects.units.insert(Unit::Site);
-            effects.links = true;
-            if let Some(node) = after.as_ref().or(before.as_ref()) {
+            let standing = |row: &Option<Arc<Node>>| {
+                row.as_ref().map(|node| (node.status.clone(), node.consul().cloned(), node.down_since()))
+            };
+            if let Some(node) = after.as_ref().or(before.as_ref()).filter(|_| standing(&before) != standing(&after)) {
+                effects.links = true;
                 for allocation in self.on_node(&node.id) {
                     effects.units.insert(Unit::Job(allocation.job.clone()));
                     effects.allocations.push(allocation.id.clone());
@@ -122,7 +127,7 @@ impl Workload {
                 self.running -= usize::from(old.is_running());
                 self.wanted -= usize::from(is_wanted(old));
                 if moved {
-                    self.by_job.remove(&old.job, |id| *id == old.id);
+                    self.by_job.remove(&old.job, |each| each.id == old.id);
                     self.by_node.remove(&old.node, |id| *id == old.id);
                     effects.units.insert(Unit::Job(old.job.clone()));
                     effects.allocations.push(old.id.clone());
@@ -132,11 +137,15 @@ impl Workload {
                 self.running += usize::from(new.is_running());
                 self.wanted += usize::from(is_wanted(new));
                 if moved {
-                    self.by_job.add(&new.job, new.id.clone());
+                    self.by_job.add(&new.job, Arc::clone(new));
                     self.by_node.add(&new.node, new.id.clone());
+                } else {
+                    self.by_job.update(&new.job, Arc::clone(new), |each| each.id == new.id);
                 }
                 effects.units.insert(Unit::Job(new.job.clone()));
-                effects.allocations.push(new.id.clone());
+                if !before.as_ref().is_some_and(|old| differs_only_in_tasks(old, new)) {
+                    effects.allocations.push(new.id.clone());
+                }
                 effects.moments.extend(Moment::of_allocation(before.as_deref(), new));
             }
         }
@@ -151,7 +160,7 @@ impl Workload {
     }
 
     pub(super) fn set_job_allocations(&mut self, job: &Key, listing: Listing<Allocation>, effects: &mut Effects) {
-        let edits = self.allocations.merge(listing, self.by_job.get(job).iter().cloned());
+        let edits = self.allocations.merge(listing, self.by_job.get(job).iter().map(|each| each.id.clone()));
         self.allocations_edited(edits, effects);
     }
 
@@ -186,8 +195,14 @@ impl Workload {
 
     pub(super) fn touch_job(&self, job: &Key, effects: &mut Effects) {
         effects.units.insert(Unit::Job(job.clone()));
-        effects.allocations.extend(self.by_job.get(job).iter().cloned());
+        effects.allocations.extend(self.of_job(job).map(|each| each.id.clone()));
     }
+}
+
+/// A restart storm is made of such changes, and no rule about a service's entries reads task states.
+fn differs_only_in_tasks(old: &Allocation, new: &Allocation) -> bool {
+    let placed = |each: &Allocation| (each.job_version, each.ports.clone(), each.is_live(), each.status.clone());
+    placed(old) == placed(new) && !new.is_terminal()
 }
 
 impl Row for Node {

@@ -120,6 +120,21 @@ fn enter_follows_the_joins_and_escape_comes_back() {
 }
 
 #[test]
+fn a_storm_is_selected_at_its_worst_and_leaves_room_for_the_next_story() {
+    let mut stage = Stage::with_job(Provider::Consul, 5);
+    stage.foreign("old", "reco", 0);
+    stage.foreign("new", "reco", 80);
+    stage.pass(12).elect(1);
+    (0..5).for_each(|node| stage.pass(1).take_down(node));
+    let screen = Console::new(stage.pass(1), 100, 40).screen();
+    let rules = screen.lines().filter(|line| ["CRIT", "WARN", "INFO"].iter().any(|badge| line.contains(badge)));
+    let rules: Vec<_> = rules.filter_map(|line| line.split_whitespace().find(|word| word.contains('-'))).collect();
+    let down = "node-down";
+    assert_eq!(rules, ["leader-changed", "heartbeat-storm", down, down, down, "service-zero-port", down, down]);
+    assert!(screen.contains("›CRIT  └ heartbeat-storm"), "{screen}");
+}
+
+#[test]
 fn tables_filter_and_sort() {
     let mut console = Console::new(&incident(), 100, 24);
     let names = |screen: String| {

@@ -162,6 +162,21 @@ mod tests {
         assert!(matches!(either[..], [Change::Job(_), Change::JobDeregistered(_)]));
     }
 
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn no_frame_panics_or_lets_an_escape_through(
+            kind in "Node|Job|Allocation|Service|Deployment|Evaluation",
+            field in "ID|Name|HTTPAddr|Port|SubmitTime|ModifyTime|Version|Events|TaskStates|TaskGroups|Tags",
+            value in r#"null|-?[0-9]{1,20}|"(\\u001b|:|\[|é){0,4}"|\[null\]|\{"a":null\}|\[\{"ShutdownDelay":-1,"Tasks":\[\{\}\]\}\]"#,
+        ) {
+            let line = format!(r#"{{"Index":1,"Events":[{{"Payload":{{"{kind}":{{"{field}":{value}}}}}}}]}}"#);
+            let shown = parse(line.as_bytes()).map_or_else(|failure| failure.to_string(), |frame| format!("{:?}", frame.changes));
+            proptest::prop_assert!(!shown.contains("u{1b}"), "{}", shown);
+        }
+    }
+
     #[test]
     fn unknown_payloads_are_skipped_and_plain_text_ends_the_stream() {
         assert!(changes("Novelty", &json!({"Novelty": {}})).is_empty());

@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
 const WINDOW: Duration = seconds(1800);
 
 fn check(cx: &Context, verdict: &mut Verdict) {
-    for node in cx.site.workload.nodes.iter() {
+    for node in cx.site.workload.nodes.iter().filter(|node| node.events().len() >= 5) {
         let mut changes: Vec<_> =
             node.events().iter().filter(|event| event.is_missed_heartbeat() || event.is_arrival()).collect();
         changes.dedup_by_key(|event| event.is_missed_heartbeat());

@@ -3,7 +3,7 @@
 use super::list_peers;
 use crate::model::{Diagnosis, Severity, Source, Subject, counted, seconds};
 use crate::rules::{BOTH, Check, Context, Rule, Verdict};
-use crate::state::{Blind, Server};
+use crate::state::Server;
 
 pub static RULE: Rule = Rule {
     name: "raft-peer-dead",
@@ -24,11 +24,9 @@ pub static RULE: Rule = Rule {
 fn check(cx: &Context, verdict: &mut Verdict) {
     let raft = &cx.site.raft;
     let voters: Vec<Server> = raft.servers().into_iter().filter(Server::is_voter).collect();
-    let autopilot = cx.site.sees(&[Source::Autopilot], cx.now).and(if raft.health.is_empty() {
-        Err(Blind::NotYetRead)
-    } else {
-        Ok(())
-    });
+    let reported =
+        if raft.health.is_empty() { Err("autopilot has not reported on the servers yet".into()) } else { Ok(()) };
+    let autopilot = cx.site.sees(&[Source::Autopilot], cx.now).map_err(|why| why.to_string()).and(reported);
     let is_dead = |server: &&Server| match (&autopilot, &server.health) {
         (Ok(()), Some(health)) => !health.healthy && !server.leader,
         _ => server.member.as_ref().is_some_and(|member| member.status == "failed"),

@@ -29,6 +29,8 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     for entry in instances(cx, service, verdict) {
         let Some(id) = &entry.allocation else { continue };
         let outcome = match cx.cluster.owner(cx.site, entry) {
+            // The rule's `needs` have vouched for the site's own allocations.
+            Some((_, allocation)) if !cx.is_consul() && !allocation.is_terminal() => continue,
             Some((region, allocation)) => match cx.sees_allocations(region) {
                 Ok(()) if allocation.is_terminal() => {
                     let seen = format!(

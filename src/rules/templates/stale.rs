@@ -35,8 +35,11 @@ const SWEEP: Duration = seconds(300);
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
+    if !workload.has_templates(job) {
+        return;
+    }
     let mut families: BTreeMap<(&Text, &Text, &Text), (&Template, Vec<&Allocation>)> = BTreeMap::new();
-    for allocation in workload.of_job(job).filter(|each| workload.has_templates(job) && each.is_live()) {
+    for allocation in workload.of_job(job).filter(|each| each.is_live()) {
         let Some(group) = workload.spec_of(allocation).and_then(|spec| spec.group(&allocation.group)) else {
             verdict.unknown_about(&allocation.id, crate::state::Blind::NotYetRead);
             continue;

@@ -29,6 +29,11 @@ pub trait Row: Sized + 'static {
 
     fn target(&self) -> Target;
 
+    /// Where the cursor rests until the user moves it.
+    fn most_telling<'a>(_rows: impl Iterator<Item = &'a Self>) -> usize {
+        0
+    }
+
     fn is(&self, other: &Self) -> bool {
         self.target() == other.target()
     }
@@ -43,8 +48,10 @@ pub struct Table<R> {
     filter: String,
     sort: Option<usize>,
     reversed: bool,
-    /// A position in `shown`. At the top it stays there, so that the worst is always selected.
+    /// A position in `shown`.
     cursor: usize,
+    /// Once the user has moved the cursor, it follows its row.
+    steered: bool,
     top: usize,
     page: usize,
     marks: Vec<Target>,
@@ -62,6 +69,7 @@ impl<R> Default for Table<R> {
             sort: None,
             reversed: false,
             cursor: 0,
+            steered: false,
             top: 0,
             page: 1,
             marks: Vec::new(),
@@ -121,6 +129,7 @@ impl<R: Row> Table<R> {
     pub fn perform(&mut self, command: Command) {
         match command {
             Command::Move(motion) => {
+                self.steered = true;
                 return self.cursor = motion.apply(self.cursor, self.page, self.len().saturating_sub(1));
             }
             Command::Sort => {
@@ -135,7 +144,7 @@ impl<R: Row> Table<R> {
 
     pub fn refresh(&mut self, view: &View) {
         if std::mem::take(&mut self.rearrange) {
-            self.shown = self.order().arrange(&self.rows, &view.snapshot);
+            (self.shown, self.steered) = (self.order().arrange(&self.rows, &view.snapshot), false);
             return;
         }
         let order = Order { filter: &self.filter, sort: self.sort, reversed: self.reversed };
@@ -144,8 +153,11 @@ impl<R: Row> Table<R> {
             (order.arrange(&rows, &view.snapshot), rows)
         });
         let Some((shown, rows)) = rebuilt else { return };
-        let followed = self.selected().filter(|_| self.cursor > 0);
-        let found = followed.and_then(|old| shown.iter().position(|position| rows[*position].is(old)));
+        let ordered = || shown.iter().map(|position| &rows[*position]);
+        let found = match self.selected() {
+            Some(old) if self.steered => ordered().position(|row| row.is(old)),
+            _ => Some(R::most_telling(ordered())),
+        };
         self.cursor = found.unwrap_or(self.cursor).min(shown.len().saturating_sub(1));
         (self.shown, self.rows) = (shown, rows);
     }

@@ -88,6 +88,7 @@ fn consuls_silent_filtering_is_not_taken_for_health() {
         lab.consul("consul-1", json!({"acl": acl, "ports": {"https": 8501}, "cert_file": cert, "key_file": key}));
     consul.token.replace("root-token".into());
     let consul = consul.in_catalog();
+    eventually("autopilot's first report", || consul.try_call("GET", "operator/autopilot/health", &Value::Null).ok());
     let token = |name: &str, rules: &str| {
         consul.put("acl/policy", &json!({"Name": name, "Rules": rules}));
         text(&consul.put("acl/token", &json!({"Policies": [{"Name": name}]}))["SecretID"])

@@ -3,6 +3,7 @@
 mod access;
 mod control_plane;
 mod demo_shape;
+mod faults;
 mod levers;
 mod regions;
 mod repairs;

@@ -4,6 +4,9 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
+/// An answer that ends in this repeats it until the client hangs up.
+pub const ENDLESS: &[u8] = b"and so on ";
+
 #[derive(Default)]
 pub struct Script {
     /// A text in a request, and the whole answer to it. The first match wins.
@@ -72,6 +75,7 @@ fn serve(mut client: TcpStream, upstream: &str, script: &Mutex<Script>) -> std::
         script.lock().unwrap().requests.push(request);
         if let Some((_, answer)) = forged {
             client.write_all(&answer)?;
+            while answer.ends_with(ENDLESS) && client.write_all(&ENDLESS.repeat(8192)).is_ok() {}
             continue;
         }
         if server.is_none() {

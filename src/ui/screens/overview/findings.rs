@@ -1,5 +1,7 @@
 //! The findings panel, and what it says when there are none.
 
+use std::collections::HashMap;
+
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
@@ -11,6 +13,8 @@ use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::table::{Column, Row, Table, column};
 use crate::ui::widgets::{labelled, lines, section};
 use crate::ui::{Target, View};
+
+const EFFECTS_SHOWN: usize = 3;
 
 pub struct FindingRow(pub Ranked);
 
@@ -53,7 +57,27 @@ impl Row for FindingRow {
                     || finding.cause.is_some()
                     || view.snapshot.first_look.is_none_or(|at| finding.since <= at))
         };
-        view.snapshot.findings.iter().filter(is_shown).cloned().map(Self).collect()
+        let mut rows: Vec<Self> = view.snapshot.findings.iter().filter(is_shown).cloned().map(Self).collect();
+        // A hundred effects of one cause must not push the next story off the screen, so most of them go last.
+        let mut alike: HashMap<_, usize> = HashMap::new();
+        let surplus: Vec<Self> = rows
+            .extract_if(.., |Self(Ranked { finding, depth })| {
+                let count =
+                    alike.entry((finding.rule, finding.cause.as_ref().map(|cause| cause.finding.clone()))).or_default();
+                *count += 1;
+                *depth > 0 && *count > EFFECTS_SHOWN
+            })
+            .collect();
+        rows.extend(surplus.into_iter().map(|Self(ranked)| Self(Ranked { depth: 0, ..ranked })));
+        rows
+    }
+
+    /// The worst of the first story, since its cause may be a mere notice.
+    fn most_telling<'a>(rows: impl Iterator<Item = &'a Self>) -> usize {
+        let story = rows.enumerate().take_while(|(position, row)| *position == 0 || row.0.depth > 0);
+        story
+            .min_by_key(|(_, row)| std::cmp::Reverse(row.0.finding.diagnosis.severity))
+            .map_or(0, |(position, _)| position)
     }
 
     fn target(&self) -> Target {

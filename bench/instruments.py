@@ -1,0 +1,108 @@
+"""What the benchmark measures with: a counting and delaying relay, a terminal, and process figures."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import fcntl
+import os
+import pty
+import select
+import struct
+import subprocess
+import termios
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import pyte
+
+from agents import Agent, wait_for
+
+# Nothing of the user's own clusters or config may apply.
+ENVIRONMENT = {"PATH": os.environ["PATH"], "HOME": "/nonexistent", "NOMAD_NAMESPACE": "*"}
+
+
+class Relay:
+    def __init__(self, agent: Agent, round_trip: float = 0) -> None:
+        self.agent, self.delay = agent, round_trip / 2
+        self.requests = self.open = self.most_open = 0
+        self.url = ""
+        threading.Thread(target=lambda: asyncio.run(self._listen()), daemon=True).start()
+        wait_for(lambda: self.url)
+
+    async def _listen(self) -> None:
+        server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
+        self.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        await server.serve_forever()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.open += 1
+        self.most_open = max(self.most_open, self.open)
+        with contextlib.suppress(OSError):
+            await asyncio.sleep(self.delay * 2)  # The handshake.
+            upstream_reader, upstream_writer = await asyncio.open_connection(self.agent.ip, self.agent.port)
+            await asyncio.gather(self._copy(reader, upstream_writer), self._copy(upstream_reader, writer))
+        self.open -= 1
+
+    async def _copy(self, source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+        later = asyncio.get_running_loop().call_later
+        with contextlib.suppress(OSError):
+            while data := await source.read(1 << 18):
+                self.requests += data.startswith(b"GET /")
+                later(self.delay, lambda data=data: sink.is_closing() or sink.write(data))
+        later(self.delay, sink.close)
+
+
+class Terminal:
+    def __init__(self, command: list[str]) -> None:
+        self.screen = pyte.Screen(140, 45)
+        self.stream = pyte.ByteStream(self.screen)
+        self.master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 45, 140, 0, 0))
+        self.started = time.perf_counter()
+        self.process = subprocess.Popen(command, stdin=slave, stdout=slave, env=ENVIRONMENT, start_new_session=True)
+
+    def row(self, number: int) -> str:
+        return "".join(self.screen.buffer[number][column].data for column in range(self.screen.columns))
+
+    def until(self, holds: Callable[[], object], seconds: float = 300) -> float:
+        """When the bytes arrived that made it hold."""
+        arrived, deadline = time.perf_counter(), time.perf_counter() + seconds
+        while not holds():
+            if not select.select([self.master], [], [], max(0, deadline - time.perf_counter()))[0]:
+                raise TimeoutError("\n".join(self.screen.display))
+            data, arrived = os.read(self.master, 1 << 16), time.perf_counter()
+            self.stream.feed(data)
+        return arrived
+
+    def idle(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            self.until(lambda: False, seconds)
+
+    def press(self, keys: str, answered: Callable[[], object]) -> float:
+        pressed = time.perf_counter()
+        os.write(self.master, keys.encode())
+        return self.until(answered, 20) - pressed
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def resident_mib(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def cost(command: list[str]) -> tuple[float, float]:
+    """Wall seconds and peak MiB. GNU time starts it, since a child of ours would inherit our own peak."""
+    timed = ["/usr/bin/time", "--quiet", "--format=%e %M", *command]
+    said = subprocess.run(timed, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True).stderr
+    seconds, kib = said.split()[-2:]
+    return float(seconds), int(kib) / 1024

@@ -1,0 +1,168 @@
+#!/usr/bin/env python3
+"""Measures a nomadscope binary against real agents. Needs nomad and consul on PATH, GNU time, and requirements.txt."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import http.client
+import json
+import statistics
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import agents
+from agents import Agent, wait_for
+from instruments import ENVIRONMENT, Relay, Terminal, cost, cpu_seconds, resident_mib
+
+
+def transfer_floor(server: Agent) -> float:
+    """Seconds to fetch the least that a full picture needs, over four connections, and throw it away."""
+    started = time.perf_counter()
+    paths = ["allocations?namespace=*&task_states=false&resources=true", "nodes"]
+    paths += [f"job/{job['ID']}?namespace={job['Namespace']}" for job in server.get("jobs?namespace=*")]
+    for listed in server.get("services?namespace=*"):
+        paths += [f"service/{each['ServiceName']}?namespace={listed['Namespace']}" for each in listed["Services"]]
+    queue = iter(paths)
+
+    def drain(_: int) -> None:
+        with contextlib.closing(http.client.HTTPConnection(server.ip, server.port)) as connection:
+            for path in queue:
+                connection.request("GET", f"/v1/{path}")
+                connection.getresponse().read()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(drain, range(4)))
+    return time.perf_counter() - started
+
+
+def first_look(binary: str, server: Agent, size: str, planted: set[str]) -> None:
+    check = [binary, "check", "--address", server.url, "--settle", "0s", "-o", "json"]
+    findings = json.loads(subprocess.run(check, env=ENVIRONMENT, capture_output=True).stdout)["findings"]
+    found = {each["subject"]["allocation"] for each in findings if each["rule"].startswith("service-")}
+    floor, seconds, mib = map(statistics.median, zip(*[(transfer_floor(server), *cost(check)) for _ in range(3)]))
+    cli_seconds, cli_mib = cost(["nomad", "alloc", "status", f"-address={server.url}", "-json"])
+    print(f"{size}: check {seconds:.2f} s, {seconds / floor:.2f}x the floor of {floor:.2f} s, {mib:.0f} MiB")
+    print(f"{size}: {len(found & planted)} of {len(planted)} faults found, {len(found - planted)} invented")
+    print(f"{size}: nomad alloc status -json {cli_seconds:.1f} s, {cli_mib:.0f} MiB")
+
+
+def start_churn(server: Agent, seconds: int) -> subprocess.Popen[str]:
+    churn = server.fleet("50k", "--churn", "200", "--seconds", str(seconds))
+    assert churn.stderr and churn.stderr.readline(), "the churn did not start"
+    return churn
+
+
+def headless(binary: str, server: Agent, planted: set[str]) -> None:
+    relay = Relay(server)
+    command = [binary, "watch", "--address", relay.url, "-o", "json"]
+    watch = subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
+    lines: list[str] = []
+    kept = (line for line in watch.stdout or () if '"timeline"' not in line)
+    threading.Thread(target=lambda: [lines.append(line) for line in kept], daemon=True).start()
+
+    def counters() -> tuple[float, ...]:
+        return time.monotonic(), relay.requests, cpu_seconds(watch.pid), cpu_seconds(server.pid)
+
+    try:
+        time.sleep(20)
+        before = counters()
+        time.sleep(30)
+        seconds, requests, ours, _ = (late - early for early, late in zip(before, counters()))
+        print(f"at rest: {ours / seconds:.2%} of a core, {requests / seconds:.1f} requests/s, {resident_mib(watch.pid):.0f} MiB")
+        churn, before, delays = start_churn(server, 25), counters(), []
+        for number in (4, 8, 12, 16, 24, 28, 32, 36):  # In the default namespace, and with no task service.
+            time.sleep(2.5)
+            victim = next(each for each in server.get(f"service/svc-{number:04}") if each["AllocID"] not in planted)
+            server.raw(f"service/{victim['ServiceName']}/{victim['ID']}", "DELETE")
+            deleted, seen = time.perf_counter(), len(lines) - 1
+            wait_for(lambda victim=victim, seen=seen: any(victim["AllocID"] in line for line in lines[max(seen - 20, 0) :]))
+            delays.append(time.perf_counter() - deleted)
+        seconds, requests, ours, theirs = (late - early for early, late in zip(before, counters()))
+        rate = json.loads(churn.communicate()[0])["restarts"] / 25
+        print(f"at {rate:.0f} restarts/s: a loss is suspected in {statistics.median(delays):.2f} s, at worst {max(delays):.2f} s")
+        print(f"  CPU {ours / theirs:.2f}x the server's, {requests / seconds:.1f} requests/s, {relay.most_open} connections")
+    finally:
+        watch.kill()
+
+
+def keys(binary: str, server: Agent) -> None:
+    with contextlib.closing(Terminal([binary, "--address", server.url])) as terminal:
+        print(f"first frame: {(terminal.until(lambda: 'nomadscope' in terminal.row(0)) - terminal.started) * 1000:.0f} ms")
+        terminal.until(lambda: "50000/50000" in terminal.row(2) and "live" in terminal.row(2))
+        terminal.press(":allocations\r", lambda: "ALLOCATIONS" in terminal.row(1))
+        churn, delays = start_churn(server, 25), []
+
+        def look() -> object:
+            cursor = [terminal.screen.buffer[row][0].data for row in range(45)]
+            return cursor, terminal.row(1), terminal.row(44), [terminal.row(2).find(arrow) for arrow in "↑↓"]
+
+        for key in ("oOO" + "j" * 8 + "/svc-01" + "\x7f" * 6 + "\r") * 9:
+            terminal.idle(0.08)
+            delays.append(terminal.press(key, lambda before=look(): look() != before))  # noqa: B008
+        churn.kill()
+        median, *_, last = statistics.quantiles(delays, n=100, method="inclusive")[49:]
+        print(f"{len(delays)} keys on 50,000 rows: median {median * 1000:.0f} ms, 99% within {last * 1000:.0f} ms")
+
+
+def catalog(binary: str) -> None:
+    with agents.consul() as consul:
+        for node in range(100):
+            name = f"node-{node}"
+            operations = [{"Node": {"Verb": "set", "Node": {"Node": name, "Address": f"127.8.0.{node + 1}"}}}]
+            for number in range(node * 50, node * 50 + 50):
+                entry = {"ID": f"entry-{number}", "Service": f"service-{number % 500}", "Port": 20000 + number}
+                operations.append({"Service": {"Verb": "set", "Node": name, "Service": entry}})
+            consul.raw("txn", "PUT", json.dumps(operations).encode())
+        seconds, mib = sorted(cost([binary, "check", "--no-nomad", "--consul-address", consul.url]) for _ in range(3))[1]
+        print(f"Consul, 5,000 instances: check {seconds:.2f} s, {mib:.0f} MiB")
+
+
+def far_regions(binary: str, cache: Path) -> None:
+    with agents.nomad() as server:
+        server.fill("5k", cache)
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(agents.nomad(number + 1, f"region-{number}")) for number in range(10)]
+        for server in servers:
+            server.raw("operator/snapshot", "PUT", (cache / "fleet-5k.snap").read_bytes())
+            server.raw(f"agent/join?address={servers[0].ip}:4648", "PUT")
+        wait_for(lambda: len(servers[0].get("regions")) == 10)
+        relay = Relay(servers[0], round_trip=0.1)
+        terminal = stack.enter_context(contextlib.closing(Terminal([binary, "--address", relay.url])))
+        for what, sign in (("leaders", "1/1 spare"), ("allocations", "5000/5000"), ("every registration", "live")):
+            at = terminal.until(lambda sign=sign: all(sign in terminal.row(row) for row in range(2, 12)))
+            print(f"ten regions of 5,000 at 100 ms: {what} after {at - terminal.started:.1f} s")
+        print(f"  {relay.requests} requests, {relay.most_open} connections to the entry server")
+
+
+def main() -> None:
+    parts = ["5k", "50k", "headless", "keys", "consul", "regions"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=lambda path: str(Path(path).resolve()))
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/nomadscope-bench", help="for the filled fleets")
+    options = parser.parse_args()
+    binary, only = options.binary, set(options.only)
+    if "5k" in only:
+        with agents.nomad() as server:
+            first_look(binary, server, "5k", server.fill("5k", options.cache))
+    if only & {"50k", "headless", "keys"}:
+        with agents.nomad() as server:
+            planted = server.fill("50k", options.cache)
+            if "50k" in only:
+                first_look(binary, server, "50k", planted)
+            if "headless" in only:
+                headless(binary, server, planted)
+            if "keys" in only:
+                keys(binary, server)
+    if "consul" in only:
+        catalog(binary)
+    if "regions" in only:
+        far_regions(binary, options.cache)
+
+
+if __name__ == "__main__":
+    main()
