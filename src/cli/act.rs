@@ -11,6 +11,7 @@ use super::span;
 use crate::actions::{Action, Intent, Operator};
 use crate::config::Settings;
 use crate::engine::Snapshot;
+use crate::feed::Depth;
 use crate::model::{Key, SiteId, Text, listed};
 use crate::state::Site;
 
@@ -82,7 +83,7 @@ enum Lever {
 }
 
 pub async fn run(Options { lever, guard }: Options, settings: Settings) -> Result<()> {
-    let mut session = Session::start(settings)?;
+    let mut session = Session::start(settings, Depth::Verdicts)?;
     let snapshot = session.first_look().await;
     let proposal = session.operator.propose(intents(lever, &snapshot, &session.operator)?).await?;
     guard.carry_out(&session.operator, proposal, async {}).await

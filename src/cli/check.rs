@@ -9,6 +9,7 @@ use super::session::Session;
 use super::{Format, print, span};
 use crate::config::Settings;
 use crate::engine::Snapshot;
+use crate::feed::Depth;
 use crate::model::Text;
 use crate::report::{self, Status};
 
@@ -24,7 +25,7 @@ pub struct Options {
 }
 
 pub async fn run(options: Options, settings: Settings) -> Result<ExitCode> {
-    let mut session = Session::start(settings)?;
+    let mut session = Session::start(settings, Depth::Verdicts)?;
     let first = session.first_look().await;
     let suspects: Vec<Text> = suspicions(&first).cloned().collect();
     let settled = |snapshot: &Snapshot| !suspicions(snapshot).any(|id| suspects.contains(id));

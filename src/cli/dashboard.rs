@@ -9,6 +9,7 @@ use tracing_subscriber::prelude::*;
 use super::session::Session;
 use super::termination;
 use crate::config::Settings;
+use crate::feed::Depth;
 use crate::ui::{self, App, Banner, Links};
 
 pub async fn run(settings: Settings, demo: bool) -> Result<()> {
@@ -24,7 +25,7 @@ pub async fn run(settings: Settings, demo: bool) -> Result<()> {
         read_only: settings.clusters.iter().filter(|each| each.read_only).map(|each| each.name.clone()).collect(),
         namespaces: namespaces.map(|nomad| nomad.namespace.clone().unwrap_or("*".into())).collect(),
     };
-    let session = Session::start(settings)?;
+    let session = Session::start(settings, Depth::History)?;
     let app = App::new(banner, Links::new(session.operator.clone(), session.outbox.0.clone()), session.latest());
     Ok(ui::run(app, stopped).await?)
 }

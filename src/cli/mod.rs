@@ -83,12 +83,12 @@ pub fn run() -> ExitCode {
     let is_check = matches!(arguments.command, Some(Command::Check(_)));
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(arguments));
-        // Dropping the runtime would wait for a name lookup that hangs.
-        runtime.shutdown_background();
+        // Long enough for a download to remove its partial file, and no longer, since a name lookup may hang.
+        runtime.shutdown_timeout(Duration::from_millis(200));
         outcome
     });
     outcome.unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "nomadscope: {}", Text::from(format!("{error:#}")));
+        remark(&format!("{error:#}"));
         failure(is_check)
     })
 }
@@ -129,6 +129,11 @@ fn print(text: &str) -> Result<bool> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         written => Ok(written.map(|()| true)?),
     }
+}
+
+/// On standard error, which may be closed.
+fn remark(text: &str) {
+    let _ = writeln!(io::stderr(), "nomadscope: {}", Text::new(text));
 }
 
 /// Ends on SIGINT, SIGTERM or SIGHUP. The handlers are in place once this returns.

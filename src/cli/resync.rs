@@ -4,9 +4,11 @@ use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
 use super::guarded::Guard;
+use super::remark;
 use super::session::Session;
 use crate::actions::{Action, Offer, repairs};
 use crate::config::Settings;
+use crate::feed::Depth;
 use crate::model::seconds;
 
 #[derive(clap::Args)]
@@ -36,7 +38,7 @@ fn step_of(offer: &Offer) -> Option<Step> {
 
 pub async fn run(Options { finding_id, step, guard }: Options, settings: Settings) -> Result<()> {
     let id = finding_id.trim().trim_matches(['[', ']']).to_lowercase();
-    let mut session = Session::start(settings)?;
+    let mut session = Session::start(settings, Depth::Verdicts)?;
     let first = session.first_look().await;
     // Files and probes are read at a limited rate, so a large region's findings can come after the first look.
     let snapshot =
@@ -58,11 +60,11 @@ pub async fn run(Options { finding_id, step, guard }: Options, settings: Setting
             }
         };
         for refusal in &refusals {
-            eprintln!("nomadscope: {refusal}");
+            remark(refusal);
         }
         let confirmed = async {
             if !finding.is_confirmed() {
-                eprintln!("nomadscope: waiting for {} to be confirmed", finding.rule);
+                remark(&format!("waiting for {} to be confirmed", finding.rule));
             }
             session.until(seconds(600), |now| now.finding(&id).is_none_or(|live| live.is_confirmed())).await;
         };

@@ -13,7 +13,7 @@ use crate::actions::Operator;
 use crate::api::{Transport, Writer};
 use crate::config::Settings;
 use crate::engine::{Engine, Event, Snapshot};
-use crate::feed::{self, Outbox};
+use crate::feed::{self, Depth, Outbox};
 use crate::guard::Audit;
 use crate::lookup::Directory;
 use crate::model::{Demand, Input, Text, seconds};
@@ -35,16 +35,16 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn start(settings: Settings) -> Result<Self> {
-        Self::with_listener(settings, None)
+    pub fn start(settings: Settings, depth: Depth) -> Result<Self> {
+        Self::with_listener(settings, depth, None)
     }
 
     pub fn with_events(settings: Settings) -> Result<(Self, mpsc::Receiver<Event>)> {
         let (listener, events) = mpsc::channel(QUEUED_EVENTS);
-        Ok((Self::with_listener(settings, Some(listener))?, events))
+        Ok((Self::with_listener(settings, Depth::History, Some(listener))?, events))
     }
 
-    fn with_listener(settings: Settings, listener: Option<mpsc::Sender<Event>>) -> Result<Self> {
+    fn with_listener(settings: Settings, depth: Depth, listener: Option<mpsc::Sender<Event>>) -> Result<Self> {
         let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
         let outbox = Outbox(sender);
         let demand = watch::Sender::new(Demand::new());
@@ -52,7 +52,7 @@ impl Session {
         let (publisher, snapshots) = watch::channel(Arc::default());
         let (operator, transports) = connect(&settings, snapshots)?;
         for (cluster, transport) in transports {
-            tasks.spawn(feed::watch_cluster(cluster, transport, outbox.clone(), demand.subscribe()));
+            tasks.spawn(feed::watch_cluster(cluster, transport, depth, outbox.clone(), demand.subscribe()));
         }
         for cluster in &settings.clusters {
             clusters.push(Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider)));

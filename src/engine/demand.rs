@@ -58,7 +58,7 @@ fn of_job(cx: &Context, key: &Key) -> Vec<(Pace, Want)> {
     let mut wants = Vec::new();
     let mut versions = Vec::new();
     for allocation in workload.of_job(key).filter(|each| each.desired == "run" && !each.is_terminal()) {
-        if allocation.job_version.is_none() || allocation.tasks.is_none() {
+        if allocation.job_version.is_none() {
             wants.push((Pace::Prompt, Want::JobAllocations(key.clone())));
         } else if workload.spec_of(allocation).is_none() && !versions.contains(&allocation.job_version) {
             versions.push(allocation.job_version);

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::backoff::Backoff;
-use super::{Feed, Outbox, READS_PER_CLUSTER, catalog, leadership, servers, stream, wants};
+use super::{Depth, Feed, Outbox, READS_PER_CLUSTER, catalog, leadership, servers, stream, wants};
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
 use crate::api::{Result, Transport};
@@ -18,7 +18,13 @@ use crate::model::{Demand, Discovery, Failure, FailureKind, News, Provider, Site
 const EVERY: Duration = seconds(4);
 
 /// Never ends. Dropping it ends every feed that it started.
-pub async fn watch_cluster(cluster: Text, transport: Arc<Transport>, outbox: Outbox, demand: watch::Receiver<Demand>) {
+pub async fn watch_cluster(
+    cluster: Text,
+    transport: Arc<Transport>,
+    depth: Depth,
+    outbox: Outbox,
+    demand: watch::Receiver<Demand>,
+) {
     let provider = transport.connection.provider;
     let cluster_reads = Arc::new(Semaphore::new(READS_PER_CLUSTER));
     let (mut started, mut feeds) = (BTreeSet::new(), JoinSet::new());
@@ -39,7 +45,7 @@ pub async fn watch_cluster(cluster: Text, transport: Arc<Transport>, outbox: Out
                     let site = SiteId { cluster: cluster.clone(), provider, name };
                     tracing::info!("watching {site} of {cluster}");
                     start(
-                        &Feed::new(site, outbox.clone(), Arc::clone(&cluster_reads)),
+                        &Feed::new(site, depth, outbox.clone(), Arc::clone(&cluster_reads)),
                         &transport,
                         &demand,
                         &mut feeds,

@@ -38,18 +38,27 @@ impl Outbox {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Every task's state and events, for the screens and the timeline.
+    History,
+    /// Task states only where a rule asks for them.
+    Verdicts,
+}
+
 /// What the tasks of one site share.
 #[derive(Clone)]
 struct Feed {
     site: SiteId,
+    depth: Depth,
     outbox: Outbox,
     region_reads: Arc<Semaphore>,
     cluster_reads: Arc<Semaphore>,
 }
 
 impl Feed {
-    fn new(site: SiteId, outbox: Outbox, cluster_reads: Arc<Semaphore>) -> Self {
-        Self { site, outbox, region_reads: Arc::new(Semaphore::new(READS_PER_REGION)), cluster_reads }
+    fn new(site: SiteId, depth: Depth, outbox: Outbox, cluster_reads: Arc<Semaphore>) -> Self {
+        Self { site, depth, outbox, region_reads: Arc::new(Semaphore::new(READS_PER_REGION)), cluster_reads }
     }
 
     async fn send(&self, update: Update) {

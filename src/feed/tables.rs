@@ -6,8 +6,8 @@ use futures_util::future::join_all;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use super::Feed;
 use super::backoff::Backoff;
+use super::{Depth, Feed};
 use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::model::{FailureKind, Source, Update, seconds};
@@ -28,7 +28,7 @@ pub fn keep_listed(feed: &Feed, region: &Region) -> JoinSet<()> {
 /// Lists every table once.
 pub async fn list_all(feed: &Feed, region: &Region) {
     let lists = Source::TABLES.map(|source| async move {
-        match feed.admitted(list(region, source, false)).await {
+        match feed.admitted(list(region, source, feed.depth, false)).await {
             Ok(update) => feed.send(update).await,
             Err(failure) => feed.fail(source, failure).await,
         }
@@ -42,7 +42,7 @@ async fn keep_one_listed(feed: Feed, region: Region, source: Source) {
     let mut repeated = false;
     loop {
         let started = Instant::now();
-        let pause = match feed.admitted(list(&region, source, repeated)).await {
+        let pause = match feed.admitted(list(&region, source, feed.depth, repeated)).await {
             Ok(update) => {
                 feed.send(update).await;
                 backoff.reset();
@@ -70,11 +70,13 @@ async fn keep_access_tested(feed: Feed, region: Region) {
     }
 }
 
-async fn list(region: &Region, source: Source, in_brief: bool) -> Result<Update> {
+async fn list(region: &Region, source: Source, depth: Depth, repeated: bool) -> Result<Update> {
     Ok(match source {
         Source::Nodes => Update::Nodes(region.nodes().await?),
         Source::Jobs => Update::Jobs(region.jobs().await?),
-        Source::Allocations if in_brief => Update::Allocations(region.allocations_in_brief().await?),
+        Source::Allocations if repeated || depth == Depth::Verdicts => {
+            Update::Allocations(region.allocations_in_brief(!repeated).await?)
+        }
         Source::Allocations => Update::Allocations(region.allocations().await?),
         Source::Evaluations => Update::Evaluations(region.unfinished_evaluations().await?),
         Source::Deployments => Update::Deployments(region.deployments().await?),

@@ -16,6 +16,9 @@ use crate::model::{Demand, Failure, FailureKind, Pace, Update, Want, seconds};
 /// How often wants that had to wait are looked at again.
 const REVISIT: Duration = Duration::from_millis(200);
 
+/// An answered want may stay in the demand until the engine's next tick.
+const ENGINE_CATCH_UP: Duration = Duration::from_millis(1300);
+
 /// A queue with a limit on requests in flight, and on requests a second.
 struct Lane {
     queue: VecDeque<Want>,
@@ -104,7 +107,7 @@ impl Scheduler {
             lane.in_flight -= 1;
         }
         if let Some(attempt) = self.attempts.get_mut(want) {
-            let pause = failure.map_or(seconds(1), |failure| attempt.backoff.after(failure));
+            let pause = failure.map_or(ENGINE_CATCH_UP, |failure| attempt.backoff.after(failure));
             attempt.again_at = Some(now + pause.max(attempt.backoff.step()));
         }
         match failure {

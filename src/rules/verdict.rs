@@ -3,7 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::model::{Cause, Diagnosis, Key, Pace, SiteId, Subject, Text, Time, Want};
+use crate::model::{Allocation, Cause, Diagnosis, Key, Pace, SiteId, Subject, Text, Time, Want};
+use crate::state::Site;
 
 #[derive(Default)]
 pub struct Verdict {
@@ -53,6 +54,13 @@ impl Verdict {
     /// For NOT CHECKED, without holding any finding.
     pub fn caveat(&mut self, reason: impl fmt::Display) {
         self.unknown_about(&Text::default(), reason);
+    }
+
+    /// Brief lists leave task states out, and a rule that cannot do without them asks.
+    pub fn await_tasks(&mut self, region: &Site, allocation: &Allocation) {
+        let want = Want::JobAllocations(allocation.job.clone());
+        self.unknown_about(&allocation.id, region.why_unread(&want));
+        self.wants.push((Pace::Sync, want));
     }
 
     /// Wants a read from `at` on.

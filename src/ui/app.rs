@@ -44,8 +44,8 @@ impl App {
     pub fn new(banner: Banner, links: Links, snapshot: Arc<Snapshot>) -> Self {
         Self {
             banner,
+            view: View { snapshot, scope: None, redraw: Arc::clone(&links.redraw) },
             links,
-            view: View { snapshot, scope: None },
             overview: Overview::default(),
             stack: Vec::new(),
             overlay: None,

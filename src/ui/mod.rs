@@ -47,6 +47,7 @@ impl Links {
 struct View {
     snapshot: Arc<Snapshot>,
     scope: Option<SiteId>,
+    redraw: Arc<Notify>,
 }
 
 impl View {

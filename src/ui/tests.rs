@@ -135,6 +135,14 @@ fn a_storm_is_selected_at_its_worst_and_leaves_room_for_the_next_story() {
 }
 
 #[test]
+fn a_large_table_sorts_behind_the_screen_and_keeps_its_filter() {
+    let mut console = Console::new(Stage::with_job(Provider::Nomad, 2100).pass(1), 120, 24);
+    assert!(console.after(":allocations\n/node-3\nOo").contains("420 of 2100 /node-3 sorting…"));
+    let sorted = std::iter::repeat_with(|| console.screen()).find(|screen| !screen.contains("sorting…")).unwrap();
+    assert!(sorted.contains("›00002098"), "{sorted}");
+}
+
+#[test]
 fn tables_filter_and_sort() {
     let mut console = Console::new(&incident(), 100, 24);
     let names = |screen: String| {

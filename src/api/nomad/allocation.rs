@@ -134,9 +134,10 @@ impl Region {
         self.list::<WireAllocation, _>(self.get_all("allocations").with("resources", true)).await
     }
 
-    /// A quarter of the size: enough to find those that were collected, which sends no event.
-    pub async fn allocations_in_brief(&self) -> Result<Listing<Allocation>> {
-        let reply = self.transport.send(&self.get_all("allocations").with("task_states", false)).await?;
+    /// Without task states, which are more than half of the list. With no ports either, it is a quarter.
+    pub async fn allocations_in_brief(&self, with_ports: bool) -> Result<Listing<Allocation>> {
+        let request = self.get_all("allocations").with("task_states", false).with("resources", with_ports);
+        let reply = self.transport.send(&request).await?;
         reply.list(|wire: WireAllocation| Allocation { tasks: None, ..wire.into() }).await
     }
 

@@ -40,14 +40,21 @@ impl<'a> Losses<'a> {
         let is_replaced = |allocation: &&&'a Arc<Allocation>| {
             let chain =
                 std::iter::successors(Some(**allocation), |each| workload.allocations.get(each.replacement.as_ref()?));
-            chain.take(100).any(|each| is_serving(each))
+            chain.skip(1).take(100).any(|each| is_serving(each))
         };
-        let groups: BTreeMap<(&Key, &Text), &Arc<Allocation>> =
-            lost.iter().map(|each| ((&each.job, &each.group), *each)).collect();
-        let shortages = groups.keys().filter_map(|(job, group)| {
+        // Each group, with how many of its allocations on these nodes still count as live.
+        let mut groups: BTreeMap<(&Key, &Text), usize> = BTreeMap::new();
+        for each in &lost {
+            *groups.entry((&each.job, &each.group)).or_default() += usize::from(each.is_live());
+        }
+        let shortages = groups.iter().filter_map(|((job, group), doomed)| {
             let spec = workload.current_spec(job).filter(|spec| spec.job.kind == "service" && !spec.job.stopped)?;
             let wanted = usize::try_from(spec.group(group)?.count).ok()?;
-            let left = workload.of_job(job).filter(|each| each.group == **group && is_serving(each)).count();
+            let left = workload
+                .of_job(job)
+                .filter(|each| each.group == **group && each.is_live())
+                .count()
+                .saturating_sub(*doomed);
             (left < wanted).then(|| Shortage { job: (*job).clone(), left, wanted })
         });
         let mut shortages: Vec<_> = shortages.collect();

@@ -6,7 +6,7 @@ use super::{CONSUL_SYNC, GRACE, roll};
 use crate::model::{Allocation, DeclaredService, Diagnosis, Key, Object, Provider, Severity, Source, Subject, Want};
 use crate::rules::context::allocation_command;
 use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
-use crate::state::{Blind, Roll, Site};
+use crate::state::{Roll, Site};
 
 pub static RULE: Rule = Rule {
     name: "service-missing",
@@ -35,8 +35,8 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     for allocation in workload.of_job(job).filter(|allocation| allocation.is_live()) {
         match roll(cx, cx.site, allocation) {
             _ if workload.nodes.get(&allocation.node).is_some_and(|node| !node.is_ready()) => {}
-            Ok(roll) if allocation.tasks.is_some() => rolls.push(roll),
-            outcome => verdict.unknown_about(&allocation.id, outcome.err().unwrap_or(Blind::NotYetRead)),
+            Ok(roll) => rolls.push(roll),
+            Err(why) => verdict.unknown_about(&allocation.id, why),
         }
     }
     for roll in &rolls {
@@ -47,13 +47,14 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             let is_repeat =
                 || roll.expectations.iter().any(|other| other.found.is_some() && other.declared == declared);
             if expectation.found.is_some()
-                || !roll.is_due(declared)
+                || (roll.allocation.tasks.is_some() && !roll.is_due(declared))
                 || is_repeat()
                 || !seen.insert(roll.expected_id(declared))
             {
                 continue;
             }
             match registry(cx, roll.allocation, declared) {
+                Ok(_) if roll.allocation.tasks.is_none() => verdict.await_tasks(cx.site, roll.allocation),
                 Ok(registry) => verdict.flag(missing(cx, roll, declared, &rolls, registry)),
                 Err(why) => verdict.unknown_about(&roll.allocation.id, why),
             }
@@ -160,6 +161,18 @@ mod tests {
         let found = stage.pass(5).only("service-missing");
         assert_eq!(found.diagnosis.summary, "web has 2 of 3 registrations; 00000001 is absent");
         assert_eq!(found.diagnosis.severity, Severity::Warning);
+    }
+
+    #[test]
+    fn task_states_are_asked_for_only_where_something_is_absent() {
+        for (mut stage, asks) in [(Stage::with_job(Provider::Nomad, 3), false), (one_lost(Provider::Nomad), true)] {
+            stage.ignore = |want| matches!(want, crate::model::Want::JobAllocations(_));
+            for allocation in &mut stage.allocations {
+                allocation.tasks = None;
+            }
+            assert!(stage.pass(20).open("service-missing").is_empty());
+            assert_eq!((stage.gap("service-missing").is_some(), stage.snapshot().synced), (asks, !asks));
+        }
     }
 
     #[test]

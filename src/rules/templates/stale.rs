@@ -44,6 +44,9 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             verdict.unknown_about(&allocation.id, crate::state::Blind::NotYetRead);
             continue;
         };
+        if allocation.tasks.is_none() {
+            verdict.await_tasks(cx.site, allocation);
+        }
         let on_ready_node = workload.nodes.get(&allocation.node).is_some_and(|node| node.is_ready());
         for template in group
             .templates

@@ -23,7 +23,7 @@ use super::commands::{BINDINGS, Command};
 use super::theme::Tone;
 use super::widgets::cell::Cell;
 use super::widgets::page::Page;
-use super::widgets::table::Row;
+use super::widgets::rows::Row;
 use super::{Links, Target, View};
 
 #[derive(PartialEq, Eq)]

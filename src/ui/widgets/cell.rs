@@ -76,14 +76,9 @@ impl Cell {
         }
     }
 
-    /// `word` is in lower case.
-    pub fn contains(&self, word: &str) -> bool {
-        let (Value::Id(text) | Value::Text(text)) = &self.value else { return false };
-        if word.is_ascii() {
-            text.as_bytes().windows(word.len().max(1)).any(|window| window.eq_ignore_ascii_case(word.as_bytes()))
-        } else {
-            text.to_lowercase().contains(word)
-        }
+    /// What a filter sees of it.
+    pub fn searchable(&self) -> &str {
+        if let Value::Id(text) | Value::Text(text) = &self.value { text } else { "" }
     }
 }
 

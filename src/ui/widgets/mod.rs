@@ -5,6 +5,7 @@ pub mod grid;
 pub mod page;
 pub mod prompt;
 pub mod refresh;
+pub mod rows;
 pub mod sparks;
 pub mod table;
 pub mod task;

@@ -1,50 +1,32 @@
 //! The one table: filtered, sorted, and with a selection that stays on its object while rows move.
 
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::cell::{Cell, Value};
+use super::cell::Cell;
 use super::grid::{Grid, Heading};
 use super::lines;
 use super::refresh::Refresh;
-use crate::engine::Snapshot;
+use super::rows::{Column, Row, Rows};
+use crate::model::SiteId;
 use crate::ui::commands::Command;
 use crate::ui::{Target, View};
 
-pub struct Column<R> {
-    pub heading: Heading<'static>,
-    pub cell: fn(&R, &Snapshot) -> Cell,
-}
-
-pub const fn column<R>(title: &'static str, spare: u8, cell: fn(&R, &Snapshot) -> Cell) -> Column<R> {
-    Column { heading: Heading { title, spare }, cell }
-}
-
-pub trait Row: Sized + 'static {
-    const TITLE: &'static str;
-    const COLUMNS: &'static [Column<Self>];
-
-    /// In the order to show when none is chosen, which puts trouble first.
-    fn collect(view: &View) -> Vec<Self>;
-
-    fn target(&self) -> Target;
-
-    /// Where the cursor rests until the user moves it.
-    fn most_telling<'a>(_rows: impl Iterator<Item = &'a Self>) -> usize {
-        0
-    }
-
-    fn is(&self, other: &Self) -> bool {
-        self.target() == other.target()
-    }
-}
+/// A table with more rows is rebuilt on another thread, and less often, so that no key waits for it.
+const LARGE: usize = 2000;
+const LARGE_REBUILD_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Table<R> {
-    rows: Vec<R>,
-    /// Positions in `rows`, filtered and sorted.
+    rows: Rows<R>,
+    /// Positions in `rows` that pass the filter, in the order shown.
     shown: Vec<usize>,
     refresh: Refresh,
-    rearrange: bool,
+    rebuilding: Option<Receiver<Rows<R>>>,
+    /// When the last rebuild began, and for which region.
+    rebuilt: Option<(Instant, Option<SiteId>)>,
     filter: String,
     sort: Option<usize>,
     reversed: bool,
@@ -59,27 +41,19 @@ pub struct Table<R> {
 
 impl<R> Default for Table<R> {
     fn default() -> Self {
-        let (rows, shown, refresh, filter) = Default::default();
-        Self {
-            rows,
-            shown,
-            refresh,
-            rearrange: false,
-            filter,
-            sort: None,
-            reversed: false,
-            cursor: 0,
-            steered: false,
-            top: 0,
-            page: 1,
-            marks: Vec::new(),
-        }
+        let (rows, shown, refresh, rebuilding, rebuilt, filter, sort, reversed, marks) = Default::default();
+        let (cursor, steered, top, page) = (0, false, 0, 1);
+        Self { rows, shown, refresh, rebuilding, rebuilt, filter, sort, reversed, cursor, steered, top, page, marks }
     }
 }
 
 impl<R: Row> Table<R> {
     pub fn len(&self) -> usize {
         self.shown.len()
+    }
+
+    fn in_order(&self) -> impl Iterator<Item = &R> {
+        self.shown.iter().filter_map(|position| self.rows.get(*position))
     }
 
     pub fn selected(&self) -> Option<&R> {
@@ -92,16 +66,7 @@ impl<R: Row> Table<R> {
 
     /// In the order of marking. A row that has gone, or that the filter hides, does not count.
     pub fn marked(&self) -> Vec<Target> {
-        let is_shown = |mark: &&Target| self.shown.iter().any(|position| self.rows[*position].target() == **mark);
-        self.marks.iter().filter(is_shown).cloned().collect()
-    }
-
-    fn toggle_mark(&mut self) {
-        let Some(target) = self.selected().map(Row::target) else { return };
-        match self.marks.iter().position(|mark| *mark == target) {
-            Some(position) => drop(self.marks.remove(position)),
-            None => self.marks.push(target),
-        }
+        self.marks.iter().filter(|mark| self.in_order().any(|row| row.target() == **mark)).cloned().collect()
     }
 
     pub fn is_filtered(&self) -> bool {
@@ -110,18 +75,17 @@ impl<R: Row> Table<R> {
 
     /// `12`, or `3 of 12 /web`.
     pub fn count(&self) -> String {
-        if self.is_filtered() {
-            format!("{} of {} /{}", self.len(), self.rows.len(), self.filter)
-        } else {
-            self.len().to_string()
-        }
+        let filter =
+            if self.is_filtered() { format!(" of {} /{}", self.rows.len(), self.filter) } else { String::new() };
+        format!("{}{filter}{}", self.len(), if self.rows.sort == self.sort { "" } else { " sorting…" })
     }
 
     /// Returns whether that changed anything.
     pub fn filter(&mut self, words: &str) -> bool {
         let changed = self.filter != words;
         if changed {
-            (self.filter, self.rearrange, self.cursor) = (words.to_owned(), true, 0);
+            (self.filter, self.steered) = (words.to_owned(), false);
+            self.arrange(None);
         }
         changed
     }
@@ -129,41 +93,74 @@ impl<R: Row> Table<R> {
     pub fn perform(&mut self, command: Command) {
         match command {
             Command::Move(motion) => {
-                self.steered = true;
-                return self.cursor = motion.apply(self.cursor, self.page, self.len().saturating_sub(1));
+                (self.cursor, self.steered) =
+                    (motion.apply(self.cursor, self.page, self.len().saturating_sub(1)), true);
             }
             Command::Sort => {
                 self.sort = Some(self.sort.map_or(0, |column| column + 1)).filter(|next| *next < R::COLUMNS.len());
+                (self.refresh, self.steered) = (Refresh::default(), false);
             }
-            Command::Mark => return self.toggle_mark(),
-            Command::Reverse => self.reversed = !self.reversed,
-            _ => return,
+            Command::Reverse => {
+                (self.reversed, self.steered) = (!self.reversed, false);
+                self.arrange(None);
+            }
+            Command::Mark => {
+                let Some(target) = self.selected().map(Row::target) else { return };
+                match self.marks.iter().position(|mark| *mark == target) {
+                    Some(position) => drop(self.marks.remove(position)),
+                    None => self.marks.push(target),
+                }
+            }
+            _ => {}
         }
-        (self.rearrange, self.cursor) = (true, 0);
     }
 
     pub fn refresh(&mut self, view: &View) {
-        if std::mem::take(&mut self.rearrange) {
-            (self.shown, self.steered) = (self.order().arrange(&self.rows, &view.snapshot), false);
-            return;
+        if let Some(rows) = self.rebuilding.as_ref().and_then(|rebuilding| rebuilding.try_recv().ok()) {
+            self.rebuilding = None;
+            let old = self.adopt(rows);
+            std::thread::spawn(move || drop(old));
         }
-        let order = Order { filter: &self.filter, sort: self.sort, reversed: self.reversed };
-        let rebuilt = self.refresh.when_due(view, || {
-            let rows = R::collect(view);
-            (order.arrange(&rows, &view.snapshot), rows)
-        });
-        let Some((shown, rows)) = rebuilt else { return };
-        let ordered = || shown.iter().map(|position| &rows[*position]);
-        let found = match self.selected() {
-            Some(old) if self.steered => ordered().position(|row| row.is(old)),
-            _ => Some(R::most_telling(ordered())),
-        };
-        self.cursor = found.unwrap_or(self.cursor).min(shown.len().saturating_sub(1));
-        (self.shown, self.rows) = (shown, rows);
+        let sort = self.sort;
+        match &self.rebuilt {
+            Some((at, scope)) if self.rows.len() > LARGE && *scope == view.scope => {
+                if self.rebuilding.is_some() || (self.rows.sort == sort && at.elapsed() < LARGE_REBUILD_EVERY) {
+                    return;
+                }
+                let ((sender, receiver), view) = (channel(), view.clone());
+                self.rebuilding = Some(receiver);
+                std::thread::spawn(move || {
+                    let _ = sender.send(Rows::prepare(&view, sort));
+                    view.redraw.notify_one();
+                });
+            }
+            _ => {
+                let Some(rows) = self.refresh.when_due(view, || Rows::prepare(view, sort)) else { return };
+                self.rebuilding = None;
+                self.adopt(rows);
+            }
+        }
+        self.rebuilt = Some((Instant::now(), view.scope.clone()));
     }
 
-    fn order(&self) -> Order<'_> {
-        Order { filter: &self.filter, sort: self.sort, reversed: self.reversed }
+    /// Returns the rows that it had.
+    fn adopt(&mut self, rows: Rows<R>) -> Rows<R> {
+        let selected = self.shown.get(self.cursor).copied().filter(|_| self.steered);
+        let old = std::mem::replace(&mut self.rows, rows);
+        self.arrange(selected.and_then(|position| old.get(position)));
+        old
+    }
+
+    fn arrange(&mut self, followed: Option<&R>) {
+        self.shown = self.rows.matching(&self.filter);
+        if self.reversed {
+            self.shown.reverse();
+        }
+        let found = match followed {
+            Some(old) => self.in_order().position(|row| row.is(old)),
+            None => Some(R::most_telling(self.in_order())),
+        };
+        self.cursor = found.unwrap_or(self.cursor).min(self.len().saturating_sub(1));
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View, with_header: bool) {
@@ -191,31 +188,5 @@ impl<R: Row> Table<R> {
             line
         });
         lines(frame, area, with_header.then(|| grid.header(&headings)).into_iter().chain(body));
-    }
-}
-
-struct Order<'a> {
-    filter: &'a str,
-    sort: Option<usize>,
-    reversed: bool,
-}
-
-impl Order<'_> {
-    fn arrange<R: Row>(&self, rows: &[R], snapshot: &Snapshot) -> Vec<usize> {
-        let filter = self.filter.to_lowercase();
-        let words: Vec<_> = filter
-            .split_whitespace()
-            .map(|word| word.strip_prefix('!').map_or((word, true), |word| (word, false)))
-            .collect();
-        let has = |row: &R, word: &str| R::COLUMNS.iter().any(|column| (column.cell)(row, snapshot).contains(word));
-        let passes = |row: &R| words.iter().all(|(word, wanted)| word.is_empty() || has(row, word) == *wanted);
-        let mut shown: Vec<usize> = (0..rows.len()).filter(|position| passes(&rows[*position])).collect();
-        if let Some(column) = self.sort.and_then(|sort| R::COLUMNS.get(sort)) {
-            shown.sort_by_cached_key(|position| -> Value { (column.cell)(&rows[*position], snapshot).value });
-        }
-        if self.reversed {
-            shown.reverse();
-        }
-        shown
     }
 }

@@ -6,7 +6,7 @@ use super::Origin;
 use crate::model::{Allocation, Object};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::table::{Column, Row, column};
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::{Target, View};
 
 pub struct AllocationRow {

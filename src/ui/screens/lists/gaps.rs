@@ -3,7 +3,7 @@
 use crate::model::{Gap, Object, Provider, SiteId};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::table::{Column, Row, column};
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::{Target, View};
 
 #[derive(PartialEq)]

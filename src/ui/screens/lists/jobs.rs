@@ -7,7 +7,7 @@ use crate::model::{Job, Object, Source};
 use crate::state::Site;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::table::{Column, Row, column};
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::{Target, View};
 
 pub struct JobRow {

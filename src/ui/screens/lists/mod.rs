@@ -26,7 +26,8 @@ use crate::model::{SiteId, Text, listed};
 use crate::state::{Currency, Site};
 use crate::ui::commands::Command;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::table::{Row, Table};
+use crate::ui::widgets::rows::Row;
+use crate::ui::widgets::table::Table;
 use crate::ui::widgets::{fit, lines, section, split_top};
 use crate::ui::{Target, View};
 

@@ -8,7 +8,7 @@ use crate::model::{Node, Object, Reach, Time, brief, seconds};
 use crate::state::Site;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::table::{Column, Row, column};
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::{Target, View};
 
 /// Nodes on screen are asked every 5 s.

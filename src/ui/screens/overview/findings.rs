@@ -10,7 +10,8 @@ use crate::model::{Object, counted};
 use crate::rules::RULES;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::table::{Column, Row, Table, column};
+use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::widgets::table::Table;
 use crate::ui::widgets::{labelled, lines, section};
 use crate::ui::{Target, View};
 

@@ -17,7 +17,8 @@ use crate::model::Severity;
 use crate::state::Topic;
 use crate::ui::commands::Command;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::table::{Row, Table};
+use crate::ui::widgets::rows::Row;
+use crate::ui::widgets::table::Table;
 use crate::ui::widgets::{fit, labelled, lines, section, split_top};
 use crate::ui::{Target, View};
 

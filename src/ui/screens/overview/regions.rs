@@ -10,7 +10,7 @@ use crate::state::{Currency, Site};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::grid::Grid;
-use crate::ui::widgets::table::{Column, Row, column};
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::{lines, sparks, split_top};
 use crate::ui::{Target, View};
 
