@@ -195,6 +195,7 @@ fn explain(error: &toml::de::Error, text: &str) -> String {
         None if line.contains(['“', '”', '‘', '’']) => {
             "these are typographic quotes; use plain \" marks".to_owned()
         }
+        None if line.contains('\u{a0}') => "it holds a non-breaking space; use a plain one".to_owned(),
         None if line.contains('\\') => format!("{message}; put a Windows path in single quotes"),
         None if line.trim() == "[cluster]" => "write [[cluster]], with two brackets".to_owned(),
         None => message.to_owned(),
@@ -254,6 +255,7 @@ mod tests {
         assert!(problem("ca_cert = \"C:\\Users\\ca.pem\"").ends_with("in single quotes"));
         assert!(problem("token_env = 'A'\ntoken_file = 'b'").contains("only one of"));
         assert!(problem("[cluster.consul]\naddress = 'c'\nread_only = true").contains("belongs above"));
+        assert!(problem("read_only\u{a0}= true").contains("non-breaking space"));
         assert!(problem(CLUSTER).contains("two clusters"));
     }
 

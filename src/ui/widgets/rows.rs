@@ -34,7 +34,7 @@ pub trait Row: Sized + Send + 'static {
 }
 
 pub struct Rows<R> {
-    rows: Vec<R>,
+    items: Vec<R>,
     /// Every row's text in lower case, end to end, and where each ends.
     text: String,
     ends: Vec<usize>,
@@ -44,7 +44,7 @@ pub struct Rows<R> {
 
 impl<R> Default for Rows<R> {
     fn default() -> Self {
-        Self { rows: Vec::new(), text: String::new(), ends: Vec::new(), sort: None }
+        Self { items: Vec::new(), text: String::new(), ends: Vec::new(), sort: None }
     }
 }
 
@@ -62,15 +62,15 @@ impl<R: Row> Rows<R> {
             }
             ends.push(text.len());
         }
-        Self { rows, text, ends, sort }
+        Self { items: rows, text, ends, sort }
     }
 
     pub fn len(&self) -> usize {
-        self.rows.len()
+        self.items.len()
     }
 
     pub fn get(&self, position: usize) -> Option<&R> {
-        self.rows.get(position)
+        self.items.get(position)
     }
 
     /// The positions of the rows that have every word, and none of those with a `!` in front.
