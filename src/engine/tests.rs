@@ -207,6 +207,17 @@ fn an_entry_that_returns_after_its_repair_says_so() {
 }
 
 #[test]
+fn events_that_the_stream_replays_at_the_start_are_not_recent_changes() {
+    let mut stage = Stage::with_job(Provider::Nomad, 2);
+    let entry = stage.registrations[0].clone();
+    stage.send(Update::Events(1, vec![Change::Registered(Box::new(entry.clone()))]));
+    let changes = |stage: &Stage| stage.region().registry.pool(&entry.service).unwrap().changes.len();
+    assert_eq!(changes(stage.pass(1)), 0);
+    stage.registrations.remove(0);
+    assert_eq!(changes(stage.pass(1)), 1);
+}
+
+#[test]
 fn a_configured_grace_replaces_the_rules_own() {
     let mut stage = Stage::with_job(Provider::Nomad, 2);
     stage.engine.tracker = Tracker::new([("service-missing".to_owned(), seconds(100))].into());

@@ -23,6 +23,8 @@ pub struct Pool {
     pub outdated: bool,
     /// Entries that recently came, went or changed, oldest first. Templates lag behind these.
     pub changes: VecDeque<(Time, Arc<Registration>)>,
+    /// We have had the whole pool. Until then an event may be an old one that the stream replays, and is no change.
+    known: bool,
     listed_at: u64,
     /// Ids, deleted ones too, with an event that is newer than that list.
     newer: BTreeMap<Text, u64>,
@@ -116,16 +118,16 @@ impl Registry {
 
     /// A read of one service.
     pub(super) fn list(&mut self, service: &Key, listing: Listing<Registration>, at: Time, effects: &mut Effects) {
-        let is_first = self.pool(service).is_some_and(|pool| pool.unread && pool.instances.is_empty());
         self.set_unread(service, false, effects);
         let pool = self.pool_mut(service);
+        let changed_at = std::mem::replace(&mut pool.known, true).then_some(at);
         pool.outdated = false;
         let overtaken = |entry: &Registration| listing.index < pool.index_of(&entry.id);
         let kept = pool.instances.iter().filter(|entry| overtaken(entry)).cloned();
         let instances = kept.chain(listing.rows.into_iter().filter(|row| !overtaken(row)).map(Arc::new)).collect();
         pool.listed_at = pool.listed_at.max(listing.index);
         pool.newer.retain(|_, index| *index > listing.index);
-        self.fill(service, instances, (!is_first).then_some(at), effects);
+        self.fill(service, instances, changed_at, effects);
     }
 
     pub(super) fn apply(&mut self, index: u64, entry: Registration, exists: bool, at: Time, effects: &mut Effects) {
@@ -133,14 +135,17 @@ impl Registry {
         if !self.pools.contains_key(&service) && self.names_listed_at.is_some_and(|listed| index <= listed) {
             return;
         }
+        let is_new_service = self.names_listed_at.is_some() && !self.pools.contains_key(&service);
         let pool = self.pool_mut(&service);
+        pool.known |= is_new_service;
+        let changed_at = pool.known.then_some(at);
         if index < pool.index_of(&entry.id) {
             return;
         }
         pool.newer.insert(entry.id.clone(), index);
         let mut instances: Vec<_> = pool.instances.iter().filter(|other| other.id != entry.id).cloned().collect();
         instances.extend(exists.then(|| Arc::new(entry)));
-        self.fill(&service, instances, Some(at), effects);
+        self.fill(&service, instances, changed_at, effects);
     }
 
     /// A read of Consul's whole catalog.

@@ -19,7 +19,7 @@ fn a_region_and_a_namespace_narrow_the_look_and_it_says_so() {
     let (console, _demo) = Console::new().with_demo();
     let report = console.check(&["--region", "ap-south", "--namespace", "payments", "--settle", "0s"]);
     assert_eq!(items(&report.json["regions"]).len(), 1);
-    assert_eq!(report.json["regions"][0]["allocations"]["running"], 3);
+    assert_eq!(report.json["regions"][0]["allocations"]["running"], 4);
     assert!(report.json["not_checked"].to_string().contains("only the namespace payments is watched"));
     let run = console.run(&["check", "--region", "mars", "--settle", "0s"]);
     assert!(

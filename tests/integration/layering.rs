@@ -43,7 +43,9 @@ fn folders_import_only_what_their_layer_allows() {
         let layer = LAYERS.iter().find(|(name, ..)| folder.ends_with(name));
         let (own, allowed, banned) = layer.unwrap_or_else(|| panic!("{} has no layer", folder.display()));
         for file in sources(folder).into_iter().filter(|file| file.extension() == Some("rs".as_ref())) {
-            let text = std::fs::read_to_string(&file).unwrap();
+            let whole = std::fs::read_to_string(&file).unwrap();
+            // A rule's tests drive it through the engine.
+            let text = whole.split("#[cfg(test)]\nmod tests {").next().unwrap();
             for import in text.split("crate::").skip(1) {
                 let name: String = import.chars().take_while(char::is_ascii_alphabetic).collect();
                 assert!(

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::console::Console;
 use crate::support::jobs::{job, redis, rendering, with};
 use crate::support::lab::{Agent, Lab, using};
-use crate::support::{text, until};
+use crate::support::text;
 
 pub const UPSTREAMS: &str =
     "# {{ env \"NOMAD_ALLOC_ID\" }}\n{{ range service \"pool\" }}server {{ .Address }}:{{ .Port }}\n{{ end }}";
@@ -57,6 +57,7 @@ fn only_the_held_allocation_is_blamed_whatever_the_templates_shape() {
         "{evidence}"
     );
     watch.until("confirmed", "template-stale", &native);
-    until("a fresh look to agree", || console.check(&[]).findings("template-stale").len() == 2);
+    let fresh_look = console.check(&[]);
+    assert_eq!(fresh_look.findings("template-stale").len(), 2, "{}", fresh_look.json);
     assert_eq!(watch.alarms().len(), 2, "{:?}", watch.alarms());
 }
