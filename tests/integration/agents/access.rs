@@ -40,6 +40,7 @@ fn each_missing_piece_of_mutual_tls_and_acls_is_named() {
     let identity = [&cert, &key].map(|path| std::fs::read(path).unwrap()).concat();
     server.http = http().identity(reqwest::Identity::from_pem(&identity).unwrap()).build().unwrap();
     bootstrap(&server);
+    eventually("autopilot's first report", || server.peek("operator/autopilot/health")["Servers"].get(0).cloned());
 
     assert_says(&Console::at(&server.url.replace("https", "http")), "use https://");
     let mut console = Console::at(&server.url);

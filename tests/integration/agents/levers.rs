@@ -134,7 +134,9 @@ fn leadership_moves_and_only_a_dead_peer_is_removed() {
     console.refuses(&[&remove[..], &["--confirm", &servers[2].name]].concat(), "is alive");
     servers[2].kill();
     until("gossip to call it failed", || servers[0].get("agent/members").to_string().contains("failed"));
-    until("autopilot to agree", || servers[0].try_call("GET", "operator/autopilot/health", &Value::Null).is_err());
+    until("autopilot to call that one, and only that one, unhealthy", || {
+        console.run(&[&remove[..], &["--dry-run"]].concat()).code == 0
+    });
     console.applies(&remove);
     assert_eq!(items(&servers[0].get("status/peers")).len(), 2);
     let requests: Vec<_> =
