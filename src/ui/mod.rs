@@ -3,6 +3,7 @@
 mod app;
 mod chrome;
 mod commands;
+mod keyboard;
 mod screens;
 mod terminal;
 #[cfg(test)]

@@ -4,11 +4,12 @@ use std::io::{self, stdout};
 use std::sync::Arc;
 
 use crossterm::clipboard::CopyToClipboard;
-use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, EventStream};
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::{cursor, execute};
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 
 use super::app::{App, Request};
+use super::keyboard::{Keyboard, Stroke};
 
 use crate::model::News;
 
@@ -35,7 +36,7 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
         std::process::exit(PANICKED);
     }));
     execute!(stdout(), EnableBracketedPaste)?;
-    let mut events = EventStream::new();
+    let mut keyboard = Keyboard::start();
     tokio::pin!(stopped);
     let (links, mut focus) = (app.links.clone(), Vec::new());
     let mut snapshots = links.operator.snapshots.clone();
@@ -47,7 +48,7 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
         }
         let mut next = tokio::select! {
             () = &mut stopped => return Ok(()),
-            event = events.next() => Some(event),
+            stroke = keyboard.strokes.recv() => stroke,
             () = links.redraw.notified() => None,
             Ok(()) = snapshots.changed() => {
                 app.show(Arc::clone(&snapshots.borrow_and_update()));
@@ -55,17 +56,15 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
             }
         };
         // Keys that have queued up share one frame.
-        while let Some(event) = next {
-            let Some(event) = event else { return Ok(()) };
-            match app.handle(&event?) {
+        while let Some(stroke) = next {
+            next = keyboard.strokes.try_recv().ok();
+            let Stroke::Event(event) = stroke? else { continue };
+            match app.handle(&event) {
                 Some(Request::Quit) => return Ok(()),
                 Some(Request::Copy(text)) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
                 Some(Request::Acknowledge(finding)) => links.tell(News::Acknowledged(finding)).await,
                 None => {}
             }
-            next = std::future::poll_fn(|context| std::task::Poll::Ready(events.next().poll_unpin(context)))
-                .map(|poll| if let std::task::Poll::Ready(event) = poll { Some(event) } else { None })
-                .await;
         }
     }
 }

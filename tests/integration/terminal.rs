@@ -49,3 +49,17 @@ fn the_terminal_is_restored_after_ctrl_c_and_sigterm() {
     signal("TERM", terminal.process());
     terminal.ends_restored();
 }
+
+#[test]
+fn a_key_that_comes_with_a_resize_is_not_lost() {
+    let console = Console::at("127.0.0.1:1");
+    let mut terminal = Terminal::open(&console, &[], 100, 30);
+    terminal.shows(&["Nothing could be checked"]).press(":");
+    for round in 1..=8 {
+        // While the process is stopped, both are sure to be waiting when it next looks.
+        signal("STOP", terminal.process());
+        terminal.resize(100 + round, 30).press("x");
+        signal("CONT", terminal.process());
+        terminal.shows(&[&format!(":{}", "x".repeat(round.into()))]);
+    }
+}

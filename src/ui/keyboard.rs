@@ -1,0 +1,69 @@
+//! Reads the terminal on a thread of its own: as events for the dashboard, or as plain bytes for a shell.
+//!
+//! crossterm's default source is edge-triggered, and loses a key that arrives together with a resize. Its
+//! `use-dev-tty` source does not.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crossterm::event::{self, Event};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crossterm::event::{self, Event};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use tokio::sync::mpsc;
+/// How soon the thread notices a change of mode.
+const TURN: Duration = Duration::from_millis(100);
+
+pub enum Stroke {
+    Event(Event),
+    Bytes(Vec<u8>),
+}
+
+pub struct Keyboard {
+    pub strokes: mpsc::Receiver<io::Result<Stroke>>,
+    verbatim: Arc<AtomicBool>,
+}
+
+impl Keyboard {
+    pub fn start() -> Self {
+        let ((sender, strokes), verbatim) = (mpsc::channel(256), Arc::new(AtomicBool::new(false)));
+        let mode = Arc::clone(&verbatim);
+        std::thread::spawn(move || {
+            while !sender.is_closed() {
+                let read = if mode.load(Ordering::Relaxed) { read_bytes() } else { read_event() };
+                if let Some(stroke) = read.transpose() {
+                    let _ = sender.blocking_send(stroke);
+                }
+            }
+        });
+        Self { strokes, verbatim }
+    }
+
+    /// Returns once the thread reads in the new way.
+    pub async fn set_verbatim(&self, verbatim: bool) {
+        self.verbatim.store(verbatim, Ordering::Relaxed);
+        tokio::time::sleep(TURN * 3 / 2).await;
+    }
+}
+
+fn read_event() -> io::Result<Option<Stroke>> {
+    event::poll(TURN)?.then(|| event::read().map(Stroke::Event)).transpose()
+}
+
+fn read_bytes() -> io::Result<Option<Stroke>> {
+    let (input, mut buffer) = (rustix::stdio::stdin(), [0; 4096]);
+    let patience = Timespec::try_from(TURN).ok();
+    match poll(&mut [PollFd::new(&input, PollFlags::IN)], patience.as_ref()) {
+        Ok(0) | Err(rustix::io::Errno::INTR) => Ok(None),
+        ready => match ready.and_then(|_| rustix::io::read(input, &mut buffer))? {
+            0 => Err(io::ErrorKind::UnexpectedEof.into()),
+            count => Ok(Some(Stroke::Bytes(buffer[..count].to_vec()))),
+        },
+    }
+}
