@@ -5,8 +5,8 @@
 
 namespace "*" {
   # read-fs lets template-stale compare rendered files. It also opens every task's files to the token's holder;
-  # leave it out, and that one rule is listed under NOT CHECKED.
-  capabilities = ["list-jobs", "read-job", "read-fs"]
+  # leave it out, and that one rule is listed under NOT CHECKED. read-logs is for the `l` key.
+  capabilities = ["list-jobs", "read-job", "read-fs", "read-logs"]
 }
 
 # Nodes, their reachability, and the servers' names.

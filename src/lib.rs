@@ -13,6 +13,7 @@ mod model;
 mod report;
 mod rules;
 mod state;
+mod store;
 #[cfg(test)]
 mod testing;
 mod ui;

@@ -32,6 +32,12 @@ pub enum Action {
         signal: Text,
     },
     Reschedule(Key, Text),
+    Exec {
+        job: Key,
+        allocation: Text,
+        task: Text,
+        command: Text,
+    },
     /// `node` tells Consul's entries of one id apart.
     Deregister {
         service: Key,
@@ -79,6 +85,7 @@ impl Intent {
             A::Restart { job, .. } | A::Signal { job, .. } | A::Reschedule(job, _) => {
                 Need::Namespace(job, &["alloc-lifecycle"])
             }
+            A::Exec { job, .. } => Need::Namespace(job, &["alloc-exec"]),
             A::Reregister(job, _) | A::Scale { job, .. } => Need::Namespace(job, &["submit-job", "scale-job"]),
             A::Evaluate(job) => Need::Namespace(job, &["submit-job", "evaluate-job"]),
             A::Stop(job) => Need::Namespace(job, &["submit-job", "deregister-job", "purge-job"]),
@@ -100,6 +107,7 @@ impl Intent {
             A::Restart { allocation: id, task, .. } => allocation::restart(o, site, id, task.as_ref()).await,
             A::Signal { allocation: id, signal, .. } => allocation::signal(o, site, id, signal).await,
             A::Reschedule(_, id) => allocation::reschedule(o, site, id).await,
+            A::Exec { allocation: id, task, command, .. } => allocation::exec(o, site, id, task, command).await,
             A::Deregister { service, id, node: None } => registration::delete(o, site, service, id).await,
             A::Deregister { id, node: Some(node), .. } => registration::deregister(o, site, node, id).await,
             A::Scale { job: key, group, count } => job::scale(o, site, key, group.as_ref(), *count).await,

@@ -16,13 +16,14 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, oneshot, watch};
 
 pub use self::intent::{Action, Intent};
 pub use self::offers::{Offer, repairs};
 pub use self::runner::{Outcome, Proposal, Report};
 use crate::api::Writer;
 use crate::api::nomad::Region;
+pub use crate::api::shell::{Shell, ShellOutput};
 use crate::engine::Snapshot;
 use crate::guard::{Audit, Operation, Step, Write};
 use crate::lookup::Directory;
@@ -61,6 +62,8 @@ pub struct Operator {
     pub snapshot_folder: PathBuf,
     pub snapshots: watch::Receiver<Arc<Snapshot>>,
     pub clock: fn() -> Time,
+    /// The way to the terminal, if there is one to run a shell in.
+    pub terminal: Option<mpsc::Sender<Seat>>,
 }
 
 impl Operator {
@@ -74,6 +77,12 @@ impl Operator {
     }
 }
 
+/// A shell that waits for the terminal. Its ending is the exit status, or `None` if the user hung up.
+pub struct Seat {
+    pub shell: Shell,
+    pub title: String,
+    pub ending: oneshot::Sender<std::result::Result<Option<i64>, Failure>>,
+}
 /// What reading back has found so far.
 enum Progress {
     Waiting(String),

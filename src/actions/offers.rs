@@ -5,18 +5,18 @@ use std::sync::Arc;
 use super::rejudge::regions_behind;
 use super::{Action, Intent, Operator, Refusal, Result};
 use crate::engine::Snapshot;
-use crate::model::{Finding, Key, Object, Provider, SiteId, Text, parse_span, seconds};
+use crate::model::{Finding, Object, Provider, SiteId, TaskState, Text, parse_span, seconds};
 
 #[derive(Clone, Debug)]
 pub struct Offer {
-    pub label: &'static str,
+    pub label: Text,
     /// One for each target.
     pub intents: Vec<Intent>,
 }
 
 impl Offer {
-    fn new(label: &'static str, site: &SiteId, action: Action) -> Self {
-        Self { label, intents: vec![Intent::new(site, action)] }
+    fn new(label: &str, site: &SiteId, action: Action) -> Self {
+        Self { label: label.into(), intents: vec![Intent::new(site, action)] }
     }
 
     /// What must be asked before it can be planned.
@@ -25,6 +25,7 @@ impl Offer {
             Action::Signal { .. } => Some("Which signal, such as SIGHUP?"),
             Action::Scale { .. } => Some("To what count? For one of several groups: GROUP COUNT"),
             Action::Revert(..) => Some("To which version?"),
+            Action::Exec { .. } => Some("Which command? Enter alone runs /bin/sh"),
             Action::Drain(..) => Some("After how long are the remaining allocations stopped, such as 1h?"),
             _ => None,
         }
@@ -35,6 +36,7 @@ impl Offer {
         for intent in &mut self.intents {
             match &mut intent.action {
                 Action::Signal { signal, .. } => *signal = answer.into(),
+                Action::Exec { command, .. } => *command = Text::new(answer).non_empty().unwrap_or("/bin/sh".into()),
                 Action::Revert(_, version) => *version = answer.parse().map_err(|_| invalid("a version number"))?,
                 Action::Drain(_, deadline) => {
                     *deadline = parse_span(answer).ok_or_else(|| invalid("a time with its unit"))?;
@@ -77,9 +79,9 @@ pub fn repairs(snapshot: &Snapshot, finding: &Arc<Finding>) -> Vec<Offer> {
                     .and_then(|each| offer("restart the task", restart(Some(each.task.clone())))),
             ]
         });
-    let remove = subject.service.as_ref().zip(subject.service_id.clone()).map(|(name, id)| {
+    let remove = subject.service_key().zip(subject.service_id.clone()).map(|(service, id)| {
         let node = subject.node_name.clone().filter(|_| site.id.provider == Provider::Consul);
-        let service = Key::new(subject.namespace.clone().unwrap_or_default(), name);
+
         Offer::new("remove the registration", &site.id, Action::Deregister { service, id, node })
     });
     let ladder = match finding.rule {
@@ -99,6 +101,22 @@ pub fn repairs(snapshot: &Snapshot, finding: &Arc<Finding>) -> Vec<Offer> {
     ladder
 }
 
+/// One for each running task.
+fn shells(snapshot: &Snapshot, site: &SiteId, id: &Text) -> Vec<Offer> {
+    let Some(allocation) = snapshot.site(site).and_then(|(_, site)| site.workload.allocations.get(id)) else {
+        return Vec::new();
+    };
+    let offer = |task: &TaskState| {
+        let action = Action::Exec {
+            job: allocation.job.clone(),
+            allocation: id.clone(),
+            task: task.name.clone(),
+            command: Text::default(),
+        };
+        Offer::new(&format!("open a shell in {}", task.name), site, action)
+    };
+    allocation.tasks().iter().filter(|task| task.state == "running").map(offer).collect()
+}
 impl Operator {
     /// What applies to every one of the targets, and then the snapshots.
     pub fn offers(&self, targets: &[(SiteId, Object)]) -> Vec<Offer> {
@@ -111,6 +129,9 @@ impl Operator {
                 same.map(|other| offer.intents.append(&mut other.intents)).is_some()
             });
         }
+        if let [(site, Object::Allocation(id))] = targets {
+            offers.extend(shells(&snapshot, site, id));
+        }
         let save = |site: &crate::state::Site| {
             Intent::new(
                 &site.id,
@@ -118,11 +139,11 @@ impl Operator {
             )
         };
         let own = targets.first().and_then(|(site, _)| snapshot.site(site)).map(|(_, site)| vec![save(site)]);
-        offers.extend(own.map(|intents| Offer { label: "save a snapshot of this region", intents }));
+        offers.extend(own.map(|intents| Offer { label: "save a snapshot of this region".into(), intents }));
         let reachable =
             snapshot.sites().filter(|(_, site)| site.sees(&[crate::model::Source::Leadership], snapshot.now).is_ok());
         offers.push(Offer {
-            label: "save a snapshot of every region that answers",
+            label: "save a snapshot of every region that answers".into(),
             intents: reachable.map(|(_, site)| save(site)).collect(),
         });
         offers
@@ -155,7 +176,16 @@ impl Operator {
                     ("reschedule the allocation", Action::Reschedule(job, allocation)),
                 ]
             }
-            Object::Job(job) => vec![
+            Object::Deployment(id) => state.workload.deployments.get(&id).map_or_else(Vec::new, |each| {
+                vec![
+                    ("promote the deployment", Action::Promote(each.job.clone())),
+                    ("fail the deployment", Action::FailDeployment(each.job.clone())),
+                ]
+                .into_iter()
+                .filter(|_| each.is_active())
+                .collect()
+            }),
+            Object::Job(job) | Object::Group(job, _) | Object::Versions(job, _) => vec![
                 ("evaluate the job", Action::Evaluate(job.clone())),
                 ("scale a group", Action::Scale { job: job.clone(), group: None, count: 0 }),
                 ("revert to an earlier version", Action::Revert(job.clone(), 0)),
@@ -181,7 +211,9 @@ impl Operator {
                 ),
                 ("make it the leader", Action::TransferLeadership(server)),
             ],
-            Object::Site | Object::Service(_) => Vec::new(),
+            Object::Site | Object::Service(_) | Object::Evaluation(_) | Object::Folder(..) | Object::File(..) => {
+                Vec::new()
+            }
         };
         actions.into_iter().map(|(label, action)| Offer::new(label, site, action)).collect()
     }

@@ -1,7 +1,7 @@
 //! Runs a finding's own rule again on reads from the leader, before a repair and after it.
 
 use super::{Operator, Refusal, Result};
-use crate::model::{Finding, Key, Object, Provider, SiteId, Text, Update, Want, finding_id};
+use crate::model::{Finding, Object, Provider, SiteId, Text, Update, Want, finding_id};
 use crate::rules::{Check, Context, Rule};
 use crate::state::{Cluster, Unit};
 
@@ -14,8 +14,7 @@ impl Operator {
         let mut cluster =
             self.latest().site(&finding.site).ok_or_else(|| unknown(&"its region is not known"))?.0.clone();
         let subject = &finding.diagnosis.subject;
-        let service =
-            subject.service.as_ref().map(|name| Key::new(subject.namespace.clone().unwrap_or_default(), name));
+        let service = subject.service_key();
         let allocation = successor.or(subject.allocation.as_ref());
 
         let mut wants: Vec<Want> = subject.job_key().map(Want::JobAllocations).into_iter().collect();

@@ -3,11 +3,15 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
 use super::{Action, Draft, Intent, Operator, Progress, Refusal, Result, require, snapshot};
-use crate::guard::{Confirmed, Operation, Permit, Plan, Step};
+use crate::actions::Seat;
+use crate::api::Writer;
+use crate::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
 use crate::model::{Failure, FailureKind, News, Source, Text, seconds};
+use crate::state::Blind;
 
 /// More than this in one plan cannot be read before it is confirmed.
 const MOST_STEPS: usize = 10;
@@ -103,8 +107,9 @@ impl Operator {
             let latest = self.latest();
             let on_servers = matches!(intent.action, Action::TransferLeadership(_) | Action::RemovePeer { .. });
             let sources = if on_servers { &[Source::Autopilot] } else { Source::core(intent.site.provider) };
-            let seen = latest.site(&intent.site).map(|(_, site)| site.sees(sources, latest.now));
-            seen.transpose().map_err(|why| Refusal(format!("the data of {} is not current: {why}", intent.site)))?;
+            let seen =
+                latest.site(&intent.site).map_or(Err(Blind::NotYetRead), |(_, site)| site.sees(sources, latest.now));
+            seen.map_err(|why| Refusal(format!("the data of {} is not current: {why}", intent.site)))?;
         }
         if let Some(finding) = &intent.repairs {
             require!(self.holds(finding, None).await?, "{} no longer holds", finding.rule);
@@ -123,28 +128,8 @@ impl Operator {
         for ((step, approvals), intent) in confirmed.into_steps().zip(intents) {
             let mut verdict = (Outcome::Failed, String::new());
             for approved in approvals {
-                progress(format!("{}: reading again", step.title));
-                verdict = match (self.still_planned(&intent, &step).await, &self.audit) {
-                    (Err(refusal), _) => (Outcome::Moved, refusal.0),
-                    (_, None) => (Outcome::Failed, "there is no audit log".into()),
-                    (Ok(draft), Some(audit)) => match audit.permit(approved, (self.clock)()) {
-                        Err(error) => (
-                            Outcome::Failed,
-                            format!("nothing was sent, since {} cannot be written: {error}", audit.path().display()),
-                        ),
-                        Ok((permit, record)) => {
-                            let (outcome, detail) = self
-                                .perform(permit, &intent, &draft, &|text| progress(format!("{}: {text}", step.title)))
-                                .await;
-                            match audit.conclude(record, outcome.word(), &detail, (self.clock)()) {
-                                Ok(()) => (outcome, detail),
-                                Err(error) => {
-                                    (outcome, format!("{detail} (the audit log did not take this outcome: {error})"))
-                                }
-                            }
-                        }
-                    },
-                };
+                verdict =
+                    self.carry_out(approved, &intent, &step, &|text| progress(format!("{}: {text}", step.title))).await;
                 if !verdict.0.succeeded() {
                     break;
                 }
@@ -158,6 +143,34 @@ impl Operator {
         reports
     }
 
+    async fn carry_out(
+        &self,
+        approved: Approved,
+        intent: &Intent,
+        step: &Step,
+        progress: &(impl Fn(String) + Sync),
+    ) -> Verdict {
+        progress("reading again".into());
+        let draft = match self.still_planned(intent, step).await {
+            Ok(draft) => draft,
+            Err(refusal) => return (Outcome::Moved, refusal.0),
+        };
+        let Some(audit) = &self.audit else { return (Outcome::Failed, "there is no audit log".into()) };
+        let (permit, record) = match audit.permit(approved, (self.clock)()) {
+            Ok(permitted) => permitted,
+            Err(error) => {
+                return (
+                    Outcome::Failed,
+                    format!("nothing was sent, since {} cannot be written: {error}", audit.path().display()),
+                );
+            }
+        };
+        let (outcome, detail) = self.perform(permit, intent, &draft, progress).await;
+        match audit.conclude(record, outcome.word(), &detail, (self.clock)()) {
+            Ok(()) => (outcome, detail),
+            Err(error) => (outcome, format!("{detail} (the audit log did not take this outcome: {error})")),
+        }
+    }
     async fn still_planned(&self, intent: &Intent, confirmed: &Step) -> Result<Draft> {
         if let Some(finding) = &intent.repairs {
             let suspected = self.latest().finding(&finding.id).is_some_and(|live| !live.is_confirmed());
@@ -183,6 +196,9 @@ impl Operator {
         let Some(writer) = self.writers.get(&(intent.site.cluster.clone(), intent.site.provider)) else {
             return (Outcome::Failed, format!("{} is read-only", intent.site.cluster));
         };
+        if matches!(intent.action, Action::Exec { .. }) {
+            return self.run_shell(writer, permit, &draft.step.title).await;
+        }
         progress("sending".into());
         match writer.send(permit).await {
             Ok(reply) => self.verify(intent, draft, &reply, progress).await,
@@ -197,6 +213,28 @@ impl Operator {
         }
     }
 
+    async fn run_shell(&self, writer: &Writer, permit: Permit, title: &str) -> Verdict {
+        let Some(terminal) = &self.terminal else { return (Outcome::Failed, "there is no terminal".into()) };
+        let shell = match writer.open_shell(permit).await {
+            Ok(shell) => shell,
+            Err(failure) => {
+                return (
+                    if may_have_arrived(&failure) { Outcome::Unknown } else { Outcome::Failed },
+                    failure.to_string(),
+                );
+            }
+        };
+        let (ending, ended) = oneshot::channel();
+        let _ = terminal.send(Seat { shell, title: title.into(), ending }).await;
+        match ended.await {
+            Ok(Ok(Some(status))) => (Outcome::Done, format!("it ended with exit status {status}")),
+            Ok(Ok(None)) | Err(_) => (Outcome::Unknown, "you hung up before it ended".into()),
+            Ok(Err(failure)) if failure.message.contains("Permission denied") => {
+                (Outcome::Failed, "the token lacks alloc-exec, or the alloc-node-exec that raw_exec tasks need".into())
+            }
+            Ok(Err(failure)) => (Outcome::Unknown, failure.to_string()),
+        }
+    }
     async fn verify(
         &self,
         intent: &Intent,

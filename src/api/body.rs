@@ -59,6 +59,11 @@ impl Reply {
         }
     }
 
+    pub async fn upgrade(self) -> Result<reqwest::Upgraded> {
+        let refused =
+            || Failure::new(FailureKind::Setup, "no WebSocket came about; a proxy on the way may not pass them");
+        self.response.upgrade().await.map_err(|_| refused())
+    }
     /// The start of an error's text.
     pub async fn excerpt(mut self) -> String {
         let first = self.chunk().await.ok().flatten().unwrap_or_default();

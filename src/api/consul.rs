@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::request::Request;
 use super::wire::{List, port, sorted};
 use super::{Result, Transport};
 use crate::model::{
-    Catalog, CatalogNode, Failure, FailureKind, Health, Key, Registration, Text, allocation_in, seconds,
+    Catalog, CatalogNode, CheckResult, Failure, FailureKind, Health, Key, Object, Registration, Text, allocation_in,
+    seconds,
 };
 
 /// How long a blocking query waits for a change.
@@ -59,7 +61,18 @@ struct WireCheck {
     check_id: Text,
     #[serde(rename = "ServiceID")]
     service_id: Text,
+    service_name: Text,
+    name: Text,
     status: Text,
+}
+
+/// Read only for a screen, since a check may print anything.
+#[derive(Deserialize)]
+struct CheckWithOutput {
+    #[serde(flatten)]
+    check: WireCheck,
+    #[serde(default, rename = "Output")]
+    output: Text,
 }
 
 #[derive(Default, Deserialize)]
@@ -140,6 +153,28 @@ impl Datacenter {
         self.read_catalog(Request::get("internal/ui/nodes").with("consistent", "")).await
     }
 
+    /// As the API sends it.
+    pub async fn raw(&self, object: &Object) -> Result<Value> {
+        let request = match object {
+            Object::Service(service) => Request::get("health/service").join(&service.name).needs("service:read"),
+            _ => Request::get("operator/raft/configuration").needs("operator:read"),
+        };
+        self.transport.send(&self.scoped(request.stale())).await?.json().await
+    }
+
+    /// A node's own checks, and those of the entries that an allocation has there.
+    pub async fn checks(&self, node: &str, allocation: &str) -> Result<Vec<CheckResult>> {
+        let request = self.scoped(Request::get("health/node").join(node).stale().needs("node:read"));
+        let mut checks = self.transport.send(&request).await?.list(|check: CheckWithOutput| check).await?.rows;
+        checks.retain(|each| each.check.service_id.is_empty() || each.check.service_id.contains(allocation));
+        let convert = |CheckWithOutput { check, output }| CheckResult {
+            health: check.health(),
+            service: check.service_name,
+            name: check.name,
+            output,
+        };
+        Ok(checks.into_iter().map(convert).collect())
+    }
     /// The index at which any key last changed.
     pub async fn keys_index(&self) -> Result<u64> {
         let request = self.scoped(Request::get("kv/").with("keys", "").with("separator", "/"));

@@ -8,6 +8,7 @@ pub mod nomad;
 mod request;
 mod route;
 mod servers;
+pub mod shell;
 pub mod snapshot;
 mod status;
 mod token;

@@ -20,6 +20,8 @@ pub struct Request {
     pub bulky: bool,
     /// Sent without the token and the password.
     pub anonymous: bool,
+    /// Asks to turn the connection into a WebSocket.
+    pub upgrades: bool,
     /// The capability to name if the request is denied.
     pub needs: &'static str,
 }
@@ -35,6 +37,7 @@ impl Request {
             patience: PATIENCE,
             bulky: false,
             anonymous: false,
+            upgrades: false,
             needs: "",
         }
         .then(&format!("v1/{fixed}"))

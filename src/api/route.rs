@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{ACCEPT_ENCODING, HOST};
 use reqwest::{Certificate, Client, Identity, RequestBuilder};
@@ -117,7 +119,15 @@ impl Route {
             segments.pop_if_empty().extend(&request.path);
         }
         let compressed = request.bulky && !self.address.is_local();
-        let builder = self.client.request(request.method.clone(), url);
+        let mut builder = self.client.request(request.method.clone(), url);
+        if request.upgrades {
+            let key = BASE64_STANDARD.encode(fastrand::u128(..).to_le_bytes());
+            builder = builder
+                .header("Connection", "Upgrade")
+                .header("Upgrade", "websocket")
+                .header("Sec-WebSocket-Version", "13")
+                .header("Sec-WebSocket-Key", key);
+        }
         (if request.body.is_empty() { builder } else { builder.body(request.body.clone()) })
             .query(&request.query)
             .header(HOST, &self.address.url[Position::BeforeHost..Position::AfterPort])

@@ -7,9 +7,11 @@ use sha2::{Digest, Sha256};
 
 use super::request::Request;
 use super::{Result, Transport};
+use crate::actions::Shell;
+use crate::api::route::Route;
 use crate::config::Address;
-use crate::guard::{Body, Operation, Permit};
-use crate::model::{Failure, FailureKind, hex};
+use crate::guard::{Body, Operation, Permit, Write};
+use crate::model::{Failure, FailureKind, SiteId, Text, hex};
 
 /// A read-only cluster has none.
 pub struct Writer(Arc<Transport>);
@@ -21,8 +23,20 @@ impl Writer {
 
     /// Returns the reply's JSON, or null if it has none.
     pub async fn send(&self, permit: Permit) -> Result<Value> {
-        let unsent = |why: String| Failure::new(FailureKind::Setup, why);
-        let (site, Operation::Write(write)) = permit.redeem() else { return Err(unsent("that is not a write".into())) };
+        let (site, Operation::Write(write)) = permit.redeem() else { return Err(unsent("that is not a write")) };
+        let (route, request) = self.prepare(&site, write).await?;
+        let bytes = self.0.send_to(&route, &request, &[]).await?.bytes(1 << 24).await?;
+        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+    }
+
+    pub async fn open_shell(&self, permit: Permit) -> Result<Shell> {
+        let (site, Operation::Write(write)) = permit.redeem() else { return Err(unsent("that is not a shell")) };
+        let (route, request) = self.prepare(&site, write).await?;
+        Shell::over(self.0.send_to(&route, &Request { upgrades: true, ..request }.needs("alloc-exec"), &[101]).await?)
+            .await
+    }
+
+    async fn prepare(&self, site: &SiteId, write: Write) -> Result<(Arc<Route>, Request)> {
         // An empty or dotted segment would drop out of the URL, and make it mean something else.
         if write.path.iter().any(|segment| matches!(&**segment, "" | "." | "..")) {
             return Err(unsent(format!("{write} has an empty name in it")));
@@ -54,7 +68,10 @@ impl Writer {
             }
             None => self.0.entry(),
         };
-        let bytes = self.0.send_to(&route, &request, &[]).await?.bytes(1 << 24).await?;
-        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+        Ok((route, request))
     }
+}
+
+fn unsent(why: impl Into<Text>) -> Failure {
+    Failure::new(FailureKind::Setup, why)
 }

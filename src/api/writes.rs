@@ -46,6 +46,17 @@ pub fn signal(site: &SiteId, allocation: &Allocation, signal: &str) -> Write {
     )
 }
 
+/// A GET, for all that it can do.
+pub fn exec(site: &SiteId, allocation: &Allocation, task: &Text, command: &[&str]) -> Write {
+    let mut write =
+        put(site, &["client", "allocation", &allocation.id, "exec"], Some(&allocation.job.namespace), Value::Null);
+    write.query.extend([
+        ("task", task.clone()),
+        ("tty", "true".into()),
+        ("command", json!(command).to_string().into()),
+    ]);
+    Write { method: "GET", ..write }
+}
 pub fn reschedule(site: &SiteId, allocation: &Allocation) -> Write {
     put(site, &["allocation", &allocation.id, "stop"], Some(&allocation.job.namespace), Value::Null)
 }

@@ -25,8 +25,13 @@ pub async fn run(settings: Settings, demo: bool) -> Result<()> {
         read_only: settings.clusters.iter().filter(|each| each.read_only).map(|each| each.name.clone()).collect(),
         namespaces: namespaces.map(|nomad| nomad.namespace.clone().unwrap_or("*".into())).collect(),
     };
+    let state_folder = settings.state_folder.clone();
     let session = Session::start(settings, Depth::History)?;
-    let app = App::new(banner, Links::new(session.operator.clone(), session.outbox.0.clone()), session.latest());
+    let app = App::new(
+        banner,
+        Links::new(session.operator.clone(), session.outbox.0.clone(), state_folder),
+        session.latest(),
+    );
     Ok(ui::run(app, stopped).await?)
 }
 

@@ -106,6 +106,7 @@ pub fn connect(
         snapshot_folder: settings.state_folder.clone().unwrap_or_default().join("snapshots"),
         snapshots,
         clock: feed::now,
+        terminal: None,
     };
     Ok((operator, transports))
 }

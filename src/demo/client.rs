@@ -6,10 +6,11 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use super::world::{Region, SECOND, World, now};
-use super::{Parameters, Shared, refusal};
+use super::world::{Allocation, Region, SECOND, World, now};
+use super::{Parameters, Shared, logs, refusal};
 
 const TTL_SECONDS: i64 = 16;
+const MIB: i64 = 1 << 20;
 
 pub fn through_servers(world: &World, region: &Region, path: &[&str], parameters: &Parameters) -> Response {
     let allocation = region.allocations.iter().find(|each| path.contains(&each.id.as_str()));
@@ -17,12 +18,45 @@ pub fn through_servers(world: &World, region: &Region, path: &[&str], parameters
     if !region.nodes.iter().any(|each| Some(&each.id) == node && each.silent_since.is_none()) {
         return refusal(StatusCode::NOT_FOUND, "No path to node");
     }
-    match (path, allocation.and_then(|each| world.render(each))) {
-        (["stats"], _) => Json(json!({"Uptime": 777_600})).into_response(),
-        (["fs", "stat", _], Some(text)) => Json(json!({"Name": "upstreams", "Size": text.len()})).into_response(),
-        (["fs", "cat", _], Some(text)) => text.into_response(),
-        _ => refusal(StatusCode::NOT_FOUND, "no such file or directory"),
+    let load = 40 + fastrand::i64(0..45);
+    match (path, allocation) {
+        (["stats"], _) => {
+            Json(json!({"Uptime": 777_600, "CPUTicksConsumed": load * 80, "Memory": {"Used": (9000 + load) * MIB}}))
+                .into_response()
+        }
+        (["allocation", _, "stats"], _) => {
+            let usage = json!({"CpuStats": {"TotalTicks": load * 5}, "MemoryStats": {"RSS": (140 + load / 4) * MIB}});
+            Json(json!({"ResourceUsage": usage})).into_response()
+        }
+        (["fs", "logs", _], Some(allocation)) => {
+            logs::of_task(allocation, parameters.get("type").is_some_and(|kind| kind == "stderr"))
+        }
+        (["fs", verb, _], Some(allocation)) => {
+            file(world, allocation, verb, parameters.get("path").map_or("", |path| path.trim_matches('/')))
+        }
+        _ => refusal(StatusCode::NOT_FOUND, "not found"),
     }
+}
+
+fn file(world: &World, allocation: &Allocation, verb: &str, path: &str) -> Response {
+    let (name, text) = world
+        .render(allocation)
+        .map_or(("app.conf", format!("listen = {}\n", allocation.port)), |text| ("upstreams", text));
+    let entry = |name: &str, size: Option<usize>| {
+        let mode = if size.is_some() { "-rw-r--r--" } else { "drwxrwxrwx" };
+        json!({"Name": name, "IsDir": size.is_none(), "Size": size.unwrap_or(4096), "FileMode": mode, "ModTime": super::json::time(allocation.created)})
+    };
+    let is_the_file = path.strip_prefix("main/local/") == Some(name);
+    let value = match (verb, path) {
+        ("ls", "") => json!([entry("alloc", None), entry("main", None)]),
+        ("ls", "alloc") => json!([]),
+        ("ls", "main") => json!([entry("local", None)]),
+        ("ls", "main/local") => json!([entry(name, Some(text.len()))]),
+        ("stat", _) if is_the_file => entry(name, Some(text.len())),
+        ("cat" | "readat", _) if is_the_file => return text.into_response(),
+        _ => return refusal(StatusCode::NOT_FOUND, "no such file or directory"),
+    };
+    Json(value).into_response()
 }
 
 pub async fn own_agent(State((world, id)): State<(Shared, String)>) -> Response {

@@ -33,6 +33,9 @@ pub async fn answer(State(world): State<Shared>, uri: Uri, Query(parameters): Qu
             json!({"Healthy": true, "Servers": servers().map(|(number, host)| health(number, &host, index)).collect::<Value>()})
         }
         ["internal", "ui", "nodes"] => catalog(&world),
+        ["health", "node", _] => {
+            json!([{"CheckID": "serfHealth", "Name": "Serf Health Status", "Status": "passing", "Output": "Agent alive and reachable"}])
+        }
         ["agent", "self"] => json!({"Config": {"NodeName": OWN_NODE, "Datacenter": "dc1"}}),
         ["agent", "service", id] if world.foreign.iter().any(|each| each.id == id) => json!({"ID": id}),
         ["agent", "service", "deregister", id] => {

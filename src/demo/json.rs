@@ -48,13 +48,17 @@ pub fn node(node: &Node) -> Value {
     json!({
         "ID": node.id, "Name": node.name, "HTTPAddr": format!("127.0.0.1:{}", node.port), "Datacenter": "dc1",
         "NodeClass": "", "NodePool": "default", "Status": node.status, "SchedulingEligibility": if node.eligible { "eligible" } else { "ineligible" },
-        "Drain": false, "Events": events,
+        "Drain": false, "Events": events, "NodeResources": {"Cpu": {"CpuShares": 16_000}, "Memory": {"MemoryMB": 32_768}},
         "Attributes": {"nomad.version": VERSION, "consul.datacenter": "dc1", "unique.consul.name": node.name},
     })
 }
 
 pub fn node_stub(each: &Node) -> Value {
-    reshaped(node(each), &["HTTPAddr", "Events", "Attributes"], &json!({"Address": "127.0.0.1", "Version": VERSION}))
+    reshaped(
+        node(each),
+        &["HTTPAddr", "Events", "Attributes", "NodeResources"],
+        &json!({"Address": "127.0.0.1", "Version": VERSION}),
+    )
 }
 
 pub fn job(job: &Job) -> Value {
@@ -63,7 +67,8 @@ pub fn job(job: &Job) -> Value {
         let text = r#"upstream POOL {{ "{" }}{{ range service "POOL" }} server {{ .Address }}:{{ .Port }};{{ end }} }"#;
         json!([{"DestPath": "local/upstreams", "EmbeddedTmpl": text.replace("POOL", pool)}])
     });
-    let task = json!({"Name": "main", "Driver": "docker", "Templates": templates});
+    let config = json!({"image": format!("registry.example/{}:1.{}", job.id, job.version)});
+    let task = json!({"Name": "main", "Driver": "docker", "Config": config, "Env": {"API_KEY": "made-up"}, "Templates": templates});
     json!({
         "ID": job.id, "Name": job.id, "Namespace": job.namespace, "Region": job.region, "Type": "service",
         "Status": "running", "Stop": false, "Version": job.version, "CreateIndex": 10, "JobModifyIndex": 10 + job.version,
@@ -94,7 +99,10 @@ pub fn allocation(allocation: &Allocation) -> Value {
         "DesiredDescription": if *status == "lost" { "alloc is lost since its node is down" } else { "" },
         "NextAllocation": allocation.next, "CreateTime": allocation.created,
         "ModifyTime": events.last().map_or(0, |(at, ..)| *at), "ModifyIndex": allocation.index,
-        "AllocatedResources": {"Shared": {"Ports": [{"Label": "http", "HostIP": node.service_host, "Value": allocation.port}]}},
+        "AllocatedResources": {
+            "Shared": {"Ports": [{"Label": "http", "HostIP": node.service_host, "Value": allocation.port}]},
+            "Tasks": {"main": {"Cpu": {"CpuShares": 500}, "Memory": {"MemoryMB": 256}}},
+        },
         "TaskStates": {"main": task},
     })
 }

@@ -6,6 +6,7 @@
 mod client;
 mod consul;
 mod json;
+mod logs;
 mod nomad;
 mod script;
 mod snapshot;

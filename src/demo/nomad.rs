@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use super::script::FAILOVER_SECONDS;
 use super::world::{Allocation, Region, World};
 use super::{Parameters, Shared, client, json, refusal, segments, snapshot, writes};
+use crate::demo::world::{Job, SECOND};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
@@ -51,6 +52,9 @@ pub async fn answer(
     let region = &world.regions[position];
     if path == ["event", "stream"] {
         return events(region);
+    }
+    if path == ["agent", "monitor"] {
+        return super::logs::of_agent();
     }
     if let ["client", rest @ ..] = &path[..] {
         return client::through_servers(&world, region, rest, &parameters);
@@ -96,7 +100,11 @@ fn workload(region: &Region, namespace: &str, path: &[&str]) -> Option<Value> {
         ["node", id] => json::node(region.nodes.iter().find(|node| node.id == *id)?),
         ["jobs"] => jobs().map(json::job_stub).collect(),
         ["job", id] => json::job(jobs().find(|job| job.id == *id)?),
-        ["job", id, "versions"] => json!({"Versions": [json::job(jobs().find(|job| job.id == *id)?)]}),
+        ["job", id, "versions"] => {
+            let job = jobs().find(|job| job.id == *id)?;
+            let before = Job { version: job.version - 1, submitted: job.submitted - 86_400 * SECOND, ..job.clone() };
+            json!({"Versions": [json::job(job), json::job(&before)]})
+        }
         ["job", id, "allocations"] => {
             allocations().filter(|each| each.job.id == *id).map(json::allocation_stub).collect()
         }

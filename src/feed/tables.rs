@@ -78,7 +78,7 @@ async fn list(region: &Region, source: Source, depth: Depth, repeated: bool) -> 
             Update::Allocations(region.allocations_in_brief(!repeated).await?)
         }
         Source::Allocations => Update::Allocations(region.allocations().await?),
-        Source::Evaluations => Update::Evaluations(region.unfinished_evaluations().await?),
+        Source::Evaluations => Update::Evaluations(region.open_evaluations().await?),
         Source::Deployments => Update::Deployments(region.deployments().await?),
         _ => Update::ServiceNames(region.service_names().await?),
     })

@@ -8,5 +8,5 @@ mod plan;
 mod write;
 
 pub use audit::{Audit, Permit, Record};
-pub use plan::{Confirmed, Operation, Plan, Step};
+pub use plan::{Approved, Confirmed, Operation, Plan, Step};
 pub use write::{Body, Write};

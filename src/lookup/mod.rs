@@ -8,8 +8,19 @@ use similar::TextDiff;
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
 use crate::api::{Result, Transport};
-use crate::model::{Failure, FailureKind, Provider, SiteId, Text, seconds};
+use crate::model::{Failure, FailureKind, Object, Provider, SiteId, Text, seconds};
 
+mod journal;
+mod logs;
+mod secrets;
+mod versions;
+mod vitals;
+
+pub use self::journal::{Journal, LogLine};
+pub use self::logs::{Follower, LogFeed};
+pub use self::versions::{Alteration, History};
+pub use self::vitals::{Subjects, Vitals};
+pub use crate::api::nomad::{LogSource, Resources};
 /// The way to each cluster.
 #[derive(Clone, Default)]
 pub struct Directory(BTreeMap<(Text, Provider), Arc<Transport>>);
@@ -30,6 +41,34 @@ impl Directory {
 
     pub fn datacenter(&self, site: &SiteId) -> Result<Datacenter> {
         Ok(Datacenter { transport: self.transport(site)?, name: site.name.clone() })
+    }
+
+    /// An object's JSON, with what may be secret masked unless it is to be revealed.
+    pub async fn json(&self, site: &SiteId, object: &Object, reveal: bool) -> Result<Journal> {
+        let mut value = match site.provider {
+            Provider::Nomad => self.region(site)?.raw(object).await?,
+            Provider::Consul => self.datacenter(site)?.raw(object).await?,
+        };
+        if !reveal {
+            secrets::mask(&mut value, &mut Vec::new());
+        }
+        Ok(Journal::of(format!("{value:#}").as_bytes()))
+    }
+
+    pub async fn file(&self, site: &SiteId, allocation: &str, path: &str) -> Result<Journal> {
+        let (content, whole) = self.region(site)?.file_start(allocation, path).await?;
+        let is_binary = content.contains(&0);
+        let mut journal = Journal::of(if is_binary { &[] } else { &content });
+        match () {
+            () if is_binary => journal.remark(&Text::default(), &format!("{whole} bytes that are not text")),
+            () if whole == 0 => journal.remark(&Text::default(), "this file is empty"),
+            () if whole > content.len() => {
+                journal
+                    .remark(&Text::default(), &format!("only the first {} of {whole} bytes are shown", content.len()));
+            }
+            () => {}
+        }
+        Ok(journal)
     }
 
     /// The lines of a unified diff from one allocation's file to another's.

@@ -77,6 +77,13 @@ impl Subject {
         Some(Key::new(self.namespace.as_ref()?, self.job.as_ref()?))
     }
 
+    pub fn service_key(&self) -> Option<Key> {
+        Some(Key::new(self.namespace.clone().unwrap_or_default(), self.service.as_ref()?))
+    }
+
+    pub fn job(job: &Key) -> Self {
+        Self { namespace: Some(job.namespace.clone()), job: Some(job.name.clone()), ..Self::default() }
+    }
     /// Whether `id` is this subject's allocation, node or registration.
     pub fn involves(&self, id: &Text) -> bool {
         [&self.allocation, &self.node, &self.service_id].into_iter().any(|own| own.as_ref() == Some(id))

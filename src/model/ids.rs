@@ -84,6 +84,15 @@ pub enum Object {
     Allocation(Text),
     Service(Key),
     Finding(Text),
+    /// A job's task group.
+    Group(Key, Text),
+    Evaluation(Text),
+    Deployment(Text),
+    /// An allocation and a path within it.
+    Folder(Text, Text),
+    File(Text, Text),
+    /// What changed from one version of a job to another; `None` for its last two.
+    Versions(Key, Option<(u64, u64)>),
 }
 
 /// `10.0.0.1:80`, `[::1]:80`.

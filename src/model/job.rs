@@ -63,6 +63,7 @@ pub struct DeclaredService {
     pub addressing: Addressing,
     /// In a Consul namespace or cluster of its own, which the catalog that we read does not show.
     pub in_other_consul: bool,
+    pub has_checks: bool,
 }
 
 /// Where a registration's address and port come from.

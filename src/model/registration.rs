@@ -50,6 +50,13 @@ impl fmt::Display for Health {
     }
 }
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CheckResult {
+    pub service: Text,
+    pub name: Text,
+    pub health: Health,
+    pub output: Text,
+}
 impl Registration {
     pub fn endpoint(&self) -> String {
         endpoint(&self.address, self.port)

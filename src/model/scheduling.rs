@@ -1,6 +1,9 @@
 //! Evaluations and deployments.
 
+use std::fmt;
+
 use super::{Key, Text, Time};
+use crate::model::listed;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Evaluation {
@@ -9,6 +12,21 @@ pub struct Evaluation {
     pub status: Text,
     pub trigger: Text,
     pub created: Time,
+    pub description: Text,
+    /// When it may be taken up, if it was made to wait.
+    pub not_before: Option<Time>,
+    pub shortfalls: Vec<Shortfall>,
+}
+
+/// A group that the scheduler could not place in full.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Shortfall {
+    pub group: Text,
+    pub count: u64,
+    /// In plain words, the most telling first.
+    pub reasons: Vec<Text>,
+    /// Some node would do, if it had room.
+    pub for_lack_of_room: bool,
 }
 
 impl Evaluation {
@@ -16,7 +34,11 @@ impl Evaluation {
         self.status == "blocked"
     }
 
-    /// Finished ones are not kept: a storm makes them by the hundred thousand.
+    /// Those that went through are not: a storm makes them by the hundred thousand.
+    pub fn is_worth_keeping(&self) -> bool {
+        !self.is_finished() || (self.status == "complete" && !self.shortfalls.is_empty())
+    }
+
     pub fn is_finished(&self) -> bool {
         self.status == "complete" || self.status == "canceled"
     }
@@ -34,10 +56,22 @@ pub struct Deployment {
     pub canaries_healthy: bool,
     /// If it fails, Nomad goes back to the last stable version.
     pub reverts: bool,
+    /// When it fails unless another allocation turns healthy.
+    pub progress_by: Option<Time>,
+    pub desired: u64,
+    pub placed: u64,
+    pub healthy: u64,
+    pub unhealthy: u64,
 }
 
 impl Deployment {
     pub fn is_active(&self) -> bool {
         !matches!(&*self.status, "successful" | "failed" | "cancelled")
+    }
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} cannot be placed: {}", self.count, self.group, listed(&self.reasons, 4))
     }
 }

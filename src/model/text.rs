@@ -29,7 +29,7 @@ impl Text {
     }
 }
 
-fn printable(character: char) -> char {
+pub fn printable(character: char) -> char {
     match character {
         '\n' | '\r' | '\t' | '\u{2028}' | '\u{2029}' => ' ',
         // Direction overrides make a line read differently from what it holds.

@@ -12,7 +12,7 @@ mod verdict;
 
 use std::time::Duration;
 
-pub use self::context::Context;
+pub use self::context::{Context, command};
 pub use self::tracker::{Tracker, Transition};
 pub use self::verdict::{Verdict, Violation};
 use crate::model::{Key, Provider, Source};

@@ -10,8 +10,10 @@ mod lineage;
 mod pulse;
 mod raft;
 mod registry;
+mod scheduling;
 mod sight;
 mod site;
+mod streamed;
 mod table;
 mod timeline;
 pub mod trend;
@@ -25,6 +27,7 @@ pub use pulse::Pulse;
 pub use raft::{Election, Server};
 pub use sight::{Blind, Currency};
 pub use site::Site;
+pub use streamed::StreamEvent;
 pub use timeline::{Moment, Timeline, Topic};
 
 /// A persistent map with a randomly seeded hash that is quicker than the standard one.

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Map;
 use super::lineage::Lineage;
 use super::raft::Raft;
 use super::registry::Registry;
 use super::sight::Sight;
 use super::trend::{Sample, Trend};
 use super::workload::Workload;
-use super::{Blind, Currency, Pulse};
+use super::{Blind, Currency, Map, Pulse};
 use crate::model::{CatalogNode, Endpoints, Failure, Mode, Provider, SiteId, Source, Text, Time, Want, seconds};
+use crate::state::streamed::Streamed;
 
 /// How long the outcome of a single read is remembered.
 const READS_KEPT: Duration = seconds(600);
@@ -39,6 +39,7 @@ pub struct Site {
     pub reads: Map<Want, Read>,
     pub lineage: Lineage,
     pub trend: Trend,
+    pub streamed: Streamed,
     /// The nodes that are on screen.
     pub focus: Vec<Text>,
     pub(super) pulses: Map<Text, Pulse>,
@@ -59,6 +60,7 @@ impl Site {
             reads: Map::default(),
             lineage: Lineage::default(),
             trend: Trend::default(),
+            streamed: Streamed::default(),
             focus: Vec::new(),
             pulses: Map::default(),
             files: Map::default(),

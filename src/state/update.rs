@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::site::Read;
 use super::{Blind, Effects, Moment, Site, Unit};
-use crate::model::{Answer, Catalog, Change, Failure, Listing, Mode, Source, Time, Update, Want};
+use crate::model::{Answer, Catalog, Change, Evaluation, Failure, Listing, Mode, Source, Time, Update, Want};
+use crate::state::table::Edit;
 
 impl Site {
     pub(super) fn apply(&mut self, update: Update, at: Time, effects: &mut Effects) {
@@ -52,11 +53,11 @@ impl Site {
                 Source::Allocations
             }
             Update::Evaluations(listing) => {
-                workload.evaluations.replace(listing);
+                workload.evaluations.replace(listing, effects);
                 Source::Evaluations
             }
             Update::Deployments(listing) => {
-                workload.deployments.replace(listing);
+                workload.deployments.replace(listing, effects);
                 Source::Deployments
             }
             Update::ServiceNames(names) => {
@@ -65,6 +66,7 @@ impl Site {
             }
             Update::Events(index, changes) => {
                 for change in changes {
+                    self.streamed.add(index, &change, at);
                     self.change(index, change, at, effects);
                 }
                 Source::Changes
@@ -118,13 +120,18 @@ impl Site {
             }
             Change::Evaluation(evaluation) => {
                 let id = evaluation.id.clone();
-                workload.evaluations.set(index, &id, Some(evaluation).filter(|each| !each.is_finished()));
+                workload.evaluations.set(index, &id, Some(evaluation).filter(Evaluation::is_worth_keeping), effects);
             }
             Change::Deployment(deployment) => {
                 // Events that the stream replays before the first list are old, and carry no time of their own.
                 let is_news = self.sight.check(Source::Deployments, at).is_ok();
-                let changed = workload.set_deployment(index, deployment).filter(|_| is_news);
-                effects.moments.extend(changed.map(|deployment| Moment::of_deployment(&deployment, at)));
+                let edit = workload.deployments.set(index, &deployment.id.clone(), Some(deployment), effects);
+                if let Some(Edit { before: Some(before), after: Some(after) }) = edit
+                    && is_news
+                    && before.status != after.status
+                {
+                    effects.moments.push(Moment::of_deployment(&after, at));
+                }
             }
             Change::Registered(entry) => self.registry.apply(index, *entry, true, at, effects),
             Change::Deregistered(entry) => self.registry.apply(index, *entry, false, at, effects),

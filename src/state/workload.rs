@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use super::Map;
 use super::index::Index;
 use super::table::{Edit, Row, Table};
-use super::{Effects, Moment, Unit};
+use super::{Effects, Map, Moment, Unit};
 use crate::model::{Allocation, Deployment, Evaluation, Job, Key, Listing, Node, Spec, Text, Time};
+use crate::state::scheduling::JobTable;
 
 #[derive(Clone, Default)]
 pub struct Workload {
     pub nodes: Table<Node>,
     pub jobs: Table<Job>,
     pub allocations: Table<Allocation>,
-    /// Only unfinished and failed ones.
-    pub evaluations: Table<Evaluation>,
-    pub deployments: Table<Deployment>,
+    /// Only those that are unfinished, failed, or left something unplaced.
+    pub evaluations: JobTable<Evaluation>,
+    pub deployments: JobTable<Deployment>,
     /// Jobs that were stopped or purged, until a read tells which. A purge takes the allocations without an event.
     pub deregistered: Map<Key, Time>,
     /// Jobs whose older versions are on the timeline.
@@ -72,7 +72,7 @@ impl Workload {
     }
 
     pub fn latest_deployment(&self, job: &Key) -> Option<&Arc<Deployment>> {
-        self.deployments.iter().filter(|each| each.job == *job).max_by_key(|each| each.create_index)
+        self.deployments.of_job(job).iter().max_by_key(|each| each.create_index)
     }
 
     pub(super) fn forget_indexes(&mut self) {
@@ -187,12 +187,6 @@ impl Workload {
         self.touch_job(&key, effects);
     }
 
-    /// Returns the deployment if its status changed.
-    pub(super) fn set_deployment(&mut self, index: u64, deployment: Deployment) -> Option<Arc<Deployment>> {
-        let Edit { before, after } = self.deployments.set(index, &deployment.id.clone(), Some(deployment))?;
-        after.filter(|after| before.is_some_and(|before| before.status != after.status))
-    }
-
     pub(super) fn touch_job(&self, job: &Key, effects: &mut Effects) {
         effects.units.insert(Unit::Job(job.clone()));
         effects.allocations.extend(self.of_job(job).map(|each| each.id.clone()));
@@ -249,21 +243,5 @@ impl Row for Job {
 
     fn id(&self) -> &Key {
         &self.key
-    }
-}
-
-impl Row for Evaluation {
-    type Id = Text;
-
-    fn id(&self) -> &Text {
-        &self.id
-    }
-}
-
-impl Row for Deployment {
-    type Id = Text;
-
-    fn id(&self) -> &Text {
-        &self.id
     }
 }

@@ -35,10 +35,14 @@ pub fn too_small(frame: &mut Frame) -> bool {
     too_small
 }
 
-pub(super) fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View) {
+/// `not_now` says why the screen does not show the present, if it does not.
+pub(super) fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, not_now: Option<String>) {
     let snapshot = &view.snapshot;
     let mut left = vec![Span::styled(" nomadscope ", Tone::Accent.badge())];
     let mut badge = |text: String, tone: Tone| left.extend([Span::raw(" "), Span::styled(text, tone.badge())]);
+    if let Some(why) = not_now {
+        badge(format!(" {why} "), Tone::Caution);
+    }
     if banner.demo {
         badge(" DEMO ".into(), Tone::Caution);
     }
@@ -52,7 +56,9 @@ pub(super) fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View
         None => listed(snapshot.clusters.iter().map(|cluster| &cluster.name), 3),
     };
     left.push(Span::styled(format!(" {place}"), Tone::Strong));
-    if !banner.namespaces.is_empty() {
+    if let Some(namespace) = &view.namespace {
+        left.push(Span::styled(format!("  ns:{namespace}"), Tone::Accent));
+    } else if !banner.namespaces.is_empty() {
         left.push(Span::styled(format!("  ns:{}", listed(&banner.namespaces, 2)), Tone::Faint));
     }
     frame.render_widget(Line::from(left), area);

@@ -21,6 +21,21 @@ pub enum Command {
     Actions,
     Diff,
     Acknowledge,
+    Logs,
+    Json,
+    Files,
+    Events,
+    Versions,
+    Jump,
+    Freeze,
+    Save,
+    CopyCli,
+    NextMatch,
+    PreviousMatch,
+    Wrap,
+    Switch,
+    Reveal,
+    Suspend,
     Help,
 }
 
@@ -77,12 +92,32 @@ pub static BINDINGS: &[Binding] = &[
     bind("G", &[Char('G'), KeyCode::End], Command::Move(Motion::Last), "end", "To the end"),
     bind("enter", &[KeyCode::Enter, KeyCode::Right], Command::Open, "open", "Open the selection"),
     bind("esc", &[KeyCode::Esc, KeyCode::Left], Command::Back, "back", "Clear the filter, or go back"),
-    bind("/", &[Char('/')], Command::Filter, "filter", "Filter by words; !word excludes"),
-    bind(":", &[Char(':')], Command::GoTo, "view", "Go to a view by name"),
+    bind(
+        "/",
+        &[Char('/')],
+        Command::Filter,
+        "filter",
+        "Filter by words, where !word excludes; in a log or a file, search",
+    ),
+    bind(":", &[Char(':')], Command::GoTo, "view", "Go to a view or a region by name; :ns NAME shows one namespace"),
+    bind("@", &[Char('@')], Command::Jump, "jump", "Jump to anything by name, id or ip:port"),
+    bind("l", &[Char('l')], Command::Logs, "logs", "Follow the logs of a workload, a node or a server"),
+    bind("y", &[Char('y')], Command::Json, "json", "The raw JSON, with secrets masked"),
+    bind("f", &[Char('f')], Command::Files, "files", "Browse an allocation's files"),
+    bind("e", &[Char('e')], Command::Events, "events", "The event stream, filtered to the selection"),
+    bind("v", &[Char('v')], Command::Versions, "versions", "A job's versions, and what changed"),
+    bind("n", &[Char('n')], Command::NextMatch, "next", "The next match"),
+    bind("N", &[Char('N')], Command::PreviousMatch, "previous", "The previous match"),
+    bind("w", &[Char('w')], Command::Wrap, "wrap", "Wrap long lines, or cut them"),
+    bind("t", &[Char('t')], Command::Switch, "switch", "Switch between stdout and stderr, or between log levels"),
+    bind("R", &[Char('R')], Command::Reveal, "reveal", "Show what is masked, or mask it again"),
+    bind("p", &[Char('p')], Command::Freeze, "pause", "Freeze the screen while collection goes on, or thaw it"),
+    bind("W", &[Char('W')], Command::Save, "save", "Write the view to a file"),
     bind("o", &[Char('o')], Command::Sort, "sort", "Order by the next column"),
     bind("O", &[Char('O')], Command::Reverse, "reverse", "Reverse the order"),
     bind("1-9", &[], Command::Region(1), "region", "Show one region; 0 shows all"),
     bind("c", &[Char('c')], Command::Copy, "copy", "Copy the id, or a finding's command"),
+    bind("C", &[Char('C')], Command::CopyCli, "command", "Copy the matching nomad or consul command"),
     bind("space", &[Char(' ')], Command::Mark, "mark", "Mark a row, to act on several at once"),
     bind(
         "X",
@@ -95,13 +130,17 @@ pub static BINDINGS: &[Binding] = &[
     bind("a", &[Char('a')], Command::Acknowledge, "acknowledge", "Acknowledge a finding that stays until then"),
     bind("?", &[Char('?')], Command::Help, "help", "This help"),
     bind("q", &[Char('q')], Command::Leave, "quit", "Go back; on the first screen, quit"),
+    bind("ctrl-z", &[], Command::Suspend, "suspend", "Suspend; fg comes back"),
     bind("ctrl-c", &[], Command::Quit, "quit", "Quit from anywhere"),
 ];
 
 impl Command {
     pub fn of(key: KeyEvent) -> Option<Self> {
         if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
-            return (key.code == Char('c')).then_some(Self::Quit);
+            return [('c', Self::Quit), ('z', Self::Suspend)]
+                .into_iter()
+                .find(|(letter, _)| key.code == Char(*letter))
+                .map(|(_, command)| command);
         }
         let digit = key.code.as_char().and_then(|character| character.to_digit(10));
         let bound = || BINDINGS.iter().find(|binding| binding.codes.contains(&key.code)).map(|binding| binding.command);

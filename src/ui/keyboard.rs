@@ -4,12 +4,6 @@
 //! `use-dev-tty` source does not.
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use crossterm::event::{self, Event};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-
-use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;

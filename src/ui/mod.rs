@@ -4,13 +4,17 @@ mod app;
 mod chrome;
 mod commands;
 mod keyboard;
+mod perform;
 mod screens;
+mod shell;
+mod targets;
 mod terminal;
 #[cfg(test)]
 mod tests;
 mod theme;
 mod widgets;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::sync::{Notify, mpsc};
@@ -20,7 +24,7 @@ pub use self::chrome::Banner;
 pub use self::terminal::run;
 use crate::actions::Operator;
 use crate::engine::Snapshot;
-use crate::model::{Input, News, Object, SiteId};
+use crate::model::{Input, News, Object, SiteId, Text};
 use crate::state::{Cluster, Site};
 
 /// How the screens reach beyond the snapshot.
@@ -28,13 +32,14 @@ use crate::state::{Cluster, Site};
 pub struct Links {
     operator: Operator,
     engine: mpsc::Sender<Input>,
+    state_folder: Option<PathBuf>,
     /// Rung by background work that has something to show.
     redraw: Arc<Notify>,
 }
 
 impl Links {
-    pub fn new(operator: Operator, engine: mpsc::Sender<Input>) -> Self {
-        Self { operator, engine, redraw: Arc::default() }
+    pub fn new(operator: Operator, engine: mpsc::Sender<Input>, state_folder: Option<PathBuf>) -> Self {
+        Self { operator, engine, state_folder, redraw: Arc::default() }
     }
 
     async fn tell(&self, news: News) {
@@ -48,10 +53,17 @@ impl Links {
 struct View {
     snapshot: Arc<Snapshot>,
     scope: Option<SiteId>,
+    /// Narrows the tables. It never hides a finding.
+    namespace: Option<Text>,
     redraw: Arc<Notify>,
 }
 
+/// The part of a snapshot that a view shows.
+type Lens = (Option<SiteId>, Option<Text>);
 impl View {
+    fn lens(&self) -> Lens {
+        (self.scope.clone(), self.namespace.clone())
+    }
     fn covers(&self, site: &SiteId) -> bool {
         self.scope.as_ref().is_none_or(|scope| scope == site)
     }

@@ -2,32 +2,57 @@
 
 use std::io::{self, stdout};
 use std::sync::Arc;
+use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::style::Print;
+use crossterm::terminal::{
+    Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
 use crossterm::{cursor, execute};
 use futures_util::FutureExt;
+use ratatui::backend::CrosstermBackend;
+use ratatui::{DefaultTerminal, Terminal};
+use rustix::process::{Signal, getpid, kill_process};
+use tokio::sync::mpsc;
+use tokio::time::sleep;
 
 use super::app::{App, Request};
 use super::keyboard::{Keyboard, Stroke};
-
 use crate::model::News;
 
 /// As the Rust runtime exits after a panic.
 const PANICKED: i32 = 101;
+/// Between two frames that no key asked for.
+const SHORTEST_FRAME: Duration = Duration::from_millis(40);
+/// Clicks and the wheel alone. crossterm's own switch also reports every movement.
+const MOUSE: (&str, &str) = ("\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l");
 
 struct Restore;
 
 impl Drop for Restore {
     fn drop(&mut self) {
-        let _ = execute!(stdout(), DisableBracketedPaste, cursor::Show);
-        let _ = ratatui::try_restore();
+        leave_screen();
+        let _ = disable_raw_mode();
     }
+}
+
+fn leave_screen() {
+    let _ = execute!(stdout(), Print(MOUSE.1), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+}
+
+/// A new terminal has no memory of the last frame, and so draws all of the next.
+fn take_screen(with_mouse: bool) -> io::Result<DefaultTerminal> {
+    enable_raw_mode()?;
+    let mouse = Print(if with_mouse { MOUSE.0 } else { "" });
+    execute!(stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste, mouse)?;
+    Terminal::new(CrosstermBackend::new(stdout()))
 }
 
 pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<()> {
     let _restore = Restore;
-    let mut terminal = ratatui::try_init()?;
+    let mut terminal = take_screen(true)?;
     let report = std::panic::take_hook();
     // After a panic in a feed the screen would go on, showing data that no longer moves.
     std::panic::set_hook(Box::new(move |panic| {
@@ -35,8 +60,8 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
         report(panic);
         std::process::exit(PANICKED);
     }));
-    execute!(stdout(), EnableBracketedPaste)?;
-    let mut keyboard = Keyboard::start();
+    let (mut keyboard, (ushers, mut seats)) = (Keyboard::start(), mpsc::channel(1));
+    app.links.operator.terminal = Some(ushers);
     tokio::pin!(stopped);
     let (links, mut focus) = (app.links.clone(), Vec::new());
     let mut snapshots = links.operator.snapshots.clone();
@@ -47,13 +72,22 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
             focus = in_sight;
         }
         let mut next = tokio::select! {
-            () = &mut stopped => return Ok(()),
-            stroke = keyboard.strokes.recv() => stroke,
-            () = links.redraw.notified() => None,
-            Ok(()) = snapshots.changed() => {
-                app.show(Arc::clone(&snapshots.borrow_and_update()));
-                None
-            }
+        () = &mut stopped => return Ok(()),
+        stroke = keyboard.strokes.recv() => stroke,
+        () = sleep(SHORTEST_FRAME).then(|()| links.redraw.notified()) => None,
+        Ok(()) = snapshots.changed() => {
+        app.show(Arc::clone(&snapshots.borrow_and_update()));
+        None
+        }
+        Some(seat) = seats.recv() => {
+        leave_screen();
+        tokio::select! {
+        () = &mut stopped => return Ok(()),
+        attached = super::shell::attach(seat, &mut keyboard) => attached?,
+        }
+        terminal = take_screen(true)?;
+        None
+        }
         };
         // Keys that have queued up share one frame.
         while let Some(stroke) = next {
@@ -61,6 +95,11 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
             let Stroke::Event(event) = stroke? else { continue };
             match app.handle(&event) {
                 Some(Request::Quit) => return Ok(()),
+                Some(Request::Suspend) => {
+                    drop(Restore);
+                    kill_process(getpid(), Signal::TSTP)?;
+                    terminal = take_screen(true)?;
+                }
                 Some(Request::Copy(text)) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
                 Some(Request::Acknowledge(finding)) => links.tell(News::Acknowledged(finding)).await,
                 None => {}

@@ -33,8 +33,9 @@ fn unconnected() -> super::Links {
         snapshot_folder,
         snapshots,
         clock: || crate::testing::START,
+        terminal: None,
     };
-    super::Links::new(operator, tokio::sync::mpsc::channel(1).0)
+    super::Links::new(operator, tokio::sync::mpsc::channel(1).0, None)
 }
 
 struct Console {

@@ -17,13 +17,14 @@ const LAYERS: &[(&str, &[&str], &[&str])] = &[
     ("feed", &["model", "api"], &["reqwest", "ratatui"]),
     ("report", &["model", "state", "rules", "engine", "guard", "actions"], &["reqwest", "ratatui"]),
     ("lookup", &["model", "api"], &["reqwest", "ratatui"]),
-    ("ui", &["model", "state", "rules", "engine", "guard", "actions"], &["reqwest"]),
+    ("store", &["model"], &["reqwest", "ratatui"]),
+    ("ui", &["model", "state", "rules", "engine", "guard", "actions", "lookup", "report", "store"], &["reqwest"]),
     ("demo", &[], &["reqwest", "ratatui"]),
     (
         "cli",
         &[
             "model", "state", "rules", "engine", "config", "api", "feed", "guard", "actions", "lookup", "report", "ui",
-            "demo",
+            "demo", "store",
         ],
         &["reqwest"],
     ),

@@ -1,4 +1,4 @@
-//! Restart, signal and reschedule.
+//! Restart, signal, exec and reschedule.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use super::remaining;
 use crate::actions::{Draft, Operator, Progress, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::{Allocation, Reach, SiteId, TaskState, Text, Time, seconds};
+use crate::model::{Allocation, Reach, SiteId, TaskState, Text, Time, quoted, seconds};
 
 const STARTING: Duration = seconds(120);
 const SIGNALS: [&str; 10] = ["HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "WINCH"];
@@ -93,6 +93,17 @@ pub async fn signal(operator: &Operator, site: &SiteId, id: &Text, signal: &Text
         }))
 }
 
+pub async fn exec(operator: &Operator, site: &SiteId, id: &Text, task: &Text, command: &str) -> Result<Draft> {
+    let allocation = read_running(&operator.region(site)?, id).await?;
+    require!(!starts(&allocation, Some(task)).is_empty(), "the task {task} of {} is not running", allocation.name);
+    // An image may have no shell, so a command is handed to one only if it needs it.
+    let is_plain = |word: &str| quoted(word) == word;
+    let words: Vec<&str> = command.split_whitespace().collect();
+    let words = if words.iter().copied().all(is_plain) { words } else { vec!["/bin/sh", "-c", command] };
+    let impact = "It runs with the task's own rights. The audit log takes the command and its exit status, but not what is typed. ctrl-] hangs up.";
+    let title = title(&format!("run {command} in the task {task} of"), &allocation);
+    Ok(Draft::new(site, title, id.short(), impact.into()).sending(writes::exec(site, &allocation, task, &words)))
+}
 pub async fn reschedule(operator: &Operator, site: &SiteId, id: &Text) -> Result<Draft> {
     let region = operator.region(site)?;
     let allocation = read(&region, id).await?;

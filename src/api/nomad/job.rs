@@ -103,6 +103,7 @@ struct WireService {
     address: Text,
     address_mode: Text,
     cluster: Text,
+    checks: List<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -164,6 +165,7 @@ impl<'a> Scope<'a> {
             provider,
             task: self.task.map(|task| task.name.clone()),
             port_label: service.port_label.clone(),
+            has_checks: !service.checks.0.is_empty(),
             addressing: match &*service.address_mode {
                 _ if !service.address.is_empty() => Addressing::Explicit,
                 "host" => Addressing::Host,

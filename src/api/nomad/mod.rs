@@ -3,10 +3,13 @@
 mod allocation;
 mod client;
 mod events;
+mod files;
+mod inspect;
 mod job;
 mod node;
 mod scheduling;
 mod service;
+mod tail;
 mod template;
 
 use std::sync::Arc;
@@ -15,6 +18,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use self::events::{EventStream, Frame};
+pub use self::inspect::Resources;
+pub use self::tail::LogSource;
 use super::request::Request;
 use super::{Result, Transport};
 use crate::model::{Answer, Failure, FailureKind, Key, Listing, Text, Want, endpoints_in};

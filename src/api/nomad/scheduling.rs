@@ -1,11 +1,13 @@
 //! Evaluations and deployments.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 
 use super::Region;
 use crate::api::Result;
-use crate::api::wire::{Map, OrEmpty};
-use crate::model::{Deployment, Evaluation, Key, Listing, Text, Time};
+use crate::api::wire::{List, Map, OrEmpty, Stamp};
+use crate::model::{Deployment, Evaluation, Key, Listing, Shortfall, Text, Time, counted};
 
 /// In a storm there are far more; the stream brings those that change.
 const MOST_EVALUATIONS: usize = 2000;
@@ -21,6 +23,51 @@ pub(super) struct WireEvaluation {
     status: Text,
     triggered_by: Text,
     create_time: i64,
+    status_description: Text,
+    wait: u64,
+    wait_until: Stamp,
+    #[serde(rename = "FailedTGAllocs")]
+    failures: Map<OrEmpty<Metrics>>,
+}
+
+/// How many nodes fell out at each stage of a placement.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Metrics {
+    nodes_evaluated: usize,
+    nodes_exhausted: usize,
+    coalesced_failures: u64,
+    class_filtered: Map<usize>,
+    constraint_filtered: Map<usize>,
+    dimension_exhausted: Map<usize>,
+    quota_exhausted: List<Text>,
+}
+
+impl Metrics {
+    fn into_shortfall(self, group: Text) -> Shortfall {
+        let nodes = |count: &usize| counted(*count, "node");
+        let quotas = self.quota_exhausted.0.iter().map(|limit| format!("the quota is used up ({limit})"));
+        let full = self.dimension_exhausted.0.iter().map(|(dimension, count)| match dimension.split_once(": ") {
+            Some((_, clash)) => format!("{clash} on {}", nodes(count)),
+            None => format!("not enough {dimension} on {}", nodes(count)),
+        });
+        let unfit = self.constraint_filtered.0.iter().map(|(constraint, count)| match &**constraint {
+            "missing drivers" => format!("no healthy driver on {}", nodes(count)),
+            "distinct_hosts" => format!("one already runs on {}, and the hosts must be distinct", nodes(count)),
+            other if other.contains("${") => format!("the constraint {other} rules out {}", nodes(count)),
+            other => format!("{other} on {}", nodes(count)),
+        });
+        let mut reasons: Vec<Text> = quotas.chain(full).chain(unfit).map(Text::from).collect();
+        if reasons.is_empty() {
+            let classes = self.class_filtered.0.keys().map(|class| format!("the class {class} is ruled out").into());
+            reasons.extend(classes);
+        }
+        if self.nodes_evaluated == 0 {
+            reasons.push("no node in its datacenters and pool is ready and eligible".into());
+        }
+        let for_lack_of_room = self.nodes_exhausted > 0 || self.nodes_evaluated == 0;
+        Shortfall { group, count: self.coalesced_failures.saturating_add(1), reasons, for_lack_of_room }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -45,16 +92,24 @@ struct WireGroup {
     healthy_allocs: u64,
     promoted: bool,
     auto_revert: bool,
+    desired_total: u64,
+    placed_allocs: u64,
+    unhealthy_allocs: u64,
+    require_progress_by: Stamp,
 }
 
 impl From<WireEvaluation> for Evaluation {
     fn from(wire: WireEvaluation) -> Self {
+        let created = Time::from_nanos(wire.create_time);
         Self {
             id: wire.id,
             job: Key::new(wire.namespace, wire.job_id),
             status: wire.status,
             trigger: wire.triggered_by,
-            created: Time::from_nanos(wire.create_time),
+            created,
+            description: wire.status_description,
+            not_before: wire.wait_until.0.or((wire.wait > 0).then(|| created + Duration::from_nanos(wire.wait))),
+            shortfalls: wire.failures.0.into_iter().map(|(group, metrics)| metrics.0.into_shortfall(group)).collect(),
         }
     }
 }
@@ -63,7 +118,14 @@ impl From<WireDeployment> for Deployment {
     fn from(wire: WireDeployment) -> Self {
         let groups = || wire.task_groups.0.values().map(|group| &group.0);
         let waiting = || groups().filter(|group| group.desired_canaries > 0 && !group.promoted);
+        let total = |of: fn(&WireGroup) -> u64| groups().map(of).fold(0, u64::saturating_add);
+        let unfinished = groups().filter(|group| group.healthy_allocs < group.desired_total);
         Self {
+            progress_by: unfinished.filter_map(|group| group.require_progress_by.0).max(),
+            desired: total(|group| group.desired_total),
+            placed: total(|group| group.placed_allocs),
+            healthy: total(|group| group.healthy_allocs),
+            unhealthy: total(|group| group.unhealthy_allocs),
             awaits_promotion: waiting().next().is_some(),
             canaries_healthy: waiting().all(|group| group.healthy_allocs >= group.desired_canaries),
             reverts: groups().any(|group| group.auto_revert),
@@ -78,9 +140,10 @@ impl From<WireDeployment> for Deployment {
 }
 
 impl Region {
-    pub async fn unfinished_evaluations(&self) -> Result<Listing<Evaluation>> {
-        let unfinished = r#"Status != "complete" and Status != "canceled""#;
-        let request = self.get_all("evaluations").with("filter", unfinished).with("per_page", MOST_EVALUATIONS);
+    /// Those that are unfinished, failed, or left something unplaced.
+    pub async fn open_evaluations(&self) -> Result<Listing<Evaluation>> {
+        let open = r#"Status != "canceled" and (Status != "complete" or FailedTGAllocs is not empty)"#;
+        let request = self.get_all("evaluations").with("filter", open).with("per_page", MOST_EVALUATIONS);
         self.list::<WireEvaluation, _>(request).await
     }
 

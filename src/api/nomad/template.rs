@@ -1,15 +1,12 @@
-//! Reads what a template asks of the service registries, and fetches rendered files.
+//! Reads what a template asks of the service registries.
 
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::Region;
-use crate::api::Result;
 use crate::api::wire::OrEmpty;
-use crate::model::{Failure, FailureKind, Health, Provider, Query, Template, Text, digest, endpoints_in, seconds};
+use crate::model::{Health, Provider, Query, Template, Text, digest, endpoints_in, seconds};
 
-const LARGEST_FILE: usize = 1 << 20;
 /// Nomad's own defaults.
 const WAIT: (Duration, Duration) = (seconds(5), seconds(240));
 /// Functions whose result differs from one allocation to the next.
@@ -31,12 +28,6 @@ pub(super) struct WireTemplate {
 struct Wait {
     min: Option<u64>,
     max: Option<u64>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Stat {
-    size: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -171,23 +162,6 @@ fn query(provider: Provider, text: &str) -> Option<Query> {
     let health = [Health::Passing, Health::Warning, Health::Critical, Health::Maintenance].into_iter().filter(named);
     let health = if filter.contains("any") { Vec::new() } else { health.collect() };
     Some(Query { provider, name: name.into(), tag, site, health, chooses: false })
-}
-
-impl Region {
-    /// Nomad reports a failed read with status 200 and the error as the content, so the size is checked too.
-    pub async fn file(&self, allocation: &str, path: &str) -> Result<String> {
-        let ask = |how| self.get("client/fs").join(how).join(allocation).with("path", path).needs("read-fs");
-        let Stat { size } = self.transport.send(&ask("stat")).await?.json().await?;
-        let garbled = |why| Err(Failure::new(FailureKind::Garbled, why));
-        if size > LARGEST_FILE {
-            return garbled("a rendered file is past the limit of 1 MiB");
-        }
-        let content = self.transport.send(&ask("cat")).await?.bytes(LARGEST_FILE).await?;
-        if content.len() != size {
-            return garbled("a rendered file changed while it was read, or could not be read");
-        }
-        Ok(String::from_utf8_lossy(&content).into_owned())
-    }
 }
 
 #[cfg(test)]

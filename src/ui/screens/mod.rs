@@ -3,9 +3,11 @@
 mod actions;
 mod audit;
 mod details;
-mod diff;
+mod document;
+pub mod fetched;
 mod lists;
 mod log;
+mod logs;
 mod overview;
 mod pager;
 
@@ -14,9 +16,10 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 pub use self::actions::Actions;
-pub use self::details::Detail;
-pub use self::diff::Diff;
+use self::details::Detail;
+pub use self::document::Document;
 use self::lists::List;
+pub use self::logs::Logs;
 pub use self::overview::Overview;
 use self::pager::Pager;
 use super::commands::{BINDINGS, Command};
@@ -25,6 +28,8 @@ use super::widgets::cell::Cell;
 use super::widgets::page::Page;
 use super::widgets::rows::Row;
 use super::{Links, Target, View};
+use crate::engine::Snapshot;
+use crate::model::Object;
 
 #[derive(PartialEq, Eq)]
 pub(super) enum Capture {
@@ -49,6 +54,15 @@ pub(super) trait Screen {
         false
     }
 
+    /// Selects what is drawn on that row. Returns whether it was selected already.
+    fn click(&mut self, _row: u16) -> bool {
+        false
+    }
+
+    /// All that it holds, for a file.
+    fn text(&self, _view: &View) -> Vec<String> {
+        Vec::new()
+    }
     /// Where `enter` leads.
     fn selection(&self) -> Option<Target> {
         None
@@ -93,6 +107,9 @@ static PLACES: &[Place] = &[
     list::<lists::JobRow>("jobs", &[], "Jobs, running beside wanted"),
     list::<lists::AllocationRow>("allocations", &["allocs"], "Allocations"),
     list::<lists::ServiceRow>("services", &["svc"], "Services, expected beside registered"),
+    list::<lists::DeploymentRow>("deployments", &[], "Deployments and their progress"),
+    list::<lists::EvaluationRow>("evaluations", &[], "Evaluations that wait, failed or left something unplaced"),
+    list::<lists::EventRow>("events", &[], "Nomad's event stream; the last 2,000 of each region"),
     list::<lists::MomentRow>("timeline", &[], "What happened when, in UTC"),
     list::<overview::SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age"),
     list::<lists::GapRow>("unchecked", &["gaps"], "All that is not checked, and why"),
@@ -111,6 +128,25 @@ pub(super) fn named(typed: &str) -> impl Iterator<Item = &'static Place> {
     PLACES.iter().filter(move |place| place.aliases.iter().chain([&place.name]).any(|name| name.starts_with(&typed)))
 }
 
+pub(super) fn jump() -> Box<dyn Screen> {
+    Box::new(List::<lists::JumpRow>::default())
+}
+
+pub(super) fn events(filter: &str) -> Box<dyn Screen> {
+    let mut events = List::<lists::EventRow>::default();
+    events.filter(filter);
+    Box::new(events)
+}
+
+/// The screen that shows an object.
+pub(super) fn open(target: Target, links: &Links, snapshot: &Snapshot) -> Box<dyn Screen> {
+    match &target.object {
+        Object::Folder(allocation, path) => Box::new(fetched::folder(&target.site, allocation, path, links)),
+        Object::Versions(job, pair) => Box::new(fetched::versions(&target.site, job, *pair, links)),
+        Object::File(..) => Box::new(Document::new(target, links, snapshot)),
+        _ => Box::new(Detail::new(target, links)),
+    }
+}
 pub(super) fn help() -> Box<dyn Screen> {
     let row = |key: String, text: &str| (vec![Cell::text(key).toned(Tone::Accent), Cell::text(text)], None);
     let mut page = Page::titled("HELP");

@@ -10,6 +10,7 @@ use crate::ui::widgets::page::Page;
 use crate::ui::widgets::{lines, section};
 use crate::ui::{Target, View};
 
+const SAVED_WIDTH: u16 = 400;
 #[derive(Default)]
 pub struct Pager {
     page: Page,
@@ -20,6 +21,7 @@ pub struct Pager {
     height: usize,
     last_top: usize,
     end_was_shown: bool,
+    first_row: u16,
 }
 
 impl Pager {
@@ -54,7 +56,21 @@ impl Screen for Pager {
         self.end_was_shown |= self.top == self.last_top;
         let more = if self.top < self.last_top { "↓ more" } else { "" };
         let body = section(frame, area, &self.page.title, Tone::Accent, more);
+        self.first_row = body.y;
         lines(frame, body, text.into_iter().skip(self.top));
+    }
+
+    fn click(&mut self, row: u16) -> bool {
+        let clicked = row.checked_sub(self.first_row).map(|offset| self.top + usize::from(offset));
+        let link = self.link_lines.iter().position(|own| Some(*own) == clicked);
+        link.is_some_and(|link| std::mem::replace(&mut self.link, link) == link)
+    }
+
+    fn text(&self, view: &View) -> Vec<String> {
+        let lines = self.page.lay_out(SAVED_WIDTH, view.snapshot.now, usize::MAX).0;
+        std::iter::once(self.page.title.clone())
+            .chain(lines.iter().map(|line| line.to_string().trim_end().to_owned()))
+            .collect()
     }
 
     fn commands(&self) -> &'static [Command] {

@@ -1,11 +1,13 @@
 //! Parts that several screens use.
 
+pub mod ansi;
 pub mod cell;
 pub mod grid;
 pub mod page;
 pub mod prompt;
 pub mod refresh;
 pub mod rows;
+pub mod scroll;
 pub mod sparks;
 pub mod table;
 pub mod task;

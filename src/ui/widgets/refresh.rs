@@ -4,8 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use crate::engine::Snapshot;
-use crate::model::SiteId;
-use crate::ui::View;
+use crate::ui::{Lens, View};
 
 /// A rebuild that is quicker than this happens for every snapshot.
 const CHEAP: Duration = Duration::from_millis(5);
@@ -20,7 +19,7 @@ pub struct Refresh {
 
 struct Built {
     snapshot: Weak<Snapshot>,
-    scope: Option<SiteId>,
+    lens: Lens,
     rested_at: Instant,
 }
 
@@ -28,7 +27,7 @@ impl Refresh {
     pub fn when_due<T>(&mut self, view: &View, build: impl FnOnce() -> T) -> Option<T> {
         let (snapshot, started) = (Arc::downgrade(&view.snapshot), Instant::now());
         let is_good = |built: &Built| {
-            built.scope == view.scope && (built.snapshot.ptr_eq(&snapshot) || started < built.rested_at)
+            built.lens == view.lens() && (built.snapshot.ptr_eq(&snapshot) || started < built.rested_at)
         };
         if self.built.as_ref().is_some_and(is_good) {
             return None;
@@ -36,7 +35,7 @@ impl Refresh {
         let result = build();
         let cost = started.elapsed();
         let rest = if cost < CHEAP { Duration::ZERO } else { (cost * REST_FACTOR).min(LONGEST_REST) };
-        self.built = Some(Built { snapshot, scope: view.scope.clone(), rested_at: started + rest });
+        self.built = Some(Built { snapshot, lens: view.lens(), rested_at: started + rest });
         Some(result)
     }
 }

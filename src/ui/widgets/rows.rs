@@ -1,8 +1,11 @@
 //! What a table's rows are, and all of them made ready for filtering at the speed of typing.
 
+use std::cmp::Reverse;
+
 use super::cell::Cell;
 use super::grid::Heading;
 use crate::engine::Snapshot;
+use crate::model::Text;
 use crate::ui::{Target, View};
 
 pub struct Column<R> {
@@ -18,10 +21,16 @@ pub trait Row: Sized + Send + 'static {
     const TITLE: &'static str;
     const COLUMNS: &'static [Column<Self>];
 
+    /// Whether the filter's words may have gaps in them, with the best matches first.
+    const FUZZY: bool = false;
     /// In the order to show when none is chosen, which puts trouble first.
     fn collect(view: &View) -> Vec<Self>;
 
     fn target(&self) -> Target;
+
+    fn namespace(&self) -> Option<&Text> {
+        None
+    }
 
     /// Where the cursor rests until the user moves it.
     fn most_telling<'a>(_rows: impl Iterator<Item = &'a Self>) -> usize {
@@ -51,6 +60,9 @@ impl<R> Default for Rows<R> {
 impl<R: Row> Rows<R> {
     pub fn prepare(view: &View, sort: Option<usize>) -> Self {
         let mut rows = R::collect(view);
+        if let Some(wanted) = &view.namespace {
+            rows.retain(|row| row.namespace().is_none_or(|own| own == wanted || own.is_empty()));
+        }
         if let Some(column) = sort.and_then(|sort| R::COLUMNS.get(sort)) {
             rows.sort_by_cached_key(|row| (column.cell)(row, &view.snapshot).value);
         }
@@ -76,13 +88,16 @@ impl<R: Row> Rows<R> {
     /// The positions of the rows that have every word, and none of those with a `!` in front.
     pub fn matching(&self, filter: &str) -> Vec<usize> {
         let filter = filter.to_lowercase();
+        let spans = std::iter::once(&0).chain(&self.ends).zip(&self.ends);
+        if R::FUZZY && !filter.is_empty() {
+            return best_first(&filter, spans.map(|(start, end)| &self.text[*start..*end]));
+        }
         let words =
             filter.split_whitespace().map(|word| word.strip_prefix('!').map_or((word, true), |word| (word, false)));
         let words: Vec<_> = words
             .filter(|(word, _)| !word.is_empty())
             .map(|(word, wanted)| (memchr::memmem::Finder::new(word), wanted))
             .collect();
-        let spans = std::iter::once(&0).chain(&self.ends).zip(&self.ends);
         let passes = |text: &[u8]| words.iter().all(|(word, wanted)| word.find(text).is_some() == *wanted);
         spans
             .enumerate()
@@ -90,4 +105,16 @@ impl<R: Row> Rows<R> {
             .map(|(position, _)| position)
             .collect()
     }
+}
+
+fn best_first<'a>(filter: &str, texts: impl Iterator<Item = &'a str>) -> Vec<usize> {
+    use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+
+    let pattern = Pattern::parse(filter, CaseMatching::Ignore, Normalization::Smart);
+    let (mut matcher, mut buffer) = (nucleo_matcher::Matcher::default(), Vec::new());
+    let mut score = |text| pattern.score(nucleo_matcher::Utf32Str::new(text, &mut buffer), &mut matcher);
+    let mut scored: Vec<_> =
+        texts.enumerate().filter_map(|(position, text)| Some((Reverse(score(text)?), position))).collect();
+    scored.sort_unstable();
+    scored.into_iter().map(|(_, position)| position).collect()
 }

@@ -1,4 +1,4 @@
-//! A site's last minutes as strips of one character a slot, oldest first.
+//! Strips of one character a sample, oldest first.
 
 use super::cell::Cell;
 use crate::state::trend::{SLOTS, Sample, Trend};
@@ -26,4 +26,10 @@ pub fn counts(trend: &Trend, of: fn(Sample) -> Option<usize>) -> Cell {
     let most = trend.samples().filter_map(of).max().unwrap_or(0);
     let bar = |count: usize| BARS[count * (BARS.len() - 1) / most.max(1)];
     strip(trend.samples().map(|sample| of(sample).map_or('?', bar)), trend.samples().last().and_then(of) == Some(most))
+}
+
+/// Each value as a share of `limit`.
+pub fn against(limit: f64, values: impl Iterator<Item = f64>) -> String {
+    let steps = || (1..7_u8).map(|step| limit * f64::from(step) / 7.0);
+    values.map(|value| BARS[steps().filter(|step| value > *step).count()]).collect()
 }

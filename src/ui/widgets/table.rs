@@ -11,9 +11,8 @@ use super::grid::{Grid, Heading};
 use super::lines;
 use super::refresh::Refresh;
 use super::rows::{Column, Row, Rows};
-use crate::model::SiteId;
 use crate::ui::commands::Command;
-use crate::ui::{Target, View};
+use crate::ui::{Lens, Target, View};
 
 /// A table with more rows is rebuilt on another thread, and less often, so that no key waits for it.
 const LARGE: usize = 2000;
@@ -25,8 +24,10 @@ pub struct Table<R> {
     shown: Vec<usize>,
     refresh: Refresh,
     rebuilding: Option<Receiver<Rows<R>>>,
-    /// When the last rebuild began, and for which region.
-    rebuilt: Option<(Instant, Option<SiteId>)>,
+    /// When the last rebuild began, and through which lens.
+    rebuilt: Option<(Instant, Lens)>,
+    /// The screen row of the first row drawn.
+    first_row: u16,
     filter: String,
     sort: Option<usize>,
     reversed: bool,
@@ -43,7 +44,22 @@ impl<R> Default for Table<R> {
     fn default() -> Self {
         let (rows, shown, refresh, rebuilding, rebuilt, filter, sort, reversed, marks) = Default::default();
         let (cursor, steered, top, page) = (0, false, 0, 1);
-        Self { rows, shown, refresh, rebuilding, rebuilt, filter, sort, reversed, cursor, steered, top, page, marks }
+        Self {
+            rows,
+            shown,
+            refresh,
+            rebuilding,
+            rebuilt,
+            filter,
+            sort,
+            reversed,
+            cursor,
+            steered,
+            top,
+            page,
+            marks,
+            first_row: 0,
+        }
     }
 }
 
@@ -115,6 +131,26 @@ impl<R: Row> Table<R> {
         }
     }
 
+    /// Selects the row that is drawn there. Returns whether it was selected already.
+    pub fn click(&mut self, row: u16) -> bool {
+        let offset = row.checked_sub(self.first_row).map(usize::from).filter(|offset| *offset < self.page);
+        let Some(position) = offset.map(|offset| self.top + offset).filter(|position| *position < self.len()) else {
+            return false;
+        };
+        self.steered = true;
+        std::mem::replace(&mut self.cursor, position) == position
+    }
+
+    /// Every row that passes the filter, with tabs between its columns.
+    pub fn text(&self, view: &View) -> Vec<String> {
+        let headings = R::COLUMNS.iter().map(|column| column.heading.title.trim()).collect::<Vec<_>>().join("\t");
+        let line = |row: &R| {
+            let cells =
+                R::COLUMNS.iter().map(|column| (column.cell)(row, &view.snapshot).show(view.snapshot.now).into_owned());
+            cells.collect::<Vec<_>>().join("\t")
+        };
+        std::iter::once(headings).chain(self.in_order().map(line)).collect()
+    }
     pub fn refresh(&mut self, view: &View) {
         if let Some(rows) = self.rebuilding.as_ref().and_then(|rebuilding| rebuilding.try_recv().ok()) {
             self.rebuilding = None;
@@ -123,7 +159,7 @@ impl<R: Row> Table<R> {
         }
         let sort = self.sort;
         match &self.rebuilt {
-            Some((at, scope)) if self.rows.len() > LARGE && *scope == view.scope => {
+            Some((at, lens)) if self.rows.len() > LARGE && *lens == view.lens() => {
                 if self.rebuilding.is_some() || (self.rows.sort == sort && at.elapsed() < LARGE_REBUILD_EVERY) {
                     return;
                 }
@@ -140,7 +176,7 @@ impl<R: Row> Table<R> {
                 self.adopt(rows);
             }
         }
-        self.rebuilt = Some((Instant::now(), view.scope.clone()));
+        self.rebuilt = Some((Instant::now(), view.lens()));
     }
 
     /// Returns the rows that it had.
@@ -164,6 +200,7 @@ impl<R: Row> Table<R> {
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View, with_header: bool) {
+        self.first_row = area.y + u16::from(with_header);
         self.page = usize::from(area.height).saturating_sub(with_header.into()).max(1);
         self.top = self
             .top

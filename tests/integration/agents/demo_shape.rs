@@ -12,12 +12,15 @@ use crate::support::{items, text};
 
 /// Fields that Nomad 1.3 does not have yet.
 const NEWER: &[&str] = &["NodePool", "NextAllocation"];
+/// Maps whose keys the job's author chooses.
+const FREE_FORM: &[&str] = &["Config", "Env"];
 
 fn differences(demo: &Value, real: &Value, path: &str, found: &mut Vec<String>) {
     match (demo, real) {
         (Value::Object(fields), Value::Object(real)) => {
             for (name, value) in fields {
                 match real.get(name) {
+                    Some(_) if FREE_FORM.contains(&name.as_str()) => {}
                     Some(real) => differences(value, real, &format!("{path}.{name}"), found),
                     None if NEWER.contains(&name.as_str()) => {}
                     None => found.push(format!("{path}.{name} is not in the real reply")),

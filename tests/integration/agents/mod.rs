@@ -5,6 +5,7 @@ mod control_plane;
 mod demo_shape;
 mod faults;
 mod levers;
+mod looking;
 mod regions;
 mod repairs;
 mod services;

@@ -26,6 +26,7 @@ pub fn page(scene: Scene, id: &Text) -> Option<Page> {
         ),
     );
 
+    super::vitals::add(&mut page, scene);
     let joined = [Object::Node(allocation.node.clone()), Object::Job(allocation.job.clone())];
     let joined = joined.into_iter().chain(allocation.replacement.clone().map(Object::Allocation));
     page.table("Belongs to", &["", "", ""], joined.filter_map(|object| links::to(scene, &object)));

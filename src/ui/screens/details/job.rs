@@ -1,7 +1,7 @@
 //! A job, with its groups and allocations.
 
 use super::{Scene, links};
-use crate::model::{Group, Key, listed};
+use crate::model::{Group, Key, Object, Text, listed};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
@@ -15,14 +15,11 @@ pub fn page(scene: Scene, key: &Key) -> Option<Page> {
     page.toned("Status", if job.stopped { "stopped" } else { &job.status }, Tone::of_status(&job.status));
     let version = spec.map(|spec| format!(" as version {}", spec.version)).unwrap_or_default();
     page.fact("Submitted", format!("{}Z{version}", job.submitted.clock_seen_from(scene.snapshot.now)));
-    if let Some(deployment) = workload.latest_deployment(key) {
-        let text = format!("version {}: {}", deployment.job_version, deployment.description);
-        page.toned("Deployment", text, Tone::of_status(&deployment.status));
-    }
-    let mut evaluations: Vec<_> = workload.evaluations.iter().filter(|each| each.job == *key).collect();
+    let mut evaluations: Vec<_> = workload.evaluations.of_job(key).iter().filter(|each| !each.is_finished()).collect();
     evaluations.sort_by_key(|evaluation| std::cmp::Reverse(evaluation.created));
-    let evaluations = evaluations.iter().map(|each| format!("{} {} ({})", each.id.short(), each.status, each.trigger));
-    page.toned("Evaluations", listed(evaluations, 4), Tone::Caution);
+    for shortfall in evaluations.iter().flat_map(|each| &each.shortfalls).take(4) {
+        page.toned("Unplaced", shortfall, Tone::Caution);
+    }
 
     let group = |group: &Group| {
         let running = workload.of_job(key).filter(|each| each.group == group.name && each.is_running()).count();
@@ -30,11 +27,25 @@ pub fn page(scene: Scene, key: &Key) -> Option<Page> {
         let running = wanted.map_or(Cell::number(running), |wanted| Cell::share(running, wanted));
         (
             vec![Cell::text(&group.name), running, Cell::text(listed(group.services.iter().map(|each| &each.name), 6))],
-            None,
+            Some(scene.target(Object::Group(key.clone(), group.name.clone()))),
         )
     };
     page.table("Groups", &["GROUP", "RUNNING", "SERVICES"], spec.iter().flat_map(|spec| &spec.groups).map(group));
     links::findings(&mut page, scene, |subject| subject.job_key().as_ref() == Some(key));
     links::allocations(&mut page, scene, workload.of_job(key));
+    let deployment = workload.latest_deployment(key).map(|each| Object::Deployment(each.id.clone()));
+    let scheduling =
+        deployment.into_iter().chain(evaluations.iter().take(5).map(|each| Object::Evaluation(each.id.clone())));
+    page.table("Scheduling", &["", "", ""], scheduling.filter_map(|object| links::to(scene, &object)));
+    Some(page)
+}
+
+pub fn group_page(scene: Scene, job: &Key, name: &Text) -> Option<Page> {
+    let workload = &scene.site.workload;
+    let group = workload.current_spec(job)?.group(name)?;
+    let mut page = scene.page("GROUP", format!("{job}.{name}"));
+    page.fact("Count", group.count);
+    page.fact("Services", listed(group.services.iter().map(|each| &each.name), 12));
+    links::allocations(&mut page, scene, workload.of_job(job).filter(|each| each.group == *name));
     Some(page)
 }

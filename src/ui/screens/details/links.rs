@@ -30,6 +30,15 @@ pub fn to(scene: Scene, object: &Object) -> Option<Link> {
         Object::Service(key) => {
             ("service", key.to_string(), Cell::text(format!("{} registered", site.registry.instances(key).len())))
         }
+        Object::Deployment(id) => {
+            let each = site.workload.deployments.get(id)?;
+            ("deployment", format!("version {}: {}", each.job_version, each.description), Cell::status(&each.status))
+        }
+        Object::Evaluation(id) => {
+            let each = site.workload.evaluations.get(id)?;
+            ("evaluation", format!("{} {}", id.short(), each.trigger), Cell::status(&each.status))
+        }
+        Object::Group(..) | Object::Folder(..) | Object::File(..) | Object::Versions(..) => return None,
         Object::Finding(id) => return snapshot.finding(id).map(|each| finding(each)),
     };
     Some((vec![Cell::text(kind).toned(Tone::Faint), Cell::text(name), state], Some(scene.target(object.clone()))))

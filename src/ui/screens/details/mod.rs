@@ -5,9 +5,11 @@ mod finding;
 mod job;
 mod links;
 mod node;
+mod scheduling;
 mod server;
 mod service;
 mod site;
+mod vitals;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -15,13 +17,14 @@ use ratatui::layout::Rect;
 use super::Screen;
 use super::pager::Pager;
 use crate::engine::Snapshot;
+use crate::lookup::Vitals;
 use crate::model::Object;
 use crate::state::{Cluster, Currency, Site};
 use crate::ui::commands::Command;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::refresh::Refresh;
-use crate::ui::{Target, View};
+use crate::ui::{Links, Target, View};
 
 /// Where an object is.
 #[derive(Clone, Copy)]
@@ -29,6 +32,7 @@ struct Scene<'a> {
     snapshot: &'a Snapshot,
     cluster: &'a Cluster,
     site: &'a Site,
+    vitals: Option<&'a Vitals>,
 }
 
 impl Scene<'_> {
@@ -50,44 +54,55 @@ pub struct Detail {
     target: Target,
     pager: Pager,
     refresh: Refresh,
+    monitor: vitals::Monitor,
 }
 
 impl Detail {
-    pub(in crate::ui) fn new(target: Target) -> Self {
-        Self { target, pager: Pager::default(), refresh: Refresh::default() }
+    pub(in crate::ui) fn new(target: Target, links: &Links) -> Self {
+        Self { target, pager: Pager::default(), refresh: Refresh::default(), monitor: vitals::Monitor::new(links) }
     }
 }
 
 /// What an object's detail is titled.
 pub(in crate::ui) fn name_of(target: &Target, snapshot: &Snapshot) -> String {
-    build(target, snapshot).title
+    build(target, snapshot, None).title
 }
 
-fn build(target: &Target, snapshot: &Snapshot) -> Page {
+fn build(target: &Target, snapshot: &Snapshot, vitals: Option<&Vitals>) -> Page {
     let Some((cluster, site)) = snapshot.site(&target.site) else {
         return site::unreached(snapshot, &target.site.cluster);
     };
-    let scene = Scene { snapshot, cluster, site };
+    let scene = Scene { snapshot, cluster, site, vitals };
     let page = match &target.object {
         Object::Site => Some(site::page(scene)),
         Object::Server(address) => Some(server::page(scene, address)),
         Object::Node(id) => node::page(scene, id),
-        Object::Job(key) => job::page(scene, key),
-        Object::Allocation(id) => allocation::page(scene, id),
+        Object::Job(key) | Object::Versions(key, _) => job::page(scene, key),
+        Object::Group(key, group) => job::group_page(scene, key, group),
+        Object::Evaluation(id) => scheduling::evaluation(scene, id),
+        Object::Deployment(id) => scheduling::deployment(scene, id),
+        Object::Allocation(id) | Object::Folder(id, _) | Object::File(id, _) => allocation::page(scene, id),
         Object::Service(key) => Some(service::page(scene, key)),
         Object::Finding(id) => finding::page(scene, id),
     };
     page.unwrap_or_else(|| {
         let mut page = scene.page("DETAIL", "");
-        let is_finding = matches!(target.object, Object::Finding(_));
-        page.fact("Gone", if is_finding { "This finding has cleared." } else { "Nomad no longer lists this." });
+        page.fact(
+            "Gone",
+            match target.object {
+                Object::Finding(_) => "This finding has cleared.",
+                Object::Evaluation(_) => "This evaluation has finished. y shows it.",
+                _ => "Nomad no longer lists this.",
+            },
+        );
         page
     })
 }
 
 impl Screen for Detail {
     fn refresh(&mut self, view: &View) {
-        if let Some(page) = self.refresh.when_due(view, || build(&self.target, &view.snapshot)) {
+        let vitals = self.monitor.follow(&self.target, view);
+        if let Some(page) = self.refresh.when_due(view, || build(&self.target, &view.snapshot, vitals.as_ref())) {
             self.pager.replace(page);
         }
     }
@@ -97,7 +112,23 @@ impl Screen for Detail {
     }
 
     fn commands(&self) -> &'static [Command] {
-        &[Command::Open, Command::Actions, Command::GoTo, Command::Copy, Command::Help]
+        use Command::{Actions, Copy, Events, Files, GoTo, Help, Json, Logs, Open, Versions};
+
+        match self.target.object {
+            Object::Allocation(_) => &[Open, Actions, Logs, Files, Json, Events, Versions, Copy, GoTo, Help],
+            Object::Job(_) | Object::Group(..) | Object::Deployment(_) => {
+                &[Open, Actions, Logs, Versions, Json, Events, Copy, GoTo, Help]
+            }
+            _ => &[Open, Actions, Logs, Json, Events, Copy, GoTo, Help],
+        }
+    }
+
+    fn click(&mut self, row: u16) -> bool {
+        self.pager.click(row)
+    }
+
+    fn text(&self, view: &View) -> Vec<String> {
+        self.pager.text(view)
     }
 
     fn perform(&mut self, command: Command) {

@@ -23,6 +23,7 @@ pub fn page(scene: Scene, id: &Text) -> Option<Page> {
             page.toned("", failure, Tone::Faint);
         }
     }
+    super::vitals::add(&mut page, scene);
     page.fact("Address", &node.address);
     page.fact("Datacenter", &node.datacenter);
     page.fact("Pool", &node.pool);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Origin;
-use crate::model::{Allocation, Object};
+use crate::model::{Allocation, Object, Text};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
@@ -52,6 +52,9 @@ impl Row for AllocationRow {
         Target::new(&self.origin.id, Object::Allocation(self.allocation.id.clone()))
     }
 
+    fn namespace(&self) -> Option<&Text> {
+        Some(&self.allocation.job.namespace)
+    }
     fn is(&self, other: &Self) -> bool {
         self.allocation.id == other.allocation.id
     }

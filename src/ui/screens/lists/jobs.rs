@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Origin;
-use crate::model::{Job, Object, Source};
+use crate::model::{Job, Object, Source, Text};
 use crate::state::Site;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
@@ -70,6 +70,9 @@ impl Row for JobRow {
         rows
     }
 
+    fn namespace(&self) -> Option<&Text> {
+        Some(&self.job.key.namespace)
+    }
     fn target(&self) -> Target {
         Target::new(&self.origin.id, Object::Job(self.job.key.clone()))
     }

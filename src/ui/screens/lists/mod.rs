@@ -1,9 +1,12 @@
 //! The views that are one table. Each file says what a row is and which columns it has.
 
 mod allocations;
+mod events;
 mod gaps;
 mod jobs;
+mod jump;
 mod nodes;
+mod scheduling;
 mod servers;
 mod services;
 mod timeline;
@@ -15,9 +18,12 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 pub use self::allocations::AllocationRow;
+pub use self::events::EventRow;
 pub use self::gaps::GapRow;
 pub use self::jobs::JobRow;
+pub use self::jump::JumpRow;
 pub use self::nodes::{NodeRow, heartbeat, node_status};
+pub use self::scheduling::{DeploymentRow, EvaluationRow};
 pub use self::servers::{ServerRow, own_word, server_health, server_role};
 pub use self::services::ServiceRow;
 pub use self::timeline::MomentRow;
@@ -38,6 +44,15 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// One row for each of the objects that every site in view has.
+    fn rows<T, R>(view: &View, objects: impl Fn(&Site) -> Vec<T>, row: impl Fn(Arc<Self>, T) -> R) -> Vec<R> {
+        let mut rows = Vec::new();
+        for (_, site) in view.sites() {
+            let origin = Self::of(site, view);
+            rows.extend(objects(site).into_iter().map(|object| row(Arc::clone(&origin), object)));
+        }
+        rows
+    }
     fn of(site: &Site, view: &View) -> Arc<Self> {
         Arc::new(Self { id: site.id.clone(), label: view.snapshot.label(&site.id).into() })
     }
@@ -87,8 +102,10 @@ impl<R: Row> Screen for List<R> {
         &[
             Command::Open,
             Command::Actions,
+            Command::Logs,
             Command::Filter,
             Command::GoTo,
+            Command::Json,
             Command::Sort,
             Command::Region(1),
             Command::Mark,
@@ -105,6 +122,13 @@ impl<R: Row> Screen for List<R> {
         self.0.filter(words)
     }
 
+    fn click(&mut self, row: u16) -> bool {
+        self.0.click(row)
+    }
+
+    fn text(&self, view: &View) -> Vec<String> {
+        caveat(view).into_iter().chain(self.0.text(view)).collect()
+    }
     fn marked(&self) -> Vec<Target> {
         self.0.marked()
     }

@@ -89,6 +89,9 @@ impl Row for ServiceRow {
         rows
     }
 
+    fn namespace(&self) -> Option<&Text> {
+        Some(&self.service.namespace)
+    }
     fn target(&self) -> Target {
         Target::new(&self.origin.id, Object::Service(self.service.clone()))
     }

@@ -60,10 +60,12 @@ impl Screen for Overview {
         &[
             Command::Open,
             Command::Actions,
+            Command::Logs,
             Command::Filter,
             Command::GoTo,
             Command::Region(1),
             Command::Copy,
+            Command::Jump,
             Command::Help,
         ]
     }
@@ -76,6 +78,13 @@ impl Screen for Overview {
         self.findings.filter(words)
     }
 
+    fn click(&mut self, row: u16) -> bool {
+        self.findings.click(row)
+    }
+
+    fn text(&self, view: &View) -> Vec<String> {
+        vec![crate::report::text::look(&view.snapshot)]
+    }
     fn marked(&self) -> Vec<Target> {
         self.findings.marked()
     }

@@ -1,0 +1,80 @@
+//! An allocation's folder, read through the servers.
+
+use serde::Deserialize;
+
+use crate::api::Result;
+use crate::api::nomad::Region;
+use crate::api::request::Request;
+use crate::api::wire::Stamp;
+use crate::model::{Failure, FailureKind, Text, Time};
+
+pub const LARGEST_FILE: usize = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Stat {
+    name: Text,
+    is_dir: bool,
+    size: usize,
+    file_mode: Text,
+    mod_time: Stamp,
+}
+
+pub struct FolderEntry {
+    pub name: Text,
+    pub is_folder: bool,
+    pub size: usize,
+    pub mode: Text,
+    pub modified: Option<Time>,
+}
+
+impl From<Stat> for FolderEntry {
+    fn from(Stat { name, is_dir, size, file_mode, mod_time }: Stat) -> Self {
+        Self { name, is_folder: is_dir, size, mode: file_mode, modified: mod_time.0 }
+    }
+}
+
+impl Region {
+    fn on_file(&self, verb: &str, allocation: &str, path: &str) -> Request {
+        self.get("client/fs").join(verb).join(allocation).with("path", path).needs("read-fs")
+    }
+
+    pub async fn folder(&self, allocation: &str, path: &str) -> Result<Vec<FolderEntry>> {
+        Ok(self.list::<Stat, _>(self.on_file("ls", allocation, path)).await?.rows)
+    }
+
+    /// Up to `LARGEST_FILE` of it, and its whole size.
+    ///
+    /// Nomad reports a failed read with status 200 and the error as the content, so the size is checked too.
+    pub async fn file_start(&self, allocation: &str, path: &str) -> Result<(Vec<u8>, usize)> {
+        let stat: Stat = self.transport.send(&self.on_file("stat", allocation, path)).await?.json().await?;
+        // Opening a pipe would take its bytes from the task, or hang the client's handler.
+        if stat.file_mode.starts_with(['p', 'S', 'D']) {
+            return Err(Failure::new(FailureKind::Rejected, "this is a pipe, a socket or a device, and is not read"));
+        }
+        let wanted = stat.size.min(LARGEST_FILE);
+        if wanted == 0 {
+            return Ok((Vec::new(), 0));
+        }
+        let request = self.on_file("readat", allocation, path).with("offset", 0).with("limit", wanted);
+        let content = self.transport.send(&request).await?.bytes(LARGEST_FILE).await?;
+        if content.len() != wanted {
+            return Err(Failure::new(FailureKind::Garbled, "a file changed while it was read, or could not be read"));
+        }
+        Ok((content, stat.size))
+    }
+
+    /// A rendered file, whole: one that was replaced between two requests must not pass for a shorter one.
+    pub async fn file(&self, allocation: &str, path: &str) -> Result<String> {
+        let Stat { size, .. } = self.transport.send(&self.on_file("stat", allocation, path)).await?.json().await?;
+        let garbled = |why| Err(Failure::new(FailureKind::Garbled, why));
+        if size > LARGEST_FILE {
+            return garbled("a rendered file is past the limit of 1 MiB");
+        }
+        let content = self.transport.send(&self.on_file("cat", allocation, path)).await?.bytes(LARGEST_FILE).await?;
+        if content.len() != size {
+            return garbled("a rendered file changed while it was read, or could not be read");
+        }
+        Ok(String::from_utf8_lossy(&content).into_owned())
+    }
+}

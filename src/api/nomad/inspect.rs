@@ -1,0 +1,103 @@
+//! What only a screen reads: whole objects, resource use and check results.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::api::Result;
+use crate::api::nomad::Region;
+use crate::api::request::Request;
+use crate::api::wire::Map;
+use crate::model::{CheckResult, Health, Object, Text};
+
+/// CPU in MHz and memory in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Resources {
+    pub cpu: f64,
+    pub memory: f64,
+}
+
+const MIB: f64 = 1_048_576.0;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireCheck {
+    check: Text,
+    service: Text,
+    status: Text,
+    mode: Text,
+    output: Text,
+}
+
+fn number(value: &Value, pointer: &str) -> f64 {
+    value.pointer(pointer).and_then(Value::as_f64).unwrap_or(0.0)
+}
+
+impl Region {
+    async fn value(&self, request: Request) -> Result<Value> {
+        self.transport.send(&request).await?.json().await
+    }
+
+    /// As the API sends it, secrets included.
+    pub async fn raw(&self, object: &Object) -> Result<Value> {
+        let by_id = |path, id: &Text, needs| self.get(path).join(id).needs(needs);
+        self.value(match object {
+            Object::Node(id) => by_id("node", id, "node:read"),
+            Object::Allocation(id) | Object::Folder(id, _) | Object::File(id, _) => by_id("allocation", id, "read-job"),
+            Object::Evaluation(id) => by_id("evaluation", id, "read-job"),
+            Object::Deployment(id) => by_id("deployment", id, "read-job"),
+            Object::Job(job) | Object::Group(job, _) => self.get_named("job", job),
+            Object::Versions(job, _) => self.get_named("job", job).then("versions"),
+            Object::Service(service) => self.get_named("service", service),
+            Object::Site | Object::Server(_) | Object::Finding(_) => {
+                self.get("operator/raft/configuration").needs("a management token")
+            }
+        })
+        .await
+    }
+
+    pub async fn allocation_limits(&self, id: &Text) -> Result<Resources> {
+        let allocation = self.raw(&Object::Allocation(id.clone())).await?;
+        let tasks = allocation["AllocatedResources"]["Tasks"].as_object().into_iter().flat_map(|tasks| tasks.values());
+        Ok(tasks.fold(Resources::default(), |sum, task| Resources {
+            cpu: sum.cpu + number(task, "/Cpu/CpuShares"),
+            memory: sum.memory + number(task, "/Memory/MemoryMB").max(number(task, "/Memory/MemoryMaxMB")) * MIB,
+        }))
+    }
+
+    pub async fn allocation_usage(&self, id: &Text) -> Result<Resources> {
+        let stats = self.value(self.get("client/allocation").join(id).then("stats").needs("read-job")).await?;
+        // With cgroups v2 there is no RSS.
+        let memory = ["RSS", "Usage"].map(|kind| number(&stats, &format!("/ResourceUsage/MemoryStats/{kind}")));
+        let memory = memory.into_iter().find(|bytes| *bytes > 0.0).unwrap_or(0.0);
+        Ok(Resources { cpu: number(&stats, "/ResourceUsage/CpuStats/TotalTicks"), memory })
+    }
+
+    pub async fn node_limits(&self, id: &Text) -> Result<Resources> {
+        let node = self.raw(&Object::Node(id.clone())).await?;
+        Ok(Resources {
+            cpu: number(&node, "/NodeResources/Cpu/CpuShares"),
+            memory: number(&node, "/NodeResources/Memory/MemoryMB") * MIB,
+        })
+    }
+
+    pub async fn node_usage(&self, id: &Text) -> Result<Resources> {
+        let stats = self.value(self.get("client/stats").with("node_id", id).needs("node:read")).await?;
+        Ok(Resources { cpu: number(&stats, "/CPUTicksConsumed"), memory: number(&stats, "/Memory/Used") })
+    }
+
+    /// Only the client knows them.
+    pub async fn checks(&self, allocation: &Text) -> Result<Vec<CheckResult>> {
+        let request = self.get("client/allocation").join(allocation).then("checks").needs("read-job");
+        let checks: Map<WireCheck> = self.transport.send(&request).await?.json().await?;
+        let convert = |wire: WireCheck| {
+            let health = match (&*wire.status, &*wire.mode) {
+                ("success", _) => Health::Passing,
+                ("pending", _) => Health::Unreported,
+                (_, "readiness") => Health::Warning,
+                _ => Health::Critical,
+            };
+            CheckResult { service: wire.service, name: wire.check, health, output: wire.output }
+        };
+        Ok(checks.0.into_values().map(convert).collect())
+    }
+}

@@ -1,0 +1,47 @@
+//! Endless made-up logs, in Nomad's frames.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+
+use super::world::{Allocation, SECOND, now};
+
+const PATHS: [&str; 4] = ["/healthz", "/v1/items?page=2", "/v1/cart", "/v1/search?q=kettle"];
+
+/// Sends the lines of the last `backlog` seconds, and then those of each second as it passes.
+fn endless(backlog: i64, lines: impl Fn(&str) -> String + Send + 'static) -> Response {
+    let frames = stream::iter(now() / SECOND - backlog..).then(|second| async move {
+        tokio::time::sleep(Duration::from_nanos((second * SECOND - now()).try_into().unwrap_or(0))).await;
+        second
+    });
+    let frame =
+        move |second| json!({"Data": BASE64_STANDARD.encode(lines(&super::json::time(second * SECOND)))}).to_string();
+    Body::from_stream(frames.map(frame).map(Ok::<_, Infallible>)).into_response()
+}
+
+pub fn of_task(allocation: &Allocation, is_stderr: bool) -> Response {
+    let service = allocation.job.service;
+    endless(if is_stderr { 2 } else { 30 }, move |time| match (is_stderr, fastrand::u32(2..90)) {
+        (false, millis) => format!(
+            "{time} \x1b[32mINFO\x1b[0m {service} GET {} 200 {millis}ms\n",
+            PATHS[fastrand::usize(..PATHS.len())]
+        ),
+        (true, millis @ ..12) => format!("{time} \x1b[33mWARN\x1b[0m {service} slow request: {}ms\n", millis * 310),
+        (true, _) => String::new(),
+    })
+}
+
+pub fn of_agent() -> Response {
+    endless(0, |time| {
+        format!(
+            "{time} [INFO]  http: request complete: method=GET path=/v1/status/leader duration={}µs\n",
+            fastrand::u32(90..900)
+        )
+    })
+}

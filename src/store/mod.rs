@@ -1,0 +1,22 @@
+//! Files in the state folder. They describe a cluster, so only their owner may read them.
+
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use crate::model::Time;
+
+pub fn make_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// Writes a new file in `saved/`, named after what it holds and when.
+pub fn save(state: &Path, name: &str, extension: &str, at: Time, text: &str) -> io::Result<PathBuf> {
+    let folder = state.join("saved");
+    make_folder(&folder)?;
+    let path = folder.join(format!("{name}-{}.{extension}", at.format("%Y%m%dT%H%M%S%.3fZ")));
+    File::options().write(true).create_new(true).mode(0o600).open(&path)?.write_all(text.as_bytes())?;
+    Ok(path)
+}

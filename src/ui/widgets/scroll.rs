@@ -1,0 +1,196 @@
+//! Shows a journal: follows its end or holds still, wraps or cuts, and searches. Only visible lines are parsed.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::ansi::{self, Glyph};
+use crate::lookup::{Journal, LogLine};
+use crate::ui::commands::{Command, Motion};
+use crate::ui::theme::{SELECTED, Tone};
+use crate::ui::widgets::{fit, lines};
+
+/// A line, and a row of it once it is wrapped.
+type Position = (usize, usize);
+
+pub struct Scroll {
+    journal: Journal,
+    /// `None` while it follows the end.
+    top: Option<Position>,
+    wraps: bool,
+    /// In lower case.
+    search: String,
+    /// The line of the match that was last moved to.
+    found: Option<usize>,
+    area: Rect,
+    label_width: usize,
+}
+
+impl Scroll {
+    pub fn following() -> Self {
+        let (journal, top, search, found, label_width) = Default::default();
+        Self { journal, top, wraps: true, search, found, area: Rect::new(0, 0, 80, 20), label_width }
+    }
+
+    pub fn from_the_top(journal: Journal) -> Self {
+        Self { journal, top: Some((0, 0)), ..Self::following() }
+    }
+
+    pub fn is_following(&self) -> bool {
+        self.top.is_none()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.journal.lines.is_empty()
+    }
+
+    /// While it holds still it keeps the lines that it has, which a flood would otherwise push out.
+    pub fn offer(&mut self, journal: Journal) {
+        if self.is_following() {
+            self.journal = journal;
+        }
+    }
+
+    pub fn toggle_pause(&mut self) {
+        self.top = self.is_following().then(|| self.last_top());
+    }
+
+    /// For the title.
+    pub fn note(&self) -> String {
+        let dropped = (self.journal.dropped > 0).then(|| format!("{} older lines dropped", self.journal.dropped));
+        let lacking = if self.found.is_none() { " not found" } else { "" };
+        let search = (!self.search.is_empty()).then(|| format!("/{}{lacking}", self.search));
+        search.into_iter().chain(dropped).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Returns whether that changed anything.
+    pub fn search(&mut self, words: &str) -> bool {
+        let changed = self.search != words.to_lowercase();
+        if changed {
+            self.search = words.to_lowercase();
+            let from = self.found.take().or(self.top.map(|(line, _)| line));
+            let (from, count) = (from.unwrap_or(self.journal.lines.len()), self.journal.lines.len());
+            self.find((from..count).chain((0..from).rev()));
+        }
+        changed
+    }
+
+    fn find(&mut self, mut candidates: impl Iterator<Item = usize>) {
+        let has_it = |line: &LogLine| {
+            let text =
+                if line.raw.contains('\x1b') { ansi::plain(&line.raw).to_lowercase() } else { line.raw.to_lowercase() };
+            text.contains(&self.search)
+        };
+        if !self.search.is_empty()
+            && let Some(line) = candidates.find(|line| self.journal.lines.get(*line).is_some_and(has_it))
+        {
+            self.found = Some(line);
+            self.top = Some(self.back((line, 0), usize::from(self.area.height) / 3).min(self.last_top()));
+        }
+    }
+
+    pub fn perform(&mut self, command: Command) {
+        let (top, page, count) =
+            (self.top.unwrap_or_else(|| self.last_top()), usize::from(self.area.height), self.journal.lines.len());
+        let from = self.found.unwrap_or(top.0);
+        let moved = match command {
+            Command::Move(Motion::Up) => self.back(top, 1),
+            Command::Move(Motion::PageUp) => self.back(top, page),
+            Command::Move(Motion::First) => (0, 0),
+            Command::Move(Motion::Last) => return self.top = None,
+            Command::Move(_) if self.is_following() => return,
+            Command::Move(Motion::Down) => self.forward(top, 1),
+            Command::Move(Motion::PageDown) => self.forward(top, page),
+            Command::NextMatch => return self.find((from + 1..count).chain(0..=from)),
+            Command::PreviousMatch => return self.find((0..from).rev().chain((from..count).rev())),
+            Command::Wrap => return (self.wraps, self.top) = (!self.wraps, self.top.map(|(line, _)| (line, 0))),
+            _ => return,
+        };
+        self.top = Some(moved.min(self.last_top()));
+    }
+
+    pub fn text(&self) -> Vec<String> {
+        let line = |line: &LogLine| {
+            format!("{}{}{}", line.label, if line.label.is_empty() { "" } else { " " }, ansi::plain(&line.raw))
+        };
+        self.journal.lines.iter().map(line).collect()
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
+        let recent = self.journal.lines.iter().rev().take(500).map(|line| line.label.width()).max().unwrap_or(0);
+        (self.area, self.label_width) = (area, recent.max(self.label_width).min(usize::from(area.width) / 3));
+        let (first, skipped) = self.top.unwrap_or_else(|| self.last_top());
+        lines(frame, area, (first..self.journal.lines.len()).flat_map(|line| self.rows(line)).skip(skipped));
+    }
+
+    fn last_top(&self) -> Position {
+        self.back((self.journal.lines.len(), 0), self.area.height.into())
+    }
+
+    fn back(&self, (mut line, mut row): Position, mut count: usize) -> Position {
+        while count > row && line > 0 {
+            (count, line) = (count - row, line - 1);
+            row = self.rows(line).len();
+        }
+        (line, row.saturating_sub(count))
+    }
+
+    fn forward(&self, (mut line, row): Position, count: usize) -> Position {
+        let mut row = row + count;
+        while line < self.journal.lines.len()
+            && let Some(rest) = row.checked_sub(self.rows(line).len())
+        {
+            (line, row) = (line + 1, rest);
+        }
+        (line, row)
+    }
+
+    fn rows(&self, position: usize) -> Vec<Line<'static>> {
+        let Some(line) = self.journal.lines.get(position) else { return Vec::new() };
+        let mut glyphs = ansi::glyphs(&line.raw);
+        if line.is_remark {
+            glyphs = "── "
+                .chars()
+                .chain(glyphs.iter().map(|(character, _)| *character))
+                .map(|each| (each, Tone::Caution.style()))
+                .collect();
+        }
+        self.highlight(&mut glyphs, self.found == Some(position));
+        let margin = |label: &str| {
+            let text = if self.label_width == 0 { " ".into() } else { format!(" {} ", fit(label, self.label_width)) };
+            Line::from(Span::styled(text, if label.ends_with("stderr") { Tone::Caution } else { Tone::Faint }))
+        };
+        let (mut rows, mut row) = (Vec::new(), margin(&line.label));
+        let mut used = row.width();
+        for (character, style) in glyphs {
+            let width = character.width().unwrap_or(0);
+            if used + width > self.area.width.into() {
+                if !self.wraps {
+                    break;
+                }
+                rows.push(std::mem::replace(&mut row, margin("")));
+                used = row.width();
+            }
+            used += width;
+            match row.spans.last_mut().filter(|span| span.style == style) {
+                Some(span) => span.content.to_mut().push(character),
+                None => row.push_span(Span::styled(character.to_string(), style)),
+            }
+        }
+        rows.push(row);
+        rows
+    }
+
+    fn highlight(&self, glyphs: &mut [Glyph], is_current: bool) {
+        let wanted: Vec<char> = self.search.chars().collect();
+        for start in 0..(glyphs.len() + 1).saturating_sub(wanted.len()) {
+            let window = &mut glyphs[start..start + wanted.len()];
+            if window.iter().zip(&wanted).all(|((own, _), wanted)| own.to_lowercase().next() == Some(*wanted)) {
+                for (_, style) in window {
+                    *style = if is_current { Tone::Caution.badge() } else { SELECTED };
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Logs, files, exec and specs on real agents.
+
+use serde_json::{Value, json};
+
+use super::access::{bootstrap, token};
+use crate::support::console::Console;
+use crate::support::jobs::{job, task, with};
+use crate::support::lab::Lab;
+use crate::support::pty::Terminal;
+use crate::support::{eventually, text, until};
+
+const TICKER: &str = r"printf '\033[31mred\033[0m\033]0;evil\007\n'; echo oops >&2; i=0; while :; do i=$((i+1)); echo tick-$i; sleep 0.3; done";
+
+fn chatty(password: &str) -> Value {
+    let file = json!({"DestPath": "local/app.conf", "EmbeddedTmpl": "listen = 8080"});
+    job(
+        "chatty",
+        2,
+        json!({"Tasks": [with(task("main", TICKER), json!({"Env": {"PASSWORD": password}, "Templates": [file]}))]}),
+    )
+}
+
+fn open(terminal: &mut Terminal, action: &str) {
+    terminal.press("X").shows(&[action]);
+    while !terminal.screen().contains(&format!("›{action}")) {
+        until("the menu to settle", || !terminal.screen().contains("checking…"));
+        let before = terminal.screen().lines().find(|line| line.starts_with('›')).map(str::to_owned);
+        terminal.press("j");
+        until("the cursor to move", || {
+            terminal.screen().lines().find(|line| line.starts_with('›')).map(str::to_owned) != before
+        });
+    }
+    terminal.press("\r");
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn a_workload_in_another_region_can_be_read_and_entered() {
+    let lab = Lab::new();
+    let east = lab.server();
+    let west = lab.region("west", 1, Some(&east), &json!({})).remove(0);
+    let _worker = lab.client("worker", &[&west], json!({}));
+    west.run(&chatty("hunter1"));
+    west.submit(&chatty("hunter2"));
+    until("the second version", || west.running("chatty").iter().filter(|each| each["JobVersion"] == 1).count() == 2);
+    let ids: Vec<String> = west.running("chatty").iter().map(|each| text(&each["ID"])).collect();
+    let (id, other) = (&ids[0][..8], &ids[1][..8]);
+    let console = Console::at(&east.url);
+    let mut terminal = Terminal::open(&console, &[], 120, 40);
+    terminal.shows(&["west"]).press(":jobs\r").shows(&["chatty", "2/2"]);
+
+    terminal
+        .press("l")
+        .shows(&["LOGS of JOB chatty", id, other, "tick-"])
+        .press("/oops\r")
+        .shows(&["stderr oops", "PAUSED"]);
+    terminal.press("/\rqv").shows(&["From version 0 to 1", "Env.PASSWORD", "•••"]);
+    assert!(!terminal.screen().contains("hunter"));
+    terminal.press("R").shows(&["hunter1", "hunter2"]);
+    terminal.press("qy").shows(&["\"AllAtOnce\""]).press("/password\r").shows(&["\"PASSWORD\": \"•••\""]);
+
+    terminal.press(&format!("@{id}\r")).shows(&["ALLOCATION chatty.app[0]", "of 32 MiB"]);
+    terminal.press("f").shows(&["alloc/", "main/"]).press("j\r").shows(&["local/", "secrets/"]);
+    terminal.press("\r").shows(&["app.conf"]).press("\r").shows(&["listen = 8080"]);
+    terminal.press("qqj\r").shows(&["Not read"]).press("qqq").shows(&["ALLOCATION"]);
+
+    terminal.press("l").shows(&["tick-"]);
+    west.put(&format!("client/allocation/{}/restart", ids[0]), &json!({}));
+    let starts = || {
+        let saved = std::fs::read_dir(console.home().join(".local/state/nomadscope/saved")).into_iter().flatten();
+        saved
+            .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap())
+            .find(|text| text.matches("\ntick-1\n").count() == 2)
+    };
+    let saved = eventually("the log of both runs", || {
+        terminal.press("W");
+        starts()
+    });
+    assert!(saved.contains("red\n") && !saved.contains("evil"), "{saved}");
+
+    terminal.press("q").shows(&["Restart"]);
+    open(&mut terminal, "open a shell in main");
+    terminal.shows(&["Which command?"]).press("\r").shows(&["To go ahead"]).press(id).shows(&[&format!("> {id}")]);
+    terminal.press("\r").shows(&["nomadscope: run /bin/sh"]).press("stty size\r").shows(&["40 120"]).resize(100, 30);
+    until("the new size", || terminal.press("stty size\r").screen().contains("30 100"));
+    terminal.press("exit 7\r").shows(&["OUTCOME", "exit status 7"]);
+    let audit = console.audit();
+    assert!(text(&audit[0]["request"]).contains("/exec?") && audit[1]["detail"] == "it ended with exit status 7");
+
+    terminal.press("q@west-1\r").shows(&["SERVER west-1"]).press("lt").shows(&["debug"]);
+    until("the other region's log", || {
+        west.peek("job/only-west-sees-this");
+        terminal.screen().contains("only-west")
+    });
+    terminal.press("@worker\r").shows(&["NODE worker", "MHz"]).press("lt").shows(&["LOGS of NODE worker", "client"]);
+    terminal.press(":events\r/allocation chatty\r").shows(&["EVENTS", "chatty.app["]).press("\x03").ends_restored();
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn a_flood_rotates_its_log_and_a_narrow_token_is_told_what_it_lacks() {
+    let (lab, acl) = (Lab::new(), json!({"acl": {"enabled": true}}));
+    let server = lab.region("east", 1, None, &acl).remove(0);
+    bootstrap(&server);
+    let _worker = lab.client("worker", &[&server], acl);
+    let flood = "until [ -e $NOMAD_TASK_DIR/go ]; do echo calm; sleep 1; done; head -c 30000000 /dev/zero | tr '\\0' x; while :; do echo over; sleep 1; done";
+    let flood = with(
+        task("main", &flood.replace("$NOMAD_TASK_DIR", &lab.folder.path().display().to_string())),
+        json!({"LogConfig": {"MaxFiles": 3}}),
+    );
+    server.run(&job("flood", 1, json!({"Tasks": [flood]})));
+    let open_logs = |token: &str| {
+        let console = Console::at(&server.url).with("NOMAD_TOKEN", token);
+        let mut terminal = Terminal::open(&console, &["--read-only"], 120, 30);
+        terminal.shows(&["east"]).press(":allocations\r").shows(&["flood.app[0]"]).press("l");
+        (terminal, console)
+    };
+    let narrow = token(
+        &server,
+        "narrow",
+        "namespace \"*\" { capabilities = [\"list-jobs\", \"read-job\"] }\nnode { policy = \"read\" }",
+    );
+    open_logs(&narrow)
+        .0
+        .shows(&["lacks read-logs"])
+        .press("qX")
+        .shows(&["open a shell in main  (not possible)", "read-only"]);
+
+    let (mut terminal, _console) =
+        open_logs(&token(&server, "reader", include_str!("../../../assets/nomad-read-only.hcl")));
+    terminal.shows(&["calm"]);
+    std::fs::write(lab.folder.path().join("go"), "").unwrap();
+    terminal.shows(&["over"]).press("q").shows(&["ALLOCATIONS"]);
+}
