@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};
 
@@ -44,6 +45,7 @@ pub fn dc1() -> SiteId {
 }
 
 /// The public fields are the truth. Tests change them, and `pass` lets the engine find out.
+#[expect(clippy::struct_excessive_bools, reason = "each is a fault that a test turns on")]
 pub struct Stage {
     pub engine: Engine,
     pub now: Time,
@@ -70,6 +72,14 @@ pub struct Stage {
     pub dissent: Option<Leadership>,
     /// Each allocation's rendered file.
     pub files: Vec<String>,
+    pub evaluations: Vec<Evaluation>,
+    pub deployments: Vec<Deployment>,
+    pub broker_paused: bool,
+    /// The allocations whose check in Nomad's registry fails.
+    pub unhealthy: Vec<usize>,
+    pub credentials: Vec<Credential>,
+    /// Our link's round trip, and the leader's whole time to answer.
+    pub timing: (Duration, Duration),
     with_consul: bool,
     pub index: u64,
     events: Vec<Event>,
@@ -129,7 +139,14 @@ impl Stage {
             now: START,
             leadership: Leadership { leader: peers.first().cloned(), peers },
             health,
-            specs: vec![Spec { job, version: 0, region: "east".into(), groups: vec![group] }],
+            specs: vec![Spec {
+                job,
+                version: 0,
+                region: "east".into(),
+                groups: vec![group],
+                datacenters: vec!["*".into()],
+                ..Spec::default()
+            }],
             allocations: Vec::new(),
             registrations: Vec::new(),
             catalog: Catalog { nodes: nodes.iter().map(in_catalog).collect(), registrations: Vec::new() },
@@ -143,6 +160,12 @@ impl Stage {
             heartbeat: None,
             dissent: None,
             files: Vec::new(),
+            evaluations: Vec::new(),
+            deployments: Vec::new(),
+            broker_paused: false,
+            unhealthy: Vec::new(),
+            credentials: Vec::new(),
+            timing: Default::default(),
             with_consul,
             index: 1,
             events: Vec::new(),
@@ -207,6 +230,48 @@ impl Stage {
         &mut Arc::make_mut(self.allocations[allocation].tasks.as_mut().unwrap())[0]
     }
 
+    pub fn tuned(mut self, rule: &str, tuning: Tuning) -> Self {
+        self.engine = Engine::new(self.snapshot().clusters, [(rule.to_owned(), tuning)].into());
+        self
+    }
+
+    /// Adds events of these kinds, each with its message after a colon, and keeps ten as Nomad does.
+    pub fn task_events(&mut self, allocation: usize, events: &[&str]) -> &mut Self {
+        let at = self.now;
+        let event = |text: &&str| {
+            let (kind, message) = text.split_once(": ").unwrap_or((text, text));
+            TaskEvent { at, kind: kind.into(), message: message.into(), out_of_memory: message.contains("OOM") }
+        };
+        let task = self.task(allocation);
+        let all: Vec<_> = task.events.iter().cloned().chain(events.iter().map(event)).collect();
+        task.events = all[all.len().saturating_sub(10)..].into();
+        task.restarts += events.iter().filter(|kind| **kind == "Restarting").count() as u64;
+        self.allocations[allocation].modified = at;
+        self
+    }
+
+    pub fn crash(&mut self, allocation: usize, message: &str) -> &mut Self {
+        self.task_events(allocation, &["Started", &format!("Terminated: {message}"), "Restarting"])
+    }
+
+    /// Adds an evaluation of the job, and returns it.
+    pub fn evaluate(&mut self, status: &str) -> &mut Evaluation {
+        let (id, job) = (format!("eval-{}", self.next_index()).into(), self.specs[0].job.key.clone());
+        self.evaluations.push_mut(Evaluation {
+            id,
+            job,
+            status: status.into(),
+            created: self.now,
+            ..Evaluation::default()
+        })
+    }
+
+    /// Changes the job's only group.
+    pub fn respecify(&mut self, change: impl FnOnce(&mut Group)) -> &mut Self {
+        change(&mut self.specs[0].groups[0]);
+        self.specs[0].job.spec_index += 1;
+        self
+    }
     pub fn elect(&mut self, number: usize) {
         self.leadership.leader = Some(self.health[number].address.clone());
         for (position, server) in self.health.iter_mut().enumerate() {
@@ -277,7 +342,12 @@ impl Stage {
 
     fn report(&mut self) {
         for site in [east()].into_iter().chain(self.with_consul.then(dc1)) {
-            let outcome = Ok(Discovery { sites: vec![site.name], members: Vec::new() });
+            let outcome = Ok(Discovery {
+                sites: vec![site.name],
+                link: self.timing.0,
+                credentials: self.credentials.clone(),
+                ..Discovery::default()
+            });
             self.tell(News::Discovery { cluster: site.cluster, provider: site.provider, outcome });
         }
         if self.with_consul {
@@ -291,6 +361,7 @@ impl Stage {
         }
         self.send(Update::Leadership(self.leadership.clone()));
         self.send(Update::Autopilot(self.health.clone()));
+        self.send(Update::Timing(self.timing.1));
         let beliefs = [&self.leadership, &self.leadership, self.dissent.as_ref().unwrap_or(&self.leadership)];
         let opinion = |(server, leadership): (&Text, &Leadership)| Opinion {
             server: server.clone(),
@@ -309,8 +380,8 @@ impl Stage {
             self.send(Update::Nodes(Listing { index, rows: self.nodes.clone() }));
             self.send(Update::Jobs(Listing { index, rows: jobs }));
             self.send(Update::Allocations(Listing { index, rows: self.allocations.clone() }));
-            self.send(Update::Evaluations(Listing { index, rows: Vec::new() }));
-            self.send(Update::Deployments(Listing { index, rows: Vec::new() }));
+            self.send(Update::Evaluations(Listing { index, rows: self.evaluations.clone() }));
+            self.send(Update::Deployments(Listing { index, rows: self.deployments.clone() }));
             self.send(Update::ServiceNames(Listing { index, rows: services.iter().cloned().collect() }));
             for service in services {
                 self.answer(&Want::Service(service));
@@ -349,12 +420,25 @@ impl Stage {
             Want::JobAllocations(key) => {
                 Answer::JobAllocations(key.clone(), those(index, &self.allocations, |each| each.job == key))
             }
+            Want::Broker => Answer::Broker { paused: self.broker_paused },
+            Want::Checks(id) => {
+                let fails = self.unhealthy.iter().any(|number| self.allocations[*number].id == id);
+                let health = if fails { Health::Critical } else { Health::Passing };
+                Answer::Checks(
+                    id,
+                    vec![CheckResult { service: "web".into(), name: "alive".into(), health, ..CheckResult::default() }],
+                )
+            }
             Want::JobVersions(key) => Answer::JobVersions(key, self.specs.clone()),
             Want::Node(id) => Answer::Node(id.clone(), those(index, &self.nodes, |node| node.id == id)),
             Want::Allocation(id) => {
                 let listing = those(index, &self.allocations, |each| each.id == id);
                 let version = listing.rows.first().and_then(|allocation| allocation.job_version);
-                Answer::Allocation(id, listing, self.specs.iter().find(|spec| Some(spec.version) == version).cloned())
+                Answer::Allocation(
+                    id,
+                    listing,
+                    self.specs.iter().find(|spec| Some(spec.version) == version).cloned().map(Box::new),
+                )
             }
         };
         let refused = (self.refuse)(want).then(|| Failure::new(FailureKind::Denied, "the token lacks it"));

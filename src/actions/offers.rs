@@ -101,6 +101,15 @@ pub fn repairs(snapshot: &Snapshot, finding: &Arc<Finding>) -> Vec<Offer> {
     ladder
 }
 
+/// The lever to list first for a finding that has no repair of its own.
+fn fits(rule: &str, action: &Action) -> bool {
+    matches!(
+        (rule, action),
+        ("deployment-stuck" | "task-restart-loop" | "template-failing", Action::Revert(..) | Action::FailDeployment(_))
+            | ("alloc-stuck-pending" | "alloc-index-duplicate", Action::Reschedule(..))
+            | ("alloc-wont-stop", Action::Signal { .. })
+    )
+}
 /// One for each running task.
 fn shells(snapshot: &Snapshot, site: &SiteId, id: &Text) -> Vec<Offer> {
     let Some(allocation) = snapshot.site(site).and_then(|(_, site)| site.workload.allocations.get(id)) else {
@@ -155,10 +164,22 @@ impl Operator {
             Object::Finding(id) => {
                 let Some(finding) = snapshot.finding(&id) else { return Vec::new() };
                 let (subject, repairs) = (&finding.diagnosis.subject, repairs(snapshot, finding));
-                let about = subject.server.clone().map(Object::Server).or(subject.node.clone().map(Object::Node));
-                return about
-                    .filter(|_| repairs.is_empty())
-                    .map_or(repairs, |object| self.offers_for(snapshot, site, &object));
+                if !repairs.is_empty() {
+                    return repairs;
+                }
+                let named = [
+                    subject.server.clone().map(Object::Server),
+                    subject.allocation.clone().map(Object::Allocation),
+                    subject.job_key().map(Object::Job),
+                    subject.node.clone().map(Object::Node),
+                ];
+                let mut offers = named
+                    .into_iter()
+                    .flatten()
+                    .next()
+                    .map_or_else(Vec::new, |object| self.offers_for(snapshot, site, &object));
+                offers.sort_by_key(|offer| !offer.intents.iter().any(|intent| fits(finding.rule, &intent.action)));
+                return offers;
             }
             Object::Allocation(allocation) => {
                 let Some(job) = state.workload.allocations.get(&allocation).map(|each| each.job.clone()) else {

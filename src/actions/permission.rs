@@ -2,8 +2,7 @@
 
 use super::{Action, Intent, Operator, Result, require};
 use crate::api::acl::Grants;
-use crate::model::{Key, Provider};
-use crate::state::matches;
+use crate::model::{Key, Provider, Release, glob};
 
 #[derive(Clone, Copy)]
 pub enum Need<'a> {
@@ -43,9 +42,8 @@ impl Operator {
     }
 }
 
-fn is_before(version: &str, wanted: [u32; 2]) -> bool {
-    let numbers: Option<Vec<u32>> = version.split('.').take(2).map(|part| part.parse().ok()).collect();
-    numbers.is_some_and(|numbers| numbers[..] < wanted[..])
+fn is_before(version: &str, [major, minor]: [u32; 2]) -> bool {
+    Release::parse(version).is_some_and(|release| release < Release([major, minor, 0]))
 }
 
 fn check(grants: &Grants, need: Need) -> Result<()> {
@@ -57,8 +55,7 @@ fn check(grants: &Grants, need: Need) -> Result<()> {
         Need::Namespace(key, capabilities) => {
             // Only the rule that matches most closely counts.
             let wanted = format!("namespace:{}", key.namespace);
-            let matching =
-                grants.iter().map(|(scope, _)| scope).filter(|scope| matches(&scope.replace('*', "${}"), &wanted));
+            let matching = grants.iter().map(|(scope, _)| scope).filter(|scope| glob(scope, &wanted));
             let closest = matching.max_by_key(|scope| (**scope == wanted, scope.replace('*', "").len()));
             let allowed = closest.is_some_and(|scope| has(scope, capabilities));
             require!(allowed, "the token lacks {} in the namespace {}", capabilities.join(" or "), key.namespace);

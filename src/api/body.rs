@@ -40,6 +40,10 @@ impl Reply {
         self.response.headers().get(name)?.to_str().ok()
     }
 
+    /// The agent's own, in DER.
+    pub fn certificate(&self) -> Option<&[u8]> {
+        self.response.extensions().get::<reqwest::tls::TlsInfo>()?.peer_certificate()
+    }
     pub fn index(&self) -> Option<u64> {
         self.header("X-Nomad-Index").or(self.header("X-Consul-Index"))?.parse().ok()
     }

@@ -108,6 +108,11 @@ impl WireNode {
             let own = checks.iter().filter(|check| check.service_id.is_empty() || check.service_id == service.id);
             let address = service.socket_path.non_empty().unwrap_or(service.address);
             catalog.registrations.push(Registration {
+                failing: own
+                    .clone()
+                    .filter(|check| check.health() == Health::Critical && check.check_id != "serfHealth")
+                    .map(|check| check.name.clone())
+                    .collect(),
                 health: own.map(WireCheck::health).max().unwrap_or(Health::Passing),
                 allocation: allocation_in(&service.id),
                 id: service.id,

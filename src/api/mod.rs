@@ -3,6 +3,7 @@
 pub mod acl;
 mod body;
 pub mod consul;
+mod credentials;
 mod diagnose;
 pub mod nomad;
 mod request;

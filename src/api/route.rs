@@ -1,6 +1,6 @@
 //! One agent's address with an HTTP client that is set up for it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -12,7 +12,7 @@ use url::{Position, Url};
 use super::Result;
 use super::request::Request;
 use crate::config::{Address, Tls, decode};
-use crate::model::{Failure, FailureKind, seconds};
+use crate::model::{Credential, Failure, FailureKind, seconds};
 
 /// A connection's TLS files, read once.
 #[derive(Clone, Default)]
@@ -20,6 +20,7 @@ pub struct Trust {
     roots: Vec<Certificate>,
     identity: Option<Identity>,
     skip_verify: bool,
+    pub credentials: Vec<Credential>,
 }
 
 fn setup(problem: String) -> Failure {
@@ -56,7 +57,19 @@ impl Trust {
                 setup(format!("{cert} and {key} are not a PEM certificate and an unencrypted PEM key"))
             })
         });
-        Ok(Self { roots, identity: identity.transpose()?, skip_verify: tls.skip_verify })
+        let listed = |path: Option<&PathBuf>, name: &str| {
+            let pem = path.and_then(|path| read_pem(path, name).ok()).unwrap_or_default();
+            super::credentials::in_pem(&format!("our {name}"), &pem).into_iter()
+        };
+        // During a rotation a CA file holds the old one beside the new.
+        let authority = listed(tls.ca_cert.as_ref(), "CA certificate").max_by_key(|each| each.ends);
+        let own = listed(tls.identity.as_ref().map(|(cert, _)| cert), "client certificate").next();
+        Ok(Self {
+            roots,
+            identity: identity.transpose()?,
+            skip_verify: tls.skip_verify,
+            credentials: authority.into_iter().chain(own).collect(),
+        })
     }
 }
 
@@ -83,6 +96,7 @@ impl Route {
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .connect_timeout(seconds(3))
+            .tls_info(true)
             .pool_idle_timeout(seconds(20))
             .tls_certs_only(trust.roots.clone())
             .tls_danger_accept_invalid_certs(trust.skip_verify);

@@ -29,7 +29,7 @@ pub(super) struct KnownServers {
 
 pub struct Transport {
     pub connection: Connection,
-    trust: Trust,
+    pub(super) trust: Trust,
     token: Option<Token>,
     /// The addresses that the user gave.
     pub(super) configured: Vec<Arc<Route>>,

@@ -22,16 +22,16 @@ pub async fn run(settings: Settings, demo: bool) -> Result<()> {
     let namespaces = settings.clusters.iter().filter_map(|cluster| cluster.nomad.as_ref());
     let banner = Banner {
         demo,
+        notice: settings.notify,
+        colours: settings.clusters.iter().filter_map(|each| Some((each.name.clone(), each.colour?))).collect(),
         read_only: settings.clusters.iter().filter(|each| each.read_only).map(|each| each.name.clone()).collect(),
         namespaces: namespaces.map(|nomad| nomad.namespace.clone().unwrap_or("*".into())).collect(),
     };
-    let state_folder = settings.state_folder.clone();
+    let (state_folder, mutes) = (settings.state_folder.clone(), super::session::mute_file(&settings));
     let session = Session::start(settings, Depth::History)?;
-    let app = App::new(
-        banner,
-        Links::new(session.operator.clone(), session.outbox.0.clone(), state_folder),
-        session.latest(),
-    );
+    let mut links = Links::new(session.operator.clone(), session.outbox.0.clone());
+    (links.state_folder, links.mutes) = (state_folder, mutes);
+    let app = App::new(banner, links, session.latest());
     Ok(ui::run(app, stopped).await?)
 }
 

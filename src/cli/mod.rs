@@ -6,6 +6,7 @@ mod dashboard;
 mod demo;
 mod explain;
 mod guarded;
+mod mute;
 mod resync;
 mod session;
 mod snapshot;
@@ -54,6 +55,8 @@ enum Command {
     Watch(watch::Options),
     /// List the rules, or say what one means and what to do
     Explain(explain::Options),
+    /// Silence one finding for a time
+    Mute(mute::Options),
     /// Plan, guard, apply and verify the repair of one finding
     Resync(resync::Options),
     /// Save, verify or restore a Raft snapshot
@@ -106,6 +109,7 @@ async fn dispatch(Arguments { command, flags }: Arguments) -> Result<ExitCode> {
         Some(Command::Check(options)) => return check::run(options, settings(flags, &environment)?).await,
         Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
         Some(Command::Explain(options)) => explain::run(&options)?,
+        Some(Command::Mute(options)) => mute::run(options, &settings(flags, &environment)?)?,
         Some(Command::Resync(options)) => resync::run(options, settings(flags, &environment)?).await?,
         Some(Command::Act(options)) => act::run(options, settings(flags, &environment)?).await?,
         Some(Command::Snapshot(options)) => snapshot::run(options, flags, &environment).await?,

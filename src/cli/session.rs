@@ -7,17 +7,19 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::actions::Operator;
 use crate::api::{Transport, Writer};
+use crate::cli::remark;
 use crate::config::Settings;
 use crate::engine::{Engine, Event, Snapshot};
 use crate::feed::{self, Depth, Outbox};
 use crate::guard::Audit;
 use crate::lookup::Directory;
-use crate::model::{Demand, Input, Text, seconds};
+use crate::model::{Demand, Input, Mute, News, Text, seconds};
 use crate::state::Cluster;
+use crate::store::MuteFile;
 
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
 /// Until the first look is whole, a step waits for a lull: judging a region again after each answer is wasted.
@@ -57,7 +59,14 @@ impl Session {
         for cluster in &settings.clusters {
             clusters.push(Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider)));
         }
-        let mut engine = Engine::new(clusters, settings.graces);
+        let mutes = mute_file(&settings);
+        let mut engine = Engine::new(clusters, settings.tunings);
+        if let Some(file) = mutes {
+            // With a file that cannot be read nothing is muted, which errs on the loud side.
+            let known = file.read().inspect_err(|error| remark(&error.to_string())).unwrap_or_default();
+            let _ = outbox.0.try_send(Input { at: feed::now(), news: News::Mutes(known.clone()) });
+            tasks.spawn(follow_mutes(file, known, outbox.clone()));
+        }
         engine.step(feed::now());
         publisher.send_replace(Arc::new(engine.snapshot()));
         tasks.spawn(drive(engine, inputs, Outputs { publisher, demand, listener }));
@@ -80,6 +89,20 @@ impl Session {
     }
 }
 
+pub fn mute_file(settings: &Settings) -> Option<MuteFile> {
+    Some(MuteFile::new(settings.state_folder.as_ref()?, settings.user.clone()))
+}
+
+/// Another console may change them.
+async fn follow_mutes(file: MuteFile, mut known: Vec<Mute>, outbox: Outbox) {
+    loop {
+        sleep(seconds(2)).await;
+        if let Some(mutes) = file.read().ok().filter(|mutes| *mutes != known) {
+            known.clone_from(&mutes);
+            outbox.send(News::Mutes(mutes)).await;
+        }
+    }
+}
 /// With the name of its cluster.
 pub type NamedTransport = (Text, Arc<Transport>);
 

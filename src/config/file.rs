@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::Deserialize;
 
 use super::layer::Layer;
 use super::{ConfigError, Environment, TokenSource, decode};
-use crate::model::{Text, parse_span};
+use crate::model::{Colour, EVERY_RULE, Notice, Severity, Text, Tuning, Tunings, parse_span};
 
 const VERSION: u32 = 1;
 
 #[derive(Default)]
 pub struct ConfigFile {
     pub clusters: Vec<NamedCluster>,
-    pub graces: BTreeMap<String, Duration>,
+    pub tunings: Tunings,
+    pub notify: Notice,
 }
 
 #[derive(Clone, Default)]
@@ -24,6 +24,7 @@ pub struct NamedCluster {
     pub nomad: Layer,
     pub consul: Layer,
     pub read_only: bool,
+    pub colour: Option<Colour>,
 }
 
 #[derive(Deserialize)]
@@ -40,12 +41,39 @@ struct Document {
     cluster: Vec<Section>,
     #[serde(default)]
     rules: BTreeMap<String, RuleSection>,
+    #[serde(default)]
+    notify: Notice,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct RuleSection {
+    enabled: Option<bool>,
     grace: Option<String>,
+    severity: Option<Severity>,
+    exclude_jobs: Vec<Text>,
+    exclude_namespaces: Vec<Text>,
+    exclude_services: Vec<Text>,
+}
+
+impl RuleSection {
+    fn into_tuning(self, rule: &str) -> Result<Tuning, String> {
+        let Self { enabled, grace, severity, exclude_jobs, exclude_namespaces, exclude_services } = self;
+        if rule == EVERY_RULE && (enabled.is_some() || grace.is_some() || severity.is_some()) {
+            return Err("[rules.\"*\"] takes only exclude_jobs, exclude_namespaces and exclude_services".into());
+        }
+        let span = |grace: String| {
+            parse_span(&grace).ok_or(format!("[rules.{rule}] grace {grace:?} is not a time such as \"90s\""))
+        };
+        Ok(Tuning {
+            switched_off: enabled == Some(false),
+            grace: grace.map(span).transpose()?,
+            severity,
+            exclude_jobs,
+            exclude_namespaces,
+            exclude_services,
+        })
+    }
 }
 
 /// A `[[cluster]]` or its `[cluster.consul]`. They share a type because serde cannot both flatten and deny.
@@ -69,6 +97,7 @@ struct Section {
     datacenter: Option<String>,
     partition: Option<String>,
     read_only: Option<bool>,
+    color: Option<Colour>,
     ask_clients: Option<bool>,
     consul: Option<Box<Section>>,
 }
@@ -95,7 +124,7 @@ fn parse(text: &str, folder: &Path, environment: &Environment, rules: &[&str]) -
         ));
     }
     let document: Document = toml::from_str(text).map_err(|error| explain(&error, text))?;
-    let mut file = ConfigFile::default();
+    let mut file = ConfigFile { notify: document.notify, ..ConfigFile::default() };
     for section in document.cluster {
         let cluster = section.into_cluster(folder, environment)?;
         if file.clusters.iter().any(|other| other.name == cluster.name) {
@@ -104,15 +133,12 @@ fn parse(text: &str, folder: &Path, environment: &Environment, rules: &[&str]) -
         file.clusters.push(cluster);
     }
     for (rule, section) in document.rules {
-        if !rules.contains(&rule.as_str()) {
+        if rule != EVERY_RULE && !rules.contains(&rule.as_str()) {
             let hint = nearest(&rule, rules.iter().copied());
             return Err(format!("[rules.{rule}] names no rule{hint}; `nomadscope explain` lists them"));
         }
-        if let Some(grace) = section.grace {
-            let span =
-                parse_span(&grace).ok_or(format!("[rules.{rule}] grace {grace:?} is not a time such as \"90s\""))?;
-            file.graces.insert(rule, span);
-        }
+        let tuning = section.into_tuning(&rule)?;
+        file.tunings.insert(rule, tuning);
     }
     Ok(file)
 }
@@ -130,19 +156,20 @@ impl Section {
             ("name", consul.name.is_some(), "above"),
             ("region", consul.region.is_some(), "above"),
             ("read_only", consul.read_only.is_some(), "above"),
+            ("color", consul.color.is_some(), "above"),
             ("ask_clients", consul.ask_clients.is_some(), "above"),
             ("consul", consul.consul.is_some(), "above"),
         ];
         if let Some((key, _, place)) = misplaced.iter().find(|(_, found, _)| *found) {
             return Err(within(format!("`{key}` belongs {place} [cluster.consul]")));
         }
-        let read_only = self.read_only.unwrap_or(false);
+        let (read_only, colour) = (self.read_only.unwrap_or(false), self.color);
         let nomad = self.into_layer(folder, environment).map_err(within)?;
         let consul = consul.into_layer(folder, environment).map_err(within)?;
         if consul.addresses.is_empty() && (has_consul || nomad.addresses.is_empty()) {
             return Err(within(format!("{} has no `address`", if has_consul { "[cluster.consul]" } else { "it" })));
         }
-        Ok(NamedCluster { name, nomad, consul, read_only })
+        Ok(NamedCluster { name, nomad, consul, read_only, colour })
     }
 
     fn into_layer(self, folder: &Path, environment: &Environment) -> Result<Layer, String> {
@@ -238,13 +265,15 @@ mod tests {
 
     #[test]
     fn the_shipped_sample_and_every_released_version_open() {
-        let open = |text| parse(text, Path::new("/etc"), &Environment::default(), &["service-missing"]).unwrap();
+        let open = |text| {
+            parse(text, Path::new("/etc"), &Environment::default(), &["service-missing", "task-restart-loop"]).unwrap()
+        };
         assert_eq!(open(include_str!("../../assets/config.toml")).clusters.len(), 2);
         let file = open(include_str!("../../tests/samples/config-v1.toml"));
         let NamedCluster { nomad, consul, read_only, .. } = &file.clusters[0];
         assert_eq!((nomad.addresses.len(), nomad.site.as_deref(), *read_only), (2, Some("east"), true));
         assert_eq!((consul.site.as_deref(), consul.partition.as_deref()), (Some("dc1"), Some("north")));
-        assert_eq!(file.graces["service-missing"], Duration::from_secs(90));
+        assert_eq!(file.tunings["service-missing"].grace, Some(crate::model::seconds(90)));
     }
 
     #[test]

@@ -7,9 +7,7 @@ mod flags;
 mod layer;
 mod resolve;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use secrecy::SecretString;
 
@@ -18,7 +16,7 @@ pub use self::environment::Environment;
 pub use self::file::nearest;
 pub use self::flags::Flags;
 pub use self::resolve::resolve;
-use crate::model::{Provider, Text};
+use crate::model::{Colour, Notice, Provider, Text, Tunings};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -27,8 +25,8 @@ pub struct ConfigError(String);
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub clusters: Vec<ClusterSettings>,
-    /// Grace periods that replace the rules' own, by rule name.
-    pub graces: BTreeMap<String, Duration>,
+    pub tunings: Tunings,
+    pub notify: Notice,
     /// For the audit log and for snapshots. `None` if there is no home folder.
     pub state_folder: Option<PathBuf>,
     pub user: Text,
@@ -40,6 +38,7 @@ pub struct ClusterSettings {
     pub nomad: Option<Connection>,
     pub consul: Option<Connection>,
     pub read_only: bool,
+    pub colour: Option<Colour>,
 }
 
 impl ClusterSettings {

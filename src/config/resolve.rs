@@ -66,6 +66,7 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
             nomad: (!consul_only).then(|| nomad.finish(Provider::Nomad)).transpose()?,
             consul: (!consul.addresses.is_empty()).then(|| consul.finish(Provider::Consul)).transpose()?,
             read_only: read_only || named.read_only,
+            colour: named.colour,
         };
         if cluster.connections().next().is_some() {
             clusters.push(cluster);
@@ -76,7 +77,8 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
     }
     Ok(Settings {
         clusters,
-        graces: file.graces,
+        tunings: file.tunings,
+        notify: file.notify,
         state_folder: environment.state_folder(),
         user: environment.user().into(),
     })

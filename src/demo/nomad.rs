@@ -84,6 +84,7 @@ fn servers(world: &World, region: &Region, path: &[&str]) -> Option<Value> {
         [".well-known", "jwks.json"] => json!({"keys": [{"kid": region.key}]}),
         ["status", "leader"] => json::raft_address(region.servers.get(region.leader)?).into(),
         ["status", "peers"] => region.servers.iter().map(json::raft_address).collect(),
+        ["operator", "scheduler", "configuration"] => json!({"SchedulerConfig": {"PauseEvalBroker": false}}),
         ["operator", "autopilot", "health"] => json::autopilot(region),
         _ => return None,
     })

@@ -7,7 +7,7 @@ use crate::model::{Demand, Key, Pace, SiteId, Text, Time, Want};
 use crate::rules::Tracker;
 use crate::state::{Blind, Cluster, Unit};
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Notes {
     pub wants: Vec<(Pace, Want)>,
     /// Reason and rule.
@@ -16,7 +16,7 @@ pub struct Notes {
     pub again_at: Option<Time>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Agenda {
     notes: BTreeMap<SiteId, HashMap<Unit, Notes>>,
     pub demand: Demand,

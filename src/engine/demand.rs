@@ -32,8 +32,12 @@ pub fn of(cx: &Context, unit: &Unit) -> Vec<(Pace, Want)> {
 fn of_nodes(cx: &Context) -> Vec<(Pace, Want)> {
     let with_consul = cx.cluster.entries.contains_key(&Provider::Consul);
     let unread = cx.site.workload.nodes.iter().filter(|node| node.detail.is_none());
-    let (needed, rest): (Vec<_>, Vec<_>) =
-        unread.partition(|node| with_consul || !node.is_ready() || cx.site.focus.contains(&node.id));
+    let (needed, rest): (Vec<_>, Vec<_>) = unread.partition(|node| {
+        with_consul
+            || !node.takes_work()
+            || node.drivers.iter().any(|driver| !driver.healthy)
+            || cx.site.focus.contains(&node.id)
+    });
     let pace = if rest.len() <= BACKGROUND_BATCH { Pace::Sync } else { Pace::Background };
     let rest = rest.into_iter().take(BACKGROUND_BATCH).map(|node| (pace, node));
     needed
@@ -51,13 +55,16 @@ fn of_job(cx: &Context, key: &Key) -> Vec<(Pace, Want)> {
         return read_again.map(|want| (Pace::Prompt, want)).into();
     }
     let job = workload.jobs.get(key);
-    let Some(current) = workload.current_spec(key).map(Some).or(job.is_none_or(|job| job.is_dead()).then_some(None))
+    let Some(current) = workload
+        .current_spec(key)
+        .map(Some)
+        .or(job.is_none_or(|job| job.is_dead() && (job.stopped || job.kind != "service")).then_some(None))
     else {
         return vec![(Pace::Sync, Want::Job(key.clone()))];
     };
     let mut wants = Vec::new();
     let mut versions = Vec::new();
-    for allocation in workload.of_job(key).filter(|each| each.desired == "run" && !each.is_terminal()) {
+    for allocation in workload.of_job(key).filter(|each| each.is_wanted()) {
         if allocation.job_version.is_none() {
             wants.push((Pace::Prompt, Want::JobAllocations(key.clone())));
         } else if workload.spec_of(allocation).is_none() && !versions.contains(&allocation.job_version) {

@@ -41,7 +41,9 @@ fn of_site(site: &Site, agenda: &Agenda, tracker: &Tracker, now: Time) -> BTreeM
     };
     for rule in Rule::of(site.id.provider) {
         let whole = || if rule.needs.contains(&Source::Services) { site.whole_view.clone() } else { Ok(()) };
-        if let Err(why) = site.sees(rule.needs, now).and_then(|()| whole()) {
+        if tracker.is_switched_off(rule) {
+            add("switched off in the config file".into(), rule.name);
+        } else if let Err(why) = site.sees(rule.needs, now).and_then(|()| whole()) {
             add(why.to_string().into(), rule.name);
         }
     }

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use self::agenda::{Agenda, Notes};
 pub use self::snapshot::{Ranked, Snapshot, coverage};
-use crate::model::{Demand, Finding, Input, News, Object, Pace, Severity, SiteId, Source, Time, seconds};
+use crate::model::{Demand, Finding, Input, News, Object, Pace, Severity, SiteId, Source, Time, Tunings, seconds};
 use crate::rules::{Context, Rule, Tracker, Transition};
 use crate::state::{Blind, Cluster, Moment, Site, Timeline, Topic, Unit};
 
@@ -50,10 +50,10 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(clusters: Vec<Cluster>, graces: BTreeMap<String, Duration>) -> Self {
+    pub fn new(clusters: Vec<Cluster>, tunings: Tunings) -> Self {
         Self {
             clusters,
-            tracker: Tracker::new(graces),
+            tracker: Tracker::new(tunings),
             timeline: Timeline::default(),
             agenda: Agenda::default(),
             sights: BTreeMap::new(),
@@ -74,6 +74,7 @@ impl Engine {
                 }
             }
             News::Focus(nodes) => self.clusters.iter_mut().for_each(|cluster| cluster.focus_on(&nodes)),
+            News::Mutes(mutes) => self.tracker.set_mutes(mutes),
             News::Acknowledged(finding) => self.tracker.acknowledge(&finding),
             News::Acted { site, report, succeeded, repaired } => {
                 let severity = if succeeded { Severity::Info } else { Severity::Warning };
@@ -136,7 +137,8 @@ impl Engine {
             synced: self.synced,
             first_look: self.listed_at,
             clusters: self.clusters.clone(),
-            findings: snapshot::rank(self.tracker.findings()),
+            findings: snapshot::rank(self.tracker.findings().filter(|finding| finding.mute.is_none())),
+            muted: self.tracker.findings().filter(|finding| finding.mute.is_some()).cloned().collect(),
             gaps: gaps::collect(&self.clusters, &self.agenda, &self.tracker, now),
             timeline: self.timeline.clone(),
         }
@@ -226,8 +228,9 @@ fn all_units(site: &Site) -> impl Iterator<Item = Unit> {
 
 fn judge(cx: &Context, units: HashSet<Unit>, tracker: &mut Tracker, agenda: &mut Agenda) {
     let site = &cx.site.id;
-    let (sighted, blind): (Vec<_>, Vec<_>) =
-        Rule::of(site.provider).partition(|rule| cx.site.sees(rule.needs, cx.now).is_ok());
+    let (sighted, blind): (Vec<_>, Vec<_>) = Rule::of(site.provider)
+        .filter(|rule| !tracker.is_switched_off(rule))
+        .partition(|rule| cx.site.sees(rule.needs, cx.now).is_ok());
     for rule in blind {
         tracker.hold(rule, site, cx.now);
     }

@@ -18,6 +18,8 @@ pub struct Snapshot {
     pub clusters: Vec<Cluster>,
     /// Worst first, each effect under its cause, suspicions last among their peers.
     pub findings: Vec<Ranked>,
+    /// They are in no other list or count.
+    pub muted: Vec<Arc<Finding>>,
     pub gaps: Vec<Gap>,
     pub timeline: Timeline,
 }
@@ -71,7 +73,10 @@ impl Snapshot {
         let again = finding
             .repaired_at
             .map(|at| ("Again", format!("it came back after the repair at {}Z", at.clock_seen_from(self.now))));
-        let old = faded.or(old).or(again);
+        let muted = finding.mute.as_ref().map(|mute| {
+            ("Muted", format!("by {} until {}Z: {}", mute.by, mute.until.clock_seen_from(self.now), mute.reason))
+        });
+        let old = muted.or(faded).or(old).or(again);
         let labels = std::iter::once("Seen").chain(std::iter::repeat(""));
         let mut lines: Vec<_> = old.into_iter().chain(labels.zip(diagnosis.evidence.iter().cloned())).collect();
         if let Some((link, cause)) = finding.cause.as_ref().and_then(|link| Some((link, self.finding(&link.finding)?)))
@@ -94,7 +99,7 @@ impl Snapshot {
     }
 
     pub fn finding(&self, id: &str) -> Option<&Arc<Finding>> {
-        self.all_findings().find(|finding| finding.id == id)
+        self.all_findings().chain(&self.muted).find(|finding| finding.id == id)
     }
 
     pub fn confirmed(&self, severity: Severity) -> usize {

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::{Answer, Change, Listing, Provider, Update, Want};
+use crate::model::{Answer, Change, Listing, Provider, Tuning, Update, Want};
 use crate::testing::{Stage, seeded};
 
 /// What a viewer would see, without the times that depend on when it was first noticed.
@@ -220,7 +220,9 @@ fn events_that_the_stream_replays_at_the_start_are_not_recent_changes() {
 #[test]
 fn a_configured_grace_replaces_the_rules_own() {
     let mut stage = Stage::with_job(Provider::Nomad, 2);
-    stage.engine.tracker = Tracker::new([("service-missing".to_owned(), seconds(100))].into());
+    stage.engine.tracker = Tracker::new(
+        [("service-missing".to_owned(), Tuning { grace: Some(seconds(100)), ..Tuning::default() })].into(),
+    );
     stage.registrations.remove(0);
     assert!(stage.pass(95).confirmed("service-missing").is_empty());
     stage.pass(10).only("service-missing");

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::backoff::Backoff;
 use super::{Depth, Feed, Outbox, READS_PER_CLUSTER, catalog, leadership, servers, stream, wants};
@@ -16,6 +16,7 @@ use crate::api::{Result, Transport};
 use crate::model::{Demand, Discovery, Failure, FailureKind, News, Provider, SiteId, Text, listed, seconds};
 
 const EVERY: Duration = seconds(4);
+const CREDENTIALS_EVERY: Duration = seconds(60);
 
 /// Never ends. Dropping it ends every feed that it started.
 pub async fn watch_cluster(
@@ -29,13 +30,23 @@ pub async fn watch_cluster(
     let cluster_reads = Arc::new(Semaphore::new(READS_PER_CLUSTER));
     let (mut started, mut feeds) = (BTreeSet::new(), JoinSet::new());
     let mut backoff = Backoff::up_to(seconds(5));
+    let (mut credentials, mut credentials_due) = (Vec::new(), Instant::now());
     loop {
+        let asked = Instant::now();
         let mut sites = transport.sites().await;
+        let link = asked.elapsed();
         if sites.as_ref().is_err_and(|failure| failure.kind != FailureKind::Throttled) && transport.fail_over().await {
             sites = transport.sites().await;
         }
+        if sites.is_ok() && asked >= credentials_due {
+            (credentials, credentials_due) = (transport.credentials().await, asked + CREDENTIALS_EVERY);
+        }
         let outcome = match sites {
-            Ok(sites) => discover(&transport, sites, &started).await,
+            Ok(sites) => discover(&transport, sites, &started).await.map(|found| Discovery {
+                link,
+                credentials: credentials.clone(),
+                ..found
+            }),
             Err(failure) => Err(failure),
         };
         outbox.send(News::Discovery { cluster: cluster.clone(), provider, outcome: outcome.clone() }).await;
@@ -74,10 +85,12 @@ pub async fn discover(transport: &Transport, mut sites: Vec<Text>, known: &BTree
     let connection = &transport.connection;
     let kind = if connection.provider == Provider::Nomad { "region" } else { "datacenter" };
     let problem = match &connection.site {
-        Some(only) if sites.contains(only) => return Ok(Discovery { sites: vec![only.clone()], members }),
+        Some(only) if sites.contains(only) => {
+            return Ok(Discovery { sites: vec![only.clone()], members, ..Discovery::default() });
+        }
         Some(only) => format!("there is no {kind} {only}; choose from {}", listed(&sites, 10)),
         None if sites.is_empty() => format!("{} knows of no {kind}; check that its servers run", connection.provider),
-        None => return Ok(Discovery { sites, members }),
+        None => return Ok(Discovery { sites, members, ..Discovery::default() }),
     };
     Err(Failure::new(FailureKind::Setup, problem))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::backoff::Backoff;
 use super::{Feed, servers};
@@ -60,7 +60,12 @@ async fn poll_health(feed: &Feed, transport: &Transport, mut leader: watch::Rece
             let _ = leader.changed().await;
             continue;
         }
-        let pause = match transport.autopilot(&feed.site.name).await {
+        let asked = Instant::now();
+        let outcome = transport.autopilot(&feed.site.name).await;
+        if outcome.as_ref().err().is_none_or(|failure| failure.kind == FailureKind::Interrupted) {
+            feed.send(Update::Timing(asked.elapsed())).await;
+        }
+        let pause = match outcome {
             Ok(servers) => {
                 feed.send(Update::Autopilot(servers)).await;
                 backoff.reset();

@@ -39,7 +39,7 @@ impl Lane {
             Pace::Files => (2, 700, 40),
             Pace::Heartbeat => (4, 200, 40),
             Pace::Background => (2, 2000, 40),
-            Pace::Sweep => (1, 1500, 5),
+            Pace::Sweep => (1, 1800, 5),
         };
         let interval = Duration::from_millis(interval_millis);
         Self { queue: VecDeque::new(), in_flight: 0, width, interval, burst, rested_at: Instant::now() }

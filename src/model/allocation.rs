@@ -1,6 +1,7 @@
 //! Allocations and their tasks.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Key, Text, Time};
 
@@ -54,9 +55,49 @@ pub struct TaskEvent {
     pub at: Time,
     pub kind: Text,
     pub message: Text,
+    /// The driver says so. Exit code 137 alone is any SIGKILL.
+    pub out_of_memory: bool,
 }
 
 impl TaskState {
+    /// Whether Nomad may have dropped older events.
+    pub fn has_full_history(&self) -> bool {
+        self.events.len() < 10
+    }
+
+    /// Exits and failed starts that nobody asked for, and restarts by a health check. Oldest first.
+    pub fn crashes(&self) -> impl Iterator<Item = &TaskEvent> {
+        let is_crash = |(position, event): &(usize, &TaskEvent)| match &*event.kind {
+            "Terminated" => {
+                let before = position.checked_sub(1).and_then(|before| self.events.get(before));
+                let restarts = self.events.get(position + 1).is_some_and(|next| next.kind == "Restarting");
+                before.is_some_and(|before| !before.begins_shutdown() && before.kind != "Signaling")
+                    && (restarts || !event.message.starts_with("Exit Code: 0"))
+            }
+            "Restart Signaled" => event.message.contains("unhealthy"),
+            "Driver Failure" | "Setup Failure" | "Failed Artifact Download" | "Task hook failed" => true,
+            _ => false,
+        };
+        self.events.iter().enumerate().filter(is_crash).map(|(_, event)| event)
+    }
+
+    /// The latest restart that no person asked for and that ended a calm of at least `calm`.
+    pub fn sudden_restart(&self, calm: Duration) -> Option<&TaskEvent> {
+        let by_template = self
+            .events
+            .iter()
+            .filter(|event| event.kind == "Restart Signaled" && event.message.starts_with("Template"));
+        let mut all: Vec<&TaskEvent> = self.crashes().chain(by_template).filter(|_| self.restarts > 0).collect();
+        all.sort_by_key(|event| event.at);
+        // What came before the oldest event of a cut history is not known to have been calm.
+        let horizon = self.events.first().filter(|_| !self.has_full_history());
+        let earlier = std::iter::once(horizon).chain(all.iter().copied().map(Some));
+        all.iter()
+            .zip(earlier)
+            .filter(|(event, earlier)| earlier.is_none_or(|earlier| event.at.since(earlier.at) >= calm))
+            .map(|(event, _)| *event)
+            .last()
+    }
     /// Nomad deregisters a task before it signals it, while its state still says running.
     pub fn is_serving(&self) -> bool {
         let mut since_start = self.events.iter().rev().take_while(|event| event.kind != "Started");
@@ -80,6 +121,14 @@ impl Allocation {
         self.is_running() && self.desired == "run"
     }
 
+    /// Pending or running, and meant to be.
+    pub fn is_wanted(&self) -> bool {
+        self.desired == "run" && !self.is_terminal()
+    }
+
+    pub fn latest_event(&self) -> Option<&TaskEvent> {
+        self.tasks().iter().filter_map(|task| task.events.last()).max_by_key(|event| event.at)
+    }
     /// Live, with a task that is neither starting nor stopping.
     pub fn is_serving(&self) -> bool {
         self.is_live() && self.tasks().iter().any(TaskState::is_serving)

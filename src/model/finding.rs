@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Allocation, Key, Node, Object, SiteId, Text, Time};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     #[default]
@@ -145,6 +145,7 @@ pub struct Finding {
     pub acknowledged: bool,
     /// When it was repaired, if it has come back since.
     pub repaired_at: Option<Time>,
+    pub mute: Option<super::Mute>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -7,6 +7,7 @@ use super::{
     Allocation, Answer, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Opinion,
     Provider, Registration, ServerHealth, SiteId, Spec, Text, Time, Want,
 };
+use crate::model::Mute;
 
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -27,6 +28,8 @@ pub enum News {
     Focus(Vec<(SiteId, Text)>),
     /// The user has taken note of a finding that would otherwise stay.
     Acknowledged(Text),
+    /// All that are in force.
+    Mutes(Vec<Mute>),
     /// An action has ended. `repaired` is the finding that it was verified to have fixed.
     Acted {
         site: SiteId,
@@ -42,12 +45,26 @@ pub struct Discovery {
     pub sites: Vec<Text>,
     /// Empty where the token may not list them.
     pub members: Vec<Member>,
+    /// How long the entry point took to answer from its own memory, which is about our link's round trip.
+    pub link: Duration,
+    pub credentials: Vec<Credential>,
+}
+
+/// A token or certificate of the connection that has an end.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Credential {
+    pub name: Text,
+    pub is_token: bool,
+    pub began: Time,
+    pub ends: Time,
 }
 
 #[derive(Clone, Debug)]
 pub enum Update {
     Leadership(Leadership),
     Autopilot(Vec<ServerHealth>),
+    /// How long the leader took to give that report, or to fail at it.
+    Timing(Duration),
     /// Of the servers that could be asked directly.
     Opinions(Vec<Opinion>),
     /// How long a new leader gives nodes, where that is not Nomad's default.

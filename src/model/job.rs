@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Key, Provider, Template, Text, Time};
+use crate::model::{Node, glob};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Job {
@@ -32,9 +33,17 @@ pub struct Spec {
     /// Where it was submitted. Empty for a multi-region job.
     pub region: Text,
     pub groups: Vec<Group>,
+    /// Patterns.
+    pub datacenters: Vec<Text>,
+    pub pool: Text,
 }
 
 impl Spec {
+    /// Whether the node is in the job's datacenters and pool.
+    pub fn reaches(&self, node: &Node) -> bool {
+        self.datacenters.iter().any(|pattern| glob(pattern, &node.datacenter))
+            && (matches!(&*self.pool, "" | "all") || self.pool == node.pool)
+    }
     pub fn group(&self, name: &str) -> Option<&Group> {
         self.groups.iter().find(|group| group.name == name)
     }
@@ -48,6 +57,22 @@ pub struct Group {
     /// Of the group and of its tasks.
     pub services: Vec<DeclaredService>,
     pub templates: Vec<Template>,
+    /// The longest that any of its tasks may take to stop, after `shutdown_delay`.
+    pub stopping_time: Duration,
+    /// Tasks that run once the others have ended.
+    pub poststop: Vec<Text>,
+    pub drivers: Vec<Text>,
+    /// Its own, its job's and its tasks'.
+    pub constraints: Vec<Constraint>,
+    /// It also needs volumes, devices or a network mode that only some nodes may have.
+    pub has_other_needs: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Constraint {
+    pub target: Text,
+    pub operand: Text,
+    pub value: Text,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -17,6 +17,10 @@ pub struct Node {
     pub status: Text,
     pub eligible: bool,
     pub draining: bool,
+    /// When its last drain began.
+    pub drain_began: Option<Time>,
+    /// Leaves out those that it never had.
+    pub drivers: Vec<Driver>,
     /// The node list leaves this out; events and single reads have it.
     pub detail: Option<NodeDetail>,
 }
@@ -29,6 +33,16 @@ pub struct NodeDetail {
     pub events: Vec<NodeEvent>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Driver {
+    pub name: Text,
+    pub healthy: bool,
+    /// It is healthy, or we know that it once was.
+    pub has_worked: bool,
+    /// Empty while it is healthy.
+    pub problem: Text,
+    pub failing_since: Option<Time>,
+}
 /// The Consul agent that a Nomad client registers its services with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConsulLink {
@@ -84,6 +98,9 @@ impl Node {
         self.status == "ready"
     }
 
+    pub fn takes_work(&self) -> bool {
+        self.is_ready() && self.eligible && !self.draining
+    }
     pub fn is_down(&self) -> bool {
         self.status == "down" || self.status == "disconnected"
     }

@@ -1,5 +1,7 @@
 //! What servers say of their Raft group.
 
+use std::fmt;
+
 use super::{Text, Time};
 
 /// From the status endpoints, which need no token and no leader.
@@ -64,5 +66,24 @@ impl Member {
     /// It said goodbye, as opposed to falling silent.
     pub fn has_left(&self) -> bool {
         self.status == "left" || self.status == "leaving"
+    }
+}
+
+/// Major, minor and patch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release(pub [u32; 3]);
+
+impl Release {
+    /// Leaves out an edition or a pre-release.
+    pub fn parse(version: &str) -> Option<Self> {
+        let mut numbers = version.split(['+', '-']).next()?.split('.').map(|part| part.parse().ok());
+        Some(Self([numbers.next()??, numbers.next()??, numbers.next().flatten().unwrap_or(0)]))
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self([major, minor, patch]) = self;
+        write!(f, "{major}.{minor}.{patch}")
     }
 }

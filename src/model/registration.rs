@@ -22,6 +22,8 @@ pub struct Registration {
     /// Sorted.
     pub tags: Box<[Text]>,
     pub health: Health,
+    /// The names of its own checks that are critical.
+    pub failing: Box<[Text]>,
     pub create_index: u64,
     pub modify_index: u64,
 }

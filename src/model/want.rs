@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Allocation, Endpoints, Heartbeat, Key, Listing, Node, Reach, Registration, SiteId, Spec, Text};
+use crate::model::CheckResult;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Want {
@@ -22,6 +23,10 @@ pub enum Want {
     Heartbeat(Text, Text),
     /// The endpoints in a file of an allocation.
     File(Text, Text),
+    /// The results of an allocation's checks in Nomad's own registry.
+    Checks(Text),
+    /// Whether the evaluation broker is paused.
+    Broker,
 }
 
 impl Want {
@@ -30,7 +35,7 @@ impl Want {
         match self {
             Self::Probe(_) => Pace::Probe,
             Self::Heartbeat(..) => Pace::Heartbeat,
-            Self::File(..) => Pace::Files,
+            Self::File(..) | Self::Checks(_) => Pace::Files,
             _ => Pace::Prompt,
         }
     }
@@ -62,10 +67,15 @@ pub enum Answer {
     Service(Key, Listing<Registration>),
     Job(Key, Listing<Spec>),
     JobAllocations(Key, Listing<Allocation>),
-    Allocation(Text, Listing<Allocation>, Option<Spec>),
+    Allocation(Text, Listing<Allocation>, Option<Box<Spec>>),
     Node(Text, Listing<Node>),
     JobVersions(Key, Vec<Spec>),
     Probe(Text, Reach),
     Heartbeat(Text, Heartbeat),
     File(Text, Text, Endpoints),
+    /// Without their output, which may hold anything.
+    Checks(Text, Vec<CheckResult>),
+    Broker {
+        paused: bool,
+    },
 }

@@ -26,6 +26,7 @@ pub fn look(snapshot: &Snapshot) -> Value {
         "datacenters": sites(Provider::Consul),
         "findings": snapshot.all_findings().map(|each| finding(each)).collect::<Vec<_>>(),
         "not_checked": snapshot.gaps.iter().map(gap).collect::<Vec<_>>(),
+    "muted": snapshot.muted.iter().map(|each| finding(each)).collect::<Vec<_>>(),
     })
 }
 
@@ -68,6 +69,7 @@ fn finding(finding: &Finding) -> Value {
         "cause_is_likely": finding.cause.as_ref().is_some_and(|cause| cause.likely),
         "unverified_since": finding.unverified_since,
         "faded_at": finding.faded_at,
+    "mute": finding.mute.as_ref().map(|mute| json!({"until": mute.until, "reason": mute.reason, "by": mute.by})),
     })
 }
 

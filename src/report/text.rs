@@ -30,7 +30,9 @@ fn headline(snapshot: &Snapshot) -> String {
         Status::Unknown => {
             snapshot.gaps.first().map_or("the first look did not end".into(), |gap| snapshot.describe(gap))
         }
-        Status::Ok if suspected == 0 => format!("nothing wrong in {}", snapshot.coverage()),
+        Status::Ok if suspected == 0 && snapshot.muted.is_empty() => {
+            format!("nothing wrong in {}", snapshot.coverage())
+        }
         _ => {
             let (critical, warning) = (snapshot.confirmed(Severity::Critical), snapshot.confirmed(Severity::Warning));
             format!("{critical} critical, {}, {suspected} suspected", counted(warning, "warning"))
@@ -38,7 +40,8 @@ fn headline(snapshot: &Snapshot) -> String {
     };
     let gaps =
         if status == Status::Unknown || snapshot.gaps.is_empty() { "" } else { "; some things were not checked" };
-    format!("{}: {detail}{gaps}", status.word().to_uppercase())
+    let muted = if snapshot.muted.is_empty() { String::new() } else { format!(", {} muted", snapshot.muted.len()) };
+    format!("{}: {detail}{muted}{gaps}", status.word().to_uppercase())
 }
 
 fn site_row(site: &Site, snapshot: &Snapshot) -> [String; 6] {

@@ -1,7 +1,7 @@
 //! What a rule may look at.
 
 use super::Rule;
-use crate::model::{Allocation, Cause, Provider, Source, Subject, Time, finding_id, quoted};
+use crate::model::{Allocation, Cause, Key, Provider, Source, Subject, Time, finding_id, quoted};
 use crate::state::{Blind, Cluster, Site};
 
 #[derive(Clone, Copy)]
@@ -26,6 +26,9 @@ impl Context<'_> {
         Cause { finding: finding_id(rule.name, &self.site.id, subject), likely }
     }
 
+    pub fn job_command(&self, words: &str, job: &Key) -> String {
+        command(self.site, words, Some(&job.namespace), Some(&job.name))
+    }
     /// A command to paste for this site. `words` are ours; `argument` is the cluster's, and gets quoted.
     pub fn command(&self, words: &str, argument: Option<&str>) -> String {
         command(self.site, words, None, argument)

@@ -4,10 +4,13 @@
 
 mod context;
 mod nodes;
+mod scheduling;
 mod servers;
 mod services;
+mod tasks;
 mod templates;
 mod tracker;
+mod tuning;
 mod verdict;
 
 use std::time::Duration;
@@ -25,7 +28,9 @@ pub static RULES: &[&Rule] = &[
     &services::orphan::RULE,
     &services::duplicate::RULE,
     &services::address_mismatch::RULE,
+    &services::check_failing::RULE,
     &templates::stale::RULE,
+    &templates::failing::RULE,
     &servers::no_leader::RULE,
     &servers::leader_changed::RULE,
     &servers::leader_flapping::RULE,
@@ -34,10 +39,28 @@ pub static RULES: &[&Rule] = &[
     &servers::state_replaced::RULE,
     &servers::split_brain::RULE,
     &servers::region_unreachable::RULE,
+    &servers::slow::RULE,
+    &servers::version_skew::RULE,
+    &servers::credential_expiring::RULE,
     &nodes::unreachable::RULE,
     &nodes::down::RULE,
     &nodes::heartbeat_storm::RULE,
     &nodes::flapping::RULE,
+    &nodes::id_duplicate::RULE,
+    &nodes::driver_unhealthy::RULE,
+    &nodes::drain_stuck::RULE,
+    &nodes::left_ineligible::RULE,
+    &scheduling::placement_blocked::RULE,
+    &scheduling::eval_backlog::RULE,
+    &scheduling::eval_failing::RULE,
+    &scheduling::under_replicated::RULE,
+    &scheduling::system_job_missing::RULE,
+    &scheduling::deployment_stuck::RULE,
+    &tasks::restart_loop::RULE,
+    &tasks::restart_storm::RULE,
+    &tasks::stuck_pending::RULE,
+    &tasks::wont_stop::RULE,
+    &tasks::index_duplicate::RULE,
 ];
 
 const NOMAD: &[Provider] = &[Provider::Nomad];

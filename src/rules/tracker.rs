@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::verdict::Unknown;
 use super::{Rule, Violation};
-use crate::model::{Cause, Finding, Severity, SiteId, Standing, Text, Time, Want, finding_id, seconds};
+use crate::model::{Cause, Finding, Mute, Severity, SiteId, Standing, Text, Time, Tunings, Want, finding_id, seconds};
 use crate::state::Unit;
 
 /// Proofs are asked for this long before the grace ends, so that they add no delay.
@@ -19,6 +19,7 @@ pub enum Transition {
     Cleared,
 }
 
+#[derive(Clone)]
 struct Case {
     finding: Arc<Finding>,
     /// Since when it has held without a break in our sight. Blind time does not count as grace.
@@ -44,9 +45,10 @@ impl Case {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tracker {
-    graces: BTreeMap<String, Duration>,
+    tunings: Tunings,
+    mutes: Vec<Mute>,
     cases: BTreeMap<Text, Case>,
     /// The findings that each unit's last verdict left open.
     open: HashMap<(&'static str, SiteId), HashMap<Unit, Vec<Text>>>,
@@ -57,8 +59,16 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(graces: BTreeMap<String, Duration>) -> Self {
-        Self { graces, ..Self::default() }
+    pub fn new(tunings: Tunings) -> Self {
+        Self { tunings, ..Self::default() }
+    }
+
+    pub fn is_switched_off(&self, rule: &Rule) -> bool {
+        self.tunings.get(rule.name).is_some_and(|tuning| tuning.switched_off)
+    }
+
+    pub fn set_mutes(&mut self, mutes: Vec<Mute>) {
+        self.mutes = mutes;
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
@@ -80,11 +90,15 @@ impl Tracker {
     pub fn record(
         &mut self,
         place: (&Rule, &SiteId, &Unit),
-        violations: Vec<Violation>,
+        mut violations: Vec<Violation>,
         unknowns: &[Unknown],
         now: Time,
     ) {
         let (rule, site, unit) = place;
+        if violations.is_empty() && !self.open.keys().any(|(name, _)| *name == rule.name) {
+            return;
+        }
+        super::tuning::apply(&self.tunings, rule.name, &mut violations);
         let key = (rule.name, site.clone());
         let before = self.open.get_mut(&key).and_then(|units| units.remove(unit)).unwrap_or_default();
         let mut open: Vec<Text> =
@@ -147,6 +161,7 @@ impl Tracker {
         proven: impl Fn(&SiteId, &Want, Time) -> bool,
     ) -> Vec<(Transition, Arc<Finding>)> {
         self.link_causes();
+        self.apply_mutes(now);
         let mut transitions: Vec<_> = self.cleared.drain(..).map(|finding| (Transition::Cleared, finding)).collect();
         let repeats = self.opened.iter().filter_map(|id| self.cases.get(id)).filter(|case| case.finding.is_confirmed());
         transitions.extend(repeats.map(|case| (Transition::Confirmed, Arc::clone(&case.finding))));
@@ -163,6 +178,7 @@ impl Tracker {
         }
         let opened = self.opened.drain(..).filter_map(|id| self.cases.get(&id)).map(|case| Arc::clone(&case.finding));
         transitions.extend(opened.filter(|finding| !finding.is_confirmed()).map(|each| (Transition::Suspected, each)));
+        transitions.retain(|(_, finding)| finding.mute.is_none());
         transitions
     }
 
@@ -190,6 +206,7 @@ impl Tracker {
             faded_at: None,
             repaired_at: earlier.map_or_else(|| self.repairs.get(&id).copied(), |finding| finding.repaired_at),
             acknowledged,
+            mute: earlier.and_then(|finding| finding.mute.clone()),
         };
         if known.is_none() || (is_repeat && finding.is_confirmed()) {
             self.opened.push(id.clone());
@@ -201,7 +218,12 @@ impl Tracker {
             watched_since: watched.as_ref().map_or(now, |case| case.watched_since),
             // A server whose clock is ahead of ours must not put the end of the grace off for ever.
             began: began.filter(|began| *began < now).min(watched.as_ref().map(|case| case.watched_since).or(began)),
-            grace: self.graces.get(rule.name).unwrap_or(&rule.grace).saturating_add(extra_grace),
+            grace: self
+                .tunings
+                .get(rule.name)
+                .and_then(|tuning| tuning.grace)
+                .unwrap_or(rule.grace)
+                .saturating_add(extra_grace),
             proofs,
             proofs_asked: watched.and_then(|case| case.proofs_asked),
             causes,
@@ -210,6 +232,16 @@ impl Tracker {
         id
     }
 
+    /// A finding whose mute has ended is announced again.
+    fn apply_mutes(&mut self, now: Time) {
+        for (id, case) in &mut self.cases {
+            let mute = self.mutes.iter().find(|mute| mute.finding == *id && now < mute.until);
+            if case.finding.mute.as_ref() != mute {
+                Arc::make_mut(&mut case.finding).mute = mute.cloned();
+                self.opened.extend(mute.is_none().then(|| id.clone()));
+            }
+        }
+    }
     fn link_causes(&mut self) {
         let cause_of = |case: &Case| case.causes.iter().find(|cause| self.cases.contains_key(&cause.finding)).cloned();
         let changed = self.cases.iter().map(|(id, case)| (id, case, cause_of(case)));

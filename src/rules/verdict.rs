@@ -3,9 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::model::{Allocation, Cause, Diagnosis, Key, Pace, SiteId, Subject, Text, Time, Want};
+use crate::model::{Allocation, Cause, Diagnosis, Key, Pace, SiteId, Subject, Text, Time, Want, seconds};
 use crate::state::Site;
 
+const LULL: Duration = seconds(10);
 #[derive(Default)]
 pub struct Verdict {
     pub violations: Vec<Violation>,
@@ -68,8 +69,23 @@ impl Verdict {
         if at <= now {
             self.wants.push((pace, want));
         } else {
-            self.again_at = Some(self.again_at.map_or(at, |sooner| sooner.min(at)));
+            self.ask_again_at(at);
         }
+    }
+
+    pub fn ask_again_at(&mut self, at: Time) {
+        self.again_at = Some(self.again_at.map_or(at, |sooner| sooner.min(at)));
+    }
+
+    /// Whether a state that began at `since` is more than the ordinary moment between two steps of Nomad's work.
+    ///
+    /// A time in our future is another clock's, and counts as long ago: the grace then runs from our first sight.
+    pub fn has_lasted(&mut self, since: Time, now: Time) -> bool {
+        let is_fresh = now.since(since) < LULL && since < now + LULL;
+        if is_fresh {
+            self.ask_again_at(since + LULL);
+        }
+        !is_fresh
     }
 
     pub fn unknown_about(&mut self, id: &Text, reason: impl fmt::Display) {

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Effects, Moment, Site, Unit};
 use crate::model::{
-    Allocation, Discovery, Failure, Node, Provider, Registration, SiteId, Text, Time, Update, host_of, seconds,
+    Allocation, Credential, Discovery, Failure, Node, Provider, Registration, SiteId, Text, Time, Update, host_of,
+    seconds,
 };
 
 /// What the entry point last said.
@@ -13,6 +15,8 @@ use crate::model::{
 pub struct Entry {
     pub answered: bool,
     pub failure: Option<Failure>,
+    pub link: Duration,
+    pub credentials: Vec<Credential>,
 }
 
 #[derive(Clone)]
@@ -95,6 +99,7 @@ impl Cluster {
         entry.answered = true;
         entry.failure = outcome.as_ref().err().cloned();
         let Ok(discovery) = outcome else { return };
+        (entry.link, entry.credentials) = (discovery.link, discovery.credentials);
         for name in discovery.sites {
             let id = SiteId { cluster: self.name.clone(), provider, name };
             self.sites.entry(id.clone()).or_insert_with(|| Site::new(id));
@@ -109,7 +114,11 @@ impl Cluster {
     /// Returns the moments that belong on the timeline.
     pub fn apply(&mut self, id: &SiteId, update: Update, at: Time) -> Vec<Moment> {
         let mut effects = Effects::default();
-        self.sites.entry(id.clone()).or_insert_with(|| Site::new(id.clone())).apply(update, at, &mut effects);
+        let link = self.entries.get(&id.provider).map(|entry| entry.link).unwrap_or_default();
+        let update = if let Update::Timing(took) = update { Update::Timing(took.saturating_sub(link)) } else { update };
+        let site = self.sites.entry(id.clone()).or_insert_with(|| Site::new(id.clone()));
+        site.apply(update, at, &mut effects);
+        site.note_identities(std::mem::take(&mut effects.renamed), at);
         self.links_changed |= effects.links;
         self.changed.entry(id.clone()).or_default().extend(effects.units);
         let joins = !(effects.allocations.is_empty() && effects.registrants.is_empty());

@@ -23,4 +23,6 @@ pub struct Effects {
     /// The pairing of Nomad nodes with Consul nodes changed.
     pub links: bool,
     pub moments: Vec<Moment>,
+    /// Nodes whose name or address changed: the id, what it was, and what it is.
+    pub renamed: Vec<(Text, Text, Text)>,
 }

@@ -6,6 +6,7 @@ mod cluster;
 mod effects;
 mod expectation;
 mod index;
+mod latency;
 mod lineage;
 mod pulse;
 mod raft;
@@ -22,13 +23,14 @@ mod workload;
 
 pub use cluster::Cluster;
 pub use effects::{Effects, Unit};
-pub use expectation::{Roll, matches};
+pub use expectation::Roll;
 pub use pulse::Pulse;
 pub use raft::{Election, Server};
 pub use sight::{Blind, Currency};
 pub use site::Site;
 pub use streamed::StreamEvent;
 pub use timeline::{Moment, Timeline, Topic};
+pub use workload::CALM;
 
 /// A persistent map with a randomly seeded hash that is quicker than the standard one.
 type Map<K, V> = imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::index::Index;
 use super::{Effects, Unit};
-use crate::model::{Key, Listing, Mode, Registration, Text, Time, seconds};
+use crate::model::{Key, Listing, Mode, Registration, Text, Time, matches, seconds};
 
 const CHANGES_KEPT: usize = 256;
 /// Longer than a template may wait before it renders.
@@ -81,7 +81,7 @@ impl Registry {
         let literal = pattern.split("${").next().unwrap_or_default();
         let from_there = self.unread.range(Key::new(namespace, literal)..);
         let mut candidates = from_there.take_while(|key| key.namespace == *namespace && key.name.starts_with(literal));
-        candidates.find(|key| super::matches(pattern, &key.name))
+        candidates.find(|key| matches(pattern, &key.name))
     }
 
     pub(super) fn forget_indexes(&mut self) {

@@ -10,11 +10,15 @@ use super::sight::Sight;
 use super::trend::{Sample, Trend};
 use super::workload::Workload;
 use super::{Blind, Currency, Map, Pulse};
-use crate::model::{CatalogNode, Endpoints, Failure, Mode, Provider, SiteId, Source, Text, Time, Want, seconds};
+use crate::model::{
+    CatalogNode, CheckResult, Endpoints, Failure, Mode, Provider, SiteId, Source, Text, Time, Want, seconds,
+};
+use crate::state::latency::Latency;
 use crate::state::streamed::Streamed;
 
 /// How long the outcome of a single read is remembered.
 const READS_KEPT: Duration = seconds(600);
+const RENAMINGS_KEPT: usize = 8;
 
 #[derive(Clone, Debug)]
 pub struct Read {
@@ -39,6 +43,13 @@ pub struct Site {
     pub reads: Map<Want, Read>,
     pub lineage: Lineage,
     pub trend: Trend,
+    pub latency: Latency,
+    /// `None` while it is not known.
+    pub broker_paused: Option<bool>,
+    /// By node: its latest changes of name or address, each with what it was and what it became.
+    pub renamings: Map<Text, Vec<(Time, Text, Text)>>,
+    /// By allocation, with the time of the read.
+    pub checks: Map<Text, (Time, Arc<[CheckResult]>)>,
     pub streamed: Streamed,
     /// The nodes that are on screen.
     pub focus: Vec<Text>,
@@ -60,6 +71,10 @@ impl Site {
             reads: Map::default(),
             lineage: Lineage::default(),
             trend: Trend::default(),
+            latency: Latency::default(),
+            broker_paused: None,
+            renamings: Map::default(),
+            checks: Map::default(),
             streamed: Streamed::default(),
             focus: Vec::new(),
             pulses: Map::default(),
@@ -151,11 +166,22 @@ impl Site {
         self.trend.record(sample, now);
     }
 
+    pub(super) fn note_identities(&mut self, renamed: Vec<(Text, Text, Text)>, at: Time) {
+        for (id, before, after) in renamed {
+            let changes = self.renamings.entry(id).or_default();
+            changes.push((at, before, after));
+            changes.drain(..changes.len().saturating_sub(RENAMINGS_KEPT));
+        }
+    }
+
     pub(super) fn forget_old_reads(&mut self, now: Time) {
+        self.workload.sudden_restarts.retain(|_, at| now.since(*at) < READS_KEPT);
         let workload = &self.workload;
         self.pulses.retain(|id, _| workload.nodes.get(id).is_some());
         self.files
             .retain(|(id, _), _| workload.allocations.get(id).is_some_and(|allocation| !allocation.is_terminal()));
+        self.renamings.retain(|id, _| workload.nodes.get(id).is_some());
+        self.checks.retain(|id, _| workload.allocations.get(id).is_some_and(|allocation| !allocation.is_terminal()));
         self.reads.retain(|_, read| now.since(read.at) < READS_KEPT);
     }
 }

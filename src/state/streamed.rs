@@ -50,7 +50,7 @@ impl Streamed {
             Change::JobDeregistered(job) => of_job(job, "deregistered"),
             Change::JobRemoved(job) => of_job(job, "removed"),
             Change::Allocation(each) => {
-                let latest = each.tasks().iter().filter_map(|task| task.events.last()).max_by_key(|event| event.at);
+                let latest = each.latest_event();
                 let object = Object::Allocation(each.id.clone());
                 event(
                     "allocation",

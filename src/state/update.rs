@@ -26,6 +26,7 @@ impl Site {
                 self.raft.opinions = opinions;
                 Source::Servers
             }
+            Update::Timing(took) => return self.latency.record(took),
             Update::FailoverTtl(ttl) => return self.raft.failover_ttl = Some(ttl),
             Update::Keys(keys) => return self.lineage.observe_keys(keys, at),
             Update::Following(mode) => {
@@ -148,7 +149,8 @@ impl Site {
                 effects.allocations.push(id.clone());
                 effects.registrants.push(id.clone());
             }
-            Want::Node(_) | Want::Probe(_) | Want::Heartbeat(..) => {}
+            Want::Node(_) | Want::Probe(_) | Want::Heartbeat(..) | Want::Broker => {}
+            Want::Checks(id) => effects.allocations.push(id.clone()),
             Want::File(id, _) => effects.registrants.push(id.clone()),
         }
         let mut read = Read { at, failure: outcome.as_ref().err().cloned(), unlisted: false };
@@ -171,7 +173,7 @@ impl Site {
                 read.unlisted = exists && workload.allocations.get(&id).is_none();
                 workload.allocations_edited(edits, effects);
                 if let Some(spec) = spec {
-                    workload.learn_spec(spec, effects);
+                    workload.learn_spec(*spec, effects);
                 }
             }
             Ok(Answer::Node(id, listing)) => {
@@ -189,9 +191,13 @@ impl Site {
                 self.pulses.entry(id).or_default().heartbeat = Some((at, heartbeat));
             }
             Ok(Answer::File(id, path, endpoints)) => drop(self.files.insert((id, path), (at, Arc::new(endpoints)))),
+            Ok(Answer::Checks(id, results)) => drop(self.checks.insert(id, (at, results.into()))),
+            Ok(Answer::Broker { paused }) => self.broker_paused = Some(paused),
             // An older answer would pass for the present one.
             Err(_) => match &want {
                 Want::Heartbeat(id, _) => self.pulses.entry(id.clone()).or_default().heartbeat = None,
+                Want::Checks(id) => drop(self.checks.remove(id)),
+                Want::Broker => self.broker_paused = None,
                 Want::File(id, path) => drop(self.files.remove(&(id.clone(), path.clone()))),
                 _ => {}
             },

@@ -1,13 +1,18 @@
 //! A Nomad region's nodes, jobs and allocations, with the joins between them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::index::Index;
 use super::table::{Edit, Row, Table};
 use super::{Effects, Map, Moment, Unit};
-use crate::model::{Allocation, Deployment, Evaluation, Job, Key, Listing, Node, Spec, Text, Time};
+use crate::model::{
+    Allocation, Deployment, Evaluation, Group, Job, Key, Listing, Node, Provider, Spec, Text, Time, seconds,
+};
 use crate::state::scheduling::JobTable;
 
+/// A restart after this long without one is news; a sooner one is part of a loop.
+pub const CALM: Duration = seconds(120);
 #[derive(Clone, Default)]
 pub struct Workload {
     pub nodes: Table<Node>,
@@ -23,6 +28,8 @@ pub struct Workload {
     /// How many allocations are running, and how many are meant to.
     pub running: usize,
     pub wanted: usize,
+    /// When each job last had a task restart out of the calm.
+    pub sudden_restarts: Map<Key, Time>,
     specs: Index<Key, Arc<Spec>>,
     /// Jobs with any known version that names the region.
     by_region: Map<Text, imbl::OrdSet<Key>>,
@@ -71,6 +78,16 @@ impl Workload {
         self.by_region.get(region).into_iter().flatten().filter(still_is).collect()
     }
 
+    /// Whether any version that we know of the job has a check that only its clients know the result of.
+    pub fn has_nomad_checks(&self, job: &Key) -> bool {
+        let mut services = self.specs.get(job).iter().flat_map(|spec| &spec.groups).flat_map(|group| &group.services);
+        services.any(|service| service.has_checks && service.provider == Provider::Nomad)
+    }
+
+    /// The group as the allocation runs it.
+    pub fn group_of(&self, allocation: &Allocation) -> Option<&Group> {
+        self.spec_of(allocation)?.group(&allocation.group)
+    }
     pub fn latest_deployment(&self, job: &Key) -> Option<&Arc<Deployment>> {
         self.deployments.of_job(job).iter().max_by_key(|each| each.create_index)
     }
@@ -97,6 +114,12 @@ impl Workload {
                 }
             }
             effects.moments.extend(after.iter().flat_map(|node| Moment::of_node(node)));
+            if let Some((old, new)) =
+                before.zip(after).filter(|(old, new)| (&old.name, &old.address) != (&new.name, &new.address))
+            {
+                let identity = |node: &Node| Text::from(format!("{} at {}", node.name, node.address));
+                effects.renamed.push((new.id.clone(), identity(&old), identity(&new)));
+            }
         }
     }
 
@@ -119,13 +142,12 @@ impl Workload {
         edits: impl IntoIterator<Item = Edit<Allocation>>,
         effects: &mut Effects,
     ) {
-        let is_wanted = |allocation: &Allocation| allocation.desired == "run" && !allocation.is_terminal();
         for Edit { before, after } in edits {
             let placement = |row: &Option<Arc<Allocation>>| row.as_ref().map(|a| (a.job.clone(), a.node.clone()));
             let moved = placement(&before) != placement(&after);
             if let Some(old) = &before {
                 self.running -= usize::from(old.is_running());
-                self.wanted -= usize::from(is_wanted(old));
+                self.wanted -= usize::from(old.is_wanted());
                 if moved {
                     self.by_job.remove(&old.job, |each| each.id == old.id);
                     self.by_node.remove(&old.node, |id| *id == old.id);
@@ -135,7 +157,13 @@ impl Workload {
             }
             if let Some(new) = &after {
                 self.running += usize::from(new.is_running());
-                self.wanted += usize::from(is_wanted(new));
+                self.wanted += usize::from(new.is_wanted());
+                if let Some(at) =
+                    new.tasks().iter().filter_map(|task| task.sudden_restart(CALM)).map(|event| event.at).max()
+                {
+                    let latest = self.sudden_restarts.entry(new.job.clone()).or_default();
+                    *latest = at.max(*latest);
+                }
                 if moved {
                     self.by_job.add(&new.job, Arc::clone(new));
                     self.by_node.add(&new.node, new.id.clone());
@@ -207,6 +235,13 @@ impl Row for Node {
     }
 
     fn inherit(&mut self, older: &Self) {
+        for old in older.drivers.iter().filter(|driver| driver.has_worked) {
+            match self.drivers.iter_mut().find(|driver| driver.name == old.name) {
+                Some(driver) => driver.has_worked = true,
+                None if !old.healthy => self.drivers.push(old.clone()),
+                None => {}
+            }
+        }
         match &mut self.detail {
             // After a change of status the old events would mislead, so the detail is left to be read again.
             None if (&self.status, self.eligible, self.draining) == (&older.status, older.eligible, older.draining) => {

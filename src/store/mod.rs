@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 
 use crate::model::Time;
 
+mod mutes;
+
+pub use self::mutes::MuteFile;
 pub fn make_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

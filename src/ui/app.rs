@@ -9,7 +9,7 @@ use ratatui::layout::{Constraint, Layout};
 use super::chrome::{self, Banner};
 use super::screens::{self, Capture, Overview, Screen};
 use crate::engine::Snapshot;
-use crate::model::{Finding, Object, SiteId, Text};
+use crate::model::{Finding, Mute, Object, SiteId, Text};
 use crate::rules::Rule;
 use crate::ui::commands::{Command, Motion};
 use crate::ui::widgets::prompt::{Prompt, Typed};
@@ -24,6 +24,7 @@ pub enum Request {
     Suspend,
     Copy(String),
     Acknowledge(Text),
+    Mutes(Vec<Mute>),
 }
 
 #[derive(Clone, PartialEq)]
@@ -32,6 +33,8 @@ pub(super) enum Question {
     /// A filter whose best match opens at once.
     Jump,
     GoTo,
+    /// For how long and why, about this finding.
+    Mute(Text),
 }
 
 pub(super) enum Overlay {
@@ -111,6 +114,9 @@ impl App {
                 let names: Vec<_> = screens::named(prompt.text()).map(|place| place.name).collect();
                 prompt.draw(frame, footer, ":", &names.join("  "));
             }
+            Some(Overlay::Asking(Question::Mute(_), prompt)) => {
+                prompt.draw(frame, footer, "mute for ", "a time and a reason, such as: 2h waiting for INC-7");
+            }
             Some(Overlay::Notice(text)) => chrome::notice(frame, footer, text),
             None => chrome::footer(frame, footer, &commands, at_top),
         }
@@ -160,6 +166,7 @@ impl App {
         match (typed, question) {
             (Typed::Editing, question) => self.overlay = Some(Overlay::Asking(question, prompt)),
             (Typed::Entered, Question::GoTo) => return self.go_to(prompt.text().trim()),
+            (Typed::Entered, Question::Mute(finding)) => return self.mute(&finding, prompt.text()),
             (_, Question::Jump) => {
                 let chosen = self.stack.pop()?.selection().filter(|_| typed == Typed::Entered)?;
                 self.open(chosen);

@@ -1,6 +1,6 @@
 //! The header and the footer, which every screen shares.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -10,7 +10,8 @@ use ratatui::widgets::{Paragraph, Wrap};
 use super::View;
 use super::commands::Command;
 use super::theme::Tone;
-use crate::model::{Severity, Text, listed};
+use crate::model::{Colour, Notice, Severity, Text, listed};
+use crate::ui::theme;
 
 /// Smaller than the 80x24 that the screens are laid out for, but still of use in a split pane.
 const SMALLEST: (u16, u16) = (50, 12);
@@ -22,6 +23,9 @@ pub struct Banner {
     /// Names of clusters.
     pub read_only: Vec<Text>,
     pub namespaces: BTreeSet<Text>,
+    /// By cluster.
+    pub colours: BTreeMap<Text, Colour>,
+    pub notice: Notice,
 }
 
 pub fn too_small(frame: &mut Frame) -> bool {
@@ -51,11 +55,19 @@ pub(super) fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View
         count if count == snapshot.clusters.len() => badge(" READ-ONLY ".into(), Tone::Good),
         _ => badge(format!(" READ-ONLY: {} ", listed(&banner.read_only, 2)), Tone::Good),
     }
-    let place = match &view.scope {
-        Some(site) => format!("{} › {site}", site.cluster),
-        None => listed(snapshot.clusters.iter().map(|cluster| &cluster.name), 3),
-    };
-    left.push(Span::styled(format!(" {place}"), Tone::Strong));
+    let clusters: Vec<&Text> = snapshot
+        .clusters
+        .iter()
+        .map(|cluster| &cluster.name)
+        .filter(|name| view.scope.as_ref().is_none_or(|site| site.cluster == **name))
+        .collect();
+    for name in clusters.iter().take(3) {
+        let coloured =
+            banner.colours.get(*name).map(|colour| Span::styled(format!(" {name} "), theme::badge_in(*colour)));
+        left.extend([Span::raw(" "), coloured.unwrap_or(Span::styled(name.to_string(), Tone::Strong))]);
+    }
+    left.extend((clusters.len() > 3).then(|| Span::raw(format!(" and {} more", clusters.len() - 3))));
+    left.extend(view.scope.as_ref().map(|site| Span::styled(format!(" › {site}"), Tone::Strong)));
     if let Some(namespace) = &view.namespace {
         left.push(Span::styled(format!("  ns:{namespace}"), Tone::Accent));
     } else if !banner.namespaces.is_empty() {
@@ -68,6 +80,7 @@ pub(super) fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View
         let count = snapshot.confirmed(severity);
         right.extend((count > 0).then(|| Span::styled(format!("{count} {word}  "), Tone::from(severity))));
     }
+    right.extend((!snapshot.muted.is_empty()).then(|| Span::raw(format!("{} muted  ", snapshot.muted.len()))));
     right.extend(match () {
         () if !snapshot.synced => Some(Span::styled("loading  ", Tone::Faint)),
         () if !snapshot.sees_everything() => Some(Span::styled("partly blind  ", Tone::Caution)),

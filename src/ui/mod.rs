@@ -1,6 +1,7 @@
 //! The dashboard. It draws snapshots and never waits for a cluster.
 
 mod app;
+mod bell;
 mod chrome;
 mod commands;
 mod keyboard;
@@ -26,20 +27,22 @@ use crate::actions::Operator;
 use crate::engine::Snapshot;
 use crate::model::{Input, News, Object, SiteId, Text};
 use crate::state::{Cluster, Site};
+use crate::store::MuteFile;
 
 /// How the screens reach beyond the snapshot.
 #[derive(Clone)]
 pub struct Links {
     operator: Operator,
     engine: mpsc::Sender<Input>,
-    state_folder: Option<PathBuf>,
+    pub state_folder: Option<PathBuf>,
+    pub mutes: Option<MuteFile>,
     /// Rung by background work that has something to show.
     redraw: Arc<Notify>,
 }
 
 impl Links {
-    pub fn new(operator: Operator, engine: mpsc::Sender<Input>, state_folder: Option<PathBuf>) -> Self {
-        Self { operator, engine, state_folder, redraw: Arc::default() }
+    pub fn new(operator: Operator, engine: mpsc::Sender<Input>) -> Self {
+        Self { operator, engine, state_folder: None, mutes: None, redraw: Arc::default() }
     }
 
     async fn tell(&self, news: News) {

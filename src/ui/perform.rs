@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::app::{App, Overlay, Question, Request};
 use super::screens::{self, Actions, Document, Logs, fetched};
 use super::targets;
-use crate::model::{Object, SiteId, Text, listed};
+use crate::model::{Object, SiteId, Text, listed, parse_span};
 use crate::store;
 use crate::ui::Target;
 use crate::ui::commands::Command;
@@ -52,6 +52,10 @@ impl App {
                 self.inspect(command);
             }
             Command::Acknowledge => return Some(Request::Acknowledge(self.selected_finding()?.id.clone())),
+            Command::Mute => match self.selected_finding()? {
+                finding if finding.mute.is_some() => return self.mute(&finding.id, "0"),
+                finding => self.ask(Question::Mute(finding.id.clone())),
+            },
             Command::Freeze if self.withheld.is_some() => self.thaw(),
             Command::Freeze if !is_offered => self.withheld = Some(view.snapshot),
             Command::Save => {
@@ -130,6 +134,23 @@ impl App {
         }
     }
 
+    pub(super) fn mute(&mut self, finding: &Text, typed: &str) -> Option<Request> {
+        let (length, reason) = typed.trim().split_once(' ').unwrap_or((typed, ""));
+        let span = parse_span(length).filter(|span| span.is_zero() || !reason.is_empty());
+        let outcome = match (span, &self.links.mutes) {
+            (None, _) => Err("give a time and then a reason, such as: 2h waiting for INC-7".into()),
+            (_, None) => Err("there is no state folder; set XDG_STATE_HOME".into()),
+            (Some(span), Some(file)) => {
+                file.set(finding, span, reason.trim(), (self.links.operator.clock)()).map_err(|error| error.to_string())
+            }
+        };
+        self.notify(match &outcome {
+            Ok(mutes) if mutes.iter().any(|mute| mute.finding == *finding) => "muted; :muted lists it".into(),
+            Ok(_) => "no longer muted".into(),
+            Err(why) => format!("not muted: {why}"),
+        });
+        outcome.ok().map(Request::Mutes)
+    }
     fn save(&mut self, name: &str, extension: &str, text: &str) {
         let now = (self.links.operator.clock)();
         let outcome = self

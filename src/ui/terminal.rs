@@ -21,6 +21,7 @@ use tokio::time::sleep;
 use super::app::{App, Request};
 use super::keyboard::{Keyboard, Stroke};
 use crate::model::News;
+use crate::ui::bell::Bell;
 
 /// As the Rust runtime exits after a panic.
 const PANICKED: i32 = 101;
@@ -64,7 +65,7 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
     app.links.operator.terminal = Some(ushers);
     tokio::pin!(stopped);
     let (links, mut focus) = (app.links.clone(), Vec::new());
-    let mut snapshots = links.operator.snapshots.clone();
+    let (mut snapshots, mut bell) = (links.operator.snapshots.clone(), Bell::new(app.banner.notice));
     loop {
         terminal.draw(|frame| app.draw(frame))?;
         let in_sight = app.nodes_in_sight();
@@ -72,23 +73,27 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
             focus = in_sight;
         }
         let mut next = tokio::select! {
-        () = &mut stopped => return Ok(()),
-        stroke = keyboard.strokes.recv() => stroke,
-        () = sleep(SHORTEST_FRAME).then(|()| links.redraw.notified()) => None,
-        Ok(()) = snapshots.changed() => {
-        app.show(Arc::clone(&snapshots.borrow_and_update()));
-        None
+                () = &mut stopped => return Ok(()),
+                stroke = keyboard.strokes.recv() => stroke,
+                () = sleep(SHORTEST_FRAME).then(|()| links.redraw.notified()) => None,
+                Ok(()) = snapshots.changed() => {
+                let snapshot = Arc::clone(&snapshots.borrow_and_update());
+        if let Some(signal) = bell.ring(&snapshot) {
+        execute!(stdout(), Print(signal))?;
         }
-        Some(seat) = seats.recv() => {
-        leave_screen();
-        tokio::select! {
-        () = &mut stopped => return Ok(()),
-        attached = super::shell::attach(seat, &mut keyboard) => attached?,
-        }
-        terminal = take_screen(true)?;
-        None
-        }
-        };
+        app.show(snapshot);
+                None
+                }
+                Some(seat) = seats.recv() => {
+                leave_screen();
+                tokio::select! {
+                () = &mut stopped => return Ok(()),
+                attached = super::shell::attach(seat, &mut keyboard) => attached?,
+                }
+                terminal = take_screen(true)?;
+                None
+                }
+                };
         // Keys that have queued up share one frame.
         while let Some(stroke) = next {
             next = keyboard.strokes.try_recv().ok();
@@ -101,6 +106,7 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
                     terminal = take_screen(true)?;
                 }
                 Some(Request::Copy(text)) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
+                Some(Request::Mutes(mutes)) => links.tell(News::Mutes(mutes)).await,
                 Some(Request::Acknowledge(finding)) => links.tell(News::Acknowledged(finding)).await,
                 None => {}
             }

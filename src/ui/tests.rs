@@ -35,7 +35,7 @@ fn unconnected() -> super::Links {
         clock: || crate::testing::START,
         terminal: None,
     };
-    super::Links::new(operator, tokio::sync::mpsc::channel(1).0, None)
+    super::Links::new(operator, tokio::sync::mpsc::channel(1).0)
 }
 
 struct Console {

@@ -2,7 +2,7 @@
 
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::model::{Finding, Health, Severity};
+use crate::model::{Colour, Finding, Health, Severity};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tone {
@@ -50,6 +50,16 @@ impl Tone {
     }
 }
 
+pub fn badge_in(colour: Colour) -> Style {
+    Tone::Plain.badge().fg(match colour {
+        Colour::Red => Color::Red,
+        Colour::Yellow => Color::Yellow,
+        Colour::Green => Color::Green,
+        Colour::Blue => Color::Blue,
+        Colour::Magenta => Color::Magenta,
+        Colour::Cyan => Color::Cyan,
+    })
+}
 impl From<Tone> for Style {
     fn from(tone: Tone) -> Self {
         tone.style()

@@ -107,11 +107,7 @@ pub async fn exec(operator: &Operator, site: &SiteId, id: &Text, task: &Text, co
 pub async fn reschedule(operator: &Operator, site: &SiteId, id: &Text) -> Result<Draft> {
     let region = operator.region(site)?;
     let allocation = read(&region, id).await?;
-    require!(
-        allocation.desired == "run" && !allocation.is_terminal(),
-        "{} has already ended, or been told to",
-        allocation.name
-    );
+    require!(allocation.is_wanted(), "{} has already ended, or been told to", allocation.name);
     let (left, warnings) = remaining(&region, std::slice::from_ref(&allocation)).await?;
     let known: Vec<Text> =
         region.job_allocations(&allocation.job).await?.rows.into_iter().map(|each| each.id).collect();

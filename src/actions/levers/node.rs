@@ -6,7 +6,7 @@ use super::remaining;
 use crate::actions::{Draft, Operator, Progress, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::{Node, SiteId, Text, brief, counted, seconds};
+use crate::model::{Allocation, Node, SiteId, Text, brief, counted, seconds};
 
 const LONGEST_DEADLINE: Duration = seconds(30 * 86_400);
 
@@ -49,7 +49,7 @@ pub async fn drain(operator: &Operator, site: &SiteId, id: &Text, deadline: Dura
     let node = read(&region, id).await?;
     require!(!node.draining, "{} is already draining", node.name);
     let mut allocations = region.node_allocations(id).await?.rows;
-    allocations.retain(|each| each.desired == "run" && !each.is_terminal());
+    allocations.retain(Allocation::is_wanted);
     require!(node.eligible || !allocations.is_empty(), "{} is already empty and ineligible", node.name);
     let (left, warnings) = remaining(&region, &allocations).await?;
     let impact = format!(

@@ -4,7 +4,7 @@ use super::current_spec;
 use super::job::require_no_deployment;
 use crate::actions::{Draft, Operator, Progress, Refusal, Result, require};
 use crate::api::writes;
-use crate::model::{Health, Key, Registration, SiteId, Text, counted};
+use crate::model::{Allocation, Health, Key, Registration, SiteId, Text, counted};
 
 /// Scales a group to the count that it has. The in-place update makes every client register again.
 pub async fn reregister(operator: &Operator, site: &SiteId, job: &Key, id: &Text) -> Result<Draft> {
@@ -16,7 +16,7 @@ pub async fn reregister(operator: &Operator, site: &SiteId, job: &Key, id: &Text
     );
     require_no_deployment(&region, job).await?;
     let mut live = region.job_allocations(job).await?.rows;
-    live.retain(|each| each.desired == "run" && !each.is_terminal());
+    live.retain(Allocation::is_wanted);
     require!(
         live.iter().all(|each| each.job_version == Some(spec.version)),
         "a new version would push on the stalled rollout of {job}"

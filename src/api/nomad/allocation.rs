@@ -80,6 +80,13 @@ struct WireEvent {
     r#type: Text,
     time: i64,
     display_message: Text,
+    details: OrEmpty<Details>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Details {
+    oom_killed: Text,
 }
 
 impl From<WirePort> for Port {
@@ -91,7 +98,12 @@ impl From<WirePort> for Port {
 impl From<WireEvent> for TaskEvent {
     fn from(wire: WireEvent) -> Self {
         let message = wire.display_message.non_empty().unwrap_or_else(|| wire.r#type.clone());
-        Self { at: Time::from_nanos(wire.time), kind: wire.r#type, message }
+        Self {
+            at: Time::from_nanos(wire.time),
+            kind: wire.r#type,
+            message,
+            out_of_memory: wire.details.0.oom_killed == "true",
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use super::template::WireTemplate;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty};
 use crate::model::{
-    Addressing, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Template, Text, Time, seconds,
+    Addressing, Constraint, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Template, Text, Time, seconds,
 };
 
 /// A row of the list, or a whole job.
@@ -36,6 +36,26 @@ pub(super) struct WireJob {
     consul_namespace: Text,
     meta: Map<Text>,
     task_groups: List<WireGroup>,
+    datacenters: List<Text>,
+    node_pool: Text,
+    constraints: List<WireConstraint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireConstraint {
+    l_target: Text,
+    operand: Text,
+    r_target: Text,
+}
+
+/// The fields that we read of a task's lifecycle, its resources, or a network.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Block {
+    hook: Text,
+    devices: List<IgnoredAny>,
+    mode: Text,
 }
 
 #[derive(Default, Deserialize)]
@@ -73,6 +93,9 @@ struct WireGroup {
     meta: Map<Text>,
     services: List<WireService>,
     tasks: List<WireTask>,
+    constraints: List<WireConstraint>,
+    volumes: Map<IgnoredAny>,
+    networks: List<Block>,
 }
 
 #[derive(Default, Deserialize)]
@@ -87,6 +110,11 @@ struct ConsulBlock {
 struct WireTask {
     name: Text,
     driver: Text,
+    kill_timeout: i64,
+    shutdown_delay: i64,
+    lifecycle: OrEmpty<Block>,
+    resources: OrEmpty<Block>,
+    constraints: List<WireConstraint>,
     templates: List<WireTemplate>,
     restart_policy: OrEmpty<RestartPolicy>,
     consul: OrEmpty<ConsulBlock>,
@@ -137,7 +165,28 @@ impl WireJob {
             let scope = Scope { job: self, group, task };
             task.map_or(&group.services, |task| &task.services).0.iter().map(move |service| scope.declare(service))
         });
+        let tasks = || group.tasks.0.iter();
+        let constraints =
+            self.constraints.0.iter().chain(&group.constraints.0).chain(tasks().flat_map(|task| &task.constraints.0));
+        let constraint = |wire: &WireConstraint| Constraint {
+            target: wire.l_target.clone(),
+            operand: wire.operand.clone(),
+            value: wire.r_target.clone(),
+        };
         Group {
+            stopping_time: tasks()
+                .map(|task| nanos(task.kill_timeout.saturating_add(task.shutdown_delay)))
+                .max()
+                .unwrap_or_default(),
+            poststop: tasks()
+                .filter(|task| task.lifecycle.0.hook == "poststop")
+                .map(|task| task.name.clone())
+                .collect(),
+            drivers: tasks().map(|task| task.driver.clone()).collect(),
+            constraints: constraints.map(constraint).collect(),
+            has_other_needs: !group.volumes.0.is_empty()
+                || tasks().any(|task| !task.resources.0.devices.0.is_empty())
+                || group.networks.0.iter().any(|network| !matches!(&*network.mode, "" | "host")),
             name: group.name.clone(),
             count: group.count,
             shutdown_delay: nanos(group.shutdown_delay.unwrap_or(0)),
@@ -227,7 +276,14 @@ impl From<WireJob> for Spec {
     fn from(wire: WireJob) -> Self {
         let groups = wire.task_groups.0.iter().map(|group| wire.group(group)).collect();
         let region = if wire.multiregion.is_some() { Text::default() } else { wire.region.clone() };
-        Self { job: wire.stub(), version: wire.version, region, groups }
+        Self {
+            job: wire.stub(),
+            version: wire.version,
+            region,
+            groups,
+            datacenters: wire.datacenters.0,
+            pool: wire.node_pool,
+        }
     }
 }
 

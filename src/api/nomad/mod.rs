@@ -22,7 +22,7 @@ pub use self::inspect::Resources;
 pub use self::tail::LogSource;
 use super::request::Request;
 use super::{Result, Transport};
-use crate::model::{Answer, Failure, FailureKind, Key, Listing, Text, Want, endpoints_in};
+use crate::model::{Answer, CheckResult, Failure, FailureKind, Key, Listing, Text, Want, endpoints_in};
 
 #[derive(Clone)]
 pub struct Region {
@@ -57,9 +57,15 @@ impl Region {
             Want::Probe(id) => Answer::Probe(id.clone(), self.probe(&id).await?),
             Want::Heartbeat(id, address) => Answer::Heartbeat(id.clone(), self.heartbeat(&id, &address).await?),
             Want::File(id, path) => Answer::File(id.clone(), path.clone(), endpoints_in(&self.file(&id, &path).await?)),
+            Want::Broker => Answer::Broker { paused: self.is_broker_paused().await? },
+            Want::Checks(id) => {
+                let results =
+                    self.checks(&id).await?.into_iter().map(|check| CheckResult { output: Text::default(), ..check });
+                Answer::Checks(id, results.collect())
+            }
             Want::Allocation(id) => {
                 let (listing, spec) = self.allocation(&id).await?;
-                Answer::Allocation(id, listing, spec)
+                Answer::Allocation(id, listing, spec.map(Box::new))
             }
         })
     }

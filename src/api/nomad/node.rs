@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use super::Region;
 use crate::api::Result;
-use crate::api::wire::{List, OrEmpty, Stamp};
-use crate::model::{ConsulLink, Listing, Node, NodeDetail, NodeEvent, Text, host_of};
+use crate::api::wire::{List, Map, OrEmpty, Stamp};
+use crate::model::{ConsulLink, Driver, Listing, Node, NodeDetail, NodeEvent, Text, host_of};
 
 /// A row of the list, or a whole node: only the latter has `HTTPAddr`.
 #[derive(Default, Deserialize)]
@@ -27,6 +27,23 @@ pub(super) struct WireNode {
     drain_strategy: Option<serde::de::IgnoredAny>,
     attributes: OrEmpty<Attributes>,
     events: List<WireEvent>,
+    last_drain: OrEmpty<LastDrain>,
+    drivers: Map<OrEmpty<WireDriver>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct LastDrain {
+    started_at: Stamp,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireDriver {
+    detected: bool,
+    healthy: bool,
+    health_description: Text,
+    update_time: Stamp,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,13 +62,26 @@ struct Attributes {
 struct WireEvent {
     message: Text,
     timestamp: Stamp,
+    details: Map<Text>,
 }
 
 impl From<WireNode> for Node {
     fn from(wire: WireNode) -> Self {
         let Attributes { version, consul_datacenter, consul_node } = wire.attributes.0;
         let event = |event: WireEvent| Some(NodeEvent { at: event.timestamp.0?, message: event.message });
+        // A client records an event for a driver only when its health changes.
+        let has_changed = |name: &Text| wire.events.0.iter().any(|event| event.details.0.get("driver") == Some(name));
+        let known = wire.drivers.0.into_iter().filter(|(name, driver)| driver.0.detected || has_changed(name));
+        let drivers = known.map(|(name, OrEmpty(driver))| Driver {
+            has_worked: driver.healthy || has_changed(&name),
+            name,
+            healthy: driver.healthy,
+            problem: if driver.healthy { Text::default() } else { driver.health_description },
+            failing_since: driver.update_time.0.filter(|_| !driver.healthy),
+        });
         Self {
+            drivers: drivers.collect(),
+            drain_began: wire.last_drain.0.started_at.0,
             id: wire.id,
             name: wire.name,
             address: wire.http_addr.as_ref().map_or(wire.address, |address| host_of(address).into()),

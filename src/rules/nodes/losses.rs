@@ -29,9 +29,9 @@ impl<'a> Losses<'a> {
             .flat_map(|node| {
                 // Allocations that an earlier outage of the node took are another story.
                 let from = node.down_since().map(|at| at - seconds(5));
-                workload.on_node(&node.id).filter(move |each| {
-                    (each.desired == "run" && !each.is_terminal()) || (each.was_lost() && Some(each.modified) >= from)
-                })
+                workload
+                    .on_node(&node.id)
+                    .filter(move |each| (each.is_wanted()) || (each.was_lost() && Some(each.modified) >= from))
             })
             .collect();
         lost.sort_by_key(|allocation| (&allocation.job, &allocation.name, &allocation.id));

@@ -1,8 +1,12 @@
 //! Rules about Nomad's client nodes.
 
 pub mod down;
+pub mod drain_stuck;
+pub mod driver_unhealthy;
 pub mod flapping;
 pub mod heartbeat_storm;
+pub mod id_duplicate;
+pub mod left_ineligible;
 mod losses;
 pub mod unreachable;
 

@@ -102,7 +102,7 @@ mod tests {
             ..Member::default()
         };
         let members = vec![member("east", "one", old_status), member("west", new_id, "alive")];
-        let outcome = Ok(Discovery { sites: vec!["east".into(), "west".into()], members });
+        let outcome = Ok(Discovery { sites: vec!["east".into(), "west".into()], members, ..Discovery::default() });
         stage.tell(News::Discovery { cluster: "prod".into(), provider: Provider::Nomad, outcome });
         west_has(stage, "10.0.0.9:4647");
     }

@@ -1,6 +1,7 @@
 //! Rules about service registrations, in Nomad's registry and in Consul.
 
 pub mod address_mismatch;
+pub mod check_failing;
 pub mod duplicate;
 pub mod missing;
 pub mod orphan;

@@ -1,5 +1,6 @@
 //! Rules about rendered templates.
 
 mod comparison;
+pub mod failing;
 mod pools;
 pub mod stale;

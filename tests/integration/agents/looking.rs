@@ -20,17 +20,16 @@ fn chatty(password: &str) -> Value {
     )
 }
 
-fn open(terminal: &mut Terminal, action: &str) {
-    terminal.press("X").shows(&[action]);
-    while !terminal.screen().contains(&format!("›{action}")) {
-        until("the menu to settle", || !terminal.screen().contains("checking…"));
-        let before = terminal.screen().lines().find(|line| line.starts_with('›')).map(str::to_owned);
+/// Moves the cursor down to the row that begins with `text`.
+fn select(terminal: &mut Terminal, text: &str) {
+    terminal.shows(&[text]);
+    until("the menu to settle", || !terminal.screen().contains("checking…"));
+    let selected =
+        |terminal: &Terminal| terminal.screen().split('›').nth(1).map(|rest| rest.chars().take(30).collect::<String>());
+    while let Some(before) = selected(terminal).filter(|row| !row.starts_with(text)) {
         terminal.press("j");
-        until("the cursor to move", || {
-            terminal.screen().lines().find(|line| line.starts_with('›')).map(str::to_owned) != before
-        });
+        until("the cursor to move", || selected(terminal).is_some_and(|row| row != before));
     }
-    terminal.press("\r");
 }
 
 #[test]
@@ -62,7 +61,9 @@ fn a_workload_in_another_region_can_be_read_and_entered() {
     terminal.press(&format!("@{id}\r")).shows(&["ALLOCATION chatty.app[0]", "of 32 MiB"]);
     terminal.press("f").shows(&["alloc/", "main/"]).press("j\r").shows(&["local/", "secrets/"]);
     terminal.press("\r").shows(&["app.conf"]).press("\r").shows(&["listen = 8080"]);
-    terminal.press("qqj\r").shows(&["Not read"]).press("qqq").shows(&["ALLOCATION"]);
+    terminal.press("qq");
+    select(&mut terminal, "secrets/");
+    terminal.press("\r").shows(&["Not read"]).press("qqq").shows(&["ALLOCATION"]);
 
     terminal.press("l").shows(&["tick-"]);
     west.put(&format!("client/allocation/{}/restart", ids[0]), &json!({}));
@@ -79,8 +80,14 @@ fn a_workload_in_another_region_can_be_read_and_entered() {
     assert!(saved.contains("red\n") && !saved.contains("evil"), "{saved}");
 
     terminal.press("q").shows(&["Restart"]);
-    open(&mut terminal, "open a shell in main");
-    terminal.shows(&["Which command?"]).press("\r").shows(&["To go ahead"]).press(id).shows(&[&format!("> {id}")]);
+    select(terminal.press("X"), "open a shell in main");
+    terminal
+        .press("\r")
+        .shows(&["Which command?"])
+        .press("\r")
+        .shows(&["To go ahead"])
+        .press(id)
+        .shows(&[&format!("> {id}")]);
     terminal.press("\r").shows(&["nomadscope: run /bin/sh"]).press("stty size\r").shows(&["40 120"]).resize(100, 30);
     until("the new size", || terminal.press("stty size\r").screen().contains("30 100"));
     terminal.press("exit 7\r").shows(&["OUTCOME", "exit status 7"]);

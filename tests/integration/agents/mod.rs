@@ -8,6 +8,7 @@ mod levers;
 mod looking;
 mod regions;
 mod repairs;
+mod scheduling;
 mod services;
 mod snapshots;
 mod templates;

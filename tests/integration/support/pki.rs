@@ -1,6 +1,7 @@
 //! A throw-away certificate authority.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
@@ -22,8 +23,14 @@ impl Authority {
 
     /// The paths of a certificate for `name`, and of its key.
     pub fn issue(&self, name: &str) -> (String, String) {
-        let key = KeyPair::generate().unwrap();
-        let certificate = CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &self.issuer).unwrap();
+        self.issue_for(name, Duration::from_hours(24 * 365))
+    }
+
+    /// One that is decades old, and valid for `time` from now.
+    pub fn issue_for(&self, name: &str, time: Duration) -> (String, String) {
+        let (key, mut parameters) = (KeyPair::generate().unwrap(), CertificateParams::new([name.to_owned()]).unwrap());
+        parameters.not_after = (std::time::SystemTime::now() + time).into();
+        let certificate = parameters.signed_by(&key, &self.issuer).unwrap();
         (
             save(&self.folder, &format!("{name}.pem"), &certificate.pem()),
             save(&self.folder, &format!("{name}.key"), &key.serialize_pem()),

@@ -115,6 +115,12 @@ fn quiet_day(view: &View, filtered: bool) -> Vec<(String, Tone)> {
         () if seen().next().is_none() => {
             return vec![("Nothing could be checked. NOT CHECKED says why.".into(), Tone::Bad)];
         }
+        () if !snapshot.muted.is_empty() => {
+            ("No findings but the muted ones, which :muted lists.".into(), Tone::Caution)
+        }
+        () if snapshot.all_findings().any(|each| view.covers(&each.site)) => {
+            ("Nothing is confirmed.".into(), Tone::Plain)
+        }
         () if view.gaps().next().is_some() => ("No findings in what could be checked.".into(), Tone::Caution),
         () => ("✓ Nothing is wrong.".into(), Tone::Good),
     };

@@ -65,6 +65,7 @@ impl Screen for Overview {
             Command::GoTo,
             Command::Region(1),
             Command::Copy,
+            Command::Mute,
             Command::Jump,
             Command::Help,
         ]

@@ -1,0 +1,36 @@
+//! Rules about evaluations, placements and deployments.
+
+pub mod deployment_stuck;
+pub mod eval_backlog;
+pub mod eval_failing;
+pub mod placement_blocked;
+pub mod system_job_missing;
+pub mod under_replicated;
+
+use std::sync::Arc;
+
+use crate::model::{Group, Key, Node, Shortfall, Text};
+use crate::rules::Context;
+
+/// Whether a group of a service job has fewer allocations than its count, running or on their way.
+fn is_short(cx: &Context, job: &Key, group: &Group) -> bool {
+    (cx.site.workload.of_job(job).filter(|each| each.group == group.name && each.is_wanted()).count() as u64)
+        < group.count
+}
+
+fn running(cx: &Context, job: &Key, group: &Text) -> usize {
+    cx.site.workload.of_job(job).filter(|each| each.group == *group && each.is_live()).count()
+}
+
+/// The nodes that took allocations of the job with them, which have not been replaced.
+fn down_nodes<'a>(cx: &Context<'a>, job: &Key) -> impl Iterator<Item = &'a Arc<Node>> {
+    let workload = &cx.site.workload;
+    let lost = workload.of_job(job).filter(|each| each.was_lost() && each.replacement.is_none());
+    lost.filter_map(|each| workload.nodes.get(&each.node)).filter(|node| node.is_down())
+}
+
+/// What the scheduler last said that it could not place. A blocked evaluation may have it only on the one before.
+fn shortfalls<'a>(cx: &Context<'a>, job: &Key) -> &'a [Shortfall] {
+    let telling = cx.site.workload.evaluations.of_job(job).iter().filter(|each| !each.shortfalls.is_empty());
+    telling.max_by_key(|each| each.created).map_or(&[], |each| &each.shortfalls)
+}

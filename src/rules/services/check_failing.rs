@@ -1,0 +1,132 @@
+//! `check-failing`
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{instances, subject};
+use crate::model::{
+    Allocation, Diagnosis, Health, Key, Object, Pace, Registration, Severity, Source, Subject, Text, Want, listed,
+    quoted, seconds,
+};
+use crate::rules::context::allocation_command;
+use crate::rules::{BOTH, Check, Context, Rule, Verdict, Violation};
+use crate::state::Site;
+
+pub static RULE: Rule = Rule {
+    name: "check-failing",
+    meaning: "A health check of a registered instance is critical.",
+    why: "The task runs, but does not answer as its check expects. Consul takes such an instance out of its answers; \
+              Nomad's own registry keeps handing it out.",
+    advice: "Read the check's output in the allocation's detail, and the task's log.",
+    quiet: "Instances that are starting or stopping, maintenance mode, readiness checks, and allocations on a node that \
+                is down. Nomad's own checks are read from each client, in a slow sweep.",
+    grace: seconds(45),
+    latches: false,
+    providers: BOTH,
+    needs: &[Source::Jobs, Source::Allocations, Source::Services],
+    check: Check::Service(check),
+};
+
+const STARTING: Duration = seconds(60);
+const WHILE_FAILING: Duration = seconds(15);
+const SWEEP: Duration = seconds(30);
+
+/// The names of the entry's checks that fail.
+fn failing(cx: &Context, entry: &Registration, owner: Option<&Allocation>, verdict: &mut Verdict) -> Vec<Text> {
+    if cx.is_consul() {
+        let agent = (entry.failing.is_empty() && entry.allocation.is_none()).then(|| "its node's agent".into());
+        return entry.failing.iter().cloned().chain(agent).filter(|_| entry.health == Health::Critical).collect();
+    }
+    let Some(allocation) = owner.filter(|each| cx.site.workload.has_nomad_checks(&each.job)) else { return Vec::new() };
+    let want = Want::Checks(allocation.id.clone());
+    let Some((read, results)) = cx.site.checks.get(&allocation.id) else {
+        verdict.unknown_about(&allocation.id, cx.site.why_unread(&want));
+        verdict.wants.push((Pace::Files, want));
+        return Vec::new();
+    };
+    let own = results.iter().filter(|each| each.service == entry.service.name && each.health == Health::Critical);
+    let names: Vec<Text> = own.map(|each| each.name.clone()).collect();
+    let (pause, pace) = if names.is_empty() { (SWEEP, Pace::Sweep) } else { (WHILE_FAILING, Pace::Files) };
+    verdict.want_at(*read + pause, cx.now, pace, want);
+    names
+}
+
+fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
+    let all = instances(cx, service, verdict);
+    let mut sick = Vec::new();
+    for entry in all.clone().filter(|entry| !cx.is_consul() || entry.health == Health::Critical) {
+        let owner = cx.cluster.owner(cx.site, entry);
+        let names = failing(cx, entry, owner.map(|(_, each)| &**each).filter(|each| each.is_live()), verdict);
+        let is_up = |(region, each): (&Site, &Arc<Allocation>)| {
+            each.is_live() && region.workload.nodes.get(&each.node).is_none_or(|node| node.is_ready())
+        };
+        if !names.is_empty() && owner.is_none_or(is_up) {
+            sick.push((entry, owner, names));
+        }
+    }
+    let (total, left) = (
+        all.clone().count(),
+        all.filter(|entry| entry.health != Health::Maintenance).count().saturating_sub(sick.len()),
+    );
+    for (entry, owner, names) in sick {
+        let mut diagnosis = Diagnosis {
+            subject: subject(cx, entry),
+            severity: if left == 0 { Severity::Critical } else { Severity::Warning },
+            summary: format!("{} at {} fails {}", service.name, entry.endpoint(), listed(&names, 2)),
+            evidence: vec![format!("{} is critical: {}", entry.id, listed(&names, 8))],
+            impact: format!("{left} of {total} instances of {service} are healthy."),
+            next: "Read the check's output, and the instance's log.".into(),
+            command: format!("{} -service={}", cx.command("watch -type=checks", None), quoted(&service.name)),
+            related: vec![Object::Service(service.clone())],
+        };
+        let (mut causes, mut proofs, mut extra_grace) = (Vec::new(), Vec::new(), Duration::ZERO);
+        if let Some((region, allocation)) = owner {
+            diagnosis.command = allocation_command(region, "alloc status", allocation);
+            causes.push(Context { site: region, ..*cx }.cause(
+                &crate::rules::tasks::restart_loop::RULE,
+                &Subject::job(&allocation.job),
+                false,
+            ));
+            proofs.extend((!cx.is_consul()).then(|| (region.id.clone(), Want::Checks(allocation.id.clone()))));
+            if cx.now.since(allocation.created) < STARTING * 2 {
+                extra_grace = STARTING;
+                verdict.ask_again_at(allocation.created + STARTING * 2);
+            }
+        }
+        verdict.flag(Violation { diagnosis, since: None, extra_grace, proofs, causes });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::{START, Stage};
+
+    #[test]
+    fn consuls_critical_check_fires_but_maintenance_and_start_up_do_not() {
+        let mut stage = Stage::with_job(Provider::Consul, 3);
+        for (entry, health) in
+            stage.catalog.registrations.iter_mut().zip([Health::Critical, Health::Maintenance, Health::Critical])
+        {
+            (entry.health, entry.failing) = (health, ["alive".into()].into());
+        }
+        stage.allocations[2].created = START;
+        let confirmed = stage.pass(60).confirmed(RULE.name);
+        assert_eq!(
+            confirmed.iter().map(|each| &each.diagnosis.summary).collect::<Vec<_>>(),
+            ["web at 10.0.1.0:20000 fails alive"]
+        );
+    }
+
+    #[test]
+    fn nomads_own_check_is_read_from_the_client_and_clears() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        stage.respecify(|group| group.services[0].has_checks = true).pass(5).unhealthy = vec![1];
+        assert_eq!(stage.pass(80).only(RULE.name).diagnosis.impact, "1 of 2 instances of web are healthy.");
+        stage.unhealthy.clear();
+        assert!(stage.pass(20).open(RULE.name).is_empty());
+        stage.refuse = |want| matches!(want, Want::Checks(_));
+        assert!(stage.pass(35).gap(RULE.name).is_some());
+    }
+}

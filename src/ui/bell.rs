@@ -1,0 +1,50 @@
+//! Marks each new critical finding, through the terminal so that it works over SSH.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::engine::Snapshot;
+use crate::model::{Finding, Notice, Severity, Text};
+
+pub struct Bell {
+    notice: Notice,
+    /// `None` until the first look is whole: what that finds is no news to someone who has just opened the console.
+    known: Option<BTreeSet<Text>>,
+}
+
+impl Bell {
+    pub fn new(notice: Notice) -> Self {
+        Self { notice, known: None }
+    }
+
+    /// What to write to the terminal, if anything.
+    pub fn ring(&mut self, snapshot: &Snapshot) -> Option<String> {
+        let is_critical =
+            |finding: &&Arc<Finding>| finding.is_confirmed() && finding.diagnosis.severity == Severity::Critical;
+        let critical = || snapshot.all_findings().filter(is_critical);
+        let known =
+            self.known.replace(snapshot.synced.then(|| critical().map(|finding| finding.id.clone()).collect())?)?;
+        let new = critical().find(|finding| !known.contains(&finding.id))?;
+        match self.notice {
+            Notice::Off => None,
+            Notice::Bell => Some("\x07".into()),
+            Notice::Desktop => Some(format!("\x1b]9;nomadscope: {}\x07\x07", Text::new(&new.diagnosis.summary))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn it_rings_once_for_a_new_critical_finding() {
+        let (mut bell, mut stage) = (Bell::new(Notice::Desktop), Stage::with_job(Provider::Nomad, 1));
+        assert_eq!(bell.ring(&stage.pass(2).snapshot()), None);
+        stage.registrations.clear();
+        assert!(bell.ring(&stage.pass(15).snapshot()).unwrap().starts_with("\x1b]9;nomadscope: web has 0 of 1"));
+        assert_eq!(bell.ring(&stage.pass(1).snapshot()), None);
+    }
+}

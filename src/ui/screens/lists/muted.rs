@@ -1,0 +1,31 @@
+//! `:muted`
+
+use std::sync::Arc;
+
+use crate::model::{Finding, Mute, Object};
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::{Target, View};
+
+pub struct MutedRow(Arc<Finding>, Mute);
+
+impl Row for MutedRow {
+    const TITLE: &str = "MUTED";
+    const COLUMNS: &[Column<Self>] = &[
+        column("RULE", 0, |Self(finding, _), _| Cell::text(finding.rule).toned(&**finding)),
+        column("REGION", 2, |Self(finding, _), snapshot| Cell::text(snapshot.label(&finding.site))),
+        column("UNTIL", 0, |Self(_, mute), _| Cell::clock(mute.until)),
+        column("BY", 3, |Self(_, mute), _| Cell::text(&mute.by)),
+        column("REASON", 0, |Self(_, mute), _| Cell::text(&mute.reason)),
+        column("SUMMARY", 1, |Self(finding, _), _| Cell::text(&*finding.diagnosis.summary)),
+    ];
+
+    fn collect(view: &View) -> Vec<Self> {
+        let shown = view.snapshot.muted.iter().filter(|finding| view.covers(&finding.site));
+        shown.filter_map(|finding| Some(Self(Arc::clone(finding), finding.mute.clone()?))).collect()
+    }
+
+    fn target(&self) -> Target {
+        Target::new(&self.0.site, Object::Finding(self.0.id.clone()))
+    }
+}
