@@ -10,6 +10,7 @@ mod feed;
 mod guard;
 mod lookup;
 mod model;
+mod record;
 mod report;
 mod rules;
 mod state;

@@ -9,6 +9,7 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::engine::{Engine, Event, Snapshot};
 #[allow(clippy::wildcard_imports, reason = "it builds nearly every type")]
 use crate::model::*;
+use crate::record::Recorder;
 use crate::rules::Transition;
 use crate::state::{Cluster, Site};
 
@@ -83,6 +84,7 @@ pub struct Stage {
     with_consul: bool,
     pub index: u64,
     events: Vec<Event>,
+    pub recorder: Option<Recorder>,
 }
 
 fn node(number: usize) -> Node {
@@ -169,6 +171,7 @@ impl Stage {
             with_consul,
             index: 1,
             events: Vec::new(),
+            recorder: None,
         };
         (0..count).for_each(|number| stage.place(provider, number));
         stage
@@ -299,7 +302,11 @@ impl Stage {
     }
 
     pub fn tell(&mut self, news: News) {
-        self.engine.apply(Input { at: self.now, news });
+        let input = Input { at: self.now, news };
+        if let Some(recorder) = &mut self.recorder {
+            recorder.input(&input);
+        }
+        self.engine.apply(input);
     }
 
     pub fn send(&mut self, update: Update) {
@@ -333,6 +340,9 @@ impl Stage {
             for _ in 0..3 {
                 let events = self.engine.step(self.now);
                 self.events.extend(events);
+                if let Some(recorder) = &mut self.recorder {
+                    recorder.step(&self.engine, self.now);
+                }
                 let wants = self.engine.demand().get(&east()).cloned().filter(|_| !self.cut_off).unwrap_or_default();
                 wants.iter().for_each(|(_, want)| self.answer(want));
             }

@@ -67,6 +67,32 @@ fn without_site(name: &Text, site: &str) -> Text {
     name.strip_suffix(site).and_then(|name| name.strip_suffix('.')).map_or(name.clone(), Text::new)
 }
 
+impl Autopilot {
+    fn into_health(self, site: &str) -> Vec<ServerHealth> {
+        let convert = |server: AutopilotServer| ServerHealth {
+            id: server.id,
+            name: without_site(&server.name, site),
+            address: server.address,
+            version: server.version,
+            leader: server.leader,
+            voter: server.voter,
+            healthy: server.healthy,
+            term: server.last_term,
+            last_index: server.last_index,
+            stable_since: server.stable_since.0,
+        };
+        self.servers.0.into_iter().map(convert).collect()
+    }
+}
+
+pub fn captured_health(reply: serde_json::Value, site: &str) -> Option<Vec<ServerHealth>> {
+    Some(serde_json::from_value::<Autopilot>(reply).ok()?.into_health(site)).filter(|servers| !servers.is_empty())
+}
+
+pub fn captured_members(reply: serde_json::Value) -> Vec<Member> {
+    let listed = serde_json::from_value::<Members>(reply).unwrap_or_default().members.0;
+    listed.into_iter().map(|member| member.into_member(Provider::Nomad)).collect()
+}
 impl WireMember {
     fn into_member(self, provider: Provider) -> Member {
         let tags = self.tags.0;
@@ -178,19 +204,7 @@ impl Transport {
         let throttled = (!reply.status().is_success())
             .then(|| Failure::new(FailureKind::Throttled, "the agent is limiting our requests"));
         let report: Autopilot = reply.json().await.map_err(|failure| throttled.unwrap_or(failure))?;
-        let convert = |server: AutopilotServer| ServerHealth {
-            id: server.id,
-            name: without_site(&server.name, site),
-            address: server.address,
-            version: server.version,
-            leader: server.leader,
-            voter: server.voter,
-            healthy: server.healthy,
-            term: server.last_term,
-            last_index: server.last_index,
-            stable_since: server.stable_since.0,
-        };
-        Ok(report.servers.0.into_iter().map(convert).collect())
+        Ok(report.into_health(site))
     }
 
     /// A server's own HTTP API, once it has shown without our credentials that it is that server.

@@ -6,8 +6,8 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::request::Request;
+use super::shell::Shell;
 use super::{Result, Transport};
-use crate::actions::Shell;
 use crate::api::route::Route;
 use crate::config::Address;
 use crate::guard::{Body, Operation, Permit, Write};

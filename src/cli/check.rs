@@ -1,6 +1,8 @@
 //! `check`: one look, with a monitoring plugin's exit codes.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -17,24 +19,40 @@ pub const UNKNOWN: u8 = Status::Unknown as u8;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// How long to wait for the first suspicions to be confirmed or to clear
-    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = span)]
-    settle: Duration,
+    #[command(flatten)]
+    look: Look,
+    /// Report the last moment of a recording or a `nomad operator debug` bundle
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
 }
 
-pub async fn run(options: Options, settings: Settings) -> Result<ExitCode> {
-    let mut session = Session::start(settings, Depth::Verdicts)?;
-    let first = session.first_look().await;
-    let suspects: Vec<Text> = suspicions(&first).cloned().collect();
-    let settled = |snapshot: &Snapshot| !suspicions(snapshot).any(|id| suspects.contains(id));
-    let last = if suspects.is_empty() || options.settle.is_zero() {
-        first
+#[derive(clap::Args)]
+pub struct Look {
+    /// How long to wait for the first suspicions to be confirmed or to clear
+    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = span)]
+    settle: Duration,
+}
+
+impl Look {
+    pub async fn take(&self, session: &mut Session) -> Arc<Snapshot> {
+        let first = session.first_look().await;
+        let suspects: Vec<Text> = suspicions(&first).cloned().collect();
+        if suspects.is_empty() || self.settle.is_zero() {
+            return first;
+        }
+        session.until(self.settle, |snapshot| !suspicions(snapshot).any(|id| suspects.contains(id))).await
+    }
+}
+
+pub async fn run(Options { look, from, output }: Options, settings: Settings) -> Result<ExitCode> {
+    let last = if from.is_empty() {
+        look.take(&mut Session::start(settings, Depth::Verdicts)?).await
     } else {
-        session.until(options.settle, settled).await
+        Arc::new(super::evidence::tape(&from, &settings)?.last_moment())
     };
-    print(&match options.output {
+    print(&match output {
         Format::Text => report::text::look(&last),
         Format::Json => serde_json::to_string_pretty(&report::json::look(&last))?,
     })?;

@@ -1,24 +1,62 @@
-//! No subcommand: the live dashboard.
+//! The dashboard: live when there is no subcommand, and on a recording with `replay`.
 
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use super::session::Session;
+use super::session::{Session, connect, mute_file};
 use super::termination;
-use crate::config::Settings;
-use crate::feed::Depth;
-use crate::ui::{self, App, Banner, Links};
+use crate::config::{Environment, Settings};
+use crate::feed::now;
+use crate::record::{Recorder, Shelf};
+use crate::ui::{self, App, Banner, Links, Looks};
 
-pub async fn run(settings: Settings, demo: bool) -> Result<()> {
-    ensure!(
-        io::stdin().is_terminal() && io::stdout().is_terminal(),
-        "the dashboard needs a terminal; in a script or a pipe, use `nomadscope check` or `nomadscope watch`"
-    );
+#[derive(Clone, Copy, clap::Args)]
+#[group(id = "screen")]
+#[expect(clippy::doc_markdown, reason = "each field is a flag with its help text")]
+pub struct Options {
+    /// Do not record to the state folder; there is then no rewind
+    #[arg(long, global = true, help_heading = "Dashboard")]
+    no_record: bool,
+    /// Leave the mouse to the terminal
+    #[arg(long, global = true, help_heading = "Dashboard")]
+    no_mouse: bool,
+    /// Draw with ASCII alone [default: if the locale is not UTF-8]. NO_COLOR turns colour off
+    #[arg(long, global = true, help_heading = "Dashboard")]
+    ascii: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Replay {
+    /// Recordings, or a `nomad operator debug` bundle [default: the newest in the state folder]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+impl Options {
+    fn looks(self) -> Result<Looks> {
+        ensure!(
+            io::stdin().is_terminal() && io::stdout().is_terminal(),
+            "the dashboard needs a terminal; in a script or a pipe, use `nomadscope check` or `nomadscope watch`"
+        );
+        let environment = Environment::of_process();
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(|name| environment.get(name));
+        let is_narrow = locale.is_some_and(|locale| !locale.to_lowercase().contains("utf"));
+        Ok(Looks {
+            mouse: !self.no_mouse,
+            ascii: self.ascii || is_narrow,
+            colour: environment.get("NO_COLOR").is_none(),
+        })
+    }
+}
+
+pub async fn run(options: Options, settings: Settings, demo: bool) -> Result<()> {
+    let (looks, stopped) = (options.looks()?, termination()?);
     start_log();
-    let stopped = termination()?;
     let namespaces = settings.clusters.iter().filter_map(|cluster| cluster.nomad.as_ref());
     let banner = Banner {
         demo,
@@ -27,12 +65,29 @@ pub async fn run(settings: Settings, demo: bool) -> Result<()> {
         read_only: settings.clusters.iter().filter(|each| each.read_only).map(|each| each.name.clone()).collect(),
         namespaces: namespaces.map(|nomad| nomad.namespace.clone().unwrap_or("*".into())).collect(),
     };
-    let (state_folder, mutes) = (settings.state_folder.clone(), super::session::mute_file(&settings));
-    let session = Session::start(settings, Depth::History)?;
+    let (state_folder, mutes) = (settings.state_folder.clone(), mute_file(&settings));
+    let shelf = state_folder.as_deref().filter(|_| !options.no_record).map(Shelf::in_state_folder);
+    let recorder = shelf.map(|shelf| Recorder::start(shelf, now())).transpose()?;
+    let reel = recorder.as_ref().map(|recorder| recorder.reel.clone());
+    let session = Session::recorded(settings, recorder)?;
     let mut links = Links::new(session.operator.clone(), session.outbox.0.clone());
-    (links.state_folder, links.mutes) = (state_folder, mutes);
-    let app = App::new(banner, links, session.latest());
-    Ok(ui::run(app, stopped).await?)
+    (links.state_folder, links.mutes, links.reel) = (state_folder, mutes, reel);
+    Ok(ui::run(App::new(banner, links, session.latest()), looks, stopped).await?)
+}
+
+pub async fn replay(Replay { mut files }: Replay, options: Options, mut settings: Settings) -> Result<()> {
+    if files.is_empty() {
+        let newest = settings.state_folder.as_deref().and_then(|folder| Shelf::in_state_folder(folder).newest());
+        files.push(newest.context("nothing has been recorded yet; name a file")?);
+    }
+    let tape = super::evidence::tape(&files, &settings)?;
+    let (looks, stopped) = (options.looks()?, termination()?);
+    // With no cluster in it, a replay has no way to contact one.
+    settings.clusters.clear();
+    let operator = connect(&settings, tokio::sync::watch::channel(Arc::default()).1)?.0;
+    let mut links = Links::new(operator, tokio::sync::mpsc::channel(1).0);
+    links.state_folder = settings.state_folder;
+    Ok(ui::run(App::replaying(links, tape), looks, stopped).await?)
 }
 
 /// Only our own lines are kept: a library's may hold request headers.

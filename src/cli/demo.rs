@@ -13,7 +13,7 @@ pub struct Options {
     serve: bool,
 }
 
-pub async fn run(options: Options, read_only: bool) -> Result<()> {
+pub async fn run(options: Options, screen: dashboard::Options, read_only: bool) -> Result<()> {
     let demo = Demo::start().await.context("cannot serve the demo on loopback")?;
     let variables = [("NOMAD_ADDR", demo.nomad_url.clone()), ("CONSUL_HTTP_ADDR", demo.consul_url.clone())];
     if options.serve {
@@ -28,5 +28,5 @@ pub async fn run(options: Options, read_only: bool) -> Result<()> {
     // Rehearsals do not belong in the real audit log.
     let state = tempfile::tempdir().context("cannot make a folder for the demo's audit log")?;
     settings.state_folder = Some(state.path().into());
-    dashboard::run(settings, true).await
+    dashboard::run(screen, settings, true).await
 }

@@ -4,9 +4,11 @@ mod act;
 mod check;
 mod dashboard;
 mod demo;
+mod evidence;
 mod explain;
 mod guarded;
 mod mute;
+mod report;
 mod resync;
 mod session;
 mod snapshot;
@@ -33,6 +35,7 @@ Examples:
   nomadscope check -o json                            one look, for scripts and monitors
   nomadscope explain service-missing                  what a finding means
   nomadscope resync 3fa2c1d9 --dry-run                the plan that would repair it
+  nomadscope report --from s1.log s2.log s3.log       what the servers' logs add up to
   nomadscope snapshot save --region eu eu.snap        a verified snapshot";
 
 /// A terminal operations console for Nomad and Consul: what is wrong, why, and what to do.
@@ -43,6 +46,8 @@ struct Arguments {
     command: Option<Command>,
     #[command(flatten)]
     flags: Flags,
+    #[command(flatten)]
+    screen: dashboard::Options,
 }
 
 #[derive(Subcommand)]
@@ -53,6 +58,10 @@ enum Command {
     Check(check::Options),
     /// Print one line for each change, until stopped
     Watch(watch::Options),
+    /// Open the dashboard on a recording or a debug bundle
+    Replay(dashboard::Replay),
+    /// Write an incident report in Markdown
+    Report(report::Options),
     /// List the rules, or say what one means and what to do
     Explain(explain::Options),
     /// Silence one finding for a time
@@ -101,11 +110,13 @@ fn failure(is_check: bool) -> ExitCode {
     if is_check { ExitCode::from(check::UNKNOWN) } else { ExitCode::FAILURE }
 }
 
-async fn dispatch(Arguments { command, flags }: Arguments) -> Result<ExitCode> {
+async fn dispatch(Arguments { command, flags, screen }: Arguments) -> Result<ExitCode> {
     let environment = Environment::of_process();
     match command {
-        None => dashboard::run(settings(flags, &environment)?, false).await?,
-        Some(Command::Demo(options)) => demo::run(options, flags.read_only).await?,
+        None => dashboard::run(screen, settings(flags, &environment)?, false).await?,
+        Some(Command::Demo(options)) => demo::run(options, screen, flags.read_only).await?,
+        Some(Command::Replay(options)) => dashboard::replay(options, screen, settings(flags, &environment)?).await?,
+        Some(Command::Report(options)) => report::run(options, settings(flags, &environment)?).await?,
         Some(Command::Check(options)) => return check::run(options, settings(flags, &environment)?).await,
         Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
         Some(Command::Explain(options)) => explain::run(&options)?,

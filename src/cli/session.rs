@@ -18,6 +18,7 @@ use crate::feed::{self, Depth, Outbox};
 use crate::guard::Audit;
 use crate::lookup::Directory;
 use crate::model::{Demand, Input, Mute, News, Text, seconds};
+use crate::record::Recorder;
 use crate::state::Cluster;
 use crate::store::MuteFile;
 
@@ -38,15 +39,24 @@ pub struct Session {
 
 impl Session {
     pub fn start(settings: Settings, depth: Depth) -> Result<Self> {
-        Self::with_listener(settings, depth, None)
+        Self::with_outputs(settings, depth, None, None)
     }
 
-    pub fn with_events(settings: Settings) -> Result<(Self, mpsc::Receiver<Event>)> {
+    pub fn recorded(settings: Settings, recorder: Option<Recorder>) -> Result<Self> {
+        Self::with_outputs(settings, Depth::History, None, recorder)
+    }
+
+    pub fn with_events(settings: Settings, recorder: Option<Recorder>) -> Result<(Self, mpsc::Receiver<Event>)> {
         let (listener, events) = mpsc::channel(QUEUED_EVENTS);
-        Ok((Self::with_listener(settings, Depth::History, Some(listener))?, events))
+        Ok((Self::with_outputs(settings, Depth::History, Some(listener), recorder)?, events))
     }
 
-    fn with_listener(settings: Settings, depth: Depth, listener: Option<mpsc::Sender<Event>>) -> Result<Self> {
+    fn with_outputs(
+        settings: Settings,
+        depth: Depth,
+        listener: Option<mpsc::Sender<Event>>,
+        mut recorder: Option<Recorder>,
+    ) -> Result<Self> {
         let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
         let outbox = Outbox(sender);
         let demand = watch::Sender::new(Demand::new());
@@ -67,9 +77,9 @@ impl Session {
             let _ = outbox.0.try_send(Input { at: feed::now(), news: News::Mutes(known.clone()) });
             tasks.spawn(follow_mutes(file, known, outbox.clone()));
         }
-        engine.step(feed::now());
+        step(&mut engine, recorder.as_mut());
         publisher.send_replace(Arc::new(engine.snapshot()));
-        tasks.spawn(drive(engine, inputs, Outputs { publisher, demand, listener }));
+        tasks.spawn(drive(engine, inputs, Outputs { publisher, demand, listener, recorder }));
         Ok(Self { operator, outbox, _tasks: tasks })
     }
 
@@ -138,22 +148,35 @@ struct Outputs {
     publisher: watch::Sender<Arc<Snapshot>>,
     demand: watch::Sender<Demand>,
     listener: Option<mpsc::Sender<Event>>,
+    recorder: Option<Recorder>,
 }
 
-async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, outputs: Outputs) {
+fn step(engine: &mut Engine, recorder: Option<&mut Recorder>) -> Vec<Event> {
+    let now = feed::now();
+    let events = engine.step(now);
+    if let Some(recorder) = recorder {
+        recorder.step(engine, now);
+    }
+    events
+}
+
+async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut outputs: Outputs) {
     let mut synced = false;
     loop {
         let stepped = Instant::now();
         let mut next = stepped + LONGEST_STEP;
         while let Ok(input) = timeout_at(next, inputs.recv()).await {
             let Some(input) = input else { return };
+            if let Some(recorder) = &mut outputs.recorder {
+                recorder.input(&input);
+            }
             engine.apply(input);
             next = if synced { stepped + SHORTEST_STEP } else { (Instant::now() + LULL).min(stepped + LONGEST_STEP) };
             if Instant::now() >= next && (inputs.is_empty() || stepped.elapsed() > LONGEST_STEP) {
                 break;
             }
         }
-        let events = engine.step(feed::now());
+        let events = step(&mut engine, outputs.recorder.as_mut());
         let snapshot = engine.snapshot();
         synced = snapshot.synced;
         if *outputs.demand.borrow() != *engine.demand() {

@@ -12,9 +12,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use self::agenda::{Agenda, Notes};
 pub use self::snapshot::{Ranked, Snapshot, coverage};
-use crate::model::{Demand, Finding, Input, News, Object, Pace, Severity, SiteId, Source, Time, Tunings, seconds};
+use crate::model::{
+    Demand, Finding, Input, News, Object, Pace, Provider, Severity, SiteId, Source, Text, Time, Tunings, seconds,
+};
 use crate::rules::{Context, Rule, Tracker, Transition};
 use crate::state::{Blind, Cluster, Moment, Site, Timeline, Topic, Unit};
 
@@ -33,6 +37,15 @@ pub enum Event {
     Timeline(SiteId, Moment),
 }
 
+/// All that it takes to make an engine like another.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setup {
+    pub clusters: Vec<(Text, Vec<Provider>)>,
+    pub tunings: Tunings,
+    pub so_far: Vec<Input>,
+}
+
+#[derive(Clone)]
 pub struct Engine {
     clusters: Vec<Cluster>,
     tracker: Tracker,
@@ -66,6 +79,28 @@ impl Engine {
         }
     }
 
+    pub fn from_setup(Setup { clusters, tunings, so_far }: Setup) -> Self {
+        let mut engine =
+            Self::new(clusters.into_iter().map(|(name, providers)| Cluster::new(name, providers)).collect(), tunings);
+        for input in so_far {
+            engine.apply(input);
+        }
+        engine
+    }
+
+    pub fn setup(&self) -> Setup {
+        let at = self.now.unwrap_or_default();
+        let mutes = Input { at, news: News::Mutes(self.tracker.mutes.clone()) };
+        Setup {
+            clusters: self
+                .clusters
+                .iter()
+                .map(|cluster| (cluster.name.clone(), cluster.entries.keys().copied().collect()))
+                .collect(),
+            tunings: self.tracker.tunings.clone(),
+            so_far: self.clusters.iter().flat_map(|cluster| cluster.retell(at)).chain([mutes]).collect(),
+        }
+    }
     pub fn apply(&mut self, input: Input) {
         match input.news {
             News::Discovery { cluster, provider, outcome } => {
@@ -74,7 +109,7 @@ impl Engine {
                 }
             }
             News::Focus(nodes) => self.clusters.iter_mut().for_each(|cluster| cluster.focus_on(&nodes)),
-            News::Mutes(mutes) => self.tracker.set_mutes(mutes),
+            News::Mutes(mutes) => self.tracker.mutes = mutes,
             News::Acknowledged(finding) => self.tracker.acknowledge(&finding),
             News::Acted { site, report, succeeded, repaired } => {
                 let severity = if succeeded { Severity::Info } else { Severity::Warning };

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Key, Text, Time};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Allocation {
     pub id: Text,
     pub name: Text,
@@ -30,7 +33,8 @@ pub struct Allocation {
     pub tasks: Option<Arc<[TaskState]>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Port {
     pub label: Text,
     pub host: Text,
@@ -39,7 +43,8 @@ pub struct Port {
     pub to: u16,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct TaskState {
     pub name: Text,
     pub state: Text,
@@ -50,7 +55,8 @@ pub struct TaskState {
     pub events: Box<[TaskEvent]>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct TaskEvent {
     pub at: Time,
     pub kind: Text,

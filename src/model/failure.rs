@@ -1,8 +1,10 @@
 //! Why something could not be read.
 
+use serde::{Deserialize, Serialize};
+
 use super::Text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FailureKind {
     /// No connection came about, so nothing was sent.
     Unreachable,
@@ -23,7 +25,7 @@ pub enum FailureKind {
 }
 
 /// One sentence with the cause and, where there is one, the cure.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 #[error("{message}")]
 pub struct Failure {
     pub kind: FailureKind,

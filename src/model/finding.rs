@@ -17,6 +17,13 @@ pub enum Severity {
 }
 
 impl Severity {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Critical => "critical",
+        }
+    }
     pub fn badge(self) -> &'static str {
         match self {
             Self::Info => "INFO",

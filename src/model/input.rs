@@ -1,7 +1,12 @@
 //! The seam between the outside world and the engine: everything that it learns, it learns from an `Input`.
+//!
+//! Recordings hold these types as serde writes them. A field may be added with a default; any other change needs a new
+//! format version and a migration.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use super::{
     Allocation, Answer, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Opinion,
@@ -9,13 +14,13 @@ use super::{
 };
 use crate::model::Mute;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Input {
     pub at: Time,
     pub news: News,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum News {
     /// The answer of a cluster's entry point to "who is there?".
     Discovery {
@@ -39,7 +44,8 @@ pub enum News {
     },
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Discovery {
     /// Regions or datacenters.
     pub sites: Vec<Text>,
@@ -51,7 +57,7 @@ pub struct Discovery {
 }
 
 /// A token or certificate of the connection that has an end.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Credential {
     pub name: Text,
     pub is_token: bool,
@@ -59,7 +65,7 @@ pub struct Credential {
     pub ends: Time,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Update {
     Leadership(Leadership),
     Autopilot(Vec<ServerHealth>),
@@ -91,13 +97,13 @@ pub enum Update {
 }
 
 /// Rows as they stood at a Raft index.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listing<T> {
     pub index: u64,
     pub rows: Vec<T>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Change {
     Node(Box<Node>),
     NodeRemoved(Text),
@@ -112,7 +118,7 @@ pub enum Change {
     Deregistered(Box<Registration>),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
     #[default]
     Streaming,
@@ -121,7 +127,7 @@ pub enum Mode {
 }
 
 /// One thing that is read from a site, and that can fail by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Source {
     Leadership,
     Autopilot,

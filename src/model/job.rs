@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Key, Provider, Template, Text, Time};
 use crate::model::{Node, glob};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Job {
     pub key: Key,
     pub kind: Text,
@@ -26,7 +29,8 @@ impl Job {
 }
 
 /// One version of a job.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Spec {
     pub job: Job,
     pub version: u64,
@@ -49,7 +53,8 @@ impl Spec {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Group {
     pub name: Text,
     pub count: u64,
@@ -68,14 +73,16 @@ pub struct Group {
     pub has_other_needs: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Constraint {
     pub target: Text,
     pub operand: Text,
     pub value: Text,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct DeclaredService {
     /// With the variables that the job itself settles filled in.
     pub name: Text,
@@ -92,7 +99,7 @@ pub struct DeclaredService {
 }
 
 /// Where a registration's address and port come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Addressing {
     /// The allocation's port mapping on the host.
     #[default]

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Text, Time};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Node {
     pub id: Text,
     pub name: Text,
@@ -25,7 +28,8 @@ pub struct Node {
     pub detail: Option<NodeDetail>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct NodeDetail {
     pub http_address: Text,
     pub consul: Option<ConsulLink>,
@@ -33,7 +37,8 @@ pub struct NodeDetail {
     pub events: Vec<NodeEvent>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Driver {
     pub name: Text,
     pub healthy: bool,
@@ -44,20 +49,20 @@ pub struct Driver {
     pub failing_since: Option<Time>,
 }
 /// The Consul agent that a Nomad client registers its services with.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ConsulLink {
     pub datacenter: Text,
     pub node: Text,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeEvent {
     pub at: Time,
     pub message: Text,
 }
 
 /// What a request to a node through the servers met.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reach {
     Open,
     /// No server holds a connection from it.
@@ -77,7 +82,7 @@ impl fmt::Display for Reach {
 }
 
 /// As the client itself reports it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Heartbeat {
     pub age: Duration,
     pub ttl: Duration,

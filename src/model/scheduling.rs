@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Key, Text, Time};
 use crate::model::listed;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Evaluation {
     pub id: Text,
     pub job: Key,
@@ -19,7 +22,8 @@ pub struct Evaluation {
 }
 
 /// A group that the scheduler could not place in full.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Shortfall {
     pub group: Text,
     pub count: u64,
@@ -44,7 +48,8 @@ impl Evaluation {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Deployment {
     pub id: Text,
     pub job: Key,

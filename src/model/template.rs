@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Health, Provider, Text, endpoint, hex};
 
 /// A template that reads at least one service.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Template {
     pub task: Text,
     /// Within the allocation's folder.
@@ -26,12 +28,13 @@ pub struct Template {
     /// The job's `render_templates`: a restart of the task renders it anew.
     pub renders_on_restart: bool,
     /// Why it cannot be judged at all.
-    pub opaque: Option<&'static str>,
+    pub opaque: Option<Text>,
     /// How long a change rests before it is rendered, and how long at most while changes keep coming.
     pub wait: (Duration, Duration),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Query {
     pub provider: Provider,
     pub name: Text,

@@ -5,10 +5,10 @@ use std::ops::{Add, Sub};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 /// Milliseconds since the Unix epoch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Time(i64);
 
 impl Time {
@@ -16,6 +16,9 @@ impl Time {
         Self(millis)
     }
 
+    pub const fn millis(self) -> i64 {
+        self.0
+    }
     pub const fn from_nanos(nanos: i64) -> Self {
         Self(nanos / 1_000_000)
     }
@@ -68,12 +71,6 @@ impl Sub<Duration> for Time {
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.format("%Y-%m-%dT%H:%M:%SZ"))
-    }
-}
-
-impl Serialize for Time {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Severity, Text, Time};
 
@@ -12,7 +12,8 @@ pub type Tunings = BTreeMap<String, Tuning>;
 
 pub const EVERY_RULE: &str = "*";
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Tuning {
     pub switched_off: bool,
     pub grace: Option<Duration>,
@@ -23,7 +24,7 @@ pub struct Tuning {
     pub exclude_services: Vec<Text>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mute {
     pub finding: Text,
     pub until: Time,

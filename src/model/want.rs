@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Allocation, Endpoints, Heartbeat, Key, Listing, Node, Reach, Registration, SiteId, Spec, Text};
 use crate::model::CheckResult;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Want {
     /// The instances of one service in Nomad's registry.
     Service(Key),
@@ -62,7 +64,7 @@ pub enum Pace {
 pub type Demand = BTreeMap<SiteId, Arc<[(Pace, Want)]>>;
 
 /// A listing with no rows means that the object does not exist.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Answer {
     Service(Key, Listing<Registration>),
     Job(Key, Listing<Spec>),

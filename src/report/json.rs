@@ -20,7 +20,7 @@ pub fn look(snapshot: &Snapshot) -> Value {
     };
     json!({
         "schema": SCHEMA,
-        "at": snapshot.now,
+        "at": snapshot.now.to_string(),
         "status": Status::of(snapshot).word(),
         "regions": sites(Provider::Nomad),
         "datacenters": sites(Provider::Consul),
@@ -58,7 +58,7 @@ fn finding(finding: &Finding) -> Value {
         "cluster": finding.site.cluster,
         "region": finding.site.name,
         "provider": finding.site.provider,
-        "since": finding.since,
+        "since": finding.since.to_string(),
         "summary": diagnosis.summary,
         "subject": diagnosis.subject,
         "evidence": diagnosis.evidence,
@@ -67,9 +67,9 @@ fn finding(finding: &Finding) -> Value {
         "command": diagnosis.command,
         "caused_by": finding.cause.as_ref().map(|cause| &cause.finding),
         "cause_is_likely": finding.cause.as_ref().is_some_and(|cause| cause.likely),
-        "unverified_since": finding.unverified_since,
-        "faded_at": finding.faded_at,
-    "mute": finding.mute.as_ref().map(|mute| json!({"until": mute.until, "reason": mute.reason, "by": mute.by})),
+        "unverified_since": finding.unverified_since.map(|at| at.to_string()),
+        "faded_at": finding.faded_at.map(|at| at.to_string()),
+    "mute": finding.mute.as_ref().map(|mute| json!({"until": mute.until.to_string(), "reason": mute.reason, "by": mute.by})),
     })
 }
 
@@ -86,13 +86,13 @@ pub fn line(line: &Line, snapshot: &Snapshot, at: Time) -> Value {
     match line {
         Line::Event(Event::Synced) => {
             let not_checked: Vec<_> = snapshot.gaps.iter().map(gap).collect();
-            json!({"at": at, "event": "synced", "not_checked": not_checked})
+            json!({"at": at.to_string(), "event": "synced", "not_checked": not_checked})
         }
         Line::Event(Event::Finding(transition, each)) => {
-            json!({"at": at, "event": word(*transition), "finding": finding(each)})
+            json!({"at": at.to_string(), "event": word(*transition), "finding": finding(each)})
         }
         Line::Event(Event::Timeline(site, moment)) => json!({
-            "at": moment.at,
+            "at": moment.at.to_string(),
             "event": "timeline",
             "cluster": site.cluster,
             "region": site.name,
@@ -100,8 +100,10 @@ pub fn line(line: &Line, snapshot: &Snapshot, at: Time) -> Value {
             "severity": moment.severity,
             "text": moment.text,
         }),
-        Line::NotChecked(each) => json!({"at": at, "event": "not_checked", "not_checked": [gap(each)]}),
-        Line::CheckedAgain(each) => json!({"at": at, "event": "checked_again", "checked_again": [gap(each)]}),
+        Line::NotChecked(each) => json!({"at": at.to_string(), "event": "not_checked", "not_checked": [gap(each)]}),
+        Line::CheckedAgain(each) => {
+            json!({"at": at.to_string(), "event": "checked_again", "checked_again": [gap(each)]})
+        }
     }
 }
 

@@ -1,8 +1,10 @@
-//! Snapshots and events as text and JSON.
+//! Snapshots and events as text, JSON, Markdown and metrics.
 
 pub mod catalogue;
 mod gap_watch;
 pub mod json;
+pub mod markdown;
+pub mod metrics;
 pub mod plan;
 pub mod text;
 

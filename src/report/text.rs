@@ -23,7 +23,7 @@ pub fn look(snapshot: &Snapshot) -> String {
 }
 
 /// Monitors show only this line.
-fn headline(snapshot: &Snapshot) -> String {
+pub(super) fn headline(snapshot: &Snapshot) -> String {
     let status = Status::of(snapshot);
     let suspected = snapshot.all_findings().filter(|finding| !finding.is_confirmed()).count();
     let detail = match status {
@@ -44,7 +44,7 @@ fn headline(snapshot: &Snapshot) -> String {
     format!("{}: {detail}{muted}{gaps}", status.word().to_uppercase())
 }
 
-fn site_row(site: &Site, snapshot: &Snapshot) -> [String; 6] {
+pub(super) fn site_row(site: &Site, snapshot: &Snapshot) -> [String; 6] {
     let if_read = |source, text: String| if site.sight.was_read(source) { text } else { "?".to_owned() };
     let leader = site.raft.leader.as_ref().map_or("NONE".into(), |leader| site.raft.server(leader).name.to_string());
     let (ready, total) = site.node_counts();

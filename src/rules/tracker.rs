@@ -47,8 +47,8 @@ impl Case {
 
 #[derive(Clone, Default)]
 pub struct Tracker {
-    tunings: Tunings,
-    mutes: Vec<Mute>,
+    pub tunings: Tunings,
+    pub mutes: Vec<Mute>,
     cases: BTreeMap<Text, Case>,
     /// The findings that each unit's last verdict left open.
     open: HashMap<(&'static str, SiteId), HashMap<Unit, Vec<Text>>>,
@@ -65,10 +65,6 @@ impl Tracker {
 
     pub fn is_switched_off(&self, rule: &Rule) -> bool {
         self.tunings.get(rule.name).is_some_and(|tuning| tuning.switched_off)
-    }
-
-    pub fn set_mutes(&mut self, mutes: Vec<Mute>) {
-        self.mutes = mutes;
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {

@@ -11,6 +11,7 @@ mod lineage;
 mod pulse;
 mod raft;
 mod registry;
+mod retell;
 mod scheduling;
 mod sight;
 mod site;

@@ -10,8 +10,10 @@ use super::chrome::{self, Banner};
 use super::screens::{self, Capture, Overview, Screen};
 use crate::engine::Snapshot;
 use crate::model::{Finding, Mute, Object, SiteId, Text};
+use crate::record::Reel;
 use crate::rules::Rule;
-use crate::ui::commands::{Command, Motion};
+use crate::ui::commands::{Command, Motion, SHORT_STEP};
+use crate::ui::past::Past;
 use crate::ui::widgets::prompt::{Prompt, Typed};
 use crate::ui::{Links, Target, View};
 
@@ -49,6 +51,7 @@ pub struct App {
     pub(super) view: View,
     /// While the screen is frozen, the snapshot that it would show.
     pub(super) withheld: Option<Arc<Snapshot>>,
+    pub(super) past: Option<Past>,
     overview: Overview,
     /// Above the overview, last on top.
     pub(super) stack: Vec<Box<dyn Screen>>,
@@ -57,11 +60,23 @@ pub struct App {
 
 impl App {
     pub fn new(banner: Banner, links: Links, snapshot: Arc<Snapshot>) -> Self {
-        let view = View { snapshot, scope: None, namespace: None, redraw: Arc::clone(&links.redraw) };
-        Self { banner, view, links, withheld: None, overview: Overview::default(), stack: Vec::new(), overlay: None }
+        let view = View { snapshot, scope: None, namespace: None, is_past: false, redraw: Arc::clone(&links.redraw) };
+        Self {
+            banner,
+            view,
+            links,
+            withheld: None,
+            past: None,
+            overview: Overview::default(),
+            stack: Vec::new(),
+            overlay: None,
+        }
     }
 
     pub fn show(&mut self, snapshot: Arc<Snapshot>) {
+        if let Some(past) = &mut self.past {
+            past.extend_to(snapshot.now);
+        }
         *self.withheld.as_mut().unwrap_or(&mut self.view.snapshot) = snapshot;
     }
 
@@ -87,11 +102,25 @@ impl App {
         let latched =
             finding.is_some_and(|each| !each.acknowledged && Rule::named(each.rule).is_some_and(|rule| rule.latches));
         let special = [
-            self.withheld.is_some().then_some(Command::Freeze),
             has_file.then_some(Command::Diff),
             latched.then_some(Command::Acknowledge),
+            self.top().moment().map(|_| Command::Then),
         ];
-        special.into_iter().flatten().chain(self.top().commands().iter().copied()).collect()
+        let of_time: &[Command] = match (&self.past, &self.withheld) {
+            (Some(_), _) => &[
+                Command::Now,
+                Command::Earlier(SHORT_STEP),
+                Command::Later(SHORT_STEP),
+                Command::Freeze,
+                Command::Faster,
+            ],
+            (None, Some(_)) => &[Command::Freeze],
+            (None, None) => &[],
+        };
+        let is_past = self.view.is_past;
+        let all =
+            of_time.iter().copied().chain(special.into_iter().flatten()).chain(self.top().commands().iter().copied());
+        all.filter(|command| !(is_past && command.needs_the_present())).collect()
     }
 
     pub fn draw(&mut self, frame: &mut Frame) {
@@ -100,8 +129,17 @@ impl App {
         }
         let rows = [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)];
         let [header, body, footer] = Layout::vertical(rows).areas(frame.area());
+        if let Some(snapshot) = self.past.as_mut().and_then(Past::advance) {
+            self.view.snapshot = snapshot;
+        }
         let view = self.view.clone();
-        chrome::header(frame, header, &self.banner, &view, self.withheld.as_ref().map(|_| "FROZEN".into()));
+        let not_now = self
+            .past
+            .as_ref()
+            .map(|past| past.describe(view.snapshot.now))
+            .or(self.withheld.as_ref().map(|_| "FROZEN".into()));
+        let unrecorded = self.links.reel.as_ref().and_then(Reel::problem).map(|_| "NOT RECORDING".into());
+        chrome::header(frame, header, &self.banner, &view, not_now.or(unrecorded));
         self.top().refresh(&view);
         self.top().draw(frame, body, &view);
         let (commands, at_top) = (self.commands(), self.stack.is_empty());

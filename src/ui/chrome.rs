@@ -39,12 +39,12 @@ pub fn too_small(frame: &mut Frame) -> bool {
     too_small
 }
 
-/// `not_now` says why the screen does not show the present, if it does not.
-pub(super) fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, not_now: Option<String>) {
+/// `caution` says that the screen does not show the present, or that nothing is recorded.
+pub(super) fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, caution: Option<String>) {
     let snapshot = &view.snapshot;
     let mut left = vec![Span::styled(" nomadscope ", Tone::Accent.badge())];
     let mut badge = |text: String, tone: Tone| left.extend([Span::raw(" "), Span::styled(text, tone.badge())]);
-    if let Some(why) = not_now {
+    if let Some(why) = caution {
         badge(format!(" {why} "), Tone::Caution);
     }
     if banner.demo {

@@ -1,7 +1,11 @@
 //! Every key, declared once for handling, help, footer and documentation. None of them changes a cluster.
 
+use std::time::Duration;
+
 use crossterm::event::KeyCode::{self, Char};
 use crossterm::event::{KeyEvent, KeyModifiers};
+
+use crate::model::seconds;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
@@ -22,6 +26,14 @@ pub enum Command {
     Diff,
     Acknowledge,
     Mute,
+    Earlier(Duration),
+    Later(Duration),
+    /// To the time of the selected entry.
+    Then,
+    Now,
+    Faster,
+    Slower,
+    Report,
     Logs,
     Json,
     Files,
@@ -84,6 +96,8 @@ const fn bind(
     Binding { keys, codes, command, label, help }
 }
 
+pub const SHORT_STEP: Duration = seconds(10);
+const LONG_STEP: Duration = seconds(300);
 pub static BINDINGS: &[Binding] = &[
     bind("↑ k", &[KeyCode::Up, Char('k')], Command::Move(Motion::Up), "up", "Up"),
     bind("↓ j", &[KeyCode::Down, Char('j')], Command::Move(Motion::Down), "down", "Down"),
@@ -112,7 +126,22 @@ pub static BINDINGS: &[Binding] = &[
     bind("w", &[Char('w')], Command::Wrap, "wrap", "Wrap long lines, or cut them"),
     bind("t", &[Char('t')], Command::Switch, "switch", "Switch between stdout and stderr, or between log levels"),
     bind("R", &[Char('R')], Command::Reveal, "reveal", "Show what is masked, or mask it again"),
-    bind("p", &[Char('p')], Command::Freeze, "pause", "Freeze the screen while collection goes on, or thaw it"),
+    bind(
+        "p",
+        &[Char('p')],
+        Command::Freeze,
+        "pause/go",
+        "Freeze the screen while collection goes on; in the past, play or pause",
+    ),
+    bind("[", &[Char('[')], Command::Earlier(SHORT_STEP), "-10s", "Ten seconds back in time"),
+    bind("]", &[Char(']')], Command::Later(SHORT_STEP), "+10s", "Ten seconds on"),
+    bind("{", &[Char('{')], Command::Earlier(LONG_STEP), "-5m", "Five minutes back"),
+    bind("}", &[Char('}')], Command::Later(LONG_STEP), "+5m", "Five minutes on"),
+    bind("T", &[Char('T')], Command::Then, "then", "To the moment of a timeline entry; :at 17:01:51 goes to any"),
+    bind("L", &[Char('L')], Command::Now, "latest", "Back to now; in a replay, to its end"),
+    bind("+", &[Char('+'), Char('=')], Command::Faster, "faster", "Play faster"),
+    bind("-", &[Char('-')], Command::Slower, "slower", "Play slower"),
+    bind("E", &[Char('E')], Command::Report, "report", "Write an incident report of the moment on screen"),
     bind("W", &[Char('W')], Command::Save, "save", "Write the view to a file"),
     bind("o", &[Char('o')], Command::Sort, "sort", "Order by the next column"),
     bind("O", &[Char('O')], Command::Reverse, "reverse", "Reverse the order"),
@@ -149,6 +178,20 @@ impl Command {
         digit.map(|digit| Self::Region(digit as usize)).or_else(bound)
     }
 
+    /// It reads or changes the cluster or our view of it as it is now, which means nothing in the past.
+    pub fn needs_the_present(self) -> bool {
+        matches!(
+            self,
+            Self::Actions
+                | Self::Logs
+                | Self::Json
+                | Self::Files
+                | Self::Versions
+                | Self::Diff
+                | Self::Mute
+                | Self::Acknowledge
+        )
+    }
     pub fn binding(self) -> Option<&'static Binding> {
         BINDINGS.iter().find(|binding| binding.command == self)
     }

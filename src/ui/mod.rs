@@ -5,6 +5,8 @@ mod bell;
 mod chrome;
 mod commands;
 mod keyboard;
+mod looks;
+mod past;
 mod perform;
 mod screens;
 mod shell;
@@ -13,6 +15,7 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod travel;
 mod widgets;
 
 use std::path::PathBuf;
@@ -22,10 +25,12 @@ use tokio::sync::{Notify, mpsc};
 
 pub use self::app::App;
 pub use self::chrome::Banner;
+pub use self::looks::Looks;
 pub use self::terminal::run;
 use crate::actions::Operator;
 use crate::engine::Snapshot;
 use crate::model::{Input, News, Object, SiteId, Text};
+use crate::record::Reel;
 use crate::state::{Cluster, Site};
 use crate::store::MuteFile;
 
@@ -36,13 +41,15 @@ pub struct Links {
     engine: mpsc::Sender<Input>,
     pub state_folder: Option<PathBuf>,
     pub mutes: Option<MuteFile>,
+    /// `None` if nothing is recorded.
+    pub reel: Option<Reel>,
     /// Rung by background work that has something to show.
     redraw: Arc<Notify>,
 }
 
 impl Links {
     pub fn new(operator: Operator, engine: mpsc::Sender<Input>) -> Self {
-        Self { operator, engine, state_folder: None, mutes: None, redraw: Arc::default() }
+        Self { operator, engine, state_folder: None, mutes: None, reel: None, redraw: Arc::default() }
     }
 
     async fn tell(&self, news: News) {
@@ -58,6 +65,8 @@ struct View {
     scope: Option<SiteId>,
     /// Narrows the tables. It never hides a finding.
     namespace: Option<Text>,
+    /// The snapshot is from a recording, so nothing live may be shown beside it.
+    is_past: bool,
     redraw: Arc<Notify>,
 }
 

@@ -19,6 +19,17 @@ impl App {
         self.top().refresh(&view);
         let is_offered = self.top().commands().contains(&command);
         match command {
+            _ if view.is_past && command.needs_the_present() => {
+                self.notify("that needs the live cluster, and this is a recording");
+            }
+            Command::Earlier(_)
+            | Command::Later(_)
+            | Command::Then
+            | Command::Now
+            | Command::Faster
+            | Command::Slower => self.travel(command),
+            Command::Freeze if view.is_past => self.travel(command),
+            Command::Report => self.save("report", "md", &crate::report::markdown::report(Some(&view.snapshot), None)),
             Command::Leave if self.stack.is_empty() => return Some(Request::Quit),
             Command::Back if self.top().filter("") => {}
             Command::Back if self.stack.is_empty() => (self.view.scope, self.view.namespace) = (None, None),
@@ -89,7 +100,7 @@ impl App {
         self.overlay = Some(Overlay::Notice(text.into()));
     }
 
-    fn thaw(&mut self) {
+    pub(super) fn thaw(&mut self) {
         if let Some(latest) = self.withheld.take() {
             self.view.snapshot = latest;
         }
@@ -174,6 +185,7 @@ impl App {
             _ if typed.is_empty() => {}
             _ if matches!(typed, "q" | "q!" | "quit") => return Some(Request::Quit),
             _ if matches!(verb, "ns" | "namespace") => self.switch_namespace(argument.trim()),
+            _ if verb == "at" => self.go_to_time(argument.trim()),
             _ if site.is_some() => self.view.scope = site.cloned(),
             Some(place) => self.stack = (place.open)(&self.links).into_iter().collect(),
             None => self.notify(format!("no view or region is named {typed:?}; ? lists the views")),

@@ -21,6 +21,7 @@ use tokio::time::sleep;
 use super::app::{App, Request};
 use super::keyboard::{Keyboard, Stroke};
 use crate::model::News;
+use crate::ui::Looks;
 use crate::ui::bell::Bell;
 
 /// As the Rust runtime exits after a panic.
@@ -51,9 +52,9 @@ fn take_screen(with_mouse: bool) -> io::Result<DefaultTerminal> {
     Terminal::new(CrosstermBackend::new(stdout()))
 }
 
-pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<()> {
+pub async fn run(mut app: App, looks: Looks, stopped: impl Future<Output = ()>) -> io::Result<()> {
     let _restore = Restore;
-    let mut terminal = take_screen(true)?;
+    let mut terminal = take_screen(looks.mouse)?;
     let report = std::panic::take_hook();
     // After a panic in a feed the screen would go on, showing data that no longer moves.
     std::panic::set_hook(Box::new(move |panic| {
@@ -67,33 +68,37 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
     let (links, mut focus) = (app.links.clone(), Vec::new());
     let (mut snapshots, mut bell) = (links.operator.snapshots.clone(), Bell::new(app.banner.notice));
     loop {
-        terminal.draw(|frame| app.draw(frame))?;
+        terminal.draw(|frame| {
+            app.draw(frame);
+            looks.apply(frame.buffer_mut());
+        })?;
         let in_sight = app.nodes_in_sight();
         if in_sight != focus && links.tell(News::Focus(in_sight.clone())).now_or_never().is_some() {
             focus = in_sight;
         }
         let mut next = tokio::select! {
-                () = &mut stopped => return Ok(()),
-                stroke = keyboard.strokes.recv() => stroke,
-                () = sleep(SHORTEST_FRAME).then(|()| links.redraw.notified()) => None,
-                Ok(()) = snapshots.changed() => {
-                let snapshot = Arc::clone(&snapshots.borrow_and_update());
-        if let Some(signal) = bell.ring(&snapshot) {
-        execute!(stdout(), Print(signal))?;
-        }
-        app.show(snapshot);
-                None
+                        () = &mut stopped => return Ok(()),
+                        stroke = keyboard.strokes.recv() => stroke,
+                        () = sleep(SHORTEST_FRAME).then(|()| links.redraw.notified()) => None,
+                        Ok(()) = snapshots.changed() => {
+                        let snapshot = Arc::clone(&snapshots.borrow_and_update());
+                if let Some(signal) = bell.ring(&snapshot) {
+                execute!(stdout(), Print(signal))?;
                 }
-                Some(seat) = seats.recv() => {
-                leave_screen();
-                tokio::select! {
-                () = &mut stopped => return Ok(()),
-                attached = super::shell::attach(seat, &mut keyboard) => attached?,
-                }
-                terminal = take_screen(true)?;
-                None
-                }
-                };
+                app.show(snapshot);
+                        None
+                        }
+                        () = sleep(SHORTEST_FRAME * 3), if app.is_playing() => None,
+        Some(seat) = seats.recv() => {
+                        leave_screen();
+                        tokio::select! {
+                        () = &mut stopped => return Ok(()),
+                        attached = super::shell::attach(seat, &mut keyboard) => attached?,
+                        }
+                        terminal = take_screen(looks.mouse)?;
+                        None
+                        }
+                        };
         // Keys that have queued up share one frame.
         while let Some(stroke) = next {
             next = keyboard.strokes.try_recv().ok();
@@ -103,7 +108,7 @@ pub async fn run(mut app: App, stopped: impl Future<Output = ()>) -> io::Result<
                 Some(Request::Suspend) => {
                     drop(Restore);
                     kill_process(getpid(), Signal::TSTP)?;
-                    terminal = take_screen(true)?;
+                    terminal = take_screen(looks.mouse)?;
                 }
                 Some(Request::Copy(text)) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
                 Some(Request::Mutes(mutes)) => links.tell(News::Mutes(mutes)).await,

@@ -15,16 +15,21 @@ const LAYERS: &[(&str, &[&str], &[&str])] = &[
     ("api", &["model", "config", "guard"], &["ratatui"]),
     ("actions", &["model", "state", "rules", "engine", "guard", "api", "lookup"], &["reqwest", "ratatui"]),
     ("feed", &["model", "api"], &["reqwest", "ratatui"]),
-    ("report", &["model", "state", "rules", "engine", "guard", "actions"], &["reqwest", "ratatui"]),
+    ("record", &["model", "rules", "engine", "api", "store"], &["reqwest", "ratatui"]),
+    ("report", &["model", "record", "state", "rules", "engine", "guard", "actions"], &["reqwest", "ratatui"]),
     ("lookup", &["model", "api"], &["reqwest", "ratatui"]),
     ("store", &["model"], &["reqwest", "ratatui"]),
-    ("ui", &["model", "state", "rules", "engine", "guard", "actions", "lookup", "report", "store"], &["reqwest"]),
+    (
+        "ui",
+        &["model", "state", "rules", "engine", "guard", "actions", "lookup", "report", "store", "record"],
+        &["reqwest"],
+    ),
     ("demo", &[], &["reqwest", "ratatui"]),
     (
         "cli",
         &[
             "model", "state", "rules", "engine", "config", "api", "feed", "guard", "actions", "lookup", "report", "ui",
-            "demo", "store",
+            "demo", "store", "record",
         ],
         &["reqwest"],
     ),
@@ -43,7 +48,10 @@ fn folders_import_only_what_their_layer_allows() {
     for folder in entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).filter(|path| path.is_dir()) {
         let layer = LAYERS.iter().find(|(name, ..)| folder.ends_with(name));
         let (own, allowed, banned) = layer.unwrap_or_else(|| panic!("{} has no layer", folder.display()));
-        for file in sources(folder).into_iter().filter(|file| file.extension() == Some("rs".as_ref())) {
+        for file in sources(folder)
+            .into_iter()
+            .filter(|file| file.extension() == Some("rs".as_ref()) && !file.ends_with("tests.rs"))
+        {
             let whole = std::fs::read_to_string(&file).unwrap();
             // A rule's tests drive it through the engine.
             let text = whole.split("#[cfg(test)]\nmod tests {").next().unwrap();

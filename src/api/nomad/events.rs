@@ -44,6 +44,7 @@ struct WireFrame {
 #[serde(default, rename_all = "PascalCase")]
 struct WireEvent {
     r#type: Text,
+    index: u64,
     payload: OrEmpty<Payload>,
 }
 
@@ -111,6 +112,16 @@ fn parse(line: &[u8]) -> Result<Frame> {
     Ok(Frame { index, changes })
 }
 
+/// From a debug bundle, which has one bare event a line.
+pub fn captured(bytes: &[u8]) -> impl Iterator<Item = (u64, Vec<Change>)> {
+    serde_json::Deserializer::from_slice(bytes).into_iter::<WireEvent>().map_while(std::result::Result::ok).map(
+        |event| {
+            let (index, mut changes) = (event.index, Vec::new());
+            event.translate(index, &mut changes);
+            (index, changes)
+        },
+    )
+}
 impl EventStream {
     /// Safe to cancel.
     pub async fn next(&mut self) -> Result<Frame> {

@@ -1,6 +1,7 @@
 //! Reads from one Nomad region.
 
 mod allocation;
+pub mod captured;
 mod client;
 mod events;
 mod files;

@@ -65,7 +65,8 @@ impl WireTemplate {
             () if template.path.contains("${") => Some("templates whose destination only the client knows"),
             () if template.queries.is_empty() => Some("templates that compute the names of their services"),
             () => None,
-        };
+        }
+        .map(Text::new);
         (template.digest, template.literals) = (digest(text.as_bytes()).into(), endpoints_in(text));
         Some(template)
     }

@@ -58,7 +58,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         }
     }
     for (template, allocations) in families.into_values() {
-        match template.opaque {
+        match &template.opaque {
             Some(reason) => verdict.caveat(reason),
             None => check_family(cx, template, &allocations, verdict),
         }
@@ -272,7 +272,7 @@ mod tests {
     fn what_cannot_be_judged_is_listed() {
         let traps: [fn(&mut Stage); 3] = [
             |_| {},
-            |stage| template(stage).opaque = Some("in secrets/"),
+            |stage| template(stage).opaque = Some("in secrets/".into()),
             |stage| stage.refuse = |want| matches!(want, Want::File(..)),
         ];
         for (trap, reason) in

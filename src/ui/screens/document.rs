@@ -92,6 +92,9 @@ impl Screen for Document {
         self.scroll.search(words)
     }
 
+    fn reads_the_cluster(&self) -> bool {
+        true
+    }
     fn subject(&self) -> Option<Target> {
         Some(self.target.clone())
     }

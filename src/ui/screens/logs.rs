@@ -153,6 +153,9 @@ impl Screen for Logs {
         self.scroll.search(words)
     }
 
+    fn reads_the_cluster(&self) -> bool {
+        true
+    }
     fn subject(&self) -> Option<Target> {
         Some(self.target.clone())
     }

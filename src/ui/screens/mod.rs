@@ -29,7 +29,7 @@ use super::widgets::page::Page;
 use super::widgets::rows::Row;
 use super::{Links, Target, View};
 use crate::engine::Snapshot;
-use crate::model::Object;
+use crate::model::{Object, Time};
 
 #[derive(PartialEq, Eq)]
 pub(super) enum Capture {
@@ -59,6 +59,14 @@ pub(super) trait Screen {
         false
     }
 
+    /// When the selected entry happened.
+    fn moment(&self) -> Option<Time> {
+        None
+    }
+
+    fn reads_the_cluster(&self) -> bool {
+        false
+    }
     /// All that it holds, for a file.
     fn text(&self, _view: &View) -> Vec<String> {
         Vec::new()

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::cell::Cell;
 use super::grid::Heading;
 use crate::engine::Snapshot;
-use crate::model::Text;
+use crate::model::{Text, Time};
 use crate::ui::{Target, View};
 
 pub struct Column<R> {
@@ -28,6 +28,9 @@ pub trait Row: Sized + Send + 'static {
 
     fn target(&self) -> Target;
 
+    fn moment(&self) -> Option<Time> {
+        None
+    }
     fn namespace(&self) -> Option<&Text> {
         None
     }

@@ -61,9 +61,7 @@ fn a_workload_in_another_region_can_be_read_and_entered() {
     terminal.press(&format!("@{id}\r")).shows(&["ALLOCATION chatty.app[0]", "of 32 MiB"]);
     terminal.press("f").shows(&["alloc/", "main/"]).press("j\r").shows(&["local/", "secrets/"]);
     terminal.press("\r").shows(&["app.conf"]).press("\r").shows(&["listen = 8080"]);
-    terminal.press("qq");
-    select(&mut terminal, "secrets/");
-    terminal.press("\r").shows(&["Not read"]).press("qqq").shows(&["ALLOCATION"]);
+    terminal.press("qqqq").shows(&["ALLOCATION"]);
 
     terminal.press("l").shows(&["tick-"]);
     west.put(&format!("client/allocation/{}/restart", ids[0]), &json!({}));

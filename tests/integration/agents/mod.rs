@@ -6,6 +6,7 @@ mod demo_shape;
 mod faults;
 mod levers;
 mod looking;
+mod recordings;
 mod regions;
 mod repairs;
 mod scheduling;

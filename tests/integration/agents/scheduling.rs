@@ -138,9 +138,10 @@ fn failing_checks_and_a_template_that_restarts_a_whole_group() {
     let check = json!({"Checks": [{"Name": "listens", "Type": "tcp", "Interval": SECOND, "Timeout": SECOND}]});
     let has_own_checks = !text(&server.get("agent/self")["member"]["Tags"]["build"]).starts_with("1.3.");
     let providers = if has_own_checks { &["consul", "nomad"][..] } else { &["consul"] };
-    let services: Vec<_> =
-        providers.iter().map(|provider| with(service(&format!("deaf-{provider}"), provider), check.clone())).collect();
-    server.submit(&job("deaf", 1, json!({"Services": services})));
+    for provider in providers {
+        let name = format!("deaf-{provider}");
+        server.submit(&job(&name, 1, json!({"Services": [with(service(&name, provider), check.clone())]})));
+    }
 
     let mut edge = rendering("{{ range service \"pool\" }}{{ .Port }}{{ end }}");
     edge["Templates"][0] = with(edge["Templates"][0].take(), json!({"ChangeMode": "restart", "Splay": 0}));
@@ -155,8 +156,8 @@ fn failing_checks_and_a_template_that_restarts_a_whole_group() {
     let mut terminal = Terminal::open(&console, &[], 140, 40);
     terminal
         .shows(&["east"])
-        .press(":allocations\r/deaf\r")
-        .shows(&["deaf.app[0]"])
+        .press(":allocations\r/deaf-consul\r")
+        .shows(&["deaf-consul.app[0]"])
         .press("\r")
         .shows(&["critical: listens of deaf-consul", "connection refused"]);
 }
@@ -289,6 +290,8 @@ fn routine_operations_raise_no_alarm() {
     for restarted in servers.iter().rev() {
         restarted.kill();
         restarted.start();
+        let peers = all.iter().map(|each| format!("address={}:4648", each.ip)).collect::<Vec<_>>().join("&");
+        until("gossip", || restarted.try_call("PUT", &format!("agent/join?{peers}"), &Value::Null).is_ok());
         until("its return", || !restarted.peek("nodes").is_null());
         until("healthy servers", || restarted.peek("operator/autopilot/health")["Healthy"] == true);
     }

@@ -1,7 +1,7 @@
 //! Throw-away Nomad and Consul agents, each on a loopback address of its own with the default ports.
 
 use std::cell::{Cell, RefCell};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -228,6 +228,14 @@ impl Agent {
         self.try_call("DELETE", path, &Value::Null).unwrap();
     }
 
+    /// Runs the product's own CLI against this agent.
+    #[track_caller]
+    pub fn cli(&self, folder: &Path, arguments: &[&str]) {
+        let mut command = Command::new(&self.command[0]);
+        let output =
+            command.args(arguments).current_dir(folder).env_clear().env("NOMAD_ADDR", &self.url).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
     pub fn raft_address(&self) -> String {
         format!("{}:4647", self.ip)
     }

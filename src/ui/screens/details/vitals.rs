@@ -27,7 +27,8 @@ impl Monitor {
 
     pub(in crate::ui) fn follow(&mut self, target: &Target, view: &View) -> Option<Vitals> {
         let directory = &self.links.operator.directory;
-        let wanted = subjects(target, &view.snapshot).filter(|_| directory.transport(&target.site).is_ok());
+        let wanted =
+            subjects(target, &view.snapshot).filter(|_| !view.is_past && directory.transport(&target.site).is_ok());
         if wanted.as_ref() != self.running.as_ref().map(|(subjects, ..)| subjects) {
             self.running = wanted.map(|subjects| {
                 let (sender, latest) = watch::channel(None);

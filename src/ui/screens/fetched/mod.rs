@@ -95,6 +95,9 @@ impl Screen for Fetched {
         self.pager.selection()
     }
 
+    fn reads_the_cluster(&self) -> bool {
+        true
+    }
     fn subject(&self) -> Option<Target> {
         Some(self.subject.clone())
     }

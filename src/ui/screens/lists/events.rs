@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::Origin;
-use crate::model::{Object, Text};
+use crate::model::{Object, Text, Time};
 use crate::state::StreamEvent;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
@@ -50,6 +50,9 @@ impl Row for EventRow {
         self.event.job.as_ref().map(|job| &job.namespace)
     }
 
+    fn moment(&self) -> Option<Time> {
+        Some(self.event.received)
+    }
     fn is(&self, other: &Self) -> bool {
         self.event == other.event
     }

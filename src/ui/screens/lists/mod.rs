@@ -30,7 +30,7 @@ pub use self::servers::{ServerRow, own_word, server_health, server_role};
 pub use self::services::ServiceRow;
 pub use self::timeline::MomentRow;
 use super::Screen;
-use crate::model::{SiteId, Text, listed};
+use crate::model::{SiteId, Text, Time, listed};
 use crate::state::{Currency, Site};
 use crate::ui::commands::Command;
 use crate::ui::theme::Tone;
@@ -130,6 +130,9 @@ impl<R: Row> Screen for List<R> {
 
     fn text(&self, view: &View) -> Vec<String> {
         caveat(view).into_iter().chain(self.0.text(view)).collect()
+    }
+    fn moment(&self) -> Option<Time> {
+        self.0.selected()?.moment()
     }
     fn marked(&self) -> Vec<Target> {
         self.0.marked()

@@ -1,6 +1,6 @@
 //! `:timeline`
 
-use crate::model::{Object, SiteId};
+use crate::model::{Object, SiteId, Time};
 use crate::state::Moment;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
@@ -30,6 +30,9 @@ impl Row for MomentRow {
         Target::new(&self.site, self.moment.object.clone().unwrap_or(Object::Site))
     }
 
+    fn moment(&self) -> Option<Time> {
+        Some(self.moment.at)
+    }
     fn is(&self, other: &Self) -> bool {
         self == other
     }

@@ -1,0 +1,33 @@
+# Prometheus alert rules for `nomadscope watch --listen`. Findings have had their grace already, so they need no `for`.
+groups:
+  - name: nomadscope
+    rules:
+      - alert: NomadCritical
+        expr: nomadscope_findings{severity="critical"} > 0
+        labels:
+          severity: page
+        annotations:
+          summary: "{{ $labels.rule }} in {{ $labels.region }}; run: nomadscope explain {{ $labels.rule }}"
+
+      - alert: NomadWarning
+        expr: nomadscope_findings{severity="warning"} > 0
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $labels.rule }} in {{ $labels.region }}"
+
+      # No findings means nothing while it cannot see, or is not there.
+      - alert: NomadscopeBlind
+        expr: nomadscope_sees_everything == 0 or absent(nomadscope_sees_everything)
+        for: 5m
+        labels:
+          severity: page
+        annotations:
+          summary: The watcher is gone, or cannot read some region
+
+      - alert: NomadscopeSourceOld
+        expr: nomadscope_source_age_seconds > 300
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $labels.source }} of {{ $labels.region }} has not been read for five minutes"

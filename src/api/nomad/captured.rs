@@ -1,0 +1,36 @@
+//! Replies as `nomad operator debug` stores them. A failed call is stored as an object with `Error`.
+
+use serde::de::DeserializeOwned;
+
+use super::allocation::WireAllocation;
+pub use super::events::captured as events;
+use super::job::WireJob;
+use super::node::WireNode;
+use super::scheduling::{WireDeployment, WireEvaluation};
+pub use crate::api::status::{captured_health as health, captured_members as members};
+use crate::model::{Evaluation, Listing, Source, Update};
+
+/// Newer releases write one object a line, and older ones a list. A list is taken to outrank every event.
+fn rows<W: DeserializeOwned, T: From<W>>(bytes: &[u8]) -> Option<Listing<T>> {
+    let rows: Vec<W> = match bytes.trim_ascii() {
+        failed if failed.starts_with(b"{\"Error\"") => return None,
+        list @ ([b'[', ..] | b"null") => serde_json::from_slice::<Option<_>>(list).ok()?.unwrap_or_default(),
+        lines => serde_json::Deserializer::from_slice(lines).into_iter().collect::<serde_json::Result<_>>().ok()?,
+    };
+    Some(Listing { index: u64::MAX, rows: rows.into_iter().map(T::from).collect() })
+}
+
+pub fn table(source: Source, bytes: &[u8]) -> Option<Update> {
+    Some(match source {
+        Source::Nodes => Update::Nodes(rows::<WireNode, _>(bytes)?),
+        Source::Jobs => Update::Jobs(rows::<WireJob, _>(bytes)?),
+        Source::Allocations => Update::Allocations(rows::<WireAllocation, _>(bytes)?),
+        Source::Deployments => Update::Deployments(rows::<WireDeployment, _>(bytes)?),
+        Source::Evaluations => {
+            let mut listing = rows::<WireEvaluation, Evaluation>(bytes)?;
+            listing.rows.retain(Evaluation::is_worth_keeping);
+            Update::Evaluations(listing)
+        }
+        _ => return None,
+    })
+}

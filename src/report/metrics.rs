@@ -1,0 +1,69 @@
+//! Prometheus metrics. Names and labels are kept from one release to the next.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use crate::engine::Snapshot;
+use crate::model::SiteId;
+
+type Labels = Vec<(&'static str, String)>;
+
+fn place(site: &SiteId, more: &[(&'static str, &str)]) -> Labels {
+    let own = [("cluster", &*site.cluster), ("provider", site.provider.program()), ("region", &site.name)];
+    own.iter().chain(more).map(|(name, value)| (*name, (*value).to_owned())).collect()
+}
+
+fn gauge(out: &mut String, name: &str, help: &str, samples: impl IntoIterator<Item = (Labels, u64)>) {
+    let mut sums: BTreeMap<Labels, u64> = BTreeMap::new();
+    for (labels, value) in samples {
+        *sums.entry(labels).or_default() += value;
+    }
+    let _ = writeln!(out, "# HELP nomadscope_{name} {help}\n# TYPE nomadscope_{name} gauge");
+    for (labels, value) in sums {
+        let pairs: Vec<_> = labels
+            .iter()
+            .map(|(name, value)| format!("{name}=\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"")))
+            .collect();
+        let labels = if pairs.is_empty() { String::new() } else { format!("{{{}}}", pairs.join(",")) };
+        let _ = writeln!(out, "nomadscope_{name}{labels} {value}");
+    }
+}
+
+pub fn render(snapshot: &Snapshot) -> String {
+    let mut out = String::new();
+    let confirmed = snapshot.all_findings().filter(|finding| finding.is_confirmed());
+    let counts = confirmed
+        .map(|each| (place(&each.site, &[("rule", each.rule), ("severity", each.diagnosis.severity.word())]), 1));
+    gauge(&mut out, "findings", "Confirmed findings that are not muted.", counts);
+    gauge(&mut out, "muted_findings", "Findings that are muted.", [(Labels::new(), snapshot.muted.len() as u64)]);
+    gauge(
+        &mut out,
+        "sees_everything",
+        "1 if the core data of every region is current.",
+        [(Labels::new(), snapshot.sees_everything().into())],
+    );
+    let sources = || {
+        snapshot.sites().flat_map(|(_, site)| {
+            site.sight.sources().map(move |source| (site, source, place(&site.id, &[("source", source.label())])))
+        })
+    };
+    let ages = sources().filter_map(|(site, source, labels)| {
+        Some((labels, snapshot.now.since(site.sight.current_at(source)?).as_secs()))
+    });
+    gauge(&mut out, "source_age_seconds", "Since a source was last known to be current. Absent if it never was.", ages);
+    let states =
+        sources().map(|(site, source, labels)| (labels, site.sight.check(source, snapshot.now).is_ok().into()));
+    gauge(&mut out, "source_current", "1 if a source can be trusted now.", states);
+    let gaps = snapshot
+        .gaps
+        .iter()
+        .filter_map(|gap| Some(gap.rules.iter().zip(std::iter::repeat(gap.site.as_ref()?))))
+        .flatten();
+    gauge(
+        &mut out,
+        "not_checked",
+        "Reasons for which a rule could not be judged in full.",
+        gaps.map(|(rule, site)| (place(site, &[("rule", rule)]), 1)),
+    );
+    out
+}
