@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import http.client
 import json
+import random
 import statistics
 import subprocess
 import threading
@@ -108,6 +109,41 @@ def keys(binary: str, server: Agent) -> None:
         print(f"{len(delays)} keys on 50,000 rows: median {median * 1000:.0f} ms, 99% within {last * 1000:.0f} ms")
 
 
+def record(binary: str, server: Agent, path: Path, minutes: int) -> None:
+    """At rest, but for 25 s of churn in every ten minutes."""
+    command = [binary, "watch", "--address", server.url, "--record", str(path)]
+    watch, ends = subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL), time.monotonic() + minutes * 60
+    try:
+        sizes = []
+        while (left := ends - time.monotonic()) > 0:
+            time.sleep(min(left, 60))
+            sizes.append(resident_mib(watch.pid))
+            if len(sizes) % 10 == 2:
+                start_churn(server, 25).communicate()
+        print(f"recording: {sizes[0]:.0f} MiB resident after a minute, {max(sizes):.0f} at most, {sizes[-1]:.0f} at the end")
+    finally:
+        watch.terminate()
+        watch.wait()
+
+
+def seeks(binary: str, path: Path, minutes: int) -> None:
+    ended = path.stat().st_mtime
+    with contextlib.closing(Terminal([binary, "replay", str(path)])) as terminal:
+
+        def shows(moment: float) -> bool:
+            clocks = (time.strftime("%H:%M:%SZ", time.gmtime(moment - early)) for early in range(-1, 4))
+            return any(clock in terminal.row(0)[-12:] for clock in clocks)
+
+        loaded = terminal.until(lambda: shows(ended)) - terminal.started
+        delays = []
+        for second in random.Random(1).sample(range(30, minutes * 60 - 30, 7), 30):
+            typed = time.strftime(":at %FT%TZ\r", time.gmtime(ended - second))
+            delays.append(terminal.press(typed, lambda second=second: shows(ended - second)))
+        print(f"{minutes} minutes of 50,000 allocations: {path.stat().st_size / 2**20:.0f} MiB, played through in {loaded:.0f} s")
+        print(f"  a seek takes {statistics.median(delays):.2f} s, at worst {max(delays):.2f} s")
+        print(f"  {resident_mib(terminal.process.pid):.0f} MiB resident")
+
+
 def catalog(binary: str) -> None:
     with agents.consul() as consul:
         for node in range(100):
@@ -139,11 +175,12 @@ def far_regions(binary: str, cache: Path) -> None:
 
 
 def main() -> None:
-    parts = ["5k", "50k", "headless", "keys", "consul", "regions"]
+    parts = ["5k", "50k", "headless", "keys", "consul", "regions", "replay"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/nomadscope-bench", help="for the filled fleets")
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/nomadscope-bench", help="for fleets and recordings")
+    parser.add_argument("--minutes", type=int, default=5, help="the length of the recording for replay")
     options = parser.parse_args()
     binary, only = options.binary, set(options.only)
     if "5k" in only:
@@ -162,6 +199,13 @@ def main() -> None:
         catalog(binary)
     if "regions" in only:
         far_regions(binary, options.cache)
+    if "replay" in only:
+        recording = options.cache / f"{options.minutes}-minutes.rec"
+        if not recording.exists():
+            with agents.nomad() as server:
+                server.fill("50k", options.cache)
+                record(binary, server, recording, options.minutes)
+        seeks(binary, recording, options.minutes)
 
 
 if __name__ == "__main__":

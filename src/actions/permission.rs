@@ -1,8 +1,11 @@
 //! Whether an action is possible at all: a writer, the token's rights, and the servers' version.
 
+use std::collections::BTreeSet;
+
 use super::{Action, Intent, Operator, Result, require};
+use crate::actions::Refusal;
 use crate::api::acl::Grants;
-use crate::model::{Key, Provider, Release, glob};
+use crate::model::{Failure, Key, Provider, Release, SiteId, Text, glob};
 
 #[derive(Clone, Copy)]
 pub enum Need<'a> {
@@ -14,6 +17,48 @@ pub enum Need<'a> {
 }
 
 impl Operator {
+    /// Each kind of action and of look at a workload, with the reason if it is not possible in all of `namespaces`.
+    pub async fn rights(
+        &self,
+        site: &SiteId,
+        namespaces: &BTreeSet<Text>,
+    ) -> Result<Vec<(&'static str, Option<Refusal>)>> {
+        let transport = self.directory.transport(site)?;
+        let read_only =
+            (!self.writers.contains_key(&(site.cluster.clone(), site.provider))).then(|| Refusal("read-only".into()));
+        if site.provider == Provider::Consul {
+            let lacks = async |resource: &str| {
+                let allowed = transport.consul_allows_writing(&site.name, resource, "nomadscope-access-test").await?;
+                Ok::<_, Failure>((!allowed).then(|| Refusal(format!("the token lacks {resource}:write"))))
+            };
+            return Ok(vec![
+                ("remove any registration", read_only.or(lacks("service").await?)),
+                ("save a snapshot", lacks("acl").await?),
+            ]);
+        }
+        let grants = transport.nomad_grants(&site.name).await?;
+        let keys: Vec<Key> = namespaces
+            .iter()
+            .chain(namespaces.is_empty().then_some(&"default".into()))
+            .map(|namespace| Key::new(namespace, ""))
+            .collect();
+        let everywhere = |capabilities| keys.iter().map(|key| Need::Namespace(key, capabilities)).collect();
+        let kinds: [(_, Vec<Need>, _); 8] = [
+            ("read logs", everywhere(&["read-logs", "read-fs"]), false),
+            ("read files", everywhere(&["read-fs"]), false),
+            ("save a snapshot", vec![Need::SnapshotSave], false),
+            ("restart, signal, reschedule", everywhere(&["alloc-lifecycle"]), true),
+            ("open a shell", everywhere(&["alloc-exec"]), true),
+            ("resync, scale, revert, stop", everywhere(&["submit-job"]), true),
+            ("drain, set eligibility", vec![Need::NodeWrite], true),
+            ("change Raft peers, restore", vec![Need::Management], true),
+        ];
+        let refusal = |needs: Vec<Need>| needs.into_iter().find_map(|need| check(grants.as_ref()?, need).err());
+        Ok(kinds
+            .into_iter()
+            .map(|(what, needs, writes)| (what, read_only.clone().filter(|_| writes).or_else(|| refusal(needs))))
+            .collect())
+    }
     /// Where the token's rights cannot be read, the server has the last word.
     pub async fn allows(&self, intent: &Intent) -> Result<()> {
         let site = &intent.site;

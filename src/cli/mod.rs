@@ -4,9 +4,11 @@ mod act;
 mod check;
 mod dashboard;
 mod demo;
+mod doctor;
 mod evidence;
 mod explain;
 mod guarded;
+mod manual;
 mod mute;
 mod report;
 mod resync;
@@ -15,6 +17,7 @@ mod snapshot;
 mod watch;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -32,6 +35,7 @@ const EXAMPLES: &str = "\
 Examples:
   NOMAD_ADDR=https://nomad.example:4646 nomadscope    every federated region, live
   nomadscope demo                                     the same on a built-in cluster
+  nomadscope doctor                                   does each connection work, and what may it do
   nomadscope check -o json                            one look, for scripts and monitors
   nomadscope explain service-missing                  what a finding means
   nomadscope resync 3fa2c1d9 --dry-run                the plan that would repair it
@@ -72,6 +76,15 @@ enum Command {
     Snapshot(snapshot::Options),
     /// Restart, scale, drain and the other levers, through the same guard
     Act(act::Options),
+    /// Test each connection, and list the checks and actions that its token allows
+    Doctor,
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man {
+        /// Write it to this folder, with a page for each command
+        folder: Option<PathBuf>,
+    },
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -121,6 +134,9 @@ async fn dispatch(Arguments { command, flags, screen }: Arguments) -> Result<Exi
         Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
         Some(Command::Explain(options)) => explain::run(&options)?,
         Some(Command::Mute(options)) => mute::run(options, &settings(flags, &environment)?)?,
+        Some(Command::Doctor) => doctor::run(settings(flags, &environment)?).await?,
+        Some(Command::Completions { shell }) => manual::completions(shell)?,
+        Some(Command::Man { folder }) => manual::man(folder)?,
         Some(Command::Resync(options)) => resync::run(options, settings(flags, &environment)?).await?,
         Some(Command::Act(options)) => act::run(options, settings(flags, &environment)?).await?,
         Some(Command::Snapshot(options)) => snapshot::run(options, flags, &environment).await?,

@@ -68,3 +68,15 @@ fn explain_lists_the_rules_and_explains_each() {
     let run = console.run(&["explain", "no-leeder"]);
     assert!(run.code == 1 && run.said.contains("did you mean `no-leader`"), "{}", run.said);
 }
+
+#[test]
+fn completions_the_man_page_and_doctor_need_no_cluster() {
+    let console = Console::at("127.0.0.1:1");
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(console.run(&["completions", shell]).out.contains("resync"));
+    }
+    assert!(console.run(&["man"]).out.contains(".TH nomadscope 1"));
+    assert_eq!(console.run(&["man", "man1"]).code, 0);
+    assert!(console.home().join("man1/nomadscope-snapshot-save.1").exists());
+    console.refuses(&["doctor"], "FAILED: http://127.0.0.1:1 refused the connection");
+}

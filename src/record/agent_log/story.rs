@@ -127,7 +127,7 @@ fn expiries(all: &[Sighting]) -> Vec<Conclusion> {
                 at.since(election).as_secs(),
                 election.clock()
             ),
-            None => format!("The heartbeat of {count} expired, and what ran there was rescheduled"),
+            None => format!("{count} missed the heartbeat, which makes a leader mark a node down"),
         };
         let is_storm = nodes.len() >= 3;
         Some(Conclusion {
@@ -200,9 +200,7 @@ fn meaning(sign: &Sign) -> Option<String> {
         Sign::ElectionFailed => "its election found no majority".into(),
         Sign::Stopped => "shuts down".into(),
         Sign::HeartbeatExpired(node) => format!("the heartbeat of node {} expired", node.short()),
-        Sign::LogReplaced => {
-            "took the leader's Raft log in place of its own, which is routine for one that catches up".into()
-        }
+        Sign::LogReplaced => "took the leader's Raft log in place of its own".into(),
         Sign::NewcomerAhead => {
             "a server that has just joined has a higher term, so it brings another Raft history".into()
         }

@@ -57,6 +57,10 @@ fn each_missing_piece_of_mutual_tls_and_acls_is_named() {
         assert_says(&console, words);
         console = variables.into_iter().fold(console, |console, (name, value)| console.with(name, value));
     }
+    let doctor = console.run(&["doctor"]);
+    let lines =
+        ["connected", "yes  38 of 38 checks", "yes  read logs", "no   open a shell: the token lacks alloc-exec"];
+    assert!(doctor.code == 0 && lines.iter().all(|line| doctor.out.contains(line)), "{}", doctor.said);
     let report = console.check(&[]);
     assert_eq!((report.code, &report.json["not_checked"]), (0, &json!([])));
 }
@@ -103,6 +107,9 @@ fn consuls_silent_filtering_is_not_taken_for_health() {
     let narrow = token("narrow", "node_prefix \"\" { policy = \"read\" }\nservice \"consul\" { policy = \"read\" }");
     assert!(console.run(&["check", "--no-nomad", "--consul-token", &narrow]).out.contains("some may be hidden"));
     let file = console.write("token", &token("reader", include_str!("../../../assets/consul-read-only.hcl")));
-    let report = console.with("CONSUL_HTTP_TOKEN_FILE", file.to_str().unwrap()).check(&["--no-nomad"]);
+    let console = console.with("CONSUL_HTTP_TOKEN_FILE", file.to_str().unwrap());
+    let doctor = console.run(&["doctor", "--no-nomad"]).said;
+    assert!(doctor.contains("no   remove any registration: the token lacks service:write"), "{doctor}");
+    let report = console.check(&["--no-nomad"]);
     assert_eq!((report.code, &report.json["not_checked"]), (0, &json!([])));
 }

@@ -11,7 +11,7 @@ use crate::support::lab::{Lab, using};
 use crate::support::mock::{Relay, answer};
 use crate::support::pki::Authority;
 use crate::support::pty::Terminal;
-use crate::support::{text, until};
+use crate::support::{items, text, until};
 
 fn on(node: &str) -> Value {
     json!([{"LTarget": "${node.unique.name}", "Operand": "=", "RTarget": node}])
@@ -159,7 +159,10 @@ fn failing_checks_and_a_template_that_restarts_a_whole_group() {
         .press(":allocations\r/deaf-consul\r")
         .shows(&["deaf-consul.app[0]"])
         .press("\r")
-        .shows(&["critical: listens of deaf-consul", "connection refused"]);
+        .shows(&["critical: listens of deaf-consul", "Agent alive and reachable"]);
+    if has_own_checks {
+        terminal.press("@deaf-nomad.app\r").shows(&["critical: listens of deaf-nomad", "connection refused"]);
+    }
 }
 
 #[test]
@@ -282,6 +285,10 @@ fn routine_operations_raise_no_alarm() {
             .is_ok()
     });
     until("the rollout", || server.peek("job/web/deployment")["Status"] == "successful");
+    // A drain that begins while the old version is still stopping really does stall.
+    until("the old version to end", || {
+        items(&server.get("job/web/allocations")).iter().filter(|each| each["ClientStatus"] == "running").count() == 2
+    });
     server.put(
         &format!("node/{}/drain", text(&server.node("two")["ID"])),
         &json!({"DrainSpec": {"Deadline": 3600 * SECOND}}),

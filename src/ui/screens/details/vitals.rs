@@ -76,6 +76,10 @@ pub fn add(page: &mut Page, scene: Scene) {
         let mut chart = |label, of: fn(&Resources) -> f64, unit| {
             let (used, limit) = (of(latest), of(&limits));
             let strip = sparks::against(limit, vitals.usage.iter().map(of));
+            // No running process takes no memory: the driver has no way to measure it.
+            if latest.memory <= 0.0 {
+                return page.toned(label, format!("not measured, of {limit:.0} {unit}"), Tone::Faint);
+            }
             page.toned(
                 label,
                 format!("{:<20} {strip}", format!("{used:.0} of {limit:.0} {unit}")),

@@ -1,0 +1,63 @@
+//! `doctor`: whether each connection works, and what its token allows.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+
+use super::session::Session;
+use crate::actions::{Operator, Refusal};
+use crate::cli::print;
+use crate::config::Settings;
+use crate::engine::Snapshot;
+use crate::feed::Depth;
+use crate::model::{Text, listed};
+use crate::rules::Rule;
+use crate::state::Site;
+
+pub async fn run(settings: Settings) -> Result<()> {
+    let addresses: Vec<_> = settings
+        .clusters
+        .iter()
+        .flat_map(|cluster| {
+            cluster.connections().map(|each| (cluster.name.clone(), each.provider, listed(&each.addresses, 3)))
+        })
+        .collect();
+    let mut session = Session::start(settings, Depth::Verdicts)?;
+    let snapshot = session.first_look().await;
+    for (name, provider, address) in addresses {
+        let Some(cluster) = snapshot.clusters.iter().find(|cluster| cluster.name == name) else { continue };
+        let failure = cluster.entries.get(&provider).and_then(|entry| entry.failure.as_ref());
+        print(&format!(
+            "{name}: {provider} at {address}: {}",
+            failure.map_or("connected".into(), |failure| format!("FAILED: {failure}"))
+        ))?;
+        for site in cluster.sites_of(provider) {
+            print(&[checks(site, &snapshot), actions(site, &session.operator).await].concat().join("\n"))?;
+        }
+    }
+    ensure!(snapshot.sees_everything(), "not everything can be read");
+    Ok(())
+}
+
+fn checks(site: &Site, snapshot: &Snapshot) -> Vec<String> {
+    let gaps: Vec<_> = snapshot.gaps.iter().filter(|gap| gap.site.as_ref() == Some(&site.id)).collect();
+    let all = || Rule::of(site.id.provider);
+    let whole = all().filter(|rule| gaps.iter().all(|gap| !gap.rules.contains(&rule.name))).count();
+    let title = format!("  {}: {}", site.id, site.currency(snapshot.now));
+    let lacking = gaps.iter().map(|gap| format!("    no   {}: {}", listed(&gap.rules, 4), gap.reason));
+    [title, format!("    {}  {whole} of {} checks", if whole == 0 { "no " } else { "yes" }, all().count())]
+        .into_iter()
+        .chain(lacking)
+        .collect()
+}
+
+async fn actions(site: &Site, operator: &Operator) -> Vec<String> {
+    let namespaces: BTreeSet<Text> = site.workload.jobs.iter().map(|job| job.key.namespace.clone()).collect();
+    let line = |(what, refusal): (&str, Option<Refusal>)| {
+        refusal.map_or(format!("    yes  {what}"), |why| format!("    no   {what}: {why}"))
+    };
+    match operator.rights(&site.id, &namespaces).await {
+        Ok(rights) => rights.into_iter().map(line).collect(),
+        Err(why) => vec![format!("    ?    actions: the token's rights cannot be read: {why}")],
+    }
+}
