@@ -19,7 +19,7 @@ pub use self::snapshot::{Ranked, Snapshot, coverage};
 use crate::model::{
     Demand, Finding, Input, News, Object, Pace, Provider, Severity, SiteId, Source, Text, Time, Tunings, seconds,
 };
-use crate::rules::{Context, Rule, Tracker, Transition};
+use crate::rules::{Context, Progress, Rule, Tracker, Transition};
 use crate::state::{Blind, Cluster, Moment, Site, Timeline, Topic, Unit};
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
@@ -38,11 +38,13 @@ pub enum Event {
 }
 
 /// All that it takes to make an engine like another.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Setup {
     pub clusters: Vec<(Text, Vec<Provider>)>,
     pub tunings: Tunings,
     pub so_far: Vec<Input>,
+    #[serde(default)]
+    pub findings: Vec<Progress>,
 }
 
 #[derive(Clone)]
@@ -79,9 +81,10 @@ impl Engine {
         }
     }
 
-    pub fn from_setup(Setup { clusters, tunings, so_far }: Setup) -> Self {
+    pub fn from_setup(Setup { clusters, tunings, so_far, findings }: Setup) -> Self {
         let mut engine =
             Self::new(clusters.into_iter().map(|(name, providers)| Cluster::new(name, providers)).collect(), tunings);
+        engine.tracker.inherited = findings;
         for input in so_far {
             engine.apply(input);
         }
@@ -98,6 +101,7 @@ impl Engine {
                 .map(|cluster| (cluster.name.clone(), cluster.entries.keys().copied().collect()))
                 .collect(),
             tunings: self.tracker.tunings.clone(),
+            findings: self.tracker.progress(),
             so_far: self.clusters.iter().flat_map(|cluster| cluster.retell(at)).chain([mutes]).collect(),
         }
     }
@@ -170,6 +174,7 @@ impl Engine {
         Snapshot {
             now,
             synced: self.synced,
+            is_recorded: false,
             first_look: self.listed_at,
             clusters: self.clusters.clone(),
             findings: snapshot::rank(self.tracker.findings().filter(|finding| finding.mute.is_none())),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::model::{Finding, Gap, Provider, Severity, SiteId, Text, Time, counted};
 use crate::rules::Rule;
-use crate::state::{Cluster, Site, Timeline};
+use crate::state::{Cluster, Currency, Site, Timeline};
 
 #[derive(Clone, Default)]
 pub struct Snapshot {
@@ -15,6 +15,8 @@ pub struct Snapshot {
     pub synced: bool,
     /// When that was so.
     pub first_look: Option<Time>,
+    /// It is from a recording or a bundle, and `now` is long gone.
+    pub is_recorded: bool,
     pub clusters: Vec<Cluster>,
     /// Worst first, each effect under its cause, suspicions last among their peers.
     pub findings: Vec<Ranked>,
@@ -46,6 +48,13 @@ impl Snapshot {
         if self.clusters.len() > 1 { format!("{}/{site}", site.cluster) } else { site.to_string() }
     }
 
+    pub fn currency(&self, site: &Site) -> String {
+        let currency = site.currency(self.now);
+        format!(
+            "{}{currency}",
+            if self.is_recorded && matches!(currency, Currency::Live | Currency::Polled) { "was " } else { "" }
+        )
+    }
     pub fn describe(&self, gap: &Gap) -> String {
         match &gap.site {
             Some(site) => format!("{}: {}", self.label(site), gap.reason),

@@ -220,7 +220,7 @@ impl Cut {
         let setup = Setup {
             clusters: vec![(site.cluster.clone(), vec![Provider::Nomad])],
             tunings: tunings.clone(),
-            so_far: Vec::new(),
+            ..Setup::default()
         };
         let (engine, entries) = (Engine::from_setup(setup.clone()), vec![Entry::Opening { setup, seamless: false }]);
         Ok(Self { site, engine, now: Time::default(), steady: Vec::new(), entries, file: tempfile::tempfile()? })

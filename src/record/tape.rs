@@ -119,6 +119,7 @@ impl Playhead {
 
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = self.engine.as_ref().map(Engine::snapshot).unwrap_or_default();
+        snapshot.is_recorded = true;
         if self.derailed {
             let reason = format!(
                 "the recording is damaged in {}, and cannot be played past {}",

@@ -8,7 +8,8 @@ use crate::model::{Gap, Provider, Severity, Source, Time, brief, counted};
 use crate::state::Site;
 
 pub fn look(snapshot: &Snapshot) -> String {
-    let mut parts = vec![headline(snapshot)];
+    let when = if snapshot.is_recorded { format!(" (as recorded at {})", snapshot.now) } else { String::new() };
+    let mut parts = vec![headline(snapshot) + &when];
     let header = ["REGION", "LEADER", "NODES", "ALLOCS", "REGISTERED", "DATA"].map(str::to_owned);
     let sites: Vec<_> = snapshot.sites().map(|(_, site)| site_row(site, snapshot)).collect();
     if !sites.is_empty() {
@@ -59,7 +60,7 @@ pub(super) fn site_row(site: &Site, snapshot: &Snapshot) -> [String; 6] {
             "-".into()
         },
         if_read(Source::Services, site.registry.len().to_string()),
-        site.currency(snapshot.now).to_string(),
+        snapshot.currency(site),
     ]
 }
 

@@ -16,7 +16,7 @@ mod verdict;
 use std::time::Duration;
 
 pub use self::context::{Context, command};
-pub use self::tracker::{Tracker, Transition};
+pub use self::tracker::{Progress, Tracker, Transition};
 pub use self::verdict::{Verdict, Violation};
 use crate::model::{Key, Provider, Source};
 use crate::state::Unit;

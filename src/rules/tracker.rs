@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::verdict::Unknown;
 use super::{Rule, Violation};
 use crate::model::{Cause, Finding, Mute, Severity, SiteId, Standing, Text, Time, Tunings, Want, finding_id, seconds};
@@ -45,8 +47,19 @@ impl Case {
     }
 }
 
+/// How far a finding has come, for another tracker that is about to find it too.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Progress {
+    finding: Text,
+    since: Time,
+    watched_since: Time,
+    confirmed: bool,
+}
+
 #[derive(Clone, Default)]
 pub struct Tracker {
+    /// Counts until the next `advance`.
+    pub inherited: Vec<Progress>,
     pub tunings: Tunings,
     pub mutes: Vec<Mute>,
     cases: BTreeMap<Text, Case>,
@@ -71,6 +84,15 @@ impl Tracker {
         self.cases.values().map(|case| &case.finding)
     }
 
+    pub fn progress(&self) -> Vec<Progress> {
+        let of = |Case { finding, watched_since, .. }: &Case| Progress {
+            finding: finding.id.clone(),
+            since: finding.since,
+            watched_since: *watched_since,
+            confirmed: finding.is_confirmed(),
+        };
+        self.cases.values().map(of).collect()
+    }
     pub fn units_with_findings<'a>(&'a self, site: &'a SiteId) -> impl Iterator<Item = &'a Unit> {
         self.open.iter().filter(move |((_, own), _)| own == site).flat_map(|(_, units)| units.keys())
     }
@@ -158,6 +180,12 @@ impl Tracker {
     ) -> Vec<(Transition, Arc<Finding>)> {
         self.link_causes();
         self.apply_mutes(now);
+        for Progress { finding, since, watched_since, confirmed } in self.inherited.drain(..) {
+            let Some(case) = self.cases.get_mut(&finding) else { continue };
+            let finding = Arc::make_mut(&mut case.finding);
+            (finding.since, case.watched_since) = (since, watched_since);
+            finding.standing = if confirmed { Standing::Confirmed } else { Standing::Suspected };
+        }
         let mut transitions: Vec<_> = self.cleared.drain(..).map(|finding| (Transition::Cleared, finding)).collect();
         let repeats = self.opened.iter().filter_map(|id| self.cases.get(id)).filter(|case| case.finding.is_confirmed());
         transitions.extend(repeats.map(|case| (Transition::Confirmed, Arc::clone(&case.finding))));

@@ -14,7 +14,7 @@ fn listing<'a, T: Clone + 'a>(rows: impl IntoIterator<Item = &'a Arc<T>>) -> Lis
 }
 
 impl Cluster {
-    /// It leaves out history, such as elections, and what is read again within minutes, such as probes.
+    /// It leaves out history, such as elections.
     pub fn retell(&self, now: Time) -> Vec<Input> {
         let mut inputs = Vec::new();
         for (provider, entry) in self.entries.iter().filter(|(_, entry)| entry.answered) {
@@ -110,6 +110,12 @@ impl Site {
                 Want::File(id.clone(), path.clone()),
                 Answer::File(id.clone(), path.clone(), Endpoints::clone(endpoints)),
             ));
+        }
+        for (id, pulse) in &self.pulses {
+            reads.extend(pulse.probe.map(|(_, reach)| (Want::Probe(id.clone()), Answer::Probe(id.clone(), reach))));
+        }
+        for (id, (_, results)) in &self.checks {
+            reads.push((Want::Checks(id.clone()), Answer::Checks(id.clone(), results.to_vec())));
         }
         reads.extend(self.broker_paused.map(|paused| (Want::Broker, Answer::Broker { paused })));
         reads

@@ -38,7 +38,9 @@ impl App {
                 let selection = self.top().selection()?;
                 self.open(selection);
             }
-            Command::Filter if is_offered => self.ask(Question::Filter),
+            Command::Filter if is_offered || self.top().commands().contains(&Command::Search) => {
+                self.ask(Question::Filter);
+            }
             Command::GoTo => self.ask(Question::GoTo),
             Command::Jump => {
                 self.stack.push(screens::jump());

@@ -76,7 +76,7 @@ impl Screen for Document {
     }
 
     fn commands(&self) -> &'static [Command] {
-        let all = &[Command::Reveal, Command::Filter, Command::NextMatch, Command::Wrap, Command::Save, Command::Help];
+        let all = &[Command::Reveal, Command::Search, Command::NextMatch, Command::Wrap, Command::Save, Command::Help];
         &all[usize::from(self.is_file())..]
     }
 

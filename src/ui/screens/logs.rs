@@ -81,7 +81,7 @@ fn feeds(target: &Target, snapshot: &Snapshot, switched: usize) -> Vec<LogFeed> 
             let parts = [
                 (is_merged, allocation.id.short()),
                 (allocation.tasks().len() > 1, task),
-                (streams.len() > 1 && stream == "stderr", stream),
+                (streams.len() > 1 && stream == "stderr", "err"),
             ];
             let label =
                 parts.into_iter().filter(|(shown, _)| *shown).map(|(_, part)| part).collect::<Vec<_>>().join(" ");
@@ -127,7 +127,7 @@ impl Screen for Logs {
 
     fn commands(&self) -> &'static [Command] {
         &[
-            Command::Filter,
+            Command::Search,
             Command::NextMatch,
             Command::Freeze,
             Command::Switch,

@@ -159,7 +159,10 @@ impl Scroll {
         self.highlight(&mut glyphs, self.found == Some(position));
         let margin = |label: &str| {
             let text = if self.label_width == 0 { " ".into() } else { format!(" {} ", fit(label, self.label_width)) };
-            Line::from(Span::styled(text, if label.ends_with("stderr") { Tone::Caution } else { Tone::Faint }))
+            Line::from(Span::styled(
+                text,
+                if label.split(' ').next_back() == Some("err") { Tone::Caution } else { Tone::Faint },
+            ))
         };
         let (mut rows, mut row) = (Vec::new(), margin(&line.label));
         let mut used = row.width();

@@ -52,7 +52,7 @@ fn a_workload_in_another_region_can_be_read_and_entered() {
         .press("l")
         .shows(&["LOGS of JOB chatty", id, other, "tick-"])
         .press("/oops\r")
-        .shows(&["stderr oops", "PAUSED"]);
+        .shows(&["err oops", "PAUSED"]);
     terminal.press("/\rqv").shows(&["From version 0 to 1", "Env.PASSWORD", "•••"]);
     assert!(!terminal.screen().contains("hunter"));
     terminal.press("R").shows(&["hunter1", "hunter2"]);

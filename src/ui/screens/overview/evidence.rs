@@ -10,6 +10,8 @@ use crate::ui::theme::Tone;
 use crate::ui::widgets::{fit, labelled, lines, section};
 
 const LABEL_WIDTH: usize = 8;
+/// About what the other columns of the findings table take.
+const BESIDE_SUMMARY: usize = 46;
 
 pub fn tone(label: &str) -> Tone {
     match label {
@@ -28,12 +30,16 @@ pub fn draw(frame: &mut Frame, area: Rect, finding: &Finding, view: &View) -> us
     };
     let body = section(frame, area, "EVIDENCE", Tone::Accent, &note);
     let mut account = view.snapshot.account(finding);
+    // A narrow table cuts the summary, whose end may be a countdown.
+    if area.width == frame.area().width && finding.diagnosis.summary.len() + BESIDE_SUMMARY > area.width.into() {
+        account.insert(0, ("What", finding.diagnosis.summary.clone()));
+    }
     let wrapped = |account: &[(&str, String)]| -> Vec<Line> {
         account.iter().flat_map(|(label, text)| labelled(label, LABEL_WIDTH, text, tone(label), body.width)).collect()
     };
     let too_long = |account: &[(&str, String)]| wrapped(account).len() > body.height.into();
     // First each part shrinks to a line, then parts go, in the order in which they can best be spared.
-    for spared in ["Why", "", "Run", "Seen", "Cause", "Impact", "Next"] {
+    for spared in ["Why", "", "Run", "Seen", "Cause", "Impact", "Next", "What"] {
         for position in (0..account.len()).rev() {
             if account[position].0 == spared && too_long(&account) {
                 account[position].1 =

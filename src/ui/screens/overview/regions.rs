@@ -100,7 +100,8 @@ impl Row for SiteRow {
         column("REGISTERED", 4, SiteRow::registered),
         column("DATA", 0, |row, snapshot| {
             let currency = row.site.currency(snapshot.now);
-            Cell::text(currency.to_string()).toned(match currency {
+            Cell::text(snapshot.currency(&row.site)).toned(match currency {
+                Currency::Live | Currency::Polled if snapshot.is_recorded => Tone::Plain,
                 Currency::Live | Currency::Polled => Tone::Good,
                 Currency::Loading => Tone::Faint,
                 Currency::Follower(_) => Tone::Caution,
@@ -110,7 +111,7 @@ impl Row for SiteRow {
         column("5m: LEADER", 6, |row, _| sparks::leaders(&row.site.trend)),
         column("     NODES", 5, |row, _| sparks::counts(&row.site.trend, |sample| sample.ready_nodes)),
         column("    ALLOCS", 7, |row, _| {
-            row.is_nomad().then(|| sparks::counts(&row.site.trend, |sample| sample.running)).into()
+            if row.is_nomad() { sparks::counts(&row.site.trend, |sample| sample.running) } else { Cell::text(" ") }
         }),
     ];
 
