@@ -65,7 +65,7 @@ pub fn repairs(snapshot: &Snapshot, finding: &Arc<Finding>) -> Vec<Offer> {
             let (job, id) = (&allocation.job, &allocation.id);
             let offer = |label, action| Some(Offer::new(label, &region.id, action));
             let restart = |task| Action::Restart { job: job.clone(), allocation: id.clone(), task };
-            let groups = region.workload.spec_of(allocation).and_then(|spec| spec.group(&allocation.group));
+            let groups = region.workload.group_of(allocation);
             let template = groups
                 .into_iter()
                 .flat_map(|group| &group.templates)

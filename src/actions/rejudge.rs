@@ -92,7 +92,7 @@ fn datacenters_behind(cluster: &Cluster, finding: &Finding) -> Vec<SiteId> {
     };
     let subject = &finding.diagnosis.subject;
     let uses_consul = |allocation: &&std::sync::Arc<crate::model::Allocation>| {
-        let group = site.workload.spec_of(allocation).and_then(|spec| spec.group(&allocation.group));
+        let group = site.workload.group_of(allocation);
         let mut declared = group.into_iter().flat_map(|group| &group.services);
         declared.any(|each| each.provider == Provider::Consul && Some(&each.name) == subject.service.as_ref())
     };

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-pub const MASK: &str = "•••";
+use crate::model::{MASK, without_credentials};
+
 /// Everything under these keys.
 const HOLDERS: [&str; 8] =
     ["Env", "EmbeddedTmpl", "Payload", "Header", "GetterHeaders", "GetterOptions", "GetterSource", "Args"];
@@ -35,6 +36,7 @@ pub fn mask(value: &mut Value, path: &mut Vec<String>) {
         }
         Value::Array(items) => items.iter_mut().for_each(|item| mask(item, path)),
         Value::String(text) if !text.is_empty() && is_secret(path) => MASK.clone_into(text),
+        Value::String(text) => *text = without_credentials(text).into_owned(),
         _ => {}
     }
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::secrets::{MASK, is_secret};
+use super::secrets::is_secret;
 use crate::api::Result;
 use crate::lookup::Directory;
-use crate::model::{Key, Object, SiteId, Text, Time};
+use crate::model::{Key, MASK, Object, SiteId, Text, Time, without_credentials};
 
 /// Fields that move with every version.
 const BOOKKEEPING: [&str; 9] = [
@@ -63,7 +63,11 @@ impl History {
         let (old, new) = (fields(from)?, fields(to)?);
         let paths: BTreeSet<_> = old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).collect();
         let alteration = |path: &Vec<String>| {
-            let shown = |value: &String| Text::new(if reveal || !is_secret(path) { value } else { MASK });
+            let shown = |value: &String| match () {
+                () if reveal => Text::new(value),
+                () if is_secret(path) => MASK.into(),
+                () => Text::new(&without_credentials(value)),
+            };
             Alteration {
                 field: path.join(".").into(),
                 before: old.get(path).map(shown),

@@ -66,13 +66,13 @@ pub struct TaskEvent {
 }
 
 impl TaskState {
-    /// Whether Nomad may have dropped older events.
+    /// Whether Nomad cannot have dropped older events.
     pub fn has_full_history(&self) -> bool {
         self.events.len() < 10
     }
 
     /// Exits and failed starts that nobody asked for, and restarts by a health check. Oldest first.
-    pub fn crashes(&self) -> impl Iterator<Item = &TaskEvent> {
+    pub fn crashes(&self) -> impl Iterator<Item = &TaskEvent> + Clone {
         let is_crash = |(position, event): &(usize, &TaskEvent)| match &*event.kind {
             "Terminated" => {
                 let before = position.checked_sub(1).and_then(|before| self.events.get(before));
@@ -81,7 +81,9 @@ impl TaskState {
                     && (restarts || !event.message.starts_with("Exit Code: 0"))
             }
             "Restart Signaled" => event.message.contains("unhealthy"),
-            "Driver Failure" | "Setup Failure" | "Failed Artifact Download" | "Task hook failed" => true,
+            "Driver Failure" | "Setup Failure" | "Failed Artifact Download" => true,
+            // A change script that fails says the same, and the task runs on.
+            "Task hook failed" => self.events.get(position + 1).is_some_and(|next| next.kind.ends_with("Restarting")),
             _ => false,
         };
         self.events.iter().enumerate().filter(is_crash).map(|(_, event)| event)

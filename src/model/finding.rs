@@ -41,7 +41,7 @@ pub enum Standing {
 }
 
 /// What a finding is about, by full ids and names.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subject {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<Text>,
@@ -120,7 +120,8 @@ pub fn hex(bytes: &[u8]) -> String {
 }
 
 /// A rule's account of one thing that is wrong.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Diagnosis {
     pub subject: Subject,
     pub severity: Severity,
@@ -133,6 +134,7 @@ pub struct Diagnosis {
     pub next: String,
     pub command: String,
     /// Objects to offer beside the subject's own.
+    #[serde(skip)]
     pub related: Vec<Object>,
 }
 

@@ -69,8 +69,10 @@ pub struct Group {
     pub drivers: Vec<Text>,
     /// Its own, its job's and its tasks'.
     pub constraints: Vec<Constraint>,
-    /// It also needs volumes, devices or a network mode that only some nodes may have.
+    /// It also needs volumes, devices or a network that only some nodes may have.
     pub has_other_needs: bool,
+    /// One task may wait on a template while another makes the allocation "running".
+    pub hides_waits: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

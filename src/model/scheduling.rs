@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{Key, Text, Time};
 use crate::model::listed;
 
+/// In one list. In a storm there are far more; the stream brings those that change.
+pub const MOST_EVALUATIONS: usize = 2000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Evaluation {

@@ -110,7 +110,7 @@ impl Bundle {
             .and_then(parse_span)
             .filter(|_| agent["stats"]["nomad"]["leader_addr"] == "");
         cut.now = began - unled.unwrap_or_default().min(LONGEST_SPAN);
-        cut.steady = vec![self.leadership(first)];
+        cut.steady = vec![self.leadership(first, &cut.site.name)];
         cut.run_until(began)?;
         for (index, changes) in
             self.files.get("cluster/eventstream.json").into_iter().flat_map(|bytes| captured::events(bytes))
@@ -142,7 +142,7 @@ impl Bundle {
         }
     }
 
-    fn leadership(&self, interval: &str) -> Update {
+    fn leadership(&self, interval: &str, region: &Text) -> Update {
         let raft = self.value(&format!("interval/{interval}/operator-raft.json"));
         let address = |server: &Value| Text::new(server["Address"].as_str().unwrap_or_default());
         match (
@@ -157,10 +157,13 @@ impl Bundle {
                 })
             }
             (None, Some(leader)) => {
+                let leader = if raft["Error"].as_str().is_some_and(|error| error.contains("No cluster leader")) {
+                    ""
+                } else {
+                    leader
+                };
                 let members = captured::members(self.value("cluster/members.json"));
-                let own = members.iter().find(|member| member.address == leader).map(|member| &member.site);
-                let peers =
-                    members.iter().filter(|member| own.is_none_or(|site| member.site == *site) && !member.has_left());
+                let peers = members.iter().filter(|member| member.site == *region && !member.has_left());
                 Update::Leadership(Leadership {
                     leader: Text::new(leader).non_empty(),
                     peers: peers.map(|member| member.address.clone()).collect(),
@@ -174,7 +177,7 @@ impl Bundle {
         let place = |name: &str| format!("interval/{interval}/{name}.json");
         let health = captured::health(self.value(&place("operator-autopilot-health")), &cut.site.name);
         cut.steady = vec![
-            self.leadership(interval),
+            self.leadership(interval, &cut.site.name),
             health.map_or_else(
                 || Update::Failed(Source::Autopilot, lacking("the servers' health is")),
                 Update::Autopilot,

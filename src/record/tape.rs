@@ -3,12 +3,14 @@
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::format::{self, Chunk, Entry};
 use crate::engine::{Engine, Snapshot};
-use crate::model::{Gap, Time, counted};
+use crate::model::{Gap, Time, counted, seconds};
 use crate::rules::RULES;
 
+const LONGEST_SEAM: Duration = seconds(5);
 /// One or more files, in the order in which they were written.
 #[derive(Clone)]
 pub struct Tape {
@@ -45,6 +47,9 @@ impl Tape {
         Self { files }
     }
 
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.files.iter().map(Arc::as_ptr).eq(other.files.iter().map(Arc::as_ptr))
+    }
     /// Goes on with another.
     pub fn then(mut self, next: Self) -> Self {
         self.files.extend(next.files);
@@ -91,6 +96,8 @@ impl Playhead {
             return false;
         }
         if let Some((chunk, entries)) = chunk.and_then(|chunk| Some((chunk, chunk.entries(file)?))) {
+            // Files that do not follow each other, or a file's torn tail, leave a hole.
+            self.derailed |= self.offset == 0 && self.time.is_some_and(|last| chunk.time.since(last) > LONGEST_SEAM);
             for entry in entries {
                 self.play(entry);
             }
@@ -98,6 +105,7 @@ impl Playhead {
         } else if let Some(offset) = format::next_header(file, self.offset) {
             (self.offset, self.derailed, self.damage) = (offset, true, self.damage + 1);
         } else if self.file + 1 < tape.files.len() {
+            self.derailed |= file.metadata().is_ok_and(|facts| self.offset < facts.len());
             (self.file, self.offset) = (self.file + 1, 0);
         } else {
             // A torn tail, or one that is still being written.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{AgentLogs, Player, Recorder, Shelf, Tape, open};
 use crate::engine::Snapshot;
-use crate::model::{Provider, Text, seconds};
+use crate::model::{Provider, Text, Update, seconds};
 use crate::report::{json, markdown};
 use crate::testing::{START, Stage, archive, seeded};
 
@@ -74,6 +74,17 @@ fn a_recording_that_begins_midway_finds_the_same() {
     }
 }
 
+#[test]
+fn a_finding_that_stays_is_carried_into_the_next_file() {
+    let (folder, mut stage) = (tempfile::tempdir().unwrap(), Stage::with_job(Provider::Nomad, 0));
+    stage.specs[0].groups[0].count = 0;
+    stage.pass(3).specs.clear();
+    stage.index = 0;
+    stage.send(Update::Resync);
+    let live = stage.pass(200).only("state-replaced");
+    record(&mut stage, &folder.path().join("a"), |stage| _ = stage.pass(5));
+    assert_eq!(confirmed(&tape(&folder.path().join("a")).last_moment()), [(live.rule, live.id)]);
+}
 #[test]
 fn a_torn_tail_loses_only_itself_and_a_later_session_plays_on() {
     let (folder, mut stage) = (tempfile::tempdir().unwrap(), Stage::with_job(Provider::Nomad, 3));

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::verdict::Unknown;
 use super::{Rule, Violation};
-use crate::model::{Cause, Finding, Mute, Severity, SiteId, Standing, Text, Time, Tunings, Want, finding_id, seconds};
+use crate::model::{
+    Cause, Diagnosis, Finding, Mute, Severity, SiteId, Standing, Text, Time, Tunings, Want, finding_id, seconds,
+};
 use crate::state::Unit;
 
 /// Proofs are asked for this long before the grace ends, so that they add no delay.
@@ -54,6 +56,9 @@ pub struct Progress {
     since: Time,
     watched_since: Time,
     confirmed: bool,
+    acknowledged: bool,
+    /// The rule, the site and the account of a finding that stays, whose signal may have faded.
+    latched: Option<(Text, SiteId, Diagnosis)>,
 }
 
 #[derive(Clone, Default)]
@@ -90,6 +95,10 @@ impl Tracker {
             since: finding.since,
             watched_since: *watched_since,
             confirmed: finding.is_confirmed(),
+            acknowledged: finding.acknowledged,
+            latched: Rule::named(finding.rule)
+                .filter(|rule| rule.latches)
+                .map(|rule| (rule.name.into(), finding.site.clone(), finding.diagnosis.clone())),
         };
         self.cases.values().map(of).collect()
     }
@@ -180,11 +189,8 @@ impl Tracker {
     ) -> Vec<(Transition, Arc<Finding>)> {
         self.link_causes();
         self.apply_mutes(now);
-        for Progress { finding, since, watched_since, confirmed } in self.inherited.drain(..) {
-            let Some(case) = self.cases.get_mut(&finding) else { continue };
-            let finding = Arc::make_mut(&mut case.finding);
-            (finding.since, case.watched_since) = (since, watched_since);
-            finding.standing = if confirmed { Standing::Confirmed } else { Standing::Suspected };
+        for progress in std::mem::take(&mut self.inherited) {
+            self.resume(progress, now);
         }
         let mut transitions: Vec<_> = self.cleared.drain(..).map(|finding| (Transition::Cleared, finding)).collect();
         let repeats = self.opened.iter().filter_map(|id| self.cases.get(id)).filter(|case| case.finding.is_confirmed());
@@ -256,6 +262,22 @@ impl Tracker {
         id
     }
 
+    fn resume(
+        &mut self,
+        Progress { finding: id, since, watched_since, confirmed, acknowledged, latched }: Progress,
+        now: Time,
+    ) {
+        if let Some((name, site, diagnosis)) = latched.filter(|_| !self.cases.contains_key(&id))
+            && let Some(rule) = Rule::named(&name)
+        {
+            let id = self.uphold(rule, &site, diagnosis.into(), now);
+            self.open.entry((rule.name, site)).or_default().entry(Unit::Site).or_default().push(id);
+        }
+        let Some(case) = self.cases.get_mut(&id) else { return };
+        let finding = Arc::make_mut(&mut case.finding);
+        (finding.since, finding.acknowledged, case.watched_since) = (since, acknowledged, watched_since);
+        finding.standing = if confirmed { Standing::Confirmed } else { Standing::Suspected };
+    }
     /// A finding whose mute has ended is announced again.
     fn apply_mutes(&mut self, now: Time) {
         for (id, case) in &mut self.cases {

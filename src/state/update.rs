@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::site::Read;
 use super::{Blind, Effects, Moment, Site, Unit};
-use crate::model::{Answer, Catalog, Change, Evaluation, Failure, Listing, Mode, Source, Time, Update, Want};
+use crate::model::{
+    Answer, Catalog, Change, Evaluation, Failure, Listing, MOST_EVALUATIONS, Mode, Source, Time, Update, Want,
+};
 use crate::state::table::Edit;
 
 impl Site {
@@ -54,6 +56,10 @@ impl Site {
                 Source::Allocations
             }
             Update::Evaluations(listing) => {
+                let are_cut = listing.rows.len() >= MOST_EVALUATIONS;
+                if std::mem::replace(&mut workload.evaluations_are_cut, are_cut) != are_cut {
+                    effects.units.extend(workload.job_keys().cloned().map(Unit::Job));
+                }
                 workload.evaluations.replace(listing, effects);
                 Source::Evaluations
             }
@@ -197,7 +203,7 @@ impl Site {
             Err(_) => match &want {
                 Want::Heartbeat(id, _) => self.pulses.entry(id.clone()).or_default().heartbeat = None,
                 Want::Checks(id) => drop(self.checks.remove(id)),
-                Want::Broker => self.broker_paused = None,
+
                 Want::File(id, path) => drop(self.files.remove(&(id.clone(), path.clone()))),
                 _ => {}
             },

@@ -20,6 +20,7 @@ pub struct Workload {
     pub allocations: Table<Allocation>,
     /// Only those that are unfinished, failed, or left something unplaced.
     pub evaluations: JobTable<Evaluation>,
+    pub evaluations_are_cut: bool,
     pub deployments: JobTable<Deployment>,
     /// Jobs that were stopped or purged, until a read tells which. A purge takes the allocations without an event.
     pub deregistered: Map<Key, Time>,

@@ -52,6 +52,7 @@ pub struct App {
     /// While the screen is frozen, the snapshot that it would show.
     pub(super) withheld: Option<Arc<Snapshot>>,
     pub(super) past: Option<Past>,
+    pub(super) last_rewind: Option<Past>,
     overview: Overview,
     /// Above the overview, last on top.
     pub(super) stack: Vec<Box<dyn Screen>>,
@@ -67,6 +68,7 @@ impl App {
             links,
             withheld: None,
             past: None,
+            last_rewind: None,
             overview: Overview::default(),
             stack: Vec::new(),
             overlay: None,
@@ -74,7 +76,7 @@ impl App {
     }
 
     pub fn show(&mut self, snapshot: Arc<Snapshot>) {
-        if let Some(past) = &mut self.past {
+        if let Some(past) = self.past.as_mut().or(self.last_rewind.as_mut()) {
             past.extend_to(snapshot.now);
         }
         *self.withheld.as_mut().unwrap_or(&mut self.view.snapshot) = snapshot;

@@ -13,6 +13,7 @@ const SPEEDS: [u32; 6] = [1, 2, 5, 15, 60, 300];
 
 pub struct Past {
     player: Player,
+    pub tape: Tape,
     span: (Time, Time),
     at: Time,
     /// When `at` was last moved on, while it plays.
@@ -27,7 +28,8 @@ impl Past {
     pub fn new(tape: Tape, redraw: &Arc<Notify>, is_replay: bool) -> Option<Self> {
         let (span, redraw) = (tape.span()?, Arc::clone(redraw));
         Some(Self {
-            player: Player::start(tape, move || redraw.notify_one()),
+            player: Player::start(tape.clone(), move || redraw.notify_one()),
+            tape,
             span,
             at: span.1,
             playing: None,
@@ -56,6 +58,10 @@ impl Past {
         self.span.1 = end.max(self.span.1);
     }
 
+    /// For the next rewind, which then need not play everything again.
+    pub fn parked(self) -> Self {
+        Self { playing: None, ..self }
+    }
     pub fn toggle_play(&mut self) {
         self.playing = self.playing.xor(Some(Instant::now()));
         if self.is_playing() && self.at >= self.span.1 {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::app::App;
 use super::past::Past;
 use crate::model::{Time, seconds};
-use crate::record::Tape;
+use crate::record::{Reel, Tape};
 use crate::ui::commands::Command;
 use crate::ui::{Banner, Links};
 
@@ -45,7 +45,7 @@ impl App {
                 past.seek(Time::from_millis(i64::MAX));
             }
             (Command::Now, Some(_)) => {
-                (self.past, self.view.is_past) = (None, false);
+                (self.last_rewind, self.view.is_past) = (self.past.take().map(Past::parked), false);
                 self.thaw();
             }
             (Command::Freeze, Some(past)) => past.toggle_play(),
@@ -68,7 +68,12 @@ impl App {
     /// Returns whether that moment was recorded.
     fn seek(&mut self, time: Time) -> bool {
         if self.past.is_none() {
-            self.past = self.links.reel.as_ref().and_then(|reel| Past::new(reel.tape(), &self.links.redraw, false));
+            self.past = self.links.reel.as_ref().map(Reel::tape).and_then(|tape| {
+                self.last_rewind
+                    .take()
+                    .filter(|last| last.tape.is_same_as(&tape))
+                    .or_else(|| Past::new(tape, &self.links.redraw, false))
+            });
         }
         let Some(past) = &mut self.past else {
             self.notify("nothing has been recorded");

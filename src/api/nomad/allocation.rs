@@ -1,12 +1,14 @@
 //! Allocations.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 
 use super::Region;
 use super::job::WireJob;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Stamp, port};
-use crate::model::{Allocation, Key, Listing, Port, Spec, TaskEvent, TaskState, Text, Time};
+use crate::model::{Allocation, Key, Listing, Port, Spec, TaskEvent, TaskState, Text, Time, without_credentials};
 
 /// A row of a list, an event's payload or a whole allocation: each lacks something that another has.
 #[derive(Default, Deserialize)]
@@ -97,7 +99,11 @@ impl From<WirePort> for Port {
 
 impl From<WireEvent> for TaskEvent {
     fn from(wire: WireEvent) -> Self {
-        let message = wire.display_message.non_empty().unwrap_or_else(|| wire.r#type.clone());
+        let bare = match without_credentials(&wire.display_message) {
+            Cow::Borrowed(_) => wire.display_message,
+            Cow::Owned(changed) => changed.into(),
+        };
+        let message = bare.non_empty().unwrap_or_else(|| wire.r#type.clone());
         Self {
             at: Time::from_nanos(wire.time),
             kind: wire.r#type,

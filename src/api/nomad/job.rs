@@ -49,13 +49,24 @@ struct WireConstraint {
     r_target: Text,
 }
 
-/// The fields that we read of a task's lifecycle, its resources, or a network.
+/// The fields that we read of a task's lifecycle, its resources, a network or a port.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct Block {
     hook: Text,
     devices: List<IgnoredAny>,
     mode: Text,
+    reserved_ports: List<Block>,
+    dynamic_ports: List<Block>,
+    host_network: Text,
+}
+
+impl Block {
+    /// A network that every node can give.
+    fn is_plain(&self) -> bool {
+        let mut ports = self.reserved_ports.0.iter().chain(&self.dynamic_ports.0);
+        matches!(&*self.mode, "" | "host") && ports.all(|port| !is_named(&port.host_network))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -186,7 +197,8 @@ impl WireJob {
             constraints: constraints.map(constraint).collect(),
             has_other_needs: !group.volumes.0.is_empty()
                 || tasks().any(|task| !task.resources.0.devices.0.is_empty())
-                || group.networks.0.iter().any(|network| !matches!(&*network.mode, "" | "host")),
+                || !group.networks.0.iter().all(Block::is_plain),
+            hides_waits: group.tasks.0.len() > 1 && tasks().any(|task| !task.templates.0.is_empty()),
             name: group.name.clone(),
             count: group.count,
             shutdown_delay: nanos(group.shutdown_delay.unwrap_or(0)),

@@ -7,10 +7,7 @@ use serde::Deserialize;
 use super::Region;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Stamp};
-use crate::model::{Deployment, Evaluation, Key, Listing, Shortfall, Text, Time, counted};
-
-/// In a storm there are far more; the stream brings those that change.
-const MOST_EVALUATIONS: usize = 2000;
+use crate::model::{Deployment, Evaluation, Key, Listing, MOST_EVALUATIONS, Shortfall, Text, Time, counted};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -143,7 +140,8 @@ impl Region {
     /// Those that are unfinished, failed, or left something unplaced.
     pub async fn open_evaluations(&self) -> Result<Listing<Evaluation>> {
         let open = r#"Status != "canceled" and (Status != "complete" or FailedTGAllocs is not empty)"#;
-        let request = self.get_all("evaluations").with("filter", open).with("per_page", MOST_EVALUATIONS);
+        let request =
+            self.get_all("evaluations").with("filter", open).with("reverse", true).with("per_page", MOST_EVALUATIONS);
         self.list::<WireEvaluation, _>(request).await
     }
 

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::api::Result;
 use crate::api::body::Reply;
 use crate::api::nomad::Region;
+use crate::api::request::Request;
 use crate::api::wire::OrEmpty;
 use crate::model::{Failure, FailureKind, Text, seconds};
 
@@ -83,7 +84,25 @@ impl Region {
             LogSource::Server { name, level } => monitor(level).with("server_id", format!("{name}.{}", self.name)),
             LogSource::Client { node, level } => monitor(level).with("node_id", node),
         };
-        let reply = self.transport.send(&request.within(SILENCE)).await?;
+        let request = request.within(SILENCE);
+        let reply = match self.transport.send(&request).await {
+            Err(failure) if failure.message.contains("Unknown node") => self.at_own_server(&request).await?,
+            reply => reply?,
+        };
         Ok(Tail { reply: reply.endless(SILENCE), pending: Vec::new() })
+    }
+
+    /// Nomad looks a client up in the region of the server that was asked, whatever region the request names.
+    async fn at_own_server(&self, request: &Request) -> Result<Reply> {
+        for server in self.transport.servers_of(&self.name) {
+            if let Ok((route, _)) = self.transport.server(&self.name, &server).await {
+                return self.transport.send_to(&route, request, &[]).await;
+            }
+        }
+        let why = format!(
+            "Nomad passes a client's log on only within its region, and no server of {} can be asked directly",
+            self.name
+        );
+        Err(Failure::new(FailureKind::Setup, why))
     }
 }

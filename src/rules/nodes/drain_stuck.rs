@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     why: "A drain moves a few at a time, and waits for each replacement to turn healthy. One that finds no room or keeps \
               failing holds up the rest, until the deadline stops them all at once.",
     advice: "Mend what holds the replacements up, or cancel the drain before its deadline.",
-    quiet: "Batch jobs, which may run until the deadline, and system jobs, which go last.",
+    quiet: "Batch jobs, which may run until the deadline, system jobs, which go last, and a node that waits its turn while the job leaves others.",
     grace: seconds(300),
     latches: false,
     providers: NOMAD,
@@ -25,13 +25,16 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     for node in workload.nodes.iter().filter(|node| node.draining && node.is_ready()) {
         let is_service =
             |each: &&Arc<Allocation>| workload.jobs.get(&each.job).is_some_and(|job| job.kind == "service");
-        let (left, moved): (Vec<_>, Vec<_>) =
-            workload.on_node(&node.id).filter(is_service).partition(|each| each.is_wanted());
-        let since = moved.iter().map(|each| each.modified).chain(node.drain_began).max();
+        let left: Vec<_> = workload.on_node(&node.id).filter(is_service).filter(|each| each.is_wanted()).collect();
+        let jobs: BTreeSet<&Key> = left.iter().map(|each| &each.job).collect();
+        // A group moves a few at a time across all draining nodes, so this one may only be waiting its turn.
+        let is_drained = |each: &&Arc<Allocation>| workload.nodes.get(&each.node).is_some_and(|node| !node.eligible);
+        let elsewhere = jobs.iter().flat_map(|job| workload.of_job(job)).filter(is_drained);
+        let moved = workload.on_node(&node.id).filter(is_service).chain(elsewhere).filter(|each| !each.is_wanted());
+        let since = moved.map(|each| each.modified).chain(node.drain_began).max();
         if left.is_empty() || since.is_some_and(|since| !verdict.has_lasted(since, cx.now)) {
             continue;
         }
-        let jobs: BTreeSet<&Key> = left.iter().map(|each| &each.job).collect();
         let last = since.map(|at| format!(" since {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
         let diagnosis = Diagnosis {
             subject: Subject::node(node),

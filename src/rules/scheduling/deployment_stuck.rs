@@ -39,7 +39,8 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     else {
         return;
     };
-    let Some(spec) = active_job(cx, key).and(workload.current_spec(key)) else { return };
+    let Some(job) = active_job(cx, key) else { return };
+    let Some(spec) = super::spec(cx, job, verdict) else { return };
     let Deployment { job_version, desired, placed, healthy, unhealthy, progress_by, .. } = **deployment;
     let failed = has_failed(deployment, spec.version);
     let (state, since, extra_grace) = match progress_by {

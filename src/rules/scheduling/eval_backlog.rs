@@ -35,8 +35,11 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let is_late = oldest.is_some_and(|at| verdict.has_lasted(at, cx.now));
     let asked = cx.site.reads.get(&Want::Broker).map(|read| read.at + BROKER_EVERY);
     verdict.want_at(asked.unwrap_or(cx.now), cx.now, Pace::Prompt, Want::Broker);
-    if cx.site.broker_paused.is_none() {
-        verdict.unknown(cx.site.why_unread(&Want::Broker));
+    if !cx.site.read_since(&Want::Broker, Time::default()) {
+        verdict.caveat(cx.site.why_unread(&Want::Broker));
+    }
+    if cx.site.workload.evaluations_are_cut {
+        verdict.caveat(super::CUT);
     }
     let paused = cx.site.broker_paused == Some(true);
     if !paused && !is_late {
@@ -102,5 +105,9 @@ mod tests {
         let mut stage = Stage::with_job(Provider::Nomad, 1);
         stage.refuse = |want| *want == Want::Broker;
         assert_eq!(stage.pass(3).gap(RULE.name).unwrap(), "the token lacks it");
+        stage.evaluate("pending");
+        stage.pass(70).only(RULE.name);
+        stage.evaluations.clear();
+        assert!(stage.pass(2).open(RULE.name).is_empty());
     }
 }

@@ -9,15 +9,24 @@ pub mod under_replicated;
 
 use std::sync::Arc;
 
-use crate::model::{Group, Key, Node, Shortfall, Text};
-use crate::rules::Context;
+use crate::model::{Group, Job, Key, Node, Shortfall, Spec, Text, Want};
+use crate::rules::{Context, Verdict};
 
+const CUT: &str = "there are too many open evaluations to read, so older ones are not seen";
 /// Whether a group of a service job has fewer allocations than its count, running or on their way.
 fn is_short(cx: &Context, job: &Key, group: &Group) -> bool {
     (cx.site.workload.of_job(job).filter(|each| each.group == group.name && each.is_wanted()).count() as u64)
         < group.count
 }
 
+/// The job's current version, or a note of why it is not known. That of a dead job other than a service is never read.
+fn spec<'a>(cx: &Context<'a>, job: &Job, verdict: &mut Verdict) -> Option<&'a Arc<Spec>> {
+    let spec = cx.site.workload.current_spec(&job.key);
+    if spec.is_none() && (job.kind == "service" || !job.is_dead()) {
+        verdict.unknown(cx.site.why_unread(&Want::Job(job.key.clone())));
+    }
+    spec
+}
 fn running(cx: &Context, job: &Key, group: &Text) -> usize {
     cx.site.workload.of_job(job).filter(|each| each.group == *group && each.is_live()).count()
 }

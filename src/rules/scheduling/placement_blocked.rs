@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{down_nodes, is_short, running, shortfalls};
-use crate::model::{Diagnosis, Key, Object, Severity, Source, Subject, Want, listed, seconds};
+use crate::model::{Diagnosis, Key, Object, Severity, Source, Subject, listed, seconds};
 use crate::rules::context::command;
 use crate::rules::tasks::active_job;
 use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
@@ -29,10 +29,11 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
     let blocked =
         workload.evaluations.of_job(key).iter().filter(|each| each.is_blocked() && each.trigger != "max-plan-attempts");
+    if workload.evaluations_are_cut {
+        verdict.caveat(super::CUT);
+    }
     let Some((evaluation, job)) = blocked.min_by_key(|each| each.created).zip(active_job(cx, key)) else { return };
-    let Some(spec) = workload.current_spec(key) else {
-        return verdict.unknown(cx.site.why_unread(&Want::Job(key.clone())));
-    };
+    let Some(spec) = super::spec(cx, job, verdict) else { return };
     let is_deploying = workload.latest_deployment(key).is_some_and(|each| each.is_active());
     if job.kind == "service" && !is_deploying && !spec.groups.iter().any(|group| is_short(cx, key, group)) {
         return;

@@ -61,7 +61,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
     let Some(job) = active_job(cx, key).filter(|job| job.kind == "system") else { return };
     verdict.ask_again_at(cx.now + EVERY);
-    let Some(spec) = workload.current_spec(key) else { return };
+    let Some(spec) = super::spec(cx, job, verdict) else { return };
     if workload.evaluations.of_job(key).iter().any(|each| each.status == "pending")
         || workload.latest_deployment(key).is_some_and(|each| each.is_active())
     {

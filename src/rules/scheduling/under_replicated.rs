@@ -38,14 +38,15 @@ fn is_explained(cx: &Context, job: &Key, version: u64) -> bool {
 fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
     let Some(job) = active_job(cx, key).filter(|job| job.kind == "service" && !job.is_parent) else { return };
-    let Some(spec) = workload.current_spec(key) else {
-        return verdict.unknown(cx.site.why_unread(&Want::Job(key.clone())));
-    };
+    let Some(spec) = super::spec(cx, job, verdict) else { return };
     let short: Vec<&Group> = spec.groups.iter().filter(|group| is_short(cx, key, group)).collect();
     if short.is_empty() {
         return;
     }
     await_troubled(cx, key, verdict);
+    if workload.evaluations_are_cut {
+        verdict.unknown(super::CUT);
+    }
     // An explanation may end with no change to the job.
     verdict.ask_again_at(cx.now + seconds(10));
     let ended =

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::{instances, subject};
 use crate::model::{
-    Allocation, Diagnosis, Health, Key, Object, Pace, Registration, Severity, Source, Subject, Text, Want, listed,
-    quoted, seconds,
+    Allocation, Diagnosis, Health, Key, Object, Pace, Registration, Severity, Source, Subject, TaskState, Text, Want,
+    listed, quoted, seconds,
 };
 use crate::rules::context::allocation_command;
 use crate::rules::{BOTH, Check, Context, Rule, Verdict, Violation};
@@ -51,6 +51,13 @@ fn failing(cx: &Context, entry: &Registration, owner: Option<&Allocation>, verdi
     names
 }
 
+/// A group's services register before any task starts, and a prestart task or a sidecar makes it "running".
+fn is_starting(region: &Site, allocation: &Allocation) -> bool {
+    let is_poststop = |task: &TaskState| {
+        region.workload.group_of(allocation).is_some_and(|group| group.poststop.contains(&task.name))
+    };
+    allocation.tasks().iter().any(|task| task.state == "pending" && task.started.is_none() && !is_poststop(task))
+}
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     let all = instances(cx, service, verdict);
     let mut sick = Vec::new();
@@ -58,9 +65,16 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         let owner = cx.cluster.owner(cx.site, entry);
         let names = failing(cx, entry, owner.map(|(_, each)| &**each).filter(|each| each.is_live()), verdict);
         let is_up = |(region, each): (&Site, &Arc<Allocation>)| {
-            each.is_live() && region.workload.nodes.get(&each.node).is_none_or(|node| node.is_ready())
+            each.is_live()
+                && !is_starting(region, each)
+                && region.workload.nodes.get(&each.node).is_none_or(|node| node.is_ready())
         };
-        if !names.is_empty() && owner.is_none_or(is_up) {
+        if names.is_empty() {
+            continue;
+        }
+        // A task's start does not count as a change to its service.
+        verdict.ask_again_at(cx.now + WHILE_FAILING);
+        if owner.is_none_or(is_up) {
             sick.push((entry, owner, names));
         }
     }
@@ -88,9 +102,10 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                 false,
             ));
             proofs.extend((!cx.is_consul()).then(|| (region.id.clone(), Want::Checks(allocation.id.clone()))));
-            if cx.now.since(allocation.created) < STARTING * 2 {
+            let started =
+                allocation.tasks().iter().filter_map(|task| task.started).max().unwrap_or(allocation.modified);
+            if cx.now.since(started) < STARTING * 2 {
                 extra_grace = STARTING;
-                verdict.ask_again_at(allocation.created + STARTING * 2);
             }
         }
         verdict.flag(Violation { diagnosis, since: None, extra_grace, proofs, causes });
@@ -101,7 +116,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::{START, Stage};
+    use crate::testing::Stage;
 
     #[test]
     fn consuls_critical_check_fires_but_maintenance_and_start_up_do_not() {
@@ -111,7 +126,7 @@ mod tests {
         {
             (entry.health, entry.failing) = (health, ["alive".into()].into());
         }
-        stage.allocations[2].created = START;
+        stage.task(2).state = "pending".into();
         let confirmed = stage.pass(60).confirmed(RULE.name);
         assert_eq!(
             confirmed.iter().map(|each| &each.diagnosis.summary).collect::<Vec<_>>(),

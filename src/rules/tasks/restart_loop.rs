@@ -51,8 +51,14 @@ fn in_slot<'a>(cx: &Context<'a>, job: &Job, slot: &[&'a Allocation]) -> Option<L
     let waits = (newest.status == "failed" && job.kind == "service") || newest.tasks().iter().any(is_delayed);
     let same_version =
         slot.iter().filter(|each| each.job_version.zip(newest.job_version).is_none_or(|(own, new)| own == new));
-    let all = same_version.flat_map(|each| each.tasks()).flat_map(TaskState::crashes);
-    let mut crashes: Vec<_> = all.filter(|event| waits || cx.now.since(event.at) < WINDOW).collect();
+    let is_short_lived = |each: &Allocation| each.status == "failed" && each.modified.since(each.created) < WINDOW;
+    let all = same_version
+        .flat_map(|each| each.tasks().iter().flat_map(TaskState::crashes).map(|event| (is_short_lived(each), event)));
+    let end = all.clone().map(|(_, event)| event.at).max().filter(|_| waits).unwrap_or(cx.now);
+    let mut crashes: Vec<_> = all
+        .filter(|(short_lived, event)| (waits && *short_lived) || end.since(event.at) < WINDOW)
+        .map(|(_, event)| event)
+        .collect();
     crashes.sort_by_key(|event| event.at);
     let (first, last) = (crashes.first()?.at, crashes.last()?.at);
     // Ten events hold two or three crashes. If they are all that is left of the history, more came before.
@@ -175,5 +181,16 @@ mod tests {
                 .pass(10);
         }
         assert!(stage.open(RULE.name).is_empty());
+    }
+
+    #[test]
+    fn rare_crashes_and_failed_change_scripts_are_no_loop() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        for _ in 0..3 {
+            stage.now = stage.now + seconds(86_400);
+            stage.crash(0, "Exit Code: 1");
+        }
+        stage.task(0).state = "pending".into();
+        assert!(stage.task_events(1, &["Task hook failed"; 4]).pass(5).open(RULE.name).is_empty());
     }
 }

@@ -10,10 +10,9 @@ use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
 pub static RULE: Rule = Rule {
     name: "alloc-stuck-pending",
     meaning: "An allocation is pending, and nothing has happened to it for minutes.",
-    why: "Its client has not picked it up, or hangs in a step before the start: a volume, the network, a secret, or the \
-              wait for the allocation that it replaces.",
+    why: "Its client has not picked it up, or hangs in a step before the start: a volume, the network or a secret.",
     advice: "Read its last event and its client's log. Rescheduling it tries another node.",
-    quiet: "Downloads of images and artifacts, which get ten more minutes; the delay before a restart; nodes that are \
+    quiet: "Downloads of images and artifacts, which get ten more minutes; the delay before a restart; the wait for a predecessor to stop; nodes that are \
                 down; and a wait for a template, which is `template-failing`.",
     grace: seconds(180),
     latches: false,
@@ -37,8 +36,12 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             .filter_map(|task| task.events.last())
             .any(|event| matches!(&*event.kind, "Restarting" | "Template"));
         let latest = allocation.latest_event();
-        let since = latest.map_or(allocation.created, |event| event.at);
-        if is_explained || !verdict.has_lasted(since, cx.now) {
+        let replaced = cx.site.workload.of_job(job).find(|each| each.replacement.as_ref() == Some(&allocation.id));
+        let since = latest
+            .map_or(allocation.created, |event| event.at)
+            .max(replaced.map(|each| each.modified).unwrap_or_default());
+        let awaits_its_turn = replaced.is_some_and(|each| each.is_running() && ready_node(cx, each).is_some());
+        if is_explained || awaits_its_turn || !verdict.has_lasted(since, cx.now) {
             continue;
         }
         let step = latest.map_or("its client has not picked it up", |event| &event.message);

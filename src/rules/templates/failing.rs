@@ -23,7 +23,9 @@ pub static RULE: Rule = Rule {
 };
 
 fn trouble(task: &TaskState) -> Option<&TaskEvent> {
-    let mut since_start = task.events.iter().rev().take_while(|event| event.kind != "Started");
+    // A restarted client renders again for a task that runs on, and says the same things meanwhile.
+    let mut since_start =
+        task.events.iter().rev().filter(|_| task.state != "running").take_while(|event| event.kind != "Started");
     since_start.find(|event| {
         (event.kind == "Template" && event.message.starts_with("Missing"))
             || event.message.starts_with("Template failed")
@@ -77,8 +79,10 @@ mod tests {
     #[test]
     fn a_lasting_wait_or_a_kill_fires_and_a_start_ends_it() {
         let mut stage = Stage::with_job(Provider::Nomad, 2);
-        stage.task_events(0, &["Template: Missing: kv.block(db/url)"]).pass(30).task_events(0, &["Started"]);
+        stage.task(0).state = "pending".into();
+        stage.task_events(0, &["Template: Missing: kv.block(db/url)"]).pass(30).task(0).state = "running".into();
         assert!(stage.pass(90).alarms().is_empty());
+        stage.task(1).state = "dead".into();
         stage.task_events(1, &["Started", "Killing: Template failed: permission denied"]).allocations[1].status =
             "failed".into();
         assert!(stage.pass(200).only(RULE.name).diagnosis.summary.ends_with("permission denied"));

@@ -40,7 +40,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     }
     let mut families: BTreeMap<(&Text, &Text, &Text), (&Template, Vec<&Allocation>)> = BTreeMap::new();
     for allocation in workload.of_job(job).filter(|each| each.is_live()) {
-        let Some(group) = workload.spec_of(allocation).and_then(|spec| spec.group(&allocation.group)) else {
+        let Some(group) = workload.group_of(allocation) else {
             verdict.unknown_about(&allocation.id, crate::state::Blind::NotYetRead);
             continue;
         };

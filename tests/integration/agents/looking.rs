@@ -38,7 +38,7 @@ fn a_workload_in_another_region_can_be_read_and_entered() {
     let lab = Lab::new();
     let east = lab.server();
     let west = lab.region("west", 1, Some(&east), &json!({})).remove(0);
-    let _worker = lab.client("worker", &[&west], json!({}));
+    let worker = lab.client("worker", &[&west], json!({}));
     west.run(&chatty("hunter1"));
     west.submit(&chatty("hunter2"));
     until("the second version", || west.running("chatty").iter().filter(|each| each["JobVersion"] == 1).count() == 2);
@@ -97,7 +97,11 @@ fn a_workload_in_another_region_can_be_read_and_entered() {
         west.peek("job/only-west-sees-this");
         terminal.screen().contains("only-west")
     });
-    terminal.press("@worker\r").shows(&["NODE worker", "MHz"]).press("lt").shows(&["LOGS of NODE worker", "client"]);
+    terminal.press("@worker\r").shows(&["NODE worker", "MHz"]).press("lt").shows(&["LOGS of NODE worker", "debug"]);
+    until("the client's log", || {
+        worker.peek("job/only-the-client");
+        terminal.screen().contains("only-the-client")
+    });
     terminal.press(":events\r/allocation chatty\r").shows(&["EVENTS", "chatty.app["]).press("\x03").ends_restored();
 }
 

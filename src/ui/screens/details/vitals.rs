@@ -54,7 +54,7 @@ fn subjects(target: &Target, snapshot: &Snapshot) -> Option<Subjects> {
         Object::Node(id) => site.workload.nodes.get(id)?.is_ready().then(|| about(id, true)),
         Object::Allocation(id) => {
             let allocation = site.workload.allocations.get(id).filter(|each| each.is_running())?;
-            let group = site.workload.spec_of(allocation).and_then(|spec| spec.group(&allocation.group));
+            let group = site.workload.group_of(allocation);
             let has_nomad_services = group
                 .iter()
                 .flat_map(|group| &group.services)
