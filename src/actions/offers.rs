@@ -24,7 +24,7 @@ impl Offer {
         match self.intents.first()?.action {
             Action::Signal { .. } => Some("Which signal, such as SIGHUP?"),
             Action::Scale { .. } => Some("To what count? For one of several groups: GROUP COUNT"),
-            Action::Revert(..) => Some("To which version?"),
+            Action::Revert(..) => Some("To which version? Enter alone takes the one before"),
             Action::Exec { .. } => Some("Which command? Enter alone runs /bin/sh"),
             Action::Drain(..) => Some("After how long are the remaining allocations stopped, such as 1h?"),
             _ => None,
@@ -37,7 +37,9 @@ impl Offer {
             match &mut intent.action {
                 Action::Signal { signal, .. } => *signal = answer.into(),
                 Action::Exec { command, .. } => *command = Text::new(answer).non_empty().unwrap_or("/bin/sh".into()),
-                Action::Revert(_, version) => *version = answer.parse().map_err(|_| invalid("a version number"))?,
+                Action::Revert(_, version) if !answer.is_empty() => {
+                    *version = answer.parse().map_err(|_| invalid("a version number"))?;
+                }
                 Action::Drain(_, deadline) => {
                     *deadline = parse_span(answer).ok_or_else(|| invalid("a time with its unit"))?;
                 }
@@ -209,7 +211,13 @@ impl Operator {
             Object::Job(job) | Object::Group(job, _) | Object::Versions(job, _) => vec![
                 ("evaluate the job", Action::Evaluate(job.clone())),
                 ("scale a group", Action::Scale { job: job.clone(), group: None, count: 0 }),
-                ("revert to an earlier version", Action::Revert(job.clone(), 0)),
+                (
+                    "revert to an earlier version",
+                    Action::Revert(
+                        job.clone(),
+                        state.workload.current_spec(&job).map_or(0, |spec| spec.version.saturating_sub(1)),
+                    ),
+                ),
                 ("promote the deployment", Action::Promote(job.clone())),
                 ("fail the deployment", Action::FailDeployment(job.clone())),
                 ("stop the job", Action::Stop(job)),

@@ -146,7 +146,11 @@ impl Attempt<'_> {
         {
             (FailureKind::NoPath, format!("{address} cannot pass the request on: {said}"))
         } else if status == StatusCode::NOT_FOUND {
-            (FailureKind::NotFound, format!("{address} has no {request}: {said}"))
+            let is_endpoint = said.is_empty() || says(&["page not found", "Invalid URL"]);
+            (
+                FailureKind::NotFound,
+                if is_endpoint { format!("{address} has no {request}") } else { format!("{provider} says: {said}") },
+            )
         } else {
             (FailureKind::Rejected, format!("{address} answered {request} with {}: {said}", status.as_u16()))
         };

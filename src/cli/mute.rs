@@ -31,5 +31,8 @@ pub fn run(Options { finding_id, length, reason }: Options, settings: &Settings)
     let file = super::session::mute_file(settings).context("there is no state folder; set XDG_STATE_HOME")?;
     let mutes = file.set(&id, length, reason.trim(), now())?;
     let until = mutes.iter().find(|mute| mute.finding == id).map(|mute| mute.until);
-    print(&until.map_or(format!("{id} is not muted"), |until| format!("{id} is muted until {until}"))).map(drop)
+    print(&until.map_or(format!("{id} is not muted"), |until| {
+        format!("{id} is muted until {until}, if there is such a finding; the cluster was not asked")
+    }))
+    .map(drop)
 }

@@ -40,7 +40,13 @@ fn of_site(site: &Site, agenda: &Agenda, tracker: &Tracker, now: Time) -> BTreeM
         }
     };
     for rule in Rule::of(site.id.provider) {
-        let whole = || if rule.needs.contains(&Source::Services) { site.whole_view.clone() } else { Ok(()) };
+        let whole = || {
+            if rule.needs.iter().any(|source| matches!(source, Source::Services | Source::Allocations)) {
+                site.whole_view.clone()
+            } else {
+                Ok(())
+            }
+        };
         if tracker.is_switched_off(rule) {
             add("switched off in the config file".into(), rule.name);
         } else if let Err(why) = site.sees(rule.needs, now).and_then(|()| whole()) {

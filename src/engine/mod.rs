@@ -26,6 +26,7 @@ use crate::state::{Blind, Cluster, Moment, Site, Timeline, Topic, Unit};
 const LONGEST_STEP: Duration = seconds(15);
 /// With more nodes than this, a region's site rules run only once a second.
 const LARGE_REGION: usize = 200;
+const ENDED_KEPT: usize = 200;
 /// How long the first look waits for rate-limited reads once all else is in.
 const PROMPT_PATIENCE: Duration = seconds(6);
 
@@ -52,6 +53,7 @@ pub struct Engine {
     clusters: Vec<Cluster>,
     tracker: Tracker,
     timeline: Timeline,
+    ended: imbl::Vector<(Time, Arc<Finding>)>,
     agenda: Agenda,
     /// What could be seen of each site at the last step. When that changes, all of it is judged again.
     sights: BTreeMap<SiteId, Vec<bool>>,
@@ -70,6 +72,7 @@ impl Engine {
             clusters,
             tracker: Tracker::new(tunings),
             timeline: Timeline::default(),
+            ended: imbl::Vector::new(),
             agenda: Agenda::default(),
             sights: BTreeMap::new(),
             behind: HashSet::new(),
@@ -181,6 +184,7 @@ impl Engine {
             muted: self.tracker.findings().filter(|finding| finding.mute.is_some()).cloned().collect(),
             gaps: gaps::collect(&self.clusters, &self.agenda, &self.tracker, now),
             timeline: self.timeline.clone(),
+            ended: self.ended.clone(),
         }
     }
 
@@ -226,6 +230,10 @@ impl Engine {
                 Transition::Cleared => (Severity::Info, format!("cleared {rule}: {}", diagnosis.summary)),
                 _ => (diagnosis.severity, format!("{rule}: {}", diagnosis.summary)),
             };
+            if transition == Transition::Cleared {
+                self.ended.push_front((now, Arc::clone(&finding)));
+                self.ended.truncate(self.ended.len().min(ENDED_KEPT));
+            }
             let object = Some(Object::Finding(finding.id.clone()));
             self.timeline.add(&finding.site, &Moment::new(now, Topic::Finding, severity, text, object));
         }

@@ -22,6 +22,8 @@ pub struct Snapshot {
     pub findings: Vec<Ranked>,
     /// They are in no other list or count.
     pub muted: Vec<Arc<Finding>>,
+    /// Alarms that have cleared, and when, as they were just before. Newest first.
+    pub ended: imbl::Vector<(Time, Arc<Finding>)>,
     pub gaps: Vec<Gap>,
     pub timeline: Timeline,
 }

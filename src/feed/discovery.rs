@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
@@ -74,7 +75,22 @@ pub async fn watch_cluster(
     }
 }
 
-pub async fn discover(transport: &Transport, mut sites: Vec<Text>, known: &BTreeSet<Text>) -> Result<Discovery> {
+/// Nomad lists a namespace that does not exist as an empty one, which would look healthy.
+async fn require_namespace(transport: &Arc<Transport>, regions: &[Text]) -> Result<()> {
+    let Some(wanted) = &transport.connection.namespace else { return Ok(()) };
+    let lists =
+        regions.iter().map(|name| async { Region::new(Arc::clone(transport), name.clone()).namespaces().await });
+    let seen: BTreeSet<Text> = join_all(lists).await.into_iter().flatten().flatten().collect();
+    if seen.is_empty() || seen.contains(wanted) {
+        return Ok(());
+    }
+    Err(Failure::new(
+        FailureKind::Setup,
+        format!("there is no namespace {wanted} that we may see; choose from {}", listed(&seen, 10)),
+    ))
+}
+
+pub async fn discover(transport: &Arc<Transport>, mut sites: Vec<Text>, known: &BTreeSet<Text>) -> Result<Discovery> {
     let members = transport.members().await.unwrap_or_default();
     // A region whose servers have all failed drops out of the list, and only gossip remembers it.
     sites.extend(members.iter().filter(|member| !member.has_left()).map(|member| member.site.clone()));
@@ -84,6 +100,9 @@ pub async fn discover(transport: &Transport, mut sites: Vec<Text>, known: &BTree
     sites.dedup();
     let connection = &transport.connection;
     let kind = if connection.provider == Provider::Nomad { "region" } else { "datacenter" };
+    if connection.provider == Provider::Nomad && known.is_empty() {
+        require_namespace(transport, &sites).await?;
+    }
     let problem = match &connection.site {
         Some(only) if sites.contains(only) => {
             return Ok(Discovery { sites: vec![only.clone()], members, ..Discovery::default() });

@@ -134,6 +134,9 @@ impl Allocation {
         self.desired == "run" && !self.is_terminal()
     }
 
+    pub fn awaits_replacement(&self) -> bool {
+        self.status == "failed" && self.desired == "run" && self.replacement.is_none()
+    }
     pub fn latest_event(&self) -> Option<&TaskEvent> {
         self.tasks().iter().filter_map(|task| task.events.last()).max_by_key(|event| event.at)
     }

@@ -120,7 +120,7 @@ impl Node {
 
     /// When the present outage began. A disconnected node repeats the event, so this takes the first of the run.
     pub fn down_since(&self) -> Option<Time> {
-        let outage = self.events().iter().rev().take_while(|event| !event.is_arrival());
-        outage.filter(|event| event.is_missed_heartbeat()).last().filter(|_| self.is_down()).map(|event| event.at)
+        let outage = self.is_down().then(|| self.events())?.iter().rev().take_while(|event| !event.is_arrival());
+        outage.filter(|event| event.is_missed_heartbeat()).last().map(|event| event.at)
     }
 }

@@ -185,7 +185,10 @@ impl Bundle {
             Update::Following(Mode::Streaming),
         ];
         cut.tell(Update::Failed(Source::Servers, lacking("each server's own view is")));
-        cut.tell(Update::Visibility(Ok(())));
+        let flags = self.value("cluster/cli-flags.json");
+        let namespace = flags["Actual"]["namespace"]["Value"].as_str().unwrap_or("default");
+        let others = format!("unless it was captured with -namespace='*', namespaces other than {namespace} are");
+        cut.tell(Update::Visibility(if namespace == "*" { Ok(()) } else { Err(lacking(&others)) }));
         for source in Source::TABLES {
             let table = self.files.get(&place(source.label())).and_then(|bytes| captured::table(source, bytes));
             cut.tell(table.unwrap_or_else(|| Update::Failed(source, lacking(&format!("the {} are", source.label())))));

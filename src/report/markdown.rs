@@ -1,10 +1,11 @@
 //! The incident report.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fmt::Write;
 
 use crate::engine::{Ranked, Snapshot};
-use crate::model::{Finding, Severity, Text, Time, listed};
+use crate::model::{Finding, Severity, Text, Time, brief, counted, listed};
 use crate::record::Story;
 use crate::state::Topic;
 
@@ -61,6 +62,14 @@ impl Document {
 
     fn cluster(&mut self, snapshot: &Snapshot) {
         self.block(format!("## Summary\n\nAt {}: {}.", snapshot.now, plain(super::text::headline(snapshot))));
+        if !snapshot.ended.is_empty() {
+            let rules: BTreeSet<_> = snapshot.ended.iter().map(|(_, finding)| format!("`{}`", finding.rule)).collect();
+            self.block(format!(
+                "{} ended before that: {}.",
+                counted(snapshot.ended.len(), "finding"),
+                listed(rules, 10)
+            ));
+        }
         let rows = snapshot
             .sites()
             .map(|(_, site)| format!("| {} |", super::text::site_row(site, snapshot).map(plain).join(" | ")));
@@ -76,13 +85,32 @@ impl Document {
             };
             format!("{}- {}{likely}", "  ".repeat(*depth), heading(finding, snapshot))
         });
-        let muted = snapshot.muted.iter().map(|finding| format!("- Muted: {}", heading(finding, snapshot)));
+        let muted = snapshot.muted.iter().map(|finding| {
+            format!(
+                "- Muted ({}): {}",
+                plain(finding.mute.as_ref().map_or("", |mute| &mute.reason)),
+                heading(finding, snapshot)
+            )
+        });
         self.list("## Causes and effects", stories.chain(muted), "No finding is open.");
-        if !snapshot.findings.is_empty() {
+        let ended = snapshot.ended.iter().rev().map(|(at, finding)| {
+            format!("- {}, for {} until {at}", heading(finding, snapshot), brief(at.since(finding.since)))
+        });
+        if !snapshot.ended.is_empty() {
+            self.list("## Ended", ended, "");
+        }
+        if !snapshot.findings.is_empty() || !snapshot.ended.is_empty() {
             self.block("## Evidence");
         }
-        for finding in snapshot.all_findings().take(MOST_DETAILED) {
-            let facts = snapshot.account(finding).into_iter().filter(|(label, _)| *label != "Run");
+        let all = snapshot
+            .all_findings()
+            .map(|finding| (true, finding))
+            .chain(snapshot.ended.iter().map(|(_, finding)| (false, finding)));
+        for (is_open, finding) in all.take(MOST_DETAILED) {
+            let facts = snapshot
+                .account(finding)
+                .into_iter()
+                .filter(|(label, _)| *label != "Run" && (is_open || *label != "Next"));
             let facts = facts.map(|(label, text)| {
                 format!("- **{}:** {}", if label.is_empty() { "Seen" } else { label }, plain(text))
             });
@@ -94,7 +122,7 @@ impl Document {
                 finding.id
             );
             self.list(&title, facts, "");
-            self.block(fenced(&finding.diagnosis.command));
+            self.block(if is_open { fenced(&finding.diagnosis.command) } else { "This has ended.".into() });
         }
         let mut moments: Vec<_> = snapshot
             .timeline
@@ -177,6 +205,8 @@ mod tests {
     #[test]
     fn a_report_tells_the_story_in_order() {
         let mut stage = Stage::with_job(Provider::Nomad, 3);
+        let entry = stage.registrations.pop().unwrap();
+        stage.pass(30).registrations.push(entry);
         stage.pass(5).elect(1);
         stage.pass(20).take_down(2);
         stage.pass(30).tell(News::Acted {

@@ -55,7 +55,7 @@ pub(super) fn site_row(site: &Site, snapshot: &Snapshot) -> [String; 6] {
         if_read(Source::Leadership, leader),
         if_read(if is_nomad { Source::Nodes } else { Source::Services }, format!("{ready}/{total}")),
         if is_nomad {
-            if_read(Source::Allocations, format!("{}/{}", site.workload.running, site.workload.wanted))
+            if_read(Source::Allocations, format!("{}/{}", site.workload.running, site.workload.expected()))
         } else {
             "-".into()
         },

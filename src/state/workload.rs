@@ -1,5 +1,6 @@
 //! A Nomad region's nodes, jobs and allocations, with the joins between them.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,7 +29,7 @@ pub struct Workload {
     pub histories: imbl::HashSet<Key>,
     /// How many allocations are running, and how many are meant to.
     pub running: usize,
-    pub wanted: usize,
+    wanted: usize,
     /// When each job last had a task restart out of the calm.
     pub sudden_restarts: Map<Key, Time>,
     specs: Index<Key, Arc<Spec>>,
@@ -37,6 +38,8 @@ pub struct Workload {
     /// Holds the rows themselves, since every change has its whole job read.
     by_job: Index<Key, Arc<Allocation>>,
     by_node: Index<Text, Text>,
+    /// How many allocations of each job and group are live.
+    live: Map<(Key, Text), usize>,
 }
 
 impl Workload {
@@ -54,6 +57,38 @@ impl Workload {
         self.jobs.iter().map(|job| &job.key).chain(unlisted)
     }
 
+    /// Those that are meant to run, and those that have failed and will be rescheduled.
+    pub fn expected(&self) -> usize {
+        let delayed: HashSet<&Key> = self
+            .evaluations
+            .iter()
+            .filter(|each| each.status == "pending" && each.not_before.is_some())
+            .map(|each| &each.job)
+            .collect();
+        self.wanted
+            + delayed.into_iter().flat_map(|job| self.of_job(job)).filter(|each| each.awaits_replacement()).count()
+    }
+    pub fn live_in(&self, job: &Key, group: &Text) -> usize {
+        self.live.get(&(job.clone(), group.clone())).copied().unwrap_or(0)
+    }
+
+    fn recount(&mut self, before: Option<&Allocation>, after: Option<&Allocation>) {
+        let place = |row: Option<&Allocation>| {
+            row.filter(|each| each.is_live()).map(|each| (each.job.clone(), each.group.clone()))
+        };
+        let (before, after) = (place(before), place(after));
+        if before == after {
+            return;
+        }
+        if let Some(group) = before
+            && let Some(count) = self.live.remove(&group).filter(|count| *count > 1)
+        {
+            self.live.insert(group, count - 1);
+        }
+        if let Some(group) = after {
+            *self.live.entry(group).or_default() += 1;
+        }
+    }
     pub fn ready_nodes(&self) -> usize {
         self.nodes.iter().filter(|node| node.is_ready()).count()
     }
@@ -146,6 +181,7 @@ impl Workload {
         for Edit { before, after } in edits {
             let placement = |row: &Option<Arc<Allocation>>| row.as_ref().map(|a| (a.job.clone(), a.node.clone()));
             let moved = placement(&before) != placement(&after);
+            self.recount(before.as_deref(), after.as_deref());
             if let Some(old) = &before {
                 self.running -= usize::from(old.is_running());
                 self.wanted -= usize::from(old.is_wanted());

@@ -12,6 +12,7 @@ use super::commands::Command;
 use super::theme::Tone;
 use crate::model::{Colour, Notice, Severity, Text, listed};
 use crate::ui::theme;
+use crate::ui::widgets::{labelled, lines};
 
 /// Smaller than the 80x24 that the screens are laid out for, but still of use in a split pane.
 const SMALLEST: (u16, u16) = (50, 12);
@@ -115,5 +116,10 @@ pub(super) fn footer(frame: &mut Frame, area: Rect, commands: &[Command], at_top
 }
 
 pub(super) fn notice(frame: &mut Frame, area: Rect, text: &str) {
-    frame.render_widget(Line::styled(format!(" {text}"), Tone::Accent), area);
+    // The end of a path or of a command is what tells it from others, so a long text takes more rows.
+    let rows = labelled("", 0, &Text::new(text), Tone::Accent, area.width);
+    let height = u16::try_from(rows.len()).unwrap_or(1).clamp(1, 4);
+    let own = Rect { y: area.bottom().saturating_sub(height), height, ..area };
+    frame.render_widget(ratatui::widgets::Clear, own);
+    lines(frame, own, rows);
 }

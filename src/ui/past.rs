@@ -89,7 +89,9 @@ impl Past {
         };
         let state = match () {
             () if self.is_playing() => format!(" playing {}x", SPEEDS[self.speed]),
-            () if self.at.since(shown).max(shown.since(self.at)) > seconds(3) => format!(" to {}", self.at.clock()),
+            () if self.at.since(shown).max(shown.since(self.at)) > seconds(3) => {
+                format!(" seeking {}", self.at.clock())
+            }
             () => String::new(),
         };
         format!("{} {place}{state}", if self.is_replay { "REPLAY" } else { "PAST" })

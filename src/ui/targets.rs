@@ -22,6 +22,12 @@ pub fn concrete(target: Target, snapshot: &Snapshot) -> Target {
         return Target::new(&region.id, Object::Allocation(id.clone()));
     }
     let named = [
+        finding
+            .diagnosis
+            .related
+            .first()
+            .filter(|object| subject.job.is_some() && matches!(object, Object::Allocation(_)))
+            .cloned(),
         subject.job_key().map(Object::Job),
         subject.node.clone().map(Object::Node),
         subject.server.clone().map(Object::Server),

@@ -80,3 +80,14 @@ fn completions_the_man_page_and_doctor_need_no_cluster() {
     assert!(console.home().join("man1/nomadscope-snapshot-save.1").exists());
     console.refuses(&["doctor"], "FAILED: http://127.0.0.1:1 refused the connection");
 }
+
+#[test]
+fn a_mistyped_namespace_is_not_taken_for_an_empty_one() {
+    let (console, _demo) = Console::new().with_demo();
+    let run = console.run(&["check", "--settle", "0s", "--namespace", "paymnets"]);
+    assert!(
+        run.said.contains("there is no namespace paymnets that we may see; choose from default, payments"),
+        "{}",
+        run.said
+    );
+}

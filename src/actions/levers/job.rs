@@ -100,7 +100,10 @@ pub async fn revert(operator: &Operator, site: &SiteId, job: &Key, version: u64)
         region.job_allocations(job).await?.rows.into_iter().filter(crate::model::Allocation::is_serving).collect();
     let is_emptied = |group: &&crate::model::Group| {
         let count = healthy.iter().filter(|each| each.group == group.name).count();
-        count == 1 || (count > 0 && (old.job.stopped || old.group(&group.name).is_none_or(|then| then.count == 0)))
+        // One that runs that version already is updated in place.
+        let is_replaced = healthy.iter().any(|each| each.group == group.name && each.job_version != Some(version));
+        (count == 1 && is_replaced)
+            || (count > 0 && (old.job.stopped || old.group(&group.name).is_none_or(|then| then.count == 0)))
     };
     let impact = format!(
         "The version of {} is rolled out over {}, by the job's own update rules.",

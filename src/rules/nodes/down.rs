@@ -31,8 +31,9 @@ const RECENT: Duration = seconds(900);
 const PROBING: Duration = seconds(3);
 
 fn check(cx: &Context, verdict: &mut Verdict) {
-    let storm = heartbeat_storm::latest(cx).unwrap_or_default();
-    let latest_outage = heartbeat_storm::outages(cx).pop().unwrap_or_default().len();
+    let outages = heartbeat_storm::outages(cx);
+    let latest_outage = outages.last().map_or(0, Vec::len);
+    let storm = heartbeat_storm::latest(cx, outages).unwrap_or_default();
     let pulses = || cx.site.workload.nodes.iter().filter(|node| node.is_ready()).map(|node| cx.site.pulse(&node.id));
     for node in cx.site.workload.nodes.iter().filter(|node| node.is_down()) {
         // The node's events say when it went down, and so how much that matters.

@@ -39,12 +39,12 @@ pub fn outages<'a>(cx: &Context<'a>) -> Vec<Vec<(Time, &'a Node)>> {
     down.chunk_by(|a, b| b.0.since(a.0) <= TOGETHER).map(<[_]>::to_vec).collect()
 }
 
-pub fn latest<'a>(cx: &Context<'a>) -> Option<Vec<(Time, &'a Node)>> {
-    outages(cx).into_iter().rfind(|run| is_storm(cx, run.len()))
+pub fn latest<'a>(cx: &Context, outages: Vec<Vec<(Time, &'a Node)>>) -> Option<Vec<(Time, &'a Node)>> {
+    outages.into_iter().rfind(|run| is_storm(cx, run.len()))
 }
 
 fn check(cx: &Context, verdict: &mut Verdict) {
-    let Some(storm) = latest(cx) else { return };
+    let Some(storm) = latest(cx, outages(cx)) else { return };
     let (Some((first, _)), Some((last, _))) = (storm.first(), storm.last()) else { return };
     let nodes: Vec<&Node> = storm.iter().map(|(_, node)| *node).collect();
     let losses = Losses::on(cx.site, &nodes);

@@ -1,6 +1,6 @@
 //! What the loss of some nodes costs, and what has been made good.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::model::{Allocation, Key, Node, Object, Text, counted, listed, seconds};
@@ -24,7 +24,7 @@ impl<'a> Losses<'a> {
     /// What was on these nodes, whether Nomad has marked it lost yet or not.
     pub fn on(region: &'a Site, nodes: &[&Node]) -> Self {
         let (workload, ids) = (&region.workload, nodes.iter().map(|node| &node.id).collect::<HashSet<_>>());
-        let mut lost: Vec<_> = nodes
+        let lost: Vec<_> = nodes
             .iter()
             .flat_map(|node| {
                 // Allocations that an earlier outage of the node took are another story.
@@ -34,7 +34,7 @@ impl<'a> Losses<'a> {
                     .filter(move |each| (each.is_wanted()) || (each.was_lost() && Some(each.modified) >= from))
             })
             .collect();
-        lost.sort_by_key(|allocation| (&allocation.job, &allocation.name, &allocation.id));
+
         let is_serving = |each: &Allocation| each.is_live() && !ids.contains(&each.node);
         // A replacement may itself have landed on a dead node, so the chain is followed to its end.
         let is_replaced = |allocation: &&&'a Arc<Allocation>| {
@@ -43,22 +43,19 @@ impl<'a> Losses<'a> {
             chain.skip(1).take(100).any(|each| is_serving(each))
         };
         // Each group, with how many of its allocations on these nodes still count as live.
-        let mut groups: BTreeMap<(&Key, &Text), usize> = BTreeMap::new();
+        let mut groups: foldhash::HashMap<(&Key, &Text), usize> = HashMap::default();
         for each in &lost {
             *groups.entry((&each.job, &each.group)).or_default() += usize::from(each.is_live());
         }
         let shortages = groups.iter().filter_map(|((job, group), doomed)| {
             let spec = workload.current_spec(job).filter(|spec| spec.job.kind == "service" && !spec.job.stopped)?;
             let wanted = usize::try_from(spec.group(group)?.count).ok()?;
-            let left = workload
-                .of_job(job)
-                .filter(|each| each.group == **group && each.is_live())
-                .count()
-                .saturating_sub(*doomed);
+            let left = workload.live_in(job, group).saturating_sub(*doomed);
             (left < wanted).then(|| Shortage { job: (*job).clone(), left, wanted })
         });
         let mut shortages: Vec<_> = shortages.collect();
-        shortages.sort_by_key(|shortage| shortage.left * 100 / shortage.wanted);
+        let share = |shortage: &Shortage| (shortage.left * 100 / shortage.wanted, shortage.wanted);
+        shortages.sort_unstable_by(|a, b| share(a).cmp(&share(b)).then_with(|| a.job.cmp(&b.job)));
         let waiting = workload.evaluations.iter().filter(|evaluation| evaluation.is_blocked()).map(|each| &each.job);
         let blocked = waiting.filter(|job| shortages.iter().any(|shortage| shortage.job == **job)).collect();
         Self { replaced: lost.iter().filter(is_replaced).count(), lost, blocked, shortages }
@@ -100,6 +97,8 @@ impl<'a> Losses<'a> {
 
     pub fn related(&self) -> impl Iterator<Item = Object> {
         let jobs = self.shortages.iter().map(|shortage| Object::Job(shortage.job.clone()));
-        jobs.chain(self.lost.iter().map(|allocation| Object::Allocation(allocation.id.clone())))
+        let mut lost = self.lost.clone();
+        lost.sort_by_key(|allocation| (&allocation.job, &allocation.name, &allocation.id));
+        jobs.chain(lost.into_iter().map(|allocation| Object::Allocation(allocation.id.clone())))
     }
 }

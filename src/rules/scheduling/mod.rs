@@ -9,7 +9,7 @@ pub mod under_replicated;
 
 use std::sync::Arc;
 
-use crate::model::{Group, Job, Key, Node, Shortfall, Spec, Text, Want};
+use crate::model::{Group, Job, Key, Node, Shortfall, Spec, Want};
 use crate::rules::{Context, Verdict};
 
 const CUT: &str = "there are too many open evaluations to read, so older ones are not seen";
@@ -26,9 +26,6 @@ fn spec<'a>(cx: &Context<'a>, job: &Job, verdict: &mut Verdict) -> Option<&'a Ar
         verdict.unknown(cx.site.why_unread(&Want::Job(job.key.clone())));
     }
     spec
-}
-fn running(cx: &Context, job: &Key, group: &Text) -> usize {
-    cx.site.workload.of_job(job).filter(|each| each.group == *group && each.is_live()).count()
 }
 
 /// The nodes that took allocations of the job with them, which have not been replaced.

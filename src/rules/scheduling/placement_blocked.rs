@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{down_nodes, is_short, running, shortfalls};
+use super::{down_nodes, is_short, shortfalls};
 use crate::model::{Diagnosis, Key, Object, Severity, Source, Subject, listed, seconds};
 use crate::rules::context::command;
 use crate::rules::tasks::active_job;
@@ -40,7 +40,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     }
     let (shortfalls, is_batch) = (shortfalls(cx, key), job.kind.ends_with("batch"));
     let reason = shortfalls.iter().flat_map(|each| &each.reasons).next().map_or("no node fits", |reason| reason);
-    let is_out = shortfalls.iter().any(|each| running(cx, key, &each.group) == 0);
+    let is_out = shortfalls.iter().any(|each| cx.site.workload.live_in(key, &each.group) == 0);
     let count = shortfalls.iter().map(|each| each.count).fold(0, u64::saturating_add).max(1);
     let diagnosis = Diagnosis {
         subject: Subject::job(key),
@@ -59,7 +59,11 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         impact: format!(
             "{}.",
             listed(
-                spec.groups.iter().map(|group| format!("{key}.{} runs {}", group.name, running(cx, key, &group.name))),
+                spec.groups.iter().map(|group| format!(
+                    "{key}.{} runs {}",
+                    group.name,
+                    cx.site.workload.live_in(key, &group.name)
+                )),
                 4
             )
         ),

@@ -1,6 +1,6 @@
 //! `job-under-replicated`
 
-use super::{down_nodes, eval_failing, is_short, running};
+use super::{down_nodes, eval_failing, is_short};
 use crate::model::{Diagnosis, Group, Key, Object, Severity, Source, Subject, Want, listed, seconds};
 use crate::rules::tasks::{active_job, await_troubled, restart_loop};
 use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
@@ -58,7 +58,9 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     }
     let counts: Vec<_> = short
         .iter()
-        .map(|group| format!("{key}.{} runs {} of {}", group.name, running(cx, key, &group.name), group.count))
+        .map(|group| {
+            format!("{key}.{} runs {} of {}", group.name, cx.site.workload.live_in(key, &group.name), group.count)
+        })
         .collect();
     let mut evidence = vec!["no evaluation is pending or blocked, and no deployment is under way".to_owned()];
     evidence.extend(last_ended.map(|each| {
@@ -72,7 +74,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     }));
     let diagnosis = Diagnosis {
         subject: Subject::job(key),
-        severity: if short.iter().any(|group| running(cx, key, &group.name) == 0) {
+        severity: if short.iter().any(|group| cx.site.workload.live_in(key, &group.name) == 0) {
             Severity::Critical
         } else {
             Severity::Warning

@@ -112,7 +112,11 @@ fn missing(cx: &Context, roll: &Roll, declared: &DeclaredService, siblings: &[Ro
         let next = format!("Check the Consul agent on {}; Nomad registers again within 30 s.", allocation.node_name);
         (next, cx.command("node status -verbose", Some(&allocation.node)))
     } else {
-        ("Make it register again.".into(), allocation_command(cx.site, "alloc restart", allocation))
+        (
+            "Make it register again: X or `nomadscope resync` does so with no restart, and this command with one."
+                .into(),
+            allocation_command(cx.site, "alloc restart", allocation),
+        )
     };
     let mut proofs = vec![(cx.site.id.clone(), Want::JobAllocations(allocation.job.clone()))];
     proofs.extend((!in_consul).then(|| (cx.site.id.clone(), Want::Service(service.clone()))));

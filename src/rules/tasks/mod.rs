@@ -24,7 +24,7 @@ pub fn await_troubled(cx: &Context, job: &Key, verdict: &mut Verdict) {
         let may_be = match &*allocation.status {
             "pending" => true,
             "running" => is_recent || cx.site.workload.group_of(allocation).is_some_and(|group| group.hides_waits),
-            "failed" => is_recent || (allocation.desired == "run" && allocation.replacement.is_none()),
+            "failed" => is_recent || allocation.awaits_replacement(),
             _ => false,
         };
         if may_be {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::{active_job, await_troubled, described, slots};
 use crate::model::{
-    Allocation, Diagnosis, Job, Key, Object, Severity, Source, Subject, TaskEvent, TaskState, Time, counted, seconds,
+    Allocation, Diagnosis, Job, Key, Object, Severity, Source, Spec, Subject, TaskEvent, TaskState, Time, counted,
+    seconds,
 };
 use crate::rules::context::allocation_command;
 use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
@@ -98,36 +99,32 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let is_service = active_job(cx, job).is_some_and(|job| job.kind == "service");
     let reason = if crash.out_of_memory { "out of memory" } else { &crash.message };
     let line = |(allocation, crash): (&Allocation, &TaskEvent)| {
-        format!(
-            "{}: {} so far, last at {}Z with {}",
-            described(allocation),
-            counted(usize::try_from(allocation.restarts()).unwrap_or(0), "restart"),
-            crash.at.clock_seen_from(cx.now),
-            crash.message
-        )
+        format!("{}: {}, last at {}Z", described(allocation), crash.message, crash.at.clock_seen_from(cx.now))
+    };
+    let since = loops.iter().map(|each| each.since).min();
+    let is_fresh =
+        |spec: &&Arc<Spec>| spec.version > 0 && since.is_some_and(|at| at.since(spec.job.submitted) < WINDOW);
+    let began = cx.site.workload.spec_of(worst).filter(is_fresh).map(|spec| {
+        format!("it began with version {}, submitted at {}Z", spec.version, spec.job.submitted.clock_seen_from(cx.now))
+    });
+    let next = match () {
+        () if crash.out_of_memory => "Raise the task's memory, or revert the job.",
+        () if began.is_some() => "Read its stderr and what changed, and revert the job.",
+        () => "Read its stderr.",
     };
     let diagnosis = Diagnosis {
         subject: Subject::job(job),
         severity: if stable == 0 && is_service { Severity::Critical } else { Severity::Warning },
         summary: format!("{job} keeps crashing in {}: {reason}", counted(loops.len(), "allocation")),
-        evidence: latest.take(8).map(line).collect(),
+        evidence: latest.take(8).map(line).chain(began).collect(),
         impact: format!("{job}.{} has {}.", worst.group, counted(stable, "stable instance")),
-        next: if crash.out_of_memory {
-            "Raise the task's memory, or revert the job."
-        } else {
-            "Read its stderr; revert the job if a new version began this."
-        }
-        .into(),
+        next: next.into(),
         command: allocation_command(cx.site, "alloc logs -stderr", worst),
         related: loops.iter().map(|each| Object::Allocation(each.allocation.id.clone())).collect(),
     };
     let causes = super::ready_node(cx, worst)
         .map(|node| cx.cause(&crate::rules::nodes::driver_unhealthy::RULE, &Subject::node(node), true));
-    verdict.flag(Violation {
-        since: loops.iter().map(|each| each.since).min(),
-        causes: causes.into_iter().collect(),
-        ..diagnosis.into()
-    });
+    verdict.flag(Violation { since, causes: causes.into_iter().collect(), ..diagnosis.into() });
 }
 
 #[cfg(test)]

@@ -32,7 +32,10 @@ const MANY_JOBS: usize = 5;
 /// The longest run that fits into `TOGETHER`.
 fn densest<T>(mut events: Vec<(Time, T)>) -> Vec<(Time, T)> {
     events.sort_by_key(|(at, _)| *at);
-    let end_of = |start: usize| events.partition_point(|(at, _)| *at <= events[start].0 + TOGETHER);
+    let end_of = |start: usize| {
+        let limit = events[start].0 + TOGETHER;
+        events.partition_point(|(at, _)| *at <= limit)
+    };
     let best = (0..events.len()).map(|start| start..end_of(start)).max_by_key(ExactSizeIterator::len).unwrap_or(0..0);
     events.drain(best).collect()
 }

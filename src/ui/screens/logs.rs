@@ -8,7 +8,7 @@ use ratatui::text::Line;
 
 use crate::engine::Snapshot;
 use crate::lookup::{Follower, LogFeed, LogSource};
-use crate::model::{Object, Provider, Text, counted};
+use crate::model::{Allocation, Object, Provider, Text, counted};
 use crate::ui::commands::Command;
 use crate::ui::screens::Screen;
 use crate::ui::screens::details::name_of;
@@ -70,8 +70,14 @@ fn feeds(target: &Target, snapshot: &Snapshot, switched: usize) -> Vec<LogFeed> 
         _ => {}
     }
     let mut allocations = targets::allocations(target, snapshot);
-    let running = allocations.iter().filter(|(_, each)| !each.is_terminal()).count();
-    allocations.truncate(if running == 0 { ENDED_SHOWN } else { running });
+    // One that has failed and waits for its replacement is the one that the user has come for.
+    let is_current = |each: &Allocation| !each.is_terminal() || each.awaits_replacement();
+    if allocations.iter().any(|(_, each)| is_current(each)) {
+        allocations.retain(|(_, each)| is_current(each));
+        allocations.sort_by_key(|(_, each)| each.is_serving());
+    } else {
+        allocations.truncate(ENDED_SHOWN);
+    }
     let (streams, mut feeds) = (STREAMS[switched % STREAMS.len()], Vec::new());
     for (region, allocation) in allocations {
         let is_merged = !matches!(target.object, Object::Allocation(_));

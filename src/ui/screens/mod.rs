@@ -121,6 +121,7 @@ static PLACES: &[Place] = &[
     list::<lists::MomentRow>("timeline", &[], "What happened when, in UTC"),
     list::<overview::SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age"),
     list::<lists::GapRow>("unchecked", &["gaps"], "All that is not checked, and why"),
+    list::<overview::FindingRow<true>>("suspected", &[], "Findings that are still within their grace"),
     list::<lists::MutedRow>("muted", &[], "Muted findings; m ends a mute"),
     Place { name: "log", aliases: &[], about: "The console's own log", open: |_| Some(Box::new(log::Log::default())) },
     Place {

@@ -1,12 +1,13 @@
 //! The findings panel, and what it says when there are none.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use crate::engine::{Ranked, coverage};
-use crate::model::{Object, counted};
+use crate::model::{Object, Source};
 use crate::rules::RULES;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::cell::Cell;
@@ -17,10 +18,10 @@ use crate::ui::{Target, View};
 
 const EFFECTS_SHOWN: usize = 3;
 
-pub struct FindingRow(pub Ranked);
+pub struct FindingRow<const SUSPECTED: bool = false>(pub Ranked);
 
-impl Row for FindingRow {
-    const TITLE: &str = "FINDINGS";
+impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
+    const TITLE: &str = if SUSPECTED { "SUSPICIONS" } else { "FINDINGS" };
     const COLUMNS: &[Column<Self>] = &[
         column("", 0, |Self(Ranked { finding, .. }), _| {
             Cell::text(if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?" }).toned(&**finding)
@@ -50,6 +51,11 @@ impl Row for FindingRow {
     ];
 
     fn collect(view: &View) -> Vec<Self> {
+        if SUSPECTED {
+            let suspicions =
+                view.snapshot.all_findings().filter(|each| !each.is_confirmed() && view.covers(&each.site));
+            return suspicions.map(|each| Self(Ranked { finding: Arc::clone(each), depth: 0 })).collect();
+        }
         // What the first look suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
         let is_shown = |ranked: &&Ranked| {
             let finding = &ranked.finding;
@@ -87,11 +93,11 @@ impl Row for FindingRow {
 }
 
 pub fn draw(table: &mut Table<FindingRow>, frame: &mut Frame, area: Rect, view: &View) {
-    let suspected = view.snapshot.all_findings().filter(|each| !each.is_confirmed() && view.covers(&each.site)).count();
+    let suspected = FindingRow::<true>::collect(view).len();
     let count = (table.len() > 0 || table.is_filtered()).then(|| table.count());
-    let watched = (suspected > 0).then(|| format!("({} being watched)", counted(suspected, "suspicion")));
+    let watched = (suspected > 0).then(|| format!("({suspected} under :suspected)"));
     let note = count.into_iter().chain(watched).collect::<Vec<_>>().join(" ");
-    let body = section(frame, area, FindingRow::TITLE, Tone::Accent, &note);
+    let body = section(frame, area, <FindingRow>::TITLE, Tone::Accent, &note);
     if table.len() > 0 {
         return table.draw(frame, body, view, false);
     }
@@ -112,6 +118,14 @@ fn quiet_day(view: &View, filtered: bool) -> Vec<(String, Tone)> {
     let verdict = match () {
         () if filtered => return vec![("Nothing matches. esc clears the filter.".into(), Tone::Faint)],
         () if !snapshot.synced => return vec![("Taking the first look…".into(), Tone::Faint)],
+        () if seen().next().is_none()
+            && view.sites().any(|(_, site)| site.sees(&[Source::Allocations], snapshot.now).is_ok()) =>
+        {
+            return vec![(
+                "No findings, but only a part could be checked. NOT CHECKED says why.".into(),
+                Tone::Caution,
+            )];
+        }
         () if seen().next().is_none() => {
             return vec![("Nothing could be checked. NOT CHECKED says why.".into(), Tone::Bad)];
         }

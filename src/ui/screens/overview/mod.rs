@@ -10,7 +10,7 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use self::findings::FindingRow;
+pub use self::findings::FindingRow;
 pub use self::regions::SiteRow;
 use super::Screen;
 use crate::model::Severity;

@@ -61,7 +61,10 @@ impl SiteRow {
 
     fn registered(&self, snapshot: &Snapshot) -> Cell {
         self.from(Source::Services, snapshot.now, |site| {
-            let confirmed = snapshot.all_findings().filter(|each| each.is_confirmed() && each.site == site.id);
+            let confirmed = snapshot
+                .all_findings()
+                .chain(&snapshot.muted)
+                .filter(|each| each.is_confirmed() && each.site == site.id);
             let wrong = confirmed.filter(|finding| finding.diagnosis.subject.service_id.is_some()).count();
             match (site.registry.unread().next(), site.registry.len()) {
                 (Some(_), count) => Cell::text(format!("{count}+")).toned(Tone::Faint),
@@ -94,7 +97,7 @@ impl Row for SiteRow {
             row.from(if row.is_nomad() { Source::Nodes } else { Source::Services }, snapshot.now, |_| cell)
         }),
         column("ALLOCS", 3, |row, snapshot| {
-            let share = |site: &Site| Cell::share(site.workload.running, site.workload.wanted);
+            let share = |site: &Site| Cell::share(site.workload.running, site.workload.expected());
             row.is_nomad().then(|| row.from(Source::Allocations, snapshot.now, share)).into()
         }),
         column("REGISTERED", 4, SiteRow::registered),
@@ -109,8 +112,8 @@ impl Row for SiteRow {
             })
         }),
         column("5m: LEADER", 6, |row, _| sparks::leaders(&row.site.trend)),
-        column("     NODES", 5, |row, _| sparks::counts(&row.site.trend, |sample| sample.ready_nodes)),
-        column("    ALLOCS", 7, |row, _| {
+        column(" 5m: NODES", 5, |row, _| sparks::counts(&row.site.trend, |sample| sample.ready_nodes)),
+        column("5m: ALLOCS", 7, |row, _| {
             if row.is_nomad() { sparks::counts(&row.site.trend, |sample| sample.running) } else { Cell::text(" ") }
         }),
     ];
