@@ -274,6 +274,10 @@ mod tests {
         assert_eq!((nomad.addresses.len(), nomad.site.as_deref(), *read_only), (2, Some("east"), true));
         assert_eq!((consul.site.as_deref(), consul.partition.as_deref()), (Some("dc1"), Some("north")));
         assert_eq!(file.tunings["service-missing"].grace, Some(crate::model::seconds(90)));
+        let (own, all) = (&file.tunings["task-restart-loop"], &file.tunings["*"]);
+        assert!(own.switched_off && own.severity == Some(Severity::Info) && own.exclude_jobs == ["ci-*"]);
+        assert!(all.exclude_namespaces == ["sandbox"] && all.exclude_services == ["debug-*"]);
+        assert_eq!((file.notify, file.clusters[0].colour), (Notice::Desktop, Some(Colour::Red)));
     }
 
     #[test]

@@ -37,29 +37,33 @@ fn confirmed(snapshot: &Snapshot) -> Vec<(&'static str, Text)> {
     snapshot.all_findings().filter(|each| each.is_confirmed()).map(|each| (each.rule, each.id.clone())).collect()
 }
 
-proptest! {
-#![proptest_config(ProptestConfig { cases: 25, ..seeded() })]
+fn live_through(stage: &mut Stage, provider: Provider, history: Vec<(u8, usize, u64)>) {
+    for (action, at, wait) in history {
+        match action {
+            0 => drop(stage.entries(provider).pop()),
+            1 => stage.elect(at),
+            2 => stage.take_down(at),
+            3 => drop(stage.crash(at, "Exit Code: 1")),
+            4 => stage.cut_off ^= true,
+            5 => stage.silent.push(at),
+            _ => drop(stage.evaluate("pending")),
+        }
+        stage.pass(wait);
+    }
+}
 
-#[test]
-fn a_replay_yields_the_same_findings(in_consul in any::<bool>(), history in prop::collection::vec((0..7u8, 0..3usize, 1..15u64), 1..10)) {
-let (folder, provider) = (tempfile::tempdir().unwrap(), if in_consul { Provider::Consul } else { Provider::Nomad });
-let mut stage = Stage::with_job(provider, 3);
-record(&mut stage, &folder.path().join("a"), |stage| {
-for (action, at, wait) in history {
-match action {
-0 => drop(stage.entries(provider).pop()),
-1 => stage.elect(at),
-2 => stage.take_down(at),
-3 => drop(stage.crash(at, "Exit Code: 1")),
-4 => stage.cut_off ^= true,
-5 => stage.silent.push(at),
-_ => drop(stage.evaluate("pending")),
-}
-stage.pass(wait);
-}
-});
-prop_assert_eq!(findings(&tape(&folder.path().join("a")).last_moment()), findings(&stage.snapshot()));
-}
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 25, ..seeded() })]
+
+    #[test]
+    fn a_replay_yields_the_same_findings(
+        provider in prop::sample::select(&[Provider::Nomad, Provider::Consul]),
+        history in prop::collection::vec((0..7u8, 0..3usize, 1..15u64), 1..10),
+    ) {
+        let (file, mut stage) = (tempfile::NamedTempFile::new().unwrap(), Stage::with_job(provider, 3));
+        record(&mut stage, file.path(), |stage| live_through(stage, provider, history));
+        prop_assert_eq!(findings(&tape(file.path()).last_moment()), findings(&stage.snapshot()));
+    }
 }
 
 #[test]

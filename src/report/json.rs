@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Line, Status};
 use crate::engine::{Event, Snapshot};
-use crate::model::{Finding, Gap, Provider, Source, Time};
+use crate::model::{Finding, Gap, Mute, Provider, Source, Time};
 use crate::rules::Transition;
 use crate::state::Site;
 
@@ -48,6 +48,10 @@ fn site(site: &Site, now: Time) -> Value {
     value
 }
 
+fn mute(mute: &Mute) -> Value {
+    json!({"until": mute.until.to_string(), "reason": mute.reason, "by": mute.by})
+}
+
 fn finding(finding: &Finding) -> Value {
     let diagnosis = &finding.diagnosis;
     json!({
@@ -69,7 +73,7 @@ fn finding(finding: &Finding) -> Value {
         "cause_is_likely": finding.cause.as_ref().is_some_and(|cause| cause.likely),
         "unverified_since": finding.unverified_since.map(|at| at.to_string()),
         "faded_at": finding.faded_at.map(|at| at.to_string()),
-    "mute": finding.mute.as_ref().map(|mute| json!({"until": mute.until.to_string(), "reason": mute.reason, "by": mute.by})),
+    "mute": finding.mute.as_ref().map(mute),
     })
 }
 

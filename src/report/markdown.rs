@@ -156,7 +156,8 @@ impl Document {
         self.list(
             "## What the agent logs show",
             conclusions,
-            "These lines alone show no lasting loss of the leader, no expired heartbeat and no moved server. Nothing else is looked for.",
+            "These lines alone show no lasting loss of the leader, no expired heartbeat and no moved server. \
+             Nothing else is looked for.",
         );
         self.timeline(
             "## Timeline of the agent logs",

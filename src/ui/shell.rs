@@ -32,7 +32,7 @@ async fn relay(shell: &mut Shell, keyboard: &mut Keyboard) -> Result<Option<i64>
     let (mut resized, mut idle) = (signal(SignalKind::window_change()).map_err(ours)?, interval(KEEP_ALIVE));
     shell.resize(size()?).await?;
     loop {
-        // A command that has ended takes no more input. Its exit status is still to be read, so a failed send is not the end.
+        // A failed send is not the end: a command that has exited takes no input, and its status is still to come.
         let _ = tokio::select! {
         output = shell.next() => match output? {
         ShellOutput::Exited(status) => return Ok(Some(status)),

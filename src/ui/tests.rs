@@ -174,7 +174,8 @@ proptest! {
         keys in prop::collection::vec(prop::sample::select(&[
             "j", "k", "G", "g", " ", "\n", "\n", "~", "o", "O", "1", "2", "9", "0", "?", "c", "/日 !\n",
             ":se\n", ":no\n", ":jo\n", ":al\n", ":svc\n", ":ti\n", ":re\n", ":un\n", ":log\n", ":audit\n", ":x\n",
-            ":de\n", ":eval\n", ":even\n", ":mu\n", ":ns d\n", ":at 1\n", "@no\n", "@~", "e", "p", "[", "L", "T", "C", "W", "E", "m1h\n",
+            ":de\n", ":eval\n", ":even\n", ":mu\n", ":ns d\n", ":at 1\n", "@no\n", "@~",
+            "e", "p", "[", "L", "T", "C", "W", "E", "m1h\n",
         ]), 0..15),
         width in 0..130u16,
         height in 0..40u16,

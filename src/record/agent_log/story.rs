@@ -63,13 +63,16 @@ fn moves(all: &[Sighting]) -> Vec<Conclusion> {
                     continue;
                 };
                 let (from, to) = (region_of(old), region_of(name));
+                let summary =
+                    format!("{old} came back as {name}: it moved from region {from} to region {to} without leaving");
+                let evidence = vec![format!("{address} is announced under both names")];
                 found.push(Conclusion {
-at: each.at,
-rule: "raft-peer-shared",
-severity: Severity::Critical,
-summary: format!("The server {old} came back as {name}: it moved from region {from} to region {to} without leaving"),
-evidence: vec![format!("{address} is announced under both names")],
-});
+                    at: each.at,
+                    rule: "raft-peer-shared",
+                    severity: Severity::Critical,
+                    summary,
+                    evidence,
+                });
                 found.extend(overwrite(between(all, each.at - seconds(5), each.at + TOGETHER * 2), &from, &to));
             }
             _ => {}
@@ -90,7 +93,7 @@ fn overwrite(aftermath: &[Sighting], from: &str, to: &str) -> Option<Conclusion>
         rule: "state-replaced",
         severity: Severity::Critical,
         summary: format!(
-            "The state of region {to} was likely overwritten with that of region {from}: {} had their Raft logs replaced",
+            "The state of region {to} was likely overwritten with that of region {from}, on {}",
             listed(victims, 7)
         ),
         evidence: steps
@@ -123,7 +126,8 @@ fn expiries(all: &[Sighting]) -> Vec<Conclusion> {
         let count = counted(nodes.len(), "node");
         let summary = match election {
             Some(election) => format!(
-                "The heartbeats of {count} expired {} s after {leader} won the election at {}Z. A new leader gives every node five minutes, so they had likely been silent since then, while they looked ready",
+                "The heartbeats of {count} expired {} s after {leader} won the election at {}Z. A new leader gives \
+                 every node five minutes, so they had likely been silent since then, while they looked ready",
                 at.since(election).as_secs(),
                 election.clock()
             ),

@@ -9,7 +9,8 @@ pub static RULE: Rule = Rule {
     why: "The daemon behind it, such as Docker, has stopped or hangs. The node stays ready, gets no more work for that \
               driver, and cannot restart or stop what it runs with it.",
     advice: "Mend the daemon on that node, or drain the node.",
-    quiet: "Drivers that were never installed or never worked, and nodes that are down. One that has been absent since its client started looks like one that was never installed.",
+    quiet: "Drivers that were never installed or never worked, and nodes that are down. One that has been absent \
+            since its client started looks like one that was never installed.",
     grace: seconds(60),
     latches: false,
     providers: NOMAD,

@@ -11,12 +11,13 @@ use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
 
 pub static RULE: Rule = Rule {
     name: "deployment-stuck",
-    meaning: "A deployment has failed and left the job on its version, is past its deadline, or has placed nothing for ten minutes.",
+    meaning: "A deployment has failed and left the job on its version, is past its deadline, or has placed nothing \
+              for ten minutes.",
     why: "The new allocations crash, fail their checks or find no room. The job then stays half rolled out, and \
               Nomad replaces none of the new allocations that fail.",
     advice: "Mend what keeps the allocations from turning healthy and submit the job again, or revert it.",
-    quiet: "Healthy canaries that await promotion, paused deployments, those that a person failed, and those that reverted \
-                by themselves. A failed one whose job runs in full on its version is only info.",
+    quiet: "Healthy canaries that await promotion, paused deployments, those that a person failed, and those that \
+            reverted by themselves. A failed one whose job runs in full on its version is only info.",
     grace: seconds(60),
     latches: false,
     providers: NOMAD,

@@ -9,8 +9,8 @@ use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
 pub static RULE: Rule = Rule {
     name: "eval-backlog",
     meaning: "Evaluations wait and are not taken up, or the broker is paused.",
-    why: "Someone paused the broker, the servers run no schedulers, or evaluations come faster than they are worked off, \
-              as when many nodes flap. Until then nothing is placed, replaced or deployed.",
+    why: "Someone paused the broker, the servers run no schedulers, or evaluations come faster than they are worked \
+          off, as when many nodes flap. Until then nothing is placed, replaced or deployed.",
     advice: "If the broker is paused, find out why before you resume it. Otherwise stop what makes the evaluations, \
                  and look at the servers' CPU.",
     quiet: "Evaluations that are meant to wait, as before a reschedule, and blocked ones.",

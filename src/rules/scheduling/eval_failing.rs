@@ -10,8 +10,8 @@ use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
 pub static RULE: Rule = Rule {
     name: "eval-failing",
     meaning: "Three or more of a job's evaluations failed in 15 minutes.",
-    why: "The leader keeps rejecting the job's plans, most often because one node's ports or resources differ from what \
-              the schedulers see, or a scheduler keeps dying on the job.",
+    why: "The leader keeps rejecting the job's plans, most often because one node's ports or resources differ from \
+          what the schedulers see, or a scheduler keeps dying on the job.",
     advice: "Look for \"plan for node rejected\" in the leader's log, and drain that node.",
     quiet: "A single conflict between two schedulers, and old failures.",
     grace: seconds(60),

@@ -14,8 +14,8 @@ use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
 pub static RULE: Rule = Rule {
     name: "system-job-missing",
     meaning: "A system job has no live allocation on a node where it should.",
-    why: "Nomad never reschedules a system job's failed allocation, and does not queue one that found no room. The node \
-              then runs without its log shipper, proxy or agent.",
+    why: "Nomad never reschedules a system job's failed allocation, and does not queue one that found no room. The \
+          node then runs without its log shipper, proxy or agent.",
     advice: "Free room on the node, or mend what made the task fail, and evaluate the job again.",
     quiet: "Nodes that are new, ineligible, or in another datacenter or pool. A constraint on anything but a node's \
                 name, id, class, datacenter or pool is left to Nomad: then only nodes that ran this version count.",

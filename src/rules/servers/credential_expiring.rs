@@ -12,7 +12,8 @@ pub static RULE: Rule = Rule {
               servers can no longer talk to each other either.",
     advice: "Renew it. A token file is read again by itself; for new certificate files, restart the console.",
     quiet: "Short-lived credentials that are being renewed: a certificate counts in the last tenth of its life and a \
-                token in the last quarter, and neither before its last 14 days. Only the entry point's certificate is seen.",
+            token in the last quarter, and neither before its last 14 days. Only the entry point's certificate is \
+            seen.",
     grace: Duration::ZERO,
     latches: false,
     providers: BOTH,

@@ -12,7 +12,8 @@ pub static RULE: Rule = Rule {
     why: "A leader that cannot write its log or reach its peers within a second is voted out. Slow disks, a starved \
           CPU and packet loss between servers all do that, again and again.",
     advice: "Check disk latency, CPU and the network on every server. A higher raft_multiplier buys time.",
-    quiet: "Terms that climb while there is no quorum, as they do before Nomad 1.9: only elections with a winner count.",
+    quiet: "Terms that climb while there is no quorum, as they do before Nomad 1.9: only elections with a winner \
+            count.",
     grace: Duration::ZERO,
     latches: false,
     providers: BOTH,

@@ -18,8 +18,8 @@ pub static RULE: Rule = Rule {
     why: "The task runs, but does not answer as its check expects. Consul takes such an instance out of its answers; \
               Nomad's own registry keeps handing it out.",
     advice: "Read the check's output in the allocation's detail, and the task's log.",
-    quiet: "Instances that are starting or stopping, maintenance mode, readiness checks, and allocations on a node that \
-                is down. Nomad's own checks are read from each client, in a slow sweep.",
+    quiet: "Instances that are starting or stopping, maintenance mode, readiness checks, and allocations on a node \
+            that is down. Nomad's own checks are read from each client, in a slow sweep.",
     grace: seconds(45),
     latches: false,
     providers: BOTH,

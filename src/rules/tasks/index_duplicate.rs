@@ -9,7 +9,8 @@ pub static RULE: Rule = Rule {
     name: "alloc-index-duplicate",
     meaning: "Two live allocations have the same name and job version.",
     why: "The scheduler gave one index out twice, as some releases do when a count changes during a deployment. \
-              Anything that shards or takes a lock by NOMAD_ALLOC_INDEX now does so twice, and another index may be vacant.",
+          Anything that shards or takes a lock by NOMAD_ALLOC_INDEX now does so twice, and another index may be \
+          vacant.",
     advice: "Stop the newer one. Its replacement takes a free index.",
     quiet: "System jobs, canaries, and an original on a disconnected node beside its replacement.",
     grace: seconds(60),

@@ -16,7 +16,8 @@ pub static RULE: Rule = Rule {
     meaning: "A task has crashed three or more times in ten minutes, counted across reschedules.",
     why: "It exits, fails to start, or is restarted by its health check, and Nomad tries again with growing delays. \
               A new version, a dependency that is away and too little memory are the usual reasons.",
-    advice: "Read the task's stderr. If a deployment began it, revert the job. If it is out of memory, raise its limit.",
+    advice: "Read the task's stderr. If a deployment began it, revert the job. If it is out of memory, raise its \
+             limit.",
     quiet: "Restarts that a person, a signal or a template asked for, and old ones: Nomad's own count is a lifetime \
                 total. Exit code 137 is called out of memory only if the driver says so.",
     grace: seconds(60),

@@ -17,7 +17,8 @@ pub static RULE: Rule = Rule {
               dependency that their health checks test.",
     advice: "Find what they share. Give templates a splay or a signal in place of a restart, and keep dependencies out \
                  of check_restart.",
-    quiet: "A group of one, deployments, restarts and signals that a person sent, and tasks that were in a loop already.",
+    quiet: "A group of one, deployments, restarts and signals that a person sent, and tasks that were in a loop \
+            already.",
     grace: seconds(60),
     latches: false,
     providers: NOMAD,

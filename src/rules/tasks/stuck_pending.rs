@@ -12,8 +12,8 @@ pub static RULE: Rule = Rule {
     meaning: "An allocation is pending, and nothing has happened to it for minutes.",
     why: "Its client has not picked it up, or hangs in a step before the start: a volume, the network or a secret.",
     advice: "Read its last event and its client's log. Rescheduling it tries another node.",
-    quiet: "Downloads of images and artifacts, which get ten more minutes; the delay before a restart; the wait for a predecessor to stop; nodes that are \
-                down; and a wait for a template, which is `template-failing`.",
+    quiet: "Downloads of images and artifacts, which get ten more minutes; the delay before a restart; the wait for a \
+            predecessor to stop; nodes that are down; and a wait for a template, which is `template-failing`.",
     grace: seconds(180),
     latches: false,
     providers: NOMAD,

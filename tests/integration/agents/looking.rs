@@ -112,11 +112,12 @@ fn a_flood_rotates_its_log_and_a_narrow_token_is_told_what_it_lacks() {
     let server = lab.region("east", 1, None, &acl).remove(0);
     bootstrap(&server);
     let _worker = lab.client("worker", &[&server], acl);
-    let flood = "until [ -e $NOMAD_TASK_DIR/go ]; do echo calm; sleep 1; done; head -c 30000000 /dev/zero | tr '\\0' x; while :; do echo over; sleep 1; done";
-    let flood = with(
-        task("main", &flood.replace("$NOMAD_TASK_DIR", &lab.folder.path().display().to_string())),
-        json!({"LogConfig": {"MaxFiles": 3}}),
-    );
+    let script = [
+        &format!("until [ -e {}/go ]; do echo calm; sleep 1; done", lab.folder.path().display()),
+        "head -c 30000000 /dev/zero | tr '\\0' x",
+        "while :; do echo over; sleep 1; done",
+    ];
+    let flood = with(task("main", &script.join("; ")), json!({"LogConfig": {"MaxFiles": 3}}));
     server.run(&job("flood", 1, json!({"Tasks": [flood]})));
     let open_logs = |token: &str| {
         let console = Console::at(&server.url).with("NOMAD_TOKEN", token);

@@ -202,6 +202,13 @@ fn states_that_cannot_be_staged_are_found_in_altered_replies() {
     let rules = ["driver-unhealthy", "version-skew", "alloc-index-duplicate", "eval-failing"];
     let report = Console::at(&relay.url).impatient(&rules).check(&[]);
     assert_eq!(rules.map(|rule| report.findings(rule).len()), [1, 1, 2, 1], "{:#}", report.json);
+
+    relay.script().delayed = Some(("autopilot/health", Duration::from_millis(2500)));
+    Console::at(&relay.url).impatient(&["control-plane-slow"]).watch(&[]).until(
+        "confirmed",
+        "control-plane-slow",
+        "east",
+    );
 }
 
 #[test]

@@ -12,7 +12,7 @@ pub const UPSTREAMS: &str =
 
 /// Three clients, the last of which renders once and then holds every change back.
 pub fn workers(lab: &std::rc::Rc<Lab>, server: &Agent, consul: &Agent) -> [Agent; 3] {
-    let held = json!({"client": {"template": {"wait": {"min": "1h", "max": "1h"}}}});
+    let held = json!({"client": {"template": [{"wait": [{"min": "1h", "max": "1h"}]}]}});
     [("worker-1", json!({})), ("worker-2", json!({})), ("held", held)]
         .map(|(name, more)| lab.client(name, &[server], with(using(consul), more)))
 }

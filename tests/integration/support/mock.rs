@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 /// An answer that ends in this repeats it until the client hangs up.
 pub const ENDLESS: &[u8] = b"and so on ";
@@ -12,6 +13,8 @@ pub struct Script {
     /// A text in a request, and the whole answer to it. The first match wins.
     pub forged: Vec<(String, Vec<u8>)>,
     pub refusing: bool,
+    /// A text in a request, and how long such a request is held back.
+    pub delayed: Option<(&'static str, Duration)>,
     /// Every request's head, with any body that came in the same packet.
     pub requests: Vec<String>,
     open: Vec<TcpStream>,
@@ -72,6 +75,8 @@ fn serve(mut client: TcpStream, upstream: &str, script: &Mutex<Script>) -> std::
     while let Ok(count @ 1..) = client.read(&mut buffer) {
         let request = String::from_utf8_lossy(&buffer[..count]).into_owned();
         let forged = script.lock().unwrap().forged.iter().find(|(on, _)| request.contains(on)).cloned();
+        let delayed = script.lock().unwrap().delayed.filter(|(on, _)| request.contains(on));
+        std::thread::sleep(delayed.map(|(_, delay)| delay).unwrap_or_default());
         script.lock().unwrap().requests.push(request);
         if let Some((_, answer)) = forged {
             client.write_all(&answer)?;
