@@ -52,7 +52,7 @@ class Demo:
         self.stream = pyte.ByteStream(self.screen)
         self.master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
-        self.process = subprocess.Popen([binary, "demo"], stdin=slave, stdout=slave, env={"USER": "oncall"}, start_new_session=True)
+        self.process = subprocess.Popen([binary, "demo"], stdin=slave, stdout=slave, env={}, start_new_session=True)
 
     def run_for(self, seconds: float) -> None:
         ends = time.monotonic() + seconds

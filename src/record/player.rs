@@ -10,8 +10,8 @@ use crate::model::Time;
 
 /// How long it works before it looks for a newer wish.
 const SLICE: Duration = Duration::from_millis(100);
-/// Past this many, every other one goes: each holds on to all that has changed since.
-const MOST_KEYFRAMES: usize = 96;
+/// Past this many they are spaced more widely: each holds on to all that has changed since.
+const MOST_KEYFRAMES: usize = 240;
 
 /// It stops when it is dropped.
 pub struct Player {
@@ -23,9 +23,11 @@ struct Deck {
     tape: Tape,
     /// The furthest that has been played.
     scout: Playhead,
-    keyframes: Vec<Playhead>,
-    /// The work between two keyframes, and that since the last.
+    /// Each with the work that it took to get there.
+    keyframes: Vec<(Duration, Playhead)>,
+    /// The least work between two keyframes.
     spacing: Duration,
+    /// All the scout's work.
     spent: Duration,
     current: Playhead,
 }
@@ -80,7 +82,8 @@ impl Deck {
             self.current = self.scout.clone();
             self.keep_keyframe(started.elapsed());
         } else {
-            let nearest = self.keyframes.iter().rfind(|keyframe| keyframe.time <= Some(target));
+            let nearest =
+                self.keyframes.iter().map(|(_, keyframe)| keyframe).rfind(|keyframe| keyframe.time <= Some(target));
             if self.current.time > Some(target) || nearest.is_some_and(|keyframe| keyframe.time > self.current.time) {
                 self.current = nearest.cloned().unwrap_or_default();
             }
@@ -92,13 +95,13 @@ impl Deck {
 
     fn keep_keyframe(&mut self, spent: Duration) {
         self.spent += spent;
-        if self.spent >= self.spacing {
-            self.keyframes.push(self.scout.clone());
-            self.spent = Duration::ZERO;
+        if self.keyframes.last().is_none_or(|(work, _)| self.spent >= *work + self.spacing) {
+            self.keyframes.push((self.spent, self.scout.clone()));
         }
+        // By work and not by count, so that the one behind a long list stays.
         if self.keyframes.len() > MOST_KEYFRAMES {
-            self.keyframes = std::mem::take(&mut self.keyframes).into_iter().step_by(2).collect();
-            self.spacing *= 2;
+            self.spacing += self.spacing / 4;
+            self.keyframes.dedup_by(|(later, _), (earlier, _)| *later < *earlier + self.spacing);
         }
     }
 }
