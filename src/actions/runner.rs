@@ -10,7 +10,7 @@ use super::{Action, Draft, Intent, Operator, Progress, Refusal, Result, require,
 use crate::actions::Seat;
 use crate::api::Writer;
 use crate::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
-use crate::model::{Failure, FailureKind, News, Source, Text, seconds};
+use crate::model::{Failure, FailureKind, News, Source, Text, redact, seconds};
 use crate::state::Blind;
 
 /// More than this in one plan cannot be read before it is confirmed.
@@ -63,7 +63,7 @@ pub struct Report {
 
 impl Report {
     pub fn sentence(&self) -> Text {
-        format!("{}: {}; {}", self.outcome.word(), self.title, self.detail).into()
+        format!("{}: {}; {}", self.outcome.word(), redact(&self.title), self.detail).into()
     }
 
     pub fn news(&self) -> News {

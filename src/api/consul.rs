@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::request::Request;
-use super::wire::{List, port, sorted};
+use super::wire::{List, Redacted, port, sorted};
 use super::{Result, Transport};
 use crate::model::{
     Catalog, CatalogNode, CheckResult, Failure, FailureKind, Health, Key, Object, Registration, Text, allocation_in,
@@ -49,7 +49,7 @@ struct WireService {
     address: Text,
     port: i64,
     socket_path: Text,
-    tags: List<Text>,
+    tags: List<Redacted>,
     create_index: u64,
     modify_index: u64,
 }
@@ -62,7 +62,7 @@ struct WireCheck {
     #[serde(rename = "ServiceID")]
     service_id: Text,
     service_name: Text,
-    name: Text,
+    name: Redacted,
     status: Text,
 }
 
@@ -72,7 +72,7 @@ struct CheckWithOutput {
     #[serde(flatten)]
     check: WireCheck,
     #[serde(default, rename = "Output")]
-    output: Text,
+    output: Redacted,
 }
 
 #[derive(Default, Deserialize)]
@@ -111,7 +111,7 @@ impl WireNode {
                 failing: own
                     .clone()
                     .filter(|check| check.health() == Health::Critical && check.check_id != "serfHealth")
-                    .map(|check| check.name.clone())
+                    .map(|check| check.name.0.clone())
                     .collect(),
                 health: own.map(WireCheck::health).max().unwrap_or(Health::Passing),
                 allocation: allocation_in(&service.id),
@@ -175,8 +175,8 @@ impl Datacenter {
         let convert = |CheckWithOutput { check, output }| CheckResult {
             health: check.health(),
             service: check.service_name,
-            name: check.name,
-            output,
+            name: check.name.0,
+            output: output.0,
         };
         Ok(checks.into_iter().map(convert).collect())
     }

@@ -35,13 +35,23 @@ impl<'de> Deserialize<'de> for Stamp {
     }
 }
 
+/// Free text that a job's author, a driver or a task wrote, with its secrets masked.
+#[derive(Debug, Default)]
+pub struct Redacted(pub Text);
+
+impl<'de> Deserialize<'de> for Redacted {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Text::deserialize(deserializer)?.redacted()))
+    }
+}
+
 /// A port outside the valid range is as unusable as port 0.
 pub fn port(number: i64) -> u16 {
     number.try_into().unwrap_or(0)
 }
 
-pub fn sorted(tags: List<Text>) -> Box<[Text]> {
-    let mut tags = tags.0;
+pub fn sorted(tags: List<Redacted>) -> Box<[Text]> {
+    let mut tags: Vec<Text> = tags.0.into_iter().map(|tag| tag.0).collect();
     tags.sort();
     tags.into()
 }

@@ -80,10 +80,10 @@ impl Audit {
             provider: step.site.provider.program().into(),
             region: step.site.name.clone(),
             namespace: step.namespace,
-            action: step.title.into(),
+            action: Text::from(step.title).redacted(),
             target: step.target,
-            request: operation.to_string().into(),
-            why,
+            request: operation.for_audit(),
+            why: why.redacted(),
             outcome: None,
             detail: None,
         };

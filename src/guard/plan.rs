@@ -16,6 +16,24 @@ pub enum Operation {
     },
 }
 
+impl Operation {
+    /// With secrets masked: a command for a task may hold one.
+    pub fn for_audit(&self) -> Text {
+        let mut masked = self.clone();
+        if let Self::Write(write) = &mut masked {
+            for (_, value) in write.query.iter_mut().filter(|(name, _)| *name == "command") {
+                let words: Vec<String> = serde_json::from_str(value).unwrap_or_default();
+                let typed = Text::from(words.join(" "));
+                let redacted = typed.clone().redacted();
+                if redacted != typed {
+                    *value = redacted;
+                }
+            }
+        }
+        masked.to_string().into()
+    }
+}
+
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -34,6 +34,6 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<Text>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into().redacted() }
     }
 }

@@ -7,8 +7,6 @@ use std::ops::Deref;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use smol_str::SmolStr;
 
-/// Stands in for a secret.
-pub const MASK: &str = "•••";
 /// A cheap-to-clone string with no control characters, so it cannot steer a terminal.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Text(SmolStr);
@@ -115,25 +113,6 @@ impl de::Visitor<'_> for TextOrNull {
     }
 }
 
-/// Nomad's messages quote an artifact's URL with its password and its keys, and a script with its arguments.
-pub fn without_credentials(message: &str) -> Cow<'_, str> {
-    if !message.contains(['@', '?', '[']) {
-        return Cow::Borrowed(message);
-    }
-    let arguments =
-        message.split_once("with arguments").and_then(|(before, rest)| Some((before, rest.rsplit_once(']')?.1)));
-    let message =
-        arguments.map_or(message.to_owned(), |(before, after)| format!("{before}with arguments [{MASK}]{after}"));
-    let bare = |word: &str| {
-        let (word, query) = word
-            .split_once('?')
-            .filter(|(_, query)| query.contains('='))
-            .map_or((word, String::new()), |(word, _)| (word, format!("?{MASK}")));
-        let login = word.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
-        login.map_or(format!("{word}{query}"), |(scheme, place)| format!("{scheme}://{MASK}@{place}{query}"))
-    };
-    Cow::Owned(message.split(' ').map(bare).collect::<Vec<_>>().join(" "))
-}
 /// `1 node`, `3 nodes`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -189,23 +168,5 @@ mod tests {
     fn long_lists_are_counted() {
         assert_eq!(listed(1..=5, 2), "1, 2 and 3 more");
         assert_eq!(listed(1..=2, 2), "1, 2");
-    }
-
-    #[test]
-    fn messages_lose_passwords_keys_and_arguments() {
-        for (message, bare) in [
-            (
-                r#"failed to download artifact "https://u:p@ss@host/a.tgz?sig=x": 404"#,
-                r#"failed to download artifact "https://•••@host/a.tgz?••• 404"#,
-            ),
-            ("git@host:repo?sshkey=abc", "git@host:repo?•••"),
-            (
-                "ran script /bin/reload with arguments: [-p a]b]. Exit code: 0",
-                "ran script /bin/reload with arguments [•••]. Exit code: 0",
-            ),
-            ("Missing: nomad.var.block(a@default.global) why?", "Missing: nomad.var.block(a@default.global) why?"),
-        ] {
-            assert_eq!(super::without_credentials(message), bare);
-        }
     }
 }

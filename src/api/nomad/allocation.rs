@@ -1,14 +1,12 @@
 //! Allocations.
 
-use std::borrow::Cow;
-
 use serde::Deserialize;
 
 use super::Region;
 use super::job::WireJob;
 use crate::api::Result;
-use crate::api::wire::{List, Map, OrEmpty, Stamp, port};
-use crate::model::{Allocation, Key, Listing, Port, Spec, TaskEvent, TaskState, Text, Time, without_credentials};
+use crate::api::wire::{List, Map, OrEmpty, Redacted, Stamp, port};
+use crate::model::{Allocation, Key, Listing, Port, Spec, TaskEvent, TaskState, Text, Time};
 
 /// A row of a list, an event's payload or a whole allocation: each lacks something that another has.
 #[derive(Default, Deserialize)]
@@ -81,7 +79,7 @@ struct WireTask {
 struct WireEvent {
     r#type: Text,
     time: i64,
-    display_message: Text,
+    display_message: Redacted,
     details: OrEmpty<Details>,
 }
 
@@ -99,11 +97,7 @@ impl From<WirePort> for Port {
 
 impl From<WireEvent> for TaskEvent {
     fn from(wire: WireEvent) -> Self {
-        let bare = match without_credentials(&wire.display_message) {
-            Cow::Borrowed(_) => wire.display_message,
-            Cow::Owned(changed) => changed.into(),
-        };
-        let message = bare.non_empty().unwrap_or_else(|| wire.r#type.clone());
+        let message = wire.display_message.0.non_empty().unwrap_or_else(|| wire.r#type.clone());
         Self {
             at: Time::from_nanos(wire.time),
             kind: wire.r#type,

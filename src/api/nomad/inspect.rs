@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::api::request::Request;
-use crate::api::wire::Map;
+use crate::api::wire::{Map, Redacted};
 use crate::model::{CheckResult, Health, Object, Text};
 
 /// CPU in MHz and memory in bytes.
@@ -25,7 +25,7 @@ struct WireCheck {
     service: Text,
     status: Text,
     mode: Text,
-    output: Text,
+    output: Redacted,
 }
 
 fn number(value: &Value, pointer: &str) -> f64 {
@@ -96,7 +96,7 @@ impl Region {
                 (_, "readiness") => Health::Warning,
                 _ => Health::Critical,
             };
-            CheckResult { service: wire.service, name: wire.check, health, output: wire.output }
+            CheckResult { service: wire.service, name: wire.check, health, output: wire.output.0 }
         };
         Ok(checks.0.into_values().map(convert).collect())
     }

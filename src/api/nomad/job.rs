@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use super::Region;
 use super::template::WireTemplate;
 use crate::api::Result;
-use crate::api::wire::{List, Map, OrEmpty};
+use crate::api::wire::{List, Map, OrEmpty, Redacted};
 use crate::model::{
     Addressing, Constraint, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Template, Text, Time, seconds,
 };
@@ -46,7 +46,7 @@ pub(super) struct WireJob {
 struct WireConstraint {
     l_target: Text,
     operand: Text,
-    r_target: Text,
+    r_target: Redacted,
 }
 
 /// The fields that we read of a task's lifecycle, its resources, a network or a port.
@@ -182,7 +182,7 @@ impl WireJob {
         let constraint = |wire: &WireConstraint| Constraint {
             target: wire.l_target.clone(),
             operand: wire.operand.clone(),
-            value: wire.r_target.clone(),
+            value: wire.r_target.0.clone(),
         };
         Group {
             stopping_time: tasks()

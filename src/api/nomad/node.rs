@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Region;
 use crate::api::Result;
-use crate::api::wire::{List, Map, OrEmpty, Stamp};
+use crate::api::wire::{List, Map, OrEmpty, Redacted, Stamp};
 use crate::model::{ConsulLink, Driver, Listing, Node, NodeDetail, NodeEvent, Text, host_of};
 
 /// A row of the list, or a whole node: only the latter has `HTTPAddr`.
@@ -42,7 +42,7 @@ struct LastDrain {
 struct WireDriver {
     detected: bool,
     healthy: bool,
-    health_description: Text,
+    health_description: Redacted,
     update_time: Stamp,
 }
 
@@ -60,7 +60,7 @@ struct Attributes {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct WireEvent {
-    message: Text,
+    message: Redacted,
     timestamp: Stamp,
     details: Map<Text>,
 }
@@ -68,7 +68,7 @@ struct WireEvent {
 impl From<WireNode> for Node {
     fn from(wire: WireNode) -> Self {
         let Attributes { version, consul_datacenter, consul_node } = wire.attributes.0;
-        let event = |event: WireEvent| Some(NodeEvent { at: event.timestamp.0?, message: event.message });
+        let event = |event: WireEvent| Some(NodeEvent { at: event.timestamp.0?, message: event.message.0 });
         // A client records an event for a driver only when its health changes.
         let has_changed = |name: &Text| wire.events.0.iter().any(|event| event.details.0.get("driver") == Some(name));
         let known = wire.drivers.0.into_iter().filter(|(name, driver)| driver.0.detected || has_changed(name));
@@ -76,7 +76,7 @@ impl From<WireNode> for Node {
             has_worked: driver.healthy || has_changed(&name),
             name,
             healthy: driver.healthy,
-            problem: if driver.healthy { Text::default() } else { driver.health_description },
+            problem: if driver.healthy { Text::default() } else { driver.health_description.0 },
             failing_since: driver.update_time.0.filter(|_| !driver.healthy),
         });
         Self {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Region;
 use crate::api::Result;
-use crate::api::wire::{List, Map, OrEmpty, Stamp};
+use crate::api::wire::{List, Map, OrEmpty, Redacted, Stamp};
 use crate::model::{Deployment, Evaluation, Key, Listing, MOST_EVALUATIONS, Shortfall, Text, Time, counted};
 
 #[derive(Default, Deserialize)]
@@ -20,7 +20,7 @@ pub(super) struct WireEvaluation {
     status: Text,
     triggered_by: Text,
     create_time: i64,
-    status_description: Text,
+    status_description: Redacted,
     wait: u64,
     wait_until: Stamp,
     #[serde(rename = "FailedTGAllocs")]
@@ -54,7 +54,8 @@ impl Metrics {
             other if other.contains("${") => format!("the constraint {other} rules out {}", nodes(count)),
             other => format!("{other} on {}", nodes(count)),
         });
-        let mut reasons: Vec<Text> = quotas.chain(full).chain(unfit).map(Text::from).collect();
+        let mut reasons: Vec<Text> =
+            quotas.chain(full).chain(unfit).map(|reason| Text::from(reason).redacted()).collect();
         if reasons.is_empty() {
             let classes = self.class_filtered.0.keys().map(|class| format!("the class {class} is ruled out").into());
             reasons.extend(classes);
@@ -77,7 +78,7 @@ pub(super) struct WireDeployment {
     job_id: Text,
     job_version: u64,
     status: Text,
-    status_description: Text,
+    status_description: Redacted,
     create_index: u64,
     task_groups: Map<OrEmpty<WireGroup>>,
 }
@@ -104,7 +105,7 @@ impl From<WireEvaluation> for Evaluation {
             status: wire.status,
             trigger: wire.triggered_by,
             created,
-            description: wire.status_description,
+            description: wire.status_description.0,
             not_before: wire.wait_until.0.or((wire.wait > 0).then(|| created + Duration::from_nanos(wire.wait))),
             shortfalls: wire.failures.0.into_iter().map(|(group, metrics)| metrics.0.into_shortfall(group)).collect(),
         }
@@ -130,7 +131,7 @@ impl From<WireDeployment> for Deployment {
             job: Key::new(wire.namespace, wire.job_id),
             job_version: wire.job_version,
             status: wire.status,
-            description: wire.status_description,
+            description: wire.status_description.0,
             create_index: wire.create_index,
         }
     }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Region;
 use crate::api::Result;
-use crate::api::wire::{List, port, sorted};
+use crate::api::wire::{List, Redacted, port, sorted};
 use crate::model::{Key, Listing, Registration, Text};
 
 #[derive(Default, Deserialize)]
@@ -20,7 +20,7 @@ pub(super) struct WireRegistration {
     alloc_id: Text,
     address: Text,
     port: i64,
-    tags: List<Text>,
+    tags: List<Redacted>,
     create_index: u64,
     modify_index: u64,
 }
