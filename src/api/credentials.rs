@@ -14,7 +14,7 @@ struct OwnToken {
     expiration_time: Stamp,
 }
 
-fn of_certificate(name: &str, der: &[u8]) -> Option<Credential> {
+pub(super) fn of_certificate(name: &str, der: &[u8]) -> Option<Credential> {
     let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
     let time = |stamp: x509_parser::time::ASN1Time| Time::from_millis(stamp.timestamp().saturating_mul(1000));
     let validity = certificate.validity();
@@ -24,12 +24,6 @@ fn of_certificate(name: &str, der: &[u8]) -> Option<Credential> {
         began: time(validity.not_before),
         ends: time(validity.not_after),
     })
-}
-
-/// In the order of the file.
-pub(super) fn in_pem(name: &str, pem: &str) -> Vec<Credential> {
-    let blocks = x509_parser::pem::Pem::iter_from_buffer(pem.as_bytes()).map_while(std::result::Result::ok);
-    blocks.filter_map(|block| of_certificate(name, &block.contents)).collect()
 }
 
 impl Transport {

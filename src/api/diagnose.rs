@@ -16,6 +16,7 @@ const QUOTED_CHARACTERS: usize = 160;
 pub struct Attempt<'a> {
     pub provider: Provider,
     pub address: &'a Address,
+    pub proxy: Option<&'a str>,
     pub request: &'a Request,
     pub has_token: bool,
 }
@@ -56,7 +57,10 @@ impl Attempt<'_> {
         }
         let setting = self.variable("NOMAD_ADDR", "CONSUL_HTTP_ADDR");
         let kind = causes(error).filter_map(|cause| cause.downcast_ref::<io::Error>()).last().map(io::Error::kind);
-        let sentence = if matches!(kind, Some(io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound)) {
+        let sentence = if let Some(proxy) = self.proxy {
+            let cure = "check it, or add the host to NO_PROXY";
+            format!("cannot connect to {address} through the proxy {proxy} ({}); {cure}", root(error))
+        } else if matches!(kind, Some(io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound)) {
             format!("{address} refused the connection; check that {provider} runs there, or set {setting}")
         } else if causes(error).any(|cause| cause.to_string().starts_with("dns error")) {
             format!("the host name in {address} does not resolve; check {setting} and your VPN")

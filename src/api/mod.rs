@@ -12,6 +12,7 @@ mod servers;
 pub mod shell;
 pub mod snapshot;
 mod status;
+mod tls;
 mod token;
 mod transport;
 mod wire;

@@ -1,95 +1,34 @@
 //! One agent's address with an HTTP client that is set up for it.
 
-use std::path::{Path, PathBuf};
-
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{ACCEPT_ENCODING, HOST};
-use reqwest::{Certificate, Client, Identity, RequestBuilder};
+use reqwest::{Client, Proxy, RequestBuilder};
 use url::{Position, Url};
 
 use super::Result;
 use super::request::Request;
-use crate::config::{Address, Tls, decode};
-use crate::model::{Credential, Failure, FailureKind, seconds};
+use super::tls::Trust;
+use crate::config::{Address, ProxySettings};
+use crate::model::{Failure, FailureKind, seconds};
 
-/// A connection's TLS files, read once.
-#[derive(Clone, Default)]
-pub struct Trust {
-    roots: Vec<Certificate>,
-    identity: Option<Identity>,
-    skip_verify: bool,
-    pub credentials: Vec<Credential>,
-}
-
-fn setup(problem: String) -> Failure {
-    Failure::new(FailureKind::Setup, problem)
-}
-
-fn read_pem(path: &Path, what: &str) -> Result<String> {
-    let bytes =
-        std::fs::read(path).map_err(|error| setup(format!("cannot read the {what} {}: {error}", path.display())))?;
-    Ok(decode(&bytes))
-}
-
-impl Trust {
-    pub fn load(tls: &Tls) -> Result<Self> {
-        let roots = match (&tls.ca_cert, &tls.ca_path) {
-            (Some(file), _) => authorities(file, &read_pem(file, "CA certificate")?)?,
-            (None, Some(folder)) => {
-                let unreadable = |error| setup(format!("cannot read the CA folder {}: {error}", folder.display()));
-                let files = std::fs::read_dir(folder).map_err(unreadable)?.flatten();
-                let pems: Vec<String> =
-                    files.filter_map(|file| read_pem(&file.path(), "CA certificate").ok()).collect();
-                authorities(folder, &pems.join("\n"))?
-            }
-            (None, None) => {
-                let system = rustls_native_certs::load_native_certs().certs;
-                let usable = system.iter().filter(|der| rustls::RootCertStore::empty().add((*der).clone()).is_ok());
-                usable.filter_map(|der| Certificate::from_der(der).ok()).collect()
-            }
-        };
-        let identity = tls.identity.as_ref().map(|(cert, key)| {
-            let pem = format!("{}\n{}", read_pem(cert, "client certificate")?, read_pem(key, "client key")?);
-            Identity::from_pem(pem.as_bytes()).map_err(|_| {
-                let (cert, key) = (cert.display(), key.display());
-                setup(format!("{cert} and {key} are not a PEM certificate and an unencrypted PEM key"))
-            })
-        });
-        let listed = |path: Option<&PathBuf>, name: &str| {
-            let pem = path.and_then(|path| read_pem(path, name).ok()).unwrap_or_default();
-            super::credentials::in_pem(&format!("our {name}"), &pem).into_iter()
-        };
-        // During a rotation a CA file holds the old one beside the new.
-        let authority = listed(tls.ca_cert.as_ref(), "CA certificate").max_by_key(|each| each.ends);
-        let own = listed(tls.identity.as_ref().map(|(cert, _)| cert), "client certificate").next();
-        Ok(Self {
-            roots,
-            identity: identity.transpose()?,
-            skip_verify: tls.skip_verify,
-            credentials: authority.into_iter().chain(own).collect(),
-        })
-    }
-}
-
-fn authorities(origin: &Path, pem: &str) -> Result<Vec<Certificate>> {
-    let found = Certificate::from_pem_bundle(pem.as_bytes()).ok().filter(|found| !found.is_empty());
-    found.ok_or_else(|| setup(format!("{} holds no PEM certificate; point the CA setting at one", origin.display())))
+fn setup(problem: impl std::fmt::Display) -> Failure {
+    Failure::new(FailureKind::Setup, problem.to_string())
 }
 
 pub struct Route {
     pub address: Address,
     /// The address, or with a server-name override that name in place of the host.
     base: Url,
+    /// The host and port of the proxy that requests go through.
+    pub proxy: Option<String>,
     client: Client,
 }
 
 impl Route {
-    pub fn new(address: Address, trust: &Trust, server_name: Option<&str>) -> Result<Self> {
-        // Fails only if a provider is installed already.
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with nothing but a C compiler")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+    pub fn new(address: Address, trust: &Trust, server_name: Option<&str>, proxies: &ProxySettings) -> Result<Self> {
+        let server_name = server_name.filter(|_| address.is_tls());
         let mut builder = Client::builder()
             .user_agent(concat!("nomadscope/", env!("CARGO_PKG_VERSION")))
             // A redirect would carry the token to wherever it points, and a retry would repeat a write.
@@ -98,25 +37,16 @@ impl Route {
             .connect_timeout(seconds(3))
             .tls_info(true)
             .pool_idle_timeout(seconds(20))
-            .tls_certs_only(trust.roots.clone())
-            .tls_danger_accept_invalid_certs(trust.skip_verify);
-        if let Some(identity) = &trust.identity {
-            builder = builder.identity(identity.clone());
-        }
-        let mut base = address.url.clone();
-        if let Some(name) = server_name.filter(|_| address.is_tls()) {
+            .no_proxy()
+            .tls_backend_preconfigured(trust.client_config(server_name)?);
+        let (mut base, proxy) = (address.url.clone(), proxies.proxy_for(&address).map_err(setup)?);
+        if let Some(proxy) = &proxy {
+            // A proxy dials the host in the URL, so there a server name is only checked, and is not sent as SNI.
+            builder = builder.proxy(Proxy::all(proxy.clone()).map_err(|error| setup(super::diagnose::root(&error)))?);
+        } else if let Some(name) = server_name.filter(|name| name.parse::<std::net::IpAddr>().is_err()) {
             base.set_host(Some(name)).map_err(|_| setup(format!("the TLS server name {name:?} is not a host name")))?;
-            // An IP address as the name would be dialled itself, without asking the resolver.
-            if base.domain().is_none() && base != address.url {
-                return Err(setup(format!(
-                    "the TLS server name {name} must be a host name, such as server.global.nomad"
-                )));
-            }
             let real_host = address.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-            builder = builder.dns_resolver(AlwaysTo(real_host.to_owned())).no_proxy();
-        }
-        if address.is_local() {
-            builder = builder.no_proxy();
+            builder = builder.dns_resolver(AlwaysTo(real_host.to_owned()));
         }
         #[cfg(unix)]
         if let Some(socket) = &address.socket {
@@ -124,7 +54,8 @@ impl Route {
         }
         let client =
             builder.build().map_err(|error| setup(format!("TLS setup failed: {}", super::diagnose::root(&error))))?;
-        Ok(Self { address, base, client })
+        let proxy = proxy.map(|url| url[Position::BeforeHost..Position::AfterPort].to_owned());
+        Ok(Self { address, base, proxy, client })
     }
 
     pub fn prepare(&self, request: &Request) -> RequestBuilder {
@@ -149,7 +80,7 @@ impl Route {
     }
 }
 
-/// reqwest has no server-name setting, so the name goes into the URL and resolves to the real host.
+/// reqwest has no setting for SNI, so the name goes into the URL and resolves to the real host.
 struct AlwaysTo(String);
 
 impl Resolve for AlwaysTo {

@@ -14,7 +14,8 @@ use super::Result;
 use super::body::Reply;
 use super::diagnose::Attempt;
 use super::request::Request;
-use super::route::{Route, Trust};
+use super::route::Route;
+use super::tls::Trust;
 use super::token::{Token, sensitive};
 use crate::config::{Address, Connection};
 use crate::model::{Failure, FailureKind, Member, Provider, Text, host_of};
@@ -42,10 +43,18 @@ pub struct Transport {
 
 impl Transport {
     pub fn new(connection: Connection) -> Result<Arc<Self>> {
-        let secure = connection.addresses.iter().any(Address::is_tls);
-        let trust = if secure { Trust::load(&connection.tls)? } else { Trust::default() };
+        // The proxy of a plain address may itself speak TLS.
+        let uses_tls = |address: &Address| {
+            address.is_tls()
+                || connection.proxies.proxy_for(address).is_ok_and(|url| url.is_some_and(|url| url.scheme() == "https"))
+        };
+        let trust =
+            if connection.addresses.iter().any(uses_tls) { Trust::load(&connection.tls)? } else { Trust::empty() };
         let server_name = connection.tls.server_name.as_deref();
-        let routes = connection.addresses.iter().map(|address| Route::new(address.clone(), &trust, server_name));
+        let routes = connection
+            .addresses
+            .iter()
+            .map(|address| Route::new(address.clone(), &trust, server_name, &connection.proxies));
         let configured: Vec<_> = routes.map(|route| route.map(Arc::new)).collect::<Result<_>>()?;
         let first =
             configured.first().cloned().ok_or_else(|| Failure::new(FailureKind::Setup, "no address is given"))?;
@@ -106,7 +115,7 @@ impl Transport {
         if let Some(route) = others.get(&key) {
             return Ok(Arc::clone(route));
         }
-        let route = Arc::new(Route::new(address, &self.trust, Some(name))?);
+        let route = Arc::new(Route::new(address, &self.trust, Some(name), &self.connection.proxies)?);
         others.insert(key, Arc::clone(&route));
         Ok(route)
     }
@@ -126,7 +135,13 @@ impl Transport {
     /// Statuses other than 2xx are failures, unless `accepted` lists them. A 404 with no index is a proxy's, and proves nothing.
     pub(super) async fn send_to(&self, route: &Route, request: &Request, accepted: &[u16]) -> Result<Reply> {
         let provider = self.connection.provider;
-        let attempt = Attempt { provider, address: &route.address, request, has_token: self.token.is_some() };
+        let attempt = Attempt {
+            provider,
+            address: &route.address,
+            proxy: route.proxy.as_deref(),
+            request,
+            has_token: self.token.is_some(),
+        };
         let mut builder = route.prepare(request);
         let mut secret = None;
         if let Some(token) = self.token.as_ref().filter(|_| !request.anonymous) {

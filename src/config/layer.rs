@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use secrecy::SecretString;
 
 use super::address::default_port;
-use super::{Address, ConfigError, Connection, Tls, TokenSource};
+use super::{Address, ConfigError, Connection, ProxySettings, Tls, TokenSource};
 use crate::model::{Provider, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -80,7 +80,7 @@ impl Layer {
         places(self).iter().any(|place| theirs.contains(place))
     }
 
-    pub fn finish(mut self, provider: Provider) -> Result<Connection, ConfigError> {
+    pub fn finish(mut self, provider: Provider, proxies: &ProxySettings) -> Result<Connection, ConfigError> {
         let identity = match (self.client_cert, self.client_key) {
             (Some(cert), Some(key)) => Some((cert, key)),
             (None, None) => None,
@@ -117,6 +117,7 @@ impl Layer {
                 server_name: self.tls_server_name.map(|name| name.trim().to_owned()),
                 skip_verify: self.tls_skip_verify.unwrap_or(false),
             },
+            proxies: proxies.clone(),
             site: narrowing(self.site).and_then(Text::non_empty),
             namespace: narrowing(self.namespace).and_then(Text::non_empty),
             partition: narrowing(self.partition).and_then(Text::non_empty),

@@ -5,6 +5,7 @@ mod environment;
 mod file;
 mod flags;
 mod layer;
+mod proxy;
 mod resolve;
 
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ pub use self::address::Address;
 pub use self::environment::Environment;
 pub use self::file::nearest;
 pub use self::flags::Flags;
+pub use self::proxy::ProxySettings;
 pub use self::resolve::resolve;
 use crate::model::{Colour, Notice, Provider, Text, Tunings};
 
@@ -57,6 +59,7 @@ pub struct Connection {
     /// `user[:password]`
     pub http_auth: Option<SecretString>,
     pub tls: Tls,
+    pub proxies: ProxySettings,
     /// The one region or datacenter to watch; `None` for all.
     pub site: Option<Text>,
     /// `None` for all of Nomad's, or for Consul's default.

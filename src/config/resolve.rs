@@ -5,7 +5,7 @@
 
 use super::file::{self, ConfigFile, NamedCluster, nearest};
 use super::layer::Layer;
-use super::{ClusterSettings, ConfigError, Environment, Flags, Settings};
+use super::{ClusterSettings, ConfigError, Environment, Flags, ProxySettings, Settings};
 use crate::model::{Provider, listed};
 
 /// The name of a cluster that no config file names. It is part of every finding's id.
@@ -57,14 +57,14 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
     if !alone && [&nomad, &consul].iter().any(|given| given.flags.has_credentials_or_address()) {
         return Err(ConfigError("connection flags need one cluster: add --cluster NAME".into()));
     }
-    let mut clusters = Vec::new();
+    let (mut clusters, proxies) = (Vec::new(), ProxySettings::from_environment(environment));
     for named in chosen {
         let consul_only = no_nomad || (named.nomad.addresses.is_empty() && !named.consul.addresses.is_empty());
         let (nomad, consul) = (nomad.over(named.nomad, alone), consul.over(named.consul, alone));
         let cluster = ClusterSettings {
             name: named.name,
-            nomad: (!consul_only).then(|| nomad.finish(Provider::Nomad)).transpose()?,
-            consul: (!consul.addresses.is_empty()).then(|| consul.finish(Provider::Consul)).transpose()?,
+            nomad: (!consul_only).then(|| nomad.finish(Provider::Nomad, &proxies)).transpose()?,
+            consul: (!consul.addresses.is_empty()).then(|| consul.finish(Provider::Consul, &proxies)).transpose()?,
             read_only: read_only || named.read_only,
             colour: named.colour,
         };

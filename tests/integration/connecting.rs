@@ -95,3 +95,23 @@ fn a_stream_that_is_denied_in_silence_gives_way_to_polling() {
     let run = console.run(&["check", "--address", &relay.url, "--region", "us-east", "--settle", "8s"]);
     assert!(run.out.contains("polled") && run.out.contains("WARN service-missing"), "{}", run.said);
 }
+
+#[test]
+fn a_proxy_gets_the_token_only_where_the_nomad_cli_would_use_it() {
+    // 0.0.0.0 reaches this machine, and is not a loopback address.
+    let (proxy, agent) =
+        (Relay::always(answer("403 Forbidden", "", "")), Relay::always(answer("403 Forbidden", "", "")));
+    let address = agent.url.replace("127.0.0.1", "0.0.0.0");
+    for (variables, is_proxied) in [
+        (&[("HTTP_PROXY", &*proxy.url)][..], true),
+        (&[("ALL_PROXY", &*proxy.url)], false),
+        (&[("HTTP_PROXY", &*proxy.url), ("NO_PROXY", address.trim_start_matches("http://"))], false),
+    ] {
+        let console = Console::at(&address).with("NOMAD_TOKEN", TOKEN);
+        variables.iter().fold(console, |console, (name, value)| console.with(name, value)).run(&["check"]);
+        let was_asked = |relay: &Relay| !std::mem::take(&mut relay.script().requests).is_empty();
+        assert_eq!((was_asked(&proxy), was_asked(&agent)), (is_proxied, !is_proxied), "{variables:?}");
+    }
+    let run = Console::at(&address).with("HTTP_PROXY", "http://ops:hunter2@127.0.0.1:1").run(&["check"]);
+    assert!(run.said.contains("through the proxy 127.0.0.1:1") && !run.said.contains("hunter2"), "{}", run.said);
+}

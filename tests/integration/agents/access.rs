@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::support::console::Console;
 use crate::support::jobs::{redis, with};
 use crate::support::lab::{Agent, Lab, http};
+use crate::support::mock::tunnel_to;
 use crate::support::pki::Authority;
 use crate::support::{eventually, text};
 
@@ -63,6 +64,16 @@ fn each_missing_piece_of_mutual_tls_and_acls_is_named() {
     assert!(doctor.code == 0 && lines.iter().all(|line| doctor.out.contains(line)), "{}", doctor.said);
     let report = console.check(&[]);
     assert_eq!((report.code, &report.json["not_checked"]), (0, &json!([])));
+
+    // The name is only the proxy's to resolve, and the certificate is still checked against the server name.
+    console = console.with("NOMAD_ADDR", "https://nomad.invalid:4646");
+    for scheme in ["http", "socks5"] {
+        let (proxy, asked) = tunnel_to(&format!("{}:4646", server.ip));
+        console = console.with("HTTPS_PROXY", &format!("{scheme}://{proxy}"));
+        assert_eq!(console.check(&[]).code, 0, "{scheme}");
+        assert!(asked.lock().unwrap().iter().all(|target| target.contains("nomad.invalid")), "{scheme}");
+    }
+    assert_says(&console.with("NOMAD_TLS_SERVER_NAME", "server.west.nomad"), "is for another name");
 }
 
 #[test]
