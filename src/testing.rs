@@ -32,6 +32,18 @@ pub fn assert_generated(page: &str, generated: &str) {
     assert!(tail == generated, "{page} is out of date: run UPDATE_DOCS=1 cargo test");
 }
 
+/// Waits for another thread. The limit ends a hung test, and measures nothing.
+#[track_caller]
+pub fn eventually<T>(mut probe: impl FnMut() -> Option<T>) -> T {
+    for _ in 0..6000 {
+        if let Some(value) = probe() {
+            return value;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    panic!("gave up waiting");
+}
+
 /// A gzipped tar.
 pub fn archive(files: &[(&str, &str)]) -> Vec<u8> {
     crate::demo::archive(files).unwrap()

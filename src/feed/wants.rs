@@ -107,8 +107,11 @@ impl Scheduler {
             lane.in_flight -= 1;
         }
         if let Some(attempt) = self.attempts.get_mut(want) {
-            let pause = failure.map_or(ENGINE_CATCH_UP, |failure| attempt.backoff.after(failure));
-            attempt.again_at = Some(now + pause.max(attempt.backoff.step()));
+            let pause = match failure {
+                Some(failure) => attempt.backoff.after(failure),
+                None => attempt.backoff.step().max(ENGINE_CATCH_UP),
+            };
+            attempt.again_at = Some(now + pause);
         }
         match failure {
             None => self.trouble.reset(),
@@ -205,5 +208,14 @@ mod tests {
     fn a_struggling_region_is_left_alone() {
         let count = requests(&nodes(Pace::Sync, 1000), Some(&Failure::new(FailureKind::Throttled, "")));
         assert!((5..=15).contains(&count), "{count}");
+    }
+
+    #[test]
+    fn one_failure_is_one_step_of_the_backoff() {
+        let (mut scheduler, wanted, now) = (Scheduler::new(), nodes(Pace::Prompt, 1), Instant::now());
+        scheduler.refill(&wanted, now);
+        let (pace, want) = scheduler.next(now).unwrap();
+        scheduler.finish(pace, &want, Some(&Failure::new(FailureKind::NotFound, "")), now);
+        assert!(scheduler.attempts[&want].again_at.unwrap() - now < Duration::from_millis(700));
     }
 }

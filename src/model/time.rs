@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// Milliseconds since the Unix epoch.
@@ -78,11 +78,14 @@ pub const fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
 }
 
-/// A span as Go and people write it: `90s`, `1m24.37s`, `5 min`, `0`.
+/// A span as Go and people write it: `90s`, `1m24.37s`, `5 min`, `1d`, `0`.
 pub fn parse_span(text: &str) -> Option<Duration> {
     match text.trim() {
         "0" => Some(Duration::ZERO),
-        other => other.to_lowercase().parse::<SignedDuration>().ok()?.try_into().ok(),
+        other => {
+            let span: Span = other.to_lowercase().parse().ok()?;
+            span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
+        }
     }
 }
 
@@ -106,6 +109,7 @@ mod tests {
         assert_eq!(parse_span("1m24.37s"), Some(Duration::from_millis(84_370)));
         assert_eq!(parse_span("52.5µs"), Some(Duration::from_nanos(52_500)));
         assert_eq!(parse_span("0"), Some(Duration::ZERO));
+        assert_eq!(["1d", "1w", "1d12h"].map(parse_span), [24, 168, 36].map(|hours| Some(Duration::from_hours(hours))));
         assert_eq!(parse_span("-5s"), None);
         assert_eq!(parse_span("5"), None);
     }

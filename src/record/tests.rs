@@ -8,7 +8,7 @@ use super::{AgentLogs, Player, Recorder, Shelf, Tape, open};
 use crate::engine::Snapshot;
 use crate::model::{Provider, Text, Update, seconds};
 use crate::report::{json, markdown};
-use crate::testing::{START, Stage, archive, seeded};
+use crate::testing::{START, Stage, archive, eventually, seeded};
 
 fn tape(path: &Path) -> Tape {
     open(path, &[].into(), &mut AgentLogs::default()).unwrap().unwrap()
@@ -108,8 +108,8 @@ fn a_torn_tail_loses_only_itself_and_a_later_session_plays_on() {
     let player = Player::start(tape(&path), || {});
     for second in [45, 5, 45] {
         player.seek(START + seconds(second));
-        let shown = std::iter::repeat_with(|| player.take()).flatten().find(|each| each.now == START + seconds(second));
-        assert_eq!(confirmed(&shown.unwrap()).len(), usize::from(second > 5));
+        let shown = eventually(|| player.take().filter(|each| each.now == START + seconds(second)));
+        assert_eq!(confirmed(&shown).len(), usize::from(second > 5));
     }
 }
 

@@ -107,7 +107,7 @@ impl App {
         let special = [
             has_file.then_some(Command::Diff),
             latched.then_some(Command::Acknowledge),
-            is_muted.then_some(Command::Mute),
+            is_muted.then_some(Command::Unmute),
             self.top().moment().map(|_| Command::Then),
         ];
         let of_time: &[Command] = match (&self.past, &self.withheld) {
@@ -124,7 +124,8 @@ impl App {
         let is_past = self.view.is_past;
         let all =
             of_time.iter().copied().chain(special.into_iter().flatten()).chain(self.top().commands().iter().copied());
-        all.filter(|command| !(is_past && command.needs_the_present())).collect()
+        all.filter(|command| !(is_past && command.needs_the_present() || is_muted && *command == Command::Mute))
+            .collect()
     }
 
     pub fn draw(&mut self, frame: &mut Frame) {

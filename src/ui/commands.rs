@@ -28,6 +28,8 @@ pub enum Command {
     Diff,
     Acknowledge,
     Mute,
+    /// The same key, for the footer of a muted finding.
+    Unmute,
     Earlier(Duration),
     Later(Duration),
     /// To the time of the selected entry.
@@ -155,7 +157,8 @@ pub static BINDINGS: &[Binding] = &[
     ),
     bind("D", &[Char('D')], Command::Diff, "diff", "Compare a stale file with a fresh sibling's"),
     bind("a", &[Char('a')], Command::Acknowledge, "acknowledge", "Acknowledge a finding that stays until then"),
-    bind("m", &[Char('m')], Command::Mute, "mute", "Mute a finding for a time, or end its mute"),
+    bind("m", &[Char('m')], Command::Mute, "mute", "Mute a finding for a time"),
+    bind("m", &[], Command::Unmute, "unmute", "On a muted finding: end its mute"),
     bind("?", &[Char('?')], Command::Help, "help", "This help"),
     bind("q", &[Char('q')], Command::Leave, "quit", "Go back; on the first screen, quit"),
     bind("ctrl-z", &[], Command::Suspend, "suspend", "Suspend; fg comes back"),
@@ -167,7 +170,7 @@ impl Command {
         if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
             return [('c', Self::Quit), ('z', Self::Suspend)]
                 .into_iter()
-                .find(|(letter, _)| key.code == Char(*letter))
+                .find(|(letter, _)| key.code == Char(*letter) && key.modifiers.contains(KeyModifiers::CONTROL))
                 .map(|(_, command)| command);
         }
         let digit = key.code.as_char().and_then(|character| character.to_digit(10));
@@ -186,6 +189,7 @@ impl Command {
                 | Self::Versions
                 | Self::Diff
                 | Self::Mute
+                | Self::Unmute
                 | Self::Acknowledge
         )
     }

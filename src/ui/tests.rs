@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use crossterm::event::{Event, KeyCode, KeyEvent};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use futures_util::FutureExt;
 use insta::assert_snapshot;
 use proptest::prelude::*;
 use ratatui::Terminal;
@@ -8,8 +9,8 @@ use ratatui::backend::TestBackend;
 
 use super::app::Request;
 use super::{App, Banner};
-use crate::model::{Failure, FailureKind, News, Provider};
-use crate::testing::{Stage, seeded};
+use crate::model::{Failure, FailureKind, Mute, News, Provider, seconds};
+use crate::testing::{Stage, eventually, seeded};
 
 fn incident() -> Stage {
     let mut stage = Stage::with_job(Provider::Consul, 4);
@@ -139,8 +140,37 @@ fn a_storm_is_selected_at_its_worst_and_leaves_room_for_the_next_story() {
 fn a_large_table_sorts_behind_the_screen_and_keeps_its_filter() {
     let mut console = Console::new(Stage::with_job(Provider::Nomad, 2100).pass(1), 120, 24);
     assert!(console.after(":allocations\n/node-3\nOo").contains("420 of 2100 /node-3 sorting…"));
-    let sorted = std::iter::repeat_with(|| console.screen()).find(|screen| !screen.contains("sorting…")).unwrap();
+    let sorted = eventually(|| Some(console.screen()).filter(|screen| !screen.contains("sorting…")));
     assert!(sorted.contains("›00002098"), "{sorted}");
+}
+
+#[test]
+fn a_large_table_in_a_paused_replay_is_rebuilt_without_another_key() {
+    let mut stage = Stage::with_job(Provider::Nomad, 2100);
+    let mut console = Console::new(stage.pass(1), 120, 24);
+    assert!(console.after(":allocations\n").contains("ALLOCATIONS 2100"));
+    stage.allocations.pop();
+    console.app.view.is_past = true;
+    console.app.show(Arc::new(stage.pass(1).snapshot()));
+    console.screen();
+    eventually(|| console.app.links.redraw.notified().now_or_never());
+    assert!(console.screen().contains("ALLOCATIONS 2099"));
+}
+
+#[test]
+fn only_control_c_quits() {
+    let mut console = Console::new(&incident(), 80, 24);
+    let mut press = |modifiers| console.app.handle(&Event::Key(KeyEvent::new(KeyCode::Char('c'), modifiers)));
+    assert_eq!([KeyModifiers::ALT, KeyModifiers::CONTROL].map(&mut press), [None, Some(Request::Quit)]);
+}
+
+#[test]
+fn the_footer_of_a_muted_finding_offers_to_unmute_it() {
+    let mut stage = incident();
+    let (finding, until) = (stage.only("service-zero-port").id, stage.now + seconds(60));
+    stage.tell(News::Mutes(vec![Mute { finding, until, reason: "known".into(), by: "ops".into() }]));
+    let screen = Console::new(stage.pass(1), 80, 24).after(":muted\n");
+    assert!(screen.contains("m unmute") && !screen.contains("m mute"), "{screen}");
 }
 
 #[test]

@@ -26,8 +26,10 @@ struct Built {
 impl Refresh {
     pub fn when_due<T>(&mut self, view: &View, build: impl FnOnce() -> T) -> Option<T> {
         let (snapshot, started) = (Arc::downgrade(&view.snapshot), Instant::now());
+        // A paused replay draws no further frame, so there a rebuild cannot be put off.
         let is_good = |built: &Built| {
-            built.lens == view.lens() && (built.snapshot.ptr_eq(&snapshot) || started < built.rested_at)
+            built.lens == view.lens()
+                && (built.snapshot.ptr_eq(&snapshot) || (!view.is_past && started < built.rested_at))
         };
         if self.built.as_ref().is_some_and(is_good) {
             return None;

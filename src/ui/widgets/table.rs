@@ -1,6 +1,7 @@
 //! The one table: filtered, sorted, and with a selection that stays on its object while rows move.
 
 use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use ratatui::Frame;
@@ -11,6 +12,7 @@ use super::grid::{Grid, Heading};
 use super::lines;
 use super::refresh::Refresh;
 use super::rows::{Column, Row, Rows};
+use crate::engine::Snapshot;
 use crate::ui::commands::Command;
 use crate::ui::{Lens, Target, View};
 
@@ -24,8 +26,8 @@ pub struct Table<R> {
     shown: Vec<usize>,
     refresh: Refresh,
     rebuilding: Option<Receiver<Rows<R>>>,
-    /// When the last rebuild began, and through which lens.
-    rebuilt: Option<(Instant, Lens)>,
+    /// When the last rebuild began, through which lens, and from which snapshot.
+    rebuilt: Option<(Instant, Lens, Weak<Snapshot>)>,
     /// The screen row of the first row drawn.
     first_row: u16,
     filter: String,
@@ -159,8 +161,11 @@ impl<R: Row> Table<R> {
         }
         let sort = self.sort;
         match &self.rebuilt {
-            Some((at, lens)) if self.rows.len() > LARGE && *lens == view.lens() => {
-                if self.rebuilding.is_some() || (self.rows.sort == sort && at.elapsed() < LARGE_REBUILD_EVERY) {
+            Some((at, lens, built_from)) if self.rows.len() > LARGE && *lens == view.lens() => {
+                // A paused replay draws no further frame, so there the rebuild cannot be put off.
+                let may_wait = built_from.ptr_eq(&Arc::downgrade(&view.snapshot))
+                    || (!view.is_past && at.elapsed() < LARGE_REBUILD_EVERY);
+                if self.rebuilding.is_some() || (self.rows.sort == sort && may_wait) {
                     return;
                 }
                 let ((sender, receiver), view) = (channel(), view.clone());
@@ -176,7 +181,7 @@ impl<R: Row> Table<R> {
                 self.adopt(rows);
             }
         }
-        self.rebuilt = Some((Instant::now(), view.lens()));
+        self.rebuilt = Some((Instant::now(), view.lens(), Arc::downgrade(&view.snapshot)));
     }
 
     /// Returns the rows that it had.
