@@ -133,7 +133,7 @@ async fn dispatch(Arguments { command, flags, screen }: Arguments) -> Result<Exi
         Some(Command::Check(options)) => return check::run(options, settings(flags, &environment)?).await,
         Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
         Some(Command::Explain(options)) => explain::run(&options)?,
-        Some(Command::Mute(options)) => mute::run(options, &settings(flags, &environment)?)?,
+        Some(Command::Mute(options)) => mute::run(options, settings(flags, &environment)?).await?,
         Some(Command::Doctor) => doctor::run(settings(flags, &environment)?).await?,
         Some(Command::Completions { shell }) => manual::completions(shell)?,
         Some(Command::Man { folder }) => manual::man(folder)?,

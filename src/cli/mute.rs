@@ -1,19 +1,21 @@
 //! `mute`: the dashboard's `m`, for scripts.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cli::{print, span};
-use crate::config::Settings;
-use crate::feed::now;
-use crate::model::Text;
+use super::session::Session;
+use crate::cli::{print, remark, span};
+use crate::config::{Settings, nearest};
+use crate::feed::{Depth, now};
+use crate::model::{Text, seconds};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// A finding's id, from `check`, `watch` or the dashboard
     finding_id: String,
-    /// For how long, such as 2h; 0 ends a mute
+    /// For how long, such as 2h or 1d; 0 ends a mute
     #[arg(long = "for", value_name = "TIME", value_parser = span)]
     length: Duration,
     /// Why, for whoever sees it next
@@ -21,18 +23,40 @@ pub struct Options {
     reason: String,
 }
 
-pub fn run(Options { finding_id, length, reason }: Options, settings: &Settings) -> Result<()> {
+/// How long the cluster gets to show that it has the finding.
+const LOOKUP_TIMEOUT: Duration = seconds(15);
+
+pub async fn run(Options { finding_id, length, reason }: Options, settings: Settings) -> Result<()> {
     let id = Text::from(finding_id.trim().trim_matches(['[', ']']).to_lowercase());
     ensure!(
         id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit()),
         "{id:?} is not a finding's id, which looks like 3fa2c1d9"
     );
     ensure!(length.is_zero() || !reason.trim().is_empty(), "say why, with --reason");
-    let file = super::session::mute_file(settings).context("there is no state folder; set XDG_STATE_HOME")?;
+    let file = super::session::mute_file(&settings).context("there is no state folder; set XDG_STATE_HOME")?;
     let mutes = file.set(&id, length, reason.trim(), now())?;
     let until = mutes.iter().find(|mute| mute.finding == id).map(|mute| mute.until);
-    print(&until.map_or(format!("{id} is not muted"), |until| {
-        format!("{id} is muted until {until}, if there is such a finding; the cluster was not asked")
-    }))
-    .map(drop)
+    let Some(until) = until else { return print(&format!("{id} is not muted")).map(drop) };
+    print(&format!("{id} is muted until {until}"))?;
+    if let Some(warning) = warning_about(&id, settings).await {
+        remark(&warning);
+    }
+    Ok(())
+}
+
+/// The mute is stored either way: the finding may come later, or be one that only a running console has seen.
+async fn warning_about(id: &Text, settings: Settings) -> Option<String> {
+    let snapshot = match Session::start(settings, Depth::Verdicts) {
+        Ok(mut session) => session.until(LOOKUP_TIMEOUT, |snapshot| snapshot.synced).await,
+        Err(_) => Arc::default(),
+    };
+    if snapshot.finding(id).is_some() {
+        return None;
+    }
+    let hint = nearest(id, snapshot.all_findings().map(|finding| &*finding.id));
+    Some(if snapshot.sees_everything() {
+        format!("warning: no finding has the id {id} now{hint}; the mute is kept in case one appears")
+    } else {
+        format!("the cluster could not be read in full, so the id {id} was not checked{hint}")
+    })
 }

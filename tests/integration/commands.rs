@@ -1,7 +1,7 @@
 //! The subcommands, on the demo cluster.
 
 use crate::support::console::Console;
-use crate::support::items;
+use crate::support::{items, text};
 
 #[test]
 fn check_and_watch_agree_on_what_is_wrong_in_the_demo() {
@@ -90,4 +90,22 @@ fn a_mistyped_namespace_is_not_taken_for_an_empty_one() {
         "{}",
         run.said
     );
+}
+
+#[test]
+fn mute_warns_of_an_id_that_the_cluster_does_not_have_and_still_stores_it() {
+    let (console, _demo) = Console::new().with_demo();
+    let findings = console.check(&["--settle", "0s"]).json["findings"].clone();
+    let id = text(&items(&findings).iter().find(|each| each["rule"] == "service-zero-port").unwrap()["id"]);
+    let mute = |id: &str| console.run(&["mute", id, "--for", "1d", "--reason", "INC-7"]);
+    let typo = format!("{}{}", &id[..7], if id.ends_with('0') { '1' } else { '0' });
+    let run = mute(&typo);
+    assert!(
+        run.code == 0 && run.said.contains(&format!("no finding has the id {typo} now (did you mean `{id}`?)")),
+        "{}",
+        run.said
+    );
+    assert!(!mute(&id).said.contains("warning"));
+    let stored = std::fs::read_to_string(console.home().join(".local/state/nomadscope/mutes.json")).unwrap();
+    assert!(stored.contains(&typo) && stored.contains(&id));
 }
