@@ -146,6 +146,8 @@ pub struct Finding {
     pub standing: Standing,
     pub since: Time,
     pub diagnosis: Diagnosis,
+    /// The highest severity that it has had since it was confirmed.
+    pub worst: Severity,
     pub cause: Option<Cause>,
     /// Set while the data behind it cannot be read: it is neither known to hold nor known to be over.
     pub unverified_since: Option<Time>,

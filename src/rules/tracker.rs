@@ -70,7 +70,7 @@ pub struct Tracker {
     cases: BTreeMap<Text, Case>,
     /// The findings that each unit's last verdict left open.
     open: HashMap<(&'static str, SiteId), HashMap<Unit, Vec<Text>>>,
-    /// New findings, and latched ones that were struck again.
+    /// Findings to announce: new ones, those that got worse, and latched ones whose fault has happened again.
     opened: Vec<Text>,
     cleared: Vec<Arc<Finding>>,
     repairs: HashMap<Text, Time>,
@@ -224,7 +224,10 @@ impl Tracker {
         if acknowledged {
             diagnosis.severity = Severity::Info;
         }
+        let worst_so_far = earlier.filter(|finding| finding.is_confirmed()).map(|finding| finding.worst);
+        let has_worsened = worst_so_far.is_some_and(|worst| diagnosis.severity > worst);
         let finding = Finding {
+            worst: diagnosis.severity.max(worst_so_far.unwrap_or_default()),
             id: id.clone(),
             rule: rule.name,
             site: site.clone(),
@@ -238,7 +241,7 @@ impl Tracker {
             acknowledged,
             mute: earlier.and_then(|finding| finding.mute.clone()),
         };
-        if known.is_none() || (is_repeat && finding.is_confirmed()) {
+        if known.is_none() || has_worsened || (is_repeat && finding.is_confirmed()) {
             self.opened.push(id.clone());
         }
         let watched = known.filter(|case| case.finding.unverified_since.is_none());
@@ -288,17 +291,63 @@ impl Tracker {
             }
         }
     }
+    /// A link that would close a cycle is left out, so every finding has a root.
     fn link_causes(&mut self) {
-        let cause_of = |case: &Case| case.causes.iter().find(|cause| self.cases.contains_key(&cause.finding)).cloned();
-        let changed = self.cases.iter().map(|(id, case)| (id, case, cause_of(case)));
-        let changed: Vec<_> = changed
-            .filter(|(_, case, cause)| case.finding.cause != *cause)
-            .map(|(id, _, cause)| (id.clone(), cause))
-            .collect();
+        let mut links: HashMap<&Text, &Cause> = HashMap::new();
+        for (id, case) in &self.cases {
+            let leads_back = |cause: &Cause| {
+                std::iter::successors(Some(cause), |above| links.get(&above.finding).copied())
+                    .any(|above| above.finding == *id)
+            };
+            if let Some(cause) =
+                case.causes.iter().find(|cause| self.cases.contains_key(&cause.finding) && !leads_back(cause))
+            {
+                links.insert(id, cause);
+            }
+        }
+        let changed = self.cases.iter().filter(|(id, case)| case.finding.cause.as_ref() != links.get(id).copied());
+        let changed: Vec<_> = changed.map(|(id, _)| (id.clone(), links.get(id).copied().cloned())).collect();
         for (id, cause) in changed {
             if let Some(case) = self.cases.get_mut(&id) {
                 Arc::make_mut(&mut case.finding).cause = cause;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Provider, Subject};
+    use crate::testing::{START, Stage, east};
+
+    #[test]
+    fn a_cycle_of_causes_keeps_one_root() {
+        let rule = Rule::named("node-down").unwrap();
+        let subject = |number: usize| Subject { node: Some((number % 3).to_string().into()), ..Subject::default() };
+        let violation = |number| Violation {
+            causes: vec![Cause { finding: finding_id(rule.name, &east(), &subject(number + 1)), likely: false }],
+            ..Diagnosis { subject: subject(number), ..Diagnosis::default() }.into()
+        };
+        let mut tracker = Tracker::default();
+        tracker.record((rule, &east(), &Unit::Site), (0..3).map(violation).collect(), &[], START);
+        tracker.advance(START, |_, _, _| true);
+        let roots = tracker.findings().filter(|finding| finding.cause.is_none()).count();
+        assert_eq!((tracker.findings().count(), roots), (3, 1));
+    }
+
+    #[test]
+    fn a_finding_that_gets_worse_is_announced_again_and_remembers_its_worst() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        let announced = |stage: &Stage| stage.alarms().iter().filter(|rule| **rule == "service-missing").count();
+        stage.registrations.pop();
+        assert_eq!(announced(stage.pass(15)), 1);
+        let last = stage.registrations.remove(0);
+        stage.pass(1).registrations.push(last);
+        let finding = stage.pass(1).only("service-missing");
+        assert_eq!(
+            (announced(&stage), finding.diagnosis.severity, finding.worst),
+            (2, Severity::Warning, Severity::Critical)
+        );
     }
 }
