@@ -20,7 +20,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 pub use self::intent::{Action, Intent};
 pub use self::offers::{Offer, repairs};
-pub use self::runner::{Outcome, Proposal, Report};
+pub use self::runner::{Outcome, Proposal, Report, outcome_sentence};
 use crate::api::Writer;
 use crate::api::nomad::Region;
 pub use crate::api::shell::{Shell, ShellOutput};

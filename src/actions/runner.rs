@@ -61,17 +61,21 @@ pub struct Report {
     pub detail: Text,
 }
 
+pub fn outcome_sentence(outcome: &str, action: &str, detail: &str) -> Text {
+    format!("{outcome}: {}; {detail}", redact(action)).into()
+}
+
 impl Report {
     pub fn sentence(&self) -> Text {
-        format!("{}: {}; {}", self.outcome.word(), redact(&self.title), self.detail).into()
+        outcome_sentence(self.outcome.word(), &self.title, &self.detail)
     }
 
-    pub fn news(&self) -> News {
+    pub fn news(&self, who: &str) -> News {
         let repaired =
             self.intent.repairs.as_ref().filter(|_| self.outcome == Outcome::Fixed).map(|finding| finding.id.clone());
         News::Acted {
             site: self.intent.site.clone(),
-            report: self.sentence(),
+            report: outcome_sentence(self.outcome.word(), &format!("{} by {who}", self.title), &self.detail),
             succeeded: self.outcome.succeeded(),
             repaired,
         }

@@ -225,7 +225,7 @@ impl Engine {
 
     fn announce(&mut self, transition: Transition, finding: Arc<Finding>, now: Time) {
         let (rule, diagnosis) = (finding.rule, &finding.diagnosis);
-        if finding.is_confirmed() && diagnosis.severity > Severity::Info {
+        if finding.is_confirmed() && finding.worst > Severity::Info {
             let (severity, text) = match transition {
                 Transition::Cleared => (Severity::Info, format!("cleared {rule}: {}", diagnosis.summary)),
                 _ => (diagnosis.severity, format!("{rule}: {}", diagnosis.summary)),

@@ -56,7 +56,7 @@ impl Permit {
 #[derive(Clone)]
 pub struct Audit {
     path: PathBuf,
-    who: Text,
+    pub who: Text,
 }
 
 impl Audit {

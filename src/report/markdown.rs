@@ -65,8 +65,9 @@ impl Document {
         if !snapshot.ended.is_empty() {
             let rules: BTreeSet<_> = snapshot.ended.iter().map(|(_, finding)| format!("`{}`", finding.rule)).collect();
             self.block(format!(
-                "{} ended before that: {}.",
+                "{} ended before that, the worst of them {}: {}.",
                 counted(snapshot.ended.len(), "finding"),
+                snapshot.ended.iter().map(|(_, finding)| finding.worst).max().unwrap_or_default().word(),
                 listed(rules, 10)
             ));
         }
@@ -175,8 +176,13 @@ impl Document {
 
 fn heading(finding: &Finding, snapshot: &Snapshot) -> String {
     let badge = if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "SUSPECTED" };
+    let earlier = if finding.worst > finding.diagnosis.severity {
+        format!(" (was {})", finding.worst.badge())
+    } else {
+        String::new()
+    };
     format!(
-        "**{badge}** `{}` in {}: {}",
+        "**{badge}**{earlier} `{}` in {}: {}",
         finding.rule,
         plain(snapshot.label(&finding.site)),
         plain(&finding.diagnosis.summary)
@@ -217,6 +223,19 @@ mod tests {
             repaired: None,
         });
         insta::assert_snapshot!(report(Some(&stage.pass(1).snapshot()), None));
+    }
+
+    #[test]
+    fn a_finding_is_reported_with_its_worst_severity() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        for entry in std::mem::take(&mut stage.registrations) {
+            stage.pass(15).registrations.push(entry);
+        }
+        let text = report(Some(&stage.pass(2).snapshot()), None);
+        assert!(
+            text.contains("the worst of them critical") && text.contains("**WARN** (was CRIT) `service-missing`"),
+            "{text}"
+        );
     }
 
     #[test]

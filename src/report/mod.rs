@@ -1,5 +1,6 @@
 //! Snapshots and events as text, JSON, Markdown and metrics.
 
+mod audited;
 pub mod catalogue;
 mod gap_watch;
 pub mod json;
@@ -8,6 +9,7 @@ pub mod metrics;
 pub mod plan;
 pub mod text;
 
+pub use self::audited::with_actions;
 pub use self::gap_watch::GapWatch;
 use crate::engine::{Event, Snapshot};
 use crate::model::{Gap, Severity};

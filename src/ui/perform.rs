@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::app::{App, Overlay, Question, Request};
 use super::screens::{self, Actions, Document, Logs, fetched};
 use super::targets;
+use crate::guard::Audit;
 use crate::model::{Object, SiteId, Text, listed, parse_span};
+use crate::report::{markdown, with_actions};
 use crate::store;
 use crate::ui::Target;
 use crate::ui::commands::Command;
@@ -29,7 +31,7 @@ impl App {
             | Command::Faster
             | Command::Slower => self.travel(command),
             Command::Freeze if view.is_past => self.travel(command),
-            Command::Report => self.save("report", "md", &crate::report::markdown::report(Some(&view.snapshot), None)),
+            Command::Report => self.save_report(),
             Command::Leave if self.stack.is_empty() => return Some(Request::Quit),
             Command::Back if self.top().filter("") => {}
             Command::Back if self.stack.is_empty() => (self.view.scope, self.view.namespace) = (None, None),
@@ -164,6 +166,16 @@ impl App {
         });
         outcome.ok().map(Request::Mutes)
     }
+    fn save_report(&mut self) {
+        let audited = self.links.operator.audit.as_ref().map(Audit::recent).transpose();
+        let records = audited.iter().flatten().next().map_or(&[][..], |(records, _)| records);
+        let mut text = markdown::report(Some(&with_actions(&self.view.snapshot, records)), None);
+        if audited.is_err() {
+            text.push_str("\n\nThe audit log could not be read, so actions from other consoles are left out.");
+        }
+        self.save("report", "md", &text);
+    }
+
     fn save(&mut self, name: &str, extension: &str, text: &str) {
         let now = (self.links.operator.clock)();
         let outcome = self

@@ -100,8 +100,9 @@ impl Actions {
                 links.redraw.notify_one();
             };
             let reports = links.operator.apply(confirmed, intents, &show).await;
+            let who = links.operator.audit.as_ref().map_or("", |audit| &audit.who);
             for report in &reports {
-                links.tell(report.news()).await;
+                links.tell(report.news(who)).await;
             }
             let _ = done.send(reports);
             links.redraw.notify_one();
