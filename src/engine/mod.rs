@@ -20,7 +20,7 @@ use crate::model::{
     Demand, Finding, Input, News, Object, Pace, Provider, Severity, SiteId, Source, Text, Time, Tunings, seconds,
 };
 use crate::rules::{Context, Progress, Rule, Tracker, Transition};
-use crate::state::{Blind, Cluster, Moment, Site, Timeline, Topic, Unit};
+use crate::state::{Blind, Cluster, History, Moment, Site, Timeline, Topic, Unit};
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);
@@ -46,6 +46,8 @@ pub struct Setup {
     pub so_far: Vec<Input>,
     #[serde(default)]
     pub findings: Vec<Progress>,
+    #[serde(default)]
+    pub histories: Vec<(SiteId, History)>,
 }
 
 #[derive(Clone)]
@@ -84,12 +86,17 @@ impl Engine {
         }
     }
 
-    pub fn from_setup(Setup { clusters, tunings, so_far, findings }: Setup) -> Self {
+    pub fn from_setup(Setup { clusters, tunings, so_far, findings, histories }: Setup) -> Self {
         let mut engine =
             Self::new(clusters.into_iter().map(|(name, providers)| Cluster::new(name, providers)).collect(), tunings);
         engine.tracker.inherited = findings;
         for input in so_far {
             engine.apply(input);
+        }
+        for (id, history) in histories {
+            if let Some(site) = engine.clusters.iter_mut().find_map(|cluster| cluster.sites.get_mut(&id)) {
+                site.restore_history(history);
+            }
         }
         engine
     }
@@ -105,6 +112,12 @@ impl Engine {
                 .collect(),
             tunings: self.tracker.tunings.clone(),
             findings: self.tracker.progress(),
+            histories: self
+                .clusters
+                .iter()
+                .flat_map(|cluster| &cluster.sites)
+                .map(|(id, site)| (id.clone(), site.history()))
+                .collect(),
             so_far: self.clusters.iter().flat_map(|cluster| cluster.retell(at)).chain([mutes]).collect(),
         }
     }

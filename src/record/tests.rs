@@ -79,6 +79,22 @@ fn a_recording_that_begins_midway_finds_the_same() {
 }
 
 #[test]
+fn findings_that_rest_on_history_are_carried_into_the_next_file() {
+    let (file, mut stage) = (tempfile::NamedTempFile::new().unwrap(), Stage::with_job(Provider::Nomad, 3));
+    for (leader, name) in [(1, "clone"), (2, "node-0"), (0, "clone")] {
+        stage.pass(20).elect(leader);
+        stage.nodes[0].name = name.into();
+    }
+    stage.pass(5).timing.1 = seconds(1);
+    stage.pass(70);
+    record(&mut stage, file.path(), |stage| _ = stage.pass(2));
+    let live = confirmed(&stage.snapshot());
+    let rules: BTreeSet<_> = live.iter().map(|(rule, _)| *rule).collect();
+    assert_eq!(rules, ["control-plane-slow", "leader-changed", "leader-flapping", "node-id-duplicate"].into());
+    assert_eq!(confirmed(&tape(file.path()).last_moment()), live);
+}
+
+#[test]
 fn a_finding_that_stays_is_carried_into_the_next_file() {
     let (folder, mut stage) = (tempfile::tempdir().unwrap(), Stage::with_job(Provider::Nomad, 0));
     stage.specs[0].groups[0].count = 0;

@@ -57,6 +57,8 @@ pub struct Progress {
     watched_since: Time,
     confirmed: bool,
     acknowledged: bool,
+    #[serde(default)]
+    worst: Severity,
     /// The rule, the site and the account of a finding that stays, whose signal may have faded.
     latched: Option<(Text, SiteId, Diagnosis)>,
 }
@@ -96,6 +98,7 @@ impl Tracker {
             watched_since: *watched_since,
             confirmed: finding.is_confirmed(),
             acknowledged: finding.acknowledged,
+            worst: finding.worst,
             latched: Rule::named(finding.rule)
                 .filter(|rule| rule.latches)
                 .map(|rule| (rule.name.into(), finding.site.clone(), finding.diagnosis.clone())),
@@ -267,7 +270,7 @@ impl Tracker {
 
     fn resume(
         &mut self,
-        Progress { finding: id, since, watched_since, confirmed, acknowledged, latched }: Progress,
+        Progress { finding: id, since, watched_since, confirmed, acknowledged, worst, latched }: Progress,
         now: Time,
     ) {
         if let Some((name, site, diagnosis)) = latched.filter(|_| !self.cases.contains_key(&id))
@@ -279,6 +282,7 @@ impl Tracker {
         let Some(case) = self.cases.get_mut(&id) else { return };
         let finding = Arc::make_mut(&mut case.finding);
         (finding.since, finding.acknowledged, case.watched_since) = (since, acknowledged, watched_since);
+        finding.worst = finding.worst.max(worst);
         finding.standing = if confirmed { Standing::Confirmed } else { Standing::Suspected };
     }
     /// A finding whose mute has ended is announced again.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 const SAMPLES: usize = 9;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Latency {
     recent: VecDeque<Duration>,
     /// The lowest median so far.

@@ -5,6 +5,7 @@
 mod cluster;
 mod effects;
 mod expectation;
+mod history;
 mod index;
 mod latency;
 mod lineage;
@@ -25,6 +26,7 @@ mod workload;
 pub use cluster::Cluster;
 pub use effects::{Effects, Unit};
 pub use expectation::Roll;
+pub use history::History;
 pub use pulse::Pulse;
 pub use raft::{Election, Server};
 pub use sight::{Blind, Currency};

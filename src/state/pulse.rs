@@ -7,7 +7,7 @@ use crate::model::{Heartbeat, Reach, Time, seconds};
 /// A healthy client's age runs right up to its TTL, and the next beat takes a moment to arrive.
 const SLACK: Duration = seconds(2);
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Pulse {
     pub probe: Option<(Time, Reach)>,
     pub last_reached: Option<Time>,

@@ -19,7 +19,7 @@ pub struct Failover {
     pub ends: Time,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Election {
     /// When we saw it, which is within a poll of when it happened unless we were cut off.
     pub at: Time,
@@ -63,7 +63,7 @@ pub struct Raft {
     /// Oldest first.
     pub elections: Vec<Election>,
     pub opinions: Vec<Opinion>,
-    last_leader: Option<Text>,
+    pub(super) last_leader: Option<Text>,
     pub(super) failover_ttl: Option<Duration>,
     peers_since: BTreeMap<Text, Time>,
 }

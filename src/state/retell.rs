@@ -14,7 +14,7 @@ fn listing<'a, T: Clone + 'a>(rows: impl IntoIterator<Item = &'a Arc<T>>) -> Lis
 }
 
 impl Cluster {
-    /// It leaves out history, such as elections.
+    /// It leaves out what `Site::history` holds, such as elections.
     pub fn retell(&self, now: Time) -> Vec<Input> {
         let mut inputs = Vec::new();
         for (provider, entry) in self.entries.iter().filter(|(_, entry)| entry.answered) {

@@ -1,0 +1,45 @@
+//! What a site's rules remember, and no read of the cluster can bring back. A recording carries it into its next file.
+
+use serde::{Deserialize, Serialize};
+
+use super::latency::Latency;
+use super::{Election, Pulse, Site};
+use crate::model::{Registration, Text, Time};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct History {
+    pub elections: Vec<Election>,
+    pub last_leader: Option<Text>,
+    pub leaderless_since: Option<Time>,
+    pub latency: Latency,
+    /// By node: when its name or address changed, from what, and to what.
+    pub renamings: Vec<(Text, Vec<(Time, Text, Text)>)>,
+    pub pulses: Vec<(Text, Pulse)>,
+    /// Registrations that recently came, went or changed.
+    pub registry_changes: Vec<(Time, Registration)>,
+}
+
+impl Site {
+    pub fn history(&self) -> History {
+        History {
+            elections: self.raft.elections.clone(),
+            last_leader: self.raft.last_leader.clone(),
+            leaderless_since: self.raft.leaderless_since,
+            latency: self.latency.clone(),
+            renamings: self.renamings.clone().into_iter().collect(),
+            pulses: self.pulses.clone().into_iter().collect(),
+            registry_changes: self.registry.changes().map(|(at, entry)| (*at, Registration::clone(entry))).collect(),
+        }
+    }
+
+    pub fn restore_history(&mut self, history: History) {
+        self.raft.elections = history.elections;
+        self.raft.last_leader = history.last_leader;
+        self.raft.leaderless_since = history.leaderless_since;
+        self.latency = history.latency;
+        self.renamings = history.renamings.into_iter().collect();
+        self.pulses = history.pulses.into_iter().collect();
+        self.registry.restore_changes(history.registry_changes);
+    }
+}
