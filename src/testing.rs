@@ -91,6 +91,8 @@ pub struct Stage {
     /// The allocations whose check in Nomad's registry fails.
     pub unhealthy: Vec<usize>,
     pub credentials: Vec<Credential>,
+    /// The one namespace that is watched, if not all are.
+    pub namespace: Option<Text>,
     /// Our link's round trip, and the leader's whole time to answer.
     pub timing: (Duration, Duration),
     with_consul: bool,
@@ -179,6 +181,7 @@ impl Stage {
             broker_paused: false,
             unhealthy: Vec::new(),
             credentials: Vec::new(),
+            namespace: None,
             timing: Default::default(),
             with_consul,
             index: 1,
@@ -368,6 +371,7 @@ impl Stage {
                 sites: vec![site.name],
                 link: self.timing.0,
                 credentials: self.credentials.clone(),
+                namespace: self.namespace.clone(),
                 ..Discovery::default()
             });
             self.tell(News::Discovery { cluster: site.cluster, provider: site.provider, outcome });

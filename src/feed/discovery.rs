@@ -46,6 +46,7 @@ pub async fn watch_cluster(
             Ok(sites) => discover(&transport, sites, &started).await.map(|found| Discovery {
                 link,
                 credentials: credentials.clone(),
+                namespace: transport.connection.namespace.clone(),
                 ..found
             }),
             Err(failure) => Err(failure),

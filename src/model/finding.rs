@@ -124,6 +124,8 @@ pub fn hex(bytes: &[u8]) -> String {
 #[serde(default)]
 pub struct Diagnosis {
     pub subject: Subject,
+    /// The job behind a registration. It is not in `subject`, since the id must outlast the allocation.
+    pub owner: Option<Key>,
     pub severity: Severity,
     pub summary: String,
     /// What was seen, with the specifics.
@@ -136,6 +138,14 @@ pub struct Diagnosis {
     /// Objects to offer beside the subject's own.
     #[serde(skip)]
     pub related: Vec<Object>,
+}
+
+impl Diagnosis {
+    /// The subject, with the job and namespace of a registration's owner.
+    pub fn full_subject(&self) -> Subject {
+        let Some(job) = &self.owner else { return self.subject.clone() };
+        Subject { namespace: Some(job.namespace.clone()), job: Some(job.name.clone()), ..self.subject.clone() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

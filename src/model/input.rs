@@ -54,6 +54,8 @@ pub struct Discovery {
     /// How long the entry point took to answer from its own memory, which is about our link's round trip.
     pub link: Duration,
     pub credentials: Vec<Credential>,
+    /// The one namespace that is watched, if not all are.
+    pub namespace: Option<Text>,
 }
 
 /// A token or certificate of the connection that has an end.

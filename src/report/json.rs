@@ -64,7 +64,7 @@ fn finding(finding: &Finding) -> Value {
         "provider": finding.site.provider,
         "since": finding.since.to_string(),
         "summary": diagnosis.summary,
-        "subject": diagnosis.subject,
+        "subject": diagnosis.full_subject(),
         "evidence": diagnosis.evidence,
         "impact": diagnosis.impact,
         "next": diagnosis.next,

@@ -1,7 +1,7 @@
 //! What a rule may look at.
 
 use super::Rule;
-use crate::model::{Allocation, Cause, Key, Provider, Source, Subject, Time, finding_id, quoted};
+use crate::model::{Allocation, Cause, Diagnosis, Key, Provider, Source, Subject, Time, finding_id, quoted};
 use crate::state::{Blind, Cluster, Site};
 
 #[derive(Clone, Copy)]
@@ -19,6 +19,14 @@ impl Context<'_> {
     /// Whether a region's allocations can be trusted. A rule's `needs` cover only its own site.
     pub fn sees_allocations(&self, region: &Site) -> Result<(), Blind> {
         region.sees(&[Source::Jobs, Source::Allocations], self.now)
+    }
+
+    /// Fills in the job behind a registration. Returns false for a Consul entry of a namespace that is not watched.
+    pub(super) fn find_owner(&self, diagnosis: &mut Diagnosis) -> bool {
+        let Subject { allocation: Some(id), job: None, .. } = &diagnosis.subject else { return true };
+        diagnosis.owner = self.cluster.allocation(self.site, id).map(|(_, allocation)| allocation.job.clone());
+        let is_narrowed = self.cluster.entries.get(&Provider::Nomad).is_some_and(|entry| entry.namespace.is_some());
+        diagnosis.owner.is_some() || !(self.is_consul() && is_narrowed)
     }
 
     /// Another rule's finding in this site, as a cause.

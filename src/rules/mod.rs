@@ -111,6 +111,7 @@ impl Rule {
             }
             _ => return None,
         }
+        verdict.violations.retain_mut(|violation| context.find_owner(&mut violation.diagnosis));
         Some(verdict)
     }
 }

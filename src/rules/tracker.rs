@@ -221,6 +221,7 @@ impl Tracker {
         let known = self.cases.remove(&id);
         let began = since.map(|since| since.min(now));
         let earlier = known.as_ref().map(|case| &case.finding);
+        diagnosis.owner = diagnosis.owner.or_else(|| earlier?.diagnosis.owner.clone());
         // An acknowledgement covers what had happened by then, and not a second blow.
         let is_repeat = rule.latches && known.as_ref().is_some_and(|case| since > case.reported_since);
         let acknowledged = !is_repeat && earlier.is_some_and(|finding| finding.acknowledged);

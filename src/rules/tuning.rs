@@ -6,7 +6,7 @@ use crate::model::{EVERY_RULE, Subject, Tuning, Tunings, glob};
 /// Drops what is excluded, and sets the severity of the rest.
 pub fn apply(tunings: &Tunings, rule: &str, violations: &mut Vec<Violation>) {
     for tuning in [rule, EVERY_RULE].into_iter().filter_map(|name| tunings.get(name)) {
-        violations.retain(|violation| !excludes(tuning, &violation.diagnosis.subject));
+        violations.retain(|violation| !excludes(tuning, &violation.diagnosis.full_subject()));
         for violation in &mut *violations {
             violation.diagnosis.severity = tuning.severity.unwrap_or(violation.diagnosis.severity);
         }

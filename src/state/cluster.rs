@@ -17,6 +17,8 @@ pub struct Entry {
     pub failure: Option<Failure>,
     pub link: Duration,
     pub credentials: Vec<Credential>,
+    /// The one namespace that is watched, if not all are.
+    pub namespace: Option<Text>,
 }
 
 #[derive(Clone)]
@@ -57,7 +59,11 @@ impl Cluster {
 
     /// The allocation behind an entry of `site`'s registry, and its region.
     pub fn owner<'a>(&'a self, site: &'a Site, entry: &Registration) -> Option<(&'a Site, &'a Arc<Allocation>)> {
-        let id = entry.allocation.as_ref()?;
+        self.allocation(site, entry.allocation.as_ref()?)
+    }
+
+    /// In `site` if that is a region, and otherwise in any region.
+    pub fn allocation<'a>(&'a self, site: &'a Site, id: &Text) -> Option<(&'a Site, &'a Arc<Allocation>)> {
         let find = |region: &'a Site| Some((region, region.workload.allocations.get(id)?));
         match site.id.provider {
             Provider::Nomad => find(site),
@@ -99,7 +105,7 @@ impl Cluster {
         entry.answered = true;
         entry.failure = outcome.as_ref().err().cloned();
         let Ok(discovery) = outcome else { return };
-        (entry.link, entry.credentials) = (discovery.link, discovery.credentials);
+        (entry.link, entry.credentials, entry.namespace) = (discovery.link, discovery.credentials, discovery.namespace);
         for name in discovery.sites {
             let id = SiteId { cluster: self.name.clone(), provider, name };
             self.sites.entry(id.clone()).or_insert_with(|| Site::new(id));

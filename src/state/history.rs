@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::latency::Latency;
+use super::site::Renaming;
 use super::{Election, Pulse, Site};
 use crate::model::{Registration, Text, Time};
 
@@ -13,8 +14,8 @@ pub struct History {
     pub last_leader: Option<Text>,
     pub leaderless_since: Option<Time>,
     pub latency: Latency,
-    /// By node: when its name or address changed, from what, and to what.
-    pub renamings: Vec<(Text, Vec<(Time, Text, Text)>)>,
+    /// By node.
+    pub renamings: Vec<(Text, Vec<Renaming>)>,
     pub pulses: Vec<(Text, Pulse)>,
     /// Registrations that recently came, went or changed.
     pub registry_changes: Vec<(Time, Registration)>,

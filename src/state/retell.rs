@@ -23,6 +23,7 @@ impl Cluster {
                 members: self.sites_of(*provider).flat_map(|site| site.raft.members.clone()).collect(),
                 link: entry.link,
                 credentials: entry.credentials.clone(),
+                namespace: entry.namespace.clone(),
             };
             let outcomes = std::iter::once(Ok(found)).chain(entry.failure.clone().map(Err));
             inputs.extend(outcomes.map(|outcome| Input {

@@ -20,6 +20,9 @@ use crate::state::streamed::Streamed;
 const READS_KEPT: Duration = seconds(600);
 const RENAMINGS_KEPT: usize = 8;
 
+/// When a node's name or address changed, what it was, and what it became.
+pub type Renaming = (Time, Text, Text);
+
 #[derive(Clone, Debug)]
 pub struct Read {
     pub at: Time,
@@ -46,8 +49,8 @@ pub struct Site {
     pub latency: Latency,
     /// `None` while it is not known.
     pub broker_paused: Option<bool>,
-    /// By node: its latest changes of name or address, each with what it was and what it became.
-    pub renamings: Map<Text, Vec<(Time, Text, Text)>>,
+    /// By node, the latest few.
+    pub renamings: Map<Text, Vec<Renaming>>,
     /// By allocation, with the time of the read.
     pub checks: Map<Text, (Time, Arc<[CheckResult]>)>,
     pub streamed: Streamed,

@@ -80,6 +80,7 @@ fn down(cx: &Context, node: &Node) -> Violation {
         next: format!("Check {} and its path to the servers' RPC port.", node.name),
         command: cx.command("node status -verbose", Some(&node.id)),
         related: losses.related().collect(),
+        ..Diagnosis::default()
     };
     Violation { since, ..diagnosis.into() }
 }

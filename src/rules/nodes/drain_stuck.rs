@@ -46,6 +46,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             next: "Find what holds their replacements up, or cancel the drain.".into(),
             command: cx.command("node status", Some(&node.id)),
             related: jobs.iter().map(|job| Object::Job((*job).clone())).collect(),
+            ..Diagnosis::default()
         };
         let rules = [
             &crate::rules::scheduling::placement_blocked::RULE,

@@ -68,6 +68,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         next: "Mend the new version and submit it again, or revert.".into(),
         command: command(cx.site, "deployment status", Some(&key.namespace), Some(&deployment.id)),
         related: vec![Object::Deployment(deployment.id.clone())],
+        ..Diagnosis::default()
     };
     let own = [&restart_loop::RULE, &crate::rules::templates::failing::RULE, &placement_blocked::RULE]
         .map(|rule| cx.cause(rule, &Subject::job(key), false));

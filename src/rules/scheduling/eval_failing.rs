@@ -43,6 +43,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         next: "Read the leader's log for rejected plans.".into(),
         command: command(cx.site, "eval status", Some(&job.namespace), Some(&last.id)),
         related: vec![Object::Evaluation(last.id.clone())],
+        ..Diagnosis::default()
     };
     verdict.flag(Violation { since: Some(first.created), ..diagnosis.into() });
 }

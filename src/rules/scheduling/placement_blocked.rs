@@ -75,6 +75,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         .into(),
         command: command(cx.site, "eval status", Some(&key.namespace), Some(&evaluation.id)),
         related: vec![Object::Evaluation(evaluation.id.clone())],
+        ..Diagnosis::default()
     };
     let causes = down_nodes(cx, key)
         .map(|node| cx.cause(&crate::rules::nodes::down::RULE, &Subject::node(node), false))

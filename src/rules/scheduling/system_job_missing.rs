@@ -106,6 +106,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         next: "Make room there or mend the task, and evaluate the job.".into(),
         command: cx.job_command("job eval", key),
         related: lacking.values().take(50).map(|(node, _)| Object::Node(node.id.clone())).collect(),
+        ..Diagnosis::default()
     };
     let causes =
         [&restart_loop::RULE, &placement_blocked::RULE].map(|rule| cx.cause(rule, &Subject::job(key), false)).into();

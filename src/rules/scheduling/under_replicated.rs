@@ -85,6 +85,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         next: "Have the scheduler look at it again.".into(),
         command: cx.job_command("job eval -force-reschedule", key),
         related: last_ended.map(|each| Object::Allocation(each.id.clone())).into_iter().collect(),
+        ..Diagnosis::default()
     };
     let proofs =
         [Want::Job(key.clone()), Want::JobAllocations(key.clone())].map(|want| (cx.site.id.clone(), want)).into();

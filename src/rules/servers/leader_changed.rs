@@ -41,6 +41,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         next: format!("If this was not planned, read the log of {}.", raft.server(&election.from).name),
         command: list_peers(cx),
         related: vec![crate::model::Object::Server(election.from.clone())],
+        ..Diagnosis::default()
     };
     let causes = vec![cx.cause(&super::leader_flapping::RULE, &Subject::default(), false)];
     verdict.flag(Violation { since: Some(election.at), causes, ..diagnosis.into() });

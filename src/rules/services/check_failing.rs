@@ -92,6 +92,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
             next: "Read the check's output, and the instance's log.".into(),
             command: format!("{} -service={}", cx.command("watch -type=checks", None), quoted(&service.name)),
             related: vec![Object::Service(service.clone())],
+            ..Diagnosis::default()
         };
         let (mut causes, mut proofs, mut extra_grace) = (Vec::new(), Vec::new(), Duration::ZERO);
         if let Some((region, allocation)) = owner {
@@ -143,5 +144,21 @@ mod tests {
         assert!(stage.pass(20).open(RULE.name).is_empty());
         stage.refuse = |want| matches!(want, Want::Checks(_));
         assert!(stage.pass(35).gap(RULE.name).is_some());
+    }
+
+    #[test]
+    fn a_consul_finding_names_its_job_under_the_released_id_and_keeps_to_the_chosen_namespace() {
+        let failing = |is_ours: bool| {
+            let mut stage = Stage::with_job(Provider::Consul, 2);
+            let entry = &mut stage.catalog.registrations[1];
+            (entry.health, entry.failing) = (Health::Critical, ["alive".into()].into());
+            stage.namespace = Some("default".into());
+            stage.allocations.truncate(1 + usize::from(is_ours));
+            stage.pass(50).open(RULE.name)
+        };
+        assert!(failing(false).is_empty());
+        let found = failing(true).remove(0);
+        assert_eq!(found.diagnosis.full_subject().job_key(), Some(Key::new("default", "shop")));
+        assert_eq!(found.id, "0c110caa");
     }
 }

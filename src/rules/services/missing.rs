@@ -141,6 +141,7 @@ fn missing(cx: &Context, roll: &Roll, declared: &DeclaredService, siblings: &[Ro
         next,
         command,
         related: if in_consul { Vec::new() } else { vec![Object::Service(service)] },
+        ..Diagnosis::default()
     };
     let extra_grace =
         roll.group.shutdown_delay.saturating_add(if in_consul { CONSUL_SYNC } else { std::time::Duration::ZERO });

@@ -94,6 +94,7 @@ fn bad_entry(cx: &Context, entry: &Registration, summary: String, seen: String) 
         next,
         command,
         related: vec![Object::Service(service.clone())],
+        ..Diagnosis::default()
     };
     let synced_by_nomad = cx.is_consul() && entry.allocation.is_some();
     let mut violation = Violation::from(diagnosis);

@@ -44,6 +44,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             next: "Stop the newer one.".into(),
             command: allocation_command(cx.site, "alloc stop", newer),
             related: vec![Object::Allocation(older.id.clone())],
+            ..Diagnosis::default()
         };
         let proofs = vec![(cx.site.id.clone(), Want::JobAllocations(job.clone()))];
         verdict.flag(Violation { since: Some(newer.modified.max(older.modified)), proofs, ..diagnosis.into() });

@@ -122,6 +122,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         next: next.into(),
         command: allocation_command(cx.site, "alloc logs -stderr", worst),
         related: loops.iter().map(|each| Object::Allocation(each.allocation.id.clone())).collect(),
+        ..Diagnosis::default()
     };
     let causes = super::ready_node(cx, worst)
         .map(|node| cx.cause(&crate::rules::nodes::driver_unhealthy::RULE, &Subject::node(node), true));

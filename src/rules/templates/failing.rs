@@ -66,6 +66,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         next: "Create what the template reads, or let the task read it.".into(),
         command: allocation_command(cx.site, "alloc status", first),
         related: failures.iter().map(|(each, _)| Object::Allocation(each.id.clone())).collect(),
+        ..Diagnosis::default()
     };
     verdict.flag(Violation { since: Some(event.at), ..diagnosis.into() });
 }

@@ -155,6 +155,7 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
         next: "Reschedule the allocation; a restart keeps the hung watch.".into(),
         command: allocation_command(cx.site, "alloc stop", allocation),
         related: sibling.iter().cloned().map(Object::Allocation).collect(),
+        ..Diagnosis::default()
     };
     let proofs = [allocation.id.clone()]
         .into_iter()

@@ -29,7 +29,7 @@ pub fn page(scene: Scene, id: &Text) -> Option<Page> {
         allocation.and_then(|object| regions.into_iter().find_map(|site| links::to(Scene { site, ..scene }, &object)));
     let mut objects: Vec<Object> = [
         subject.node.clone().map(Object::Node),
-        subject.job_key().map(Object::Job),
+        diagnosis.full_subject().job_key().map(Object::Job),
         subject.server.clone().map(Object::Server),
     ]
     .into_iter()
