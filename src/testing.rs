@@ -93,6 +93,7 @@ pub struct Stage {
     pub credentials: Vec<Credential>,
     /// The one namespace that is watched, if not all are.
     pub namespace: Option<Text>,
+    pub skew: Skew,
     /// Our link's round trip, and the leader's whole time to answer.
     pub timing: (Duration, Duration),
     with_consul: bool,
@@ -182,6 +183,7 @@ impl Stage {
             unhealthy: Vec::new(),
             credentials: Vec::new(),
             namespace: None,
+            skew: Skew::default(),
             timing: Default::default(),
             with_consul,
             index: 1,
@@ -372,6 +374,7 @@ impl Stage {
                 link: self.timing.0,
                 credentials: self.credentials.clone(),
                 namespace: self.namespace.clone(),
+                skew: self.skew,
                 ..Discovery::default()
             });
             self.tell(News::Discovery { cluster: site.cluster, provider: site.provider, outcome });

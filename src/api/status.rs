@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use futures_util::future::select_ok;
 use serde::Deserialize;
+use tokio::time::Instant;
 
 use super::body::Reply;
 use super::request::Request;
 use super::route::Route;
 use super::wire::{List, Stamp};
 use super::{Result, Transport};
-use crate::model::{Failure, FailureKind, Leadership, Member, Provider, ServerHealth, Text, host_of};
+use crate::model::{Failure, FailureKind, Leadership, Member, Provider, ServerHealth, Text, Time, host_of};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -158,7 +159,15 @@ impl Transport {
             }
             _ => failure,
         })?;
+        let date = reply.header("Date").and_then(Time::parse_http_date);
+        self.known.lock().unwrap_or_else(PoisonError::into_inner).date = date.map(|date| (date, Instant::now()));
         Ok(reply.json::<List<Text>>().await?.0)
+    }
+
+    /// By the entry point's clock, as of the last `sites`. A `Date` is cut to the second, so half of one is added.
+    pub fn cluster_time(&self) -> Option<Time> {
+        let (date, received) = self.known.lock().unwrap_or_else(PoisonError::into_inner).date?;
+        Some(date + Duration::from_millis(500) + received.elapsed())
     }
 
     /// The servers of every region or datacenter.

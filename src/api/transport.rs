@@ -8,7 +8,7 @@ use reqwest::StatusCode;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use secrecy::ExposeSecret;
 use tokio::sync::{Notify, watch};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::Result;
 use super::body::Reply;
@@ -18,7 +18,7 @@ use super::route::Route;
 use super::tls::Trust;
 use super::token::{Token, sensitive};
 use crate::config::{Address, Connection};
-use crate::model::{Failure, FailureKind, Member, Provider, Text, host_of};
+use crate::model::{Failure, FailureKind, Member, Provider, Text, Time, host_of};
 
 /// As last seen: where to turn when the entry point dies.
 #[derive(Default)]
@@ -26,6 +26,8 @@ pub(super) struct KnownServers {
     /// Raft addresses, by site.
     pub peers: BTreeMap<Text, Vec<Text>>,
     pub members: Vec<Member>,
+    /// The `Date` of the last list of sites, and when it came.
+    pub date: Option<(Time, Instant)>,
 }
 
 pub struct Transport {

@@ -9,8 +9,8 @@ use crate::actions::{Operator, Refusal};
 use crate::cli::print;
 use crate::config::Settings;
 use crate::engine::Snapshot;
-use crate::feed::Depth;
-use crate::model::{Text, listed};
+use crate::feed::{Depth, clock};
+use crate::model::{Skew, Text, listed};
 use crate::rules::Rule;
 use crate::state::Site;
 
@@ -31,6 +31,13 @@ pub async fn run(settings: Settings) -> Result<()> {
             "{name}: {provider} at {address}: {}",
             failure.map_or("connected".into(), |failure| format!("FAILED: {failure}"))
         ))?;
+        let cluster_time = clock::now() + cluster.entries.get(&provider).map(|entry| entry.skew).unwrap_or_default();
+        let skew = Skew::default().updated(clock::wall_clock(), cluster_time);
+        if !skew.is_zero() && failure.is_none() {
+            print(&format!(
+                "  clock skew: this machine is {skew} {provider}. Findings are judged by {provider}'s clock."
+            ))?;
+        }
         for site in cluster.sites_of(provider) {
             print(&[checks(site, &snapshot), actions(site, &session.operator).await].concat().join("\n"))?;
         }

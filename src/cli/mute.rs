@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use super::session::Session;
 use crate::cli::{print, remark, span};
 use crate::config::{Settings, nearest};
-use crate::feed::{Depth, now};
+use crate::feed::Depth;
+use crate::feed::clock::wall_clock;
 use crate::model::{Text, seconds};
 
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ pub async fn run(Options { finding_id, length, reason }: Options, settings: Sett
     );
     ensure!(length.is_zero() || !reason.trim().is_empty(), "say why, with --reason");
     let file = super::session::mute_file(&settings).context("there is no state folder; set XDG_STATE_HOME")?;
-    let mutes = file.set(&id, length, reason.trim(), now())?;
+    let mutes = file.set(&id, length, reason.trim(), wall_clock())?;
     let until = mutes.iter().find(|mute| mute.finding == id).map(|mute| mute.until);
     let Some(until) = until else { return print(&format!("{id} is not muted")).map(drop) };
     print(&format!("{id} is muted until {until}"))?;

@@ -14,10 +14,10 @@ use crate::api::{Transport, Writer};
 use crate::cli::remark;
 use crate::config::Settings;
 use crate::engine::{Engine, Event, Snapshot};
-use crate::feed::{self, Depth, Outbox};
+use crate::feed::{self, Depth, Outbox, clock};
 use crate::guard::Audit;
 use crate::lookup::Directory;
-use crate::model::{Demand, Input, Mute, News, Text, seconds};
+use crate::model::{Demand, Input, Mute, News, Skew, Text, seconds};
 use crate::record::Recorder;
 use crate::state::Cluster;
 use crate::store::MuteFile;
@@ -55,7 +55,7 @@ impl Session {
         settings: Settings,
         depth: Depth,
         listener: Option<mpsc::Sender<Event>>,
-        mut recorder: Option<Recorder>,
+        recorder: Option<Recorder>,
     ) -> Result<Self> {
         let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
         let outbox = Outbox(sender);
@@ -77,7 +77,7 @@ impl Session {
             let _ = outbox.0.try_send(Input { at: feed::now(), news: News::Mutes(known.clone()) });
             tasks.spawn(follow_mutes(file, known, outbox.clone()));
         }
-        step(&mut engine, recorder.as_mut());
+        step(&mut engine, None);
         publisher.send_replace(Arc::new(engine.snapshot()));
         tasks.spawn(drive(engine, inputs, Outputs { publisher, demand, listener, recorder }));
         Ok(Self { operator, outbox, _tasks: tasks })
@@ -161,12 +161,22 @@ fn step(engine: &mut Engine, recorder: Option<&mut Recorder>) -> Vec<Event> {
 }
 
 async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut outputs: Outputs) {
+    // A recording's times must never go back.
+    while !clock::is_set() {
+        sleep(LULL).await;
+    }
     let mut synced = false;
     loop {
         let stepped = Instant::now();
         let mut next = stepped + LONGEST_STEP;
         while let Ok(input) = timeout_at(next, inputs.recv()).await {
-            let Some(input) = input else { return };
+            let Some(mut input) = input else { return };
+            if let News::Mutes(mutes) = &mut input.news {
+                let skew = Skew::default().updated(clock::now(), clock::wall_clock());
+                for mute in mutes {
+                    mute.until = mute.until + skew;
+                }
+            }
             if let Some(recorder) = &mut outputs.recorder {
                 recorder.input(&input);
             }

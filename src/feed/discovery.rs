@@ -10,11 +10,11 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::backoff::Backoff;
-use super::{Depth, Feed, Outbox, READS_PER_CLUSTER, catalog, leadership, servers, stream, wants};
+use super::{Depth, Feed, Outbox, READS_PER_CLUSTER, catalog, clock, leadership, servers, stream, wants};
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
 use crate::api::{Result, Transport};
-use crate::model::{Demand, Discovery, Failure, FailureKind, News, Provider, SiteId, Text, listed, seconds};
+use crate::model::{Demand, Discovery, Failure, FailureKind, News, Provider, SiteId, Skew, Text, listed, seconds};
 
 const EVERY: Duration = seconds(4);
 const CREDENTIALS_EVERY: Duration = seconds(60);
@@ -32,6 +32,7 @@ pub async fn watch_cluster(
     let (mut started, mut feeds) = (BTreeSet::new(), JoinSet::new());
     let mut backoff = Backoff::up_to(seconds(5));
     let (mut credentials, mut credentials_due) = (Vec::new(), Instant::now());
+    let mut skew = Skew::default();
     loop {
         let asked = Instant::now();
         let mut sites = transport.sites().await;
@@ -39,12 +40,16 @@ pub async fn watch_cluster(
         if sites.as_ref().is_err_and(|failure| failure.kind != FailureKind::Throttled) && transport.fail_over().await {
             sites = transport.sites().await;
         }
+        let cluster_time = transport.cluster_time().filter(|_| sites.is_ok());
+        clock::set(cluster_time);
+        skew = cluster_time.map_or(skew, |time| skew.updated(time, clock::now()));
         if sites.is_ok() && asked >= credentials_due {
             (credentials, credentials_due) = (transport.credentials().await, asked + CREDENTIALS_EVERY);
         }
         let outcome = match sites {
             Ok(sites) => discover(&transport, sites, &started).await.map(|found| Discovery {
                 link,
+                skew,
                 credentials: credentials.clone(),
                 namespace: transport.connection.namespace.clone(),
                 ..found

@@ -2,6 +2,7 @@
 
 mod backoff;
 mod catalog;
+pub mod clock;
 mod discovery;
 mod leadership;
 mod servers;
@@ -10,22 +11,17 @@ mod tables;
 mod wants;
 
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use tokio::sync::{Semaphore, mpsc};
 
+pub use self::clock::now;
 pub use self::discovery::{discover, watch_cluster};
-use crate::model::{Failure, Input, News, SiteId, Source, Time, Update};
+use crate::model::{Failure, Input, News, SiteId, Source, Update};
 
 /// Lists and single reads in flight to one region.
 const READS_PER_REGION: usize = 6;
 /// The same for a whole cluster. All regions are read through one agent, which allows 100 connections a client.
 const READS_PER_CLUSTER: usize = 36;
-
-pub fn now() -> Time {
-    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    Time::default() + since_epoch
-}
 
 /// Stamps news and hands it to the engine.
 #[derive(Clone)]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Allocation, Answer, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Opinion,
-    Provider, Registration, ServerHealth, SiteId, Spec, Text, Time, Want,
+    Provider, Registration, ServerHealth, SiteId, Skew, Spec, Text, Time, Want,
 };
 use crate::model::Mute;
 
@@ -56,6 +56,8 @@ pub struct Discovery {
     pub credentials: Vec<Credential>,
     /// The one namespace that is watched, if not all are.
     pub namespace: Option<Text>,
+    /// How far the cluster's clock is ahead of the console's.
+    pub skew: Skew,
 }
 
 /// A token or certificate of the connection that has an end.

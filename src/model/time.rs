@@ -28,6 +28,11 @@ impl Time {
         text.parse::<Timestamp>().ok().map(Timestamp::as_millisecond).filter(|millis| *millis > 0).map(Self)
     }
 
+    pub fn parse_http_date(text: &str) -> Option<Self> {
+        let parsed = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text);
+        parsed.ok().map(|stamp| Self(stamp.as_millisecond()))
+    }
+
     /// Zero when `earlier` is in fact later, as with a skewed clock.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
@@ -45,6 +50,47 @@ impl Time {
 
     pub fn format(self, pattern: &str) -> String {
         Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::UNIX_EPOCH).strftime(pattern).to_string()
+    }
+}
+
+/// How far one clock is ahead of another, in milliseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skew(i64);
+
+impl Skew {
+    /// An HTTP `Date` has whole seconds, so a smaller difference cannot be measured.
+    const TOLERANCE: u64 = 2000;
+
+    /// From a reading of each clock. It keeps its value unless that is clearly wrong, so that times do not waver.
+    pub fn updated(self, theirs: Time, ours: Time) -> Self {
+        match theirs.0.saturating_sub(ours.0) {
+            measured if measured.abs_diff(self.0) <= Self::TOLERANCE => self,
+            measured if measured.unsigned_abs() <= Self::TOLERANCE => Self(0),
+            measured => Self(measured),
+        }
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn reversed(self) -> Self {
+        Self(self.0.saturating_neg())
+    }
+}
+
+impl Add<Skew> for Time {
+    type Output = Self;
+
+    fn add(self, skew: Skew) -> Self {
+        Self(self.0.saturating_add(skew.0))
+    }
+}
+
+impl fmt::Display for Skew {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = brief(seconds(self.0.unsigned_abs().saturating_add(500) / 1000));
+        write!(f, "{size} {}", if self.0 > 0 { "ahead of" } else { "behind" })
     }
 }
 

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::skew::Shift;
 use super::{Effects, Moment, Site, Unit};
 use crate::model::{
-    Allocation, Credential, Discovery, Failure, Node, Provider, Registration, SiteId, Text, Time, Update, host_of,
-    seconds,
+    Allocation, Credential, Discovery, Failure, Node, Provider, Registration, SiteId, Skew, Text, Time, Update,
+    host_of, seconds,
 };
 
 /// What the entry point last said.
@@ -19,6 +20,8 @@ pub struct Entry {
     pub credentials: Vec<Credential>,
     /// The one namespace that is watched, if not all are.
     pub namespace: Option<Text>,
+    /// How far the cluster's clock is ahead of the console's.
+    pub skew: Skew,
 }
 
 #[derive(Clone)]
@@ -106,6 +109,7 @@ impl Cluster {
         entry.failure = outcome.as_ref().err().cloned();
         let Ok(discovery) = outcome else { return };
         (entry.link, entry.credentials, entry.namespace) = (discovery.link, discovery.credentials, discovery.namespace);
+        entry.skew = discovery.skew;
         for name in discovery.sites {
             let id = SiteId { cluster: self.name.clone(), provider, name };
             self.sites.entry(id.clone()).or_insert_with(|| Site::new(id));
@@ -120,8 +124,12 @@ impl Cluster {
     /// Returns the moments that belong on the timeline.
     pub fn apply(&mut self, id: &SiteId, update: Update, at: Time) -> Vec<Moment> {
         let mut effects = Effects::default();
-        let link = self.entries.get(&id.provider).map(|entry| entry.link).unwrap_or_default();
-        let update = if let Update::Timing(took) = update { Update::Timing(took.saturating_sub(link)) } else { update };
+        let (link, skew) = self.entries.get(&id.provider).map(|entry| (entry.link, entry.skew)).unwrap_or_default();
+        let mut update =
+            if let Update::Timing(took) = update { Update::Timing(took.saturating_sub(link)) } else { update };
+        if !skew.is_zero() {
+            update.shift(skew.reversed());
+        }
         let site = self.sites.entry(id.clone()).or_insert_with(|| Site::new(id.clone()));
         site.apply(update, at, &mut effects);
         site.note_identities(std::mem::take(&mut effects.renamed), at);

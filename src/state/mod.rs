@@ -16,6 +16,7 @@ mod retell;
 mod scheduling;
 mod sight;
 mod site;
+mod skew;
 mod streamed;
 mod table;
 mod timeline;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Cluster, Site};
 use crate::model::{
-    Answer, Catalog, Discovery, Endpoints, Input, Leadership, Listing, News, Provider, Source, Spec, Time, Update, Want,
+    Answer, Catalog, Discovery, Endpoints, Input, Leadership, Listing, News, Provider, Skew, Source, Spec, Time,
+    Update, Want,
 };
 use crate::state::Blind;
 
@@ -16,6 +17,20 @@ fn listing<'a, T: Clone + 'a>(rows: impl IntoIterator<Item = &'a Arc<T>>) -> Lis
 impl Cluster {
     /// It leaves out what `Site::history` holds, such as elections.
     pub fn retell(&self, now: Time) -> Vec<Input> {
+        // The state is on the console's clock already, so the skew comes only after it.
+        let mut inputs = self.discoveries(now, |_| Skew::default());
+        for site in self.sites.values() {
+            inputs.extend(
+                site.retell(now)
+                    .into_iter()
+                    .map(|(at, update)| Input { at, news: News::Site(site.id.clone(), update) }),
+            );
+        }
+        inputs.extend(self.discoveries(now, |skew| skew));
+        inputs
+    }
+
+    fn discoveries(&self, now: Time, skew: fn(Skew) -> Skew) -> Vec<Input> {
         let mut inputs = Vec::new();
         for (provider, entry) in self.entries.iter().filter(|(_, entry)| entry.answered) {
             let found = Discovery {
@@ -24,19 +39,13 @@ impl Cluster {
                 link: entry.link,
                 credentials: entry.credentials.clone(),
                 namespace: entry.namespace.clone(),
+                skew: skew(entry.skew),
             };
             let outcomes = std::iter::once(Ok(found)).chain(entry.failure.clone().map(Err));
             inputs.extend(outcomes.map(|outcome| Input {
                 at: now,
                 news: News::Discovery { cluster: self.name.clone(), provider: *provider, outcome },
             }));
-        }
-        for site in self.sites.values() {
-            inputs.extend(
-                site.retell(now)
-                    .into_iter()
-                    .map(|(at, update)| Input { at, news: News::Site(site.id.clone(), update) }),
-            );
         }
         inputs
     }

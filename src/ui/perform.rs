@@ -7,7 +7,7 @@ use super::app::{App, Overlay, Question, Request};
 use super::screens::{self, Actions, Document, Logs, fetched};
 use super::targets;
 use crate::guard::Audit;
-use crate::model::{Object, SiteId, Text, listed, parse_span};
+use crate::model::{Object, SiteId, Text, Time, listed, parse_span};
 use crate::report::{markdown, with_actions};
 use crate::store;
 use crate::ui::Target;
@@ -155,9 +155,9 @@ impl App {
         let outcome = match (span, &self.links.mutes) {
             (None, _) => Err("give a time and then a reason, such as: 2h waiting for INC-7".into()),
             (_, None) => Err("there is no state folder; set XDG_STATE_HOME".into()),
-            (Some(span), Some(file)) => {
-                file.set(finding, span, reason.trim(), (self.links.operator.clock)()).map_err(|error| error.to_string())
-            }
+            (Some(span), Some(file)) => file
+                .set(finding, span, reason.trim(), Time::from_millis(jiff::Timestamp::now().as_millisecond()))
+                .map_err(|error| error.to_string()),
         };
         self.notify(match &outcome {
             Ok(mutes) if mutes.iter().any(|mute| mute.finding == *finding) => "muted; :muted lists it".into(),

@@ -115,3 +115,15 @@ fn a_proxy_gets_the_token_only_where_the_nomad_cli_would_use_it() {
     let run = Console::at(&address).with("HTTP_PROXY", "http://ops:hunter2@127.0.0.1:1").run(&["check"]);
     assert!(run.said.contains("through the proxy 127.0.0.1:1") && !run.said.contains("hunter2"), "{}", run.said);
 }
+
+#[test]
+fn the_clusters_clock_is_used_and_doctor_reports_the_skew() {
+    let (mut console, _demo) = Console::new().with_demo();
+    console.variables.remove("CONSUL_HTTP_ADDR");
+    let relay = Relay::to(&console.variables["NOMAD_ADDR"]);
+    relay.forge("GET /v1/regions", answer("200 OK", "Date: Mon, 05 Jan 2099 17:00:00 GMT\r\n", "[\"ap-south\"]"));
+    let console = console.with("NOMAD_ADDR", &relay.url).with("NOMAD_REGION", "ap-south");
+    assert!(console.check(&["--settle", "0s"]).json["at"].as_str().unwrap().starts_with("2099-01-05T17:0"));
+    let said = console.run(&["doctor"]).said;
+    assert!(said.contains("clock skew: this machine is ") && said.contains("d behind Nomad"), "{said}");
+}

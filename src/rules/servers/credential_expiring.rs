@@ -31,10 +31,12 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let provider = cx.site.id.provider;
     // One connection serves all sites, so only the first has the finding.
     let is_first = cx.cluster.sites_of(provider).next().is_some_and(|first| first.id == cx.site.id);
-    let all = cx.cluster.entries.get(&provider).filter(|_| is_first).into_iter().flat_map(|entry| &entry.credentials);
-    let ending: Vec<&Credential> = all.filter(|each| each.ends.since(cx.now) <= notice(each)).collect();
+    let Some(entry) = cx.cluster.entries.get(&provider).filter(|_| is_first) else { return };
+    let cluster_time = cx.now + entry.skew;
+    let ending: Vec<&Credential> =
+        entry.credentials.iter().filter(|each| each.ends.since(cluster_time) <= notice(each)).collect();
     let Some(soonest) = ending.iter().min_by_key(|each| each.ends) else { return };
-    let left = soonest.ends.since(cx.now);
+    let left = soonest.ends.since(cluster_time);
     let when = if left.is_zero() { "has expired".into() } else { format!("ends in {}", brief(left)) };
     let diagnosis = Diagnosis {
         severity: if !soonest.is_token && left < notice(soonest) / 14 { Severity::Critical } else { Severity::Warning },
@@ -52,7 +54,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         },
         ..Diagnosis::default()
     };
-    verdict.flag(Violation { since: Some(soonest.ends - notice(soonest)), ..diagnosis.into() });
+    verdict.flag(Violation { since: Some(soonest.ends - notice(soonest) + entry.skew.reversed()), ..diagnosis.into() });
 }
 
 #[cfg(test)]
