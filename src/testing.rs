@@ -260,7 +260,13 @@ impl Stage {
         let at = self.now;
         let event = |text: &&str| {
             let (kind, message) = text.split_once(": ").unwrap_or((text, text));
-            TaskEvent { at, kind: kind.into(), message: message.into(), out_of_memory: message.contains("OOM") }
+            TaskEvent {
+                at,
+                kind: kind.into(),
+                message: message.into(),
+                out_of_memory: message.contains("OOM"),
+                fails_task: kind == "Not Restarting",
+            }
         };
         let task = self.task(allocation);
         let all: Vec<_> = task.events.iter().cloned().chain(events.iter().map(event)).collect();

@@ -23,6 +23,8 @@ pub struct Allocation {
     pub status: Text,
     pub replacement: Option<Text>,
     pub canary: bool,
+    /// The client's verdict on its first start. It is given with or without a deployment, and never revised.
+    pub deployment_healthy: Option<bool>,
     pub created: Time,
     pub modified: Time,
     pub modify_index: u64,
@@ -63,6 +65,7 @@ pub struct TaskEvent {
     pub message: Text,
     /// The driver says so. Exit code 137 alone is any SIGKILL.
     pub out_of_memory: bool,
+    pub fails_task: bool,
 }
 
 impl TaskState {
@@ -72,19 +75,26 @@ impl TaskState {
     }
 
     /// Exits and failed starts that nobody asked for, and restarts by a health check. Oldest first.
+    ///
+    /// Drivers and hooks have event types of their own, so an event is judged by what it led to.
     pub fn crashes(&self) -> impl Iterator<Item = &TaskEvent> + Clone {
-        let is_crash = |(position, event): &(usize, &TaskEvent)| match &*event.kind {
-            "Terminated" => {
-                let before = position.checked_sub(1).and_then(|before| self.events.get(before));
-                let restarts = self.events.get(position + 1).is_some_and(|next| next.kind == "Restarting");
-                before.is_some_and(|before| !before.begins_shutdown() && before.kind != "Signaling")
-                    && (restarts || !event.message.starts_with("Exit Code: 0"))
+        let is_crash = |(position, event): &(usize, &TaskEvent)| {
+            let next = self.events.get(position + 1);
+            let is_retried = next.is_some_and(|next| next.kind == "Restarting");
+            let is_given_up = next.is_some_and(|next| next.kind == "Not Restarting");
+            match &*event.kind {
+                "Terminated" => {
+                    let before = position.checked_sub(1).and_then(|before| self.events.get(before));
+                    let is_failure = is_retried || next.is_some_and(|next| is_given_up && next.fails_task);
+                    before.is_some_and(|before| !before.begins_shutdown() && before.kind != "Signaling")
+                        && (is_failure || !event.message.starts_with("Exit Code: 0"))
+                }
+                "Restart Signaled" => event.message.contains("unhealthy"),
+                "Restarting" | "Not Restarting" | "Killed" | "Signaling" => false,
+                // Recordings of format 1 have no `fails_task`.
+                "Driver Failure" | "Setup Failure" | "Failed Artifact Download" => true,
+                _ => event.fails_task || is_retried || is_given_up,
             }
-            "Restart Signaled" => event.message.contains("unhealthy"),
-            "Driver Failure" | "Setup Failure" | "Failed Artifact Download" => true,
-            // A change script that fails says the same, and the task runs on.
-            "Task hook failed" => self.events.get(position + 1).is_some_and(|next| next.kind.ends_with("Restarting")),
-            _ => false,
         };
         self.events.iter().enumerate().filter(is_crash).map(|(_, event)| event)
     }
@@ -110,6 +120,19 @@ impl TaskState {
     pub fn is_serving(&self) -> bool {
         let mut since_start = self.events.iter().rev().take_while(|event| event.kind != "Started");
         self.state == "running" && !since_start.any(TaskEvent::begins_shutdown)
+    }
+
+    /// The latest restart or signal that a person, a template or a new secret asked for.
+    pub fn requested_restart(&self) -> Option<&TaskEvent> {
+        self.events.iter().rfind(|event| {
+            event.kind == "Signaling" || (event.kind == "Restart Signaled" && !event.message.contains("unhealthy"))
+        })
+    }
+
+    /// The latest crash, unless a restart was asked for since.
+    pub fn last_crash(&self) -> Option<&TaskEvent> {
+        let requested = self.requested_restart().map(|event| event.at);
+        self.crashes().last().filter(|crash| Some(crash.at) >= requested)
     }
 }
 

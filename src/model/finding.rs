@@ -48,6 +48,8 @@ pub struct Subject {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub allocation: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<Text>,
@@ -91,21 +93,21 @@ impl Subject {
     pub fn job(job: &Key) -> Self {
         Self { namespace: Some(job.namespace.clone()), job: Some(job.name.clone()), ..Self::default() }
     }
-    /// Whether `id` is this subject's allocation, node or registration.
+    /// Whether `id` is this subject's allocation, node, registration or group.
     pub fn involves(&self, id: &Text) -> bool {
-        [&self.allocation, &self.node, &self.service_id].into_iter().any(|own| own.as_ref() == Some(id))
+        [&self.allocation, &self.node, &self.service_id, &self.group].into_iter().any(|own| own.as_ref() == Some(id))
     }
 }
 
 /// The same in every process, since it rests only on what the finding is about.
 pub fn finding_id(rule: &str, site: &SiteId, subject: &Subject) -> Text {
-    let Subject { namespace, job, allocation, node, node_name, server, service, service_id, file } = subject;
+    let Subject { namespace, job, group, allocation, node, node_name, server, service, service_id, file } = subject;
     let mut hash = Sha256::new();
     let optional = [namespace, job, allocation, node, node_name, server, service, service_id];
     let optional = optional.map(|part| part.as_deref().unwrap_or_default());
-    for part in
-        [rule, &site.cluster, site.provider.program(), &site.name].into_iter().chain(optional).chain(file.as_deref())
-    {
+    // The last parts count only where they are set, which keeps the ids that stored mutes hold.
+    let rest = file.as_deref().into_iter().chain(group.as_deref());
+    for part in [rule, &site.cluster, site.provider.program(), &site.name].into_iter().chain(optional).chain(rest) {
         hash.update(part);
         hash.update([0]);
     }

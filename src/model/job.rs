@@ -1,5 +1,7 @@
 //! Jobs, and the parts of their specifications that rules need.
 
+use crate::model::matches;
+use crate::model::seconds;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +28,11 @@ impl Job {
     pub fn is_dead(&self) -> bool {
         self.status == "dead"
     }
+
+    /// Its allocations are meant to keep running.
+    pub fn is_long_running(&self) -> bool {
+        matches!(&*self.kind, "service" | "system") && !self.is_parent && !self.stopped
+    }
 }
 
 /// One version of a job.
@@ -40,6 +47,7 @@ pub struct Spec {
     /// Patterns.
     pub datacenters: Vec<Text>,
     pub pool: Text,
+    pub version_tag: Option<Text>,
 }
 
 impl Spec {
@@ -48,6 +56,19 @@ impl Spec {
         self.datacenters.iter().any(|pattern| glob(pattern, &node.datacenter))
             && (matches!(&*self.pool, "" | "all") || self.pool == node.pool)
     }
+    /// Whether a system job's group belongs on the node.
+    ///
+    /// Some constraints only the scheduler can evaluate. With one of those, only a node that ran the group counts.
+    pub fn belongs_on(&self, group: &Group, node: &Node, ran_there: bool) -> bool {
+        let answers = || group.constraints.iter().map(|constraint| constraint.allows(node));
+        let has_driver = |name: &Text| node.drivers.iter().any(|driver| driver.name == *name && driver.healthy);
+        node.takes_work()
+            && self.reaches(node)
+            && group.drivers.iter().all(has_driver)
+            && answers().all(|answer| answer != Some(false))
+            && (ran_there || (!group.has_other_needs && answers().all(|answer| answer.is_some())))
+    }
+
     pub fn group(&self, name: &str) -> Option<&Group> {
         self.groups.iter().find(|group| group.name == name)
     }
@@ -66,6 +87,11 @@ pub struct Group {
     pub stopping_time: Duration,
     /// Tasks that run once the others have ended.
     pub poststop: Vec<Text>,
+    /// Tasks with a `lifecycle` block: prestart, poststart and poststop tasks, and sidecars.
+    pub lifecycle_tasks: Vec<Text>,
+    pub update: UpdatePolicy,
+    /// It has an enabled scaling policy.
+    pub is_autoscaled: bool,
     pub drivers: Vec<Text>,
     /// Its own, its job's and its tasks'.
     pub constraints: Vec<Constraint>,
@@ -75,12 +101,57 @@ pub struct Group {
     pub hides_waits: bool,
 }
 
+impl Group {
+    pub fn is_main_task(&self, name: &Text) -> bool {
+        !self.lifecycle_tasks.contains(name) && !self.poststop.contains(name)
+    }
+
+    pub fn has_several_tasks(&self) -> bool {
+        self.drivers.len() > 1
+    }
+}
+
+/// From the group's `update` block.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UpdatePolicy {
+    pub min_healthy_time: Duration,
+    pub healthy_deadline: Duration,
+}
+
+impl Default for UpdatePolicy {
+    /// Nomad's own defaults.
+    fn default() -> Self {
+        Self { min_healthy_time: seconds(10), healthy_deadline: seconds(300) }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Constraint {
     pub target: Text,
     pub operand: Text,
     pub value: Text,
+}
+
+impl Constraint {
+    /// `None` if only the scheduler can tell.
+    fn allows(&self, node: &Node) -> Option<bool> {
+        let actual = match &*self.target {
+            "${node.unique.name}" => &node.name,
+            "${node.unique.id}" => &node.id,
+            "${node.class}" => &node.class,
+            "${node.datacenter}" => &node.datacenter,
+            "${node.pool}" => &node.pool,
+            "${attr.nomad.service_discovery}" => return Some(true),
+            _ => return None,
+        };
+        match &*self.operand {
+            "=" | "==" | "is" => Some(*actual == self.value),
+            "!=" | "not" => Some(*actual != self.value),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,6 +169,16 @@ pub struct DeclaredService {
     /// In a Consul namespace or cluster of its own, which the catalog that we read does not show.
     pub in_other_consul: bool,
     pub has_checks: bool,
+    /// The names of its checks with `on_update = "ignore"`, which may be red by design.
+    pub ignored_checks: Vec<Text>,
+    /// The longest interval plus timeout of its checks: a result may be this old.
+    pub check_period: Duration,
+}
+
+impl DeclaredService {
+    pub fn ignores_check(&self, name: &str) -> bool {
+        self.ignored_checks.iter().any(|pattern| matches(pattern, name))
+    }
 }
 
 /// Where a registration's address and port come from.

@@ -40,6 +40,7 @@ pub(super) struct WireAllocation {
 #[serde(default, rename_all = "PascalCase")]
 struct DeploymentStatus {
     canary: bool,
+    healthy: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -80,6 +81,7 @@ struct WireEvent {
     r#type: Text,
     time: i64,
     display_message: Redacted,
+    fails_task: bool,
     details: OrEmpty<Details>,
 }
 
@@ -103,6 +105,7 @@ impl From<WireEvent> for TaskEvent {
             kind: wire.r#type,
             message,
             out_of_memory: wire.details.0.oom_killed == "true",
+            fails_task: wire.fails_task,
         }
     }
 }
@@ -130,6 +133,7 @@ impl From<WireAllocation> for Allocation {
             status: wire.client_status,
             replacement: wire.next_allocation.non_empty(),
             canary: wire.deployment_status.0.canary,
+            deployment_healthy: wire.deployment_status.0.healthy,
             created: Time::from_nanos(wire.create_time),
             modified: Time::from_nanos(wire.modify_time),
             modify_index: wire.modify_index,

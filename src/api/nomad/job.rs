@@ -1,5 +1,6 @@
 //! Jobs. Environment values and driver settings are never read in.
 
+use crate::model::UpdatePolicy;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -38,7 +39,36 @@ pub(super) struct WireJob {
     task_groups: List<WireGroup>,
     datacenters: List<Text>,
     node_pool: Text,
+    version_tag: Option<VersionTag>,
     constraints: List<WireConstraint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct VersionTag {
+    name: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireUpdate {
+    min_healthy_time: i64,
+    healthy_deadline: i64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Scaling {
+    enabled: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireCheck {
+    name: Redacted,
+    on_update: Text,
+    interval: i64,
+    timeout: i64,
 }
 
 #[derive(Default, Deserialize)]
@@ -107,6 +137,8 @@ struct WireGroup {
     constraints: List<WireConstraint>,
     volumes: Map<IgnoredAny>,
     networks: List<Block>,
+    update: Option<WireUpdate>,
+    scaling: OrEmpty<Scaling>,
 }
 
 #[derive(Default, Deserialize)]
@@ -142,7 +174,8 @@ struct WireService {
     address: Text,
     address_mode: Text,
     cluster: Text,
-    checks: List<IgnoredAny>,
+    on_update: Text,
+    checks: List<WireCheck>,
 }
 
 #[derive(Default, Deserialize)]
@@ -193,6 +226,18 @@ impl WireJob {
                 .filter(|task| task.lifecycle.0.hook == "poststop")
                 .map(|task| task.name.clone())
                 .collect(),
+            lifecycle_tasks: tasks()
+                .filter(|task| !task.lifecycle.0.hook.is_empty())
+                .map(|task| task.name.clone())
+                .collect(),
+            update: group.update.as_ref().filter(|update| update.healthy_deadline > 0).map_or_else(
+                UpdatePolicy::default,
+                |update| UpdatePolicy {
+                    min_healthy_time: nanos(update.min_healthy_time),
+                    healthy_deadline: nanos(update.healthy_deadline),
+                },
+            ),
+            is_autoscaled: group.scaling.0.enabled,
             drivers: tasks().map(|task| task.driver.clone()).collect(),
             constraints: constraints.map(constraint).collect(),
             has_other_needs: !group.volumes.0.is_empty()
@@ -220,7 +265,16 @@ impl<'a> Scope<'a> {
     fn declare(self, service: &WireService) -> DeclaredService {
         let host_only = self.task.is_none_or(|task| matches!(&*task.driver, "raw_exec" | "exec" | "java"));
         let provider = if service.provider == "nomad" { Provider::Nomad } else { Provider::Consul };
+        let checks = || service.checks.0.iter();
+        let is_ignored = |check: &&WireCheck| {
+            check.on_update == "ignore" || (check.on_update.is_empty() && service.on_update == "ignore")
+        };
         DeclaredService {
+            ignored_checks: checks().filter(is_ignored).map(|check| check.name.0.clone()).collect(),
+            check_period: checks()
+                .map(|check| nanos(check.interval.saturating_add(check.timeout)))
+                .max()
+                .unwrap_or_default(),
             name: self.expand(&service.name),
             pattern: service.name.clone(),
             provider,
@@ -295,6 +349,7 @@ impl From<WireJob> for Spec {
             groups,
             datacenters: wire.datacenters.0,
             pool: wire.node_pool,
+            version_tag: wire.version_tag.map(|tag| tag.name),
         }
     }
 }

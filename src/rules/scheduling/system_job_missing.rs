@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::{placement_blocked, shortfalls};
 use crate::model::{
-    Allocation, Constraint, Diagnosis, Group, Key, Node, Object, Pace, Severity, Source, Spec, Subject, Text, Time,
-    Want, counted, listed, seconds,
+    Allocation, Diagnosis, Key, Node, Object, Pace, Severity, Source, Subject, Text, Time, Want, counted, listed,
+    seconds,
 };
 use crate::rules::tasks::{active_job, restart_loop};
 use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
@@ -28,34 +28,6 @@ pub static RULE: Rule = Rule {
 
 /// A change to a node does not name the jobs that belong on it.
 const EVERY: Duration = seconds(15);
-
-/// `None` if only the scheduler can tell.
-fn allows(constraint: &Constraint, node: &Node) -> Option<bool> {
-    let actual = match &*constraint.target {
-        "${node.unique.name}" => &node.name,
-        "${node.unique.id}" => &node.id,
-        "${node.class}" => &node.class,
-        "${node.datacenter}" => &node.datacenter,
-        "${node.pool}" => &node.pool,
-        "${attr.nomad.service_discovery}" => return Some(true),
-        _ => return None,
-    };
-    match &*constraint.operand {
-        "=" | "==" | "is" => Some(*actual == constraint.value),
-        "!=" | "not" => Some(*actual != constraint.value),
-        _ => None,
-    }
-}
-
-fn belongs(spec: &Spec, group: &Group, node: &Node, ran_there: bool) -> bool {
-    let answers = || group.constraints.iter().map(|constraint| allows(constraint, node));
-    let has_driver = |name: &Text| node.drivers.iter().any(|driver| driver.name == *name && driver.healthy);
-    node.takes_work()
-        && spec.reaches(node)
-        && group.drivers.iter().all(has_driver)
-        && answers().all(|answer| answer != Some(false))
-        && (ran_there || (!group.has_other_needs && answers().all(|answer| answer.is_some())))
-}
 
 fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
@@ -80,7 +52,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     {
         let there = placed.get(&(&group.name, &node.id)).map_or(&[][..], Vec::as_slice);
         let failed_there = there.iter().any(|each| each.status == "failed" && each.job_version == Some(spec.version));
-        if there.iter().any(|each| each.is_wanted()) || !belongs(spec, group, node, failed_there) {
+        if there.iter().any(|each| each.is_wanted()) || !spec.belongs_on(group, node, failed_there) {
             continue;
         }
         let changes = there.iter().map(|each| each.modified).chain(node.events().last().map(|event| event.at));
@@ -122,6 +94,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Constraint;
     use crate::model::Provider;
     use crate::testing::Stage;
 

@@ -124,9 +124,11 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         related: loops.iter().map(|each| Object::Allocation(each.allocation.id.clone())).collect(),
         ..Diagnosis::default()
     };
-    let causes = super::ready_node(cx, worst)
+    let template = cx.cause(&crate::rules::templates::failing::RULE, &Subject::job(job), false);
+    let template = Some(template).filter(|_| crash.message.starts_with("Template failed"));
+    let driver = super::ready_node(cx, worst)
         .map(|node| cx.cause(&crate::rules::nodes::driver_unhealthy::RULE, &Subject::node(node), true));
-    verdict.flag(Violation { since, causes: causes.into_iter().collect(), ..diagnosis.into() });
+    verdict.flag(Violation { since, causes: template.into_iter().chain(driver).collect(), ..diagnosis.into() });
 }
 
 #[cfg(test)]
