@@ -207,7 +207,6 @@ impl Engine {
         if tick {
             cluster.sample(now);
         }
-        let cluster = &*cluster;
         let mut resighted = Vec::new();
         for site in cluster.sites.values() {
             let sight = sight(site, now);
@@ -216,6 +215,7 @@ impl Engine {
                 resighted.push(&site.id);
             }
         }
+        let mut due = Vec::new();
         for site in cluster.sites.values() {
             let mut units = changed.get(&site.id).cloned().unwrap_or_default();
             units.extend(self.agenda.due(&site.id, &changed, now));
@@ -232,7 +232,14 @@ impl Engine {
             if (tick && self.synced) || site.registry.unread().next().is_none() {
                 units.extend(self.agenda.waiting(&site.id).cloned());
             }
-            judge(&Context { now, cluster, site }, units, &mut self.tracker, &mut self.agenda);
+            due.push((site.id.clone(), units));
+        }
+        for (id, units) in due {
+            let jobs = units.iter().filter_map(|unit| if let Unit::Job(job) = unit { Some(job) } else { None });
+            cluster.count_health(&id, jobs, now);
+            if let Some(site) = cluster.sites.get(&id) {
+                judge(&Context { now, cluster, site }, units, &mut self.tracker, &mut self.agenda);
+            }
         }
     }
 

@@ -117,6 +117,11 @@ impl Snapshot {
         self.all_findings().filter(|each| each.is_confirmed() && each.diagnosis.severity == severity).count()
     }
 
+    /// A critical finding that is still in its grace. While there is one, nothing may look healthy.
+    pub fn suspected_outage(&self) -> Option<&Arc<Finding>> {
+        self.all_findings().find(|each| !each.is_confirmed() && each.diagnosis.severity == Severity::Critical)
+    }
+
     /// Whether every entry point has answered, and the core data of every site is current.
     pub fn sees_everything(&self) -> bool {
         let found =

@@ -1,5 +1,6 @@
 //! The JSON of `check` and `watch`. Fields may be added; none is ever renamed or removed.
 
+use crate::state::HealthCounts;
 use serde_json::{Value, json};
 
 use super::{Line, Status};
@@ -41,7 +42,9 @@ fn site(site: &Site, now: Time) -> Value {
         "unread": unread.map(|source| source.label()).collect::<Vec<_>>(),
     });
     if site.id.provider == Provider::Nomad {
-        value["allocations"] = json!({"running": site.workload.running});
+        let HealthCounts { healthy, unknown, wanted } = site.health();
+        value["allocations"] =
+            json!({"running": site.workload.running, "healthy": healthy, "unknown": unknown, "wanted": wanted});
     }
     let (ready, total) = site.node_counts();
     value["nodes"] = json!({"ready": ready, "total": total});

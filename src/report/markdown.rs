@@ -75,7 +75,7 @@ impl Document {
             .sites()
             .map(|(_, site)| format!("| {} |", super::text::site_row(site, snapshot).map(plain).join(" | ")));
         self.block(format!(
-            "| Region | Leader | Nodes | Allocations | Registered | Data |\n|---|---|---|---|---|---|\n{}",
+            "| Region | Leader | Nodes | Healthy allocations | Registered | Data |\n|---|---|---|---|---|---|\n{}",
             rows.collect::<Vec<_>>().join("\n")
         ));
         let stories = snapshot.findings.iter().map(|Ranked { finding, depth }| {

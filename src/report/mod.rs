@@ -28,7 +28,7 @@ impl Status {
         match () {
             () if snapshot.confirmed(Severity::Critical) > 0 => Self::Critical,
             () if snapshot.confirmed(Severity::Warning) > 0 => Self::Warning,
-            () if snapshot.sees_everything() => Self::Ok,
+            () if snapshot.sees_everything() && snapshot.suspected_outage().is_none() => Self::Ok,
             () => Self::Unknown,
         }
     }

@@ -10,7 +10,7 @@ use crate::state::Site;
 pub fn look(snapshot: &Snapshot) -> String {
     let when = if snapshot.is_recorded { format!(" (as recorded at {})", snapshot.now) } else { String::new() };
     let mut parts = vec![headline(snapshot) + &when];
-    let header = ["REGION", "LEADER", "NODES", "ALLOCS", "REGISTERED", "DATA"].map(str::to_owned);
+    let header = ["REGION", "LEADER", "NODES", "HEALTHY", "REGISTERED", "DATA"].map(str::to_owned);
     let sites: Vec<_> = snapshot.sites().map(|(_, site)| site_row(site, snapshot)).collect();
     if !sites.is_empty() {
         parts.push(aligned(&[vec![header], sites].concat()));
@@ -28,9 +28,12 @@ pub(super) fn headline(snapshot: &Snapshot) -> String {
     let status = Status::of(snapshot);
     let suspected = snapshot.all_findings().filter(|finding| !finding.is_confirmed()).count();
     let detail = match status {
-        Status::Unknown => {
-            snapshot.gaps.first().map_or("the first look did not end".into(), |gap| snapshot.describe(gap))
-        }
+        Status::Unknown => match snapshot.suspected_outage() {
+            Some(finding) if snapshot.sees_everything() => {
+                format!("suspected, not yet confirmed: {}", finding.diagnosis.summary)
+            }
+            _ => snapshot.gaps.first().map_or("the first look did not end".into(), |gap| snapshot.describe(gap)),
+        },
         Status::Ok if suspected == 0 && snapshot.muted.is_empty() => {
             format!("nothing wrong in {}", snapshot.coverage())
         }
@@ -54,11 +57,7 @@ pub(super) fn site_row(site: &Site, snapshot: &Snapshot) -> [String; 6] {
         snapshot.label(&site.id),
         if_read(Source::Leadership, leader),
         if_read(if is_nomad { Source::Nodes } else { Source::Services }, format!("{ready}/{total}")),
-        if is_nomad {
-            if_read(Source::Allocations, format!("{}/{}", site.workload.running, site.workload.expected()))
-        } else {
-            "-".into()
-        },
+        if is_nomad { if_read(Source::Allocations, site.health().to_string()) } else { "-".into() },
         if_read(Source::Services, site.registry.len().to_string()),
         snapshot.currency(site),
     ]

@@ -1,5 +1,9 @@
 //! Pairs the services that an allocation declares with the registrations that it has.
 
+use crate::model::Source;
+use crate::model::Time;
+use crate::model::Want;
+use crate::state::Blind;
 use std::sync::Arc;
 
 use super::{Cluster, Site};
@@ -62,8 +66,14 @@ impl<'a> Roll<'a> {
         self.allocation.is_live()
             && match &declared.task {
                 Some(name) => self.allocation.task(name).is_some_and(TaskState::is_serving),
-                None => tasks.iter().any(TaskState::is_serving),
+                // Nomad deregisters a group's services before its poststop tasks run.
+                None => tasks.iter().any(|task| task.is_serving() && self.group.is_main_task(&task.name)),
             }
+    }
+
+    /// The same declaration twice makes one registration.
+    pub fn is_registered(&self, declared: &DeclaredService) -> bool {
+        self.expectations.iter().any(|other| other.found.is_some() && other.declared == declared)
     }
 
     pub fn expected_id(&self, declared: &DeclaredService) -> Text {
@@ -72,7 +82,53 @@ impl<'a> Roll<'a> {
     }
 }
 
+/// Why a registry cannot speak for a declared service.
+pub enum Unreadable {
+    /// It is in a Consul that this console does not watch, so waiting does not help.
+    NotWatched(&'static str),
+    /// This read of the allocation's region is missing.
+    Unread(Want),
+    Consul(Blind),
+}
+
+impl Unreadable {
+    pub fn reason(&self, region: &Site) -> String {
+        match self {
+            Self::NotWatched(reason) => (*reason).to_owned(),
+            Self::Unread(want) => region.why_unread(want).to_string(),
+            Self::Consul(why) => format!("services in Consul: {why}"),
+        }
+    }
+}
+
 impl Cluster {
+    /// The site in which the service should be listed, if absence there proves something.
+    pub fn registry_for<'a>(
+        &'a self,
+        region: &'a Site,
+        allocation: &Allocation,
+        declared: &DeclaredService,
+        now: Time,
+    ) -> Result<&'a Site, Unreadable> {
+        if declared.provider == Provider::Nomad {
+            let unread = region.registry.unread_like(&allocation.job.namespace, &declared.pattern);
+            return unread.map_or(Ok(region), |service| Err(Unreadable::Unread(Want::Service(service.clone()))));
+        }
+        if !self.entries.contains_key(&Provider::Consul) {
+            return Err(Unreadable::NotWatched("services in Consul: no Consul address is given; set CONSUL_HTTP_ADDR"));
+        }
+        if declared.in_other_consul {
+            return Err(Unreadable::NotWatched("services in another Consul namespace, partition or cluster"));
+        }
+        if region.workload.nodes.get(&allocation.node).is_none_or(|node| node.detail.is_none()) {
+            return Err(Unreadable::Unread(Want::Node(allocation.node.clone())));
+        }
+        let untied =
+            Unreadable::NotWatched("services in Consul: no datacenter that we can read is known to serve this region");
+        let datacenter = self.datacenter_of(region, allocation).ok_or(untied)?;
+        let seen = datacenter.sees(&[Source::Services], now).and_then(|()| datacenter.whole_view.clone());
+        seen.map(|()| datacenter).map_err(Unreadable::Consul)
+    }
     /// The site and service under which a declared service belongs, if we watch that site.
     pub fn home_of<'a>(
         &'a self,

@@ -5,6 +5,8 @@
 mod cluster;
 mod effects;
 mod expectation;
+mod group_health;
+mod health;
 mod history;
 mod index;
 mod latency;
@@ -26,7 +28,9 @@ mod workload;
 
 pub use cluster::Cluster;
 pub use effects::{Effects, Unit};
-pub use expectation::Roll;
+pub use expectation::{Roll, Unreadable};
+pub use group_health::{GroupHealth, HealthCounts};
+pub use health::{AllocationHealth, Problem, RUNNING_AFTER_CRASH};
 pub use history::History;
 pub use pulse::Pulse;
 pub use raft::{Election, Server};

@@ -1,5 +1,7 @@
 //! One region or datacenter, and how far what we hold of it can be trusted.
 
+use crate::model::Key;
+use crate::state::HealthCounts;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -53,6 +55,8 @@ pub struct Site {
     pub renamings: Map<Text, Vec<Renaming>>,
     /// By allocation, with the time of the read.
     pub checks: Map<Text, (Time, Arc<[CheckResult]>)>,
+    /// As of the engine's last step. Jobs that want nothing are left out.
+    pub job_health: Map<Key, HealthCounts>,
     pub streamed: Streamed,
     /// The nodes that are on screen.
     pub focus: Vec<Text>,
@@ -78,6 +82,7 @@ impl Site {
             broker_paused: None,
             renamings: Map::default(),
             checks: Map::default(),
+            job_health: Map::default(),
             streamed: Streamed::default(),
             focus: Vec::new(),
             pulses: Map::default(),

@@ -151,14 +151,16 @@ impl Site {
             Want::Job(job) | Want::JobAllocations(job) | Want::JobVersions(job) => {
                 self.workload.touch_job(job, effects);
             }
-            Want::Allocation(id) => {
+            Want::Allocation(id) | Want::Checks(id) => {
                 effects.allocations.push(id.clone());
                 effects.registrants.push(id.clone());
             }
             Want::Node(_) | Want::Probe(_) | Want::Heartbeat(..) | Want::Broker => {}
-            Want::Checks(id) => effects.allocations.push(id.clone()),
+
             Want::File(id, _) => effects.registrants.push(id.clone()),
         }
+        let probed = if let Want::Probe(id) | Want::Heartbeat(id, _) = &want { Some(id) } else { None };
+        let was_silent = probed.map(|id| self.pulse(id).silent_since().is_some());
         let mut read = Read { at, failure: outcome.as_ref().err().cloned(), unlisted: false };
         let workload = &mut self.workload;
         match outcome.map(|answer| *answer) {
@@ -207,6 +209,9 @@ impl Site {
                 Want::File(id, path) => drop(self.files.remove(&(id.clone(), path.clone()))),
                 _ => {}
             },
+        }
+        if let Some(id) = probed.filter(|id| was_silent != Some(self.pulse(id).silent_since().is_some())) {
+            effects.units.extend(self.workload.on_node(id).map(|each| Unit::Job(each.job.clone())));
         }
         self.reads.insert(want, read);
     }

@@ -1,6 +1,5 @@
 //! A Nomad region's nodes, jobs and allocations, with the joins between them.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,9 +26,8 @@ pub struct Workload {
     pub deregistered: Map<Key, Time>,
     /// Jobs whose older versions are on the timeline.
     pub histories: imbl::HashSet<Key>,
-    /// How many allocations are running, and how many are meant to.
+    /// How many allocations are running.
     pub running: usize,
-    wanted: usize,
     /// When each job last had a task restart out of the calm.
     pub sudden_restarts: Map<Key, Time>,
     specs: Index<Key, Arc<Spec>>,
@@ -57,17 +55,6 @@ impl Workload {
         self.jobs.iter().map(|job| &job.key).chain(unlisted)
     }
 
-    /// Those that are meant to run, and those that have failed and will be rescheduled.
-    pub fn expected(&self) -> usize {
-        let delayed: HashSet<&Key> = self
-            .evaluations
-            .iter()
-            .filter(|each| each.status == "pending" && each.not_before.is_some())
-            .map(|each| &each.job)
-            .collect();
-        self.wanted
-            + delayed.into_iter().flat_map(|job| self.of_job(job)).filter(|each| each.awaits_replacement()).count()
-    }
     pub fn live_in(&self, job: &Key, group: &Text) -> usize {
         self.live.get(&(job.clone(), group.clone())).copied().unwrap_or(0)
     }
@@ -184,7 +171,7 @@ impl Workload {
             self.recount(before.as_deref(), after.as_deref());
             if let Some(old) = &before {
                 self.running -= usize::from(old.is_running());
-                self.wanted -= usize::from(old.is_wanted());
+
                 if moved {
                     self.by_job.remove(&old.job, |each| each.id == old.id);
                     self.by_node.remove(&old.node, |id| *id == old.id);
@@ -194,7 +181,7 @@ impl Workload {
             }
             if let Some(new) = &after {
                 self.running += usize::from(new.is_running());
-                self.wanted += usize::from(new.is_wanted());
+
                 if let Some(at) =
                     new.tasks().iter().filter_map(|task| task.sudden_restart(CALM)).map(|event| event.at).max()
                 {

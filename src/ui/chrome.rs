@@ -85,6 +85,9 @@ pub(super) fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View
     right.extend(match () {
         () if !snapshot.synced => Some(Span::styled("loading  ", Tone::Faint)),
         () if !snapshot.sees_everything() => Some(Span::styled("partly blind  ", Tone::Caution)),
+        () if right.len() == 1 && snapshot.suspected_outage().is_some() => {
+            Some(Span::styled("outage suspected  ", Tone::Caution))
+        }
         () => (right.len() == 1).then(|| Span::styled("no alarms  ", Tone::Good)),
     });
     right.push(Span::raw(format!("{}Z ", snapshot.now.clock())));

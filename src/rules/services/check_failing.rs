@@ -1,5 +1,7 @@
 //! `check-failing`
 
+use crate::rules::services::owners_roll;
+use crate::state::Roll;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,8 +20,8 @@ pub static RULE: Rule = Rule {
     why: "The task runs, but does not answer as its check expects. Consul takes such an instance out of its answers; \
               Nomad's own registry keeps handing it out.",
     advice: "Read the check's output in the allocation's detail, and the task's log.",
-    quiet: "Instances that are starting or stopping, maintenance mode, readiness checks, and allocations on a node \
-            that is down. Nomad's own checks are read from each client, in a slow sweep.",
+    quiet: "Instances that are starting or stopping, maintenance mode, checks with on_update = \"ignore\", and \
+            allocations on a node that is down. Nomad's own checks are read from each client, in a slow sweep.",
     grace: seconds(45),
     latches: false,
     providers: BOTH,
@@ -28,14 +30,17 @@ pub static RULE: Rule = Rule {
 };
 
 const STARTING: Duration = seconds(60);
-const WHILE_FAILING: Duration = seconds(15);
-const SWEEP: Duration = seconds(30);
+/// How often an allocation's checks are read again, as far as the rate limits allow.
+const READ_EVERY: Duration = seconds(10);
 
 /// The names of the entry's checks that fail.
 fn failing(cx: &Context, entry: &Registration, owner: Option<&Allocation>, verdict: &mut Verdict) -> Vec<Text> {
     if cx.is_consul() {
         let agent = (entry.failing.is_empty() && entry.allocation.is_none()).then(|| "its node's agent".into());
-        return entry.failing.iter().cloned().chain(agent).filter(|_| entry.health == Health::Critical).collect();
+        let roll = cx.cluster.owner(cx.site, entry).and_then(|(region, each)| Roll::call(cx.cluster, region, each));
+        let declared = roll.as_ref().and_then(|roll| roll.of_entry(entry)).map(|each| each.declared);
+        let counted = entry.failing.iter().filter(|name| declared.is_none_or(|declared| !declared.ignores_check(name)));
+        return counted.cloned().chain(agent).filter(|_| entry.health == Health::Critical).collect();
     }
     let Some(allocation) = owner.filter(|each| cx.site.workload.has_nomad_checks(&each.job)) else { return Vec::new() };
     let want = Want::Checks(allocation.id.clone());
@@ -46,8 +51,8 @@ fn failing(cx: &Context, entry: &Registration, owner: Option<&Allocation>, verdi
     };
     let own = results.iter().filter(|each| each.service == entry.service.name && each.health == Health::Critical);
     let names: Vec<Text> = own.map(|each| each.name.clone()).collect();
-    let (pause, pace) = if names.is_empty() { (SWEEP, Pace::Sweep) } else { (WHILE_FAILING, Pace::Files) };
-    verdict.want_at(*read + pause, cx.now, pace, want);
+    let pace = if names.is_empty() { Pace::Sweep } else { Pace::Files };
+    verdict.want_at(*read + READ_EVERY, cx.now, pace, want);
     names
 }
 
@@ -63,6 +68,10 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     let mut sick = Vec::new();
     for entry in all.clone().filter(|entry| !cx.is_consul() || entry.health == Health::Critical) {
         let owner = cx.cluster.owner(cx.site, entry);
+        // Until its job is read, a check that fails cannot be told from one that is red by design.
+        if cx.is_consul() && owner.is_some() && owners_roll(cx, entry, verdict).is_none() {
+            continue;
+        }
         let names = failing(cx, entry, owner.map(|(_, each)| &**each).filter(|each| each.is_live()), verdict);
         let is_up = |(region, each): (&Site, &Arc<Allocation>)| {
             each.is_live()
@@ -73,7 +82,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
             continue;
         }
         // A task's start does not count as a change to its service.
-        verdict.ask_again_at(cx.now + WHILE_FAILING);
+        verdict.ask_again_at(cx.now + READ_EVERY);
         if owner.is_none_or(is_up) {
             sick.push((entry, owner, names));
         }
@@ -109,7 +118,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                 extra_grace = STARTING;
             }
         }
-        verdict.flag(Violation { diagnosis, since: None, extra_grace, proofs, causes });
+        verdict.flag(Violation { diagnosis, extra_grace, proofs, causes, ..Violation::default() });
     }
 }
 

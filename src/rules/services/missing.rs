@@ -1,9 +1,11 @@
 //! `service-missing`
 
+use crate::model::Group;
 use std::collections::HashSet;
+use std::time::Duration;
 
 use super::{CONSUL_SYNC, GRACE, roll};
-use crate::model::{Allocation, DeclaredService, Diagnosis, Key, Object, Provider, Severity, Source, Subject, Want};
+use crate::model::{DeclaredService, Diagnosis, Key, Object, Provider, Severity, Source, Subject, Want};
 use crate::rules::context::allocation_command;
 use crate::rules::{Check, Context, NOMAD, Rule, Verdict, Violation};
 use crate::state::{Roll, Site};
@@ -43,47 +45,36 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         let mut seen = HashSet::new();
         for expectation in &roll.expectations {
             let declared = expectation.declared;
-            // The same declaration twice makes one registration.
-            let is_repeat =
-                || roll.expectations.iter().any(|other| other.found.is_some() && other.declared == declared);
-            if expectation.found.is_some()
+            if roll.is_registered(declared)
                 || (roll.allocation.tasks.is_some() && !roll.is_due(declared))
-                || is_repeat()
                 || !seen.insert(roll.expected_id(declared))
             {
                 continue;
             }
-            match registry(cx, roll.allocation, declared) {
+            match cx.cluster.registry_for(cx.site, roll.allocation, declared, cx.now) {
                 Ok(_) if roll.allocation.tasks.is_none() => verdict.await_tasks(cx.site, roll.allocation),
                 Ok(registry) => verdict.flag(missing(cx, roll, declared, &rolls, registry)),
-                Err(why) => verdict.unknown_about(&roll.allocation.id, why),
+                Err(why) => verdict.unknown_about(&roll.allocation.id, why.reason(cx.site)),
             }
         }
     }
 }
 
-/// The site in which the service should be listed, if absence there proves something.
-fn registry<'a>(cx: &Context<'a>, allocation: &Allocation, declared: &DeclaredService) -> Result<&'a Site, String> {
-    if declared.provider == Provider::Nomad {
-        let unread = cx.site.registry.unread_like(&allocation.job.namespace, &declared.pattern);
-        return unread
-            .map_or(Ok(cx.site), |service| Err(cx.site.why_unread(&Want::Service(service.clone())).to_string()));
+pub fn subject(roll: &Roll, declared: &DeclaredService) -> Subject {
+    Subject {
+        service: Some(declared.name.clone()),
+        service_id: Some(roll.expected_id(declared)),
+        ..Subject::allocation(roll.allocation)
     }
-    if !cx.cluster.entries.contains_key(&Provider::Consul) {
-        return Err("services in Consul: no Consul address is given; set CONSUL_HTTP_ADDR".into());
-    }
-    if declared.in_other_consul {
-        return Err("services in another Consul namespace, partition or cluster".into());
-    }
-    let node = cx.site.workload.nodes.get(&allocation.node);
-    if node.is_none_or(|node| node.detail.is_none()) {
-        return Err(cx.site.why_unread(&Want::Node(allocation.node.clone())).to_string());
-    }
-    let datacenter = cx.cluster.datacenter_of(cx.site, allocation);
-    let datacenter =
-        datacenter.ok_or("services in Consul: no datacenter that we can read is known to serve this region")?;
-    let seen = datacenter.sees(&[Source::Services], cx.now).and_then(|()| datacenter.whole_view.clone());
-    seen.map(|()| datacenter).map_err(|why| format!("services in Consul: {why}"))
+}
+
+/// How much longer than the rule's grace a registration may be absent with nothing wrong.
+pub fn extra_grace(group: &Group, declared: &DeclaredService) -> Duration {
+    group.shutdown_delay.saturating_add(if declared.provider == Provider::Consul {
+        CONSUL_SYNC
+    } else {
+        Duration::ZERO
+    })
 }
 
 fn missing(cx: &Context, roll: &Roll, declared: &DeclaredService, siblings: &[Roll], registry: &Site) -> Violation {
@@ -121,11 +112,7 @@ fn missing(cx: &Context, roll: &Roll, declared: &DeclaredService, siblings: &[Ro
     let mut proofs = vec![(cx.site.id.clone(), Want::JobAllocations(allocation.job.clone()))];
     proofs.extend((!in_consul).then(|| (cx.site.id.clone(), Want::Service(service.clone()))));
     let diagnosis = Diagnosis {
-        subject: Subject {
-            service: Some(declared.name.clone()),
-            service_id: Some(service_id),
-            ..Subject::allocation(allocation)
-        },
+        subject: subject(roll, declared),
         severity: if is_last { Severity::Critical } else { Severity::Warning },
         summary: format!(
             "{} has {registered} of {expected} registrations; {} is absent",
@@ -143,9 +130,7 @@ fn missing(cx: &Context, roll: &Roll, declared: &DeclaredService, siblings: &[Ro
         related: if in_consul { Vec::new() } else { vec![Object::Service(service)] },
         ..Diagnosis::default()
     };
-    let extra_grace =
-        roll.group.shutdown_delay.saturating_add(if in_consul { CONSUL_SYNC } else { std::time::Duration::ZERO });
-    Violation { diagnosis, extra_grace, proofs, ..Violation::default() }
+    Violation { diagnosis, extra_grace: extra_grace(roll.group, declared), proofs, ..Violation::default() }
 }
 
 #[cfg(test)]

@@ -58,7 +58,7 @@ fn owners_roll<'a>(cx: &Context<'a>, entry: &Registration, verdict: &mut Verdict
 }
 
 /// It names neither job nor Nomad node, so that the finding keeps its id when the allocation is collected.
-fn subject(cx: &Context, entry: &Registration) -> Subject {
+pub fn subject(cx: &Context, entry: &Registration) -> Subject {
     Subject {
         namespace: entry.service.namespace.clone().non_empty(),
         allocation: entry.allocation.clone(),

@@ -48,7 +48,8 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     await_troubled(cx, job, verdict);
     let failures = failures(cx, job);
     let Some((first, event)) = failures.iter().min_by_key(|(_, event)| event.at) else { return };
-    let serving = cx.site.workload.of_job(job).filter(|each| each.group == first.group && each.is_serving()).count();
+    let siblings = cx.site.workload.of_job(job).filter(|each| each.group == first.group);
+    let serving = siblings.filter(|each| cx.cluster.health_of(cx.site, each, cx.now).problem().is_none()).count();
     let is_service = active_job(cx, job).is_some_and(|job| job.kind == "service");
     let line = |(each, event): &(&Allocation, &TaskEvent)| {
         format!("{} ({}) on {}: {}", each.name, each.id.short(), each.node_name, event.message)

@@ -1,5 +1,6 @@
 //! One value in a table. It is formatted only if its row is on screen.
 
+use crate::state::HealthCounts;
 use std::borrow::Cow;
 
 use crate::model::{Text, Time, brief};
@@ -85,5 +86,14 @@ impl Cell {
 impl<T: Into<Cell>> From<Option<T>> for Cell {
     fn from(cell: Option<T>) -> Self {
         cell.map_or(Self::NOTHING, Into::into)
+    }
+}
+
+impl From<HealthCounts> for Cell {
+    fn from(counts: HealthCounts) -> Self {
+        match counts.unknown {
+            0 => Self::share(counts.healthy, counts.wanted),
+            _ => Self::text(counts.to_string()).toned(Tone::plain_if(!counts.is_short())),
+        }
     }
 }

@@ -15,6 +15,10 @@ pub fn page(scene: Scene, id: &Text) -> Option<Page> {
     let canary = if allocation.canary { ", a canary" } else { "" };
     let status = format!("{}, desired {}{canary}", allocation.status, allocation.desired);
     page.toned("Status", status, Tone::of_status(&allocation.status));
+    if allocation.is_wanted() {
+        let health = scene.cluster.health_of(scene.site, allocation, scene.snapshot.now);
+        page.toned("Health", health.describe(scene.site), if health.is_healthy() { Tone::Good } else { Tone::Caution });
+    }
     page.fact("Reason", &allocation.desired_description);
     let version = allocation.job_version.map(|version| format!(" from job version {version}")).unwrap_or_default();
     page.fact("Created", format!("{}Z{version}", allocation.created.clock_seen_from(scene.snapshot.now)));

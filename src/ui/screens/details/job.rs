@@ -23,14 +23,24 @@ pub fn page(scene: Scene, key: &Key) -> Option<Page> {
 
     let group = |group: &Group| {
         let running = workload.of_job(key).filter(|each| each.group == group.name && each.is_running()).count();
-        let wanted = usize::try_from(group.count).ok().filter(|_| job.kind == "service" && !job.stopped);
-        let running = wanted.map_or(Cell::number(running), |wanted| Cell::share(running, wanted));
+        let health = spec
+            .filter(|_| job.is_long_running())
+            .map(|spec| scene.cluster.group_health(scene.site, spec, group, scene.snapshot.now));
         (
-            vec![Cell::text(&group.name), running, Cell::text(listed(group.services.iter().map(|each| &each.name), 6))],
+            vec![
+                Cell::text(&group.name),
+                health.map(|health| Cell::from(health.counts())).into(),
+                Cell::number(running),
+                Cell::text(listed(group.services.iter().map(|each| &each.name), 6)),
+            ],
             Some(scene.target(Object::Group(key.clone(), group.name.clone()))),
         )
     };
-    page.table("Groups", &["GROUP", "RUNNING", "SERVICES"], spec.iter().flat_map(|spec| &spec.groups).map(group));
+    page.table(
+        "Groups",
+        &["GROUP", "HEALTHY", "RUNNING", "SERVICES"],
+        spec.iter().flat_map(|spec| &spec.groups).map(group),
+    );
     links::findings(&mut page, scene, |subject| subject.job_key().as_ref() == Some(key));
     links::allocations(&mut page, scene, workload.of_job(key));
     let deployment = workload.latest_deployment(key).map(|each| Object::Deployment(each.id.clone()));

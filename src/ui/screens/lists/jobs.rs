@@ -1,5 +1,6 @@
 //! `:jobs`
 
+use crate::state::HealthCounts;
 use std::sync::Arc;
 
 use super::Origin;
@@ -16,23 +17,22 @@ pub struct JobRow {
     version: Option<u64>,
     /// Counted from the allocations, since Nomad's own summaries drift. `None` while those are unread.
     running: Option<usize>,
-    /// Only a service job has a count that should be running.
-    wanted: Option<usize>,
+    /// Only service and system jobs have a count to keep up.
+    health: Option<HealthCounts>,
 }
 
 impl JobRow {
     fn new(origin: &Arc<Origin>, site: &Site, job: &Arc<Job>) -> Self {
         let spec = site.workload.current_spec(&job.key);
-        let counts = spec
-            .filter(|_| job.kind == "service" && !job.stopped)
-            .map(|spec| spec.groups.iter().map(|group| group.count));
+        let is_read = site.sight.was_read(Source::Allocations);
         let running = site.workload.of_job(&job.key).filter(|allocation| allocation.is_running()).count();
         Self {
             origin: Arc::clone(origin),
             job: Arc::clone(job),
             version: spec.map(|spec| spec.version),
-            running: site.sight.was_read(Source::Allocations).then_some(running),
-            wanted: counts.and_then(|counts| counts.fold(0, u64::saturating_add).try_into().ok()),
+            running: is_read.then_some(running),
+            health: (is_read && job.is_long_running())
+                .then(|| site.job_health.get(&job.key).copied().unwrap_or_default()),
         }
     }
 }
@@ -49,11 +49,8 @@ impl Row for JobRow {
         column("STATUS", 0, |row, _| {
             if row.job.stopped { Cell::text("stopped").toned(Tone::Faint) } else { Cell::status(&row.job.status) }
         }),
-        column("RUNNING", 0, |row, _| {
-            row.running
-                .map(|running| row.wanted.map_or(Cell::number(running), |wanted| Cell::share(running, wanted)))
-                .into()
-        }),
+        column("HEALTHY", 0, |row, _| row.health.map(Cell::from).into()),
+        column("RUNNING", 2, |row, _| row.running.map(Cell::number).into()),
         column("VERSION", 5, |row, _| row.version.map(Cell::number).into()),
         column("SUBMITTED", 3, |row, _| Cell::age(row.job.submitted)),
     ];
@@ -65,7 +62,12 @@ impl Row for JobRow {
             rows.extend(site.workload.jobs.iter().map(|job| Self::new(&origin, site, job)));
         }
         rows.sort_by_cached_key(|row| {
-            (row.running >= row.wanted, row.job.is_dead(), row.job.key.name.clone(), row.origin.label.clone())
+            (
+                !row.health.is_some_and(HealthCounts::is_short),
+                row.job.is_dead(),
+                row.job.key.name.clone(),
+                row.origin.label.clone(),
+            )
         });
         rows
     }

@@ -1,5 +1,6 @@
 //! The findings panel, and what it says when there are none.
 
+use crate::ui::screens::overview::Severity;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -62,6 +63,7 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
             view.covers(&finding.site)
                 && (finding.is_confirmed()
                     || finding.cause.is_some()
+                    || finding.diagnosis.severity == Severity::Critical
                     || view.snapshot.first_look.is_none_or(|at| finding.since <= at))
         };
         let mut rows: Vec<Self> = view.snapshot.findings.iter().filter(is_shown).cloned().map(Self).collect();

@@ -96,8 +96,8 @@ impl Row for SiteRow {
             };
             row.from(if row.is_nomad() { Source::Nodes } else { Source::Services }, snapshot.now, |_| cell)
         }),
-        column("ALLOCS", 3, |row, snapshot| {
-            let share = |site: &Site| Cell::share(site.workload.running, site.workload.expected());
+        column("HEALTHY", 3, |row, snapshot| {
+            let share = |site: &Site| Cell::from(site.health());
             row.is_nomad().then(|| row.from(Source::Allocations, snapshot.now, share)).into()
         }),
         column("REGISTERED", 4, SiteRow::registered),

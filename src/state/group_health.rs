@@ -1,0 +1,143 @@
+//! How many allocations of a group, a job or a region are healthy, and how many should be.
+
+use crate::model::Allocation;
+use crate::model::Group;
+use crate::model::Key;
+use crate::model::Node;
+use crate::model::SiteId;
+use crate::model::Spec;
+use crate::model::Text;
+use crate::model::Time;
+use std::collections::HashSet;
+use std::fmt;
+use std::iter::Sum;
+
+use super::health::AllocationHealth;
+use super::{Cluster, Site};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HealthCounts {
+    /// Never more than `wanted`, so that one group's surplus cannot hide another's shortfall.
+    pub healthy: usize,
+    pub unknown: usize,
+    pub wanted: usize,
+}
+
+impl HealthCounts {
+    /// Some allocations are known to be missing or unhealthy.
+    pub fn is_short(self) -> bool {
+        self.healthy.saturating_add(self.unknown) < self.wanted
+    }
+}
+
+impl Sum for HealthCounts {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, each| Self {
+            healthy: sum.healthy.saturating_add(each.healthy),
+            unknown: sum.unknown.saturating_add(each.unknown),
+            wanted: sum.wanted.saturating_add(each.wanted),
+        })
+    }
+}
+
+impl fmt::Display for HealthCounts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.healthy, self.wanted)?;
+        if self.unknown > 0 { write!(f, ", {} unknown", self.unknown) } else { Ok(()) }
+    }
+}
+
+/// A group of a service or system job.
+pub struct GroupHealth<'a> {
+    pub group: &'a Group,
+    pub wanted: usize,
+    /// Those that are pending or running, and meant to be.
+    pub allocations: Vec<(&'a Allocation, AllocationHealth<'a>)>,
+    /// The same for canaries that await promotion. They come on top of the count.
+    pub canaries: Vec<(&'a Allocation, AllocationHealth<'a>)>,
+    /// The nodes where a system job should run, and does not.
+    pub uncovered: Vec<&'a Node>,
+}
+
+impl GroupHealth<'_> {
+    pub fn counts(&self) -> HealthCounts {
+        let healthy = self.allocations.iter().filter(|(_, health)| health.is_healthy()).count().min(self.wanted);
+        let unknown = self.allocations.iter().filter(|(_, health)| matches!(health, AllocationHealth::Unknown(_)));
+        HealthCounts { healthy, unknown: unknown.count().min(self.wanted - healthy), wanted: self.wanted }
+    }
+
+    /// It is known that nothing serves, not even a canary.
+    pub fn is_down(&self) -> bool {
+        self.wanted > 0 && self.allocations.iter().chain(&self.canaries).all(|(_, health)| health.problem().is_some())
+    }
+}
+
+impl Cluster {
+    pub fn group_health<'a>(&'a self, region: &'a Site, spec: &Spec, group: &'a Group, now: Time) -> GroupHealth<'a> {
+        let (workload, job) = (&region.workload, &spec.job.key);
+        let own = || workload.of_job(job).filter(|each| each.group == group.name);
+        let has_canaries =
+            workload.latest_deployment(job).is_some_and(|each| each.is_active() && each.awaits_promotion);
+        let is_system = spec.job.kind == "system";
+        let (canaries, allocations): (Vec<_>, Vec<_>) = own()
+            .filter(|each| each.is_wanted())
+            .map(|each| (&**each, self.health_of(region, each, now)))
+            .partition(|(each, _)| each.canary && has_canaries && !is_system);
+        let mut health = GroupHealth {
+            group,
+            wanted: group.count.try_into().unwrap_or(usize::MAX),
+            allocations,
+            canaries,
+            uncovered: Vec::new(),
+        };
+        if is_system && group.count > 0 {
+            let covered: HashSet<&Text> = health.allocations.iter().map(|(each, _)| &each.node).collect();
+            let failed = own().filter(|each| each.status == "failed" && each.job_version == Some(spec.version));
+            let failed_on: HashSet<&Text> = failed.map(|each| &each.node).collect();
+            let rest = workload.nodes.iter().filter(|node| !covered.contains(&node.id));
+            health.uncovered = rest
+                .filter(|node| spec.belongs_on(group, node, failed_on.contains(&node.id)))
+                .map(AsRef::as_ref)
+                .collect();
+            health.wanted = health.allocations.len() + health.uncovered.len();
+        }
+        health
+    }
+
+    /// A batch job has no count to keep up, so what it runs counts as both healthy and wanted.
+    fn job_health(&self, region: &Site, key: &Key, now: Time) -> HealthCounts {
+        let workload = &region.workload;
+        let placed = || workload.of_job(key).filter(|each| each.is_wanted());
+        if workload.jobs.get(key).is_some_and(|job| !job.is_long_running()) {
+            let running = placed().filter(|each| each.is_running()).count();
+            return HealthCounts { healthy: running, unknown: 0, wanted: running };
+        }
+        match workload.current_spec(key) {
+            Some(spec) => spec.groups.iter().map(|group| self.group_health(region, spec, group, now).counts()).sum(),
+            None => HealthCounts { healthy: 0, unknown: placed().count(), wanted: placed().count() },
+        }
+    }
+
+    /// Brings `Site::job_health` up to date for these jobs.
+    pub fn count_health<'a>(&mut self, id: &SiteId, jobs: impl Iterator<Item = &'a Key>, now: Time) {
+        let Some(region) = self.sites.get(id) else { return };
+        let counted = jobs.map(|job| (job, self.job_health(region, job, now)));
+        let changed: Vec<_> = counted
+            .filter(|(job, counts)| region.job_health.get(*job).copied().unwrap_or_default() != *counts)
+            .collect();
+        let Some(region) = self.sites.get_mut(id) else { return };
+        for (job, counts) in changed {
+            if counts == HealthCounts::default() {
+                region.job_health.remove(job);
+            } else {
+                region.job_health.insert(job.clone(), counts);
+            }
+        }
+    }
+}
+
+impl Site {
+    pub fn health(&self) -> HealthCounts {
+        self.job_health.values().copied().sum()
+    }
+}
