@@ -73,8 +73,8 @@ fn a_recording_that_begins_midway_finds_the_same() {
         stage.entries(provider).pop();
         stage.pass(3).relists = false;
         record(&mut stage, &folder.path().join("a"), |stage| _ = stage.pass(60));
-        let live = stage.only("service-missing");
-        assert_eq!(confirmed(&tape(&folder.path().join("a")).last_moment()), [(live.rule, live.id)]);
+        let live = ["service-missing", "group-unhealthy"].map(|rule| (rule, stage.only(rule).id));
+        assert_eq!(confirmed(&tape(&folder.path().join("a")).last_moment()), live);
     }
 }
 
@@ -119,13 +119,13 @@ fn a_torn_tail_loses_only_itself_and_a_later_session_plays_on() {
         assert!(tape(&path).last_moment().now >= START + seconds(5));
     }
     record(&mut stage, &path, |stage| _ = stage.pass(20));
-    assert_eq!(confirmed(&tape(&path).last_moment()).len(), 1);
+    assert_eq!(confirmed(&tape(&path).last_moment()).len(), 2, "the missing registration and its shortfall");
 
     let player = Player::start(tape(&path), || {});
     for second in [45, 5, 45] {
         player.seek(START + seconds(second));
         let shown = eventually(|| player.take().filter(|each| each.now == START + seconds(second)));
-        assert_eq!(confirmed(&shown).len(), usize::from(second > 5));
+        assert_eq!(confirmed(&shown).len(), if second > 5 { 2 } else { 0 });
     }
 }
 

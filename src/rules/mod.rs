@@ -3,6 +3,7 @@
 //! A rule is one file with its prose, its check and its tests. To add one, list it in `RULES`.
 
 mod context;
+mod health;
 mod nodes;
 mod scheduling;
 mod servers;
@@ -23,6 +24,8 @@ use crate::state::Unit;
 
 /// In the order of the documentation.
 pub static RULES: &[&Rule] = &[
+    &health::group_unhealthy::RULE,
+    &health::service_down::RULE,
     &services::missing::RULE,
     &services::zero_port::RULE,
     &services::orphan::RULE,

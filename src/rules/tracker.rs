@@ -34,6 +34,8 @@ struct Case {
     proofs: Vec<(SiteId, Want)>,
     proofs_asked: Option<Time>,
     causes: Vec<Cause>,
+    may_be_confirmed: bool,
+    is_muted_with_cause: bool,
 }
 
 impl Case {
@@ -129,6 +131,9 @@ impl Tracker {
             return;
         }
         super::tuning::apply(&self.tunings, rule.name, &mut violations);
+        violations.retain(|each| {
+            !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.name, site, &each.diagnosis.subject))
+        });
         let key = (rule.name, site.clone());
         let before = self.open.get_mut(&key).and_then(|units| units.remove(unit)).unwrap_or_default();
         let mut open: Vec<Text> =
@@ -199,7 +204,9 @@ impl Tracker {
         let repeats = self.opened.iter().filter_map(|id| self.cases.get(id)).filter(|case| case.finding.is_confirmed());
         transitions.extend(repeats.map(|case| (Transition::Confirmed, Arc::clone(&case.finding))));
         for case in self.cases.values_mut() {
-            if case.finding.is_confirmed() || case.finding.unverified_since.is_some() || now + PROOF_LEAD < case.due() {
+            let is_open_question =
+                case.may_be_confirmed && !case.finding.is_confirmed() && case.finding.unverified_since.is_none();
+            if !is_open_question || now + PROOF_LEAD < case.due() {
                 continue;
             }
             let asked = *case.proofs_asked.get_or_insert(now);
@@ -216,7 +223,8 @@ impl Tracker {
     }
 
     fn uphold(&mut self, rule: &Rule, site: &SiteId, violation: Violation, now: Time) -> Text {
-        let Violation { mut diagnosis, since, extra_grace, proofs, causes } = violation;
+        let Violation { mut diagnosis, since, extra_grace, proofs, causes, only_keeps_open, is_muted_with_cause } =
+            violation;
         let id = finding_id(rule.name, site, &diagnosis.subject);
         let known = self.cases.remove(&id);
         let began = since.map(|since| since.min(now));
@@ -262,8 +270,10 @@ impl Tracker {
                 .unwrap_or(rule.grace)
                 .saturating_add(extra_grace),
             proofs,
-            proofs_asked: watched.and_then(|case| case.proofs_asked),
+            proofs_asked: watched.and_then(|case| case.proofs_asked).filter(|_| !only_keeps_open),
             causes,
+            may_be_confirmed: !only_keeps_open,
+            is_muted_with_cause,
         };
         self.cases.insert(id.clone(), case);
         id
@@ -288,11 +298,20 @@ impl Tracker {
     }
     /// A finding whose mute has ended is announced again.
     fn apply_mutes(&mut self, now: Time) {
-        for (id, case) in &mut self.cases {
-            let mute = self.mutes.iter().find(|mute| mute.finding == *id && now < mute.until);
-            if case.finding.mute.as_ref() != mute {
-                Arc::make_mut(&mut case.finding).mute = mute.cloned();
-                self.opened.extend(mute.is_none().then(|| id.clone()));
+        let own = |id: &Text| self.mutes.iter().find(|mute| mute.finding == *id && now < mute.until);
+        let of_cause = |case: &Case| {
+            let cause = self.cases.get(&case.finding.cause.as_ref().filter(|_| case.is_muted_with_cause)?.finding)?;
+            own(&cause.finding.id).filter(|_| cause.finding.diagnosis.severity >= case.finding.diagnosis.severity)
+        };
+        let mutes = self.cases.iter().map(|(id, case)| (case, own(id).or_else(|| of_cause(case))));
+        let changed: Vec<_> = mutes
+            .filter(|(case, mute)| case.finding.mute.as_ref() != *mute)
+            .map(|(case, mute)| (case.finding.id.clone(), mute.cloned()))
+            .collect();
+        for (id, mute) in changed {
+            self.opened.extend(mute.is_none().then(|| id.clone()));
+            if let Some(case) = self.cases.get_mut(&id) {
+                Arc::make_mut(&mut case.finding).mute = mute;
             }
         }
     }

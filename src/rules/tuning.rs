@@ -68,8 +68,12 @@ mod tests {
             by: "ops".into(),
         }]));
         let snapshot = stage.pass(5).snapshot();
-        assert_eq!((snapshot.findings.len(), snapshot.muted.len(), stage.alarms().len()), (0, 1, 1));
+        assert_eq!(
+            (snapshot.findings.len(), snapshot.muted.len(), stage.alarms().len()),
+            (0, 2, 2),
+            "with its shortfall"
+        );
         assert!(stage.pass(60).only("service-missing").mute.is_none());
-        assert_eq!(stage.alarms().len(), 2);
+        assert_eq!(stage.alarms().len(), 4);
     }
 }

@@ -29,10 +29,14 @@ pub struct Violation {
     pub proofs: Vec<(SiteId, Want)>,
     /// The first of these that is an open finding becomes its cause.
     pub causes: Vec<Cause>,
+    /// It neither opens nor confirms a finding, but one that is open stays so.
+    pub only_keeps_open: bool,
+    /// It only restates its cause, so a mute of that covers it too, unless it is the more severe.
+    pub is_muted_with_cause: bool,
 }
 
 pub struct Unknown {
-    /// An allocation, node or registration id; `None` for the whole unit.
+    /// An allocation, node or registration id, or a group's name; `None` for the whole unit.
     pub about: Option<Text>,
     pub reason: Text,
 }

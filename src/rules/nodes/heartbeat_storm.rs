@@ -91,7 +91,14 @@ mod tests {
             stage.pass(1).snapshot().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
         assert_eq!(
             tree,
-            [(0, "leader-changed"), (1, "heartbeat-storm"), (2, "node-down"), (2, "node-down"), (2, "node-down")]
+            [
+                (0, "leader-changed"),
+                (1, "heartbeat-storm"),
+                (2, "node-down"),
+                (2, "node-down"),
+                (2, "node-down"),
+                (3, "group-unhealthy")
+            ]
         );
         let storm = stage.only("heartbeat-storm");
         assert_eq!(storm.diagnosis.summary, "3 of 5 nodes went down together: 180 allocations lost, 0 replaced");

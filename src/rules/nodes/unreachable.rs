@@ -100,7 +100,7 @@ fn unreachable(cx: &Context, node: &Node, pulse: &Pulse, since: Time) -> Violati
     let extra_grace = reconnected_by.map_or(Duration::ZERO, |by| by.since(since + RULE.grace));
     let proofs = vec![(cx.site.id.clone(), Want::Probe(node.id.clone()))];
     let causes = failover.and_then(|_| election_as_cause(cx, cx.now)).into_iter().collect();
-    Violation { diagnosis, since: None, extra_grace, proofs, causes }
+    Violation { diagnosis, extra_grace, proofs, causes, ..Violation::default() }
 }
 
 #[cfg(test)]

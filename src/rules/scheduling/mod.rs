@@ -20,7 +20,7 @@ fn is_short(cx: &Context, job: &Key, group: &Group) -> bool {
 }
 
 /// The job's current version, or a note of why it is not known. That of a dead job other than a service is never read.
-fn spec<'a>(cx: &Context<'a>, job: &Job, verdict: &mut Verdict) -> Option<&'a Arc<Spec>> {
+pub fn spec<'a>(cx: &Context<'a>, job: &Job, verdict: &mut Verdict) -> Option<&'a Arc<Spec>> {
     let spec = cx.site.workload.current_spec(&job.key);
     if spec.is_none() && (job.kind == "service" || !job.is_dead()) {
         verdict.unknown(cx.site.why_unread(&Want::Job(job.key.clone())));
@@ -36,7 +36,7 @@ fn down_nodes<'a>(cx: &Context<'a>, job: &Key) -> impl Iterator<Item = &'a Arc<N
 }
 
 /// What the scheduler last said that it could not place. A blocked evaluation may have it only on the one before.
-fn shortfalls<'a>(cx: &Context<'a>, job: &Key) -> &'a [Shortfall] {
+pub fn shortfalls<'a>(cx: &Context<'a>, job: &Key) -> &'a [Shortfall] {
     let telling = cx.site.workload.evaluations.of_job(job).iter().filter(|each| !each.shortfalls.is_empty());
     telling.max_by_key(|each| each.created).map_or(&[], |each| &each.shortfalls)
 }

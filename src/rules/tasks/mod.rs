@@ -56,6 +56,6 @@ fn node_as_cause(cx: &Context, node: &Node) -> Vec<Cause> {
     [&unreachable::RULE, &driver_unhealthy::RULE].map(|rule| cx.cause(rule, &Subject::node(node), true)).into()
 }
 
-fn described(allocation: &Allocation) -> String {
+pub fn described(allocation: &Allocation) -> String {
     format!("{} ({}) on {}", allocation.name, allocation.id.short(), allocation.node_name)
 }

@@ -62,7 +62,14 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         let downloads = latest.is_some_and(|event| event.kind == "Driver" || event.kind == "Downloading Artifacts");
         let proofs = vec![(cx.site.id.clone(), Want::JobAllocations(job.clone()))];
         let extra_grace = if downloads { DOWNLOADING } else { Duration::ZERO };
-        verdict.flag(Violation { diagnosis, since: Some(since), extra_grace, proofs, causes: node_as_cause(cx, node) });
+        verdict.flag(Violation {
+            diagnosis,
+            since: Some(since),
+            extra_grace,
+            proofs,
+            causes: node_as_cause(cx, node),
+            ..Violation::default()
+        });
     }
 }
 

@@ -62,6 +62,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             extra_grace,
             proofs: vec![(cx.site.id.clone(), want)],
             causes: node_as_cause(cx, node),
+            ..Violation::default()
         });
     }
 }

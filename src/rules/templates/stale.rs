@@ -161,7 +161,13 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
         .into_iter()
         .chain(sibling)
         .map(|id| (cx.site.id.clone(), Want::File(id, template.path.clone())));
-    Violation { diagnosis, since: *since, extra_grace: template.wait.0, proofs: proofs.collect(), causes: Vec::new() }
+    Violation {
+        diagnosis,
+        since: *since,
+        extra_grace: template.wait.0,
+        proofs: proofs.collect(),
+        ..Violation::default()
+    }
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ mod access;
 mod control_plane;
 mod demo_shape;
 mod faults;
+mod health;
 mod levers;
 mod looking;
 mod recordings;

@@ -127,6 +127,19 @@ impl Console {
         log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// The JSON in the whole chunks of a recording.
+    pub fn recording(&self, name: &str) -> String {
+        let (file, mut json) = (std::fs::read(self.home().join(name)).unwrap(), String::new());
+        let mut rest = &file[..];
+        while let Some((header, tail)) = rest.split_first_chunk::<20>() {
+            let length = u32::from_be_bytes(*header.last_chunk().unwrap());
+            let Some((body, tail)) = tail.split_at_checked(length as usize) else { break };
+            std::io::Read::read_to_string(&mut flate2::read::GzDecoder::new(body), &mut json).unwrap();
+            rest = tail;
+        }
+        json
+    }
+
     /// Returns once it has synced.
     pub fn watch(&self, arguments: &[&str]) -> Watch {
         let watch = Watch(Background::start(self.command(&[&["watch", "-o", "json"], arguments].concat())));

@@ -1,6 +1,7 @@
 //! Job specifications, in the API's JSON.
 
 use serde_json::{Value, json};
+use std::path::Path;
 
 use super::items;
 
@@ -59,4 +60,17 @@ pub fn job(id: &str, count: u64, group: Value) -> Value {
 /// Three allocations with the service `cache` in Nomad's registry.
 pub fn redis() -> Value {
     job("redis", 3, json!({"Services": [service("cache", "nomad")]}))
+}
+
+/// A group that serves HTTP behind a check in `provider`. It listens `warm_up` seconds after each start, and exits
+/// whenever the file `fault` exists.
+pub fn checked(provider: &str, warm_up: u64, fault: &Path) -> Value {
+    let script = format!(
+        "sleep {warm_up}; [ -e {fault} ] && exit 1
+         python3 -m http.server -b $NOMAD_IP_http $NOMAD_PORT_http & trap 'kill $!' EXIT INT TERM
+         while [ ! -e {fault} ] && kill -0 $!; do sleep 0.2; done; exit 1",
+        fault = fault.display()
+    );
+    let check = json!({"Name": "alive", "Type": "tcp", "Interval": SECOND, "Timeout": SECOND});
+    json!({"Tasks": [task("main", &script)], "Services": [with(service("web", provider), json!({"Checks": [check]}))]})
 }
