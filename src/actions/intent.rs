@@ -15,6 +15,8 @@ pub struct Intent {
     pub action: Action,
     /// It is refused once this no longer holds, and has worked only once this has cleared.
     pub repairs: Option<Arc<Finding>>,
+    /// Set when it is planned. The next step then waits until this one's allocation is healthy.
+    pub(super) is_one_of_several: bool,
 }
 
 /// Allocations are named by their job and id, nodes by id, and servers by Raft address.
@@ -76,7 +78,7 @@ pub enum Action {
 
 impl Intent {
     pub fn new(site: &SiteId, action: Action) -> Self {
-        Self { site: site.clone(), action, repairs: None }
+        Self { site: site.clone(), action, repairs: None, is_one_of_several: false }
     }
 
     pub(super) fn need(&self) -> Need<'_> {
@@ -104,9 +106,9 @@ impl Intent {
         let (o, site) = (operator, &self.site);
         match &self.action {
             A::Reregister(key, id) => registration::reregister(o, site, key, id).await,
-            A::Restart { allocation: id, task, .. } => allocation::restart(o, site, id, task.as_ref()).await,
-            A::Signal { allocation: id, signal, .. } => allocation::signal(o, site, id, signal).await,
-            A::Reschedule(_, id) => allocation::reschedule(o, site, id).await,
+            A::Restart { allocation: id, task, .. } => allocation::restart(o, self, id, task.as_ref()).await,
+            A::Signal { allocation: id, signal, .. } => allocation::signal(o, self, id, signal).await,
+            A::Reschedule(_, id) => allocation::reschedule(o, self, id).await,
             A::Exec { allocation: id, task, command, .. } => allocation::exec(o, site, id, task, command).await,
             A::Deregister { service, id, node: None } => registration::delete(o, site, service, id).await,
             A::Deregister { id, node: Some(node), .. } => registration::deregister(o, site, node, id).await,

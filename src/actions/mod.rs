@@ -1,5 +1,6 @@
 //! What can be done to a cluster: each action's plan from fresh reads, and the runner that takes it through the guard.
 
+mod health;
 mod intent;
 mod levers;
 mod offers;
@@ -86,6 +87,10 @@ pub struct Seat {
 /// What reading back has found so far.
 enum Progress {
     Waiting(String),
+    /// It looks right, but has not for long enough.
+    Holding(String),
+    /// Waiting longer cannot help.
+    Failed(String),
     /// With the allocation that took the target's place, if one did.
     Reached(String, Option<Text>),
 }

@@ -1,5 +1,6 @@
 //! Takes intents through the guard: plan, confirm, read again, audit, send once, read back.
 
+use crate::model::brief;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -93,7 +94,11 @@ type Verdict = (Outcome, String);
 
 impl Operator {
     /// Reads, and changes nothing.
-    pub async fn propose(&self, intents: Vec<Intent>) -> Result<Proposal> {
+    pub async fn propose(&self, mut intents: Vec<Intent>) -> Result<Proposal> {
+        let are_several = intents.len() > 1;
+        for intent in &mut intents {
+            intent.is_one_of_several = are_several;
+        }
         let only_saves = intents.iter().all(|intent| matches!(intent.action, Action::Save { .. }));
         require!(!intents.is_empty(), "there is nothing to do");
         require!(only_saves || intents.len() <= MOST_STEPS, "one plan takes at most {MOST_STEPS} targets");
@@ -128,12 +133,14 @@ impl Operator {
         intents: Vec<Intent>,
         progress: &(impl Fn(String) + Sync),
     ) -> Vec<Report> {
-        let mut reports = Vec::new();
+        let (mut reports, total) = (Vec::new(), intents.len());
         for ((step, approvals), intent) in confirmed.into_steps().zip(intents) {
+            let position = if total > 1 { format!("step {} of {total}, ", reports.len() + 1) } else { String::new() };
             let mut verdict = (Outcome::Failed, String::new());
             for approved in approvals {
-                verdict =
-                    self.carry_out(approved, &intent, &step, &|text| progress(format!("{}: {text}", step.title))).await;
+                verdict = self
+                    .carry_out(approved, &intent, &step, &|text| progress(format!("{position}{}: {text}", step.title)))
+                    .await;
                 if !verdict.0.succeeded() {
                     break;
                 }
@@ -208,7 +215,12 @@ impl Operator {
             Ok(reply) => self.verify(intent, draft, &reply, progress).await,
             Err(failure) if may_have_arrived(&failure) => {
                 let state = match self.read_back(intent, draft, &Value::Null).await {
-                    Ok(Progress::Reached(state, _) | Progress::Waiting(state)) => state,
+                    Ok(
+                        Progress::Reached(state, _)
+                        | Progress::Waiting(state)
+                        | Progress::Holding(state)
+                        | Progress::Failed(state),
+                    ) => state,
                     Err(refusal) => refusal.0,
                 };
                 (Outcome::Unknown, format!("{failure}. It was not sent again. Read back: {state}"))
@@ -246,9 +258,11 @@ impl Operator {
         reply: &Value,
         progress: &(impl Fn(String) + Sync),
     ) -> Verdict {
-        let (deadline, mut reached_at) = (Instant::now() + draft.patience.min(seconds(3600)), None);
+        let patience = draft.patience.min(seconds(3600));
+        let (deadline, mut reached_at) = (Instant::now() + patience, None);
         loop {
-            let overdue = Instant::now() > deadline;
+            let asked = Instant::now();
+            let overdue = asked > deadline;
             match self.read_back(intent, draft, reply).await {
                 Ok(Progress::Reached(state, _)) if intent.repairs.is_none() => return (Outcome::Done, state),
                 Ok(Progress::Reached(state, _))
@@ -258,13 +272,17 @@ impl Operator {
                 }
                 Ok(Progress::Reached(..)) => progress("it looks right; watching that it stays so".into()),
                 Ok(Progress::Waiting(state)) if reached_at.is_some() => return (Outcome::CameBack, state),
-                Ok(Progress::Waiting(state)) if overdue => return (Outcome::NotFixed, state),
+                Ok(Progress::Failed(state)) => return (Outcome::NotFixed, state),
+                Ok(Progress::Waiting(state)) if overdue => {
+                    return (Outcome::NotFixed, format!("after {}, {state}", brief(patience)));
+                }
                 Err(why) if overdue => {
                     return (Outcome::Unknown, format!("it was accepted, but could not be read back: {why}"));
                 }
-                Ok(Progress::Waiting(state)) | Err(Refusal(state)) => progress(state),
+                Ok(Progress::Waiting(state) | Progress::Holding(state)) | Err(Refusal(state)) => progress(state),
             }
-            sleep(READ_BACK_EVERY).await;
+            // A read that is slow, as of a large catalog, is repeated less often.
+            sleep((asked.elapsed() * 3).clamp(READ_BACK_EVERY, seconds(5))).await;
         }
     }
 

@@ -1,5 +1,6 @@
 //! The guard without a screen: show the plan, demand its target, apply it and report.
 
+use crate::cli::remark;
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 
@@ -58,7 +59,12 @@ impl Guard {
         let (stopped, last) = (termination()?, Mutex::new(String::new()));
         let progress = |text: String| {
             let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
-            if io::stderr().is_terminal() && *last != text {
+            // Several steps take minutes, and each line of their progress is worth keeping.
+            if plan.steps.len() > 1 && !plan.changes_nothing() {
+                if *last != text && !text.is_empty() {
+                    remark(&text);
+                }
+            } else if io::stderr().is_terminal() && *last != text {
                 let line: String = Text::new(&text).chars().take(78).collect();
                 let _ = write!(io::stderr(), "\r\x1b[K{line}\r");
             }

@@ -1,5 +1,6 @@
 //! The demo's objects as Nomad writes them.
 
+use crate::demo::world::SECOND;
 use serde_json::{Value, json};
 
 use super::world::{Allocation, Job, Node, Region, Server};
@@ -67,13 +68,14 @@ pub fn job(job: &Job) -> Value {
         let text = r#"upstream POOL {{ "{" }}{{ range service "POOL" }} server {{ .Address }}:{{ .Port }};{{ end }} }"#;
         json!([{"DestPath": "local/upstreams", "EmbeddedTmpl": text.replace("POOL", pool)}])
     });
+    let update = json!({"MinHealthyTime": 2 * SECOND, "HealthyDeadline": 30 * SECOND});
     let config = json!({"image": format!("registry.example/{}:1.{}", job.id, job.version)});
     let task = json!({"Name": "main", "Driver": "docker", "Config": config, "Env": {"API_KEY": "made-up"}, "Templates": templates});
     json!({
         "ID": job.id, "Name": job.id, "Namespace": job.namespace, "Region": job.region, "Type": "service",
         "Status": "running", "Stop": false, "Version": job.version, "CreateIndex": 10, "JobModifyIndex": 10 + job.version,
         "SubmitTime": job.submitted,
-        "TaskGroups": [{"Name": "app", "Count": job.count, "Services": [service], "Tasks": [task]}],
+        "TaskGroups": [{"Name": "app", "Count": job.count, "Update": update, "Services": [service], "Tasks": [task]}],
     })
 }
 

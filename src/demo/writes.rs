@@ -15,6 +15,12 @@ pub fn apply(region: &mut Region, path: &[&str], body: &Value) -> Response {
         (["job", id, "scale"], ..) => {
             scale(region, id, body["Count"].as_u64().and_then(|count| count.try_into().ok()).unwrap_or(0));
         }
+        (["job", id, "plan"], ..) => {
+            let running =
+                region.allocations.iter().filter(|each| each.job.id == *id && each.status == "running").count();
+            return Json(json!({"Annotations": {"DesiredTGUpdates": {"app": {"InPlaceUpdate": running}}}}))
+                .into_response();
+        }
         (["client", "allocation", _, "restart"], Some(position), _) => region.restart(position, now(), true),
         (["allocation", _, "stop"], Some(position), _) => region.replace(position, "complete"),
         (["node", _, "drain"], _, Some(position)) => {

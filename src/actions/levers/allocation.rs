@@ -1,14 +1,14 @@
 //! Restart, signal, exec and reschedule.
 
-use std::time::Duration;
+use crate::actions::Intent;
+use crate::actions::health::HealthGate;
 
 use super::remaining;
 use crate::actions::{Draft, Operator, Progress, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::{Allocation, Reach, SiteId, TaskState, Text, Time, quoted, seconds};
+use crate::model::{Allocation, Reach, SiteId, Text, Time, quoted, seconds};
 
-const STARTING: Duration = seconds(120);
 const SIGNALS: [&str; 10] = ["HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "WINCH"];
 
 async fn read(region: &Region, id: &str) -> Result<Allocation> {
@@ -40,37 +40,43 @@ fn starts(allocation: &Allocation, only: Option<&Text>) -> Vec<(Text, Option<Tim
 }
 
 fn all_started_since(allocation: &Allocation, before: &[(Text, Option<Time>)]) -> bool {
-    let is_fresh = |task: &TaskState, earlier| task.is_serving() && task.started != earlier;
-    allocation.is_serving()
-        && before.iter().all(|(name, earlier)| allocation.task(name).is_some_and(|task| is_fresh(task, *earlier)))
+    before.iter().all(|(name, earlier)| allocation.task(name).is_some_and(|task| task.started != *earlier))
 }
 
-pub async fn restart(operator: &Operator, site: &SiteId, id: &Text, task: Option<&Text>) -> Result<Draft> {
-    let region = operator.region(site)?;
+pub async fn restart(operator: &Operator, intent: &Intent, id: &Text, task: Option<&Text>) -> Result<Draft> {
+    let (site, region) = (&intent.site, operator.region(&intent.site)?);
     let allocation = read_running(&region, id).await?;
     let before = starts(&allocation, task);
     require!(!before.is_empty(), "{} runs no such task", allocation.name);
     let delay = region.allocation(id).await?.1.and_then(|spec| Some(spec.group(&allocation.group)?.shutdown_delay));
-    let (left, warnings) = remaining(&region, std::slice::from_ref(&allocation)).await?;
+    let (left, warnings) = remaining(operator, site, std::slice::from_ref(&allocation)).await?;
+    let gate = HealthGate::new(operator, intent, &allocation).await?;
     let verb = task.map_or("restart".into(), |task| format!("restart the task {task} of"));
-    Ok(Draft::new(site, title(&verb, &allocation), id.short(), format!("It stops and starts again in place. {left}"))
+    let impact = format!("It stops and starts again in place. {left} {}", gate.promise());
+    Ok(Draft::new(site, title(&verb, &allocation), id.short(), impact)
         .sending(writes::restart(site, &allocation, task, delay.unwrap_or_default()))
         .warning(warnings)
         .resting_on(&before)
-        .taking_up_to(STARTING)
-        .verified_by((region, id.clone(), before), |(region, id, before), _| async move {
-            let restarted = all_started_since(&read(&region, &id).await?, &before);
-            Ok(Progress::when(restarted, if restarted { "it runs again" } else { "it has not started again" }.into()))
+        .taking_up_to(gate.deadline())
+        .verified_by((region, gate, id.clone(), before), |(region, gate, id, before), _| async move {
+            let allocation = read(&region, &id).await?;
+            if allocation.is_wanted() && !all_started_since(&allocation, &before) {
+                let latest = allocation.latest_event().map(|event| format!(": {}", event.message)).unwrap_or_default();
+                return Ok(Progress::Waiting(format!("it has not started again{latest}")));
+            }
+            gate.progress(&id, "it").await
         }))
 }
 
-pub async fn signal(operator: &Operator, site: &SiteId, id: &Text, signal: &Text) -> Result<Draft> {
+pub async fn signal(operator: &Operator, intent: &Intent, id: &Text, signal: &Text) -> Result<Draft> {
     let upper = signal.to_uppercase();
     let name = upper.trim_start_matches("SIG");
     require!(SIGNALS.contains(&name), "{signal:?} is not one of the signals {}", SIGNALS.join(", "));
-    let region = operator.region(site)?;
+    let (site, region) = (&intent.site, operator.region(&intent.site)?);
     let allocation = read_running(&region, id).await?;
-    let (left, warnings) = remaining(&region, std::slice::from_ref(&allocation)).await?;
+    let (left, warnings) = remaining(operator, site, std::slice::from_ref(&allocation)).await?;
+    let gate =
+        if intent.is_one_of_several { Some(HealthGate::new(operator, intent, &allocation).await?) } else { None };
     let last_signal = |allocation: &Allocation| {
         allocation
             .tasks()
@@ -80,17 +86,25 @@ pub async fn signal(operator: &Operator, site: &SiteId, id: &Text, signal: &Text
             .map(|event| event.at)
             .max()
     };
-    let impact = format!("Every task gets it, and one that does not handle it exits. {left}");
+    let promise = gate.as_ref().map(|gate| format!(" {}", gate.promise())).unwrap_or_default();
+    let impact = format!("Every task gets it, and one that does not handle it exits. {left}{promise}");
     Ok(Draft::new(site, title(&format!("send SIG{name} to"), &allocation), id.short(), impact)
         .sending(writes::signal(site, &allocation, &format!("SIG{name}")))
         .warning(warnings)
-        .verified_by((region, id.clone(), last_signal(&allocation)), move |(region, id, before), _| async move {
-            let recorded = last_signal(&read(&region, &id).await?) > before;
-            Ok(Progress::when(
-                recorded,
-                format!("the client has {}recorded the signal", if recorded { "" } else { "not " }),
-            ))
-        }))
+        .taking_up_to(gate.as_ref().map_or(seconds(30), HealthGate::deadline))
+        .verified_by(
+            (region, gate, id.clone(), last_signal(&allocation)),
+            move |(region, gate, id, before), _| async move {
+                let recorded = last_signal(&read(&region, &id).await?) > before;
+                match gate {
+                    Some(gate) if recorded => gate.progress(&id, "it").await,
+                    _ => Ok(Progress::when(
+                        recorded,
+                        format!("the client has {}recorded the signal", if recorded { "" } else { "not " }),
+                    )),
+                }
+            },
+        ))
 }
 
 pub async fn exec(operator: &Operator, site: &SiteId, id: &Text, task: &Text, command: &str) -> Result<Draft> {
@@ -105,34 +119,36 @@ pub async fn exec(operator: &Operator, site: &SiteId, id: &Text, task: &Text, co
     let title = title(&format!("run {command} in the task {task} of"), &allocation);
     Ok(Draft::new(site, title, id.short(), impact.into()).sending(writes::exec(site, &allocation, task, &words)))
 }
-pub async fn reschedule(operator: &Operator, site: &SiteId, id: &Text) -> Result<Draft> {
-    let region = operator.region(site)?;
+pub async fn reschedule(operator: &Operator, intent: &Intent, id: &Text) -> Result<Draft> {
+    let (site, region) = (&intent.site, operator.region(&intent.site)?);
     let allocation = read(&region, id).await?;
     require!(allocation.is_wanted(), "{} has already ended, or been told to", allocation.name);
-    let (left, warnings) = remaining(&region, std::slice::from_ref(&allocation)).await?;
+    let (left, warnings) = remaining(operator, site, std::slice::from_ref(&allocation)).await?;
+    let gate = HealthGate::new(operator, intent, &allocation).await?;
     let known: Vec<Text> =
         region.job_allocations(&allocation.job).await?.rows.into_iter().map(|each| each.id).collect();
-    let impact =
-        format!("It stops, and a new allocation is placed wherever there is room; its local files are lost. {left}");
+    let impact = format!(
+        "It stops, and a new allocation is placed wherever there is room; its local files are lost. {left} {}",
+        gate.promise()
+    );
     Ok(Draft::new(site, title("reschedule", &allocation), id.short(), impact)
         .sending(writes::reschedule(site, &allocation))
         .warning(warnings)
         .resting_on(allocation.job_version)
-        .taking_up_to(STARTING)
-        .verified_by((region, allocation, known), |(region, old, known), _| async move {
+        .taking_up_to(gate.deadline())
+        .verified_by((region, gate, allocation, known), |(region, gate, old, known), _| async move {
             let all = region.job_allocations(&old.job).await?.rows;
+            let replacements = all.iter().filter(|each| each.name == old.name && !known.contains(&each.id));
+            let Some(new) = replacements.max_by_key(|each| each.created) else {
+                return Ok(Progress::Waiting("no replacement has been placed".into()));
+            };
             Ok(
-                match all
-                    .iter()
-                    .filter(|each| each.name == old.name && !known.contains(&each.id))
-                    .max_by_key(|each| each.created)
+                match gate
+                    .progress(&new.id, &format!("its replacement {} on {}", new.id.short(), new.node_name))
+                    .await?
                 {
-                    Some(new) if all_started_since(new, &starts(&old, None)) => Progress::Reached(
-                        format!("{} runs in its place on {}", new.id.short(), new.node_name),
-                        Some(new.id.clone()),
-                    ),
-                    Some(new) => Progress::Waiting(format!("its replacement {} is {}", new.id.short(), new.status)),
-                    None => Progress::Waiting("no replacement has been placed".into()),
+                    Progress::Reached(state, _) => Progress::Reached(state, Some(new.id.clone())),
+                    other => other,
                 },
             )
         }))

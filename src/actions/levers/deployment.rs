@@ -4,7 +4,7 @@ use super::last_instance;
 use crate::actions::{Draft, Operator, Progress, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::{Deployment, Key, SiteId, counted};
+use crate::model::{Deployment, Key, SiteId};
 
 async fn active(region: &Region, job: &Key) -> Result<Deployment> {
     region
@@ -35,12 +35,12 @@ pub async fn promote(operator: &Operator, site: &SiteId, job: &Key) -> Result<Dr
     let deployment = active(&region, job).await?;
     require!(deployment.awaits_promotion, "the deployment of {job} has no canaries to promote");
     require!(deployment.canaries_healthy, "not all canaries of {job} are healthy");
-    let all = region.job_allocations(job).await?.rows;
-    let count = |canary: bool| all.iter().filter(|each| each.is_serving() && each.canary == canary).count();
+    let state = operator.read_health(site, &[job].into(), None).await?;
+    let (canaries, older): (Vec<_>, Vec<_>) = state.serving(job).into_iter().partition(|each| each.canary);
     let impact = format!(
         "{} stay, and {} are replaced.",
-        counted(count(true), "healthy canary allocation"),
-        counted(count(false), "older one")
+        state.tally(&canaries, "canary allocation"),
+        state.tally(&older, "older one")
     );
     let draft = Draft::new(site, format!("promote version {} of {job}", deployment.job_version), &job.name, impact);
     Ok(verified(draft.sending(writes::promote(site, &deployment)), region, deployment, |now, newer| {
@@ -51,16 +51,13 @@ pub async fn promote(operator: &Operator, site: &SiteId, job: &Key) -> Result<Dr
 pub async fn fail(operator: &Operator, site: &SiteId, job: &Key) -> Result<Draft> {
     let region = operator.region(site)?;
     let deployment = active(&region, job).await?;
-    let mut healthy = region.job_allocations(job).await?.rows;
-    healthy.retain(crate::model::Allocation::is_serving);
-    let (canaries, staying): (Vec<_>, Vec<_>) = healthy.iter().partition(|each| each.canary);
+    let state = operator.read_health(site, &[job].into(), None).await?;
+    let (canaries, staying): (Vec<_>, Vec<_>) = state.serving(job).into_iter().partition(|each| each.canary);
     let alone = canaries.iter().filter(|canary| !staying.iter().any(|other| other.group == canary.group));
     let then =
         if deployment.reverts { "the job reverts to its last stable version" } else { "the job stays on this version" };
-    let impact = format!(
-        "The rollout and its canaries stop, and {then}. {} remain.",
-        counted(staying.len(), "healthy instance")
-    );
+    let impact =
+        format!("The rollout and its canaries stop, and {then}. {} remain.", state.tally(&staying, "instance"));
     let draft = Draft::new(
         site,
         format!("fail the deployment of version {} of {job}", deployment.job_version),

@@ -1,10 +1,12 @@
 //! Scale, evaluate, stop and revert.
 
 use super::{current_spec, last_instance, remaining};
+use crate::actions::levers::side_effects_of_scaling;
 use crate::actions::{Draft, Operator, Progress, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
 use crate::model::{Key, SiteId, Text, counted, listed, seconds};
+use std::collections::BTreeMap;
 
 /// Nomad refuses to scale during one.
 pub async fn require_no_deployment(region: &Region, job: &Key) -> Result<()> {
@@ -27,11 +29,25 @@ pub async fn scale(operator: &Operator, site: &SiteId, job: &Key, group: Option<
     require_no_deployment(&region, job).await?;
     let title = format!("scale {job}.{} from {} to {count}", group.name, group.count);
     let change = if count > group.count { "placed" } else { "stopped" };
-    let impact =
-        format!("{} are {change}, {count} remain, and the job gets a new version.", count.abs_diff(group.count));
+    let mut impact = format!(
+        "{} are {change}, {count} remain, and the job gets a new version.{}",
+        count.abs_diff(group.count),
+        side_effects_of_scaling(&spec, group)
+    );
+    let planned = region.plan_new_version(job).await.unwrap_or_else(|failure| {
+impact = format!("{impact} Nomad also replaces any allocation that no longer fits its node, which could not be checked: {failure}.");
+BTreeMap::new()
+});
+    let unfit = planned.iter().filter(|(name, updates)| updates.replaces_any() && (count > 0 || **name != group.name));
+    let unfit = unfit.map(|(name, _)| {
+        format!(
+            "Nomad also replaces allocations of {job}.{name} that no longer fit their nodes or run an older version."
+        )
+    });
     Ok(Draft::new(site, title, &job.name, impact)
         .sending(writes::scale(site, &spec, &group.name, count))
         .warning((count == 0).then(|| last_instance(job, &group.name)))
+        .warning(unfit)
         .taking_up_to(seconds(120))
         .verified_by((region, job.clone(), group.name.clone()), move |(region, job, group), _| async move {
             let running = region
@@ -42,7 +58,10 @@ pub async fn scale(operator: &Operator, site: &SiteId, job: &Key, group: Option<
                 .filter(|each| each.group == group && each.is_running())
                 .count();
             let is_set = current_spec(&region, &job).await?.group(&group).is_some_and(|group| group.count == count);
-            Ok(Progress::when(is_set && running as u64 == count, format!("{running} of {count} run")))
+            Ok(Progress::when(
+                is_set && running as u64 == count,
+                format!("{running} of {count} run; their checks are not awaited"),
+            ))
         }))
 }
 
@@ -69,7 +88,7 @@ pub async fn stop(operator: &Operator, site: &SiteId, job: &Key) -> Result<Draft
     let spec = current_spec(&region, job).await?;
     require!(!spec.job.stopped, "{job} is already stopped");
     let allocations = region.job_allocations(job).await?.rows;
-    let (_, warnings) = remaining(&region, &allocations).await?;
+    let (_, warnings) = remaining(operator, site, &allocations).await?;
     let running = counted(allocations.iter().filter(|each| each.is_running()).count(), "running allocation");
     Ok(Draft::new(
         site,
@@ -96,8 +115,8 @@ pub async fn revert(operator: &Operator, site: &SiteId, job: &Key, version: u64)
     let kept = if earlier.is_empty() { "none".into() } else { listed(earlier.iter().map(|each| each.version), 10) };
     let old = earlier.iter().find(|each| each.version == version);
     let old = old.ok_or_else(|| Refusal(format!("{job} has no earlier version {version}; Nomad keeps {kept}")))?;
-    let healthy: Vec<_> =
-        region.job_allocations(job).await?.rows.into_iter().filter(crate::model::Allocation::is_serving).collect();
+    let state = operator.read_health(site, &[job].into(), None).await?;
+    let healthy = state.serving(job);
     let is_emptied = |group: &&crate::model::Group| {
         let count = healthy.iter().filter(|each| each.group == group.name).count();
         // One that runs that version already is updated in place.
@@ -108,7 +127,7 @@ pub async fn revert(operator: &Operator, site: &SiteId, job: &Key, version: u64)
     let impact = format!(
         "The version of {} is rolled out over {}, by the job's own update rules.",
         old.job.submitted,
-        counted(healthy.len(), "healthy instance")
+        state.tally(&healthy, "instance")
     );
     Ok(Draft::new(site, format!("revert {job} from version {} to {version}", spec.version), &job.name, impact)
         .sending(writes::revert(site, &spec, version))

@@ -8,6 +8,9 @@ pub mod node;
 pub mod raft;
 pub mod registration;
 
+use crate::actions::Operator;
+use crate::model::Group;
+use crate::model::SiteId;
 use std::collections::BTreeSet;
 
 use super::{Refusal, Result};
@@ -19,16 +22,30 @@ async fn current_spec(region: &Region, job: &Key) -> Result<Spec> {
 }
 
 /// How many healthy instances remain while `taken` are out, and a warning for each group that has none left.
-async fn remaining(region: &Region, taken: &[Allocation]) -> Result<(String, Vec<String>)> {
-    let groups: BTreeSet<_> =
-        taken.iter().filter(|each| each.is_serving()).map(|each| (&each.job, &each.group)).collect();
+async fn remaining(operator: &Operator, site: &SiteId, taken: &[Allocation]) -> Result<(String, Vec<String>)> {
+    let state = operator.read_health(site, &taken.iter().map(|each| &each.job).collect(), None).await?;
+    let groups: BTreeSet<_> = taken.iter().map(|each| (&each.job, &each.group)).collect();
     let (mut counts, mut warnings) = (Vec::new(), Vec::new());
     for (job, group) in groups {
-        let mut healthy = region.job_allocations(job).await?.rows;
-        healthy.retain(|each| each.group == *group && each.is_serving());
-        let left = healthy.iter().filter(|each| !taken.iter().any(|other| other.id == each.id)).count();
-        counts.push(format!("{left} of {} of {job}.{group}", healthy.len()));
-        warnings.extend((left == 0).then(|| last_instance(job, group)));
+        let serving = state.serving(job).into_iter().filter(|each| each.group == *group);
+        let (out, left): (Vec<_>, Vec<_>) = serving.partition(|each| taken.iter().any(|other| other.id == each.id));
+        if out.is_empty() {
+            continue;
+        }
+        let healthy = left.iter().filter(|each| state.health(each).is_healthy()).count();
+        let unknown = if healthy < left.len() {
+            format!(" ({} more of unknown health)", left.len() - healthy)
+        } else {
+            String::new()
+        };
+        counts.push(format!("{healthy} of {} of {job}.{group}{unknown}", out.len() + left.len()));
+        if left.is_empty() {
+            warnings.push(last_instance(job, group));
+        } else if healthy == 0 {
+            warnings.push(format!(
+                "This may take the last healthy instance of {job}.{group}: the health of the others is unknown."
+            ));
+        }
     }
     let sentence = if counts.is_empty() {
         "No healthy instance is taken.".into()
@@ -36,6 +53,13 @@ async fn remaining(region: &Region, taken: &[Allocation]) -> Result<(String, Vec
         format!("Healthy meanwhile: {}.", listed(counts, 8))
     };
     Ok((sentence, warnings))
+}
+
+/// What scaling does besides changing a count.
+fn side_effects_of_scaling(spec: &Spec, group: &Group) -> String {
+    let tag = spec.version_tag.as_ref().map(|tag| format!(" The version tag {tag} is copied to the new version."));
+    let cooldown = group.is_autoscaled.then_some(" The autoscaler's cooldown for this group starts again.");
+    tag.unwrap_or_default() + cooldown.unwrap_or_default()
 }
 
 fn last_instance(job: &Key, group: &str) -> String {

@@ -51,12 +51,26 @@ pub async fn drain(operator: &Operator, site: &SiteId, id: &Text, deadline: Dura
     let mut allocations = region.node_allocations(id).await?.rows;
     allocations.retain(Allocation::is_wanted);
     require!(node.eligible || !allocations.is_empty(), "{} is already empty and ineligible", node.name);
-    let (left, warnings) = remaining(&region, &allocations).await?;
-    let impact = format!(
-        "It is moved off: {}. What remains after {} is stopped. {left}",
-        counted(allocations.len(), "allocation"),
-        brief(deadline)
-    );
+    let jobs = region.jobs().await?.rows;
+    let kind_of =
+        |allocation: &Allocation| jobs.iter().find(|job| job.key == allocation.job).map_or("service", |job| &job.kind);
+    let (batch, lasting): (Vec<_>, Vec<_>) = allocations.into_iter().partition(|each| kind_of(each).ends_with("batch"));
+    let system = lasting.iter().filter(|each| kind_of(each) == "system").count();
+    let (left, warnings) = remaining(operator, site, &lasting).await?;
+    let fates = [
+        (
+            lasting.len() - system,
+            "service allocation",
+            "stopped a few at a time and replaced on other nodes if they fit there, which has not been checked",
+        ),
+        (batch.len(), "batch allocation", "not moved, but left to run to the end or the deadline"),
+        (system, "system allocation", "stopped last, and not replaced"),
+    ];
+    let fates = fates
+        .into_iter()
+        .filter(|(count, ..)| *count > 0)
+        .map(|(count, noun, fate)| format!("{}: {fate}. ", counted(count, noun)));
+    let impact = format!("{}Whatever remains after {} is stopped. {left}", fates.collect::<String>(), brief(deadline));
     let draft = Draft::new(site, format!("drain {}", node.name), &node.name, impact).sending(writes::drain(
         site,
         id,

@@ -2,7 +2,9 @@
 
 use super::current_spec;
 use super::job::require_no_deployment;
+use crate::actions::levers::side_effects_of_scaling;
 use crate::actions::{Draft, Operator, Progress, Refusal, Result, require};
+use crate::api::nomad::PlannedUpdates;
 use crate::api::writes;
 use crate::model::{Allocation, Health, Key, Registration, SiteId, Text, counted};
 
@@ -34,10 +36,23 @@ pub async fn reregister(operator: &Operator, site: &SiteId, job: &Key, id: &Text
     );
     let group = live.iter().find(|each| each.id == *id).and_then(|allocation| spec.group(&allocation.group));
     let group = group.ok_or_else(|| Refusal(format!("{} no longer runs", id.short())))?;
+    let unpredictable =
+        |failure| Refusal(format!("whether that would replace allocations cannot be predicted: {failure}"));
+    let planned = region.plan_new_version(job).await.map_err(unpredictable)?;
+    let in_place = planned.values().map(|updates| updates.in_place_update).fold(0, u64::saturating_add);
+    require!(
+        !planned.values().any(PlannedUpdates::replaces_any),
+        "a new version of {job} would replace allocations that no longer fit their nodes"
+    );
+    require!(
+        in_place == live.len() as u64,
+        "Nomad's plan does not show that every allocation of {job} would be updated in place"
+    );
     let impact = format!(
-        "No task restarts, and all {} keep running. Scaling to the same count makes job version {} and a deployment.",
+        "No task restarts: Nomad's plan updates all {} in place. Scaling to the same count makes job version {} and a deployment.{}",
         counted(live.len(), "allocation"),
-        spec.version.saturating_add(1)
+        spec.version.saturating_add(1),
+        side_effects_of_scaling(&spec, group)
     );
     Ok(Draft::new(site, format!("register the services of {job} again"), &job.name, impact)
         .sending(writes::scale(site, &spec, &group.name, group.count))

@@ -8,6 +8,7 @@ mod files;
 mod inspect;
 mod job;
 mod node;
+mod plan;
 mod scheduling;
 mod service;
 mod tail;
@@ -20,6 +21,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::events::{EventStream, Frame};
 pub use self::inspect::Resources;
+pub use self::plan::PlannedUpdates;
 pub use self::tail::LogSource;
 use super::request::Request;
 use super::{Result, Transport};

@@ -49,7 +49,7 @@ fn jobs_that_cannot_start_or_find_no_place_count_as_wanted_and_quote_the_reason_
     let console = Console::at(&server.url).impatient(&[RULE]);
     let watch = console.watch(&["--record", "all.rec"]);
     let submit = |name: &str, count, task: Value| {
-        server.submit(&job(name, count, json!({"Tasks": [task], "Update": {"MaxParallel": 0}})))
+        server.submit(&job(name, count, json!({"Tasks": [task], "Update": {"MaxParallel": 0}})));
     };
     submit("typo", 1, with(idle_task(), json!({"Config": {"argz": []}})));
     submit("secret", 1, with(idle_task(), json!({"Config": {"command": "mysql -u root -phunter2"}})));

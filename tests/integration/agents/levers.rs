@@ -1,5 +1,8 @@
 //! `act`: each lever's effect, and its refusal.
 
+use crate::support::jobs::SECOND;
+use crate::support::jobs::checked;
+use crate::support::lab::using;
 use serde_json::{Value, json};
 
 use super::access::{bootstrap, token};
@@ -142,4 +145,68 @@ fn leadership_moves_and_only_a_dead_peer_is_removed() {
     let requests: Vec<_> =
         console.audit().iter().rev().take(4).map(|line| text(&line["request"])[..3].to_owned()).collect();
     assert_eq!(requests, ["DEL", "DEL", "GET", "GET"], "the snapshot comes first");
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn several_allocations_are_taken_one_at_a_time_and_only_while_each_comes_back() {
+    let lab = Lab::new();
+    let (consul, server) = (lab.consul_server(), lab.server());
+    let _worker = lab.client("worker", &[&server], using(&consul));
+    let fault = lab.folder.path().join("fault");
+    let update = json!({"Update": {"HealthyDeadline": 20 * SECOND}});
+    let allocations = server.run(&job("web", 3, with(checked("consul", 4, &fault), update)));
+    let ids: Vec<_> = allocations.iter().map(|each| text(&each["ID"])).collect();
+    let restart = ["act", "restart", &ids[0], &ids[1], &ids[2], "--confirm", "all 3"];
+    Console::at(&server.url).refuses(&restart, "CONSUL_HTTP_ADDR");
+
+    let console = Console::at(&server.url).with("CONSUL_HTTP_ADDR", &consul.url);
+    let ports: Vec<_> = items(&consul.get("catalog/service/web"))
+        .iter()
+        .map(|each| format!("127.0.0.1:{}", each["ServicePort"]))
+        .collect();
+    let listening = || ports.iter().filter(|port| std::net::TcpStream::connect(port).is_ok()).count();
+    let (run, fewest) = std::thread::scope(|scope| {
+        let (action, mut fewest) = (scope.spawn(|| console.run(&restart)), 3);
+        until("the restarts", || {
+            fewest = listening().min(fewest);
+            action.is_finished()
+        });
+        (action.join().unwrap(), fewest)
+    });
+    assert_eq!((run.code, fewest, listening()), (0, 2, 3), "{}", run.said);
+    assert!(
+        run.said.contains("step 2 of 3, restart web.app[1]") && run.said.contains("web fails alive"),
+        "{}",
+        run.said
+    );
+
+    let main = task(
+        "main",
+        &format!("[ -e {0}-$NOMAD_ALLOC_ID ] && exit 7; touch {0}-$NOMAD_ALLOC_ID; exec sleep 600", fault.display()),
+    );
+    let slow = json!({"Attempts": 9, "Delay": 600 * SECOND, "Interval": 86_400 * SECOND, "Mode": "delay"});
+    let once = server.run(&job(
+        "once",
+        2,
+        json!({"Tasks": [main], "RestartPolicy": slow, "Update": {"HealthyDeadline": 8 * SECOND}}),
+    ));
+    let run = console.run(&["act", "restart", &text(&once[0]["ID"]), &text(&once[1]["ID"]), "--confirm", "all 2"]);
+    assert!(run.code == 1 && run.said.contains("is not healthy: Exit Code: 7; 1 more were not tried"), "{}", run.said);
+    assert_eq!(server.running("once")[0]["TaskStates"]["main"]["Restarts"], 0);
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn a_drain_leaves_batch_allocations_where_they_are_as_its_plan_says() {
+    let lab = Lab::new();
+    let server = lab.server();
+    let _first = lab.client("worker", &[&server], json!({}));
+    server.run(&job("web", 1, json!({})));
+    let batch = server.run(&with(job("etl", 1, json!({"Update": null})), json!({"Type": "batch"})));
+    let _second = lab.client("spare", &[&server], json!({}));
+    let said = Console::at(&server.url).applies(&["act", "drain", "worker"]);
+    assert!(said.contains("1 batch allocation: not moved") && said.contains("has not been checked"), "{said}");
+    until("the service to move", || server.running("web").iter().any(|each| each["NodeName"] == "spare"));
+    assert_eq!(server.running("etl")[0]["ID"], batch[0]["ID"]);
 }

@@ -1,5 +1,6 @@
 //! `resync`, for each kind of finding.
 
+use crate::support::jobs::service;
 use serde_json::{Value, json};
 
 use super::templates::{UPSTREAMS, spread, workers};
@@ -40,7 +41,7 @@ fn a_missing_registration_is_put_back_by_the_gentlest_step_that_is_safe() {
     let id = lose();
     let plan = console.run(&["resync", &id, "--dry-run"]).said;
     assert!(plan.contains("has a deployment under way") && plan.contains("/restart"), "{plan}");
-    assert!(console.applies(&["resync", &id, "--step", "reschedule"]).contains("runs in its place"));
+    assert!(console.applies(&["resync", &id, "--step", "reschedule"]).contains("its replacement"));
     assert_eq!(server.registrations("cache", "default").len(), 4);
 }
 
@@ -145,4 +146,41 @@ fn a_stale_template_is_rescheduled_and_restarted_only_where_that_renders() {
             assert!(String::from_utf8(file.unwrap()).unwrap().contains(":7002"));
         }
     }
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn registering_again_is_offered_only_if_no_allocation_would_be_replaced() {
+    let lab = Lab::new();
+    let server = lab.server();
+    let worker = lab.client("worker", &[&server], json!({"client": {"meta": {"role": "db"}}}));
+    let group = json!({
+        "Services": [service("cache", "nomad")], "Scaling": {"Enabled": true, "Min": 1, "Max": 3},
+        "Constraints": [{"LTarget": "${meta.role}", "Operand": "=", "RTarget": "db"}],
+    });
+    let id = server.run(&job("ledger", 1, group))[0]["ID"].clone();
+    let is_tagged = server.try_call("PUT", "job/ledger/versions/golden/tag", &json!({"Version": 0})).is_ok()
+        && !server.get("job/ledger")["VersionTag"].is_null();
+    server.lose("cache", "default");
+    let console = Console::at(&server.url).impatient(&["service-missing"]);
+    let finding = text(&console.check(&[]).only("service-missing")["id"]);
+    let plan = console.run(&["resync", &finding, "--dry-run"]).said;
+    assert!(
+        plan.contains("/scale") && plan.contains("cooldown") && plan.contains("version tag golden") == is_tagged,
+        "{plan}"
+    );
+
+    worker.config.borrow_mut()["client"]["meta"]["role"] = "spare".into();
+    worker.restart_keeping_tasks();
+    let node = format!("node/{}", text(&server.node("worker")["ID"]));
+    until("the new role", || server.get(&node)["Meta"]["role"] == "spare");
+    let plan = console.run(&["act", "scale", "ledger", "2", "--dry-run"]).said;
+    assert!(plan.contains("also replaces allocations of ledger.app"), "{plan}");
+    server.lose("cache", "default");
+    let plan = console.run(&["resync", &finding, "--dry-run"]).said;
+    assert!(
+        plan.contains("no longer fit their nodes") && plan.contains("/restart") && !plan.contains("/scale"),
+        "{plan}"
+    );
+    assert_eq!((&server.running("ledger")[0]["ID"], &server.get("job/ledger")["Version"]), (&id, &json!(0)));
 }

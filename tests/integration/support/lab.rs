@@ -27,12 +27,20 @@ pub struct Agent {
     pub http: reqwest::blocking::Client,
     command: Vec<String>,
     process: RefCell<Option<Child>>,
+    /// Executors of an earlier process of this agent.
+    left_running: RefCell<Vec<u32>>,
     /// Keeps the folder until the last agent has ended.
     _lab: Rc<Lab>,
 }
 
 fn program(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set: run this test through tests/run"))
+}
+
+fn children(process: u32) -> Vec<u32> {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    let lists = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok());
+    lists.collect::<Vec<_>>().join(" ").split_whitespace().map(|id| id.parse().unwrap()).collect()
 }
 
 pub fn http() -> reqwest::blocking::ClientBuilder {
@@ -68,6 +76,7 @@ impl Lab {
             http: http().build().unwrap(),
             command,
             process,
+            left_running: RefCell::default(),
             _lab: Rc::clone(self),
         };
         agent.start();
@@ -173,16 +182,21 @@ impl Agent {
         signal(name, self.process.borrow().as_ref().unwrap().id());
     }
 
+    /// As for a change of configuration.
+    pub fn restart_keeping_tasks(&self) {
+        let mut child = self.process.take().unwrap();
+        self.left_running.borrow_mut().extend(children(child.id()));
+        child.kill().and_then(|()| child.wait()).unwrap();
+        self.start();
+    }
+
     /// With SIGKILL, and with its executors and tasks, which would outlive it.
     pub fn kill(&self) {
         let Some(mut child) = self.process.take() else { return };
         signal("STOP", child.id());
-        let mut family = vec![child.id()];
+        let mut family = [self.left_running.take(), vec![child.id()]].concat();
         while let Some(process) = family.pop() {
-            let threads = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-            let children = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok());
-            family
-                .extend(children.collect::<Vec<_>>().join(" ").split_whitespace().map(|id| id.parse::<u32>().unwrap()));
+            family.extend(children(process));
             signal("KILL", process);
         }
         child.wait().unwrap();
