@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::Result;
 use super::request::Request;
@@ -209,6 +209,8 @@ pub struct Lines {
 impl Lines {
     /// Longer than the 30 s between the event stream's heartbeats.
     const SILENCE: Duration = seconds(35);
+    /// A server writes each line at once, so the rest of one that stops halfway is in a proxy's buffer.
+    pub const MID_LINE: Duration = seconds(3);
 
     pub fn new(reply: Reply) -> Self {
         Self { reply: reply.endless(Self::SILENCE), pending: Vec::new(), start: 0, searched: 0 }
@@ -229,7 +231,13 @@ impl Lines {
                 return Err(garbled(&self.reply.name, &format!("has a line that {}", past(LARGEST_VALUE))));
             }
             let ended = || Failure::new(FailureKind::Interrupted, "the event stream was closed");
-            self.pending.extend_from_slice(&self.reply.chunk().await?.ok_or_else(ended)?);
+            let held = |_| Failure::stream_held_back("the event stream stopped in the middle of an event");
+            let chunk = if self.pending.is_empty() {
+                self.reply.chunk().await
+            } else {
+                timeout(Self::MID_LINE, self.reply.chunk()).await.map_err(held)?
+            };
+            self.pending.extend_from_slice(&chunk?.ok_or_else(ended)?);
         }
     }
 }

@@ -1,6 +1,11 @@
 //! `doctor`: whether each connection works, and what its token allows.
 
+use crate::model::Provider;
+use crate::model::seconds;
+use crate::state::Currency;
 use std::collections::BTreeSet;
+use std::time::Duration;
+use tokio::time::sleep;
 
 use anyhow::{Result, ensure};
 
@@ -14,6 +19,9 @@ use crate::model::{Skew, Text, listed};
 use crate::rules::Rule;
 use crate::state::Site;
 
+/// Long enough to see that a proxy holds back part of the event stream.
+const STREAM_TRIAL: Duration = seconds(5);
+
 pub async fn run(settings: Settings) -> Result<()> {
     let addresses: Vec<_> = settings
         .clusters
@@ -23,7 +31,21 @@ pub async fn run(settings: Settings) -> Result<()> {
         })
         .collect();
     let mut session = Session::start(settings, Depth::Verdicts)?;
-    let snapshot = session.first_look().await;
+    let is_streaming =
+        |site: &Site| site.id.provider == Provider::Nomad && site.currency(clock::now()) == Currency::Live;
+    session.first_look().await;
+    let snapshot = session
+        .until(STREAM_TRIAL, |snapshot| snapshot.synced && !snapshot.sites().any(|(_, site)| is_streaming(site)))
+        .await;
+    // A change to polling lists every table again.
+    let is_loading =
+        |snapshot: &Snapshot| snapshot.sites().any(|(_, site)| site.currency(snapshot.now) == Currency::Loading);
+    let snapshot = if snapshot.sees_everything() {
+        snapshot
+    } else {
+        sleep(seconds(1)).await;
+        session.until(seconds(30), |snapshot| !is_loading(snapshot)).await
+    };
     for (name, provider, address) in addresses {
         let Some(cluster) = snapshot.clusters.iter().find(|cluster| cluster.name == name) else { continue };
         let failure = cluster.entries.get(&provider).and_then(|entry| entry.failure.as_ref());
@@ -54,6 +76,11 @@ fn checks(site: &Site, snapshot: &Snapshot) -> Vec<String> {
     let lacking = gaps.iter().map(|gap| format!("    no   {}: {}", listed(&gap.rules, 4), gap.reason));
     [title, format!("    {}  {whole} of {} checks", if whole == 0 { "no " } else { "yes" }, all().count())]
         .into_iter()
+        .chain(
+            site.sight
+                .polling_reason()
+                .map(|why| format!("    no   event stream, so blocking queries are used: {why}")),
+        )
         .chain(lacking)
         .collect()
 }

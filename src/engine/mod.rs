@@ -8,6 +8,8 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 
+use crate::model::Failure;
+use crate::model::FailureKind;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,6 +31,8 @@ const LARGE_REGION: usize = 200;
 const ENDED_KEPT: usize = 200;
 /// How long the first look waits for rate-limited reads once all else is in.
 const PROMPT_PATIENCE: Duration = seconds(6);
+/// How long it waits for a failure that may pass, such as a stream that the server drops in a storm.
+const RETRY_PATIENCE: Duration = seconds(6);
 
 #[derive(Clone, Debug)]
 pub enum Event {
@@ -65,6 +69,8 @@ pub struct Engine {
     now: Option<Time>,
     sites_judged: Time,
     listed_at: Option<Time>,
+    /// When the first look first met a failure that may pass.
+    failing_since: Option<Time>,
     synced: bool,
 }
 
@@ -82,6 +88,7 @@ impl Engine {
             now: None,
             sites_judged: Time::default(),
             listed_at: None,
+            failing_since: None,
             synced: false,
         }
     }
@@ -260,7 +267,29 @@ impl Engine {
         self.events.push(Event::Finding(transition, finding));
     }
 
+    /// A time-out of the entry point or a dead region has been waited for already, and is left out.
+    fn has_passing_failure(&self, now: Time) -> bool {
+        let is_error_reply = |failure: &Failure| matches!(failure.kind, FailureKind::Throttled | FailureKind::Rejected);
+        let may_pass = |why: Blind| matches!(why, Blind::Failed(failure) if failure.may_pass());
+        let of_site = |site: &Site| match site.sight.check(Source::Leadership, now) {
+            Ok(()) => {
+                let wants = self.agenda.demand.get(&site.id).into_iter().flat_map(|wants| wants.iter());
+                let single = wants.filter(|(pace, _)| *pace == Pace::Sync).map(|(_, want)| site.why_unread(want));
+                let tables = Source::TABLES.into_iter().filter_map(|source| site.sees(&[source], now).err());
+                tables.chain(single).any(may_pass)
+            }
+            Err(why) => matches!(why, Blind::Failed(failure) if is_error_reply(&failure)),
+        };
+        self.clusters.iter().any(|cluster| {
+            cluster.entries.values().flat_map(|entry| &entry.failure).any(is_error_reply)
+                || cluster.sites.values().any(of_site)
+        })
+    }
+
     fn has_first_look(&mut self, now: Time) -> bool {
+        if self.has_passing_failure(now) && now.since(*self.failing_since.get_or_insert(now)) < RETRY_PATIENCE {
+            return false;
+        }
         let sites = || self.clusters.iter().flat_map(|cluster| cluster.sites.values());
         let awaits = |pace: Pace| {
             // Probing a large region takes minutes, so there the first look only says how far it got.

@@ -1,3 +1,5 @@
+use crate::model::Failure;
+use crate::model::FailureKind;
 use proptest::prelude::*;
 
 use super::*;
@@ -226,4 +228,31 @@ fn a_configured_grace_replaces_the_rules_own() {
     stage.registrations.remove(0);
     assert!(stage.pass(95).confirmed("service-missing").is_empty());
     stage.pass(10).only("service-missing");
+}
+
+#[test]
+fn the_first_look_waits_a_few_seconds_for_a_failure_that_may_pass() {
+    let dropped =
+        || Update::Failed(Source::Changes, Failure::new(FailureKind::Interrupted, "event dropped from buffer"));
+    for recovers in [true, false] {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        stage.ignore = |want| matches!(want, Want::Job(_));
+        stage.pass(1).ignore = |_| false;
+        let step = |stage: &mut Stage, second| {
+            stage.send(dropped());
+            stage.send(Update::Leadership(stage.leadership.clone()));
+            stage.send(Update::Answered(
+                Want::Job(stage.specs[0].job.key.clone()),
+                Err(Failure::new(FailureKind::Denied, "no")),
+            ));
+            stage.engine.step(stage.now + seconds(second));
+            stage.snapshot().synced
+        };
+        assert!(!step(&mut stage, 0));
+        if recovers {
+            assert!(stage.pass(1).snapshot().sees_everything());
+        } else {
+            assert_eq!([step(&mut stage, 5), step(&mut stage, 7)], [false, true]);
+        }
+    }
 }

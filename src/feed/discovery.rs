@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::backoff::Backoff;
-use super::{Depth, Feed, Outbox, READS_PER_CLUSTER, catalog, clock, leadership, servers, stream, wants};
+use super::{Depth, Feed, Outbox, catalog, clock, leadership, servers, stream, wants};
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
 use crate::api::{Result, Transport};
@@ -28,7 +28,7 @@ pub async fn watch_cluster(
     demand: watch::Receiver<Demand>,
 ) {
     let provider = transport.connection.provider;
-    let cluster_reads = Arc::new(Semaphore::new(READS_PER_CLUSTER));
+    let budget = super::ClusterBudget::new();
     let (mut started, mut feeds) = (BTreeSet::new(), JoinSet::new());
     let mut backoff = Backoff::up_to(seconds(5));
     let (mut credentials, mut credentials_due) = (Vec::new(), Instant::now());
@@ -63,7 +63,7 @@ pub async fn watch_cluster(
                     let site = SiteId { cluster: cluster.clone(), provider, name };
                     tracing::info!("watching {site} of {cluster}");
                     start(
-                        &Feed::new(site, depth, outbox.clone(), Arc::clone(&cluster_reads)),
+                        &Feed::new(site, depth, outbox.clone(), Arc::clone(&budget)),
                         &transport,
                         &demand,
                         &mut feeds,

@@ -56,6 +56,7 @@ async fn poll_health(feed: &Feed, transport: &Transport, mut leader: watch::Rece
     loop {
         let current = leader.borrow_and_update().clone();
         if let Err(failure) = current {
+            feed.raft_index.send_replace(None);
             feed.send(Update::Failed(Source::Autopilot, failure)).await;
             let _ = leader.changed().await;
             continue;
@@ -65,6 +66,7 @@ async fn poll_health(feed: &Feed, transport: &Transport, mut leader: watch::Rece
         if outcome.as_ref().err().is_none_or(|failure| failure.kind == FailureKind::Interrupted) {
             feed.send(Update::Timing(asked.elapsed())).await;
         }
+        feed.raft_index.send_replace(outcome.iter().flatten().map(|server| server.last_index).max());
         let pause = match outcome {
             Ok(servers) => {
                 feed.send(Update::Autopilot(servers)).await;

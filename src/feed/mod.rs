@@ -4,6 +4,7 @@ mod backoff;
 mod catalog;
 pub mod clock;
 mod discovery;
+mod lag;
 mod leadership;
 mod servers;
 mod stream;
@@ -12,7 +13,7 @@ mod wants;
 
 use std::sync::Arc;
 
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc, watch};
 
 pub use self::clock::now;
 pub use self::discovery::{discover, watch_cluster};
@@ -22,6 +23,20 @@ use crate::model::{Failure, Input, News, SiteId, Source, Update};
 const READS_PER_REGION: usize = 6;
 /// The same for a whole cluster. All regions are read through one agent, which allows 100 connections a client.
 const READS_PER_CLUSTER: usize = 36;
+/// Blocking queries in flight to a whole cluster. With more tables than this to follow, they take turns.
+const WAITS_PER_CLUSTER: usize = 24;
+
+/// The connections that the sites of one cluster share.
+struct ClusterBudget {
+    reads: Semaphore,
+    waits: Semaphore,
+}
+
+impl ClusterBudget {
+    fn new() -> Arc<Self> {
+        Arc::new(Self { reads: Semaphore::new(READS_PER_CLUSTER), waits: Semaphore::new(WAITS_PER_CLUSTER) })
+    }
+}
 
 /// Stamps news and hands it to the engine.
 #[derive(Clone)]
@@ -49,12 +64,21 @@ struct Feed {
     depth: Depth,
     outbox: Outbox,
     region_reads: Arc<Semaphore>,
-    cluster_reads: Arc<Semaphore>,
+    budget: Arc<ClusterBudget>,
+    /// The leader's last index, while autopilot can be read.
+    raft_index: watch::Sender<Option<u64>>,
 }
 
 impl Feed {
-    fn new(site: SiteId, depth: Depth, outbox: Outbox, cluster_reads: Arc<Semaphore>) -> Self {
-        Self { site, depth, outbox, region_reads: Arc::new(Semaphore::new(READS_PER_REGION)), cluster_reads }
+    fn new(site: SiteId, depth: Depth, outbox: Outbox, budget: Arc<ClusterBudget>) -> Self {
+        Self {
+            site,
+            depth,
+            outbox,
+            region_reads: Arc::new(Semaphore::new(READS_PER_REGION)),
+            budget,
+            raft_index: watch::Sender::new(None),
+        }
     }
 
     async fn send(&self, update: Update) {
@@ -73,7 +97,7 @@ impl Feed {
     }
 
     async fn admitted_to_cluster<T>(&self, read: impl Future<Output = T>) -> T {
-        let _permit = self.cluster_reads.acquire().await;
+        let _permit = self.budget.reads.acquire().await;
         read.await
     }
 }

@@ -5,6 +5,8 @@
 
 use std::time::Duration;
 
+use super::lag;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -21,10 +23,10 @@ const REPLAY_PATIENCE: Duration = seconds(2);
 const ATTEMPTS_BEFORE_POLLING: u32 = 3;
 /// A stream that lasted this long was healthy, so its end does not lengthen the next wait.
 const HEALTHY_STREAM: Duration = seconds(30);
-/// Between two attempts at a stream that keeps failing, each of which may cost a full read.
-const MOST_POLL_ROUNDS: u32 = 30;
-/// Polling rests this many times as long as a round took.
-const POLL_REST_FACTOR: u32 = 10;
+/// Between two trials of a stream that keeps failing. Going back to it costs a full read, so the pause grows.
+const TRIAL_PAUSE: (Duration, Duration) = (seconds(8), seconds(240));
+/// How often the engine hears that the blocking queries go on.
+const STILL_POLLING: Duration = seconds(4);
 
 struct Follower {
     feed: Feed,
@@ -33,16 +35,23 @@ struct Follower {
     position: Option<u64>,
     lists: JoinSet<()>,
     polling: bool,
-    /// Whether an ordinary request worked just before the last subscription.
-    api_answers: bool,
+    trial_pause: Duration,
+
     /// Those that existed before the subscription. On Nomad 1.11 it covers no others.
     namespaces: Vec<Text>,
 }
 
 pub async fn watch(feed: Feed, region: Region) {
     let lists = JoinSet::new();
-    let mut follower =
-        Follower { feed, region, position: None, lists, polling: false, api_answers: false, namespaces: Vec::new() };
+    let mut follower = Follower {
+        feed,
+        region,
+        position: None,
+        lists,
+        polling: false,
+        trial_pause: TRIAL_PAUSE.0,
+        namespaces: Vec::new(),
+    };
     let mut backoff = Backoff::up_to(seconds(8));
     let mut failed_attempts = 0;
     loop {
@@ -57,15 +66,21 @@ pub async fn watch(feed: Feed, region: Region) {
         if started.elapsed() > HEALTHY_STREAM {
             backoff.reset();
             failed_attempts = 0;
+            if !failure.is_stream_held_back() {
+                follower.trial_pause = TRIAL_PAUSE.0;
+            }
         } else {
             failed_attempts += 1;
         }
         follower.feed.fail(Source::Changes, failure.clone()).await;
         // While the whole API is away, polling would only add load, and cost us the chance to resume.
-        if failure.kind == FailureKind::Denied || (follower.api_answers && failed_attempts >= ATTEMPTS_BEFORE_POLLING) {
-            follower.poll(failed_attempts.saturating_mul(4).clamp(4, MOST_POLL_ROUNDS)).await;
-        } else if follower.position.is_none() {
-            follower.poll(1).await;
+        let is_lasting = failure.is_stream_held_back() || failed_attempts >= ATTEMPTS_BEFORE_POLLING;
+        if failure.kind == FailureKind::Denied || (is_lasting && follower.region.namespaces().await.is_ok()) {
+            follower.poll_until_the_stream_works().await;
+            continue;
+        }
+        if follower.position.is_none() {
+            follower.poll_once().await;
         }
         sleep(backoff.after(&failure)).await;
     }
@@ -74,7 +89,7 @@ pub async fn watch(feed: Feed, region: Region) {
 impl Follower {
     async fn subscribe(&mut self) -> Result<EventStream> {
         let namespaces = self.region.namespaces().await;
-        self.api_answers = namespaces.is_ok();
+
         if let Some(namespaces) = namespaces.ok().filter(|namespaces| *namespaces != self.namespaces) {
             self.namespaces = namespaces;
             self.position = None;
@@ -103,10 +118,16 @@ impl Follower {
         let region = self.region.clone();
         let outdated = outdated(&region, self.namespaces.clone());
         let rewound = rewound(&region);
-        tokio::pin!(outdated, rewound);
+        let (feed, reached) = (self.feed.clone(), watch::Sender::new(self.position.unwrap_or(0)));
+        let lag = lag::noticed(&feed, &region, reached.subscribe());
+        tokio::pin!(outdated, rewound, lag);
         loop {
             tokio::select! {
-                frame = stream.next() => self.deliver(frame?).await,
+                frame = stream.next() => {
+                    self.deliver(frame?).await;
+                    reached.send_replace(self.position.unwrap_or(0));
+                }
+                failure = &mut lag => return Err(failure),
                 outcome = &mut outdated => return outcome,
                 () = &mut rewound => {
                     self.position = None;
@@ -123,19 +144,48 @@ impl Follower {
         self.feed.send(Update::Events(frame.index, frame.changes)).await;
     }
 
-    async fn poll(&mut self, rounds: u32) {
+    async fn start_polling(&mut self) {
         self.position = None;
         self.lists.shutdown().await;
         if !std::mem::replace(&mut self.polling, true) {
             tracing::info!("{}: polling in place of the event stream", self.feed.site);
             self.feed.send(Update::Resync).await;
         }
-        for _ in 0..rounds {
-            let started = Instant::now();
-            self.feed.send(Update::Following(Mode::Polling)).await;
-            tables::list_all(&self.feed, &self.region).await;
-            let shortest = if rounds > 1 { seconds(4) } else { Duration::ZERO };
-            sleep((started.elapsed() * POLL_REST_FACTOR).clamp(shortest, seconds(20))).await;
+        self.feed.send(Update::Following(Mode::Polling)).await;
+    }
+
+    async fn poll_once(&mut self) {
+        let started = Instant::now();
+        self.start_polling().await;
+        tables::list_all(&self.feed, &self.region).await;
+        sleep((started.elapsed() * tables::REST_FACTOR).min(seconds(20))).await;
+    }
+
+    async fn poll_until_the_stream_works(&mut self) {
+        self.start_polling().await;
+        self.lists = tables::follow_by_blocking_queries(&self.feed, &self.region);
+        let (feed, region, pause) = (&self.feed, &self.region, &mut self.trial_pause);
+        let heartbeats = async {
+            loop {
+                sleep(STILL_POLLING).await;
+                feed.send(Update::Following(Mode::Polling)).await;
+            }
+        };
+        let trials = async {
+            loop {
+                sleep(*pause).await;
+                *pause = (*pause * 2).min(TRIAL_PAUSE.1);
+                if let Ok(stream) = region.subscribe(0).await
+                    && stream.arrives_whole().await
+                {
+                    return;
+                }
+            }
+        };
+        tokio::select! {
+            () = heartbeats => {}
+            () = trials => {}
+            () = region.transport.rerouted() => {}
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Lists a Nomad region's tables: once and now and then beside the stream, or again and again in its place.
+//! Lists a Nomad region's tables: once and now and then beside the stream, or by blocking queries in its place.
 
 use std::time::Duration;
 
@@ -16,6 +16,8 @@ use crate::model::{FailureKind, Source, Update, seconds};
 const RELIST_FACTOR: u32 = 600;
 const SHORTEST_RELIST: Duration = seconds(60);
 const LONGEST_RELIST: Duration = seconds(600);
+/// In place of the stream, a table rests this many times as long as its list took.
+pub const REST_FACTOR: u32 = 10;
 
 /// Lists every table now, and keeps doing so until the result is dropped.
 pub fn keep_listed(feed: &Feed, region: &Region) -> JoinSet<()> {
@@ -23,6 +25,50 @@ pub fn keep_listed(feed: &Feed, region: &Region) -> JoinSet<()> {
         Source::TABLES.into_iter().map(|source| keep_one_listed(feed.clone(), region.clone(), source)).collect();
     tasks.spawn(keep_access_tested(feed.clone(), region.clone()));
     tasks
+}
+
+/// Lists each table whenever a blocking query says that it has changed, until the result is dropped.
+pub fn follow_by_blocking_queries(feed: &Feed, region: &Region) -> JoinSet<()> {
+    let mut tasks: JoinSet<()> =
+        Source::TABLES.into_iter().map(|source| follow_one(feed.clone(), region.clone(), source)).collect();
+    tasks.spawn(keep_access_tested(feed.clone(), region.clone()));
+    tasks
+}
+
+async fn follow_one(feed: Feed, region: Region, source: Source) {
+    let mut backoff = Backoff::up_to(seconds(20));
+    let mut listed = None;
+    loop {
+        let waited = match listed {
+            Some(index) => {
+                let _permit = feed.budget.waits.acquire().await;
+                region.await_change(source, index).await
+            }
+            None => feed.admitted(region.await_change(source, 0)).await,
+        };
+        let started = Instant::now();
+        let outcome = match waited {
+            Ok(index) if Some(index) == listed => Ok(index),
+            Ok(index) => match feed.admitted(list(&region, source, feed.depth, false)).await {
+                Ok(update) => {
+                    feed.send(update).await;
+                    Ok(index)
+                }
+                Err(failure) => Err(failure),
+            },
+            Err(failure) => Err(failure),
+        };
+        listed = outcome.as_ref().ok().copied();
+        let mut pause = (started.elapsed() * REST_FACTOR).clamp(seconds(1), seconds(20));
+        match outcome {
+            Ok(_) => backoff.reset(),
+            Err(failure) => {
+                pause = pause.max(backoff.after(&failure));
+                feed.fail(source, failure).await;
+            }
+        }
+        sleep(pause).await;
+    }
 }
 
 /// Lists every table once.

@@ -32,7 +32,24 @@ pub struct Failure {
     pub message: Text,
 }
 
+const PROXY_CURE: &str = "if a proxy is on the way, turn its buffering off (nginx: proxy_buffering off)";
+
 impl Failure {
+    pub fn stream_held_back(symptom: &str) -> Self {
+        Self::new(FailureKind::Interrupted, format!("{symptom}; {PROXY_CURE}"))
+    }
+
+    pub fn is_stream_held_back(&self) -> bool {
+        self.message.ends_with(PROXY_CURE)
+    }
+
+    /// Asking again in a moment may well succeed.
+    pub fn may_pass(&self) -> bool {
+        matches!(
+            self.kind,
+            FailureKind::Interrupted | FailureKind::NoPath | FailureKind::Throttled | FailureKind::Rejected
+        )
+    }
     pub fn new(kind: FailureKind, message: impl Into<Text>) -> Self {
         Self { kind, message: message.into().redacted() }
     }

@@ -42,6 +42,7 @@ fn site(site: &Site, now: Time) -> Value {
         "unread": unread.map(|source| source.label()).collect::<Vec<_>>(),
     });
     if site.id.provider == Provider::Nomad {
+        value["polling_reason"] = json!(site.sight.polling_reason().map(|failure| &failure.message));
         let HealthCounts { healthy, unknown, wanted } = site.health();
         value["allocations"] =
             json!({"running": site.workload.running, "healthy": healthy, "unknown": unknown, "wanted": wanted});

@@ -15,6 +15,9 @@ pub fn look(snapshot: &Snapshot) -> String {
     if !sites.is_empty() {
         parts.push(aligned(&[vec![header], sites].concat()));
     }
+    parts.extend(snapshot.sites().filter_map(|(_, site)| {
+        Some(format!("{} is polled: {}", snapshot.label(&site.id), site.sight.polling_reason()?))
+    }));
     parts.extend(snapshot.findings.iter().map(|ranked| finding(ranked, snapshot)));
     if !snapshot.gaps.is_empty() {
         let gaps = snapshot.gaps.iter().map(|each| format!("  {}\n    {}", snapshot.describe(each), rules(each)));

@@ -53,7 +53,9 @@ impl Cluster {
 
 impl Site {
     fn retell(&self, now: Time) -> Vec<(Time, Update)> {
-        let mut updates = Vec::new();
+        let reason = self.sight.polling_reason().cloned().zip(self.sight.current_at(Source::Changes));
+        let mut updates: Vec<_> =
+            reason.map(|(failure, at)| (at, Update::Failed(Source::Changes, failure))).into_iter().collect();
         for source in std::iter::once(Source::Changes).chain(self.sight.sources()) {
             updates.extend(self.sight.current_at(source).map(|at| (at, self.content_of(source))));
             let failure = self.sight.of(source).and_then(|freshness| freshness.failing.clone());

@@ -69,11 +69,23 @@ pub struct Sight {
     provider: Provider,
     sources: BTreeMap<Source, Freshness>,
     pub mode: Mode,
+    /// Why the event stream last failed, until it is followed again.
+    stream_failure: Option<Failure>,
 }
 
 impl Sight {
     pub(super) fn new(provider: Provider) -> Self {
-        Self { provider, sources: BTreeMap::new(), mode: Mode::default() }
+        Self { provider, sources: BTreeMap::new(), mode: Mode::default(), stream_failure: None }
+    }
+
+    /// Why blocking queries stand in for the event stream, while they do.
+    pub fn polling_reason(&self) -> Option<&Failure> {
+        self.stream_failure.as_ref().filter(|_| self.mode == Mode::Polling)
+    }
+
+    pub(super) fn follow(&mut self, mode: Mode) {
+        self.mode = mode;
+        self.stream_failure.take_if(|_| mode == Mode::Streaming);
     }
 
     pub fn sources(&self) -> impl Iterator<Item = Source> + use<> {
@@ -117,13 +129,14 @@ impl Sight {
         if own.relisting { Err(Blind::NotYetRead) } else { Ok(()) }
     }
 
-    /// Every source has answered or failed at least once.
+    /// Every source has answered or failed, and none is being listed again.
     pub fn has_settled(&self) -> bool {
-        self.sources().all(|source| self.of(source).is_some_and(|own| own.last_good.is_some() || own.failing.is_some()))
+        let is_settled = |own: &Freshness| (own.last_good.is_some() && !own.relisting) || own.failing.is_some();
+        self.sources().all(|source| self.of(source).is_some_and(is_settled))
     }
 
     fn is_followed(&self, source: Source) -> bool {
-        self.provider == Provider::Nomad && self.mode == Mode::Streaming && Source::TABLES.contains(&source)
+        self.provider == Provider::Nomad && Source::TABLES.contains(&source)
     }
 
     pub(super) fn succeeded(&mut self, source: Source, at: Time) {
@@ -131,6 +144,9 @@ impl Sight {
     }
 
     pub(super) fn failed(&mut self, source: Source, failure: Failure) {
+        if source == Source::Changes {
+            self.stream_failure = Some(failure.clone());
+        }
         self.sources.entry(source).or_default().failing = Some(failure);
     }
 

@@ -13,6 +13,7 @@ pub enum Topic {
     Task,
     Finding,
     Action,
+    Connection,
 }
 
 impl Topic {
@@ -24,6 +25,7 @@ impl Topic {
             Self::Task => "task",
             Self::Finding => "finding",
             Self::Action => "action",
+            Self::Connection => "connection",
         }
     }
 }

@@ -1,5 +1,7 @@
 //! How each update from the feeds changes a site.
 
+use crate::model::Severity;
+use crate::state::Topic;
 use std::sync::Arc;
 
 use super::site::Read;
@@ -36,7 +38,18 @@ impl Site {
                     // With no events to weigh them against, each list is the truth, whatever its index.
                     workload.forget_indexes();
                 }
-                self.sight.mode = mode;
+                let was_held_back = self.sight.polling_reason().is_some_and(Failure::is_stream_held_back);
+                self.sight.follow(mode);
+                let text = match self.sight.polling_reason().filter(|failure| failure.is_stream_held_back()) {
+                    Some(failure) if !was_held_back => {
+                        Some((Severity::Warning, format!("using blocking queries: {failure}")))
+                    }
+                    None if was_held_back => Some((Severity::Info, "following the event stream again".into())),
+                    _ => None,
+                };
+                effects
+                    .moments
+                    .extend(text.map(|(severity, text)| Moment::new(at, Topic::Connection, severity, text, None)));
                 Source::Changes
             }
             Update::Nodes(listing) => {

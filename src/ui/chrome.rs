@@ -1,5 +1,8 @@
 //! The header and the footer, which every screen shares.
 
+use crate::model::Failure;
+use crate::model::Source;
+use crate::ui::Site;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ratatui::Frame;
@@ -47,6 +50,13 @@ pub(super) fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View
     let mut badge = |text: String, tone: Tone| left.extend([Span::raw(" "), Span::styled(text, tone.badge())]);
     if let Some(why) = caution {
         badge(format!(" {why} "), Tone::Caution);
+    }
+    // Nomad 1.11 also denies a stream by silence, so a proxy is blamed only if the token reads everything else.
+    let has_rights =
+        |site: &Site| site.sight.was_read(Source::Nodes) && (site.whole_view.is_ok() || !banner.namespaces.is_empty());
+    let mut polled = view.sites().filter_map(|(_, site)| site.sight.polling_reason().filter(|_| has_rights(site)));
+    if polled.any(Failure::is_stream_held_back) && !snapshot.is_recorded {
+        badge(" POLLING: set proxy_buffering off ".into(), Tone::Caution);
     }
     if banner.demo {
         badge(" DEMO ".into(), Tone::Caution);

@@ -123,6 +123,11 @@ pub fn captured(bytes: &[u8]) -> impl Iterator<Item = (u64, Vec<Change>)> {
     )
 }
 impl EventStream {
+    /// Reads for long enough to see whether a proxy keeps the end of the server's replay.
+    pub async fn arrives_whole(mut self) -> bool {
+        let read = async { while self.next().await.is_ok() {} };
+        timeout(Lines::MID_LINE + seconds(1), read).await.is_err()
+    }
     /// Safe to cancel.
     pub async fn next(&mut self) -> Result<Frame> {
         match self.first.take() {
@@ -138,8 +143,12 @@ impl Region {
         let request = self.transport.in_site(Request::get("event/stream"), &self.name);
         let request = request.with("namespace", self.watched_namespace()).with("index", index);
         let request = TOPICS.iter().fold(request, |request, topic| request.with("topic", topic));
-        let mut lines = Lines::new(self.transport.send(&request.needs("read-job and node:read")).await?);
-        let silent = |_| Failure::new(FailureKind::Denied, "the event stream is denied, or held back by a proxy");
+        // A buffering proxy may hold back the headers as well.
+        let request = request.needs("read-job and node:read").within(GREETING * 2);
+        let silent =
+            |_| Failure::stream_held_back("the event stream is silent, as it is when it is denied or buffered");
+        let reply = timeout(GREETING * 3 / 2, self.transport.send(&request)).await.map_err(silent)??;
+        let mut lines = Lines::new(reply);
         let first = parse(timeout(GREETING, lines.next()).await.map_err(silent)??)?;
         Ok(EventStream { lines, first: Some(first) })
     }

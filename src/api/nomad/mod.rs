@@ -14,6 +14,9 @@ mod service;
 mod tail;
 mod template;
 
+use crate::model::Source;
+use crate::model::seconds;
+use serde::de::IgnoredAny;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -94,6 +97,20 @@ impl Region {
             }
             outcome => outcome.map(drop),
         }
+    }
+
+    /// A blocking query: returns the table's index once that has passed `after`, or after a few seconds.
+    pub async fn await_change(&self, table: Source, after: u64) -> Result<u64> {
+        let request = match table {
+            Source::Nodes => self.get("nodes").needs("node:read"),
+            Source::Jobs => self.get_all("jobs").needs("list-jobs"),
+            Source::Allocations => self.get_all("allocations").with("task_states", false),
+            Source::Evaluations => self.get_all("evaluations"),
+            Source::Deployments => self.get_all("deployments"),
+            _ => self.get_all("services"),
+        };
+        let request = request.with("per_page", 1).with("index", after).with("wait", "5s").within(seconds(10));
+        Ok(self.transport.send(&request).await?.list(|_: IgnoredAny| ()).await?.index)
     }
 
     fn get(&self, path: &str) -> Request {

@@ -58,6 +58,11 @@ impl Region {
         Ok(Listing { index, rows: keys.collect() })
     }
 
+    /// The index at which any registration last changed, from a request for a service that does not exist.
+    pub async fn services_index(&self) -> Result<u64> {
+        Ok(self.service(&Key::new("default", "nomadscope-index-test")).await?.index)
+    }
+
     /// Needs the real namespace: with `*` Nomad answers with an empty list.
     pub async fn service(&self, service: &Key) -> Result<Listing<Registration>> {
         self.list::<WireRegistration, _>(self.get_named("service", service)).await

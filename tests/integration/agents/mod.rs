@@ -13,4 +13,5 @@ mod repairs;
 mod scheduling;
 mod services;
 mod snapshots;
+mod stream;
 mod templates;

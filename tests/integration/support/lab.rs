@@ -33,7 +33,7 @@ pub struct Agent {
     _lab: Rc<Lab>,
 }
 
-fn program(variable: &str) -> String {
+pub fn program(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set: run this test through tests/run"))
 }
 

@@ -13,6 +13,9 @@ pub fn page(scene: Scene) -> Page {
     let Scene { site, snapshot, .. } = scene;
     let mut page = Page::titled(format!("REGION {}", snapshot.label(&site.id)));
     explain(&mut page, snapshot.gaps.iter().filter(|gap| gap.site.as_ref() == Some(&site.id)));
+    if let Some(reason) = site.sight.polling_reason() {
+        page.toned("Polling", reason, Tone::Caution);
+    }
     let strips = [sparks::leaders(&site.trend), sparks::counts(&site.trend, |sample| sample.ready_nodes)];
     let running = (site.id.provider == Provider::Nomad).then(|| sparks::counts(&site.trend, |sample| sample.running));
     let headings = &["LEADER", "READY NODES", "RUNNING ALLOCATIONS"];
