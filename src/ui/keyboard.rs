@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crossterm::event::{self, Event};
+use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio::sync::mpsc;
 /// How soon the thread notices a change of mode.
@@ -47,7 +47,10 @@ impl Keyboard {
 }
 
 fn read_event() -> io::Result<Option<Stroke>> {
-    event::poll(TURN)?.then(|| event::read().map(Stroke::Event)).transpose()
+    // An enter that was typed before the terminal went raw arrives as a line feed, which is ctrl-j.
+    let line_feed = Event::Key(KeyEvent::new(KeyCode::Char('j'), KeyModifiers::CONTROL));
+    let event = event::poll(TURN)?.then(event::read).transpose()?;
+    Ok(event.map(|event| Stroke::Event(if event == line_feed { Event::Key(KeyCode::Enter.into()) } else { event })))
 }
 
 fn read_bytes() -> io::Result<Option<Stroke>> {

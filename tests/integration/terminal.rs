@@ -75,3 +75,8 @@ fn the_mouse_ascii_and_a_suspend() {
     // With no shell to report to, the kernel ignores the stop, and the console takes the terminal back at once.
     terminal.press("\x1a?").shows(&["HELP"]).press("\x03").ends_restored();
 }
+
+#[test]
+fn keys_that_are_typed_before_the_first_frame_count() {
+    Terminal::open(&Console::new(), &["demo"], 80, 24).press(":audit\n").shows(&["AUDIT"]);
+}
