@@ -1,6 +1,7 @@
 //! nomadscope, a terminal operations console for Nomad and Consul. `docs/architecture.md` shows the way through.
 
 mod actions;
+mod analysis;
 mod api;
 mod cli;
 mod config;
@@ -8,11 +9,13 @@ mod demo;
 mod engine;
 mod feed;
 mod guard;
+mod import;
 mod lookup;
 mod model;
-mod record;
+mod recording;
 mod report;
 mod rules;
+mod runtime;
 mod state;
 mod store;
 #[cfg(test)]

@@ -4,14 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::Config;
+use proptest::test_runner::RngSeed;
 
-use crate::engine::{Engine, Event, Snapshot};
+use crate::engine::Engine;
+use crate::engine::Event;
+use crate::engine::Snapshot;
+use crate::engine::tracker::Transition;
 #[allow(clippy::wildcard_imports, reason = "it builds nearly every type")]
 use crate::model::*;
-use crate::record::Recorder;
-use crate::rules::Transition;
-use crate::state::{Cluster, Site};
+use crate::recording::Recorder;
+use crate::state::Cluster;
+use crate::state::Site;
 
 /// 2026-01-05T17:00:00Z
 pub const START: Time = Time::from_millis(1_767_632_400_000);

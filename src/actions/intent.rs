@@ -4,10 +4,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::levers::{allocation, deployment, job, node, raft, registration};
+use super::Draft;
+use super::Operator;
+use super::Result;
+use super::ops::allocation;
+use super::ops::deployment;
+use super::ops::job;
+use super::ops::node;
+use super::ops::raft;
+use super::ops::registration;
 use super::permission::Need;
-use super::{Draft, Operator, Result, snapshot};
-use crate::model::{Finding, Key, SiteId, Text};
+use super::snapshot;
+use crate::model::Finding;
+use crate::model::Key;
+use crate::model::SiteId;
+use crate::model::Text;
 
 #[derive(Clone, Debug)]
 pub struct Intent {

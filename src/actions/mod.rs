@@ -2,10 +2,10 @@
 
 mod health;
 mod intent;
-mod levers;
 mod offers;
+pub mod ops;
 mod permission;
-mod rejudge;
+pub mod recheck;
 mod runner;
 pub mod snapshot;
 
@@ -85,7 +85,7 @@ pub struct Seat {
     pub ending: oneshot::Sender<std::result::Result<Option<i64>, Failure>>,
 }
 /// What reading back has found so far.
-enum Progress {
+pub enum Progress {
     Waiting(String),
     /// It looks right, but has not for long enough.
     Holding(String),
@@ -105,7 +105,7 @@ impl Progress {
 type Check = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Progress>> + Send + Sync>;
 
 /// A planned step with the way to verify it.
-struct Draft {
+pub struct Draft {
     step: Step,
     check: Option<Check>,
     /// How long the change may take to show.

@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 
+use super::transport::request::Request;
 use super::wire::Stamp;
 use crate::api::Transport;
-use crate::api::request::Request;
-use crate::model::{Credential, Time};
+use crate::model::Credential;
+use crate::model::Time;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -14,7 +15,7 @@ struct OwnToken {
     expiration_time: Stamp,
 }
 
-pub(super) fn of_certificate(name: &str, der: &[u8]) -> Option<Credential> {
+pub fn of_certificate(name: &str, der: &[u8]) -> Option<Credential> {
     let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
     let time = |stamp: x509_parser::time::ASN1Time| Time::from_millis(stamp.timestamp().saturating_mul(1000));
     let validity = certificate.validity();

@@ -5,16 +5,20 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use futures_util::{SinkExt, StreamExt};
-use serde_json::{Value, json};
+use futures_util::SinkExt;
+use futures_util::StreamExt;
+use serde_json::Value;
+use serde_json::json;
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
+use super::transport::body::Reply;
 use crate::api::Result;
-use crate::api::body::Reply;
-use crate::model::{Failure, FailureKind, seconds};
+use crate::model::Failure;
+use crate::model::FailureKind;
+use crate::model::seconds;
 
 /// A peer that takes no input for this long is gone.
 const PATIENCE: Duration = seconds(5);
@@ -31,7 +35,7 @@ fn broken(why: impl fmt::Display) -> Failure {
 }
 
 impl Shell {
-    pub(super) async fn over(reply: Reply) -> Result<Self> {
+    pub async fn over(reply: Reply) -> Result<Self> {
         Ok(Self(WebSocketStream::from_raw_socket(reply.upgrade().await?, Role::Client, None).await))
     }
 

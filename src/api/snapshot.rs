@@ -1,12 +1,16 @@
 //! Downloads a Raft snapshot. Status 200 and a clean end prove nothing: a leader that dies halfway gives both.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::prelude::BASE64_STANDARD;
+use base64::prelude::Engine;
 use bytes::Bytes;
 
-use super::body::Reply;
-use super::request::Request;
-use super::{Result, Transport};
-use crate::model::{Provider, hex, seconds};
+use super::Result;
+use super::Transport;
+use super::transport::body::Reply;
+use super::transport::request::Request;
+use crate::model::Provider;
+use crate::model::hex;
+use crate::model::seconds;
 
 pub struct Download {
     reply: Reply,
@@ -20,7 +24,7 @@ impl Download {
     }
 }
 
-pub(super) fn path(provider: Provider) -> &'static str {
+pub fn path(provider: Provider) -> &'static str {
     if provider == Provider::Nomad { "operator/snapshot" } else { "snapshot" }
 }
 

@@ -1,18 +1,29 @@
 //! The endpoints that Nomad and Consul have in common: who is there, who leads, and how the servers are.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use futures_util::future::select_ok;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::body::Reply;
-use super::request::Request;
-use super::route::Route;
-use super::wire::{List, Stamp};
-use super::{Result, Transport};
-use crate::model::{Failure, FailureKind, Leadership, Member, Provider, ServerHealth, Text, Time, host_of};
+use super::Result;
+use super::Transport;
+use super::transport::body::Reply;
+use super::transport::request::Request;
+use super::transport::route::Route;
+use super::wire::List;
+use super::wire::Stamp;
+use crate::model::Failure;
+use crate::model::FailureKind;
+use crate::model::Leadership;
+use crate::model::Member;
+use crate::model::Provider;
+use crate::model::ServerHealth;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::host_of;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -125,7 +136,7 @@ async fn hedged<F: Future<Output = Result<Reply>>>(attempt: impl Fn() -> F) -> R
     Ok(select_ok([0, 600, 1200, 1800].map(after).map(Box::pin)).await?.0)
 }
 
-pub(super) async fn read_leader(reply: impl Future<Output = Result<Reply>>) -> Result<Option<Text>> {
+pub async fn read_leader(reply: impl Future<Output = Result<Reply>>) -> Result<Option<Text>> {
     match reply.await {
         Ok(reply) => Ok(reply.json::<Text>().await?.non_empty()),
         Err(failure) if failure.kind == FailureKind::NoLeader => Ok(None),
@@ -140,7 +151,7 @@ async fn read_peers(reply: impl Future<Output = Result<Reply>>) -> Result<Vec<Te
 }
 
 impl Transport {
-    pub(super) fn in_site(&self, request: Request, site: &str) -> Request {
+    pub fn in_site(&self, request: Request, site: &str) -> Request {
         request.with(if self.connection.provider == Provider::Nomad { "region" } else { "dc" }, site)
     }
 
@@ -201,7 +212,7 @@ impl Transport {
         read_peers(self.send(&Request::get("status/peers").stale())).await
     }
 
-    pub(super) fn status(&self, of: &str, site: &str) -> Request {
+    pub fn status(&self, of: &str, site: &str) -> Request {
         self.in_site(Request::get("status").join(of).stale(), site)
     }
 
@@ -217,7 +228,7 @@ impl Transport {
     }
 
     /// A server's own HTTP API, once it has shown without our credentials that it is that server.
-    pub(super) async fn server(&self, site: &str, raft_address: &Text) -> Result<(Arc<Route>, Vec<Text>)> {
+    pub async fn server(&self, site: &str, raft_address: &Text) -> Result<(Arc<Route>, Vec<Text>)> {
         let certified_as = format!("server.{site}.{}", self.connection.provider.program());
         let route = self.beside(host_of(raft_address), &certified_as)?;
         let peers = read_peers(self.send_to(&route, &self.status("peers", site).anonymous(), &[])).await?;

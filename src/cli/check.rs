@@ -7,13 +7,16 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::session::Session;
-use super::{Format, print, span};
+use super::Format;
+use super::print;
+use super::span;
 use crate::config::Settings;
 use crate::engine::Snapshot;
 use crate::feed::Depth;
 use crate::model::Text;
-use crate::report::{self, Status};
+use crate::report;
+use crate::report::Status;
+use crate::runtime::session::Session;
 
 pub const UNKNOWN: u8 = Status::Unknown as u8;
 
@@ -50,7 +53,7 @@ pub async fn run(Options { look, from, output }: Options, settings: Settings) ->
     let last = if from.is_empty() {
         look.take(&mut Session::start(settings, Depth::Verdicts)?).await
     } else {
-        Arc::new(super::evidence::tape(&from, &settings)?.last_moment())
+        Arc::new(super::inputs::tape(&from, &settings)?.last_moment())
     };
     print(&match output {
         Format::Text => report::text::look(&last),

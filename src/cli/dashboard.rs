@@ -1,19 +1,31 @@
 //! The dashboard: live when there is no subcommand, and on a recording with `replay`.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use tracing_subscriber::filter::{LevelFilter, Targets};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::session::{Session, connect, mute_file};
 use super::termination;
-use crate::config::{Environment, Settings};
+use crate::config::Environment;
+use crate::config::Settings;
 use crate::feed::now;
-use crate::record::{Recorder, Shelf};
-use crate::ui::{self, App, Banner, Links, Looks};
+use crate::recording::Recorder;
+use crate::recording::Shelf;
+use crate::runtime::session::Session;
+use crate::runtime::session::connect;
+use crate::runtime::session::mute_file;
+use crate::ui;
+use crate::ui::App;
+use crate::ui::Banner;
+use crate::ui::Links;
+use crate::ui::Looks;
 
 #[derive(Clone, Copy, clap::Args)]
 #[group(id = "screen")]
@@ -80,7 +92,7 @@ pub async fn replay(Replay { mut files }: Replay, options: Options, mut settings
         let newest = settings.state_folder.as_deref().and_then(|folder| Shelf::in_state_folder(folder).newest());
         files.push(newest.context("nothing has been recorded yet; name a file")?);
     }
-    let tape = super::evidence::tape(&files, &settings)?;
+    let tape = super::inputs::tape(&files, &settings)?;
     let (looks, stopped) = (options.looks()?, termination()?);
     // With no cluster in it, a replay has no way to contact one.
     settings.clusters.clear();

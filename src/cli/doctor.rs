@@ -7,16 +7,21 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 use tokio::time::sleep;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use anyhow::ensure;
 
-use super::session::Session;
-use crate::actions::{Operator, Refusal};
+use crate::actions::Operator;
+use crate::actions::Refusal;
+use crate::analysis::rule::Rule;
 use crate::cli::print;
 use crate::config::Settings;
 use crate::engine::Snapshot;
-use crate::feed::{Depth, clock};
-use crate::model::{Skew, Text, listed};
-use crate::rules::Rule;
+use crate::feed::Depth;
+use crate::feed::clock;
+use crate::model::Skew;
+use crate::model::Text;
+use crate::model::listed;
+use crate::runtime::session::Session;
 use crate::state::Site;
 
 /// Long enough to see that a proxy holds back part of the event stream.

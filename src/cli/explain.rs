@@ -1,11 +1,13 @@
 //! `explain`: the rules, from their own prose.
 
-use anyhow::{Context, Result};
+use anyhow::Context;
+use anyhow::Result;
 
 use super::print;
+use crate::analysis::rule::Rule;
 use crate::config::nearest;
 use crate::report::catalogue;
-use crate::rules::{RULES, Rule};
+use crate::rules::RULES;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -5,14 +5,13 @@ mod check;
 mod dashboard;
 mod demo;
 mod doctor;
-mod evidence;
 mod explain;
 mod guarded;
+pub mod inputs;
 mod manual;
 mod mute;
 mod report;
 mod resync;
-mod session;
 mod snapshot;
 mod watch;
 
@@ -163,7 +162,7 @@ fn print(text: &str) -> Result<bool> {
 }
 
 /// On standard error, which may be closed.
-fn remark(text: &str) {
+pub fn remark(text: &str) {
     let _ = writeln!(io::stderr(), "nomadscope: {}", Text::new(text));
 }
 

@@ -3,14 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
 
-use super::session::Session;
-use crate::cli::{print, remark, span};
-use crate::config::{Settings, nearest};
+use crate::cli::print;
+use crate::cli::remark;
+use crate::cli::span;
+use crate::config::Settings;
+use crate::config::nearest;
 use crate::feed::Depth;
 use crate::feed::clock::wall_clock;
-use crate::model::{Text, seconds};
+use crate::model::Text;
+use crate::model::seconds;
+use crate::runtime::session::Session;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -34,7 +40,7 @@ pub async fn run(Options { finding_id, length, reason }: Options, settings: Sett
         "{id:?} is not a finding's id, which looks like 3fa2c1d9"
     );
     ensure!(length.is_zero() || !reason.trim().is_empty(), "say why, with --reason");
-    let file = super::session::mute_file(&settings).context("there is no state folder; set XDG_STATE_HOME")?;
+    let file = crate::runtime::session::mute_file(&settings).context("there is no state folder; set XDG_STATE_HOME")?;
     let mutes = file.set(&id, length, reason.trim(), wall_clock())?;
     let until = mutes.iter().find(|mute| mute.finding == id).map(|mute| mute.until);
     let Some(until) = until else { return print(&format!("{id} is not muted")).map(drop) };

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::cli::session::Session;
-use crate::cli::{print, remark};
+use crate::cli::print;
+use crate::cli::remark;
 use crate::config::Settings;
 use crate::engine::Snapshot;
 use crate::feed::Depth;
 use crate::guard::Audit;
-use crate::report::{markdown, with_actions};
+use crate::report::markdown;
+use crate::report::with_actions;
+use crate::runtime::session::Session;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,7 +25,7 @@ pub struct Options {
 
 pub async fn run(Options { from, look }: Options, settings: Settings) -> Result<()> {
     if !from.is_empty() {
-        let (tape, story) = super::evidence::open(&from, &settings)?;
+        let (tape, story) = super::inputs::open(&from, &settings)?;
         return print(&markdown::report(tape.map(|tape| tape.last_moment()).as_ref(), story.as_ref())).map(drop);
     }
     let mut session = Session::start(settings, Depth::History)?;

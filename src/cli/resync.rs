@@ -1,15 +1,19 @@
 //! `resync`: the gentlest repair of one finding that can be planned.
 
-use anyhow::{Context, Result, bail};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
 use clap::ValueEnum;
 
 use super::guarded::Guard;
 use super::remark;
-use super::session::Session;
-use crate::actions::{Action, Offer, repairs};
+use crate::actions::Action;
+use crate::actions::Offer;
+use crate::actions::repairs;
 use crate::config::Settings;
 use crate::feed::Depth;
 use crate::model::seconds;
+use crate::runtime::session::Session;
 
 #[derive(clap::Args)]
 pub struct Options {

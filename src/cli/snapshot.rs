@@ -3,16 +3,26 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
 use clap::Subcommand;
 
 use super::guarded::Guard;
-use super::session::{NamedTransport, connect};
-use super::{print, settings};
-use crate::actions::{Action, Intent, snapshot};
-use crate::config::{Environment, Flags};
+use super::print;
+use super::settings;
+use crate::actions::Action;
+use crate::actions::Intent;
+use crate::actions::snapshot;
+use crate::config::Environment;
+use crate::config::Flags;
 use crate::feed::now;
-use crate::model::{Provider, SiteId, listed};
+use crate::model::Provider;
+use crate::model::SiteId;
+use crate::model::listed;
+use crate::runtime::session::NamedTransport;
+use crate::runtime::session::connect;
 
 #[derive(clap::Args)]
 pub struct Options {

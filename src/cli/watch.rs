@@ -8,14 +8,19 @@ use axum::Router;
 use tokio::net::TcpListener;
 use tokio::time::interval;
 
-use super::session::Session;
-use super::{Format, print, termination};
+use super::Format;
+use super::print;
+use super::termination;
 use crate::actions::Operator;
 use crate::cli::remark;
 use crate::config::Settings;
 use crate::feed::now;
-use crate::record::{Recorder, Reel, Shelf};
-use crate::report::{GapWatch, Line};
+use crate::recording::Recorder;
+use crate::recording::Reel;
+use crate::recording::Shelf;
+use crate::report::GapWatch;
+use crate::report::Line;
+use crate::runtime::session::Session;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -1,28 +1,57 @@
 //! Applies inputs, runs the rules that are due, and makes snapshots. It has no clock: time comes with each call.
 
-mod agenda;
-mod demand;
-mod gaps;
+pub mod follow_ups;
+pub mod missing_reads;
+pub mod not_checked;
 mod probes;
 mod snapshot;
 #[cfg(test)]
 mod tests;
+pub mod tracker;
+pub mod tuning;
 
 use crate::model::Failure;
 use crate::model::FailureKind;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use self::agenda::{Agenda, Notes};
-pub use self::snapshot::{Ranked, Snapshot, coverage};
-use crate::model::{
-    Demand, Finding, Input, News, Object, Pace, Provider, Severity, SiteId, Source, Text, Time, Tunings, seconds,
-};
-use crate::rules::{Context, Progress, Rule, Tracker, Transition};
-use crate::state::{Blind, Cluster, History, Moment, Site, Timeline, Topic, Unit};
+use self::follow_ups::Agenda;
+use self::follow_ups::Notes;
+pub use self::snapshot::Ranked;
+pub use self::snapshot::Snapshot;
+pub use self::snapshot::coverage;
+use self::tracker::Progress;
+use self::tracker::Tracker;
+use self::tracker::Transition;
+use crate::analysis::context::Context;
+use crate::analysis::rule::Rule;
+use crate::model::Demand;
+use crate::model::Finding;
+use crate::model::Input;
+use crate::model::News;
+use crate::model::Object;
+use crate::model::Pace;
+use crate::model::Provider;
+use crate::model::Severity;
+use crate::model::SiteId;
+use crate::model::Source;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::Tunings;
+use crate::model::seconds;
+use crate::state::Blind;
+use crate::state::Cluster;
+use crate::state::History;
+use crate::state::Moment;
+use crate::state::Site;
+use crate::state::Timeline;
+use crate::state::Topic;
+use crate::state::Unit;
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);
@@ -202,7 +231,7 @@ impl Engine {
             clusters: self.clusters.clone(),
             findings: snapshot::rank(self.tracker.findings().filter(|finding| finding.mute.is_none())),
             muted: self.tracker.findings().filter(|finding| finding.mute.is_some()).cloned().collect(),
-            gaps: gaps::collect(&self.clusters, &self.agenda, &self.tracker, now),
+            gaps: not_checked::collect(&self.clusters, &self.agenda, &self.tracker, now),
             timeline: self.timeline.clone(),
             ended: self.ended.clone(),
         }
@@ -332,7 +361,7 @@ fn judge(cx: &Context, units: HashSet<Unit>, tracker: &mut Tracker, agenda: &mut
         tracker.hold(rule, site, cx.now);
     }
     for unit in units {
-        let mut notes = Notes { wants: demand::of(cx, &unit), ..Notes::default() };
+        let mut notes = Notes { wants: missing_reads::of(cx, &unit), ..Notes::default() };
         for rule in &sighted {
             let Some(verdict) = rule.judge(cx, &unit) else { continue };
             tracker.record((rule, site, &unit), verdict.violations, &verdict.unknowns, cx.now);

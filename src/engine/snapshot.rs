@@ -4,9 +4,19 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::model::{Finding, Gap, Provider, Severity, SiteId, Text, Time, counted};
-use crate::rules::Rule;
-use crate::state::{Cluster, Currency, Site, Timeline};
+use crate::analysis::rule::Rule;
+use crate::model::Finding;
+use crate::model::Gap;
+use crate::model::Provider;
+use crate::model::Severity;
+use crate::model::SiteId;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::counted;
+use crate::state::Cluster;
+use crate::state::Currency;
+use crate::state::Site;
+use crate::state::Timeline;
 
 #[derive(Clone, Default)]
 pub struct Snapshot {

@@ -7,14 +7,35 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::Instant;
+use tokio::time::sleep;
+use tokio::time::timeout;
 
+use super::Depth;
+use super::Feed;
+use super::Outbox;
 use super::backoff::Backoff;
-use super::{Depth, Feed, Outbox, catalog, clock, leadership, servers, stream, wants};
+use super::catalog;
+use super::clock;
+use super::leadership;
+use super::queries;
+use super::servers;
+use super::stream;
+use crate::api::Result;
+use crate::api::Transport;
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
-use crate::api::{Result, Transport};
-use crate::model::{Demand, Discovery, Failure, FailureKind, News, Provider, SiteId, Skew, Text, listed, seconds};
+use crate::model::Demand;
+use crate::model::Discovery;
+use crate::model::Failure;
+use crate::model::FailureKind;
+use crate::model::News;
+use crate::model::Provider;
+use crate::model::SiteId;
+use crate::model::Skew;
+use crate::model::Text;
+use crate::model::listed;
+use crate::model::seconds;
 
 const EVERY: Duration = seconds(4);
 const CREDENTIALS_EVERY: Duration = seconds(60);
@@ -128,7 +149,7 @@ fn start(feed: &Feed, transport: &Arc<Transport>, demand: &watch::Receiver<Deman
             let region = Region::new(Arc::clone(transport), name);
             feeds.spawn(servers::poll_keys(feed.clone(), Arc::clone(transport)));
             feeds.spawn(stream::watch(feed.clone(), region.clone()));
-            feeds.spawn(wants::serve(feed.clone(), region, demand.clone()));
+            feeds.spawn(queries::serve(feed.clone(), region, demand.clone()));
         }
         Provider::Consul => {
             feeds.spawn(catalog::watch(feed.clone(), Datacenter { transport: Arc::clone(transport), name }));

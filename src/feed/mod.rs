@@ -6,10 +6,10 @@ pub mod clock;
 mod discovery;
 mod lag;
 mod leadership;
+pub mod queries;
 mod servers;
 mod stream;
 mod tables;
-mod wants;
 
 use std::sync::Arc;
 
@@ -59,7 +59,7 @@ pub enum Depth {
 
 /// What the tasks of one site share.
 #[derive(Clone)]
-struct Feed {
+pub struct Feed {
     site: SiteId,
     depth: Depth,
     outbox: Outbox,

@@ -1,7 +1,8 @@
 //! The rules' prose, for `explain` and for `docs/rules.md`.
 
+use crate::analysis::rule::Rule;
 use crate::model::brief;
-use crate::rules::{RULES, Rule};
+use crate::rules::RULES;
 
 const WIDTH: usize = 100;
 

@@ -2,98 +2,96 @@
 //!
 //! A rule is one file with its prose, its check and its tests. To add one, list it in `RULES`.
 
-mod context;
-mod health;
-mod nodes;
-mod scheduling;
-mod servers;
-mod services;
-mod tasks;
-mod templates;
-mod tracker;
-mod tuning;
-mod verdict;
+pub mod alloc_index_duplicate;
+pub mod alloc_stuck_pending;
+pub mod alloc_wont_stop;
+pub mod check_failing;
+pub mod control_plane_slow;
+pub mod credential_expiring;
+pub mod deployment_stuck;
+pub mod drain_stuck;
+pub mod driver_unhealthy;
+pub mod eval_backlog;
+pub mod eval_failing;
+pub mod group_unhealthy;
+pub mod heartbeat_storm;
+pub mod job_under_replicated;
+pub mod leader_changed;
+pub mod leader_flapping;
+pub mod no_leader;
+pub mod node_down;
+pub mod node_flapping;
+pub mod node_id_duplicate;
+pub mod node_left_ineligible;
+pub mod node_unreachable;
+pub mod placement_blocked;
+pub mod raft_peer_dead;
+pub mod raft_peer_shared;
+pub mod region_unreachable;
+pub mod restart_storm;
+pub mod service_address_mismatch;
+pub mod service_down;
+pub mod service_duplicate;
+pub mod service_missing;
+pub mod service_orphan;
+pub mod service_zero_port;
+pub mod split_brain;
+pub mod state_replaced;
+pub mod system_job_missing;
+pub mod task_restart_loop;
+pub mod template_failing;
+pub mod template_stale;
+pub mod version_skew;
 
-use std::time::Duration;
+use crate::analysis::rule::Rule;
 
-pub use self::context::{Context, command};
-pub use self::tracker::{Progress, Tracker, Transition};
-pub use self::verdict::{Verdict, Violation};
-use crate::model::{Key, Provider, Source};
-use crate::state::Unit;
+use crate::model::Key;
+use crate::model::Provider;
+use crate::model::Source;
 
 /// In the order of the documentation.
 pub static RULES: &[&Rule] = &[
-    &health::group_unhealthy::RULE,
-    &health::service_down::RULE,
-    &services::missing::RULE,
-    &services::zero_port::RULE,
-    &services::orphan::RULE,
-    &services::duplicate::RULE,
-    &services::address_mismatch::RULE,
-    &services::check_failing::RULE,
-    &templates::stale::RULE,
-    &templates::failing::RULE,
-    &servers::no_leader::RULE,
-    &servers::leader_changed::RULE,
-    &servers::leader_flapping::RULE,
-    &servers::peer_dead::RULE,
-    &servers::peer_shared::RULE,
-    &servers::state_replaced::RULE,
-    &servers::split_brain::RULE,
-    &servers::region_unreachable::RULE,
-    &servers::slow::RULE,
-    &servers::version_skew::RULE,
-    &servers::credential_expiring::RULE,
-    &nodes::unreachable::RULE,
-    &nodes::down::RULE,
-    &nodes::heartbeat_storm::RULE,
-    &nodes::flapping::RULE,
-    &nodes::id_duplicate::RULE,
-    &nodes::driver_unhealthy::RULE,
-    &nodes::drain_stuck::RULE,
-    &nodes::left_ineligible::RULE,
-    &scheduling::placement_blocked::RULE,
-    &scheduling::eval_backlog::RULE,
-    &scheduling::eval_failing::RULE,
-    &scheduling::under_replicated::RULE,
-    &scheduling::system_job_missing::RULE,
-    &scheduling::deployment_stuck::RULE,
-    &tasks::restart_loop::RULE,
-    &tasks::restart_storm::RULE,
-    &tasks::stuck_pending::RULE,
-    &tasks::wont_stop::RULE,
-    &tasks::index_duplicate::RULE,
+    &group_unhealthy::RULE,
+    &service_down::RULE,
+    &service_missing::RULE,
+    &service_zero_port::RULE,
+    &service_orphan::RULE,
+    &service_duplicate::RULE,
+    &service_address_mismatch::RULE,
+    &check_failing::RULE,
+    &template_stale::RULE,
+    &template_failing::RULE,
+    &no_leader::RULE,
+    &leader_changed::RULE,
+    &leader_flapping::RULE,
+    &raft_peer_dead::RULE,
+    &raft_peer_shared::RULE,
+    &state_replaced::RULE,
+    &split_brain::RULE,
+    &region_unreachable::RULE,
+    &control_plane_slow::RULE,
+    &version_skew::RULE,
+    &credential_expiring::RULE,
+    &node_unreachable::RULE,
+    &node_down::RULE,
+    &heartbeat_storm::RULE,
+    &node_flapping::RULE,
+    &node_id_duplicate::RULE,
+    &driver_unhealthy::RULE,
+    &drain_stuck::RULE,
+    &node_left_ineligible::RULE,
+    &placement_blocked::RULE,
+    &eval_backlog::RULE,
+    &eval_failing::RULE,
+    &job_under_replicated::RULE,
+    &system_job_missing::RULE,
+    &deployment_stuck::RULE,
+    &task_restart_loop::RULE,
+    &restart_storm::RULE,
+    &alloc_stuck_pending::RULE,
+    &alloc_wont_stop::RULE,
+    &alloc_index_duplicate::RULE,
 ];
-
-const NOMAD: &[Provider] = &[Provider::Nomad];
-const BOTH: &[Provider] = &[Provider::Nomad, Provider::Consul];
-
-pub struct Rule {
-    pub name: &'static str,
-    /// When it holds, in a line.
-    pub meaning: &'static str,
-    pub why: &'static str,
-    pub advice: &'static str,
-    /// What looks the same and raises no alarm.
-    pub quiet: &'static str,
-    /// How long the condition must hold before the finding is confirmed.
-    pub grace: Duration,
-    /// Once confirmed, a finding stays until it is acknowledged, because its signal fades and its harm does not.
-    pub latches: bool,
-    /// The kinds of site that it judges.
-    pub providers: &'static [Provider],
-    /// While one of these is not current, the rule neither raises nor clears anything in that site.
-    pub needs: &'static [Source],
-    pub check: Check,
-}
-
-/// Site checks run every second. The others run when their job or service changes, or when they ask to.
-pub enum Check {
-    Site(fn(&Context, &mut Verdict)),
-    Job(fn(&Context, &Key, &mut Verdict)),
-    Service(fn(&Context, &Key, &mut Verdict)),
-}
 
 impl Rule {
     pub fn named(name: &str) -> Option<&'static Self> {
@@ -102,19 +100,5 @@ impl Rule {
 
     pub fn of(provider: Provider) -> impl Iterator<Item = &'static Self> {
         RULES.iter().copied().filter(move |rule| rule.providers.contains(&provider))
-    }
-
-    /// `None` if the rule does not judge that kind of unit.
-    pub fn judge(&self, context: &Context, unit: &Unit) -> Option<Verdict> {
-        let mut verdict = Verdict::default();
-        match (&self.check, unit) {
-            (Check::Site(check), Unit::Site) => check(context, &mut verdict),
-            (Check::Job(check), Unit::Job(key)) | (Check::Service(check), Unit::Service(key)) => {
-                check(context, key, &mut verdict);
-            }
-            _ => return None,
-        }
-        verdict.violations.retain_mut(|violation| context.find_owner(&mut violation.diagnosis));
-        Some(verdict)
     }
 }

@@ -15,8 +15,10 @@ use crate::model::seconds;
 use std::fmt;
 use std::time::Duration;
 
-use super::expectation::{Roll, Unreadable};
-use super::{Cluster, Site};
+use super::Cluster;
+use super::Site;
+use super::expected_services::Roll;
+use super::expected_services::Unreadable;
 
 /// A task in a crash loop runs for a moment between two crashes, and serves nobody in that time.
 pub const RUNNING_AFTER_CRASH: Duration = seconds(5);

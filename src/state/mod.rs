@@ -2,42 +2,51 @@
 //!
 //! The large tables are persistent maps, so a copy for the screen costs next to nothing.
 
+pub mod as_inputs;
 mod cluster;
+pub mod continuity;
+pub mod coverage;
 mod effects;
-mod expectation;
+pub mod expected_services;
 mod group_health;
 mod health;
+pub mod heartbeats;
 mod history;
 mod index;
 mod latency;
-mod lineage;
-mod pulse;
 mod raft;
+pub mod recent_events;
 mod registry;
-mod retell;
 mod scheduling;
-mod sight;
 mod site;
 mod skew;
-mod streamed;
 mod table;
 mod timeline;
 pub mod trend;
 mod update;
 mod workload;
 
+pub use self::coverage::Blind;
+pub use self::coverage::Currency;
+pub use self::expected_services::Roll;
+pub use self::expected_services::Unreadable;
+pub use self::heartbeats::Pulse;
+pub use self::recent_events::StreamEvent;
 pub use cluster::Cluster;
-pub use effects::{Effects, Unit};
-pub use expectation::{Roll, Unreadable};
-pub use group_health::{GroupHealth, HealthCounts};
-pub use health::{AllocationHealth, Problem, RUNNING_AFTER_CRASH};
+pub use effects::Effects;
+pub use effects::Unit;
+pub use group_health::GroupHealth;
+pub use group_health::HealthCounts;
+pub use health::AllocationHealth;
+pub use health::Problem;
+pub use health::RUNNING_AFTER_CRASH;
 pub use history::History;
-pub use pulse::Pulse;
-pub use raft::{Election, Server};
-pub use sight::{Blind, Currency};
+pub use raft::Election;
+pub use raft::Server;
 pub use site::Site;
-pub use streamed::StreamEvent;
-pub use timeline::{Moment, Timeline, Topic};
+pub use timeline::Moment;
+pub use timeline::Timeline;
+pub use timeline::Topic;
 pub use workload::CALM;
 
 /// A persistent map with a randomly seeded hash that is quicker than the standard one.

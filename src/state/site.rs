@@ -5,18 +5,31 @@ use crate::state::HealthCounts;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::lineage::Lineage;
+use super::Blind;
+use super::Currency;
+use super::Map;
+use super::Pulse;
+use super::continuity::Lineage;
+use super::coverage::Sight;
 use super::raft::Raft;
+use super::recent_events::Streamed;
 use super::registry::Registry;
-use super::sight::Sight;
-use super::trend::{Sample, Trend};
+use super::trend::Sample;
+use super::trend::Trend;
 use super::workload::Workload;
-use super::{Blind, Currency, Map, Pulse};
-use crate::model::{
-    CatalogNode, CheckResult, Endpoints, Failure, Mode, Provider, SiteId, Source, Text, Time, Want, seconds,
-};
+use crate::model::CatalogNode;
+use crate::model::CheckResult;
+use crate::model::Endpoints;
+use crate::model::Failure;
+use crate::model::Mode;
+use crate::model::Provider;
+use crate::model::SiteId;
+use crate::model::Source;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::Want;
+use crate::model::seconds;
 use crate::state::latency::Latency;
-use crate::state::streamed::Streamed;
 
 /// How long the outcome of a single read is remembered.
 const READS_KEPT: Duration = seconds(600);

@@ -1,37 +1,34 @@
 //! The dashboard. It draws snapshots and never waits for a cluster.
 
-mod app;
-mod bell;
-mod chrome;
+pub mod app;
 mod commands;
-mod keyboard;
-mod looks;
-mod past;
-mod perform;
-mod screens;
-mod shell;
 mod targets;
-mod terminal;
+pub mod terminal;
 #[cfg(test)]
 mod tests;
-mod theme;
-mod travel;
+pub mod views;
 mod widgets;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::Notify;
+use tokio::sync::mpsc;
 
 pub use self::app::App;
-pub use self::chrome::Banner;
-pub use self::looks::Looks;
+pub use self::app::header::Banner;
+pub use self::terminal::appearance::Looks;
 pub use self::terminal::run;
 use crate::actions::Operator;
 use crate::engine::Snapshot;
-use crate::model::{Input, News, Object, SiteId, Text};
-use crate::record::Reel;
-use crate::state::{Cluster, Site};
+use crate::model::Input;
+use crate::model::News;
+use crate::model::Object;
+use crate::model::SiteId;
+use crate::model::Text;
+use crate::recording::Reel;
+use crate::state::Cluster;
+use crate::state::Site;
 use crate::store::MuteFile;
 
 /// How the screens reach beyond the snapshot.
@@ -60,7 +57,7 @@ impl Links {
 
 /// What a screen shows: a moment, in one site or in all.
 #[derive(Clone)]
-struct View {
+pub struct View {
     snapshot: Arc<Snapshot>,
     scope: Option<SiteId>,
     /// Narrows the tables. It never hides a finding.
@@ -71,7 +68,7 @@ struct View {
 }
 
 /// The part of a snapshot that a view shows.
-type Lens = (Option<SiteId>, Option<Text>);
+pub type Lens = (Option<SiteId>, Option<Text>);
 impl View {
     fn lens(&self) -> Lens {
         (self.scope.clone(), self.namespace.clone())
@@ -91,7 +88,7 @@ impl View {
 
 /// Where `enter` leads.
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Target {
+pub struct Target {
     site: SiteId,
     object: Object,
 }

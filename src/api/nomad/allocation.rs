@@ -11,7 +11,7 @@ use crate::model::{Allocation, Key, Listing, Port, Spec, TaskEvent, TaskState, T
 /// A row of a list, an event's payload or a whole allocation: each lacks something that another has.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub(super) struct WireAllocation {
+pub struct WireAllocation {
     #[serde(rename = "ID")]
     id: Text,
     name: Text,

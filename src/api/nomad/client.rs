@@ -6,10 +6,17 @@ use serde::Deserialize;
 
 use super::Region;
 use crate::api::Result;
-use crate::api::request::Request;
+use crate::api::transport::request::Request;
 use crate::api::wire::OrEmpty;
 use crate::config::Address;
-use crate::model::{Failure, FailureKind, Heartbeat, Provider, Reach, Text, parse_span, seconds};
+use crate::model::Failure;
+use crate::model::FailureKind;
+use crate::model::Heartbeat;
+use crate::model::Provider;
+use crate::model::Reach;
+use crate::model::Text;
+use crate::model::parse_span;
+use crate::model::seconds;
 
 /// A frozen client makes the request hang.
 const PATIENCE: Duration = seconds(2);

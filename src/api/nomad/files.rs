@@ -4,9 +4,12 @@ use serde::Deserialize;
 
 use crate::api::Result;
 use crate::api::nomad::Region;
-use crate::api::request::Request;
+use crate::api::transport::request::Request;
 use crate::api::wire::Stamp;
-use crate::model::{Failure, FailureKind, Text, Time};
+use crate::model::Failure;
+use crate::model::FailureKind;
+use crate::model::Text;
+use crate::model::Time;
 
 pub const LARGEST_FILE: usize = 1 << 20;
 

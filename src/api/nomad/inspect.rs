@@ -5,9 +5,13 @@ use serde_json::Value;
 
 use crate::api::Result;
 use crate::api::nomad::Region;
-use crate::api::request::Request;
-use crate::api::wire::{Map, Redacted};
-use crate::model::{CheckResult, Health, Object, Text};
+use crate::api::transport::request::Request;
+use crate::api::wire::Map;
+use crate::api::wire::Redacted;
+use crate::model::CheckResult;
+use crate::model::Health;
+use crate::model::Object;
+use crate::model::Text;
 
 /// CPU in MHz and memory in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

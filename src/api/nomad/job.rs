@@ -17,7 +17,7 @@ use crate::model::{
 /// A row of the list, or a whole job.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub(super) struct WireJob {
+pub struct WireJob {
     #[serde(rename = "ID")]
     id: Text,
     name: Text,

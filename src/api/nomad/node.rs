@@ -10,7 +10,7 @@ use crate::model::{ConsulLink, Driver, Listing, Node, NodeDetail, NodeEvent, Tex
 /// A row of the list, or a whole node: only the latter has `HTTPAddr`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub(super) struct WireNode {
+pub struct WireNode {
     #[serde(rename = "ID")]
     pub id: Text,
     name: Text,

@@ -6,13 +6,15 @@ use crate::model::Object;
 use crate::model::Text;
 use crate::model::seconds;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::json;
 use std::collections::BTreeMap;
 
 use super::Region;
 use crate::api::Result;
-use crate::api::request::Request;
-use crate::api::wire::{Map, OrEmpty};
+use crate::api::transport::request::Request;
+use crate::api::wire::Map;
+use crate::api::wire::OrEmpty;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -11,7 +11,7 @@ use crate::model::{Deployment, Evaluation, Key, Listing, MOST_EVALUATIONS, Short
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub(super) struct WireEvaluation {
+pub struct WireEvaluation {
     #[serde(rename = "ID")]
     id: Text,
     namespace: Text,
@@ -70,7 +70,7 @@ impl Metrics {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub(super) struct WireDeployment {
+pub struct WireDeployment {
     #[serde(rename = "ID")]
     id: Text,
     namespace: Text,

@@ -9,7 +9,7 @@ use crate::model::{Key, Listing, Registration, Text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub(super) struct WireRegistration {
+pub struct WireRegistration {
     #[serde(rename = "ID")]
     id: Text,
     service_name: Text,

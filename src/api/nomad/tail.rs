@@ -7,11 +7,14 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
 use crate::api::Result;
-use crate::api::body::Reply;
 use crate::api::nomad::Region;
-use crate::api::request::Request;
+use crate::api::transport::body::Reply;
+use crate::api::transport::request::Request;
 use crate::api::wire::OrEmpty;
-use crate::model::{Failure, FailureKind, Text, seconds};
+use crate::model::Failure;
+use crate::model::FailureKind;
+use crate::model::Text;
+use crate::model::seconds;
 
 /// An empty frame comes every second.
 const SILENCE: Duration = seconds(15);

@@ -14,7 +14,7 @@ const OWN_INPUTS: [&str; 7] = ["env", "mustEnv", "envOrDefault", "node", "file",
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub(super) struct WireTemplate {
+pub struct WireTemplate {
     dest_path: Text,
     embedded_tmpl: OrEmpty<String>,
     left_delim: Text,

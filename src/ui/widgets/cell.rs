@@ -3,8 +3,10 @@
 use crate::state::HealthCounts;
 use std::borrow::Cow;
 
-use crate::model::{Text, Time, brief};
-use crate::ui::theme::Tone;
+use super::theme::Tone;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::brief;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {

@@ -1,12 +1,14 @@
 //! Lays cells out in columns that give way in a set order.
 
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
+use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
 use super::cell::Cell;
 use super::fit;
+use super::theme::SELECTED;
+use super::theme::Tone;
 use crate::model::Time;
-use crate::ui::theme::{SELECTED, Tone};
 
 const GAP: usize = 2;
 /// A longer column may be cut to this before another is dropped.

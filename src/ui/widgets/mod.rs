@@ -11,13 +11,16 @@ pub mod scroll;
 pub mod sparks;
 pub mod table;
 pub mod task;
+pub mod theme;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use ratatui::text::Line;
+use ratatui::text::Span;
+use unicode_width::UnicodeWidthChar;
+use unicode_width::UnicodeWidthStr;
 
-use super::theme::Tone;
+use self::theme::Tone;
 
 /// Draws a titled rule on the first row, and returns the rest. With no side borders, text can be selected whole.
 pub fn section(frame: &mut Frame, area: Rect, title: &str, tone: Tone, note: &str) -> Rect {

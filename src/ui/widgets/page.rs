@@ -1,13 +1,17 @@
 //! A scrolling page of facts and small tables, whose rows may be links.
 
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
+use ratatui::text::Span;
 
 use super::cell::Cell;
-use super::grid::{Grid, Heading};
-use super::{fit, labelled};
-use crate::model::{Text, Time};
+use super::fit;
+use super::grid::Grid;
+use super::grid::Heading;
+use super::labelled;
+use super::theme::Tone;
+use crate::model::Text;
+use crate::model::Time;
 use crate::ui::Target;
-use crate::ui::theme::Tone;
 
 /// Of one table. The views show all of them.
 const MOST_ROWS: usize = 500;

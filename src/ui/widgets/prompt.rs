@@ -1,15 +1,18 @@
 //! One line of typing.
 
-use crossterm::event::{Event, KeyCode};
+use crossterm::event::Event;
+use crossterm::event::KeyCode;
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
+use ratatui::text::Span;
+use tui_input::Input;
+use tui_input::InputRequest;
 use tui_input::backend::crossterm::EventHandler;
-use tui_input::{Input, InputRequest};
 use unicode_width::UnicodeWidthStr;
 
+use super::theme::Tone;
 use crate::model::Text;
-use crate::ui::theme::Tone;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Typed {

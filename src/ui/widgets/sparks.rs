@@ -1,8 +1,10 @@
 //! Strips of one character a sample, oldest first.
 
 use super::cell::Cell;
-use crate::state::trend::{SLOTS, Sample, Trend};
-use crate::ui::theme::Tone;
+use super::theme::Tone;
+use crate::state::trend::SLOTS;
+use crate::state::trend::Sample;
+use crate::state::trend::Trend;
 
 const BARS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
 

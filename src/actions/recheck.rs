@@ -1,0 +1,117 @@
+//! Runs a finding's own rule again on reads from the leader, before a repair and after it.
+
+use super::Operator;
+use super::Refusal;
+use super::Result;
+use crate::analysis::context::Context;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::model::Finding;
+use crate::model::Object;
+use crate::model::Provider;
+use crate::model::SiteId;
+use crate::model::Text;
+use crate::model::Update;
+use crate::model::Want;
+use crate::model::finding_id;
+use crate::state::Cluster;
+use crate::state::Unit;
+
+impl Operator {
+    /// Whether the finding holds, for its own subject or for the allocation that replaced it. Not knowing is an error.
+    pub(super) async fn holds(&self, finding: &Finding, successor: Option<&Text>) -> Result<bool> {
+        let unknown =
+            |why: &dyn std::fmt::Display| Refusal(format!("cannot tell whether {} holds: {why}", finding.rule));
+        let rule = Rule::named(finding.rule).ok_or_else(|| unknown(&"no such rule"))?;
+        let mut cluster =
+            self.latest().site(&finding.site).ok_or_else(|| unknown(&"its region is not known"))?.0.clone();
+        let subject = &finding.diagnosis.subject;
+        let service = subject.service_key();
+        let allocation = successor.or(subject.allocation.as_ref());
+
+        let mut wants: Vec<Want> = subject.job_key().map(Want::JobAllocations).into_iter().collect();
+        wants.extend(allocation.cloned().map(Want::Allocation));
+        wants.extend(service.clone().filter(|_| finding.site.provider == Provider::Nomad).map(Want::Service));
+        let siblings = finding
+            .diagnosis
+            .related
+            .iter()
+            .filter_map(|object| if let Object::Allocation(id) = object { Some(id) } else { None });
+        wants.extend(
+            allocation.into_iter().chain(siblings).filter_map(|id| Some(Want::File(id.clone(), subject.file.clone()?))),
+        );
+        for region in regions_behind(&cluster, finding) {
+            for want in &wants {
+                let answer = self.region(&region)?.fetch(want).await.map_err(|failure| unknown(&failure))?;
+                cluster.apply(&region, Update::Answered(want.clone(), Ok(Box::new(answer))), (self.clock)());
+            }
+        }
+        for datacenter in datacenters_behind(&cluster, finding) {
+            let read = self
+                .directory
+                .datacenter(&datacenter)?
+                .consistent_catalog()
+                .await
+                .map_err(|failure| unknown(&failure))?;
+            cluster.apply(&datacenter, Update::Catalog(read.catalog), (self.clock)());
+        }
+
+        let site = cluster.sites.get(&finding.site).ok_or_else(|| unknown(&"its region is not known"))?;
+        let cx = Context { now: (self.clock)(), cluster: &cluster, site };
+        site.sees(rule.needs, cx.now).map_err(|why| unknown(&why))?;
+        let unit = match rule.check {
+            Check::Site(_) => Some(Unit::Site),
+            Check::Job(_) => subject.job_key().map(Unit::Job),
+            Check::Service(_) => service.map(Unit::Service),
+        };
+        let verdict =
+            unit.and_then(|unit| rule.judge(&cx, &unit)).ok_or_else(|| unknown(&"it names nothing to judge"))?;
+        let heir = crate::model::Subject { allocation: allocation.cloned(), ..subject.clone() };
+        let is_it = |other: &crate::model::Subject| match successor {
+            Some(id) => other.involves(id),
+            None => finding_id(rule.name, &site.id, other) == finding.id,
+        };
+        match verdict.unknowns.iter().find(|each| each.covers(&heir)) {
+            _ if verdict.violations.iter().any(|violation| is_it(&violation.diagnosis.subject)) => Ok(true),
+            Some(doubt) => Err(unknown(&doubt.reason)),
+            None => Ok(false),
+        }
+    }
+}
+
+/// The regions that know of the finding's allocation, or would if it existed.
+pub(super) fn regions_behind(cluster: &Cluster, finding: &Finding) -> Vec<SiteId> {
+    let subject = &finding.diagnosis.subject;
+    let (Provider::Consul, Some(datacenter)) = (finding.site.provider, cluster.sites.get(&finding.site)) else {
+        return vec![finding.site.clone()];
+    };
+    let Some((allocation, node)) = subject.allocation.as_ref().zip(subject.node_name.as_ref()) else {
+        return Vec::new();
+    };
+    let owners =
+        cluster.sites_of(Provider::Nomad).filter(|region| region.workload.allocations.get(allocation).is_some());
+    let mut regions: Vec<_> = owners
+        .chain(cluster.clients_of(datacenter, node).map(|(region, _)| region))
+        .map(|site| site.id.clone())
+        .collect();
+    regions.dedup();
+    regions
+}
+
+fn datacenters_behind(cluster: &Cluster, finding: &Finding) -> Vec<SiteId> {
+    let Some(site) = cluster.sites.get(&finding.site).filter(|site| site.id.provider == Provider::Nomad) else {
+        return vec![finding.site.clone()];
+    };
+    let subject = &finding.diagnosis.subject;
+    let uses_consul = |allocation: &&std::sync::Arc<crate::model::Allocation>| {
+        let group = site.workload.group_of(allocation);
+        let mut declared = group.into_iter().flat_map(|group| &group.services);
+        declared.any(|each| each.provider == Provider::Consul && Some(&each.name) == subject.service.as_ref())
+    };
+    let allocation = subject.allocation.as_ref().and_then(|id| site.workload.allocations.get(id)).filter(uses_consul);
+    allocation
+        .and_then(|allocation| cluster.datacenter_of(site, allocation))
+        .map(|site| site.id.clone())
+        .into_iter()
+        .collect()
+}

@@ -1,0 +1,81 @@
+//! What a rule may look at.
+
+use super::rule::Rule;
+use crate::model::Allocation;
+use crate::model::Cause;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Provider;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Time;
+use crate::model::finding_id;
+use crate::model::quoted;
+use crate::state::Blind;
+use crate::state::Cluster;
+use crate::state::Site;
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub now: Time,
+    pub cluster: &'a Cluster,
+    pub site: &'a Site,
+}
+
+impl Context<'_> {
+    pub fn is_consul(&self) -> bool {
+        self.site.id.provider == Provider::Consul
+    }
+
+    /// Whether a region's allocations can be trusted. A rule's `needs` cover only its own site.
+    pub fn sees_allocations(&self, region: &Site) -> Result<(), Blind> {
+        region.sees(&[Source::Jobs, Source::Allocations], self.now)
+    }
+
+    /// Fills in the job behind a registration. Returns false for a Consul entry of a namespace that is not watched.
+    pub fn find_owner(&self, diagnosis: &mut Diagnosis) -> bool {
+        let Subject { allocation: Some(id), job: None, .. } = &diagnosis.subject else { return true };
+        diagnosis.owner = self.cluster.allocation(self.site, id).map(|(_, allocation)| allocation.job.clone());
+        let is_narrowed = self.cluster.entries.get(&Provider::Nomad).is_some_and(|entry| entry.namespace.is_some());
+        diagnosis.owner.is_some() || !(self.is_consul() && is_narrowed)
+    }
+
+    /// Another rule's finding in this site, as a cause.
+    pub fn cause(&self, rule: &Rule, subject: &Subject, likely: bool) -> Cause {
+        Cause { finding: finding_id(rule.name, &self.site.id, subject), likely }
+    }
+
+    pub fn job_command(&self, words: &str, job: &Key) -> String {
+        command(self.site, words, Some(&job.namespace), Some(&job.name))
+    }
+    /// A command to paste for this site. `words` are ours; `argument` is the cluster's, and gets quoted.
+    pub fn command(&self, words: &str, argument: Option<&str>) -> String {
+        command(self.site, words, None, argument)
+    }
+}
+
+pub fn allocation_command(region: &Site, words: &str, allocation: &Allocation) -> String {
+    command(region, words, Some(&allocation.job.namespace), Some(&allocation.id))
+}
+
+pub fn command(site: &Site, words: &str, namespace: Option<&str>, argument: Option<&str>) -> String {
+    let provider = site.id.provider;
+    let flag = if provider == Provider::Nomad { "region" } else { "datacenter" };
+    let mut parts = vec![format!("{} {words} -{flag}={}", provider.program(), quoted(&site.id.name))];
+    parts.extend(namespace.map(|namespace| format!("-namespace={}", quoted(namespace))));
+    parts.extend(argument.filter(|argument| argument.starts_with('-')).map(|_| "--".to_owned()));
+    parts.extend(argument.map(|argument| quoted(argument).into_owned()));
+    parts.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::east;
+
+    #[test]
+    fn a_name_can_be_neither_shell_syntax_nor_a_flag() {
+        let pasted = command(&Site::new(east()), "job status", Some("a b"), Some("-x;$(id)"));
+        assert_eq!(pasted, "nomad job status -region=east -namespace='a b' -- '-x;$(id)'");
+    }
+}

@@ -1,0 +1,131 @@
+//! Rules about service registrations, in Nomad's registry and in Consul.
+
+use std::time::Duration;
+
+use super::context::Context;
+use super::context::command;
+use super::verdict::Verdict;
+use super::verdict::Violation;
+use crate::model::Allocation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Provider;
+use crate::model::Registration;
+use crate::model::Severity;
+use crate::model::Subject;
+use crate::model::Want;
+use crate::model::quoted;
+use crate::model::seconds;
+use crate::state::Blind;
+use crate::state::Roll;
+use crate::state::Site;
+
+pub const GRACE: Duration = seconds(10);
+/// On top of `GRACE`. Nomad itself repairs its Consul entries every 30 s.
+pub const CONSUL_SYNC: Duration = seconds(35);
+
+/// The instances of a service, unless they have yet to be read.
+pub fn instances<'a>(
+    cx: &Context<'a>,
+    service: &Key,
+    verdict: &mut Verdict,
+) -> impl Iterator<Item = &'a Registration> + Clone + use<'a> {
+    let pool = cx.site.registry.pool(service);
+    if pool.is_some_and(|pool| pool.unread) {
+        verdict.unknown(cx.site.why_unread(&Want::Service(service.clone())));
+    }
+    pool.filter(|pool| !pool.unread).into_iter().flat_map(|pool| &pool.instances).map(AsRef::as_ref)
+}
+
+/// What an allocation declares, or why that is not known.
+pub fn roll<'a>(cx: &Context<'a>, region: &'a Site, allocation: &'a Allocation) -> Result<Roll<'a>, Blind> {
+    Roll::call(cx.cluster, region, allocation).ok_or_else(|| {
+        let job = &allocation.job;
+        let reads =
+            [Want::Job(job.clone()), Want::JobAllocations(job.clone()), Want::Allocation(allocation.id.clone())];
+        reads
+            .iter()
+            .map(|want| region.why_unread(want))
+            .find(|why| *why != Blind::NotYetRead)
+            .unwrap_or(Blind::NotYetRead)
+    })
+}
+
+/// The declarations of the running allocation behind an entry. `None` if there is none, or if it is unknown.
+pub fn owners_roll<'a>(cx: &Context<'a>, entry: &Registration, verdict: &mut Verdict) -> Option<(&'a Site, Roll<'a>)> {
+    let (region, allocation) = cx.cluster.owner(cx.site, entry)?;
+    let outcome = match cx.sees_allocations(region) {
+        Ok(()) if !allocation.is_live() => return None,
+        seen => seen.and_then(|()| roll(cx, region, allocation)),
+    };
+    outcome.map(|roll| (region, roll)).map_err(|why| verdict.unknown_about(&entry.id, why)).ok()
+}
+
+/// It names neither job nor Nomad node, so that the finding keeps its id when the allocation is collected.
+pub fn subject(cx: &Context, entry: &Registration) -> Subject {
+    Subject {
+        namespace: entry.service.namespace.clone().non_empty(),
+        allocation: entry.allocation.clone(),
+        node_name: cx.is_consul().then(|| entry.node.clone()),
+        service: Some(entry.service.name.clone()),
+        service_id: Some(entry.id.clone()),
+        ..Subject::default()
+    }
+}
+
+/// A warning about one entry that is there and should not be, or not like this.
+pub fn bad_entry(cx: &Context, entry: &Registration, summary: String, seen: String) -> Violation {
+    let service = &entry.service;
+    let (place, next, command) = if cx.is_consul() {
+        let next =
+            format!("Deregister it at the agent on {}; removed from the catalog alone, it comes back.", entry.node);
+        (
+            format!("on Consul node {}", entry.node),
+            next,
+            format!("consul services deregister -id={}", quoted(&entry.id)),
+        )
+    } else {
+        let delete = command(cx.site, "service delete", Some(&service.namespace), Some(&service.name));
+        ("in Nomad's registry".into(), "Delete the registration.".into(), format!("{delete} {}", quoted(&entry.id)))
+    };
+    let total = cx.site.registry.instances(service).len();
+    let diagnosis = Diagnosis {
+        subject: subject(cx, entry),
+        severity: Severity::Warning,
+        summary,
+        evidence: vec![seen, format!("{} at {} {place}", entry.id, entry.endpoint())],
+        impact: format!("1 of {total} endpoints of {service} leads nowhere."),
+        next,
+        command,
+        related: vec![Object::Service(service.clone())],
+        ..Diagnosis::default()
+    };
+    let synced_by_nomad = cx.is_consul() && entry.allocation.is_some();
+    let mut violation = Violation::from(diagnosis);
+    violation.extra_grace = if synced_by_nomad { CONSUL_SYNC } else { Duration::ZERO };
+    if cx.site.id.provider == Provider::Nomad {
+        violation.proofs.push((cx.site.id.clone(), Want::Service(service.clone())));
+    }
+    violation
+}
+
+/// For an entry of a running allocation that has the wrong content. It is critical if the service has no other.
+pub fn wrong_entry(
+    cx: &Context,
+    entry: &Registration,
+    owner: (&Site, &Roll),
+    summary: String,
+    seen: String,
+) -> Violation {
+    let (region, roll) = owner;
+    let mut violation = bad_entry(cx, entry, summary, seen);
+    violation.extra_grace = violation.extra_grace.saturating_add(roll.group.shutdown_delay);
+    let diagnosis = &mut violation.diagnosis;
+    if cx.site.registry.instances(&entry.service).len() == 1 {
+        diagnosis.severity = Severity::Critical;
+    }
+    diagnosis.next = "Restart the allocation, so that it registers again.".into();
+    diagnosis.command = super::context::allocation_command(region, "alloc restart", roll.allocation);
+    violation
+}

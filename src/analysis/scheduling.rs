@@ -1,0 +1,42 @@
+//! Rules about evaluations, placements and deployments.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::verdict::Verdict;
+use crate::model::Group;
+use crate::model::Job;
+use crate::model::Key;
+use crate::model::Node;
+use crate::model::Shortfall;
+use crate::model::Spec;
+use crate::model::Want;
+
+pub const CUT: &str = "there are too many open evaluations to read, so older ones are not seen";
+/// Whether a group of a service job has fewer allocations than its count, running or on their way.
+pub fn is_short(cx: &Context, job: &Key, group: &Group) -> bool {
+    (cx.site.workload.of_job(job).filter(|each| each.group == group.name && each.is_wanted()).count() as u64)
+        < group.count
+}
+
+/// The job's current version, or a note of why it is not known. That of a dead job other than a service is never read.
+pub fn spec<'a>(cx: &Context<'a>, job: &Job, verdict: &mut Verdict) -> Option<&'a Arc<Spec>> {
+    let spec = cx.site.workload.current_spec(&job.key);
+    if spec.is_none() && (job.kind == "service" || !job.is_dead()) {
+        verdict.unknown(cx.site.why_unread(&Want::Job(job.key.clone())));
+    }
+    spec
+}
+
+/// The nodes that took allocations of the job with them, which have not been replaced.
+pub fn down_nodes<'a>(cx: &Context<'a>, job: &Key) -> impl Iterator<Item = &'a Arc<Node>> {
+    let workload = &cx.site.workload;
+    let lost = workload.of_job(job).filter(|each| each.was_lost() && each.replacement.is_none());
+    lost.filter_map(|each| workload.nodes.get(&each.node)).filter(|node| node.is_down())
+}
+
+/// What the scheduler last said that it could not place. A blocked evaluation may have it only on the one before.
+pub fn shortfalls<'a>(cx: &Context<'a>, job: &Key) -> &'a [Shortfall] {
+    let telling = cx.site.workload.evaluations.of_job(job).iter().filter(|each| !each.shortfalls.is_empty());
+    telling.max_by_key(|each| each.created).map_or(&[], |each| &each.shortfalls)
+}

@@ -1,0 +1,54 @@
+//! Rules about allocations and their tasks.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::context::Context;
+use super::verdict::Verdict;
+use crate::model::Allocation;
+use crate::model::Job;
+use crate::model::Key;
+use crate::model::Node;
+use crate::model::seconds;
+
+/// A task that is in trouble changes its allocation at least this often, unless it waits.
+const RECENTLY: Duration = seconds(600);
+
+/// Asks for the task states of those allocations that may be in trouble.
+pub fn await_troubled(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    for allocation in cx.site.workload.of_job(job).filter(|each| each.tasks.is_none()) {
+        let is_recent = cx.now.since(allocation.modified) < RECENTLY;
+        let may_be = match &*allocation.status {
+            "pending" => true,
+            "running" => is_recent || cx.site.workload.group_of(allocation).is_some_and(|group| group.hides_waits),
+            "failed" => is_recent || allocation.awaits_replacement(),
+            _ => false,
+        };
+        if may_be {
+            verdict.await_tasks(cx.site, allocation);
+        }
+    }
+}
+
+/// The job, unless it is stopped or gone.
+pub fn active_job<'a>(cx: &Context<'a>, job: &Key) -> Option<&'a Arc<Job>> {
+    cx.site.workload.jobs.get(job).filter(|job| !job.stopped && !cx.site.workload.deregistered.contains_key(&job.key))
+}
+
+/// The job's allocations by the place that each fills, newest first within a place.
+pub fn slots<'a>(cx: &Context<'a>, job: &Job) -> Vec<Vec<&'a Allocation>> {
+    let place = |each: &'a Allocation| (&each.name, job.kind.starts_with("sys").then_some(&each.node));
+    let mut all: Vec<&Allocation> = cx.site.workload.of_job(&job.key).map(AsRef::as_ref).collect();
+    all.sort_by_key(|each| (place(each), Reverse(each.created)));
+    all.chunk_by(|a, b| place(a) == place(b)).map(<[_]>::to_vec).collect()
+}
+
+/// A node that is down has its own finding, and what it holds cannot move.
+pub fn ready_node<'a>(cx: &Context<'a>, allocation: &Allocation) -> Option<&'a Arc<Node>> {
+    cx.site.workload.nodes.get(&allocation.node).filter(|node| node.is_ready())
+}
+
+pub fn described(allocation: &Allocation) -> String {
+    format!("{} ({}) on {}", allocation.name, allocation.id.short(), allocation.node_name)
+}

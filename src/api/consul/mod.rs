@@ -1,0 +1,257 @@
+//! Reads from one Consul datacenter.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Result;
+use super::Transport;
+use super::transport::request::Request;
+use super::wire::List;
+use super::wire::Redacted;
+use super::wire::port;
+use super::wire::sorted;
+use crate::model::Catalog;
+use crate::model::CatalogNode;
+use crate::model::CheckResult;
+use crate::model::Failure;
+use crate::model::FailureKind;
+use crate::model::Health;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Registration;
+use crate::model::Text;
+use crate::model::allocation_in;
+use crate::model::seconds;
+
+/// How long a blocking query waits for a change.
+const WAIT: Duration = seconds(20);
+
+#[derive(Clone)]
+pub struct Datacenter {
+    pub transport: Arc<Transport>,
+    pub name: Text,
+}
+
+pub struct CatalogRead {
+    pub index: u64,
+    pub catalog: Catalog,
+    /// Consul 1.11 and later say when ACLs have hidden something.
+    pub filtered: Option<Failure>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireNode {
+    node: Text,
+    address: Text,
+    peer_name: Text,
+    services: List<WireService>,
+    checks: List<WireCheck>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireService {
+    #[serde(rename = "ID")]
+    id: Text,
+    service: Text,
+    address: Text,
+    port: i64,
+    socket_path: Text,
+    tags: List<Redacted>,
+    create_index: u64,
+    modify_index: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireCheck {
+    #[serde(rename = "CheckID")]
+    check_id: Text,
+    #[serde(rename = "ServiceID")]
+    service_id: Text,
+    service_name: Text,
+    name: Redacted,
+    status: Text,
+}
+
+/// Read only for a screen, since a check may print anything.
+#[derive(Deserialize)]
+struct CheckWithOutput {
+    #[serde(flatten)]
+    check: WireCheck,
+    #[serde(default, rename = "Output")]
+    output: Redacted,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Agent {
+    config: AgentConfig,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct AgentConfig {
+    node_name: Text,
+    datacenter: Text,
+}
+
+impl WireCheck {
+    fn health(&self) -> Health {
+        match &*self.status {
+            _ if self.check_id.starts_with("_service_maintenance") || self.check_id == "_node_maintenance" => {
+                Health::Maintenance
+            }
+            "passing" => Health::Passing,
+            "warning" => Health::Warning,
+            _ => Health::Critical,
+        }
+    }
+}
+
+impl WireNode {
+    fn add_to(self, catalog: &mut Catalog) {
+        let checks = self.checks.0;
+        for service in self.services.0 {
+            let own = checks.iter().filter(|check| check.service_id.is_empty() || check.service_id == service.id);
+            let address = service.socket_path.non_empty().unwrap_or(service.address);
+            catalog.registrations.push(Registration {
+                failing: own
+                    .clone()
+                    .filter(|check| check.health() == Health::Critical && check.check_id != "serfHealth")
+                    .map(|check| check.name.0.clone())
+                    .collect(),
+                health: own.map(WireCheck::health).max().unwrap_or(Health::Passing),
+                allocation: allocation_in(&service.id),
+                id: service.id,
+                service: Key::new("", service.service),
+                node: self.node.clone(),
+                inherits_address: address.is_empty(),
+                address: address.non_empty().unwrap_or_else(|| self.address.clone()),
+                port: port(service.port),
+                tags: sorted(service.tags),
+                create_index: service.create_index,
+                modify_index: service.modify_index,
+            });
+        }
+        let gossip = checks.iter().find(|check| check.check_id == "serfHealth");
+        let agent_alive = gossip.map(|check| check.status == "passing");
+        catalog.nodes.push(CatalogNode { name: self.node, address: self.address, agent_alive });
+    }
+}
+
+fn filtered() -> Failure {
+    Failure::new(FailureKind::Denied, "the Consul token cannot read every node and service, so some may be hidden")
+}
+
+impl Datacenter {
+    pub fn scoped(&self, request: Request) -> Request {
+        let connection = &self.transport.connection;
+        let scopes = [("ns", &connection.namespace), ("partition", &connection.partition)];
+        let given = scopes.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        given.fold(self.transport.in_site(request, &self.name), |request, (name, value)| request.with(name, value))
+    }
+
+    /// The whole catalog with its health, once its index has passed `after`.
+    ///
+    /// This is the endpoint behind Consul's own web UI. The documented ones need a request for each node or service
+    /// on every change, and give no picture of one moment.
+    pub async fn catalog(&self, after: u64) -> Result<CatalogRead> {
+        let wait = format!("{}s", WAIT.as_secs());
+        self.read_catalog(Request::get("internal/ui/nodes").stale().with("index", after).with("wait", wait)).await
+    }
+
+    /// As the leader has it now.
+    pub async fn consistent_catalog(&self) -> Result<CatalogRead> {
+        self.read_catalog(Request::get("internal/ui/nodes").with("consistent", "")).await
+    }
+
+    /// As the API sends it.
+    pub async fn raw(&self, object: &Object) -> Result<Value> {
+        let request = match object {
+            Object::Service(service) => Request::get("health/service").join(&service.name).needs("service:read"),
+            _ => Request::get("operator/raft/configuration").needs("operator:read"),
+        };
+        self.transport.send(&self.scoped(request.stale())).await?.json().await
+    }
+
+    /// A node's own checks, and those of the entries that an allocation has there.
+    pub async fn checks(&self, node: &str, allocation: &str) -> Result<Vec<CheckResult>> {
+        let request = self.scoped(Request::get("health/node").join(node).stale().needs("node:read"));
+        let mut checks = self.transport.send(&request).await?.list(|check: CheckWithOutput| check).await?.rows;
+        checks.retain(|each| each.check.service_id.is_empty() || each.check.service_id.contains(allocation));
+        let convert = |CheckWithOutput { check, output }| CheckResult {
+            health: check.health(),
+            service: check.service_name,
+            name: check.name.0,
+            output: output.0,
+        };
+        Ok(checks.into_iter().map(convert).collect())
+    }
+    /// The index at which any key last changed.
+    pub async fn keys_index(&self) -> Result<u64> {
+        let request = self.scoped(Request::get("kv/").with("keys", "").with("separator", "/"));
+        Ok(self.transport.send_accepting(&request, &[404]).await?.index().unwrap_or(0))
+    }
+
+    /// The URL of a node's own agent, and whether that agent has the service: `None` if it will not say.
+    ///
+    /// An agent that the user did not name gets no credential here.
+    pub async fn agent_of(&self, node: &CatalogNode, service_id: &str) -> Result<(Text, Option<bool>)> {
+        let transport = &self.transport;
+        let question = Request::get("agent/service").join(service_id);
+        let mut found = None;
+        for route in &transport.configured {
+            let Ok(reply) = transport.send_to(route, &Request::get("agent/self"), &[]).await else { continue };
+            let agent = reply.json::<Agent>().await.unwrap_or_default().config;
+            if (agent.node_name, agent.datacenter) == (node.name.clone(), self.name.clone()) {
+                found = Some((Arc::clone(route), question.clone()));
+            }
+        }
+        let (route, question) = if let Some(found) = found {
+            found
+        } else {
+            let address = transport.connection.addresses.iter().find_map(|address| address.beside(&node.address));
+            let address =
+                address.ok_or_else(|| Failure::new(FailureKind::Setup, "no way to it is known from a unix socket"))?;
+            (transport.consul_agent(address, &self.name)?, question.anonymous())
+        };
+        let has_it = match transport.send_to(&route, &question, &[]).await {
+            Ok(_) => Some(true),
+            Err(failure) if failure.kind == FailureKind::NotFound => Some(false),
+            Err(failure) if failure.kind == FailureKind::Unreachable => return Err(failure),
+            Err(_) => None,
+        };
+        Ok((route.address.to_string().into(), has_it))
+    }
+
+    async fn read_catalog(&self, request: Request) -> Result<CatalogRead> {
+        let reply = self.transport.send(&self.scoped(request).needs("node:read and service:read").bulky()).await?;
+        let filtered = (reply.header("X-Consul-Results-Filtered-By-ACLs") == Some("true")).then(filtered);
+        let listing = reply.list(|node: WireNode| node).await?;
+        let mut catalog = Catalog::default();
+        for node in listing.rows.into_iter().filter(|node| node.peer_name.is_empty()) {
+            node.add_to(&mut catalog);
+        }
+        // The servers are always in the catalog, so an empty one was emptied by ACLs.
+        if catalog.nodes.is_empty() {
+            let sentence = "Consul shows no nodes; set CONSUL_HTTP_TOKEN to a token with node:read and service:read";
+            return Err(Failure::new(FailureKind::Denied, sentence));
+        }
+        Ok(CatalogRead { index: listing.index, catalog, filtered })
+    }
+
+    /// Whether the token may read a service that only a rule for all services can cover.
+    pub async fn sees_all_services(&self) -> Result<()> {
+        let request = self.scoped(Request::get("config/service-defaults/nomadscope-access-test").stale());
+        match self.transport.send(&request).await {
+            Err(failure) if failure.kind == FailureKind::Denied => Err(filtered()),
+            Err(failure) if !failure.message.contains("Config entry not found") => Err(failure),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Opens what `replay` and `--from` are given.
+
+use crate::import;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use anyhow::Result;
+
+use crate::config::Settings;
+use crate::import::AgentLogs;
+use crate::import::Story;
+use crate::recording::Tape;
+
+/// Several recordings are played in the order of their times.
+pub fn open(paths: &[PathBuf], settings: &Settings) -> Result<(Option<Tape>, Option<Story>)> {
+    let (mut tapes, mut logs) = (Vec::new(), AgentLogs::default());
+    for path in paths {
+        tapes.extend(import::open(path, &settings.tunings, &mut logs)?);
+    }
+    Ok((tapes.into_iter().reduce(Tape::then), logs.story()))
+}
+
+pub fn tape(paths: &[PathBuf], settings: &Settings) -> Result<Tape> {
+    open(paths, settings)?.0.context("an agent's log holds no state to show; `nomadscope report --from` reads it")
+}

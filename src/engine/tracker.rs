@@ -1,0 +1,393 @@
+//! Owns the life of a finding: suspected, confirmed after its grace and its proofs, held while unseen, cleared.
+
+use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::Serialize;
+
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Unknown;
+use crate::analysis::verdict::Violation;
+use crate::model::Cause;
+use crate::model::Diagnosis;
+use crate::model::Finding;
+use crate::model::Mute;
+use crate::model::Severity;
+use crate::model::SiteId;
+use crate::model::Standing;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::Tunings;
+use crate::model::Want;
+use crate::model::finding_id;
+use crate::model::seconds;
+use crate::state::Unit;
+
+/// Proofs are asked for this long before the grace ends, so that they add no delay.
+const PROOF_LEAD: Duration = seconds(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transition {
+    Suspected,
+    Confirmed,
+    Cleared,
+}
+
+#[derive(Clone)]
+struct Case {
+    finding: Arc<Finding>,
+    /// Since when it has held without a break in our sight. Blind time does not count as grace.
+    watched_since: Time,
+    reported_since: Option<Time>,
+    began: Option<Time>,
+    grace: Duration,
+    proofs: Vec<(SiteId, Want)>,
+    proofs_asked: Option<Time>,
+    causes: Vec<Cause>,
+    may_be_confirmed: bool,
+    is_muted_with_cause: bool,
+}
+
+impl Case {
+    fn due(&self) -> Time {
+        self.began.unwrap_or(self.watched_since) + self.grace
+    }
+
+    fn hold(&mut self, now: Time) {
+        if self.finding.unverified_since.is_none() {
+            Arc::make_mut(&mut self.finding).unverified_since = Some(now);
+        }
+        self.proofs_asked = None;
+    }
+}
+
+/// How far a finding has come, for another tracker that is about to find it too.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Progress {
+    finding: Text,
+    since: Time,
+    watched_since: Time,
+    confirmed: bool,
+    acknowledged: bool,
+    #[serde(default)]
+    worst: Severity,
+    /// The rule, the site and the account of a finding that stays, whose signal may have faded.
+    latched: Option<(Text, SiteId, Diagnosis)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Tracker {
+    /// Counts until the next `advance`.
+    pub inherited: Vec<Progress>,
+    pub tunings: Tunings,
+    pub mutes: Vec<Mute>,
+    cases: BTreeMap<Text, Case>,
+    /// The findings that each unit's last verdict left open.
+    open: HashMap<(&'static str, SiteId), HashMap<Unit, Vec<Text>>>,
+    /// Findings to announce: new ones, those that got worse, and latched ones whose fault has happened again.
+    opened: Vec<Text>,
+    cleared: Vec<Arc<Finding>>,
+    repairs: HashMap<Text, Time>,
+}
+
+impl Tracker {
+    pub fn new(tunings: Tunings) -> Self {
+        Self { tunings, ..Self::default() }
+    }
+
+    pub fn is_switched_off(&self, rule: &Rule) -> bool {
+        self.tunings.get(rule.name).is_some_and(|tuning| tuning.switched_off)
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
+        self.cases.values().map(|case| &case.finding)
+    }
+
+    pub fn progress(&self) -> Vec<Progress> {
+        let of = |Case { finding, watched_since, .. }: &Case| Progress {
+            finding: finding.id.clone(),
+            since: finding.since,
+            watched_since: *watched_since,
+            confirmed: finding.is_confirmed(),
+            acknowledged: finding.acknowledged,
+            worst: finding.worst,
+            latched: Rule::named(finding.rule)
+                .filter(|rule| rule.latches)
+                .map(|rule| (rule.name.into(), finding.site.clone(), finding.diagnosis.clone())),
+        };
+        self.cases.values().map(of).collect()
+    }
+    pub fn units_with_findings<'a>(&'a self, site: &'a SiteId) -> impl Iterator<Item = &'a Unit> {
+        self.open.iter().filter(move |((_, own), _)| own == site).flat_map(|(_, units)| units.keys())
+    }
+
+    /// Each proof that a suspicion waits for, with its rule and the time from which a read counts.
+    pub fn awaited_proofs(&self) -> impl Iterator<Item = (&'static str, &SiteId, &Want, Time)> {
+        let asking = self.cases.values().filter_map(|case| Some((case, case.proofs_asked?)));
+        asking.flat_map(|(case, asked)| {
+            case.proofs.iter().map(move |(site, want)| (case.finding.rule, site, want, asked))
+        })
+    }
+
+    pub fn record(
+        &mut self,
+        place: (&Rule, &SiteId, &Unit),
+        mut violations: Vec<Violation>,
+        unknowns: &[Unknown],
+        now: Time,
+    ) {
+        let (rule, site, unit) = place;
+        if violations.is_empty() && !self.open.keys().any(|(name, _)| *name == rule.name) {
+            return;
+        }
+        super::tuning::apply(&self.tunings, rule.name, &mut violations);
+        violations.retain(|each| {
+            !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.name, site, &each.diagnosis.subject))
+        });
+        let key = (rule.name, site.clone());
+        let before = self.open.get_mut(&key).and_then(|units| units.remove(unit)).unwrap_or_default();
+        let mut open: Vec<Text> =
+            violations.into_iter().map(|violation| self.uphold(rule, site, violation, now)).collect();
+        open.sort();
+        open.dedup();
+        let absent: Vec<Text> = before.into_iter().filter(|id| open.binary_search(id).is_err()).collect();
+        for id in absent {
+            let Some(case) = self.cases.get_mut(&id) else { continue };
+            if unknowns.iter().any(|unknown| unknown.covers(&case.finding.diagnosis.subject)) {
+                case.hold(now);
+                open.push(id);
+            } else if rule.latches && case.finding.is_confirmed() && !case.finding.acknowledged {
+                let finding = Arc::make_mut(&mut case.finding);
+                (finding.faded_at, finding.unverified_since) = (finding.faded_at.or(Some(now)), None);
+                open.push(id);
+            } else {
+                self.cleared.extend(self.cases.remove(&id).map(|case| case.finding));
+            }
+        }
+        if !open.is_empty() {
+            self.open.entry(key).or_default().insert(unit.clone(), open);
+        }
+    }
+
+    /// The rule cannot be judged in that site: its findings stand as they are.
+    pub fn hold(&mut self, rule: &Rule, site: &SiteId, now: Time) {
+        for id in self.open.get(&(rule.name, site.clone())).into_iter().flat_map(HashMap::values).flatten() {
+            if let Some(case) = self.cases.get_mut(id) {
+                case.hold(now);
+            }
+        }
+    }
+
+    /// A finding whose signal has faded ends. One that still holds stays on as info.
+    pub fn acknowledge(&mut self, id: &Text) {
+        let latches = |case: &&mut Case| Rule::named(case.finding.rule).is_some_and(|rule| rule.latches);
+        let Some(case) = self.cases.get_mut(id).filter(latches) else { return };
+        let finding = Arc::make_mut(&mut case.finding);
+        (finding.acknowledged, finding.diagnosis.severity) = (true, Severity::Info);
+        if finding.faded_at.is_some() {
+            self.cleared.extend(self.cases.remove(id).map(|case| case.finding));
+        }
+    }
+
+    /// If the finding opens again, it says that it came back.
+    pub fn repaired(&mut self, id: Text, at: Time) {
+        self.repairs.insert(id, at);
+    }
+
+    /// We were not running for a while.
+    pub fn hold_all(&mut self, now: Time) {
+        self.cases.values_mut().for_each(|case| case.hold(now));
+    }
+
+    /// Confirms what is due and proven, links causes, and returns what changed since the last call.
+    pub fn advance(
+        &mut self,
+        now: Time,
+        proven: impl Fn(&SiteId, &Want, Time) -> bool,
+    ) -> Vec<(Transition, Arc<Finding>)> {
+        self.link_causes();
+        self.apply_mutes(now);
+        for progress in std::mem::take(&mut self.inherited) {
+            self.resume(progress, now);
+        }
+        let mut transitions: Vec<_> = self.cleared.drain(..).map(|finding| (Transition::Cleared, finding)).collect();
+        let repeats = self.opened.iter().filter_map(|id| self.cases.get(id)).filter(|case| case.finding.is_confirmed());
+        transitions.extend(repeats.map(|case| (Transition::Confirmed, Arc::clone(&case.finding))));
+        for case in self.cases.values_mut() {
+            let is_open_question =
+                case.may_be_confirmed && !case.finding.is_confirmed() && case.finding.unverified_since.is_none();
+            if !is_open_question || now + PROOF_LEAD < case.due() {
+                continue;
+            }
+            let asked = *case.proofs_asked.get_or_insert(now);
+            if now >= case.due() && case.proofs.iter().all(|(site, want)| proven(site, want, asked)) {
+                case.proofs_asked = None;
+                Arc::make_mut(&mut case.finding).standing = Standing::Confirmed;
+                transitions.push((Transition::Confirmed, Arc::clone(&case.finding)));
+            }
+        }
+        let opened = self.opened.drain(..).filter_map(|id| self.cases.get(&id)).map(|case| Arc::clone(&case.finding));
+        transitions.extend(opened.filter(|finding| !finding.is_confirmed()).map(|each| (Transition::Suspected, each)));
+        transitions.retain(|(_, finding)| finding.mute.is_none());
+        transitions
+    }
+
+    fn uphold(&mut self, rule: &Rule, site: &SiteId, violation: Violation, now: Time) -> Text {
+        let Violation { mut diagnosis, since, extra_grace, proofs, causes, only_keeps_open, is_muted_with_cause } =
+            violation;
+        let id = finding_id(rule.name, site, &diagnosis.subject);
+        let known = self.cases.remove(&id);
+        let began = since.map(|since| since.min(now));
+        let earlier = known.as_ref().map(|case| &case.finding);
+        diagnosis.owner = diagnosis.owner.or_else(|| earlier?.diagnosis.owner.clone());
+        // An acknowledgement covers what had happened by then, and not a second blow.
+        let is_repeat = rule.latches && known.as_ref().is_some_and(|case| since > case.reported_since);
+        let acknowledged = !is_repeat && earlier.is_some_and(|finding| finding.acknowledged);
+        if acknowledged {
+            diagnosis.severity = Severity::Info;
+        }
+        let worst_so_far = earlier.filter(|finding| finding.is_confirmed()).map(|finding| finding.worst);
+        let has_worsened = worst_so_far.is_some_and(|worst| diagnosis.severity > worst);
+        let finding = Finding {
+            worst: diagnosis.severity.max(worst_so_far.unwrap_or_default()),
+            id: id.clone(),
+            rule: rule.name,
+            site: site.clone(),
+            standing: earlier.map_or(Standing::Suspected, |finding| finding.standing),
+            since: earlier.map_or(now, |finding| finding.since).min(began.unwrap_or(now)),
+            diagnosis,
+            cause: earlier.and_then(|finding| finding.cause.clone()),
+            unverified_since: None,
+            faded_at: None,
+            repaired_at: earlier.map_or_else(|| self.repairs.get(&id).copied(), |finding| finding.repaired_at),
+            acknowledged,
+            mute: earlier.and_then(|finding| finding.mute.clone()),
+        };
+        if known.is_none() || has_worsened || (is_repeat && finding.is_confirmed()) {
+            self.opened.push(id.clone());
+        }
+        let watched = known.filter(|case| case.finding.unverified_since.is_none());
+        let case = Case {
+            finding: Arc::new(finding),
+            reported_since: since,
+            watched_since: watched.as_ref().map_or(now, |case| case.watched_since),
+            // A server whose clock is ahead of ours must not put the end of the grace off for ever.
+            began: began.filter(|began| *began < now).min(watched.as_ref().map(|case| case.watched_since).or(began)),
+            grace: self
+                .tunings
+                .get(rule.name)
+                .and_then(|tuning| tuning.grace)
+                .unwrap_or(rule.grace)
+                .saturating_add(extra_grace),
+            proofs,
+            proofs_asked: watched.and_then(|case| case.proofs_asked).filter(|_| !only_keeps_open),
+            causes,
+            may_be_confirmed: !only_keeps_open,
+            is_muted_with_cause,
+        };
+        self.cases.insert(id.clone(), case);
+        id
+    }
+
+    fn resume(
+        &mut self,
+        Progress { finding: id, since, watched_since, confirmed, acknowledged, worst, latched }: Progress,
+        now: Time,
+    ) {
+        if let Some((name, site, diagnosis)) = latched.filter(|_| !self.cases.contains_key(&id))
+            && let Some(rule) = Rule::named(&name)
+        {
+            let id = self.uphold(rule, &site, diagnosis.into(), now);
+            self.open.entry((rule.name, site)).or_default().entry(Unit::Site).or_default().push(id);
+        }
+        let Some(case) = self.cases.get_mut(&id) else { return };
+        let finding = Arc::make_mut(&mut case.finding);
+        (finding.since, finding.acknowledged, case.watched_since) = (since, acknowledged, watched_since);
+        finding.worst = finding.worst.max(worst);
+        finding.standing = if confirmed { Standing::Confirmed } else { Standing::Suspected };
+    }
+    /// A finding whose mute has ended is announced again.
+    fn apply_mutes(&mut self, now: Time) {
+        let own = |id: &Text| self.mutes.iter().find(|mute| mute.finding == *id && now < mute.until);
+        let of_cause = |case: &Case| {
+            let cause = self.cases.get(&case.finding.cause.as_ref().filter(|_| case.is_muted_with_cause)?.finding)?;
+            own(&cause.finding.id).filter(|_| cause.finding.diagnosis.severity >= case.finding.diagnosis.severity)
+        };
+        let mutes = self.cases.iter().map(|(id, case)| (case, own(id).or_else(|| of_cause(case))));
+        let changed: Vec<_> = mutes
+            .filter(|(case, mute)| case.finding.mute.as_ref() != *mute)
+            .map(|(case, mute)| (case.finding.id.clone(), mute.cloned()))
+            .collect();
+        for (id, mute) in changed {
+            self.opened.extend(mute.is_none().then(|| id.clone()));
+            if let Some(case) = self.cases.get_mut(&id) {
+                Arc::make_mut(&mut case.finding).mute = mute;
+            }
+        }
+    }
+    /// A link that would close a cycle is left out, so every finding has a root.
+    fn link_causes(&mut self) {
+        let mut links: HashMap<&Text, &Cause> = HashMap::new();
+        for (id, case) in &self.cases {
+            let leads_back = |cause: &Cause| {
+                std::iter::successors(Some(cause), |above| links.get(&above.finding).copied())
+                    .any(|above| above.finding == *id)
+            };
+            if let Some(cause) =
+                case.causes.iter().find(|cause| self.cases.contains_key(&cause.finding) && !leads_back(cause))
+            {
+                links.insert(id, cause);
+            }
+        }
+        let changed = self.cases.iter().filter(|(id, case)| case.finding.cause.as_ref() != links.get(id).copied());
+        let changed: Vec<_> = changed.map(|(id, _)| (id.clone(), links.get(id).copied().cloned())).collect();
+        for (id, cause) in changed {
+            if let Some(case) = self.cases.get_mut(&id) {
+                Arc::make_mut(&mut case.finding).cause = cause;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::model::Subject;
+    use crate::testing::START;
+    use crate::testing::Stage;
+    use crate::testing::east;
+
+    #[test]
+    fn a_cycle_of_causes_keeps_one_root() {
+        let rule = Rule::named("node-down").unwrap();
+        let subject = |number: usize| Subject { node: Some((number % 3).to_string().into()), ..Subject::default() };
+        let violation = |number| Violation {
+            causes: vec![Cause { finding: finding_id(rule.name, &east(), &subject(number + 1)), likely: false }],
+            ..Diagnosis { subject: subject(number), ..Diagnosis::default() }.into()
+        };
+        let mut tracker = Tracker::default();
+        tracker.record((rule, &east(), &Unit::Site), (0..3).map(violation).collect(), &[], START);
+        tracker.advance(START, |_, _, _| true);
+        let roots = tracker.findings().filter(|finding| finding.cause.is_none()).count();
+        assert_eq!((tracker.findings().count(), roots), (3, 1));
+    }
+
+    #[test]
+    fn a_finding_that_gets_worse_is_announced_again_and_remembers_its_worst() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        let announced = |stage: &Stage| stage.alarms().iter().filter(|rule| **rule == "service-missing").count();
+        stage.registrations.pop();
+        assert_eq!(announced(stage.pass(15)), 1);
+        let last = stage.registrations.remove(0);
+        stage.pass(1).registrations.push(last);
+        let finding = stage.pass(1).only("service-missing");
+        assert_eq!(
+            (announced(&stage), finding.diagnosis.severity, finding.worst),
+            (2, Severity::Warning, Severity::Critical)
+        );
+    }
+}

@@ -1,0 +1,87 @@
+//! Applies the config file's changes to a rule's violations.
+
+use crate::analysis::verdict::Violation;
+use crate::model::EVERY_RULE;
+use crate::model::Subject;
+use crate::model::Tuning;
+use crate::model::Tunings;
+use crate::model::glob;
+
+/// Drops what is excluded, and sets the severity of the rest.
+pub fn apply(tunings: &Tunings, rule: &str, violations: &mut Vec<Violation>) {
+    for tuning in [rule, EVERY_RULE].into_iter().filter_map(|name| tunings.get(name)) {
+        violations.retain(|violation| !excludes(tuning, &violation.diagnosis.full_subject()));
+        for violation in &mut *violations {
+            violation.diagnosis.severity = tuning.severity.unwrap_or(violation.diagnosis.severity);
+        }
+    }
+}
+
+fn excludes(tuning: &Tuning, subject: &Subject) -> bool {
+    let pairs = [
+        (&tuning.exclude_jobs, &subject.job),
+        (&tuning.exclude_namespaces, &subject.namespace),
+        (&tuning.exclude_services, &subject.service),
+    ];
+    pairs
+        .into_iter()
+        .any(|(patterns, name)| name.as_ref().is_some_and(|name| patterns.iter().any(|pattern| glob(pattern, name))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Mute;
+    use crate::model::News;
+    use crate::model::Provider;
+    use crate::model::Severity;
+    use crate::model::seconds;
+    use crate::testing::Stage;
+
+    fn lost_registration(rule: &str, tuning: Tuning) -> Stage {
+        let mut stage = Stage::with_job(Provider::Nomad, 3).tuned(rule, tuning);
+        stage.registrations.pop();
+        stage.pass(15);
+        stage
+    }
+
+    #[test]
+    fn a_rule_can_be_graded_excluded_or_switched_off() {
+        let graded =
+            Tuning { severity: Some(Severity::Critical), exclude_jobs: vec!["shop-*".into()], ..Tuning::default() };
+        assert_eq!(
+            lost_registration("service-missing", graded).only("service-missing").diagnosis.severity,
+            Severity::Critical
+        );
+        for (rule, excluded) in [
+            ("service-missing", Tuning { exclude_jobs: vec!["sh*".into()], ..Tuning::default() }),
+            ("service-missing", Tuning { exclude_services: vec!["web".into()], ..Tuning::default() }),
+            (EVERY_RULE, Tuning { exclude_namespaces: vec!["*fault".into()], ..Tuning::default() }),
+        ] {
+            assert!(lost_registration(rule, excluded).open("service-missing").is_empty());
+        }
+        let off = lost_registration("service-missing", Tuning { switched_off: true, ..Tuning::default() });
+        assert!(off.open("service-missing").is_empty());
+        assert_eq!(off.gap("service-missing").unwrap(), "switched off in the config file");
+    }
+
+    #[test]
+    fn a_mute_hides_a_finding_until_it_ends() {
+        let mut stage = lost_registration("service-missing", Tuning::default());
+        let finding = stage.only("service-missing").id;
+        stage.tell(News::Mutes(vec![Mute {
+            finding,
+            until: stage.now + seconds(60),
+            reason: "known".into(),
+            by: "ops".into(),
+        }]));
+        let snapshot = stage.pass(5).snapshot();
+        assert_eq!(
+            (snapshot.findings.len(), snapshot.muted.len(), stage.alarms().len()),
+            (0, 2, 2),
+            "with its shortfall"
+        );
+        assert!(stage.pass(60).only("service-missing").mute.is_none());
+        assert_eq!(stage.alarms().len(), 4);
+    }
+}

@@ -1,0 +1,287 @@
+//! Turns a `nomad operator debug` bundle into a recording. What it lacks is recorded as a failed read.
+
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::io::Read;
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+use std::time::UNIX_EPOCH;
+
+use serde_json::Value;
+
+use super::AgentLogs;
+use super::limit::LARGEST_INPUT;
+use crate::api::nomad::captured;
+use crate::engine::Engine;
+use crate::engine::Setup;
+use crate::model::Answer;
+use crate::model::Discovery;
+use crate::model::Failure;
+use crate::model::FailureKind;
+use crate::model::Input;
+use crate::model::Leadership;
+use crate::model::Mode;
+use crate::model::News;
+use crate::model::Provider;
+use crate::model::SiteId;
+use crate::model::Source;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::Tunings;
+use crate::model::Update;
+use crate::model::Want;
+use crate::model::parse_span;
+use crate::model::seconds;
+use crate::recording::Tape;
+use crate::recording::format;
+use crate::recording::format::Entry;
+
+const CLUSTER: &str = "bundle";
+/// The engine takes a longer pause for a sleep.
+const STEP: Duration = seconds(2);
+const LONGEST_SPAN: Duration = seconds(6 * 3600);
+
+#[derive(Default)]
+pub struct Bundle {
+    /// By path from the bundle's top.
+    files: BTreeMap<String, Vec<u8>>,
+    size: u64,
+    began: Option<Time>,
+}
+
+fn lacking(what: &str) -> Failure {
+    Failure::new(FailureKind::Denied, format!("{what} not in the bundle"))
+}
+
+/// From `nomad-debug-2026-01-05-170000Z`.
+fn time_in(path: &Path) -> Option<Time> {
+    let stamp = path.to_str()?.rsplit("nomad-debug-").next()?.get(..17)?;
+    Time::parse(&format!("{}Z", jiff::civil::DateTime::strptime("%Y-%m-%d-%H%M%S", stamp).ok()?))
+}
+
+impl Bundle {
+    pub fn in_archive(archive: impl Read) -> io::Result<Self> {
+        let mut bundle = Self::default();
+        for entry in tar::Archive::new(archive.take(LARGEST_INPUT)).entries()? {
+            let entry = entry?;
+            let (path, written) =
+                (entry.path()?.into_owned(), Time::default() + seconds(entry.header().mtime().unwrap_or(0)));
+            bundle.add(&path, written, entry)?;
+        }
+        Ok(bundle)
+    }
+
+    pub fn in_folder(top: &Path) -> io::Result<Self> {
+        let (mut bundle, mut folders) = (Self::default(), vec![(top.canonicalize()?, 0)]);
+        while let Some((folder, depth)) = folders.pop() {
+            for entry in std::fs::read_dir(folder)? {
+                let (path, facts) = entry.and_then(|entry| Ok((entry.path(), entry.metadata()?)))?;
+                if facts.is_dir() && depth < 3 {
+                    folders.push((path, depth + 1));
+                } else if facts.is_file() && place_of(&path).is_some() {
+                    let written = Time::default() + facts.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+                    bundle.add(&path, written, File::open(&path)?)?;
+                }
+            }
+        }
+        Ok(bundle)
+    }
+
+    fn add(&mut self, path: &Path, written: Time, content: impl Read) -> io::Result<()> {
+        let Some(place) = place_of(path) else { return Ok(()) };
+        let mut bytes = Vec::new();
+        self.size += content.take(LARGEST_INPUT / 2 + 1 - self.size).read_to_end(&mut bytes)? as u64;
+        if self.size > LARGEST_INPUT / 2 {
+            return Err(io::Error::other("the bundle's lists and logs are past the limit of 2 GiB"));
+        }
+        if place == "cluster/agent-self.json" {
+            self.began = time_in(path).or(Some(written));
+        }
+        self.files.insert(place, bytes);
+        Ok(())
+    }
+
+    fn value(&self, place: &str) -> Value {
+        self.files.get(place).and_then(|bytes| serde_json::from_slice(bytes).ok()).unwrap_or_default()
+    }
+
+    pub fn play(self, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Tape> {
+        let began = self.began.ok_or_else(|| {
+            io::Error::other("this is not a `nomad operator debug` bundle: it has no cluster/agent-self.json")
+        })?;
+        for (place, bytes) in self.files.iter().filter(|(place, _)| place.starts_with("server/")) {
+            logs.read(place.split('/').nth(1).unwrap_or_default(), &bytes[..])?;
+        }
+        let (agent, flags) = (self.value("cluster/agent-self.json"), self.value("cluster/cli-flags.json"));
+        let flag = |name: &str| flags["Actual"][name]["Value"].as_str();
+        let region = Text::new(flag("region").or(agent["config"]["Region"].as_str()).unwrap_or("global"));
+        let every = flag("interval").and_then(parse_span).unwrap_or(seconds(30)).clamp(STEP, LONGEST_SPAN / 10);
+        let mut cut = Cut::new(SiteId { cluster: CLUSTER.into(), provider: Provider::Nomad, name: region }, tunings)?;
+        self.discover(&mut cut, began);
+
+        let intervals: BTreeSet<&str> =
+            self.files.keys().filter_map(|place| place.strip_prefix("interval/")?.split('/').next()).collect();
+        let first = intervals.first().copied().unwrap_or_default();
+        // The agent says how long it has been without a leader, which dates an outage that began before the capture.
+        let unled = agent["stats"]["raft"]["last_contact"]
+            .as_str()
+            .and_then(parse_span)
+            .filter(|_| agent["stats"]["nomad"]["leader_addr"] == "");
+        cut.now = began - unled.unwrap_or_default().min(LONGEST_SPAN);
+        cut.steady = vec![self.leadership(first, &cut.site.name)];
+        cut.run_until(began)?;
+        for (index, changes) in
+            self.files.get("cluster/eventstream.json").into_iter().flat_map(|bytes| captured::events(bytes))
+        {
+            cut.tell(Update::Events(index, changes));
+        }
+        for (number, interval) in (0..).zip(intervals.iter().copied().chain(intervals.is_empty().then_some(""))) {
+            cut.run_until(began + every.saturating_mul(number))?;
+            self.capture(interval, &mut cut);
+            cut.step()?;
+        }
+        (0..3).try_for_each(|_| cut.step())?;
+        Tape::of(cut.file)
+    }
+
+    fn discover(&self, cut: &mut Cut, at: Time) {
+        let mut sites: Vec<Text> = serde_json::from_value(self.value("cluster/regions.json")).unwrap_or_default();
+        let members = captured::members(self.value("cluster/members.json"));
+        sites.retain(|name| *name != cut.site.name);
+        let outcome = Ok(Discovery {
+            sites: sites.iter().chain([&cut.site.name]).cloned().collect(),
+            members,
+            ..Discovery::default()
+        });
+        cut.add(Input { at, news: News::Discovery { cluster: CLUSTER.into(), provider: Provider::Nomad, outcome } });
+        for name in sites {
+            let update = Update::Failed(Source::Leadership, lacking("this region is"));
+            cut.add(Input { at, news: News::Site(SiteId { name, ..cut.site.clone() }, update) });
+        }
+    }
+
+    fn leadership(&self, interval: &str, region: &Text) -> Update {
+        let raft = self.value(&format!("interval/{interval}/operator-raft.json"));
+        let address = |server: &Value| Text::new(server["Address"].as_str().unwrap_or_default());
+        match (
+            raft["Servers"].as_array(),
+            self.value("cluster/agent-self.json")["stats"]["nomad"]["leader_addr"].as_str(),
+        ) {
+            (Some(servers), _) => {
+                let peers: BTreeSet<Text> = servers.iter().map(address).collect();
+                Update::Leadership(Leadership {
+                    leader: servers.iter().find(|server| server["Leader"] == true).map(address),
+                    peers: peers.into_iter().collect(),
+                })
+            }
+            (None, Some(leader)) => {
+                let leader = if raft["Error"].as_str().is_some_and(|error| error.contains("No cluster leader")) {
+                    ""
+                } else {
+                    leader
+                };
+                let members = captured::members(self.value("cluster/members.json"));
+                let peers = members.iter().filter(|member| member.site == *region && !member.has_left());
+                Update::Leadership(Leadership {
+                    leader: Text::new(leader).non_empty(),
+                    peers: peers.map(|member| member.address.clone()).collect(),
+                })
+            }
+            (None, None) => Update::Failed(Source::Leadership, lacking("the leader is")),
+        }
+    }
+
+    fn capture(&self, interval: &str, cut: &mut Cut) {
+        let place = |name: &str| format!("interval/{interval}/{name}.json");
+        let health = captured::health(self.value(&place("operator-autopilot-health")), &cut.site.name);
+        cut.steady = vec![
+            self.leadership(interval, &cut.site.name),
+            health.map_or_else(
+                || Update::Failed(Source::Autopilot, lacking("the servers' health is")),
+                Update::Autopilot,
+            ),
+            Update::Following(Mode::Streaming),
+        ];
+        cut.tell(Update::Failed(Source::Servers, lacking("each server's own view is")));
+        let flags = self.value("cluster/cli-flags.json");
+        let namespace = flags["Actual"]["namespace"]["Value"].as_str().unwrap_or("default");
+        let others = format!("unless it was captured with -namespace='*', namespaces other than {namespace} are");
+        cut.tell(Update::Visibility(if namespace == "*" { Ok(()) } else { Err(lacking(&others)) }));
+        for source in Source::TABLES {
+            let table = self.files.get(&place(source.label())).and_then(|bytes| captured::table(source, bytes));
+            cut.tell(table.unwrap_or_else(|| Update::Failed(source, lacking(&format!("the {} are", source.label())))));
+        }
+        if let Some(paused) = self.value(&place("operator-scheduler"))["SchedulerConfig"]["PauseEvalBroker"].as_bool() {
+            cut.tell(Update::Answered(Want::Broker, Ok(Box::new(Answer::Broker { paused }))));
+        }
+    }
+}
+
+/// The path from the bundle's top, for the files that are read.
+fn place_of(path: &Path) -> Option<String> {
+    let parts: Vec<&str> = path.iter().map(|part| part.to_str().unwrap_or_default()).collect();
+    match parts[..] {
+        [.., "cluster", name] => Some(format!("cluster/{name}")),
+        [.., "interval", number, name] if !name.starts_with("metrics") => Some(format!("interval/{number}/{name}")),
+        [.., "server", server, "monitor.log"] => Some(format!("server/{server}/monitor.log")),
+        _ => None,
+    }
+}
+
+/// The recording being made, with an engine that says which single reads it would have asked for.
+struct Cut {
+    site: SiteId,
+    engine: Engine,
+    now: Time,
+    /// What the polls would say at every step.
+    steady: Vec<Update>,
+    entries: Vec<Entry>,
+    file: File,
+}
+
+impl Cut {
+    fn new(site: SiteId, tunings: &Tunings) -> io::Result<Self> {
+        let setup = Setup {
+            clusters: vec![(site.cluster.clone(), vec![Provider::Nomad])],
+            tunings: tunings.clone(),
+            ..Setup::default()
+        };
+        let (engine, entries) = (Engine::from_setup(setup.clone()), vec![Entry::Opening { setup, seamless: false }]);
+        Ok(Self { site, engine, now: Time::default(), steady: Vec::new(), entries, file: tempfile::tempfile()? })
+    }
+
+    fn add(&mut self, input: Input) {
+        self.engine.apply(input.clone());
+        self.entries.push(Entry::Input(input));
+    }
+
+    fn tell(&mut self, update: Update) {
+        self.add(Input { at: self.now, news: News::Site(self.site.clone(), update) });
+    }
+
+    fn step(&mut self) -> io::Result<()> {
+        self.steady.clone().into_iter().for_each(|update| self.tell(update));
+        self.engine.step(self.now);
+        self.entries.push(Entry::Step(self.now));
+        self.file.write_all(&format::encode(&std::mem::take(&mut self.entries), self.now)?)?;
+        let snapshot = self.engine.snapshot();
+        let is_new = |want: &&Want| snapshot.site(&self.site).is_some_and(|(_, site)| !site.reads.contains_key(*want));
+        let wants =
+            self.engine.demand().get(&self.site).into_iter().flat_map(|wants| wants.iter().map(|(_, want)| want));
+        for want in wants.filter(is_new).cloned().collect::<Vec<_>>() {
+            self.tell(Update::Answered(want, Err(lacking("single reads and probes are"))));
+        }
+        Ok(())
+    }
+
+    fn run_until(&mut self, end: Time) -> io::Result<()> {
+        while self.now < end {
+            self.step()?;
+            self.now = end.min(self.now + STEP);
+        }
+        Ok(())
+    }
+}

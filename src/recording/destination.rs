@@ -1,0 +1,129 @@
+//! Where recordings go, and how much of them is kept.
+
+use std::fmt;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::path::PathBuf;
+use std::time::Duration;
+use std::time::SystemTime;
+
+use crate::model::Time;
+
+const FOLDER_BYTES: u64 = 512 << 20;
+const FOLDER_AGE: Duration = Duration::from_hours(7 * 24);
+const SEGMENT: (u64, Duration) = (64 << 20, Duration::from_hours(6));
+const NAMED_FILE_BYTES: u64 = 256 << 20;
+
+pub enum Shelf {
+    /// A folder that every console shares. Each writes files of its own.
+    Folder(PathBuf),
+    /// One file. When it is full it becomes `FILE.1`.
+    File(PathBuf),
+}
+
+impl Shelf {
+    pub fn in_state_folder(state: &Path) -> Self {
+        Self::Folder(state.join("recordings"))
+    }
+
+    pub fn newest(&self) -> Option<PathBuf> {
+        match self {
+            Self::Folder(folder) => recordings(folder).into_iter().next().map(|(_, _, path)| path),
+            Self::File(path) => Some(path.clone()),
+        }
+    }
+
+    pub fn is_full(&self, bytes: u64, age: Duration) -> bool {
+        match self {
+            Self::Folder(_) => bytes > SEGMENT.0 || age > SEGMENT.1,
+            Self::File(_) => bytes > NAMED_FILE_BYTES,
+        }
+    }
+
+    /// The file stays locked while it is written, so that no other console writes or prunes it.
+    pub fn open(&self, now: Time) -> io::Result<File> {
+        let path = match self {
+            Self::Folder(folder) => {
+                crate::store::make_folder(folder)?;
+                prune(folder);
+                folder.join(format!("{}-{:04x}.rec", now.format("%Y%m%dT%H%M%SZ"), fastrand::u16(..)))
+            }
+            Self::File(path) => path.clone(),
+        };
+        let refuse = |why: &dyn fmt::Display| io::Error::other(format!("cannot record to {}: {why}", path.display()));
+        let file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(&path)
+            .map_err(|error| refuse(&error))?;
+        if matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+            return Err(refuse(&"another console is recording to it"));
+        }
+        let facts = file.metadata()?;
+        if facts.len() > 0 && !super::format::is_recording(&file)? {
+            return Err(refuse(&"it exists, and is not a recording"));
+        }
+        super::format::Chunk::at(&file, 0).map_err(|error| refuse(&error))?;
+        if facts.len() > NAMED_FILE_BYTES {
+            std::fs::rename(&path, path.with_added_extension("1"))?;
+            return self.open(now);
+        }
+        if facts.is_file() {
+            file.set_permissions(std::fs::Permissions::from_mode(0o600))?;
+        }
+        Ok(file)
+    }
+}
+
+/// When each was last written, and its size. Newest first.
+fn recordings(folder: &Path) -> Vec<(SystemTime, u64, PathBuf)> {
+    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let described = |path: PathBuf| {
+        let facts = path.metadata().ok()?;
+        Some((facts.modified().ok()?, facts.len(), path))
+    };
+    let mut found: Vec<_> =
+        paths.filter(|path| path.extension() == Some("rec".as_ref())).filter_map(described).collect();
+    found.sort_by(|a, b| b.cmp(a));
+    found
+}
+
+fn prune(folder: &Path) {
+    let mut total = SEGMENT.0;
+    for (written, size, path) in recordings(folder) {
+        total += size;
+        let is_surplus = total > FOLDER_BYTES || written.elapsed().is_ok_and(|age| age > FOLDER_AGE);
+        if is_surplus && File::open(&path).is_ok_and(|file| file.try_lock().is_ok()) {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_and_the_surplus_go_but_not_what_another_console_writes() {
+        let folder = tempfile::tempdir().unwrap();
+        let make = |name: &str, megabytes: u64, hours: u64| {
+            let file = File::create(folder.path().join(name)).unwrap();
+            file.set_len(megabytes << 20).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_hours(hours)).unwrap();
+            file
+        };
+        let _files =
+            [make("new.rec", 300, 1), make("surplus.rec", 300, 2), make("old.rec", 0, 200), make("notes.txt", 0, 200)];
+        let busy = make("busy.rec", 300, 3);
+        busy.lock().unwrap();
+        prune(folder.path());
+        let left = ["new.rec", "surplus.rec", "old.rec", "notes.txt", "busy.rec"]
+            .map(|name| folder.path().join(name).exists());
+        assert_eq!(left, [true, false, false, true, true]);
+    }
+}

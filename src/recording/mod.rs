@@ -1,0 +1,15 @@
+//! Recordings, and evidence from before we were running. `docs/recordings.md` describes the format.
+
+pub mod destination;
+pub mod format;
+mod player;
+pub mod reader;
+mod recorder;
+#[cfg(test)]
+mod tests;
+
+pub use self::destination::Shelf;
+pub use self::player::Player;
+pub use self::reader::Tape;
+pub use self::recorder::Recorder;
+pub use self::recorder::Reel;

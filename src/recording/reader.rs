@@ -1,0 +1,152 @@
+//! Reads recordings back into an engine.
+
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::format;
+use super::format::Chunk;
+use super::format::Entry;
+use crate::engine::Engine;
+use crate::engine::Snapshot;
+use crate::model::Gap;
+use crate::model::Time;
+use crate::model::counted;
+use crate::model::seconds;
+use crate::rules::RULES;
+
+const LONGEST_SEAM: Duration = seconds(5);
+/// One or more files, in the order in which they were written.
+#[derive(Clone)]
+pub struct Tape {
+    files: Vec<Arc<File>>,
+}
+
+/// A place on a tape, with the engine as it was there.
+#[derive(Clone, Default)]
+pub struct Playhead {
+    file: usize,
+    offset: u64,
+    engine: Option<Engine>,
+    /// Something was lost since the last opening, so what follows does not fit the engine's state.
+    derailed: bool,
+    /// How many damaged stretches lie before it.
+    damage: usize,
+    pub time: Option<Time>,
+}
+
+impl Tape {
+    pub fn of(file: File) -> io::Result<Self> {
+        Chunk::at(&file, 0)?;
+        let tape = Self { files: vec![Arc::new(file)] };
+        let mut head = Playhead::default();
+        while head.engine.is_none() {
+            if !head.advance(&tape, None) {
+                return Err(io::Error::other("this recording has no whole chunk that it could be played from"));
+            }
+        }
+        Ok(tape)
+    }
+
+    pub fn over(files: Vec<Arc<File>>) -> Self {
+        Self { files }
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.files.iter().map(Arc::as_ptr).eq(other.files.iter().map(Arc::as_ptr))
+    }
+    /// Goes on with another.
+    pub fn then(mut self, next: Self) -> Self {
+        self.files.extend(next.files);
+        self.files.sort_by_cached_key(|file| Chunk::at(file, 0).ok().flatten().map(|chunk| chunk.time));
+        self
+    }
+
+    /// The first and the last moment.
+    pub fn span(&self) -> Option<(Time, Time)> {
+        let chunks = |file: &Arc<File>| {
+            let file = Arc::clone(file);
+            let mut offset = Some(0);
+            std::iter::from_fn(move || {
+                loop {
+                    let here = offset?;
+                    let chunk = Chunk::at(&file, here).ok().flatten();
+                    let is_followed = |chunk: &Chunk| Chunk::at(&file, chunk.end()).is_ok_and(|next| next.is_some());
+                    offset = chunk.filter(is_followed).map(Chunk::end).or_else(|| format::next_header(&file, here));
+                    if let Some(chunk) = chunk {
+                        return Some(chunk.time);
+                    }
+                }
+            })
+        };
+        Some((
+            self.files.iter().find_map(|file| chunks(file).next())?,
+            self.files.iter().rev().find_map(|file| chunks(file).last())?,
+        ))
+    }
+
+    pub fn last_moment(&self) -> Snapshot {
+        let mut head = Playhead::default();
+        while head.advance(self, None) {}
+        head.snapshot()
+    }
+}
+
+impl Playhead {
+    /// Plays the next chunk, unless it ends after `until`. Returns whether it moved.
+    pub fn advance(&mut self, tape: &Tape, until: Option<Time>) -> bool {
+        let Some(file) = tape.files.get(self.file) else { return false };
+        let chunk = Chunk::at(file, self.offset).ok().flatten();
+        if self.engine.is_some() && chunk.zip(until).is_some_and(|(chunk, until)| chunk.time > until) {
+            return false;
+        }
+        if let Some((chunk, entries)) = chunk.and_then(|chunk| Some((chunk, chunk.entries(file)?))) {
+            // Files that do not follow each other, or a file's torn tail, leave a hole.
+            self.derailed |= self.offset == 0 && self.time.is_some_and(|last| chunk.time.since(last) > LONGEST_SEAM);
+            for entry in entries {
+                self.play(entry);
+            }
+            (self.offset, self.time) = (chunk.end(), Some(chunk.time));
+        } else if let Some(offset) = format::next_header(file, self.offset) {
+            (self.offset, self.derailed, self.damage) = (offset, true, self.damage + 1);
+        } else if self.file + 1 < tape.files.len() {
+            self.derailed |= file.metadata().is_ok_and(|facts| self.offset < facts.len());
+            (self.file, self.offset) = (self.file + 1, 0);
+        } else {
+            // A torn tail, or one that is still being written.
+            return false;
+        }
+        true
+    }
+
+    fn play(&mut self, entry: Entry) {
+        match (entry, self.engine.as_mut().filter(|_| !self.derailed)) {
+            (Entry::Opening { seamless: true, .. }, Some(_)) | (Entry::Input(_) | Entry::Step(_), None) => {}
+            (Entry::Opening { setup, .. }, _) => {
+                (self.engine, self.derailed) = (Some(Engine::from_setup(setup)), false);
+            }
+            (Entry::Input(input), Some(engine)) => engine.apply(input),
+            (Entry::Step(now), Some(engine)) => drop(engine.step(now)),
+        }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let mut snapshot = self.engine.as_ref().map(Engine::snapshot).unwrap_or_default();
+        snapshot.is_recorded = true;
+        if self.derailed {
+            let reason = format!(
+                "the recording is damaged in {}, and cannot be played past {}",
+                counted(self.damage, "place"),
+                snapshot.now
+            )
+            .into();
+            let cluster = snapshot.clusters.first().map(|cluster| cluster.name.clone()).unwrap_or_default();
+            snapshot
+                .gaps
+                .insert(0, Gap { cluster, site: None, rules: RULES.iter().map(|rule| rule.name).collect(), reason });
+            snapshot.synced = false;
+        }
+        snapshot
+    }
+}

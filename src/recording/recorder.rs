@@ -1,0 +1,202 @@
+//! Writes the engine's inputs and steps on a thread of its own. Whatever the disk does, the engine never waits.
+
+use std::fs::File;
+use std::io;
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::Mutex;
+use std::sync::MutexGuard;
+use std::sync::PoisonError;
+use std::sync::mpsc::Receiver;
+use std::sync::mpsc::RecvTimeoutError;
+use std::sync::mpsc::SyncSender;
+use std::sync::mpsc::sync_channel;
+use std::thread::JoinHandle;
+use std::time::Duration;
+use std::time::Instant;
+
+use super::Shelf;
+use super::Tape;
+use super::format;
+use super::format::Entry;
+use crate::engine::Engine;
+use crate::model::Input;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::seconds;
+
+const FLUSH_EVERY: Duration = Duration::from_millis(900);
+const RETRY_AFTER: Duration = seconds(10);
+/// Steps that may wait for a slow disk.
+const QUEUED: usize = 600;
+/// For the rewind. Held open, they outlive pruning, so there may not be many.
+const FILES_HELD: usize = 7;
+
+#[derive(Default)]
+struct Status {
+    files: Vec<Arc<File>>,
+    problem: Option<Text>,
+    /// The writer waits for an opening, which is seamless or not.
+    wanted: Option<bool>,
+}
+
+/// What a recorder has written so far.
+#[derive(Clone, Default)]
+pub struct Reel(Arc<Mutex<Status>>);
+
+impl Reel {
+    fn status(&self) -> MutexGuard<'_, Status> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn tape(&self) -> Tape {
+        Tape::over(self.status().files.clone())
+    }
+
+    /// Why nothing is being recorded now.
+    pub fn problem(&self) -> Option<Text> {
+        self.status().problem.clone()
+    }
+}
+
+pub struct Recorder {
+    pending: Vec<Entry>,
+    /// `None` only while it is dropped.
+    writer: Option<(SyncSender<Vec<Entry>>, JoinHandle<()>)>,
+    pub reel: Reel,
+}
+
+impl Recorder {
+    /// A named file that cannot be opened is an error. The shared folder is tried again and again.
+    pub fn start(shelf: Shelf, now: Time) -> io::Result<Self> {
+        let ((batches, queue), reel) = (sync_channel(QUEUED), Reel::default());
+        let named = matches!(shelf, Shelf::File(_)).then(|| shelf.open(now)).transpose()?;
+        reel.status().wanted = Some(false);
+        let mut writer = Writer { shelf, reel: reel.clone(), file: None, retry_at: None };
+        if let Some(file) = named {
+            writer.adopt(file);
+        }
+        let thread = std::thread::spawn(move || writer.run(&queue));
+        Ok(Self { pending: Vec::new(), writer: Some((batches, thread)), reel })
+    }
+
+    pub fn input(&mut self, input: &Input) {
+        self.pending.push(Entry::Input(input.clone()));
+    }
+
+    /// Call it after each step.
+    pub fn step(&mut self, engine: &Engine, now: Time) {
+        let mut batch = std::mem::take(&mut self.pending);
+        batch.push(Entry::Step(now));
+        let wanted = self.reel.status().wanted.take();
+        if let Some(seamless) = wanted {
+            let opening = vec![Entry::Opening { setup: engine.setup(), seamless }, Entry::Step(now)];
+            if seamless {
+                self.hand_over(batch);
+            }
+            batch = opening;
+        }
+        self.hand_over(batch);
+    }
+
+    fn hand_over(&self, batch: Vec<Entry>) {
+        if self.writer.as_ref().is_some_and(|(batches, _)| batches.try_send(batch).is_err()) {
+            self.reel.status().wanted = Some(false);
+        }
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        if let Some((batches, thread)) = self.writer.take() {
+            drop(batches);
+            let _ = thread.join();
+        }
+    }
+}
+
+struct Writer {
+    shelf: Shelf,
+    reel: Reel,
+    /// With the time at which it was begun.
+    file: Option<(Arc<File>, Instant)>,
+    retry_at: Option<Instant>,
+}
+
+impl Writer {
+    fn run(mut self, queue: &Receiver<Vec<Entry>>) {
+        let (mut entries, mut due) = (Vec::new(), Instant::now() + FLUSH_EVERY);
+        loop {
+            let received = queue.recv_timeout(due.saturating_duration_since(Instant::now()));
+            let has_ended = matches!(received, Err(RecvTimeoutError::Disconnected));
+            let batch = received.unwrap_or_default();
+            // An opening begins a chunk, so that it can begin a file.
+            if matches!(batch.first(), Some(Entry::Opening { .. })) {
+                self.flush(&std::mem::take(&mut entries));
+            }
+            entries.extend(batch);
+            if has_ended || Instant::now() >= due {
+                self.flush(&std::mem::take(&mut entries));
+                due = Instant::now() + FLUSH_EVERY;
+            }
+            if has_ended {
+                return;
+            }
+        }
+    }
+
+    fn adopt(&mut self, file: File) {
+        let (file, mut status) = (Arc::new(file), self.reel.status());
+        if matches!(self.shelf, Shelf::File(_)) {
+            status.files.clear();
+        } else if status.files.len() >= FILES_HELD {
+            status.files.remove(0);
+        }
+        status.files.push(Arc::clone(&file));
+        self.file = Some((file, Instant::now()));
+    }
+
+    fn close(&mut self) {
+        if let Some((file, _)) = self.file.take() {
+            let _ = file.unlock();
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.file.as_ref().is_some_and(|(file, begun)| {
+            self.shelf.is_full(file.metadata().map_or(0, |facts| facts.len()), begun.elapsed())
+        })
+    }
+
+    fn flush(&mut self, entries: &[Entry]) {
+        let Some(Entry::Step(time)) = entries.last() else { return };
+        let opens = matches!(entries.first(), Some(Entry::Opening { .. }));
+        if let Some(at) = self.retry_at.filter(|_| !opens) {
+            if at <= Instant::now() {
+                (self.reel.status().wanted, self.retry_at) = (Some(false), Some(at + RETRY_AFTER));
+            }
+            return;
+        }
+        let problem = self.write(entries, *time, opens).err().map(|error| Text::from(error.to_string()));
+        self.retry_at = problem.as_ref().map(|_| Instant::now() + RETRY_AFTER);
+        let mut status = self.reel.status();
+        if let Some(problem) = problem.as_ref().filter(|_| status.problem.is_none()) {
+            tracing::warn!("not recording: {problem}");
+        }
+        if problem.is_none() && self.is_full() {
+            status.wanted.get_or_insert(true);
+        }
+        status.problem = problem;
+    }
+
+    fn write(&mut self, entries: &[Entry], time: Time, opens: bool) -> io::Result<()> {
+        if self.file.is_none() || (opens && self.is_full()) {
+            self.close();
+            self.adopt(self.shelf.open(time)?);
+        }
+        let Some((file, _)) = &self.file else { return Ok(()) };
+        let before = file.metadata()?.len();
+        // Half a chunk would only waste what little room there is.
+        (&**file).write_all(&format::encode(entries, time)?).inspect_err(|_| drop(file.set_len(before)))
+    }
+}

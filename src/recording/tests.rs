@@ -1,0 +1,236 @@
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use proptest::prelude::*;
+use serde_json::Value;
+
+use super::Player;
+use super::Recorder;
+use super::Shelf;
+use super::Tape;
+use crate::engine::Snapshot;
+use crate::import::AgentLogs;
+use crate::import::open;
+use crate::model::Provider;
+use crate::model::Text;
+use crate::model::Update;
+use crate::model::seconds;
+use crate::report::json;
+use crate::report::markdown;
+use crate::testing::START;
+use crate::testing::Stage;
+use crate::testing::archive;
+use crate::testing::eventually;
+use crate::testing::seeded;
+
+fn tape(path: &Path) -> Tape {
+    open(path, &[].into(), &mut AgentLogs::default()).unwrap().unwrap()
+}
+
+fn error(bytes: &[u8]) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    open(file.path(), &[].into(), &mut AgentLogs::default()).err().unwrap().to_string()
+}
+
+/// Ends with the recorder, so that all is on disk.
+fn record(stage: &mut Stage, path: &Path, play: impl FnOnce(&mut Stage)) {
+    let mut recorder = Recorder::start(Shelf::File(path.into()), stage.now).unwrap();
+    recorder.step(&stage.engine, stage.now);
+    stage.recorder = Some(recorder);
+    play(stage);
+    stage.recorder = None;
+}
+
+fn findings(snapshot: &Snapshot) -> Value {
+    json::look(snapshot)["findings"].clone()
+}
+
+fn confirmed(snapshot: &Snapshot) -> Vec<(&'static str, Text)> {
+    snapshot.all_findings().filter(|each| each.is_confirmed()).map(|each| (each.rule, each.id.clone())).collect()
+}
+
+fn live_through(stage: &mut Stage, provider: Provider, history: Vec<(u8, usize, u64)>) {
+    for (action, at, wait) in history {
+        match action {
+            0 => drop(stage.entries(provider).pop()),
+            1 => stage.elect(at),
+            2 => stage.take_down(at),
+            3 => drop(stage.crash(at, "Exit Code: 1")),
+            4 => stage.cut_off ^= true,
+            5 => stage.silent.push(at),
+            _ => drop(stage.evaluate("pending")),
+        }
+        stage.pass(wait);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 25, ..seeded() })]
+
+    #[test]
+    fn a_replay_yields_the_same_findings(
+        provider in prop::sample::select(&[Provider::Nomad, Provider::Consul]),
+        history in prop::collection::vec((0..7u8, 0..3usize, 1..15u64), 1..10),
+    ) {
+        let (file, mut stage) = (tempfile::NamedTempFile::new().unwrap(), Stage::with_job(provider, 3));
+        record(&mut stage, file.path(), |stage| live_through(stage, provider, history));
+        prop_assert_eq!(findings(&tape(file.path()).last_moment()), findings(&stage.snapshot()));
+    }
+}
+
+#[test]
+fn a_recording_that_begins_midway_finds_the_same() {
+    for provider in [Provider::Nomad, Provider::Consul] {
+        let (folder, mut stage) = (tempfile::tempdir().unwrap(), Stage::with_job(provider, 3));
+        stage.entries(provider).pop();
+        stage.pass(3).relists = false;
+        record(&mut stage, &folder.path().join("a"), |stage| _ = stage.pass(60));
+        let live = ["service-missing", "group-unhealthy"].map(|rule| (rule, stage.only(rule).id));
+        assert_eq!(confirmed(&tape(&folder.path().join("a")).last_moment()), live);
+    }
+}
+
+#[test]
+fn findings_that_rest_on_history_are_carried_into_the_next_file() {
+    let (file, mut stage) = (tempfile::NamedTempFile::new().unwrap(), Stage::with_job(Provider::Nomad, 3));
+    for (leader, name) in [(1, "clone"), (2, "node-0"), (0, "clone")] {
+        stage.pass(20).elect(leader);
+        stage.nodes[0].name = name.into();
+    }
+    stage.pass(5).timing.1 = seconds(1);
+    stage.pass(70);
+    record(&mut stage, file.path(), |stage| _ = stage.pass(2));
+    let live = confirmed(&stage.snapshot());
+    let rules: BTreeSet<_> = live.iter().map(|(rule, _)| *rule).collect();
+    assert_eq!(rules, ["control-plane-slow", "leader-changed", "leader-flapping", "node-id-duplicate"].into());
+    assert_eq!(confirmed(&tape(file.path()).last_moment()), live);
+}
+
+#[test]
+fn a_finding_that_stays_is_carried_into_the_next_file() {
+    let (folder, mut stage) = (tempfile::tempdir().unwrap(), Stage::with_job(Provider::Nomad, 0));
+    stage.specs[0].groups[0].count = 0;
+    stage.pass(3).specs.clear();
+    stage.index = 0;
+    stage.send(Update::Resync);
+    let live = stage.pass(200).only("state-replaced");
+    record(&mut stage, &folder.path().join("a"), |stage| _ = stage.pass(5));
+    assert_eq!(confirmed(&tape(&folder.path().join("a")).last_moment()), [(live.rule, live.id)]);
+}
+#[test]
+fn a_torn_tail_loses_only_itself_and_a_later_session_plays_on() {
+    let (folder, mut stage) = (tempfile::tempdir().unwrap(), Stage::with_job(Provider::Nomad, 3));
+    let path = folder.path().join("a");
+    record(&mut stage, &path, |stage| _ = stage.pass(5));
+    let whole = std::fs::read(&path).unwrap();
+    stage.registrations.pop();
+    record(&mut stage, &path, |stage| _ = stage.pass(20));
+    let both = std::fs::read(&path).unwrap();
+    for length in [whole.len() + 3, whole.len() + 25, both.len() - 1] {
+        std::fs::write(&path, &both[..length]).unwrap();
+        assert!(tape(&path).last_moment().now >= START + seconds(5));
+    }
+    record(&mut stage, &path, |stage| _ = stage.pass(20));
+    assert_eq!(confirmed(&tape(&path).last_moment()).len(), 2, "the missing registration and its shortfall");
+
+    let player = Player::start(tape(&path), || {});
+    for second in [45, 5, 45] {
+        player.seek(START + seconds(second));
+        let shown = eventually(|| player.take().filter(|each| each.now == START + seconds(second)));
+        assert_eq!(confirmed(&shown).len(), if second > 5 { 2 } else { 0 });
+    }
+}
+
+#[test]
+fn a_full_disk_is_told_and_stops_nothing() {
+    let mut stage = Stage::with_job(Provider::Nomad, 1);
+    let mut reel = None;
+    record(&mut stage, Path::new("/dev/full"), |stage| {
+        reel = stage.pass(3).recorder.as_ref().map(|recorder| recorder.reel.clone());
+    });
+    assert!(reel.unwrap().problem().unwrap().contains("No space left"));
+}
+
+#[test]
+fn a_file_that_is_busy_or_something_else_is_not_recorded_to() {
+    let folder = tempfile::tempdir().unwrap();
+    let start =
+        |name: &str| Recorder::start(Shelf::File(folder.path().join(name)), START).map_err(|error| error.to_string());
+    let _first = start("busy").unwrap();
+    assert!(start("busy").err().unwrap().ends_with("another console is recording to it"));
+    std::fs::write(folder.path().join("notes"), "mine").unwrap();
+    assert!(start("notes").err().unwrap().ends_with("is not a recording"));
+}
+
+#[test]
+fn version_1_opens() {
+    let snapshot = tape(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/recording-v1.rec")).last_moment();
+    assert!(snapshot.sees_everything());
+    let rules: BTreeSet<_> = confirmed(&snapshot).into_iter().map(|(rule, _)| rule).collect();
+    assert!(
+        ["service-missing", "service-zero-port", "template-stale", "state-replaced", "heartbeat-storm"]
+            .iter()
+            .all(|rule| rules.contains(rule)),
+        "{rules:?}"
+    );
+}
+
+#[test]
+fn other_files_get_a_clear_error() {
+    assert!(error(b"NMDSCP\0\x02 and so on, as it may be one day").contains("version 2 recording"));
+    assert!(error(b"NMDSCP\0\x01 cut").contains("no whole chunk"));
+    assert!(error(&archive(&[("meta.json", "{}")])).contains("no cluster/agent-self.json"));
+    for bytes in [&b""[..], b"hello\n", b"\x89PNG\0\0"] {
+        assert!(error(bytes).contains("not a recording"));
+    }
+}
+
+fn story(logs: &[(&str, &str)]) -> String {
+    let mut all = AgentLogs::default();
+    for (name, text) in logs {
+        assert!(all.read(name, text.as_bytes()).unwrap());
+    }
+    markdown::report(None, all.story().as_ref())
+}
+
+#[test]
+fn logs_of_nomad_0_7_name_the_silence_after_an_election() {
+    let report = story(&[(
+        "s1",
+        "\
+2018/02/06 13:00:00.10 [INFO] nomad: cluster leadership acquired\r
+garbage\r
+2018/02/06 13:05:00.90 [DEBUG] nomad.heartbeat: node 'aaaaaaaa-1' TTL expired\r
+2018/02/06 13:05:01.00 [DEBUG] nomad.heartbeat: node 'bbbbbbbb-2' TTL expired\r
+2018/02/06 13:20:00.00 [DEBUG] nomad.heartbeat: node 'cccccccc-3' TTL expired\r
+2018/02/06 13:20:00.10 [INFO] nomad: cluster leadership lost\r",
+    )]);
+    assert!(
+        report.contains("2 nodes expired 300 s after s1 won the election at 13:00:00Z")
+            && report.contains("| s1 | 6 | 1 | 5 |"),
+        "{report}"
+    );
+    assert!(report.contains("no node went down") && !report.contains("cccccccc"), "{report}");
+}
+
+#[test]
+fn logs_name_a_move_but_not_a_clean_one() {
+    let log = |goodbye: &str| {
+        let lines = [
+            "00:00Z [INFO]  nomad: adding server: server=\"a2.a (Addr: 10.0.0.2:4647) (DC: dc1)\"",
+            goodbye,
+            "05:00Z [INFO]  nomad: adding server: name=a2.b addr=10.0.0.2:4647 dc=dc1",
+            "05:01Z [ERROR] nomad.raft: peer has newer term, stopping replication: peer=\"{Nonvoter id 10.0.0.2:4647}\"",
+            "05:02Z [INFO]  nomad.raft: Installed remote snapshot",
+        ];
+        story(&[("b1", &lines.map(|line| format!("2026-01-05T17:{line}\n")).concat())])
+    };
+    let report = log("04:00Z [INFO]  nomad: shutting down server");
+    assert!(
+        report.contains("`raft-peer-shared`")
+            && report.contains("region b was likely overwritten with that of region a"),
+        "{report}"
+    );
+    assert!(!log("04:00Z [INFO]  nomad: serf: EventMemberLeave: a2.a 10.0.0.2").contains("CRIT"));
+}

@@ -1,0 +1,89 @@
+//! `alloc-index-duplicate`
+
+use crate::analysis::context::Context;
+use crate::analysis::context::allocation_command;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::tasks::active_job;
+use crate::analysis::tasks::described;
+use crate::analysis::tasks::ready_node;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Want;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "alloc-index-duplicate",
+    meaning: "Two live allocations have the same name and job version.",
+    why: "The scheduler gave one index out twice, as some releases do when a count changes during a deployment. \
+          Anything that shards or takes a lock by NOMAD_ALLOC_INDEX now does so twice, and another index may be \
+          vacant.",
+    advice: "Stop the newer one. Its replacement takes a free index.",
+    quiet: "System jobs, canaries, and an original on a disconnected node beside its replacement.",
+    grace: seconds(60),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
+    check: Check::Job(check),
+};
+
+fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    if active_job(cx, job).is_none_or(|job| job.kind.starts_with("sys")) {
+        return;
+    }
+    let mut live: Vec<_> = cx
+        .site
+        .workload
+        .of_job(job)
+        .filter(|each| each.is_live() && !each.canary && each.job_version.is_some())
+        .collect();
+    live.sort_unstable_by_key(|each| (&each.name, each.job_version, each.created, &each.id));
+    for [older, newer] in live.array_windows().filter(|[a, b]| a.name == b.name && a.job_version == b.job_version) {
+        if ready_node(cx, older).and(ready_node(cx, newer)).is_none() {
+            continue;
+        }
+        let diagnosis = Diagnosis {
+            subject: Subject::allocation(newer),
+            severity: Severity::Warning,
+            summary: format!("{} runs twice: {} and {}", newer.name, older.id.short(), newer.id.short()),
+            evidence: vec![format!("{} and {} run the same version", described(older), described(newer))],
+            impact: "Both have the same NOMAD_ALLOC_INDEX.".into(),
+            next: "Stop the newer one.".into(),
+            command: allocation_command(cx.site, "alloc stop", newer),
+            related: vec![Object::Allocation(older.id.clone())],
+            ..Diagnosis::default()
+        };
+        let proofs = vec![(cx.site.id.clone(), Want::JobAllocations(job.clone()))];
+        verdict.flag(Violation { since: Some(newer.modified.max(older.modified)), proofs, ..diagnosis.into() });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    fn twins(change: fn(&mut Stage)) -> usize {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        stage.allocations[1].name = stage.allocations[0].name.clone();
+        change(&mut stage);
+        stage.pass(3).confirmed(RULE.name).len()
+    }
+
+    #[test]
+    fn twins_fire_unless_they_are_by_design() {
+        assert_eq!(twins(|_| {}), 1);
+        assert_eq!(twins(|stage| stage.allocations[1].canary = true), 0);
+        assert_eq!(twins(|stage| stage.allocations[1].job_version = Some(1)), 0);
+        assert_eq!(twins(|stage| stage.allocations[0].status = "unknown".into()), 0);
+        assert_eq!(twins(|stage| stage.specs[0].job.kind = "system".into()), 0);
+    }
+}

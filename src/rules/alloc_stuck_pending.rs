@@ -1,0 +1,112 @@
+//! `alloc-stuck-pending`
+
+use std::time::Duration;
+
+use super::node_unreachable::node_as_cause;
+use crate::analysis::context::Context;
+use crate::analysis::context::allocation_command;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::tasks::described;
+use crate::analysis::tasks::ready_node;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Want;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "alloc-stuck-pending",
+    meaning: "An allocation is pending, and nothing has happened to it for minutes.",
+    why: "Its client has not picked it up, or hangs in a step before the start: a volume, the network or a secret.",
+    advice: "Read its last event and its client's log. Rescheduling it tries another node.",
+    quiet: "Downloads of images and artifacts, which get ten more minutes; the delay before a restart; the wait for a \
+            predecessor to stop; nodes that are down; and a wait for a template, which is `template-failing`.",
+    grace: seconds(180),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Allocations],
+    check: Check::Job(check),
+};
+
+const DOWNLOADING: Duration = seconds(600);
+
+fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    for allocation in cx.site.workload.of_job(job).filter(|each| each.status == "pending" && each.desired == "run") {
+        let Some(node) = ready_node(cx, allocation) else { continue };
+        if allocation.tasks.is_none() {
+            verdict.await_tasks(cx.site, allocation);
+            continue;
+        }
+        let is_explained = allocation
+            .tasks()
+            .iter()
+            .filter_map(|task| task.events.last())
+            .any(|event| matches!(&*event.kind, "Restarting" | "Template"));
+        let latest = allocation.latest_event();
+        let replaced = cx.site.workload.of_job(job).find(|each| each.replacement.as_ref() == Some(&allocation.id));
+        let since = latest
+            .map_or(allocation.created, |event| event.at)
+            .max(replaced.map(|each| each.modified).unwrap_or_default());
+        let awaits_its_turn = replaced.is_some_and(|each| each.is_running() && ready_node(cx, each).is_some());
+        if is_explained || awaits_its_turn || !verdict.has_lasted(since, cx.now) {
+            continue;
+        }
+        let step = latest.map_or("its client has not picked it up", |event| &event.message);
+        let diagnosis = Diagnosis {
+            subject: Subject::allocation(allocation),
+            severity: Severity::Warning,
+            summary: format!("{} {} does not start: {step}", allocation.name, allocation.id.short()),
+            evidence: vec![format!(
+                "{} is pending, with no progress since {}Z",
+                described(allocation),
+                since.clock_seen_from(cx.now)
+            )],
+            impact: format!("{job} is one instance short."),
+            next: format!("Read the log of {}, or reschedule the allocation.", node.name),
+            command: allocation_command(cx.site, "alloc status", allocation),
+            ..Diagnosis::default()
+        };
+        let downloads = latest.is_some_and(|event| event.kind == "Driver" || event.kind == "Downloading Artifacts");
+        let proofs = vec![(cx.site.id.clone(), Want::JobAllocations(job.clone()))];
+        let extra_grace = if downloads { DOWNLOADING } else { Duration::ZERO };
+        verdict.flag(Violation {
+            diagnosis,
+            since: Some(since),
+            extra_grace,
+            proofs,
+            causes: node_as_cause(cx, node),
+            ..Violation::default()
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn only_a_wait_with_no_known_reason_fires() {
+        let mut stage = Stage::with_job(Provider::Nomad, 4);
+        for (number, event) in
+            ["Task Setup: Building Task Directory", "Driver: Downloading image", "Restarting", "Template: Missing: x"]
+                .into_iter()
+                .enumerate()
+        {
+            stage.allocations[number].status = "pending".into();
+            stage.task_events(number, &[event]);
+        }
+        assert!(stage.pass(5).open(RULE.name).is_empty());
+        let summaries: Vec<_> =
+            stage.pass(200).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect();
+        assert_eq!(summaries, ["shop.app[0] 00000000 does not start: Building Task Directory"]);
+        assert_eq!(stage.pass(600).confirmed(RULE.name).len(), 2);
+    }
+}

@@ -1,0 +1,112 @@
+//! `alloc-wont-stop`
+
+use super::node_unreachable::node_as_cause;
+use crate::analysis::context::Context;
+use crate::analysis::context::allocation_command;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::tasks::described;
+use crate::analysis::tasks::ready_node;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Pace;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Want;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "alloc-wont-stop",
+    meaning: "An allocation was told to stop, and still runs past its timeouts.",
+    why: "Its client has not heard, or hangs in the driver or in an unmount. It keeps its ports and its share of the \
+              node, and a replacement that waits for it does not start.",
+    advice: "Check the client and its driver on that node. Restarting the client makes it try again.",
+    quiet: "Poststop tasks, and nodes that are down or disconnected. The grace grows by the shutdown delays and the \
+                kill timeout.",
+    grace: seconds(60),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
+    check: Check::Job(check),
+};
+
+fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    for allocation in
+        workload.of_job(job).filter(|each| each.desired != "run" && matches!(&*each.status, "running" | "pending"))
+    {
+        let Some(node) = ready_node(cx, allocation).filter(|_| verdict.has_lasted(allocation.modified, cx.now)) else {
+            continue;
+        };
+        let want = Want::Allocation(allocation.id.clone());
+        let Some(group) = workload.group_of(allocation).filter(|_| allocation.tasks.is_some()) else {
+            verdict.unknown_about(&allocation.id, cx.site.why_unread(&want));
+            verdict.wants.push((Pace::Prompt, want));
+            continue;
+        };
+        if allocation.tasks().iter().any(|task| task.state == "running" && group.poststop.contains(&task.name)) {
+            continue;
+        }
+        let mut evidence = vec![format!(
+            "{} is {}, and has not changed since {}Z",
+            described(allocation),
+            allocation.status,
+            allocation.modified.clock_seen_from(cx.now)
+        )];
+        evidence.extend(allocation.desired_description.clone().non_empty().map(|why| format!("it is to stop: {why}")));
+        evidence.extend(allocation.latest_event().map(|event| format!("its last event: {}", event.message)));
+        let diagnosis = Diagnosis {
+            subject: Subject::allocation(allocation),
+            severity: Severity::Warning,
+            summary: format!("{} {} was told to stop, and has not", allocation.name, allocation.id.short()),
+            evidence,
+            impact: "It may still take traffic or hold locks, and it keeps its resources.".into(),
+            next: format!("Check the client and its driver on {}.", node.name),
+            command: allocation_command(cx.site, "alloc status", allocation),
+            ..Diagnosis::default()
+        };
+        let extra_grace = group.shutdown_delay.saturating_add(group.stopping_time);
+        verdict.flag(Violation {
+            diagnosis,
+            since: Some(allocation.modified),
+            extra_grace,
+            proofs: vec![(cx.site.id.clone(), want)],
+            causes: node_as_cause(cx, node),
+            ..Violation::default()
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Group;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    fn stopping(change: impl FnOnce(&mut Group)) -> Stage {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        (stage.allocations[0].desired, stage.allocations[0].modified) = ("stop".into(), stage.now);
+        stage.respecify(change);
+        stage
+    }
+
+    #[test]
+    fn it_fires_after_the_groups_own_timeouts() {
+        let mut stage = stopping(|group| group.stopping_time = seconds(100));
+        assert!(stage.pass(150).confirmed(RULE.name).is_empty());
+        stage.pass(15).only(RULE.name);
+    }
+
+    #[test]
+    fn a_poststop_task_and_a_disconnected_node_are_no_alarm() {
+        assert!(stopping(|group| group.poststop = vec!["main".into()]).pass(90).open(RULE.name).is_empty());
+        let mut stage = stopping(|_| {});
+        stage.nodes[0].status = "disconnected".into();
+        assert!(stage.pass(90).open(RULE.name).is_empty());
+    }
+}

@@ -1,0 +1,191 @@
+//! `check-failing`
+
+use crate::analysis::registrations::owners_roll;
+use crate::state::Roll;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::context::allocation_command;
+use crate::analysis::registrations::instances;
+use crate::analysis::registrations::subject;
+use crate::analysis::rule::BOTH;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Allocation;
+use crate::model::Diagnosis;
+use crate::model::Health;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Pace;
+use crate::model::Registration;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::TaskState;
+use crate::model::Text;
+use crate::model::Want;
+use crate::model::listed;
+use crate::model::quoted;
+use crate::model::seconds;
+use crate::state::Site;
+
+pub static RULE: Rule = Rule {
+    name: "check-failing",
+    meaning: "A health check of a registered instance is critical.",
+    why: "The task runs, but does not answer as its check expects. Consul takes such an instance out of its answers; \
+              Nomad's own registry keeps handing it out.",
+    advice: "Read the check's output in the allocation's detail, and the task's log.",
+    quiet: "Instances that are starting or stopping, maintenance mode, checks with on_update = \"ignore\", and \
+            allocations on a node that is down. Nomad's own checks are read from each client, in a slow sweep.",
+    grace: seconds(45),
+    latches: false,
+    providers: BOTH,
+    needs: &[Source::Jobs, Source::Allocations, Source::Services],
+    check: Check::Service(check),
+};
+
+const STARTING: Duration = seconds(60);
+/// How often an allocation's checks are read again, as far as the rate limits allow.
+const READ_EVERY: Duration = seconds(10);
+
+/// The names of the entry's checks that fail.
+fn failing(cx: &Context, entry: &Registration, owner: Option<&Allocation>, verdict: &mut Verdict) -> Vec<Text> {
+    if cx.is_consul() {
+        let agent = (entry.failing.is_empty() && entry.allocation.is_none()).then(|| "its node's agent".into());
+        let roll = cx.cluster.owner(cx.site, entry).and_then(|(region, each)| Roll::call(cx.cluster, region, each));
+        let declared = roll.as_ref().and_then(|roll| roll.of_entry(entry)).map(|each| each.declared);
+        let counted = entry.failing.iter().filter(|name| declared.is_none_or(|declared| !declared.ignores_check(name)));
+        return counted.cloned().chain(agent).filter(|_| entry.health == Health::Critical).collect();
+    }
+    let Some(allocation) = owner.filter(|each| cx.site.workload.has_nomad_checks(&each.job)) else { return Vec::new() };
+    let want = Want::Checks(allocation.id.clone());
+    let Some((read, results)) = cx.site.checks.get(&allocation.id) else {
+        verdict.unknown_about(&allocation.id, cx.site.why_unread(&want));
+        verdict.wants.push((Pace::Files, want));
+        return Vec::new();
+    };
+    let own = results.iter().filter(|each| each.service == entry.service.name && each.health == Health::Critical);
+    let names: Vec<Text> = own.map(|each| each.name.clone()).collect();
+    let pace = if names.is_empty() { Pace::Sweep } else { Pace::Files };
+    verdict.want_at(*read + READ_EVERY, cx.now, pace, want);
+    names
+}
+
+/// A group's services register before any task starts, and a prestart task or a sidecar makes it "running".
+fn is_starting(region: &Site, allocation: &Allocation) -> bool {
+    let is_poststop = |task: &TaskState| {
+        region.workload.group_of(allocation).is_some_and(|group| group.poststop.contains(&task.name))
+    };
+    allocation.tasks().iter().any(|task| task.state == "pending" && task.started.is_none() && !is_poststop(task))
+}
+fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
+    let all = instances(cx, service, verdict);
+    let mut sick = Vec::new();
+    for entry in all.clone().filter(|entry| !cx.is_consul() || entry.health == Health::Critical) {
+        let owner = cx.cluster.owner(cx.site, entry);
+        // Until its job is read, a check that fails cannot be told from one that is red by design.
+        if cx.is_consul() && owner.is_some() && owners_roll(cx, entry, verdict).is_none() {
+            continue;
+        }
+        let names = failing(cx, entry, owner.map(|(_, each)| &**each).filter(|each| each.is_live()), verdict);
+        let is_up = |(region, each): (&Site, &Arc<Allocation>)| {
+            each.is_live()
+                && !is_starting(region, each)
+                && region.workload.nodes.get(&each.node).is_none_or(|node| node.is_ready())
+        };
+        if names.is_empty() {
+            continue;
+        }
+        // A task's start does not count as a change to its service.
+        verdict.ask_again_at(cx.now + READ_EVERY);
+        if owner.is_none_or(is_up) {
+            sick.push((entry, owner, names));
+        }
+    }
+    let (total, left) = (
+        all.clone().count(),
+        all.filter(|entry| entry.health != Health::Maintenance).count().saturating_sub(sick.len()),
+    );
+    for (entry, owner, names) in sick {
+        let mut diagnosis = Diagnosis {
+            subject: subject(cx, entry),
+            severity: if left == 0 { Severity::Critical } else { Severity::Warning },
+            summary: format!("{} at {} fails {}", service.name, entry.endpoint(), listed(&names, 2)),
+            evidence: vec![format!("{} is critical: {}", entry.id, listed(&names, 8))],
+            impact: format!("{left} of {total} instances of {service} are healthy."),
+            next: "Read the check's output, and the instance's log.".into(),
+            command: format!("{} -service={}", cx.command("watch -type=checks", None), quoted(&service.name)),
+            related: vec![Object::Service(service.clone())],
+            ..Diagnosis::default()
+        };
+        let (mut causes, mut proofs, mut extra_grace) = (Vec::new(), Vec::new(), Duration::ZERO);
+        if let Some((region, allocation)) = owner {
+            diagnosis.command = allocation_command(region, "alloc status", allocation);
+            causes.push(Context { site: region, ..*cx }.cause(
+                &super::task_restart_loop::RULE,
+                &Subject::job(&allocation.job),
+                false,
+            ));
+            proofs.extend((!cx.is_consul()).then(|| (region.id.clone(), Want::Checks(allocation.id.clone()))));
+            let started =
+                allocation.tasks().iter().filter_map(|task| task.started).max().unwrap_or(allocation.modified);
+            if cx.now.since(started) < STARTING * 2 {
+                extra_grace = STARTING;
+            }
+        }
+        verdict.flag(Violation { diagnosis, extra_grace, proofs, causes, ..Violation::default() });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn consuls_critical_check_fires_but_maintenance_and_start_up_do_not() {
+        let mut stage = Stage::with_job(Provider::Consul, 3);
+        for (entry, health) in
+            stage.catalog.registrations.iter_mut().zip([Health::Critical, Health::Maintenance, Health::Critical])
+        {
+            (entry.health, entry.failing) = (health, ["alive".into()].into());
+        }
+        stage.task(2).state = "pending".into();
+        let confirmed = stage.pass(60).confirmed(RULE.name);
+        assert_eq!(
+            confirmed.iter().map(|each| &each.diagnosis.summary).collect::<Vec<_>>(),
+            ["web at 10.0.1.0:20000 fails alive"]
+        );
+    }
+
+    #[test]
+    fn nomads_own_check_is_read_from_the_client_and_clears() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        stage.respecify(|group| group.services[0].has_checks = true).pass(5).unhealthy = vec![1];
+        assert_eq!(stage.pass(80).only(RULE.name).diagnosis.impact, "1 of 2 instances of web are healthy.");
+        stage.unhealthy.clear();
+        assert!(stage.pass(20).open(RULE.name).is_empty());
+        stage.refuse = |want| matches!(want, Want::Checks(_));
+        assert!(stage.pass(35).gap(RULE.name).is_some());
+    }
+
+    #[test]
+    fn a_consul_finding_names_its_job_under_the_released_id_and_keeps_to_the_chosen_namespace() {
+        let failing = |is_ours: bool| {
+            let mut stage = Stage::with_job(Provider::Consul, 2);
+            let entry = &mut stage.catalog.registrations[1];
+            (entry.health, entry.failing) = (Health::Critical, ["alive".into()].into());
+            stage.namespace = Some("default".into());
+            stage.allocations.truncate(1 + usize::from(is_ours));
+            stage.pass(50).open(RULE.name)
+        };
+        assert!(failing(false).is_empty());
+        let found = failing(true).remove(0);
+        assert_eq!(found.diagnosis.full_subject().job_key(), Some(Key::new("default", "shop")));
+        assert_eq!(found.id, "0c110caa");
+    }
+}

@@ -1,0 +1,76 @@
+//! `control-plane-slow`
+
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::BOTH;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::model::Diagnosis;
+use crate::model::FailureKind;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::seconds;
+use crate::state::Blind;
+
+pub static RULE: Rule = Rule {
+    name: "control-plane-slow",
+    meaning: "The leader keeps taking far longer to answer than it did.",
+    why: "It is short of CPU or memory, or is flooded with requests or evaluations. Heartbeats wait in the same queue, \
+              so nodes may be marked down next.",
+    advice: "Look at the leader's CPU, memory and disk, and at who is calling it. Do not add load.",
+    quiet: "Single slow answers, and a slow link of our own, whose round trip is taken off. Only the read of the \
+                servers' health is timed, never a blocking query or a list, and it takes 10 s of watching to judge.",
+    grace: seconds(60),
+    latches: false,
+    providers: BOTH,
+    needs: &[Source::Leadership],
+    check: Check::Site(check),
+};
+
+const FACTOR: u32 = 5;
+/// Below the first nobody is hurt. The second catches a leader that was already slow when we came.
+const THRESHOLD: (Duration, Duration) = (Duration::from_millis(500), seconds(2));
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    match cx.site.sees(&[Source::Autopilot], cx.now) {
+        Err(Blind::Failed(failure)) if failure.kind == FailureKind::Interrupted => {}
+        Err(why) => return verdict.unknown(why),
+        Ok(()) => {}
+    }
+    let Some((median, baseline)) = cx.site.latency.median().zip(cx.site.latency.baseline) else { return };
+    if median > baseline.saturating_mul(FACTOR).clamp(THRESHOLD.0, THRESHOLD.1) {
+        verdict.flag(Diagnosis {
+            severity: Severity::Warning,
+            summary: format!("the leader of {} takes {:.1} s to answer", cx.site.id, median.as_secs_f64()),
+            evidence: vec![format!(
+                "the median of the last reads is {} ms, less our own link; at best it was {} ms",
+                median.as_millis(),
+                baseline.as_millis()
+            )],
+            impact: "Scheduling and heartbeats wait too.".into(),
+            next: "Check the leader's CPU, memory and disk.".into(),
+            command: crate::analysis::servers::list_peers(cx),
+            related: cx.site.raft.leader.clone().map(Object::Server).into_iter().collect(),
+            ..Diagnosis::default()
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn a_slow_leader_fires_and_a_slow_link_does_not() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        stage.pass(10).timing = (seconds(3), seconds(3));
+        assert!(stage.pass(90).open(RULE.name).is_empty());
+        stage.timing = (Duration::ZERO, seconds(1));
+        assert_eq!(stage.pass(70).only(RULE.name).diagnosis.summary, "the leader of east takes 1.0 s to answer");
+    }
+}

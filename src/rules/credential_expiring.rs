@@ -1,0 +1,94 @@
+//! `credential-expiring`
+
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::BOTH;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Credential;
+use crate::model::Diagnosis;
+use crate::model::Provider;
+use crate::model::Severity;
+use crate::model::brief;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "credential-expiring",
+    meaning: "Our token, or a certificate of the connection, ends soon.",
+    why: "When our token or certificate ends, the console goes blind. When an agent's or the CA's does, clients and \
+              servers can no longer talk to each other either.",
+    advice: "Renew it. A token file is read again by itself; for new certificate files, restart the console.",
+    quiet: "Short-lived credentials that are being renewed: a certificate counts in the last tenth of its life and a \
+            token in the last quarter, and neither before its last 14 days. Only the entry point's certificate is \
+            seen.",
+    grace: Duration::ZERO,
+    latches: false,
+    providers: BOTH,
+    needs: &[],
+    check: Check::Site(check),
+};
+
+const LONGEST_NOTICE: Duration = seconds(14 * 86_400);
+
+fn notice(credential: &Credential) -> Duration {
+    (credential.ends.since(credential.began) / if credential.is_token { 4 } else { 10 }).min(LONGEST_NOTICE)
+}
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let provider = cx.site.id.provider;
+    // One connection serves all sites, so only the first has the finding.
+    let is_first = cx.cluster.sites_of(provider).next().is_some_and(|first| first.id == cx.site.id);
+    let Some(entry) = cx.cluster.entries.get(&provider).filter(|_| is_first) else { return };
+    let cluster_time = cx.now + entry.skew;
+    let ending: Vec<&Credential> =
+        entry.credentials.iter().filter(|each| each.ends.since(cluster_time) <= notice(each)).collect();
+    let Some(soonest) = ending.iter().min_by_key(|each| each.ends) else { return };
+    let left = soonest.ends.since(cluster_time);
+    let when = if left.is_zero() { "has expired".into() } else { format!("ends in {}", brief(left)) };
+    let diagnosis = Diagnosis {
+        severity: if !soonest.is_token && left < notice(soonest) / 14 { Severity::Critical } else { Severity::Warning },
+        summary: format!("{} {when}", soonest.name),
+        evidence: ending
+            .iter()
+            .map(|each| format!("{} is valid from {} to {}", each.name, each.began, each.ends))
+            .collect(),
+        impact: format!("After that, nothing that relies on it can reach {provider}."),
+        next: "Renew it.".into(),
+        command: match (soonest.is_token, provider) {
+            (true, Provider::Nomad) => "nomad acl token self".into(),
+            (true, Provider::Consul) => "consul acl token read -self".into(),
+            (false, _) => format!("{} tls cert create -help", provider.program()),
+        },
+        ..Diagnosis::default()
+    };
+    verdict.flag(Violation { since: Some(soonest.ends - notice(soonest) + entry.skew.reversed()), ..diagnosis.into() });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::START;
+    use crate::testing::Stage;
+
+    fn ending(lived: u64, left: u64) -> Vec<String> {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        let hours = |count| seconds(count * 3600);
+        stage.credentials = vec![Credential {
+            name: "it".into(),
+            is_token: false,
+            began: START - hours(lived),
+            ends: START + hours(left),
+        }];
+        stage.pass(1).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect()
+    }
+
+    #[test]
+    fn the_notice_fits_the_lifetime() {
+        assert_eq!(ending(8000, 100), ["it ends in 4d"]);
+        assert_eq!(ending(70, 2), ["it ends in 1h59m"]);
+        assert!(ending(8000, 700).is_empty() && ending(48, 24).is_empty());
+    }
+}

@@ -1,0 +1,150 @@
+//! `deployment-stuck`
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::eval_backlog;
+use super::placement_blocked;
+use super::task_restart_loop;
+use crate::analysis::context::Context;
+use crate::analysis::context::command;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::tasks::active_job;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Allocation;
+use crate::model::Deployment;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "deployment-stuck",
+    meaning: "A deployment has failed and left the job on its version, is past its deadline, or has placed nothing \
+              for ten minutes.",
+    why: "The new allocations crash, fail their checks or find no room. The job then stays half rolled out, and \
+              Nomad replaces none of the new allocations that fail.",
+    advice: "Mend what keeps the allocations from turning healthy and submit the job again, or revert it.",
+    quiet: "Healthy canaries that await promotion, paused deployments, those that a person failed, and those that \
+            reverted by themselves. A failed one whose job runs in full on its version is only info.",
+    grace: seconds(60),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Jobs, Source::Allocations, Source::Deployments],
+    check: Check::Job(check),
+};
+
+const NOTHING_PLACED: Duration = seconds(540);
+
+/// By itself, and with the job still on its version.
+pub fn has_failed(deployment: &Deployment, version: u64) -> bool {
+    deployment.status == "failed"
+        && deployment.job_version == version
+        && deployment.description.starts_with("Failed due to")
+}
+
+fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    let Some(deployment) = workload.latest_deployment(key).filter(|each| matches!(&*each.status, "running" | "failed"))
+    else {
+        return;
+    };
+    let Some(job) = active_job(cx, key) else { return };
+    let Some(spec) = crate::analysis::scheduling::spec(cx, job, verdict) else { return };
+    let Deployment { job_version, desired, placed, healthy, unhealthy, progress_by, .. } = **deployment;
+    let failed = has_failed(deployment, spec.version);
+    let (state, since, extra_grace) = match progress_by {
+        _ if failed => {
+            ("has failed", progress_by.filter(|at| *at <= cx.now).unwrap_or(spec.job.submitted), Duration::ZERO)
+        }
+        _ if !deployment.is_active() || (deployment.awaits_promotion && deployment.canaries_healthy) => return,
+        Some(at) if cx.now < at => return verdict.ask_again_at(at),
+        Some(at) => ("is past its deadline", at, Duration::ZERO),
+        None if placed == 0 && verdict.has_lasted(spec.job.submitted, cx.now) => {
+            ("has placed nothing", spec.job.submitted, NOTHING_PLACED)
+        }
+        None => return,
+    };
+    let is_new = |each: &&Arc<Allocation>| each.job_version == Some(job_version);
+    let (new, old): (Vec<_>, Vec<_>) = workload.of_job(key).filter(|each| each.is_live()).partition(is_new);
+    let is_whole = old.is_empty() && new.len() as u64 >= desired && task_restart_loop::loops(cx, key).is_empty();
+    let diagnosis = Diagnosis {
+        subject: Subject::job(key),
+        severity: if failed && is_whole { Severity::Info } else { Severity::Warning },
+        summary: format!("the deployment of {key} version {job_version} {state}: {healthy} of {desired} healthy"),
+        evidence: vec![format!("{}: {placed} placed, {unhealthy} unhealthy", deployment.description)],
+        impact: format!("{} run the new version, and {} an older one.", new.len(), old.len()),
+        next: "Mend the new version and submit it again, or revert.".into(),
+        command: command(cx.site, "deployment status", Some(&key.namespace), Some(&deployment.id)),
+        related: vec![Object::Deployment(deployment.id.clone())],
+        ..Diagnosis::default()
+    };
+    let own = [&task_restart_loop::RULE, &super::template_failing::RULE, &placement_blocked::RULE]
+        .map(|rule| cx.cause(rule, &Subject::job(key), false));
+    let causes = own.into_iter().chain([cx.cause(&eval_backlog::RULE, &Subject::default(), true)]).collect();
+    verdict.flag(Violation { since: Some(since), extra_grace, causes, ..diagnosis.into() });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::START;
+    use crate::testing::Stage;
+
+    fn deploying(change: fn(&mut Deployment)) -> Stage {
+        let mut stage = Stage::with_job(Provider::Nomad, 3);
+        let (job, progress_by) = (stage.specs[0].job.key.clone(), Some(START + seconds(30)));
+        let mut deployment = Deployment {
+            id: "d".into(),
+            job,
+            status: "running".into(),
+            progress_by,
+            desired: 3,
+            placed: 3,
+            ..Deployment::default()
+        };
+        change(&mut deployment);
+        stage.deployments.push(deployment);
+        stage
+    }
+
+    #[test]
+    fn one_bad_deploy_is_one_story() {
+        let mut stage = deploying(|each| {
+            (each.status, each.description) = ("failed".into(), "Failed due to progress deadline".into());
+        });
+        for _ in 0..4 {
+            (0..3).for_each(|number| _ = stage.crash(number, "Exit Code: 137, OOM Killed"));
+            stage.pass(25);
+        }
+        let story: Vec<_> = stage.snapshot().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
+        assert_eq!(story[0], (0, "task-restart-loop"));
+        assert!(story.contains(&(1, RULE.name)) && story[1..].iter().all(|(depth, _)| *depth == 1), "{story:?}");
+    }
+
+    #[test]
+    fn a_deadline_fires_unless_a_person_is_to_act() {
+        assert!(deploying(|_| {}).pass(95).only(RULE.name).diagnosis.summary.contains("past its deadline"));
+        assert!(
+            deploying(|each| (each.progress_by, each.placed) = (None, 0))
+                .pass(2)
+                .only(RULE.name)
+                .diagnosis
+                .summary
+                .contains("placed nothing")
+        );
+        let traps: [fn(&mut Deployment); 3] = [
+            |each| (each.awaits_promotion, each.canaries_healthy) = (true, true),
+            |each| each.status = "paused".into(),
+            |each| (each.status, each.description) = ("failed".into(), "Deployment marked as failed".into()),
+        ];
+        assert_eq!(traps.map(|trap| deploying(trap).pass(95).open(RULE.name).len()), [0; 3]);
+    }
+}

@@ -1,0 +1,88 @@
+//! `drain-stuck`
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Allocation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::counted;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "drain-stuck",
+    meaning: "A draining node's service allocations have stopped leaving.",
+    why: "A drain moves a few at a time, and waits for each replacement to turn healthy. One that finds no room or \
+          keeps failing holds up the rest, until the deadline stops them all at once.",
+    advice: "Mend what holds the replacements up, or cancel the drain before its deadline.",
+    quiet: "Batch jobs, which may run until the deadline, system jobs, which go last, and a node that waits its turn \
+            while the job leaves others.",
+    grace: seconds(300),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
+    check: Check::Site(check),
+};
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    for node in workload.nodes.iter().filter(|node| node.draining && node.is_ready()) {
+        let is_service =
+            |each: &&Arc<Allocation>| workload.jobs.get(&each.job).is_some_and(|job| job.kind == "service");
+        let left: Vec<_> = workload.on_node(&node.id).filter(is_service).filter(|each| each.is_wanted()).collect();
+        let jobs: BTreeSet<&Key> = left.iter().map(|each| &each.job).collect();
+        // A group moves a few at a time across all draining nodes, so this one may only be waiting its turn.
+        let is_drained = |each: &&Arc<Allocation>| workload.nodes.get(&each.node).is_some_and(|node| !node.eligible);
+        let elsewhere = jobs.iter().flat_map(|job| workload.of_job(job)).filter(is_drained);
+        let moved = workload.on_node(&node.id).filter(is_service).chain(elsewhere).filter(|each| !each.is_wanted());
+        let since = moved.map(|each| each.modified).chain(node.drain_began).max();
+        if left.is_empty() || since.is_some_and(|since| !verdict.has_lasted(since, cx.now)) {
+            continue;
+        }
+        let last = since.map(|at| format!(" since {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
+        let diagnosis = Diagnosis {
+            subject: Subject::node(node),
+            severity: Severity::Warning,
+            summary: format!("the drain of {} has stalled with {} left", node.name, counted(left.len(), "allocation")),
+            evidence: vec![format!("nothing has left{last}; still there: {}", listed(&jobs, 8))],
+            impact: "At the deadline they are stopped, with or without replacements.".into(),
+            next: "Find what holds their replacements up, or cancel the drain.".into(),
+            command: cx.command("node status", Some(&node.id)),
+            related: jobs.iter().map(|job| Object::Job((*job).clone())).collect(),
+            ..Diagnosis::default()
+        };
+        let rules = [&super::placement_blocked::RULE, &super::task_restart_loop::RULE, &super::template_failing::RULE];
+        let causes = jobs.iter().flat_map(|job| rules.map(|rule| cx.cause(rule, &Subject::job(job), false))).collect();
+        verdict.flag(Violation { since, causes, ..diagnosis.into() });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::START;
+    use crate::testing::Stage;
+
+    #[test]
+    fn only_a_service_that_stays_fires() {
+        let stuck = ["service", "batch", "system"].map(|kind| {
+            let mut stage = Stage::with_job(Provider::Nomad, 5);
+            stage.specs[0].job.kind = kind.into();
+            (stage.nodes[0].draining, stage.nodes[0].drain_began) = (true, Some(START - seconds(290)));
+            (stage.pass(5).confirmed(RULE.name).len(), stage.pass(10).confirmed(RULE.name).len())
+        });
+        assert_eq!(stuck, [(0, 1), (0, 0), (0, 0)]);
+    }
+}

@@ -1,0 +1,98 @@
+//! `driver-unhealthy`
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Driver;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::counted;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "driver-unhealthy",
+    meaning: "A task driver that was healthy, or that is in use, is not.",
+    why: "The daemon behind it, such as Docker, has stopped or hangs. The node stays ready, gets no more work for that \
+              driver, and cannot restart or stop what it runs with it.",
+    advice: "Mend the daemon on that node, or drain the node.",
+    quiet: "Drivers that were never installed or never worked, and nodes that are down. One that has been absent \
+            since its client started looks like one that was never installed.",
+    grace: seconds(60),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
+    check: Check::Site(check),
+};
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    for node in
+        workload.nodes.iter().filter(|node| node.drivers.iter().any(|driver| !driver.healthy) && node.is_ready())
+    {
+        let users = |driver: &Driver| {
+            let groups =
+                workload.on_node(&node.id).filter(|each| each.is_wanted()).filter_map(|each| workload.group_of(each));
+            groups.filter(|group| group.drivers.contains(&driver.name)).count()
+        };
+        let sick: Vec<&Driver> =
+            node.drivers.iter().filter(|driver| !driver.healthy && (driver.has_worked || users(driver) > 0)).collect();
+        let Some(first) = sick.first() else { continue };
+        let diagnosis = Diagnosis {
+            subject: Subject::node(node),
+            severity: Severity::Warning,
+            summary: format!(
+                "{} is unhealthy on {}: {}",
+                listed(sick.iter().map(|driver| &driver.name), 3),
+                node.name,
+                first.problem
+            ),
+            evidence: sick.iter().map(|driver| format!("{}: {}", driver.name, driver.problem)).collect(),
+            impact: format!(
+                "{} there cannot be restarted or stopped.",
+                counted(sick.iter().map(|driver| users(driver)).sum(), "allocation")
+            ),
+            next: format!("Mend {} on {}, or drain the node.", first.name, node.name),
+            command: cx.command("node status -verbose", Some(&node.id)),
+            ..Diagnosis::default()
+        };
+        verdict
+            .flag(Violation { since: sick.iter().filter_map(|driver| driver.failing_since).min(), ..diagnosis.into() });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn only_a_driver_that_worked_or_is_in_use_fires() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        let docker = |healthy| {
+            vec![Driver {
+                name: "docker".into(),
+                healthy,
+                has_worked: healthy,
+                problem: "no socket".into(),
+                failing_since: None,
+            }]
+        };
+        (stage.nodes[0].drivers, stage.nodes[1].drivers, stage.nodes[2].drivers) =
+            (docker(false), docker(false), docker(true));
+        assert!(stage.pass(70).open(RULE.name).is_empty());
+        stage.nodes[2].drivers = docker(false);
+        stage.respecify(|group| group.drivers = vec!["docker".into()]).pass(70);
+        let nodes: BTreeSet<_> =
+            stage.confirmed(RULE.name).into_iter().map(|each| each.diagnosis.subject.node_name.unwrap()).collect();
+        assert_eq!(nodes, ["node-0".into(), "node-2".into()].into());
+    }
+}

@@ -1,0 +1,129 @@
+//! `eval-backlog`
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Pace;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Time;
+use crate::model::Want;
+use crate::model::counted;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "eval-backlog",
+    meaning: "Evaluations wait and are not taken up, or the broker is paused.",
+    why: "Someone paused the broker, the servers run no schedulers, or evaluations come faster than they are worked \
+          off, as when many nodes flap. Until then nothing is placed, replaced or deployed.",
+    advice: "If the broker is paused, find out why before you resume it. Otherwise stop what makes the evaluations, \
+                 and look at the servers' CPU.",
+    quiet: "Evaluations that are meant to wait, as before a reschedule, and blocked ones.",
+    grace: seconds(60),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Evaluations],
+    check: Check::Site(check),
+};
+
+const BROKER_EVERY: Duration = seconds(30);
+/// With more than this waiting, the region as a whole stands still.
+const STORM: usize = 100;
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let pending = cx.site.workload.evaluations.iter().filter(|each| each.status == "pending");
+    let due: Vec<(Time, &Key)> = pending
+        .map(|each| (each.not_before.unwrap_or(each.created), &each.job))
+        .filter(|(at, _)| *at <= cx.now)
+        .collect();
+    let oldest = due.iter().map(|(at, _)| *at).min();
+    let is_late = oldest.is_some_and(|at| verdict.has_lasted(at, cx.now));
+    let asked = cx.site.reads.get(&Want::Broker).map(|read| read.at + BROKER_EVERY);
+    verdict.want_at(asked.unwrap_or(cx.now), cx.now, Pace::Prompt, Want::Broker);
+    if !cx.site.read_since(&Want::Broker, Time::default()) {
+        verdict.caveat(cx.site.why_unread(&Want::Broker));
+    }
+    if cx.site.workload.evaluations_are_cut {
+        verdict.caveat(crate::analysis::scheduling::CUT);
+    }
+    let paused = cx.site.broker_paused == Some(true);
+    if !paused && !is_late {
+        return;
+    }
+    let waiting = counted(due.len(), "evaluation");
+    let jobs: BTreeSet<&Key> = due.iter().map(|(_, job)| *job).collect();
+    let mut evidence: Vec<String> =
+        paused.then(|| "the scheduler configuration has PauseEvalBroker set".into()).into_iter().collect();
+    evidence.extend(
+        oldest.map(|at| format!("at least {waiting} pending, the oldest since {}Z", at.clock_seen_from(cx.now))),
+    );
+    let diagnosis = Diagnosis {
+        severity: if due.len() > STORM || (paused && is_late) { Severity::Critical } else { Severity::Warning },
+        summary: format!(
+            "{}; {waiting} waiting",
+            if paused { "the evaluation broker is paused" } else { "the scheduler is behind" }
+        ),
+        evidence,
+        impact: if jobs.is_empty() {
+            "Nothing will be placed or replaced.".into()
+        } else {
+            format!("Nothing is placed or replaced for {}.", listed(jobs, 4))
+        },
+        next: if paused {
+            "Find out who paused it, and then resume it."
+        } else {
+            "Find what makes them, and check the servers' CPU."
+        }
+        .into(),
+        command: cx.command(
+            if paused {
+                "operator scheduler set-config -pause-eval-broker=false"
+            } else {
+                "eval list -status=pending -namespace='*'"
+            },
+            None,
+        ),
+        ..Diagnosis::default()
+    };
+    let causes = vec![cx.cause(&super::heartbeat_storm::RULE, &Subject::default(), true)];
+    verdict.flag(Violation { since: oldest, causes: if paused { Vec::new() } else { causes }, ..diagnosis.into() });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::START;
+    use crate::testing::Stage;
+
+    #[test]
+    fn waiting_by_design_is_quiet_and_aging_or_a_pause_is_not() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        stage.evaluate("pending").not_before = Some(START + seconds(200));
+        assert!(stage.pass(200).open(RULE.name).is_empty());
+        assert_eq!(stage.pass(65).only(RULE.name).diagnosis.summary, "the scheduler is behind; 1 evaluation waiting");
+        (stage.evaluations, stage.broker_paused) = (Vec::new(), true);
+        assert!(stage.pass(100).only(RULE.name).diagnosis.summary.contains("paused"));
+    }
+
+    #[test]
+    fn a_broker_that_cannot_be_read_is_not_taken_for_running() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        stage.refuse = |want| *want == Want::Broker;
+        assert_eq!(stage.pass(3).gap(RULE.name).unwrap(), "the token lacks it");
+        stage.evaluate("pending");
+        stage.pass(70).only(RULE.name);
+        stage.evaluations.clear();
+        assert!(stage.pass(2).open(RULE.name).is_empty());
+    }
+}

@@ -1,0 +1,82 @@
+//! `eval-failing`
+
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::context::command;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::tasks::active_job;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::counted;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "eval-failing",
+    meaning: "Three or more of a job's evaluations failed in 15 minutes.",
+    why: "The leader keeps rejecting the job's plans, most often because one node's ports or resources differ from \
+          what the schedulers see, or a scheduler keeps dying on the job.",
+    advice: "Look for \"plan for node rejected\" in the leader's log, and drain that node.",
+    quiet: "A single conflict between two schedulers, and old failures.",
+    grace: seconds(60),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Jobs, Source::Evaluations],
+    check: Check::Job(check),
+};
+
+const WINDOW: Duration = seconds(900);
+
+fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    let recent = cx.site.workload.evaluations.of_job(job).iter().filter(|each| cx.now.since(each.created) < WINDOW);
+    let mut failed: Vec<_> = recent.filter(|each| each.status == "failed").collect();
+    failed.sort_by_key(|each| each.created);
+    let ([first, _, .., last], Some(_)) = (&failed[..], active_job(cx, job)) else { return };
+    verdict.ask_again_at(first.created + WINDOW);
+    let diagnosis = Diagnosis {
+        subject: Subject::job(job),
+        severity: Severity::Warning,
+        summary: format!("{} of {job} failed: {}", counted(failed.len(), "evaluation"), last.description),
+        evidence: failed
+            .iter()
+            .rev()
+            .take(5)
+            .map(|each| format!("{} at {}Z: {}", each.id.short(), each.created.clock(), each.description))
+            .collect(),
+        impact: format!("Changes to {job} are not carried out."),
+        next: "Read the leader's log for rejected plans.".into(),
+        command: command(cx.site, "eval status", Some(&job.namespace), Some(&last.id)),
+        related: vec![Object::Evaluation(last.id.clone())],
+        ..Diagnosis::default()
+    };
+    verdict.flag(Violation { since: Some(first.created), ..diagnosis.into() });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn the_third_failure_fires_and_old_ones_fade() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        for _ in 0..3 {
+            assert!(stage.pass(60).open(RULE.name).is_empty());
+            stage.evaluate("failed").description = "maximum attempts reached (5)".into();
+        }
+        assert_eq!(
+            stage.pass(1).only(RULE.name).diagnosis.summary,
+            "3 evaluations of shop failed: maximum attempts reached (5)"
+        );
+        assert!(stage.pass(800).open(RULE.name).is_empty());
+    }
+}

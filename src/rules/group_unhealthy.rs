@@ -1,0 +1,397 @@
+//! `group-unhealthy`
+
+use crate::model::Allocation;
+use crate::model::Cause;
+use crate::model::Diagnosis;
+use crate::model::Group;
+use crate::model::Job;
+use crate::model::Object;
+use crate::model::Pace;
+use crate::model::Severity;
+use crate::model::Spec;
+use crate::model::Subject;
+use crate::model::TaskEvent;
+use crate::model::TaskState;
+use crate::model::Time;
+use crate::model::Want;
+use crate::model::brief;
+use crate::model::counted;
+use crate::model::listed;
+use crate::model::seconds;
+use crate::rules::Key;
+use crate::rules::Provider;
+use crate::rules::Source;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::alloc_stuck_pending;
+use super::check_failing;
+use super::eval_backlog;
+use super::job_under_replicated;
+use super::placement_blocked;
+use super::service_missing;
+use super::system_job_missing;
+use super::task_restart_loop;
+use crate::analysis::context::Context;
+use crate::analysis::context::allocation_command;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::tasks::active_job;
+use crate::analysis::tasks::await_troubled;
+use crate::analysis::tasks::described;
+use crate::analysis::vacancies::RECOVERED;
+use crate::analysis::vacancies::Vacancy;
+use crate::analysis::vacancies::vacancies;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::state::AllocationHealth;
+use crate::state::GroupHealth;
+use crate::state::Problem;
+use crate::state::RUNNING_AFTER_CRASH;
+use crate::state::Roll;
+use crate::state::Unreadable;
+
+pub static RULE: Rule = Rule {
+    name: "group-unhealthy",
+    meaning: "A group of a service or system job has fewer healthy allocations than it should, or its new version \
+              crashes.",
+    why: "An allocation is healthy when its main tasks run, its node is reachable, its services are registered and \
+          their checks pass. This finding lasts as long as the shortfall does, whatever causes it.",
+    advice: "Start with the finding that is named as its cause. If there is none, read the events and the log of an \
+             unhealthy allocation.",
+    quiet: "Allocations that are starting, or restarting on request, for up to the group's healthy_deadline (a minute \
+            if nothing else serves and no deployment runs), and maintenance while another instance serves. While \
+            some instances are healthy the grace is up to a minute, and two for a system job.",
+    grace: seconds(10),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
+    check: Check::Job(check),
+};
+
+/// A change to a node does not name the system jobs that belong on it.
+const SYSTEM_EVERY: Duration = seconds(15);
+
+fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
+    let Some(job) = active_job(cx, key).filter(|job| job.is_long_running()) else { return };
+    let Some(spec) = crate::analysis::scheduling::spec(cx, job, verdict) else { return };
+    if job.kind == "system" {
+        verdict.ask_again_at(cx.now + SYSTEM_EVERY);
+    }
+    // The engine has counted already, and nearly every job is whole.
+    let is_whole = cx.site.job_health.get(key).is_some_and(|counts| counts.healthy == counts.wanted);
+    let is_deploying = cx.site.workload.latest_deployment(key).is_some_and(|each| each.is_active());
+    if is_whole && !is_deploying && cx.site.workload.of_job(key).all(|each| recent_crash(cx, each).is_none()) {
+        return;
+    }
+    await_troubled(cx, key, verdict);
+    for group in &spec.groups {
+        let health = cx.cluster.group_health(cx.site, spec, group, cx.now);
+        let violation = shortfall(cx, spec, &health, verdict)
+            .or_else(|| crashing_version(cx, spec, &health).filter(|_| is_deploying));
+        let is_certain = violation.as_ref().is_some_and(|violation| !violation.only_keeps_open);
+        ask_for_reads(cx, &health, is_certain, verdict);
+        verdict.violations.extend(violation.or_else(|| recovering(cx, key, &health)));
+        for (allocation, _) in health.allocations.iter().chain(&health.canaries) {
+            if let Some((_, started)) = recent_crash(cx, allocation) {
+                let moments = [started + RUNNING_AFTER_CRASH, started + RECOVERED];
+                verdict.ask_again_at(moments.into_iter().find(|at| *at > cx.now).unwrap_or(cx.now));
+            }
+        }
+    }
+}
+
+/// The crash from which a task of the allocation has only just come back, and when it did.
+fn recent_crash<'a>(cx: &Context, allocation: &'a Allocation) -> Option<(&'a TaskEvent, Time)> {
+    let mut restarted = allocation.tasks().iter().filter(|task| task.restarts > 0 && allocation.is_wanted());
+    restarted.find_map(|task| {
+        let started = task.started.filter(|at| *at <= cx.now && cx.now < *at + RECOVERED)?;
+        Some((task.last_crash()?, started))
+    })
+}
+
+fn ask_for_reads(cx: &Context, health: &GroupHealth, is_certain: bool, verdict: &mut Verdict) {
+    let counts = health.counts();
+    let checks_read = |allocation: &Allocation| cx.site.checks.get(&allocation.id).map(|(at, _)| *at);
+    let failing =
+        health.allocations.iter().filter(|(_, each)| matches!(each.problem(), Some(Problem::CheckFailing(..))));
+    let failure_read = failing.filter_map(|(allocation, _)| checks_read(allocation)).min();
+    for (allocation, each) in &health.allocations {
+        match each {
+            AllocationHealth::Unknown(why) => {
+                // An open finding is held while a read may still show that it goes on.
+                let may_be_short =
+                    !is_certain && counts.healthy < counts.wanted && !matches!(why, Unreadable::NotWatched(_));
+                if may_be_short {
+                    verdict.unknown_about(&health.group.name, why.reason(cx.site));
+                } else {
+                    verdict.caveat(why.reason(cx.site));
+                }
+                match why {
+                    Unreadable::Unread(want @ Want::Checks(_)) => verdict.wants.push((Pace::Files, want.clone())),
+                    Unreadable::Unread(want @ Want::JobAllocations(_)) if allocation.tasks.is_none() => {
+                        verdict.wants.push((Pace::Sync, want.clone()));
+                    }
+                    _ => {}
+                }
+            }
+            // What fails one instance's check often fails them all.
+            AllocationHealth::Healthy
+                if checks_read(allocation)
+                    .zip(failure_read)
+                    .is_some_and(|(own, other)| own + RULE.grace / 2 < other) =>
+            {
+                verdict.wants.push((Pace::Files, Want::Checks(allocation.id.clone())));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn subject(job: &Key, group: &Group) -> Subject {
+    Subject { group: Some(group.name.clone()), ..Subject::job(job) }
+}
+
+fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verdict) -> Option<Violation> {
+    let (job, counts) = (&spec.job, Some(health.counts()).filter(|counts| counts.is_short())?);
+    let mut all = vacancies(cx, job, health);
+    all.sort_by_key(|each| {
+        (each.is_excused(cx.now), rank(each), each.occupant.map(|(allocation, _)| &allocation.name))
+    });
+    let normal = all.iter().filter(|each| each.is_excused(cx.now));
+    for until in normal.clone().filter_map(|each| each.excused_until) {
+        verdict.ask_again_at(until);
+    }
+    let excused = normal.map(|each| each.count).fold(0, usize::saturating_add);
+    let is_normal_work = (counts.healthy + counts.unknown).saturating_add(excused) >= counts.wanted;
+    let leading = all.first()?;
+    // A group that has never run takes nothing away.
+    let has_run = cx.site.workload.of_job(&job.key).any(|each| each.group == health.group.name);
+    let is_outage = health.is_down() && has_run && !is_normal_work;
+
+    let due = |vacancy: &Vacancy, is_down: bool| (vacancy.since, extra_grace(vacancy, job, health.group, is_down));
+    let end = |(since, extra): &(Option<Time>, Duration)| since.unwrap_or(cx.now) + *extra;
+    let lasting = || all.iter().filter(|each| !each.is_excused(cx.now));
+    let first_gone = lasting().map(|each| due(each, false)).min_by_key(end);
+    let last_gone = lasting().map(|each| due(each, true)).max_by_key(end).filter(|_| is_outage);
+    let (since, extra_grace) = first_gone.into_iter().chain(last_gone).min_by_key(end).unwrap_or_default();
+
+    let name = format!("{}.{}", job.key, health.group.name);
+    let state = if health.is_down() { "is down, with" } else { "has" };
+    let unknown = if counts.unknown > 0 { format!(" and {} unknown", counts.unknown) } else { String::new() };
+    let line = |vacancy: &Vacancy| match vacancy.occupant {
+        Some((allocation, problem)) => format!("{}: {problem}", described(allocation)),
+        None => format!("{} not placed: {}", vacancy.count, placement_reason(cx, &job.key, health)),
+    };
+    let reason = leading.occupant.map_or_else(|| line(leading), |(_, problem)| problem.to_string());
+    let (next, command) = advice(cx, &job.key, leading);
+    let diagnosis = Diagnosis {
+        subject: subject(&job.key, health.group),
+        severity: if is_outage { Severity::Critical } else { Severity::Warning },
+        summary: format!("{name} {state} {} of {} healthy{unknown}: {reason}", counts.healthy, counts.wanted),
+        evidence: all.iter().take(5).map(line).collect(),
+        impact: if health.is_down() {
+            format!("Nothing of {name} serves.")
+        } else {
+            format!("{name} is {} short.", counted(counts.wanted - counts.healthy - counts.unknown, "instance"))
+        },
+        next: next.into(),
+        command,
+        related: all
+            .iter()
+            .filter_map(|each| each.occupant)
+            .take(50)
+            .map(|(each, _)| Object::Allocation(each.id.clone()))
+            .collect(),
+        ..Diagnosis::default()
+    };
+    let alike = || all.iter().take_while(|each| rank(each) == rank(leading)).take(10);
+    Some(Violation {
+        diagnosis,
+        since,
+        extra_grace,
+        proofs: proofs(cx, &job.key, leading).into_iter().map(|want| (cx.site.id.clone(), want)).collect(),
+        causes: alike().flat_map(|each| causes(cx, &job.key, each)).collect(),
+        only_keeps_open: is_normal_work,
+        is_muted_with_cause: true,
+    })
+}
+
+/// The most telling kind of vacancy comes first.
+fn rank(vacancy: &Vacancy) -> u8 {
+    match vacancy.occupant.map(|(_, problem)| problem) {
+        Some(Problem::Crashed(_)) => 0,
+        Some(Problem::NodeDown) => 1,
+        Some(Problem::NodeSilent) => 2,
+        None | Some(Problem::Stopped) => 3,
+        Some(Problem::NotRunning(_)) => 4,
+        Some(Problem::NotRegistered(_)) => 5,
+        Some(Problem::CheckFailing(..) | Problem::CheckPending | Problem::Maintenance) => 6,
+    }
+}
+
+/// While some instances serve, the finding comes no sooner than that of the rule which explains it.
+fn extra_grace(vacancy: &Vacancy, job: &Job, group: &Group, is_down: bool) -> Duration {
+    match vacancy.occupant.map(|(_, problem)| problem) {
+        Some(Problem::NotRegistered(declared)) => service_missing::extra_grace(group, declared),
+        // A client whose server went away needs a heartbeat's time to find another.
+        Some(Problem::NodeSilent) => seconds(25),
+        _ if is_down => Duration::ZERO,
+        Some(Problem::CheckFailing(..)) => check_failing::RULE.grace.saturating_sub(RULE.grace),
+        _ if job.kind == "system" => system_job_missing::RULE.grace.saturating_sub(RULE.grace),
+        _ => placement_blocked::RULE.grace.saturating_sub(RULE.grace),
+    }
+}
+
+fn placement_reason(cx: &Context, job: &Key, health: &GroupHealth) -> String {
+    let own = crate::analysis::scheduling::shortfalls(cx, job).iter().find(|each| each.group == health.group.name);
+    match own.and_then(|each| each.reasons.first()) {
+        _ if !health.uncovered.is_empty() => format!(
+            "nothing runs on {}",
+            listed(health.uncovered.iter().map(|node| &node.name).collect::<BTreeSet<_>>(), 3)
+        ),
+        Some(reason) if is_blocked(cx, job) => reason.to_string(),
+        _ => "the scheduler has given no reason".into(),
+    }
+}
+
+fn is_blocked(cx: &Context, job: &Key) -> bool {
+    cx.site.workload.evaluations.of_job(job).iter().any(|each| each.is_blocked())
+}
+
+fn advice(cx: &Context, job: &Key, vacancy: &Vacancy) -> (&'static str, String) {
+    match vacancy.occupant {
+        None => ("Find out why the scheduler places nothing.", cx.job_command("job status", job)),
+        Some((allocation, Problem::NodeDown | Problem::NodeSilent)) => {
+            ("Check the node, and whether replacements find room.", cx.command("node status", Some(&allocation.node)))
+        }
+        Some((allocation, _)) => (
+            "Read the allocation's events, its checks and its log.",
+            allocation_command(cx.site, "alloc status", allocation),
+        ),
+    }
+}
+
+/// Where only an absence speaks, an event may have been missed.
+fn proofs(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Want> {
+    let allocations = Want::JobAllocations(job.clone());
+    match vacancy.occupant {
+        None if is_blocked(cx, job) => Vec::new(),
+        None | Some((_, Problem::NotRunning(_))) => vec![allocations],
+        Some((_, Problem::NotRegistered(declared))) if declared.provider == Provider::Nomad => {
+            vec![allocations, Want::Service(Key::new(&job.namespace, &declared.name))]
+        }
+        Some((allocation, Problem::CheckFailing(_, site, _))) if site.id == cx.site.id => {
+            vec![Want::Checks(allocation.id.clone())]
+        }
+        Some(_) => Vec::new(),
+    }
+}
+
+fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
+    let of_job = |rule: &Rule| cx.cause(rule, &Subject::job(job), false);
+    let Some((allocation, problem)) = vacancy.occupant else {
+        let backlog = cx.cause(&eval_backlog::RULE, &Subject::default(), true);
+        return vec![
+            of_job(&placement_blocked::RULE),
+            of_job(&system_job_missing::RULE),
+            of_job(&job_under_replicated::RULE),
+            backlog,
+        ];
+    };
+    let of_node = |rule: &Rule| {
+        cx.site.workload.nodes.get(&allocation.node).map(|node| cx.cause(rule, &Subject::node(node), false))
+    };
+    match problem {
+        Problem::Crashed(_) => [
+            &task_restart_loop::RULE,
+            &super::template_failing::RULE,
+            &job_under_replicated::RULE,
+            &system_job_missing::RULE,
+        ]
+        .map(of_job)
+        .into(),
+        Problem::NodeDown => {
+            of_node(&super::node_down::RULE).into_iter().chain([of_job(&placement_blocked::RULE)]).collect()
+        }
+        Problem::NodeSilent => of_node(&super::node_unreachable::RULE).into_iter().collect(),
+        Problem::NotRunning(_) => vec![
+            of_job(&super::template_failing::RULE),
+            cx.cause(&alloc_stuck_pending::RULE, &Subject::allocation(allocation), false),
+            of_job(&task_restart_loop::RULE),
+        ],
+        Problem::NotRegistered(declared) => {
+            let roll = Roll::call(cx.cluster, cx.site, allocation);
+            roll.map(|roll| cx.cause(&service_missing::RULE, &service_missing::subject(&roll, declared), false))
+                .into_iter()
+                .collect()
+        }
+        Problem::CheckFailing(entry, site, _) => {
+            let there = Context { site, ..*cx };
+            vec![
+                of_job(&task_restart_loop::RULE),
+                there.cause(&check_failing::RULE, &crate::analysis::registrations::subject(&there, entry), false),
+            ]
+        }
+        Problem::Stopped | Problem::CheckPending | Problem::Maintenance => Vec::new(),
+    }
+}
+
+/// The old version may serve in full while the canaries crash.
+fn crashing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Violation> {
+    let job = &spec.job.key;
+    let new = cx
+        .site
+        .workload
+        .of_job(job)
+        .filter(|each| each.group == health.group.name && each.canary && each.job_version == Some(spec.version));
+    let crashed = new.filter(|each| each.is_wanted() || each.awaits_replacement()).filter_map(|each| {
+        let problem = cx.cluster.health_of(cx.site, each, cx.now).problem()?;
+        matches!(problem, Problem::Crashed(_)).then_some((each, problem))
+    });
+    let (allocation, problem) = crashed.min_by_key(|(each, _)| each.created)?;
+    let counts = health.counts();
+    let diagnosis = Diagnosis {
+        subject: subject(job, health.group),
+        severity: Severity::Warning,
+        summary: format!("version {} of {job}.{} crashes: {problem}", spec.version, health.group.name),
+        evidence: vec![format!("the canary {}: {problem}", described(allocation))],
+        impact: format!(
+            "{} of {} older instances are healthy, and the deployment cannot go on.",
+            counts.healthy, counts.wanted
+        ),
+        next: "Read the canary's events and its log. Fail the deployment if the version is at fault.".into(),
+        command: allocation_command(cx.site, "alloc status", allocation),
+        related: vec![Object::Allocation(allocation.id.clone())],
+        ..Diagnosis::default()
+    };
+    Some(Violation {
+        since: allocation.tasks().iter().flat_map(TaskState::crashes).map(|event| event.at).min(),
+        extra_grace: task_restart_loop::RULE.grace.saturating_sub(RULE.grace),
+        causes: vec![cx.cause(&task_restart_loop::RULE, &Subject::job(job), false)],
+        is_muted_with_cause: true,
+        ..diagnosis.into()
+    })
+}
+
+/// Keeps one finding open through a loop of crashes and short runs.
+fn recovering(cx: &Context, job: &Key, health: &GroupHealth) -> Option<Violation> {
+    let mut all = health.allocations.iter().chain(&health.canaries);
+    let (allocation, (crash, _)) = all.find_map(|(each, _)| Some((*each, recent_crash(cx, each)?)))?;
+    let diagnosis = Diagnosis {
+        subject: subject(job, health.group),
+        severity: Severity::Warning,
+        summary: format!("{job}.{} runs again after a crash: {}", health.group.name, crash.message),
+        evidence: vec![format!("{} crashed at {}Z", described(allocation), crash.at.clock_seen_from(cx.now))],
+        impact: format!("This clears once it has run for {}.", brief(RECOVERED)),
+        next: "Read the allocation's events and its log.".into(),
+        command: allocation_command(cx.site, "alloc status", allocation),
+        ..Diagnosis::default()
+    };
+    let causes = vec![cx.cause(&task_restart_loop::RULE, &Subject::job(job), false)];
+    Some(Violation { causes, only_keeps_open: true, is_muted_with_cause: true, ..diagnosis.into() })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,140 @@
+//! `job-under-replicated`
+
+use super::eval_failing;
+use super::task_restart_loop;
+use crate::analysis::context::Context;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::scheduling::down_nodes;
+use crate::analysis::scheduling::is_short;
+use crate::analysis::tasks::active_job;
+use crate::analysis::tasks::await_troubled;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Group;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Want;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "job-under-replicated",
+    meaning: "A service job has fewer allocations than its count, and nothing is on its way.",
+    why: "Its allocations failed and it has used up its reschedule attempts, a failed deployment holds replacements \
+              back, or an evaluation was lost.",
+    advice: "Evaluate the job again; with -force-reschedule that also replaces failed allocations.",
+    quiet: "A wait before a reschedule, deployments, batch, parent and stopped jobs, and any shortage that another \
+                finding explains. Allocations are counted, since Nomad's summaries drift.",
+    grace: seconds(120),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
+    check: Check::Job(check),
+};
+
+fn is_explained(cx: &Context, job: &Key, version: u64) -> bool {
+    let workload = &cx.site.workload;
+    workload
+        .evaluations
+        .of_job(job)
+        .iter()
+        .any(|each| matches!(&*each.status, "pending" | "blocked") && each.trigger != "max-plan-attempts")
+        || workload
+            .latest_deployment(job)
+            .is_some_and(|each| each.is_active() || super::deployment_stuck::has_failed(each, version))
+        || down_nodes(cx, job).next().is_some()
+        || !task_restart_loop::loops(cx, job).is_empty()
+        || !super::template_failing::failures(cx, job).is_empty()
+}
+
+fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    let Some(job) = active_job(cx, key).filter(|job| job.kind == "service" && !job.is_parent) else { return };
+    let Some(spec) = crate::analysis::scheduling::spec(cx, job, verdict) else { return };
+    let short: Vec<&Group> = spec.groups.iter().filter(|group| is_short(cx, key, group)).collect();
+    if short.is_empty() {
+        return;
+    }
+    await_troubled(cx, key, verdict);
+    if workload.evaluations_are_cut {
+        verdict.unknown(crate::analysis::scheduling::CUT);
+    }
+    // An explanation may end with no change to the job.
+    verdict.ask_again_at(cx.now + seconds(10));
+    let ended =
+        || workload.of_job(key).filter(|each| !each.is_wanted() && short.iter().any(|group| group.name == each.group));
+    let last_ended = ended().max_by_key(|each| each.modified);
+    let since = last_ended.map_or(job.submitted, |each| each.modified.max(job.submitted));
+    if !verdict.unknowns.is_empty() || is_explained(cx, key, spec.version) || !verdict.has_lasted(since, cx.now) {
+        return;
+    }
+    let counts: Vec<_> = short
+        .iter()
+        .map(|group| {
+            format!("{key}.{} runs {} of {}", group.name, cx.site.workload.live_in(key, &group.name), group.count)
+        })
+        .collect();
+    let mut evidence = vec!["no evaluation is pending or blocked, and no deployment is under way".to_owned()];
+    evidence.extend(last_ended.map(|each| {
+        format!(
+            "{} ({}) is {} since {}Z",
+            each.name,
+            each.id.short(),
+            each.status,
+            each.modified.clock_seen_from(cx.now)
+        )
+    }));
+    let diagnosis = Diagnosis {
+        subject: Subject::job(key),
+        severity: if short.iter().any(|group| cx.site.workload.live_in(key, &group.name) == 0) {
+            Severity::Critical
+        } else {
+            Severity::Warning
+        },
+        summary: format!("{}, and nothing is on its way", listed(&counts, 3)),
+        evidence,
+        impact: "It stays short until someone acts.".into(),
+        next: "Have the scheduler look at it again.".into(),
+        command: cx.job_command("job eval -force-reschedule", key),
+        related: last_ended.map(|each| Object::Allocation(each.id.clone())).into_iter().collect(),
+        ..Diagnosis::default()
+    };
+    let proofs =
+        [Want::Job(key.clone()), Want::JobAllocations(key.clone())].map(|want| (cx.site.id.clone(), want)).into();
+    let causes = vec![cx.cause(&eval_failing::RULE, &Subject::job(key), false)];
+    verdict.flag(Violation { since: Some(since), proofs, causes, ..diagnosis.into() });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::START;
+    use crate::testing::Stage;
+
+    fn short(change: fn(&mut Stage)) -> Vec<String> {
+        let mut stage = Stage::with_job(Provider::Nomad, 3);
+        stage.allocations[2].status = "failed".into();
+        change(&mut stage);
+        stage.pass(3).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect()
+    }
+
+    #[test]
+    fn an_old_shortage_is_confirmed_at_once_unless_something_explains_it() {
+        assert_eq!(short(|_| {}), ["shop.app runs 2 of 3, and nothing is on its way"]);
+        let traps: [fn(&mut Stage); 5] = [
+            |stage| stage.evaluate("pending").not_before = Some(START + seconds(900)),
+            |stage| stage.allocations[2].status = "pending".into(),
+            |stage| stage.specs[0].job.kind = "batch".into(),
+            |stage| stage.specs[0].job.stopped = true,
+            |stage| stage.specs[0].job.is_parent = true,
+        ];
+        assert_eq!(traps.map(|trap| short(trap).len()), [0; 5]);
+    }
+}

@@ -1,0 +1,101 @@
+//! `leader-changed`
+
+use crate::analysis::nodes::longest_ttl;
+use crate::model::Cause;
+use crate::model::Time;
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::BOTH;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::analysis::servers::list_peers;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::seconds;
+use crate::state::Election;
+
+pub static RULE: Rule = Rule {
+    name: "leader-changed",
+    meaning: "The leader or the term changed in the last ten minutes.",
+    why: "The leader stopped, lost touch with its peers, stalled on a slow disk or handed over. A new Nomad leader \
+          gives every node five minutes to be heard, so failures can surface that much later.",
+    advice: "Nothing, if it was planned. Otherwise read the old leader's log, and watch the nodes for five minutes.",
+    quiet: "Late answers from a leader that was frozen.",
+    grace: Duration::ZERO,
+    latches: false,
+    providers: BOTH,
+    needs: &[Source::Leadership],
+    check: Check::Site(check),
+};
+
+const SHOWN_FOR: Duration = seconds(600);
+
+pub fn subject(election: &Election) -> Subject {
+    Subject { server: Some(election.to.clone()), ..Subject::default() }
+}
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let raft = &cx.site.raft;
+    let shown_for = SHOWN_FOR.max(raft.failover_ttl().saturating_mul(2));
+    let Some(election) = raft.elections.last().filter(|election| cx.now.since(election.at) < shown_for) else { return };
+    let terms = election.terms.map(|(old, new)| format!(", term {old} → {new}")).unwrap_or_default();
+    let diagnosis = Diagnosis {
+        subject: subject(election),
+        severity: Severity::Info,
+        summary: format!("{} at {}Z", raft.describe(election), election.at.clock()),
+        evidence: vec![format!("{} → {}{terms}", election.from, election.to)],
+        impact: "Writes paused for the length of the election.".into(),
+        next: format!("If this was not planned, read the log of {}.", raft.server(&election.from).name),
+        command: list_peers(cx),
+        related: vec![crate::model::Object::Server(election.from.clone())],
+        ..Diagnosis::default()
+    };
+    let causes = vec![cx.cause(&super::leader_flapping::RULE, &Subject::default(), false)];
+    verdict.flag(Violation { since: Some(election.at), causes, ..diagnosis.into() });
+}
+
+/// The last election, if a node that expires at `at` was still on the timer that it set.
+pub fn election_as_cause(cx: &Context, at: Time) -> Option<Cause> {
+    let raft = &cx.site.raft;
+    let election = raft.elections.last().filter(|election| election.at <= at + seconds(5))?;
+    let in_window = at.since(election.at) <= raft.failover_ttl().saturating_add(longest_ttl(cx));
+    in_window.then(|| cx.cause(&RULE, &subject(election), true))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Provider;
+    use crate::model::Update;
+    use crate::testing::Stage;
+
+    #[test]
+    fn a_new_address_and_its_term_are_one_election_that_fades() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        stage.pass(2).elect(1);
+        let found = stage.pass(3).only("leader-changed");
+        assert_eq!(found.diagnosis.evidence, ["10.0.0.0:4647 → 10.0.0.1:4647, term 2 → 3"]);
+        assert_eq!(stage.region().raft.elections.len(), 1);
+        assert!(stage.pass(600).open("leader-changed").is_empty());
+    }
+
+    #[test]
+    fn a_new_term_alone_is_an_election() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        stage.pass(2).elect(0);
+        assert!(stage.pass(2).only("leader-changed").diagnosis.summary.starts_with("leader east-0 re-elected"));
+    }
+
+    #[test]
+    fn a_thawed_leaders_late_answer_is_ignored() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        let old = stage.pass(2).health.clone();
+        stage.elect(1);
+        stage.pass(30).send(Update::Autopilot(old));
+        assert_eq!(stage.pass(30).region().raft.elections.len(), 1);
+    }
+}

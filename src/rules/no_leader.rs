@@ -1,0 +1,99 @@
+//! `no-leader`
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::BOTH;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::analysis::servers::list_peers;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "no-leader",
+    meaning: "The servers answer, but have had no leader for longer than an election takes.",
+    why: "A leader needs more than half of the voters. Too many are down, or they cannot reach each other.",
+    advice: "Bring the stopped servers back with their data; do not wipe or replace them. Save a stale snapshot \
+             first. Only if they are gone for good, recover with a peers.json file.",
+    quiet: "An election, which takes a second or two. A site that cannot be reached is `region-unreachable`.",
+    grace: seconds(10),
+    latches: false,
+    providers: BOTH,
+    needs: &[Source::Leadership],
+    check: Check::Site(check),
+};
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let raft = &cx.site.raft;
+    let opinions = if cx.site.sees(&[Source::Servers], cx.now).is_ok() { &raft.opinions[..] } else { &[] };
+    // A server that is cut off knows no leader while the others have one, which is `split-brain`.
+    if raft.leader.is_some() || opinions.iter().any(|each| each.leadership.leader.as_ref() == Some(&each.server)) {
+        return;
+    }
+    let servers: Vec<_> = raft.servers().into_iter().filter(|server| server.peer).collect();
+    let quorum = servers.len() / 2 + 1;
+    let mut evidence = vec![match servers.len() {
+        0 => "the servers have never formed a cluster: there are no Raft peers".to_owned(),
+        all => {
+            format!("a leader needs {quorum} of these {all}: {}", listed(servers.iter().map(|server| &server.name), 7))
+        }
+    }];
+    let mute = servers.iter().filter(|server| !opinions.is_empty() && server.opinion.is_none());
+    evidence.extend(mute.map(|server| format!("{} ({}) does not answer us", server.name, server.address)));
+    let answering = (!opinions.is_empty()).then(|| format!("{} of {} voters answer; ", opinions.len(), servers.len()));
+    let failed = servers.iter().filter(|server| server.member.as_ref().is_some_and(|member| !member.is_alive()));
+    evidence.extend(failed.map(|server| format!("{} ({}) has dropped out of gossip", server.name, server.address)));
+    let (consequence, impact) = if cx.is_consul() {
+        ("nothing can register", "Only stale reads work: no registration, health change or key is written.")
+    } else {
+        ("nothing is scheduled", "Running tasks keep running. Nothing is placed, replaced or deployed.")
+    };
+    let diagnosis = Diagnosis {
+        severity: Severity::Critical,
+        summary: format!("{} has no leader; {}{consequence}", cx.site.id, answering.unwrap_or_default()),
+        evidence,
+        impact: impact.into(),
+        next: format!("Get {quorum} servers running and in touch, with their data."),
+        command: list_peers(cx),
+        related: servers.into_iter().map(|server| Object::Server(server.address)).collect(),
+        ..Diagnosis::default()
+    };
+    verdict.flag(Violation::from(diagnosis));
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn it_fires_and_pauses_the_rules_that_need_current_state() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        stage.pass(2).leadership.leader = None;
+        stage.registrations.clear();
+        stage.pass(30).only("no-leader");
+        assert!(stage.open("service-missing").is_empty());
+        assert!(stage.gap("service-missing").unwrap().contains("without a leader"));
+    }
+
+    #[test]
+    fn an_election_stays_quiet() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        let leader = stage.pass(2).leadership.leader.take();
+        stage.pass(4).leadership.leader = leader;
+        assert!(stage.pass(20).alarms().is_empty());
+    }
+
+    #[test]
+    fn unreachable_is_not_leaderless() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        stage.pass(2).leadership.leader = None;
+        stage.pass(1).cut_off = true;
+        assert!(stage.pass(60).confirmed("no-leader").is_empty());
+    }
+}

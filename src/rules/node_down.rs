@@ -1,0 +1,139 @@
+//! `node-down`
+
+use std::time::Duration;
+
+use super::heartbeat_storm;
+use super::leader_changed::election_as_cause;
+use crate::analysis::context::Context;
+use crate::analysis::losses::Losses;
+use crate::analysis::nodes::longest_ttl;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Node;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Want;
+use crate::model::seconds;
+use crate::state::Blind;
+
+pub static RULE: Rule = Rule {
+    name: "node-down",
+    meaning: "A node is down or disconnected.",
+    why: "Its heartbeats stopped reaching the leader: the machine or its client died or stalled, or the path to \
+          the servers' RPC port broke. Nomad then replaces its allocations where there is room.",
+    advice: "Check the machine and its client, and whether the replacements were placed. Purge a node that is gone \
+             for good.",
+    quiet: "Nodes that lost nothing are only info if they were drained or cordoned first, or went down more than \
+            15 minutes ago: Nomad lists them for a day. While other nodes are silent too, the finding waits up to \
+            one heartbeat's time, to fold under their storm.",
+    grace: Duration::ZERO,
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
+    check: Check::Site(check),
+};
+
+const RECENT: Duration = seconds(900);
+
+/// How long a finding waits for the probes of the other nodes, which show whether a storm has begun.
+const PROBING: Duration = seconds(3);
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let outages = heartbeat_storm::outages(cx);
+    let latest_outage = outages.last().map_or(0, Vec::len);
+    let storm = heartbeat_storm::latest(cx, outages).unwrap_or_default();
+    let pulses = || cx.site.workload.nodes.iter().filter(|node| node.is_ready()).map(|node| cx.site.pulse(&node.id));
+    for node in cx.site.workload.nodes.iter().filter(|node| node.is_down()) {
+        // The node's events say when it went down, and so how much that matters.
+        if node.detail.is_none() && cx.site.why_unread(&Want::Node(node.id.clone())) == Blind::NotYetRead {
+            verdict.unknown_about(&node.id, Blind::NotYetRead);
+        } else {
+            let mut violation = down(cx, node);
+            let at = violation.since.unwrap_or_default();
+            if storm.iter().any(|(_, other)| other.id == node.id) {
+                violation.causes.push(cx.cause(&heartbeat_storm::RULE, &Subject::default(), true));
+            } else if node.eligible && cx.now.since(at) < longest_ttl(cx) {
+                // The first nodes of a storm wait for it, so that they do not page as separate failures.
+                let silent = pulses().filter(|pulse| pulse.silent_since().is_some()).count();
+                let unprobed = pulses().filter(|pulse| pulse.probe.is_none_or(|(probed, _)| probed < at)).count();
+                violation.extra_grace = match () {
+                    () if heartbeat_storm::is_storm(cx, latest_outage + silent) => longest_ttl(cx),
+                    () if heartbeat_storm::is_storm(cx, latest_outage + silent + unprobed) => PROBING,
+                    () => Duration::ZERO,
+                };
+            }
+            violation.causes.extend(election_as_cause(cx, at));
+            verdict.flag(violation);
+        }
+    }
+}
+
+fn down(cx: &Context, node: &Node) -> Violation {
+    let losses = Losses::on(cx.site, &[node]);
+    let since = node.down_since();
+    let unexpected = node.eligible && since.is_some_and(|since| cx.now.since(since) < RECENT);
+    let when = since.map(|at| format!(" at {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
+    let mut evidence = vec![format!("{} ({}) missed its heartbeat{when}", node.name, node.address)];
+    evidence.extend(losses.evidence());
+    let diagnosis = Diagnosis {
+        subject: Subject::node(node),
+        severity: match () {
+            () if losses.empties_a_job() => Severity::Critical,
+            () if unexpected || !losses.lost.is_empty() => Severity::Warning,
+            () => Severity::Info,
+        },
+        summary: format!("{} is {}: {}", node.name, node.status, losses.tally()),
+        evidence,
+        impact: losses.impact("runs"),
+        next: format!("Check {} and its path to the servers' RPC port.", node.name),
+        command: cx.command("node status -verbose", Some(&node.id)),
+        related: losses.related().collect(),
+        ..Diagnosis::default()
+    };
+    Violation { since, ..diagnosis.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Provider;
+    use crate::model::Severity;
+    use crate::testing::Stage;
+
+    #[test]
+    fn it_counts_losses_and_replacements() {
+        let mut stage = Stage::with_job(Provider::Nomad, 3);
+        stage.pass(1).take_down(0);
+        let found = stage.pass(1).only("node-down").diagnosis;
+        assert_eq!(
+            (&*found.summary, &*found.impact),
+            ("node-0 is down: 1 allocation lost, 0 replaced", "shop runs 2 of 3.")
+        );
+        assert_eq!(found.severity, Severity::Warning);
+        stage.allocations[0].replacement = Some(stage.allocations[1].id.clone());
+        assert!(stage.pass(2).only("node-down").diagnosis.summary.ends_with("1 replaced"));
+    }
+
+    #[test]
+    fn a_jobs_last_instance_is_critical() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        stage.take_down(0);
+        assert_eq!(stage.pass(2).only("node-down").diagnosis.severity, Severity::Critical);
+    }
+
+    #[test]
+    fn a_node_that_lost_nothing_is_info_if_drained_or_old() {
+        for (eligible, after, severity) in
+            [(false, 2, Severity::Info), (true, 2, Severity::Warning), (true, 901, Severity::Info)]
+        {
+            let mut stage = Stage::with_job(Provider::Nomad, 1);
+            stage.nodes[2].eligible = eligible;
+            stage.take_down(2);
+            assert_eq!(stage.pass(after).only("node-down").diagnosis.severity, severity);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! `node-id-duplicate`
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Text;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "node-id-duplicate",
+    meaning: "One node id alternates between names or addresses.",
+    why: "A machine was cloned with its client's data folder, so two clients claim one id. Both run the node's \
+              allocations, and the servers know of one.",
+    advice: "Stop the client on the clone, empty its data folder and start it again. Keep that folder out of images.",
+    quiet: "A rename or a new address that stays. Only changes while the console runs are seen.",
+    grace: Duration::ZERO,
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes],
+    check: Check::Site(check),
+};
+
+const WINDOW: Duration = seconds(3600);
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    for (id, changes) in &cx.site.renamings {
+        let recent: Vec<_> = changes.iter().filter(|(at, ..)| cx.now.since(*at) < WINDOW).collect();
+        let came_back = recent
+            .iter()
+            .enumerate()
+            .any(|(position, (_, _, after))| recent[..position].iter().any(|(_, before, _)| before == after));
+        if !came_back || cx.site.workload.nodes.get(id).is_none() {
+            continue;
+        }
+        let identities: BTreeSet<&Text> = recent.iter().flat_map(|(_, before, after)| [before, after]).collect();
+        let diagnosis = Diagnosis {
+            // With no name in it, since that is what keeps changing.
+            subject: Subject { node: Some(id.clone()), ..Subject::default() },
+            severity: Severity::Warning,
+            summary: format!("the node id {} is claimed by {}", id.short(), listed(identities, 3)),
+            evidence: recent.iter().map(|(at, before, after)| format!("{}Z {before} → {after}", at.clock())).collect(),
+            impact: "Its allocations may run twice, and their addresses may be the other machine's.".into(),
+            next: "Stop the clone's client, empty its data folder and start it again.".into(),
+            command: cx.command("node status -verbose", Some(id)),
+            ..Diagnosis::default()
+        };
+        verdict.flag(Violation { since: recent.first().map(|(at, ..)| *at), ..diagnosis.into() });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn renames_are_quiet_until_an_old_name_returns() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        for name in ["second", "third", "second"] {
+            assert!(stage.pass(5).open(RULE.name).is_empty());
+            stage.nodes[0].name = name.into();
+        }
+        assert!(stage.pass(1).only(RULE.name).diagnosis.summary.contains("second at 10.0.1.0, third at 10.0.1.0"));
+    }
+}

@@ -1,0 +1,80 @@
+//! `node-left-ineligible`
+
+use std::collections::BTreeSet;
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "node-left-ineligible",
+    meaning: "A node is ready, ineligible and not draining.",
+    why: "A node stays ineligible after a drain or a cordon until someone says otherwise, through restarts too.",
+    advice: "Make it eligible again, or mute the finding if the cordon is meant.",
+    quiet: "A cordon may be deliberate, so it is only info unless a service in its datacenter and pool waits for room.",
+    grace: seconds(300),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Evaluations],
+    check: Check::Site(check),
+};
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    for node in workload.nodes.iter().filter(|node| !node.eligible && !node.draining && node.is_ready()) {
+        let lacks_room = workload
+            .evaluations
+            .iter()
+            .filter(|each| each.is_blocked() && each.shortfalls.iter().any(|short| short.for_lack_of_room));
+        let could_use_it = |job: &&Key| {
+            workload.current_spec(job).is_some_and(|spec| spec.job.kind == "service" && spec.reaches(node))
+        };
+        let waiting: BTreeSet<&Key> = lacks_room.map(|each| &each.job).filter(could_use_it).collect();
+        let cordon =
+            node.events().iter().rfind(|event| event.message.contains("ineligible") || event.message.contains("drain"));
+        let diagnosis = Diagnosis {
+            subject: Subject::node(node),
+            severity: if waiting.is_empty() { Severity::Info } else { Severity::Warning },
+            summary: format!("{} is ineligible, and takes no work", node.name),
+            evidence: vec![cordon.map_or("it is ready, and not draining".into(), |event| {
+                format!("{}Z {}", event.at.clock_seen_from(cx.now), event.message)
+            })],
+            impact: if waiting.is_empty() {
+                "Its capacity is unused.".into()
+            } else {
+                format!("Meanwhile there is no room for {}.", listed(waiting, 4))
+            },
+            next: "Make it eligible, unless that is meant.".into(),
+            command: cx.command("node eligibility -enable", Some(&node.id)),
+            ..Diagnosis::default()
+        };
+        verdict.flag(Violation { since: cordon.map(|event| event.at), ..diagnosis.into() });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::model::Shortfall;
+    use crate::testing::Stage;
+
+    #[test]
+    fn a_cordon_is_info_until_something_lacks_room() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        stage.nodes[4].eligible = false;
+        assert_eq!(stage.pass(305).only(RULE.name).diagnosis.severity, Severity::Info);
+        stage.evaluate("blocked").shortfalls = vec![Shortfall { for_lack_of_room: true, ..Shortfall::default() }];
+        assert_eq!(stage.pass(2).only(RULE.name).diagnosis.severity, Severity::Warning);
+    }
+}

@@ -1,0 +1,200 @@
+//! `node-unreachable`
+
+use crate::model::Cause;
+use crate::rules::driver_unhealthy;
+use std::time::Duration;
+
+use super::leader_changed::election_as_cause;
+use crate::analysis::context::Context;
+use crate::analysis::losses::Losses;
+use crate::analysis::nodes::longest_ttl;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Node;
+use crate::model::Reach;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Time;
+use crate::model::Want;
+use crate::model::brief;
+use crate::model::counted;
+use crate::model::seconds;
+use crate::state::Blind;
+use crate::state::Pulse;
+
+pub static RULE: Rule = Rule {
+    name: "node-unreachable",
+    meaning: "A node is `ready`, but the servers have no path to it or its heartbeat is overdue.",
+    why: "A new leader gives every node five minutes to send a heartbeat. A node that fell silent around the \
+          election looks ready all that time, and then loses its allocations at once.",
+    advice: "Before the countdown ends, restore the path from the node to the servers' RPC port, or restart its \
+             client. Its tasks keep running through a client restart.",
+    quiet: "A region with no leader, our own lack of a route, and clients that are still finding another server \
+            after theirs went away: they get one heartbeat's time.",
+    grace: seconds(12),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes],
+    check: Check::Site(check),
+};
+
+/// Past this many silent nodes the harm is plain without going through their jobs every second.
+const MOST_WEIGHED: usize = 100;
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let ready = cx.site.workload.nodes.iter().filter(|node| node.is_ready());
+    let (mut silent, mut unprobed) = (Vec::new(), 0);
+    for node in ready {
+        let pulse = cx.site.pulse(&node.id);
+        match (cx.site.why_unread(&Want::Probe(node.id.clone())), pulse.silent_since()) {
+            (Blind::Failed(failure), _) => verdict.unknown_about(&node.id, failure),
+            (_, Some(since)) => silent.push((&**node, pulse, since)),
+            _ => unprobed += usize::from(pulse.probe.is_none()),
+        }
+    }
+    if unprobed > 0 {
+        verdict.caveat(format!("{} not probed yet", counted(unprobed, "node")));
+    }
+    // Nodes that fell silent together expire together, so each one's harm is that of all.
+    let nodes: Vec<&Node> = silent.iter().map(|(node, ..)| *node).collect();
+    let losses = (nodes.len() <= MOST_WEIGHED).then(|| Losses::on(cx.site, &nodes));
+    let impact =
+        losses.as_ref().map_or("all that they run is rescheduled at once.".into(), |losses| losses.impact("would run"));
+    let is_critical = losses.is_none_or(|losses| losses.takes_most_of_a_job());
+    for (node, pulse, since) in &silent {
+        let mut violation = unreachable(cx, node, pulse, *since);
+        violation.diagnosis.impact = match silent.len() {
+            1 => format!("If it expires: {impact}"),
+            count => format!("If all {count} silent nodes expire: {impact}"),
+        };
+        if is_critical {
+            violation.diagnosis.severity = Severity::Critical;
+        }
+        verdict.flag(violation);
+    }
+}
+
+fn unreachable(cx: &Context, node: &Node, pulse: &Pulse, since: Time) -> Violation {
+    let raft = &cx.site.raft;
+    let mut evidence = Vec::new();
+    evidence.extend(pulse.probe.filter(|(_, reach)| *reach != Reach::Open).map(|(at, reach)| {
+        format!(
+            "{} ({}) is ready, but a probe through the servers found {reach} at {}Z",
+            node.name,
+            node.address,
+            at.clock()
+        )
+    }));
+    evidence.extend(pulse.heartbeat.map(|(_, beat)| {
+        format!("its own agent says: last heartbeat {} ago, TTL {}", brief(beat.age), brief(beat.ttl))
+    }));
+    // A heartbeat after the election replaces the long timer with an ordinary one.
+    let heard = pulse.last_beat().or(pulse.last_reached.map(|at| at - longest_ttl(cx)));
+    let failover = raft.failover(cx.now).filter(|failover| heard < Some(failover.began));
+    let fate = match failover {
+        Some(failover) => {
+            let (began, ttl) = (failover.began, failover.ends.since(failover.began));
+            evidence.push(format!("the leader took over at {}Z, and gave every node {}", began.clock(), brief(ttl)));
+            let at_most = if pulse.last_reached > Some(began) { "at most " } else { "about " };
+            format!("marked down in {at_most}{}", brief(failover.ends.since(cx.now)))
+        }
+        None => "it still counts as ready".into(),
+    };
+    let diagnosis = Diagnosis {
+        subject: Subject::node(node),
+        severity: Severity::Warning,
+        summary: format!("{} is silent; {fate}", node.name),
+        evidence,
+        next: format!("Check the client on {}, and its path to the servers' RPC port.", node.name),
+        command: cx.command("node status -stats", Some(&node.id)),
+        ..Diagnosis::default()
+    };
+    // A client whose server went away connects to another with its next heartbeat.
+    let reconnected_by = raft.last_disturbance().map(|at| at + longest_ttl(cx));
+    let extra_grace = reconnected_by.map_or(Duration::ZERO, |by| by.since(since + RULE.grace));
+    let proofs = vec![(cx.site.id.clone(), Want::Probe(node.id.clone()))];
+    let causes = failover.and_then(|_| election_as_cause(cx, cx.now)).into_iter().collect();
+    Violation { diagnosis, extra_grace, proofs, causes, ..Violation::default() }
+}
+
+/// What may keep a node from doing as it is told.
+pub fn node_as_cause(cx: &Context, node: &Node) -> Vec<Cause> {
+    [&RULE, &driver_unhealthy::RULE].map(|rule| cx.cause(rule, &Subject::node(node), true)).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Heartbeat;
+    use crate::model::News;
+    use crate::model::Provider;
+    use crate::model::Severity;
+    use crate::model::Want;
+    use crate::model::seconds;
+    use crate::testing::Stage;
+    use crate::testing::east;
+
+    const RULE: &str = "node-unreachable";
+
+    #[test]
+    fn after_an_election_it_counts_down_and_names_the_jobs_at_risk() {
+        let mut stage = Stage::with_job(Provider::Nomad, 3);
+        stage.pass(100).elect(1);
+        stage.silent = vec![0, 1];
+        assert_eq!(stage.pass(2).open(RULE).len(), 2);
+        let found = stage.pass(59).confirmed(RULE).remove(0);
+        assert!(found.diagnosis.summary.ends_with("is silent; marked down in about 4m"), "{found:?}");
+        assert_eq!(found.diagnosis.impact, "If all 2 silent nodes expire: shop would run 1 of 3.");
+        assert_eq!(found.diagnosis.severity, Severity::Critical);
+        assert_eq!(
+            found.cause.map(|cause| (cause.finding, cause.likely)),
+            Some((stage.only("leader-changed").id, true))
+        );
+        stage.silent.clear();
+        assert!(stage.pass(12).open(RULE).is_empty());
+    }
+
+    #[test]
+    fn with_no_known_election_there_is_no_countdown_and_registrations_are_still_judged() {
+        let mut stage = Stage::with_job(Provider::Nomad, 3);
+        stage.silent = vec![0];
+        stage.registrations.remove(0);
+        assert!(stage.pass(16).only(RULE).diagnosis.summary.ends_with("still counts as ready"));
+        stage.only("service-missing");
+    }
+
+    #[test]
+    fn a_heartbeat_counts_only_past_its_ttl() {
+        for (age, findings) in [(19, 0), (25, 1)] {
+            let mut stage = Stage::with_job(Provider::Nomad, 1);
+            stage.heartbeat = Some(Heartbeat { age: seconds(age), ttl: seconds(19) });
+            stage.pass(1).tell(News::Focus(vec![(east(), "00000000-node".into())]));
+            assert_eq!(stage.pass(20).confirmed(RULE).len(), findings);
+        }
+    }
+
+    #[test]
+    fn a_client_that_finds_another_server_stays_quiet() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        stage.pass(5).elect(1);
+        stage.silent = vec![0];
+        stage.pass(18).silent.clear();
+        assert!(stage.pass(30).alarms().is_empty());
+    }
+
+    #[test]
+    fn no_leader_and_a_refused_probe_prove_nothing() {
+        let traps: [fn(&mut Stage); 2] =
+            [|stage| stage.leadership.leader = None, |stage| stage.refuse = |want| matches!(want, Want::Probe(_))];
+        for trap in traps {
+            let mut stage = Stage::with_job(Provider::Nomad, 1);
+            stage.silent = vec![0];
+            trap(&mut stage);
+            assert!(stage.pass(60).open(RULE).is_empty() && stage.gap(RULE).is_some());
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! `placement-blocked`
+
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::context::command;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::scheduling::down_nodes;
+use crate::analysis::scheduling::is_short;
+use crate::analysis::scheduling::shortfalls;
+use crate::analysis::tasks::active_job;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "placement-blocked",
+    meaning: "Allocations are queued, because no node fits them.",
+    why: "Every node lacks a resource that the group asks for, or is ruled out by a constraint, a datacenter or a \
+          pool. Nomad tries again by itself whenever a node changes.",
+    advice: "Add or free capacity, make cordoned nodes eligible, or ask for less.",
+    quiet: "An evaluation that stays blocked after all was placed. Batch jobs queue by design: they get ten more \
+                minutes, and are only info.",
+    grace: seconds(60),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
+    check: Check::Job(check),
+};
+
+const BATCH_QUEUE: Duration = seconds(600);
+
+fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    let blocked =
+        workload.evaluations.of_job(key).iter().filter(|each| each.is_blocked() && each.trigger != "max-plan-attempts");
+    if workload.evaluations_are_cut {
+        verdict.caveat(crate::analysis::scheduling::CUT);
+    }
+    let Some((evaluation, job)) = blocked.min_by_key(|each| each.created).zip(active_job(cx, key)) else { return };
+    let Some(spec) = crate::analysis::scheduling::spec(cx, job, verdict) else { return };
+    let is_deploying = workload.latest_deployment(key).is_some_and(|each| each.is_active());
+    if job.kind == "service" && !is_deploying && !spec.groups.iter().any(|group| is_short(cx, key, group)) {
+        return;
+    }
+    let (shortfalls, is_batch) = (shortfalls(cx, key), job.kind.ends_with("batch"));
+    let reason = shortfalls.iter().flat_map(|each| &each.reasons).next().map_or("no node fits", |reason| reason);
+    let is_out = shortfalls.iter().any(|each| cx.site.workload.live_in(key, &each.group) == 0);
+    let count = shortfalls.iter().map(|each| each.count).fold(0, u64::saturating_add).max(1);
+    let diagnosis = Diagnosis {
+        subject: Subject::job(key),
+        severity: match () {
+            () if is_batch => Severity::Info,
+            // A job that has never run takes nothing away.
+            () if is_out && job.kind == "service" && workload.of_job(key).next().is_some() => Severity::Critical,
+            () => Severity::Warning,
+        },
+        summary: format!("{key} cannot place {count}: {reason}"),
+        evidence: shortfalls
+            .iter()
+            .map(ToString::to_string)
+            .chain([format!("evaluation {} is blocked", evaluation.id.short())])
+            .collect(),
+        impact: format!(
+            "{}.",
+            listed(
+                spec.groups.iter().map(|group| format!(
+                    "{key}.{} runs {}",
+                    group.name,
+                    cx.site.workload.live_in(key, &group.name)
+                )),
+                4
+            )
+        ),
+        next: if shortfalls.iter().any(|each| each.for_lack_of_room) {
+            "Add or free capacity, or ask for less."
+        } else {
+            "Correct the job, or add a node that fits it."
+        }
+        .into(),
+        command: command(cx.site, "eval status", Some(&key.namespace), Some(&evaluation.id)),
+        related: vec![Object::Evaluation(evaluation.id.clone())],
+        ..Diagnosis::default()
+    };
+    let causes =
+        down_nodes(cx, key).map(|node| cx.cause(&super::node_down::RULE, &Subject::node(node), false)).collect();
+    let extra_grace = if is_batch { BATCH_QUEUE } else { Duration::ZERO };
+    verdict.flag(Violation { since: Some(evaluation.created), extra_grace, causes, ..diagnosis.into() });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::model::Shortfall;
+    use crate::testing::Stage;
+
+    fn blocked() -> Stage {
+        let mut stage = Stage::with_job(Provider::Nomad, 3);
+        let reasons = vec!["not enough memory on 4 nodes".into()];
+        stage.evaluate("complete").shortfalls =
+            vec![Shortfall { group: "app".into(), count: 1, reasons, for_lack_of_room: true }];
+        stage.evaluate("blocked");
+        stage
+    }
+
+    #[test]
+    fn it_takes_the_reason_from_the_evaluation_before_and_folds_under_the_lost_node() {
+        let mut stage = blocked();
+        stage.pass(1).take_down(2);
+        let finding = stage.pass(130).only(RULE.name);
+        assert_eq!(finding.diagnosis.summary, "shop cannot place 1: not enough memory on 4 nodes");
+        assert_eq!(finding.cause.unwrap().finding, stage.only("node-down").id);
+        assert!(stage.open("job-under-replicated").is_empty());
+    }
+
+    #[test]
+    fn a_leftover_evaluation_and_a_batch_queue_are_no_alarm() {
+        assert!(blocked().pass(90).open(RULE.name).is_empty());
+        let mut stage = blocked();
+        stage.specs[0].job.kind = "batch".into();
+        assert_eq!(stage.pass(700).only(RULE.name).diagnosis.severity, Severity::Info);
+    }
+}

@@ -1,0 +1,117 @@
+//! `raft-peer-dead`
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::BOTH;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::analysis::servers::list_peers;
+use crate::analysis::verdict::Verdict;
+use crate::model::Diagnosis;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::counted;
+use crate::model::seconds;
+use crate::state::Server;
+
+pub static RULE: Rule = Rule {
+    name: "raft-peer-dead",
+    meaning: "A voter is unhealthy. It is critical when no more may fail.",
+    why: "The server stopped, lost touch with the leader, or has fallen too far behind on the log. It still counts \
+          toward the quorum.",
+    advice: "Bring it back with its data. If it is gone for good, add a replacement and remove the peer. Stop no \
+             other server meanwhile.",
+    quiet: "A lone healthy server, which never has one to spare; servers that are still joining; and the moments \
+            after an election. Without operator:read, only a server that gossip calls failed is seen.",
+    grace: seconds(12),
+    latches: false,
+    providers: BOTH,
+    needs: &[Source::Leadership],
+    check: Check::Site(check),
+};
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let raft = &cx.site.raft;
+    let voters: Vec<Server> = raft.servers().into_iter().filter(Server::is_voter).collect();
+    let reported =
+        if raft.health.is_empty() { Err("autopilot has not reported on the servers yet".into()) } else { Ok(()) };
+    let autopilot = cx.site.sees(&[Source::Autopilot], cx.now).map_err(|why| why.to_string()).and(reported);
+    let is_dead = |server: &&Server| match (&autopilot, &server.health) {
+        (Ok(()), Some(health)) => !health.healthy && !server.leader,
+        _ => server.member.as_ref().is_some_and(|member| member.status == "failed"),
+    };
+    if let Err(why) = &autopilot {
+        verdict.unknown(why);
+    }
+    let dead: Vec<&Server> = voters.iter().filter(is_dead).filter(|_| raft.leader.is_some()).collect();
+    let healthy = voters.len() - dead.len();
+    let spare = healthy.saturating_sub(voters.len() / 2 + 1);
+    for server in dead {
+        let mut evidence = vec![format!("{} ({}) is a voter, and is not healthy", server.name, server.address)];
+        evidence.extend(server.member.as_ref().map(|member| format!("gossip calls it {}", member.status)));
+        let lag = server
+            .health
+            .as_ref()
+            .filter(|health| autopilot.is_ok() && health.last_index > 0)
+            .map(|health| raft.lag(health));
+        evidence.extend(lag.filter(|lag| *lag > 0).map(|lag| format!("its log is {lag} entries behind")));
+        let margin = if spare == 0 { "no more may fail".into() } else { format!("{spare} more may fail") };
+        verdict.flag(Diagnosis {
+            subject: Subject { server: Some(server.address.clone()), ..Subject::default() },
+            severity: if spare == 0 { Severity::Critical } else { Severity::Warning },
+            summary: format!(
+                "{} is unhealthy; {healthy} of {} left, {margin}",
+                server.name,
+                counted(voters.len(), "voter")
+            ),
+            evidence,
+            impact: if spare == 0 {
+                "One more failure loses the quorum."
+            } else {
+                "The quorum holds, with less to spare."
+            }
+            .into(),
+            next: format!("Bring {} back, and stop no other server meanwhile.", server.name),
+            command: list_peers(cx),
+            ..Diagnosis::default()
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Provider;
+    use crate::model::ServerHealth;
+    use crate::model::Severity;
+    use crate::testing::Stage;
+
+    #[test]
+    fn severity_follows_how_many_more_may_fail() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        stage.health[2].healthy = false;
+        let found = stage.pass(14).only("raft-peer-dead").diagnosis;
+        assert_eq!(
+            (&*found.summary, found.severity),
+            ("east-2 is unhealthy; 2 of 3 voters left, no more may fail", Severity::Critical)
+        );
+        for address in ["10.0.0.3:4647", "10.0.0.4:4647"] {
+            stage.health.push(ServerHealth { address: address.into(), ..stage.health[1].clone() });
+            stage.leadership.peers.push(address.into());
+        }
+        assert_eq!(stage.pass(1).only("raft-peer-dead").diagnosis.severity, Severity::Warning);
+    }
+
+    #[test]
+    fn a_lone_server_a_joining_one_and_an_empty_report_stay_quiet() {
+        let traps: [fn(&mut Stage); 3] = [
+            |stage| drop((stage.health.split_off(1), stage.leadership.peers.split_off(1))),
+            |stage| (stage.health[2].healthy, stage.health[2].voter) = (false, false),
+            |stage| stage.health.clear(),
+        ];
+        for trap in traps {
+            let mut stage = Stage::with_job(Provider::Nomad, 0);
+            trap(&mut stage);
+            assert!(stage.pass(30).snapshot().findings.is_empty());
+        }
+    }
+}

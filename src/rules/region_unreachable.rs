@@ -1,0 +1,84 @@
+//! `region-unreachable`
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::BOTH;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::model::Diagnosis;
+use crate::model::FailureKind;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "region-unreachable",
+    meaning: "A known region or datacenter cannot be read.",
+    why: "Its servers are down, the link between the regions is, or our own link to the cluster is. Nomad drops a \
+          dead region from its list, so other tools simply stop showing it.",
+    advice: "If every region is affected, check your own connection first. Otherwise ask one of that region's \
+             servers directly.",
+    quiet: "Single failures, as when a request is forwarded to the one dead server of three.",
+    grace: seconds(10),
+    latches: false,
+    providers: BOTH,
+    needs: &[],
+    check: Check::Site(check),
+};
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let site = cx.site;
+    let freshness = site.sight.of(Source::Leadership);
+    let failure = match freshness.and_then(|freshness| freshness.failing.as_ref()) {
+        Some(failure) if !matches!(failure.kind, FailureKind::Denied | FailureKind::Throttled) => failure,
+        _ => return site.sight.check(Source::Leadership, cx.now).unwrap_or_else(|why| verdict.unknown(why)),
+    };
+    let ours = cx.cluster.entries.get(&site.id.provider).is_some_and(|entry| entry.failure.is_some());
+    let mut evidence = vec![failure.to_string()];
+    evidence.extend(
+        freshness.and_then(|own| own.last_good).map(|at| format!("last read at {}Z", at.clock_seen_from(cx.now))),
+    );
+    let absent = site.raft.members.iter().filter(|member| !member.is_alive());
+    let absent = listed(absent.map(|member| format!("{} {}", member.name, member.status)), 7);
+    evidence.extend((!absent.is_empty()).then(|| format!("gossip says: {absent}")));
+    let how = if ours { "no agent answers us" } else { "its servers do not answer" };
+    verdict.flag(Diagnosis {
+        severity: Severity::Critical,
+        summary: format!("{} cannot be read: {how}", site.id),
+        evidence,
+        impact: "Unknown. What is shown of it is old, and nothing there is being checked.".into(),
+        next: if ours { "Check your own link first." } else { "Check its servers, and the link between the sites." }
+            .into(),
+        command: if cx.is_consul() { "consul members -wan" } else { "nomad server members" }.into(),
+        ..Diagnosis::default()
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn it_fires_and_what_was_found_before_is_held() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        let lost = stage.registrations.remove(0);
+        stage.pass(15).cut_off = true;
+        stage.registrations.push(lost);
+        stage.pass(60).only("region-unreachable");
+        assert!(stage.only("service-missing").unverified_since.is_some());
+        stage.cut_off = false;
+        assert!(stage.pass(3).snapshot().findings.is_empty());
+    }
+
+    #[test]
+    fn passing_failures_stay_quiet() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        for _ in 0..10 {
+            stage.pass(1).cut_off = true;
+            stage.pass(6).cut_off = false;
+        }
+        assert!(stage.alarms().is_empty());
+    }
+}

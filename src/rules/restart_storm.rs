@@ -1,0 +1,169 @@
+//! `restart-storm`
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::task_restart_loop;
+use crate::analysis::context::Context;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::tasks::await_troubled;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Allocation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::counted;
+use crate::model::listed;
+use crate::model::seconds;
+use crate::state::CALM;
+
+pub static RULE: Rule = Rule {
+    name: "restart-storm",
+    meaning: "Most of a group, or five or more jobs, restarted within a minute.",
+    why: "They share something that changed or went away: a template that restarts its task, a secret, or a \
+              dependency that their health checks test.",
+    advice: "Find what they share. Give templates a splay or a signal in place of a restart, and keep dependencies out \
+                 of check_restart.",
+    quiet: "A group of one, deployments, restarts and signals that a person sent, and tasks that were in a loop \
+            already.",
+    grace: seconds(60),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Jobs, Source::Allocations],
+    check: Check::Site(check),
+};
+
+const TOGETHER: Duration = seconds(60);
+const SHOWN_FOR: Duration = seconds(300);
+const MANY_JOBS: usize = 5;
+
+/// The longest run that fits into `TOGETHER`.
+fn densest<T>(mut events: Vec<(Time, T)>) -> Vec<(Time, T)> {
+    events.sort_by_key(|(at, _)| *at);
+    let end_of = |start: usize| {
+        let limit = events[start].0 + TOGETHER;
+        events.partition_point(|(at, _)| *at <= limit)
+    };
+    let best = (0..events.len()).map(|start| start..end_of(start)).max_by_key(ExactSizeIterator::len).unwrap_or(0..0);
+    events.drain(best).collect()
+}
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    let is_deploying = |job: &Key| workload.latest_deployment(job).is_some_and(|each| each.is_active());
+    let recent =
+        workload.sudden_restarts.iter().filter(|(job, at)| cx.now.since(**at) < SHOWN_FOR && !is_deploying(job));
+    let recent: Vec<(Time, &Key)> = recent.map(|(job, at)| (*at, job)).collect();
+    let mut together = densest(recent.clone());
+    if together.len() < MANY_JOBS {
+        return recent.into_iter().for_each(|(_, job)| check_job(cx, job, verdict));
+    }
+    let since = together.first().map(|(at, _)| *at);
+    together.sort_by_key(|(_, job)| *job);
+    let diagnosis = Diagnosis {
+        severity: Severity::Warning,
+        summary: format!("{} restarted within a minute", counted(together.len(), "job")),
+        evidence: vec![format!(
+            "tasks of {} restarted, and nobody had asked",
+            listed(together.iter().map(|(_, job)| job), 12)
+        )],
+        impact: "Each of them was short of instances for a moment.".into(),
+        next: "Find what these jobs share, and what changed just before.".into(),
+        command: cx.command("job status -namespace='*'", None),
+        related: together.iter().take(50).map(|(_, job)| Object::Job((*job).clone())).collect(),
+        ..Diagnosis::default()
+    };
+    verdict.flag(Violation { since, ..diagnosis.into() });
+}
+
+fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    await_troubled(cx, job, verdict);
+    let mut groups: BTreeMap<&Text, Vec<&Allocation>> = BTreeMap::new();
+    for allocation in cx.site.workload.of_job(job).filter(|each| each.is_wanted()) {
+        groups.entry(&allocation.group).or_default().push(allocation);
+    }
+    for (group, members) in groups {
+        let restarts = members.iter().filter_map(|each| {
+            each.tasks().iter().filter_map(|task| task.sudden_restart(CALM)).max_by_key(|event| event.at)
+        });
+        let together = densest(
+            restarts.filter(|event| cx.now.since(event.at) < SHOWN_FOR).map(|event| (event.at, event)).collect(),
+        );
+        let Some((since, first)) =
+            together.first().filter(|_| together.len() >= 2 && together.len() * 2 > members.len())
+        else {
+            continue;
+        };
+        let diagnosis = Diagnosis {
+            subject: Subject::job(job),
+            severity: Severity::Warning,
+            summary: format!("{} of {} of {job}.{group} restarted within a minute", together.len(), members.len()),
+            evidence: vec![format!("the first at {}Z: {}", since.clock(), first.message)],
+            impact: format!("{job}.{group} had few or no instances for a moment."),
+            next: "Find what they share; a template needs a splay, or a signal in place of a restart.".into(),
+            command: cx.job_command("job status", job),
+            ..Diagnosis::default()
+        };
+        let causes = vec![cx.cause(&task_restart_loop::RULE, &Subject::job(job), false)];
+        return verdict.flag(Violation { since: Some(*since), causes, ..diagnosis.into() });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    fn restarting(count: u16, restarted: usize, why: &str) -> Stage {
+        let mut stage = Stage::with_job(Provider::Nomad, count);
+        for number in 0..restarted {
+            stage
+                .task_events(
+                    number,
+                    &[
+                        "Started",
+                        &format!("Restart Signaled: {why}"),
+                        "Terminated: Exit Code: 130",
+                        "Restarting",
+                        "Started",
+                    ],
+                )
+                .pass(2);
+        }
+        stage.pass(65);
+        stage
+    }
+
+    #[test]
+    fn most_of_a_group_is_a_storm_that_fades() {
+        let mut stage = restarting(4, 3, "Template with change_mode restart re-rendered");
+        assert_eq!(stage.only(RULE.name).diagnosis.summary, "3 of 4 of shop.app restarted within a minute");
+        assert!(stage.pass(300).open(RULE.name).is_empty());
+    }
+
+    #[test]
+    fn many_jobs_are_one_storm() {
+        let mut stage = Stage::with_job(Provider::Nomad, 5);
+        for number in 0..5 {
+            stage.allocations[number].job.name = format!("job-{number}").into();
+            stage.crash(number, "Exit Code: 1").pass(3);
+        }
+        assert_eq!(stage.pass(60).only(RULE.name).diagnosis.summary, "5 jobs restarted within a minute");
+    }
+
+    #[test]
+    fn a_group_of_one_a_minority_and_a_persons_restarts_are_none() {
+        for stage in [restarting(1, 1, "Template"), restarting(5, 2, "Template"), restarting(3, 3, "User requested")] {
+            assert!(stage.open(RULE.name).is_empty());
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! `service-down`
+
+use super::check_failing;
+use crate::analysis::context::Context;
+use crate::analysis::registrations::subject;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Health;
+use crate::model::Object;
+use crate::model::Registration;
+use crate::model::Severity;
+use crate::model::Subject;
+use crate::model::listed;
+use crate::model::quoted;
+use crate::model::seconds;
+use crate::rules::Key;
+use crate::rules::Provider;
+use crate::rules::Source;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub static RULE: Rule = Rule {
+    name: "service-down",
+    meaning: "Every instance of a Consul service that Nomad does not run fails a check.",
+    why: "Consul leaves failing instances out of its answers, so nothing can find the service.",
+    advice: "Read the output of the failing checks, and look at what the instances share.",
+    quiet: "Services whose instances are all in maintenance mode, and those of Nomad jobs, which `group-unhealthy` \
+            covers. A new instance starts out critical, so a service that was not seen passing gets 45 s.",
+    grace: seconds(10),
+    latches: false,
+    providers: &[Provider::Consul],
+    needs: &[Source::Services],
+    check: Check::Service(check),
+};
+
+fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
+    let Some(pool) = cx.site.registry.pool(service) else { return };
+    let in_use: Vec<&Arc<Registration>> =
+        pool.instances.iter().filter(|entry| entry.health != Health::Maintenance).collect();
+    let Some(first) = in_use.first() else { return };
+    if in_use.iter().any(|entry| entry.health != Health::Critical || entry.allocation.is_some()) {
+        return;
+    }
+    let was_passing = pool.changes.iter().any(|(_, entry)| entry.health <= Health::Warning);
+    let line = |entry: &&Arc<Registration>| {
+        let checks =
+            if entry.failing.is_empty() { "the check of its node's agent".into() } else { listed(&entry.failing, 3) };
+        format!("{} on {} fails {checks}", entry.id, entry.node)
+    };
+    let diagnosis = Diagnosis {
+        subject: Subject { service: Some(service.name.clone()), ..Subject::default() },
+        severity: Severity::Critical,
+        summary: format!("{} is down, with 0 of {} healthy", service.name, in_use.len()),
+        evidence: in_use.iter().take(5).map(line).collect(),
+        impact: format!("Nothing can find {}.", service.name),
+        next: "Read the output of its checks.".into(),
+        command: format!("{} -service={}", cx.command("watch -type=checks", None), quoted(&service.name)),
+        related: vec![Object::Service(service.clone())],
+        ..Diagnosis::default()
+    };
+    verdict.flag(Violation {
+        extra_grace: if was_passing { Duration::ZERO } else { check_failing::RULE.grace.saturating_sub(RULE.grace) },
+        causes: vec![cx.cause(&check_failing::RULE, &subject(cx, first), false)],
+        is_muted_with_cause: true,
+        ..diagnosis.into()
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Stage;
+
+    fn with_database(healths: [Health; 2]) -> Stage {
+        let mut stage = Stage::with_job(Provider::Consul, 1);
+        stage.foreign("db-1", "db", 5432);
+        stage.foreign("db-2", "db", 5433);
+        set(&mut stage, healths);
+        stage
+    }
+
+    fn set(stage: &mut Stage, healths: [Health; 2]) {
+        for (entry, health) in stage.catalog.registrations[1..].iter_mut().zip(healths) {
+            entry.health = health;
+        }
+    }
+
+    #[test]
+    fn a_service_that_stops_passing_is_critical_after_ten_seconds() {
+        let mut stage = with_database([Health::Passing; 2]);
+        set(stage.pass(3), [Health::Critical, Health::Maintenance]);
+        let finding = stage.pass(12).only(RULE.name);
+        assert_eq!(
+            (finding.diagnosis.severity, &*finding.diagnosis.summary),
+            (Severity::Critical, "db is down, with 0 of 1 healthy")
+        );
+    }
+
+    #[test]
+    fn a_new_service_gets_time_to_pass() {
+        let mut stage = with_database([Health::Critical; 2]);
+        assert!(stage.pass(30).confirmed(RULE.name).is_empty());
+        stage.pass(20).only(RULE.name);
+    }
+
+    #[test]
+    fn one_passing_instance_or_maintenance_raises_nothing() {
+        for healths in [[Health::Critical, Health::Warning], [Health::Maintenance; 2]] {
+            assert!(with_database(healths).pass(60).open(RULE.name).is_empty());
+        }
+    }
+}

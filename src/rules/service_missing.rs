@@ -1,0 +1,257 @@
+//! `service-missing`
+
+use crate::model::Group;
+use std::collections::HashSet;
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::context::allocation_command;
+use crate::analysis::registrations::CONSUL_SYNC;
+use crate::analysis::registrations::GRACE;
+use crate::analysis::registrations::roll;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::DeclaredService;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Provider;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Want;
+use crate::state::Roll;
+use crate::state::Site;
+
+pub static RULE: Rule = Rule {
+    name: "service-missing",
+    meaning: "A running allocation declares a service that its provider does not list.",
+    why: "Nomad writes to its own registry once and never checks again, so a registration that is lost, as in a \
+          restart on Nomad 1.3 or 1.4, stays lost. In Consul it means that the client cannot reach its agent.",
+    advice: "Make the allocation register again. Scaling the group to its present count does so without a restart; \
+             restarting the whole allocation does too, but restarting one task does not. For Consul, repair the agent \
+             on that node.",
+    quiet: "Allocations that are starting, stopping or restarting, tasks that have ended or not yet begun, nodes \
+            that are down, and names that the client expands. The grace grows by the group's shutdown_delay, and by \
+            35 s for Consul.",
+    grace: GRACE,
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
+    check: Check::Job(check),
+};
+
+fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    if workload.deregistered.contains_key(job) {
+        return verdict.unknown(cx.site.why_unread(&Want::JobAllocations(job.clone())));
+    }
+    let mut rolls = Vec::new();
+    for allocation in workload.of_job(job).filter(|allocation| allocation.is_live()) {
+        match roll(cx, cx.site, allocation) {
+            _ if workload.nodes.get(&allocation.node).is_some_and(|node| !node.is_ready()) => {}
+            Ok(roll) => rolls.push(roll),
+            Err(why) => verdict.unknown_about(&allocation.id, why),
+        }
+    }
+    for roll in &rolls {
+        let mut seen = HashSet::new();
+        for expectation in &roll.expectations {
+            let declared = expectation.declared;
+            if roll.is_registered(declared)
+                || (roll.allocation.tasks.is_some() && !roll.is_due(declared))
+                || !seen.insert(roll.expected_id(declared))
+            {
+                continue;
+            }
+            match cx.cluster.registry_for(cx.site, roll.allocation, declared, cx.now) {
+                Ok(_) if roll.allocation.tasks.is_none() => verdict.await_tasks(cx.site, roll.allocation),
+                Ok(registry) => verdict.flag(missing(cx, roll, declared, &rolls, registry)),
+                Err(why) => verdict.unknown_about(&roll.allocation.id, why.reason(cx.site)),
+            }
+        }
+    }
+}
+
+pub fn subject(roll: &Roll, declared: &DeclaredService) -> Subject {
+    Subject {
+        service: Some(declared.name.clone()),
+        service_id: Some(roll.expected_id(declared)),
+        ..Subject::allocation(roll.allocation)
+    }
+}
+
+/// How much longer than the rule's grace a registration may be absent with nothing wrong.
+pub fn extra_grace(group: &Group, declared: &DeclaredService) -> Duration {
+    group.shutdown_delay.saturating_add(if declared.provider == Provider::Consul {
+        CONSUL_SYNC
+    } else {
+        Duration::ZERO
+    })
+}
+
+fn missing(cx: &Context, roll: &Roll, declared: &DeclaredService, siblings: &[Roll], registry: &Site) -> Violation {
+    let allocation = roll.allocation;
+    let alike = siblings.iter().filter(|sibling| sibling.group.name == roll.group.name).flat_map(|sibling| {
+        sibling.expectations.iter().filter(|each| each.declared == declared && sibling.is_due(declared))
+    });
+    let (expected, registered) = (alike.clone().count(), alike.filter(|each| each.found.is_some()).count());
+    let in_consul = declared.provider == Provider::Consul;
+    let service = Key::new(if in_consul { "" } else { &allocation.job.namespace }, &declared.name);
+    let service_id = roll.expected_id(declared);
+    let mut evidence = vec![
+        format!(
+            "{} ({}) runs on {}, but {} does not list it",
+            allocation.name,
+            allocation.id.short(),
+            allocation.node_name,
+            declared.provider
+        ),
+        format!("expected {service_id}"),
+    ];
+    let restarted = allocation.tasks().iter().filter(|task| task.restarts > 0).filter_map(|task| task.started).max();
+    evidence.extend(restarted.map(|at| format!("it last restarted at {}Z", at.clock_seen_from(cx.now))));
+    let is_last = registered == 0 && registry.registry.instances(&service).is_empty();
+    let (next, command) = if in_consul {
+        let next = format!("Check the Consul agent on {}; Nomad registers again within 30 s.", allocation.node_name);
+        (next, cx.command("node status -verbose", Some(&allocation.node)))
+    } else {
+        (
+            "Make it register again: X or `nomadscope resync` does so with no restart, and this command with one."
+                .into(),
+            allocation_command(cx.site, "alloc restart", allocation),
+        )
+    };
+    let mut proofs = vec![(cx.site.id.clone(), Want::JobAllocations(allocation.job.clone()))];
+    proofs.extend((!in_consul).then(|| (cx.site.id.clone(), Want::Service(service.clone()))));
+    let diagnosis = Diagnosis {
+        subject: subject(roll, declared),
+        severity: if is_last { Severity::Critical } else { Severity::Warning },
+        summary: format!(
+            "{} has {registered} of {expected} registrations; {} is absent",
+            declared.name,
+            allocation.id.short()
+        ),
+        evidence,
+        impact: if is_last {
+            format!("Nothing can find {}.", declared.name)
+        } else {
+            format!("This allocation of {} takes no traffic.", allocation.job)
+        },
+        next,
+        command,
+        related: if in_consul { Vec::new() } else { vec![Object::Service(service)] },
+        ..Diagnosis::default()
+    };
+    Violation { diagnosis, extra_grace: extra_grace(roll.group, declared), proofs, ..Violation::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Failure;
+    use crate::model::FailureKind;
+    use crate::model::Provider;
+    use crate::model::Severity;
+    use crate::model::TaskEvent;
+    use crate::model::seconds;
+    use crate::testing::Stage;
+
+    fn one_lost(provider: Provider) -> Stage {
+        let mut stage = Stage::with_job(provider, 3);
+        stage.entries(provider).remove(1);
+        stage
+    }
+
+    #[test]
+    fn one_of_three_is_a_warning_after_the_grace() {
+        let mut stage = one_lost(Provider::Nomad);
+        assert!(stage.pass(8).confirmed("service-missing").is_empty());
+        let found = stage.pass(5).only("service-missing");
+        assert_eq!(found.diagnosis.summary, "web has 2 of 3 registrations; 00000001 is absent");
+        assert_eq!(found.diagnosis.severity, Severity::Warning);
+    }
+
+    #[test]
+    fn task_states_are_asked_for_only_where_something_is_absent() {
+        for (mut stage, asks) in [(Stage::with_job(Provider::Nomad, 3), false), (one_lost(Provider::Nomad), true)] {
+            stage.ignore = |want| matches!(want, crate::model::Want::JobAllocations(_));
+            for allocation in &mut stage.allocations {
+                allocation.tasks = None;
+            }
+            assert!(stage.pass(20).open("service-missing").is_empty());
+            assert_eq!((stage.gap("service-missing").is_some(), stage.snapshot().synced), (asks, !asks));
+        }
+    }
+
+    #[test]
+    fn the_last_one_is_critical() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        stage.registrations.clear();
+        assert_eq!(stage.pass(15).only("service-missing").diagnosis.severity, Severity::Critical);
+    }
+
+    #[test]
+    fn consul_gets_time_for_nomads_own_repair() {
+        let mut stage = one_lost(Provider::Consul);
+        assert!(stage.pass(43).confirmed("service-missing").is_empty());
+        stage.pass(5).only("service-missing");
+    }
+
+    #[test]
+    fn the_shutdown_delay_is_waited_out() {
+        let mut stage = one_lost(Provider::Nomad);
+        stage.specs[0].groups[0].shutdown_delay = seconds(60);
+        assert!(stage.pass(68).confirmed("service-missing").is_empty());
+        stage.pass(5).only("service-missing");
+    }
+
+    #[test]
+    fn healthy_absences_stay_quiet() {
+        let traps: [fn(&mut Stage); 7] = [
+            |stage| stage.allocations[1].status = "pending".into(),
+            |stage| stage.allocations[1].desired = "stop".into(),
+            |stage| stage.task(1).state = "pending".into(),
+            |stage| stage.task(1).state = "dead".into(),
+            |stage| {
+                stage.task(1).events = [TaskEvent { kind: "Restart Signaled".into(), ..TaskEvent::default() }].into();
+            },
+            |stage| stage.nodes[1].status = "disconnected".into(),
+            |stage| {
+                let mut old = stage.specs[0].clone();
+                (old.version, old.job.spec_index) = (7, 7);
+                old.groups[0].services.clear();
+                stage.specs.push(old);
+                stage.allocations[1].job_version = Some(7);
+            },
+        ];
+        for (number, trap) in traps.into_iter().enumerate() {
+            let mut stage = one_lost(Provider::Nomad);
+            trap(&mut stage);
+            assert!(stage.pass(20).open("service-missing").is_empty(), "trap {number}");
+            assert!(stage.gap("service-missing").is_none(), "trap {number}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_the_client_expands_is_matched() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        let declared = &mut stage.specs[0].groups[0].services[0];
+        (declared.name, declared.pattern) = ("w${attr.x}".into(), "w${attr.x}".into());
+        assert!(stage.pass(20).open("service-missing").is_empty());
+    }
+
+    #[test]
+    fn a_filtered_or_foreign_consul_proves_nothing() {
+        let mut filtered = one_lost(Provider::Consul);
+        filtered.visibility = Err(Failure::new(FailureKind::Denied, "hidden"));
+        let mut foreign = one_lost(Provider::Consul);
+        foreign.catalog.nodes.clear();
+        for mut stage in [filtered, foreign] {
+            assert!(stage.pass(60).open("service-missing").is_empty());
+            assert!(stage.gap("service-missing").is_some());
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! `service-zero-port`
+
+use crate::analysis::context::Context;
+use crate::analysis::registrations::GRACE;
+use crate::analysis::registrations::bad_entry;
+use crate::analysis::registrations::instances;
+use crate::analysis::registrations::owners_roll;
+use crate::analysis::registrations::wrong_entry;
+use crate::analysis::rule::BOTH;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::model::Key;
+use crate::model::Source;
+use crate::model::counted;
+
+pub static RULE: Rule = Rule {
+    name: "service-zero-port",
+    meaning: "An entry has port 0, although its job names a port or its namesakes have one.",
+    why: "A registrar that read a container while it was stopping found no port and registered it anyway. Nothing \
+          owns such an entry any more, so nothing removes it.",
+    advice: "Deregister it at the Consul agent that owns it. Removed from the catalog alone, it comes back within \
+             two minutes. If Nomad made the entry, restart the allocation.",
+    quiet: "Services that have no port by design, and those on a unix socket.",
+    grace: GRACE,
+    latches: false,
+    providers: BOTH,
+    needs: &[Source::Jobs, Source::Allocations, Source::Services],
+    check: Check::Service(check),
+};
+
+fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
+    let all = instances(cx, service, verdict);
+    let with_ports = all.clone().filter(|entry| entry.port != 0).count();
+    for entry in all.filter(|entry| entry.port == 0 && !entry.address.starts_with('/')) {
+        let summary = format!("{} is registered at {}", service.name, entry.endpoint());
+        if entry.allocation.is_none() && with_ports > 0 {
+            let have = if with_ports == 1 { "has a port" } else { "have ports" };
+            let siblings = format!("{} {have}", counted(with_ports, "sibling"));
+            let seen = format!("{} has port 0, while {siblings}", entry.id);
+            verdict.flag(bad_entry(cx, entry, format!("{summary}; {siblings}"), seen));
+        } else if let Some((region, roll)) = owners_roll(cx, entry, verdict)
+            && let Some(expectation) = roll.of_entry(entry).filter(|each| !matches!(each.port_label, "" | "0"))
+        {
+            let seen = format!(
+                "{} asks for the port {:?}, but port 0 is registered",
+                roll.allocation.name, expectation.port_label
+            );
+            verdict.flag(wrong_entry(cx, entry, (region, &roll), summary, seen));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn a_leftover_beside_a_sibling_with_a_port_is_flagged() {
+        let mut stage = Stage::with_job(Provider::Consul, 1);
+        stage.foreign("old", "reco", 0);
+        stage.foreign("new", "reco", 80);
+        stage.foreign("marker", "portless", 0);
+        let found = stage.pass(13).only("service-zero-port");
+        assert_eq!(found.diagnosis.subject.service_id.as_deref(), Some("old"));
+    }
+
+    #[test]
+    fn a_labelled_port_of_zero_is_flagged_for_both_providers() {
+        for provider in [Provider::Nomad, Provider::Consul] {
+            let mut stage = Stage::with_job(provider, 2);
+            stage.entries(provider)[0].port = 0;
+            stage.pass(50).only("service-zero-port");
+            assert!(stage.open("service-address-mismatch").is_empty());
+        }
+    }
+
+    #[test]
+    fn a_service_without_a_port_label_stays_quiet() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        stage.specs[0].groups[0].services[0].port_label = "".into();
+        let entry = &mut stage.registrations[0];
+        (entry.id, entry.port) = (entry.id.trim_end_matches("http").into(), 0);
+        assert!(stage.pass(20).snapshot().findings.is_empty());
+    }
+}

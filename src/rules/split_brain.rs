@@ -1,0 +1,97 @@
+//! `split-brain`
+
+use std::collections::BTreeSet;
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::BOTH;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::Rule;
+use crate::analysis::servers::list_peers;
+use crate::analysis::verdict::Verdict;
+use crate::model::Diagnosis;
+use crate::model::Object;
+use crate::model::Opinion;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "split-brain",
+    meaning: "Servers of one region keep disagreeing on the leader or the peers.",
+    why: "With two leaders, two groups were bootstrapped or recovered apart, and each accepts writes. With one, a \
+          server is cut off from the rest, or was removed and does not know it.",
+    advice: "Save a snapshot from each side before you change anything. Keep the side that clients use; stop the \
+             other's servers, empty their data folders and let them join as new.",
+    quiet: "Samples that straddle an election. Each server is asked at its own address, so a load balancer cannot \
+            mix their answers; where that is not possible, the rule is listed under NOT CHECKED.",
+    grace: seconds(20),
+    latches: false,
+    providers: BOTH,
+    needs: &[Source::Servers],
+    check: Check::Site(check),
+};
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let raft = &cx.site.raft;
+    let leaders: BTreeSet<_> = raft.opinions.iter().filter_map(|each| each.leadership.leader.as_ref()).collect();
+    let views: BTreeSet<_> =
+        raft.opinions.iter().map(|each| (&each.leadership.leader, &each.leadership.peers)).collect();
+    if raft.opinions.len() == 1 {
+        return verdict.unknown("only one of its servers can be asked directly");
+    }
+    if leaders.is_empty() || views.len() < 2 {
+        return;
+    }
+    let name = |address| raft.server(address).name;
+    let says = |Opinion { server, leadership, .. }: &'_ Opinion| {
+        let leader = leadership.leader.as_ref().map_or("nobody".into(), |leader| raft.server(leader).name);
+        format!("{} follows {leader}, with the peers {}", raft.server(server).name, listed(&leadership.peers, 7))
+    };
+    let two_leaders = leaders.len() > 1;
+    verdict.flag(Diagnosis {
+        severity: if two_leaders { Severity::Critical } else { Severity::Warning },
+        summary: if two_leaders {
+            format!("{} has {} leaders: {}", cx.site.id, leaders.len(), listed(leaders.into_iter().map(name), 5))
+        } else {
+            format!("the servers of {} disagree on who leads or who belongs", cx.site.id)
+        },
+        evidence: raft.opinions.iter().map(says).collect(),
+        impact: if two_leaders {
+            "Each side takes writes that the other never sees."
+        } else {
+            "Reads from the odd server are out of date."
+        }
+        .into(),
+        next: "Save a snapshot from each side, then rejoin the odd servers.".into(),
+        command: list_peers(cx),
+        related: raft.opinions.iter().map(|each| Object::Server(each.server.clone())).collect(),
+        ..Diagnosis::default()
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Leadership;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    fn on_its_own() -> Leadership {
+        Leadership { leader: Some("10.0.0.2:4647".into()), peers: vec!["10.0.0.2:4647".into()] }
+    }
+
+    #[test]
+    fn two_leaders_fire() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        stage.dissent = Some(on_its_own());
+        assert_eq!(stage.pass(22).only("split-brain").diagnosis.summary, "east has 2 leaders: east-0, east-2");
+    }
+
+    #[test]
+    fn samples_across_an_election_stay_quiet() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        stage.dissent = Some(on_its_own());
+        stage.pass(6).dissent = None;
+        assert!(stage.pass(30).alarms().is_empty());
+    }
+}

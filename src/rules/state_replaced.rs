@@ -1,0 +1,241 @@
+//! `state-replaced`
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::raft_peer_shared;
+use crate::analysis::context::Context;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Provider;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Text;
+use crate::model::Want;
+use crate::model::counted;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "state-replaced",
+    meaning: "Jobs vanished in a break of the region's history, or the region serves another region's jobs or keys.",
+    why: "A snapshot was restored, or a server from another region won an election here and overwrote the state. \
+          The region can report full health afterwards. Clients stop what the servers no longer know.",
+    advice: "If nobody restored a snapshot on purpose: stop the server that moved, then restore this region's last \
+             good snapshot, or submit the vanished jobs again. `explain raft-peer-shared` has the safe way to move \
+             a server.",
+    quiet: "Garbage collection, purges, a gap in the event stream and a follower that lags. Jobs that vanished \
+            before the console started cannot be named. The finding stays until it is acknowledged.",
+    grace: Duration::ZERO,
+    latches: true,
+    providers: NOMAD,
+    needs: &[Source::Leadership],
+    check: Check::Site(check),
+};
+
+/// Signs that are this close in time belong to one event, and for this long it counts as going on.
+const ONE_EVENT: Duration = seconds(120);
+
+/// Keys are read before jobs, which tell which of two regions with the same keys is the victim.
+const READING_JOBS: Duration = seconds(10);
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let (site, lineage) = (cx.site, &cx.site.lineage);
+    if let Err(why) = site.sight.check(Source::Jobs, cx.now) {
+        return verdict.unknown(why);
+    }
+    let (sources, mut evidence) = foreign_state(cx);
+    let rupture =
+        lineage.rupture.as_ref().filter(|rupture| !sources.is_empty() || cx.now.since(rupture.at) < ONE_EVENT);
+    let rekeyed = rupture
+        .zip(lineage.rekeyed)
+        .is_some_and(|(rupture, at)| at.max(rupture.at).since(at.min(rupture.at)) < ONE_EVENT);
+    // Absence alone may be a purge that we missed. It counts only beside a sign that the history itself broke.
+    let rupture = rupture.filter(|each| each.rewound.is_some() || each.strangers || rekeyed || !sources.is_empty());
+    let vanished = rupture.into_iter().flat_map(|rupture| &rupture.vanished);
+    let vanished: Vec<(&Key, &Text)> = vanished.filter(|(job, _)| site.workload.jobs.get(job).is_none()).collect();
+    if vanished.is_empty() && sources.is_empty() {
+        return;
+    }
+    let keys_alone = vanished.is_empty()
+        && lineage.rekeyed.is_none()
+        && sources.iter().all(|name| site.workload.jobs_of_region(name).is_empty());
+    let is_restore = sources.is_empty() && !rekeyed && rupture.is_some_and(|rupture| rupture.rewound.is_some());
+    evidence.extend(
+        rupture
+            .and_then(|rupture| rupture.rewound)
+            .map(|(from, to)| format!("the jobs index went back from {from} to {to}")),
+    );
+    evidence.extend(rekeyed.then(|| "every signing key was exchanged".to_owned()));
+    evidence.extend(
+        is_restore.then(|| "nothing in it is another region's: this looks like an ordinary restore".to_owned()),
+    );
+    evidence.extend(vanished.iter().map(|(job, what)| format!("vanished: {job} ({what})")));
+    let origin = match () {
+        () if is_restore => "was rolled back".into(),
+        () if sources.is_empty() => "had its state replaced".into(),
+        () => format!("holds the state of {}", listed(&sources, 2)),
+    };
+    let loss = (!vanished.is_empty()).then(|| {
+        format!("; {} vanished: {}", counted(vanished.len(), "job"), listed(vanished.iter().map(|(job, _)| job), 3))
+    });
+    let diagnosis = Diagnosis {
+        severity: Severity::Critical,
+        summary: format!("{} {origin}{}", site.id, loss.unwrap_or_default()),
+        evidence,
+        impact: "Jobs that the servers no longer know are stopped, or run on unmanaged.".into(),
+        next: "If this was not meant, stop the server that moved, and restore the last good snapshot.".into(),
+        command: cx.command("job status -namespace='*'", None),
+        ..Diagnosis::default()
+    };
+    // A follower that lags also shows an earlier state, so the leader must agree that the jobs are gone.
+    let proofs = vanished
+        .iter()
+        .take(if sources.is_empty() { 3 } else { 0 })
+        .map(|(job, _)| (site.id.clone(), Want::Job((*job).clone())));
+    let causes = site
+        .raft
+        .servers()
+        .into_iter()
+        .map(|server| cx.cause(&raft_peer_shared::RULE, &raft_peer_shared::subject(&server.address), true));
+    verdict.flag(Violation {
+        since: rupture.map(|rupture| rupture.at),
+        extra_grace: if keys_alone { READING_JOBS } else { Duration::ZERO },
+        proofs: proofs.collect(),
+        causes: causes.collect(),
+        ..diagnosis.into()
+    });
+}
+
+/// The regions whose jobs or keys this one serves, and what shows it.
+fn foreign_state<'a>(cx: &Context<'a>) -> (BTreeSet<&'a Text>, Vec<String>) {
+    let (site, mut sources, mut evidence) = (cx.site, BTreeSet::new(), Vec::new());
+    for other in cx.cluster.sites_of(Provider::Nomad).filter(|other| other.id != site.id) {
+        let name = &other.id.name;
+        let jobs = site.workload.jobs_of_region(name);
+        // Of two regions with the same keys, the one that got them later, or whose jobs are not its own, is the victim.
+        let has_own_jobs = [site, other].iter().any(|each| !each.workload.jobs_of_region(&site.id.name).is_empty());
+        let is_donor = other.lineage.rekeyed > site.lineage.rekeyed || (site.lineage.rekeyed.is_none() && has_own_jobs);
+        let shares_keys = !is_donor && !site.lineage.keys.is_disjoint(&other.lineage.keys);
+        evidence.extend(
+            (!jobs.is_empty()).then(|| format!("it serves jobs that were submitted to {name}: {}", listed(&jobs, 6))),
+        );
+        evidence.extend(shares_keys.then(|| format!("it serves the same signing keys as {name}")));
+        sources.extend((shares_keys || !jobs.is_empty()).then_some(name));
+    }
+    (sources, evidence)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Change;
+    use crate::model::Key;
+    use crate::model::Listing;
+    use crate::model::News;
+    use crate::model::Provider;
+    use crate::model::Severity;
+    use crate::model::SiteId;
+    use crate::model::Update;
+    use crate::testing::Stage;
+    use crate::testing::east;
+
+    const RULE: &str = "state-replaced";
+
+    fn settled() -> Stage {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        stage.specs[0].job.create_index = 1;
+        stage.pass(2).relists = false;
+        stage
+    }
+
+    /// After a break in the stream, the jobs list is empty.
+    fn relist(stage: &mut Stage, index: u64) {
+        stage.send(Update::Resync);
+        stage.send(Update::Jobs(Listing { index, rows: Vec::new() }));
+    }
+
+    fn purge_and_relist(stage: &mut Stage, index: u64) {
+        stage.specs.clear();
+        relist(stage, index);
+    }
+
+    fn tell_west(stage: &mut Stage, key: &str) {
+        stage.tell(News::Site(SiteId { name: "west".into(), ..east() }, Update::Keys([key.into()].into())));
+    }
+
+    #[test]
+    fn a_restore_names_what_vanished_and_stays_until_acknowledged() {
+        let mut stage = settled();
+        stage.specs.clear();
+        relist(&mut stage, 1);
+        let found = stage.pass(300).only(RULE);
+        assert_eq!(found.diagnosis.summary, "east was rolled back; 1 job vanished: shop");
+        assert!(
+            found
+                .diagnosis
+                .evidence
+                .concat()
+                .contains("ordinary restorevanished: shop (service, version 0, 2 instances)")
+        );
+        stage.tell(News::Acknowledged(found.id));
+        assert!(stage.pass(1).open(RULE).is_empty());
+    }
+
+    #[test]
+    fn another_regions_jobs_fire_at_first_sight_and_an_acknowledgement_calms_them() {
+        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        stage.specs[0].region = "west".into();
+        tell_west(&mut stage, "w");
+        let found = stage.pass(2).only(RULE);
+        assert_eq!(found.diagnosis.summary, "east holds the state of west");
+        stage.tell(News::Acknowledged(found.id));
+        assert_eq!(stage.pass(2).only(RULE).diagnosis.severity, Severity::Info);
+    }
+
+    #[test]
+    fn another_regions_keys_fire_where_they_arrived_and_a_rotation_does_not() {
+        let mut stage = settled();
+        tell_west(&mut stage, "w");
+        for keys in [vec!["e"], vec!["e", "e2"], vec!["w"]] {
+            assert!(stage.pass(1).open(RULE).is_empty());
+            stage.send(Update::Keys(keys.into_iter().map(Into::into).collect()));
+        }
+        assert_eq!(stage.pass(1).only(RULE).site, east());
+    }
+
+    #[test]
+    fn a_region_that_runs_its_own_jobs_is_not_blamed_for_shared_keys() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        tell_west(&mut stage, "same");
+        stage.send(Update::Keys(["same".into()].into()));
+        assert!(!stage.pass(20).alarms().contains(&RULE));
+    }
+
+    #[test]
+    fn a_purge_in_a_gap_a_collection_and_a_lagging_follower_stay_quiet() {
+        let traps: [fn(&mut Stage); 4] = [
+            |stage| purge_and_relist(stage, 9999),
+            |stage| {
+                let index = stage.next_index();
+                stage.send(Update::Events(index, vec![Change::JobRemoved(Key::new("default", "shop"))]));
+                purge_and_relist(stage, 1);
+            },
+            |stage| {
+                (stage.specs[0].job.kind, stage.relists) = ("batch".into(), true);
+                stage.pass(1).relists = false;
+                purge_and_relist(stage, 1);
+            },
+            |stage| relist(stage, 1),
+        ];
+        for (number, trap) in traps.into_iter().enumerate() {
+            let mut stage = settled();
+            trap(&mut stage);
+            assert!(!stage.pass(5).alarms().contains(&RULE), "trap {number}");
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! `system-job-missing`
+
+use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::placement_blocked;
+use super::task_restart_loop;
+use crate::analysis::context::Context;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::scheduling::shortfalls;
+use crate::analysis::tasks::active_job;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Allocation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Node;
+use crate::model::Object;
+use crate::model::Pace;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::Want;
+use crate::model::counted;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "system-job-missing",
+    meaning: "A system job has no live allocation on a node where it should.",
+    why: "Nomad never reschedules a system job's failed allocation, and does not queue one that found no room. The \
+          node then runs without its log shipper, proxy or agent.",
+    advice: "Free room on the node, or mend what made the task fail, and evaluate the job again.",
+    quiet: "Nodes that are new, ineligible, or in another datacenter or pool. A constraint on anything but a node's \
+                name, id, class, datacenter or pool is left to Nomad: then only nodes that ran this version count.",
+    grace: seconds(120),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
+    check: Check::Job(check),
+};
+
+/// A change to a node does not name the jobs that belong on it.
+const EVERY: Duration = seconds(15);
+
+fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    let Some(job) = active_job(cx, key).filter(|job| job.kind == "system") else { return };
+    verdict.ask_again_at(cx.now + EVERY);
+    let Some(spec) = crate::analysis::scheduling::spec(cx, job, verdict) else { return };
+    if workload.evaluations.of_job(key).iter().any(|each| each.status == "pending")
+        || workload.latest_deployment(key).is_some_and(|each| each.is_active())
+    {
+        return;
+    }
+    let mut placed: HashMap<(&Text, &Text), Vec<&Allocation>> = HashMap::new();
+    for each in workload.of_job(key) {
+        placed.entry((&each.group, &each.node)).or_default().push(each);
+    }
+    let mut lacking: BTreeMap<&Text, (&Node, Time)> = BTreeMap::new();
+    for (group, node) in spec
+        .groups
+        .iter()
+        .filter(|group| group.count > 0)
+        .flat_map(|group| workload.nodes.iter().map(move |node| (group, node)))
+    {
+        let there = placed.get(&(&group.name, &node.id)).map_or(&[][..], Vec::as_slice);
+        let failed_there = there.iter().any(|each| each.status == "failed" && each.job_version == Some(spec.version));
+        if there.iter().any(|each| each.is_wanted()) || !spec.belongs_on(group, node, failed_there) {
+            continue;
+        }
+        let changes = there.iter().map(|each| each.modified).chain(node.events().last().map(|event| event.at));
+        let since = changes.fold(job.submitted, Time::max);
+        if node.detail.is_none() {
+            verdict.caveat(cx.site.why_unread(&Want::Node(node.id.clone())));
+            verdict.wants.push((Pace::Prompt, Want::Node(node.id.clone())));
+        } else if verdict.has_lasted(since, cx.now) {
+            lacking.insert(&node.name, (node, since));
+        }
+    }
+    if lacking.is_empty() {
+        return;
+    }
+    let mut evidence = vec![format!("nothing of it runs on {}", listed(lacking.keys(), 20))];
+    evidence.extend(shortfalls(cx, key).iter().map(ToString::to_string));
+    let diagnosis = Diagnosis {
+        subject: Subject::job(key),
+        severity: Severity::Warning,
+        summary: format!("{key} is missing on {}: {}", counted(lacking.len(), "node"), listed(lacking.keys(), 3)),
+        evidence,
+        impact: "Whatever runs there does so without it.".into(),
+        next: "Make room there or mend the task, and evaluate the job.".into(),
+        command: cx.job_command("job eval", key),
+        related: lacking.values().take(50).map(|(node, _)| Object::Node(node.id.clone())).collect(),
+        ..Diagnosis::default()
+    };
+    let causes = [&task_restart_loop::RULE, &placement_blocked::RULE]
+        .map(|rule| cx.cause(rule, &Subject::job(key), false))
+        .into();
+    let proofs = vec![(cx.site.id.clone(), Want::JobAllocations(key.clone()))];
+    verdict.flag(Violation {
+        since: lacking.values().map(|(_, since)| *since).min(),
+        causes,
+        proofs,
+        ..diagnosis.into()
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Constraint;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    fn missing(change: fn(&mut Stage)) -> usize {
+        let mut stage = Stage::with_job(Provider::Nomad, 4);
+        stage.specs[0].job.kind = "system".into();
+        change(&mut stage);
+        stage.pass(5).confirmed(RULE.name).len()
+    }
+
+    fn constrain(stage: &mut Stage, target: &str, operand: &str, value: &str) {
+        stage.specs[0].groups[0].constraints.push(Constraint {
+            target: target.into(),
+            operand: operand.into(),
+            value: value.into(),
+        });
+    }
+
+    #[test]
+    fn a_bare_node_fires_only_where_the_job_surely_belongs() {
+        assert_eq!(missing(|_| {}), 1);
+        assert_eq!(
+            missing(|stage| {
+                constrain(stage, "${meta.gpu}", "=", "yes");
+                stage.allocations[0].status = "failed".into();
+            }),
+            1
+        );
+        let traps: [fn(&mut Stage); 7] = [
+            |stage| constrain(stage, "${node.unique.name}", "!=", "node-4"),
+            |stage| constrain(stage, "${meta.gpu}", "=", "yes"),
+            |stage| stage.specs[0].datacenters = vec!["eu-*".into()],
+            |stage| stage.specs[0].pool = "gpu".into(),
+            |stage| stage.specs[0].groups[0].drivers = vec!["qemu".into()],
+            |stage| stage.nodes[4].eligible = false,
+            |stage| stage.node_event(4, "Node registered"),
+        ];
+        assert_eq!(traps.map(missing), [0; 7]);
+    }
+}

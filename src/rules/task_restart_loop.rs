@@ -1,0 +1,215 @@
+//! `task-restart-loop`
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::context::allocation_command;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::tasks::active_job;
+use crate::analysis::tasks::await_troubled;
+use crate::analysis::tasks::described;
+use crate::analysis::tasks::slots;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Allocation;
+use crate::model::Diagnosis;
+use crate::model::Job;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Spec;
+use crate::model::Subject;
+use crate::model::TaskEvent;
+use crate::model::TaskState;
+use crate::model::Time;
+use crate::model::counted;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "task-restart-loop",
+    meaning: "A task has crashed three or more times in ten minutes, counted across reschedules.",
+    why: "It exits, fails to start, or is restarted by its health check, and Nomad tries again with growing delays. \
+              A new version, a dependency that is away and too little memory are the usual reasons.",
+    advice: "Read the task's stderr. If a deployment began it, revert the job. If it is out of memory, raise its \
+             limit.",
+    quiet: "Restarts that a person, a signal or a template asked for, and old ones: Nomad's own count is a lifetime \
+                total. Exit code 137 is called out of memory only if the driver says so.",
+    grace: seconds(60),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Jobs, Source::Allocations],
+    check: Check::Job(check),
+};
+
+const WINDOW: Duration = seconds(600);
+/// A task that has run this long since its last crash is out of the loop.
+const RECOVERED: Duration = seconds(180);
+
+pub struct Loop<'a> {
+    allocation: &'a Allocation,
+    /// Oldest first.
+    crashes: Vec<&'a TaskEvent>,
+    since: Time,
+}
+
+pub fn loops<'a>(cx: &Context<'a>, job: &Key) -> Vec<Loop<'a>> {
+    let has_crashed = |each: &Arc<Allocation>| each.tasks().iter().any(|task| task.crashes().next().is_some());
+    let job = active_job(cx, job).filter(|_| cx.site.workload.of_job(job).any(has_crashed));
+    job.iter().flat_map(|job| slots(cx, job).into_iter().filter_map(|slot| in_slot(cx, job, &slot))).collect()
+}
+
+fn in_slot<'a>(cx: &Context<'a>, job: &Job, slot: &[&'a Allocation]) -> Option<Loop<'a>> {
+    let newest = *slot.first().filter(|each| each.desired == "run" && !matches!(&*each.status, "complete" | "lost"))?;
+    let is_delayed = |task: &TaskState| {
+        task.state == "pending" && task.events.last().is_some_and(|event| event.kind == "Restarting")
+    };
+    // Between two tries the delay grows to an hour, and the loop is not over for that.
+    let waits = (newest.status == "failed" && job.kind == "service") || newest.tasks().iter().any(is_delayed);
+    let same_version =
+        slot.iter().filter(|each| each.job_version.zip(newest.job_version).is_none_or(|(own, new)| own == new));
+    let is_short_lived = |each: &Allocation| each.status == "failed" && each.modified.since(each.created) < WINDOW;
+    let all = same_version
+        .flat_map(|each| each.tasks().iter().flat_map(TaskState::crashes).map(|event| (is_short_lived(each), event)));
+    let end = all.clone().map(|(_, event)| event.at).max().filter(|_| waits).unwrap_or(cx.now);
+    let mut crashes: Vec<_> = all
+        .filter(|(short_lived, event)| (waits && *short_lived) || end.since(event.at) < WINDOW)
+        .map(|(_, event)| event)
+        .collect();
+    crashes.sort_by_key(|event| event.at);
+    let (first, last) = (crashes.first()?.at, crashes.last()?.at);
+    // Ten events hold two or three crashes. If they are all that is left of the history, more came before.
+    let is_cut =
+        |task: &&TaskState| !task.has_full_history() && task.crashes().filter(|event| event.at >= first).count() >= 2;
+    let before = |task: &TaskState| task.restarts.saturating_sub(task.crashes().count() as u64);
+    let unseen = newest
+        .tasks()
+        .iter()
+        .filter(is_cut)
+        .filter(|task| task.events.first().is_some_and(|event| first.since(event.at) < RECOVERED))
+        .map(before)
+        .max();
+    let unseen = u32::try_from(unseen.unwrap_or(0)).unwrap_or(u32::MAX);
+    let spacing = last.since(first) / u32::try_from(crashes.len() - 1).unwrap_or(u32::MAX).max(1);
+    let since = (first - spacing.saturating_mul(unseen)).max(newest.created).min(first);
+    (crashes.len() + usize::from(unseen > 0) >= 3 && (waits || cx.now.since(last) < RECOVERED)).then_some(Loop {
+        allocation: newest,
+        crashes,
+        since,
+    })
+}
+
+fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    await_troubled(cx, job, verdict);
+    let loops = loops(cx, job);
+    let latest = loops.iter().filter_map(|each| Some((each.allocation, *each.crashes.last()?)));
+    let Some((worst, crash)) = latest.clone().max_by_key(|(_, crash)| (crash.out_of_memory, crash.at)) else { return };
+    verdict.ask_again_at(cx.now + seconds(10));
+    let is_looping = |allocation: &Allocation| loops.iter().any(|each| each.allocation.id == allocation.id);
+    let stable = cx
+        .site
+        .workload
+        .of_job(job)
+        .filter(|each| each.group == worst.group && each.is_live() && !is_looping(each))
+        .count();
+    let is_service = active_job(cx, job).is_some_and(|job| job.kind == "service");
+    let reason = if crash.out_of_memory { "out of memory" } else { &crash.message };
+    let line = |(allocation, crash): (&Allocation, &TaskEvent)| {
+        format!("{}: {}, last at {}Z", described(allocation), crash.message, crash.at.clock_seen_from(cx.now))
+    };
+    let since = loops.iter().map(|each| each.since).min();
+    let is_fresh =
+        |spec: &&Arc<Spec>| spec.version > 0 && since.is_some_and(|at| at.since(spec.job.submitted) < WINDOW);
+    let began = cx.site.workload.spec_of(worst).filter(is_fresh).map(|spec| {
+        format!("it began with version {}, submitted at {}Z", spec.version, spec.job.submitted.clock_seen_from(cx.now))
+    });
+    let next = match () {
+        () if crash.out_of_memory => "Raise the task's memory, or revert the job.",
+        () if began.is_some() => "Read its stderr and what changed, and revert the job.",
+        () => "Read its stderr.",
+    };
+    let diagnosis = Diagnosis {
+        subject: Subject::job(job),
+        severity: if stable == 0 && is_service { Severity::Critical } else { Severity::Warning },
+        summary: format!("{job} keeps crashing in {}: {reason}", counted(loops.len(), "allocation")),
+        evidence: latest.take(8).map(line).chain(began).collect(),
+        impact: format!("{job}.{} has {}.", worst.group, counted(stable, "stable instance")),
+        next: next.into(),
+        command: allocation_command(cx.site, "alloc logs -stderr", worst),
+        related: loops.iter().map(|each| Object::Allocation(each.allocation.id.clone())).collect(),
+        ..Diagnosis::default()
+    };
+    let template = cx.cause(&super::template_failing::RULE, &Subject::job(job), false);
+    let template = Some(template).filter(|_| crash.message.starts_with("Template failed"));
+    let driver = crate::analysis::tasks::ready_node(cx, worst)
+        .map(|node| cx.cause(&super::driver_unhealthy::RULE, &Subject::node(node), true));
+    verdict.flag(Violation { since, causes: template.into_iter().chain(driver).collect(), ..diagnosis.into() });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    fn crashing(times: usize, message: &str) -> Stage {
+        let mut stage = Stage::with_job(Provider::Nomad, 3);
+        (0..times).for_each(|_| _ = stage.crash(0, message).pass(20));
+        stage
+    }
+
+    #[test]
+    fn a_loop_fires_names_memory_only_on_the_drivers_word_and_ends() {
+        let mut stage = crashing(5, "Exit Code: 137");
+        assert_eq!(stage.only(RULE.name).diagnosis.summary, "shop keeps crashing in 1 allocation: Exit Code: 137");
+        assert!(
+            stage
+                .crash(0, "Exit Code: 137, OOM Killed")
+                .pass(1)
+                .only(RULE.name)
+                .diagnosis
+                .summary
+                .ends_with("out of memory")
+        );
+        assert!(stage.pass(200).open(RULE.name).is_empty());
+    }
+
+    #[test]
+    fn an_old_loop_is_confirmed_at_the_first_look() {
+        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        for _ in 0..50 {
+            stage.now = stage.now + seconds(3);
+            stage.crash(0, "Exit Code: 1");
+        }
+        assert_eq!(stage.pass(1).only(RULE.name).diagnosis.severity, Severity::Critical);
+    }
+
+    #[test]
+    fn asked_for_restarts_and_a_lifetime_total_are_no_loop() {
+        let mut stage = crashing(1, "Exit Code: 1");
+        stage.task(0).restarts = 400;
+        for _ in 0..6 {
+            stage
+                .task_events(
+                    1,
+                    &["Started", "Restart Signaled: User requested", "Terminated: Exit Code: 130", "Restarting"],
+                )
+                .pass(10);
+        }
+        assert!(stage.open(RULE.name).is_empty());
+    }
+
+    #[test]
+    fn rare_crashes_and_failed_change_scripts_are_no_loop() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        for _ in 0..3 {
+            stage.now = stage.now + seconds(86_400);
+            stage.crash(0, "Exit Code: 1");
+        }
+        stage.task(0).state = "pending".into();
+        assert!(stage.task_events(1, &["Task hook failed"; 4]).pass(5).open(RULE.name).is_empty());
+    }
+}

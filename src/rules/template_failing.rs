@@ -1,0 +1,108 @@
+//! `template-failing`
+
+use crate::analysis::context::Context;
+use crate::analysis::context::allocation_command;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::tasks::active_job;
+use crate::analysis::tasks::await_troubled;
+use crate::analysis::tasks::slots;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Allocation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::TaskEvent;
+use crate::model::TaskState;
+use crate::model::counted;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "template-failing",
+    meaning: "A task waits for something that its template reads, or was killed by its template.",
+    why: "A task does not start until every key, variable, secret and service in its templates exists and may be read. \
+              Nomad waits for that for ever, and kills the task on an error.",
+    advice: "Create what is missing, or give the task's identity the right to read it. Revert the job if the template \
+                 itself is wrong.",
+    quiet: "A short wait for something that starts at the same time, and old events of a task that has since started.",
+    grace: seconds(60),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Jobs, Source::Allocations],
+    check: Check::Job(check),
+};
+
+fn trouble(task: &TaskState) -> Option<&TaskEvent> {
+    // A restarted client renders again for a task that runs on, and says the same things meanwhile.
+    let mut since_start =
+        task.events.iter().rev().filter(|_| task.state != "running").take_while(|event| event.kind != "Started");
+    since_start.find(|event| {
+        (event.kind == "Template" && event.message.starts_with("Missing"))
+            || event.message.starts_with("Template failed")
+    })
+}
+
+/// The allocations that are held up now, each with the event that says why.
+pub fn failures<'a>(cx: &Context<'a>, job: &Key) -> Vec<(&'a Allocation, &'a TaskEvent)> {
+    let has_any = cx.site.workload.of_job(job).flat_map(|each| each.tasks()).any(|task| trouble(task).is_some());
+    let Some(job) = active_job(cx, job).filter(|_| has_any) else { return Vec::new() };
+    let is_current = |each: &&Allocation| {
+        each.is_wanted()
+            || (each.status == "failed" && each.desired == "run" && (job.kind == "service" || !job.is_dead()))
+    };
+    let newest = slots(cx, job).into_iter().filter_map(|slot| slot.first().copied()).filter(is_current);
+    newest.filter_map(|each| Some((each, each.tasks().iter().find_map(trouble)?))).collect()
+}
+
+fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    await_troubled(cx, job, verdict);
+    let failures = failures(cx, job);
+    let Some((first, event)) = failures.iter().min_by_key(|(_, event)| event.at) else { return };
+    let siblings = cx.site.workload.of_job(job).filter(|each| each.group == first.group);
+    let serving = siblings.filter(|each| cx.cluster.health_of(cx.site, each, cx.now).problem().is_none()).count();
+    let is_service = active_job(cx, job).is_some_and(|job| job.kind == "service");
+    let line = |(each, event): &(&Allocation, &TaskEvent)| {
+        format!("{} ({}) on {}: {}", each.name, each.id.short(), each.node_name, event.message)
+    };
+    let diagnosis = Diagnosis {
+        subject: Subject::job(job),
+        severity: if serving == 0 && is_service { Severity::Critical } else { Severity::Warning },
+        summary: format!("{job} is held up by a template: {}", event.message),
+        evidence: failures.iter().take(8).map(line).collect(),
+        impact: format!(
+            "{} cannot run, and {serving} of {job}.{} do.",
+            counted(failures.len(), "allocation"),
+            first.group
+        ),
+        next: "Create what the template reads, or let the task read it.".into(),
+        command: allocation_command(cx.site, "alloc status", first),
+        related: failures.iter().map(|(each, _)| Object::Allocation(each.id.clone())).collect(),
+        ..Diagnosis::default()
+    };
+    verdict.flag(Violation { since: Some(event.at), ..diagnosis.into() });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::Stage;
+
+    #[test]
+    fn a_lasting_wait_or_a_kill_fires_and_a_start_ends_it() {
+        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        stage.task(0).state = "pending".into();
+        stage.task_events(0, &["Template: Missing: kv.block(db/url)"]).pass(30).task(0).state = "running".into();
+        assert!(stage.pass(90).alarms().is_empty());
+        stage.task(1).state = "dead".into();
+        stage.task_events(1, &["Started", "Killing: Template failed: permission denied"]).allocations[1].status =
+            "failed".into();
+        assert!(stage.pass(200).only(RULE.name).diagnosis.summary.ends_with("permission denied"));
+        assert!(stage.open("job-under-replicated").is_empty());
+    }
+}

@@ -1,0 +1,320 @@
+//! `template-stale`
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::context::allocation_command;
+use crate::analysis::rule::Check;
+use crate::analysis::rule::NOMAD;
+use crate::analysis::rule::Rule;
+use crate::analysis::template_comparison::Difference;
+use crate::analysis::template_comparison::Rendered;
+use crate::analysis::template_comparison::compare;
+use crate::analysis::template_queries;
+use crate::analysis::template_queries::Answer;
+use crate::analysis::template_queries::Changes;
+use crate::analysis::verdict::Verdict;
+use crate::analysis::verdict::Violation;
+use crate::model::Allocation;
+use crate::model::Diagnosis;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Pace;
+use crate::model::Severity;
+use crate::model::Source;
+use crate::model::Subject;
+use crate::model::TaskState;
+use crate::model::Template;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::Want;
+use crate::model::counted;
+use crate::model::listed;
+use crate::model::seconds;
+
+pub static RULE: Rule = Rule {
+    name: "template-stale",
+    meaning: "A rendered file's endpoints differ from its pool's, while a sibling's agree.",
+    why: "The client's watch on that one service hangs, while its other watches go on. The file keeps getting new \
+          timestamps and the task keeps getting signals, so only the content shows it.",
+    advice: "Reschedule the allocation. A restart of the task keeps the hung watch, unless the job sets \
+             render_templates.",
+    quiet: "Per-allocation text, ordering, tag and health filters, chosen subsets, and the normal wait before a \
+            render, which is added to the grace. Files in secrets/, files that print no host:port, and pools with \
+            no fresh sibling are listed under NOT CHECKED.",
+    grace: seconds(30),
+    latches: false,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
+    check: Check::Job(check),
+};
+
+/// However its pools change, a file is read at most this often, and a stale one this often.
+const SHORTEST_REREAD: Duration = seconds(8);
+const SWEEP: Duration = seconds(300);
+
+fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    if !workload.has_templates(job) {
+        return;
+    }
+    let mut families: BTreeMap<(&Text, &Text, &Text), (&Template, Vec<&Allocation>)> = BTreeMap::new();
+    for allocation in workload.of_job(job).filter(|each| each.is_live()) {
+        let Some(group) = workload.group_of(allocation) else {
+            verdict.unknown_about(&allocation.id, crate::state::Blind::NotYetRead);
+            continue;
+        };
+        if allocation.tasks.is_none() {
+            verdict.await_tasks(cx.site, allocation);
+        }
+        let on_ready_node = workload.nodes.get(&allocation.node).is_some_and(|node| node.is_ready());
+        for template in group
+            .templates
+            .iter()
+            .filter(|each| on_ready_node && allocation.task(&each.task).is_some_and(TaskState::is_serving))
+        {
+            let family = families.entry((&group.name, &template.path, &template.digest));
+            family.or_insert((template, Vec::new())).1.push(allocation);
+        }
+    }
+    for (template, allocations) in families.into_values() {
+        match &template.opaque {
+            Some(reason) => verdict.caveat(reason),
+            None => check_family(cx, template, &allocations, verdict),
+        }
+    }
+}
+
+fn check_family(cx: &Context, template: &Template, allocations: &[&Allocation], verdict: &mut Verdict) {
+    let datacenter = |allocation: &Allocation| cx.cluster.datacenter_of(cx.site, allocation).map(|site| &site.id.name);
+    let mut answers: BTreeMap<Option<&Text>, Result<Vec<Answer>, String>> = BTreeMap::new();
+    for allocation in allocations {
+        let ask = || template.queries.iter().map(|query| template_queries::answer(cx, allocation, query)).collect();
+        answers.entry(datacenter(allocation)).or_insert_with(ask);
+    }
+    verdict
+        .watches
+        .extend(answers.values().flatten().flatten().map(|answer| (answer.site.id.clone(), answer.service.clone())));
+    let mut files = Vec::new();
+    for allocation in allocations {
+        match answers.get(&datacenter(allocation)) {
+            Some(Ok(answers)) => files.extend(rendered(cx, template, allocation, answers, verdict)),
+            Some(Err(why)) => verdict.unknown_about(&allocation.id, why),
+            None => {}
+        }
+    }
+    for file in &files {
+        let difference = compare(template, file, &files);
+        if !difference.fresh.is_empty() {
+            let want = Want::File(file.allocation.id.clone(), template.path.clone());
+            verdict.want_at(file.read + SHORTEST_REREAD, cx.now, Pace::Files, want);
+            verdict.flag(stale(cx, template, file.allocation, &difference));
+        } else if difference.unproven {
+            let why = format!(
+                "{} of {}: no sibling holds its whole pool, so there is nothing to compare with",
+                template.path, file.allocation.job
+            );
+            verdict.unknown_about(&file.allocation.id, why);
+        }
+    }
+}
+
+/// The file as last read. It is wanted again when its pools have changed, and in a slow sweep.
+fn rendered<'a>(
+    cx: &Context<'a>,
+    template: &Template,
+    allocation: &'a Allocation,
+    answers: &'a [Answer<'a>],
+    verdict: &mut Verdict,
+) -> Option<Rendered<'a>> {
+    let want = Want::File(allocation.id.clone(), template.path.clone());
+    let started = allocation.task(&template.task).and_then(|task| task.started).filter(|at| *at <= cx.now);
+    let Some((read, endpoints)) =
+        cx.site.file(&allocation.id, &template.path).filter(|(read, _)| Some(*read) >= started)
+    else {
+        verdict.unknown_about(&allocation.id, cx.site.why_unread(&want));
+        verdict.wants.push((Pace::Files, want));
+        return None;
+    };
+    let changes = Changes::of(template, answers);
+    let (at, pace): (Time, _) =
+        changes.next_read(read).map_or((read + SWEEP, Pace::Sweep), |at| (at.max(read + SHORTEST_REREAD), Pace::Files));
+    verdict.want_at(at, cx.now, pace, want);
+    Some(Rendered { allocation, answers, endpoints, read, due: changes.rendered_by(read) })
+}
+
+fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference: &Difference) -> Violation {
+    let Difference { lacking, left_over, services, fresh, since, .. } = difference;
+    let faults = |most| {
+        let parts =
+            [("lacks", lacking), ("still has", left_over)].into_iter().filter(|(_, endpoints)| !endpoints.is_empty());
+        parts.map(|(verb, endpoints)| format!("{verb} {}", listed(endpoints, most))).collect::<Vec<_>>()
+    };
+    let file = template.path.strip_prefix(&format!("{}/", template.task)).unwrap_or(&template.path);
+    let mut evidence: Vec<_> = faults(50)
+        .into_iter()
+        .map(|fault| format!("{} in {} on {} {fault}", template.path, allocation.name, allocation.node_name))
+        .collect();
+    let pools = if services.is_empty() { "its pools".into() } else { listed(services, 4) };
+    evidence.push(format!(
+        "it is right in {}, which rendered {pools} from the same template",
+        counted(fresh.len(), "sibling")
+    ));
+    let sibling = fresh.first().map(|id| Text::clone(id));
+    let diagnosis = Diagnosis {
+        subject: Subject { file: Some(template.path.clone()), ..Subject::allocation(allocation) },
+        severity: Severity::Warning,
+        summary: format!("{} {} {file} {}", allocation.job, allocation.id.short(), faults(2).join(" and ")),
+        evidence,
+        impact: if left_over.is_empty() {
+            "This allocation sends nothing to those endpoints."
+        } else {
+            "This allocation sends traffic to endpoints that are out of the pool."
+        }
+        .into(),
+        next: "Reschedule the allocation; a restart keeps the hung watch.".into(),
+        command: allocation_command(cx.site, "alloc stop", allocation),
+        related: sibling.iter().cloned().map(Object::Allocation).collect(),
+        ..Diagnosis::default()
+    };
+    let proofs = [allocation.id.clone()]
+        .into_iter()
+        .chain(sibling)
+        .map(|id| (cx.site.id.clone(), Want::File(id, template.path.clone())));
+    Violation {
+        diagnosis,
+        since: *since,
+        extra_grace: template.wait.0,
+        proofs: proofs.collect(),
+        ..Violation::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Health;
+    use crate::model::Provider;
+    use crate::model::Query;
+    use crate::model::Template;
+    use crate::model::Want;
+    use crate::model::endpoints_in;
+    use crate::model::seconds;
+    use crate::testing::Stage;
+
+    const RULE: &str = "template-stale";
+    const ONE: &str = "10.0.1.4:7001";
+    const BOTH: &str = "10.0.1.4:7002 10.0.1.4:7001";
+
+    /// Three siblings that render the Consul service `pool`, which has the ports 7001 and 7002.
+    fn siblings(files: [&str; 3]) -> Stage {
+        let mut stage = Stage::with_job(Provider::Consul, 3);
+        let query = Query {
+            provider: Provider::Consul,
+            name: "pool".into(),
+            health: vec![Health::Passing],
+            ..Query::default()
+        };
+        let (task, path, wait) = ("main".into(), "main/local/upstreams".into(), (seconds(5), seconds(240)));
+        stage.specs[0].groups[0].templates.push(Template {
+            task,
+            path,
+            queries: vec![query],
+            wait,
+            ..Template::default()
+        });
+        stage.foreign("one", "pool", 7001);
+        stage.foreign("two", "pool", 7002);
+        stage.files = files.map(str::to_owned).into();
+        stage
+    }
+
+    fn template(stage: &mut Stage) -> &mut Template {
+        &mut stage.specs[0].groups[0].templates[0]
+    }
+
+    #[test]
+    fn the_one_that_lacks_an_endpoint_is_named_until_it_catches_up() {
+        let mut stage = siblings([BOTH, ONE, BOTH]);
+        assert!(stage.pass(33).confirmed(RULE).is_empty());
+        assert_eq!(stage.pass(5).only(RULE).diagnosis.summary, "shop 00000001 local/upstreams lacks 10.0.1.4:7002");
+        stage.files[1] = BOTH.into();
+        assert!(stage.pass(10).open(RULE).is_empty());
+    }
+
+    #[test]
+    fn a_left_over_is_named_by_address_or_by_a_remembered_name() {
+        let mut stage = siblings([BOTH, &format!("{BOTH} [fd00::9]:80"), BOTH]);
+        assert!(stage.pass(40).only(RULE).diagnosis.summary.ends_with("still has [fd00::9]:80"));
+
+        let named = format!("{BOTH} db.example:80 own:1");
+        let mut stage = siblings([&named; 3]);
+        stage.foreign("three", "pool", 80);
+        stage.catalog.registrations.last_mut().unwrap().address = "db.example".into();
+        stage.pass(5).catalog.registrations.pop();
+        stage.files[0] = format!("{BOTH} own:1");
+        stage.files[2] = stage.files[0].clone();
+        assert!(stage.pass(40).only(RULE).diagnosis.summary.ends_with("still has db.example:80"));
+    }
+
+    #[test]
+    fn filters_subsets_and_own_content_stay_quiet() {
+        let traps: [fn(&mut Stage); 7] = [
+            |stage| stage.catalog.registrations[4].health = Health::Warning,
+            |stage| {
+                template(stage).queries[0].tag = Some("blue".into());
+                stage.catalog.registrations[3].tags = ["blue".into()].into();
+            },
+            |stage| {
+                template(stage).queries[0].chooses = true;
+                stage.files[0] = BOTH.into();
+            },
+            |stage| stage.files = (0..3).map(|n| format!("{BOTH} 10.0.1.{n}:2000{n} 10.9.9.{n}:9090")).collect(),
+            |stage| stage.files = vec![format!("{BOTH} 10.0.1.0:20000"), BOTH.into(), BOTH.into()],
+            |stage| {
+                template(stage).literals = endpoints_in("127.0.0.1:65535");
+                stage.files = vec![format!("{BOTH} 127.0.0.1:65535"), BOTH.into(), BOTH.into()];
+            },
+            |stage| {
+                template(stage).selective = true;
+                stage.files = vec![BOTH.into(), String::new(), String::new()];
+            },
+        ];
+        for (number, trap) in traps.into_iter().enumerate() {
+            let mut stage = siblings([ONE; 3]);
+            trap(&mut stage);
+            assert!(stage.pass(60).open(RULE).is_empty(), "trap {number}");
+            assert_eq!(stage.gap(RULE).is_some(), number == 6, "trap {number}");
+        }
+    }
+
+    #[test]
+    fn a_pool_that_never_rests_gets_the_longest_wait() {
+        let mut stage = siblings([BOTH; 3]);
+        stage.pass(2).foreign("three", "pool", 7003);
+        stage.files[0] = format!("{BOTH} 10.0.1.4:7003");
+        stage.files[1] = stage.files[0].clone();
+        for round in 0..90 {
+            assert!(round > 78 || stage.open(RULE).is_empty(), "round {round}");
+            stage.catalog.registrations[3].health = if round % 2 == 0 { Health::Critical } else { Health::Passing };
+            stage.pass(3);
+        }
+        assert!(stage.only(RULE).diagnosis.summary.ends_with("lacks 10.0.1.4:7003"));
+    }
+
+    #[test]
+    fn what_cannot_be_judged_is_listed() {
+        let traps: [fn(&mut Stage); 3] = [
+            |_| {},
+            |stage| template(stage).opaque = Some("in secrets/".into()),
+            |stage| stage.refuse = |want| matches!(want, Want::File(..)),
+        ];
+        for (trap, reason) in
+            traps.into_iter().zip(["no sibling holds its whole pool", "in secrets/", "the token lacks"])
+        {
+            let mut stage = siblings([ONE; 3]);
+            trap(&mut stage);
+            assert!(stage.pass(60).open(RULE).is_empty() && stage.gap(RULE).unwrap().contains(reason), "{reason}");
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Wires the feeds, the engine and the recorder into a session, for the commands and the dashboard alike.
+
+pub mod session;

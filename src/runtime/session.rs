@@ -1,0 +1,218 @@
+//! Starts the feeds and the engine, and paces the engine's steps.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use anyhow::Result;
+use tokio::sync::mpsc;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+use tokio::time::sleep;
+use tokio::time::timeout_at;
+
+use crate::actions::Operator;
+use crate::api::Transport;
+use crate::api::Writer;
+use crate::cli::remark;
+use crate::config::Settings;
+use crate::engine::Engine;
+use crate::engine::Event;
+use crate::engine::Snapshot;
+use crate::feed;
+use crate::feed::Depth;
+use crate::feed::Outbox;
+use crate::feed::clock;
+use crate::guard::Audit;
+use crate::lookup::Directory;
+use crate::model::Demand;
+use crate::model::Input;
+use crate::model::Mute;
+use crate::model::News;
+use crate::model::Skew;
+use crate::model::Text;
+use crate::model::seconds;
+use crate::recording::Recorder;
+use crate::state::Cluster;
+use crate::store::MuteFile;
+
+const SHORTEST_STEP: Duration = Duration::from_millis(100);
+/// Until the first look is whole, a step waits for a lull: judging a region again after each answer is wasted.
+const LULL: Duration = Duration::from_millis(25);
+const LONGEST_STEP: Duration = seconds(1);
+const QUEUED_INPUTS: usize = 1024;
+/// Past this a reader that does not keep up stops the engine, and through it the stream: nothing is dropped.
+const QUEUED_EVENTS: usize = 100_000;
+
+/// Everything stops when it is dropped.
+pub struct Session {
+    pub operator: Operator,
+    pub outbox: Outbox,
+    _tasks: JoinSet<()>,
+}
+
+impl Session {
+    pub fn start(settings: Settings, depth: Depth) -> Result<Self> {
+        Self::with_outputs(settings, depth, None, None)
+    }
+
+    pub fn recorded(settings: Settings, recorder: Option<Recorder>) -> Result<Self> {
+        Self::with_outputs(settings, Depth::History, None, recorder)
+    }
+
+    pub fn with_events(settings: Settings, recorder: Option<Recorder>) -> Result<(Self, mpsc::Receiver<Event>)> {
+        let (listener, events) = mpsc::channel(QUEUED_EVENTS);
+        Ok((Self::with_outputs(settings, Depth::History, Some(listener), recorder)?, events))
+    }
+
+    fn with_outputs(
+        settings: Settings,
+        depth: Depth,
+        listener: Option<mpsc::Sender<Event>>,
+        recorder: Option<Recorder>,
+    ) -> Result<Self> {
+        let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
+        let outbox = Outbox(sender);
+        let demand = watch::Sender::new(Demand::new());
+        let (mut tasks, mut clusters) = (JoinSet::new(), Vec::new());
+        let (publisher, snapshots) = watch::channel(Arc::default());
+        let (operator, transports) = connect(&settings, snapshots)?;
+        for (cluster, transport) in transports {
+            tasks.spawn(feed::watch_cluster(cluster, transport, depth, outbox.clone(), demand.subscribe()));
+        }
+        for cluster in &settings.clusters {
+            clusters.push(Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider)));
+        }
+        let mutes = mute_file(&settings);
+        let mut engine = Engine::new(clusters, settings.tunings);
+        if let Some(file) = mutes {
+            // With a file that cannot be read nothing is muted, which errs on the loud side.
+            let known = file.read().inspect_err(|error| remark(&error.to_string())).unwrap_or_default();
+            let _ = outbox.0.try_send(Input { at: feed::now(), news: News::Mutes(known.clone()) });
+            tasks.spawn(follow_mutes(file, known, outbox.clone()));
+        }
+        step(&mut engine, None);
+        publisher.send_replace(Arc::new(engine.snapshot()));
+        tasks.spawn(drive(engine, inputs, Outputs { publisher, demand, listener, recorder }));
+        Ok(Self { operator, outbox, _tasks: tasks })
+    }
+
+    pub fn latest(&self) -> Arc<Snapshot> {
+        self.operator.latest()
+    }
+
+    /// Once every source has answered or failed. One that does neither in time is reported as not checked.
+    pub async fn first_look(&mut self) -> Arc<Snapshot> {
+        self.until(seconds(120), |snapshot| snapshot.synced).await
+    }
+
+    /// The first snapshot for which `done` holds, or the latest when time is up.
+    pub async fn until(&mut self, patience: Duration, mut done: impl FnMut(&Snapshot) -> bool) -> Arc<Snapshot> {
+        let _ = tokio::time::timeout(patience, self.operator.snapshots.wait_for(|snapshot| done(snapshot))).await;
+        self.latest()
+    }
+}
+
+pub fn mute_file(settings: &Settings) -> Option<MuteFile> {
+    Some(MuteFile::new(settings.state_folder.as_ref()?, settings.user.clone()))
+}
+
+/// Another console may change them.
+async fn follow_mutes(file: MuteFile, mut known: Vec<Mute>, outbox: Outbox) {
+    loop {
+        sleep(seconds(2)).await;
+        if let Some(mutes) = file.read().ok().filter(|mutes| *mutes != known) {
+            known.clone_from(&mutes);
+            outbox.send(News::Mutes(mutes)).await;
+        }
+    }
+}
+/// With the name of its cluster.
+pub type NamedTransport = (Text, Arc<Transport>);
+
+/// Makes the transports, and a writer for each that is not read-only. Nothing is contacted yet.
+pub fn connect(
+    settings: &Settings,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+) -> Result<(Operator, Vec<NamedTransport>)> {
+    let (mut directory, mut writers, mut transports) = (Directory::default(), BTreeMap::new(), Vec::new());
+    for cluster in &settings.clusters {
+        for connection in cluster.connections() {
+            let transport = Transport::new(connection.clone()).with_context(|| format!("cluster {}", cluster.name))?;
+            directory.add(&cluster.name, Arc::clone(&transport));
+            if !cluster.read_only {
+                writers.insert((cluster.name.clone(), connection.provider), Writer::new(Arc::clone(&transport)));
+            }
+            transports.push((cluster.name.clone(), transport));
+        }
+    }
+    let operator = Operator {
+        directory,
+        writers: Arc::new(writers),
+        audit: settings.state_folder.as_ref().map(|folder| Audit::new(folder, settings.user.clone())),
+        snapshot_folder: settings.state_folder.clone().unwrap_or_default().join("snapshots"),
+        snapshots,
+        clock: feed::now,
+        terminal: None,
+    };
+    Ok((operator, transports))
+}
+
+struct Outputs {
+    publisher: watch::Sender<Arc<Snapshot>>,
+    demand: watch::Sender<Demand>,
+    listener: Option<mpsc::Sender<Event>>,
+    recorder: Option<Recorder>,
+}
+
+fn step(engine: &mut Engine, recorder: Option<&mut Recorder>) -> Vec<Event> {
+    let now = feed::now();
+    let events = engine.step(now);
+    if let Some(recorder) = recorder {
+        recorder.step(engine, now);
+    }
+    events
+}
+
+async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut outputs: Outputs) {
+    // A recording's times must never go back.
+    while !clock::is_set() {
+        sleep(LULL).await;
+    }
+    let mut synced = false;
+    loop {
+        let stepped = Instant::now();
+        let mut next = stepped + LONGEST_STEP;
+        while let Ok(input) = timeout_at(next, inputs.recv()).await {
+            let Some(mut input) = input else { return };
+            if let News::Mutes(mutes) = &mut input.news {
+                let skew = Skew::default().updated(clock::now(), clock::wall_clock());
+                for mute in mutes {
+                    mute.until = mute.until + skew;
+                }
+            }
+            if let Some(recorder) = &mut outputs.recorder {
+                recorder.input(&input);
+            }
+            engine.apply(input);
+            next = if synced { stepped + SHORTEST_STEP } else { (Instant::now() + LULL).min(stepped + LONGEST_STEP) };
+            if Instant::now() >= next && (inputs.is_empty() || stepped.elapsed() > LONGEST_STEP) {
+                break;
+            }
+        }
+        let events = step(&mut engine, outputs.recorder.as_mut());
+        let snapshot = engine.snapshot();
+        synced = snapshot.synced;
+        if *outputs.demand.borrow() != *engine.demand() {
+            outputs.demand.send_replace(engine.demand().clone());
+        }
+        outputs.publisher.send_replace(Arc::new(snapshot));
+        if let Some(listener) = &outputs.listener {
+            for event in events {
+                let _ = listener.send(event).await;
+            }
+        }
+    }
+}

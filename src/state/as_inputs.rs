@@ -1,0 +1,147 @@
+//! Turns a cluster's state back into inputs, so that a recording can begin in the middle of a session.
+
+use std::sync::Arc;
+
+use super::Cluster;
+use super::Site;
+use crate::model::Answer;
+use crate::model::Catalog;
+use crate::model::Discovery;
+use crate::model::Endpoints;
+use crate::model::Input;
+use crate::model::Leadership;
+use crate::model::Listing;
+use crate::model::News;
+use crate::model::Provider;
+use crate::model::Skew;
+use crate::model::Source;
+use crate::model::Spec;
+use crate::model::Time;
+use crate::model::Update;
+use crate::model::Want;
+use crate::state::Blind;
+
+/// At index 0, so that whatever comes next outranks it.
+fn listing<'a, T: Clone + 'a>(rows: impl IntoIterator<Item = &'a Arc<T>>) -> Listing<T> {
+    Listing { index: 0, rows: rows.into_iter().map(|row| T::clone(row)).collect() }
+}
+
+impl Cluster {
+    /// It leaves out what `Site::history` holds, such as elections.
+    pub fn retell(&self, now: Time) -> Vec<Input> {
+        // The state is on the console's clock already, so the skew comes only after it.
+        let mut inputs = self.discoveries(now, |_| Skew::default());
+        for site in self.sites.values() {
+            inputs.extend(
+                site.retell(now)
+                    .into_iter()
+                    .map(|(at, update)| Input { at, news: News::Site(site.id.clone(), update) }),
+            );
+        }
+        inputs.extend(self.discoveries(now, |skew| skew));
+        inputs
+    }
+
+    fn discoveries(&self, now: Time, skew: fn(Skew) -> Skew) -> Vec<Input> {
+        let mut inputs = Vec::new();
+        for (provider, entry) in self.entries.iter().filter(|(_, entry)| entry.answered) {
+            let found = Discovery {
+                sites: self.sites_of(*provider).map(|site| site.id.name.clone()).collect(),
+                members: self.sites_of(*provider).flat_map(|site| site.raft.members.clone()).collect(),
+                link: entry.link,
+                credentials: entry.credentials.clone(),
+                namespace: entry.namespace.clone(),
+                skew: skew(entry.skew),
+            };
+            let outcomes = std::iter::once(Ok(found)).chain(entry.failure.clone().map(Err));
+            inputs.extend(outcomes.map(|outcome| Input {
+                at: now,
+                news: News::Discovery { cluster: self.name.clone(), provider: *provider, outcome },
+            }));
+        }
+        inputs
+    }
+}
+
+impl Site {
+    fn retell(&self, now: Time) -> Vec<(Time, Update)> {
+        let reason = self.sight.polling_reason().cloned().zip(self.sight.current_at(Source::Changes));
+        let mut updates: Vec<_> =
+            reason.map(|(failure, at)| (at, Update::Failed(Source::Changes, failure))).into_iter().collect();
+        for source in std::iter::once(Source::Changes).chain(self.sight.sources()) {
+            updates.extend(self.sight.current_at(source).map(|at| (at, self.content_of(source))));
+            let failure = self.sight.of(source).and_then(|freshness| freshness.failing.clone());
+            updates.extend(failure.map(|failure| (now, Update::Failed(source, failure))));
+        }
+        let mut rest = vec![Update::Keys(self.lineage.keys.clone()), Update::FailoverTtl(self.raft.failover_ttl())];
+        match &self.whole_view {
+            Ok(()) => rest.push(Update::Visibility(Ok(()))),
+            Err(Blind::Failed(failure)) => rest.push(Update::Visibility(Err(failure.clone()))),
+            Err(_) => {}
+        }
+        rest.extend(self.single_reads().into_iter().map(|(want, answer)| Update::Answered(want, Ok(Box::new(answer)))));
+        updates.extend(rest.into_iter().map(|update| (now, update)));
+        updates
+    }
+
+    fn content_of(&self, source: Source) -> Update {
+        let (raft, workload, registry) = (&self.raft, &self.workload, &self.registry);
+        match source {
+            Source::Changes => Update::Following(self.sight.mode),
+            Source::Leadership => {
+                Update::Leadership(Leadership { leader: raft.leader.clone(), peers: raft.peers.clone() })
+            }
+            Source::Autopilot => Update::Autopilot(raft.health.clone()),
+            Source::Servers => Update::Opinions(raft.opinions.clone()),
+            Source::Nodes => Update::Nodes(listing(workload.nodes.iter())),
+            Source::Jobs => Update::Jobs(listing(workload.jobs.iter())),
+            Source::Allocations => Update::Allocations(listing(workload.allocations.iter())),
+            Source::Evaluations => Update::Evaluations(listing(workload.evaluations.iter())),
+            Source::Deployments => Update::Deployments(listing(workload.deployments.iter())),
+            Source::Services if self.id.provider == Provider::Nomad => {
+                Update::ServiceNames(Listing { index: 0, rows: registry.services().cloned().collect() })
+            }
+            Source::Services => Update::Catalog(Catalog {
+                nodes: self.catalog_nodes.values().cloned().collect(),
+                registrations: listing(registry.services().flat_map(|service| registry.instances(service))).rows,
+            }),
+        }
+    }
+
+    fn single_reads(&self) -> Vec<(Want, Answer)> {
+        let (workload, mut reads) = (&self.workload, Vec::new());
+        for service in self.registry.services().filter(|_| self.id.provider == Provider::Nomad) {
+            let pool = self.registry.pool(service).filter(|pool| !pool.unread);
+            reads.extend(pool.map(|pool| {
+                (Want::Service(service.clone()), Answer::Service(service.clone(), listing(&pool.instances)))
+            }));
+        }
+        for job in workload.job_keys() {
+            let current = workload.current_spec(job);
+            reads.extend(current.map(|spec| (Want::Job(job.clone()), Answer::Job(job.clone(), listing([spec])))));
+            for allocation in workload.of_job(job).filter(|each| !each.is_terminal()) {
+                let older = workload
+                    .spec_of(allocation)
+                    .filter(|spec| current.is_none_or(|current| current.version != spec.version));
+                let answer = |spec: &Arc<Spec>| {
+                    Answer::Allocation(allocation.id.clone(), listing([allocation]), Some(Box::new(Spec::clone(spec))))
+                };
+                reads.extend(older.map(|spec| (Want::Allocation(allocation.id.clone()), answer(spec))));
+            }
+        }
+        for ((id, path), (_, endpoints)) in &self.files {
+            reads.push((
+                Want::File(id.clone(), path.clone()),
+                Answer::File(id.clone(), path.clone(), Endpoints::clone(endpoints)),
+            ));
+        }
+        for (id, pulse) in &self.pulses {
+            reads.extend(pulse.probe.map(|(_, reach)| (Want::Probe(id.clone()), Answer::Probe(id.clone(), reach))));
+        }
+        for (id, (_, results)) in &self.checks {
+            reads.push((Want::Checks(id.clone()), Answer::Checks(id.clone(), results.to_vec())));
+        }
+        reads.extend(self.broker_paused.map(|paused| (Want::Broker, Answer::Broker { paused })));
+        reads
+    }
+}

@@ -1,0 +1,146 @@
+//! The header and the footer, which every screen shares.
+
+use crate::model::Failure;
+use crate::model::Source;
+use crate::ui::Site;
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+use ratatui::text::Span;
+use ratatui::widgets::Paragraph;
+use ratatui::widgets::Wrap;
+
+use crate::model::Colour;
+use crate::model::Notice;
+use crate::model::Severity;
+use crate::model::Text;
+use crate::model::listed;
+use crate::ui::View;
+use crate::ui::commands::Command;
+use crate::ui::widgets::labelled;
+use crate::ui::widgets::lines;
+use crate::ui::widgets::theme;
+use crate::ui::widgets::theme::Tone;
+
+/// Smaller than the 80x24 that the screens are laid out for, but still of use in a split pane.
+const SMALLEST: (u16, u16) = (50, 12);
+
+/// What the header says that no snapshot holds.
+#[derive(Default)]
+pub struct Banner {
+    pub demo: bool,
+    /// Names of clusters.
+    pub read_only: Vec<Text>,
+    pub namespaces: BTreeSet<Text>,
+    /// By cluster.
+    pub colours: BTreeMap<Text, Colour>,
+    pub notice: Notice,
+}
+
+pub fn too_small(frame: &mut Frame) -> bool {
+    let area = frame.area();
+    let too_small = area.width < SMALLEST.0 || area.height < SMALLEST.1;
+    if too_small {
+        let text =
+            format!("This window is {}x{}; nomadscope needs {}x{}.", area.width, area.height, SMALLEST.0, SMALLEST.1);
+        frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }), area);
+    }
+    too_small
+}
+
+/// `caution` says that the screen does not show the present, or that nothing is recorded.
+pub fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, caution: Option<String>) {
+    let snapshot = &view.snapshot;
+    let mut left = vec![Span::styled(" nomadscope ", Tone::Accent.badge())];
+    let mut badge = |text: String, tone: Tone| left.extend([Span::raw(" "), Span::styled(text, tone.badge())]);
+    if let Some(why) = caution {
+        badge(format!(" {why} "), Tone::Caution);
+    }
+    // Nomad 1.11 also denies a stream by silence, so a proxy is blamed only if the token reads everything else.
+    let has_rights =
+        |site: &Site| site.sight.was_read(Source::Nodes) && (site.whole_view.is_ok() || !banner.namespaces.is_empty());
+    let mut polled = view.sites().filter_map(|(_, site)| site.sight.polling_reason().filter(|_| has_rights(site)));
+    if polled.any(Failure::is_stream_held_back) && !snapshot.is_recorded {
+        badge(" POLLING: set proxy_buffering off ".into(), Tone::Caution);
+    }
+    if banner.demo {
+        badge(" DEMO ".into(), Tone::Caution);
+    }
+    match banner.read_only.len() {
+        0 => {}
+        count if count == snapshot.clusters.len() => badge(" READ-ONLY ".into(), Tone::Good),
+        _ => badge(format!(" READ-ONLY: {} ", listed(&banner.read_only, 2)), Tone::Good),
+    }
+    let clusters: Vec<&Text> = snapshot
+        .clusters
+        .iter()
+        .map(|cluster| &cluster.name)
+        .filter(|name| view.scope.as_ref().is_none_or(|site| site.cluster == **name))
+        .collect();
+    for name in clusters.iter().take(3) {
+        let coloured =
+            banner.colours.get(*name).map(|colour| Span::styled(format!(" {name} "), theme::badge_in(*colour)));
+        left.extend([Span::raw(" "), coloured.unwrap_or(Span::styled(name.to_string(), Tone::Strong))]);
+    }
+    left.extend((clusters.len() > 3).then(|| Span::raw(format!(" and {} more", clusters.len() - 3))));
+    left.extend(view.scope.as_ref().map(|site| Span::styled(format!(" › {site}"), Tone::Strong)));
+    if let Some(namespace) = &view.namespace {
+        left.push(Span::styled(format!("  ns:{namespace}"), Tone::Accent));
+    } else if !banner.namespaces.is_empty() {
+        left.push(Span::styled(format!("  ns:{}", listed(&banner.namespaces, 2)), Tone::Faint));
+    }
+    frame.render_widget(Line::from(left), area);
+
+    let mut right = vec![Span::raw(" ")];
+    for (severity, word) in [(Severity::Critical, "critical"), (Severity::Warning, "warning")] {
+        let count = snapshot.confirmed(severity);
+        right.extend((count > 0).then(|| Span::styled(format!("{count} {word}  "), Tone::from(severity))));
+    }
+    right.extend((!snapshot.muted.is_empty()).then(|| Span::raw(format!("{} muted  ", snapshot.muted.len()))));
+    right.extend(match () {
+        () if !snapshot.synced => Some(Span::styled("loading  ", Tone::Faint)),
+        () if !snapshot.sees_everything() => Some(Span::styled("partly blind  ", Tone::Caution)),
+        () if right.len() == 1 && snapshot.suspected_outage().is_some() => {
+            Some(Span::styled("outage suspected  ", Tone::Caution))
+        }
+        () => (right.len() == 1).then(|| Span::styled("no alarms  ", Tone::Good)),
+    });
+    right.push(Span::raw(format!("{}Z ", snapshot.now.clock())));
+    let right = Line::from(right);
+    let width = u16::try_from(right.width()).unwrap_or(u16::MAX).min(area.width);
+    let corner = Rect { x: area.right() - width, width, ..area };
+    frame.render_widget(ratatui::widgets::Clear, corner);
+    frame.render_widget(right, corner);
+}
+
+/// Keys give way from the end of `commands`, but the way out always shows.
+pub fn footer(frame: &mut Frame, area: Rect, commands: &[Command], at_top: bool) {
+    let hint = |command: &Command| {
+        let binding = command.binding()?;
+        Some([
+            Span::styled(format!(" {}", binding.keys), Tone::Accent),
+            Span::styled(format!(" {} ", binding.label), Tone::Faint),
+        ])
+    };
+    let way_out = if at_top { Command::Leave } else { Command::Back };
+    let (help, others): (Vec<Command>, Vec<Command>) = commands.iter().partition(|command| **command == Command::Help);
+    let last: Vec<Span> = help.iter().chain([&way_out]).filter_map(hint).flatten().collect();
+    let mut room = usize::from(area.width).saturating_sub(last.iter().map(Span::width).sum());
+    let fitting = others.iter().filter_map(hint).map_while(|spans| {
+        room = room.checked_sub(spans.iter().map(Span::width).sum())?;
+        Some(spans)
+    });
+    frame.render_widget(fitting.flatten().chain(last).collect::<Line>(), area);
+}
+
+pub fn notice(frame: &mut Frame, area: Rect, text: &str) {
+    // The end of a path or of a command is what tells it from others, so a long text takes more rows.
+    let rows = labelled("", 0, &Text::new(text), Tone::Accent, area.width);
+    let height = u16::try_from(rows.len()).unwrap_or(1).clamp(1, 4);
+    let own = Rect { y: area.bottom().saturating_sub(height), height, ..area };
+    frame.render_widget(ratatui::widgets::Clear, own);
+    lines(frame, own, rows);
+}

@@ -1,0 +1,232 @@
+//! What each command does.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::App;
+use super::Overlay;
+use super::Question;
+use super::Request;
+use crate::guard::Audit;
+use crate::model::Object;
+use crate::model::SiteId;
+use crate::model::Text;
+use crate::model::Time;
+use crate::model::listed;
+use crate::model::parse_span;
+use crate::report::markdown;
+use crate::report::with_actions;
+use crate::store;
+use crate::ui::Target;
+use crate::ui::commands::Command;
+use crate::ui::targets;
+use crate::ui::views;
+use crate::ui::views::Actions;
+use crate::ui::views::Document;
+use crate::ui::views::Logs;
+use crate::ui::views::Screen;
+use crate::ui::views::fetched;
+use crate::ui::widgets::prompt::Prompt;
+
+impl App {
+    pub fn perform(&mut self, command: Command) -> Option<Request> {
+        let view = self.view.clone();
+        self.top().refresh(&view);
+        let is_offered = self.top().commands().contains(&command);
+        match command {
+            _ if view.is_past && command.needs_the_present() => {
+                self.notify("that needs the live cluster, and this is a recording");
+            }
+            Command::Earlier(_)
+            | Command::Later(_)
+            | Command::Then
+            | Command::Now
+            | Command::Faster
+            | Command::Slower => self.travel(command),
+            Command::Freeze if view.is_past => self.travel(command),
+            Command::Report => self.save_report(),
+            Command::Leave if self.stack.is_empty() => return Some(Request::Quit),
+            Command::Back if self.top().filter("") => {}
+            Command::Back if self.stack.is_empty() => (self.view.scope, self.view.namespace) = (None, None),
+            Command::Back | Command::Leave => drop(self.stack.pop()),
+            Command::Open => {
+                let selection = self.top().selection()?;
+                self.open(selection);
+            }
+            Command::Filter if is_offered || self.top().commands().contains(&Command::Search) => {
+                self.ask(Question::Filter);
+            }
+            Command::GoTo => self.ask(Question::GoTo),
+            Command::Jump => {
+                self.stack.push(views::jump());
+                self.ask(Question::Jump);
+            }
+            Command::Help if !is_offered => drop(self.stack.pop()),
+            Command::Help => self.stack.push(views::help()),
+            Command::Actions if is_offered => {
+                let mut targets = self.top().marked();
+                targets.extend(self.top().subject().filter(|_| targets.is_empty()));
+                targets.extend(
+                    view.scope.filter(|_| targets.is_empty()).map(|site| Target { site, object: Object::Site }),
+                );
+                self.thaw();
+                self.stack.push(Box::new(Actions::new(targets, self.links.clone())));
+            }
+            Command::Diff => {
+                let diff = fetched::diff(&*self.selected_finding()?, &self.links)?;
+                self.stack.push(Box::new(diff));
+            }
+            Command::Logs | Command::Json | Command::Files | Command::Events | Command::Versions => {
+                self.inspect(command);
+            }
+            Command::Acknowledge => return Some(Request::Acknowledge(self.selected_finding()?.id.clone())),
+            Command::Mute => match self.selected_finding()? {
+                finding if finding.mute.is_some() => return self.mute(&finding.id, "0"),
+                finding => self.ask(Question::Mute(finding.id.clone())),
+            },
+            Command::Freeze if self.withheld.is_some() => self.thaw(),
+            Command::Freeze if !is_offered => self.withheld = Some(view.snapshot),
+            Command::Save => {
+                let text = self.top().text(&view).join("\n");
+                self.save("view", "txt", &text);
+            }
+            Command::Region(0) => self.view.scope = None,
+            Command::Region(number) => {
+                self.view.scope = view.snapshot.sites().nth(number - 1).map(|(_, site)| site.id.clone()).or(view.scope);
+            }
+            Command::Copy | Command::CopyCli => {
+                let subject = self.top().subject()?;
+                let text = if command == Command::CopyCli || matches!(subject.object, Object::Finding(_)) {
+                    targets::cli_command(&subject, &view.snapshot)?
+                } else {
+                    targets::identifier(&subject).to_string()
+                };
+                self.notify(format!("copied: {text}"));
+                return Some(Request::Copy(text));
+            }
+            _ => self.top().perform(command),
+        }
+        None
+    }
+
+    fn ask(&mut self, question: Question) {
+        self.overlay = Some(Overlay::Asking(question, Prompt::default()));
+    }
+
+    pub fn notify(&mut self, text: impl Into<String>) {
+        self.overlay = Some(Overlay::Notice(text.into()));
+    }
+
+    pub fn thaw(&mut self) {
+        if let Some(latest) = self.withheld.take() {
+            self.view.snapshot = latest;
+        }
+    }
+
+    pub fn open(&mut self, target: Target) {
+        self.stack.push(views::open(target, &self.links, &self.view.snapshot));
+    }
+
+    /// Opens another side of the selection.
+    fn inspect(&mut self, command: Command) {
+        let (snapshot, subject) = (Arc::clone(&self.view.snapshot), self.top().subject());
+        let Some(target) = subject.map(|subject| targets::concrete(subject, &snapshot)) else {
+            return if command == Command::Events {
+                self.stack.push(views::events(""));
+            } else {
+                self.notify("nothing is selected");
+            };
+        };
+        let links = &self.links;
+        let open = |site: &SiteId, object| views::open(Target::new(site, object), links, &snapshot);
+        let screen: Result<Box<dyn Screen>, &str> = match command {
+            Command::Logs => Logs::of(target, links, &snapshot)
+                .map(|logs| Box::new(logs) as _)
+                .ok_or("there is no task or Nomad agent here that has a log"),
+            Command::Json => Ok(Box::new(Document::new(target, links, &snapshot))),
+            Command::Files => {
+                let newest = targets::allocations(&target, &snapshot).into_iter().next();
+                newest
+                    .map(|(site, each)| open(site, Object::Folder(each.id.clone(), "/".into())))
+                    .ok_or("only an allocation has files")
+            }
+            Command::Versions => targets::job(&target, &snapshot)
+                .map(|(site, job)| open(&site, Object::Versions(job, None)))
+                .ok_or("only a job has versions"),
+            _ if matches!(target.object, Object::Site | Object::Server(_)) => Ok(views::events(&target.site.name)),
+            _ => Ok(views::events(targets::identifier(&target))),
+        };
+        match screen {
+            Ok(screen) => self.stack.push(screen),
+            Err(why) => self.notify(why),
+        }
+    }
+
+    pub fn mute(&mut self, finding: &Text, typed: &str) -> Option<Request> {
+        let (length, reason) = typed.trim().split_once(' ').unwrap_or((typed, ""));
+        let span = parse_span(length).filter(|span| span.is_zero() || !reason.is_empty());
+        let outcome = match (span, &self.links.mutes) {
+            (None, _) => Err("give a time and then a reason, such as: 2h waiting for INC-7".into()),
+            (_, None) => Err("there is no state folder; set XDG_STATE_HOME".into()),
+            (Some(span), Some(file)) => file
+                .set(finding, span, reason.trim(), Time::from_millis(jiff::Timestamp::now().as_millisecond()))
+                .map_err(|error| error.to_string()),
+        };
+        self.notify(match &outcome {
+            Ok(mutes) if mutes.iter().any(|mute| mute.finding == *finding) => "muted; :muted lists it".into(),
+            Ok(_) => "no longer muted".into(),
+            Err(why) => format!("not muted: {why}"),
+        });
+        outcome.ok().map(Request::Mutes)
+    }
+    fn save_report(&mut self) {
+        let audited = self.links.operator.audit.as_ref().map(Audit::recent).transpose();
+        let records = audited.iter().flatten().next().map_or(&[][..], |(records, _)| records);
+        let mut text = markdown::report(Some(&with_actions(&self.view.snapshot, records)), None);
+        if audited.is_err() {
+            text.push_str("\n\nThe audit log could not be read, so actions from other consoles are left out.");
+        }
+        self.save("report", "md", &text);
+    }
+
+    fn save(&mut self, name: &str, extension: &str, text: &str) {
+        let now = (self.links.operator.clock)();
+        let outcome = self
+            .links
+            .state_folder
+            .as_ref()
+            .map(|folder| store::save(folder, name, extension, now, &format!("{text}\n")));
+        self.notify(match outcome {
+            Some(Ok(path)) => format!("saved {}", path.display()),
+            Some(Err(error)) => format!("not saved: {error}"),
+            None => "not saved: there is no state folder; set XDG_STATE_HOME".into(),
+        });
+    }
+
+    pub fn go_to(&mut self, typed: &str) -> Option<Request> {
+        let snapshot = Arc::clone(&self.view.snapshot);
+        let site =
+            snapshot.sites().map(|(_, site)| &site.id).find(|id| id.name == typed || snapshot.label(id) == typed);
+        let (verb, argument) = typed.split_once(' ').unwrap_or((typed, ""));
+        match views::named(typed).next() {
+            _ if typed.is_empty() => {}
+            _ if matches!(typed, "q" | "q!" | "quit") => return Some(Request::Quit),
+            _ if matches!(verb, "ns" | "namespace") => self.switch_namespace(argument.trim()),
+            _ if verb == "at" => self.go_to_time(argument.trim()),
+            _ if site.is_some() => self.view.scope = site.cloned(),
+            Some(place) => self.stack = (place.open)(&self.links).into_iter().collect(),
+            None => self.notify(format!("no view or region is named {typed:?}; ? lists the views")),
+        }
+        None
+    }
+
+    fn switch_namespace(&mut self, typed: &str) {
+        let jobs = self.view.snapshot.sites().flat_map(|(_, site)| site.workload.jobs.iter());
+        let known: BTreeSet<Text> = jobs.map(|job| job.key.namespace.clone()).collect();
+        match known.iter().find(|name| name.starts_with(typed)) {
+            _ if matches!(typed, "" | "*" | "all") => self.view.namespace = None,
+            Some(name) => self.view.namespace = Some(name.clone()),
+            None => self.notify(format!("no job is in a namespace {typed:?}; choose from {}", listed(&known, 8))),
+        }
+    }
+}

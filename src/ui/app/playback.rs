@@ -1,0 +1,103 @@
+//! A place in a recording, for the rewind and for `replay`.
+
+use std::sync::Arc;
+use std::time::Duration;
+use std::time::Instant;
+
+use tokio::sync::Notify;
+
+use crate::engine::Snapshot;
+use crate::model::Time;
+use crate::model::brief;
+use crate::model::seconds;
+use crate::recording::Player;
+use crate::recording::Tape;
+
+const SPEEDS: [u32; 6] = [1, 2, 5, 15, 60, 300];
+
+pub struct Past {
+    player: Player,
+    pub tape: Tape,
+    span: (Time, Time),
+    at: Time,
+    /// When `at` was last moved on, while it plays.
+    playing: Option<Instant>,
+    speed: usize,
+    /// There is no present to return to.
+    pub is_replay: bool,
+}
+
+impl Past {
+    /// Paused at the last moment. `None` if the tape is empty.
+    pub fn new(tape: Tape, redraw: &Arc<Notify>, is_replay: bool) -> Option<Self> {
+        let (span, redraw) = (tape.span()?, Arc::clone(redraw));
+        Some(Self {
+            player: Player::start(tape.clone(), move || redraw.notify_one()),
+            tape,
+            span,
+            at: span.1,
+            playing: None,
+            speed: 0,
+            is_replay,
+        })
+    }
+
+    pub fn is_playing(&self) -> bool {
+        self.playing.is_some()
+    }
+
+    pub fn at(&self) -> Time {
+        self.at
+    }
+
+    /// Returns whether that moment is on the tape.
+    pub fn seek(&mut self, time: Time) -> bool {
+        self.at = time.clamp(self.span.0, self.span.1.max(self.span.0));
+        self.player.seek(self.at);
+        self.at == time
+    }
+
+    /// A live tape grows.
+    pub fn extend_to(&mut self, end: Time) {
+        self.span.1 = end.max(self.span.1);
+    }
+
+    /// For the next rewind, which then need not play everything again.
+    pub fn parked(self) -> Self {
+        Self { playing: None, ..self }
+    }
+    pub fn toggle_play(&mut self) {
+        self.playing = self.playing.xor(Some(Instant::now()));
+        if self.is_playing() && self.at >= self.span.1 {
+            self.seek(self.span.0);
+        }
+    }
+
+    pub fn change_speed(&mut self, faster: bool) {
+        self.speed = if faster { (self.speed + 1).min(SPEEDS.len() - 1) } else { self.speed.saturating_sub(1) };
+    }
+
+    /// Moves on if it plays, and returns a snapshot if there is a new one.
+    pub fn advance(&mut self) -> Option<Arc<Snapshot>> {
+        if let Some(since) = self.playing.filter(|since| since.elapsed() >= Duration::from_millis(100)) {
+            self.playing = self.seek(self.at + since.elapsed() * SPEEDS[self.speed]).then(Instant::now);
+        }
+        self.player.take()
+    }
+
+    /// For the header. `shown` is the time of the snapshot on screen.
+    pub fn describe(&self, shown: Time) -> String {
+        let place = match self.span.1.since(self.at).as_secs() {
+            0 => "at the end".into(),
+            before => format!("-{}", brief(seconds(before))),
+        };
+        let state = match () {
+            () if self.is_playing() => format!(" playing {}x", SPEEDS[self.speed]),
+            () if self.at.since(shown).max(shown.since(self.at)) > seconds(3) => {
+                format!(" seeking {}", self.at.clock())
+            }
+            () => String::new(),
+        };
+        format!("{} {place}{state}", if self.is_replay { "REPLAY" } else { "PAST" })
+    }
+}

@@ -1,0 +1,58 @@
+//! Hands the terminal to a command in a task until it ends.
+
+use std::io;
+use std::io::Write;
+use std::io::stdout;
+use std::time::Duration;
+
+use tokio::signal::unix::SignalKind;
+use tokio::signal::unix::signal;
+use tokio::time::interval;
+
+use super::keyboard::Keyboard;
+use super::keyboard::Stroke;
+use crate::actions::Seat;
+use crate::actions::Shell;
+use crate::actions::ShellOutput;
+use crate::model::Failure;
+use crate::model::FailureKind;
+use crate::model::Text;
+use crate::model::seconds;
+
+/// ctrl-]
+const HANG_UP: u8 = 0x1d;
+const KEEP_ALIVE: Duration = seconds(10);
+
+pub async fn attach(Seat { mut shell, title, ending }: Seat, keyboard: &mut Keyboard) -> io::Result<()> {
+    keyboard.set_verbatim(true).await;
+    write!(stdout(), "\r\nnomadscope: {}. ctrl-] hangs up.\r\n", Text::from(title))?;
+    let outcome = relay(&mut shell, keyboard).await;
+    let _ = ending.send(outcome);
+    // A full-screen program that was cut off leaves its modes behind: soft reset, and no mouse reports.
+    write!(stdout(), "\x1b[!p\x1b[?1000;1002;1003;1006l\r\n")?;
+    keyboard.set_verbatim(false).await;
+    Ok(())
+}
+
+async fn relay(shell: &mut Shell, keyboard: &mut Keyboard) -> Result<Option<i64>, Failure> {
+    let ours = |error: io::Error| Failure::new(FailureKind::Interrupted, format!("the terminal failed: {error}"));
+    let size = || crossterm::terminal::size().map_err(ours);
+    let (mut resized, mut idle) = (signal(SignalKind::window_change()).map_err(ours)?, interval(KEEP_ALIVE));
+    shell.resize(size()?).await?;
+    loop {
+        // A failed send is not the end: a command that has exited takes no input, and its status is still to come.
+        let _ = tokio::select! {
+        output = shell.next() => match output? {
+        ShellOutput::Exited(status) => return Ok(Some(status)),
+        ShellOutput::Bytes(bytes) => Ok(stdout().write_all(&bytes).and_then(|()| stdout().flush()).map_err(ours)?),
+        },
+        Some(stroke) = keyboard.strokes.recv() => match stroke.map_err(ours)? {
+        Stroke::Bytes(bytes) if bytes.contains(&HANG_UP) => return Ok(None),
+        Stroke::Bytes(bytes) => shell.type_in(&bytes).await,
+        Stroke::Event(_) => Ok(()),
+        },
+        _ = resized.recv() => shell.resize(size()?).await,
+        _ = idle.tick() => shell.keep_alive().await,
+        };
+    }
+}

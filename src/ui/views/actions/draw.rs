@@ -1,0 +1,138 @@
+//! How each stage of an action looks.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::Actions;
+use super::Choice;
+use super::Stage;
+use crate::actions::Report;
+use crate::guard::Plan;
+use crate::model::Text;
+use crate::model::counted;
+use crate::ui::View;
+use crate::ui::views::Screen;
+use crate::ui::views::details::name_of;
+use crate::ui::widgets::fit;
+use crate::ui::widgets::labelled;
+use crate::ui::widgets::lines;
+use crate::ui::widgets::page::Page;
+use crate::ui::widgets::prompt::Prompt;
+use crate::ui::widgets::section;
+use crate::ui::widgets::split_top;
+use crate::ui::widgets::theme::SELECTED;
+use crate::ui::widgets::theme::Tone;
+
+pub fn plan(plan: &Plan, notice: &str) -> Page {
+    let several = if plan.steps.len() > 1 {
+        format!(" of {} steps, taken one at a time", plan.steps.len())
+    } else {
+        String::new()
+    };
+    let mut page = Page::titled(format!("PLAN{several}"));
+    page.toned("Note", notice, Tone::Caution);
+    for step in &plan.steps {
+        for (label, text) in step.account() {
+            let tones = [("Action", Tone::Strong), ("Request", Tone::Accent), ("WARNING", Tone::Bad)];
+            page.toned(label, text, tones.into_iter().find(|(own, _)| *own == label).unwrap_or_default().1);
+        }
+        page.verbatim(Text::default(), Tone::Plain);
+    }
+    page
+}
+
+pub fn outcome(reports: &[Report]) -> Page {
+    let mut page = Page::titled("OUTCOME");
+    for report in reports {
+        page.toned("Action", &report.title, Tone::Strong);
+        page.toned(
+            "Outcome",
+            report.outcome.word().to_uppercase(),
+            if report.outcome.succeeded() { Tone::Good } else { Tone::Bad },
+        );
+        page.fact("Found", &report.detail);
+        page.verbatim(Text::default(), Tone::Plain);
+    }
+    if reports.last().is_some_and(|report| !report.outcome.succeeded()) {
+        page.toned(
+            "Next",
+            "Any later steps were not tried. X lists the actions again; each needs its own confirmation.",
+            Tone::Caution,
+        );
+    }
+    page
+}
+
+pub fn screen(actions: &mut Actions, frame: &mut Frame, area: Rect, view: &View) {
+    let (upper, lower) = split_top(area, usize::from(area.height).saturating_sub(3));
+    match &actions.stage {
+        Stage::Menu => menu(actions, frame, area, view),
+        Stage::Asking(offer, prompt) => {
+            menu(actions, frame, upper, view);
+            ask(frame, lower, offer.question().unwrap_or_default(), prompt, "enter plans it, esc cancels");
+        }
+        Stage::Planning(_) => {
+            let body = section(frame, area, "PLAN", Tone::Accent, "");
+            lines(frame, body, [Line::styled(" Reading the present state from the leader…", Tone::Faint)]);
+        }
+        Stage::Review(review) => {
+            let (proposal, consent) = &**review;
+            actions.pager.draw(frame, upper, view);
+            let hint =
+                if consent.notice.is_empty() { "enter on an empty line, or esc, cancels" } else { consent.notice };
+            ask(frame, lower, &format!("To go ahead, type {}", proposal.plan.target()), &consent.prompt, hint);
+        }
+        Stage::Running(progress, _) => {
+            actions.pager.draw(frame, upper, view);
+            let body = section(
+                frame,
+                lower,
+                "RUNNING",
+                Tone::Caution,
+                "it goes on if you leave, and its outcome is in :audit",
+            );
+            lines(frame, body, labelled("", 0, &Text::new(&progress.borrow()), Tone::Plain, body.width));
+        }
+        Stage::Ended => actions.pager.draw(frame, area, view),
+    }
+}
+
+fn ask(frame: &mut Frame, area: Rect, question: &str, prompt: &Prompt, hint: &str) {
+    let (line, rest) = split_top(section(frame, area, question, Tone::Caution, ""), 1);
+    prompt.draw(frame, line, "> ", "");
+    lines(frame, rest, [Line::styled(format!(" {hint}"), Tone::Faint)]);
+}
+
+fn menu(actions: &Actions, frame: &mut Frame, area: Rect, view: &View) {
+    let about = match &actions.targets[..] {
+        [] => String::new(),
+        [only] => name_of(only, &view.snapshot),
+        several => counted(several.len(), "marked row"),
+    };
+    let body = section(frame, area, "ACTIONS", Tone::Accent, &about);
+    let mut text = if actions.notice.is_empty() {
+        Vec::new()
+    } else {
+        labelled("", 0, &actions.notice, Tone::Caution, body.width)
+    };
+    let recommended = actions.choices.iter().position(|choice| !matches!(choice.verdict, Some(Err(_))));
+    let mut selected_end = 0;
+    for (position, Choice { offer, verdict, .. }) in actions.choices.iter().enumerate() {
+        let is_repair = offer.intents.iter().any(|intent| intent.repairs.is_some());
+        let (note, tone) = match verdict {
+            None => ("  checking…", Tone::Plain),
+            Some(Err(_)) => ("  (not possible)", Tone::Faint),
+            Some(Ok(())) if is_repair && recommended == Some(position) => ("  (recommended)", Tone::Good),
+            Some(Ok(())) => ("", Tone::Plain),
+        };
+        let is_selected = position == actions.position();
+        let label = fit(&format!("{}{}{note}", if is_selected { "›" } else { " " }, offer.label), body.width.into());
+        text.push(Line::styled(label, if is_selected { SELECTED } else { tone.style() }));
+        if let Some(Err(refusal)) = verdict {
+            text.extend(labelled("", 2, &Text::new(&refusal.0), Tone::Faint, body.width));
+        }
+        selected_end = if is_selected { text.len() } else { selected_end };
+    }
+    lines(frame, body, text.into_iter().skip(selected_end.saturating_sub(body.height.into())));
+}

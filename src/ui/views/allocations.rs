@@ -1,0 +1,66 @@
+//! `:allocations`
+
+use std::sync::Arc;
+
+use super::list::Origin;
+use crate::model::Allocation;
+use crate::model::Object;
+use crate::model::Text;
+use crate::ui::Target;
+use crate::ui::View;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::rows::Column;
+use crate::ui::widgets::rows::Row;
+use crate::ui::widgets::rows::column;
+use crate::ui::widgets::theme::Tone;
+
+pub struct AllocationRow {
+    origin: Arc<Origin>,
+    allocation: Arc<Allocation>,
+}
+
+impl Row for AllocationRow {
+    const TITLE: &str = "ALLOCATIONS";
+    const COLUMNS: &[Column<Self>] = &[
+        column("ID", 0, |row, _| Cell::id(&row.allocation.id)),
+        column("NAME", 0, |row, _| Cell::text(&row.allocation.name)),
+        column("STATUS", 0, |row, _| Cell::status(&row.allocation.status)),
+        column("DESIRED", 4, |row, _| Cell::text(&row.allocation.desired)),
+        column("REGION", 1, |row, _| Cell::text(&row.origin.label)),
+        column("NAMESPACE", 5, |row, _| Cell::text(&row.allocation.job.namespace)),
+        column("NODE", 2, |row, _| Cell::text(&row.allocation.node_name)),
+        column("VERSION", 6, |row, _| row.allocation.job_version.map(Cell::number).into()),
+        column("RESTARTS", 3, |row, _| {
+            let restarts = row.allocation.restarts();
+            Cell::number(restarts).toned(Tone::plain_if(restarts == 0))
+        }),
+        column("AGE", 3, |row, _| Cell::age(row.allocation.created)),
+    ];
+
+    fn collect(view: &View) -> Vec<Self> {
+        let mut rows = Vec::new();
+        for (_, site) in view.sites() {
+            let origin = Origin::of(site, view);
+            let row =
+                |allocation: &Arc<Allocation>| Self { origin: Arc::clone(&origin), allocation: Arc::clone(allocation) };
+            rows.extend(site.workload.allocations.iter().map(row));
+        }
+        rows.sort_by_cached_key(|Self { allocation, .. }| {
+            let settled =
+                allocation.is_terminal() && (allocation.status == "complete" || allocation.replacement.is_some());
+            (settled, allocation.is_running(), allocation.name.clone(), allocation.created)
+        });
+        rows
+    }
+
+    fn target(&self) -> Target {
+        Target::new(&self.origin.id, Object::Allocation(self.allocation.id.clone()))
+    }
+
+    fn namespace(&self) -> Option<&Text> {
+        Some(&self.allocation.job.namespace)
+    }
+    fn is(&self, other: &Self) -> bool {
+        self.allocation.id == other.allocation.id
+    }
+}

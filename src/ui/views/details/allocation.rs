@@ -1,0 +1,90 @@
+//! An allocation: where it runs, what it should have registered, and what its tasks went through.
+
+use super::Scene;
+use super::links;
+use crate::model::Allocation;
+use crate::model::Object;
+use crate::model::Registration;
+use crate::model::TaskState;
+use crate::model::Text;
+use crate::model::endpoint;
+use crate::model::listed;
+use crate::state::Roll;
+use crate::state::Site;
+use crate::ui::Target;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::page::Link;
+use crate::ui::widgets::page::Page;
+use crate::ui::widgets::theme::Tone;
+
+pub fn page(scene: Scene, id: &Text) -> Option<Page> {
+    let allocation = scene.site.workload.allocations.get(id)?;
+    let mut page = scene.page("ALLOCATION", &allocation.name);
+    page.fact("ID", id);
+    let canary = if allocation.canary { ", a canary" } else { "" };
+    let status = format!("{}, desired {}{canary}", allocation.status, allocation.desired);
+    page.toned("Status", status, Tone::of_status(&allocation.status));
+    if allocation.is_wanted() {
+        let health = scene.cluster.health_of(scene.site, allocation, scene.snapshot.now);
+        page.toned("Health", health.describe(scene.site), if health.is_healthy() { Tone::Good } else { Tone::Caution });
+    }
+    page.fact("Reason", &allocation.desired_description);
+    let version = allocation.job_version.map(|version| format!(" from job version {version}")).unwrap_or_default();
+    page.fact("Created", format!("{}Z{version}", allocation.created.clock_seen_from(scene.snapshot.now)));
+    page.fact(
+        "Ports",
+        listed(
+            allocation.ports().iter().map(|port| format!("{} {}", port.label, endpoint(&port.host, port.value))),
+            12,
+        ),
+    );
+
+    super::vitals::add(&mut page, scene);
+    let joined = [Object::Node(allocation.node.clone()), Object::Job(allocation.job.clone())];
+    let joined = joined.into_iter().chain(allocation.replacement.clone().map(Object::Allocation));
+    page.table("Belongs to", &["", "", ""], joined.filter_map(|object| links::to(scene, &object)));
+    page.table("Registrations", &["SERVICE", "ENDPOINT", "HEALTH", "PROVIDER"], registrations(scene, allocation));
+    links::findings(&mut page, scene, |subject| subject.involves(id));
+    page.table("Tasks", &["TASK", "STATE", "RESTARTS", "STARTED"], allocation.tasks().iter().map(task));
+    let mut events: Vec<_> =
+        allocation.tasks().iter().flat_map(|task| task.events.iter().map(move |event| (task, event))).collect();
+    events.sort_by_key(|(_, event)| event.at);
+    let rows = events
+        .into_iter()
+        .rev()
+        .map(|(task, event)| (vec![Cell::clock(event.at), Cell::text(&task.name), Cell::text(&event.message)], None));
+    page.table("Events", &["UTC", "TASK", "EVENT"], rows);
+    Some(page)
+}
+
+fn task(task: &TaskState) -> Link {
+    let state = if task.failed { Cell::text("failed").toned(Tone::Bad) } else { Cell::status(&task.state) };
+    (vec![Cell::text(&task.name), state, Cell::number(task.restarts), task.started.map(Cell::clock).into()], None)
+}
+
+fn registrations(scene: Scene, allocation: &Allocation) -> Vec<Link> {
+    let present = |site: &Site, entry: &Registration| {
+        let health = Cell::text(entry.health.to_string()).toned(entry.health);
+        let cells = vec![
+            Cell::text(&entry.service.name),
+            Cell::text(entry.endpoint()),
+            health,
+            Cell::text(site.id.provider.program()),
+        ];
+        (cells, Some(Target::new(&site.id, Object::Service(entry.service.clone()))))
+    };
+    let mut rows: Vec<Link> =
+        scene.cluster.registrations(scene.site, &allocation.id).map(|(site, entry)| present(site, entry)).collect();
+    let Some(roll) = Roll::call(scene.cluster, scene.site, allocation) else { return rows };
+    for declared in roll.expectations.iter().filter(|each| each.found.is_none()).map(|each| each.declared) {
+        let home = scene.cluster.home_of(scene.site, allocation, declared);
+        let state = match &home {
+            _ if !roll.is_due(declared) => Cell::text("not due").toned(Tone::Faint),
+            Some(_) => Cell::text("MISSING").toned(Tone::Bad),
+            None => Cell::text("not checked").toned(Tone::Caution),
+        };
+        let cells = vec![Cell::text(&declared.name), state, Cell::NOTHING, Cell::text(declared.provider.program())];
+        rows.push((cells, home.map(|(site, service)| Target::new(&site.id, Object::Service(service)))));
+    }
+    rows
+}

@@ -1,0 +1,55 @@
+//! A finding in full.
+
+use super::Scene;
+use super::links;
+use crate::model::Object;
+use crate::model::Provider;
+use crate::model::Text;
+use crate::model::brief;
+use crate::ui::views::overview::evidence::tone;
+use crate::ui::widgets::page::Page;
+
+pub fn page(scene: Scene, id: &Text) -> Option<Page> {
+    let snapshot = scene.snapshot;
+    let finding = snapshot.finding(id)?;
+    let (diagnosis, subject) = (&finding.diagnosis, &finding.diagnosis.subject);
+    let mut page = scene.page("FINDING", format!("{} {id}", finding.rule));
+    page.toned(
+        if finding.is_confirmed() { diagnosis.severity.badge() } else { "Suspected" },
+        &diagnosis.summary,
+        &**finding,
+    );
+    page.fact(
+        "Since",
+        format!("{}Z, {} ago", finding.since.clock_seen_from(snapshot.now), brief(snapshot.now.since(finding.since))),
+    );
+    for (label, text) in snapshot.account(finding) {
+        page.toned(label, text, tone(label));
+    }
+    // The allocation behind a Consul entry is in one of the regions.
+    let regions = std::iter::once(scene.site).chain(scene.cluster.sites_of(Provider::Nomad));
+    let allocation = subject.allocation.clone().map(Object::Allocation);
+    let allocation =
+        allocation.and_then(|object| regions.into_iter().find_map(|site| links::to(Scene { site, ..scene }, &object)));
+    let mut objects: Vec<Object> = [
+        subject.node.clone().map(Object::Node),
+        diagnosis.full_subject().job_key().map(Object::Job),
+        subject.server.clone().map(Object::Server),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
+    objects.extend(diagnosis.related.iter().cloned());
+    objects.extend(objects.is_empty().then_some(Object::Site));
+    page.table(
+        "Involved",
+        &["", "", ""],
+        allocation.into_iter().chain(objects.iter().filter_map(|object| links::to(scene, object))),
+    );
+    let cause = finding.cause.as_ref().and_then(|cause| snapshot.finding(&cause.finding));
+    page.table("Cause", &["", "", ""], cause.map(|cause| links::finding(cause)));
+    let effects =
+        snapshot.all_findings().filter(|other| other.cause.as_ref().is_some_and(|cause| cause.finding == *id));
+    page.table("Effects", &["", "", ""], effects.map(|effect| links::finding(effect)));
+    Some(page)
+}

@@ -1,0 +1,89 @@
+//! The rows and tables that several details share.
+
+use std::sync::Arc;
+
+use super::Scene;
+use crate::model::Allocation;
+use crate::model::Finding;
+use crate::model::Object;
+use crate::model::Subject;
+use crate::ui::Target;
+use crate::ui::views::nodes::node_status;
+use crate::ui::views::servers::server_health;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::page::Link;
+use crate::ui::widgets::page::Page;
+use crate::ui::widgets::theme::Tone;
+
+/// A row that leads to an object of this site, if it exists.
+pub fn to(scene: Scene, object: &Object) -> Option<Link> {
+    let Scene { site, snapshot, .. } = scene;
+    let (kind, name, state) = match object {
+        Object::Site => ("region", snapshot.label(&site.id), Cell::text(site.currency(snapshot.now).to_string())),
+        Object::Server(address) => {
+            let server = site.raft.server(address);
+            ("server", server.name.to_string(), server_health(site, &server, snapshot.now))
+        }
+        Object::Node(id) => {
+            site.workload.nodes.get(id).map(|node| ("node", node.name.to_string(), node_status(node)))?
+        }
+        Object::Job(key) => ("job", key.to_string(), Cell::status(&site.workload.jobs.get(key)?.status)),
+        Object::Allocation(id) => {
+            let allocation = site.workload.allocations.get(id)?;
+            ("allocation", format!("{} {}", id.short(), allocation.name), Cell::status(&allocation.status))
+        }
+        Object::Service(key) => {
+            ("service", key.to_string(), Cell::text(format!("{} registered", site.registry.instances(key).len())))
+        }
+        Object::Deployment(id) => {
+            let each = site.workload.deployments.get(id)?;
+            ("deployment", format!("version {}: {}", each.job_version, each.description), Cell::status(&each.status))
+        }
+        Object::Evaluation(id) => {
+            let each = site.workload.evaluations.get(id)?;
+            ("evaluation", format!("{} {}", id.short(), each.trigger), Cell::status(&each.status))
+        }
+        Object::Group(..) | Object::Folder(..) | Object::File(..) | Object::Versions(..) => return None,
+        Object::Finding(id) => return snapshot.finding(id).map(|each| finding(each)),
+    };
+    Some((vec![Cell::text(kind).toned(Tone::Faint), Cell::text(name), state], Some(scene.target(object.clone()))))
+}
+
+pub fn finding(finding: &Finding) -> Link {
+    let badge = if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?" };
+    let cells = vec![
+        Cell::text(badge).toned(finding),
+        Cell::text(finding.rule).toned(finding),
+        Cell::text(&*finding.diagnosis.summary),
+    ];
+    (cells, Some(Target::new(&finding.site, Object::Finding(finding.id.clone()))))
+}
+
+/// This site's findings whose subject is `about`.
+pub fn findings(page: &mut Page, scene: Scene, about: impl Fn(&Subject) -> bool) {
+    let own = scene.snapshot.all_findings().filter(|each| each.site == scene.site.id && about(&each.diagnosis.subject));
+    page.table("Findings", &["", "", ""], own.map(|each| finding(each)));
+}
+
+pub fn allocations<'a>(page: &mut Page, scene: Scene, allocations: impl Iterator<Item = &'a Arc<Allocation>>) {
+    let mut allocations: Vec<_> = allocations.collect();
+    allocations.sort_by_key(|each| (each.is_terminal(), &each.name, each.created));
+    let row = |each: &Arc<Allocation>| {
+        let (version, restarts) = (each.job_version.map(Cell::number).into(), Cell::number(each.restarts()));
+        let cells = vec![
+            Cell::id(&each.id),
+            Cell::text(&each.name),
+            Cell::status(&each.status),
+            Cell::text(&each.node_name),
+            version,
+            restarts,
+            Cell::age(each.created),
+        ];
+        (cells, Some(scene.target(Object::Allocation(each.id.clone()))))
+    };
+    page.table(
+        "Allocations",
+        &["ID", "NAME", "STATUS", "NODE", "VERSION", "RESTARTS", "AGE"],
+        allocations.into_iter().map(row),
+    );
+}

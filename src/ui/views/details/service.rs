@@ -1,0 +1,73 @@
+//! A service: each instance that is registered, and each that should be.
+
+use super::Scene;
+use super::links;
+use crate::model::Allocation;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Registration;
+use crate::model::listed;
+use crate::state::Site;
+use crate::ui::Target;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::page::Link;
+use crate::ui::widgets::page::Page;
+use crate::ui::widgets::theme::Tone;
+
+pub fn page(scene: Scene, service: &Key) -> Page {
+    let (mut expected, mut absent) = (0, Vec::new());
+    scene.cluster.each_expected(|site, key, owner, found| {
+        if site.id == scene.site.id && key == *service {
+            expected += 1;
+            absent.extend((!found).then_some(owner));
+        }
+    });
+    absent.sort_by_key(|(_, allocation)| &allocation.name);
+    let instances = scene.site.registry.instances(service);
+    let mut page = scene.page("SERVICE", service);
+    page.fact("Provider", scene.site.id.provider);
+    page.fact(
+        "Expected",
+        if expected == 0 { "no running allocation declares it".into() } else { expected.to_string() },
+    );
+    page.toned("Registered", instances.len(), Tone::plain_if(expected == 0 || expected == instances.len()));
+    let rows = absent.into_iter().map(missing).chain(instances.iter().map(|entry| present(scene, entry)));
+    page.table("Instances", &["ADDRESS", "PORT", "OWNER", "HEALTH", "NODE", "TAGS"], rows);
+    links::findings(&mut page, scene, |subject| subject.service.as_ref() == Some(&service.name));
+    page
+}
+
+fn owner_link(region: &Site, allocation: &Allocation) -> (Cell, Option<Target>) {
+    let target = Target::new(&region.id, Object::Allocation(allocation.id.clone()));
+    (Cell::text(format!("{} {}", allocation.id.short(), allocation.name)), Some(target))
+}
+
+fn missing((region, allocation): (&Site, &Allocation)) -> Link {
+    let (owner, target) = owner_link(region, allocation);
+    (
+        vec![
+            Cell::text("MISSING").toned(Tone::Bad),
+            Cell::NOTHING,
+            owner,
+            Cell::NOTHING,
+            Cell::text(&allocation.node_name),
+            Cell::NOTHING,
+        ],
+        target,
+    )
+}
+
+fn present(scene: Scene, entry: &Registration) -> Link {
+    let (owner, target) = match (scene.cluster.owner(scene.site, entry), &entry.allocation) {
+        (Some((region, allocation)), _) => owner_link(region, allocation),
+        (None, Some(id)) => (Cell::text(format!("{} unknown", id.short())).toned(Tone::Caution), None),
+        (None, None) => (Cell::text(&entry.id), None),
+    };
+    let node = scene.site.workload.nodes.get(&entry.node).map_or(&entry.node, |node| &node.name);
+    let health = Cell::text(entry.health.to_string()).toned(entry.health);
+    let port = Cell::number(entry.port).toned(Tone::plain_if(entry.port != 0));
+    (
+        vec![Cell::text(&entry.address), port, owner, health, Cell::text(node), Cell::text(listed(&entry.tags, 8))],
+        target,
+    )
+}

@@ -1,0 +1,109 @@
+//! An object's JSON or an allocation's file, fetched once.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::Screen;
+use super::details::name_of;
+use crate::engine::Snapshot;
+use crate::lookup::Journal;
+use crate::model::Failure;
+use crate::model::Object;
+use crate::model::Text;
+use crate::ui::Links;
+use crate::ui::Target;
+use crate::ui::View;
+use crate::ui::commands::Command;
+use crate::ui::widgets::scroll::Scroll;
+use crate::ui::widgets::section;
+use crate::ui::widgets::task::Task;
+use crate::ui::widgets::theme::Tone;
+
+pub struct Document {
+    target: Target,
+    title: String,
+    links: Links,
+    revealed: bool,
+    /// `None` once it has answered.
+    task: Option<Task<Result<Journal, Failure>>>,
+    scroll: Scroll,
+}
+
+impl Document {
+    pub fn new(target: Target, links: &Links, snapshot: &Snapshot) -> Self {
+        let title = match &target.object {
+            Object::File(allocation, path) => format!("FILE {} {path}", allocation.short()),
+            _ => format!("JSON of {}", name_of(&target, snapshot)),
+        };
+        let mut document =
+            Self { target, title, links: links.clone(), revealed: false, task: None, scroll: Scroll::following() };
+        document.fetch();
+        document
+    }
+
+    fn is_file(&self) -> bool {
+        matches!(self.target.object, Object::File(..))
+    }
+
+    fn fetch(&mut self) {
+        let (directory, Target { site, object }, reveal) =
+            (self.links.operator.directory.clone(), self.target.clone(), self.revealed);
+        self.scroll = Scroll::from_the_top(Journal::default());
+        self.task = Some(Task::start(&self.links.redraw, async move {
+            match &object {
+                Object::File(allocation, path) => directory.file(&site, allocation, path).await,
+                _ => directory.json(&site, &object, reveal).await,
+            }
+        }));
+    }
+}
+
+impl Screen for Document {
+    fn refresh(&mut self, _view: &View) {
+        let Some(outcome) = self.task.as_mut().and_then(Task::take) else { return };
+        let journal = outcome.unwrap_or_else(|failure| {
+            let mut journal = Journal::default();
+            journal.remark(&Text::default(), &format!("not read: {failure}"));
+            journal
+        });
+        (self.task, self.scroll) = (None, Scroll::from_the_top(journal));
+    }
+
+    fn draw(&mut self, frame: &mut Frame, area: Rect, _view: &View) {
+        let state = match () {
+            () if self.task.is_some() => "reading… ",
+            () if self.revealed => "SECRETS SHOWN ",
+            () => "",
+        };
+        let body = section(frame, area, &self.title, Tone::Accent, format!("{state}{}", self.scroll.note()).trim_end());
+        self.scroll.draw(frame, body);
+    }
+
+    fn commands(&self) -> &'static [Command] {
+        let all = &[Command::Reveal, Command::Search, Command::NextMatch, Command::Wrap, Command::Save, Command::Help];
+        &all[usize::from(self.is_file())..]
+    }
+
+    fn perform(&mut self, command: Command) {
+        if command == Command::Reveal && !self.is_file() {
+            self.revealed = !self.revealed;
+            self.fetch();
+        }
+        self.scroll.perform(command);
+    }
+
+    fn filter(&mut self, words: &str) -> bool {
+        self.scroll.search(words)
+    }
+
+    fn reads_the_cluster(&self) -> bool {
+        true
+    }
+    fn subject(&self) -> Option<Target> {
+        Some(self.target.clone())
+    }
+
+    fn text(&self, _view: &View) -> Vec<String> {
+        self.scroll.text()
+    }
+}

@@ -1,0 +1,64 @@
+//! `:events`
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::list::Origin;
+use crate::model::Object;
+use crate::model::Text;
+use crate::model::Time;
+use crate::state::StreamEvent;
+use crate::ui::Target;
+use crate::ui::View;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::rows::Column;
+use crate::ui::widgets::rows::Row;
+use crate::ui::widgets::rows::column;
+use crate::ui::widgets::theme::Tone;
+
+pub struct EventRow {
+    origin: Arc<Origin>,
+    event: StreamEvent,
+}
+
+impl Row for EventRow {
+    const TITLE: &str = "EVENTS";
+    const COLUMNS: &[Column<Self>] = &[
+        column("RECEIVED", 0, |row, _| Cell::clock(row.event.received)),
+        column("REGION", 3, |row, _| Cell::text(&row.origin.label)),
+        column("INDEX", 5, |row, _| Cell::number(row.event.index).toned(Tone::Faint)),
+        column("TOPIC", 1, |row, _| Cell::text(row.event.topic)),
+        column("ID", 4, |row, _| match &row.event.object {
+            Object::Node(id) | Object::Allocation(id) | Object::Evaluation(id) | Object::Deployment(id) => Cell::id(id),
+            _ => Cell::NOTHING,
+        }),
+        column("NAME", 0, |row, _| Cell::text(&row.event.name)),
+        column("STATE", 0, |row, _| Cell::text(&row.event.state)),
+        column("DETAIL", 2, |row, _| Cell::text(&row.event.detail)),
+    ];
+
+    fn collect(view: &View) -> Vec<Self> {
+        let mut rows = Origin::rows(
+            view,
+            |site| site.streamed.newest_first().cloned().collect(),
+            |origin, event| Self { origin, event },
+        );
+        rows.sort_by_key(|row| Reverse(row.event.received));
+        rows
+    }
+
+    fn target(&self) -> Target {
+        Target::new(&self.origin.id, self.event.object.clone())
+    }
+
+    fn namespace(&self) -> Option<&Text> {
+        self.event.job.as_ref().map(|job| &job.namespace)
+    }
+
+    fn moment(&self) -> Option<Time> {
+        Some(self.event.received)
+    }
+    fn is(&self, other: &Self) -> bool {
+        self.event == other.event
+    }
+}

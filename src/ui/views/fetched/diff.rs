@@ -1,0 +1,30 @@
+//! A stale file against a fresh sibling's. The text may hold secrets, so it is fetched only on request.
+
+use super::Fetched;
+use crate::model::Finding;
+use crate::model::Object;
+use crate::ui::Links;
+use crate::ui::Target;
+use crate::ui::widgets::theme::Tone;
+
+/// `None` unless the finding is about a file.
+pub fn diff(finding: &Finding, links: &Links) -> Option<Fetched> {
+    let subject = &finding.diagnosis.subject;
+    let Some(Object::Allocation(fresh)) = finding.diagnosis.related.first().cloned() else { return None };
+    let (site, path, stale) = (finding.site.clone(), subject.file.clone()?, subject.allocation.clone()?);
+    let title = format!("DIFF {path}: - stale {}, + fresh {}", stale.short(), fresh.short());
+    let (directory, about) = (links.operator.directory.clone(), Target::new(&site, Object::Allocation(stale.clone())));
+    let read = async move { directory.diff(&site, &path, &stale, &fresh).await };
+    Some(Fetched::new(title, about, links, read, |page, lines, _| {
+        if lines.is_empty() {
+            page.verbatim("The two files are the same now.".into(), Tone::Good);
+        }
+        for line in lines {
+            let tones = [('-', Tone::Bad), ('+', Tone::Good), ('@', Tone::Faint)];
+            page.verbatim(
+                line.clone(),
+                tones.into_iter().find(|(sign, _)| line.starts_with(*sign)).unwrap_or_default().1,
+            );
+        }
+    }))
+}

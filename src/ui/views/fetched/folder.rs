@@ -1,0 +1,53 @@
+//! `f`: a folder of an allocation.
+
+use super::Fetched;
+use crate::model::Object;
+use crate::model::SiteId;
+use crate::model::Text;
+use crate::ui::Links;
+use crate::ui::Target;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::theme::Tone;
+
+pub fn folder(site: &SiteId, allocation: &Text, path: &Text, links: &Links) -> Fetched {
+    let title = format!("FILES {} {path}", allocation.short());
+    let about = Target::new(site, Object::Folder(allocation.clone(), path.clone()));
+    let (directory, place) = (links.operator.directory.clone(), (site.clone(), allocation.clone(), path.clone()));
+    let (site, allocation, path) = place.clone();
+    let read = async move {
+        let mut entries = directory.region(&place.0)?.folder(&place.1, &place.2).await?;
+        entries.sort_by_key(|entry| (!entry.is_folder, entry.name.clone()));
+        Ok(entries)
+    };
+    Fetched::new(title, about, links, read, move |page, entries, _| {
+        let rows = entries.iter().map(|entry| {
+            let (name, bytes, object) = if entry.is_folder {
+                let inner = format!("{path}{}/", entry.name).into();
+                (
+                    Cell::text(format!("{}/", entry.name)).toned(Tone::Accent),
+                    Cell::NOTHING,
+                    Object::Folder(allocation.clone(), inner),
+                )
+            } else {
+                (
+                    Cell::text(&entry.name),
+                    Cell::number(entry.size),
+                    Object::File(allocation.clone(), format!("{path}{}", entry.name).into()),
+                )
+            };
+            (
+                vec![name, bytes, entry.modified.map(Cell::clock).into(), Cell::text(&entry.mode).toned(Tone::Faint)],
+                Some(Target::new(&site, object)),
+            )
+        });
+        page.table(
+            &match entries.len() {
+                1 => "1 entry".into(),
+                count => format!("{count} entries"),
+            },
+            &["NAME", "BYTES", "UTC", "MODE"],
+            rows,
+        );
+        page.toned("", if entries.is_empty() { "This folder is empty." } else { "" }, Tone::Faint);
+    })
+}

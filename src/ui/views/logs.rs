@@ -1,0 +1,182 @@
+//! `l`: the logs of a workload's tasks, merged and labelled, or those of an agent.
+
+use std::sync::Arc;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::Screen;
+use super::details::name_of;
+use crate::engine::Snapshot;
+use crate::lookup::Follower;
+use crate::lookup::LogFeed;
+use crate::lookup::LogSource;
+use crate::model::Allocation;
+use crate::model::Object;
+use crate::model::Provider;
+use crate::model::Text;
+use crate::model::counted;
+use crate::ui::Links;
+use crate::ui::Target;
+use crate::ui::View;
+use crate::ui::commands::Command;
+use crate::ui::targets;
+use crate::ui::widgets::lines;
+use crate::ui::widgets::refresh::Refresh;
+use crate::ui::widgets::scroll::Scroll;
+use crate::ui::widgets::section;
+use crate::ui::widgets::theme::Tone;
+
+/// Each is a connection, and an agent allows a client 100.
+const MOST_STREAMS: usize = 32;
+/// Of a job that has nothing running.
+const ENDED_SHOWN: usize = 3;
+const STREAMS: [&[&str]; 3] = [&["stdout", "stderr"], &["stdout"], &["stderr"]];
+const LEVELS: [&str; 5] = ["info", "debug", "trace", "error", "warn"];
+
+pub struct Logs {
+    target: Target,
+    title: String,
+    /// How often `t` was pressed.
+    switched: usize,
+    follower: Follower,
+    links: Links,
+    scroll: Scroll,
+    refresh: Refresh,
+    left_out: usize,
+}
+
+impl Logs {
+    /// `None` if the target has no logs.
+    pub fn of(target: Target, links: &Links, snapshot: &Snapshot) -> Option<Self> {
+        feeds(&target, snapshot, 0).first()?;
+        Some(Self {
+            title: format!("LOGS of {}", name_of(&target, snapshot)),
+            target,
+            switched: 0,
+            follower: Follower::new(links.operator.directory.clone(), Arc::clone(&links.redraw)),
+            links: links.clone(),
+            scroll: Scroll::following(),
+            refresh: Refresh::default(),
+            left_out: 0,
+        })
+    }
+
+    fn is_agent(&self) -> bool {
+        matches!(self.target.object, Object::Node(_) | Object::Server(_))
+    }
+}
+
+fn feeds(target: &Target, snapshot: &Snapshot, switched: usize) -> Vec<LogFeed> {
+    let Some((_, site)) = snapshot.site(&target.site) else { return Vec::new() };
+    let level = LEVELS[switched % LEVELS.len()];
+    let agent = |source| vec![LogFeed { site: site.id.clone(), source, label: Text::default() }];
+    match &target.object {
+        Object::Node(id) => return agent(LogSource::Client { node: id.clone(), level }),
+        Object::Server(address) if site.id.provider == Provider::Nomad => {
+            return agent(LogSource::Server { name: site.raft.server(address).name, level });
+        }
+        _ => {}
+    }
+    let mut allocations = targets::allocations(target, snapshot);
+    // One that has failed and waits for its replacement is the one that the user has come for.
+    let is_current = |each: &Allocation| !each.is_terminal() || each.awaits_replacement();
+    if allocations.iter().any(|(_, each)| is_current(each)) {
+        allocations.retain(|(_, each)| is_current(each));
+        allocations.sort_by_key(|(_, each)| each.is_serving());
+    } else {
+        allocations.truncate(ENDED_SHOWN);
+    }
+    let (streams, mut feeds) = (STREAMS[switched % STREAMS.len()], Vec::new());
+    for (region, allocation) in allocations {
+        let is_merged = !matches!(target.object, Object::Allocation(_));
+        for (task, stream) in
+            allocation.tasks().iter().flat_map(|task| streams.iter().map(move |stream| (&task.name, *stream)))
+        {
+            let parts = [
+                (is_merged, allocation.id.short()),
+                (allocation.tasks().len() > 1, task),
+                (streams.len() > 1 && stream == "stderr", "err"),
+            ];
+            let label =
+                parts.into_iter().filter(|(shown, _)| *shown).map(|(_, part)| part).collect::<Vec<_>>().join(" ");
+            let source = LogSource::Task { allocation: allocation.id.clone(), task: task.clone(), stream };
+            feeds.push(LogFeed { site: region.clone(), source, label: label.into() });
+        }
+    }
+    feeds
+}
+
+impl Screen for Logs {
+    fn refresh(&mut self, view: &View) {
+        if let Some(mut feeds) = self.refresh.when_due(view, || feeds(&self.target, &view.snapshot, self.switched)) {
+            self.left_out = feeds.drain(MOST_STREAMS.min(feeds.len())..).len();
+            self.follower.follow(&feeds);
+        }
+        self.scroll.offer(self.follower.journal());
+    }
+
+    fn draw(&mut self, frame: &mut Frame, area: Rect, _view: &View) {
+        let notes = [
+            if self.is_agent() {
+                LEVELS[self.switched % LEVELS.len()].into()
+            } else {
+                STREAMS[self.switched % STREAMS.len()].join("+")
+            },
+            if self.scroll.is_following() { String::new() } else { "PAUSED, G follows".into() },
+            if self.left_out == 0 { String::new() } else { format!("{} left out", counted(self.left_out, "stream")) },
+            self.scroll.note(),
+        ];
+        let note = notes.into_iter().filter(|note| !note.is_empty()).collect::<Vec<_>>().join(", ");
+        let body = section(frame, area, &self.title, Tone::Accent, &note);
+        self.scroll.draw(frame, body);
+        if self.scroll.is_empty() {
+            let text = if self.is_agent() {
+                " Waiting for a line: an agent sends no history. t lowers the level."
+            } else {
+                " Nothing has been written yet."
+            };
+            lines(frame, body, [Line::styled(text, Tone::Faint)]);
+        }
+    }
+
+    fn commands(&self) -> &'static [Command] {
+        &[
+            Command::Search,
+            Command::NextMatch,
+            Command::Freeze,
+            Command::Switch,
+            Command::Wrap,
+            Command::Save,
+            Command::Help,
+        ]
+    }
+
+    fn perform(&mut self, command: Command) {
+        match command {
+            Command::Freeze => self.scroll.toggle_pause(),
+            Command::Switch => {
+                self.follower = Follower::new(self.links.operator.directory.clone(), Arc::clone(&self.links.redraw));
+                (self.switched, self.scroll, self.refresh) =
+                    (self.switched + 1, Scroll::following(), Refresh::default());
+            }
+            other => self.scroll.perform(other),
+        }
+    }
+
+    fn filter(&mut self, words: &str) -> bool {
+        self.scroll.search(words)
+    }
+
+    fn reads_the_cluster(&self) -> bool {
+        true
+    }
+    fn subject(&self) -> Option<Target> {
+        Some(self.target.clone())
+    }
+
+    fn text(&self, _view: &View) -> Vec<String> {
+        self.scroll.text()
+    }
+}

@@ -1,0 +1,199 @@
+//! The screens, and the names by which `:` finds them.
+
+mod actions;
+pub mod allocations;
+mod audit;
+pub mod deployments;
+mod details;
+mod document;
+pub mod events;
+pub mod fetched;
+pub mod jobs;
+pub mod jump;
+pub mod list;
+mod log;
+mod logs;
+pub mod muted;
+pub mod nodes;
+mod overview;
+mod pager;
+pub mod regions;
+pub mod servers;
+pub mod services;
+pub mod timeline;
+pub mod unchecked;
+
+use crossterm::event::Event;
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+pub use self::actions::Actions;
+use self::details::Detail;
+pub use self::document::Document;
+use self::list::List;
+pub use self::logs::Logs;
+pub use self::overview::Overview;
+use self::pager::Pager;
+use super::Links;
+use super::Target;
+use super::View;
+use super::commands::BINDINGS;
+use super::commands::Command;
+use super::widgets::cell::Cell;
+use super::widgets::page::Page;
+use super::widgets::rows::Row;
+use super::widgets::theme::Tone;
+use crate::engine::Snapshot;
+use crate::model::Object;
+use crate::model::Time;
+
+#[derive(PartialEq, Eq)]
+pub enum Capture {
+    Declined,
+    Taken,
+    Close,
+}
+
+pub trait Screen {
+    /// Brings what it derives from the snapshot up to date. Called before `draw` and before any command.
+    fn refresh(&mut self, _view: &View) {}
+
+    fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View);
+
+    /// For the footer, most useful first.
+    fn commands(&self) -> &'static [Command];
+
+    fn perform(&mut self, command: Command);
+
+    /// Returns whether that changed anything.
+    fn filter(&mut self, _words: &str) -> bool {
+        false
+    }
+
+    /// Selects what is drawn on that row. Returns whether it was selected already.
+    fn click(&mut self, _row: u16) -> bool {
+        false
+    }
+
+    /// When the selected entry happened.
+    fn moment(&self) -> Option<Time> {
+        None
+    }
+
+    fn reads_the_cluster(&self) -> bool {
+        false
+    }
+    /// All that it holds, for a file.
+    fn text(&self, _view: &View) -> Vec<String> {
+        Vec::new()
+    }
+    /// Where `enter` leads.
+    fn selection(&self) -> Option<Target> {
+        None
+    }
+
+    /// A screen that is being typed into takes events before they become commands.
+    fn capture(&mut self, _event: &Event) -> Capture {
+        Capture::Declined
+    }
+
+    fn marked(&self) -> Vec<Target> {
+        Vec::new()
+    }
+
+    /// The objects on screen, whose state is worth more requests.
+    fn in_sight(&self) -> Vec<Target> {
+        self.subject().into_iter().collect()
+    }
+
+    /// What the screen is about now: the selected row, or the object whose detail it is.
+    fn subject(&self) -> Option<Target> {
+        self.selection()
+    }
+}
+
+pub struct Place {
+    pub name: &'static str,
+    aliases: &'static [&'static str],
+    about: &'static str,
+    /// `None` for the first screen, which is always at the bottom of the stack.
+    pub open: fn(&Links) -> Option<Box<dyn Screen>>,
+}
+
+const fn list<R: Row>(name: &'static str, aliases: &'static [&'static str], about: &'static str) -> Place {
+    Place { name, aliases, about, open: |_| Some(Box::new(List::<R>::default())) }
+}
+
+static PLACES: &[Place] = &[
+    Place { name: "overview", aliases: &["findings", "home"], about: "What is wrong, where, and why", open: |_| None },
+    list::<servers::ServerRow>("servers", &["raft"], "Leaders, voters, terms and lag"),
+    list::<nodes::NodeRow>("nodes", &["clients"], "Client nodes"),
+    list::<jobs::JobRow>("jobs", &[], "Jobs, running beside wanted"),
+    list::<allocations::AllocationRow>("allocations", &["allocs"], "Allocations"),
+    list::<services::ServiceRow>("services", &["svc"], "Services, expected beside registered"),
+    list::<deployments::DeploymentRow>("deployments", &[], "Deployments and their progress"),
+    list::<deployments::EvaluationRow>("evaluations", &[], "Evaluations that wait, failed or left something unplaced"),
+    list::<events::EventRow>("events", &[], "Nomad's event stream; the last 2,000 of each region"),
+    list::<timeline::MomentRow>("timeline", &[], "What happened when, in UTC"),
+    list::<regions::SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age"),
+    list::<unchecked::GapRow>("unchecked", &["gaps"], "All that is not checked, and why"),
+    list::<overview::FindingRow<true>>("suspected", &[], "Findings that are still within their grace"),
+    list::<muted::MutedRow>("muted", &[], "Muted findings; m ends a mute"),
+    Place { name: "log", aliases: &[], about: "The console's own log", open: |_| Some(Box::new(log::Log::default())) },
+    Place {
+        name: "audit",
+        aliases: &[],
+        about: "Every action, and its outcome",
+        open: |links| Some(Box::new(Pager::of(audit::page(links)))),
+    },
+];
+
+/// The views that `typed` is the start of.
+pub fn named(typed: &str) -> impl Iterator<Item = &'static Place> {
+    let typed = typed.trim().to_lowercase();
+    PLACES.iter().filter(move |place| place.aliases.iter().chain([&place.name]).any(|name| name.starts_with(&typed)))
+}
+
+pub fn jump() -> Box<dyn Screen> {
+    Box::new(List::<jump::JumpRow>::default())
+}
+
+pub fn events(filter: &str) -> Box<dyn Screen> {
+    let mut events = List::<events::EventRow>::default();
+    events.filter(filter);
+    Box::new(events)
+}
+
+/// The screen that shows an object.
+pub fn open(target: Target, links: &Links, snapshot: &Snapshot) -> Box<dyn Screen> {
+    match &target.object {
+        Object::Folder(allocation, path) => Box::new(fetched::folder(&target.site, allocation, path, links)),
+        Object::Versions(job, pair) => Box::new(fetched::versions(&target.site, job, *pair, links)),
+        Object::File(..) => Box::new(Document::new(target, links, snapshot)),
+        _ => Box::new(Detail::new(target, links)),
+    }
+}
+pub fn help() -> Box<dyn Screen> {
+    let row = |key: String, text: &str| (vec![Cell::text(key).toned(Tone::Accent), Cell::text(text)], None);
+    let mut page = Page::titled("HELP");
+    page.table("Views", &["", ""], PLACES.iter().map(|place| row(format!(":{}", place.name), place.about)));
+    page.table("Keys", &["", ""], BINDINGS.iter().map(|binding| row(binding.keys.into(), binding.help)));
+    Box::new(Pager::of(page))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_keys_page_is_current() {
+        let views: Vec<_> = PLACES.iter().map(|place| format!("| `:{}` | {} |", place.name, place.about)).collect();
+        let keys: Vec<_> =
+            BINDINGS.iter().map(|binding| format!("| `{}` | {} |", binding.keys, binding.help)).collect();
+        let (views, keys) = (views.join("\n"), keys.join("\n"));
+        let generated = format!(
+            "## Views\n\n| View | Shows |\n|---|---|\n{views}\n\n## Keys\n\n| Key | Does |\n|---|---|\n{keys}\n"
+        );
+        crate::testing::assert_generated("docs/dashboard.md", &generated);
+    }
+}

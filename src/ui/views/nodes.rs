@@ -1,0 +1,97 @@
+//! `:nodes`
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::list::Origin;
+use crate::model::Node;
+use crate::model::Object;
+use crate::model::Reach;
+use crate::model::Time;
+use crate::model::brief;
+use crate::model::seconds;
+use crate::state::Site;
+use crate::ui::Target;
+use crate::ui::View;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::rows::Column;
+use crate::ui::widgets::rows::Row;
+use crate::ui::widgets::rows::column;
+use crate::ui::widgets::theme::Tone;
+
+/// Nodes on screen are asked every 5 s.
+const RECENT_HEARTBEAT: Duration = seconds(12);
+
+pub struct NodeRow {
+    origin: Arc<Origin>,
+    silent: bool,
+    node: Arc<Node>,
+}
+
+pub fn node_status(node: &Node) -> Cell {
+    match node {
+        Node { draining: true, .. } if node.is_ready() => Cell::text("draining").toned(Tone::Caution),
+        Node { eligible: false, .. } if node.is_ready() => Cell::text("ineligible").toned(Tone::Caution),
+        _ => Cell::status(&node.status),
+    }
+}
+
+/// The real age where the client could be asked, else what the last probe found, else unknown.
+pub fn heartbeat(site: &Site, node: &Node, now: Time) -> Cell {
+    let pulse = site.pulse(&node.id);
+    let text = match (pulse.heartbeat.filter(|(read, _)| now.since(*read) < RECENT_HEARTBEAT), pulse.probe) {
+        _ if !node.is_ready() => {
+            return node
+                .down_since()
+                .map(|at| Cell::text(format!("missed {} ago", brief(now.since(at)))).toned(Tone::Faint))
+                .into();
+        }
+        (Some((_, beat)), None | Some((_, Reach::Open))) => format!("{} of {}", brief(beat.age), brief(beat.ttl)),
+        (_, Some((at, Reach::Open))) => format!("path ok {} ago", brief(now.since(at))),
+        (_, Some((at, reach))) => format!("{reach} {} ago", brief(now.since(at))),
+        (None, None) => return Cell::text("unknown").toned(Tone::Faint),
+    };
+    Cell::text(text).toned(if pulse.silent_since().is_some() { Tone::Bad } else { Tone::Plain })
+}
+
+impl Row for NodeRow {
+    const TITLE: &str = "NODES";
+    const COLUMNS: &[Column<Self>] = &[
+        column("ID", 3, |row, _| Cell::id(&row.node.id)),
+        column("NAME", 0, |row, _| Cell::text(&row.node.name)),
+        column("STATUS", 0, |row, _| node_status(&row.node)),
+        column("HEARTBEAT", 0, |row, snapshot| {
+            snapshot.site(&row.origin.id).map(|(_, site)| heartbeat(site, &row.node, snapshot.now)).into()
+        }),
+        column("REGION", 1, |row, _| Cell::text(&row.origin.label)),
+        column("ALLOCS", 2, |row, snapshot| {
+            let Some((_, site)) = snapshot.site(&row.origin.id) else { return Cell::NOTHING };
+            Cell::number(site.workload.on_node(&row.node.id).filter(|allocation| allocation.is_running()).count())
+        }),
+        column("ADDRESS", 4, |row, _| Cell::text(&row.node.address)),
+        column("DATACENTER", 6, |row, _| Cell::text(&row.node.datacenter)),
+        column("POOL", 8, |row, _| Cell::text(&row.node.pool)),
+        column("CLASS", 7, |row, _| Cell::text(&row.node.class)),
+        column("VERSION", 5, |row, _| Cell::text(&row.node.version)),
+    ];
+
+    fn collect(view: &View) -> Vec<Self> {
+        let mut rows = Vec::new();
+        for (_, site) in view.sites() {
+            let origin = Origin::of(site, view);
+            rows.extend(site.workload.nodes.iter().map(|node| Self {
+                origin: Arc::clone(&origin),
+                silent: site.pulse(&node.id).silent_since().is_some(),
+                node: Arc::clone(node),
+            }));
+        }
+        rows.sort_by_cached_key(|Self { origin, silent, node }| {
+            (node.is_ready(), !silent, node.eligible, origin.label.clone(), node.name.clone())
+        });
+        rows
+    }
+
+    fn target(&self) -> Target {
+        Target::new(&self.origin.id, Object::Node(self.node.id.clone()))
+    }
+}

@@ -1,0 +1,64 @@
+//! The selected finding's account, cut so that what to do always shows.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use crate::model::Finding;
+use crate::ui::View;
+use crate::ui::widgets::fit;
+use crate::ui::widgets::labelled;
+use crate::ui::widgets::lines;
+use crate::ui::widgets::section;
+use crate::ui::widgets::theme::Tone;
+
+const LABEL_WIDTH: usize = 8;
+/// About what the other columns of the findings table take.
+const BESIDE_SUMMARY: usize = 46;
+
+pub fn tone(label: &str) -> Tone {
+    match label {
+        "Old" | "Faded" | "Again" => Tone::Caution,
+        "Run" => Tone::Accent,
+        _ => Tone::Plain,
+    }
+}
+
+/// Returns how many rows it took.
+pub fn draw(frame: &mut Frame, area: Rect, finding: &Finding, view: &View) -> usize {
+    let note = if finding.is_confirmed() {
+        finding.id.to_string()
+    } else {
+        format!("{} suspected, not yet confirmed", finding.id)
+    };
+    let body = section(frame, area, "EVIDENCE", Tone::Accent, &note);
+    let mut account = view.snapshot.account(finding);
+    // A narrow table cuts the summary, whose end may be a countdown.
+    if area.width == frame.area().width && finding.diagnosis.summary.len() + BESIDE_SUMMARY > area.width.into() {
+        account.insert(0, ("What", finding.diagnosis.summary.clone()));
+    }
+    let wrapped = |account: &[(&str, String)]| -> Vec<Line> {
+        account.iter().flat_map(|(label, text)| labelled(label, LABEL_WIDTH, text, tone(label), body.width)).collect()
+    };
+    let too_long = |account: &[(&str, String)]| wrapped(account).len() > body.height.into();
+    // First each part shrinks to a line, then parts go, in the order in which they can best be spared.
+    for spared in ["Why", "", "Run", "Seen", "Cause", "Impact", "Next", "What"] {
+        for position in (0..account.len()).rev() {
+            if account[position].0 == spared && too_long(&account) {
+                account[position].1 =
+                    fit(&account[position].1, usize::from(body.width).saturating_sub(LABEL_WIDTH + 2));
+            }
+        }
+    }
+    for spared in ["", "Why", "Run", "Cause"] {
+        while let Some(position) =
+            account.iter().rposition(|(label, _)| *label == spared).filter(|_| too_long(&account))
+        {
+            account.remove(position);
+        }
+    }
+    let text = wrapped(&account);
+    let used = text.len().min(body.height.into()) + 1;
+    lines(frame, body, text);
+    used
+}

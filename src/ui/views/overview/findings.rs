@@ -1,0 +1,151 @@
+//! The findings panel, and what it says when there are none.
+
+use super::Severity;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use crate::engine::Ranked;
+use crate::engine::coverage;
+use crate::model::Object;
+use crate::model::Source;
+use crate::rules::RULES;
+use crate::ui::Target;
+use crate::ui::View;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::labelled;
+use crate::ui::widgets::lines;
+use crate::ui::widgets::rows::Column;
+use crate::ui::widgets::rows::Row;
+use crate::ui::widgets::rows::column;
+use crate::ui::widgets::section;
+use crate::ui::widgets::table::Table;
+use crate::ui::widgets::theme::Tone;
+
+const EFFECTS_SHOWN: usize = 3;
+
+pub struct FindingRow<const SUSPECTED: bool = false>(pub Ranked);
+
+impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
+    const TITLE: &str = if SUSPECTED { "SUSPICIONS" } else { "FINDINGS" };
+    const COLUMNS: &[Column<Self>] = &[
+        column("", 0, |Self(Ranked { finding, .. }), _| {
+            Cell::text(if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?" }).toned(&**finding)
+        }),
+        column("RULE", 0, |Self(Ranked { finding, depth }), _| {
+            let branch = depth.checked_sub(1).map(|above| format!("{}└ ", " ".repeat(above))).unwrap_or_default();
+            Cell::text(format!("{branch}{}", finding.rule)).toned(&**finding)
+        }),
+        column("REGION", 1, |Self(Ranked { finding, .. }), snapshot| {
+            Cell::text(snapshot.label(&finding.site)).toned(Tone::Faint)
+        }),
+        column("FOR", 2, |Self(Ranked { finding, .. }), _| Cell::age(finding.since).toned(Tone::Faint)),
+        column("SUMMARY", 0, |Self(Ranked { finding, .. }), _| {
+            let old = if finding.unverified_since.is_some() {
+                "(old) "
+            } else if finding.repaired_at.is_some() {
+                "(came back) "
+            } else if finding.acknowledged {
+                "(acknowledged) "
+            } else {
+                ""
+            };
+            let tone =
+                if finding.is_confirmed() && finding.unverified_since.is_none() { Tone::Plain } else { Tone::Faint };
+            Cell::text(format!("{old}{}", finding.diagnosis.summary)).toned(tone)
+        }),
+    ];
+
+    fn collect(view: &View) -> Vec<Self> {
+        if SUSPECTED {
+            let suspicions =
+                view.snapshot.all_findings().filter(|each| !each.is_confirmed() && view.covers(&each.site));
+            return suspicions.map(|each| Self(Ranked { finding: Arc::clone(each), depth: 0 })).collect();
+        }
+        // What the first look suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
+        let is_shown = |ranked: &&Ranked| {
+            let finding = &ranked.finding;
+            view.covers(&finding.site)
+                && (finding.is_confirmed()
+                    || finding.cause.is_some()
+                    || finding.diagnosis.severity == Severity::Critical
+                    || view.snapshot.first_look.is_none_or(|at| finding.since <= at))
+        };
+        let mut rows: Vec<Self> = view.snapshot.findings.iter().filter(is_shown).cloned().map(Self).collect();
+        // A hundred effects of one cause must not push the next story off the screen, so most of them go last.
+        let mut alike: HashMap<_, usize> = HashMap::new();
+        let surplus: Vec<Self> = rows
+            .extract_if(.., |Self(Ranked { finding, depth })| {
+                let count =
+                    alike.entry((finding.rule, finding.cause.as_ref().map(|cause| cause.finding.clone()))).or_default();
+                *count += 1;
+                *depth > 0 && *count > EFFECTS_SHOWN
+            })
+            .collect();
+        rows.extend(surplus.into_iter().map(|Self(ranked)| Self(Ranked { depth: 0, ..ranked })));
+        rows
+    }
+
+    /// The worst of the first story, since its cause may be a mere notice.
+    fn most_telling<'a>(rows: impl Iterator<Item = &'a Self>) -> usize {
+        let story = rows.enumerate().take_while(|(position, row)| *position == 0 || row.0.depth > 0);
+        story
+            .min_by_key(|(_, row)| std::cmp::Reverse(row.0.finding.diagnosis.severity))
+            .map_or(0, |(position, _)| position)
+    }
+
+    fn target(&self) -> Target {
+        Target::new(&self.0.finding.site, Object::Finding(self.0.finding.id.clone()))
+    }
+}
+
+pub fn draw(table: &mut Table<FindingRow>, frame: &mut Frame, area: Rect, view: &View) {
+    let suspected = FindingRow::<true>::collect(view).len();
+    let count = (table.len() > 0 || table.is_filtered()).then(|| table.count());
+    let watched = (suspected > 0).then(|| format!("({suspected} under :suspected)"));
+    let note = count.into_iter().chain(watched).collect::<Vec<_>>().join(" ");
+    let body = section(frame, area, <FindingRow>::TITLE, Tone::Accent, &note);
+    if table.len() > 0 {
+        return table.draw(frame, body, view, false);
+    }
+    let text = quiet_day(view, table.is_filtered())
+        .into_iter()
+        .flat_map(|(text, tone)| labelled("", 0, &text, tone, body.width));
+    lines(frame, body, text);
+}
+
+fn quiet_day(view: &View, filtered: bool) -> Vec<(String, Tone)> {
+    let snapshot = &view.snapshot;
+    let seen = || view.sites().map(|(_, site)| site).filter(|site| site.sees_core(snapshot.now).is_ok());
+    let is_judged = |site: &crate::state::Site, rule: &&&crate::analysis::rule::Rule| {
+        rule.providers.contains(&site.id.provider) && site.sees(rule.needs, snapshot.now).is_ok()
+    };
+    let rules = RULES.iter().filter(|rule| seen().any(|site| is_judged(site, rule))).count();
+    let checked = (format!("Checked {} against {rules} rules.", coverage(seen())), Tone::Faint);
+    let verdict = match () {
+        () if filtered => return vec![("Nothing matches. esc clears the filter.".into(), Tone::Faint)],
+        () if !snapshot.synced => return vec![("Taking the first look…".into(), Tone::Faint)],
+        () if seen().next().is_none()
+            && view.sites().any(|(_, site)| site.sees(&[Source::Allocations], snapshot.now).is_ok()) =>
+        {
+            return vec![(
+                "No findings, but only a part could be checked. NOT CHECKED says why.".into(),
+                Tone::Caution,
+            )];
+        }
+        () if seen().next().is_none() => {
+            return vec![("Nothing could be checked. NOT CHECKED says why.".into(), Tone::Bad)];
+        }
+        () if !snapshot.muted.is_empty() => {
+            ("No findings but the muted ones, which :muted lists.".into(), Tone::Caution)
+        }
+        () if snapshot.all_findings().any(|each| view.covers(&each.site)) => {
+            ("Nothing is confirmed.".into(), Tone::Plain)
+        }
+        () if view.gaps().next().is_some() => ("No findings in what could be checked.".into(), Tone::Caution),
+        () => ("✓ Nothing is wrong.".into(), Tone::Good),
+    };
+    vec![verdict, checked]
+}

@@ -1,0 +1,167 @@
+//! One row for each region and datacenter. A number that was never read shows as `?`, and an old one is dim.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use crate::engine::Snapshot;
+use crate::model::Object;
+use crate::model::Provider;
+use crate::model::Source;
+use crate::model::Time;
+use crate::model::brief;
+use crate::model::seconds;
+use crate::state::Currency;
+use crate::state::Site;
+use crate::ui::Target;
+use crate::ui::View;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::grid::Grid;
+use crate::ui::widgets::lines;
+use crate::ui::widgets::rows::Column;
+use crate::ui::widgets::rows::Row;
+use crate::ui::widgets::rows::column;
+use crate::ui::widgets::sparks;
+use crate::ui::widgets::split_top;
+use crate::ui::widgets::theme::Tone;
+
+pub struct SiteRow {
+    /// The key that selects it.
+    number: usize,
+    site: Site,
+}
+
+impl SiteRow {
+    fn is_nomad(&self) -> bool {
+        self.site.id.provider == Provider::Nomad
+    }
+
+    fn from(&self, source: Source, now: Time, cell: impl FnOnce(&Site) -> Cell) -> Cell {
+        match self.site.sight.check(source, now).and(self.site.sight.check(Source::Leadership, now)) {
+            _ if !self.site.sight.was_read(source) => Cell::text("?").toned(Tone::Caution),
+            Ok(()) => cell(&self.site),
+            Err(_) => cell(&self.site).toned(Tone::Faint),
+        }
+    }
+
+    fn leader(&self, now: Time) -> Cell {
+        self.from(Source::Leadership, now, |Site { raft, .. }| {
+            let elected =
+                raft.elections.last().map(|election| now.since(election.at)).filter(|age| *age < seconds(600));
+            match (&raft.leader, elected) {
+                (None, _) => Cell::text(format!("NONE for {}", brief(now.since(raft.leaderless_since.unwrap_or(now)))))
+                    .toned(Tone::Bad),
+                (Some(leader), Some(age)) => {
+                    Cell::text(format!("{}, new {}", raft.server(leader).name, brief(age))).toned(Tone::Caution)
+                }
+                (Some(leader), None) => Cell::text(raft.server(leader).name),
+            }
+        })
+    }
+
+    fn voters(&self, now: Time) -> Cell {
+        self.from(Source::Leadership, now, |site| {
+            let (healthy, all) = site.raft.voters();
+            if site.sees(&[Source::Autopilot], now).is_err() || site.raft.health.is_empty() {
+                return Cell::text(format!("?/{all}")).toned(Tone::Caution);
+            }
+            Cell::text(format!("{healthy}/{all} spare {}", site.raft.spare_voters()))
+                .toned(Tone::plain_if(healthy == all))
+        })
+    }
+
+    fn registered(&self, snapshot: &Snapshot) -> Cell {
+        self.from(Source::Services, snapshot.now, |site| {
+            let confirmed = snapshot
+                .all_findings()
+                .chain(&snapshot.muted)
+                .filter(|each| each.is_confirmed() && each.site == site.id);
+            let wrong = confirmed.filter(|finding| finding.diagnosis.subject.service_id.is_some()).count();
+            match (site.registry.unread().next(), site.registry.len()) {
+                (Some(_), count) => Cell::text(format!("{count}+")).toned(Tone::Faint),
+                (None, count) if wrong > 0 => Cell::text(format!("{count}, {wrong} wrong")).toned(Tone::Caution),
+                (None, count) => Cell::number(count),
+            }
+        })
+    }
+
+    fn is_troubled(&self, snapshot: &Snapshot) -> bool {
+        self.site.sees_core(snapshot.now).is_err()
+            || snapshot.all_findings().any(|each| each.is_confirmed() && each.site == self.site.id)
+    }
+}
+
+impl Row for SiteRow {
+    const TITLE: &str = "REGIONS";
+    const COLUMNS: &[Column<Self>] = &[
+        column("#", 0, |row, _| Cell::number(row.number).toned(Tone::Accent)),
+        column("REGION", 0, |row, snapshot| Cell::text(snapshot.label(&row.site.id)).toned(Tone::Strong)),
+        column("LEADER", 0, |row, snapshot| row.leader(snapshot.now)),
+        column("VOTERS", 2, |row, snapshot| row.voters(snapshot.now)),
+        column("NODES", 1, |row, snapshot| {
+            let (ready, all) = row.site.node_counts();
+            let nodes = row.site.workload.nodes.iter().filter(|node| node.is_ready());
+            let cell = match nodes.filter(|node| row.site.pulse(&node.id).silent_since().is_some()).count() {
+                0 => Cell::share(ready, all),
+                silent => Cell::text(format!("{ready}/{all}, {silent} silent")).toned(Tone::Caution),
+            };
+            row.from(if row.is_nomad() { Source::Nodes } else { Source::Services }, snapshot.now, |_| cell)
+        }),
+        column("HEALTHY", 3, |row, snapshot| {
+            let share = |site: &Site| Cell::from(site.health());
+            row.is_nomad().then(|| row.from(Source::Allocations, snapshot.now, share)).into()
+        }),
+        column("REGISTERED", 4, SiteRow::registered),
+        column("DATA", 0, |row, snapshot| {
+            let currency = row.site.currency(snapshot.now);
+            Cell::text(snapshot.currency(&row.site)).toned(match currency {
+                Currency::Live | Currency::Polled if snapshot.is_recorded => Tone::Plain,
+                Currency::Live | Currency::Polled => Tone::Good,
+                Currency::Loading => Tone::Faint,
+                Currency::Follower(_) => Tone::Caution,
+                Currency::Old(_) | Currency::Unread => Tone::Bad,
+            })
+        }),
+        column("5m: LEADER", 6, |row, _| sparks::leaders(&row.site.trend)),
+        column(" 5m: NODES", 5, |row, _| sparks::counts(&row.site.trend, |sample| sample.ready_nodes)),
+        column("5m: ALLOCS", 7, |row, _| {
+            if row.is_nomad() { sparks::counts(&row.site.trend, |sample| sample.running) } else { Cell::text(" ") }
+        }),
+    ];
+
+    fn collect(view: &View) -> Vec<Self> {
+        let numbered = (1..).zip(view.snapshot.sites()).filter(|(_, (_, site))| view.covers(&site.id));
+        numbered.map(|(number, (_, site))| Self { number, site: site.clone() }).collect()
+    }
+
+    fn target(&self) -> Target {
+        Target::new(&self.site.id, Object::Site)
+    }
+}
+
+/// Takes up to a third of the rows, from the top, and returns what is left. Quiet regions give way first.
+pub fn draw(frame: &mut Frame, area: Rect, view: &View) -> Rect {
+    let mut rows = SiteRow::collect(view);
+    if rows.is_empty() {
+        return area;
+    }
+    let room = (usize::from(area.height) / 3).max(3) - 1;
+    let mut more = None;
+    if rows.len() > room {
+        rows.sort_by_cached_key(|row| !row.is_troubled(&view.snapshot));
+        let hidden = rows.split_off(room - 1);
+        let troubled = hidden.iter().filter(|row| row.is_troubled(&view.snapshot)).count();
+        let text = format!(" and {} more, {troubled} of them in trouble; see :regions", hidden.len());
+        more = Some(Line::styled(text, if troubled == 0 { Tone::Faint } else { Tone::Caution }));
+        rows.sort_by_key(|row| row.number);
+    }
+    let headings: Vec<_> = SiteRow::COLUMNS.iter().map(|column| column.heading).collect();
+    let cells = |row: &SiteRow| SiteRow::COLUMNS.iter().map(|column| (column.cell)(row, &view.snapshot)).collect();
+    let cells: Vec<Vec<Cell>> = rows.iter().map(cells).collect();
+    let grid = Grid::new(&headings, &cells, area.width, view.snapshot.now);
+    let text: Vec<_> =
+        [grid.header(&headings)].into_iter().chain(cells.iter().map(|row| grid.row(row, false))).chain(more).collect();
+    let (own, rest) = split_top(area, text.len());
+    lines(frame, own, text);
+    rest
+}

@@ -1,0 +1,106 @@
+//! `:services`
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::list::Origin;
+use crate::model::Health;
+use crate::model::Key;
+use crate::model::Object;
+use crate::model::Registration;
+use crate::model::SiteId;
+use crate::model::Text;
+use crate::ui::Target;
+use crate::ui::View;
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::rows::Column;
+use crate::ui::widgets::rows::Row;
+use crate::ui::widgets::rows::column;
+use crate::ui::widgets::theme::Tone;
+
+pub struct ServiceRow {
+    origin: Arc<Origin>,
+    service: Key,
+    /// `None` while unread.
+    instances: Option<Vec<Arc<Registration>>>,
+    /// `None` if no job that we know declares it.
+    expected: Option<usize>,
+    has_findings: bool,
+}
+
+impl ServiceRow {
+    fn instances(&self) -> &[Arc<Registration>] {
+        self.instances.as_deref().unwrap_or_default()
+    }
+
+    fn is_as_expected(&self) -> bool {
+        self.instances.is_none() || self.expected.is_none_or(|expected| expected == self.instances().len())
+    }
+
+    fn health(&self) -> Cell {
+        let Some(worst) = self.instances().iter().map(|entry| entry.health).max() else { return Cell::NOTHING };
+        let count = self.instances().iter().filter(|entry| entry.health == worst).count();
+        let text = if worst <= Health::Passing { worst.to_string() } else { format!("{count} {worst}") };
+        Cell::text(text).toned(worst)
+    }
+}
+
+impl Row for ServiceRow {
+    const TITLE: &str = "SERVICES";
+    const COLUMNS: &[Column<Self>] = &[
+        column("SERVICE", 0, |row, _| Cell::text(&row.service.name).toned(Tone::plain_if(!row.has_findings))),
+        column("NAMESPACE", 4, |row, _| Cell::text(&row.service.namespace)),
+        column("REGION", 1, |row, _| Cell::text(&row.origin.label)),
+        column("PROVIDER", 5, |row, _| Cell::text(row.origin.id.provider.program())),
+        column("EXPECTED", 0, |row, _| row.expected.map(Cell::number).into()),
+        column("REGISTERED", 0, |row, _| match &row.instances {
+            Some(instances) => Cell::number(instances.len()).toned(Tone::plain_if(row.is_as_expected())),
+            None => Cell::text("?").toned(Tone::Caution),
+        }),
+        column("HEALTH", 2, |row, _| row.health()),
+        column("ENDPOINTS", 3, |row, _| {
+            Cell::text(row.instances().iter().map(|entry| entry.endpoint()).collect::<Vec<_>>().join(" "))
+        }),
+    ];
+
+    fn collect(view: &View) -> Vec<Self> {
+        let mut expected: HashMap<&SiteId, HashMap<Key, usize>> = HashMap::new();
+        for cluster in &view.snapshot.clusters {
+            cluster.each_expected(|site, service, _, _| {
+                *expected.entry(&site.id).or_default().entry(service).or_default() += 1;
+            });
+        }
+        let confirmed = view.snapshot.all_findings().filter(|finding| finding.is_confirmed());
+        let troubled: Vec<(&SiteId, &Text)> =
+            confirmed.filter_map(|each| Some((&each.site, each.diagnosis.subject.service.as_ref()?))).collect();
+        let mut rows = Vec::new();
+        for (_, site) in view.sites() {
+            let (origin, expected) = (Origin::of(site, view), expected.remove(&site.id).unwrap_or_default());
+            let unlisted = expected.keys().filter(|service| site.registry.pool(service).is_none());
+            for service in site.registry.services().chain(unlisted) {
+                let unread = site.registry.pool(service).is_some_and(|pool| pool.unread);
+                rows.push(Self {
+                    origin: Arc::clone(&origin),
+                    service: service.clone(),
+                    instances: (!unread).then(|| site.registry.instances(service).to_vec()),
+                    expected: expected.get(service).copied(),
+                    has_findings: troubled.contains(&(&site.id, &service.name)),
+                });
+            }
+        }
+        rows.retain(|row| {
+            row.expected.is_some() || row.instances.as_ref().is_none_or(|instances| !instances.is_empty())
+        });
+        rows.sort_by_cached_key(|row| {
+            (!row.has_findings, row.is_as_expected(), row.service.name.clone(), row.origin.label.clone())
+        });
+        rows
+    }
+
+    fn namespace(&self) -> Option<&Text> {
+        Some(&self.service.namespace)
+    }
+    fn target(&self) -> Target {
+        Target::new(&self.origin.id, Object::Service(self.service.clone()))
+    }
+}
