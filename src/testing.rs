@@ -4,18 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use proptest::test_runner::Config;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{Config, RngSeed};
 
-use crate::engine::Engine;
-use crate::engine::Event;
-use crate::engine::Snapshot;
 use crate::engine::tracker::Transition;
+use crate::engine::{Engine, Event, Snapshot};
 #[allow(clippy::wildcard_imports, reason = "it builds nearly every type")]
 use crate::model::*;
 use crate::recording::Recorder;
-use crate::state::Cluster;
-use crate::state::Site;
+use crate::state::{Cluster, Site};
 
 /// 2026-01-05T17:00:00Z
 pub const START: Time = Time::from_millis(1_767_632_400_000);

@@ -1,27 +1,16 @@
 //! Health from fresh reads, for the plans of actions and their read-back.
 
-use crate::actions::Intent;
-use crate::model::Allocation;
-use crate::model::Key;
-use crate::model::Provider;
-use crate::model::SiteId;
-use crate::model::Source;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::Update;
-use crate::model::Want;
-use crate::model::brief;
-use crate::model::counted;
-use crate::model::seconds;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::{Operator, Progress, Refusal, Result};
+use super::{Operator, Refusal, Result};
+use crate::actions::Intent;
+use crate::actions::draft::Progress;
 use crate::api::nomad::Region;
+use crate::model::{Allocation, Key, Provider, SiteId, Source, Text, Time, Update, Want, brief, counted, seconds};
 use crate::state::{AllocationHealth, Cluster, Problem, Site, Unreadable};
 
 /// Each is a request to a client. Past this many, the results of the session's own sweep are used.

@@ -4,21 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Draft;
-use super::Operator;
-use super::Result;
-use super::ops::allocation;
-use super::ops::deployment;
-use super::ops::job;
-use super::ops::node;
-use super::ops::raft;
-use super::ops::registration;
+use super::ops::{allocation, deployment, job, node, raft, registration};
 use super::permission::Need;
-use super::snapshot;
-use crate::model::Finding;
-use crate::model::Key;
-use crate::model::SiteId;
-use crate::model::Text;
+use super::{Operator, Result, snapshot};
+use crate::actions::draft::Draft;
+use crate::model::{Finding, Key, SiteId, Text};
 
 #[derive(Clone, Debug)]
 pub struct Intent {

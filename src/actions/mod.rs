@@ -1,5 +1,6 @@
 //! What can be done to a cluster: each action's plan from fresh reads, and the runner that takes it through the guard.
 
+pub mod draft;
 mod health;
 mod intent;
 mod offers;
@@ -12,11 +13,7 @@ pub mod snapshot;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 
 pub use self::intent::{Action, Intent};
@@ -26,9 +23,9 @@ use crate::api::Writer;
 use crate::api::nomad::Region;
 pub use crate::api::shell::{Shell, ShellOutput};
 use crate::engine::Snapshot;
-use crate::guard::{Audit, Operation, Step, Write};
+use crate::guard::Audit;
 use crate::lookup::Directory;
-use crate::model::{Failure, Provider, SiteId, Text, Time, seconds};
+use crate::model::{Failure, Provider, SiteId, Text, Time};
 
 /// Why an action is not planned or not sent. Nothing has changed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -83,82 +80,4 @@ pub struct Seat {
     pub shell: Shell,
     pub title: String,
     pub ending: oneshot::Sender<std::result::Result<Option<i64>, Failure>>,
-}
-/// What reading back has found so far.
-pub enum Progress {
-    Waiting(String),
-    /// It looks right, but has not for long enough.
-    Holding(String),
-    /// Waiting longer cannot help.
-    Failed(String),
-    /// With the allocation that took the target's place, if one did.
-    Reached(String, Option<Text>),
-}
-
-impl Progress {
-    fn when(reached: bool, state: String) -> Self {
-        if reached { Self::Reached(state, None) } else { Self::Waiting(state) }
-    }
-}
-
-/// Reads back, given the reply to the write.
-type Check = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Progress>> + Send + Sync>;
-
-/// A planned step with the way to verify it.
-pub struct Draft {
-    step: Step,
-    check: Option<Check>,
-    /// How long the change may take to show.
-    patience: Duration,
-}
-
-impl Draft {
-    fn new(site: &SiteId, title: String, target: impl Into<Text>, impact: String) -> Self {
-        let (operations, warnings, basis) = Default::default();
-        let step = Step {
-            site: site.clone(),
-            namespace: None,
-            title,
-            target: target.into(),
-            operations,
-            impact,
-            warnings,
-            basis,
-        };
-        Self { step, check: None, patience: seconds(30) }
-    }
-
-    fn sending(mut self, write: Write) -> Self {
-        self.step.namespace = write.query.iter().find(|(name, _)| *name == "namespace").map(|(_, value)| value.clone());
-        self.step.operations.push(Operation::Write(write));
-        self
-    }
-
-    fn saving(mut self, path: PathBuf, stale: bool) -> Self {
-        self.step.operations.push(Operation::Save { path, stale });
-        self
-    }
-
-    fn warning(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
-        self.step.warnings.extend(warnings);
-        self
-    }
-
-    fn resting_on(mut self, basis: impl std::fmt::Debug) -> Self {
-        self.step.basis = format!("{basis:?}");
-        self
-    }
-
-    fn taking_up_to(self, patience: Duration) -> Self {
-        Self { patience, ..self }
-    }
-
-    /// `check` gets a copy of `state` each time, and the reply to the write.
-    fn verified_by<S, F>(self, state: S, check: impl Fn(S, Value) -> F + Send + Sync + 'static) -> Self
-    where
-        S: Clone + Send + Sync + 'static,
-        F: Future<Output = Result<Progress>> + Send + 'static,
-    {
-        Self { check: Some(Box::new(move |reply| check(state.clone(), reply).boxed())), ..self }
-    }
 }

@@ -2,21 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Action;
-use super::Intent;
-use super::Operator;
-use super::Refusal;
-use super::Result;
 use super::recheck::regions_behind;
+use super::{Action, Intent, Operator, Refusal, Result};
 use crate::engine::Snapshot;
-use crate::model::Finding;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::SiteId;
-use crate::model::TaskState;
-use crate::model::Text;
-use crate::model::parse_span;
-use crate::model::seconds;
+use crate::model::{Finding, Object, Provider, SiteId, TaskState, Text, parse_span, seconds};
 
 #[derive(Clone, Debug)]
 pub struct Offer {

@@ -1,21 +1,10 @@
 //! Runs a finding's own rule again on reads from the leader, before a repair and after it.
 
-use super::Operator;
-use super::Refusal;
-use super::Result;
+use super::{Operator, Refusal, Result};
 use crate::analysis::context::Context;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
-use crate::model::Finding;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::Update;
-use crate::model::Want;
-use crate::model::finding_id;
-use crate::state::Cluster;
-use crate::state::Unit;
+use crate::analysis::rule::{Check, Rule};
+use crate::model::{Finding, Object, Provider, SiteId, Text, Update, Want, finding_id};
+use crate::state::{Cluster, Unit};
 
 impl Operator {
     /// Whether the finding holds, for its own subject or for the allocation that replaced it. Not knowing is an error.

@@ -1,17 +1,17 @@
 //! Takes intents through the guard: plan, confirm, read again, audit, send once, read back.
 
-use crate::model::brief;
 use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
-use super::{Action, Draft, Intent, Operator, Progress, Refusal, Result, require, snapshot};
+use super::{Action, Intent, Operator, Refusal, Result, require, snapshot};
 use crate::actions::Seat;
+use crate::actions::draft::{Draft, Progress};
 use crate::api::Writer;
 use crate::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
-use crate::model::{Failure, FailureKind, News, Source, Text, redact, seconds};
+use crate::model::{Failure, FailureKind, News, Source, Text, brief, redact, seconds};
 use crate::state::Blind;
 
 /// More than this in one plan cannot be read before it is confirmed.

@@ -1,19 +1,8 @@
 //! What a rule may look at.
 
 use super::rule::Rule;
-use crate::model::Allocation;
-use crate::model::Cause;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Provider;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::Time;
-use crate::model::finding_id;
-use crate::model::quoted;
-use crate::state::Blind;
-use crate::state::Cluster;
-use crate::state::Site;
+use crate::model::{Allocation, Cause, Diagnosis, Key, Provider, Source, Subject, Time, finding_id, quoted};
+use crate::state::{Blind, Cluster, Site};
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {

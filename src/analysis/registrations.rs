@@ -2,24 +2,12 @@
 
 use std::time::Duration;
 
-use super::context::Context;
-use super::context::command;
-use super::verdict::Verdict;
-use super::verdict::Violation;
-use crate::model::Allocation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::Registration;
-use crate::model::Severity;
-use crate::model::Subject;
-use crate::model::Want;
-use crate::model::quoted;
-use crate::model::seconds;
-use crate::state::Blind;
-use crate::state::Roll;
-use crate::state::Site;
+use super::context::{Context, command};
+use super::verdict::{Verdict, Violation};
+use crate::model::{
+    Allocation, Diagnosis, Key, Object, Provider, Registration, Severity, Subject, Want, quoted, seconds,
+};
+use crate::state::{Blind, Roll, Site};
 
 pub const GRACE: Duration = seconds(10);
 /// On top of `GRACE`. Nomad itself repairs its Consul entries every 30 s.

@@ -1,12 +1,11 @@
 //! What a rule is made of.
 
+use std::time::Duration;
+
 use crate::analysis::context::Context;
 use crate::analysis::verdict::Verdict;
-use crate::model::Key;
-use crate::model::Provider;
-use crate::model::Source;
+use crate::model::{Key, Provider, Source};
 use crate::state::Unit;
-use std::time::Duration;
 
 pub const NOMAD: &[Provider] = &[Provider::Nomad];
 

@@ -4,13 +4,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::verdict::Verdict;
-use crate::model::Group;
-use crate::model::Job;
-use crate::model::Key;
-use crate::model::Node;
-use crate::model::Shortfall;
-use crate::model::Spec;
-use crate::model::Want;
+use crate::model::{Group, Job, Key, Node, Shortfall, Spec, Want};
 
 pub const CUT: &str = "there are too many open evaluations to read, so older ones are not seen";
 /// Whether a group of a service job has fewer allocations than its count, running or on their way.

@@ -6,11 +6,7 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::verdict::Verdict;
-use crate::model::Allocation;
-use crate::model::Job;
-use crate::model::Key;
-use crate::model::Node;
-use crate::model::seconds;
+use crate::model::{Allocation, Job, Key, Node, seconds};
 
 /// A task that is in trouble changes its allocation at least this often, unless it waits.
 const RECENTLY: Duration = seconds(600);

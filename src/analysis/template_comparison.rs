@@ -3,12 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::template_queries::Answer;
-use crate::model::Allocation;
-use crate::model::Endpoints;
-use crate::model::Template;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::fingerprint;
+use crate::model::{Allocation, Endpoints, Template, Text, Time, fingerprint};
 
 pub struct Rendered<'a> {
     pub allocation: &'a Allocation,

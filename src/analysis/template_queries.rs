@@ -4,18 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::context::Context;
-use crate::model::Allocation;
-use crate::model::Key;
-use crate::model::Provider;
-use crate::model::Query;
-use crate::model::Registration;
-use crate::model::Source;
-use crate::model::Template;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::Want;
-use crate::model::fingerprint;
-use crate::model::seconds;
+use crate::model::{
+    Allocation, Key, Provider, Query, Registration, Source, Template, Text, Time, Want, fingerprint, seconds,
+};
 use crate::state::Site;
 
 /// For the client to hear of a change and write the file, on top of its wait.

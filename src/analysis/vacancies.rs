@@ -1,19 +1,13 @@
 //! Each place in a group that no healthy allocation fills: why, since when, and whether that is normal work.
 
-use crate::model::Allocation;
-use crate::model::Job;
-use crate::model::TaskState;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::seconds;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::time::Duration;
 
 use super::context::Context;
 use super::tasks::slots;
-use crate::state::GroupHealth;
-use crate::state::Problem;
+use crate::model::{Allocation, Job, TaskState, Text, Time, seconds};
+use crate::state::{GroupHealth, Problem};
 
 /// A task that has run this long since its last crash has recovered.
 pub const RECOVERED: Duration = seconds(30);

@@ -3,14 +3,10 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Result;
-use super::Transport;
 use super::transport::request::Request;
-use super::wire::List;
-use super::wire::OrEmpty;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Text;
+use super::wire::{List, OrEmpty};
+use super::{Result, Transport};
+use crate::model::{Failure, FailureKind, Text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -5,8 +5,7 @@ use serde::Deserialize;
 use super::transport::request::Request;
 use super::wire::Stamp;
 use crate::api::Transport;
-use crate::model::Credential;
-use crate::model::Time;
+use crate::model::{Credential, Time};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

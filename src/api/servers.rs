@@ -6,17 +6,12 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::Result;
-use super::Transport;
 use super::status::read_leader;
 use super::transport::request::Request;
 use super::transport::route::Route;
-use super::wire::List;
-use super::wire::OrEmpty;
-use crate::model::FailureKind;
-use crate::model::Leadership;
-use crate::model::OwnRaft;
-use crate::model::Text;
+use super::wire::{List, OrEmpty};
+use super::{Result, Transport};
+use crate::model::{FailureKind, Leadership, OwnRaft, Text};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -5,10 +5,8 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use futures_util::SinkExt;
-use futures_util::StreamExt;
-use serde_json::Value;
-use serde_json::json;
+use futures_util::{SinkExt, StreamExt};
+use serde_json::{Value, json};
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
@@ -16,9 +14,7 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 
 use super::transport::body::Reply;
 use crate::api::Result;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::seconds;
+use crate::model::{Failure, FailureKind, seconds};
 
 /// A peer that takes no input for this long is gone.
 const PATIENCE: Duration = seconds(5);

@@ -1,16 +1,12 @@
 //! Downloads a Raft snapshot. Status 200 and a clean end prove nothing: a leader that dies halfway gives both.
 
-use base64::prelude::BASE64_STANDARD;
-use base64::prelude::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 
-use super::Result;
-use super::Transport;
 use super::transport::body::Reply;
 use super::transport::request::Request;
-use crate::model::Provider;
-use crate::model::hex;
-use crate::model::seconds;
+use super::{Result, Transport};
+use crate::model::{Provider, hex, seconds};
 
 pub struct Download {
     reply: Reply,

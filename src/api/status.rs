@@ -1,29 +1,18 @@
 //! The endpoints that Nomad and Consul have in common: who is there, who leads, and how the servers are.
 
-use std::sync::Arc;
-use std::sync::PoisonError;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::select_ok;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::Result;
-use super::Transport;
 use super::transport::body::Reply;
 use super::transport::request::Request;
 use super::transport::route::Route;
-use super::wire::List;
-use super::wire::Stamp;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Leadership;
-use crate::model::Member;
-use crate::model::Provider;
-use crate::model::ServerHealth;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::host_of;
+use super::wire::{List, Stamp};
+use super::{Result, Transport};
+use crate::model::{Failure, FailureKind, Leadership, Member, Provider, ServerHealth, Text, Time, host_of};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

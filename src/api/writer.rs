@@ -3,24 +3,15 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use sha2::Digest;
-use sha2::Sha256;
+use sha2::{Digest, Sha256};
 
-use super::Result;
-use super::Transport;
 use super::shell::Shell;
 use super::transport::request::Request;
 use super::transport::route::Route;
+use super::{Result, Transport};
 use crate::config::Address;
-use crate::guard::Body;
-use crate::guard::Operation;
-use crate::guard::Permit;
-use crate::guard::Write;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::hex;
+use crate::guard::{Body, Operation, Permit, Write};
+use crate::model::{Failure, FailureKind, SiteId, Text, hex};
 
 /// A read-only cluster has none.
 pub struct Writer(Arc<Transport>);

@@ -2,23 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::bail;
+use anyhow::{Context, Result, bail};
 use clap::Subcommand;
 
 use super::guarded::Guard;
-use super::span;
-use crate::actions::Action;
-use crate::actions::Intent;
-use crate::actions::Operator;
+use crate::actions::{Action, Intent, Operator};
+use crate::cli::parse::span;
 use crate::config::Settings;
 use crate::engine::Snapshot;
-use crate::feed::Depth;
-use crate::model::Key;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::listed;
+use crate::feed::site_feed::Depth;
+use crate::model::{Key, SiteId, Text, listed};
 use crate::runtime::session::Session;
 use crate::state::Site;
 

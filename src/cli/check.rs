@@ -7,12 +7,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Format;
-use super::print;
-use super::span;
+use crate::cli::output::{Format, print};
+use crate::cli::parse::span;
 use crate::config::Settings;
 use crate::engine::Snapshot;
-use crate::feed::Depth;
+use crate::feed::site_feed::Depth;
 use crate::model::Text;
 use crate::report;
 use crate::report::Status;

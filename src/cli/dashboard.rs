@@ -5,27 +5,18 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::ensure;
-use tracing_subscriber::filter::LevelFilter;
-use tracing_subscriber::filter::Targets;
+use anyhow::{Context, Result, ensure};
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use super::termination;
-use crate::config::Environment;
-use crate::config::Settings;
+use crate::config::{Environment, Settings};
 use crate::feed::now;
-use crate::recording::Recorder;
-use crate::recording::Shelf;
-use crate::runtime::session::Session;
-use crate::runtime::session::connect;
-use crate::runtime::session::mute_file;
+use crate::recording::{Recorder, Shelf};
+use crate::runtime::process::termination;
+use crate::runtime::session::{Session, connect, mute_file};
 use crate::ui;
-use crate::ui::App;
-use crate::ui::Banner;
-use crate::ui::Links;
-use crate::ui::Looks;
+use crate::ui::handles::Links;
+use crate::ui::{App, Banner, Looks};
 
 #[derive(Clone, Copy, clap::Args)]
 #[group(id = "screen")]

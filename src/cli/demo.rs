@@ -2,9 +2,12 @@
 
 use anyhow::{Context, Result};
 
-use super::{dashboard, print, settings, termination};
+use super::dashboard;
+use crate::cli::output::print;
+use crate::cli::parse::settings;
 use crate::config::{Environment, Flags};
 use crate::demo::Demo;
+use crate::runtime::process::termination;
 
 #[derive(clap::Args)]
 pub struct Options {

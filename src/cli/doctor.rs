@@ -1,28 +1,21 @@
 //! `doctor`: whether each connection works, and what its token allows.
 
-use crate::model::Provider;
-use crate::model::seconds;
-use crate::state::Currency;
 use std::collections::BTreeSet;
 use std::time::Duration;
+
+use anyhow::{Result, ensure};
 use tokio::time::sleep;
 
-use anyhow::Result;
-use anyhow::ensure;
-
-use crate::actions::Operator;
-use crate::actions::Refusal;
+use crate::actions::{Operator, Refusal};
 use crate::analysis::rule::Rule;
-use crate::cli::print;
+use crate::cli::output::print;
 use crate::config::Settings;
 use crate::engine::Snapshot;
-use crate::feed::Depth;
 use crate::feed::clock;
-use crate::model::Skew;
-use crate::model::Text;
-use crate::model::listed;
+use crate::feed::site_feed::Depth;
+use crate::model::{Provider, Skew, Text, listed, seconds};
 use crate::runtime::session::Session;
-use crate::state::Site;
+use crate::state::{Currency, Site};
 
 /// Long enough to see that a proxy holds back part of the event stream.
 const STREAM_TRIAL: Duration = seconds(5);

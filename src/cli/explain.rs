@@ -1,10 +1,9 @@
 //! `explain`: the rules, from their own prose.
 
-use anyhow::Context;
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::print;
 use crate::analysis::rule::Rule;
+use crate::cli::output::print;
 use crate::config::nearest;
 use crate::report::catalogue;
 use crate::rules::RULES;

@@ -1,15 +1,16 @@
 //! The guard without a screen: show the plan, demand its target, apply it and report.
 
-use crate::cli::remark;
-use std::io::{self, IsTerminal, Write};
+use std::io;
+use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, bail};
 
-use super::{Format, print, termination};
 use crate::actions::{Operator, Proposal, Report};
+use crate::cli::output::{Format, print};
 use crate::model::{Text, quoted};
 use crate::report::plan;
+use crate::runtime::process::{remark, termination};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Guard {

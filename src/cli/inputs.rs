@@ -1,14 +1,12 @@
 //! Opens what `replay` and `--from` are given.
 
-use crate::import;
 use std::path::PathBuf;
 
-use anyhow::Context;
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::config::Settings;
-use crate::import::AgentLogs;
-use crate::import::Story;
+use crate::import;
+use crate::import::{AgentLogs, Story};
 use crate::recording::Tape;
 
 /// Several recordings are played in the order of their times.

@@ -3,26 +3,24 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::CommandFactory;
 
-use super::{Arguments, print};
+use crate::cli::output::print;
 
-pub fn completions(shell: clap_complete::Shell) -> Result<()> {
+pub fn completions(mut command: clap::Command, shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "nomadscope", &mut script);
+    clap_complete::generate(shell, &mut command, "nomadscope", &mut script);
     print(&String::from_utf8(script)?).map(drop)
 }
 
 /// With a folder, also a page for each subcommand, to which the first refers.
-pub fn man(folder: Option<PathBuf>) -> Result<()> {
+pub fn man(command: clap::Command, folder: Option<PathBuf>) -> Result<()> {
     use anyhow::Context;
 
     if let Some(folder) = folder {
-        let written =
-            std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Arguments::command(), &folder));
+        let written = std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(command, &folder));
         return written.with_context(|| format!("cannot write to {}", folder.display()));
     }
     let mut page = Vec::new();
-    clap_mangen::Man::new(Arguments::command()).render(&mut page)?;
+    clap_mangen::Man::new(command).render(&mut page)?;
     print(&String::from_utf8(page)?).map(drop)
 }

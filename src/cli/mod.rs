@@ -10,25 +10,23 @@ mod guarded;
 pub mod inputs;
 mod manual;
 mod mute;
+pub mod output;
+pub mod parse;
 mod report;
 mod resync;
 mod snapshot;
 mod watch;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::config::{self, Environment, Flags, Settings};
-use crate::model::{Text, parse_span};
-use crate::rules::RULES;
-
-/// The same on Linux and macOS.
-const SIGXFSZ: i32 = 25;
+use crate::cli::parse::settings;
+use crate::config::{Environment, Flags};
+use crate::runtime::process::remark;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -86,13 +84,6 @@ enum Command {
     },
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-}
-
 /// Runs the program on the process's own arguments and environment.
 #[must_use]
 pub fn run() -> ExitCode {
@@ -134,50 +125,11 @@ async fn dispatch(Arguments { command, flags, screen }: Arguments) -> Result<Exi
         Some(Command::Explain(options)) => explain::run(&options)?,
         Some(Command::Mute(options)) => mute::run(options, settings(flags, &environment)?).await?,
         Some(Command::Doctor) => doctor::run(settings(flags, &environment)?).await?,
-        Some(Command::Completions { shell }) => manual::completions(shell)?,
-        Some(Command::Man { folder }) => manual::man(folder)?,
+        Some(Command::Completions { shell }) => manual::completions(Arguments::command(), shell)?,
+        Some(Command::Man { folder }) => manual::man(Arguments::command(), folder)?,
         Some(Command::Resync(options)) => resync::run(options, settings(flags, &environment)?).await?,
         Some(Command::Act(options)) => act::run(options, settings(flags, &environment)?).await?,
         Some(Command::Snapshot(options)) => snapshot::run(options, flags, &environment).await?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn settings(flags: Flags, environment: &Environment) -> Result<Settings> {
-    let rules: Vec<_> = RULES.iter().map(|rule| rule.name).collect();
-    Ok(config::resolve(flags, environment, &rules)?)
-}
-
-fn span(text: &str) -> Result<Duration, String> {
-    parse_span(text).ok_or_else(|| "write a time with its unit, such as 90s or 2m".into())
-}
-
-/// Prints and flushes. Returns whether anyone still reads: a closed pipe, as behind `head`, is no error.
-fn print(text: &str) -> Result<bool> {
-    let mut out = io::stdout().lock();
-    match writeln!(out, "{}", text.trim_end()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
-        written => Ok(written.map(|()| true)?),
-    }
-}
-
-/// On standard error, which may be closed.
-pub fn remark(text: &str) {
-    let _ = writeln!(io::stderr(), "nomadscope: {}", Text::new(text));
-}
-
-/// Ends on SIGINT, SIGTERM or SIGHUP. The handlers are in place once this returns.
-fn termination() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate, mut hangup) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    // Left to itself, a file-size limit kills the process, which then cannot remove a partial snapshot.
-    drop(signal(SignalKind::from_raw(SIGXFSZ))?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    })
 }

@@ -3,19 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::ensure;
+use anyhow::{Context, Result, ensure};
 
-use crate::cli::print;
-use crate::cli::remark;
-use crate::cli::span;
-use crate::config::Settings;
-use crate::config::nearest;
-use crate::feed::Depth;
+use crate::cli::output::print;
+use crate::cli::parse::span;
+use crate::config::{Settings, nearest};
 use crate::feed::clock::wall_clock;
-use crate::model::Text;
-use crate::model::seconds;
+use crate::feed::site_feed::Depth;
+use crate::model::{Text, seconds};
+use crate::runtime::process::remark;
 use crate::runtime::session::Session;
 
 #[derive(clap::Args)]

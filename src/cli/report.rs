@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::cli::print;
-use crate::cli::remark;
+use crate::cli::output::print;
 use crate::config::Settings;
 use crate::engine::Snapshot;
-use crate::feed::Depth;
+use crate::feed::site_feed::Depth;
 use crate::guard::Audit;
-use crate::report::markdown;
-use crate::report::with_actions;
+use crate::report::{markdown, with_actions};
+use crate::runtime::process::remark;
 use crate::runtime::session::Session;
 
 #[derive(clap::Args)]

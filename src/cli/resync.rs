@@ -1,18 +1,14 @@
 //! `resync`: the gentlest repair of one finding that can be planned.
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::bail;
+use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
 use super::guarded::Guard;
-use super::remark;
-use crate::actions::Action;
-use crate::actions::Offer;
-use crate::actions::repairs;
+use crate::actions::{Action, Offer, repairs};
 use crate::config::Settings;
-use crate::feed::Depth;
+use crate::feed::site_feed::Depth;
 use crate::model::seconds;
+use crate::runtime::process::remark;
 use crate::runtime::session::Session;
 
 #[derive(clap::Args)]

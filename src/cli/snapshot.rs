@@ -3,26 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
+use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 
 use super::guarded::Guard;
-use super::print;
-use super::settings;
-use crate::actions::Action;
-use crate::actions::Intent;
-use crate::actions::snapshot;
-use crate::config::Environment;
-use crate::config::Flags;
+use crate::actions::{Action, Intent, snapshot};
+use crate::cli::output::print;
+use crate::cli::parse::settings;
+use crate::config::{Environment, Flags};
 use crate::feed::now;
-use crate::model::Provider;
-use crate::model::SiteId;
-use crate::model::listed;
-use crate::runtime::session::NamedTransport;
-use crate::runtime::session::connect;
+use crate::model::{Provider, SiteId, listed};
+use crate::runtime::session::{NamedTransport, connect};
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -8,18 +8,13 @@ use axum::Router;
 use tokio::net::TcpListener;
 use tokio::time::interval;
 
-use super::Format;
-use super::print;
-use super::termination;
 use crate::actions::Operator;
-use crate::cli::remark;
+use crate::cli::output::{Format, print};
 use crate::config::Settings;
 use crate::feed::now;
-use crate::recording::Recorder;
-use crate::recording::Reel;
-use crate::recording::Shelf;
-use crate::report::GapWatch;
-use crate::report::Line;
+use crate::recording::{Recorder, Reel, Shelf};
+use crate::report::{GapWatch, Line};
+use crate::runtime::process::{remark, termination};
 use crate::runtime::session::Session;
 
 #[derive(clap::Args)]

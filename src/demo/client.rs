@@ -6,8 +6,9 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
+use super::logs;
 use super::world::{Allocation, Region, SECOND, World, now};
-use super::{Parameters, Shared, logs, refusal};
+use crate::demo::http::{Parameters, Shared, refusal};
 
 const TTL_SECONDS: i64 = 16;
 const MIB: i64 = 1 << 20;

@@ -8,8 +8,9 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
+use super::snapshot;
 use super::world::World;
-use super::{Parameters, Shared, refusal, segments, snapshot};
+use crate::demo::http::{Parameters, Shared, refusal, segments};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// The agent that the console talks to, which also holds the entries that Nomad did not make.

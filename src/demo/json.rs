@@ -1,9 +1,9 @@
 //! The demo's objects as Nomad writes them.
 
-use crate::demo::world::SECOND;
 use serde_json::{Value, json};
 
 use super::world::{Allocation, Job, Node, Region, Server};
+use crate::demo::world::SECOND;
 
 const VERSION: &str = "1.11.3";
 

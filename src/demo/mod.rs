@@ -3,8 +3,10 @@
 //! It shares no type with the client: it writes its own JSON, and a test holds that to the shape of real agents'.
 //! Every address that the client might dial is a loopback address.
 
+mod changes;
 mod client;
 mod consul;
+pub mod http;
 mod json;
 mod logs;
 mod nomad;
@@ -13,30 +15,16 @@ mod snapshot;
 mod world;
 mod writes;
 
-use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 #[cfg(test)]
 pub use self::snapshot::archive;
-use self::world::World;
-
-type Parameters = HashMap<String, String>;
-
-#[derive(Clone)]
-struct Shared(Arc<Mutex<World>>);
-
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, World> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+use crate::demo::http::Shared;
 
 /// It stops when it is dropped.
 pub struct Demo {
@@ -85,14 +73,4 @@ async fn serve(router: &Router, host: &str, port: u16, tasks: &mut JoinSet<()>) 
     let port = listener.local_addr()?.port();
     tasks.spawn(async move { drop(axum::serve(listener, router).await) });
     Ok(port)
-}
-
-/// The parts of a path after `/v1/`, decoded.
-fn segments(path: &str) -> Vec<String> {
-    let parts = path.trim_start_matches("/v1").split('/').skip(1);
-    parts.map(|part| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned()).collect()
-}
-
-fn refusal(status: StatusCode, text: &str) -> Response {
-    (status, text.to_owned()).into_response()
 }

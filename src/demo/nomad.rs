@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 
 use super::script::FAILOVER_SECONDS;
 use super::world::{Allocation, Region, World};
-use super::{Parameters, Shared, client, json, refusal, segments, snapshot, writes};
+use super::{client, json, snapshot, writes};
+use crate::demo::http::{Parameters, Shared, refusal, segments};
 use crate::demo::world::{Job, SECOND};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::sync::{broadcast, watch};
 use tokio::time::{Instant, sleep_until};
 
-use super::Shared;
 use super::world::{Foreign, Job, Node, Region, SECOND, Server, World, now};
+use crate::demo::http::Shared;
 
 const MINUTE: i64 = 60 * SECOND;
 const AP_SOUTH: usize = 0;

@@ -1,6 +1,7 @@
 //! Snapshots in the real format. They hold only an index, under which the demo itself keeps the state.
 
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -10,8 +11,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::sync::broadcast;
 
-use super::refusal;
 use super::world::Region;
+use crate::demo::http::refusal;
 
 pub fn archive(files: &[(&str, &str)]) -> io::Result<Vec<u8>> {
     let mut builder = tar::Builder::new(GzEncoder::new(Vec::new(), flate2::Compression::default()));

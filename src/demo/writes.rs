@@ -5,8 +5,9 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
+use super::json;
 use super::world::{Region, now};
-use super::{json, refusal};
+use crate::demo::http::refusal;
 
 pub fn apply(region: &mut Region, path: &[&str], body: &Value) -> Response {
     let allocation = region.allocations.iter().position(|each| path.contains(&each.id.as_str()));

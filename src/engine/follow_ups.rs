@@ -1,22 +1,11 @@
 //! What each unit's last judgement left open: reads that it wants, and what it could not tell.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::find;
 use super::tracker::Tracker;
-use crate::model::Demand;
-use crate::model::Key;
-use crate::model::Pace;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::Want;
-use crate::state::Blind;
-use crate::state::Cluster;
-use crate::state::Unit;
+use crate::model::{Demand, Key, Pace, SiteId, Text, Time, Want};
+use crate::state::cluster::find_site;
+use crate::state::{Blind, Cluster, Unit};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Notes {
@@ -80,16 +69,16 @@ impl Agenda {
         let noted = self.notes.iter().flat_map(|(site, units)| {
             units.values().flat_map(|notes| &notes.wants).map(move |(pace, want)| (site, *pace, want))
         });
-        let proofs = tracker
-            .awaited_proofs()
-            .filter(|(_, site, want, asked)| find(clusters, site).is_some_and(|site| !site.read_since(want, *asked)));
+        let proofs = tracker.awaited_proofs().filter(|(_, site, want, asked)| {
+            find_site(clusters, site).is_some_and(|site| !site.read_since(want, *asked))
+        });
         let mut wanted: BTreeMap<&SiteId, HashMap<&Want, Pace>> = BTreeMap::new();
         for (site, pace, want) in noted.chain(proofs.map(|(_, site, want, _)| (site, want.urgent_pace(), want))) {
             let soonest = wanted.entry(site).or_default().entry(want).or_insert(pace);
             *soonest = pace.min(*soonest);
         }
         let ordered = wanted.into_iter().filter_map(|(id, wants)| {
-            let reads = &find(clusters, id)?.reads;
+            let reads = &find_site(clusters, id)?.reads;
             let mut wants: Vec<_> =
                 wants.into_iter().map(|(want, pace)| (pace, reads.get(want).map(|read| read.at), want)).collect();
             wants.sort_unstable();

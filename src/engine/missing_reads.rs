@@ -3,12 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::model::Key;
-use crate::model::Pace;
-use crate::model::Provider;
-use crate::model::Source;
-use crate::model::Want;
-use crate::model::seconds;
+use crate::model::{Key, Pace, Provider, Source, Want, seconds};
 use crate::state::Unit;
 
 /// Older job versions are read for the timeline if the job changed within this time.

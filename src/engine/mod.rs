@@ -10,48 +10,23 @@ mod tests;
 pub mod tracker;
 pub mod tuning;
 
-use crate::model::Failure;
-use crate::model::FailureKind;
-use std::collections::BTreeMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use self::follow_ups::Agenda;
-use self::follow_ups::Notes;
-pub use self::snapshot::Ranked;
-pub use self::snapshot::Snapshot;
-pub use self::snapshot::coverage;
-use self::tracker::Progress;
-use self::tracker::Tracker;
-use self::tracker::Transition;
+use self::follow_ups::{Agenda, Notes};
+pub use self::snapshot::{Ranked, Snapshot, coverage};
+use self::tracker::{Progress, Tracker, Transition};
 use crate::analysis::context::Context;
 use crate::analysis::rule::Rule;
-use crate::model::Demand;
-use crate::model::Finding;
-use crate::model::Input;
-use crate::model::News;
-use crate::model::Object;
-use crate::model::Pace;
-use crate::model::Provider;
-use crate::model::Severity;
-use crate::model::SiteId;
-use crate::model::Source;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::Tunings;
-use crate::model::seconds;
-use crate::state::Blind;
-use crate::state::Cluster;
-use crate::state::History;
-use crate::state::Moment;
-use crate::state::Site;
-use crate::state::Timeline;
-use crate::state::Topic;
-use crate::state::Unit;
+use crate::model::{
+    Demand, Failure, FailureKind, Finding, Input, News, Object, Pace, Provider, Severity, SiteId, Source, Text, Time,
+    Tunings, seconds,
+};
+use crate::state::cluster::find_site;
+use crate::state::{Blind, Cluster, History, Moment, Site, Timeline, Topic, Unit};
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);
@@ -204,7 +179,7 @@ impl Engine {
         }
         let (clusters, behind) = (&self.clusters, &self.behind);
         let proven = |site: &SiteId, want: &_, asked| {
-            !behind.contains(site) && find(clusters, site).is_some_and(|site| site.read_since(want, asked))
+            !behind.contains(site) && find_site(clusters, site).is_some_and(|site| site.read_since(want, asked))
         };
         for (transition, finding) in self.tracker.advance(now, proven) {
             self.announce(transition, finding, now);
@@ -336,10 +311,6 @@ impl Engine {
         let listed_at = *self.listed_at.get_or_insert(now);
         !prompt_pending || now.since(listed_at) > PROMPT_PATIENCE
     }
-}
-
-fn find<'a>(clusters: &'a [Cluster], site: &SiteId) -> Option<&'a Site> {
-    clusters.iter().find(|cluster| cluster.name == site.cluster)?.sites.get(site)
 }
 
 fn sight(site: &Site, now: Time) -> Vec<bool> {

@@ -5,13 +5,8 @@ use std::collections::BTreeMap;
 use super::follow_ups::Agenda;
 use super::tracker::Tracker;
 use crate::analysis::rule::Rule;
-use crate::model::Gap;
-use crate::model::Source;
-use crate::model::Text;
-use crate::model::Time;
-use crate::state::Blind;
-use crate::state::Cluster;
-use crate::state::Site;
+use crate::model::{Gap, Source, Text, Time};
+use crate::state::{Blind, Cluster, Site};
 
 pub fn collect(clusters: &[Cluster], agenda: &Agenda, tracker: &Tracker, now: Time) -> Vec<Gap> {
     let mut gaps = Vec::new();

@@ -3,11 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::model::Node;
-use crate::model::Pace;
-use crate::model::Time;
-use crate::model::Want;
-use crate::model::seconds;
+use crate::model::{Node, Pace, Time, Want, seconds};
 use crate::state::Pulse;
 
 /// Up to this many nodes are probed at once whenever there is a reason to.
@@ -70,13 +66,8 @@ fn heartbeat(cx: &Context, node: &Node) -> Option<(Pace, Want)> {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::News;
-    use crate::model::Node;
-    use crate::model::Pace;
-    use crate::model::Provider;
-    use crate::model::Want;
-    use crate::testing::Stage;
-    use crate::testing::east;
+    use crate::model::{News, Node, Pace, Provider, Want};
+    use crate::testing::{Stage, east};
 
     fn probes(stage: &Stage, pace: Pace) -> Vec<Want> {
         let wants = stage.engine.demand().get(&east()).cloned().unwrap_or_default();

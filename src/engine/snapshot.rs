@@ -5,18 +5,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::analysis::rule::Rule;
-use crate::model::Finding;
-use crate::model::Gap;
-use crate::model::Provider;
-use crate::model::Severity;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::counted;
-use crate::state::Cluster;
-use crate::state::Currency;
-use crate::state::Site;
-use crate::state::Timeline;
+use crate::model::{Finding, Gap, Provider, Severity, SiteId, Text, Time, counted};
+use crate::state::{Cluster, Currency, Site, Timeline};
 
 #[derive(Clone, Default)]
 pub struct Snapshot {

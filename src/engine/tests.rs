@@ -1,9 +1,7 @@
-use crate::model::Failure;
-use crate::model::FailureKind;
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::{Answer, Change, Listing, Provider, Tuning, Update, Want};
+use crate::model::{Answer, Change, Failure, FailureKind, Listing, Provider, Tuning, Update, Want};
 use crate::testing::{Stage, seeded};
 
 /// What a viewer would see, without the times that depend on when it was first noticed.

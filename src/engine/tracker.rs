@@ -1,29 +1,16 @@
 //! Owns the life of a finding: suspected, confirmed after its grace and its proofs, held while unseen, cleared.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Unknown;
-use crate::analysis::verdict::Violation;
-use crate::model::Cause;
-use crate::model::Diagnosis;
-use crate::model::Finding;
-use crate::model::Mute;
-use crate::model::Severity;
-use crate::model::SiteId;
-use crate::model::Standing;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::Tunings;
-use crate::model::Want;
-use crate::model::finding_id;
-use crate::model::seconds;
+use crate::analysis::verdict::{Unknown, Violation};
+use crate::model::{
+    Cause, Diagnosis, Finding, Mute, Severity, SiteId, Standing, Text, Time, Tunings, Want, finding_id, seconds,
+};
 use crate::state::Unit;
 
 /// Proofs are asked for this long before the grace ends, so that they add no delay.
@@ -355,11 +342,8 @@ impl Tracker {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Provider;
-    use crate::model::Subject;
-    use crate::testing::START;
-    use crate::testing::Stage;
-    use crate::testing::east;
+    use crate::model::{Provider, Subject};
+    use crate::testing::{START, Stage, east};
 
     #[test]
     fn a_cycle_of_causes_keeps_one_root() {

@@ -1,11 +1,7 @@
 //! Applies the config file's changes to a rule's violations.
 
 use crate::analysis::verdict::Violation;
-use crate::model::EVERY_RULE;
-use crate::model::Subject;
-use crate::model::Tuning;
-use crate::model::Tunings;
-use crate::model::glob;
+use crate::model::{EVERY_RULE, Subject, Tuning, Tunings, glob};
 
 /// Drops what is excluded, and sets the severity of the rest.
 pub fn apply(tunings: &Tunings, rule: &str, violations: &mut Vec<Violation>) {
@@ -31,11 +27,7 @@ fn excludes(tuning: &Tuning, subject: &Subject) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Mute;
-    use crate::model::News;
-    use crate::model::Provider;
-    use crate::model::Severity;
-    use crate::model::seconds;
+    use crate::model::{Mute, News, Provider, Severity, seconds};
     use crate::testing::Stage;
 
     fn lost_registration(rule: &str, tuning: Tuning) -> Stage {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::Feed;
 use super::backoff::Backoff;
 use crate::api::consul::Datacenter;
+use crate::feed::site_feed::Feed;
 use crate::model::{FailureKind, Source, Update, seconds};
 
 const RETEST_ACCESS: Duration = seconds(60);

@@ -7,35 +7,15 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::Instant;
-use tokio::time::sleep;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::Depth;
-use super::Feed;
-use super::Outbox;
 use super::backoff::Backoff;
-use super::catalog;
-use super::clock;
-use super::leadership;
-use super::queries;
-use super::servers;
-use super::stream;
-use crate::api::Result;
-use crate::api::Transport;
+use super::{catalog, clock, leadership, queries, servers, stream};
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
-use crate::model::Demand;
-use crate::model::Discovery;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::News;
-use crate::model::Provider;
-use crate::model::SiteId;
-use crate::model::Skew;
-use crate::model::Text;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::api::{Result, Transport};
+use crate::feed::site_feed::{Depth, Feed, Outbox};
+use crate::model::{Demand, Discovery, Failure, FailureKind, News, Provider, SiteId, Skew, Text, listed, seconds};
 
 const EVERY: Duration = seconds(4);
 const CREDENTIALS_EVERY: Duration = seconds(60);
@@ -49,7 +29,7 @@ pub async fn watch_cluster(
     demand: watch::Receiver<Demand>,
 ) {
     let provider = transport.connection.provider;
-    let budget = super::ClusterBudget::new();
+    let budget = super::site_feed::ClusterBudget::new();
     let (mut started, mut feeds) = (BTreeSet::new(), JoinSet::new());
     let mut backoff = Backoff::up_to(seconds(5));
     let (mut credentials, mut credentials_due) = (Vec::new(), Instant::now());

@@ -2,15 +2,14 @@
 //!
 //! Many Raft writes have no event, so a Raft index past the stream's is only a reason to look closer.
 
-use crate::model::Failure;
-use crate::model::seconds;
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::Feed;
 use crate::api::nomad::Region;
+use crate::feed::site_feed::Feed;
+use crate::model::{Failure, seconds};
 
 const EVERY: Duration = seconds(1);
 /// Added where the token may not read the Raft index, so that every round costs two requests.

@@ -7,14 +7,13 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::backoff::Backoff;
-use super::{Feed, servers};
+use super::servers;
 use crate::api::Transport;
-use crate::model::{Failure, FailureKind, Source, Text, Update, seconds};
+use crate::feed::servers::Leader;
+use crate::feed::site_feed::Feed;
+use crate::model::{Failure, FailureKind, Source, Update, seconds};
 
 const EVERY: Duration = seconds(2);
-
-/// The leader's Raft address, or why none is known.
-pub type Leader = Result<Text, Failure>;
 
 pub async fn watch(feed: Feed, transport: Arc<Transport>) {
     let leader = watch::Sender::new(Err(Failure::new(FailureKind::NoLeader, "")));

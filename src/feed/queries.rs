@@ -1,26 +1,17 @@
 //! Serves the engine's wants for one region, within its rate limits.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
-use std::collections::VecDeque;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::Instant;
-use tokio::time::sleep_until;
+use tokio::time::{Instant, sleep_until};
 
-use super::Feed;
 use super::backoff::Backoff;
 use crate::api::nomad::Region;
-use crate::model::Demand;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Pace;
-use crate::model::Update;
-use crate::model::Want;
-use crate::model::seconds;
+use crate::feed::site_feed::Feed;
+use crate::model::{Demand, Failure, FailureKind, Pace, Update, Want, seconds};
 
 /// How often wants that had to wait are looked at again.
 const REVISIT: Duration = Duration::from_millis(200);

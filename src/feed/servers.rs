@@ -8,9 +8,8 @@ use futures_util::future::join_all;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::Feed;
-use super::leadership::Leader;
 use crate::api::Transport;
+use crate::feed::site_feed::Feed;
 use crate::model::{Failure, FailureKind, Opinion, Provider, Source, Text, Update, seconds};
 
 const AT_REST: Duration = seconds(12);
@@ -77,3 +76,6 @@ pub async fn poll_keys(feed: Feed, transport: Arc<Transport>) {
         sleep(KEYS_EVERY).await;
     }
 }
+
+/// The leader's Raft address, or why none is known.
+pub type Leader = Result<Text, Failure>;

@@ -5,15 +5,15 @@
 
 use std::time::Duration;
 
-use super::lag;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::backoff::Backoff;
-use super::{Feed, now, tables};
+use super::{lag, now, tables};
 use crate::api::Result;
 use crate::api::nomad::{EventStream, Frame, Region};
+use crate::feed::site_feed::Feed;
 use crate::model::{Failure, FailureKind, Mode, Source, Text, Update, seconds};
 
 const NAMESPACES_EVERY: Duration = seconds(5);

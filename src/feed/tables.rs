@@ -7,9 +7,9 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use super::backoff::Backoff;
-use super::{Depth, Feed};
 use crate::api::Result;
 use crate::api::nomad::Region;
+use crate::feed::site_feed::{Depth, Feed};
 use crate::model::{FailureKind, Source, Update, seconds};
 
 /// Garbage collection sends no events. A list that took 1 s is repeated after this many.

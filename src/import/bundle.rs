@@ -1,43 +1,24 @@
 //! Turns a `nomad operator debug` bundle into a recording. What it lacks is recorded as a failed read.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io;
-use std::io::Read;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
-use std::time::Duration;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::Value;
 
 use super::AgentLogs;
 use super::limit::LARGEST_INPUT;
 use crate::api::nomad::captured;
-use crate::engine::Engine;
-use crate::engine::Setup;
-use crate::model::Answer;
-use crate::model::Discovery;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Input;
-use crate::model::Leadership;
-use crate::model::Mode;
-use crate::model::News;
-use crate::model::Provider;
-use crate::model::SiteId;
-use crate::model::Source;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::Tunings;
-use crate::model::Update;
-use crate::model::Want;
-use crate::model::parse_span;
-use crate::model::seconds;
-use crate::recording::Tape;
-use crate::recording::format;
+use crate::engine::{Engine, Setup};
+use crate::model::{
+    Answer, Discovery, Failure, FailureKind, Input, Leadership, Mode, News, Provider, SiteId, Source, Text, Time,
+    Tunings, Update, Want, parse_span, seconds,
+};
 use crate::recording::format::Entry;
+use crate::recording::{Tape, format};
 
 const CLUSTER: &str = "bundle";
 /// The engine takes a longer pause for a sleep.

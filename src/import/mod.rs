@@ -4,17 +4,16 @@ pub mod agent_log;
 pub mod bundle;
 pub mod limit;
 
+use std::fs::File;
+use std::io;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
 pub use self::agent_log::{AgentLogs, Story};
 use self::limit::LARGEST_INPUT;
 use crate::model::Tunings;
 use crate::recording::format;
 use crate::recording::reader::Tape;
-use std::fs::File;
-use std::io;
-use std::io::BufRead;
-use std::io::BufReader;
-use std::io::Read;
-use std::path::Path;
 
 /// Opens a recording, a debug bundle or an agent's log, by what it holds. Logs, a bundle's too, go into `logs`.
 pub fn open(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Option<Tape>> {

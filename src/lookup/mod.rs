@@ -5,17 +5,10 @@ use std::sync::Arc;
 
 use similar::TextDiff;
 
-use crate::api::Result;
-use crate::api::Transport;
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::seconds;
+use crate::api::{Result, Transport};
+use crate::model::{Failure, FailureKind, Object, Provider, SiteId, Text, seconds};
 
 pub mod line_buffer;
 mod logs;
@@ -23,16 +16,11 @@ mod secrets;
 pub mod usage;
 mod versions;
 
-pub use self::line_buffer::Journal;
-pub use self::line_buffer::LogLine;
-pub use self::logs::Follower;
-pub use self::logs::LogFeed;
-pub use self::usage::Subjects;
-pub use self::usage::Vitals;
-pub use self::versions::Alteration;
-pub use self::versions::History;
-pub use crate::api::nomad::LogSource;
-pub use crate::api::nomad::Resources;
+pub use self::line_buffer::{Journal, LogLine};
+pub use self::logs::{Follower, LogFeed};
+pub use self::usage::{Subjects, Vitals};
+pub use self::versions::{Alteration, History};
+pub use crate::api::nomad::{LogSource, Resources};
 /// The way to each cluster.
 #[derive(Clone, Default)]
 pub struct Directory(BTreeMap<(Text, Provider), Arc<Transport>>);

@@ -12,7 +12,7 @@ use super::{
     Allocation, Answer, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Opinion,
     Provider, Registration, ServerHealth, SiteId, Skew, Spec, Text, Time, Want,
 };
-use crate::model::Mute;
+use crate::model::{Listing, Mute};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Input {
@@ -98,13 +98,6 @@ pub enum Update {
     Catalog(Catalog),
     Answered(Want, Result<Box<Answer>, Failure>),
     Failed(Source, Failure),
-}
-
-/// Rows as they stood at a Raft index.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Listing<T> {
-    pub index: u64,
-    pub rows: Vec<T>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,13 +1,11 @@
 //! Jobs, and the parts of their specifications that rules need.
 
-use crate::model::matches;
-use crate::model::seconds;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Key, Provider, Template, Text, Time};
-use crate::model::{Node, glob};
+use crate::model::{Node, glob, matches, seconds};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -3,20 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Allocation;
-use super::Endpoints;
-use super::Heartbeat;
-use super::Key;
-use super::Listing;
-use super::Node;
-use super::Reach;
-use super::Registration;
-use super::SiteId;
-use super::Spec;
-use super::Text;
+use super::{Allocation, Endpoints, Heartbeat, Key, Listing, Node, Reach, Registration, SiteId, Spec, Text};
 use crate::model::CheckResult;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

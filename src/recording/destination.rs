@@ -1,14 +1,10 @@
 //! Where recordings go, and how much of them is kept.
 
-use std::fmt;
 use std::fs::File;
-use std::io;
-use std::os::unix::fs::OpenOptionsExt;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::path::PathBuf;
-use std::time::Duration;
-use std::time::SystemTime;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{fmt, io};
 
 use crate::model::Time;
 

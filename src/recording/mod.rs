@@ -11,5 +11,4 @@ mod tests;
 pub use self::destination::Shelf;
 pub use self::player::Player;
 pub use self::reader::Tape;
-pub use self::recorder::Recorder;
-pub use self::recorder::Reel;
+pub use self::recorder::{Recorder, Reel};

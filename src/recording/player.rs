@@ -1,16 +1,10 @@
 //! Seeks on a tape, on a thread of its own. Copies of the engine along the way keep each seek short.
 
-use std::sync::Arc;
-use std::sync::Mutex;
-use std::sync::PoisonError;
-use std::sync::mpsc::Receiver;
-use std::sync::mpsc::Sender;
-use std::sync::mpsc::channel;
-use std::time::Duration;
-use std::time::Instant;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use super::reader::Playhead;
-use super::reader::Tape;
+use super::reader::{Playhead, Tape};
 use crate::engine::Snapshot;
 use crate::model::Time;
 

@@ -6,14 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::format;
-use super::format::Chunk;
-use super::format::Entry;
-use crate::engine::Engine;
-use crate::engine::Snapshot;
-use crate::model::Gap;
-use crate::model::Time;
-use crate::model::counted;
-use crate::model::seconds;
+use super::format::{Chunk, Entry};
+use crate::engine::{Engine, Snapshot};
+use crate::model::{Gap, Time, counted, seconds};
 use crate::rules::RULES;
 
 const LONGEST_SEAM: Duration = seconds(5);

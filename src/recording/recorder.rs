@@ -3,27 +3,15 @@
 use std::fs::File;
 use std::io;
 use std::io::Write;
-use std::sync::Arc;
-use std::sync::Mutex;
-use std::sync::MutexGuard;
-use std::sync::PoisonError;
-use std::sync::mpsc::Receiver;
-use std::sync::mpsc::RecvTimeoutError;
-use std::sync::mpsc::SyncSender;
-use std::sync::mpsc::sync_channel;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::Shelf;
-use super::Tape;
-use super::format;
 use super::format::Entry;
+use super::{Shelf, Tape, format};
 use crate::engine::Engine;
-use crate::model::Input;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::seconds;
+use crate::model::{Input, Text, Time, seconds};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(900);
 const RETRY_AFTER: Duration = seconds(10);

@@ -4,24 +4,12 @@ use std::path::Path;
 use proptest::prelude::*;
 use serde_json::Value;
 
-use super::Player;
-use super::Recorder;
-use super::Shelf;
-use super::Tape;
+use super::{Player, Recorder, Shelf, Tape};
 use crate::engine::Snapshot;
-use crate::import::AgentLogs;
-use crate::import::open;
-use crate::model::Provider;
-use crate::model::Text;
-use crate::model::Update;
-use crate::model::seconds;
-use crate::report::json;
-use crate::report::markdown;
-use crate::testing::START;
-use crate::testing::Stage;
-use crate::testing::archive;
-use crate::testing::eventually;
-use crate::testing::seeded;
+use crate::import::{AgentLogs, open};
+use crate::model::{Provider, Text, Update, seconds};
+use crate::report::{json, markdown};
+use crate::testing::{START, Stage, archive, eventually, seeded};
 
 fn tape(path: &Path) -> Tape {
     open(path, &[].into(), &mut AgentLogs::default()).unwrap().unwrap()

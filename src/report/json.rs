@@ -1,21 +1,12 @@
 //! The JSON of `check` and `watch`. Fields may be added; none is ever renamed or removed.
 
-use crate::state::HealthCounts;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Line;
-use super::Status;
-use crate::engine::Event;
-use crate::engine::Snapshot;
+use super::{Line, Status};
 use crate::engine::tracker::Transition;
-use crate::model::Finding;
-use crate::model::Gap;
-use crate::model::Mute;
-use crate::model::Provider;
-use crate::model::Source;
-use crate::model::Time;
-use crate::state::Site;
+use crate::engine::{Event, Snapshot};
+use crate::model::{Finding, Gap, Mute, Provider, Source, Time};
+use crate::state::{HealthCounts, Site};
 
 const SCHEMA: u32 = 1;
 

@@ -4,16 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::fmt::Write;
 
-use crate::engine::Ranked;
-use crate::engine::Snapshot;
+use crate::engine::{Ranked, Snapshot};
 use crate::import::Story;
-use crate::model::Finding;
-use crate::model::Severity;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::brief;
-use crate::model::counted;
-use crate::model::listed;
+use crate::model::{Finding, Severity, Text, Time, brief, counted, listed};
 use crate::state::Topic;
 
 const MOST_MOMENTS: usize = 300;
@@ -213,10 +206,8 @@ pub fn report(snapshot: Option<&Snapshot>, logs: Option<&Story>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::News;
-    use crate::model::Provider;
-    use crate::testing::Stage;
-    use crate::testing::east;
+    use crate::model::{News, Provider};
+    use crate::testing::{Stage, east};
 
     #[test]
     fn a_report_tells_the_story_in_order() {

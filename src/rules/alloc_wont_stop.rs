@@ -1,23 +1,11 @@
 //! `alloc-wont-stop`
 
 use super::node_unreachable::node_as_cause;
-use crate::analysis::context::Context;
-use crate::analysis::context::allocation_command;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::tasks::described;
-use crate::analysis::tasks::ready_node;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Pace;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::Want;
-use crate::model::seconds;
+use crate::analysis::context::{Context, allocation_command};
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::tasks::{described, ready_node};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Key, Pace, Severity, Source, Subject, Want, seconds};
 
 pub static RULE: Rule = Rule {
     name: "alloc-wont-stop",
@@ -84,8 +72,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Group;
-    use crate::model::Provider;
+    use crate::model::{Group, Provider};
     use crate::testing::Stage;
 
     fn stopping(change: impl FnOnce(&mut Group)) -> Stage {

@@ -1,36 +1,17 @@
 //! `check-failing`
 
-use crate::analysis::registrations::owners_roll;
-use crate::state::Roll;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::analysis::context::Context;
-use crate::analysis::context::allocation_command;
-use crate::analysis::registrations::instances;
-use crate::analysis::registrations::subject;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Allocation;
-use crate::model::Diagnosis;
-use crate::model::Health;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Pace;
-use crate::model::Registration;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::TaskState;
-use crate::model::Text;
-use crate::model::Want;
-use crate::model::listed;
-use crate::model::quoted;
-use crate::model::seconds;
-use crate::state::Site;
+use crate::analysis::context::{Context, allocation_command};
+use crate::analysis::registrations::{instances, owners_roll, subject};
+use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{
+    Allocation, Diagnosis, Health, Key, Object, Pace, Registration, Severity, Source, Subject, TaskState, Text, Want,
+    listed, quoted, seconds,
+};
+use crate::state::{Roll, Site};
 
 pub static RULE: Rule = Rule {
     name: "check-failing",

@@ -3,16 +3,9 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::Diagnosis;
-use crate::model::FailureKind;
-use crate::model::Object;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::seconds;
+use crate::model::{Diagnosis, FailureKind, Object, Severity, Source, seconds};
 use crate::state::Blind;
 
 pub static RULE: Rule = Rule {

@@ -3,17 +3,9 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Credential;
-use crate::model::Diagnosis;
-use crate::model::Provider;
-use crate::model::Severity;
-use crate::model::brief;
-use crate::model::seconds;
+use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Credential, Diagnosis, Provider, Severity, brief, seconds};
 
 pub static RULE: Rule = Rule {
     name: "credential-expiring",
@@ -70,8 +62,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::START;
-    use crate::testing::Stage;
+    use crate::testing::{START, Stage};
 
     fn ending(lived: u64, left: u64) -> Vec<String> {
         let mut stage = Stage::with_job(Provider::Nomad, 0);

@@ -3,26 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::eval_backlog;
-use super::placement_blocked;
-use super::task_restart_loop;
-use crate::analysis::context::Context;
-use crate::analysis::context::command;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
+use super::{eval_backlog, placement_blocked, task_restart_loop};
+use crate::analysis::context::{Context, command};
+use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::active_job;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Allocation;
-use crate::model::Deployment;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::seconds;
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Allocation, Deployment, Diagnosis, Key, Object, Severity, Source, Subject, seconds};
 
 pub static RULE: Rule = Rule {
     name: "deployment-stuck",
@@ -95,8 +81,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::START;
-    use crate::testing::Stage;
+    use crate::testing::{START, Stage};
 
     fn deploying(change: fn(&mut Deployment)) -> Stage {
         let mut stage = Stage::with_job(Provider::Nomad, 3);

@@ -4,21 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Allocation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::counted;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Allocation, Diagnosis, Key, Object, Severity, Source, Subject, counted, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "drain-stuck",
@@ -72,8 +60,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::START;
-    use crate::testing::Stage;
+    use crate::testing::{START, Stage};
 
     #[test]
     fn only_a_service_that_stays_fires() {

@@ -1,19 +1,9 @@
 //! `driver-unhealthy`
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Driver;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::counted;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Driver, Severity, Source, Subject, counted, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "driver-unhealthy",

@@ -4,22 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Pace;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::Time;
-use crate::model::Want;
-use crate::model::counted;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Key, Pace, Severity, Source, Subject, Time, Want, counted, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "eval-backlog",
@@ -103,8 +90,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::START;
-    use crate::testing::Stage;
+    use crate::testing::{START, Stage};
 
     #[test]
     fn waiting_by_design_is_quiet_and_aging_or_a_pause_is_not() {

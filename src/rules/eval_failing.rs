@@ -2,22 +2,11 @@
 
 use std::time::Duration;
 
-use crate::analysis::context::Context;
-use crate::analysis::context::command;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
+use crate::analysis::context::{Context, command};
+use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::active_job;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::counted;
-use crate::model::seconds;
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Key, Object, Severity, Source, Subject, counted, seconds};
 
 pub static RULE: Rule = Rule {
     name: "eval-failing",

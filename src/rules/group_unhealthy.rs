@@ -1,56 +1,23 @@
 //! `group-unhealthy`
 
-use crate::model::Allocation;
-use crate::model::Cause;
-use crate::model::Diagnosis;
-use crate::model::Group;
-use crate::model::Job;
-use crate::model::Object;
-use crate::model::Pace;
-use crate::model::Severity;
-use crate::model::Spec;
-use crate::model::Subject;
-use crate::model::TaskEvent;
-use crate::model::TaskState;
-use crate::model::Time;
-use crate::model::Want;
-use crate::model::brief;
-use crate::model::counted;
-use crate::model::listed;
-use crate::model::seconds;
-use crate::rules::Key;
-use crate::rules::Provider;
-use crate::rules::Source;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::alloc_stuck_pending;
-use super::check_failing;
-use super::eval_backlog;
-use super::job_under_replicated;
-use super::placement_blocked;
-use super::service_missing;
-use super::system_job_missing;
-use super::task_restart_loop;
-use crate::analysis::context::Context;
-use crate::analysis::context::allocation_command;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::tasks::active_job;
-use crate::analysis::tasks::await_troubled;
-use crate::analysis::tasks::described;
-use crate::analysis::vacancies::RECOVERED;
-use crate::analysis::vacancies::Vacancy;
-use crate::analysis::vacancies::vacancies;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::state::AllocationHealth;
-use crate::state::GroupHealth;
-use crate::state::Problem;
-use crate::state::RUNNING_AFTER_CRASH;
-use crate::state::Roll;
-use crate::state::Unreadable;
+use super::{
+    alloc_stuck_pending, check_failing, eval_backlog, job_under_replicated, placement_blocked, service_missing,
+    system_job_missing, task_restart_loop,
+};
+use crate::analysis::context::{Context, allocation_command};
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::tasks::{active_job, await_troubled, described};
+use crate::analysis::vacancies::{RECOVERED, Vacancy, vacancies};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{
+    Allocation, Cause, Diagnosis, Group, Job, Object, Pace, Severity, Spec, Subject, TaskEvent, TaskState, Time, Want,
+    brief, counted, listed, seconds,
+};
+use crate::rules::{Key, Provider, Source};
+use crate::state::{AllocationHealth, GroupHealth, Problem, RUNNING_AFTER_CRASH, Roll, Unreadable};
 
 pub static RULE: Rule = Rule {
     name: "group-unhealthy",

@@ -5,19 +5,9 @@ use std::time::Duration;
 use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Node;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Time;
-use crate::model::brief;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Node, Severity, Source, Time, brief, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "heartbeat-storm",

@@ -1,27 +1,12 @@
 //! `job-under-replicated`
 
-use super::eval_failing;
-use super::task_restart_loop;
+use super::{eval_failing, task_restart_loop};
 use crate::analysis::context::Context;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::scheduling::down_nodes;
-use crate::analysis::scheduling::is_short;
-use crate::analysis::tasks::active_job;
-use crate::analysis::tasks::await_troubled;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Group;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::Want;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::scheduling::{down_nodes, is_short};
+use crate::analysis::tasks::{active_job, await_troubled};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Group, Key, Object, Severity, Source, Subject, Want, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "job-under-replicated",
@@ -115,8 +100,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::START;
-    use crate::testing::Stage;
+    use crate::testing::{START, Stage};
 
     fn short(change: fn(&mut Stage)) -> Vec<String> {
         let mut stage = Stage::with_job(Provider::Nomad, 3);

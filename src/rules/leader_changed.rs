@@ -1,22 +1,13 @@
 //! `leader-changed`
 
-use crate::analysis::nodes::longest_ttl;
-use crate::model::Cause;
-use crate::model::Time;
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::nodes::longest_ttl;
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::seconds;
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Cause, Diagnosis, Severity, Source, Subject, Time, seconds};
 use crate::state::Election;
 
 pub static RULE: Rule = Rule {
@@ -69,8 +60,7 @@ pub fn election_as_cause(cx: &Context, at: Time) -> Option<Cause> {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Provider;
-    use crate::model::Update;
+    use crate::model::{Provider, Update};
     use crate::testing::Stage;
 
     #[test]

@@ -4,17 +4,10 @@ use std::time::Duration;
 
 use super::split_brain;
 use crate::analysis::context::Context;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::seconds;
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Severity, Source, Subject, seconds};
 
 pub static RULE: Rule = Rule {
     name: "leader-flapping",

@@ -44,10 +44,7 @@ pub mod template_stale;
 pub mod version_skew;
 
 use crate::analysis::rule::Rule;
-
-use crate::model::Key;
-use crate::model::Provider;
-use crate::model::Source;
+use crate::model::{Key, Provider, Source};
 
 /// In the order of the documentation.
 pub static RULES: &[&Rule] = &[

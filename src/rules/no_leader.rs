@@ -1,18 +1,10 @@
 //! `no-leader`
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Object;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Object, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "no-leader",

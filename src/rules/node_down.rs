@@ -7,18 +7,9 @@ use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Node;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::Want;
-use crate::model::seconds;
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Node, Severity, Source, Subject, Want, seconds};
 use crate::state::Blind;
 
 pub static RULE: Rule = Rule {
@@ -100,8 +91,7 @@ fn down(cx: &Context, node: &Node) -> Violation {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Provider;
-    use crate::model::Severity;
+    use crate::model::{Provider, Severity};
     use crate::testing::Stage;
 
     #[test]

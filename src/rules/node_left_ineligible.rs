@@ -3,18 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Key, Severity, Source, Subject, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "node-left-ineligible",
@@ -65,8 +56,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Provider;
-    use crate::model::Shortfall;
+    use crate::model::{Provider, Shortfall};
     use crate::testing::Stage;
 
     #[test]

@@ -1,31 +1,16 @@
 //! `node-unreachable`
 
-use crate::model::Cause;
-use crate::rules::driver_unhealthy;
 use std::time::Duration;
 
 use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Node;
-use crate::model::Reach;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::Time;
-use crate::model::Want;
-use crate::model::brief;
-use crate::model::counted;
-use crate::model::seconds;
-use crate::state::Blind;
-use crate::state::Pulse;
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Cause, Diagnosis, Node, Reach, Severity, Source, Subject, Time, Want, brief, counted, seconds};
+use crate::rules::driver_unhealthy;
+use crate::state::{Blind, Pulse};
 
 pub static RULE: Rule = Rule {
     name: "node-unreachable",
@@ -129,14 +114,8 @@ pub fn node_as_cause(cx: &Context, node: &Node) -> Vec<Cause> {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Heartbeat;
-    use crate::model::News;
-    use crate::model::Provider;
-    use crate::model::Severity;
-    use crate::model::Want;
-    use crate::model::seconds;
-    use crate::testing::Stage;
-    use crate::testing::east;
+    use crate::model::{Heartbeat, News, Provider, Severity, Want, seconds};
+    use crate::testing::{Stage, east};
 
     const RULE: &str = "node-unreachable";
 

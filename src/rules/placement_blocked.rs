@@ -2,25 +2,12 @@
 
 use std::time::Duration;
 
-use crate::analysis::context::Context;
-use crate::analysis::context::command;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::scheduling::down_nodes;
-use crate::analysis::scheduling::is_short;
-use crate::analysis::scheduling::shortfalls;
+use crate::analysis::context::{Context, command};
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::scheduling::{down_nodes, is_short, shortfalls};
 use crate::analysis::tasks::active_job;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Key, Object, Severity, Source, Subject, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "placement-blocked",
@@ -100,8 +87,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Provider;
-    use crate::model::Shortfall;
+    use crate::model::{Provider, Shortfall};
     use crate::testing::Stage;
 
     fn blocked() -> Stage {

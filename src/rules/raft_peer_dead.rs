@@ -1,17 +1,10 @@
 //! `raft-peer-dead`
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::Verdict;
-use crate::model::Diagnosis;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::counted;
-use crate::model::seconds;
+use crate::model::{Diagnosis, Severity, Source, Subject, counted, seconds};
 use crate::state::Server;
 
 pub static RULE: Rule = Rule {
@@ -80,9 +73,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Provider;
-    use crate::model::ServerHealth;
-    use crate::model::Severity;
+    use crate::model::{Provider, ServerHealth, Severity};
     use crate::testing::Stage;
 
     #[test]

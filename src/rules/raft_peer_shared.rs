@@ -3,20 +3,10 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Cause;
-use crate::model::Diagnosis;
-use crate::model::Member;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::Text;
-use crate::model::finding_id;
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Cause, Diagnosis, Member, Severity, Source, Subject, Text, finding_id};
 use crate::state::Site;
 
 pub static RULE: Rule = Rule {
@@ -95,16 +85,8 @@ fn twin<'a>(member: &Member, site: &Site, other: &'a Site) -> Option<&'a Member>
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Discovery;
-    use crate::model::Leadership;
-    use crate::model::Member;
-    use crate::model::News;
-    use crate::model::Provider;
-    use crate::model::Severity;
-    use crate::model::SiteId;
-    use crate::model::Update;
-    use crate::testing::Stage;
-    use crate::testing::east;
+    use crate::model::{Discovery, Leadership, Member, News, Provider, Severity, SiteId, Update};
+    use crate::testing::{Stage, east};
 
     const RULE: &str = "raft-peer-shared";
 

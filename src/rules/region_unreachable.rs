@@ -1,16 +1,9 @@
 //! `region-unreachable`
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::Diagnosis;
-use crate::model::FailureKind;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::model::{Diagnosis, FailureKind, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "region-unreachable",

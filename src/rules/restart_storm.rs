@@ -5,24 +5,12 @@ use std::time::Duration;
 
 use super::task_restart_loop;
 use crate::analysis::context::Context;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
+use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::await_troubled;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Allocation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::counted;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{
+    Allocation, Diagnosis, Key, Object, Severity, Source, Subject, Text, Time, counted, listed, seconds,
+};
 use crate::state::CALM;
 
 pub static RULE: Rule = Rule {

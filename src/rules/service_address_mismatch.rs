@@ -1,20 +1,10 @@
 //! `service-address-mismatch`
 
 use crate::analysis::context::Context;
-use crate::analysis::registrations::GRACE;
-use crate::analysis::registrations::instances;
-use crate::analysis::registrations::owners_roll;
-use crate::analysis::registrations::wrong_entry;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::registrations::{GRACE, instances, owners_roll, wrong_entry};
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::Addressing;
-use crate::model::Key;
-use crate::model::Port;
-use crate::model::Registration;
-use crate::model::Source;
-use crate::model::endpoint;
+use crate::model::{Addressing, Key, Port, Registration, Source, endpoint};
 
 pub static RULE: Rule = Rule {
     name: "service-address-mismatch",
@@ -65,8 +55,7 @@ fn fits(entry: &Registration, port: &Port, addressing: Addressing) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Addressing;
-    use crate::model::Provider;
+    use crate::model::{Addressing, Provider};
     use crate::testing::Stage;
 
     const RULE: &str = "service-address-mismatch";

@@ -1,26 +1,15 @@
 //! `service-down`
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use super::check_failing;
 use crate::analysis::context::Context;
 use crate::analysis::registrations::subject;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Health;
-use crate::model::Object;
-use crate::model::Registration;
-use crate::model::Severity;
-use crate::model::Subject;
-use crate::model::listed;
-use crate::model::quoted;
-use crate::model::seconds;
-use crate::rules::Key;
-use crate::rules::Provider;
-use crate::rules::Source;
-use std::sync::Arc;
-use std::time::Duration;
+use crate::analysis::rule::{Check, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Health, Object, Registration, Severity, Subject, listed, quoted, seconds};
+use crate::rules::{Key, Provider, Source};
 
 pub static RULE: Rule = Rule {
     name: "service-down",

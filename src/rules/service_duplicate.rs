@@ -3,19 +3,10 @@
 use std::net::IpAddr;
 
 use crate::analysis::context::Context;
-use crate::analysis::registrations::GRACE;
-use crate::analysis::registrations::bad_entry;
-use crate::analysis::registrations::instances;
-use crate::analysis::registrations::owners_roll;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::registrations::{GRACE, bad_entry, instances, owners_roll};
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::Addressing;
-use crate::model::Key;
-use crate::model::Registration;
-use crate::model::Source;
-use crate::model::Text;
+use crate::model::{Addressing, Key, Registration, Source, Text};
 
 pub static RULE: Rule = Rule {
     name: "service-duplicate",
@@ -75,8 +66,7 @@ fn counts(cx: &Context, entry: &Registration, verdict: &mut Verdict) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Addressing;
-    use crate::model::Provider;
+    use crate::model::{Addressing, Provider};
     use crate::testing::Stage;
 
     fn twins() -> Stage {

@@ -1,30 +1,14 @@
 //! `service-missing`
 
-use crate::model::Group;
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::analysis::context::Context;
-use crate::analysis::context::allocation_command;
-use crate::analysis::registrations::CONSUL_SYNC;
-use crate::analysis::registrations::GRACE;
-use crate::analysis::registrations::roll;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::DeclaredService;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::Want;
-use crate::state::Roll;
-use crate::state::Site;
+use crate::analysis::context::{Context, allocation_command};
+use crate::analysis::registrations::{CONSUL_SYNC, GRACE, roll};
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{DeclaredService, Diagnosis, Group, Key, Object, Provider, Severity, Source, Subject, Want};
+use crate::state::{Roll, Site};
 
 pub static RULE: Rule = Rule {
     name: "service-missing",
@@ -151,12 +135,7 @@ fn missing(cx: &Context, roll: &Roll, declared: &DeclaredService, siblings: &[Ro
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Failure;
-    use crate::model::FailureKind;
-    use crate::model::Provider;
-    use crate::model::Severity;
-    use crate::model::TaskEvent;
-    use crate::model::seconds;
+    use crate::model::{Failure, FailureKind, Provider, Severity, TaskEvent, seconds};
     use crate::testing::Stage;
 
     fn one_lost(provider: Provider) -> Stage {

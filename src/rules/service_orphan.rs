@@ -3,21 +3,10 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::registrations::GRACE;
-use crate::analysis::registrations::bad_entry;
-use crate::analysis::registrations::instances;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Key;
-use crate::model::Provider;
-use crate::model::Registration;
-use crate::model::Source;
-use crate::model::Text;
-use crate::model::Want;
-use crate::model::seconds;
+use crate::analysis::registrations::{GRACE, bad_entry, instances};
+use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Key, Provider, Registration, Source, Text, Want, seconds};
 use crate::state::Site;
 
 pub static RULE: Rule = Rule {
@@ -110,9 +99,7 @@ fn orphan(cx: &Context, entry: &Registration, region: &Site, id: &Text, state: &
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Failure;
-    use crate::model::FailureKind;
-    use crate::model::Provider;
+    use crate::model::{Failure, FailureKind, Provider};
     use crate::testing::Stage;
 
     #[test]

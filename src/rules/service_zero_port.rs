@@ -1,18 +1,10 @@
 //! `service-zero-port`
 
 use crate::analysis::context::Context;
-use crate::analysis::registrations::GRACE;
-use crate::analysis::registrations::bad_entry;
-use crate::analysis::registrations::instances;
-use crate::analysis::registrations::owners_roll;
-use crate::analysis::registrations::wrong_entry;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::registrations::{GRACE, bad_entry, instances, owners_roll, wrong_entry};
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::Key;
-use crate::model::Source;
-use crate::model::counted;
+use crate::model::{Key, Source, counted};
 
 pub static RULE: Rule = Rule {
     name: "service-zero-port",

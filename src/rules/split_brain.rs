@@ -3,18 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
+use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::Verdict;
-use crate::model::Diagnosis;
-use crate::model::Object;
-use crate::model::Opinion;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::model::{Diagnosis, Object, Opinion, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "split-brain",
@@ -72,8 +64,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Leadership;
-    use crate::model::Provider;
+    use crate::model::{Leadership, Provider};
     use crate::testing::Stage;
 
     fn on_its_own() -> Leadership {

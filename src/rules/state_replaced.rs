@@ -5,21 +5,9 @@ use std::time::Duration;
 
 use super::raft_peer_shared;
 use crate::analysis::context::Context;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Provider;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Text;
-use crate::model::Want;
-use crate::model::counted;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Key, Provider, Severity, Source, Text, Want, counted, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "state-replaced",
@@ -133,16 +121,8 @@ fn foreign_state<'a>(cx: &Context<'a>) -> (BTreeSet<&'a Text>, Vec<String>) {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Change;
-    use crate::model::Key;
-    use crate::model::Listing;
-    use crate::model::News;
-    use crate::model::Provider;
-    use crate::model::Severity;
-    use crate::model::SiteId;
-    use crate::model::Update;
-    use crate::testing::Stage;
-    use crate::testing::east;
+    use crate::model::{Change, Key, Listing, News, Provider, Severity, SiteId, Update};
+    use crate::testing::{Stage, east};
 
     const RULE: &str = "state-replaced";
 

@@ -1,34 +1,18 @@
 //! `system-job-missing`
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use super::placement_blocked;
-use super::task_restart_loop;
+use super::{placement_blocked, task_restart_loop};
 use crate::analysis::context::Context;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
+use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::scheduling::shortfalls;
 use crate::analysis::tasks::active_job;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Allocation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Node;
-use crate::model::Object;
-use crate::model::Pace;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::Want;
-use crate::model::counted;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{
+    Allocation, Diagnosis, Key, Node, Object, Pace, Severity, Source, Subject, Text, Time, Want, counted, listed,
+    seconds,
+};
 
 pub static RULE: Rule = Rule {
     name: "system-job-missing",
@@ -114,8 +98,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Constraint;
-    use crate::model::Provider;
+    use crate::model::{Constraint, Provider};
     use crate::testing::Stage;
 
     fn missing(change: fn(&mut Stage)) -> usize {

@@ -3,31 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::analysis::context::Context;
-use crate::analysis::context::allocation_command;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::tasks::active_job;
-use crate::analysis::tasks::await_troubled;
-use crate::analysis::tasks::described;
-use crate::analysis::tasks::slots;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Allocation;
-use crate::model::Diagnosis;
-use crate::model::Job;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Spec;
-use crate::model::Subject;
-use crate::model::TaskEvent;
-use crate::model::TaskState;
-use crate::model::Time;
-use crate::model::counted;
-use crate::model::seconds;
+use crate::analysis::context::{Context, allocation_command};
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::tasks::{active_job, await_troubled, described, slots};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{
+    Allocation, Diagnosis, Job, Key, Object, Severity, Source, Spec, Subject, TaskEvent, TaskState, Time, counted,
+    seconds,
+};
 
 pub static RULE: Rule = Rule {
     name: "task-restart-loop",

@@ -1,26 +1,12 @@
 //! `template-failing`
 
-use crate::analysis::context::Context;
-use crate::analysis::context::allocation_command;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::tasks::active_job;
-use crate::analysis::tasks::await_troubled;
-use crate::analysis::tasks::slots;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Allocation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::TaskEvent;
-use crate::model::TaskState;
-use crate::model::counted;
-use crate::model::seconds;
+use crate::analysis::context::{Context, allocation_command};
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::tasks::{active_job, await_troubled, slots};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{
+    Allocation, Diagnosis, Key, Object, Severity, Source, Subject, TaskEvent, TaskState, counted, seconds,
+};
 
 pub static RULE: Rule = Rule {
     name: "template-failing",

@@ -3,35 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::analysis::context::Context;
-use crate::analysis::context::allocation_command;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::NOMAD;
-use crate::analysis::rule::Rule;
-use crate::analysis::template_comparison::Difference;
-use crate::analysis::template_comparison::Rendered;
-use crate::analysis::template_comparison::compare;
+use crate::analysis::context::{Context, allocation_command};
+use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::template_comparison::{Difference, Rendered, compare};
 use crate::analysis::template_queries;
-use crate::analysis::template_queries::Answer;
-use crate::analysis::template_queries::Changes;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Allocation;
-use crate::model::Diagnosis;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Pace;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Subject;
-use crate::model::TaskState;
-use crate::model::Template;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::Want;
-use crate::model::counted;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::template_queries::{Answer, Changes};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{
+    Allocation, Diagnosis, Key, Object, Pace, Severity, Source, Subject, TaskState, Template, Text, Time, Want,
+    counted, listed, seconds,
+};
 
 pub static RULE: Rule = Rule {
     name: "template-stale",
@@ -193,13 +174,7 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Health;
-    use crate::model::Provider;
-    use crate::model::Query;
-    use crate::model::Template;
-    use crate::model::Want;
-    use crate::model::endpoints_in;
-    use crate::model::seconds;
+    use crate::model::{Health, Provider, Query, Template, Want, endpoints_in, seconds};
     use crate::testing::Stage;
 
     const RULE: &str = "template-stale";

@@ -1,21 +1,11 @@
 //! `version-skew`
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::BOTH;
-use crate::analysis::rule::Check;
-use crate::analysis::rule::Rule;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::Violation;
-use crate::model::Diagnosis;
-use crate::model::Release;
-use crate::model::Severity;
-use crate::model::Source;
-use crate::model::Text;
-use crate::model::listed;
-use crate::model::seconds;
+use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Release, Severity, Source, Text, listed, seconds};
 use crate::state::Blind;
 
 pub static RULE: Rule = Rule {
@@ -90,8 +80,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::START;
-    use crate::testing::Stage;
+    use crate::testing::{START, Stage};
 
     fn skew(server: &str, client: &str) -> Option<Severity> {
         let mut stage = Stage::with_job(Provider::Nomad, 0);

@@ -1,3 +1,4 @@
 //! Wires the feeds, the engine and the recorder into a session, for the commands and the dashboard alike.
 
+pub mod process;
 pub mod session;

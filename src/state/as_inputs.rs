@@ -2,23 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Cluster;
-use super::Site;
-use crate::model::Answer;
-use crate::model::Catalog;
-use crate::model::Discovery;
-use crate::model::Endpoints;
-use crate::model::Input;
-use crate::model::Leadership;
-use crate::model::Listing;
-use crate::model::News;
-use crate::model::Provider;
-use crate::model::Skew;
-use crate::model::Source;
-use crate::model::Spec;
-use crate::model::Time;
-use crate::model::Update;
-use crate::model::Want;
+use super::{Cluster, Site};
+use crate::model::{
+    Answer, Catalog, Discovery, Endpoints, Input, Leadership, Listing, News, Provider, Skew, Source, Spec, Time,
+    Update, Want,
+};
 use crate::state::Blind;
 
 /// At index 0, so that whatever comes next outranks it.

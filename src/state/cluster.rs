@@ -193,3 +193,7 @@ fn is_tied(region: &Site, datacenter: &Site) -> bool {
     links.any(|link| link.datacenter == datacenter.id.name && datacenter.catalog_nodes.contains_key(&link.node))
         || agents.any(|agent| region.raft.peers.iter().any(|peer| agent.address == host_of(peer)))
 }
+
+pub fn find_site<'a>(clusters: &'a [Cluster], site: &SiteId) -> Option<&'a Site> {
+    clusters.iter().find(|cluster| cluster.name == site.cluster)?.sites.get(site)
+}

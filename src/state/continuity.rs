@@ -1,16 +1,9 @@
 //! Notices when a region's state stops being a continuation of what we knew, and keeps what was lost.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::workload::Workload;
-use crate::model::Job;
-use crate::model::Key;
-use crate::model::Listing;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::counted;
+use crate::model::{Job, Key, Listing, Text, Time, counted};
 
 /// Jobs that vanished in a break of the region's history.
 #[derive(Clone, Debug)]

@@ -1,23 +1,13 @@
 //! Pairs the services that an allocation declares with the registrations that it has.
 
-use crate::model::Source;
-use crate::model::Time;
-use crate::model::Want;
-use crate::state::Blind;
 use std::sync::Arc;
 
-use super::Cluster;
-use super::Site;
-use crate::model::Allocation;
-use crate::model::DeclaredService;
-use crate::model::Group;
-use crate::model::Key;
-use crate::model::Provider;
-use crate::model::Registration;
-use crate::model::TaskState;
-use crate::model::Text;
-use crate::model::matches;
-use crate::model::workload_service_id;
+use super::{Cluster, Site};
+use crate::model::{
+    Allocation, DeclaredService, Group, Key, Provider, Registration, Source, TaskState, Text, Time, Want, matches,
+    workload_service_id,
+};
+use crate::state::Blind;
 
 pub struct Expectation<'a> {
     pub declared: &'a DeclaredService,

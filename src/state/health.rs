@@ -1,24 +1,14 @@
 //! The one definition of a healthy allocation. Rules, tables, plans and the read-back of actions all use it.
 
-use crate::model::Allocation;
-use crate::model::DeclaredService;
-use crate::model::Group;
-use crate::model::Health;
-use crate::model::Provider;
-use crate::model::Registration;
-use crate::model::Source;
-use crate::model::TaskEvent;
-use crate::model::TaskState;
-use crate::model::Time;
-use crate::model::Want;
-use crate::model::seconds;
 use std::fmt;
 use std::time::Duration;
 
-use super::Cluster;
-use super::Site;
-use super::expected_services::Roll;
-use super::expected_services::Unreadable;
+use super::expected_services::{Roll, Unreadable};
+use super::{Cluster, Site};
+use crate::model::{
+    Allocation, DeclaredService, Group, Health, Provider, Registration, Source, TaskEvent, TaskState, Time, Want,
+    seconds,
+};
 
 /// A task in a crash loop runs for a moment between two crashes, and serves nobody in that time.
 pub const RUNNING_AFTER_CRASH: Duration = seconds(5);

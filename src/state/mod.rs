@@ -3,13 +3,14 @@
 //! The large tables are persistent maps, so a copy for the screen costs next to nothing.
 
 pub mod as_inputs;
-mod cluster;
+pub mod cluster;
 pub mod continuity;
 pub mod coverage;
 mod effects;
 pub mod expected_services;
 mod group_health;
 mod health;
+pub mod health_counts;
 pub mod heartbeats;
 mod history;
 mod index;
@@ -26,28 +27,21 @@ pub mod trend;
 mod update;
 mod workload;
 
-pub use self::coverage::Blind;
-pub use self::coverage::Currency;
-pub use self::expected_services::Roll;
-pub use self::expected_services::Unreadable;
+pub use cluster::Cluster;
+pub use effects::{Effects, Unit};
+pub use group_health::GroupHealth;
+pub use health::{AllocationHealth, Problem, RUNNING_AFTER_CRASH};
+pub use history::History;
+pub use raft::{Election, Server};
+pub use site::Site;
+pub use timeline::{Moment, Timeline, Topic};
+pub use workload::CALM;
+
+pub use self::coverage::{Blind, Currency};
+pub use self::expected_services::{Roll, Unreadable};
+pub use self::health_counts::HealthCounts;
 pub use self::heartbeats::Pulse;
 pub use self::recent_events::StreamEvent;
-pub use cluster::Cluster;
-pub use effects::Effects;
-pub use effects::Unit;
-pub use group_health::GroupHealth;
-pub use group_health::HealthCounts;
-pub use health::AllocationHealth;
-pub use health::Problem;
-pub use health::RUNNING_AFTER_CRASH;
-pub use history::History;
-pub use raft::Election;
-pub use raft::Server;
-pub use site::Site;
-pub use timeline::Moment;
-pub use timeline::Timeline;
-pub use timeline::Topic;
-pub use workload::CALM;
 
 /// A persistent map with a randomly seeded hash that is quicker than the standard one.
 type Map<K, V> = imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;

@@ -1,34 +1,20 @@
 //! One region or datacenter, and how far what we hold of it can be trusted.
 
-use crate::model::Key;
-use crate::state::HealthCounts;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Blind;
-use super::Currency;
-use super::Map;
-use super::Pulse;
 use super::continuity::Lineage;
 use super::coverage::Sight;
 use super::raft::Raft;
 use super::recent_events::Streamed;
 use super::registry::Registry;
-use super::trend::Sample;
-use super::trend::Trend;
+use super::trend::{Sample, Trend};
 use super::workload::Workload;
-use crate::model::CatalogNode;
-use crate::model::CheckResult;
-use crate::model::Endpoints;
-use crate::model::Failure;
-use crate::model::Mode;
-use crate::model::Provider;
-use crate::model::SiteId;
-use crate::model::Source;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::Want;
-use crate::model::seconds;
+use super::{Blind, Currency, Map, Pulse};
+use crate::model::{
+    CatalogNode, CheckResult, Endpoints, Failure, Key, Mode, Provider, SiteId, Source, Text, Time, Want, seconds,
+};
+use crate::state::HealthCounts;
 use crate::state::latency::Latency;
 
 /// How long the outcome of a single read is remembered.

@@ -1,14 +1,13 @@
 //! How each update from the feeds changes a site.
 
-use crate::model::Severity;
-use crate::state::Topic;
 use std::sync::Arc;
 
 use super::site::Read;
 use super::{Blind, Effects, Moment, Site, Unit};
 use crate::model::{
-    Answer, Catalog, Change, Evaluation, Failure, Listing, MOST_EVALUATIONS, Mode, Source, Time, Update, Want,
+    Answer, Catalog, Change, Evaluation, Failure, Listing, MOST_EVALUATIONS, Mode, Severity, Source, Time, Update, Want,
 };
+use crate::state::Topic;
 use crate::state::table::Edit;
 
 impl Site {

@@ -5,14 +5,8 @@ use std::sync::Arc;
 
 use crate::analysis::context::command;
 use crate::engine::Snapshot;
-use crate::model::Allocation;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::quoted;
-use crate::ui::Target;
+use crate::model::{Allocation, Key, Object, Provider, SiteId, Text, quoted};
+use crate::ui::view::Target;
 
 /// For a finding, the most specific object that it names.
 pub fn concrete(target: Target, snapshot: &Snapshot) -> Target {

@@ -24,7 +24,7 @@ fn incident() -> Stage {
     stage
 }
 
-fn unconnected() -> super::Links {
+fn unconnected() -> super::handles::Links {
     let (directory, writers, snapshot_folder) = Default::default();
     let snapshots = tokio::sync::watch::channel(Arc::default()).1;
     let operator = crate::actions::Operator {
@@ -36,7 +36,7 @@ fn unconnected() -> super::Links {
         clock: || crate::testing::START,
         terminal: None,
     };
-    super::Links::new(operator, tokio::sync::mpsc::channel(1).0)
+    super::handles::Links::new(operator, tokio::sync::mpsc::channel(1).0)
 }
 
 struct Console {

@@ -1,24 +1,12 @@
 //! Restart, signal, exec and reschedule.
 
-use crate::actions::Intent;
-use crate::actions::health::HealthGate;
-
 use super::remaining;
-use crate::actions::Draft;
-use crate::actions::Operator;
-use crate::actions::Progress;
-use crate::actions::Refusal;
-use crate::actions::Result;
-use crate::actions::require;
+use crate::actions::draft::{Draft, Progress};
+use crate::actions::health::HealthGate;
+use crate::actions::{Intent, Operator, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::Allocation;
-use crate::model::Reach;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::quoted;
-use crate::model::seconds;
+use crate::model::{Allocation, Reach, SiteId, Text, Time, quoted, seconds};
 
 const SIGNALS: [&str; 10] = ["HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "WINCH"];
 

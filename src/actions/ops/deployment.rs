@@ -1,17 +1,11 @@
 //! Promote and fail a job's deployment.
 
 use super::last_instance;
-use crate::actions::Draft;
-use crate::actions::Operator;
-use crate::actions::Progress;
-use crate::actions::Refusal;
-use crate::actions::Result;
-use crate::actions::require;
+use crate::actions::draft::{Draft, Progress};
+use crate::actions::{Operator, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::Deployment;
-use crate::model::Key;
-use crate::model::SiteId;
+use crate::model::{Deployment, Key, SiteId};
 
 async fn active(region: &Region, job: &Key) -> Result<Deployment> {
     region

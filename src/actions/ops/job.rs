@@ -1,24 +1,13 @@
 //! Scale, evaluate, stop and revert.
 
-use super::current_spec;
-use super::last_instance;
-use super::remaining;
-use super::side_effects_of_scaling;
-use crate::actions::Draft;
-use crate::actions::Operator;
-use crate::actions::Progress;
-use crate::actions::Refusal;
-use crate::actions::Result;
-use crate::actions::require;
+use std::collections::BTreeMap;
+
+use super::{current_spec, last_instance, remaining, side_effects_of_scaling};
+use crate::actions::draft::{Draft, Progress};
+use crate::actions::{Operator, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::Key;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::counted;
-use crate::model::listed;
-use crate::model::seconds;
-use std::collections::BTreeMap;
+use crate::model::{Key, SiteId, Text, counted, listed, seconds};
 
 /// Nomad refuses to scale during one.
 pub async fn require_no_deployment(region: &Region, job: &Key) -> Result<()> {

@@ -8,18 +8,12 @@ pub mod node;
 pub mod raft;
 pub mod registration;
 
-use crate::actions::Operator;
-use crate::model::Group;
-use crate::model::SiteId;
 use std::collections::BTreeSet;
 
-use super::Refusal;
-use super::Result;
+use super::{Refusal, Result};
+use crate::actions::Operator;
 use crate::api::nomad::Region;
-use crate::model::Allocation;
-use crate::model::Key;
-use crate::model::Spec;
-use crate::model::listed;
+use crate::model::{Allocation, Group, Key, SiteId, Spec, listed};
 
 async fn current_spec(region: &Region, job: &Key) -> Result<Spec> {
     region.job(job).await?.rows.pop().ok_or_else(|| Refusal(format!("there is no job {job}")))

@@ -3,21 +3,11 @@
 use std::time::Duration;
 
 use super::remaining;
-use crate::actions::Draft;
-use crate::actions::Operator;
-use crate::actions::Progress;
-use crate::actions::Refusal;
-use crate::actions::Result;
-use crate::actions::require;
+use crate::actions::draft::{Draft, Progress};
+use crate::actions::{Operator, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::Allocation;
-use crate::model::Node;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::brief;
-use crate::model::counted;
-use crate::model::seconds;
+use crate::model::{Allocation, Node, SiteId, Text, brief, counted, seconds};
 
 const LONGEST_DEADLINE: Duration = seconds(30 * 86_400);
 

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::actions::{Draft, Operator, Progress, Refusal, Result, require};
+use crate::actions::draft::{Draft, Progress};
+use crate::actions::{Operator, Refusal, Result, require};
 use crate::api::{Transport, writes};
 use crate::model::{ServerHealth, SiteId, Text};
 

@@ -1,23 +1,12 @@
 //! Put a registration back, or remove one so that it stays gone.
 
-use super::current_spec;
 use super::job::require_no_deployment;
-use super::side_effects_of_scaling;
-use crate::actions::Draft;
-use crate::actions::Operator;
-use crate::actions::Progress;
-use crate::actions::Refusal;
-use crate::actions::Result;
-use crate::actions::require;
+use super::{current_spec, side_effects_of_scaling};
+use crate::actions::draft::{Draft, Progress};
+use crate::actions::{Operator, Refusal, Result, require};
 use crate::api::nomad::PlannedUpdates;
 use crate::api::writes;
-use crate::model::Allocation;
-use crate::model::Health;
-use crate::model::Key;
-use crate::model::Registration;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::counted;
+use crate::model::{Allocation, Health, Key, Registration, SiteId, Text, counted};
 
 /// Scales a group to the count that it has. The in-place update makes every client register again.
 pub async fn reregister(operator: &Operator, site: &SiteId, job: &Key, id: &Text) -> Result<Draft> {

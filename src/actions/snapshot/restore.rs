@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Contents, Sidecar, verify};
-use crate::actions::{Draft, Operator, Progress, Refusal, Result, require};
+use crate::actions::draft::{Draft, Progress};
+use crate::actions::{Operator, Refusal, Result, require};
 use crate::api::writes;
 use crate::model::{Member, Provider, SiteId, Text, counted, listed, seconds};
 

@@ -1,7 +1,8 @@
 //! Saves a snapshot under a temporary name, and gives it its own only once it is verified.
 
 use std::fs::DirBuilder;
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
@@ -9,7 +10,8 @@ use tempfile::NamedTempFile;
 
 use super::sidecar::{Sidecar, VERSION};
 use super::{archive, require};
-use crate::actions::{Draft, Operator, Refusal, Result};
+use crate::actions::draft::Draft;
+use crate::actions::{Operator, Refusal, Result};
 use crate::guard::{Operation, Permit};
 use crate::model::SiteId;
 

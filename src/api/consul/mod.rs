@@ -6,25 +6,13 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Result;
-use super::Transport;
 use super::transport::request::Request;
-use super::wire::List;
-use super::wire::Redacted;
-use super::wire::port;
-use super::wire::sorted;
-use crate::model::Catalog;
-use crate::model::CatalogNode;
-use crate::model::CheckResult;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Health;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Registration;
-use crate::model::Text;
-use crate::model::allocation_in;
-use crate::model::seconds;
+use super::wire::{List, Redacted, port, sorted};
+use super::{Result, Transport};
+use crate::model::{
+    Catalog, CatalogNode, CheckResult, Failure, FailureKind, Health, Key, Object, Registration, Text, allocation_in,
+    seconds,
+};
 
 /// How long a blocking query waits for a change.
 const WAIT: Duration = seconds(20);

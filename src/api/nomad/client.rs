@@ -9,14 +9,7 @@ use crate::api::Result;
 use crate::api::transport::request::Request;
 use crate::api::wire::OrEmpty;
 use crate::config::Address;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Heartbeat;
-use crate::model::Provider;
-use crate::model::Reach;
-use crate::model::Text;
-use crate::model::parse_span;
-use crate::model::seconds;
+use crate::model::{Failure, FailureKind, Heartbeat, Provider, Reach, Text, parse_span, seconds};
 
 /// A frozen client makes the request hang.
 const PATIENCE: Duration = seconds(2);

@@ -9,22 +9,13 @@ use super::Region;
 use super::allocation::WireAllocation;
 use super::job::WireJob;
 use super::node::WireNode;
-use super::scheduling::WireDeployment;
-use super::scheduling::WireEvaluation;
+use super::scheduling::{WireDeployment, WireEvaluation};
 use super::service::WireRegistration;
 use crate::api::Result;
 use crate::api::transport::body::Lines;
 use crate::api::transport::request::Request;
-use crate::api::wire::List;
-use crate::api::wire::OrEmpty;
-use crate::model::Allocation;
-use crate::model::Change;
-use crate::model::Evaluation;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Spec;
-use crate::model::Text;
-use crate::model::seconds;
+use crate::api::wire::{List, OrEmpty};
+use crate::model::{Allocation, Change, Evaluation, Failure, FailureKind, Spec, Text, seconds};
 
 /// Named one by one, since `*` needs a management token.
 const TOPICS: [&str; 6] = ["Node", "Job", "Allocation", "Evaluation", "Deployment", "Service"];

@@ -6,10 +6,7 @@ use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::api::transport::request::Request;
 use crate::api::wire::Stamp;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Text;
-use crate::model::Time;
+use crate::model::{Failure, FailureKind, Text, Time};
 
 pub const LARGEST_FILE: usize = 1 << 20;
 

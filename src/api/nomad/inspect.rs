@@ -6,12 +6,8 @@ use serde_json::Value;
 use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::api::transport::request::Request;
-use crate::api::wire::Map;
-use crate::api::wire::Redacted;
-use crate::model::CheckResult;
-use crate::model::Health;
-use crate::model::Object;
-use crate::model::Text;
+use crate::api::wire::{Map, Redacted};
+use crate::model::{CheckResult, Health, Object, Text};
 
 /// CPU in MHz and memory in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,6 +1,5 @@
 //! Jobs. Environment values and driver settings are never read in.
 
-use crate::model::UpdatePolicy;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -11,7 +10,8 @@ use super::template::WireTemplate;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Redacted};
 use crate::model::{
-    Addressing, Constraint, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Template, Text, Time, seconds,
+    Addressing, Constraint, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Template, Text, Time,
+    UpdatePolicy, seconds,
 };
 
 /// A row of the list, or a whole job.

@@ -14,31 +14,20 @@ mod service;
 mod tail;
 mod template;
 
-use crate::model::Source;
-use crate::model::seconds;
-use serde::de::IgnoredAny;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
-pub use self::events::EventStream;
-pub use self::events::Frame;
+pub use self::events::{EventStream, Frame};
 pub use self::inspect::Resources;
 pub use self::plan::PlannedUpdates;
 pub use self::tail::LogSource;
-use super::Result;
-use super::Transport;
 use super::transport::request::Request;
-use crate::model::Answer;
-use crate::model::CheckResult;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Key;
-use crate::model::Listing;
-use crate::model::Text;
-use crate::model::Want;
-use crate::model::endpoints_in;
+use super::{Result, Transport};
+use crate::model::{
+    Answer, CheckResult, Failure, FailureKind, Key, Listing, Source, Text, Want, endpoints_in, seconds,
+};
 
 #[derive(Clone)]
 pub struct Region {

@@ -1,20 +1,16 @@
 //! Asks the scheduler what a new version of a job would do. Nomad works that out on a copy of its state, so it changes
 //! nothing, although it is a POST.
 
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Text;
-use crate::model::seconds;
-use serde::Deserialize;
-use serde_json::Value;
-use serde_json::json;
 use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::Region;
 use crate::api::Result;
 use crate::api::transport::request::Request;
-use crate::api::wire::Map;
-use crate::api::wire::OrEmpty;
+use crate::api::wire::{Map, OrEmpty};
+use crate::model::{Key, Object, Text, seconds};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

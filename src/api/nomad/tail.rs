@@ -11,10 +11,7 @@ use crate::api::nomad::Region;
 use crate::api::transport::body::Reply;
 use crate::api::transport::request::Request;
 use crate::api::wire::OrEmpty;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Text;
-use crate::model::seconds;
+use crate::model::{Failure, FailureKind, Text, seconds};
 
 /// An empty frame comes every second.
 const SILENCE: Duration = seconds(15);

@@ -4,16 +4,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
-use tokio::time::Instant;
-use tokio::time::timeout;
-use tokio::time::timeout_at;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::request::Request;
 use crate::api::Result;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Listing;
-use crate::model::seconds;
+use crate::model::{Failure, FailureKind, Listing, seconds};
 
 const MIB: usize = 1 << 20;
 /// One object, one element of a list, or one line of the event stream.
@@ -250,8 +245,7 @@ impl Lines {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use serde_json::Value;
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 

@@ -4,14 +4,11 @@ use std::error::Error;
 use std::io;
 
 use reqwest::StatusCode;
-use rustls::AlertDescription;
-use rustls::CertificateError;
+use rustls::{AlertDescription, CertificateError};
 
 use super::request::Request;
 use crate::config::Address;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Provider;
+use crate::model::{Failure, FailureKind, Provider};
 
 /// How much of an agent's own error text is repeated.
 const QUOTED_CHARACTERS: usize = 160;
@@ -76,11 +73,7 @@ impl Attempt<'_> {
     }
 
     fn tls(&self, error: &rustls::Error) -> String {
-        use AlertDescription::BadCertificate;
-        use AlertDescription::CertificateExpired;
-        use AlertDescription::CertificateRequired;
-        use AlertDescription::HandshakeFailure;
-        use AlertDescription::UnknownCA;
+        use AlertDescription::{BadCertificate, CertificateExpired, CertificateRequired, HandshakeFailure, UnknownCA};
         let address = self.address;
         let prefix = self.variable("NOMAD", "CONSUL");
         match error {

@@ -7,41 +7,25 @@ pub mod route;
 pub mod tls;
 pub mod token;
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::Mutex;
-use std::sync::PoisonError;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use base64::prelude::BASE64_STANDARD;
-use base64::prelude::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::StatusCode;
-use reqwest::header::AUTHORIZATION;
-use reqwest::header::CONTENT_TYPE;
-use reqwest::header::LOCATION;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use secrecy::ExposeSecret;
-use tokio::sync::Notify;
-use tokio::sync::watch;
-use tokio::time::Instant;
-use tokio::time::timeout;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, timeout};
 
 use self::body::Reply;
 use self::diagnose::Attempt;
 use self::request::Request;
 use self::route::Route;
 use self::tls::Trust;
-use self::token::Token;
-use self::token::sensitive;
+use self::token::{Token, sensitive};
 use super::Result;
-use crate::config::Address;
-use crate::config::Connection;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Member;
-use crate::model::Provider;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::host_of;
+use crate::config::{Address, Connection};
+use crate::model::{Failure, FailureKind, Member, Provider, Text, Time, host_of};
 
 /// As last seen: where to turn when the entry point dies.
 #[derive(Default)]

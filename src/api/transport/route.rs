@@ -2,26 +2,16 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use reqwest::Client;
-use reqwest::Proxy;
-use reqwest::RequestBuilder;
-use reqwest::dns::Addrs;
-use reqwest::dns::Name;
-use reqwest::dns::Resolve;
-use reqwest::dns::Resolving;
-use reqwest::header::ACCEPT_ENCODING;
-use reqwest::header::HOST;
-use url::Position;
-use url::Url;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::header::{ACCEPT_ENCODING, HOST};
+use reqwest::{Client, Proxy, RequestBuilder};
+use url::{Position, Url};
 
 use super::request::Request;
 use super::tls::Trust;
 use crate::api::Result;
-use crate::config::Address;
-use crate::config::ProxySettings;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::seconds;
+use crate::config::{Address, ProxySettings};
+use crate::model::{Failure, FailureKind, seconds};
 
 fn setup(problem: impl std::fmt::Display) -> Failure {
     Failure::new(FailureKind::Setup, problem.to_string())

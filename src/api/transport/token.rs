@@ -1,22 +1,17 @@
 //! The ACL token, read again from its file or command so that a rotation needs no restart.
 
 use std::process::Stdio;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use reqwest::header::HeaderValue;
 use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
-use tokio::time::Instant;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use crate::api::Result;
-use crate::config::TokenSource;
-use crate::config::decode;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::seconds;
+use crate::config::{TokenSource, decode};
+use crate::model::{Failure, FailureKind, seconds};
 
 const FILE_REREAD: Duration = seconds(2);
 /// A command may ask a person or a secrets service, so it runs again only after a refusal, and not often.

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::Text;
-use crate::model::Time;
+use crate::model::{Text, Time};
 
 const LEVELS: [&str; 6] = ["[INFO]", "[WARN]", "[ERROR]", "[ERR]", "[DEBUG]", "[TRACE]"];
 
@@ -74,8 +73,7 @@ fn banner(line: &str) -> Parsed {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::START;
-    use crate::testing::seeded;
+    use crate::testing::{START, seeded};
 
     #[test]
     fn every_form_gives_the_same_moment() {

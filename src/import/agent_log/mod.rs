@@ -6,15 +6,12 @@ mod story;
 
 use std::collections::HashMap;
 use std::io;
-use std::io::BufRead;
-use std::io::BufReader;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 
 use self::line::Parsed;
 use self::sign::Sign;
 pub use self::story::Story;
-use crate::model::Text;
-use crate::model::Time;
+use crate::model::{Text, Time};
 
 /// The rest of a longer line counts as unread.
 const LONGEST_LINE: u64 = 1 << 20;

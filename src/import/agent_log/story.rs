@@ -1,22 +1,12 @@
 //! What the merged signs add up to.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
-use super::Sighting;
-use super::Tally;
 use super::sign::Sign;
-use crate::model::Severity;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::brief;
-use crate::model::counted;
-use crate::model::listed;
-use crate::model::seconds;
+use super::{Sighting, Tally};
+use crate::model::{Severity, Text, Time, brief, counted, listed, seconds};
 
 /// Signs of one kind that are no further apart belong together.
 const TOGETHER: Duration = seconds(60);

@@ -1,16 +1,8 @@
 use super::*;
-use crate::model::Allocation;
-use crate::model::Deployment;
-use crate::model::Health;
-use crate::model::Mute;
-use crate::model::News;
-use crate::model::Severity;
-use crate::model::Shortfall;
-use crate::model::TaskState;
-use crate::model::Text;
-use crate::model::Want;
-use crate::model::seconds;
-use crate::model::workload_service_id;
+use crate::model::{
+    Allocation, Deployment, Health, Mute, News, Severity, Shortfall, TaskState, Text, Want, seconds,
+    workload_service_id,
+};
 use crate::report::Status;
 use crate::rules::Provider;
 use crate::state::HealthCounts;

@@ -1,29 +1,18 @@
 //! The header and the footer, which every screen shares.
 
-use crate::model::Failure;
-use crate::model::Source;
-use crate::ui::Site;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::Line;
-use ratatui::text::Span;
-use ratatui::widgets::Paragraph;
-use ratatui::widgets::Wrap;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Paragraph, Wrap};
 
-use crate::model::Colour;
-use crate::model::Notice;
-use crate::model::Severity;
-use crate::model::Text;
-use crate::model::listed;
-use crate::ui::View;
+use crate::model::{Colour, Failure, Notice, Severity, Source, Text, listed};
+use crate::ui::Site;
 use crate::ui::commands::Command;
-use crate::ui::widgets::labelled;
-use crate::ui::widgets::lines;
-use crate::ui::widgets::theme;
+use crate::ui::view::View;
 use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::{labelled, lines, theme};
 
 /// Smaller than the 80x24 that the screens are laid out for, but still of use in a split pane.
 const SMALLEST: (u16, u16) = (50, 12);

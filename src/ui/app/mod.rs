@@ -7,38 +7,23 @@ pub mod time_travel;
 
 use std::sync::Arc;
 
-use crossterm::event::Event;
-use crossterm::event::KeyCode;
-use crossterm::event::KeyEventKind;
-use crossterm::event::MouseButton;
-use crossterm::event::MouseEvent;
-use crossterm::event::MouseEventKind;
+use crossterm::event::{Event, KeyCode, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::Frame;
-use ratatui::layout::Constraint;
-use ratatui::layout::Layout;
+use ratatui::layout::{Constraint, Layout};
 
 use self::header::Banner;
 use self::playback::Past;
 use super::views;
-use super::views::Capture;
 use super::views::Overview;
-use super::views::Screen;
 use crate::analysis::rule::Rule;
 use crate::engine::Snapshot;
-use crate::model::Finding;
-use crate::model::Mute;
-use crate::model::Object;
-use crate::model::SiteId;
-use crate::model::Text;
+use crate::model::{Finding, Mute, Object, SiteId, Text};
 use crate::recording::Reel;
-use crate::ui::Links;
-use crate::ui::Target;
-use crate::ui::View;
-use crate::ui::commands::Command;
-use crate::ui::commands::Motion;
-use crate::ui::commands::SHORT_STEP;
-use crate::ui::widgets::prompt::Prompt;
-use crate::ui::widgets::prompt::Typed;
+use crate::ui::commands::{Command, Motion, SHORT_STEP};
+use crate::ui::handles::Links;
+use crate::ui::view::{Target, View};
+use crate::ui::views::screen::{Capture, Screen};
+use crate::ui::widgets::prompt::{Prompt, Typed};
 
 const ROWS_PER_NOTCH: usize = 3;
 

@@ -3,30 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::App;
-use super::Overlay;
-use super::Question;
-use super::Request;
+use super::{App, Overlay, Question, Request};
 use crate::guard::Audit;
-use crate::model::Object;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::listed;
-use crate::model::parse_span;
-use crate::report::markdown;
-use crate::report::with_actions;
+use crate::model::{Object, SiteId, Text, Time, listed, parse_span};
+use crate::report::{markdown, with_actions};
 use crate::store;
-use crate::ui::Target;
 use crate::ui::commands::Command;
-use crate::ui::targets;
-use crate::ui::views;
-use crate::ui::views::Actions;
-use crate::ui::views::Document;
-use crate::ui::views::Logs;
-use crate::ui::views::Screen;
-use crate::ui::views::fetched;
+use crate::ui::view::Target;
+use crate::ui::views::screen::Screen;
+use crate::ui::views::{Actions, Document, Logs, fetched};
 use crate::ui::widgets::prompt::Prompt;
+use crate::ui::{targets, views};
 
 impl App {
     pub fn perform(&mut self, command: Command) -> Option<Request> {

@@ -1,17 +1,13 @@
 //! A place in a recording, for the rewind and for `replay`.
 
 use std::sync::Arc;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
 use crate::engine::Snapshot;
-use crate::model::Time;
-use crate::model::brief;
-use crate::model::seconds;
-use crate::recording::Player;
-use crate::recording::Tape;
+use crate::model::{Time, brief, seconds};
+use crate::recording::{Player, Tape};
 
 const SPEEDS: [u32; 6] = [1, 2, 5, 15, 60, 300];
 

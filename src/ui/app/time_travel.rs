@@ -5,13 +5,11 @@ use std::time::Duration;
 
 use super::App;
 use super::playback::Past;
-use crate::model::Time;
-use crate::model::seconds;
-use crate::recording::Reel;
-use crate::recording::Tape;
+use crate::model::{Time, seconds};
+use crate::recording::{Reel, Tape};
 use crate::ui::Banner;
-use crate::ui::Links;
 use crate::ui::commands::Command;
+use crate::ui::handles::Links;
 
 /// A chunk ends up to this long after what it holds.
 const CHUNK: Duration = seconds(2);

@@ -11,32 +11,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
-use crossterm::cursor;
-use crossterm::event::DisableBracketedPaste;
-use crossterm::event::EnableBracketedPaste;
-use crossterm::execute;
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::style::Print;
-use crossterm::terminal::Clear;
-use crossterm::terminal::ClearType;
-use crossterm::terminal::EnterAlternateScreen;
-use crossterm::terminal::LeaveAlternateScreen;
-use crossterm::terminal::disable_raw_mode;
-use crossterm::terminal::enable_raw_mode;
+use crossterm::terminal::{
+    Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{cursor, execute};
 use futures_util::FutureExt;
-use ratatui::DefaultTerminal;
-use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
-use rustix::process::Signal;
-use rustix::process::getpid;
-use rustix::process::kill_process;
+use ratatui::{DefaultTerminal, Terminal};
+use rustix::process::{Signal, getpid, kill_process};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
 use self::bell::Bell;
-use self::keyboard::Keyboard;
-use self::keyboard::Stroke;
-use super::app::App;
-use super::app::Request;
+use self::keyboard::{Keyboard, Stroke};
+use super::app::{App, Request};
 use crate::model::News;
 use crate::ui::Looks;
 

@@ -1,23 +1,15 @@
 //! Hands the terminal to a command in a task until it ends.
 
 use std::io;
-use std::io::Write;
-use std::io::stdout;
+use std::io::{Write, stdout};
 use std::time::Duration;
 
-use tokio::signal::unix::SignalKind;
-use tokio::signal::unix::signal;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::interval;
 
-use super::keyboard::Keyboard;
-use super::keyboard::Stroke;
-use crate::actions::Seat;
-use crate::actions::Shell;
-use crate::actions::ShellOutput;
-use crate::model::Failure;
-use crate::model::FailureKind;
-use crate::model::Text;
-use crate::model::seconds;
+use super::keyboard::{Keyboard, Stroke};
+use crate::actions::{Seat, Shell, ShellOutput};
+use crate::model::{Failure, FailureKind, Text, seconds};
 
 /// ctrl-]
 const HANG_UP: u8 = 0x1d;

@@ -3,15 +3,10 @@
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::Allocation;
-use crate::model::Object;
-use crate::model::Text;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::model::{Allocation, Object, Text};
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 pub struct AllocationRow {

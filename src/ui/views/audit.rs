@@ -1,7 +1,7 @@
 //! `:audit`, the recent end of the audit log.
 
 use crate::guard::Record;
-use crate::ui::Links;
+use crate::ui::handles::Links;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 

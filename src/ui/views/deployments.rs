@@ -4,17 +4,10 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::Deployment;
-use crate::model::Evaluation;
-use crate::model::Object;
-use crate::model::Text;
-use crate::model::listed;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::model::{Deployment, Evaluation, Object, Text, listed};
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
+use crate::ui::widgets::rows::{Column, Row, column};
 
 pub struct DeploymentRow(Arc<Origin>, Arc<Deployment>);
 

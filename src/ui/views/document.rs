@@ -3,17 +3,14 @@
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::Screen;
 use super::details::name_of;
 use crate::engine::Snapshot;
 use crate::lookup::Journal;
-use crate::model::Failure;
-use crate::model::Object;
-use crate::model::Text;
-use crate::ui::Links;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::model::{Failure, Object, Text};
 use crate::ui::commands::Command;
+use crate::ui::handles::Links;
+use crate::ui::view::{Target, View};
+use crate::ui::views::screen::Screen;
 use crate::ui::widgets::scroll::Scroll;
 use crate::ui::widgets::section;
 use crate::ui::widgets::task::Task;

@@ -4,16 +4,11 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::Object;
-use crate::model::Text;
-use crate::model::Time;
+use crate::model::{Object, Text, Time};
 use crate::state::StreamEvent;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 pub struct EventRow {

@@ -1,20 +1,13 @@
 //! `:jobs`
 
-use crate::state::HealthCounts;
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::Job;
-use crate::model::Object;
-use crate::model::Source;
-use crate::model::Text;
-use crate::state::Site;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::model::{Job, Object, Source, Text};
+use crate::state::{HealthCounts, Site};
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 pub struct JobRow {

@@ -3,17 +3,11 @@
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::Object;
-use crate::model::Text;
-use crate::model::endpoint;
-use crate::model::listed;
+use crate::model::{Object, Text, endpoint, listed};
 use crate::state::Site;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 struct Entry {

@@ -6,23 +6,15 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::Screen;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::listed;
-use crate::state::Currency;
-use crate::state::Site;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::model::{SiteId, Text, Time, listed};
+use crate::state::{Currency, Site};
 use crate::ui::commands::Command;
-use crate::ui::widgets::fit;
-use crate::ui::widgets::lines;
+use crate::ui::view::{Target, View};
+use crate::ui::views::screen::Screen;
 use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::section;
-use crate::ui::widgets::split_top;
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::{fit, lines, section, split_top};
 
 /// The site that a row is in, shared among its rows.
 pub struct Origin {

@@ -1,17 +1,12 @@
 //! `:log`, the console's own log.
 
 use ratatui::Frame;
-use ratatui::layout::Margin;
-use ratatui::layout::Rect;
-use tui_logger::TuiLoggerLevelOutput;
-use tui_logger::TuiLoggerWidget;
-use tui_logger::TuiWidgetEvent;
-use tui_logger::TuiWidgetState;
+use ratatui::layout::{Margin, Rect};
+use tui_logger::{TuiLoggerLevelOutput, TuiLoggerWidget, TuiWidgetEvent, TuiWidgetState};
 
-use super::Screen;
-use crate::ui::View;
-use crate::ui::commands::Command;
-use crate::ui::commands::Motion;
+use crate::ui::commands::{Command, Motion};
+use crate::ui::view::View;
+use crate::ui::views::screen::Screen;
 use crate::ui::widgets::section;
 use crate::ui::widgets::theme::Tone;
 

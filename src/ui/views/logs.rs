@@ -6,27 +6,19 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::Screen;
 use super::details::name_of;
 use crate::engine::Snapshot;
-use crate::lookup::Follower;
-use crate::lookup::LogFeed;
-use crate::lookup::LogSource;
-use crate::model::Allocation;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::Text;
-use crate::model::counted;
-use crate::ui::Links;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::lookup::{Follower, LogFeed, LogSource};
+use crate::model::{Allocation, Object, Provider, Text, counted};
 use crate::ui::commands::Command;
+use crate::ui::handles::Links;
 use crate::ui::targets;
-use crate::ui::widgets::lines;
+use crate::ui::view::{Target, View};
+use crate::ui::views::screen::Screen;
 use crate::ui::widgets::refresh::Refresh;
 use crate::ui::widgets::scroll::Scroll;
-use crate::ui::widgets::section;
 use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::{lines, section};
 
 /// Each is a connection, and an agent allows a client 100.
 const MOST_STREAMS: usize = 32;

@@ -18,99 +18,29 @@ pub mod nodes;
 mod overview;
 mod pager;
 pub mod regions;
+pub mod screen;
 pub mod servers;
 pub mod services;
 pub mod timeline;
 pub mod unchecked;
 
-use crossterm::event::Event;
-use ratatui::Frame;
-use ratatui::layout::Rect;
-
-pub use self::actions::Actions;
+pub use self::actions::state::Actions;
 use self::details::Detail;
 pub use self::document::Document;
 use self::list::List;
 pub use self::logs::Logs;
 pub use self::overview::Overview;
 use self::pager::Pager;
-use super::Links;
-use super::Target;
-use super::View;
 use super::commands::BINDINGS;
-use super::commands::Command;
 use super::widgets::cell::Cell;
 use super::widgets::page::Page;
 use super::widgets::rows::Row;
 use super::widgets::theme::Tone;
 use crate::engine::Snapshot;
 use crate::model::Object;
-use crate::model::Time;
-
-#[derive(PartialEq, Eq)]
-pub enum Capture {
-    Declined,
-    Taken,
-    Close,
-}
-
-pub trait Screen {
-    /// Brings what it derives from the snapshot up to date. Called before `draw` and before any command.
-    fn refresh(&mut self, _view: &View) {}
-
-    fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View);
-
-    /// For the footer, most useful first.
-    fn commands(&self) -> &'static [Command];
-
-    fn perform(&mut self, command: Command);
-
-    /// Returns whether that changed anything.
-    fn filter(&mut self, _words: &str) -> bool {
-        false
-    }
-
-    /// Selects what is drawn on that row. Returns whether it was selected already.
-    fn click(&mut self, _row: u16) -> bool {
-        false
-    }
-
-    /// When the selected entry happened.
-    fn moment(&self) -> Option<Time> {
-        None
-    }
-
-    fn reads_the_cluster(&self) -> bool {
-        false
-    }
-    /// All that it holds, for a file.
-    fn text(&self, _view: &View) -> Vec<String> {
-        Vec::new()
-    }
-    /// Where `enter` leads.
-    fn selection(&self) -> Option<Target> {
-        None
-    }
-
-    /// A screen that is being typed into takes events before they become commands.
-    fn capture(&mut self, _event: &Event) -> Capture {
-        Capture::Declined
-    }
-
-    fn marked(&self) -> Vec<Target> {
-        Vec::new()
-    }
-
-    /// The objects on screen, whose state is worth more requests.
-    fn in_sight(&self) -> Vec<Target> {
-        self.subject().into_iter().collect()
-    }
-
-    /// What the screen is about now: the selected row, or the object whose detail it is.
-    fn subject(&self) -> Option<Target> {
-        self.selection()
-    }
-}
+use crate::ui::handles::Links;
+use crate::ui::view::Target;
+use crate::ui::views::screen::Screen;
 
 pub struct Place {
     pub name: &'static str,

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::model::{Finding, Mute, Object};
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
-use crate::ui::{Target, View};
 
 pub struct MutedRow(Arc<Finding>, Mute);
 

@@ -4,19 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::list::Origin;
-use crate::model::Node;
-use crate::model::Object;
-use crate::model::Reach;
-use crate::model::Time;
-use crate::model::brief;
-use crate::model::seconds;
+use crate::model::{Node, Object, Reach, Time, brief, seconds};
 use crate::state::Site;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 /// Nodes on screen are asked every 5 s.

@@ -3,15 +3,12 @@
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::Screen;
-use crate::ui::Target;
-use crate::ui::View;
-use crate::ui::commands::Command;
-use crate::ui::commands::Motion;
-use crate::ui::widgets::lines;
+use crate::ui::commands::{Command, Motion};
+use crate::ui::view::{Target, View};
+use crate::ui::views::screen::Screen;
 use crate::ui::widgets::page::Page;
-use crate::ui::widgets::section;
 use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::{lines, section};
 
 const SAVED_WIDTH: u16 = 400;
 #[derive(Default)]

@@ -5,25 +5,14 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use crate::engine::Snapshot;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::Source;
-use crate::model::Time;
-use crate::model::brief;
-use crate::model::seconds;
-use crate::state::Currency;
-use crate::state::Site;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::model::{Object, Provider, Source, Time, brief, seconds};
+use crate::state::{Currency, Site};
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::grid::Grid;
-use crate::ui::widgets::lines;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
-use crate::ui::widgets::sparks;
-use crate::ui::widgets::split_top;
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::{lines, sparks, split_top};
 
 pub struct SiteRow {
     /// The key that selects it.

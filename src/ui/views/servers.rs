@@ -3,19 +3,11 @@
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::Object;
-use crate::model::OwnRaft;
-use crate::model::ServerHealth;
-use crate::model::Source;
-use crate::model::Time;
-use crate::state::Server;
-use crate::state::Site;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::model::{Object, OwnRaft, ServerHealth, Source, Time};
+use crate::state::{Server, Site};
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 pub struct ServerRow {

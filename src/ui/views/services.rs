@@ -4,18 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::Health;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Registration;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::model::{Health, Key, Object, Registration, SiteId, Text};
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 pub struct ServiceRow {

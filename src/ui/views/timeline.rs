@@ -2,9 +2,9 @@
 
 use crate::model::{Object, SiteId, Time};
 use crate::state::Moment;
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
-use crate::ui::{Target, View};
 
 #[derive(PartialEq)]
 pub struct MomentRow {

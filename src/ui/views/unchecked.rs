@@ -1,15 +1,9 @@
 //! `:unchecked`
 
-use crate::model::Gap;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::SiteId;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::model::{Gap, Object, Provider, SiteId};
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 #[derive(PartialEq)]

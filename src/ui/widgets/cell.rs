@@ -1,12 +1,10 @@
 //! One value in a table. It is formatted only if its row is on screen.
 
-use crate::state::HealthCounts;
 use std::borrow::Cow;
 
 use super::theme::Tone;
-use crate::model::Text;
-use crate::model::Time;
-use crate::model::brief;
+use crate::model::{Text, Time, brief};
+use crate::state::HealthCounts;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {

@@ -1,13 +1,11 @@
 //! Lays cells out in columns that give way in a set order.
 
-use ratatui::text::Line;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::cell::Cell;
 use super::fit;
-use super::theme::SELECTED;
-use super::theme::Tone;
+use super::theme::{SELECTED, Tone};
 use crate::model::Time;
 
 const GAP: usize = 2;

@@ -1,17 +1,13 @@
 //! A scrolling page of facts and small tables, whose rows may be links.
 
-use ratatui::text::Line;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 
 use super::cell::Cell;
-use super::fit;
-use super::grid::Grid;
-use super::grid::Heading;
-use super::labelled;
+use super::grid::{Grid, Heading};
 use super::theme::Tone;
-use crate::model::Text;
-use crate::model::Time;
-use crate::ui::Target;
+use super::{fit, labelled};
+use crate::model::{Text, Time};
+use crate::ui::view::Target;
 
 /// Of one table. The views show all of them.
 const MOST_ROWS: usize = 500;

@@ -1,14 +1,11 @@
 //! One line of typing.
 
-use crossterm::event::Event;
-use crossterm::event::KeyCode;
+use crossterm::event::{Event, KeyCode};
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::Line;
-use ratatui::text::Span;
-use tui_input::Input;
-use tui_input::InputRequest;
+use ratatui::text::{Line, Span};
 use tui_input::backend::crossterm::EventHandler;
+use tui_input::{Input, InputRequest};
 use unicode_width::UnicodeWidthStr;
 
 use super::theme::Tone;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use crate::engine::Snapshot;
-use crate::ui::{Lens, View};
+use crate::ui::view::{Lens, View};
 
 /// A rebuild that is quicker than this happens for every snapshot.
 const CHEAP: Duration = Duration::from_millis(5);

@@ -6,7 +6,7 @@ use super::cell::Cell;
 use super::grid::Heading;
 use crate::engine::Snapshot;
 use crate::model::{Text, Time};
-use crate::ui::{Target, View};
+use crate::ui::view::{Target, View};
 
 pub struct Column<R> {
     pub heading: Heading<'static>,

@@ -2,21 +2,15 @@
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::Line;
-use ratatui::text::Span;
-use unicode_width::UnicodeWidthChar;
-use unicode_width::UnicodeWidthStr;
+use ratatui::text::{Line, Span};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::ansi;
 use super::ansi::Glyph;
-use super::theme::SELECTED;
-use super::theme::Tone;
-use crate::lookup::Journal;
-use crate::lookup::LogLine;
-use crate::ui::commands::Command;
-use crate::ui::commands::Motion;
-use crate::ui::widgets::fit;
-use crate::ui::widgets::lines;
+use super::theme::{SELECTED, Tone};
+use crate::lookup::{Journal, LogLine};
+use crate::ui::commands::{Command, Motion};
+use crate::ui::widgets::{fit, lines};
 
 /// A line, and a row of it once it is wrapped.
 type Position = (usize, usize);

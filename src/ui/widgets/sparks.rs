@@ -2,9 +2,7 @@
 
 use super::cell::Cell;
 use super::theme::Tone;
-use crate::state::trend::SLOTS;
-use crate::state::trend::Sample;
-use crate::state::trend::Trend;
+use crate::state::trend::{SLOTS, Sample, Trend};
 
 const BARS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
 

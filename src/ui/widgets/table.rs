@@ -14,7 +14,7 @@ use super::refresh::Refresh;
 use super::rows::{Column, Row, Rows};
 use crate::engine::Snapshot;
 use crate::ui::commands::Command;
-use crate::ui::{Lens, Target, View};
+use crate::ui::view::{Lens, Target, View};
 
 /// A table with more rows is rebuilt on another thread, and less often, so that no key waits for it.
 const LARGE: usize = 2000;

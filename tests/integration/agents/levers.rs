@@ -1,14 +1,11 @@
 //! `act`: each lever's effect, and its refusal.
 
-use crate::support::jobs::SECOND;
-use crate::support::jobs::checked;
-use crate::support::lab::using;
 use serde_json::{Value, json};
 
 use super::access::{bootstrap, token};
 use crate::support::console::Console;
-use crate::support::jobs::{job, task, with};
-use crate::support::lab::Lab;
+use crate::support::jobs::{SECOND, checked, job, task, with};
+use crate::support::lab::{Lab, using};
 use crate::support::{items, text, until};
 
 #[test]

@@ -1,11 +1,10 @@
 //! `resync`, for each kind of finding.
 
-use crate::support::jobs::service;
 use serde_json::{Value, json};
 
 use super::templates::{UPSTREAMS, spread, workers};
 use crate::support::console::Console;
-use crate::support::jobs::{job, redis, rendering, with};
+use crate::support::jobs::{job, redis, rendering, service, with};
 use crate::support::lab::Lab;
 use crate::support::{eventually, items, text, until};
 

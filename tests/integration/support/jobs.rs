@@ -1,7 +1,8 @@
 //! Job specifications, in the API's JSON.
 
-use serde_json::{Value, json};
 use std::path::Path;
+
+use serde_json::{Value, json};
 
 use super::items;
 

@@ -4,25 +4,18 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::Actions;
-use super::Choice;
-use super::Stage;
 use crate::actions::Report;
 use crate::guard::Plan;
-use crate::model::Text;
-use crate::model::counted;
-use crate::ui::View;
-use crate::ui::views::Screen;
+use crate::model::{Text, counted};
+use crate::ui::view::View;
+use crate::ui::views::Actions;
+use crate::ui::views::actions::state::{Choice, Stage};
 use crate::ui::views::details::name_of;
-use crate::ui::widgets::fit;
-use crate::ui::widgets::labelled;
-use crate::ui::widgets::lines;
+use crate::ui::views::screen::Screen;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::prompt::Prompt;
-use crate::ui::widgets::section;
-use crate::ui::widgets::split_top;
-use crate::ui::widgets::theme::SELECTED;
-use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::theme::{SELECTED, Tone};
+use crate::ui::widgets::{fit, labelled, lines, section, split_top};
 
 pub fn plan(plan: &Plan, notice: &str) -> Page {
     let several = if plan.steps.len() > 1 {

@@ -2,64 +2,27 @@
 
 mod consent;
 mod draw;
+pub mod state;
 
 use std::time::Instant;
 
 use crossterm::event::Event;
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use tokio::sync::oneshot;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
-use self::consent::Answer;
-use self::consent::Consent;
-use super::Capture;
-use super::Screen;
+use self::consent::{Answer, Consent};
 use super::pager::Pager;
-use crate::actions::Intent;
-use crate::actions::Offer;
-use crate::actions::Outcome;
-use crate::actions::Proposal;
-use crate::actions::Refusal;
-use crate::actions::Report;
+use crate::actions::{Intent, Offer, Outcome};
 use crate::guard::Confirmed;
-use crate::ui::Links;
-use crate::ui::Target;
-use crate::ui::View;
-use crate::ui::commands::Command;
-use crate::ui::commands::Motion;
-use crate::ui::widgets::prompt::Prompt;
-use crate::ui::widgets::prompt::Typed;
+use crate::ui::commands::{Command, Motion};
+use crate::ui::handles::Links;
+use crate::ui::view::{Target, View};
+use crate::ui::views::Actions;
+use crate::ui::views::actions::state::{Choice, Stage};
+use crate::ui::views::screen::{Capture, Screen};
+use crate::ui::widgets::prompt::{Prompt, Typed};
 use crate::ui::widgets::task::Task;
-
-struct Choice {
-    offer: Offer,
-    vetting: Task<Result<(), Refusal>>,
-    /// `None` while it is being vetted.
-    verdict: Option<Result<(), Refusal>>,
-}
-
-enum Stage {
-    Menu,
-    Asking(Offer, Prompt),
-    Planning(Task<Result<Proposal, Refusal>>),
-    Review(Box<(Proposal, Consent)>),
-    Running(watch::Receiver<String>, oneshot::Receiver<Vec<Report>>),
-    Ended,
-}
-
-pub struct Actions {
-    links: Links,
-    targets: Vec<Target>,
-    choices: Vec<Choice>,
-    /// `None` until the user moves it: then it rests on the first choice that is not refused.
-    cursor: Option<usize>,
-    stage: Stage,
-    /// The plan, and later its outcome.
-    pager: Pager,
-    /// Why the last attempt went back to the menu, or was planned again.
-    notice: String,
-}
 
 impl Actions {
     pub fn new(targets: Vec<Target>, links: Links) -> Self {

@@ -1,20 +1,12 @@
 //! An allocation: where it runs, what it should have registered, and what its tasks went through.
 
-use super::Scene;
 use super::links;
-use crate::model::Allocation;
-use crate::model::Object;
-use crate::model::Registration;
-use crate::model::TaskState;
-use crate::model::Text;
-use crate::model::endpoint;
-use crate::model::listed;
-use crate::state::Roll;
-use crate::state::Site;
-use crate::ui::Target;
+use crate::model::{Allocation, Object, Registration, TaskState, Text, endpoint, listed};
+use crate::state::{Roll, Site};
+use crate::ui::view::Target;
+use crate::ui::views::details::scene::Scene;
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::Link;
-use crate::ui::widgets::page::Page;
+use crate::ui::widgets::page::{Link, Page};
 use crate::ui::widgets::theme::Tone;
 
 pub fn page(scene: Scene, id: &Text) -> Option<Page> {

@@ -1,11 +1,8 @@
 //! A finding in full.
 
-use super::Scene;
 use super::links;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::Text;
-use crate::model::brief;
+use crate::model::{Object, Provider, Text, brief};
+use crate::ui::views::details::scene::Scene;
 use crate::ui::views::overview::evidence::tone;
 use crate::ui::widgets::page::Page;
 

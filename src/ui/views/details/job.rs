@@ -1,12 +1,8 @@
 //! A job, with its groups and allocations.
 
-use super::Scene;
 use super::links;
-use crate::model::Group;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Text;
-use crate::model::listed;
+use crate::model::{Group, Key, Object, Text, listed};
+use crate::ui::views::details::scene::Scene;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;

@@ -2,17 +2,13 @@
 
 use std::sync::Arc;
 
-use super::Scene;
-use crate::model::Allocation;
-use crate::model::Finding;
-use crate::model::Object;
-use crate::model::Subject;
-use crate::ui::Target;
+use crate::model::{Allocation, Finding, Object, Subject};
+use crate::ui::view::Target;
+use crate::ui::views::details::scene::Scene;
 use crate::ui::views::nodes::node_status;
 use crate::ui::views::servers::server_health;
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::Link;
-use crate::ui::widgets::page::Page;
+use crate::ui::widgets::page::{Link, Page};
 use crate::ui::widgets::theme::Tone;
 
 /// A row that leads to an object of this site, if it exists.

@@ -5,6 +5,7 @@ mod finding;
 mod job;
 mod links;
 mod node;
+pub mod scene;
 mod scheduling;
 mod server;
 mod service;
@@ -14,45 +15,17 @@ mod vitals;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::Screen;
 use super::pager::Pager;
 use crate::engine::Snapshot;
 use crate::lookup::Vitals;
 use crate::model::Object;
-use crate::state::Cluster;
-use crate::state::Currency;
-use crate::state::Site;
-use crate::ui::Links;
-use crate::ui::Target;
-use crate::ui::View;
 use crate::ui::commands::Command;
+use crate::ui::handles::Links;
+use crate::ui::view::{Target, View};
+use crate::ui::views::details::scene::Scene;
+use crate::ui::views::screen::Screen;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::refresh::Refresh;
-use crate::ui::widgets::theme::Tone;
-
-/// Where an object is.
-#[derive(Clone, Copy)]
-struct Scene<'a> {
-    snapshot: &'a Snapshot,
-    cluster: &'a Cluster,
-    site: &'a Site,
-    vitals: Option<&'a Vitals>,
-}
-
-impl Scene<'_> {
-    fn page(&self, kind: &str, name: impl std::fmt::Display) -> Page {
-        let mut page = Page::titled(format!("{kind} {name} in {}", self.snapshot.label(&self.site.id)));
-        let currency = self.site.currency(self.snapshot.now);
-        if !matches!(currency, Currency::Live | Currency::Polled) {
-            page.toned("Data", currency, Tone::Caution);
-        }
-        page
-    }
-
-    fn target(&self, object: Object) -> Target {
-        Target::new(&self.site.id, object)
-    }
-}
 
 pub struct Detail {
     target: Target,
@@ -116,16 +89,7 @@ impl Screen for Detail {
     }
 
     fn commands(&self) -> &'static [Command] {
-        use Command::Actions;
-        use Command::Copy;
-        use Command::Events;
-        use Command::Files;
-        use Command::GoTo;
-        use Command::Help;
-        use Command::Json;
-        use Command::Logs;
-        use Command::Open;
-        use Command::Versions;
+        use Command::{Actions, Copy, Events, Files, GoTo, Help, Json, Logs, Open, Versions};
 
         match self.target.object {
             Object::Allocation(_) => &[Open, Actions, Logs, Files, Json, Events, Versions, Copy, GoTo, Help],

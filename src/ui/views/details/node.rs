@@ -1,12 +1,10 @@
 //! A node, with its allocations and events.
 
-use super::Scene;
 use super::links;
-use crate::model::Text;
-use crate::model::Want;
+use crate::model::{Text, Want};
 use crate::state::Blind;
-use crate::ui::views::nodes::heartbeat;
-use crate::ui::views::nodes::node_status;
+use crate::ui::views::details::scene::Scene;
+use crate::ui::views::nodes::{heartbeat, node_status};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;

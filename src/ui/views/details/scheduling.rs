@@ -1,11 +1,8 @@
 //! An evaluation, and a deployment.
 
-use super::Scene;
 use super::links;
-use crate::model::Deployment;
-use crate::model::Object;
-use crate::model::Text;
-use crate::model::Time;
+use crate::model::{Deployment, Object, Text, Time};
+use crate::ui::views::details::scene::Scene;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 

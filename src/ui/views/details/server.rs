@@ -1,17 +1,10 @@
 //! A server and its peers.
 
-use super::Scene;
 use super::links;
-use crate::model::Object;
-use crate::model::OwnRaft;
-use crate::model::Source;
-use crate::model::Text;
-use crate::model::Time;
-use crate::state::Server;
-use crate::state::Site;
-use crate::ui::views::servers::own_word;
-use crate::ui::views::servers::server_health;
-use crate::ui::views::servers::server_role;
+use crate::model::{Object, OwnRaft, Source, Text, Time};
+use crate::state::{Server, Site};
+use crate::ui::views::details::scene::Scene;
+use crate::ui::views::servers::{own_word, server_health, server_role};
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 

@@ -1,17 +1,12 @@
 //! A service: each instance that is registered, and each that should be.
 
-use super::Scene;
 use super::links;
-use crate::model::Allocation;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::Registration;
-use crate::model::listed;
+use crate::model::{Allocation, Key, Object, Registration, listed};
 use crate::state::Site;
-use crate::ui::Target;
+use crate::ui::view::Target;
+use crate::ui::views::details::scene::Scene;
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::Link;
-use crate::ui::widgets::page::Page;
+use crate::ui::widgets::page::{Link, Page};
 use crate::ui::widgets::theme::Tone;
 
 pub fn page(scene: Scene, service: &Key) -> Page {

@@ -1,13 +1,10 @@
 //! A region or datacenter: how fresh each source is, and all that is not checked.
 
-use super::Scene;
 use super::links;
 use crate::engine::Snapshot;
-use crate::model::Gap;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::Text;
+use crate::model::{Gap, Object, Provider, Text};
 use crate::state::Blind;
+use crate::ui::views::details::scene::Scene;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::sparks;

@@ -2,17 +2,12 @@
 
 use tokio::sync::watch;
 
-use super::Scene;
 use crate::engine::Snapshot;
-use crate::lookup::Resources;
-use crate::lookup::Subjects;
-use crate::lookup::Vitals;
-use crate::model::Object;
-use crate::model::Provider;
-use crate::model::Text;
-use crate::ui::Links;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::lookup::{Resources, Subjects, Vitals};
+use crate::model::{Object, Provider, Text};
+use crate::ui::handles::Links;
+use crate::ui::view::{Target, View};
+use crate::ui::views::details::scene::Scene;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::sparks;
 use crate::ui::widgets::task::Task;

@@ -1,10 +1,9 @@
 //! A stale file against a fresh sibling's. The text may hold secrets, so it is fetched only on request.
 
 use super::Fetched;
-use crate::model::Finding;
-use crate::model::Object;
-use crate::ui::Links;
-use crate::ui::Target;
+use crate::model::{Finding, Object};
+use crate::ui::handles::Links;
+use crate::ui::view::Target;
 use crate::ui::widgets::theme::Tone;
 
 /// `None` unless the finding is about a file.

@@ -1,11 +1,9 @@
 //! `f`: a folder of an allocation.
 
 use super::Fetched;
-use crate::model::Object;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::ui::Links;
-use crate::ui::Target;
+use crate::model::{Object, SiteId, Text};
+use crate::ui::handles::Links;
+use crate::ui::view::Target;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::theme::Tone;
 

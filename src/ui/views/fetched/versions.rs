@@ -1,14 +1,10 @@
 //! `v`: what changed between two versions of a job.
 
 use super::Fetched;
-use crate::lookup::Alteration;
-use crate::lookup::History;
-use crate::model::Key;
-use crate::model::Object;
-use crate::model::SiteId;
-use crate::model::Text;
-use crate::ui::Links;
-use crate::ui::Target;
+use crate::lookup::{Alteration, History};
+use crate::model::{Key, Object, SiteId, Text};
+use crate::ui::handles::Links;
+use crate::ui::view::Target;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;

@@ -5,12 +5,9 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use crate::model::Finding;
-use crate::ui::View;
-use crate::ui::widgets::fit;
-use crate::ui::widgets::labelled;
-use crate::ui::widgets::lines;
-use crate::ui::widgets::section;
+use crate::ui::view::View;
 use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::{fit, labelled, lines, section};
 
 const LABEL_WIDTH: usize = 8;
 /// About what the other columns of the findings table take.

@@ -1,28 +1,21 @@
 //! The findings panel, and what it says when there are none.
 
-use super::Severity;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use crate::engine::Ranked;
-use crate::engine::coverage;
-use crate::model::Object;
-use crate::model::Source;
+use super::Severity;
+use crate::engine::{Ranked, coverage};
+use crate::model::{Object, Source};
 use crate::rules::RULES;
-use crate::ui::Target;
-use crate::ui::View;
+use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::labelled;
-use crate::ui::widgets::lines;
-use crate::ui::widgets::rows::Column;
-use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::rows::column;
-use crate::ui::widgets::section;
+use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::{labelled, lines, section};
 
 const EFFECTS_SHOWN: usize = 3;
 

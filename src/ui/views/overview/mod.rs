@@ -3,31 +3,23 @@
 pub mod evidence;
 mod findings;
 
-use crate::ui::views::regions;
 use std::time::Duration;
 
 use ratatui::Frame;
-use ratatui::layout::Constraint;
-use ratatui::layout::Layout;
-use ratatui::layout::Rect;
-use ratatui::text::Line;
-use ratatui::text::Span;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::{Line, Span};
 
 pub use self::findings::FindingRow;
-use super::Screen;
 use crate::model::Severity;
 use crate::state::Topic;
-use crate::ui::Target;
-use crate::ui::View;
 use crate::ui::commands::Command;
-use crate::ui::widgets::fit;
-use crate::ui::widgets::labelled;
-use crate::ui::widgets::lines;
+use crate::ui::view::{Target, View};
+use crate::ui::views::regions;
+use crate::ui::views::screen::Screen;
 use crate::ui::widgets::rows::Row;
-use crate::ui::widgets::section;
-use crate::ui::widgets::split_top;
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::{fit, labelled, lines, section, split_top};
 
 /// From this width the timeline sits beside the evidence, and not under it.
 const SIDE_BY_SIDE: u16 = 120;

@@ -1,0 +1,91 @@
+//! A planned step, with the way to read its effect back.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use crate::actions::Result;
+use crate::guard::{Operation, Step, Write};
+use crate::model::{SiteId, Text, seconds};
+
+/// What reading back has found so far.
+pub enum Progress {
+    Waiting(String),
+    /// It looks right, but has not for long enough.
+    Holding(String),
+    /// Waiting longer cannot help.
+    Failed(String),
+    /// With the allocation that took the target's place, if one did.
+    Reached(String, Option<Text>),
+}
+
+impl Progress {
+    pub fn when(reached: bool, state: String) -> Self {
+        if reached { Self::Reached(state, None) } else { Self::Waiting(state) }
+    }
+}
+
+/// Reads back, given the reply to the write.
+pub type Check = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Progress>> + Send + Sync>;
+
+/// A planned step with the way to verify it.
+pub struct Draft {
+    pub step: Step,
+    pub check: Option<Check>,
+    /// How long the change may take to show.
+    pub patience: Duration,
+}
+
+impl Draft {
+    pub fn new(site: &SiteId, title: String, target: impl Into<Text>, impact: String) -> Self {
+        let (operations, warnings, basis) = Default::default();
+        let step = Step {
+            site: site.clone(),
+            namespace: None,
+            title,
+            target: target.into(),
+            operations,
+            impact,
+            warnings,
+            basis,
+        };
+        Self { step, check: None, patience: seconds(30) }
+    }
+
+    pub fn sending(mut self, write: Write) -> Self {
+        self.step.namespace = write.query.iter().find(|(name, _)| *name == "namespace").map(|(_, value)| value.clone());
+        self.step.operations.push(Operation::Write(write));
+        self
+    }
+
+    pub fn saving(mut self, path: PathBuf, stale: bool) -> Self {
+        self.step.operations.push(Operation::Save { path, stale });
+        self
+    }
+
+    pub fn warning(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
+        self.step.warnings.extend(warnings);
+        self
+    }
+
+    pub fn resting_on(mut self, basis: impl std::fmt::Debug) -> Self {
+        self.step.basis = format!("{basis:?}");
+        self
+    }
+
+    pub fn taking_up_to(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// `check` gets a copy of `state` each time, and the reply to the write.
+    pub fn verified_by<S, F>(self, state: S, check: impl Fn(S, Value) -> F + Send + Sync + 'static) -> Self
+    where
+        S: Clone + Send + Sync + 'static,
+        F: Future<Output = Result<Progress>> + Send + 'static,
+    {
+        Self { check: Some(Box::new(move |reply| check(state.clone(), reply).boxed())), ..self }
+    }
+}

@@ -1,0 +1,54 @@
+//! What a screen is given to show.
+
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+
+use crate::engine::Snapshot;
+use crate::model::{Object, SiteId, Text};
+use crate::state::{Cluster, Site};
+
+/// What a screen shows: a moment, in one site or in all.
+#[derive(Clone)]
+pub struct View {
+    pub snapshot: Arc<Snapshot>,
+    pub scope: Option<SiteId>,
+    /// Narrows the tables. It never hides a finding.
+    pub namespace: Option<Text>,
+    /// The snapshot is from a recording, so nothing live may be shown beside it.
+    pub is_past: bool,
+    pub redraw: Arc<Notify>,
+}
+
+/// The part of a snapshot that a view shows.
+pub type Lens = (Option<SiteId>, Option<Text>);
+
+impl View {
+    pub fn lens(&self) -> Lens {
+        (self.scope.clone(), self.namespace.clone())
+    }
+    pub fn covers(&self, site: &SiteId) -> bool {
+        self.scope.as_ref().is_none_or(|scope| scope == site)
+    }
+
+    pub fn sites(&self) -> impl Iterator<Item = (&Cluster, &Site)> {
+        self.snapshot.sites().filter(|(_, site)| self.covers(&site.id))
+    }
+
+    pub fn gaps(&self) -> impl Iterator<Item = &crate::model::Gap> {
+        self.snapshot.gaps.iter().filter(|gap| gap.site.as_ref().is_none_or(|site| self.covers(site)))
+    }
+}
+
+/// Where `enter` leads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub site: SiteId,
+    pub object: Object,
+}
+
+impl Target {
+    pub fn new(site: &SiteId, object: Object) -> Self {
+        Self { site: site.clone(), object }
+    }
+}

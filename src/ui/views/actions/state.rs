@@ -1,0 +1,40 @@
+//! The state of the actions screen.
+
+use tokio::sync::{oneshot, watch};
+
+use crate::actions::{Offer, Proposal, Refusal, Report};
+use crate::ui::handles::Links;
+use crate::ui::view::Target;
+use crate::ui::views::actions::consent::Consent;
+use crate::ui::views::pager::Pager;
+use crate::ui::widgets::prompt::Prompt;
+use crate::ui::widgets::task::Task;
+
+pub struct Choice {
+    pub offer: Offer,
+    pub vetting: Task<Result<(), Refusal>>,
+    /// `None` while it is being vetted.
+    pub verdict: Option<Result<(), Refusal>>,
+}
+
+pub enum Stage {
+    Menu,
+    Asking(Offer, Prompt),
+    Planning(Task<Result<Proposal, Refusal>>),
+    Review(Box<(Proposal, Consent)>),
+    Running(watch::Receiver<String>, oneshot::Receiver<Vec<Report>>),
+    Ended,
+}
+
+pub struct Actions {
+    pub links: Links,
+    pub targets: Vec<Target>,
+    pub choices: Vec<Choice>,
+    /// `None` until the user moves it: then it rests on the first choice that is not refused.
+    pub cursor: Option<usize>,
+    pub stage: Stage,
+    /// The plan, and later its outcome.
+    pub pager: Pager,
+    /// Why the last attempt went back to the menu, or was planned again.
+    pub notice: String,
+}
