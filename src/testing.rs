@@ -7,7 +7,7 @@ use std::time::Duration;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::engine::tracker::Transition;
-use crate::engine::{Engine, Event, Snapshot};
+use crate::engine::{Engine, EngineEvent, Observation};
 #[allow(clippy::wildcard_imports, reason = "it builds nearly every type")]
 use crate::model::*;
 use crate::recording::Recorder;
@@ -59,7 +59,7 @@ pub fn dc1() -> SiteId {
 
 /// The public fields are the truth. Tests change them, and `pass` lets the engine find out.
 #[expect(clippy::struct_excessive_bools, reason = "each is a fault that a test turns on")]
-pub struct Stage {
+pub struct TestCluster {
     pub engine: Engine,
     pub now: Time,
     pub leadership: Leadership,
@@ -74,9 +74,9 @@ pub struct Stage {
     pub cut_off: bool,
     /// Whether every second brings full lists, or only a heartbeat.
     pub relists: bool,
-    pub refuse: fn(&Want) -> bool,
+    pub refuse: fn(&Query) -> bool,
     /// Wants that get no answer at all.
-    pub ignore: fn(&Want) -> bool,
+    pub ignore: fn(&Query) -> bool,
     /// The nodes to which the servers have no path.
     pub silent: Vec<usize>,
     /// What every client's own agent says, if it can be asked.
@@ -98,7 +98,7 @@ pub struct Stage {
     pub timing: (Duration, Duration),
     with_consul: bool,
     pub index: u64,
-    events: Vec<Event>,
+    events: Vec<EngineEvent>,
     pub recorder: Option<Recorder>,
 }
 
@@ -133,7 +133,7 @@ fn server(number: usize) -> ServerHealth {
     }
 }
 
-impl Stage {
+impl TestCluster {
     /// Three servers, five nodes, and the job `shop` with the service `web`, one allocation a node.
     pub fn with_job(provider: Provider, count: u16) -> Self {
         let with_consul = provider == Provider::Consul;
@@ -151,7 +151,7 @@ impl Stage {
             address: node.address.clone(),
             agent_alive: Some(true),
         };
-        let mut stage = Self {
+        let mut cluster = Self {
             engine: Engine::new(vec![cluster], [].into()),
             now: START,
             leadership: Leadership { leader: peers.first().cloned(), peers },
@@ -190,8 +190,8 @@ impl Stage {
             events: Vec::new(),
             recorder: None,
         };
-        (0..count).for_each(|number| stage.place(provider, number));
-        stage
+        (0..count).for_each(|number| cluster.place(provider, number));
+        cluster
     }
 
     fn place(&mut self, provider: Provider, number: u16) {
@@ -251,7 +251,7 @@ impl Stage {
     }
 
     pub fn tuned(mut self, rule: &str, tuning: Tuning) -> Self {
-        self.engine = Engine::new(self.snapshot().clusters, [(rule.to_owned(), tuning)].into());
+        self.engine = Engine::new(self.observation().clusters, [(rule.to_owned(), tuning)].into());
         self
     }
 
@@ -324,8 +324,8 @@ impl Stage {
         self.index
     }
 
-    pub fn tell(&mut self, news: News) {
-        let input = Input { at: self.now, news };
+    pub fn tell(&mut self, event: Event) {
+        let input = Input { at: self.now, event };
         if let Some(recorder) = &mut self.recorder {
             recorder.input(&input);
         }
@@ -333,7 +333,7 @@ impl Stage {
     }
 
     pub fn send(&mut self, update: Update) {
-        self.tell(News::Site(east(), update));
+        self.tell(Event::Site(east(), update));
     }
 
     pub fn send_catalog(&mut self) {
@@ -348,11 +348,11 @@ impl Stage {
         for update in [
             Update::Leadership(leadership),
             Update::Autopilot(vec![consul]),
-            Update::Opinions(Vec::new()),
+            Update::ServerViews(Vec::new()),
             Update::Visibility(visibility),
             Update::Catalog(catalog),
         ] {
-            self.tell(News::Site(dc1(), update));
+            self.tell(Event::Site(dc1(), update));
         }
     }
 
@@ -366,8 +366,9 @@ impl Stage {
                 if let Some(recorder) = &mut self.recorder {
                     recorder.step(&self.engine, self.now);
                 }
-                let wants = self.engine.demand().get(&east()).cloned().filter(|_| !self.cut_off).unwrap_or_default();
-                wants.iter().for_each(|(_, want)| self.answer(want));
+                let queries =
+                    self.engine.pending_queries().get(&east()).cloned().filter(|_| !self.cut_off).unwrap_or_default();
+                queries.iter().for_each(|(_, query)| self.answer(query));
             }
         }
         self
@@ -383,7 +384,7 @@ impl Stage {
                 skew: self.skew,
                 ..Discovery::default()
             });
-            self.tell(News::Discovery { cluster: site.cluster, provider: site.provider, outcome });
+            self.tell(Event::Discovery { cluster: site.cluster, provider: site.provider, outcome });
         }
         if self.with_consul {
             self.send_catalog();
@@ -398,14 +399,14 @@ impl Stage {
         self.send(Update::Autopilot(self.health.clone()));
         self.send(Update::Timing(self.timing.1));
         let beliefs = [&self.leadership, &self.leadership, self.dissent.as_ref().unwrap_or(&self.leadership)];
-        let opinion = |(server, leadership): (&Text, &Leadership)| Opinion {
+        let view = |(server, leadership): (&Text, &Leadership)| ServerView {
             server: server.clone(),
             leadership: leadership.clone(),
             own: None,
         };
-        let opinions =
-            self.leadership.peers.iter().zip(beliefs).map(opinion).filter(|_| self.leadership.peers.len() > 1);
-        self.send(Update::Opinions(opinions.collect()));
+        let server_views =
+            self.leadership.peers.iter().zip(beliefs).map(view).filter(|_| self.leadership.peers.len() > 1);
+        self.send(Update::ServerViews(server_views.collect()));
         self.send(Update::Following(Mode::Streaming));
         self.send(Update::Visibility(self.visibility.clone()));
         if self.relists {
@@ -419,78 +420,82 @@ impl Stage {
             self.send(Update::Deployments(Listing { index, rows: self.deployments.clone() }));
             self.send(Update::ServiceNames(Listing { index, rows: services.iter().cloned().collect() }));
             for service in services {
-                self.answer(&Want::Service(service));
+                self.answer(&Query::Service(service));
             }
         }
     }
 
-    fn answer(&mut self, want: &Want) {
+    fn answer(&mut self, query: &Query) {
         fn those<T: Clone>(index: u64, rows: &[T], wanted: impl Fn(&T) -> bool) -> Listing<T> {
             Listing { index, rows: rows.iter().filter(|row| wanted(row)).cloned().collect() }
         }
         let index = self.next_index();
-        let answer = match want.clone() {
-            _ if (self.ignore)(want) => return,
-            Want::Probe(id) => {
+        let answer = match query.clone() {
+            _ if (self.ignore)(query) => return,
+            Query::Probe(id) => {
                 let is_silent = self.silent.iter().any(|number| self.nodes[*number].id == id);
-                Answer::Probe(id, if is_silent { Reach::NoPath } else { Reach::Open })
+                Reply::Probe(id, if is_silent { Reach::NoPath } else { Reach::Open })
             }
-            Want::Heartbeat(id, _) => match self.heartbeat {
-                Some(heartbeat) => Answer::Heartbeat(id, heartbeat),
+            Query::Heartbeat(id, _) => match self.heartbeat {
+                Some(heartbeat) => Reply::Heartbeat(id, heartbeat),
                 None => {
                     return self
-                        .send(Update::Answered(want.clone(), Err(Failure::new(FailureKind::Unreachable, "no route"))));
+                        .send(Update::Replied(query.clone(), Err(Failure::new(FailureKind::Unreachable, "no route"))));
                 }
             },
-            Want::File(id, path) => {
+            Query::File(id, path) => {
                 let position = self.allocations.iter().position(|each| each.id == id).unwrap();
-                Answer::File(id, path, endpoints_in(&self.files[position]))
+                Reply::File(id, path, endpoints_in(&self.files[position]))
             }
-            Want::Service(key) => {
-                Answer::Service(key.clone(), those(index, &self.registrations, |each| each.service == key))
+            Query::Service(key) => {
+                Reply::Service(key.clone(), those(index, &self.registrations, |each| each.service == key))
             }
-            Want::Job(key) => {
-                Answer::Job(key, Listing { index, rows: self.specs.first().cloned().into_iter().collect() })
+            Query::Job(key) => {
+                Reply::Job(key, Listing { index, rows: self.specs.first().cloned().into_iter().collect() })
             }
-            Want::JobAllocations(key) => {
-                Answer::JobAllocations(key.clone(), those(index, &self.allocations, |each| each.job == key))
+            Query::JobAllocations(key) => {
+                Reply::JobAllocations(key.clone(), those(index, &self.allocations, |each| each.job == key))
             }
-            Want::Broker => Answer::Broker { paused: self.broker_paused },
-            Want::Checks(id) => {
+            Query::Broker => Reply::Broker { paused: self.broker_paused },
+            Query::Checks(id) => {
                 let fails = self.unhealthy.iter().any(|number| self.allocations[*number].id == id);
                 let health = if fails { Health::Critical } else { Health::Passing };
-                Answer::Checks(
+                Reply::Checks(
                     id,
                     vec![CheckResult { service: "web".into(), name: "alive".into(), health, ..CheckResult::default() }],
                 )
             }
-            Want::JobVersions(key) => Answer::JobVersions(key, self.specs.clone()),
-            Want::Node(id) => Answer::Node(id.clone(), those(index, &self.nodes, |node| node.id == id)),
-            Want::Allocation(id) => {
+            Query::JobVersions(key) => Reply::JobVersions(key, self.specs.clone()),
+            Query::Node(id) => Reply::Node(id.clone(), those(index, &self.nodes, |node| node.id == id)),
+            Query::Allocation(id) => {
                 let listing = those(index, &self.allocations, |each| each.id == id);
                 let version = listing.rows.first().and_then(|allocation| allocation.job_version);
-                Answer::Allocation(
+                Reply::Allocation(
                     id,
                     listing,
                     self.specs.iter().find(|spec| Some(spec.version) == version).cloned().map(Box::new),
                 )
             }
         };
-        let refused = (self.refuse)(want).then(|| Failure::new(FailureKind::Denied, "the token lacks it"));
-        self.send(Update::Answered(want.clone(), refused.map_or(Ok(Box::new(answer)), Err)));
+        let refused = (self.refuse)(query).then(|| Failure::new(FailureKind::Denied, "the token lacks it"));
+        self.send(Update::Replied(query.clone(), refused.map_or(Ok(Box::new(answer)), Err)));
     }
 
-    pub fn snapshot(&self) -> Snapshot {
-        self.engine.snapshot()
+    pub fn observation(&self) -> Observation {
+        self.engine.observation()
     }
 
     pub fn region(&self) -> Site {
-        self.snapshot().site(&east()).unwrap().1.clone()
+        self.observation().site(&east()).unwrap().1.clone()
     }
 
     /// Suspected or confirmed.
     pub fn open(&self, rule: &str) -> Vec<Finding> {
-        self.snapshot().all_findings().filter(|finding| finding.rule == rule).map(|each| Finding::clone(each)).collect()
+        self.observation()
+            .all_findings()
+            .filter(|finding| finding.rule == rule)
+            .map(|each| Finding::clone(each))
+            .collect()
     }
 
     pub fn confirmed(&self, rule: &str) -> Vec<Finding> {
@@ -501,20 +506,26 @@ impl Stage {
     #[track_caller]
     pub fn only(&self, rule: &str) -> Finding {
         let mut open = self.open(rule);
-        assert!(open.len() == 1 && open[0].is_confirmed(), "{rule}: {open:#?}\n{:?}", self.snapshot().gaps);
+        assert!(open.len() == 1 && open[0].is_confirmed(), "{rule}: {open:#?}\n{:?}", self.observation().not_checked);
         open.remove(0)
     }
 
     /// The rules of all that was ever confirmed above info.
     pub fn alarms(&self) -> Vec<&'static str> {
-        let alarm = |event: &Event| match event {
-            Event::Finding(Transition::Confirmed, each) if each.diagnosis.severity > Severity::Info => Some(each.rule),
+        let alarm = |event: &EngineEvent| match event {
+            EngineEvent::Finding(Transition::Confirmed, each) if each.diagnosis.severity > Severity::Info => {
+                Some(each.rule)
+            }
             _ => None,
         };
         self.events.iter().filter_map(alarm).collect()
     }
 
-    pub fn gap(&self, rule: &str) -> Option<Text> {
-        self.snapshot().gaps.into_iter().find(|gap| gap.rules.contains(&rule)).map(|gap| gap.reason)
+    pub fn unchecked(&self, rule: &str) -> Option<Text> {
+        self.observation()
+            .not_checked
+            .into_iter()
+            .find(|unchecked| unchecked.rules.contains(&rule))
+            .map(|unchecked| unchecked.reason)
     }
 }

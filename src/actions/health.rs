@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::{Operator, Refusal, Result};
+use super::{ActionRunner, Refusal, Result};
 use crate::actions::Intent;
-use crate::actions::draft::Progress;
+use crate::actions::planned_step::Progress;
 use crate::api::nomad::Region;
-use crate::model::{Allocation, Key, Provider, SiteId, Source, Text, Time, Update, Want, brief, counted, seconds};
-use crate::state::{AllocationHealth, Cluster, Problem, Site, Unreadable};
+use crate::model::{Allocation, Key, Provider, Query, SiteId, Source, Text, Time, Update, brief, counted, seconds};
+use crate::state::{AllocationHealth, Cluster, Problem, Site, UnknownReason};
 
 /// Each is a request to a client. Past this many, the results of the session's own sweep are used.
 const MOST_CHECK_READS: usize = 20;
@@ -25,7 +25,7 @@ pub struct FreshState {
     now: Time,
 }
 
-impl Operator {
+impl ActionRunner {
     /// Reads these jobs' allocations, registrations and checks. With `only`, no other allocation's checks are read.
     pub(super) async fn read_health(
         &self,
@@ -37,10 +37,10 @@ impl Operator {
         let (region, cluster) = (self.region(site)?, self.latest().site(site).ok_or_else(unknown)?.0.clone());
         let mut state =
             FreshState { region: cluster.sites.get(site).ok_or_else(unknown)?.clone(), cluster, now: (self.clock)() };
-        state.read(self, &region, jobs.iter().map(|job| Want::JobAllocations((*job).clone())).collect()).await?;
+        state.read(self, &region, jobs.iter().map(|job| Query::JobAllocations((*job).clone())).collect()).await?;
         state.read(self, &region, state.missing_versions(jobs)).await?;
 
-        let (mut wants, mut datacenters, mut checked) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        let (mut queries, mut datacenters, mut checked) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         for allocation in
             jobs.iter().flat_map(|job| state.allocations(job)).filter(|each| only.is_none_or(|id| each.id == *id))
         {
@@ -49,7 +49,7 @@ impl Operator {
                 declared.iter().filter_map(|each| state.cluster.home_of(&state.region, allocation, each))
             {
                 if home.id == *site {
-                    wants.insert(Want::Service(service));
+                    queries.insert(Query::Service(service));
                 } else {
                     datacenters.insert(home.id.clone());
                 }
@@ -57,50 +57,50 @@ impl Operator {
             if allocation.is_running()
                 && declared.iter().any(|each| each.has_checks && each.provider == Provider::Nomad)
             {
-                checked.push((state.health(allocation).is_healthy(), Want::Checks(allocation.id.clone())));
+                checked.push((state.health(allocation).is_healthy(), Query::Checks(allocation.id.clone())));
             }
         }
         checked.sort();
-        wants.extend(checked.into_iter().take(MOST_CHECK_READS).map(|(_, want)| want));
+        queries.extend(checked.into_iter().take(MOST_CHECK_READS).map(|(_, query)| query));
         for datacenter in datacenters {
-            let update = match self.directory.datacenter(&datacenter)?.consistent_catalog().await {
+            let update = match self.connections.datacenter(&datacenter)?.consistent_catalog().await {
                 Ok(read) => Update::Catalog(read.catalog),
                 Err(failure) => Update::Failed(Source::Services, failure),
             };
             state.cluster.apply(&datacenter, update, (self.clock)());
         }
-        state.read(self, &region, wants.into_iter().collect()).await?;
+        state.read(self, &region, queries.into_iter().collect()).await?;
         Ok(state)
     }
 }
 
 impl FreshState {
     /// A client that does not answer makes its allocation's health unknown. Any other failure ends the read.
-    async fn read(&mut self, operator: &Operator, region: &Region, wants: Vec<Want>) -> Result<()> {
-        for batch in wants.chunks(4) {
-            for (want, outcome) in batch.iter().zip(join_all(batch.iter().map(|want| region.fetch(want))).await) {
-                let outcome = if matches!(want, Want::Checks(_)) { outcome } else { Ok(outcome?) };
+    async fn read(&mut self, runner: &ActionRunner, region: &Region, queries: Vec<Query>) -> Result<()> {
+        for batch in queries.chunks(4) {
+            for (query, outcome) in batch.iter().zip(join_all(batch.iter().map(|query| region.fetch(query))).await) {
+                let outcome = if matches!(query, Query::Checks(_)) { outcome } else { Ok(outcome?) };
                 self.cluster.apply(
                     &self.region.id,
-                    Update::Answered(want.clone(), outcome.map(Box::new)),
-                    (operator.clock)(),
+                    Update::Replied(query.clone(), outcome.map(Box::new)),
+                    (runner.clock)(),
                 );
             }
         }
-        self.now = (operator.clock)();
+        self.now = (runner.clock)();
         if let Some(region) = self.cluster.sites.get(&self.region.id) {
             self.region = region.clone();
         }
         Ok(())
     }
 
-    fn missing_versions(&self, jobs: &BTreeSet<&Key>) -> Vec<Want> {
+    fn missing_versions(&self, jobs: &BTreeSet<&Key>) -> Vec<Query> {
         let unread = jobs
             .iter()
             .flat_map(|job| self.allocations(job))
             .filter(|each| self.region.workload.spec_of(each).is_none());
         let one_each: BTreeMap<_, _> = unread.map(|each| ((&each.job, each.job_version), &each.id)).collect();
-        one_each.into_values().cloned().map(Want::Allocation).collect()
+        one_each.into_values().cloned().map(Query::Allocation).collect()
     }
 
     /// Those that are pending or running, and meant to be.
@@ -130,7 +130,7 @@ impl FreshState {
 /// Waits for one allocation to be healthy, and to stay so for its group's `min_healthy_time`.
 #[derive(Clone)]
 pub struct HealthGate {
-    operator: Operator,
+    runner: ActionRunner,
     site: SiteId,
     job: Key,
     hold: Duration,
@@ -142,14 +142,14 @@ pub struct HealthGate {
 
 impl HealthGate {
     /// Refuses one of several steps if its end cannot be told.
-    pub async fn new(operator: &Operator, intent: &Intent, allocation: &Allocation) -> Result<Self> {
+    pub async fn new(runner: &ActionRunner, intent: &Intent, allocation: &Allocation) -> Result<Self> {
         let site = &intent.site;
-        let state = operator.read_health(site, &[&allocation.job].into(), Some(&allocation.id)).await?;
+        let state = runner.read_health(site, &[&allocation.job].into(), Some(&allocation.id)).await?;
         let unread = || Refusal(format!("the job version that {} runs cannot be read", allocation.id.short()));
         let group = state.region.workload.group_of(allocation).ok_or_else(unread)?;
         let unwatched = group.services.iter().filter(|each| each.has_checks).find_map(|declared| {
             match state.cluster.registry_for(&state.region, allocation, declared, state.now) {
-                Err(Unreadable::NotWatched(why)) => Some(why),
+                Err(UnknownReason::NotWatched(why)) => Some(why),
                 _ => None,
             }
         });
@@ -165,7 +165,7 @@ impl HealthGate {
         let stopping = group.shutdown_delay.saturating_add(group.stopping_time);
         let deadline = group.update.healthy_deadline.saturating_add(stopping).saturating_add(hold);
         Ok(Self {
-            operator: operator.clone(),
+            runner: runner.clone(),
             site: site.clone(),
             job: allocation.job.clone(),
             hold,
@@ -190,7 +190,7 @@ impl HealthGate {
 
     /// `subject` names the allocation in what is reported.
     pub async fn progress(&self, id: &Text, subject: &str) -> Result<Progress> {
-        let state = self.operator.read_health(&self.site, &[&self.job].into(), Some(id)).await?;
+        let state = self.runner.read_health(&self.site, &[&self.job].into(), Some(id)).await?;
         let Some(allocation) = state.region.workload.allocations.get(id) else {
             return Ok(Progress::Failed(format!("{subject} no longer exists")));
         };
@@ -198,7 +198,7 @@ impl HealthGate {
         let since = healthy_since.take().unwrap_or(state.now);
         let word = match state.health(allocation) {
             AllocationHealth::Healthy => "is healthy",
-            AllocationHealth::Unknown(Unreadable::NotWatched(_)) => "runs; Consul was not read",
+            AllocationHealth::Unknown(UnknownReason::NotWatched(_)) => "runs; Consul was not read",
             AllocationHealth::Unknown(why) => {
                 return Err(Refusal(format!("the health of {subject} is unknown: {}", why.reason(&state.region))));
             }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::ops::{allocation, deployment, job, node, raft, registration};
-use super::permission::Need;
-use super::{Operator, Result, snapshot};
-use crate::actions::draft::Draft;
+use super::permission::Permission;
+use super::{ActionRunner, Result, snapshot};
+use crate::actions::planned_step::PlannedStep;
 use crate::model::{Finding, Key, SiteId, Text};
 
 #[derive(Clone, Debug)]
@@ -82,29 +82,31 @@ impl Intent {
         Self { site: site.clone(), action, repairs: None, is_one_of_several: false }
     }
 
-    pub(super) fn need(&self) -> Need<'_> {
+    pub(super) fn need(&self) -> Permission<'_> {
         use Action as A;
         match &self.action {
             A::Restart { job, .. } | A::Signal { job, .. } | A::Reschedule(job, _) => {
-                Need::Namespace(job, &["alloc-lifecycle"])
+                Permission::Namespace(job, &["alloc-lifecycle"])
             }
-            A::Exec { job, .. } => Need::Namespace(job, &["alloc-exec"]),
-            A::Reregister(job, _) | A::Scale { job, .. } => Need::Namespace(job, &["submit-job", "scale-job"]),
-            A::Evaluate(job) => Need::Namespace(job, &["submit-job", "evaluate-job"]),
-            A::Stop(job) => Need::Namespace(job, &["submit-job", "deregister-job", "purge-job"]),
-            A::Revert(job, _) => Need::Namespace(job, &["submit-job", "revert-job"]),
-            A::Promote(job) => Need::Namespace(job, &["submit-job", "promote-deployment"]),
-            A::FailDeployment(job) => Need::Namespace(job, &["submit-job", "fail-deployment"]),
-            A::Deregister { service, .. } => Need::Namespace(service, &["submit-job", "delete-service-registration"]),
-            A::Drain(..) | A::CancelDrain(_) | A::SetEligibility(..) => Need::NodeWrite,
-            A::TransferLeadership(_) | A::RemovePeer { .. } | A::Restore { .. } => Need::Management,
-            A::Save { .. } => Need::SnapshotSave,
+            A::Exec { job, .. } => Permission::Namespace(job, &["alloc-exec"]),
+            A::Reregister(job, _) | A::Scale { job, .. } => Permission::Namespace(job, &["submit-job", "scale-job"]),
+            A::Evaluate(job) => Permission::Namespace(job, &["submit-job", "evaluate-job"]),
+            A::Stop(job) => Permission::Namespace(job, &["submit-job", "deregister-job", "purge-job"]),
+            A::Revert(job, _) => Permission::Namespace(job, &["submit-job", "revert-job"]),
+            A::Promote(job) => Permission::Namespace(job, &["submit-job", "promote-deployment"]),
+            A::FailDeployment(job) => Permission::Namespace(job, &["submit-job", "fail-deployment"]),
+            A::Deregister { service, .. } => {
+                Permission::Namespace(service, &["submit-job", "delete-service-registration"])
+            }
+            A::Drain(..) | A::CancelDrain(_) | A::SetEligibility(..) => Permission::NodeWrite,
+            A::TransferLeadership(_) | A::RemovePeer { .. } | A::Restore { .. } => Permission::Management,
+            A::Save { .. } => Permission::SnapshotSave,
         }
     }
 
-    pub(super) async fn draft(&self, operator: &Operator) -> Result<Draft> {
+    pub(super) async fn draft(&self, runner: &ActionRunner) -> Result<PlannedStep> {
         use Action as A;
-        let (o, site) = (operator, &self.site);
+        let (o, site) = (runner, &self.site);
         match &self.action {
             A::Reregister(key, id) => registration::reregister(o, site, key, id).await,
             A::Restart { allocation: id, task, .. } => allocation::restart(o, self, id, task.as_ref()).await,

@@ -1,11 +1,11 @@
 //! What can be done to a cluster: each action's plan from fresh reads, and the runner that takes it through the guard.
 
-pub mod draft;
 mod health;
 mod intent;
 mod offers;
 pub mod ops;
 mod permission;
+pub mod planned_step;
 pub mod recheck;
 mod runner;
 pub mod snapshot;
@@ -22,9 +22,9 @@ pub use self::runner::{Outcome, Proposal, Report, outcome_sentence};
 use crate::api::Writer;
 use crate::api::nomad::Region;
 pub use crate::api::shell::{Shell, ShellOutput};
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::guard::Audit;
-use crate::lookup::Directory;
+use crate::lookup::Connections;
 use crate::model::{Failure, Provider, SiteId, Text, Time};
 
 /// Why an action is not planned or not sent. Nothing has changed.
@@ -52,31 +52,31 @@ use require;
 
 /// Everything that actions need. A read-only cluster has no writer in it.
 #[derive(Clone)]
-pub struct Operator {
-    pub directory: Directory,
+pub struct ActionRunner {
+    pub connections: Connections,
     pub writers: Arc<BTreeMap<(Text, Provider), Writer>>,
     /// `None` if there is no state folder, in which case nothing can be done.
     pub audit: Option<Audit>,
-    pub snapshot_folder: PathBuf,
-    pub snapshots: watch::Receiver<Arc<Snapshot>>,
+    pub snapshot_directory: PathBuf,
+    pub observations: watch::Receiver<Arc<Observation>>,
     pub clock: fn() -> Time,
     /// The way to the terminal, if there is one to run a shell in.
-    pub terminal: Option<mpsc::Sender<Seat>>,
+    pub terminal: Option<mpsc::Sender<ExecSession>>,
 }
 
-impl Operator {
-    pub fn latest(&self) -> Arc<Snapshot> {
-        Arc::clone(&self.snapshots.borrow())
+impl ActionRunner {
+    pub fn latest(&self) -> Arc<Observation> {
+        Arc::clone(&self.observations.borrow())
     }
 
     /// Reads from the leader.
     fn region(&self, site: &SiteId) -> Result<Region> {
-        Ok(self.directory.region(site)?.consistent())
+        Ok(self.connections.region(site)?.consistent())
     }
 }
 
 /// A shell that waits for the terminal. Its ending is the exit status, or `None` if the user hung up.
-pub struct Seat {
+pub struct ExecSession {
     pub shell: Shell,
     pub title: String,
     pub ending: oneshot::Sender<std::result::Result<Option<i64>, Failure>>,

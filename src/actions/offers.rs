@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::recheck::regions_behind;
-use super::{Action, Intent, Operator, Refusal, Result};
-use crate::engine::Snapshot;
+use super::{Action, ActionRunner, Intent, Refusal, Result};
+use crate::engine::Observation;
 use crate::model::{Finding, Object, Provider, SiteId, TaskState, Text, parse_span, seconds};
 
 #[derive(Clone, Debug)]
@@ -56,8 +56,8 @@ impl Offer {
 }
 
 /// The repairs of a finding, gentlest first.
-pub fn repairs(snapshot: &Snapshot, finding: &Arc<Finding>) -> Vec<Offer> {
-    let Some((cluster, site)) = snapshot.site(&finding.site) else { return Vec::new() };
+pub fn repairs(observation: &Observation, finding: &Arc<Finding>) -> Vec<Offer> {
+    let Some((cluster, site)) = observation.site(&finding.site) else { return Vec::new() };
     let subject = &finding.diagnosis.subject;
     let mut regions = regions_behind(cluster, finding).into_iter().filter_map(|region| cluster.sites.get(&region));
     let owner =
@@ -86,7 +86,7 @@ pub fn repairs(snapshot: &Snapshot, finding: &Arc<Finding>) -> Vec<Offer> {
 
         Offer::new("remove the registration", &site.id, Action::Deregister { service, id, node })
     });
-    let ladder = match finding.rule {
+    let repairs_in_order = match finding.rule {
         "service-missing" => vec![reregister, restart, reschedule],
         "template-stale" => vec![render, reschedule],
         // A live allocation's only entry is put right, not removed.
@@ -96,11 +96,11 @@ pub fn repairs(snapshot: &Snapshot, finding: &Arc<Finding>) -> Vec<Offer> {
         "service-zero-port" | "service-duplicate" | "service-orphan" => vec![remove],
         _ => Vec::new(),
     };
-    let mut ladder: Vec<Offer> = ladder.into_iter().flatten().collect();
-    for intent in ladder.iter_mut().flat_map(|offer| &mut offer.intents) {
+    let mut repairs_in_order: Vec<Offer> = repairs_in_order.into_iter().flatten().collect();
+    for intent in repairs_in_order.iter_mut().flat_map(|offer| &mut offer.intents) {
         intent.repairs = Some(Arc::clone(finding));
     }
-    ladder
+    repairs_in_order
 }
 
 /// The lever to list first for a finding that has no repair of its own.
@@ -113,8 +113,8 @@ fn fits(rule: &str, action: &Action) -> bool {
     )
 }
 /// One for each running task.
-fn shells(snapshot: &Snapshot, site: &SiteId, id: &Text) -> Vec<Offer> {
-    let Some(allocation) = snapshot.site(site).and_then(|(_, site)| site.workload.allocations.get(id)) else {
+fn shells(observation: &Observation, site: &SiteId, id: &Text) -> Vec<Offer> {
+    let Some(allocation) = observation.site(site).and_then(|(_, site)| site.workload.allocations.get(id)) else {
         return Vec::new();
     };
     let offer = |task: &TaskState| {
@@ -128,11 +128,11 @@ fn shells(snapshot: &Snapshot, site: &SiteId, id: &Text) -> Vec<Offer> {
     };
     allocation.tasks().iter().filter(|task| task.state == "running").map(offer).collect()
 }
-impl Operator {
+impl ActionRunner {
     /// What applies to every one of the targets, and then the snapshots.
     pub fn offers(&self, targets: &[(SiteId, Object)]) -> Vec<Offer> {
-        let snapshot = self.latest();
-        let mut each = targets.iter().map(|(site, object)| self.offers_for(&snapshot, site, object));
+        let observation = self.latest();
+        let mut each = targets.iter().map(|(site, object)| self.offers_for(&observation, site, object));
         let mut offers = each.next().unwrap_or_default();
         for mut others in each {
             offers.retain_mut(|offer| {
@@ -141,7 +141,7 @@ impl Operator {
             });
         }
         if let [(site, Object::Allocation(id))] = targets {
-            offers.extend(shells(&snapshot, site, id));
+            offers.extend(shells(&observation, site, id));
         }
         let save = |site: &crate::state::Site| {
             Intent::new(
@@ -149,10 +149,11 @@ impl Operator {
                 Action::Save { path: self.snapshot_path(&site.id), stale: site.raft.leader.is_none() },
             )
         };
-        let own = targets.first().and_then(|(site, _)| snapshot.site(site)).map(|(_, site)| vec![save(site)]);
+        let own = targets.first().and_then(|(site, _)| observation.site(site)).map(|(_, site)| vec![save(site)]);
         offers.extend(own.map(|intents| Offer { label: "save a snapshot of this region".into(), intents }));
-        let reachable =
-            snapshot.sites().filter(|(_, site)| site.sees(&[crate::model::Source::Leadership], snapshot.now).is_ok());
+        let reachable = observation
+            .sites()
+            .filter(|(_, site)| site.require_current(&[crate::model::Source::Leadership], observation.now).is_ok());
         offers.push(Offer {
             label: "save a snapshot of every region that answers".into(),
             intents: reachable.map(|(_, site)| save(site)).collect(),
@@ -160,12 +161,12 @@ impl Operator {
         offers
     }
 
-    fn offers_for(&self, snapshot: &Snapshot, site: &SiteId, object: &Object) -> Vec<Offer> {
-        let Some((_, state)) = snapshot.site(site) else { return Vec::new() };
+    fn offers_for(&self, observation: &Observation, site: &SiteId, object: &Object) -> Vec<Offer> {
+        let Some((_, state)) = observation.site(site) else { return Vec::new() };
         let actions = match object.clone() {
             Object::Finding(id) => {
-                let Some(finding) = snapshot.finding(&id) else { return Vec::new() };
-                let (subject, repairs) = (&finding.diagnosis.subject, repairs(snapshot, finding));
+                let Some(finding) = observation.finding(&id) else { return Vec::new() };
+                let (subject, repairs) = (&finding.diagnosis.subject, repairs(observation, finding));
                 if !repairs.is_empty() {
                     return repairs;
                 }
@@ -179,7 +180,7 @@ impl Operator {
                     .into_iter()
                     .flatten()
                     .next()
-                    .map_or_else(Vec::new, |object| self.offers_for(snapshot, site, &object));
+                    .map_or_else(Vec::new, |object| self.offers_for(observation, site, &object));
                 offers.sort_by_key(|offer| !offer.intents.iter().any(|intent| fits(finding.rule, &intent.action)));
                 return offers;
             }
@@ -240,7 +241,7 @@ impl Operator {
                 ),
                 ("make it the leader", Action::TransferLeadership(server)),
             ],
-            Object::Site | Object::Service(_) | Object::Evaluation(_) | Object::Folder(..) | Object::File(..) => {
+            Object::Site | Object::Service(_) | Object::Evaluation(_) | Object::Directory(..) | Object::File(..) => {
                 Vec::new()
             }
         };
@@ -248,7 +249,7 @@ impl Operator {
     }
 
     /// Why an offer cannot be taken, as far as that can be told before its question is answered.
-    pub async fn vet(&self, offer: &Offer) -> Result<()> {
+    pub async fn check_possible(&self, offer: &Offer) -> Result<()> {
         if offer.question().is_none() {
             return self.propose(offer.intents.clone()).await.map(drop);
         }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Action, Intent, Operator, Result, require};
+use super::{Action, ActionRunner, Intent, Result, require};
 use crate::actions::Refusal;
 use crate::api::acl::Grants;
 use crate::model::{Failure, Key, Provider, Release, SiteId, Text, glob};
 
 #[derive(Clone, Copy)]
-pub enum Need<'a> {
+pub enum Permission<'a> {
     /// Any one of these capabilities, in the key's namespace. In Consul: `service:write` on its name.
     Namespace(&'a Key, &'static [&'static str]),
     NodeWrite,
@@ -16,14 +16,14 @@ pub enum Need<'a> {
     Management,
 }
 
-impl Operator {
+impl ActionRunner {
     /// Each kind of action and of look at a workload, with the reason if it is not possible in all of `namespaces`.
     pub async fn rights(
         &self,
         site: &SiteId,
         namespaces: &BTreeSet<Text>,
     ) -> Result<Vec<(&'static str, Option<Refusal>)>> {
-        let transport = self.directory.transport(site)?;
+        let transport = self.connections.transport(site)?;
         let read_only =
             (!self.writers.contains_key(&(site.cluster.clone(), site.provider))).then(|| Refusal("read-only".into()));
         if site.provider == Provider::Consul {
@@ -42,18 +42,18 @@ impl Operator {
             .chain(namespaces.is_empty().then_some(&"default".into()))
             .map(|namespace| Key::new(namespace, ""))
             .collect();
-        let everywhere = |capabilities| keys.iter().map(|key| Need::Namespace(key, capabilities)).collect();
-        let kinds: [(_, Vec<Need>, _); 8] = [
+        let everywhere = |capabilities| keys.iter().map(|key| Permission::Namespace(key, capabilities)).collect();
+        let kinds: [(_, Vec<Permission>, _); 8] = [
             ("read logs", everywhere(&["read-logs", "read-fs"]), false),
             ("read files", everywhere(&["read-fs"]), false),
-            ("save a snapshot", vec![Need::SnapshotSave], false),
+            ("save a snapshot", vec![Permission::SnapshotSave], false),
             ("restart, signal, reschedule", everywhere(&["alloc-lifecycle"]), true),
             ("open a shell", everywhere(&["alloc-exec"]), true),
             ("resync, scale, revert, stop", everywhere(&["submit-job"]), true),
-            ("drain, set eligibility", vec![Need::NodeWrite], true),
-            ("change Raft peers, restore", vec![Need::Management], true),
+            ("drain, set eligibility", vec![Permission::NodeWrite], true),
+            ("change Raft peers, restore", vec![Permission::Management], true),
         ];
-        let refusal = |needs: Vec<Need>| needs.into_iter().find_map(|need| check(grants.as_ref()?, need).err());
+        let refusal = |needs: Vec<Permission>| needs.into_iter().find_map(|need| check(grants.as_ref()?, need).err());
         Ok(kinds
             .into_iter()
             .map(|(what, needs, writes)| (what, read_only.clone().filter(|_| writes).or_else(|| refusal(needs))))
@@ -65,7 +65,7 @@ impl Operator {
         let has_writer = self.writers.contains_key(&(site.cluster.clone(), site.provider));
         require!(has_writer || matches!(intent.action, Action::Save { .. }), "{} is read-only", site.cluster);
         require!(self.audit.is_some(), "there is no folder for the audit log; set XDG_STATE_HOME");
-        let transport = self.directory.transport(site)?;
+        let transport = self.connections.transport(site)?;
         if matches!(intent.action, Action::TransferLeadership(_)) {
             require!(site.provider == Provider::Nomad, "leadership is transferred only in Nomad");
             let members = transport.members().await.unwrap_or_default();
@@ -75,7 +75,7 @@ impl Operator {
         }
         if site.provider == Provider::Consul {
             let (resource, name) = match intent.need() {
-                Need::Namespace(service, _) => ("service", &*service.name),
+                Permission::Namespace(service, _) => ("service", &*service.name),
                 _ => ("acl", ""),
             };
             let allowed = transport.consul_allows_writing(&site.name, resource, name).await;
@@ -91,13 +91,13 @@ fn is_before(version: &str, [major, minor]: [u32; 2]) -> bool {
     Release::parse(version).is_some_and(|release| release < Release([major, minor, 0]))
 }
 
-fn check(grants: &Grants, need: Need) -> Result<()> {
+fn check(grants: &Grants, need: Permission) -> Result<()> {
     let has = |scope: &str, words: &[&str]| {
         let own = || grants.iter().filter(|(own, _)| own == scope).map(|(_, word)| &**word);
         own().any(|word| words.contains(&word)) && !own().any(|word| word == "deny")
     };
     match need {
-        Need::Namespace(key, capabilities) => {
+        Permission::Namespace(key, capabilities) => {
             // Only the rule that matches most closely counts.
             let wanted = format!("namespace:{}", key.namespace);
             let matching = grants.iter().map(|(scope, _)| scope).filter(|scope| glob(scope, &wanted));
@@ -105,11 +105,11 @@ fn check(grants: &Grants, need: Need) -> Result<()> {
             let allowed = closest.is_some_and(|scope| has(scope, capabilities));
             require!(allowed, "the token lacks {} in the namespace {}", capabilities.join(" or "), key.namespace);
         }
-        Need::NodeWrite => require!(has("node", &["write"]), "the token lacks node:write"),
-        Need::SnapshotSave => {
+        Permission::NodeWrite => require!(has("node", &["write"]), "the token lacks node:write"),
+        Permission::SnapshotSave => {
             require!(has("operator", &["write", "snapshot-save"]), "this needs a management token, or snapshot-save");
         }
-        Need::Management => require!(false, "this needs a management token"),
+        Permission::Management => require!(false, "this needs a management token"),
     }
     Ok(())
 }
@@ -128,7 +128,8 @@ mod tests {
             ("vault", "deny"),
         ];
         let grants = rules.map(|(name, word)| (format!("namespace:{name}"), word.into())).into();
-        let allowed = |namespace| check(&grants, Need::Namespace(&Key::new(namespace, "job"), &["submit-job"])).is_ok();
+        let allowed =
+            |namespace| check(&grants, Permission::Namespace(&Key::new(namespace, "job"), &["submit-job"])).is_ok();
         assert_eq!(["default", "prod-db", "prod-web", "vault"].map(allowed), [true, false, true, false]);
     }
 

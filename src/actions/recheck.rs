@@ -1,12 +1,12 @@
 //! Runs a finding's own rule again on reads from the leader, before a repair and after it.
 
-use super::{Operator, Refusal, Result};
+use super::{ActionRunner, Refusal, Result};
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, Rule};
-use crate::model::{Finding, Object, Provider, SiteId, Text, Update, Want, finding_id};
-use crate::state::{Cluster, Unit};
+use crate::model::{Finding, Object, Provider, Query, SiteId, Text, Update, finding_id};
+use crate::state::{Cluster, Scope};
 
-impl Operator {
+impl ActionRunner {
     /// Whether the finding holds, for its own subject or for the allocation that replaced it. Not knowing is an error.
     pub(super) async fn holds(&self, finding: &Finding, successor: Option<&Text>) -> Result<bool> {
         let unknown =
@@ -18,26 +18,29 @@ impl Operator {
         let service = subject.service_key();
         let allocation = successor.or(subject.allocation.as_ref());
 
-        let mut wants: Vec<Want> = subject.job_key().map(Want::JobAllocations).into_iter().collect();
-        wants.extend(allocation.cloned().map(Want::Allocation));
-        wants.extend(service.clone().filter(|_| finding.site.provider == Provider::Nomad).map(Want::Service));
+        let mut queries: Vec<Query> = subject.job_key().map(Query::JobAllocations).into_iter().collect();
+        queries.extend(allocation.cloned().map(Query::Allocation));
+        queries.extend(service.clone().filter(|_| finding.site.provider == Provider::Nomad).map(Query::Service));
         let siblings = finding
             .diagnosis
             .related
             .iter()
             .filter_map(|object| if let Object::Allocation(id) = object { Some(id) } else { None });
-        wants.extend(
-            allocation.into_iter().chain(siblings).filter_map(|id| Some(Want::File(id.clone(), subject.file.clone()?))),
+        queries.extend(
+            allocation
+                .into_iter()
+                .chain(siblings)
+                .filter_map(|id| Some(Query::File(id.clone(), subject.file.clone()?))),
         );
         for region in regions_behind(&cluster, finding) {
-            for want in &wants {
-                let answer = self.region(&region)?.fetch(want).await.map_err(|failure| unknown(&failure))?;
-                cluster.apply(&region, Update::Answered(want.clone(), Ok(Box::new(answer))), (self.clock)());
+            for query in &queries {
+                let answer = self.region(&region)?.fetch(query).await.map_err(|failure| unknown(&failure))?;
+                cluster.apply(&region, Update::Replied(query.clone(), Ok(Box::new(answer))), (self.clock)());
             }
         }
         for datacenter in datacenters_behind(&cluster, finding) {
             let read = self
-                .directory
+                .connections
                 .datacenter(&datacenter)?
                 .consistent_catalog()
                 .await
@@ -47,14 +50,14 @@ impl Operator {
 
         let site = cluster.sites.get(&finding.site).ok_or_else(|| unknown(&"its region is not known"))?;
         let cx = Context { now: (self.clock)(), cluster: &cluster, site };
-        site.sees(rule.needs, cx.now).map_err(|why| unknown(&why))?;
-        let unit = match rule.check {
-            Check::Site(_) => Some(Unit::Site),
-            Check::Job(_) => subject.job_key().map(Unit::Job),
-            Check::Service(_) => service.map(Unit::Service),
+        site.require_current(rule.needs, cx.now).map_err(|why| unknown(&why))?;
+        let scope = match rule.check {
+            Check::Site(_) => Some(Scope::Site),
+            Check::Job(_) => subject.job_key().map(Scope::Job),
+            Check::Service(_) => service.map(Scope::Service),
         };
         let verdict =
-            unit.and_then(|unit| rule.judge(&cx, &unit)).ok_or_else(|| unknown(&"it names nothing to judge"))?;
+            scope.and_then(|scope| rule.judge(&cx, &scope)).ok_or_else(|| unknown(&"it names nothing to judge"))?;
         let heir = crate::model::Subject { allocation: allocation.cloned(), ..subject.clone() };
         let is_it = |other: &crate::model::Subject| match successor {
             Some(id) => other.involves(id),

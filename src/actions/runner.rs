@@ -6,13 +6,13 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
-use super::{Action, Intent, Operator, Refusal, Result, require, snapshot};
-use crate::actions::Seat;
-use crate::actions::draft::{Draft, Progress};
+use super::{Action, ActionRunner, Intent, Refusal, Result, require};
+use crate::actions::ExecSession;
+use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::api::Writer;
 use crate::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
-use crate::model::{Failure, FailureKind, News, Source, Text, brief, redact, seconds};
-use crate::state::Blind;
+use crate::model::{Event, Failure, FailureKind, Source, Text, brief, redact, seconds};
+use crate::state::Unreadable;
 
 /// More than this in one plan cannot be read before it is confirmed.
 const MOST_STEPS: usize = 10;
@@ -71,10 +71,10 @@ impl Report {
         outcome_sentence(self.outcome.word(), &self.title, &self.detail)
     }
 
-    pub fn news(&self, who: &str) -> News {
+    pub fn event(&self, who: &str) -> Event {
         let repaired =
             self.intent.repairs.as_ref().filter(|_| self.outcome == Outcome::Fixed).map(|finding| finding.id.clone());
-        News::Acted {
+        Event::Acted {
             site: self.intent.site.clone(),
             report: outcome_sentence(self.outcome.word(), &format!("{} by {who}", self.title), &self.detail),
             succeeded: self.outcome.succeeded(),
@@ -92,7 +92,7 @@ pub struct Proposal {
 
 type Verdict = (Outcome, String);
 
-impl Operator {
+impl ActionRunner {
     /// Reads, and changes nothing.
     pub async fn propose(&self, mut intents: Vec<Intent>) -> Result<Proposal> {
         let are_several = intents.len() > 1;
@@ -110,14 +110,15 @@ impl Operator {
         Ok(Proposal { plan: Plan { steps }, intents })
     }
 
-    async fn draft(&self, intent: &Intent) -> Result<Draft> {
+    async fn draft(&self, intent: &Intent) -> Result<PlannedStep> {
         // Snapshots are for when the region is broken, and make their own checks.
         if !matches!(intent.action, Action::Save { .. } | Action::Restore { .. }) {
             let latest = self.latest();
             let on_servers = matches!(intent.action, Action::TransferLeadership(_) | Action::RemovePeer { .. });
             let sources = if on_servers { &[Source::Autopilot] } else { Source::core(intent.site.provider) };
-            let seen =
-                latest.site(&intent.site).map_or(Err(Blind::NotYetRead), |(_, site)| site.sees(sources, latest.now));
+            let seen = latest
+                .site(&intent.site)
+                .map_or(Err(Unreadable::NotYetRead), |(_, site)| site.require_current(sources, latest.now));
             seen.map_err(|why| Refusal(format!("the data of {} is not current: {why}", intent.site)))?;
         }
         if let Some(finding) = &intent.repairs {
@@ -182,7 +183,7 @@ impl Operator {
             Err(error) => (outcome, format!("{detail} (the audit log did not take this outcome: {error})")),
         }
     }
-    async fn still_planned(&self, intent: &Intent, confirmed: &Step) -> Result<Draft> {
+    async fn still_planned(&self, intent: &Intent, confirmed: &Step) -> Result<PlannedStep> {
         if let Some(finding) = &intent.repairs {
             let suspected = self.latest().finding(&finding.id).is_some_and(|live| !live.is_confirmed());
             require!(!suspected, "{} is only suspected so far, and may still clear by itself", finding.rule);
@@ -196,11 +197,11 @@ impl Operator {
         &self,
         permit: Permit,
         intent: &Intent,
-        draft: &Draft,
+        draft: &PlannedStep,
         progress: &(impl Fn(String) + Sync),
     ) -> Verdict {
         if matches!(permit.operation(), Operation::Save { .. }) {
-            return snapshot::save(self, permit, progress)
+            return super::snapshot::save(self, permit, progress)
                 .await
                 .map_or_else(|why| (Outcome::Failed, why.0), |said| (Outcome::Done, said));
         }
@@ -241,7 +242,7 @@ impl Operator {
             }
         };
         let (ending, ended) = oneshot::channel();
-        let _ = terminal.send(Seat { shell, title: title.into(), ending }).await;
+        let _ = terminal.send(ExecSession { shell, title: title.into(), ending }).await;
         match ended.await {
             Ok(Ok(Some(status))) => (Outcome::Done, format!("it ended with exit status {status}")),
             Ok(Ok(None)) | Err(_) => (Outcome::Unknown, "you hung up before it ended".into()),
@@ -254,12 +255,12 @@ impl Operator {
     async fn verify(
         &self,
         intent: &Intent,
-        draft: &Draft,
+        draft: &PlannedStep,
         reply: &Value,
         progress: &(impl Fn(String) + Sync),
     ) -> Verdict {
-        let patience = draft.patience.min(seconds(3600));
-        let (deadline, mut reached_at) = (Instant::now() + patience, None);
+        let time_limit = draft.time_limit.min(seconds(3600));
+        let (deadline, mut reached_at) = (Instant::now() + time_limit, None);
         loop {
             let asked = Instant::now();
             let overdue = asked > deadline;
@@ -274,7 +275,7 @@ impl Operator {
                 Ok(Progress::Waiting(state)) if reached_at.is_some() => return (Outcome::CameBack, state),
                 Ok(Progress::Failed(state)) => return (Outcome::NotFixed, state),
                 Ok(Progress::Waiting(state)) if overdue => {
-                    return (Outcome::NotFixed, format!("after {}, {state}", brief(patience)));
+                    return (Outcome::NotFixed, format!("after {}, {state}", brief(time_limit)));
                 }
                 Err(why) if overdue => {
                     return (Outcome::Unknown, format!("it was accepted, but could not be read back: {why}"));
@@ -286,7 +287,7 @@ impl Operator {
         }
     }
 
-    async fn read_back(&self, intent: &Intent, draft: &Draft, reply: &Value) -> Result<Progress> {
+    async fn read_back(&self, intent: &Intent, draft: &PlannedStep, reply: &Value) -> Result<Progress> {
         let check = draft.check.as_ref().ok_or_else(|| Refusal("there is nothing to read back".into()))?;
         Ok(match (check(reply.clone()).await?, &intent.repairs) {
             (Progress::Reached(state, successor), Some(finding)) => {

@@ -2,7 +2,7 @@
 
 use super::rule::Rule;
 use crate::model::{Allocation, Cause, Diagnosis, Key, Provider, Source, Subject, Time, finding_id, quoted};
-use crate::state::{Blind, Cluster, Site};
+use crate::state::{Cluster, Site, Unreadable};
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -17,15 +17,16 @@ impl Context<'_> {
     }
 
     /// Whether a region's allocations can be trusted. A rule's `needs` cover only its own site.
-    pub fn sees_allocations(&self, region: &Site) -> Result<(), Blind> {
-        region.sees(&[Source::Jobs, Source::Allocations], self.now)
+    pub fn require_current_allocations(&self, region: &Site) -> Result<(), Unreadable> {
+        region.require_current(&[Source::Jobs, Source::Allocations], self.now)
     }
 
     /// Fills in the job behind a registration. Returns false for a Consul entry of a namespace that is not watched.
     pub fn find_owner(&self, diagnosis: &mut Diagnosis) -> bool {
         let Subject { allocation: Some(id), job: None, .. } = &diagnosis.subject else { return true };
         diagnosis.owner = self.cluster.allocation(self.site, id).map(|(_, allocation)| allocation.job.clone());
-        let is_narrowed = self.cluster.entries.get(&Provider::Nomad).is_some_and(|entry| entry.namespace.is_some());
+        let is_narrowed =
+            self.cluster.entry_points.get(&Provider::Nomad).is_some_and(|entry| entry.namespace.is_some());
         diagnosis.owner.is_some() || !(self.is_consul() && is_narrowed)
     }
 

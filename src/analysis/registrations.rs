@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::context::{Context, command};
 use super::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, Object, Provider, Registration, Severity, Subject, Want, quoted, seconds,
+    Allocation, Diagnosis, Key, Object, Provider, Query, Registration, Severity, Subject, quoted, seconds,
 };
-use crate::state::{Blind, Roll, Site};
+use crate::state::{ExpectedServices, Site, Unreadable};
 
 pub const GRACE: Duration = seconds(10);
 /// On top of `GRACE`. Nomad itself repairs its Consul entries every 30 s.
@@ -21,33 +21,41 @@ pub fn instances<'a>(
 ) -> impl Iterator<Item = &'a Registration> + Clone + use<'a> {
     let pool = cx.site.registry.pool(service);
     if pool.is_some_and(|pool| pool.unread) {
-        verdict.unknown(cx.site.why_unread(&Want::Service(service.clone())));
+        verdict.unknown(cx.site.why_unread(&Query::Service(service.clone())));
     }
     pool.filter(|pool| !pool.unread).into_iter().flat_map(|pool| &pool.instances).map(AsRef::as_ref)
 }
 
 /// What an allocation declares, or why that is not known.
-pub fn roll<'a>(cx: &Context<'a>, region: &'a Site, allocation: &'a Allocation) -> Result<Roll<'a>, Blind> {
-    Roll::call(cx.cluster, region, allocation).ok_or_else(|| {
+pub fn services<'a>(
+    cx: &Context<'a>,
+    region: &'a Site,
+    allocation: &'a Allocation,
+) -> Result<ExpectedServices<'a>, Unreadable> {
+    ExpectedServices::of(cx.cluster, region, allocation).ok_or_else(|| {
         let job = &allocation.job;
         let reads =
-            [Want::Job(job.clone()), Want::JobAllocations(job.clone()), Want::Allocation(allocation.id.clone())];
+            [Query::Job(job.clone()), Query::JobAllocations(job.clone()), Query::Allocation(allocation.id.clone())];
         reads
             .iter()
-            .map(|want| region.why_unread(want))
-            .find(|why| *why != Blind::NotYetRead)
-            .unwrap_or(Blind::NotYetRead)
+            .map(|query| region.why_unread(query))
+            .find(|why| *why != Unreadable::NotYetRead)
+            .unwrap_or(Unreadable::NotYetRead)
     })
 }
 
 /// The declarations of the running allocation behind an entry. `None` if there is none, or if it is unknown.
-pub fn owners_roll<'a>(cx: &Context<'a>, entry: &Registration, verdict: &mut Verdict) -> Option<(&'a Site, Roll<'a>)> {
+pub fn owners_services<'a>(
+    cx: &Context<'a>,
+    entry: &Registration,
+    verdict: &mut Verdict,
+) -> Option<(&'a Site, ExpectedServices<'a>)> {
     let (region, allocation) = cx.cluster.owner(cx.site, entry)?;
-    let outcome = match cx.sees_allocations(region) {
+    let outcome = match cx.require_current_allocations(region) {
         Ok(()) if !allocation.is_live() => return None,
-        seen => seen.and_then(|()| roll(cx, region, allocation)),
+        seen => seen.and_then(|()| services(cx, region, allocation)),
     };
-    outcome.map(|roll| (region, roll)).map_err(|why| verdict.unknown_about(&entry.id, why)).ok()
+    outcome.map(|services| (region, services)).map_err(|why| verdict.unknown_about(&entry.id, why)).ok()
 }
 
 /// It names neither job nor Nomad node, so that the finding keeps its id when the allocation is collected.
@@ -93,7 +101,7 @@ pub fn bad_entry(cx: &Context, entry: &Registration, summary: String, seen: Stri
     let mut violation = Violation::from(diagnosis);
     violation.extra_grace = if synced_by_nomad { CONSUL_SYNC } else { Duration::ZERO };
     if cx.site.id.provider == Provider::Nomad {
-        violation.proofs.push((cx.site.id.clone(), Want::Service(service.clone())));
+        violation.proofs.push((cx.site.id.clone(), Query::Service(service.clone())));
     }
     violation
 }
@@ -102,18 +110,18 @@ pub fn bad_entry(cx: &Context, entry: &Registration, summary: String, seen: Stri
 pub fn wrong_entry(
     cx: &Context,
     entry: &Registration,
-    owner: (&Site, &Roll),
+    owner: (&Site, &ExpectedServices),
     summary: String,
     seen: String,
 ) -> Violation {
-    let (region, roll) = owner;
+    let (region, services) = owner;
     let mut violation = bad_entry(cx, entry, summary, seen);
-    violation.extra_grace = violation.extra_grace.saturating_add(roll.group.shutdown_delay);
+    violation.extra_grace = violation.extra_grace.saturating_add(services.group.shutdown_delay);
     let diagnosis = &mut violation.diagnosis;
     if cx.site.registry.instances(&entry.service).len() == 1 {
         diagnosis.severity = Severity::Critical;
     }
     diagnosis.next = "Restart the allocation, so that it registers again.".into();
-    diagnosis.command = super::context::allocation_command(region, "alloc restart", roll.allocation);
+    diagnosis.command = super::context::allocation_command(region, "alloc restart", services.allocation);
     violation
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::verdict::Verdict;
 use crate::model::{Key, Provider, Source};
-use crate::state::Unit;
+use crate::state::Scope;
 
 pub const NOMAD: &[Provider] = &[Provider::Nomad];
 
@@ -39,11 +39,11 @@ pub enum Check {
 
 impl Rule {
     /// `None` if the rule does not judge that kind of unit.
-    pub fn judge(&self, context: &Context, unit: &Unit) -> Option<Verdict> {
+    pub fn judge(&self, context: &Context, scope: &Scope) -> Option<Verdict> {
         let mut verdict = Verdict::default();
-        match (&self.check, unit) {
-            (Check::Site(check), Unit::Site) => check(context, &mut verdict),
-            (Check::Job(check), Unit::Job(key)) | (Check::Service(check), Unit::Service(key)) => {
+        match (&self.check, scope) {
+            (Check::Site(check), Scope::Site) => check(context, &mut verdict),
+            (Check::Job(check), Scope::Job(key)) | (Check::Service(check), Scope::Service(key)) => {
                 check(context, key, &mut verdict);
             }
             _ => return None,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::verdict::Verdict;
-use crate::model::{Group, Job, Key, Node, Shortfall, Spec, Want};
+use crate::model::{Group, Job, Key, Node, Query, Shortfall, Spec};
 
 pub const CUT: &str = "there are too many open evaluations to read, so older ones are not seen";
 /// Whether a group of a service job has fewer allocations than its count, running or on their way.
@@ -17,7 +17,7 @@ pub fn is_short(cx: &Context, job: &Key, group: &Group) -> bool {
 pub fn spec<'a>(cx: &Context<'a>, job: &Job, verdict: &mut Verdict) -> Option<&'a Arc<Spec>> {
     let spec = cx.site.workload.current_spec(&job.key);
     if spec.is_none() && (job.kind == "service" || !job.is_dead()) {
-        verdict.unknown(cx.site.why_unread(&Want::Job(job.key.clone())));
+        verdict.unknown(cx.site.why_unread(&Query::Job(job.key.clone())));
     }
     spec
 }

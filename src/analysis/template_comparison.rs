@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::template_queries::Answer;
+use super::template_queries::QueryResult;
 use crate::model::{Allocation, Endpoints, Template, Text, Time, fingerprint};
 
 pub struct Rendered<'a> {
     pub allocation: &'a Allocation,
-    pub answers: &'a [Answer<'a>],
+    pub answers: &'a [QueryResult<'a>],
     pub endpoints: &'a Endpoints,
     pub read: Time,
     /// Changes up to here must be in the file.
@@ -41,7 +41,7 @@ impl Rendered<'_> {
         self.answers.iter().all(|answer| answer.changed.get(endpoint).is_none_or(|at| *at <= self.due))
     }
 
-    fn lacks<'a>(&'a self, answer: &'a Answer) -> impl Iterator<Item = &'a Text> {
+    fn lacks<'a>(&'a self, answer: &'a QueryResult) -> impl Iterator<Item = &'a Text> {
         answer.wanted.keys().filter(|each| !self.endpoints.contains(*each) && self.is_due(each) && !self.is_own(each))
     }
 
@@ -71,7 +71,7 @@ pub fn compare<'a>(template: &Template, file: &Rendered<'a>, all: &[Rendered<'a>
 fn find_lacking<'a>(
     template: &Template,
     file: &Rendered,
-    answer: &Answer<'a>,
+    answer: &QueryResult<'a>,
     siblings: &[&Rendered<'a>],
     found: &mut Difference<'a>,
 ) {

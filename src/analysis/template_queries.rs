@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::context::Context;
 use crate::model::{
-    Allocation, Key, Provider, Query, Registration, Source, Template, Text, Time, Want, fingerprint, seconds,
+    Allocation, Key, Provider, Query, Registration, Source, Template, TemplateQuery, Text, Time, fingerprint, seconds,
 };
 use crate::state::Site;
 
@@ -13,8 +13,8 @@ use crate::state::Site;
 const RENDERING: Duration = seconds(2);
 
 /// One query's answer. Maps are keyed by fingerprint.
-pub struct Answer<'a> {
-    pub query: &'a Query,
+pub struct QueryResult<'a> {
+    pub query: &'a TemplateQuery,
     pub site: &'a Site,
     pub service: Key,
     pub wanted: BTreeMap<Text, &'a Registration>,
@@ -24,7 +24,11 @@ pub struct Answer<'a> {
     pub changed: BTreeMap<Text, Time>,
 }
 
-pub fn answer<'a>(cx: &Context<'a>, allocation: &Allocation, query: &'a Query) -> Result<Answer<'a>, String> {
+pub fn answer<'a>(
+    cx: &Context<'a>,
+    allocation: &Allocation,
+    query: &'a TemplateQuery,
+) -> Result<QueryResult<'a>, String> {
     let site = match (query.provider, &query.site) {
         (provider, Some(name)) => cx.cluster.site(provider, name),
         (Provider::Nomad, None) => Some(cx.site),
@@ -34,12 +38,12 @@ pub fn answer<'a>(cx: &Context<'a>, allocation: &Allocation, query: &'a Query) -
     let in_consul = query.provider == Provider::Consul;
     let service = Key::new(if in_consul { "" } else { &allocation.job.namespace }, &query.name);
     let pool = site.registry.pool(&service);
-    let whole = || if in_consul { site.whole_view.clone() } else { Ok(()) };
-    site.sees(&[Source::Services], cx.now)
+    let whole = || if in_consul { site.visibility.clone() } else { Ok(()) };
+    site.require_current(&[Source::Services], cx.now)
         .and_then(|()| whole())
         .map_err(|why| format!("templates that read {}: {why}", site.id))?;
     if pool.is_some_and(|pool| pool.unread) {
-        return Err(site.why_unread(&Want::Service(service)).to_string());
+        return Err(site.why_unread(&Query::Service(service)).to_string());
     }
     let (mut wanted, mut unwanted, mut changed) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     for (at, entry) in pool.into_iter().flat_map(|pool| &pool.changes) {
@@ -55,7 +59,7 @@ pub fn answer<'a>(cx: &Context<'a>, allocation: &Allocation, query: &'a Query) -
             unwanted.insert(fingerprint(&entry.address, entry.port), entry.endpoint().into());
         }
     }
-    Ok(Answer { query, site, service, wanted, unwanted, changed })
+    Ok(QueryResult { query, site, service, wanted, unwanted, changed })
 }
 
 /// The times at which a template's pools changed, oldest first.
@@ -66,7 +70,7 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn of(template: &Template, answers: &[Answer]) -> Self {
+    pub fn of(template: &Template, answers: &[QueryResult]) -> Self {
         let mut times: Vec<Time> = answers.iter().flat_map(|answer| answer.changed.values().copied()).collect();
         times.sort();
         Self {

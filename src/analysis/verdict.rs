@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::model::{Allocation, Cause, Diagnosis, Key, Pace, SiteId, Subject, Text, Time, Want, seconds};
+use crate::model::{Allocation, Cause, Diagnosis, Key, Priority, Query, SiteId, Subject, Text, Time, seconds};
 use crate::state::Site;
 
 const LULL: Duration = seconds(10);
@@ -11,7 +11,7 @@ const LULL: Duration = seconds(10);
 pub struct Verdict {
     pub violations: Vec<Violation>,
     pub unknowns: Vec<Unknown>,
-    pub wants: Vec<(Pace, Want)>,
+    pub queries: Vec<(Priority, Query)>,
     /// Services, in any site, whose changes call for a new verdict.
     pub watches: Vec<(SiteId, Key)>,
     /// When to ask again even if nothing has changed.
@@ -26,7 +26,7 @@ pub struct Violation {
     /// Added to the rule's grace.
     pub extra_grace: Duration,
     /// Reads that are repeated at the leader before the finding is confirmed, since the stream can lose events.
-    pub proofs: Vec<(SiteId, Want)>,
+    pub proofs: Vec<(SiteId, Query)>,
     /// The first of these that is an open finding becomes its cause.
     pub causes: Vec<Cause>,
     /// It neither opens nor confirms a finding, but one that is open stays so.
@@ -63,15 +63,15 @@ impl Verdict {
 
     /// Brief lists leave task states out, and a rule that cannot do without them asks.
     pub fn await_tasks(&mut self, region: &Site, allocation: &Allocation) {
-        let want = Want::JobAllocations(allocation.job.clone());
-        self.unknown_about(&allocation.id, region.why_unread(&want));
-        self.wants.push((Pace::Sync, want));
+        let query = Query::JobAllocations(allocation.job.clone());
+        self.unknown_about(&allocation.id, region.why_unread(&query));
+        self.queries.push((Priority::FullRead, query));
     }
 
     /// Wants a read from `at` on.
-    pub fn want_at(&mut self, at: Time, now: Time, pace: Pace, want: Want) {
+    pub fn query_at(&mut self, at: Time, now: Time, priority: Priority, query: Query) {
         if at <= now {
-            self.wants.push((pace, want));
+            self.queries.push((priority, query));
         } else {
             self.ask_again_at(at);
         }

@@ -73,7 +73,7 @@ impl Transport {
     }
 
     /// Needs no token.
-    pub async fn opinion(&self, site: &str, server: &Text) -> Result<Leadership> {
+    pub async fn server_view(&self, site: &str, server: &Text) -> Result<Leadership> {
         let (route, peers) = self.server(site, server).await?;
         let leader = read_leader(self.send_to(&route, &self.status("leader", site).anonymous(), &[])).await?;
         Ok(Leadership { leader, peers })

@@ -12,12 +12,12 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
-use super::transport::body::Reply;
+use super::transport::body::Response;
 use crate::api::Result;
 use crate::model::{Failure, FailureKind, seconds};
 
 /// A peer that takes no input for this long is gone.
-const PATIENCE: Duration = seconds(5);
+const TIMEOUT: Duration = seconds(5);
 
 pub struct Shell(WebSocketStream<reqwest::Upgraded>);
 
@@ -31,12 +31,12 @@ fn broken(why: impl fmt::Display) -> Failure {
 }
 
 impl Shell {
-    pub async fn over(reply: Reply) -> Result<Self> {
+    pub async fn over(reply: Response) -> Result<Self> {
         Ok(Self(WebSocketStream::from_raw_socket(reply.upgrade().await?, Role::Client, None).await))
     }
 
     async fn send(&mut self, message: Value) -> Result<()> {
-        timeout(PATIENCE, self.0.send(Message::text(message.to_string()))).await.map_err(broken)?.map_err(broken)
+        timeout(TIMEOUT, self.0.send(Message::text(message.to_string()))).await.map_err(broken)?.map_err(broken)
     }
 
     pub async fn type_in(&mut self, bytes: &[u8]) -> Result<()> {

@@ -3,13 +3,13 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 
-use super::transport::body::Reply;
+use super::transport::body::Response;
 use super::transport::request::Request;
 use super::{Result, Transport};
 use crate::model::{Provider, hex, seconds};
 
 pub struct Download {
-    reply: Reply,
+    reply: Response,
     /// Of the whole file, in hex. Consul sends none.
     pub sha256: Option<String>,
 }

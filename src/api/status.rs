@@ -7,7 +7,7 @@ use futures_util::future::select_ok;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::transport::body::Reply;
+use super::transport::body::Response;
 use super::transport::request::Request;
 use super::transport::route::Route;
 use super::wire::{List, Stamp};
@@ -114,7 +114,7 @@ impl WireMember {
 }
 
 /// Another region's request goes to a random server of it, which may be dead: ask again without waiting it out.
-async fn hedged<F: Future<Output = Result<Reply>>>(attempt: impl Fn() -> F) -> Result<Reply> {
+async fn hedged<F: Future<Output = Result<Response>>>(attempt: impl Fn() -> F) -> Result<Response> {
     let attempt = &attempt;
     let after = |millis| async move {
         if millis > 0 {
@@ -125,7 +125,7 @@ async fn hedged<F: Future<Output = Result<Reply>>>(attempt: impl Fn() -> F) -> R
     Ok(select_ok([0, 600, 1200, 1800].map(after).map(Box::pin)).await?.0)
 }
 
-pub async fn read_leader(reply: impl Future<Output = Result<Reply>>) -> Result<Option<Text>> {
+pub async fn read_leader(reply: impl Future<Output = Result<Response>>) -> Result<Option<Text>> {
     match reply.await {
         Ok(reply) => Ok(reply.json::<Text>().await?.non_empty()),
         Err(failure) if failure.kind == FailureKind::NoLeader => Ok(None),
@@ -133,7 +133,7 @@ pub async fn read_leader(reply: impl Future<Output = Result<Reply>>) -> Result<O
     }
 }
 
-async fn read_peers(reply: impl Future<Output = Result<Reply>>) -> Result<Vec<Text>> {
+async fn read_peers(reply: impl Future<Output = Result<Response>>) -> Result<Vec<Text>> {
     let mut peers = reply.await?.json::<List<Text>>().await?.0;
     peers.sort();
     Ok(peers)

@@ -57,7 +57,7 @@ impl Writer {
             path: std::iter::once("v1".to_owned()).chain(write.path.iter().map(ToString::to_string)).collect(),
             query: write.query.iter().map(|(name, value)| (*name, value.to_string())).collect(),
             body: body.into(),
-            ..Request::get("").within(write.patience)
+            ..Request::get("").within(write.time_limit)
         };
         let route = match &write.agent {
             Some(url) => {

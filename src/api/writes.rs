@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::guard::{Body, Write};
 use crate::model::{Allocation, Deployment, Key, Provider, Registration, SiteId, Spec, Text, seconds};
 
-const PATIENCE: Duration = seconds(20);
+const TIMEOUT: Duration = seconds(20);
 
 fn put(site: &SiteId, path: &[&str], namespace: Option<&Text>, body: Value) -> Write {
     let place = (if site.provider == Provider::Nomad { "region" } else { "dc" }, site.name.clone());
@@ -18,7 +18,7 @@ fn put(site: &SiteId, path: &[&str], namespace: Option<&Text>, body: Value) -> W
         query: std::iter::once(place).chain(namespace.map(|namespace| ("namespace", namespace.clone()))).collect(),
         body: if body.is_null() { Body::None } else { Body::Json(body) },
         agent: None,
-        patience: PATIENCE,
+        time_limit: TIMEOUT,
     }
 }
 
@@ -34,7 +34,7 @@ fn on_job(site: &SiteId, job: &Key, verb: &str, body: Value) -> Write {
 pub fn restart(site: &SiteId, allocation: &Allocation, task: Option<&Text>, stopping: Duration) -> Write {
     let body = task.map_or_else(|| json!({}), |task| json!({"TaskName": task}));
     let write = put(site, &["client", "allocation", &allocation.id, "restart"], Some(&allocation.job.namespace), body);
-    Write { patience: stopping.saturating_add(PATIENCE * 3), ..write }
+    Write { time_limit: stopping.saturating_add(TIMEOUT * 3), ..write }
 }
 
 pub fn signal(site: &SiteId, allocation: &Allocation, signal: &str) -> Write {
@@ -121,7 +121,7 @@ pub fn restore(site: &SiteId, file: &Path, sha256: &str) -> Write {
     let path = super::snapshot::path(site.provider).split('/').collect::<Vec<_>>();
     Write {
         body: Body::File(file.into(), sha256.into()),
-        patience: seconds(600),
+        time_limit: seconds(600),
         ..put(site, &path, None, Value::Null)
     }
 }

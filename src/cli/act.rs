@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail};
 use clap::Subcommand;
 
 use super::guarded::Guard;
-use crate::actions::{Action, Intent, Operator};
+use crate::actions::{Action, ActionRunner, Intent};
 use crate::cli::parse::span;
 use crate::config::Settings;
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::feed::site_feed::Depth;
 use crate::model::{Key, SiteId, Text, listed};
 use crate::runtime::session::Session;
@@ -18,14 +18,14 @@ use crate::state::Site;
 #[derive(clap::Args)]
 pub struct Options {
     #[command(subcommand)]
-    lever: Lever,
+    subcommand: Subcommands,
     #[command(flatten)]
     guard: Guard,
 }
 
 /// Allocations are named by the start of their id, nodes by name or the start of their id, servers by name or address.
 #[derive(Subcommand)]
-enum Lever {
+enum Subcommands {
     /// Restart allocations in place, one at a time
     Restart {
         #[arg(required = true)]
@@ -82,17 +82,17 @@ enum Lever {
     RemovePeer { server: String },
 }
 
-pub async fn run(Options { lever, guard }: Options, settings: Settings) -> Result<()> {
+pub async fn run(Options { subcommand, guard }: Options, settings: Settings) -> Result<()> {
     let mut session = Session::start(settings, Depth::Verdicts)?;
-    let snapshot = session.first_look().await;
-    let proposal = session.operator.propose(intents(lever, &snapshot, &session.operator)?).await?;
-    guard.carry_out(&session.operator, proposal, async {}).await
+    let observation = session.first_read().await;
+    let proposal = session.runner.propose(intents(subcommand, &observation, &session.runner)?).await?;
+    guard.carry_out(&session.runner, proposal, async {}).await
 }
 
-fn intents(lever: Lever, snapshot: &Snapshot, operator: &Operator) -> Result<Vec<Intent>> {
+fn intents(subcommand: Subcommands, observation: &Observation, runner: &ActionRunner) -> Result<Vec<Intent>> {
     let on_allocations = |typed: &[String], action: &dyn Fn(Key, Text) -> Action| {
         let each = typed.iter().map(|typed| {
-            let (site, (job, id)) = find(snapshot, "allocation", typed, |site| {
+            let (site, (job, id)) = find(observation, "allocation", typed, |site| {
                 let all = site.workload.allocations.iter().filter(|each| is_id(&each.id, typed));
                 all.map(|each| (each.id.to_string(), (each.job.clone(), each.id.clone()))).collect()
             })?;
@@ -101,51 +101,47 @@ fn intents(lever: Lever, snapshot: &Snapshot, operator: &Operator) -> Result<Vec
         each.collect::<Result<Vec<_>>>()
     };
     let job = |typed: &str| {
-        find(snapshot, "job", typed, |site| {
+        find(observation, "job", typed, |site| {
             let all = site.workload.jobs.iter().filter(|job| job.key.name == typed || job.key.to_string() == typed);
             all.map(|job| (format!("{}/{}", job.key.namespace, job.key.name), job.key.clone())).collect()
         })
     };
     let node = |typed: &str| {
-        find(snapshot, "node", typed, |site| {
+        find(observation, "node", typed, |site| {
             let all = site.workload.nodes.iter().filter(|node| node.name == typed || is_id(&node.id, typed));
             all.map(|node| (node.id.to_string(), node.id.clone())).collect()
         })
     };
     let server = |typed: &str| {
-        find(snapshot, "server", typed, |site| {
+        find(observation, "server", typed, |site| {
             let all = site.raft.servers().into_iter().filter(|server| server.name == typed || server.address == typed);
             all.map(|server| (server.address.to_string(), server.address)).collect()
         })
     };
-    match lever {
-        Lever::Restart { allocations, task } => on_allocations(&allocations, &|job, allocation| Action::Restart {
-            job,
-            allocation,
-            task: task.as_deref().map(Text::new),
+    match subcommand {
+        Subcommands::Restart { allocations, task } => on_allocations(&allocations, &|job, allocation| {
+            Action::Restart { job, allocation, task: task.as_deref().map(Text::new) }
         }),
-        Lever::Signal { allocation, signal } => on_allocations(&[allocation], &|job, allocation| Action::Signal {
-            job,
-            allocation,
-            signal: Text::new(&signal),
+        Subcommands::Signal { allocation, signal } => on_allocations(&[allocation], &|job, allocation| {
+            Action::Signal { job, allocation, signal: Text::new(&signal) }
         }),
-        Lever::Reschedule { allocations } => on_allocations(&allocations, &Action::Reschedule),
-        Lever::Scale { job: name, count, group } => {
+        Subcommands::Reschedule { allocations } => on_allocations(&allocations, &Action::Reschedule),
+        Subcommands::Scale { job: name, count, group } => {
             one(job(&name), |job| Action::Scale { job, group: group.map(Text::from), count })
         }
-        Lever::Evaluate { job: name } => one(job(&name), Action::Evaluate),
-        Lever::Stop { job: name } => one(job(&name), Action::Stop),
-        Lever::Revert { job: name, to } => one(job(&name), |job| Action::Revert(job, to)),
-        Lever::Promote { job: name } => one(job(&name), Action::Promote),
-        Lever::FailDeployment { job: name } => one(job(&name), Action::FailDeployment),
-        Lever::Drain { node: name, deadline } => one(node(&name), |node| Action::Drain(node, deadline)),
-        Lever::CancelDrain { node: name } => one(node(&name), Action::CancelDrain),
-        Lever::Eligible { node: name } => one(node(&name), |node| Action::SetEligibility(node, true)),
-        Lever::Ineligible { node: name } => one(node(&name), |node| Action::SetEligibility(node, false)),
-        Lever::TransferLeadership { server: name } => one(server(&name), Action::TransferLeadership),
-        Lever::RemovePeer { server: name } => {
+        Subcommands::Evaluate { job: name } => one(job(&name), Action::Evaluate),
+        Subcommands::Stop { job: name } => one(job(&name), Action::Stop),
+        Subcommands::Revert { job: name, to } => one(job(&name), |job| Action::Revert(job, to)),
+        Subcommands::Promote { job: name } => one(job(&name), Action::Promote),
+        Subcommands::FailDeployment { job: name } => one(job(&name), Action::FailDeployment),
+        Subcommands::Drain { node: name, deadline } => one(node(&name), |node| Action::Drain(node, deadline)),
+        Subcommands::CancelDrain { node: name } => one(node(&name), Action::CancelDrain),
+        Subcommands::Eligible { node: name } => one(node(&name), |node| Action::SetEligibility(node, true)),
+        Subcommands::Ineligible { node: name } => one(node(&name), |node| Action::SetEligibility(node, false)),
+        Subcommands::TransferLeadership { server: name } => one(server(&name), Action::TransferLeadership),
+        Subcommands::RemovePeer { server: name } => {
             let (site, server) = server(&name)?;
-            Ok(vec![Intent::new(&site, Action::RemovePeer { server, backup: operator.snapshot_path(&site) })])
+            Ok(vec![Intent::new(&site, Action::RemovePeer { server, backup: runner.snapshot_path(&site) })])
         }
     }
 }
@@ -160,19 +156,24 @@ fn is_id(id: &str, typed: &str) -> bool {
 
 /// The one object that `matching` finds in all sites, which gives each with a name that tells it from the others.
 fn find<T>(
-    snapshot: &Snapshot,
+    observation: &Observation,
     kind: &str,
     typed: &str,
     matching: impl Fn(&Site) -> Vec<(String, T)>,
 ) -> Result<(SiteId, T)> {
-    let mut found: Vec<_> =
-        snapshot.sites().flat_map(|(_, site)| matching(site).into_iter().map(|each| (site.id.clone(), each))).collect();
+    let mut found: Vec<_> = observation
+        .sites()
+        .flat_map(|(_, site)| matching(site).into_iter().map(|each| (site.id.clone(), each)))
+        .collect();
     if found.len() > 1 {
-        let names = listed(found.iter().map(|(site, (name, _))| format!("{name} in {}", snapshot.label(site))), 6);
+        let names = listed(found.iter().map(|(site, (name, _))| format!("{name} in {}", observation.label(site))), 6);
         bail!("{typed:?} fits {names}; narrow it with --cluster, --region or --namespace");
     }
-    let unseen =
-        snapshot.gaps.first().map(|gap| format!(" (not checked: {})", snapshot.describe(gap))).unwrap_or_default();
+    let unseen = observation
+        .not_checked
+        .first()
+        .map(|unchecked| format!(" (not checked: {})", observation.describe(unchecked)))
+        .unwrap_or_default();
     found
         .pop()
         .map(|(site, (_, object))| (site, object))

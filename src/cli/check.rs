@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::cli::output::{Format, print};
 use crate::cli::parse::span;
 use crate::config::Settings;
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::feed::site_feed::Depth;
 use crate::model::Text;
 use crate::report;
@@ -22,7 +22,7 @@ pub const UNKNOWN: u8 = Status::Unknown as u8;
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
-    look: Look,
+    settle: Settle,
     /// Report the last moment of a recording or a `nomad operator debug` bundle
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
@@ -31,36 +31,36 @@ pub struct Options {
 }
 
 #[derive(clap::Args)]
-pub struct Look {
+pub struct Settle {
     /// How long to wait for the first suspicions to be confirmed or to clear
     #[arg(long, default_value = "60s", value_name = "TIME", value_parser = span)]
     settle: Duration,
 }
 
-impl Look {
-    pub async fn take(&self, session: &mut Session) -> Arc<Snapshot> {
-        let first = session.first_look().await;
+impl Settle {
+    pub async fn observe(&self, session: &mut Session) -> Arc<Observation> {
+        let first = session.first_read().await;
         let suspects: Vec<Text> = suspicions(&first).cloned().collect();
         if suspects.is_empty() || self.settle.is_zero() {
             return first;
         }
-        session.until(self.settle, |snapshot| !suspicions(snapshot).any(|id| suspects.contains(id))).await
+        session.until(self.settle, |observation| !suspicions(observation).any(|id| suspects.contains(id))).await
     }
 }
 
-pub async fn run(Options { look, from, output }: Options, settings: Settings) -> Result<ExitCode> {
+pub async fn run(Options { settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
     let last = if from.is_empty() {
-        look.take(&mut Session::start(settings, Depth::Verdicts)?).await
+        settle.observe(&mut Session::start(settings, Depth::Verdicts)?).await
     } else {
-        Arc::new(super::inputs::tape(&from, &settings)?.last_moment())
+        Arc::new(super::inputs::recording(&from, &settings)?.last_moment())
     };
     print(&match output {
-        Format::Text => report::text::look(&last),
-        Format::Json => serde_json::to_string_pretty(&report::json::look(&last))?,
+        Format::Text => report::text::status(&last),
+        Format::Json => serde_json::to_string_pretty(&report::json::status(&last))?,
     })?;
     Ok(ExitCode::from(Status::of(&last) as u8))
 }
 
-fn suspicions(snapshot: &Snapshot) -> impl Iterator<Item = &Text> {
-    snapshot.all_findings().filter(|finding| !finding.is_confirmed()).map(|finding| &finding.id)
+fn suspicions(observation: &Observation) -> impl Iterator<Item = &Text> {
+    observation.all_findings().filter(|finding| !finding.is_confirmed()).map(|finding| &finding.id)
 }

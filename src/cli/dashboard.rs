@@ -11,12 +11,12 @@ use tracing_subscriber::prelude::*;
 
 use crate::config::{Environment, Settings};
 use crate::feed::now;
-use crate::recording::{Recorder, Shelf};
+use crate::recording::{Destination, Recorder};
 use crate::runtime::process::termination;
 use crate::runtime::session::{Session, connect, mute_file};
 use crate::ui;
-use crate::ui::handles::Links;
-use crate::ui::{App, Banner, Looks};
+use crate::ui::handles::Handles;
+use crate::ui::{App, Appearance, Banner};
 
 #[derive(Clone, Copy, clap::Args)]
 #[group(id = "screen")]
@@ -41,7 +41,7 @@ pub struct Replay {
 }
 
 impl Options {
-    fn looks(self) -> Result<Looks> {
+    fn appearance(self) -> Result<Appearance> {
         ensure!(
             io::stdin().is_terminal() && io::stdout().is_terminal(),
             "the dashboard needs a terminal; in a script or a pipe, use `nomadscope check` or `nomadscope watch`"
@@ -49,7 +49,7 @@ impl Options {
         let environment = Environment::of_process();
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(|name| environment.get(name));
         let is_narrow = locale.is_some_and(|locale| !locale.to_lowercase().contains("utf"));
-        Ok(Looks {
+        Ok(Appearance {
             mouse: !self.no_mouse,
             ascii: self.ascii || is_narrow,
             colour: environment.get("NO_COLOR").is_none(),
@@ -58,7 +58,7 @@ impl Options {
 }
 
 pub async fn run(options: Options, settings: Settings, demo: bool) -> Result<()> {
-    let (looks, stopped) = (options.looks()?, termination()?);
+    let (appearance, stopped) = (options.appearance()?, termination()?);
     start_log();
     let namespaces = settings.clusters.iter().filter_map(|cluster| cluster.nomad.as_ref());
     let banner = Banner {
@@ -68,29 +68,32 @@ pub async fn run(options: Options, settings: Settings, demo: bool) -> Result<()>
         read_only: settings.clusters.iter().filter(|each| each.read_only).map(|each| each.name.clone()).collect(),
         namespaces: namespaces.map(|nomad| nomad.namespace.clone().unwrap_or("*".into())).collect(),
     };
-    let (state_folder, mutes) = (settings.state_folder.clone(), mute_file(&settings));
-    let shelf = state_folder.as_deref().filter(|_| !options.no_record).map(Shelf::in_state_folder);
-    let recorder = shelf.map(|shelf| Recorder::start(shelf, now())).transpose()?;
-    let reel = recorder.as_ref().map(|recorder| recorder.reel.clone());
+    let (state_directory, mutes) = (settings.state_directory.clone(), mute_file(&settings));
+    let destination = state_directory.as_deref().filter(|_| !options.no_record).map(Destination::in_state_directory);
+    let recorder = destination.map(|destination| Recorder::start(destination, now())).transpose()?;
+    let recorder_status = recorder.as_ref().map(|recorder| recorder.status.clone());
     let session = Session::recorded(settings, recorder)?;
-    let mut links = Links::new(session.operator.clone(), session.outbox.0.clone());
-    (links.state_folder, links.mutes, links.reel) = (state_folder, mutes, reel);
-    Ok(ui::run(App::new(banner, links, session.latest()), looks, stopped).await?)
+    let mut handles = Handles::new(session.runner.clone(), session.sender.0.clone());
+    (handles.state_directory, handles.mutes, handles.recorder_status) = (state_directory, mutes, recorder_status);
+    Ok(ui::run(App::new(banner, handles, session.latest()), appearance, stopped).await?)
 }
 
 pub async fn replay(Replay { mut files }: Replay, options: Options, mut settings: Settings) -> Result<()> {
     if files.is_empty() {
-        let newest = settings.state_folder.as_deref().and_then(|folder| Shelf::in_state_folder(folder).newest());
+        let newest = settings
+            .state_directory
+            .as_deref()
+            .and_then(|directory| Destination::in_state_directory(directory).newest());
         files.push(newest.context("nothing has been recorded yet; name a file")?);
     }
-    let tape = super::inputs::tape(&files, &settings)?;
-    let (looks, stopped) = (options.looks()?, termination()?);
+    let recording = super::inputs::recording(&files, &settings)?;
+    let (appearance, stopped) = (options.appearance()?, termination()?);
     // With no cluster in it, a replay has no way to contact one.
     settings.clusters.clear();
-    let operator = connect(&settings, tokio::sync::watch::channel(Arc::default()).1)?.0;
-    let mut links = Links::new(operator, tokio::sync::mpsc::channel(1).0);
-    links.state_folder = settings.state_folder;
-    Ok(ui::run(App::replaying(links, tape), looks, stopped).await?)
+    let runner = connect(&settings, tokio::sync::watch::channel(Arc::default()).1)?.0;
+    let mut handles = Handles::new(runner, tokio::sync::mpsc::channel(1).0);
+    handles.state_directory = settings.state_directory;
+    Ok(ui::run(App::replaying(handles, recording), appearance, stopped).await?)
 }
 
 /// Only our own lines are kept: a library's may hold request headers.

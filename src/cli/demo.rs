@@ -30,6 +30,6 @@ pub async fn run(options: Options, screen: dashboard::Options, read_only: bool) 
     settings.clusters.iter_mut().for_each(|cluster| cluster.name = "demo".into());
     // Rehearsals do not belong in the real audit log.
     let state = tempfile::tempdir().context("cannot make a folder for the demo's audit log")?;
-    settings.state_folder = Some(state.path().into());
+    settings.state_directory = Some(state.path().into());
     dashboard::run(screen, settings, true).await
 }

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::actions::{Operator, Proposal, Report};
+use crate::actions::{ActionRunner, Proposal, Report};
 use crate::cli::output::{Format, print};
 use crate::model::{Text, quoted};
 use crate::report::plan;
@@ -31,7 +31,7 @@ impl Guard {
     /// `before_sending` runs only once the plan is confirmed.
     pub async fn carry_out(
         &self,
-        operator: &Operator,
+        runner: &ActionRunner,
         proposal: Proposal,
         before_sending: impl Future<Output = ()>,
     ) -> Result<()> {
@@ -72,7 +72,7 @@ impl Guard {
             *last = text;
         };
         let reports = tokio::select! {
-            reports = async { before_sending.await; operator.apply(confirmed, intents, &progress).await } => reports,
+            reports = async { before_sending.await; runner.apply(confirmed, intents, &progress).await } => reports,
             () = stopped => bail!("interrupted; if the audit log has a request with no outcome, it may have taken effect"),
         };
         progress(String::new());

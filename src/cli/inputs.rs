@@ -7,17 +7,17 @@ use anyhow::{Context, Result};
 use crate::config::Settings;
 use crate::import;
 use crate::import::{AgentLogs, Story};
-use crate::recording::Tape;
+use crate::recording::Recording;
 
 /// Several recordings are played in the order of their times.
-pub fn open(paths: &[PathBuf], settings: &Settings) -> Result<(Option<Tape>, Option<Story>)> {
+pub fn open(paths: &[PathBuf], settings: &Settings) -> Result<(Option<Recording>, Option<Story>)> {
     let (mut tapes, mut logs) = (Vec::new(), AgentLogs::default());
     for path in paths {
         tapes.extend(import::open(path, &settings.tunings, &mut logs)?);
     }
-    Ok((tapes.into_iter().reduce(Tape::then), logs.story()))
+    Ok((tapes.into_iter().reduce(Recording::then), logs.story()))
 }
 
-pub fn tape(paths: &[PathBuf], settings: &Settings) -> Result<Tape> {
+pub fn recording(paths: &[PathBuf], settings: &Settings) -> Result<Recording> {
     open(paths, settings)?.0.context("an agent's log holds no state to show; `nomadscope report --from` reads it")
 }

@@ -13,12 +13,12 @@ pub fn completions(mut command: clap::Command, shell: clap_complete::Shell) -> R
 }
 
 /// With a folder, also a page for each subcommand, to which the first refers.
-pub fn man(command: clap::Command, folder: Option<PathBuf>) -> Result<()> {
+pub fn man(command: clap::Command, directory: Option<PathBuf>) -> Result<()> {
     use anyhow::Context;
 
-    if let Some(folder) = folder {
-        let written = std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(command, &folder));
-        return written.with_context(|| format!("cannot write to {}", folder.display()));
+    if let Some(directory) = directory {
+        let written = std::fs::create_dir_all(&directory).and_then(|()| clap_mangen::generate_to(command, &directory));
+        return written.with_context(|| format!("cannot write to {}", directory.display()));
     }
     let mut page = Vec::new();
     clap_mangen::Man::new(command).render(&mut page)?;

@@ -80,7 +80,7 @@ enum Command {
     /// Print the man page
     Man {
         /// Write it to this folder, with a page for each command
-        folder: Option<PathBuf>,
+        directory: Option<PathBuf>,
     },
 }
 
@@ -126,7 +126,7 @@ async fn dispatch(Arguments { command, flags, screen }: Arguments) -> Result<Exi
         Some(Command::Mute(options)) => mute::run(options, settings(flags, &environment)?).await?,
         Some(Command::Doctor) => doctor::run(settings(flags, &environment)?).await?,
         Some(Command::Completions { shell }) => manual::completions(Arguments::command(), shell)?,
-        Some(Command::Man { folder }) => manual::man(Arguments::command(), folder)?,
+        Some(Command::Man { directory }) => manual::man(Arguments::command(), directory)?,
         Some(Command::Resync(options)) => resync::run(options, settings(flags, &environment)?).await?,
         Some(Command::Act(options)) => act::run(options, settings(flags, &environment)?).await?,
         Some(Command::Snapshot(options)) => snapshot::run(options, flags, &environment).await?,

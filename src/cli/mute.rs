@@ -49,15 +49,15 @@ pub async fn run(Options { finding_id, length, reason }: Options, settings: Sett
 
 /// The mute is stored either way: the finding may come later, or be one that only a running console has seen.
 async fn warning_about(id: &Text, settings: Settings) -> Option<String> {
-    let snapshot = match Session::start(settings, Depth::Verdicts) {
-        Ok(mut session) => session.until(LOOKUP_TIMEOUT, |snapshot| snapshot.synced).await,
+    let observation = match Session::start(settings, Depth::Verdicts) {
+        Ok(mut session) => session.until(LOOKUP_TIMEOUT, |observation| observation.synced).await,
         Err(_) => Arc::default(),
     };
-    if snapshot.finding(id).is_some() {
+    if observation.finding(id).is_some() {
         return None;
     }
-    let hint = nearest(id, snapshot.all_findings().map(|finding| &*finding.id));
-    Some(if snapshot.sees_everything() {
+    let hint = nearest(id, observation.all_findings().map(|finding| &*finding.id));
+    Some(if observation.sees_everything() {
         format!("warning: no finding has the id {id} now{hint}; the mute is kept in case one appears")
     } else {
         format!("the cluster could not be read in full, so the id {id} was not checked{hint}")

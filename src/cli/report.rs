@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::cli::output::print;
 use crate::config::Settings;
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::feed::site_feed::Depth;
 use crate::guard::Audit;
 use crate::report::{markdown, with_actions};
@@ -19,20 +19,21 @@ pub struct Options {
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
     #[command(flatten)]
-    look: super::check::Look,
+    settle: super::check::Settle,
 }
 
-pub async fn run(Options { from, look }: Options, settings: Settings) -> Result<()> {
+pub async fn run(Options { from, settle }: Options, settings: Settings) -> Result<()> {
     if !from.is_empty() {
-        let (tape, story) = super::inputs::open(&from, &settings)?;
-        return print(&markdown::report(tape.map(|tape| tape.last_moment()).as_ref(), story.as_ref())).map(drop);
+        let (recording, story) = super::inputs::open(&from, &settings)?;
+        return print(&markdown::report(recording.map(|recording| recording.last_moment()).as_ref(), story.as_ref()))
+            .map(drop);
     }
     let mut session = Session::start(settings, Depth::History)?;
-    let mut snapshot = Snapshot::clone(&*look.take(&mut session).await);
-    match session.operator.audit.as_ref().map(Audit::recent) {
-        Some(Ok((records, _))) => snapshot = with_actions(&snapshot, &records),
+    let mut observation = Observation::clone(&*settle.observe(&mut session).await);
+    match session.runner.audit.as_ref().map(Audit::recent) {
+        Some(Ok((records, _))) => observation = with_actions(&observation, &records),
         Some(Err(error)) => remark(&format!("the audit log cannot be read, so actions are left out: {error}")),
         None => {}
     }
-    print(&markdown::report(Some(&snapshot), None)).map(drop)
+    print(&markdown::report(Some(&observation), None)).map(drop)
 }

@@ -39,20 +39,26 @@ fn step_of(offer: &Offer) -> Option<Step> {
 pub async fn run(Options { finding_id, step, guard }: Options, settings: Settings) -> Result<()> {
     let id = finding_id.trim().trim_matches(['[', ']']).to_lowercase();
     let mut session = Session::start(settings, Depth::Verdicts)?;
-    let first = session.first_look().await;
+    let first = session.first_read().await;
     // Files and probes are read at a limited rate, so a large region's findings can come after the first look.
-    let snapshot =
-        session.until(seconds(if first.gaps.is_empty() { 0 } else { 10 }), |now| now.finding(&id).is_some()).await;
-    let finding = snapshot.finding(&id).with_context(|| {
-        let unseen =
-            snapshot.gaps.first().map(|gap| format!(" (not checked: {})", snapshot.describe(gap))).unwrap_or_default();
+    let observation = session
+        .until(seconds(if first.not_checked.is_empty() { 0 } else { 10 }), |now| now.finding(&id).is_some())
+        .await;
+    let finding = observation.finding(&id).with_context(|| {
+        let unseen = observation
+            .not_checked
+            .first()
+            .map(|unchecked| format!(" (not checked: {})", observation.describe(unchecked)))
+            .unwrap_or_default();
         format!("no finding has the id {id} now; it may have cleared{unseen}")
     })?;
-    let ladder = repairs(&snapshot, finding);
-    let operator = session.operator.clone();
+    let repairs_in_order = repairs(&observation, finding);
+    let runner = session.runner.clone();
     let mut refusals = Vec::new();
-    for (position, offer) in ladder.iter().enumerate().filter(|(_, offer)| step.is_none() || step_of(offer) == step) {
-        let proposal = match operator.propose(offer.intents.clone()).await {
+    for (position, offer) in
+        repairs_in_order.iter().enumerate().filter(|(_, offer)| step.is_none() || step_of(offer) == step)
+    {
+        let proposal = match runner.propose(offer.intents.clone()).await {
             Ok(proposal) => proposal,
             Err(refusal) => {
                 refusals.push(format!("cannot {}: {refusal}", offer.label));
@@ -68,8 +74,8 @@ pub async fn run(Options { finding_id, step, guard }: Options, settings: Setting
             }
             session.until(seconds(600), |now| now.finding(&id).is_none_or(|live| live.is_confirmed())).await;
         };
-        let stronger = ladder.get(position + 1).and_then(step_of).and_then(|step| step.to_possible_value());
-        return guard.carry_out(&operator, proposal, confirmed).await.map_err(|error| match stronger {
+        let stronger = repairs_in_order.get(position + 1).and_then(step_of).and_then(|step| step.to_possible_value());
+        return guard.carry_out(&runner, proposal, confirmed).await.map_err(|error| match stronger {
             Some(step) if error.to_string().starts_with("not fixed") => {
                 anyhow::anyhow!("{error}. The next step is --step {}", step.get_name())
             }

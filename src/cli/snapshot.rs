@@ -57,7 +57,7 @@ pub async fn run(Options { verb, consul, guard }: Options, flags: Flags, environ
         return print(&format!("{} is whole: index {}, {origin}", file.display(), contents.index)).map(drop);
     }
     let provider = if consul || flags.no_nomad { Provider::Consul } else { Provider::Nomad };
-    let (operator, mut transports) =
+    let (runner, mut transports) =
         connect(&settings(flags, environment)?, tokio::sync::watch::channel(Arc::default()).1)?;
     transports.retain(|(_, transport)| transport.connection.provider == provider);
     ensure!(!transports.is_empty(), "no {provider} address is given");
@@ -77,20 +77,20 @@ pub async fn run(Options { verb, consul, guard }: Options, flags: Flags, environ
         }
         Verb::Restore { file, rebuilt } => {
             let site = one_site(&transports).await?;
-            vec![Intent::new(&site, Action::Restore { path: file, backup: operator.snapshot_path(&site), rebuilt })]
+            vec![Intent::new(&site, Action::Restore { path: file, backup: runner.snapshot_path(&site), rebuilt })]
         }
         Verb::Verify { .. } => Vec::new(),
     };
     // One region that cannot be saved must not cost the others their snapshots.
     let (mut possible, mut refusals) = (Vec::new(), Vec::new());
     for intent in intents {
-        match operator.propose(vec![intent.clone()]).await {
+        match runner.propose(vec![intent.clone()]).await {
             Ok(_) => possible.push(intent),
             Err(refusal) => refusals.push(refusal.0),
         }
     }
     if !possible.is_empty() {
-        let outcome = guard.carry_out(&operator, operator.propose(possible).await?, async {}).await;
+        let outcome = guard.carry_out(&runner, runner.propose(possible).await?, async {}).await;
         refusals.extend(outcome.err().map(|error| error.to_string()));
     }
     ensure!(refusals.is_empty(), refusals.join("; "));

@@ -115,7 +115,7 @@ pub fn load(path: &Path, environment: &Environment, rules: &[&str]) -> Result<Co
         .map_err(|problem| ConfigError(format!("{}: {}", path.display(), Text::from(problem))))
 }
 
-fn parse(text: &str, folder: &Path, environment: &Environment, rules: &[&str]) -> Result<ConfigFile, String> {
+fn parse(text: &str, directory: &Path, environment: &Environment, rules: &[&str]) -> Result<ConfigFile, String> {
     let text = &text.replace("\r\n", "\n").replace('\r', "\n");
     let Versioned { version } = toml::from_str(text).map_err(|error| explain(&error, text))?;
     if let Some(newer) = version.filter(|version| *version > VERSION) {
@@ -126,7 +126,7 @@ fn parse(text: &str, folder: &Path, environment: &Environment, rules: &[&str]) -
     let document: Document = toml::from_str(text).map_err(|error| explain(&error, text))?;
     let mut file = ConfigFile { notify: document.notify, ..ConfigFile::default() };
     for section in document.cluster {
-        let cluster = section.into_cluster(folder, environment)?;
+        let cluster = section.into_cluster(directory, environment)?;
         if file.clusters.iter().any(|other| other.name == cluster.name) {
             return Err(format!("two clusters are named {:?}", cluster.name));
         }
@@ -144,7 +144,7 @@ fn parse(text: &str, folder: &Path, environment: &Environment, rules: &[&str]) -
 }
 
 impl Section {
-    fn into_cluster(mut self, folder: &Path, environment: &Environment) -> Result<NamedCluster, String> {
+    fn into_cluster(mut self, directory: &Path, environment: &Environment) -> Result<NamedCluster, String> {
         let name = self.name.take().and_then(|name| Text::new(name.trim()).non_empty());
         let name = name.ok_or("a [[cluster]] has no name")?;
         let within = |problem: String| format!("cluster {name:?}: {problem}");
@@ -164,19 +164,19 @@ impl Section {
             return Err(within(format!("`{key}` belongs {place} [cluster.consul]")));
         }
         let (read_only, colour) = (self.read_only.unwrap_or(false), self.color);
-        let nomad = self.into_layer(folder, environment).map_err(within)?;
-        let consul = consul.into_layer(folder, environment).map_err(within)?;
+        let nomad = self.into_layer(directory, environment).map_err(within)?;
+        let consul = consul.into_layer(directory, environment).map_err(within)?;
         if consul.addresses.is_empty() && (has_consul || nomad.addresses.is_empty()) {
             return Err(within(format!("{} has no `address`", if has_consul { "[cluster.consul]" } else { "it" })));
         }
         Ok(NamedCluster { name, nomad, consul, read_only, colour })
     }
 
-    fn into_layer(self, folder: &Path, environment: &Environment) -> Result<Layer, String> {
+    fn into_layer(self, directory: &Path, environment: &Environment) -> Result<Layer, String> {
         let path = |written: String| -> PathBuf {
             match (written.trim().strip_prefix("~/"), environment.home()) {
                 (Some(rest), Some(home)) => home.join(rest),
-                _ => folder.join(written.trim()),
+                _ => directory.join(written.trim()),
             }
         };
         let variable = |name: String| environment.token(name.trim()).unwrap_or(TokenSource::Unset(name));

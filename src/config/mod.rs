@@ -30,7 +30,7 @@ pub struct Settings {
     pub tunings: Tunings,
     pub notify: Notice,
     /// For the audit log and for snapshots. `None` if there is no home folder.
-    pub state_folder: Option<PathBuf>,
+    pub state_directory: Option<PathBuf>,
     pub user: Text,
 }
 

@@ -41,7 +41,7 @@ impl Given {
 
 pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Result<Settings, ConfigError> {
     let default_path =
-        environment.config_folder().map(|folder| folder.join("config.toml")).filter(|path| path.exists());
+        environment.config_directory().map(|directory| directory.join("config.toml")).filter(|path| path.exists());
     let file = match flags.config.clone().or(environment.path("NOMADSCOPE_CONFIG")).or(default_path) {
         Some(path) => file::load(&path, environment, rules)?,
         None => ConfigFile::default(),
@@ -79,7 +79,7 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
         clusters,
         tunings: file.tunings,
         notify: file.notify,
-        state_folder: environment.state_folder(),
+        state_directory: environment.state_directory(),
         user: environment.user().into(),
     })
 }

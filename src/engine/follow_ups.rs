@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::tracker::Tracker;
-use crate::model::{Demand, Key, Pace, SiteId, Text, Time, Want};
+use crate::model::{Key, PendingQueries, Priority, Query, SiteId, Text, Time};
 use crate::state::cluster::find_site;
-use crate::state::{Blind, Cluster, Unit};
+use crate::state::{Cluster, Scope, Unreadable};
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Notes {
-    pub wants: Vec<(Pace, Want)>,
+pub struct FollowUp {
+    pub queries: Vec<(Priority, Query)>,
     /// Reason and rule.
     pub unknowns: BTreeSet<(Text, &'static str)>,
     pub watches: Vec<(SiteId, Key)>,
@@ -17,46 +17,48 @@ pub struct Notes {
 }
 
 #[derive(Clone, Default)]
-pub struct Agenda {
-    notes: BTreeMap<SiteId, HashMap<Unit, Notes>>,
-    pub demand: Demand,
+pub struct FollowUps {
+    notes: BTreeMap<SiteId, HashMap<Scope, FollowUp>>,
+    pub pending_queries: PendingQueries,
 }
 
-impl Agenda {
-    pub fn note(&mut self, site: &SiteId, unit: Unit, notes: Notes) {
-        if notes != Notes::default() {
-            self.notes.entry(site.clone()).or_default().insert(unit, notes);
-        } else if let Some(units) = self.notes.get_mut(site) {
-            units.remove(&unit);
+impl FollowUps {
+    pub fn note(&mut self, site: &SiteId, scope: Scope, notes: FollowUp) {
+        if notes != FollowUp::default() {
+            self.notes.entry(site.clone()).or_default().insert(scope, notes);
+        } else if let Some(scopes) = self.notes.get_mut(site) {
+            scopes.remove(&scope);
         }
     }
 
-    pub fn units(&self, site: &SiteId) -> impl Iterator<Item = &Unit> {
+    pub fn scopes(&self, site: &SiteId) -> impl Iterator<Item = &Scope> {
         self.notes.get(site).into_iter().flat_map(HashMap::keys)
     }
 
     /// Units that wait for data. It may arrive under another unit's name, so they are asked again unprompted.
-    pub fn waiting(&self, site: &SiteId) -> impl Iterator<Item = &Unit> {
-        let units = self.notes.get(site).into_iter().flatten();
-        let still_being_read = Blind::NotYetRead.to_string();
-        units
+    pub fn waiting(&self, site: &SiteId) -> impl Iterator<Item = &Scope> {
+        let scopes = self.notes.get(site).into_iter().flatten();
+        let still_being_read = Unreadable::NotYetRead.to_string();
+        scopes
             .filter(move |(_, notes)| notes.unknowns.iter().any(|(why, _)| *why == &*still_being_read))
-            .map(|(unit, _)| unit)
+            .map(|(scope, _)| scope)
     }
 
     /// Units whose time has come, or that watch a service among `changed`.
-    pub fn due(&self, site: &SiteId, changed: &BTreeMap<SiteId, HashSet<Unit>>, now: Time) -> Vec<Unit> {
+    pub fn due(&self, site: &SiteId, changed: &BTreeMap<SiteId, HashSet<Scope>>, now: Time) -> Vec<Scope> {
         let has_changed = |(site, service): &(SiteId, Key)| {
-            changed.get(site).is_some_and(|units| !units.is_empty() && units.contains(&Unit::Service(service.clone())))
+            changed
+                .get(site)
+                .is_some_and(|scopes| !scopes.is_empty() && scopes.contains(&Scope::Service(service.clone())))
         };
         let is_due =
-            |notes: &Notes| notes.again_at.is_some_and(|at| at <= now) || notes.watches.iter().any(has_changed);
+            |notes: &FollowUp| notes.again_at.is_some_and(|at| at <= now) || notes.watches.iter().any(has_changed);
         self.notes
             .get(site)
             .into_iter()
             .flatten()
             .filter(|(_, notes)| is_due(notes))
-            .map(|(unit, _)| unit.clone())
+            .map(|(scope, _)| scope.clone())
             .collect()
     }
 
@@ -65,25 +67,29 @@ impl Agenda {
     }
 
     /// Gathers the units' wants and the tracker's proofs. Within a pace, what was read longest ago goes first.
-    pub fn draw_up(&mut self, clusters: &[Cluster], tracker: &Tracker) {
-        let noted = self.notes.iter().flat_map(|(site, units)| {
-            units.values().flat_map(|notes| &notes.wants).map(move |(pace, want)| (site, *pace, want))
+    pub fn collect_queries(&mut self, clusters: &[Cluster], tracker: &Tracker) {
+        let noted = self.notes.iter().flat_map(|(site, scopes)| {
+            scopes.values().flat_map(|notes| &notes.queries).map(move |(priority, query)| (site, *priority, query))
         });
-        let proofs = tracker.awaited_proofs().filter(|(_, site, want, asked)| {
-            find_site(clusters, site).is_some_and(|site| !site.read_since(want, *asked))
+        let proofs = tracker.awaited_proofs().filter(|(_, site, query, asked)| {
+            find_site(clusters, site).is_some_and(|site| !site.read_since(query, *asked))
         });
-        let mut wanted: BTreeMap<&SiteId, HashMap<&Want, Pace>> = BTreeMap::new();
-        for (site, pace, want) in noted.chain(proofs.map(|(_, site, want, _)| (site, want.urgent_pace(), want))) {
-            let soonest = wanted.entry(site).or_default().entry(want).or_insert(pace);
-            *soonest = pace.min(*soonest);
+        let mut wanted: BTreeMap<&SiteId, HashMap<&Query, Priority>> = BTreeMap::new();
+        for (site, priority, query) in
+            noted.chain(proofs.map(|(_, site, query, _)| (site, query.urgent_priority(), query)))
+        {
+            let soonest = wanted.entry(site).or_default().entry(query).or_insert(priority);
+            *soonest = priority.min(*soonest);
         }
-        let ordered = wanted.into_iter().filter_map(|(id, wants)| {
+        let ordered = wanted.into_iter().filter_map(|(id, queries)| {
             let reads = &find_site(clusters, id)?.reads;
-            let mut wants: Vec<_> =
-                wants.into_iter().map(|(want, pace)| (pace, reads.get(want).map(|read| read.at), want)).collect();
-            wants.sort_unstable();
-            Some((id.clone(), wants.into_iter().map(|(pace, _, want)| (pace, want.clone())).collect()))
+            let mut queries: Vec<_> = queries
+                .into_iter()
+                .map(|(query, priority)| (priority, reads.get(query).map(|read| read.at), query))
+                .collect();
+            queries.sort_unstable();
+            Some((id.clone(), queries.into_iter().map(|(priority, _, query)| (priority, query.clone())).collect()))
         });
-        self.demand = ordered.collect();
+        self.pending_queries = ordered.collect();
     }
 }

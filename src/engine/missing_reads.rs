@@ -3,34 +3,34 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::model::{Key, Pace, Provider, Source, Want, seconds};
-use crate::state::Unit;
+use crate::model::{Key, Priority, Provider, Query, Source, seconds};
+use crate::state::Scope;
 
 /// Older job versions are read for the timeline if the job changed within this time.
 const RECENTLY_SUBMITTED: Duration = seconds(6 * 3600);
 /// More than the background lane serves between two steps.
 const BACKGROUND_BATCH: usize = 50;
 
-pub fn of(cx: &Context, unit: &Unit) -> Vec<(Pace, Want)> {
+pub fn of(cx: &Context, scope: &Scope) -> Vec<(Priority, Query)> {
     // Without a leader stale reads still work, and the screens need them.
     let readable =
-        |source| cx.site.sight.check(Source::Leadership, cx.now).and(cx.site.sight.check(source, cx.now)).is_ok();
-    match unit {
+        |source| cx.site.coverage.check(Source::Leadership, cx.now).and(cx.site.coverage.check(source, cx.now)).is_ok();
+    match scope {
         _ if cx.is_consul() => Vec::new(),
-        Unit::Site if readable(Source::Nodes) => [of_nodes(cx), super::probes::wanted(cx)].concat(),
-        Unit::Job(job) if readable(Source::Jobs) => of_job(cx, job),
-        Unit::Service(service) if readable(Source::Services) => {
+        Scope::Site if readable(Source::Nodes) => [of_nodes(cx), super::probes::wanted(cx)].concat(),
+        Scope::Job(job) if readable(Source::Jobs) => of_job(cx, job),
+        Scope::Service(service) if readable(Source::Services) => {
             let pool = cx.site.registry.pool(service).filter(|pool| pool.unread || pool.outdated);
-            let pace = pool.map(|pool| if pool.unread { Pace::Sync } else { Pace::Prompt });
-            pace.map(|pace| (pace, Want::Service(service.clone()))).into_iter().collect()
+            let priority = pool.map(|pool| if pool.unread { Priority::FullRead } else { Priority::Urgent });
+            priority.map(|priority| (priority, Query::Service(service.clone()))).into_iter().collect()
         }
         _ => Vec::new(),
     }
 }
 
 /// Only a node's detail holds its events and names its Consul agent.
-fn of_nodes(cx: &Context) -> Vec<(Pace, Want)> {
-    let with_consul = cx.cluster.entries.contains_key(&Provider::Consul);
+fn of_nodes(cx: &Context) -> Vec<(Priority, Query)> {
+    let with_consul = cx.cluster.entry_points.contains_key(&Provider::Consul);
     let unread = cx.site.workload.nodes.iter().filter(|node| node.detail.is_none());
     let (needed, rest): (Vec<_>, Vec<_>) = unread.partition(|node| {
         with_consul
@@ -38,21 +38,21 @@ fn of_nodes(cx: &Context) -> Vec<(Pace, Want)> {
             || node.drivers.iter().any(|driver| !driver.healthy)
             || cx.site.focus.contains(&node.id)
     });
-    let pace = if rest.len() <= BACKGROUND_BATCH { Pace::Sync } else { Pace::Background };
-    let rest = rest.into_iter().take(BACKGROUND_BATCH).map(|node| (pace, node));
+    let priority = if rest.len() <= BACKGROUND_BATCH { Priority::FullRead } else { Priority::Background };
+    let rest = rest.into_iter().take(BACKGROUND_BATCH).map(|node| (priority, node));
     needed
         .into_iter()
-        .map(|node| (Pace::Sync, node))
+        .map(|node| (Priority::FullRead, node))
         .chain(rest)
-        .map(|(pace, node)| (pace, Want::Node(node.id.clone())))
+        .map(|(priority, node)| (priority, Query::Node(node.id.clone())))
         .collect()
 }
 
-fn of_job(cx: &Context, key: &Key) -> Vec<(Pace, Want)> {
+fn of_job(cx: &Context, key: &Key) -> Vec<(Priority, Query)> {
     let workload = &cx.site.workload;
     if workload.deregistered.contains_key(key) {
-        let read_again = [Want::Job(key.clone()), Want::JobAllocations(key.clone())];
-        return read_again.map(|want| (Pace::Prompt, want)).into();
+        let read_again = [Query::Job(key.clone()), Query::JobAllocations(key.clone())];
+        return read_again.map(|query| (Priority::Urgent, query)).into();
     }
     let job = workload.jobs.get(key);
     let Some(current) = workload
@@ -60,23 +60,23 @@ fn of_job(cx: &Context, key: &Key) -> Vec<(Pace, Want)> {
         .map(Some)
         .or(job.is_none_or(|job| job.is_dead() && (job.stopped || job.kind != "service")).then_some(None))
     else {
-        return vec![(Pace::Sync, Want::Job(key.clone()))];
+        return vec![(Priority::FullRead, Query::Job(key.clone()))];
     };
-    let mut wants = Vec::new();
+    let mut queries = Vec::new();
     let mut versions = Vec::new();
     for allocation in workload.of_job(key).filter(|each| each.is_wanted()) {
         if allocation.job_version.is_none() {
-            wants.push((Pace::Prompt, Want::JobAllocations(key.clone())));
+            queries.push((Priority::Urgent, Query::JobAllocations(key.clone())));
         } else if workload.spec_of(allocation).is_none() && !versions.contains(&allocation.job_version) {
             versions.push(allocation.job_version);
-            wants.push((Pace::Sync, Want::Allocation(allocation.id.clone())));
+            queries.push((Priority::FullRead, Query::Allocation(allocation.id.clone())));
         }
     }
-    wants.dedup();
+    queries.dedup();
     let has_history =
         current.is_some_and(|spec| spec.version > 0 && cx.now.since(spec.job.submitted) < RECENTLY_SUBMITTED);
     if has_history && !workload.histories.contains(key) {
-        wants.push((Pace::Background, Want::JobVersions(key.clone())));
+        queries.push((Priority::Background, Query::JobVersions(key.clone())));
     }
-    wants
+    queries
 }

@@ -3,8 +3,8 @@
 pub mod follow_ups;
 pub mod missing_reads;
 pub mod not_checked;
+mod observation;
 mod probes;
-mod snapshot;
 #[cfg(test)]
 mod tests;
 pub mod tracker;
@@ -16,17 +16,17 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use self::follow_ups::{Agenda, Notes};
-pub use self::snapshot::{Ranked, Snapshot, coverage};
+use self::follow_ups::{FollowUp, FollowUps};
+pub use self::observation::{Observation, RankedFinding, inventory};
 use self::tracker::{Progress, Tracker, Transition};
 use crate::analysis::context::Context;
 use crate::analysis::rule::Rule;
 use crate::model::{
-    Demand, Failure, FailureKind, Finding, Input, News, Object, Pace, Provider, Severity, SiteId, Source, Text, Time,
-    Tunings, seconds,
+    Event, Failure, FailureKind, Finding, Input, Object, PendingQueries, Priority, Provider, Severity, SiteId, Source,
+    Text, Time, Tunings, seconds,
 };
 use crate::state::cluster::find_site;
-use crate::state::{Blind, Cluster, History, Moment, Site, Timeline, Topic, Unit};
+use crate::state::{Cluster, History, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable};
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);
@@ -34,16 +34,16 @@ const LONGEST_STEP: Duration = seconds(15);
 const LARGE_REGION: usize = 200;
 const ENDED_KEPT: usize = 200;
 /// How long the first look waits for rate-limited reads once all else is in.
-const PROMPT_PATIENCE: Duration = seconds(6);
+const URGENT_READS_TIMEOUT: Duration = seconds(6);
 /// How long it waits for a failure that may pass, such as a stream that the server drops in a storm.
-const RETRY_PATIENCE: Duration = seconds(6);
+const RETRY_TIMEOUT: Duration = seconds(6);
 
 #[derive(Clone, Debug)]
-pub enum Event {
+pub enum EngineEvent {
     /// Every source has answered or failed. Comes once.
     Synced,
     Finding(Transition, Arc<Finding>),
-    Timeline(SiteId, Moment),
+    Timeline(SiteId, TimelineEntry),
 }
 
 /// All that it takes to make an engine like another.
@@ -64,12 +64,12 @@ pub struct Engine {
     tracker: Tracker,
     timeline: Timeline,
     ended: imbl::Vector<(Time, Arc<Finding>)>,
-    agenda: Agenda,
+    follow_ups: FollowUps,
     /// What could be seen of each site at the last step. When that changes, all of it is judged again.
-    sights: BTreeMap<SiteId, Vec<bool>>,
+    readable_sources: BTreeMap<SiteId, Vec<bool>>,
     /// Large regions with news that their site rules will see only at the next tick. No proof counts until then.
     behind: HashSet<SiteId>,
-    events: Vec<Event>,
+    events: Vec<EngineEvent>,
     now: Option<Time>,
     sites_judged: Time,
     listed_at: Option<Time>,
@@ -85,8 +85,8 @@ impl Engine {
             tracker: Tracker::new(tunings),
             timeline: Timeline::default(),
             ended: imbl::Vector::new(),
-            agenda: Agenda::default(),
-            sights: BTreeMap::new(),
+            follow_ups: FollowUps::default(),
+            readable_sources: BTreeMap::new(),
             behind: HashSet::new(),
             events: Vec::new(),
             now: None,
@@ -114,12 +114,12 @@ impl Engine {
 
     pub fn setup(&self) -> Setup {
         let at = self.now.unwrap_or_default();
-        let mutes = Input { at, news: News::Mutes(self.tracker.mutes.clone()) };
+        let mutes = Input { at, event: Event::Mutes(self.tracker.mutes.clone()) };
         Setup {
             clusters: self
                 .clusters
                 .iter()
-                .map(|cluster| (cluster.name.clone(), cluster.entries.keys().copied().collect()))
+                .map(|cluster| (cluster.name.clone(), cluster.entry_points.keys().copied().collect()))
                 .collect(),
             tunings: self.tracker.tunings.clone(),
             findings: self.tracker.progress(),
@@ -129,34 +129,34 @@ impl Engine {
                 .flat_map(|cluster| &cluster.sites)
                 .map(|(id, site)| (id.clone(), site.history()))
                 .collect(),
-            so_far: self.clusters.iter().flat_map(|cluster| cluster.retell(at)).chain([mutes]).collect(),
+            so_far: self.clusters.iter().flat_map(|cluster| cluster.as_inputs(at)).chain([mutes]).collect(),
         }
     }
     pub fn apply(&mut self, input: Input) {
-        match input.news {
-            News::Discovery { cluster, provider, outcome } => {
+        match input.event {
+            Event::Discovery { cluster, provider, outcome } => {
                 if let Some(cluster) = self.clusters.iter_mut().find(|own| own.name == cluster) {
                     cluster.discover(provider, outcome);
                 }
             }
-            News::Focus(nodes) => self.clusters.iter_mut().for_each(|cluster| cluster.focus_on(&nodes)),
-            News::Mutes(mutes) => self.tracker.mutes = mutes,
-            News::Acknowledged(finding) => self.tracker.acknowledge(&finding),
-            News::Acted { site, report, succeeded, repaired } => {
+            Event::Focus(nodes) => self.clusters.iter_mut().for_each(|cluster| cluster.focus_on(&nodes)),
+            Event::Mutes(mutes) => self.tracker.mutes = mutes,
+            Event::Acknowledged(finding) => self.tracker.acknowledge(&finding),
+            Event::Acted { site, report, succeeded, repaired } => {
                 let severity = if succeeded { Severity::Info } else { Severity::Warning };
-                self.timeline.add(&site, &Moment::new(input.at, Topic::Action, severity, report, None));
+                self.timeline.add(&site, &TimelineEntry::new(input.at, Topic::Action, severity, report, None));
                 if let Some(finding) = repaired {
                     self.tracker.repaired(finding, input.at);
                 }
             }
-            News::Site(site, update) => {
+            Event::Site(site, update) => {
                 let Some(cluster) = self.clusters.iter_mut().find(|own| own.name == site.cluster) else { return };
-                for moment in cluster.apply(&site, update, input.at) {
+                for entry in cluster.apply(&site, update, input.at) {
                     // What the first look digs up is history, not news.
-                    if self.timeline.add(&site, &moment)
-                        && self.listed_at.is_some_and(|at| self.synced && moment.at >= at)
+                    if self.timeline.add(&site, &entry)
+                        && self.listed_at.is_some_and(|at| self.synced && entry.at >= at)
                     {
-                        self.events.push(Event::Timeline(site.clone(), moment));
+                        self.events.push(EngineEvent::Timeline(site.clone(), entry));
                     }
                 }
             }
@@ -164,10 +164,10 @@ impl Engine {
     }
 
     /// Judges what has changed, and returns what has happened since the last step.
-    pub fn step(&mut self, now: Time) -> Vec<Event> {
+    pub fn step(&mut self, now: Time) -> Vec<EngineEvent> {
         if self.now.replace(now).is_some_and(|last| now.since(last) > LONGEST_STEP || now < last) {
             self.tracker.hold_all(now);
-            self.sights.clear();
+            self.readable_sources.clear();
             self.sites_judged = Time::default();
         }
         let tick = now.since(self.sites_judged) >= Duration::from_millis(900);
@@ -178,35 +178,35 @@ impl Engine {
             self.judge_cluster(position, now, tick);
         }
         let (clusters, behind) = (&self.clusters, &self.behind);
-        let proven = |site: &SiteId, want: &_, asked| {
-            !behind.contains(site) && find_site(clusters, site).is_some_and(|site| site.read_since(want, asked))
+        let proven = |site: &SiteId, query: &_, asked| {
+            !behind.contains(site) && find_site(clusters, site).is_some_and(|site| site.read_since(query, asked))
         };
         for (transition, finding) in self.tracker.advance(now, proven) {
             self.announce(transition, finding, now);
         }
-        self.agenda.draw_up(&self.clusters, &self.tracker);
-        if !self.synced && self.has_first_look(now) {
+        self.follow_ups.collect_queries(&self.clusters, &self.tracker);
+        if !self.synced && self.has_first_read(now) {
             self.synced = true;
-            self.events.push(Event::Synced);
+            self.events.push(EngineEvent::Synced);
         }
         std::mem::take(&mut self.events)
     }
 
-    pub fn demand(&self) -> &Demand {
-        &self.agenda.demand
+    pub fn pending_queries(&self) -> &PendingQueries {
+        &self.follow_ups.pending_queries
     }
 
-    pub fn snapshot(&self) -> Snapshot {
+    pub fn observation(&self) -> Observation {
         let now = self.now.unwrap_or_default();
-        Snapshot {
+        Observation {
             now,
             synced: self.synced,
             is_recorded: false,
-            first_look: self.listed_at,
+            first_read: self.listed_at,
             clusters: self.clusters.clone(),
-            findings: snapshot::rank(self.tracker.findings().filter(|finding| finding.mute.is_none())),
+            findings: observation::rank(self.tracker.findings().filter(|finding| finding.mute.is_none())),
             muted: self.tracker.findings().filter(|finding| finding.mute.is_some()).cloned().collect(),
-            gaps: not_checked::collect(&self.clusters, &self.agenda, &self.tracker, now),
+            not_checked: not_checked::collect(&self.clusters, &self.follow_ups, &self.tracker, now),
             timeline: self.timeline.clone(),
             ended: self.ended.clone(),
         }
@@ -218,38 +218,38 @@ impl Engine {
         if tick {
             cluster.sample(now);
         }
-        let mut resighted = Vec::new();
+        let mut newly_readable = Vec::new();
         for site in cluster.sites.values() {
-            let sight = sight(site, now);
-            if self.sights.get(&site.id) != Some(&sight) {
-                self.sights.insert(site.id.clone(), sight);
-                resighted.push(&site.id);
+            let coverage = coverage(site, now);
+            if self.readable_sources.get(&site.id) != Some(&coverage) {
+                self.readable_sources.insert(site.id.clone(), coverage);
+                newly_readable.push(&site.id);
             }
         }
         let mut due = Vec::new();
         for site in cluster.sites.values() {
-            let mut units = changed.get(&site.id).cloned().unwrap_or_default();
-            units.extend(self.agenda.due(&site.id, &changed, now));
-            if relink || resighted.iter().any(|other| **other == site.id || other.provider != site.id.provider) {
-                units.extend(all_units(site).chain(self.tracker.units_with_findings(&site.id).cloned()));
-                units.extend(self.agenda.units(&site.id).cloned());
+            let mut scopes = changed.get(&site.id).cloned().unwrap_or_default();
+            scopes.extend(self.follow_ups.due(&site.id, &changed, now));
+            if relink || newly_readable.iter().any(|other| **other == site.id || other.provider != site.id.provider) {
+                scopes.extend(all_scopes(site).chain(self.tracker.scopes_with_findings(&site.id).cloned()));
+                scopes.extend(self.follow_ups.scopes(&site.id).cloned());
             }
             if tick {
-                units.insert(Unit::Site);
+                scopes.insert(Scope::Site);
                 self.behind.remove(&site.id);
-            } else if self.synced && site.workload.nodes.len() > LARGE_REGION && units.remove(&Unit::Site) {
+            } else if self.synced && site.workload.nodes.len() > LARGE_REGION && scopes.remove(&Scope::Site) {
                 self.behind.insert(site.id.clone());
             }
             if (tick && self.synced) || site.registry.unread().next().is_none() {
-                units.extend(self.agenda.waiting(&site.id).cloned());
+                scopes.extend(self.follow_ups.waiting(&site.id).cloned());
             }
-            due.push((site.id.clone(), units));
+            due.push((site.id.clone(), scopes));
         }
-        for (id, units) in due {
-            let jobs = units.iter().filter_map(|unit| if let Unit::Job(job) = unit { Some(job) } else { None });
+        for (id, scopes) in due {
+            let jobs = scopes.iter().filter_map(|scope| if let Scope::Job(job) = scope { Some(job) } else { None });
             cluster.count_health(&id, jobs, now);
             if let Some(site) = cluster.sites.get(&id) {
-                judge(&Context { now, cluster, site }, units, &mut self.tracker, &mut self.agenda);
+                judge(&Context { now, cluster, site }, scopes, &mut self.tracker, &mut self.follow_ups);
             }
         }
     }
@@ -266,81 +266,88 @@ impl Engine {
                 self.ended.truncate(self.ended.len().min(ENDED_KEPT));
             }
             let object = Some(Object::Finding(finding.id.clone()));
-            self.timeline.add(&finding.site, &Moment::new(now, Topic::Finding, severity, text, object));
+            self.timeline.add(&finding.site, &TimelineEntry::new(now, Topic::Finding, severity, text, object));
         }
-        self.events.push(Event::Finding(transition, finding));
+        self.events.push(EngineEvent::Finding(transition, finding));
     }
 
     /// A time-out of the entry point or a dead region has been waited for already, and is left out.
     fn has_passing_failure(&self, now: Time) -> bool {
         let is_error_reply = |failure: &Failure| matches!(failure.kind, FailureKind::Throttled | FailureKind::Rejected);
-        let may_pass = |why: Blind| matches!(why, Blind::Failed(failure) if failure.may_pass());
-        let of_site = |site: &Site| match site.sight.check(Source::Leadership, now) {
+        let may_pass = |why: Unreadable| matches!(why, Unreadable::Failed(failure) if failure.may_pass());
+        let of_site = |site: &Site| match site.coverage.check(Source::Leadership, now) {
             Ok(()) => {
-                let wants = self.agenda.demand.get(&site.id).into_iter().flat_map(|wants| wants.iter());
-                let single = wants.filter(|(pace, _)| *pace == Pace::Sync).map(|(_, want)| site.why_unread(want));
-                let tables = Source::TABLES.into_iter().filter_map(|source| site.sees(&[source], now).err());
+                let queries =
+                    self.follow_ups.pending_queries.get(&site.id).into_iter().flat_map(|queries| queries.iter());
+                let single = queries
+                    .filter(|(priority, _)| *priority == Priority::FullRead)
+                    .map(|(_, query)| site.why_unread(query));
+                let tables = Source::TABLES.into_iter().filter_map(|source| site.require_current(&[source], now).err());
                 tables.chain(single).any(may_pass)
             }
-            Err(why) => matches!(why, Blind::Failed(failure) if is_error_reply(&failure)),
+            Err(why) => matches!(why, Unreadable::Failed(failure) if is_error_reply(&failure)),
         };
         self.clusters.iter().any(|cluster| {
-            cluster.entries.values().flat_map(|entry| &entry.failure).any(is_error_reply)
+            cluster.entry_points.values().flat_map(|entry| &entry.failure).any(is_error_reply)
                 || cluster.sites.values().any(of_site)
         })
     }
 
-    fn has_first_look(&mut self, now: Time) -> bool {
-        if self.has_passing_failure(now) && now.since(*self.failing_since.get_or_insert(now)) < RETRY_PATIENCE {
+    fn has_first_read(&mut self, now: Time) -> bool {
+        if self.has_passing_failure(now) && now.since(*self.failing_since.get_or_insert(now)) < RETRY_TIMEOUT {
             return false;
         }
         let sites = || self.clusters.iter().flat_map(|cluster| cluster.sites.values());
-        let awaits = |pace: Pace| {
+        let awaits = |priority: Priority| {
             // Probing a large region takes minutes, so there the first look only says how far it got.
-            let is_awaited = |site: &&Site| pace != Pace::Probe || site.workload.nodes.len() <= probes::HANDFUL;
-            sites().filter(is_awaited).filter(|site| site.sight.check(Source::Leadership, now).is_ok()).any(|site| {
-                let wants = self.agenda.demand.get(&site.id).into_iter().flat_map(|wants| wants.iter());
-                wants.filter(|(own, _)| *own == pace).any(|(_, want)| site.why_unread(want) == Blind::NotYetRead)
+            let is_awaited = |site: &&Site| priority != Priority::Probe || site.workload.nodes.len() <= probes::HANDFUL;
+            sites().filter(is_awaited).filter(|site| site.coverage.check(Source::Leadership, now).is_ok()).any(|site| {
+                let queries =
+                    self.follow_ups.pending_queries.get(&site.id).into_iter().flat_map(|queries| queries.iter());
+                queries
+                    .filter(|(own, _)| *own == priority)
+                    .any(|(_, query)| site.why_unread(query) == Unreadable::NotYetRead)
             })
         };
-        let discovered = self.clusters.iter().flat_map(|cluster| cluster.entries.values()).all(|entry| entry.answered);
-        if !discovered || !sites().all(|site| site.has_settled(now)) || awaits(Pace::Sync) {
+        let discovered =
+            self.clusters.iter().flat_map(|cluster| cluster.entry_points.values()).all(|entry| entry.answered);
+        if !discovered || !sites().all(|site| site.has_settled(now)) || awaits(Priority::FullRead) {
             return false;
         }
-        let prompt_pending = [Pace::Prompt, Pace::Probe, Pace::Files].into_iter().any(awaits);
+        let prompt_pending = [Priority::Urgent, Priority::Probe, Priority::Files].into_iter().any(awaits);
         let listed_at = *self.listed_at.get_or_insert(now);
-        !prompt_pending || now.since(listed_at) > PROMPT_PATIENCE
+        !prompt_pending || now.since(listed_at) > URGENT_READS_TIMEOUT
     }
 }
 
-fn sight(site: &Site, now: Time) -> Vec<bool> {
-    let sources = site.sight.sources().filter(|source| !matches!(source, Source::Autopilot | Source::Servers));
-    sources.map(|source| site.sees(&[source], now).is_ok()).chain([site.whole_view.is_ok()]).collect()
+fn coverage(site: &Site, now: Time) -> Vec<bool> {
+    let sources = site.coverage.sources().filter(|source| !matches!(source, Source::Autopilot | Source::Servers));
+    sources.map(|source| site.require_current(&[source], now).is_ok()).chain([site.visibility.is_ok()]).collect()
 }
 
-fn all_units(site: &Site) -> impl Iterator<Item = Unit> {
-    let jobs = site.workload.job_keys().cloned().map(Unit::Job);
-    jobs.chain(site.registry.services().cloned().map(Unit::Service)).chain([Unit::Site])
+fn all_scopes(site: &Site) -> impl Iterator<Item = Scope> {
+    let jobs = site.workload.job_keys().cloned().map(Scope::Job);
+    jobs.chain(site.registry.services().cloned().map(Scope::Service)).chain([Scope::Site])
 }
 
-fn judge(cx: &Context, units: HashSet<Unit>, tracker: &mut Tracker, agenda: &mut Agenda) {
+fn judge(cx: &Context, scopes: HashSet<Scope>, tracker: &mut Tracker, follow_ups: &mut FollowUps) {
     let site = &cx.site.id;
-    let (sighted, blind): (Vec<_>, Vec<_>) = Rule::of(site.provider)
+    let (readable, blind): (Vec<_>, Vec<_>) = Rule::of(site.provider)
         .filter(|rule| !tracker.is_switched_off(rule))
-        .partition(|rule| cx.site.sees(rule.needs, cx.now).is_ok());
+        .partition(|rule| cx.site.require_current(rule.needs, cx.now).is_ok());
     for rule in blind {
         tracker.hold(rule, site, cx.now);
     }
-    for unit in units {
-        let mut notes = Notes { wants: missing_reads::of(cx, &unit), ..Notes::default() };
-        for rule in &sighted {
-            let Some(verdict) = rule.judge(cx, &unit) else { continue };
-            tracker.record((rule, site, &unit), verdict.violations, &verdict.unknowns, cx.now);
-            notes.wants.extend(verdict.wants);
+    for scope in scopes {
+        let mut notes = FollowUp { queries: missing_reads::of(cx, &scope), ..FollowUp::default() };
+        for rule in &readable {
+            let Some(verdict) = rule.judge(cx, &scope) else { continue };
+            tracker.record((rule, site, &scope), verdict.violations, &verdict.unknowns, cx.now);
+            notes.queries.extend(verdict.queries);
             notes.watches.extend(verdict.watches);
             notes.again_at = notes.again_at.into_iter().chain(verdict.again_at).min();
             notes.unknowns.extend(verdict.unknowns.into_iter().map(|unknown| (unknown.reason, rule.name)));
         }
-        agenda.note(site, unit, notes);
+        follow_ups.note(site, scope, notes);
     }
 }

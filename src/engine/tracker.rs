@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::analysis::rule::Rule;
 use crate::analysis::verdict::{Unknown, Violation};
 use crate::model::{
-    Cause, Diagnosis, Finding, Mute, Severity, SiteId, Standing, Text, Time, Tunings, Want, finding_id, seconds,
+    Cause, Diagnosis, Finding, FindingState, Mute, Query, Severity, SiteId, Text, Time, Tunings, finding_id, seconds,
 };
-use crate::state::Unit;
+use crate::state::Scope;
 
 /// Proofs are asked for this long before the grace ends, so that they add no delay.
 const PROOF_LEAD: Duration = seconds(2);
@@ -24,21 +24,21 @@ pub enum Transition {
 }
 
 #[derive(Clone)]
-struct Case {
+struct Tracked {
     finding: Arc<Finding>,
     /// Since when it has held without a break in our sight. Blind time does not count as grace.
     watched_since: Time,
     reported_since: Option<Time>,
     began: Option<Time>,
     grace: Duration,
-    proofs: Vec<(SiteId, Want)>,
+    proofs: Vec<(SiteId, Query)>,
     proofs_asked: Option<Time>,
     causes: Vec<Cause>,
     may_be_confirmed: bool,
     is_muted_with_cause: bool,
 }
 
-impl Case {
+impl Tracked {
     fn due(&self) -> Time {
         self.began.unwrap_or(self.watched_since) + self.grace
     }
@@ -71,9 +71,9 @@ pub struct Tracker {
     pub inherited: Vec<Progress>,
     pub tunings: Tunings,
     pub mutes: Vec<Mute>,
-    cases: BTreeMap<Text, Case>,
+    cases: BTreeMap<Text, Tracked>,
     /// The findings that each unit's last verdict left open.
-    open: HashMap<(&'static str, SiteId), HashMap<Unit, Vec<Text>>>,
+    open: HashMap<(&'static str, SiteId), HashMap<Scope, Vec<Text>>>,
     /// Findings to announce: new ones, those that got worse, and latched ones whose fault has happened again.
     opened: Vec<Text>,
     cleared: Vec<Arc<Finding>>,
@@ -94,7 +94,7 @@ impl Tracker {
     }
 
     pub fn progress(&self) -> Vec<Progress> {
-        let of = |Case { finding, watched_since, .. }: &Case| Progress {
+        let of = |Tracked { finding, watched_since, .. }: &Tracked| Progress {
             finding: finding.id.clone(),
             since: finding.since,
             watched_since: *watched_since,
@@ -107,26 +107,26 @@ impl Tracker {
         };
         self.cases.values().map(of).collect()
     }
-    pub fn units_with_findings<'a>(&'a self, site: &'a SiteId) -> impl Iterator<Item = &'a Unit> {
-        self.open.iter().filter(move |((_, own), _)| own == site).flat_map(|(_, units)| units.keys())
+    pub fn scopes_with_findings<'a>(&'a self, site: &'a SiteId) -> impl Iterator<Item = &'a Scope> {
+        self.open.iter().filter(move |((_, own), _)| own == site).flat_map(|(_, scopes)| scopes.keys())
     }
 
     /// Each proof that a suspicion waits for, with its rule and the time from which a read counts.
-    pub fn awaited_proofs(&self) -> impl Iterator<Item = (&'static str, &SiteId, &Want, Time)> {
+    pub fn awaited_proofs(&self) -> impl Iterator<Item = (&'static str, &SiteId, &Query, Time)> {
         let asking = self.cases.values().filter_map(|case| Some((case, case.proofs_asked?)));
         asking.flat_map(|(case, asked)| {
-            case.proofs.iter().map(move |(site, want)| (case.finding.rule, site, want, asked))
+            case.proofs.iter().map(move |(site, query)| (case.finding.rule, site, query, asked))
         })
     }
 
     pub fn record(
         &mut self,
-        place: (&Rule, &SiteId, &Unit),
+        place: (&Rule, &SiteId, &Scope),
         mut violations: Vec<Violation>,
         unknowns: &[Unknown],
         now: Time,
     ) {
-        let (rule, site, unit) = place;
+        let (rule, site, scope) = place;
         if violations.is_empty() && !self.open.keys().any(|(name, _)| *name == rule.name) {
             return;
         }
@@ -135,9 +135,9 @@ impl Tracker {
             !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.name, site, &each.diagnosis.subject))
         });
         let key = (rule.name, site.clone());
-        let before = self.open.get_mut(&key).and_then(|units| units.remove(unit)).unwrap_or_default();
+        let before = self.open.get_mut(&key).and_then(|scopes| scopes.remove(scope)).unwrap_or_default();
         let mut open: Vec<Text> =
-            violations.into_iter().map(|violation| self.uphold(rule, site, violation, now)).collect();
+            violations.into_iter().map(|violation| self.open_or_update(rule, site, violation, now)).collect();
         open.sort();
         open.dedup();
         let absent: Vec<Text> = before.into_iter().filter(|id| open.binary_search(id).is_err()).collect();
@@ -155,7 +155,7 @@ impl Tracker {
             }
         }
         if !open.is_empty() {
-            self.open.entry(key).or_default().insert(unit.clone(), open);
+            self.open.entry(key).or_default().insert(scope.clone(), open);
         }
     }
 
@@ -170,7 +170,7 @@ impl Tracker {
 
     /// A finding whose signal has faded ends. One that still holds stays on as info.
     pub fn acknowledge(&mut self, id: &Text) {
-        let latches = |case: &&mut Case| Rule::named(case.finding.rule).is_some_and(|rule| rule.latches);
+        let latches = |case: &&mut Tracked| Rule::named(case.finding.rule).is_some_and(|rule| rule.latches);
         let Some(case) = self.cases.get_mut(id).filter(latches) else { return };
         let finding = Arc::make_mut(&mut case.finding);
         (finding.acknowledged, finding.diagnosis.severity) = (true, Severity::Info);
@@ -193,7 +193,7 @@ impl Tracker {
     pub fn advance(
         &mut self,
         now: Time,
-        proven: impl Fn(&SiteId, &Want, Time) -> bool,
+        proven: impl Fn(&SiteId, &Query, Time) -> bool,
     ) -> Vec<(Transition, Arc<Finding>)> {
         self.link_causes();
         self.apply_mutes(now);
@@ -210,9 +210,9 @@ impl Tracker {
                 continue;
             }
             let asked = *case.proofs_asked.get_or_insert(now);
-            if now >= case.due() && case.proofs.iter().all(|(site, want)| proven(site, want, asked)) {
+            if now >= case.due() && case.proofs.iter().all(|(site, query)| proven(site, query, asked)) {
                 case.proofs_asked = None;
-                Arc::make_mut(&mut case.finding).standing = Standing::Confirmed;
+                Arc::make_mut(&mut case.finding).standing = FindingState::Confirmed;
                 transitions.push((Transition::Confirmed, Arc::clone(&case.finding)));
             }
         }
@@ -222,7 +222,7 @@ impl Tracker {
         transitions
     }
 
-    fn uphold(&mut self, rule: &Rule, site: &SiteId, violation: Violation, now: Time) -> Text {
+    fn open_or_update(&mut self, rule: &Rule, site: &SiteId, violation: Violation, now: Time) -> Text {
         let Violation { mut diagnosis, since, extra_grace, proofs, causes, only_keeps_open, is_muted_with_cause } =
             violation;
         let id = finding_id(rule.name, site, &diagnosis.subject);
@@ -243,7 +243,7 @@ impl Tracker {
             id: id.clone(),
             rule: rule.name,
             site: site.clone(),
-            standing: earlier.map_or(Standing::Suspected, |finding| finding.standing),
+            standing: earlier.map_or(FindingState::Suspected, |finding| finding.standing),
             since: earlier.map_or(now, |finding| finding.since).min(began.unwrap_or(now)),
             diagnosis,
             cause: earlier.and_then(|finding| finding.cause.clone()),
@@ -257,7 +257,7 @@ impl Tracker {
             self.opened.push(id.clone());
         }
         let watched = known.filter(|case| case.finding.unverified_since.is_none());
-        let case = Case {
+        let case = Tracked {
             finding: Arc::new(finding),
             reported_since: since,
             watched_since: watched.as_ref().map_or(now, |case| case.watched_since),
@@ -287,19 +287,19 @@ impl Tracker {
         if let Some((name, site, diagnosis)) = latched.filter(|_| !self.cases.contains_key(&id))
             && let Some(rule) = Rule::named(&name)
         {
-            let id = self.uphold(rule, &site, diagnosis.into(), now);
-            self.open.entry((rule.name, site)).or_default().entry(Unit::Site).or_default().push(id);
+            let id = self.open_or_update(rule, &site, diagnosis.into(), now);
+            self.open.entry((rule.name, site)).or_default().entry(Scope::Site).or_default().push(id);
         }
         let Some(case) = self.cases.get_mut(&id) else { return };
         let finding = Arc::make_mut(&mut case.finding);
         (finding.since, finding.acknowledged, case.watched_since) = (since, acknowledged, watched_since);
         finding.worst = finding.worst.max(worst);
-        finding.standing = if confirmed { Standing::Confirmed } else { Standing::Suspected };
+        finding.standing = if confirmed { FindingState::Confirmed } else { FindingState::Suspected };
     }
     /// A finding whose mute has ended is announced again.
     fn apply_mutes(&mut self, now: Time) {
         let own = |id: &Text| self.mutes.iter().find(|mute| mute.finding == *id && now < mute.until);
-        let of_cause = |case: &Case| {
+        let of_cause = |case: &Tracked| {
             let cause = self.cases.get(&case.finding.cause.as_ref().filter(|_| case.is_muted_with_cause)?.finding)?;
             own(&cause.finding.id).filter(|_| cause.finding.diagnosis.severity >= case.finding.diagnosis.severity)
         };
@@ -343,7 +343,7 @@ impl Tracker {
 mod tests {
     use super::*;
     use crate::model::{Provider, Subject};
-    use crate::testing::{START, Stage, east};
+    use crate::testing::{START, TestCluster, east};
 
     #[test]
     fn a_cycle_of_causes_keeps_one_root() {
@@ -354,7 +354,7 @@ mod tests {
             ..Diagnosis { subject: subject(number), ..Diagnosis::default() }.into()
         };
         let mut tracker = Tracker::default();
-        tracker.record((rule, &east(), &Unit::Site), (0..3).map(violation).collect(), &[], START);
+        tracker.record((rule, &east(), &Scope::Site), (0..3).map(violation).collect(), &[], START);
         tracker.advance(START, |_, _, _| true);
         let roots = tracker.findings().filter(|finding| finding.cause.is_none()).count();
         assert_eq!((tracker.findings().count(), roots), (3, 1));
@@ -362,15 +362,16 @@ mod tests {
 
     #[test]
     fn a_finding_that_gets_worse_is_announced_again_and_remembers_its_worst() {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        let announced = |stage: &Stage| stage.alarms().iter().filter(|rule| **rule == "service-missing").count();
-        stage.registrations.pop();
-        assert_eq!(announced(stage.pass(15)), 1);
-        let last = stage.registrations.remove(0);
-        stage.pass(1).registrations.push(last);
-        let finding = stage.pass(1).only("service-missing");
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        let announced =
+            |cluster: &TestCluster| cluster.alarms().iter().filter(|rule| **rule == "service-missing").count();
+        cluster.registrations.pop();
+        assert_eq!(announced(cluster.pass(15)), 1);
+        let last = cluster.registrations.remove(0);
+        cluster.pass(1).registrations.push(last);
+        let finding = cluster.pass(1).only("service-missing");
         assert_eq!(
-            (announced(&stage), finding.diagnosis.severity, finding.worst),
+            (announced(&cluster), finding.diagnosis.severity, finding.worst),
             (2, Severity::Warning, Severity::Critical)
         );
     }

@@ -27,14 +27,14 @@ fn excludes(tuning: &Tuning, subject: &Subject) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Mute, News, Provider, Severity, seconds};
-    use crate::testing::Stage;
+    use crate::model::{Event, Mute, Provider, Severity, seconds};
+    use crate::testing::TestCluster;
 
-    fn lost_registration(rule: &str, tuning: Tuning) -> Stage {
-        let mut stage = Stage::with_job(Provider::Nomad, 3).tuned(rule, tuning);
-        stage.registrations.pop();
-        stage.pass(15);
-        stage
+    fn lost_registration(rule: &str, tuning: Tuning) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3).tuned(rule, tuning);
+        cluster.registrations.pop();
+        cluster.pass(15);
+        cluster
     }
 
     #[test]
@@ -54,26 +54,26 @@ mod tests {
         }
         let off = lost_registration("service-missing", Tuning { switched_off: true, ..Tuning::default() });
         assert!(off.open("service-missing").is_empty());
-        assert_eq!(off.gap("service-missing").unwrap(), "switched off in the config file");
+        assert_eq!(off.unchecked("service-missing").unwrap(), "switched off in the config file");
     }
 
     #[test]
     fn a_mute_hides_a_finding_until_it_ends() {
-        let mut stage = lost_registration("service-missing", Tuning::default());
-        let finding = stage.only("service-missing").id;
-        stage.tell(News::Mutes(vec![Mute {
+        let mut cluster = lost_registration("service-missing", Tuning::default());
+        let finding = cluster.only("service-missing").id;
+        cluster.tell(Event::Mutes(vec![Mute {
             finding,
-            until: stage.now + seconds(60),
+            until: cluster.now + seconds(60),
             reason: "known".into(),
             by: "ops".into(),
         }]));
-        let snapshot = stage.pass(5).snapshot();
+        let observation = cluster.pass(5).observation();
         assert_eq!(
-            (snapshot.findings.len(), snapshot.muted.len(), stage.alarms().len()),
+            (observation.findings.len(), observation.muted.len(), cluster.alarms().len()),
             (0, 2, 2),
             "with its shortfall"
         );
-        assert!(stage.pass(60).only("service-missing").mute.is_none());
-        assert_eq!(stage.alarms().len(), 4);
+        assert!(cluster.pass(60).only("service-missing").mute.is_none());
+        assert_eq!(cluster.alarms().len(), 4);
     }
 }

@@ -14,8 +14,10 @@ use super::{catalog, clock, leadership, queries, servers, stream};
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
 use crate::api::{Result, Transport};
-use crate::feed::site_feed::{Depth, Feed, Outbox};
-use crate::model::{Demand, Discovery, Failure, FailureKind, News, Provider, SiteId, Skew, Text, listed, seconds};
+use crate::feed::site_feed::{Depth, Feed, InputSender};
+use crate::model::{
+    Discovery, Event, Failure, FailureKind, PendingQueries, Provider, SiteId, Skew, Text, listed, seconds,
+};
 
 const EVERY: Duration = seconds(4);
 const CREDENTIALS_EVERY: Duration = seconds(60);
@@ -25,8 +27,8 @@ pub async fn watch_cluster(
     cluster: Text,
     transport: Arc<Transport>,
     depth: Depth,
-    outbox: Outbox,
-    demand: watch::Receiver<Demand>,
+    sender: InputSender,
+    pending_queries: watch::Receiver<PendingQueries>,
 ) {
     let provider = transport.connection.provider;
     let budget = super::site_feed::ClusterBudget::new();
@@ -57,16 +59,16 @@ pub async fn watch_cluster(
             }),
             Err(failure) => Err(failure),
         };
-        outbox.send(News::Discovery { cluster: cluster.clone(), provider, outcome: outcome.clone() }).await;
+        sender.send(Event::Discovery { cluster: cluster.clone(), provider, outcome: outcome.clone() }).await;
         match outcome {
             Ok(discovery) => {
                 for name in discovery.sites.into_iter().filter(|name| started.insert(name.clone())) {
                     let site = SiteId { cluster: cluster.clone(), provider, name };
                     tracing::info!("watching {site} of {cluster}");
                     start(
-                        &Feed::new(site, depth, outbox.clone(), Arc::clone(&budget)),
+                        &Feed::new(site, depth, sender.clone(), Arc::clone(&budget)),
                         &transport,
-                        &demand,
+                        &pending_queries,
                         &mut feeds,
                     );
                 }
@@ -121,7 +123,12 @@ pub async fn discover(transport: &Arc<Transport>, mut sites: Vec<Text>, known: &
     Err(Failure::new(FailureKind::Setup, problem))
 }
 
-fn start(feed: &Feed, transport: &Arc<Transport>, demand: &watch::Receiver<Demand>, feeds: &mut JoinSet<()>) {
+fn start(
+    feed: &Feed,
+    transport: &Arc<Transport>,
+    pending_queries: &watch::Receiver<PendingQueries>,
+    feeds: &mut JoinSet<()>,
+) {
     let name = feed.site.name.clone();
     feeds.spawn(leadership::watch(feed.clone(), Arc::clone(transport)));
     match feed.site.provider {
@@ -129,7 +136,7 @@ fn start(feed: &Feed, transport: &Arc<Transport>, demand: &watch::Receiver<Deman
             let region = Region::new(Arc::clone(transport), name);
             feeds.spawn(servers::poll_keys(feed.clone(), Arc::clone(transport)));
             feeds.spawn(stream::watch(feed.clone(), region.clone()));
-            feeds.spawn(queries::serve(feed.clone(), region, demand.clone()));
+            feeds.spawn(queries::serve(feed.clone(), region, pending_queries.clone()));
         }
         Provider::Consul => {
             feeds.spawn(catalog::watch(feed.clone(), Datacenter { transport: Arc::clone(transport), name }));

@@ -21,7 +21,7 @@ pub async fn watch(feed: Feed, transport: Arc<Transport>) {
         poll_leader(&feed, &transport, &leader),
         poll_health(&feed, &transport, leader.subscribe()),
         servers::poll_failover_ttl(&feed, &transport, leader.subscribe()),
-        servers::poll_opinions(&feed, &transport, leader.subscribe())
+        servers::poll_server_views(&feed, &transport, leader.subscribe())
     );
 }
 

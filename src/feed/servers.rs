@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::api::Transport;
 use crate::feed::site_feed::Feed;
-use crate::model::{Failure, FailureKind, Opinion, Provider, Source, Text, Update, seconds};
+use crate::model::{Failure, FailureKind, Provider, ServerView, Source, Text, Update, seconds};
 
 const AT_REST: Duration = seconds(12);
 const IN_TROUBLE: Duration = seconds(3);
@@ -18,7 +18,7 @@ const IN_TROUBLE: Duration = seconds(3);
 const OUT_OF_REACH: Duration = seconds(60);
 const KEYS_EVERY: Duration = seconds(10);
 
-pub async fn poll_opinions(feed: &Feed, transport: &Transport, mut leader: watch::Receiver<Leader>) {
+pub async fn poll_server_views(feed: &Feed, transport: &Transport, mut leader: watch::Receiver<Leader>) {
     let site = &feed.site.name;
     let _ = leader.changed().await;
     loop {
@@ -28,33 +28,33 @@ pub async fn poll_opinions(feed: &Feed, transport: &Transport, mut leader: watch
         // A lone server has nobody to disagree with.
         let asked = servers.iter().filter(|_| servers.len() > 1);
         let outcomes = join_all(asked.map(|server| ask(transport, site, server, leaderless))).await;
-        let opinions: Vec<Opinion> = outcomes.iter().flatten().cloned().collect();
+        let server_views: Vec<ServerView> = outcomes.iter().flatten().cloned().collect();
         if let Some(led) =
-            opinions.iter().find(|each| leaderless && each.leadership.leader.as_ref() == Some(&each.server))
+            server_views.iter().find(|each| leaderless && each.leadership.leader.as_ref() == Some(&each.server))
         {
             transport.leave_minority(site, &led.server).await;
         }
         let distinct: BTreeSet<_> =
-            opinions.iter().map(|each| (&each.leadership.leader, &each.leadership.peers)).collect();
+            server_views.iter().map(|each| (&each.leadership.leader, &each.leadership.peers)).collect();
         let mut pause = if leaderless || distinct.len() > 1 { IN_TROUBLE } else { AT_REST };
 
-        match outcomes.into_iter().find_map(Result::err).filter(|_| opinions.is_empty()) {
+        match outcomes.into_iter().find_map(Result::err).filter(|_| server_views.is_empty()) {
             Some(failure) => {
                 tracing::debug!("{}: {failure}", feed.site);
                 let why = "its servers cannot be asked directly, on the scheme and port of our address";
                 feed.send(Update::Failed(Source::Servers, Failure::new(failure.kind, why))).await;
                 pause = OUT_OF_REACH;
             }
-            None => feed.send(Update::Opinions(opinions)).await,
+            None => feed.send(Update::ServerViews(server_views)).await,
         }
         let _ = timeout(pause, leader.changed()).await;
     }
 }
 
-async fn ask(transport: &Transport, site: &str, server: &Text, in_detail: bool) -> Result<Opinion, Failure> {
-    let leadership = transport.opinion(site, server).await?;
+async fn ask(transport: &Transport, site: &str, server: &Text, in_detail: bool) -> Result<ServerView, Failure> {
+    let leadership = transport.server_view(site, server).await?;
     let own = if in_detail { transport.own_raft(site, server).await.ok() } else { None };
-    Ok(Opinion { server: server.clone(), leadership, own })
+    Ok(ServerView { server: server.clone(), leadership, own })
 }
 
 /// Asks again after each change of leader, which is when it matters and when a new config takes effect.

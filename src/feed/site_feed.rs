@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::{Semaphore, mpsc, watch};
 
 use crate::feed::clock::now;
-use crate::model::{Failure, Input, News, SiteId, Source, Update};
+use crate::model::{Event, Failure, Input, SiteId, Source, Update};
 
 /// Lists and single reads in flight to one region.
 pub const READS_PER_REGION: usize = 6;
@@ -30,12 +30,12 @@ impl ClusterBudget {
 
 /// Stamps news and hands it to the engine.
 #[derive(Clone)]
-pub struct Outbox(pub mpsc::Sender<Input>);
+pub struct InputSender(pub mpsc::Sender<Input>);
 
-impl Outbox {
-    pub async fn send(&self, news: News) {
+impl InputSender {
+    pub async fn send(&self, event: Event) {
         // A closed channel means that the program is ending.
-        let _ = self.0.send(Input { at: now(), news }).await;
+        let _ = self.0.send(Input { at: now(), event }).await;
     }
 }
 
@@ -52,7 +52,7 @@ pub enum Depth {
 pub struct Feed {
     pub site: SiteId,
     pub depth: Depth,
-    outbox: Outbox,
+    sender: InputSender,
     region_reads: Arc<Semaphore>,
     pub budget: Arc<ClusterBudget>,
     /// The leader's last index, while autopilot can be read.
@@ -60,11 +60,11 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn new(site: SiteId, depth: Depth, outbox: Outbox, budget: Arc<ClusterBudget>) -> Self {
+    pub fn new(site: SiteId, depth: Depth, sender: InputSender, budget: Arc<ClusterBudget>) -> Self {
         Self {
             site,
             depth,
-            outbox,
+            sender,
             region_reads: Arc::new(Semaphore::new(READS_PER_REGION)),
             budget,
             raft_index: watch::Sender::new(None),
@@ -72,7 +72,7 @@ impl Feed {
     }
 
     pub async fn send(&self, update: Update) {
-        self.outbox.send(News::Site(self.site.clone(), update)).await;
+        self.sender.send(Event::Site(self.site.clone(), update)).await;
     }
 
     pub async fn fail(&self, source: Source, failure: Failure) {

@@ -18,7 +18,7 @@ use crate::model::{Failure, FailureKind, Mode, Source, Text, Update, seconds};
 
 const NAMESPACES_EVERY: Duration = seconds(5);
 /// The server replays its buffer at once, so a frame that has not come by now is not in it.
-const REPLAY_PATIENCE: Duration = seconds(2);
+const REPLAY_TIMEOUT: Duration = seconds(2);
 /// Subscriptions in a row that failed or soon broke, after which we poll between attempts.
 const ATTEMPTS_BEFORE_POLLING: u32 = 3;
 /// A stream that lasted this long was healthy, so its end does not lengthen the next wait.
@@ -100,7 +100,7 @@ impl Follower {
     /// `Ok` means that the stream is fine but must be opened again.
     async fn follow(&mut self, mut stream: EventStream) -> Result<()> {
         let first = match self.position {
-            Some(_) => timeout(REPLAY_PATIENCE, first_events(&mut stream)).await.ok().transpose()?,
+            Some(_) => timeout(REPLAY_TIMEOUT, first_events(&mut stream)).await.ok().transpose()?,
             None => None,
         };
         if first.as_ref().is_none_or(|frame| Some(frame.index) != self.position) {

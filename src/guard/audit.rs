@@ -60,8 +60,8 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub fn new(folder: &Path, who: Text) -> Self {
-        Self { path: folder.join("audit.jsonl"), who }
+    pub fn new(directory: &Path, who: Text) -> Self {
+        Self { path: directory.join("audit.jsonl"), who }
     }
 
     pub fn path(&self) -> &Path {
@@ -101,8 +101,8 @@ impl Audit {
     }
 
     fn append(&self, record: &Record) -> io::Result<()> {
-        let folder = self.path.parent().unwrap_or(&self.path);
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let directory = self.path.parent().unwrap_or(&self.path);
+        DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
         let mut file = File::options().create(true).read(true).append(true).mode(0o600).open(&self.path)?;
         // A line that a full disk tore must not swallow the next one.
         let mut last = [b'\n'];
@@ -112,7 +112,7 @@ impl Audit {
         let separator = if last == [b'\n'] { "" } else { "\n" };
         file.write_all(format!("{separator}{}\n", serde_json::to_string(record)?).as_bytes())?;
         file.sync_all()?;
-        File::open(folder)?.sync_all()
+        File::open(directory)?.sync_all()
     }
 
     /// The latest line of each recent request, newest first, and how many lines could not be read.
@@ -151,8 +151,8 @@ mod tests {
 
     #[test]
     fn every_released_version_opens_and_a_torn_line_costs_only_itself() {
-        let folder = tempfile::tempdir().unwrap();
-        let audit = Audit::new(folder.path(), "ops".into());
+        let directory = tempfile::tempdir().unwrap();
+        let audit = Audit::new(directory.path(), "ops".into());
         std::fs::write(audit.path(), concat!(include_str!("../../tests/samples/audit-v1.jsonl"), "{\"torn")).unwrap();
         let operations = vec![Operation::Save { path: "a.snap".into(), stale: false }];
         let (title, impact, warnings, basis) = Default::default();

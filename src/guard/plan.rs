@@ -62,7 +62,7 @@ pub struct Step {
 
 impl Step {
     /// All that the user must see before confirming, as labels and text.
-    pub fn account(&self) -> Vec<(&'static str, Text)> {
+    pub fn details(&self) -> Vec<(&'static str, Text)> {
         let namespace = self.namespace.as_ref().map(|namespace| format!(", namespace {namespace}")).unwrap_or_default();
         let place = format!("cluster {}, {} {}{namespace}", self.site.cluster, self.site.provider, self.site.name);
         let requests = self.operations.iter().map(|operation| ("Request", operation.to_string()));

@@ -15,7 +15,7 @@ pub struct Write {
     pub body: Body,
     /// The URL of the agent to send it to, if not the entry point.
     pub agent: Option<Text>,
-    pub patience: Duration,
+    pub time_limit: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq)]

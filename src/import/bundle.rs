@@ -14,11 +14,11 @@ use super::limit::LARGEST_INPUT;
 use crate::api::nomad::captured;
 use crate::engine::{Engine, Setup};
 use crate::model::{
-    Answer, Discovery, Failure, FailureKind, Input, Leadership, Mode, News, Provider, SiteId, Source, Text, Time,
-    Tunings, Update, Want, parse_span, seconds,
+    Discovery, Event, Failure, FailureKind, Input, Leadership, Mode, Provider, Query, Reply, SiteId, Source, Text,
+    Time, Tunings, Update, parse_span, seconds,
 };
 use crate::recording::format::Entry;
-use crate::recording::{Tape, format};
+use crate::recording::{Recording, format};
 
 const CLUSTER: &str = "bundle";
 /// The engine takes a longer pause for a sleep.
@@ -55,13 +55,13 @@ impl Bundle {
         Ok(bundle)
     }
 
-    pub fn in_folder(top: &Path) -> io::Result<Self> {
-        let (mut bundle, mut folders) = (Self::default(), vec![(top.canonicalize()?, 0)]);
-        while let Some((folder, depth)) = folders.pop() {
-            for entry in std::fs::read_dir(folder)? {
+    pub fn in_directory(top: &Path) -> io::Result<Self> {
+        let (mut bundle, mut directories) = (Self::default(), vec![(top.canonicalize()?, 0)]);
+        while let Some((directory, depth)) = directories.pop() {
+            for entry in std::fs::read_dir(directory)? {
                 let (path, facts) = entry.and_then(|entry| Ok((entry.path(), entry.metadata()?)))?;
                 if facts.is_dir() && depth < 3 {
-                    folders.push((path, depth + 1));
+                    directories.push((path, depth + 1));
                 } else if facts.is_file() && place_of(&path).is_some() {
                     let written = Time::default() + facts.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
                     bundle.add(&path, written, File::open(&path)?)?;
@@ -89,7 +89,7 @@ impl Bundle {
         self.files.get(place).and_then(|bytes| serde_json::from_slice(bytes).ok()).unwrap_or_default()
     }
 
-    pub fn play(self, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Tape> {
+    pub fn play(self, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Recording> {
         let began = self.began.ok_or_else(|| {
             io::Error::other("this is not a `nomad operator debug` bundle: it has no cluster/agent-self.json")
         })?;
@@ -125,7 +125,7 @@ impl Bundle {
             cut.step()?;
         }
         (0..3).try_for_each(|_| cut.step())?;
-        Tape::of(cut.file)
+        Recording::of(cut.file)
     }
 
     fn discover(&self, cut: &mut Cut, at: Time) {
@@ -137,10 +137,10 @@ impl Bundle {
             members,
             ..Discovery::default()
         });
-        cut.add(Input { at, news: News::Discovery { cluster: CLUSTER.into(), provider: Provider::Nomad, outcome } });
+        cut.add(Input { at, event: Event::Discovery { cluster: CLUSTER.into(), provider: Provider::Nomad, outcome } });
         for name in sites {
             let update = Update::Failed(Source::Leadership, lacking("this region is"));
-            cut.add(Input { at, news: News::Site(SiteId { name, ..cut.site.clone() }, update) });
+            cut.add(Input { at, event: Event::Site(SiteId { name, ..cut.site.clone() }, update) });
         }
     }
 
@@ -196,7 +196,7 @@ impl Bundle {
             cut.tell(table.unwrap_or_else(|| Update::Failed(source, lacking(&format!("the {} are", source.label())))));
         }
         if let Some(paused) = self.value(&place("operator-scheduler"))["SchedulerConfig"]["PauseEvalBroker"].as_bool() {
-            cut.tell(Update::Answered(Want::Broker, Ok(Box::new(Answer::Broker { paused }))));
+            cut.tell(Update::Replied(Query::Broker, Ok(Box::new(Reply::Broker { paused }))));
         }
     }
 }
@@ -230,7 +230,7 @@ impl Cut {
             tunings: tunings.clone(),
             ..Setup::default()
         };
-        let (engine, entries) = (Engine::from_setup(setup.clone()), vec![Entry::Opening { setup, seamless: false }]);
+        let (engine, entries) = (Engine::from_setup(setup.clone()), vec![Entry::Keyframe { setup, seamless: false }]);
         Ok(Self { site, engine, now: Time::default(), steady: Vec::new(), entries, file: tempfile::tempfile()? })
     }
 
@@ -240,7 +240,7 @@ impl Cut {
     }
 
     fn tell(&mut self, update: Update) {
-        self.add(Input { at: self.now, news: News::Site(self.site.clone(), update) });
+        self.add(Input { at: self.now, event: Event::Site(self.site.clone(), update) });
     }
 
     fn step(&mut self) -> io::Result<()> {
@@ -248,12 +248,17 @@ impl Cut {
         self.engine.step(self.now);
         self.entries.push(Entry::Step(self.now));
         self.file.write_all(&format::encode(&std::mem::take(&mut self.entries), self.now)?)?;
-        let snapshot = self.engine.snapshot();
-        let is_new = |want: &&Want| snapshot.site(&self.site).is_some_and(|(_, site)| !site.reads.contains_key(*want));
-        let wants =
-            self.engine.demand().get(&self.site).into_iter().flat_map(|wants| wants.iter().map(|(_, want)| want));
-        for want in wants.filter(is_new).cloned().collect::<Vec<_>>() {
-            self.tell(Update::Answered(want, Err(lacking("single reads and probes are"))));
+        let observation = self.engine.observation();
+        let is_new =
+            |query: &&Query| observation.site(&self.site).is_some_and(|(_, site)| !site.reads.contains_key(*query));
+        let queries = self
+            .engine
+            .pending_queries()
+            .get(&self.site)
+            .into_iter()
+            .flat_map(|queries| queries.iter().map(|(_, query)| query));
+        for query in queries.filter(is_new).cloned().collect::<Vec<_>>() {
+            self.tell(Update::Replied(query, Err(lacking("single reads and probes are"))));
         }
         Ok(())
     }

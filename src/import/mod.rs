@@ -13,17 +13,17 @@ pub use self::agent_log::{AgentLogs, Story};
 use self::limit::LARGEST_INPUT;
 use crate::model::Tunings;
 use crate::recording::format;
-use crate::recording::reader::Tape;
+use crate::recording::reader::Recording;
 
 /// Opens a recording, a debug bundle or an agent's log, by what it holds. Logs, a bundle's too, go into `logs`.
-pub fn open(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Option<Tape>> {
+pub fn open(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Option<Recording>> {
     let named = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
     identify(path, tunings, logs).map_err(named)
 }
 
-pub fn identify(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Option<Tape>> {
+pub fn identify(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Option<Recording>> {
     if path.is_dir() {
-        return bundle::Bundle::in_folder(path)?.play(tunings, logs).map(Some);
+        return bundle::Bundle::in_directory(path)?.play(tunings, logs).map(Some);
     }
     let (mut start, mut content) = (Vec::new(), unpacked(path)?);
     content.by_ref().take(512).read_to_end(&mut start)?;
@@ -34,7 +34,7 @@ pub fn identify(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Res
             file = tempfile::tempfile()?;
             io::copy(&mut whole.take(LARGEST_INPUT), &mut file)?;
         }
-        Tape::of(file).map(Some)
+        Recording::of(file).map(Some)
     } else if start.get(257..262) == Some(b"ustar") {
         bundle::Bundle::in_archive(whole)?.play(tunings, logs).map(Some)
     } else {

@@ -21,19 +21,19 @@ pub struct LogLine {
 
 /// A copy costs next to nothing.
 #[derive(Clone, Default)]
-pub struct Journal {
+pub struct LineBuffer {
     pub lines: imbl::Vector<LogLine>,
     /// How many lines have given way.
     pub dropped: usize,
     bytes: usize,
 }
 
-impl Journal {
+impl LineBuffer {
     pub fn of(text: &[u8]) -> Self {
-        let (mut journal, mut unfinished) = (Self::default(), Vec::new());
-        journal.write(&Text::default(), &mut unfinished, text);
-        journal.finish(&Text::default(), &mut unfinished);
-        journal
+        let (mut buffer, mut unfinished) = (Self::default(), Vec::new());
+        buffer.write(&Text::default(), &mut unfinished, text);
+        buffer.finish(&Text::default(), &mut unfinished);
+        buffer
     }
 
     pub fn remark(&mut self, label: &Text, text: &str) {
@@ -79,9 +79,9 @@ mod tests {
 
     #[test]
     fn a_flood_and_an_endless_line_stay_within_the_limits() {
-        let flood = Journal::of("line\n".repeat(MOST_LINES + 7).as_bytes());
+        let flood = LineBuffer::of("line\n".repeat(MOST_LINES + 7).as_bytes());
         assert_eq!((flood.lines.len(), flood.dropped), (MOST_LINES, 7));
-        let endless = Journal::of("日".repeat(4 << 20).as_bytes());
+        let endless = LineBuffer::of("日".repeat(4 << 20).as_bytes());
         assert!(endless.bytes <= MOST_BYTES && endless.dropped > 0);
         assert!(endless.lines.iter().all(|line| line.raw.len() <= LONGEST_LINE + 3 && !line.raw.contains('\u{fffd}')));
     }

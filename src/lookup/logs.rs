@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use crate::api::Result;
-use crate::lookup::{Directory, Journal, LogSource};
+use crate::lookup::{Connections, LineBuffer, LogSource};
 use crate::model::{SiteId, Text, seconds};
 
 const BACKLOG: usize = 64 << 10;
@@ -26,7 +26,7 @@ pub struct LogFeed {
 }
 
 struct Shared {
-    journal: Journal,
+    buffer: LineBuffer,
     /// When the present second began, and the bytes since.
     meter: (Instant, usize),
 }
@@ -47,19 +47,19 @@ impl Sink {
 
 /// Dropping it closes every stream.
 pub struct Follower {
-    directory: Directory,
+    connections: Connections,
     sink: Sink,
     feeds: BTreeMap<LogFeed, JoinSet<()>>,
 }
 
 impl Follower {
-    pub fn new(directory: Directory, changed: Arc<Notify>) -> Self {
-        let shared = Arc::new(Mutex::new(Shared { journal: Journal::default(), meter: (Instant::now(), 0) }));
-        Self { directory, sink: Sink { shared, changed }, feeds: BTreeMap::new() }
+    pub fn new(connections: Connections, changed: Arc<Notify>) -> Self {
+        let shared = Arc::new(Mutex::new(Shared { buffer: LineBuffer::default(), meter: (Instant::now(), 0) }));
+        Self { connections, sink: Sink { shared, changed }, feeds: BTreeMap::new() }
     }
 
-    pub fn journal(&self) -> Journal {
-        self.sink.shared.lock().unwrap_or_else(PoisonError::into_inner).journal.clone()
+    pub fn buffer(&self) -> LineBuffer {
+        self.sink.shared.lock().unwrap_or_else(PoisonError::into_inner).buffer.clone()
     }
 
     /// Starts those that are new, and ends all others.
@@ -68,7 +68,7 @@ impl Follower {
         for feed in wanted {
             self.feeds.entry(feed.clone()).or_insert_with(|| {
                 let task = keep_following(
-                    self.directory.clone(),
+                    self.connections.clone(),
                     feed.clone(),
                     BACKLOG / wanted.len().div_ceil(4),
                     self.sink.clone(),
@@ -79,11 +79,11 @@ impl Follower {
     }
 }
 
-async fn keep_following(directory: Directory, feed: LogFeed, mut backlog: usize, sink: Sink) {
+async fn keep_following(connections: Connections, feed: LogFeed, mut backlog: usize, sink: Sink) {
     let (mut pause, mut last_said) = (seconds(1), Text::default());
     loop {
         let started = Instant::now();
-        let said = match read(&directory, &feed, &mut backlog, &sink).await {
+        let said = match read(&connections, &feed, &mut backlog, &sink).await {
             Ok(()) => {
                 (pause, last_said) = (seconds(1), Text::default());
                 "more than 2 MiB a second: skipping ahead".into()
@@ -95,7 +95,7 @@ async fn keep_following(directory: Directory, feed: LogFeed, mut backlog: usize,
             (pause, last_said) = (seconds(1), Text::default());
         }
         if said != last_said {
-            sink.change(|shared| shared.journal.remark(&feed.label, &said));
+            sink.change(|shared| shared.buffer.remark(&feed.label, &said));
         }
         sleep(pause).await;
         (pause, last_said) = ((pause * 2).min(LONGEST_PAUSE), said);
@@ -103,8 +103,8 @@ async fn keep_following(directory: Directory, feed: LogFeed, mut backlog: usize,
 }
 
 /// `Ok` after a flood. Nomad's offsets do not survive a rotation, so only the first stream asks for a backlog.
-async fn read(directory: &Directory, feed: &LogFeed, backlog: &mut usize, sink: &Sink) -> Result<()> {
-    let mut tail = directory.region(&feed.site)?.tail(&feed.source, *backlog).await?;
+async fn read(connections: &Connections, feed: &LogFeed, backlog: &mut usize, sink: &Sink) -> Result<()> {
+    let mut tail = connections.region(&feed.site)?.tail(&feed.source, *backlog).await?;
     let mut unfinished = Vec::new();
     loop {
         let bytes = tail.next().await?;
@@ -112,11 +112,11 @@ async fn read(directory: &Directory, feed: &LogFeed, backlog: &mut usize, sink: 
         if bytes.is_empty() && unfinished.is_empty() {
             continue;
         }
-        let flooded = sink.change(|Shared { journal, meter }| {
+        let flooded = sink.change(|Shared { buffer, meter }| {
             if bytes.is_empty() {
-                journal.finish(&feed.label, &mut unfinished);
+                buffer.finish(&feed.label, &mut unfinished);
             }
-            journal.write(&feed.label, &mut unfinished, &bytes);
+            buffer.write(&feed.label, &mut unfinished, &bytes);
             *meter = if meter.0.elapsed() > seconds(1) {
                 (Instant::now(), bytes.len())
             } else {

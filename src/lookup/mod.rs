@@ -16,16 +16,16 @@ mod secrets;
 pub mod usage;
 mod versions;
 
-pub use self::line_buffer::{Journal, LogLine};
+pub use self::line_buffer::{LineBuffer, LogLine};
 pub use self::logs::{Follower, LogFeed};
-pub use self::usage::{Subjects, Vitals};
+pub use self::usage::{Usage, UsageSource};
 pub use self::versions::{Alteration, History};
 pub use crate::api::nomad::{LogSource, Resources};
 /// The way to each cluster.
 #[derive(Clone, Default)]
-pub struct Directory(BTreeMap<(Text, Provider), Arc<Transport>>);
+pub struct Connections(BTreeMap<(Text, Provider), Arc<Transport>>);
 
-impl Directory {
+impl Connections {
     pub fn add(&mut self, cluster: &Text, transport: Arc<Transport>) {
         self.0.insert((cluster.clone(), transport.connection.provider), transport);
     }
@@ -44,7 +44,7 @@ impl Directory {
     }
 
     /// An object's JSON, with what may be secret masked unless it is to be revealed.
-    pub async fn json(&self, site: &SiteId, object: &Object, reveal: bool) -> Result<Journal> {
+    pub async fn json(&self, site: &SiteId, object: &Object, reveal: bool) -> Result<LineBuffer> {
         let mut value = match site.provider {
             Provider::Nomad => self.region(site)?.raw(object).await?,
             Provider::Consul => self.datacenter(site)?.raw(object).await?,
@@ -52,23 +52,23 @@ impl Directory {
         if !reveal {
             secrets::mask(&mut value, &mut Vec::new());
         }
-        Ok(Journal::of(format!("{value:#}").as_bytes()))
+        Ok(LineBuffer::of(format!("{value:#}").as_bytes()))
     }
 
-    pub async fn file(&self, site: &SiteId, allocation: &str, path: &str) -> Result<Journal> {
+    pub async fn file(&self, site: &SiteId, allocation: &str, path: &str) -> Result<LineBuffer> {
         let (content, whole) = self.region(site)?.file_start(allocation, path).await?;
         let is_binary = content.contains(&0);
-        let mut journal = Journal::of(if is_binary { &[] } else { &content });
+        let mut buffer = LineBuffer::of(if is_binary { &[] } else { &content });
         match () {
-            () if is_binary => journal.remark(&Text::default(), &format!("{whole} bytes that are not text")),
-            () if whole == 0 => journal.remark(&Text::default(), "this file is empty"),
+            () if is_binary => buffer.remark(&Text::default(), &format!("{whole} bytes that are not text")),
+            () if whole == 0 => buffer.remark(&Text::default(), "this file is empty"),
             () if whole > content.len() => {
-                journal
+                buffer
                     .remark(&Text::default(), &format!("only the first {} of {whole} bytes are shown", content.len()));
             }
             () => {}
         }
-        Ok(journal)
+        Ok(buffer)
     }
 
     /// The lines of a unified diff from one allocation's file to another's.

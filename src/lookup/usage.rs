@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use crate::api::Result;
-use crate::lookup::{Directory, Resources};
+use crate::lookup::{Connections, Resources};
 use crate::model::{CheckResult, Failure, SiteId, Text, seconds};
 
 const EVERY: Duration = seconds(2);
@@ -13,7 +13,7 @@ const SAMPLES_KEPT: usize = 30;
 
 /// What there is to ask about.
 #[derive(Clone, PartialEq)]
-pub struct Subjects {
+pub struct UsageSource {
     pub site: SiteId,
     pub id: Text,
     pub is_node: bool,
@@ -23,49 +23,49 @@ pub struct Subjects {
 }
 
 #[derive(Clone, Default)]
-pub struct Vitals {
+pub struct Usage {
     pub limits: Option<Resources>,
     /// Oldest first. Empty while it cannot be read.
-    pub usage: Vec<Resources>,
+    pub samples: Vec<Resources>,
     pub checks: Vec<CheckResult>,
     pub failures: Vec<Failure>,
 }
 
-impl Directory {
+impl Connections {
     /// Never ends.
-    pub async fn watch_vitals(self, subjects: Subjects, report: impl Fn(Vitals)) {
-        let mut vitals = Vitals::default();
+    pub async fn watch_usage(self, source: UsageSource, report: impl Fn(Usage)) {
+        let mut usage = Usage::default();
         loop {
-            let (usage, checks) = tokio::join!(self.sample(&subjects, &mut vitals), self.checks(&subjects));
-            if usage.is_err() {
-                vitals.usage.clear();
+            let (sampled, checks) = tokio::join!(self.sample(&source, &mut usage), self.checks(&source));
+            if sampled.is_err() {
+                usage.samples.clear();
             }
-            vitals.checks = checks.clone().unwrap_or_default();
-            vitals.failures = usage.err().into_iter().chain(checks.err()).collect();
-            vitals.failures.dedup();
-            report(vitals.clone());
-            sleep(if vitals.failures.is_empty() { EVERY } else { EVERY * 3 }).await;
+            usage.checks = checks.clone().unwrap_or_default();
+            usage.failures = sampled.err().into_iter().chain(checks.err()).collect();
+            usage.failures.dedup();
+            report(usage.clone());
+            sleep(if usage.failures.is_empty() { EVERY } else { EVERY * 3 }).await;
         }
     }
 
-    async fn sample(&self, Subjects { site, id, is_node, .. }: &Subjects, vitals: &mut Vitals) -> Result<()> {
+    async fn sample(&self, UsageSource { site, id, is_node, .. }: &UsageSource, usage: &mut Usage) -> Result<()> {
         let region = self.region(site)?;
-        if vitals.limits.is_none() {
-            vitals.limits =
+        if usage.limits.is_none() {
+            usage.limits =
                 Some(if *is_node { region.node_limits(id).await? } else { region.allocation_limits(id).await? });
         }
-        vitals.usage.push(if *is_node { region.node_usage(id).await? } else { region.allocation_usage(id).await? });
-        vitals.usage.drain(..vitals.usage.len().saturating_sub(SAMPLES_KEPT));
+        usage.samples.push(if *is_node { region.node_usage(id).await? } else { region.allocation_usage(id).await? });
+        usage.samples.drain(..usage.samples.len().saturating_sub(SAMPLES_KEPT));
         Ok(())
     }
 
-    async fn checks(&self, subjects: &Subjects) -> Result<Vec<CheckResult>> {
+    async fn checks(&self, source: &UsageSource) -> Result<Vec<CheckResult>> {
         let mut checks = Vec::new();
-        if subjects.has_nomad_services {
-            checks.extend(self.region(&subjects.site)?.checks(&subjects.id).await?);
+        if source.has_nomad_services {
+            checks.extend(self.region(&source.site)?.checks(&source.id).await?);
         }
-        if let Some((datacenter, node)) = &subjects.consul {
-            checks.extend(self.datacenter(datacenter)?.checks(node, &subjects.id).await?);
+        if let Some((datacenter, node)) = &source.consul {
+            checks.extend(self.datacenter(datacenter)?.checks(node, &source.id).await?);
         }
         Ok(checks)
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::secrets::is_secret;
 use crate::api::Result;
-use crate::lookup::Directory;
+use crate::lookup::Connections;
 use crate::model::{Key, MASK, Object, SiteId, Text, Time, without_credentials};
 
 /// Fields that move with every version.
@@ -39,7 +39,7 @@ pub struct Alteration {
     pub after: Option<Text>,
 }
 
-impl Directory {
+impl Connections {
     pub async fn history(&self, site: &SiteId, job: &Key) -> Result<History> {
         Ok(History::of(&self.region(site)?.raw(&Object::Versions(job.clone(), None)).await?))
     }

@@ -99,8 +99,8 @@ impl TaskState {
         self.events.iter().enumerate().filter(is_crash).map(|(_, event)| event)
     }
 
-    /// The latest restart that no person asked for and that ended a calm of at least `calm`.
-    pub fn sudden_restart(&self, calm: Duration) -> Option<&TaskEvent> {
+    /// The latest restart that no person asked for and that ended a calm of at least `stable_for`.
+    pub fn sudden_restart(&self, stable_for: Duration) -> Option<&TaskEvent> {
         let by_template = self
             .events
             .iter()
@@ -112,7 +112,7 @@ impl TaskState {
         let earlier = std::iter::once(horizon).chain(all.iter().copied().map(Some));
         all.iter()
             .zip(earlier)
-            .filter(|(event, earlier)| earlier.is_none_or(|earlier| event.at.since(earlier.at) >= calm))
+            .filter(|(event, earlier)| earlier.is_none_or(|earlier| event.at.since(earlier.at) >= stable_for))
             .map(|(event, _)| *event)
             .last()
     }

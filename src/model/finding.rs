@@ -10,7 +10,7 @@ use crate::model::Severity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Standing {
+pub enum FindingState {
     Suspected,
     Confirmed,
 }
@@ -130,7 +130,7 @@ pub struct Finding {
     pub id: Text,
     pub rule: &'static str,
     pub site: SiteId,
-    pub standing: Standing,
+    pub standing: FindingState,
     pub since: Time,
     pub diagnosis: Diagnosis,
     /// The highest severity that it has had since it was confirmed.
@@ -155,13 +155,13 @@ pub struct Cause {
 
 impl Finding {
     pub fn is_confirmed(&self) -> bool {
-        self.standing == Standing::Confirmed
+        self.standing == FindingState::Confirmed
     }
 }
 
 /// Rules that could not be judged somewhere, and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Gap {
+pub struct NotChecked {
     pub cluster: Text,
     /// `None` where not even the regions are known.
     pub site: Option<SiteId>,

@@ -90,7 +90,7 @@ pub enum Object {
     Evaluation(Text),
     Deployment(Text),
     /// An allocation and a path within it.
-    Folder(Text, Text),
+    Directory(Text, Text),
     File(Text, Text),
     /// What changed from one version of a job to another; `None` for its last two.
     Versions(Key, Option<(u64, u64)>),

@@ -9,19 +9,20 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Allocation, Answer, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Opinion,
-    Provider, Registration, ServerHealth, SiteId, Skew, Spec, Text, Time, Want,
+    Allocation, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Provider, Query,
+    Registration, Reply, ServerHealth, ServerView, SiteId, Skew, Spec, Text, Time,
 };
 use crate::model::{Listing, Mute};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Input {
     pub at: Time,
-    pub news: News,
+    #[serde(rename = "news")]
+    pub event: Event,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum News {
+pub enum Event {
     /// The answer of a cluster's entry point to "who is there?".
     Discovery {
         cluster: Text,
@@ -76,7 +77,8 @@ pub enum Update {
     /// How long the leader took to give that report, or to fail at it.
     Timing(Duration),
     /// Of the servers that could be asked directly.
-    Opinions(Vec<Opinion>),
+    #[serde(rename = "Opinions")]
+    ServerViews(Vec<ServerView>),
     /// How long a new leader gives nodes, where that is not Nomad's default.
     FailoverTtl(Duration),
     /// The ids of the region's signing keys.
@@ -96,7 +98,8 @@ pub enum Update {
     /// One frame of the event stream, with its Raft index.
     Events(u64, Vec<Change>),
     Catalog(Catalog),
-    Answered(Want, Result<Box<Answer>, Failure>),
+    #[serde(rename = "Answered")]
+    Replied(Query, Result<Box<Reply>, Failure>),
     Failed(Source, Failure),
 }
 

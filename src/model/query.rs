@@ -9,7 +9,7 @@ use super::{Allocation, Endpoints, Heartbeat, Key, Listing, Node, Reach, Registr
 use crate::model::CheckResult;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Want {
+pub enum Query {
     /// The instances of one service in Nomad's registry.
     Service(Key),
     /// A job with its current specification.
@@ -31,25 +31,25 @@ pub enum Want {
     Broker,
 }
 
-impl Want {
+impl Query {
     /// The pace at which it serves as a proof. Those that go on to a client can hang, and keep to lanes of their own.
-    pub fn urgent_pace(&self) -> Pace {
+    pub fn urgent_priority(&self) -> Priority {
         match self {
-            Self::Probe(_) => Pace::Probe,
-            Self::Heartbeat(..) => Pace::Heartbeat,
-            Self::File(..) | Self::Checks(_) => Pace::Files,
-            _ => Pace::Prompt,
+            Self::Probe(_) => Priority::Probe,
+            Self::Heartbeat(..) => Priority::Heartbeat,
+            Self::File(..) | Self::Checks(_) => Priority::Files,
+            _ => Priority::Urgent,
         }
     }
 }
 
 /// How soon a want is served, soonest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Pace {
+pub enum Priority {
     /// Part of a full read of a region, so the region's size bounds how many there are.
-    Sync,
+    FullRead,
     /// A verdict waits for it. Rate-limited.
-    Prompt,
+    Urgent,
     /// The same, for each kind of read that goes on to a client.
     Probe,
     Files,
@@ -61,11 +61,11 @@ pub enum Pace {
 }
 
 /// Everything that is wanted now, most urgent first. A want stays here until the state no longer calls for it.
-pub type Demand = BTreeMap<SiteId, Arc<[(Pace, Want)]>>;
+pub type PendingQueries = BTreeMap<SiteId, Arc<[(Priority, Query)]>>;
 
 /// A listing with no rows means that the object does not exist.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Answer {
+pub enum Reply {
     Service(Key, Listing<Registration>),
     Job(Key, Listing<Spec>),
     JobAllocations(Key, Listing<Allocation>),

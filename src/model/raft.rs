@@ -18,7 +18,7 @@ pub struct Leadership {
 
 /// What one server says when it is asked at its own address.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Opinion {
+pub struct ServerView {
     pub server: Text,
     pub leadership: Leadership,
     pub own: Option<OwnRaft>,

@@ -18,7 +18,7 @@ pub struct Template {
     pub path: Text,
     /// Of the text. Only allocations with the same text are compared.
     pub digest: Text,
-    pub queries: Vec<Query>,
+    pub queries: Vec<TemplateQuery>,
     /// Endpoints that the text itself spells out.
     pub literals: Endpoints,
     /// It also reads services whose names only the client knows.
@@ -35,7 +35,7 @@ pub struct Template {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Query {
+pub struct TemplateQuery {
     pub provider: Provider,
     pub name: Text,
     pub tag: Option<Text>,

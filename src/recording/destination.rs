@@ -8,33 +8,33 @@ use std::{fmt, io};
 
 use crate::model::Time;
 
-const FOLDER_BYTES: u64 = 512 << 20;
-const FOLDER_AGE: Duration = Duration::from_hours(7 * 24);
+const DIRECTORY_BYTES: u64 = 512 << 20;
+const DIRECTORY_AGE: Duration = Duration::from_hours(7 * 24);
 const SEGMENT: (u64, Duration) = (64 << 20, Duration::from_hours(6));
 const NAMED_FILE_BYTES: u64 = 256 << 20;
 
-pub enum Shelf {
+pub enum Destination {
     /// A folder that every console shares. Each writes files of its own.
-    Folder(PathBuf),
+    Directory(PathBuf),
     /// One file. When it is full it becomes `FILE.1`.
     File(PathBuf),
 }
 
-impl Shelf {
-    pub fn in_state_folder(state: &Path) -> Self {
-        Self::Folder(state.join("recordings"))
+impl Destination {
+    pub fn in_state_directory(state: &Path) -> Self {
+        Self::Directory(state.join("recordings"))
     }
 
     pub fn newest(&self) -> Option<PathBuf> {
         match self {
-            Self::Folder(folder) => recordings(folder).into_iter().next().map(|(_, _, path)| path),
+            Self::Directory(directory) => recordings(directory).into_iter().next().map(|(_, _, path)| path),
             Self::File(path) => Some(path.clone()),
         }
     }
 
     pub fn is_full(&self, bytes: u64, age: Duration) -> bool {
         match self {
-            Self::Folder(_) => bytes > SEGMENT.0 || age > SEGMENT.1,
+            Self::Directory(_) => bytes > SEGMENT.0 || age > SEGMENT.1,
             Self::File(_) => bytes > NAMED_FILE_BYTES,
         }
     }
@@ -42,10 +42,10 @@ impl Shelf {
     /// The file stays locked while it is written, so that no other console writes or prunes it.
     pub fn open(&self, now: Time) -> io::Result<File> {
         let path = match self {
-            Self::Folder(folder) => {
-                crate::store::make_folder(folder)?;
-                prune(folder);
-                folder.join(format!("{}-{:04x}.rec", now.format("%Y%m%dT%H%M%SZ"), fastrand::u16(..)))
+            Self::Directory(directory) => {
+                crate::store::make_directory(directory)?;
+                prune(directory);
+                directory.join(format!("{}-{:04x}.rec", now.format("%Y%m%dT%H%M%SZ"), fastrand::u16(..)))
             }
             Self::File(path) => path.clone(),
         };
@@ -77,8 +77,8 @@ impl Shelf {
 }
 
 /// When each was last written, and its size. Newest first.
-fn recordings(folder: &Path) -> Vec<(SystemTime, u64, PathBuf)> {
-    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+fn recordings(directory: &Path) -> Vec<(SystemTime, u64, PathBuf)> {
+    let paths = std::fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path());
     let described = |path: PathBuf| {
         let facts = path.metadata().ok()?;
         Some((facts.modified().ok()?, facts.len(), path))
@@ -89,11 +89,11 @@ fn recordings(folder: &Path) -> Vec<(SystemTime, u64, PathBuf)> {
     found
 }
 
-fn prune(folder: &Path) {
+fn prune(directory: &Path) {
     let mut total = SEGMENT.0;
-    for (written, size, path) in recordings(folder) {
+    for (written, size, path) in recordings(directory) {
         total += size;
-        let is_surplus = total > FOLDER_BYTES || written.elapsed().is_ok_and(|age| age > FOLDER_AGE);
+        let is_surplus = total > DIRECTORY_BYTES || written.elapsed().is_ok_and(|age| age > DIRECTORY_AGE);
         if is_surplus && File::open(&path).is_ok_and(|file| file.try_lock().is_ok()) {
             let _ = std::fs::remove_file(path);
         }
@@ -106,9 +106,9 @@ mod tests {
 
     #[test]
     fn the_old_and_the_surplus_go_but_not_what_another_console_writes() {
-        let folder = tempfile::tempdir().unwrap();
+        let directory = tempfile::tempdir().unwrap();
         let make = |name: &str, megabytes: u64, hours: u64| {
-            let file = File::create(folder.path().join(name)).unwrap();
+            let file = File::create(directory.path().join(name)).unwrap();
             file.set_len(megabytes << 20).unwrap();
             file.set_modified(SystemTime::now() - Duration::from_hours(hours)).unwrap();
             file
@@ -117,9 +117,9 @@ mod tests {
             [make("new.rec", 300, 1), make("surplus.rec", 300, 2), make("old.rec", 0, 200), make("notes.txt", 0, 200)];
         let busy = make("busy.rec", 300, 3);
         busy.lock().unwrap();
-        prune(folder.path());
+        prune(directory.path());
         let left = ["new.rec", "surplus.rec", "old.rec", "notes.txt", "busy.rec"]
-            .map(|name| folder.path().join(name).exists());
+            .map(|name| directory.path().join(name).exists());
         assert_eq!(left, [true, false, false, true, true]);
     }
 }

@@ -21,7 +21,8 @@ const LARGEST_CHUNK: u32 = 1 << 30;
 #[derive(Serialize, Deserialize)]
 pub enum Entry {
     /// A point from which the recording can be played. A reader that has missed nothing skips a seamless one.
-    Opening {
+    #[serde(rename = "Opening")]
+    Keyframe {
         setup: Setup,
         seamless: bool,
     },

@@ -8,7 +8,7 @@ mod recorder;
 #[cfg(test)]
 mod tests;
 
-pub use self::destination::Shelf;
+pub use self::destination::Destination;
 pub use self::player::Player;
-pub use self::reader::Tape;
-pub use self::recorder::{Recorder, Reel};
+pub use self::reader::Recording;
+pub use self::recorder::{Recorder, RecorderStatus};

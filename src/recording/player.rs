@@ -4,27 +4,27 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::reader::{Playhead, Tape};
-use crate::engine::Snapshot;
+use super::reader::{Playhead, Recording};
+use crate::engine::Observation;
 use crate::model::Time;
 
 /// How long it works before it looks for a newer wish.
 const SLICE: Duration = Duration::from_millis(100);
 /// Past this many they are spaced more widely: each holds on to all that has changed since.
-const MOST_KEYFRAMES: usize = 240;
+const MOST_CHECKPOINTS: usize = 240;
 
 /// It stops when it is dropped.
 pub struct Player {
-    wishes: Sender<Time>,
-    shown: Arc<Mutex<Option<Arc<Snapshot>>>>,
+    targets: Sender<Time>,
+    shown: Arc<Mutex<Option<Arc<Observation>>>>,
 }
 
-struct Deck {
-    tape: Tape,
+struct Seeker {
+    recording: Recording,
     /// The furthest that has been played.
-    scout: Playhead,
+    furthest: Playhead,
     /// Each with the work that it took to get there.
-    keyframes: Vec<(Duration, Playhead)>,
+    checkpoints: Vec<(Duration, Playhead)>,
     /// The least work between two keyframes.
     spacing: Duration,
     /// All the scout's work.
@@ -34,38 +34,38 @@ struct Deck {
 
 impl Player {
     /// `changed` is called whenever there is a new snapshot.
-    pub fn start(tape: Tape, changed: impl Fn() + Send + 'static) -> Self {
-        let ((wishes, heard), shown) = (channel(), Arc::new(Mutex::new(None)));
+    pub fn start(recording: Recording, changed: impl Fn() + Send + 'static) -> Self {
+        let ((targets, requested), shown) = (channel(), Arc::new(Mutex::new(None)));
         let screen = Arc::clone(&shown);
-        let (scout, keyframes, spent, current) = Default::default();
-        let deck = Deck { tape, scout, keyframes, spacing: SLICE, spent, current };
+        let (furthest, checkpoints, spent, current) = Default::default();
+        let seeker = Seeker { recording, furthest, checkpoints, spacing: SLICE, spent, current };
         std::thread::spawn(move || {
-            deck.serve(&heard, |snapshot| {
-                *screen.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(snapshot));
+            seeker.serve(&requested, |observation| {
+                *screen.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(observation));
                 changed();
             });
         });
-        Self { wishes, shown }
+        Self { targets, shown }
     }
 
     pub fn seek(&self, time: Time) {
-        let _ = self.wishes.send(time);
+        let _ = self.targets.send(time);
     }
 
     /// The newest snapshot, once. On the way to a far moment there are several.
-    pub fn take(&self) -> Option<Arc<Snapshot>> {
+    pub fn take(&self) -> Option<Arc<Observation>> {
         self.shown.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 }
 
-impl Deck {
-    fn serve(mut self, wishes: &Receiver<Time>, show: impl Fn(Snapshot)) {
-        while let Ok(mut target) = wishes.recv() {
+impl Seeker {
+    fn serve(mut self, targets: &Receiver<Time>, show: impl Fn(Observation)) {
+        while let Ok(mut target) = targets.recv() {
             loop {
-                target = wishes.try_iter().last().unwrap_or(target);
+                target = targets.try_iter().last().unwrap_or(target);
                 let arrived = self.approach(target);
-                show(self.current.snapshot());
-                match wishes.try_recv() {
+                show(self.current.observation());
+                match targets.try_recv() {
                     Ok(newer) => target = newer,
                     Err(std::sync::mpsc::TryRecvError::Empty) if !arrived => {}
                     Err(_) => break,
@@ -77,31 +77,35 @@ impl Deck {
     /// Returns whether it has arrived.
     fn approach(&mut self, target: Time) -> bool {
         let started = Instant::now();
-        if self.scout.time <= Some(target) {
-            while started.elapsed() < SLICE && self.scout.advance(&self.tape, Some(target)) {}
-            self.current = self.scout.clone();
-            self.keep_keyframe(started.elapsed());
+        if self.furthest.time <= Some(target) {
+            while started.elapsed() < SLICE && self.furthest.advance(&self.recording, Some(target)) {}
+            self.current = self.furthest.clone();
+            self.keep_checkpoint(started.elapsed());
         } else {
-            let nearest =
-                self.keyframes.iter().map(|(_, keyframe)| keyframe).rfind(|keyframe| keyframe.time <= Some(target));
-            if self.current.time > Some(target) || nearest.is_some_and(|keyframe| keyframe.time > self.current.time) {
+            let nearest = self
+                .checkpoints
+                .iter()
+                .map(|(_, checkpoint)| checkpoint)
+                .rfind(|checkpoint| checkpoint.time <= Some(target));
+            if self.current.time > Some(target) || nearest.is_some_and(|checkpoint| checkpoint.time > self.current.time)
+            {
                 self.current = nearest.cloned().unwrap_or_default();
             }
-            while self.current.advance(&self.tape, Some(target)) {}
+            while self.current.advance(&self.recording, Some(target)) {}
             return true;
         }
         started.elapsed() < SLICE
     }
 
-    fn keep_keyframe(&mut self, spent: Duration) {
+    fn keep_checkpoint(&mut self, spent: Duration) {
         self.spent += spent;
-        if self.keyframes.last().is_none_or(|(work, _)| self.spent >= *work + self.spacing) {
-            self.keyframes.push((self.spent, self.scout.clone()));
+        if self.checkpoints.last().is_none_or(|(work, _)| self.spent >= *work + self.spacing) {
+            self.checkpoints.push((self.spent, self.furthest.clone()));
         }
         // By work and not by count, so that the one behind a long list stays.
-        if self.keyframes.len() > MOST_KEYFRAMES {
+        if self.checkpoints.len() > MOST_CHECKPOINTS {
             self.spacing += self.spacing / 4;
-            self.keyframes.dedup_by(|(later, _), (earlier, _)| *later < *earlier + self.spacing);
+            self.checkpoints.dedup_by(|(later, _), (earlier, _)| *later < *earlier + self.spacing);
         }
     }
 }

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use super::format;
 use super::format::{Chunk, Entry};
-use crate::engine::{Engine, Snapshot};
-use crate::model::{Gap, Time, counted, seconds};
+use crate::engine::{Engine, Observation};
+use crate::model::{NotChecked, Time, counted, seconds};
 use crate::rules::RULES;
 
 const LONGEST_SEAM: Duration = seconds(5);
 /// One or more files, in the order in which they were written.
 #[derive(Clone)]
-pub struct Tape {
+pub struct Recording {
     files: Vec<Arc<File>>,
 }
 
@@ -25,23 +25,23 @@ pub struct Playhead {
     offset: u64,
     engine: Option<Engine>,
     /// Something was lost since the last opening, so what follows does not fit the engine's state.
-    derailed: bool,
+    is_out_of_step: bool,
     /// How many damaged stretches lie before it.
     damage: usize,
     pub time: Option<Time>,
 }
 
-impl Tape {
+impl Recording {
     pub fn of(file: File) -> io::Result<Self> {
         Chunk::at(&file, 0)?;
-        let tape = Self { files: vec![Arc::new(file)] };
+        let recording = Self { files: vec![Arc::new(file)] };
         let mut head = Playhead::default();
         while head.engine.is_none() {
-            if !head.advance(&tape, None) {
+            if !head.advance(&recording, None) {
                 return Err(io::Error::other("this recording has no whole chunk that it could be played from"));
             }
         }
-        Ok(tape)
+        Ok(recording)
     }
 
     pub fn over(files: Vec<Arc<File>>) -> Self {
@@ -81,32 +81,33 @@ impl Tape {
         ))
     }
 
-    pub fn last_moment(&self) -> Snapshot {
+    pub fn last_moment(&self) -> Observation {
         let mut head = Playhead::default();
         while head.advance(self, None) {}
-        head.snapshot()
+        head.observation()
     }
 }
 
 impl Playhead {
     /// Plays the next chunk, unless it ends after `until`. Returns whether it moved.
-    pub fn advance(&mut self, tape: &Tape, until: Option<Time>) -> bool {
-        let Some(file) = tape.files.get(self.file) else { return false };
+    pub fn advance(&mut self, recording: &Recording, until: Option<Time>) -> bool {
+        let Some(file) = recording.files.get(self.file) else { return false };
         let chunk = Chunk::at(file, self.offset).ok().flatten();
         if self.engine.is_some() && chunk.zip(until).is_some_and(|(chunk, until)| chunk.time > until) {
             return false;
         }
         if let Some((chunk, entries)) = chunk.and_then(|chunk| Some((chunk, chunk.entries(file)?))) {
             // Files that do not follow each other, or a file's torn tail, leave a hole.
-            self.derailed |= self.offset == 0 && self.time.is_some_and(|last| chunk.time.since(last) > LONGEST_SEAM);
+            self.is_out_of_step |=
+                self.offset == 0 && self.time.is_some_and(|last| chunk.time.since(last) > LONGEST_SEAM);
             for entry in entries {
                 self.play(entry);
             }
             (self.offset, self.time) = (chunk.end(), Some(chunk.time));
         } else if let Some(offset) = format::next_header(file, self.offset) {
-            (self.offset, self.derailed, self.damage) = (offset, true, self.damage + 1);
-        } else if self.file + 1 < tape.files.len() {
-            self.derailed |= file.metadata().is_ok_and(|facts| self.offset < facts.len());
+            (self.offset, self.is_out_of_step, self.damage) = (offset, true, self.damage + 1);
+        } else if self.file + 1 < recording.files.len() {
+            self.is_out_of_step |= file.metadata().is_ok_and(|facts| self.offset < facts.len());
             (self.file, self.offset) = (self.file + 1, 0);
         } else {
             // A torn tail, or one that is still being written.
@@ -116,32 +117,33 @@ impl Playhead {
     }
 
     fn play(&mut self, entry: Entry) {
-        match (entry, self.engine.as_mut().filter(|_| !self.derailed)) {
-            (Entry::Opening { seamless: true, .. }, Some(_)) | (Entry::Input(_) | Entry::Step(_), None) => {}
-            (Entry::Opening { setup, .. }, _) => {
-                (self.engine, self.derailed) = (Some(Engine::from_setup(setup)), false);
+        match (entry, self.engine.as_mut().filter(|_| !self.is_out_of_step)) {
+            (Entry::Keyframe { seamless: true, .. }, Some(_)) | (Entry::Input(_) | Entry::Step(_), None) => {}
+            (Entry::Keyframe { setup, .. }, _) => {
+                (self.engine, self.is_out_of_step) = (Some(Engine::from_setup(setup)), false);
             }
             (Entry::Input(input), Some(engine)) => engine.apply(input),
             (Entry::Step(now), Some(engine)) => drop(engine.step(now)),
         }
     }
 
-    pub fn snapshot(&self) -> Snapshot {
-        let mut snapshot = self.engine.as_ref().map(Engine::snapshot).unwrap_or_default();
-        snapshot.is_recorded = true;
-        if self.derailed {
+    pub fn observation(&self) -> Observation {
+        let mut observation = self.engine.as_ref().map(Engine::observation).unwrap_or_default();
+        observation.is_recorded = true;
+        if self.is_out_of_step {
             let reason = format!(
                 "the recording is damaged in {}, and cannot be played past {}",
                 counted(self.damage, "place"),
-                snapshot.now
+                observation.now
             )
             .into();
-            let cluster = snapshot.clusters.first().map(|cluster| cluster.name.clone()).unwrap_or_default();
-            snapshot
-                .gaps
-                .insert(0, Gap { cluster, site: None, rules: RULES.iter().map(|rule| rule.name).collect(), reason });
-            snapshot.synced = false;
+            let cluster = observation.clusters.first().map(|cluster| cluster.name.clone()).unwrap_or_default();
+            observation.not_checked.insert(
+                0,
+                NotChecked { cluster, site: None, rules: RULES.iter().map(|rule| rule.name).collect(), reason },
+            );
+            observation.synced = false;
         }
-        snapshot
+        observation
     }
 }

@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::format::Entry;
-use super::{Shelf, Tape, format};
+use super::{Destination, Recording, format};
 use crate::engine::Engine;
 use crate::model::{Input, Text, Time, seconds};
 
@@ -30,20 +30,20 @@ struct Status {
 
 /// What a recorder has written so far.
 #[derive(Clone, Default)]
-pub struct Reel(Arc<Mutex<Status>>);
+pub struct RecorderStatus(Arc<Mutex<Status>>);
 
-impl Reel {
-    fn status(&self) -> MutexGuard<'_, Status> {
+impl RecorderStatus {
+    fn lock(&self) -> MutexGuard<'_, Status> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn tape(&self) -> Tape {
-        Tape::over(self.status().files.clone())
+    pub fn recording(&self) -> Recording {
+        Recording::over(self.lock().files.clone())
     }
 
     /// Why nothing is being recorded now.
     pub fn problem(&self) -> Option<Text> {
-        self.status().problem.clone()
+        self.lock().problem.clone()
     }
 }
 
@@ -51,21 +51,21 @@ pub struct Recorder {
     pending: Vec<Entry>,
     /// `None` only while it is dropped.
     writer: Option<(SyncSender<Vec<Entry>>, JoinHandle<()>)>,
-    pub reel: Reel,
+    pub status: RecorderStatus,
 }
 
 impl Recorder {
     /// A named file that cannot be opened is an error. The shared folder is tried again and again.
-    pub fn start(shelf: Shelf, now: Time) -> io::Result<Self> {
-        let ((batches, queue), reel) = (sync_channel(QUEUED), Reel::default());
-        let named = matches!(shelf, Shelf::File(_)).then(|| shelf.open(now)).transpose()?;
-        reel.status().wanted = Some(false);
-        let mut writer = Writer { shelf, reel: reel.clone(), file: None, retry_at: None };
+    pub fn start(destination: Destination, now: Time) -> io::Result<Self> {
+        let ((batches, queue), status) = (sync_channel(QUEUED), RecorderStatus::default());
+        let named = matches!(destination, Destination::File(_)).then(|| destination.open(now)).transpose()?;
+        status.lock().wanted = Some(false);
+        let mut writer = Writer { destination, status: status.clone(), file: None, retry_at: None };
         if let Some(file) = named {
             writer.adopt(file);
         }
         let thread = std::thread::spawn(move || writer.run(&queue));
-        Ok(Self { pending: Vec::new(), writer: Some((batches, thread)), reel })
+        Ok(Self { pending: Vec::new(), writer: Some((batches, thread)), status })
     }
 
     pub fn input(&mut self, input: &Input) {
@@ -76,20 +76,20 @@ impl Recorder {
     pub fn step(&mut self, engine: &Engine, now: Time) {
         let mut batch = std::mem::take(&mut self.pending);
         batch.push(Entry::Step(now));
-        let wanted = self.reel.status().wanted.take();
+        let wanted = self.status.lock().wanted.take();
         if let Some(seamless) = wanted {
-            let opening = vec![Entry::Opening { setup: engine.setup(), seamless }, Entry::Step(now)];
+            let keyframe = vec![Entry::Keyframe { setup: engine.setup(), seamless }, Entry::Step(now)];
             if seamless {
                 self.hand_over(batch);
             }
-            batch = opening;
+            batch = keyframe;
         }
         self.hand_over(batch);
     }
 
     fn hand_over(&self, batch: Vec<Entry>) {
         if self.writer.as_ref().is_some_and(|(batches, _)| batches.try_send(batch).is_err()) {
-            self.reel.status().wanted = Some(false);
+            self.status.lock().wanted = Some(false);
         }
     }
 }
@@ -104,8 +104,8 @@ impl Drop for Recorder {
 }
 
 struct Writer {
-    shelf: Shelf,
-    reel: Reel,
+    destination: Destination,
+    status: RecorderStatus,
     /// With the time at which it was begun.
     file: Option<(Arc<File>, Instant)>,
     retry_at: Option<Instant>,
@@ -119,7 +119,7 @@ impl Writer {
             let has_ended = matches!(received, Err(RecvTimeoutError::Disconnected));
             let batch = received.unwrap_or_default();
             // An opening begins a chunk, so that it can begin a file.
-            if matches!(batch.first(), Some(Entry::Opening { .. })) {
+            if matches!(batch.first(), Some(Entry::Keyframe { .. })) {
                 self.flush(&std::mem::take(&mut entries));
             }
             entries.extend(batch);
@@ -134,8 +134,8 @@ impl Writer {
     }
 
     fn adopt(&mut self, file: File) {
-        let (file, mut status) = (Arc::new(file), self.reel.status());
-        if matches!(self.shelf, Shelf::File(_)) {
+        let (file, mut status) = (Arc::new(file), self.status.lock());
+        if matches!(self.destination, Destination::File(_)) {
             status.files.clear();
         } else if status.files.len() >= FILES_HELD {
             status.files.remove(0);
@@ -152,22 +152,22 @@ impl Writer {
 
     fn is_full(&self) -> bool {
         self.file.as_ref().is_some_and(|(file, begun)| {
-            self.shelf.is_full(file.metadata().map_or(0, |facts| facts.len()), begun.elapsed())
+            self.destination.is_full(file.metadata().map_or(0, |facts| facts.len()), begun.elapsed())
         })
     }
 
     fn flush(&mut self, entries: &[Entry]) {
         let Some(Entry::Step(time)) = entries.last() else { return };
-        let opens = matches!(entries.first(), Some(Entry::Opening { .. }));
+        let opens = matches!(entries.first(), Some(Entry::Keyframe { .. }));
         if let Some(at) = self.retry_at.filter(|_| !opens) {
             if at <= Instant::now() {
-                (self.reel.status().wanted, self.retry_at) = (Some(false), Some(at + RETRY_AFTER));
+                (self.status.lock().wanted, self.retry_at) = (Some(false), Some(at + RETRY_AFTER));
             }
             return;
         }
         let problem = self.write(entries, *time, opens).err().map(|error| Text::from(error.to_string()));
         self.retry_at = problem.as_ref().map(|_| Instant::now() + RETRY_AFTER);
-        let mut status = self.reel.status();
+        let mut status = self.status.lock();
         if let Some(problem) = problem.as_ref().filter(|_| status.problem.is_none()) {
             tracing::warn!("not recording: {problem}");
         }
@@ -180,7 +180,7 @@ impl Writer {
     fn write(&mut self, entries: &[Entry], time: Time, opens: bool) -> io::Result<()> {
         if self.file.is_none() || (opens && self.is_full()) {
             self.close();
-            self.adopt(self.shelf.open(time)?);
+            self.adopt(self.destination.open(time)?);
         }
         let Some((file, _)) = &self.file else { return Ok(()) };
         let before = file.metadata()?.len();

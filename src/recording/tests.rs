@@ -4,14 +4,14 @@ use std::path::Path;
 use proptest::prelude::*;
 use serde_json::Value;
 
-use super::{Player, Recorder, Shelf, Tape};
-use crate::engine::Snapshot;
+use super::{Destination, Player, Recorder, Recording};
+use crate::engine::Observation;
 use crate::import::{AgentLogs, open};
 use crate::model::{Provider, Text, Update, seconds};
 use crate::report::{json, markdown};
-use crate::testing::{START, Stage, archive, eventually, seeded};
+use crate::testing::{START, TestCluster, archive, eventually, seeded};
 
-fn tape(path: &Path) -> Tape {
+fn recording(path: &Path) -> Recording {
     open(path, &[].into(), &mut AgentLogs::default()).unwrap().unwrap()
 }
 
@@ -22,34 +22,34 @@ fn error(bytes: &[u8]) -> String {
 }
 
 /// Ends with the recorder, so that all is on disk.
-fn record(stage: &mut Stage, path: &Path, play: impl FnOnce(&mut Stage)) {
-    let mut recorder = Recorder::start(Shelf::File(path.into()), stage.now).unwrap();
-    recorder.step(&stage.engine, stage.now);
-    stage.recorder = Some(recorder);
-    play(stage);
-    stage.recorder = None;
+fn record(cluster: &mut TestCluster, path: &Path, play: impl FnOnce(&mut TestCluster)) {
+    let mut recorder = Recorder::start(Destination::File(path.into()), cluster.now).unwrap();
+    recorder.step(&cluster.engine, cluster.now);
+    cluster.recorder = Some(recorder);
+    play(cluster);
+    cluster.recorder = None;
 }
 
-fn findings(snapshot: &Snapshot) -> Value {
-    json::look(snapshot)["findings"].clone()
+fn findings(observation: &Observation) -> Value {
+    json::status(observation)["findings"].clone()
 }
 
-fn confirmed(snapshot: &Snapshot) -> Vec<(&'static str, Text)> {
-    snapshot.all_findings().filter(|each| each.is_confirmed()).map(|each| (each.rule, each.id.clone())).collect()
+fn confirmed(observation: &Observation) -> Vec<(&'static str, Text)> {
+    observation.all_findings().filter(|each| each.is_confirmed()).map(|each| (each.rule, each.id.clone())).collect()
 }
 
-fn live_through(stage: &mut Stage, provider: Provider, history: Vec<(u8, usize, u64)>) {
+fn live_through(cluster: &mut TestCluster, provider: Provider, history: Vec<(u8, usize, u64)>) {
     for (action, at, wait) in history {
         match action {
-            0 => drop(stage.entries(provider).pop()),
-            1 => stage.elect(at),
-            2 => stage.take_down(at),
-            3 => drop(stage.crash(at, "Exit Code: 1")),
-            4 => stage.cut_off ^= true,
-            5 => stage.silent.push(at),
-            _ => drop(stage.evaluate("pending")),
+            0 => drop(cluster.entries(provider).pop()),
+            1 => cluster.elect(at),
+            2 => cluster.take_down(at),
+            3 => drop(cluster.crash(at, "Exit Code: 1")),
+            4 => cluster.cut_off ^= true,
+            5 => cluster.silent.push(at),
+            _ => drop(cluster.evaluate("pending")),
         }
-        stage.pass(wait);
+        cluster.pass(wait);
     }
 }
 
@@ -61,68 +61,68 @@ proptest! {
         provider in prop::sample::select(&[Provider::Nomad, Provider::Consul]),
         history in prop::collection::vec((0..7u8, 0..3usize, 1..15u64), 1..10),
     ) {
-        let (file, mut stage) = (tempfile::NamedTempFile::new().unwrap(), Stage::with_job(provider, 3));
-        record(&mut stage, file.path(), |stage| live_through(stage, provider, history));
-        prop_assert_eq!(findings(&tape(file.path()).last_moment()), findings(&stage.snapshot()));
+        let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(provider, 3));
+        record(&mut cluster, file.path(), |cluster| live_through(cluster, provider, history));
+        prop_assert_eq!(findings(&recording(file.path()).last_moment()), findings(&cluster.observation()));
     }
 }
 
 #[test]
 fn a_recording_that_begins_midway_finds_the_same() {
     for provider in [Provider::Nomad, Provider::Consul] {
-        let (folder, mut stage) = (tempfile::tempdir().unwrap(), Stage::with_job(provider, 3));
-        stage.entries(provider).pop();
-        stage.pass(3).relists = false;
-        record(&mut stage, &folder.path().join("a"), |stage| _ = stage.pass(60));
-        let live = ["service-missing", "group-unhealthy"].map(|rule| (rule, stage.only(rule).id));
-        assert_eq!(confirmed(&tape(&folder.path().join("a")).last_moment()), live);
+        let (directory, mut cluster) = (tempfile::tempdir().unwrap(), TestCluster::with_job(provider, 3));
+        cluster.entries(provider).pop();
+        cluster.pass(3).relists = false;
+        record(&mut cluster, &directory.path().join("a"), |cluster| _ = cluster.pass(60));
+        let live = ["service-missing", "group-unhealthy"].map(|rule| (rule, cluster.only(rule).id));
+        assert_eq!(confirmed(&recording(&directory.path().join("a")).last_moment()), live);
     }
 }
 
 #[test]
 fn findings_that_rest_on_history_are_carried_into_the_next_file() {
-    let (file, mut stage) = (tempfile::NamedTempFile::new().unwrap(), Stage::with_job(Provider::Nomad, 3));
+    let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 3));
     for (leader, name) in [(1, "clone"), (2, "node-0"), (0, "clone")] {
-        stage.pass(20).elect(leader);
-        stage.nodes[0].name = name.into();
+        cluster.pass(20).elect(leader);
+        cluster.nodes[0].name = name.into();
     }
-    stage.pass(5).timing.1 = seconds(1);
-    stage.pass(70);
-    record(&mut stage, file.path(), |stage| _ = stage.pass(2));
-    let live = confirmed(&stage.snapshot());
+    cluster.pass(5).timing.1 = seconds(1);
+    cluster.pass(70);
+    record(&mut cluster, file.path(), |cluster| _ = cluster.pass(2));
+    let live = confirmed(&cluster.observation());
     let rules: BTreeSet<_> = live.iter().map(|(rule, _)| *rule).collect();
     assert_eq!(rules, ["control-plane-slow", "leader-changed", "leader-flapping", "node-id-duplicate"].into());
-    assert_eq!(confirmed(&tape(file.path()).last_moment()), live);
+    assert_eq!(confirmed(&recording(file.path()).last_moment()), live);
 }
 
 #[test]
 fn a_finding_that_stays_is_carried_into_the_next_file() {
-    let (folder, mut stage) = (tempfile::tempdir().unwrap(), Stage::with_job(Provider::Nomad, 0));
-    stage.specs[0].groups[0].count = 0;
-    stage.pass(3).specs.clear();
-    stage.index = 0;
-    stage.send(Update::Resync);
-    let live = stage.pass(200).only("state-replaced");
-    record(&mut stage, &folder.path().join("a"), |stage| _ = stage.pass(5));
-    assert_eq!(confirmed(&tape(&folder.path().join("a")).last_moment()), [(live.rule, live.id)]);
+    let (directory, mut cluster) = (tempfile::tempdir().unwrap(), TestCluster::with_job(Provider::Nomad, 0));
+    cluster.specs[0].groups[0].count = 0;
+    cluster.pass(3).specs.clear();
+    cluster.index = 0;
+    cluster.send(Update::Resync);
+    let live = cluster.pass(200).only("state-replaced");
+    record(&mut cluster, &directory.path().join("a"), |cluster| _ = cluster.pass(5));
+    assert_eq!(confirmed(&recording(&directory.path().join("a")).last_moment()), [(live.rule, live.id)]);
 }
 #[test]
 fn a_torn_tail_loses_only_itself_and_a_later_session_plays_on() {
-    let (folder, mut stage) = (tempfile::tempdir().unwrap(), Stage::with_job(Provider::Nomad, 3));
-    let path = folder.path().join("a");
-    record(&mut stage, &path, |stage| _ = stage.pass(5));
+    let (directory, mut cluster) = (tempfile::tempdir().unwrap(), TestCluster::with_job(Provider::Nomad, 3));
+    let path = directory.path().join("a");
+    record(&mut cluster, &path, |cluster| _ = cluster.pass(5));
     let whole = std::fs::read(&path).unwrap();
-    stage.registrations.pop();
-    record(&mut stage, &path, |stage| _ = stage.pass(20));
+    cluster.registrations.pop();
+    record(&mut cluster, &path, |cluster| _ = cluster.pass(20));
     let both = std::fs::read(&path).unwrap();
     for length in [whole.len() + 3, whole.len() + 25, both.len() - 1] {
         std::fs::write(&path, &both[..length]).unwrap();
-        assert!(tape(&path).last_moment().now >= START + seconds(5));
+        assert!(recording(&path).last_moment().now >= START + seconds(5));
     }
-    record(&mut stage, &path, |stage| _ = stage.pass(20));
-    assert_eq!(confirmed(&tape(&path).last_moment()).len(), 2, "the missing registration and its shortfall");
+    record(&mut cluster, &path, |cluster| _ = cluster.pass(20));
+    assert_eq!(confirmed(&recording(&path).last_moment()).len(), 2, "the missing registration and its shortfall");
 
-    let player = Player::start(tape(&path), || {});
+    let player = Player::start(recording(&path), || {});
     for second in [45, 5, 45] {
         player.seek(START + seconds(second));
         let shown = eventually(|| player.take().filter(|each| each.now == START + seconds(second)));
@@ -132,30 +132,32 @@ fn a_torn_tail_loses_only_itself_and_a_later_session_plays_on() {
 
 #[test]
 fn a_full_disk_is_told_and_stops_nothing() {
-    let mut stage = Stage::with_job(Provider::Nomad, 1);
-    let mut reel = None;
-    record(&mut stage, Path::new("/dev/full"), |stage| {
-        reel = stage.pass(3).recorder.as_ref().map(|recorder| recorder.reel.clone());
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    let mut status = None;
+    record(&mut cluster, Path::new("/dev/full"), |cluster| {
+        status = cluster.pass(3).recorder.as_ref().map(|recorder| recorder.status.clone());
     });
-    assert!(reel.unwrap().problem().unwrap().contains("No space left"));
+    assert!(status.unwrap().problem().unwrap().contains("No space left"));
 }
 
 #[test]
 fn a_file_that_is_busy_or_something_else_is_not_recorded_to() {
-    let folder = tempfile::tempdir().unwrap();
-    let start =
-        |name: &str| Recorder::start(Shelf::File(folder.path().join(name)), START).map_err(|error| error.to_string());
+    let directory = tempfile::tempdir().unwrap();
+    let start = |name: &str| {
+        Recorder::start(Destination::File(directory.path().join(name)), START).map_err(|error| error.to_string())
+    };
     let _first = start("busy").unwrap();
     assert!(start("busy").err().unwrap().ends_with("another console is recording to it"));
-    std::fs::write(folder.path().join("notes"), "mine").unwrap();
+    std::fs::write(directory.path().join("notes"), "mine").unwrap();
     assert!(start("notes").err().unwrap().ends_with("is not a recording"));
 }
 
 #[test]
 fn version_1_opens() {
-    let snapshot = tape(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/recording-v1.rec")).last_moment();
-    assert!(snapshot.sees_everything());
-    let rules: BTreeSet<_> = confirmed(&snapshot).into_iter().map(|(rule, _)| rule).collect();
+    let observation =
+        recording(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/recording-v1.rec")).last_moment();
+    assert!(observation.sees_everything());
+    let rules: BTreeSet<_> = confirmed(&observation).into_iter().map(|(rule, _)| rule).collect();
     assert!(
         ["service-missing", "service-zero-port", "template-stale", "state-replaced", "heartbeat-storm"]
             .iter()

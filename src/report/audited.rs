@@ -3,31 +3,31 @@
 use std::time::Duration;
 
 use crate::actions::outcome_sentence;
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::guard::Record;
 use crate::model::{Severity, SiteId, Text, Time, seconds};
-use crate::state::{Moment, Topic};
+use crate::state::{TimelineEntry, Topic};
 
 /// How far back a report takes actions from the audit log.
 const LOOKBACK: Duration = Duration::from_hours(24);
 /// A dashboard puts a plan's steps on its timeline when the last one has ended.
 const LONGEST_PLAN: Duration = seconds(3600);
 
-pub fn with_actions(snapshot: &Snapshot, records: &[Record]) -> Snapshot {
-    let mut extended = snapshot.clone();
+pub fn with_actions(observation: &Observation, records: &[Record]) -> Observation {
+    let mut extended = observation.clone();
     for record in records {
         let is_there = |id: &&SiteId| {
             (&id.cluster, &id.name) == (&record.cluster, &record.region) && record.provider == id.provider.program()
         };
-        let site = snapshot.sites().map(|(_, site)| &site.id).find(is_there);
-        let at = Time::parse(&record.at).filter(|at| *at <= snapshot.now && snapshot.now.since(*at) < LOOKBACK);
+        let site = observation.sites().map(|(_, site)| &site.id).find(is_there);
+        let at = Time::parse(&record.at).filter(|at| *at <= observation.now && observation.now.since(*at) < LOOKBACK);
         let Some((site, at)) = site.zip(at) else { continue };
         let outcome = record.outcome.as_deref().unwrap_or("no outcome recorded");
         let action = format!("{} by {}", record.action, record.who);
         let text: Text = outcome_sentence(outcome, &action, record.detail.as_deref().unwrap_or_default());
-        let mut later = snapshot.timeline.newest_first().take_while(|(moment, _)| moment.at >= at);
-        if !later.any(|(moment, _)| moment.text == text && moment.at.since(at) < LONGEST_PLAN) {
-            extended.timeline.add(site, &Moment::new(at, Topic::Action, Severity::Info, text, None));
+        let mut later = observation.timeline.newest_first().take_while(|(entry, _)| entry.at >= at);
+        if !later.any(|(entry, _)| entry.text == text && entry.at.since(at) < LONGEST_PLAN) {
+            extended.timeline.add(site, &TimelineEntry::new(at, Topic::Action, Severity::Info, text, None));
         }
     }
     extended
@@ -36,8 +36,8 @@ pub fn with_actions(snapshot: &Snapshot, records: &[Record]) -> Snapshot {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{News, Provider};
-    use crate::testing::{START, Stage, east};
+    use crate::model::{Event, Provider};
+    use crate::testing::{START, TestCluster, east};
 
     #[test]
     fn each_action_up_to_the_reports_moment_is_listed_once_with_who_took_it() {
@@ -52,17 +52,18 @@ mod tests {
             detail: Some("ok".into()),
             ..Record::default()
         };
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        stage.pass(5).tell(News::Acted {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.pass(5).tell(Event::Acted {
             site: east(),
             report: "done: drain by ops; ok".into(),
             succeeded: true,
             repaired: None,
         });
-        let snapshot = with_actions(&stage.snapshot(), &[record("scale", 2), record("drain", 4), record("stop", 9)]);
-        let actions = snapshot.timeline.newest_first().filter(|(moment, _)| moment.topic == Topic::Action);
+        let observation =
+            with_actions(&cluster.observation(), &[record("scale", 2), record("drain", 4), record("stop", 9)]);
+        let actions = observation.timeline.newest_first().filter(|(entry, _)| entry.topic == Topic::Action);
         assert_eq!(
-            actions.map(|(moment, _)| &*moment.text).collect::<Vec<_>>(),
+            actions.map(|(entry, _)| &*entry.text).collect::<Vec<_>>(),
             ["done: drain by ops; ok", "done: scale by ops; ok"]
         );
     }

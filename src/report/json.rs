@@ -4,44 +4,44 @@ use serde_json::{Value, json};
 
 use super::{Line, Status};
 use crate::engine::tracker::Transition;
-use crate::engine::{Event, Snapshot};
-use crate::model::{Finding, Gap, Mute, Provider, Source, Time};
+use crate::engine::{EngineEvent, Observation};
+use crate::model::{Finding, Mute, NotChecked, Provider, Source, Time};
 use crate::state::{HealthCounts, Site};
 
 const SCHEMA: u32 = 1;
 
-pub fn look(snapshot: &Snapshot) -> Value {
+pub fn status(observation: &Observation) -> Value {
     let sites = |provider: Provider| -> Vec<Value> {
-        snapshot
+        observation
             .sites()
             .filter(|(_, each)| each.id.provider == provider)
-            .map(|(_, each)| site(each, snapshot.now))
+            .map(|(_, each)| site(each, observation.now))
             .collect()
     };
     json!({
         "schema": SCHEMA,
-        "at": snapshot.now.to_string(),
-        "status": Status::of(snapshot).word(),
+        "at": observation.now.to_string(),
+        "status": Status::of(observation).word(),
         "regions": sites(Provider::Nomad),
         "datacenters": sites(Provider::Consul),
-        "findings": snapshot.all_findings().map(|each| finding(each)).collect::<Vec<_>>(),
-        "not_checked": snapshot.gaps.iter().map(gap).collect::<Vec<_>>(),
-    "muted": snapshot.muted.iter().map(|each| finding(each)).collect::<Vec<_>>(),
+        "findings": observation.all_findings().map(|each| finding(each)).collect::<Vec<_>>(),
+        "not_checked": observation.not_checked.iter().map(unchecked).collect::<Vec<_>>(),
+    "muted": observation.muted.iter().map(|each| finding(each)).collect::<Vec<_>>(),
     })
 }
 
 fn site(site: &Site, now: Time) -> Value {
-    let unread = Source::core(site.id.provider).iter().filter(|source| !site.sight.was_read(**source));
+    let unread = Source::core(site.id.provider).iter().filter(|source| !site.coverage.was_read(**source));
     let mut value = json!({
         "cluster": site.id.cluster,
         "name": site.id.name,
         "leader": site.raft.leader,
         "registrations": site.registry.len(),
-        "current": site.sees_core(now).is_ok(),
+        "current": site.require_core_current(now).is_ok(),
         "unread": unread.map(|source| source.label()).collect::<Vec<_>>(),
     });
     if site.id.provider == Provider::Nomad {
-        value["polling_reason"] = json!(site.sight.polling_reason().map(|failure| &failure.message));
+        value["polling_reason"] = json!(site.coverage.polling_reason().map(|failure| &failure.message));
         let HealthCounts { healthy, unknown, wanted } = site.health();
         value["allocations"] =
             json!({"running": site.workload.running, "healthy": healthy, "unknown": unknown, "wanted": wanted});
@@ -80,36 +80,38 @@ fn finding(finding: &Finding) -> Value {
     })
 }
 
-fn gap(gap: &Gap) -> Value {
+fn unchecked(unchecked: &NotChecked) -> Value {
     json!({
-        "cluster": gap.cluster,
-        "region": gap.site.as_ref().map_or("*", |site| &site.name),
-        "rules": gap.rules,
-        "reason": gap.reason,
+        "cluster": unchecked.cluster,
+        "region": unchecked.site.as_ref().map_or("*", |site| &site.name),
+        "rules": unchecked.rules,
+        "reason": unchecked.reason,
     })
 }
 
-pub fn line(line: &Line, snapshot: &Snapshot, at: Time) -> Value {
+pub fn line(line: &Line, observation: &Observation, at: Time) -> Value {
     match line {
-        Line::Event(Event::Synced) => {
-            let not_checked: Vec<_> = snapshot.gaps.iter().map(gap).collect();
+        Line::Event(EngineEvent::Synced) => {
+            let not_checked: Vec<_> = observation.not_checked.iter().map(unchecked).collect();
             json!({"at": at.to_string(), "event": "synced", "not_checked": not_checked})
         }
-        Line::Event(Event::Finding(transition, each)) => {
+        Line::Event(EngineEvent::Finding(transition, each)) => {
             json!({"at": at.to_string(), "event": word(*transition), "finding": finding(each)})
         }
-        Line::Event(Event::Timeline(site, moment)) => json!({
-            "at": moment.at.to_string(),
+        Line::Event(EngineEvent::Timeline(site, entry)) => json!({
+            "at": entry.at.to_string(),
             "event": "timeline",
             "cluster": site.cluster,
             "region": site.name,
-            "topic": moment.topic.label(),
-            "severity": moment.severity,
-            "text": moment.text,
+            "topic": entry.topic.label(),
+            "severity": entry.severity,
+            "text": entry.text,
         }),
-        Line::NotChecked(each) => json!({"at": at.to_string(), "event": "not_checked", "not_checked": [gap(each)]}),
+        Line::NotChecked(each) => {
+            json!({"at": at.to_string(), "event": "not_checked", "not_checked": [unchecked(each)]})
+        }
         Line::CheckedAgain(each) => {
-            json!({"at": at.to_string(), "event": "checked_again", "checked_again": [gap(each)]})
+            json!({"at": at.to_string(), "event": "checked_again", "checked_again": [unchecked(each)]})
         }
     }
 }

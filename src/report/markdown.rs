@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::fmt::Write;
 
-use crate::engine::{Ranked, Snapshot};
+use crate::engine::{Observation, RankedFinding};
 use crate::import::Story;
 use crate::model::{Finding, Severity, Text, Time, brief, counted, listed};
 use crate::state::Topic;
 
-const MOST_MOMENTS: usize = 300;
+const MOST_TIMELINE_ENTRIES: usize = 300;
 /// Past this many, findings get a line and no section.
 const MOST_DETAILED: usize = 40;
 
@@ -49,7 +49,7 @@ impl Document {
     }
 
     fn timeline(&mut self, title: &str, place: &str, mut rows: Vec<(Time, String, String)>) {
-        let omitted = rows.drain(..rows.len().saturating_sub(MOST_MOMENTS)).len();
+        let omitted = rows.drain(..rows.len().saturating_sub(MOST_TIMELINE_ENTRIES)).len();
         let head = (!rows.is_empty()).then(|| format!("| UTC | {place} | What |\n|---|---|---|"));
         let rows = rows
             .into_iter()
@@ -60,56 +60,57 @@ impl Document {
         }
     }
 
-    fn cluster(&mut self, snapshot: &Snapshot) {
-        self.block(format!("## Summary\n\nAt {}: {}.", snapshot.now, plain(super::text::headline(snapshot))));
-        if !snapshot.ended.is_empty() {
-            let rules: BTreeSet<_> = snapshot.ended.iter().map(|(_, finding)| format!("`{}`", finding.rule)).collect();
+    fn cluster(&mut self, observation: &Observation) {
+        self.block(format!("## Summary\n\nAt {}: {}.", observation.now, plain(super::text::headline(observation))));
+        if !observation.ended.is_empty() {
+            let rules: BTreeSet<_> =
+                observation.ended.iter().map(|(_, finding)| format!("`{}`", finding.rule)).collect();
             self.block(format!(
                 "{} ended before that, the worst of them {}: {}.",
-                counted(snapshot.ended.len(), "finding"),
-                snapshot.ended.iter().map(|(_, finding)| finding.worst).max().unwrap_or_default().word(),
+                counted(observation.ended.len(), "finding"),
+                observation.ended.iter().map(|(_, finding)| finding.worst).max().unwrap_or_default().word(),
                 listed(rules, 10)
             ));
         }
-        let rows = snapshot
+        let rows = observation
             .sites()
-            .map(|(_, site)| format!("| {} |", super::text::site_row(site, snapshot).map(plain).join(" | ")));
+            .map(|(_, site)| format!("| {} |", super::text::site_row(site, observation).map(plain).join(" | ")));
         self.block(format!(
             "| Region | Leader | Nodes | Healthy allocations | Registered | Data |\n|---|---|---|---|---|---|\n{}",
             rows.collect::<Vec<_>>().join("\n")
         ));
-        let stories = snapshot.findings.iter().map(|Ranked { finding, depth }| {
+        let stories = observation.findings.iter().map(|RankedFinding { finding, depth }| {
             let likely = if *depth > 0 && finding.cause.as_ref().is_some_and(|cause| cause.likely) {
                 " (likely an effect)"
             } else {
                 ""
             };
-            format!("{}- {}{likely}", "  ".repeat(*depth), heading(finding, snapshot))
+            format!("{}- {}{likely}", "  ".repeat(*depth), heading(finding, observation))
         });
-        let muted = snapshot.muted.iter().map(|finding| {
+        let muted = observation.muted.iter().map(|finding| {
             format!(
                 "- Muted ({}): {}",
                 plain(finding.mute.as_ref().map_or("", |mute| &mute.reason)),
-                heading(finding, snapshot)
+                heading(finding, observation)
             )
         });
         self.list("## Causes and effects", stories.chain(muted), "No finding is open.");
-        let ended = snapshot.ended.iter().rev().map(|(at, finding)| {
-            format!("- {}, for {} until {at}", heading(finding, snapshot), brief(at.since(finding.since)))
+        let ended = observation.ended.iter().rev().map(|(at, finding)| {
+            format!("- {}, for {} until {at}", heading(finding, observation), brief(at.since(finding.since)))
         });
-        if !snapshot.ended.is_empty() {
+        if !observation.ended.is_empty() {
             self.list("## Ended", ended, "");
         }
-        if !snapshot.findings.is_empty() || !snapshot.ended.is_empty() {
+        if !observation.findings.is_empty() || !observation.ended.is_empty() {
             self.block("## Evidence");
         }
-        let all = snapshot
+        let all = observation
             .all_findings()
             .map(|finding| (true, finding))
-            .chain(snapshot.ended.iter().map(|(_, finding)| (false, finding)));
+            .chain(observation.ended.iter().map(|(_, finding)| (false, finding)));
         for (is_open, finding) in all.take(MOST_DETAILED) {
-            let facts = snapshot
-                .account(finding)
+            let facts = observation
+                .details(finding)
                 .into_iter()
                 .filter(|(label, _)| *label != "Run" && (is_open || *label != "Next"));
             let facts = facts.map(|(label, text)| {
@@ -118,34 +119,36 @@ impl Document {
             let title = format!(
                 "### {} in {}, since {} ({})",
                 finding.rule,
-                plain(snapshot.label(&finding.site)),
+                plain(observation.label(&finding.site)),
                 finding.since,
                 finding.id
             );
             self.list(&title, facts, "");
             self.block(if is_open { fenced(&finding.diagnosis.command) } else { "This has ended.".into() });
         }
-        let mut moments: Vec<_> = snapshot
+        let mut timeline_entries: Vec<_> = observation
             .timeline
             .newest_first()
-            .filter(|(moment, _)| moment.topic != Topic::Task || moment.severity > Severity::Info)
+            .filter(|(entry, _)| entry.topic != Topic::Task || entry.severity > Severity::Info)
             .collect();
-        moments.reverse();
+        timeline_entries.reverse();
         self.timeline(
             "## Timeline",
             "Region",
-            moments.iter().map(|(moment, site)| (moment.at, snapshot.label(site), moment.text.to_string())).collect(),
+            timeline_entries
+                .iter()
+                .map(|(entry, site)| (entry.at, observation.label(site), entry.text.to_string()))
+                .collect(),
         );
-        let actions = moments.iter().filter(|(moment, _)| moment.topic == Topic::Action);
-        let actions = actions.map(|(moment, site)| {
-            format!("- {} in {}: {}", moment.at, plain(snapshot.label(site)), plain(&moment.text))
+        let actions = timeline_entries.iter().filter(|(entry, _)| entry.topic == Topic::Action);
+        let actions = actions.map(|(entry, site)| {
+            format!("- {} in {}: {}", entry.at, plain(observation.label(site)), plain(&entry.text))
         });
         self.list("## Actions taken", actions, "None through nomadscope.");
-        let gaps = snapshot
-            .gaps
-            .iter()
-            .map(|gap| format!("- In {} ({})", plain(snapshot.describe(gap)), gap.rules.join(", ")));
-        self.list("## Not checked", gaps, "Every rule was judged everywhere.");
+        let not_checked = observation.not_checked.iter().map(|unchecked| {
+            format!("- In {} ({})", plain(observation.describe(unchecked)), unchecked.rules.join(", "))
+        });
+        self.list("## Not checked", not_checked, "Every rule was judged everywhere.");
     }
 
     fn logs(&mut self, story: &Story) {
@@ -174,7 +177,7 @@ impl Document {
     }
 }
 
-fn heading(finding: &Finding, snapshot: &Snapshot) -> String {
+fn heading(finding: &Finding, observation: &Observation) -> String {
     let badge = if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "SUSPECTED" };
     let earlier = if finding.worst > finding.diagnosis.severity {
         format!(" (was {})", finding.worst.badge())
@@ -184,18 +187,18 @@ fn heading(finding: &Finding, snapshot: &Snapshot) -> String {
     format!(
         "**{badge}**{earlier} `{}` in {}: {}",
         finding.rule,
-        plain(snapshot.label(&finding.site)),
+        plain(observation.label(&finding.site)),
         plain(&finding.diagnosis.summary)
     )
 }
 
-pub fn report(snapshot: Option<&Snapshot>, logs: Option<&Story>) -> String {
+pub fn report(observation: Option<&Observation>, logs: Option<&Story>) -> String {
     let mut document = Document::default();
-    let clusters = snapshot
-        .map(|snapshot| format!(": {}", plain(listed(snapshot.clusters.iter().map(|cluster| &cluster.name), 5))));
+    let clusters = observation
+        .map(|observation| format!(": {}", plain(listed(observation.clusters.iter().map(|cluster| &cluster.name), 5))));
     document.block(format!("# Incident report{}", clusters.unwrap_or_default()));
-    if let Some(snapshot) = snapshot {
-        document.cluster(snapshot);
+    if let Some(observation) = observation {
+        document.cluster(observation);
     }
     if let Some(story) = logs {
         document.logs(story);
@@ -206,32 +209,32 @@ pub fn report(snapshot: Option<&Snapshot>, logs: Option<&Story>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{News, Provider};
-    use crate::testing::{Stage, east};
+    use crate::model::{Event, Provider};
+    use crate::testing::{TestCluster, east};
 
     #[test]
     fn a_report_tells_the_story_in_order() {
-        let mut stage = Stage::with_job(Provider::Nomad, 3);
-        let entry = stage.registrations.pop().unwrap();
-        stage.pass(30).registrations.push(entry);
-        stage.pass(5).elect(1);
-        stage.pass(20).take_down(2);
-        stage.pass(30).tell(News::Acted {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        let entry = cluster.registrations.pop().unwrap();
+        cluster.pass(30).registrations.push(entry);
+        cluster.pass(5).elect(1);
+        cluster.pass(20).take_down(2);
+        cluster.pass(30).tell(Event::Acted {
             site: east(),
             report: "done: drain node-2".into(),
             succeeded: true,
             repaired: None,
         });
-        insta::assert_snapshot!(report(Some(&stage.pass(1).snapshot()), None));
+        insta::assert_snapshot!(report(Some(&cluster.pass(1).observation()), None));
     }
 
     #[test]
     fn a_finding_is_reported_with_its_worst_severity() {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        for entry in std::mem::take(&mut stage.registrations) {
-            stage.pass(15).registrations.push(entry);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        for entry in std::mem::take(&mut cluster.registrations) {
+            cluster.pass(15).registrations.push(entry);
         }
-        let text = report(Some(&stage.pass(2).snapshot()), None);
+        let text = report(Some(&cluster.pass(2).observation()), None);
         assert!(
             text.contains("the worst of them critical") && text.contains("**WARN** (was CRIT) `service-missing`"),
             "{text}"

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::model::SiteId;
 
 type Labels = Vec<(&'static str, String)>;
@@ -29,41 +29,41 @@ fn gauge(out: &mut String, name: &str, help: &str, samples: impl IntoIterator<It
     }
 }
 
-pub fn render(snapshot: &Snapshot) -> String {
+pub fn render(observation: &Observation) -> String {
     let mut out = String::new();
-    let confirmed = snapshot.all_findings().filter(|finding| finding.is_confirmed());
+    let confirmed = observation.all_findings().filter(|finding| finding.is_confirmed());
     let counts = confirmed
         .map(|each| (place(&each.site, &[("rule", each.rule), ("severity", each.diagnosis.severity.word())]), 1));
     gauge(&mut out, "findings", "Confirmed findings that are not muted.", counts);
-    gauge(&mut out, "muted_findings", "Findings that are muted.", [(Labels::new(), snapshot.muted.len() as u64)]);
+    gauge(&mut out, "muted_findings", "Findings that are muted.", [(Labels::new(), observation.muted.len() as u64)]);
     gauge(
         &mut out,
         "sees_everything",
         "1 if the core data of every region is current.",
-        [(Labels::new(), snapshot.sees_everything().into())],
+        [(Labels::new(), observation.sees_everything().into())],
     );
     let sources = || {
-        snapshot.sites().flat_map(|(_, site)| {
-            site.sight.sources().map(move |source| (site, source, place(&site.id, &[("source", source.label())])))
+        observation.sites().flat_map(|(_, site)| {
+            site.coverage.sources().map(move |source| (site, source, place(&site.id, &[("source", source.label())])))
         })
     };
     let ages = sources().filter_map(|(site, source, labels)| {
-        Some((labels, snapshot.now.since(site.sight.current_at(source)?).as_secs()))
+        Some((labels, observation.now.since(site.coverage.current_at(source)?).as_secs()))
     });
     gauge(&mut out, "source_age_seconds", "Since a source was last known to be current. Absent if it never was.", ages);
     let states =
-        sources().map(|(site, source, labels)| (labels, site.sight.check(source, snapshot.now).is_ok().into()));
+        sources().map(|(site, source, labels)| (labels, site.coverage.check(source, observation.now).is_ok().into()));
     gauge(&mut out, "source_current", "1 if a source can be trusted now.", states);
-    let gaps = snapshot
-        .gaps
+    let not_checked = observation
+        .not_checked
         .iter()
-        .filter_map(|gap| Some(gap.rules.iter().zip(std::iter::repeat(gap.site.as_ref()?))))
+        .filter_map(|unchecked| Some(unchecked.rules.iter().zip(std::iter::repeat(unchecked.site.as_ref()?))))
         .flatten();
     gauge(
         &mut out,
         "not_checked",
         "Reasons for which a rule could not be judged in full.",
-        gaps.map(|(rule, site)| (place(site, &[("rule", rule)]), 1)),
+        not_checked.map(|(rule, site)| (place(site, &[("rule", rule)]), 1)),
     );
     out
 }

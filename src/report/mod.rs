@@ -2,17 +2,17 @@
 
 mod audited;
 pub mod catalogue;
-mod gap_watch;
 pub mod json;
 pub mod markdown;
 pub mod metrics;
+mod not_checked_watch;
 pub mod plan;
 pub mod text;
 
 pub use self::audited::with_actions;
-pub use self::gap_watch::GapWatch;
-use crate::engine::{Event, Snapshot};
-use crate::model::{Gap, Severity};
+pub use self::not_checked_watch::NotCheckedWatch;
+use crate::engine::{EngineEvent, Observation};
+use crate::model::{NotChecked, Severity};
 
 /// The values are `check`'s exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,11 +24,11 @@ pub enum Status {
 }
 
 impl Status {
-    pub fn of(snapshot: &Snapshot) -> Self {
+    pub fn of(observation: &Observation) -> Self {
         match () {
-            () if snapshot.confirmed(Severity::Critical) > 0 => Self::Critical,
-            () if snapshot.confirmed(Severity::Warning) > 0 => Self::Warning,
-            () if snapshot.sees_everything() && snapshot.suspected_outage().is_none() => Self::Ok,
+            () if observation.confirmed(Severity::Critical) > 0 => Self::Critical,
+            () if observation.confirmed(Severity::Warning) > 0 => Self::Warning,
+            () if observation.sees_everything() && observation.suspected_outage().is_none() => Self::Ok,
             () => Self::Unknown,
         }
     }
@@ -45,7 +45,7 @@ impl Status {
 
 /// One line of `watch`.
 pub enum Line {
-    Event(Event),
-    NotChecked(Gap),
-    CheckedAgain(Gap),
+    Event(EngineEvent),
+    NotChecked(NotChecked),
+    CheckedAgain(NotChecked),
 }

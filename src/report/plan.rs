@@ -6,7 +6,7 @@ use crate::actions::Report;
 use crate::guard::{Plan, Step};
 
 pub fn text(plan: &Plan) -> String {
-    let lines = plan.steps.iter().flat_map(Step::account).map(|(label, text)| format!("{label:<10}{text}"));
+    let lines = plan.steps.iter().flat_map(Step::details).map(|(label, text)| format!("{label:<10}{text}"));
     lines.collect::<Vec<_>>().join("\n")
 }
 

@@ -3,66 +3,75 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::{Line, Status};
-use crate::engine::{Event, Ranked, Snapshot};
-use crate::model::{Gap, Provider, Severity, Source, Time, brief, counted};
+use crate::engine::{EngineEvent, Observation, RankedFinding};
+use crate::model::{NotChecked, Provider, Severity, Source, Time, brief, counted};
 use crate::state::Site;
 
-pub fn look(snapshot: &Snapshot) -> String {
-    let when = if snapshot.is_recorded { format!(" (as recorded at {})", snapshot.now) } else { String::new() };
-    let mut parts = vec![headline(snapshot) + &when];
+pub fn status(observation: &Observation) -> String {
+    let when = if observation.is_recorded { format!(" (as recorded at {})", observation.now) } else { String::new() };
+    let mut parts = vec![headline(observation) + &when];
     let header = ["REGION", "LEADER", "NODES", "HEALTHY", "REGISTERED", "DATA"].map(str::to_owned);
-    let sites: Vec<_> = snapshot.sites().map(|(_, site)| site_row(site, snapshot)).collect();
+    let sites: Vec<_> = observation.sites().map(|(_, site)| site_row(site, observation)).collect();
     if !sites.is_empty() {
         parts.push(aligned(&[vec![header], sites].concat()));
     }
-    parts.extend(snapshot.sites().filter_map(|(_, site)| {
-        Some(format!("{} is polled: {}", snapshot.label(&site.id), site.sight.polling_reason()?))
+    parts.extend(observation.sites().filter_map(|(_, site)| {
+        Some(format!("{} is polled: {}", observation.label(&site.id), site.coverage.polling_reason()?))
     }));
-    parts.extend(snapshot.findings.iter().map(|ranked| finding(ranked, snapshot)));
-    if !snapshot.gaps.is_empty() {
-        let gaps = snapshot.gaps.iter().map(|each| format!("  {}\n    {}", snapshot.describe(each), rules(each)));
-        parts.push(format!("NOT CHECKED\n{}", gaps.collect::<Vec<_>>().join("\n")));
+    parts.extend(observation.findings.iter().map(|ranked| finding(ranked, observation)));
+    if !observation.not_checked.is_empty() {
+        let not_checked =
+            observation.not_checked.iter().map(|each| format!("  {}\n    {}", observation.describe(each), rules(each)));
+        parts.push(format!("NOT CHECKED\n{}", not_checked.collect::<Vec<_>>().join("\n")));
     }
     parts.join("\n\n")
 }
 
 /// Monitors show only this line.
-pub(super) fn headline(snapshot: &Snapshot) -> String {
-    let status = Status::of(snapshot);
-    let suspected = snapshot.all_findings().filter(|finding| !finding.is_confirmed()).count();
+pub(super) fn headline(observation: &Observation) -> String {
+    let status = Status::of(observation);
+    let suspected = observation.all_findings().filter(|finding| !finding.is_confirmed()).count();
     let detail = match status {
-        Status::Unknown => match snapshot.suspected_outage() {
-            Some(finding) if snapshot.sees_everything() => {
+        Status::Unknown => match observation.suspected_outage() {
+            Some(finding) if observation.sees_everything() => {
                 format!("suspected, not yet confirmed: {}", finding.diagnosis.summary)
             }
-            _ => snapshot.gaps.first().map_or("the first look did not end".into(), |gap| snapshot.describe(gap)),
+            _ => observation
+                .not_checked
+                .first()
+                .map_or("the first look did not end".into(), |unchecked| observation.describe(unchecked)),
         },
-        Status::Ok if suspected == 0 && snapshot.muted.is_empty() => {
-            format!("nothing wrong in {}", snapshot.coverage())
+        Status::Ok if suspected == 0 && observation.muted.is_empty() => {
+            format!("nothing wrong in {}", observation.inventory())
         }
         _ => {
-            let (critical, warning) = (snapshot.confirmed(Severity::Critical), snapshot.confirmed(Severity::Warning));
+            let (critical, warning) =
+                (observation.confirmed(Severity::Critical), observation.confirmed(Severity::Warning));
             format!("{critical} critical, {}, {suspected} suspected", counted(warning, "warning"))
         }
     };
-    let gaps =
-        if status == Status::Unknown || snapshot.gaps.is_empty() { "" } else { "; some things were not checked" };
-    let muted = if snapshot.muted.is_empty() { String::new() } else { format!(", {} muted", snapshot.muted.len()) };
-    format!("{}: {detail}{muted}{gaps}", status.word().to_uppercase())
+    let not_checked = if status == Status::Unknown || observation.not_checked.is_empty() {
+        ""
+    } else {
+        "; some things were not checked"
+    };
+    let muted =
+        if observation.muted.is_empty() { String::new() } else { format!(", {} muted", observation.muted.len()) };
+    format!("{}: {detail}{muted}{not_checked}", status.word().to_uppercase())
 }
 
-pub(super) fn site_row(site: &Site, snapshot: &Snapshot) -> [String; 6] {
-    let if_read = |source, text: String| if site.sight.was_read(source) { text } else { "?".to_owned() };
+pub(super) fn site_row(site: &Site, observation: &Observation) -> [String; 6] {
+    let if_read = |source, text: String| if site.coverage.was_read(source) { text } else { "?".to_owned() };
     let leader = site.raft.leader.as_ref().map_or("NONE".into(), |leader| site.raft.server(leader).name.to_string());
     let (ready, total) = site.node_counts();
     let is_nomad = site.id.provider == Provider::Nomad;
     [
-        snapshot.label(&site.id),
+        observation.label(&site.id),
         if_read(Source::Leadership, leader),
         if_read(if is_nomad { Source::Nodes } else { Source::Services }, format!("{ready}/{total}")),
         if is_nomad { if_read(Source::Allocations, site.health().to_string()) } else { "-".into() },
         if_read(Source::Services, site.registry.len().to_string()),
-        snapshot.currency(site),
+        observation.freshness(site),
     ]
 }
 
@@ -74,36 +83,38 @@ fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-fn finding(Ranked { finding, depth }: &Ranked, snapshot: &Snapshot) -> String {
+fn finding(RankedFinding { finding, depth }: &RankedFinding, observation: &Observation) -> String {
     let diagnosis = &finding.diagnosis;
     let badge = if finding.is_confirmed() { diagnosis.severity.badge() } else { "SUSPECTED" };
-    let (site, age) = (snapshot.label(&finding.site), brief(snapshot.now.since(finding.since)));
+    let (site, age) = (observation.label(&finding.site), brief(observation.now.since(finding.since)));
     let mut lines =
         vec![format!("{badge} {} in {site} for {age} [{}]: {}", finding.rule, finding.id, diagnosis.summary)];
-    let facts = snapshot.account(finding).into_iter().filter(|(label, _)| *label != "Why");
+    let facts = observation.details(finding).into_iter().filter(|(label, _)| *label != "Why");
     lines.extend(facts.map(|(label, text)| format!("  {label:<7}{text}")));
     textwrap::indent(&lines.join("\n"), &"    ".repeat(*depth))
 }
 
-fn rules(gap: &Gap) -> String {
-    gap.rules.join(", ")
+fn rules(unchecked: &NotChecked) -> String {
+    unchecked.rules.join(", ")
 }
 
-pub fn line(line: &Line, snapshot: &Snapshot, at: Time) -> String {
+pub fn line(line: &Line, observation: &Observation, at: Time) -> String {
     match line {
-        Line::Event(Event::Synced) => format!("{at} synced      {}", snapshot.coverage()),
-        Line::Event(Event::Finding(transition, finding)) => {
+        Line::Event(EngineEvent::Synced) => format!("{at} synced      {}", observation.inventory()),
+        Line::Event(EngineEvent::Finding(transition, finding)) => {
             let (word, diagnosis) = (super::json::word(*transition), &finding.diagnosis);
-            let (badge, site) = (diagnosis.severity.badge(), snapshot.label(&finding.site));
+            let (badge, site) = (diagnosis.severity.badge(), observation.label(&finding.site));
             format!("{at} {word:<11} {badge} {} in {site} [{}]: {}", finding.rule, finding.id, diagnosis.summary)
         }
-        Line::Event(Event::Timeline(site, moment)) => {
-            format!("{} timeline    {}: {}", moment.at, snapshot.label(site), moment.text)
+        Line::Event(EngineEvent::Timeline(site, entry)) => {
+            format!("{} timeline    {}: {}", entry.at, observation.label(site), entry.text)
         }
-        Line::NotChecked(gap) => format!("{at} not checked {} ({})", snapshot.describe(gap), rules(gap)),
-        Line::CheckedAgain(gap) => {
-            let place = gap.site.as_ref().map_or(gap.cluster.to_string(), |site| snapshot.label(site));
-            format!("{at} checked     {place}: {}", rules(gap))
+        Line::NotChecked(unchecked) => {
+            format!("{at} not checked {} ({})", observation.describe(unchecked), rules(unchecked))
+        }
+        Line::CheckedAgain(unchecked) => {
+            let place = unchecked.site.as_ref().map_or(unchecked.cluster.to_string(), |site| observation.label(site));
+            format!("{at} checked     {place}: {}", rules(unchecked))
         }
     }
 }
@@ -111,22 +122,22 @@ pub fn line(line: &Line, snapshot: &Snapshot, at: Time) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn a_look_names_the_rule_and_what_to_do() {
-        let mut stage = Stage::with_job(Provider::Consul, 3);
-        stage.foreign("old", "reco", 0);
-        stage.foreign("new", "reco", 80);
-        stage.take_down(0);
-        insta::assert_snapshot!(look(&stage.pass(15).snapshot()));
+        let mut cluster = TestCluster::with_job(Provider::Consul, 3);
+        cluster.foreign("old", "reco", 0);
+        cluster.foreign("new", "reco", 80);
+        cluster.take_down(0);
+        insta::assert_snapshot!(status(&cluster.pass(15).observation()));
     }
 
     #[test]
     fn what_could_not_be_seen_is_not_ok() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
-        assert_eq!(Status::of(&stage.pass(1).snapshot()), Status::Ok);
-        stage.cut_off = true;
-        assert!(look(&stage.pass(1).snapshot()).starts_with("UNKNOWN: east: refused"));
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        assert_eq!(Status::of(&cluster.pass(1).observation()), Status::Ok);
+        cluster.cut_off = true;
+        assert!(status(&cluster.pass(1).observation()).starts_with("UNKNOWN: east: refused"));
     }
 }

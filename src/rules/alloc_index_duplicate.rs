@@ -4,7 +4,7 @@ use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::{active_job, described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Object, Severity, Source, Subject, Want, seconds};
+use crate::model::{Diagnosis, Key, Object, Query, Severity, Source, Subject, seconds};
 
 pub static RULE: Rule = Rule {
     name: "alloc-index-duplicate",
@@ -47,7 +47,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             related: vec![Object::Allocation(older.id.clone())],
             ..Diagnosis::default()
         };
-        let proofs = vec![(cx.site.id.clone(), Want::JobAllocations(job.clone()))];
+        let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(job.clone()))];
         verdict.flag(Violation { since: Some(newer.modified.max(older.modified)), proofs, ..diagnosis.into() });
     }
 }
@@ -56,21 +56,21 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
-    fn twins(change: fn(&mut Stage)) -> usize {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        stage.allocations[1].name = stage.allocations[0].name.clone();
-        change(&mut stage);
-        stage.pass(3).confirmed(RULE.name).len()
+    fn twins(change: fn(&mut TestCluster)) -> usize {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        cluster.allocations[1].name = cluster.allocations[0].name.clone();
+        change(&mut cluster);
+        cluster.pass(3).confirmed(RULE.name).len()
     }
 
     #[test]
     fn twins_fire_unless_they_are_by_design() {
         assert_eq!(twins(|_| {}), 1);
-        assert_eq!(twins(|stage| stage.allocations[1].canary = true), 0);
-        assert_eq!(twins(|stage| stage.allocations[1].job_version = Some(1)), 0);
-        assert_eq!(twins(|stage| stage.allocations[0].status = "unknown".into()), 0);
-        assert_eq!(twins(|stage| stage.specs[0].job.kind = "system".into()), 0);
+        assert_eq!(twins(|cluster| cluster.allocations[1].canary = true), 0);
+        assert_eq!(twins(|cluster| cluster.allocations[1].job_version = Some(1)), 0);
+        assert_eq!(twins(|cluster| cluster.allocations[0].status = "unknown".into()), 0);
+        assert_eq!(twins(|cluster| cluster.specs[0].job.kind = "system".into()), 0);
     }
 }

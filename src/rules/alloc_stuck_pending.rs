@@ -7,7 +7,7 @@ use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Severity, Source, Subject, Want, seconds};
+use crate::model::{Diagnosis, Key, Query, Severity, Source, Subject, seconds};
 
 pub static RULE: Rule = Rule {
     name: "alloc-stuck-pending",
@@ -62,7 +62,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             ..Diagnosis::default()
         };
         let downloads = latest.is_some_and(|event| event.kind == "Driver" || event.kind == "Downloading Artifacts");
-        let proofs = vec![(cx.site.id.clone(), Want::JobAllocations(job.clone()))];
+        let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(job.clone()))];
         let extra_grace = if downloads { DOWNLOADING } else { Duration::ZERO };
         verdict.flag(Violation {
             diagnosis,
@@ -79,23 +79,23 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn only_a_wait_with_no_known_reason_fires() {
-        let mut stage = Stage::with_job(Provider::Nomad, 4);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 4);
         for (number, event) in
             ["Task Setup: Building Task Directory", "Driver: Downloading image", "Restarting", "Template: Missing: x"]
                 .into_iter()
                 .enumerate()
         {
-            stage.allocations[number].status = "pending".into();
-            stage.task_events(number, &[event]);
+            cluster.allocations[number].status = "pending".into();
+            cluster.task_events(number, &[event]);
         }
-        assert!(stage.pass(5).open(RULE.name).is_empty());
+        assert!(cluster.pass(5).open(RULE.name).is_empty());
         let summaries: Vec<_> =
-            stage.pass(200).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect();
+            cluster.pass(200).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect();
         assert_eq!(summaries, ["shop.app[0] 00000000 does not start: Building Task Directory"]);
-        assert_eq!(stage.pass(600).confirmed(RULE.name).len(), 2);
+        assert_eq!(cluster.pass(600).confirmed(RULE.name).len(), 2);
     }
 }

@@ -5,7 +5,7 @@ use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Pace, Severity, Source, Subject, Want, seconds};
+use crate::model::{Diagnosis, Key, Priority, Query, Severity, Source, Subject, seconds};
 
 pub static RULE: Rule = Rule {
     name: "alloc-wont-stop",
@@ -30,10 +30,10 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         let Some(node) = ready_node(cx, allocation).filter(|_| verdict.has_lasted(allocation.modified, cx.now)) else {
             continue;
         };
-        let want = Want::Allocation(allocation.id.clone());
+        let query = Query::Allocation(allocation.id.clone());
         let Some(group) = workload.group_of(allocation).filter(|_| allocation.tasks.is_some()) else {
-            verdict.unknown_about(&allocation.id, cx.site.why_unread(&want));
-            verdict.wants.push((Pace::Prompt, want));
+            verdict.unknown_about(&allocation.id, cx.site.why_unread(&query));
+            verdict.queries.push((Priority::Urgent, query));
             continue;
         };
         if allocation.tasks().iter().any(|task| task.state == "running" && group.poststop.contains(&task.name)) {
@@ -62,7 +62,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             diagnosis,
             since: Some(allocation.modified),
             extra_grace,
-            proofs: vec![(cx.site.id.clone(), want)],
+            proofs: vec![(cx.site.id.clone(), query)],
             causes: node_as_cause(cx, node),
             ..Violation::default()
         });
@@ -73,27 +73,27 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::{Group, Provider};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
-    fn stopping(change: impl FnOnce(&mut Group)) -> Stage {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
-        (stage.allocations[0].desired, stage.allocations[0].modified) = ("stop".into(), stage.now);
-        stage.respecify(change);
-        stage
+    fn stopping(change: impl FnOnce(&mut Group)) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        (cluster.allocations[0].desired, cluster.allocations[0].modified) = ("stop".into(), cluster.now);
+        cluster.respecify(change);
+        cluster
     }
 
     #[test]
     fn it_fires_after_the_groups_own_timeouts() {
-        let mut stage = stopping(|group| group.stopping_time = seconds(100));
-        assert!(stage.pass(150).confirmed(RULE.name).is_empty());
-        stage.pass(15).only(RULE.name);
+        let mut cluster = stopping(|group| group.stopping_time = seconds(100));
+        assert!(cluster.pass(150).confirmed(RULE.name).is_empty());
+        cluster.pass(15).only(RULE.name);
     }
 
     #[test]
     fn a_poststop_task_and_a_disconnected_node_are_no_alarm() {
         assert!(stopping(|group| group.poststop = vec!["main".into()]).pass(90).open(RULE.name).is_empty());
-        let mut stage = stopping(|_| {});
-        stage.nodes[0].status = "disconnected".into();
-        assert!(stage.pass(90).open(RULE.name).is_empty());
+        let mut cluster = stopping(|_| {});
+        cluster.nodes[0].status = "disconnected".into();
+        assert!(cluster.pass(90).open(RULE.name).is_empty());
     }
 }

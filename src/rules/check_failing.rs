@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::registrations::{instances, owners_roll, subject};
+use crate::analysis::registrations::{instances, owners_services, subject};
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Health, Key, Object, Pace, Registration, Severity, Source, Subject, TaskState, Text, Want,
-    listed, quoted, seconds,
+    Allocation, Diagnosis, Health, Key, Object, Priority, Query, Registration, Severity, Source, Subject, TaskState,
+    Text, listed, quoted, seconds,
 };
-use crate::state::{Roll, Site};
+use crate::state::{ExpectedServices, Site};
 
 pub static RULE: Rule = Rule {
     name: "check-failing",
@@ -36,22 +36,23 @@ const READ_EVERY: Duration = seconds(10);
 fn failing(cx: &Context, entry: &Registration, owner: Option<&Allocation>, verdict: &mut Verdict) -> Vec<Text> {
     if cx.is_consul() {
         let agent = (entry.failing.is_empty() && entry.allocation.is_none()).then(|| "its node's agent".into());
-        let roll = cx.cluster.owner(cx.site, entry).and_then(|(region, each)| Roll::call(cx.cluster, region, each));
-        let declared = roll.as_ref().and_then(|roll| roll.of_entry(entry)).map(|each| each.declared);
+        let services =
+            cx.cluster.owner(cx.site, entry).and_then(|(region, each)| ExpectedServices::of(cx.cluster, region, each));
+        let declared = services.as_ref().and_then(|services| services.of_entry(entry)).map(|each| each.declared);
         let counted = entry.failing.iter().filter(|name| declared.is_none_or(|declared| !declared.ignores_check(name)));
         return counted.cloned().chain(agent).filter(|_| entry.health == Health::Critical).collect();
     }
     let Some(allocation) = owner.filter(|each| cx.site.workload.has_nomad_checks(&each.job)) else { return Vec::new() };
-    let want = Want::Checks(allocation.id.clone());
+    let query = Query::Checks(allocation.id.clone());
     let Some((read, results)) = cx.site.checks.get(&allocation.id) else {
-        verdict.unknown_about(&allocation.id, cx.site.why_unread(&want));
-        verdict.wants.push((Pace::Files, want));
+        verdict.unknown_about(&allocation.id, cx.site.why_unread(&query));
+        verdict.queries.push((Priority::Files, query));
         return Vec::new();
     };
     let own = results.iter().filter(|each| each.service == entry.service.name && each.health == Health::Critical);
     let names: Vec<Text> = own.map(|each| each.name.clone()).collect();
-    let pace = if names.is_empty() { Pace::Sweep } else { Pace::Files };
-    verdict.want_at(*read + READ_EVERY, cx.now, pace, want);
+    let priority = if names.is_empty() { Priority::Sweep } else { Priority::Files };
+    verdict.query_at(*read + READ_EVERY, cx.now, priority, query);
     names
 }
 
@@ -64,11 +65,11 @@ fn is_starting(region: &Site, allocation: &Allocation) -> bool {
 }
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     let all = instances(cx, service, verdict);
-    let mut sick = Vec::new();
+    let mut unhealthy = Vec::new();
     for entry in all.clone().filter(|entry| !cx.is_consul() || entry.health == Health::Critical) {
         let owner = cx.cluster.owner(cx.site, entry);
         // Until its job is read, a check that fails cannot be told from one that is red by design.
-        if cx.is_consul() && owner.is_some() && owners_roll(cx, entry, verdict).is_none() {
+        if cx.is_consul() && owner.is_some() && owners_services(cx, entry, verdict).is_none() {
             continue;
         }
         let names = failing(cx, entry, owner.map(|(_, each)| &**each).filter(|each| each.is_live()), verdict);
@@ -83,14 +84,14 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         // A task's start does not count as a change to its service.
         verdict.ask_again_at(cx.now + READ_EVERY);
         if owner.is_none_or(is_up) {
-            sick.push((entry, owner, names));
+            unhealthy.push((entry, owner, names));
         }
     }
     let (total, left) = (
         all.clone().count(),
-        all.filter(|entry| entry.health != Health::Maintenance).count().saturating_sub(sick.len()),
+        all.filter(|entry| entry.health != Health::Maintenance).count().saturating_sub(unhealthy.len()),
     );
-    for (entry, owner, names) in sick {
+    for (entry, owner, names) in unhealthy {
         let mut diagnosis = Diagnosis {
             subject: subject(cx, entry),
             severity: if left == 0 { Severity::Critical } else { Severity::Warning },
@@ -110,7 +111,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                 &Subject::job(&allocation.job),
                 false,
             ));
-            proofs.extend((!cx.is_consul()).then(|| (region.id.clone(), Want::Checks(allocation.id.clone()))));
+            proofs.extend((!cx.is_consul()).then(|| (region.id.clone(), Query::Checks(allocation.id.clone()))));
             let started =
                 allocation.tasks().iter().filter_map(|task| task.started).max().unwrap_or(allocation.modified);
             if cx.now.since(started) < STARTING * 2 {
@@ -125,18 +126,18 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn consuls_critical_check_fires_but_maintenance_and_start_up_do_not() {
-        let mut stage = Stage::with_job(Provider::Consul, 3);
+        let mut cluster = TestCluster::with_job(Provider::Consul, 3);
         for (entry, health) in
-            stage.catalog.registrations.iter_mut().zip([Health::Critical, Health::Maintenance, Health::Critical])
+            cluster.catalog.registrations.iter_mut().zip([Health::Critical, Health::Maintenance, Health::Critical])
         {
             (entry.health, entry.failing) = (health, ["alive".into()].into());
         }
-        stage.task(2).state = "pending".into();
-        let confirmed = stage.pass(60).confirmed(RULE.name);
+        cluster.task(2).state = "pending".into();
+        let confirmed = cluster.pass(60).confirmed(RULE.name);
         assert_eq!(
             confirmed.iter().map(|each| &each.diagnosis.summary).collect::<Vec<_>>(),
             ["web at 10.0.1.0:20000 fails alive"]
@@ -145,24 +146,24 @@ mod tests {
 
     #[test]
     fn nomads_own_check_is_read_from_the_client_and_clears() {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        stage.respecify(|group| group.services[0].has_checks = true).pass(5).unhealthy = vec![1];
-        assert_eq!(stage.pass(80).only(RULE.name).diagnosis.impact, "1 of 2 instances of web are healthy.");
-        stage.unhealthy.clear();
-        assert!(stage.pass(20).open(RULE.name).is_empty());
-        stage.refuse = |want| matches!(want, Want::Checks(_));
-        assert!(stage.pass(35).gap(RULE.name).is_some());
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        cluster.respecify(|group| group.services[0].has_checks = true).pass(5).unhealthy = vec![1];
+        assert_eq!(cluster.pass(80).only(RULE.name).diagnosis.impact, "1 of 2 instances of web are healthy.");
+        cluster.unhealthy.clear();
+        assert!(cluster.pass(20).open(RULE.name).is_empty());
+        cluster.refuse = |query| matches!(query, Query::Checks(_));
+        assert!(cluster.pass(35).unchecked(RULE.name).is_some());
     }
 
     #[test]
     fn a_consul_finding_names_its_job_under_the_released_id_and_keeps_to_the_chosen_namespace() {
         let failing = |is_ours: bool| {
-            let mut stage = Stage::with_job(Provider::Consul, 2);
-            let entry = &mut stage.catalog.registrations[1];
+            let mut cluster = TestCluster::with_job(Provider::Consul, 2);
+            let entry = &mut cluster.catalog.registrations[1];
             (entry.health, entry.failing) = (Health::Critical, ["alive".into()].into());
-            stage.namespace = Some("default".into());
-            stage.allocations.truncate(1 + usize::from(is_ours));
-            stage.pass(50).open(RULE.name)
+            cluster.namespace = Some("default".into());
+            cluster.allocations.truncate(1 + usize::from(is_ours));
+            cluster.pass(50).open(RULE.name)
         };
         assert!(failing(false).is_empty());
         let found = failing(true).remove(0);

@@ -6,7 +6,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
 use crate::model::{Diagnosis, FailureKind, Object, Severity, Source, seconds};
-use crate::state::Blind;
+use crate::state::Unreadable;
 
 pub static RULE: Rule = Rule {
     name: "control-plane-slow",
@@ -28,8 +28,8 @@ const FACTOR: u32 = 5;
 const THRESHOLD: (Duration, Duration) = (Duration::from_millis(500), seconds(2));
 
 fn check(cx: &Context, verdict: &mut Verdict) {
-    match cx.site.sees(&[Source::Autopilot], cx.now) {
-        Err(Blind::Failed(failure)) if failure.kind == FailureKind::Interrupted => {}
+    match cx.site.require_current(&[Source::Autopilot], cx.now) {
+        Err(Unreadable::Failed(failure)) if failure.kind == FailureKind::Interrupted => {}
         Err(why) => return verdict.unknown(why),
         Ok(()) => {}
     }
@@ -56,14 +56,14 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn a_slow_leader_fires_and_a_slow_link_does_not() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        stage.pass(10).timing = (seconds(3), seconds(3));
-        assert!(stage.pass(90).open(RULE.name).is_empty());
-        stage.timing = (Duration::ZERO, seconds(1));
-        assert_eq!(stage.pass(70).only(RULE.name).diagnosis.summary, "the leader of east takes 1.0 s to answer");
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.pass(10).timing = (seconds(3), seconds(3));
+        assert!(cluster.pass(90).open(RULE.name).is_empty());
+        cluster.timing = (Duration::ZERO, seconds(1));
+        assert_eq!(cluster.pass(70).only(RULE.name).diagnosis.summary, "the leader of east takes 1.0 s to answer");
     }
 }

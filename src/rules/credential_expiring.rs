@@ -33,7 +33,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let provider = cx.site.id.provider;
     // One connection serves all sites, so only the first has the finding.
     let is_first = cx.cluster.sites_of(provider).next().is_some_and(|first| first.id == cx.site.id);
-    let Some(entry) = cx.cluster.entries.get(&provider).filter(|_| is_first) else { return };
+    let Some(entry) = cx.cluster.entry_points.get(&provider).filter(|_| is_first) else { return };
     let cluster_time = cx.now + entry.skew;
     let ending: Vec<&Credential> =
         entry.credentials.iter().filter(|each| each.ends.since(cluster_time) <= notice(each)).collect();
@@ -62,18 +62,18 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{START, Stage};
+    use crate::testing::{START, TestCluster};
 
     fn ending(lived: u64, left: u64) -> Vec<String> {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         let hours = |count| seconds(count * 3600);
-        stage.credentials = vec![Credential {
+        cluster.credentials = vec![Credential {
             name: "it".into(),
             is_token: false,
             began: START - hours(lived),
             ends: START + hours(left),
         }];
-        stage.pass(1).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect()
+        cluster.pass(1).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect()
     }
 
     #[test]

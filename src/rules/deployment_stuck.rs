@@ -81,11 +81,11 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::{START, Stage};
+    use crate::testing::{START, TestCluster};
 
-    fn deploying(change: fn(&mut Deployment)) -> Stage {
-        let mut stage = Stage::with_job(Provider::Nomad, 3);
-        let (job, progress_by) = (stage.specs[0].job.key.clone(), Some(START + seconds(30)));
+    fn deploying(change: fn(&mut Deployment)) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        let (job, progress_by) = (cluster.specs[0].job.key.clone(), Some(START + seconds(30)));
         let mut deployment = Deployment {
             id: "d".into(),
             job,
@@ -96,20 +96,20 @@ mod tests {
             ..Deployment::default()
         };
         change(&mut deployment);
-        stage.deployments.push(deployment);
-        stage
+        cluster.deployments.push(deployment);
+        cluster
     }
 
     #[test]
     fn one_bad_deploy_is_one_story() {
-        let mut stage = deploying(|each| {
+        let mut cluster = deploying(|each| {
             (each.status, each.description) = ("failed".into(), "Failed due to progress deadline".into());
         });
         for _ in 0..4 {
-            (0..3).for_each(|number| _ = stage.crash(number, "Exit Code: 137, OOM Killed"));
-            stage.pass(25);
+            (0..3).for_each(|number| _ = cluster.crash(number, "Exit Code: 137, OOM Killed"));
+            cluster.pass(25);
         }
-        let story: Vec<_> = stage.snapshot().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
+        let story: Vec<_> = cluster.observation().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
         assert_eq!(story[0], (0, "task-restart-loop"));
         assert!(story.contains(&(1, RULE.name)) && story[1..].iter().all(|(depth, _)| *depth == 1), "{story:?}");
     }

@@ -60,15 +60,15 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::{START, Stage};
+    use crate::testing::{START, TestCluster};
 
     #[test]
     fn only_a_service_that_stays_fires() {
         let stuck = ["service", "batch", "system"].map(|kind| {
-            let mut stage = Stage::with_job(Provider::Nomad, 5);
-            stage.specs[0].job.kind = kind.into();
-            (stage.nodes[0].draining, stage.nodes[0].drain_began) = (true, Some(START - seconds(290)));
-            (stage.pass(5).confirmed(RULE.name).len(), stage.pass(10).confirmed(RULE.name).len())
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
+            cluster.specs[0].job.kind = kind.into();
+            (cluster.nodes[0].draining, cluster.nodes[0].drain_began) = (true, Some(START - seconds(290)));
+            (cluster.pass(5).confirmed(RULE.name).len(), cluster.pass(10).confirmed(RULE.name).len())
         });
         assert_eq!(stuck, [(0, 1), (0, 0), (0, 0)]);
     }

@@ -30,29 +30,31 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 workload.on_node(&node.id).filter(|each| each.is_wanted()).filter_map(|each| workload.group_of(each));
             groups.filter(|group| group.drivers.contains(&driver.name)).count()
         };
-        let sick: Vec<&Driver> =
+        let unhealthy: Vec<&Driver> =
             node.drivers.iter().filter(|driver| !driver.healthy && (driver.has_worked || users(driver) > 0)).collect();
-        let Some(first) = sick.first() else { continue };
+        let Some(first) = unhealthy.first() else { continue };
         let diagnosis = Diagnosis {
             subject: Subject::node(node),
             severity: Severity::Warning,
             summary: format!(
                 "{} is unhealthy on {}: {}",
-                listed(sick.iter().map(|driver| &driver.name), 3),
+                listed(unhealthy.iter().map(|driver| &driver.name), 3),
                 node.name,
                 first.problem
             ),
-            evidence: sick.iter().map(|driver| format!("{}: {}", driver.name, driver.problem)).collect(),
+            evidence: unhealthy.iter().map(|driver| format!("{}: {}", driver.name, driver.problem)).collect(),
             impact: format!(
                 "{} there cannot be restarted or stopped.",
-                counted(sick.iter().map(|driver| users(driver)).sum(), "allocation")
+                counted(unhealthy.iter().map(|driver| users(driver)).sum(), "allocation")
             ),
             next: format!("Mend {} on {}, or drain the node.", first.name, node.name),
             command: cx.command("node status -verbose", Some(&node.id)),
             ..Diagnosis::default()
         };
-        verdict
-            .flag(Violation { since: sick.iter().filter_map(|driver| driver.failing_since).min(), ..diagnosis.into() });
+        verdict.flag(Violation {
+            since: unhealthy.iter().filter_map(|driver| driver.failing_since).min(),
+            ..diagnosis.into()
+        });
     }
 }
 
@@ -62,11 +64,11 @@ mod tests {
 
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn only_a_driver_that_worked_or_is_in_use_fires() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         let docker = |healthy| {
             vec![Driver {
                 name: "docker".into(),
@@ -76,13 +78,13 @@ mod tests {
                 failing_since: None,
             }]
         };
-        (stage.nodes[0].drivers, stage.nodes[1].drivers, stage.nodes[2].drivers) =
+        (cluster.nodes[0].drivers, cluster.nodes[1].drivers, cluster.nodes[2].drivers) =
             (docker(false), docker(false), docker(true));
-        assert!(stage.pass(70).open(RULE.name).is_empty());
-        stage.nodes[2].drivers = docker(false);
-        stage.respecify(|group| group.drivers = vec!["docker".into()]).pass(70);
+        assert!(cluster.pass(70).open(RULE.name).is_empty());
+        cluster.nodes[2].drivers = docker(false);
+        cluster.respecify(|group| group.drivers = vec!["docker".into()]).pass(70);
         let nodes: BTreeSet<_> =
-            stage.confirmed(RULE.name).into_iter().map(|each| each.diagnosis.subject.node_name.unwrap()).collect();
+            cluster.confirmed(RULE.name).into_iter().map(|each| each.diagnosis.subject.node_name.unwrap()).collect();
         assert_eq!(nodes, ["node-0".into(), "node-2".into()].into());
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Pace, Severity, Source, Subject, Time, Want, counted, listed, seconds};
+use crate::model::{Diagnosis, Key, Priority, Query, Severity, Source, Subject, Time, counted, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "eval-backlog",
@@ -35,10 +35,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .collect();
     let oldest = due.iter().map(|(at, _)| *at).min();
     let is_late = oldest.is_some_and(|at| verdict.has_lasted(at, cx.now));
-    let asked = cx.site.reads.get(&Want::Broker).map(|read| read.at + BROKER_EVERY);
-    verdict.want_at(asked.unwrap_or(cx.now), cx.now, Pace::Prompt, Want::Broker);
-    if !cx.site.read_since(&Want::Broker, Time::default()) {
-        verdict.caveat(cx.site.why_unread(&Want::Broker));
+    let asked = cx.site.reads.get(&Query::Broker).map(|read| read.at + BROKER_EVERY);
+    verdict.query_at(asked.unwrap_or(cx.now), cx.now, Priority::Urgent, Query::Broker);
+    if !cx.site.read_since(&Query::Broker, Time::default()) {
+        verdict.caveat(cx.site.why_unread(&Query::Broker));
     }
     if cx.site.workload.evaluations_are_cut {
         verdict.caveat(crate::analysis::scheduling::CUT);
@@ -90,26 +90,26 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::{START, Stage};
+    use crate::testing::{START, TestCluster};
 
     #[test]
     fn waiting_by_design_is_quiet_and_aging_or_a_pause_is_not() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
-        stage.evaluate("pending").not_before = Some(START + seconds(200));
-        assert!(stage.pass(200).open(RULE.name).is_empty());
-        assert_eq!(stage.pass(65).only(RULE.name).diagnosis.summary, "the scheduler is behind; 1 evaluation waiting");
-        (stage.evaluations, stage.broker_paused) = (Vec::new(), true);
-        assert!(stage.pass(100).only(RULE.name).diagnosis.summary.contains("paused"));
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.evaluate("pending").not_before = Some(START + seconds(200));
+        assert!(cluster.pass(200).open(RULE.name).is_empty());
+        assert_eq!(cluster.pass(65).only(RULE.name).diagnosis.summary, "the scheduler is behind; 1 evaluation waiting");
+        (cluster.evaluations, cluster.broker_paused) = (Vec::new(), true);
+        assert!(cluster.pass(100).only(RULE.name).diagnosis.summary.contains("paused"));
     }
 
     #[test]
     fn a_broker_that_cannot_be_read_is_not_taken_for_running() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
-        stage.refuse = |want| *want == Want::Broker;
-        assert_eq!(stage.pass(3).gap(RULE.name).unwrap(), "the token lacks it");
-        stage.evaluate("pending");
-        stage.pass(70).only(RULE.name);
-        stage.evaluations.clear();
-        assert!(stage.pass(2).open(RULE.name).is_empty());
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.refuse = |query| *query == Query::Broker;
+        assert_eq!(cluster.pass(3).unchecked(RULE.name).unwrap(), "the token lacks it");
+        cluster.evaluate("pending");
+        cluster.pass(70).only(RULE.name);
+        cluster.evaluations.clear();
+        assert!(cluster.pass(2).open(RULE.name).is_empty());
     }
 }

@@ -53,19 +53,19 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn the_third_failure_fires_and_old_ones_fade() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         for _ in 0..3 {
-            assert!(stage.pass(60).open(RULE.name).is_empty());
-            stage.evaluate("failed").description = "maximum attempts reached (5)".into();
+            assert!(cluster.pass(60).open(RULE.name).is_empty());
+            cluster.evaluate("failed").description = "maximum attempts reached (5)".into();
         }
         assert_eq!(
-            stage.pass(1).only(RULE.name).diagnosis.summary,
+            cluster.pass(1).only(RULE.name).diagnosis.summary,
             "3 evaluations of shop failed: maximum attempts reached (5)"
         );
-        assert!(stage.pass(800).open(RULE.name).is_empty());
+        assert!(cluster.pass(800).open(RULE.name).is_empty());
     }
 }

@@ -13,11 +13,11 @@ use crate::analysis::tasks::{active_job, await_troubled, described};
 use crate::analysis::vacancies::{RECOVERED, Vacancy, vacancies};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Cause, Diagnosis, Group, Job, Object, Pace, Severity, Spec, Subject, TaskEvent, TaskState, Time, Want,
-    brief, counted, listed, seconds,
+    Allocation, Cause, Diagnosis, Group, Job, Object, Priority, Query, Severity, Spec, Subject, TaskEvent, TaskState,
+    Time, brief, counted, listed, seconds,
 };
 use crate::rules::{Key, Provider, Source};
-use crate::state::{AllocationHealth, GroupHealth, Problem, RUNNING_AFTER_CRASH, Roll, Unreadable};
+use crate::state::{AllocationHealth, ExpectedServices, GroupHealth, Problem, RUNNING_AFTER_CRASH, UnknownReason};
 
 pub static RULE: Rule = Rule {
     name: "group-unhealthy",
@@ -62,8 +62,8 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         verdict.violations.extend(violation.or_else(|| recovering(cx, key, &health)));
         for (allocation, _) in health.allocations.iter().chain(&health.canaries) {
             if let Some((_, started)) = recent_crash(cx, allocation) {
-                let moments = [started + RUNNING_AFTER_CRASH, started + RECOVERED];
-                verdict.ask_again_at(moments.into_iter().find(|at| *at > cx.now).unwrap_or(cx.now));
+                let timeline_entries = [started + RUNNING_AFTER_CRASH, started + RECOVERED];
+                verdict.ask_again_at(timeline_entries.into_iter().find(|at| *at > cx.now).unwrap_or(cx.now));
             }
         }
     }
@@ -89,16 +89,18 @@ fn ask_for_reads(cx: &Context, health: &GroupHealth, is_certain: bool, verdict: 
             AllocationHealth::Unknown(why) => {
                 // An open finding is held while a read may still show that it goes on.
                 let may_be_short =
-                    !is_certain && counts.healthy < counts.wanted && !matches!(why, Unreadable::NotWatched(_));
+                    !is_certain && counts.healthy < counts.wanted && !matches!(why, UnknownReason::NotWatched(_));
                 if may_be_short {
                     verdict.unknown_about(&health.group.name, why.reason(cx.site));
                 } else {
                     verdict.caveat(why.reason(cx.site));
                 }
                 match why {
-                    Unreadable::Unread(want @ Want::Checks(_)) => verdict.wants.push((Pace::Files, want.clone())),
-                    Unreadable::Unread(want @ Want::JobAllocations(_)) if allocation.tasks.is_none() => {
-                        verdict.wants.push((Pace::Sync, want.clone()));
+                    UnknownReason::Unread(query @ Query::Checks(_)) => {
+                        verdict.queries.push((Priority::Files, query.clone()));
+                    }
+                    UnknownReason::Unread(query @ Query::JobAllocations(_)) if allocation.tasks.is_none() => {
+                        verdict.queries.push((Priority::FullRead, query.clone()));
                     }
                     _ => {}
                 }
@@ -109,7 +111,7 @@ fn ask_for_reads(cx: &Context, health: &GroupHealth, is_certain: bool, verdict: 
                     .zip(failure_read)
                     .is_some_and(|(own, other)| own + RULE.grace / 2 < other) =>
             {
-                verdict.wants.push((Pace::Files, Want::Checks(allocation.id.clone())));
+                verdict.queries.push((Priority::Files, Query::Checks(allocation.id.clone())));
             }
             _ => {}
         }
@@ -178,7 +180,7 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
         diagnosis,
         since,
         extra_grace,
-        proofs: proofs(cx, &job.key, leading).into_iter().map(|want| (cx.site.id.clone(), want)).collect(),
+        proofs: proofs(cx, &job.key, leading).into_iter().map(|query| (cx.site.id.clone(), query)).collect(),
         causes: alike().flat_map(|each| causes(cx, &job.key, each)).collect(),
         only_keeps_open: is_normal_work,
         is_muted_with_cause: true,
@@ -241,16 +243,16 @@ fn advice(cx: &Context, job: &Key, vacancy: &Vacancy) -> (&'static str, String) 
 }
 
 /// Where only an absence speaks, an event may have been missed.
-fn proofs(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Want> {
-    let allocations = Want::JobAllocations(job.clone());
+fn proofs(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Query> {
+    let allocations = Query::JobAllocations(job.clone());
     match vacancy.occupant {
         None if is_blocked(cx, job) => Vec::new(),
         None | Some((_, Problem::NotRunning(_))) => vec![allocations],
         Some((_, Problem::NotRegistered(declared))) if declared.provider == Provider::Nomad => {
-            vec![allocations, Want::Service(Key::new(&job.namespace, &declared.name))]
+            vec![allocations, Query::Service(Key::new(&job.namespace, &declared.name))]
         }
         Some((allocation, Problem::CheckFailing(_, site, _))) if site.id == cx.site.id => {
-            vec![Want::Checks(allocation.id.clone())]
+            vec![Query::Checks(allocation.id.clone())]
         }
         Some(_) => Vec::new(),
     }
@@ -289,8 +291,9 @@ fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
             of_job(&task_restart_loop::RULE),
         ],
         Problem::NotRegistered(declared) => {
-            let roll = Roll::call(cx.cluster, cx.site, allocation);
-            roll.map(|roll| cx.cause(&service_missing::RULE, &service_missing::subject(&roll, declared), false))
+            let services = ExpectedServices::of(cx.cluster, cx.site, allocation);
+            services
+                .map(|services| cx.cause(&service_missing::RULE, &service_missing::subject(&services, declared), false))
                 .into_iter()
                 .collect()
         }

@@ -80,17 +80,17 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn an_election_a_storm_and_its_nodes_are_one_story() {
-        let mut stage = Stage::with_job(Provider::Nomad, 300);
-        stage.pass(2).elect(1);
-        stage.relists = false;
-        stage.pass(299).relists = true;
-        (0..3).for_each(|number| stage.take_down(number));
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 300);
+        cluster.pass(2).elect(1);
+        cluster.relists = false;
+        cluster.pass(299).relists = true;
+        (0..3).for_each(|number| cluster.take_down(number));
         let tree: Vec<_> =
-            stage.pass(1).snapshot().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
+            cluster.pass(1).observation().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
         assert_eq!(
             tree,
             [
@@ -102,32 +102,32 @@ mod tests {
                 (3, "group-unhealthy")
             ]
         );
-        let storm = stage.only("heartbeat-storm");
+        let storm = cluster.only("heartbeat-storm");
         assert_eq!(storm.diagnosis.summary, "3 of 5 nodes went down together: 180 allocations lost, 0 replaced");
         assert!(storm.cause.unwrap().likely);
     }
 
     #[test]
     fn the_first_node_of_a_storm_waits_for_its_cause() {
-        let mut stage = Stage::with_job(Provider::Nomad, 3);
-        stage.pass(2).silent = vec![0, 1, 2];
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        cluster.pass(2).silent = vec![0, 1, 2];
         for number in 0..3 {
-            assert!(stage.confirmed("node-down").is_empty());
-            stage.pass(1).take_down(number);
-            stage.pass(4);
+            assert!(cluster.confirmed("node-down").is_empty());
+            cluster.pass(1).take_down(number);
+            cluster.pass(4);
         }
-        assert!(stage.confirmed("node-down").iter().map(|down| down.cause.is_some()).eq([true; 3]));
+        assert!(cluster.confirmed("node-down").iter().map(|down| down.cause.is_some()).eq([true; 3]));
     }
 
     #[test]
     fn drained_nodes_and_separate_deaths_are_no_storm() {
         for (eligible, pause) in [(false, 1), (true, 90)] {
-            let mut stage = Stage::with_job(Provider::Nomad, 0);
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
             for number in 0..3 {
-                stage.nodes[number].eligible = eligible;
-                stage.pass(pause).take_down(number);
+                cluster.nodes[number].eligible = eligible;
+                cluster.pass(pause).take_down(number);
             }
-            assert!(stage.pass(2).open("heartbeat-storm").is_empty());
+            assert!(cluster.pass(2).open("heartbeat-storm").is_empty());
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::scheduling::{down_nodes, is_short};
 use crate::analysis::tasks::{active_job, await_troubled};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Group, Key, Object, Severity, Source, Subject, Want, listed, seconds};
+use crate::model::{Diagnosis, Group, Key, Object, Query, Severity, Source, Subject, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "job-under-replicated",
@@ -91,7 +91,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         ..Diagnosis::default()
     };
     let proofs =
-        [Want::Job(key.clone()), Want::JobAllocations(key.clone())].map(|want| (cx.site.id.clone(), want)).into();
+        [Query::Job(key.clone()), Query::JobAllocations(key.clone())].map(|query| (cx.site.id.clone(), query)).into();
     let causes = vec![cx.cause(&eval_failing::RULE, &Subject::job(key), false)];
     verdict.flag(Violation { since: Some(since), proofs, causes, ..diagnosis.into() });
 }
@@ -100,24 +100,24 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::{START, Stage};
+    use crate::testing::{START, TestCluster};
 
-    fn short(change: fn(&mut Stage)) -> Vec<String> {
-        let mut stage = Stage::with_job(Provider::Nomad, 3);
-        stage.allocations[2].status = "failed".into();
-        change(&mut stage);
-        stage.pass(3).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect()
+    fn short(change: fn(&mut TestCluster)) -> Vec<String> {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        cluster.allocations[2].status = "failed".into();
+        change(&mut cluster);
+        cluster.pass(3).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect()
     }
 
     #[test]
     fn an_old_shortage_is_confirmed_at_once_unless_something_explains_it() {
         assert_eq!(short(|_| {}), ["shop.app runs 2 of 3, and nothing is on its way"]);
-        let traps: [fn(&mut Stage); 5] = [
-            |stage| stage.evaluate("pending").not_before = Some(START + seconds(900)),
-            |stage| stage.allocations[2].status = "pending".into(),
-            |stage| stage.specs[0].job.kind = "batch".into(),
-            |stage| stage.specs[0].job.stopped = true,
-            |stage| stage.specs[0].job.is_parent = true,
+        let traps: [fn(&mut TestCluster); 5] = [
+            |cluster| cluster.evaluate("pending").not_before = Some(START + seconds(900)),
+            |cluster| cluster.allocations[2].status = "pending".into(),
+            |cluster| cluster.specs[0].job.kind = "batch".into(),
+            |cluster| cluster.specs[0].job.stopped = true,
+            |cluster| cluster.specs[0].job.is_parent = true,
         ];
         assert_eq!(traps.map(|trap| short(trap).len()), [0; 5]);
     }

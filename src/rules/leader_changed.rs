@@ -61,31 +61,31 @@ pub fn election_as_cause(cx: &Context, at: Time) -> Option<Cause> {
 #[cfg(test)]
 mod tests {
     use crate::model::{Provider, Update};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn a_new_address_and_its_term_are_one_election_that_fades() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        stage.pass(2).elect(1);
-        let found = stage.pass(3).only("leader-changed");
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.pass(2).elect(1);
+        let found = cluster.pass(3).only("leader-changed");
         assert_eq!(found.diagnosis.evidence, ["10.0.0.0:4647 → 10.0.0.1:4647, term 2 → 3"]);
-        assert_eq!(stage.region().raft.elections.len(), 1);
-        assert!(stage.pass(600).open("leader-changed").is_empty());
+        assert_eq!(cluster.region().raft.elections.len(), 1);
+        assert!(cluster.pass(600).open("leader-changed").is_empty());
     }
 
     #[test]
     fn a_new_term_alone_is_an_election() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        stage.pass(2).elect(0);
-        assert!(stage.pass(2).only("leader-changed").diagnosis.summary.starts_with("leader east-0 re-elected"));
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.pass(2).elect(0);
+        assert!(cluster.pass(2).only("leader-changed").diagnosis.summary.starts_with("leader east-0 re-elected"));
     }
 
     #[test]
     fn a_thawed_leaders_late_answer_is_ignored() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        let old = stage.pass(2).health.clone();
-        stage.elect(1);
-        stage.pass(30).send(Update::Autopilot(old));
-        assert_eq!(stage.pass(30).region().raft.elections.len(), 1);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        let old = cluster.pass(2).health.clone();
+        cluster.elect(1);
+        cluster.pass(30).send(Update::Autopilot(old));
+        assert_eq!(cluster.pass(30).region().raft.elections.len(), 1);
     }
 }

@@ -53,26 +53,26 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn the_third_election_fires() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         for leader in [1, 2, 0] {
-            assert!(stage.pass(20).open("leader-flapping").is_empty());
-            stage.elect(leader);
+            assert!(cluster.pass(20).open("leader-flapping").is_empty());
+            cluster.elect(leader);
         }
-        stage.pass(2).only("leader-flapping");
+        cluster.pass(2).only("leader-flapping");
     }
 
     #[test]
     fn terms_that_climb_without_a_winner_are_one_election() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         for _ in 0..5 {
-            stage.pass(20).elect(1);
-            stage.leadership.leader = None;
+            cluster.pass(20).elect(1);
+            cluster.leadership.leader = None;
         }
-        stage.elect(1);
-        assert!(stage.pass(2).open("leader-flapping").is_empty());
+        cluster.elect(1);
+        assert!(cluster.pass(2).open("leader-flapping").is_empty());
     }
 }

@@ -22,9 +22,10 @@ pub static RULE: Rule = Rule {
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let raft = &cx.site.raft;
-    let opinions = if cx.site.sees(&[Source::Servers], cx.now).is_ok() { &raft.opinions[..] } else { &[] };
+    let server_views =
+        if cx.site.require_current(&[Source::Servers], cx.now).is_ok() { &raft.server_views[..] } else { &[] };
     // A server that is cut off knows no leader while the others have one, which is `split-brain`.
-    if raft.leader.is_some() || opinions.iter().any(|each| each.leadership.leader.as_ref() == Some(&each.server)) {
+    if raft.leader.is_some() || server_views.iter().any(|each| each.leadership.leader.as_ref() == Some(&each.server)) {
         return;
     }
     let servers: Vec<_> = raft.servers().into_iter().filter(|server| server.peer).collect();
@@ -35,9 +36,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             format!("a leader needs {quorum} of these {all}: {}", listed(servers.iter().map(|server| &server.name), 7))
         }
     }];
-    let mute = servers.iter().filter(|server| !opinions.is_empty() && server.opinion.is_none());
+    let mute = servers.iter().filter(|server| !server_views.is_empty() && server.view.is_none());
     evidence.extend(mute.map(|server| format!("{} ({}) does not answer us", server.name, server.address)));
-    let answering = (!opinions.is_empty()).then(|| format!("{} of {} voters answer; ", opinions.len(), servers.len()));
+    let answering =
+        (!server_views.is_empty()).then(|| format!("{} of {} voters answer; ", server_views.len(), servers.len()));
     let failed = servers.iter().filter(|server| server.member.as_ref().is_some_and(|member| !member.is_alive()));
     evidence.extend(failed.map(|server| format!("{} ({}) has dropped out of gossip", server.name, server.address)));
     let (consequence, impact) = if cx.is_consul() {
@@ -61,31 +63,31 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn it_fires_and_pauses_the_rules_that_need_current_state() {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        stage.pass(2).leadership.leader = None;
-        stage.registrations.clear();
-        stage.pass(30).only("no-leader");
-        assert!(stage.open("service-missing").is_empty());
-        assert!(stage.gap("service-missing").unwrap().contains("without a leader"));
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        cluster.pass(2).leadership.leader = None;
+        cluster.registrations.clear();
+        cluster.pass(30).only("no-leader");
+        assert!(cluster.open("service-missing").is_empty());
+        assert!(cluster.unchecked("service-missing").unwrap().contains("without a leader"));
     }
 
     #[test]
     fn an_election_stays_quiet() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        let leader = stage.pass(2).leadership.leader.take();
-        stage.pass(4).leadership.leader = leader;
-        assert!(stage.pass(20).alarms().is_empty());
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        let leader = cluster.pass(2).leadership.leader.take();
+        cluster.pass(4).leadership.leader = leader;
+        assert!(cluster.pass(20).alarms().is_empty());
     }
 
     #[test]
     fn unreachable_is_not_leaderless() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        stage.pass(2).leadership.leader = None;
-        stage.pass(1).cut_off = true;
-        assert!(stage.pass(60).confirmed("no-leader").is_empty());
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.pass(2).leadership.leader = None;
+        cluster.pass(1).cut_off = true;
+        assert!(cluster.pass(60).confirmed("no-leader").is_empty());
     }
 }

@@ -9,8 +9,8 @@ use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Node, Severity, Source, Subject, Want, seconds};
-use crate::state::Blind;
+use crate::model::{Diagnosis, Node, Query, Severity, Source, Subject, seconds};
+use crate::state::Unreadable;
 
 pub static RULE: Rule = Rule {
     name: "node-down",
@@ -38,11 +38,12 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let outages = heartbeat_storm::outages(cx);
     let latest_outage = outages.last().map_or(0, Vec::len);
     let storm = heartbeat_storm::latest(cx, outages).unwrap_or_default();
-    let pulses = || cx.site.workload.nodes.iter().filter(|node| node.is_ready()).map(|node| cx.site.pulse(&node.id));
+    let heartbeats =
+        || cx.site.workload.nodes.iter().filter(|node| node.is_ready()).map(|node| cx.site.heartbeats(&node.id));
     for node in cx.site.workload.nodes.iter().filter(|node| node.is_down()) {
         // The node's events say when it went down, and so how much that matters.
-        if node.detail.is_none() && cx.site.why_unread(&Want::Node(node.id.clone())) == Blind::NotYetRead {
-            verdict.unknown_about(&node.id, Blind::NotYetRead);
+        if node.detail.is_none() && cx.site.why_unread(&Query::Node(node.id.clone())) == Unreadable::NotYetRead {
+            verdict.unknown_about(&node.id, Unreadable::NotYetRead);
         } else {
             let mut violation = down(cx, node);
             let at = violation.since.unwrap_or_default();
@@ -50,8 +51,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 violation.causes.push(cx.cause(&heartbeat_storm::RULE, &Subject::default(), true));
             } else if node.eligible && cx.now.since(at) < longest_ttl(cx) {
                 // The first nodes of a storm wait for it, so that they do not page as separate failures.
-                let silent = pulses().filter(|pulse| pulse.silent_since().is_some()).count();
-                let unprobed = pulses().filter(|pulse| pulse.probe.is_none_or(|(probed, _)| probed < at)).count();
+                let silent = heartbeats().filter(|heartbeats| heartbeats.silent_since().is_some()).count();
+                let unprobed =
+                    heartbeats().filter(|heartbeats| heartbeats.probe.is_none_or(|(probed, _)| probed < at)).count();
                 violation.extra_grace = match () {
                     () if heartbeat_storm::is_storm(cx, latest_outage + silent) => longest_ttl(cx),
                     () if heartbeat_storm::is_storm(cx, latest_outage + silent + unprobed) => PROBING,
@@ -92,27 +94,27 @@ fn down(cx: &Context, node: &Node) -> Violation {
 #[cfg(test)]
 mod tests {
     use crate::model::{Provider, Severity};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn it_counts_losses_and_replacements() {
-        let mut stage = Stage::with_job(Provider::Nomad, 3);
-        stage.pass(1).take_down(0);
-        let found = stage.pass(1).only("node-down").diagnosis;
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        cluster.pass(1).take_down(0);
+        let found = cluster.pass(1).only("node-down").diagnosis;
         assert_eq!(
             (&*found.summary, &*found.impact),
             ("node-0 is down: 1 allocation lost, 0 replaced", "shop runs 2 of 3.")
         );
         assert_eq!(found.severity, Severity::Warning);
-        stage.allocations[0].replacement = Some(stage.allocations[1].id.clone());
-        assert!(stage.pass(2).only("node-down").diagnosis.summary.ends_with("1 replaced"));
+        cluster.allocations[0].replacement = Some(cluster.allocations[1].id.clone());
+        assert!(cluster.pass(2).only("node-down").diagnosis.summary.ends_with("1 replaced"));
     }
 
     #[test]
     fn a_jobs_last_instance_is_critical() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
-        stage.take_down(0);
-        assert_eq!(stage.pass(2).only("node-down").diagnosis.severity, Severity::Critical);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.take_down(0);
+        assert_eq!(cluster.pass(2).only("node-down").diagnosis.severity, Severity::Critical);
     }
 
     #[test]
@@ -120,10 +122,10 @@ mod tests {
         for (eligible, after, severity) in
             [(false, 2, Severity::Info), (true, 2, Severity::Warning), (true, 901, Severity::Info)]
         {
-            let mut stage = Stage::with_job(Provider::Nomad, 1);
-            stage.nodes[2].eligible = eligible;
-            stage.take_down(2);
-            assert_eq!(stage.pass(after).only("node-down").diagnosis.severity, severity);
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+            cluster.nodes[2].eligible = eligible;
+            cluster.take_down(2);
+            assert_eq!(cluster.pass(after).only("node-down").diagnosis.severity, severity);
         }
     }
 }

@@ -55,17 +55,17 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn three_outages_fire_and_fade_but_one_repeated_event_does_not() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         for _ in 0..3 {
-            stage.pass(10).node_event(0, "Node heartbeat missed");
-            stage.node_event(1, "Node heartbeat missed");
-            stage.pass(10).node_event(0, "Node reregistered by heartbeat");
+            cluster.pass(10).node_event(0, "Node heartbeat missed");
+            cluster.node_event(1, "Node heartbeat missed");
+            cluster.pass(10).node_event(0, "Node reregistered by heartbeat");
         }
-        assert_eq!(stage.pass(1).only("node-flapping").diagnosis.summary, "node-0 went down 3 times in half an hour");
-        assert!(stage.pass(1800).open("node-flapping").is_empty());
+        assert_eq!(cluster.pass(1).only("node-flapping").diagnosis.summary, "node-0 went down 3 times in half an hour");
+        assert!(cluster.pass(1800).open("node-flapping").is_empty());
     }
 }

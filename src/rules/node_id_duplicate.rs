@@ -54,15 +54,15 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn renames_are_quiet_until_an_old_name_returns() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         for name in ["second", "third", "second"] {
-            assert!(stage.pass(5).open(RULE.name).is_empty());
-            stage.nodes[0].name = name.into();
+            assert!(cluster.pass(5).open(RULE.name).is_empty());
+            cluster.nodes[0].name = name.into();
         }
-        assert!(stage.pass(1).only(RULE.name).diagnosis.summary.contains("second at 10.0.1.0, third at 10.0.1.0"));
+        assert!(cluster.pass(1).only(RULE.name).diagnosis.summary.contains("second at 10.0.1.0, third at 10.0.1.0"));
     }
 }

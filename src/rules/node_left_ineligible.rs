@@ -57,14 +57,14 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::{Provider, Shortfall};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn a_cordon_is_info_until_something_lacks_room() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
-        stage.nodes[4].eligible = false;
-        assert_eq!(stage.pass(305).only(RULE.name).diagnosis.severity, Severity::Info);
-        stage.evaluate("blocked").shortfalls = vec![Shortfall { for_lack_of_room: true, ..Shortfall::default() }];
-        assert_eq!(stage.pass(2).only(RULE.name).diagnosis.severity, Severity::Warning);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.nodes[4].eligible = false;
+        assert_eq!(cluster.pass(305).only(RULE.name).diagnosis.severity, Severity::Info);
+        cluster.evaluate("blocked").shortfalls = vec![Shortfall { for_lack_of_room: true, ..Shortfall::default() }];
+        assert_eq!(cluster.pass(2).only(RULE.name).diagnosis.severity, Severity::Warning);
     }
 }

@@ -8,9 +8,9 @@ use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Cause, Diagnosis, Node, Reach, Severity, Source, Subject, Time, Want, brief, counted, seconds};
+use crate::model::{Cause, Diagnosis, Node, Query, Reach, Severity, Source, Subject, Time, brief, counted, seconds};
 use crate::rules::driver_unhealthy;
-use crate::state::{Blind, Pulse};
+use crate::state::{Heartbeats, Unreadable};
 
 pub static RULE: Rule = Rule {
     name: "node-unreachable",
@@ -35,11 +35,11 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let ready = cx.site.workload.nodes.iter().filter(|node| node.is_ready());
     let (mut silent, mut unprobed) = (Vec::new(), 0);
     for node in ready {
-        let pulse = cx.site.pulse(&node.id);
-        match (cx.site.why_unread(&Want::Probe(node.id.clone())), pulse.silent_since()) {
-            (Blind::Failed(failure), _) => verdict.unknown_about(&node.id, failure),
-            (_, Some(since)) => silent.push((&**node, pulse, since)),
-            _ => unprobed += usize::from(pulse.probe.is_none()),
+        let heartbeats = cx.site.heartbeats(&node.id);
+        match (cx.site.why_unread(&Query::Probe(node.id.clone())), heartbeats.silent_since()) {
+            (Unreadable::Failed(failure), _) => verdict.unknown_about(&node.id, failure),
+            (_, Some(since)) => silent.push((&**node, heartbeats, since)),
+            _ => unprobed += usize::from(heartbeats.probe.is_none()),
         }
     }
     if unprobed > 0 {
@@ -51,8 +51,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let impact =
         losses.as_ref().map_or("all that they run is rescheduled at once.".into(), |losses| losses.impact("would run"));
     let is_critical = losses.is_none_or(|losses| losses.takes_most_of_a_job());
-    for (node, pulse, since) in &silent {
-        let mut violation = unreachable(cx, node, pulse, *since);
+    for (node, heartbeats, since) in &silent {
+        let mut violation = unreachable(cx, node, heartbeats, *since);
         violation.diagnosis.impact = match silent.len() {
             1 => format!("If it expires: {impact}"),
             count => format!("If all {count} silent nodes expire: {impact}"),
@@ -64,10 +64,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     }
 }
 
-fn unreachable(cx: &Context, node: &Node, pulse: &Pulse, since: Time) -> Violation {
+fn unreachable(cx: &Context, node: &Node, heartbeats: &Heartbeats, since: Time) -> Violation {
     let raft = &cx.site.raft;
     let mut evidence = Vec::new();
-    evidence.extend(pulse.probe.filter(|(_, reach)| *reach != Reach::Open).map(|(at, reach)| {
+    evidence.extend(heartbeats.probe.filter(|(_, reach)| *reach != Reach::Open).map(|(at, reach)| {
         format!(
             "{} ({}) is ready, but a probe through the servers found {reach} at {}Z",
             node.name,
@@ -75,17 +75,17 @@ fn unreachable(cx: &Context, node: &Node, pulse: &Pulse, since: Time) -> Violati
             at.clock()
         )
     }));
-    evidence.extend(pulse.heartbeat.map(|(_, beat)| {
+    evidence.extend(heartbeats.heartbeat.map(|(_, beat)| {
         format!("its own agent says: last heartbeat {} ago, TTL {}", brief(beat.age), brief(beat.ttl))
     }));
     // A heartbeat after the election replaces the long timer with an ordinary one.
-    let heard = pulse.last_beat().or(pulse.last_reached.map(|at| at - longest_ttl(cx)));
+    let heard = heartbeats.last_beat().or(heartbeats.last_reached.map(|at| at - longest_ttl(cx)));
     let failover = raft.failover(cx.now).filter(|failover| heard < Some(failover.began));
     let fate = match failover {
         Some(failover) => {
             let (began, ttl) = (failover.began, failover.ends.since(failover.began));
             evidence.push(format!("the leader took over at {}Z, and gave every node {}", began.clock(), brief(ttl)));
-            let at_most = if pulse.last_reached > Some(began) { "at most " } else { "about " };
+            let at_most = if heartbeats.last_reached > Some(began) { "at most " } else { "about " };
             format!("marked down in {at_most}{}", brief(failover.ends.since(cx.now)))
         }
         None => "it still counts as ready".into(),
@@ -102,7 +102,7 @@ fn unreachable(cx: &Context, node: &Node, pulse: &Pulse, since: Time) -> Violati
     // A client whose server went away connects to another with its next heartbeat.
     let reconnected_by = raft.last_disturbance().map(|at| at + longest_ttl(cx));
     let extra_grace = reconnected_by.map_or(Duration::ZERO, |by| by.since(since + RULE.grace));
-    let proofs = vec![(cx.site.id.clone(), Want::Probe(node.id.clone()))];
+    let proofs = vec![(cx.site.id.clone(), Query::Probe(node.id.clone()))];
     let causes = failover.and_then(|_| election_as_cause(cx, cx.now)).into_iter().collect();
     Violation { diagnosis, extra_grace, proofs, causes, ..Violation::default() }
 }
@@ -114,66 +114,68 @@ pub fn node_as_cause(cx: &Context, node: &Node) -> Vec<Cause> {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::{Heartbeat, News, Provider, Severity, Want, seconds};
-    use crate::testing::{Stage, east};
+    use crate::model::{Event, Heartbeat, Provider, Query, Severity, seconds};
+    use crate::testing::{TestCluster, east};
 
     const RULE: &str = "node-unreachable";
 
     #[test]
     fn after_an_election_it_counts_down_and_names_the_jobs_at_risk() {
-        let mut stage = Stage::with_job(Provider::Nomad, 3);
-        stage.pass(100).elect(1);
-        stage.silent = vec![0, 1];
-        assert_eq!(stage.pass(2).open(RULE).len(), 2);
-        let found = stage.pass(59).confirmed(RULE).remove(0);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        cluster.pass(100).elect(1);
+        cluster.silent = vec![0, 1];
+        assert_eq!(cluster.pass(2).open(RULE).len(), 2);
+        let found = cluster.pass(59).confirmed(RULE).remove(0);
         assert!(found.diagnosis.summary.ends_with("is silent; marked down in about 4m"), "{found:?}");
         assert_eq!(found.diagnosis.impact, "If all 2 silent nodes expire: shop would run 1 of 3.");
         assert_eq!(found.diagnosis.severity, Severity::Critical);
         assert_eq!(
             found.cause.map(|cause| (cause.finding, cause.likely)),
-            Some((stage.only("leader-changed").id, true))
+            Some((cluster.only("leader-changed").id, true))
         );
-        stage.silent.clear();
-        assert!(stage.pass(12).open(RULE).is_empty());
+        cluster.silent.clear();
+        assert!(cluster.pass(12).open(RULE).is_empty());
     }
 
     #[test]
     fn with_no_known_election_there_is_no_countdown_and_registrations_are_still_judged() {
-        let mut stage = Stage::with_job(Provider::Nomad, 3);
-        stage.silent = vec![0];
-        stage.registrations.remove(0);
-        assert!(stage.pass(16).only(RULE).diagnosis.summary.ends_with("still counts as ready"));
-        stage.only("service-missing");
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        cluster.silent = vec![0];
+        cluster.registrations.remove(0);
+        assert!(cluster.pass(16).only(RULE).diagnosis.summary.ends_with("still counts as ready"));
+        cluster.only("service-missing");
     }
 
     #[test]
     fn a_heartbeat_counts_only_past_its_ttl() {
         for (age, findings) in [(19, 0), (25, 1)] {
-            let mut stage = Stage::with_job(Provider::Nomad, 1);
-            stage.heartbeat = Some(Heartbeat { age: seconds(age), ttl: seconds(19) });
-            stage.pass(1).tell(News::Focus(vec![(east(), "00000000-node".into())]));
-            assert_eq!(stage.pass(20).confirmed(RULE).len(), findings);
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+            cluster.heartbeat = Some(Heartbeat { age: seconds(age), ttl: seconds(19) });
+            cluster.pass(1).tell(Event::Focus(vec![(east(), "00000000-node".into())]));
+            assert_eq!(cluster.pass(20).confirmed(RULE).len(), findings);
         }
     }
 
     #[test]
     fn a_client_that_finds_another_server_stays_quiet() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
-        stage.pass(5).elect(1);
-        stage.silent = vec![0];
-        stage.pass(18).silent.clear();
-        assert!(stage.pass(30).alarms().is_empty());
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.pass(5).elect(1);
+        cluster.silent = vec![0];
+        cluster.pass(18).silent.clear();
+        assert!(cluster.pass(30).alarms().is_empty());
     }
 
     #[test]
     fn no_leader_and_a_refused_probe_prove_nothing() {
-        let traps: [fn(&mut Stage); 2] =
-            [|stage| stage.leadership.leader = None, |stage| stage.refuse = |want| matches!(want, Want::Probe(_))];
+        let traps: [fn(&mut TestCluster); 2] = [
+            |cluster| cluster.leadership.leader = None,
+            |cluster| cluster.refuse = |query| matches!(query, Query::Probe(_)),
+        ];
         for trap in traps {
-            let mut stage = Stage::with_job(Provider::Nomad, 1);
-            stage.silent = vec![0];
-            trap(&mut stage);
-            assert!(stage.pass(60).open(RULE).is_empty() && stage.gap(RULE).is_some());
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+            cluster.silent = vec![0];
+            trap(&mut cluster);
+            assert!(cluster.pass(60).open(RULE).is_empty() && cluster.unchecked(RULE).is_some());
         }
     }
 }

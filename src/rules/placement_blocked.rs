@@ -88,32 +88,32 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::{Provider, Shortfall};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
-    fn blocked() -> Stage {
-        let mut stage = Stage::with_job(Provider::Nomad, 3);
+    fn blocked() -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
         let reasons = vec!["not enough memory on 4 nodes".into()];
-        stage.evaluate("complete").shortfalls =
+        cluster.evaluate("complete").shortfalls =
             vec![Shortfall { group: "app".into(), count: 1, reasons, for_lack_of_room: true }];
-        stage.evaluate("blocked");
-        stage
+        cluster.evaluate("blocked");
+        cluster
     }
 
     #[test]
     fn it_takes_the_reason_from_the_evaluation_before_and_folds_under_the_lost_node() {
-        let mut stage = blocked();
-        stage.pass(1).take_down(2);
-        let finding = stage.pass(130).only(RULE.name);
+        let mut cluster = blocked();
+        cluster.pass(1).take_down(2);
+        let finding = cluster.pass(130).only(RULE.name);
         assert_eq!(finding.diagnosis.summary, "shop cannot place 1: not enough memory on 4 nodes");
-        assert_eq!(finding.cause.unwrap().finding, stage.only("node-down").id);
-        assert!(stage.open("job-under-replicated").is_empty());
+        assert_eq!(finding.cause.unwrap().finding, cluster.only("node-down").id);
+        assert!(cluster.open("job-under-replicated").is_empty());
     }
 
     #[test]
     fn a_leftover_evaluation_and_a_batch_queue_are_no_alarm() {
         assert!(blocked().pass(90).open(RULE.name).is_empty());
-        let mut stage = blocked();
-        stage.specs[0].job.kind = "batch".into();
-        assert_eq!(stage.pass(700).only(RULE.name).diagnosis.severity, Severity::Info);
+        let mut cluster = blocked();
+        cluster.specs[0].job.kind = "batch".into();
+        assert_eq!(cluster.pass(700).only(RULE.name).diagnosis.severity, Severity::Info);
     }
 }

@@ -28,7 +28,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let voters: Vec<Server> = raft.servers().into_iter().filter(Server::is_voter).collect();
     let reported =
         if raft.health.is_empty() { Err("autopilot has not reported on the servers yet".into()) } else { Ok(()) };
-    let autopilot = cx.site.sees(&[Source::Autopilot], cx.now).map_err(|why| why.to_string()).and(reported);
+    let autopilot = cx.site.require_current(&[Source::Autopilot], cx.now).map_err(|why| why.to_string()).and(reported);
     let is_dead = |server: &&Server| match (&autopilot, &server.health) {
         (Ok(()), Some(health)) => !health.healthy && !server.leader,
         _ => server.member.as_ref().is_some_and(|member| member.status == "failed"),
@@ -74,35 +74,35 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use crate::model::{Provider, ServerHealth, Severity};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn severity_follows_how_many_more_may_fail() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        stage.health[2].healthy = false;
-        let found = stage.pass(14).only("raft-peer-dead").diagnosis;
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.health[2].healthy = false;
+        let found = cluster.pass(14).only("raft-peer-dead").diagnosis;
         assert_eq!(
             (&*found.summary, found.severity),
             ("east-2 is unhealthy; 2 of 3 voters left, no more may fail", Severity::Critical)
         );
         for address in ["10.0.0.3:4647", "10.0.0.4:4647"] {
-            stage.health.push(ServerHealth { address: address.into(), ..stage.health[1].clone() });
-            stage.leadership.peers.push(address.into());
+            cluster.health.push(ServerHealth { address: address.into(), ..cluster.health[1].clone() });
+            cluster.leadership.peers.push(address.into());
         }
-        assert_eq!(stage.pass(1).only("raft-peer-dead").diagnosis.severity, Severity::Warning);
+        assert_eq!(cluster.pass(1).only("raft-peer-dead").diagnosis.severity, Severity::Warning);
     }
 
     #[test]
     fn a_lone_server_a_joining_one_and_an_empty_report_stay_quiet() {
-        let traps: [fn(&mut Stage); 3] = [
-            |stage| drop((stage.health.split_off(1), stage.leadership.peers.split_off(1))),
-            |stage| (stage.health[2].healthy, stage.health[2].voter) = (false, false),
-            |stage| stage.health.clear(),
+        let traps: [fn(&mut TestCluster); 3] = [
+            |cluster| drop((cluster.health.split_off(1), cluster.leadership.peers.split_off(1))),
+            |cluster| (cluster.health[2].healthy, cluster.health[2].voter) = (false, false),
+            |cluster| cluster.health.clear(),
         ];
         for trap in traps {
-            let mut stage = Stage::with_job(Provider::Nomad, 0);
-            trap(&mut stage);
-            assert!(stage.pass(30).snapshot().findings.is_empty());
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+            trap(&mut cluster);
+            assert!(cluster.pass(30).observation().findings.is_empty());
         }
     }
 }

@@ -72,7 +72,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 /// The two lists are read at different moments. Each must be newer than the address's arrival in the other.
 fn is_peer_of_both(address: &Text, site: &Site, other: &Site) -> bool {
     let arrivals = site.raft.peer_since(address).zip(other.raft.peer_since(address));
-    let read = site.sight.current_at(Source::Leadership).min(other.sight.current_at(Source::Leadership));
+    let read = site.coverage.current_at(Source::Leadership).min(other.coverage.current_at(Source::Leadership));
     arrivals.is_some_and(|(here, there)| read >= Some(here.max(there)))
 }
 
@@ -85,17 +85,17 @@ fn twin<'a>(member: &Member, site: &Site, other: &'a Site) -> Option<&'a Member>
 
 #[cfg(test)]
 mod tests {
-    use crate::model::{Discovery, Leadership, Member, News, Provider, Severity, SiteId, Update};
-    use crate::testing::{Stage, east};
+    use crate::model::{Discovery, Event, Leadership, Member, Provider, Severity, SiteId, Update};
+    use crate::testing::{TestCluster, east};
 
     const RULE: &str = "raft-peer-shared";
 
-    fn west_has(stage: &mut Stage, peer: &str) {
+    fn west_has(cluster: &mut TestCluster, peer: &str) {
         let leadership = Leadership { leader: Some(peer.into()), peers: vec![peer.into()] };
-        stage.tell(News::Site(SiteId { name: "west".into(), ..east() }, Update::Leadership(leadership)));
+        cluster.tell(Event::Site(SiteId { name: "west".into(), ..east() }, Update::Leadership(leadership)));
     }
 
-    fn gossip(stage: &mut Stage, old_status: &str, new_id: &str) {
+    fn gossip(cluster: &mut TestCluster, old_status: &str, new_id: &str) {
         let member = |site: &str, id: &str, status: &str| Member {
             site: site.into(),
             id: id.into(),
@@ -105,51 +105,53 @@ mod tests {
         };
         let members = vec![member("east", "one", old_status), member("west", new_id, "alive")];
         let outcome = Ok(Discovery { sites: vec!["east".into(), "west".into()], members, ..Discovery::default() });
-        stage.tell(News::Discovery { cluster: "prod".into(), provider: Provider::Nomad, outcome });
-        west_has(stage, "10.0.0.9:4647");
+        cluster.tell(Event::Discovery { cluster: "prod".into(), provider: Provider::Nomad, outcome });
+        west_has(cluster, "10.0.0.9:4647");
     }
 
     #[test]
     fn a_shared_address_stays_up_until_it_is_acknowledged() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        west_has(stage.pass(1), "10.0.0.2:4647");
-        assert_eq!(stage.pass(1).confirmed(RULE).len(), 2);
-        stage.leadership.peers.pop();
-        west_has(&mut stage, "10.0.0.2:4647");
-        let faded = stage.pass(3).confirmed(RULE);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        west_has(cluster.pass(1), "10.0.0.2:4647");
+        assert_eq!(cluster.pass(1).confirmed(RULE).len(), 2);
+        cluster.leadership.peers.pop();
+        west_has(&mut cluster, "10.0.0.2:4647");
+        let faded = cluster.pass(3).confirmed(RULE);
         assert!(
             faded.len() == 2
                 && faded.iter().all(|each| each.faded_at.is_some() && each.diagnosis.severity == Severity::Critical)
         );
-        stage.tell(News::Acknowledged(faded[0].id.clone()));
-        assert_eq!(stage.pass(1).open(RULE).len(), 1);
+        cluster.tell(Event::Acknowledged(faded[0].id.clone()));
+        assert_eq!(cluster.pass(1).open(RULE).len(), 1);
     }
 
     #[test]
     fn one_id_under_two_regions_fires() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        gossip(stage.pass(1), "failed", "one");
-        assert_eq!(stage.pass(1).confirmed(RULE).len(), 2);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        gossip(cluster.pass(1), "failed", "one");
+        assert_eq!(cluster.pass(1).confirmed(RULE).len(), 2);
     }
 
     #[test]
     fn a_clean_move_stays_quiet_even_between_two_polls() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        stage.leadership.peers.push("10.0.0.9:4647".into());
-        stage.now = stage.pass(1).now + crate::model::seconds(1);
-        stage.leadership.peers.pop();
-        gossip(&mut stage, "left", "two");
-        stage.engine.step(stage.now);
-        assert!(stage.pass(3).open(RULE).is_empty());
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.leadership.peers.push("10.0.0.9:4647".into());
+        cluster.now = cluster.pass(1).now + crate::model::seconds(1);
+        cluster.leadership.peers.pop();
+        gossip(&mut cluster, "left", "two");
+        cluster.engine.step(cluster.now);
+        assert!(cluster.pass(3).open(RULE).is_empty());
     }
 
     #[test]
     fn another_cluster_may_use_the_same_address() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         let clusters = ["prod", "lab"].map(|name| crate::state::Cluster::new(name.into(), [Provider::Nomad]));
-        stage.engine = crate::engine::Engine::new(clusters.into(), [].into());
-        stage
-            .tell(News::Site(SiteId { cluster: "lab".into(), ..east() }, Update::Leadership(stage.leadership.clone())));
-        assert!(stage.pass(3).open(RULE).is_empty());
+        cluster.engine = crate::engine::Engine::new(clusters.into(), [].into());
+        cluster.tell(Event::Site(
+            SiteId { cluster: "lab".into(), ..east() },
+            Update::Leadership(cluster.leadership.clone()),
+        ));
+        assert!(cluster.pass(3).open(RULE).is_empty());
     }
 }

@@ -22,12 +22,12 @@ pub static RULE: Rule = Rule {
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let site = cx.site;
-    let freshness = site.sight.of(Source::Leadership);
+    let freshness = site.coverage.of(Source::Leadership);
     let failure = match freshness.and_then(|freshness| freshness.failing.as_ref()) {
         Some(failure) if !matches!(failure.kind, FailureKind::Denied | FailureKind::Throttled) => failure,
-        _ => return site.sight.check(Source::Leadership, cx.now).unwrap_or_else(|why| verdict.unknown(why)),
+        _ => return site.coverage.check(Source::Leadership, cx.now).unwrap_or_else(|why| verdict.unknown(why)),
     };
-    let ours = cx.cluster.entries.get(&site.id.provider).is_some_and(|entry| entry.failure.is_some());
+    let ours = cx.cluster.entry_points.get(&site.id.provider).is_some_and(|entry| entry.failure.is_some());
     let mut evidence = vec![failure.to_string()];
     evidence.extend(
         freshness.and_then(|own| own.last_good).map(|at| format!("last read at {}Z", at.clock_seen_from(cx.now))),
@@ -51,27 +51,27 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn it_fires_and_what_was_found_before_is_held() {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        let lost = stage.registrations.remove(0);
-        stage.pass(15).cut_off = true;
-        stage.registrations.push(lost);
-        stage.pass(60).only("region-unreachable");
-        assert!(stage.only("service-missing").unverified_since.is_some());
-        stage.cut_off = false;
-        assert!(stage.pass(3).snapshot().findings.is_empty());
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        let lost = cluster.registrations.remove(0);
+        cluster.pass(15).cut_off = true;
+        cluster.registrations.push(lost);
+        cluster.pass(60).only("region-unreachable");
+        assert!(cluster.only("service-missing").unverified_since.is_some());
+        cluster.cut_off = false;
+        assert!(cluster.pass(3).observation().findings.is_empty());
     }
 
     #[test]
     fn passing_failures_stay_quiet() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         for _ in 0..10 {
-            stage.pass(1).cut_off = true;
-            stage.pass(6).cut_off = false;
+            cluster.pass(1).cut_off = true;
+            cluster.pass(6).cut_off = false;
         }
-        assert!(stage.alarms().is_empty());
+        assert!(cluster.alarms().is_empty());
     }
 }

@@ -11,7 +11,7 @@ use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Allocation, Diagnosis, Key, Object, Severity, Source, Subject, Text, Time, counted, listed, seconds,
 };
-use crate::state::CALM;
+use crate::state::STABLE_FOR;
 
 pub static RULE: Rule = Rule {
     name: "restart-storm",
@@ -80,7 +80,7 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
     }
     for (group, members) in groups {
         let restarts = members.iter().filter_map(|each| {
-            each.tasks().iter().filter_map(|task| task.sudden_restart(CALM)).max_by_key(|event| event.at)
+            each.tasks().iter().filter_map(|task| task.sudden_restart(STABLE_FOR)).max_by_key(|event| event.at)
         });
         let together = densest(
             restarts.filter(|event| cx.now.since(event.at) < SHOWN_FOR).map(|event| (event.at, event)).collect(),
@@ -109,12 +109,12 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
-    fn restarting(count: u16, restarted: usize, why: &str) -> Stage {
-        let mut stage = Stage::with_job(Provider::Nomad, count);
+    fn restarting(count: u16, restarted: usize, why: &str) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, count);
         for number in 0..restarted {
-            stage
+            cluster
                 .task_events(
                     number,
                     &[
@@ -127,31 +127,32 @@ mod tests {
                 )
                 .pass(2);
         }
-        stage.pass(65);
-        stage
+        cluster.pass(65);
+        cluster
     }
 
     #[test]
     fn most_of_a_group_is_a_storm_that_fades() {
-        let mut stage = restarting(4, 3, "Template with change_mode restart re-rendered");
-        assert_eq!(stage.only(RULE.name).diagnosis.summary, "3 of 4 of shop.app restarted within a minute");
-        assert!(stage.pass(300).open(RULE.name).is_empty());
+        let mut cluster = restarting(4, 3, "Template with change_mode restart re-rendered");
+        assert_eq!(cluster.only(RULE.name).diagnosis.summary, "3 of 4 of shop.app restarted within a minute");
+        assert!(cluster.pass(300).open(RULE.name).is_empty());
     }
 
     #[test]
     fn many_jobs_are_one_storm() {
-        let mut stage = Stage::with_job(Provider::Nomad, 5);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
         for number in 0..5 {
-            stage.allocations[number].job.name = format!("job-{number}").into();
-            stage.crash(number, "Exit Code: 1").pass(3);
+            cluster.allocations[number].job.name = format!("job-{number}").into();
+            cluster.crash(number, "Exit Code: 1").pass(3);
         }
-        assert_eq!(stage.pass(60).only(RULE.name).diagnosis.summary, "5 jobs restarted within a minute");
+        assert_eq!(cluster.pass(60).only(RULE.name).diagnosis.summary, "5 jobs restarted within a minute");
     }
 
     #[test]
     fn a_group_of_one_a_minority_and_a_persons_restarts_are_none() {
-        for stage in [restarting(1, 1, "Template"), restarting(5, 2, "Template"), restarting(3, 3, "User requested")] {
-            assert!(stage.open(RULE.name).is_empty());
+        for cluster in [restarting(1, 1, "Template"), restarting(5, 2, "Template"), restarting(3, 3, "User requested")]
+        {
+            assert!(cluster.open(RULE.name).is_empty());
         }
     }
 }

@@ -1,7 +1,7 @@
 //! `service-address-mismatch`
 
 use crate::analysis::context::Context;
-use crate::analysis::registrations::{GRACE, instances, owners_roll, wrong_entry};
+use crate::analysis::registrations::{GRACE, instances, owners_services, wrong_entry};
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
 use crate::model::{Addressing, Key, Port, Registration, Source, endpoint};
@@ -26,19 +26,19 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         // Nearly every entry is plainly right, and is spared the pairing with its declaration.
         let plainly_right = cx.cluster.owner(cx.site, entry).is_none_or(|(region, allocation)| {
             let is_own = |port: &Port| fits(entry, port, Addressing::Host) && entry.id.ends_with(&*port.label);
-            allocation.ports().iter().any(is_own) && (!cx.is_consul() || cx.sees_allocations(region).is_ok())
+            allocation.ports().iter().any(is_own) && (!cx.is_consul() || cx.require_current_allocations(region).is_ok())
         });
         if !plainly_right
-            && let Some((region, roll)) = owners_roll(cx, entry, verdict)
-            && let Some(expectation) = roll.of_entry(entry)
-            && let Some(port) = roll.allocation.ports().iter().find(|port| port.label == expectation.port_label)
+            && let Some((region, services)) = owners_services(cx, entry, verdict)
+            && let Some(expectation) = services.of_entry(entry)
+            && let Some(port) = services.allocation.ports().iter().find(|port| port.label == expectation.port_label)
             && !fits(entry, port, expectation.declared.addressing)
         {
             let (listed, real) = (entry.endpoint(), endpoint(&port.host, port.value));
             let summary =
-                format!("{} lists {listed}, but {} listens on {real}", service.name, roll.allocation.id.short());
-            let seen = format!("{} has the port {:?} at {real}", roll.allocation.name, port.label);
-            verdict.flag(wrong_entry(cx, entry, (region, &roll), summary, seen));
+                format!("{} lists {listed}, but {} listens on {real}", service.name, services.allocation.id.short());
+            let seen = format!("{} has the port {:?} at {real}", services.allocation.name, port.label);
+            verdict.flag(wrong_entry(cx, entry, (region, &services), summary, seen));
         }
     }
 }
@@ -56,21 +56,21 @@ fn fits(entry: &Registration, port: &Port, addressing: Addressing) -> bool {
 #[cfg(test)]
 mod tests {
     use crate::model::{Addressing, Provider};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     const RULE: &str = "service-address-mismatch";
 
     #[test]
     fn a_wrong_port_or_host_is_flagged_for_both_providers() {
         for provider in [Provider::Nomad, Provider::Consul] {
-            let mut stage = Stage::with_job(provider, 3);
-            stage.entries(provider)[0].port = 9;
+            let mut cluster = TestCluster::with_job(provider, 3);
+            cluster.entries(provider)[0].port = 9;
             assert_eq!(
-                stage.pass(50).only(RULE).diagnosis.summary,
+                cluster.pass(50).only(RULE).diagnosis.summary,
                 "web lists 10.0.1.0:9, but 00000000 listens on 10.0.1.0:20000"
             );
-            stage.entries(provider)[1].address = "10.9.9.9".into();
-            assert_eq!(stage.pass(50).confirmed(RULE).len(), 2);
+            cluster.entries(provider)[1].address = "10.9.9.9".into();
+            assert_eq!(cluster.pass(50).confirmed(RULE).len(), 2);
         }
     }
 
@@ -79,24 +79,24 @@ mod tests {
         for (addressing, port) in
             [(Addressing::Inner, 80), (Addressing::HostOrDriver, 80), (Addressing::Explicit, 20_000)]
         {
-            let mut stage = Stage::with_job(Provider::Nomad, 1);
-            stage.specs[0].groups[0].services[0].addressing = addressing;
-            (stage.registrations[0].address, stage.registrations[0].port) = ("172.17.0.2".into(), port);
-            assert!(stage.pass(20).open(RULE).is_empty(), "{addressing:?}");
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+            cluster.specs[0].groups[0].services[0].addressing = addressing;
+            (cluster.registrations[0].address, cluster.registrations[0].port) = ("172.17.0.2".into(), port);
+            assert!(cluster.pass(20).open(RULE).is_empty(), "{addressing:?}");
         }
     }
 
     #[test]
     fn a_numeric_port_and_an_inherited_address_stay_quiet() {
-        let mut numeric = Stage::with_job(Provider::Nomad, 1);
+        let mut numeric = TestCluster::with_job(Provider::Nomad, 1);
         numeric.specs[0].groups[0].services[0].port_label = "8080".into();
         let entry = &mut numeric.registrations[0];
         (entry.id, entry.port) = (entry.id.replace("http", "8080").into(), 8080);
-        let mut inherited = Stage::with_job(Provider::Consul, 1);
+        let mut inherited = TestCluster::with_job(Provider::Consul, 1);
         let entry = &mut inherited.catalog.registrations[0];
         (entry.address, entry.inherits_address) = ("10.5.5.5".into(), true);
-        for mut stage in [numeric, inherited] {
-            assert!(stage.pass(60).snapshot().findings.is_empty());
+        for mut cluster in [numeric, inherited] {
+            assert!(cluster.pass(60).observation().findings.is_empty());
         }
     }
 }

@@ -61,27 +61,27 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
-    fn with_database(healths: [Health; 2]) -> Stage {
-        let mut stage = Stage::with_job(Provider::Consul, 1);
-        stage.foreign("db-1", "db", 5432);
-        stage.foreign("db-2", "db", 5433);
-        set(&mut stage, healths);
-        stage
+    fn with_database(healths: [Health; 2]) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 1);
+        cluster.foreign("db-1", "db", 5432);
+        cluster.foreign("db-2", "db", 5433);
+        set(&mut cluster, healths);
+        cluster
     }
 
-    fn set(stage: &mut Stage, healths: [Health; 2]) {
-        for (entry, health) in stage.catalog.registrations[1..].iter_mut().zip(healths) {
+    fn set(cluster: &mut TestCluster, healths: [Health; 2]) {
+        for (entry, health) in cluster.catalog.registrations[1..].iter_mut().zip(healths) {
             entry.health = health;
         }
     }
 
     #[test]
     fn a_service_that_stops_passing_is_critical_after_ten_seconds() {
-        let mut stage = with_database([Health::Passing; 2]);
-        set(stage.pass(3), [Health::Critical, Health::Maintenance]);
-        let finding = stage.pass(12).only(RULE.name);
+        let mut cluster = with_database([Health::Passing; 2]);
+        set(cluster.pass(3), [Health::Critical, Health::Maintenance]);
+        let finding = cluster.pass(12).only(RULE.name);
         assert_eq!(
             (finding.diagnosis.severity, &*finding.diagnosis.summary),
             (Severity::Critical, "db is down, with 0 of 1 healthy")
@@ -90,9 +90,9 @@ mod tests {
 
     #[test]
     fn a_new_service_gets_time_to_pass() {
-        let mut stage = with_database([Health::Critical; 2]);
-        assert!(stage.pass(30).confirmed(RULE.name).is_empty());
-        stage.pass(20).only(RULE.name);
+        let mut cluster = with_database([Health::Critical; 2]);
+        assert!(cluster.pass(30).confirmed(RULE.name).is_empty());
+        cluster.pass(20).only(RULE.name);
     }
 
     #[test]

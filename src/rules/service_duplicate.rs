@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use crate::analysis::context::Context;
-use crate::analysis::registrations::{GRACE, bad_entry, instances, owners_roll};
+use crate::analysis::registrations::{GRACE, bad_entry, instances, owners_services};
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
 use crate::model::{Addressing, Key, Registration, Source, Text};
@@ -57,31 +57,31 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
 /// Nomad's entries count only where the allocation is live and got that port on the host.
 fn counts(cx: &Context, entry: &Registration, verdict: &mut Verdict) -> bool {
     entry.allocation.is_none()
-        || owners_roll(cx, entry, verdict).is_some_and(|(_, roll)| {
+        || owners_services(cx, entry, verdict).is_some_and(|(_, services)| {
             let on_host =
-                roll.allocation.ports().iter().any(|port| port.value == entry.port && port.host == entry.address);
-            on_host && roll.of_entry(entry).is_some_and(|each| each.declared.addressing != Addressing::Explicit)
+                services.allocation.ports().iter().any(|port| port.value == entry.port && port.host == entry.address);
+            on_host && services.of_entry(entry).is_some_and(|each| each.declared.addressing != Addressing::Explicit)
         })
 }
 
 #[cfg(test)]
 mod tests {
     use crate::model::{Addressing, Provider};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
-    fn twins() -> Stage {
-        let mut stage = Stage::with_job(Provider::Consul, 0);
-        stage.foreign("old", "reco", 80);
-        stage.foreign("new", "reco", 80);
-        stage
+    fn twins() -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 0);
+        cluster.foreign("old", "reco", 80);
+        cluster.foreign("new", "reco", 80);
+        cluster
     }
 
     /// Two allocations that hold one port on one host.
-    fn collision() -> Stage {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        stage.allocations[1].ports = stage.allocations[0].ports.clone();
-        (stage.registrations[1].address, stage.registrations[1].port) = ("10.0.1.0".into(), 20_000);
-        stage
+    fn collision() -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        cluster.allocations[1].ports = cluster.allocations[0].ports.clone();
+        (cluster.registrations[1].address, cluster.registrations[1].port) = ("10.0.1.0".into(), 20_000);
+        cluster
     }
 
     #[test]
@@ -93,32 +93,32 @@ mod tests {
 
     #[test]
     fn aliases_portless_entries_and_loopback_stay_quiet() {
-        let traps: [fn(&mut Stage); 3] = [
-            |stage| stage.catalog.registrations[0].tags = ["alias".into()].into(),
-            |stage| stage.catalog.registrations.iter_mut().for_each(|entry| entry.port = 0),
-            |stage| {
-                for entry in &mut stage.catalog.registrations {
+        let traps: [fn(&mut TestCluster); 3] = [
+            |cluster| cluster.catalog.registrations[0].tags = ["alias".into()].into(),
+            |cluster| cluster.catalog.registrations.iter_mut().for_each(|entry| entry.port = 0),
+            |cluster| {
+                for entry in &mut cluster.catalog.registrations {
                     (entry.address, entry.node) = ("127.0.0.1".into(), entry.id.clone());
                 }
             },
         ];
         for (number, trap) in traps.into_iter().enumerate() {
-            let mut stage = twins();
-            trap(&mut stage);
-            assert!(stage.pass(20).open("service-duplicate").is_empty(), "trap {number}");
+            let mut cluster = twins();
+            trap(&mut cluster);
+            assert!(cluster.pass(20).open("service-duplicate").is_empty(), "trap {number}");
         }
     }
 
     #[test]
     fn a_deployments_overlap_and_a_fixed_address_stay_quiet() {
-        let traps: [fn(&mut Stage); 2] = [
-            |stage| stage.allocations[0].desired = "stop".into(),
-            |stage| stage.specs[0].groups[0].services[0].addressing = Addressing::Explicit,
+        let traps: [fn(&mut TestCluster); 2] = [
+            |cluster| cluster.allocations[0].desired = "stop".into(),
+            |cluster| cluster.specs[0].groups[0].services[0].addressing = Addressing::Explicit,
         ];
         for trap in traps {
-            let mut stage = collision();
-            trap(&mut stage);
-            assert!(stage.pass(20).open("service-duplicate").is_empty());
+            let mut cluster = collision();
+            trap(&mut cluster);
+            assert!(cluster.pass(20).open("service-duplicate").is_empty());
         }
     }
 }

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::registrations::{CONSUL_SYNC, GRACE, roll};
+use crate::analysis::registrations::{CONSUL_SYNC, GRACE, services};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{DeclaredService, Diagnosis, Group, Key, Object, Provider, Severity, Source, Subject, Want};
-use crate::state::{Roll, Site};
+use crate::model::{DeclaredService, Diagnosis, Group, Key, Object, Provider, Query, Severity, Source, Subject};
+use crate::state::{ExpectedServices, Site};
 
 pub static RULE: Rule = Rule {
     name: "service-missing",
@@ -31,40 +31,40 @@ pub static RULE: Rule = Rule {
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
     if workload.deregistered.contains_key(job) {
-        return verdict.unknown(cx.site.why_unread(&Want::JobAllocations(job.clone())));
+        return verdict.unknown(cx.site.why_unread(&Query::JobAllocations(job.clone())));
     }
-    let mut rolls = Vec::new();
+    let mut all_services = Vec::new();
     for allocation in workload.of_job(job).filter(|allocation| allocation.is_live()) {
-        match roll(cx, cx.site, allocation) {
+        match services(cx, cx.site, allocation) {
             _ if workload.nodes.get(&allocation.node).is_some_and(|node| !node.is_ready()) => {}
-            Ok(roll) => rolls.push(roll),
+            Ok(services) => all_services.push(services),
             Err(why) => verdict.unknown_about(&allocation.id, why),
         }
     }
-    for roll in &rolls {
+    for services in &all_services {
         let mut seen = HashSet::new();
-        for expectation in &roll.expectations {
+        for expectation in &services.expectations {
             let declared = expectation.declared;
-            if roll.is_registered(declared)
-                || (roll.allocation.tasks.is_some() && !roll.is_due(declared))
-                || !seen.insert(roll.expected_id(declared))
+            if services.is_registered(declared)
+                || (services.allocation.tasks.is_some() && !services.is_due(declared))
+                || !seen.insert(services.expected_id(declared))
             {
                 continue;
             }
-            match cx.cluster.registry_for(cx.site, roll.allocation, declared, cx.now) {
-                Ok(_) if roll.allocation.tasks.is_none() => verdict.await_tasks(cx.site, roll.allocation),
-                Ok(registry) => verdict.flag(missing(cx, roll, declared, &rolls, registry)),
-                Err(why) => verdict.unknown_about(&roll.allocation.id, why.reason(cx.site)),
+            match cx.cluster.registry_for(cx.site, services.allocation, declared, cx.now) {
+                Ok(_) if services.allocation.tasks.is_none() => verdict.await_tasks(cx.site, services.allocation),
+                Ok(registry) => verdict.flag(missing(cx, services, declared, &all_services, registry)),
+                Err(why) => verdict.unknown_about(&services.allocation.id, why.reason(cx.site)),
             }
         }
     }
 }
 
-pub fn subject(roll: &Roll, declared: &DeclaredService) -> Subject {
+pub fn subject(services: &ExpectedServices, declared: &DeclaredService) -> Subject {
     Subject {
         service: Some(declared.name.clone()),
-        service_id: Some(roll.expected_id(declared)),
-        ..Subject::allocation(roll.allocation)
+        service_id: Some(services.expected_id(declared)),
+        ..Subject::allocation(services.allocation)
     }
 }
 
@@ -77,15 +77,21 @@ pub fn extra_grace(group: &Group, declared: &DeclaredService) -> Duration {
     })
 }
 
-fn missing(cx: &Context, roll: &Roll, declared: &DeclaredService, siblings: &[Roll], registry: &Site) -> Violation {
-    let allocation = roll.allocation;
-    let alike = siblings.iter().filter(|sibling| sibling.group.name == roll.group.name).flat_map(|sibling| {
+fn missing(
+    cx: &Context,
+    services: &ExpectedServices,
+    declared: &DeclaredService,
+    siblings: &[ExpectedServices],
+    registry: &Site,
+) -> Violation {
+    let allocation = services.allocation;
+    let alike = siblings.iter().filter(|sibling| sibling.group.name == services.group.name).flat_map(|sibling| {
         sibling.expectations.iter().filter(|each| each.declared == declared && sibling.is_due(declared))
     });
     let (expected, registered) = (alike.clone().count(), alike.filter(|each| each.found.is_some()).count());
     let in_consul = declared.provider == Provider::Consul;
     let service = Key::new(if in_consul { "" } else { &allocation.job.namespace }, &declared.name);
-    let service_id = roll.expected_id(declared);
+    let service_id = services.expected_id(declared);
     let mut evidence = vec![
         format!(
             "{} ({}) runs on {}, but {} does not list it",
@@ -109,10 +115,10 @@ fn missing(cx: &Context, roll: &Roll, declared: &DeclaredService, siblings: &[Ro
             allocation_command(cx.site, "alloc restart", allocation),
         )
     };
-    let mut proofs = vec![(cx.site.id.clone(), Want::JobAllocations(allocation.job.clone()))];
-    proofs.extend((!in_consul).then(|| (cx.site.id.clone(), Want::Service(service.clone()))));
+    let mut proofs = vec![(cx.site.id.clone(), Query::JobAllocations(allocation.job.clone()))];
+    proofs.extend((!in_consul).then(|| (cx.site.id.clone(), Query::Service(service.clone()))));
     let diagnosis = Diagnosis {
-        subject: subject(roll, declared),
+        subject: subject(services, declared),
         severity: if is_last { Severity::Critical } else { Severity::Warning },
         summary: format!(
             "{} has {registered} of {expected} registrations; {} is absent",
@@ -130,96 +136,98 @@ fn missing(cx: &Context, roll: &Roll, declared: &DeclaredService, siblings: &[Ro
         related: if in_consul { Vec::new() } else { vec![Object::Service(service)] },
         ..Diagnosis::default()
     };
-    Violation { diagnosis, extra_grace: extra_grace(roll.group, declared), proofs, ..Violation::default() }
+    Violation { diagnosis, extra_grace: extra_grace(services.group, declared), proofs, ..Violation::default() }
 }
 
 #[cfg(test)]
 mod tests {
     use crate::model::{Failure, FailureKind, Provider, Severity, TaskEvent, seconds};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
-    fn one_lost(provider: Provider) -> Stage {
-        let mut stage = Stage::with_job(provider, 3);
-        stage.entries(provider).remove(1);
-        stage
+    fn one_lost(provider: Provider) -> TestCluster {
+        let mut cluster = TestCluster::with_job(provider, 3);
+        cluster.entries(provider).remove(1);
+        cluster
     }
 
     #[test]
     fn one_of_three_is_a_warning_after_the_grace() {
-        let mut stage = one_lost(Provider::Nomad);
-        assert!(stage.pass(8).confirmed("service-missing").is_empty());
-        let found = stage.pass(5).only("service-missing");
+        let mut cluster = one_lost(Provider::Nomad);
+        assert!(cluster.pass(8).confirmed("service-missing").is_empty());
+        let found = cluster.pass(5).only("service-missing");
         assert_eq!(found.diagnosis.summary, "web has 2 of 3 registrations; 00000001 is absent");
         assert_eq!(found.diagnosis.severity, Severity::Warning);
     }
 
     #[test]
     fn task_states_are_asked_for_only_where_something_is_absent() {
-        for (mut stage, asks) in [(Stage::with_job(Provider::Nomad, 3), false), (one_lost(Provider::Nomad), true)] {
-            stage.ignore = |want| matches!(want, crate::model::Want::JobAllocations(_));
-            for allocation in &mut stage.allocations {
+        for (mut cluster, asks) in
+            [(TestCluster::with_job(Provider::Nomad, 3), false), (one_lost(Provider::Nomad), true)]
+        {
+            cluster.ignore = |query| matches!(query, crate::model::Query::JobAllocations(_));
+            for allocation in &mut cluster.allocations {
                 allocation.tasks = None;
             }
-            assert!(stage.pass(20).open("service-missing").is_empty());
-            assert_eq!((stage.gap("service-missing").is_some(), stage.snapshot().synced), (asks, !asks));
+            assert!(cluster.pass(20).open("service-missing").is_empty());
+            assert_eq!((cluster.unchecked("service-missing").is_some(), cluster.observation().synced), (asks, !asks));
         }
     }
 
     #[test]
     fn the_last_one_is_critical() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
-        stage.registrations.clear();
-        assert_eq!(stage.pass(15).only("service-missing").diagnosis.severity, Severity::Critical);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.registrations.clear();
+        assert_eq!(cluster.pass(15).only("service-missing").diagnosis.severity, Severity::Critical);
     }
 
     #[test]
     fn consul_gets_time_for_nomads_own_repair() {
-        let mut stage = one_lost(Provider::Consul);
-        assert!(stage.pass(43).confirmed("service-missing").is_empty());
-        stage.pass(5).only("service-missing");
+        let mut cluster = one_lost(Provider::Consul);
+        assert!(cluster.pass(43).confirmed("service-missing").is_empty());
+        cluster.pass(5).only("service-missing");
     }
 
     #[test]
     fn the_shutdown_delay_is_waited_out() {
-        let mut stage = one_lost(Provider::Nomad);
-        stage.specs[0].groups[0].shutdown_delay = seconds(60);
-        assert!(stage.pass(68).confirmed("service-missing").is_empty());
-        stage.pass(5).only("service-missing");
+        let mut cluster = one_lost(Provider::Nomad);
+        cluster.specs[0].groups[0].shutdown_delay = seconds(60);
+        assert!(cluster.pass(68).confirmed("service-missing").is_empty());
+        cluster.pass(5).only("service-missing");
     }
 
     #[test]
     fn healthy_absences_stay_quiet() {
-        let traps: [fn(&mut Stage); 7] = [
-            |stage| stage.allocations[1].status = "pending".into(),
-            |stage| stage.allocations[1].desired = "stop".into(),
-            |stage| stage.task(1).state = "pending".into(),
-            |stage| stage.task(1).state = "dead".into(),
-            |stage| {
-                stage.task(1).events = [TaskEvent { kind: "Restart Signaled".into(), ..TaskEvent::default() }].into();
+        let traps: [fn(&mut TestCluster); 7] = [
+            |cluster| cluster.allocations[1].status = "pending".into(),
+            |cluster| cluster.allocations[1].desired = "stop".into(),
+            |cluster| cluster.task(1).state = "pending".into(),
+            |cluster| cluster.task(1).state = "dead".into(),
+            |cluster| {
+                cluster.task(1).events = [TaskEvent { kind: "Restart Signaled".into(), ..TaskEvent::default() }].into();
             },
-            |stage| stage.nodes[1].status = "disconnected".into(),
-            |stage| {
-                let mut old = stage.specs[0].clone();
+            |cluster| cluster.nodes[1].status = "disconnected".into(),
+            |cluster| {
+                let mut old = cluster.specs[0].clone();
                 (old.version, old.job.spec_index) = (7, 7);
                 old.groups[0].services.clear();
-                stage.specs.push(old);
-                stage.allocations[1].job_version = Some(7);
+                cluster.specs.push(old);
+                cluster.allocations[1].job_version = Some(7);
             },
         ];
         for (number, trap) in traps.into_iter().enumerate() {
-            let mut stage = one_lost(Provider::Nomad);
-            trap(&mut stage);
-            assert!(stage.pass(20).open("service-missing").is_empty(), "trap {number}");
-            assert!(stage.gap("service-missing").is_none(), "trap {number}");
+            let mut cluster = one_lost(Provider::Nomad);
+            trap(&mut cluster);
+            assert!(cluster.pass(20).open("service-missing").is_empty(), "trap {number}");
+            assert!(cluster.unchecked("service-missing").is_none(), "trap {number}");
         }
     }
 
     #[test]
     fn a_name_that_the_client_expands_is_matched() {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        let declared = &mut stage.specs[0].groups[0].services[0];
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        let declared = &mut cluster.specs[0].groups[0].services[0];
         (declared.name, declared.pattern) = ("w${attr.x}".into(), "w${attr.x}".into());
-        assert!(stage.pass(20).open("service-missing").is_empty());
+        assert!(cluster.pass(20).open("service-missing").is_empty());
     }
 
     #[test]
@@ -228,9 +236,9 @@ mod tests {
         filtered.visibility = Err(Failure::new(FailureKind::Denied, "hidden"));
         let mut foreign = one_lost(Provider::Consul);
         foreign.catalog.nodes.clear();
-        for mut stage in [filtered, foreign] {
-            assert!(stage.pass(60).open("service-missing").is_empty());
-            assert!(stage.gap("service-missing").is_some());
+        for mut cluster in [filtered, foreign] {
+            assert!(cluster.pass(60).open("service-missing").is_empty());
+            assert!(cluster.unchecked("service-missing").is_some());
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::analysis::context::Context;
 use crate::analysis::registrations::{GRACE, bad_entry, instances};
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Key, Provider, Registration, Source, Text, Want, seconds};
+use crate::model::{Key, Provider, Query, Registration, Source, Text, seconds};
 use crate::state::Site;
 
 pub static RULE: Rule = Rule {
@@ -33,7 +33,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         let outcome = match cx.cluster.owner(cx.site, entry) {
             // The rule's `needs` have vouched for the site's own allocations.
             Some((_, allocation)) if !cx.is_consul() && !allocation.is_terminal() => continue,
-            Some((region, allocation)) => match cx.sees_allocations(region) {
+            Some((region, allocation)) => match cx.require_current_allocations(region) {
                 Ok(()) if allocation.is_terminal() => {
                     let seen = format!(
                         "{} ({}) on {} is {}",
@@ -62,7 +62,7 @@ fn vanished(cx: &Context, entry: &Registration, id: &Text) -> Result<Option<Viol
     let mut probation = Duration::ZERO;
     let mut regions = vec![cx.site];
     if cx.is_consul() {
-        if !cx.cluster.entries.contains_key(&Provider::Nomad) {
+        if !cx.cluster.entry_points.contains_key(&Provider::Nomad) {
             return Err("entries that Nomad made: Nomad is not watched".into());
         }
         let clients: Vec<_> = cx.cluster.clients_of(cx.site, &entry.node).collect();
@@ -75,7 +75,7 @@ fn vanished(cx: &Context, entry: &Registration, id: &Text) -> Result<Option<Viol
         }
         regions = clients.into_iter().map(|(region, _)| region).collect();
         for region in &regions {
-            let seen = cx.sees_allocations(region).and_then(|()| region.whole_view.clone());
+            let seen = cx.require_current_allocations(region).and_then(|()| region.visibility.clone());
             seen.map_err(|why| format!("entries of unknown allocations in {}: {why}", region.id))?;
         }
     }
@@ -93,23 +93,23 @@ fn orphan(cx: &Context, entry: &Registration, region: &Site, id: &Text, state: &
     let summary =
         format!("{} still lists {}; allocation {} is {state}", entry.service.name, entry.endpoint(), id.short());
     let mut violation = bad_entry(cx, entry, summary, seen);
-    violation.proofs.push((region.id.clone(), Want::Allocation(id.clone())));
+    violation.proofs.push((region.id.clone(), Query::Allocation(id.clone())));
     violation
 }
 
 #[cfg(test)]
 mod tests {
     use crate::model::{Failure, FailureKind, Provider};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn an_ended_allocation_is_flagged_and_keeps_its_id_when_collected() {
         for provider in [Provider::Nomad, Provider::Consul] {
-            let mut stage = Stage::with_job(provider, 2);
-            stage.allocations[0].status = "lost".into();
-            let ended = stage.pass(50).only("service-orphan");
-            stage.allocations.remove(0);
-            let gone = stage.pass(5).only("service-orphan");
+            let mut cluster = TestCluster::with_job(provider, 2);
+            cluster.allocations[0].status = "lost".into();
+            let ended = cluster.pass(50).only("service-orphan");
+            cluster.allocations.remove(0);
+            let gone = cluster.pass(5).only("service-orphan");
             assert_eq!((gone.id, gone.since), (ended.id, ended.since));
             assert!(gone.diagnosis.summary.ends_with("00000000 is gone"));
         }
@@ -117,42 +117,42 @@ mod tests {
 
     #[test]
     fn an_old_orphan_needs_no_second_grace() {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        stage.allocations[0].status = "complete".into();
-        stage.pass(2).only("service-orphan");
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        cluster.allocations[0].status = "complete".into();
+        cluster.pass(2).only("service-orphan");
     }
 
     #[test]
     fn allocations_that_may_yet_run_stay_quiet() {
         for (desired, status) in [("run", "pending"), ("run", "unknown"), ("stop", "running")] {
-            let mut stage = Stage::with_job(Provider::Nomad, 1);
-            (stage.allocations[0].desired, stage.allocations[0].status) = (desired.into(), status.into());
-            assert!(stage.pass(20).open("service-orphan").is_empty(), "{status}");
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+            (cluster.allocations[0].desired, cluster.allocations[0].status) = (desired.into(), status.into());
+            assert!(cluster.pass(20).open("service-orphan").is_empty(), "{status}");
         }
     }
 
     #[test]
     fn an_unknown_allocation_in_consul_needs_our_node_and_a_whole_view() {
-        let traps: [fn(&mut Stage); 2] = [
-            |stage| stage.catalog.registrations[0].node = "someone-elses".into(),
-            |stage| stage.visibility = Err(Failure::new(FailureKind::Denied, "some namespaces")),
+        let traps: [fn(&mut TestCluster); 2] = [
+            |cluster| cluster.catalog.registrations[0].node = "someone-elses".into(),
+            |cluster| cluster.visibility = Err(Failure::new(FailureKind::Denied, "some namespaces")),
         ];
         for trap in traps {
-            let mut stage = Stage::with_job(Provider::Consul, 2);
-            stage.allocations.remove(0);
-            trap(&mut stage);
-            assert!(stage.pass(60).open("service-orphan").is_empty());
-            assert!(stage.gap("service-orphan").is_some());
+            let mut cluster = TestCluster::with_job(Provider::Consul, 2);
+            cluster.allocations.remove(0);
+            trap(&mut cluster);
+            assert!(cluster.pass(60).open("service-orphan").is_empty());
+            assert!(cluster.unchecked("service-orphan").is_some());
         }
     }
 
     #[test]
     fn a_failed_read_is_no_proof() {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        stage.allocations.remove(0);
-        stage.refuse = |want| matches!(want, crate::model::Want::Allocation(_));
-        assert!(stage.pass(30).confirmed("service-orphan").is_empty());
-        assert_eq!(stage.open("service-orphan").len(), 1);
-        assert!(stage.gap("service-orphan").is_some());
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        cluster.allocations.remove(0);
+        cluster.refuse = |query| matches!(query, crate::model::Query::Allocation(_));
+        assert!(cluster.pass(30).confirmed("service-orphan").is_empty());
+        assert_eq!(cluster.open("service-orphan").len(), 1);
+        assert!(cluster.unchecked("service-orphan").is_some());
     }
 }

@@ -1,7 +1,7 @@
 //! `service-zero-port`
 
 use crate::analysis::context::Context;
-use crate::analysis::registrations::{GRACE, bad_entry, instances, owners_roll, wrong_entry};
+use crate::analysis::registrations::{GRACE, bad_entry, instances, owners_services, wrong_entry};
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
 use crate::model::{Key, Source, counted};
@@ -31,14 +31,14 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
             let siblings = format!("{} {have}", counted(with_ports, "sibling"));
             let seen = format!("{} has port 0, while {siblings}", entry.id);
             verdict.flag(bad_entry(cx, entry, format!("{summary}; {siblings}"), seen));
-        } else if let Some((region, roll)) = owners_roll(cx, entry, verdict)
-            && let Some(expectation) = roll.of_entry(entry).filter(|each| !matches!(each.port_label, "" | "0"))
+        } else if let Some((region, services)) = owners_services(cx, entry, verdict)
+            && let Some(expectation) = services.of_entry(entry).filter(|each| !matches!(each.port_label, "" | "0"))
         {
             let seen = format!(
                 "{} asks for the port {:?}, but port 0 is registered",
-                roll.allocation.name, expectation.port_label
+                services.allocation.name, expectation.port_label
             );
-            verdict.flag(wrong_entry(cx, entry, (region, &roll), summary, seen));
+            verdict.flag(wrong_entry(cx, entry, (region, &services), summary, seen));
         }
     }
 }
@@ -46,34 +46,34 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn a_leftover_beside_a_sibling_with_a_port_is_flagged() {
-        let mut stage = Stage::with_job(Provider::Consul, 1);
-        stage.foreign("old", "reco", 0);
-        stage.foreign("new", "reco", 80);
-        stage.foreign("marker", "portless", 0);
-        let found = stage.pass(13).only("service-zero-port");
+        let mut cluster = TestCluster::with_job(Provider::Consul, 1);
+        cluster.foreign("old", "reco", 0);
+        cluster.foreign("new", "reco", 80);
+        cluster.foreign("marker", "portless", 0);
+        let found = cluster.pass(13).only("service-zero-port");
         assert_eq!(found.diagnosis.subject.service_id.as_deref(), Some("old"));
     }
 
     #[test]
     fn a_labelled_port_of_zero_is_flagged_for_both_providers() {
         for provider in [Provider::Nomad, Provider::Consul] {
-            let mut stage = Stage::with_job(provider, 2);
-            stage.entries(provider)[0].port = 0;
-            stage.pass(50).only("service-zero-port");
-            assert!(stage.open("service-address-mismatch").is_empty());
+            let mut cluster = TestCluster::with_job(provider, 2);
+            cluster.entries(provider)[0].port = 0;
+            cluster.pass(50).only("service-zero-port");
+            assert!(cluster.open("service-address-mismatch").is_empty());
         }
     }
 
     #[test]
     fn a_service_without_a_port_label_stays_quiet() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
-        stage.specs[0].groups[0].services[0].port_label = "".into();
-        let entry = &mut stage.registrations[0];
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.specs[0].groups[0].services[0].port_label = "".into();
+        let entry = &mut cluster.registrations[0];
         (entry.id, entry.port) = (entry.id.trim_end_matches("http").into(), 0);
-        assert!(stage.pass(20).snapshot().findings.is_empty());
+        assert!(cluster.pass(20).observation().findings.is_empty());
     }
 }

@@ -6,7 +6,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::Verdict;
-use crate::model::{Diagnosis, Object, Opinion, Severity, Source, listed, seconds};
+use crate::model::{Diagnosis, Object, ServerView, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "split-brain",
@@ -26,17 +26,17 @@ pub static RULE: Rule = Rule {
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let raft = &cx.site.raft;
-    let leaders: BTreeSet<_> = raft.opinions.iter().filter_map(|each| each.leadership.leader.as_ref()).collect();
+    let leaders: BTreeSet<_> = raft.server_views.iter().filter_map(|each| each.leadership.leader.as_ref()).collect();
     let views: BTreeSet<_> =
-        raft.opinions.iter().map(|each| (&each.leadership.leader, &each.leadership.peers)).collect();
-    if raft.opinions.len() == 1 {
+        raft.server_views.iter().map(|each| (&each.leadership.leader, &each.leadership.peers)).collect();
+    if raft.server_views.len() == 1 {
         return verdict.unknown("only one of its servers can be asked directly");
     }
     if leaders.is_empty() || views.len() < 2 {
         return;
     }
     let name = |address| raft.server(address).name;
-    let says = |Opinion { server, leadership, .. }: &'_ Opinion| {
+    let says = |ServerView { server, leadership, .. }: &'_ ServerView| {
         let leader = leadership.leader.as_ref().map_or("nobody".into(), |leader| raft.server(leader).name);
         format!("{} follows {leader}, with the peers {}", raft.server(server).name, listed(&leadership.peers, 7))
     };
@@ -48,7 +48,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         } else {
             format!("the servers of {} disagree on who leads or who belongs", cx.site.id)
         },
-        evidence: raft.opinions.iter().map(says).collect(),
+        evidence: raft.server_views.iter().map(says).collect(),
         impact: if two_leaders {
             "Each side takes writes that the other never sees."
         } else {
@@ -57,7 +57,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .into(),
         next: "Save a snapshot from each side, then rejoin the odd servers.".into(),
         command: list_peers(cx),
-        related: raft.opinions.iter().map(|each| Object::Server(each.server.clone())).collect(),
+        related: raft.server_views.iter().map(|each| Object::Server(each.server.clone())).collect(),
         ..Diagnosis::default()
     });
 }
@@ -65,7 +65,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 #[cfg(test)]
 mod tests {
     use crate::model::{Leadership, Provider};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     fn on_its_own() -> Leadership {
         Leadership { leader: Some("10.0.0.2:4647".into()), peers: vec!["10.0.0.2:4647".into()] }
@@ -73,16 +73,16 @@ mod tests {
 
     #[test]
     fn two_leaders_fire() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        stage.dissent = Some(on_its_own());
-        assert_eq!(stage.pass(22).only("split-brain").diagnosis.summary, "east has 2 leaders: east-0, east-2");
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.dissent = Some(on_its_own());
+        assert_eq!(cluster.pass(22).only("split-brain").diagnosis.summary, "east has 2 leaders: east-0, east-2");
     }
 
     #[test]
     fn samples_across_an_election_stay_quiet() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        stage.dissent = Some(on_its_own());
-        stage.pass(6).dissent = None;
-        assert!(stage.pass(30).alarms().is_empty());
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.dissent = Some(on_its_own());
+        cluster.pass(6).dissent = None;
+        assert!(cluster.pass(30).alarms().is_empty());
     }
 }

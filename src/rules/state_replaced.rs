@@ -7,7 +7,7 @@ use super::raft_peer_shared;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Provider, Severity, Source, Text, Want, counted, listed, seconds};
+use crate::model::{Diagnosis, Key, Provider, Query, Severity, Source, Text, counted, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "state-replaced",
@@ -33,30 +33,34 @@ const ONE_EVENT: Duration = seconds(120);
 const READING_JOBS: Duration = seconds(10);
 
 fn check(cx: &Context, verdict: &mut Verdict) {
-    let (site, lineage) = (cx.site, &cx.site.lineage);
-    if let Err(why) = site.sight.check(Source::Jobs, cx.now) {
+    let (site, continuity) = (cx.site, &cx.site.continuity);
+    if let Err(why) = site.coverage.check(Source::Jobs, cx.now) {
         return verdict.unknown(why);
     }
     let (sources, mut evidence) = foreign_state(cx);
-    let rupture =
-        lineage.rupture.as_ref().filter(|rupture| !sources.is_empty() || cx.now.since(rupture.at) < ONE_EVENT);
-    let rekeyed = rupture
-        .zip(lineage.rekeyed)
-        .is_some_and(|(rupture, at)| at.max(rupture.at).since(at.min(rupture.at)) < ONE_EVENT);
+    let state_loss = continuity
+        .state_loss
+        .as_ref()
+        .filter(|state_loss| !sources.is_empty() || cx.now.since(state_loss.at) < ONE_EVENT);
+    let rekeyed = state_loss
+        .zip(continuity.rekeyed)
+        .is_some_and(|(state_loss, at)| at.max(state_loss.at).since(at.min(state_loss.at)) < ONE_EVENT);
     // Absence alone may be a purge that we missed. It counts only beside a sign that the history itself broke.
-    let rupture = rupture.filter(|each| each.rewound.is_some() || each.strangers || rekeyed || !sources.is_empty());
-    let vanished = rupture.into_iter().flat_map(|rupture| &rupture.vanished);
+    let state_loss =
+        state_loss.filter(|each| each.rewound.is_some() || each.has_older_jobs || rekeyed || !sources.is_empty());
+    let vanished = state_loss.into_iter().flat_map(|state_loss| &state_loss.vanished);
     let vanished: Vec<(&Key, &Text)> = vanished.filter(|(job, _)| site.workload.jobs.get(job).is_none()).collect();
     if vanished.is_empty() && sources.is_empty() {
         return;
     }
     let keys_alone = vanished.is_empty()
-        && lineage.rekeyed.is_none()
+        && continuity.rekeyed.is_none()
         && sources.iter().all(|name| site.workload.jobs_of_region(name).is_empty());
-    let is_restore = sources.is_empty() && !rekeyed && rupture.is_some_and(|rupture| rupture.rewound.is_some());
+    let is_restore =
+        sources.is_empty() && !rekeyed && state_loss.is_some_and(|state_loss| state_loss.rewound.is_some());
     evidence.extend(
-        rupture
-            .and_then(|rupture| rupture.rewound)
+        state_loss
+            .and_then(|state_loss| state_loss.rewound)
             .map(|(from, to)| format!("the jobs index went back from {from} to {to}")),
     );
     evidence.extend(rekeyed.then(|| "every signing key was exchanged".to_owned()));
@@ -85,14 +89,14 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let proofs = vanished
         .iter()
         .take(if sources.is_empty() { 3 } else { 0 })
-        .map(|(job, _)| (site.id.clone(), Want::Job((*job).clone())));
+        .map(|(job, _)| (site.id.clone(), Query::Job((*job).clone())));
     let causes = site
         .raft
         .servers()
         .into_iter()
         .map(|server| cx.cause(&raft_peer_shared::RULE, &raft_peer_shared::subject(&server.address), true));
     verdict.flag(Violation {
-        since: rupture.map(|rupture| rupture.at),
+        since: state_loss.map(|state_loss| state_loss.at),
         extra_grace: if keys_alone { READING_JOBS } else { Duration::ZERO },
         proofs: proofs.collect(),
         causes: causes.collect(),
@@ -108,8 +112,9 @@ fn foreign_state<'a>(cx: &Context<'a>) -> (BTreeSet<&'a Text>, Vec<String>) {
         let jobs = site.workload.jobs_of_region(name);
         // Of two regions with the same keys, the one that got them later, or whose jobs are not its own, is the victim.
         let has_own_jobs = [site, other].iter().any(|each| !each.workload.jobs_of_region(&site.id.name).is_empty());
-        let is_donor = other.lineage.rekeyed > site.lineage.rekeyed || (site.lineage.rekeyed.is_none() && has_own_jobs);
-        let shares_keys = !is_donor && !site.lineage.keys.is_disjoint(&other.lineage.keys);
+        let is_donor =
+            other.continuity.rekeyed > site.continuity.rekeyed || (site.continuity.rekeyed.is_none() && has_own_jobs);
+        let shares_keys = !is_donor && !site.continuity.keys.is_disjoint(&other.continuity.keys);
         evidence.extend(
             (!jobs.is_empty()).then(|| format!("it serves jobs that were submitted to {name}: {}", listed(&jobs, 6))),
         );
@@ -121,39 +126,39 @@ fn foreign_state<'a>(cx: &Context<'a>) -> (BTreeSet<&'a Text>, Vec<String>) {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::{Change, Key, Listing, News, Provider, Severity, SiteId, Update};
-    use crate::testing::{Stage, east};
+    use crate::model::{Change, Event, Key, Listing, Provider, Severity, SiteId, Update};
+    use crate::testing::{TestCluster, east};
 
     const RULE: &str = "state-replaced";
 
-    fn settled() -> Stage {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        stage.specs[0].job.create_index = 1;
-        stage.pass(2).relists = false;
-        stage
+    fn settled() -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        cluster.specs[0].job.create_index = 1;
+        cluster.pass(2).relists = false;
+        cluster
     }
 
     /// After a break in the stream, the jobs list is empty.
-    fn relist(stage: &mut Stage, index: u64) {
-        stage.send(Update::Resync);
-        stage.send(Update::Jobs(Listing { index, rows: Vec::new() }));
+    fn relist(cluster: &mut TestCluster, index: u64) {
+        cluster.send(Update::Resync);
+        cluster.send(Update::Jobs(Listing { index, rows: Vec::new() }));
     }
 
-    fn purge_and_relist(stage: &mut Stage, index: u64) {
-        stage.specs.clear();
-        relist(stage, index);
+    fn purge_and_relist(cluster: &mut TestCluster, index: u64) {
+        cluster.specs.clear();
+        relist(cluster, index);
     }
 
-    fn tell_west(stage: &mut Stage, key: &str) {
-        stage.tell(News::Site(SiteId { name: "west".into(), ..east() }, Update::Keys([key.into()].into())));
+    fn tell_west(cluster: &mut TestCluster, key: &str) {
+        cluster.tell(Event::Site(SiteId { name: "west".into(), ..east() }, Update::Keys([key.into()].into())));
     }
 
     #[test]
     fn a_restore_names_what_vanished_and_stays_until_acknowledged() {
-        let mut stage = settled();
-        stage.specs.clear();
-        relist(&mut stage, 1);
-        let found = stage.pass(300).only(RULE);
+        let mut cluster = settled();
+        cluster.specs.clear();
+        relist(&mut cluster, 1);
+        let found = cluster.pass(300).only(RULE);
         assert_eq!(found.diagnosis.summary, "east was rolled back; 1 job vanished: shop");
         assert!(
             found
@@ -162,60 +167,60 @@ mod tests {
                 .concat()
                 .contains("ordinary restorevanished: shop (service, version 0, 2 instances)")
         );
-        stage.tell(News::Acknowledged(found.id));
-        assert!(stage.pass(1).open(RULE).is_empty());
+        cluster.tell(Event::Acknowledged(found.id));
+        assert!(cluster.pass(1).open(RULE).is_empty());
     }
 
     #[test]
     fn another_regions_jobs_fire_at_first_sight_and_an_acknowledgement_calms_them() {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        stage.specs[0].region = "west".into();
-        tell_west(&mut stage, "w");
-        let found = stage.pass(2).only(RULE);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.specs[0].region = "west".into();
+        tell_west(&mut cluster, "w");
+        let found = cluster.pass(2).only(RULE);
         assert_eq!(found.diagnosis.summary, "east holds the state of west");
-        stage.tell(News::Acknowledged(found.id));
-        assert_eq!(stage.pass(2).only(RULE).diagnosis.severity, Severity::Info);
+        cluster.tell(Event::Acknowledged(found.id));
+        assert_eq!(cluster.pass(2).only(RULE).diagnosis.severity, Severity::Info);
     }
 
     #[test]
     fn another_regions_keys_fire_where_they_arrived_and_a_rotation_does_not() {
-        let mut stage = settled();
-        tell_west(&mut stage, "w");
+        let mut cluster = settled();
+        tell_west(&mut cluster, "w");
         for keys in [vec!["e"], vec!["e", "e2"], vec!["w"]] {
-            assert!(stage.pass(1).open(RULE).is_empty());
-            stage.send(Update::Keys(keys.into_iter().map(Into::into).collect()));
+            assert!(cluster.pass(1).open(RULE).is_empty());
+            cluster.send(Update::Keys(keys.into_iter().map(Into::into).collect()));
         }
-        assert_eq!(stage.pass(1).only(RULE).site, east());
+        assert_eq!(cluster.pass(1).only(RULE).site, east());
     }
 
     #[test]
     fn a_region_that_runs_its_own_jobs_is_not_blamed_for_shared_keys() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
-        tell_west(&mut stage, "same");
-        stage.send(Update::Keys(["same".into()].into()));
-        assert!(!stage.pass(20).alarms().contains(&RULE));
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        tell_west(&mut cluster, "same");
+        cluster.send(Update::Keys(["same".into()].into()));
+        assert!(!cluster.pass(20).alarms().contains(&RULE));
     }
 
     #[test]
     fn a_purge_in_a_gap_a_collection_and_a_lagging_follower_stay_quiet() {
-        let traps: [fn(&mut Stage); 4] = [
-            |stage| purge_and_relist(stage, 9999),
-            |stage| {
-                let index = stage.next_index();
-                stage.send(Update::Events(index, vec![Change::JobRemoved(Key::new("default", "shop"))]));
-                purge_and_relist(stage, 1);
+        let traps: [fn(&mut TestCluster); 4] = [
+            |cluster| purge_and_relist(cluster, 9999),
+            |cluster| {
+                let index = cluster.next_index();
+                cluster.send(Update::Events(index, vec![Change::JobRemoved(Key::new("default", "shop"))]));
+                purge_and_relist(cluster, 1);
             },
-            |stage| {
-                (stage.specs[0].job.kind, stage.relists) = ("batch".into(), true);
-                stage.pass(1).relists = false;
-                purge_and_relist(stage, 1);
+            |cluster| {
+                (cluster.specs[0].job.kind, cluster.relists) = ("batch".into(), true);
+                cluster.pass(1).relists = false;
+                purge_and_relist(cluster, 1);
             },
-            |stage| relist(stage, 1),
+            |cluster| relist(cluster, 1),
         ];
         for (number, trap) in traps.into_iter().enumerate() {
-            let mut stage = settled();
-            trap(&mut stage);
-            assert!(!stage.pass(5).alarms().contains(&RULE), "trap {number}");
+            let mut cluster = settled();
+            trap(&mut cluster);
+            assert!(!cluster.pass(5).alarms().contains(&RULE), "trap {number}");
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::analysis::scheduling::shortfalls;
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, Node, Object, Pace, Severity, Source, Subject, Text, Time, Want, counted, listed,
+    Allocation, Diagnosis, Key, Node, Object, Priority, Query, Severity, Source, Subject, Text, Time, counted, listed,
     seconds,
 };
 
@@ -61,8 +61,8 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         let changes = there.iter().map(|each| each.modified).chain(node.events().last().map(|event| event.at));
         let since = changes.fold(job.submitted, Time::max);
         if node.detail.is_none() {
-            verdict.caveat(cx.site.why_unread(&Want::Node(node.id.clone())));
-            verdict.wants.push((Pace::Prompt, Want::Node(node.id.clone())));
+            verdict.caveat(cx.site.why_unread(&Query::Node(node.id.clone())));
+            verdict.queries.push((Priority::Urgent, Query::Node(node.id.clone())));
         } else if verdict.has_lasted(since, cx.now) {
             lacking.insert(&node.name, (node, since));
         }
@@ -86,7 +86,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let causes = [&task_restart_loop::RULE, &placement_blocked::RULE]
         .map(|rule| cx.cause(rule, &Subject::job(key), false))
         .into();
-    let proofs = vec![(cx.site.id.clone(), Want::JobAllocations(key.clone()))];
+    let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(key.clone()))];
     verdict.flag(Violation {
         since: lacking.values().map(|(_, since)| *since).min(),
         causes,
@@ -99,17 +99,17 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::{Constraint, Provider};
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
-    fn missing(change: fn(&mut Stage)) -> usize {
-        let mut stage = Stage::with_job(Provider::Nomad, 4);
-        stage.specs[0].job.kind = "system".into();
-        change(&mut stage);
-        stage.pass(5).confirmed(RULE.name).len()
+    fn missing(change: fn(&mut TestCluster)) -> usize {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 4);
+        cluster.specs[0].job.kind = "system".into();
+        change(&mut cluster);
+        cluster.pass(5).confirmed(RULE.name).len()
     }
 
-    fn constrain(stage: &mut Stage, target: &str, operand: &str, value: &str) {
-        stage.specs[0].groups[0].constraints.push(Constraint {
+    fn constrain(cluster: &mut TestCluster, target: &str, operand: &str, value: &str) {
+        cluster.specs[0].groups[0].constraints.push(Constraint {
             target: target.into(),
             operand: operand.into(),
             value: value.into(),
@@ -120,20 +120,20 @@ mod tests {
     fn a_bare_node_fires_only_where_the_job_surely_belongs() {
         assert_eq!(missing(|_| {}), 1);
         assert_eq!(
-            missing(|stage| {
-                constrain(stage, "${meta.gpu}", "=", "yes");
-                stage.allocations[0].status = "failed".into();
+            missing(|cluster| {
+                constrain(cluster, "${meta.gpu}", "=", "yes");
+                cluster.allocations[0].status = "failed".into();
             }),
             1
         );
-        let traps: [fn(&mut Stage); 7] = [
-            |stage| constrain(stage, "${node.unique.name}", "!=", "node-4"),
-            |stage| constrain(stage, "${meta.gpu}", "=", "yes"),
-            |stage| stage.specs[0].datacenters = vec!["eu-*".into()],
-            |stage| stage.specs[0].pool = "gpu".into(),
-            |stage| stage.specs[0].groups[0].drivers = vec!["qemu".into()],
-            |stage| stage.nodes[4].eligible = false,
-            |stage| stage.node_event(4, "Node registered"),
+        let traps: [fn(&mut TestCluster); 7] = [
+            |cluster| constrain(cluster, "${node.unique.name}", "!=", "node-4"),
+            |cluster| constrain(cluster, "${meta.gpu}", "=", "yes"),
+            |cluster| cluster.specs[0].datacenters = vec!["eu-*".into()],
+            |cluster| cluster.specs[0].pool = "gpu".into(),
+            |cluster| cluster.specs[0].groups[0].drivers = vec!["qemu".into()],
+            |cluster| cluster.nodes[4].eligible = false,
+            |cluster| cluster.node_event(4, "Node registered"),
         ];
         assert_eq!(traps.map(missing), [0; 7]);
     }

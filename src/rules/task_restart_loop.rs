@@ -136,20 +136,20 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
-    fn crashing(times: usize, message: &str) -> Stage {
-        let mut stage = Stage::with_job(Provider::Nomad, 3);
-        (0..times).for_each(|_| _ = stage.crash(0, message).pass(20));
-        stage
+    fn crashing(times: usize, message: &str) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        (0..times).for_each(|_| _ = cluster.crash(0, message).pass(20));
+        cluster
     }
 
     #[test]
     fn a_loop_fires_names_memory_only_on_the_drivers_word_and_ends() {
-        let mut stage = crashing(5, "Exit Code: 137");
-        assert_eq!(stage.only(RULE.name).diagnosis.summary, "shop keeps crashing in 1 allocation: Exit Code: 137");
+        let mut cluster = crashing(5, "Exit Code: 137");
+        assert_eq!(cluster.only(RULE.name).diagnosis.summary, "shop keeps crashing in 1 allocation: Exit Code: 137");
         assert!(
-            stage
+            cluster
                 .crash(0, "Exit Code: 137, OOM Killed")
                 .pass(1)
                 .only(RULE.name)
@@ -157,42 +157,42 @@ mod tests {
                 .summary
                 .ends_with("out of memory")
         );
-        assert!(stage.pass(200).open(RULE.name).is_empty());
+        assert!(cluster.pass(200).open(RULE.name).is_empty());
     }
 
     #[test]
     fn an_old_loop_is_confirmed_at_the_first_look() {
-        let mut stage = Stage::with_job(Provider::Nomad, 1);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         for _ in 0..50 {
-            stage.now = stage.now + seconds(3);
-            stage.crash(0, "Exit Code: 1");
+            cluster.now = cluster.now + seconds(3);
+            cluster.crash(0, "Exit Code: 1");
         }
-        assert_eq!(stage.pass(1).only(RULE.name).diagnosis.severity, Severity::Critical);
+        assert_eq!(cluster.pass(1).only(RULE.name).diagnosis.severity, Severity::Critical);
     }
 
     #[test]
     fn asked_for_restarts_and_a_lifetime_total_are_no_loop() {
-        let mut stage = crashing(1, "Exit Code: 1");
-        stage.task(0).restarts = 400;
+        let mut cluster = crashing(1, "Exit Code: 1");
+        cluster.task(0).restarts = 400;
         for _ in 0..6 {
-            stage
+            cluster
                 .task_events(
                     1,
                     &["Started", "Restart Signaled: User requested", "Terminated: Exit Code: 130", "Restarting"],
                 )
                 .pass(10);
         }
-        assert!(stage.open(RULE.name).is_empty());
+        assert!(cluster.open(RULE.name).is_empty());
     }
 
     #[test]
     fn rare_crashes_and_failed_change_scripts_are_no_loop() {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
         for _ in 0..3 {
-            stage.now = stage.now + seconds(86_400);
-            stage.crash(0, "Exit Code: 1");
+            cluster.now = cluster.now + seconds(86_400);
+            cluster.crash(0, "Exit Code: 1");
         }
-        stage.task(0).state = "pending".into();
-        assert!(stage.task_events(1, &["Task hook failed"; 4]).pass(5).open(RULE.name).is_empty());
+        cluster.task(0).state = "pending".into();
+        assert!(cluster.task_events(1, &["Task hook failed"; 4]).pass(5).open(RULE.name).is_empty());
     }
 }

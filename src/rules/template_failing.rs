@@ -77,18 +77,18 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn a_lasting_wait_or_a_kill_fires_and_a_start_ends_it() {
-        let mut stage = Stage::with_job(Provider::Nomad, 2);
-        stage.task(0).state = "pending".into();
-        stage.task_events(0, &["Template: Missing: kv.block(db/url)"]).pass(30).task(0).state = "running".into();
-        assert!(stage.pass(90).alarms().is_empty());
-        stage.task(1).state = "dead".into();
-        stage.task_events(1, &["Started", "Killing: Template failed: permission denied"]).allocations[1].status =
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        cluster.task(0).state = "pending".into();
+        cluster.task_events(0, &["Template: Missing: kv.block(db/url)"]).pass(30).task(0).state = "running".into();
+        assert!(cluster.pass(90).alarms().is_empty());
+        cluster.task(1).state = "dead".into();
+        cluster.task_events(1, &["Started", "Killing: Template failed: permission denied"]).allocations[1].status =
             "failed".into();
-        assert!(stage.pass(200).only(RULE.name).diagnosis.summary.ends_with("permission denied"));
-        assert!(stage.open("job-under-replicated").is_empty());
+        assert!(cluster.pass(200).only(RULE.name).diagnosis.summary.ends_with("permission denied"));
+        assert!(cluster.open("job-under-replicated").is_empty());
     }
 }

@@ -7,10 +7,10 @@ use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::template_comparison::{Difference, Rendered, compare};
 use crate::analysis::template_queries;
-use crate::analysis::template_queries::{Answer, Changes};
+use crate::analysis::template_queries::{Changes, QueryResult};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, Object, Pace, Severity, Source, Subject, TaskState, Template, Text, Time, Want,
+    Allocation, Diagnosis, Key, Object, Priority, Query, Severity, Source, Subject, TaskState, Template, Text, Time,
     counted, listed, seconds,
 };
 
@@ -43,7 +43,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let mut families: BTreeMap<(&Text, &Text, &Text), (&Template, Vec<&Allocation>)> = BTreeMap::new();
     for allocation in workload.of_job(job).filter(|each| each.is_live()) {
         let Some(group) = workload.group_of(allocation) else {
-            verdict.unknown_about(&allocation.id, crate::state::Blind::NotYetRead);
+            verdict.unknown_about(&allocation.id, crate::state::Unreadable::NotYetRead);
             continue;
         };
         if allocation.tasks.is_none() {
@@ -69,7 +69,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
 
 fn check_family(cx: &Context, template: &Template, allocations: &[&Allocation], verdict: &mut Verdict) {
     let datacenter = |allocation: &Allocation| cx.cluster.datacenter_of(cx.site, allocation).map(|site| &site.id.name);
-    let mut answers: BTreeMap<Option<&Text>, Result<Vec<Answer>, String>> = BTreeMap::new();
+    let mut answers: BTreeMap<Option<&Text>, Result<Vec<QueryResult>, String>> = BTreeMap::new();
     for allocation in allocations {
         let ask = || template.queries.iter().map(|query| template_queries::answer(cx, allocation, query)).collect();
         answers.entry(datacenter(allocation)).or_insert_with(ask);
@@ -88,8 +88,8 @@ fn check_family(cx: &Context, template: &Template, allocations: &[&Allocation], 
     for file in &files {
         let difference = compare(template, file, &files);
         if !difference.fresh.is_empty() {
-            let want = Want::File(file.allocation.id.clone(), template.path.clone());
-            verdict.want_at(file.read + SHORTEST_REREAD, cx.now, Pace::Files, want);
+            let query = Query::File(file.allocation.id.clone(), template.path.clone());
+            verdict.query_at(file.read + SHORTEST_REREAD, cx.now, Priority::Files, query);
             verdict.flag(stale(cx, template, file.allocation, &difference));
         } else if difference.unproven {
             let why = format!(
@@ -106,22 +106,23 @@ fn rendered<'a>(
     cx: &Context<'a>,
     template: &Template,
     allocation: &'a Allocation,
-    answers: &'a [Answer<'a>],
+    answers: &'a [QueryResult<'a>],
     verdict: &mut Verdict,
 ) -> Option<Rendered<'a>> {
-    let want = Want::File(allocation.id.clone(), template.path.clone());
+    let query = Query::File(allocation.id.clone(), template.path.clone());
     let started = allocation.task(&template.task).and_then(|task| task.started).filter(|at| *at <= cx.now);
     let Some((read, endpoints)) =
         cx.site.file(&allocation.id, &template.path).filter(|(read, _)| Some(*read) >= started)
     else {
-        verdict.unknown_about(&allocation.id, cx.site.why_unread(&want));
-        verdict.wants.push((Pace::Files, want));
+        verdict.unknown_about(&allocation.id, cx.site.why_unread(&query));
+        verdict.queries.push((Priority::Files, query));
         return None;
     };
     let changes = Changes::of(template, answers);
-    let (at, pace): (Time, _) =
-        changes.next_read(read).map_or((read + SWEEP, Pace::Sweep), |at| (at.max(read + SHORTEST_REREAD), Pace::Files));
-    verdict.want_at(at, cx.now, pace, want);
+    let (at, priority): (Time, _) = changes
+        .next_read(read)
+        .map_or((read + SWEEP, Priority::Sweep), |at| (at.max(read + SHORTEST_REREAD), Priority::Files));
+    verdict.query_at(at, cx.now, priority, query);
     Some(Rendered { allocation, answers, endpoints, read, due: changes.rendered_by(read) })
 }
 
@@ -162,7 +163,7 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
     let proofs = [allocation.id.clone()]
         .into_iter()
         .chain(sibling)
-        .map(|id| (cx.site.id.clone(), Want::File(id, template.path.clone())));
+        .map(|id| (cx.site.id.clone(), Query::File(id, template.path.clone())));
     Violation {
         diagnosis,
         since: *since,
@@ -174,122 +175,125 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
 
 #[cfg(test)]
 mod tests {
-    use crate::model::{Health, Provider, Query, Template, Want, endpoints_in, seconds};
-    use crate::testing::Stage;
+    use crate::model::{Health, Provider, Query, Template, TemplateQuery, endpoints_in, seconds};
+    use crate::testing::TestCluster;
 
     const RULE: &str = "template-stale";
     const ONE: &str = "10.0.1.4:7001";
     const BOTH: &str = "10.0.1.4:7002 10.0.1.4:7001";
 
     /// Three siblings that render the Consul service `pool`, which has the ports 7001 and 7002.
-    fn siblings(files: [&str; 3]) -> Stage {
-        let mut stage = Stage::with_job(Provider::Consul, 3);
-        let query = Query {
+    fn siblings(files: [&str; 3]) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 3);
+        let query = TemplateQuery {
             provider: Provider::Consul,
             name: "pool".into(),
             health: vec![Health::Passing],
-            ..Query::default()
+            ..TemplateQuery::default()
         };
         let (task, path, wait) = ("main".into(), "main/local/upstreams".into(), (seconds(5), seconds(240)));
-        stage.specs[0].groups[0].templates.push(Template {
+        cluster.specs[0].groups[0].templates.push(Template {
             task,
             path,
             queries: vec![query],
             wait,
             ..Template::default()
         });
-        stage.foreign("one", "pool", 7001);
-        stage.foreign("two", "pool", 7002);
-        stage.files = files.map(str::to_owned).into();
-        stage
+        cluster.foreign("one", "pool", 7001);
+        cluster.foreign("two", "pool", 7002);
+        cluster.files = files.map(str::to_owned).into();
+        cluster
     }
 
-    fn template(stage: &mut Stage) -> &mut Template {
-        &mut stage.specs[0].groups[0].templates[0]
+    fn template(cluster: &mut TestCluster) -> &mut Template {
+        &mut cluster.specs[0].groups[0].templates[0]
     }
 
     #[test]
     fn the_one_that_lacks_an_endpoint_is_named_until_it_catches_up() {
-        let mut stage = siblings([BOTH, ONE, BOTH]);
-        assert!(stage.pass(33).confirmed(RULE).is_empty());
-        assert_eq!(stage.pass(5).only(RULE).diagnosis.summary, "shop 00000001 local/upstreams lacks 10.0.1.4:7002");
-        stage.files[1] = BOTH.into();
-        assert!(stage.pass(10).open(RULE).is_empty());
+        let mut cluster = siblings([BOTH, ONE, BOTH]);
+        assert!(cluster.pass(33).confirmed(RULE).is_empty());
+        assert_eq!(cluster.pass(5).only(RULE).diagnosis.summary, "shop 00000001 local/upstreams lacks 10.0.1.4:7002");
+        cluster.files[1] = BOTH.into();
+        assert!(cluster.pass(10).open(RULE).is_empty());
     }
 
     #[test]
     fn a_left_over_is_named_by_address_or_by_a_remembered_name() {
-        let mut stage = siblings([BOTH, &format!("{BOTH} [fd00::9]:80"), BOTH]);
-        assert!(stage.pass(40).only(RULE).diagnosis.summary.ends_with("still has [fd00::9]:80"));
+        let mut cluster = siblings([BOTH, &format!("{BOTH} [fd00::9]:80"), BOTH]);
+        assert!(cluster.pass(40).only(RULE).diagnosis.summary.ends_with("still has [fd00::9]:80"));
 
         let named = format!("{BOTH} db.example:80 own:1");
-        let mut stage = siblings([&named; 3]);
-        stage.foreign("three", "pool", 80);
-        stage.catalog.registrations.last_mut().unwrap().address = "db.example".into();
-        stage.pass(5).catalog.registrations.pop();
-        stage.files[0] = format!("{BOTH} own:1");
-        stage.files[2] = stage.files[0].clone();
-        assert!(stage.pass(40).only(RULE).diagnosis.summary.ends_with("still has db.example:80"));
+        let mut cluster = siblings([&named; 3]);
+        cluster.foreign("three", "pool", 80);
+        cluster.catalog.registrations.last_mut().unwrap().address = "db.example".into();
+        cluster.pass(5).catalog.registrations.pop();
+        cluster.files[0] = format!("{BOTH} own:1");
+        cluster.files[2] = cluster.files[0].clone();
+        assert!(cluster.pass(40).only(RULE).diagnosis.summary.ends_with("still has db.example:80"));
     }
 
     #[test]
     fn filters_subsets_and_own_content_stay_quiet() {
-        let traps: [fn(&mut Stage); 7] = [
-            |stage| stage.catalog.registrations[4].health = Health::Warning,
-            |stage| {
-                template(stage).queries[0].tag = Some("blue".into());
-                stage.catalog.registrations[3].tags = ["blue".into()].into();
+        let traps: [fn(&mut TestCluster); 7] = [
+            |cluster| cluster.catalog.registrations[4].health = Health::Warning,
+            |cluster| {
+                template(cluster).queries[0].tag = Some("blue".into());
+                cluster.catalog.registrations[3].tags = ["blue".into()].into();
             },
-            |stage| {
-                template(stage).queries[0].chooses = true;
-                stage.files[0] = BOTH.into();
+            |cluster| {
+                template(cluster).queries[0].chooses = true;
+                cluster.files[0] = BOTH.into();
             },
-            |stage| stage.files = (0..3).map(|n| format!("{BOTH} 10.0.1.{n}:2000{n} 10.9.9.{n}:9090")).collect(),
-            |stage| stage.files = vec![format!("{BOTH} 10.0.1.0:20000"), BOTH.into(), BOTH.into()],
-            |stage| {
-                template(stage).literals = endpoints_in("127.0.0.1:65535");
-                stage.files = vec![format!("{BOTH} 127.0.0.1:65535"), BOTH.into(), BOTH.into()];
+            |cluster| cluster.files = (0..3).map(|n| format!("{BOTH} 10.0.1.{n}:2000{n} 10.9.9.{n}:9090")).collect(),
+            |cluster| cluster.files = vec![format!("{BOTH} 10.0.1.0:20000"), BOTH.into(), BOTH.into()],
+            |cluster| {
+                template(cluster).literals = endpoints_in("127.0.0.1:65535");
+                cluster.files = vec![format!("{BOTH} 127.0.0.1:65535"), BOTH.into(), BOTH.into()];
             },
-            |stage| {
-                template(stage).selective = true;
-                stage.files = vec![BOTH.into(), String::new(), String::new()];
+            |cluster| {
+                template(cluster).selective = true;
+                cluster.files = vec![BOTH.into(), String::new(), String::new()];
             },
         ];
         for (number, trap) in traps.into_iter().enumerate() {
-            let mut stage = siblings([ONE; 3]);
-            trap(&mut stage);
-            assert!(stage.pass(60).open(RULE).is_empty(), "trap {number}");
-            assert_eq!(stage.gap(RULE).is_some(), number == 6, "trap {number}");
+            let mut cluster = siblings([ONE; 3]);
+            trap(&mut cluster);
+            assert!(cluster.pass(60).open(RULE).is_empty(), "trap {number}");
+            assert_eq!(cluster.unchecked(RULE).is_some(), number == 6, "trap {number}");
         }
     }
 
     #[test]
     fn a_pool_that_never_rests_gets_the_longest_wait() {
-        let mut stage = siblings([BOTH; 3]);
-        stage.pass(2).foreign("three", "pool", 7003);
-        stage.files[0] = format!("{BOTH} 10.0.1.4:7003");
-        stage.files[1] = stage.files[0].clone();
+        let mut cluster = siblings([BOTH; 3]);
+        cluster.pass(2).foreign("three", "pool", 7003);
+        cluster.files[0] = format!("{BOTH} 10.0.1.4:7003");
+        cluster.files[1] = cluster.files[0].clone();
         for round in 0..90 {
-            assert!(round > 78 || stage.open(RULE).is_empty(), "round {round}");
-            stage.catalog.registrations[3].health = if round % 2 == 0 { Health::Critical } else { Health::Passing };
-            stage.pass(3);
+            assert!(round > 78 || cluster.open(RULE).is_empty(), "round {round}");
+            cluster.catalog.registrations[3].health = if round % 2 == 0 { Health::Critical } else { Health::Passing };
+            cluster.pass(3);
         }
-        assert!(stage.only(RULE).diagnosis.summary.ends_with("lacks 10.0.1.4:7003"));
+        assert!(cluster.only(RULE).diagnosis.summary.ends_with("lacks 10.0.1.4:7003"));
     }
 
     #[test]
     fn what_cannot_be_judged_is_listed() {
-        let traps: [fn(&mut Stage); 3] = [
+        let traps: [fn(&mut TestCluster); 3] = [
             |_| {},
-            |stage| template(stage).opaque = Some("in secrets/".into()),
-            |stage| stage.refuse = |want| matches!(want, Want::File(..)),
+            |cluster| template(cluster).opaque = Some("in secrets/".into()),
+            |cluster| cluster.refuse = |query| matches!(query, Query::File(..)),
         ];
         for (trap, reason) in
             traps.into_iter().zip(["no sibling holds its whole pool", "in secrets/", "the token lacks"])
         {
-            let mut stage = siblings([ONE; 3]);
-            trap(&mut stage);
-            assert!(stage.pass(60).open(RULE).is_empty() && stage.gap(RULE).unwrap().contains(reason), "{reason}");
+            let mut cluster = siblings([ONE; 3]);
+            trap(&mut cluster);
+            assert!(
+                cluster.pass(60).open(RULE).is_empty() && cluster.unchecked(RULE).unwrap().contains(reason),
+                "{reason}"
+            );
         }
     }
 }

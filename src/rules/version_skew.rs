@@ -6,7 +6,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Release, Severity, Source, Text, listed, seconds};
-use crate::state::Blind;
+use crate::state::Unreadable;
 
 pub static RULE: Rule = Rule {
     name: "version-skew",
@@ -31,7 +31,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .filter_map(|server| Some((Release::parse(server.version()?)?, &server.name)))
         .collect();
     let Some(oldest) = versions.iter().map(|(release, _)| *release).min() else {
-        return verdict.unknown(cx.site.sees(&[Source::Autopilot], cx.now).err().unwrap_or(Blind::NotYetRead));
+        return verdict
+            .unknown(cx.site.require_current(&[Source::Autopilot], cx.now).err().unwrap_or(Unreadable::NotYetRead));
     };
     let clients = cx
         .site
@@ -80,13 +81,13 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::{START, Stage};
+    use crate::testing::{START, TestCluster};
 
     fn skew(server: &str, client: &str) -> Option<Severity> {
-        let mut stage = Stage::with_job(Provider::Nomad, 0);
-        (stage.health[1].version, stage.nodes[0].version) = (server.into(), client.into());
-        stage.health[1].stable_since = Some(START - seconds(3600));
-        stage.pass(2).confirmed(RULE.name).pop().map(|each| each.diagnosis.severity)
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        (cluster.health[1].version, cluster.nodes[0].version) = (server.into(), client.into());
+        cluster.health[1].stable_since = Some(START - seconds(3600));
+        cluster.pass(2).confirmed(RULE.name).pop().map(|each| each.diagnosis.severity)
     }
 
     #[test]

@@ -10,16 +10,16 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::process::remark;
-use crate::actions::Operator;
+use crate::actions::ActionRunner;
 use crate::api::{Transport, Writer};
 use crate::config::Settings;
-use crate::engine::{Engine, Event, Snapshot};
+use crate::engine::{Engine, EngineEvent, Observation};
 use crate::feed;
 use crate::feed::clock;
-use crate::feed::site_feed::{Depth, Outbox};
+use crate::feed::site_feed::{Depth, InputSender};
 use crate::guard::Audit;
-use crate::lookup::Directory;
-use crate::model::{Demand, Input, Mute, News, Skew, Text, seconds};
+use crate::lookup::Connections;
+use crate::model::{Event, Input, Mute, PendingQueries, Skew, Text, seconds};
 use crate::recording::Recorder;
 use crate::state::Cluster;
 use crate::store::MuteFile;
@@ -34,8 +34,8 @@ const QUEUED_EVENTS: usize = 100_000;
 
 /// Everything stops when it is dropped.
 pub struct Session {
-    pub operator: Operator,
-    pub outbox: Outbox,
+    pub runner: ActionRunner,
+    pub sender: InputSender,
     _tasks: JoinSet<()>,
 }
 
@@ -48,7 +48,7 @@ impl Session {
         Self::with_outputs(settings, Depth::History, None, recorder)
     }
 
-    pub fn with_events(settings: Settings, recorder: Option<Recorder>) -> Result<(Self, mpsc::Receiver<Event>)> {
+    pub fn with_events(settings: Settings, recorder: Option<Recorder>) -> Result<(Self, mpsc::Receiver<EngineEvent>)> {
         let (listener, events) = mpsc::channel(QUEUED_EVENTS);
         Ok((Self::with_outputs(settings, Depth::History, Some(listener), recorder)?, events))
     }
@@ -56,17 +56,17 @@ impl Session {
     fn with_outputs(
         settings: Settings,
         depth: Depth,
-        listener: Option<mpsc::Sender<Event>>,
+        listener: Option<mpsc::Sender<EngineEvent>>,
         recorder: Option<Recorder>,
     ) -> Result<Self> {
         let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
-        let outbox = Outbox(sender);
-        let demand = watch::Sender::new(Demand::new());
+        let sender = InputSender(sender);
+        let pending_queries = watch::Sender::new(PendingQueries::new());
         let (mut tasks, mut clusters) = (JoinSet::new(), Vec::new());
-        let (publisher, snapshots) = watch::channel(Arc::default());
-        let (operator, transports) = connect(&settings, snapshots)?;
+        let (publisher, observations) = watch::channel(Arc::default());
+        let (runner, transports) = connect(&settings, observations)?;
         for (cluster, transport) in transports {
-            tasks.spawn(feed::watch_cluster(cluster, transport, depth, outbox.clone(), demand.subscribe()));
+            tasks.spawn(feed::watch_cluster(cluster, transport, depth, sender.clone(), pending_queries.subscribe()));
         }
         for cluster in &settings.clusters {
             clusters.push(Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider)));
@@ -76,42 +76,47 @@ impl Session {
         if let Some(file) = mutes {
             // With a file that cannot be read nothing is muted, which errs on the loud side.
             let known = file.read().inspect_err(|error| remark(&error.to_string())).unwrap_or_default();
-            let _ = outbox.0.try_send(Input { at: feed::now(), news: News::Mutes(known.clone()) });
-            tasks.spawn(follow_mutes(file, known, outbox.clone()));
+            let _ = sender.0.try_send(Input { at: feed::now(), event: Event::Mutes(known.clone()) });
+            tasks.spawn(follow_mutes(file, known, sender.clone()));
         }
         step(&mut engine, None);
-        publisher.send_replace(Arc::new(engine.snapshot()));
-        tasks.spawn(drive(engine, inputs, Outputs { publisher, demand, listener, recorder }));
-        Ok(Self { operator, outbox, _tasks: tasks })
+        publisher.send_replace(Arc::new(engine.observation()));
+        tasks.spawn(drive(engine, inputs, Outputs { publisher, pending_queries, listener, recorder }));
+        Ok(Self { runner, sender, _tasks: tasks })
     }
 
-    pub fn latest(&self) -> Arc<Snapshot> {
-        self.operator.latest()
+    pub fn latest(&self) -> Arc<Observation> {
+        self.runner.latest()
     }
 
     /// Once every source has answered or failed. One that does neither in time is reported as not checked.
-    pub async fn first_look(&mut self) -> Arc<Snapshot> {
-        self.until(seconds(120), |snapshot| snapshot.synced).await
+    pub async fn first_read(&mut self) -> Arc<Observation> {
+        self.until(seconds(120), |observation| observation.synced).await
     }
 
     /// The first snapshot for which `done` holds, or the latest when time is up.
-    pub async fn until(&mut self, patience: Duration, mut done: impl FnMut(&Snapshot) -> bool) -> Arc<Snapshot> {
-        let _ = tokio::time::timeout(patience, self.operator.snapshots.wait_for(|snapshot| done(snapshot))).await;
+    pub async fn until(
+        &mut self,
+        time_limit: Duration,
+        mut done: impl FnMut(&Observation) -> bool,
+    ) -> Arc<Observation> {
+        let _ =
+            tokio::time::timeout(time_limit, self.runner.observations.wait_for(|observation| done(observation))).await;
         self.latest()
     }
 }
 
 pub fn mute_file(settings: &Settings) -> Option<MuteFile> {
-    Some(MuteFile::new(settings.state_folder.as_ref()?, settings.user.clone()))
+    Some(MuteFile::new(settings.state_directory.as_ref()?, settings.user.clone()))
 }
 
 /// Another console may change them.
-async fn follow_mutes(file: MuteFile, mut known: Vec<Mute>, outbox: Outbox) {
+async fn follow_mutes(file: MuteFile, mut known: Vec<Mute>, sender: InputSender) {
     loop {
         sleep(seconds(2)).await;
         if let Some(mutes) = file.read().ok().filter(|mutes| *mutes != known) {
             known.clone_from(&mutes);
-            outbox.send(News::Mutes(mutes)).await;
+            sender.send(Event::Mutes(mutes)).await;
         }
     }
 }
@@ -121,39 +126,39 @@ pub type NamedTransport = (Text, Arc<Transport>);
 /// Makes the transports, and a writer for each that is not read-only. Nothing is contacted yet.
 pub fn connect(
     settings: &Settings,
-    snapshots: watch::Receiver<Arc<Snapshot>>,
-) -> Result<(Operator, Vec<NamedTransport>)> {
-    let (mut directory, mut writers, mut transports) = (Directory::default(), BTreeMap::new(), Vec::new());
+    observations: watch::Receiver<Arc<Observation>>,
+) -> Result<(ActionRunner, Vec<NamedTransport>)> {
+    let (mut connections, mut writers, mut transports) = (Connections::default(), BTreeMap::new(), Vec::new());
     for cluster in &settings.clusters {
         for connection in cluster.connections() {
             let transport = Transport::new(connection.clone()).with_context(|| format!("cluster {}", cluster.name))?;
-            directory.add(&cluster.name, Arc::clone(&transport));
+            connections.add(&cluster.name, Arc::clone(&transport));
             if !cluster.read_only {
                 writers.insert((cluster.name.clone(), connection.provider), Writer::new(Arc::clone(&transport)));
             }
             transports.push((cluster.name.clone(), transport));
         }
     }
-    let operator = Operator {
-        directory,
+    let runner = ActionRunner {
+        connections,
         writers: Arc::new(writers),
-        audit: settings.state_folder.as_ref().map(|folder| Audit::new(folder, settings.user.clone())),
-        snapshot_folder: settings.state_folder.clone().unwrap_or_default().join("snapshots"),
-        snapshots,
+        audit: settings.state_directory.as_ref().map(|directory| Audit::new(directory, settings.user.clone())),
+        snapshot_directory: settings.state_directory.clone().unwrap_or_default().join("snapshots"),
+        observations,
         clock: feed::now,
         terminal: None,
     };
-    Ok((operator, transports))
+    Ok((runner, transports))
 }
 
 struct Outputs {
-    publisher: watch::Sender<Arc<Snapshot>>,
-    demand: watch::Sender<Demand>,
-    listener: Option<mpsc::Sender<Event>>,
+    publisher: watch::Sender<Arc<Observation>>,
+    pending_queries: watch::Sender<PendingQueries>,
+    listener: Option<mpsc::Sender<EngineEvent>>,
     recorder: Option<Recorder>,
 }
 
-fn step(engine: &mut Engine, recorder: Option<&mut Recorder>) -> Vec<Event> {
+fn step(engine: &mut Engine, recorder: Option<&mut Recorder>) -> Vec<EngineEvent> {
     let now = feed::now();
     let events = engine.step(now);
     if let Some(recorder) = recorder {
@@ -173,7 +178,7 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
         let mut next = stepped + LONGEST_STEP;
         while let Ok(input) = timeout_at(next, inputs.recv()).await {
             let Some(mut input) = input else { return };
-            if let News::Mutes(mutes) = &mut input.news {
+            if let Event::Mutes(mutes) = &mut input.event {
                 let skew = Skew::default().updated(clock::now(), clock::wall_clock());
                 for mute in mutes {
                     mute.until = mute.until + skew;
@@ -189,12 +194,12 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
             }
         }
         let events = step(&mut engine, outputs.recorder.as_mut());
-        let snapshot = engine.snapshot();
-        synced = snapshot.synced;
-        if *outputs.demand.borrow() != *engine.demand() {
-            outputs.demand.send_replace(engine.demand().clone());
+        let observation = engine.observation();
+        synced = observation.synced;
+        if *outputs.pending_queries.borrow() != *engine.pending_queries() {
+            outputs.pending_queries.send_replace(engine.pending_queries().clone());
         }
-        outputs.publisher.send_replace(Arc::new(snapshot));
+        outputs.publisher.send_replace(Arc::new(observation));
         if let Some(listener) = &outputs.listener {
             for event in events {
                 let _ = listener.send(event).await;

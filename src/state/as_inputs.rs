@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{Cluster, Site};
 use crate::model::{
-    Answer, Catalog, Discovery, Endpoints, Input, Leadership, Listing, News, Provider, Skew, Source, Spec, Time,
-    Update, Want,
+    Catalog, Discovery, Endpoints, Event, Input, Leadership, Listing, Provider, Query, Reply, Skew, Source, Spec, Time,
+    Update,
 };
-use crate::state::Blind;
+use crate::state::Unreadable;
 
 /// At index 0, so that whatever comes next outranks it.
 fn listing<'a, T: Clone + 'a>(rows: impl IntoIterator<Item = &'a Arc<T>>) -> Listing<T> {
@@ -16,14 +16,14 @@ fn listing<'a, T: Clone + 'a>(rows: impl IntoIterator<Item = &'a Arc<T>>) -> Lis
 
 impl Cluster {
     /// It leaves out what `Site::history` holds, such as elections.
-    pub fn retell(&self, now: Time) -> Vec<Input> {
+    pub fn as_inputs(&self, now: Time) -> Vec<Input> {
         // The state is on the console's clock already, so the skew comes only after it.
         let mut inputs = self.discoveries(now, |_| Skew::default());
         for site in self.sites.values() {
             inputs.extend(
-                site.retell(now)
+                site.as_inputs(now)
                     .into_iter()
-                    .map(|(at, update)| Input { at, news: News::Site(site.id.clone(), update) }),
+                    .map(|(at, update)| Input { at, event: Event::Site(site.id.clone(), update) }),
             );
         }
         inputs.extend(self.discoveries(now, |skew| skew));
@@ -32,7 +32,7 @@ impl Cluster {
 
     fn discoveries(&self, now: Time, skew: fn(Skew) -> Skew) -> Vec<Input> {
         let mut inputs = Vec::new();
-        for (provider, entry) in self.entries.iter().filter(|(_, entry)| entry.answered) {
+        for (provider, entry) in self.entry_points.iter().filter(|(_, entry)| entry.answered) {
             let found = Discovery {
                 sites: self.sites_of(*provider).map(|site| site.id.name.clone()).collect(),
                 members: self.sites_of(*provider).flat_map(|site| site.raft.members.clone()).collect(),
@@ -44,7 +44,7 @@ impl Cluster {
             let outcomes = std::iter::once(Ok(found)).chain(entry.failure.clone().map(Err));
             inputs.extend(outcomes.map(|outcome| Input {
                 at: now,
-                news: News::Discovery { cluster: self.name.clone(), provider: *provider, outcome },
+                event: Event::Discovery { cluster: self.name.clone(), provider: *provider, outcome },
             }));
         }
         inputs
@@ -52,22 +52,24 @@ impl Cluster {
 }
 
 impl Site {
-    fn retell(&self, now: Time) -> Vec<(Time, Update)> {
-        let reason = self.sight.polling_reason().cloned().zip(self.sight.current_at(Source::Changes));
+    fn as_inputs(&self, now: Time) -> Vec<(Time, Update)> {
+        let reason = self.coverage.polling_reason().cloned().zip(self.coverage.current_at(Source::Changes));
         let mut updates: Vec<_> =
             reason.map(|(failure, at)| (at, Update::Failed(Source::Changes, failure))).into_iter().collect();
-        for source in std::iter::once(Source::Changes).chain(self.sight.sources()) {
-            updates.extend(self.sight.current_at(source).map(|at| (at, self.content_of(source))));
-            let failure = self.sight.of(source).and_then(|freshness| freshness.failing.clone());
+        for source in std::iter::once(Source::Changes).chain(self.coverage.sources()) {
+            updates.extend(self.coverage.current_at(source).map(|at| (at, self.content_of(source))));
+            let failure = self.coverage.of(source).and_then(|freshness| freshness.failing.clone());
             updates.extend(failure.map(|failure| (now, Update::Failed(source, failure))));
         }
-        let mut rest = vec![Update::Keys(self.lineage.keys.clone()), Update::FailoverTtl(self.raft.failover_ttl())];
-        match &self.whole_view {
+        let mut rest = vec![Update::Keys(self.continuity.keys.clone()), Update::FailoverTtl(self.raft.failover_ttl())];
+        match &self.visibility {
             Ok(()) => rest.push(Update::Visibility(Ok(()))),
-            Err(Blind::Failed(failure)) => rest.push(Update::Visibility(Err(failure.clone()))),
+            Err(Unreadable::Failed(failure)) => rest.push(Update::Visibility(Err(failure.clone()))),
             Err(_) => {}
         }
-        rest.extend(self.single_reads().into_iter().map(|(want, answer)| Update::Answered(want, Ok(Box::new(answer)))));
+        rest.extend(
+            self.single_reads().into_iter().map(|(query, answer)| Update::Replied(query, Ok(Box::new(answer)))),
+        );
         updates.extend(rest.into_iter().map(|update| (now, update)));
         updates
     }
@@ -75,12 +77,12 @@ impl Site {
     fn content_of(&self, source: Source) -> Update {
         let (raft, workload, registry) = (&self.raft, &self.workload, &self.registry);
         match source {
-            Source::Changes => Update::Following(self.sight.mode),
+            Source::Changes => Update::Following(self.coverage.mode),
             Source::Leadership => {
                 Update::Leadership(Leadership { leader: raft.leader.clone(), peers: raft.peers.clone() })
             }
             Source::Autopilot => Update::Autopilot(raft.health.clone()),
-            Source::Servers => Update::Opinions(raft.opinions.clone()),
+            Source::Servers => Update::ServerViews(raft.server_views.clone()),
             Source::Nodes => Update::Nodes(listing(workload.nodes.iter())),
             Source::Jobs => Update::Jobs(listing(workload.jobs.iter())),
             Source::Allocations => Update::Allocations(listing(workload.allocations.iter())),
@@ -96,40 +98,41 @@ impl Site {
         }
     }
 
-    fn single_reads(&self) -> Vec<(Want, Answer)> {
+    fn single_reads(&self) -> Vec<(Query, Reply)> {
         let (workload, mut reads) = (&self.workload, Vec::new());
         for service in self.registry.services().filter(|_| self.id.provider == Provider::Nomad) {
             let pool = self.registry.pool(service).filter(|pool| !pool.unread);
             reads.extend(pool.map(|pool| {
-                (Want::Service(service.clone()), Answer::Service(service.clone(), listing(&pool.instances)))
+                (Query::Service(service.clone()), Reply::Service(service.clone(), listing(&pool.instances)))
             }));
         }
         for job in workload.job_keys() {
             let current = workload.current_spec(job);
-            reads.extend(current.map(|spec| (Want::Job(job.clone()), Answer::Job(job.clone(), listing([spec])))));
+            reads.extend(current.map(|spec| (Query::Job(job.clone()), Reply::Job(job.clone(), listing([spec])))));
             for allocation in workload.of_job(job).filter(|each| !each.is_terminal()) {
                 let older = workload
                     .spec_of(allocation)
                     .filter(|spec| current.is_none_or(|current| current.version != spec.version));
                 let answer = |spec: &Arc<Spec>| {
-                    Answer::Allocation(allocation.id.clone(), listing([allocation]), Some(Box::new(Spec::clone(spec))))
+                    Reply::Allocation(allocation.id.clone(), listing([allocation]), Some(Box::new(Spec::clone(spec))))
                 };
-                reads.extend(older.map(|spec| (Want::Allocation(allocation.id.clone()), answer(spec))));
+                reads.extend(older.map(|spec| (Query::Allocation(allocation.id.clone()), answer(spec))));
             }
         }
         for ((id, path), (_, endpoints)) in &self.files {
             reads.push((
-                Want::File(id.clone(), path.clone()),
-                Answer::File(id.clone(), path.clone(), Endpoints::clone(endpoints)),
+                Query::File(id.clone(), path.clone()),
+                Reply::File(id.clone(), path.clone(), Endpoints::clone(endpoints)),
             ));
         }
-        for (id, pulse) in &self.pulses {
-            reads.extend(pulse.probe.map(|(_, reach)| (Want::Probe(id.clone()), Answer::Probe(id.clone(), reach))));
+        for (id, heartbeats) in &self.heartbeats {
+            reads
+                .extend(heartbeats.probe.map(|(_, reach)| (Query::Probe(id.clone()), Reply::Probe(id.clone(), reach))));
         }
         for (id, (_, results)) in &self.checks {
-            reads.push((Want::Checks(id.clone()), Answer::Checks(id.clone(), results.to_vec())));
+            reads.push((Query::Checks(id.clone()), Reply::Checks(id.clone(), results.to_vec())));
         }
-        reads.extend(self.broker_paused.map(|paused| (Want::Broker, Answer::Broker { paused })));
+        reads.extend(self.broker_paused.map(|paused| (Query::Broker, Reply::Broker { paused })));
         reads
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::skew::Shift;
-use super::{Effects, Moment, Site, Unit};
+use super::{Effects, Scope, Site, TimelineEntry};
 use crate::model::{
     Allocation, Credential, Discovery, Failure, Node, Provider, Registration, SiteId, Skew, Text, Time, Update,
     host_of, seconds,
@@ -13,7 +13,7 @@ use crate::model::{
 
 /// What the entry point last said.
 #[derive(Clone, Debug, Default)]
-pub struct Entry {
+pub struct EntryPoint {
     pub answered: bool,
     pub failure: Option<Failure>,
     pub link: Duration,
@@ -28,13 +28,13 @@ pub struct Entry {
 pub struct Cluster {
     pub name: Text,
     /// One for each provider that has an address.
-    pub entries: BTreeMap<Provider, Entry>,
+    pub entry_points: BTreeMap<Provider, EntryPoint>,
     /// A site that was once seen stays: a dead region drops out of Nomad's own list.
     pub sites: BTreeMap<SiteId, Site>,
     /// Regions and the datacenters that they were seen to use. Many unrelated Consuls are called `dc1`.
     ties: BTreeSet<(Text, Text)>,
     /// Units that changed since `take_changes`.
-    changed: BTreeMap<SiteId, HashSet<Unit>>,
+    changed: BTreeMap<SiteId, HashSet<Scope>>,
     links_changed: bool,
     tidied: Time,
 }
@@ -43,7 +43,7 @@ impl Cluster {
     pub fn new(name: Text, providers: impl IntoIterator<Item = Provider>) -> Self {
         Self {
             name,
-            entries: providers.into_iter().map(|provider| (provider, Entry::default())).collect(),
+            entry_points: providers.into_iter().map(|provider| (provider, EntryPoint::default())).collect(),
             sites: BTreeMap::new(),
             ties: BTreeSet::new(),
             changed: BTreeMap::new(),
@@ -104,7 +104,7 @@ impl Cluster {
     }
 
     pub fn discover(&mut self, provider: Provider, outcome: Result<Discovery, Failure>) {
-        let entry = self.entries.entry(provider).or_default();
+        let entry = self.entry_points.entry(provider).or_default();
         entry.answered = true;
         entry.failure = outcome.as_ref().err().cloned();
         let Ok(discovery) = outcome else { return };
@@ -122,9 +122,10 @@ impl Cluster {
     }
 
     /// Returns the moments that belong on the timeline.
-    pub fn apply(&mut self, id: &SiteId, update: Update, at: Time) -> Vec<Moment> {
+    pub fn apply(&mut self, id: &SiteId, update: Update, at: Time) -> Vec<TimelineEntry> {
         let mut effects = Effects::default();
-        let (link, skew) = self.entries.get(&id.provider).map(|entry| (entry.link, entry.skew)).unwrap_or_default();
+        let (link, skew) =
+            self.entry_points.get(&id.provider).map(|entry| (entry.link, entry.skew)).unwrap_or_default();
         let mut update =
             if let Update::Timing(took) = update { Update::Timing(took.saturating_sub(link)) } else { update };
         if !skew.is_zero() {
@@ -134,27 +135,27 @@ impl Cluster {
         site.apply(update, at, &mut effects);
         site.note_identities(std::mem::take(&mut effects.renamed), at);
         self.links_changed |= effects.links;
-        self.changed.entry(id.clone()).or_default().extend(effects.units);
+        self.changed.entry(id.clone()).or_default().extend(effects.scopes);
         let joins = !(effects.allocations.is_empty() && effects.registrants.is_empty());
         for site in
             self.sites.values().filter(|_| joins).filter(|site| site.id == *id || site.id.provider != id.provider)
         {
             let entries = effects.allocations.iter().flat_map(|allocation| site.registry.of_allocation(allocation));
             let owners = effects.registrants.iter().filter_map(|allocation| site.workload.allocations.get(allocation));
-            let services = entries.map(|entry| Unit::Service(entry.service.clone()));
-            let jobs = owners.map(|allocation| Unit::Job(allocation.job.clone()));
+            let services = entries.map(|entry| Scope::Service(entry.service.clone()));
+            let jobs = owners.map(|allocation| Scope::Job(allocation.job.clone()));
             self.changed.entry(site.id.clone()).or_default().extend(services.chain(jobs));
         }
-        effects.moments
+        effects.timeline_entries
     }
 
     /// The units that changed, and whether everything that joins Nomad to Consul must be judged again.
-    pub fn take_changes(&mut self, now: Time) -> (BTreeMap<SiteId, HashSet<Unit>>, bool) {
+    pub fn take_changes(&mut self, now: Time) -> (BTreeMap<SiteId, HashSet<Scope>>, bool) {
         if now.since(self.tidied) > seconds(60) {
             self.tidied = now;
             self.sites.values_mut().for_each(|site| site.forget_old_reads(now));
         }
-        let relink = std::mem::take(&mut self.links_changed) && self.entries.len() > 1;
+        let relink = std::mem::take(&mut self.links_changed) && self.entry_points.len() > 1;
         if relink {
             self.find_ties();
         }
@@ -168,7 +169,7 @@ impl Cluster {
     pub fn focus_on(&mut self, nodes: &[(SiteId, Text)]) {
         for site in self.sites.values_mut() {
             site.focus = nodes.iter().filter(|(own, _)| *own == site.id).map(|(_, node)| node.clone()).collect();
-            self.changed.entry(site.id.clone()).or_default().insert(Unit::Site);
+            self.changed.entry(site.id.clone()).or_default().insert(Scope::Site);
         }
     }
 

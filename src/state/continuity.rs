@@ -7,19 +7,19 @@ use crate::model::{Job, Key, Listing, Text, Time, counted};
 
 /// Jobs that vanished in a break of the region's history.
 #[derive(Clone, Debug)]
-pub struct Rupture {
+pub struct StateLoss {
     pub at: Time,
     /// Each with a description of what it was.
     pub vanished: BTreeMap<Key, Text>,
     /// The jobs table's index, if it went back.
     pub rewound: Option<(u64, u64)>,
     /// Jobs appeared that claim to be older than our last list.
-    pub strangers: bool,
+    pub has_older_jobs: bool,
 }
 
 #[derive(Clone, Default)]
-pub struct Lineage {
-    pub rupture: Option<Rupture>,
+pub struct Continuity {
+    pub state_loss: Option<StateLoss>,
     pub keys: BTreeSet<Text>,
     /// When every signing key was last exchanged for another. A rotation keeps the old ones.
     pub rekeyed: Option<Time>,
@@ -27,7 +27,7 @@ pub struct Lineage {
     jobs_index: u64,
 }
 
-impl Lineage {
+impl Continuity {
     pub(super) fn observe_keys(&mut self, keys: BTreeSet<Text>, at: Time) {
         if !keys.is_empty() {
             if !self.keys.is_empty() && self.keys.is_disjoint(&keys) {
@@ -43,8 +43,8 @@ impl Lineage {
 
     /// A stop or a purge accounts for a job's absence, even if its event comes after the list.
     pub(super) fn excuse(&mut self, job: &Key) {
-        if let Some(rupture) = &mut self.rupture {
-            rupture.vanished.remove(job);
+        if let Some(state_loss) = &mut self.state_loss {
+            state_loss.vanished.remove(job);
         }
     }
 
@@ -58,9 +58,10 @@ impl Lineage {
         let absent = absent.filter(|job| !workload.jobs.has_news_after(&job.key, listing.index));
         let vanished: BTreeMap<_, _> = absent.map(|job| (job.key.clone(), describe(workload, job))).collect();
         if !vanished.is_empty() {
-            let is_stranger = |job: &Job| job.create_index <= before && workload.jobs.get(&job.key).is_none();
+            let is_older_job = |job: &Job| job.create_index <= before && workload.jobs.get(&job.key).is_none();
             let rewound = (listing.index < before).then_some((before, listing.index));
-            self.rupture = Some(Rupture { at, vanished, rewound, strangers: listing.rows.iter().any(is_stranger) });
+            self.state_loss =
+                Some(StateLoss { at, vanished, rewound, has_older_jobs: listing.rows.iter().any(is_older_job) });
         }
     }
 }

@@ -12,7 +12,7 @@ const POLL_OVERDUE: Duration = seconds(8);
 const STREAM_OVERDUE: Duration = seconds(45);
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Blind {
+pub enum Unreadable {
     NotYetRead,
     Failed(Failure),
     /// Nothing has come, and no error either: our own machine may have slept.
@@ -20,7 +20,7 @@ pub enum Blind {
     NoLeader,
 }
 
-impl fmt::Display for Blind {
+impl fmt::Display for Unreadable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotYetRead => f.write_str("still being read"),
@@ -33,7 +33,7 @@ impl fmt::Display for Blind {
 
 /// How far a site's data can be trusted, in a word or two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Currency {
+pub enum Freshness {
     Live,
     Polled,
     Loading,
@@ -43,7 +43,7 @@ pub enum Currency {
     Unread,
 }
 
-impl fmt::Display for Currency {
+impl fmt::Display for Freshness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Live => f.write_str("live"),
@@ -57,7 +57,7 @@ impl fmt::Display for Currency {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Freshness {
+pub struct SourceStatus {
     pub last_good: Option<Time>,
     pub failing: Option<Failure>,
     /// Waiting for the list that follows a break in the stream.
@@ -65,15 +65,15 @@ pub struct Freshness {
 }
 
 #[derive(Clone)]
-pub struct Sight {
+pub struct Coverage {
     provider: Provider,
-    sources: BTreeMap<Source, Freshness>,
+    sources: BTreeMap<Source, SourceStatus>,
     pub mode: Mode,
     /// Why the event stream last failed, until it is followed again.
     stream_failure: Option<Failure>,
 }
 
-impl Sight {
+impl Coverage {
     pub(super) fn new(provider: Provider) -> Self {
         Self { provider, sources: BTreeMap::new(), mode: Mode::default(), stream_failure: None }
     }
@@ -96,7 +96,7 @@ impl Sight {
         [Source::Leadership, Source::Autopilot, Source::Servers].into_iter().chain(rest.iter().copied())
     }
 
-    pub fn of(&self, source: Source) -> Option<&Freshness> {
+    pub fn of(&self, source: Source) -> Option<&SourceStatus> {
         self.sources.get(&source)
     }
 
@@ -112,26 +112,26 @@ impl Sight {
         own.last_good.map(|listed| listed.max(changes.unwrap_or_default()))
     }
 
-    pub fn check(&self, source: Source, now: Time) -> Result<(), Blind> {
-        let own = self.sources.get(&source).ok_or(Blind::NotYetRead)?;
+    pub fn check(&self, source: Source, now: Time) -> Result<(), Unreadable> {
+        let own = self.sources.get(&source).ok_or(Unreadable::NotYetRead)?;
         if matches!(source, Source::Leadership | Source::Autopilot) {
             let lasting = own.failing.as_ref().is_some_and(|failure| failure.kind == FailureKind::Denied);
             return own.within(POLL_OVERDUE, now, !lasting);
         }
         if let Some(failure) = &own.failing {
-            return Err(Blind::Failed(failure.clone()));
+            return Err(Unreadable::Failed(failure.clone()));
         }
         if self.is_followed(source) {
             self.check(Source::Changes, now)?;
         } else {
             own.within(STREAM_OVERDUE, now, false)?;
         }
-        if own.relisting { Err(Blind::NotYetRead) } else { Ok(()) }
+        if own.relisting { Err(Unreadable::NotYetRead) } else { Ok(()) }
     }
 
     /// Every source has answered or failed, and none is being listed again.
     pub fn has_settled(&self) -> bool {
-        let is_settled = |own: &Freshness| (own.last_good.is_some() && !own.relisting) || own.failing.is_some();
+        let is_settled = |own: &SourceStatus| (own.last_good.is_some() && !own.relisting) || own.failing.is_some();
         self.sources().all(|source| self.of(source).is_some_and(is_settled))
     }
 
@@ -140,7 +140,7 @@ impl Sight {
     }
 
     pub(super) fn succeeded(&mut self, source: Source, at: Time) {
-        self.sources.insert(source, Freshness { last_good: Some(at), failing: None, relisting: false });
+        self.sources.insert(source, SourceStatus { last_good: Some(at), failing: None, relisting: false });
     }
 
     pub(super) fn failed(&mut self, source: Source, failure: Failure) {
@@ -160,16 +160,16 @@ impl Sight {
     }
 }
 
-impl Freshness {
-    fn within(&self, limit: Duration, now: Time, forgive_failures: bool) -> Result<(), Blind> {
+impl SourceStatus {
+    fn within(&self, limit: Duration, now: Time, forgive_failures: bool) -> Result<(), Unreadable> {
         let age = self.last_good.map(|at| now.since(at));
         let recent = age.is_some_and(|age| age <= limit);
         match (&self.failing, age) {
             (Some(_), _) if recent && forgive_failures => Ok(()),
-            (Some(failure), _) => Err(Blind::Failed(failure.clone())),
+            (Some(failure), _) => Err(Unreadable::Failed(failure.clone())),
             (None, Some(_)) if recent => Ok(()),
-            (None, Some(age)) => Err(Blind::Silent(age)),
-            (None, None) => Err(Blind::NotYetRead),
+            (None, Some(age)) => Err(Unreadable::Silent(age)),
+            (None, None) => Err(Unreadable::NotYetRead),
         }
     }
 }

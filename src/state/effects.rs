@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::Moment;
+use super::TimelineEntry;
 use crate::model::{Key, Text};
 
 /// The smallest part of a site that a rule judges at once.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Unit {
+pub enum Scope {
     Site,
     Job(Key),
     Service(Key),
@@ -15,14 +15,14 @@ pub enum Unit {
 
 #[derive(Debug, Default)]
 pub struct Effects {
-    pub units: HashSet<Unit>,
+    pub scopes: HashSet<Scope>,
     /// Allocations that changed. Their registrations may be in another site.
     pub allocations: Vec<Text>,
     /// Allocations whose registrations changed. Their jobs may be in another site.
     pub registrants: Vec<Text>,
     /// The pairing of Nomad nodes with Consul nodes changed.
     pub links: bool,
-    pub moments: Vec<Moment>,
+    pub timeline_entries: Vec<TimelineEntry>,
     /// Nodes whose name or address changed: the id, what it was, and what it is.
     pub renamed: Vec<(Text, Text, Text)>,
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{Cluster, Site};
 use crate::model::{
-    Allocation, DeclaredService, Group, Key, Provider, Registration, Source, TaskState, Text, Time, Want, matches,
+    Allocation, DeclaredService, Group, Key, Provider, Query, Registration, Source, TaskState, Text, Time, matches,
     workload_service_id,
 };
-use crate::state::Blind;
+use crate::state::Unreadable;
 
 pub struct Expectation<'a> {
     pub declared: &'a DeclaredService,
@@ -17,15 +17,15 @@ pub struct Expectation<'a> {
 }
 
 /// One allocation's declared services, each with its registration if it has one.
-pub struct Roll<'a> {
+pub struct ExpectedServices<'a> {
     pub allocation: &'a Allocation,
     pub group: &'a Group,
     pub expectations: Vec<Expectation<'a>>,
 }
 
-impl<'a> Roll<'a> {
+impl<'a> ExpectedServices<'a> {
     /// `None` while the job version that the allocation runs is unknown.
-    pub fn call(cluster: &'a Cluster, region: &'a Site, allocation: &'a Allocation) -> Option<Self> {
+    pub fn of(cluster: &'a Cluster, region: &'a Site, allocation: &'a Allocation) -> Option<Self> {
         let group = region.workload.spec_of(allocation)?.group(&allocation.group)?;
         let unmatched =
             |declared: &'a DeclaredService| Expectation { declared, found: None, port_label: &declared.port_label };
@@ -81,19 +81,19 @@ impl<'a> Roll<'a> {
 }
 
 /// Why a registry cannot speak for a declared service.
-pub enum Unreadable {
+pub enum UnknownReason {
     /// It is in a Consul that this console does not watch, so waiting does not help.
     NotWatched(&'static str),
     /// This read of the allocation's region is missing.
-    Unread(Want),
-    Consul(Blind),
+    Unread(Query),
+    Consul(Unreadable),
 }
 
-impl Unreadable {
+impl UnknownReason {
     pub fn reason(&self, region: &Site) -> String {
         match self {
             Self::NotWatched(reason) => (*reason).to_owned(),
-            Self::Unread(want) => region.why_unread(want).to_string(),
+            Self::Unread(query) => region.why_unread(query).to_string(),
             Self::Consul(why) => format!("services in Consul: {why}"),
         }
     }
@@ -107,25 +107,28 @@ impl Cluster {
         allocation: &Allocation,
         declared: &DeclaredService,
         now: Time,
-    ) -> Result<&'a Site, Unreadable> {
+    ) -> Result<&'a Site, UnknownReason> {
         if declared.provider == Provider::Nomad {
             let unread = region.registry.unread_like(&allocation.job.namespace, &declared.pattern);
-            return unread.map_or(Ok(region), |service| Err(Unreadable::Unread(Want::Service(service.clone()))));
+            return unread.map_or(Ok(region), |service| Err(UnknownReason::Unread(Query::Service(service.clone()))));
         }
-        if !self.entries.contains_key(&Provider::Consul) {
-            return Err(Unreadable::NotWatched("services in Consul: no Consul address is given; set CONSUL_HTTP_ADDR"));
+        if !self.entry_points.contains_key(&Provider::Consul) {
+            return Err(UnknownReason::NotWatched(
+                "services in Consul: no Consul address is given; set CONSUL_HTTP_ADDR",
+            ));
         }
         if declared.in_other_consul {
-            return Err(Unreadable::NotWatched("services in another Consul namespace, partition or cluster"));
+            return Err(UnknownReason::NotWatched("services in another Consul namespace, partition or cluster"));
         }
         if region.workload.nodes.get(&allocation.node).is_none_or(|node| node.detail.is_none()) {
-            return Err(Unreadable::Unread(Want::Node(allocation.node.clone())));
+            return Err(UnknownReason::Unread(Query::Node(allocation.node.clone())));
         }
-        let untied =
-            Unreadable::NotWatched("services in Consul: no datacenter that we can read is known to serve this region");
+        let untied = UnknownReason::NotWatched(
+            "services in Consul: no datacenter that we can read is known to serve this region",
+        );
         let datacenter = self.datacenter_of(region, allocation).ok_or(untied)?;
-        let seen = datacenter.sees(&[Source::Services], now).and_then(|()| datacenter.whole_view.clone());
-        seen.map(|()| datacenter).map_err(Unreadable::Consul)
+        let seen = datacenter.require_current(&[Source::Services], now).and_then(|()| datacenter.visibility.clone());
+        seen.map(|()| datacenter).map_err(UnknownReason::Consul)
     }
     /// The site and service under which a declared service belongs, if we watch that site.
     pub fn home_of<'a>(
@@ -146,13 +149,15 @@ impl Cluster {
             let on_ready_node =
                 |each: &&Arc<Allocation>| region.workload.nodes.get(&each.node).is_none_or(|node| node.is_ready());
             let live = region.workload.allocations.iter().filter(|each| each.is_live()).filter(on_ready_node);
-            for roll in live.filter_map(|allocation| Roll::call(self, region, allocation)) {
+            for services in live.filter_map(|allocation| ExpectedServices::of(self, region, allocation)) {
                 for Expectation { declared, found, .. } in
-                    roll.expectations.iter().filter(|each| roll.is_due(each.declared))
+                    services.expectations.iter().filter(|each| services.is_due(each.declared))
                 {
                     let listed = found.map(|(site, entry)| (site, entry.service.clone()));
-                    if let Some((site, service)) = listed.or_else(|| self.home_of(region, roll.allocation, declared)) {
-                        visit(site, service, (region, roll.allocation), found.is_some());
+                    if let Some((site, service)) =
+                        listed.or_else(|| self.home_of(region, services.allocation, declared))
+                    {
+                        visit(site, service, (region, services.allocation), found.is_some());
                     }
                 }
             }

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::expected_services::{Roll, Unreadable};
+use super::expected_services::{ExpectedServices, UnknownReason};
 use super::{Cluster, Site};
 use crate::model::{
-    Allocation, DeclaredService, Group, Health, Provider, Registration, Source, TaskEvent, TaskState, Time, Want,
+    Allocation, DeclaredService, Group, Health, Provider, Query, Registration, Source, TaskEvent, TaskState, Time,
     seconds,
 };
 
@@ -18,7 +18,7 @@ pub enum AllocationHealth<'a> {
     Healthy,
     Unhealthy(Problem<'a>),
     /// Nothing is known to be wrong, but something could not be read.
-    Unknown(Unreadable),
+    Unknown(UnknownReason),
 }
 
 #[derive(Clone, Copy)]
@@ -78,44 +78,46 @@ impl<'a> AllocationHealth<'a> {
 
 impl Cluster {
     pub fn health_of<'a>(&'a self, region: &'a Site, allocation: &'a Allocation, now: Time) -> AllocationHealth<'a> {
-        let unread = |want| AllocationHealth::Unknown(Unreadable::Unread(want));
+        let unread = |query| AllocationHealth::Unknown(UnknownReason::Unread(query));
         if let Some(problem) = placement_problem(region, allocation) {
             return AllocationHealth::Unhealthy(problem);
         }
-        let Some(roll) = Roll::call(self, region, allocation) else {
+        let Some(services) = ExpectedServices::of(self, region, allocation) else {
             return match allocation.job_version {
                 _ if !allocation.is_running() => AllocationHealth::Unhealthy(Problem::NotRunning(None)),
-                None => unread(Want::JobAllocations(allocation.job.clone())),
-                Some(_) => unread(Want::Allocation(allocation.id.clone())),
+                None => unread(Query::JobAllocations(allocation.job.clone())),
+                Some(_) => unread(Query::Allocation(allocation.id.clone())),
             };
         };
         // One running task makes an allocation "running", so the status alone does only for a group of one task.
         let lacks_task_states = allocation.tasks.is_none();
-        if lacks_task_states && (roll.group.has_several_tasks() || !allocation.is_running()) {
-            return unread(Want::JobAllocations(allocation.job.clone()));
+        if lacks_task_states && (services.group.has_several_tasks() || !allocation.is_running()) {
+            return unread(Query::JobAllocations(allocation.job.clone()));
         }
-        if let Some(problem) = task_problem(allocation, roll.group, now).filter(|_| !lacks_task_states) {
+        if let Some(problem) = task_problem(allocation, services.group, now).filter(|_| !lacks_task_states) {
             return AllocationHealth::Unhealthy(problem);
         }
         let mut health = AllocationHealth::Healthy;
-        for expectation in roll.expectations.iter().filter(|each| lacks_task_states || roll.is_due(each.declared)) {
+        for expectation in
+            services.expectations.iter().filter(|each| lacks_task_states || services.is_due(each.declared))
+        {
             let declared = expectation.declared;
             let outcome = match expectation.found {
                 Some((site, entry)) if declared.provider == Provider::Consul => {
                     consul_problem(site, entry, declared, now)
                 }
                 Some((_, entry)) if declared.has_checks => nomad_check_problem(region, allocation, entry, now),
-                _ if roll.is_registered(declared) => Ok(None),
+                _ if services.is_registered(declared) => Ok(None),
                 _ => {
                     self.registry_for(region, allocation, declared, now).map(|_| Some(Problem::NotRegistered(declared)))
                 }
             };
             match outcome {
                 // Its task may be restarting, which only the task states show.
-                Ok(Some(_)) if lacks_task_states => return unread(Want::JobAllocations(allocation.job.clone())),
+                Ok(Some(_)) if lacks_task_states => return unread(Query::JobAllocations(allocation.job.clone())),
                 Ok(Some(problem)) => return AllocationHealth::Unhealthy(problem),
                 Ok(None) => {}
-                Err(Unreadable::NotWatched(_)) if !health.is_healthy() => {}
+                Err(UnknownReason::NotWatched(_)) if !health.is_healthy() => {}
                 Err(why) => health = AllocationHealth::Unknown(why),
             }
         }
@@ -136,7 +138,7 @@ fn placement_problem<'a>(region: &Site, allocation: &'a Allocation) -> Option<Pr
     } else if allocation.status == "unknown" || is_node_down() {
         Some(Problem::NodeDown)
     } else {
-        region.pulse(&allocation.node).silent_since().map(|_| Problem::NodeSilent)
+        region.heartbeats(&allocation.node).silent_since().map(|_| Problem::NodeSilent)
     }
 }
 
@@ -166,8 +168,8 @@ fn consul_problem<'a>(
     entry: &'a Registration,
     declared: &DeclaredService,
     now: Time,
-) -> Result<Option<Problem<'a>>, Unreadable> {
-    datacenter.sees(&[Source::Services], now).map_err(Unreadable::Consul)?;
+) -> Result<Option<Problem<'a>>, UnknownReason> {
+    datacenter.require_current(&[Source::Services], now).map_err(UnknownReason::Consul)?;
     let failing = |check| Problem::CheckFailing(entry, datacenter, check);
     Ok(match entry.health {
         Health::Maintenance => Some(Problem::Maintenance),
@@ -182,10 +184,10 @@ fn nomad_check_problem<'a>(
     allocation: &Allocation,
     entry: &'a Registration,
     now: Time,
-) -> Result<Option<Problem<'a>>, Unreadable> {
+) -> Result<Option<Problem<'a>>, UnknownReason> {
     let started = allocation.tasks().iter().filter_map(|task| task.started).filter(|at| *at <= now).max();
     let current = region.checks.get(&allocation.id).filter(|(read, _)| Some(*read) >= started);
-    let (_, results) = current.ok_or_else(|| Unreadable::Unread(Want::Checks(allocation.id.clone())))?;
+    let (_, results) = current.ok_or_else(|| UnknownReason::Unread(Query::Checks(allocation.id.clone())))?;
     let with = |health| results.iter().find(|result| result.service == entry.service.name && result.health == health);
     let pending = (results.is_empty() || with(Health::Unreported).is_some()).then_some(Problem::CheckPending);
     Ok(with(Health::Critical).map(|result| Problem::CheckFailing(entry, region, &result.name)).or(pending))

@@ -8,7 +8,7 @@ use crate::model::{Heartbeat, Reach, Time, seconds};
 const SLACK: Duration = seconds(2);
 
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Pulse {
+pub struct Heartbeats {
     pub probe: Option<(Time, Reach)>,
     pub last_reached: Option<Time>,
     pathless_since: Option<Time>,
@@ -16,7 +16,7 @@ pub struct Pulse {
     pub heartbeat: Option<(Time, Heartbeat)>,
 }
 
-impl Pulse {
+impl Heartbeats {
     pub fn last_beat(&self) -> Option<Time> {
         self.heartbeat.map(|(read, heartbeat)| read - heartbeat.age)
     }

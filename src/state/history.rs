@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::latency::Latency;
 use super::site::Renaming;
-use super::{Election, Pulse, Site};
+use super::{Election, Heartbeats, Site};
 use crate::model::{Registration, Text, Time};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -16,7 +16,8 @@ pub struct History {
     pub latency: Latency,
     /// By node.
     pub renamings: Vec<(Text, Vec<Renaming>)>,
-    pub pulses: Vec<(Text, Pulse)>,
+    #[serde(rename = "pulses")]
+    pub heartbeats: Vec<(Text, Heartbeats)>,
     /// Registrations that recently came, went or changed.
     pub registry_changes: Vec<(Time, Registration)>,
 }
@@ -29,7 +30,7 @@ impl Site {
             leaderless_since: self.raft.leaderless_since,
             latency: self.latency.clone(),
             renamings: self.renamings.clone().into_iter().collect(),
-            pulses: self.pulses.clone().into_iter().collect(),
+            heartbeats: self.heartbeats.clone().into_iter().collect(),
             registry_changes: self.registry.changes().map(|(at, entry)| (*at, Registration::clone(entry))).collect(),
         }
     }
@@ -40,7 +41,7 @@ impl Site {
         self.raft.leaderless_since = history.leaderless_since;
         self.latency = history.latency;
         self.renamings = history.renamings.into_iter().collect();
-        self.pulses = history.pulses.into_iter().collect();
+        self.heartbeats = history.heartbeats.into_iter().collect();
         self.registry.restore_changes(history.registry_changes);
     }
 }

@@ -28,19 +28,19 @@ mod update;
 mod workload;
 
 pub use cluster::Cluster;
-pub use effects::{Effects, Unit};
+pub use effects::{Effects, Scope};
 pub use group_health::GroupHealth;
 pub use health::{AllocationHealth, Problem, RUNNING_AFTER_CRASH};
 pub use history::History;
 pub use raft::{Election, Server};
 pub use site::Site;
-pub use timeline::{Moment, Timeline, Topic};
-pub use workload::CALM;
+pub use timeline::{Timeline, TimelineEntry, Topic};
+pub use workload::STABLE_FOR;
 
-pub use self::coverage::{Blind, Currency};
-pub use self::expected_services::{Roll, Unreadable};
+pub use self::coverage::{Freshness, Unreadable};
+pub use self::expected_services::{ExpectedServices, UnknownReason};
 pub use self::health_counts::HealthCounts;
-pub use self::heartbeats::Pulse;
+pub use self::heartbeats::Heartbeats;
 pub use self::recent_events::StreamEvent;
 
 /// A persistent map with a randomly seeded hash that is quicker than the standard one.

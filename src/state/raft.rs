@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Effects, Moment, Topic};
-use crate::model::{Leadership, Member, Object, Opinion, ServerHealth, Severity, Text, Time, seconds};
+use super::{Effects, TimelineEntry, Topic};
+use crate::model::{Leadership, Member, Object, ServerHealth, ServerView, Severity, Text, Time, seconds};
 
 const ELECTIONS_KEPT: usize = 32;
 /// The new leader and its term are read apart: news of both within this time is one election.
@@ -39,7 +39,7 @@ pub struct Server {
     pub health: Option<ServerHealth>,
     pub member: Option<Member>,
     /// If it answered at its own address.
-    pub opinion: Option<Opinion>,
+    pub view: Option<ServerView>,
 }
 
 impl Server {
@@ -62,7 +62,7 @@ pub struct Raft {
     pub term: Option<u64>,
     /// Oldest first.
     pub elections: Vec<Election>,
-    pub opinions: Vec<Opinion>,
+    pub server_views: Vec<ServerView>,
     pub(super) last_leader: Option<Text>,
     pub(super) failover_ttl: Option<Duration>,
     peers_since: BTreeMap<Text, Time>,
@@ -90,7 +90,7 @@ impl Raft {
             peer: self.peers.contains(address),
             health,
             member,
-            opinion: self.opinions.iter().find(|opinion| opinion.server == *address).cloned(),
+            view: self.server_views.iter().find(|view| view.server == *address).cloned(),
         }
     }
 
@@ -144,7 +144,13 @@ impl Raft {
         self.leader.clone_from(&seen.leader);
         let Some(leader) = seen.leader else {
             if self.leaderless_since.is_none() && self.last_leader.is_some() {
-                effects.moments.push(Moment::new(at, Topic::Raft, Severity::Warning, "leader lost", None));
+                effects.timeline_entries.push(TimelineEntry::new(
+                    at,
+                    Topic::Raft,
+                    Severity::Warning,
+                    "leader lost",
+                    None,
+                ));
             }
             self.leaderless_since.get_or_insert(at);
             return;
@@ -155,7 +161,13 @@ impl Raft {
             // One follower that lost touch for a moment is no election: a new term will tell if it was one.
             _ if was_leaderless => {
                 let text = format!("leader is {}", self.server(&leader).name);
-                effects.moments.push(Moment::new(at, Topic::Raft, Severity::Info, text, Some(Object::Server(leader))));
+                effects.timeline_entries.push(TimelineEntry::new(
+                    at,
+                    Topic::Raft,
+                    Severity::Info,
+                    text,
+                    Some(Object::Server(leader)),
+                ));
             }
             _ => {}
         }
@@ -188,7 +200,13 @@ impl Raft {
     fn elect(&mut self, from: Text, to: Text, terms: Option<(u64, u64)>, at: Time, effects: &mut Effects) {
         let election = Election { at, from, to: to.clone(), terms };
         let text = self.describe(&election);
-        effects.moments.push(Moment::new(at, Topic::Raft, Severity::Warning, text, Some(Object::Server(to))));
+        effects.timeline_entries.push(TimelineEntry::new(
+            at,
+            Topic::Raft,
+            Severity::Warning,
+            text,
+            Some(Object::Server(to)),
+        ));
         self.elections.push(election);
         self.elections.drain(..self.elections.len().saturating_sub(ELECTIONS_KEPT));
     }

@@ -18,9 +18,9 @@ pub struct StreamEvent {
 }
 
 #[derive(Clone, Default)]
-pub struct Streamed(imbl::Vector<StreamEvent>);
+pub struct RecentEvents(imbl::Vector<StreamEvent>);
 
-impl Streamed {
+impl RecentEvents {
     pub fn newest_first(&self) -> impl Iterator<Item = &StreamEvent> {
         self.0.iter().rev()
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::index::Index;
-use super::{Effects, Unit};
+use super::{Effects, Scope};
 use crate::model::{Key, Listing, Mode, Registration, Text, Time, matches, seconds};
 
 const CHANGES_KEPT: usize = 256;
@@ -121,7 +121,7 @@ impl Registry {
                 self.set_unread(&service, true, effects);
             } else if mode == Mode::Polling && previous != Some(names.index) {
                 self.pool_mut(&service).outdated = true;
-                effects.units.insert(Unit::Service(service));
+                effects.scopes.insert(Scope::Service(service));
             }
         }
     }
@@ -184,7 +184,7 @@ impl Registry {
             } else {
                 self.unread.remove(service)
             };
-            effects.units.insert(Unit::Service(service.clone()));
+            effects.scopes.insert(Scope::Service(service.clone()));
         }
     }
 
@@ -223,6 +223,6 @@ impl Registry {
                 effects.registrants.push(allocation.clone());
             }
         }
-        effects.units.insert(Unit::Service(service.clone()));
+        effects.scopes.insert(Scope::Service(service.clone()));
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::index::Index;
 use super::table::{Edit, Row, Table};
 use crate::model::{Deployment, Evaluation, Key, Listing, Text};
-use crate::state::{Effects, Unit};
+use crate::state::{Effects, Scope};
 
 pub trait OfJob: Row<Id = Text> {
     fn job(&self) -> &Key;
@@ -51,7 +51,7 @@ impl<R: OfJob> JobTable<R> {
         if let Some(new) = after {
             self.by_job.add(new.job(), Arc::clone(new));
         }
-        effects.units.extend(before.iter().chain(after).map(|row| Unit::Job(row.job().clone())));
+        effects.scopes.extend(before.iter().chain(after).map(|row| Scope::Job(row.job().clone())));
     }
 }
 

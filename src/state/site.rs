@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::continuity::Lineage;
-use super::coverage::Sight;
+use super::continuity::Continuity;
+use super::coverage::Coverage;
 use super::raft::Raft;
-use super::recent_events::Streamed;
+use super::recent_events::RecentEvents;
 use super::registry::Registry;
 use super::trend::{Sample, Trend};
 use super::workload::Workload;
-use super::{Blind, Currency, Map, Pulse};
+use super::{Freshness, Heartbeats, Map, Unreadable};
 use crate::model::{
-    CatalogNode, CheckResult, Endpoints, Failure, Key, Mode, Provider, SiteId, Source, Text, Time, Want, seconds,
+    CatalogNode, CheckResult, Endpoints, Failure, Key, Mode, Provider, Query, SiteId, Source, Text, Time, seconds,
 };
 use crate::state::HealthCounts;
 use crate::state::latency::Latency;
@@ -35,7 +35,7 @@ pub struct Read {
 #[derive(Clone)]
 pub struct Site {
     pub id: SiteId,
-    pub sight: Sight,
+    pub coverage: Coverage,
     pub raft: Raft,
     pub registry: Registry,
     /// Empty in a Consul datacenter.
@@ -43,9 +43,9 @@ pub struct Site {
     /// Empty in a Nomad region.
     pub catalog_nodes: imbl::OrdMap<Text, CatalogNode>,
     /// Whether we see all of the site. If not, absence proves nothing.
-    pub whole_view: Result<(), Blind>,
-    pub reads: Map<Want, Read>,
-    pub lineage: Lineage,
+    pub visibility: Result<(), Unreadable>,
+    pub reads: Map<Query, Read>,
+    pub continuity: Continuity,
     pub trend: Trend,
     pub latency: Latency,
     /// `None` while it is not known.
@@ -56,10 +56,10 @@ pub struct Site {
     pub checks: Map<Text, (Time, Arc<[CheckResult]>)>,
     /// As of the engine's last step. Jobs that want nothing are left out.
     pub job_health: Map<Key, HealthCounts>,
-    pub streamed: Streamed,
+    pub recent_events: RecentEvents,
     /// The nodes that are on screen.
     pub focus: Vec<Text>,
-    pub(super) pulses: Map<Text, Pulse>,
+    pub(super) heartbeats: Map<Text, Heartbeats>,
     /// By allocation and path, with the time of the read.
     pub(super) files: Map<(Text, Text), (Time, Arc<Endpoints>)>,
 }
@@ -67,60 +67,60 @@ pub struct Site {
 impl Site {
     pub fn new(id: SiteId) -> Self {
         Self {
-            sight: Sight::new(id.provider),
+            coverage: Coverage::new(id.provider),
             id,
             raft: Raft::default(),
             registry: Registry::default(),
             workload: Workload::default(),
             catalog_nodes: imbl::OrdMap::new(),
-            whole_view: Err(Blind::NotYetRead),
+            visibility: Err(Unreadable::NotYetRead),
             reads: Map::default(),
-            lineage: Lineage::default(),
+            continuity: Continuity::default(),
             trend: Trend::default(),
             latency: Latency::default(),
             broker_paused: None,
             renamings: Map::default(),
             checks: Map::default(),
             job_health: Map::default(),
-            streamed: Streamed::default(),
+            recent_events: RecentEvents::default(),
             focus: Vec::new(),
-            pulses: Map::default(),
+            heartbeats: Map::default(),
             files: Map::default(),
         }
     }
 
     /// Whether all of `sources` can be trusted now.
-    pub fn sees(&self, sources: &[Source], now: Time) -> Result<(), Blind> {
-        for source in sources.iter().filter(|source| self.sight.sources().any(|own| own == **source)) {
-            self.sight.check(Source::Leadership, now)?;
+    pub fn require_current(&self, sources: &[Source], now: Time) -> Result<(), Unreadable> {
+        for source in sources.iter().filter(|source| self.coverage.sources().any(|own| own == **source)) {
+            self.coverage.check(Source::Leadership, now)?;
             if !matches!(source, Source::Leadership | Source::Servers) && self.raft.leader.is_none() {
-                return Err(Blind::NoLeader);
+                return Err(Unreadable::NoLeader);
             }
-            self.sight.check(*source, now)?;
+            self.coverage.check(*source, now)?;
         }
         Ok(())
     }
 
-    pub fn sees_core(&self, now: Time) -> Result<(), Blind> {
-        self.sees(Source::core(self.id.provider), now)?;
+    pub fn require_core_current(&self, now: Time) -> Result<(), Unreadable> {
+        self.require_current(Source::core(self.id.provider), now)?;
         match self.registry.unread().next() {
-            Some(service) => Err(self.why_unread(&Want::Service(service.clone()))),
+            Some(service) => Err(self.why_unread(&Query::Service(service.clone()))),
             None => Ok(()),
         }
     }
 
-    pub fn currency(&self, now: Time) -> Currency {
+    pub fn freshness(&self, now: Time) -> Freshness {
         let core = Source::core(self.id.provider);
-        let problem = core.iter().find_map(|source| self.sight.check(*source, now).err());
-        let oldest = core.iter().map(|source| self.sight.current_at(*source)).min().flatten();
+        let problem = core.iter().find_map(|source| self.coverage.check(*source, now).err());
+        let oldest = core.iter().map(|source| self.coverage.current_at(*source)).min().flatten();
         match (problem, oldest, self.raft.leaderless_since) {
-            (Some(Blind::NotYetRead), ..) => Currency::Loading,
-            (Some(_), None, _) => Currency::Unread,
-            (Some(_), Some(at), _) => Currency::Old(now.since(at)),
-            (None, _, Some(since)) => Currency::Follower(now.since(since)),
-            _ if self.registry.unread().next().is_some() => Currency::Loading,
-            _ if self.sight.mode == Mode::Polling => Currency::Polled,
-            _ => Currency::Live,
+            (Some(Unreadable::NotYetRead), ..) => Freshness::Loading,
+            (Some(_), None, _) => Freshness::Unread,
+            (Some(_), Some(at), _) => Freshness::Old(now.since(at)),
+            (None, _, Some(since)) => Freshness::Follower(now.since(since)),
+            _ if self.registry.unread().next().is_some() => Freshness::Loading,
+            _ if self.coverage.mode == Mode::Polling => Freshness::Polled,
+            _ => Freshness::Live,
         }
     }
 
@@ -132,26 +132,26 @@ impl Site {
 
     /// Every source has answered or failed, or the site as a whole is out of reach.
     pub fn has_settled(&self, now: Time) -> bool {
-        let tested = self.whole_view != Err(Blind::NotYetRead) || !self.sight.was_read(Source::Services);
-        (self.sight.has_settled() && tested)
-            || matches!(self.sight.check(Source::Leadership, now), Err(Blind::Failed(_)))
+        let tested = self.visibility != Err(Unreadable::NotYetRead) || !self.coverage.was_read(Source::Services);
+        (self.coverage.has_settled() && tested)
+            || matches!(self.coverage.check(Source::Leadership, now), Err(Unreadable::Failed(_)))
     }
 
     /// Why something that is wanted is not here.
-    pub fn why_unread(&self, want: &Want) -> Blind {
-        self.reads.get(want).and_then(|read| read.failure.clone()).map_or(Blind::NotYetRead, Blind::Failed)
+    pub fn why_unread(&self, query: &Query) -> Unreadable {
+        self.reads.get(query).and_then(|read| read.failure.clone()).map_or(Unreadable::NotYetRead, Unreadable::Failed)
     }
 
-    pub fn read_since(&self, want: &Want, since: Time) -> bool {
-        self.reads.get(want).is_some_and(|read| read.failure.is_none() && read.at >= since)
+    pub fn read_since(&self, query: &Query, since: Time) -> bool {
+        self.reads.get(query).is_some_and(|read| read.failure.is_none() && read.at >= since)
     }
 
     pub fn has_unlisted(&self, allocation: &Text) -> bool {
-        self.reads.get(&Want::Allocation(allocation.clone())).is_some_and(|read| read.unlisted)
+        self.reads.get(&Query::Allocation(allocation.clone())).is_some_and(|read| read.unlisted)
     }
 
-    pub fn pulse(&self, node: &Text) -> Pulse {
-        self.pulses.get(node).copied().unwrap_or_default()
+    pub fn heartbeats(&self, node: &Text) -> Heartbeats {
+        self.heartbeats.get(node).copied().unwrap_or_default()
     }
 
     /// A file's endpoints and when they were read, unless the latest attempt failed.
@@ -160,15 +160,15 @@ impl Site {
     }
 
     pub(super) fn sample(&mut self, now: Time) {
-        if self.currency(now) == Currency::Loading {
+        if self.freshness(now) == Freshness::Loading {
             return;
         }
         let nodes = if self.id.provider == Provider::Nomad { Source::Nodes } else { Source::Services };
         let sample = Sample {
             leaderless: self.raft.leaderless_since.is_some(),
             elected: self.raft.elections.last().is_some_and(|election| now.since(election.at) < seconds(2)),
-            ready_nodes: self.sees(&[nodes], now).ok().map(|()| self.node_counts().0),
-            running: self.sees(&[Source::Allocations], now).ok().map(|()| self.workload.running),
+            ready_nodes: self.require_current(&[nodes], now).ok().map(|()| self.node_counts().0),
+            running: self.require_current(&[Source::Allocations], now).ok().map(|()| self.workload.running),
         };
         self.trend.record(sample, now);
     }
@@ -184,7 +184,7 @@ impl Site {
     pub(super) fn forget_old_reads(&mut self, now: Time) {
         self.workload.sudden_restarts.retain(|_, at| now.since(*at) < READS_KEPT);
         let workload = &self.workload;
-        self.pulses.retain(|id, _| workload.nodes.get(id).is_some());
+        self.heartbeats.retain(|id, _| workload.nodes.get(id).is_some());
         self.files
             .retain(|(id, _), _| workload.allocations.get(id).is_some_and(|allocation| !allocation.is_terminal()));
         self.renamings.retain(|id, _| workload.nodes.get(id).is_some());

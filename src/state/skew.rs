@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Allocation, Answer, Change, Deployment, Evaluation, Job, Node, Skew, Time, Update};
+use crate::model::{Allocation, Change, Deployment, Evaluation, Job, Node, Reply, Skew, Time, Update};
 
 pub trait Shift {
     fn shift(&mut self, by: Skew);
@@ -66,7 +66,7 @@ impl Shift for Change {
     }
 }
 
-impl Shift for Answer {
+impl Shift for Reply {
     fn shift(&mut self, by: Skew) {
         match self {
             Self::Job(_, listing) => shift_all(listing.rows.iter_mut().map(|spec| &mut spec.job), by),
@@ -92,7 +92,7 @@ impl Shift for Update {
             Self::Evaluations(listing) => shift_all(&mut listing.rows, by),
             Self::Deployments(listing) => shift_all(&mut listing.rows, by),
             Self::Events(_, changes) => shift_all(changes, by),
-            Self::Answered(_, Ok(answer)) => answer.shift(by),
+            Self::Replied(_, Ok(answer)) => answer.shift(by),
             _ => {}
         }
     }
@@ -101,20 +101,20 @@ impl Shift for Update {
 #[cfg(test)]
 mod tests {
     use crate::model::{Provider, Skew, seconds};
-    use crate::testing::{START, Stage};
+    use crate::testing::{START, TestCluster};
 
     #[test]
     fn a_cluster_whose_clock_is_off_is_judged_by_that_clock() {
         for cluster_time in [START - seconds(600), START + seconds(600)] {
-            let mut stage = Stage::with_job(Provider::Nomad, 2);
-            stage.skew = Skew::default().updated(cluster_time, START);
-            for (allocation, age) in stage.allocations.iter_mut().zip([0, 120]) {
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+            cluster.skew = Skew::default().updated(cluster_time, START);
+            for (allocation, age) in cluster.allocations.iter_mut().zip([0, 120]) {
                 (allocation.desired, allocation.modified) = ("stop".into(), cluster_time - seconds(age));
             }
-            let found = stage.pass(3).only("alloc-wont-stop");
+            let found = cluster.pass(3).only("alloc-wont-stop");
             assert_eq!(
                 (found.diagnosis.subject.allocation.unwrap(), found.since),
-                (stage.allocations[1].id.clone(), START - seconds(120))
+                (cluster.allocations[1].id.clone(), START - seconds(120))
             );
         }
     }

@@ -31,7 +31,7 @@ impl Topic {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment {
+pub struct TimelineEntry {
     pub at: Time,
     pub topic: Topic,
     pub text: Text,
@@ -39,7 +39,7 @@ pub struct Moment {
     pub object: Option<Object>,
 }
 
-impl Moment {
+impl TimelineEntry {
     pub fn new(at: Time, topic: Topic, severity: Severity, text: impl Into<Text>, object: Option<Object>) -> Self {
         Self { at, topic, text: text.into(), severity, object }
     }
@@ -65,23 +65,23 @@ impl Moment {
 
     /// What is new in `after`.
     pub(super) fn of_allocation(before: Option<&Allocation>, after: &Allocation) -> Vec<Self> {
-        let moment = |at: Time, severity: Severity, what: String| {
+        let entry = |at: Time, severity: Severity, what: String| {
             let text = format!("{} {} {what}", after.name, after.id.short());
             Self::new(at, Topic::Task, severity, text, Some(Object::Allocation(after.id.clone())))
         };
-        let mut moments = Vec::new();
+        let mut timeline_entries = Vec::new();
         if after.status == "lost" && before.is_none_or(|old| old.status != "lost") {
-            moments.push(moment(after.modified, Severity::Warning, format!("lost with {}", after.node_name)));
+            timeline_entries.push(entry(after.modified, Severity::Warning, format!("lost with {}", after.node_name)));
         }
         for task in after.tasks() {
             let known = before.and_then(|old| old.task(&task.name)?.events.last()).map(|event| event.at);
             for event in task.events.iter().filter(|event| Some(event.at) > known) {
                 if let Some(severity) = weight(event) {
-                    moments.push(moment(event.at, severity, format!("{}: {}", task.name, event.message)));
+                    timeline_entries.push(entry(event.at, severity, format!("{}: {}", task.name, event.message)));
                 }
             }
         }
-        moments
+        timeline_entries
     }
 }
 
@@ -99,25 +99,25 @@ fn weight(event: &TaskEvent) -> Option<Severity> {
 /// Task events have a ring of their own, so that a restart storm cannot push out the election that began it.
 #[derive(Clone, Default)]
 pub struct Timeline {
-    tasks: imbl::OrdSet<(Moment, SiteId)>,
-    others: imbl::OrdSet<(Moment, SiteId)>,
+    tasks: imbl::OrdSet<(TimelineEntry, SiteId)>,
+    others: imbl::OrdSet<(TimelineEntry, SiteId)>,
 }
 
 impl Timeline {
     /// Whether the entry is new, and recent enough to keep.
-    pub fn add(&mut self, site: &SiteId, moment: &Moment) -> bool {
-        let ring = if moment.topic == Topic::Task { &mut self.tasks } else { &mut self.others };
-        if ring.len() >= CAPACITY && ring.get_min().is_some_and(|(oldest, _)| moment <= oldest) {
+    pub fn add(&mut self, site: &SiteId, entry: &TimelineEntry) -> bool {
+        let ring = if entry.topic == Topic::Task { &mut self.tasks } else { &mut self.others };
+        if ring.len() >= CAPACITY && ring.get_min().is_some_and(|(oldest, _)| entry <= oldest) {
             return false;
         }
-        let added = ring.insert((moment.clone(), site.clone())).is_none();
+        let added = ring.insert((entry.clone(), site.clone())).is_none();
         if ring.len() > CAPACITY {
             ring.remove_min();
         }
         added
     }
 
-    pub fn newest_first(&self) -> impl Iterator<Item = &(Moment, SiteId)> {
+    pub fn newest_first(&self) -> impl Iterator<Item = &(TimelineEntry, SiteId)> {
         let (mut tasks, mut others) = (self.tasks.iter().rev().peekable(), self.others.iter().rev().peekable());
         std::iter::from_fn(move || if tasks.peek() > others.peek() { tasks.next() } else { others.next() })
     }
@@ -130,14 +130,14 @@ mod tests {
 
     #[test]
     fn a_task_storm_keeps_the_election() {
-        let at = |millis, topic| Moment::new(Time::from_millis(millis), topic, Severity::Info, "", None);
+        let at = |millis, topic| TimelineEntry::new(Time::from_millis(millis), topic, Severity::Info, "", None);
         let mut timeline = Timeline::default();
         assert!(timeline.add(&east(), &at(1, Topic::Raft)));
         assert!(!timeline.add(&east(), &at(1, Topic::Raft)));
         for millis in 2..5000 {
             timeline.add(&east(), &at(millis, Topic::Task));
         }
-        let kept: Vec<_> = timeline.newest_first().map(|(moment, _)| moment.clone()).collect();
+        let kept: Vec<_> = timeline.newest_first().map(|(entry, _)| entry.clone()).collect();
         assert_eq!(kept.len(), CAPACITY + 1);
         assert_eq!((&kept[0], &kept[CAPACITY]), (&at(4999, Topic::Task), &at(1, Topic::Raft)));
     }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::site::Read;
-use super::{Blind, Effects, Moment, Site, Unit};
+use super::{Effects, Scope, Site, TimelineEntry, Unreadable};
 use crate::model::{
-    Answer, Catalog, Change, Evaluation, Failure, Listing, MOST_EVALUATIONS, Mode, Severity, Source, Time, Update, Want,
+    Catalog, Change, Evaluation, Failure, Listing, MOST_EVALUATIONS, Mode, Query, Reply, Severity, Source, Time, Update,
 };
 use crate::state::Topic;
 use crate::state::table::Edit;
@@ -13,7 +13,7 @@ use crate::state::table::Edit;
 impl Site {
     pub(super) fn apply(&mut self, update: Update, at: Time, effects: &mut Effects) {
         if !matches!(update, Update::Events(..)) {
-            effects.units.insert(Unit::Site);
+            effects.scopes.insert(Scope::Site);
         }
         let workload = &mut self.workload;
         let source = match update {
@@ -25,30 +25,30 @@ impl Site {
                 self.raft.observe_health(servers, at, effects);
                 Source::Autopilot
             }
-            Update::Opinions(opinions) => {
-                self.raft.opinions = opinions;
+            Update::ServerViews(server_views) => {
+                self.raft.server_views = server_views;
                 Source::Servers
             }
             Update::Timing(took) => return self.latency.record(took),
             Update::FailoverTtl(ttl) => return self.raft.failover_ttl = Some(ttl),
-            Update::Keys(keys) => return self.lineage.observe_keys(keys, at),
+            Update::Keys(keys) => return self.continuity.observe_keys(keys, at),
             Update::Following(mode) => {
                 if mode == Mode::Polling {
                     // With no events to weigh them against, each list is the truth, whatever its index.
                     workload.forget_indexes();
                 }
-                let was_held_back = self.sight.polling_reason().is_some_and(Failure::is_stream_held_back);
-                self.sight.follow(mode);
-                let text = match self.sight.polling_reason().filter(|failure| failure.is_stream_held_back()) {
+                let was_held_back = self.coverage.polling_reason().is_some_and(Failure::is_stream_held_back);
+                self.coverage.follow(mode);
+                let text = match self.coverage.polling_reason().filter(|failure| failure.is_stream_held_back()) {
                     Some(failure) if !was_held_back => {
                         Some((Severity::Warning, format!("using blocking queries: {failure}")))
                     }
                     None if was_held_back => Some((Severity::Info, "following the event stream again".into())),
                     _ => None,
                 };
-                effects
-                    .moments
-                    .extend(text.map(|(severity, text)| Moment::new(at, Topic::Connection, severity, text, None)));
+                effects.timeline_entries.extend(
+                    text.map(|(severity, text)| TimelineEntry::new(at, Topic::Connection, severity, text, None)),
+                );
                 Source::Changes
             }
             Update::Nodes(listing) => {
@@ -57,7 +57,7 @@ impl Site {
                 Source::Nodes
             }
             Update::Jobs(listing) => {
-                self.lineage.compare(workload, &listing, at);
+                self.continuity.compare(workload, &listing, at);
                 let edits = workload.jobs.replace(listing);
                 workload.jobs_edited(edits, effects);
                 Source::Jobs
@@ -70,7 +70,7 @@ impl Site {
             Update::Evaluations(listing) => {
                 let are_cut = listing.rows.len() >= MOST_EVALUATIONS;
                 if std::mem::replace(&mut workload.evaluations_are_cut, are_cut) != are_cut {
-                    effects.units.extend(workload.job_keys().cloned().map(Unit::Job));
+                    effects.scopes.extend(workload.job_keys().cloned().map(Scope::Job));
                 }
                 workload.evaluations.replace(listing, effects);
                 Source::Evaluations
@@ -80,12 +80,12 @@ impl Site {
                 Source::Deployments
             }
             Update::ServiceNames(names) => {
-                self.registry.list_names(names, self.sight.mode, at, effects);
+                self.registry.list_names(names, self.coverage.mode, at, effects);
                 Source::Services
             }
             Update::Events(index, changes) => {
                 for change in changes {
-                    self.streamed.add(index, &change, at);
+                    self.recent_events.add(index, &change, at);
                     self.change(index, change, at, effects);
                 }
                 Source::Changes
@@ -97,22 +97,22 @@ impl Site {
             Update::Resync => {
                 workload.forget_indexes();
                 self.registry.forget_indexes();
-                return self.sight.await_lists();
+                return self.coverage.await_lists();
             }
-            Update::Visibility(limit) => return self.whole_view = limit.map_err(Blind::Failed),
-            Update::Answered(want, outcome) => return self.answer(want, outcome, at, effects),
-            Update::Failed(source, failure) => return self.sight.failed(source, failure),
+            Update::Visibility(limit) => return self.visibility = limit.map_err(Unreadable::Failed),
+            Update::Replied(query, outcome) => return self.answer(query, outcome, at, effects),
+            Update::Failed(source, failure) => return self.coverage.failed(source, failure),
         };
-        self.sight.succeeded(source, at);
+        self.coverage.succeeded(source, at);
     }
 
     fn change(&mut self, index: u64, change: Change, at: Time, effects: &mut Effects) {
         let workload = &mut self.workload;
         match &change {
-            Change::Job(_) => self.lineage.observe_job_event(index),
-            Change::JobDeregistered(job) | Change::JobRemoved(job) => self.lineage.excuse(job),
+            Change::Job(_) => self.continuity.observe_job_event(index),
+            Change::JobDeregistered(job) | Change::JobRemoved(job) => self.continuity.excuse(job),
             // What probes showed before it went down says nothing of it once it is back.
-            Change::Node(node) if !node.is_ready() => drop(self.pulses.remove(&node.id)),
+            Change::Node(node) if !node.is_ready() => drop(self.heartbeats.remove(&node.id)),
             _ => {}
         }
         match change {
@@ -143,13 +143,13 @@ impl Site {
             }
             Change::Deployment(deployment) => {
                 // Events that the stream replays before the first list are old, and carry no time of their own.
-                let is_news = self.sight.check(Source::Deployments, at).is_ok();
+                let is_news = self.coverage.check(Source::Deployments, at).is_ok();
                 let edit = workload.deployments.set(index, &deployment.id.clone(), Some(deployment), effects);
                 if let Some(Edit { before: Some(before), after: Some(after) }) = edit
                     && is_news
                     && before.status != after.status
                 {
-                    effects.moments.push(Moment::of_deployment(&after, at));
+                    effects.timeline_entries.push(TimelineEntry::of_deployment(&after, at));
                 }
             }
             Change::Registered(entry) => self.registry.apply(index, *entry, true, at, effects),
@@ -157,37 +157,37 @@ impl Site {
         }
     }
 
-    fn answer(&mut self, want: Want, outcome: Result<Box<Answer>, Failure>, at: Time, effects: &mut Effects) {
-        match &want {
-            Want::Service(service) => effects.units.extend([Unit::Service(service.clone())]),
-            Want::Job(job) | Want::JobAllocations(job) | Want::JobVersions(job) => {
+    fn answer(&mut self, query: Query, outcome: Result<Box<Reply>, Failure>, at: Time, effects: &mut Effects) {
+        match &query {
+            Query::Service(service) => effects.scopes.extend([Scope::Service(service.clone())]),
+            Query::Job(job) | Query::JobAllocations(job) | Query::JobVersions(job) => {
                 self.workload.touch_job(job, effects);
             }
-            Want::Allocation(id) | Want::Checks(id) => {
+            Query::Allocation(id) | Query::Checks(id) => {
                 effects.allocations.push(id.clone());
                 effects.registrants.push(id.clone());
             }
-            Want::Node(_) | Want::Probe(_) | Want::Heartbeat(..) | Want::Broker => {}
+            Query::Node(_) | Query::Probe(_) | Query::Heartbeat(..) | Query::Broker => {}
 
-            Want::File(id, _) => effects.registrants.push(id.clone()),
+            Query::File(id, _) => effects.registrants.push(id.clone()),
         }
-        let probed = if let Want::Probe(id) | Want::Heartbeat(id, _) = &want { Some(id) } else { None };
-        let was_silent = probed.map(|id| self.pulse(id).silent_since().is_some());
+        let probed = if let Query::Probe(id) | Query::Heartbeat(id, _) = &query { Some(id) } else { None };
+        let was_silent = probed.map(|id| self.heartbeats(id).silent_since().is_some());
         let mut read = Read { at, failure: outcome.as_ref().err().cloned(), unlisted: false };
         let workload = &mut self.workload;
         match outcome.map(|answer| *answer) {
-            Ok(Answer::Service(service, listing)) => self.registry.list(&service, listing, at, effects),
-            Ok(Answer::Job(job, mut listing)) => workload.set_job(listing.index, &job, listing.rows.pop(), effects),
-            Ok(Answer::JobAllocations(job, listing)) => {
+            Ok(Reply::Service(service, listing)) => self.registry.list(&service, listing, at, effects),
+            Ok(Reply::Job(job, mut listing)) => workload.set_job(listing.index, &job, listing.rows.pop(), effects),
+            Ok(Reply::JobAllocations(job, listing)) => {
                 // The job itself is read at the same time, and either answer may come first.
-                if self.reads.get(&Want::Job(job.clone())).map(|read| read.at)
+                if self.reads.get(&Query::Job(job.clone())).map(|read| read.at)
                     >= workload.deregistered.get(&job).copied()
                 {
                     workload.deregistered.remove(&job);
                 }
                 workload.set_job_allocations(&job, listing, effects);
             }
-            Ok(Answer::Allocation(id, listing, spec)) => {
+            Ok(Reply::Allocation(id, listing, spec)) => {
                 let exists = !listing.rows.is_empty();
                 let edits = workload.allocations.merge(listing, [id.clone()]);
                 read.unlisted = exists && workload.allocations.get(&id).is_none();
@@ -196,36 +196,38 @@ impl Site {
                     workload.learn_spec(*spec, effects);
                 }
             }
-            Ok(Answer::Node(id, listing)) => {
+            Ok(Reply::Node(id, listing)) => {
                 let edits = workload.nodes.merge(listing, [id]);
                 workload.nodes_edited(edits, effects);
             }
-            Ok(Answer::JobVersions(job, versions)) => {
+            Ok(Reply::JobVersions(job, versions)) => {
                 workload.histories.insert(job.clone());
-                effects.moments.extend(
-                    versions.into_iter().map(|spec| Moment::of_job_version(&job, spec.version, spec.job.submitted)),
+                effects.timeline_entries.extend(
+                    versions
+                        .into_iter()
+                        .map(|spec| TimelineEntry::of_job_version(&job, spec.version, spec.job.submitted)),
                 );
             }
-            Ok(Answer::Probe(id, reach)) => self.pulses.entry(id).or_default().probed(reach, at),
-            Ok(Answer::Heartbeat(id, heartbeat)) => {
-                self.pulses.entry(id).or_default().heartbeat = Some((at, heartbeat));
+            Ok(Reply::Probe(id, reach)) => self.heartbeats.entry(id).or_default().probed(reach, at),
+            Ok(Reply::Heartbeat(id, heartbeat)) => {
+                self.heartbeats.entry(id).or_default().heartbeat = Some((at, heartbeat));
             }
-            Ok(Answer::File(id, path, endpoints)) => drop(self.files.insert((id, path), (at, Arc::new(endpoints)))),
-            Ok(Answer::Checks(id, results)) => drop(self.checks.insert(id, (at, results.into()))),
-            Ok(Answer::Broker { paused }) => self.broker_paused = Some(paused),
+            Ok(Reply::File(id, path, endpoints)) => drop(self.files.insert((id, path), (at, Arc::new(endpoints)))),
+            Ok(Reply::Checks(id, results)) => drop(self.checks.insert(id, (at, results.into()))),
+            Ok(Reply::Broker { paused }) => self.broker_paused = Some(paused),
             // An older answer would pass for the present one.
-            Err(_) => match &want {
-                Want::Heartbeat(id, _) => self.pulses.entry(id.clone()).or_default().heartbeat = None,
-                Want::Checks(id) => drop(self.checks.remove(id)),
+            Err(_) => match &query {
+                Query::Heartbeat(id, _) => self.heartbeats.entry(id.clone()).or_default().heartbeat = None,
+                Query::Checks(id) => drop(self.checks.remove(id)),
 
-                Want::File(id, path) => drop(self.files.remove(&(id.clone(), path.clone()))),
+                Query::File(id, path) => drop(self.files.remove(&(id.clone(), path.clone()))),
                 _ => {}
             },
         }
-        if let Some(id) = probed.filter(|id| was_silent != Some(self.pulse(id).silent_since().is_some())) {
-            effects.units.extend(self.workload.on_node(id).map(|each| Unit::Job(each.job.clone())));
+        if let Some(id) = probed.filter(|id| was_silent != Some(self.heartbeats(id).silent_since().is_some())) {
+            effects.scopes.extend(self.workload.on_node(id).map(|each| Scope::Job(each.job.clone())));
         }
-        self.reads.insert(want, read);
+        self.reads.insert(query, read);
     }
 
     fn set_catalog(&mut self, catalog: Catalog, at: Time, effects: &mut Effects) {

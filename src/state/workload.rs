@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use super::index::Index;
 use super::table::{Edit, Row, Table};
-use super::{Effects, Map, Moment, Unit};
+use super::{Effects, Map, Scope, TimelineEntry};
 use crate::model::{
     Allocation, Deployment, Evaluation, Group, Job, Key, Listing, Node, Provider, Spec, Text, Time, seconds,
 };
 use crate::state::scheduling::JobTable;
 
 /// A restart after this long without one is news; a sooner one is part of a loop.
-pub const CALM: Duration = seconds(120);
+pub const STABLE_FOR: Duration = seconds(120);
 #[derive(Clone, Default)]
 pub struct Workload {
     pub nodes: Table<Node>,
@@ -125,18 +125,18 @@ impl Workload {
 
     pub(super) fn nodes_edited(&mut self, edits: impl IntoIterator<Item = Edit<Node>>, effects: &mut Effects) {
         for Edit { before, after } in edits {
-            effects.units.insert(Unit::Site);
+            effects.scopes.insert(Scope::Site);
             let standing = |row: &Option<Arc<Node>>| {
                 row.as_ref().map(|node| (node.status.clone(), node.consul().cloned(), node.down_since()))
             };
             if let Some(node) = after.as_ref().or(before.as_ref()).filter(|_| standing(&before) != standing(&after)) {
                 effects.links = true;
                 for allocation in self.on_node(&node.id) {
-                    effects.units.insert(Unit::Job(allocation.job.clone()));
+                    effects.scopes.insert(Scope::Job(allocation.job.clone()));
                     effects.allocations.push(allocation.id.clone());
                 }
             }
-            effects.moments.extend(after.iter().flat_map(|node| Moment::of_node(node)));
+            effects.timeline_entries.extend(after.iter().flat_map(|node| TimelineEntry::of_node(node)));
             if let Some((old, new)) =
                 before.zip(after).filter(|(old, new)| (&old.name, &old.address) != (&new.name, &new.address))
             {
@@ -175,7 +175,7 @@ impl Workload {
                 if moved {
                     self.by_job.remove(&old.job, |each| each.id == old.id);
                     self.by_node.remove(&old.node, |id| *id == old.id);
-                    effects.units.insert(Unit::Job(old.job.clone()));
+                    effects.scopes.insert(Scope::Job(old.job.clone()));
                     effects.allocations.push(old.id.clone());
                 }
             }
@@ -183,7 +183,7 @@ impl Workload {
                 self.running += usize::from(new.is_running());
 
                 if let Some(at) =
-                    new.tasks().iter().filter_map(|task| task.sudden_restart(CALM)).map(|event| event.at).max()
+                    new.tasks().iter().filter_map(|task| task.sudden_restart(STABLE_FOR)).map(|event| event.at).max()
                 {
                     let latest = self.sudden_restarts.entry(new.job.clone()).or_default();
                     *latest = at.max(*latest);
@@ -194,11 +194,11 @@ impl Workload {
                 } else {
                     self.by_job.update(&new.job, Arc::clone(new), |each| each.id == new.id);
                 }
-                effects.units.insert(Unit::Job(new.job.clone()));
+                effects.scopes.insert(Scope::Job(new.job.clone()));
                 if !before.as_ref().is_some_and(|old| differs_only_in_tasks(old, new)) {
                     effects.allocations.push(new.id.clone());
                 }
-                effects.moments.extend(Moment::of_allocation(before.as_deref(), new));
+                effects.timeline_entries.extend(TimelineEntry::of_allocation(before.as_deref(), new));
             }
         }
     }
@@ -227,7 +227,7 @@ impl Workload {
         if self.specs.get(&key).iter().any(|known| known.version == spec.version && settled(known)) {
             return;
         }
-        effects.moments.push(Moment::of_job_version(&key, spec.version, spec.job.submitted));
+        effects.timeline_entries.push(TimelineEntry::of_job_version(&key, spec.version, spec.job.submitted));
         let in_use: Vec<_> = self.of_job(&key).filter(|a| !a.is_terminal()).map(|a| a.job_version).collect();
         self.specs.remove(&key, |known| {
             let needed = is_current(known)
@@ -240,7 +240,7 @@ impl Workload {
     }
 
     pub(super) fn touch_job(&self, job: &Key, effects: &mut Effects) {
-        effects.units.insert(Unit::Job(job.clone()));
+        effects.scopes.insert(Scope::Job(job.clone()));
         effects.allocations.extend(self.of_job(job).map(|each| each.id.clone()));
     }
 }

@@ -29,17 +29,17 @@ struct Stored {
 
 #[derive(Clone)]
 pub struct MuteFile {
-    folder: PathBuf,
+    directory: PathBuf,
     user: Text,
 }
 
 impl MuteFile {
-    pub fn new(folder: &Path, user: Text) -> Self {
-        Self { folder: folder.into(), user }
+    pub fn new(directory: &Path, user: Text) -> Self {
+        Self { directory: directory.into(), user }
     }
 
     fn path(&self) -> PathBuf {
-        self.folder.join("mutes.json")
+        self.directory.join("mutes.json")
     }
 
     pub fn read(&self) -> io::Result<Vec<Mute>> {
@@ -67,8 +67,8 @@ impl MuteFile {
 
     /// A span of zero ends the finding's mute. Returns all that are in force. A file that cannot be read is left alone.
     pub fn set(&self, finding: &Text, span: Duration, reason: &str, now: Time) -> io::Result<Vec<Mute>> {
-        super::make_folder(&self.folder)?;
-        let lock = File::open(&self.folder)?;
+        super::make_directory(&self.directory)?;
+        let lock = File::open(&self.directory)?;
         lock.lock()?;
         let mut mutes = self.read()?;
         mutes.retain(|mute| mute.finding != *finding);
@@ -81,7 +81,7 @@ impl MuteFile {
             reason,
             by,
         });
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
         writeln!(file, "{}", serde_json::to_string_pretty(&Document { version: VERSION, mutes: stored.collect() })?)?;
         file.as_file().sync_all()?;
         file.persist(self.path())?;
@@ -96,8 +96,8 @@ mod tests {
 
     #[test]
     fn version_1_opens_and_a_newer_or_broken_file_is_left_alone() {
-        let folder = tempfile::tempdir().unwrap();
-        let file = MuteFile::new(folder.path(), "ops".into());
+        let directory = tempfile::tempdir().unwrap();
+        let file = MuteFile::new(directory.path(), "ops".into());
         std::fs::write(file.path(), include_str!("../../tests/samples/mutes-v1.json")).unwrap();
         let sample =
             Mute { finding: "3fa2c1d9".into(), until: START + seconds(7200), reason: "INC-7".into(), by: "ops".into() };

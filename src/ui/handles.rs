@@ -5,31 +5,31 @@ use std::sync::Arc;
 
 use tokio::sync::{Notify, mpsc};
 
-use crate::actions::Operator;
-use crate::model::{Input, News};
-use crate::recording::Reel;
+use crate::actions::ActionRunner;
+use crate::model::{Event, Input};
+use crate::recording::RecorderStatus;
 use crate::store::MuteFile;
 
 /// How the screens reach beyond the snapshot.
 #[derive(Clone)]
-pub struct Links {
-    pub operator: Operator,
+pub struct Handles {
+    pub runner: ActionRunner,
     pub engine: mpsc::Sender<Input>,
-    pub state_folder: Option<PathBuf>,
+    pub state_directory: Option<PathBuf>,
     pub mutes: Option<MuteFile>,
     /// `None` if nothing is recorded.
-    pub reel: Option<Reel>,
+    pub recorder_status: Option<RecorderStatus>,
     /// Rung by background work that has something to show.
     pub redraw: Arc<Notify>,
 }
 
-impl Links {
-    pub fn new(operator: Operator, engine: mpsc::Sender<Input>) -> Self {
-        Self { operator, engine, state_folder: None, mutes: None, reel: None, redraw: Arc::default() }
+impl Handles {
+    pub fn new(runner: ActionRunner, engine: mpsc::Sender<Input>) -> Self {
+        Self { runner, engine, state_directory: None, mutes: None, recorder_status: None, redraw: Arc::default() }
     }
 
-    pub async fn tell(&self, news: News) {
+    pub async fn notify_engine(&self, event: Event) {
         // A closed channel means that the program is ending.
-        let _ = self.engine.send(Input { at: (self.operator.clock)(), news }).await;
+        let _ = self.engine.send(Input { at: (self.runner.clock)(), event }).await;
     }
 }

@@ -13,6 +13,6 @@ mod widgets;
 
 pub use self::app::App;
 pub use self::app::header::Banner;
-pub use self::terminal::appearance::Looks;
+pub use self::terminal::appearance::Appearance;
 pub use self::terminal::run;
 use crate::state::Site;

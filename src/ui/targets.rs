@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::analysis::context::command;
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::model::{Allocation, Key, Object, Provider, SiteId, Text, quoted};
 use crate::ui::view::Target;
 
 /// For a finding, the most specific object that it names.
-pub fn concrete(target: Target, snapshot: &Snapshot) -> Target {
+pub fn concrete(target: Target, observation: &Observation) -> Target {
     let Object::Finding(id) = &target.object else { return target };
-    let (Some(finding), Some((cluster, site))) = (snapshot.finding(id), snapshot.site(&target.site)) else {
+    let (Some(finding), Some((cluster, site))) = (observation.finding(id), observation.site(&target.site)) else {
         return target;
     };
     let subject = &finding.diagnosis.subject;
@@ -37,23 +37,23 @@ pub fn concrete(target: Target, snapshot: &Snapshot) -> Target {
     Target::new(&site.id, named.into_iter().flatten().next().unwrap_or(Object::Site))
 }
 
-pub fn job(target: &Target, snapshot: &Snapshot) -> Option<(SiteId, Key)> {
-    let workload = &snapshot.site(&target.site)?.1.workload;
+pub fn job(target: &Target, observation: &Observation) -> Option<(SiteId, Key)> {
+    let workload = &observation.site(&target.site)?.1.workload;
     let job = match &target.object {
         Object::Job(job) | Object::Group(job, _) | Object::Versions(job, _) => job,
         Object::Evaluation(id) => &workload.evaluations.get(id)?.job,
         Object::Deployment(id) => &workload.deployments.get(id)?.job,
-        _ => return allocations(target, snapshot).first().map(|(site, each)| ((*site).clone(), each.job.clone())),
+        _ => return allocations(target, observation).first().map(|(site, each)| ((*site).clone(), each.job.clone())),
     };
     Some((target.site.clone(), job.clone()))
 }
 
 /// With their regions. Those that run come first, and then the newest.
-pub fn allocations<'a>(target: &Target, snapshot: &'a Snapshot) -> Vec<(&'a SiteId, &'a Arc<Allocation>)> {
-    let Some((cluster, site)) = snapshot.site(&target.site) else { return Vec::new() };
+pub fn allocations<'a>(target: &Target, observation: &'a Observation) -> Vec<(&'a SiteId, &'a Arc<Allocation>)> {
+    let Some((cluster, site)) = observation.site(&target.site) else { return Vec::new() };
     let (workload, here) = (&site.workload, |allocation| (&site.id, allocation));
     let mut found: Vec<(&SiteId, &Arc<Allocation>)> = match &target.object {
-        Object::Allocation(id) | Object::Folder(id, _) | Object::File(id, _) => {
+        Object::Allocation(id) | Object::Directory(id, _) | Object::File(id, _) => {
             workload.allocations.get(id).map(here).into_iter().collect()
         }
         Object::Group(job, group) => workload.of_job(job).filter(|each| each.group == *group).map(here).collect(),
@@ -62,7 +62,7 @@ pub fn allocations<'a>(target: &Target, snapshot: &'a Snapshot) -> Vec<(&'a Site
             owners.map(|(region, allocation)| (&region.id, allocation)).collect()
         }
         Object::Job(_) | Object::Versions(..) | Object::Evaluation(_) | Object::Deployment(_) => {
-            job(target, snapshot).into_iter().flat_map(|(_, job)| workload.of_job(&job)).map(here).collect()
+            job(target, observation).into_iter().flat_map(|(_, job)| workload.of_job(&job)).map(here).collect()
         }
         Object::Site | Object::Server(_) | Object::Node(_) | Object::Finding(_) => Vec::new(),
     };
@@ -81,18 +81,18 @@ pub fn identifier(Target { site, object }: &Target) -> &Text {
         | Object::Deployment(id)
         | Object::Finding(id) => id,
         Object::Job(key) | Object::Service(key) | Object::Versions(key, _) | Object::Group(key, _) => &key.name,
-        Object::Folder(_, path) | Object::File(_, path) => path,
+        Object::Directory(_, path) | Object::File(_, path) => path,
         Object::Site => &site.name,
     }
 }
 
 /// The `nomad` or `consul` command that shows the same.
-pub fn cli_command(target: &Target, snapshot: &Snapshot) -> Option<String> {
-    let site = snapshot.site(&target.site)?.1;
-    let namespace = job(target, snapshot).map(|(_, job)| job.namespace);
+pub fn cli_command(target: &Target, observation: &Observation) -> Option<String> {
+    let site = observation.site(&target.site)?.1;
+    let namespace = job(target, observation).map(|(_, job)| job.namespace);
     let about = |words| command(site, words, namespace.as_deref(), Some(identifier(target)));
     Some(match &target.object {
-        Object::Finding(id) => snapshot.finding(id)?.diagnosis.command.clone(),
+        Object::Finding(id) => observation.finding(id)?.diagnosis.command.clone(),
         Object::Site | Object::Server(_) => command(site, "operator raft list-peers -stale", None, None),
         Object::Service(service) if site.id.provider == Provider::Consul => {
             format!("{} -service={}", command(site, "catalog nodes", None, None), quoted(&service.name))
@@ -104,7 +104,7 @@ pub fn cli_command(target: &Target, snapshot: &Snapshot) -> Option<String> {
         Object::Allocation(_) => about("alloc status"),
         Object::Evaluation(_) => about("eval status"),
         Object::Deployment(_) => about("deployment status"),
-        Object::Folder(id, path) | Object::File(id, path) => {
+        Object::Directory(id, path) | Object::File(id, path) => {
             format!("{} {}", command(site, "alloc fs", namespace.as_deref(), Some(id)), quoted(path))
         }
     })

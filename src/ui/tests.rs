@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{Event as TerminalEvent, KeyCode, KeyEvent, KeyModifiers};
 use futures_util::FutureExt;
 use insta::assert_snapshot;
 use proptest::prelude::*;
@@ -9,34 +9,34 @@ use ratatui::backend::TestBackend;
 
 use super::app::Request;
 use super::{App, Banner};
-use crate::model::{Failure, FailureKind, Mute, News, Provider, seconds};
-use crate::testing::{Stage, eventually, seeded};
+use crate::model::{Event, Failure, FailureKind, Mute, Provider, seconds};
+use crate::testing::{TestCluster, eventually, seeded};
 
-fn incident() -> Stage {
-    let mut stage = Stage::with_job(Provider::Consul, 4);
-    stage.foreign("host:reco-old:80", "reco-api", 0);
-    stage.foreign("host:reco-new:80", "reco-api", 8080);
-    stage.catalog.registrations.remove(1);
-    stage.pass(60).elect(1);
-    stage.pass(20).take_down(3);
-    stage.catalog.registrations.remove(2);
-    stage.pass(5);
-    stage
+fn incident() -> TestCluster {
+    let mut cluster = TestCluster::with_job(Provider::Consul, 4);
+    cluster.foreign("host:reco-old:80", "reco-api", 0);
+    cluster.foreign("host:reco-new:80", "reco-api", 8080);
+    cluster.catalog.registrations.remove(1);
+    cluster.pass(60).elect(1);
+    cluster.pass(20).take_down(3);
+    cluster.catalog.registrations.remove(2);
+    cluster.pass(5);
+    cluster
 }
 
-fn unconnected() -> super::handles::Links {
-    let (directory, writers, snapshot_folder) = Default::default();
-    let snapshots = tokio::sync::watch::channel(Arc::default()).1;
-    let operator = crate::actions::Operator {
-        directory,
+fn unconnected() -> super::handles::Handles {
+    let (connections, writers, snapshot_directory) = Default::default();
+    let observations = tokio::sync::watch::channel(Arc::default()).1;
+    let runner = crate::actions::ActionRunner {
+        connections,
         writers,
         audit: None,
-        snapshot_folder,
-        snapshots,
+        snapshot_directory,
+        observations,
         clock: || crate::testing::START,
         terminal: None,
     };
-    super::handles::Links::new(operator, tokio::sync::mpsc::channel(1).0)
+    super::handles::Handles::new(runner, tokio::sync::mpsc::channel(1).0)
 }
 
 struct Console {
@@ -45,10 +45,10 @@ struct Console {
 }
 
 impl Console {
-    fn new(stage: &Stage, width: u16, height: u16) -> Self {
+    fn new(cluster: &TestCluster, width: u16, height: u16) -> Self {
         let banner = Banner { namespaces: ["*".into()].into(), ..Banner::default() };
         let terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        Self { app: App::new(banner, unconnected(), Arc::new(stage.snapshot())), terminal }
+        Self { app: App::new(banner, unconnected(), Arc::new(cluster.observation())), terminal }
     }
 
     /// A newline is enter, and `~` is escape.
@@ -57,7 +57,8 @@ impl Console {
         for key in keys.chars() {
             self.screen();
             let code = [('\n', KeyCode::Enter), ('~', KeyCode::Esc)].into_iter().find(|(sign, _)| *sign == key);
-            request = self.app.handle(&Event::Key(KeyEvent::from(code.map_or(KeyCode::Char(key), |(_, code)| code))));
+            request =
+                self.app.handle(&TerminalEvent::Key(KeyEvent::from(code.map_or(KeyCode::Char(key), |(_, code)| code))));
         }
         request
     }
@@ -81,22 +82,22 @@ impl Console {
 fn first_screen() {
     assert_snapshot!("incident_80x24", Console::new(&incident(), 80, 24).screen());
     assert_snapshot!("incident_140x30", Console::new(&incident(), 140, 30).screen());
-    assert_snapshot!("quiet_day", Console::new(Stage::with_job(Provider::Nomad, 3).pass(5), 80, 24).screen());
+    assert_snapshot!("quiet_day", Console::new(TestCluster::with_job(Provider::Nomad, 3).pass(5), 80, 24).screen());
 }
 
 #[test]
 fn what_cannot_be_seen_does_not_look_healthy() {
-    let mut stage = incident();
-    stage.cut_off = true;
-    let mut console = Console::new(stage.pass(40), 100, 24);
+    let mut cluster = incident();
+    cluster.cut_off = true;
+    let mut console = Console::new(cluster.pass(40), 100, 24);
     assert_snapshot!("cut_off", console.screen());
     assert!(console.after(":nodes\n").contains("! east: 40s old"));
 
-    let mut stage = Stage::with_job(Provider::Nomad, 0);
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
     let outcome = Err(Failure::new(FailureKind::Unreachable, "http://host:4646 refused the connection"));
-    stage.tell(News::Discovery { cluster: "prod".into(), provider: Provider::Nomad, outcome });
-    stage.engine.step(stage.now);
-    assert_snapshot!("never_connected", Console::new(&stage, 80, 24).screen());
+    cluster.tell(Event::Discovery { cluster: "prod".into(), provider: Provider::Nomad, outcome });
+    cluster.engine.step(cluster.now);
+    assert_snapshot!("never_connected", Console::new(&cluster, 80, 24).screen());
 }
 
 #[test]
@@ -123,12 +124,12 @@ fn enter_follows_the_joins_and_escape_comes_back() {
 
 #[test]
 fn a_storm_is_selected_at_its_worst_and_leaves_room_for_the_next_story() {
-    let mut stage = Stage::with_job(Provider::Consul, 5);
-    stage.foreign("old", "reco", 0);
-    stage.foreign("new", "reco", 80);
-    stage.pass(12).elect(1);
-    (0..5).for_each(|node| stage.pass(1).take_down(node));
-    let screen = Console::new(stage.pass(1), 100, 40).screen();
+    let mut cluster = TestCluster::with_job(Provider::Consul, 5);
+    cluster.foreign("old", "reco", 0);
+    cluster.foreign("new", "reco", 80);
+    cluster.pass(12).elect(1);
+    (0..5).for_each(|node| cluster.pass(1).take_down(node));
+    let screen = Console::new(cluster.pass(1), 100, 40).screen();
     let rules = screen.lines().filter(|line| ["CRIT", "WARN", "INFO"].iter().any(|badge| line.contains(badge)));
     let rules: Vec<_> = rules.filter_map(|line| line.split_whitespace().find(|word| word.contains('-'))).collect();
     let down = "node-down";
@@ -138,7 +139,7 @@ fn a_storm_is_selected_at_its_worst_and_leaves_room_for_the_next_story() {
 
 #[test]
 fn a_large_table_sorts_behind_the_screen_and_keeps_its_filter() {
-    let mut console = Console::new(Stage::with_job(Provider::Nomad, 2100).pass(1), 120, 24);
+    let mut console = Console::new(TestCluster::with_job(Provider::Nomad, 2100).pass(1), 120, 24);
     assert!(console.after(":allocations\n/node-3\nOo").contains("420 of 2100 /node-3 sorting…"));
     let sorted = eventually(|| Some(console.screen()).filter(|screen| !screen.contains("sorting…")));
     assert!(sorted.contains("›00002098"), "{sorted}");
@@ -146,30 +147,30 @@ fn a_large_table_sorts_behind_the_screen_and_keeps_its_filter() {
 
 #[test]
 fn a_large_table_in_a_paused_replay_is_rebuilt_without_another_key() {
-    let mut stage = Stage::with_job(Provider::Nomad, 2100);
-    let mut console = Console::new(stage.pass(1), 120, 24);
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 2100);
+    let mut console = Console::new(cluster.pass(1), 120, 24);
     assert!(console.after(":allocations\n").contains("ALLOCATIONS 2100"));
-    stage.allocations.pop();
+    cluster.allocations.pop();
     console.app.view.is_past = true;
-    console.app.show(Arc::new(stage.pass(1).snapshot()));
+    console.app.show(Arc::new(cluster.pass(1).observation()));
     console.screen();
-    eventually(|| console.app.links.redraw.notified().now_or_never());
+    eventually(|| console.app.handles.redraw.notified().now_or_never());
     assert!(console.screen().contains("ALLOCATIONS 2099"));
 }
 
 #[test]
 fn only_control_c_quits() {
     let mut console = Console::new(&incident(), 80, 24);
-    let mut press = |modifiers| console.app.handle(&Event::Key(KeyEvent::new(KeyCode::Char('c'), modifiers)));
+    let mut press = |modifiers| console.app.handle(&TerminalEvent::Key(KeyEvent::new(KeyCode::Char('c'), modifiers)));
     assert_eq!([KeyModifiers::ALT, KeyModifiers::CONTROL].map(&mut press), [None, Some(Request::Quit)]);
 }
 
 #[test]
 fn the_footer_of_a_muted_finding_offers_to_unmute_it() {
-    let mut stage = incident();
-    let (finding, until) = (stage.only("service-zero-port").id, stage.now + seconds(60));
-    stage.tell(News::Mutes(vec![Mute { finding, until, reason: "known".into(), by: "ops".into() }]));
-    let screen = Console::new(stage.pass(1), 80, 24).after(":muted\n");
+    let mut cluster = incident();
+    let (finding, until) = (cluster.only("service-zero-port").id, cluster.now + seconds(60));
+    cluster.tell(Event::Mutes(vec![Mute { finding, until, reason: "known".into(), by: "ops".into() }]));
+    let screen = Console::new(cluster.pass(1), 80, 24).after(":muted\n");
     assert!(screen.contains("m unmute") && !screen.contains("m mute"), "{screen}");
 }
 
@@ -187,12 +188,12 @@ fn tables_filter_and_sort() {
 
 #[test]
 fn the_selection_stays_on_its_object_when_rows_move() {
-    let mut stage = incident();
-    let mut console = Console::new(&stage, 100, 24);
+    let mut cluster = incident();
+    let mut console = Console::new(&cluster, 100, 24);
     let selected = console.press(":nodes\njjc");
     assert_eq!(selected, Some(Request::Copy("00000001-node".into())));
-    stage.take_down(4);
-    console.app.show(Arc::new(stage.pass(1).snapshot()));
+    cluster.take_down(4);
+    console.app.show(Arc::new(cluster.pass(1).observation()));
     assert_eq!(console.press("c"), selected);
 }
 
@@ -210,8 +211,8 @@ proptest! {
         width in 0..130u16,
         height in 0..40u16,
     ) {
-        thread_local!(static STAGE: Stage = incident());
-        let screen = STAGE.with(|stage| Console::new(stage, width, height).after(&keys.concat()));
+        thread_local!(static STAGE: TestCluster = incident());
+        let screen = STAGE.with(|cluster| Console::new(cluster, width, height).after(&keys.concat()));
         prop_assert!(width < 50 || height < 12 || screen.starts_with(" nomadscope"));
     }
 }

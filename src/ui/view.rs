@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use tokio::sync::Notify;
 
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::model::{Object, SiteId, Text};
 use crate::state::{Cluster, Site};
 
 /// What a screen shows: a moment, in one site or in all.
 #[derive(Clone)]
 pub struct View {
-    pub snapshot: Arc<Snapshot>,
+    pub observation: Arc<Observation>,
     pub scope: Option<SiteId>,
     /// Narrows the tables. It never hides a finding.
     pub namespace: Option<Text>,
@@ -21,10 +21,10 @@ pub struct View {
 }
 
 /// The part of a snapshot that a view shows.
-pub type Lens = (Option<SiteId>, Option<Text>);
+pub type ViewFilter = (Option<SiteId>, Option<Text>);
 
 impl View {
-    pub fn lens(&self) -> Lens {
+    pub fn filter(&self) -> ViewFilter {
         (self.scope.clone(), self.namespace.clone())
     }
     pub fn covers(&self, site: &SiteId) -> bool {
@@ -32,11 +32,14 @@ impl View {
     }
 
     pub fn sites(&self) -> impl Iterator<Item = (&Cluster, &Site)> {
-        self.snapshot.sites().filter(|(_, site)| self.covers(&site.id))
+        self.observation.sites().filter(|(_, site)| self.covers(&site.id))
     }
 
-    pub fn gaps(&self) -> impl Iterator<Item = &crate::model::Gap> {
-        self.snapshot.gaps.iter().filter(|gap| gap.site.as_ref().is_none_or(|site| self.covers(site)))
+    pub fn not_checked(&self) -> impl Iterator<Item = &crate::model::NotChecked> {
+        self.observation
+            .not_checked
+            .iter()
+            .filter(|unchecked| unchecked.site.as_ref().is_none_or(|site| self.covers(site)))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Restart, signal, exec and reschedule.
 
 use super::remaining;
-use crate::actions::draft::{Draft, Progress};
 use crate::actions::health::HealthGate;
-use crate::actions::{Intent, Operator, Refusal, Result, require};
+use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::{ActionRunner, Intent, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
 use crate::model::{Allocation, Reach, SiteId, Text, Time, quoted, seconds};
@@ -42,17 +42,17 @@ fn all_started_since(allocation: &Allocation, before: &[(Text, Option<Time>)]) -
     before.iter().all(|(name, earlier)| allocation.task(name).is_some_and(|task| task.started != *earlier))
 }
 
-pub async fn restart(operator: &Operator, intent: &Intent, id: &Text, task: Option<&Text>) -> Result<Draft> {
-    let (site, region) = (&intent.site, operator.region(&intent.site)?);
+pub async fn restart(runner: &ActionRunner, intent: &Intent, id: &Text, task: Option<&Text>) -> Result<PlannedStep> {
+    let (site, region) = (&intent.site, runner.region(&intent.site)?);
     let allocation = read_running(&region, id).await?;
     let before = starts(&allocation, task);
     require!(!before.is_empty(), "{} runs no such task", allocation.name);
     let delay = region.allocation(id).await?.1.and_then(|spec| Some(spec.group(&allocation.group)?.shutdown_delay));
-    let (left, warnings) = remaining(operator, site, std::slice::from_ref(&allocation)).await?;
-    let gate = HealthGate::new(operator, intent, &allocation).await?;
+    let (left, warnings) = remaining(runner, site, std::slice::from_ref(&allocation)).await?;
+    let gate = HealthGate::new(runner, intent, &allocation).await?;
     let verb = task.map_or("restart".into(), |task| format!("restart the task {task} of"));
     let impact = format!("It stops and starts again in place. {left} {}", gate.promise());
-    Ok(Draft::new(site, title(&verb, &allocation), id.short(), impact)
+    Ok(PlannedStep::new(site, title(&verb, &allocation), id.short(), impact)
         .sending(writes::restart(site, &allocation, task, delay.unwrap_or_default()))
         .warning(warnings)
         .resting_on(&before)
@@ -67,15 +67,14 @@ pub async fn restart(operator: &Operator, intent: &Intent, id: &Text, task: Opti
         }))
 }
 
-pub async fn signal(operator: &Operator, intent: &Intent, id: &Text, signal: &Text) -> Result<Draft> {
+pub async fn signal(runner: &ActionRunner, intent: &Intent, id: &Text, signal: &Text) -> Result<PlannedStep> {
     let upper = signal.to_uppercase();
     let name = upper.trim_start_matches("SIG");
     require!(SIGNALS.contains(&name), "{signal:?} is not one of the signals {}", SIGNALS.join(", "));
-    let (site, region) = (&intent.site, operator.region(&intent.site)?);
+    let (site, region) = (&intent.site, runner.region(&intent.site)?);
     let allocation = read_running(&region, id).await?;
-    let (left, warnings) = remaining(operator, site, std::slice::from_ref(&allocation)).await?;
-    let gate =
-        if intent.is_one_of_several { Some(HealthGate::new(operator, intent, &allocation).await?) } else { None };
+    let (left, warnings) = remaining(runner, site, std::slice::from_ref(&allocation)).await?;
+    let gate = if intent.is_one_of_several { Some(HealthGate::new(runner, intent, &allocation).await?) } else { None };
     let last_signal = |allocation: &Allocation| {
         allocation
             .tasks()
@@ -87,7 +86,7 @@ pub async fn signal(operator: &Operator, intent: &Intent, id: &Text, signal: &Te
     };
     let promise = gate.as_ref().map(|gate| format!(" {}", gate.promise())).unwrap_or_default();
     let impact = format!("Every task gets it, and one that does not handle it exits. {left}{promise}");
-    Ok(Draft::new(site, title(&format!("send SIG{name} to"), &allocation), id.short(), impact)
+    Ok(PlannedStep::new(site, title(&format!("send SIG{name} to"), &allocation), id.short(), impact)
         .sending(writes::signal(site, &allocation, &format!("SIG{name}")))
         .warning(warnings)
         .taking_up_to(gate.as_ref().map_or(seconds(30), HealthGate::deadline))
@@ -106,8 +105,8 @@ pub async fn signal(operator: &Operator, intent: &Intent, id: &Text, signal: &Te
         ))
 }
 
-pub async fn exec(operator: &Operator, site: &SiteId, id: &Text, task: &Text, command: &str) -> Result<Draft> {
-    let allocation = read_running(&operator.region(site)?, id).await?;
+pub async fn exec(runner: &ActionRunner, site: &SiteId, id: &Text, task: &Text, command: &str) -> Result<PlannedStep> {
+    let allocation = read_running(&runner.region(site)?, id).await?;
     require!(!starts(&allocation, Some(task)).is_empty(), "the task {task} of {} is not running", allocation.name);
     // An image may have no shell, so a command is handed to one only if it needs it.
     let is_plain = |word: &str| quoted(word) == word;
@@ -116,21 +115,21 @@ pub async fn exec(operator: &Operator, site: &SiteId, id: &Text, task: &Text, co
     let impact = "It runs with the task's own rights. The audit log takes the command and its exit status, \
                   but not what is typed. ctrl-] hangs up.";
     let title = title(&format!("run {command} in the task {task} of"), &allocation);
-    Ok(Draft::new(site, title, id.short(), impact.into()).sending(writes::exec(site, &allocation, task, &words)))
+    Ok(PlannedStep::new(site, title, id.short(), impact.into()).sending(writes::exec(site, &allocation, task, &words)))
 }
-pub async fn reschedule(operator: &Operator, intent: &Intent, id: &Text) -> Result<Draft> {
-    let (site, region) = (&intent.site, operator.region(&intent.site)?);
+pub async fn reschedule(runner: &ActionRunner, intent: &Intent, id: &Text) -> Result<PlannedStep> {
+    let (site, region) = (&intent.site, runner.region(&intent.site)?);
     let allocation = read(&region, id).await?;
     require!(allocation.is_wanted(), "{} has already ended, or been told to", allocation.name);
-    let (left, warnings) = remaining(operator, site, std::slice::from_ref(&allocation)).await?;
-    let gate = HealthGate::new(operator, intent, &allocation).await?;
+    let (left, warnings) = remaining(runner, site, std::slice::from_ref(&allocation)).await?;
+    let gate = HealthGate::new(runner, intent, &allocation).await?;
     let known: Vec<Text> =
         region.job_allocations(&allocation.job).await?.rows.into_iter().map(|each| each.id).collect();
     let impact = format!(
         "It stops, and a new allocation is placed wherever there is room; its local files are lost. {left} {}",
         gate.promise()
     );
-    Ok(Draft::new(site, title("reschedule", &allocation), id.short(), impact)
+    Ok(PlannedStep::new(site, title("reschedule", &allocation), id.short(), impact)
         .sending(writes::reschedule(site, &allocation))
         .warning(warnings)
         .resting_on(allocation.job_version)

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{current_spec, last_instance, remaining, side_effects_of_scaling};
-use crate::actions::draft::{Draft, Progress};
-use crate::actions::{Operator, Refusal, Result, require};
+use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
 use crate::model::{Key, SiteId, Text, counted, listed, seconds};
@@ -18,8 +18,14 @@ pub async fn require_no_deployment(region: &Region, job: &Key) -> Result<()> {
     Ok(())
 }
 
-pub async fn scale(operator: &Operator, site: &SiteId, job: &Key, group: Option<&Text>, count: u64) -> Result<Draft> {
-    let region = operator.region(site)?;
+pub async fn scale(
+    runner: &ActionRunner,
+    site: &SiteId,
+    job: &Key,
+    group: Option<&Text>,
+    count: u64,
+) -> Result<PlannedStep> {
+    let region = runner.region(site)?;
     let spec = current_spec(&region, job).await?;
     require!(spec.job.kind == "service" && !spec.job.stopped, "only a service job that is not stopped is scaled here");
     let chosen = group.map_or_else(|| spec.groups.first().filter(|_| spec.groups.len() == 1), |name| spec.group(name));
@@ -45,7 +51,7 @@ BTreeMap::new()
             "Nomad also replaces allocations of {job}.{name} that no longer fit their nodes or run an older version."
         )
     });
-    Ok(Draft::new(site, title, &job.name, impact)
+    Ok(PlannedStep::new(site, title, &job.name, impact)
         .sending(writes::scale(site, &spec, &group.name, count))
         .warning((count == 0).then(|| last_instance(job, &group.name)))
         .warning(unfit)
@@ -66,12 +72,12 @@ BTreeMap::new()
         }))
 }
 
-pub async fn evaluate(operator: &Operator, site: &SiteId, job: &Key) -> Result<Draft> {
-    let region = operator.region(site)?;
+pub async fn evaluate(runner: &ActionRunner, site: &SiteId, job: &Key) -> Result<PlannedStep> {
+    let region = runner.region(site)?;
     let spec = current_spec(&region, job).await?;
     require!(!spec.job.is_parent, "{job} only launches other jobs, and is not scheduled itself");
     let impact = "The scheduler places what is missing, and carries on any rollout that had stalled.".into();
-    Ok(Draft::new(site, format!("evaluate {job}"), &job.name, impact)
+    Ok(PlannedStep::new(site, format!("evaluate {job}"), &job.name, impact)
         .sending(writes::evaluate(site, job))
         .resting_on(spec.job.spec_index)
         .verified_by(region, |region, reply| async move {
@@ -84,14 +90,14 @@ pub async fn evaluate(operator: &Operator, site: &SiteId, job: &Key) -> Result<D
         }))
 }
 
-pub async fn stop(operator: &Operator, site: &SiteId, job: &Key) -> Result<Draft> {
-    let region = operator.region(site)?;
+pub async fn stop(runner: &ActionRunner, site: &SiteId, job: &Key) -> Result<PlannedStep> {
+    let region = runner.region(site)?;
     let spec = current_spec(&region, job).await?;
     require!(!spec.job.stopped, "{job} is already stopped");
     let allocations = region.job_allocations(job).await?.rows;
-    let (_, warnings) = remaining(operator, site, &allocations).await?;
+    let (_, warnings) = remaining(runner, site, &allocations).await?;
     let running = counted(allocations.iter().filter(|each| each.is_running()).count(), "running allocation");
-    Ok(Draft::new(
+    Ok(PlannedStep::new(
         site,
         format!("stop {job}"),
         &job.name,
@@ -108,15 +114,15 @@ pub async fn stop(operator: &Operator, site: &SiteId, job: &Key) -> Result<Draft
     }))
 }
 
-pub async fn revert(operator: &Operator, site: &SiteId, job: &Key, version: u64) -> Result<Draft> {
-    let region = operator.region(site)?;
+pub async fn revert(runner: &ActionRunner, site: &SiteId, job: &Key, version: u64) -> Result<PlannedStep> {
+    let region = runner.region(site)?;
     let spec = current_spec(&region, job).await?;
     let mut earlier = region.job_versions(job).await?;
     earlier.retain(|each| each.version != spec.version);
     let kept = if earlier.is_empty() { "none".into() } else { listed(earlier.iter().map(|each| each.version), 10) };
     let old = earlier.iter().find(|each| each.version == version);
     let old = old.ok_or_else(|| Refusal(format!("{job} has no earlier version {version}; Nomad keeps {kept}")))?;
-    let state = operator.read_health(site, &[job].into(), None).await?;
+    let state = runner.read_health(site, &[job].into(), None).await?;
     let healthy = state.serving(job);
     let is_emptied = |group: &&crate::model::Group| {
         let count = healthy.iter().filter(|each| each.group == group.name).count();
@@ -130,7 +136,7 @@ pub async fn revert(operator: &Operator, site: &SiteId, job: &Key, version: u64)
         old.job.submitted,
         state.tally(&healthy, "instance")
     );
-    Ok(Draft::new(site, format!("revert {job} from version {} to {version}", spec.version), &job.name, impact)
+    Ok(PlannedStep::new(site, format!("revert {job} from version {} to {version}", spec.version), &job.name, impact)
         .sending(writes::revert(site, &spec, version))
         .warning(spec.groups.iter().filter(is_emptied).map(|group| last_instance(job, &group.name)))
         .verified_by((region, job.clone(), spec.version), |(region, job, before), _| async move {

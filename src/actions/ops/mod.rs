@@ -11,7 +11,7 @@ pub mod registration;
 use std::collections::BTreeSet;
 
 use super::{Refusal, Result};
-use crate::actions::Operator;
+use crate::actions::ActionRunner;
 use crate::api::nomad::Region;
 use crate::model::{Allocation, Group, Key, SiteId, Spec, listed};
 
@@ -20,8 +20,8 @@ async fn current_spec(region: &Region, job: &Key) -> Result<Spec> {
 }
 
 /// How many healthy instances remain while `taken` are out, and a warning for each group that has none left.
-async fn remaining(operator: &Operator, site: &SiteId, taken: &[Allocation]) -> Result<(String, Vec<String>)> {
-    let state = operator.read_health(site, &taken.iter().map(|each| &each.job).collect(), None).await?;
+async fn remaining(runner: &ActionRunner, site: &SiteId, taken: &[Allocation]) -> Result<(String, Vec<String>)> {
+    let state = runner.read_health(site, &taken.iter().map(|each| &each.job).collect(), None).await?;
     let groups: BTreeSet<_> = taken.iter().map(|each| (&each.job, &each.group)).collect();
     let (mut counts, mut warnings) = (Vec::new(), Vec::new());
     for (job, group) in groups {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::remaining;
-use crate::actions::draft::{Draft, Progress};
-use crate::actions::{Operator, Refusal, Result, require};
+use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
 use crate::model::{Allocation, Node, SiteId, Text, brief, counted, seconds};
@@ -23,11 +23,11 @@ async fn last_node(region: &Region, node: &Node) -> Result<Option<String>> {
 }
 
 fn verified(
-    draft: Draft,
+    draft: PlannedStep,
     region: Region,
     node: &Node,
     is_reached: impl Fn(&Node) -> bool + Copy + Send + Sync + 'static,
-) -> Draft {
+) -> PlannedStep {
     draft.resting_on((node.eligible, node.draining)).verified_by(
         (region, node.id.clone()),
         move |(region, id), _| async move {
@@ -44,9 +44,9 @@ fn verified(
     )
 }
 
-pub async fn drain(operator: &Operator, site: &SiteId, id: &Text, deadline: Duration) -> Result<Draft> {
+pub async fn drain(runner: &ActionRunner, site: &SiteId, id: &Text, deadline: Duration) -> Result<PlannedStep> {
     require!((seconds(1)..=LONGEST_DEADLINE).contains(&deadline), "a drain's deadline lies between 1s and 720h");
-    let region = operator.region(site)?;
+    let region = runner.region(site)?;
     let node = read(&region, id).await?;
     require!(!node.draining, "{} is already draining", node.name);
     let mut allocations = region.node_allocations(id).await?.rows;
@@ -57,7 +57,7 @@ pub async fn drain(operator: &Operator, site: &SiteId, id: &Text, deadline: Dura
         |allocation: &Allocation| jobs.iter().find(|job| job.key == allocation.job).map_or("service", |job| &job.kind);
     let (batch, lasting): (Vec<_>, Vec<_>) = allocations.into_iter().partition(|each| kind_of(each).ends_with("batch"));
     let system = lasting.iter().filter(|each| kind_of(each) == "system").count();
-    let (left, warnings) = remaining(operator, site, &lasting).await?;
+    let (left, warnings) = remaining(runner, site, &lasting).await?;
     let fates = [
         (
             lasting.len() - system,
@@ -72,7 +72,7 @@ pub async fn drain(operator: &Operator, site: &SiteId, id: &Text, deadline: Dura
         .filter(|(count, ..)| *count > 0)
         .map(|(count, noun, fate)| format!("{}: {fate}. ", counted(count, noun)));
     let impact = format!("{}Whatever remains after {} is stopped. {left}", fates.collect::<String>(), brief(deadline));
-    let draft = Draft::new(site, format!("drain {}", node.name), &node.name, impact).sending(writes::drain(
+    let draft = PlannedStep::new(site, format!("drain {}", node.name), &node.name, impact).sending(writes::drain(
         site,
         id,
         Some(deadline),
@@ -83,18 +83,18 @@ pub async fn drain(operator: &Operator, site: &SiteId, id: &Text, deadline: Dura
     Ok(verified(draft, region, &node, move |node| node.draining || (was_eligible && !node.eligible)))
 }
 
-pub async fn cancel_drain(operator: &Operator, site: &SiteId, id: &Text) -> Result<Draft> {
-    let region = operator.region(site)?;
+pub async fn cancel_drain(runner: &ActionRunner, site: &SiteId, id: &Text) -> Result<PlannedStep> {
+    let region = runner.region(site)?;
     let node = read(&region, id).await?;
     require!(node.draining, "{} is not draining", node.name);
     let impact = "What has not yet begun to move stays, and the node takes new allocations again.".into();
-    let draft = Draft::new(site, format!("cancel the drain of {}", node.name), &node.name, impact)
+    let draft = PlannedStep::new(site, format!("cancel the drain of {}", node.name), &node.name, impact)
         .sending(writes::drain(site, id, None));
     Ok(verified(draft, region, &node, |node| !node.draining && node.eligible))
 }
 
-pub async fn set_eligibility(operator: &Operator, site: &SiteId, id: &Text, eligible: bool) -> Result<Draft> {
-    let region = operator.region(site)?;
+pub async fn set_eligibility(runner: &ActionRunner, site: &SiteId, id: &Text, eligible: bool) -> Result<PlannedStep> {
+    let region = runner.region(site)?;
     let node = read(&region, id).await?;
     let (word, impact) = if eligible {
         ("eligible", "It takes new allocations again.")
@@ -103,7 +103,7 @@ pub async fn set_eligibility(operator: &Operator, site: &SiteId, id: &Text, elig
     };
     require!(node.eligible != eligible, "{} is already {word}", node.name);
     require!(!node.draining, "{} is draining; cancel the drain instead", node.name);
-    let draft = Draft::new(site, format!("mark {} {word}", node.name), &node.name, impact.into());
+    let draft = PlannedStep::new(site, format!("mark {} {word}", node.name), &node.name, impact.into());
     let draft = draft
         .sending(writes::eligibility(site, id, eligible))
         .warning(last_node(&region, &node).await?.filter(|_| !eligible));

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::actions::draft::{Draft, Progress};
-use crate::actions::{Operator, Refusal, Result, require};
+use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::{Transport, writes};
 use crate::model::{ServerHealth, SiteId, Text};
 
@@ -20,8 +20,8 @@ fn standing(servers: &[ServerHealth]) -> Vec<(&Text, bool, bool)> {
     servers.iter().map(|server| (&server.id, server.healthy, server.leader)).collect()
 }
 
-pub async fn transfer_leadership(operator: &Operator, site: &SiteId, address: &Text) -> Result<Draft> {
-    let transport = operator.directory.transport(site)?;
+pub async fn transfer_leadership(runner: &ActionRunner, site: &SiteId, address: &Text) -> Result<PlannedStep> {
+    let transport = runner.connections.transport(site)?;
     let (server, others) = read(&transport, site, address).await?;
     require!(!server.leader, "{} already leads", server.name);
     require!(server.voter && server.healthy, "{} is not a healthy voter", server.name);
@@ -30,7 +30,7 @@ pub async fn transfer_leadership(operator: &Operator, site: &SiteId, address: &T
         "Writes pause for an election, and every node's heartbeat timer starts over. {healthy} of {} voters are healthy.",
         others.len() + 1
     );
-    Ok(Draft::new(site, format!("make {} the leader of {site}", server.name), &server.name, impact)
+    Ok(PlannedStep::new(site, format!("make {} the leader of {site}", server.name), &server.name, impact)
         .sending(writes::transfer_leadership(site, &server.id))
         .resting_on(standing(&others))
         .verified_by((transport, site.name.clone(), address.clone()), |(transport, site, address), _| async move {
@@ -42,8 +42,8 @@ pub async fn transfer_leadership(operator: &Operator, site: &SiteId, address: &T
         }))
 }
 
-pub async fn remove_peer(operator: &Operator, site: &SiteId, address: &Text, backup: &Path) -> Result<Draft> {
-    let transport = operator.directory.transport(site)?;
+pub async fn remove_peer(runner: &ActionRunner, site: &SiteId, address: &Text, backup: &Path) -> Result<PlannedStep> {
+    let transport = runner.connections.transport(site)?;
     let (server, others) = read(&transport, site, address).await?;
     require!(!server.healthy && !server.leader, "{} is alive", server.name);
     let members = transport.members().await?;
@@ -65,7 +65,7 @@ pub async fn remove_peer(operator: &Operator, site: &SiteId, address: &Text, bac
         "A snapshot is saved first. {healthy} healthy of {} voters remain, and {spare} more may fail.",
         others.len()
     );
-    Ok(Draft::new(site, format!("remove the peer {} ({address}) from {site}", server.name), &server.name, impact)
+    Ok(PlannedStep::new(site, format!("remove the peer {} ({address}) from {site}", server.name), &server.name, impact)
         .saving(backup.into(), false)
         .sending(writes::remove_peer(site, &server.id))
         .resting_on(standing(&others))

@@ -2,15 +2,15 @@
 
 use super::job::require_no_deployment;
 use super::{current_spec, side_effects_of_scaling};
-use crate::actions::draft::{Draft, Progress};
-use crate::actions::{Operator, Refusal, Result, require};
+use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::nomad::PlannedUpdates;
 use crate::api::writes;
 use crate::model::{Allocation, Health, Key, Registration, SiteId, Text, counted};
 
 /// Scales a group to the count that it has. The in-place update makes every client register again.
-pub async fn reregister(operator: &Operator, site: &SiteId, job: &Key, id: &Text) -> Result<Draft> {
-    let region = operator.region(site)?;
+pub async fn reregister(runner: &ActionRunner, site: &SiteId, job: &Key, id: &Text) -> Result<PlannedStep> {
+    let region = runner.region(site)?;
     let spec = current_spec(&region, job).await?;
     require!(
         spec.job.kind == "service" && !spec.job.stopped,
@@ -54,7 +54,7 @@ pub async fn reregister(operator: &Operator, site: &SiteId, job: &Key, id: &Text
         spec.version.saturating_add(1),
         side_effects_of_scaling(&spec, group)
     );
-    Ok(Draft::new(site, format!("register the services of {job} again"), &job.name, impact)
+    Ok(PlannedStep::new(site, format!("register the services of {job} again"), &job.name, impact)
         .sending(writes::scale(site, &spec, &group.name, group.count))
         .verified_by((region, id.clone(), spec.version), |(region, id, before), _| async move {
             let allocation = region.allocation(&id).await?.0.rows.pop().unwrap_or_default();
@@ -66,14 +66,20 @@ pub async fn reregister(operator: &Operator, site: &SiteId, job: &Key, id: &Text
         }))
 }
 
-fn removal<'a>(site: &SiteId, entry: &Registration, all: impl Iterator<Item = &'a Registration>, how: &str) -> Draft {
+fn removal<'a>(
+    site: &SiteId,
+    entry: &Registration,
+    all: impl Iterator<Item = &'a Registration>,
+    how: &str,
+) -> PlannedStep {
     let is_usable = |each: &Registration| each.port != 0 && each.health <= Health::Warning;
     let left =
         all.filter(|each| each.service == entry.service && !each.is_same_entry(entry) && is_usable(each)).count();
     let impact = format!("{how} {} is left with {}.", entry.service, counted(left, "other usable instance"));
     let last =
         (left == 0 && is_usable(entry)).then(|| format!("This is the last instance that {} lists.", entry.service));
-    let draft = Draft::new(site, format!("remove {} at {}", entry.id, entry.endpoint()), &entry.service.name, impact);
+    let draft =
+        PlannedStep::new(site, format!("remove {} at {}", entry.id, entry.endpoint()), &entry.service.name, impact);
     draft.warning(last).resting_on(entry.modify_index)
 }
 
@@ -82,8 +88,8 @@ fn gone(is_gone: bool) -> Progress {
 }
 
 /// From Nomad's registry.
-pub async fn delete(operator: &Operator, site: &SiteId, service: &Key, id: &Text) -> Result<Draft> {
-    let region = operator.region(site)?;
+pub async fn delete(runner: &ActionRunner, site: &SiteId, service: &Key, id: &Text) -> Result<PlannedStep> {
+    let region = runner.region(site)?;
     let all = region.service(service).await?.rows;
     let entry =
         all.iter().find(|entry| entry.id == *id).ok_or_else(|| Refusal(format!("{service} no longer lists {id}")))?;
@@ -95,9 +101,9 @@ pub async fn delete(operator: &Operator, site: &SiteId, service: &Key, id: &Text
 }
 
 /// From Consul: at the agent that owns it, which would otherwise put it back.
-pub async fn deregister(operator: &Operator, site: &SiteId, node: &Text, id: &Text) -> Result<Draft> {
+pub async fn deregister(runner: &ActionRunner, site: &SiteId, node: &Text, id: &Text) -> Result<PlannedStep> {
     require!(!id.is_empty(), "the entry has no id, and a removal without one would delete its whole node");
-    let datacenter = operator.directory.datacenter(site)?;
+    let datacenter = runner.connections.datacenter(site)?;
     let connection = &datacenter.transport.connection;
     require!(
         connection.namespace.is_none() && connection.partition.is_none(),

@@ -11,7 +11,7 @@ pub use self::archive::Contents;
 pub(super) use self::restore::plan_restore;
 pub(super) use self::save::{plan_save, save};
 pub use self::sidecar::Sidecar;
-use super::{Operator, Refusal, Result, require};
+use super::{ActionRunner, Refusal, Result, require};
 use crate::model::{SiteId, Time};
 
 /// Checks the file's inner checksums, and that its sidecar, if it has one, is its own. Needs no cluster.
@@ -36,9 +36,9 @@ pub fn file_name(site: &SiteId, at: Time) -> String {
     )
 }
 
-impl Operator {
+impl ActionRunner {
     /// For a snapshot that the user gave no name.
     pub fn snapshot_path(&self, site: &SiteId) -> PathBuf {
-        self.snapshot_folder.join(file_name(site, (self.clock)()))
+        self.snapshot_directory.join(file_name(site, (self.clock)()))
     }
 }

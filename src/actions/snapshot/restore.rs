@@ -4,22 +4,22 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Contents, Sidecar, verify};
-use crate::actions::draft::{Draft, Progress};
-use crate::actions::{Operator, Refusal, Result, require};
+use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::writes;
 use crate::model::{Member, Provider, SiteId, Text, counted, listed, seconds};
 
 pub async fn plan_restore(
-    operator: &Operator,
+    runner: &ActionRunner,
     site: &SiteId,
     path: &Path,
     backup: &Path,
     rebuilt: bool,
-) -> Result<Draft> {
+) -> Result<PlannedStep> {
     let file = path.to_owned();
     let (contents, sidecar) =
         tokio::task::spawn_blocking(move || verify(&file)).await.map_err(|error| Refusal(error.to_string()))??;
-    let transport = operator.directory.transport(site)?;
+    let transport = runner.connections.transport(site)?;
     let is_same_raft = require_own(site, &contents, sidecar.as_ref(), &transport.members().await?)?;
     require!(
         is_same_raft || rebuilt,
@@ -30,12 +30,12 @@ pub async fn plan_restore(
         "{site} has no leader, and only a leader can restore"
     );
 
-    let (before, taken_at) = (marker(operator, site).await?, contents.index);
+    let (before, taken_at) = (marker(runner, site).await?, contents.index);
     let mut impact =
         format!("The whole state of {site} becomes that of index {taken_at}. The present state is saved first.");
     let mut warnings = Vec::new();
     if site.provider == Provider::Nomad {
-        let mut newer = operator.region(site)?.jobs().await?.rows;
+        let mut newer = runner.region(site)?.jobs().await?.rows;
         newer.retain(|job| !job.is_dead() && (job.spec_index > taken_at || !is_same_raft));
         impact =
             format!("{impact} Changed since then, and so rolled back or stopped: {}.", counted(newer.len(), "job"));
@@ -47,33 +47,27 @@ pub async fn plan_restore(
     warnings
         .extend(sidecar.as_ref().filter(|sidecar| sidecar.stale).map(|_| "The snapshot was a stale read.".to_owned()));
     let origin = sidecar.map_or("no sidecar".into(), |sidecar| sidecar.origin());
-    Ok(Draft::new(site, format!("restore {} ({origin}) into {site}", path.display()), &site.name, impact)
+    Ok(PlannedStep::new(site, format!("restore {} ({origin}) into {site}", path.display()), &site.name, impact)
         .saving(backup.into(), false)
         .sending(writes::restore(site, path, &contents.sha256))
         .warning(warnings)
         .taking_up_to(seconds(60))
-        .verified_by(
-            (operator.clone(), site.clone(), backup.to_owned()),
-            move |(operator, site, backup), _| async move {
-                let now = marker(&operator, &site).await?;
-                // Where nothing had changed since the snapshot, the index has nowhere to go.
-                let restored = now != before || (is_same_raft && before <= taken_at);
-                Ok(Progress::when(
-                    restored,
-                    format!(
-                        "the index of its data was {before} and is {now}; the state before is in {}",
-                        backup.display()
-                    ),
-                ))
-            },
-        ))
+        .verified_by((runner.clone(), site.clone(), backup.to_owned()), move |(runner, site, backup), _| async move {
+            let now = marker(&runner, &site).await?;
+            // Where nothing had changed since the snapshot, the index has nowhere to go.
+            let restored = now != before || (is_same_raft && before <= taken_at);
+            Ok(Progress::when(
+                restored,
+                format!("the index of its data was {before} and is {now}; the state before is in {}", backup.display()),
+            ))
+        }))
 }
 
 /// The index at which Nomad's jobs or Consul's keys last changed. A restore sets it back to the snapshot's.
-async fn marker(operator: &Operator, site: &SiteId) -> Result<u64> {
+async fn marker(runner: &ActionRunner, site: &SiteId) -> Result<u64> {
     Ok(match site.provider {
-        Provider::Nomad => operator.region(site)?.jobs_index().await?,
-        Provider::Consul => operator.directory.datacenter(site)?.keys_index().await?,
+        Provider::Nomad => runner.region(site)?.jobs_index().await?,
+        Provider::Consul => runner.connections.datacenter(site)?.keys_index().await?,
     })
 }
 

@@ -10,35 +10,35 @@ use tempfile::NamedTempFile;
 
 use super::sidecar::{Sidecar, VERSION};
 use super::{archive, require};
-use crate::actions::draft::Draft;
-use crate::actions::{Operator, Refusal, Result};
+use crate::actions::planned_step::PlannedStep;
+use crate::actions::{ActionRunner, Refusal, Result};
 use crate::guard::{Operation, Permit};
 use crate::model::SiteId;
 
-pub async fn plan_save(operator: &Operator, site: &SiteId, path: &Path, stale: bool) -> Result<Draft> {
+pub async fn plan_save(runner: &ActionRunner, site: &SiteId, path: &Path, stale: bool) -> Result<PlannedStep> {
     for path in [path, &Sidecar::path(path)] {
         require!(path.symlink_metadata().is_err(), "{} exists, and is never overwritten", path.display());
     }
     if !stale {
-        let leader = operator.directory.transport(site)?.leadership(&site.name).await?.leader;
+        let leader = runner.connections.transport(site)?.leadership(&site.name).await?.leader;
         require!(leader.is_some(), "{site} has no leader; --stale saves what one server holds");
     }
     let impact = "Nothing changes in the cluster. The file holds its tokens and keys, and only you can read it.".into();
     let behind = stale.then(|| format!("This is a stale read: the server of {site} may be behind."));
-    Ok(Draft::new(site, format!("save a snapshot of {site}"), &site.name, impact)
+    Ok(PlannedStep::new(site, format!("save a snapshot of {site}"), &site.name, impact)
         .saving(path.into(), stale)
         .warning(behind))
 }
 
 /// Returns a sentence about the file.
-pub async fn save(operator: &Operator, permit: Permit, progress: &(impl Fn(String) + Sync)) -> Result<String> {
+pub async fn save(runner: &ActionRunner, permit: Permit, progress: &(impl Fn(String) + Sync)) -> Result<String> {
     let (site, Operation::Save { path, stale }) = permit.redeem() else {
         return Err(Refusal("that is not a save".into()));
     };
     let unwritable = |error: io::Error| Refusal(format!("cannot write {}: {error}", path.display()));
     let mut file = beside(&path).map_err(unwritable)?;
     progress("waiting for the server to write it".into());
-    let mut download = operator.directory.transport(&site)?.snapshot(&site.name, stale).await?;
+    let mut download = runner.connections.transport(&site)?.snapshot(&site.name, stale).await?;
     let mut received = 0;
     while let Some(chunk) = download.next().await? {
         file.write_all(&chunk).map_err(unwritable)?;
@@ -61,7 +61,7 @@ pub async fn save(operator: &Operator, permit: Permit, progress: &(impl Fn(Strin
         provider: site.provider.program().into(),
         region: site.name,
         index: contents.index,
-        saved_at: (operator.clock)().to_string().into(),
+        saved_at: (runner.clock)().to_string().into(),
         stale,
         sha256: contents.sha256,
     };
@@ -77,9 +77,9 @@ pub async fn save(operator: &Operator, permit: Permit, progress: &(impl Fn(Strin
 
 /// With mode 0600, and in the same folder, so that it can be renamed.
 fn beside(path: &Path) -> io::Result<NamedTempFile> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    tempfile::Builder::new().prefix(".nomadscope-").suffix(".partial").tempfile_in(folder)
+    let directory = path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+    tempfile::Builder::new().prefix(".nomadscope-").suffix(".partial").tempfile_in(directory)
 }
 
 /// Both files, or neither.

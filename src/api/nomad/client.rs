@@ -12,7 +12,7 @@ use crate::config::Address;
 use crate::model::{Failure, FailureKind, Heartbeat, Provider, Reach, Text, parse_span, seconds};
 
 /// A frozen client makes the request hang.
-const PATIENCE: Duration = seconds(2);
+const TIMEOUT: Duration = seconds(2);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -37,7 +37,7 @@ struct ClientStats {
 impl Region {
     /// Through the servers, over the connection that the client holds open to them.
     pub async fn probe(&self, node: &str) -> Result<Reach> {
-        let request = self.get("client/stats").with("node_id", node).needs("node:read").within(PATIENCE);
+        let request = self.get("client/stats").with("node_id", node).needs("node:read").within(TIMEOUT);
         let failure = match self.transport.send(&request).await {
             Ok(mut reply) => return reply.bytes(1 << 20).await.map(|_| Reach::Open),
             Err(failure) => failure,
@@ -46,7 +46,7 @@ impl Region {
             _ if failure.message.contains("No path to node") => Ok(Reach::NoPath),
             // Our own link or a server may be what hangs, so the same route must answer something else in time.
             FailureKind::Interrupted | FailureKind::NoPath => {
-                self.transport.send(&self.get("status/leader").within(PATIENCE)).await.map(|_| Reach::NoAnswer)
+                self.transport.send(&self.get("status/leader").within(TIMEOUT)).await.map(|_| Reach::NoAnswer)
             }
             _ => Err(failure),
         }
@@ -66,7 +66,7 @@ impl Region {
             return Err(refuse(format!("the client advertises {address}, which is not of our scheme")));
         }
         let route = self.transport.route_to(address, &format!("client.{}.nomad", self.name))?;
-        let request = Request::get("agent/self").needs("agent:read").within(PATIENCE);
+        let request = Request::get("agent/self").needs("agent:read").within(TIMEOUT);
         let stats = self.transport.send_to(&route, &request, &[]).await?.json::<Agent>().await?.stats.0.client.0;
         let spans =
             parse_span(&stats.last_heartbeat).zip(parse_span(&stats.heartbeat_ttl)).filter(|_| stats.node_id == node);

@@ -20,17 +20,17 @@ struct Stat {
     mod_time: Stamp,
 }
 
-pub struct FolderEntry {
+pub struct DirectoryEntry {
     pub name: Text,
-    pub is_folder: bool,
+    pub is_directory: bool,
     pub size: usize,
     pub mode: Text,
     pub modified: Option<Time>,
 }
 
-impl From<Stat> for FolderEntry {
+impl From<Stat> for DirectoryEntry {
     fn from(Stat { name, is_dir, size, file_mode, mod_time }: Stat) -> Self {
-        Self { name, is_folder: is_dir, size, mode: file_mode, modified: mod_time.0 }
+        Self { name, is_directory: is_dir, size, mode: file_mode, modified: mod_time.0 }
     }
 }
 
@@ -39,7 +39,7 @@ impl Region {
         self.get("client/fs").join(verb).join(allocation).with("path", path).needs("read-fs")
     }
 
-    pub async fn folder(&self, allocation: &str, path: &str) -> Result<Vec<FolderEntry>> {
+    pub async fn directory(&self, allocation: &str, path: &str) -> Result<Vec<DirectoryEntry>> {
         Ok(self.list::<Stat, _>(self.on_file("ls", allocation, path)).await?.rows)
     }
 

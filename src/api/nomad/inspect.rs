@@ -42,7 +42,9 @@ impl Region {
         let by_id = |path, id: &Text, needs| self.get(path).join(id).needs(needs);
         self.value(match object {
             Object::Node(id) => by_id("node", id, "node:read"),
-            Object::Allocation(id) | Object::Folder(id, _) | Object::File(id, _) => by_id("allocation", id, "read-job"),
+            Object::Allocation(id) | Object::Directory(id, _) | Object::File(id, _) => {
+                by_id("allocation", id, "read-job")
+            }
             Object::Evaluation(id) => by_id("evaluation", id, "read-job"),
             Object::Deployment(id) => by_id("deployment", id, "read-job"),
             Object::Job(job) | Object::Group(job, _) => self.get_named("job", job),

@@ -26,7 +26,7 @@ pub use self::tail::LogSource;
 use super::transport::request::Request;
 use super::{Result, Transport};
 use crate::model::{
-    Answer, CheckResult, Failure, FailureKind, Key, Listing, Source, Text, Want, endpoints_in, seconds,
+    CheckResult, Failure, FailureKind, Key, Listing, Query, Reply, Source, Text, endpoints_in, seconds,
 };
 
 #[derive(Clone)]
@@ -52,25 +52,25 @@ impl Region {
         Self { consistent: true, ..self.clone() }
     }
 
-    pub async fn fetch(&self, want: &Want) -> Result<Answer> {
-        Ok(match want.clone() {
-            Want::Service(key) => Answer::Service(key.clone(), self.service(&key).await?),
-            Want::Job(key) => Answer::Job(key.clone(), self.job(&key).await?),
-            Want::JobAllocations(key) => Answer::JobAllocations(key.clone(), self.job_allocations(&key).await?),
-            Want::JobVersions(key) => Answer::JobVersions(key.clone(), self.job_versions(&key).await?),
-            Want::Node(id) => Answer::Node(id.clone(), self.node(&id).await?),
-            Want::Probe(id) => Answer::Probe(id.clone(), self.probe(&id).await?),
-            Want::Heartbeat(id, address) => Answer::Heartbeat(id.clone(), self.heartbeat(&id, &address).await?),
-            Want::File(id, path) => Answer::File(id.clone(), path.clone(), endpoints_in(&self.file(&id, &path).await?)),
-            Want::Broker => Answer::Broker { paused: self.is_broker_paused().await? },
-            Want::Checks(id) => {
+    pub async fn fetch(&self, query: &Query) -> Result<Reply> {
+        Ok(match query.clone() {
+            Query::Service(key) => Reply::Service(key.clone(), self.service(&key).await?),
+            Query::Job(key) => Reply::Job(key.clone(), self.job(&key).await?),
+            Query::JobAllocations(key) => Reply::JobAllocations(key.clone(), self.job_allocations(&key).await?),
+            Query::JobVersions(key) => Reply::JobVersions(key.clone(), self.job_versions(&key).await?),
+            Query::Node(id) => Reply::Node(id.clone(), self.node(&id).await?),
+            Query::Probe(id) => Reply::Probe(id.clone(), self.probe(&id).await?),
+            Query::Heartbeat(id, address) => Reply::Heartbeat(id.clone(), self.heartbeat(&id, &address).await?),
+            Query::File(id, path) => Reply::File(id.clone(), path.clone(), endpoints_in(&self.file(&id, &path).await?)),
+            Query::Broker => Reply::Broker { paused: self.is_broker_paused().await? },
+            Query::Checks(id) => {
                 let results =
                     self.checks(&id).await?.into_iter().map(|check| CheckResult { output: Text::default(), ..check });
-                Answer::Checks(id, results.collect())
+                Reply::Checks(id, results.collect())
             }
-            Want::Allocation(id) => {
+            Query::Allocation(id) => {
                 let (listing, spec) = self.allocation(&id).await?;
-                Answer::Allocation(id, listing, spec.map(Box::new))
+                Reply::Allocation(id, listing, spec.map(Box::new))
             }
         })
     }

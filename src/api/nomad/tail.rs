@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::api::Result;
 use crate::api::nomad::Region;
-use crate::api::transport::body::Reply;
+use crate::api::transport::body::Response;
 use crate::api::transport::request::Request;
 use crate::api::wire::OrEmpty;
 use crate::model::{Failure, FailureKind, Text, seconds};
@@ -43,7 +43,7 @@ struct WireFrame {
 }
 
 pub struct Tail {
-    reply: Reply,
+    reply: Response,
     pending: Vec<u8>,
 }
 
@@ -93,7 +93,7 @@ impl Region {
     }
 
     /// Nomad looks a client up in the region of the server that was asked, whatever region the request names.
-    async fn at_own_server(&self, request: &Request) -> Result<Reply> {
+    async fn at_own_server(&self, request: &Request) -> Result<Response> {
         for server in self.transport.servers_of(&self.name) {
             if let Ok((route, _)) = self.transport.server(&self.name, &server).await {
                 return self.transport.send_to(&route, request, &[]).await;

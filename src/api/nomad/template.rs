@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::api::wire::OrEmpty;
-use crate::model::{Health, Provider, Query, Template, Text, digest, endpoints_in, seconds};
+use crate::model::{Health, Provider, Template, TemplateQuery, Text, digest, endpoints_in, seconds};
 
 /// Nomad's own defaults.
 const WAIT: (Duration, Duration) = (seconds(5), seconds(240));
@@ -74,10 +74,11 @@ impl WireTemplate {
 
 /// The destination as a path within the allocation's folder.
 fn locate(destination: &str, task: &str) -> Text {
-    let folders =
+    let directories =
         [("${NOMAD_TASK_DIR}", "local"), ("${NOMAD_SECRETS_DIR}", "secrets"), ("${NOMAD_ALLOC_DIR}", "../alloc")];
-    let destination =
-        folders.iter().fold(destination.to_owned(), |path, (variable, folder)| path.replace(variable, folder));
+    let destination = directories
+        .iter()
+        .fold(destination.to_owned(), |path, (variable, directory)| path.replace(variable, directory));
     let mut parts = vec![task];
     for part in destination.split('/').filter(|part| !matches!(*part, "" | ".")) {
         if part == ".." {
@@ -128,7 +129,7 @@ fn read_action(tokens: &[Token], template: &mut Template) {
             (_, [Some(name)]) => query(provider, name),
             (Provider::Consul, [Some(name), Some(health)]) => query(provider, &format!("{name}|{health}")),
             (Provider::Nomad, [_, _, Some(name)]) => {
-                query(provider, name).map(|query| Query { chooses: true, ..query })
+                query(provider, name).map(|query| TemplateQuery { chooses: true, ..query })
             }
             _ => None,
         };
@@ -153,7 +154,7 @@ fn arguments<'a>(tokens: &[Token<'a>]) -> Vec<Option<&'a str>> {
 }
 
 /// `[tag.]name[@site][~near][|health,...]`
-fn query(provider: Provider, text: &str) -> Option<Query> {
+fn query(provider: Provider, text: &str) -> Option<TemplateQuery> {
     let (text, filter) =
         text.split_once('|').unwrap_or((text, if provider == Provider::Consul { "passing" } else { "any" }));
     let text = text.split('~').next().filter(|text| !text.contains(['?', '\\']))?;
@@ -162,7 +163,7 @@ fn query(provider: Provider, text: &str) -> Option<Query> {
     let named = |health: &Health| filter.split(',').any(|word| word.trim() == health.to_string());
     let health = [Health::Passing, Health::Warning, Health::Critical, Health::Maintenance].into_iter().filter(named);
     let health = if filter.contains("any") { Vec::new() } else { health.collect() };
-    Some(Query { provider, name: name.into(), tag, site, health, chooses: false })
+    Some(TemplateQuery { provider, name: name.into(), tag, site, health, chooses: false })
 }
 
 #[cfg(test)]
@@ -185,7 +186,7 @@ mod tests {
         let text = r#"{{- range service "v1.api@dc2~_agent|passing,warning" -}}{{ range service `db` "any" | byTag }}
             {{ range nomadService 2 (env "NOMAD_ALLOC_ID") "cache" }}{{/* service "not" */}} service "nor""#;
         let template = summary("local/a", text).unwrap();
-        let described = |query: &Query| {
+        let described = |query: &TemplateQuery| {
             format!("{} {:?} {:?} {:?} {}", query.name, query.tag, query.site, query.health, query.chooses)
         };
         assert_eq!(

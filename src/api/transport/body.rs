@@ -16,33 +16,33 @@ const LARGEST_VALUE: usize = 64 * MIB;
 const LARGEST_LIST: usize = 2048 * MIB;
 const MOST_ROWS: usize = 500_000;
 /// A body may take this many times the request's patience in all, so a trickle cannot hold a reader for ever.
-const PATIENCES_PER_BODY: u32 = 10;
+const TIMEOUTS_PER_BODY: u32 = 10;
 
-pub struct Reply {
-    response: reqwest::Response,
+pub struct Response {
+    inner: reqwest::Response,
     /// The request, for messages.
     name: String,
-    patience: Duration,
+    time_limit: Duration,
     deadline: Option<Instant>,
 }
 
-impl Reply {
+impl Response {
     pub fn new(response: reqwest::Response, request: &Request) -> Self {
-        let deadline = Some(Instant::now() + request.patience * PATIENCES_PER_BODY);
-        Self { response, name: request.to_string(), patience: request.patience, deadline }
+        let deadline = Some(Instant::now() + request.time_limit * TIMEOUTS_PER_BODY);
+        Self { inner: response, name: request.to_string(), time_limit: request.time_limit, deadline }
     }
 
     pub fn status(&self) -> reqwest::StatusCode {
-        self.response.status()
+        self.inner.status()
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.response.headers().get(name)?.to_str().ok()
+        self.inner.headers().get(name)?.to_str().ok()
     }
 
     /// The agent's own, in DER.
     pub fn certificate(&self) -> Option<&[u8]> {
-        self.response.extensions().get::<reqwest::tls::TlsInfo>()?.peer_certificate()
+        self.inner.extensions().get::<reqwest::tls::TlsInfo>()?.peer_certificate()
     }
     pub fn index(&self) -> Option<u64> {
         self.header("X-Nomad-Index").or(self.header("X-Consul-Index"))?.parse().ok()
@@ -50,12 +50,12 @@ impl Reply {
 
     /// For a body that is meant to last: only `silence` ends it.
     pub fn endless(self, silence: Duration) -> Self {
-        Self { patience: silence, deadline: None, ..self }
+        Self { time_limit: silence, deadline: None, ..self }
     }
 
     pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
-        let idle = Instant::now() + self.patience;
-        let next = timeout_at(self.deadline.map_or(idle, |deadline| deadline.min(idle)), self.response.chunk()).await;
+        let idle = Instant::now() + self.time_limit;
+        let next = timeout_at(self.deadline.map_or(idle, |deadline| deadline.min(idle)), self.inner.chunk()).await;
         let broken = |how: String| Failure::new(FailureKind::Interrupted, format!("the answer to {} {how}", self.name));
         match next {
             Ok(chunk) => chunk.map_err(|error| broken(format!("was cut off: {}", super::diagnose::root(&error)))),
@@ -66,7 +66,7 @@ impl Reply {
     pub async fn upgrade(self) -> Result<reqwest::Upgraded> {
         let refused =
             || Failure::new(FailureKind::Setup, "no WebSocket came about; a proxy on the way may not pass them");
-        self.response.upgrade().await.map_err(|_| refused())
+        self.inner.upgrade().await.map_err(|_| refused())
     }
     /// The start of an error's text.
     pub async fn excerpt(mut self) -> String {
@@ -200,7 +200,7 @@ fn ends_in_number(rest: &[u8], piece: Option<&[u8]>) -> bool {
 
 /// A body of newline-separated values.
 pub struct Lines {
-    reply: Reply,
+    reply: Response,
     pending: Vec<u8>,
     start: usize,
     searched: usize,
@@ -212,7 +212,7 @@ impl Lines {
     /// A server writes each line at once, so the rest of one that stops halfway is in a proxy's buffer.
     pub const MID_LINE: Duration = seconds(3);
 
-    pub fn new(reply: Reply) -> Self {
+    pub fn new(reply: Response) -> Self {
         Self { reply: reply.endless(Self::SILENCE), pending: Vec::new(), start: 0, searched: 0 }
     }
 

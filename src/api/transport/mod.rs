@@ -17,7 +17,7 @@ use secrecy::ExposeSecret;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout};
 
-use self::body::Reply;
+use self::body::Response;
 use self::diagnose::Attempt;
 use self::request::Request;
 use self::route::Route;
@@ -129,11 +129,11 @@ impl Transport {
         Ok(route)
     }
 
-    pub async fn send(&self, request: &Request) -> Result<Reply> {
+    pub async fn send(&self, request: &Request) -> Result<Response> {
         self.send_accepting(request, &[]).await
     }
 
-    pub async fn send_accepting(&self, request: &Request, accepted: &[u16]) -> Result<Reply> {
+    pub async fn send_accepting(&self, request: &Request, accepted: &[u16]) -> Result<Response> {
         let outcome = self.send_to(&self.entry(), request, accepted).await;
         if outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Unreachable) {
             self.refusals.notify_waiters();
@@ -142,7 +142,7 @@ impl Transport {
     }
 
     /// Statuses other than 2xx are failures, unless `accepted` lists them. A 404 with no index is a proxy's, and proves nothing.
-    pub async fn send_to(&self, route: &Route, request: &Request, accepted: &[u16]) -> Result<Reply> {
+    pub async fn send_to(&self, route: &Route, request: &Request, accepted: &[u16]) -> Result<Response> {
         let provider = self.connection.provider;
         let attempt = Attempt {
             provider,
@@ -164,8 +164,8 @@ impl Transport {
             let header = sensitive(&format!("Basic {encoded}")).map_err(|why| Failure::new(FailureKind::Setup, why))?;
             builder = builder.header(AUTHORIZATION, header);
         }
-        let sent = timeout(request.patience, builder.send()).await.map_err(|_| attempt.timed_out())?;
-        let reply = Reply::new(sent.map_err(|error| attempt.broke(&error))?, request);
+        let sent = timeout(request.time_limit, builder.send()).await.map_err(|_| attempt.timed_out())?;
+        let reply = Response::new(sent.map_err(|error| attempt.broke(&error))?, request);
         let status = reply.status();
         let content_type = reply.header(CONTENT_TYPE.as_str()).unwrap_or_default();
         if status.is_redirection() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::model::seconds;
 
 /// Long enough for an election, during which servers hold requests for a second or two.
-const PATIENCE: Duration = seconds(4);
+const TIMEOUT: Duration = seconds(4);
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -15,7 +15,7 @@ pub struct Request {
     pub query: Vec<(&'static str, String)>,
     pub body: bytes::Bytes,
     /// For the headers, and then for each part of the body.
-    pub patience: Duration,
+    pub time_limit: Duration,
     /// Large enough that compression pays on a real network.
     pub bulky: bool,
     /// Sent without the token and the password.
@@ -34,7 +34,7 @@ impl Request {
             path: Vec::new(),
             query: Vec::new(),
             body: bytes::Bytes::new(),
-            patience: PATIENCE,
+            time_limit: TIMEOUT,
             bulky: false,
             anonymous: false,
             upgrades: false,
@@ -67,12 +67,12 @@ impl Request {
         Self { needs, ..self }
     }
 
-    pub fn within(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub fn within(self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self }
     }
 
     pub fn bulky(self) -> Self {
-        Self { bulky: true, patience: self.patience.max(seconds(30)), ..self }
+        Self { bulky: true, time_limit: self.time_limit.max(seconds(30)), ..self }
     }
 
     pub fn anonymous(self) -> Self {

@@ -44,11 +44,11 @@ fn certificates_in(pem: &str) -> Vec<CertificateDer<'static>> {
 fn read_authorities(tls: &Tls) -> Result<Vec<CertificateDer<'static>>> {
     let (origin, pem) = match (&tls.ca_cert, &tls.ca_path) {
         (Some(file), _) => (file, read_pem(file, "CA certificate")?),
-        (None, Some(folder)) => {
-            let unreadable = |error| setup(format!("cannot read the CA folder {}: {error}", folder.display()));
-            let files = std::fs::read_dir(folder).map_err(unreadable)?.flatten();
+        (None, Some(directory)) => {
+            let unreadable = |error| setup(format!("cannot read the CA folder {}: {error}", directory.display()));
+            let files = std::fs::read_dir(directory).map_err(unreadable)?.flatten();
             let pems: Vec<String> = files.filter_map(|file| read_pem(&file.path(), "CA certificate").ok()).collect();
-            (folder, pems.join("\n"))
+            (directory, pems.join("\n"))
         }
         (None, None) => return Ok(rustls_native_certs::load_native_certs().certs),
     };

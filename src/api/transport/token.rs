@@ -16,7 +16,7 @@ use crate::model::{Failure, FailureKind, seconds};
 const FILE_REREAD: Duration = seconds(2);
 /// A command may ask a person or a secrets service, so it runs again only after a refusal, and not often.
 const COMMAND_RERUN: Duration = seconds(30);
-const COMMAND_PATIENCE: Duration = seconds(60);
+const COMMAND_TIMEOUT: Duration = seconds(60);
 
 pub struct Token {
     source: TokenSource,
@@ -68,7 +68,7 @@ impl Token {
             TokenSource::Command(line) => {
                 let mut command = tokio::process::Command::new("sh");
                 command.args(["-c", line]).stdin(Stdio::null()).kill_on_drop(true);
-                match timeout(COMMAND_PATIENCE, command.output()).await {
+                match timeout(COMMAND_TIMEOUT, command.output()).await {
                     Ok(Ok(output)) if output.status.success() => Ok(decode(&output.stdout)),
                     Ok(Ok(output)) => {
                         Err(format!("token_command failed ({}); run it by hand to see why", output.status))

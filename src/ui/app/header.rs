@@ -42,17 +42,18 @@ pub fn too_small(frame: &mut Frame) -> bool {
 
 /// `caution` says that the screen does not show the present, or that nothing is recorded.
 pub fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, caution: Option<String>) {
-    let snapshot = &view.snapshot;
+    let observation = &view.observation;
     let mut left = vec![Span::styled(" nomadscope ", Tone::Accent.badge())];
     let mut badge = |text: String, tone: Tone| left.extend([Span::raw(" "), Span::styled(text, tone.badge())]);
     if let Some(why) = caution {
         badge(format!(" {why} "), Tone::Caution);
     }
     // Nomad 1.11 also denies a stream by silence, so a proxy is blamed only if the token reads everything else.
-    let has_rights =
-        |site: &Site| site.sight.was_read(Source::Nodes) && (site.whole_view.is_ok() || !banner.namespaces.is_empty());
-    let mut polled = view.sites().filter_map(|(_, site)| site.sight.polling_reason().filter(|_| has_rights(site)));
-    if polled.any(Failure::is_stream_held_back) && !snapshot.is_recorded {
+    let has_rights = |site: &Site| {
+        site.coverage.was_read(Source::Nodes) && (site.visibility.is_ok() || !banner.namespaces.is_empty())
+    };
+    let mut polled = view.sites().filter_map(|(_, site)| site.coverage.polling_reason().filter(|_| has_rights(site)));
+    if polled.any(Failure::is_stream_held_back) && !observation.is_recorded {
         badge(" POLLING: set proxy_buffering off ".into(), Tone::Caution);
     }
     if banner.demo {
@@ -60,10 +61,10 @@ pub fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, cauti
     }
     match banner.read_only.len() {
         0 => {}
-        count if count == snapshot.clusters.len() => badge(" READ-ONLY ".into(), Tone::Good),
+        count if count == observation.clusters.len() => badge(" READ-ONLY ".into(), Tone::Good),
         _ => badge(format!(" READ-ONLY: {} ", listed(&banner.read_only, 2)), Tone::Good),
     }
-    let clusters: Vec<&Text> = snapshot
+    let clusters: Vec<&Text> = observation
         .clusters
         .iter()
         .map(|cluster| &cluster.name)
@@ -85,19 +86,19 @@ pub fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, cauti
 
     let mut right = vec![Span::raw(" ")];
     for (severity, word) in [(Severity::Critical, "critical"), (Severity::Warning, "warning")] {
-        let count = snapshot.confirmed(severity);
+        let count = observation.confirmed(severity);
         right.extend((count > 0).then(|| Span::styled(format!("{count} {word}  "), Tone::from(severity))));
     }
-    right.extend((!snapshot.muted.is_empty()).then(|| Span::raw(format!("{} muted  ", snapshot.muted.len()))));
+    right.extend((!observation.muted.is_empty()).then(|| Span::raw(format!("{} muted  ", observation.muted.len()))));
     right.extend(match () {
-        () if !snapshot.synced => Some(Span::styled("loading  ", Tone::Faint)),
-        () if !snapshot.sees_everything() => Some(Span::styled("partly blind  ", Tone::Caution)),
-        () if right.len() == 1 && snapshot.suspected_outage().is_some() => {
+        () if !observation.synced => Some(Span::styled("loading  ", Tone::Faint)),
+        () if !observation.sees_everything() => Some(Span::styled("partly blind  ", Tone::Caution)),
+        () if right.len() == 1 && observation.suspected_outage().is_some() => {
             Some(Span::styled("outage suspected  ", Tone::Caution))
         }
         () => (right.len() == 1).then(|| Span::styled("no alarms  ", Tone::Good)),
     });
-    right.push(Span::raw(format!("{}Z ", snapshot.now.clock())));
+    right.push(Span::raw(format!("{}Z ", observation.now.clock())));
     let right = Line::from(right);
     let width = u16::try_from(right.width()).unwrap_or(u16::MAX).min(area.width);
     let corner = Rect { x: area.right() - width, width, ..area };

@@ -7,20 +7,20 @@ pub mod time_travel;
 
 use std::sync::Arc;
 
-use crossterm::event::{Event, KeyCode, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event as TerminalEvent, KeyCode, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout};
 
 use self::header::Banner;
-use self::playback::Past;
+use self::playback::Playback;
 use super::views;
 use super::views::Overview;
 use crate::analysis::rule::Rule;
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::model::{Finding, Mute, Object, SiteId, Text};
-use crate::recording::Reel;
+use crate::recording::RecorderStatus;
 use crate::ui::commands::{Command, Motion, SHORT_STEP};
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::screen::{Capture, Screen};
 use crate::ui::widgets::prompt::{Prompt, Typed};
@@ -55,12 +55,12 @@ pub enum Overlay {
 
 pub struct App {
     pub banner: Banner,
-    pub links: Links,
+    pub handles: Handles,
     pub view: View,
     /// While the screen is frozen, the snapshot that it would show.
-    pub withheld: Option<Arc<Snapshot>>,
-    pub past: Option<Past>,
-    pub last_rewind: Option<Past>,
+    pub withheld: Option<Arc<Observation>>,
+    pub past: Option<Playback>,
+    pub last_rewind: Option<Playback>,
     overview: Overview,
     /// Above the overview, last on top.
     pub stack: Vec<Box<dyn Screen>>,
@@ -68,12 +68,13 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(banner: Banner, links: Links, snapshot: Arc<Snapshot>) -> Self {
-        let view = View { snapshot, scope: None, namespace: None, is_past: false, redraw: Arc::clone(&links.redraw) };
+    pub fn new(banner: Banner, handles: Handles, observation: Arc<Observation>) -> Self {
+        let view =
+            View { observation, scope: None, namespace: None, is_past: false, redraw: Arc::clone(&handles.redraw) };
         Self {
             banner,
             view,
-            links,
+            handles,
             withheld: None,
             past: None,
             last_rewind: None,
@@ -83,11 +84,11 @@ impl App {
         }
     }
 
-    pub fn show(&mut self, snapshot: Arc<Snapshot>) {
+    pub fn show(&mut self, observation: Arc<Observation>) {
         if let Some(past) = self.past.as_mut().or(self.last_rewind.as_mut()) {
-            past.extend_to(snapshot.now);
+            past.extend_to(observation.now);
         }
-        *self.withheld.as_mut().unwrap_or(&mut self.view.snapshot) = snapshot;
+        *self.withheld.as_mut().unwrap_or(&mut self.view.observation) = observation;
     }
 
     pub fn top(&mut self) -> &mut dyn Screen {
@@ -95,14 +96,14 @@ impl App {
     }
 
     /// The nodes on screen, whose heartbeats are worth asking for.
-    pub fn nodes_in_sight(&mut self) -> Vec<(SiteId, Text)> {
+    pub fn nodes_on_screen(&mut self) -> Vec<(SiteId, Text)> {
         let node = |Target { site, object }| if let Object::Node(id) = object { Some((site, id)) } else { None };
-        self.top().in_sight().into_iter().filter_map(node).collect()
+        self.top().on_screen().into_iter().filter_map(node).collect()
     }
 
     pub fn selected_finding(&mut self) -> Option<Arc<Finding>> {
         let Object::Finding(id) = self.top().subject()?.object else { return None };
-        self.view.snapshot.finding(&id).cloned()
+        self.view.observation.finding(&id).cloned()
     }
 
     /// The screen's own commands, behind those that apply to the selection.
@@ -116,7 +117,7 @@ impl App {
             has_file.then_some(Command::Diff),
             latched.then_some(Command::Acknowledge),
             is_muted.then_some(Command::Unmute),
-            self.top().moment().map(|_| Command::Then),
+            self.top().time().map(|_| Command::Then),
         ];
         let of_time: &[Command] = match (&self.past, &self.withheld) {
             (Some(_), _) => &[
@@ -142,16 +143,17 @@ impl App {
         }
         let rows = [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)];
         let [header, body, footer] = Layout::vertical(rows).areas(frame.area());
-        if let Some(snapshot) = self.past.as_mut().and_then(Past::advance) {
-            self.view.snapshot = snapshot;
+        if let Some(observation) = self.past.as_mut().and_then(Playback::advance) {
+            self.view.observation = observation;
         }
         let view = self.view.clone();
         let not_now = self
             .past
             .as_ref()
-            .map(|past| past.describe(view.snapshot.now))
+            .map(|past| past.describe(view.observation.now))
             .or(self.withheld.as_ref().map(|_| "FROZEN".into()));
-        let unrecorded = self.links.reel.as_ref().and_then(Reel::problem).map(|_| "NOT RECORDING".into());
+        let unrecorded =
+            self.handles.recorder_status.as_ref().and_then(RecorderStatus::problem).map(|_| "NOT RECORDING".into());
         header::header(frame, header, &self.banner, &view, not_now.or(unrecorded));
         self.top().refresh(&view);
         self.top().draw(frame, body, &view);
@@ -162,7 +164,7 @@ impl App {
                 prompt.draw(frame, footer, "@", "a name, an id or ip:port");
             }
             Some(Overlay::Asking(Question::GoTo, prompt)) => {
-                let names: Vec<_> = views::named(prompt.text()).map(|place| place.name).collect();
+                let names: Vec<_> = views::named(prompt.text()).map(|route| route.name).collect();
                 prompt.draw(frame, footer, ":", &names.join("  "));
             }
             Some(Overlay::Asking(Question::Mute(_), prompt)) => {
@@ -173,11 +175,11 @@ impl App {
         }
     }
 
-    pub fn handle(&mut self, event: &Event) -> Option<Request> {
+    pub fn handle(&mut self, event: &TerminalEvent) -> Option<Request> {
         let command = match event {
-            Event::Key(key) if key.kind != KeyEventKind::Release => Command::of(*key),
-            Event::Paste(_) => None,
-            Event::Mouse(mouse) => return self.point(*mouse),
+            TerminalEvent::Key(key) if key.kind != KeyEventKind::Release => Command::of(*key),
+            TerminalEvent::Paste(_) => None,
+            TerminalEvent::Mouse(mouse) => return self.point(*mouse),
             _ => return None,
         };
         match (command, self.overlay.take()) {
@@ -205,7 +207,7 @@ impl App {
         None
     }
 
-    fn type_in(&mut self, question: Question, mut prompt: Prompt, event: &Event) -> Option<Request> {
+    fn type_in(&mut self, question: Question, mut prompt: Prompt, event: &TerminalEvent) -> Option<Request> {
         let typed = prompt.handle(event);
         if matches!(question, Question::Filter | Question::Jump) {
             let view = self.view.clone();

@@ -56,11 +56,11 @@ impl App {
                 targets.extend(
                     view.scope.filter(|_| targets.is_empty()).map(|site| Target { site, object: Object::Site }),
                 );
-                self.thaw();
-                self.stack.push(Box::new(Actions::new(targets, self.links.clone())));
+                self.unfreeze();
+                self.stack.push(Box::new(Actions::new(targets, self.handles.clone())));
             }
             Command::Diff => {
-                let diff = fetched::diff(&*self.selected_finding()?, &self.links)?;
+                let diff = fetched::diff(&*self.selected_finding()?, &self.handles)?;
                 self.stack.push(Box::new(diff));
             }
             Command::Logs | Command::Json | Command::Files | Command::Events | Command::Versions => {
@@ -71,20 +71,21 @@ impl App {
                 finding if finding.mute.is_some() => return self.mute(&finding.id, "0"),
                 finding => self.ask(Question::Mute(finding.id.clone())),
             },
-            Command::Freeze if self.withheld.is_some() => self.thaw(),
-            Command::Freeze if !is_offered => self.withheld = Some(view.snapshot),
+            Command::Freeze if self.withheld.is_some() => self.unfreeze(),
+            Command::Freeze if !is_offered => self.withheld = Some(view.observation),
             Command::Save => {
                 let text = self.top().text(&view).join("\n");
                 self.save("view", "txt", &text);
             }
             Command::Region(0) => self.view.scope = None,
             Command::Region(number) => {
-                self.view.scope = view.snapshot.sites().nth(number - 1).map(|(_, site)| site.id.clone()).or(view.scope);
+                self.view.scope =
+                    view.observation.sites().nth(number - 1).map(|(_, site)| site.id.clone()).or(view.scope);
             }
             Command::Copy | Command::CopyCli => {
                 let subject = self.top().subject()?;
                 let text = if command == Command::CopyCli || matches!(subject.object, Object::Finding(_)) {
-                    targets::cli_command(&subject, &view.snapshot)?
+                    targets::cli_command(&subject, &view.observation)?
                 } else {
                     targets::identifier(&subject).to_string()
                 };
@@ -104,40 +105,40 @@ impl App {
         self.overlay = Some(Overlay::Notice(text.into()));
     }
 
-    pub fn thaw(&mut self) {
+    pub fn unfreeze(&mut self) {
         if let Some(latest) = self.withheld.take() {
-            self.view.snapshot = latest;
+            self.view.observation = latest;
         }
     }
 
     pub fn open(&mut self, target: Target) {
-        self.stack.push(views::open(target, &self.links, &self.view.snapshot));
+        self.stack.push(views::open(target, &self.handles, &self.view.observation));
     }
 
     /// Opens another side of the selection.
     fn inspect(&mut self, command: Command) {
-        let (snapshot, subject) = (Arc::clone(&self.view.snapshot), self.top().subject());
-        let Some(target) = subject.map(|subject| targets::concrete(subject, &snapshot)) else {
+        let (observation, subject) = (Arc::clone(&self.view.observation), self.top().subject());
+        let Some(target) = subject.map(|subject| targets::concrete(subject, &observation)) else {
             return if command == Command::Events {
                 self.stack.push(views::events(""));
             } else {
                 self.notify("nothing is selected");
             };
         };
-        let links = &self.links;
-        let open = |site: &SiteId, object| views::open(Target::new(site, object), links, &snapshot);
+        let handles = &self.handles;
+        let open = |site: &SiteId, object| views::open(Target::new(site, object), handles, &observation);
         let screen: Result<Box<dyn Screen>, &str> = match command {
-            Command::Logs => Logs::of(target, links, &snapshot)
+            Command::Logs => Logs::of(target, handles, &observation)
                 .map(|logs| Box::new(logs) as _)
                 .ok_or("there is no task or Nomad agent here that has a log"),
-            Command::Json => Ok(Box::new(Document::new(target, links, &snapshot))),
+            Command::Json => Ok(Box::new(Document::new(target, handles, &observation))),
             Command::Files => {
-                let newest = targets::allocations(&target, &snapshot).into_iter().next();
+                let newest = targets::allocations(&target, &observation).into_iter().next();
                 newest
-                    .map(|(site, each)| open(site, Object::Folder(each.id.clone(), "/".into())))
+                    .map(|(site, each)| open(site, Object::Directory(each.id.clone(), "/".into())))
                     .ok_or("only an allocation has files")
             }
-            Command::Versions => targets::job(&target, &snapshot)
+            Command::Versions => targets::job(&target, &observation)
                 .map(|(site, job)| open(&site, Object::Versions(job, None)))
                 .ok_or("only a job has versions"),
             _ if matches!(target.object, Object::Site | Object::Server(_)) => Ok(views::events(&target.site.name)),
@@ -152,7 +153,7 @@ impl App {
     pub fn mute(&mut self, finding: &Text, typed: &str) -> Option<Request> {
         let (length, reason) = typed.trim().split_once(' ').unwrap_or((typed, ""));
         let span = parse_span(length).filter(|span| span.is_zero() || !reason.is_empty());
-        let outcome = match (span, &self.links.mutes) {
+        let outcome = match (span, &self.handles.mutes) {
             (None, _) => Err("give a time and then a reason, such as: 2h waiting for INC-7".into()),
             (_, None) => Err("there is no state folder; set XDG_STATE_HOME".into()),
             (Some(span), Some(file)) => file
@@ -167,9 +168,9 @@ impl App {
         outcome.ok().map(Request::Mutes)
     }
     fn save_report(&mut self) {
-        let audited = self.links.operator.audit.as_ref().map(Audit::recent).transpose();
+        let audited = self.handles.runner.audit.as_ref().map(Audit::recent).transpose();
         let records = audited.iter().flatten().next().map_or(&[][..], |(records, _)| records);
-        let mut text = markdown::report(Some(&with_actions(&self.view.snapshot, records)), None);
+        let mut text = markdown::report(Some(&with_actions(&self.view.observation, records)), None);
         if audited.is_err() {
             text.push_str("\n\nThe audit log could not be read, so actions from other consoles are left out.");
         }
@@ -177,12 +178,12 @@ impl App {
     }
 
     fn save(&mut self, name: &str, extension: &str, text: &str) {
-        let now = (self.links.operator.clock)();
+        let now = (self.handles.runner.clock)();
         let outcome = self
-            .links
-            .state_folder
+            .handles
+            .state_directory
             .as_ref()
-            .map(|folder| store::save(folder, name, extension, now, &format!("{text}\n")));
+            .map(|directory| store::save(directory, name, extension, now, &format!("{text}\n")));
         self.notify(match outcome {
             Some(Ok(path)) => format!("saved {}", path.display()),
             Some(Err(error)) => format!("not saved: {error}"),
@@ -191,9 +192,9 @@ impl App {
     }
 
     pub fn go_to(&mut self, typed: &str) -> Option<Request> {
-        let snapshot = Arc::clone(&self.view.snapshot);
+        let observation = Arc::clone(&self.view.observation);
         let site =
-            snapshot.sites().map(|(_, site)| &site.id).find(|id| id.name == typed || snapshot.label(id) == typed);
+            observation.sites().map(|(_, site)| &site.id).find(|id| id.name == typed || observation.label(id) == typed);
         let (verb, argument) = typed.split_once(' ').unwrap_or((typed, ""));
         match views::named(typed).next() {
             _ if typed.is_empty() => {}
@@ -201,14 +202,14 @@ impl App {
             _ if matches!(verb, "ns" | "namespace") => self.switch_namespace(argument.trim()),
             _ if verb == "at" => self.go_to_time(argument.trim()),
             _ if site.is_some() => self.view.scope = site.cloned(),
-            Some(place) => self.stack = (place.open)(&self.links).into_iter().collect(),
+            Some(route) => self.stack = (route.open)(&self.handles).into_iter().collect(),
             None => self.notify(format!("no view or region is named {typed:?}; ? lists the views")),
         }
         None
     }
 
     fn switch_namespace(&mut self, typed: &str) {
-        let jobs = self.view.snapshot.sites().flat_map(|(_, site)| site.workload.jobs.iter());
+        let jobs = self.view.observation.sites().flat_map(|(_, site)| site.workload.jobs.iter());
         let known: BTreeSet<Text> = jobs.map(|job| job.key.namespace.clone()).collect();
         match known.iter().find(|name| name.starts_with(typed)) {
             _ if matches!(typed, "" | "*" | "all") => self.view.namespace = None,

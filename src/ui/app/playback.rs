@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::model::{Time, brief, seconds};
-use crate::recording::{Player, Tape};
+use crate::recording::{Player, Recording};
 
 const SPEEDS: [u32; 6] = [1, 2, 5, 15, 60, 300];
 
-pub struct Past {
+pub struct Playback {
     player: Player,
-    pub tape: Tape,
+    pub recording: Recording,
     span: (Time, Time),
     at: Time,
     /// When `at` was last moved on, while it plays.
@@ -23,13 +23,13 @@ pub struct Past {
     pub is_replay: bool,
 }
 
-impl Past {
+impl Playback {
     /// Paused at the last moment. `None` if the tape is empty.
-    pub fn new(tape: Tape, redraw: &Arc<Notify>, is_replay: bool) -> Option<Self> {
-        let (span, redraw) = (tape.span()?, Arc::clone(redraw));
+    pub fn new(recording: Recording, redraw: &Arc<Notify>, is_replay: bool) -> Option<Self> {
+        let (span, redraw) = (recording.span()?, Arc::clone(redraw));
         Some(Self {
-            player: Player::start(tape.clone(), move || redraw.notify_one()),
-            tape,
+            player: Player::start(recording.clone(), move || redraw.notify_one()),
+            recording,
             span,
             at: span.1,
             playing: None,
@@ -74,7 +74,7 @@ impl Past {
     }
 
     /// Moves on if it plays, and returns a snapshot if there is a new one.
-    pub fn advance(&mut self) -> Option<Arc<Snapshot>> {
+    pub fn advance(&mut self) -> Option<Arc<Observation>> {
         if let Some(since) = self.playing.filter(|since| since.elapsed() >= Duration::from_millis(100)) {
             self.playing = self.seek(self.at + since.elapsed() * SPEEDS[self.speed]).then(Instant::now);
         }

@@ -4,30 +4,30 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::App;
-use super::playback::Past;
+use super::playback::Playback;
 use crate::model::{Time, seconds};
-use crate::recording::{Reel, Tape};
+use crate::recording::{RecorderStatus, Recording};
 use crate::ui::Banner;
 use crate::ui::commands::Command;
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 
 /// A chunk ends up to this long after what it holds.
 const CHUNK: Duration = seconds(2);
 
 impl App {
-    pub fn replaying(links: Links, tape: Tape) -> Self {
-        let mut app = Self::new(Banner::default(), links, Arc::default());
-        app.past = Past::new(tape, &app.links.redraw, true);
+    pub fn replaying(handles: Handles, recording: Recording) -> Self {
+        let mut app = Self::new(Banner::default(), handles, Arc::default());
+        app.past = Playback::new(recording, &app.handles.redraw, true);
         app.travel(Command::Now);
         app
     }
 
     pub fn is_playing(&self) -> bool {
-        self.past.as_ref().is_some_and(Past::is_playing)
+        self.past.as_ref().is_some_and(Playback::is_playing)
     }
 
     pub fn travel(&mut self, command: Command) {
-        let (at, moment) = (self.past.as_ref().map_or(self.view.snapshot.now, Past::at), self.top().moment());
+        let (at, moment) = (self.past.as_ref().map_or(self.view.observation.now, Playback::at), self.top().time());
         match (command, &mut self.past) {
             (Command::Earlier(span), _) => drop(self.seek(at - span)),
             (Command::Later(span), Some(_)) => drop(self.seek(at + span)),
@@ -46,8 +46,8 @@ impl App {
                 past.seek(Time::from_millis(i64::MAX));
             }
             (Command::Now, Some(_)) => {
-                (self.last_rewind, self.view.is_past) = (self.past.take().map(Past::parked), false);
-                self.thaw();
+                (self.last_rewind, self.view.is_past) = (self.past.take().map(Playback::parked), false);
+                self.unfreeze();
             }
             (Command::Freeze, Some(past)) => past.toggle_play(),
             (Command::Faster | Command::Slower, Some(past)) => past.change_speed(command == Command::Faster),
@@ -58,7 +58,7 @@ impl App {
     /// `17:01:51` on the day that is shown, or a whole timestamp.
     pub fn go_to_time(&mut self, typed: &str) {
         let on_that_day =
-            || Time::parse(&format!("{}T{}Z", self.view.snapshot.now.format("%F"), typed.trim_end_matches('Z')));
+            || Time::parse(&format!("{}T{}Z", self.view.observation.now.format("%F"), typed.trim_end_matches('Z')));
         match Time::parse(typed).or_else(on_that_day) {
             Some(time) if self.seek(time) || self.past.is_none() => {}
             Some(_) => self.notify("that is outside the recording; this is the nearest moment"),
@@ -69,18 +69,18 @@ impl App {
     /// Returns whether that moment was recorded.
     fn seek(&mut self, time: Time) -> bool {
         if self.past.is_none() {
-            self.past = self.links.reel.as_ref().map(Reel::tape).and_then(|tape| {
+            self.past = self.handles.recorder_status.as_ref().map(RecorderStatus::recording).and_then(|recording| {
                 self.last_rewind
                     .take()
-                    .filter(|last| last.tape.is_same_as(&tape))
-                    .or_else(|| Past::new(tape, &self.links.redraw, false))
+                    .filter(|last| last.recording.is_same_as(&recording))
+                    .or_else(|| Playback::new(recording, &self.handles.redraw, false))
             });
         }
         let Some(past) = &mut self.past else {
             self.notify("nothing has been recorded");
             return false;
         };
-        self.withheld.get_or_insert_with(|| Arc::clone(&self.view.snapshot));
+        self.withheld.get_or_insert_with(|| Arc::clone(&self.view.observation));
         self.view.is_past = true;
         self.stack.retain(|screen| !screen.reads_the_cluster());
         past.seek(time)

@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 #[derive(Clone, Copy)]
-pub struct Looks {
+pub struct Appearance {
     pub mouse: bool,
     pub ascii: bool,
     pub colour: bool,
@@ -25,7 +25,7 @@ const STAND_INS: [(&str, char); 12] = [
     ("▇", '#'),
 ];
 
-impl Looks {
+impl Appearance {
     pub fn apply(self, buffer: &mut Buffer) {
         for cell in &mut buffer.content {
             if !self.colour {
@@ -48,7 +48,7 @@ mod tests {
     #[test]
     fn ascii_and_no_colour_keep_the_columns() {
         let mut buffer = Buffer::with_lines([Line::styled("›日 ─ a…", Color::Red)]);
-        Looks { mouse: false, ascii: true, colour: false }.apply(&mut buffer);
+        Appearance { mouse: false, ascii: true, colour: false }.apply(&mut buffer);
         assert_eq!(buffer.content.iter().map(ratatui::buffer::Cell::symbol).collect::<String>(), ">?  - a~");
         assert!(buffer.content.iter().all(|cell| cell.fg == Color::Reset));
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::model::{Finding, Notice, Severity, Text};
 
 pub struct Bell {
@@ -18,12 +18,12 @@ impl Bell {
     }
 
     /// What to write to the terminal, if anything.
-    pub fn ring(&mut self, snapshot: &Snapshot) -> Option<String> {
+    pub fn ring(&mut self, observation: &Observation) -> Option<String> {
         let is_critical =
             |finding: &&Arc<Finding>| finding.is_confirmed() && finding.diagnosis.severity == Severity::Critical;
-        let critical = || snapshot.all_findings().filter(is_critical);
+        let critical = || observation.all_findings().filter(is_critical);
         let known =
-            self.known.replace(snapshot.synced.then(|| critical().map(|finding| finding.id.clone()).collect())?)?;
+            self.known.replace(observation.synced.then(|| critical().map(|finding| finding.id.clone()).collect())?)?;
         let new = critical().find(|finding| !known.contains(&finding.id))?;
         match self.notice {
             Notice::Off => None,
@@ -37,14 +37,14 @@ impl Bell {
 mod tests {
     use super::*;
     use crate::model::Provider;
-    use crate::testing::Stage;
+    use crate::testing::TestCluster;
 
     #[test]
     fn it_rings_once_for_a_new_critical_finding() {
-        let (mut bell, mut stage) = (Bell::new(Notice::Desktop), Stage::with_job(Provider::Nomad, 1));
-        assert_eq!(bell.ring(&stage.pass(2).snapshot()), None);
-        stage.registrations.clear();
-        assert!(bell.ring(&stage.pass(15).snapshot()).unwrap().starts_with("\x1b]9;nomadscope: web has 0 of 1"));
-        assert_eq!(bell.ring(&stage.pass(1).snapshot()), None);
+        let (mut bell, mut cluster) = (Bell::new(Notice::Desktop), TestCluster::with_job(Provider::Nomad, 1));
+        assert_eq!(bell.ring(&cluster.pass(2).observation()), None);
+        cluster.registrations.clear();
+        assert!(bell.ring(&cluster.pass(15).observation()).unwrap().starts_with("\x1b]9;nomadscope: web has 0 of 1"));
+        assert_eq!(bell.ring(&cluster.pass(1).observation()), None);
     }
 }

@@ -8,19 +8,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{self, Event as TerminalEvent, KeyCode, KeyEvent, KeyModifiers};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio::sync::mpsc;
 /// How soon the thread notices a change of mode.
 const TURN: Duration = Duration::from_millis(100);
 
-pub enum Stroke {
-    Event(Event),
+pub enum Keystroke {
+    Event(TerminalEvent),
     Bytes(Vec<u8>),
 }
 
 pub struct Keyboard {
-    pub strokes: mpsc::Receiver<io::Result<Stroke>>,
+    pub strokes: mpsc::Receiver<io::Result<Keystroke>>,
     verbatim: Arc<AtomicBool>,
 }
 
@@ -46,21 +46,23 @@ impl Keyboard {
     }
 }
 
-fn read_event() -> io::Result<Option<Stroke>> {
+fn read_event() -> io::Result<Option<Keystroke>> {
     // An enter that was typed before the terminal went raw arrives as a line feed, which is ctrl-j.
-    let line_feed = Event::Key(KeyEvent::new(KeyCode::Char('j'), KeyModifiers::CONTROL));
+    let line_feed = TerminalEvent::Key(KeyEvent::new(KeyCode::Char('j'), KeyModifiers::CONTROL));
     let event = event::poll(TURN)?.then(event::read).transpose()?;
-    Ok(event.map(|event| Stroke::Event(if event == line_feed { Event::Key(KeyCode::Enter.into()) } else { event })))
+    Ok(event.map(|event| {
+        Keystroke::Event(if event == line_feed { TerminalEvent::Key(KeyCode::Enter.into()) } else { event })
+    }))
 }
 
-fn read_bytes() -> io::Result<Option<Stroke>> {
+fn read_bytes() -> io::Result<Option<Keystroke>> {
     let (input, mut buffer) = (rustix::stdio::stdin(), [0; 4096]);
-    let patience = Timespec::try_from(TURN).ok();
-    match poll(&mut [PollFd::new(&input, PollFlags::IN)], patience.as_ref()) {
+    let time_limit = Timespec::try_from(TURN).ok();
+    match poll(&mut [PollFd::new(&input, PollFlags::IN)], time_limit.as_ref()) {
         Ok(0) | Err(rustix::io::Errno::INTR) => Ok(None),
         ready => match ready.and_then(|_| rustix::io::read(input, &mut buffer))? {
             0 => Err(io::ErrorKind::UnexpectedEof.into()),
-            count => Ok(Some(Stroke::Bytes(buffer[..count].to_vec()))),
+            count => Ok(Some(Keystroke::Bytes(buffer[..count].to_vec()))),
         },
     }
 }

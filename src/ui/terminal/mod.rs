@@ -25,10 +25,10 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 
 use self::bell::Bell;
-use self::keyboard::{Keyboard, Stroke};
+use self::keyboard::{Keyboard, Keystroke};
 use super::app::{App, Request};
-use crate::model::News;
-use crate::ui::Looks;
+use crate::model::Event;
+use crate::ui::Appearance;
 
 /// As the Rust runtime exits after a panic.
 const PANICKED: i32 = 101;
@@ -58,9 +58,9 @@ fn take_screen(with_mouse: bool) -> io::Result<DefaultTerminal> {
     Terminal::new(CrosstermBackend::new(stdout()))
 }
 
-pub async fn run(mut app: App, looks: Looks, stopped: impl Future<Output = ()>) -> io::Result<()> {
+pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Output = ()>) -> io::Result<()> {
     let _restore = Restore;
-    let mut terminal = take_screen(looks.mouse)?;
+    let mut terminal = take_screen(appearance.mouse)?;
     let report = std::panic::take_hook();
     // After a panic in a feed the screen would go on, showing data that no longer moves.
     std::panic::set_hook(Box::new(move |panic| {
@@ -68,57 +68,57 @@ pub async fn run(mut app: App, looks: Looks, stopped: impl Future<Output = ()>) 
         report(panic);
         std::process::exit(PANICKED);
     }));
-    let (mut keyboard, (ushers, mut seats)) = (Keyboard::start(), mpsc::channel(1));
-    app.links.operator.terminal = Some(ushers);
+    let (mut keyboard, (exec_sender, mut exec_requests)) = (Keyboard::start(), mpsc::channel(1));
+    app.handles.runner.terminal = Some(exec_sender);
     tokio::pin!(stopped);
-    let (links, mut focus) = (app.links.clone(), Vec::new());
-    let (mut snapshots, mut bell) = (links.operator.snapshots.clone(), Bell::new(app.banner.notice));
+    let (handles, mut focus) = (app.handles.clone(), Vec::new());
+    let (mut observations, mut bell) = (handles.runner.observations.clone(), Bell::new(app.banner.notice));
     loop {
         terminal.draw(|frame| {
             app.draw(frame);
-            looks.apply(frame.buffer_mut());
+            appearance.apply(frame.buffer_mut());
         })?;
-        let in_sight = app.nodes_in_sight();
-        if in_sight != focus && links.tell(News::Focus(in_sight.clone())).now_or_never().is_some() {
-            focus = in_sight;
+        let on_screen = app.nodes_on_screen();
+        if on_screen != focus && handles.notify_engine(Event::Focus(on_screen.clone())).now_or_never().is_some() {
+            focus = on_screen;
         }
         let mut next = tokio::select! {
                         () = &mut stopped => return Ok(()),
                         stroke = keyboard.strokes.recv() => stroke,
-                        () = sleep(SHORTEST_FRAME).then(|()| links.redraw.notified()) => None,
-                        Ok(()) = snapshots.changed() => {
-                        let snapshot = Arc::clone(&snapshots.borrow_and_update());
-                if let Some(signal) = bell.ring(&snapshot) {
+                        () = sleep(SHORTEST_FRAME).then(|()| handles.redraw.notified()) => None,
+                        Ok(()) = observations.changed() => {
+                        let observation = Arc::clone(&observations.borrow_and_update());
+                if let Some(signal) = bell.ring(&observation) {
                 execute!(stdout(), Print(signal))?;
                 }
-                app.show(snapshot);
+                app.show(observation);
                         None
                         }
                         () = sleep(SHORTEST_FRAME * 3), if app.is_playing() => None,
-        Some(seat) = seats.recv() => {
+        Some(exec_session) = exec_requests.recv() => {
                         leave_screen();
                         tokio::select! {
                         () = &mut stopped => return Ok(()),
-                        attached = self::shell::attach(seat, &mut keyboard) => attached?,
+                        attached = self::shell::attach(exec_session, &mut keyboard) => attached?,
                         }
-                        terminal = take_screen(looks.mouse)?;
+                        terminal = take_screen(appearance.mouse)?;
                         None
                         }
                         };
         // Keys that have queued up share one frame.
         while let Some(stroke) = next {
             next = keyboard.strokes.try_recv().ok();
-            let Stroke::Event(event) = stroke? else { continue };
+            let Keystroke::Event(event) = stroke? else { continue };
             match app.handle(&event) {
                 Some(Request::Quit) => return Ok(()),
                 Some(Request::Suspend) => {
                     drop(Restore);
                     kill_process(getpid(), Signal::TSTP)?;
-                    terminal = take_screen(looks.mouse)?;
+                    terminal = take_screen(appearance.mouse)?;
                 }
                 Some(Request::Copy(text)) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
-                Some(Request::Mutes(mutes)) => links.tell(News::Mutes(mutes)).await,
-                Some(Request::Acknowledge(finding)) => links.tell(News::Acknowledged(finding)).await,
+                Some(Request::Mutes(mutes)) => handles.notify_engine(Event::Mutes(mutes)).await,
+                Some(Request::Acknowledge(finding)) => handles.notify_engine(Event::Acknowledged(finding)).await,
                 None => {}
             }
         }

@@ -7,15 +7,15 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::interval;
 
-use super::keyboard::{Keyboard, Stroke};
-use crate::actions::{Seat, Shell, ShellOutput};
+use super::keyboard::{Keyboard, Keystroke};
+use crate::actions::{ExecSession, Shell, ShellOutput};
 use crate::model::{Failure, FailureKind, Text, seconds};
 
 /// ctrl-]
 const HANG_UP: u8 = 0x1d;
 const KEEP_ALIVE: Duration = seconds(10);
 
-pub async fn attach(Seat { mut shell, title, ending }: Seat, keyboard: &mut Keyboard) -> io::Result<()> {
+pub async fn attach(ExecSession { mut shell, title, ending }: ExecSession, keyboard: &mut Keyboard) -> io::Result<()> {
     keyboard.set_verbatim(true).await;
     write!(stdout(), "\r\nnomadscope: {}. ctrl-] hangs up.\r\n", Text::from(title))?;
     let outcome = relay(&mut shell, keyboard).await;
@@ -39,9 +39,9 @@ async fn relay(shell: &mut Shell, keyboard: &mut Keyboard) -> Result<Option<i64>
         ShellOutput::Bytes(bytes) => Ok(stdout().write_all(&bytes).and_then(|()| stdout().flush()).map_err(ours)?),
         },
         Some(stroke) = keyboard.strokes.recv() => match stroke.map_err(ours)? {
-        Stroke::Bytes(bytes) if bytes.contains(&HANG_UP) => return Ok(None),
-        Stroke::Bytes(bytes) => shell.type_in(&bytes).await,
-        Stroke::Event(_) => Ok(()),
+        Keystroke::Bytes(bytes) if bytes.contains(&HANG_UP) => return Ok(None),
+        Keystroke::Bytes(bytes) => shell.type_in(&bytes).await,
+        Keystroke::Event(_) => Ok(()),
         },
         _ = resized.recv() => shell.resize(size()?).await,
         _ = idle.tick() => shell.keep_alive().await,

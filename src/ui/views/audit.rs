@@ -1,15 +1,15 @@
 //! `:audit`, the recent end of the audit log.
 
 use crate::guard::Record;
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 
 const MOST_RECORDS: usize = 200;
 
-pub fn page(links: &Links) -> Page {
+pub fn page(handles: &Handles) -> Page {
     let mut page = Page::titled("AUDIT");
-    let Some(audit) = &links.operator.audit else {
+    let Some(audit) = &handles.runner.audit else {
         page.toned("File", "there is none; set XDG_STATE_HOME", Tone::Caution);
         return page;
     };

@@ -4,11 +4,11 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::details::name_of;
-use crate::engine::Snapshot;
-use crate::lookup::Journal;
+use crate::engine::Observation;
+use crate::lookup::LineBuffer;
 use crate::model::{Failure, Object, Text};
 use crate::ui::commands::Command;
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::screen::Screen;
 use crate::ui::widgets::scroll::Scroll;
@@ -19,21 +19,21 @@ use crate::ui::widgets::theme::Tone;
 pub struct Document {
     target: Target,
     title: String,
-    links: Links,
+    handles: Handles,
     revealed: bool,
     /// `None` once it has answered.
-    task: Option<Task<Result<Journal, Failure>>>,
+    task: Option<Task<Result<LineBuffer, Failure>>>,
     scroll: Scroll,
 }
 
 impl Document {
-    pub fn new(target: Target, links: &Links, snapshot: &Snapshot) -> Self {
+    pub fn new(target: Target, handles: &Handles, observation: &Observation) -> Self {
         let title = match &target.object {
             Object::File(allocation, path) => format!("FILE {} {path}", allocation.short()),
-            _ => format!("JSON of {}", name_of(&target, snapshot)),
+            _ => format!("JSON of {}", name_of(&target, observation)),
         };
         let mut document =
-            Self { target, title, links: links.clone(), revealed: false, task: None, scroll: Scroll::following() };
+            Self { target, title, handles: handles.clone(), revealed: false, task: None, scroll: Scroll::following() };
         document.fetch();
         document
     }
@@ -43,13 +43,13 @@ impl Document {
     }
 
     fn fetch(&mut self) {
-        let (directory, Target { site, object }, reveal) =
-            (self.links.operator.directory.clone(), self.target.clone(), self.revealed);
-        self.scroll = Scroll::from_the_top(Journal::default());
-        self.task = Some(Task::start(&self.links.redraw, async move {
+        let (connections, Target { site, object }, reveal) =
+            (self.handles.runner.connections.clone(), self.target.clone(), self.revealed);
+        self.scroll = Scroll::from_the_top(LineBuffer::default());
+        self.task = Some(Task::start(&self.handles.redraw, async move {
             match &object {
-                Object::File(allocation, path) => directory.file(&site, allocation, path).await,
-                _ => directory.json(&site, &object, reveal).await,
+                Object::File(allocation, path) => connections.file(&site, allocation, path).await,
+                _ => connections.json(&site, &object, reveal).await,
             }
         }));
     }
@@ -58,12 +58,12 @@ impl Document {
 impl Screen for Document {
     fn refresh(&mut self, _view: &View) {
         let Some(outcome) = self.task.as_mut().and_then(Task::take) else { return };
-        let journal = outcome.unwrap_or_else(|failure| {
-            let mut journal = Journal::default();
-            journal.remark(&Text::default(), &format!("not read: {failure}"));
-            journal
+        let buffer = outcome.unwrap_or_else(|failure| {
+            let mut buffer = LineBuffer::default();
+            buffer.remark(&Text::default(), &format!("not read: {failure}"));
+            buffer
         });
-        (self.task, self.scroll) = (None, Scroll::from_the_top(journal));
+        (self.task, self.scroll) = (None, Scroll::from_the_top(buffer));
     }
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, _view: &View) {

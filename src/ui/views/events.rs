@@ -35,7 +35,7 @@ impl Row for EventRow {
     fn collect(view: &View) -> Vec<Self> {
         let mut rows = Origin::rows(
             view,
-            |site| site.streamed.newest_first().cloned().collect(),
+            |site| site.recent_events.newest_first().cloned().collect(),
             |origin, event| Self { origin, event },
         );
         rows.sort_by_key(|row| Reverse(row.event.received));
@@ -50,7 +50,7 @@ impl Row for EventRow {
         self.event.job.as_ref().map(|job| &job.namespace)
     }
 
-    fn moment(&self) -> Option<Time> {
+    fn time(&self) -> Option<Time> {
         Some(self.event.received)
     }
     fn is(&self, other: &Self) -> bool {

@@ -23,7 +23,7 @@ pub struct JobRow {
 impl JobRow {
     fn new(origin: &Arc<Origin>, site: &Site, job: &Arc<Job>) -> Self {
         let spec = site.workload.current_spec(&job.key);
-        let is_read = site.sight.was_read(Source::Allocations);
+        let is_read = site.coverage.was_read(Source::Allocations);
         let running = site.workload.of_job(&job.key).filter(|allocation| allocation.is_running()).count();
         Self {
             origin: Arc::clone(origin),

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use crate::model::{SiteId, Text, Time, listed};
-use crate::state::{Currency, Site};
+use crate::state::{Freshness, Site};
 use crate::ui::commands::Command;
 use crate::ui::view::{Target, View};
 use crate::ui::views::screen::Screen;
@@ -33,7 +33,7 @@ impl Origin {
         rows
     }
     pub fn of(site: &Site, view: &View) -> Arc<Self> {
-        Arc::new(Self { id: site.id.clone(), label: view.snapshot.label(&site.id).into() })
+        Arc::new(Self { id: site.id.clone(), label: view.observation.label(&site.id).into() })
     }
 }
 
@@ -47,10 +47,14 @@ impl<R> Default for List<R> {
 
 /// Names the sites whose rows are old or absent, so that no table passes for current.
 pub fn caveat(view: &View) -> Option<String> {
-    let currencies = view.sites().map(|(_, site)| (site, site.currency(view.snapshot.now)));
-    let behind = currencies.filter(|(_, currency)| !matches!(currency, Currency::Live | Currency::Polled));
-    let unreached = view.gaps().filter(|gap| gap.site.is_none()).map(|gap| view.snapshot.describe(gap));
-    let all = behind.map(|(site, currency)| format!("{}: {currency}", view.snapshot.label(&site.id))).chain(unreached);
+    let all_freshness = view.sites().map(|(_, site)| (site, site.freshness(view.observation.now)));
+    let behind = all_freshness.filter(|(_, freshness)| !matches!(freshness, Freshness::Live | Freshness::Polled));
+    let unreached = view
+        .not_checked()
+        .filter(|unchecked| unchecked.site.is_none())
+        .map(|unchecked| view.observation.describe(unchecked));
+    let all =
+        behind.map(|(site, freshness)| format!("{}: {freshness}", view.observation.label(&site.id))).chain(unreached);
     Some(listed(all, 4)).filter(|text| !text.is_empty())
 }
 
@@ -108,14 +112,14 @@ impl<R: Row> Screen for List<R> {
     fn text(&self, view: &View) -> Vec<String> {
         caveat(view).into_iter().chain(self.0.text(view)).collect()
     }
-    fn moment(&self) -> Option<Time> {
-        self.0.selected()?.moment()
+    fn time(&self) -> Option<Time> {
+        self.0.selected()?.time()
     }
     fn marked(&self) -> Vec<Target> {
         self.0.marked()
     }
 
-    fn in_sight(&self) -> Vec<Target> {
+    fn on_screen(&self) -> Vec<Target> {
         self.0.visible().map(Row::target).collect()
     }
 

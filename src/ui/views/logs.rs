@@ -7,11 +7,11 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::details::name_of;
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::lookup::{Follower, LogFeed, LogSource};
 use crate::model::{Allocation, Object, Provider, Text, counted};
 use crate::ui::commands::Command;
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::targets;
 use crate::ui::view::{Target, View};
 use crate::ui::views::screen::Screen;
@@ -33,7 +33,7 @@ pub struct Logs {
     /// How often `t` was pressed.
     switched: usize,
     follower: Follower,
-    links: Links,
+    handles: Handles,
     scroll: Scroll,
     refresh: Refresh,
     left_out: usize,
@@ -41,14 +41,14 @@ pub struct Logs {
 
 impl Logs {
     /// `None` if the target has no logs.
-    pub fn of(target: Target, links: &Links, snapshot: &Snapshot) -> Option<Self> {
-        feeds(&target, snapshot, 0).first()?;
+    pub fn of(target: Target, handles: &Handles, observation: &Observation) -> Option<Self> {
+        feeds(&target, observation, 0).first()?;
         Some(Self {
-            title: format!("LOGS of {}", name_of(&target, snapshot)),
+            title: format!("LOGS of {}", name_of(&target, observation)),
             target,
             switched: 0,
-            follower: Follower::new(links.operator.directory.clone(), Arc::clone(&links.redraw)),
-            links: links.clone(),
+            follower: Follower::new(handles.runner.connections.clone(), Arc::clone(&handles.redraw)),
+            handles: handles.clone(),
             scroll: Scroll::following(),
             refresh: Refresh::default(),
             left_out: 0,
@@ -60,8 +60,8 @@ impl Logs {
     }
 }
 
-fn feeds(target: &Target, snapshot: &Snapshot, switched: usize) -> Vec<LogFeed> {
-    let Some((_, site)) = snapshot.site(&target.site) else { return Vec::new() };
+fn feeds(target: &Target, observation: &Observation, switched: usize) -> Vec<LogFeed> {
+    let Some((_, site)) = observation.site(&target.site) else { return Vec::new() };
     let level = LEVELS[switched % LEVELS.len()];
     let agent = |source| vec![LogFeed { site: site.id.clone(), source, label: Text::default() }];
     match &target.object {
@@ -71,7 +71,7 @@ fn feeds(target: &Target, snapshot: &Snapshot, switched: usize) -> Vec<LogFeed> 
         }
         _ => {}
     }
-    let mut allocations = targets::allocations(target, snapshot);
+    let mut allocations = targets::allocations(target, observation);
     // One that has failed and waits for its replacement is the one that the user has come for.
     let is_current = |each: &Allocation| !each.is_terminal() || each.awaits_replacement();
     if allocations.iter().any(|(_, each)| is_current(each)) {
@@ -102,11 +102,11 @@ fn feeds(target: &Target, snapshot: &Snapshot, switched: usize) -> Vec<LogFeed> 
 
 impl Screen for Logs {
     fn refresh(&mut self, view: &View) {
-        if let Some(mut feeds) = self.refresh.when_due(view, || feeds(&self.target, &view.snapshot, self.switched)) {
+        if let Some(mut feeds) = self.refresh.when_due(view, || feeds(&self.target, &view.observation, self.switched)) {
             self.left_out = feeds.drain(MOST_STREAMS.min(feeds.len())..).len();
             self.follower.follow(&feeds);
         }
-        self.scroll.offer(self.follower.journal());
+        self.scroll.offer(self.follower.buffer());
     }
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, _view: &View) {
@@ -149,7 +149,8 @@ impl Screen for Logs {
         match command {
             Command::Freeze => self.scroll.toggle_pause(),
             Command::Switch => {
-                self.follower = Follower::new(self.links.operator.directory.clone(), Arc::clone(&self.links.redraw));
+                self.follower =
+                    Follower::new(self.handles.runner.connections.clone(), Arc::clone(&self.handles.redraw));
                 (self.switched, self.scroll, self.refresh) =
                     (self.switched + 1, Scroll::following(), Refresh::default());
             }

@@ -36,26 +36,26 @@ use super::widgets::cell::Cell;
 use super::widgets::page::Page;
 use super::widgets::rows::Row;
 use super::widgets::theme::Tone;
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::model::Object;
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::views::screen::Screen;
 
-pub struct Place {
+pub struct Route {
     pub name: &'static str,
     aliases: &'static [&'static str],
     about: &'static str,
     /// `None` for the first screen, which is always at the bottom of the stack.
-    pub open: fn(&Links) -> Option<Box<dyn Screen>>,
+    pub open: fn(&Handles) -> Option<Box<dyn Screen>>,
 }
 
-const fn list<R: Row>(name: &'static str, aliases: &'static [&'static str], about: &'static str) -> Place {
-    Place { name, aliases, about, open: |_| Some(Box::new(List::<R>::default())) }
+const fn list<R: Row>(name: &'static str, aliases: &'static [&'static str], about: &'static str) -> Route {
+    Route { name, aliases, about, open: |_| Some(Box::new(List::<R>::default())) }
 }
 
-static PLACES: &[Place] = &[
-    Place { name: "overview", aliases: &["findings", "home"], about: "What is wrong, where, and why", open: |_| None },
+static ROUTES: &[Route] = &[
+    Route { name: "overview", aliases: &["findings", "home"], about: "What is wrong, where, and why", open: |_| None },
     list::<servers::ServerRow>("servers", &["raft"], "Leaders, voters, terms and lag"),
     list::<nodes::NodeRow>("nodes", &["clients"], "Client nodes"),
     list::<jobs::JobRow>("jobs", &[], "Jobs, running beside wanted"),
@@ -64,24 +64,24 @@ static PLACES: &[Place] = &[
     list::<deployments::DeploymentRow>("deployments", &[], "Deployments and their progress"),
     list::<deployments::EvaluationRow>("evaluations", &[], "Evaluations that wait, failed or left something unplaced"),
     list::<events::EventRow>("events", &[], "Nomad's event stream; the last 2,000 of each region"),
-    list::<timeline::MomentRow>("timeline", &[], "What happened when, in UTC"),
+    list::<timeline::TimelineRow>("timeline", &[], "What happened when, in UTC"),
     list::<regions::SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age"),
-    list::<unchecked::GapRow>("unchecked", &["gaps"], "All that is not checked, and why"),
+    list::<unchecked::NotCheckedRow>("unchecked", &["gaps"], "All that is not checked, and why"),
     list::<overview::FindingRow<true>>("suspected", &[], "Findings that are still within their grace"),
     list::<muted::MutedRow>("muted", &[], "Muted findings; m ends a mute"),
-    Place { name: "log", aliases: &[], about: "The console's own log", open: |_| Some(Box::new(log::Log::default())) },
-    Place {
+    Route { name: "log", aliases: &[], about: "The console's own log", open: |_| Some(Box::new(log::Log::default())) },
+    Route {
         name: "audit",
         aliases: &[],
         about: "Every action, and its outcome",
-        open: |links| Some(Box::new(Pager::of(audit::page(links)))),
+        open: |handles| Some(Box::new(Pager::of(audit::page(handles)))),
     },
 ];
 
 /// The views that `typed` is the start of.
-pub fn named(typed: &str) -> impl Iterator<Item = &'static Place> {
+pub fn named(typed: &str) -> impl Iterator<Item = &'static Route> {
     let typed = typed.trim().to_lowercase();
-    PLACES.iter().filter(move |place| place.aliases.iter().chain([&place.name]).any(|name| name.starts_with(&typed)))
+    ROUTES.iter().filter(move |route| route.aliases.iter().chain([&route.name]).any(|name| name.starts_with(&typed)))
 }
 
 pub fn jump() -> Box<dyn Screen> {
@@ -95,18 +95,18 @@ pub fn events(filter: &str) -> Box<dyn Screen> {
 }
 
 /// The screen that shows an object.
-pub fn open(target: Target, links: &Links, snapshot: &Snapshot) -> Box<dyn Screen> {
+pub fn open(target: Target, handles: &Handles, observation: &Observation) -> Box<dyn Screen> {
     match &target.object {
-        Object::Folder(allocation, path) => Box::new(fetched::folder(&target.site, allocation, path, links)),
-        Object::Versions(job, pair) => Box::new(fetched::versions(&target.site, job, *pair, links)),
-        Object::File(..) => Box::new(Document::new(target, links, snapshot)),
-        _ => Box::new(Detail::new(target, links)),
+        Object::Directory(allocation, path) => Box::new(fetched::directory(&target.site, allocation, path, handles)),
+        Object::Versions(job, pair) => Box::new(fetched::versions(&target.site, job, *pair, handles)),
+        Object::File(..) => Box::new(Document::new(target, handles, observation)),
+        _ => Box::new(Detail::new(target, handles)),
     }
 }
 pub fn help() -> Box<dyn Screen> {
     let row = |key: String, text: &str| (vec![Cell::text(key).toned(Tone::Accent), Cell::text(text)], None);
     let mut page = Page::titled("HELP");
-    page.table("Views", &["", ""], PLACES.iter().map(|place| row(format!(":{}", place.name), place.about)));
+    page.table("Views", &["", ""], ROUTES.iter().map(|route| row(format!(":{}", route.name), route.about)));
     page.table("Keys", &["", ""], BINDINGS.iter().map(|binding| row(binding.keys.into(), binding.help)));
     Box::new(Pager::of(page))
 }
@@ -117,7 +117,7 @@ mod tests {
 
     #[test]
     fn the_keys_page_is_current() {
-        let views: Vec<_> = PLACES.iter().map(|place| format!("| `:{}` | {} |", place.name, place.about)).collect();
+        let views: Vec<_> = ROUTES.iter().map(|route| format!("| `:{}` | {} |", route.name, route.about)).collect();
         let keys: Vec<_> =
             BINDINGS.iter().map(|binding| format!("| `{}` | {} |", binding.keys, binding.help)).collect();
         let (views, keys) = (views.join("\n"), keys.join("\n"));

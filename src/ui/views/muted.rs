@@ -13,7 +13,7 @@ impl Row for MutedRow {
     const TITLE: &str = "MUTED";
     const COLUMNS: &[Column<Self>] = &[
         column("RULE", 0, |Self(finding, _), _| Cell::text(finding.rule).toned(&**finding)),
-        column("REGION", 2, |Self(finding, _), snapshot| Cell::text(snapshot.label(&finding.site))),
+        column("REGION", 2, |Self(finding, _), observation| Cell::text(observation.label(&finding.site))),
         column("UNTIL", 0, |Self(_, mute), _| Cell::clock(mute.until)),
         column("BY", 3, |Self(_, mute), _| Cell::text(&mute.by)),
         column("REASON", 0, |Self(_, mute), _| Cell::text(&mute.reason)),
@@ -21,7 +21,7 @@ impl Row for MutedRow {
     ];
 
     fn collect(view: &View) -> Vec<Self> {
-        let shown = view.snapshot.muted.iter().filter(|finding| view.covers(&finding.site));
+        let shown = view.observation.muted.iter().filter(|finding| view.covers(&finding.site));
         shown.filter_map(|finding| Some(Self(Arc::clone(finding), finding.mute.clone()?))).collect()
     }
 

@@ -30,8 +30,8 @@ pub fn node_status(node: &Node) -> Cell {
 
 /// The real age where the client could be asked, else what the last probe found, else unknown.
 pub fn heartbeat(site: &Site, node: &Node, now: Time) -> Cell {
-    let pulse = site.pulse(&node.id);
-    let text = match (pulse.heartbeat.filter(|(read, _)| now.since(*read) < RECENT_HEARTBEAT), pulse.probe) {
+    let heartbeats = site.heartbeats(&node.id);
+    let text = match (heartbeats.heartbeat.filter(|(read, _)| now.since(*read) < RECENT_HEARTBEAT), heartbeats.probe) {
         _ if !node.is_ready() => {
             return node
                 .down_since()
@@ -43,7 +43,7 @@ pub fn heartbeat(site: &Site, node: &Node, now: Time) -> Cell {
         (_, Some((at, reach))) => format!("{reach} {} ago", brief(now.since(at))),
         (None, None) => return Cell::text("unknown").toned(Tone::Faint),
     };
-    Cell::text(text).toned(if pulse.silent_since().is_some() { Tone::Bad } else { Tone::Plain })
+    Cell::text(text).toned(if heartbeats.silent_since().is_some() { Tone::Bad } else { Tone::Plain })
 }
 
 impl Row for NodeRow {
@@ -52,12 +52,12 @@ impl Row for NodeRow {
         column("ID", 3, |row, _| Cell::id(&row.node.id)),
         column("NAME", 0, |row, _| Cell::text(&row.node.name)),
         column("STATUS", 0, |row, _| node_status(&row.node)),
-        column("HEARTBEAT", 0, |row, snapshot| {
-            snapshot.site(&row.origin.id).map(|(_, site)| heartbeat(site, &row.node, snapshot.now)).into()
+        column("HEARTBEAT", 0, |row, observation| {
+            observation.site(&row.origin.id).map(|(_, site)| heartbeat(site, &row.node, observation.now)).into()
         }),
         column("REGION", 1, |row, _| Cell::text(&row.origin.label)),
-        column("ALLOCS", 2, |row, snapshot| {
-            let Some((_, site)) = snapshot.site(&row.origin.id) else { return Cell::NOTHING };
+        column("ALLOCS", 2, |row, observation| {
+            let Some((_, site)) = observation.site(&row.origin.id) else { return Cell::NOTHING };
             Cell::number(site.workload.on_node(&row.node.id).filter(|allocation| allocation.is_running()).count())
         }),
         column("ADDRESS", 4, |row, _| Cell::text(&row.node.address)),
@@ -73,7 +73,7 @@ impl Row for NodeRow {
             let origin = Origin::of(site, view);
             rows.extend(site.workload.nodes.iter().map(|node| Self {
                 origin: Arc::clone(&origin),
-                silent: site.pulse(&node.id).silent_since().is_some(),
+                silent: site.heartbeats(&node.id).silent_since().is_some(),
                 node: Arc::clone(node),
             }));
         }

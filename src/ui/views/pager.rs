@@ -48,7 +48,7 @@ impl Pager {
 
 impl Screen for Pager {
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
-        let (text, link_lines) = self.page.lay_out(area.width, view.snapshot.now, self.link);
+        let (text, link_lines) = self.page.lay_out(area.width, view.observation.now, self.link);
         self.link_lines = link_lines;
         self.height = usize::from(area.height).saturating_sub(1);
         self.last_top = text.len().saturating_sub(self.height);
@@ -67,7 +67,7 @@ impl Screen for Pager {
     }
 
     fn text(&self, view: &View) -> Vec<String> {
-        let lines = self.page.lay_out(SAVED_WIDTH, view.snapshot.now, usize::MAX).0;
+        let lines = self.page.lay_out(SAVED_WIDTH, view.observation.now, usize::MAX).0;
         std::iter::once(self.page.title.clone())
             .chain(lines.iter().map(|line| line.to_string().trim_end().to_owned()))
             .collect()

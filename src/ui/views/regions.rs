@@ -4,9 +4,9 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::model::{Object, Provider, Source, Time, brief, seconds};
-use crate::state::{Currency, Site};
+use crate::state::{Freshness, Site};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::grid::Grid;
@@ -26,8 +26,8 @@ impl SiteRow {
     }
 
     fn from(&self, source: Source, now: Time, cell: impl FnOnce(&Site) -> Cell) -> Cell {
-        match self.site.sight.check(source, now).and(self.site.sight.check(Source::Leadership, now)) {
-            _ if !self.site.sight.was_read(source) => Cell::text("?").toned(Tone::Caution),
+        match self.site.coverage.check(source, now).and(self.site.coverage.check(Source::Leadership, now)) {
+            _ if !self.site.coverage.was_read(source) => Cell::text("?").toned(Tone::Caution),
             Ok(()) => cell(&self.site),
             Err(_) => cell(&self.site).toned(Tone::Faint),
         }
@@ -51,7 +51,7 @@ impl SiteRow {
     fn voters(&self, now: Time) -> Cell {
         self.from(Source::Leadership, now, |site| {
             let (healthy, all) = site.raft.voters();
-            if site.sees(&[Source::Autopilot], now).is_err() || site.raft.health.is_empty() {
+            if site.require_current(&[Source::Autopilot], now).is_err() || site.raft.health.is_empty() {
                 return Cell::text(format!("?/{all}")).toned(Tone::Caution);
             }
             Cell::text(format!("{healthy}/{all} spare {}", site.raft.spare_voters()))
@@ -59,11 +59,11 @@ impl SiteRow {
         })
     }
 
-    fn registered(&self, snapshot: &Snapshot) -> Cell {
-        self.from(Source::Services, snapshot.now, |site| {
-            let confirmed = snapshot
+    fn registered(&self, observation: &Observation) -> Cell {
+        self.from(Source::Services, observation.now, |site| {
+            let confirmed = observation
                 .all_findings()
-                .chain(&snapshot.muted)
+                .chain(&observation.muted)
                 .filter(|each| each.is_confirmed() && each.site == site.id);
             let wrong = confirmed.filter(|finding| finding.diagnosis.subject.service_id.is_some()).count();
             match (site.registry.unread().next(), site.registry.len()) {
@@ -74,9 +74,9 @@ impl SiteRow {
         })
     }
 
-    fn is_troubled(&self, snapshot: &Snapshot) -> bool {
-        self.site.sees_core(snapshot.now).is_err()
-            || snapshot.all_findings().any(|each| each.is_confirmed() && each.site == self.site.id)
+    fn is_troubled(&self, observation: &Observation) -> bool {
+        self.site.require_core_current(observation.now).is_err()
+            || observation.all_findings().any(|each| each.is_confirmed() && each.site == self.site.id)
     }
 }
 
@@ -84,31 +84,31 @@ impl Row for SiteRow {
     const TITLE: &str = "REGIONS";
     const COLUMNS: &[Column<Self>] = &[
         column("#", 0, |row, _| Cell::number(row.number).toned(Tone::Accent)),
-        column("REGION", 0, |row, snapshot| Cell::text(snapshot.label(&row.site.id)).toned(Tone::Strong)),
-        column("LEADER", 0, |row, snapshot| row.leader(snapshot.now)),
-        column("VOTERS", 2, |row, snapshot| row.voters(snapshot.now)),
-        column("NODES", 1, |row, snapshot| {
+        column("REGION", 0, |row, observation| Cell::text(observation.label(&row.site.id)).toned(Tone::Strong)),
+        column("LEADER", 0, |row, observation| row.leader(observation.now)),
+        column("VOTERS", 2, |row, observation| row.voters(observation.now)),
+        column("NODES", 1, |row, observation| {
             let (ready, all) = row.site.node_counts();
             let nodes = row.site.workload.nodes.iter().filter(|node| node.is_ready());
-            let cell = match nodes.filter(|node| row.site.pulse(&node.id).silent_since().is_some()).count() {
+            let cell = match nodes.filter(|node| row.site.heartbeats(&node.id).silent_since().is_some()).count() {
                 0 => Cell::share(ready, all),
                 silent => Cell::text(format!("{ready}/{all}, {silent} silent")).toned(Tone::Caution),
             };
-            row.from(if row.is_nomad() { Source::Nodes } else { Source::Services }, snapshot.now, |_| cell)
+            row.from(if row.is_nomad() { Source::Nodes } else { Source::Services }, observation.now, |_| cell)
         }),
-        column("HEALTHY", 3, |row, snapshot| {
+        column("HEALTHY", 3, |row, observation| {
             let share = |site: &Site| Cell::from(site.health());
-            row.is_nomad().then(|| row.from(Source::Allocations, snapshot.now, share)).into()
+            row.is_nomad().then(|| row.from(Source::Allocations, observation.now, share)).into()
         }),
         column("REGISTERED", 4, SiteRow::registered),
-        column("DATA", 0, |row, snapshot| {
-            let currency = row.site.currency(snapshot.now);
-            Cell::text(snapshot.currency(&row.site)).toned(match currency {
-                Currency::Live | Currency::Polled if snapshot.is_recorded => Tone::Plain,
-                Currency::Live | Currency::Polled => Tone::Good,
-                Currency::Loading => Tone::Faint,
-                Currency::Follower(_) => Tone::Caution,
-                Currency::Old(_) | Currency::Unread => Tone::Bad,
+        column("DATA", 0, |row, observation| {
+            let freshness = row.site.freshness(observation.now);
+            Cell::text(observation.freshness(&row.site)).toned(match freshness {
+                Freshness::Live | Freshness::Polled if observation.is_recorded => Tone::Plain,
+                Freshness::Live | Freshness::Polled => Tone::Good,
+                Freshness::Loading => Tone::Faint,
+                Freshness::Follower(_) => Tone::Caution,
+                Freshness::Old(_) | Freshness::Unread => Tone::Bad,
             })
         }),
         column("5m: LEADER", 6, |row, _| sparks::leaders(&row.site.trend)),
@@ -119,7 +119,7 @@ impl Row for SiteRow {
     ];
 
     fn collect(view: &View) -> Vec<Self> {
-        let numbered = (1..).zip(view.snapshot.sites()).filter(|(_, (_, site))| view.covers(&site.id));
+        let numbered = (1..).zip(view.observation.sites()).filter(|(_, (_, site))| view.covers(&site.id));
         numbered.map(|(number, (_, site))| Self { number, site: site.clone() }).collect()
     }
 
@@ -137,17 +137,17 @@ pub fn draw(frame: &mut Frame, area: Rect, view: &View) -> Rect {
     let room = (usize::from(area.height) / 3).max(3) - 1;
     let mut more = None;
     if rows.len() > room {
-        rows.sort_by_cached_key(|row| !row.is_troubled(&view.snapshot));
+        rows.sort_by_cached_key(|row| !row.is_troubled(&view.observation));
         let hidden = rows.split_off(room - 1);
-        let troubled = hidden.iter().filter(|row| row.is_troubled(&view.snapshot)).count();
+        let troubled = hidden.iter().filter(|row| row.is_troubled(&view.observation)).count();
         let text = format!(" and {} more, {troubled} of them in trouble; see :regions", hidden.len());
         more = Some(Line::styled(text, if troubled == 0 { Tone::Faint } else { Tone::Caution }));
         rows.sort_by_key(|row| row.number);
     }
     let headings: Vec<_> = SiteRow::COLUMNS.iter().map(|column| column.heading).collect();
-    let cells = |row: &SiteRow| SiteRow::COLUMNS.iter().map(|column| (column.cell)(row, &view.snapshot)).collect();
+    let cells = |row: &SiteRow| SiteRow::COLUMNS.iter().map(|column| (column.cell)(row, &view.observation)).collect();
     let cells: Vec<Vec<Cell>> = rows.iter().map(cells).collect();
-    let grid = Grid::new(&headings, &cells, area.width, view.snapshot.now);
+    let grid = Grid::new(&headings, &cells, area.width, view.observation.now);
     let text: Vec<_> =
         [grid.header(&headings)].into_iter().chain(cells.iter().map(|row| grid.row(row, false))).chain(more).collect();
     let (own, rest) = split_top(area, text.len());

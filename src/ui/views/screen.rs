@@ -1,6 +1,6 @@
 //! What every screen can do.
 
-use crossterm::event::Event;
+use crossterm::event::Event as TerminalEvent;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
@@ -37,7 +37,7 @@ pub trait Screen {
     }
 
     /// When the selected entry happened.
-    fn moment(&self) -> Option<Time> {
+    fn time(&self) -> Option<Time> {
         None
     }
 
@@ -54,7 +54,7 @@ pub trait Screen {
     }
 
     /// A screen that is being typed into takes events before they become commands.
-    fn capture(&mut self, _event: &Event) -> Capture {
+    fn capture(&mut self, _event: &TerminalEvent) -> Capture {
         Capture::Declined
     }
 
@@ -63,7 +63,7 @@ pub trait Screen {
     }
 
     /// The objects on screen, whose state is worth more requests.
-    fn in_sight(&self) -> Vec<Target> {
+    fn on_screen(&self) -> Vec<Target> {
         self.subject().into_iter().collect()
     }
 

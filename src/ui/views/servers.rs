@@ -33,23 +33,23 @@ pub fn server_health(site: &Site, server: &Server, now: Time) -> Cell {
     match (current(site, server, now), &server.member) {
         (Some(health), _) if health.healthy => Cell::text("healthy").toned(Tone::Good),
         (Some(_), _) => Cell::text("unhealthy").toned(Tone::Bad),
-        (None, _) if let Some(own) = own_word(site, server, now) => Cell::text(&own.state).toned(Tone::Caution),
+        (None, _) if let Some(own) = own_report(site, server, now) => Cell::text(&own.state).toned(Tone::Caution),
         (None, Some(member)) if !member.is_alive() => Cell::text(&member.status).toned(Tone::Bad),
         (None, _) => Cell::text("unknown").toned(Tone::Caution),
     }
 }
 
 fn current<'a>(site: &Site, server: &'a Server, now: Time) -> Option<&'a ServerHealth> {
-    server.health.as_ref().filter(|_| site.sees(&[Source::Autopilot], now).is_ok())
+    server.health.as_ref().filter(|_| site.require_current(&[Source::Autopilot], now).is_ok())
 }
 
-pub fn own_word<'a>(site: &Site, server: &'a Server, now: Time) -> Option<&'a OwnRaft> {
+pub fn own_report<'a>(site: &Site, server: &'a Server, now: Time) -> Option<&'a OwnRaft> {
     server
-        .opinion
+        .view
         .as_ref()?
         .own
         .as_ref()
-        .filter(|_| site.raft.leader.is_none() && site.sees(&[Source::Servers], now).is_ok())
+        .filter(|_| site.raft.leader.is_none() && site.require_current(&[Source::Servers], now).is_ok())
 }
 
 impl Row for ServerRow {
@@ -68,7 +68,7 @@ impl Row for ServerRow {
     ];
 
     fn collect(view: &View) -> Vec<Self> {
-        let (mut rows, now) = (Vec::new(), view.snapshot.now);
+        let (mut rows, now) = (Vec::new(), view.observation.now);
         for (_, site) in view.sites() {
             let origin = Origin::of(site, view);
             rows.extend(site.raft.servers().into_iter().map(|server| {
@@ -76,7 +76,7 @@ impl Row for ServerRow {
                 Self {
                     origin: Arc::clone(&origin),
                     health: server_health(site, &server, now),
-                    term: health.map(|health| health.term).or(own_word(site, &server, now).and_then(|own| own.term)),
+                    term: health.map(|health| health.term).or(own_report(site, &server, now).and_then(|own| own.term)),
                     lag: health.map(|health| site.raft.lag(health)),
                     spare: health.map(|_| site.raft.spare_voters()),
                     server,

@@ -57,12 +57,12 @@ impl Row for ServiceRow {
 
     fn collect(view: &View) -> Vec<Self> {
         let mut expected: HashMap<&SiteId, HashMap<Key, usize>> = HashMap::new();
-        for cluster in &view.snapshot.clusters {
+        for cluster in &view.observation.clusters {
             cluster.each_expected(|site, service, _, _| {
                 *expected.entry(&site.id).or_default().entry(service).or_default() += 1;
             });
         }
-        let confirmed = view.snapshot.all_findings().filter(|finding| finding.is_confirmed());
+        let confirmed = view.observation.all_findings().filter(|finding| finding.is_confirmed());
         let troubled: Vec<(&SiteId, &Text)> =
             confirmed.filter_map(|each| Some((&each.site, each.diagnosis.subject.service.as_ref()?))).collect();
         let mut rows = Vec::new();

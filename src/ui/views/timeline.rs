@@ -1,37 +1,37 @@
 //! `:timeline`
 
 use crate::model::{Object, SiteId, Time};
-use crate::state::Moment;
+use crate::state::TimelineEntry;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 
 #[derive(PartialEq)]
-pub struct MomentRow {
+pub struct TimelineRow {
     site: SiteId,
-    moment: Moment,
+    entry: TimelineEntry,
 }
 
-impl Row for MomentRow {
+impl Row for TimelineRow {
     const TITLE: &str = "TIMELINE";
     const COLUMNS: &[Column<Self>] = &[
-        column("UTC", 0, |row, _| Cell::clock(row.moment.at)),
-        column("REGION", 1, |row, snapshot| Cell::text(snapshot.label(&row.site))),
-        column("TOPIC", 2, |row, _| Cell::text(row.moment.topic.label())),
-        column("EVENT", 0, |row, _| Cell::text(&row.moment.text).toned(row.moment.severity)),
+        column("UTC", 0, |row, _| Cell::clock(row.entry.at)),
+        column("REGION", 1, |row, observation| Cell::text(observation.label(&row.site))),
+        column("TOPIC", 2, |row, _| Cell::text(row.entry.topic.label())),
+        column("EVENT", 0, |row, _| Cell::text(&row.entry.text).toned(row.entry.severity)),
     ];
 
     fn collect(view: &View) -> Vec<Self> {
-        let moments = view.snapshot.timeline.newest_first().filter(|(_, site)| view.covers(site));
-        moments.map(|(moment, site)| Self { site: site.clone(), moment: moment.clone() }).collect()
+        let timeline_entries = view.observation.timeline.newest_first().filter(|(_, site)| view.covers(site));
+        timeline_entries.map(|(entry, site)| Self { site: site.clone(), entry: entry.clone() }).collect()
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.site, self.moment.object.clone().unwrap_or(Object::Site))
+        Target::new(&self.site, self.entry.object.clone().unwrap_or(Object::Site))
     }
 
-    fn moment(&self) -> Option<Time> {
-        Some(self.moment.at)
+    fn time(&self) -> Option<Time> {
+        Some(self.entry.at)
     }
     fn is(&self, other: &Self) -> bool {
         self == other

@@ -1,26 +1,26 @@
 //! `:unchecked`
 
-use crate::model::{Gap, Object, Provider, SiteId};
+use crate::model::{NotChecked, Object, Provider, SiteId};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 #[derive(PartialEq)]
-pub struct GapRow(Gap);
+pub struct NotCheckedRow(NotChecked);
 
-impl Row for GapRow {
+impl Row for NotCheckedRow {
     const TITLE: &str = "NOT CHECKED";
     const COLUMNS: &[Column<Self>] = &[
-        column("WHERE", 0, |Self(gap), snapshot| {
-            Cell::text(gap.site.as_ref().map_or(gap.cluster.to_string(), |site| snapshot.label(site)))
+        column("WHERE", 0, |Self(unchecked), observation| {
+            Cell::text(unchecked.site.as_ref().map_or(unchecked.cluster.to_string(), |site| observation.label(site)))
         }),
-        column("WHY", 0, |Self(gap), _| Cell::text(&gap.reason).toned(Tone::Caution)),
-        column("RULES", 0, |Self(gap), _| Cell::text(gap.rules.join(", "))),
+        column("WHY", 0, |Self(unchecked), _| Cell::text(&unchecked.reason).toned(Tone::Caution)),
+        column("RULES", 0, |Self(unchecked), _| Cell::text(unchecked.rules.join(", "))),
     ];
 
     fn collect(view: &View) -> Vec<Self> {
-        view.gaps().cloned().map(Self).collect()
+        view.not_checked().cloned().map(Self).collect()
     }
 
     fn target(&self) -> Target {

@@ -1,6 +1,6 @@
 //! One line of typing.
 
-use crossterm::event::{Event, KeyCode};
+use crossterm::event::{Event as TerminalEvent, KeyCode};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -26,11 +26,11 @@ impl Prompt {
         self.0.value()
     }
 
-    pub fn handle(&mut self, event: &Event) -> Typed {
+    pub fn handle(&mut self, event: &TerminalEvent) -> Typed {
         match event {
-            Event::Key(key) if key.code == KeyCode::Enter => return Typed::Entered,
-            Event::Key(key) if key.code == KeyCode::Esc => return Typed::Cancelled,
-            Event::Paste(pasted) => {
+            TerminalEvent::Key(key) if key.code == KeyCode::Enter => return Typed::Entered,
+            TerminalEvent::Key(key) if key.code == KeyCode::Esc => return Typed::Cancelled,
+            TerminalEvent::Paste(pasted) => {
                 for character in Text::new(pasted.trim()).chars().take(500) {
                     self.0.handle(InputRequest::InsertChar(character));
                 }

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use crate::engine::Snapshot;
-use crate::ui::view::{Lens, View};
+use crate::engine::Observation;
+use crate::ui::view::{View, ViewFilter};
 
 /// A rebuild that is quicker than this happens for every snapshot.
 const CHEAP: Duration = Duration::from_millis(5);
@@ -18,18 +18,18 @@ pub struct Refresh {
 }
 
 struct Built {
-    snapshot: Weak<Snapshot>,
-    lens: Lens,
+    observation: Weak<Observation>,
+    filter: ViewFilter,
     rested_at: Instant,
 }
 
 impl Refresh {
     pub fn when_due<T>(&mut self, view: &View, build: impl FnOnce() -> T) -> Option<T> {
-        let (snapshot, started) = (Arc::downgrade(&view.snapshot), Instant::now());
+        let (observation, started) = (Arc::downgrade(&view.observation), Instant::now());
         // A paused replay draws no further frame, so there a rebuild cannot be put off.
         let is_good = |built: &Built| {
-            built.lens == view.lens()
-                && (built.snapshot.ptr_eq(&snapshot) || (!view.is_past && started < built.rested_at))
+            built.filter == view.filter()
+                && (built.observation.ptr_eq(&observation) || (!view.is_past && started < built.rested_at))
         };
         if self.built.as_ref().is_some_and(is_good) {
             return None;
@@ -37,7 +37,7 @@ impl Refresh {
         let result = build();
         let cost = started.elapsed();
         let rest = if cost < CHEAP { Duration::ZERO } else { (cost * REST_FACTOR).min(LONGEST_REST) };
-        self.built = Some(Built { snapshot, lens: view.lens(), rested_at: started + rest });
+        self.built = Some(Built { observation, filter: view.filter(), rested_at: started + rest });
         Some(result)
     }
 }

@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 
 use super::cell::Cell;
 use super::grid::Heading;
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::model::{Text, Time};
 use crate::ui::view::{Target, View};
 
 pub struct Column<R> {
     pub heading: Heading<'static>,
-    pub cell: fn(&R, &Snapshot) -> Cell,
+    pub cell: fn(&R, &Observation) -> Cell,
 }
 
-pub const fn column<R>(title: &'static str, spare: u8, cell: fn(&R, &Snapshot) -> Cell) -> Column<R> {
+pub const fn column<R>(title: &'static str, spare: u8, cell: fn(&R, &Observation) -> Cell) -> Column<R> {
     Column { heading: Heading { title, spare }, cell }
 }
 
@@ -28,7 +28,7 @@ pub trait Row: Sized + Send + 'static {
 
     fn target(&self) -> Target;
 
-    fn moment(&self) -> Option<Time> {
+    fn time(&self) -> Option<Time> {
         None
     }
     fn namespace(&self) -> Option<&Text> {
@@ -36,7 +36,7 @@ pub trait Row: Sized + Send + 'static {
     }
 
     /// Where the cursor rests until the user moves it.
-    fn most_telling<'a>(_rows: impl Iterator<Item = &'a Self>) -> usize {
+    fn initial_selection<'a>(_rows: impl Iterator<Item = &'a Self>) -> usize {
         0
     }
 
@@ -67,12 +67,12 @@ impl<R: Row> Rows<R> {
             rows.retain(|row| row.namespace().is_none_or(|own| own == wanted || own.is_empty()));
         }
         if let Some(column) = sort.and_then(|sort| R::COLUMNS.get(sort)) {
-            rows.sort_by_cached_key(|row| (column.cell)(row, &view.snapshot).value);
+            rows.sort_by_cached_key(|row| (column.cell)(row, &view.observation).value);
         }
         let (mut text, mut ends) = (String::new(), Vec::with_capacity(rows.len()));
         for row in &rows {
             for column in R::COLUMNS {
-                text.push_str(&(column.cell)(row, &view.snapshot).searchable().to_lowercase());
+                text.push_str(&(column.cell)(row, &view.observation).searchable().to_lowercase());
                 text.push(' ');
             }
             ends.push(text.len());

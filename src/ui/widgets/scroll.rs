@@ -8,7 +8,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use super::ansi;
 use super::ansi::Glyph;
 use super::theme::{SELECTED, Tone};
-use crate::lookup::{Journal, LogLine};
+use crate::lookup::{LineBuffer, LogLine};
 use crate::ui::commands::{Command, Motion};
 use crate::ui::widgets::{fit, lines};
 
@@ -16,7 +16,7 @@ use crate::ui::widgets::{fit, lines};
 type Position = (usize, usize);
 
 pub struct Scroll {
-    journal: Journal,
+    buffer: LineBuffer,
     /// `None` while it follows the end.
     top: Option<Position>,
     wraps: bool,
@@ -30,12 +30,12 @@ pub struct Scroll {
 
 impl Scroll {
     pub fn following() -> Self {
-        let (journal, top, search, found, label_width) = Default::default();
-        Self { journal, top, wraps: true, search, found, area: Rect::new(0, 0, 80, 20), label_width }
+        let (buffer, top, search, found, label_width) = Default::default();
+        Self { buffer, top, wraps: true, search, found, area: Rect::new(0, 0, 80, 20), label_width }
     }
 
-    pub fn from_the_top(journal: Journal) -> Self {
-        Self { journal, top: Some((0, 0)), ..Self::following() }
+    pub fn from_the_top(buffer: LineBuffer) -> Self {
+        Self { buffer, top: Some((0, 0)), ..Self::following() }
     }
 
     pub fn is_following(&self) -> bool {
@@ -43,13 +43,13 @@ impl Scroll {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.journal.lines.is_empty()
+        self.buffer.lines.is_empty()
     }
 
     /// While it holds still it keeps the lines that it has, which a flood would otherwise push out.
-    pub fn offer(&mut self, journal: Journal) {
+    pub fn offer(&mut self, buffer: LineBuffer) {
         if self.is_following() {
-            self.journal = journal;
+            self.buffer = buffer;
         }
     }
 
@@ -59,7 +59,7 @@ impl Scroll {
 
     /// For the title.
     pub fn note(&self) -> String {
-        let dropped = (self.journal.dropped > 0).then(|| format!("{} older lines dropped", self.journal.dropped));
+        let dropped = (self.buffer.dropped > 0).then(|| format!("{} older lines dropped", self.buffer.dropped));
         let lacking = if self.found.is_none() { " not found" } else { "" };
         let search = (!self.search.is_empty()).then(|| format!("/{}{lacking}", self.search));
         search.into_iter().chain(dropped).collect::<Vec<_>>().join(", ")
@@ -71,7 +71,7 @@ impl Scroll {
         if changed {
             self.search = words.to_lowercase();
             let from = self.found.take().or(self.top.map(|(line, _)| line));
-            let (from, count) = (from.unwrap_or(self.journal.lines.len()), self.journal.lines.len());
+            let (from, count) = (from.unwrap_or(self.buffer.lines.len()), self.buffer.lines.len());
             self.find((from..count).chain((0..from).rev()));
         }
         changed
@@ -84,7 +84,7 @@ impl Scroll {
             text.contains(&self.search)
         };
         if !self.search.is_empty()
-            && let Some(line) = candidates.find(|line| self.journal.lines.get(*line).is_some_and(has_it))
+            && let Some(line) = candidates.find(|line| self.buffer.lines.get(*line).is_some_and(has_it))
         {
             self.found = Some(line);
             self.top = Some(self.back((line, 0), usize::from(self.area.height) / 3).min(self.last_top()));
@@ -93,7 +93,7 @@ impl Scroll {
 
     pub fn perform(&mut self, command: Command) {
         let (top, page, count) =
-            (self.top.unwrap_or_else(|| self.last_top()), usize::from(self.area.height), self.journal.lines.len());
+            (self.top.unwrap_or_else(|| self.last_top()), usize::from(self.area.height), self.buffer.lines.len());
         let from = self.found.unwrap_or(top.0);
         let moved = match command {
             Command::Move(Motion::Up) => self.back(top, 1),
@@ -115,18 +115,18 @@ impl Scroll {
         let line = |line: &LogLine| {
             format!("{}{}{}", line.label, if line.label.is_empty() { "" } else { " " }, ansi::plain(&line.raw))
         };
-        self.journal.lines.iter().map(line).collect()
+        self.buffer.lines.iter().map(line).collect()
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
-        let recent = self.journal.lines.iter().rev().take(500).map(|line| line.label.width()).max().unwrap_or(0);
+        let recent = self.buffer.lines.iter().rev().take(500).map(|line| line.label.width()).max().unwrap_or(0);
         (self.area, self.label_width) = (area, recent.max(self.label_width).min(usize::from(area.width) / 3));
         let (first, skipped) = self.top.unwrap_or_else(|| self.last_top());
-        lines(frame, area, (first..self.journal.lines.len()).flat_map(|line| self.rows(line)).skip(skipped));
+        lines(frame, area, (first..self.buffer.lines.len()).flat_map(|line| self.rows(line)).skip(skipped));
     }
 
     fn last_top(&self) -> Position {
-        self.back((self.journal.lines.len(), 0), self.area.height.into())
+        self.back((self.buffer.lines.len(), 0), self.area.height.into())
     }
 
     fn back(&self, (mut line, mut row): Position, mut count: usize) -> Position {
@@ -139,7 +139,7 @@ impl Scroll {
 
     fn forward(&self, (mut line, row): Position, count: usize) -> Position {
         let mut row = row + count;
-        while line < self.journal.lines.len()
+        while line < self.buffer.lines.len()
             && let Some(rest) = row.checked_sub(self.rows(line).len())
         {
             (line, row) = (line + 1, rest);
@@ -148,7 +148,7 @@ impl Scroll {
     }
 
     fn rows(&self, position: usize) -> Vec<Line<'static>> {
-        let Some(line) = self.journal.lines.get(position) else { return Vec::new() };
+        let Some(line) = self.buffer.lines.get(position) else { return Vec::new() };
         let mut glyphs = ansi::glyphs(&line.raw);
         if line.is_remark {
             glyphs = "── "

@@ -6,8 +6,12 @@ use crate::state::trend::{SLOTS, Sample, Trend};
 
 const BARS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
 
-fn strip(signs: impl Iterator<Item = char>, calm: bool) -> Cell {
-    Cell::text(format!("{:>SLOTS$}", signs.collect::<String>())).toned(if calm { Tone::Faint } else { Tone::Caution })
+fn strip(signs: impl Iterator<Item = char>, is_steady: bool) -> Cell {
+    Cell::text(format!("{:>SLOTS$}", signs.collect::<String>())).toned(if is_steady {
+        Tone::Faint
+    } else {
+        Tone::Caution
+    })
 }
 
 /// `·` for a steady leader, `E` for an election and `X` for none.

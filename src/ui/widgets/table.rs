@@ -12,9 +12,9 @@ use super::grid::{Grid, Heading};
 use super::lines;
 use super::refresh::Refresh;
 use super::rows::{Column, Row, Rows};
-use crate::engine::Snapshot;
+use crate::engine::Observation;
 use crate::ui::commands::Command;
-use crate::ui::view::{Lens, Target, View};
+use crate::ui::view::{Target, View, ViewFilter};
 
 /// A table with more rows is rebuilt on another thread, and less often, so that no key waits for it.
 const LARGE: usize = 2000;
@@ -27,7 +27,7 @@ pub struct Table<R> {
     refresh: Refresh,
     rebuilding: Option<Receiver<Rows<R>>>,
     /// When the last rebuild began, through which lens, and from which snapshot.
-    rebuilt: Option<(Instant, Lens, Weak<Snapshot>)>,
+    rebuilt: Option<(Instant, ViewFilter, Weak<Observation>)>,
     /// The screen row of the first row drawn.
     first_row: u16,
     filter: String,
@@ -147,8 +147,9 @@ impl<R: Row> Table<R> {
     pub fn text(&self, view: &View) -> Vec<String> {
         let headings = R::COLUMNS.iter().map(|column| column.heading.title.trim()).collect::<Vec<_>>().join("\t");
         let line = |row: &R| {
-            let cells =
-                R::COLUMNS.iter().map(|column| (column.cell)(row, &view.snapshot).show(view.snapshot.now).into_owned());
+            let cells = R::COLUMNS
+                .iter()
+                .map(|column| (column.cell)(row, &view.observation).show(view.observation.now).into_owned());
             cells.collect::<Vec<_>>().join("\t")
         };
         std::iter::once(headings).chain(self.in_order().map(line)).collect()
@@ -161,9 +162,9 @@ impl<R: Row> Table<R> {
         }
         let sort = self.sort;
         match &self.rebuilt {
-            Some((at, lens, built_from)) if self.rows.len() > LARGE && *lens == view.lens() => {
+            Some((at, filter, built_from)) if self.rows.len() > LARGE && *filter == view.filter() => {
                 // A paused replay draws no further frame, so there the rebuild cannot be put off.
-                let may_wait = built_from.ptr_eq(&Arc::downgrade(&view.snapshot))
+                let may_wait = built_from.ptr_eq(&Arc::downgrade(&view.observation))
                     || (!view.is_past && at.elapsed() < LARGE_REBUILD_EVERY);
                 if self.rebuilding.is_some() || (self.rows.sort == sort && may_wait) {
                     return;
@@ -181,7 +182,7 @@ impl<R: Row> Table<R> {
                 self.adopt(rows);
             }
         }
-        self.rebuilt = Some((Instant::now(), view.lens(), Arc::downgrade(&view.snapshot)));
+        self.rebuilt = Some((Instant::now(), view.filter(), Arc::downgrade(&view.observation)));
     }
 
     /// Returns the rows that it had.
@@ -199,7 +200,7 @@ impl<R: Row> Table<R> {
         }
         let found = match followed {
             Some(old) => self.in_order().position(|row| row.is(old)),
-            None => Some(R::most_telling(self.in_order())),
+            None => Some(R::initial_selection(self.in_order())),
         };
         self.cursor = found.unwrap_or(self.cursor).min(self.len().saturating_sub(1));
     }
@@ -211,7 +212,7 @@ impl<R: Row> Table<R> {
             .top
             .min(self.len().saturating_sub(self.page))
             .clamp((self.cursor + 1).saturating_sub(self.page), self.cursor);
-        let cells = |row: &R| R::COLUMNS.iter().map(|column| (column.cell)(row, &view.snapshot)).collect();
+        let cells = |row: &R| R::COLUMNS.iter().map(|column| (column.cell)(row, &view.observation)).collect();
         let rows: Vec<Vec<Cell>> = self.visible().map(cells).collect();
         let arrow = if self.reversed { "↓" } else { "↑" };
         let sorted =
@@ -221,7 +222,7 @@ impl<R: Row> Table<R> {
             _ => Heading { title: if with_header { column.heading.title } else { "" }, ..column.heading },
         };
         let headings: Vec<_> = R::COLUMNS.iter().enumerate().map(heading).collect();
-        let grid = Grid::new(&headings, &rows, area.width, view.snapshot.now);
+        let grid = Grid::new(&headings, &rows, area.width, view.observation.now);
         let body = rows.iter().zip(self.visible()).enumerate().map(|(offset, (cells, row))| {
             let mut line = grid.row(cells, self.top + offset == self.cursor);
             if let Some(sign) = line.spans.first_mut().filter(|_| self.marks.contains(&row.target())) {

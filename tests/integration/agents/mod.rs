@@ -1,11 +1,11 @@
 //! Tests on real Nomad and Consul agents.
 
 mod access;
+mod actions;
 mod control_plane;
 mod demo_shape;
 mod faults;
 mod health;
-mod levers;
 mod looking;
 mod recordings;
 mod regions;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crossterm::event::{Event, KeyCode, KeyEventKind};
+use crossterm::event::{Event as TerminalEvent, KeyCode, KeyEventKind};
 
 use crate::ui::widgets::prompt::{Prompt, Typed};
 
@@ -10,38 +10,38 @@ use crate::ui::widgets::prompt::{Prompt, Typed};
 const HUMAN_PAUSE: Duration = Duration::from_millis(40);
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum Confirmation {
     Pending,
     Cancelled,
     Given(String),
 }
 
 #[derive(Default)]
-pub struct Consent {
+pub struct ConfirmationPrompt {
     pub prompt: Prompt,
     pub notice: &'static str,
     last_key: Option<Instant>,
 }
 
-impl Consent {
-    pub fn handle(&mut self, event: &Event, now: Instant) -> Answer {
-        let Event::Key(key) = event else {
+impl ConfirmationPrompt {
+    pub fn handle(&mut self, event: &TerminalEvent, now: Instant) -> Confirmation {
+        let TerminalEvent::Key(key) = event else {
             self.notice = "A paste cannot confirm: type it.";
-            return Answer::Pending;
+            return Confirmation::Pending;
         };
         let hasty = self.last_key.replace(now).is_some_and(|last| now.duration_since(last) < HUMAN_PAUSE);
         if key.kind == KeyEventKind::Repeat {
-            return Answer::Pending;
+            return Confirmation::Pending;
         }
         if key.code == KeyCode::Enter && hasty && !self.prompt.text().is_empty() {
             self.notice = "That came as fast as a paste. If you mean it, press enter again.";
-            return Answer::Pending;
+            return Confirmation::Pending;
         }
         self.notice = "";
         match self.prompt.handle(event) {
-            Typed::Editing => Answer::Pending,
-            Typed::Entered if !self.prompt.text().is_empty() => Answer::Given(self.prompt.text().to_owned()),
-            Typed::Entered | Typed::Cancelled => Answer::Cancelled,
+            Typed::Editing => Confirmation::Pending,
+            Typed::Entered if !self.prompt.text().is_empty() => Confirmation::Given(self.prompt.text().to_owned()),
+            Typed::Entered | Typed::Cancelled => Confirmation::Cancelled,
         }
     }
 }
@@ -50,22 +50,22 @@ impl Consent {
 mod tests {
     use super::*;
 
-    fn typing(keys: &str, millis_apart: u64) -> Vec<Answer> {
-        let (mut consent, start) = (Consent::default(), Instant::now());
-        let event = |key| Event::Key(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into());
+    fn typing(keys: &str, millis_apart: u64) -> Vec<Confirmation> {
+        let (mut consent, start) = (ConfirmationPrompt::default(), Instant::now());
+        let event = |key| TerminalEvent::Key(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into());
         let answers = (0..)
             .zip(keys.chars())
             .map(|(n, key)| consent.handle(&event(key), start + Duration::from_millis(n * millis_apart)));
-        answers.filter(|answer| *answer != Answer::Pending).collect()
+        answers.filter(|answer| *answer != Confirmation::Pending).collect()
     }
 
     #[test]
     fn only_typing_confirms() {
-        assert_eq!(typing("redis\n", 100), [Answer::Given("redis".into())]);
+        assert_eq!(typing("redis\n", 100), [Confirmation::Given("redis".into())]);
         assert_eq!(typing("redis\n\n\n", 0), []);
-        assert_eq!(typing("\n", 30), [Answer::Cancelled]);
-        let mut consent = Consent::default();
-        assert_eq!(consent.handle(&Event::Paste("redis\n".into()), Instant::now()), Answer::Pending);
+        assert_eq!(typing("\n", 30), [Confirmation::Cancelled]);
+        let mut consent = ConfirmationPrompt::default();
+        assert_eq!(consent.handle(&TerminalEvent::Paste("redis\n".into()), Instant::now()), Confirmation::Pending);
         assert_eq!(consent.prompt.text(), "");
     }
 }

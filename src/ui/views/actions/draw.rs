@@ -9,7 +9,7 @@ use crate::guard::Plan;
 use crate::model::{Text, counted};
 use crate::ui::view::View;
 use crate::ui::views::Actions;
-use crate::ui::views::actions::state::{Choice, Stage};
+use crate::ui::views::actions::state::{Choice, Phase};
 use crate::ui::views::details::name_of;
 use crate::ui::views::screen::Screen;
 use crate::ui::widgets::page::Page;
@@ -26,7 +26,7 @@ pub fn plan(plan: &Plan, notice: &str) -> Page {
     let mut page = Page::titled(format!("PLAN{several}"));
     page.toned("Note", notice, Tone::Caution);
     for step in &plan.steps {
-        for (label, text) in step.account() {
+        for (label, text) in step.details() {
             let tones = [("Action", Tone::Strong), ("Request", Tone::Accent), ("WARNING", Tone::Bad)];
             page.toned(label, text, tones.into_iter().find(|(own, _)| *own == label).unwrap_or_default().1);
         }
@@ -59,24 +59,24 @@ pub fn outcome(reports: &[Report]) -> Page {
 
 pub fn screen(actions: &mut Actions, frame: &mut Frame, area: Rect, view: &View) {
     let (upper, lower) = split_top(area, usize::from(area.height).saturating_sub(3));
-    match &actions.stage {
-        Stage::Menu => menu(actions, frame, area, view),
-        Stage::Asking(offer, prompt) => {
+    match &actions.phase {
+        Phase::Menu => menu(actions, frame, area, view),
+        Phase::Asking(offer, prompt) => {
             menu(actions, frame, upper, view);
             ask(frame, lower, offer.question().unwrap_or_default(), prompt, "enter plans it, esc cancels");
         }
-        Stage::Planning(_) => {
+        Phase::Planning(_) => {
             let body = section(frame, area, "PLAN", Tone::Accent, "");
             lines(frame, body, [Line::styled(" Reading the present state from the leader…", Tone::Faint)]);
         }
-        Stage::Review(review) => {
+        Phase::Review(review) => {
             let (proposal, consent) = &**review;
             actions.pager.draw(frame, upper, view);
             let hint =
                 if consent.notice.is_empty() { "enter on an empty line, or esc, cancels" } else { consent.notice };
             ask(frame, lower, &format!("To go ahead, type {}", proposal.plan.target()), &consent.prompt, hint);
         }
-        Stage::Running(progress, _) => {
+        Phase::Running(progress, _) => {
             actions.pager.draw(frame, upper, view);
             let body = section(
                 frame,
@@ -87,7 +87,7 @@ pub fn screen(actions: &mut Actions, frame: &mut Frame, area: Rect, view: &View)
             );
             lines(frame, body, labelled("", 0, &Text::new(&progress.borrow()), Tone::Plain, body.width));
         }
-        Stage::Ended => actions.pager.draw(frame, area, view),
+        Phase::Ended => actions.pager.draw(frame, area, view),
     }
 }
 
@@ -100,7 +100,7 @@ fn ask(frame: &mut Frame, area: Rect, question: &str, prompt: &Prompt, hint: &st
 fn menu(actions: &Actions, frame: &mut Frame, area: Rect, view: &View) {
     let about = match &actions.targets[..] {
         [] => String::new(),
-        [only] => name_of(only, &view.snapshot),
+        [only] => name_of(only, &view.observation),
         several => counted(several.len(), "marked row"),
     };
     let body = section(frame, area, "ACTIONS", Tone::Accent, &about);

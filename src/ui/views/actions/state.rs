@@ -3,36 +3,36 @@
 use tokio::sync::{oneshot, watch};
 
 use crate::actions::{Offer, Proposal, Refusal, Report};
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::view::Target;
-use crate::ui::views::actions::consent::Consent;
+use crate::ui::views::actions::consent::ConfirmationPrompt;
 use crate::ui::views::pager::Pager;
 use crate::ui::widgets::prompt::Prompt;
 use crate::ui::widgets::task::Task;
 
 pub struct Choice {
     pub offer: Offer,
-    pub vetting: Task<Result<(), Refusal>>,
+    pub checking: Task<Result<(), Refusal>>,
     /// `None` while it is being vetted.
     pub verdict: Option<Result<(), Refusal>>,
 }
 
-pub enum Stage {
+pub enum Phase {
     Menu,
     Asking(Offer, Prompt),
     Planning(Task<Result<Proposal, Refusal>>),
-    Review(Box<(Proposal, Consent)>),
+    Review(Box<(Proposal, ConfirmationPrompt)>),
     Running(watch::Receiver<String>, oneshot::Receiver<Vec<Report>>),
     Ended,
 }
 
 pub struct Actions {
-    pub links: Links,
+    pub handles: Handles,
     pub targets: Vec<Target>,
     pub choices: Vec<Choice>,
     /// `None` until the user moves it: then it rests on the first choice that is not refused.
     pub cursor: Option<usize>,
-    pub stage: Stage,
+    pub phase: Phase,
     /// The plan, and later its outcome.
     pub pager: Pager,
     /// Why the last attempt went back to the menu, or was planned again.

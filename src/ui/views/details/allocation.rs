@@ -2,27 +2,31 @@
 
 use super::links;
 use crate::model::{Allocation, Object, Registration, TaskState, Text, endpoint, listed};
-use crate::state::{Roll, Site};
+use crate::state::{ExpectedServices, Site};
 use crate::ui::view::Target;
-use crate::ui::views::details::scene::Scene;
+use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::{Link, Page};
 use crate::ui::widgets::theme::Tone;
 
-pub fn page(scene: Scene, id: &Text) -> Option<Page> {
-    let allocation = scene.site.workload.allocations.get(id)?;
-    let mut page = scene.page("ALLOCATION", &allocation.name);
+pub fn page(context: PageContext, id: &Text) -> Option<Page> {
+    let allocation = context.site.workload.allocations.get(id)?;
+    let mut page = context.page("ALLOCATION", &allocation.name);
     page.fact("ID", id);
     let canary = if allocation.canary { ", a canary" } else { "" };
     let status = format!("{}, desired {}{canary}", allocation.status, allocation.desired);
     page.toned("Status", status, Tone::of_status(&allocation.status));
     if allocation.is_wanted() {
-        let health = scene.cluster.health_of(scene.site, allocation, scene.snapshot.now);
-        page.toned("Health", health.describe(scene.site), if health.is_healthy() { Tone::Good } else { Tone::Caution });
+        let health = context.cluster.health_of(context.site, allocation, context.observation.now);
+        page.toned(
+            "Health",
+            health.describe(context.site),
+            if health.is_healthy() { Tone::Good } else { Tone::Caution },
+        );
     }
     page.fact("Reason", &allocation.desired_description);
     let version = allocation.job_version.map(|version| format!(" from job version {version}")).unwrap_or_default();
-    page.fact("Created", format!("{}Z{version}", allocation.created.clock_seen_from(scene.snapshot.now)));
+    page.fact("Created", format!("{}Z{version}", allocation.created.clock_seen_from(context.observation.now)));
     page.fact(
         "Ports",
         listed(
@@ -31,12 +35,12 @@ pub fn page(scene: Scene, id: &Text) -> Option<Page> {
         ),
     );
 
-    super::vitals::add(&mut page, scene);
+    super::usage::add(&mut page, context);
     let joined = [Object::Node(allocation.node.clone()), Object::Job(allocation.job.clone())];
     let joined = joined.into_iter().chain(allocation.replacement.clone().map(Object::Allocation));
-    page.table("Belongs to", &["", "", ""], joined.filter_map(|object| links::to(scene, &object)));
-    page.table("Registrations", &["SERVICE", "ENDPOINT", "HEALTH", "PROVIDER"], registrations(scene, allocation));
-    links::findings(&mut page, scene, |subject| subject.involves(id));
+    page.table("Belongs to", &["", "", ""], joined.filter_map(|object| links::to(context, &object)));
+    page.table("Registrations", &["SERVICE", "ENDPOINT", "HEALTH", "PROVIDER"], registrations(context, allocation));
+    links::findings(&mut page, context, |subject| subject.involves(id));
     page.table("Tasks", &["TASK", "STATE", "RESTARTS", "STARTED"], allocation.tasks().iter().map(task));
     let mut events: Vec<_> =
         allocation.tasks().iter().flat_map(|task| task.events.iter().map(move |event| (task, event))).collect();
@@ -54,7 +58,7 @@ fn task(task: &TaskState) -> Link {
     (vec![Cell::text(&task.name), state, Cell::number(task.restarts), task.started.map(Cell::clock).into()], None)
 }
 
-fn registrations(scene: Scene, allocation: &Allocation) -> Vec<Link> {
+fn registrations(context: PageContext, allocation: &Allocation) -> Vec<Link> {
     let present = |site: &Site, entry: &Registration| {
         let health = Cell::text(entry.health.to_string()).toned(entry.health);
         let cells = vec![
@@ -66,12 +70,12 @@ fn registrations(scene: Scene, allocation: &Allocation) -> Vec<Link> {
         (cells, Some(Target::new(&site.id, Object::Service(entry.service.clone()))))
     };
     let mut rows: Vec<Link> =
-        scene.cluster.registrations(scene.site, &allocation.id).map(|(site, entry)| present(site, entry)).collect();
-    let Some(roll) = Roll::call(scene.cluster, scene.site, allocation) else { return rows };
-    for declared in roll.expectations.iter().filter(|each| each.found.is_none()).map(|each| each.declared) {
-        let home = scene.cluster.home_of(scene.site, allocation, declared);
+        context.cluster.registrations(context.site, &allocation.id).map(|(site, entry)| present(site, entry)).collect();
+    let Some(services) = ExpectedServices::of(context.cluster, context.site, allocation) else { return rows };
+    for declared in services.expectations.iter().filter(|each| each.found.is_none()).map(|each| each.declared) {
+        let home = context.cluster.home_of(context.site, allocation, declared);
         let state = match &home {
-            _ if !roll.is_due(declared) => Cell::text("not due").toned(Tone::Faint),
+            _ if !services.is_due(declared) => Cell::text("not due").toned(Tone::Faint),
             Some(_) => Cell::text("MISSING").toned(Tone::Bad),
             None => Cell::text("not checked").toned(Tone::Caution),
         };

@@ -2,15 +2,15 @@
 
 use super::links;
 use crate::model::{Object, Provider, Text, brief};
-use crate::ui::views::details::scene::Scene;
+use crate::ui::views::details::context::PageContext;
 use crate::ui::views::overview::evidence::tone;
 use crate::ui::widgets::page::Page;
 
-pub fn page(scene: Scene, id: &Text) -> Option<Page> {
-    let snapshot = scene.snapshot;
-    let finding = snapshot.finding(id)?;
+pub fn page(context: PageContext, id: &Text) -> Option<Page> {
+    let observation = context.observation;
+    let finding = observation.finding(id)?;
     let (diagnosis, subject) = (&finding.diagnosis, &finding.diagnosis.subject);
-    let mut page = scene.page("FINDING", format!("{} {id}", finding.rule));
+    let mut page = context.page("FINDING", format!("{} {id}", finding.rule));
     page.toned(
         if finding.is_confirmed() { diagnosis.severity.badge() } else { "Suspected" },
         &diagnosis.summary,
@@ -18,16 +18,20 @@ pub fn page(scene: Scene, id: &Text) -> Option<Page> {
     );
     page.fact(
         "Since",
-        format!("{}Z, {} ago", finding.since.clock_seen_from(snapshot.now), brief(snapshot.now.since(finding.since))),
+        format!(
+            "{}Z, {} ago",
+            finding.since.clock_seen_from(observation.now),
+            brief(observation.now.since(finding.since))
+        ),
     );
-    for (label, text) in snapshot.account(finding) {
+    for (label, text) in observation.details(finding) {
         page.toned(label, text, tone(label));
     }
     // The allocation behind a Consul entry is in one of the regions.
-    let regions = std::iter::once(scene.site).chain(scene.cluster.sites_of(Provider::Nomad));
+    let regions = std::iter::once(context.site).chain(context.cluster.sites_of(Provider::Nomad));
     let allocation = subject.allocation.clone().map(Object::Allocation);
-    let allocation =
-        allocation.and_then(|object| regions.into_iter().find_map(|site| links::to(Scene { site, ..scene }, &object)));
+    let allocation = allocation
+        .and_then(|object| regions.into_iter().find_map(|site| links::to(PageContext { site, ..context }, &object)));
     let mut objects: Vec<Object> = [
         subject.node.clone().map(Object::Node),
         diagnosis.full_subject().job_key().map(Object::Job),
@@ -41,12 +45,12 @@ pub fn page(scene: Scene, id: &Text) -> Option<Page> {
     page.table(
         "Involved",
         &["", "", ""],
-        allocation.into_iter().chain(objects.iter().filter_map(|object| links::to(scene, object))),
+        allocation.into_iter().chain(objects.iter().filter_map(|object| links::to(context, object))),
     );
-    let cause = finding.cause.as_ref().and_then(|cause| snapshot.finding(&cause.finding));
+    let cause = finding.cause.as_ref().and_then(|cause| observation.finding(&cause.finding));
     page.table("Cause", &["", "", ""], cause.map(|cause| links::finding(cause)));
     let effects =
-        snapshot.all_findings().filter(|other| other.cause.as_ref().is_some_and(|cause| cause.finding == *id));
+        observation.all_findings().filter(|other| other.cause.as_ref().is_some_and(|cause| cause.finding == *id));
     page.table("Effects", &["", "", ""], effects.map(|effect| links::finding(effect)));
     Some(page)
 }

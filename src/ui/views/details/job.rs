@@ -2,20 +2,20 @@
 
 use super::links;
 use crate::model::{Group, Key, Object, Text, listed};
-use crate::ui::views::details::scene::Scene;
+use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 
-pub fn page(scene: Scene, key: &Key) -> Option<Page> {
-    let workload = &scene.site.workload;
+pub fn page(context: PageContext, key: &Key) -> Option<Page> {
+    let workload = &context.site.workload;
     let (job, spec) = (workload.jobs.get(key)?, workload.current_spec(key));
-    let mut page = scene.page("JOB", &key.name);
+    let mut page = context.page("JOB", &key.name);
     page.fact("Namespace", &key.namespace);
     page.fact("Type", &job.kind);
     page.toned("Status", if job.stopped { "stopped" } else { &job.status }, Tone::of_status(&job.status));
     let version = spec.map(|spec| format!(" as version {}", spec.version)).unwrap_or_default();
-    page.fact("Submitted", format!("{}Z{version}", job.submitted.clock_seen_from(scene.snapshot.now)));
+    page.fact("Submitted", format!("{}Z{version}", job.submitted.clock_seen_from(context.observation.now)));
     let mut evaluations: Vec<_> = workload.evaluations.of_job(key).iter().filter(|each| !each.is_finished()).collect();
     evaluations.sort_by_key(|evaluation| std::cmp::Reverse(evaluation.created));
     for shortfall in evaluations.iter().flat_map(|each| &each.shortfalls).take(4) {
@@ -26,7 +26,7 @@ pub fn page(scene: Scene, key: &Key) -> Option<Page> {
         let running = workload.of_job(key).filter(|each| each.group == group.name && each.is_running()).count();
         let health = spec
             .filter(|_| job.is_long_running())
-            .map(|spec| scene.cluster.group_health(scene.site, spec, group, scene.snapshot.now));
+            .map(|spec| context.cluster.group_health(context.site, spec, group, context.observation.now));
         (
             vec![
                 Cell::text(&group.name),
@@ -34,7 +34,7 @@ pub fn page(scene: Scene, key: &Key) -> Option<Page> {
                 Cell::number(running),
                 Cell::text(listed(group.services.iter().map(|each| &each.name), 6)),
             ],
-            Some(scene.target(Object::Group(key.clone(), group.name.clone()))),
+            Some(context.target(Object::Group(key.clone(), group.name.clone()))),
         )
     };
     page.table(
@@ -42,21 +42,21 @@ pub fn page(scene: Scene, key: &Key) -> Option<Page> {
         &["GROUP", "HEALTHY", "RUNNING", "SERVICES"],
         spec.iter().flat_map(|spec| &spec.groups).map(group),
     );
-    links::findings(&mut page, scene, |subject| subject.job_key().as_ref() == Some(key));
-    links::allocations(&mut page, scene, workload.of_job(key));
+    links::findings(&mut page, context, |subject| subject.job_key().as_ref() == Some(key));
+    links::allocations(&mut page, context, workload.of_job(key));
     let deployment = workload.latest_deployment(key).map(|each| Object::Deployment(each.id.clone()));
     let scheduling =
         deployment.into_iter().chain(evaluations.iter().take(5).map(|each| Object::Evaluation(each.id.clone())));
-    page.table("Scheduling", &["", "", ""], scheduling.filter_map(|object| links::to(scene, &object)));
+    page.table("Scheduling", &["", "", ""], scheduling.filter_map(|object| links::to(context, &object)));
     Some(page)
 }
 
-pub fn group_page(scene: Scene, job: &Key, name: &Text) -> Option<Page> {
-    let workload = &scene.site.workload;
+pub fn group_page(context: PageContext, job: &Key, name: &Text) -> Option<Page> {
+    let workload = &context.site.workload;
     let group = workload.current_spec(job)?.group(name)?;
-    let mut page = scene.page("GROUP", format!("{job}.{name}"));
+    let mut page = context.page("GROUP", format!("{job}.{name}"));
     page.fact("Count", group.count);
     page.fact("Services", listed(group.services.iter().map(|each| &each.name), 12));
-    links::allocations(&mut page, scene, workload.of_job(job).filter(|each| each.group == *name));
+    links::allocations(&mut page, context, workload.of_job(job).filter(|each| each.group == *name));
     Some(page)
 }

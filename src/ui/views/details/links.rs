@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::model::{Allocation, Finding, Object, Subject};
 use crate::ui::view::Target;
-use crate::ui::views::details::scene::Scene;
+use crate::ui::views::details::context::PageContext;
 use crate::ui::views::nodes::node_status;
 use crate::ui::views::servers::server_health;
 use crate::ui::widgets::cell::Cell;
@@ -12,13 +12,15 @@ use crate::ui::widgets::page::{Link, Page};
 use crate::ui::widgets::theme::Tone;
 
 /// A row that leads to an object of this site, if it exists.
-pub fn to(scene: Scene, object: &Object) -> Option<Link> {
-    let Scene { site, snapshot, .. } = scene;
+pub fn to(context: PageContext, object: &Object) -> Option<Link> {
+    let PageContext { site, observation, .. } = context;
     let (kind, name, state) = match object {
-        Object::Site => ("region", snapshot.label(&site.id), Cell::text(site.currency(snapshot.now).to_string())),
+        Object::Site => {
+            ("region", observation.label(&site.id), Cell::text(site.freshness(observation.now).to_string()))
+        }
         Object::Server(address) => {
             let server = site.raft.server(address);
-            ("server", server.name.to_string(), server_health(site, &server, snapshot.now))
+            ("server", server.name.to_string(), server_health(site, &server, observation.now))
         }
         Object::Node(id) => {
             site.workload.nodes.get(id).map(|node| ("node", node.name.to_string(), node_status(node)))?
@@ -39,10 +41,10 @@ pub fn to(scene: Scene, object: &Object) -> Option<Link> {
             let each = site.workload.evaluations.get(id)?;
             ("evaluation", format!("{} {}", id.short(), each.trigger), Cell::status(&each.status))
         }
-        Object::Group(..) | Object::Folder(..) | Object::File(..) | Object::Versions(..) => return None,
-        Object::Finding(id) => return snapshot.finding(id).map(|each| finding(each)),
+        Object::Group(..) | Object::Directory(..) | Object::File(..) | Object::Versions(..) => return None,
+        Object::Finding(id) => return observation.finding(id).map(|each| finding(each)),
     };
-    Some((vec![Cell::text(kind).toned(Tone::Faint), Cell::text(name), state], Some(scene.target(object.clone()))))
+    Some((vec![Cell::text(kind).toned(Tone::Faint), Cell::text(name), state], Some(context.target(object.clone()))))
 }
 
 pub fn finding(finding: &Finding) -> Link {
@@ -56,12 +58,15 @@ pub fn finding(finding: &Finding) -> Link {
 }
 
 /// This site's findings whose subject is `about`.
-pub fn findings(page: &mut Page, scene: Scene, about: impl Fn(&Subject) -> bool) {
-    let own = scene.snapshot.all_findings().filter(|each| each.site == scene.site.id && about(&each.diagnosis.subject));
+pub fn findings(page: &mut Page, context: PageContext, about: impl Fn(&Subject) -> bool) {
+    let own = context
+        .observation
+        .all_findings()
+        .filter(|each| each.site == context.site.id && about(&each.diagnosis.subject));
     page.table("Findings", &["", "", ""], own.map(|each| finding(each)));
 }
 
-pub fn allocations<'a>(page: &mut Page, scene: Scene, allocations: impl Iterator<Item = &'a Arc<Allocation>>) {
+pub fn allocations<'a>(page: &mut Page, context: PageContext, allocations: impl Iterator<Item = &'a Arc<Allocation>>) {
     let mut allocations: Vec<_> = allocations.collect();
     allocations.sort_by_key(|each| (each.is_terminal(), &each.name, each.created));
     let row = |each: &Arc<Allocation>| {
@@ -75,7 +80,7 @@ pub fn allocations<'a>(page: &mut Page, scene: Scene, allocations: impl Iterator
             restarts,
             Cell::age(each.created),
         ];
-        (cells, Some(scene.target(Object::Allocation(each.id.clone()))))
+        (cells, Some(context.target(Object::Allocation(each.id.clone()))))
     };
     page.table(
         "Allocations",

@@ -1,28 +1,28 @@
 //! The detail of one object, with links to all that it is joined to.
 
 mod allocation;
+pub mod context;
 mod finding;
 mod job;
 mod links;
 mod node;
-pub mod scene;
 mod scheduling;
 mod server;
 mod service;
 mod site;
-mod vitals;
+mod usage;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::pager::Pager;
-use crate::engine::Snapshot;
-use crate::lookup::Vitals;
+use crate::engine::Observation;
+use crate::lookup::Usage;
 use crate::model::Object;
 use crate::ui::commands::Command;
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
-use crate::ui::views::details::scene::Scene;
+use crate::ui::views::details::context::PageContext;
 use crate::ui::views::screen::Screen;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::refresh::Refresh;
@@ -31,39 +31,39 @@ pub struct Detail {
     target: Target,
     pager: Pager,
     refresh: Refresh,
-    monitor: vitals::Monitor,
+    monitor: usage::Monitor,
 }
 
 impl Detail {
-    pub fn new(target: Target, links: &Links) -> Self {
-        Self { target, pager: Pager::default(), refresh: Refresh::default(), monitor: vitals::Monitor::new(links) }
+    pub fn new(target: Target, handles: &Handles) -> Self {
+        Self { target, pager: Pager::default(), refresh: Refresh::default(), monitor: usage::Monitor::new(handles) }
     }
 }
 
 /// What an object's detail is titled.
-pub fn name_of(target: &Target, snapshot: &Snapshot) -> String {
-    build(target, snapshot, None).title
+pub fn name_of(target: &Target, observation: &Observation) -> String {
+    build(target, observation, None).title
 }
 
-fn build(target: &Target, snapshot: &Snapshot, vitals: Option<&Vitals>) -> Page {
-    let Some((cluster, site)) = snapshot.site(&target.site) else {
-        return site::unreached(snapshot, &target.site.cluster);
+fn build(target: &Target, observation: &Observation, usage: Option<&Usage>) -> Page {
+    let Some((cluster, site)) = observation.site(&target.site) else {
+        return site::unreached(observation, &target.site.cluster);
     };
-    let scene = Scene { snapshot, cluster, site, vitals };
+    let context = PageContext { observation, cluster, site, usage };
     let page = match &target.object {
-        Object::Site => Some(site::page(scene)),
-        Object::Server(address) => Some(server::page(scene, address)),
-        Object::Node(id) => node::page(scene, id),
-        Object::Job(key) | Object::Versions(key, _) => job::page(scene, key),
-        Object::Group(key, group) => job::group_page(scene, key, group),
-        Object::Evaluation(id) => scheduling::evaluation(scene, id),
-        Object::Deployment(id) => scheduling::deployment(scene, id),
-        Object::Allocation(id) | Object::Folder(id, _) | Object::File(id, _) => allocation::page(scene, id),
-        Object::Service(key) => Some(service::page(scene, key)),
-        Object::Finding(id) => finding::page(scene, id),
+        Object::Site => Some(site::page(context)),
+        Object::Server(address) => Some(server::page(context, address)),
+        Object::Node(id) => node::page(context, id),
+        Object::Job(key) | Object::Versions(key, _) => job::page(context, key),
+        Object::Group(key, group) => job::group_page(context, key, group),
+        Object::Evaluation(id) => scheduling::evaluation(context, id),
+        Object::Deployment(id) => scheduling::deployment(context, id),
+        Object::Allocation(id) | Object::Directory(id, _) | Object::File(id, _) => allocation::page(context, id),
+        Object::Service(key) => Some(service::page(context, key)),
+        Object::Finding(id) => finding::page(context, id),
     };
     page.unwrap_or_else(|| {
-        let mut page = scene.page("DETAIL", "");
+        let mut page = context.page("DETAIL", "");
         page.fact(
             "Gone",
             match target.object {
@@ -78,8 +78,8 @@ fn build(target: &Target, snapshot: &Snapshot, vitals: Option<&Vitals>) -> Page 
 
 impl Screen for Detail {
     fn refresh(&mut self, view: &View) {
-        let vitals = self.monitor.follow(&self.target, view);
-        if let Some(page) = self.refresh.when_due(view, || build(&self.target, &view.snapshot, vitals.as_ref())) {
+        let usage = self.monitor.follow(&self.target, view);
+        if let Some(page) = self.refresh.when_due(view, || build(&self.target, &view.observation, usage.as_ref())) {
             self.pager.replace(page);
         }
     }

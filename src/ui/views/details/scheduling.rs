@@ -2,14 +2,14 @@
 
 use super::links;
 use crate::model::{Deployment, Object, Text, Time};
-use crate::ui::views::details::scene::Scene;
+use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 
-pub fn evaluation(scene: Scene, id: &Text) -> Option<Page> {
-    let evaluation = scene.site.workload.evaluations.get(id)?;
-    let clock = |at: Time| format!("{}Z", at.clock_seen_from(scene.snapshot.now));
-    let mut page = scene.page("EVALUATION", id.short());
+pub fn evaluation(context: PageContext, id: &Text) -> Option<Page> {
+    let evaluation = context.site.workload.evaluations.get(id)?;
+    let clock = |at: Time| format!("{}Z", at.clock_seen_from(context.observation.now));
+    let mut page = context.page("EVALUATION", id.short());
     page.fact("ID", id);
     page.toned("Status", &evaluation.status, Tone::of_status(&evaluation.status));
     page.fact("", &evaluation.description);
@@ -19,29 +19,29 @@ pub fn evaluation(scene: Scene, id: &Text) -> Option<Page> {
     for shortfall in &evaluation.shortfalls {
         page.toned("Unplaced", shortfall, Tone::Caution);
     }
-    page.table("Belongs to", &["", "", ""], links::to(scene, &Object::Job(evaluation.job.clone())));
+    page.table("Belongs to", &["", "", ""], links::to(context, &Object::Job(evaluation.job.clone())));
     Some(page)
 }
 
-pub fn deployment(scene: Scene, id: &Text) -> Option<Page> {
-    let deployment = scene.site.workload.deployments.get(id)?;
+pub fn deployment(context: PageContext, id: &Text) -> Option<Page> {
+    let deployment = context.site.workload.deployments.get(id)?;
     let Deployment { job, job_version, desired, placed, healthy, unhealthy, .. } = &**deployment;
-    let mut page = scene.page("DEPLOYMENT", format!("of {job} version {job_version}"));
+    let mut page = context.page("DEPLOYMENT", format!("of {job} version {job_version}"));
     page.fact("ID", id);
     page.toned("Status", &deployment.description, Tone::of_status(&deployment.status));
     page.fact("Progress", format!("{placed} of {desired} placed, {healthy} healthy, {unhealthy} unhealthy"));
     let deadline = deployment.progress_by.filter(|_| deployment.is_active());
     page.fact(
         "Deadline",
-        deadline.map(|at| format!("{}Z", at.clock_seen_from(scene.snapshot.now))).unwrap_or_default(),
+        deadline.map(|at| format!("{}Z", at.clock_seen_from(context.observation.now))).unwrap_or_default(),
     );
     page.fact("If it fails", if deployment.reverts { "the job reverts" } else { "the job stays on this version" });
-    page.table("Belongs to", &["", "", ""], links::to(scene, &Object::Job(job.clone())));
-    links::findings(&mut page, scene, |subject| subject.job_key().as_ref() == Some(job));
+    page.table("Belongs to", &["", "", ""], links::to(context, &Object::Job(job.clone())));
+    links::findings(&mut page, context, |subject| subject.job_key().as_ref() == Some(job));
     links::allocations(
         &mut page,
-        scene,
-        scene.site.workload.of_job(job).filter(|each| each.job_version == Some(*job_version)),
+        context,
+        context.site.workload.of_job(job).filter(|each| each.job_version == Some(*job_version)),
     );
     Some(page)
 }

@@ -3,22 +3,22 @@
 use super::links;
 use crate::model::{Object, OwnRaft, Source, Text, Time};
 use crate::state::{Server, Site};
-use crate::ui::views::details::scene::Scene;
-use crate::ui::views::servers::{own_word, server_health, server_role};
+use crate::ui::views::details::context::PageContext;
+use crate::ui::views::servers::{own_report, server_health, server_role};
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 
-pub fn page(scene: Scene, address: &Text) -> Page {
-    let (site, now) = (scene.site, scene.snapshot.now);
+pub fn page(context: PageContext, address: &Text) -> Page {
+    let (site, now) = (context.site, context.observation.now);
     let server = site.raft.server(address);
-    let mut page = scene.page("SERVER", &server.name);
+    let mut page = context.page("SERVER", &server.name);
     page.fact("Raft address", address);
     for (label, cell) in [("Role", server_role(&server)), ("Health", server_health(site, &server, now))] {
         page.toned(label, cell.show(now), cell.tone);
     }
     page.fact("Version", server.version().cloned().unwrap_or_default());
     page.fact("Gossip", server.member.as_ref().map_or("unknown", |member| &member.status));
-    match (site.sees(&[Source::Autopilot], now), &server.health) {
+    match (site.require_current(&[Source::Autopilot], now), &server.health) {
         (Err(why), _) => page.toned("Raft", why, Tone::Caution),
         (Ok(()), None) => page.fact("Raft", "autopilot does not list it"),
         (Ok(()), Some(health)) => {
@@ -33,14 +33,14 @@ pub fn page(scene: Scene, address: &Text) -> Page {
             );
         }
     }
-    if let Some(OwnRaft { state, term: Some(term), last_index: Some(index), .. }) = own_word(site, &server, now) {
+    if let Some(OwnRaft { state, term: Some(term), last_index: Some(index), .. }) = own_report(site, &server, now) {
         page.fact("Its own word", format!("{state}, term {term}, index {index}"));
     }
     let (text, tone) = if_stopped(site, &server, now);
     page.toned("If stopped", text, tone);
-    links::findings(&mut page, scene, |subject| subject.server.as_ref() == Some(address));
+    links::findings(&mut page, context, |subject| subject.server.as_ref() == Some(address));
     let peers = site.raft.servers().into_iter().filter(|peer| peer.address != *address);
-    page.table("Peers", &["", "", ""], peers.filter_map(|peer| links::to(scene, &Object::Server(peer.address))));
+    page.table("Peers", &["", "", ""], peers.filter_map(|peer| links::to(context, &Object::Server(peer.address))));
     page
 }
 
@@ -48,7 +48,7 @@ fn if_stopped(site: &Site, server: &Server, now: Time) -> (String, Tone) {
     let (healthy, all) = site.raft.voters();
     let left = healthy - usize::from(server.is_voter() && server.health.as_ref().is_some_and(|health| health.healthy));
     let election = if server.leader { ", after an election" } else { "" };
-    match site.sees(&[Source::Autopilot], now) {
+    match site.require_current(&[Source::Autopilot], now) {
         Err(_) => ("unknown: the servers' health cannot be read, so do not stop it".into(), Tone::Caution),
         Ok(()) if left > all / 2 => (format!("the quorum holds with {left} of {all} voters{election}"), Tone::Good),
         Ok(()) => (format!("THE QUORUM IS LOST: {left} of {all} voters would remain"), Tone::Bad),

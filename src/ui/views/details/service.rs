@@ -4,31 +4,31 @@ use super::links;
 use crate::model::{Allocation, Key, Object, Registration, listed};
 use crate::state::Site;
 use crate::ui::view::Target;
-use crate::ui::views::details::scene::Scene;
+use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::{Link, Page};
 use crate::ui::widgets::theme::Tone;
 
-pub fn page(scene: Scene, service: &Key) -> Page {
+pub fn page(context: PageContext, service: &Key) -> Page {
     let (mut expected, mut absent) = (0, Vec::new());
-    scene.cluster.each_expected(|site, key, owner, found| {
-        if site.id == scene.site.id && key == *service {
+    context.cluster.each_expected(|site, key, owner, found| {
+        if site.id == context.site.id && key == *service {
             expected += 1;
             absent.extend((!found).then_some(owner));
         }
     });
     absent.sort_by_key(|(_, allocation)| &allocation.name);
-    let instances = scene.site.registry.instances(service);
-    let mut page = scene.page("SERVICE", service);
-    page.fact("Provider", scene.site.id.provider);
+    let instances = context.site.registry.instances(service);
+    let mut page = context.page("SERVICE", service);
+    page.fact("Provider", context.site.id.provider);
     page.fact(
         "Expected",
         if expected == 0 { "no running allocation declares it".into() } else { expected.to_string() },
     );
     page.toned("Registered", instances.len(), Tone::plain_if(expected == 0 || expected == instances.len()));
-    let rows = absent.into_iter().map(missing).chain(instances.iter().map(|entry| present(scene, entry)));
+    let rows = absent.into_iter().map(missing).chain(instances.iter().map(|entry| present(context, entry)));
     page.table("Instances", &["ADDRESS", "PORT", "OWNER", "HEALTH", "NODE", "TAGS"], rows);
-    links::findings(&mut page, scene, |subject| subject.service.as_ref() == Some(&service.name));
+    links::findings(&mut page, context, |subject| subject.service.as_ref() == Some(&service.name));
     page
 }
 
@@ -52,13 +52,13 @@ fn missing((region, allocation): (&Site, &Allocation)) -> Link {
     )
 }
 
-fn present(scene: Scene, entry: &Registration) -> Link {
-    let (owner, target) = match (scene.cluster.owner(scene.site, entry), &entry.allocation) {
+fn present(context: PageContext, entry: &Registration) -> Link {
+    let (owner, target) = match (context.cluster.owner(context.site, entry), &entry.allocation) {
         (Some((region, allocation)), _) => owner_link(region, allocation),
         (None, Some(id)) => (Cell::text(format!("{} unknown", id.short())).toned(Tone::Caution), None),
         (None, None) => (Cell::text(&entry.id), None),
     };
-    let node = scene.site.workload.nodes.get(&entry.node).map_or(&entry.node, |node| &node.name);
+    let node = context.site.workload.nodes.get(&entry.node).map_or(&entry.node, |node| &node.name);
     let health = Cell::text(entry.health.to_string()).toned(entry.health);
     let port = Cell::number(entry.port).toned(Tone::plain_if(entry.port != 0));
     (

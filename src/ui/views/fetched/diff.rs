@@ -2,19 +2,20 @@
 
 use super::Fetched;
 use crate::model::{Finding, Object};
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::widgets::theme::Tone;
 
 /// `None` unless the finding is about a file.
-pub fn diff(finding: &Finding, links: &Links) -> Option<Fetched> {
+pub fn diff(finding: &Finding, handles: &Handles) -> Option<Fetched> {
     let subject = &finding.diagnosis.subject;
     let Some(Object::Allocation(fresh)) = finding.diagnosis.related.first().cloned() else { return None };
     let (site, path, stale) = (finding.site.clone(), subject.file.clone()?, subject.allocation.clone()?);
     let title = format!("DIFF {path}: - stale {}, + fresh {}", stale.short(), fresh.short());
-    let (directory, about) = (links.operator.directory.clone(), Target::new(&site, Object::Allocation(stale.clone())));
-    let read = async move { directory.diff(&site, &path, &stale, &fresh).await };
-    Some(Fetched::new(title, about, links, read, |page, lines, _| {
+    let (connections, about) =
+        (handles.runner.connections.clone(), Target::new(&site, Object::Allocation(stale.clone())));
+    let read = async move { connections.diff(&site, &path, &stale, &fresh).await };
+    Some(Fetched::new(title, about, handles, read, |page, lines, _| {
         if lines.is_empty() {
             page.verbatim("The two files are the same now.".into(), Tone::Good);
         }

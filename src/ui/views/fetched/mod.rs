@@ -1,19 +1,19 @@
 //! Pages that are read from the cluster when they are opened.
 
 mod diff;
-mod folder;
+mod directory;
 mod versions;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 pub use self::diff::diff;
-pub use self::folder::folder;
+pub use self::directory::directory;
 pub use self::versions::versions;
 use super::pager::Pager;
 use crate::model::{Failure, Object};
 use crate::ui::commands::Command;
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::screen::Screen;
 use crate::ui::widgets::page::Page;
@@ -36,14 +36,14 @@ impl Fetched {
     fn new<T: Send + 'static>(
         title: String,
         subject: Target,
-        links: &Links,
+        handles: &Handles,
         read: impl Future<Output = Result<T, Failure>> + Send + 'static,
         fill: impl Fn(&mut Page, &T, bool) + Send + 'static,
     ) -> Self {
         let mut waiting = Page::titled(&title);
         waiting.verbatim("Reading…".into(), Tone::Faint);
         let heading = title.clone();
-        let task = Task::start(&links.redraw, async move {
+        let task = Task::start(&handles.redraw, async move {
             let data = read.await?;
             Ok(Box::new(move |reveal| {
                 let mut page = Page::titled(&heading);
@@ -75,7 +75,7 @@ impl Screen for Fetched {
     fn commands(&self) -> &'static [Command] {
         match self.subject.object {
             Object::Versions(..) => &[Command::Open, Command::Reveal, Command::Actions, Command::Save, Command::Help],
-            Object::Folder(..) => &[Command::Open, Command::CopyCli, Command::GoTo, Command::Help],
+            Object::Directory(..) => &[Command::Open, Command::CopyCli, Command::GoTo, Command::Help],
             _ => &[Command::Save, Command::GoTo, Command::Help],
         }
     }

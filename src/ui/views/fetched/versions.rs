@@ -3,49 +3,55 @@
 use super::Fetched;
 use crate::lookup::{Alteration, History};
 use crate::model::{Key, Object, SiteId, Text};
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 
-pub fn versions(site: &SiteId, job: &Key, pair: Option<(u64, u64)>, links: &Links) -> Fetched {
+pub fn versions(site: &SiteId, job: &Key, pair: Option<(u64, u64)>, handles: &Handles) -> Fetched {
     let about = Target::new(site, Object::Versions(job.clone(), pair));
-    let (directory, place, site, job) =
-        (links.operator.directory.clone(), (site.clone(), job.clone()), site.clone(), job.clone());
-    let read = async move { directory.history(&place.0, &place.1).await };
-    Fetched::new(format!("VERSIONS of {job} in {site}"), about, links, read, move |page, history: &History, reveal| {
-        let numbers: Vec<u64> = history.0.iter().map(|version| version.number).collect();
-        let link = |from, to| Target::new(&site, Object::Versions(job.clone(), Some((from, to))));
-        let pair = pair.or(numbers.get(1).copied().zip(numbers.first().copied()));
-        let rows = history.0.iter().enumerate().map(|(position, version)| {
-            let stable = Cell::text(if version.stable { "stable" } else { "" }).toned(Tone::Good);
-            let before = numbers.get(position + 1).map(|before| link(*before, version.number));
-            (
-                vec![
-                    Cell::number(version.number),
-                    Cell::clock(version.submitted),
-                    Cell::age(version.submitted),
-                    stable,
-                ],
-                before,
-            )
-        });
-        page.table("Each against the one before", &["VERSION", "SUBMITTED", "AGE", ""], rows);
-        page.verbatim(Text::default(), Tone::Plain);
-        let Some((from, to)) = pair else {
-            return page.verbatim("There is no other version to compare with.".into(), Tone::Faint);
-        };
-        page.verbatim(format!("From version {from} to {to}").into(), Tone::Strong);
-        match history.changes(from, to, reveal) {
-            None => page.toned("", "Nomad no longer keeps both.", Tone::Caution),
-            Some(changes) if changes.is_empty() => page.toned("", "The two are the same.", Tone::Faint),
-            Some(changes) => changes.into_iter().for_each(|change| add(page, change)),
-        }
-        let others = numbers.iter().filter(|other| ![from, to].contains(other));
-        let rows = others.map(|other| (vec![Cell::text(format!("version {other}"))], Some(link(*other, to))));
-        page.table(&format!("Compare {to} with"), &[""], rows);
-    })
+    let (connections, place, site, job) =
+        (handles.runner.connections.clone(), (site.clone(), job.clone()), site.clone(), job.clone());
+    let read = async move { connections.history(&place.0, &place.1).await };
+    Fetched::new(
+        format!("VERSIONS of {job} in {site}"),
+        about,
+        handles,
+        read,
+        move |page, history: &History, reveal| {
+            let numbers: Vec<u64> = history.0.iter().map(|version| version.number).collect();
+            let link = |from, to| Target::new(&site, Object::Versions(job.clone(), Some((from, to))));
+            let pair = pair.or(numbers.get(1).copied().zip(numbers.first().copied()));
+            let rows = history.0.iter().enumerate().map(|(position, version)| {
+                let stable = Cell::text(if version.stable { "stable" } else { "" }).toned(Tone::Good);
+                let before = numbers.get(position + 1).map(|before| link(*before, version.number));
+                (
+                    vec![
+                        Cell::number(version.number),
+                        Cell::clock(version.submitted),
+                        Cell::age(version.submitted),
+                        stable,
+                    ],
+                    before,
+                )
+            });
+            page.table("Each against the one before", &["VERSION", "SUBMITTED", "AGE", ""], rows);
+            page.verbatim(Text::default(), Tone::Plain);
+            let Some((from, to)) = pair else {
+                return page.verbatim("There is no other version to compare with.".into(), Tone::Faint);
+            };
+            page.verbatim(format!("From version {from} to {to}").into(), Tone::Strong);
+            match history.changes(from, to, reveal) {
+                None => page.toned("", "Nomad no longer keeps both.", Tone::Caution),
+                Some(changes) if changes.is_empty() => page.toned("", "The two are the same.", Tone::Faint),
+                Some(changes) => changes.into_iter().for_each(|change| add(page, change)),
+            }
+            let others = numbers.iter().filter(|other| ![from, to].contains(other));
+            let rows = others.map(|other| (vec![Cell::text(format!("version {other}"))], Some(link(*other, to))));
+            page.table(&format!("Compare {to} with"), &[""], rows);
+        },
+    )
 }
 
 fn add(page: &mut Page, Alteration { field, before, after }: Alteration) {

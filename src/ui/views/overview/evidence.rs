@@ -29,7 +29,7 @@ pub fn draw(frame: &mut Frame, area: Rect, finding: &Finding, view: &View) -> us
         format!("{} suspected, not yet confirmed", finding.id)
     };
     let body = section(frame, area, "EVIDENCE", Tone::Accent, &note);
-    let mut account = view.snapshot.account(finding);
+    let mut account = view.observation.details(finding);
     // A narrow table cuts the summary, whose end may be a countdown.
     if area.width == frame.area().width && finding.diagnosis.summary.len() + BESIDE_SUMMARY > area.width.into() {
         account.insert(0, ("What", finding.diagnosis.summary.clone()));

@@ -7,7 +7,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::Severity;
-use crate::engine::{Ranked, coverage};
+use crate::engine::{RankedFinding, inventory};
 use crate::model::{Object, Source};
 use crate::rules::RULES;
 use crate::ui::view::{Target, View};
@@ -19,23 +19,23 @@ use crate::ui::widgets::{labelled, lines, section};
 
 const EFFECTS_SHOWN: usize = 3;
 
-pub struct FindingRow<const SUSPECTED: bool = false>(pub Ranked);
+pub struct FindingRow<const SUSPECTED: bool = false>(pub RankedFinding);
 
 impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
     const TITLE: &str = if SUSPECTED { "SUSPICIONS" } else { "FINDINGS" };
     const COLUMNS: &[Column<Self>] = &[
-        column("", 0, |Self(Ranked { finding, .. }), _| {
+        column("", 0, |Self(RankedFinding { finding, .. }), _| {
             Cell::text(if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?" }).toned(&**finding)
         }),
-        column("RULE", 0, |Self(Ranked { finding, depth }), _| {
+        column("RULE", 0, |Self(RankedFinding { finding, depth }), _| {
             let branch = depth.checked_sub(1).map(|above| format!("{}└ ", " ".repeat(above))).unwrap_or_default();
             Cell::text(format!("{branch}{}", finding.rule)).toned(&**finding)
         }),
-        column("REGION", 1, |Self(Ranked { finding, .. }), snapshot| {
-            Cell::text(snapshot.label(&finding.site)).toned(Tone::Faint)
+        column("REGION", 1, |Self(RankedFinding { finding, .. }), observation| {
+            Cell::text(observation.label(&finding.site)).toned(Tone::Faint)
         }),
-        column("FOR", 2, |Self(Ranked { finding, .. }), _| Cell::age(finding.since).toned(Tone::Faint)),
-        column("SUMMARY", 0, |Self(Ranked { finding, .. }), _| {
+        column("FOR", 2, |Self(RankedFinding { finding, .. }), _| Cell::age(finding.since).toned(Tone::Faint)),
+        column("SUMMARY", 0, |Self(RankedFinding { finding, .. }), _| {
             let old = if finding.unverified_since.is_some() {
                 "(old) "
             } else if finding.repaired_at.is_some() {
@@ -54,35 +54,35 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
     fn collect(view: &View) -> Vec<Self> {
         if SUSPECTED {
             let suspicions =
-                view.snapshot.all_findings().filter(|each| !each.is_confirmed() && view.covers(&each.site));
-            return suspicions.map(|each| Self(Ranked { finding: Arc::clone(each), depth: 0 })).collect();
+                view.observation.all_findings().filter(|each| !each.is_confirmed() && view.covers(&each.site));
+            return suspicions.map(|each| Self(RankedFinding { finding: Arc::clone(each), depth: 0 })).collect();
         }
         // What the first look suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
-        let is_shown = |ranked: &&Ranked| {
+        let is_shown = |ranked: &&RankedFinding| {
             let finding = &ranked.finding;
             view.covers(&finding.site)
                 && (finding.is_confirmed()
                     || finding.cause.is_some()
                     || finding.diagnosis.severity == Severity::Critical
-                    || view.snapshot.first_look.is_none_or(|at| finding.since <= at))
+                    || view.observation.first_read.is_none_or(|at| finding.since <= at))
         };
-        let mut rows: Vec<Self> = view.snapshot.findings.iter().filter(is_shown).cloned().map(Self).collect();
+        let mut rows: Vec<Self> = view.observation.findings.iter().filter(is_shown).cloned().map(Self).collect();
         // A hundred effects of one cause must not push the next story off the screen, so most of them go last.
         let mut alike: HashMap<_, usize> = HashMap::new();
         let surplus: Vec<Self> = rows
-            .extract_if(.., |Self(Ranked { finding, depth })| {
+            .extract_if(.., |Self(RankedFinding { finding, depth })| {
                 let count =
                     alike.entry((finding.rule, finding.cause.as_ref().map(|cause| cause.finding.clone()))).or_default();
                 *count += 1;
                 *depth > 0 && *count > EFFECTS_SHOWN
             })
             .collect();
-        rows.extend(surplus.into_iter().map(|Self(ranked)| Self(Ranked { depth: 0, ..ranked })));
+        rows.extend(surplus.into_iter().map(|Self(ranked)| Self(RankedFinding { depth: 0, ..ranked })));
         rows
     }
 
     /// The worst of the first story, since its cause may be a mere notice.
-    fn most_telling<'a>(rows: impl Iterator<Item = &'a Self>) -> usize {
+    fn initial_selection<'a>(rows: impl Iterator<Item = &'a Self>) -> usize {
         let story = rows.enumerate().take_while(|(position, row)| *position == 0 || row.0.depth > 0);
         story
             .min_by_key(|(_, row)| std::cmp::Reverse(row.0.finding.diagnosis.severity))
@@ -103,25 +103,25 @@ pub fn draw(table: &mut Table<FindingRow>, frame: &mut Frame, area: Rect, view: 
     if table.len() > 0 {
         return table.draw(frame, body, view, false);
     }
-    let text = quiet_day(view, table.is_filtered())
+    let text = without_findings(view, table.is_filtered())
         .into_iter()
         .flat_map(|(text, tone)| labelled("", 0, &text, tone, body.width));
     lines(frame, body, text);
 }
 
-fn quiet_day(view: &View, filtered: bool) -> Vec<(String, Tone)> {
-    let snapshot = &view.snapshot;
-    let seen = || view.sites().map(|(_, site)| site).filter(|site| site.sees_core(snapshot.now).is_ok());
+fn without_findings(view: &View, filtered: bool) -> Vec<(String, Tone)> {
+    let observation = &view.observation;
+    let seen = || view.sites().map(|(_, site)| site).filter(|site| site.require_core_current(observation.now).is_ok());
     let is_judged = |site: &crate::state::Site, rule: &&&crate::analysis::rule::Rule| {
-        rule.providers.contains(&site.id.provider) && site.sees(rule.needs, snapshot.now).is_ok()
+        rule.providers.contains(&site.id.provider) && site.require_current(rule.needs, observation.now).is_ok()
     };
     let rules = RULES.iter().filter(|rule| seen().any(|site| is_judged(site, rule))).count();
-    let checked = (format!("Checked {} against {rules} rules.", coverage(seen())), Tone::Faint);
+    let checked = (format!("Checked {} against {rules} rules.", inventory(seen())), Tone::Faint);
     let verdict = match () {
         () if filtered => return vec![("Nothing matches. esc clears the filter.".into(), Tone::Faint)],
-        () if !snapshot.synced => return vec![("Taking the first look…".into(), Tone::Faint)],
+        () if !observation.synced => return vec![("Taking the first look…".into(), Tone::Faint)],
         () if seen().next().is_none()
-            && view.sites().any(|(_, site)| site.sees(&[Source::Allocations], snapshot.now).is_ok()) =>
+            && view.sites().any(|(_, site)| site.require_current(&[Source::Allocations], observation.now).is_ok()) =>
         {
             return vec![(
                 "No findings, but only a part could be checked. NOT CHECKED says why.".into(),
@@ -131,13 +131,13 @@ fn quiet_day(view: &View, filtered: bool) -> Vec<(String, Tone)> {
         () if seen().next().is_none() => {
             return vec![("Nothing could be checked. NOT CHECKED says why.".into(), Tone::Bad)];
         }
-        () if !snapshot.muted.is_empty() => {
+        () if !observation.muted.is_empty() => {
             ("No findings but the muted ones, which :muted lists.".into(), Tone::Caution)
         }
-        () if snapshot.all_findings().any(|each| view.covers(&each.site)) => {
+        () if observation.all_findings().any(|each| view.covers(&each.site)) => {
             ("Nothing is confirmed.".into(), Tone::Plain)
         }
-        () if view.gaps().next().is_some() => ("No findings in what could be checked.".into(), Tone::Caution),
+        () if view.not_checked().next().is_some() => ("No findings in what could be checked.".into(), Tone::Caution),
         () => ("✓ Nothing is wrong.".into(), Tone::Good),
     };
     vec![verdict, checked]

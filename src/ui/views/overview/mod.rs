@@ -37,7 +37,7 @@ impl Screen for Overview {
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
         let below_regions = regions::draw(frame, area, view);
-        let rest = draw_gaps(frame, below_regions, view);
+        let rest = draw_not_checked(frame, below_regions, view);
         let height = usize::from(rest.height);
         let wanted = if self.findings.len() == 0 { 4 } else { self.findings.len() + 1 };
         let (top, bottom) = split_top(rest, wanted.min(height * 45 / 100).max(3));
@@ -83,7 +83,7 @@ impl Screen for Overview {
     }
 
     fn text(&self, view: &View) -> Vec<String> {
-        vec![crate::report::text::look(&view.snapshot)]
+        vec![crate::report::text::status(&view.observation)]
     }
     fn marked(&self) -> Vec<Target> {
         self.findings.marked()
@@ -95,18 +95,22 @@ impl Screen for Overview {
 }
 
 /// Takes its rows from the bottom, and returns what is left.
-fn draw_gaps(frame: &mut Frame, area: Rect, view: &View) -> Rect {
-    let gaps: Vec<_> = view.gaps().collect();
+fn draw_not_checked(frame: &mut Frame, area: Rect, view: &View) -> Rect {
+    let not_checked: Vec<_> = view.not_checked().collect();
     let room = (usize::from(area.height) / 6).max(2);
-    let wrapped = gaps.iter().flat_map(|gap| {
-        let rules = if gap.rules.len() <= 2 { gap.rules.join(", ") } else { format!("{} rules", gap.rules.len()) };
-        labelled("", 0, &format!("{} ({rules})", view.snapshot.describe(gap)), Tone::Caution, area.width)
+    let wrapped = not_checked.iter().flat_map(|unchecked| {
+        let rules = if unchecked.rules.len() <= 2 {
+            unchecked.rules.join(", ")
+        } else {
+            format!("{} rules", unchecked.rules.len())
+        };
+        labelled("", 0, &format!("{} ({rules})", view.observation.describe(unchecked)), Tone::Caution, area.width)
     });
     let text: Vec<_> = wrapped.take(room + 1).collect();
     if text.is_empty() {
         return area;
     }
-    let note = if text.len() > room { format!("{} in all, see :unchecked", gaps.len()) } else { String::new() };
+    let note = if text.len() > room { format!("{} in all, see :unchecked", not_checked.len()) } else { String::new() };
     let (rest, own) = split_top(area, usize::from(area.height).saturating_sub(text.len().min(room) + 1));
     let body = section(frame, own, "NOT CHECKED", Tone::Caution, &note);
     lines(frame, body, text);
@@ -115,20 +119,20 @@ fn draw_gaps(frame: &mut Frame, area: Rect, view: &View) -> Rect {
 
 /// Leaves out routine task events, which `:timeline` has, unless there is room for them all.
 fn draw_timeline(frame: &mut Frame, area: Rect, view: &View) {
-    let (snapshot, body) = (&view.snapshot, section(frame, area, "TIMELINE", Tone::Accent, "UTC"));
+    let (observation, body) = (&view.observation, section(frame, area, "TIMELINE", Tone::Accent, "UTC"));
     let all = || {
-        snapshot.timeline.newest_first().filter(|(moment, site)| view.covers(site) && moment.topic != Topic::Finding)
+        observation.timeline.newest_first().filter(|(entry, site)| view.covers(site) && entry.topic != Topic::Finding)
     };
     let crowded = all().nth(body.height.into()).is_some();
-    let notable =
-        all().filter(|(moment, _)| !crowded || moment.topic != Topic::Task || moment.severity > Severity::Info);
-    let shown: Vec<_> = notable.take(body.height.into()).map(|(moment, site)| (moment, snapshot.label(site))).collect();
+    let notable = all().filter(|(entry, _)| !crowded || entry.topic != Topic::Task || entry.severity > Severity::Info);
+    let shown: Vec<_> =
+        notable.take(body.height.into()).map(|(entry, site)| (entry, observation.label(site))).collect();
     let label_width = shown.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0).min(20);
-    let line = |(moment, label): &(&crate::state::Moment, String)| {
-        let when = if snapshot.now.since(moment.at) < DAY { moment.at.clock() } else { moment.at.format("%b %d  ") };
+    let line = |(entry, label): &(&crate::state::TimelineEntry, String)| {
+        let when = if observation.now.since(entry.at) < DAY { entry.at.clock() } else { entry.at.format("%b %d  ") };
         let prefix = format!(" {when} {} ", fit(label, label_width));
-        let text = fit(&moment.text, usize::from(body.width).saturating_sub(prefix.chars().count()));
-        Line::from(vec![Span::styled(prefix, Tone::Faint), Span::styled(text, Tone::from(moment.severity))])
+        let text = fit(&entry.text, usize::from(body.width).saturating_sub(prefix.chars().count()));
+        Line::from(vec![Span::styled(prefix, Tone::Faint), Span::styled(text, Tone::from(entry.severity))])
     };
     lines(frame, body, shown.iter().map(line));
 }

@@ -5,37 +5,37 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::analysis::rule::Rule;
-use crate::model::{Finding, Gap, Provider, Severity, SiteId, Text, Time, counted};
-use crate::state::{Cluster, Currency, Site, Timeline};
+use crate::model::{Finding, NotChecked, Provider, Severity, SiteId, Text, Time, counted};
+use crate::state::{Cluster, Freshness, Site, Timeline};
 
 #[derive(Clone, Default)]
-pub struct Snapshot {
+pub struct Observation {
     pub now: Time,
     /// Every source has answered or failed at least once.
     pub synced: bool,
     /// When that was so.
-    pub first_look: Option<Time>,
+    pub first_read: Option<Time>,
     /// It is from a recording or a bundle, and `now` is long gone.
     pub is_recorded: bool,
     pub clusters: Vec<Cluster>,
     /// Worst first, each effect under its cause, suspicions last among their peers.
-    pub findings: Vec<Ranked>,
+    pub findings: Vec<RankedFinding>,
     /// They are in no other list or count.
     pub muted: Vec<Arc<Finding>>,
     /// Alarms that have cleared, and when, as they were just before. Newest first.
     pub ended: imbl::Vector<(Time, Arc<Finding>)>,
-    pub gaps: Vec<Gap>,
+    pub not_checked: Vec<NotChecked>,
     pub timeline: Timeline,
 }
 
 #[derive(Clone)]
-pub struct Ranked {
+pub struct RankedFinding {
     pub finding: Arc<Finding>,
     /// How many causes are above it.
     pub depth: usize,
 }
 
-impl Snapshot {
+impl Observation {
     pub fn sites(&self) -> impl Iterator<Item = (&Cluster, &Site)> {
         self.clusters.iter().flat_map(|cluster| cluster.sites.values().map(move |site| (cluster, site)))
     }
@@ -50,28 +50,28 @@ impl Snapshot {
         if self.clusters.len() > 1 { format!("{}/{site}", site.cluster) } else { site.to_string() }
     }
 
-    pub fn currency(&self, site: &Site) -> String {
-        let currency = site.currency(self.now);
+    pub fn freshness(&self, site: &Site) -> String {
+        let freshness = site.freshness(self.now);
         format!(
-            "{}{currency}",
-            if self.is_recorded && matches!(currency, Currency::Live | Currency::Polled) { "was " } else { "" }
+            "{}{freshness}",
+            if self.is_recorded && matches!(freshness, Freshness::Live | Freshness::Polled) { "was " } else { "" }
         )
     }
-    pub fn describe(&self, gap: &Gap) -> String {
-        match &gap.site {
-            Some(site) => format!("{}: {}", self.label(site), gap.reason),
-            None if self.clusters.len() > 1 => format!("{}: {}", gap.cluster, gap.reason),
-            None => gap.reason.to_string(),
+    pub fn describe(&self, unchecked: &NotChecked) -> String {
+        match &unchecked.site {
+            Some(site) => format!("{}: {}", self.label(site), unchecked.reason),
+            None if self.clusters.len() > 1 => format!("{}: {}", unchecked.cluster, unchecked.reason),
+            None => unchecked.reason.to_string(),
         }
     }
 
     /// `2 regions, 40 nodes, 598 allocations, 301 registrations`
-    pub fn coverage(&self) -> String {
-        coverage(self.sites().map(|(_, site)| site))
+    pub fn inventory(&self) -> String {
+        inventory(self.sites().map(|(_, site)| site))
     }
 
     /// A finding told in order, with a label on the first line of each part.
-    pub fn account(&self, finding: &Finding) -> Vec<(&'static str, String)> {
+    pub fn details(&self, finding: &Finding) -> Vec<(&'static str, String)> {
         let diagnosis = &finding.diagnosis;
         let old =
             finding.unverified_since.map(|at| ("Old", format!("not checked since {}Z", at.clock_seen_from(self.now))));
@@ -124,13 +124,16 @@ impl Snapshot {
 
     /// Whether every entry point has answered, and the core data of every site is current.
     pub fn sees_everything(&self) -> bool {
-        let found =
-            |cluster: &Cluster| cluster.entries.keys().all(|provider| cluster.sites_of(*provider).next().is_some());
-        self.synced && self.clusters.iter().all(found) && self.sites().all(|(_, site)| site.sees_core(self.now).is_ok())
+        let found = |cluster: &Cluster| {
+            cluster.entry_points.keys().all(|provider| cluster.sites_of(*provider).next().is_some())
+        };
+        self.synced
+            && self.clusters.iter().all(found)
+            && self.sites().all(|(_, site)| site.require_core_current(self.now).is_ok())
     }
 }
 
-pub fn coverage<'a>(sites: impl Iterator<Item = &'a Site>) -> String {
+pub fn inventory<'a>(sites: impl Iterator<Item = &'a Site>) -> String {
     let mut counts = [(0, "region"), (0, "Consul datacenter"), (0, "node"), (0, "allocation"), (0, "registration")];
     for site in sites {
         counts[usize::from(site.id.provider == Provider::Consul)].0 += 1;
@@ -144,13 +147,13 @@ pub fn coverage<'a>(sites: impl Iterator<Item = &'a Site>) -> String {
 }
 
 /// A cause counts as being as bad as its worst effect.
-pub(super) fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<Ranked> {
+pub(super) fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<RankedFinding> {
     type Effects<'a> = HashMap<Option<&'a Text>, Vec<&'a Arc<Finding>>>;
 
-    fn under<'a>(cause: Option<&'a Text>, depth: usize, effects: &mut Effects<'a>) -> Vec<Ranked> {
+    fn under<'a>(cause: Option<&'a Text>, depth: usize, effects: &mut Effects<'a>) -> Vec<RankedFinding> {
         let own = effects.remove(&cause).unwrap_or_default();
         let story = |finding: &'a Arc<Finding>| {
-            let mut story = vec![Ranked { finding: Arc::clone(finding), depth }];
+            let mut story = vec![RankedFinding { finding: Arc::clone(finding), depth }];
             story.extend(under(Some(&finding.id), depth + 1, effects));
             let worst = story
                 .iter()

@@ -2,29 +2,29 @@
 
 use super::Fetched;
 use crate::model::{Object, SiteId, Text};
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::theme::Tone;
 
-pub fn folder(site: &SiteId, allocation: &Text, path: &Text, links: &Links) -> Fetched {
+pub fn directory(site: &SiteId, allocation: &Text, path: &Text, handles: &Handles) -> Fetched {
     let title = format!("FILES {} {path}", allocation.short());
-    let about = Target::new(site, Object::Folder(allocation.clone(), path.clone()));
-    let (directory, place) = (links.operator.directory.clone(), (site.clone(), allocation.clone(), path.clone()));
+    let about = Target::new(site, Object::Directory(allocation.clone(), path.clone()));
+    let (connections, place) = (handles.runner.connections.clone(), (site.clone(), allocation.clone(), path.clone()));
     let (site, allocation, path) = place.clone();
     let read = async move {
-        let mut entries = directory.region(&place.0)?.folder(&place.1, &place.2).await?;
-        entries.sort_by_key(|entry| (!entry.is_folder, entry.name.clone()));
+        let mut entries = connections.region(&place.0)?.directory(&place.1, &place.2).await?;
+        entries.sort_by_key(|entry| (!entry.is_directory, entry.name.clone()));
         Ok(entries)
     };
-    Fetched::new(title, about, links, read, move |page, entries, _| {
+    Fetched::new(title, about, handles, read, move |page, entries, _| {
         let rows = entries.iter().map(|entry| {
-            let (name, bytes, object) = if entry.is_folder {
+            let (name, bytes, object) = if entry.is_directory {
                 let inner = format!("{path}{}/", entry.name).into();
                 (
                     Cell::text(format!("{}/", entry.name)).toned(Tone::Accent),
                     Cell::NOTHING,
-                    Object::Folder(allocation.clone(), inner),
+                    Object::Directory(allocation.clone(), inner),
                 )
             } else {
                 (

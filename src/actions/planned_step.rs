@@ -32,14 +32,14 @@ impl Progress {
 pub type Check = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Progress>> + Send + Sync>;
 
 /// A planned step with the way to verify it.
-pub struct Draft {
+pub struct PlannedStep {
     pub step: Step,
     pub check: Option<Check>,
     /// How long the change may take to show.
-    pub patience: Duration,
+    pub time_limit: Duration,
 }
 
-impl Draft {
+impl PlannedStep {
     pub fn new(site: &SiteId, title: String, target: impl Into<Text>, impact: String) -> Self {
         let (operations, warnings, basis) = Default::default();
         let step = Step {
@@ -52,7 +52,7 @@ impl Draft {
             warnings,
             basis,
         };
-        Self { step, check: None, patience: seconds(30) }
+        Self { step, check: None, time_limit: seconds(30) }
     }
 
     pub fn sending(mut self, write: Write) -> Self {
@@ -76,8 +76,8 @@ impl Draft {
         self
     }
 
-    pub fn taking_up_to(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub fn taking_up_to(self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self }
     }
 
     /// `check` gets a copy of `state` each time, and the reply to the write.

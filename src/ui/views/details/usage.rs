@@ -2,12 +2,12 @@
 
 use tokio::sync::watch;
 
-use crate::engine::Snapshot;
-use crate::lookup::{Resources, Subjects, Vitals};
+use crate::engine::Observation;
+use crate::lookup::{Resources, Usage, UsageSource};
 use crate::model::{Object, Provider, Text};
-use crate::ui::handles::Links;
+use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
-use crate::ui::views::details::scene::Scene;
+use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::sparks;
 use crate::ui::widgets::task::Task;
@@ -17,34 +17,34 @@ const MIB: f64 = 1_048_576.0;
 
 /// Polls for as long as it is kept.
 pub struct Monitor {
-    links: Links,
-    running: Option<(Subjects, watch::Receiver<Option<Vitals>>, Task<()>)>,
+    handles: Handles,
+    running: Option<(UsageSource, watch::Receiver<Option<Usage>>, Task<()>)>,
 }
 
 impl Monitor {
-    pub fn new(links: &Links) -> Self {
-        Self { links: links.clone(), running: None }
+    pub fn new(handles: &Handles) -> Self {
+        Self { handles: handles.clone(), running: None }
     }
 
-    pub fn follow(&mut self, target: &Target, view: &View) -> Option<Vitals> {
-        let directory = &self.links.operator.directory;
-        let wanted =
-            subjects(target, &view.snapshot).filter(|_| !view.is_past && directory.transport(&target.site).is_ok());
+    pub fn follow(&mut self, target: &Target, view: &View) -> Option<Usage> {
+        let connections = &self.handles.runner.connections;
+        let wanted = subjects(target, &view.observation)
+            .filter(|_| !view.is_past && connections.transport(&target.site).is_ok());
         if wanted.as_ref() != self.running.as_ref().map(|(subjects, ..)| subjects) {
             self.running = wanted.map(|subjects| {
                 let (sender, latest) = watch::channel(None);
                 let polls =
-                    directory.clone().watch_vitals(subjects.clone(), move |vitals| drop(sender.send(Some(vitals))));
-                (subjects, latest, Task::start(&self.links.redraw, polls))
+                    connections.clone().watch_usage(subjects.clone(), move |usage| drop(sender.send(Some(usage))));
+                (subjects, latest, Task::start(&self.handles.redraw, polls))
             });
         }
         self.running.as_ref()?.1.borrow().clone()
     }
 }
 
-fn subjects(target: &Target, snapshot: &Snapshot) -> Option<Subjects> {
-    let (cluster, site) = snapshot.site(&target.site)?;
-    let about = |id: &Text, is_node| Subjects {
+fn subjects(target: &Target, observation: &Observation) -> Option<UsageSource> {
+    let (cluster, site) = observation.site(&target.site)?;
+    let about = |id: &Text, is_node| UsageSource {
         site: site.id.clone(),
         id: id.clone(),
         is_node,
@@ -61,7 +61,7 @@ fn subjects(target: &Target, snapshot: &Snapshot) -> Option<Subjects> {
                 .flat_map(|group| &group.services)
                 .any(|each| each.has_checks && each.provider == Provider::Nomad);
             let in_consul = cluster.registrations(site, id).find(|(site, _)| site.id.provider == Provider::Consul);
-            Some(Subjects {
+            Some(UsageSource {
                 has_nomad_services,
                 consul: in_consul.map(|(site, entry)| (site.id.clone(), entry.node.clone())),
                 ..about(id, false)
@@ -71,12 +71,12 @@ fn subjects(target: &Target, snapshot: &Snapshot) -> Option<Subjects> {
     }
 }
 
-pub fn add(page: &mut Page, scene: Scene) {
-    let Some(vitals) = scene.vitals else { return };
-    if let Some((limits, latest)) = vitals.limits.zip(vitals.usage.last()) {
+pub fn add(page: &mut Page, context: PageContext) {
+    let Some(usage) = context.usage else { return };
+    if let Some((limits, latest)) = usage.limits.zip(usage.samples.last()) {
         let mut chart = |label, of: fn(&Resources) -> f64, unit| {
             let (used, limit) = (of(latest), of(&limits));
-            let strip = sparks::against(limit, vitals.usage.iter().map(of));
+            let strip = sparks::against(limit, usage.samples.iter().map(of));
             // No running process takes no memory: the driver has no way to measure it.
             if latest.memory <= 0.0 {
                 return page.toned(label, format!("not measured, of {limit:.0} {unit}"), Tone::Faint);
@@ -90,10 +90,10 @@ pub fn add(page: &mut Page, scene: Scene) {
         chart("CPU", |each| each.cpu, "MHz");
         chart("Memory", |each| each.memory / MIB, "MiB");
     }
-    for failure in &vitals.failures {
+    for failure in &usage.failures {
         page.toned("Not read", failure, Tone::Caution);
     }
-    for check in &vitals.checks {
+    for check in &usage.checks {
         let service = if check.service.is_empty() { String::new() } else { format!(" of {}", check.service) };
         let output: String = check.output.chars().take(400).collect();
         page.toned("Check", format!("{}: {}{service}. {output}", check.health, check.name), check.health);

@@ -1,0 +1,33 @@
+//! What a detail page is built from.
+
+use crate::engine::Observation;
+use crate::lookup::Usage;
+use crate::model::Object;
+use crate::state::{Cluster, Freshness, Site};
+use crate::ui::view::Target;
+use crate::ui::widgets::page::Page;
+use crate::ui::widgets::theme::Tone;
+
+/// Where an object is.
+#[derive(Clone, Copy)]
+pub struct PageContext<'a> {
+    pub observation: &'a Observation,
+    pub cluster: &'a Cluster,
+    pub site: &'a Site,
+    pub usage: Option<&'a Usage>,
+}
+
+impl PageContext<'_> {
+    pub fn page(&self, kind: &str, name: impl std::fmt::Display) -> Page {
+        let mut page = Page::titled(format!("{kind} {name} in {}", self.observation.label(&self.site.id)));
+        let freshness = self.site.freshness(self.observation.now);
+        if !matches!(freshness, Freshness::Live | Freshness::Polled) {
+            page.toned("Data", freshness, Tone::Caution);
+        }
+        page
+    }
+
+    pub fn target(&self, object: Object) -> Target {
+        Target::new(&self.site.id, object)
+    }
+}
