@@ -14,8 +14,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use self::follow_ups::{FollowUp, FollowUps};
 pub use self::observation::{Observation, RankedFinding, inventory};
 use self::tracker::{Progress, Tracker, Transition};
@@ -47,14 +45,12 @@ pub enum EngineEvent {
 }
 
 /// All that it takes to make an engine like another.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Setup {
     pub clusters: Vec<(Text, Vec<Provider>)>,
     pub tunings: Tunings,
-    pub so_far: Vec<Input>,
-    #[serde(default)]
+    pub inputs: Vec<Input>,
     pub findings: Vec<Progress>,
-    #[serde(default)]
     pub histories: Vec<(SiteId, History)>,
 }
 
@@ -97,11 +93,11 @@ impl Engine {
         }
     }
 
-    pub fn from_setup(Setup { clusters, tunings, so_far, findings, histories }: Setup) -> Self {
+    pub fn from_setup(Setup { clusters, tunings, inputs, findings, histories }: Setup) -> Self {
         let mut engine =
             Self::new(clusters.into_iter().map(|(name, providers)| Cluster::new(name, providers)).collect(), tunings);
         engine.tracker.inherited = findings;
-        for input in so_far {
+        for input in inputs {
             engine.apply(input);
         }
         for (id, history) in histories {
@@ -129,7 +125,7 @@ impl Engine {
                 .flat_map(|cluster| &cluster.sites)
                 .map(|(id, site)| (id.clone(), site.history()))
                 .collect(),
-            so_far: self.clusters.iter().flat_map(|cluster| cluster.as_inputs(at)).chain([mutes]).collect(),
+            inputs: self.clusters.iter().flat_map(|cluster| cluster.as_inputs(at)).chain([mutes]).collect(),
         }
     }
     pub fn apply(&mut self, input: Input) {

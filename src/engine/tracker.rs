@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::analysis::rule::Rule;
 use crate::analysis::verdict::{Unknown, Violation};
 use crate::model::{
@@ -52,17 +50,16 @@ impl Tracked {
 }
 
 /// How far a finding has come, for another tracker that is about to find it too.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Progress {
-    finding: Text,
-    since: Time,
-    watched_since: Time,
-    confirmed: bool,
-    acknowledged: bool,
-    #[serde(default)]
-    worst: Severity,
+    pub finding: Text,
+    pub since: Time,
+    pub watched_since: Time,
+    pub confirmed: bool,
+    pub acknowledged: bool,
+    pub worst: Severity,
     /// The rule, the site and the account of a finding that stays, whose signal may have faded.
-    latched: Option<(Text, SiteId, Diagnosis)>,
+    pub latched: Option<(Text, SiteId, Diagnosis)>,
 }
 
 #[derive(Clone, Default)]

@@ -17,7 +17,7 @@ use crate::model::{
     Discovery, Event, Failure, FailureKind, Input, Leadership, Mode, Provider, Query, Reply, SiteId, Source, Text,
     Time, Tunings, Update, parse_span, seconds,
 };
-use crate::recording::format::Entry;
+use crate::recording::entry::Entry;
 use crate::recording::{Recording, format};
 
 const CLUSTER: &str = "bundle";
@@ -247,7 +247,7 @@ impl Cut {
         self.steady.clone().into_iter().for_each(|update| self.tell(update));
         self.engine.step(self.now);
         self.entries.push(Entry::Step(self.now));
-        self.file.write_all(&format::encode(&std::mem::take(&mut self.entries), self.now)?)?;
+        self.file.write_all(&format::encode(std::mem::take(&mut self.entries), self.now)?)?;
         let observation = self.engine.observation();
         let is_new =
             |query: &&Query| observation.site(&self.site).is_some_and(|(_, site)| !site.reads.contains_key(*query));

@@ -3,12 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Key, Text, Time};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Allocation {
     pub id: Text,
     pub name: Text,
@@ -35,8 +32,7 @@ pub struct Allocation {
     pub tasks: Option<Arc<[TaskState]>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Port {
     pub label: Text,
     pub host: Text,
@@ -45,8 +41,7 @@ pub struct Port {
     pub to: u16,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskState {
     pub name: Text,
     pub state: Text,
@@ -57,8 +52,7 @@ pub struct TaskState {
     pub events: Box<[TaskEvent]>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskEvent {
     pub at: Time,
     pub kind: Text,

@@ -1,10 +1,8 @@
 //! Why something could not be read.
 
-use serde::{Deserialize, Serialize};
-
 use super::Text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureKind {
     /// No connection came about, so nothing was sent.
     Unreachable,
@@ -25,7 +23,7 @@ pub enum FailureKind {
 }
 
 /// One sentence with the cause and, where there is one, the cure.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
     pub kind: FailureKind,

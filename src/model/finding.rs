@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::{Allocation, Key, Node, Object, SiteId, Text, Time};
@@ -16,7 +16,7 @@ pub enum FindingState {
 }
 
 /// What a finding is about, by full ids and names.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Subject {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<Text>,
@@ -97,8 +97,7 @@ pub fn hex(bytes: &[u8]) -> String {
 }
 
 /// A rule's account of one thing that is wrong.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagnosis {
     pub subject: Subject,
     /// The job behind a registration. It is not in `subject`, since the id must outlast the allocation.
@@ -113,7 +112,6 @@ pub struct Diagnosis {
     pub next: String,
     pub command: String,
     /// Objects to offer beside the subject's own.
-    #[serde(skip)]
     pub related: Vec<Object>,
 }
 

@@ -1,12 +1,7 @@
 //! The seam between the outside world and the engine: everything that it learns, it learns from an `Input`.
-//!
-//! Recordings hold these types as serde writes them. A field may be added with a default; any other change needs a new
-//! format version and a migration.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
 
 use super::{
     Allocation, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Provider, Query,
@@ -14,14 +9,13 @@ use super::{
 };
 use crate::model::{Listing, Mute};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Input {
     pub at: Time,
-    #[serde(rename = "news")]
     pub event: Event,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Event {
     /// The answer of a cluster's entry point to "who is there?".
     Discovery {
@@ -45,8 +39,7 @@ pub enum Event {
     },
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default)]
 pub struct Discovery {
     /// Regions or datacenters.
     pub sites: Vec<Text>,
@@ -62,7 +55,7 @@ pub struct Discovery {
 }
 
 /// A token or certificate of the connection that has an end.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Credential {
     pub name: Text,
     pub is_token: bool,
@@ -70,14 +63,13 @@ pub struct Credential {
     pub ends: Time,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Update {
     Leadership(Leadership),
     Autopilot(Vec<ServerHealth>),
     /// How long the leader took to give that report, or to fail at it.
     Timing(Duration),
     /// Of the servers that could be asked directly.
-    #[serde(rename = "Opinions")]
     ServerViews(Vec<ServerView>),
     /// How long a new leader gives nodes, where that is not Nomad's default.
     FailoverTtl(Duration),
@@ -98,12 +90,11 @@ pub enum Update {
     /// One frame of the event stream, with its Raft index.
     Events(u64, Vec<Change>),
     Catalog(Catalog),
-    #[serde(rename = "Answered")]
     Replied(Query, Result<Box<Reply>, Failure>),
     Failed(Source, Failure),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Change {
     Node(Box<Node>),
     NodeRemoved(Text),
@@ -118,7 +109,7 @@ pub enum Change {
     Deregistered(Box<Registration>),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
     #[default]
     Streaming,
@@ -127,7 +118,7 @@ pub enum Mode {
 }
 
 /// One thing that is read from a site, and that can fail by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Source {
     Leadership,
     Autopilot,

@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Key, Provider, Template, Text, Time};
 use crate::model::{Node, glob, matches, seconds};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Job {
     pub key: Key,
     pub kind: Text,
@@ -34,8 +31,7 @@ impl Job {
 }
 
 /// One version of a job.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Spec {
     pub job: Job,
     pub version: u64,
@@ -72,8 +68,7 @@ impl Spec {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Group {
     pub name: Text,
     pub count: u64,
@@ -110,8 +105,7 @@ impl Group {
 }
 
 /// From the group's `update` block.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct UpdatePolicy {
     pub min_healthy_time: Duration,
     pub healthy_deadline: Duration,
@@ -124,8 +118,7 @@ impl Default for UpdatePolicy {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Constraint {
     pub target: Text,
     pub operand: Text,
@@ -152,8 +145,7 @@ impl Constraint {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct DeclaredService {
     /// With the variables that the job itself settles filled in.
     pub name: Text,
@@ -180,7 +172,7 @@ impl DeclaredService {
 }
 
 /// Where a registration's address and port come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Addressing {
     /// The allocation's port mapping on the host.
     #[default]

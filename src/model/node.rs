@@ -3,12 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Text, Time};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
     pub id: Text,
     pub name: Text,
@@ -28,8 +25,7 @@ pub struct Node {
     pub detail: Option<NodeDetail>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeDetail {
     pub http_address: Text,
     pub consul: Option<ConsulLink>,
@@ -37,8 +33,7 @@ pub struct NodeDetail {
     pub events: Vec<NodeEvent>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Driver {
     pub name: Text,
     pub healthy: bool,
@@ -49,20 +44,20 @@ pub struct Driver {
     pub failing_since: Option<Time>,
 }
 /// The Consul agent that a Nomad client registers its services with.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ConsulLink {
     pub datacenter: Text,
     pub node: Text,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct NodeEvent {
     pub at: Time,
     pub message: Text,
 }
 
 /// What a request to a node through the servers met.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     Open,
     /// No server holds a connection from it.
@@ -82,7 +77,7 @@ impl fmt::Display for Reach {
 }
 
 /// As the client itself reports it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Heartbeat {
     pub age: Duration,
     pub ttl: Duration,

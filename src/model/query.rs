@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Allocation, Endpoints, Heartbeat, Key, Listing, Node, Reach, Registration, SiteId, Spec, Text};
 use crate::model::CheckResult;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Query {
     /// The instances of one service in Nomad's registry.
     Service(Key),
@@ -64,7 +62,7 @@ pub enum Priority {
 pub type PendingQueries = BTreeMap<SiteId, Arc<[(Priority, Query)]>>;
 
 /// A listing with no rows means that the object does not exist.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Reply {
     Service(Key, Listing<Registration>),
     Job(Key, Listing<Spec>),

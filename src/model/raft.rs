@@ -2,13 +2,10 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Text, Time};
 
 /// From the status endpoints, which need no token and no leader.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Leadership {
     /// Raft address.
     pub leader: Option<Text>,
@@ -17,14 +14,14 @@ pub struct Leadership {
 }
 
 /// What one server says when it is asked at its own address.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ServerView {
     pub server: Text,
     pub leadership: Leadership,
     pub own: Option<OwnRaft>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct OwnRaft {
     /// `leader`, `follower` or `candidate`.
     pub state: Text,
@@ -33,8 +30,7 @@ pub struct OwnRaft {
 }
 
 /// Autopilot's view of one server. Only a leader can give it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerHealth {
     pub id: Text,
     pub name: Text,
@@ -50,8 +46,7 @@ pub struct ServerHealth {
 }
 
 /// A server as gossip knows it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Member {
     pub site: Text,
     pub name: Text,

@@ -2,16 +2,13 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Key, Text, endpoint};
 
 /// Nomad starts every workload's service id with this, for both providers.
 const WORKLOAD_PREFIX: &str = "_nomad-task-";
 const ALLOCATION_ID_LENGTH: usize = 36;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Registration {
     pub id: Text,
     pub service: Key,
@@ -32,7 +29,7 @@ pub struct Registration {
 }
 
 /// The worst of an entry's checks and its node's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Health {
     /// Nomad's registry holds no check results.
     #[default]
@@ -55,8 +52,7 @@ impl fmt::Display for Health {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct CheckResult {
     pub service: Text,
     pub name: Text,
@@ -95,8 +91,7 @@ pub fn workload_service_id(allocation: &str, owner: &str, service: &str, port_la
 }
 
 /// A node in Consul's catalog.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct CatalogNode {
     pub name: Text,
     pub address: Text,
@@ -104,8 +99,7 @@ pub struct CatalogNode {
     pub agent_alive: Option<bool>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default)]
 pub struct Catalog {
     pub nodes: Vec<CatalogNode>,
     pub registrations: Vec<Registration>,

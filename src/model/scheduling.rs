@@ -2,15 +2,12 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Key, Text, Time};
 use crate::model::listed;
 
 /// In one list. In a storm there are far more; the stream brings those that change.
 pub const MOST_EVALUATIONS: usize = 2000;
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Evaluation {
     pub id: Text,
     pub job: Key,
@@ -24,8 +21,7 @@ pub struct Evaluation {
 }
 
 /// A group that the scheduler could not place in full.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shortfall {
     pub group: Text,
     pub count: u64,
@@ -50,8 +46,7 @@ impl Evaluation {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Deployment {
     pub id: Text,
     pub job: Key,

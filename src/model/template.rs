@@ -4,14 +4,12 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Health, Provider, Text, endpoint, hex};
 
 /// A template that reads at least one service.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template {
     pub task: Text,
     /// Within the allocation's folder.
@@ -33,8 +31,7 @@ pub struct Template {
     pub wait: (Duration, Duration),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TemplateQuery {
     pub provider: Provider,
     pub name: Text,

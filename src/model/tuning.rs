@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{Severity, Text, Time};
 
@@ -12,8 +12,7 @@ pub type Tunings = BTreeMap<String, Tuning>;
 
 pub const EVERY_RULE: &str = "*";
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tuning {
     pub switched_off: bool,
     pub grace: Option<Duration>,
@@ -24,7 +23,7 @@ pub struct Tuning {
     pub exclude_services: Vec<Text>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Mute {
     pub finding: Text,
     pub until: Time,

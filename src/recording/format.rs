@@ -7,29 +7,15 @@ use std::os::unix::fs::FileExt;
 
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use serde::{Deserialize, Serialize};
 
-use crate::engine::Setup;
-use crate::model::{Input, Time};
+use super::entry::Entry;
+use crate::model::Time;
 
 pub const MAGIC: &[u8; 6] = b"NMDSCP";
 const VERSION: u16 = 1;
 const HEADER: usize = 20;
 /// Packed or unpacked. A list of 50,000 allocations unpacks to about a tenth of it.
 const LARGEST_CHUNK: u32 = 1 << 30;
-
-#[derive(Serialize, Deserialize)]
-pub enum Entry {
-    /// A point from which the recording can be played. A reader that has missed nothing skips a seamless one.
-    #[serde(rename = "Opening")]
-    Keyframe {
-        setup: Setup,
-        seamless: bool,
-    },
-    Input(Input),
-    /// The engine judged at this time.
-    Step(Time),
-}
 
 #[derive(Clone, Copy)]
 pub struct Chunk {
@@ -39,10 +25,10 @@ pub struct Chunk {
     length: u32,
 }
 
-pub fn encode(entries: &[Entry], time: Time) -> io::Result<Vec<u8>> {
+pub fn encode(entries: Vec<Entry>, time: Time) -> io::Result<Vec<u8>> {
     let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), flate2::Compression::fast()));
     for entry in entries {
-        serde_json::to_writer(&mut packer, entry)?;
+        serde_json::to_writer(&mut packer, &super::v1::Line::store(entry))?;
         packer.write_all(b"\n")?;
     }
     let body = packer.into_inner()?.finish()?;
@@ -86,7 +72,7 @@ impl Chunk {
         let mut body = vec![0; self.length as usize];
         file.read_exact_at(&mut body, self.start).ok()?;
         let lines = BufReader::new(GzDecoder::new(&body[..]).take(LARGEST_CHUNK.into())).split(b'\n');
-        lines.map(|line| serde_json::from_slice(&line.ok()?).ok()).collect()
+        lines.map(|line| serde_json::from_slice(&line.ok()?).ok().map(super::v1::Line::load)).collect()
     }
 }
 

@@ -1,12 +1,14 @@
 //! Recordings, and evidence from before we were running. `docs/recordings.md` describes the format.
 
 pub mod destination;
+pub mod entry;
 pub mod format;
 mod player;
 pub mod reader;
 mod recorder;
 #[cfg(test)]
 mod tests;
+mod v1;
 
 pub use self::destination::Destination;
 pub use self::player::Player;

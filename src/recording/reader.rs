@@ -5,8 +5,9 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::entry::Entry;
 use super::format;
-use super::format::{Chunk, Entry};
+use super::format::Chunk;
 use crate::engine::{Engine, Observation};
 use crate::model::{NotChecked, Time, counted, seconds};
 use crate::rules::RULES;

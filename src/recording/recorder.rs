@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::format::Entry;
+use super::entry::Entry;
 use super::{Destination, Recording, format};
 use crate::engine::Engine;
 use crate::model::{Input, Text, Time, seconds};
@@ -120,11 +120,11 @@ impl Writer {
             let batch = received.unwrap_or_default();
             // An opening begins a chunk, so that it can begin a file.
             if matches!(batch.first(), Some(Entry::Keyframe { .. })) {
-                self.flush(&std::mem::take(&mut entries));
+                self.flush(std::mem::take(&mut entries));
             }
             entries.extend(batch);
             if has_ended || Instant::now() >= due {
-                self.flush(&std::mem::take(&mut entries));
+                self.flush(std::mem::take(&mut entries));
                 due = Instant::now() + FLUSH_EVERY;
             }
             if has_ended {
@@ -156,8 +156,8 @@ impl Writer {
         })
     }
 
-    fn flush(&mut self, entries: &[Entry]) {
-        let Some(Entry::Step(time)) = entries.last() else { return };
+    fn flush(&mut self, entries: Vec<Entry>) {
+        let Some(&Entry::Step(time)) = entries.last() else { return };
         let opens = matches!(entries.first(), Some(Entry::Keyframe { .. }));
         if let Some(at) = self.retry_at.filter(|_| !opens) {
             if at <= Instant::now() {
@@ -165,7 +165,7 @@ impl Writer {
             }
             return;
         }
-        let problem = self.write(entries, *time, opens).err().map(|error| Text::from(error.to_string()));
+        let problem = self.write(entries, time, opens).err().map(|error| Text::from(error.to_string()));
         self.retry_at = problem.as_ref().map(|_| Instant::now() + RETRY_AFTER);
         let mut status = self.status.lock();
         if let Some(problem) = problem.as_ref().filter(|_| status.problem.is_none()) {
@@ -177,7 +177,7 @@ impl Writer {
         status.problem = problem;
     }
 
-    fn write(&mut self, entries: &[Entry], time: Time, opens: bool) -> io::Result<()> {
+    fn write(&mut self, entries: Vec<Entry>, time: Time, opens: bool) -> io::Result<()> {
         if self.file.is_none() || (opens && self.is_full()) {
             self.close();
             self.adopt(self.destination.open(time)?);

@@ -7,11 +7,11 @@ use crate::model::{Heartbeat, Reach, Time, seconds};
 /// A healthy client's age runs right up to its TTL, and the next beat takes a moment to arrive.
 const SLACK: Duration = seconds(2);
 
-#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Heartbeats {
     pub probe: Option<(Time, Reach)>,
     pub last_reached: Option<Time>,
-    pathless_since: Option<Time>,
+    pub pathless_since: Option<Time>,
     /// With the time at which it was read.
     pub heartbeat: Option<(Time, Heartbeat)>,
 }

@@ -1,14 +1,11 @@
 //! What a site's rules remember, and no read of the cluster can bring back. A recording carries it into its next file.
 
-use serde::{Deserialize, Serialize};
-
 use super::latency::Latency;
 use super::site::Renaming;
 use super::{Election, Heartbeats, Site};
 use crate::model::{Registration, Text, Time};
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Default)]
 pub struct History {
     pub elections: Vec<Election>,
     pub last_leader: Option<Text>,
@@ -16,7 +13,6 @@ pub struct History {
     pub latency: Latency,
     /// By node.
     pub renamings: Vec<(Text, Vec<Renaming>)>,
-    #[serde(rename = "pulses")]
     pub heartbeats: Vec<(Text, Heartbeats)>,
     /// Registrations that recently came, went or changed.
     pub registry_changes: Vec<(Time, Registration)>,

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 const SAMPLES: usize = 9;
 
-#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Default)]
 pub struct Latency {
-    recent: VecDeque<Duration>,
+    pub recent: VecDeque<Duration>,
     /// The lowest median so far.
     pub baseline: Option<Duration>,
 }

@@ -32,6 +32,7 @@ pub use effects::{Effects, Scope};
 pub use group_health::GroupHealth;
 pub use health::{AllocationHealth, Problem, RUNNING_AFTER_CRASH};
 pub use history::History;
+pub use latency::Latency;
 pub use raft::{Election, Server};
 pub use site::Site;
 pub use timeline::{Timeline, TimelineEntry, Topic};

@@ -19,7 +19,7 @@ pub struct Failover {
     pub ends: Time,
 }
 
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Election {
     /// When we saw it, which is within a poll of when it happened unless we were cut off.
     pub at: Time,

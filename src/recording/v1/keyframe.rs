@@ -1,0 +1,96 @@
+//! The stored form of an engine's whole state, with which a file begins.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::convert::{Stores, stored_enum, stored_struct};
+use super::input::Input;
+use super::objects::{Heartbeat, Key, Provider, Reach, Registration, SiteId};
+use crate::model::{self, Text, Time};
+use crate::{engine, state};
+
+stored_enum! {
+    #[derive(Default)]
+    #[serde(rename_all = "lowercase")]
+    Severity for model::Severity { #[default] Info, Warning, Critical }
+}
+
+stored_struct! {
+    Setup for engine::Setup {
+        clusters: Vec<(Text, Vec<Provider>)>, tunings: BTreeMap<String, Tuning>, so_far as inputs: Vec<Input>,
+        #[serde(default)] findings: Vec<Progress>,
+        #[serde(default)] histories: Vec<(SiteId, History)>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Tuning for model::Tuning {
+        switched_off: bool, grace: Option<Duration>, severity: Option<Severity>, exclude_jobs: Vec<Text>,
+        exclude_namespaces: Vec<Text>, exclude_services: Vec<Text>,
+    }
+
+    Progress for engine::tracker::Progress {
+        finding: Text, since: Time, watched_since: Time, confirmed: bool, acknowledged: bool,
+        #[serde(default)] worst: Severity,
+        latched: Option<(Text, SiteId, Diagnosis)>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Subject for model::Subject {
+        namespace: Option<Text>, job: Option<Text>, group: Option<Text>, allocation: Option<Text>, node: Option<Text>,
+        node_name: Option<Text>, server: Option<Text>, service: Option<Text>, service_id: Option<Text>,
+        file: Option<Text>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    History for state::History {
+        elections: Vec<Election>, last_leader: Option<Text>, leaderless_since: Option<Time>, latency: Latency,
+        renamings: Vec<(Text, Vec<Renaming>)>, pulses as heartbeats: Vec<(Text, Heartbeats)>,
+        registry_changes: Vec<(Time, Registration)>,
+    }
+
+    Election for state::Election { at: Time, from: Text, to: Text, terms: Option<(u64, u64)> }
+
+    #[derive(Default)]
+    Latency for state::Latency { recent: VecDeque<Duration>, baseline: Option<Duration> }
+
+    Heartbeats for state::Heartbeats {
+        probe: Option<(Time, Reach)>, last_reached: Option<Time>, pathless_since: Option<Time>,
+        heartbeat: Option<(Time, Heartbeat)>,
+    }
+}
+
+type Renaming = (Time, Text, Text);
+
+/// Without the related objects, which the rule names again while the finding holds.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Diagnosis {
+    subject: Subject,
+    owner: Option<Key>,
+    severity: Severity,
+    summary: String,
+    evidence: Vec<String>,
+    impact: String,
+    next: String,
+    command: String,
+}
+
+impl Stores<model::Diagnosis> for Diagnosis {
+    fn store(diagnosis: model::Diagnosis) -> Self {
+        let model::Diagnosis { subject, owner, severity, summary, evidence, impact, next, command, related: _ } =
+            diagnosis;
+        let (subject, owner, severity) = Stores::store((subject, owner, severity));
+        Self { subject, owner, severity, summary, evidence, impact, next, command }
+    }
+
+    fn load(self) -> model::Diagnosis {
+        let Self { subject, owner, severity, summary, evidence, impact, next, command } = self;
+        let (subject, owner, severity) = (subject, owner, severity).load();
+        model::Diagnosis { subject, owner, severity, summary, evidence, impact, next, command, related: Vec::new() }
+    }
+}

@@ -1,0 +1,187 @@
+//! The stored forms of a cluster's objects.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::convert::{Stores, stored_enum, stored_struct};
+use crate::model::{self, Text, Time};
+
+stored_enum! {
+    #[derive(Default)]
+    #[serde(rename_all = "lowercase")]
+    Provider for model::Provider { #[default] Nomad, Consul }
+
+    #[derive(Default)]
+    Addressing for model::Addressing { #[default] Host, HostOrDriver, Explicit, Inner }
+
+    #[derive(Default)]
+    Health for model::Health { #[default] Unreported, Passing, Warning, Critical, Maintenance }
+
+    Reach for model::Reach { Open, NoPath, NoAnswer }
+}
+
+stored_struct! {
+    SiteId for model::SiteId { cluster: Text, provider: Provider, name: Text }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Key for model::Key { namespace: Text, name: Text }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Allocation for model::Allocation {
+        id: Text, name: Text, job: Key, group: Text, job_version: Option<u64>, node: Text, node_name: Text,
+        desired: Text, desired_description: Text, status: Text, replacement: Option<Text>, canary: bool,
+        deployment_healthy: Option<bool>, created: Time, modified: Time, modify_index: u64, plan_index: u64,
+        ports: Option<Vec<Port>>, tasks: Option<Vec<TaskState>>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Port for model::Port { label: Text, host: Text, value: u16, to: u16 }
+
+    #[derive(Default)]
+    #[serde(default)]
+    TaskState for model::TaskState {
+        name: Text, state: Text, failed: bool, restarts: u64, started: Option<Time>, events: Vec<TaskEvent>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    TaskEvent for model::TaskEvent { at: Time, kind: Text, message: Text, out_of_memory: bool, fails_task: bool }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Job for model::Job {
+        key: Key, kind: Text, status: Text, stopped: bool, is_parent: bool, create_index: u64, spec_index: u64,
+        submitted: Time,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Spec for model::Spec {
+        job: Job, version: u64, region: Text, groups: Vec<Group>, datacenters: Vec<Text>, pool: Text,
+        version_tag: Option<Text>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Group for model::Group {
+        name: Text, count: u64, shutdown_delay: Duration, services: Vec<DeclaredService>, templates: Vec<Template>,
+        stopping_time: Duration, poststop: Vec<Text>, lifecycle_tasks: Vec<Text>, update: UpdatePolicy,
+        is_autoscaled: bool, drivers: Vec<Text>, constraints: Vec<Constraint>, has_other_needs: bool, hides_waits: bool,
+    }
+
+    #[serde(default)]
+    UpdatePolicy for model::UpdatePolicy { min_healthy_time: Duration, healthy_deadline: Duration }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Constraint for model::Constraint { target: Text, operand: Text, value: Text }
+
+    #[derive(Default)]
+    #[serde(default)]
+    DeclaredService for model::DeclaredService {
+        name: Text, pattern: Text, provider: Provider, task: Option<Text>, port_label: Text, addressing: Addressing,
+        in_other_consul: bool, has_checks: bool, ignored_checks: Vec<Text>, check_period: Duration,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Template for model::Template {
+        task: Text, path: Text, digest: Text, queries: Vec<TemplateQuery>, literals: BTreeSet<Text>,
+        has_computed_queries: bool, selective: bool, renders_on_restart: bool, opaque: Option<Text>,
+        wait: (Duration, Duration),
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    TemplateQuery for model::TemplateQuery {
+        provider: Provider, name: Text, tag: Option<Text>, site: Option<Text>, health: Vec<Health>, chooses: bool,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Node for model::Node {
+        id: Text, name: Text, address: Text, datacenter: Text, class: Text, pool: Text, version: Text, status: Text,
+        eligible: bool, draining: bool, drain_began: Option<Time>, drivers: Vec<Driver>, detail: Option<NodeDetail>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    NodeDetail for model::NodeDetail { http_address: Text, consul: Option<ConsulLink>, events: Vec<NodeEvent> }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Driver for model::Driver { name: Text, healthy: bool, has_worked: bool, problem: Text, failing_since: Option<Time> }
+
+    ConsulLink for model::ConsulLink { datacenter: Text, node: Text }
+
+    NodeEvent for model::NodeEvent { at: Time, message: Text }
+
+    Heartbeat for model::Heartbeat { age: Duration, ttl: Duration }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Evaluation for model::Evaluation {
+        id: Text, job: Key, status: Text, trigger: Text, created: Time, description: Text, not_before: Option<Time>,
+        shortfalls: Vec<Shortfall>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Shortfall for model::Shortfall { group: Text, count: u64, reasons: Vec<Text>, for_lack_of_room: bool }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Deployment for model::Deployment {
+        id: Text, job: Key, job_version: u64, status: Text, description: Text, create_index: u64,
+        awaits_promotion: bool, canaries_healthy: bool, reverts: bool, progress_by: Option<Time>, desired: u64,
+        placed: u64, healthy: u64, unhealthy: u64,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Registration for model::Registration {
+        id: Text, service: Key, node: Text, allocation: Option<Text>, address: Text, inherits_address: bool, port: u16,
+        tags: Vec<Text>, health: Health, failing: Vec<Text>, create_index: u64, modify_index: u64,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    CheckResult for model::CheckResult { service: Text, name: Text, health: Health, output: Text }
+
+    #[derive(Default)]
+    #[serde(default)]
+    CatalogNode for model::CatalogNode { name: Text, address: Text, agent_alive: Option<bool> }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Catalog for model::Catalog { nodes: Vec<CatalogNode>, registrations: Vec<Registration> }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Leadership for model::Leadership { leader: Option<Text>, peers: Vec<Text> }
+
+    ServerView for model::ServerView { server: Text, leadership: Leadership, own: Option<OwnRaft> }
+
+    OwnRaft for model::OwnRaft { state: Text, term: Option<u64>, last_index: Option<u64> }
+
+    #[derive(Default)]
+    #[serde(default)]
+    ServerHealth for model::ServerHealth {
+        id: Text, name: Text, address: Text, version: Text, leader: bool, voter: bool, healthy: bool, term: u64,
+        last_index: u64, stable_since: Option<Time>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    Member for model::Member { site: Text, name: Text, id: Text, address: Text, version: Text, status: Text }
+}
+
+/// The first recordings have none, and Nomad's own defaults stand in.
+impl Default for UpdatePolicy {
+    fn default() -> Self {
+        Self::store(model::UpdatePolicy::default())
+    }
+}
