@@ -10,7 +10,10 @@ use super::{ActionRunner, Refusal, Result};
 use crate::actions::Intent;
 use crate::actions::planned_step::Progress;
 use crate::api::nomad::Region;
-use crate::model::{Allocation, Key, Provider, Query, SiteId, Source, Text, Time, Update, brief, counted, seconds};
+use crate::model::{
+    Allocation, ClientStatus, DesiredStatus, Key, Provider, Query, SiteId, Source, Text, Time, Update, brief, counted,
+    seconds,
+};
 use crate::state::{AllocationHealth, Cluster, Problem, Site, UnknownReason};
 
 /// Each is a request to a client. Past this many, the results of the session's own sweep are used.
@@ -203,7 +206,7 @@ impl HealthGate {
                 return Err(Refusal(format!("the health of {subject} is unknown: {}", why.reason(&state.region))));
             }
             AllocationHealth::Unhealthy(Problem::Stopped)
-                if allocation.status == "complete" && allocation.desired == "run" =>
+                if allocation.status == ClientStatus::Complete && allocation.desired == DesiredStatus::Run =>
             {
                 return Ok(Progress::Reached(format!("{subject} has run to its end"), None));
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::recheck::regions_behind;
 use super::{Action, ActionRunner, Intent, Refusal, Result};
 use crate::engine::Observation;
-use crate::model::{Finding, Object, Provider, SiteId, TaskState, Text, parse_span, seconds};
+use crate::model::{Finding, Object, Provider, SiteId, TaskState, TaskStatus, Text, parse_span, seconds};
 
 #[derive(Clone, Debug)]
 pub struct Offer {
@@ -126,7 +126,7 @@ fn shells(observation: &Observation, site: &SiteId, id: &Text) -> Vec<Offer> {
         };
         Offer::new(&format!("open a shell in {}", task.name), site, action)
     };
-    allocation.tasks().iter().filter(|task| task.state == "running").map(offer).collect()
+    allocation.tasks().iter().filter(|task| task.state == TaskStatus::Running).map(offer).collect()
 }
 impl ActionRunner {
     /// What applies to every one of the targets, and then the snapshots.

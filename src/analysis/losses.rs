@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::model::{Allocation, Key, Node, Object, Text, counted, listed, seconds};
+use crate::model::{Allocation, JobType, Key, Node, Object, Text, counted, listed, seconds};
 use crate::state::Site;
 
 /// A group that runs fewer allocations than it should.
@@ -48,7 +48,8 @@ impl<'a> Losses<'a> {
             *groups.entry((&each.job, &each.group)).or_default() += usize::from(each.is_live());
         }
         let shortages = groups.iter().filter_map(|((job, group), doomed)| {
-            let spec = workload.current_spec(job).filter(|spec| spec.job.kind == "service" && !spec.job.stopped)?;
+            let spec =
+                workload.current_spec(job).filter(|spec| spec.job.kind == JobType::Service && !spec.job.stopped)?;
             let wanted = usize::try_from(spec.group(group)?.count).ok()?;
             let left = workload.live_in(job, group).saturating_sub(*doomed);
             (left < wanted).then(|| Shortage { job: (*job).clone(), left, wanted })

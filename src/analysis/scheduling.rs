@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::verdict::Verdict;
-use crate::model::{Group, Job, Key, Node, Query, Shortfall, Spec};
+use crate::model::{Group, Job, JobType, Key, Node, Query, Shortfall, Spec};
 
 pub const CUT: &str = "there are too many open evaluations to read, so older ones are not seen";
 /// Whether a group of a service job has fewer allocations than its count, running or on their way.
@@ -16,7 +16,7 @@ pub fn is_short(cx: &Context, job: &Key, group: &Group) -> bool {
 /// The job's current version, or a note of why it is not known. That of a dead job other than a service is never read.
 pub fn spec<'a>(cx: &Context<'a>, job: &Job, verdict: &mut Verdict) -> Option<&'a Arc<Spec>> {
     let spec = cx.site.workload.current_spec(&job.key);
-    if spec.is_none() && (job.kind == "service" || !job.is_dead()) {
+    if spec.is_none() && (job.kind == JobType::Service || !job.is_dead()) {
         verdict.unknown(cx.site.why_unread(&Query::Job(job.key.clone())));
     }
     spec

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::verdict::Verdict;
-use crate::model::{Allocation, Job, Key, Node, seconds};
+use crate::model::{Allocation, ClientStatus, Job, Key, Node, seconds};
 
 /// A task that is in trouble changes its allocation at least this often, unless it waits.
 const RECENTLY: Duration = seconds(600);
@@ -15,10 +15,12 @@ const RECENTLY: Duration = seconds(600);
 pub fn await_troubled(cx: &Context, job: &Key, verdict: &mut Verdict) {
     for allocation in cx.site.workload.of_job(job).filter(|each| each.tasks.is_none()) {
         let is_recent = cx.now.since(allocation.modified) < RECENTLY;
-        let may_be = match &*allocation.status {
-            "pending" => true,
-            "running" => is_recent || cx.site.workload.group_of(allocation).is_some_and(|group| group.hides_waits),
-            "failed" => is_recent || allocation.awaits_replacement(),
+        let may_be = match allocation.status {
+            ClientStatus::Pending => true,
+            ClientStatus::Running => {
+                is_recent || cx.site.workload.group_of(allocation).is_some_and(|group| group.hides_waits)
+            }
+            ClientStatus::Failed => is_recent || allocation.awaits_replacement(),
             _ => false,
         };
         if may_be {
@@ -34,7 +36,7 @@ pub fn active_job<'a>(cx: &Context<'a>, job: &Key) -> Option<&'a Arc<Job>> {
 
 /// The job's allocations by the place that each fills, newest first within a place.
 pub fn slots<'a>(cx: &Context<'a>, job: &Job) -> Vec<Vec<&'a Allocation>> {
-    let place = |each: &'a Allocation| (&each.name, job.kind.starts_with("sys").then_some(&each.node));
+    let place = |each: &'a Allocation| (&each.name, job.kind.runs_on_every_node().then_some(&each.node));
     let mut all: Vec<&Allocation> = cx.site.workload.of_job(&job.key).map(AsRef::as_ref).collect();
     all.sort_by_key(|each| (place(each), Reverse(each.created)));
     all.chunk_by(|a, b| place(a) == place(b)).map(<[_]>::to_vec).collect()

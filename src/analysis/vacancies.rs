@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::tasks::slots;
-use crate::model::{Allocation, Job, TaskState, Text, Time, seconds};
+use crate::model::{Allocation, ClientStatus, Job, JobType, TaskEventType, TaskState, Text, Time, seconds};
 use crate::state::{GroupHealth, Problem};
 
 /// A task that has run this long since its last crash has recovered.
@@ -63,7 +63,7 @@ pub fn vacancies<'a>(cx: &Context<'a>, job: &Job, health: &GroupHealth<'a>) -> V
 
     let unplaced = health.wanted.saturating_sub(health.allocations.len());
     let is_uncovered =
-        |each: &Allocation| job.kind != "system" || health.uncovered.iter().any(|node| node.id == each.node);
+        |each: &Allocation| job.kind != JobType::System || health.uncovered.iter().any(|node| node.id == each.node);
     let newest = slots.iter().filter_map(|slot| slot.first().copied());
     let mut ended: Vec<&Allocation> =
         newest.filter(|each| (each.awaits_replacement() || each.was_lost()) && is_uncovered(each)).collect();
@@ -113,7 +113,7 @@ fn while_starting(
         return ((!is_running).then(|| allocation.latest_event().map_or(began, |event| event.at)), None);
     }
     let follows_failure = match predecessors.first() {
-        Some(last) if is_first_start => last.status == "failed" || last.was_lost(),
+        Some(last) if is_first_start => last.status == ClientStatus::Failed || last.was_lost(),
         _ => tasks().filter_map(TaskState::last_crash).any(|crash| cx.now < crash.at + limit),
     };
     if follows_failure {
@@ -125,7 +125,7 @@ fn while_starting(
 
 /// The first of the crashes and lost nodes that have kept this place empty, with no recovery between them.
 fn failing_since(cx: &Context, allocation: &Allocation, predecessors: &[&Allocation]) -> Option<Time> {
-    let failed = predecessors.iter().copied().take_while(|each| each.status == "failed" || each.was_lost());
+    let failed = predecessors.iter().copied().take_while(|each| each.status == ClientStatus::Failed || each.was_lost());
     let mut since = None;
     for each in std::iter::once(allocation).chain(failed) {
         let node_down = cx.site.workload.nodes.get(&each.node).and_then(|node| node.down_since());
@@ -150,7 +150,7 @@ fn crashing_since(task: &TaskState) -> Option<(Time, bool)> {
     for crash in task.crashes().collect::<Vec<_>>().into_iter().rev() {
         first = Some(crash.at);
         let before = task.events.iter().take_while(|event| !std::ptr::eq(*event, crash));
-        let started = before.filter(|event| event.kind == "Started").last();
+        let started = before.filter(|event| event.kind == TaskEventType::Started).last();
         if started.is_some_and(|event| crash.at.since(event.at) >= RECOVERED) {
             return Some((crash.at, true));
         }

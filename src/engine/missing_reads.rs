@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::model::{Key, Priority, Provider, Query, Source, seconds};
+use crate::model::{JobType, Key, Priority, Provider, Query, Source, seconds};
 use crate::state::Scope;
 
 /// Older job versions are read for the timeline if the job changed within this time.
@@ -58,7 +58,7 @@ fn of_job(cx: &Context, key: &Key) -> Vec<(Priority, Query)> {
     let Some(current) = workload
         .current_spec(key)
         .map(Some)
-        .or(job.is_none_or(|job| job.is_dead() && (job.stopped || job.kind != "service")).then_some(None))
+        .or(job.is_none_or(|job| job.is_dead() && (job.stopped || job.kind != JobType::Service)).then_some(None))
     else {
         return vec![(Priority::FullRead, Query::Job(key.clone()))];
     };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Key, Text, Time};
+use super::{ClientStatus, DesiredStatus, Key, TaskEventType, TaskStatus, Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Allocation {
@@ -15,9 +15,9 @@ pub struct Allocation {
     pub job_version: Option<u64>,
     pub node: Text,
     pub node_name: Text,
-    pub desired: Text,
+    pub desired: DesiredStatus,
     pub desired_description: Text,
-    pub status: Text,
+    pub status: ClientStatus,
     pub replacement: Option<Text>,
     pub canary: bool,
     /// The client's verdict on its first start. It is given with or without a deployment, and never revised.
@@ -44,7 +44,7 @@ pub struct Port {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskState {
     pub name: Text,
-    pub state: Text,
+    pub state: TaskStatus,
     pub failed: bool,
     pub restarts: u64,
     pub started: Option<Time>,
@@ -55,7 +55,7 @@ pub struct TaskState {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskEvent {
     pub at: Time,
-    pub kind: Text,
+    pub kind: TaskEventType,
     pub message: Text,
     /// The driver says so. Exit code 137 alone is any SIGKILL.
     pub out_of_memory: bool,
@@ -74,19 +74,24 @@ impl TaskState {
     pub fn crashes(&self) -> impl Iterator<Item = &TaskEvent> + Clone {
         let is_crash = |(position, event): &(usize, &TaskEvent)| {
             let next = self.events.get(position + 1);
-            let is_retried = next.is_some_and(|next| next.kind == "Restarting");
-            let is_given_up = next.is_some_and(|next| next.kind == "Not Restarting");
-            match &*event.kind {
-                "Terminated" => {
+            let is_retried = next.is_some_and(|next| next.kind == TaskEventType::Restarting);
+            let is_given_up = next.is_some_and(|next| next.kind == TaskEventType::NotRestarting);
+            match &event.kind {
+                TaskEventType::Terminated => {
                     let before = position.checked_sub(1).and_then(|before| self.events.get(before));
                     let is_failure = is_retried || next.is_some_and(|next| is_given_up && next.fails_task);
-                    before.is_some_and(|before| !before.begins_shutdown() && before.kind != "Signaling")
+                    before.is_some_and(|before| !before.begins_shutdown() && before.kind != TaskEventType::Signaling)
                         && (is_failure || !event.message.starts_with("Exit Code: 0"))
                 }
-                "Restart Signaled" => event.message.contains("unhealthy"),
-                "Restarting" | "Not Restarting" | "Killed" | "Signaling" => false,
+                TaskEventType::RestartSignaled => event.message.contains("unhealthy"),
+                TaskEventType::Restarting
+                | TaskEventType::NotRestarting
+                | TaskEventType::Killed
+                | TaskEventType::Signaling => false,
                 // Recordings of format 1 have no `fails_task`.
-                "Driver Failure" | "Setup Failure" | "Failed Artifact Download" => true,
+                TaskEventType::DriverFailure | TaskEventType::SetupFailure | TaskEventType::FailedArtifactDownload => {
+                    true
+                }
                 _ => event.fails_task || is_retried || is_given_up,
             }
         };
@@ -98,7 +103,7 @@ impl TaskState {
         let by_template = self
             .events
             .iter()
-            .filter(|event| event.kind == "Restart Signaled" && event.message.starts_with("Template"));
+            .filter(|event| event.kind == TaskEventType::RestartSignaled && event.message.starts_with("Template"));
         let mut all: Vec<&TaskEvent> = self.crashes().chain(by_template).filter(|_| self.restarts > 0).collect();
         all.sort_by_key(|event| event.at);
         // What came before the oldest event of a cut history is not known to have been calm.
@@ -112,14 +117,15 @@ impl TaskState {
     }
     /// Nomad deregisters a task before it signals it, while its state still says running.
     pub fn is_serving(&self) -> bool {
-        let mut since_start = self.events.iter().rev().take_while(|event| event.kind != "Started");
-        self.state == "running" && !since_start.any(TaskEvent::begins_shutdown)
+        let mut since_start = self.events.iter().rev().take_while(|event| event.kind != TaskEventType::Started);
+        self.state == TaskStatus::Running && !since_start.any(TaskEvent::begins_shutdown)
     }
 
     /// The latest restart or signal that a person, a template or a new secret asked for.
     pub fn requested_restart(&self) -> Option<&TaskEvent> {
         self.events.iter().rfind(|event| {
-            event.kind == "Signaling" || (event.kind == "Restart Signaled" && !event.message.contains("unhealthy"))
+            event.kind == TaskEventType::Signaling
+                || (event.kind == TaskEventType::RestartSignaled && !event.message.contains("unhealthy"))
         })
     }
 
@@ -132,27 +138,33 @@ impl TaskState {
 
 impl TaskEvent {
     fn begins_shutdown(&self) -> bool {
-        matches!(&*self.kind, "Restart Signaled" | "Killing" | "Terminated" | "Waiting for shutdown delay")
+        matches!(
+            self.kind,
+            TaskEventType::RestartSignaled
+                | TaskEventType::Killing
+                | TaskEventType::Terminated
+                | TaskEventType::WaitingForShutdownDelay
+        )
     }
 }
 
 impl Allocation {
     pub fn is_running(&self) -> bool {
-        self.status == "running"
+        self.status == ClientStatus::Running
     }
 
     /// Running, and meant to stay so.
     pub fn is_live(&self) -> bool {
-        self.is_running() && self.desired == "run"
+        self.is_running() && self.desired == DesiredStatus::Run
     }
 
     /// Pending or running, and meant to be.
     pub fn is_wanted(&self) -> bool {
-        self.desired == "run" && !self.is_terminal()
+        self.desired == DesiredStatus::Run && !self.is_terminal()
     }
 
     pub fn awaits_replacement(&self) -> bool {
-        self.status == "failed" && self.desired == "run" && self.replacement.is_none()
+        self.status == ClientStatus::Failed && self.desired == DesiredStatus::Run && self.replacement.is_none()
     }
     pub fn latest_event(&self) -> Option<&TaskEvent> {
         self.tasks().iter().filter_map(|task| task.events.last()).max_by_key(|event| event.at)
@@ -163,12 +175,12 @@ impl Allocation {
     }
 
     pub fn is_terminal(&self) -> bool {
-        matches!(&*self.status, "complete" | "failed" | "lost")
+        matches!(self.status, ClientStatus::Complete | ClientStatus::Failed | ClientStatus::Lost)
     }
 
     /// A lost allocation turns `complete` when its node returns; only the description still tells.
     pub fn was_lost(&self) -> bool {
-        self.status == "lost" || self.desired_description.contains("alloc is lost")
+        self.status == ClientStatus::Lost || self.desired_description.contains("alloc is lost")
     }
 
     pub fn ports(&self) -> &[Port] {

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Key, Provider, Template, Text, Time};
+use super::{JobStatus, JobType, Key, Provider, Template, Text, Time};
 use crate::model::{Node, glob, matches, seconds};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Job {
     pub key: Key,
-    pub kind: Text,
-    pub status: Text,
+    pub kind: JobType,
+    pub status: JobStatus,
     pub stopped: bool,
     /// Periodic or parameterized: it runs nothing itself.
     pub is_parent: bool,
@@ -21,12 +21,12 @@ pub struct Job {
 
 impl Job {
     pub fn is_dead(&self) -> bool {
-        self.status == "dead"
+        self.status == JobStatus::Dead
     }
 
     /// Its allocations are meant to keep running.
     pub fn is_long_running(&self) -> bool {
-        matches!(&*self.kind, "service" | "system") && !self.is_parent && !self.stopped
+        matches!(self.kind, JobType::Service | JobType::System) && !self.is_parent && !self.stopped
     }
 }
 

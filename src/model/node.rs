@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::{Text, Time};
+use super::{NodeStatus, Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
@@ -14,7 +14,7 @@ pub struct Node {
     pub class: Text,
     pub pool: Text,
     pub version: Text,
-    pub status: Text,
+    pub status: NodeStatus,
     pub eligible: bool,
     pub draining: bool,
     /// When its last drain began.
@@ -95,14 +95,14 @@ impl NodeEvent {
 
 impl Node {
     pub fn is_ready(&self) -> bool {
-        self.status == "ready"
+        self.status == NodeStatus::Ready
     }
 
     pub fn takes_work(&self) -> bool {
         self.is_ready() && self.eligible && !self.draining
     }
     pub fn is_down(&self) -> bool {
-        self.status == "down" || self.status == "disconnected"
+        self.status == NodeStatus::Down || self.status == NodeStatus::Disconnected
     }
 
     pub fn events(&self) -> &[NodeEvent] {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Text, Time};
+use super::{MemberStatus, Text, Time};
 
 /// From the status endpoints, which need no token and no leader.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,18 +54,17 @@ pub struct Member {
     /// Raft address.
     pub address: Text,
     pub version: Text,
-    /// `alive`, `failed`, `leaving` or `left`.
-    pub status: Text,
+    pub status: MemberStatus,
 }
 
 impl Member {
     pub fn is_alive(&self) -> bool {
-        self.status == "alive"
+        self.status == MemberStatus::Alive
     }
 
     /// It said goodbye, as opposed to falling silent.
     pub fn has_left(&self) -> bool {
-        self.status == "left" || self.status == "leaving"
+        self.status == MemberStatus::Left || self.status == MemberStatus::Leaving
     }
 }
 

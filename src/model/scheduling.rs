@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Key, Text, Time};
+use super::{DeploymentStatus, EvaluationStatus, Key, Text, Time};
 use crate::model::listed;
 
 /// In one list. In a storm there are far more; the stream brings those that change.
@@ -11,7 +11,7 @@ pub const MOST_EVALUATIONS: usize = 2000;
 pub struct Evaluation {
     pub id: Text,
     pub job: Key,
-    pub status: Text,
+    pub status: EvaluationStatus,
     pub trigger: Text,
     pub created: Time,
     pub description: Text,
@@ -33,16 +33,16 @@ pub struct Shortfall {
 
 impl Evaluation {
     pub fn is_blocked(&self) -> bool {
-        self.status == "blocked"
+        self.status == EvaluationStatus::Blocked
     }
 
     /// Those that went through are not: a storm makes them by the hundred thousand.
     pub fn is_worth_keeping(&self) -> bool {
-        !self.is_finished() || (self.status == "complete" && !self.shortfalls.is_empty())
+        !self.is_finished() || (self.status == EvaluationStatus::Complete && !self.shortfalls.is_empty())
     }
 
     pub fn is_finished(&self) -> bool {
-        self.status == "complete" || self.status == "canceled"
+        self.status == EvaluationStatus::Complete || self.status == EvaluationStatus::Canceled
     }
 }
 
@@ -51,7 +51,7 @@ pub struct Deployment {
     pub id: Text,
     pub job: Key,
     pub job_version: u64,
-    pub status: Text,
+    pub status: DeploymentStatus,
     pub description: Text,
     pub create_index: u64,
     pub awaits_promotion: bool,
@@ -68,7 +68,7 @@ pub struct Deployment {
 
 impl Deployment {
     pub fn is_active(&self) -> bool {
-        !matches!(&*self.status, "successful" | "failed" | "cancelled")
+        !matches!(self.status, DeploymentStatus::Successful | DeploymentStatus::Failed | DeploymentStatus::Cancelled)
     }
 }
 

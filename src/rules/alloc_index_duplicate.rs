@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
-    if active_job(cx, job).is_none_or(|job| job.kind.starts_with("sys")) {
+    if active_job(cx, job).is_none_or(|job| job.kind.runs_on_every_node()) {
         return;
     }
     let mut live: Vec<_> = cx

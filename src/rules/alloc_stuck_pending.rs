@@ -7,7 +7,9 @@ use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Query, Severity, Source, Subject, seconds};
+use crate::model::{
+    ClientStatus, DesiredStatus, Diagnosis, Key, Query, Severity, Source, Subject, TaskEventType, seconds,
+};
 
 pub static RULE: Rule = Rule {
     name: "alloc-stuck-pending",
@@ -26,7 +28,12 @@ pub static RULE: Rule = Rule {
 const DOWNLOADING: Duration = seconds(600);
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
-    for allocation in cx.site.workload.of_job(job).filter(|each| each.status == "pending" && each.desired == "run") {
+    for allocation in cx
+        .site
+        .workload
+        .of_job(job)
+        .filter(|each| each.status == ClientStatus::Pending && each.desired == DesiredStatus::Run)
+    {
         let Some(node) = ready_node(cx, allocation) else { continue };
         if allocation.tasks.is_none() {
             verdict.await_tasks(cx.site, allocation);
@@ -36,7 +43,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             .tasks()
             .iter()
             .filter_map(|task| task.events.last())
-            .any(|event| matches!(&*event.kind, "Restarting" | "Template"));
+            .any(|event| matches!(event.kind, TaskEventType::Restarting | TaskEventType::Template));
         let latest = allocation.latest_event();
         let replaced = cx.site.workload.of_job(job).find(|each| each.replacement.as_ref() == Some(&allocation.id));
         let since = latest
@@ -61,7 +68,9 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             command: allocation_command(cx.site, "alloc status", allocation),
             ..Diagnosis::default()
         };
-        let downloads = latest.is_some_and(|event| event.kind == "Driver" || event.kind == "Downloading Artifacts");
+        let downloads = latest.is_some_and(|event| {
+            event.kind == TaskEventType::Driver || event.kind == TaskEventType::DownloadingArtifacts
+        });
         let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(job.clone()))];
         let extra_grace = if downloads { DOWNLOADING } else { Duration::ZERO };
         verdict.flag(Violation {

@@ -5,7 +5,9 @@ use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Priority, Query, Severity, Source, Subject, seconds};
+use crate::model::{
+    ClientStatus, DesiredStatus, Diagnosis, Key, Priority, Query, Severity, Source, Subject, TaskStatus, seconds,
+};
 
 pub static RULE: Rule = Rule {
     name: "alloc-wont-stop",
@@ -24,9 +26,9 @@ pub static RULE: Rule = Rule {
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
-    for allocation in
-        workload.of_job(job).filter(|each| each.desired != "run" && matches!(&*each.status, "running" | "pending"))
-    {
+    for allocation in workload.of_job(job).filter(|each| {
+        each.desired != DesiredStatus::Run && matches!(each.status, ClientStatus::Running | ClientStatus::Pending)
+    }) {
         let Some(node) = ready_node(cx, allocation).filter(|_| verdict.has_lasted(allocation.modified, cx.now)) else {
             continue;
         };
@@ -36,7 +38,11 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             verdict.queries.push((Priority::Urgent, query));
             continue;
         };
-        if allocation.tasks().iter().any(|task| task.state == "running" && group.poststop.contains(&task.name)) {
+        if allocation
+            .tasks()
+            .iter()
+            .any(|task| task.state == TaskStatus::Running && group.poststop.contains(&task.name))
+        {
             continue;
         }
         let mut evidence = vec![format!(

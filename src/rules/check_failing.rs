@@ -9,7 +9,7 @@ use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Allocation, Diagnosis, Health, Key, Object, Priority, Query, Registration, Severity, Source, Subject, TaskState,
-    Text, listed, quoted, seconds,
+    TaskStatus, Text, listed, quoted, seconds,
 };
 use crate::state::{ExpectedServices, Site};
 
@@ -61,7 +61,10 @@ fn is_starting(region: &Site, allocation: &Allocation) -> bool {
     let is_poststop = |task: &TaskState| {
         region.workload.group_of(allocation).is_some_and(|group| group.poststop.contains(&task.name))
     };
-    allocation.tasks().iter().any(|task| task.state == "pending" && task.started.is_none() && !is_poststop(task))
+    allocation
+        .tasks()
+        .iter()
+        .any(|task| task.state == TaskStatus::Pending && task.started.is_none() && !is_poststop(task))
 }
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     let all = instances(cx, service, verdict);

@@ -8,7 +8,9 @@ use crate::analysis::context::{Context, command};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Allocation, Deployment, Diagnosis, Key, Object, Severity, Source, Subject, seconds};
+use crate::model::{
+    Allocation, Deployment, DeploymentStatus, Diagnosis, Key, Object, Severity, Source, Subject, seconds,
+};
 
 pub static RULE: Rule = Rule {
     name: "deployment-stuck",
@@ -30,14 +32,16 @@ const NOTHING_PLACED: Duration = seconds(540);
 
 /// By itself, and with the job still on its version.
 pub fn has_failed(deployment: &Deployment, version: u64) -> bool {
-    deployment.status == "failed"
+    deployment.status == DeploymentStatus::Failed
         && deployment.job_version == version
         && deployment.description.starts_with("Failed due to")
 }
 
 fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
-    let Some(deployment) = workload.latest_deployment(key).filter(|each| matches!(&*each.status, "running" | "failed"))
+    let Some(deployment) = workload
+        .latest_deployment(key)
+        .filter(|each| matches!(each.status, DeploymentStatus::Running | DeploymentStatus::Failed))
     else {
         return;
     };

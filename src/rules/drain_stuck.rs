@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Allocation, Diagnosis, Key, Object, Severity, Source, Subject, counted, listed, seconds};
+use crate::model::{Allocation, Diagnosis, JobType, Key, Object, Severity, Source, Subject, counted, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "drain-stuck",
@@ -27,7 +27,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
     for node in workload.nodes.iter().filter(|node| node.draining && node.is_ready()) {
         let is_service =
-            |each: &&Arc<Allocation>| workload.jobs.get(&each.job).is_some_and(|job| job.kind == "service");
+            |each: &&Arc<Allocation>| workload.jobs.get(&each.job).is_some_and(|job| job.kind == JobType::Service);
         let left: Vec<_> = workload.on_node(&node.id).filter(is_service).filter(|each| each.is_wanted()).collect();
         let jobs: BTreeSet<&Key> = left.iter().map(|each| &each.job).collect();
         // A group moves a few at a time across all draining nodes, so this one may only be waiting its turn.

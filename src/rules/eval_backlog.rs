@@ -6,7 +6,9 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Priority, Query, Severity, Source, Subject, Time, counted, listed, seconds};
+use crate::model::{
+    Diagnosis, EvaluationStatus, Key, Priority, Query, Severity, Source, Subject, Time, counted, listed, seconds,
+};
 
 pub static RULE: Rule = Rule {
     name: "eval-backlog",
@@ -28,7 +30,7 @@ const BROKER_EVERY: Duration = seconds(30);
 const STORM: usize = 100;
 
 fn check(cx: &Context, verdict: &mut Verdict) {
-    let pending = cx.site.workload.evaluations.iter().filter(|each| each.status == "pending");
+    let pending = cx.site.workload.evaluations.iter().filter(|each| each.status == EvaluationStatus::Pending);
     let due: Vec<(Time, &Key)> = pending
         .map(|each| (each.not_before.unwrap_or(each.created), &each.job))
         .filter(|(at, _)| *at <= cx.now)

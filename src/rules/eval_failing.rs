@@ -6,7 +6,7 @@ use crate::analysis::context::{Context, command};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Object, Severity, Source, Subject, counted, seconds};
+use crate::model::{Diagnosis, EvaluationStatus, Key, Object, Severity, Source, Subject, counted, seconds};
 
 pub static RULE: Rule = Rule {
     name: "eval-failing",
@@ -26,7 +26,7 @@ const WINDOW: Duration = seconds(900);
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let recent = cx.site.workload.evaluations.of_job(job).iter().filter(|each| cx.now.since(each.created) < WINDOW);
-    let mut failed: Vec<_> = recent.filter(|each| each.status == "failed").collect();
+    let mut failed: Vec<_> = recent.filter(|each| each.status == EvaluationStatus::Failed).collect();
     failed.sort_by_key(|each| each.created);
     let ([first, _, .., last], Some(_)) = (&failed[..], active_job(cx, job)) else { return };
     verdict.ask_again_at(first.created + WINDOW);

@@ -13,8 +13,8 @@ use crate::analysis::tasks::{active_job, await_troubled, described};
 use crate::analysis::vacancies::{RECOVERED, Vacancy, vacancies};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Cause, Diagnosis, Group, Job, Object, Priority, Query, Severity, Spec, Subject, TaskEvent, TaskState,
-    Time, brief, counted, listed, seconds,
+    Allocation, Cause, Diagnosis, Group, Job, JobType, Object, Priority, Query, Severity, Spec, Subject, TaskEvent,
+    TaskState, Time, brief, counted, listed, seconds,
 };
 use crate::rules::{Key, Provider, Source};
 use crate::state::{AllocationHealth, ExpectedServices, GroupHealth, Problem, RUNNING_AFTER_CRASH, UnknownReason};
@@ -43,7 +43,7 @@ const SYSTEM_EVERY: Duration = seconds(15);
 fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let Some(job) = active_job(cx, key).filter(|job| job.is_long_running()) else { return };
     let Some(spec) = crate::analysis::scheduling::spec(cx, job, verdict) else { return };
-    if job.kind == "system" {
+    if job.kind == JobType::System {
         verdict.ask_again_at(cx.now + SYSTEM_EVERY);
     }
     // The engine has counted already, and nearly every job is whole.
@@ -208,7 +208,7 @@ fn extra_grace(vacancy: &Vacancy, job: &Job, group: &Group, is_down: bool) -> Du
         Some(Problem::NodeSilent) => seconds(25),
         _ if is_down => Duration::ZERO,
         Some(Problem::CheckFailing(..)) => check_failing::RULE.grace.saturating_sub(RULE.grace),
-        _ if job.kind == "system" => system_job_missing::RULE.grace.saturating_sub(RULE.grace),
+        _ if job.kind == JobType::System => system_job_missing::RULE.grace.saturating_sub(RULE.grace),
         _ => placement_blocked::RULE.grace.saturating_sub(RULE.grace),
     }
 }

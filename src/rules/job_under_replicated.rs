@@ -6,7 +6,9 @@ use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::scheduling::{down_nodes, is_short};
 use crate::analysis::tasks::{active_job, await_troubled};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Group, Key, Object, Query, Severity, Source, Subject, listed, seconds};
+use crate::model::{
+    Diagnosis, EvaluationStatus, Group, JobType, Key, Object, Query, Severity, Source, Subject, listed, seconds,
+};
 
 pub static RULE: Rule = Rule {
     name: "job-under-replicated",
@@ -25,14 +27,12 @@ pub static RULE: Rule = Rule {
 
 fn is_explained(cx: &Context, job: &Key, version: u64) -> bool {
     let workload = &cx.site.workload;
-    workload
-        .evaluations
-        .of_job(job)
-        .iter()
-        .any(|each| matches!(&*each.status, "pending" | "blocked") && each.trigger != "max-plan-attempts")
-        || workload
-            .latest_deployment(job)
-            .is_some_and(|each| each.is_active() || super::deployment_stuck::has_failed(each, version))
+    workload.evaluations.of_job(job).iter().any(|each| {
+        matches!(each.status, EvaluationStatus::Pending | EvaluationStatus::Blocked)
+            && each.trigger != "max-plan-attempts"
+    }) || workload
+        .latest_deployment(job)
+        .is_some_and(|each| each.is_active() || super::deployment_stuck::has_failed(each, version))
         || down_nodes(cx, job).next().is_some()
         || !task_restart_loop::loops(cx, job).is_empty()
         || !super::template_failing::failures(cx, job).is_empty()
@@ -40,7 +40,7 @@ fn is_explained(cx: &Context, job: &Key, version: u64) -> bool {
 
 fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
-    let Some(job) = active_job(cx, key).filter(|job| job.kind == "service" && !job.is_parent) else { return };
+    let Some(job) = active_job(cx, key).filter(|job| job.kind == JobType::Service && !job.is_parent) else { return };
     let Some(spec) = crate::analysis::scheduling::spec(cx, job, verdict) else { return };
     let short: Vec<&Group> = spec.groups.iter().filter(|group| is_short(cx, key, group)).collect();
     if short.is_empty() {

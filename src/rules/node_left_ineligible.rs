@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Severity, Source, Subject, listed, seconds};
+use crate::model::{Diagnosis, JobType, Key, Severity, Source, Subject, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "node-left-ineligible",
@@ -28,7 +28,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             .iter()
             .filter(|each| each.is_blocked() && each.shortfalls.iter().any(|short| short.for_lack_of_room));
         let could_use_it = |job: &&Key| {
-            workload.current_spec(job).is_some_and(|spec| spec.job.kind == "service" && spec.reaches(node))
+            workload.current_spec(job).is_some_and(|spec| spec.job.kind == JobType::Service && spec.reaches(node))
         };
         let waiting: BTreeSet<&Key> = lacks_room.map(|each| &each.job).filter(could_use_it).collect();
         let cordon =

@@ -7,7 +7,7 @@ use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::scheduling::{down_nodes, is_short, shortfalls};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Object, Severity, Source, Subject, listed, seconds};
+use crate::model::{Diagnosis, JobType, Key, Object, Severity, Source, Subject, listed, seconds};
 
 pub static RULE: Rule = Rule {
     name: "placement-blocked",
@@ -36,10 +36,10 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let Some((evaluation, job)) = blocked.min_by_key(|each| each.created).zip(active_job(cx, key)) else { return };
     let Some(spec) = crate::analysis::scheduling::spec(cx, job, verdict) else { return };
     let is_deploying = workload.latest_deployment(key).is_some_and(|each| each.is_active());
-    if job.kind == "service" && !is_deploying && !spec.groups.iter().any(|group| is_short(cx, key, group)) {
+    if job.kind == JobType::Service && !is_deploying && !spec.groups.iter().any(|group| is_short(cx, key, group)) {
         return;
     }
-    let (shortfalls, is_batch) = (shortfalls(cx, key), job.kind.ends_with("batch"));
+    let (shortfalls, is_batch) = (shortfalls(cx, key), job.kind.is_batch());
     let reason = shortfalls.iter().flat_map(|each| &each.reasons).next().map_or("no node fits", |reason| reason);
     let is_out = shortfalls.iter().any(|each| cx.site.workload.live_in(key, &each.group) == 0);
     let count = shortfalls.iter().map(|each| each.count).fold(0, u64::saturating_add).max(1);
@@ -48,7 +48,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         severity: match () {
             () if is_batch => Severity::Info,
             // A job that has never run takes nothing away.
-            () if is_out && job.kind == "service" && workload.of_job(key).next().is_some() => Severity::Critical,
+            () if is_out && job.kind == JobType::Service && workload.of_job(key).next().is_some() => Severity::Critical,
             () => Severity::Warning,
         },
         summary: format!("{key} cannot place {count}: {reason}"),

@@ -4,7 +4,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::Verdict;
-use crate::model::{Diagnosis, Severity, Source, Subject, counted, seconds};
+use crate::model::{Diagnosis, MemberStatus, Severity, Source, Subject, counted, seconds};
 use crate::state::Server;
 
 pub static RULE: Rule = Rule {
@@ -31,7 +31,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let autopilot = cx.site.require_current(&[Source::Autopilot], cx.now).map_err(|why| why.to_string()).and(reported);
     let is_dead = |server: &&Server| match (&autopilot, &server.health) {
         (Ok(()), Some(health)) => !health.healthy && !server.leader,
-        _ => server.member.as_ref().is_some_and(|member| member.status == "failed"),
+        _ => server.member.as_ref().is_some_and(|member| member.status == MemberStatus::Failed),
     };
     if let Err(why) = &autopilot {
         verdict.unknown(why);

@@ -42,7 +42,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                         allocation.node_name,
                         allocation.status
                     );
-                    let mut violation = orphan(cx, entry, region, id, &allocation.status, seen);
+                    let mut violation = orphan(cx, entry, region, id, allocation.status.as_ref(), seen);
                     // Nomad's periodic repair is in the grace, so that counts from when we saw the entry.
                     violation.since = Some(allocation.modified).filter(|_| !cx.is_consul());
                     Ok(Some(violation))

@@ -10,8 +10,8 @@ use crate::analysis::scheduling::shortfalls;
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, Node, Object, Priority, Query, Severity, Source, Subject, Text, Time, counted, listed,
-    seconds,
+    Allocation, ClientStatus, Diagnosis, EvaluationStatus, JobType, Key, Node, Object, Priority, Query, Severity,
+    Source, Subject, Text, Time, counted, listed, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -34,10 +34,10 @@ const EVERY: Duration = seconds(15);
 
 fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
-    let Some(job) = active_job(cx, key).filter(|job| job.kind == "system") else { return };
+    let Some(job) = active_job(cx, key).filter(|job| job.kind == JobType::System) else { return };
     verdict.ask_again_at(cx.now + EVERY);
     let Some(spec) = crate::analysis::scheduling::spec(cx, job, verdict) else { return };
-    if workload.evaluations.of_job(key).iter().any(|each| each.status == "pending")
+    if workload.evaluations.of_job(key).iter().any(|each| each.status == EvaluationStatus::Pending)
         || workload.latest_deployment(key).is_some_and(|each| each.is_active())
     {
         return;
@@ -54,7 +54,8 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         .flat_map(|group| workload.nodes.iter().map(move |node| (group, node)))
     {
         let there = placed.get(&(&group.name, &node.id)).map_or(&[][..], Vec::as_slice);
-        let failed_there = there.iter().any(|each| each.status == "failed" && each.job_version == Some(spec.version));
+        let failed_there =
+            there.iter().any(|each| each.status == ClientStatus::Failed && each.job_version == Some(spec.version));
         if there.iter().any(|each| each.is_wanted()) || !spec.belongs_on(group, node, failed_there) {
             continue;
         }

@@ -8,8 +8,8 @@ use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::{active_job, await_troubled, described, slots};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Job, Key, Object, Severity, Source, Spec, Subject, TaskEvent, TaskState, Time, counted,
-    seconds,
+    Allocation, ClientStatus, DesiredStatus, Diagnosis, Job, JobType, Key, Object, Severity, Source, Spec, Subject,
+    TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -46,15 +46,20 @@ pub fn loops<'a>(cx: &Context<'a>, job: &Key) -> Vec<Loop<'a>> {
 }
 
 fn in_slot<'a>(cx: &Context<'a>, job: &Job, slot: &[&'a Allocation]) -> Option<Loop<'a>> {
-    let newest = *slot.first().filter(|each| each.desired == "run" && !matches!(&*each.status, "complete" | "lost"))?;
+    let newest = *slot.first().filter(|each| {
+        each.desired == DesiredStatus::Run && !matches!(each.status, ClientStatus::Complete | ClientStatus::Lost)
+    })?;
     let is_delayed = |task: &TaskState| {
-        task.state == "pending" && task.events.last().is_some_and(|event| event.kind == "Restarting")
+        task.state == TaskStatus::Pending
+            && task.events.last().is_some_and(|event| event.kind == TaskEventType::Restarting)
     };
     // Between two tries the delay grows to an hour, and the loop is not over for that.
-    let waits = (newest.status == "failed" && job.kind == "service") || newest.tasks().iter().any(is_delayed);
+    let waits = (newest.status == ClientStatus::Failed && job.kind == JobType::Service)
+        || newest.tasks().iter().any(is_delayed);
     let same_version =
         slot.iter().filter(|each| each.job_version.zip(newest.job_version).is_none_or(|(own, new)| own == new));
-    let is_short_lived = |each: &Allocation| each.status == "failed" && each.modified.since(each.created) < WINDOW;
+    let is_short_lived =
+        |each: &Allocation| each.status == ClientStatus::Failed && each.modified.since(each.created) < WINDOW;
     let all = same_version
         .flat_map(|each| each.tasks().iter().flat_map(TaskState::crashes).map(|event| (is_short_lived(each), event)));
     let end = all.clone().map(|(_, event)| event.at).max().filter(|_| waits).unwrap_or(cx.now);
@@ -98,7 +103,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         .of_job(job)
         .filter(|each| each.group == worst.group && each.is_live() && !is_looping(each))
         .count();
-    let is_service = active_job(cx, job).is_some_and(|job| job.kind == "service");
+    let is_service = active_job(cx, job).is_some_and(|job| job.kind == JobType::Service);
     let reason = if crash.out_of_memory { "out of memory" } else { &crash.message };
     let line = |(allocation, crash): (&Allocation, &TaskEvent)| {
         format!("{}: {}, last at {}Z", described(allocation), crash.message, crash.at.clock_seen_from(cx.now))

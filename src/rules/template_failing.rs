@@ -5,7 +5,8 @@ use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::{active_job, await_troubled, slots};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, Object, Severity, Source, Subject, TaskEvent, TaskState, counted, seconds,
+    Allocation, ClientStatus, DesiredStatus, Diagnosis, JobType, Key, Object, Severity, Source, Subject, TaskEvent,
+    TaskEventType, TaskState, TaskStatus, counted, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -25,10 +26,14 @@ pub static RULE: Rule = Rule {
 
 fn trouble(task: &TaskState) -> Option<&TaskEvent> {
     // A restarted client renders again for a task that runs on, and says the same things meanwhile.
-    let mut since_start =
-        task.events.iter().rev().filter(|_| task.state != "running").take_while(|event| event.kind != "Started");
+    let mut since_start = task
+        .events
+        .iter()
+        .rev()
+        .filter(|_| task.state != TaskStatus::Running)
+        .take_while(|event| event.kind != TaskEventType::Started);
     since_start.find(|event| {
-        (event.kind == "Template" && event.message.starts_with("Missing"))
+        (event.kind == TaskEventType::Template && event.message.starts_with("Missing"))
             || event.message.starts_with("Template failed")
     })
 }
@@ -39,7 +44,9 @@ pub fn failures<'a>(cx: &Context<'a>, job: &Key) -> Vec<(&'a Allocation, &'a Tas
     let Some(job) = active_job(cx, job).filter(|_| has_any) else { return Vec::new() };
     let is_current = |each: &&Allocation| {
         each.is_wanted()
-            || (each.status == "failed" && each.desired == "run" && (job.kind == "service" || !job.is_dead()))
+            || (each.status == ClientStatus::Failed
+                && each.desired == DesiredStatus::Run
+                && (job.kind == JobType::Service || !job.is_dead()))
     };
     let newest = slots(cx, job).into_iter().filter_map(|slot| slot.first().copied()).filter(is_current);
     newest.filter_map(|each| Some((each, each.tasks().iter().find_map(trouble)?))).collect()
@@ -51,7 +58,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let Some((first, event)) = failures.iter().min_by_key(|(_, event)| event.at) else { return };
     let siblings = cx.site.workload.of_job(job).filter(|each| each.group == first.group);
     let serving = siblings.filter(|each| cx.cluster.health_of(cx.site, each, cx.now).problem().is_none()).count();
-    let is_service = active_job(cx, job).is_some_and(|job| job.kind == "service");
+    let is_service = active_job(cx, job).is_some_and(|job| job.kind == JobType::Service);
     let line = |(each, event): &(&Allocation, &TaskEvent)| {
         format!("{} ({}) on {}: {}", each.name, each.id.short(), each.node_name, event.message)
     };

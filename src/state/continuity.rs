@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::workload::Workload;
-use crate::model::{Job, Key, Listing, Text, Time, counted};
+use crate::model::{Job, JobType, Key, Listing, Text, Time, counted};
 
 /// Jobs that vanished in a break of the region's history.
 #[derive(Clone, Debug)]
@@ -52,7 +52,8 @@ impl Continuity {
     pub(super) fn compare(&mut self, workload: &Workload, listing: &Listing<Job>, at: Time) {
         let before = std::mem::replace(&mut self.jobs_index, listing.index);
         let listed: HashSet<&Key> = listing.rows.iter().map(|job| &job.key).collect();
-        let is_lasting = |job: &Job| !job.stopped && (job.is_parent || job.kind == "service" || job.kind == "system");
+        let is_lasting =
+            |job: &Job| !job.stopped && (job.is_parent || job.kind == JobType::Service || job.kind == JobType::System);
         let absent = workload.jobs.iter().filter(|job| !listed.contains(&job.key) && is_lasting(job));
         let absent = absent.filter(|job| !workload.deregistered.contains_key(&job.key));
         let absent = absent.filter(|job| !workload.jobs.has_news_after(&job.key, listing.index));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::health::AllocationHealth;
 use super::{Cluster, Site};
-use crate::model::{Allocation, Group, Key, Node, SiteId, Spec, Text, Time};
+use crate::model::{Allocation, ClientStatus, Group, JobType, Key, Node, SiteId, Spec, Text, Time};
 use crate::state::health_counts::HealthCounts;
 
 /// A group of a service or system job.
@@ -38,7 +38,7 @@ impl Cluster {
         let own = || workload.of_job(job).filter(|each| each.group == group.name);
         let has_canaries =
             workload.latest_deployment(job).is_some_and(|each| each.is_active() && each.awaits_promotion);
-        let is_system = spec.job.kind == "system";
+        let is_system = spec.job.kind == JobType::System;
         let (canaries, allocations): (Vec<_>, Vec<_>) = own()
             .filter(|each| each.is_wanted())
             .map(|each| (&**each, self.health_of(region, each, now)))
@@ -52,7 +52,8 @@ impl Cluster {
         };
         if is_system && group.count > 0 {
             let covered: HashSet<&Text> = health.allocations.iter().map(|(each, _)| &each.node).collect();
-            let failed = own().filter(|each| each.status == "failed" && each.job_version == Some(spec.version));
+            let failed =
+                own().filter(|each| each.status == ClientStatus::Failed && each.job_version == Some(spec.version));
             let failed_on: HashSet<&Text> = failed.map(|each| &each.node).collect();
             let rest = workload.nodes.iter().filter(|node| !covered.contains(&node.id));
             health.uncovered = rest

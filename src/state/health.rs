@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::expected_services::{ExpectedServices, UnknownReason};
 use super::{Cluster, Site};
 use crate::model::{
-    Allocation, DeclaredService, Group, Health, Provider, Query, Registration, Source, TaskEvent, TaskState, Time,
-    seconds,
+    Allocation, ClientStatus, DeclaredService, Group, Health, Provider, Query, Registration, Source, TaskEvent,
+    TaskState, TaskStatus, Time, seconds,
 };
 
 /// A task in a crash loop runs for a moment between two crashes, and serves nobody in that time.
@@ -127,7 +127,7 @@ impl Cluster {
 
 fn placement_problem<'a>(region: &Site, allocation: &'a Allocation) -> Option<Problem<'a>> {
     let is_node_down = || region.workload.nodes.get(&allocation.node).is_some_and(|node| node.is_down());
-    if allocation.status == "failed" {
+    if allocation.status == ClientStatus::Failed {
         let failed = allocation.tasks().iter().filter(|task| task.failed).filter_map(|task| task.crashes().last());
         let any = || allocation.tasks().iter().filter_map(|task| task.crashes().last()).max_by_key(|event| event.at);
         Some(Problem::Crashed(failed.min_by_key(|event| event.at).or_else(any).or_else(|| allocation.latest_event())))
@@ -135,7 +135,7 @@ fn placement_problem<'a>(region: &Site, allocation: &'a Allocation) -> Option<Pr
         Some(Problem::NodeDown)
     } else if !allocation.is_wanted() {
         Some(Problem::Stopped)
-    } else if allocation.status == "unknown" || is_node_down() {
+    } else if allocation.status == ClientStatus::Unknown || is_node_down() {
         Some(Problem::NodeDown)
     } else {
         region.heartbeats(&allocation.node).silent_since().map(|_| Problem::NodeSilent)
@@ -145,7 +145,7 @@ fn placement_problem<'a>(region: &Site, allocation: &'a Allocation) -> Option<Pr
 fn task_problem<'a>(allocation: &'a Allocation, group: &Group, now: Time) -> Option<Problem<'a>> {
     let main = || allocation.tasks().iter().filter(|task| group.is_main_task(&task.name));
     // A main task that has done its work does no harm while another one runs.
-    let has_finished = |task: &TaskState| task.state == "dead" && !task.failed;
+    let has_finished = |task: &TaskState| task.state == TaskStatus::Dead && !task.failed;
     if allocation.is_running()
         && main().any(TaskState::is_serving)
         && main().all(|task| task.is_serving() || has_finished(task))

@@ -43,10 +43,10 @@ impl RecentEvents {
         self.0.push_back(match change {
             Change::Node(node) => {
                 let latest = node.events().last().map(|event| &event.message);
-                event("node", Object::Node(node.id.clone()), None, &node.name, &node.status, latest)
+                event("node", Object::Node(node.id.clone()), None, &node.name, node.status.as_ref(), latest)
             }
             Change::NodeRemoved(id) => event("node", Object::Node(id.clone()), None, id, "removed", None),
-            Change::Job(spec) => of_job(&spec.job.key, &spec.job.status),
+            Change::Job(spec) => of_job(&spec.job.key, spec.job.status.as_ref()),
             Change::JobDeregistered(job) => of_job(job, "deregistered"),
             Change::JobRemoved(job) => of_job(job, "removed"),
             Change::Allocation(each) => {
@@ -57,17 +57,24 @@ impl RecentEvents {
                     object,
                     Some(&each.job),
                     &each.name,
-                    &each.status,
+                    each.status.as_ref(),
                     latest.map(|event| &event.message),
                 )
             }
             Change::Evaluation(each) => {
                 let object = Object::Evaluation(each.id.clone());
-                event("evaluation", object, Some(&each.job), &each.job.name, &each.status, Some(&each.trigger))
+                event("evaluation", object, Some(&each.job), &each.job.name, each.status.as_ref(), Some(&each.trigger))
             }
             Change::Deployment(each) => {
                 let object = Object::Deployment(each.id.clone());
-                event("deployment", object, Some(&each.job), &each.job.name, &each.status, Some(&each.description))
+                event(
+                    "deployment",
+                    object,
+                    Some(&each.job),
+                    &each.job.name,
+                    each.status.as_ref(),
+                    Some(&each.description),
+                )
             }
             Change::Registered(entry) => of_entry(entry, "registered"),
             Change::Deregistered(entry) => of_entry(entry, "deregistered"),

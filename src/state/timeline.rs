@@ -1,6 +1,9 @@
 //! What happened when, by the cluster's own timestamps where it has them.
 
-use crate::model::{Allocation, Deployment, Key, Node, Object, Severity, SiteId, TaskEvent, Text, Time};
+use crate::model::{
+    Allocation, ClientStatus, Deployment, DeploymentStatus, Key, Node, Object, Severity, SiteId, TaskEvent,
+    TaskEventType, Text, Time,
+};
 
 /// Entries kept of each of the two rings.
 const CAPACITY: usize = 2000;
@@ -58,7 +61,7 @@ impl TimelineEntry {
     }
 
     pub(super) fn of_deployment(deployment: &Deployment, at: Time) -> Self {
-        let severity = if deployment.status == "failed" { Severity::Warning } else { Severity::Info };
+        let severity = if deployment.status == DeploymentStatus::Failed { Severity::Warning } else { Severity::Info };
         let text = format!("{} version {}: {}", deployment.job, deployment.job_version, deployment.description);
         Self::new(at, Topic::Job, severity, text, Some(Object::Job(deployment.job.clone())))
     }
@@ -70,7 +73,7 @@ impl TimelineEntry {
             Self::new(at, Topic::Task, severity, text, Some(Object::Allocation(after.id.clone())))
         };
         let mut timeline_entries = Vec::new();
-        if after.status == "lost" && before.is_none_or(|old| old.status != "lost") {
+        if after.status == ClientStatus::Lost && before.is_none_or(|old| old.status != ClientStatus::Lost) {
             timeline_entries.push(entry(after.modified, Severity::Warning, format!("lost with {}", after.node_name)));
         }
         for task in after.tasks() {
@@ -87,11 +90,19 @@ impl TimelineEntry {
 
 /// `None` for the routine steps of starting and stopping.
 fn weight(event: &TaskEvent) -> Option<Severity> {
-    match &*event.kind {
-        "Received" | "Task Setup" | "Driver" | "Downloading Artifacts" | "Killing" | "Restarting" | "Signaling" => None,
-        "Terminated" if !event.message.starts_with("Exit Code: 0") => Some(Severity::Warning),
-        "Restart Signaled" | "Not Restarting" | "Alloc Unhealthy" => Some(Severity::Warning),
-        kind if kind.contains("Fail") => Some(Severity::Warning),
+    match &event.kind {
+        TaskEventType::Received
+        | TaskEventType::TaskSetup
+        | TaskEventType::Driver
+        | TaskEventType::DownloadingArtifacts
+        | TaskEventType::Killing
+        | TaskEventType::Restarting
+        | TaskEventType::Signaling => None,
+        TaskEventType::Terminated if !event.message.starts_with("Exit Code: 0") => Some(Severity::Warning),
+        TaskEventType::RestartSignaled | TaskEventType::NotRestarting | TaskEventType::AllocUnhealthy => {
+            Some(Severity::Warning)
+        }
+        kind if kind.as_ref().contains("Fail") => Some(Severity::Warning),
         _ => Some(Severity::Info),
     }
 }

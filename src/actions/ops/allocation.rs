@@ -6,7 +6,7 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Intent, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::{Allocation, Reach, SiteId, Text, Time, quoted, seconds};
+use crate::model::{Allocation, Reach, SiteId, TaskEventType, TaskStatus, Text, Time, quoted, seconds};
 
 const SIGNALS: [&str; 10] = ["HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "WINCH"];
 
@@ -33,8 +33,10 @@ fn title(verb: &str, allocation: &Allocation) -> String {
 
 /// The tasks that run now, each with the time of its last start.
 fn starts(allocation: &Allocation, only: Option<&Text>) -> Vec<(Text, Option<Time>)> {
-    let tasks =
-        allocation.tasks().iter().filter(|task| task.state == "running" && only.is_none_or(|name| task.name == *name));
+    let tasks = allocation
+        .tasks()
+        .iter()
+        .filter(|task| task.state == TaskStatus::Running && only.is_none_or(|name| task.name == *name));
     tasks.map(|task| (task.name.clone(), task.started)).collect()
 }
 
@@ -80,7 +82,7 @@ pub async fn signal(runner: &ActionRunner, intent: &Intent, id: &Text, signal: &
             .tasks()
             .iter()
             .flat_map(|task| &task.events)
-            .filter(|event| event.kind == "Signaling")
+            .filter(|event| event.kind == TaskEventType::Signaling)
             .map(|event| event.at)
             .max()
     };

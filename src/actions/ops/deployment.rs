@@ -5,7 +5,7 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::{Deployment, Key, SiteId};
+use crate::model::{Deployment, DeploymentStatus, Key, SiteId};
 
 async fn active(region: &Region, job: &Key) -> Result<Deployment> {
     region
@@ -68,5 +68,5 @@ pub async fn fail(runner: &ActionRunner, site: &SiteId, job: &Key) -> Result<Pla
     );
     let draft =
         draft.sending(writes::fail(site, &deployment)).warning(alone.map(|canary| last_instance(job, &canary.group)));
-    Ok(verified(draft, region, deployment, |now, newer| newer || now.status == "failed"))
+    Ok(verified(draft, region, deployment, |now, newer| newer || now.status == DeploymentStatus::Failed))
 }

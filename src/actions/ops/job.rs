@@ -7,7 +7,7 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::{Key, SiteId, Text, counted, listed, seconds};
+use crate::model::{JobType, Key, SiteId, Text, counted, listed, seconds};
 
 /// Nomad refuses to scale during one.
 pub async fn require_no_deployment(region: &Region, job: &Key) -> Result<()> {
@@ -27,7 +27,10 @@ pub async fn scale(
 ) -> Result<PlannedStep> {
     let region = runner.region(site)?;
     let spec = current_spec(&region, job).await?;
-    require!(spec.job.kind == "service" && !spec.job.stopped, "only a service job that is not stopped is scaled here");
+    require!(
+        spec.job.kind == JobType::Service && !spec.job.stopped,
+        "only a service job that is not stopped is scaled here"
+    );
     let chosen = group.map_or_else(|| spec.groups.first().filter(|_| spec.groups.len() == 1), |name| spec.group(name));
     let group = chosen.ok_or_else(|| {
         Refusal(format!("name one group of {job}: {}", listed(spec.groups.iter().map(|each| &each.name), 10)))

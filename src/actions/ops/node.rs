@@ -7,7 +7,7 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::{Allocation, Node, SiteId, Text, brief, counted, seconds};
+use crate::model::{Allocation, JobType, Node, SiteId, Text, brief, counted, seconds};
 
 const LONGEST_DEADLINE: Duration = seconds(30 * 86_400);
 
@@ -53,10 +53,11 @@ pub async fn drain(runner: &ActionRunner, site: &SiteId, id: &Text, deadline: Du
     allocations.retain(Allocation::is_wanted);
     require!(node.eligible || !allocations.is_empty(), "{} is already empty and ineligible", node.name);
     let jobs = region.jobs().await?.rows;
-    let kind_of =
-        |allocation: &Allocation| jobs.iter().find(|job| job.key == allocation.job).map_or("service", |job| &job.kind);
-    let (batch, lasting): (Vec<_>, Vec<_>) = allocations.into_iter().partition(|each| kind_of(each).ends_with("batch"));
-    let system = lasting.iter().filter(|each| kind_of(each) == "system").count();
+    let kind_of = |allocation: &Allocation| {
+        jobs.iter().find(|job| job.key == allocation.job).map_or(&JobType::Service, |job| &job.kind)
+    };
+    let (batch, lasting): (Vec<_>, Vec<_>) = allocations.into_iter().partition(|each| kind_of(each).is_batch());
+    let system = lasting.iter().filter(|each| *kind_of(each) == JobType::System).count();
     let (left, warnings) = remaining(runner, site, &lasting).await?;
     let fates = [
         (

@@ -6,14 +6,14 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::nomad::PlannedUpdates;
 use crate::api::writes;
-use crate::model::{Allocation, Health, Key, Registration, SiteId, Text, counted};
+use crate::model::{Allocation, Health, JobType, Key, Registration, SiteId, Text, counted};
 
 /// Scales a group to the count that it has. The in-place update makes every client register again.
 pub async fn reregister(runner: &ActionRunner, site: &SiteId, job: &Key, id: &Text) -> Result<PlannedStep> {
     let region = runner.region(site)?;
     let spec = current_spec(&region, job).await?;
     require!(
-        spec.job.kind == "service" && !spec.job.stopped,
+        spec.job.kind == JobType::Service && !spec.job.stopped,
         "only a running service job can be scaled to its own count"
     );
     require_no_deployment(&region, job).await?;

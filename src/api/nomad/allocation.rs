@@ -102,7 +102,7 @@ impl From<WireEvent> for TaskEvent {
         let message = wire.display_message.0.non_empty().unwrap_or_else(|| wire.r#type.clone());
         Self {
             at: Time::from_nanos(wire.time),
-            kind: wire.r#type,
+            kind: wire.r#type.into(),
             message,
             out_of_memory: wire.details.0.oom_killed == "true",
             fails_task: wire.fails_task,
@@ -114,7 +114,7 @@ impl From<WireAllocation> for Allocation {
     fn from(wire: WireAllocation) -> Self {
         let task = |(name, OrEmpty(task)): (Text, OrEmpty<WireTask>)| TaskState {
             name,
-            state: task.state,
+            state: task.state.into(),
             failed: task.failed,
             restarts: task.restarts,
             started: task.started_at.0,
@@ -128,9 +128,9 @@ impl From<WireAllocation> for Allocation {
             job_version: wire.job_version.or(wire.job.map(|job| job.version)),
             node: wire.node_id,
             node_name: wire.node_name,
-            desired: wire.desired_status,
+            desired: wire.desired_status.into(),
             desired_description: wire.desired_description,
-            status: wire.client_status,
+            status: wire.client_status.into(),
             replacement: wire.next_allocation.non_empty(),
             canary: wire.deployment_status.0.canary,
             deployment_healthy: wire.deployment_status.0.healthy,

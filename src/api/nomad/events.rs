@@ -15,7 +15,7 @@ use crate::api::Result;
 use crate::api::transport::body::Lines;
 use crate::api::transport::request::Request;
 use crate::api::wire::{List, OrEmpty};
-use crate::model::{Allocation, Change, Evaluation, Failure, FailureKind, Spec, Text, seconds};
+use crate::model::{Allocation, Change, DesiredStatus, Evaluation, Failure, FailureKind, Spec, Text, seconds};
 
 /// Named one by one, since `*` needs a management token.
 const TOPICS: [&str; 6] = ["Node", "Job", "Allocation", "Evaluation", "Deployment", "Service"];
@@ -78,7 +78,7 @@ impl WireEvent {
         }
         if let Some(mut allocation) = payload.allocation.map(Allocation::from) {
             // A plan that leaves an allocation running may have moved it to another job version.
-            if kind == "PlanResult" && allocation.desired == "run" {
+            if kind == "PlanResult" && allocation.desired == DesiredStatus::Run {
                 allocation.plan_index = index;
             }
             changes.push(Change::Allocation(Box::new(allocation)));

@@ -193,8 +193,8 @@ impl WireJob {
         let is_set = |field: &Option<FlagOrBlock>| !matches!(field, None | Some(FlagOrBlock::Flag(false)));
         Job {
             key: Key::new(&self.namespace, &self.id),
-            kind: self.r#type.clone(),
-            status: self.status.clone(),
+            kind: self.r#type.clone().into(),
+            status: self.status.clone().into(),
             stopped: self.stop,
             is_parent: is_set(&self.periodic) || (is_set(&self.parameterized_job) && !self.dispatched),
             create_index: self.create_index,

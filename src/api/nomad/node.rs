@@ -89,7 +89,7 @@ impl From<WireNode> for Node {
             class: wire.node_class,
             pool: wire.node_pool,
             version: wire.version.non_empty().unwrap_or(version),
-            status: wire.status,
+            status: wire.status.into(),
             eligible: wire.scheduling_eligibility != "ineligible",
             draining: wire.drain || wire.drain_strategy.is_some(),
             detail: wire.http_addr.map(|http_address| NodeDetail {

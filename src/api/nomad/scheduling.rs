@@ -102,7 +102,7 @@ impl From<WireEvaluation> for Evaluation {
         Self {
             id: wire.id,
             job: Key::new(wire.namespace, wire.job_id),
-            status: wire.status,
+            status: wire.status.into(),
             trigger: wire.triggered_by,
             created,
             description: wire.status_description.0,
@@ -130,7 +130,7 @@ impl From<WireDeployment> for Deployment {
             id: wire.id,
             job: Key::new(wire.namespace, wire.job_id),
             job_version: wire.job_version,
-            status: wire.status,
+            status: wire.status.into(),
             description: wire.status_description.0,
             create_index: wire.create_index,
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::model::{Skew, Text, Time};
+use crate::model::{Skew, Text, Time, Word};
 
 /// Implemented by the stored form of `M`.
 pub trait Stores<M> {
@@ -29,6 +29,15 @@ macro_rules! stored_unchanged {
 }
 
 stored_unchanged!((), bool, u16, u64, String, Duration, Text, Time, Skew, BTreeSet<Text>, VecDeque<Duration>);
+
+impl<W: Word> Stores<W> for Text {
+    fn store(word: W) -> Self {
+        Self::new(word.as_ref())
+    }
+    fn load(self) -> W {
+        self.into()
+    }
+}
 
 /// Declares a stored struct. The model's fields are matched in full, so that a new one cannot be forgotten here.
 /// `stored_name as model_name` keeps the stored name of a field that the model has renamed.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::{Allocation, Object, Text};
+use crate::model::{Allocation, ClientStatus, Object, Text};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
@@ -41,8 +41,8 @@ impl Row for AllocationRow {
             rows.extend(site.workload.allocations.iter().map(row));
         }
         rows.sort_by_cached_key(|Self { allocation, .. }| {
-            let settled =
-                allocation.is_terminal() && (allocation.status == "complete" || allocation.replacement.is_some());
+            let settled = allocation.is_terminal()
+                && (allocation.status == ClientStatus::Complete || allocation.replacement.is_some());
             (settled, allocation.is_running(), allocation.name.clone(), allocation.created)
         });
         rows

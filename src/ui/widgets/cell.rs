@@ -37,8 +37,11 @@ impl Cell {
         text.into().non_empty().map_or(Self::NOTHING, |text| Self::plain(Value::Text(text)))
     }
 
-    pub fn status(status: &Text) -> Self {
-        Self::text(status).toned(Tone::of_status(status))
+    pub fn status<'a, S>(status: &'a S) -> Self
+    where
+        &'a S: Into<Text> + Into<Tone>,
+    {
+        Self::text(status).toned(status)
     }
 
     pub fn id(id: &Text) -> Self {

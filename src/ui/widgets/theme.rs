@@ -2,7 +2,7 @@
 
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::model::{Colour, Finding, Health, Severity};
+use crate::model::{self, Colour, Finding, Health, Severity};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tone {
@@ -38,15 +38,6 @@ impl Tone {
 
     pub const fn plain_if(fine: bool) -> Self {
         if fine { Self::Plain } else { Self::Caution }
-    }
-
-    pub fn of_status(status: &str) -> Self {
-        match status {
-            "ready" | "running" | "successful" => Self::Good,
-            "complete" | "dead" | "cancelled" => Self::Faint,
-            "down" | "failed" | "lost" => Self::Bad,
-            _ => Self::Caution,
-        }
     }
 }
 
@@ -91,4 +82,27 @@ impl From<Health> for Tone {
             Health::Critical => Self::Bad,
         }
     }
+}
+
+/// Gives each status of an enum its tone. Those that are not listed are under way or unknown, and call for caution.
+macro_rules! status_tones {
+    ($($status:ident { $($($variant:ident)|+ => $tone:ident),* })*) => {$(
+        impl From<&model::$status> for Tone {
+            fn from(status: &model::$status) -> Self {
+                match status {
+                    $($(model::$status::$variant)|+ => Self::$tone,)*
+                    _ => Self::Caution,
+                }
+            }
+        }
+    )*};
+}
+
+status_tones! {
+    ClientStatus { Running => Good, Complete => Faint, Failed | Lost => Bad }
+    TaskStatus { Running => Good, Dead => Faint }
+    JobStatus { Running => Good, Dead => Faint }
+    NodeStatus { Ready => Good, Down => Bad }
+    EvaluationStatus { Complete => Faint, Failed => Bad }
+    DeploymentStatus { Running | Successful => Good, Cancelled => Faint, Failed => Bad }
 }

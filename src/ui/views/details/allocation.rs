@@ -15,7 +15,7 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     page.fact("ID", id);
     let canary = if allocation.canary { ", a canary" } else { "" };
     let status = format!("{}, desired {}{canary}", allocation.status, allocation.desired);
-    page.toned("Status", status, Tone::of_status(&allocation.status));
+    page.toned("Status", status, &allocation.status);
     if allocation.is_wanted() {
         let health = context.cluster.health_of(context.site, allocation, context.observation.now);
         page.toned(

@@ -13,7 +13,7 @@ pub fn page(context: PageContext, key: &Key) -> Option<Page> {
     let mut page = context.page("JOB", &key.name);
     page.fact("Namespace", &key.namespace);
     page.fact("Type", &job.kind);
-    page.toned("Status", if job.stopped { "stopped" } else { &job.status }, Tone::of_status(&job.status));
+    page.toned("Status", if job.stopped { "stopped" } else { job.status.as_ref() }, &job.status);
     let version = spec.map(|spec| format!(" as version {}", spec.version)).unwrap_or_default();
     page.fact("Submitted", format!("{}Z{version}", job.submitted.clock_seen_from(context.observation.now)));
     let mut evaluations: Vec<_> = workload.evaluations.of_job(key).iter().filter(|each| !each.is_finished()).collect();

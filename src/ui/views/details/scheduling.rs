@@ -11,7 +11,7 @@ pub fn evaluation(context: PageContext, id: &Text) -> Option<Page> {
     let clock = |at: Time| format!("{}Z", at.clock_seen_from(context.observation.now));
     let mut page = context.page("EVALUATION", id.short());
     page.fact("ID", id);
-    page.toned("Status", &evaluation.status, Tone::of_status(&evaluation.status));
+    page.toned("Status", &evaluation.status, &evaluation.status);
     page.fact("", &evaluation.description);
     page.fact("Trigger", &evaluation.trigger);
     page.fact("Created", clock(evaluation.created));
@@ -28,7 +28,7 @@ pub fn deployment(context: PageContext, id: &Text) -> Option<Page> {
     let Deployment { job, job_version, desired, placed, healthy, unhealthy, .. } = &**deployment;
     let mut page = context.page("DEPLOYMENT", format!("of {job} version {job_version}"));
     page.fact("ID", id);
-    page.toned("Status", &deployment.description, Tone::of_status(&deployment.status));
+    page.toned("Status", &deployment.description, &deployment.status);
     page.fact("Progress", format!("{placed} of {desired} placed, {healthy} healthy, {unhealthy} unhealthy"));
     let deadline = deployment.progress_by.filter(|_| deployment.is_active());
     page.fact(

@@ -17,7 +17,7 @@ pub fn page(context: PageContext, address: &Text) -> Page {
         page.toned(label, cell.show(now), cell.tone);
     }
     page.fact("Version", server.version().cloned().unwrap_or_default());
-    page.fact("Gossip", server.member.as_ref().map_or("unknown", |member| &member.status));
+    page.fact("Gossip", server.member.as_ref().map_or("unknown", |member| member.status.as_ref()));
     match (site.require_current(&[Source::Autopilot], now), &server.health) {
         (Err(why), _) => page.toned("Raft", why, Tone::Caution),
         (Ok(()), None) => page.fact("Raft", "autopilot does not list it"),
