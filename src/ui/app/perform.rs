@@ -68,7 +68,8 @@ impl App {
             }
             Command::Acknowledge => return Some(Request::Acknowledge(self.selected_finding()?.id.clone())),
             Command::Mute => match self.selected_finding()? {
-                finding if finding.mute.is_some() => return self.mute(&finding.id, "0"),
+                // A finding may be muted through its cause, and then that is the mute to end.
+finding if let Some(mute) = &finding.mute => return self.mute(&mute.finding, "0"),
                 finding => self.ask(Question::Mute(finding.id.clone())),
             },
             Command::Freeze if self.withheld.is_some() => self.unfreeze(),

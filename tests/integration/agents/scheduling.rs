@@ -89,8 +89,9 @@ fn jobs_that_cannot_run_each_get_their_finding_and_its_cause() {
     let muted = console.check(&["--settle", "0s"]);
     assert!(muted.findings("job-under-replicated").is_empty() && muted.json["muted"][0]["mute"]["reason"] == "INC-7");
     let mut terminal = Terminal::open(&console, &[], 120, 40);
-    terminal.shows(&["1 muted"]).press("/giant\r").shows(&["›WARN"]).press("m2h too big\r").shows(&["2 muted"]);
-    terminal.press(":muted\r").shows(&["INC-7", "too big"]).press("m").shows(&["1 muted"]);
+    // Each mute also covers the group-unhealthy finding that only restates it.
+    terminal.shows(&["2 muted"]).press("/giant\r").shows(&["›WARN"]).press("m2h too big\r").shows(&["4 muted"]);
+    terminal.press(":muted\r").shows(&["INC-7", "too big"]).press("m").shows(&["2 muted"]);
 }
 
 #[test]
