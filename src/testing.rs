@@ -250,8 +250,8 @@ impl TestCluster {
         &mut Arc::make_mut(self.allocations[allocation].tasks.as_mut().unwrap())[0]
     }
 
-    pub fn tuned(mut self, rule: &str, tuning: Tuning) -> Self {
-        self.engine = Engine::new(self.observation().clusters, [(rule.to_owned(), tuning)].into());
+    pub fn tuned(mut self, rule: impl Into<RuleId>, tuning: Tuning) -> Self {
+        self.engine = Engine::new(self.observation().clusters, [(rule.into().to_string(), tuning)].into());
         self
     }
 
@@ -490,7 +490,8 @@ impl TestCluster {
     }
 
     /// Suspected or confirmed.
-    pub fn open(&self, rule: &str) -> Vec<Finding> {
+    pub fn open(&self, rule: impl Into<RuleId>) -> Vec<Finding> {
+        let rule = rule.into();
         self.observation()
             .all_findings()
             .filter(|finding| finding.rule == rule)
@@ -498,20 +499,22 @@ impl TestCluster {
             .collect()
     }
 
-    pub fn confirmed(&self, rule: &str) -> Vec<Finding> {
+    pub fn confirmed(&self, rule: impl Into<RuleId>) -> Vec<Finding> {
+        let rule = rule.into();
         self.open(rule).into_iter().filter(Finding::is_confirmed).collect()
     }
 
     /// The rule's one finding, which must be confirmed.
     #[track_caller]
-    pub fn only(&self, rule: &str) -> Finding {
+    pub fn only(&self, rule: impl Into<RuleId>) -> Finding {
+        let rule = rule.into();
         let mut open = self.open(rule);
         assert!(open.len() == 1 && open[0].is_confirmed(), "{rule}: {open:#?}\n{:?}", self.observation().not_checked);
         open.remove(0)
     }
 
     /// The rules of all that was ever confirmed above info.
-    pub fn alarms(&self) -> Vec<&'static str> {
+    pub fn alarms(&self) -> Vec<RuleId> {
         let alarm = |event: &EngineEvent| match event {
             EngineEvent::Finding(Transition::Confirmed, each) if each.diagnosis.severity > Severity::Info => {
                 Some(each.rule)
@@ -521,7 +524,8 @@ impl TestCluster {
         self.events.iter().filter_map(alarm).collect()
     }
 
-    pub fn unchecked(&self, rule: &str) -> Option<Text> {
+    pub fn unchecked(&self, rule: impl Into<RuleId>) -> Option<Text> {
+        let rule = rule.into();
         self.observation()
             .not_checked
             .into_iter()

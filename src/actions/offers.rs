@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::recheck::regions_behind;
 use super::{Action, ActionRunner, Intent, Refusal, Result};
+use crate::analysis::rule::{Remedy, Rule};
 use crate::engine::Observation;
-use crate::model::{Finding, Object, Provider, SiteId, TaskState, TaskStatus, Text, parse_span, seconds};
+use crate::model::{Finding, Object, Provider, RuleId, SiteId, TaskState, TaskStatus, Text, parse_span, seconds};
 
 #[derive(Clone, Debug)]
 pub struct Offer {
@@ -86,17 +87,17 @@ pub fn repairs(observation: &Observation, finding: &Arc<Finding>) -> Vec<Offer> 
 
         Offer::new("remove the registration", &site.id, Action::Deregister { service, id, node })
     });
-    let repairs_in_order = match finding.rule {
-        "service-missing" => vec![reregister, restart, reschedule],
-        "template-stale" => vec![render, reschedule],
-        // A live allocation's only entry is put right, not removed.
-        "service-zero-port" | "service-address-mismatch" | "service-duplicate" if restart.is_some() => {
-            vec![restart, reschedule]
-        }
-        "service-zero-port" | "service-duplicate" | "service-orphan" => vec![remove],
-        _ => Vec::new(),
-    };
-    let mut repairs_in_order: Vec<Offer> = repairs_in_order.into_iter().flatten().collect();
+    let mut repairs_in_order: Vec<Offer> = Vec::new();
+    for remedy in Rule::named(&finding.rule).map_or(&[][..], |rule| rule.repairs) {
+        repairs_in_order.extend(match remedy {
+            Remedy::Reregister => reregister.clone(),
+            Remedy::RestartAllocation => restart.clone(),
+            Remedy::RestartTask => render.clone(),
+            Remedy::Reschedule => reschedule.clone(),
+            Remedy::RemoveRegistration if repairs_in_order.is_empty() => remove.clone(),
+            _ => None,
+        });
+    }
     for intent in repairs_in_order.iter_mut().flat_map(|offer| &mut offer.intents) {
         intent.repairs = Some(Arc::clone(finding));
     }
@@ -104,13 +105,15 @@ pub fn repairs(observation: &Observation, finding: &Arc<Finding>) -> Vec<Offer> 
 }
 
 /// The lever to list first for a finding that has no repair of its own.
-fn fits(rule: &str, action: &Action) -> bool {
-    matches!(
-        (rule, action),
-        ("deployment-stuck" | "task-restart-loop" | "template-failing", Action::Revert(..) | Action::FailDeployment(_))
-            | ("alloc-stuck-pending" | "alloc-index-duplicate", Action::Reschedule(..))
-            | ("alloc-wont-stop", Action::Signal { .. })
-    )
+fn fits(rule: RuleId, action: &Action) -> bool {
+    let remedy = match action {
+        Action::Revert(..) => Remedy::Revert,
+        Action::FailDeployment(_) => Remedy::FailDeployment,
+        Action::Reschedule(..) => Remedy::Reschedule,
+        Action::Signal { .. } => Remedy::Signal,
+        _ => return false,
+    };
+    Rule::named(&rule).is_some_and(|rule| rule.suggestions.contains(&remedy))
 }
 /// One for each running task.
 fn shells(observation: &Observation, site: &SiteId, id: &Text) -> Vec<Offer> {

@@ -11,7 +11,7 @@ impl ActionRunner {
     pub(super) async fn holds(&self, finding: &Finding, successor: Option<&Text>) -> Result<bool> {
         let unknown =
             |why: &dyn std::fmt::Display| Refusal(format!("cannot tell whether {} holds: {why}", finding.rule));
-        let rule = Rule::named(finding.rule).ok_or_else(|| unknown(&"no such rule"))?;
+        let rule = Rule::named(&finding.rule).ok_or_else(|| unknown(&"no such rule"))?;
         let mut cluster =
             self.latest().site(&finding.site).ok_or_else(|| unknown(&"its region is not known"))?.0.clone();
         let subject = &finding.diagnosis.subject;
@@ -61,7 +61,7 @@ impl ActionRunner {
         let heir = crate::model::Subject { allocation: allocation.cloned(), ..subject.clone() };
         let is_it = |other: &crate::model::Subject| match successor {
             Some(id) => other.involves(id),
-            None => finding_id(rule.name, &site.id, other) == finding.id,
+            None => finding_id(rule.id, &site.id, other) == finding.id,
         };
         match verdict.unknowns.iter().find(|each| each.covers(&heir)) {
             _ if verdict.violations.iter().any(|violation| is_it(&violation.diagnosis.subject)) => Ok(true),

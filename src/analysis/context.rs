@@ -1,7 +1,6 @@
 //! What a rule may look at.
 
-use super::rule::Rule;
-use crate::model::{Allocation, Cause, Diagnosis, Key, Provider, Source, Subject, Time, finding_id, quoted};
+use crate::model::{Allocation, Cause, Diagnosis, Key, Provider, RuleId, Source, Subject, Time, finding_id, quoted};
 use crate::state::{Cluster, Site, Unreadable};
 
 #[derive(Clone, Copy)]
@@ -31,8 +30,8 @@ impl Context<'_> {
     }
 
     /// Another rule's finding in this site, as a cause.
-    pub fn cause(&self, rule: &Rule, subject: &Subject, likely: bool) -> Cause {
-        Cause { finding: finding_id(rule.name, &self.site.id, subject), likely }
+    pub fn cause(&self, rule: RuleId, subject: &Subject, likely: bool) -> Cause {
+        Cause { finding: finding_id(rule, &self.site.id, subject), likely }
     }
 
     pub fn job_command(&self, words: &str, job: &Key) -> String {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::analysis::context::Context;
 use crate::analysis::verdict::Verdict;
-use crate::model::{Key, Provider, Source};
+use crate::model::{Key, Provider, RuleId, Source};
 use crate::state::Scope;
 
 pub const NOMAD: &[Provider] = &[Provider::Nomad];
@@ -12,7 +12,7 @@ pub const NOMAD: &[Provider] = &[Provider::Nomad];
 pub const BOTH: &[Provider] = &[Provider::Nomad, Provider::Consul];
 
 pub struct Rule {
-    pub name: &'static str,
+    pub id: RuleId,
     /// When it holds, in a line.
     pub meaning: &'static str,
     pub why: &'static str,
@@ -28,6 +28,25 @@ pub struct Rule {
     /// While one of these is not current, the rule neither raises nor clears anything in that site.
     pub needs: &'static [Source],
     pub check: Check,
+    /// The actions that make the finding go away, gentlest first. Each is verified by running the rule again.
+    pub repairs: &'static [Remedy],
+    /// For a rule with no repair: the actions to list first among those for the finding's object.
+    pub suggestions: &'static [Remedy],
+}
+
+/// An action that a rule can name. Each action's own file says which of these it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    Reregister,
+    RestartAllocation,
+    /// The task that renders the finding's file.
+    RestartTask,
+    Reschedule,
+    Signal,
+    /// It is offered only if no repair before it applies: a running allocation's entry is put right, not removed.
+    RemoveRegistration,
+    Revert,
+    FailDeployment,
 }
 
 /// Site checks run every second. The others run when their job or service changes, or when they ask to.
@@ -38,6 +57,21 @@ pub enum Check {
 }
 
 impl Rule {
+    /// For the fields that most rules leave alone.
+    pub const DEFAULTS: Self = Self {
+        id: RuleId::new(""),
+        meaning: "",
+        why: "",
+        advice: "",
+        quiet: "",
+        grace: Duration::ZERO,
+        latches: false,
+        providers: NOMAD,
+        needs: &[],
+        check: Check::Site(|_, _| {}),
+        repairs: &[],
+        suggestions: &[],
+    };
     /// `None` if the rule does not judge that kind of unit.
     pub fn judge(&self, context: &Context, scope: &Scope) -> Option<Verdict> {
         let mut verdict = Verdict::default();

@@ -74,7 +74,7 @@ fn checks(site: &Site, observation: &Observation) -> Vec<String> {
     let not_checked: Vec<_> =
         observation.not_checked.iter().filter(|unchecked| unchecked.site.as_ref() == Some(&site.id)).collect();
     let all = || Rule::of(site.id.provider);
-    let whole = all().filter(|rule| not_checked.iter().all(|unchecked| !unchecked.rules.contains(&rule.name))).count();
+    let whole = all().filter(|rule| not_checked.iter().all(|unchecked| !unchecked.rules.contains(&rule.id))).count();
     let title = format!("  {}: {}", site.id, site.freshness(observation.now));
     let lacking =
         not_checked.iter().map(|unchecked| format!("    no   {}: {}", listed(&unchecked.rules, 4), unchecked.reason));

@@ -17,7 +17,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let Some(typed) = &options.rule else { return print(&catalogue::index()).map(drop) };
     let rule = Rule::named(&typed.trim().to_lowercase().replace(['_', ' '], "-")).with_context(|| {
-        let hint = nearest(typed, RULES.iter().map(|rule| rule.name));
+        let hint = nearest(typed, RULES.iter().map(|rule| &*rule.id));
         format!("no rule is named {typed:?}{hint}; `nomadscope explain` lists them")
     })?;
     print(&catalogue::entry(rule)).map(drop)

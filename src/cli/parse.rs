@@ -10,7 +10,7 @@ use crate::model::parse_span;
 use crate::rules::RULES;
 
 pub fn settings(flags: Flags, environment: &Environment) -> Result<Settings> {
-    let rules: Vec<_> = RULES.iter().map(|rule| rule.name).collect();
+    let rules: Vec<_> = RULES.iter().map(|rule| &*rule.id).collect();
     Ok(config::resolve(flags, environment, &rules)?)
 }
 

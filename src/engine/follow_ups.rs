@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::tracker::Tracker;
-use crate::model::{Key, PendingQueries, Priority, Query, SiteId, Text, Time};
+use crate::model::{Key, PendingQueries, Priority, Query, RuleId, SiteId, Text, Time};
 use crate::state::cluster::find_site;
 use crate::state::{Cluster, Scope, Unreadable};
 
@@ -11,7 +11,7 @@ use crate::state::{Cluster, Scope, Unreadable};
 pub struct FollowUp {
     pub queries: Vec<(Priority, Query)>,
     /// Reason and rule.
-    pub unknowns: BTreeSet<(Text, &'static str)>,
+    pub unknowns: BTreeSet<(Text, RuleId)>,
     pub watches: Vec<(SiteId, Key)>,
     pub again_at: Option<Time>,
 }
@@ -62,7 +62,7 @@ impl FollowUps {
             .collect()
     }
 
-    pub fn unknowns(&self, site: &SiteId) -> impl Iterator<Item = &(Text, &'static str)> {
+    pub fn unknowns(&self, site: &SiteId) -> impl Iterator<Item = &(Text, RuleId)> {
         self.notes.get(site).into_iter().flat_map(HashMap::values).flat_map(|notes| &notes.unknowns)
     }
 

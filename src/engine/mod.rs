@@ -342,7 +342,7 @@ fn judge(cx: &Context, scopes: HashSet<Scope>, tracker: &mut Tracker, follow_ups
             notes.queries.extend(verdict.queries);
             notes.watches.extend(verdict.watches);
             notes.again_at = notes.again_at.into_iter().chain(verdict.again_at).min();
-            notes.unknowns.extend(verdict.unknowns.into_iter().map(|unknown| (unknown.reason, rule.name)));
+            notes.unknowns.extend(verdict.unknowns.into_iter().map(|unknown| (unknown.reason, rule.id)));
         }
         follow_ups.note(site, scope, notes);
     }

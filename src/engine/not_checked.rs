@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::follow_ups::FollowUps;
 use super::tracker::Tracker;
 use crate::analysis::rule::Rule;
-use crate::model::{NotChecked, Source, Text, Time};
+use crate::model::{NotChecked, RuleId, Source, Text, Time};
 use crate::state::{Cluster, Site, Unreadable};
 
 pub fn collect(clusters: &[Cluster], follow_ups: &FollowUps, tracker: &Tracker, now: Time) -> Vec<NotChecked> {
@@ -17,7 +17,7 @@ pub fn collect(clusters: &[Cluster], follow_ups: &FollowUps, tracker: &Tracker, 
                     .failure
                     .as_ref()
                     .map_or_else(|| format!("connecting to {provider}").into(), |failure| failure.message.clone());
-                let rules = Rule::of(*provider).map(|rule| rule.name).collect();
+                let rules = Rule::of(*provider).map(|rule| rule.id).collect();
                 not_checked.push(NotChecked { cluster: cluster.name.clone(), site: None, rules, reason });
             }
         }
@@ -36,9 +36,9 @@ pub fn collect(clusters: &[Cluster], follow_ups: &FollowUps, tracker: &Tracker, 
     not_checked
 }
 
-fn of_site(site: &Site, follow_ups: &FollowUps, tracker: &Tracker, now: Time) -> BTreeMap<Text, Vec<&'static str>> {
-    let mut not_checked: BTreeMap<Text, Vec<&'static str>> = BTreeMap::new();
-    let mut add = |reason: Text, rule: &'static str| {
+fn of_site(site: &Site, follow_ups: &FollowUps, tracker: &Tracker, now: Time) -> BTreeMap<Text, Vec<RuleId>> {
+    let mut not_checked: BTreeMap<Text, Vec<RuleId>> = BTreeMap::new();
+    let mut add = |reason: Text, rule: RuleId| {
         let rules = not_checked.entry(reason).or_default();
         if !rules.contains(&rule) {
             rules.push(rule);
@@ -53,13 +53,13 @@ fn of_site(site: &Site, follow_ups: &FollowUps, tracker: &Tracker, now: Time) ->
             }
         };
         if tracker.is_switched_off(rule) {
-            add("switched off in the config file".into(), rule.name);
+            add("switched off in the config file".into(), rule.id);
         } else if let Err(why) = site.require_current(rule.needs, now).and_then(|()| whole()) {
-            add(why.to_string().into(), rule.name);
+            add(why.to_string().into(), rule.id);
         }
     }
     for (reason, rule) in follow_ups.unknowns(&site.id) {
-        add(reason.clone(), rule);
+        add(reason.clone(), *rule);
     }
     for (rule, _, query, _) in tracker.awaited_proofs().filter(|(_, own, _, _)| **own == site.id) {
         if let Unreadable::Failed(failure) = site.why_unread(query) {

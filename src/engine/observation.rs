@@ -95,7 +95,7 @@ impl Observation {
             let likely = if link.likely { "likely " } else { "" };
             lines.push(("Cause", format!("{likely}{}: {}", cause.rule, cause.diagnosis.summary)));
         }
-        lines.extend(Rule::named(finding.rule).map(|rule| ("Why", rule.why.to_owned())));
+        lines.extend(Rule::named(&finding.rule).map(|rule| ("Why", rule.why.to_owned())));
         lines.extend([
             ("Impact", diagnosis.impact.clone()),
             ("Next", diagnosis.next.clone()),

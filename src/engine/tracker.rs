@@ -7,7 +7,8 @@ use std::time::Duration;
 use crate::analysis::rule::Rule;
 use crate::analysis::verdict::{Unknown, Violation};
 use crate::model::{
-    Cause, Diagnosis, Finding, FindingState, Mute, Query, Severity, SiteId, Text, Time, Tunings, finding_id, seconds,
+    Cause, Diagnosis, Finding, FindingState, Mute, Query, RuleId, Severity, SiteId, Text, Time, Tunings, finding_id,
+    seconds,
 };
 use crate::state::Scope;
 
@@ -70,7 +71,7 @@ pub struct Tracker {
     pub mutes: Vec<Mute>,
     cases: BTreeMap<Text, Tracked>,
     /// The findings that each unit's last verdict left open.
-    open: HashMap<(&'static str, SiteId), HashMap<Scope, Vec<Text>>>,
+    open: HashMap<(RuleId, SiteId), HashMap<Scope, Vec<Text>>>,
     /// Findings to announce: new ones, those that got worse, and latched ones whose fault has happened again.
     opened: Vec<Text>,
     cleared: Vec<Arc<Finding>>,
@@ -83,7 +84,7 @@ impl Tracker {
     }
 
     pub fn is_switched_off(&self, rule: &Rule) -> bool {
-        self.tunings.get(rule.name).is_some_and(|tuning| tuning.switched_off)
+        self.tunings.get(&*rule.id).is_some_and(|tuning| tuning.switched_off)
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
@@ -98,9 +99,9 @@ impl Tracker {
             confirmed: finding.is_confirmed(),
             acknowledged: finding.acknowledged,
             worst: finding.worst,
-            latched: Rule::named(finding.rule)
+            latched: Rule::named(&finding.rule)
                 .filter(|rule| rule.latches)
-                .map(|rule| (rule.name.into(), finding.site.clone(), finding.diagnosis.clone())),
+                .map(|rule| (rule.id.into(), finding.site.clone(), finding.diagnosis.clone())),
         };
         self.cases.values().map(of).collect()
     }
@@ -109,7 +110,7 @@ impl Tracker {
     }
 
     /// Each proof that a suspicion waits for, with its rule and the time from which a read counts.
-    pub fn awaited_proofs(&self) -> impl Iterator<Item = (&'static str, &SiteId, &Query, Time)> {
+    pub fn awaited_proofs(&self) -> impl Iterator<Item = (RuleId, &SiteId, &Query, Time)> {
         let asking = self.cases.values().filter_map(|case| Some((case, case.proofs_asked?)));
         asking.flat_map(|(case, asked)| {
             case.proofs.iter().map(move |(site, query)| (case.finding.rule, site, query, asked))
@@ -124,14 +125,14 @@ impl Tracker {
         now: Time,
     ) {
         let (rule, site, scope) = place;
-        if violations.is_empty() && !self.open.keys().any(|(name, _)| *name == rule.name) {
+        if violations.is_empty() && !self.open.keys().any(|(name, _)| *name == rule.id) {
             return;
         }
-        super::tuning::apply(&self.tunings, rule.name, &mut violations);
+        super::tuning::apply(&self.tunings, &rule.id, &mut violations);
         violations.retain(|each| {
-            !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.name, site, &each.diagnosis.subject))
+            !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.id, site, &each.diagnosis.subject))
         });
-        let key = (rule.name, site.clone());
+        let key = (rule.id, site.clone());
         let before = self.open.get_mut(&key).and_then(|scopes| scopes.remove(scope)).unwrap_or_default();
         let mut open: Vec<Text> =
             violations.into_iter().map(|violation| self.open_or_update(rule, site, violation, now)).collect();
@@ -158,7 +159,7 @@ impl Tracker {
 
     /// The rule cannot be judged in that site: its findings stand as they are.
     pub fn hold(&mut self, rule: &Rule, site: &SiteId, now: Time) {
-        for id in self.open.get(&(rule.name, site.clone())).into_iter().flat_map(HashMap::values).flatten() {
+        for id in self.open.get(&(rule.id, site.clone())).into_iter().flat_map(HashMap::values).flatten() {
             if let Some(case) = self.cases.get_mut(id) {
                 case.hold(now);
             }
@@ -167,7 +168,7 @@ impl Tracker {
 
     /// A finding whose signal has faded ends. One that still holds stays on as info.
     pub fn acknowledge(&mut self, id: &Text) {
-        let latches = |case: &&mut Tracked| Rule::named(case.finding.rule).is_some_and(|rule| rule.latches);
+        let latches = |case: &&mut Tracked| Rule::named(&case.finding.rule).is_some_and(|rule| rule.latches);
         let Some(case) = self.cases.get_mut(id).filter(latches) else { return };
         let finding = Arc::make_mut(&mut case.finding);
         (finding.acknowledged, finding.diagnosis.severity) = (true, Severity::Info);
@@ -222,7 +223,7 @@ impl Tracker {
     fn open_or_update(&mut self, rule: &Rule, site: &SiteId, violation: Violation, now: Time) -> Text {
         let Violation { mut diagnosis, since, extra_grace, proofs, causes, only_keeps_open, is_muted_with_cause } =
             violation;
-        let id = finding_id(rule.name, site, &diagnosis.subject);
+        let id = finding_id(rule.id, site, &diagnosis.subject);
         let known = self.cases.remove(&id);
         let began = since.map(|since| since.min(now));
         let earlier = known.as_ref().map(|case| &case.finding);
@@ -238,7 +239,7 @@ impl Tracker {
         let finding = Finding {
             worst: diagnosis.severity.max(worst_so_far.unwrap_or_default()),
             id: id.clone(),
-            rule: rule.name,
+            rule: rule.id,
             site: site.clone(),
             standing: earlier.map_or(FindingState::Suspected, |finding| finding.standing),
             since: earlier.map_or(now, |finding| finding.since).min(began.unwrap_or(now)),
@@ -262,7 +263,7 @@ impl Tracker {
             began: began.filter(|began| *began < now).min(watched.as_ref().map(|case| case.watched_since).or(began)),
             grace: self
                 .tunings
-                .get(rule.name)
+                .get(&*rule.id)
                 .and_then(|tuning| tuning.grace)
                 .unwrap_or(rule.grace)
                 .saturating_add(extra_grace),
@@ -285,7 +286,7 @@ impl Tracker {
             && let Some(rule) = Rule::named(&name)
         {
             let id = self.open_or_update(rule, &site, diagnosis.into(), now);
-            self.open.entry((rule.name, site)).or_default().entry(Scope::Site).or_default().push(id);
+            self.open.entry((rule.id, site)).or_default().entry(Scope::Site).or_default().push(id);
         }
         let Some(case) = self.cases.get_mut(&id) else { return };
         let finding = Arc::make_mut(&mut case.finding);
@@ -347,7 +348,7 @@ mod tests {
         let rule = Rule::named("node-down").unwrap();
         let subject = |number: usize| Subject { node: Some((number % 3).to_string().into()), ..Subject::default() };
         let violation = |number| Violation {
-            causes: vec![Cause { finding: finding_id(rule.name, &east(), &subject(number + 1)), likely: false }],
+            causes: vec![Cause { finding: finding_id(rule.id, &east(), &subject(number + 1)), likely: false }],
             ..Diagnosis { subject: subject(number), ..Diagnosis::default() }.into()
         };
         let mut tracker = Tracker::default();

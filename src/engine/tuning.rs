@@ -30,7 +30,7 @@ mod tests {
     use crate::model::{Event, Mute, Provider, Severity, seconds};
     use crate::testing::TestCluster;
 
-    fn lost_registration(rule: &str, tuning: Tuning) -> TestCluster {
+    fn lost_registration(rule: &'static str, tuning: Tuning) -> TestCluster {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 3).tuned(rule, tuning);
         cluster.registrations.pop();
         cluster.pass(15);

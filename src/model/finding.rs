@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::{Allocation, Key, Node, Object, SiteId, Text, Time};
+use super::{Allocation, Key, Node, Object, RuleId, SiteId, Text, Time, listed};
 use crate::model::Severity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -75,14 +75,14 @@ impl Subject {
 }
 
 /// The same in every process, since it rests only on what the finding is about.
-pub fn finding_id(rule: &str, site: &SiteId, subject: &Subject) -> Text {
+pub fn finding_id(rule: RuleId, site: &SiteId, subject: &Subject) -> Text {
     let Subject { namespace, job, group, allocation, node, node_name, server, service, service_id, file } = subject;
     let mut hash = Sha256::new();
     let optional = [namespace, job, allocation, node, node_name, server, service, service_id];
     let optional = optional.map(|part| part.as_deref().unwrap_or_default());
     // The last parts count only where they are set, which keeps the ids that stored mutes hold.
     let rest = file.as_deref().into_iter().chain(group.as_deref());
-    for part in [rule, &site.cluster, site.provider.program(), &site.name].into_iter().chain(optional).chain(rest) {
+    for part in [&*rule, &site.cluster, site.provider.program(), &site.name].into_iter().chain(optional).chain(rest) {
         hash.update(part);
         hash.update([0]);
     }
@@ -126,7 +126,7 @@ impl Diagnosis {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub id: Text,
-    pub rule: &'static str,
+    pub rule: RuleId,
     pub site: SiteId,
     pub standing: FindingState,
     pub since: Time,
@@ -163,8 +163,15 @@ pub struct NotChecked {
     pub cluster: Text,
     /// `None` where not even the regions are known.
     pub site: Option<SiteId>,
-    pub rules: Vec<&'static str>,
+    pub rules: Vec<RuleId>,
     pub reason: Text,
+}
+
+impl NotChecked {
+    /// `node-down, node-flapping`
+    pub fn rule_names(&self) -> String {
+        listed(&self.rules, usize::MAX)
+    }
 }
 
 #[cfg(test)]
@@ -177,8 +184,11 @@ mod tests {
     fn ids_never_change() {
         let site = SiteId { cluster: "prod".into(), provider: Provider::Nomad, name: "east".into() };
         let subject = Subject { job: Some("redis".into()), ..Subject::default() };
-        assert_eq!(finding_id("service-missing", &site, &subject), "cf4e390f");
+        assert_eq!(finding_id("service-missing".into(), &site, &subject), "cf4e390f");
         let datacenter = SiteId { provider: Provider::Consul, ..site.clone() };
-        assert_ne!(finding_id("no-leader", &site, &subject), finding_id("no-leader", &datacenter, &subject));
+        assert_ne!(
+            finding_id("no-leader".into(), &site, &subject),
+            finding_id("no-leader".into(), &datacenter, &subject)
+        );
     }
 }

@@ -141,7 +141,7 @@ impl Playhead {
             let cluster = observation.clusters.first().map(|cluster| cluster.name.clone()).unwrap_or_default();
             observation.not_checked.insert(
                 0,
-                NotChecked { cluster, site: None, rules: RULES.iter().map(|rule| rule.name).collect(), reason },
+                NotChecked { cluster, site: None, rules: RULES.iter().map(|rule| rule.id).collect(), reason },
             );
             observation.synced = false;
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Destination, Player, Recorder, Recording};
 use crate::engine::Observation;
 use crate::import::{AgentLogs, open};
-use crate::model::{Provider, Text, Update, seconds};
+use crate::model::{Provider, RuleId, Text, Update, seconds};
 use crate::report::{json, markdown};
 use crate::testing::{START, TestCluster, archive, eventually, seeded};
 
@@ -34,7 +34,7 @@ fn findings(observation: &Observation) -> Value {
     json::status(observation)["findings"].clone()
 }
 
-fn confirmed(observation: &Observation) -> Vec<(&'static str, Text)> {
+fn confirmed(observation: &Observation) -> Vec<(RuleId, Text)> {
     observation.all_findings().filter(|each| each.is_confirmed()).map(|each| (each.rule, each.id.clone())).collect()
 }
 
@@ -74,7 +74,7 @@ fn a_recording_that_begins_midway_finds_the_same() {
         cluster.entries(provider).pop();
         cluster.pass(3).relists = false;
         record(&mut cluster, &directory.path().join("a"), |cluster| _ = cluster.pass(60));
-        let live = ["service-missing", "group-unhealthy"].map(|rule| (rule, cluster.only(rule).id));
+        let live = ["service-missing", "group-unhealthy"].map(|rule| (rule.into(), cluster.only(rule).id));
         assert_eq!(confirmed(&recording(&directory.path().join("a")).last_moment()), live);
     }
 }
@@ -90,7 +90,7 @@ fn findings_that_rest_on_history_are_carried_into_the_next_file() {
     cluster.pass(70);
     record(&mut cluster, file.path(), |cluster| _ = cluster.pass(2));
     let live = confirmed(&cluster.observation());
-    let rules: BTreeSet<_> = live.iter().map(|(rule, _)| *rule).collect();
+    let rules: BTreeSet<_> = live.iter().map(|(rule, _)| &**rule).collect();
     assert_eq!(rules, ["control-plane-slow", "leader-changed", "leader-flapping", "node-id-duplicate"].into());
     assert_eq!(confirmed(&recording(file.path()).last_moment()), live);
 }
@@ -161,7 +161,7 @@ fn version_1_opens() {
     assert!(
         ["service-missing", "service-zero-port", "template-stale", "state-replaced", "heartbeat-storm"]
             .iter()
-            .all(|rule| rules.contains(rule)),
+            .all(|rule| rules.contains(&RuleId::new(rule))),
         "{rules:?}"
     );
 }

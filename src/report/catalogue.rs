@@ -15,14 +15,14 @@ fn sections(rule: &Rule) -> [(&'static str, &'static str); 3] {
 }
 
 pub fn index() -> String {
-    let lines: Vec<_> = RULES.iter().map(|rule| format!("{:<26}{}", rule.name, rule.meaning)).collect();
+    let lines: Vec<_> = RULES.iter().map(|rule| format!("{:<26}{}", rule.id, rule.meaning)).collect();
     format!("{}\n\n`nomadscope explain RULE` says why one happens and what to do.", lines.join("\n"))
 }
 
 pub fn entry(rule: &Rule) -> String {
     let indented = |text| textwrap::indent(&textwrap::fill(text, WIDTH - 2), "  ");
     let sections = sections(rule).map(|(title, text)| format!("{title}\n{}", indented(text)));
-    format!("{} (confirmed {})\n{}\n\n{}", rule.name, grace(rule), indented(rule.meaning), sections.join("\n\n"))
+    format!("{} (confirmed {})\n{}\n\n{}", rule.id, grace(rule), indented(rule.meaning), sections.join("\n\n"))
 }
 
 #[cfg(test)]
@@ -31,10 +31,10 @@ mod tests {
 
     #[test]
     fn the_rules_page_is_current() {
-        let row = |rule: &&Rule| format!("| [`{0}`](#{0}) | {1} | {2} |", rule.name, rule.meaning, grace(rule));
+        let row = |rule: &&Rule| format!("| [`{0}`](#{0}) | {1} | {2} |", rule.id, rule.meaning, grace(rule));
         let section = |rule: &&Rule| {
             let paragraphs = sections(rule).map(|(title, text)| textwrap::fill(&format!("**{title}.** {text}"), 120));
-            format!("## {}\n\n{}\n\n{}\n", rule.name, rule.meaning, paragraphs.join("\n\n"))
+            format!("## {}\n\n{}\n\n{}\n", rule.id, rule.meaning, paragraphs.join("\n\n"))
         };
         let table: Vec<_> = RULES.iter().map(row).collect();
         let sections: Vec<_> = RULES.iter().map(section).collect();

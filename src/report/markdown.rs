@@ -145,9 +145,10 @@ impl Document {
             format!("- {} in {}: {}", entry.at, plain(observation.label(site)), plain(&entry.text))
         });
         self.list("## Actions taken", actions, "None through nomadscope.");
-        let not_checked = observation.not_checked.iter().map(|unchecked| {
-            format!("- In {} ({})", plain(observation.describe(unchecked)), unchecked.rules.join(", "))
-        });
+        let not_checked = observation
+            .not_checked
+            .iter()
+            .map(|unchecked| format!("- In {} ({})", plain(observation.describe(unchecked)), unchecked.rule_names()));
         self.list("## Not checked", not_checked, "Every rule was judged everywhere.");
     }
 

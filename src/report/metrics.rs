@@ -33,7 +33,7 @@ pub fn render(observation: &Observation) -> String {
     let mut out = String::new();
     let confirmed = observation.all_findings().filter(|finding| finding.is_confirmed());
     let counts = confirmed
-        .map(|each| (place(&each.site, &[("rule", each.rule), ("severity", each.diagnosis.severity.word())]), 1));
+        .map(|each| (place(&each.site, &[("rule", &each.rule), ("severity", each.diagnosis.severity.word())]), 1));
     gauge(&mut out, "findings", "Confirmed findings that are not muted.", counts);
     gauge(&mut out, "muted_findings", "Findings that are muted.", [(Labels::new(), observation.muted.len() as u64)]);
     gauge(

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::Line;
 use crate::engine::Observation;
-use crate::model::{NotChecked, SiteId, Text, Time, seconds};
+use crate::model::{NotChecked, RuleId, SiteId, Text, Time, seconds};
 
 /// Shorter gaps are the ordinary wait for a read.
 const WORTH_A_LINE: Duration = seconds(3);
 
 /// Keyed by place and rules, since a reason may hold a changing age.
-type WatchKey = (Text, Option<SiteId>, Vec<&'static str>);
+type WatchKey = (Text, Option<SiteId>, Vec<RuleId>);
 
 #[derive(Default)]
 pub struct NotCheckedWatch {

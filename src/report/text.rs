@@ -95,7 +95,7 @@ fn finding(RankedFinding { finding, depth }: &RankedFinding, observation: &Obser
 }
 
 fn rules(unchecked: &NotChecked) -> String {
-    unchecked.rules.join(", ")
+    unchecked.rule_names()
 }
 
 pub fn line(line: &Line, observation: &Observation, at: Time) -> String {

@@ -1,13 +1,13 @@
 //! `alloc-index-duplicate`
 
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{active_job, described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Object, Query, Severity, Source, Subject, seconds};
+use crate::model::{Diagnosis, Key, Object, Query, RuleId, Severity, Source, Subject, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "alloc-index-duplicate",
+    id: RuleId::new("alloc-index-duplicate"),
     meaning: "Two live allocations have the same name and job version.",
     why: "The scheduler gave one index out twice, as some releases do when a count changes during a deployment. \
           Anything that shards or takes a lock by NOMAD_ALLOC_INDEX now does so twice, and another index may be \
@@ -15,10 +15,11 @@ pub static RULE: Rule = Rule {
     advice: "Stop the newer one. Its replacement takes a free index.",
     quiet: "System jobs, canaries, and an original on a disconnected node beside its replacement.",
     grace: seconds(60),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Job(check),
+    suggestions: &[Remedy::Reschedule],
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
@@ -62,7 +63,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
         cluster.allocations[1].name = cluster.allocations[0].name.clone();
         change(&mut cluster);
-        cluster.pass(3).confirmed(RULE.name).len()
+        cluster.pass(3).confirmed(RULE.id).len()
     }
 
     #[test]

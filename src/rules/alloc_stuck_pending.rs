@@ -4,25 +4,26 @@ use std::time::Duration;
 
 use super::node_unreachable::node_as_cause;
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    ClientStatus, DesiredStatus, Diagnosis, Key, Query, Severity, Source, Subject, TaskEventType, seconds,
+    ClientStatus, DesiredStatus, Diagnosis, Key, Query, RuleId, Severity, Source, Subject, TaskEventType, seconds,
 };
 
 pub static RULE: Rule = Rule {
-    name: "alloc-stuck-pending",
+    id: RuleId::new("alloc-stuck-pending"),
     meaning: "An allocation is pending, and nothing has happened to it for minutes.",
     why: "Its client has not picked it up, or hangs in a step before the start: a volume, the network or a secret.",
     advice: "Read its last event and its client's log. Rescheduling it tries another node.",
     quiet: "Downloads of images and artifacts, which get ten more minutes; the delay before a restart; the wait for a \
             predecessor to stop; nodes that are down; and a wait for a template, which is `template-failing`.",
     grace: seconds(180),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Allocations],
     check: Check::Job(check),
+    suggestions: &[Remedy::Reschedule],
+    ..Rule::DEFAULTS
 };
 
 const DOWNLOADING: Duration = seconds(600);
@@ -101,10 +102,10 @@ mod tests {
             cluster.allocations[number].status = "pending".into();
             cluster.task_events(number, &[event]);
         }
-        assert!(cluster.pass(5).open(RULE.name).is_empty());
+        assert!(cluster.pass(5).open(RULE.id).is_empty());
         let summaries: Vec<_> =
-            cluster.pass(200).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect();
+            cluster.pass(200).confirmed(RULE.id).into_iter().map(|each| each.diagnosis.summary).collect();
         assert_eq!(summaries, ["shop.app[0] 00000000 does not start: Building Task Directory"]);
-        assert_eq!(cluster.pass(600).confirmed(RULE.name).len(), 2);
+        assert_eq!(cluster.pass(600).confirmed(RULE.id).len(), 2);
     }
 }

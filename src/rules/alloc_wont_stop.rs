@@ -2,15 +2,16 @@
 
 use super::node_unreachable::node_as_cause;
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    ClientStatus, DesiredStatus, Diagnosis, Key, Priority, Query, Severity, Source, Subject, TaskStatus, seconds,
+    ClientStatus, DesiredStatus, Diagnosis, Key, Priority, Query, RuleId, Severity, Source, Subject, TaskStatus,
+    seconds,
 };
 
 pub static RULE: Rule = Rule {
-    name: "alloc-wont-stop",
+    id: RuleId::new("alloc-wont-stop"),
     meaning: "An allocation was told to stop, and still runs past its timeouts.",
     why: "Its client has not heard, or hangs in the driver or in an unmount. It keeps its ports and its share of the \
               node, and a replacement that waits for it does not start.",
@@ -18,10 +19,11 @@ pub static RULE: Rule = Rule {
     quiet: "Poststop tasks, and nodes that are down or disconnected. The grace grows by the shutdown delays and the \
                 kill timeout.",
     grace: seconds(60),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Job(check),
+    suggestions: &[Remedy::Signal],
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
@@ -91,15 +93,15 @@ mod tests {
     #[test]
     fn it_fires_after_the_groups_own_timeouts() {
         let mut cluster = stopping(|group| group.stopping_time = seconds(100));
-        assert!(cluster.pass(150).confirmed(RULE.name).is_empty());
-        cluster.pass(15).only(RULE.name);
+        assert!(cluster.pass(150).confirmed(RULE.id).is_empty());
+        cluster.pass(15).only(RULE.id);
     }
 
     #[test]
     fn a_poststop_task_and_a_disconnected_node_are_no_alarm() {
-        assert!(stopping(|group| group.poststop = vec!["main".into()]).pass(90).open(RULE.name).is_empty());
+        assert!(stopping(|group| group.poststop = vec!["main".into()]).pass(90).open(RULE.id).is_empty());
         let mut cluster = stopping(|_| {});
         cluster.nodes[0].status = "disconnected".into();
-        assert!(cluster.pass(90).open(RULE.name).is_empty());
+        assert!(cluster.pass(90).open(RULE.id).is_empty());
     }
 }

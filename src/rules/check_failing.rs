@@ -8,13 +8,13 @@ use crate::analysis::registrations::{instances, owners_services, subject};
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Health, Key, Object, Priority, Query, Registration, Severity, Source, Subject, TaskState,
-    TaskStatus, Text, listed, quoted, seconds,
+    Allocation, Diagnosis, Health, Key, Object, Priority, Query, Registration, RuleId, Severity, Source, Subject,
+    TaskState, TaskStatus, Text, listed, quoted, seconds,
 };
 use crate::state::{ExpectedServices, Site};
 
 pub static RULE: Rule = Rule {
-    name: "check-failing",
+    id: RuleId::new("check-failing"),
     meaning: "A health check of a registered instance is critical.",
     why: "The task runs, but does not answer as its check expects. Consul takes such an instance out of its answers; \
               Nomad's own registry keeps handing it out.",
@@ -22,10 +22,10 @@ pub static RULE: Rule = Rule {
     quiet: "Instances that are starting or stopping, maintenance mode, checks with on_update = \"ignore\", and \
             allocations on a node that is down. Nomad's own checks are read from each client, in a slow sweep.",
     grace: seconds(45),
-    latches: false,
     providers: BOTH,
     needs: &[Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Service(check),
+    ..Rule::DEFAULTS
 };
 
 const STARTING: Duration = seconds(60);
@@ -110,7 +110,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         if let Some((region, allocation)) = owner {
             diagnosis.command = allocation_command(region, "alloc status", allocation);
             causes.push(Context { site: region, ..*cx }.cause(
-                &super::task_restart_loop::RULE,
+                super::task_restart_loop::RULE.id,
                 &Subject::job(&allocation.job),
                 false,
             ));
@@ -140,7 +140,7 @@ mod tests {
             (entry.health, entry.failing) = (health, ["alive".into()].into());
         }
         cluster.task(2).state = "pending".into();
-        let confirmed = cluster.pass(60).confirmed(RULE.name);
+        let confirmed = cluster.pass(60).confirmed(RULE.id);
         assert_eq!(
             confirmed.iter().map(|each| &each.diagnosis.summary).collect::<Vec<_>>(),
             ["web at 10.0.1.0:20000 fails alive"]
@@ -151,11 +151,11 @@ mod tests {
     fn nomads_own_check_is_read_from_the_client_and_clears() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
         cluster.respecify(|group| group.services[0].has_checks = true).pass(5).unhealthy = vec![1];
-        assert_eq!(cluster.pass(80).only(RULE.name).diagnosis.impact, "1 of 2 instances of web are healthy.");
+        assert_eq!(cluster.pass(80).only(RULE.id).diagnosis.impact, "1 of 2 instances of web are healthy.");
         cluster.unhealthy.clear();
-        assert!(cluster.pass(20).open(RULE.name).is_empty());
+        assert!(cluster.pass(20).open(RULE.id).is_empty());
         cluster.refuse = |query| matches!(query, Query::Checks(_));
-        assert!(cluster.pass(35).unchecked(RULE.name).is_some());
+        assert!(cluster.pass(35).unchecked(RULE.id).is_some());
     }
 
     #[test]
@@ -166,7 +166,7 @@ mod tests {
             (entry.health, entry.failing) = (Health::Critical, ["alive".into()].into());
             cluster.namespace = Some("default".into());
             cluster.allocations.truncate(1 + usize::from(is_ours));
-            cluster.pass(50).open(RULE.name)
+            cluster.pass(50).open(RULE.id)
         };
         assert!(failing(false).is_empty());
         let found = failing(true).remove(0);

@@ -5,11 +5,11 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::{Diagnosis, FailureKind, Object, Severity, Source, seconds};
+use crate::model::{Diagnosis, FailureKind, Object, RuleId, Severity, Source, seconds};
 use crate::state::Unreadable;
 
 pub static RULE: Rule = Rule {
-    name: "control-plane-slow",
+    id: RuleId::new("control-plane-slow"),
     meaning: "The leader keeps taking far longer to answer than it did.",
     why: "It is short of CPU or memory, or is flooded with requests or evaluations. Heartbeats wait in the same queue, \
               so nodes may be marked down next.",
@@ -17,10 +17,10 @@ pub static RULE: Rule = Rule {
     quiet: "Single slow answers, and a slow link of our own, whose round trip is taken off. Only the read of the \
                 servers' health is timed, never a blocking query or a list, and it takes 10 s of watching to judge.",
     grace: seconds(60),
-    latches: false,
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 const FACTOR: u32 = 5;
@@ -62,8 +62,8 @@ mod tests {
     fn a_slow_leader_fires_and_a_slow_link_does_not() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.pass(10).timing = (seconds(3), seconds(3));
-        assert!(cluster.pass(90).open(RULE.name).is_empty());
+        assert!(cluster.pass(90).open(RULE.id).is_empty());
         cluster.timing = (Duration::ZERO, seconds(1));
-        assert_eq!(cluster.pass(70).only(RULE.name).diagnosis.summary, "the leader of east takes 1.0 s to answer");
+        assert_eq!(cluster.pass(70).only(RULE.id).diagnosis.summary, "the leader of east takes 1.0 s to answer");
     }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Credential, Diagnosis, Provider, Severity, brief, seconds};
+use crate::model::{Credential, Diagnosis, Provider, RuleId, Severity, brief, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "credential-expiring",
+    id: RuleId::new("credential-expiring"),
     meaning: "Our token, or a certificate of the connection, ends soon.",
     why: "When our token or certificate ends, the console goes blind. When an agent's or the CA's does, clients and \
               servers can no longer talk to each other either.",
@@ -17,10 +17,10 @@ pub static RULE: Rule = Rule {
             token in the last quarter, and neither before its last 14 days. Only the entry point's certificate is \
             seen.",
     grace: Duration::ZERO,
-    latches: false,
     providers: BOTH,
     needs: &[],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 const LONGEST_NOTICE: Duration = seconds(14 * 86_400);
@@ -73,7 +73,7 @@ mod tests {
             began: START - hours(lived),
             ends: START + hours(left),
         }];
-        cluster.pass(1).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect()
+        cluster.pass(1).confirmed(RULE.id).into_iter().map(|each| each.diagnosis.summary).collect()
     }
 
     #[test]

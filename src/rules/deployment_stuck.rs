@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use super::{eval_backlog, placement_blocked, task_restart_loop};
 use crate::analysis::context::{Context, command};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Deployment, DeploymentStatus, Diagnosis, Key, Object, Severity, Source, Subject, seconds,
+    Allocation, Deployment, DeploymentStatus, Diagnosis, Key, Object, RuleId, Severity, Source, Subject, seconds,
 };
 
 pub static RULE: Rule = Rule {
-    name: "deployment-stuck",
+    id: RuleId::new("deployment-stuck"),
     meaning: "A deployment has failed and left the job on its version, is past its deadline, or has placed nothing \
               for ten minutes.",
     why: "The new allocations crash, fail their checks or find no room. The job then stays half rolled out, and \
@@ -22,10 +22,11 @@ pub static RULE: Rule = Rule {
     quiet: "Healthy canaries that await promotion, paused deployments, those that a person failed, and those that \
             reverted by themselves. A failed one whose job runs in full on its version is only info.",
     grace: seconds(60),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations, Source::Deployments],
     check: Check::Job(check),
+    suggestions: &[Remedy::Revert, Remedy::FailDeployment],
+    ..Rule::DEFAULTS
 };
 
 const NOTHING_PLACED: Duration = seconds(540);
@@ -75,9 +76,9 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         related: vec![Object::Deployment(deployment.id.clone())],
         ..Diagnosis::default()
     };
-    let own = [&task_restart_loop::RULE, &super::template_failing::RULE, &placement_blocked::RULE]
+    let own = [task_restart_loop::RULE.id, super::template_failing::RULE.id, placement_blocked::RULE.id]
         .map(|rule| cx.cause(rule, &Subject::job(key), false));
-    let causes = own.into_iter().chain([cx.cause(&eval_backlog::RULE, &Subject::default(), true)]).collect();
+    let causes = own.into_iter().chain([cx.cause(eval_backlog::RULE.id, &Subject::default(), true)]).collect();
     verdict.flag(Violation { since: Some(since), extra_grace, causes, ..diagnosis.into() });
 }
 
@@ -114,17 +115,17 @@ mod tests {
             cluster.pass(25);
         }
         let story: Vec<_> = cluster.observation().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
-        assert_eq!(story[0], (0, "task-restart-loop"));
-        assert!(story.contains(&(1, RULE.name)) && story[1..].iter().all(|(depth, _)| *depth == 1), "{story:?}");
+        assert_eq!(story[0], (0, "task-restart-loop".into()));
+        assert!(story.contains(&(1, RULE.id)) && story[1..].iter().all(|(depth, _)| *depth == 1), "{story:?}");
     }
 
     #[test]
     fn a_deadline_fires_unless_a_person_is_to_act() {
-        assert!(deploying(|_| {}).pass(95).only(RULE.name).diagnosis.summary.contains("past its deadline"));
+        assert!(deploying(|_| {}).pass(95).only(RULE.id).diagnosis.summary.contains("past its deadline"));
         assert!(
             deploying(|each| (each.progress_by, each.placed) = (None, 0))
                 .pass(2)
-                .only(RULE.name)
+                .only(RULE.id)
                 .diagnosis
                 .summary
                 .contains("placed nothing")
@@ -134,6 +135,6 @@ mod tests {
             |each| each.status = "paused".into(),
             |each| (each.status, each.description) = ("failed".into(), "Deployment marked as failed".into()),
         ];
-        assert_eq!(traps.map(|trap| deploying(trap).pass(95).open(RULE.name).len()), [0; 3]);
+        assert_eq!(traps.map(|trap| deploying(trap).pass(95).open(RULE.id).len()), [0; 3]);
     }
 }

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Allocation, Diagnosis, JobType, Key, Object, Severity, Source, Subject, counted, listed, seconds};
+use crate::model::{
+    Allocation, Diagnosis, JobType, Key, Object, RuleId, Severity, Source, Subject, counted, listed, seconds,
+};
 
 pub static RULE: Rule = Rule {
-    name: "drain-stuck",
+    id: RuleId::new("drain-stuck"),
     meaning: "A draining node's service allocations have stopped leaving.",
     why: "A drain moves a few at a time, and waits for each replacement to turn healthy. One that finds no room or \
           keeps failing holds up the rest, until the deadline stops them all at once.",
@@ -17,10 +19,10 @@ pub static RULE: Rule = Rule {
     quiet: "Batch jobs, which may run until the deadline, system jobs, which go last, and a node that waits its turn \
             while the job leaves others.",
     grace: seconds(300),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, verdict: &mut Verdict) {
@@ -50,7 +52,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             related: jobs.iter().map(|job| Object::Job((*job).clone())).collect(),
             ..Diagnosis::default()
         };
-        let rules = [&super::placement_blocked::RULE, &super::task_restart_loop::RULE, &super::template_failing::RULE];
+        let rules =
+            [super::placement_blocked::RULE.id, super::task_restart_loop::RULE.id, super::template_failing::RULE.id];
         let causes = jobs.iter().flat_map(|job| rules.map(|rule| cx.cause(rule, &Subject::job(job), false))).collect();
         verdict.flag(Violation { since, causes, ..diagnosis.into() });
     }
@@ -68,7 +71,7 @@ mod tests {
             let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
             cluster.specs[0].job.kind = kind.into();
             (cluster.nodes[0].draining, cluster.nodes[0].drain_began) = (true, Some(START - seconds(290)));
-            (cluster.pass(5).confirmed(RULE.name).len(), cluster.pass(10).confirmed(RULE.name).len())
+            (cluster.pass(5).confirmed(RULE.id).len(), cluster.pass(10).confirmed(RULE.id).len())
         });
         assert_eq!(stuck, [(0, 1), (0, 0), (0, 0)]);
     }

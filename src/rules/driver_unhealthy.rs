@@ -3,10 +3,10 @@
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Driver, Severity, Source, Subject, counted, listed, seconds};
+use crate::model::{Diagnosis, Driver, RuleId, Severity, Source, Subject, counted, listed, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "driver-unhealthy",
+    id: RuleId::new("driver-unhealthy"),
     meaning: "A task driver that was healthy, or that is in use, is not.",
     why: "The daemon behind it, such as Docker, has stopped or hangs. The node stays ready, gets no more work for that \
               driver, and cannot restart or stop what it runs with it.",
@@ -14,10 +14,10 @@ pub static RULE: Rule = Rule {
     quiet: "Drivers that were never installed or never worked, and nodes that are down. One that has been absent \
             since its client started looks like one that was never installed.",
     grace: seconds(60),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, verdict: &mut Verdict) {
@@ -80,11 +80,11 @@ mod tests {
         };
         (cluster.nodes[0].drivers, cluster.nodes[1].drivers, cluster.nodes[2].drivers) =
             (docker(false), docker(false), docker(true));
-        assert!(cluster.pass(70).open(RULE.name).is_empty());
+        assert!(cluster.pass(70).open(RULE.id).is_empty());
         cluster.nodes[2].drivers = docker(false);
         cluster.respecify(|group| group.drivers = vec!["docker".into()]).pass(70);
         let nodes: BTreeSet<_> =
-            cluster.confirmed(RULE.name).into_iter().map(|each| each.diagnosis.subject.node_name.unwrap()).collect();
+            cluster.confirmed(RULE.id).into_iter().map(|each| each.diagnosis.subject.node_name.unwrap()).collect();
         assert_eq!(nodes, ["node-0".into(), "node-2".into()].into());
     }
 }

@@ -7,11 +7,12 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Diagnosis, EvaluationStatus, Key, Priority, Query, Severity, Source, Subject, Time, counted, listed, seconds,
+    Diagnosis, EvaluationStatus, Key, Priority, Query, RuleId, Severity, Source, Subject, Time, counted, listed,
+    seconds,
 };
 
 pub static RULE: Rule = Rule {
-    name: "eval-backlog",
+    id: RuleId::new("eval-backlog"),
     meaning: "Evaluations wait and are not taken up, or the broker is paused.",
     why: "Someone paused the broker, the servers run no schedulers, or evaluations come faster than they are worked \
           off, as when many nodes flap. Until then nothing is placed, replaced or deployed.",
@@ -19,10 +20,10 @@ pub static RULE: Rule = Rule {
                  and look at the servers' CPU.",
     quiet: "Evaluations that are meant to wait, as before a reschedule, and blocked ones.",
     grace: seconds(60),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Evaluations],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 const BROKER_EVERY: Duration = seconds(30);
@@ -84,7 +85,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         ),
         ..Diagnosis::default()
     };
-    let causes = vec![cx.cause(&super::heartbeat_storm::RULE, &Subject::default(), true)];
+    let causes = vec![cx.cause(super::heartbeat_storm::RULE.id, &Subject::default(), true)];
     verdict.flag(Violation { since: oldest, causes: if paused { Vec::new() } else { causes }, ..diagnosis.into() });
 }
 
@@ -98,20 +99,20 @@ mod tests {
     fn waiting_by_design_is_quiet_and_aging_or_a_pause_is_not() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         cluster.evaluate("pending").not_before = Some(START + seconds(200));
-        assert!(cluster.pass(200).open(RULE.name).is_empty());
-        assert_eq!(cluster.pass(65).only(RULE.name).diagnosis.summary, "the scheduler is behind; 1 evaluation waiting");
+        assert!(cluster.pass(200).open(RULE.id).is_empty());
+        assert_eq!(cluster.pass(65).only(RULE.id).diagnosis.summary, "the scheduler is behind; 1 evaluation waiting");
         (cluster.evaluations, cluster.broker_paused) = (Vec::new(), true);
-        assert!(cluster.pass(100).only(RULE.name).diagnosis.summary.contains("paused"));
+        assert!(cluster.pass(100).only(RULE.id).diagnosis.summary.contains("paused"));
     }
 
     #[test]
     fn a_broker_that_cannot_be_read_is_not_taken_for_running() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         cluster.refuse = |query| *query == Query::Broker;
-        assert_eq!(cluster.pass(3).unchecked(RULE.name).unwrap(), "the token lacks it");
+        assert_eq!(cluster.pass(3).unchecked(RULE.id).unwrap(), "the token lacks it");
         cluster.evaluate("pending");
-        cluster.pass(70).only(RULE.name);
+        cluster.pass(70).only(RULE.id);
         cluster.evaluations.clear();
-        assert!(cluster.pass(2).open(RULE.name).is_empty());
+        assert!(cluster.pass(2).open(RULE.id).is_empty());
     }
 }

@@ -6,20 +6,20 @@ use crate::analysis::context::{Context, command};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, EvaluationStatus, Key, Object, Severity, Source, Subject, counted, seconds};
+use crate::model::{Diagnosis, EvaluationStatus, Key, Object, RuleId, Severity, Source, Subject, counted, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "eval-failing",
+    id: RuleId::new("eval-failing"),
     meaning: "Three or more of a job's evaluations failed in 15 minutes.",
     why: "The leader keeps rejecting the job's plans, most often because one node's ports or resources differ from \
           what the schedulers see, or a scheduler keeps dying on the job.",
     advice: "Look for \"plan for node rejected\" in the leader's log, and drain that node.",
     quiet: "A single conflict between two schedulers, and old failures.",
     grace: seconds(60),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Evaluations],
     check: Check::Job(check),
+    ..Rule::DEFAULTS
 };
 
 const WINDOW: Duration = seconds(900);
@@ -59,13 +59,13 @@ mod tests {
     fn the_third_failure_fires_and_old_ones_fade() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         for _ in 0..3 {
-            assert!(cluster.pass(60).open(RULE.name).is_empty());
+            assert!(cluster.pass(60).open(RULE.id).is_empty());
             cluster.evaluate("failed").description = "maximum attempts reached (5)".into();
         }
         assert_eq!(
-            cluster.pass(1).only(RULE.name).diagnosis.summary,
+            cluster.pass(1).only(RULE.id).diagnosis.summary,
             "3 evaluations of shop failed: maximum attempts reached (5)"
         );
-        assert!(cluster.pass(800).open(RULE.name).is_empty());
+        assert!(cluster.pass(800).open(RULE.id).is_empty());
     }
 }

@@ -13,14 +13,14 @@ use crate::analysis::tasks::{active_job, await_troubled, described};
 use crate::analysis::vacancies::{RECOVERED, Vacancy, vacancies};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Cause, Diagnosis, Group, Job, JobType, Object, Priority, Query, Severity, Spec, Subject, TaskEvent,
-    TaskState, Time, brief, counted, listed, seconds,
+    Allocation, Cause, Diagnosis, Group, Job, JobType, Key, Object, Priority, Query, RuleId, Severity, Source, Spec,
+    Subject, TaskEvent, TaskState, Time, brief, counted, listed, seconds,
 };
-use crate::rules::{Key, Provider, Source};
+use crate::rules::Provider;
 use crate::state::{AllocationHealth, ExpectedServices, GroupHealth, Problem, RUNNING_AFTER_CRASH, UnknownReason};
 
 pub static RULE: Rule = Rule {
-    name: "group-unhealthy",
+    id: RuleId::new("group-unhealthy"),
     meaning: "A group of a service or system job has fewer healthy allocations than it should, or its new version \
               crashes.",
     why: "An allocation is healthy when its main tasks run, its node is reachable, its services are registered and \
@@ -31,10 +31,10 @@ pub static RULE: Rule = Rule {
             if nothing else serves and no deployment runs), and maintenance while another instance serves. While \
             some instances are healthy the grace is up to a minute, and two for a system job.",
     grace: seconds(10),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Job(check),
+    ..Rule::DEFAULTS
 };
 
 /// A change to a node does not name the system jobs that belong on it.
@@ -259,49 +259,51 @@ fn proofs(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Query> {
 }
 
 fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
-    let of_job = |rule: &Rule| cx.cause(rule, &Subject::job(job), false);
+    let of_job = |rule: RuleId| cx.cause(rule, &Subject::job(job), false);
     let Some((allocation, problem)) = vacancy.occupant else {
-        let backlog = cx.cause(&eval_backlog::RULE, &Subject::default(), true);
+        let backlog = cx.cause(eval_backlog::RULE.id, &Subject::default(), true);
         return vec![
-            of_job(&placement_blocked::RULE),
-            of_job(&system_job_missing::RULE),
-            of_job(&job_under_replicated::RULE),
+            of_job(placement_blocked::RULE.id),
+            of_job(system_job_missing::RULE.id),
+            of_job(job_under_replicated::RULE.id),
             backlog,
         ];
     };
-    let of_node = |rule: &Rule| {
+    let of_node = |rule: RuleId| {
         cx.site.workload.nodes.get(&allocation.node).map(|node| cx.cause(rule, &Subject::node(node), false))
     };
     match problem {
         Problem::Crashed(_) => [
-            &task_restart_loop::RULE,
-            &super::template_failing::RULE,
-            &job_under_replicated::RULE,
-            &system_job_missing::RULE,
+            task_restart_loop::RULE.id,
+            super::template_failing::RULE.id,
+            job_under_replicated::RULE.id,
+            system_job_missing::RULE.id,
         ]
         .map(of_job)
         .into(),
         Problem::NodeDown => {
-            of_node(&super::node_down::RULE).into_iter().chain([of_job(&placement_blocked::RULE)]).collect()
+            of_node(super::node_down::RULE.id).into_iter().chain([of_job(placement_blocked::RULE.id)]).collect()
         }
-        Problem::NodeSilent => of_node(&super::node_unreachable::RULE).into_iter().collect(),
+        Problem::NodeSilent => of_node(super::node_unreachable::RULE.id).into_iter().collect(),
         Problem::NotRunning(_) => vec![
-            of_job(&super::template_failing::RULE),
-            cx.cause(&alloc_stuck_pending::RULE, &Subject::allocation(allocation), false),
-            of_job(&task_restart_loop::RULE),
+            of_job(super::template_failing::RULE.id),
+            cx.cause(alloc_stuck_pending::RULE.id, &Subject::allocation(allocation), false),
+            of_job(task_restart_loop::RULE.id),
         ],
         Problem::NotRegistered(declared) => {
             let services = ExpectedServices::of(cx.cluster, cx.site, allocation);
             services
-                .map(|services| cx.cause(&service_missing::RULE, &service_missing::subject(&services, declared), false))
+                .map(|services| {
+                    cx.cause(service_missing::RULE.id, &service_missing::subject(&services, declared), false)
+                })
                 .into_iter()
                 .collect()
         }
         Problem::CheckFailing(entry, site, _) => {
             let there = Context { site, ..*cx };
             vec![
-                of_job(&task_restart_loop::RULE),
-                there.cause(&check_failing::RULE, &crate::analysis::registrations::subject(&there, entry), false),
+                of_job(task_restart_loop::RULE.id),
+                there.cause(check_failing::RULE.id, &crate::analysis::registrations::subject(&there, entry), false),
             ]
         }
         Problem::Stopped | Problem::CheckPending | Problem::Maintenance => Vec::new(),
@@ -339,7 +341,7 @@ fn crashing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<V
     Some(Violation {
         since: allocation.tasks().iter().flat_map(TaskState::crashes).map(|event| event.at).min(),
         extra_grace: task_restart_loop::RULE.grace.saturating_sub(RULE.grace),
-        causes: vec![cx.cause(&task_restart_loop::RULE, &Subject::job(job), false)],
+        causes: vec![cx.cause(task_restart_loop::RULE.id, &Subject::job(job), false)],
         is_muted_with_cause: true,
         ..diagnosis.into()
     })
@@ -359,7 +361,7 @@ fn recovering(cx: &Context, job: &Key, health: &GroupHealth) -> Option<Violation
         command: allocation_command(cx.site, "alloc status", allocation),
         ..Diagnosis::default()
     };
-    let causes = vec![cx.cause(&task_restart_loop::RULE, &Subject::job(job), false)];
+    let causes = vec![cx.cause(task_restart_loop::RULE.id, &Subject::job(job), false)];
     Some(Violation { causes, only_keeps_open: true, is_muted_with_cause: true, ..diagnosis.into() })
 }
 

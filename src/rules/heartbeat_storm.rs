@@ -7,10 +7,10 @@ use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Node, Severity, Source, Time, brief, listed, seconds};
+use crate::model::{Diagnosis, Node, RuleId, Severity, Source, Time, brief, listed, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "heartbeat-storm",
+    id: RuleId::new("heartbeat-storm"),
     meaning: "Three or more nodes, or two that are a large share of the region, went down together.",
     why: "Machines rarely die together. More often they share a rack, a zone or a route to the servers, or the \
           leader was too slow to answer them. Nomad reschedules all their work at once.",
@@ -19,10 +19,10 @@ pub static RULE: Rule = Rule {
     quiet: "Nodes that were drained or cordoned and then switched off. A storm that lost nothing and is an hour \
             old is only info.",
     grace: Duration::ZERO,
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 /// Nodes that fall silent at one moment expire over as much as a heartbeat's TTL.
@@ -94,12 +94,12 @@ mod tests {
         assert_eq!(
             tree,
             [
-                (0, "leader-changed"),
-                (1, "heartbeat-storm"),
-                (2, "node-down"),
-                (2, "node-down"),
-                (2, "node-down"),
-                (3, "group-unhealthy")
+                (0, "leader-changed".into()),
+                (1, "heartbeat-storm".into()),
+                (2, "node-down".into()),
+                (2, "node-down".into()),
+                (2, "node-down".into()),
+                (3, "group-unhealthy".into())
             ]
         );
         let storm = cluster.only("heartbeat-storm");

@@ -7,11 +7,11 @@ use crate::analysis::scheduling::{down_nodes, is_short};
 use crate::analysis::tasks::{active_job, await_troubled};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Diagnosis, EvaluationStatus, Group, JobType, Key, Object, Query, Severity, Source, Subject, listed, seconds,
+    Diagnosis, EvaluationStatus, Group, JobType, Key, Object, Query, RuleId, Severity, Source, Subject, listed, seconds,
 };
 
 pub static RULE: Rule = Rule {
-    name: "job-under-replicated",
+    id: RuleId::new("job-under-replicated"),
     meaning: "A service job has fewer allocations than its count, and nothing is on its way.",
     why: "Its allocations failed and it has used up its reschedule attempts, a failed deployment holds replacements \
               back, or an evaluation was lost.",
@@ -19,10 +19,10 @@ pub static RULE: Rule = Rule {
     quiet: "A wait before a reschedule, deployments, batch, parent and stopped jobs, and any shortage that another \
                 finding explains. Allocations are counted, since Nomad's summaries drift.",
     grace: seconds(120),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
     check: Check::Job(check),
+    ..Rule::DEFAULTS
 };
 
 fn is_explained(cx: &Context, job: &Key, version: u64) -> bool {
@@ -92,7 +92,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     };
     let proofs =
         [Query::Job(key.clone()), Query::JobAllocations(key.clone())].map(|query| (cx.site.id.clone(), query)).into();
-    let causes = vec![cx.cause(&eval_failing::RULE, &Subject::job(key), false)];
+    let causes = vec![cx.cause(eval_failing::RULE.id, &Subject::job(key), false)];
     verdict.flag(Violation { since: Some(since), proofs, causes, ..diagnosis.into() });
 }
 
@@ -106,7 +106,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
         cluster.allocations[2].status = "failed".into();
         change(&mut cluster);
-        cluster.pass(3).confirmed(RULE.name).into_iter().map(|each| each.diagnosis.summary).collect()
+        cluster.pass(3).confirmed(RULE.id).into_iter().map(|each| each.diagnosis.summary).collect()
     }
 
     #[test]

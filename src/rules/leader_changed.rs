@@ -7,21 +7,21 @@ use crate::analysis::nodes::longest_ttl;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Cause, Diagnosis, Severity, Source, Subject, Time, seconds};
+use crate::model::{Cause, Diagnosis, RuleId, Severity, Source, Subject, Time, seconds};
 use crate::state::Election;
 
 pub static RULE: Rule = Rule {
-    name: "leader-changed",
+    id: RuleId::new("leader-changed"),
     meaning: "The leader or the term changed in the last ten minutes.",
     why: "The leader stopped, lost touch with its peers, stalled on a slow disk or handed over. A new Nomad leader \
           gives every node five minutes to be heard, so failures can surface that much later.",
     advice: "Nothing, if it was planned. Otherwise read the old leader's log, and watch the nodes for five minutes.",
     quiet: "Late answers from a leader that was frozen.",
     grace: Duration::ZERO,
-    latches: false,
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 const SHOWN_FOR: Duration = seconds(600);
@@ -46,7 +46,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         related: vec![crate::model::Object::Server(election.from.clone())],
         ..Diagnosis::default()
     };
-    let causes = vec![cx.cause(&super::leader_flapping::RULE, &Subject::default(), false)];
+    let causes = vec![cx.cause(super::leader_flapping::RULE.id, &Subject::default(), false)];
     verdict.flag(Violation { since: Some(election.at), causes, ..diagnosis.into() });
 }
 
@@ -55,7 +55,7 @@ pub fn election_as_cause(cx: &Context, at: Time) -> Option<Cause> {
     let raft = &cx.site.raft;
     let election = raft.elections.last().filter(|election| election.at <= at + seconds(5))?;
     let in_window = at.since(election.at) <= raft.failover_ttl().saturating_add(longest_ttl(cx));
-    in_window.then(|| cx.cause(&RULE, &subject(election), true))
+    in_window.then(|| cx.cause(RULE.id, &subject(election), true))
 }
 
 #[cfg(test)]

@@ -7,10 +7,10 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Severity, Source, Subject, seconds};
+use crate::model::{Diagnosis, RuleId, Severity, Source, Subject, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "leader-flapping",
+    id: RuleId::new("leader-flapping"),
     meaning: "The leader changed three or more times in five minutes.",
     why: "A leader that cannot write its log or reach its peers within a second is voted out. Slow disks, a starved \
           CPU and packet loss between servers all do that, again and again.",
@@ -18,10 +18,10 @@ pub static RULE: Rule = Rule {
     quiet: "Terms that climb while there is no quorum, as they do before Nomad 1.9: only elections with a winner \
             count.",
     grace: Duration::ZERO,
-    latches: false,
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 const WINDOW: Duration = seconds(300);
@@ -46,7 +46,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         command: list_peers(cx),
         ..Diagnosis::default()
     };
-    let causes = vec![cx.cause(&split_brain::RULE, &Subject::default(), true)];
+    let causes = vec![cx.cause(split_brain::RULE.id, &Subject::default(), true)];
     verdict.flag(Violation { since: recent.first().map(|election| election.at), causes, ..diagnosis.into() });
 }
 

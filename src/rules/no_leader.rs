@@ -4,20 +4,20 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Object, Severity, Source, listed, seconds};
+use crate::model::{Diagnosis, Object, RuleId, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "no-leader",
+    id: RuleId::new("no-leader"),
     meaning: "The servers answer, but have had no leader for longer than an election takes.",
     why: "A leader needs more than half of the voters. Too many are down, or they cannot reach each other.",
     advice: "Bring the stopped servers back with their data; do not wipe or replace them. Save a stale snapshot \
              first. Only if they are gone for good, recover with a peers.json file.",
     quiet: "An election, which takes a second or two. A site that cannot be reached is `region-unreachable`.",
     grace: seconds(10),
-    latches: false,
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, verdict: &mut Verdict) {

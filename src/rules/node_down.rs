@@ -9,11 +9,11 @@ use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Node, Query, Severity, Source, Subject, seconds};
+use crate::model::{Diagnosis, Node, Query, RuleId, Severity, Source, Subject, seconds};
 use crate::state::Unreadable;
 
 pub static RULE: Rule = Rule {
-    name: "node-down",
+    id: RuleId::new("node-down"),
     meaning: "A node is down or disconnected.",
     why: "Its heartbeats stopped reaching the leader: the machine or its client died or stalled, or the path to \
           the servers' RPC port broke. Nomad then replaces its allocations where there is room.",
@@ -23,10 +23,10 @@ pub static RULE: Rule = Rule {
             15 minutes ago: Nomad lists them for a day. While other nodes are silent too, the finding waits up to \
             one heartbeat's time, to fold under their storm.",
     grace: Duration::ZERO,
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 const RECENT: Duration = seconds(900);
@@ -48,7 +48,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             let mut violation = down(cx, node);
             let at = violation.since.unwrap_or_default();
             if storm.iter().any(|(_, other)| other.id == node.id) {
-                violation.causes.push(cx.cause(&heartbeat_storm::RULE, &Subject::default(), true));
+                violation.causes.push(cx.cause(heartbeat_storm::RULE.id, &Subject::default(), true));
             } else if node.eligible && cx.now.since(at) < longest_ttl(cx) {
                 // The first nodes of a storm wait for it, so that they do not page as separate failures.
                 let silent = heartbeats().filter(|heartbeats| heartbeats.silent_since().is_some()).count();

@@ -5,10 +5,10 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Severity, Source, Subject, Time, listed, seconds};
+use crate::model::{Diagnosis, RuleId, Severity, Source, Subject, Time, listed, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "node-flapping",
+    id: RuleId::new("node-flapping"),
     meaning: "A node went down three or more times in the last half hour.",
     why: "Its heartbeats arrive only now and then: the machine is starved of CPU or memory, its client keeps \
           restarting, or its link drops. Each time it is back it gets new work, and loses it again.",
@@ -16,10 +16,10 @@ pub static RULE: Rule = Rule {
     quiet: "A disconnected node, which repeats its missed-heartbeat event without ever coming back. Nomad keeps \
             ten events a node, so the count is a lower bound.",
     grace: Duration::ZERO,
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 const WINDOW: Duration = seconds(1800);

@@ -6,20 +6,20 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Severity, Source, Subject, Text, listed, seconds};
+use crate::model::{Diagnosis, RuleId, Severity, Source, Subject, Text, listed, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "node-id-duplicate",
+    id: RuleId::new("node-id-duplicate"),
     meaning: "One node id alternates between names or addresses.",
     why: "A machine was cloned with its client's data folder, so two clients claim one id. Both run the node's \
               allocations, and the servers know of one.",
     advice: "Stop the client on the clone, empty its data folder and start it again. Keep that folder out of images.",
     quiet: "A rename or a new address that stays. Only changes while the console runs are seen.",
     grace: Duration::ZERO,
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 const WINDOW: Duration = seconds(3600);
@@ -60,9 +60,9 @@ mod tests {
     fn renames_are_quiet_until_an_old_name_returns() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         for name in ["second", "third", "second"] {
-            assert!(cluster.pass(5).open(RULE.name).is_empty());
+            assert!(cluster.pass(5).open(RULE.id).is_empty());
             cluster.nodes[0].name = name.into();
         }
-        assert!(cluster.pass(1).only(RULE.name).diagnosis.summary.contains("second at 10.0.1.0, third at 10.0.1.0"));
+        assert!(cluster.pass(1).only(RULE.id).diagnosis.summary.contains("second at 10.0.1.0, third at 10.0.1.0"));
     }
 }

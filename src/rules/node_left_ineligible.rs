@@ -5,19 +5,19 @@ use std::collections::BTreeSet;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, JobType, Key, Severity, Source, Subject, listed, seconds};
+use crate::model::{Diagnosis, JobType, Key, RuleId, Severity, Source, Subject, listed, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "node-left-ineligible",
+    id: RuleId::new("node-left-ineligible"),
     meaning: "A node is ready, ineligible and not draining.",
     why: "A node stays ineligible after a drain or a cordon until someone says otherwise, through restarts too.",
     advice: "Make it eligible again, or mute the finding if the cordon is meant.",
     quiet: "A cordon may be deliberate, so it is only info unless a service in its datacenter and pool waits for room.",
     grace: seconds(300),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Evaluations],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, verdict: &mut Verdict) {
@@ -63,8 +63,8 @@ mod tests {
     fn a_cordon_is_info_until_something_lacks_room() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         cluster.nodes[4].eligible = false;
-        assert_eq!(cluster.pass(305).only(RULE.name).diagnosis.severity, Severity::Info);
+        assert_eq!(cluster.pass(305).only(RULE.id).diagnosis.severity, Severity::Info);
         cluster.evaluate("blocked").shortfalls = vec![Shortfall { for_lack_of_room: true, ..Shortfall::default() }];
-        assert_eq!(cluster.pass(2).only(RULE.name).diagnosis.severity, Severity::Warning);
+        assert_eq!(cluster.pass(2).only(RULE.id).diagnosis.severity, Severity::Warning);
     }
 }

@@ -8,12 +8,14 @@ use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Cause, Diagnosis, Node, Query, Reach, Severity, Source, Subject, Time, brief, counted, seconds};
+use crate::model::{
+    Cause, Diagnosis, Node, Query, Reach, RuleId, Severity, Source, Subject, Time, brief, counted, seconds,
+};
 use crate::rules::driver_unhealthy;
 use crate::state::{Heartbeats, Unreadable};
 
 pub static RULE: Rule = Rule {
-    name: "node-unreachable",
+    id: RuleId::new("node-unreachable"),
     meaning: "A node is `ready`, but the servers have no path to it or its heartbeat is overdue.",
     why: "A new leader gives every node five minutes to send a heartbeat. A node that fell silent around the \
           election looks ready all that time, and then loses its allocations at once.",
@@ -22,10 +24,10 @@ pub static RULE: Rule = Rule {
     quiet: "A region with no leader, our own lack of a route, and clients that are still finding another server \
             after theirs went away: they get one heartbeat's time.",
     grace: seconds(12),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 /// Past this many silent nodes the harm is plain without going through their jobs every second.
@@ -109,7 +111,7 @@ fn unreachable(cx: &Context, node: &Node, heartbeats: &Heartbeats, since: Time) 
 
 /// What may keep a node from doing as it is told.
 pub fn node_as_cause(cx: &Context, node: &Node) -> Vec<Cause> {
-    [&RULE, &driver_unhealthy::RULE].map(|rule| cx.cause(rule, &Subject::node(node), true)).into()
+    [RULE.id, driver_unhealthy::RULE.id].map(|rule| cx.cause(rule, &Subject::node(node), true)).into()
 }
 
 #[cfg(test)]

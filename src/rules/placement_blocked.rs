@@ -7,10 +7,10 @@ use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::scheduling::{down_nodes, is_short, shortfalls};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, JobType, Key, Object, Severity, Source, Subject, listed, seconds};
+use crate::model::{Diagnosis, JobType, Key, Object, RuleId, Severity, Source, Subject, listed, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "placement-blocked",
+    id: RuleId::new("placement-blocked"),
     meaning: "Allocations are queued, because no node fits them.",
     why: "Every node lacks a resource that the group asks for, or is ruled out by a constraint, a datacenter or a \
           pool. Nomad tries again by itself whenever a node changes.",
@@ -18,10 +18,10 @@ pub static RULE: Rule = Rule {
     quiet: "An evaluation that stays blocked after all was placed. Batch jobs queue by design: they get ten more \
                 minutes, and are only info.",
     grace: seconds(60),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
     check: Check::Job(check),
+    ..Rule::DEFAULTS
 };
 
 const BATCH_QUEUE: Duration = seconds(600);
@@ -79,7 +79,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         ..Diagnosis::default()
     };
     let causes =
-        down_nodes(cx, key).map(|node| cx.cause(&super::node_down::RULE, &Subject::node(node), false)).collect();
+        down_nodes(cx, key).map(|node| cx.cause(super::node_down::RULE.id, &Subject::node(node), false)).collect();
     let extra_grace = if is_batch { BATCH_QUEUE } else { Duration::ZERO };
     verdict.flag(Violation { since: Some(evaluation.created), extra_grace, causes, ..diagnosis.into() });
 }
@@ -103,7 +103,7 @@ mod tests {
     fn it_takes_the_reason_from_the_evaluation_before_and_folds_under_the_lost_node() {
         let mut cluster = blocked();
         cluster.pass(1).take_down(2);
-        let finding = cluster.pass(130).only(RULE.name);
+        let finding = cluster.pass(130).only(RULE.id);
         assert_eq!(finding.diagnosis.summary, "shop cannot place 1: not enough memory on 4 nodes");
         assert_eq!(finding.cause.unwrap().finding, cluster.only("node-down").id);
         assert!(cluster.open("job-under-replicated").is_empty());
@@ -111,9 +111,9 @@ mod tests {
 
     #[test]
     fn a_leftover_evaluation_and_a_batch_queue_are_no_alarm() {
-        assert!(blocked().pass(90).open(RULE.name).is_empty());
+        assert!(blocked().pass(90).open(RULE.id).is_empty());
         let mut cluster = blocked();
         cluster.specs[0].job.kind = "batch".into();
-        assert_eq!(cluster.pass(700).only(RULE.name).diagnosis.severity, Severity::Info);
+        assert_eq!(cluster.pass(700).only(RULE.id).diagnosis.severity, Severity::Info);
     }
 }

@@ -4,11 +4,11 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::Verdict;
-use crate::model::{Diagnosis, MemberStatus, Severity, Source, Subject, counted, seconds};
+use crate::model::{Diagnosis, MemberStatus, RuleId, Severity, Source, Subject, counted, seconds};
 use crate::state::Server;
 
 pub static RULE: Rule = Rule {
-    name: "raft-peer-dead",
+    id: RuleId::new("raft-peer-dead"),
     meaning: "A voter is unhealthy. It is critical when no more may fail.",
     why: "The server stopped, lost touch with the leader, or has fallen too far behind on the log. It still counts \
           toward the quorum.",
@@ -17,10 +17,10 @@ pub static RULE: Rule = Rule {
     quiet: "A lone healthy server, which never has one to spare; servers that are still joining; and the moments \
             after an election. Without operator:read, only a server that gossip calls failed is seen.",
     grace: seconds(12),
-    latches: false,
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, verdict: &mut Verdict) {

@@ -6,11 +6,11 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Cause, Diagnosis, Member, Severity, Source, Subject, Text, finding_id};
+use crate::model::{Cause, Diagnosis, Member, RuleId, Severity, Source, Subject, Text, finding_id};
 use crate::state::Site;
 
 pub static RULE: Rule = Rule {
-    name: "raft-peer-shared",
+    id: RuleId::new("raft-peer-shared"),
     meaning: "One server is in two regions' Raft peers, or one server id gossips under two regions.",
     why: "A server was restarted under another region's name while its old region still counts it. Raft does not \
           know about regions: within seconds it can overwrite the new region's state with the old one's, or it can \
@@ -26,6 +26,7 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 pub fn subject(address: &Text) -> Subject {
@@ -60,7 +61,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 ..Diagnosis::default()
             };
             // Each region gets its finding, and the two fold into one story.
-            let counterpart = Cause { finding: finding_id(RULE.name, &other.id, &subject(address)), likely: false };
+            let counterpart = Cause { finding: finding_id(RULE.id, &other.id, &subject(address)), likely: false };
             verdict.flag(Violation {
                 causes: (other.id < site.id).then_some(counterpart).into_iter().collect(),
                 ..diagnosis.into()

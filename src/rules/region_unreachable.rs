@@ -3,10 +3,10 @@
 use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::{Diagnosis, FailureKind, Severity, Source, listed, seconds};
+use crate::model::{Diagnosis, FailureKind, RuleId, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "region-unreachable",
+    id: RuleId::new("region-unreachable"),
     meaning: "A known region or datacenter cannot be read.",
     why: "Its servers are down, the link between the regions is, or our own link to the cluster is. Nomad drops a \
           dead region from its list, so other tools simply stop showing it.",
@@ -14,10 +14,10 @@ pub static RULE: Rule = Rule {
              servers directly.",
     quiet: "Single failures, as when a request is forwarded to the one dead server of three.",
     grace: seconds(10),
-    latches: false,
     providers: BOTH,
     needs: &[],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, verdict: &mut Verdict) {

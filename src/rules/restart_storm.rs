@@ -9,12 +9,12 @@ use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::await_troubled;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, Object, Severity, Source, Subject, Text, Time, counted, listed, seconds,
+    Allocation, Diagnosis, Key, Object, RuleId, Severity, Source, Subject, Text, Time, counted, listed, seconds,
 };
 use crate::state::STABLE_FOR;
 
 pub static RULE: Rule = Rule {
-    name: "restart-storm",
+    id: RuleId::new("restart-storm"),
     meaning: "Most of a group, or five or more jobs, restarted within a minute.",
     why: "They share something that changed or went away: a template that restarts its task, a secret, or a \
               dependency that their health checks test.",
@@ -23,10 +23,10 @@ pub static RULE: Rule = Rule {
     quiet: "A group of one, deployments, restarts and signals that a person sent, and tasks that were in a loop \
             already.",
     grace: seconds(60),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 const TOGETHER: Duration = seconds(60);
@@ -100,7 +100,7 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
             command: cx.job_command("job status", job),
             ..Diagnosis::default()
         };
-        let causes = vec![cx.cause(&task_restart_loop::RULE, &Subject::job(job), false)];
+        let causes = vec![cx.cause(task_restart_loop::RULE.id, &Subject::job(job), false)];
         return verdict.flag(Violation { since: Some(*since), causes, ..diagnosis.into() });
     }
 }
@@ -134,8 +134,8 @@ mod tests {
     #[test]
     fn most_of_a_group_is_a_storm_that_fades() {
         let mut cluster = restarting(4, 3, "Template with change_mode restart re-rendered");
-        assert_eq!(cluster.only(RULE.name).diagnosis.summary, "3 of 4 of shop.app restarted within a minute");
-        assert!(cluster.pass(300).open(RULE.name).is_empty());
+        assert_eq!(cluster.only(RULE.id).diagnosis.summary, "3 of 4 of shop.app restarted within a minute");
+        assert!(cluster.pass(300).open(RULE.id).is_empty());
     }
 
     #[test]
@@ -145,14 +145,14 @@ mod tests {
             cluster.allocations[number].job.name = format!("job-{number}").into();
             cluster.crash(number, "Exit Code: 1").pass(3);
         }
-        assert_eq!(cluster.pass(60).only(RULE.name).diagnosis.summary, "5 jobs restarted within a minute");
+        assert_eq!(cluster.pass(60).only(RULE.id).diagnosis.summary, "5 jobs restarted within a minute");
     }
 
     #[test]
     fn a_group_of_one_a_minority_and_a_persons_restarts_are_none() {
         for cluster in [restarting(1, 1, "Template"), restarting(5, 2, "Template"), restarting(3, 3, "User requested")]
         {
-            assert!(cluster.open(RULE.name).is_empty());
+            assert!(cluster.open(RULE.id).is_empty());
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use crate::analysis::context::Context;
 use crate::analysis::registrations::{GRACE, instances, owners_services, wrong_entry};
-use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::rule::{BOTH, Check, Remedy, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::{Addressing, Key, Port, Registration, Source, endpoint};
+use crate::model::{Addressing, Key, Port, Registration, RuleId, Source, endpoint};
 
 pub static RULE: Rule = Rule {
-    name: "service-address-mismatch",
+    id: RuleId::new("service-address-mismatch"),
     meaning: "A registration differs from its allocation's port mapping.",
     why: "Something other than the allocation's client wrote the entry, or an old one was restored over it. \
           Callers reach another process, or none.",
@@ -15,10 +15,11 @@ pub static RULE: Rule = Rule {
     quiet: "Services with address_mode driver or alloc, an explicit address or a numeric port, drivers that \
             advertise their own network, and Consul entries that take their node's address.",
     grace: GRACE,
-    latches: false,
     providers: BOTH,
     needs: &[Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Service(check),
+    repairs: &[Remedy::RestartAllocation, Remedy::Reschedule],
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {

@@ -8,21 +8,23 @@ use crate::analysis::context::Context;
 use crate::analysis::registrations::subject;
 use crate::analysis::rule::{Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Health, Object, Registration, Severity, Subject, listed, quoted, seconds};
-use crate::rules::{Key, Provider, Source};
+use crate::model::{
+    Diagnosis, Health, Key, Object, Registration, RuleId, Severity, Source, Subject, listed, quoted, seconds,
+};
+use crate::rules::Provider;
 
 pub static RULE: Rule = Rule {
-    name: "service-down",
+    id: RuleId::new("service-down"),
     meaning: "Every instance of a Consul service that Nomad does not run fails a check.",
     why: "Consul leaves failing instances out of its answers, so nothing can find the service.",
     advice: "Read the output of the failing checks, and look at what the instances share.",
     quiet: "Services whose instances are all in maintenance mode, and those of Nomad jobs, which `group-unhealthy` \
             covers. A new instance starts out critical, so a service that was not seen passing gets 45 s.",
     grace: seconds(10),
-    latches: false,
     providers: &[Provider::Consul],
     needs: &[Source::Services],
     check: Check::Service(check),
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
@@ -52,7 +54,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     };
     verdict.flag(Violation {
         extra_grace: if was_passing { Duration::ZERO } else { check_failing::RULE.grace.saturating_sub(RULE.grace) },
-        causes: vec![cx.cause(&check_failing::RULE, &subject(cx, first), false)],
+        causes: vec![cx.cause(check_failing::RULE.id, &subject(cx, first), false)],
         is_muted_with_cause: true,
         ..diagnosis.into()
     });
@@ -81,7 +83,7 @@ mod tests {
     fn a_service_that_stops_passing_is_critical_after_ten_seconds() {
         let mut cluster = with_database([Health::Passing; 2]);
         set(cluster.pass(3), [Health::Critical, Health::Maintenance]);
-        let finding = cluster.pass(12).only(RULE.name);
+        let finding = cluster.pass(12).only(RULE.id);
         assert_eq!(
             (finding.diagnosis.severity, &*finding.diagnosis.summary),
             (Severity::Critical, "db is down, with 0 of 1 healthy")
@@ -91,14 +93,14 @@ mod tests {
     #[test]
     fn a_new_service_gets_time_to_pass() {
         let mut cluster = with_database([Health::Critical; 2]);
-        assert!(cluster.pass(30).confirmed(RULE.name).is_empty());
-        cluster.pass(20).only(RULE.name);
+        assert!(cluster.pass(30).confirmed(RULE.id).is_empty());
+        cluster.pass(20).only(RULE.id);
     }
 
     #[test]
     fn one_passing_instance_or_maintenance_raises_nothing() {
         for healths in [[Health::Critical, Health::Warning], [Health::Maintenance; 2]] {
-            assert!(with_database(healths).pass(60).open(RULE.name).is_empty());
+            assert!(with_database(healths).pass(60).open(RULE.id).is_empty());
         }
     }
 }

@@ -4,12 +4,12 @@ use std::net::IpAddr;
 
 use crate::analysis::context::Context;
 use crate::analysis::registrations::{GRACE, bad_entry, instances, owners_services};
-use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::rule::{BOTH, Check, Remedy, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::{Addressing, Key, Registration, Source, Text};
+use crate::model::{Addressing, Key, Registration, RuleId, Source, Text};
 
 pub static RULE: Rule = Rule {
-    name: "service-duplicate",
+    id: RuleId::new("service-duplicate"),
     meaning: "One name, address and port is registered under several ids.",
     why: "Two registrars manage the same workload, or an old entry outlived its container and a new one took its \
           port. That endpoint gets a double share of the traffic, and one of the entries will never be removed.",
@@ -17,10 +17,11 @@ pub static RULE: Rule = Rule {
     quiet: "Aliases with other tags, port 0, the overlap in a deployment, addresses that the job fixes itself, and \
             loopback addresses on different nodes.",
     grace: GRACE,
-    latches: false,
     providers: BOTH,
     needs: &[Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Service(check),
+    repairs: &[Remedy::RestartAllocation, Remedy::Reschedule, Remedy::RemoveRegistration],
+    ..Rule::DEFAULTS
 };
 
 /// What makes two entries the same. Every node has loopback addresses of its own.

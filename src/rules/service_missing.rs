@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::registrations::{CONSUL_SYNC, GRACE, services};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{DeclaredService, Diagnosis, Group, Key, Object, Provider, Query, Severity, Source, Subject};
+use crate::model::{
+    DeclaredService, Diagnosis, Group, Key, Object, Provider, Query, RuleId, Severity, Source, Subject,
+};
 use crate::state::{ExpectedServices, Site};
 
 pub static RULE: Rule = Rule {
-    name: "service-missing",
+    id: RuleId::new("service-missing"),
     meaning: "A running allocation declares a service that its provider does not list.",
     why: "Nomad writes to its own registry once and never checks again, so a registration that is lost, as in a \
           restart on Nomad 1.3 or 1.4, stays lost. In Consul it means that the client cannot reach its agent.",
@@ -22,10 +24,11 @@ pub static RULE: Rule = Rule {
             that are down, and names that the client expands. The grace grows by the group's shutdown_delay, and by \
             35 s for Consul.",
     grace: GRACE,
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Job(check),
+    repairs: &[Remedy::Reregister, Remedy::RestartAllocation, Remedy::Reschedule],
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {

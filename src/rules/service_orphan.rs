@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use crate::analysis::context::Context;
 use crate::analysis::registrations::{GRACE, bad_entry, instances};
-use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::rule::{BOTH, Check, Remedy, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Key, Provider, Query, Registration, Source, Text, seconds};
+use crate::model::{Key, Provider, Query, Registration, RuleId, Source, Text, seconds};
 use crate::state::Site;
 
 pub static RULE: Rule = Rule {
-    name: "service-orphan",
+    id: RuleId::new("service-orphan"),
     meaning: "A registration's allocation has ended or no longer exists.",
     why: "The client removes an allocation's registrations. If the client dies first, or the job is purged while \
           it is away, nobody does, and traffic goes to an address where nothing listens.",
@@ -18,10 +18,11 @@ pub static RULE: Rule = Rule {
     quiet: "Allocations that are pending, unknown or running a poststop task. In Consul, an unknown allocation \
             counts only on a node that one of our Nomad clients uses, and only if the token sees every namespace.",
     grace: GRACE,
-    latches: false,
     providers: BOTH,
     needs: &[Source::Allocations, Source::Services],
     check: Check::Service(check),
+    repairs: &[Remedy::RemoveRegistration],
+    ..Rule::DEFAULTS
 };
 
 /// A client that has just started leaves unknown Consul entries alone for a minute.

@@ -2,12 +2,12 @@
 
 use crate::analysis::context::Context;
 use crate::analysis::registrations::{GRACE, bad_entry, instances, owners_services, wrong_entry};
-use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::rule::{BOTH, Check, Remedy, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::{Key, Source, counted};
+use crate::model::{Key, RuleId, Source, counted};
 
 pub static RULE: Rule = Rule {
-    name: "service-zero-port",
+    id: RuleId::new("service-zero-port"),
     meaning: "An entry has port 0, although its job names a port or its namesakes have one.",
     why: "A registrar that read a container while it was stopping found no port and registered it anyway. Nothing \
           owns such an entry any more, so nothing removes it.",
@@ -15,10 +15,11 @@ pub static RULE: Rule = Rule {
              two minutes. If Nomad made the entry, restart the allocation.",
     quiet: "Services that have no port by design, and those on a unix socket.",
     grace: GRACE,
-    latches: false,
     providers: BOTH,
     needs: &[Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Service(check),
+    repairs: &[Remedy::RestartAllocation, Remedy::Reschedule, Remedy::RemoveRegistration],
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {

@@ -6,10 +6,10 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::Verdict;
-use crate::model::{Diagnosis, Object, ServerView, Severity, Source, listed, seconds};
+use crate::model::{Diagnosis, Object, RuleId, ServerView, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "split-brain",
+    id: RuleId::new("split-brain"),
     meaning: "Servers of one region keep disagreeing on the leader or the peers.",
     why: "With two leaders, two groups were bootstrapped or recovered apart, and each accepts writes. With one, a \
           server is cut off from the rest, or was removed and does not know it.",
@@ -18,10 +18,10 @@ pub static RULE: Rule = Rule {
     quiet: "Samples that straddle an election. Each server is asked at its own address, so a load balancer cannot \
             mix their answers; where that is not possible, the rule is listed under NOT CHECKED.",
     grace: seconds(20),
-    latches: false,
     providers: BOTH,
     needs: &[Source::Servers],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, verdict: &mut Verdict) {

@@ -7,10 +7,10 @@ use super::raft_peer_shared;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Provider, Query, Severity, Source, Text, counted, listed, seconds};
+use crate::model::{Diagnosis, Key, Provider, Query, RuleId, Severity, Source, Text, counted, listed, seconds};
 
 pub static RULE: Rule = Rule {
-    name: "state-replaced",
+    id: RuleId::new("state-replaced"),
     meaning: "Jobs vanished in a break of the region's history, or the region serves another region's jobs or keys.",
     why: "A snapshot was restored, or a server from another region won an election here and overwrote the state. \
           The region can report full health afterwards. Clients stop what the servers no longer know.",
@@ -24,6 +24,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 /// Signs that are this close in time belong to one event, and for this long it counts as going on.
@@ -94,7 +95,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .raft
         .servers()
         .into_iter()
-        .map(|server| cx.cause(&raft_peer_shared::RULE, &raft_peer_shared::subject(&server.address), true));
+        .map(|server| cx.cause(raft_peer_shared::RULE.id, &raft_peer_shared::subject(&server.address), true));
     verdict.flag(Violation {
         since: state_loss.map(|state_loss| state_loss.at),
         extra_grace: if keys_alone { READING_JOBS } else { Duration::ZERO },
@@ -198,7 +199,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         tell_west(&mut cluster, "same");
         cluster.send(Update::Keys(["same".into()].into()));
-        assert!(!cluster.pass(20).alarms().contains(&RULE));
+        assert!(!cluster.pass(20).alarms().contains(&RULE.into()));
     }
 
     #[test]
@@ -220,7 +221,7 @@ mod tests {
         for (number, trap) in traps.into_iter().enumerate() {
             let mut cluster = settled();
             trap(&mut cluster);
-            assert!(!cluster.pass(5).alarms().contains(&RULE), "trap {number}");
+            assert!(!cluster.pass(5).alarms().contains(&RULE.into()), "trap {number}");
         }
     }
 }

@@ -10,12 +10,12 @@ use crate::analysis::scheduling::shortfalls;
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, ClientStatus, Diagnosis, EvaluationStatus, JobType, Key, Node, Object, Priority, Query, Severity,
-    Source, Subject, Text, Time, counted, listed, seconds,
+    Allocation, ClientStatus, Diagnosis, EvaluationStatus, JobType, Key, Node, Object, Priority, Query, RuleId,
+    Severity, Source, Subject, Text, Time, counted, listed, seconds,
 };
 
 pub static RULE: Rule = Rule {
-    name: "system-job-missing",
+    id: RuleId::new("system-job-missing"),
     meaning: "A system job has no live allocation on a node where it should.",
     why: "Nomad never reschedules a system job's failed allocation, and does not queue one that found no room. The \
           node then runs without its log shipper, proxy or agent.",
@@ -23,10 +23,10 @@ pub static RULE: Rule = Rule {
     quiet: "Nodes that are new, ineligible, or in another datacenter or pool. A constraint on anything but a node's \
                 name, id, class, datacenter or pool is left to Nomad: then only nodes that ran this version count.",
     grace: seconds(120),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
     check: Check::Job(check),
+    ..Rule::DEFAULTS
 };
 
 /// A change to a node does not name the jobs that belong on it.
@@ -84,7 +84,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         related: lacking.values().take(50).map(|(node, _)| Object::Node(node.id.clone())).collect(),
         ..Diagnosis::default()
     };
-    let causes = [&task_restart_loop::RULE, &placement_blocked::RULE]
+    let causes = [task_restart_loop::RULE.id, placement_blocked::RULE.id]
         .map(|rule| cx.cause(rule, &Subject::job(key), false))
         .into();
     let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(key.clone()))];
@@ -106,7 +106,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 4);
         cluster.specs[0].job.kind = "system".into();
         change(&mut cluster);
-        cluster.pass(5).confirmed(RULE.name).len()
+        cluster.pass(5).confirmed(RULE.id).len()
     }
 
     fn constrain(cluster: &mut TestCluster, target: &str, operand: &str, value: &str) {

@@ -4,16 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{active_job, await_troubled, described, slots};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, ClientStatus, DesiredStatus, Diagnosis, Job, JobType, Key, Object, Severity, Source, Spec, Subject,
-    TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, seconds,
+    Allocation, ClientStatus, DesiredStatus, Diagnosis, Job, JobType, Key, Object, RuleId, Severity, Source, Spec,
+    Subject, TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, seconds,
 };
 
 pub static RULE: Rule = Rule {
-    name: "task-restart-loop",
+    id: RuleId::new("task-restart-loop"),
     meaning: "A task has crashed three or more times in ten minutes, counted across reschedules.",
     why: "It exits, fails to start, or is restarted by its health check, and Nomad tries again with growing delays. \
               A new version, a dependency that is away and too little memory are the usual reasons.",
@@ -22,10 +22,11 @@ pub static RULE: Rule = Rule {
     quiet: "Restarts that a person, a signal or a template asked for, and old ones: Nomad's own count is a lifetime \
                 total. Exit code 137 is called out of memory only if the driver says so.",
     grace: seconds(60),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations],
     check: Check::Job(check),
+    suggestions: &[Remedy::Revert, Remedy::FailDeployment],
+    ..Rule::DEFAULTS
 };
 
 const WINDOW: Duration = seconds(600);
@@ -130,10 +131,10 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         related: loops.iter().map(|each| Object::Allocation(each.allocation.id.clone())).collect(),
         ..Diagnosis::default()
     };
-    let template = cx.cause(&super::template_failing::RULE, &Subject::job(job), false);
+    let template = cx.cause(super::template_failing::RULE.id, &Subject::job(job), false);
     let template = Some(template).filter(|_| crash.message.starts_with("Template failed"));
     let driver = crate::analysis::tasks::ready_node(cx, worst)
-        .map(|node| cx.cause(&super::driver_unhealthy::RULE, &Subject::node(node), true));
+        .map(|node| cx.cause(super::driver_unhealthy::RULE.id, &Subject::node(node), true));
     verdict.flag(Violation { since, causes: template.into_iter().chain(driver).collect(), ..diagnosis.into() });
 }
 
@@ -152,17 +153,17 @@ mod tests {
     #[test]
     fn a_loop_fires_names_memory_only_on_the_drivers_word_and_ends() {
         let mut cluster = crashing(5, "Exit Code: 137");
-        assert_eq!(cluster.only(RULE.name).diagnosis.summary, "shop keeps crashing in 1 allocation: Exit Code: 137");
+        assert_eq!(cluster.only(RULE.id).diagnosis.summary, "shop keeps crashing in 1 allocation: Exit Code: 137");
         assert!(
             cluster
                 .crash(0, "Exit Code: 137, OOM Killed")
                 .pass(1)
-                .only(RULE.name)
+                .only(RULE.id)
                 .diagnosis
                 .summary
                 .ends_with("out of memory")
         );
-        assert!(cluster.pass(200).open(RULE.name).is_empty());
+        assert!(cluster.pass(200).open(RULE.id).is_empty());
     }
 
     #[test]
@@ -172,7 +173,7 @@ mod tests {
             cluster.now = cluster.now + seconds(3);
             cluster.crash(0, "Exit Code: 1");
         }
-        assert_eq!(cluster.pass(1).only(RULE.name).diagnosis.severity, Severity::Critical);
+        assert_eq!(cluster.pass(1).only(RULE.id).diagnosis.severity, Severity::Critical);
     }
 
     #[test]
@@ -187,7 +188,7 @@ mod tests {
                 )
                 .pass(10);
         }
-        assert!(cluster.open(RULE.name).is_empty());
+        assert!(cluster.open(RULE.id).is_empty());
     }
 
     #[test]
@@ -198,6 +199,6 @@ mod tests {
             cluster.crash(0, "Exit Code: 1");
         }
         cluster.task(0).state = "pending".into();
-        assert!(cluster.task_events(1, &["Task hook failed"; 4]).pass(5).open(RULE.name).is_empty());
+        assert!(cluster.task_events(1, &["Task hook failed"; 4]).pass(5).open(RULE.id).is_empty());
     }
 }

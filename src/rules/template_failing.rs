@@ -1,16 +1,16 @@
 //! `template-failing`
 
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{active_job, await_troubled, slots};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, ClientStatus, DesiredStatus, Diagnosis, JobType, Key, Object, Severity, Source, Subject, TaskEvent,
-    TaskEventType, TaskState, TaskStatus, counted, seconds,
+    Allocation, ClientStatus, DesiredStatus, Diagnosis, JobType, Key, Object, RuleId, Severity, Source, Subject,
+    TaskEvent, TaskEventType, TaskState, TaskStatus, counted, seconds,
 };
 
 pub static RULE: Rule = Rule {
-    name: "template-failing",
+    id: RuleId::new("template-failing"),
     meaning: "A task waits for something that its template reads, or was killed by its template.",
     why: "A task does not start until every key, variable, secret and service in its templates exists and may be read. \
               Nomad waits for that for ever, and kills the task on an error.",
@@ -18,10 +18,11 @@ pub static RULE: Rule = Rule {
                  itself is wrong.",
     quiet: "A short wait for something that starts at the same time, and old events of a task that has since started.",
     grace: seconds(60),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations],
     check: Check::Job(check),
+    suggestions: &[Remedy::Revert, Remedy::FailDeployment],
+    ..Rule::DEFAULTS
 };
 
 fn trouble(task: &TaskState) -> Option<&TaskEvent> {
@@ -95,7 +96,7 @@ mod tests {
         cluster.task(1).state = "dead".into();
         cluster.task_events(1, &["Started", "Killing: Template failed: permission denied"]).allocations[1].status =
             "failed".into();
-        assert!(cluster.pass(200).only(RULE.name).diagnosis.summary.ends_with("permission denied"));
+        assert!(cluster.pass(200).only(RULE.id).diagnosis.summary.ends_with("permission denied"));
         assert!(cluster.open("job-under-replicated").is_empty());
     }
 }

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::template_comparison::{Difference, Rendered, compare};
 use crate::analysis::template_queries;
 use crate::analysis::template_queries::{Changes, QueryResult};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, Object, Priority, Query, Severity, Source, Subject, TaskState, Template, Text, Time,
-    counted, listed, seconds,
+    Allocation, Diagnosis, Key, Object, Priority, Query, RuleId, Severity, Source, Subject, TaskState, Template, Text,
+    Time, counted, listed, seconds,
 };
 
 pub static RULE: Rule = Rule {
-    name: "template-stale",
+    id: RuleId::new("template-stale"),
     meaning: "A rendered file's endpoints differ from its pool's, while a sibling's agree.",
     why: "The client's watch on that one service hangs, while its other watches go on. The file keeps getting new \
           timestamps and the task keeps getting signals, so only the content shows it.",
@@ -25,10 +25,11 @@ pub static RULE: Rule = Rule {
             render, which is added to the grace. Files in secrets/, files that print no host:port, and pools with \
             no fresh sibling are listed under NOT CHECKED.",
     grace: seconds(30),
-    latches: false,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Job(check),
+    repairs: &[Remedy::RestartTask, Remedy::Reschedule],
+    ..Rule::DEFAULTS
 };
 
 /// However its pools change, a file is read at most this often, and a stale one this often.

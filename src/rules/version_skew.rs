@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Release, Severity, Source, Text, listed, seconds};
+use crate::model::{Diagnosis, Release, RuleId, Severity, Source, Text, listed, seconds};
 use crate::state::Unreadable;
 
 pub static RULE: Rule = Rule {
-    name: "version-skew",
+    id: RuleId::new("version-skew"),
     meaning: "A region's servers run different versions, or a client is newer than they are.",
     why: "An upgrade was left half done, or a new image brought a newer client. New features wait for the oldest \
               server, and a newer client may send what the servers do not understand.",
@@ -17,10 +17,10 @@ pub static RULE: Rule = Rule {
     quiet: "Editions such as +ent, regions that differ from each other, and older clients. A difference only in the \
                 patch release is info.",
     grace: seconds(600),
-    latches: false,
     providers: BOTH,
     needs: &[Source::Leadership, Source::Nodes],
     check: Check::Site(check),
+    ..Rule::DEFAULTS
 };
 
 fn check(cx: &Context, verdict: &mut Verdict) {
@@ -87,7 +87,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         (cluster.health[1].version, cluster.nodes[0].version) = (server.into(), client.into());
         cluster.health[1].stable_since = Some(START - seconds(3600));
-        cluster.pass(2).confirmed(RULE.name).pop().map(|each| each.diagnosis.severity)
+        cluster.pass(2).confirmed(RULE.id).pop().map(|each| each.diagnosis.severity)
     }
 
     #[test]

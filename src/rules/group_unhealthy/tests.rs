@@ -69,7 +69,7 @@ fn a_group_whose_instances_all_crash_is_never_ok_and_critical_after_ten_seconds(
     let mut cluster = healthy(2);
     (0..2).for_each(|number| crash(&mut cluster, number));
     assert_eq!(Status::of(&cluster.pass(1).observation()), Status::Unknown);
-    let finding = cluster.pass(10).only(RULE.name);
+    let finding = cluster.pass(10).only(RULE.id);
     assert_eq!(finding.diagnosis.summary, "shop.app is down, with 0 of 2 healthy: Exit Code: 1");
     assert_eq!(Status::of(&cluster.observation()), Status::Critical);
 }
@@ -79,37 +79,37 @@ fn one_crash_among_siblings_is_a_warning_only_if_it_lasts() {
     let mut cluster = healthy(3);
     crash(&mut cluster, 0);
     start(cluster.pass(17), 0);
-    assert!(cluster.pass(35).open(RULE.name).is_empty() && cluster.alarms().is_empty());
+    assert!(cluster.pass(35).open(RULE.id).is_empty() && cluster.alarms().is_empty());
     crash(&mut cluster, 0);
-    assert_eq!(cluster.pass(61).only(RULE.name).diagnosis.severity, Severity::Warning);
+    assert_eq!(cluster.pass(61).only(RULE.id).diagnosis.severity, Severity::Warning);
 }
 
 #[test]
 fn an_event_of_any_type_that_fails_the_task_is_quoted() {
     let mut cluster = healthy(1);
     fail(&mut cluster, 0, "Failed Validation: No argument named \"argz\"");
-    assert!(cluster.pass(11).only(RULE.name).diagnosis.summary.ends_with("No argument named \"argz\""));
+    assert!(cluster.pass(11).only(RULE.id).diagnosis.summary.ends_with("No argument named \"argz\""));
 }
 
 #[test]
 fn one_finding_lasts_through_crashes_short_runs_a_reschedule_and_a_pending_start() {
     let mut cluster = healthy(1);
     crash(&mut cluster, 0);
-    let first = cluster.pass(15).only(RULE.name);
+    let first = cluster.pass(15).only(RULE.id);
     start(&mut cluster, 0);
-    cluster.pass(20).only(RULE.name);
+    cluster.pass(20).only(RULE.id);
     fail(&mut cluster, 0, "Terminated: Exit Code: 1");
     let replacement = place_after(cluster.pass(30), 0);
     cluster.allocations[0].desired = "stop".into();
-    let last = cluster.pass(40).only(RULE.name);
+    let last = cluster.pass(40).only(RULE.id);
     assert_eq!((&last.id, last.since, last.diagnosis.severity), (&first.id, first.since, Severity::Critical));
-    assert_eq!(cluster.alarms().iter().filter(|rule| **rule == RULE.name).count(), 1);
+    assert_eq!(cluster.alarms().iter().filter(|rule| **rule == RULE.id).count(), 1);
 
     let id = cluster.allocations[replacement].id.clone();
     (cluster.registrations[0].id, cluster.registrations[0].allocation) =
         (workload_service_id(&id, "group-app", "web", "http"), Some(id));
     start(&mut cluster, replacement);
-    assert!(cluster.pass(2).open(RULE.name).is_empty());
+    assert!(cluster.pass(2).open(RULE.id).is_empty());
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn allocations_that_find_no_place_count_as_wanted() {
         reasons: vec!["not enough memory on 5 nodes".into()],
         ..Shortfall::default()
     }];
-    let finding = cluster.pass(61).only(RULE.name);
+    let finding = cluster.pass(61).only(RULE.id);
     assert_eq!(cluster.region().health(), HealthCounts { healthy: 2, unknown: 0, wanted: 5 });
     assert_eq!(finding.diagnosis.summary, "shop.app has 2 of 5 healthy: 3 not placed: not enough memory on 5 nodes");
     assert_eq!(finding.cause.unwrap().finding, cluster.only("placement-blocked").id);
@@ -143,7 +143,7 @@ fn checks_count_unless_they_are_red_by_design() {
     let mut cluster = TestCluster::with_job(Provider::Consul, 1);
     (cluster.catalog.registrations[0].health, cluster.catalog.registrations[0].failing) =
         (Health::Critical, ["is-primary-0".into()].into());
-    assert!(cluster.pass(13).only(RULE.name).diagnosis.summary.ends_with("web fails is-primary-0"));
+    assert!(cluster.pass(13).only(RULE.id).diagnosis.summary.ends_with("web fails is-primary-0"));
     cluster.respecify(|group| group.services[0].ignored_checks = vec!["is-primary-${NOMAD_ALLOC_INDEX}".into()]);
     assert_eq!(cluster.pass(2).observation().findings.len(), 0);
 }
@@ -163,15 +163,15 @@ fn a_start_in_a_deployment_is_excused_up_to_the_healthy_deadline() {
     place_after(&mut cluster, 0);
     (cluster.allocations[0].desired, cluster.allocations[0].status) = ("stop".into(), "complete".into());
     cluster.registrations.clear();
-    assert!(cluster.pass(290).open(RULE.name).is_empty());
-    assert_eq!(cluster.pass(15).only(RULE.name).diagnosis.severity, Severity::Critical);
+    assert!(cluster.pass(290).open(RULE.id).is_empty());
+    assert_eq!(cluster.pass(15).only(RULE.id).diagnosis.severity, Severity::Critical);
 }
 
 #[test]
 fn a_restart_on_request_is_no_shortfall() {
     let mut cluster = healthy(1);
     cluster.task_events(0, &["Restart Signaled: User requested restart", "Terminated: Exit Code: 130", "Restarting"]);
-    assert!(cluster.pass(20).open(RULE.name).is_empty());
+    assert!(cluster.pass(20).open(RULE.id).is_empty());
     assert_eq!(cluster.region().health().to_string(), "0/1");
 }
 
@@ -181,9 +181,9 @@ fn a_crashing_canary_is_a_warning_while_the_old_version_serves() {
     deploy(&mut cluster, true);
     let canary = place_after(&mut cluster, 0);
     cluster.task_events(canary, &["Started"]).allocations[canary].canary = true;
-    assert!(cluster.pass(5).open(RULE.name).is_empty());
+    assert!(cluster.pass(5).open(RULE.id).is_empty());
     crash(&mut cluster, canary);
-    assert_eq!(cluster.pass(61).only(RULE.name).diagnosis.summary, "version 0 of shop.app crashes: Exit Code: 1");
+    assert_eq!(cluster.pass(61).only(RULE.id).diagnosis.summary, "version 0 of shop.app crashes: Exit Code: 1");
     assert_eq!(cluster.region().health().to_string(), "2/2");
 }
 
@@ -191,10 +191,10 @@ fn a_crashing_canary_is_a_warning_while_the_old_version_serves() {
 fn a_lost_or_silent_node_is_the_cause() {
     let mut cluster = healthy(2);
     cluster.take_down(0);
-    assert_eq!(cluster.pass(61).only(RULE.name).cause.unwrap().finding, cluster.only("node-down").id);
+    assert_eq!(cluster.pass(61).only(RULE.id).cause.unwrap().finding, cluster.only("node-down").id);
     let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
     cluster.silent = vec![1];
-    assert_eq!(cluster.pass(40).only(RULE.name).cause.unwrap().finding, cluster.only("node-unreachable").id);
+    assert_eq!(cluster.pass(40).only(RULE.id).cause.unwrap().finding, cluster.only("node-unreachable").id);
 }
 
 #[test]
@@ -202,20 +202,20 @@ fn a_system_job_is_judged_by_the_nodes_that_it_should_cover() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 4);
     cluster.specs[0].job.kind = "system".into();
     assert_eq!(cluster.pass(2).region().health().to_string(), "4/5");
-    assert!(cluster.pass(121).only(RULE.name).diagnosis.summary.ends_with("nothing runs on node-4"));
+    assert!(cluster.pass(121).only(RULE.id).diagnosis.summary.ends_with("nothing runs on node-4"));
     cluster.nodes[4].eligible = false;
-    assert!(cluster.pass(16).open(RULE.name).is_empty());
+    assert!(cluster.pass(16).open(RULE.id).is_empty());
 }
 
 #[test]
 fn checks_that_cannot_be_read_are_unknown_and_neither_raise_nor_clear() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
     cluster.respecify(|group| group.services[0].has_checks = true).unhealthy = vec![0];
-    cluster.pass(15).only(RULE.name);
+    cluster.pass(15).only(RULE.id);
     cluster.refuse = |query| matches!(query, Query::Checks(_));
-    assert!(cluster.pass(15).only(RULE.name).unverified_since.is_some());
+    assert!(cluster.pass(15).only(RULE.id).unverified_since.is_some());
     assert_eq!(cluster.region().health().to_string(), "0/1, 1 unknown");
-    assert_eq!(cluster.unchecked(RULE.name).unwrap(), "the token lacks it");
+    assert_eq!(cluster.unchecked(RULE.id).unwrap(), "the token lacks it");
 }
 
 #[test]
@@ -231,5 +231,5 @@ fn muting_the_cause_mutes_the_shortfall_until_that_gets_worse() {
     }]));
     assert_eq!(Status::of(&cluster.pass(1).observation()), Status::Ok);
     cluster.task_events(1, &["Restart Signaled: User requested restart"]);
-    assert_eq!(cluster.pass(1).only(RULE.name).diagnosis.severity, Severity::Critical);
+    assert_eq!(cluster.pass(1).only(RULE.id).diagnosis.severity, Severity::Critical);
 }

@@ -112,7 +112,7 @@ impl App {
         let has_file = finding.as_ref().is_some_and(|finding| finding.diagnosis.subject.file.is_some());
         let is_muted = finding.as_ref().is_some_and(|finding| finding.mute.is_some());
         let latched =
-            finding.is_some_and(|each| !each.acknowledged && Rule::named(each.rule).is_some_and(|rule| rule.latches));
+            finding.is_some_and(|each| !each.acknowledged && Rule::named(&each.rule).is_some_and(|rule| rule.latches));
         let special = [
             has_file.then_some(Command::Diff),
             latched.then_some(Command::Acknowledge),

@@ -67,9 +67,9 @@ impl App {
                 self.inspect(command);
             }
             Command::Acknowledge => return Some(Request::Acknowledge(self.selected_finding()?.id.clone())),
-            Command::Mute => match self.selected_finding()? {
+            Command::Mute => match &*self.selected_finding()? {
                 // A finding may be muted through its cause, and then that is the mute to end.
-finding if let Some(mute) = &finding.mute => return self.mute(&mute.finding, "0"),
+                finding if let Some(mute) = &finding.mute => return self.mute(&mute.finding, "0"),
                 finding => self.ask(Question::Mute(finding.id.clone())),
             },
             Command::Freeze if self.withheld.is_some() => self.unfreeze(),

@@ -16,7 +16,7 @@ impl Row for NotCheckedRow {
             Cell::text(unchecked.site.as_ref().map_or(unchecked.cluster.to_string(), |site| observation.label(site)))
         }),
         column("WHY", 0, |Self(unchecked), _| Cell::text(&unchecked.reason).toned(Tone::Caution)),
-        column("RULES", 0, |Self(unchecked), _| Cell::text(unchecked.rules.join(", "))),
+        column("RULES", 0, |Self(unchecked), _| Cell::text(unchecked.rule_names())),
     ];
 
     fn collect(view: &View) -> Vec<Self> {

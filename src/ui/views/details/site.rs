@@ -50,6 +50,6 @@ pub fn unreached(observation: &Observation, cluster: &Text) -> Page {
 fn explain<'a>(page: &mut Page, not_checked: impl Iterator<Item = &'a NotChecked>) {
     for unchecked in not_checked {
         page.toned("Not checked", &unchecked.reason, Tone::Caution);
-        page.toned("", unchecked.rules.join(", "), Tone::Faint);
+        page.toned("", unchecked.rule_names(), Tone::Faint);
     }
 }

@@ -100,7 +100,7 @@ fn draw_not_checked(frame: &mut Frame, area: Rect, view: &View) -> Rect {
     let room = (usize::from(area.height) / 6).max(2);
     let wrapped = not_checked.iter().flat_map(|unchecked| {
         let rules = if unchecked.rules.len() <= 2 {
-            unchecked.rules.join(", ")
+            unchecked.rule_names()
         } else {
             format!("{} rules", unchecked.rules.len())
         };
