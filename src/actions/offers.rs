@@ -6,7 +6,7 @@ use super::recheck::regions_behind;
 use super::{Action, ActionRunner, Intent, Refusal, Result};
 use crate::analysis::rule::{Remedy, Rule};
 use crate::engine::Observation;
-use crate::model::{Finding, Object, Provider, RuleId, SiteId, TaskState, TaskStatus, Text, parse_span, seconds};
+use crate::model::{Finding, ObjectRef, RuleId, SiteId, TaskState, TaskStatus, Text, parse_span, seconds};
 
 #[derive(Clone, Debug)]
 pub struct Offer {
@@ -61,8 +61,7 @@ pub fn repairs(observation: &Observation, finding: &Arc<Finding>) -> Vec<Offer> 
     let Some((cluster, site)) = observation.site(&finding.site) else { return Vec::new() };
     let subject = &finding.diagnosis.subject;
     let mut regions = regions_behind(cluster, finding).into_iter().filter_map(|region| cluster.sites.get(&region));
-    let owner =
-        regions.find_map(|region| Some((region, region.workload.allocations.get(subject.allocation.as_ref()?)?)));
+    let owner = regions.find_map(|region| Some((region, region.workload.allocations.get(subject.allocation_id()?)?)));
     let [reregister, restart, reschedule, render] =
         owner.filter(|(_, allocation)| allocation.is_live()).map_or_else(Default::default, |(region, allocation)| {
             let (job, id) = (&allocation.job, &allocation.id);
@@ -72,7 +71,7 @@ pub fn repairs(observation: &Observation, finding: &Arc<Finding>) -> Vec<Offer> 
             let template = groups
                 .into_iter()
                 .flat_map(|group| &group.templates)
-                .find(|each| Some(&each.path) == subject.file.as_ref());
+                .find(|each| matches!(subject, ObjectRef::File(_, path) if *path == each.path));
             [
                 offer("register again, with no restart", Action::Reregister(job.clone(), id.clone())),
                 offer("restart the allocation", restart(None)),
@@ -82,11 +81,14 @@ pub fn repairs(observation: &Observation, finding: &Arc<Finding>) -> Vec<Offer> 
                     .and_then(|each| offer("restart the task", restart(Some(each.task.clone())))),
             ]
         });
-    let remove = subject.service_key().zip(subject.service_id.clone()).map(|(service, id)| {
-        let node = subject.node_name.clone().filter(|_| site.id.provider == Provider::Consul);
-
-        Offer::new("remove the registration", &site.id, Action::Deregister { service, id, node })
-    });
+    let remove = match subject.clone() {
+        ObjectRef::Registration(entry) => Some(Offer::new(
+            "remove the registration",
+            &site.id,
+            Action::Deregister { service: entry.service, id: entry.id, node: entry.consul_node },
+        )),
+        _ => None,
+    };
     let mut repairs_in_order: Vec<Offer> = Vec::new();
     for remedy in Rule::named(&finding.rule).map_or(&[][..], |rule| rule.repairs) {
         repairs_in_order.extend(match remedy {
@@ -133,7 +135,7 @@ fn shells(observation: &Observation, site: &SiteId, id: &Text) -> Vec<Offer> {
 }
 impl ActionRunner {
     /// What applies to every one of the targets, and then the snapshots.
-    pub fn offers(&self, targets: &[(SiteId, Object)]) -> Vec<Offer> {
+    pub fn offers(&self, targets: &[(SiteId, ObjectRef)]) -> Vec<Offer> {
         let observation = self.latest();
         let mut each = targets.iter().map(|(site, object)| self.offers_for(&observation, site, object));
         let mut offers = each.next().unwrap_or_default();
@@ -143,7 +145,7 @@ impl ActionRunner {
                 same.map(|other| offer.intents.append(&mut other.intents)).is_some()
             });
         }
-        if let [(site, Object::Allocation(id))] = targets {
+        if let [(site, ObjectRef::Allocation(id))] = targets {
             offers.extend(shells(&observation, site, id));
         }
         let save = |site: &crate::state::Site| {
@@ -164,30 +166,21 @@ impl ActionRunner {
         offers
     }
 
-    fn offers_for(&self, observation: &Observation, site: &SiteId, object: &Object) -> Vec<Offer> {
+    fn offers_for(&self, observation: &Observation, site: &SiteId, object: &ObjectRef) -> Vec<Offer> {
         let Some((_, state)) = observation.site(site) else { return Vec::new() };
         let actions = match object.clone() {
-            Object::Finding(id) => {
+            ObjectRef::Finding(id) => {
                 let Some(finding) = observation.finding(&id) else { return Vec::new() };
                 let (subject, repairs) = (&finding.diagnosis.subject, repairs(observation, finding));
                 if !repairs.is_empty() {
                     return repairs;
                 }
-                let named = [
-                    subject.server.clone().map(Object::Server),
-                    subject.allocation.clone().map(Object::Allocation),
-                    subject.job_key().map(Object::Job),
-                    subject.node.clone().map(Object::Node),
-                ];
-                let mut offers = named
-                    .into_iter()
-                    .flatten()
-                    .next()
-                    .map_or_else(Vec::new, |object| self.offers_for(observation, site, &object));
+                let object = subject.allocation_id().cloned().map_or_else(|| subject.clone(), ObjectRef::Allocation);
+                let mut offers = self.offers_for(observation, site, &object);
                 offers.sort_by_key(|offer| !offer.intents.iter().any(|intent| fits(finding.rule, &intent.action)));
                 return offers;
             }
-            Object::Allocation(allocation) => {
+            ObjectRef::Allocation(allocation) => {
                 let Some(job) = state.workload.allocations.get(&allocation).map(|each| each.job.clone()) else {
                     return Vec::new();
                 };
@@ -203,7 +196,7 @@ impl ActionRunner {
                     ("reschedule the allocation", Action::Reschedule(job, allocation)),
                 ]
             }
-            Object::Deployment(id) => state.workload.deployments.get(&id).map_or_else(Vec::new, |each| {
+            ObjectRef::Deployment(id) => state.workload.deployments.get(&id).map_or_else(Vec::new, |each| {
                 vec![
                     ("promote the deployment", Action::Promote(each.job.clone())),
                     ("fail the deployment", Action::FailDeployment(each.job.clone())),
@@ -212,7 +205,7 @@ impl ActionRunner {
                 .filter(|_| each.is_active())
                 .collect()
             }),
-            Object::Job(job) | Object::Group(job, _) | Object::Versions(job, _) => vec![
+            ObjectRef::Job(job) | ObjectRef::Group(job, _) | ObjectRef::Versions(job, _) => vec![
                 ("evaluate the job", Action::Evaluate(job.clone())),
                 ("scale a group", Action::Scale { job: job.clone(), group: None, count: 0 }),
                 (
@@ -226,7 +219,7 @@ impl ActionRunner {
                 ("fail the deployment", Action::FailDeployment(job.clone())),
                 ("stop the job", Action::Stop(job)),
             ],
-            Object::Node(id) => match state.workload.nodes.get(&id) {
+            ObjectRef::Node(id) => match state.workload.nodes.get(&id) {
                 Some(node) if node.draining => vec![("cancel the drain", Action::CancelDrain(id))],
                 Some(node) => vec![
                     (
@@ -237,16 +230,14 @@ impl ActionRunner {
                 ],
                 None => Vec::new(),
             },
-            Object::Server(server) => vec![
+            ObjectRef::Server(server) => vec![
                 (
                     "remove the dead peer",
                     Action::RemovePeer { server: server.clone(), backup: self.snapshot_path(site) },
                 ),
                 ("make it the leader", Action::TransferLeadership(server)),
             ],
-            Object::Site | Object::Service(_) | Object::Evaluation(_) | Object::Directory(..) | Object::File(..) => {
-                Vec::new()
-            }
+            _ => Vec::new(),
         };
         actions.into_iter().map(|(label, action)| Offer::new(label, site, action)).collect()
     }

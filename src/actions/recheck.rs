@@ -3,7 +3,7 @@
 use super::{ActionRunner, Refusal, Result};
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, Rule};
-use crate::model::{Finding, Object, Provider, Query, SiteId, Text, Update, finding_id};
+use crate::model::{Finding, Key, ObjectRef, Provider, Query, SiteId, SubjectNames, Text, Update, finding_id};
 use crate::state::{Cluster, Scope};
 
 impl ActionRunner {
@@ -14,24 +14,18 @@ impl ActionRunner {
         let rule = Rule::named(&finding.rule).ok_or_else(|| unknown(&"no such rule"))?;
         let mut cluster =
             self.latest().site(&finding.site).ok_or_else(|| unknown(&"its region is not known"))?.0.clone();
-        let subject = &finding.diagnosis.subject;
-        let service = subject.service_key();
-        let allocation = successor.or(subject.allocation.as_ref());
+        let (diagnosis, subject) = (&finding.diagnosis, &finding.diagnosis.subject);
+        let allocation = successor.or(subject.allocation_id());
+        let service =
+            subject.service_name().map(|name| Key::new(diagnosis.names.namespace.clone().unwrap_or_default(), name));
 
-        let mut queries: Vec<Query> = subject.job_key().map(Query::JobAllocations).into_iter().collect();
+        let mut queries: Vec<Query> = diagnosis.job().map(Query::JobAllocations).into_iter().collect();
         queries.extend(allocation.cloned().map(Query::Allocation));
         queries.extend(service.clone().filter(|_| finding.site.provider == Provider::Nomad).map(Query::Service));
-        let siblings = finding
-            .diagnosis
-            .related
-            .iter()
-            .filter_map(|object| if let Object::Allocation(id) = object { Some(id) } else { None });
-        queries.extend(
-            allocation
-                .into_iter()
-                .chain(siblings)
-                .filter_map(|id| Some(Query::File(id.clone(), subject.file.clone()?))),
-        );
+        if let ObjectRef::File(_, path) = subject {
+            let siblings = diagnosis.related.iter().filter_map(ObjectRef::allocation_id);
+            queries.extend(allocation.into_iter().chain(siblings).map(|id| Query::File(id.clone(), path.clone())));
+        }
         for region in regions_behind(&cluster, finding) {
             for query in &queries {
                 let answer = self.region(&region)?.fetch(query).await.map_err(|failure| unknown(&failure))?;
@@ -53,18 +47,18 @@ impl ActionRunner {
         site.require_current(rule.needs, cx.now).map_err(|why| unknown(&why))?;
         let scope = match rule.check {
             Check::Site(_) => Some(Scope::Site),
-            Check::Job(_) => subject.job_key().map(Scope::Job),
+            Check::Job(_) => diagnosis.job().map(Scope::Job),
             Check::Service(_) => service.map(Scope::Service),
         };
         let verdict =
             scope.and_then(|scope| rule.judge(&cx, &scope)).ok_or_else(|| unknown(&"it names nothing to judge"))?;
-        let heir = crate::model::Subject { allocation: allocation.cloned(), ..subject.clone() };
-        let is_it = |other: &crate::model::Subject| match successor {
+        let names = SubjectNames { allocation: allocation.cloned(), ..diagnosis.names.clone() };
+        let is_it = |other: &SubjectNames| match successor {
             Some(id) => other.involves(id),
             None => finding_id(rule.id, &site.id, other) == finding.id,
         };
-        match verdict.unknowns.iter().find(|each| each.covers(&heir)) {
-            _ if verdict.violations.iter().any(|violation| is_it(&violation.diagnosis.subject)) => Ok(true),
+        match verdict.unknowns.iter().find(|each| each.covers(&names)) {
+            _ if verdict.violations.iter().any(|violation| is_it(&violation.diagnosis.names)) => Ok(true),
             Some(doubt) => Err(unknown(&doubt.reason)),
             None => Ok(false),
         }
@@ -77,7 +71,8 @@ pub(super) fn regions_behind(cluster: &Cluster, finding: &Finding) -> Vec<SiteId
     let (Provider::Consul, Some(datacenter)) = (finding.site.provider, cluster.sites.get(&finding.site)) else {
         return vec![finding.site.clone()];
     };
-    let Some((allocation, node)) = subject.allocation.as_ref().zip(subject.node_name.as_ref()) else {
+    let ObjectRef::Registration(entry) = subject else { return Vec::new() };
+    let Some((allocation, node)) = entry.allocation.as_ref().zip(entry.consul_node.as_ref()) else {
         return Vec::new();
     };
     let owners =
@@ -98,9 +93,9 @@ fn datacenters_behind(cluster: &Cluster, finding: &Finding) -> Vec<SiteId> {
     let uses_consul = |allocation: &&std::sync::Arc<crate::model::Allocation>| {
         let group = site.workload.group_of(allocation);
         let mut declared = group.into_iter().flat_map(|group| &group.services);
-        declared.any(|each| each.provider == Provider::Consul && Some(&each.name) == subject.service.as_ref())
+        declared.any(|each| each.provider == Provider::Consul && Some(&each.name) == subject.service_name())
     };
-    let allocation = subject.allocation.as_ref().and_then(|id| site.workload.allocations.get(id)).filter(uses_consul);
+    let allocation = subject.allocation_id().and_then(|id| site.workload.allocations.get(id)).filter(uses_consul);
     allocation
         .and_then(|allocation| cluster.datacenter_of(site, allocation))
         .map(|site| site.id.clone())

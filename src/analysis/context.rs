@@ -1,6 +1,9 @@
 //! What a rule may look at.
 
-use crate::model::{Allocation, Cause, Diagnosis, Key, Provider, RuleId, Source, Subject, Time, finding_id, quoted};
+use crate::model::{
+    Allocation, Cause, Diagnosis, Key, ObjectRef, Provider, RuleId, Source, SubjectNames, Text, Time, finding_id,
+    quoted,
+};
 use crate::state::{Cluster, Site, Unreadable};
 
 #[derive(Clone, Copy)]
@@ -20,9 +23,49 @@ impl Context<'_> {
         region.require_current(&[Source::Jobs, Source::Allocations], self.now)
     }
 
+    /// What finding ids are made of, so no name may be added or dropped.
+    pub fn names_of(&self, subject: &ObjectRef) -> SubjectNames {
+        let (workload, none) = (&self.site.workload, SubjectNames::default());
+        let of_allocation =
+            |id: &Text| workload.allocations.get(id).map(|each| SubjectNames::of_allocation(each)).unwrap_or_default();
+        match subject.clone() {
+            ObjectRef::Server(address) => SubjectNames { server: Some(address), ..none },
+            ObjectRef::Node(id) => SubjectNames {
+                node_name: workload.nodes.get(&id).map(|node| node.name.clone()),
+                node: Some(id),
+                ..none
+            },
+            ObjectRef::Job(job) => SubjectNames::of_job(&job),
+            ObjectRef::Group(job, group) => SubjectNames { group: Some(group), ..SubjectNames::of_job(&job) },
+            ObjectRef::Allocation(id) => of_allocation(&id),
+            ObjectRef::File(id, path) => SubjectNames { file: Some(path), ..of_allocation(&id) },
+            ObjectRef::Service(service) => {
+                SubjectNames { namespace: service.namespace.non_empty(), service: Some(service.name), ..none }
+            }
+            ObjectRef::MissingRegistration { allocation, service, id } => {
+                SubjectNames { service: Some(service), service_id: Some(id), ..of_allocation(&allocation) }
+            }
+            // With no job or Nomad node, so that the finding keeps its id when the allocation is garbage collected.
+            ObjectRef::Registration(entry) => SubjectNames {
+                allocation: entry.allocation,
+                node_name: entry.consul_node,
+                service_id: Some(entry.id),
+                ..self.names_of(&ObjectRef::Service(entry.service))
+            },
+            // No rule has these as its subject. One that does must give them names here.
+            ObjectRef::Site
+            | ObjectRef::Finding(_)
+            | ObjectRef::Evaluation(_)
+            | ObjectRef::Deployment(_)
+            | ObjectRef::Directory(..)
+            | ObjectRef::Versions(..) => none,
+        }
+    }
+
     /// Fills in the job behind a registration. Returns false for a Consul entry of a namespace that is not watched.
     pub fn find_owner(&self, diagnosis: &mut Diagnosis) -> bool {
-        let Subject { allocation: Some(id), job: None, .. } = &diagnosis.subject else { return true };
+        let ObjectRef::Registration(entry) = &diagnosis.subject else { return true };
+        let Some(id) = &entry.allocation else { return true };
         diagnosis.owner = self.cluster.allocation(self.site, id).map(|(_, allocation)| allocation.job.clone());
         let is_narrowed =
             self.cluster.entry_points.get(&Provider::Nomad).is_some_and(|entry| entry.namespace.is_some());
@@ -30,8 +73,8 @@ impl Context<'_> {
     }
 
     /// Another rule's finding in this site, as a cause.
-    pub fn cause(&self, rule: RuleId, subject: &Subject, likely: bool) -> Cause {
-        Cause { finding: finding_id(rule, &self.site.id, subject), likely }
+    pub fn cause(&self, rule: RuleId, subject: &ObjectRef, likely: bool) -> Cause {
+        Cause { finding: finding_id(rule, &self.site.id, &self.names_of(subject)), likely }
     }
 
     pub fn job_command(&self, words: &str, job: &Key) -> String {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::model::{Allocation, JobType, Key, Node, Object, Text, counted, listed, seconds};
+use crate::model::{Allocation, JobType, Key, Node, ObjectRef, Text, counted, listed, seconds};
 use crate::state::Site;
 
 /// A group that runs fewer allocations than it should.
@@ -96,10 +96,10 @@ impl<'a> Losses<'a> {
         }
     }
 
-    pub fn related(&self) -> impl Iterator<Item = Object> {
-        let jobs = self.shortages.iter().map(|shortage| Object::Job(shortage.job.clone()));
+    pub fn related(&self) -> impl Iterator<Item = ObjectRef> {
+        let jobs = self.shortages.iter().map(|shortage| ObjectRef::Job(shortage.job.clone()));
         let mut lost = self.lost.clone();
         lost.sort_by_key(|allocation| (&allocation.job, &allocation.name, &allocation.id));
-        jobs.chain(lost.into_iter().map(|allocation| Object::Allocation(allocation.id.clone())))
+        jobs.chain(lost.into_iter().map(|allocation| ObjectRef::Allocation(allocation.id.clone())))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::context::{Context, command};
 use super::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, Object, Provider, Query, Registration, Severity, Subject, quoted, seconds,
+    Allocation, Diagnosis, Key, ObjectRef, Provider, Query, Registration, RegistrationRef, Severity, quoted, seconds,
 };
 use crate::state::{ExpectedServices, Site, Unreadable};
 
@@ -58,16 +58,13 @@ pub fn owners_services<'a>(
     outcome.map(|services| (region, services)).map_err(|why| verdict.unknown_about(&entry.id, why)).ok()
 }
 
-/// It names neither job nor Nomad node, so that the finding keeps its id when the allocation is collected.
-pub fn subject(cx: &Context, entry: &Registration) -> Subject {
-    Subject {
-        namespace: entry.service.namespace.clone().non_empty(),
+pub fn subject(cx: &Context, entry: &Registration) -> ObjectRef {
+    ObjectRef::Registration(Box::new(RegistrationRef {
+        service: entry.service.clone(),
+        id: entry.id.clone(),
+        consul_node: cx.is_consul().then(|| entry.node.clone()),
         allocation: entry.allocation.clone(),
-        node_name: cx.is_consul().then(|| entry.node.clone()),
-        service: Some(entry.service.name.clone()),
-        service_id: Some(entry.id.clone()),
-        ..Subject::default()
-    }
+    }))
 }
 
 /// A warning about one entry that is there and should not be, or not like this.
@@ -94,7 +91,7 @@ pub fn bad_entry(cx: &Context, entry: &Registration, summary: String, seen: Stri
         impact: format!("1 of {total} endpoints of {service} leads nowhere."),
         next,
         command,
-        related: vec![Object::Service(service.clone())],
+        related: vec![ObjectRef::Service(service.clone())],
         ..Diagnosis::default()
     };
     let synced_by_nomad = cx.is_consul() && entry.allocation.is_some();

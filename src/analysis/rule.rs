@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::verdict::Violation;
 use crate::analysis::context::Context;
 use crate::analysis::verdict::Verdict;
-use crate::model::{Key, Provider, RuleId, Source};
+use crate::model::{Key, Provider, RuleId, Source, SubjectNames};
 use crate::state::Scope;
 
 pub const NOMAD: &[Provider] = &[Provider::Nomad];
@@ -82,7 +83,12 @@ impl Rule {
             }
             _ => return None,
         }
-        verdict.violations.retain_mut(|violation| context.find_owner(&mut violation.diagnosis));
+        verdict.violations.retain_mut(|Violation { diagnosis, .. }| {
+            if diagnosis.names == SubjectNames::default() {
+                diagnosis.names = context.names_of(&diagnosis.subject);
+            }
+            context.find_owner(diagnosis)
+        });
         Some(verdict)
     }
 }

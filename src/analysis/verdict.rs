@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::model::{Allocation, Cause, Diagnosis, Key, Priority, Query, SiteId, Subject, Text, Time, seconds};
+use crate::model::{Allocation, Cause, Diagnosis, Key, Priority, Query, SiteId, SubjectNames, Text, Time, seconds};
 use crate::state::Site;
 
 const LULL: Duration = seconds(10);
@@ -98,7 +98,7 @@ impl Verdict {
 }
 
 impl Unknown {
-    pub fn covers(&self, subject: &Subject) -> bool {
-        self.about.as_ref().is_none_or(|id| subject.involves(id))
+    pub fn covers(&self, names: &SubjectNames) -> bool {
+        self.about.as_ref().is_none_or(|id| names.involves(id))
     }
 }

@@ -20,8 +20,8 @@ use self::tracker::{Progress, Tracker, Transition};
 use crate::analysis::context::Context;
 use crate::analysis::rule::Rule;
 use crate::model::{
-    Event, Failure, FailureKind, Finding, Input, Object, PendingQueries, Priority, Provider, Severity, SiteId, Source,
-    Text, Time, Tunings, seconds,
+    Event, Failure, FailureKind, Finding, Input, ObjectRef, PendingQueries, Priority, Provider, Severity, SiteId,
+    Source, Text, Time, Tunings, seconds,
 };
 use crate::state::cluster::find_site;
 use crate::state::{Cluster, History, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable};
@@ -261,7 +261,7 @@ impl Engine {
                 self.ended.push_front((now, Arc::clone(&finding)));
                 self.ended.truncate(self.ended.len().min(ENDED_KEPT));
             }
-            let object = Some(Object::Finding(finding.id.clone()));
+            let object = Some(ObjectRef::Finding(finding.id.clone()));
             self.timeline.add(&finding.site, &TimelineEntry::new(now, Topic::Finding, severity, text, object));
         }
         self.events.push(EngineEvent::Finding(transition, finding));

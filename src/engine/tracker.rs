@@ -130,7 +130,7 @@ impl Tracker {
         }
         super::tuning::apply(&self.tunings, &rule.id, &mut violations);
         violations.retain(|each| {
-            !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.id, site, &each.diagnosis.subject))
+            !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.id, site, &each.diagnosis.names))
         });
         let key = (rule.id, site.clone());
         let before = self.open.get_mut(&key).and_then(|scopes| scopes.remove(scope)).unwrap_or_default();
@@ -141,7 +141,7 @@ impl Tracker {
         let absent: Vec<Text> = before.into_iter().filter(|id| open.binary_search(id).is_err()).collect();
         for id in absent {
             let Some(case) = self.cases.get_mut(&id) else { continue };
-            if unknowns.iter().any(|unknown| unknown.covers(&case.finding.diagnosis.subject)) {
+            if unknowns.iter().any(|unknown| unknown.covers(&case.finding.diagnosis.names)) {
                 case.hold(now);
                 open.push(id);
             } else if rule.latches && case.finding.is_confirmed() && !case.finding.acknowledged {
@@ -223,7 +223,7 @@ impl Tracker {
     fn open_or_update(&mut self, rule: &Rule, site: &SiteId, violation: Violation, now: Time) -> Text {
         let Violation { mut diagnosis, since, extra_grace, proofs, causes, only_keeps_open, is_muted_with_cause } =
             violation;
-        let id = finding_id(rule.id, site, &diagnosis.subject);
+        let id = finding_id(rule.id, site, &diagnosis.names);
         let known = self.cases.remove(&id);
         let began = since.map(|since| since.min(now));
         let earlier = known.as_ref().map(|case| &case.finding);
@@ -340,16 +340,17 @@ impl Tracker {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Provider, Subject};
+    use crate::model::{Provider, SubjectNames};
     use crate::testing::{START, TestCluster, east};
 
     #[test]
     fn a_cycle_of_causes_keeps_one_root() {
         let rule = Rule::named("node-down").unwrap();
-        let subject = |number: usize| Subject { node: Some((number % 3).to_string().into()), ..Subject::default() };
+        let subject =
+            |number: usize| SubjectNames { node: Some((number % 3).to_string().into()), ..SubjectNames::default() };
         let violation = |number| Violation {
             causes: vec![Cause { finding: finding_id(rule.id, &east(), &subject(number + 1)), likely: false }],
-            ..Diagnosis { subject: subject(number), ..Diagnosis::default() }.into()
+            ..Diagnosis { names: subject(number), ..Diagnosis::default() }.into()
         };
         let mut tracker = Tracker::default();
         tracker.record((rule, &east(), &Scope::Site), (0..3).map(violation).collect(), &[], START);

@@ -1,23 +1,23 @@
 //! Applies the config file's changes to a rule's violations.
 
 use crate::analysis::verdict::Violation;
-use crate::model::{EVERY_RULE, Subject, Tuning, Tunings, glob};
+use crate::model::{EVERY_RULE, SubjectNames, Tuning, Tunings, glob};
 
 /// Drops what is excluded, and sets the severity of the rest.
 pub fn apply(tunings: &Tunings, rule: &str, violations: &mut Vec<Violation>) {
     for tuning in [rule, EVERY_RULE].into_iter().filter_map(|name| tunings.get(name)) {
-        violations.retain(|violation| !excludes(tuning, &violation.diagnosis.full_subject()));
+        violations.retain(|violation| !excludes(tuning, &violation.diagnosis.full_names()));
         for violation in &mut *violations {
             violation.diagnosis.severity = tuning.severity.unwrap_or(violation.diagnosis.severity);
         }
     }
 }
 
-fn excludes(tuning: &Tuning, subject: &Subject) -> bool {
+fn excludes(tuning: &Tuning, names: &SubjectNames) -> bool {
     let pairs = [
-        (&tuning.exclude_jobs, &subject.job),
-        (&tuning.exclude_namespaces, &subject.namespace),
-        (&tuning.exclude_services, &subject.service),
+        (&tuning.exclude_jobs, &names.job),
+        (&tuning.exclude_namespaces, &names.namespace),
+        (&tuning.exclude_services, &names.service),
     ];
     pairs
         .into_iter()

@@ -8,7 +8,7 @@ use similar::TextDiff;
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
 use crate::api::{Result, Transport};
-use crate::model::{Failure, FailureKind, Object, Provider, SiteId, Text, seconds};
+use crate::model::{Failure, FailureKind, ObjectRef, Provider, SiteId, Text, seconds};
 
 pub mod line_buffer;
 mod logs;
@@ -44,7 +44,7 @@ impl Connections {
     }
 
     /// An object's JSON, with what may be secret masked unless it is to be revealed.
-    pub async fn json(&self, site: &SiteId, object: &Object, reveal: bool) -> Result<LineBuffer> {
+    pub async fn json(&self, site: &SiteId, object: &ObjectRef, reveal: bool) -> Result<LineBuffer> {
         let mut value = match site.provider {
             Provider::Nomad => self.region(site)?.raw(object).await?,
             Provider::Consul => self.datacenter(site)?.raw(object).await?,

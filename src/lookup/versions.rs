@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::secrets::is_secret;
 use crate::api::Result;
 use crate::lookup::Connections;
-use crate::model::{Key, MASK, Object, SiteId, Text, Time, without_credentials};
+use crate::model::{Key, MASK, ObjectRef, SiteId, Text, Time, without_credentials};
 
 /// Fields that move with every version.
 const BOOKKEEPING: [&str; 9] = [
@@ -41,7 +41,7 @@ pub struct Alteration {
 
 impl Connections {
     pub async fn history(&self, site: &SiteId, job: &Key) -> Result<History> {
-        Ok(History::of(&self.region(site)?.raw(&Object::Versions(job.clone(), None)).await?))
+        Ok(History::of(&self.region(site)?.raw(&ObjectRef::Versions(job.clone(), None)).await?))
     }
 }
 

@@ -72,29 +72,6 @@ impl fmt::Display for Key {
     }
 }
 
-/// Something in a site that has a detail screen.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Object {
-    /// The region or datacenter itself.
-    Site,
-    /// By Raft address.
-    Server(Text),
-    Node(Text),
-    Job(Key),
-    Allocation(Text),
-    Service(Key),
-    Finding(Text),
-    /// A job's task group.
-    Group(Key, Text),
-    Evaluation(Text),
-    Deployment(Text),
-    /// An allocation and a path within it.
-    Directory(Text, Text),
-    File(Text, Text),
-    /// What changed from one version of a job to another; `None` for its last two.
-    Versions(Key, Option<(u64, u64)>),
-}
-
 /// `10.0.0.1:80`, `[::1]:80`.
 pub fn endpoint(host: &str, port: u16) -> String {
     if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }

@@ -67,7 +67,7 @@ fn finding(finding: &Finding) -> Value {
         "provider": finding.site.provider,
         "since": finding.since.to_string(),
         "summary": diagnosis.summary,
-        "subject": diagnosis.full_subject(),
+        "subject": diagnosis.full_names(),
         "evidence": diagnosis.evidence,
         "impact": diagnosis.impact,
         "next": diagnosis.next,

@@ -4,7 +4,7 @@ use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{active_job, described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Object, Query, RuleId, Severity, Source, Subject, seconds};
+use crate::model::{Diagnosis, Key, ObjectRef, Query, RuleId, Severity, Source, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-index-duplicate"),
@@ -38,14 +38,14 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             continue;
         }
         let diagnosis = Diagnosis {
-            subject: Subject::allocation(newer),
+            subject: ObjectRef::allocation(newer),
             severity: Severity::Warning,
             summary: format!("{} runs twice: {} and {}", newer.name, older.id.short(), newer.id.short()),
             evidence: vec![format!("{} and {} run the same version", described(older), described(newer))],
             impact: "Both have the same NOMAD_ALLOC_INDEX.".into(),
             next: "Stop the newer one.".into(),
             command: allocation_command(cx.site, "alloc stop", newer),
-            related: vec![Object::Allocation(older.id.clone())],
+            related: vec![ObjectRef::Allocation(older.id.clone())],
             ..Diagnosis::default()
         };
         let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(job.clone()))];

@@ -8,7 +8,7 @@ use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    ClientStatus, DesiredStatus, Diagnosis, Key, Query, RuleId, Severity, Source, Subject, TaskEventType, seconds,
+    ClientStatus, DesiredStatus, Diagnosis, Key, ObjectRef, Query, RuleId, Severity, Source, TaskEventType, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -56,7 +56,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         }
         let step = latest.map_or("its client has not picked it up", |event| &event.message);
         let diagnosis = Diagnosis {
-            subject: Subject::allocation(allocation),
+            subject: ObjectRef::allocation(allocation),
             severity: Severity::Warning,
             summary: format!("{} {} does not start: {step}", allocation.name, allocation.id.short()),
             evidence: vec![format!(

@@ -6,7 +6,7 @@ use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    ClientStatus, DesiredStatus, Diagnosis, Key, Priority, Query, RuleId, Severity, Source, Subject, TaskStatus,
+    ClientStatus, DesiredStatus, Diagnosis, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, TaskStatus,
     seconds,
 };
 
@@ -56,7 +56,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         evidence.extend(allocation.desired_description.clone().non_empty().map(|why| format!("it is to stop: {why}")));
         evidence.extend(allocation.latest_event().map(|event| format!("its last event: {}", event.message)));
         let diagnosis = Diagnosis {
-            subject: Subject::allocation(allocation),
+            subject: ObjectRef::allocation(allocation),
             severity: Severity::Warning,
             summary: format!("{} {} was told to stop, and has not", allocation.name, allocation.id.short()),
             evidence,

@@ -8,8 +8,8 @@ use crate::analysis::registrations::{instances, owners_services, subject};
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Health, Key, Object, Priority, Query, Registration, RuleId, Severity, Source, Subject,
-    TaskState, TaskStatus, Text, listed, quoted, seconds,
+    Allocation, Diagnosis, Health, Key, ObjectRef, Priority, Query, Registration, RuleId, Severity, Source, TaskState,
+    TaskStatus, Text, listed, quoted, seconds,
 };
 use crate::state::{ExpectedServices, Site};
 
@@ -103,7 +103,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
             impact: format!("{left} of {total} instances of {service} are healthy."),
             next: "Read the check's output, and the instance's log.".into(),
             command: format!("{} -service={}", cx.command("watch -type=checks", None), quoted(&service.name)),
-            related: vec![Object::Service(service.clone())],
+            related: vec![ObjectRef::Service(service.clone())],
             ..Diagnosis::default()
         };
         let (mut causes, mut proofs, mut extra_grace) = (Vec::new(), Vec::new(), Duration::ZERO);
@@ -111,7 +111,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
             diagnosis.command = allocation_command(region, "alloc status", allocation);
             causes.push(Context { site: region, ..*cx }.cause(
                 super::task_restart_loop::RULE.id,
-                &Subject::job(&allocation.job),
+                &ObjectRef::job(&allocation.job),
                 false,
             ));
             proofs.extend((!cx.is_consul()).then(|| (region.id.clone(), Query::Checks(allocation.id.clone()))));
@@ -170,7 +170,7 @@ mod tests {
         };
         assert!(failing(false).is_empty());
         let found = failing(true).remove(0);
-        assert_eq!(found.diagnosis.full_subject().job_key(), Some(Key::new("default", "shop")));
+        assert_eq!(found.diagnosis.full_names().job_key(), Some(Key::new("default", "shop")));
         assert_eq!(found.id, "0c110caa");
     }
 }

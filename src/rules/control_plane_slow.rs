@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::{Diagnosis, FailureKind, Object, RuleId, Severity, Source, seconds};
+use crate::model::{Diagnosis, FailureKind, ObjectRef, RuleId, Severity, Source, seconds};
 use crate::state::Unreadable;
 
 pub static RULE: Rule = Rule {
@@ -46,7 +46,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             impact: "Scheduling and heartbeats wait too.".into(),
             next: "Check the leader's CPU, memory and disk.".into(),
             command: crate::analysis::servers::list_peers(cx),
-            related: cx.site.raft.leader.clone().map(Object::Server).into_iter().collect(),
+            related: cx.site.raft.leader.clone().map(ObjectRef::Server).into_iter().collect(),
             ..Diagnosis::default()
         });
     }

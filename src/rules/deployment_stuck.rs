@@ -9,7 +9,7 @@ use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Deployment, DeploymentStatus, Diagnosis, Key, Object, RuleId, Severity, Source, Subject, seconds,
+    Allocation, Deployment, DeploymentStatus, Diagnosis, Key, ObjectRef, RuleId, Severity, Source, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -66,19 +66,19 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let (new, old): (Vec<_>, Vec<_>) = workload.of_job(key).filter(|each| each.is_live()).partition(is_new);
     let is_whole = old.is_empty() && new.len() as u64 >= desired && task_restart_loop::loops(cx, key).is_empty();
     let diagnosis = Diagnosis {
-        subject: Subject::job(key),
+        subject: ObjectRef::job(key),
         severity: if failed && is_whole { Severity::Info } else { Severity::Warning },
         summary: format!("the deployment of {key} version {job_version} {state}: {healthy} of {desired} healthy"),
         evidence: vec![format!("{}: {placed} placed, {unhealthy} unhealthy", deployment.description)],
         impact: format!("{} run the new version, and {} an older one.", new.len(), old.len()),
         next: "Mend the new version and submit it again, or revert.".into(),
         command: command(cx.site, "deployment status", Some(&key.namespace), Some(&deployment.id)),
-        related: vec![Object::Deployment(deployment.id.clone())],
+        related: vec![ObjectRef::Deployment(deployment.id.clone())],
         ..Diagnosis::default()
     };
     let own = [task_restart_loop::RULE.id, super::template_failing::RULE.id, placement_blocked::RULE.id]
-        .map(|rule| cx.cause(rule, &Subject::job(key), false));
-    let causes = own.into_iter().chain([cx.cause(eval_backlog::RULE.id, &Subject::default(), true)]).collect();
+        .map(|rule| cx.cause(rule, &ObjectRef::job(key), false));
+    let causes = own.into_iter().chain([cx.cause(eval_backlog::RULE.id, &ObjectRef::Site, true)]).collect();
     verdict.flag(Violation { since: Some(since), extra_grace, causes, ..diagnosis.into() });
 }
 

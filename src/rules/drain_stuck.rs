@@ -7,7 +7,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, JobType, Key, Object, RuleId, Severity, Source, Subject, counted, listed, seconds,
+    Allocation, Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, counted, listed, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -42,19 +42,20 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         }
         let last = since.map(|at| format!(" since {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
         let diagnosis = Diagnosis {
-            subject: Subject::node(node),
+            subject: ObjectRef::node(node),
             severity: Severity::Warning,
             summary: format!("the drain of {} has stalled with {} left", node.name, counted(left.len(), "allocation")),
             evidence: vec![format!("nothing has left{last}; still there: {}", listed(&jobs, 8))],
             impact: "At the deadline they are stopped, with or without replacements.".into(),
             next: "Find what holds their replacements up, or cancel the drain.".into(),
             command: cx.command("node status", Some(&node.id)),
-            related: jobs.iter().map(|job| Object::Job((*job).clone())).collect(),
+            related: jobs.iter().map(|job| ObjectRef::Job((*job).clone())).collect(),
             ..Diagnosis::default()
         };
         let rules =
             [super::placement_blocked::RULE.id, super::task_restart_loop::RULE.id, super::template_failing::RULE.id];
-        let causes = jobs.iter().flat_map(|job| rules.map(|rule| cx.cause(rule, &Subject::job(job), false))).collect();
+        let causes =
+            jobs.iter().flat_map(|job| rules.map(|rule| cx.cause(rule, &ObjectRef::job(job), false))).collect();
         verdict.flag(Violation { since, causes, ..diagnosis.into() });
     }
 }

@@ -3,7 +3,7 @@
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Driver, RuleId, Severity, Source, Subject, counted, listed, seconds};
+use crate::model::{Diagnosis, Driver, ObjectRef, RuleId, Severity, Source, counted, listed, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("driver-unhealthy"),
@@ -34,7 +34,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             node.drivers.iter().filter(|driver| !driver.healthy && (driver.has_worked || users(driver) > 0)).collect();
         let Some(first) = unhealthy.first() else { continue };
         let diagnosis = Diagnosis {
-            subject: Subject::node(node),
+            subject: ObjectRef::node(node),
             severity: Severity::Warning,
             summary: format!(
                 "{} is unhealthy on {}: {}",
@@ -84,7 +84,7 @@ mod tests {
         cluster.nodes[2].drivers = docker(false);
         cluster.respecify(|group| group.drivers = vec!["docker".into()]).pass(70);
         let nodes: BTreeSet<_> =
-            cluster.confirmed(RULE.id).into_iter().map(|each| each.diagnosis.subject.node_name.unwrap()).collect();
+            cluster.confirmed(RULE.id).into_iter().map(|each| each.diagnosis.names.node_name.unwrap()).collect();
         assert_eq!(nodes, ["node-0".into(), "node-2".into()].into());
     }
 }

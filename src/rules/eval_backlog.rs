@@ -7,7 +7,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Diagnosis, EvaluationStatus, Key, Priority, Query, RuleId, Severity, Source, Subject, Time, counted, listed,
+    Diagnosis, EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, Time, counted, listed,
     seconds,
 };
 
@@ -85,7 +85,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         ),
         ..Diagnosis::default()
     };
-    let causes = vec![cx.cause(super::heartbeat_storm::RULE.id, &Subject::default(), true)];
+    let causes = vec![cx.cause(super::heartbeat_storm::RULE.id, &ObjectRef::Site, true)];
     verdict.flag(Violation { since: oldest, causes: if paused { Vec::new() } else { causes }, ..diagnosis.into() });
 }
 

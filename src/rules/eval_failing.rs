@@ -6,7 +6,7 @@ use crate::analysis::context::{Context, command};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, EvaluationStatus, Key, Object, RuleId, Severity, Source, Subject, counted, seconds};
+use crate::model::{Diagnosis, EvaluationStatus, Key, ObjectRef, RuleId, Severity, Source, counted, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-failing"),
@@ -31,7 +31,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let ([first, _, .., last], Some(_)) = (&failed[..], active_job(cx, job)) else { return };
     verdict.ask_again_at(first.created + WINDOW);
     let diagnosis = Diagnosis {
-        subject: Subject::job(job),
+        subject: ObjectRef::job(job),
         severity: Severity::Warning,
         summary: format!("{} of {job} failed: {}", counted(failed.len(), "evaluation"), last.description),
         evidence: failed
@@ -43,7 +43,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         impact: format!("Changes to {job} are not carried out."),
         next: "Read the leader's log for rejected plans.".into(),
         command: command(cx.site, "eval status", Some(&job.namespace), Some(&last.id)),
-        related: vec![Object::Evaluation(last.id.clone())],
+        related: vec![ObjectRef::Evaluation(last.id.clone())],
         ..Diagnosis::default()
     };
     verdict.flag(Violation { since: Some(first.created), ..diagnosis.into() });

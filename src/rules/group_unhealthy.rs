@@ -13,8 +13,8 @@ use crate::analysis::tasks::{active_job, await_troubled, described};
 use crate::analysis::vacancies::{RECOVERED, Vacancy, vacancies};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Cause, Diagnosis, Group, Job, JobType, Key, Object, Priority, Query, RuleId, Severity, Source, Spec,
-    Subject, TaskEvent, TaskState, Time, brief, counted, listed, seconds,
+    Allocation, Cause, Diagnosis, Group, Job, JobType, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, Spec,
+    TaskEvent, TaskState, Time, brief, counted, listed, seconds,
 };
 use crate::rules::Provider;
 use crate::state::{AllocationHealth, ExpectedServices, GroupHealth, Problem, RUNNING_AFTER_CRASH, UnknownReason};
@@ -118,8 +118,8 @@ fn ask_for_reads(cx: &Context, health: &GroupHealth, is_certain: bool, verdict: 
     }
 }
 
-fn subject(job: &Key, group: &Group) -> Subject {
-    Subject { group: Some(group.name.clone()), ..Subject::job(job) }
+fn subject(job: &Key, group: &Group) -> ObjectRef {
+    ObjectRef::Group(job.clone(), group.name.clone())
 }
 
 fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verdict) -> Option<Violation> {
@@ -171,7 +171,7 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
             .iter()
             .filter_map(|each| each.occupant)
             .take(50)
-            .map(|(each, _)| Object::Allocation(each.id.clone()))
+            .map(|(each, _)| ObjectRef::Allocation(each.id.clone()))
             .collect(),
         ..Diagnosis::default()
     };
@@ -259,9 +259,9 @@ fn proofs(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Query> {
 }
 
 fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
-    let of_job = |rule: RuleId| cx.cause(rule, &Subject::job(job), false);
+    let of_job = |rule: RuleId| cx.cause(rule, &ObjectRef::job(job), false);
     let Some((allocation, problem)) = vacancy.occupant else {
-        let backlog = cx.cause(eval_backlog::RULE.id, &Subject::default(), true);
+        let backlog = cx.cause(eval_backlog::RULE.id, &ObjectRef::Site, true);
         return vec![
             of_job(placement_blocked::RULE.id),
             of_job(system_job_missing::RULE.id),
@@ -270,7 +270,7 @@ fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
         ];
     };
     let of_node = |rule: RuleId| {
-        cx.site.workload.nodes.get(&allocation.node).map(|node| cx.cause(rule, &Subject::node(node), false))
+        cx.site.workload.nodes.get(&allocation.node).map(|node| cx.cause(rule, &ObjectRef::node(node), false))
     };
     match problem {
         Problem::Crashed(_) => [
@@ -287,7 +287,7 @@ fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
         Problem::NodeSilent => of_node(super::node_unreachable::RULE.id).into_iter().collect(),
         Problem::NotRunning(_) => vec![
             of_job(super::template_failing::RULE.id),
-            cx.cause(alloc_stuck_pending::RULE.id, &Subject::allocation(allocation), false),
+            cx.cause(alloc_stuck_pending::RULE.id, &ObjectRef::allocation(allocation), false),
             of_job(task_restart_loop::RULE.id),
         ],
         Problem::NotRegistered(declared) => {
@@ -335,13 +335,13 @@ fn crashing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<V
         ),
         next: "Read the canary's events and its log. Fail the deployment if the version is at fault.".into(),
         command: allocation_command(cx.site, "alloc status", allocation),
-        related: vec![Object::Allocation(allocation.id.clone())],
+        related: vec![ObjectRef::Allocation(allocation.id.clone())],
         ..Diagnosis::default()
     };
     Some(Violation {
         since: allocation.tasks().iter().flat_map(TaskState::crashes).map(|event| event.at).min(),
         extra_grace: task_restart_loop::RULE.grace.saturating_sub(RULE.grace),
-        causes: vec![cx.cause(task_restart_loop::RULE.id, &Subject::job(job), false)],
+        causes: vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)],
         is_muted_with_cause: true,
         ..diagnosis.into()
     })
@@ -361,7 +361,7 @@ fn recovering(cx: &Context, job: &Key, health: &GroupHealth) -> Option<Violation
         command: allocation_command(cx.site, "alloc status", allocation),
         ..Diagnosis::default()
     };
-    let causes = vec![cx.cause(task_restart_loop::RULE.id, &Subject::job(job), false)];
+    let causes = vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)];
     Some(Violation { causes, only_keeps_open: true, is_muted_with_cause: true, ..diagnosis.into() })
 }
 

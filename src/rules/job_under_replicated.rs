@@ -7,7 +7,7 @@ use crate::analysis::scheduling::{down_nodes, is_short};
 use crate::analysis::tasks::{active_job, await_troubled};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Diagnosis, EvaluationStatus, Group, JobType, Key, Object, Query, RuleId, Severity, Source, Subject, listed, seconds,
+    Diagnosis, EvaluationStatus, Group, JobType, Key, ObjectRef, Query, RuleId, Severity, Source, listed, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -76,7 +76,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         )
     }));
     let diagnosis = Diagnosis {
-        subject: Subject::job(key),
+        subject: ObjectRef::job(key),
         severity: if short.iter().any(|group| cx.site.workload.live_in(key, &group.name) == 0) {
             Severity::Critical
         } else {
@@ -87,12 +87,12 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         impact: "It stays short until someone acts.".into(),
         next: "Have the scheduler look at it again.".into(),
         command: cx.job_command("job eval -force-reschedule", key),
-        related: last_ended.map(|each| Object::Allocation(each.id.clone())).into_iter().collect(),
+        related: last_ended.map(|each| ObjectRef::Allocation(each.id.clone())).into_iter().collect(),
         ..Diagnosis::default()
     };
     let proofs =
         [Query::Job(key.clone()), Query::JobAllocations(key.clone())].map(|query| (cx.site.id.clone(), query)).into();
-    let causes = vec![cx.cause(eval_failing::RULE.id, &Subject::job(key), false)];
+    let causes = vec![cx.cause(eval_failing::RULE.id, &ObjectRef::job(key), false)];
     verdict.flag(Violation { since: Some(since), proofs, causes, ..diagnosis.into() });
 }
 

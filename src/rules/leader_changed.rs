@@ -7,7 +7,7 @@ use crate::analysis::nodes::longest_ttl;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Cause, Diagnosis, RuleId, Severity, Source, Subject, Time, seconds};
+use crate::model::{Cause, Diagnosis, ObjectRef, RuleId, Severity, Source, Time, seconds};
 use crate::state::Election;
 
 pub static RULE: Rule = Rule {
@@ -26,8 +26,8 @@ pub static RULE: Rule = Rule {
 
 const SHOWN_FOR: Duration = seconds(600);
 
-pub fn subject(election: &Election) -> Subject {
-    Subject { server: Some(election.to.clone()), ..Subject::default() }
+pub fn subject(election: &Election) -> ObjectRef {
+    ObjectRef::Server(election.to.clone())
 }
 
 fn check(cx: &Context, verdict: &mut Verdict) {
@@ -43,10 +43,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         impact: "Writes paused for the length of the election.".into(),
         next: format!("If this was not planned, read the log of {}.", raft.server(&election.from).name),
         command: list_peers(cx),
-        related: vec![crate::model::Object::Server(election.from.clone())],
+        related: vec![crate::model::ObjectRef::Server(election.from.clone())],
         ..Diagnosis::default()
     };
-    let causes = vec![cx.cause(super::leader_flapping::RULE.id, &Subject::default(), false)];
+    let causes = vec![cx.cause(super::leader_flapping::RULE.id, &ObjectRef::Site, false)];
     verdict.flag(Violation { since: Some(election.at), causes, ..diagnosis.into() });
 }
 

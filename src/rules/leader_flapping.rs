@@ -7,7 +7,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, RuleId, Severity, Source, Subject, seconds};
+use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("leader-flapping"),
@@ -46,7 +46,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         command: list_peers(cx),
         ..Diagnosis::default()
     };
-    let causes = vec![cx.cause(split_brain::RULE.id, &Subject::default(), true)];
+    let causes = vec![cx.cause(split_brain::RULE.id, &ObjectRef::Site, true)];
     verdict.flag(Violation { since: recent.first().map(|election| election.at), causes, ..diagnosis.into() });
 }
 

@@ -4,7 +4,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Object, RuleId, Severity, Source, listed, seconds};
+use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("no-leader"),
@@ -54,7 +54,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         impact: impact.into(),
         next: format!("Get {quorum} servers running and in touch, with their data."),
         command: list_peers(cx),
-        related: servers.into_iter().map(|server| Object::Server(server.address)).collect(),
+        related: servers.into_iter().map(|server| ObjectRef::Server(server.address)).collect(),
         ..Diagnosis::default()
     };
     verdict.flag(Violation::from(diagnosis));

@@ -9,7 +9,7 @@ use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Node, Query, RuleId, Severity, Source, Subject, seconds};
+use crate::model::{Diagnosis, Node, ObjectRef, Query, RuleId, Severity, Source, seconds};
 use crate::state::Unreadable;
 
 pub static RULE: Rule = Rule {
@@ -48,7 +48,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             let mut violation = down(cx, node);
             let at = violation.since.unwrap_or_default();
             if storm.iter().any(|(_, other)| other.id == node.id) {
-                violation.causes.push(cx.cause(heartbeat_storm::RULE.id, &Subject::default(), true));
+                violation.causes.push(cx.cause(heartbeat_storm::RULE.id, &ObjectRef::Site, true));
             } else if node.eligible && cx.now.since(at) < longest_ttl(cx) {
                 // The first nodes of a storm wait for it, so that they do not page as separate failures.
                 let silent = heartbeats().filter(|heartbeats| heartbeats.silent_since().is_some()).count();
@@ -74,7 +74,7 @@ fn down(cx: &Context, node: &Node) -> Violation {
     let mut evidence = vec![format!("{} ({}) missed its heartbeat{when}", node.name, node.address)];
     evidence.extend(losses.evidence());
     let diagnosis = Diagnosis {
-        subject: Subject::node(node),
+        subject: ObjectRef::node(node),
         severity: match () {
             () if losses.empties_a_job() => Severity::Critical,
             () if unexpected || !losses.lost.is_empty() => Severity::Warning,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, RuleId, Severity, Source, Subject, Time, listed, seconds};
+use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, Time, listed, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-flapping"),
@@ -35,7 +35,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             continue;
         }
         let diagnosis = Diagnosis {
-            subject: Subject::node(node),
+            subject: ObjectRef::node(node),
             severity: if node.eligible { Severity::Warning } else { Severity::Info },
             summary: format!("{} went down {} times in half an hour", node.name, outages.len()),
             evidence: vec![format!(

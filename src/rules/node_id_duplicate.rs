@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, RuleId, Severity, Source, Subject, Text, listed, seconds};
+use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, SubjectNames, Text, listed, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-id-duplicate"),
@@ -36,8 +36,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         }
         let identities: BTreeSet<&Text> = recent.iter().flat_map(|(_, before, after)| [before, after]).collect();
         let diagnosis = Diagnosis {
-            // With no name in it, since that is what keeps changing.
-            subject: Subject { node: Some(id.clone()), ..Subject::default() },
+            subject: ObjectRef::Node(id.clone()),
+            // Without the node's name, which keeps changing and would change the finding's id.
+            names: SubjectNames { node: Some(id.clone()), ..SubjectNames::default() },
             severity: Severity::Warning,
             summary: format!("the node id {} is claimed by {}", id.short(), listed(identities, 3)),
             evidence: recent.iter().map(|(at, before, after)| format!("{}Z {before} → {after}", at.clock())).collect(),

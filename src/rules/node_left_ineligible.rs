@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, JobType, Key, RuleId, Severity, Source, Subject, listed, seconds};
+use crate::model::{Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-left-ineligible"),
@@ -34,7 +34,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         let cordon =
             node.events().iter().rfind(|event| event.message.contains("ineligible") || event.message.contains("drain"));
         let diagnosis = Diagnosis {
-            subject: Subject::node(node),
+            subject: ObjectRef::node(node),
             severity: if waiting.is_empty() { Severity::Info } else { Severity::Warning },
             summary: format!("{} is ineligible, and takes no work", node.name),
             evidence: vec![cordon.map_or("it is ready, and not draining".into(), |event| {

@@ -9,7 +9,7 @@ use crate::analysis::nodes::longest_ttl;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Cause, Diagnosis, Node, Query, Reach, RuleId, Severity, Source, Subject, Time, brief, counted, seconds,
+    Cause, Diagnosis, Node, ObjectRef, Query, Reach, RuleId, Severity, Source, Time, brief, counted, seconds,
 };
 use crate::rules::driver_unhealthy;
 use crate::state::{Heartbeats, Unreadable};
@@ -93,7 +93,7 @@ fn unreachable(cx: &Context, node: &Node, heartbeats: &Heartbeats, since: Time) 
         None => "it still counts as ready".into(),
     };
     let diagnosis = Diagnosis {
-        subject: Subject::node(node),
+        subject: ObjectRef::node(node),
         severity: Severity::Warning,
         summary: format!("{} is silent; {fate}", node.name),
         evidence,
@@ -111,7 +111,7 @@ fn unreachable(cx: &Context, node: &Node, heartbeats: &Heartbeats, since: Time) 
 
 /// What may keep a node from doing as it is told.
 pub fn node_as_cause(cx: &Context, node: &Node) -> Vec<Cause> {
-    [RULE.id, driver_unhealthy::RULE.id].map(|rule| cx.cause(rule, &Subject::node(node), true)).into()
+    [RULE.id, driver_unhealthy::RULE.id].map(|rule| cx.cause(rule, &ObjectRef::node(node), true)).into()
 }
 
 #[cfg(test)]

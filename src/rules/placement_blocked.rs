@@ -7,7 +7,7 @@ use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::scheduling::{down_nodes, is_short, shortfalls};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, JobType, Key, Object, RuleId, Severity, Source, Subject, listed, seconds};
+use crate::model::{Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("placement-blocked"),
@@ -44,7 +44,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let is_out = shortfalls.iter().any(|each| cx.site.workload.live_in(key, &each.group) == 0);
     let count = shortfalls.iter().map(|each| each.count).fold(0, u64::saturating_add).max(1);
     let diagnosis = Diagnosis {
-        subject: Subject::job(key),
+        subject: ObjectRef::job(key),
         severity: match () {
             () if is_batch => Severity::Info,
             // A job that has never run takes nothing away.
@@ -75,11 +75,11 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         }
         .into(),
         command: command(cx.site, "eval status", Some(&key.namespace), Some(&evaluation.id)),
-        related: vec![Object::Evaluation(evaluation.id.clone())],
+        related: vec![ObjectRef::Evaluation(evaluation.id.clone())],
         ..Diagnosis::default()
     };
     let causes =
-        down_nodes(cx, key).map(|node| cx.cause(super::node_down::RULE.id, &Subject::node(node), false)).collect();
+        down_nodes(cx, key).map(|node| cx.cause(super::node_down::RULE.id, &ObjectRef::node(node), false)).collect();
     let extra_grace = if is_batch { BATCH_QUEUE } else { Duration::ZERO };
     verdict.flag(Violation { since: Some(evaluation.created), extra_grace, causes, ..diagnosis.into() });
 }

@@ -4,7 +4,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::Verdict;
-use crate::model::{Diagnosis, MemberStatus, RuleId, Severity, Source, Subject, counted, seconds};
+use crate::model::{Diagnosis, MemberStatus, ObjectRef, RuleId, Severity, Source, counted, seconds};
 use crate::state::Server;
 
 pub static RULE: Rule = Rule {
@@ -50,7 +50,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         evidence.extend(lag.filter(|lag| *lag > 0).map(|lag| format!("its log is {lag} entries behind")));
         let margin = if spare == 0 { "no more may fail".into() } else { format!("{spare} more may fail") };
         verdict.flag(Diagnosis {
-            subject: Subject { server: Some(server.address.clone()), ..Subject::default() },
+            subject: ObjectRef::Server(server.address.clone()),
             severity: if spare == 0 { Severity::Critical } else { Severity::Warning },
             summary: format!(
                 "{} is unhealthy; {healthy} of {} left, {margin}",

@@ -6,7 +6,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Cause, Diagnosis, Member, RuleId, Severity, Source, Subject, Text, finding_id};
+use crate::model::{Diagnosis, Member, ObjectRef, RuleId, Severity, Source, Text};
 use crate::state::Site;
 
 pub static RULE: Rule = Rule {
@@ -29,8 +29,8 @@ pub static RULE: Rule = Rule {
     ..Rule::DEFAULTS
 };
 
-pub fn subject(address: &Text) -> Subject {
-    Subject { server: Some(address.clone()), ..Subject::default() }
+pub fn subject(address: &Text) -> ObjectRef {
+    ObjectRef::Server(address.clone())
 }
 
 fn check(cx: &Context, verdict: &mut Verdict) {
@@ -61,7 +61,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 ..Diagnosis::default()
             };
             // Each region gets its finding, and the two fold into one story.
-            let counterpart = Cause { finding: finding_id(RULE.id, &other.id, &subject(address)), likely: false };
+            let counterpart = Context { site: other, ..*cx }.cause(RULE.id, &subject(address), false);
             verdict.flag(Violation {
                 causes: (other.id < site.id).then_some(counterpart).into_iter().collect(),
                 ..diagnosis.into()

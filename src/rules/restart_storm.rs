@@ -9,7 +9,7 @@ use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::tasks::await_troubled;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, Object, RuleId, Severity, Source, Subject, Text, Time, counted, listed, seconds,
+    Allocation, Diagnosis, Key, ObjectRef, RuleId, Severity, Source, Text, Time, counted, listed, seconds,
 };
 use crate::state::STABLE_FOR;
 
@@ -66,7 +66,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         impact: "Each of them was short of instances for a moment.".into(),
         next: "Find what these jobs share, and what changed just before.".into(),
         command: cx.command("job status -namespace='*'", None),
-        related: together.iter().take(50).map(|(_, job)| Object::Job((*job).clone())).collect(),
+        related: together.iter().take(50).map(|(_, job)| ObjectRef::Job((*job).clone())).collect(),
         ..Diagnosis::default()
     };
     verdict.flag(Violation { since, ..diagnosis.into() });
@@ -91,7 +91,7 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
             continue;
         };
         let diagnosis = Diagnosis {
-            subject: Subject::job(job),
+            subject: ObjectRef::job(job),
             severity: Severity::Warning,
             summary: format!("{} of {} of {job}.{group} restarted within a minute", together.len(), members.len()),
             evidence: vec![format!("the first at {}Z: {}", since.clock(), first.message)],
@@ -100,7 +100,7 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
             command: cx.job_command("job status", job),
             ..Diagnosis::default()
         };
-        let causes = vec![cx.cause(task_restart_loop::RULE.id, &Subject::job(job), false)];
+        let causes = vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)];
         return verdict.flag(Violation { since: Some(*since), causes, ..diagnosis.into() });
     }
 }

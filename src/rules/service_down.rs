@@ -9,7 +9,7 @@ use crate::analysis::registrations::subject;
 use crate::analysis::rule::{Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Diagnosis, Health, Key, Object, Registration, RuleId, Severity, Source, Subject, listed, quoted, seconds,
+    Diagnosis, Health, Key, ObjectRef, Registration, RuleId, Severity, Source, listed, quoted, seconds,
 };
 use crate::rules::Provider;
 
@@ -42,14 +42,14 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         format!("{} on {} fails {checks}", entry.id, entry.node)
     };
     let diagnosis = Diagnosis {
-        subject: Subject { service: Some(service.name.clone()), ..Subject::default() },
+        subject: ObjectRef::Service(service.clone()),
         severity: Severity::Critical,
         summary: format!("{} is down, with 0 of {} healthy", service.name, in_use.len()),
         evidence: in_use.iter().take(5).map(line).collect(),
         impact: format!("Nothing can find {}.", service.name),
         next: "Read the output of its checks.".into(),
         command: format!("{} -service={}", cx.command("watch -type=checks", None), quoted(&service.name)),
-        related: vec![Object::Service(service.clone())],
+        related: vec![ObjectRef::Service(service.clone())],
         ..Diagnosis::default()
     };
     verdict.flag(Violation {

@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn the_older_twin_is_flagged() {
         let found = twins().pass(13).only("service-duplicate");
-        assert_eq!(found.diagnosis.subject.service_id.as_deref(), Some("old"));
+        assert_eq!(found.diagnosis.names.service_id.as_deref(), Some("old"));
         collision().pass(13).only("service-duplicate");
     }
 

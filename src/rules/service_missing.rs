@@ -7,9 +7,7 @@ use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::registrations::{CONSUL_SYNC, GRACE, services};
 use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{
-    DeclaredService, Diagnosis, Group, Key, Object, Provider, Query, RuleId, Severity, Source, Subject,
-};
+use crate::model::{DeclaredService, Diagnosis, Group, Key, ObjectRef, Provider, Query, RuleId, Severity, Source};
 use crate::state::{ExpectedServices, Site};
 
 pub static RULE: Rule = Rule {
@@ -63,11 +61,11 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     }
 }
 
-pub fn subject(services: &ExpectedServices, declared: &DeclaredService) -> Subject {
-    Subject {
-        service: Some(declared.name.clone()),
-        service_id: Some(services.expected_id(declared)),
-        ..Subject::allocation(services.allocation)
+pub fn subject(services: &ExpectedServices, declared: &DeclaredService) -> ObjectRef {
+    ObjectRef::MissingRegistration {
+        allocation: services.allocation.id.clone(),
+        service: declared.name.clone(),
+        id: services.expected_id(declared),
     }
 }
 
@@ -136,7 +134,7 @@ fn missing(
         },
         next,
         command,
-        related: if in_consul { Vec::new() } else { vec![Object::Service(service)] },
+        related: if in_consul { Vec::new() } else { vec![ObjectRef::Service(service)] },
         ..Diagnosis::default()
     };
     Violation { diagnosis, extra_grace: extra_grace(services.group, declared), proofs, ..Violation::default() }

@@ -56,7 +56,7 @@ mod tests {
         cluster.foreign("new", "reco", 80);
         cluster.foreign("marker", "portless", 0);
         let found = cluster.pass(13).only("service-zero-port");
-        assert_eq!(found.diagnosis.subject.service_id.as_deref(), Some("old"));
+        assert_eq!(found.diagnosis.names.service_id.as_deref(), Some("old"));
     }
 
     #[test]

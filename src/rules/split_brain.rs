@@ -6,7 +6,7 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::Verdict;
-use crate::model::{Diagnosis, Object, RuleId, ServerView, Severity, Source, listed, seconds};
+use crate::model::{Diagnosis, ObjectRef, RuleId, ServerView, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("split-brain"),
@@ -57,7 +57,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .into(),
         next: "Save a snapshot from each side, then rejoin the odd servers.".into(),
         command: list_peers(cx),
-        related: raft.server_views.iter().map(|each| Object::Server(each.server.clone())).collect(),
+        related: raft.server_views.iter().map(|each| ObjectRef::Server(each.server.clone())).collect(),
         ..Diagnosis::default()
     });
 }

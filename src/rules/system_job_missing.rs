@@ -10,8 +10,8 @@ use crate::analysis::scheduling::shortfalls;
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, ClientStatus, Diagnosis, EvaluationStatus, JobType, Key, Node, Object, Priority, Query, RuleId,
-    Severity, Source, Subject, Text, Time, counted, listed, seconds,
+    Allocation, ClientStatus, Diagnosis, EvaluationStatus, JobType, Key, Node, ObjectRef, Priority, Query, RuleId,
+    Severity, Source, Text, Time, counted, listed, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -74,18 +74,18 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let mut evidence = vec![format!("nothing of it runs on {}", listed(lacking.keys(), 20))];
     evidence.extend(shortfalls(cx, key).iter().map(ToString::to_string));
     let diagnosis = Diagnosis {
-        subject: Subject::job(key),
+        subject: ObjectRef::job(key),
         severity: Severity::Warning,
         summary: format!("{key} is missing on {}: {}", counted(lacking.len(), "node"), listed(lacking.keys(), 3)),
         evidence,
         impact: "Whatever runs there does so without it.".into(),
         next: "Make room there or mend the task, and evaluate the job.".into(),
         command: cx.job_command("job eval", key),
-        related: lacking.values().take(50).map(|(node, _)| Object::Node(node.id.clone())).collect(),
+        related: lacking.values().take(50).map(|(node, _)| ObjectRef::Node(node.id.clone())).collect(),
         ..Diagnosis::default()
     };
     let causes = [task_restart_loop::RULE.id, placement_blocked::RULE.id]
-        .map(|rule| cx.cause(rule, &Subject::job(key), false))
+        .map(|rule| cx.cause(rule, &ObjectRef::job(key), false))
         .into();
     let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(key.clone()))];
     verdict.flag(Violation {

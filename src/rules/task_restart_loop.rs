@@ -8,8 +8,8 @@ use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{active_job, await_troubled, described, slots};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, ClientStatus, DesiredStatus, Diagnosis, Job, JobType, Key, Object, RuleId, Severity, Source, Spec,
-    Subject, TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, seconds,
+    Allocation, ClientStatus, DesiredStatus, Diagnosis, Job, JobType, Key, ObjectRef, RuleId, Severity, Source, Spec,
+    TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -121,20 +121,20 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         () => "Read its stderr.",
     };
     let diagnosis = Diagnosis {
-        subject: Subject::job(job),
+        subject: ObjectRef::job(job),
         severity: if stable == 0 && is_service { Severity::Critical } else { Severity::Warning },
         summary: format!("{job} keeps crashing in {}: {reason}", counted(loops.len(), "allocation")),
         evidence: latest.take(8).map(line).chain(began).collect(),
         impact: format!("{job}.{} has {}.", worst.group, counted(stable, "stable instance")),
         next: next.into(),
         command: allocation_command(cx.site, "alloc logs -stderr", worst),
-        related: loops.iter().map(|each| Object::Allocation(each.allocation.id.clone())).collect(),
+        related: loops.iter().map(|each| ObjectRef::Allocation(each.allocation.id.clone())).collect(),
         ..Diagnosis::default()
     };
-    let template = cx.cause(super::template_failing::RULE.id, &Subject::job(job), false);
+    let template = cx.cause(super::template_failing::RULE.id, &ObjectRef::job(job), false);
     let template = Some(template).filter(|_| crash.message.starts_with("Template failed"));
     let driver = crate::analysis::tasks::ready_node(cx, worst)
-        .map(|node| cx.cause(super::driver_unhealthy::RULE.id, &Subject::node(node), true));
+        .map(|node| cx.cause(super::driver_unhealthy::RULE.id, &ObjectRef::node(node), true));
     verdict.flag(Violation { since, causes: template.into_iter().chain(driver).collect(), ..diagnosis.into() });
 }
 

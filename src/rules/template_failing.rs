@@ -5,8 +5,8 @@ use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{active_job, await_troubled, slots};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, ClientStatus, DesiredStatus, Diagnosis, JobType, Key, Object, RuleId, Severity, Source, Subject,
-    TaskEvent, TaskEventType, TaskState, TaskStatus, counted, seconds,
+    Allocation, ClientStatus, DesiredStatus, Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, TaskEvent,
+    TaskEventType, TaskState, TaskStatus, counted, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -64,7 +64,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         format!("{} ({}) on {}: {}", each.name, each.id.short(), each.node_name, event.message)
     };
     let diagnosis = Diagnosis {
-        subject: Subject::job(job),
+        subject: ObjectRef::job(job),
         severity: if serving == 0 && is_service { Severity::Critical } else { Severity::Warning },
         summary: format!("{job} is held up by a template: {}", event.message),
         evidence: failures.iter().take(8).map(line).collect(),
@@ -75,7 +75,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         ),
         next: "Create what the template reads, or let the task read it.".into(),
         command: allocation_command(cx.site, "alloc status", first),
-        related: failures.iter().map(|(each, _)| Object::Allocation(each.id.clone())).collect(),
+        related: failures.iter().map(|(each, _)| ObjectRef::Allocation(each.id.clone())).collect(),
         ..Diagnosis::default()
     };
     verdict.flag(Violation { since: Some(event.at), ..diagnosis.into() });

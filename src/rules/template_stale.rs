@@ -10,8 +10,8 @@ use crate::analysis::template_queries;
 use crate::analysis::template_queries::{Changes, QueryResult};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, Object, Priority, Query, RuleId, Severity, Source, Subject, TaskState, Template, Text,
-    Time, counted, listed, seconds,
+    Allocation, Diagnosis, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, TaskState, Template, Text, Time,
+    counted, listed, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -146,7 +146,7 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
     ));
     let sibling = fresh.first().map(|id| Text::clone(id));
     let diagnosis = Diagnosis {
-        subject: Subject { file: Some(template.path.clone()), ..Subject::allocation(allocation) },
+        subject: ObjectRef::File(allocation.id.clone(), template.path.clone()),
         severity: Severity::Warning,
         summary: format!("{} {} {file} {}", allocation.job, allocation.id.short(), faults(2).join(" and ")),
         evidence,
@@ -158,7 +158,7 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
         .into(),
         next: "Reschedule the allocation; a restart keeps the hung watch.".into(),
         command: allocation_command(cx.site, "alloc stop", allocation),
-        related: sibling.iter().cloned().map(Object::Allocation).collect(),
+        related: sibling.iter().cloned().map(ObjectRef::Allocation).collect(),
         ..Diagnosis::default()
     };
     let proofs = [allocation.id.clone()]

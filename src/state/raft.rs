@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Effects, TimelineEntry, Topic};
-use crate::model::{Leadership, Member, Object, ServerHealth, ServerView, Severity, Text, Time, seconds};
+use crate::model::{Leadership, Member, ObjectRef, ServerHealth, ServerView, Severity, Text, Time, seconds};
 
 const ELECTIONS_KEPT: usize = 32;
 /// The new leader and its term are read apart: news of both within this time is one election.
@@ -166,7 +166,7 @@ impl Raft {
                     Topic::Raft,
                     Severity::Info,
                     text,
-                    Some(Object::Server(leader)),
+                    Some(ObjectRef::Server(leader)),
                 ));
             }
             _ => {}
@@ -205,7 +205,7 @@ impl Raft {
             Topic::Raft,
             Severity::Warning,
             text,
-            Some(Object::Server(to)),
+            Some(ObjectRef::Server(to)),
         ));
         self.elections.push(election);
         self.elections.drain(..self.elections.len().saturating_sub(ELECTIONS_KEPT));

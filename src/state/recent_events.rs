@@ -1,6 +1,6 @@
 //! The latest events of a region's stream, as one line each.
 
-use crate::model::{Change, Key, Object, Registration, Text, Time};
+use crate::model::{Change, Key, ObjectRef, Registration, Text, Time};
 
 const KEPT: usize = 2000;
 
@@ -10,7 +10,7 @@ pub struct StreamEvent {
     pub received: Time,
     pub index: u64,
     pub topic: &'static str,
-    pub object: Object,
+    pub object: ObjectRef,
     pub job: Option<Key>,
     pub name: Text,
     pub state: Text,
@@ -36,22 +36,29 @@ impl RecentEvents {
             state: state.into(),
             detail: detail.cloned().unwrap_or_default(),
         };
-        let of_job = |job: &Key, state| event("job", Object::Job(job.clone()), Some(job), &job.name, state, None);
+        let of_job = |job: &Key, state| event("job", ObjectRef::Job(job.clone()), Some(job), &job.name, state, None);
         let of_entry = |entry: &Registration, state| {
-            event("service", Object::Service(entry.service.clone()), None, &entry.service.name, state, Some(&entry.id))
+            event(
+                "service",
+                ObjectRef::Service(entry.service.clone()),
+                None,
+                &entry.service.name,
+                state,
+                Some(&entry.id),
+            )
         };
         self.0.push_back(match change {
             Change::Node(node) => {
                 let latest = node.events().last().map(|event| &event.message);
-                event("node", Object::Node(node.id.clone()), None, &node.name, node.status.as_ref(), latest)
+                event("node", ObjectRef::Node(node.id.clone()), None, &node.name, node.status.as_ref(), latest)
             }
-            Change::NodeRemoved(id) => event("node", Object::Node(id.clone()), None, id, "removed", None),
+            Change::NodeRemoved(id) => event("node", ObjectRef::Node(id.clone()), None, id, "removed", None),
             Change::Job(spec) => of_job(&spec.job.key, spec.job.status.as_ref()),
             Change::JobDeregistered(job) => of_job(job, "deregistered"),
             Change::JobRemoved(job) => of_job(job, "removed"),
             Change::Allocation(each) => {
                 let latest = each.latest_event();
-                let object = Object::Allocation(each.id.clone());
+                let object = ObjectRef::Allocation(each.id.clone());
                 event(
                     "allocation",
                     object,
@@ -62,11 +69,11 @@ impl RecentEvents {
                 )
             }
             Change::Evaluation(each) => {
-                let object = Object::Evaluation(each.id.clone());
+                let object = ObjectRef::Evaluation(each.id.clone());
                 event("evaluation", object, Some(&each.job), &each.job.name, each.status.as_ref(), Some(&each.trigger))
             }
             Change::Deployment(each) => {
-                let object = Object::Deployment(each.id.clone());
+                let object = ObjectRef::Deployment(each.id.clone());
                 event(
                     "deployment",
                     object,

@@ -113,7 +113,7 @@ mod tests {
             }
             let found = cluster.pass(3).only("alloc-wont-stop");
             assert_eq!(
-                (found.diagnosis.subject.allocation.unwrap(), found.since),
+                (found.diagnosis.names.allocation.unwrap(), found.since),
                 (cluster.allocations[1].id.clone(), START - seconds(120))
             );
         }

@@ -1,7 +1,7 @@
 //! What happened when, by the cluster's own timestamps where it has them.
 
 use crate::model::{
-    Allocation, ClientStatus, Deployment, DeploymentStatus, Key, Node, Object, Severity, SiteId, TaskEvent,
+    Allocation, ClientStatus, Deployment, DeploymentStatus, Key, Node, ObjectRef, Severity, SiteId, TaskEvent,
     TaskEventType, Text, Time,
 };
 
@@ -39,11 +39,11 @@ pub struct TimelineEntry {
     pub topic: Topic,
     pub text: Text,
     pub severity: Severity,
-    pub object: Option<Object>,
+    pub object: Option<ObjectRef>,
 }
 
 impl TimelineEntry {
-    pub fn new(at: Time, topic: Topic, severity: Severity, text: impl Into<Text>, object: Option<Object>) -> Self {
+    pub fn new(at: Time, topic: Topic, severity: Severity, text: impl Into<Text>, object: Option<ObjectRef>) -> Self {
         Self { at, topic, text: text.into(), severity, object }
     }
 
@@ -51,26 +51,26 @@ impl TimelineEntry {
         node.events().iter().map(|event| {
             let severity = if event.is_missed_heartbeat() { Severity::Warning } else { Severity::Info };
             let text = format!("{}: {}", node.name, event.message);
-            Self::new(event.at, Topic::Node, severity, text, Some(Object::Node(node.id.clone())))
+            Self::new(event.at, Topic::Node, severity, text, Some(ObjectRef::Node(node.id.clone())))
         })
     }
 
     pub(super) fn of_job_version(job: &Key, version: u64, submitted: Time) -> Self {
         let text = format!("{job} version {version} submitted");
-        Self::new(submitted, Topic::Job, Severity::Info, text, Some(Object::Job(job.clone())))
+        Self::new(submitted, Topic::Job, Severity::Info, text, Some(ObjectRef::Job(job.clone())))
     }
 
     pub(super) fn of_deployment(deployment: &Deployment, at: Time) -> Self {
         let severity = if deployment.status == DeploymentStatus::Failed { Severity::Warning } else { Severity::Info };
         let text = format!("{} version {}: {}", deployment.job, deployment.job_version, deployment.description);
-        Self::new(at, Topic::Job, severity, text, Some(Object::Job(deployment.job.clone())))
+        Self::new(at, Topic::Job, severity, text, Some(ObjectRef::Job(deployment.job.clone())))
     }
 
     /// What is new in `after`.
     pub(super) fn of_allocation(before: Option<&Allocation>, after: &Allocation) -> Vec<Self> {
         let entry = |at: Time, severity: Severity, what: String| {
             let text = format!("{} {} {what}", after.name, after.id.short());
-            Self::new(at, Topic::Task, severity, text, Some(Object::Allocation(after.id.clone())))
+            Self::new(at, Topic::Task, severity, text, Some(ObjectRef::Allocation(after.id.clone())))
         };
         let mut timeline_entries = Vec::new();
         if after.status == ClientStatus::Lost && before.is_none_or(|old| old.status != ClientStatus::Lost) {

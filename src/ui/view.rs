@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::Notify;
 
 use crate::engine::Observation;
-use crate::model::{Object, SiteId, Text};
+use crate::model::{ObjectRef, SiteId, Text};
 use crate::state::{Cluster, Site};
 
 /// What a screen shows: a moment, in one site or in all.
@@ -47,11 +47,11 @@ impl View {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
     pub site: SiteId,
-    pub object: Object,
+    pub object: ObjectRef,
 }
 
 impl Target {
-    pub fn new(site: &SiteId, object: Object) -> Self {
+    pub fn new(site: &SiteId, object: ObjectRef) -> Self {
         Self { site: site.clone(), object }
     }
 }

@@ -10,7 +10,7 @@ use super::transport::request::Request;
 use super::wire::{List, Redacted, port, sorted};
 use super::{Result, Transport};
 use crate::model::{
-    Catalog, CatalogNode, CheckResult, Failure, FailureKind, Health, Key, Object, Registration, Text, allocation_in,
+    Catalog, CatalogNode, CheckResult, Failure, FailureKind, Health, Key, ObjectRef, Registration, Text, allocation_in,
     seconds,
 };
 
@@ -159,9 +159,9 @@ impl Datacenter {
     }
 
     /// As the API sends it.
-    pub async fn raw(&self, object: &Object) -> Result<Value> {
+    pub async fn raw(&self, object: &ObjectRef) -> Result<Value> {
         let request = match object {
-            Object::Service(service) => Request::get("health/service").join(&service.name).needs("service:read"),
+            ObjectRef::Service(service) => Request::get("health/service").join(&service.name).needs("service:read"),
             _ => Request::get("operator/raft/configuration").needs("operator:read"),
         };
         self.transport.send(&self.scoped(request.stale())).await?.json().await

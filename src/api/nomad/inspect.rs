@@ -7,7 +7,7 @@ use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::api::transport::request::Request;
 use crate::api::wire::{Map, Redacted};
-use crate::model::{CheckResult, Health, Object, Text};
+use crate::model::{CheckResult, Health, ObjectRef, Text};
 
 /// CPU in MHz and memory in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -38,19 +38,21 @@ impl Region {
     }
 
     /// As the API sends it, secrets included.
-    pub async fn raw(&self, object: &Object) -> Result<Value> {
+    pub async fn raw(&self, object: &ObjectRef) -> Result<Value> {
         let by_id = |path, id: &Text, needs| self.get(path).join(id).needs(needs);
         self.value(match object {
-            Object::Node(id) => by_id("node", id, "node:read"),
-            Object::Allocation(id) | Object::Directory(id, _) | Object::File(id, _) => {
-                by_id("allocation", id, "read-job")
-            }
-            Object::Evaluation(id) => by_id("evaluation", id, "read-job"),
-            Object::Deployment(id) => by_id("deployment", id, "read-job"),
-            Object::Job(job) | Object::Group(job, _) => self.get_named("job", job),
-            Object::Versions(job, _) => self.get_named("job", job).then("versions"),
-            Object::Service(service) => self.get_named("service", service),
-            Object::Site | Object::Server(_) | Object::Finding(_) => {
+            ObjectRef::Node(id) => by_id("node", id, "node:read"),
+            ObjectRef::Allocation(id)
+            | ObjectRef::Directory(id, _)
+            | ObjectRef::File(id, _)
+            | ObjectRef::MissingRegistration { allocation: id, .. } => by_id("allocation", id, "read-job"),
+            ObjectRef::Evaluation(id) => by_id("evaluation", id, "read-job"),
+            ObjectRef::Deployment(id) => by_id("deployment", id, "read-job"),
+            ObjectRef::Job(job) | ObjectRef::Group(job, _) => self.get_named("job", job),
+            ObjectRef::Versions(job, _) => self.get_named("job", job).then("versions"),
+            ObjectRef::Service(service) => self.get_named("service", service),
+            ObjectRef::Registration(entry) => self.get_named("service", &entry.service),
+            ObjectRef::Site | ObjectRef::Server(_) | ObjectRef::Finding(_) => {
                 self.get("operator/raft/configuration").needs("a management token")
             }
         })
@@ -58,7 +60,7 @@ impl Region {
     }
 
     pub async fn allocation_limits(&self, id: &Text) -> Result<Resources> {
-        let allocation = self.raw(&Object::Allocation(id.clone())).await?;
+        let allocation = self.raw(&ObjectRef::Allocation(id.clone())).await?;
         let tasks = allocation["AllocatedResources"]["Tasks"].as_object().into_iter().flat_map(|tasks| tasks.values());
         Ok(tasks.fold(Resources::default(), |sum, task| Resources {
             cpu: sum.cpu + number(task, "/Cpu/CpuShares"),
@@ -75,7 +77,7 @@ impl Region {
     }
 
     pub async fn node_limits(&self, id: &Text) -> Result<Resources> {
-        let node = self.raw(&Object::Node(id.clone())).await?;
+        let node = self.raw(&ObjectRef::Node(id.clone())).await?;
         Ok(Resources {
             cpu: number(&node, "/NodeResources/Cpu/CpuShares"),
             memory: number(&node, "/NodeResources/Memory/MemoryMB") * MIB,

@@ -10,7 +10,7 @@ use super::Region;
 use crate::api::Result;
 use crate::api::transport::request::Request;
 use crate::api::wire::{Map, OrEmpty};
-use crate::model::{Key, Object, Text, seconds};
+use crate::model::{Key, ObjectRef, Text, seconds};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -44,7 +44,7 @@ impl PlannedUpdates {
 impl Region {
     /// By group. Any new version makes the scheduler check every allocation against its node again.
     pub async fn plan_new_version(&self, job: &Key) -> Result<BTreeMap<Text, PlannedUpdates>> {
-        let mut spec = self.raw(&Object::Job(job.clone())).await?;
+        let mut spec = self.raw(&ObjectRef::Job(job.clone())).await?;
         // A plan of the unchanged job makes no version and skips that check, so this changes what no task sees.
         for group in spec.get_mut("TaskGroups").and_then(Value::as_array_mut).into_iter().flatten() {
             if let Some(deadline) = group.pointer_mut("/Migrate/HealthyDeadline") {

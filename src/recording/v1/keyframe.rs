@@ -39,7 +39,7 @@ stored_struct! {
 
     #[derive(Default)]
     #[serde(default)]
-    Subject for model::Subject {
+    Subject for model::SubjectNames {
         namespace: Option<Text>, job: Option<Text>, group: Option<Text>, allocation: Option<Text>, node: Option<Text>,
         node_name: Option<Text>, server: Option<Text>, service: Option<Text>, service_id: Option<Text>,
         file: Option<Text>,
@@ -82,15 +82,27 @@ pub struct Diagnosis {
 
 impl Stores<model::Diagnosis> for Diagnosis {
     fn store(diagnosis: model::Diagnosis) -> Self {
-        let model::Diagnosis { subject, owner, severity, summary, evidence, impact, next, command, related: _ } =
-            diagnosis;
-        let (subject, owner, severity) = Stores::store((subject, owner, severity));
+        let model::Diagnosis { names, owner, severity, summary, evidence, impact, next, command, .. } = diagnosis;
+        let (subject, owner, severity) = Stores::store((names, owner, severity));
         Self { subject, owner, severity, summary, evidence, impact, next, command }
     }
 
     fn load(self) -> model::Diagnosis {
         let Self { subject, owner, severity, summary, evidence, impact, next, command } = self;
-        let (subject, owner, severity) = (subject, owner, severity).load();
-        model::Diagnosis { subject, owner, severity, summary, evidence, impact, next, command, related: Vec::new() }
+        // Only findings that stay until they are acknowledged are stored, and those are about a server or a site.
+        let object = subject.server.clone().map_or(model::ObjectRef::Site, model::ObjectRef::Server);
+        let (names, owner, severity) = (subject, owner, severity).load();
+        model::Diagnosis {
+            subject: object,
+            names,
+            owner,
+            severity,
+            summary,
+            evidence,
+            impact,
+            next,
+            command,
+            related: Vec::new(),
+        }
     }
 }

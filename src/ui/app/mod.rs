@@ -17,7 +17,7 @@ use super::views;
 use super::views::Overview;
 use crate::analysis::rule::Rule;
 use crate::engine::Observation;
-use crate::model::{Finding, Mute, Object, SiteId, Text};
+use crate::model::{Finding, Mute, ObjectRef, SiteId, Text};
 use crate::recording::RecorderStatus;
 use crate::ui::commands::{Command, Motion, SHORT_STEP};
 use crate::ui::handles::Handles;
@@ -97,19 +97,19 @@ impl App {
 
     /// The nodes on screen, whose heartbeats are worth asking for.
     pub fn nodes_on_screen(&mut self) -> Vec<(SiteId, Text)> {
-        let node = |Target { site, object }| if let Object::Node(id) = object { Some((site, id)) } else { None };
+        let node = |Target { site, object }| if let ObjectRef::Node(id) = object { Some((site, id)) } else { None };
         self.top().on_screen().into_iter().filter_map(node).collect()
     }
 
     pub fn selected_finding(&mut self) -> Option<Arc<Finding>> {
-        let Object::Finding(id) = self.top().subject()?.object else { return None };
+        let ObjectRef::Finding(id) = self.top().subject()?.object else { return None };
         self.view.observation.finding(&id).cloned()
     }
 
     /// The screen's own commands, behind those that apply to the selection.
     fn commands(&mut self) -> Vec<Command> {
         let finding = self.selected_finding();
-        let has_file = finding.as_ref().is_some_and(|finding| finding.diagnosis.subject.file.is_some());
+        let has_file = finding.as_ref().is_some_and(|finding| matches!(finding.diagnosis.subject, ObjectRef::File(..)));
         let is_muted = finding.as_ref().is_some_and(|finding| finding.mute.is_some());
         let latched =
             finding.is_some_and(|each| !each.acknowledged && Rule::named(&each.rule).is_some_and(|rule| rule.latches));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{App, Overlay, Question, Request};
 use crate::guard::Audit;
-use crate::model::{Object, SiteId, Text, Time, listed, parse_span};
+use crate::model::{ObjectRef, SiteId, Text, Time, listed, parse_span};
 use crate::report::{markdown, with_actions};
 use crate::store;
 use crate::ui::commands::Command;
@@ -54,7 +54,7 @@ impl App {
                 let mut targets = self.top().marked();
                 targets.extend(self.top().subject().filter(|_| targets.is_empty()));
                 targets.extend(
-                    view.scope.filter(|_| targets.is_empty()).map(|site| Target { site, object: Object::Site }),
+                    view.scope.filter(|_| targets.is_empty()).map(|site| Target { site, object: ObjectRef::Site }),
                 );
                 self.unfreeze();
                 self.stack.push(Box::new(Actions::new(targets, self.handles.clone())));
@@ -85,7 +85,7 @@ impl App {
             }
             Command::Copy | Command::CopyCli => {
                 let subject = self.top().subject()?;
-                let text = if command == Command::CopyCli || matches!(subject.object, Object::Finding(_)) {
+                let text = if command == Command::CopyCli || matches!(subject.object, ObjectRef::Finding(_)) {
                     targets::cli_command(&subject, &view.observation)?
                 } else {
                     targets::identifier(&subject).to_string()
@@ -136,13 +136,15 @@ impl App {
             Command::Files => {
                 let newest = targets::allocations(&target, &observation).into_iter().next();
                 newest
-                    .map(|(site, each)| open(site, Object::Directory(each.id.clone(), "/".into())))
+                    .map(|(site, each)| open(site, ObjectRef::Directory(each.id.clone(), "/".into())))
                     .ok_or("only an allocation has files")
             }
             Command::Versions => targets::job(&target, &observation)
-                .map(|(site, job)| open(&site, Object::Versions(job, None)))
+                .map(|(site, job)| open(&site, ObjectRef::Versions(job, None)))
                 .ok_or("only a job has versions"),
-            _ if matches!(target.object, Object::Site | Object::Server(_)) => Ok(views::events(&target.site.name)),
+            _ if matches!(target.object, ObjectRef::Site | ObjectRef::Server(_)) => {
+                Ok(views::events(&target.site.name))
+            }
             _ => Ok(views::events(targets::identifier(&target))),
         };
         match screen {

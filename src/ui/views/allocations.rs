@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::{Allocation, ClientStatus, Object, Text};
+use crate::model::{Allocation, ClientStatus, ObjectRef, Text};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
@@ -49,7 +49,7 @@ impl Row for AllocationRow {
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.origin.id, Object::Allocation(self.allocation.id.clone()))
+        Target::new(&self.origin.id, ObjectRef::Allocation(self.allocation.id.clone()))
     }
 
     fn namespace(&self) -> Option<&Text> {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::{Deployment, Evaluation, Object, Text, listed};
+use crate::model::{Deployment, Evaluation, ObjectRef, Text, listed};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
@@ -30,7 +30,7 @@ impl Row for DeploymentRow {
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.0.id, Object::Deployment(self.1.id.clone()))
+        Target::new(&self.0.id, ObjectRef::Deployment(self.1.id.clone()))
     }
 
     fn namespace(&self) -> Option<&Text> {
@@ -65,7 +65,7 @@ impl Row for EvaluationRow {
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.0.id, Object::Evaluation(self.1.id.clone()))
+        Target::new(&self.0.id, ObjectRef::Evaluation(self.1.id.clone()))
     }
 
     fn namespace(&self) -> Option<&Text> {

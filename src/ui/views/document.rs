@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use super::details::name_of;
 use crate::engine::Observation;
 use crate::lookup::LineBuffer;
-use crate::model::{Failure, Object, Text};
+use crate::model::{Failure, ObjectRef, Text};
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
@@ -29,7 +29,7 @@ pub struct Document {
 impl Document {
     pub fn new(target: Target, handles: &Handles, observation: &Observation) -> Self {
         let title = match &target.object {
-            Object::File(allocation, path) => format!("FILE {} {path}", allocation.short()),
+            ObjectRef::File(allocation, path) => format!("FILE {} {path}", allocation.short()),
             _ => format!("JSON of {}", name_of(&target, observation)),
         };
         let mut document =
@@ -39,7 +39,7 @@ impl Document {
     }
 
     fn is_file(&self) -> bool {
-        matches!(self.target.object, Object::File(..))
+        matches!(self.target.object, ObjectRef::File(..))
     }
 
     fn fetch(&mut self) {
@@ -48,7 +48,7 @@ impl Document {
         self.scroll = Scroll::from_the_top(LineBuffer::default());
         self.task = Some(Task::start(&self.handles.redraw, async move {
             match &object {
-                Object::File(allocation, path) => connections.file(&site, allocation, path).await,
+                ObjectRef::File(allocation, path) => connections.file(&site, allocation, path).await,
                 _ => connections.json(&site, &object, reveal).await,
             }
         }));

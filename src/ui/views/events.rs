@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::{Object, Text, Time};
+use crate::model::{ObjectRef, Text, Time};
 use crate::state::StreamEvent;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -24,7 +24,9 @@ impl Row for EventRow {
         column("INDEX", 5, |row, _| Cell::number(row.event.index).toned(Tone::Faint)),
         column("TOPIC", 1, |row, _| Cell::text(row.event.topic)),
         column("ID", 4, |row, _| match &row.event.object {
-            Object::Node(id) | Object::Allocation(id) | Object::Evaluation(id) | Object::Deployment(id) => Cell::id(id),
+            ObjectRef::Node(id) | ObjectRef::Allocation(id) | ObjectRef::Evaluation(id) | ObjectRef::Deployment(id) => {
+                Cell::id(id)
+            }
             _ => Cell::NOTHING,
         }),
         column("NAME", 0, |row, _| Cell::text(&row.event.name)),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::{Job, Object, Source, Text};
+use crate::model::{Job, ObjectRef, Source, Text};
 use crate::state::{HealthCounts, Site};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -75,6 +75,6 @@ impl Row for JobRow {
         Some(&self.job.key.namespace)
     }
     fn target(&self) -> Target {
-        Target::new(&self.origin.id, Object::Job(self.job.key.clone()))
+        Target::new(&self.origin.id, ObjectRef::Job(self.job.key.clone()))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::{Object, Text, endpoint, listed};
+use crate::model::{ObjectRef, Text, endpoint, listed};
 use crate::state::Site;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -15,7 +15,7 @@ struct Entry {
     name: Text,
     id: Text,
     address: Text,
-    object: Object,
+    object: ObjectRef,
 }
 
 pub struct JumpRow(Arc<Origin>, Entry);
@@ -32,19 +32,18 @@ fn entries(site: &Site) -> Vec<Entry> {
     let mut all: Vec<_> = workload
         .jobs
         .iter()
-        .map(|job| entry("job", &job.key.name, None, none(), Object::Job(job.key.clone())))
+        .map(|job| entry("job", &job.key.name, None, none(), ObjectRef::Job(job.key.clone())))
         .collect();
     all.extend(
-        workload
-            .nodes
-            .iter()
-            .map(|node| entry("node", &node.name, Some(&node.id), node.address.clone(), Object::Node(node.id.clone()))),
+        workload.nodes.iter().map(|node| {
+            entry("node", &node.name, Some(&node.id), node.address.clone(), ObjectRef::Node(node.id.clone()))
+        }),
     );
     all.extend(
         site.raft
             .servers()
             .into_iter()
-            .map(|each| entry("server", &each.name, None, each.address.clone(), Object::Server(each.address))),
+            .map(|each| entry("server", &each.name, None, each.address.clone(), ObjectRef::Server(each.address))),
     );
     for service in site.registry.services() {
         // An endpoint that has an allocation leads to that.
@@ -54,14 +53,26 @@ fn entries(site: &Site) -> Vec<Entry> {
             .iter()
             .filter(|each| each.allocation.is_none())
             .map(|each| each.endpoint());
-        all.push(entry("service", &service.name, None, listed(unowned, 500).into(), Object::Service(service.clone())));
+        all.push(entry(
+            "service",
+            &service.name,
+            None,
+            listed(unowned, 500).into(),
+            ObjectRef::Service(service.clone()),
+        ));
     }
     all.sort_by(|a, b| a.name.cmp(&b.name));
     let mut allocations: Vec<_> = workload.allocations.iter().collect();
     allocations.sort_by_key(|each| (each.is_terminal(), &each.name));
     all.extend(allocations.into_iter().map(|each| {
         let ports = each.ports().iter().filter(|_| !each.is_terminal()).map(|port| endpoint(&port.host, port.value));
-        entry("allocation", &each.name, Some(&each.id), listed(ports, 20).into(), Object::Allocation(each.id.clone()))
+        entry(
+            "allocation",
+            &each.name,
+            Some(&each.id),
+            listed(ports, 20).into(),
+            ObjectRef::Allocation(each.id.clone()),
+        )
     }));
     all
 }

@@ -9,7 +9,7 @@ use ratatui::text::Line;
 use super::details::name_of;
 use crate::engine::Observation;
 use crate::lookup::{Follower, LogFeed, LogSource};
-use crate::model::{Allocation, Object, Provider, Text, counted};
+use crate::model::{Allocation, ObjectRef, Provider, Text, counted};
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::targets;
@@ -56,7 +56,7 @@ impl Logs {
     }
 
     fn is_agent(&self) -> bool {
-        matches!(self.target.object, Object::Node(_) | Object::Server(_))
+        matches!(self.target.object, ObjectRef::Node(_) | ObjectRef::Server(_))
     }
 }
 
@@ -65,8 +65,8 @@ fn feeds(target: &Target, observation: &Observation, switched: usize) -> Vec<Log
     let level = LEVELS[switched % LEVELS.len()];
     let agent = |source| vec![LogFeed { site: site.id.clone(), source, label: Text::default() }];
     match &target.object {
-        Object::Node(id) => return agent(LogSource::Client { node: id.clone(), level }),
-        Object::Server(address) if site.id.provider == Provider::Nomad => {
+        ObjectRef::Node(id) => return agent(LogSource::Client { node: id.clone(), level }),
+        ObjectRef::Server(address) if site.id.provider == Provider::Nomad => {
             return agent(LogSource::Server { name: site.raft.server(address).name, level });
         }
         _ => {}
@@ -82,7 +82,7 @@ fn feeds(target: &Target, observation: &Observation, switched: usize) -> Vec<Log
     }
     let (streams, mut feeds) = (STREAMS[switched % STREAMS.len()], Vec::new());
     for (region, allocation) in allocations {
-        let is_merged = !matches!(target.object, Object::Allocation(_));
+        let is_merged = !matches!(target.object, ObjectRef::Allocation(_));
         for (task, stream) in
             allocation.tasks().iter().flat_map(|task| streams.iter().map(move |stream| (&task.name, *stream)))
         {

@@ -37,7 +37,7 @@ use super::widgets::page::Page;
 use super::widgets::rows::Row;
 use super::widgets::theme::Tone;
 use crate::engine::Observation;
-use crate::model::Object;
+use crate::model::ObjectRef;
 use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::views::screen::Screen;
@@ -97,9 +97,9 @@ pub fn events(filter: &str) -> Box<dyn Screen> {
 /// The screen that shows an object.
 pub fn open(target: Target, handles: &Handles, observation: &Observation) -> Box<dyn Screen> {
     match &target.object {
-        Object::Directory(allocation, path) => Box::new(fetched::directory(&target.site, allocation, path, handles)),
-        Object::Versions(job, pair) => Box::new(fetched::versions(&target.site, job, *pair, handles)),
-        Object::File(..) => Box::new(Document::new(target, handles, observation)),
+        ObjectRef::Directory(allocation, path) => Box::new(fetched::directory(&target.site, allocation, path, handles)),
+        ObjectRef::Versions(job, pair) => Box::new(fetched::versions(&target.site, job, *pair, handles)),
+        ObjectRef::File(..) => Box::new(Document::new(target, handles, observation)),
         _ => Box::new(Detail::new(target, handles)),
     }
 }

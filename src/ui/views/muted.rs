@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Finding, Mute, Object};
+use crate::model::{Finding, Mute, ObjectRef};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
@@ -26,6 +26,6 @@ impl Row for MutedRow {
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.0.site, Object::Finding(self.0.id.clone()))
+        Target::new(&self.0.site, ObjectRef::Finding(self.0.id.clone()))
     }
 }

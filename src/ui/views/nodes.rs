@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::list::Origin;
-use crate::model::{Node, Object, Reach, Time, brief, seconds};
+use crate::model::{Node, ObjectRef, Reach, Time, brief, seconds};
 use crate::state::Site;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -84,6 +84,6 @@ impl Row for NodeRow {
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.origin.id, Object::Node(self.node.id.clone()))
+        Target::new(&self.origin.id, ObjectRef::Node(self.node.id.clone()))
     }
 }

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use crate::engine::Observation;
-use crate::model::{Object, Provider, Source, Time, brief, seconds};
+use crate::model::{ObjectRef, Provider, Source, Time, brief, seconds};
 use crate::state::{Freshness, Site};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -65,7 +65,7 @@ impl SiteRow {
                 .all_findings()
                 .chain(&observation.muted)
                 .filter(|each| each.is_confirmed() && each.site == site.id);
-            let wrong = confirmed.filter(|finding| finding.diagnosis.subject.service_id.is_some()).count();
+            let wrong = confirmed.filter(|finding| finding.diagnosis.subject.is_registration()).count();
             match (site.registry.unread().next(), site.registry.len()) {
                 (Some(_), count) => Cell::text(format!("{count}+")).toned(Tone::Faint),
                 (None, count) if wrong > 0 => Cell::text(format!("{count}, {wrong} wrong")).toned(Tone::Caution),
@@ -124,7 +124,7 @@ impl Row for SiteRow {
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.site.id, Object::Site)
+        Target::new(&self.site.id, ObjectRef::Site)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::{Object, OwnRaft, ServerHealth, Source, Time};
+use crate::model::{ObjectRef, OwnRaft, ServerHealth, Source, Time};
 use crate::state::{Server, Site};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -87,6 +87,6 @@ impl Row for ServerRow {
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.origin.id, Object::Server(self.server.address.clone()))
+        Target::new(&self.origin.id, ObjectRef::Server(self.server.address.clone()))
     }
 }

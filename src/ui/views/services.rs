@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::{Health, Key, Object, Registration, SiteId, Text};
+use crate::model::{Health, Key, ObjectRef, Registration, SiteId, Text};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
@@ -64,7 +64,7 @@ impl Row for ServiceRow {
         }
         let confirmed = view.observation.all_findings().filter(|finding| finding.is_confirmed());
         let troubled: Vec<(&SiteId, &Text)> =
-            confirmed.filter_map(|each| Some((&each.site, each.diagnosis.subject.service.as_ref()?))).collect();
+            confirmed.filter_map(|each| Some((&each.site, each.diagnosis.subject.service_name()?))).collect();
         let mut rows = Vec::new();
         for (_, site) in view.sites() {
             let (origin, expected) = (Origin::of(site, view), expected.remove(&site.id).unwrap_or_default());
@@ -93,6 +93,6 @@ impl Row for ServiceRow {
         Some(&self.service.namespace)
     }
     fn target(&self) -> Target {
-        Target::new(&self.origin.id, Object::Service(self.service.clone()))
+        Target::new(&self.origin.id, ObjectRef::Service(self.service.clone()))
     }
 }

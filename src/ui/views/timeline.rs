@@ -1,6 +1,6 @@
 //! `:timeline`
 
-use crate::model::{Object, SiteId, Time};
+use crate::model::{ObjectRef, SiteId, Time};
 use crate::state::TimelineEntry;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -27,7 +27,7 @@ impl Row for TimelineRow {
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.site, self.entry.object.clone().unwrap_or(Object::Site))
+        Target::new(&self.site, self.entry.object.clone().unwrap_or(ObjectRef::Site))
     }
 
     fn time(&self) -> Option<Time> {

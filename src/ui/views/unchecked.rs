@@ -1,6 +1,6 @@
 //! `:unchecked`
 
-use crate::model::{NotChecked, Object, Provider, SiteId};
+use crate::model::{NotChecked, ObjectRef, Provider, SiteId};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
@@ -25,7 +25,7 @@ impl Row for NotCheckedRow {
 
     fn target(&self) -> Target {
         let nowhere = || SiteId { cluster: self.0.cluster.clone(), provider: Provider::Nomad, name: "*".into() };
-        Target { site: self.0.site.clone().unwrap_or_else(nowhere), object: Object::Site }
+        Target { site: self.0.site.clone().unwrap_or_else(nowhere), object: ObjectRef::Site }
     }
 
     fn is(&self, other: &Self) -> bool {

@@ -1,7 +1,7 @@
 //! An allocation: where it runs, what it should have registered, and what its tasks went through.
 
 use super::links;
-use crate::model::{Allocation, Object, Registration, TaskState, Text, endpoint, listed};
+use crate::model::{Allocation, ObjectRef, Registration, TaskState, Text, endpoint, listed};
 use crate::state::{ExpectedServices, Site};
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
@@ -36,11 +36,11 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     );
 
     super::usage::add(&mut page, context);
-    let joined = [Object::Node(allocation.node.clone()), Object::Job(allocation.job.clone())];
-    let joined = joined.into_iter().chain(allocation.replacement.clone().map(Object::Allocation));
+    let joined = [ObjectRef::Node(allocation.node.clone()), ObjectRef::Job(allocation.job.clone())];
+    let joined = joined.into_iter().chain(allocation.replacement.clone().map(ObjectRef::Allocation));
     page.table("Belongs to", &["", "", ""], joined.filter_map(|object| links::to(context, &object)));
     page.table("Registrations", &["SERVICE", "ENDPOINT", "HEALTH", "PROVIDER"], registrations(context, allocation));
-    links::findings(&mut page, context, |subject| subject.involves(id));
+    links::findings(&mut page, context, &ObjectRef::allocation(allocation));
     page.table("Tasks", &["TASK", "STATE", "RESTARTS", "STARTED"], allocation.tasks().iter().map(task));
     let mut events: Vec<_> =
         allocation.tasks().iter().flat_map(|task| task.events.iter().map(move |event| (task, event))).collect();
@@ -67,7 +67,7 @@ fn registrations(context: PageContext, allocation: &Allocation) -> Vec<Link> {
             health,
             Cell::text(site.id.provider.program()),
         ];
-        (cells, Some(Target::new(&site.id, Object::Service(entry.service.clone()))))
+        (cells, Some(Target::new(&site.id, ObjectRef::Service(entry.service.clone()))))
     };
     let mut rows: Vec<Link> =
         context.cluster.registrations(context.site, &allocation.id).map(|(site, entry)| present(site, entry)).collect();
@@ -80,7 +80,7 @@ fn registrations(context: PageContext, allocation: &Allocation) -> Vec<Link> {
             None => Cell::text("not checked").toned(Tone::Caution),
         };
         let cells = vec![Cell::text(&declared.name), state, Cell::NOTHING, Cell::text(declared.provider.program())];
-        rows.push((cells, home.map(|(site, service)| Target::new(&site.id, Object::Service(service)))));
+        rows.push((cells, home.map(|(site, service)| Target::new(&site.id, ObjectRef::Service(service)))));
     }
     rows
 }

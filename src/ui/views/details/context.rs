@@ -2,7 +2,7 @@
 
 use crate::engine::Observation;
 use crate::lookup::Usage;
-use crate::model::Object;
+use crate::model::ObjectRef;
 use crate::state::{Cluster, Freshness, Site};
 use crate::ui::view::Target;
 use crate::ui::widgets::page::Page;
@@ -27,7 +27,7 @@ impl PageContext<'_> {
         page
     }
 
-    pub fn target(&self, object: Object) -> Target {
+    pub fn target(&self, object: ObjectRef) -> Target {
         Target::new(&self.site.id, object)
     }
 }

@@ -1,7 +1,7 @@
 //! A finding in full.
 
 use super::links;
-use crate::model::{Object, Provider, Text, brief};
+use crate::model::{ObjectRef, Provider, Text, brief};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::overview::evidence::tone;
 use crate::ui::widgets::page::Page;
@@ -29,19 +29,19 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     }
     // The allocation behind a Consul entry is in one of the regions.
     let regions = std::iter::once(context.site).chain(context.cluster.sites_of(Provider::Nomad));
-    let allocation = subject.allocation.clone().map(Object::Allocation);
+    let allocation = subject.allocation_id().cloned().map(ObjectRef::Allocation);
     let allocation = allocation
         .and_then(|object| regions.into_iter().find_map(|site| links::to(PageContext { site, ..context }, &object)));
-    let mut objects: Vec<Object> = [
-        subject.node.clone().map(Object::Node),
-        diagnosis.full_subject().job_key().map(Object::Job),
-        subject.server.clone().map(Object::Server),
+    let mut objects: Vec<ObjectRef> = [
+        diagnosis.node().cloned().map(ObjectRef::Node),
+        diagnosis.job().map(ObjectRef::Job),
+        matches!(subject, ObjectRef::Server(_)).then(|| subject.clone()),
     ]
     .into_iter()
     .flatten()
     .collect();
     objects.extend(diagnosis.related.iter().cloned());
-    objects.extend(objects.is_empty().then_some(Object::Site));
+    objects.extend(objects.is_empty().then_some(ObjectRef::Site));
     page.table(
         "Involved",
         &["", "", ""],

@@ -1,7 +1,7 @@
 //! A job, with its groups and allocations.
 
 use super::links;
-use crate::model::{Group, Key, Object, Text, listed};
+use crate::model::{Group, Key, ObjectRef, Text, listed};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
@@ -34,7 +34,7 @@ pub fn page(context: PageContext, key: &Key) -> Option<Page> {
                 Cell::number(running),
                 Cell::text(listed(group.services.iter().map(|each| &each.name), 6)),
             ],
-            Some(context.target(Object::Group(key.clone(), group.name.clone()))),
+            Some(context.target(ObjectRef::Group(key.clone(), group.name.clone()))),
         )
     };
     page.table(
@@ -42,11 +42,11 @@ pub fn page(context: PageContext, key: &Key) -> Option<Page> {
         &["GROUP", "HEALTHY", "RUNNING", "SERVICES"],
         spec.iter().flat_map(|spec| &spec.groups).map(group),
     );
-    links::findings(&mut page, context, |subject| subject.job_key().as_ref() == Some(key));
+    links::findings(&mut page, context, &ObjectRef::job(key));
     links::allocations(&mut page, context, workload.of_job(key));
-    let deployment = workload.latest_deployment(key).map(|each| Object::Deployment(each.id.clone()));
+    let deployment = workload.latest_deployment(key).map(|each| ObjectRef::Deployment(each.id.clone()));
     let scheduling =
-        deployment.into_iter().chain(evaluations.iter().take(5).map(|each| Object::Evaluation(each.id.clone())));
+        deployment.into_iter().chain(evaluations.iter().take(5).map(|each| ObjectRef::Evaluation(each.id.clone())));
     page.table("Scheduling", &["", "", ""], scheduling.filter_map(|object| links::to(context, &object)));
     Some(page)
 }

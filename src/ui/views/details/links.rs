@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Allocation, Finding, Object, Subject};
+use crate::model::{Allocation, Finding, ObjectRef};
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::nodes::node_status;
@@ -12,37 +12,42 @@ use crate::ui::widgets::page::{Link, Page};
 use crate::ui::widgets::theme::Tone;
 
 /// A row that leads to an object of this site, if it exists.
-pub fn to(context: PageContext, object: &Object) -> Option<Link> {
+pub fn to(context: PageContext, object: &ObjectRef) -> Option<Link> {
     let PageContext { site, observation, .. } = context;
     let (kind, name, state) = match object {
-        Object::Site => {
+        ObjectRef::Site => {
             ("region", observation.label(&site.id), Cell::text(site.freshness(observation.now).to_string()))
         }
-        Object::Server(address) => {
+        ObjectRef::Server(address) => {
             let server = site.raft.server(address);
             ("server", server.name.to_string(), server_health(site, &server, observation.now))
         }
-        Object::Node(id) => {
+        ObjectRef::Node(id) => {
             site.workload.nodes.get(id).map(|node| ("node", node.name.to_string(), node_status(node)))?
         }
-        Object::Job(key) => ("job", key.to_string(), Cell::status(&site.workload.jobs.get(key)?.status)),
-        Object::Allocation(id) => {
+        ObjectRef::Job(key) => ("job", key.to_string(), Cell::status(&site.workload.jobs.get(key)?.status)),
+        ObjectRef::Allocation(id) => {
             let allocation = site.workload.allocations.get(id)?;
             ("allocation", format!("{} {}", id.short(), allocation.name), Cell::status(&allocation.status))
         }
-        Object::Service(key) => {
+        ObjectRef::Service(key) => {
             ("service", key.to_string(), Cell::text(format!("{} registered", site.registry.instances(key).len())))
         }
-        Object::Deployment(id) => {
+        ObjectRef::Deployment(id) => {
             let each = site.workload.deployments.get(id)?;
             ("deployment", format!("version {}: {}", each.job_version, each.description), Cell::status(&each.status))
         }
-        Object::Evaluation(id) => {
+        ObjectRef::Evaluation(id) => {
             let each = site.workload.evaluations.get(id)?;
             ("evaluation", format!("{} {}", id.short(), each.trigger), Cell::status(&each.status))
         }
-        Object::Group(..) | Object::Directory(..) | Object::File(..) | Object::Versions(..) => return None,
-        Object::Finding(id) => return observation.finding(id).map(|each| finding(each)),
+        ObjectRef::Group(..)
+        | ObjectRef::Directory(..)
+        | ObjectRef::File(..)
+        | ObjectRef::Versions(..)
+        | ObjectRef::Registration(_)
+        | ObjectRef::MissingRegistration { .. } => return None,
+        ObjectRef::Finding(id) => return observation.finding(id).map(|each| finding(each)),
     };
     Some((vec![Cell::text(kind).toned(Tone::Faint), Cell::text(name), state], Some(context.target(object.clone()))))
 }
@@ -54,15 +59,15 @@ pub fn finding(finding: &Finding) -> Link {
         Cell::text(finding.rule).toned(finding),
         Cell::text(&*finding.diagnosis.summary),
     ];
-    (cells, Some(Target::new(&finding.site, Object::Finding(finding.id.clone()))))
+    (cells, Some(Target::new(&finding.site, ObjectRef::Finding(finding.id.clone()))))
 }
 
-/// This site's findings whose subject is `about`.
-pub fn findings(page: &mut Page, context: PageContext, about: impl Fn(&Subject) -> bool) {
+/// This site's findings whose subject is `about`, or a part of it.
+pub fn findings(page: &mut Page, context: PageContext, about: &ObjectRef) {
     let own = context
         .observation
         .all_findings()
-        .filter(|each| each.site == context.site.id && about(&each.diagnosis.subject));
+        .filter(|each| each.site == context.site.id && each.diagnosis.is_about(about));
     page.table("Findings", &["", "", ""], own.map(|each| finding(each)));
 }
 
@@ -80,7 +85,7 @@ pub fn allocations<'a>(page: &mut Page, context: PageContext, allocations: impl 
             restarts,
             Cell::age(each.created),
         ];
-        (cells, Some(context.target(Object::Allocation(each.id.clone()))))
+        (cells, Some(context.target(ObjectRef::Allocation(each.id.clone()))))
     };
     page.table(
         "Allocations",

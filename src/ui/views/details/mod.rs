@@ -18,7 +18,7 @@ use ratatui::layout::Rect;
 use super::pager::Pager;
 use crate::engine::Observation;
 use crate::lookup::Usage;
-use crate::model::Object;
+use crate::model::ObjectRef;
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
@@ -51,24 +51,28 @@ fn build(target: &Target, observation: &Observation, usage: Option<&Usage>) -> P
     };
     let context = PageContext { observation, cluster, site, usage };
     let page = match &target.object {
-        Object::Site => Some(site::page(context)),
-        Object::Server(address) => Some(server::page(context, address)),
-        Object::Node(id) => node::page(context, id),
-        Object::Job(key) | Object::Versions(key, _) => job::page(context, key),
-        Object::Group(key, group) => job::group_page(context, key, group),
-        Object::Evaluation(id) => scheduling::evaluation(context, id),
-        Object::Deployment(id) => scheduling::deployment(context, id),
-        Object::Allocation(id) | Object::Directory(id, _) | Object::File(id, _) => allocation::page(context, id),
-        Object::Service(key) => Some(service::page(context, key)),
-        Object::Finding(id) => finding::page(context, id),
+        ObjectRef::Site => Some(site::page(context)),
+        ObjectRef::Server(address) => Some(server::page(context, address)),
+        ObjectRef::Node(id) => node::page(context, id),
+        ObjectRef::Job(key) | ObjectRef::Versions(key, _) => job::page(context, key),
+        ObjectRef::Group(key, group) => job::group_page(context, key, group),
+        ObjectRef::Evaluation(id) => scheduling::evaluation(context, id),
+        ObjectRef::Deployment(id) => scheduling::deployment(context, id),
+        ObjectRef::Allocation(id)
+        | ObjectRef::Directory(id, _)
+        | ObjectRef::File(id, _)
+        | ObjectRef::MissingRegistration { allocation: id, .. } => allocation::page(context, id),
+        ObjectRef::Service(key) => Some(service::page(context, key)),
+        ObjectRef::Registration(entry) => Some(service::page(context, &entry.service)),
+        ObjectRef::Finding(id) => finding::page(context, id),
     };
     page.unwrap_or_else(|| {
         let mut page = context.page("DETAIL", "");
         page.fact(
             "Gone",
             match target.object {
-                Object::Finding(_) => "This finding has cleared.",
-                Object::Evaluation(_) => "This evaluation has finished. y shows it.",
+                ObjectRef::Finding(_) => "This finding has cleared.",
+                ObjectRef::Evaluation(_) => "This evaluation has finished. y shows it.",
                 _ => "Nomad no longer lists this.",
             },
         );
@@ -92,8 +96,8 @@ impl Screen for Detail {
         use Command::{Actions, Copy, Events, Files, GoTo, Help, Json, Logs, Open, Versions};
 
         match self.target.object {
-            Object::Allocation(_) => &[Open, Actions, Logs, Files, Json, Events, Versions, Copy, GoTo, Help],
-            Object::Job(_) | Object::Group(..) | Object::Deployment(_) => {
+            ObjectRef::Allocation(_) => &[Open, Actions, Logs, Files, Json, Events, Versions, Copy, GoTo, Help],
+            ObjectRef::Job(_) | ObjectRef::Group(..) | ObjectRef::Deployment(_) => {
                 &[Open, Actions, Logs, Versions, Json, Events, Copy, GoTo, Help]
             }
             _ => &[Open, Actions, Logs, Json, Events, Copy, GoTo, Help],

@@ -1,7 +1,7 @@
 //! A node, with its allocations and events.
 
 use super::links;
-use crate::model::{Query, Text};
+use crate::model::{ObjectRef, Query, Text};
 use crate::state::Unreadable;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::nodes::{heartbeat, node_status};
@@ -34,7 +34,7 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     if node.detail.is_none() {
         page.toned("Events", context.site.why_unread(&Query::Node(id.clone())), Tone::Caution);
     }
-    links::findings(&mut page, context, |subject| subject.involves(id));
+    links::findings(&mut page, context, &ObjectRef::node(node));
     links::allocations(&mut page, context, workload.on_node(id));
     let events = node.events().iter().rev().map(|event| {
         (

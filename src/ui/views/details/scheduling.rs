@@ -1,7 +1,7 @@
 //! An evaluation, and a deployment.
 
 use super::links;
-use crate::model::{Deployment, Object, Text, Time};
+use crate::model::{Deployment, ObjectRef, Text, Time};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
@@ -19,7 +19,7 @@ pub fn evaluation(context: PageContext, id: &Text) -> Option<Page> {
     for shortfall in &evaluation.shortfalls {
         page.toned("Unplaced", shortfall, Tone::Caution);
     }
-    page.table("Belongs to", &["", "", ""], links::to(context, &Object::Job(evaluation.job.clone())));
+    page.table("Belongs to", &["", "", ""], links::to(context, &ObjectRef::Job(evaluation.job.clone())));
     Some(page)
 }
 
@@ -36,8 +36,8 @@ pub fn deployment(context: PageContext, id: &Text) -> Option<Page> {
         deadline.map(|at| format!("{}Z", at.clock_seen_from(context.observation.now))).unwrap_or_default(),
     );
     page.fact("If it fails", if deployment.reverts { "the job reverts" } else { "the job stays on this version" });
-    page.table("Belongs to", &["", "", ""], links::to(context, &Object::Job(job.clone())));
-    links::findings(&mut page, context, |subject| subject.job_key().as_ref() == Some(job));
+    page.table("Belongs to", &["", "", ""], links::to(context, &ObjectRef::Job(job.clone())));
+    links::findings(&mut page, context, &ObjectRef::job(job));
     links::allocations(
         &mut page,
         context,

@@ -1,7 +1,7 @@
 //! A server and its peers.
 
 use super::links;
-use crate::model::{Object, OwnRaft, Source, Text, Time};
+use crate::model::{ObjectRef, OwnRaft, Source, Text, Time};
 use crate::state::{Server, Site};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::servers::{own_report, server_health, server_role};
@@ -38,9 +38,9 @@ pub fn page(context: PageContext, address: &Text) -> Page {
     }
     let (text, tone) = if_stopped(site, &server, now);
     page.toned("If stopped", text, tone);
-    links::findings(&mut page, context, |subject| subject.server.as_ref() == Some(address));
+    links::findings(&mut page, context, &ObjectRef::Server(address.clone()));
     let peers = site.raft.servers().into_iter().filter(|peer| peer.address != *address);
-    page.table("Peers", &["", "", ""], peers.filter_map(|peer| links::to(context, &Object::Server(peer.address))));
+    page.table("Peers", &["", "", ""], peers.filter_map(|peer| links::to(context, &ObjectRef::Server(peer.address))));
     page
 }
 

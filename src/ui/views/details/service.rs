@@ -1,7 +1,7 @@
 //! A service: each instance that is registered, and each that should be.
 
 use super::links;
-use crate::model::{Allocation, Key, Object, Registration, listed};
+use crate::model::{Allocation, Key, ObjectRef, Registration, listed};
 use crate::state::Site;
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
@@ -28,12 +28,12 @@ pub fn page(context: PageContext, service: &Key) -> Page {
     page.toned("Registered", instances.len(), Tone::plain_if(expected == 0 || expected == instances.len()));
     let rows = absent.into_iter().map(missing).chain(instances.iter().map(|entry| present(context, entry)));
     page.table("Instances", &["ADDRESS", "PORT", "OWNER", "HEALTH", "NODE", "TAGS"], rows);
-    links::findings(&mut page, context, |subject| subject.service.as_ref() == Some(&service.name));
+    links::findings(&mut page, context, &ObjectRef::Service(service.clone()));
     page
 }
 
 fn owner_link(region: &Site, allocation: &Allocation) -> (Cell, Option<Target>) {
-    let target = Target::new(&region.id, Object::Allocation(allocation.id.clone()));
+    let target = Target::new(&region.id, ObjectRef::Allocation(allocation.id.clone()));
     (Cell::text(format!("{} {}", allocation.id.short(), allocation.name)), Some(target))
 }
 

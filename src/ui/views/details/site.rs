@@ -2,7 +2,7 @@
 
 use super::links;
 use crate::engine::Observation;
-use crate::model::{NotChecked, Object, Provider, Text};
+use crate::model::{NotChecked, ObjectRef, Provider, Text};
 use crate::state::Unreadable;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::cell::Cell;
@@ -31,9 +31,9 @@ pub fn page(context: PageContext) -> Page {
     });
     page.table("Sources", &["SOURCE", "LAST HEARD", "STATE"], sources);
     let servers =
-        site.raft.servers().into_iter().filter_map(|server| links::to(context, &Object::Server(server.address)));
+        site.raft.servers().into_iter().filter_map(|server| links::to(context, &ObjectRef::Server(server.address)));
     page.table("Servers", &["", "", ""], servers);
-    links::findings(&mut page, context, |_| true);
+    links::findings(&mut page, context, &ObjectRef::Site);
     page
 }
 

@@ -4,7 +4,7 @@ use tokio::sync::watch;
 
 use crate::engine::Observation;
 use crate::lookup::{Resources, Usage, UsageSource};
-use crate::model::{Object, Provider, Text};
+use crate::model::{ObjectRef, Provider, Text};
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::details::context::PageContext;
@@ -52,8 +52,8 @@ fn subjects(target: &Target, observation: &Observation) -> Option<UsageSource> {
         consul: None,
     };
     match &target.object {
-        Object::Node(id) => site.workload.nodes.get(id)?.is_ready().then(|| about(id, true)),
-        Object::Allocation(id) => {
+        ObjectRef::Node(id) => site.workload.nodes.get(id)?.is_ready().then(|| about(id, true)),
+        ObjectRef::Allocation(id) => {
             let allocation = site.workload.allocations.get(id).filter(|each| each.is_running())?;
             let group = site.workload.group_of(allocation);
             let has_nomad_services = group

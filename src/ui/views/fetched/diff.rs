@@ -1,19 +1,19 @@
 //! A stale file against a fresh sibling's. The text may hold secrets, so it is fetched only on request.
 
 use super::Fetched;
-use crate::model::{Finding, Object};
+use crate::model::{Finding, ObjectRef};
 use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::widgets::theme::Tone;
 
 /// `None` unless the finding is about a file.
 pub fn diff(finding: &Finding, handles: &Handles) -> Option<Fetched> {
-    let subject = &finding.diagnosis.subject;
-    let Some(Object::Allocation(fresh)) = finding.diagnosis.related.first().cloned() else { return None };
-    let (site, path, stale) = (finding.site.clone(), subject.file.clone()?, subject.allocation.clone()?);
+    let ObjectRef::File(stale, path) = finding.diagnosis.subject.clone() else { return None };
+    let Some(ObjectRef::Allocation(fresh)) = finding.diagnosis.related.first().cloned() else { return None };
+    let site = finding.site.clone();
     let title = format!("DIFF {path}: - stale {}, + fresh {}", stale.short(), fresh.short());
     let (connections, about) =
-        (handles.runner.connections.clone(), Target::new(&site, Object::Allocation(stale.clone())));
+        (handles.runner.connections.clone(), Target::new(&site, ObjectRef::Allocation(stale.clone())));
     let read = async move { connections.diff(&site, &path, &stale, &fresh).await };
     Some(Fetched::new(title, about, handles, read, |page, lines, _| {
         if lines.is_empty() {

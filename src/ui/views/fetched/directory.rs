@@ -1,7 +1,7 @@
 //! `f`: a folder of an allocation.
 
 use super::Fetched;
-use crate::model::{Object, SiteId, Text};
+use crate::model::{ObjectRef, SiteId, Text};
 use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::widgets::cell::Cell;
@@ -9,7 +9,7 @@ use crate::ui::widgets::theme::Tone;
 
 pub fn directory(site: &SiteId, allocation: &Text, path: &Text, handles: &Handles) -> Fetched {
     let title = format!("FILES {} {path}", allocation.short());
-    let about = Target::new(site, Object::Directory(allocation.clone(), path.clone()));
+    let about = Target::new(site, ObjectRef::Directory(allocation.clone(), path.clone()));
     let (connections, place) = (handles.runner.connections.clone(), (site.clone(), allocation.clone(), path.clone()));
     let (site, allocation, path) = place.clone();
     let read = async move {
@@ -24,13 +24,13 @@ pub fn directory(site: &SiteId, allocation: &Text, path: &Text, handles: &Handle
                 (
                     Cell::text(format!("{}/", entry.name)).toned(Tone::Accent),
                     Cell::NOTHING,
-                    Object::Directory(allocation.clone(), inner),
+                    ObjectRef::Directory(allocation.clone(), inner),
                 )
             } else {
                 (
                     Cell::text(&entry.name),
                     Cell::number(entry.size),
-                    Object::File(allocation.clone(), format!("{path}{}", entry.name).into()),
+                    ObjectRef::File(allocation.clone(), format!("{path}{}", entry.name).into()),
                 )
             };
             (

@@ -11,7 +11,7 @@ pub use self::diff::diff;
 pub use self::directory::directory;
 pub use self::versions::versions;
 use super::pager::Pager;
-use crate::model::{Failure, Object};
+use crate::model::{Failure, ObjectRef};
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
@@ -74,8 +74,10 @@ impl Screen for Fetched {
 
     fn commands(&self) -> &'static [Command] {
         match self.subject.object {
-            Object::Versions(..) => &[Command::Open, Command::Reveal, Command::Actions, Command::Save, Command::Help],
-            Object::Directory(..) => &[Command::Open, Command::CopyCli, Command::GoTo, Command::Help],
+            ObjectRef::Versions(..) => {
+                &[Command::Open, Command::Reveal, Command::Actions, Command::Save, Command::Help]
+            }
+            ObjectRef::Directory(..) => &[Command::Open, Command::CopyCli, Command::GoTo, Command::Help],
             _ => &[Command::Save, Command::GoTo, Command::Help],
         }
     }

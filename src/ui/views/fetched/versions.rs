@@ -2,7 +2,7 @@
 
 use super::Fetched;
 use crate::lookup::{Alteration, History};
-use crate::model::{Key, Object, SiteId, Text};
+use crate::model::{Key, ObjectRef, SiteId, Text};
 use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::widgets::cell::Cell;
@@ -10,7 +10,7 @@ use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 
 pub fn versions(site: &SiteId, job: &Key, pair: Option<(u64, u64)>, handles: &Handles) -> Fetched {
-    let about = Target::new(site, Object::Versions(job.clone(), pair));
+    let about = Target::new(site, ObjectRef::Versions(job.clone(), pair));
     let (connections, place, site, job) =
         (handles.runner.connections.clone(), (site.clone(), job.clone()), site.clone(), job.clone());
     let read = async move { connections.history(&place.0, &place.1).await };
@@ -21,7 +21,7 @@ pub fn versions(site: &SiteId, job: &Key, pair: Option<(u64, u64)>, handles: &Ha
         read,
         move |page, history: &History, reveal| {
             let numbers: Vec<u64> = history.0.iter().map(|version| version.number).collect();
-            let link = |from, to| Target::new(&site, Object::Versions(job.clone(), Some((from, to))));
+            let link = |from, to| Target::new(&site, ObjectRef::Versions(job.clone(), Some((from, to))));
             let pair = pair.or(numbers.get(1).copied().zip(numbers.first().copied()));
             let rows = history.0.iter().enumerate().map(|(position, version)| {
                 let stable = Cell::text(if version.stable { "stable" } else { "" }).toned(Tone::Good);

@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 
 use super::Severity;
 use crate::engine::{RankedFinding, inventory};
-use crate::model::{Object, Source};
+use crate::model::{ObjectRef, Source};
 use crate::rules::RULES;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -90,7 +90,7 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.0.finding.site, Object::Finding(self.0.finding.id.clone()))
+        Target::new(&self.0.finding.site, ObjectRef::Finding(self.0.finding.id.clone()))
     }
 }
 
