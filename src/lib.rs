@@ -14,6 +14,7 @@ mod lookup;
 mod model;
 mod recording;
 mod report;
+mod resources;
 mod rules;
 mod runtime;
 mod state;

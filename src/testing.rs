@@ -7,10 +7,11 @@ use std::time::Duration;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::engine::tracker::Transition;
-use crate::engine::{Engine, EngineEvent, Observation};
+use crate::engine::{Engine, EngineEvent, Event, Input, Observation};
 #[allow(clippy::wildcard_imports, reason = "it builds nearly every type")]
 use crate::model::*;
 use crate::recording::Recorder;
+use crate::resources::Reply;
 use crate::state::{Cluster, Site};
 
 /// 2026-01-05T17:00:00Z
@@ -336,6 +337,10 @@ impl TestCluster {
         self.tell(Event::Site(east(), update));
     }
 
+    pub fn reply(&mut self, reply: Reply) {
+        self.tell(Event::Reply(east(), Box::new(reply)));
+    }
+
     pub fn send_catalog(&mut self) {
         let consul = ServerHealth {
             name: "consul-0".into(),
@@ -425,60 +430,64 @@ impl TestCluster {
         }
     }
 
+    #[allow(clippy::match_wildcard_for_single_variants, reason = "the list of resources may grow")]
     fn answer(&mut self, query: &Query) {
         fn those<T: Clone>(index: u64, rows: &[T], wanted: impl Fn(&T) -> bool) -> Listing<T> {
             Listing { index, rows: rows.iter().filter(|row| wanted(row)).cloned().collect() }
         }
         let index = self.next_index();
-        let answer = match query.clone() {
+        let reply = match query.clone() {
             _ if (self.ignore)(query) => return,
+            Query::Heartbeat(id, address) if self.heartbeat.is_none() => {
+                Reply::Heartbeat((id, address), Err(Failure::new(FailureKind::Unreachable, "no route")))
+            }
+            query if (self.refuse)(&query) => {
+                Reply::failed(query, Failure::new(FailureKind::Denied, "the token lacks it"))
+            }
+            Query::Heartbeat(id, address) => Reply::Heartbeat((id, address), Ok(self.heartbeat.unwrap())),
             Query::Probe(id) => {
                 let is_silent = self.silent.iter().any(|number| self.nodes[*number].id == id);
-                Reply::Probe(id, if is_silent { Reach::NoPath } else { Reach::Open })
+                Reply::Probe(id, Ok(if is_silent { Reach::NoPath } else { Reach::Open }))
             }
-            Query::Heartbeat(id, _) => match self.heartbeat {
-                Some(heartbeat) => Reply::Heartbeat(id, heartbeat),
-                None => {
-                    return self
-                        .send(Update::Replied(query.clone(), Err(Failure::new(FailureKind::Unreachable, "no route"))));
-                }
-            },
             Query::File(id, path) => {
                 let position = self.allocations.iter().position(|each| each.id == id).unwrap();
-                Reply::File(id, path, endpoints_in(&self.files[position]))
+                Reply::File((id, path), Ok(endpoints_in(&self.files[position])))
             }
             Query::Service(key) => {
-                Reply::Service(key.clone(), those(index, &self.registrations, |each| each.service == key))
+                Reply::Service(key.clone(), Ok(those(index, &self.registrations, |each| each.service == key)))
             }
             Query::Job(key) => {
-                Reply::Job(key, Listing { index, rows: self.specs.first().cloned().into_iter().collect() })
+                Reply::Job(key, Ok(Listing { index, rows: self.specs.first().cloned().into_iter().collect() }))
             }
             Query::JobAllocations(key) => {
-                Reply::JobAllocations(key.clone(), those(index, &self.allocations, |each| each.job == key))
+                Reply::JobAllocations(key.clone(), Ok(those(index, &self.allocations, |each| each.job == key)))
             }
-            Query::Broker => Reply::Broker { paused: self.broker_paused },
+            Query::Broker => Reply::Broker((), Ok(self.broker_paused)),
             Query::Checks(id) => {
                 let fails = self.unhealthy.iter().any(|number| self.allocations[*number].id == id);
                 let health = if fails { Health::Critical } else { Health::Passing };
                 Reply::Checks(
                     id,
-                    vec![CheckResult { service: "web".into(), name: "alive".into(), health, ..CheckResult::default() }],
+                    Ok(vec![CheckResult {
+                        service: "web".into(),
+                        name: "alive".into(),
+                        health,
+                        ..CheckResult::default()
+                    }]),
                 )
             }
-            Query::JobVersions(key) => Reply::JobVersions(key, self.specs.clone()),
-            Query::Node(id) => Reply::Node(id.clone(), those(index, &self.nodes, |node| node.id == id)),
+            Query::JobVersions(key) => Reply::JobVersions(key, Ok(self.specs.clone())),
+            Query::Node(id) => Reply::Node(id.clone(), Ok(those(index, &self.nodes, |node| node.id == id))),
             Query::Allocation(id) => {
                 let listing = those(index, &self.allocations, |each| each.id == id);
                 let version = listing.rows.first().and_then(|allocation| allocation.job_version);
-                Reply::Allocation(
-                    id,
-                    listing,
-                    self.specs.iter().find(|spec| Some(spec.version) == version).cloned().map(Box::new),
-                )
+                let spec = self.specs.iter().find(|spec| Some(spec.version) == version).cloned().map(Box::new);
+                Reply::Allocation(id, Ok((listing, spec)))
             }
+            // A test that needs another resource sends the reply itself.
+            _ => return,
         };
-        let refused = (self.refuse)(query).then(|| Failure::new(FailureKind::Denied, "the token lacks it"));
-        self.send(Update::Replied(query.clone(), refused.map_or(Ok(Box::new(answer)), Err)));
+        self.reply(reply);
     }
 
     pub fn observation(&self) -> Observation {

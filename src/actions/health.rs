@@ -14,6 +14,7 @@ use crate::model::{
     Allocation, ClientStatus, DesiredStatus, Key, Provider, Query, SiteId, Source, Text, Time, Update, brief, counted,
     seconds,
 };
+use crate::resources::Reply;
 use crate::state::{AllocationHealth, Cluster, Problem, Site, UnknownReason};
 
 /// Each is a request to a client. Past this many, the results of the session's own sweep are used.
@@ -81,13 +82,11 @@ impl FreshState {
     /// A client that does not answer makes its allocation's health unknown. Any other failure ends the read.
     async fn read(&mut self, runner: &ActionRunner, region: &Region, queries: Vec<Query>) -> Result<()> {
         for batch in queries.chunks(4) {
-            for (query, outcome) in batch.iter().zip(join_all(batch.iter().map(|query| region.fetch(query))).await) {
-                let outcome = if matches!(query, Query::Checks(_)) { outcome } else { Ok(outcome?) };
-                self.cluster.apply(
-                    &self.region.id,
-                    Update::Replied(query.clone(), outcome.map(Box::new)),
-                    (runner.clock)(),
-                );
+            for reply in join_all(batch.iter().map(|query| query.clone().fetch(region))).await {
+                if let Some(failure) = reply.failure().filter(|_| !matches!(reply, Reply::Checks(..))) {
+                    return Err(failure.clone().into());
+                }
+                reply.apply(&mut self.cluster, &self.region.id, (runner.clock)());
             }
         }
         self.now = (runner.clock)();

@@ -28,8 +28,11 @@ impl ActionRunner {
         }
         for region in regions_behind(&cluster, finding) {
             for query in &queries {
-                let answer = self.region(&region)?.fetch(query).await.map_err(|failure| unknown(&failure))?;
-                cluster.apply(&region, Update::Replied(query.clone(), Ok(Box::new(answer))), (self.clock)());
+                let reply = query.clone().fetch(&self.region(&region)?).await;
+                if let Some(failure) = reply.failure() {
+                    return Err(unknown(failure));
+                }
+                reply.apply(&mut cluster, &region, (self.clock)());
             }
         }
         for datacenter in datacenters_behind(&cluster, finding) {

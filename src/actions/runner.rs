@@ -10,8 +10,9 @@ use super::{Action, ActionRunner, Intent, Refusal, Result, require};
 use crate::actions::ExecSession;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::api::Writer;
+use crate::engine::Event;
 use crate::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
-use crate::model::{Event, Failure, FailureKind, Source, Text, brief, redact, seconds};
+use crate::model::{Failure, FailureKind, Source, Text, brief, redact, seconds};
 use crate::state::Unreadable;
 
 /// More than this in one plan cannot be read before it is confirmed.

@@ -54,8 +54,7 @@ pub async fn run(settings: Settings) -> Result<()> {
             "{name}: {provider} at {address}: {}",
             failure.map_or("connected".into(), |failure| format!("FAILED: {failure}"))
         ))?;
-        let cluster_time =
-            clock::now() + cluster.entry_points.get(&provider).map(|entry| entry.skew).unwrap_or_default();
+        let cluster_time = clock::now() + cluster.skew(provider);
         let skew = Skew::default().updated(clock::wall_clock(), cluster_time);
         if !skew.is_zero() && failure.is_none() {
             print(&format!(

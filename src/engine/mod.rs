@@ -1,6 +1,8 @@
 //! Applies inputs, runs the rules that are due, and makes snapshots. It has no clock: time comes with each call.
 
 pub mod follow_ups;
+mod input;
+mod keyframe;
 pub mod missing_reads;
 pub mod not_checked;
 mod observation;
@@ -15,13 +17,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::follow_ups::{FollowUp, FollowUps};
+pub use self::input::{Event, Input};
 pub use self::observation::{Observation, RankedFinding, inventory};
 use self::tracker::{Progress, Tracker, Transition};
 use crate::analysis::context::Context;
 use crate::analysis::rule::Rule;
 use crate::model::{
-    Event, Failure, FailureKind, Finding, Input, ObjectRef, PendingQueries, Priority, Provider, Severity, SiteId,
-    Source, Text, Time, Tunings, seconds,
+    Failure, FailureKind, Finding, ObjectRef, PendingQueries, Priority, Provider, Severity, SiteId, Source, Text, Time,
+    Tunings, seconds,
 };
 use crate::state::cluster::find_site;
 use crate::state::{Cluster, History, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable};
@@ -145,16 +148,17 @@ impl Engine {
                     self.tracker.repaired(finding, input.at);
                 }
             }
-            Event::Site(site, update) => {
-                let Some(cluster) = self.clusters.iter_mut().find(|own| own.name == site.cluster) else { return };
-                for entry in cluster.apply(&site, update, input.at) {
-                    // What the first look digs up is history, not news.
-                    if self.timeline.add(&site, &entry)
-                        && self.listed_at.is_some_and(|at| self.synced && entry.at >= at)
-                    {
-                        self.events.push(EngineEvent::Timeline(site.clone(), entry));
-                    }
-                }
+            Event::Site(site, update) => self.change_site(&site, |cluster| cluster.apply(&site, update, input.at)),
+            Event::Reply(site, reply) => self.change_site(&site, |cluster| reply.apply(cluster, &site, input.at)),
+        }
+    }
+
+    fn change_site(&mut self, site: &SiteId, change: impl FnOnce(&mut Cluster) -> Vec<TimelineEntry>) {
+        let Some(cluster) = self.clusters.iter_mut().find(|own| own.name == site.cluster) else { return };
+        for entry in change(cluster) {
+            // Entries from before the first full read are history, and `watch` does not announce them.
+            if self.timeline.add(site, &entry) && self.listed_at.is_some_and(|at| self.synced && entry.at >= at) {
+                self.events.push(EngineEvent::Timeline(site.clone(), entry));
             }
         }
     }

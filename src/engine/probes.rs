@@ -72,7 +72,8 @@ fn heartbeat(cx: &Context, node: &Node) -> Option<(Priority, Query)> {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::{Event, Node, Priority, Provider, Query};
+    use crate::engine::input::Event;
+    use crate::model::{Node, Priority, Provider, Query};
     use crate::testing::{TestCluster, east};
 
     fn probes(cluster: &TestCluster, priority: Priority) -> Vec<Query> {

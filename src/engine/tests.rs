@@ -1,8 +1,9 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::{Change, Failure, FailureKind, Listing, Provider, Query, Reply, Tuning, Update};
-use crate::testing::{TestCluster, seeded};
+use crate::model::{Change, Failure, FailureKind, Listing, Provider, Query, Tuning, Update};
+use crate::resources::Reply;
+use crate::testing::{TestCluster, east, seeded};
 
 /// What a viewer would see, without the times that depend on when it was first noticed.
 fn picture(engine: &Engine) -> (Vec<String>, Vec<crate::model::NotChecked>) {
@@ -103,12 +104,13 @@ proptest! {
             let event = Update::Events(index, vec![change]);
             let listing = Listing { index, rows: cluster.registrations.clone() };
             let service = entries[0].service.clone();
-            let read = Update::Replied(Query::Service(service.clone()), Ok(Box::new(Reply::Service(service, listing))));
+            let read = Event::Reply(east(), Box::new(Reply::Service(service, Ok(listing))));
+            let of_region = |update| Event::Site(east(), update);
             match fault {
                 0 => broken = true,
-                1 => late.push(event.clone()),
-                2 => late.extend([read, Update::Allocations(Listing { index, rows: cluster.allocations.clone() })]),
-                3 => late.drain(..).rev().for_each(|update| cluster.send(update)),
+                1 => late.push(of_region(event.clone())),
+                2 => late.extend([read, of_region(Update::Allocations(Listing { index, rows: cluster.allocations.clone() }))]),
+                3 => late.drain(..).rev().for_each(|event| cluster.tell(event)),
                 4 if at == 0 => (cluster.index, broken) = (0, true),
                 _ => {}
             }
@@ -117,8 +119,8 @@ proptest! {
             }
             cluster.engine.step(cluster.now);
         }
-        for update in late {
-            cluster.send(update);
+        for event in late {
+            cluster.tell(event);
         }
         if broken {
             cluster.send(Update::Resync);
@@ -247,10 +249,7 @@ fn the_first_look_waits_a_few_seconds_for_a_failure_that_may_pass() {
         let step = |cluster: &mut TestCluster, second| {
             cluster.send(dropped());
             cluster.send(Update::Leadership(cluster.leadership.clone()));
-            cluster.send(Update::Replied(
-                Query::Job(cluster.specs[0].job.key.clone()),
-                Err(Failure::new(FailureKind::Denied, "no")),
-            ));
+            cluster.reply(Reply::Job(cluster.specs[0].job.key.clone(), Err(Failure::new(FailureKind::Denied, "no"))));
             cluster.engine.step(cluster.now + seconds(second));
             cluster.observation().synced
         };

@@ -27,7 +27,8 @@ fn excludes(tuning: &Tuning, names: &SubjectNames) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Event, Mute, Provider, Severity, seconds};
+    use crate::engine::input::Event;
+    use crate::model::{Mute, Provider, Severity, seconds};
     use crate::testing::TestCluster;
 
     fn lost_registration(rule: &'static str, tuning: Tuning) -> TestCluster {

@@ -14,10 +14,9 @@ use super::{catalog, clock, leadership, queries, servers, stream};
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
 use crate::api::{Result, Transport};
+use crate::engine::Event;
 use crate::feed::site_feed::{Depth, Feed, InputSender};
-use crate::model::{
-    Discovery, Event, Failure, FailureKind, PendingQueries, Provider, SiteId, Skew, Text, listed, seconds,
-};
+use crate::model::{Discovery, Failure, FailureKind, PendingQueries, Provider, SiteId, Skew, Text, listed, seconds};
 
 const EVERY: Duration = seconds(4);
 const CREDENTIALS_EVERY: Duration = seconds(60);

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::backoff::Backoff;
 use crate::api::nomad::Region;
 use crate::feed::site_feed::Feed;
-use crate::model::{Failure, FailureKind, PendingQueries, Priority, Query, Update, seconds};
+use crate::model::{Failure, FailureKind, PendingQueries, Priority, Query, seconds};
 
 /// How often wants that had to wait are looked at again.
 const REVISIT: Duration = Duration::from_millis(200);
@@ -162,17 +162,13 @@ async fn fetch(feed: Feed, region: Region, priority: Priority, query: Query) -> 
     let region = if priority == Priority::Urgent { region.consistent() } else { region };
     // A read that hangs at a client must not hold a place that the servers' own data needs.
     let goes_to_client = query.urgent_priority() != Priority::Urgent;
-    let outcome = if goes_to_client {
-        feed.admitted_to_cluster(region.fetch(&query)).await
-    } else {
-        feed.admitted(region.fetch(&query)).await
-    };
-    let outcome = outcome.map(Box::new);
-    let failure = outcome.as_ref().err().cloned();
+    let read = query.clone().fetch(&region);
+    let reply = if goes_to_client { feed.admitted_to_cluster(read).await } else { feed.admitted(read).await };
+    let failure = reply.failure().cloned();
     if let Some(failure) = &failure {
         tracing::debug!("{} {query:?}: {failure}", feed.site);
     }
-    feed.send(Update::Replied(query.clone(), outcome)).await;
+    feed.reply(reply).await;
     (priority, query, failure)
 }
 

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use tokio::sync::{Semaphore, mpsc, watch};
 
+use crate::engine::{Event, Input};
 use crate::feed::clock::now;
-use crate::model::{Event, Failure, Input, SiteId, Source, Update};
+use crate::model::{Failure, SiteId, Source, Update};
+use crate::resources::Reply;
 
 /// Lists and single reads in flight to one region.
 pub const READS_PER_REGION: usize = 6;
@@ -73,6 +75,10 @@ impl Feed {
 
     pub async fn send(&self, update: Update) {
         self.sender.send(Event::Site(self.site.clone(), update)).await;
+    }
+
+    pub async fn reply(&self, reply: Reply) {
+        self.sender.send(Event::Reply(self.site.clone(), Box::new(reply))).await;
     }
 
     pub async fn fail(&self, source: Source, failure: Failure) {

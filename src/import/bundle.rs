@@ -12,13 +12,14 @@ use serde_json::Value;
 use super::AgentLogs;
 use super::limit::LARGEST_INPUT;
 use crate::api::nomad::captured;
-use crate::engine::{Engine, Setup};
+use crate::engine::{Engine, Event, Input, Setup};
 use crate::model::{
-    Discovery, Event, Failure, FailureKind, Input, Leadership, Mode, Provider, Query, Reply, SiteId, Source, Text,
-    Time, Tunings, Update, parse_span, seconds,
+    Discovery, Failure, FailureKind, Leadership, Mode, Provider, Query, SiteId, Source, Text, Time, Tunings, Update,
+    parse_span, seconds,
 };
 use crate::recording::entry::Entry;
 use crate::recording::{Recording, format};
+use crate::resources::Reply;
 
 const CLUSTER: &str = "bundle";
 /// The engine takes a longer pause for a sleep.
@@ -196,7 +197,7 @@ impl Bundle {
             cut.tell(table.unwrap_or_else(|| Update::Failed(source, lacking(&format!("the {} are", source.label())))));
         }
         if let Some(paused) = self.value(&place("operator-scheduler"))["SchedulerConfig"]["PauseEvalBroker"].as_bool() {
-            cut.tell(Update::Replied(Query::Broker, Ok(Box::new(Reply::Broker { paused }))));
+            cut.reply(Reply::Broker((), Ok(paused)));
         }
     }
 }
@@ -243,6 +244,10 @@ impl Cut {
         self.add(Input { at: self.now, event: Event::Site(self.site.clone(), update) });
     }
 
+    fn reply(&mut self, reply: Reply) {
+        self.add(Input { at: self.now, event: Event::Reply(self.site.clone(), Box::new(reply)) });
+    }
+
     fn step(&mut self) -> io::Result<()> {
         self.steady.clone().into_iter().for_each(|update| self.tell(update));
         self.engine.step(self.now);
@@ -258,7 +263,7 @@ impl Cut {
             .into_iter()
             .flat_map(|queries| queries.iter().map(|(_, query)| query));
         for query in queries.filter(is_new).cloned().collect::<Vec<_>>() {
-            self.tell(Update::Replied(query, Err(lacking("single reads and probes are"))));
+            self.reply(Reply::failed(query, lacking("single reads and probes are")));
         }
         Ok(())
     }

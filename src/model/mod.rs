@@ -4,7 +4,6 @@ mod allocation;
 mod failure;
 mod finding;
 mod ids;
-mod input;
 mod job;
 mod listing;
 mod node;
@@ -23,12 +22,12 @@ mod template;
 mod text;
 mod time;
 mod tuning;
+mod update;
 
 pub use allocation::*;
 pub use failure::*;
 pub use finding::*;
 pub use ids::*;
-pub use input::*;
 pub use job::*;
 pub use listing::*;
 pub use node::*;
@@ -46,5 +45,6 @@ pub use template::*;
 pub use text::*;
 pub use time::*;
 pub use tuning::*;
+pub use update::*;
 
 pub use self::query::*;

@@ -1,47 +1,46 @@
-//! Single reads that the engine asks the feeds for, and their answers.
+//! Queries: single reads that the engine asks the feeds for.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Allocation, Endpoints, Heartbeat, Key, Listing, Node, Reach, Registration, SiteId, Spec, Text};
-use crate::model::CheckResult;
+use super::{Key, SiteId, Text};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Query {
-    /// The instances of one service in Nomad's registry.
-    Service(Key),
-    /// A job with its current specification.
-    Job(Key),
-    JobAllocations(Key),
-    /// An allocation with the specification that it runs.
-    Allocation(Text),
-    Node(Text),
-    JobVersions(Key),
-    /// Whether the servers have a path to a node.
-    Probe(Text),
-    /// From a node's own agent, at this HTTP address.
-    Heartbeat(Text, Text),
-    /// The endpoints in a file of an allocation.
-    File(Text, Text),
-    /// The results of an allocation's checks in Nomad's own registry.
-    Checks(Text),
-    /// Whether the evaluation broker is paused.
-    Broker,
-}
-
-impl Query {
-    /// The pace at which it serves as a proof. Those that go on to a client can hang, and keep to lanes of their own.
-    pub fn urgent_priority(&self) -> Priority {
-        match self {
-            Self::Probe(_) => Priority::Probe,
-            Self::Heartbeat(..) => Priority::Heartbeat,
-            Self::File(..) | Self::Checks(_) => Priority::Files,
-            _ => Priority::Urgent,
+/// Lists every resource: its variant of `Query` with the fields of its key, and its type in `resources/`.
+///
+/// The list is here so that the state and the rules can name a query without depending on how it is fetched.
+macro_rules! with_resources {
+    ($declare:ident) => {
+        $declare! {
+            Service(service: Key) in service::ServiceInstances,
+            Job(job: Key) in job::CurrentJob,
+            JobAllocations(job: Key) in job_allocations::JobAllocations,
+            Allocation(id: Text) in allocation::AllocationWithSpec,
+            Node(id: Text) in node::NodeWithDetail,
+            JobVersions(job: Key) in job_versions::JobVersions,
+            Probe(node: Text) in probe::NodeProbe,
+            Heartbeat(node: Text, http_address: Text) in heartbeat::NodeHeartbeat,
+            File(allocation: Text, path: Text) in file::RenderedFile,
+            Checks(allocation: Text) in checks::AllocationChecks,
+            Broker in broker::BrokerPaused,
+            #[cfg(test)] Example(name: Text) in example::Example,
         }
-    }
+    };
 }
 
-/// How soon a want is served, soonest first.
+pub(crate) use with_resources;
+
+macro_rules! declare_query {
+    ($($(#[$attribute:meta])* $variant:ident $(($($field:ident: $type:ty),*))? in $module:ident::$resource:ident,)*) => {
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Query {
+            $($(#[$attribute])* $variant $(($($type),*))?,)*
+        }
+    };
+}
+
+with_resources!(declare_query);
+
+/// How soon a query is served, soonest first. Each has a rate limit of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Priority {
     /// Part of a full read of a region, so the region's size bounds how many there are.
@@ -60,22 +59,3 @@ pub enum Priority {
 
 /// Everything that is wanted now, most urgent first. A want stays here until the state no longer calls for it.
 pub type PendingQueries = BTreeMap<SiteId, Arc<[(Priority, Query)]>>;
-
-/// A listing with no rows means that the object does not exist.
-#[derive(Clone, Debug)]
-pub enum Reply {
-    Service(Key, Listing<Registration>),
-    Job(Key, Listing<Spec>),
-    JobAllocations(Key, Listing<Allocation>),
-    Allocation(Text, Listing<Allocation>, Option<Box<Spec>>),
-    Node(Text, Listing<Node>),
-    JobVersions(Key, Vec<Spec>),
-    Probe(Text, Reach),
-    Heartbeat(Text, Heartbeat),
-    File(Text, Text, Endpoints),
-    /// Without their output, which may hold anything.
-    Checks(Text, Vec<CheckResult>),
-    Broker {
-        paused: bool,
-    },
-}

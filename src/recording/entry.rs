@@ -1,7 +1,7 @@
 //! What a recording holds, whichever format it is stored in.
 
-use crate::engine::Setup;
-use crate::model::{Input, Time};
+use crate::engine::{Input, Setup};
+use crate::model::Time;
 
 pub enum Entry {
     /// A point from which the recording can be played. A seamless one only repeats the state that the entries before it

@@ -9,6 +9,7 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
 use super::entry::Entry;
+use super::v1;
 use crate::model::Time;
 
 pub const MAGIC: &[u8; 6] = b"NMDSCP";
@@ -27,8 +28,8 @@ pub struct Chunk {
 
 pub fn encode(entries: Vec<Entry>, time: Time) -> io::Result<Vec<u8>> {
     let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), flate2::Compression::fast()));
-    for entry in entries {
-        serde_json::to_writer(&mut packer, &super::v1::Line::store(entry))?;
+    for line in entries.into_iter().filter_map(v1::Line::store) {
+        serde_json::to_writer(&mut packer, &line)?;
         packer.write_all(b"\n")?;
     }
     let body = packer.into_inner()?.finish()?;
@@ -72,7 +73,11 @@ impl Chunk {
         let mut body = vec![0; self.length as usize];
         file.read_exact_at(&mut body, self.start).ok()?;
         let lines = BufReader::new(GzDecoder::new(&body[..]).take(LARGEST_CHUNK.into())).split(b'\n');
-        lines.map(|line| serde_json::from_slice(&line.ok()?).ok().map(super::v1::Line::load)).collect()
+        let mut entries = Vec::new();
+        for line in lines {
+            entries.extend(serde_json::from_slice::<v1::Line>(&line.ok()?).ok()?.load());
+        }
+        Some(entries)
     }
 }
 

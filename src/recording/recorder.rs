@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use super::entry::Entry;
 use super::{Destination, Recording, format};
-use crate::engine::Engine;
-use crate::model::{Input, Text, Time, seconds};
+use crate::engine::{Engine, Input};
+use crate::model::{Text, Time, seconds};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(900);
 const RETRY_AFTER: Duration = seconds(10);

@@ -7,9 +7,12 @@ use serde_json::Value;
 use super::{Destination, Player, Recorder, Recording};
 use crate::engine::Observation;
 use crate::import::{AgentLogs, open};
-use crate::model::{Provider, RuleId, Text, Update, seconds};
+use crate::model::{Failure, FailureKind, Provider, Query, RuleId, Text, Update, seconds};
 use crate::report::{json, markdown};
-use crate::testing::{START, TestCluster, archive, eventually, seeded};
+use crate::resources::example::Example;
+use crate::resources::{Reply, Resource};
+use crate::state::Unreadable;
+use crate::testing::{START, TestCluster, archive, east, eventually, seeded};
 
 fn recording(path: &Path) -> Recording {
     open(path, &[].into(), &mut AgentLogs::default()).unwrap().unwrap()
@@ -223,4 +226,21 @@ fn logs_name_a_move_but_not_a_clean_one() {
         "{report}"
     );
     assert!(!log("04:00Z [INFO]  nomad: serf: EventMemberLeave: a2.a 10.0.0.2").contains("CRIT"));
+}
+
+#[test]
+fn a_resource_that_the_format_has_no_type_for_is_recorded_too() {
+    let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 1));
+    let denied = Failure::new(FailureKind::Denied, "no");
+    cluster.pass(1).reply(Reply::Example("before".into(), Ok(true)));
+    record(&mut cluster, file.path(), |cluster| {
+        cluster.reply(Reply::Example("during".into(), Ok(false)));
+        cluster.reply(Reply::Example("denied".into(), Err(denied.clone())));
+        cluster.pass(1);
+    });
+    let replayed = recording(file.path()).last_moment();
+    let region = replayed.site(&east()).unwrap().1;
+    let latest = |name: &str| Example::latest(region, name.into()).map(|(_, exists)| *exists);
+    assert_eq!(["before", "during", "denied"].map(latest), [Some(true), Some(false), None]);
+    assert_eq!(region.why_unread(&Query::Example("denied".into())), Unreadable::Failed(denied));
 }

@@ -36,7 +36,8 @@ pub fn with_actions(observation: &Observation, records: &[Record]) -> Observatio
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Event, Provider};
+    use crate::engine::Event;
+    use crate::model::Provider;
     use crate::testing::{START, TestCluster, east};
 
     #[test]

@@ -210,7 +210,8 @@ pub fn report(observation: Option<&Observation>, logs: Option<&Story>) -> String
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Event, Provider};
+    use crate::engine::Event;
+    use crate::model::Provider;
     use crate::testing::{TestCluster, east};
 
     #[test]

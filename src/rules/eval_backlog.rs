@@ -10,6 +10,8 @@ use crate::model::{
     Diagnosis, EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, Time, counted, listed,
     seconds,
 };
+use crate::resources::Resource;
+use crate::resources::broker::BrokerPaused;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-backlog"),
@@ -46,7 +48,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     if cx.site.workload.evaluations_are_cut {
         verdict.caveat(crate::analysis::scheduling::CUT);
     }
-    let paused = cx.site.broker_paused == Some(true);
+    let paused = BrokerPaused::latest(cx.site, ()).is_some_and(|(_, paused)| *paused);
     if !paused && !is_late {
         return;
     }

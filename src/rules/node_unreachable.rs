@@ -116,7 +116,8 @@ pub fn node_as_cause(cx: &Context, node: &Node) -> Vec<Cause> {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::{Event, Heartbeat, Provider, Query, Severity, seconds};
+    use crate::engine::Event;
+    use crate::model::{Heartbeat, Provider, Query, Severity, seconds};
     use crate::testing::{TestCluster, east};
 
     const RULE: &str = "node-unreachable";

@@ -86,7 +86,8 @@ fn twin<'a>(member: &Member, site: &Site, other: &'a Site) -> Option<&'a Member>
 
 #[cfg(test)]
 mod tests {
-    use crate::model::{Discovery, Event, Leadership, Member, Provider, Severity, SiteId, Update};
+    use crate::engine::Event;
+    use crate::model::{Discovery, Leadership, Member, Provider, Severity, SiteId, Update};
     use crate::testing::{TestCluster, east};
 
     const RULE: &str = "raft-peer-shared";

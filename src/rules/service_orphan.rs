@@ -80,7 +80,7 @@ fn vanished(cx: &Context, entry: &Registration, id: &Text) -> Result<Option<Viol
             seen.map_err(|why| format!("entries of unknown allocations in {}: {why}", region.id))?;
         }
     }
-    if regions.iter().any(|region| region.has_unlisted(id)) {
+    if regions.iter().any(|region| region.unlisted_allocations.contains(id)) {
         return Ok(None);
     }
     Ok(regions.first().map(|region| {

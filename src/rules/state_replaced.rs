@@ -127,7 +127,8 @@ fn foreign_state<'a>(cx: &Context<'a>) -> (BTreeSet<&'a Text>, Vec<String>) {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::{Change, Event, Key, Listing, Provider, Severity, SiteId, Update};
+    use crate::engine::Event;
+    use crate::model::{Change, Key, Listing, Provider, Severity, SiteId, Update};
     use crate::testing::{TestCluster, east};
 
     const RULE: &str = "state-replaced";

@@ -13,6 +13,8 @@ use crate::model::{
     Allocation, Diagnosis, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, TaskState, Template, Text, Time,
     counted, listed, seconds,
 };
+use crate::resources::Resource;
+use crate::resources::file::RenderedFile;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("template-stale"),
@@ -112,8 +114,8 @@ fn rendered<'a>(
 ) -> Option<Rendered<'a>> {
     let query = Query::File(allocation.id.clone(), template.path.clone());
     let started = allocation.task(&template.task).and_then(|task| task.started).filter(|at| *at <= cx.now);
-    let Some((read, endpoints)) =
-        cx.site.file(&allocation.id, &template.path).filter(|(read, _)| Some(*read) >= started)
+    let Some((read, endpoints)) = RenderedFile::latest(cx.site, (allocation.id.clone(), template.path.clone()))
+        .filter(|(read, _)| Some(*read) >= started)
     else {
         verdict.unknown_about(&allocation.id, cx.site.why_unread(&query));
         verdict.queries.push((Priority::Files, query));

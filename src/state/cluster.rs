@@ -123,7 +123,6 @@ impl Cluster {
 
     /// Returns the moments that belong on the timeline.
     pub fn apply(&mut self, id: &SiteId, update: Update, at: Time) -> Vec<TimelineEntry> {
-        let mut effects = Effects::default();
         let (link, skew) =
             self.entry_points.get(&id.provider).map(|entry| (entry.link, entry.skew)).unwrap_or_default();
         let mut update =
@@ -131,8 +130,23 @@ impl Cluster {
         if !skew.is_zero() {
             update.shift(skew.reversed());
         }
+        self.change_site(id, at, |site, effects| site.apply(update, at, effects))
+    }
+
+    pub fn skew(&self, provider: Provider) -> Skew {
+        self.entry_points.get(&provider).map(|entry| entry.skew).unwrap_or_default()
+    }
+
+    /// Notes what the change affects, in this site and in those that it is joined to.
+    pub fn change_site(
+        &mut self,
+        id: &SiteId,
+        at: Time,
+        change: impl FnOnce(&mut Site, &mut Effects),
+    ) -> Vec<TimelineEntry> {
+        let mut effects = Effects::default();
         let site = self.sites.entry(id.clone()).or_insert_with(|| Site::new(id.clone()));
-        site.apply(update, at, &mut effects);
+        change(site, &mut effects);
         site.note_identities(std::mem::take(&mut effects.renamed), at);
         self.links_changed |= effects.links;
         self.changed.entry(id.clone()).or_default().extend(effects.scopes);

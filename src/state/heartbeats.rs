@@ -32,7 +32,7 @@ impl Heartbeats {
         overdue.into_iter().chain(pathless).min()
     }
 
-    pub(super) fn probed(&mut self, reach: Reach, at: Time) {
+    pub fn probed(&mut self, reach: Reach, at: Time) {
         self.probe = Some((at, reach));
         if reach == Reach::Open {
             (self.last_reached, self.pathless_since) = (Some(at), None);

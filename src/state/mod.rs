@@ -2,7 +2,6 @@
 //!
 //! The large tables are persistent maps, so a copy for the screen costs next to nothing.
 
-pub mod as_inputs;
 pub mod cluster;
 pub mod continuity;
 pub mod coverage;
@@ -20,7 +19,7 @@ pub mod recent_events;
 mod registry;
 mod scheduling;
 mod site;
-mod skew;
+pub mod skew;
 mod table;
 mod timeline;
 pub mod trend;
@@ -34,7 +33,7 @@ pub use health::{AllocationHealth, Problem, RUNNING_AFTER_CRASH};
 pub use history::History;
 pub use latency::Latency;
 pub use raft::{Election, Server};
-pub use site::Site;
+pub use site::{KeptReply, Read, Site};
 pub use timeline::{Timeline, TimelineEntry, Topic};
 pub use workload::STABLE_FOR;
 

@@ -127,7 +127,7 @@ impl Registry {
     }
 
     /// A read of one service.
-    pub(super) fn list(&mut self, service: &Key, listing: Listing<Registration>, at: Time, effects: &mut Effects) {
+    pub fn list(&mut self, service: &Key, listing: Listing<Registration>, at: Time, effects: &mut Effects) {
         self.set_unread(service, false, effects);
         let pool = self.pool_mut(service);
         let changed_at = std::mem::replace(&mut pool.known, true).then_some(at);

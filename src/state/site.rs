@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::continuity::Continuity;
 use super::coverage::Coverage;
+use super::effects::{Effects, Scope};
 use super::raft::Raft;
 use super::recent_events::RecentEvents;
 use super::registry::Registry;
@@ -12,7 +13,7 @@ use super::trend::{Sample, Trend};
 use super::workload::Workload;
 use super::{Freshness, Heartbeats, Map, Unreadable};
 use crate::model::{
-    CatalogNode, CheckResult, Endpoints, Failure, Key, Mode, Provider, Query, SiteId, Source, Text, Time, seconds,
+    CatalogNode, CheckResult, Failure, Key, Mode, Provider, Query, SiteId, Source, Text, Time, seconds,
 };
 use crate::state::HealthCounts;
 use crate::state::latency::Latency;
@@ -28,8 +29,15 @@ pub type Renaming = (Time, Text, Text);
 pub struct Read {
     pub at: Time,
     pub failure: Option<Failure>,
-    /// The object exists, although the list leaves it out.
-    pub unlisted: bool,
+}
+
+/// The latest reply of a resource that has no table of its own.
+#[derive(Clone)]
+pub struct KeptReply {
+    pub at: Time,
+    pub reply: Arc<dyn std::any::Any + Send + Sync>,
+    /// It is kept for as long as this allocation runs.
+    pub allocation: Option<Text>,
 }
 
 #[derive(Clone)]
@@ -48,8 +56,8 @@ pub struct Site {
     pub continuity: Continuity,
     pub trend: Trend,
     pub latency: Latency,
-    /// `None` while it is not known.
-    pub broker_paused: Option<bool>,
+    /// Allocations that exist, although the list leaves them out.
+    pub unlisted_allocations: imbl::HashSet<Text>,
     /// By node, the latest few.
     pub renamings: Map<Text, Vec<Renaming>>,
     /// By allocation, with the time of the read.
@@ -59,9 +67,8 @@ pub struct Site {
     pub recent_events: RecentEvents,
     /// The nodes that are on screen.
     pub focus: Vec<Text>,
-    pub(super) heartbeats: Map<Text, Heartbeats>,
-    /// By allocation and path, with the time of the read.
-    pub(super) files: Map<(Text, Text), (Time, Arc<Endpoints>)>,
+    pub heartbeats: Map<Text, Heartbeats>,
+    pub replies: Map<Query, KeptReply>,
 }
 
 impl Site {
@@ -78,14 +85,14 @@ impl Site {
             continuity: Continuity::default(),
             trend: Trend::default(),
             latency: Latency::default(),
-            broker_paused: None,
+            unlisted_allocations: imbl::HashSet::new(),
             renamings: Map::default(),
             checks: Map::default(),
             job_health: Map::default(),
             recent_events: RecentEvents::default(),
             focus: Vec::new(),
             heartbeats: Map::default(),
-            files: Map::default(),
+            replies: Map::default(),
         }
     }
 
@@ -146,17 +153,18 @@ impl Site {
         self.reads.get(query).is_some_and(|read| read.failure.is_none() && read.at >= since)
     }
 
-    pub fn has_unlisted(&self, allocation: &Text) -> bool {
-        self.reads.get(&Query::Allocation(allocation.clone())).is_some_and(|read| read.unlisted)
+    /// If the node falls silent or is heard again, the rules of its jobs run again.
+    pub fn update_heartbeats(&mut self, node: &Text, effects: &mut Effects, update: impl FnOnce(&mut Heartbeats)) {
+        let heartbeats = self.heartbeats.entry(node.clone()).or_default();
+        let was_silent = heartbeats.silent_since().is_some();
+        update(heartbeats);
+        if was_silent != heartbeats.silent_since().is_some() {
+            effects.scopes.extend(self.workload.on_node(node).map(|each| Scope::Job(each.job.clone())));
+        }
     }
 
     pub fn heartbeats(&self, node: &Text) -> Heartbeats {
         self.heartbeats.get(node).copied().unwrap_or_default()
-    }
-
-    /// A file's endpoints and when they were read, unless the latest attempt failed.
-    pub fn file(&self, allocation: &Text, path: &Text) -> Option<(Time, &Endpoints)> {
-        self.files.get(&(allocation.clone(), path.clone())).map(|(at, endpoints)| (*at, &**endpoints))
     }
 
     pub(super) fn sample(&mut self, now: Time) {
@@ -185,10 +193,11 @@ impl Site {
         self.workload.sudden_restarts.retain(|_, at| now.since(*at) < READS_KEPT);
         let workload = &self.workload;
         self.heartbeats.retain(|id, _| workload.nodes.get(id).is_some());
-        self.files
-            .retain(|(id, _), _| workload.allocations.get(id).is_some_and(|allocation| !allocation.is_terminal()));
         self.renamings.retain(|id, _| workload.nodes.get(id).is_some());
-        self.checks.retain(|id, _| workload.allocations.get(id).is_some_and(|allocation| !allocation.is_terminal()));
+        let is_running = |id: &Text| workload.allocations.get(id).is_some_and(|allocation| !allocation.is_terminal());
+        self.checks.retain(|id, _| is_running(id));
         self.reads.retain(|_, read| now.since(read.at) < READS_KEPT);
+        self.replies.retain(|query, kept| kept.allocation.as_ref().map_or(self.reads.contains_key(query), is_running));
+        self.unlisted_allocations.retain(|id| self.reads.contains_key(&Query::Allocation(id.clone())));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Allocation, Change, Deployment, Evaluation, Job, Node, Reply, Skew, Time, Update};
+use crate::model::{Allocation, Change, Deployment, Evaluation, Job, Node, Skew, Time, Update};
 
 pub trait Shift {
     fn shift(&mut self, by: Skew);
@@ -14,7 +14,7 @@ impl Shift for Time {
     }
 }
 
-fn shift_all<'a, T: Shift + 'a>(items: impl IntoIterator<Item = &'a mut T>, by: Skew) {
+pub fn shift_all<'a, T: Shift + 'a>(items: impl IntoIterator<Item = &'a mut T>, by: Skew) {
     items.into_iter().for_each(|item| item.shift(by));
 }
 
@@ -66,22 +66,6 @@ impl Shift for Change {
     }
 }
 
-impl Shift for Reply {
-    fn shift(&mut self, by: Skew) {
-        match self {
-            Self::Job(_, listing) => shift_all(listing.rows.iter_mut().map(|spec| &mut spec.job), by),
-            Self::JobVersions(_, specs) => shift_all(specs.iter_mut().map(|spec| &mut spec.job), by),
-            Self::JobAllocations(_, listing) => shift_all(&mut listing.rows, by),
-            Self::Allocation(_, listing, spec) => {
-                shift_all(&mut listing.rows, by);
-                shift_all(spec.iter_mut().map(|spec| &mut spec.job), by);
-            }
-            Self::Node(_, listing) => shift_all(&mut listing.rows, by),
-            _ => {}
-        }
-    }
-}
-
 impl Shift for Update {
     fn shift(&mut self, by: Skew) {
         match self {
@@ -92,7 +76,7 @@ impl Shift for Update {
             Self::Evaluations(listing) => shift_all(&mut listing.rows, by),
             Self::Deployments(listing) => shift_all(&mut listing.rows, by),
             Self::Events(_, changes) => shift_all(changes, by),
-            Self::Replied(_, Ok(answer)) => answer.shift(by),
+
             _ => {}
         }
     }

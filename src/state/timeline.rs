@@ -55,7 +55,7 @@ impl TimelineEntry {
         })
     }
 
-    pub(super) fn of_job_version(job: &Key, version: u64, submitted: Time) -> Self {
+    pub fn of_job_version(job: &Key, version: u64, submitted: Time) -> Self {
         let text = format!("{job} version {version} submitted");
         Self::new(submitted, Topic::Job, Severity::Info, text, Some(ObjectRef::Job(job.clone())))
     }

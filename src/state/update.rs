@@ -1,11 +1,8 @@
 //! How each update from the feeds changes a site.
 
-use std::sync::Arc;
-
-use super::site::Read;
 use super::{Effects, Scope, Site, TimelineEntry, Unreadable};
 use crate::model::{
-    Catalog, Change, Evaluation, Failure, Listing, MOST_EVALUATIONS, Mode, Query, Reply, Severity, Source, Time, Update,
+    Catalog, Change, Evaluation, Failure, Listing, MOST_EVALUATIONS, Mode, Severity, Source, Time, Update,
 };
 use crate::state::Topic;
 use crate::state::table::Edit;
@@ -100,7 +97,7 @@ impl Site {
                 return self.coverage.await_lists();
             }
             Update::Visibility(limit) => return self.visibility = limit.map_err(Unreadable::Failed),
-            Update::Replied(query, outcome) => return self.answer(query, outcome, at, effects),
+
             Update::Failed(source, failure) => return self.coverage.failed(source, failure),
         };
         self.coverage.succeeded(source, at);
@@ -155,79 +152,6 @@ impl Site {
             Change::Registered(entry) => self.registry.apply(index, *entry, true, at, effects),
             Change::Deregistered(entry) => self.registry.apply(index, *entry, false, at, effects),
         }
-    }
-
-    fn answer(&mut self, query: Query, outcome: Result<Box<Reply>, Failure>, at: Time, effects: &mut Effects) {
-        match &query {
-            Query::Service(service) => effects.scopes.extend([Scope::Service(service.clone())]),
-            Query::Job(job) | Query::JobAllocations(job) | Query::JobVersions(job) => {
-                self.workload.touch_job(job, effects);
-            }
-            Query::Allocation(id) | Query::Checks(id) => {
-                effects.allocations.push(id.clone());
-                effects.registrants.push(id.clone());
-            }
-            Query::Node(_) | Query::Probe(_) | Query::Heartbeat(..) | Query::Broker => {}
-
-            Query::File(id, _) => effects.registrants.push(id.clone()),
-        }
-        let probed = if let Query::Probe(id) | Query::Heartbeat(id, _) = &query { Some(id) } else { None };
-        let was_silent = probed.map(|id| self.heartbeats(id).silent_since().is_some());
-        let mut read = Read { at, failure: outcome.as_ref().err().cloned(), unlisted: false };
-        let workload = &mut self.workload;
-        match outcome.map(|answer| *answer) {
-            Ok(Reply::Service(service, listing)) => self.registry.list(&service, listing, at, effects),
-            Ok(Reply::Job(job, mut listing)) => workload.set_job(listing.index, &job, listing.rows.pop(), effects),
-            Ok(Reply::JobAllocations(job, listing)) => {
-                // The job itself is read at the same time, and either answer may come first.
-                if self.reads.get(&Query::Job(job.clone())).map(|read| read.at)
-                    >= workload.deregistered.get(&job).copied()
-                {
-                    workload.deregistered.remove(&job);
-                }
-                workload.set_job_allocations(&job, listing, effects);
-            }
-            Ok(Reply::Allocation(id, listing, spec)) => {
-                let exists = !listing.rows.is_empty();
-                let edits = workload.allocations.merge(listing, [id.clone()]);
-                read.unlisted = exists && workload.allocations.get(&id).is_none();
-                workload.allocations_edited(edits, effects);
-                if let Some(spec) = spec {
-                    workload.learn_spec(*spec, effects);
-                }
-            }
-            Ok(Reply::Node(id, listing)) => {
-                let edits = workload.nodes.merge(listing, [id]);
-                workload.nodes_edited(edits, effects);
-            }
-            Ok(Reply::JobVersions(job, versions)) => {
-                workload.histories.insert(job.clone());
-                effects.timeline_entries.extend(
-                    versions
-                        .into_iter()
-                        .map(|spec| TimelineEntry::of_job_version(&job, spec.version, spec.job.submitted)),
-                );
-            }
-            Ok(Reply::Probe(id, reach)) => self.heartbeats.entry(id).or_default().probed(reach, at),
-            Ok(Reply::Heartbeat(id, heartbeat)) => {
-                self.heartbeats.entry(id).or_default().heartbeat = Some((at, heartbeat));
-            }
-            Ok(Reply::File(id, path, endpoints)) => drop(self.files.insert((id, path), (at, Arc::new(endpoints)))),
-            Ok(Reply::Checks(id, results)) => drop(self.checks.insert(id, (at, results.into()))),
-            Ok(Reply::Broker { paused }) => self.broker_paused = Some(paused),
-            // An older answer would pass for the present one.
-            Err(_) => match &query {
-                Query::Heartbeat(id, _) => self.heartbeats.entry(id.clone()).or_default().heartbeat = None,
-                Query::Checks(id) => drop(self.checks.remove(id)),
-
-                Query::File(id, path) => drop(self.files.remove(&(id.clone(), path.clone()))),
-                _ => {}
-            },
-        }
-        if let Some(id) = probed.filter(|id| was_silent != Some(self.heartbeats(id).silent_since().is_some())) {
-            effects.scopes.extend(self.workload.on_node(id).map(|each| Scope::Job(each.job.clone())));
-        }
-        self.reads.insert(query, read);
     }
 
     fn set_catalog(&mut self, catalog: Catalog, at: Time, effects: &mut Effects) {

@@ -123,7 +123,7 @@ impl Workload {
         self.deployments.forget_indexes();
     }
 
-    pub(super) fn nodes_edited(&mut self, edits: impl IntoIterator<Item = Edit<Node>>, effects: &mut Effects) {
+    pub fn nodes_edited(&mut self, edits: impl IntoIterator<Item = Edit<Node>>, effects: &mut Effects) {
         for Edit { before, after } in edits {
             effects.scopes.insert(Scope::Site);
             let standing = |row: &Option<Arc<Node>>| {
@@ -160,11 +160,7 @@ impl Workload {
         }
     }
 
-    pub(super) fn allocations_edited(
-        &mut self,
-        edits: impl IntoIterator<Item = Edit<Allocation>>,
-        effects: &mut Effects,
-    ) {
+    pub fn allocations_edited(&mut self, edits: impl IntoIterator<Item = Edit<Allocation>>, effects: &mut Effects) {
         for Edit { before, after } in edits {
             let placement = |row: &Option<Arc<Allocation>>| row.as_ref().map(|a| (a.job.clone(), a.node.clone()));
             let moved = placement(&before) != placement(&after);
@@ -203,7 +199,7 @@ impl Workload {
         }
     }
 
-    pub(super) fn set_job(&mut self, index: u64, key: &Key, spec: Option<Spec>, effects: &mut Effects) {
+    pub fn set_job(&mut self, index: u64, key: &Key, spec: Option<Spec>, effects: &mut Effects) {
         let edit = self.jobs.set(index, key, spec.as_ref().map(|spec| spec.job.clone()));
         self.jobs_edited(edit, effects);
         if let Some(spec) = spec {
@@ -211,12 +207,12 @@ impl Workload {
         }
     }
 
-    pub(super) fn set_job_allocations(&mut self, job: &Key, listing: Listing<Allocation>, effects: &mut Effects) {
+    pub fn set_job_allocations(&mut self, job: &Key, listing: Listing<Allocation>, effects: &mut Effects) {
         let edits = self.allocations.merge(listing, self.by_job.get(job).iter().map(|each| each.id.clone()));
         self.allocations_edited(edits, effects);
     }
 
-    pub(super) fn learn_spec(&mut self, spec: Spec, effects: &mut Effects) {
+    pub fn learn_spec(&mut self, spec: Spec, effects: &mut Effects) {
         let key = spec.job.key.clone();
         let listed = self.jobs.get(&key).map(|job| (job.create_index, job.spec_index));
         if listed.is_some_and(|(create_index, _)| spec.job.create_index < create_index) {
@@ -239,7 +235,7 @@ impl Workload {
         self.touch_job(&key, effects);
     }
 
-    pub(super) fn touch_job(&self, job: &Key, effects: &mut Effects) {
+    pub fn touch_job(&self, job: &Key, effects: &mut Effects) {
         effects.scopes.insert(Scope::Job(job.clone()));
         effects.allocations.extend(self.of_job(job).map(|each| each.id.clone()));
     }

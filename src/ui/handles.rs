@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::{Notify, mpsc};
 
 use crate::actions::ActionRunner;
-use crate::model::{Event, Input};
+use crate::engine::{Event, Input};
 use crate::recording::RecorderStatus;
 use crate::store::MuteFile;
 

@@ -9,7 +9,8 @@ use ratatui::backend::TestBackend;
 
 use super::app::Request;
 use super::{App, Banner};
-use crate::model::{Event, Failure, FailureKind, Mute, Provider, seconds};
+use crate::engine::Event;
+use crate::model::{Failure, FailureKind, Mute, Provider, seconds};
 use crate::testing::{TestCluster, eventually, seeded};
 
 fn incident() -> TestCluster {

@@ -25,9 +25,7 @@ pub use self::plan::PlannedUpdates;
 pub use self::tail::LogSource;
 use super::transport::request::Request;
 use super::{Result, Transport};
-use crate::model::{
-    CheckResult, Failure, FailureKind, Key, Listing, Query, Reply, Source, Text, endpoints_in, seconds,
-};
+use crate::model::{Failure, FailureKind, Key, Listing, Source, Text, seconds};
 
 #[derive(Clone)]
 pub struct Region {
@@ -50,29 +48,6 @@ impl Region {
 
     pub fn consistent(&self) -> Self {
         Self { consistent: true, ..self.clone() }
-    }
-
-    pub async fn fetch(&self, query: &Query) -> Result<Reply> {
-        Ok(match query.clone() {
-            Query::Service(key) => Reply::Service(key.clone(), self.service(&key).await?),
-            Query::Job(key) => Reply::Job(key.clone(), self.job(&key).await?),
-            Query::JobAllocations(key) => Reply::JobAllocations(key.clone(), self.job_allocations(&key).await?),
-            Query::JobVersions(key) => Reply::JobVersions(key.clone(), self.job_versions(&key).await?),
-            Query::Node(id) => Reply::Node(id.clone(), self.node(&id).await?),
-            Query::Probe(id) => Reply::Probe(id.clone(), self.probe(&id).await?),
-            Query::Heartbeat(id, address) => Reply::Heartbeat(id.clone(), self.heartbeat(&id, &address).await?),
-            Query::File(id, path) => Reply::File(id.clone(), path.clone(), endpoints_in(&self.file(&id, &path).await?)),
-            Query::Broker => Reply::Broker { paused: self.is_broker_paused().await? },
-            Query::Checks(id) => {
-                let results =
-                    self.checks(&id).await?.into_iter().map(|check| CheckResult { output: Text::default(), ..check });
-                Reply::Checks(id, results.collect())
-            }
-            Query::Allocation(id) => {
-                let (listing, spec) = self.allocation(&id).await?;
-                Reply::Allocation(id, listing, spec.map(Box::new))
-            }
-        })
     }
 
     /// Sorted, and silently cut down to those that the token may see.

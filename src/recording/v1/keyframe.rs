@@ -19,7 +19,7 @@ stored_enum! {
 
 stored_struct! {
     Setup for engine::Setup {
-        clusters: Vec<(Text, Vec<Provider>)>, tunings: BTreeMap<String, Tuning>, so_far as inputs: Vec<Input>,
+        clusters: Vec<(Text, Vec<Provider>)>, tunings: BTreeMap<String, Tuning>, so_far as inputs: Inputs,
         #[serde(default)] findings: Vec<Progress>,
         #[serde(default)] histories: Vec<(SiteId, History)>,
     }
@@ -61,6 +61,19 @@ stored_struct! {
     Heartbeats for state::Heartbeats {
         probe: Option<(Time, Reach)>, last_reached: Option<Time>, pathless_since: Option<Time>,
         heartbeat: Option<(Time, Heartbeat)>,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Inputs(Vec<Input>);
+
+impl Stores<Vec<engine::Input>> for Inputs {
+    fn store(inputs: Vec<engine::Input>) -> Self {
+        Self(inputs.into_iter().filter_map(Input::store).collect())
+    }
+
+    fn load(self) -> Vec<engine::Input> {
+        self.0.into_iter().filter_map(Input::load).collect()
     }
 }
 

@@ -7,6 +7,7 @@ mod convert;
 mod input;
 mod keyframe;
 mod objects;
+mod replies;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,19 +23,21 @@ pub enum Line {
 }
 
 impl Line {
-    pub fn store(entry: Entry) -> Self {
-        match entry {
+    /// `None` for an input that the format does not hold.
+    pub fn store(entry: Entry) -> Option<Self> {
+        Some(match entry {
             Entry::Keyframe { setup, seamless } => Self::Opening { setup: Stores::store(setup), seamless },
-            Entry::Input(input) => Self::Input(Stores::store(input)),
+            Entry::Input(input) => Self::Input(input::Input::store(input)?),
             Entry::Step(time) => Self::Step(time),
-        }
+        })
     }
 
-    pub fn load(self) -> Entry {
-        match self {
+    /// `None` for the reply of a resource that only a later release knows.
+    pub fn load(self) -> Option<Entry> {
+        Some(match self {
             Self::Opening { setup, seamless } => Entry::Keyframe { setup: setup.load(), seamless },
-            Self::Input(input) => Entry::Input(input.load()),
+            Self::Input(input) => Entry::Input(input.load()?),
             Self::Step(time) => Entry::Step(time),
-        }
+        })
     }
 }

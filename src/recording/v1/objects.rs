@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::convert::{Stores, stored_enum, stored_struct};
 use crate::model::{self, Text, Time};
 
@@ -17,10 +19,16 @@ stored_enum! {
     #[derive(Default)]
     Health for model::Health { #[default] Unreported, Passing, Warning, Critical, Maintenance }
 
+    FailureKind for model::FailureKind {
+        Unreachable, Interrupted, NoPath, Setup, Denied, NotFound, NoLeader, Throttled, Rejected, Garbled,
+    }
+
     Reach for model::Reach { Open, NoPath, NoAnswer }
 }
 
 stored_struct! {
+    Failure for model::Failure { kind: FailureKind, message: Text }
+
     SiteId for model::SiteId { cluster: Text, provider: Provider, name: Text }
 
     #[derive(Default)]
@@ -183,5 +191,21 @@ stored_struct! {
 impl Default for UpdatePolicy {
     fn default() -> Self {
         Self::store(model::UpdatePolicy::default())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Listing<S> {
+    index: u64,
+    rows: Vec<S>,
+}
+
+impl<M, S: Stores<M>> Stores<model::Listing<M>> for Listing<S> {
+    fn store(model::Listing { index, rows }: model::Listing<M>) -> Self {
+        Self { index, rows: Stores::store(rows) }
+    }
+
+    fn load(self) -> model::Listing<M> {
+        model::Listing { index: self.index, rows: self.rows.load() }
     }
 }

@@ -1,7 +1,7 @@
 use super::*;
+use crate::engine::Event;
 use crate::model::{
-    Allocation, Deployment, Event, Health, Mute, Query, Severity, Shortfall, TaskState, Text, seconds,
-    workload_service_id,
+    Allocation, Deployment, Health, Mute, Query, Severity, Shortfall, TaskState, Text, seconds, workload_service_id,
 };
 use crate::report::Status;
 use crate::rules::Provider;

@@ -1,18 +1,9 @@
 //! Turns a cluster's state back into inputs, so that a recording can begin in the middle of a session.
 
-use std::sync::Arc;
-
-use super::{Cluster, Site};
-use crate::model::{
-    Catalog, Discovery, Endpoints, Event, Input, Leadership, Listing, Provider, Query, Reply, Skew, Source, Spec, Time,
-    Update,
-};
-use crate::state::Unreadable;
-
-/// At index 0, so that whatever comes next outranks it.
-fn listing<'a, T: Clone + 'a>(rows: impl IntoIterator<Item = &'a Arc<T>>) -> Listing<T> {
-    Listing { index: 0, rows: rows.into_iter().map(|row| T::clone(row)).collect() }
-}
+use super::input::{Event, Input};
+use crate::model::{Catalog, Discovery, Leadership, Listing, Provider, Skew, Source, Time, Update};
+use crate::resources::Reply;
+use crate::state::{Cluster, Site, Unreadable};
 
 impl Cluster {
     /// It leaves out what `Site::history` holds, such as elections.
@@ -25,6 +16,9 @@ impl Cluster {
                     .into_iter()
                     .map(|(at, update)| Input { at, event: Event::Site(site.id.clone(), update) }),
             );
+            let replies = Reply::all_held(site).into_iter();
+            inputs
+                .extend(replies.map(|reply| Input { at: now, event: Event::Reply(site.id.clone(), Box::new(reply)) }));
         }
         inputs.extend(self.discoveries(now, |skew| skew));
         inputs
@@ -67,9 +61,6 @@ impl Site {
             Err(Unreadable::Failed(failure)) => rest.push(Update::Visibility(Err(failure.clone()))),
             Err(_) => {}
         }
-        rest.extend(
-            self.single_reads().into_iter().map(|(query, answer)| Update::Replied(query, Ok(Box::new(answer)))),
-        );
         updates.extend(rest.into_iter().map(|update| (now, update)));
         updates
     }
@@ -83,56 +74,19 @@ impl Site {
             }
             Source::Autopilot => Update::Autopilot(raft.health.clone()),
             Source::Servers => Update::ServerViews(raft.server_views.clone()),
-            Source::Nodes => Update::Nodes(listing(workload.nodes.iter())),
-            Source::Jobs => Update::Jobs(listing(workload.jobs.iter())),
-            Source::Allocations => Update::Allocations(listing(workload.allocations.iter())),
-            Source::Evaluations => Update::Evaluations(listing(workload.evaluations.iter())),
-            Source::Deployments => Update::Deployments(listing(workload.deployments.iter())),
+            Source::Nodes => Update::Nodes(Listing::outranked(workload.nodes.iter())),
+            Source::Jobs => Update::Jobs(Listing::outranked(workload.jobs.iter())),
+            Source::Allocations => Update::Allocations(Listing::outranked(workload.allocations.iter())),
+            Source::Evaluations => Update::Evaluations(Listing::outranked(workload.evaluations.iter())),
+            Source::Deployments => Update::Deployments(Listing::outranked(workload.deployments.iter())),
             Source::Services if self.id.provider == Provider::Nomad => {
                 Update::ServiceNames(Listing { index: 0, rows: registry.services().cloned().collect() })
             }
             Source::Services => Update::Catalog(Catalog {
                 nodes: self.catalog_nodes.values().cloned().collect(),
-                registrations: listing(registry.services().flat_map(|service| registry.instances(service))).rows,
+                registrations: Listing::outranked(registry.services().flat_map(|service| registry.instances(service)))
+                    .rows,
             }),
         }
-    }
-
-    fn single_reads(&self) -> Vec<(Query, Reply)> {
-        let (workload, mut reads) = (&self.workload, Vec::new());
-        for service in self.registry.services().filter(|_| self.id.provider == Provider::Nomad) {
-            let pool = self.registry.pool(service).filter(|pool| !pool.unread);
-            reads.extend(pool.map(|pool| {
-                (Query::Service(service.clone()), Reply::Service(service.clone(), listing(&pool.instances)))
-            }));
-        }
-        for job in workload.job_keys() {
-            let current = workload.current_spec(job);
-            reads.extend(current.map(|spec| (Query::Job(job.clone()), Reply::Job(job.clone(), listing([spec])))));
-            for allocation in workload.of_job(job).filter(|each| !each.is_terminal()) {
-                let older = workload
-                    .spec_of(allocation)
-                    .filter(|spec| current.is_none_or(|current| current.version != spec.version));
-                let answer = |spec: &Arc<Spec>| {
-                    Reply::Allocation(allocation.id.clone(), listing([allocation]), Some(Box::new(Spec::clone(spec))))
-                };
-                reads.extend(older.map(|spec| (Query::Allocation(allocation.id.clone()), answer(spec))));
-            }
-        }
-        for ((id, path), (_, endpoints)) in &self.files {
-            reads.push((
-                Query::File(id.clone(), path.clone()),
-                Reply::File(id.clone(), path.clone(), Endpoints::clone(endpoints)),
-            ));
-        }
-        for (id, heartbeats) in &self.heartbeats {
-            reads
-                .extend(heartbeats.probe.map(|(_, reach)| (Query::Probe(id.clone()), Reply::Probe(id.clone(), reach))));
-        }
-        for (id, (_, results)) in &self.checks {
-            reads.push((Query::Checks(id.clone()), Reply::Checks(id.clone(), results.to_vec())));
-        }
-        reads.extend(self.broker_paused.map(|paused| (Query::Broker, Reply::Broker { paused })));
-        reads
     }
 }

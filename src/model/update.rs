@@ -1,43 +1,13 @@
-//! The seam between the outside world and the engine: everything that it learns, it learns from an `Input`.
+//! What the feeds report of a cluster and of its sites.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{
-    Allocation, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Provider, Query,
-    Registration, Reply, ServerHealth, ServerView, SiteId, Skew, Spec, Text, Time,
+    Allocation, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Member, Node, Provider, Registration,
+    ServerHealth, ServerView, Skew, Spec, Text, Time,
 };
-use crate::model::{Listing, Mute};
-
-#[derive(Clone, Debug)]
-pub struct Input {
-    pub at: Time,
-    pub event: Event,
-}
-
-#[derive(Clone, Debug)]
-pub enum Event {
-    /// The answer of a cluster's entry point to "who is there?".
-    Discovery {
-        cluster: Text,
-        provider: Provider,
-        outcome: Result<Discovery, Failure>,
-    },
-    Site(SiteId, Update),
-    /// The nodes that are on screen.
-    Focus(Vec<(SiteId, Text)>),
-    /// The user has taken note of a finding that would otherwise stay.
-    Acknowledged(Text),
-    /// All that are in force.
-    Mutes(Vec<Mute>),
-    /// An action has ended. `repaired` is the finding that it was verified to have fixed.
-    Acted {
-        site: SiteId,
-        report: Text,
-        succeeded: bool,
-        repaired: Option<Text>,
-    },
-}
+use crate::model::Listing;
 
 #[derive(Clone, Debug, Default)]
 pub struct Discovery {
@@ -90,7 +60,6 @@ pub enum Update {
     /// One frame of the event stream, with its Raft index.
     Events(u64, Vec<Change>),
     Catalog(Catalog),
-    Replied(Query, Result<Box<Reply>, Failure>),
     Failed(Source, Failure),
 }
 

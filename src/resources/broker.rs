@@ -1,0 +1,19 @@
+//! Whether the evaluation broker is paused.
+
+use super::resource::Resource;
+use crate::api::Result;
+use crate::api::nomad::Region;
+use crate::state::{Effects, Site};
+
+pub struct BrokerPaused;
+
+impl Resource for BrokerPaused {
+    type Reply = bool;
+
+    async fn fetch(region: &Region, (): &()) -> Result<bool> {
+        region.is_broker_paused().await
+    }
+
+    /// The last reply stays, so that a failed read does not clear the finding about a paused broker.
+    fn apply_failure(_: &mut Site, (): (), _: &mut Effects) {}
+}

@@ -1,0 +1,31 @@
+//! The instances of one service in Nomad's registry.
+
+use super::resource::Resource;
+use crate::api::Result;
+use crate::api::nomad::Region;
+use crate::model::{Key, Listing, Provider, Registration, Time};
+use crate::state::{Effects, Scope, Site};
+
+pub struct ServiceInstances;
+
+impl Resource for ServiceInstances {
+    type Reply = Listing<Registration>;
+
+    async fn fetch(region: &Region, service: &Key) -> Result<Self::Reply> {
+        region.service(service).await
+    }
+
+    fn affects(_: &Site, service: &Key, effects: &mut Effects) {
+        effects.scopes.insert(Scope::Service(service.clone()));
+    }
+
+    fn apply(site: &mut Site, service: Key, listing: Self::Reply, at: Time, effects: &mut Effects) {
+        site.registry.list(&service, listing, at, effects);
+    }
+
+    fn held(site: &Site) -> Vec<(Key, Self::Reply)> {
+        let services = site.registry.services().filter(|_| site.id.provider == Provider::Nomad);
+        let read = services.filter(|service| site.registry.pool(service).is_some_and(|pool| !pool.unread));
+        read.map(|service| (service.clone(), Listing::outranked(site.registry.instances(service)))).collect()
+    }
+}
