@@ -1,9 +1,17 @@
 //! What can be done to a cluster: each action's plan from fresh reads, and the runner that takes it through the guard.
 
+mod allocations;
+mod definition;
+mod finder;
 mod health;
+mod impact;
 mod intent;
+mod jobs;
+mod menu;
+mod nodes;
 mod offers;
 pub mod ops;
+mod peers;
 mod permission;
 pub mod planned_step;
 pub mod recheck;
@@ -16,8 +24,10 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot, watch};
 
-pub use self::intent::{Action, Intent};
-pub use self::offers::{Offer, repairs};
+pub use self::definition::CommandLine;
+pub use self::finder::Finder;
+pub use self::intent::Intent;
+pub use self::menu::Offer;
 pub use self::runner::{Outcome, Proposal, Report, outcome_sentence};
 use crate::api::Writer;
 use crate::api::nomad::Region;
@@ -31,6 +41,12 @@ use crate::model::{Failure, Provider, SiteId, Text, Time};
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
 pub struct Refusal(pub String);
+
+impl Refusal {
+    fn invalid(typed: &str, what: &str) -> Self {
+        Self(format!("{typed:?} is not {what}"))
+    }
+}
 
 impl From<Failure> for Refusal {
     fn from(failure: Failure) -> Self {

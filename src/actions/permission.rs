@@ -2,19 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Action, ActionRunner, Intent, Result, require};
+use super::intent::{Kind, Permission};
+use super::{ActionRunner, Intent, Result, require};
 use crate::actions::Refusal;
 use crate::api::acl::Grants;
 use crate::model::{Failure, Key, Provider, Release, SiteId, Text, glob};
-
-#[derive(Clone, Copy)]
-pub enum Permission<'a> {
-    /// Any one of these capabilities, in the key's namespace. In Consul: `service:write` on its name.
-    Namespace(&'a Key, &'static [&'static str]),
-    NodeWrite,
-    SnapshotSave,
-    Management,
-}
 
 impl ActionRunner {
     /// Each kind of action and of look at a workload, with the reason if it is not possible in all of `namespaces`.
@@ -63,25 +55,29 @@ impl ActionRunner {
     pub async fn allows(&self, intent: &Intent) -> Result<()> {
         let site = &intent.site;
         let has_writer = self.writers.contains_key(&(site.cluster.clone(), site.provider));
-        require!(has_writer || matches!(intent.action, Action::Save { .. }), "{} is read-only", site.cluster);
+        require!(has_writer || intent.action.kind() == Kind::Save, "{} is read-only", site.cluster);
         require!(self.audit.is_some(), "there is no folder for the audit log; set XDG_STATE_HOME");
         let transport = self.connections.transport(site)?;
-        if matches!(intent.action, Action::TransferLeadership(_)) {
-            require!(site.provider == Provider::Nomad, "leadership is transferred only in Nomad");
+        if let Some([major, minor]) = intent.action.since_nomad() {
+            require!(site.provider == Provider::Nomad, "this is only possible in Nomad");
             let members = transport.members().await.unwrap_or_default();
             let mut servers = members.iter().filter(|member| member.site == site.name && member.is_alive());
-            let old = servers.find(|member| is_before(&member.version, [1, 7])).map(|member| &member.version);
-            require!(old.is_none(), "this needs Nomad 1.7, and a server runs {}", old.cloned().unwrap_or_default());
+            let old = servers.find(|member| is_before(&member.version, [major, minor])).map(|member| &member.version);
+            require!(
+                old.is_none(),
+                "this needs Nomad {major}.{minor}, and a server runs {}",
+                old.cloned().unwrap_or_default()
+            );
         }
         if site.provider == Provider::Consul {
-            let (resource, name) = match intent.need() {
+            let (resource, name) = match intent.action.permission() {
                 Permission::Namespace(service, _) => ("service", &*service.name),
                 _ => ("acl", ""),
             };
             let allowed = transport.consul_allows_writing(&site.name, resource, name).await;
             require!(allowed.unwrap_or(true), "the Consul token lacks {resource}:write");
         } else if let Ok(Some(grants)) = transport.nomad_grants(&site.name).await {
-            check(&grants, intent.need())?;
+            check(&grants, intent.action.permission())?;
         }
         Ok(())
     }

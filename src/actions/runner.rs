@@ -6,13 +6,14 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
-use super::{Action, ActionRunner, Intent, Refusal, Result, require};
+use super::intent::Kind;
+use super::{ActionRunner, Intent, Refusal, Result, require};
 use crate::actions::ExecSession;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::api::Writer;
 use crate::engine::Event;
 use crate::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
-use crate::model::{Failure, FailureKind, Source, Text, brief, redact, seconds};
+use crate::model::{Failure, FailureKind, Text, brief, redact, seconds};
 use crate::state::Unreadable;
 
 /// More than this in one plan cannot be read before it is confirmed.
@@ -100,7 +101,7 @@ impl ActionRunner {
         for intent in &mut intents {
             intent.is_one_of_several = are_several;
         }
-        let only_saves = intents.iter().all(|intent| matches!(intent.action, Action::Save { .. }));
+        let only_saves = intents.iter().all(|intent| intent.action.kind() == Kind::Save);
         require!(!intents.is_empty(), "there is nothing to do");
         require!(only_saves || intents.len() <= MOST_STEPS, "one plan takes at most {MOST_STEPS} targets");
         let mut steps = Vec::new();
@@ -112,11 +113,9 @@ impl ActionRunner {
     }
 
     async fn draft(&self, intent: &Intent) -> Result<PlannedStep> {
-        // Snapshots are for when the region is broken, and make their own checks.
-        if !matches!(intent.action, Action::Save { .. } | Action::Restore { .. }) {
+        let sources = intent.action.needs(intent.site.provider);
+        if !sources.is_empty() {
             let latest = self.latest();
-            let on_servers = matches!(intent.action, Action::TransferLeadership(_) | Action::RemovePeer { .. });
-            let sources = if on_servers { &[Source::Autopilot] } else { Source::core(intent.site.provider) };
             let seen = latest
                 .site(&intent.site)
                 .map_or(Err(Unreadable::NotYetRead), |(_, site)| site.require_current(sources, latest.now));
@@ -125,7 +124,7 @@ impl ActionRunner {
         if let Some(finding) = &intent.repairs {
             require!(self.holds(finding, None).await?, "{} no longer holds", finding.rule);
         }
-        intent.draft(self).await
+        intent.action.plan(self, intent).await
     }
 
     /// One step at a time, stopping at the first that does not succeed. Saves do not depend on each other.
@@ -147,7 +146,7 @@ impl ActionRunner {
                     break;
                 }
             }
-            let goes_on = verdict.0.succeeded() || matches!(intent.action, Action::Save { .. });
+            let goes_on = verdict.0.succeeded() || intent.action.kind() == Kind::Save;
             reports.push(Report { intent, title: step.title, outcome: verdict.0, detail: verdict.1.into() });
             if !goes_on {
                 break;
@@ -209,7 +208,7 @@ impl ActionRunner {
         let Some(writer) = self.writers.get(&(intent.site.cluster.clone(), intent.site.provider)) else {
             return (Outcome::Failed, format!("{} is read-only", intent.site.cluster));
         };
-        if matches!(intent.action, Action::Exec { .. }) {
+        if intent.action.kind() == Kind::Shell {
             return self.run_shell(writer, permit, &draft.step.title).await;
         }
         progress("sending".into());

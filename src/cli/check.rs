@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::cli::output::{Format, print};
-use crate::cli::parse::span;
 use crate::config::Settings;
 use crate::engine::Observation;
 use crate::feed::site_feed::Depth;
@@ -33,7 +32,7 @@ pub struct Options {
 #[derive(clap::Args)]
 pub struct Settle {
     /// How long to wait for the first suspicions to be confirmed or to clear
-    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = span)]
+    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = crate::model::span_argument)]
     settle: Duration,
 }
 

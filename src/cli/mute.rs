@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use crate::cli::output::print;
-use crate::cli::parse::span;
 use crate::config::{Settings, nearest};
 use crate::feed::clock::wall_clock;
 use crate::feed::site_feed::Depth;
@@ -19,7 +18,7 @@ pub struct Options {
     /// A finding's id, from `check`, `watch` or the dashboard
     finding_id: String,
     /// For how long, such as 2h or 1d; 0 ends a mute
-    #[arg(long = "for", value_name = "TIME", value_parser = span)]
+    #[arg(long = "for", value_name = "TIME", value_parser = crate::model::span_argument)]
     length: Duration,
     /// Why, for whoever sees it next
     #[arg(long, value_name = "TEXT", default_value = "")]

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
 use super::guarded::Guard;
-use crate::actions::{Action, Offer, repairs};
+use crate::actions::Offer;
+use crate::analysis::rule::Remedy;
 use crate::config::Settings;
 use crate::feed::site_feed::Depth;
 use crate::model::seconds;
@@ -29,9 +30,9 @@ enum Step {
 }
 
 fn step_of(offer: &Offer) -> Option<Step> {
-    match offer.intents.first()?.action {
-        Action::Restart { .. } => Some(Step::Restart),
-        Action::Reschedule(..) => Some(Step::Reschedule),
+    match offer.remedy()? {
+        Remedy::RestartAllocation | Remedy::RestartTask => Some(Step::Restart),
+        Remedy::Reschedule => Some(Step::Reschedule),
         _ => None,
     }
 }
@@ -45,14 +46,9 @@ pub async fn run(Options { finding_id, step, guard }: Options, settings: Setting
         .until(seconds(if first.not_checked.is_empty() { 0 } else { 10 }), |now| now.finding(&id).is_some())
         .await;
     let finding = observation.finding(&id).with_context(|| {
-        let unseen = observation
-            .not_checked
-            .first()
-            .map(|unchecked| format!(" (not checked: {})", observation.describe(unchecked)))
-            .unwrap_or_default();
-        format!("no finding has the id {id} now; it may have cleared{unseen}")
+        format!("no finding has the id {id} now; it may have cleared{}", observation.not_checked_note())
     })?;
-    let repairs_in_order = repairs(&observation, finding);
+    let repairs_in_order = session.runner.repairs(&observation, finding);
     let runner = session.runner.clone();
     let mut refusals = Vec::new();
     for (position, offer) in

@@ -7,7 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 
 use super::guarded::Guard;
-use crate::actions::{Action, Intent, snapshot};
+use crate::actions::ops::restore_snapshot::RestoreSnapshot;
+use crate::actions::ops::save_snapshot::SaveSnapshot;
+use crate::actions::{Intent, snapshot};
 use crate::cli::output::print;
 use crate::cli::parse::settings;
 use crate::config::{Environment, Flags};
@@ -66,18 +68,18 @@ pub async fn run(Options { verb, consul, guard }: Options, flags: Flags, environ
             let mut intents = Vec::new();
             for named in &transports {
                 let save = |site: &SiteId| {
-                    Intent::new(site, Action::Save { path: file.join(snapshot::file_name(site, now())), stale })
+                    Intent::new(site, SaveSnapshot { path: file.join(snapshot::file_name(site, now())), stale })
                 };
                 intents.extend(sites(named).await?.iter().map(save));
             }
             intents
         }
         Verb::Save { file, stale, .. } => {
-            vec![Intent::new(&one_site(&transports).await?, Action::Save { path: file, stale })]
+            vec![Intent::new(&one_site(&transports).await?, SaveSnapshot { path: file, stale })]
         }
         Verb::Restore { file, rebuilt } => {
             let site = one_site(&transports).await?;
-            vec![Intent::new(&site, Action::Restore { path: file, backup: runner.snapshot_path(&site), rebuilt })]
+            vec![Intent::new(&site, RestoreSnapshot { path: file, backup: runner.snapshot_path(&site), rebuilt })]
         }
         Verb::Verify { .. } => Vec::new(),
     };

@@ -65,6 +65,11 @@ impl Observation {
         }
     }
 
+    /// For a message that something was not found: ` (not checked: ...)`, if it may be among what could not be read.
+    pub fn not_checked_note(&self) -> String {
+        self.not_checked.first().map(|first| format!(" (not checked: {})", self.describe(first))).unwrap_or_default()
+    }
+
     /// `2 regions, 40 nodes, 598 allocations, 301 registrations`
     pub fn inventory(&self) -> String {
         inventory(self.sites().map(|(_, site)| site))

@@ -146,6 +146,11 @@ pub fn brief(span: Duration) -> String {
     }
 }
 
+/// `parse_span` for a flag.
+pub fn span_argument(text: &str) -> Result<Duration, String> {
+    parse_span(text).ok_or_else(|| "write a time with its unit, such as 90s or 2m".into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

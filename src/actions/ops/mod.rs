@@ -1,65 +1,34 @@
-//! The actions, by the kind of object that they change. Each reads what it needs, refuses or plans, and says how to
-//! read the change back.
+//! The actions. Each is one file with its plan, its read-back, its menu entry and its command line, and one line below.
 
-pub mod allocation;
-pub mod deployment;
-pub mod job;
-pub mod node;
-pub mod raft;
-pub mod registration;
+use super::definition::Definition;
 
-use std::collections::BTreeSet;
+macro_rules! actions {
+    ($($module:ident,)*) => {
+        $(pub mod $module;)*
 
-use super::{Refusal, Result};
-use crate::actions::ActionRunner;
-use crate::api::nomad::Region;
-use crate::model::{Allocation, Group, Key, SiteId, Spec, listed};
-
-async fn current_spec(region: &Region, job: &Key) -> Result<Spec> {
-    region.job(job).await?.rows.pop().ok_or_else(|| Refusal(format!("there is no job {job}")))
-}
-
-/// How many healthy instances remain while `taken` are out, and a warning for each group that has none left.
-async fn remaining(runner: &ActionRunner, site: &SiteId, taken: &[Allocation]) -> Result<(String, Vec<String>)> {
-    let state = runner.read_health(site, &taken.iter().map(|each| &each.job).collect(), None).await?;
-    let groups: BTreeSet<_> = taken.iter().map(|each| (&each.job, &each.group)).collect();
-    let (mut counts, mut warnings) = (Vec::new(), Vec::new());
-    for (job, group) in groups {
-        let serving = state.serving(job).into_iter().filter(|each| each.group == *group);
-        let (out, left): (Vec<_>, Vec<_>) = serving.partition(|each| taken.iter().any(|other| other.id == each.id));
-        if out.is_empty() {
-            continue;
-        }
-        let healthy = left.iter().filter(|each| state.health(each).is_healthy()).count();
-        let unknown = if healthy < left.len() {
-            format!(" ({} more of unknown health)", left.len() - healthy)
-        } else {
-            String::new()
-        };
-        counts.push(format!("{healthy} of {} of {job}.{group}{unknown}", out.len() + left.len()));
-        if left.is_empty() {
-            warnings.push(last_instance(job, group));
-        } else if healthy == 0 {
-            warnings.push(format!(
-                "This may take the last healthy instance of {job}.{group}: the health of the others is unknown."
-            ));
-        }
-    }
-    let sentence = if counts.is_empty() {
-        "No healthy instance is taken.".into()
-    } else {
-        format!("Healthy meanwhile: {}.", listed(counts, 8))
+        pub static DEFINITIONS: &[&Definition] = &[$(&$module::DEFINITION),*];
     };
-    Ok((sentence, warnings))
 }
 
-/// What scaling does besides changing a count.
-fn side_effects_of_scaling(spec: &Spec, group: &Group) -> String {
-    let tag = spec.version_tag.as_ref().map(|tag| format!(" The version tag {tag} is copied to the new version."));
-    let cooldown = group.is_autoscaled.then_some(" The autoscaler's cooldown for this group starts again.");
-    tag.unwrap_or_default() + cooldown.unwrap_or_default()
-}
-
-fn last_instance(job: &Key, group: &str) -> String {
-    format!("This takes the last healthy instance of {job}.{group}.")
+// In the order of the menu.
+actions! {
+    restart,
+    signal,
+    reschedule,
+    exec,
+    evaluate,
+    scale,
+    revert,
+    promote,
+    fail_deployment,
+    stop,
+    cancel_drain,
+    eligibility,
+    drain,
+    remove_peer,
+    transfer_leadership,
+    reregister,
+    deregister,
+    save_snapshot,
+    restore_snapshot,
 }

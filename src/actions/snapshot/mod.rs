@@ -1,15 +1,13 @@
 //! Raft snapshots of Nomad and Consul: save, verify and restore.
 
 mod archive;
-mod restore;
 mod save;
 mod sidecar;
 
 use std::path::{Path, PathBuf};
 
 pub use self::archive::Contents;
-pub(super) use self::restore::plan_restore;
-pub(super) use self::save::{plan_save, save};
+pub(super) use self::save::save;
 pub use self::sidecar::Sidecar;
 use super::{ActionRunner, Refusal, Result, require};
 use crate::model::{SiteId, Time};

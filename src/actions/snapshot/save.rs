@@ -10,25 +10,8 @@ use tempfile::NamedTempFile;
 
 use super::sidecar::{Sidecar, VERSION};
 use super::{archive, require};
-use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Refusal, Result};
 use crate::guard::{Operation, Permit};
-use crate::model::SiteId;
-
-pub async fn plan_save(runner: &ActionRunner, site: &SiteId, path: &Path, stale: bool) -> Result<PlannedStep> {
-    for path in [path, &Sidecar::path(path)] {
-        require!(path.symlink_metadata().is_err(), "{} exists, and is never overwritten", path.display());
-    }
-    if !stale {
-        let leader = runner.connections.transport(site)?.leadership(&site.name).await?.leader;
-        require!(leader.is_some(), "{site} has no leader; --stale saves what one server holds");
-    }
-    let impact = "Nothing changes in the cluster. The file holds its tokens and keys, and only you can read it.".into();
-    let behind = stale.then(|| format!("This is a stale read: the server of {site} may be behind."));
-    Ok(PlannedStep::new(site, format!("save a snapshot of {site}"), &site.name, impact)
-        .saving(path.into(), stale)
-        .warning(behind))
-}
 
 /// Returns a sentence about the file.
 pub async fn save(runner: &ActionRunner, permit: Permit, progress: &(impl Fn(String) + Sync)) -> Result<String> {

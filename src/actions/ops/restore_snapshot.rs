@@ -1,21 +1,45 @@
-//! Restores a snapshot. The servers would accept another region's without a word.
+//! Restores a Raft snapshot. The servers would accept another region's without a warning.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
-use super::{Contents, Sidecar, verify};
+use futures_util::future::BoxFuture;
+
+use crate::actions::definition::Definition;
+use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::snapshot::{Contents, Sidecar, verify};
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::writes;
-use crate::model::{Member, Provider, SiteId, Text, counted, listed, seconds};
+use crate::model::{Member, Provider, SiteId, Source, Text, counted, listed, seconds};
 
-pub async fn plan_restore(
-    runner: &ActionRunner,
-    site: &SiteId,
-    path: &Path,
-    backup: &Path,
-    rebuilt: bool,
-) -> Result<PlannedStep> {
+pub static DEFINITION: Definition = Definition::DEFAULTS;
+
+#[derive(Clone, Debug)]
+pub struct RestoreSnapshot {
+    pub path: PathBuf,
+    pub backup: PathBuf,
+    pub rebuilt: bool,
+}
+
+impl Action for RestoreSnapshot {
+    fn permission(&self) -> Permission<'_> {
+        Permission::Management
+    }
+
+    /// A snapshot is for when the region is broken, so it makes its own checks.
+    fn needs(&self, _: Provider) -> &'static [Source] {
+        &[]
+    }
+
+    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
+        Box::pin(plan(self, runner, intent))
+    }
+}
+
+async fn plan(action: &RestoreSnapshot, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+    let site = &intent.site;
+    let (path, backup, rebuilt) = (action.path.as_path(), action.backup.as_path(), action.rebuilt);
     let file = path.to_owned();
     let (contents, sidecar) =
         tokio::task::spawn_blocking(move || verify(&file)).await.map_err(|error| Refusal(error.to_string()))??;

@@ -1,0 +1,51 @@
+//! What the actions on a job and on its deployment share.
+
+use super::Result;
+use super::planned_step::{PlannedStep, Progress};
+use crate::actions::{Refusal, require};
+use crate::api::nomad::Region;
+use crate::model::{Deployment, Group, Key, Spec};
+
+pub async fn current_spec(region: &Region, job: &Key) -> Result<Spec> {
+    region.job(job).await?.rows.pop().ok_or_else(|| Refusal(format!("there is no job {job}")))
+}
+
+/// What scaling does besides changing a count.
+pub fn side_effects_of_scaling(spec: &Spec, group: &Group) -> String {
+    let tag = spec.version_tag.as_ref().map(|tag| format!(" The version tag {tag} is copied to the new version."));
+    let cooldown = group.is_autoscaled.then_some(" The autoscaler's cooldown for this group starts again.");
+    tag.unwrap_or_default() + cooldown.unwrap_or_default()
+}
+
+/// Nomad refuses to scale during one.
+pub async fn require_no_deployment(region: &Region, job: &Key) -> Result<()> {
+    require!(
+        !region.latest_deployment(job).await?.is_some_and(|each| each.is_active()),
+        "{job} has a deployment under way"
+    );
+    Ok(())
+}
+
+pub async fn active_deployment(region: &Region, job: &Key) -> Result<Deployment> {
+    region
+        .latest_deployment(job)
+        .await?
+        .filter(Deployment::is_active)
+        .ok_or_else(|| Refusal(format!("{job} has no deployment under way")))
+}
+
+/// A newer deployment is what follows a failed one that reverts.
+pub fn verified_by_deployment(
+    draft: PlannedStep,
+    region: Region,
+    deployment: Deployment,
+    has_happened: fn(&Deployment, bool) -> bool,
+) -> PlannedStep {
+    draft.verified_by((region, deployment), move |(region, old), _| async move {
+        let latest = region.latest_deployment(&old.job).await?.unwrap_or_default();
+        Ok(Progress::when(
+            has_happened(&latest, latest.id != old.id),
+            format!("deployment {}: {}", latest.id.short(), latest.description),
+        ))
+    })
+}

@@ -1,0 +1,70 @@
+//! The actions that are offered for one object.
+
+use super::Result;
+use super::intent::{Action, Intent};
+use crate::actions::ActionRunner;
+use crate::analysis::rule::Remedy;
+use crate::model::{Allocation, Key, Node, ObjectRef, Text};
+use crate::state::Site;
+
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub label: Text,
+    /// One for each target.
+    pub intents: Vec<Intent>,
+}
+
+impl Offer {
+    /// What must be asked before it can be planned.
+    pub fn question(&self) -> Option<&'static str> {
+        self.intents.first()?.action.question()
+    }
+
+    pub fn remedy(&self) -> Option<Remedy> {
+        self.intents.first()?.action.remedy()
+    }
+
+    pub fn answered(mut self, answer: &str) -> Result<Vec<Intent>> {
+        for intent in &mut self.intents {
+            intent.action = intent.action.with_answer(answer.trim())?;
+        }
+        Ok(self.intents)
+    }
+}
+
+pub struct Menu<'a> {
+    pub runner: &'a ActionRunner,
+    pub site: &'a Site,
+    pub object: &'a ObjectRef,
+    /// The user chose this very object, and no other.
+    pub is_only_selection: bool,
+    pub offers: Vec<Offer>,
+}
+
+impl<'a> Menu<'a> {
+    pub fn add(&mut self, label: &str, action: impl Action + 'static) {
+        self.offers.push(Offer { label: label.into(), intents: vec![Intent::new(&self.site.id, action)] });
+    }
+
+    pub fn allocation(&self) -> Option<&'a Allocation> {
+        self.site.workload.allocations.get(self.object.allocation_id()?).map(AsRef::as_ref)
+    }
+
+    pub fn node(&self) -> Option<&'a Node> {
+        let ObjectRef::Node(id) = self.object else { return None };
+        self.site.workload.nodes.get(id).map(AsRef::as_ref)
+    }
+
+    pub fn job(&self) -> Option<Key> {
+        match self.object {
+            ObjectRef::Job(job) | ObjectRef::Group(job, _) | ObjectRef::Versions(job, _) => Some(job.clone()),
+            _ => None,
+        }
+    }
+
+    /// The same, or the job of a deployment that is under way.
+    pub fn deploying_job(&self) -> Option<Key> {
+        let ObjectRef::Deployment(id) = self.object else { return self.job() };
+        self.site.workload.deployments.get(id).filter(|each| each.is_active()).map(|each| each.job.clone())
+    }
+}

@@ -1,0 +1,40 @@
+//! What the actions on a node share.
+
+use super::Result;
+use super::planned_step::{PlannedStep, Progress};
+use crate::actions::Refusal;
+use crate::api::nomad::Region;
+use crate::model::Node;
+
+pub async fn read_node(region: &Region, id: &str) -> Result<Node> {
+    region.node(id).await?.rows.pop().ok_or_else(|| Refusal(format!("there is no node {id}")))
+}
+
+/// A warning if nothing could be placed without this node.
+pub async fn last_node(region: &Region, node: &Node) -> Result<Option<String>> {
+    let has_other =
+        region.nodes().await?.rows.iter().any(|other| other.id != node.id && other.is_ready() && other.eligible);
+    Ok((!has_other).then(|| "No other node is ready and eligible, so nothing can be placed.".into()))
+}
+
+pub fn verified_by_node(
+    draft: PlannedStep,
+    region: Region,
+    node: &Node,
+    is_reached: impl Fn(&Node) -> bool + Copy + Send + Sync + 'static,
+) -> PlannedStep {
+    draft.resting_on((node.eligible, node.draining)).verified_by(
+        (region, node.id.clone()),
+        move |(region, id), _| async move {
+            let node = read_node(&region, &id).await?;
+            let state = if node.draining {
+                "draining"
+            } else if node.eligible {
+                "eligible"
+            } else {
+                "ineligible"
+            };
+            Ok(Progress::when(is_reached(&node), format!("{} is {state}", node.name)))
+        },
+    )
+}

@@ -1,0 +1,114 @@
+//! Starts a drain of a node.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use crate::actions::definition::{ActCommand, CommandLine, Definition};
+use crate::actions::finder::Finder;
+use crate::actions::impact::remaining;
+use crate::actions::intent::{Action, Intent, Permission};
+use crate::actions::menu::Menu;
+use crate::actions::nodes::{last_node, read_node, verified_by_node};
+use crate::actions::planned_step::PlannedStep;
+use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::api::writes;
+use crate::model::{Allocation, JobType, Text, brief, counted, parse_span, seconds};
+
+pub static DEFINITION: Definition =
+    Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
+
+#[derive(Clone, Debug)]
+pub struct Drain {
+    node: Text,
+    deadline: Duration,
+}
+
+impl Action for Drain {
+    fn permission(&self) -> Permission<'_> {
+        Permission::NodeWrite
+    }
+
+    fn question(&self) -> Option<&'static str> {
+        Some("After how long are the remaining allocations stopped, such as 1h?")
+    }
+
+    fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {
+        let deadline = parse_span(answer).ok_or_else(|| Refusal::invalid(answer, "a time with its unit"))?;
+        Ok(Arc::new(Self { node: self.node.clone(), deadline }))
+    }
+
+    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
+        Box::pin(plan(self, runner, intent))
+    }
+}
+
+async fn plan(action: &Drain, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+    let site = &intent.site;
+    let (id, deadline) = (&action.node, action.deadline);
+    require!((seconds(1)..=LONGEST_DEADLINE).contains(&deadline), "a drain's deadline lies between 1s and 720h");
+    let region = runner.region(site)?;
+    let node = read_node(&region, id).await?;
+    require!(!node.draining, "{} is already draining", node.name);
+    let mut allocations = region.node_allocations(id).await?.rows;
+    allocations.retain(Allocation::is_wanted);
+    require!(node.eligible || !allocations.is_empty(), "{} is already empty and ineligible", node.name);
+    let jobs = region.jobs().await?.rows;
+    let kind_of = |allocation: &Allocation| {
+        jobs.iter().find(|job| job.key == allocation.job).map_or(&JobType::Service, |job| &job.kind)
+    };
+    let (batch, lasting): (Vec<_>, Vec<_>) = allocations.into_iter().partition(|each| kind_of(each).is_batch());
+    let system = lasting.iter().filter(|each| *kind_of(each) == JobType::System).count();
+    let (left, warnings) = remaining(runner, site, &lasting).await?;
+    let fates = [
+        (
+            lasting.len() - system,
+            "service allocation",
+            "stopped a few at a time and replaced on other nodes if they fit there, which has not been checked",
+        ),
+        (batch.len(), "batch allocation", "not moved, but left to run to the end or the deadline"),
+        (system, "system allocation", "stopped last, and not replaced"),
+    ];
+    let fates = fates
+        .into_iter()
+        .filter(|(count, ..)| *count > 0)
+        .map(|(count, noun, fate)| format!("{}: {fate}. ", counted(count, noun)));
+    let impact = format!("{}Whatever remains after {} is stopped. {left}", fates.collect::<String>(), brief(deadline));
+    let draft = PlannedStep::new(site, format!("drain {}", node.name), &node.name, impact).sending(writes::drain(
+        site,
+        id,
+        Some(deadline),
+    ));
+    // A drain that has already ended leaves the node ineligible.
+    let was_eligible = node.eligible;
+    let draft = draft.warning(warnings).warning(last_node(&region, &node).await?);
+    Ok(verified_by_node(draft, region, &node, move |node| node.draining || (was_eligible && !node.eligible)))
+}
+
+const LONGEST_DEADLINE: Duration = seconds(30 * 86_400);
+
+fn offers(menu: &mut Menu) {
+    if let Some(node) = menu.node().filter(|node| !node.draining) {
+        menu.add("drain the node", Drain { node: node.id.clone(), deadline: seconds(3600) });
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Move everything off a node
+    Drain {
+        /// Its name, or the start of its id
+        node: String,
+        /// What has not moved by then is stopped
+        #[arg(long, default_value = "1h", value_name = "TIME", value_parser = crate::model::span_argument)]
+        deadline: Duration,
+    },
+}
+
+impl ActCommand for Command {
+    fn intents(self, find: &Finder) -> Result<Vec<Intent>> {
+        let Self::Drain { node, deadline } = self;
+        find.node(&node, |node| Drain { node, deadline })
+    }
+}

@@ -1,0 +1,80 @@
+//! Allows or stops new placements on a node.
+
+use futures_util::future::BoxFuture;
+
+use crate::actions::definition::{ActCommand, CommandLine, Definition};
+use crate::actions::finder::Finder;
+use crate::actions::intent::{Action, Intent, Permission};
+use crate::actions::menu::Menu;
+use crate::actions::nodes::{last_node, read_node, verified_by_node};
+use crate::actions::planned_step::PlannedStep;
+use crate::actions::{ActionRunner, Result, require};
+use crate::api::writes;
+use crate::model::Text;
+
+pub static DEFINITION: Definition =
+    Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
+
+#[derive(Clone, Debug)]
+pub struct SetEligibility {
+    node: Text,
+    eligible: bool,
+}
+
+impl Action for SetEligibility {
+    fn permission(&self) -> Permission<'_> {
+        Permission::NodeWrite
+    }
+
+    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
+        Box::pin(plan(self, runner, intent))
+    }
+}
+
+async fn plan(action: &SetEligibility, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+    let site = &intent.site;
+    let (id, eligible) = (&action.node, action.eligible);
+    let region = runner.region(site)?;
+    let node = read_node(&region, id).await?;
+    let (word, impact) = if eligible {
+        ("eligible", "It takes new allocations again.")
+    } else {
+        ("ineligible", "It keeps what runs there, and takes nothing new.")
+    };
+    require!(node.eligible != eligible, "{} is already {word}", node.name);
+    require!(!node.draining, "{} is draining; cancel the drain instead", node.name);
+    let draft = PlannedStep::new(site, format!("mark {} {word}", node.name), &node.name, impact.into());
+    let draft = draft
+        .sending(writes::eligibility(site, id, eligible))
+        .warning(last_node(&region, &node).await?.filter(|_| !eligible));
+    Ok(verified_by_node(draft, region, &node, move |node| node.eligible == eligible))
+}
+
+fn offers(menu: &mut Menu) {
+    if let Some(node) = menu.node().filter(|node| !node.draining) {
+        let label = if node.eligible { "stop new placements" } else { "allow placements" };
+        menu.add(label, SetEligibility { node: node.id.clone(), eligible: !node.eligible });
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Allow placements on a node
+    Eligible {
+        /// Its name, or the start of its id
+        node: String,
+    },
+    /// Stop new placements on a node
+    Ineligible {
+        /// Its name, or the start of its id
+        node: String,
+    },
+}
+
+impl ActCommand for Command {
+    fn intents(self, find: &Finder) -> Result<Vec<Intent>> {
+        let eligible = matches!(self, Self::Eligible { .. });
+        let (Self::Eligible { node } | Self::Ineligible { node }) = self;
+        find.node(&node, |node| SetEligibility { node, eligible })
+    }
+}

@@ -1,0 +1,76 @@
+//! Runs a command in a task, with the terminal attached to it.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use crate::actions::allocations::{read_running, starts, title};
+use crate::actions::definition::Definition;
+use crate::actions::intent::{Action, Intent, Kind, Permission};
+use crate::actions::menu::Menu;
+use crate::actions::planned_step::PlannedStep;
+use crate::actions::{ActionRunner, Result, require};
+use crate::api::writes;
+use crate::model::{Key, TaskStatus, Text, quoted};
+
+pub static DEFINITION: Definition = Definition { offers, ..Definition::DEFAULTS };
+
+#[derive(Clone, Debug)]
+pub struct Exec {
+    job: Key,
+    id: Text,
+    task: Text,
+    command: Text,
+}
+
+impl Action for Exec {
+    fn permission(&self) -> Permission<'_> {
+        Permission::Namespace(&self.job, &["alloc-exec"])
+    }
+
+    fn kind(&self) -> Kind {
+        Kind::Shell
+    }
+
+    fn question(&self) -> Option<&'static str> {
+        Some("Which command? Enter alone runs /bin/sh")
+    }
+
+    fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {
+        Ok(Arc::new(Self { command: Text::new(answer).non_empty().unwrap_or("/bin/sh".into()), ..self.clone() }))
+    }
+
+    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
+        Box::pin(plan(self, runner, intent))
+    }
+}
+
+async fn plan(action: &Exec, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+    let site = &intent.site;
+    let Exec { id, task, command, .. } = action;
+    let allocation = read_running(&runner.region(site)?, id).await?;
+    require!(!starts(&allocation, Some(task)).is_empty(), "the task {task} of {} is not running", allocation.name);
+    // An image may have no shell, so a command is handed to one only if it needs it.
+    let is_plain = |word: &str| quoted(word) == word;
+    let words: Vec<&str> = command.split_whitespace().collect();
+    let words = if words.iter().copied().all(is_plain) { words } else { vec!["/bin/sh", "-c", command] };
+    let impact = "It runs with the task's own rights. The audit log takes the command and its exit status, \
+                  but not what is typed. ctrl-] hangs up.";
+    let title = title(&format!("run {command} in the task {task} of"), &allocation);
+    Ok(PlannedStep::new(site, title, id.short(), impact.into()).sending(writes::exec(site, &allocation, task, &words)))
+}
+
+fn offers(menu: &mut Menu) {
+    let Some(allocation) = menu.allocation().filter(|_| menu.is_only_selection) else { return };
+    for task in allocation.tasks().iter().filter(|task| task.state == TaskStatus::Running) {
+        menu.add(
+            &format!("open a shell in {}", task.name),
+            Exec {
+                job: allocation.job.clone(),
+                id: allocation.id.clone(),
+                task: task.name.clone(),
+                command: Text::default(),
+            },
+        );
+    }
+}

@@ -1,0 +1,71 @@
+//! Promotes the canaries of a job's deployment.
+
+use futures_util::future::BoxFuture;
+
+use crate::actions::definition::{ActCommand, CommandLine, Definition};
+use crate::actions::finder::Finder;
+use crate::actions::intent::{Action, Intent, Permission};
+use crate::actions::jobs::{active_deployment, verified_by_deployment};
+use crate::actions::menu::Menu;
+use crate::actions::planned_step::PlannedStep;
+use crate::actions::{ActionRunner, Result, require};
+use crate::api::writes;
+use crate::model::Key;
+
+pub static DEFINITION: Definition =
+    Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
+
+#[derive(Clone, Debug)]
+pub struct Promote {
+    job: Key,
+}
+
+impl Action for Promote {
+    fn permission(&self) -> Permission<'_> {
+        Permission::Namespace(&self.job, &["submit-job", "promote-deployment"])
+    }
+
+    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
+        Box::pin(plan(self, runner, intent))
+    }
+}
+
+async fn plan(action: &Promote, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+    let site = &intent.site;
+    let job = &action.job;
+    let region = runner.region(site)?;
+    let deployment = active_deployment(&region, job).await?;
+    require!(deployment.awaits_promotion, "the deployment of {job} has no canaries to promote");
+    require!(deployment.canaries_healthy, "not all canaries of {job} are healthy");
+    let state = runner.read_health(site, &[job].into(), None).await?;
+    let (canaries, older): (Vec<_>, Vec<_>) = state.serving(job).into_iter().partition(|each| each.canary);
+    let impact = format!(
+        "{} stay, and {} are replaced.",
+        state.tally(&canaries, "canary allocation"),
+        state.tally(&older, "older one")
+    );
+    let draft =
+        PlannedStep::new(site, format!("promote version {} of {job}", deployment.job_version), &job.name, impact);
+    Ok(verified_by_deployment(draft.sending(writes::promote(site, &deployment)), region, deployment, |now, newer| {
+        !newer && !now.awaits_promotion
+    }))
+}
+
+fn offers(menu: &mut Menu) {
+    if let Some(job) = menu.deploying_job() {
+        menu.add("promote the deployment", Promote { job });
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Promote the canaries of a job's deployment
+    Promote { job: String },
+}
+
+impl ActCommand for Command {
+    fn intents(self, find: &Finder) -> Result<Vec<Intent>> {
+        let Self::Promote { job } = self;
+        find.job(&job, |job| Promote { job })
+    }
+}

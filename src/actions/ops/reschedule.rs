@@ -1,0 +1,106 @@
+//! Stops an allocation, so that the scheduler places a new one.
+
+use futures_util::future::BoxFuture;
+
+use crate::actions::allocations::{read_allocation, title};
+use crate::actions::definition::{ActCommand, CommandLine, Definition};
+use crate::actions::finder::Finder;
+use crate::actions::health::HealthGate;
+use crate::actions::impact::remaining;
+use crate::actions::intent::{Action, Intent, Permission};
+use crate::actions::menu::Menu;
+use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::{ActionRunner, Result, require};
+use crate::analysis::rule::Remedy;
+use crate::api::writes;
+use crate::model::{Key, Text};
+
+pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };
+
+#[derive(Clone, Debug)]
+pub struct Reschedule {
+    job: Key,
+    id: Text,
+}
+
+impl Action for Reschedule {
+    fn permission(&self) -> Permission<'_> {
+        Permission::Namespace(&self.job, &["alloc-lifecycle"])
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        Some(Remedy::Reschedule)
+    }
+
+    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
+        Box::pin(plan(self, runner, intent))
+    }
+}
+
+async fn plan(action: &Reschedule, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+    let id = &action.id;
+    let (site, region) = (&intent.site, runner.region(&intent.site)?);
+    let allocation = read_allocation(&region, id).await?;
+    require!(allocation.is_wanted(), "{} has already ended, or been told to", allocation.name);
+    let (left, warnings) = remaining(runner, site, std::slice::from_ref(&allocation)).await?;
+    let gate = HealthGate::new(runner, intent, &allocation).await?;
+    let known: Vec<Text> =
+        region.job_allocations(&allocation.job).await?.rows.into_iter().map(|each| each.id).collect();
+    let impact = format!(
+        "It stops, and a new allocation is placed wherever there is room; its local files are lost. {left} {}",
+        gate.promise()
+    );
+    Ok(PlannedStep::new(site, title("reschedule", &allocation), id.short(), impact)
+        .sending(writes::reschedule(site, &allocation))
+        .warning(warnings)
+        .resting_on(allocation.job_version)
+        .taking_up_to(gate.deadline())
+        .verified_by((region, gate, allocation, known), |(region, gate, old, known), _| async move {
+            let all = region.job_allocations(&old.job).await?.rows;
+            let replacements = all.iter().filter(|each| each.name == old.name && !known.contains(&each.id));
+            let Some(new) = replacements.max_by_key(|each| each.created) else {
+                return Ok(Progress::Waiting("no replacement has been placed".into()));
+            };
+            Ok(
+                match gate
+                    .progress(&new.id, &format!("its replacement {} on {}", new.id.short(), new.node_name))
+                    .await?
+                {
+                    Progress::Reached(state, _) => Progress::Reached(state, Some(new.id.clone())),
+                    other => other,
+                },
+            )
+        }))
+}
+
+fn offers(menu: &mut Menu) {
+    if let Some(allocation) = menu.allocation() {
+        menu.add("reschedule the allocation", Reschedule { job: allocation.job.clone(), id: allocation.id.clone() });
+    }
+}
+
+fn repairs(menu: &mut Menu, remedy: Remedy) {
+    if remedy == Remedy::Reschedule {
+        offers(menu);
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Stop allocations, one at a time, so that new ones are placed
+    Reschedule {
+        /// Each by the start of its id
+        #[arg(required = true)]
+        allocations: Vec<String>,
+    },
+}
+
+impl ActCommand for Command {
+    fn intents(self, find: &Finder) -> Result<Vec<Intent>> {
+        let Self::Reschedule { allocations } = self;
+        find.allocations(&allocations, |allocation| Reschedule {
+            job: allocation.job.clone(),
+            id: allocation.id.clone(),
+        })
+    }
+}

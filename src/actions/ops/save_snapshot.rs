@@ -1,0 +1,56 @@
+//! Saves a Raft snapshot. `snapshot save` has its own command line.
+
+use std::path::PathBuf;
+
+use futures_util::future::BoxFuture;
+
+use crate::actions::definition::Definition;
+use crate::actions::intent::{Action, Intent, Kind, Permission};
+use crate::actions::planned_step::PlannedStep;
+use crate::actions::snapshot::Sidecar;
+use crate::actions::{ActionRunner, Result, require};
+use crate::model::{Provider, Source};
+
+pub static DEFINITION: Definition = Definition::DEFAULTS;
+
+#[derive(Clone, Debug)]
+pub struct SaveSnapshot {
+    pub path: PathBuf,
+    pub stale: bool,
+}
+
+impl Action for SaveSnapshot {
+    fn permission(&self) -> Permission<'_> {
+        Permission::SnapshotSave
+    }
+
+    /// A snapshot is for when the region is broken, so it makes its own checks.
+    fn needs(&self, _: Provider) -> &'static [Source] {
+        &[]
+    }
+
+    fn kind(&self) -> Kind {
+        Kind::Save
+    }
+
+    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
+        Box::pin(plan(self, runner, intent))
+    }
+}
+
+async fn plan(action: &SaveSnapshot, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+    let site = &intent.site;
+    let (path, stale) = (action.path.as_path(), action.stale);
+    for path in [path, &Sidecar::path(path)] {
+        require!(path.symlink_metadata().is_err(), "{} exists, and is never overwritten", path.display());
+    }
+    if !stale {
+        let leader = runner.connections.transport(site)?.leadership(&site.name).await?.leader;
+        require!(leader.is_some(), "{site} has no leader; --stale saves what one server holds");
+    }
+    let impact = "Nothing changes in the cluster. The file holds its tokens and keys, and only you can read it.".into();
+    let behind = stale.then(|| format!("This is a stale read: the server of {site} may be behind."));
+    Ok(PlannedStep::new(site, format!("save a snapshot of {site}"), &site.name, impact)
+        .saving(path.into(), stale)
+        .warning(behind))
+}

@@ -1,0 +1,129 @@
+//! Sets the count of a service job's group.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use crate::actions::definition::{ActCommand, CommandLine, Definition};
+use crate::actions::finder::Finder;
+use crate::actions::impact::last_instance;
+use crate::actions::intent::{Action, Intent, Permission};
+use crate::actions::jobs::{current_spec, require_no_deployment, side_effects_of_scaling};
+use crate::actions::menu::Menu;
+use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::api::writes;
+use crate::model::{JobType, Key, Text, listed, seconds};
+
+pub static DEFINITION: Definition =
+    Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
+
+#[derive(Clone, Debug)]
+pub struct Scale {
+    job: Key,
+    /// A job of one group needs none.
+    group: Option<Text>,
+    count: u64,
+}
+
+impl Action for Scale {
+    fn permission(&self) -> Permission<'_> {
+        Permission::Namespace(&self.job, &["submit-job", "scale-job"])
+    }
+
+    fn question(&self) -> Option<&'static str> {
+        Some("To what count? For one of several groups: GROUP COUNT")
+    }
+
+    fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {
+        let (group, count) = answer.rsplit_once(' ').unwrap_or(("", answer));
+        let count = count.parse().map_err(|_| Refusal::invalid(answer, "a count"))?;
+        Ok(Arc::new(Self { job: self.job.clone(), group: Text::new(group.trim()).non_empty(), count }))
+    }
+
+    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
+        Box::pin(plan(self, runner, intent))
+    }
+}
+
+async fn plan(action: &Scale, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+    let site = &intent.site;
+    let (job, group, count) = (&action.job, action.group.as_ref(), action.count);
+    let region = runner.region(site)?;
+    let spec = current_spec(&region, job).await?;
+    require!(
+        spec.job.kind == JobType::Service && !spec.job.stopped,
+        "only a service job that is not stopped is scaled here"
+    );
+    let chosen = group.map_or_else(|| spec.groups.first().filter(|_| spec.groups.len() == 1), |name| spec.group(name));
+    let group = chosen.ok_or_else(|| {
+        Refusal(format!("name one group of {job}: {}", listed(spec.groups.iter().map(|each| &each.name), 10)))
+    })?;
+    require!(group.count != count, "{job}.{} already has the count {count}", group.name);
+    require_no_deployment(&region, job).await?;
+    let title = format!("scale {job}.{} from {} to {count}", group.name, group.count);
+    let change = if count > group.count { "placed" } else { "stopped" };
+    let mut impact = format!(
+        "{} are {change}, {count} remain, and the job gets a new version.{}",
+        count.abs_diff(group.count),
+        side_effects_of_scaling(&spec, group)
+    );
+    let planned = region.plan_new_version(job).await.unwrap_or_else(|failure| {
+        impact = format!(
+            "{impact} Nomad also replaces any allocation that no longer fits its node, \
+             which could not be checked: {failure}."
+        );
+        BTreeMap::new()
+    });
+    let unfit = planned.iter().filter(|(name, updates)| updates.replaces_any() && (count > 0 || **name != group.name));
+    let unfit = unfit.map(|(name, _)| {
+        format!(
+            "Nomad also replaces allocations of {job}.{name} that no longer fit their nodes or run an older version."
+        )
+    });
+    Ok(PlannedStep::new(site, title, &job.name, impact)
+        .sending(writes::scale(site, &spec, &group.name, count))
+        .warning((count == 0).then(|| last_instance(job, &group.name)))
+        .warning(unfit)
+        .taking_up_to(seconds(120))
+        .verified_by((region, job.clone(), group.name.clone()), move |(region, job, group), _| async move {
+            let running = region
+                .job_allocations(&job)
+                .await?
+                .rows
+                .iter()
+                .filter(|each| each.group == group && each.is_running())
+                .count();
+            let is_set = current_spec(&region, &job).await?.group(&group).is_some_and(|group| group.count == count);
+            Ok(Progress::when(
+                is_set && running as u64 == count,
+                format!("{running} of {count} run; their checks are not awaited"),
+            ))
+        }))
+}
+
+fn offers(menu: &mut Menu) {
+    if let Some(job) = menu.job() {
+        menu.add("scale a group", Scale { job, group: None, count: 0 });
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Set a group's count
+    Scale {
+        job: String,
+        count: u64,
+        /// Needed if the job has several
+        #[arg(long)]
+        group: Option<String>,
+    },
+}
+
+impl ActCommand for Command {
+    fn intents(self, find: &Finder) -> Result<Vec<Intent>> {
+        let Self::Scale { job, count, group } = self;
+        find.job(&job, |job| Scale { job, group: group.map(Text::from), count })
+    }
+}

@@ -1,0 +1,117 @@
+//! Sends a signal to the tasks of an allocation.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use crate::actions::allocations::{read_allocation, read_running, title};
+use crate::actions::definition::{ActCommand, CommandLine, Definition};
+use crate::actions::finder::Finder;
+use crate::actions::health::HealthGate;
+use crate::actions::impact::remaining;
+use crate::actions::intent::{Action, Intent, Permission};
+use crate::actions::menu::Menu;
+use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::{ActionRunner, Result, require};
+use crate::analysis::rule::Remedy;
+use crate::api::writes;
+use crate::model::{Allocation, Key, TaskEventType, Text, seconds};
+
+pub static DEFINITION: Definition =
+    Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
+
+#[derive(Clone, Debug)]
+pub struct Signal {
+    job: Key,
+    id: Text,
+    name: Text,
+}
+
+impl Action for Signal {
+    fn permission(&self) -> Permission<'_> {
+        Permission::Namespace(&self.job, &["alloc-lifecycle"])
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        Some(Remedy::Signal)
+    }
+
+    fn question(&self) -> Option<&'static str> {
+        Some("Which signal, such as SIGHUP?")
+    }
+
+    fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {
+        Ok(Arc::new(Self { name: answer.into(), ..self.clone() }))
+    }
+
+    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
+        Box::pin(plan(self, runner, intent))
+    }
+}
+
+async fn plan(action: &Signal, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+    let (id, signal) = (&action.id, &action.name);
+    let upper = signal.to_uppercase();
+    let name = upper.trim_start_matches("SIG");
+    require!(SIGNALS.contains(&name), "{signal:?} is not one of the signals {}", SIGNALS.join(", "));
+    let (site, region) = (&intent.site, runner.region(&intent.site)?);
+    let allocation = read_running(&region, id).await?;
+    let (left, warnings) = remaining(runner, site, std::slice::from_ref(&allocation)).await?;
+    let gate = if intent.is_one_of_several { Some(HealthGate::new(runner, intent, &allocation).await?) } else { None };
+    let last_signal = |allocation: &Allocation| {
+        allocation
+            .tasks()
+            .iter()
+            .flat_map(|task| &task.events)
+            .filter(|event| event.kind == TaskEventType::Signaling)
+            .map(|event| event.at)
+            .max()
+    };
+    let promise = gate.as_ref().map(|gate| format!(" {}", gate.promise())).unwrap_or_default();
+    let impact = format!("Every task gets it, and one that does not handle it exits. {left}{promise}");
+    Ok(PlannedStep::new(site, title(&format!("send SIG{name} to"), &allocation), id.short(), impact)
+        .sending(writes::signal(site, &allocation, &format!("SIG{name}")))
+        .warning(warnings)
+        .taking_up_to(gate.as_ref().map_or(seconds(30), HealthGate::deadline))
+        .verified_by(
+            (region, gate, id.clone(), last_signal(&allocation)),
+            move |(region, gate, id, before), _| async move {
+                let recorded = last_signal(&read_allocation(&region, &id).await?) > before;
+                match gate {
+                    Some(gate) if recorded => gate.progress(&id, "it").await,
+                    _ => Ok(Progress::when(
+                        recorded,
+                        format!("the client has {}recorded the signal", if recorded { "" } else { "not " }),
+                    )),
+                }
+            },
+        ))
+}
+
+const SIGNALS: [&str; 10] = ["HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "WINCH"];
+
+fn offers(menu: &mut Menu) {
+    if let Some(allocation) = menu.allocation() {
+        menu.add(
+            "send a signal",
+            Signal { job: allocation.job.clone(), id: allocation.id.clone(), name: Text::default() },
+        );
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Send a signal to an allocation's tasks
+    Signal { allocation: String, signal: String },
+}
+
+impl ActCommand for Command {
+    fn intents(self, find: &Finder) -> Result<Vec<Intent>> {
+        let Self::Signal { allocation, signal } = self;
+        find.allocations(&[allocation], |allocation| Signal {
+            job: allocation.job.clone(),
+            id: allocation.id.clone(),
+            name: Text::new(&signal),
+        })
+    }
+}
