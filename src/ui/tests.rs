@@ -8,6 +8,7 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
 use super::app::Request;
+use super::view::View;
 use super::{App, Banner};
 use crate::engine::Event;
 use crate::model::{Failure, FailureKind, Mute, Provider, seconds};
@@ -152,9 +153,8 @@ fn a_large_table_in_a_paused_replay_is_rebuilt_without_another_key() {
     let mut console = Console::new(cluster.pass(1), 120, 24);
     assert!(console.after(":allocations\n").contains("ALLOCATIONS 2100"));
     cluster.allocations.pop();
-    console.app.view.is_past = true;
-    console.app.show(Arc::new(cluster.pass(1).observation()));
-    console.screen();
+    let paused = View { observation: Arc::new(cluster.pass(1).observation()), is_past: true, ..console.app.view() };
+    console.app.top().refresh(&paused);
     eventually(|| console.app.handles.redraw.notified().now_or_never());
     assert!(console.screen().contains("ALLOCATIONS 2099"));
 }

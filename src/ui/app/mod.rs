@@ -1,20 +1,23 @@
-//! The stack of screens and the one overlay above it.
+//! The dashboard's state: the open screens, the moment that they show, and the one overlay above them.
 
 pub mod header;
+mod navigation;
 pub mod perform;
 pub mod playback;
+mod time_mode;
 pub mod time_travel;
 
 use std::sync::Arc;
 
 use crossterm::event::{Event as TerminalEvent, KeyCode, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use navigation::Navigation;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout};
+use time_mode::TimeMode;
 
 use self::header::Banner;
 use self::playback::Playback;
 use super::views;
-use super::views::Overview;
 use crate::analysis::rule::Rule;
 use crate::engine::Observation;
 use crate::model::{Finding, Mute, ObjectRef, SiteId, Text};
@@ -22,7 +25,7 @@ use crate::recording::RecorderStatus;
 use crate::ui::commands::{Command, Motion, SHORT_STEP};
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
-use crate::ui::views::screen::{Capture, Screen};
+use crate::ui::views::screen::{Capture, Effect, Screen};
 use crate::ui::widgets::prompt::{Prompt, Typed};
 
 const ROWS_PER_NOTCH: usize = 3;
@@ -56,43 +59,39 @@ pub enum Overlay {
 pub struct App {
     pub banner: Banner,
     pub handles: Handles,
-    pub view: View,
-    /// While the screen is frozen, the snapshot that it would show.
-    pub withheld: Option<Arc<Observation>>,
-    pub past: Option<Playback>,
-    pub last_rewind: Option<Playback>,
-    overview: Overview,
-    /// Above the overview, last on top.
-    pub stack: Vec<Box<dyn Screen>>,
-    pub overlay: Option<Overlay>,
+    shown: Arc<Observation>,
+    /// The one site and the one namespace that the screens are narrowed to.
+    scope: Option<SiteId>,
+    namespace: Option<Text>,
+    time: TimeMode,
+    navigation: Navigation,
+    overlay: Option<Overlay>,
 }
 
 impl App {
     pub fn new(banner: Banner, handles: Handles, observation: Arc<Observation>) -> Self {
-        let view =
-            View { observation, scope: None, namespace: None, is_past: false, redraw: Arc::clone(&handles.redraw) };
-        Self {
-            banner,
-            view,
-            handles,
-            withheld: None,
-            past: None,
-            last_rewind: None,
-            overview: Overview::default(),
-            stack: Vec::new(),
-            overlay: None,
-        }
+        let (navigation, time) = (Navigation::new(&handles), TimeMode::default());
+        Self { banner, handles, shown: observation, scope: None, namespace: None, time, navigation, overlay: None }
     }
 
     pub fn show(&mut self, observation: Arc<Observation>) {
-        if let Some(past) = self.past.as_mut().or(self.last_rewind.as_mut()) {
-            past.extend_to(observation.now);
+        if let Some(observation) = self.time.receive(observation) {
+            self.shown = observation;
         }
-        *self.withheld.as_mut().unwrap_or(&mut self.view.observation) = observation;
+    }
+
+    pub fn view(&self) -> View {
+        View {
+            observation: Arc::clone(&self.shown),
+            scope: self.scope.clone(),
+            namespace: self.namespace.clone(),
+            is_past: self.time.is_past(),
+            redraw: Arc::clone(&self.handles.redraw),
+        }
     }
 
     pub fn top(&mut self) -> &mut dyn Screen {
-        self.stack.last_mut().map_or(&mut self.overview, |screen| screen.as_mut())
+        self.navigation.top()
     }
 
     /// The nodes on screen, whose heartbeats are worth asking for.
@@ -103,7 +102,7 @@ impl App {
 
     pub fn selected_finding(&mut self) -> Option<Arc<Finding>> {
         let ObjectRef::Finding(id) = self.top().subject()?.object else { return None };
-        self.view.observation.finding(&id).cloned()
+        self.shown.finding(&id).cloned()
     }
 
     /// The screen's own commands, behind those that apply to the selection.
@@ -119,18 +118,18 @@ impl App {
             is_muted.then_some(Command::Unmute),
             self.top().time().map(|_| Command::Then),
         ];
-        let of_time: &[Command] = match (&self.past, &self.withheld) {
-            (Some(_), _) => &[
+        let of_time: &[Command] = match self.time {
+            TimeMode::Past { .. } => &[
                 Command::Now,
                 Command::Earlier(SHORT_STEP),
                 Command::Later(SHORT_STEP),
                 Command::Freeze,
                 Command::Faster,
             ],
-            (None, Some(_)) => &[Command::Freeze],
-            (None, None) => &[],
+            TimeMode::Frozen { .. } => &[Command::Freeze],
+            TimeMode::Live { .. } => &[],
         };
-        let is_past = self.view.is_past;
+        let is_past = self.time.is_past();
         let all =
             of_time.iter().copied().chain(special.into_iter().flatten()).chain(self.top().commands().iter().copied());
         all.filter(|command| !(is_past && command.needs_the_present() || is_muted && *command == Command::Mute))
@@ -143,21 +142,17 @@ impl App {
         }
         let rows = [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)];
         let [header, body, footer] = Layout::vertical(rows).areas(frame.area());
-        if let Some(observation) = self.past.as_mut().and_then(Playback::advance) {
-            self.view.observation = observation;
+        if let Some(observation) = self.time.playback().and_then(Playback::advance) {
+            self.shown = observation;
         }
-        let view = self.view.clone();
-        let not_now = self
-            .past
-            .as_ref()
-            .map(|past| past.describe(view.observation.now))
-            .or(self.withheld.as_ref().map(|_| "FROZEN".into()));
+        let view = self.view();
+        let not_now = self.time.describe(self.shown.now);
         let unrecorded =
             self.handles.recorder_status.as_ref().and_then(RecorderStatus::problem).map(|_| "NOT RECORDING".into());
         header::header(frame, header, &self.banner, &view, not_now.or(unrecorded));
         self.top().refresh(&view);
         self.top().draw(frame, body, &view);
-        let (commands, at_top) = (self.commands(), self.stack.is_empty());
+        let (commands, at_top) = (self.commands(), self.navigation.is_at_home());
         match &self.overlay {
             Some(Overlay::Asking(Question::Filter, prompt)) => prompt.draw(frame, footer, "/", ""),
             Some(Overlay::Asking(Question::Jump, prompt)) => {
@@ -188,8 +183,10 @@ impl App {
             (_, Some(Overlay::Asking(question, prompt))) => self.type_in(question, prompt, event),
             (_, Some(Overlay::Notice(_)) | None) => match self.top().capture(event) {
                 Capture::Declined => self.perform(command?),
-                Capture::Close => self.stack.pop().and(None),
-                Capture::Taken => None,
+                Capture::Taken(effect) => {
+                    self.apply(effect?);
+                    None
+                }
             },
         }
     }
@@ -203,26 +200,27 @@ impl App {
             }
             _ => return None,
         };
-        (0..ROWS_PER_NOTCH).for_each(|_| self.top().perform(Command::Move(motion)));
+        (0..ROWS_PER_NOTCH).for_each(|_| drop(self.top().perform(Command::Move(motion))));
         None
     }
 
     fn type_in(&mut self, question: Question, mut prompt: Prompt, event: &TerminalEvent) -> Option<Request> {
         let typed = prompt.handle(event);
         if matches!(question, Question::Filter | Question::Jump) {
-            let view = self.view.clone();
+            let view = self.view();
             self.top().refresh(&view);
             self.top().filter(if typed == Typed::Cancelled { "" } else { prompt.text() });
             let arrow = event.as_key_event().filter(|key| matches!(key.code, KeyCode::Up | KeyCode::Down));
-            arrow.and_then(Command::of).into_iter().for_each(|motion| self.top().perform(motion));
+            arrow.and_then(Command::of).into_iter().for_each(|motion| drop(self.top().perform(motion)));
         }
         match (typed, question) {
             (Typed::Editing, question) => self.overlay = Some(Overlay::Asking(question, prompt)),
             (Typed::Entered, Question::GoTo) => return self.go_to(prompt.text().trim()),
             (Typed::Entered, Question::Mute(finding)) => return self.mute(&finding, prompt.text()),
             (_, Question::Jump) => {
-                let chosen = self.stack.pop()?.selection().filter(|_| typed == Typed::Entered)?;
-                self.open(chosen);
+                let chosen = self.top().selection().filter(|_| typed == Typed::Entered);
+                self.navigation.back();
+                self.apply(Effect::Open(chosen?));
             }
             _ => {}
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::time_mode::TimeMode;
 use super::{App, Overlay, Question, Request};
 use crate::guard::Audit;
 use crate::model::{ObjectRef, SiteId, Text, Time, listed, parse_span};
@@ -10,14 +11,14 @@ use crate::report::{markdown, with_actions};
 use crate::store;
 use crate::ui::commands::Command;
 use crate::ui::view::Target;
-use crate::ui::views::screen::Screen;
+use crate::ui::views::screen::{Effect, Screen};
 use crate::ui::views::{Actions, Document, Logs, fetched};
 use crate::ui::widgets::prompt::Prompt;
 use crate::ui::{targets, views};
 
 impl App {
     pub fn perform(&mut self, command: Command) -> Option<Request> {
-        let view = self.view.clone();
+        let view = self.view();
         self.top().refresh(&view);
         let is_offered = self.top().commands().contains(&command);
         match command {
@@ -32,36 +33,32 @@ impl App {
             | Command::Slower => self.travel(command),
             Command::Freeze if view.is_past => self.travel(command),
             Command::Report => self.save_report(),
-            Command::Leave if self.stack.is_empty() => return Some(Request::Quit),
+            Command::Leave if self.navigation.is_at_home() => return Some(Request::Quit),
             Command::Back if self.top().filter("") => {}
-            Command::Back if self.stack.is_empty() => (self.view.scope, self.view.namespace) = (None, None),
-            Command::Back | Command::Leave => drop(self.stack.pop()),
-            Command::Open => {
-                let selection = self.top().selection()?;
-                self.open(selection);
-            }
+            Command::Back if self.navigation.is_at_home() => (self.scope, self.namespace) = (None, None),
+            Command::Back | Command::Leave => self.navigation.back(),
             Command::Filter if is_offered || self.top().commands().contains(&Command::Search) => {
                 self.ask(Question::Filter);
             }
             Command::GoTo => self.ask(Question::GoTo),
             Command::Jump => {
-                self.stack.push(views::jump());
+                self.navigation.push(views::jump());
                 self.ask(Question::Jump);
             }
-            Command::Help if !is_offered => drop(self.stack.pop()),
-            Command::Help => self.stack.push(views::help()),
+            Command::Help if !is_offered => self.navigation.back(),
+            Command::Help => self.navigation.push(views::help()),
             Command::Actions if is_offered => {
                 let mut targets = self.top().marked();
                 targets.extend(self.top().subject().filter(|_| targets.is_empty()));
                 targets.extend(
                     view.scope.filter(|_| targets.is_empty()).map(|site| Target { site, object: ObjectRef::Site }),
                 );
-                self.unfreeze();
-                self.stack.push(Box::new(Actions::new(targets, self.handles.clone())));
+                self.go_live();
+                self.navigation.push(Box::new(Actions::new(targets, self.handles.clone())));
             }
             Command::Diff => {
                 let diff = fetched::diff(&*self.selected_finding()?, &self.handles)?;
-                self.stack.push(Box::new(diff));
+                self.navigation.push(Box::new(diff));
             }
             Command::Logs | Command::Json | Command::Files | Command::Events | Command::Versions => {
                 self.inspect(command);
@@ -72,16 +69,15 @@ impl App {
                 finding if let Some(mute) = &finding.mute => return self.mute(&mute.finding, "0"),
                 finding => self.ask(Question::Mute(finding.id.clone())),
             },
-            Command::Freeze if self.withheld.is_some() => self.unfreeze(),
-            Command::Freeze if !is_offered => self.withheld = Some(view.observation),
+            Command::Freeze if matches!(self.time, TimeMode::Frozen { .. }) => self.go_live(),
+            Command::Freeze if !is_offered => self.time.freeze(&self.shown),
             Command::Save => {
                 let text = self.top().text(&view).join("\n");
                 self.save("view", "txt", &text);
             }
-            Command::Region(0) => self.view.scope = None,
+            Command::Region(0) => self.scope = None,
             Command::Region(number) => {
-                self.view.scope =
-                    view.observation.sites().nth(number - 1).map(|(_, site)| site.id.clone()).or(view.scope);
+                self.scope = view.observation.sites().nth(number - 1).map(|(_, site)| site.id.clone()).or(view.scope);
             }
             Command::Copy | Command::CopyCli => {
                 let subject = self.top().subject()?;
@@ -93,7 +89,10 @@ impl App {
                 self.notify(format!("copied: {text}"));
                 return Some(Request::Copy(text));
             }
-            _ => self.top().perform(command),
+            _ => {
+                let effect = self.top().perform(command)?;
+                self.apply(effect);
+            }
         }
         None
     }
@@ -106,22 +105,21 @@ impl App {
         self.overlay = Some(Overlay::Notice(text.into()));
     }
 
-    pub fn unfreeze(&mut self) {
-        if let Some(latest) = self.withheld.take() {
-            self.view.observation = latest;
+    pub fn apply(&mut self, effect: Effect) {
+        match effect {
+            Effect::Open(target) => self.navigation.push(views::open(target, &self.handles, &self.shown)),
+            Effect::Push(screen) => self.navigation.push(screen),
+            Effect::Close => self.navigation.back(),
+            Effect::Notify(text) => self.notify(text),
         }
-    }
-
-    pub fn open(&mut self, target: Target) {
-        self.stack.push(views::open(target, &self.handles, &self.view.observation));
     }
 
     /// Opens another side of the selection.
     fn inspect(&mut self, command: Command) {
-        let (observation, subject) = (Arc::clone(&self.view.observation), self.top().subject());
+        let (observation, subject) = (Arc::clone(&self.shown), self.top().subject());
         let Some(target) = subject.map(|subject| targets::concrete(subject, &observation)) else {
             return if command == Command::Events {
-                self.stack.push(views::events(""));
+                self.navigation.push(views::events(""));
             } else {
                 self.notify("nothing is selected");
             };
@@ -147,10 +145,7 @@ impl App {
             }
             _ => Ok(views::events(targets::identifier(&target))),
         };
-        match screen {
-            Ok(screen) => self.stack.push(screen),
-            Err(why) => self.notify(why),
-        }
+        self.apply(screen.map_or_else(|why| Effect::Notify(why.into()), Effect::Push));
     }
 
     pub fn mute(&mut self, finding: &Text, typed: &str) -> Option<Request> {
@@ -173,7 +168,7 @@ impl App {
     fn save_report(&mut self) {
         let audited = self.handles.runner.audit.as_ref().map(Audit::recent).transpose();
         let records = audited.iter().flatten().next().map_or(&[][..], |(records, _)| records);
-        let mut text = markdown::report(Some(&with_actions(&self.view.observation, records)), None);
+        let mut text = markdown::report(Some(&with_actions(&self.shown, records)), None);
         if audited.is_err() {
             text.push_str("\n\nThe audit log could not be read, so actions from other consoles are left out.");
         }
@@ -195,7 +190,7 @@ impl App {
     }
 
     pub fn go_to(&mut self, typed: &str) -> Option<Request> {
-        let observation = Arc::clone(&self.view.observation);
+        let observation = Arc::clone(&self.shown);
         let site =
             observation.sites().map(|(_, site)| &site.id).find(|id| id.name == typed || observation.label(id) == typed);
         let (verb, argument) = typed.split_once(' ').unwrap_or((typed, ""));
@@ -204,19 +199,22 @@ impl App {
             _ if matches!(typed, "q" | "q!" | "quit") => return Some(Request::Quit),
             _ if matches!(verb, "ns" | "namespace") => self.switch_namespace(argument.trim()),
             _ if verb == "at" => self.go_to_time(argument.trim()),
-            _ if site.is_some() => self.view.scope = site.cloned(),
-            Some(route) => self.stack = (route.open)(&self.handles).into_iter().collect(),
+            _ if site.is_some() => self.scope = site.cloned(),
+            Some(route) => {
+                self.navigation.close_all();
+                self.navigation.switch_to(route, &self.handles);
+            }
             None => self.notify(format!("no view or region is named {typed:?}; ? lists the views")),
         }
         None
     }
 
     fn switch_namespace(&mut self, typed: &str) {
-        let jobs = self.view.observation.sites().flat_map(|(_, site)| site.workload.jobs.iter());
+        let jobs = self.shown.sites().flat_map(|(_, site)| site.workload.jobs.iter());
         let known: BTreeSet<Text> = jobs.map(|job| job.key.namespace.clone()).collect();
         match known.iter().find(|name| name.starts_with(typed)) {
-            _ if matches!(typed, "" | "*" | "all") => self.view.namespace = None,
-            Some(name) => self.view.namespace = Some(name.clone()),
+            _ if matches!(typed, "" | "*" | "all") => self.namespace = None,
+            Some(name) => self.namespace = Some(name.clone()),
             None => self.notify(format!("no job is in a namespace {typed:?}; choose from {}", listed(&known, 8))),
         }
     }

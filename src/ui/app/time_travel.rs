@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::App;
 use super::playback::Playback;
+use super::time_mode::TimeMode;
 use crate::model::{Time, seconds};
-use crate::recording::{RecorderStatus, Recording};
+use crate::recording::Recording;
 use crate::ui::Banner;
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
@@ -17,38 +18,36 @@ const CHUNK: Duration = seconds(2);
 impl App {
     pub fn replaying(handles: Handles, recording: Recording) -> Self {
         let mut app = Self::new(Banner::default(), handles, Arc::default());
-        app.past = Playback::new(recording, &app.handles.redraw, true);
+        if let Some(playback) = Playback::new(recording, &app.handles.redraw, true) {
+            app.time = TimeMode::Past { latest: Arc::default(), playback };
+        }
         app.travel(Command::Now);
         app
     }
 
     pub fn is_playing(&self) -> bool {
-        self.past.as_ref().is_some_and(Playback::is_playing)
+        matches!(&self.time, TimeMode::Past { playback, .. } if playback.is_playing())
     }
 
     pub fn travel(&mut self, command: Command) {
-        let (at, moment) = (self.past.as_ref().map_or(self.view.observation.now, Playback::at), self.top().time());
-        match (command, &mut self.past) {
+        let (at, moment) = (self.time.playback().map_or(self.shown.now, |playback| playback.at()), self.top().time());
+        match (command, self.time.playback()) {
             (Command::Earlier(span), _) => drop(self.seek(at - span)),
             (Command::Later(span), Some(_)) => drop(self.seek(at + span)),
             (Command::Then, _) => match moment {
                 Some(moment)
                     if !self.seek(moment + CHUNK)
-                        && self.past.as_ref().is_some_and(|past| past.at() > moment + CHUNK) =>
+                        && self.time.playback().is_some_and(|past| past.at() > moment + CHUNK) =>
                 {
                     self.notify("that was before the recording began; this is its first moment");
                 }
-                Some(_) => self.stack.clear(),
+                Some(_) => self.navigation.close_all(),
                 None => self.notify("select an entry of :timeline or :events first"),
             },
             (Command::Now, Some(past)) if past.is_replay => {
-                self.view.is_past = true;
                 past.seek(Time::from_millis(i64::MAX));
             }
-            (Command::Now, Some(_)) => {
-                (self.last_rewind, self.view.is_past) = (self.past.take().map(Playback::parked), false);
-                self.unfreeze();
-            }
+            (Command::Now, Some(_)) => self.go_live(),
             (Command::Freeze, Some(past)) => past.toggle_play(),
             (Command::Faster | Command::Slower, Some(past)) => past.change_speed(command == Command::Faster),
             _ => {}
@@ -57,32 +56,30 @@ impl App {
 
     /// `17:01:51` on the day that is shown, or a whole timestamp.
     pub fn go_to_time(&mut self, typed: &str) {
-        let on_that_day =
-            || Time::parse(&format!("{}T{}Z", self.view.observation.now.format("%F"), typed.trim_end_matches('Z')));
+        let on_that_day = || Time::parse(&format!("{}T{}Z", self.shown.now.format("%F"), typed.trim_end_matches('Z')));
         match Time::parse(typed).or_else(on_that_day) {
-            Some(time) if self.seek(time) || self.past.is_none() => {}
+            Some(time) if self.seek(time) || !self.time.is_past() => {}
             Some(_) => self.notify("that is outside the recording; this is the nearest moment"),
             None => self.notify("give a time in UTC, such as :at 17:01:51"),
         }
     }
 
+    pub fn go_live(&mut self) {
+        if let Some(latest) = self.time.go_live() {
+            self.shown = latest;
+        }
+    }
+
     /// Returns whether that moment was recorded.
     fn seek(&mut self, time: Time) -> bool {
-        if self.past.is_none() {
-            self.past = self.handles.recorder_status.as_ref().map(RecorderStatus::recording).and_then(|recording| {
-                self.last_rewind
-                    .take()
-                    .filter(|last| last.recording.is_same_as(&recording))
-                    .or_else(|| Playback::new(recording, &self.handles.redraw, false))
-            });
+        if let Some(status) = &self.handles.recorder_status {
+            self.time.rewind(&self.shown, status.recording(), &self.handles.redraw);
         }
-        let Some(past) = &mut self.past else {
+        let Some(past) = self.time.playback() else {
             self.notify("nothing has been recorded");
             return false;
         };
-        self.withheld.get_or_insert_with(|| Arc::clone(&self.view.observation));
-        self.view.is_past = true;
-        self.stack.retain(|screen| !screen.reads_the_cluster());
+        self.navigation.close_live_screens();
         past.seek(time)
     }
 }

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use super::list::Origin;
+use super::list::{Origin, list_route};
+use super::route::Route;
 use crate::model::{Allocation, ClientStatus, ObjectRef, Text};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
+
+pub static ROUTE: Route = list_route::<AllocationRow>("allocations", &["allocs"], "Allocations");
 
 pub struct AllocationRow {
     origin: Arc<Origin>,

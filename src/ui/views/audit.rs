@@ -1,9 +1,18 @@
 //! `:audit`, the recent end of the audit log.
 
+use super::pager::Pager;
+use super::route::Route;
 use crate::guard::Record;
 use crate::ui::handles::Handles;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
+
+pub static ROUTE: Route = Route {
+    name: "audit",
+    aliases: &[],
+    about: "Every action, and its outcome",
+    open: |handles| Box::new(Pager::of(page(handles))),
+};
 
 const MOST_RECORDS: usize = 200;
 

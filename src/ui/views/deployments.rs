@@ -1,13 +1,16 @@
-//! `:deployments` and `:evaluations`
+//! `:deployments`
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::list::Origin;
-use crate::model::{Deployment, Evaluation, ObjectRef, Text, listed};
+use super::list::{Origin, list_route};
+use super::route::Route;
+use crate::model::{Deployment, ObjectRef, Text};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
+
+pub static ROUTE: Route = list_route::<DeploymentRow>("deployments", &[], "Deployments and their progress");
 
 pub struct DeploymentRow(Arc<Origin>, Arc<Deployment>);
 
@@ -31,41 +34,6 @@ impl Row for DeploymentRow {
 
     fn target(&self) -> Target {
         Target::new(&self.0.id, ObjectRef::Deployment(self.1.id.clone()))
-    }
-
-    fn namespace(&self) -> Option<&Text> {
-        Some(&self.1.job.namespace)
-    }
-}
-
-pub struct EvaluationRow(Arc<Origin>, Arc<Evaluation>);
-
-impl Row for EvaluationRow {
-    const TITLE: &str = "OPEN EVALUATIONS";
-    const COLUMNS: &[Column<Self>] = &[
-        column("ID", 4, |Self(_, each), _| Cell::id(&each.id)),
-        column("JOB", 0, |Self(_, each), _| Cell::text(each.job.to_string())),
-        column("REGION", 2, |Self(origin, _), _| Cell::text(&origin.label)),
-        column("STATUS", 0, |Self(_, each), _| Cell::status(&each.status)),
-        column("TRIGGER", 3, |Self(_, each), _| Cell::text(&each.trigger)),
-        column("AGE", 1, |Self(_, each), _| Cell::age(each.created)),
-        column("WHY", 0, |Self(_, each), _| {
-            Cell::text(
-                Text::from(listed(each.shortfalls.iter().flat_map(|short| &short.reasons), 3))
-                    .non_empty()
-                    .unwrap_or(each.description.clone()),
-            )
-        }),
-    ];
-
-    fn collect(view: &View) -> Vec<Self> {
-        let mut rows = Origin::rows(view, |site| site.workload.evaluations.iter().cloned().collect(), Self);
-        rows.sort_by_key(|Self(_, each)| (each.is_finished(), Reverse(each.created)));
-        rows
-    }
-
-    fn target(&self) -> Target {
-        Target::new(&self.0.id, ObjectRef::Evaluation(self.1.id.clone()))
     }
 
     fn namespace(&self) -> Option<&Text> {

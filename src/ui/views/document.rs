@@ -4,6 +4,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::details::name_of;
+use super::screen::Effect;
 use crate::engine::Observation;
 use crate::lookup::LineBuffer;
 use crate::model::{Failure, ObjectRef, Text};
@@ -81,12 +82,13 @@ impl Screen for Document {
         &all[usize::from(self.is_file())..]
     }
 
-    fn perform(&mut self, command: Command) {
+    fn perform(&mut self, command: Command) -> Option<Effect> {
         if command == Command::Reveal && !self.is_file() {
             self.revealed = !self.revealed;
             self.fetch();
         }
         self.scroll.perform(command);
+        None
     }
 
     fn filter(&mut self, words: &str) -> bool {

@@ -3,13 +3,16 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::list::Origin;
+use super::list::{Origin, list_route};
+use super::route::Route;
 use crate::model::{ObjectRef, Text, Time};
 use crate::state::StreamEvent;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
+
+pub static ROUTE: Route = list_route::<EventRow>("events", &[], "Nomad's event stream; the last 2,000 of each region");
 
 pub struct EventRow {
     origin: Arc<Origin>,

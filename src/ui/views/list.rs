@@ -6,6 +6,8 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
+use super::route::Route;
+use super::screen::Effect;
 use crate::model::{SiteId, Text, Time, listed};
 use crate::state::{Freshness, Site};
 use crate::ui::commands::Command;
@@ -97,8 +99,9 @@ impl<R: Row> Screen for List<R> {
         ]
     }
 
-    fn perform(&mut self, command: Command) {
+    fn perform(&mut self, command: Command) -> Option<Effect> {
         self.0.perform(command);
+        self.selection().filter(|_| command == Command::Open).map(Effect::Open)
     }
 
     fn filter(&mut self, words: &str) -> bool {
@@ -126,4 +129,9 @@ impl<R: Row> Screen for List<R> {
     fn selection(&self) -> Option<Target> {
         self.0.selected().map(Row::target)
     }
+}
+
+/// A view that is a table of `R`.
+pub const fn list_route<R: Row>(name: &'static str, aliases: &'static [&'static str], about: &'static str) -> Route {
+    Route { name, aliases, about, open: |_| Box::new(List::<R>::default()) }
 }

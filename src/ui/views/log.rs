@@ -4,11 +4,16 @@ use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
 use tui_logger::{TuiLoggerLevelOutput, TuiLoggerWidget, TuiWidgetEvent, TuiWidgetState};
 
+use super::route::Route;
+use super::screen::Effect;
 use crate::ui::commands::{Command, Motion};
 use crate::ui::view::View;
 use crate::ui::views::screen::Screen;
 use crate::ui::widgets::section;
 use crate::ui::widgets::theme::Tone;
+
+pub static ROUTE: Route =
+    Route { name: "log", aliases: &[], about: "The console's own log", open: |_| Box::new(Log::default()) };
 
 #[derive(Default)]
 pub struct Log(TuiWidgetState);
@@ -40,12 +45,13 @@ impl Screen for Log {
         ]
     }
 
-    fn perform(&mut self, command: Command) {
+    fn perform(&mut self, command: Command) -> Option<Effect> {
         self.0.transition(match command {
             Command::Move(Motion::Up | Motion::PageUp) => TuiWidgetEvent::PrevPageKey,
             Command::Move(Motion::Down | Motion::PageDown) => TuiWidgetEvent::NextPageKey,
             Command::Move(Motion::Last) => TuiWidgetEvent::EscapeKey,
-            _ => return,
+            _ => return None,
         });
+        None
     }
 }

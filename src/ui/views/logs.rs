@@ -7,6 +7,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::details::name_of;
+use super::screen::Effect;
 use crate::engine::Observation;
 use crate::lookup::{Follower, LogFeed, LogSource};
 use crate::model::{Allocation, ObjectRef, Provider, Text, counted};
@@ -145,7 +146,7 @@ impl Screen for Logs {
         ]
     }
 
-    fn perform(&mut self, command: Command) {
+    fn perform(&mut self, command: Command) -> Option<Effect> {
         match command {
             Command::Freeze => self.scroll.toggle_pause(),
             Command::Switch => {
@@ -156,6 +157,7 @@ impl Screen for Logs {
             }
             other => self.scroll.perform(other),
         }
+        None
     }
 
     fn filter(&mut self, words: &str) -> bool {

@@ -1,40 +1,27 @@
 //! The screens, and the names by which `:` finds them.
 
 mod actions;
-pub mod allocations;
-mod audit;
-pub mod deployments;
 mod details;
 mod document;
-pub mod events;
 pub mod fetched;
-pub mod jobs;
 pub mod jump;
 pub mod list;
-mod log;
 mod logs;
-pub mod muted;
-pub mod nodes;
-mod overview;
 mod pager;
-pub mod regions;
+pub mod route;
 pub mod screen;
-pub mod servers;
-pub mod services;
-pub mod timeline;
-pub mod unchecked;
+
+use route::Route;
 
 pub use self::actions::state::Actions;
 use self::details::Detail;
 pub use self::document::Document;
 use self::list::List;
 pub use self::logs::Logs;
-pub use self::overview::Overview;
 use self::pager::Pager;
 use super::commands::BINDINGS;
 use super::widgets::cell::Cell;
 use super::widgets::page::Page;
-use super::widgets::rows::Row;
 use super::widgets::theme::Tone;
 use crate::engine::Observation;
 use crate::model::ObjectRef;
@@ -42,46 +29,41 @@ use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::views::screen::Screen;
 
-pub struct Route {
-    pub name: &'static str,
-    aliases: &'static [&'static str],
-    about: &'static str,
-    /// `None` for the first screen, which is always at the bottom of the stack.
-    pub open: fn(&Handles) -> Option<Box<dyn Screen>>,
+macro_rules! views {
+    ($($module:ident,)*) => {
+        $(pub mod $module;)*
+
+        static ROUTES: &[&Route] = &[$(&$module::ROUTE),*];
+    };
 }
 
-const fn list<R: Row>(name: &'static str, aliases: &'static [&'static str], about: &'static str) -> Route {
-    Route { name, aliases, about, open: |_| Some(Box::new(List::<R>::default())) }
+// The views that `:` opens, in the order of the help. A prefix that several names share opens the first.
+views! {
+    overview,
+    servers,
+    nodes,
+    jobs,
+    allocations,
+    services,
+    deployments,
+    evaluations,
+    events,
+    timeline,
+    regions,
+    unchecked,
+    suspected,
+    muted,
+    log,
+    audit,
 }
-
-static ROUTES: &[Route] = &[
-    Route { name: "overview", aliases: &["findings", "home"], about: "What is wrong, where, and why", open: |_| None },
-    list::<servers::ServerRow>("servers", &["raft"], "Leaders, voters, terms and lag"),
-    list::<nodes::NodeRow>("nodes", &["clients"], "Client nodes"),
-    list::<jobs::JobRow>("jobs", &[], "Jobs, running beside wanted"),
-    list::<allocations::AllocationRow>("allocations", &["allocs"], "Allocations"),
-    list::<services::ServiceRow>("services", &["svc"], "Services, expected beside registered"),
-    list::<deployments::DeploymentRow>("deployments", &[], "Deployments and their progress"),
-    list::<deployments::EvaluationRow>("evaluations", &[], "Evaluations that wait, failed or left something unplaced"),
-    list::<events::EventRow>("events", &[], "Nomad's event stream; the last 2,000 of each region"),
-    list::<timeline::TimelineRow>("timeline", &[], "What happened when, in UTC"),
-    list::<regions::SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age"),
-    list::<unchecked::NotCheckedRow>("unchecked", &["gaps"], "All that is not checked, and why"),
-    list::<overview::FindingRow<true>>("suspected", &[], "Findings that are still within their grace"),
-    list::<muted::MutedRow>("muted", &[], "Muted findings; m ends a mute"),
-    Route { name: "log", aliases: &[], about: "The console's own log", open: |_| Some(Box::new(log::Log::default())) },
-    Route {
-        name: "audit",
-        aliases: &[],
-        about: "Every action, and its outcome",
-        open: |handles| Some(Box::new(Pager::of(audit::page(handles)))),
-    },
-];
 
 /// The views that `typed` is the start of.
 pub fn named(typed: &str) -> impl Iterator<Item = &'static Route> {
     let typed = typed.trim().to_lowercase();
-    ROUTES.iter().filter(move |route| route.aliases.iter().chain([&route.name]).any(|name| name.starts_with(&typed)))
+    ROUTES
+        .iter()
+        .copied()
+        .filter(move |route| route.aliases.iter().chain([&route.name]).any(|name| name.starts_with(&typed)))
 }
 
 pub fn jump() -> Box<dyn Screen> {

@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
+use super::list::list_route;
+use super::route::Route;
 use crate::model::{Finding, Mute, ObjectRef};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
+
+pub static ROUTE: Route = list_route::<MutedRow>("muted", &[], "Muted findings; m ends a mute");
 
 pub struct MutedRow(Arc<Finding>, Mute);
 

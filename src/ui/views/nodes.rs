@@ -3,13 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::list::Origin;
+use super::list::{Origin, list_route};
+use super::route::Route;
 use crate::model::{Node, ObjectRef, Reach, Time, brief, seconds};
 use crate::state::Site;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
+
+pub static ROUTE: Route = list_route::<NodeRow>("nodes", &["clients"], "Client nodes");
 
 /// Nodes on screen are asked every 5 s.
 const RECENT_HEARTBEAT: Duration = seconds(12);

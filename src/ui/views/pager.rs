@@ -3,6 +3,7 @@
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use super::screen::Effect;
 use crate::ui::commands::{Command, Motion};
 use crate::ui::view::{Target, View};
 use crate::ui::views::screen::Screen;
@@ -77,8 +78,10 @@ impl Screen for Pager {
         &[Command::Move(Motion::Down), Command::Move(Motion::Up), Command::GoTo]
     }
 
-    fn perform(&mut self, command: Command) {
-        let Command::Move(motion) = command else { return };
+    fn perform(&mut self, command: Command) -> Option<Effect> {
+        let Command::Move(motion) = command else {
+            return self.selection().filter(|_| command == Command::Open).map(Effect::Open);
+        };
         let next = motion.apply(self.link, self.height, self.link_lines.len().saturating_sub(1));
         let is_step = matches!(motion, Motion::Up | Motion::Down);
         if !(is_step && next != self.link && self.is_visible(next)) {
@@ -87,6 +90,7 @@ impl Screen for Pager {
         let mut visible = (0..self.link_lines.len()).filter(|link| self.is_visible(*link));
         self.link =
             if self.is_visible(next) { next } else { visible.find(|link| *link >= self.link).unwrap_or(self.link) };
+        None
     }
 
     fn selection(&self) -> Option<Target> {

@@ -4,6 +4,8 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
+use super::list::list_route;
+use super::route::Route;
 use crate::engine::Observation;
 use crate::model::{ObjectRef, Provider, Source, Time, brief, seconds};
 use crate::state::{Freshness, Site};
@@ -13,6 +15,9 @@ use crate::ui::widgets::grid::Grid;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 use crate::ui::widgets::{lines, sparks, split_top};
+
+pub static ROUTE: Route =
+    list_route::<SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age");
 
 pub struct SiteRow {
     /// The key that selects it.

@@ -8,23 +8,32 @@ use crate::model::Time;
 use crate::ui::commands::Command;
 use crate::ui::view::{Target, View};
 
-#[derive(PartialEq, Eq)]
+/// What a screen asks the app to do. Screens never change the navigation themselves.
+pub enum Effect {
+    /// Show this object above the screen.
+    Open(Target),
+    Push(Box<dyn Screen>),
+    Close,
+    /// Show this in the footer until the next key.
+    Notify(String),
+}
+
 pub enum Capture {
     Declined,
-    Taken,
-    Close,
+    Taken(Option<Effect>),
 }
 
 pub trait Screen {
     /// Brings what it derives from the snapshot up to date. Called before `draw` and before any command.
     fn refresh(&mut self, _view: &View) {}
 
+    /// `area` may be any part of the window, so that a screen can be one pane among several.
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View);
 
     /// For the footer, most useful first.
     fn commands(&self) -> &'static [Command];
 
-    fn perform(&mut self, command: Command);
+    fn perform(&mut self, command: Command) -> Option<Effect>;
 
     /// Returns whether that changed anything.
     fn filter(&mut self, _words: &str) -> bool {

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use super::list::Origin;
+use super::list::{Origin, list_route};
+use super::route::Route;
 use crate::model::{ObjectRef, OwnRaft, ServerHealth, Source, Time};
 use crate::state::{Server, Site};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
+
+pub static ROUTE: Route = list_route::<ServerRow>("servers", &["raft"], "Leaders, voters, terms and lag");
 
 pub struct ServerRow {
     origin: Arc<Origin>,

@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::list::Origin;
+use super::list::{Origin, list_route};
+use super::route::Route;
 use crate::model::{Health, Key, ObjectRef, Registration, SiteId, Text};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
+
+pub static ROUTE: Route = list_route::<ServiceRow>("services", &["svc"], "Services, expected beside registered");
 
 pub struct ServiceRow {
     origin: Arc<Origin>,

@@ -1,10 +1,14 @@
 //! `:timeline`
 
+use super::list::list_route;
+use super::route::Route;
 use crate::model::{ObjectRef, SiteId, Time};
 use crate::state::TimelineEntry;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
+
+pub static ROUTE: Route = list_route::<TimelineRow>("timeline", &[], "What happened when, in UTC");
 
 #[derive(PartialEq)]
 pub struct TimelineRow {

@@ -1,10 +1,14 @@
 //! `:unchecked`
 
+use super::list::list_route;
+use super::route::Route;
 use crate::model::{NotChecked, ObjectRef, Provider, SiteId};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
+
+pub static ROUTE: Route = list_route::<NotCheckedRow>("unchecked", &["gaps"], "All that is not checked, and why");
 
 #[derive(PartialEq)]
 pub struct NotCheckedRow(NotChecked);

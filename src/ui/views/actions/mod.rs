@@ -20,7 +20,7 @@ use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::Actions;
 use crate::ui::views::actions::state::{Choice, Phase};
-use crate::ui::views::screen::{Capture, Screen};
+use crate::ui::views::screen::{Capture, Effect, Screen};
 use crate::ui::widgets::prompt::{Prompt, Typed};
 use crate::ui::widgets::task::Task;
 
@@ -91,7 +91,7 @@ impl Actions {
         if let (Some(scroll @ Command::Move(_)), TerminalEvent::Key(key)) = (command, event)
             && key.code.as_char().is_none()
         {
-            return self.pager.perform(scroll);
+            return drop(self.pager.perform(scroll));
         }
         match consent.handle(event, Instant::now()) {
             Confirmation::Pending => {}
@@ -167,21 +167,22 @@ impl Screen for Actions {
                     Err(refusal) => self.notice = refusal.0,
                 },
             },
-            (_, Some(Command::Back | Command::Leave)) => return Capture::Close,
+            (_, Some(Command::Back | Command::Leave)) => return Capture::Taken(Some(Effect::Close)),
             (Phase::Menu, Some(Command::Open)) => self.choose(),
             (Phase::Ended, Some(Command::Actions)) => self.offer(),
-            (_, Some(command)) => self.perform(command),
+            (_, Some(command)) => return Capture::Taken(self.perform(command)),
             (_, None) => {}
         }
-        Capture::Taken
+        Capture::Taken(None)
     }
 
-    fn perform(&mut self, command: Command) {
+    fn perform(&mut self, command: Command) -> Option<Effect> {
         match (&self.phase, command) {
             (Phase::Menu, Command::Move(motion)) => {
                 self.cursor = Some(motion.apply(self.position(), 5, self.choices.len().saturating_sub(1)));
             }
-            _ => self.pager.perform(command),
+            _ => return self.pager.perform(command),
         }
+        None
     }
 }

@@ -23,7 +23,7 @@ use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::details::context::PageContext;
-use crate::ui::views::screen::Screen;
+use crate::ui::views::screen::{Effect, Screen};
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::refresh::Refresh;
 
@@ -112,8 +112,8 @@ impl Screen for Detail {
         self.pager.text(view)
     }
 
-    fn perform(&mut self, command: Command) {
-        self.pager.perform(command);
+    fn perform(&mut self, command: Command) -> Option<Effect> {
+        self.pager.perform(command)
     }
 
     fn selection(&self) -> Option<Target> {

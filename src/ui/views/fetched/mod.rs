@@ -15,7 +15,7 @@ use crate::model::{Failure, ObjectRef};
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
-use crate::ui::views::screen::Screen;
+use crate::ui::views::screen::{Effect, Screen};
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::task::Task;
 use crate::ui::widgets::theme::Tone;
@@ -82,12 +82,12 @@ impl Screen for Fetched {
         }
     }
 
-    fn perform(&mut self, command: Command) {
+    fn perform(&mut self, command: Command) -> Option<Effect> {
         if let Some(render) = self.render.as_ref().filter(|_| command == Command::Reveal) {
             self.revealed = !self.revealed;
             self.pager.replace(render(self.revealed));
         }
-        self.pager.perform(command);
+        self.pager.perform(command)
     }
 
     fn click(&mut self, row: u16) -> bool {

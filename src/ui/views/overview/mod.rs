@@ -15,11 +15,19 @@ use crate::state::Topic;
 use crate::ui::commands::Command;
 use crate::ui::view::{Target, View};
 use crate::ui::views::regions;
-use crate::ui::views::screen::Screen;
+use crate::ui::views::route::Route;
+use crate::ui::views::screen::{Effect, Screen};
 use crate::ui::widgets::rows::Row;
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::theme::Tone;
 use crate::ui::widgets::{fit, labelled, lines, section, split_top};
+
+pub static ROUTE: Route = Route {
+    name: "overview",
+    aliases: &["findings", "home"],
+    about: "What is wrong, where, and why",
+    open: |_| Box::new(Overview::default()),
+};
 
 /// From this width the timeline sits beside the evidence, and not under it.
 const SIDE_BY_SIDE: u16 = 120;
@@ -70,8 +78,9 @@ impl Screen for Overview {
         ]
     }
 
-    fn perform(&mut self, command: Command) {
+    fn perform(&mut self, command: Command) -> Option<Effect> {
         self.findings.perform(command);
+        self.selection().filter(|_| command == Command::Open).map(Effect::Open)
     }
 
     fn filter(&mut self, words: &str) -> bool {
