@@ -29,6 +29,8 @@ pub struct Rule {
     /// While one of these is not current, the rule neither raises nor clears anything in that site.
     pub needs: &'static [Source],
     pub check: Check,
+    /// It also judges a site that is known only from agent logs, and says no more there than they show.
+    pub judges_logs: bool,
     /// The actions that make the finding go away, gentlest first. Each is verified by running the rule again.
     pub repairs: &'static [Remedy],
     /// For a rule with no repair: the actions to list first among those for the finding's object.
@@ -70,9 +72,14 @@ impl Rule {
         providers: NOMAD,
         needs: &[],
         check: Check::Site(|_, _| {}),
+        judges_logs: false,
         repairs: &[],
         suggestions: &[],
     };
+    pub fn can_judge(&self, cx: &Context) -> bool {
+        if cx.site.logs.is_some() { self.judges_logs } else { cx.site.require_current(self.needs, cx.now).is_ok() }
+    }
+
     /// `None` if the rule does not judge that kind of unit.
     pub fn judge(&self, context: &Context, scope: &Scope) -> Option<Verdict> {
         let mut verdict = Verdict::default();

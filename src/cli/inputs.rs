@@ -6,16 +6,16 @@ use anyhow::{Context, Result};
 
 use crate::config::Settings;
 use crate::import;
-use crate::import::{AgentLogs, Story};
+use crate::import::{AgentLogs, LogReport};
 use crate::recording::Recording;
 
 /// Several recordings are played in the order of their times.
-pub fn open(paths: &[PathBuf], settings: &Settings) -> Result<(Option<Recording>, Option<Story>)> {
+pub fn open(paths: &[PathBuf], settings: &Settings) -> Result<(Option<Recording>, Option<LogReport>)> {
     let (mut tapes, mut logs) = (Vec::new(), AgentLogs::default());
     for path in paths {
         tapes.extend(import::open(path, &settings.tunings, &mut logs)?);
     }
-    Ok((tapes.into_iter().reduce(Recording::then), logs.story()))
+    Ok((tapes.into_iter().reduce(Recording::then), logs.report(&settings.tunings)))
 }
 
 pub fn recording(paths: &[PathBuf], settings: &Settings) -> Result<Recording> {

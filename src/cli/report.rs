@@ -24,9 +24,12 @@ pub struct Options {
 
 pub async fn run(Options { from, settle }: Options, settings: Settings) -> Result<()> {
     if !from.is_empty() {
-        let (recording, story) = super::inputs::open(&from, &settings)?;
-        return print(&markdown::report(recording.map(|recording| recording.last_moment()).as_ref(), story.as_ref()))
-            .map(drop);
+        let (recording, log_report) = super::inputs::open(&from, &settings)?;
+        return print(&markdown::report(
+            recording.map(|recording| recording.last_moment()).as_ref(),
+            log_report.as_ref(),
+        ))
+        .map(drop);
     }
     let mut session = Session::start(settings, Depth::History)?;
     let mut observation = Observation::clone(&*settle.observe(&mut session).await);

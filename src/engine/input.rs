@@ -1,6 +1,6 @@
 //! Everything that the engine learns, it learns from an `Input`.
 
-use crate::model::{Discovery, Failure, Mute, Provider, SiteId, Text, Time, Update};
+use crate::model::{Discovery, Failure, LogEvent, Mute, Provider, SiteId, Text, Time, Update};
 use crate::resources::Reply;
 
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub enum Event {
     Site(SiteId, Update),
     /// The outcome of a query.
     Reply(SiteId, Box<Reply>),
+    /// A line of this server's log.
+    Logged(SiteId, Text, LogEvent),
     /// The nodes that are on screen.
     Focus(Vec<(SiteId, Text)>),
     /// The user has taken note of a finding that would otherwise stay.

@@ -149,6 +149,10 @@ impl Engine {
                 }
             }
             Event::Site(site, update) => self.change_site(&site, |cluster| cluster.apply(&site, update, input.at)),
+            Event::Logged(site, server, event) => self.change_site(&site, |cluster| {
+                cluster
+                    .change_site(&site, input.at, |site, effects| site.apply_logged(&server, event, input.at, effects))
+            }),
             Event::Reply(site, reply) => self.change_site(&site, |cluster| reply.apply(cluster, &site, input.at)),
         }
     }
@@ -190,6 +194,10 @@ impl Engine {
             self.events.push(EngineEvent::Synced);
         }
         std::mem::take(&mut self.events)
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
+        self.tracker.findings()
     }
 
     pub fn pending_queries(&self) -> &PendingQueries {
@@ -237,7 +245,11 @@ impl Engine {
             if tick {
                 scopes.insert(Scope::Site);
                 self.behind.remove(&site.id);
-            } else if self.synced && site.workload.nodes.len() > LARGE_REGION && scopes.remove(&Scope::Site) {
+            } else if self.synced
+                && site.logs.is_none()
+                && site.workload.nodes.len() > LARGE_REGION
+                && scopes.remove(&Scope::Site)
+            {
                 self.behind.insert(site.id.clone());
             }
             if (tick && self.synced) || site.registry.unread().next().is_none() {
@@ -332,9 +344,8 @@ fn all_scopes(site: &Site) -> impl Iterator<Item = Scope> {
 
 fn judge(cx: &Context, scopes: HashSet<Scope>, tracker: &mut Tracker, follow_ups: &mut FollowUps) {
     let site = &cx.site.id;
-    let (readable, blind): (Vec<_>, Vec<_>) = Rule::of(site.provider)
-        .filter(|rule| !tracker.is_switched_off(rule))
-        .partition(|rule| cx.site.require_current(rule.needs, cx.now).is_ok());
+    let (readable, blind): (Vec<_>, Vec<_>) =
+        Rule::of(site.provider).filter(|rule| !tracker.is_switched_off(rule)).partition(|rule| rule.can_judge(cx));
     for rule in blind {
         tracker.hold(rule, site, cx.now);
     }

@@ -101,8 +101,9 @@ impl Bundle {
         let flag = |name: &str| flags["Actual"][name]["Value"].as_str();
         let region = Text::new(flag("region").or(agent["config"]["Region"].as_str()).unwrap_or("global"));
         let every = flag("interval").and_then(parse_span).unwrap_or(seconds(30)).clamp(STEP, LONGEST_SPAN / 10);
-        let mut cut = Cut::new(SiteId { cluster: CLUSTER.into(), provider: Provider::Nomad, name: region }, tunings)?;
-        self.discover(&mut cut, began);
+        let mut recording =
+            BundleRecording::new(SiteId { cluster: CLUSTER.into(), provider: Provider::Nomad, name: region }, tunings)?;
+        self.discover(&mut recording, began);
 
         let intervals: BTreeSet<&str> =
             self.files.keys().filter_map(|place| place.strip_prefix("interval/")?.split('/').next()).collect();
@@ -112,36 +113,37 @@ impl Bundle {
             .as_str()
             .and_then(parse_span)
             .filter(|_| agent["stats"]["nomad"]["leader_addr"] == "");
-        cut.now = began - unled.unwrap_or_default().min(LONGEST_SPAN);
-        cut.steady = vec![self.leadership(first, &cut.site.name)];
-        cut.run_until(began)?;
+        recording.now = began - unled.unwrap_or_default().min(LONGEST_SPAN);
+        recording.steady = vec![self.leadership(first, &recording.site.name)];
+        recording.run_until(began)?;
         for (index, changes) in
             self.files.get("cluster/eventstream.json").into_iter().flat_map(|bytes| captured::events(bytes))
         {
-            cut.tell(Update::Events(index, changes));
+            recording.tell(Update::Events(index, changes));
         }
         for (number, interval) in (0..).zip(intervals.iter().copied().chain(intervals.is_empty().then_some(""))) {
-            cut.run_until(began + every.saturating_mul(number))?;
-            self.capture(interval, &mut cut);
-            cut.step()?;
+            recording.run_until(began + every.saturating_mul(number))?;
+            self.capture(interval, &mut recording);
+            recording.step()?;
         }
-        (0..3).try_for_each(|_| cut.step())?;
-        Recording::of(cut.file)
+        (0..3).try_for_each(|_| recording.step())?;
+        Recording::of(recording.file)
     }
 
-    fn discover(&self, cut: &mut Cut, at: Time) {
+    fn discover(&self, recording: &mut BundleRecording, at: Time) {
         let mut sites: Vec<Text> = serde_json::from_value(self.value("cluster/regions.json")).unwrap_or_default();
         let members = captured::members(self.value("cluster/members.json"));
-        sites.retain(|name| *name != cut.site.name);
+        sites.retain(|name| *name != recording.site.name);
         let outcome = Ok(Discovery {
-            sites: sites.iter().chain([&cut.site.name]).cloned().collect(),
+            sites: sites.iter().chain([&recording.site.name]).cloned().collect(),
             members,
             ..Discovery::default()
         });
-        cut.add(Input { at, event: Event::Discovery { cluster: CLUSTER.into(), provider: Provider::Nomad, outcome } });
+        recording
+            .add(Input { at, event: Event::Discovery { cluster: CLUSTER.into(), provider: Provider::Nomad, outcome } });
         for name in sites {
             let update = Update::Failed(Source::Leadership, lacking("this region is"));
-            cut.add(Input { at, event: Event::Site(SiteId { name, ..cut.site.clone() }, update) });
+            recording.add(Input { at, event: Event::Site(SiteId { name, ..recording.site.clone() }, update) });
         }
     }
 
@@ -176,28 +178,29 @@ impl Bundle {
         }
     }
 
-    fn capture(&self, interval: &str, cut: &mut Cut) {
+    fn capture(&self, interval: &str, recording: &mut BundleRecording) {
         let place = |name: &str| format!("interval/{interval}/{name}.json");
-        let health = captured::health(self.value(&place("operator-autopilot-health")), &cut.site.name);
-        cut.steady = vec![
-            self.leadership(interval, &cut.site.name),
+        let health = captured::health(self.value(&place("operator-autopilot-health")), &recording.site.name);
+        recording.steady = vec![
+            self.leadership(interval, &recording.site.name),
             health.map_or_else(
                 || Update::Failed(Source::Autopilot, lacking("the servers' health is")),
                 Update::Autopilot,
             ),
             Update::Following(Mode::Streaming),
         ];
-        cut.tell(Update::Failed(Source::Servers, lacking("each server's own view is")));
+        recording.tell(Update::Failed(Source::Servers, lacking("each server's own view is")));
         let flags = self.value("cluster/cli-flags.json");
         let namespace = flags["Actual"]["namespace"]["Value"].as_str().unwrap_or("default");
         let others = format!("unless it was captured with -namespace='*', namespaces other than {namespace} are");
-        cut.tell(Update::Visibility(if namespace == "*" { Ok(()) } else { Err(lacking(&others)) }));
+        recording.tell(Update::Visibility(if namespace == "*" { Ok(()) } else { Err(lacking(&others)) }));
         for source in Source::TABLES {
             let table = self.files.get(&place(source.label())).and_then(|bytes| captured::table(source, bytes));
-            cut.tell(table.unwrap_or_else(|| Update::Failed(source, lacking(&format!("the {} are", source.label())))));
+            recording
+                .tell(table.unwrap_or_else(|| Update::Failed(source, lacking(&format!("the {} are", source.label())))));
         }
         if let Some(paused) = self.value(&place("operator-scheduler"))["SchedulerConfig"]["PauseEvalBroker"].as_bool() {
-            cut.reply(Reply::Broker((), Ok(paused)));
+            recording.reply(Reply::Broker((), Ok(paused)));
         }
     }
 }
@@ -214,7 +217,7 @@ fn place_of(path: &Path) -> Option<String> {
 }
 
 /// The recording being made, with an engine that says which single reads it would have asked for.
-struct Cut {
+struct BundleRecording {
     site: SiteId,
     engine: Engine,
     now: Time,
@@ -224,7 +227,7 @@ struct Cut {
     file: File,
 }
 
-impl Cut {
+impl BundleRecording {
     fn new(site: SiteId, tunings: &Tunings) -> io::Result<Self> {
         let setup = Setup {
             clusters: vec![(site.cluster.clone(), vec![Provider::Nomad])],

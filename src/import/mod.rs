@@ -9,7 +9,7 @@ use std::io;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-pub use self::agent_log::{AgentLogs, Story};
+pub use self::agent_log::{AgentLogs, LogReport};
 use self::limit::LARGEST_INPUT;
 use crate::model::Tunings;
 use crate::recording::format;

@@ -83,9 +83,14 @@ pub struct Heartbeat {
     pub ttl: Duration,
 }
 
+const MISSED_HEARTBEAT: &str = "Node heartbeat missed";
+
 impl NodeEvent {
+    pub fn missed_heartbeat(at: Time) -> Self {
+        Self { at, message: MISSED_HEARTBEAT.into() }
+    }
     pub fn is_missed_heartbeat(&self) -> bool {
-        self.message == "Node heartbeat missed"
+        self.message == MISSED_HEARTBEAT
     }
 
     pub fn is_arrival(&self) -> bool {

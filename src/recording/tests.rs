@@ -8,7 +8,7 @@ use super::{Destination, Player, Recorder, Recording};
 use crate::engine::Observation;
 use crate::import::{AgentLogs, open};
 use crate::model::{Failure, FailureKind, Provider, Query, RuleId, Text, Update, seconds};
-use crate::report::{json, markdown};
+use crate::report::json;
 use crate::resources::example::Example;
 use crate::resources::{Reply, Resource};
 use crate::state::Unreadable;
@@ -177,55 +177,6 @@ fn other_files_get_a_clear_error() {
     for bytes in [&b""[..], b"hello\n", b"\x89PNG\0\0"] {
         assert!(error(bytes).contains("not a recording"));
     }
-}
-
-fn story(logs: &[(&str, &str)]) -> String {
-    let mut all = AgentLogs::default();
-    for (name, text) in logs {
-        assert!(all.read(name, text.as_bytes()).unwrap());
-    }
-    markdown::report(None, all.story().as_ref())
-}
-
-#[test]
-fn logs_of_nomad_0_7_name_the_silence_after_an_election() {
-    let report = story(&[(
-        "s1",
-        "\
-2018/02/06 13:00:00.10 [INFO] nomad: cluster leadership acquired\r
-garbage\r
-2018/02/06 13:05:00.90 [DEBUG] nomad.heartbeat: node 'aaaaaaaa-1' TTL expired\r
-2018/02/06 13:05:01.00 [DEBUG] nomad.heartbeat: node 'bbbbbbbb-2' TTL expired\r
-2018/02/06 13:20:00.00 [DEBUG] nomad.heartbeat: node 'cccccccc-3' TTL expired\r
-2018/02/06 13:20:00.10 [INFO] nomad: cluster leadership lost\r",
-    )]);
-    assert!(
-        report.contains("2 nodes expired 300 s after s1 won the election at 13:00:00Z")
-            && report.contains("| s1 | 6 | 1 | 5 |"),
-        "{report}"
-    );
-    assert!(report.contains("no node went down") && !report.contains("cccccccc"), "{report}");
-}
-
-#[test]
-fn logs_name_a_move_but_not_a_clean_one() {
-    let log = |goodbye: &str| {
-        let lines = [
-            "00:00Z [INFO]  nomad: adding server: server=\"a2.a (Addr: 10.0.0.2:4647) (DC: dc1)\"",
-            goodbye,
-            "05:00Z [INFO]  nomad: adding server: name=a2.b addr=10.0.0.2:4647 dc=dc1",
-            "05:01Z [ERROR] nomad.raft: peer has newer term, stopping replication: peer=\"{Nonvoter id 10.0.0.2:4647}\"",
-            "05:02Z [INFO]  nomad.raft: Installed remote snapshot",
-        ];
-        story(&[("b1", &lines.map(|line| format!("2026-01-05T17:{line}\n")).concat())])
-    };
-    let report = log("04:00Z [INFO]  nomad: shutting down server");
-    assert!(
-        report.contains("`raft-peer-shared`")
-            && report.contains("region b was likely overwritten with that of region a"),
-        "{report}"
-    );
-    assert!(!log("04:00Z [INFO]  nomad: serf: EventMemberLeave: a2.a 10.0.0.2").contains("CRIT"));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fmt;
 use std::fmt::Write;
 
 use crate::engine::{Observation, RankedFinding};
-use crate::import::Story;
+use crate::import::LogReport;
 use crate::model::{Finding, Severity, Text, Time, brief, counted, listed};
 use crate::state::Topic;
 
@@ -152,11 +152,17 @@ impl Document {
         self.list("## Not checked", not_checked, "Every rule was judged everywhere.");
     }
 
-    fn logs(&mut self, story: &Story) {
-        let conclusions = story.conclusions.iter().flat_map(|each| {
-            let title =
-                format!("- **{}** `{}` at {}: {}.", each.severity.badge(), each.rule, each.at, plain(&each.summary));
-            std::iter::once(title).chain(each.evidence.iter().map(|line| format!("  - Seen: {}", plain(line))))
+    fn logs(&mut self, log_report: &LogReport) {
+        let conclusions = log_report.findings.iter().flat_map(|each| {
+            let diagnosis = &each.diagnosis;
+            let title = format!(
+                "- **{}** `{}` at {}: {}.",
+                diagnosis.severity.badge(),
+                each.rule,
+                each.since,
+                plain(&diagnosis.summary)
+            );
+            std::iter::once(title).chain(diagnosis.evidence.iter().map(|line| format!("  - Seen: {}", plain(line))))
         });
         self.list(
             "## What the agent logs show",
@@ -167,9 +173,9 @@ impl Document {
         self.timeline(
             "## Timeline of the agent logs",
             "Server",
-            story.timeline.iter().map(|(at, server, text)| (*at, server.to_string(), text.clone())).collect(),
+            log_report.timeline.iter().map(|(at, server, text)| (*at, server.to_string(), text.clone())).collect(),
         );
-        let rows = story
+        let rows = log_report
             .files
             .iter()
             .map(|file| format!("| {} | {} | {} | {} |", plain(&file.name), file.lines, file.unread, file.zoneless));
@@ -193,7 +199,7 @@ fn heading(finding: &Finding, observation: &Observation) -> String {
     )
 }
 
-pub fn report(observation: Option<&Observation>, logs: Option<&Story>) -> String {
+pub fn report(observation: Option<&Observation>, logs: Option<&LogReport>) -> String {
     let mut document = Document::default();
     let clusters = observation
         .map(|observation| format!(": {}", plain(listed(observation.clusters.iter().map(|cluster| &cluster.name), 5))));
@@ -201,8 +207,8 @@ pub fn report(observation: Option<&Observation>, logs: Option<&Story>) -> String
     if let Some(observation) = observation {
         document.cluster(observation);
     }
-    if let Some(story) = logs {
-        document.logs(story);
+    if let Some(log_report) = logs {
+        document.logs(log_report);
     }
     document.0.trim_end().to_owned()
 }

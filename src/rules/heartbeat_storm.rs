@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
+use crate::analysis::nodes::limit_to_logs;
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Node, RuleId, Severity, Source, Time, brief, listed, seconds};
@@ -22,6 +23,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
+    judges_logs: true,
     ..Rule::DEFAULTS
 };
 
@@ -54,7 +56,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let mut evidence =
         vec![format!("{names} missed their heartbeats within {spread} of {}Z", first.clock_seen_from(cx.now))];
     evidence.extend(losses.evidence());
-    let diagnosis = Diagnosis {
+    let mut diagnosis = Diagnosis {
         severity: match () {
             () if !losses.lost.is_empty() => Severity::Critical,
             () if cx.now.since(*last) < RECENT => Severity::Warning,
@@ -73,6 +75,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         related: losses.related().collect(),
         ..Diagnosis::default()
     };
+    limit_to_logs(cx, &nodes, *first, &mut diagnosis);
     let causes = election_as_cause(cx, *first).into_iter().collect();
     verdict.flag(Violation { since: Some(*first), causes, ..diagnosis.into() });
 }

@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    judges_logs: true,
     ..Rule::DEFAULTS
 };
 

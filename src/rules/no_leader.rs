@@ -4,7 +4,8 @@ use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, listed, seconds};
+use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, brief, counted, listed, seconds};
+use crate::state::log_facts::LogFacts;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("no-leader"),
@@ -17,10 +18,31 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    judges_logs: true,
     ..Rule::DEFAULTS
 };
 
+/// A log shows only that its own server loses elections, and not whether the others have a leader.
+fn in_logs(cx: &Context, logs: &LogFacts) -> Option<Violation> {
+    let since = cx.site.raft.leaderless_since?;
+    let losers = listed(logs.failed_elections.keys(), 5);
+    let diagnosis = Diagnosis {
+        severity: Severity::Critical,
+        summary: format!("{losers} could elect no leader for {}", brief(cx.now.since(since))),
+        evidence: vec![format!(
+            "{} failed, up to {}Z",
+            counted(logs.failed_elections.values().sum(), "election"),
+            cx.now.clock()
+        )],
+        ..Diagnosis::default()
+    };
+    Some(Violation { since: Some(since), ..diagnosis.into() })
+}
+
 fn check(cx: &Context, verdict: &mut Verdict) {
+    if let Some(logs) = &cx.site.logs {
+        return verdict.violations.extend(in_logs(cx, logs));
+    }
     let raft = &cx.site.raft;
     let server_views =
         if cx.site.require_current(&[Source::Servers], cx.now).is_ok() { &raft.server_views[..] } else { &[] };

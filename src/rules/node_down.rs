@@ -6,7 +6,7 @@ use super::heartbeat_storm;
 use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
-use crate::analysis::nodes::longest_ttl;
+use crate::analysis::nodes::{limit_to_logs, longest_ttl};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Node, ObjectRef, Query, RuleId, Severity, Source, seconds};
@@ -26,6 +26,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
+    judges_logs: true,
     ..Rule::DEFAULTS
 };
 
@@ -73,7 +74,7 @@ fn down(cx: &Context, node: &Node) -> Violation {
     let when = since.map(|at| format!(" at {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
     let mut evidence = vec![format!("{} ({}) missed its heartbeat{when}", node.name, node.address)];
     evidence.extend(losses.evidence());
-    let diagnosis = Diagnosis {
+    let mut diagnosis = Diagnosis {
         subject: ObjectRef::node(node),
         severity: match () {
             () if losses.empties_a_job() => Severity::Critical,
@@ -88,6 +89,7 @@ fn down(cx: &Context, node: &Node) -> Violation {
         related: losses.related().collect(),
         ..Diagnosis::default()
     };
+    limit_to_logs(cx, &[node], since.unwrap_or(cx.now), &mut diagnosis);
     Violation { since, ..diagnosis.into() }
 }
 

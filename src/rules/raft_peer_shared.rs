@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
-use crate::analysis::servers::list_peers;
+use crate::analysis::servers::{MovedServer, list_peers, moved_here};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Member, ObjectRef, RuleId, Severity, Source, Text};
 use crate::state::Site;
@@ -26,6 +26,7 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    judges_logs: true,
     ..Rule::DEFAULTS
 };
 
@@ -35,6 +36,19 @@ pub fn subject(address: &Text) -> ObjectRef {
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let site = cx.site;
+    for MovedServer { at, address, old_name, new_name, from } in moved_here(cx) {
+        let diagnosis = Diagnosis {
+            subject: subject(address),
+            severity: Severity::Critical,
+            summary: format!(
+                "{old_name} came back as {new_name}: it moved from region {from} to region {} without leaving",
+                site.id
+            ),
+            evidence: vec![format!("{address} is announced under both names")],
+            ..Diagnosis::default()
+        };
+        verdict.flag(Violation { since: Some(at), ..diagnosis.into() });
+    }
     for other in cx.cluster.sites_of(site.id.provider).filter(|other| other.id != site.id) {
         for server in site.raft.servers() {
             let address = &server.address;

@@ -6,8 +6,12 @@ use std::time::Duration;
 use super::raft_peer_shared;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::servers::{MovedServer, moved_here};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, Key, Provider, Query, RuleId, Severity, Source, Text, counted, listed, seconds};
+use crate::model::{
+    Diagnosis, Key, LogEvent, Provider, Query, RuleId, Severity, Source, Text, Time, UNKNOWN_REGION, counted, listed,
+    seconds,
+};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("state-replaced"),
@@ -24,6 +28,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    judges_logs: true,
     ..Rule::DEFAULTS
 };
 
@@ -33,7 +38,37 @@ const ONE_EVENT: Duration = seconds(120);
 /// Keys are read before jobs, which tell which of two regions with the same keys is the victim.
 const READING_JOBS: Duration = seconds(10);
 
+/// Servers took another Raft log just after one that had moved here upset the leader.
+fn in_logs(cx: &Context, moved: &MovedServer) -> Option<Violation> {
+    let sites = cx.cluster.sites.values().filter(|site| site.id == cx.site.id || site.id.name == UNKNOWN_REGION);
+    let all = sites.filter_map(|site| site.logs.as_ref()).flat_map(|logs| &logs.raft_events);
+    let mut events: Vec<_> =
+        all.filter(|(at, ..)| (moved.at - seconds(5)..=moved.at + ONE_EVENT).contains(at)).collect();
+    events.sort_by_key(|(at, ..)| *at);
+    let (upset, ..) = events.iter().find(|(.., event)| *event != LogEvent::LogReplaced)?;
+    let replaced: Vec<_> =
+        events.iter().filter(|(at, _, event)| *event == LogEvent::LogReplaced && at >= upset).collect();
+    let servers: BTreeSet<_> = replaced.iter().map(|(_, server, _)| server).collect();
+    let line =
+        |(at, server, event): &&(Time, Text, LogEvent)| Some(format!("{}Z {server}: {}", at.clock(), event.meaning()?));
+    let diagnosis = Diagnosis {
+        severity: Severity::Critical,
+        summary: format!(
+            "The state of region {} was likely overwritten with that of region {}, on {}",
+            cx.site.id,
+            moved.from,
+            listed(servers, 7)
+        ),
+        evidence: events.iter().filter_map(line).take(10).collect(),
+        ..Diagnosis::default()
+    };
+    Some(Violation { since: Some(replaced.first()?.0), ..diagnosis.into() })
+}
+
 fn check(cx: &Context, verdict: &mut Verdict) {
+    if cx.site.logs.is_some() {
+        return verdict.violations.extend(moved_here(cx).iter().filter_map(|moved| in_logs(cx, moved)));
+    }
     let (site, continuity) = (cx.site, &cx.site.continuity);
     if let Err(why) = site.coverage.check(Source::Jobs, cx.now) {
         return verdict.unknown(why);

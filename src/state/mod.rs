@@ -14,6 +14,8 @@ pub mod heartbeats;
 mod history;
 mod index;
 mod latency;
+pub mod log_facts;
+mod logged;
 mod raft;
 pub mod recent_events;
 mod registry;

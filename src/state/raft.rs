@@ -188,6 +188,14 @@ impl Raft {
         self.health = servers;
     }
 
+    /// A win that a server has logged. The first is no change of leader, since the one before is not known.
+    pub(super) fn observe_win(&mut self, server: &Text, at: Time, effects: &mut Effects) {
+        self.leaderless_since = None;
+        if let Some(old) = self.last_leader.replace(server.clone()) {
+            self.elect(old, server.clone(), None, at, effects);
+        }
+    }
+
     fn new_term(&mut self, leader: &Text, terms: (u64, u64), at: Time, effects: &mut Effects) {
         match self.elections.last_mut() {
             Some(last) if last.terms.is_none() || at.since(last.at) < ONE_ELECTION => {

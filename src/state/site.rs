@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::continuity::Continuity;
 use super::coverage::Coverage;
 use super::effects::{Effects, Scope};
+use super::log_facts::LogFacts;
 use super::raft::Raft;
 use super::recent_events::RecentEvents;
 use super::registry::Registry;
@@ -54,6 +55,8 @@ pub struct Site {
     pub visibility: Result<(), Unreadable>,
     pub reads: Map<Query, Read>,
     pub continuity: Continuity,
+    /// Set if the site is known only from agent logs. Its tables then hold just what those imply.
+    pub logs: Option<LogFacts>,
     pub trend: Trend,
     pub latency: Latency,
     /// Allocations that exist, although the list leaves them out.
@@ -83,6 +86,7 @@ impl Site {
             visibility: Err(Unreadable::NotYetRead),
             reads: Map::default(),
             continuity: Continuity::default(),
+            logs: None,
             trend: Trend::default(),
             latency: Latency::default(),
             unlisted_allocations: imbl::HashSet::new(),

@@ -111,7 +111,7 @@ mod tests {
     #[test]
     fn no_line_panics(line in r#"(\PC| nomad|\[INFO\]|[:{}"=' ]|TTL expired|adding server|\(Addr: ){0,30}"#) {
     let is_blank = line.trim().is_empty();
-    let _ = crate::import::agent_log::sign::Sign::in_message(&line);
+    let _ = crate::import::agent_log::message::event_in(&line);
     proptest::prop_assert!(parse(&line).1 == Parsed::Banner || !is_blank);
     }
     }

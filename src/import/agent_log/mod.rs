@@ -1,51 +1,46 @@
-//! Merges the logs of several Nomad servers into one explained story.
+//! Merges the logs of several Nomad servers, and has the engine's rules judge them.
 
+mod entry;
+mod inputs;
 mod line;
-mod sign;
-mod story;
+mod message;
+#[cfg(test)]
+mod tests;
+mod timeline;
 
 use std::collections::HashMap;
-use std::io;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
+
+use entry::{FileSummary, LogEntry};
 
 use self::line::Parsed;
-use self::sign::Sign;
-pub use self::story::Story;
+use crate::model::{Finding, LogEvent, Tunings, seconds};
+
+pub struct LogReport {
+    /// Worst first.
+    pub findings: Vec<Arc<Finding>>,
+    /// When, on which server, and what.
+    pub timeline: Vec<(Time, Text, String)>,
+    pub files: Vec<FileSummary>,
+}
 use crate::model::{Text, Time};
 
 /// The rest of a longer line counts as unread.
 const LONGEST_LINE: u64 = 1 << 20;
-const MOST_SIGNS: usize = 1_000_000;
-
-pub struct Sighting {
-    at: Time,
-    /// The host of a journald or syslog prefix, or else the file's name.
-    server: Text,
-    /// From its last start-up banner.
-    region: Option<Text>,
-    sign: Sign,
-}
-
-#[derive(Clone, Default)]
-pub struct Tally {
-    pub name: Text,
-    pub lines: usize,
-    pub unread: usize,
-    /// Lines whose time has no zone, and was taken as UTC.
-    pub zoneless: usize,
-}
+const MOST_ENTRIES: usize = 1_000_000;
 
 #[derive(Default)]
 pub struct AgentLogs {
-    sightings: Vec<Sighting>,
-    files: Vec<Tally>,
+    entries: Vec<LogEntry>,
+    files: Vec<FileSummary>,
 }
 
 impl AgentLogs {
     /// Returns whether any line of it was a log line.
     pub fn read(&mut self, name: &str, content: impl Read) -> io::Result<bool> {
-        let (mut tally, mut content, mut bytes) = (
-            Tally { name: name.into(), ..Tally::default() },
+        let (mut summary, mut content, mut bytes) = (
+            FileSummary { name: name.into(), ..FileSummary::default() },
             BufReader::new(content.take(super::limit::LARGEST_INPUT)),
             Vec::new(),
         );
@@ -54,43 +49,60 @@ impl AgentLogs {
             bytes.clear();
             match content.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes) {
                 Ok(0) => break,
-                Ok(_) => tally.lines += 1,
+                Ok(_) => summary.lines += 1,
                 // What came before the cut in a packed log still counts.
                 Err(_) if is_log => {
-                    tally.unread += 1;
+                    summary.unread += 1;
                     break;
                 }
                 Err(error) => return Err(error),
             }
             let (host, parsed) = line::parse(&String::from_utf8_lossy(&bytes));
-            let server = host.unwrap_or_else(|| tally.name.clone());
+            let server = host.unwrap_or_else(|| summary.name.clone());
             match parsed {
                 Parsed::Entry { at, zoned, message } => {
-                    (is_log, tally.zoneless) = (true, tally.zoneless + usize::from(!zoned));
-                    let sign = Sign::in_message(&message);
-                    if self.sightings.len() < MOST_SIGNS {
-                        self.sightings.extend(sign.map(|sign| Sighting {
+                    (is_log, summary.zoneless) = (true, summary.zoneless + usize::from(!zoned));
+                    let event = message::event_in(&message);
+                    if self.entries.len() < MOST_ENTRIES {
+                        self.entries.extend(event.map(|event| LogEntry {
                             at,
                             region: regions.get(&server).cloned(),
                             server,
-                            sign,
+                            event,
+                            is_void: false,
                         }));
                     } else {
-                        tally.unread += usize::from(sign.is_some());
+                        summary.unread += usize::from(event.is_some());
                     }
                 }
                 Parsed::Region(region) => drop(regions.insert(server, region)),
                 Parsed::Banner => {}
-                Parsed::Unread => tally.unread += 1,
+                Parsed::Unread => summary.unread += 1,
             }
         }
-        self.files.push(tally);
+        self.files.push(summary);
         Ok(is_log)
     }
 
     /// `None` if no log was read.
-    pub fn story(mut self) -> Option<Story> {
-        self.sightings.sort_by_key(|each| each.at);
-        (!self.files.is_empty()).then(|| Story::of(&self.sightings, self.files))
+    pub fn report(mut self, tunings: &Tunings) -> Option<LogReport> {
+        self.entries.sort_by_key(|each| each.at);
+        // A leader that was frozen wakes to find every timer run out, and learns at once that it no longer leads.
+        let mut next_step_down: HashMap<Text, Time> = HashMap::new();
+        for entry in self.entries.iter_mut().rev() {
+            match entry.event {
+                LogEvent::SteppedDown => drop(next_step_down.insert(entry.server.clone(), entry.at)),
+                LogEvent::HeartbeatExpired(_) => {
+                    entry.is_void =
+                        next_step_down.get(&entry.server).is_some_and(|at| at.since(entry.at) <= seconds(2));
+                }
+                _ => {}
+            }
+        }
+        (!self.files.is_empty()).then(|| LogReport {
+            findings: inputs::findings(&self.entries, tunings),
+            timeline: timeline::timeline(&self.entries),
+            files: self.files,
+        })
     }
 }

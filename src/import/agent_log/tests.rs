@@ -1,0 +1,74 @@
+use super::AgentLogs;
+use crate::model::seconds;
+use crate::report::markdown;
+use crate::testing::START;
+
+fn log_report(logs: &[(&str, &str)]) -> String {
+    let mut all = AgentLogs::default();
+    for (name, text) in logs {
+        assert!(all.read(name, text.as_bytes()).unwrap());
+    }
+    markdown::report(None, all.report(&[].into()).as_ref())
+}
+
+#[test]
+fn logs_of_nomad_0_7_name_the_silence_after_an_election() {
+    let report = log_report(&[(
+        "s1",
+        "\
+2018/02/06 13:00:00.10 [INFO] nomad: cluster leadership acquired\r
+garbage\r
+2018/02/06 13:05:00.90 [DEBUG] nomad.heartbeat: node 'aaaaaaaa-1' TTL expired\r
+2018/02/06 13:05:01.00 [DEBUG] nomad.heartbeat: node 'bbbbbbbb-2' TTL expired\r
+2018/02/06 13:20:00.00 [DEBUG] nomad.heartbeat: node 'cccccccc-3' TTL expired\r
+2018/02/06 13:20:00.10 [INFO] nomad: cluster leadership lost\r",
+    )]);
+    assert!(
+        report.contains("2 nodes expired 300 s after s1 won the election at 13:00:00Z")
+            && report.contains("| s1 | 6 | 1 | 5 |"),
+        "{report}"
+    );
+    assert!(report.contains("no node went down") && !report.contains("cccccccc"), "{report}");
+}
+
+#[test]
+fn logs_name_a_move_but_not_a_clean_one() {
+    let log = |goodbye: &str| {
+        let lines = [
+            "00:00Z [INFO]  nomad: adding server: server=\"a2.a (Addr: 10.0.0.2:4647) (DC: dc1)\"",
+            goodbye,
+            "05:00Z [INFO]  nomad: adding server: name=a2.b addr=10.0.0.2:4647 dc=dc1",
+            "05:01Z [ERROR] nomad.raft: peer has newer term, stopping replication: peer=\"{Nonvoter id 10.0.0.2:4647}\"",
+            "05:02Z [INFO]  nomad.raft: Installed remote snapshot",
+        ];
+        log_report(&[("b1", &lines.map(|line| format!("2026-01-05T17:{line}\n")).concat())])
+    };
+    let report = log("04:00Z [INFO]  nomad: shutting down server");
+    assert!(
+        report.contains("`raft-peer-shared`")
+            && report.contains("region b was likely overwritten with that of region a"),
+        "{report}"
+    );
+    assert!(!log("04:00Z [INFO]  nomad: serf: EventMemberLeave: a2.a 10.0.0.2").contains("CRIT"));
+}
+
+#[test]
+fn logs_name_lasting_leaderless_spells_flapping_and_each_storm() {
+    let log = |lines: &[(u64, &str)]| {
+        let lines = lines.iter().map(|(second, text)| format!("{} [WARN]  nomad: {text}\n", START + seconds(*second)));
+        log_report(&[("s1", &lines.collect::<String>())])
+    };
+    let (failed, won) = ("Election timeout reached, restarting election", "cluster leadership acquired");
+    let report = log(&[(0, failed), (2, failed), (20, failed), (25, won)]);
+    assert!(report.contains("`no-leader` at 2026-01-05T17:00:00Z: s1 could elect no leader for 25s"), "{report}");
+    assert!(!log(&[(0, failed), (15, "shutting down server"), (100, failed), (102, won)]).contains("CRIT"));
+
+    assert!(log(&[(0, won), (40, won), (80, won), (120, won), (4000, won)]).contains("the leader changed 3 times"));
+    assert!(!log(&[(0, won), (40, won), (80, won)]).contains("leader-flapping"));
+
+    let expired = ["a", "b", "c"].map(|node| format!("node TTL expired: node_id={node}"));
+    let storms: Vec<_> =
+        [0, 1000].iter().flat_map(|start| (*start..).zip(expired.iter().map(String::as_str))).collect();
+    let report = log(&[&storms[..], &[(2000, &expired[0])]].concat());
+    assert_eq!(["`heartbeat-storm`", "`node-down`"].map(|rule| report.matches(rule).count()), [2, 1], "{report}");
+}
