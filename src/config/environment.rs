@@ -3,49 +3,55 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use etcetera::base_strategy::{BaseStrategy, Xdg};
+
 use super::layer::Layer;
 use super::{ConfigError, TokenSource};
 
 #[derive(Clone, Default)]
-pub struct Environment(BTreeMap<String, String>);
+pub struct Environment {
+    variables: BTreeMap<String, String>,
+    /// `None` for a user with no home directory, and for the demo, which must not see the user's files.
+    directories: Option<Xdg>,
+}
 
 impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Environment {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        Self {
+            variables: pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            directories: None,
+        }
     }
 }
 
 impl Environment {
     pub fn of_process() -> Self {
-        std::env::vars_os().map(|(k, v)| (k.to_string_lossy().into_owned(), v.to_string_lossy().into_owned())).collect()
+        let variables =
+            std::env::vars_os().map(|(k, v)| (k.to_string_lossy().into_owned(), v.to_string_lossy().into_owned()));
+        Self { variables: variables.collect(), directories: Xdg::new().ok() }
     }
 
     /// Trimmed, since an env file saved on Windows leaves a carriage return. Empty counts as unset.
     pub fn get(&self, name: &str) -> Option<String> {
-        self.0.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+        self.variables.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
     }
 
     pub fn home(&self) -> Option<PathBuf> {
-        self.path("HOME").or_else(|| self.path("USERPROFILE"))
+        self.directories.as_ref().map(|xdg| xdg.home_dir().into())
     }
 
     pub fn config_directory(&self) -> Option<PathBuf> {
-        self.xdg("XDG_CONFIG_HOME", ".config")
+        Some(self.directories.as_ref().map(Xdg::config_dir).or(self.path("XDG_CONFIG_HOME"))?.join("nomadscope"))
     }
 
     pub fn state_directory(&self) -> Option<PathBuf> {
-        self.xdg("XDG_STATE_HOME", ".local/state")
+        Some(self.directories.as_ref().and_then(Xdg::state_dir).or(self.path("XDG_STATE_HOME"))?.join("nomadscope"))
     }
 
     /// For the audit log.
     pub fn user(&self) -> String {
         let named = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| self.get(name));
         named.or_else(|| whoami::username().ok()).unwrap_or_else(|| "unknown".into())
-    }
-
-    fn xdg(&self, variable: &str, under_home: &str) -> Option<PathBuf> {
-        let base = self.path(variable).filter(|path| path.is_absolute());
-        Some(base.or_else(|| Some(self.home()?.join(under_home)))?.join("nomadscope"))
     }
 
     pub(super) fn path(&self, name: &str) -> Option<PathBuf> {

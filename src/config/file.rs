@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::layer::Layer;
-use super::{ConfigError, Environment, TokenSource, decode};
-use crate::model::{Colour, EVERY_RULE, Notice, Severity, Text, Tuning, Tunings, parse_span};
+use super::{ConfigError, Environment, TokenSource};
+use crate::model::{Colour, EVERY_RULE, Notice, Severity, Text, Tuning, Tunings, decode, parse_span};
 
 const VERSION: u32 = 1;
 
@@ -147,6 +147,10 @@ impl Section {
     fn into_cluster(mut self, directory: &Path, environment: &Environment) -> Result<NamedCluster, String> {
         let name = self.name.take().and_then(|name| Text::new(name.trim()).non_empty());
         let name = name.ok_or("a [[cluster]] has no name")?;
+        // The name is part of every finding's id, so a guess at it would silently end the user's mutes.
+        if name.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(format!("the cluster name {name:?} has a character that is not UTF-8; save the file as UTF-8"));
+        }
         let within = |problem: String| format!("cluster {name:?}: {problem}");
         let has_consul = self.consul.is_some();
         let consul = *self.consul.take().unwrap_or_default();
@@ -301,5 +305,13 @@ mod tests {
     #[test]
     fn a_newer_version_is_refused_before_its_keys_are() {
         assert!(read(b"version = 2\nnovelty = 1").err().unwrap().contains("version 2"));
+    }
+
+    #[test]
+    fn a_latin_1_file_opens_unless_a_cluster_name_is_damaged() {
+        let load = |bytes: &[u8]| parse(&decode(bytes), Path::new("/"), &Environment::default(), &[]);
+        assert_eq!(load(b"# caf\xe9\n[[cluster]]\nname = 'prod'\naddress = 'a'").unwrap().clusters[0].name, "prod");
+        let error = load(b"[[cluster]]\nname = 'z\xfcrich'\naddress = 'a'").err().unwrap();
+        assert!(error.ends_with("save the file as UTF-8"), "{error}");
     }
 }

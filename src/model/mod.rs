@@ -1,6 +1,7 @@
 //! Slim domain types: only what a rule or a screen reads, and never a job's secrets.
 
 mod allocation;
+mod decoding;
 mod failure;
 mod finding;
 mod ids;
@@ -26,6 +27,7 @@ mod tuning;
 mod update;
 
 pub use allocation::*;
+pub use decoding::*;
 pub use failure::*;
 pub use finding::*;
 pub use ids::*;

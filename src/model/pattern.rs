@@ -1,23 +1,18 @@
 //! Names with parts left open.
 
+/// Only `*` is special. A `?` stays itself, since no text holds the NUL that stands for a single character here.
+type Pattern = wildmatch::WildMatchPattern<'*', '\0'>;
+
 /// Whether `text` is `pattern` with something in place of each `${...}`.
 pub fn matches(pattern: &str, text: &str) -> bool {
-    let mut pieces = pattern.split("${");
-    let Some(mut rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let mut literals = pieces.map(|piece| piece.split_once('}').map_or("", |(_, literal)| literal)).peekable();
-    while let Some(literal) = literals.next() {
-        if literals.peek().is_none() {
-            return rest.ends_with(literal);
-        }
-        let Some((_, after)) = rest.split_once(literal) else { return false };
-        rest = after;
-    }
-    rest.is_empty()
+    let Some((start, rest)) = pattern.split_once("${") else { return pattern == text };
+    let literals = rest.split("${").map(|piece| piece.split_once('}').map_or("", |(_, literal)| literal));
+    glob(&std::iter::once(start).chain(literals).collect::<Vec<_>>().join("*"), text)
 }
 
 /// The same for a pattern with `*`.
 pub fn glob(pattern: &str, text: &str) -> bool {
-    matches(&pattern.replace('*', "${}"), text)
+    pattern == "*" || pattern == text || (pattern.contains('*') && Pattern::new(pattern).matches(text))
 }
 
 #[cfg(test)]

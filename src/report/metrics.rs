@@ -1,7 +1,10 @@
 //! Prometheus metrics. Names and labels are kept from one release to the next.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::sync::atomic::AtomicU64;
+
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::registry::Registry;
 
 use crate::engine::Observation;
 use crate::model::SiteId;
@@ -13,35 +16,24 @@ fn place(site: &SiteId, more: &[(&'static str, &str)]) -> Labels {
     own.iter().chain(more).map(|(name, value)| (*name, (*value).to_owned())).collect()
 }
 
-fn gauge(out: &mut String, name: &str, help: &str, samples: impl IntoIterator<Item = (Labels, u64)>) {
-    let mut sums: BTreeMap<Labels, u64> = BTreeMap::new();
+/// Samples with the same labels add up.
+fn gauge(registry: &mut Registry, name: &str, help: &str, samples: impl IntoIterator<Item = (Labels, u64)>) {
+    let family = Family::<Labels, Gauge<u64, AtomicU64>>::default();
     for (labels, value) in samples {
-        *sums.entry(labels).or_default() += value;
+        family.get_or_create(&labels).inc_by(value);
     }
-    let _ = writeln!(out, "# HELP nomadscope_{name} {help}\n# TYPE nomadscope_{name} gauge");
-    for (labels, value) in sums {
-        let pairs: Vec<_> = labels
-            .iter()
-            .map(|(name, value)| format!("{name}=\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"")))
-            .collect();
-        let labels = if pairs.is_empty() { String::new() } else { format!("{{{}}}", pairs.join(",")) };
-        let _ = writeln!(out, "nomadscope_{name}{labels} {value}");
-    }
+    registry.register(name, help, family);
 }
 
 pub fn render(observation: &Observation) -> String {
-    let mut out = String::new();
+    let mut registry = Registry::with_prefix("nomadscope");
     let confirmed = observation.all_findings().filter(|finding| finding.is_confirmed());
     let counts = confirmed
         .map(|each| (place(&each.site, &[("rule", &each.rule), ("severity", each.diagnosis.severity.word())]), 1));
-    gauge(&mut out, "findings", "Confirmed findings that are not muted.", counts);
-    gauge(&mut out, "muted_findings", "Findings that are muted.", [(Labels::new(), observation.muted.len() as u64)]);
-    gauge(
-        &mut out,
-        "sees_everything",
-        "1 if the core data of every region is current.",
-        [(Labels::new(), observation.sees_everything().into())],
-    );
+    gauge(&mut registry, "findings", "Confirmed findings that are not muted", counts);
+    registry.register("muted_findings", "Findings that are muted", ConstGauge::new(observation.muted.len() as u64));
+    let sees_everything = ConstGauge::new(u64::from(observation.sees_everything()));
+    registry.register("sees_everything", "1 if the core data of every region is current", sees_everything);
     let sources = || {
         observation.sites().flat_map(|(_, site)| {
             site.coverage.sources().map(move |source| (site, source, place(&site.id, &[("source", source.label())])))
@@ -50,20 +42,28 @@ pub fn render(observation: &Observation) -> String {
     let ages = sources().filter_map(|(site, source, labels)| {
         Some((labels, observation.now.since(site.coverage.current_at(source)?).as_secs()))
     });
-    gauge(&mut out, "source_age_seconds", "Since a source was last known to be current. Absent if it never was.", ages);
+    gauge(
+        &mut registry,
+        "source_age_seconds",
+        "Since a source was last known to be current. Absent if it never was",
+        ages,
+    );
     let states =
         sources().map(|(site, source, labels)| (labels, site.coverage.check(source, observation.now).is_ok().into()));
-    gauge(&mut out, "source_current", "1 if a source can be trusted now.", states);
+    gauge(&mut registry, "source_current", "1 if a source can be trusted now", states);
     let not_checked = observation
         .not_checked
         .iter()
         .filter_map(|unchecked| Some(unchecked.rules.iter().zip(std::iter::repeat(unchecked.site.as_ref()?))))
         .flatten();
     gauge(
-        &mut out,
+        &mut registry,
         "not_checked",
-        "Reasons for which a rule could not be judged in full.",
+        "Reasons for which a rule could not be judged in full",
         not_checked.map(|(rule, site)| (place(site, &[("rule", rule)]), 1)),
     );
-    out
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    let _ = prometheus_client::encoding::text::encode(&mut text, &registry);
+    text
 }

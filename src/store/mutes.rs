@@ -8,7 +8,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Mute, Text, Time, seconds};
+use crate::model::{Mute, Text, Time, decode, seconds};
 
 const VERSION: u32 = 1;
 
@@ -49,7 +49,7 @@ impl MuteFile {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             read => read.map_err(|error| unreadable(&error))?,
         };
-        let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))?;
+        let value: serde_json::Value = serde_json::from_str(&decode(&bytes)).map_err(|error| unreadable(&error))?;
         if value["version"].as_u64() > Some(VERSION.into()) {
             return Err(unreadable(&"it is from a newer nomadscope"));
         }

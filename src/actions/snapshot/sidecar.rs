@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::actions::{Refusal, Result, require};
-use crate::model::Text;
+use crate::model::{Text, decode};
 
 pub const VERSION: u32 = 1;
 
@@ -36,7 +36,7 @@ impl Sidecar {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             read => read.map_err(|error| unreadable(&error))?,
         };
-        let sidecar: Self = serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))?;
+        let sidecar: Self = serde_json::from_str(&decode(&bytes)).map_err(|error| unreadable(&error))?;
         require!(
             sidecar.version <= VERSION,
             "{} is of version {}, which needs a newer nomadscope",

@@ -14,8 +14,8 @@ use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme
 
 use crate::api::Result;
 use crate::api::credentials::of_certificate;
-use crate::config::{Tls, decode};
-use crate::model::{Credential, Failure, FailureKind};
+use crate::config::Tls;
+use crate::model::{Credential, Failure, FailureKind, decode};
 
 /// A connection's TLS files, read once.
 #[derive(Clone, Debug)]

@@ -10,8 +10,8 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
 use crate::api::Result;
-use crate::config::{TokenSource, decode};
-use crate::model::{Failure, FailureKind, seconds};
+use crate::config::TokenSource;
+use crate::model::{Failure, FailureKind, decode, seconds};
 
 const FILE_REREAD: Duration = seconds(2);
 /// A command may ask a person or a secrets service, so it runs again only after a refusal, and not often.

@@ -22,7 +22,7 @@ pub enum Parsed {
 
 /// Also returns the host, if a journald or syslog prefix names one.
 pub fn parse(line: &str) -> (Option<Text>, Parsed) {
-    let (prefix, rest) = split_prefix(line.trim_start_matches('\u{feff}').trim_end());
+    let (prefix, rest) = split_prefix(line.trim_end());
     let host = prefix.split_whitespace().next_back().map(Text::new);
     let outer = prefix.split_whitespace().next().and_then(Time::parse);
     let rest = rest.trim_start();

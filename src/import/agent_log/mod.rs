@@ -15,7 +15,7 @@ use std::sync::Arc;
 use entry::{FileSummary, LogEntry};
 
 use self::line::Parsed;
-use crate::model::{Finding, LogEvent, Tunings, seconds};
+use crate::model::{Finding, LogEvent, Tunings, decoded, seconds};
 
 pub struct LogReport {
     /// Worst first.
@@ -41,7 +41,7 @@ impl AgentLogs {
     pub fn read(&mut self, name: &str, content: impl Read) -> io::Result<bool> {
         let (mut summary, mut content, mut bytes) = (
             FileSummary { name: name.into(), ..FileSummary::default() },
-            BufReader::new(content.take(super::limit::LARGEST_INPUT)),
+            BufReader::new(decoded(content).take(super::limit::LARGEST_INPUT)),
             Vec::new(),
         );
         let (mut regions, mut is_log): (HashMap<Text, Text>, bool) = (HashMap::new(), false);

@@ -72,3 +72,13 @@ fn logs_name_lasting_leaderless_spells_flapping_and_each_storm() {
     let report = log(&[&storms[..], &[(2000, &expired[0])]].concat());
     assert_eq!(["`heartbeat-storm`", "`node-down`"].map(|rule| report.matches(rule).count()), [2, 1], "{report}");
 }
+
+#[test]
+fn a_log_that_powershell_saved_as_utf_16_reads_the_same() {
+    let text = "2026-01-05T17:00:00Z [WARN]  nomad.heartbeat: node TTL expired: node_id=aaaaaaaa-1\r\n";
+    let bytes: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let mut logs = AgentLogs::default();
+    assert!(logs.read("s1", &bytes[..]).unwrap());
+    let report = markdown::report(None, logs.report(&[].into()).as_ref());
+    assert!(report.contains("`node-down`") && report == log_report(&[("s1", text)]), "{report}");
+}
