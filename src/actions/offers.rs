@@ -9,15 +9,16 @@ use super::ops::DEFINITIONS;
 use super::recheck::regions_behind;
 use crate::actions::ActionRunner;
 use crate::actions::ops::save_snapshot::SaveSnapshot;
-use crate::analysis::rule::{Remedy, Rule};
+use crate::analysis::rule::Remedy;
 use crate::engine::Observation;
 use crate::model::{Finding, ObjectRef, SiteId, Source, Text};
+use crate::rules;
 use crate::state::Site;
 
 impl ActionRunner {
     /// The repairs of a finding, gentlest first.
     pub fn repairs(&self, observation: &Observation, finding: &Arc<Finding>) -> Vec<Offer> {
-        let (Some((cluster, site)), Some(rule)) = (observation.site(&finding.site), Rule::named(&finding.rule)) else {
+        let (Some((cluster, site)), Some(rule)) = (observation.site(&finding.site), rules::named(&finding.rule)) else {
             return Vec::new();
         };
         let object = &finding.diagnosis.subject;
@@ -82,7 +83,7 @@ impl ActionRunner {
         let Some(finding) = observation.finding(id) else { return Vec::new() };
         let mut offers = self.repairs(observation, finding);
         if offers.is_empty() {
-            let suggestions = Rule::named(&finding.rule).map_or(&[][..], |rule| rule.suggestions);
+            let suggestions = rules::named(&finding.rule).map_or(&[][..], |rule| rule.suggestions);
             offers = self.offers_for(observation, &finding.site, &finding.diagnosis.subject, false);
             offers.sort_by_key(|offer| !offer.remedy().is_some_and(|remedy| suggestions.contains(&remedy)));
         }

@@ -2,8 +2,9 @@
 
 use super::{ActionRunner, Refusal, Result};
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, Rule};
+use crate::analysis::rule::Check;
 use crate::model::{Finding, Key, ObjectRef, Provider, Query, SiteId, SubjectNames, Text, Update, finding_id};
+use crate::rules;
 use crate::state::{Cluster, Scope};
 
 impl ActionRunner {
@@ -11,7 +12,7 @@ impl ActionRunner {
     pub(super) async fn holds(&self, finding: &Finding, successor: Option<&Text>) -> Result<bool> {
         let unknown =
             |why: &dyn std::fmt::Display| Refusal(format!("cannot tell whether {} holds: {why}", finding.rule));
-        let rule = Rule::named(&finding.rule).ok_or_else(|| unknown(&"no such rule"))?;
+        let rule = rules::named(&finding.rule).ok_or_else(|| unknown(&"no such rule"))?;
         let mut cluster =
             self.latest().site(&finding.site).ok_or_else(|| unknown(&"its region is not known"))?.0.clone();
         let (diagnosis, subject) = (&finding.diagnosis, &finding.diagnosis.subject);

@@ -31,7 +31,7 @@ impl<'a> Losses<'a> {
                 let from = node.down_since().map(|at| at - seconds(5));
                 workload
                     .on_node(&node.id)
-                    .filter(move |each| (each.is_wanted()) || (each.was_lost() && Some(each.modified) >= from))
+                    .filter(move |each| each.is_wanted() || (each.was_lost() && Some(each.modified) >= from))
             })
             .collect();
 

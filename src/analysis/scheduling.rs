@@ -1,10 +1,10 @@
-//! Rules about evaluations, placements and deployments.
+//! What the rules about evaluations, placements and deployments share.
 
 use std::sync::Arc;
 
 use super::context::Context;
 use super::verdict::Verdict;
-use crate::model::{Group, Job, JobType, Key, Node, Query, Shortfall, Spec};
+use crate::model::{Group, Job, Key, Node, Query, Shortfall, Spec};
 
 pub const CUT: &str = "there are too many open evaluations to read, so older ones are not seen";
 /// Whether a group of a service job has fewer allocations than its count, running or on their way.
@@ -13,10 +13,10 @@ pub fn is_short(cx: &Context, job: &Key, group: &Group) -> bool {
         < group.count
 }
 
-/// The job's current version, or a note of why it is not known. That of a dead job other than a service is never read.
+/// The job's current version, or a note of why it is not known.
 pub fn spec<'a>(cx: &Context<'a>, job: &Job, verdict: &mut Verdict) -> Option<&'a Arc<Spec>> {
     let spec = cx.site.workload.current_spec(&job.key);
-    if spec.is_none() && (job.kind == JobType::Service || !job.is_dead()) {
+    if spec.is_none() && job.needs_spec() {
         verdict.unknown(cx.site.why_unread(&Query::Job(job.key.clone())));
     }
     spec

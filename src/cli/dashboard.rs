@@ -80,10 +80,7 @@ pub async fn run(options: Options, settings: Settings, demo: bool) -> Result<()>
 
 pub async fn replay(Replay { mut files }: Replay, options: Options, mut settings: Settings) -> Result<()> {
     if files.is_empty() {
-        let newest = settings
-            .state_directory
-            .as_deref()
-            .and_then(|directory| Destination::in_state_directory(directory).newest());
+        let newest = settings.state_directory.as_deref().and_then(Destination::newest_in_state_directory);
         files.push(newest.context("nothing has been recorded yet; name a file")?);
     }
     let recording = super::inputs::recording(&files, &settings)?;

@@ -7,13 +7,13 @@ use anyhow::{Result, ensure};
 use tokio::time::sleep;
 
 use crate::actions::{ActionRunner, Refusal};
-use crate::analysis::rule::Rule;
 use crate::cli::output::print;
 use crate::config::Settings;
 use crate::engine::Observation;
 use crate::feed::clock;
 use crate::feed::site_feed::Depth;
 use crate::model::{Provider, Skew, Text, listed, seconds};
+use crate::rules;
 use crate::runtime::session::Session;
 use crate::state::{Freshness, Site};
 
@@ -72,7 +72,7 @@ pub async fn run(settings: Settings) -> Result<()> {
 fn checks(site: &Site, observation: &Observation) -> Vec<String> {
     let not_checked: Vec<_> =
         observation.not_checked.iter().filter(|unchecked| unchecked.site.as_ref() == Some(&site.id)).collect();
-    let all = || Rule::of(site.id.provider);
+    let all = || rules::of(site.id.provider);
     let whole = all().filter(|rule| not_checked.iter().all(|unchecked| !unchecked.rules.contains(&rule.id))).count();
     let title = format!("  {}: {}", site.id, site.freshness(observation.now));
     let lacking =

@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use crate::analysis::rule::Rule;
 use crate::cli::output::print;
 use crate::config::nearest;
 use crate::report::catalogue;
+use crate::rules;
 use crate::rules::RULES;
 
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let Some(typed) = &options.rule else { return print(&catalogue::index()).map(drop) };
-    let rule = Rule::named(&typed.trim().to_lowercase().replace(['_', ' '], "-")).with_context(|| {
+    let rule = rules::named(&typed.trim().to_lowercase().replace(['_', ' '], "-")).with_context(|| {
         let hint = nearest(typed, RULES.iter().map(|rule| &*rule.id));
         format!("no rule is named {typed:?}{hint}; `nomadscope explain` lists them")
     })?;

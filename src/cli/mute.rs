@@ -29,7 +29,7 @@ pub struct Options {
 const LOOKUP_TIMEOUT: Duration = seconds(15);
 
 pub async fn run(Options { finding_id, length, reason }: Options, settings: Settings) -> Result<()> {
-    let id = Text::from(finding_id.trim().trim_matches(['[', ']']).to_lowercase());
+    let id = super::parse::finding_id(&finding_id);
     ensure!(
         id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit()),
         "{id:?} is not a finding's id, which looks like 3fa2c1d9"

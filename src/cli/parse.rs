@@ -4,9 +4,15 @@ use anyhow::Result;
 
 use crate::config;
 use crate::config::{Environment, Flags, Settings};
+use crate::model::Text;
 use crate::rules::RULES;
 
 pub fn settings(flags: Flags, environment: &Environment) -> Result<Settings> {
     let rules: Vec<_> = RULES.iter().map(|rule| &*rule.id).collect();
     Ok(config::resolve(flags, environment, &rules)?)
+}
+
+/// `check` prints an id in brackets, and people paste it with them.
+pub fn finding_id(typed: &str) -> Text {
+    typed.trim().trim_matches(['[', ']']).to_lowercase().into()
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::model::{JobType, Key, Priority, Provider, Query, Source, seconds};
+use crate::model::{Key, Priority, Provider, Query, Source, seconds};
 use crate::state::Scope;
 
 /// Older job versions are read for the timeline if the job changed within this time.
@@ -54,14 +54,10 @@ fn of_job(cx: &Context, key: &Key) -> Vec<(Priority, Query)> {
         let read_again = [Query::Job(key.clone()), Query::JobAllocations(key.clone())];
         return read_again.map(|query| (Priority::Urgent, query)).into();
     }
-    let job = workload.jobs.get(key);
-    let Some(current) = workload
-        .current_spec(key)
-        .map(Some)
-        .or(job.is_none_or(|job| job.is_dead() && (job.stopped || job.kind != JobType::Service)).then_some(None))
-    else {
+    let current = workload.current_spec(key);
+    if current.is_none() && workload.jobs.get(key).is_some_and(|job| job.needs_spec()) {
         return vec![(Priority::FullRead, Query::Job(key.clone()))];
-    };
+    }
     let mut queries = Vec::new();
     let mut versions = Vec::new();
     for allocation in workload.of_job(key).filter(|each| each.is_wanted()) {

@@ -21,11 +21,11 @@ pub use self::input::{Event, Input};
 pub use self::observation::{Observation, RankedFinding, inventory};
 use self::tracker::{Progress, Tracker, Transition};
 use crate::analysis::context::Context;
-use crate::analysis::rule::Rule;
 use crate::model::{
     Failure, FailureKind, Finding, ObjectRef, PendingQueries, Priority, Provider, Severity, SiteId, Source, Text, Time,
     Tunings, seconds,
 };
+use crate::rules;
 use crate::state::cluster::find_site;
 use crate::state::{Cluster, History, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable};
 
@@ -345,7 +345,7 @@ fn all_scopes(site: &Site) -> impl Iterator<Item = Scope> {
 fn judge(cx: &Context, scopes: HashSet<Scope>, tracker: &mut Tracker, follow_ups: &mut FollowUps) {
     let site = &cx.site.id;
     let (readable, blind): (Vec<_>, Vec<_>) =
-        Rule::of(site.provider).filter(|rule| !tracker.is_switched_off(rule)).partition(|rule| rule.can_judge(cx));
+        rules::of(site.provider).filter(|rule| !tracker.is_switched_off(rule)).partition(|rule| rule.can_judge(cx));
     for rule in blind {
         tracker.hold(rule, site, cx.now);
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::follow_ups::FollowUps;
 use super::tracker::Tracker;
-use crate::analysis::rule::Rule;
 use crate::model::{NotChecked, RuleId, Source, Text, Time};
+use crate::rules;
 use crate::state::{Cluster, Site, Unreadable};
 
 pub fn collect(clusters: &[Cluster], follow_ups: &FollowUps, tracker: &Tracker, now: Time) -> Vec<NotChecked> {
@@ -17,7 +17,7 @@ pub fn collect(clusters: &[Cluster], follow_ups: &FollowUps, tracker: &Tracker, 
                     .failure
                     .as_ref()
                     .map_or_else(|| format!("connecting to {provider}").into(), |failure| failure.message.clone());
-                let rules = Rule::of(*provider).map(|rule| rule.id).collect();
+                let rules = rules::of(*provider).map(|rule| rule.id).collect();
                 not_checked.push(NotChecked { cluster: cluster.name.clone(), site: None, rules, reason });
             }
         }
@@ -44,7 +44,7 @@ fn of_site(site: &Site, follow_ups: &FollowUps, tracker: &Tracker, now: Time) ->
             rules.push(rule);
         }
     };
-    for rule in Rule::of(site.id.provider) {
+    for rule in rules::of(site.id.provider) {
         let whole = || {
             if rule.needs.iter().any(|source| matches!(source, Source::Services | Source::Allocations)) {
                 site.visibility.clone()

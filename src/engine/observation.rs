@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::analysis::rule::Rule;
 use crate::model::{Finding, NotChecked, Provider, Severity, SiteId, Text, Time, counted};
+use crate::rules;
 use crate::state::{Cluster, Freshness, Site, Timeline};
 
 #[derive(Clone, Default)]
@@ -100,7 +100,7 @@ impl Observation {
             let likely = if link.likely { "likely " } else { "" };
             lines.push(("Cause", format!("{likely}{}: {}", cause.rule, cause.diagnosis.summary)));
         }
-        lines.extend(Rule::named(&finding.rule).map(|rule| ("Why", rule.why.to_owned())));
+        lines.extend(rules::named(&finding.rule).map(|rule| ("Why", rule.why.to_owned())));
         lines.extend([
             ("Impact", diagnosis.impact.clone()),
             ("Next", diagnosis.next.clone()),

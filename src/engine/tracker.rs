@@ -10,6 +10,7 @@ use crate::model::{
     Cause, Diagnosis, Finding, FindingState, Mute, Query, RuleId, Severity, SiteId, Text, Time, Tunings, finding_id,
     seconds,
 };
+use crate::rules;
 use crate::state::Scope;
 
 /// Proofs are asked for this long before the grace ends, so that they add no delay.
@@ -99,7 +100,7 @@ impl Tracker {
             confirmed: finding.is_confirmed(),
             acknowledged: finding.acknowledged,
             worst: finding.worst,
-            latched: Rule::named(&finding.rule)
+            latched: rules::named(&finding.rule)
                 .filter(|rule| rule.latches)
                 .map(|rule| (rule.id.into(), finding.site.clone(), finding.diagnosis.clone())),
         };
@@ -168,7 +169,7 @@ impl Tracker {
 
     /// A finding whose signal has faded ends. One that still holds stays on as info.
     pub fn acknowledge(&mut self, id: &Text) {
-        let latches = |case: &&mut Tracked| Rule::named(&case.finding.rule).is_some_and(|rule| rule.latches);
+        let latches = |case: &&mut Tracked| rules::named(&case.finding.rule).is_some_and(|rule| rule.latches);
         let Some(case) = self.cases.get_mut(id).filter(latches) else { return };
         let finding = Arc::make_mut(&mut case.finding);
         (finding.acknowledged, finding.diagnosis.severity) = (true, Severity::Info);
@@ -283,7 +284,7 @@ impl Tracker {
         now: Time,
     ) {
         if let Some((name, site, diagnosis)) = latched.filter(|_| !self.cases.contains_key(&id))
-            && let Some(rule) = Rule::named(&name)
+            && let Some(rule) = rules::named(&name)
         {
             let id = self.open_or_update(rule, &site, diagnosis.into(), now);
             self.open.entry((rule.id, site)).or_default().entry(Scope::Site).or_default().push(id);
@@ -345,7 +346,7 @@ mod tests {
 
     #[test]
     fn a_cycle_of_causes_keeps_one_root() {
-        let rule = Rule::named("node-down").unwrap();
+        let rule = rules::named("node-down").unwrap();
         let subject =
             |number: usize| SubjectNames { node: Some((number % 3).to_string().into()), ..SubjectNames::default() };
         let violation = |number| Violation {

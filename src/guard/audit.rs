@@ -1,9 +1,9 @@
 //! The audit log: JSON lines, one before each request and one with its outcome.
 
 use std::collections::HashMap;
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write as _};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Operation;
 use super::plan::Approved;
 use crate::model::{SiteId, Text, Time};
+use crate::store::make_directory;
 
 const VERSION: u32 = 1;
 /// How much of the end of the log is read for the screen.
@@ -102,7 +103,7 @@ impl Audit {
 
     fn append(&self, record: &Record) -> io::Result<()> {
         let directory = self.path.parent().unwrap_or(&self.path);
-        DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+        make_directory(directory)?;
         let mut file = File::options().create(true).read(true).append(true).mode(0o600).open(&self.path)?;
         // A line that a full disk tore must not swallow the next one.
         let mut last = [b'\n'];

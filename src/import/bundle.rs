@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::io::{Read, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::Value;
@@ -32,6 +33,9 @@ pub struct Bundle {
     files: BTreeMap<String, Vec<u8>>,
     size: u64,
     began: Option<Time>,
+    /// Two files that every interval needs.
+    agent: Value,
+    flags: Value,
 }
 
 fn lacking(what: &str) -> Failure {
@@ -90,14 +94,15 @@ impl Bundle {
         self.files.get(place).and_then(|bytes| serde_json::from_slice(bytes).ok()).unwrap_or_default()
     }
 
-    pub fn play(self, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Recording> {
+    pub fn play(mut self, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Recording> {
         let began = self.began.ok_or_else(|| {
             io::Error::other("this is not a `nomad operator debug` bundle: it has no cluster/agent-self.json")
         })?;
         for (place, bytes) in self.files.iter().filter(|(place, _)| place.starts_with("server/")) {
             logs.read(place.split('/').nth(1).unwrap_or_default(), &bytes[..])?;
         }
-        let (agent, flags) = (self.value("cluster/agent-self.json"), self.value("cluster/cli-flags.json"));
+        (self.agent, self.flags) = (self.value("cluster/agent-self.json"), self.value("cluster/cli-flags.json"));
+        let Self { agent, flags, .. } = &self;
         let flag = |name: &str| flags["Actual"][name]["Value"].as_str();
         let region = Text::new(flag("region").or(agent["config"]["Region"].as_str()).unwrap_or("global"));
         let every = flag("interval").and_then(parse_span).unwrap_or(seconds(30)).clamp(STEP, LONGEST_SPAN / 10);
@@ -127,7 +132,7 @@ impl Bundle {
             recording.step()?;
         }
         (0..3).try_for_each(|_| recording.step())?;
-        Recording::of(recording.file)
+        Ok(Recording::over(vec![Arc::new(recording.file)]))
     }
 
     fn discover(&self, recording: &mut BundleRecording, at: Time) {
@@ -150,10 +155,7 @@ impl Bundle {
     fn leadership(&self, interval: &str, region: &Text) -> Update {
         let raft = self.value(&format!("interval/{interval}/operator-raft.json"));
         let address = |server: &Value| Text::new(server["Address"].as_str().unwrap_or_default());
-        match (
-            raft["Servers"].as_array(),
-            self.value("cluster/agent-self.json")["stats"]["nomad"]["leader_addr"].as_str(),
-        ) {
+        match (raft["Servers"].as_array(), self.agent["stats"]["nomad"]["leader_addr"].as_str()) {
             (Some(servers), _) => {
                 let peers: BTreeSet<Text> = servers.iter().map(address).collect();
                 Update::Leadership(Leadership {
@@ -190,8 +192,7 @@ impl Bundle {
             Update::Following(Mode::Streaming),
         ];
         recording.tell(Update::Failed(Source::Servers, lacking("each server's own view is")));
-        let flags = self.value("cluster/cli-flags.json");
-        let namespace = flags["Actual"]["namespace"]["Value"].as_str().unwrap_or("default");
+        let namespace = self.flags["Actual"]["namespace"]["Value"].as_str().unwrap_or("default");
         let others = format!("unless it was captured with -namespace='*', namespaces other than {namespace} are");
         recording.tell(Update::Visibility(if namespace == "*" { Ok(()) } else { Err(lacking(&others)) }));
         for source in Source::TABLES {

@@ -9,10 +9,17 @@ const MOST_BYTES: usize = 8 << 20;
 /// A longer line goes on in the next.
 const LONGEST_LINE: usize = 4096;
 
+/// Says where a line came from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Label {
+    pub text: Text,
+    /// It is from stderr, in a log that also shows stdout.
+    pub is_stderr: bool,
+}
+
 #[derive(Clone)]
 pub struct LogLine {
-    /// Where it came from.
-    pub label: Text,
+    pub label: Label,
     /// As it was written, escape sequences included.
     pub raw: Arc<str>,
     /// The console's own words, not the log's.
@@ -31,17 +38,17 @@ pub struct LineBuffer {
 impl LineBuffer {
     pub fn of(text: &[u8]) -> Self {
         let (mut buffer, mut unfinished) = (Self::default(), Vec::new());
-        buffer.write(&Text::default(), &mut unfinished, text);
-        buffer.finish(&Text::default(), &mut unfinished);
+        buffer.write(&Label::default(), &mut unfinished, text);
+        buffer.finish(&Label::default(), &mut unfinished);
         buffer
     }
 
-    pub fn remark(&mut self, label: &Text, text: &str) {
+    pub fn remark(&mut self, label: &Label, text: &str) {
         self.push(LogLine { label: label.clone(), raw: text.into(), is_remark: true });
     }
 
     /// `unfinished` carries a line's start from one call to the next.
-    pub(super) fn write(&mut self, label: &Text, unfinished: &mut Vec<u8>, bytes: &[u8]) {
+    pub(super) fn write(&mut self, label: &Label, unfinished: &mut Vec<u8>, bytes: &[u8]) {
         for byte in bytes {
             let begins_character = byte & 0xc0 != 0x80;
             if *byte == b'\n' || unfinished.len() >= LONGEST_LINE + if begins_character { 0 } else { 3 } {
@@ -51,13 +58,13 @@ impl LineBuffer {
         }
     }
 
-    pub(super) fn finish(&mut self, label: &Text, unfinished: &mut Vec<u8>) {
+    pub(super) fn finish(&mut self, label: &Label, unfinished: &mut Vec<u8>) {
         if !unfinished.is_empty() {
             self.end_line(label, unfinished);
         }
     }
 
-    fn end_line(&mut self, label: &Text, line: &mut Vec<u8>) {
+    fn end_line(&mut self, label: &Label, line: &mut Vec<u8>) {
         self.push(LogLine { label: label.clone(), raw: String::from_utf8_lossy(line).into(), is_remark: false });
         line.clear();
     }

@@ -8,6 +8,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
+use super::line_buffer::Label;
 use crate::api::Result;
 use crate::lookup::{Connections, LineBuffer, LogSource};
 use crate::model::{SiteId, Text, seconds};
@@ -22,7 +23,7 @@ const LONGEST_PAUSE: Duration = seconds(16);
 pub struct LogFeed {
     pub site: SiteId,
     pub source: LogSource,
-    pub label: Text,
+    pub label: Label,
 }
 
 struct Shared {

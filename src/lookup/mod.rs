@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use line_buffer::Label;
 use similar::TextDiff;
 
 use crate::api::consul::Datacenter;
@@ -60,11 +61,11 @@ impl Connections {
         let is_binary = content.contains(&0);
         let mut buffer = LineBuffer::of(if is_binary { &[] } else { &content });
         match () {
-            () if is_binary => buffer.remark(&Text::default(), &format!("{whole} bytes that are not text")),
-            () if whole == 0 => buffer.remark(&Text::default(), "this file is empty"),
+            () if is_binary => buffer.remark(&Label::default(), &format!("{whole} bytes that are not text")),
+            () if whole == 0 => buffer.remark(&Label::default(), "this file is empty"),
             () if whole > content.len() => {
                 buffer
-                    .remark(&Text::default(), &format!("only the first {} of {whole} bytes are shown", content.len()));
+                    .remark(&Label::default(), &format!("only the first {} of {whole} bytes are shown", content.len()));
             }
             () => {}
         }

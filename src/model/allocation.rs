@@ -100,11 +100,14 @@ impl TaskState {
 
     /// The latest restart that no person asked for and that ended a calm of at least `stable_for`.
     pub fn sudden_restart(&self, stable_for: Duration) -> Option<&TaskEvent> {
+        if self.restarts == 0 {
+            return None;
+        }
         let by_template = self
             .events
             .iter()
             .filter(|event| event.kind == TaskEventType::RestartSignaled && event.message.starts_with("Template"));
-        let mut all: Vec<&TaskEvent> = self.crashes().chain(by_template).filter(|_| self.restarts > 0).collect();
+        let mut all: Vec<&TaskEvent> = self.crashes().chain(by_template).collect();
         all.sort_by_key(|event| event.at);
         // What came before the oldest event of a cut history is not known to have been calm.
         let horizon = self.events.first().filter(|_| !self.has_full_history());

@@ -24,6 +24,11 @@ impl Job {
         self.status == JobStatus::Dead
     }
 
+    /// A dead job's specification is not read, unless it is a service that should be running.
+    pub fn needs_spec(&self) -> bool {
+        !self.is_dead() || (self.kind == JobType::Service && !self.stopped)
+    }
+
     /// Its allocations are meant to keep running.
     pub fn is_long_running(&self) -> bool {
         matches!(self.kind, JobType::Service | JobType::System) && !self.is_parent && !self.stopped

@@ -8,6 +8,7 @@ use std::{fmt, io};
 
 use crate::model::Time;
 
+const SUBDIRECTORY: &str = "recordings";
 const DIRECTORY_BYTES: u64 = 512 << 20;
 const DIRECTORY_AGE: Duration = Duration::from_hours(7 * 24);
 const SEGMENT: (u64, Duration) = (64 << 20, Duration::from_hours(6));
@@ -22,14 +23,11 @@ pub enum Destination {
 
 impl Destination {
     pub fn in_state_directory(state: &Path) -> Self {
-        Self::Directory(state.join("recordings"))
+        Self::Directory(state.join(SUBDIRECTORY))
     }
 
-    pub fn newest(&self) -> Option<PathBuf> {
-        match self {
-            Self::Directory(directory) => recordings(directory).into_iter().next().map(|(_, _, path)| path),
-            Self::File(path) => Some(path.clone()),
-        }
+    pub fn newest_in_state_directory(state: &Path) -> Option<PathBuf> {
+        recordings(&state.join(SUBDIRECTORY)).into_iter().next().map(|(_, _, path)| path)
     }
 
     pub fn is_full(&self, bytes: u64, age: Duration) -> bool {

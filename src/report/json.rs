@@ -60,7 +60,7 @@ fn finding(finding: &Finding) -> Value {
     json!({
         "id": finding.id,
         "rule": finding.rule,
-        "severity": diagnosis.severity,
+        "severity": diagnosis.severity.word(),
         "state": finding.standing,
         "cluster": finding.site.cluster,
         "region": finding.site.name,
@@ -104,7 +104,7 @@ pub fn line(line: &Line, observation: &Observation, at: Time) -> Value {
             "cluster": site.cluster,
             "region": site.name,
             "topic": entry.topic.label(),
-            "severity": entry.severity,
+            "severity": entry.severity.word(),
             "text": entry.text,
         }),
         Line::NotChecked(each) => {

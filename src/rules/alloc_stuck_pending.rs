@@ -1,5 +1,6 @@
 //! `alloc-stuck-pending`
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use super::node_unreachable::node_as_cause;
@@ -8,7 +9,8 @@ use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    ClientStatus, DesiredStatus, Diagnosis, Key, ObjectRef, Query, RuleId, Severity, Source, TaskEventType, seconds,
+    Allocation, ClientStatus, DesiredStatus, Diagnosis, Key, ObjectRef, Query, RuleId, Severity, Source, TaskEventType,
+    Text, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -29,6 +31,7 @@ pub static RULE: Rule = Rule {
 const DOWNLOADING: Duration = seconds(600);
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    let mut predecessors: Option<HashMap<&Text, &Allocation>> = None;
     for allocation in cx
         .site
         .workload
@@ -46,7 +49,9 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             .filter_map(|task| task.events.last())
             .any(|event| matches!(event.kind, TaskEventType::Restarting | TaskEventType::Template));
         let latest = allocation.latest_event();
-        let replaced = cx.site.workload.of_job(job).find(|each| each.replacement.as_ref() == Some(&allocation.id));
+        let all =
+            || cx.site.workload.of_job(job).filter_map(|each| Some((each.replacement.as_ref()?, &**each))).collect();
+        let replaced = predecessors.get_or_insert_with(all).get(&allocation.id).copied();
         let since = latest
             .map_or(allocation.created, |event| event.at)
             .max(replaced.map(|each| each.modified).unwrap_or_default());

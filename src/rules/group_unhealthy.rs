@@ -13,10 +13,9 @@ use crate::analysis::tasks::{active_job, await_troubled, described};
 use crate::analysis::vacancies::{RECOVERED, Vacancy, vacancies};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Cause, Diagnosis, Group, Job, JobType, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, Spec,
-    TaskEvent, TaskState, Time, brief, counted, listed, seconds,
+    Allocation, Cause, Diagnosis, Group, Job, JobType, Key, ObjectRef, Priority, Provider, Query, RuleId, Severity,
+    Source, Spec, TaskEvent, TaskState, Time, brief, counted, listed, seconds,
 };
-use crate::rules::Provider;
 use crate::state::{AllocationHealth, ExpectedServices, GroupHealth, Problem, RUNNING_AFTER_CRASH, UnknownReason};
 
 pub static RULE: Rule = Rule {

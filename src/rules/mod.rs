@@ -55,12 +55,10 @@ rules! {
     alloc_index_duplicate,
 }
 
-impl Rule {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        RULES.iter().copied().find(|rule| *rule.id == *name)
-    }
+pub fn named(name: &str) -> Option<&'static Rule> {
+    RULES.iter().copied().find(|rule| *rule.id == *name)
+}
 
-    pub fn of(provider: Provider) -> impl Iterator<Item = &'static Self> {
-        RULES.iter().copied().filter(move |rule| rule.providers.contains(&provider))
-    }
+pub fn of(provider: Provider) -> impl Iterator<Item = &'static Rule> {
+    RULES.iter().copied().filter(move |rule| rule.providers.contains(&provider))
 }

@@ -9,9 +9,8 @@ use crate::analysis::registrations::subject;
 use crate::analysis::rule::{Check, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Diagnosis, Health, Key, ObjectRef, Registration, RuleId, Severity, Source, listed, quoted, seconds,
+    Diagnosis, Health, Key, ObjectRef, Provider, Registration, RuleId, Severity, Source, listed, quoted, seconds,
 };
-use crate::rules::Provider;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-down"),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::analysis::context::Context;
 use crate::analysis::registrations::{GRACE, bad_entry, instances};
 use crate::analysis::rule::{BOTH, Check, Remedy, Rule};
+use crate::analysis::tasks::described;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Key, Provider, Query, Registration, RuleId, Source, Text, seconds};
 use crate::state::Site;
@@ -36,13 +37,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
             Some((_, allocation)) if !cx.is_consul() && !allocation.is_terminal() => continue,
             Some((region, allocation)) => match cx.require_current_allocations(region) {
                 Ok(()) if allocation.is_terminal() => {
-                    let seen = format!(
-                        "{} ({}) on {} is {}",
-                        allocation.name,
-                        id.short(),
-                        allocation.node_name,
-                        allocation.status
-                    );
+                    let seen = format!("{} is {}", described(allocation), allocation.status);
                     let mut violation = orphan(cx, entry, region, id, allocation.status.as_ref(), seen);
                     // Nomad's periodic repair is in the grace, so that counts from when we saw the entry.
                     violation.since = Some(allocation.modified).filter(|_| !cx.is_consul());

@@ -2,11 +2,11 @@
 
 use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
-use crate::analysis::tasks::{active_job, await_troubled, slots};
+use crate::analysis::tasks::{active_job, await_troubled, described, slots};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, ClientStatus, DesiredStatus, Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, TaskEvent,
-    TaskEventType, TaskState, TaskStatus, counted, seconds,
+    Allocation, Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, TaskEvent, TaskEventType, TaskState,
+    TaskStatus, counted, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -44,10 +44,7 @@ pub fn failures<'a>(cx: &Context<'a>, job: &Key) -> Vec<(&'a Allocation, &'a Tas
     let has_any = cx.site.workload.of_job(job).flat_map(|each| each.tasks()).any(|task| trouble(task).is_some());
     let Some(job) = active_job(cx, job).filter(|_| has_any) else { return Vec::new() };
     let is_current = |each: &&Allocation| {
-        each.is_wanted()
-            || (each.status == ClientStatus::Failed
-                && each.desired == DesiredStatus::Run
-                && (job.kind == JobType::Service || !job.is_dead()))
+        each.is_wanted() || (each.awaits_replacement() && (job.kind == JobType::Service || !job.is_dead()))
     };
     let newest = slots(cx, job).into_iter().filter_map(|slot| slot.first().copied()).filter(is_current);
     newest.filter_map(|each| Some((each, each.tasks().iter().find_map(trouble)?))).collect()
@@ -60,9 +57,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let siblings = cx.site.workload.of_job(job).filter(|each| each.group == first.group);
     let serving = siblings.filter(|each| cx.cluster.health_of(cx.site, each, cx.now).problem().is_none()).count();
     let is_service = active_job(cx, job).is_some_and(|job| job.kind == JobType::Service);
-    let line = |(each, event): &(&Allocation, &TaskEvent)| {
-        format!("{} ({}) on {}: {}", each.name, each.id.short(), each.node_name, event.message)
-    };
+    let line = |(each, event): &(&Allocation, &TaskEvent)| format!("{}: {}", described(each), event.message);
     let diagnosis = Diagnosis {
         subject: ObjectRef::job(job),
         severity: if serving == 0 && is_service { Severity::Critical } else { Severity::Warning },

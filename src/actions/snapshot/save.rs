@@ -1,9 +1,7 @@
 //! Saves a snapshot under a temporary name, and gives it its own only once it is verified.
 
-use std::fs::DirBuilder;
 use std::io;
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use tempfile::NamedTempFile;
@@ -12,6 +10,7 @@ use super::sidecar::{Sidecar, VERSION};
 use super::{archive, require};
 use crate::actions::{ActionRunner, Refusal, Result};
 use crate::guard::{Operation, Permit};
+use crate::store::make_directory;
 
 /// Returns a sentence about the file.
 pub async fn save(runner: &ActionRunner, permit: Permit, progress: &(impl Fn(String) + Sync)) -> Result<String> {
@@ -61,7 +60,7 @@ pub async fn save(runner: &ActionRunner, permit: Permit, progress: &(impl Fn(Str
 /// With mode 0600, and in the same folder, so that it can be renamed.
 fn beside(path: &Path) -> io::Result<NamedTempFile> {
     let directory = path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+    make_directory(directory)?;
     tempfile::Builder::new().prefix(".nomadscope-").suffix(".partial").tempfile_in(directory)
 }
 

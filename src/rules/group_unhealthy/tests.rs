@@ -1,10 +1,10 @@
 use super::*;
 use crate::engine::Event;
 use crate::model::{
-    Allocation, Deployment, Health, Mute, Query, Severity, Shortfall, TaskState, Text, seconds, workload_service_id,
+    Allocation, Deployment, Health, Mute, Provider, Query, Severity, Shortfall, TaskState, Text, seconds,
+    workload_service_id,
 };
 use crate::report::Status;
-use crate::rules::Provider;
 use crate::state::HealthCounts;
 use crate::testing::TestCluster;
 

@@ -18,10 +18,10 @@ use time_mode::TimeMode;
 use self::header::Banner;
 use self::playback::Playback;
 use super::views;
-use crate::analysis::rule::Rule;
 use crate::engine::Observation;
 use crate::model::{Finding, Mute, ObjectRef, SiteId, Text};
 use crate::recording::RecorderStatus;
+use crate::rules;
 use crate::ui::commands::{Command, Motion, SHORT_STEP};
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
@@ -111,7 +111,7 @@ impl App {
         let has_file = finding.as_ref().is_some_and(|finding| matches!(finding.diagnosis.subject, ObjectRef::File(..)));
         let is_muted = finding.as_ref().is_some_and(|finding| finding.mute.is_some());
         let latched =
-            finding.is_some_and(|each| !each.acknowledged && Rule::named(&each.rule).is_some_and(|rule| rule.latches));
+            finding.is_some_and(|each| !each.acknowledged && rules::named(&each.rule).is_some_and(|rule| rule.latches));
         let special = [
             has_file.then_some(Command::Diff),
             latched.then_some(Command::Acknowledge),

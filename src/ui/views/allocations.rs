@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::list::{Origin, list_route};
 use super::route::Route;
 use crate::model::{Allocation, ClientStatus, ObjectRef, Text};
+use crate::state::Site;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
@@ -36,13 +37,8 @@ impl Row for AllocationRow {
     ];
 
     fn collect(view: &View) -> Vec<Self> {
-        let mut rows = Vec::new();
-        for (_, site) in view.sites() {
-            let origin = Origin::of(site, view);
-            let row =
-                |allocation: &Arc<Allocation>| Self { origin: Arc::clone(&origin), allocation: Arc::clone(allocation) };
-            rows.extend(site.workload.allocations.iter().map(row));
-        }
+        let allocations = |site: &Site| site.workload.allocations.iter().cloned().collect();
+        let mut rows = Origin::rows(view, allocations, |origin, allocation| Self { origin, allocation });
         rows.sort_by_cached_key(|Self { allocation, .. }| {
             let settled = allocation.is_terminal()
                 && (allocation.status == ClientStatus::Complete || allocation.replacement.is_some());

@@ -7,7 +7,8 @@ use super::details::name_of;
 use super::screen::Effect;
 use crate::engine::Observation;
 use crate::lookup::LineBuffer;
-use crate::model::{Failure, ObjectRef, Text};
+use crate::lookup::line_buffer::Label;
+use crate::model::{Failure, ObjectRef};
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
@@ -61,7 +62,7 @@ impl Screen for Document {
         let Some(outcome) = self.task.as_mut().and_then(Task::take) else { return };
         let buffer = outcome.unwrap_or_else(|failure| {
             let mut buffer = LineBuffer::default();
-            buffer.remark(&Text::default(), &format!("not read: {failure}"));
+            buffer.remark(&Label::default(), &format!("not read: {failure}"));
             buffer
         });
         (self.task, self.scroll) = (None, Scroll::from_the_top(buffer));

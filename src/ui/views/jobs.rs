@@ -24,12 +24,12 @@ pub struct JobRow {
 }
 
 impl JobRow {
-    fn new(origin: &Arc<Origin>, site: &Site, job: &Arc<Job>) -> Self {
+    fn new(origin: Arc<Origin>, site: &Site, job: &Arc<Job>) -> Self {
         let spec = site.workload.current_spec(&job.key);
         let is_read = site.coverage.was_read(Source::Allocations);
         let running = site.workload.of_job(&job.key).filter(|allocation| allocation.is_running()).count();
         Self {
-            origin: Arc::clone(origin),
+            origin,
             job: Arc::clone(job),
             version: spec.map(|spec| spec.version),
             running: is_read.then_some(running),
@@ -58,11 +58,11 @@ impl Row for JobRow {
     ];
 
     fn collect(view: &View) -> Vec<Self> {
-        let mut rows = Vec::new();
-        for (_, site) in view.sites() {
-            let origin = Origin::of(site, view);
-            rows.extend(site.workload.jobs.iter().map(|job| Self::new(&origin, site, job)));
-        }
+        let mut rows = Origin::rows(
+            view,
+            |site| site.workload.jobs.iter().map(|job| (site, job)).collect(),
+            |origin, (site, job)| Self::new(origin, site, job),
+        );
         rows.sort_by_cached_key(|row| {
             (
                 !row.health.is_some_and(HealthCounts::is_short),

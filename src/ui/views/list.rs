@@ -26,7 +26,11 @@ pub struct Origin {
 
 impl Origin {
     /// One row for each of the objects that every site in view has.
-    pub fn rows<T, R>(view: &View, objects: impl Fn(&Site) -> Vec<T>, row: impl Fn(Arc<Self>, T) -> R) -> Vec<R> {
+    pub fn rows<'a, T, R>(
+        view: &'a View,
+        objects: impl Fn(&'a Site) -> Vec<T>,
+        row: impl Fn(Arc<Self>, T) -> R,
+    ) -> Vec<R> {
         let mut rows = Vec::new();
         for (_, site) in view.sites() {
             let origin = Self::of(site, view);

@@ -9,8 +9,9 @@ use ratatui::text::Line;
 use super::details::name_of;
 use super::screen::Effect;
 use crate::engine::Observation;
+use crate::lookup::line_buffer::Label;
 use crate::lookup::{Follower, LogFeed, LogSource};
-use crate::model::{Allocation, ObjectRef, Provider, Text, counted};
+use crate::model::{Allocation, ObjectRef, Provider, counted};
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::targets;
@@ -64,7 +65,7 @@ impl Logs {
 fn feeds(target: &Target, observation: &Observation, switched: usize) -> Vec<LogFeed> {
     let Some((_, site)) = observation.site(&target.site) else { return Vec::new() };
     let level = LEVELS[switched % LEVELS.len()];
-    let agent = |source| vec![LogFeed { site: site.id.clone(), source, label: Text::default() }];
+    let agent = |source| vec![LogFeed { site: site.id.clone(), source, label: Label::default() }];
     match &target.object {
         ObjectRef::Node(id) => return agent(LogSource::Client { node: id.clone(), level }),
         ObjectRef::Server(address) if site.id.provider == Provider::Nomad => {
@@ -87,15 +88,12 @@ fn feeds(target: &Target, observation: &Observation, switched: usize) -> Vec<Log
         for (task, stream) in
             allocation.tasks().iter().flat_map(|task| streams.iter().map(move |stream| (&task.name, *stream)))
         {
-            let parts = [
-                (is_merged, allocation.id.short()),
-                (allocation.tasks().len() > 1, task),
-                (streams.len() > 1 && stream == "stderr", "err"),
-            ];
+            let is_stderr = streams.len() > 1 && stream == "stderr";
+            let parts = [(is_merged, allocation.id.short()), (allocation.tasks().len() > 1, task), (is_stderr, "err")];
             let label =
                 parts.into_iter().filter(|(shown, _)| *shown).map(|(_, part)| part).collect::<Vec<_>>().join(" ");
             let source = LogSource::Task { allocation: allocation.id.clone(), task: task.clone(), stream };
-            feeds.push(LogFeed { site: region.clone(), source, label: label.into() });
+            feeds.push(LogFeed { site: region.clone(), source, label: Label { text: label.into(), is_stderr } });
         }
     }
     feeds

@@ -71,15 +71,11 @@ impl Row for NodeRow {
     ];
 
     fn collect(view: &View) -> Vec<Self> {
-        let mut rows = Vec::new();
-        for (_, site) in view.sites() {
-            let origin = Origin::of(site, view);
-            rows.extend(site.workload.nodes.iter().map(|node| Self {
-                origin: Arc::clone(&origin),
-                silent: site.heartbeats(&node.id).silent_since().is_some(),
-                node: Arc::clone(node),
-            }));
-        }
+        let nodes = |site: &Site| {
+            let is_silent = |node: &Node| site.heartbeats(&node.id).silent_since().is_some();
+            site.workload.nodes.iter().map(|node| (is_silent(node), Arc::clone(node))).collect()
+        };
+        let mut rows = Origin::rows(view, nodes, |origin, (silent, node)| Self { origin, silent, node });
         rows.sort_by_cached_key(|Self { origin, silent, node }| {
             (node.is_ready(), !silent, node.eligible, origin.label.clone(), node.name.clone())
         });

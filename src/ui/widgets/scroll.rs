@@ -113,13 +113,18 @@ impl Scroll {
 
     pub fn text(&self) -> Vec<String> {
         let line = |line: &LogLine| {
-            format!("{}{}{}", line.label, if line.label.is_empty() { "" } else { " " }, ansi::plain(&line.raw))
+            format!(
+                "{}{}{}",
+                line.label.text,
+                if line.label.text.is_empty() { "" } else { " " },
+                ansi::plain(&line.raw)
+            )
         };
         self.buffer.lines.iter().map(line).collect()
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
-        let recent = self.buffer.lines.iter().rev().take(500).map(|line| line.label.width()).max().unwrap_or(0);
+        let recent = self.buffer.lines.iter().rev().take(500).map(|line| line.label.text.width()).max().unwrap_or(0);
         (self.area, self.label_width) = (area, recent.max(self.label_width).min(usize::from(area.width) / 3));
         let (first, skipped) = self.top.unwrap_or_else(|| self.last_top());
         lines(frame, area, (first..self.buffer.lines.len()).flat_map(|line| self.rows(line)).skip(skipped));
@@ -160,12 +165,9 @@ impl Scroll {
         self.highlight(&mut glyphs, self.found == Some(position));
         let margin = |label: &str| {
             let text = if self.label_width == 0 { " ".into() } else { format!(" {} ", fit(label, self.label_width)) };
-            Line::from(Span::styled(
-                text,
-                if label.split(' ').next_back() == Some("err") { Tone::Caution } else { Tone::Faint },
-            ))
+            Line::from(Span::styled(text, if line.label.is_stderr { Tone::Caution } else { Tone::Faint }))
         };
-        let (mut rows, mut row) = (Vec::new(), margin(&line.label));
+        let (mut rows, mut row) = (Vec::new(), margin(&line.label.text));
         let mut used = row.width();
         for (character, style) in glyphs {
             let width = character.width().unwrap_or(0);

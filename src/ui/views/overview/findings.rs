@@ -6,9 +6,8 @@ use std::sync::Arc;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::Severity;
 use crate::engine::{RankedFinding, inventory};
-use crate::model::{ObjectRef, Source};
+use crate::model::{ObjectRef, Severity, Source};
 use crate::rules::RULES;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
