@@ -11,7 +11,9 @@ impl Resource for BrokerPaused {
     type Reply = bool;
 
     async fn fetch(region: &Region, (): &()) -> Result<bool> {
-        region.is_broker_paused().await
+        let request = region.get("operator/scheduler/configuration").needs("operator:read");
+        let configuration: serde_json::Value = region.transport.send(&request).await?.json().await?;
+        Ok(configuration["SchedulerConfig"]["PauseEvalBroker"] == true)
     }
 
     /// The last reply stays, so that a failed read does not clear the finding about a paused broker.

@@ -1,6 +1,7 @@
 //! Removes a registration so that it stays gone.
 
 use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
 
 use crate::actions::definition::Definition;
 use crate::actions::intent::{Action, Intent, Permission};
@@ -9,6 +10,7 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
+use crate::guard::Write;
 use crate::model::{Health, Key, ObjectRef, Registration, RegistrationRef, SiteId, Text, counted};
 
 pub static DEFINITION: Definition = Definition { repairs, ..Definition::DEFAULTS };
@@ -47,11 +49,12 @@ async fn in_nomad(runner: &ActionRunner, site: &SiteId, service: &Key, id: &Text
     let all = region.service(service).await?.rows;
     let entry =
         all.iter().find(|entry| entry.id == *id).ok_or_else(|| Refusal(format!("{service} no longer lists {id}")))?;
-    Ok(removal(site, entry, all.iter(), "No task is touched.")
-        .sending(writes::delete_registration(site, entry))
-        .verified_by((region, service.clone(), id.clone()), |(region, service, id), _| async move {
+    Ok(removal(site, entry, all.iter(), "No task is touched.").sending(nomad_request(site, entry)).verified_by(
+        (region, service.clone(), id.clone()),
+        |(region, service, id), _| async move {
             Ok(gone(region.service(&service).await?.rows.iter().all(|entry| entry.id != id)))
-        }))
+        },
+    ))
 }
 
 /// From Consul: at the agent that owns it, which would otherwise put it back.
@@ -78,12 +81,12 @@ async fn in_consul(runner: &ActionRunner, site: &SiteId, node: &Text, id: &Text)
             "the agent on {node} does not have it, and removes it from the catalog by itself within two minutes"
         );
         removal(site, entry, all, &format!("The request and the token go to the agent on {node}."))
-            .sending(writes::deregister_at_agent(site, entry, agent))
+            .sending(agent_request(site, entry, agent))
     } else {
         let returns =
             owner.agent_alive.map(|_| format!("If the agent on {node} returns, it registers this entry again."));
         removal(site, entry, all, &format!("{node} has no live agent, so it goes from the catalog."))
-            .sending(writes::deregister_in_catalog(site, entry))
+            .sending(catalog_request(site, entry))
             .warning(returns)
     };
     Ok(draft.verified_by((datacenter, entry.clone()), |(datacenter, entry), _| async move {
@@ -118,6 +121,29 @@ fn removal<'a>(
 
 fn gone(is_gone: bool) -> Progress {
     Progress::when(is_gone, if is_gone { "the entry is gone" } else { "the entry is listed" }.into())
+}
+
+fn nomad_request(site: &SiteId, entry: &Registration) -> Write {
+    writes::delete(site, &["service", &entry.service.name, &entry.id], Some(&entry.service.namespace))
+}
+
+fn agent_request(site: &SiteId, entry: &Registration, agent: Text) -> Write {
+    Write {
+        agent: Some(agent),
+        query: Vec::new(),
+        ..writes::put(site, &["agent", "service", "deregister", &entry.id], None, Value::Null)
+    }
+}
+
+/// A transaction, since the catalog's own deregister has no index guard, and with an empty id deletes the node.
+fn catalog_request(site: &SiteId, entry: &Registration) -> Write {
+    let service = json!({"ID": entry.id, "Service": entry.service.name, "ModifyIndex": entry.modify_index});
+    writes::put(
+        site,
+        &["txn"],
+        None,
+        json!([{"Service": {"Verb": "delete-cas", "Node": entry.node, "Service": service}}]),
+    )
 }
 
 fn repairs(menu: &mut Menu, remedy: Remedy) {

@@ -1,6 +1,7 @@
 //! Allows or stops new placements on a node.
 
 use futures_util::future::BoxFuture;
+use serde_json::json;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
@@ -10,7 +11,8 @@ use crate::actions::nodes::{last_node, read_node, verified_by_node};
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result, require};
 use crate::api::writes;
-use crate::model::Text;
+use crate::guard::Write;
+use crate::model::{SiteId, Text};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -44,10 +46,18 @@ async fn plan(action: &SetEligibility, runner: &ActionRunner, intent: &Intent) -
     require!(node.eligible != eligible, "{} is already {word}", node.name);
     require!(!node.draining, "{} is draining; cancel the drain instead", node.name);
     let draft = PlannedStep::new(site, format!("mark {} {word}", node.name), &node.name, impact.into());
-    let draft = draft
-        .sending(writes::eligibility(site, id, eligible))
-        .warning(last_node(&region, &node).await?.filter(|_| !eligible));
+    let draft =
+        draft.sending(request(site, id, eligible)).warning(last_node(&region, &node).await?.filter(|_| !eligible));
     Ok(verified_by_node(draft, region, &node, move |node| node.eligible == eligible))
+}
+
+fn request(site: &SiteId, node: &str, eligible: bool) -> Write {
+    writes::put(
+        site,
+        &["node", node, "eligibility"],
+        None,
+        json!({"Eligibility": if eligible { "eligible" } else { "ineligible" }}),
+    )
 }
 
 fn offers(menu: &mut Menu) {

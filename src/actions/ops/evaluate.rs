@@ -1,6 +1,7 @@
 //! Has the scheduler look at a job again.
 
 use futures_util::future::BoxFuture;
+use serde_json::json;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
@@ -10,7 +11,8 @@ use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::writes;
-use crate::model::Key;
+use crate::guard::Write;
+use crate::model::{Key, SiteId};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -38,7 +40,7 @@ async fn plan(action: &Evaluate, runner: &ActionRunner, intent: &Intent) -> Resu
     require!(!spec.job.is_parent, "{job} only launches other jobs, and is not scheduled itself");
     let impact = "The scheduler places what is missing, and carries on any rollout that had stalled.".into();
     Ok(PlannedStep::new(site, format!("evaluate {job}"), &job.name, impact)
-        .sending(writes::evaluate(site, job))
+        .sending(request(site, job))
         .resting_on(spec.job.spec_index)
         .verified_by(region, |region, reply| async move {
             let id = reply["EvalID"].as_str().ok_or_else(|| Refusal("the reply named no evaluation".into()))?;
@@ -48,6 +50,10 @@ async fn plan(action: &Evaluate, runner: &ActionRunner, intent: &Intent) -> Resu
                 format!("evaluation {} is {}", evaluation.id.short(), evaluation.status),
             ))
         }))
+}
+
+fn request(site: &SiteId, job: &Key) -> Write {
+    writes::on_job(site, job, "evaluate", json!({"JobID": job.name}))
 }
 
 fn offers(menu: &mut Menu) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
 
 use crate::actions::allocations::{read_running, starts, title};
 use crate::actions::definition::Definition;
@@ -11,7 +12,8 @@ use crate::actions::menu::Menu;
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result, require};
 use crate::api::writes;
-use crate::model::{Key, TaskStatus, Text, quoted};
+use crate::guard::Write;
+use crate::model::{Allocation, Key, SiteId, TaskStatus, Text, quoted};
 
 pub static DEFINITION: Definition = Definition { offers, ..Definition::DEFAULTS };
 
@@ -57,7 +59,23 @@ async fn plan(action: &Exec, runner: &ActionRunner, intent: &Intent) -> Result<P
     let impact = "It runs with the task's own rights. The audit log takes the command and its exit status, \
                   but not what is typed. ctrl-] hangs up.";
     let title = title(&format!("run {command} in the task {task} of"), &allocation);
-    Ok(PlannedStep::new(site, title, id.short(), impact.into()).sending(writes::exec(site, &allocation, task, &words)))
+    Ok(PlannedStep::new(site, title, id.short(), impact.into()).sending(request(site, &allocation, task, &words)))
+}
+
+/// A GET, for all that it can do.
+fn request(site: &SiteId, allocation: &Allocation, task: &Text, command: &[&str]) -> Write {
+    let mut write = writes::put(
+        site,
+        &["client", "allocation", &allocation.id, "exec"],
+        Some(&allocation.job.namespace),
+        Value::Null,
+    );
+    write.query.extend([
+        ("task", task.clone()),
+        ("tty", "true".into()),
+        ("command", json!(command).to_string().into()),
+    ]);
+    Write { method: "GET", ..write }
 }
 
 fn offers(menu: &mut Menu) {

@@ -1,6 +1,7 @@
 //! Fails a job's deployment.
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
@@ -12,7 +13,8 @@ use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result};
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
-use crate::model::{DeploymentStatus, Key};
+use crate::guard::Write;
+use crate::model::{Deployment, DeploymentStatus, Key, SiteId};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -55,8 +57,12 @@ async fn plan(action: &FailDeployment, runner: &ActionRunner, intent: &Intent) -
         impact,
     );
     let draft =
-        draft.sending(writes::fail(site, &deployment)).warning(alone.map(|canary| last_instance(job, &canary.group)));
+        draft.sending(request(site, &deployment)).warning(alone.map(|canary| last_instance(job, &canary.group)));
     Ok(verified_by_deployment(draft, region, deployment, |now, newer| newer || now.status == DeploymentStatus::Failed))
+}
+
+fn request(site: &SiteId, deployment: &Deployment) -> Write {
+    writes::put(site, &["deployment", "fail", &deployment.id], Some(&deployment.job.namespace), Value::Null)
 }
 
 fn offers(menu: &mut Menu) {

@@ -1,6 +1,7 @@
 //! Promotes the canaries of a job's deployment.
 
 use futures_util::future::BoxFuture;
+use serde_json::json;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
@@ -10,7 +11,8 @@ use crate::actions::menu::Menu;
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result, require};
 use crate::api::writes;
-use crate::model::Key;
+use crate::guard::Write;
+use crate::model::{Deployment, Key, SiteId};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -46,9 +48,14 @@ async fn plan(action: &Promote, runner: &ActionRunner, intent: &Intent) -> Resul
     );
     let draft =
         PlannedStep::new(site, format!("promote version {} of {job}", deployment.job_version), &job.name, impact);
-    Ok(verified_by_deployment(draft.sending(writes::promote(site, &deployment)), region, deployment, |now, newer| {
+    Ok(verified_by_deployment(draft.sending(request(site, &deployment)), region, deployment, |now, newer| {
         !newer && !now.awaits_promotion
     }))
+}
+
+fn request(site: &SiteId, deployment: &Deployment) -> Write {
+    let body = json!({"DeploymentID": deployment.id, "All": true});
+    writes::put(site, &["deployment", "promote", &deployment.id], Some(&deployment.job.namespace), body)
 }
 
 fn offers(menu: &mut Menu) {

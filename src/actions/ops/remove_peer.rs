@@ -12,7 +12,8 @@ use crate::actions::peers::{peer_states, read_peer};
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
 use crate::api::writes;
-use crate::model::{ObjectRef, Provider, Source, Text};
+use crate::guard::Write;
+use crate::model::{ObjectRef, Provider, SiteId, Source, Text};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -64,12 +65,16 @@ async fn plan(action: &RemovePeer, runner: &ActionRunner, intent: &Intent) -> Re
     );
     Ok(PlannedStep::new(site, format!("remove the peer {} ({address}) from {site}", server.name), &server.name, impact)
         .saving(backup.into(), false)
-        .sending(writes::remove_peer(site, &server.id))
+        .sending(request(site, &server.id))
         .resting_on(peer_states(&others))
         .verified_by((transport, site.name.clone(), address.clone()), |(transport, site, address), _| async move {
             let peers = transport.leadership(&site).await?.peers;
             Ok(Progress::when(!peers.contains(&address), format!("the peers are {}", crate::model::listed(&peers, 7))))
         }))
+}
+
+fn request(site: &SiteId, server_id: &Text) -> Write {
+    writes::with_id(writes::delete(site, &["operator", "raft", "peer"], None), server_id)
 }
 
 fn offers(menu: &mut Menu) {

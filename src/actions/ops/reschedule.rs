@@ -1,6 +1,7 @@
 //! Stops an allocation, so that the scheduler places a new one.
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 
 use crate::actions::allocations::{read_allocation, title};
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
@@ -13,7 +14,8 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
-use crate::model::{Key, Text};
+use crate::guard::Write;
+use crate::model::{Allocation, Key, SiteId, Text};
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };
 
@@ -51,7 +53,7 @@ async fn plan(action: &Reschedule, runner: &ActionRunner, intent: &Intent) -> Re
         gate.promise()
     );
     Ok(PlannedStep::new(site, title("reschedule", &allocation), id.short(), impact)
-        .sending(writes::reschedule(site, &allocation))
+        .sending(request(site, &allocation))
         .warning(warnings)
         .resting_on(allocation.job_version)
         .taking_up_to(gate.deadline())
@@ -71,6 +73,10 @@ async fn plan(action: &Reschedule, runner: &ActionRunner, intent: &Intent) -> Re
                 },
             )
         }))
+}
+
+fn request(site: &SiteId, allocation: &Allocation) -> Write {
+    writes::put(site, &["allocation", &allocation.id, "stop"], Some(&allocation.job.namespace), Value::Null)
 }
 
 fn offers(menu: &mut Menu) {

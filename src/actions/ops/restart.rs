@@ -1,6 +1,9 @@
 //! Restarts an allocation, or one of its tasks, in place.
 
+use std::time::Duration;
+
 use futures_util::future::BoxFuture;
+use serde_json::json;
 
 use crate::actions::allocations::{read_allocation, read_running, starts, title};
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
@@ -13,7 +16,8 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
-use crate::model::{Allocation, Key, ObjectRef, Text, Time};
+use crate::guard::Write;
+use crate::model::{Allocation, Key, ObjectRef, SiteId, Text, Time};
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };
 
@@ -50,7 +54,7 @@ async fn plan(action: &Restart, runner: &ActionRunner, intent: &Intent) -> Resul
     let verb = task.map_or("restart".into(), |task| format!("restart the task {task} of"));
     let impact = format!("It stops and starts again in place. {left} {}", gate.promise());
     Ok(PlannedStep::new(site, title(&verb, &allocation), id.short(), impact)
-        .sending(writes::restart(site, &allocation, task, delay.unwrap_or_default()))
+        .sending(request(site, &allocation, task, delay.unwrap_or_default()))
         .warning(warnings)
         .resting_on(&before)
         .taking_up_to(gate.deadline())
@@ -72,6 +76,14 @@ impl Restart {
     fn new(allocation: &Allocation, task: Option<Text>) -> Self {
         Self { job: allocation.job.clone(), id: allocation.id.clone(), task }
     }
+}
+
+/// The call lasts as long as the tasks take to stop.
+fn request(site: &SiteId, allocation: &Allocation, task: Option<&Text>, stopping: Duration) -> Write {
+    let body = task.map_or_else(|| json!({}), |task| json!({"TaskName": task}));
+    let write =
+        writes::put(site, &["client", "allocation", &allocation.id, "restart"], Some(&allocation.job.namespace), body);
+    Write { time_limit: stopping.saturating_add(writes::TIMEOUT * 3), ..write }
 }
 
 fn offers(menu: &mut Menu) {

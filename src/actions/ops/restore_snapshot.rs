@@ -1,9 +1,10 @@
 //! Restores a Raft snapshot. The servers would accept another region's without a warning.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 
 use crate::actions::definition::Definition;
 use crate::actions::intent::{Action, Intent, Permission};
@@ -11,6 +12,7 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::snapshot::{Contents, Sidecar, verify};
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::writes;
+use crate::guard::{Body, Write};
 use crate::model::{Member, Provider, SiteId, Source, Text, counted, listed, seconds};
 
 pub static DEFINITION: Definition = Definition::DEFAULTS;
@@ -73,7 +75,7 @@ async fn plan(action: &RestoreSnapshot, runner: &ActionRunner, intent: &Intent) 
     let origin = sidecar.map_or("no sidecar".into(), |sidecar| sidecar.origin());
     Ok(PlannedStep::new(site, format!("restore {} ({origin}) into {site}", path.display()), &site.name, impact)
         .saving(backup.into(), false)
-        .sending(writes::restore(site, path, &contents.sha256))
+        .sending(request(site, path, &contents.sha256))
         .warning(warnings)
         .taking_up_to(seconds(60))
         .verified_by((runner.clone(), site.clone(), backup.to_owned()), move |(runner, site, backup), _| async move {
@@ -117,4 +119,13 @@ fn require_own(site: &SiteId, contents: &Contents, sidecar: Option<&Sidecar>, me
         other.map_or("", |(name, _)| name)
     );
     Ok(own > 0)
+}
+
+fn request(site: &SiteId, file: &Path, sha256: &str) -> Write {
+    let path = crate::api::snapshot::path(site.provider).split('/').collect::<Vec<_>>();
+    Write {
+        body: Body::File(file.into(), sha256.into()),
+        time_limit: seconds(600),
+        ..writes::put(site, &path, None, Value::Null)
+    }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde_json::json;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
@@ -14,7 +15,8 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result};
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
-use crate::model::{Key, listed};
+use crate::guard::Write;
+use crate::model::{Key, SiteId, Spec, listed};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -73,12 +75,22 @@ async fn plan(action: &Revert, runner: &ActionRunner, intent: &Intent) -> Result
         state.tally(&healthy, "instance")
     );
     Ok(PlannedStep::new(site, format!("revert {job} from version {} to {version}", spec.version), &job.name, impact)
-        .sending(writes::revert(site, &spec, version))
+        .sending(request(site, &spec, version))
         .warning(spec.groups.iter().filter(is_emptied).map(|group| last_instance(job, &group.name)))
         .verified_by((region, job.clone(), spec.version), |(region, job, before), _| async move {
             let current = current_spec(&region, &job).await?.version;
             Ok(Progress::when(current > before, format!("the job is at version {current}; its rollout is not awaited")))
         }))
+}
+
+fn request(site: &SiteId, spec: &Spec, version: u64) -> Write {
+    let job = &spec.job.key;
+    writes::on_job(
+        site,
+        job,
+        "revert",
+        json!({"JobID": job.name, "JobVersion": version, "EnforcePriorVersion": spec.version}),
+    )
 }
 
 fn offers(menu: &mut Menu) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde_json::json;
 
 use crate::actions::allocations::{read_allocation, read_running, title};
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
@@ -15,7 +16,8 @@ use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
-use crate::model::{Allocation, Key, TaskEventType, Text, seconds};
+use crate::guard::Write;
+use crate::model::{Allocation, Key, SiteId, TaskEventType, Text, seconds};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -70,7 +72,7 @@ async fn plan(action: &Signal, runner: &ActionRunner, intent: &Intent) -> Result
     let promise = gate.as_ref().map(|gate| format!(" {}", gate.promise())).unwrap_or_default();
     let impact = format!("Every task gets it, and one that does not handle it exits. {left}{promise}");
     Ok(PlannedStep::new(site, title(&format!("send SIG{name} to"), &allocation), id.short(), impact)
-        .sending(writes::signal(site, &allocation, &format!("SIG{name}")))
+        .sending(request(site, &allocation, &format!("SIG{name}")))
         .warning(warnings)
         .taking_up_to(gate.as_ref().map_or(seconds(30), HealthGate::deadline))
         .verified_by(
@@ -89,6 +91,15 @@ async fn plan(action: &Signal, runner: &ActionRunner, intent: &Intent) -> Result
 }
 
 const SIGNALS: [&str; 10] = ["HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "WINCH"];
+
+fn request(site: &SiteId, allocation: &Allocation, signal: &str) -> Write {
+    writes::put(
+        site,
+        &["client", "allocation", &allocation.id, "signal"],
+        Some(&allocation.job.namespace),
+        json!({"Signal": signal}),
+    )
+}
 
 fn offers(menu: &mut Menu) {
     if let Some(allocation) = menu.allocation() {

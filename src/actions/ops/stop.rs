@@ -11,7 +11,8 @@ use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
 use crate::api::writes;
-use crate::model::{Key, counted, seconds};
+use crate::guard::Write;
+use crate::model::{Key, SiteId, counted, seconds};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -46,7 +47,7 @@ async fn plan(action: &Stop, runner: &ActionRunner, intent: &Intent) -> Result<P
         &job.name,
         format!("All of its {running} stop. The job is kept, and can be reverted."),
     )
-    .sending(writes::stop(site, job))
+    .sending(request(site, job))
     .warning(warnings)
     .resting_on(spec.job.spec_index)
     .taking_up_to(seconds(120))
@@ -55,6 +56,10 @@ async fn plan(action: &Stop, runner: &ActionRunner, intent: &Intent) -> Result<P
         let stopped = current_spec(&region, &job).await?.job.stopped;
         Ok(Progress::when(stopped && running == 0, format!("{running} still run")))
     }))
+}
+
+fn request(site: &SiteId, job: &Key) -> Write {
+    writes::delete(site, &["job", &job.name], Some(&job.namespace))
 }
 
 fn offers(menu: &mut Menu) {

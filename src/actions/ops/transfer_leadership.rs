@@ -1,6 +1,7 @@
 //! Makes another server the leader.
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
@@ -10,7 +11,8 @@ use crate::actions::peers::{peer_states, read_peer};
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
 use crate::api::writes;
-use crate::model::{ObjectRef, Provider, Source, Text};
+use crate::guard::Write;
+use crate::model::{ObjectRef, Provider, SiteId, Source, Text};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -51,7 +53,7 @@ async fn plan(action: &TransferLeadership, runner: &ActionRunner, intent: &Inten
         others.len() + 1
     );
     Ok(PlannedStep::new(site, format!("make {} the leader of {site}", server.name), &server.name, impact)
-        .sending(writes::transfer_leadership(site, &server.id))
+        .sending(request(site, &server.id))
         .resting_on(peer_states(&others))
         .verified_by((transport, site.name.clone(), address.clone()), |(transport, site, address), _| async move {
             let leader = transport.leadership(&site).await?.leader;
@@ -60,6 +62,10 @@ async fn plan(action: &TransferLeadership, runner: &ActionRunner, intent: &Inten
                 format!("the leader is {}", leader.as_deref().unwrap_or("nobody")),
             ))
         }))
+}
+
+fn request(site: &SiteId, server_id: &Text) -> Write {
+    writes::with_id(writes::put(site, &["operator", "raft", "transfer-leadership"], None, Value::Null), server_id)
 }
 
 fn offers(menu: &mut Menu) {

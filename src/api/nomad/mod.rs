@@ -87,7 +87,7 @@ impl Region {
         Ok(self.transport.send(&request).await?.list(|_: IgnoredAny| ()).await?.index)
     }
 
-    fn get(&self, path: &str) -> Request {
+    pub fn get(&self, path: &str) -> Request {
         let request = self.transport.in_site(Request::get(path), &self.name);
         if self.consistent { request } else { request.stale() }
     }
@@ -97,20 +97,20 @@ impl Region {
     }
 
     /// A list across the watched namespaces.
-    fn get_all(&self, path: &str) -> Request {
+    pub fn get_all(&self, path: &str) -> Request {
         self.get(path).with("namespace", self.watched_namespace()).needs("read-job").bulky()
     }
 
-    fn get_named(&self, path: &str, key: &Key) -> Request {
+    pub fn get_named(&self, path: &str, key: &Key) -> Request {
         self.get(path).join(&key.name).with("namespace", &key.namespace).needs("read-job")
     }
 
-    async fn list<W: DeserializeOwned, T: From<W>>(&self, request: Request) -> Result<Listing<T>> {
+    pub async fn list<W: DeserializeOwned, T: From<W>>(&self, request: Request) -> Result<Listing<T>> {
         self.transport.send(&request).await?.list(T::from).await
     }
 
     /// One object, or no rows if Nomad itself says that there is none.
-    async fn single<W: DeserializeOwned, T: From<W>>(&self, request: Request) -> Result<Listing<T>> {
+    pub async fn single<W: DeserializeOwned, T: From<W>>(&self, request: Request) -> Result<Listing<T>> {
         let reply = self.transport.send_accepting(&request, &[404]).await?;
         let index = reply.index().unwrap_or(0);
         let rows = if reply.status().is_success() { vec![T::from(reply.json::<W>().await?)] } else { Vec::new() };

@@ -146,10 +146,6 @@ impl Region {
         self.list::<WireEvaluation, _>(request).await
     }
 
-    pub async fn is_broker_paused(&self) -> Result<bool> {
-        let reply = self.transport.send(&self.get("operator/scheduler/configuration").needs("operator:read")).await?;
-        Ok(reply.json::<serde_json::Value>().await?["SchedulerConfig"]["PauseEvalBroker"] == true)
-    }
     pub async fn evaluation(&self, id: &str) -> Result<Option<Evaluation>> {
         Ok(self.single::<WireEvaluation, _>(self.get("evaluation").join(id).needs("read-job")).await?.rows.pop())
     }
