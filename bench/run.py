@@ -40,7 +40,7 @@ def transfer_floor(server: Agent) -> float:
     return time.perf_counter() - started
 
 
-def first_look(binary: str, server: Agent, size: str, planted: set[str]) -> None:
+def first_read(binary: str, server: Agent, size: str, planted: set[str]) -> None:
     check = [binary, "check", "--address", server.url, "--settle", "0s", "-o", "json"]
     findings = json.loads(subprocess.run(check, env=ENVIRONMENT, capture_output=True).stdout)["findings"]
     found = {each["subject"]["allocation"] for each in findings if each["rule"].startswith("service-")}
@@ -185,12 +185,12 @@ def main() -> None:
     binary, only = options.binary, set(options.only)
     if "5k" in only:
         with agents.nomad() as server:
-            first_look(binary, server, "5k", server.fill("5k", options.cache))
+            first_read(binary, server, "5k", server.fill("5k", options.cache))
     if only & {"50k", "headless", "keys"}:
         with agents.nomad() as server:
             planted = server.fill("50k", options.cache)
             if "50k" in only:
-                first_look(binary, server, "50k", planted)
+                first_read(binary, server, "50k", planted)
             if "headless" in only:
                 headless(binary, server, planted)
             if "keys" in only:

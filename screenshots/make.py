@@ -92,17 +92,17 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("--size", default="120x30", help="columns x rows")
     parser.add_argument("--light", action="store_true", help="as on a light terminal")
-    parser.add_argument("--all", type=Path, metavar="FOLDER", help="draw every screen of the tour, into this folder")
+    parser.add_argument("--all", type=Path, metavar="DIRECTORY", help="draw every screen of the tour, into this directory")
     options = parser.parse_args()
-    folder = options.all or Path(__file__).parent
-    folder.mkdir(parents=True, exist_ok=True)
+    directory = options.all or Path(__file__).parent
+    directory.mkdir(parents=True, exist_ok=True)
     demo = Demo(options.binary, *map(int, options.size.split("x")))
     try:
         demo.run_for(40)  # By then the election has happened, and the countdown runs.
         for name, keys, text in TOUR:
             demo.go(keys, text)
             if options.all or name in IN_README:
-                demo.picture(LIGHT if options.light else DARK).save(folder / f"{name}.png", optimize=True)
+                demo.picture(LIGHT if options.light else DARK).save(directory / f"{name}.png", optimize=True)
     finally:
         demo.process.terminate()
         demo.process.wait()

@@ -76,7 +76,7 @@ pub struct TestCluster {
     /// Whether every second brings full lists, or only a heartbeat.
     pub relists: bool,
     pub refuse: fn(&Query) -> bool,
-    /// Wants that get no answer at all.
+    /// Queries that get no answer at all.
     pub ignore: fn(&Query) -> bool,
     /// The nodes to which the servers have no path.
     pub silent: Vec<usize>,

@@ -71,7 +71,7 @@ use require;
 pub struct ActionRunner {
     pub connections: Connections,
     pub writers: Arc<BTreeMap<(Text, Provider), Writer>>,
-    /// `None` if there is no state folder, in which case nothing can be done.
+    /// `None` if there is no state directory, in which case nothing can be done.
     pub audit: Option<Audit>,
     pub snapshot_directory: PathBuf,
     pub observations: watch::Receiver<Arc<Observation>>,

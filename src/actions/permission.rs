@@ -56,7 +56,7 @@ impl ActionRunner {
         let site = &intent.site;
         let has_writer = self.writers.contains_key(&(site.cluster.clone(), site.provider));
         require!(has_writer || intent.action.kind() == Kind::Save, "{} is read-only", site.cluster);
-        require!(self.audit.is_some(), "there is no folder for the audit log; set XDG_STATE_HOME");
+        require!(self.audit.is_some(), "there is no directory for the audit log; set XDG_STATE_HOME");
         let transport = self.connections.transport(site)?;
         if let Some([major, minor]) = intent.action.since_nomad() {
             require!(site.provider == Provider::Nomad, "this is only possible in Nomad");

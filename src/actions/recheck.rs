@@ -54,8 +54,9 @@ impl ActionRunner {
             Check::Job(_) => diagnosis.job().map(Scope::Job),
             Check::Service(_) => service.map(Scope::Service),
         };
-        let verdict =
-            scope.and_then(|scope| rule.judge(&cx, &scope)).ok_or_else(|| unknown(&"it names nothing to judge"))?;
+        let verdict = scope
+            .and_then(|scope| rule.judge(&cx, &scope))
+            .ok_or_else(|| unknown(&"its subject cannot be checked again"))?;
         let names = SubjectNames { allocation: allocation.cloned(), ..diagnosis.names.clone() };
         let is_it = |other: &SubjectNames| match successor {
             Some(id) => other.involves(id),

@@ -180,7 +180,7 @@ impl ActionRunner {
         let (outcome, detail) = self.perform(permit, intent, &draft, progress).await;
         match audit.conclude(record, outcome.word(), &detail, (self.clock)()) {
             Ok(()) => (outcome, detail),
-            Err(error) => (outcome, format!("{detail} (the audit log did not take this outcome: {error})")),
+            Err(error) => (outcome, format!("{detail} (this outcome could not be written to the audit log: {error})")),
         }
     }
     async fn still_planned(&self, intent: &Intent, confirmed: &Step) -> Result<PlannedStep> {
@@ -189,7 +189,7 @@ impl ActionRunner {
             require!(!suspected, "{} is only suspected so far, and may still clear by itself", finding.rule);
         }
         let draft = self.draft(intent).await?;
-        require!(confirmed.is_same_as(&draft.step), "what the plan rests on has changed since it was shown");
+        require!(confirmed.is_same_as(&draft.step), "the cluster has changed since the plan was shown");
         Ok(draft)
     }
 
@@ -245,7 +245,7 @@ impl ActionRunner {
         let _ = terminal.send(ExecSession { shell, title: title.into(), ending }).await;
         match ended.await {
             Ok(Ok(Some(status))) => (Outcome::Done, format!("it ended with exit status {status}")),
-            Ok(Ok(None)) | Err(_) => (Outcome::Unknown, "you hung up before it ended".into()),
+            Ok(Ok(None)) | Err(_) => (Outcome::Unknown, "you disconnected before it ended".into()),
             Ok(Err(failure)) if failure.message.contains("Permission denied") => {
                 (Outcome::Failed, "the token lacks alloc-exec, or the alloc-node-exec that raw_exec tasks need".into())
             }
@@ -271,7 +271,7 @@ impl ActionRunner {
                 {
                     return (Outcome::Fixed, state);
                 }
-                Ok(Progress::Reached(..)) => progress("it looks right; watching that it stays so".into()),
+                Ok(Progress::Reached(..)) => progress("the change shows; checking that it lasts".into()),
                 Ok(Progress::Waiting(state)) if reached_at.is_some() => return (Outcome::CameBack, state),
                 Ok(Progress::Failed(state)) => return (Outcome::NotFixed, state),
                 Ok(Progress::Waiting(state)) if overdue => {

@@ -27,7 +27,7 @@ impl<'a> Losses<'a> {
         let lost: Vec<_> = nodes
             .iter()
             .flat_map(|node| {
-                // Allocations that an earlier outage of the node took are another story.
+                // Allocations that an earlier outage of the node took do not count.
                 let from = node.down_since().map(|at| at - seconds(5));
                 workload
                     .on_node(&node.id)

@@ -1,4 +1,4 @@
-//! Rules about Nomad's client nodes.
+//! What the rules about Nomad's client nodes share.
 
 use std::time::Duration;
 
@@ -13,8 +13,8 @@ pub fn longest_ttl(cx: &Context) -> Duration {
 /// A new leader gives every node 300 s, and then a little jitter passes.
 const AFTER_FAILOVER: std::ops::Range<Duration> = seconds(295)..seconds(330);
 
-/// Logs show that heartbeats expired, but not how large the region is or what ran on the nodes. For a site that is known
-/// only from logs, this replaces what a diagnosis would claim about those.
+/// Logs show that heartbeats expired, but not how large the region is or what ran on the nodes. For a site that is
+/// known only from logs, this replaces what a diagnosis would claim about those.
 pub fn limit_to_logs(cx: &Context, nodes: &[&Node], at: Time, diagnosis: &mut Diagnosis) {
     let Some((logs, leader)) = cx.site.logs.as_ref().and_then(|logs| Some((logs, logs.expired_by.as_ref()?))) else {
         return;

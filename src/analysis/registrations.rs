@@ -1,4 +1,4 @@
-//! Rules about service registrations, in Nomad's registry and in Consul.
+//! What the rules about service registrations share, for Nomad's registry and for Consul.
 
 use std::time::Duration;
 
@@ -88,7 +88,7 @@ pub fn bad_entry(cx: &Context, entry: &Registration, summary: String, seen: Stri
         severity: Severity::Warning,
         summary,
         evidence: vec![seen, format!("{} at {} {place}", entry.id, entry.endpoint())],
-        impact: format!("1 of {total} endpoints of {service} leads nowhere."),
+        impact: format!("1 of {total} endpoints of {service} does not work."),
         next,
         command,
         related: vec![ObjectRef::Service(service.clone())],

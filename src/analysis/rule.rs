@@ -80,7 +80,7 @@ impl Rule {
         if cx.site.logs.is_some() { self.judges_logs } else { cx.site.require_current(self.needs, cx.now).is_ok() }
     }
 
-    /// `None` if the rule does not judge that kind of unit.
+    /// `None` if the rule does not judge that kind of scope.
     pub fn judge(&self, context: &Context, scope: &Scope) -> Option<Verdict> {
         let mut verdict = Verdict::default();
         match (&self.check, scope) {

@@ -1,4 +1,4 @@
-//! Rules about servers and whole sites.
+//! What the rules about servers and whole sites share.
 
 use super::context::Context;
 use crate::model::{Text, Time};

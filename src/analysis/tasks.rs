@@ -1,4 +1,4 @@
-//! Rules about allocations and their tasks.
+//! What the rules about allocations and their tasks share.
 
 use std::cmp::Reverse;
 use std::sync::Arc;

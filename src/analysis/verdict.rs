@@ -1,4 +1,4 @@
-//! A rule's answer for one unit. What it neither flags nor calls unknown is clear.
+//! A rule's answer for one scope. What it neither flags nor calls unknown is clear.
 
 use std::fmt;
 use std::time::Duration;
@@ -36,7 +36,7 @@ pub struct Violation {
 }
 
 pub struct Unknown {
-    /// An allocation, node or registration id, or a group's name; `None` for the whole unit.
+    /// An allocation, node or registration id, or a group's name; `None` for the whole scope.
     pub about: Option<Text>,
     pub reason: Text,
 }
@@ -68,7 +68,7 @@ impl Verdict {
         self.queries.push((Priority::FullRead, query));
     }
 
-    /// Wants a read from `at` on.
+    /// Asks for a read from `at` on.
     pub fn query_at(&mut self, at: Time, now: Time, priority: Priority, query: Query) {
         if at <= now {
             self.queries.push((priority, query));
@@ -83,7 +83,8 @@ impl Verdict {
 
     /// Whether a state that began at `since` is more than the ordinary moment between two steps of Nomad's work.
     ///
-    /// A time in our future is another clock's, and counts as long ago: the grace then runs from our first sight.
+    /// A time in our future is another clock's, and counts as long ago: the grace period then runs from when we first
+    /// saw it.
     pub fn has_lasted(&mut self, since: Time, now: Time) -> bool {
         let is_fresh = now.since(since) < LULL && since < now + LULL;
         if is_fresh {

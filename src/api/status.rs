@@ -187,7 +187,8 @@ impl Transport {
     pub async fn leadership(&self, site: &str) -> Result<Leadership> {
         let (leader, peers) = (self.status("leader", site), self.status("peers", site));
         let peers = read_peers(hedged(|| self.send(&peers))).await?;
-        // One server that is cut off knows no leader while the others have one, so that answer gets a second opinion.
+        // One server that is cut off knows no leader while the others have one, so that answer is checked with another
+        // server.
         let leader = match read_leader(hedged(|| self.send(&leader))).await? {
             None => read_leader(self.send(&leader)).await.unwrap_or(None),
             known => known,

@@ -1,4 +1,4 @@
-//! `check`: one look, with a monitoring plugin's exit codes.
+//! `check`: runs once, with a monitoring plugin's exit codes.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -31,7 +31,7 @@ pub struct Options {
 
 #[derive(clap::Args)]
 pub struct Settle {
-    /// How long to wait for the first suspicions to be confirmed or to clear
+    /// How long to wait for suspected findings to be confirmed or to clear
     #[arg(long, default_value = "60s", value_name = "TIME", value_parser = crate::model::span_argument)]
     settle: Duration,
 }

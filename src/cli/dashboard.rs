@@ -22,10 +22,10 @@ use crate::ui::{App, Appearance, Banner};
 #[group(id = "screen")]
 #[expect(clippy::doc_markdown, reason = "each field is a flag with its help text")]
 pub struct Options {
-    /// Do not record to the state folder; there is then no rewind
+    /// Do not record to the state directory; there is then no rewind
     #[arg(long, global = true, help_heading = "Dashboard")]
     no_record: bool,
-    /// Leave the mouse to the terminal
+    /// Do not capture the mouse
     #[arg(long, global = true, help_heading = "Dashboard")]
     no_mouse: bool,
     /// Draw with ASCII alone [default: if the locale is not UTF-8]. NO_COLOR turns colour off
@@ -35,7 +35,7 @@ pub struct Options {
 
 #[derive(clap::Args)]
 pub struct Replay {
-    /// Recordings, or a `nomad operator debug` bundle [default: the newest in the state folder]
+    /// Recordings, or a `nomad operator debug` bundle [default: the newest in the state directory]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
 }

@@ -29,7 +29,7 @@ pub async fn run(options: Options, screen: dashboard::Options, read_only: bool) 
     let mut settings = settings(Flags { read_only, ..Flags::default() }, &Environment::from_iter(variables))?;
     settings.clusters.iter_mut().for_each(|cluster| cluster.name = "demo".into());
     // Rehearsals do not belong in the real audit log.
-    let state = tempfile::tempdir().context("cannot make a folder for the demo's audit log")?;
+    let state = tempfile::tempdir().context("cannot make a directory for the demo's audit log")?;
     settings.state_directory = Some(state.path().into());
     dashboard::run(screen, settings, true).await
 }

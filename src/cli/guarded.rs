@@ -1,4 +1,4 @@
-//! The guard without a screen: show the plan, demand its target, apply it and report.
+//! The guard without a screen: show the plan, require its target, apply it and report.
 
 use std::io;
 use std::io::{IsTerminal, Write};
@@ -20,7 +20,7 @@ pub struct Guard {
     /// The plan's target, which --dry-run prints. Without it nothing is sent
     #[arg(long, global = true, value_name = "TARGET")]
     pub confirm: Option<String>,
-    /// Why, for the audit log
+    /// The reason, for the audit log
     #[arg(long, global = true, value_name = "TEXT")]
     pub reason: Option<String>,
     #[arg(short, long, global = true, value_enum, default_value_t)]

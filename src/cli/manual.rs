@@ -12,7 +12,7 @@ pub fn completions(mut command: clap::Command, shell: clap_complete::Shell) -> R
     print(&String::from_utf8(script)?).map(drop)
 }
 
-/// With a folder, also a page for each subcommand, to which the first refers.
+/// With a directory, also a page for each subcommand, to which the first refers.
 pub fn man(command: clap::Command, directory: Option<PathBuf>) -> Result<()> {
     use anyhow::Context;
 

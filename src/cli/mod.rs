@@ -33,10 +33,10 @@ Examples:
   NOMAD_ADDR=https://nomad.example:4646 nomadscope    every federated region, live
   nomadscope demo                                     the same on a built-in cluster
   nomadscope doctor                                   does each connection work, and what may it do
-  nomadscope check -o json                            one look, for scripts and monitors
+  nomadscope check -o json                            run once, for scripts and monitors
   nomadscope explain service-missing                  what a finding means
   nomadscope resync 3fa2c1d9 --dry-run                the plan that would repair it
-  nomadscope report --from s1.log s2.log s3.log       what the servers' logs add up to
+  nomadscope report --from s1.log s2.log s3.log       a report from the servers' logs
   nomadscope snapshot save --region eu eu.snap        a verified snapshot";
 
 /// A terminal operations console for Nomad and Consul: what is wrong, why, and what to do.
@@ -55,7 +55,7 @@ struct Arguments {
 enum Command {
     /// Open the dashboard on a built-in cluster in which incidents unfold
     Demo(demo::Options),
-    /// Take one look and exit: 0 healthy, 1 warning, 2 critical, 3 unknown
+    /// Run once and exit: 0 healthy, 1 warning, 2 critical, 3 unknown
     Check(check::Options),
     /// Print one line for each change, until stopped
     Watch(watch::Options),
@@ -67,11 +67,11 @@ enum Command {
     Explain(explain::Options),
     /// Silence one finding for a time
     Mute(mute::Options),
-    /// Plan, guard, apply and verify the repair of one finding
+    /// Repair one finding: show the plan, apply it once confirmed, and verify the result
     Resync(resync::Options),
     /// Save, verify or restore a Raft snapshot
     Snapshot(snapshot::Options),
-    /// Restart, scale, drain and the other levers, through the same guard
+    /// Restart, scale, drain and other actions, each with a plan and a confirmation
     Act(act::Options),
     /// Test each connection, and list the checks and actions that its token allows
     Doctor,
@@ -79,7 +79,7 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man {
-        /// Write it to this folder, with a page for each command
+        /// Write it to this directory, with a page for each command
         directory: Option<PathBuf>,
     },
 }

@@ -20,7 +20,7 @@ pub struct Options {
     /// For how long, such as 2h or 1d; 0 ends a mute
     #[arg(long = "for", value_name = "TIME", value_parser = crate::model::span_argument)]
     length: Duration,
-    /// Why, for whoever sees it next
+    /// The reason, shown to whoever sees the mute
     #[arg(long, value_name = "TEXT", default_value = "")]
     reason: String,
 }
@@ -35,7 +35,8 @@ pub async fn run(Options { finding_id, length, reason }: Options, settings: Sett
         "{id:?} is not a finding's id, which looks like 3fa2c1d9"
     );
     ensure!(length.is_zero() || !reason.trim().is_empty(), "say why, with --reason");
-    let file = crate::runtime::session::mute_file(&settings).context("there is no state folder; set XDG_STATE_HOME")?;
+    let file =
+        crate::runtime::session::mute_file(&settings).context("there is no state directory; set XDG_STATE_HOME")?;
     let mutes = file.set(&id, length, reason.trim(), wall_clock())?;
     let until = mutes.iter().find(|mute| mute.finding == id).map(|mute| mute.until);
     let Some(until) = until else { return print(&format!("{id} is not muted")).map(drop) };

@@ -41,7 +41,7 @@ pub async fn run(Options { finding_id, step, guard }: Options, settings: Setting
     let id = super::parse::finding_id(&finding_id);
     let mut session = Session::start(settings, Depth::Verdicts)?;
     let first = session.first_read().await;
-    // Files and probes are read at a limited rate, so a large region's findings can come after the first look.
+    // Files and probes are read at a limited rate, so a large region's findings can come after the first read.
     let observation = session
         .until(seconds(if first.not_checked.is_empty() { 0 } else { 10 }), |now| now.finding(&id).is_some())
         .await;

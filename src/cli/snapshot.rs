@@ -21,7 +21,7 @@ use crate::runtime::session::{NamedTransport, connect};
 pub struct Options {
     #[command(subcommand)]
     verb: Verb,
-    /// Of Consul, not of Nomad
+    /// Use Consul instead of Nomad
     #[arg(long, global = true)]
     consul: bool,
     #[command(flatten)]
@@ -32,7 +32,7 @@ pub struct Options {
 enum Verb {
     /// Save a verified snapshot, of the agent's own region unless one is named
     Save {
-        /// The file to make; with --all-regions, the folder to make them in
+        /// The file to make; with --all-regions, the directory to make them in
         file: PathBuf,
         /// Let any server answer, which works with no leader
         #[arg(long)]
@@ -46,7 +46,7 @@ enum Verb {
     /// Replace a region's whole state, after saving the present one; needs --confirm REGION
     Restore {
         file: PathBuf,
-        /// Accept a snapshot none of whose servers is left, as after a rebuild from nothing
+        /// Accept a snapshot although none of its servers exists any more, as after rebuilding the cluster
         #[arg(long)]
         rebuilt: bool,
     },

@@ -1,4 +1,4 @@
-//! The variables that the `nomad` and `consul` CLIs honour, and the XDG folders.
+//! The variables that the `nomad` and `consul` CLIs honour, and the XDG directories.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

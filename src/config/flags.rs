@@ -25,7 +25,7 @@ pub struct Flags {
     #[arg(long, global = true, help_heading = CLUSTERS)]
     pub no_nomad: bool,
 
-    /// Any Nomad agent; repeat it to name stand-ins [NOMAD_ADDR; default: 127.0.0.1:4646]
+    /// Any Nomad agent; repeat it to give fallbacks [NOMAD_ADDR; default: 127.0.0.1:4646]
     #[arg(long, global = true, value_name = "URL", help_heading = NOMAD)]
     pub address: Vec<String>,
     /// Watch only this region [NOMAD_REGION; default: all]
@@ -43,8 +43,8 @@ pub struct Flags {
     /// CA certificate [NOMAD_CACERT]
     #[arg(long, global = true, value_name = "FILE", help_heading = NOMAD)]
     pub ca_cert: Option<PathBuf>,
-    /// Folder of CA certificates [NOMAD_CAPATH]
-    #[arg(long, global = true, value_name = "FOLDER", help_heading = NOMAD)]
+    /// Directory of CA certificates [NOMAD_CAPATH]
+    #[arg(long, global = true, value_name = "DIRECTORY", help_heading = NOMAD)]
     pub ca_path: Option<PathBuf>,
     /// Client certificate [NOMAD_CLIENT_CERT]
     #[arg(long, global = true, value_name = "FILE", help_heading = NOMAD)]
@@ -86,8 +86,8 @@ pub struct Flags {
     /// CA certificate [CONSUL_CACERT]
     #[arg(long, global = true, value_name = "FILE", help_heading = CONSUL)]
     pub consul_ca_cert: Option<PathBuf>,
-    /// Folder of CA certificates [CONSUL_CAPATH]
-    #[arg(long, global = true, value_name = "FOLDER", help_heading = CONSUL)]
+    /// Directory of CA certificates [CONSUL_CAPATH]
+    #[arg(long, global = true, value_name = "DIRECTORY", help_heading = CONSUL)]
     pub consul_ca_path: Option<PathBuf>,
     /// Client certificate [CONSUL_CLIENT_CERT]
     #[arg(long, global = true, value_name = "FILE", help_heading = CONSUL)]

@@ -29,7 +29,7 @@ pub struct Settings {
     pub clusters: Vec<ClusterSettings>,
     pub tunings: Tunings,
     pub notify: Notice,
-    /// For the audit log and for snapshots. `None` if there is no home folder.
+    /// For the audit log and for snapshots. `None` if there is no home directory.
     pub state_directory: Option<PathBuf>,
     pub user: Text,
 }

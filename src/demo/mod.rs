@@ -35,7 +35,7 @@ pub struct Demo {
 
 impl Demo {
     pub async fn start() -> io::Result<Self> {
-        let world = Shared(Arc::new(Mutex::new(script::opening())));
+        let world = Shared(Arc::new(Mutex::new(script::initial_world())));
         let mut tasks = JoinSet::new();
         let servers =
             world.lock().regions.iter().flat_map(|region| &region.servers).map(|each| each.host.clone()).collect();

@@ -68,7 +68,7 @@ fn overwrite(world: &mut World) {
     world.catalog.send_modify(|index| *index += 1);
 }
 
-pub fn opening() -> World {
+pub fn initial_world() -> World {
     let catalog = watch::Sender::new(100);
     let regions = vec![
         region(1, "ap-south", 4, &[CHECKOUT, MAIL], &catalog),

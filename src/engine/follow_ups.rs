@@ -1,4 +1,4 @@
-//! What each unit's last judgement left open: reads that it wants, and what it could not tell.
+//! What each scope's last verdict left open: reads that it asked for, and what it could not tell.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -35,7 +35,7 @@ impl FollowUps {
         self.notes.get(site).into_iter().flat_map(HashMap::keys)
     }
 
-    /// Units that wait for data. It may arrive under another unit's name, so they are asked again unprompted.
+    /// Scopes that wait for data. It may arrive for another scope, so their rules run again without a change.
     pub fn waiting(&self, site: &SiteId) -> impl Iterator<Item = &Scope> {
         let scopes = self.notes.get(site).into_iter().flatten();
         let still_being_read = Unreadable::NotYetRead.to_string();
@@ -44,7 +44,7 @@ impl FollowUps {
             .map(|(scope, _)| scope)
     }
 
-    /// Units whose time has come, or that watch a service among `changed`.
+    /// Scopes whose time has come, or that watch a service among `changed`.
     pub fn due(&self, site: &SiteId, changed: &BTreeMap<SiteId, HashSet<Scope>>, now: Time) -> Vec<Scope> {
         let has_changed = |(site, service): &(SiteId, Key)| {
             changed
@@ -66,7 +66,7 @@ impl FollowUps {
         self.notes.get(site).into_iter().flat_map(HashMap::values).flat_map(|notes| &notes.unknowns)
     }
 
-    /// Gathers the units' wants and the tracker's proofs. Within a pace, what was read longest ago goes first.
+    /// Gathers the queries of the scopes and of the tracker. Within a priority, what was read longest ago goes first.
     pub fn collect_queries(&mut self, clusters: &[Cluster], tracker: &Tracker) {
         let noted = self.notes.iter().flat_map(|(site, scopes)| {
             scopes.values().flat_map(|notes| &notes.queries).map(move |(priority, query)| (site, *priority, query))

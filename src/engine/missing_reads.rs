@@ -8,7 +8,7 @@ use crate::state::Scope;
 
 /// Older job versions are read for the timeline if the job changed within this time.
 const RECENTLY_SUBMITTED: Duration = seconds(6 * 3600);
-/// More than the background lane serves between two steps.
+/// More than the background queue serves between two steps.
 const BACKGROUND_BATCH: usize = 50;
 
 pub fn of(cx: &Context, scope: &Scope) -> Vec<(Priority, Query)> {

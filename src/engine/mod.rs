@@ -1,4 +1,4 @@
-//! Applies inputs, runs the rules that are due, and makes snapshots. It has no clock: time comes with each call.
+//! Applies inputs, runs the rules that are due, and makes observations. It has no clock: time comes with each call.
 
 pub mod follow_ups;
 mod input;
@@ -34,7 +34,7 @@ const LONGEST_STEP: Duration = seconds(15);
 /// With more nodes than this, a region's site rules run only once a second.
 const LARGE_REGION: usize = 200;
 const ENDED_KEPT: usize = 200;
-/// How long the first look waits for rate-limited reads once all else is in.
+/// How long the first read waits for rate-limited reads once all else is in.
 const URGENT_READS_TIMEOUT: Duration = seconds(6);
 /// How long it waits for a failure that may pass, such as a stream that the server drops in a storm.
 const RETRY_TIMEOUT: Duration = seconds(6);
@@ -66,13 +66,14 @@ pub struct Engine {
     follow_ups: FollowUps,
     /// What could be seen of each site at the last step. When that changes, all of it is judged again.
     readable_sources: BTreeMap<SiteId, Vec<bool>>,
-    /// Large regions with news that their site rules will see only at the next tick. No proof counts until then.
+    /// Large regions with changes that their site rules will see only at the next tick. No confirming read counts until
+    /// then.
     behind: HashSet<SiteId>,
     events: Vec<EngineEvent>,
     now: Option<Time>,
     sites_judged: Time,
     listed_at: Option<Time>,
-    /// When the first look first met a failure that may pass.
+    /// When the first read ran into a failure that may pass.
     failing_since: Option<Time>,
     synced: bool,
 }
@@ -311,7 +312,7 @@ impl Engine {
         }
         let sites = || self.clusters.iter().flat_map(|cluster| cluster.sites.values());
         let awaits = |priority: Priority| {
-            // Probing a large region takes minutes, so there the first look only says how far it got.
+            // Probing a large region takes minutes, so there the first read only says how far it got.
             let is_awaited = |site: &&Site| priority != Priority::Probe || site.workload.nodes.len() <= probes::HANDFUL;
             sites().filter(is_awaited).filter(|site| site.coverage.check(Source::Leadership, now).is_ok()).any(|site| {
                 let queries =
@@ -344,9 +345,9 @@ fn all_scopes(site: &Site) -> impl Iterator<Item = Scope> {
 
 fn judge(cx: &Context, scopes: HashSet<Scope>, tracker: &mut Tracker, follow_ups: &mut FollowUps) {
     let site = &cx.site.id;
-    let (readable, blind): (Vec<_>, Vec<_>) =
+    let (readable, unreadable): (Vec<_>, Vec<_>) =
         rules::of(site.provider).filter(|rule| !tracker.is_switched_off(rule)).partition(|rule| rule.can_judge(cx));
-    for rule in blind {
+    for rule in unreadable {
         tracker.hold(rule, site, cx.now);
     }
     for scope in scopes {

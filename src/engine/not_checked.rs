@@ -63,7 +63,7 @@ fn of_site(site: &Site, follow_ups: &FollowUps, tracker: &Tracker, now: Time) ->
     }
     for (rule, _, query, _) in tracker.awaited_proofs().filter(|(_, own, _, _)| **own == site.id) {
         if let Unreadable::Failed(failure) = site.why_unread(query) {
-            add(format!("a suspicion could not be confirmed: {failure}").into(), rule);
+            add(format!("a suspected finding could not be confirmed: {failure}").into(), rule);
         }
     }
     for rules in not_checked.values_mut() {

@@ -157,19 +157,19 @@ pub(super) fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<
 
     fn under<'a>(cause: Option<&'a Text>, depth: usize, effects: &mut Effects<'a>) -> Vec<RankedFinding> {
         let own = effects.remove(&cause).unwrap_or_default();
-        let story = |finding: &'a Arc<Finding>| {
-            let mut story = vec![RankedFinding { finding: Arc::clone(finding), depth }];
-            story.extend(under(Some(&finding.id), depth + 1, effects));
-            let worst = story
+        let incident = |finding: &'a Arc<Finding>| {
+            let mut incident = vec![RankedFinding { finding: Arc::clone(finding), depth }];
+            incident.extend(under(Some(&finding.id), depth + 1, effects));
+            let worst = incident
                 .iter()
                 .filter(|each| each.depth == depth || each.finding.is_confirmed())
                 .map(|each| each.finding.diagnosis.severity)
                 .max();
-            ((Reverse(finding.is_confirmed()), Reverse(worst), Reverse(finding.since), &finding.id), story)
+            ((Reverse(finding.is_confirmed()), Reverse(worst), Reverse(finding.since), &finding.id), incident)
         };
-        let mut stories: Vec<_> = own.into_iter().map(story).collect();
-        stories.sort_by_key(|(order, _)| *order);
-        stories.into_iter().flat_map(|(_, story)| story).collect()
+        let mut incidents: Vec<_> = own.into_iter().map(incident).collect();
+        incidents.sort_by_key(|(order, _)| *order);
+        incidents.into_iter().flat_map(|(_, incident)| incident).collect()
     }
 
     let findings: HashMap<&Text, &Arc<Finding>> = findings.map(|finding| (&finding.id, finding)).collect();

@@ -160,7 +160,7 @@ fn what_is_retained_does_not_grow_over_a_day() {
 }
 
 #[test]
-fn a_sleep_is_a_gap_and_not_a_long_grace() {
+fn time_asleep_does_not_count_as_grace() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
     cluster.registrations.remove(0);
     cluster.now = cluster.pass(3).now + seconds(3600);
@@ -239,7 +239,7 @@ fn a_configured_grace_replaces_the_rules_own() {
 }
 
 #[test]
-fn the_first_look_waits_a_few_seconds_for_a_failure_that_may_pass() {
+fn the_first_read_waits_a_few_seconds_for_a_failure_that_may_pass() {
     let dropped =
         || Update::Failed(Source::Changes, Failure::new(FailureKind::Interrupted, "event dropped from buffer"));
     for recovers in [true, false] {

@@ -26,7 +26,7 @@ pub enum Transition {
 #[derive(Clone)]
 struct Tracked {
     finding: Arc<Finding>,
-    /// Since when it has held without a break in our sight. Blind time does not count as grace.
+    /// Since when it has held while its data was readable. Time without data does not count toward the grace period.
     watched_since: Time,
     reported_since: Option<Time>,
     began: Option<Time>,
@@ -60,7 +60,7 @@ pub struct Progress {
     pub confirmed: bool,
     pub acknowledged: bool,
     pub worst: Severity,
-    /// The rule, the site and the account of a finding that stays, whose signal may have faded.
+    /// The rule, the site and the diagnosis of a finding that stays, whose signal may have faded.
     pub latched: Option<(Text, SiteId, Diagnosis)>,
 }
 
@@ -71,7 +71,7 @@ pub struct Tracker {
     pub tunings: Tunings,
     pub mutes: Vec<Mute>,
     cases: BTreeMap<Text, Tracked>,
-    /// The findings that each unit's last verdict left open.
+    /// The findings that each scope's last verdict left open.
     open: HashMap<(RuleId, SiteId), HashMap<Scope, Vec<Text>>>,
     /// Findings to announce: new ones, those that got worse, and latched ones whose fault has happened again.
     opened: Vec<Text>,
@@ -183,7 +183,7 @@ impl Tracker {
         self.repairs.insert(id, at);
     }
 
-    /// We were not running for a while.
+    /// The console was not running for a while, as when the machine slept.
     pub fn hold_all(&mut self, now: Time) {
         self.cases.values_mut().for_each(|case| case.hold(now));
     }
@@ -229,7 +229,7 @@ impl Tracker {
         let began = since.map(|since| since.min(now));
         let earlier = known.as_ref().map(|case| &case.finding);
         diagnosis.owner = diagnosis.owner.or_else(|| earlier?.diagnosis.owner.clone());
-        // An acknowledgement covers what had happened by then, and not a second blow.
+        // An acknowledgement covers what had happened by then, and not a later repeat.
         let is_repeat = rule.latches && known.as_ref().is_some_and(|case| since > case.reported_since);
         let acknowledged = !is_repeat && earlier.is_some_and(|finding| finding.acknowledged);
         if acknowledged {

@@ -1,4 +1,4 @@
-//! Serves the engine's wants for one region, within its rate limits.
+//! Serves the engine's queries for one region, within its rate limits.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
@@ -13,10 +13,10 @@ use crate::api::nomad::Region;
 use crate::feed::site_feed::Feed;
 use crate::model::{Failure, FailureKind, PendingQueries, Priority, Query, seconds};
 
-/// How often wants that had to wait are looked at again.
+/// How often queries that had to wait are looked at again.
 const REVISIT: Duration = Duration::from_millis(200);
 
-/// An answered want may stay in the demand until the engine's next tick.
+/// An answered query may stay pending until the engine's next tick.
 const ENGINE_CATCH_UP: Duration = Duration::from_millis(1300);
 
 /// A queue with a limit on requests in flight, and on requests a second.
@@ -26,7 +26,7 @@ struct RateLimitedQueue {
     width: usize,
     interval: Duration,
     burst: u32,
-    /// When the lane will have earned back all that it has spent.
+    /// When the queue will have earned back all that it has spent.
     rested_at: Instant,
 }
 
@@ -56,7 +56,7 @@ impl RateLimitedQueue {
     }
 }
 
-/// A want that has been tried. If the answer does not satisfy it, it is repeated ever more slowly.
+/// A query that has been tried. If the answer does not satisfy it, it is repeated ever more slowly.
 struct Attempt {
     /// `None` while in flight.
     again_at: Option<Instant>,
@@ -64,9 +64,9 @@ struct Attempt {
 }
 
 struct Scheduler {
-    lanes: HashMap<Priority, RateLimitedQueue>,
+    queues: HashMap<Priority, RateLimitedQueue>,
     attempts: HashMap<Query, Attempt>,
-    /// After a failure that is the region's and not one want's, everything waits.
+    /// After a failure that is the region's and not one query's, everything waits.
     paused_until: Instant,
     trouble: Backoff,
 }
@@ -74,13 +74,13 @@ struct Scheduler {
 impl Scheduler {
     fn new() -> Self {
         let trouble = Backoff::up_to(seconds(8));
-        Self { lanes: HashMap::new(), attempts: HashMap::new(), paused_until: Instant::now(), trouble }
+        Self { queues: HashMap::new(), attempts: HashMap::new(), paused_until: Instant::now(), trouble }
     }
 
     fn refill(&mut self, wanted: &[(Priority, Query)], now: Instant) {
         let still_wanted: HashSet<&Query> = wanted.iter().map(|(_, query)| query).collect();
         self.attempts.retain(|query, attempt| attempt.again_at.is_none() || still_wanted.contains(query));
-        self.lanes.values_mut().for_each(|lane| lane.queue.clear());
+        self.queues.values_mut().for_each(|limited| limited.queue.clear());
         for (priority, query) in wanted {
             let priority = match self.attempts.get(query) {
                 None => *priority,
@@ -88,7 +88,7 @@ impl Scheduler {
                 Some(Attempt { again_at: Some(at), .. }) if *at <= now => Priority::Urgent.max(*priority),
                 Some(_) => continue,
             };
-            self.lanes
+            self.queues
                 .entry(priority)
                 .or_insert_with(|| RateLimitedQueue::new(priority))
                 .queue
@@ -101,15 +101,15 @@ impl Scheduler {
             return None;
         }
         let (priority, query) =
-            self.lanes.iter_mut().find_map(|(priority, lane)| Some((*priority, lane.take(now)?)))?;
+            self.queues.iter_mut().find_map(|(priority, limited)| Some((*priority, limited.take(now)?)))?;
         let first = || Attempt { again_at: None, backoff: Backoff::up_to(seconds(60)) };
         self.attempts.entry(query.clone()).or_insert_with(first).again_at = None;
         Some((priority, query))
     }
 
     fn finish(&mut self, priority: Priority, query: &Query, failure: Option<&Failure>, now: Instant) {
-        if let Some(lane) = self.lanes.get_mut(&priority) {
-            lane.in_flight -= 1;
+        if let Some(limited) = self.queues.get_mut(&priority) {
+            limited.in_flight -= 1;
         }
         if let Some(attempt) = self.attempts.get_mut(query) {
             let pause = match failure {
@@ -201,7 +201,7 @@ mod tests {
     }
 
     #[test]
-    fn background_wants_trickle() {
+    fn background_queries_trickle() {
         let count = requests(&nodes(Priority::Background, 1000), None);
         assert!((65..=71).contains(&count), "{count}");
     }

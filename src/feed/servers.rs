@@ -1,4 +1,4 @@
-//! Polls each server's own opinion of who leads, and the region's signing keys.
+//! Polls each server's own view of who leads, and the region's signing keys.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -41,7 +41,7 @@ pub async fn poll_server_views(feed: &Feed, transport: &Transport, mut leader: w
         match outcomes.into_iter().find_map(Result::err).filter(|_| server_views.is_empty()) {
             Some(failure) => {
                 tracing::debug!("{}: {failure}", feed.site);
-                let why = "its servers cannot be asked directly, on the scheme and port of our address";
+                let why = "its servers cannot be asked directly, on the scheme and port of the configured address";
                 feed.send(Update::Failed(Source::Servers, Failure::new(failure.kind, why))).await;
                 pause = OUT_OF_REACH;
             }
@@ -69,7 +69,7 @@ pub async fn poll_failover_ttl(feed: &Feed, transport: &Transport, mut leader: w
 
 pub async fn poll_keys(feed: Feed, transport: Arc<Transport>) {
     loop {
-        // The rule has other signals, so a failure here is no gap.
+        // The rule has other signals, so a failure here is not listed under NOT CHECKED.
         if let Ok(ids) = transport.key_ids(&feed.site.name).await {
             feed.send(Update::Keys(ids)).await;
         }

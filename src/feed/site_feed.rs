@@ -30,7 +30,7 @@ impl ClusterBudget {
     }
 }
 
-/// Stamps news and hands it to the engine.
+/// Adds the time to each event and hands it to the engine.
 #[derive(Clone)]
 pub struct InputSender(pub mpsc::Sender<Input>);
 

@@ -1,4 +1,4 @@
-//! Follows any number of logs into one journal, and comes back after a break.
+//! Follows any number of logs into one buffer, and comes back after a break.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};

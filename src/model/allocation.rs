@@ -98,7 +98,7 @@ impl TaskState {
         self.events.iter().enumerate().filter(is_crash).map(|(_, event)| event)
     }
 
-    /// The latest restart that no person asked for and that ended a calm of at least `stable_for`.
+    /// The latest restart that no person asked for and that followed a stable period of at least `stable_for`.
     pub fn sudden_restart(&self, stable_for: Duration) -> Option<&TaskEvent> {
         if self.restarts == 0 {
             return None;
@@ -109,7 +109,7 @@ impl TaskState {
             .filter(|event| event.kind == TaskEventType::RestartSignaled && event.message.starts_with("Template"));
         let mut all: Vec<&TaskEvent> = self.crashes().chain(by_template).collect();
         all.sort_by_key(|event| event.at);
-        // What came before the oldest event of a cut history is not known to have been calm.
+        // What came before the oldest event of a cut history is not known to have been stable.
         let horizon = self.events.first().filter(|_| !self.has_full_history());
         let earlier = std::iter::once(horizon).chain(all.iter().copied().map(Some));
         all.iter()

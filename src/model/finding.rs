@@ -12,7 +12,7 @@ pub enum FindingState {
     Confirmed,
 }
 
-/// A rule's account of one thing that is wrong.
+/// What a rule says about one thing that is wrong.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagnosis {
     pub subject: ObjectRef,

@@ -57,5 +57,5 @@ pub enum Priority {
     Sweep,
 }
 
-/// Everything that is wanted now, most urgent first. A want stays here until the state no longer calls for it.
+/// Every query that is needed now, most urgent first. A query stays here until the state no longer calls for it.
 pub type PendingQueries = BTreeMap<SiteId, Arc<[(Priority, Query)]>>;

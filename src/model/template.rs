@@ -12,7 +12,7 @@ use super::{Health, Provider, Text, endpoint, hex};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template {
     pub task: Text,
-    /// Within the allocation's folder.
+    /// Within the allocation's directory.
     pub path: Text,
     /// Of the text. Only allocations with the same text are compared.
     pub digest: Text,

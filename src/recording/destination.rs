@@ -15,7 +15,7 @@ const SEGMENT: (u64, Duration) = (64 << 20, Duration::from_hours(6));
 const NAMED_FILE_BYTES: u64 = 256 << 20;
 
 pub enum Destination {
-    /// A folder that every console shares. Each writes files of its own.
+    /// A directory that every console shares. Each writes files of its own.
     Directory(PathBuf),
     /// One file. When it is full it becomes `FILE.1`.
     File(PathBuf),

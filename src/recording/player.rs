@@ -1,4 +1,4 @@
-//! Seeks on a tape, on a thread of its own. Copies of the engine along the way keep each seek short.
+//! Seeks in a recording, on a thread of its own. Copies of the engine along the way keep each seek short.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,7 +8,7 @@ use super::reader::{Playhead, Recording};
 use crate::engine::Observation;
 use crate::model::Time;
 
-/// How long it works before it looks for a newer wish.
+/// How long it works before it looks for a newer seek.
 const SLICE: Duration = Duration::from_millis(100);
 /// Past this many they are spaced more widely: each holds on to all that has changed since.
 const MOST_CHECKPOINTS: usize = 240;
@@ -25,15 +25,15 @@ struct Seeker {
     furthest: Playhead,
     /// Each with the work that it took to get there.
     checkpoints: Vec<(Duration, Playhead)>,
-    /// The least work between two keyframes.
+    /// The least work between two checkpoints.
     spacing: Duration,
-    /// All the scout's work.
+    /// All the work that `furthest` has done.
     spent: Duration,
     current: Playhead,
 }
 
 impl Player {
-    /// `changed` is called whenever there is a new snapshot.
+    /// `changed` is called whenever there is a new observation.
     pub fn start(recording: Recording, changed: impl Fn() + Send + 'static) -> Self {
         let ((targets, requested), shown) = (channel(), Arc::new(Mutex::new(None)));
         let screen = Arc::clone(&shown);
@@ -52,7 +52,7 @@ impl Player {
         let _ = self.targets.send(time);
     }
 
-    /// The newest snapshot, once. On the way to a far moment there are several.
+    /// The newest observation, once. On the way to a far moment there are several.
     pub fn take(&self) -> Option<Arc<Observation>> {
         self.shown.lock().unwrap_or_else(PoisonError::into_inner).take()
     }

@@ -19,13 +19,13 @@ pub struct Recording {
     files: Vec<Arc<File>>,
 }
 
-/// A place on a tape, with the engine as it was there.
+/// A position in a recording, with the engine as it was there.
 #[derive(Clone, Default)]
 pub struct Playhead {
     file: usize,
     offset: u64,
     engine: Option<Engine>,
-    /// Something was lost since the last opening, so what follows does not fit the engine's state.
+    /// Something was lost since the last keyframe, so what follows does not fit the engine's state.
     is_out_of_step: bool,
     /// How many damaged stretches lie before it.
     damage: usize,
@@ -39,7 +39,7 @@ impl Recording {
         let mut head = Playhead::default();
         while head.engine.is_none() {
             if !head.advance(&recording, None) {
-                return Err(io::Error::other("this recording has no whole chunk that it could be played from"));
+                return Err(io::Error::other("this recording has no complete chunk to start playing from"));
             }
         }
         Ok(recording)

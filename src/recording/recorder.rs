@@ -24,7 +24,7 @@ const FILES_HELD: usize = 7;
 struct Status {
     files: Vec<Arc<File>>,
     problem: Option<Text>,
-    /// The writer waits for an opening, which is seamless or not.
+    /// The writer waits for a keyframe, which is seamless or not.
     wanted: Option<bool>,
 }
 
@@ -55,7 +55,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// A named file that cannot be opened is an error. The shared folder is tried again and again.
+    /// A named file that cannot be opened is an error. The shared directory is tried again and again.
     pub fn start(destination: Destination, now: Time) -> io::Result<Self> {
         let ((batches, queue), status) = (sync_channel(QUEUED), RecorderStatus::default());
         let named = matches!(destination, Destination::File(_)).then(|| destination.open(now)).transpose()?;
@@ -118,7 +118,7 @@ impl Writer {
             let received = queue.recv_timeout(due.saturating_duration_since(Instant::now()));
             let has_ended = matches!(received, Err(RecvTimeoutError::Disconnected));
             let batch = received.unwrap_or_default();
-            // An opening begins a chunk, so that it can begin a file.
+            // A keyframe begins a chunk, so that it can begin a file.
             if matches!(batch.first(), Some(Entry::Keyframe { .. })) {
                 self.flush(std::mem::take(&mut entries));
             }

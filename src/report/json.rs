@@ -26,7 +26,7 @@ pub fn status(observation: &Observation) -> Value {
         "datacenters": sites(Provider::Consul),
         "findings": observation.all_findings().map(|each| finding(each)).collect::<Vec<_>>(),
         "not_checked": observation.not_checked.iter().map(unchecked).collect::<Vec<_>>(),
-    "muted": observation.muted.iter().map(|each| finding(each)).collect::<Vec<_>>(),
+        "muted": observation.muted.iter().map(|each| finding(each)).collect::<Vec<_>>(),
     })
 }
 
@@ -76,7 +76,7 @@ fn finding(finding: &Finding) -> Value {
         "cause_is_likely": finding.cause.as_ref().is_some_and(|cause| cause.likely),
         "unverified_since": finding.unverified_since.map(|at| at.to_string()),
         "faded_at": finding.faded_at.map(|at| at.to_string()),
-    "mute": finding.mute.as_ref().map(mute),
+        "mute": finding.mute.as_ref().map(mute),
     })
 }
 

@@ -54,7 +54,7 @@ impl Document {
         let rows = rows
             .into_iter()
             .map(|(at, place, text)| format!("| {} | {} | {} |", at.format("%F %T"), plain(place), plain(text)));
-        self.list(title, head.into_iter().chain(rows), "Nothing was seen to happen.");
+        self.list(title, head.into_iter().chain(rows), "No events were recorded.");
         if omitted > 0 {
             self.block(format!("{omitted} earlier entries are left out."));
         }
@@ -79,7 +79,7 @@ impl Document {
             "| Region | Leader | Nodes | Healthy allocations | Registered | Data |\n|---|---|---|---|---|---|\n{}",
             rows.collect::<Vec<_>>().join("\n")
         ));
-        let stories = observation.findings.iter().map(|RankedFinding { finding, depth }| {
+        let incidents = observation.findings.iter().map(|RankedFinding { finding, depth }| {
             let likely = if *depth > 0 && finding.cause.as_ref().is_some_and(|cause| cause.likely) {
                 " (likely an effect)"
             } else {
@@ -94,7 +94,7 @@ impl Document {
                 heading(finding, observation)
             )
         });
-        self.list("## Causes and effects", stories.chain(muted), "No finding is open.");
+        self.list("## Causes and effects", incidents.chain(muted), "No finding is open.");
         let ended = observation.ended.iter().rev().map(|(at, finding)| {
             format!("- {}, for {} until {at}", heading(finding, observation), brief(at.since(finding.since)))
         });
@@ -149,7 +149,7 @@ impl Document {
             .not_checked
             .iter()
             .map(|unchecked| format!("- In {} ({})", plain(observation.describe(unchecked)), unchecked.rule_names()));
-        self.list("## Not checked", not_checked, "Every rule was judged everywhere.");
+        self.list("## Not checked", not_checked, "Every rule was checked in every region.");
     }
 
     fn logs(&mut self, log_report: &LogReport) {
@@ -221,7 +221,7 @@ mod tests {
     use crate::testing::{TestCluster, east};
 
     #[test]
-    fn a_report_tells_the_story_in_order() {
+    fn a_report_lists_events_in_order() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
         let entry = cluster.registrations.pop().unwrap();
         cluster.pass(30).registrations.push(entry);

@@ -1,4 +1,4 @@
-//! Snapshots and events as text, JSON, Markdown and metrics.
+//! Observations and events as text, JSON, Markdown and metrics.
 
 mod audited;
 pub mod catalogue;

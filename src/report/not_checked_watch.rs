@@ -7,7 +7,7 @@ use super::Line;
 use crate::engine::Observation;
 use crate::model::{NotChecked, RuleId, SiteId, Text, Time, seconds};
 
-/// Shorter gaps are the ordinary wait for a read.
+/// Anything shorter is the ordinary wait for a read.
 const WORTH_A_LINE: Duration = seconds(3);
 
 /// Keyed by place and rules, since a reason may hold a changing age.
@@ -58,7 +58,7 @@ mod tests {
     use crate::testing::TestCluster;
 
     #[test]
-    fn a_lasting_gap_is_announced_once_and_so_is_its_end() {
+    fn a_rule_that_stays_unchecked_is_announced_once_and_so_is_its_end() {
         let (mut cluster, mut not_checked) = (TestCluster::with_job(Provider::Nomad, 1), NotCheckedWatch::default());
         let mut during = |cluster: &mut TestCluster| {
             (0..8).flat_map(|_| not_checked.changes(&cluster.pass(1).observation())).collect::<Vec<_>>()

@@ -39,7 +39,9 @@ pub(super) fn headline(observation: &Observation) -> String {
             _ => observation
                 .not_checked
                 .first()
-                .map_or("the first look did not end".into(), |unchecked| observation.describe(unchecked)),
+                .map_or("the first read of the cluster did not finish".into(), |unchecked| {
+                    observation.describe(unchecked)
+                }),
         },
         Status::Ok if suspected == 0 && observation.muted.is_empty() => {
             format!("nothing wrong in {}", observation.inventory())
@@ -125,7 +127,7 @@ mod tests {
     use crate::testing::TestCluster;
 
     #[test]
-    fn a_look_names_the_rule_and_what_to_do() {
+    fn the_report_names_the_rule_and_what_to_do() {
         let mut cluster = TestCluster::with_job(Provider::Consul, 3);
         cluster.foreign("old", "reco", 0);
         cluster.foreign("new", "reco", 80);

@@ -16,8 +16,8 @@ pub static RULE: Rule = Rule {
     why: "Its client has not heard, or hangs in the driver or in an unmount. It keeps its ports and its share of the \
               node, and a replacement that waits for it does not start.",
     advice: "Check the client and its driver on that node. Restarting the client makes it try again.",
-    quiet: "Poststop tasks, and nodes that are down or disconnected. The grace grows by the shutdown delays and the \
-                kill timeout.",
+    quiet: "Poststop tasks, and nodes that are down or disconnected. The grace period is extended by the shutdown \
+            delays and the kill timeout.",
     grace: seconds(60),
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],

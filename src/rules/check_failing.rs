@@ -20,7 +20,7 @@ pub static RULE: Rule = Rule {
               Nomad's own registry keeps handing it out.",
     advice: "Read the check's output in the allocation's detail, and the task's log.",
     quiet: "Instances that are starting or stopping, maintenance mode, checks with on_update = \"ignore\", and \
-            allocations on a node that is down. Nomad's own checks are read from each client, in a slow sweep.",
+            allocations on a node that is down. Nomad's own checks are read from each client, a few at a time.",
     grace: seconds(45),
     providers: BOTH,
     needs: &[Source::Jobs, Source::Allocations, Source::Services],

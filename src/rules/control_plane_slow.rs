@@ -14,8 +14,8 @@ pub static RULE: Rule = Rule {
     why: "It is short of CPU or memory, or is flooded with requests or evaluations. Heartbeats wait in the same queue, \
               so nodes may be marked down next.",
     advice: "Look at the leader's CPU, memory and disk, and at who is calling it. Do not add load.",
-    quiet: "Single slow answers, and a slow link of our own, whose round trip is taken off. Only the read of the \
-                servers' health is timed, never a blocking query or a list, and it takes 10 s of watching to judge.",
+    quiet: "Single slow answers, and a slow link from this console, whose round trip is subtracted. Only the read of \
+            the servers' health is timed, never a blocking query or a list, and it takes 10 s of watching to judge.",
     grace: seconds(60),
     providers: BOTH,
     needs: &[Source::Leadership],
@@ -39,7 +39,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             severity: Severity::Warning,
             summary: format!("the leader of {} takes {:.1} s to answer", cx.site.id, median.as_secs_f64()),
             evidence: vec![format!(
-                "the median of the last reads is {} ms, less our own link; at best it was {} ms",
+                "the median of the last reads is {} ms, not counting this console's own round trip; at best it was {} ms",
                 median.as_millis(),
                 baseline.as_millis()
             )],

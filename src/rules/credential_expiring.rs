@@ -9,9 +9,9 @@ use crate::model::{Credential, Diagnosis, Provider, RuleId, Severity, brief, sec
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("credential-expiring"),
-    meaning: "Our token, or a certificate of the connection, ends soon.",
-    why: "When our token or certificate ends, the console goes blind. When an agent's or the CA's does, clients and \
-              servers can no longer talk to each other either.",
+    meaning: "The console's token, or a certificate of the connection, expires soon.",
+    why: "When the console's token or certificate expires, it can no longer read the cluster. When an agent's or the \
+          CA's does, clients and servers can no longer talk to each other either.",
     advice: "Renew it. A token file is read again by itself; for new certificate files, restart the console.",
     quiet: "Short-lived credentials that are being renewed: a certificate counts in the last tenth of its life and a \
             token in the last quarter, and neither before its last 14 days. Only the entry point's certificate is \
@@ -39,7 +39,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         entry.credentials.iter().filter(|each| each.ends.since(cluster_time) <= notice(each)).collect();
     let Some(soonest) = ending.iter().min_by_key(|each| each.ends) else { return };
     let left = soonest.ends.since(cluster_time);
-    let when = if left.is_zero() { "has expired".into() } else { format!("ends in {}", brief(left)) };
+    let when = if left.is_zero() { "has expired".into() } else { format!("expires in {}", brief(left)) };
     let diagnosis = Diagnosis {
         severity: if !soonest.is_token && left < notice(soonest) / 14 { Severity::Critical } else { Severity::Warning },
         summary: format!("{} {when}", soonest.name),
@@ -78,8 +78,8 @@ mod tests {
 
     #[test]
     fn the_notice_fits_the_lifetime() {
-        assert_eq!(ending(8000, 100), ["it ends in 4d"]);
-        assert_eq!(ending(70, 2), ["it ends in 1h59m"]);
+        assert_eq!(ending(8000, 100), ["it expires in 4d"]);
+        assert_eq!(ending(70, 2), ["it expires in 1h59m"]);
         assert!(ending(8000, 700).is_empty() && ending(48, 24).is_empty());
     }
 }

@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
               for ten minutes.",
     why: "The new allocations crash, fail their checks or find no room. The job then stays half rolled out, and \
               Nomad replaces none of the new allocations that fail.",
-    advice: "Mend what keeps the allocations from turning healthy and submit the job again, or revert it.",
+    advice: "Fix what keeps the allocations from turning healthy and submit the job again, or revert it.",
     quiet: "Healthy canaries that await promotion, paused deployments, those that a person failed, and those that \
             reverted by themselves. A failed one whose job runs in full on its version is only info.",
     grace: seconds(60),
@@ -71,7 +71,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         summary: format!("the deployment of {key} version {job_version} {state}: {healthy} of {desired} healthy"),
         evidence: vec![format!("{}: {placed} placed, {unhealthy} unhealthy", deployment.description)],
         impact: format!("{} run the new version, and {} an older one.", new.len(), old.len()),
-        next: "Mend the new version and submit it again, or revert.".into(),
+        next: "Fix the new version and submit it again, or revert.".into(),
         command: command(cx.site, "deployment status", Some(&key.namespace), Some(&deployment.id)),
         related: vec![ObjectRef::Deployment(deployment.id.clone())],
         ..Diagnosis::default()
@@ -106,7 +106,7 @@ mod tests {
     }
 
     #[test]
-    fn one_bad_deploy_is_one_story() {
+    fn one_bad_deploy_is_one_incident() {
         let mut cluster = deploying(|each| {
             (each.status, each.description) = ("failed".into(), "Failed due to progress deadline".into());
         });
@@ -114,9 +114,10 @@ mod tests {
             (0..3).for_each(|number| _ = cluster.crash(number, "Exit Code: 137, OOM Killed"));
             cluster.pass(25);
         }
-        let story: Vec<_> = cluster.observation().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
-        assert_eq!(story[0], (0, "task-restart-loop".into()));
-        assert!(story.contains(&(1, RULE.id)) && story[1..].iter().all(|(depth, _)| *depth == 1), "{story:?}");
+        let incident: Vec<_> =
+            cluster.observation().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
+        assert_eq!(incident[0], (0, "task-restart-loop".into()));
+        assert!(incident.contains(&(1, RULE.id)) && incident[1..].iter().all(|(depth, _)| *depth == 1), "{incident:?}");
     }
 
     #[test]

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     meaning: "A draining node's service allocations have stopped leaving.",
     why: "A drain moves a few at a time, and waits for each replacement to turn healthy. One that finds no room or \
           keeps failing holds up the rest, until the deadline stops them all at once.",
-    advice: "Mend what holds the replacements up, or cancel the drain before its deadline.",
+    advice: "Fix what holds the replacements up, or cancel the drain before its deadline.",
     quiet: "Batch jobs, which may run until the deadline, system jobs, which go last, and a node that waits its turn \
             while the job leaves others.",
     grace: seconds(300),

@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
     meaning: "A task driver that was healthy, or that is in use, is not.",
     why: "The daemon behind it, such as Docker, has stopped or hangs. The node stays ready, gets no more work for that \
               driver, and cannot restart or stop what it runs with it.",
-    advice: "Mend the daemon on that node, or drain the node.",
+    advice: "Fix the daemon on that node, or drain the node.",
     quiet: "Drivers that were never installed or never worked, and nodes that are down. One that has been absent \
             since its client started looks like one that was never installed.",
     grace: seconds(60),
@@ -47,7 +47,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 "{} there cannot be restarted or stopped.",
                 counted(unhealthy.iter().map(|driver| users(driver)).sum(), "allocation")
             ),
-            next: format!("Mend {} on {}, or drain the node.", first.name, node.name),
+            next: format!("Fix {} on {}, or drain the node.", first.name, node.name),
             command: cx.command("node status -verbose", Some(&node.id)),
             ..Diagnosis::default()
         };

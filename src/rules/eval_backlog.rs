@@ -15,9 +15,9 @@ use crate::resources::broker::BrokerPaused;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-backlog"),
-    meaning: "Evaluations wait and are not taken up, or the broker is paused.",
-    why: "Someone paused the broker, the servers run no schedulers, or evaluations come faster than they are worked \
-          off, as when many nodes flap. Until then nothing is placed, replaced or deployed.",
+    meaning: "Evaluations stay pending, or the broker is paused.",
+    why: "Someone paused the broker, the servers run no schedulers, or evaluations come faster than they are \
+          processed, as when many nodes flap. Until then nothing is placed, replaced or deployed.",
     advice: "If the broker is paused, find out why before you resume it. Otherwise stop what makes the evaluations, \
                  and look at the servers' CPU.",
     quiet: "Evaluations that are meant to wait, as before a reschedule, and blocked ones.",
@@ -74,7 +74,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         next: if paused {
             "Find out who paused it, and then resume it."
         } else {
-            "Find what makes them, and check the servers' CPU."
+            "Find what creates the evaluations, and check the servers' CPU."
         }
         .into(),
         command: cx.command(

@@ -28,7 +28,7 @@ pub static RULE: Rule = Rule {
              unhealthy allocation.",
     quiet: "Allocations that are starting, or restarting on request, for up to the group's healthy_deadline (a minute \
             if nothing else serves and no deployment runs), and maintenance while another instance serves. While \
-            some instances are healthy the grace is up to a minute, and two for a system job.",
+            some instances are healthy the grace period is up to a minute, and two for a system job.",
     grace: seconds(10),
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
@@ -160,7 +160,7 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
         summary: format!("{name} {state} {} of {} healthy{unknown}: {reason}", counts.healthy, counts.wanted),
         evidence: all.iter().take(5).map(line).collect(),
         impact: if health.is_down() {
-            format!("Nothing of {name} serves.")
+            format!("No instance of {name} is serving.")
         } else {
             format!("{name} is {} short.", counted(counts.wanted - counts.healthy - counts.unknown, "instance"))
         },

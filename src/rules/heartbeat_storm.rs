@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
           leader was too slow to answer them. Nomad reschedules all their work at once.",
     advice: "Look for what the nodes share before you touch any one of them. If their tasks still run, they will \
              be stopped when the nodes return.",
-    quiet: "Nodes that were drained or cordoned and then switched off. A storm that lost nothing and is an hour \
+    quiet: "Nodes that were drained or made ineligible and then switched off. A storm that lost nothing and is an hour \
             old is only info.",
     grace: Duration::ZERO,
     providers: NOMAD,
@@ -86,7 +86,7 @@ mod tests {
     use crate::testing::TestCluster;
 
     #[test]
-    fn an_election_a_storm_and_its_nodes_are_one_story() {
+    fn an_election_a_storm_and_its_nodes_are_one_incident() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 300);
         cluster.pass(2).elect(1);
         cluster.relists = false;

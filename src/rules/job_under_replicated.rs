@@ -12,7 +12,7 @@ use crate::model::{
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("job-under-replicated"),
-    meaning: "A service job has fewer allocations than its count, and nothing is on its way.",
+    meaning: "A service job has fewer allocations than its count, and no replacement is pending.",
     why: "Its allocations failed and it has used up its reschedule attempts, a failed deployment holds replacements \
               back, or an evaluation was lost.",
     advice: "Evaluate the job again; with -force-reschedule that also replaces failed allocations.",
@@ -82,10 +82,10 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         } else {
             Severity::Warning
         },
-        summary: format!("{}, and nothing is on its way", listed(&counts, 3)),
+        summary: format!("{}, and no replacement is pending", listed(&counts, 3)),
         evidence,
-        impact: "It stays short until someone acts.".into(),
-        next: "Have the scheduler look at it again.".into(),
+        impact: "It stays below its count until someone acts.".into(),
+        next: "Evaluate the job again.".into(),
         command: cx.job_command("job eval -force-reschedule", key),
         related: last_ended.map(|each| ObjectRef::Allocation(each.id.clone())).into_iter().collect(),
         ..Diagnosis::default()
@@ -111,7 +111,7 @@ mod tests {
 
     #[test]
     fn an_old_shortage_is_confirmed_at_once_unless_something_explains_it() {
-        assert_eq!(short(|_| {}), ["shop.app runs 2 of 3, and nothing is on its way"]);
+        assert_eq!(short(|_| {}), ["shop.app runs 2 of 3, and no replacement is pending"]);
         let traps: [fn(&mut TestCluster); 5] = [
             |cluster| cluster.evaluate("pending").not_before = Some(START + seconds(900)),
             |cluster| cluster.allocations[2].status = "pending".into(),

@@ -59,7 +59,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         }
     }];
     let mute = servers.iter().filter(|server| !server_views.is_empty() && server.view.is_none());
-    evidence.extend(mute.map(|server| format!("{} ({}) does not answer us", server.name, server.address)));
+    evidence.extend(mute.map(|server| format!("{} ({}) does not answer this console", server.name, server.address)));
     let answering =
         (!server_views.is_empty()).then(|| format!("{} of {} voters answer; ", server_views.len(), servers.len()));
     let failed = servers.iter().filter(|server| server.member.as_ref().is_some_and(|member| !member.is_alive()));
@@ -74,7 +74,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         summary: format!("{} has no leader; {}{consequence}", cx.site.id, answering.unwrap_or_default()),
         evidence,
         impact: impact.into(),
-        next: format!("Get {quorum} servers running and in touch, with their data."),
+        next: format!("Get {quorum} servers running with their data, and able to reach each other."),
         command: list_peers(cx),
         related: servers.into_iter().map(|server| ObjectRef::Server(server.address)).collect(),
         ..Diagnosis::default()

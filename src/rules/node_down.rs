@@ -19,9 +19,9 @@ pub static RULE: Rule = Rule {
           the servers' RPC port broke. Nomad then replaces its allocations where there is room.",
     advice: "Check the machine and its client, and whether the replacements were placed. Purge a node that is gone \
              for good.",
-    quiet: "Nodes that lost nothing are only info if they were drained or cordoned first, or went down more than \
-            15 minutes ago: Nomad lists them for a day. While other nodes are silent too, the finding waits up to \
-            one heartbeat's time, to fold under their storm.",
+    quiet: "Nodes that lost nothing are only info if they were drained or made ineligible first, or went down more \
+            than 15 minutes ago: Nomad lists them for a day. While other nodes are silent too, the finding waits up to \
+            one heartbeat's time, so that it can be shown under a `heartbeat-storm`.",
     grace: Duration::ZERO,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],

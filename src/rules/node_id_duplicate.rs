@@ -11,9 +11,10 @@ use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, SubjectNames,
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-id-duplicate"),
     meaning: "One node id alternates between names or addresses.",
-    why: "A machine was cloned with its client's data folder, so two clients claim one id. Both run the node's \
+    why: "A machine was cloned with its client's data directory, so two clients claim one id. Both run the node's \
               allocations, and the servers know of one.",
-    advice: "Stop the client on the clone, empty its data folder and start it again. Keep that folder out of images.",
+    advice: "Stop the client on the clone, empty its data directory and start it again. Keep that directory out of \
+             images.",
     quiet: "A rename or a new address that stays. Only changes while the console runs are seen.",
     grace: Duration::ZERO,
     providers: NOMAD,
@@ -43,7 +44,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             summary: format!("the node id {} is claimed by {}", id.short(), listed(identities, 3)),
             evidence: recent.iter().map(|(at, before, after)| format!("{}Z {before} → {after}", at.clock())).collect(),
             impact: "Its allocations may run twice, and their addresses may be the other machine's.".into(),
-            next: "Stop the clone's client, empty its data folder and start it again.".into(),
+            next: "Stop the clone's client, empty its data directory and start it again.".into(),
             command: cx.command("node status -verbose", Some(id)),
             ..Diagnosis::default()
         };

@@ -10,9 +10,10 @@ use crate::model::{Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source,
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-left-ineligible"),
     meaning: "A node is ready, ineligible and not draining.",
-    why: "A node stays ineligible after a drain or a cordon until someone says otherwise, through restarts too.",
-    advice: "Make it eligible again, or mute the finding if the cordon is meant.",
-    quiet: "A cordon may be deliberate, so it is only info unless a service in its datacenter and pool waits for room.",
+    why: "A node stays ineligible after a drain, or after someone marks it so, until it is made eligible again. A \
+          restart does not change that.",
+    advice: "Make it eligible again, or mute the finding if that is intended.",
+    quiet: "It may be deliberate, so it is only info unless a service in its datacenter and pool waits for room.",
     grace: seconds(300),
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Evaluations],
@@ -45,7 +46,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             } else {
                 format!("Meanwhile there is no room for {}.", listed(waiting, 4))
             },
-            next: "Make it eligible, unless that is meant.".into(),
+            next: "Make it eligible, unless that is intended.".into(),
             command: cx.command("node eligibility -enable", Some(&node.id)),
             ..Diagnosis::default()
         };

@@ -21,8 +21,8 @@ pub static RULE: Rule = Rule {
           election looks ready all that time, and then loses its allocations at once.",
     advice: "Before the countdown ends, restore the path from the node to the servers' RPC port, or restart its \
              client. Its tasks keep running through a client restart.",
-    quiet: "A region with no leader, our own lack of a route, and clients that are still finding another server \
-            after theirs went away: they get one heartbeat's time.",
+    quiet: "A region with no leader, a region that this console cannot reach, and clients that are still finding \
+            another server after theirs went away: they get one heartbeat's time.",
     grace: seconds(12),
     providers: NOMAD,
     needs: &[Source::Nodes],

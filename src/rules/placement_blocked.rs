@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
     meaning: "Allocations are queued, because no node fits them.",
     why: "Every node lacks a resource that the group asks for, or is ruled out by a constraint, a datacenter or a \
           pool. Nomad tries again by itself whenever a node changes.",
-    advice: "Add or free capacity, make cordoned nodes eligible, or ask for less.",
+    advice: "Add or free capacity, make ineligible nodes eligible, or ask for less.",
     quiet: "An evaluation that stays blocked after all was placed. Batch jobs queue by design: they get ten more \
                 minutes, and are only info.",
     grace: seconds(60),

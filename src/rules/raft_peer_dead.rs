@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
           toward the quorum.",
     advice: "Bring it back with its data. If it is gone for good, add a replacement and remove the peer. Stop no \
              other server meanwhile.",
-    quiet: "A lone healthy server, which never has one to spare; servers that are still joining; and the moments \
+    quiet: "A single healthy server, which never tolerates a failure; servers that are still joining; and the moments \
             after an election. Without operator:read, only a server that gossip calls failed is seen.",
     grace: seconds(12),
     providers: BOTH,
@@ -61,7 +61,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             impact: if spare == 0 {
                 "One more failure loses the quorum."
             } else {
-                "The quorum holds, with less to spare."
+                "The quorum holds, but tolerates fewer failures."
             }
             .into(),
             next: format!("Bring {} back, and stop no other server meanwhile.", server.name),

@@ -14,11 +14,11 @@ pub static RULE: Rule = Rule {
     meaning: "One server is in two regions' Raft peers, or one server id gossips under two regions.",
     why: "A server was restarted under another region's name while its old region still counts it. Raft does not \
           know about regions: within seconds it can overwrite the new region's state with the old one's, or it can \
-          stay a healthy-looking voter that does so at a later election. Emptying its data folder does not help, \
+          stay a healthy-looking voter that does so at a later election. Emptying its data directory does not help, \
           since the old leader fills it again. This rule detects that; nothing can warn of it in time.",
     advice: "Stop that server now, and save a snapshot of both regions. The safe way to move a server: check that \
              the old region keeps its quorum without it; stop it; force-leave it and remove its peer there; wait \
-             until list-peers no longer shows it; empty its data folder; only then start it in the new region.",
+             until list-peers no longer shows it; empty its data directory; only then start it in the new region.",
     quiet: "A clean move, and unrelated clusters that use the same private addresses. The signal fades within a \
             minute, so the finding stays until it is acknowledged.",
     grace: Duration::ZERO,
@@ -74,7 +74,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 command: list_peers(cx),
                 ..Diagnosis::default()
             };
-            // Each region gets its finding, and the two fold into one story.
+            // Each region gets its finding, and the two fold into one incident.
             let counterpart = Context { site: other, ..*cx }.cause(RULE.id, &subject(address), false);
             verdict.flag(Violation {
                 causes: (other.id < site.id).then_some(counterpart).into_iter().collect(),

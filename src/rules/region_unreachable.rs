@@ -8,8 +8,8 @@ use crate::model::{Diagnosis, FailureKind, RuleId, Severity, Source, listed, sec
 pub static RULE: Rule = Rule {
     id: RuleId::new("region-unreachable"),
     meaning: "A known region or datacenter cannot be read.",
-    why: "Its servers are down, the link between the regions is, or our own link to the cluster is. Nomad drops a \
-          dead region from its list, so other tools simply stop showing it.",
+    why: "Its servers are down, the link between the regions is, or this console's link to the cluster is. Nomad drops \
+          a dead region from its list, so other tools simply stop showing it.",
     advice: "If every region is affected, check your own connection first. Otherwise ask one of that region's \
              servers directly.",
     quiet: "Single failures, as when a request is forwarded to the one dead server of three.",
@@ -35,14 +35,18 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let absent = site.raft.members.iter().filter(|member| !member.is_alive());
     let absent = listed(absent.map(|member| format!("{} {}", member.name, member.status)), 7);
     evidence.extend((!absent.is_empty()).then(|| format!("gossip says: {absent}")));
-    let how = if ours { "no agent answers us" } else { "its servers do not answer" };
+    let how = if ours { "no agent answers this console" } else { "its servers do not answer" };
     verdict.flag(Diagnosis {
         severity: Severity::Critical,
         summary: format!("{} cannot be read: {how}", site.id),
         evidence,
         impact: "Unknown. What is shown of it is old, and nothing there is being checked.".into(),
-        next: if ours { "Check your own link first." } else { "Check its servers, and the link between the sites." }
-            .into(),
+        next: if ours {
+            "Check your own connection first."
+        } else {
+            "Check its servers, and the link between the sites."
+        }
+        .into(),
         command: if cx.is_consul() { "consul members -wan" } else { "nomad server members" }.into(),
         ..Diagnosis::default()
     });

@@ -60,7 +60,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         severity: Severity::Warning,
         summary: format!("{} restarted within a minute", counted(together.len(), "job")),
         evidence: vec![format!(
-            "tasks of {} restarted, and nobody had asked",
+            "tasks of {} restarted without anyone asking for it",
             listed(together.iter().map(|(_, job)| job), 12)
         )],
         impact: "Each of them was short of instances for a moment.".into(),

@@ -18,9 +18,9 @@ pub static RULE: Rule = Rule {
     advice: "Make the allocation register again. Scaling the group to its present count does so without a restart; \
              restarting the whole allocation does too, but restarting one task does not. For Consul, repair the agent \
              on that node.",
-    quiet: "Allocations that are starting, stopping or restarting, tasks that have ended or not yet begun, nodes \
-            that are down, and names that the client expands. The grace grows by the group's shutdown_delay, and by \
-            35 s for Consul.",
+    quiet: "Allocations that are starting, stopping or restarting, tasks that have ended or not yet begun, nodes that \
+            are down, and names that the client expands. The grace period is extended by the group's shutdown_delay, \
+            and by 35 s for Consul.",
     grace: GRACE,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],

@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
           it is away, nobody does, and traffic goes to an address where nothing listens.",
     advice: "Delete the registration: in Nomad with `nomad service delete`, in Consul at the agent that owns it.",
     quiet: "Allocations that are pending, unknown or running a poststop task. In Consul, an unknown allocation \
-            counts only on a node that one of our Nomad clients uses, and only if the token sees every namespace.",
+            counts only on a node that a watched Nomad client uses, and only if the token sees every namespace.",
     grace: GRACE,
     providers: BOTH,
     needs: &[Source::Allocations, Source::Services],
@@ -63,7 +63,9 @@ fn vanished(cx: &Context, entry: &Registration, id: &Text) -> Result<Option<Viol
         }
         let clients: Vec<_> = cx.cluster.clients_of(cx.site, &entry.node).collect();
         if clients.is_empty() {
-            return Err("entries that Nomad made on nodes that none of our Nomad clients is known to use".into());
+            return Err(
+                "entries that Nomad made on nodes that none of the watched Nomad clients is known to use".into()
+            );
         }
         let arrivals = clients.iter().flat_map(|(_, node)| node.events()).filter(|event| event.is_arrival());
         if arrivals.map(|event| event.at).max().is_some_and(|at| cx.now.since(at) < CLIENT_PROBATION * 2) {

@@ -8,7 +8,7 @@ use crate::model::{Key, RuleId, Source, counted};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-zero-port"),
-    meaning: "An entry has port 0, although its job names a port or its namesakes have one.",
+    meaning: "An entry has port 0, although its job names a port or other instances of the service have one.",
     why: "A registrar that read a container while it was stopping found no port and registered it anyway. Nothing \
           owns such an entry any more, so nothing removes it.",
     advice: "Deregister it at the Consul agent that owns it. Removed from the catalog alone, it comes back within \

@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
     why: "With two leaders, two groups were bootstrapped or recovered apart, and each accepts writes. With one, a \
           server is cut off from the rest, or was removed and does not know it.",
     advice: "Save a snapshot from each side before you change anything. Keep the side that clients use; stop the \
-             other's servers, empty their data folders and let them join as new.",
+             other's servers, empty their data directories and let them join as new.",
     quiet: "Samples that straddle an election. Each server is asked at its own address, so a load balancer cannot \
             mix their answers; where that is not possible, the rule is listed under NOT CHECKED.",
     grace: seconds(20),
@@ -52,10 +52,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         impact: if two_leaders {
             "Each side takes writes that the other never sees."
         } else {
-            "Reads from the odd server are out of date."
+            "Reads from the server that disagrees are out of date."
         }
         .into(),
-        next: "Save a snapshot from each side, then rejoin the odd servers.".into(),
+        next: "Save a snapshot from each side, then rejoin the servers that disagree.".into(),
         command: list_peers(cx),
         related: raft.server_views.iter().map(|each| ObjectRef::Server(each.server.clone())).collect(),
         ..Diagnosis::default()

@@ -15,7 +15,8 @@ use crate::model::{
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("state-replaced"),
-    meaning: "Jobs vanished in a break of the region's history, or the region serves another region's jobs or keys.",
+    meaning: "Jobs vanished when the region's Raft history was replaced, or the region serves another region's jobs or \
+              keys.",
     why: "A snapshot was restored, or a server from another region won an election here and overwrote the state. \
           The region can report full health afterwards. Clients stop what the servers no longer know.",
     advice: "If nobody restored a snapshot on purpose: stop the server that moved, then restore this region's last \
@@ -117,7 +118,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         summary: format!("{} {origin}{}", site.id, loss.unwrap_or_default()),
         evidence,
         impact: "Jobs that the servers no longer know are stopped, or run on unmanaged.".into(),
-        next: "If this was not meant, stop the server that moved, and restore the last good snapshot.".into(),
+        next: "If this was not intended, stop the server that moved, and restore the last good snapshot.".into(),
         command: cx.command("job status -namespace='*'", None),
         ..Diagnosis::default()
     };
@@ -209,7 +210,7 @@ mod tests {
     }
 
     #[test]
-    fn another_regions_jobs_fire_at_first_sight_and_an_acknowledgement_calms_them() {
+    fn another_regions_jobs_fire_at_once_and_an_acknowledgement_lowers_them_to_info() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.specs[0].region = "west".into();
         tell_west(&mut cluster, "w");

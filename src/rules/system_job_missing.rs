@@ -19,7 +19,7 @@ pub static RULE: Rule = Rule {
     meaning: "A system job has no live allocation on a node where it should.",
     why: "Nomad never reschedules a system job's failed allocation, and does not queue one that found no room. The \
           node then runs without its log shipper, proxy or agent.",
-    advice: "Free room on the node, or mend what made the task fail, and evaluate the job again.",
+    advice: "Free room on the node, or fix what made the task fail, and evaluate the job again.",
     quiet: "Nodes that are new, ineligible, or in another datacenter or pool. A constraint on anything but a node's \
                 name, id, class, datacenter or pool is left to Nomad: then only nodes that ran this version count.",
     grace: seconds(120),
@@ -78,8 +78,8 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         severity: Severity::Warning,
         summary: format!("{key} is missing on {}: {}", counted(lacking.len(), "node"), listed(lacking.keys(), 3)),
         evidence,
-        impact: "Whatever runs there does so without it.".into(),
-        next: "Make room there or mend the task, and evaluate the job.".into(),
+        impact: "The other jobs on those nodes run without it.".into(),
+        next: "Make room there or fix the task, and evaluate the job.".into(),
         command: cx.job_command("job eval", key),
         related: lacking.values().take(50).map(|(node, _)| ObjectRef::Node(node.id.clone())).collect(),
         ..Diagnosis::default()

@@ -16,7 +16,7 @@ pub static RULE: Rule = Rule {
     id: RuleId::new("task-restart-loop"),
     meaning: "A task has crashed three or more times in ten minutes, counted across reschedules.",
     why: "It exits, fails to start, or is restarted by its health check, and Nomad tries again with growing delays. \
-              A new version, a dependency that is away and too little memory are the usual reasons.",
+              A new version, a dependency that is down and too little memory are the usual reasons.",
     advice: "Read the task's stderr. If a deployment began it, revert the job. If it is out of memory, raise its \
              limit.",
     quiet: "Restarts that a person, a signal or a template asked for, and old ones: Nomad's own count is a lifetime \
@@ -167,7 +167,7 @@ mod tests {
     }
 
     #[test]
-    fn an_old_loop_is_confirmed_at_the_first_look() {
+    fn an_old_loop_is_confirmed_at_the_first_read() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         for _ in 0..50 {
             cluster.now = cluster.now + seconds(3);

@@ -18,14 +18,14 @@ use crate::resources::file::RenderedFile;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("template-stale"),
-    meaning: "A rendered file's endpoints differ from its pool's, while a sibling's agree.",
+    meaning: "A rendered file does not list a service's current instances, while another allocation's copy does.",
     why: "The client's watch on that one service hangs, while its other watches go on. The file keeps getting new \
           timestamps and the task keeps getting signals, so only the content shows it.",
     advice: "Reschedule the allocation. A restart of the task keeps the hung watch, unless the job sets \
              render_templates.",
     quiet: "Per-allocation text, ordering, tag and health filters, chosen subsets, and the normal wait before a \
-            render, which is added to the grace. Files in secrets/, files that print no host:port, and pools with \
-            no fresh sibling are listed under NOT CHECKED.",
+            render, which is added to the grace period. Files in secrets/, files that print no host:port, and files \
+            with no current copy to compare with are listed under NOT CHECKED.",
     grace: seconds(30),
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
@@ -96,7 +96,7 @@ fn check_family(cx: &Context, template: &Template, allocations: &[&Allocation], 
             verdict.flag(stale(cx, template, file.allocation, &difference));
         } else if difference.unproven {
             let why = format!(
-                "{} of {}: no sibling holds its whole pool, so there is nothing to compare with",
+                "{} of {}: no other allocation lists all of the service's instances, so there is nothing to compare with",
                 template.path, file.allocation.job
             );
             verdict.unknown_about(&file.allocation.id, why);
@@ -104,7 +104,7 @@ fn check_family(cx: &Context, template: &Template, allocations: &[&Allocation], 
     }
 }
 
-/// The file as last read. It is wanted again when its pools have changed, and in a slow sweep.
+/// The file as last read. It is wanted again when its pools have changed, and a few at a time.
 fn rendered<'a>(
     cx: &Context<'a>,
     template: &Template,
@@ -155,7 +155,7 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
         impact: if left_over.is_empty() {
             "This allocation sends nothing to those endpoints."
         } else {
-            "This allocation sends traffic to endpoints that are out of the pool."
+            "This allocation sends traffic to endpoints that the service no longer lists."
         }
         .into(),
         next: "Reschedule the allocation; a restart keeps the hung watch.".into(),
@@ -288,9 +288,11 @@ mod tests {
             |cluster| template(cluster).opaque = Some("in secrets/".into()),
             |cluster| cluster.refuse = |query| matches!(query, Query::File(..)),
         ];
-        for (trap, reason) in
-            traps.into_iter().zip(["no sibling holds its whole pool", "in secrets/", "the token lacks"])
-        {
+        for (trap, reason) in traps.into_iter().zip([
+            "no other allocation lists all of the service's instances",
+            "in secrets/",
+            "the token lacks",
+        ]) {
             let mut cluster = siblings([ONE; 3]);
             trap(&mut cluster);
             assert!(

@@ -25,7 +25,8 @@ use crate::state::Cluster;
 use crate::store::MuteFile;
 
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
-/// Until the first look is whole, a step waits for a lull: judging a region again after each answer is wasted.
+/// Until the first read is complete, a step waits for a pause in the inputs: judging a region after each reply is
+/// wasted.
 const LULL: Duration = Duration::from_millis(25);
 const LONGEST_STEP: Duration = seconds(1);
 const QUEUED_INPUTS: usize = 1024;
@@ -94,7 +95,7 @@ impl Session {
         self.until(seconds(120), |observation| observation.synced).await
     }
 
-    /// The first snapshot for which `done` holds, or the latest when time is up.
+    /// The first observation for which `done` holds, or the latest when time is up.
     pub async fn until(
         &mut self,
         time_limit: Duration,

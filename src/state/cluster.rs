@@ -33,7 +33,7 @@ pub struct Cluster {
     pub sites: BTreeMap<SiteId, Site>,
     /// Regions and the datacenters that they were seen to use. Many unrelated Consuls are called `dc1`.
     ties: BTreeSet<(Text, Text)>,
-    /// Units that changed since `take_changes`.
+    /// Scopes that changed since `take_changes`.
     changed: BTreeMap<SiteId, HashSet<Scope>>,
     links_changed: bool,
     tidied: Time,
@@ -163,7 +163,7 @@ impl Cluster {
         effects.timeline_entries
     }
 
-    /// The units that changed, and whether everything that joins Nomad to Consul must be judged again.
+    /// The scopes that changed, and whether everything that joins Nomad to Consul must be judged again.
     pub fn take_changes(&mut self, now: Time) -> (BTreeMap<SiteId, HashSet<Scope>>, bool) {
         if now.since(self.tidied) > seconds(60) {
             self.tidied = now;

@@ -56,7 +56,7 @@ impl Continuity {
             |job: &Job| !job.stopped && (job.is_parent || job.kind == JobType::Service || job.kind == JobType::System);
         let absent = workload.jobs.iter().filter(|job| !listed.contains(&job.key) && is_lasting(job));
         let absent = absent.filter(|job| !workload.deregistered.contains_key(&job.key));
-        let absent = absent.filter(|job| !workload.jobs.has_news_after(&job.key, listing.index));
+        let absent = absent.filter(|job| !workload.jobs.changed_after(&job.key, listing.index));
         let vanished: BTreeMap<_, _> = absent.map(|job| (job.key.clone(), describe(workload, job))).collect();
         if !vanished.is_empty() {
             let is_older_job = |job: &Job| job.create_index <= before && workload.jobs.get(&job.key).is_none();

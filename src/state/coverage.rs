@@ -26,7 +26,7 @@ impl fmt::Display for Unreadable {
             Self::NotYetRead => f.write_str("still being read"),
             Self::Failed(failure) => failure.fmt(f),
             Self::Silent(age) => write!(f, "nothing heard for {}", brief(*age)),
-            Self::NoLeader => f.write_str("paused: without a leader the servers' state stands still"),
+            Self::NoLeader => f.write_str("paused: without a leader the servers' state does not change"),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! How quickly a site's leader answers, less our own link's share.
+//! How quickly a site's leader answers, not counting this console's own round trip's share.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -7,7 +7,7 @@ use super::{Effects, TimelineEntry, Topic};
 use crate::model::{Leadership, Member, ObjectRef, ServerHealth, ServerView, Severity, Text, Time, seconds};
 
 const ELECTIONS_KEPT: usize = 32;
-/// The new leader and its term are read apart: news of both within this time is one election.
+/// The new leader and its term are read apart: a change of both within this time is one election.
 const ONE_ELECTION: Duration = seconds(15);
 
 const DEFAULT_FAILOVER_TTL: Duration = seconds(300);

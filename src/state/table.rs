@@ -1,6 +1,6 @@
 //! Rows fed by both lists and events, which may overtake each other.
 //!
-//! Whatever the order of arrival, the news with the higher Raft index wins.
+//! Whatever the order of arrival, the update with the higher Raft index wins.
 
 use std::collections::HashSet;
 use std::hash::Hash;
@@ -29,7 +29,7 @@ pub struct Table<R: Row> {
     rows: Map<R::Id, Arc<R>>,
     /// The last full list: events up to here are already in.
     listed_at: u64,
-    /// Rows, deleted ones too, with news that is newer than that list.
+    /// Rows, deleted ones too, with an update that is newer than that list.
     newer: Map<R::Id, u64>,
 }
 
@@ -59,7 +59,7 @@ impl<R: Row> Table<R> {
         self.newer.clear();
     }
 
-    /// News of one object as of `index`; `None` if it does not exist.
+    /// An update of one object as of `index`; `None` if it does not exist.
     pub fn set(&mut self, index: u64, id: &R::Id, row: Option<R>) -> Option<Edit<R>> {
         if index < self.index_of(id) {
             return self.enrich(id, &row?);
@@ -99,7 +99,7 @@ impl<R: Row> Table<R> {
     }
 
     /// Whether a list at `index` is too old to speak for this row.
-    pub fn has_news_after(&self, id: &R::Id, index: u64) -> bool {
+    pub fn changed_after(&self, id: &R::Id, index: u64) -> bool {
         self.index_of(id) > index
     }
 

@@ -140,10 +140,10 @@ impl Site {
             }
             Change::Deployment(deployment) => {
                 // Events that the stream replays before the first list are old, and carry no time of their own.
-                let is_news = self.coverage.check(Source::Deployments, at).is_ok();
+                let is_live_change = self.coverage.check(Source::Deployments, at).is_ok();
                 let edit = workload.deployments.set(index, &deployment.id.clone(), Some(deployment), effects);
                 if let Some(Edit { before: Some(before), after: Some(after) }) = edit
-                    && is_news
+                    && is_live_change
                     && before.status != after.status
                 {
                     effects.timeline_entries.push(TimelineEntry::of_deployment(&after, at));

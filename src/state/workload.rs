@@ -11,7 +11,7 @@ use crate::model::{
 };
 use crate::state::scheduling::JobTable;
 
-/// A restart after this long without one is news; a sooner one is part of a loop.
+/// A restart after this long without one goes on the timeline; a sooner one is part of a loop.
 pub const STABLE_FOR: Duration = seconds(120);
 #[derive(Clone, Default)]
 pub struct Workload {
@@ -28,7 +28,7 @@ pub struct Workload {
     pub histories: imbl::HashSet<Key>,
     /// How many allocations are running.
     pub running: usize,
-    /// When each job last had a task restart out of the calm.
+    /// When each job last had a task restart after a stable period.
     pub sudden_restarts: Map<Key, Time>,
     specs: Index<Key, Arc<Spec>>,
     /// Jobs with any known version that names the region.

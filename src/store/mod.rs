@@ -1,4 +1,4 @@
-//! Files in the state folder. They describe a cluster, so only their owner may read them.
+//! Files in the state directory. They describe a cluster, so only their owner may read them.
 
 use std::fs::{DirBuilder, File};
 use std::io;

@@ -1,4 +1,4 @@
-//! How the screens reach beyond the snapshot.
+//! How the screens reach beyond the observation.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use crate::engine::{Event, Input};
 use crate::recording::RecorderStatus;
 use crate::store::MuteFile;
 
-/// How the screens reach beyond the snapshot.
+/// How the screens reach beyond the observation.
 #[derive(Clone)]
 pub struct Handles {
     pub runner: ActionRunner,

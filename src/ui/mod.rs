@@ -1,4 +1,4 @@
-//! The dashboard. It draws snapshots and never waits for a cluster.
+//! The dashboard. It draws observations and never waits for a cluster.
 
 pub mod app;
 mod commands;

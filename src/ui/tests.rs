@@ -125,7 +125,7 @@ fn enter_follows_the_joins_and_escape_comes_back() {
 }
 
 #[test]
-fn a_storm_is_selected_at_its_worst_and_leaves_room_for_the_next_story() {
+fn a_storm_is_selected_at_its_worst_and_leaves_room_for_the_next_incident() {
     let mut cluster = TestCluster::with_job(Provider::Consul, 5);
     cluster.foreign("old", "reco", 0);
     cluster.foreign("new", "reco", 80);

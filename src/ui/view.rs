@@ -15,12 +15,12 @@ pub struct View {
     pub scope: Option<SiteId>,
     /// Narrows the tables. It never hides a finding.
     pub namespace: Option<Text>,
-    /// The snapshot is from a recording, so nothing live may be shown beside it.
+    /// The observation is from a recording, so nothing live may be shown beside it.
     pub is_past: bool,
     pub redraw: Arc<Notify>,
 }
 
-/// The part of a snapshot that a view shows.
+/// The part of an observation that a view shows.
 pub type ViewFilter = (Option<SiteId>, Option<Text>);
 
 impl View {

@@ -36,7 +36,7 @@ async fn plan(action: &CancelDrain, runner: &ActionRunner, intent: &Intent) -> R
     let region = runner.region(site)?;
     let node = read_node(&region, id).await?;
     require!(node.draining, "{} is not draining", node.name);
-    let impact = "What has not yet begun to move stays, and the node takes new allocations again.".into();
+    let impact = "Allocations that have not yet begun to move stay, and the node takes new allocations again.".into();
     let draft = PlannedStep::new(site, format!("cancel the drain of {}", node.name), &node.name, impact)
         .sending(writes::drain(site, id, None));
     Ok(verified_by_node(draft, region, &node, |node| !node.draining && node.eligible))

@@ -85,7 +85,7 @@ async fn in_consul(runner: &ActionRunner, site: &SiteId, node: &Text, id: &Text)
     } else {
         let returns =
             owner.agent_alive.map(|_| format!("If the agent on {node} returns, it registers this entry again."));
-        removal(site, entry, all, &format!("{node} has no live agent, so it goes from the catalog."))
+        removal(site, entry, all, &format!("{node} has no live agent, so the entry is removed from the catalog."))
             .sending(catalog_request(site, entry))
             .warning(returns)
     };

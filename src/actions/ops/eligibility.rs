@@ -41,7 +41,7 @@ async fn plan(action: &SetEligibility, runner: &ActionRunner, intent: &Intent) -
     let (word, impact) = if eligible {
         ("eligible", "It takes new allocations again.")
     } else {
-        ("ineligible", "It keeps what runs there, and takes nothing new.")
+        ("ineligible", "Its allocations keep running, and no new ones are placed on it.")
     };
     require!(node.eligible != eligible, "{} is already {word}", node.name);
     require!(!node.draining, "{} is draining; cancel the drain instead", node.name);

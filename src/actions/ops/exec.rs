@@ -56,8 +56,8 @@ async fn plan(action: &Exec, runner: &ActionRunner, intent: &Intent) -> Result<P
     let is_plain = |word: &str| quoted(word) == word;
     let words: Vec<&str> = command.split_whitespace().collect();
     let words = if words.iter().copied().all(is_plain) { words } else { vec!["/bin/sh", "-c", command] };
-    let impact = "It runs with the task's own rights. The audit log takes the command and its exit status, \
-                  but not what is typed. ctrl-] hangs up.";
+    let impact = "It runs with the task's own rights. The audit log records the command and its exit status, \
+                  but not what is typed. ctrl-] disconnects.";
     let title = title(&format!("run {command} in the task {task} of"), &allocation);
     Ok(PlannedStep::new(site, title, id.short(), impact.into()).sending(request(site, &allocation, task, &words)))
 }

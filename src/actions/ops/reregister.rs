@@ -50,7 +50,7 @@ async fn plan(action: &Reregister, runner: &ActionRunner, intent: &Intent) -> Re
     live.retain(Allocation::is_wanted);
     require!(
         live.iter().all(|each| each.job_version == Some(spec.version)),
-        "a new version would push on the stalled rollout of {job}"
+        "a new version would resume the stalled rollout of {job}"
     );
     let at_count = spec
         .groups

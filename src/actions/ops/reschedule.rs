@@ -43,7 +43,7 @@ async fn plan(action: &Reschedule, runner: &ActionRunner, intent: &Intent) -> Re
     let id = &action.id;
     let (site, region) = (&intent.site, runner.region(&intent.site)?);
     let allocation = read_allocation(&region, id).await?;
-    require!(allocation.is_wanted(), "{} has already ended, or been told to", allocation.name);
+    require!(allocation.is_wanted(), "{} has already stopped, or has been told to stop", allocation.name);
     let (left, warnings) = remaining(runner, site, std::slice::from_ref(&allocation)).await?;
     let gate = HealthGate::new(runner, intent, &allocation).await?;
     let known: Vec<Text> =

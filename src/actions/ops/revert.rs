@@ -79,7 +79,10 @@ async fn plan(action: &Revert, runner: &ActionRunner, intent: &Intent) -> Result
         .warning(spec.groups.iter().filter(is_emptied).map(|group| last_instance(job, &group.name)))
         .verified_by((region, job.clone(), spec.version), |(region, job, before), _| async move {
             let current = current_spec(&region, &job).await?.version;
-            Ok(Progress::when(current > before, format!("the job is at version {current}; its rollout is not awaited")))
+            Ok(Progress::when(
+                current > before,
+                format!("the job is at version {current}; this did not wait for its rollout"),
+            ))
         }))
 }
 

@@ -98,7 +98,7 @@ async fn plan(action: &Scale, runner: &ActionRunner, intent: &Intent) -> Result<
             let is_set = current_spec(&region, &job).await?.group(&group).is_some_and(|group| group.count == count);
             Ok(Progress::when(
                 is_set && running as u64 == count,
-                format!("{running} of {count} run; their checks are not awaited"),
+                format!("{running} of {count} run; this did not wait for their checks"),
             ))
         }))
 }

@@ -15,7 +15,7 @@ use crate::model::{SiteId, Time};
 /// Checks the file's inner checksums, and that its sidecar, if it has one, is its own. Needs no cluster.
 pub fn verify(path: &Path) -> Result<(Contents, Option<Sidecar>)> {
     let contents = archive::read(path)
-        .map_err(|problem| Refusal(format!("{} is not a whole snapshot: {problem}", path.display())))?;
+        .map_err(|problem| Refusal(format!("{} is not a complete snapshot: {problem}", path.display())))?;
     let sidecar = Sidecar::read(path)?;
     let is_own = sidecar.as_ref().is_none_or(|sidecar| sidecar.sha256 == contents.sha256);
     require!(is_own, "{} describes another file than {}", Sidecar::path(path).display(), path.display());

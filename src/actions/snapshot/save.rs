@@ -32,7 +32,7 @@ pub async fn save(runner: &ActionRunner, permit: Permit, progress: &(impl Fn(Str
         tokio::task::spawn_blocking(move || file.as_file().sync_all().map(|()| (archive::read(file.path()), file)));
     let (contents, file) = checked.await.map_err(io::Error::other).flatten().map_err(unwritable)?;
     let contents = contents
-        .map_err(|problem| Refusal(format!("the download is not a whole snapshot ({problem}), and was not kept")))?;
+        .map_err(|problem| Refusal(format!("the download is not a complete snapshot ({problem}), and was not kept")))?;
     require!(
         download.sha256.is_none_or(|digest| digest == contents.sha256),
         "the download does not match its digest, and was not kept"
@@ -57,7 +57,7 @@ pub async fn save(runner: &ActionRunner, permit: Permit, progress: &(impl Fn(Str
     ))
 }
 
-/// With mode 0600, and in the same folder, so that it can be renamed.
+/// With mode 0600, and in the same directory, so that it can be renamed.
 fn beside(path: &Path) -> io::Result<NamedTempFile> {
     let directory = path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new("."));
     make_directory(directory)?;

@@ -204,8 +204,12 @@ impl Datacenter {
             found
         } else {
             let address = transport.connection.addresses.iter().find_map(|address| address.beside(&node.address));
-            let address =
-                address.ok_or_else(|| Failure::new(FailureKind::Setup, "no way to it is known from a unix socket"))?;
+            let address = address.ok_or_else(|| {
+                Failure::new(
+                    FailureKind::Setup,
+                    "it cannot be reached, because the console connects through a unix socket",
+                )
+            })?;
             (transport.consul_agent(address, &self.name)?, question.anonymous())
         };
         let has_it = match transport.send_to(&route, &question, &[]).await {

@@ -63,7 +63,9 @@ impl Region {
         let (address, _) =
             Address::parse(http_address, Provider::Nomad, secure).map_err(|error| refuse(error.to_string()))?;
         if address.socket.is_some() || address.is_tls() != secure {
-            return Err(refuse(format!("the client advertises {address}, which is not of our scheme")));
+            return Err(refuse(format!(
+                "the client advertises {address}, whose scheme differs from that of the configured address"
+            )));
         }
         let route = self.transport.route_to(address, &format!("client.{}.nomad", self.name))?;
         let request = Request::get("agent/self").needs("agent:read").within(TIMEOUT);

@@ -1,4 +1,4 @@
-//! An allocation's folder, read through the servers.
+//! An allocation's directory, read through the servers.
 
 use serde::Deserialize;
 

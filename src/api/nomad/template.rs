@@ -72,7 +72,7 @@ impl WireTemplate {
     }
 }
 
-/// The destination as a path within the allocation's folder.
+/// The destination as a path within the allocation's directory.
 fn locate(destination: &str, task: &str) -> Text {
     let directories =
         [("${NOMAD_TASK_DIR}", "local"), ("${NOMAD_SECRETS_DIR}", "secrets"), ("${NOMAD_ALLOC_DIR}", "../alloc")];

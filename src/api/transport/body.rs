@@ -15,7 +15,7 @@ const MIB: usize = 1 << 20;
 const LARGEST_VALUE: usize = 64 * MIB;
 const LARGEST_LIST: usize = 2048 * MIB;
 const MOST_ROWS: usize = 500_000;
-/// A body may take this many times the request's patience in all, so a trickle cannot hold a reader for ever.
+/// A body may take this many times the request's timeout in all, so a trickle cannot hold a reader for ever.
 const TIMEOUTS_PER_BODY: u32 = 10;
 
 pub struct Response {
@@ -65,7 +65,7 @@ impl Response {
 
     pub async fn upgrade(self) -> Result<reqwest::Upgraded> {
         let refused =
-            || Failure::new(FailureKind::Setup, "no WebSocket came about; a proxy on the way may not pass them");
+            || Failure::new(FailureKind::Setup, "the WebSocket was not opened; a proxy on the way may not pass them");
         self.inner.upgrade().await.map_err(|_| refused())
     }
     /// The start of an error's text.

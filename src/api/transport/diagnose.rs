@@ -96,7 +96,9 @@ impl Attempt<'_> {
             rustls::Error::AlertReceived(
                 CertificateRequired | BadCertificate | UnknownCA | CertificateExpired | HandshakeFailure,
             ) => {
-                format!("{address} wants a valid client certificate; set {prefix}_CLIENT_CERT and {prefix}_CLIENT_KEY")
+                format!(
+                    "{address} requires a valid client certificate; set {prefix}_CLIENT_CERT and {prefix}_CLIENT_KEY"
+                )
             }
             other => format!("TLS with {address} failed ({other}); check the certificate settings"),
         }
@@ -125,7 +127,7 @@ impl Attempt<'_> {
             (FailureKind::Setup, format!("{address} speaks TLS; use https:// in the address"))
         } else if status == StatusCode::UNAUTHORIZED && !says(&["ACL"]) {
             let setting = self.variable("NOMAD_HTTP_AUTH", "CONSUL_HTTP_AUTH");
-            (FailureKind::Setup, format!("{address} wants a valid user and password; set {setting}"))
+            (FailureKind::Setup, format!("{address} requires a valid user and password; set {setting}"))
         } else if said.starts_with('<') && status.is_server_error() {
             (FailureKind::NoPath, format!("a proxy at {address} answered {status}; check the agents behind it"))
         } else if said.starts_with('<') {
@@ -139,7 +141,7 @@ impl Attempt<'_> {
             let sentence = if self.has_token {
                 format!("the {provider} token lacks {needs}, or is unknown or expired; check {token}")
             } else {
-                format!("{provider} wants an ACL token with {needs}; set {token}")
+                format!("{provider} requires an ACL token with {needs}; set {token}")
             };
             (FailureKind::Denied, sentence)
         } else if says(&["No cluster leader"]) {

@@ -101,7 +101,12 @@ impl Transport {
     /// Another agent, on the scheme and port of the address that the user gave.
     pub fn beside(&self, host: &str, certified_as: &str) -> Result<Arc<Route>> {
         let address = self.connection.addresses.iter().find_map(|address| address.beside(host));
-        let no_way = || Failure::new(FailureKind::Setup, format!("no way to {host} is known from a unix socket"));
+        let no_way = || {
+            Failure::new(
+                FailureKind::Setup,
+                format!("{host} cannot be reached, because the console connects through a unix socket"),
+            )
+        };
         self.route_to(address.ok_or_else(no_way)?, certified_as)
     }
 
@@ -141,7 +146,8 @@ impl Transport {
         outcome
     }
 
-    /// Statuses other than 2xx are failures, unless `accepted` lists them. A 404 with no index is a proxy's, and proves nothing.
+    /// Statuses other than 2xx are failures, unless `accepted` lists them. A 404 with no index is a proxy's, and proves
+    /// nothing.
     pub async fn send_to(&self, route: &Route, request: &Request, accepted: &[u16]) -> Result<Response> {
         let provider = self.connection.provider;
         let attempt = Attempt {

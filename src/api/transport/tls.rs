@@ -45,7 +45,7 @@ fn read_authorities(tls: &Tls) -> Result<Vec<CertificateDer<'static>>> {
     let (origin, pem) = match (&tls.ca_cert, &tls.ca_path) {
         (Some(file), _) => (file, read_pem(file, "CA certificate")?),
         (None, Some(directory)) => {
-            let unreadable = |error| setup(format!("cannot read the CA folder {}: {error}", directory.display()));
+            let unreadable = |error| setup(format!("cannot read the CA directory {}: {error}", directory.display()));
             let files = std::fs::read_dir(directory).map_err(unreadable)?.flatten();
             let pems: Vec<String> = files.filter_map(|file| read_pem(&file.path(), "CA certificate").ok()).collect();
             (directory, pems.join("\n"))

@@ -15,7 +15,7 @@ pub fn timeline(all: &[LogEntry]) -> Vec<(Time, Text, String)> {
     for each in all {
         let text = match &each.event {
             LogEvent::HeartbeatExpired(_) if each.is_void => {
-                Some("woke to expired heartbeats after it had lost the leadership; no node went down".into())
+                Some("saw heartbeats expire after it had lost the leadership; no node went down".into())
             }
             other => other.meaning(),
         };

@@ -17,7 +17,7 @@ use crate::ui::widgets::{labelled, lines, theme};
 /// Smaller than the 80x24 that the screens are laid out for, but still of use in a split pane.
 const SMALLEST: (u16, u16) = (50, 12);
 
-/// What the header says that no snapshot holds.
+/// What the header says that no observation holds.
 #[derive(Default)]
 pub struct Banner {
     pub demo: bool,
@@ -92,7 +92,7 @@ pub fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, cauti
     right.extend((!observation.muted.is_empty()).then(|| Span::raw(format!("{} muted  ", observation.muted.len()))));
     right.extend(match () {
         () if !observation.synced => Some(Span::styled("loading  ", Tone::Faint)),
-        () if !observation.sees_everything() => Some(Span::styled("partly blind  ", Tone::Caution)),
+        () if !observation.sees_everything() => Some(Span::styled("incomplete data  ", Tone::Caution)),
         () if right.len() == 1 && observation.suspected_outage().is_some() => {
             Some(Span::styled("outage suspected  ", Tone::Caution))
         }

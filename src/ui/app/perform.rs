@@ -153,7 +153,7 @@ impl App {
         let span = parse_span(length).filter(|span| span.is_zero() || !reason.is_empty());
         let outcome = match (span, &self.handles.mutes) {
             (None, _) => Err("give a time and then a reason, such as: 2h waiting for INC-7".into()),
-            (_, None) => Err("there is no state folder; set XDG_STATE_HOME".into()),
+            (_, None) => Err("there is no state directory; set XDG_STATE_HOME".into()),
             (Some(span), Some(file)) => file
                 .set(finding, span, reason.trim(), Time::from_millis(jiff::Timestamp::now().as_millisecond()))
                 .map_err(|error| error.to_string()),
@@ -185,7 +185,7 @@ impl App {
         self.notify(match outcome {
             Some(Ok(path)) => format!("saved {}", path.display()),
             Some(Err(error)) => format!("not saved: {error}"),
-            None => "not saved: there is no state folder; set XDG_STATE_HOME".into(),
+            None => "not saved: there is no state directory; set XDG_STATE_HOME".into(),
         });
     }
 

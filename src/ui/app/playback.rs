@@ -24,7 +24,7 @@ pub struct Playback {
 }
 
 impl Playback {
-    /// Paused at the last moment. `None` if the tape is empty.
+    /// Paused at the last moment. `None` if the recording is empty.
     pub fn new(recording: Recording, redraw: &Arc<Notify>, is_replay: bool) -> Option<Self> {
         let (span, redraw) = (recording.span()?, Arc::clone(redraw));
         Some(Self {
@@ -46,14 +46,14 @@ impl Playback {
         self.at
     }
 
-    /// Returns whether that moment is on the tape.
+    /// Returns whether that moment is in the recording.
     pub fn seek(&mut self, time: Time) -> bool {
         self.at = time.clamp(self.span.0, self.span.1.max(self.span.0));
         self.player.seek(self.at);
         self.at == time
     }
 
-    /// A live tape grows.
+    /// A live recording grows.
     pub fn extend_to(&mut self, end: Time) {
         self.span.1 = end.max(self.span.1);
     }
@@ -73,7 +73,7 @@ impl Playback {
         self.speed = if faster { (self.speed + 1).min(SPEEDS.len() - 1) } else { self.speed.saturating_sub(1) };
     }
 
-    /// Moves on if it plays, and returns a snapshot if there is a new one.
+    /// Moves on if it plays, and returns an observation if there is a new one.
     pub fn advance(&mut self) -> Option<Arc<Observation>> {
         if let Some(since) = self.playing.filter(|since| since.elapsed() >= Duration::from_millis(100)) {
             self.playing = self.seek(self.at + since.elapsed() * SPEEDS[self.speed]).then(Instant::now);
@@ -81,7 +81,7 @@ impl Playback {
         self.player.take()
     }
 
-    /// For the header. `shown` is the time of the snapshot on screen.
+    /// For the header. `shown` is the time of the observation on screen.
     pub fn describe(&self, shown: Time) -> String {
         let place = match self.span.1.since(self.at).as_secs() {
             0 => "at the end".into(),

@@ -10,7 +10,7 @@ pub struct Appearance {
     pub colour: bool,
 }
 
-const STAND_INS: [(&str, char); 12] = [
+const ASCII_REPLACEMENTS: [(&str, char); 12] = [
     ("─", '-'),
     ("›→", '>'),
     ("…", '~'),
@@ -32,8 +32,8 @@ impl Appearance {
                 cell.set_fg(Color::Reset).set_bg(Color::Reset);
             }
             if self.ascii && !cell.symbol().is_ascii() {
-                let stand_in = STAND_INS.iter().find(|(symbols, _)| symbols.contains(cell.symbol()));
-                cell.set_char(stand_in.map_or('?', |(_, stand_in)| *stand_in));
+                let replacement = ASCII_REPLACEMENTS.iter().find(|(symbols, _)| symbols.contains(cell.symbol()));
+                cell.set_char(replacement.map_or('?', |(_, replacement)| *replacement));
             }
         }
     }

@@ -8,7 +8,8 @@ use crate::model::{Finding, Notice, Severity, Text};
 
 pub struct Bell {
     notice: Notice,
-    /// `None` until the first look is whole: what that finds is no news to someone who has just opened the console.
+    /// `None` until the first read is complete. Someone who has just opened the console needs no bell for what it
+    /// finds.
     known: Option<BTreeSet<Text>>,
 }
 

@@ -17,7 +17,7 @@ const KEEP_ALIVE: Duration = seconds(10);
 
 pub async fn attach(ExecSession { mut shell, title, ending }: ExecSession, keyboard: &mut Keyboard) -> io::Result<()> {
     keyboard.set_verbatim(true).await;
-    write!(stdout(), "\r\nnomadscope: {}. ctrl-] hangs up.\r\n", Text::from(title))?;
+    write!(stdout(), "\r\nnomadscope: {}. ctrl-] disconnects.\r\n", Text::from(title))?;
     let outcome = relay(&mut shell, keyboard).await;
     let _ = ending.send(outcome);
     // A full-screen program that was cut off leaves its modes behind: soft reset, and no mouse reports.

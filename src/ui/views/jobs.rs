@@ -11,7 +11,7 @@ use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
-pub static ROUTE: Route = list_route::<JobRow>("jobs", &[], "Jobs, running beside wanted");
+pub static ROUTE: Route = list_route::<JobRow>("jobs", &[], "Jobs, with healthy and wanted allocations");
 
 pub struct JobRow {
     origin: Arc<Origin>,

@@ -24,7 +24,7 @@ pub enum Capture {
 }
 
 pub trait Screen {
-    /// Brings what it derives from the snapshot up to date. Called before `draw` and before any command.
+    /// Brings what it derives from the observation up to date. Called before `draw` and before any command.
     fn refresh(&mut self, _view: &View) {}
 
     /// `area` may be any part of the window, so that a screen can be one pane among several.

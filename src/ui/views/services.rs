@@ -11,7 +11,8 @@ use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
-pub static ROUTE: Route = list_route::<ServiceRow>("services", &["svc"], "Services, expected beside registered");
+pub static ROUTE: Route =
+    list_route::<ServiceRow>("services", &["svc"], "Services, with expected and registered instances");
 
 pub struct ServiceRow {
     origin: Arc<Origin>,

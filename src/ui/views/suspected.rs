@@ -5,4 +5,4 @@ use super::overview::FindingRow;
 use super::route::Route;
 
 pub static ROUTE: Route =
-    list_route::<FindingRow<true>>("suspected", &[], "Findings that are still within their grace");
+    list_route::<FindingRow<true>>("suspected", &[], "Findings that are still within their grace period");

@@ -8,7 +8,8 @@ use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
-pub static ROUTE: Route = list_route::<NotCheckedRow>("unchecked", &["gaps"], "All that is not checked, and why");
+pub static ROUTE: Route =
+    list_route::<NotCheckedRow>("unchecked", &["gaps"], "Everything that is not checked, and why");
 
 #[derive(PartialEq)]
 pub struct NotCheckedRow(NotChecked);

@@ -1,4 +1,4 @@
-//! Decides when to rebuild what a screen derives from a snapshot. Costly screens rebuild less often.
+//! Decides when to rebuild what a screen derives from an observation. Costly screens rebuild less often.
 
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::engine::Observation;
 use crate::ui::view::{View, ViewFilter};
 
-/// A rebuild that is quicker than this happens for every snapshot.
+/// A rebuild that is quicker than this happens for every observation.
 const CHEAP: Duration = Duration::from_millis(5);
 /// A slower one is followed by a rest of this many times its cost.
 const REST_FACTOR: u32 = 40;

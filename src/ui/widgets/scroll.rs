@@ -1,4 +1,4 @@
-//! Shows a journal: follows its end or holds still, wraps or cuts, and searches. Only visible lines are parsed.
+//! Shows a line buffer: follows its end or holds still, wraps or cuts, and searches. Only visible lines are parsed.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;

@@ -26,7 +26,7 @@ pub struct Table<R> {
     shown: Vec<usize>,
     refresh: Refresh,
     rebuilding: Option<Receiver<Rows<R>>>,
-    /// When the last rebuild began, through which lens, and from which snapshot.
+    /// When the last rebuild began, with which filter and order, and from which observation.
     rebuilt: Option<(Instant, ViewFilter, Weak<Observation>)>,
     /// The screen row of the first row drawn.
     first_row: u16,

@@ -29,7 +29,7 @@ fn assert_says(console: &Console, words: &str) {
 #[ignore = "needs real agents: run tests/run"]
 fn each_missing_piece_of_mutual_tls_and_acls_is_named() {
     let lab = Lab::new();
-    let authority = Authority::new(lab.folder.path());
+    let authority = Authority::new(lab.directory.path());
     let ((server_cert, server_key), (cert, key)) =
         (authority.issue("server.east.nomad"), authority.issue("cli.east.nomad"));
     let tls = json!({"http": true, "verify_https_client": true, "ca_file": authority.certificate, "cert_file": server_cert, "key_file": server_key});
@@ -96,7 +96,7 @@ fn a_token_for_one_namespace_finds_what_it_can_and_says_what_it_cannot() {
 #[ignore = "needs real agents: run tests/run"]
 fn consuls_silent_filtering_is_not_taken_for_health() {
     let lab = Lab::new();
-    let authority = Authority::new(lab.folder.path());
+    let authority = Authority::new(lab.directory.path());
     let (cert, key) = authority.issue("server.dc1.consul");
     let acl =
         json!({"enabled": true, "default_policy": "deny", "tokens": {"master": "root-token", "agent": "root-token"}});

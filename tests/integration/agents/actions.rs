@@ -1,4 +1,4 @@
-//! `act`: each lever's effect, and its refusal.
+//! `act`: each action's effect, and its refusal.
 
 use serde_json::{Value, json};
 
@@ -60,14 +60,14 @@ fn jobs_and_deployments_are_scaled_promoted_failed_reverted_and_stopped() {
     console.applies(&["act", "evaluate", "web"]);
     assert!(items(&server.get("job/web/evaluations")).len() > evaluations);
 
-    for (lever, status) in [("promote", "successful"), ("fail-deployment", "failed")] {
-        console.refuses(&["act", lever, "web"], "no deployment under way");
-        server.submit(&version(2, lever));
+    for (action, status) in [("promote", "successful"), ("fail-deployment", "failed")] {
+        console.refuses(&["act", action, "web"], "no deployment under way");
+        server.submit(&version(2, action));
         until("a healthy canary", || {
             deployment()["Status"] == "running" && deployment()["TaskGroups"]["app"]["HealthyAllocs"] == 1
         });
         console.refuses(&["act", "scale", "web", "3"], "deployment under way");
-        console.applies(&["act", lever, "web"]);
+        console.applies(&["act", action, "web"]);
         settle();
         assert_eq!(deployment()["Status"], status);
     }
@@ -99,19 +99,19 @@ fn nodes_are_cordoned_and_drained_as_far_as_the_token_allows() {
     let console = console.with("NOMAD_TOKEN", &secret);
     assert_eq!(console.run(&["act", "restart", &id, "--dry-run"]).code, 0);
     let state = || (text(&server.node("worker")["SchedulingEligibility"]), server.node("worker")["Drain"] == true);
-    for (lever, eligibility, draining, again) in [
+    for (action, eligibility, draining, again) in [
         ("ineligible", "ineligible", false, "already ineligible"),
         ("eligible", "eligible", false, "already eligible"),
         ("drain", "ineligible", true, "already draining"),
         ("cancel-drain", "eligible", false, "not draining"),
     ] {
-        let said = console.applies(&["act", lever, "worker"]);
+        let said = console.applies(&["act", action, "worker"]);
         assert_eq!(
             (state(), said.contains("last healthy instance")),
             ((eligibility.into(), draining), draining),
             "{said}"
         );
-        console.refuses(&["act", lever, "worker"], again);
+        console.refuses(&["act", action, "worker"], again);
     }
     assert!(!Value::from(console.audit()).to_string().contains(&secret));
 }
@@ -150,7 +150,7 @@ fn several_allocations_are_taken_one_at_a_time_and_only_while_each_comes_back() 
     let lab = Lab::new();
     let (consul, server) = (lab.consul_server(), lab.server());
     let _worker = lab.client("worker", &[&server], using(&consul));
-    let fault = lab.folder.path().join("fault");
+    let fault = lab.directory.path().join("fault");
     let update = json!({"Update": {"HealthyDeadline": 20 * SECOND}});
     let allocations = server.run(&job("web", 3, with(checked("consul", 4, &fault), update)));
     let ids: Vec<_> = allocations.iter().map(|each| text(&each["ID"])).collect();

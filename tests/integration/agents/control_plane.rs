@@ -14,7 +14,7 @@ fn fast_heartbeats() -> Value {
 
 #[test]
 #[ignore = "needs real agents: run tests/run"]
-fn nodes_that_fall_silent_at_an_election_are_named_before_they_expire_and_then_fold_into_one_story() {
+fn nodes_that_fall_silent_at_an_election_are_named_before_they_expire_and_then_fold_into_one_incident() {
     let lab = Lab::new();
     let servers =
         lab.region("east", 3, None, &with(fast_heartbeats(), json!({"autopilot": {"cleanup_dead_servers": false}})));
@@ -115,7 +115,7 @@ fn move_to(server: &Agent, region: &str, join: &Agent, wipe: bool) {
 
 #[test]
 #[ignore = "needs real agents: run tests/run"]
-fn a_careless_move_is_caught_even_with_an_emptied_data_folder_and_a_clean_one_is_not() {
+fn a_careless_move_is_caught_even_with_an_emptied_data_directory_and_a_clean_one_is_not() {
     let lab = Lab::new();
     let old = lab.region("old", 5, None, &json!({}));
     let new = lab.region("new", 3, Some(&old[0]), &json!({}));

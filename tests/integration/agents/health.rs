@@ -19,7 +19,7 @@ fn an_outage_is_never_ok_and_is_one_finding_through_crashes_and_reschedules() {
     let lab = Lab::new();
     let (consul, server) = (lab.consul_server(), lab.server());
     let _worker = lab.client("worker", &[&server], using(&consul));
-    let fault = lab.folder.path().join("fault");
+    let fault = lab.directory.path().join("fault");
     let policies = json!({
         "RestartPolicy": {"Attempts": 1, "Delay": 3 * SECOND, "Interval": 600 * SECOND, "Mode": "fail"},
         "ReschedulePolicy": {"Delay": 5 * SECOND, "DelayFunction": "constant", "Unlimited": true},
@@ -84,7 +84,7 @@ fn a_sidecar_alone_is_not_healthy_in_a_table_or_a_plan() {
     let lab = Lab::new();
     let server = lab.server();
     let _worker = lab.client("worker", &[&server], json!({}));
-    let fault = lab.folder.path().join("fault");
+    let fault = lab.directory.path().join("fault");
     let script = format!("while [ ! -e {} -o $NOMAD_ALLOC_INDEX = 0 ]; do sleep 1; done; exit 1", fault.display());
     let slow = json!({"Attempts": 9, "Delay": 600 * SECOND, "Interval": 86_400 * SECOND, "Mode": "delay"});
     let allocations =

@@ -113,7 +113,7 @@ fn a_flood_rotates_its_log_and_a_narrow_token_is_told_what_it_lacks() {
     bootstrap(&server);
     let _worker = lab.client("worker", &[&server], acl);
     let script = [
-        &format!("until [ -e {}/go ]; do echo calm; sleep 1; done", lab.folder.path().display()),
+        &format!("until [ -e {}/go ]; do echo calm; sleep 1; done", lab.directory.path().display()),
         "head -c 30000000 /dev/zero | tr '\\0' x",
         "while :; do echo over; sleep 1; done",
     ];
@@ -139,6 +139,6 @@ fn a_flood_rotates_its_log_and_a_narrow_token_is_told_what_it_lacks() {
     let (mut terminal, _console) =
         open_logs(&token(&server, "reader", include_str!("../../../assets/nomad-read-only.hcl")));
     terminal.shows(&["calm"]);
-    std::fs::write(lab.folder.path().join("go"), "").unwrap();
+    std::fs::write(lab.directory.path().join("go"), "").unwrap();
     terminal.shows(&["over"]).press("q").shows(&["ALLOCATIONS"]);
 }

@@ -104,14 +104,14 @@ fn the_shipped_job_serves_metrics() {
     let (binary, address) = (format!("binary={BINARY}"), format!("nomad_address={}", server.url));
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/nomadscope.nomad.hcl");
     server.cli(
-        lab.folder.path(),
+        lab.directory.path(),
         &["job", "run", "-detach", "-var", &binary, "-var", &address, "-var", "driver=raw_exec", file],
     );
     let entry = eventually("its registration", || server.registrations("nomadscope", "default").pop());
     let url = format!("http://{}:{}/metrics", text(&entry["Address"]), entry["Port"]);
     let metrics =
         || http().build().unwrap().get(&url).send().and_then(reqwest::blocking::Response::text).unwrap_or_default();
-    until("its first look", || metrics().contains("nomadscope_sees_everything 1"));
+    until("its first read", || metrics().contains("nomadscope_sees_everything 1"));
     server.lose("cache", "default");
     let line = r#"nomadscope_findings{cluster="default",provider="nomad",region="east",rule="service-missing",severity="warning"} 1"#;
     until("the finding", || metrics().contains(line));

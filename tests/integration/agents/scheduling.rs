@@ -80,8 +80,8 @@ fn jobs_that_cannot_run_each_get_their_finding_and_its_cause() {
     );
 
     server.put("operator/scheduler/configuration", &json!({"PauseEvalBroker": true}));
-    let first_look = console.check(&["--settle", "5s"]);
-    assert!(rules.iter().all(|rule| !first_look.findings(rule).is_empty()), "{:#}", first_look.json);
+    let first_read = console.check(&["--settle", "5s"]);
+    assert!(rules.iter().all(|rule| !first_read.findings(rule).is_empty()), "{:#}", first_read.json);
 
     let id = text(&short["id"]);
     console.refuses(&["mute", &id, "--for", "1h"], "--reason");
@@ -216,7 +216,7 @@ fn states_that_cannot_be_staged_are_found_in_altered_replies() {
 #[ignore = "needs real agents: run tests/run"]
 fn a_certificate_and_a_token_that_end_soon_are_named() {
     let lab = Lab::new();
-    let authority = Authority::new(lab.folder.path());
+    let authority = Authority::new(lab.directory.path());
     let (cert, key) = authority.issue_for("server.east.nomad", Duration::from_hours(60));
     let tls = json!({"http": true, "ca_file": authority.certificate, "cert_file": cert, "key_file": key});
     let server = lab.region("east", 1, None, &json!({"acl": {"enabled": true}, "tls": tls})).remove(0);
@@ -227,11 +227,11 @@ fn a_certificate_and_a_token_that_end_soon_are_named() {
     let token = server.put("acl/token", &json!({"Type": "management", "ExpirationTTL": "1m"}));
     let console = console.with("NOMAD_TOKEN", &text(&token["SecretID"]));
     let summary = || text(&console.check(&["--settle", "0s"]).only("credential-expiring")["summary"]);
-    assert_eq!(summary(), format!("the certificate of {} ends in 2d", server.url));
+    assert_eq!(summary(), format!("the certificate of {} expires in 2d", server.url));
     // Tokens have had an end since Nomad 1.4.
     if token["ExpirationTime"].is_string() {
         std::thread::sleep(Duration::from_secs(44));
-        until("the token's last quarter", || summary().starts_with("our Nomad token ends in"));
+        until("the token's last quarter", || summary().starts_with("our Nomad token expires in"));
     }
 }
 

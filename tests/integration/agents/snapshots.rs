@@ -10,8 +10,8 @@ use crate::support::lab::Lab;
 use crate::support::mock::{Relay, answer};
 use crate::support::{items, text, until};
 
-fn files(console: &Console, folder: &str) -> Vec<String> {
-    let entries = std::fs::read_dir(console.home().join(folder)).unwrap().map(|entry| entry.unwrap());
+fn files(console: &Console, directory: &str) -> Vec<String> {
+    let entries = std::fs::read_dir(console.home().join(directory)).unwrap().map(|entry| entry.unwrap());
     let mut names: Vec<_> =
         entries.filter(|entry| entry.path().is_file()).map(|entry| entry.file_name().into_string().unwrap()).collect();
     names.sort();

@@ -19,7 +19,7 @@ struct Nginx {
 
 impl Nginx {
     fn start(lab: &Lab, server: &Agent) -> Self {
-        let (folder, address) = (lab.folder.path(), format!("{}:8080", server.ip));
+        let (directory, address) = (lab.directory.path(), format!("{}:8080", server.ip));
         let temporary =
             ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {kind};"));
         let config = format!(
@@ -28,12 +28,12 @@ impl Nginx {
             temporary.concat(),
             server.url
         );
-        std::fs::write(folder.join("nginx.conf"), config).unwrap();
+        std::fs::write(directory.join("nginx.conf"), config).unwrap();
         let mut command = Command::new(crate::support::lab::program("NOMADSCOPE_TEST_NGINX"));
         let process = command
-            .current_dir(folder)
+            .current_dir(directory)
             .args(["-e", "nginx.log", "-c", "nginx.conf", "-p"])
-            .arg(folder)
+            .arg(directory)
             .spawn()
             .unwrap();
         let nginx = Self { url: format!("http://{address}"), process };

@@ -12,7 +12,7 @@ use super::jobs::with;
 use super::{eventually, items, scratch, signal, text, until};
 
 pub struct Lab {
-    pub folder: tempfile::TempDir,
+    pub directory: tempfile::TempDir,
     network: String,
     count: Cell<u16>,
 }
@@ -29,7 +29,7 @@ pub struct Agent {
     process: RefCell<Option<Child>>,
     /// Executors of an earlier process of this agent.
     left_running: RefCell<Vec<u32>>,
-    /// Keeps the folder until the last agent has ended.
+    /// Keeps the directory until the last agent has ended.
     _lab: Rc<Lab>,
 }
 
@@ -53,7 +53,7 @@ impl Lab {
     pub fn new() -> Rc<Self> {
         static LABS: AtomicU8 = AtomicU8::new(1);
         let network = format!("127.{}.{}", 100 + std::process::id() % 150, LABS.fetch_add(1, Ordering::Relaxed));
-        Rc::new(Self { folder: scratch(), network, count: Cell::new(0) })
+        Rc::new(Self { directory: scratch(), network, count: Cell::new(0) })
     }
 
     fn next_ip(&self) -> String {
@@ -62,7 +62,7 @@ impl Lab {
     }
 
     fn start(self: &Rc<Self>, name: &str, ip: String, url: String, command: Vec<String>, config: Value) -> Agent {
-        let home = self.folder.path().join(name);
+        let home = self.directory.path().join(name);
         std::fs::create_dir(&home).unwrap();
         let config = RefCell::new(with(config, json!({"data_dir": home.join("data"), "disable_update_check": true})));
         let (token, process) = Default::default();
@@ -244,10 +244,10 @@ impl Agent {
 
     /// Runs the product's own CLI against this agent.
     #[track_caller]
-    pub fn cli(&self, folder: &Path, arguments: &[&str]) {
+    pub fn cli(&self, directory: &Path, arguments: &[&str]) {
         let mut command = Command::new(&self.command[0]);
         let output =
-            command.args(arguments).current_dir(folder).env_clear().env("NOMAD_ADDR", &self.url).output().unwrap();
+            command.args(arguments).current_dir(directory).env_clear().env("NOMAD_ADDR", &self.url).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
     pub fn raft_address(&self) -> String {

@@ -25,7 +25,7 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     eventually(what, || holds().then_some(()));
 }
 
-/// A folder that `tests/run` sweeps if the run is interrupted.
+/// A directory that `tests/run` sweeps if the run is interrupted.
 pub fn scratch() -> tempfile::TempDir {
     tempfile::tempdir_in(std::env::var_os("NOMADSCOPE_TEST_RUN").map_or_else(std::env::temp_dir, Into::into)).unwrap()
 }

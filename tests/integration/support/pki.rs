@@ -7,18 +7,18 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 
 pub struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
-    folder: PathBuf,
+    directory: PathBuf,
     pub certificate: String,
 }
 
 impl Authority {
-    pub fn new(folder: &Path) -> Self {
+    pub fn new(directory: &Path) -> Self {
         let mut parameters = CertificateParams::default();
         parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         parameters.distinguished_name.push(DnType::CommonName, "test authority");
         let issuer = CertifiedIssuer::self_signed(parameters, KeyPair::generate().unwrap()).unwrap();
-        let certificate = save(folder, "ca.pem", &issuer.pem());
-        Self { issuer, folder: folder.to_owned(), certificate }
+        let certificate = save(directory, "ca.pem", &issuer.pem());
+        Self { issuer, directory: directory.to_owned(), certificate }
     }
 
     /// The paths of a certificate for `name`, and of its key.
@@ -32,13 +32,13 @@ impl Authority {
         parameters.not_after = (std::time::SystemTime::now() + time).into();
         let certificate = parameters.signed_by(&key, &self.issuer).unwrap();
         (
-            save(&self.folder, &format!("{name}.pem"), &certificate.pem()),
-            save(&self.folder, &format!("{name}.key"), &key.serialize_pem()),
+            save(&self.directory, &format!("{name}.pem"), &certificate.pem()),
+            save(&self.directory, &format!("{name}.key"), &key.serialize_pem()),
         )
     }
 }
 
-fn save(folder: &Path, name: &str, pem: &str) -> String {
-    std::fs::write(folder.join(name), pem).unwrap();
-    folder.join(name).display().to_string()
+fn save(directory: &Path, name: &str, pem: &str) -> String {
+    std::fs::write(directory.join(name), pem).unwrap();
+    directory.join(name).display().to_string()
 }

@@ -83,7 +83,7 @@ pub fn screen(actions: &mut Actions, frame: &mut Frame, area: Rect, view: &View)
                 lower,
                 "RUNNING",
                 Tone::Caution,
-                "it goes on if you leave, and its outcome is in :audit",
+                "it continues if you leave, and its outcome is in :audit",
             );
             lines(frame, body, labelled("", 0, &Text::new(&progress.borrow()), Tone::Plain, body.width));
         }

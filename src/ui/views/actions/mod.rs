@@ -110,7 +110,7 @@ impl Actions {
                     let intents = proposal.intents.clone();
                     self.phase = self.run(confirmed, intents);
                 } else {
-                    consent.notice = "That is not it. Nothing was changed.";
+                    consent.notice = "That does not match. Nothing was changed.";
                 }
             }
         }

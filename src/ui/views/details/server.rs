@@ -34,7 +34,7 @@ pub fn page(context: PageContext, address: &Text) -> Page {
         }
     }
     if let Some(OwnRaft { state, term: Some(term), last_index: Some(index), .. }) = own_report(site, &server, now) {
-        page.fact("Its own word", format!("{state}, term {term}, index {index}"));
+        page.fact("Reports itself", format!("{state}, term {term}, index {index}"));
     }
     let (text, tone) = if_stopped(site, &server, now);
     page.toned("If stopped", text, tone);

@@ -1,4 +1,4 @@
-//! `f`: a folder of an allocation.
+//! `f`: a directory of an allocation.
 
 use super::Fetched;
 use crate::model::{ObjectRef, SiteId, Text};
@@ -46,6 +46,6 @@ pub fn directory(site: &SiteId, allocation: &Text, path: &Text, handles: &Handle
             &["NAME", "BYTES", "UTC", "MODE"],
             rows,
         );
-        page.toned("", if entries.is_empty() { "This folder is empty." } else { "" }, Tone::Faint);
+        page.toned("", if entries.is_empty() { "This directory is empty." } else { "" }, Tone::Faint);
     })
 }

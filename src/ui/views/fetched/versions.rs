@@ -36,7 +36,7 @@ pub fn versions(site: &SiteId, job: &Key, pair: Option<(u64, u64)>, handles: &Ha
                     before,
                 )
             });
-            page.table("Each against the one before", &["VERSION", "SUBMITTED", "AGE", ""], rows);
+            page.table("Each version compared with the one before", &["VERSION", "SUBMITTED", "AGE", ""], rows);
             page.verbatim(Text::default(), Tone::Plain);
             let Some((from, to)) = pair else {
                 return page.verbatim("There is no other version to compare with.".into(), Tone::Faint);

@@ -1,4 +1,4 @@
-//! The selected finding's account, cut so that what to do always shows.
+//! The selected finding's details, cut so that what to do always shows.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -29,32 +29,32 @@ pub fn draw(frame: &mut Frame, area: Rect, finding: &Finding, view: &View) -> us
         format!("{} suspected, not yet confirmed", finding.id)
     };
     let body = section(frame, area, "EVIDENCE", Tone::Accent, &note);
-    let mut account = view.observation.details(finding);
+    let mut details = view.observation.details(finding);
     // A narrow table cuts the summary, whose end may be a countdown.
     if area.width == frame.area().width && finding.diagnosis.summary.len() + BESIDE_SUMMARY > area.width.into() {
-        account.insert(0, ("What", finding.diagnosis.summary.clone()));
+        details.insert(0, ("What", finding.diagnosis.summary.clone()));
     }
-    let wrapped = |account: &[(&str, String)]| -> Vec<Line> {
-        account.iter().flat_map(|(label, text)| labelled(label, LABEL_WIDTH, text, tone(label), body.width)).collect()
+    let wrapped = |details: &[(&str, String)]| -> Vec<Line> {
+        details.iter().flat_map(|(label, text)| labelled(label, LABEL_WIDTH, text, tone(label), body.width)).collect()
     };
-    let too_long = |account: &[(&str, String)]| wrapped(account).len() > body.height.into();
+    let too_long = |details: &[(&str, String)]| wrapped(details).len() > body.height.into();
     // First each part shrinks to a line, then parts go, in the order in which they can best be spared.
     for spared in ["Why", "", "Run", "Seen", "Cause", "Impact", "Next", "What"] {
-        for position in (0..account.len()).rev() {
-            if account[position].0 == spared && too_long(&account) {
-                account[position].1 =
-                    fit(&account[position].1, usize::from(body.width).saturating_sub(LABEL_WIDTH + 2));
+        for position in (0..details.len()).rev() {
+            if details[position].0 == spared && too_long(&details) {
+                details[position].1 =
+                    fit(&details[position].1, usize::from(body.width).saturating_sub(LABEL_WIDTH + 2));
             }
         }
     }
     for spared in ["", "Why", "Run", "Cause"] {
         while let Some(position) =
-            account.iter().rposition(|(label, _)| *label == spared).filter(|_| too_long(&account))
+            details.iter().rposition(|(label, _)| *label == spared).filter(|_| too_long(&details))
         {
-            account.remove(position);
+            details.remove(position);
         }
     }
-    let text = wrapped(&account);
+    let text = wrapped(&details);
     let used = text.len().min(body.height.into()) + 1;
     lines(frame, body, text);
     used

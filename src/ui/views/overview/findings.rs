@@ -56,7 +56,7 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
                 view.observation.all_findings().filter(|each| !each.is_confirmed() && view.covers(&each.site));
             return suspicions.map(|each| Self(RankedFinding { finding: Arc::clone(each), depth: 0 })).collect();
         }
-        // What the first look suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
+        // What the first read suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
         let is_shown = |ranked: &&RankedFinding| {
             let finding = &ranked.finding;
             view.covers(&finding.site)
@@ -66,7 +66,7 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
                     || view.observation.first_read.is_none_or(|at| finding.since <= at))
         };
         let mut rows: Vec<Self> = view.observation.findings.iter().filter(is_shown).cloned().map(Self).collect();
-        // A hundred effects of one cause must not push the next story off the screen, so most of them go last.
+        // A hundred effects of one cause must not push the next incident off the screen, so most of them go last.
         let mut alike: HashMap<_, usize> = HashMap::new();
         let surplus: Vec<Self> = rows
             .extract_if(.., |Self(RankedFinding { finding, depth })| {
@@ -80,10 +80,10 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
         rows
     }
 
-    /// The worst of the first story, since its cause may be a mere notice.
+    /// The worst of the first incident, since its cause may be a mere notice.
     fn initial_selection<'a>(rows: impl Iterator<Item = &'a Self>) -> usize {
-        let story = rows.enumerate().take_while(|(position, row)| *position == 0 || row.0.depth > 0);
-        story
+        let incident = rows.enumerate().take_while(|(position, row)| *position == 0 || row.0.depth > 0);
+        incident
             .min_by_key(|(_, row)| std::cmp::Reverse(row.0.finding.diagnosis.severity))
             .map_or(0, |(position, _)| position)
     }
@@ -118,7 +118,7 @@ fn without_findings(view: &View, filtered: bool) -> Vec<(String, Tone)> {
     let checked = (format!("Checked {} against {rules} rules.", inventory(seen())), Tone::Faint);
     let verdict = match () {
         () if filtered => return vec![("Nothing matches. esc clears the filter.".into(), Tone::Faint)],
-        () if !observation.synced => return vec![("Taking the first look…".into(), Tone::Faint)],
+        () if !observation.synced => return vec![("Reading the cluster…".into(), Tone::Faint)],
         () if seen().next().is_none()
             && view.sites().any(|(_, site)| site.require_current(&[Source::Allocations], observation.now).is_ok()) =>
         {
@@ -131,7 +131,7 @@ fn without_findings(view: &View, filtered: bool) -> Vec<(String, Tone)> {
             return vec![("Nothing could be checked. NOT CHECKED says why.".into(), Tone::Bad)];
         }
         () if !observation.muted.is_empty() => {
-            ("No findings but the muted ones, which :muted lists.".into(), Tone::Caution)
+            ("No findings except the muted ones, which :muted lists.".into(), Tone::Caution)
         }
         () if observation.all_findings().any(|each| view.covers(&each.site)) => {
             ("Nothing is confirmed.".into(), Tone::Plain)
