@@ -33,7 +33,7 @@ fn a_save_is_whole_or_absent_and_works_without_a_leader() {
     assert_eq!(files(&console, "all").len(), 4);
 
     for (body, words) in
-        [(&whole[..whole.len() / 2], "not a whole snapshot"), (&whole[..], "does not match its digest")]
+        [(&whole[..whole.len() / 2], "not a complete snapshot"), (&whole[..], "does not match its digest")]
     {
         let relay = Relay::to(&east[1].url);
         relay.forge("GET /v1/operator/snapshot", answer("200 OK", "Digest: sha-256=AAAA\r\n", body));
