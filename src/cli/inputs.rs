@@ -11,11 +11,11 @@ use crate::recording::Recording;
 
 /// Several recordings are played in the order of their times.
 pub fn open(paths: &[PathBuf], settings: &Settings) -> Result<(Option<Recording>, Option<LogReport>)> {
-    let (mut tapes, mut logs) = (Vec::new(), AgentLogs::default());
+    let (mut recordings, mut logs) = (Vec::new(), AgentLogs::default());
     for path in paths {
-        tapes.extend(import::open(path, &settings.tunings, &mut logs)?);
+        recordings.extend(import::open(path, &settings.tunings, &mut logs)?);
     }
-    Ok((tapes.into_iter().reduce(Recording::then), logs.report(&settings.tunings)))
+    Ok((recordings.into_iter().reduce(Recording::then), logs.report(&settings.tunings)))
 }
 
 pub fn recording(paths: &[PathBuf], settings: &Settings) -> Result<Recording> {

@@ -27,7 +27,7 @@ fn modules() -> BTreeMap<String, String> {
         let whole = std::fs::read_to_string(&file).unwrap();
         let lines =
             whole.split("#[cfg(test)]\nmod tests {").next()?.lines().filter(|line| !line.trim().starts_with("//"));
-        let is_code = !name.ends_with("tests") && !["lib", "main", "testing"].contains(&&*name);
+        let is_code = !name.ends_with("tests") && !["lib", "main", "testing"].contains(&top(&name));
         is_code.then(|| (name, lines.collect::<Vec<_>>().join("\n")))
     };
     files(root().join("src")).into_iter().filter_map(module).collect()

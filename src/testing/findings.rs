@@ -1,0 +1,61 @@
+//! What the engine has made of a `TestCluster`.
+
+use super::cluster::{TestCluster, east};
+use crate::engine::tracker::Transition;
+use crate::engine::{EngineEvent, Observation};
+use crate::model::{Finding, RuleId, Severity, Text};
+use crate::state::Site;
+
+impl TestCluster {
+    pub fn observation(&self) -> Observation {
+        self.engine.observation()
+    }
+
+    pub fn region(&self) -> Site {
+        self.observation().site(&east()).unwrap().1.clone()
+    }
+
+    /// Suspected or confirmed.
+    pub fn open(&self, rule: impl Into<RuleId>) -> Vec<Finding> {
+        let rule = rule.into();
+        self.observation()
+            .all_findings()
+            .filter(|finding| finding.rule == rule)
+            .map(|each| Finding::clone(each))
+            .collect()
+    }
+
+    pub fn confirmed(&self, rule: impl Into<RuleId>) -> Vec<Finding> {
+        let rule = rule.into();
+        self.open(rule).into_iter().filter(Finding::is_confirmed).collect()
+    }
+
+    /// The rule's one finding, which must be confirmed.
+    #[track_caller]
+    pub fn only(&self, rule: impl Into<RuleId>) -> Finding {
+        let rule = rule.into();
+        let mut open = self.open(rule);
+        assert!(open.len() == 1 && open[0].is_confirmed(), "{rule}: {open:#?}\n{:?}", self.observation().not_checked);
+        open.remove(0)
+    }
+
+    /// The rules of all that was ever confirmed above info.
+    pub fn alarms(&self) -> Vec<RuleId> {
+        let alarm = |event: &EngineEvent| match event {
+            EngineEvent::Finding(Transition::Confirmed, each) if each.diagnosis.severity > Severity::Info => {
+                Some(each.rule)
+            }
+            _ => None,
+        };
+        self.events.iter().filter_map(alarm).collect()
+    }
+
+    pub fn unchecked(&self, rule: impl Into<RuleId>) -> Option<Text> {
+        let rule = rule.into();
+        self.observation()
+            .not_checked
+            .into_iter()
+            .find(|unchecked| unchecked.rules.contains(&rule))
+            .map(|unchecked| unchecked.reason)
+    }
+}
