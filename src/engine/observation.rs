@@ -165,7 +165,9 @@ pub(super) fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<
                 .filter(|each| each.depth == depth || each.finding.is_confirmed())
                 .map(|each| each.finding.diagnosis.severity)
                 .max();
-            ((Reverse(finding.is_confirmed()), Reverse(worst), Reverse(finding.since), &finding.id), incident)
+            // An effect is not nested under a cause that is only suspected, but it should still be read after it.
+            let urgency = (Reverse(finding.is_confirmed()), Reverse(worst));
+            ((urgency, finding.cause.is_some(), Reverse(finding.since), &finding.id), incident)
         };
         let mut incidents: Vec<_> = own.into_iter().map(incident).collect();
         incidents.sort_by_key(|(order, _)| *order);

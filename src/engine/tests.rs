@@ -183,6 +183,18 @@ fn a_removal_that_the_stream_invented_is_not_confirmed() {
 }
 
 #[test]
+fn a_suspected_cause_is_listed_before_its_effect() {
+    // Ids decide a tie, and they differ with the allocation.
+    for lost in 0..8 {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 8);
+        cluster.registrations.remove(lost);
+        let observation = cluster.pass(2).observation();
+        let rules: Vec<_> = observation.findings.iter().map(|each| each.finding.rule.to_string()).collect();
+        assert_eq!(rules, ["service-missing", "group-unhealthy"]);
+    }
+}
+
+#[test]
 fn a_purge_that_takes_allocations_without_events_raises_nothing() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
     cluster.pass(1).relists = false;
