@@ -31,7 +31,7 @@ fn allocations_are_restarted_signalled_and_rescheduled() {
 
     console.applies(&["act", "reschedule", &ids[0]]);
     assert!(server.running("web").len() == 2 && server.running("web").iter().all(|each| each["ID"] != *ids[0]));
-    console.refuses(&["act", "reschedule", &ids[0]], "already ended");
+    console.refuses(&["act", "reschedule", &ids[0]], "has already stopped");
 }
 
 #[test]
