@@ -40,6 +40,7 @@ pub enum Freshness {
     /// From a server that has had no leader for this long, as far as we know.
     Follower(Duration),
     Old(Duration),
+    PartlyRead,
     Unread,
 }
 
@@ -51,6 +52,7 @@ impl fmt::Display for Freshness {
             Self::Loading => f.write_str("loading"),
             Self::Follower(age) => write!(f, "stale read, {}", brief(*age)),
             Self::Old(age) => write!(f, "{} old", brief(*age)),
+            Self::PartlyRead => f.write_str("partly read"),
             Self::Unread => f.write_str("not read"),
         }
     }

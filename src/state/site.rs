@@ -126,6 +126,9 @@ impl Site {
         let oldest = core.iter().map(|source| self.coverage.current_at(*source)).min().flatten();
         match (problem, oldest, self.raft.leaderless_since) {
             (Some(Unreadable::NotYetRead), ..) => Freshness::Loading,
+            (Some(_), None, _) if Source::TABLES.iter().any(|table| self.coverage.was_read(*table)) => {
+                Freshness::PartlyRead
+            }
             (Some(_), None, _) => Freshness::Unread,
             (Some(_), Some(at), _) => Freshness::Old(now.since(at)),
             (None, _, Some(since)) => Freshness::Follower(now.since(since)),

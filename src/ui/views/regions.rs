@@ -113,7 +113,7 @@ impl Row for SiteRow {
                 Freshness::Live | Freshness::Polled => Tone::Good,
                 Freshness::Loading => Tone::Faint,
                 Freshness::Follower(_) => Tone::Caution,
-                Freshness::Old(_) | Freshness::Unread => Tone::Bad,
+                Freshness::Old(_) | Freshness::PartlyRead | Freshness::Unread => Tone::Bad,
             })
         }),
         column("5m: LEADER", 6, |row, _| sparks::leaders(&row.site.trend)),

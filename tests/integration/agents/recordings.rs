@@ -90,6 +90,7 @@ fn a_debug_bundle_opens_packed_or_not_and_says_what_it_lacks() {
             report.json
         );
         assert_eq!(report.json["findings"][0]["rule"], "eval-backlog");
+        assert!(console.run(&["check", "--from", &bundle]).out.contains("partly read"));
         assert!(console.run(&["report", "--from", &bundle]).out.contains("the services are not in the bundle"));
     }
 }
