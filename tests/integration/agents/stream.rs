@@ -22,8 +22,9 @@ impl Nginx {
         let (directory, address) = (lab.directory.path(), format!("{}:8080", server.ip));
         let temporary =
             ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {kind};"));
+        // Run as root, nginx looks up a default group that Debian lacks. For other users it ignores `user`.
         let config = format!(
-            "daemon off; master_process off; pid nginx.pid; error_log nginx.log; events {{}}
+            "user root; daemon off; master_process off; pid nginx.pid; error_log nginx.log; events {{}}
              http {{ access_log off; {} server {{ listen {address}; location / {{ proxy_pass {}; }} }} }}",
             temporary.concat(),
             server.url
