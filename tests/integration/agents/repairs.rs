@@ -36,7 +36,8 @@ fn a_missing_registration_is_put_back_by_the_gentlest_step_that_is_safe() {
         json!({"Update": {"Canary": 1}, "Services": redis()["TaskGroups"][0]["Services"], "Meta": {"v": "2"}}),
     );
     server.submit(&canary);
-    until("a canary", || server.registrations("cache", "default").len() == 4);
+    // A canary registers before the servers learn that it runs, and until then its registration is not missed.
+    until("a canary", || server.registrations("cache", "default").len() == 4 && server.running("redis").len() == 4);
     let id = lose();
     let plan = console.run(&["resync", &id, "--dry-run"]).said;
     assert!(plan.contains("has a deployment under way") && plan.contains("/restart"), "{plan}");
