@@ -4,6 +4,7 @@ pub mod acl;
 pub mod consul;
 mod credentials;
 pub mod nomad;
+pub mod secrets;
 mod servers;
 pub mod shell;
 pub mod snapshot;

@@ -8,20 +8,20 @@ use similar::TextDiff;
 
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
-use crate::api::{Result, Transport};
-use crate::model::{Failure, FailureKind, ObjectRef, Provider, SiteId, Text, seconds};
+use crate::api::{Result, Transport, secrets};
+use crate::model::{Failure, FailureKind, Key, ObjectRef, Provider, SiteId, Text, seconds};
 
 pub mod line_buffer;
 mod logs;
-mod secrets;
+
 pub mod usage;
-mod versions;
+
 
 pub use self::line_buffer::{LineBuffer, LogLine};
 pub use self::logs::{Follower, LogFeed};
 pub use self::usage::{Usage, UsageSource};
-pub use self::versions::{Alteration, History};
-pub use crate::api::nomad::{LogSource, Resources};
+
+pub use crate::api::nomad::{Alteration, History, LogSource, Resources};
 /// The way to each cluster.
 #[derive(Clone, Default)]
 pub struct Connections(BTreeMap<(Text, Provider), Arc<Transport>>);
@@ -54,6 +54,10 @@ impl Connections {
             secrets::mask(&mut value, &mut Vec::new());
         }
         Ok(LineBuffer::of(format!("{value:#}").as_bytes()))
+    }
+
+    pub async fn history(&self, site: &SiteId, job: &Key) -> Result<History> {
+        Ok(History::of(&self.region(site)?.raw(&ObjectRef::Versions(job.clone(), None)).await?))
     }
 
     pub async fn file(&self, site: &SiteId, allocation: &str, path: &str) -> Result<LineBuffer> {

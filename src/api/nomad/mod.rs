@@ -13,6 +13,7 @@ mod scheduling;
 mod service;
 mod tail;
 mod template;
+mod versions;
 
 use std::sync::Arc;
 
@@ -23,6 +24,7 @@ pub use self::events::{EventStream, Frame};
 pub use self::inspect::Resources;
 pub use self::plan::PlannedUpdates;
 pub use self::tail::LogSource;
+pub use self::versions::{Alteration, History};
 use super::transport::request::Request;
 use super::{Result, Transport};
 use crate::model::{Failure, FailureKind, Key, Listing, Source, Text, seconds};

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::secrets::is_secret;
-use crate::api::Result;
-use crate::lookup::Connections;
-use crate::model::{Key, MASK, ObjectRef, SiteId, Text, Time, without_credentials};
+use crate::api::secrets::is_secret;
+use crate::model::{MASK, Text, Time, without_credentials};
 
 /// Fields that move with every version.
 const BOOKKEEPING: [&str; 9] = [
@@ -39,14 +37,10 @@ pub struct Alteration {
     pub after: Option<Text>,
 }
 
-impl Connections {
-    pub async fn history(&self, site: &SiteId, job: &Key) -> Result<History> {
-        Ok(History::of(&self.region(site)?.raw(&ObjectRef::Versions(job.clone(), None)).await?))
-    }
-}
+
 
 impl History {
-    fn of(reply: &Value) -> Self {
+    pub fn of(reply: &Value) -> Self {
         let version = |job: &Value| {
             let mut fields = BTreeMap::new();
             flatten(job, &mut Vec::new(), &mut fields);
