@@ -71,7 +71,7 @@ fn of_job(cx: &Context, key: &Key) -> Vec<(Priority, Query)> {
     queries.dedup();
     let has_history =
         current.is_some_and(|spec| spec.version > 0 && cx.now.since(spec.job.submitted) < RECENTLY_SUBMITTED);
-    if has_history && !workload.histories.contains(key) {
+    if has_history && workload.history(key).is_none() {
         queries.push((Priority::Background, Query::JobVersions(key.clone())));
     }
     queries

@@ -16,7 +16,6 @@ mod logs;
 
 pub mod usage;
 
-
 pub use self::line_buffer::{LineBuffer, LogLine};
 pub use self::logs::{Follower, LogFeed};
 pub use self::usage::{Usage, UsageSource};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{ClientStatus, DesiredStatus, Key, TaskEventType, TaskStatus, Text, Time};
+use super::{Capacity, ClientStatus, DesiredStatus, Key, TaskEventType, TaskStatus, Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Allocation {
@@ -29,6 +29,7 @@ pub struct Allocation {
     pub plan_index: u64,
     /// `None` where the reply was asked to leave them out, as with `tasks`.
     pub ports: Option<Arc<[Port]>>,
+    pub reserved: Option<Capacity>,
     pub tasks: Option<Arc<[TaskState]>>,
 }
 
@@ -196,6 +197,14 @@ impl Allocation {
 
     pub fn task(&self, name: &str) -> Option<&TaskState> {
         self.tasks().iter().find(|task| task.name == name)
+    }
+
+    /// When it failed, or else when one of its tasks last crashed.
+    pub fn last_failure(&self) -> Option<Time> {
+        if self.status == ClientStatus::Failed {
+            return Some(self.modified);
+        }
+        self.tasks().iter().filter(|task| task.restarts > 0).filter_map(|task| Some(task.last_crash()?.at)).max()
     }
 
     pub fn restarts(&self) -> u64 {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{JobStatus, JobType, Key, Provider, Template, Text, Time};
+use super::{Capacity, Changes, Dependency, JobStatus, JobType, Key, Provider, Schedule, Template, Text, Time};
 use crate::model::{Node, glob, matches, seconds};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,6 +13,8 @@ pub struct Job {
     pub stopped: bool,
     /// Periodic or parameterized: it runs nothing itself.
     pub is_parent: bool,
+    /// For a run of a periodic or parameterized job: the name of that job.
+    pub parent: Option<Text>,
     pub create_index: u64,
     /// Nomad's `JobModifyIndex`, which moves with the specification only.
     pub spec_index: u64,
@@ -20,6 +22,10 @@ pub struct Job {
 }
 
 impl Job {
+    pub fn parent_key(&self) -> Option<Key> {
+        Some(Key::new(&self.key.namespace, self.parent.as_ref()?))
+    }
+
     pub fn is_dead(&self) -> bool {
         self.status == JobStatus::Dead
     }
@@ -47,6 +53,11 @@ pub struct Spec {
     pub datacenters: Vec<Text>,
     pub pool: Text,
     pub version_tag: Option<Text>,
+    pub schedule: Option<Schedule>,
+    /// Its deployment had succeeded when it was read.
+    pub stable: bool,
+    /// Only where it was read as part of the job's history, beside the version before.
+    pub changes: Option<Changes>,
 }
 
 impl Spec {
@@ -97,6 +108,11 @@ pub struct Group {
     pub has_other_needs: bool,
     /// One task may wait on a template while another makes the allocation "running".
     pub hides_waits: bool,
+    /// Sorted.
+    pub dependencies: Vec<Dependency>,
+    pub images: Vec<Text>,
+    /// What each of its allocations asks for, without reserved cores.
+    pub resources: Capacity,
 }
 
 impl Group {
@@ -132,7 +148,7 @@ pub struct Constraint {
 
 impl Constraint {
     /// `None` if only the scheduler can tell.
-    fn allows(&self, node: &Node) -> Option<bool> {
+    pub fn allows(&self, node: &Node) -> Option<bool> {
         let actual = match &*self.target {
             "${node.unique.name}" => &node.name,
             "${node.unique.id}" => &node.id,

@@ -1,7 +1,10 @@
 //! Slim domain types: only what a rule or a screen reads, and never a job's secrets.
 
 mod allocation;
+mod capacity;
+mod changes;
 mod decoding;
+mod dependency;
 mod failure;
 mod finding;
 mod ids;
@@ -16,6 +19,7 @@ mod raft;
 mod redaction;
 mod registration;
 mod rule_id;
+mod schedule;
 mod scheduling;
 mod severity;
 mod status;
@@ -27,7 +31,10 @@ mod tuning;
 mod update;
 
 pub use allocation::*;
+pub use capacity::*;
+pub use changes::*;
 pub use decoding::*;
+pub use dependency::*;
 pub use failure::*;
 pub use finding::*;
 pub use ids::*;
@@ -41,6 +48,7 @@ pub use raft::*;
 pub use redaction::*;
 pub use registration::*;
 pub use rule_id::*;
+pub use schedule::*;
 pub use scheduling::*;
 pub use severity::*;
 pub use status::*;

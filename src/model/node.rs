@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::{NodeStatus, Text, Time};
+use super::{Capacity, Dimension, NodeStatus, Text, Time, listed};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
@@ -21,6 +21,8 @@ pub struct Node {
     pub drain_began: Option<Time>,
     /// Leaves out those that it never had.
     pub drivers: Vec<Driver>,
+    /// What allocations may reserve in all.
+    pub capacity: Option<Capacity>,
     /// The node list leaves this out; events and single reads have it.
     pub detail: Option<NodeDetail>,
 }
@@ -31,6 +33,10 @@ pub struct NodeDetail {
     pub consul: Option<ConsulLink>,
     /// Oldest first. Nomad keeps ten.
     pub events: Vec<NodeEvent>,
+    pub host_volumes: Vec<Text>,
+    pub architecture: Text,
+    pub kernel: Text,
+    pub docker_version: Text,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -108,6 +114,37 @@ impl Node {
     }
     pub fn is_down(&self) -> bool {
         self.status == NodeStatus::Down || self.status == NodeStatus::Disconnected
+    }
+
+    /// What may set it apart from other nodes, by name. What is not known is left out.
+    pub fn attributes(&self) -> impl Iterator<Item = (&'static str, &Text)> {
+        let listed =
+            [("datacenter", &self.datacenter), ("pool", &self.pool), ("class", &self.class), ("Nomad", &self.version)];
+        let detailed = self.detail.iter().flat_map(|detail| {
+            [("architecture", &detail.architecture), ("kernel", &detail.kernel), ("Docker", &detail.docker_version)]
+        });
+        listed.into_iter().chain(detailed).filter(|(name, value)| *name == "class" || !value.is_empty())
+    }
+
+    /// Each way in which it differs from an earlier reading of itself, with before and after.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<String> {
+        let shown = |value: &Text| if value.is_empty() { "none".to_owned() } else { value.to_string() };
+        let attributes = self.attributes().filter_map(|(name, value)| {
+            let (_, old) = earlier.attributes().find(|(own, old)| *own == name && *old != value)?;
+            Some(format!("{name} {} → {}", shown(old), shown(value)))
+        });
+        let sizes = earlier.capacity.zip(self.capacity).into_iter().flat_map(|(old, new)| {
+            let changed = Dimension::ALL.into_iter().filter(move |each| old.of(*each) != new.of(*each));
+            changed.map(move |each| format!("{} {} → {} {}", each.word(), old.of(each), new.of(each), each.unit()))
+        });
+        let volumes = earlier.detail.as_ref().zip(self.detail.as_ref()).and_then(|(old, new)| {
+            let names = |detail: &NodeDetail| shown(&listed(&detail.host_volumes, 6).into());
+            (old.host_volumes != new.host_volumes).then(|| format!("host volumes {} → {}", names(old), names(new)))
+        });
+        // A client registers as initializing each time it starts.
+        let restart = (self.status == NodeStatus::Initializing && earlier.status != self.status)
+            .then(|| "its client restarted".to_owned());
+        restart.into_iter().chain(attributes).chain(sizes).chain(volumes).collect()
     }
 
     pub fn events(&self) -> &[NodeEvent] {

@@ -1,9 +1,9 @@
-//! A job's older versions, for the timeline.
+//! A job's versions, and what each changed.
 
 use super::resource::Resource;
 use crate::api::Result;
 use crate::api::nomad::Region;
-use crate::model::{Key, Skew, Spec, Time};
+use crate::model::{Job, JobVersion, Key, Skew, Spec, Time};
 use crate::state::skew::shift_all;
 use crate::state::{Effects, Site, TimelineEntry};
 
@@ -27,6 +27,27 @@ impl Resource for JobVersions {
     fn apply(site: &mut Site, job: Key, versions: Self::Reply, _: Time, effects: &mut Effects) {
         let entry = |spec: &Spec| TimelineEntry::of_job_version(&job, spec.version, spec.job.submitted);
         effects.timeline_entries.extend(versions.iter().map(entry));
-        site.workload.histories.insert(job);
+        let version = |spec: Spec| JobVersion {
+            number: spec.version,
+            submitted: spec.job.submitted,
+            stable: spec.stable,
+            stopped: spec.job.stopped,
+            changes: spec.changes,
+        };
+        let history: Vec<JobVersion> = versions.into_iter().map(version).collect();
+        effects.timeline_entries.extend(history.iter().filter_map(|each| TimelineEntry::of_job_changes(&job, each)));
+        site.workload.histories.insert(job, history.into());
+    }
+
+    fn held(site: &Site) -> Vec<(Key, Self::Reply)> {
+        let spec = |key: &Key, JobVersion { number, submitted, stable, stopped, changes }| Spec {
+            job: Job { key: key.clone(), submitted, stopped, ..Job::default() },
+            version: number,
+            stable,
+            changes,
+            ..Spec::default()
+        };
+        let histories = site.workload.histories.iter();
+        histories.map(|(key, all)| (key.clone(), all.iter().map(|each| spec(key, each.clone())).collect())).collect()
     }
 }

@@ -148,6 +148,7 @@ impl Cluster {
         let site = self.sites.entry(id.clone()).or_insert_with(|| Site::new(id.clone()));
         change(site, &mut effects);
         site.note_identities(std::mem::take(&mut effects.renamed), at);
+        site.note_node_changes(at, &mut effects);
         self.links_changed |= effects.links;
         self.changed.entry(id.clone()).or_default().extend(effects.scopes);
         let joins = !(effects.allocations.is_empty() && effects.registrants.is_empty());

@@ -25,4 +25,6 @@ pub struct Effects {
     pub timeline_entries: Vec<TimelineEntry>,
     /// Nodes whose name or address changed: the id, what it was, and what it is.
     pub renamed: Vec<(Text, Text, Text)>,
+    /// Nodes that restarted or came back different: the id, and what changed.
+    pub node_changes: Vec<(Text, Text)>,
 }

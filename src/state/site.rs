@@ -12,9 +12,10 @@ use super::recent_events::RecentEvents;
 use super::registry::Registry;
 use super::trend::{Sample, Trend};
 use super::workload::Workload;
-use super::{Freshness, Heartbeats, Map, Unreadable};
+use super::{Freshness, Heartbeats, Map, TimelineEntry, Topic, Unreadable};
 use crate::model::{
-    CatalogNode, CheckResult, Failure, Key, Mode, Provider, Query, SiteId, Source, Text, Time, seconds,
+    CatalogNode, CheckResult, Failure, Key, Mode, ObjectRef, Provider, Query, Severity, SiteId, Source, Text, Time,
+    seconds,
 };
 use crate::state::HealthCounts;
 use crate::state::latency::Latency;
@@ -22,6 +23,7 @@ use crate::state::latency::Latency;
 /// How long the outcome of a single read is remembered.
 const READS_KEPT: Duration = seconds(600);
 const RENAMINGS_KEPT: usize = 8;
+const NODE_CHANGES_KEPT: usize = 3;
 
 /// When a node's name or address changed, what it was, and what it became.
 pub type Renaming = (Time, Text, Text);
@@ -63,6 +65,8 @@ pub struct Site {
     pub unlisted_allocations: imbl::HashSet<Text>,
     /// By node, the latest few.
     pub renamings: Map<Text, Vec<Renaming>>,
+    /// By node: the latest few changes of its size or attributes that this console saw.
+    pub node_changes: Map<Text, Vec<(Time, Text)>>,
     /// By allocation, with the time of the read.
     pub checks: Map<Text, (Time, Arc<[CheckResult]>)>,
     /// As of the engine's last step. Jobs that want nothing are left out.
@@ -91,6 +95,7 @@ impl Site {
             latency: Latency::default(),
             unlisted_allocations: imbl::HashSet::new(),
             renamings: Map::default(),
+            node_changes: Map::default(),
             checks: Map::default(),
             job_health: Map::default(),
             recent_events: RecentEvents::default(),
@@ -196,9 +201,22 @@ impl Site {
         }
     }
 
+    pub(super) fn note_node_changes(&mut self, at: Time, effects: &mut Effects) {
+        for (id, change) in std::mem::take(&mut effects.node_changes) {
+            let Some(node) = self.workload.nodes.get(&id) else { continue };
+            let (text, object) = (format!("{}: {change}", node.name), Some(ObjectRef::node(node)));
+            effects.timeline_entries.push(TimelineEntry::new(at, Topic::Node, Severity::Info, text, object));
+            let changes = self.node_changes.entry(id).or_default();
+            changes.push((at, change));
+            changes.drain(..changes.len().saturating_sub(NODE_CHANGES_KEPT));
+        }
+    }
+
     pub(super) fn forget_old_reads(&mut self, now: Time) {
         self.workload.sudden_restarts.retain(|_, at| now.since(*at) < READS_KEPT);
+        self.workload.crashes.retain(|_, at| now.since(*at) < READS_KEPT);
         let workload = &self.workload;
+        self.node_changes.retain(|id, _| workload.nodes.get(id).is_some());
         self.heartbeats.retain(|id, _| workload.nodes.get(id).is_some());
         self.renamings.retain(|id, _| workload.nodes.get(id).is_some());
         let is_running = |id: &Text| workload.allocations.get(id).is_some_and(|allocation| !allocation.is_terminal());

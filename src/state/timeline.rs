@@ -1,8 +1,8 @@
 //! What happened when, by the cluster's own timestamps where it has them.
 
 use crate::model::{
-    Allocation, ClientStatus, Deployment, DeploymentStatus, Key, Node, ObjectRef, Severity, SiteId, TaskEvent,
-    TaskEventType, Text, Time,
+    Allocation, ClientStatus, Deployment, DeploymentStatus, JobVersion, Key, Node, ObjectRef, Severity, SiteId,
+    TaskEvent, TaskEventType, Text, Time,
 };
 
 /// Entries kept of each of the two rings.
@@ -58,6 +58,11 @@ impl TimelineEntry {
     pub fn of_job_version(job: &Key, version: u64, submitted: Time) -> Self {
         let text = format!("{job} version {version} submitted");
         Self::new(submitted, Topic::Job, Severity::Info, text, Some(ObjectRef::Job(job.clone())))
+    }
+
+    pub fn of_job_changes(job: &Key, version: &JobVersion) -> Option<Self> {
+        let text = format!("{job} version {} changed {}", version.number, version.changes.as_ref()?);
+        Some(Self::new(version.submitted, Topic::Job, Severity::Info, text, Some(ObjectRef::job(job))))
     }
 
     pub(super) fn of_deployment(deployment: &Deployment, at: Time) -> Self {

@@ -7,7 +7,8 @@ use super::index::Index;
 use super::table::{Edit, Row, Table};
 use super::{Effects, Map, Scope, TimelineEntry};
 use crate::model::{
-    Allocation, Deployment, Evaluation, Group, Job, Key, Listing, Node, Provider, Spec, Text, Time, seconds,
+    Allocation, Capacity, Deployment, Evaluation, Group, Job, JobVersion, Key, Listing, Node, Provider, Spec, Text,
+    Time, seconds,
 };
 use crate::state::scheduling::JobTable;
 
@@ -24,13 +25,19 @@ pub struct Workload {
     pub deployments: JobTable<Deployment>,
     /// Jobs that were stopped or purged, until a read tells which. A purge takes the allocations without an event.
     pub deregistered: Map<Key, Time>,
-    /// Jobs whose older versions are on the timeline.
-    pub histories: imbl::HashSet<Key>,
+    /// The versions that Nomad kept of a job when they were read, newest first.
+    pub histories: Map<Key, Arc<[JobVersion]>>,
     /// How many allocations are running.
     pub running: usize,
     /// When each job last had a task restart after a stable period.
     pub sudden_restarts: Map<Key, Time>,
+    /// When each job last had a task crash or an allocation fail.
+    pub crashes: Map<Key, Time>,
     specs: Index<Key, Arc<Spec>>,
+    /// The runs of each periodic or parameterized job, by the index of their creation.
+    runs: Map<Key, imbl::OrdSet<(u64, Key)>>,
+    /// By node: what its pending and running allocations reserve.
+    reserved: Map<Text, Capacity>,
     /// Jobs with any known version that names the region.
     by_region: Map<Text, imbl::OrdSet<Key>>,
     /// Holds the rows themselves, since every change has its whole job read.
@@ -76,6 +83,47 @@ impl Workload {
             *self.live.entry(group).or_default() += 1;
         }
     }
+    pub fn reserved_on(&self, node: &Text) -> Capacity {
+        self.reserved.get(node).copied().unwrap_or_default()
+    }
+
+    fn rebook(&mut self, before: Option<&Allocation>, after: Option<&Allocation>) {
+        let booking = |row: Option<&Allocation>| {
+            row.filter(|each| each.is_wanted()).and_then(|each| Some((each.node.clone(), each.reserved?)))
+        };
+        let (before, after) = (booking(before), booking(after));
+        if before == after {
+            return;
+        }
+        if let Some((node, size)) = before
+            && let Some(rest) =
+                self.reserved.remove(&node).map(|sum| sum - size).filter(|rest| *rest != Capacity::default())
+        {
+            self.reserved.insert(node, rest);
+        }
+        if let Some((node, size)) = after {
+            self.reserved.insert(node.clone(), self.reserved_on(&node) + size);
+        }
+    }
+
+    /// The runs of a periodic or parameterized job that Nomad still lists, newest first.
+    pub fn runs_of<'a>(&'a self, parent: &Key) -> impl Iterator<Item = &'a Arc<Job>> + use<'a> {
+        self.runs.get(parent).into_iter().flat_map(|runs| runs.iter().rev()).filter_map(|(_, run)| self.jobs.get(run))
+    }
+
+    /// The job's history, if it was read since the current version was submitted.
+    pub fn history(&self, job: &Key) -> Option<&[JobVersion]> {
+        let (history, current) = (self.histories.get(job)?, self.current_spec(job)?);
+        history.first().is_none_or(|newest| newest.number >= current.version).then_some(&**history)
+    }
+
+    /// The newest version before the current one whose deployment succeeded.
+    pub fn last_stable_version(&self, job: &Key) -> Option<u64> {
+        let current = self.current_spec(job)?.version;
+        let found = self.history(job)?.iter().find(|each| each.number < current && each.stable && !each.stopped);
+        found.map(|version| version.number)
+    }
+
     pub fn ready_nodes(&self) -> usize {
         self.nodes.iter().filter(|node| node.is_ready()).count()
     }
@@ -137,6 +185,10 @@ impl Workload {
                 }
             }
             effects.timeline_entries.extend(after.iter().flat_map(|node| TimelineEntry::of_node(node)));
+            if let Some((old, new)) = before.as_ref().zip(after.as_ref()) {
+                let changes = new.changes_since(old);
+                effects.node_changes.extend((!changes.is_empty()).then(|| (new.id.clone(), changes.join(", ").into())));
+            }
             if let Some((old, new)) =
                 before.zip(after).filter(|(old, new)| (&old.name, &old.address) != (&new.name, &new.address))
             {
@@ -152,11 +204,26 @@ impl Workload {
             // A job that is purged and submitted again counts its versions from 0 again.
             let incarnation = after.as_ref().map(|job| job.create_index);
             self.specs.remove(&job.key, |spec| Some(spec.job.create_index) != incarnation);
-            if after.is_none() {
+            self.index_run(before.as_deref(), after.as_deref());
+            if before.as_ref().map(|job| job.create_index) != incarnation {
                 self.histories.remove(&job.key);
+            }
+            if after.is_none() {
                 self.by_region.iter_mut().for_each(|(_, jobs)| drop(jobs.remove(&job.key)));
             }
             self.touch_job(&job.key, effects);
+        }
+    }
+
+    fn index_run(&mut self, before: Option<&Job>, after: Option<&Job>) {
+        let entry = |job: &Job| Some((job.parent_key()?, (job.create_index, job.key.clone())));
+        if let Some((parent, run)) = before.and_then(entry)
+            && let Some(rest) = self.runs.remove(&parent).map(|runs| runs.without(&run)).filter(|rest| !rest.is_empty())
+        {
+            self.runs.insert(parent, rest);
+        }
+        if let Some((parent, run)) = after.and_then(entry) {
+            self.runs.entry(parent).or_default().insert(run);
         }
     }
 
@@ -165,6 +232,7 @@ impl Workload {
             let placement = |row: &Option<Arc<Allocation>>| row.as_ref().map(|a| (a.job.clone(), a.node.clone()));
             let moved = placement(&before) != placement(&after);
             self.recount(before.as_deref(), after.as_deref());
+            self.rebook(before.as_deref(), after.as_deref());
             if let Some(old) = &before {
                 self.running -= usize::from(old.is_running());
 
@@ -182,6 +250,10 @@ impl Workload {
                     new.tasks().iter().filter_map(|task| task.sudden_restart(STABLE_FOR)).map(|event| event.at).max()
                 {
                     let latest = self.sudden_restarts.entry(new.job.clone()).or_default();
+                    *latest = at.max(*latest);
+                }
+                if let Some(at) = new.last_failure() {
+                    let latest = self.crashes.entry(new.job.clone()).or_default();
                     *latest = at.max(*latest);
                 }
                 if moved {
@@ -262,6 +334,7 @@ impl Row for Node {
                 None => {}
             }
         }
+        self.capacity = self.capacity.or(older.capacity);
         match &mut self.detail {
             // After a change of status the old events would mislead, so the detail is left to be read again.
             None if (&self.status, self.eligible, self.draining) == (&older.status, older.eligible, older.draining) => {
@@ -287,6 +360,7 @@ impl Row for Allocation {
             self.job_version = older.job_version;
         }
         self.ports = self.ports.take().or_else(|| older.ports.clone());
+        self.reserved = self.reserved.or(older.reserved);
         if self.tasks.is_none() && older.modify_index >= self.modify_index {
             self.tasks.clone_from(&older.tasks);
         }

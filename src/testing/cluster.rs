@@ -76,7 +76,11 @@ fn node(number: usize) -> Node {
         version: "1.11.3".into(),
         status: "ready".into(),
         eligible: true,
-        detail: Some(NodeDetail { consul, http_address: format!("10.0.1.{number}:4646").into(), events: Vec::new() }),
+        detail: Some(NodeDetail {
+            consul,
+            http_address: format!("10.0.1.{number}:4646").into(),
+            ..NodeDetail::default()
+        }),
         ..Node::default()
     }
 }

@@ -3,10 +3,11 @@
 use serde::Deserialize;
 
 use super::Region;
+use super::capacity::WireCapacity;
 use super::job::WireJob;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Redacted, Stamp, port};
-use crate::model::{Allocation, Key, Listing, Port, Spec, TaskEvent, TaskState, Text, Time};
+use crate::model::{Allocation, Capacity, Key, Listing, Port, Spec, TaskEvent, TaskState, Text, Time};
 
 /// A row of a list, an event's payload or a whole allocation: each lacks something that another has.
 #[derive(Default, Deserialize)]
@@ -47,6 +48,24 @@ struct DeploymentStatus {
 #[serde(default, rename_all = "PascalCase")]
 struct Resources {
     shared: OrEmpty<Shared>,
+    tasks: Map<OrEmpty<WireCapacity>>,
+    task_lifecycles: Map<OrEmpty<Lifecycle>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Lifecycle {
+    hook: Text,
+    sidecar: bool,
+}
+
+impl Resources {
+    fn reserved(&self) -> Capacity {
+        Capacity::of_tasks(self.tasks.0.iter().map(|(name, own)| {
+            let lifecycle = self.task_lifecycles.0.get(name).map(|each| &each.0);
+            (lifecycle.map_or("", |each| &each.hook), lifecycle.is_some_and(|each| each.sidecar), (&own.0).into())
+        }))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -138,6 +157,7 @@ impl From<WireAllocation> for Allocation {
             modified: Time::from_nanos(wire.modify_time),
             modify_index: wire.modify_index,
             plan_index: 0,
+            reserved: wire.allocated_resources.as_ref().map(Resources::reserved),
             ports: wire.allocated_resources.map(|resources| resources.shared.0.ports.convert()),
             tasks: Some(wire.task_states.0.into_iter().map(task).collect()),
         }

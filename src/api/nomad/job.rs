@@ -1,17 +1,21 @@
-//! Jobs. Environment values and driver settings are never read in.
+//! Jobs. Of the environment and the driver's settings, only the image and the names of services are kept.
 
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use super::Region;
+use super::capacity::capacity;
+use super::dependencies::{Connect, Settings, Volume};
 use super::template::WireTemplate;
+use super::versions::History;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Redacted};
 use crate::model::{
-    Addressing, Constraint, DeclaredService, Group, Job, Key, Listing, Provider, Spec, Template, Text, Time,
-    UpdatePolicy, seconds,
+    Addressing, Capacity, Constraint, DeclaredService, Dependency, Failure, FailureKind, Group, Job, Key, Listing,
+    Provider, Schedule, Spec, Template, Text, Time, UpdatePolicy, seconds,
 };
 
 /// A row of the list, or a whole job.
@@ -26,6 +30,9 @@ pub struct WireJob {
     r#type: Text,
     status: Text,
     stop: bool,
+    #[serde(rename = "ParentID")]
+    parent_id: Text,
+    stable: bool,
     periodic: Option<FlagOrBlock>,
     parameterized_job: Option<FlagOrBlock>,
     dispatched: bool,
@@ -84,6 +91,11 @@ struct WireConstraint {
 #[serde(default, rename_all = "PascalCase")]
 struct Block {
     hook: Text,
+    sidecar: bool,
+    #[serde(rename = "CPU")]
+    cpu: i64,
+    #[serde(rename = "MemoryMB")]
+    memory: i64,
     devices: List<IgnoredAny>,
     mode: Text,
     reserved_ports: List<Block>,
@@ -121,7 +133,26 @@ impl WireTask {
 #[serde(untagged)]
 enum FlagOrBlock {
     Flag(bool),
-    Block(IgnoredAny),
+    Block(Periodic),
+}
+
+/// A `parameterized` block has none of these.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Periodic {
+    enabled: bool,
+    spec: Text,
+    specs: List<Text>,
+    time_zone: Text,
+    prohibit_overlap: bool,
+}
+
+impl FlagOrBlock {
+    fn into_schedule(self) -> Option<Schedule> {
+        let Self::Block(Periodic { enabled, spec, specs, time_zone, prohibit_overlap }) = self else { return None };
+        let crons = spec.non_empty().into_iter().chain(specs.0).collect();
+        Some(Schedule { crons, time_zone, enabled, prohibit_overlap })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -135,7 +166,7 @@ struct WireGroup {
     services: List<WireService>,
     tasks: List<WireTask>,
     constraints: List<WireConstraint>,
-    volumes: Map<IgnoredAny>,
+    volumes: Map<OrEmpty<Volume>>,
     networks: List<Block>,
     update: Option<WireUpdate>,
     scaling: OrEmpty<Scaling>,
@@ -153,6 +184,9 @@ struct ConsulBlock {
 struct WireTask {
     name: Text,
     driver: Text,
+    config: Settings,
+    env: Settings,
+    vault: Option<IgnoredAny>,
     kill_timeout: i64,
     shutdown_delay: i64,
     lifecycle: OrEmpty<Block>,
@@ -176,12 +210,22 @@ struct WireService {
     cluster: Text,
     on_update: Text,
     checks: List<WireCheck>,
+    connect: OrEmpty<Connect>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Versions {
-    versions: List<WireJob>,
+impl WireGroup {
+    fn dependencies(&self) -> Vec<Dependency> {
+        let mut all: Vec<Dependency> = self.volumes.0.values().filter_map(|volume| volume.0.dependency()).collect();
+        all.extend(self.services.0.iter().flat_map(|service| service.connect.0.upstreams()));
+        for task in &self.tasks.0 {
+            all.extend(task.config.services.iter().chain(&task.env.services).cloned());
+            all.extend(task.templates.0.iter().flat_map(WireTemplate::dependencies));
+            all.extend(task.vault.map(|_| Dependency::Vault));
+        }
+        all.sort();
+        all.dedup();
+        all
+    }
 }
 
 fn nanos(count: i64) -> Duration {
@@ -197,6 +241,7 @@ impl WireJob {
             status: self.status.clone().into(),
             stopped: self.stop,
             is_parent: is_set(&self.periodic) || (is_set(&self.parameterized_job) && !self.dispatched),
+            parent: self.parent_id.clone().non_empty(),
             create_index: self.create_index,
             spec_index: self.job_modify_index,
             submitted: Time::from_nanos(self.submit_time),
@@ -238,6 +283,12 @@ impl WireJob {
                 },
             ),
             is_autoscaled: group.scaling.0.enabled,
+            dependencies: group.dependencies(),
+            images: tasks().filter_map(|task| task.config.image.clone()).collect(),
+            resources: Capacity::of_tasks(tasks().map(|task| {
+                let (lifecycle, resources) = (&task.lifecycle.0, &task.resources.0);
+                (&*lifecycle.hook, lifecycle.sidecar, capacity(resources.cpu, resources.memory))
+            })),
             drivers: tasks().map(|task| task.driver.clone()).collect(),
             constraints: constraints.map(constraint).collect(),
             has_other_needs: !group.volumes.0.is_empty()
@@ -350,6 +401,9 @@ impl From<WireJob> for Spec {
             datacenters: wire.datacenters.0,
             pool: wire.node_pool,
             version_tag: wire.version_tag.map(|tag| tag.name),
+            schedule: wire.periodic.and_then(FlagOrBlock::into_schedule),
+            stable: wire.stable,
+            changes: None,
         }
     }
 }
@@ -370,9 +424,13 @@ impl Region {
 
     /// Newest first. Nomad keeps six.
     pub async fn job_versions(&self, job: &Key) -> Result<Vec<Spec>> {
-        let found = self.single::<Versions, Versions>(self.get_named("job", job).then("versions")).await?;
-        let versions = found.rows.into_iter().flat_map(|reply| reply.versions.0);
-        Ok(versions.map(Spec::from).collect())
+        let found = self.single::<Value, Value>(self.get_named("job", job).then("versions")).await?;
+        let reply = found.rows.into_iter().next().unwrap_or_default();
+        let garbled = |_| Failure::new(FailureKind::Garbled, format!("the versions of {job} cannot be read"));
+        let versions = List::<WireJob>::deserialize(&reply["Versions"]).map_err(garbled)?;
+        let history = History::of(&reply);
+        let with_changes = |wire: WireJob| Spec { changes: history.summary(wire.version), ..wire.into() };
+        Ok(versions.0.into_iter().map(with_changes).collect())
     }
 }
 

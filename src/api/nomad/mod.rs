@@ -1,8 +1,10 @@
 //! Reads from one Nomad region.
 
 mod allocation;
+mod capacity;
 pub mod captured;
 mod client;
+mod dependencies;
 mod events;
 mod files;
 mod inspect;

@@ -3,9 +3,10 @@
 use serde::Deserialize;
 
 use super::Region;
+use super::capacity::WireCapacity;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Redacted, Stamp};
-use crate::model::{ConsulLink, Driver, Listing, Node, NodeDetail, NodeEvent, Text, host_of};
+use crate::model::{Capacity, ConsulLink, Driver, Listing, Node, NodeDetail, NodeEvent, Text, host_of};
 
 /// A row of the list, or a whole node: only the latter has `HTTPAddr`.
 #[derive(Default, Deserialize)]
@@ -29,6 +30,9 @@ pub struct WireNode {
     events: List<WireEvent>,
     last_drain: OrEmpty<LastDrain>,
     drivers: Map<OrEmpty<WireDriver>>,
+    node_resources: Option<WireCapacity>,
+    reserved_resources: OrEmpty<WireCapacity>,
+    host_volumes: Map<serde::de::IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,6 +59,12 @@ struct Attributes {
     consul_datacenter: Text,
     #[serde(rename = "unique.consul.name")]
     consul_node: Text,
+    #[serde(rename = "cpu.arch")]
+    architecture: Text,
+    #[serde(rename = "kernel.version")]
+    kernel: Text,
+    #[serde(rename = "driver.docker.version")]
+    docker_version: Text,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,7 +77,8 @@ struct WireEvent {
 
 impl From<WireNode> for Node {
     fn from(wire: WireNode) -> Self {
-        let Attributes { version, consul_datacenter, consul_node } = wire.attributes.0;
+        let Attributes { version, consul_datacenter, consul_node, architecture, kernel, docker_version } =
+            wire.attributes.0;
         let event = |event: WireEvent| Some(NodeEvent { at: event.timestamp.0?, message: event.message.0 });
         // A client records an event for a driver only when its health changes.
         let has_changed = |name: &Text| wire.events.0.iter().any(|event| event.details.0.get("driver") == Some(name));
@@ -81,6 +92,7 @@ impl From<WireNode> for Node {
         });
         Self {
             drivers: drivers.collect(),
+            capacity: wire.node_resources.map(|all| Capacity::from(&all) - Capacity::from(&wire.reserved_resources.0)),
             drain_began: wire.last_drain.0.started_at.0,
             id: wire.id,
             name: wire.name,
@@ -96,6 +108,10 @@ impl From<WireNode> for Node {
                 http_address,
                 consul: consul_node.non_empty().map(|node| ConsulLink { datacenter: consul_datacenter, node }),
                 events: wire.events.0.into_iter().filter_map(event).collect(),
+                host_volumes: wire.host_volumes.0.into_keys().collect(),
+                architecture,
+                kernel,
+                docker_version,
             }),
         }
     }
@@ -103,7 +119,7 @@ impl From<WireNode> for Node {
 
 impl Region {
     pub async fn nodes(&self) -> Result<Listing<Node>> {
-        self.list::<WireNode, _>(self.get("nodes").needs("node:read").bulky()).await
+        self.list::<WireNode, _>(self.get("nodes").with("resources", true).needs("node:read").bulky()).await
     }
 
     pub async fn node(&self, id: &str) -> Result<Listing<Node>> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::api::wire::OrEmpty;
-use crate::model::{Health, Provider, Template, TemplateQuery, Text, digest, endpoints_in, seconds};
+use crate::model::{Dependency, Health, Provider, Template, TemplateQuery, Text, digest, endpoints_in, seconds};
 
 /// Nomad's own defaults.
 const WAIT: (Duration, Duration) = (seconds(5), seconds(240));
@@ -38,6 +38,29 @@ enum Token<'a> {
 }
 
 impl WireTemplate {
+    fn actions(&self) -> impl Iterator<Item = Vec<Token<'_>>> {
+        let left = if self.left_delim.is_empty() { "{{" } else { &self.left_delim };
+        let right = if self.right_delim.is_empty() { "}}" } else { &self.right_delim };
+        let actions = self.embedded_tmpl.0.split(left).skip(1).filter_map(move |rest| rest.split_once(right));
+        actions.map(|(action, _)| tokens(action.trim_matches(['-', ' ', '\t', '\r', '\n'])))
+    }
+
+    /// The services that it looks up or spells out, in the allocation's own region or datacenter.
+    pub fn dependencies(&self) -> Vec<Dependency> {
+        let mut read = Template::default();
+        for mut action in self.actions() {
+            // `connect` takes the same arguments as `service`, and lists that service's proxies.
+            action
+                .iter_mut()
+                .filter(|each| **each == Token::Word("connect"))
+                .for_each(|each| *each = Token::Word("service"));
+            read_action(&action, &mut read);
+        }
+        let local = read.queries.into_iter().filter(|query| query.site.is_none());
+        let looked_up = local.map(|query| Dependency::Service(query.provider, query.name));
+        looked_up.chain(Dependency::in_dns_names(&self.embedded_tmpl.0)).collect()
+    }
+
     /// `None` if it reads no service, or is meant to be rendered only once.
     pub fn summarize(&self, task: &Text) -> Option<Template> {
         let text = &self.embedded_tmpl.0;
@@ -47,11 +70,7 @@ impl WireTemplate {
             wait: (min.map_or(WAIT.0, Duration::from_nanos), max.map_or(WAIT.1, Duration::from_nanos)),
             ..Template::default()
         };
-        let left = if self.left_delim.is_empty() { "{{" } else { &self.left_delim };
-        let right = if self.right_delim.is_empty() { "}}" } else { &self.right_delim };
-        for action in text.split(left).skip(1).filter_map(|rest| rest.split_once(right)).map(|(action, _)| action) {
-            read_action(&tokens(action.trim_matches(['-', ' ', '\t', '\r', '\n'])), &mut template);
-        }
+        self.actions().for_each(|action| read_action(&action, &mut template));
         let reads_services = !template.queries.is_empty() || template.has_computed_queries;
         if self.once || !(reads_services || text.is_empty()) {
             return None;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::api::secrets::is_secret;
-use crate::model::{MASK, Text, Time, without_credentials};
+use crate::model::{Changes, FieldChange, MASK, Text, Time, without_credentials};
 
 /// Fields that move with every version.
 const BOOKKEEPING: [&str; 9] = [
@@ -19,6 +19,25 @@ const BOOKKEEPING: [&str; 9] = [
     "StatusDescription",
     "NomadTokenID",
 ];
+
+/// The fields whose text is shown without being asked for. Any other may hold a secret.
+const PLAIN_FIELDS: [&str; 14] = [
+    "Driver",
+    "Datacenters",
+    "NodePool",
+    "LTarget",
+    "Operand",
+    "RTarget",
+    "PortLabel",
+    "Label",
+    "Provider",
+    "Source",
+    "Type",
+    "Mode",
+    "ChangeMode",
+    "AddressMode",
+];
+const FIELDS_IN_SUMMARY: usize = 6;
 
 pub struct Version {
     pub number: u64,
@@ -37,8 +56,6 @@ pub struct Alteration {
     pub after: Option<Text>,
 }
 
-
-
 impl History {
     pub fn of(reply: &Value) -> Self {
         let version = |job: &Value| {
@@ -51,25 +68,64 @@ impl History {
         Self(reply["Versions"].as_array().into_iter().flatten().map(version).collect())
     }
 
+    fn fields(&self, number: u64) -> Option<&BTreeMap<Vec<String>, String>> {
+        self.0.iter().find(|version| version.number == number).map(|version| &version.fields)
+    }
+
+    /// Each field that differs, with its old and its new value.
+    fn differences(&self, from: u64, to: u64) -> Option<Vec<Difference<'_>>> {
+        let (old, new) = (self.fields(from)?, self.fields(to)?);
+        let paths: BTreeSet<_> = old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).collect();
+        Some(paths.into_iter().map(|path| (path, old.get(path), new.get(path))).collect())
+    }
+
+    /// What a version changed, in a form that may be stored and quoted.
+    pub(super) fn summary(&self, number: u64) -> Option<Changes> {
+        let mut all = self.differences(number.checked_sub(1)?, number)?;
+        // A new block brings dozens of defaults, which must not crowd out a value that someone edited.
+        all.sort_by_key(|(path, old, new)| !(old.and(*new).is_some() || is_users_own(path)));
+        let fields = all.iter().take(FIELDS_IN_SUMMARY).map(field_change).collect();
+        Some(Changes { fields, total: all.len() as u64 })
+    }
+
     /// A secret that changed is listed, with its values masked. `None` if either version is no longer kept.
     pub fn changes(&self, from: u64, to: u64, reveal: bool) -> Option<Vec<Alteration>> {
-        let fields = |number| self.0.iter().find(|version| version.number == number).map(|version| &version.fields);
-        let (old, new) = (fields(from)?, fields(to)?);
-        let paths: BTreeSet<_> = old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).collect();
-        let alteration = |path: &Vec<String>| {
+        let alteration = |(path, old, new): Difference| {
             let shown = |value: &String| match () {
                 () if reveal => Text::new(value),
                 () if is_secret(path) => MASK.into(),
                 () => Text::new(&without_credentials(value)),
             };
-            Alteration {
-                field: path.join(".").into(),
-                before: old.get(path).map(shown),
-                after: new.get(path).map(shown),
-            }
+            Alteration { field: path.join(".").into(), before: old.map(shown), after: new.map(shown) }
         };
-        Some(paths.into_iter().map(alteration).collect())
+        Some(self.differences(from, to)?.into_iter().map(alteration).collect())
     }
+}
+
+type Difference<'a> = (&'a Vec<String>, Option<&'a String>, Option<&'a String>);
+
+/// Under these, the job's author chooses the names as well as the values.
+fn is_users_own(path: &[String]) -> bool {
+    path.iter().any(|key| matches!(key.as_str(), "Env" | "Meta" | "Config"))
+}
+
+fn field_change(&(path, old, new): &Difference) -> FieldChange {
+    let is_image = path.ends_with(&["Config".into(), "image".into()]);
+    let name = path.iter().rfind(|key| key.parse::<usize>().is_err()).map_or("", String::as_str);
+    let is_number = |value: &String| !value.starts_with('"');
+    let is_plain = PLAIN_FIELDS.contains(&name) || old.into_iter().chain(new).all(is_number);
+    let shown = |value: Option<&String>| value.map_or("none", |value| value.trim_matches('"')).to_owned();
+    let how = match (old, new) {
+        _ if is_image || (is_plain && !is_users_own(path) && !is_secret(path)) => {
+            Text::from(format!("{} → {}", shown(old), shown(new))).redacted()
+        }
+        (None, _) => "added".into(),
+        (_, None) => "removed".into(),
+        _ => "changed".into(),
+    };
+    let named: Vec<&str> =
+        path.iter().map(String::as_str).filter(|key| !matches!(*key, "TaskGroups" | "Tasks")).collect();
+    FieldChange { field: named.join(".").into(), how }
 }
 
 /// Blocks go by their names, so that one added in front does not show as a change of all others.
@@ -98,6 +154,23 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_summary_shows_only_values_that_cannot_be_secret() {
+        let version = |number: u64, text: &str| {
+            let config = json!({"image": format!("shop:{number}"), "command": text});
+            let task = json!({"Name": "main", "Config": config, "Env": {"Type": text}, "Meta": {"pin": number}});
+            let group = json!({"Name": "app", "Count": 2 + number, "Tasks": [task]});
+            json!({"Version": number, "Datacenters": [format!("dc{number}")], "TaskGroups": [group]})
+        };
+        let history = History::of(&json!({"Versions": [version(1, "new"), version(0, "old")]}));
+        assert_eq!(
+            history.summary(1).unwrap().to_string(),
+            "Datacenters.0 dc0 → dc1, app.Count 2 → 3, app.main.Config.command changed, \
+             app.main.Config.image shop:0 → shop:1, app.main.Env.Type changed, app.main.Meta.pin changed"
+        );
+        assert_eq!(history.summary(0), None);
+    }
 
     #[test]
     fn a_changed_secret_is_named_but_not_shown() {

@@ -24,6 +24,7 @@ stored_enum! {
     }
 
     Reach for model::Reach { Open, NoPath, NoAnswer }
+    Dependency for model::Dependency { Service(provider: Provider, name: Text), HostVolume(name: Text), CsiVolume(name: Text), Vault }
 }
 
 stored_struct! {
@@ -41,7 +42,7 @@ stored_struct! {
         id: Text, name: Text, job: Key, group: Text, job_version: Option<u64>, node: Text, node_name: Text,
         desired: Text, desired_description: Text, status: Text, replacement: Option<Text>, canary: bool,
         deployment_healthy: Option<bool>, created: Time, modified: Time, modify_index: u64, plan_index: u64,
-        ports: Option<Vec<Port>>, tasks: Option<Vec<TaskState>>,
+        ports: Option<Vec<Port>>, reserved: Option<Capacity>, tasks: Option<Vec<TaskState>>,
     }
 
     #[derive(Default)]
@@ -61,7 +62,7 @@ stored_struct! {
     #[derive(Default)]
     #[serde(default)]
     Job for model::Job {
-        key: Key, kind: Text, status: Text, stopped: bool, is_parent: bool, create_index: u64, spec_index: u64,
+        key: Key, kind: Text, status: Text, stopped: bool, is_parent: bool, parent: Option<Text>, create_index: u64, spec_index: u64,
         submitted: Time,
     }
 
@@ -69,7 +70,7 @@ stored_struct! {
     #[serde(default)]
     Spec for model::Spec {
         job: Job, version: u64, region: Text, groups: Vec<Group>, datacenters: Vec<Text>, pool: Text,
-        version_tag: Option<Text>,
+        version_tag: Option<Text>, schedule: Option<Schedule>, stable: bool, changes: Option<Changes>,
     }
 
     #[derive(Default)]
@@ -78,6 +79,7 @@ stored_struct! {
         name: Text, count: u64, shutdown_delay: Duration, services: Vec<DeclaredService>, templates: Vec<Template>,
         stopping_time: Duration, poststop: Vec<Text>, lifecycle_tasks: Vec<Text>, update: UpdatePolicy,
         is_autoscaled: bool, drivers: Vec<Text>, constraints: Vec<Constraint>, has_other_needs: bool, hides_waits: bool,
+        dependencies: Vec<Dependency>, images: Vec<Text>, resources: Capacity,
     }
 
     #[serde(default)]
@@ -112,17 +114,26 @@ stored_struct! {
     #[serde(default)]
     Node for model::Node {
         id: Text, name: Text, address: Text, datacenter: Text, class: Text, pool: Text, version: Text, status: Text,
-        eligible: bool, draining: bool, drain_began: Option<Time>, drivers: Vec<Driver>, detail: Option<NodeDetail>,
+        eligible: bool, draining: bool, drain_began: Option<Time>, drivers: Vec<Driver>, capacity: Option<Capacity>,
+        detail: Option<NodeDetail>,
     }
 
     #[derive(Default)]
     #[serde(default)]
-    NodeDetail for model::NodeDetail { http_address: Text, consul: Option<ConsulLink>, events: Vec<NodeEvent> }
+    NodeDetail for model::NodeDetail {
+        http_address: Text, consul: Option<ConsulLink>, events: Vec<NodeEvent>, host_volumes: Vec<Text>,
+        architecture: Text, kernel: Text, docker_version: Text,
+    }
 
     #[derive(Default)]
     #[serde(default)]
     Driver for model::Driver { name: Text, healthy: bool, has_worked: bool, problem: Text, failing_since: Option<Time> }
 
+    #[derive(Default)]
+    Capacity for model::Capacity { cpu: u64, memory: u64 }
+    Schedule for model::Schedule { crons: Vec<Text>, time_zone: Text, enabled: bool, prohibit_overlap: bool }
+    Changes for model::Changes { fields: Vec<FieldChange>, total: u64 }
+    FieldChange for model::FieldChange { field: Text, how: Text }
     ConsulLink for model::ConsulLink { datacenter: Text, node: Text }
 
     NodeEvent for model::NodeEvent { at: Time, message: Text }

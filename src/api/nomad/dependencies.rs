@@ -1,0 +1,82 @@
+//! The parts of a job that name what it depends on. Settings may be secret, so only service names are taken from them.
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::api::wire::{List, OrEmpty};
+use crate::model::{Dependency, Provider, Text};
+
+/// A task's environment, or its driver's settings.
+#[derive(Default)]
+pub struct Settings {
+    pub image: Option<Text>,
+    pub services: Vec<Dependency>,
+}
+
+impl<'de> Deserialize<'de> for Settings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let settings = Value::deserialize(deserializer)?;
+        let mut services = Vec::new();
+        collect_services(&settings, &mut services);
+        Ok(Self { image: settings["image"].as_str().map(|image| Text::new(image).redacted()), services })
+    }
+}
+
+fn collect_services(value: &Value, found: &mut Vec<Dependency>) {
+    match value {
+        Value::String(text) => found.extend(Dependency::in_dns_names(text)),
+        Value::Array(items) => items.iter().for_each(|item| collect_services(item, found)),
+        Value::Object(fields) => fields.values().for_each(|field| collect_services(field, found)),
+        _ => {}
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Connect {
+    sidecar_service: OrEmpty<Sidecar>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Sidecar {
+    proxy: OrEmpty<Proxy>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Proxy {
+    upstreams: List<Upstream>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Upstream {
+    destination_name: Text,
+    destination_peer: Text,
+    datacenter: Text,
+}
+
+impl Connect {
+    pub fn upstreams(&self) -> impl Iterator<Item = Dependency> {
+        let all = self.sidecar_service.0.proxy.0.upstreams.0.iter();
+        all.filter(|each| each.datacenter.is_empty() && each.destination_peer.is_empty())
+            .map(|each| Dependency::Service(Provider::Consul, each.destination_name.clone()))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Volume {
+    r#type: Text,
+    source: Text,
+    per_alloc: bool,
+}
+
+impl Volume {
+    /// `None` where each allocation has a volume of its own.
+    pub fn dependency(&self) -> Option<Dependency> {
+        let kind = if self.r#type == "csi" { Dependency::CsiVolume } else { Dependency::HostVolume };
+        (!self.per_alloc).then(|| kind(self.source.clone()))
+    }
+}
