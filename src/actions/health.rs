@@ -81,8 +81,9 @@ impl ActionRunner {
 impl FreshState {
     /// A client that does not answer makes its allocation's health unknown. Any other failure ends the read.
     async fn read(&mut self, runner: &ActionRunner, region: &Region, queries: Vec<Query>) -> Result<()> {
+        let api = region.into();
         for batch in queries.chunks(4) {
-            for reply in join_all(batch.iter().map(|query| query.clone().fetch(region))).await {
+            for reply in join_all(batch.iter().map(|query| query.clone().fetch(&api))).await {
                 if let Some(failure) = reply.failure().filter(|_| !matches!(reply, Reply::Checks(..))) {
                     return Err(failure.clone().into());
                 }

@@ -29,7 +29,7 @@ impl ActionRunner {
         }
         for region in regions_behind(&cluster, finding) {
             for query in &queries {
-                let reply = query.clone().fetch(&self.region(&region)?).await;
+                let reply = query.clone().fetch(&(&self.region(&region)?).into()).await;
                 if let Some(failure) = reply.failure() {
                     return Err(unknown(failure));
                 }

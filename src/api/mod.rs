@@ -7,6 +7,7 @@ pub mod nomad;
 pub mod secrets;
 mod servers;
 pub mod shell;
+mod site;
 pub mod snapshot;
 mod status;
 pub mod transport;
@@ -14,6 +15,7 @@ mod wire;
 mod writer;
 pub mod writes;
 
+pub use site::SiteApi;
 pub use transport::Transport;
 pub use writer::Writer;
 

@@ -13,7 +13,7 @@ use super::backoff::Backoff;
 use super::{catalog, clock, leadership, queries, servers, stream};
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
-use crate::api::{Result, Transport};
+use crate::api::{Result, SiteApi, Transport};
 use crate::engine::Event;
 use crate::feed::site_feed::{Depth, Feed, InputSender};
 use crate::model::{Discovery, Failure, FailureKind, PendingQueries, Provider, SiteId, Skew, Text, listed, seconds};
@@ -130,12 +130,13 @@ fn start(
 ) {
     let name = feed.site.name.clone();
     feeds.spawn(leadership::watch(feed.clone(), Arc::clone(transport)));
+    let api = SiteApi { transport: Arc::clone(transport), name: name.clone(), consistent: false };
+    feeds.spawn(queries::serve(feed.clone(), api, pending_queries.clone()));
     match feed.site.provider {
         Provider::Nomad => {
             let region = Region::new(Arc::clone(transport), name);
             feeds.spawn(servers::poll_keys(feed.clone(), Arc::clone(transport)));
-            feeds.spawn(stream::watch(feed.clone(), region.clone()));
-            feeds.spawn(queries::serve(feed.clone(), region, pending_queries.clone()));
+            feeds.spawn(stream::watch(feed.clone(), region));
         }
         Provider::Consul => {
             feeds.spawn(catalog::watch(feed.clone(), Datacenter { transport: Arc::clone(transport), name }));

@@ -1,4 +1,4 @@
-//! Serves the engine's queries for one region, within its rate limits.
+//! Serves the engine's queries for one site, within its rate limits.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
 use super::backoff::Backoff;
-use crate::api::nomad::Region;
+use crate::api::SiteApi;
 use crate::feed::site_feed::Feed;
 use crate::model::{Failure, FailureKind, PendingQueries, Priority, Query, seconds};
 
@@ -38,6 +38,7 @@ impl RateLimitedQueue {
             Priority::Probe => (4, 125, 40),
             Priority::Files => (2, 700, 40),
             Priority::Heartbeat => (4, 200, 40),
+            Priority::Evidence => (6, 1000, 60),
             Priority::Background => (2, 2000, 40),
             Priority::Sweep => (1, 1800, 5),
         };
@@ -129,7 +130,7 @@ impl Scheduler {
     }
 }
 
-pub async fn serve(feed: Feed, region: Region, mut pending_queries: watch::Receiver<PendingQueries>) {
+pub async fn serve(feed: Feed, site: SiteApi, mut pending_queries: watch::Receiver<PendingQueries>) {
     let mut scheduler = Scheduler::new();
     let mut running = JoinSet::new();
     let mut wanted: Arc<[(Priority, Query)]> = Arc::default();
@@ -137,7 +138,7 @@ pub async fn serve(feed: Feed, region: Region, mut pending_queries: watch::Recei
     pending_queries.mark_changed();
     loop {
         while let Some((priority, query)) = scheduler.next(Instant::now()) {
-            running.spawn(fetch(feed.clone(), region.clone(), priority, query));
+            running.spawn(fetch(feed.clone(), site.clone(), priority, query));
         }
         tokio::select! {
             Some(Ok((priority, query, failure))) = running.join_next() => {
@@ -157,12 +158,12 @@ pub async fn serve(feed: Feed, region: Region, mut pending_queries: watch::Recei
     }
 }
 
-async fn fetch(feed: Feed, region: Region, priority: Priority, query: Query) -> (Priority, Query, Option<Failure>) {
+async fn fetch(feed: Feed, site: SiteApi, priority: Priority, query: Query) -> (Priority, Query, Option<Failure>) {
     // A verdict rests on a prompt read, so that one goes to the leader.
-    let region = if priority == Priority::Urgent { region.consistent() } else { region };
+    let site = SiteApi { consistent: priority == Priority::Urgent, ..site };
     // A read that hangs at a client must not hold a place that the servers' own data needs.
     let goes_to_client = query.urgent_priority() != Priority::Urgent;
-    let read = query.clone().fetch(&region);
+    let read = query.clone().fetch(&site);
     let reply = if goes_to_client { feed.admitted_to_cluster(read).await } else { feed.admitted(read).await };
     let failure = reply.failure().cloned();
     if let Some(failure) = &failure {

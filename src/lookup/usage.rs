@@ -65,7 +65,7 @@ impl Connections {
             checks.extend(self.region(&source.site)?.checks(&source.id).await?);
         }
         if let Some((datacenter, node)) = &source.consul {
-            checks.extend(self.datacenter(datacenter)?.checks(node, &source.id).await?);
+            checks.extend(self.datacenter(datacenter)?.checks(node, |id| id.contains(&*source.id)).await?);
         }
         Ok(checks)
     }

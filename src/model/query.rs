@@ -7,6 +7,8 @@ use super::{Key, SiteId, Text};
 
 /// Lists every resource: its variant of `Query` with the fields of its key, and its type in `resources/`.
 ///
+/// A resource is read from a Nomad region, unless its line ends in `from Datacenter`.
+///
 /// The list is here so that the state and the rules can name a query without depending on how it is fetched.
 macro_rules! with_resources {
     ($declare:ident) => {
@@ -22,6 +24,10 @@ macro_rules! with_resources {
             File(allocation: Text, path: Text) in file::RenderedFile,
             Checks(allocation: Text) in checks::AllocationChecks,
             Broker in broker::BrokerPaused,
+            LogEnd(allocation: Text, task: Text) in log_end::LogEnd,
+            CheckOutput(allocation: Text) in check_output::CheckOutput,
+            ConsulCheckOutput(node: Text, service_id: Text) in consul_check_output::ConsulCheckOutput from Datacenter,
+            HostStats(node: Text) in host_stats::NodeHostStats,
             #[cfg(test)] Example(name: Text) in example::Example,
         }
     };
@@ -30,7 +36,7 @@ macro_rules! with_resources {
 pub(crate) use with_resources;
 
 macro_rules! declare_query {
-    ($($(#[$attribute:meta])* $variant:ident $(($($field:ident: $type:ty),*))? in $module:ident::$resource:ident,)*) => {
+    ($($(#[$attribute:meta])* $variant:ident $(($($field:ident: $type:ty),*))? in $module:ident::$resource:ident $(from $api:ident)?,)*) => {
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Query {
             $($(#[$attribute])* $variant $(($($type),*))?,)*
@@ -51,6 +57,8 @@ pub enum Priority {
     Probe,
     Files,
     Heartbeat,
+    /// Logs, check output and other reads about a suspect.
+    Evidence,
     /// Good to know. Rate-limited to a trickle.
     Background,
     /// The same, for reads that go on to a client.

@@ -4,15 +4,24 @@ mod resource;
 
 use serde_json::Value;
 
-use self::resource::Keyed;
-pub use self::resource::Resource;
-use crate::api::Result;
+pub use self::resource::{Keyed, Resource};
+use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
+use crate::api::{Result, SiteApi};
 use crate::model::{Failure, Priority, Query, SiteId, Skew, Time, with_resources};
 use crate::state::{Cluster, Effects, Read, Scope, Site, TimelineEntry};
 
+macro_rules! api {
+    () => {
+        Region
+    };
+    ($api:ident) => {
+        $api
+    };
+}
+
 macro_rules! declare_resources {
-    ($($(#[$attribute:meta])* $variant:ident $(($($field:ident: $type:ident),*))? in $module:ident::$resource:ident,)*) => {
+    ($($(#[$attribute:meta])* $variant:ident $(($($field:ident: $type:ident),*))? in $module:ident::$resource:ident $(from $api:ident)?,)*) => {
         $(
             $(#[$attribute])*
             pub mod $module;
@@ -21,6 +30,7 @@ macro_rules! declare_resources {
             #[allow(unused_parens, reason = "a key of one field is that field")]
             impl Keyed for $module::$resource {
                 type Key = ($($(crate::model::$type),*)?);
+                type Api = api!($($api)?);
 
                 fn query(($($($field),*)?): Self::Key) -> Query {
                     Query::$variant $(($($field),*))?
@@ -49,11 +59,11 @@ macro_rules! declare_resources {
                 }
             }
 
-            pub async fn fetch(self, region: &Region) -> Reply {
+            pub async fn fetch(self, site: &SiteApi) -> Reply {
                 match self {
                     $($(#[$attribute])* Self::$variant $(($($field),*))? => {
                         let key = ($($($field),*)?);
-                        let outcome = $module::$resource::fetch(region, &key).await;
+                        let outcome = $module::$resource::fetch(&site.into(), &key).await;
                         Reply::$variant(key, outcome)
                     })*
                 }
@@ -64,6 +74,20 @@ macro_rules! declare_resources {
             pub fn failed(query: Query, failure: Failure) -> Self {
                 match query {
                     $($(#[$attribute])* Query::$variant $(($($field),*))? => Self::$variant(($($($field),*)?), Err(failure)),)*
+                }
+            }
+
+            /// Whether an investigation may be waiting for it.
+            pub fn is_evidence(&self) -> bool {
+                matches!(self, Self::JobVersions(..))
+                    || match self {
+                        $($(#[$attribute])* Self::$variant(..) => $module::$resource::URGENT_PRIORITY == Priority::Evidence,)*
+                    }
+            }
+
+            pub fn holds_quotes(&self) -> bool {
+                match self {
+                    $($(#[$attribute])* Self::$variant(..) => $module::$resource::HOLDS_QUOTES,)*
                 }
             }
 

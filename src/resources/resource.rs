@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::api::Result;
-use crate::api::nomad::Region;
+
 use crate::model::{Priority, Query, Skew, Text, Time};
 use crate::state::{Effects, KeptReply, Site};
 
@@ -13,6 +13,8 @@ use crate::state::{Effects, KeptReply, Site};
 pub trait Keyed {
     /// The one field of its query, or a tuple of them.
     type Key: Clone;
+    /// `Region` or `Datacenter`.
+    type Api;
 
     fn query(key: Self::Key) -> Query;
     fn key(query: &Query) -> Option<Self::Key>;
@@ -27,7 +29,10 @@ pub trait Resource: Keyed {
     /// those has a priority, and thus a queue, of its own.
     const URGENT_PRIORITY: Priority = Priority::Urgent;
 
-    fn fetch(region: &Region, key: &Self::Key) -> impl Future<Output = Result<Self::Reply>> + Send;
+    /// It holds what a task or a check printed, and is recorded only if the user has asked for that.
+    const HOLDS_QUOTES: bool = false;
+
+    fn fetch(api: &Self::Api, key: &Self::Key) -> impl Future<Output = Result<Self::Reply>> + Send;
 
     /// Marks the jobs and services whose rules must run again, whatever the outcome. Site rules always do.
     fn affects(_site: &Site, _key: &Self::Key, _effects: &mut Effects) {}

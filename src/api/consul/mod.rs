@@ -66,7 +66,7 @@ struct WireCheck {
     status: Text,
 }
 
-/// Read only for a screen, since a check may print anything.
+/// Read only for a screen or a suspect, since a check may print anything.
 #[derive(Deserialize)]
 struct CheckWithOutput {
     #[serde(flatten)]
@@ -167,11 +167,11 @@ impl Datacenter {
         self.transport.send(&self.scoped(request.stale())).await?.json().await
     }
 
-    /// A node's own checks, and those of the entries that an allocation has there.
-    pub async fn checks(&self, node: &str, allocation: &str) -> Result<Vec<CheckResult>> {
+    /// A node's own checks, and those of the entries there whose ids are wanted.
+    pub async fn checks(&self, node: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<CheckResult>> {
         let request = self.scoped(Request::get("health/node").join(node).stale().needs("node:read"));
         let mut checks = self.transport.send(&request).await?.list(|check: CheckWithOutput| check).await?.rows;
-        checks.retain(|each| each.check.service_id.is_empty() || each.check.service_id.contains(allocation));
+        checks.retain(|each| each.check.service_id.is_empty() || is_wanted(&each.check.service_id));
         let convert = |CheckWithOutput { check, output }| CheckResult {
             health: check.health(),
             service: check.service_name,

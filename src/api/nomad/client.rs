@@ -1,4 +1,4 @@
-//! Whether a client can be reached, and how its heartbeat is. The servers record neither.
+//! Whether a client can be reached, how its heartbeat is, and what it measures. The servers record none of this.
 
 use std::time::Duration;
 
@@ -7,12 +7,12 @@ use serde::Deserialize;
 use super::Region;
 use crate::api::Result;
 use crate::api::transport::request::Request;
-use crate::api::wire::OrEmpty;
+use crate::api::wire::{List, OrEmpty};
 use crate::config::Address;
-use crate::model::{Failure, FailureKind, Heartbeat, Provider, Reach, Text, parse_span, seconds};
+use crate::model::{Disk, Failure, FailureKind, Heartbeat, HostStats, Provider, Reach, Text, parse_span, seconds};
 
 /// A frozen client makes the request hang.
-const TIMEOUT: Duration = seconds(2);
+pub const CLIENT_TIMEOUT: Duration = seconds(2);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -34,10 +34,37 @@ struct ClientStats {
     heartbeat_ttl: Text,
 }
 
+const SYSTEM_MOUNTS: [&str; 5] = ["/", "/tmp", "/var", "/var/lib", "/var/lib/docker"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireHostStats {
+    alloc_dir_stats: OrEmpty<WireDisk>,
+    disk_stats: List<WireDisk>,
+    memory: OrEmpty<Memory>,
+    uptime: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct WireDisk {
+    mountpoint: Text,
+    size: u64,
+    available: u64,
+    inodes_used_percent: f64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Memory {
+    total: u64,
+    available: u64,
+}
+
 impl Region {
     /// Through the servers, over the connection that the client holds open to them.
     pub async fn probe(&self, node: &str) -> Result<Reach> {
-        let request = self.get("client/stats").with("node_id", node).needs("node:read").within(TIMEOUT);
+        let request = self.get("client/stats").with("node_id", node).needs("node:read").within(CLIENT_TIMEOUT);
         let failure = match self.transport.send(&request).await {
             Ok(mut reply) => return reply.bytes(1 << 20).await.map(|_| Reach::Open),
             Err(failure) => failure,
@@ -46,10 +73,29 @@ impl Region {
             _ if failure.message.contains("No path to node") => Ok(Reach::NoPath),
             // Our own link or a server may be what hangs, so the same route must answer something else in time.
             FailureKind::Interrupted | FailureKind::NoPath => {
-                self.transport.send(&self.get("status/leader").within(TIMEOUT)).await.map(|_| Reach::NoAnswer)
+                self.transport.send(&self.get("status/leader").within(CLIENT_TIMEOUT)).await.map(|_| Reach::NoAnswer)
             }
             _ => Err(failure),
         }
+    }
+
+    pub async fn host_stats(&self, node: &str) -> Result<HostStats> {
+        let request = self.get("client/stats").with("node_id", node).needs("node:read").within(CLIENT_TIMEOUT);
+        let wire: WireHostStats = self.transport.send(&request).await?.json().await?;
+        let allocations = WireDisk { mountpoint: Text::default(), ..wire.alloc_dir_stats.0 };
+        // Other mounts, such as snaps and images, may be full by design.
+        let others = wire.disk_stats.0.into_iter().filter(|disk| SYSTEM_MOUNTS.contains(&&*disk.mountpoint));
+        let disk = |WireDisk { mountpoint, size, available, inodes_used_percent }| Disk {
+            mount: mountpoint,
+            size,
+            available,
+            inodes_used_percent,
+        };
+        let mut disks: Vec<Disk> = std::iter::once(allocations).chain(others).map(disk).collect();
+        disks.retain(|disk| disk.size > 0);
+        disks.dedup_by_key(|disk| disk.size);
+        let Memory { total, available } = wire.memory.0;
+        Ok(HostStats { disks, memory_total: total, memory_available: available, uptime_seconds: wire.uptime })
     }
 
     /// At the client's own agent. No credential goes there unless the user has allowed it.
@@ -68,7 +114,7 @@ impl Region {
             )));
         }
         let route = self.transport.route_to(address, &format!("client.{}.nomad", self.name))?;
-        let request = Request::get("agent/self").needs("agent:read").within(TIMEOUT);
+        let request = Request::get("agent/self").needs("agent:read").within(CLIENT_TIMEOUT);
         let stats = self.transport.send_to(&route, &request, &[]).await?.json::<Agent>().await?.stats.0.client.0;
         let spans =
             parse_span(&stats.last_heartbeat).zip(parse_span(&stats.heartbeat_ttl)).filter(|_| stats.node_id == node);

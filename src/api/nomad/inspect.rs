@@ -25,6 +25,7 @@ struct WireCheck {
     service: Text,
     status: Text,
     mode: Text,
+    status_code: u16,
     output: Redacted,
 }
 
@@ -100,7 +101,11 @@ impl Region {
                 (_, "readiness") => Health::Warning,
                 _ => Health::Critical,
             };
-            CheckResult { service: wire.service, name: wire.check, health, output: wire.output.0 }
+            let output = match wire.status_code {
+                0 => wire.output.0,
+                code => format!("{code} {}", wire.output.0).into(),
+            };
+            CheckResult { service: wire.service, name: wire.check, health, output }
         };
         Ok(checks.0.into_values().map(convert).collect())
     }

@@ -36,7 +36,7 @@ pub struct Region {
     pub transport: Arc<Transport>,
     pub name: Text,
     /// Whether reads go to the leader. Otherwise any server answers from its own state.
-    consistent: bool,
+    pub(super) consistent: bool,
 }
 
 #[derive(Default, Deserialize)]

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
+use super::client::CLIENT_TIMEOUT;
 use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::api::transport::body::Response;
@@ -17,6 +18,7 @@ use crate::model::{Failure, FailureKind, Text, seconds};
 const SILENCE: Duration = seconds(15);
 /// Nomad's own frames hold at most 64 KiB.
 const LARGEST_FRAME: usize = 4 << 20;
+const LOG_END: usize = 32 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LogSource {
@@ -42,6 +44,10 @@ struct WireFrame {
     data: OrEmpty<String>,
 }
 
+fn ended(how: &str) -> Failure {
+    Failure::new(FailureKind::Interrupted, format!("the log stream {how}"))
+}
+
 pub struct Tail {
     reply: Response,
     pending: Vec<u8>,
@@ -50,14 +56,21 @@ pub struct Tail {
 impl Tail {
     /// The next bytes of the log, or none after a quiet second.
     pub async fn next(&mut self) -> Result<Vec<u8>> {
-        let ended = |how: &str| Failure::new(FailureKind::Interrupted, format!("the log stream {how}"));
+        self.frame().await?.ok_or_else(|| ended("was closed"))
+    }
+
+    /// `None` at the end of the reply.
+    async fn frame(&mut self) -> Result<Option<Vec<u8>>> {
         loop {
             let mut frames = serde_json::Deserializer::from_slice(&self.pending).into_iter::<WireFrame>();
             match frames.next() {
                 Some(Ok(frame)) => {
                     let length = frames.byte_offset();
                     self.pending.drain(..length);
-                    return BASE64_STANDARD.decode(frame.data.0).map_err(|_| ended("has a frame that cannot be read"));
+                    return BASE64_STANDARD
+                        .decode(frame.data.0)
+                        .map(Some)
+                        .map_err(|_| ended("has a frame that cannot be read"));
                 }
                 // An error after the headers arrives as plain text.
                 Some(Err(error)) if !error.is_eof() => {
@@ -65,7 +78,10 @@ impl Tail {
                     return Err(ended(&format!("ended with: {}", said.trim())));
                 }
                 _ if self.pending.len() > LARGEST_FRAME => return Err(ended("has a frame past the limit of 4 MiB")),
-                _ => self.pending.extend_from_slice(&self.reply.chunk().await?.ok_or_else(|| ended("was closed"))?),
+                _ => match self.reply.chunk().await? {
+                    Some(chunk) => self.pending.extend_from_slice(&chunk),
+                    None => return Ok(None),
+                },
             }
         }
     }
@@ -90,6 +106,22 @@ impl Region {
             reply => reply?,
         };
         Ok(Tail { reply: reply.endless(SILENCE), pending: Vec::new() })
+    }
+
+    /// The last `LOG_END` bytes of a task's log, or a little more if it is being written.
+    pub async fn log_end(&self, allocation: &str, task: &str, stream: &str) -> Result<String> {
+        let request = self.get("client/fs/logs").join(allocation).with("task", task).with("type", stream);
+        let request = request.with("origin", "end").with("offset", LOG_END).needs("read-logs").within(CLIENT_TIMEOUT);
+        let mut tail = Tail { reply: self.transport.send(&request).await?, pending: Vec::new() };
+        let mut bytes = Vec::new();
+        while bytes.len() < 2 * LOG_END
+            && let Some(more) = tail.frame().await?
+        {
+            bytes.extend(more);
+        }
+        // The first line is cut, and what is left of a secret in it would not be recognised.
+        let cut = bytes.iter().position(|byte| *byte == b'\n').unwrap_or(bytes.len());
+        Ok(String::from_utf8_lossy(&bytes[if bytes.len() < LOG_END { 0 } else { cut }..]).into_owned())
     }
 
     /// Nomad looks a client up in the region of the server that was asked, whatever region the request names.

@@ -1,0 +1,28 @@
+//! The output of an allocation's failing checks in Nomad's own registry.
+
+use serde_json::Value;
+
+use super::resource::Resource;
+use crate::api::Result;
+use crate::api::nomad::Region;
+use crate::model::{CheckQuote, Priority, Text};
+
+pub struct CheckOutput;
+
+impl Resource for CheckOutput {
+    type Reply = Vec<CheckQuote>;
+    const URGENT_PRIORITY: Priority = Priority::Evidence;
+    const HOLDS_QUOTES: bool = true;
+
+    async fn fetch(region: &Region, allocation: &Text) -> Result<Self::Reply> {
+        Ok(CheckQuote::of_failing(region.checks(allocation).await?))
+    }
+
+    fn to_json(allocation: &Text, reply: Option<&Self::Reply>) -> Option<Value> {
+        serde_json::to_value((allocation, reply.map(|quotes| CheckQuote::without_uuids(quotes)))).ok()
+    }
+
+    fn from_json(stored: Value) -> Option<(Text, Option<Self::Reply>)> {
+        serde_json::from_value(stored).ok()
+    }
+}
