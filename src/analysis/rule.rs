@@ -31,10 +31,24 @@ pub struct Rule {
     pub check: Check,
     /// It also judges a site that is known only from agent logs, and says no more there than they show.
     pub judges_logs: bool,
+    /// What is looked into when it has a finding.
+    pub investigates: Investigates,
     /// The actions that make the finding go away, gentlest first. Each is verified by running the rule again.
     pub repairs: &'static [Remedy],
     /// For a rule with no repair: the actions to list first among those for the finding's object.
     pub suggestions: &'static [Remedy],
+}
+
+/// A rule that sees only a symptom names where its cause is to be looked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Investigates {
+    Nothing,
+    /// The tasks of the finding's group: their logs and checks, their dependencies, their nodes and their version.
+    Tasks,
+    /// The nodes that the job would fit on, and its last change.
+    Placement,
+    /// What the tasks of the finding's effects say.
+    Effects,
 }
 
 /// An action that a rule can name. Each action's own file says which of these it is.
@@ -50,6 +64,7 @@ pub enum Remedy {
     RemoveRegistration,
     Revert,
     FailDeployment,
+    Drain,
 }
 
 /// Site checks run every second. The others run when their job or service changes, or when they ask to.
@@ -73,6 +88,7 @@ impl Rule {
         needs: &[],
         check: Check::Site(|_, _| {}),
         judges_logs: false,
+        investigates: Investigates::Nothing,
         repairs: &[],
         suggestions: &[],
     };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::context::Context;
+use super::fit::brought_up_to_date;
 use super::verdict::Verdict;
 use crate::model::{Group, Job, Key, Node, Query, Shortfall, Spec};
 
@@ -30,7 +31,12 @@ pub fn down_nodes<'a>(cx: &Context<'a>, job: &Key) -> impl Iterator<Item = &'a A
 }
 
 /// What the scheduler last said that it could not place. A blocked evaluation may have it only on the one before.
-pub fn shortfalls<'a>(cx: &Context<'a>, job: &Key) -> &'a [Shortfall] {
+pub fn shortfalls(cx: &Context, job: &Key) -> Vec<Shortfall> {
     let telling = cx.site.workload.evaluations.of_job(job).iter().filter(|each| !each.shortfalls.is_empty());
-    telling.max_by_key(|each| each.created).map_or(&[], |each| &each.shortfalls)
+    let Some(newest) = telling.max_by_key(|each| each.created) else { return Vec::new() };
+    // Thousands of runs may queue at once, and each would be held against every node.
+    match cx.site.workload.current_spec(job).filter(|spec| spec.job.parent.is_none()) {
+        Some(spec) => newest.shortfalls.iter().map(|each| brought_up_to_date(cx, spec, newest.created, each)).collect(),
+        None => newest.shortfalls.clone(),
+    }
 }

@@ -145,7 +145,7 @@ fn failing_since(cx: &Context, allocation: &Allocation, predecessors: &[&Allocat
 }
 
 /// The first of the task's latest run of crashes, and whether it ran well before that.
-fn crashing_since(task: &TaskState) -> Option<(Time, bool)> {
+pub fn crashing_since(task: &TaskState) -> Option<(Time, bool)> {
     let mut first = None;
     for crash in task.crashes().collect::<Vec<_>>().into_iter().rev() {
         first = Some(crash.at);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::layer::Layer;
 use super::{ConfigError, Environment, TokenSource};
-use crate::model::{Colour, EVERY_RULE, Notice, Severity, Text, Tuning, Tunings, decode, parse_span};
+use crate::model::{Colour, EVERY_RULE, Notice, Quoting, Severity, Text, Tuning, Tunings, decode, parse_span};
 
 const VERSION: u32 = 1;
 
@@ -16,6 +16,7 @@ pub struct ConfigFile {
     pub clusters: Vec<NamedCluster>,
     pub tunings: Tunings,
     pub notify: Notice,
+    pub quoting: Quoting,
 }
 
 #[derive(Clone, Default)]
@@ -43,6 +44,9 @@ struct Document {
     rules: BTreeMap<String, RuleSection>,
     #[serde(default)]
     notify: Notice,
+    quote_output: Option<bool>,
+    #[serde(default)]
+    record_quotes: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -124,7 +128,12 @@ fn parse(text: &str, directory: &Path, environment: &Environment, rules: &[&str]
         ));
     }
     let document: Document = toml::from_str(text).map_err(|error| explain(&error, text))?;
-    let mut file = ConfigFile { notify: document.notify, ..ConfigFile::default() };
+    let quoting = match (document.quote_output, document.record_quotes) {
+        (Some(false), _) => Quoting::Off,
+        (_, false) => Quoting::Shown,
+        (_, true) => Quoting::Recorded,
+    };
+    let mut file = ConfigFile { notify: document.notify, quoting, ..ConfigFile::default() };
     for section in document.cluster {
         let cluster = section.into_cluster(directory, environment)?;
         if file.clusters.iter().any(|other| other.name == cluster.name) {

@@ -18,7 +18,7 @@ pub use self::file::nearest;
 pub use self::flags::Flags;
 pub use self::proxy::ProxySettings;
 pub use self::resolve::resolve;
-use crate::model::{Colour, Notice, Provider, Text, Tunings};
+use crate::model::{Colour, Notice, Provider, Quoting, Text, Tunings};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -29,6 +29,7 @@ pub struct Settings {
     pub clusters: Vec<ClusterSettings>,
     pub tunings: Tunings,
     pub notify: Notice,
+    pub quoting: Quoting,
     /// For the audit log and for snapshots. `None` if there is no home directory.
     pub state_directory: Option<PathBuf>,
     pub user: Text,

@@ -6,10 +6,7 @@
 use super::file::{self, ConfigFile, NamedCluster, nearest};
 use super::layer::Layer;
 use super::{ClusterSettings, ConfigError, Environment, Flags, ProxySettings, Settings};
-use crate::model::{Provider, listed};
-
-/// The name of a cluster that no config file names. It is part of every finding's id.
-const UNNAMED: &str = "default";
+use crate::model::{Provider, UNNAMED_CLUSTER, listed};
 
 /// One provider's settings from outside the file.
 struct Given {
@@ -79,6 +76,7 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
         clusters,
         tunings: file.tunings,
         notify: file.notify,
+        quoting: file.quoting,
         state_directory: environment.state_directory(),
         user: environment.user().into(),
     })
@@ -102,7 +100,7 @@ fn choose(mut chosen: Vec<NamedCluster>, names: &[String], given: &Given) -> Res
         });
     }
     if chosen.is_empty() {
-        chosen.push(NamedCluster { name: UNNAMED.into(), ..NamedCluster::default() });
+        chosen.push(NamedCluster { name: UNNAMED_CLUSTER.into(), ..NamedCluster::default() });
     }
     Ok(chosen)
 }

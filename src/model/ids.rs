@@ -33,6 +33,9 @@ impl fmt::Display for Provider {
     }
 }
 
+/// The name of a cluster that no config file names. It is part of every finding's id.
+pub const UNNAMED_CLUSTER: &str = "default";
+
 /// A Nomad region or a Consul datacenter: one Raft group with its own state.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SiteId {

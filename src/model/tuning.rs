@@ -41,6 +41,17 @@ pub enum Notice {
     Desktop,
 }
 
+/// What becomes of the lines that are quoted from a suspect's log and checks.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Quoting {
+    /// They are not read.
+    Off,
+    #[default]
+    Shown,
+    /// They also go into recordings.
+    Recorded,
+}
+
 /// Of a cluster's name in the header.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]

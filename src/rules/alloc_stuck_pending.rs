@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::node_unreachable::node_as_cause;
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{described, ready_node};
+use crate::analysis::troubles::is_download;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Allocation, ClientStatus, DesiredStatus, Diagnosis, Key, ObjectRef, Query, RuleId, Severity, Source, TaskEventType,
@@ -25,6 +26,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes, Source::Allocations],
     check: Check::Job(check),
     suggestions: &[Remedy::Reschedule],
+    investigates: Investigates::Tasks,
     ..Rule::DEFAULTS
 };
 
@@ -74,9 +76,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             command: allocation_command(cx.site, "alloc status", allocation),
             ..Diagnosis::default()
         };
-        let downloads = latest.is_some_and(|event| {
-            event.kind == TaskEventType::Driver || event.kind == TaskEventType::DownloadingArtifacts
-        });
+        let downloads = latest.is_some_and(is_download);
         let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(job.clone()))];
         let extra_grace = if downloads { DOWNLOADING } else { Duration::ZERO };
         verdict.flag(Violation {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::registrations::{instances, owners_services, subject};
-use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::rule::{BOTH, Check, Investigates, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Allocation, Diagnosis, Health, Key, ObjectRef, Priority, Query, Registration, RuleId, Severity, Source, TaskState,
@@ -25,6 +25,7 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Service(check),
+    investigates: Investigates::Tasks,
     ..Rule::DEFAULTS
 };
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{eval_backlog, placement_blocked, task_restart_loop};
 use crate::analysis::context::{Context, command};
-use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
@@ -26,6 +26,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Jobs, Source::Allocations, Source::Deployments],
     check: Check::Job(check),
     suggestions: &[Remedy::Revert, Remedy::FailDeployment],
+    investigates: Investigates::Tasks,
     ..Rule::DEFAULTS
 };
 

@@ -8,7 +8,7 @@ use super::{
     system_job_missing, task_restart_loop,
 };
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::tasks::{active_job, await_troubled, described};
 use crate::analysis::vacancies::{RECOVERED, Vacancy, vacancies};
 use crate::analysis::verdict::{Verdict, Violation};
@@ -33,6 +33,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Job(check),
+    investigates: Investigates::Tasks,
     ..Rule::DEFAULTS
 };
 
@@ -213,8 +214,8 @@ fn extra_grace(vacancy: &Vacancy, job: &Job, group: &Group, is_down: bool) -> Du
 }
 
 fn placement_reason(cx: &Context, job: &Key, health: &GroupHealth) -> String {
-    let own = crate::analysis::scheduling::shortfalls(cx, job).iter().find(|each| each.group == health.group.name);
-    match own.and_then(|each| each.reasons.first()) {
+    let own = crate::analysis::scheduling::shortfalls(cx, job).into_iter().find(|each| each.group == health.group.name);
+    match own.and_then(|each| each.reasons.into_iter().next()) {
         _ if !health.uncovered.is_empty() => format!(
             "nothing runs on {}",
             listed(health.uncovered.iter().map(|node| &node.name).collect::<BTreeSet<_>>(), 3)

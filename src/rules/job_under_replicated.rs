@@ -2,7 +2,7 @@
 
 use super::{eval_failing, task_restart_loop};
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::scheduling::{down_nodes, is_short};
 use crate::analysis::tasks::{active_job, await_troubled};
 use crate::analysis::verdict::{Verdict, Violation};
@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
     check: Check::Job(check),
+    investigates: Investigates::Tasks,
     ..Rule::DEFAULTS
 };
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::{Context, command};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::scheduling::{down_nodes, is_short, shortfalls};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
@@ -21,10 +21,13 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
     check: Check::Job(check),
+    investigates: Investigates::Placement,
     ..Rule::DEFAULTS
 };
 
 const BATCH_QUEUE: Duration = seconds(600);
+/// A change to a node does not name the jobs that wait for one.
+const NODES_EVERY: Duration = seconds(10);
 
 fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
@@ -38,6 +41,9 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let is_deploying = workload.latest_deployment(key).is_some_and(|each| each.is_active());
     if job.kind == JobType::Service && !is_deploying && !spec.groups.iter().any(|group| is_short(cx, key, group)) {
         return;
+    }
+    if job.parent.is_none() {
+        verdict.ask_again_at(cx.now + NODES_EVERY);
     }
     let (shortfalls, is_batch) = (shortfalls(cx, key), job.kind.is_batch());
     let reason = shortfalls.iter().flat_map(|each| &each.reasons).next().map_or("no node fits", |reason| reason);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::task_restart_loop;
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::tasks::await_troubled;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
@@ -26,6 +26,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations],
     check: Check::Site(check),
+    investigates: Investigates::Tasks,
     ..Rule::DEFAULTS
 };
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::check_failing;
 use crate::analysis::context::Context;
 use crate::analysis::registrations::subject;
-use crate::analysis::rule::{Check, Rule};
+use crate::analysis::rule::{Check, Investigates, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Diagnosis, Health, Key, ObjectRef, Provider, Registration, RuleId, Severity, Source, listed, quoted, seconds,
@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
     providers: &[Provider::Consul],
     needs: &[Source::Services],
     check: Check::Service(check),
+    investigates: Investigates::Tasks,
     ..Rule::DEFAULTS
 };
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{placement_blocked, task_restart_loop};
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::scheduling::shortfalls;
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
@@ -26,6 +26,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
     check: Check::Job(check),
+    investigates: Investigates::Tasks,
     ..Rule::DEFAULTS
 };
 

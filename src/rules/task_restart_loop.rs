@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{active_job, await_troubled, described, slots};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, ClientStatus, DesiredStatus, Diagnosis, Job, JobType, Key, ObjectRef, RuleId, Severity, Source, Spec,
+    Allocation, ClientStatus, DesiredStatus, Diagnosis, Job, JobType, Key, ObjectRef, RuleId, Severity, Source,
     TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, seconds,
 };
 
@@ -26,6 +26,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Jobs, Source::Allocations],
     check: Check::Job(check),
     suggestions: &[Remedy::Revert, Remedy::FailDeployment],
+    investigates: Investigates::Tasks,
     ..Rule::DEFAULTS
 };
 
@@ -110,21 +111,16 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         format!("{}: {}, last at {}Z", described(allocation), crash.message, crash.at.clock_seen_from(cx.now))
     };
     let since = loops.iter().map(|each| each.since).min();
-    let is_fresh =
-        |spec: &&Arc<Spec>| spec.version > 0 && since.is_some_and(|at| at.since(spec.job.submitted) < WINDOW);
-    let began = cx.site.workload.spec_of(worst).filter(is_fresh).map(|spec| {
-        format!("it began with version {}, submitted at {}Z", spec.version, spec.job.submitted.clock_seen_from(cx.now))
-    });
-    let next = match () {
-        () if crash.out_of_memory => "Raise the task's memory, or revert the job.",
-        () if began.is_some() => "Read its stderr and what changed, and revert the job.",
-        () => "Read its stderr.",
+    let next = if crash.out_of_memory {
+        "Raise the task's memory, or find out why it needs more."
+    } else {
+        "Read its stderr."
     };
     let diagnosis = Diagnosis {
         subject: ObjectRef::job(job),
         severity: if stable == 0 && is_service { Severity::Critical } else { Severity::Warning },
         summary: format!("{job} keeps crashing in {}: {reason}", counted(loops.len(), "allocation")),
-        evidence: latest.take(8).map(line).chain(began).collect(),
+        evidence: latest.take(8).map(line).collect(),
         impact: format!("{job}.{} has {}.", worst.group, counted(stable, "stable instance")),
         next: next.into(),
         command: allocation_command(cx.site, "alloc logs -stderr", worst),
@@ -133,7 +129,9 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     };
     let template = cx.cause(super::template_failing::RULE.id, &ObjectRef::job(job), false);
     let template = Some(template).filter(|_| crash.message.starts_with("Template failed"));
+    let is_in_use = |name| cx.site.workload.group_of(worst).is_some_and(|group| group.drivers.contains(name));
     let driver = crate::analysis::tasks::ready_node(cx, worst)
+        .filter(|node| node.drivers.iter().any(|driver| !driver.healthy && is_in_use(&driver.name)))
         .map(|node| cx.cause(super::driver_unhealthy::RULE.id, &ObjectRef::node(node), true));
     verdict.flag(Violation { since, causes: template.into_iter().chain(driver).collect(), ..diagnosis.into() });
 }

@@ -1,7 +1,7 @@
 //! `template-failing`
 
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::{active_job, await_troubled, described, slots};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Jobs, Source::Allocations],
     check: Check::Job(check),
     suggestions: &[Remedy::Revert, Remedy::FailDeployment],
+    investigates: Investigates::Tasks,
     ..Rule::DEFAULTS
 };
 

@@ -13,6 +13,7 @@ use crate::actions::menu::Menu;
 use crate::actions::nodes::{last_node, read_node, verified_by_node};
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::analysis::rule::Remedy;
 use crate::api::writes;
 use crate::model::{Allocation, JobType, Text, brief, counted, parse_span, seconds};
 
@@ -28,6 +29,10 @@ pub struct Drain {
 impl Action for Drain {
     fn permission(&self) -> Permission<'_> {
         Permission::NodeWrite
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        Some(Remedy::Drain)
     }
 
     fn question(&self) -> Option<&'static str> {

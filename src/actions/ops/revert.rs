@@ -37,7 +37,7 @@ impl Action for Revert {
     }
 
     fn question(&self) -> Option<&'static str> {
-        Some("To which version? Enter alone takes the one before")
+        Some("To which version? Enter alone takes the last stable one, or else the one before")
     }
 
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {
@@ -98,7 +98,9 @@ fn request(site: &SiteId, spec: &Spec, version: u64) -> Write {
 
 fn offers(menu: &mut Menu) {
     if let Some(job) = menu.job() {
-        let version = menu.site.workload.current_spec(&job).map_or(0, |spec| spec.version.saturating_sub(1));
+        let workload = &menu.site.workload;
+        let before = workload.current_spec(&job).map_or(0, |spec| spec.version.saturating_sub(1));
+        let version = workload.last_stable_version(&job).unwrap_or(before);
         menu.add("revert to an earlier version", Revert { job, version });
     }
 }
