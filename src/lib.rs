@@ -10,6 +10,7 @@ mod engine;
 mod feed;
 mod guard;
 mod import;
+mod investigation;
 mod lookup;
 mod model;
 mod recording;

@@ -66,8 +66,13 @@ impl FollowUps {
         self.notes.get(site).into_iter().flat_map(HashMap::values).flat_map(|notes| &notes.unknowns)
     }
 
-    /// Gathers the queries of the scopes and of the tracker. Within a priority, what was read longest ago goes first.
-    pub fn collect_queries(&mut self, clusters: &[Cluster], tracker: &Tracker) {
+    /// Gathers the queries of the scopes, the tracker and the investigations. Within a priority, what was read longest ago goes first.
+    pub fn collect_queries<'a>(
+        &mut self,
+        clusters: &[Cluster],
+        tracker: &Tracker,
+        evidence: impl Iterator<Item = &'a (SiteId, Query)>,
+    ) {
         let noted = self.notes.iter().flat_map(|(site, scopes)| {
             scopes.values().flat_map(|notes| &notes.queries).map(move |(priority, query)| (site, *priority, query))
         });
@@ -75,8 +80,9 @@ impl FollowUps {
             find_site(clusters, site).is_some_and(|site| !site.read_since(query, *asked))
         });
         let mut wanted: BTreeMap<&SiteId, HashMap<&Query, Priority>> = BTreeMap::new();
+        let proofs = proofs.map(|(_, site, query, _)| (site, query.urgent_priority(), query));
         for (site, priority, query) in
-            noted.chain(proofs.map(|(_, site, query, _)| (site, query.urgent_priority(), query)))
+            noted.chain(proofs).chain(evidence.map(|(site, query)| (site, Priority::Evidence, query)))
         {
             let soonest = wanted.entry(site).or_default().entry(query).or_insert(priority);
             *soonest = priority.min(*soonest);

@@ -1,6 +1,6 @@
 //! Everything that the engine learns, it learns from an `Input`.
 
-use crate::model::{Discovery, Failure, LogEvent, Mute, Provider, SiteId, Text, Time, Update};
+use crate::model::{Discovery, Failure, Key, LogEvent, Mute, Provider, SiteId, Text, Time, Update};
 use crate::resources::Reply;
 
 #[derive(Clone, Debug)]
@@ -24,6 +24,8 @@ pub enum Event {
     Logged(SiteId, Text, LogEvent),
     /// The nodes that are on screen.
     Focus(Vec<(SiteId, Text)>),
+    /// The jobs that the user is asking about, whose evidence is read however many others fail.
+    AskedAbout(Vec<(SiteId, Key)>),
     /// The user has taken note of a finding that would otherwise stay.
     Acknowledged(Text),
     /// All that are in force.

@@ -21,6 +21,7 @@ pub use self::input::{Event, Input};
 pub use self::observation::{Observation, RankedFinding, inventory};
 use self::tracker::{Progress, Tracker, Transition};
 use crate::analysis::context::Context;
+use crate::investigation::Investigator;
 use crate::model::{
     Failure, FailureKind, Finding, ObjectRef, PendingQueries, Priority, Provider, Severity, SiteId, Source, Text, Time,
     Tunings, seconds,
@@ -61,6 +62,7 @@ pub struct Setup {
 pub struct Engine {
     clusters: Vec<Cluster>,
     tracker: Tracker,
+    investigator: Investigator,
     timeline: Timeline,
     ended: imbl::Vector<(Time, Arc<Finding>)>,
     follow_ups: FollowUps,
@@ -83,6 +85,7 @@ impl Engine {
         Self {
             clusters,
             tracker: Tracker::new(tunings),
+            investigator: Investigator::default(),
             timeline: Timeline::default(),
             ended: imbl::Vector::new(),
             follow_ups: FollowUps::default(),
@@ -95,6 +98,11 @@ impl Engine {
             failing_since: None,
             synced: false,
         }
+    }
+
+    /// Logs and check output are then never asked for.
+    pub fn read_no_quotes(&mut self) {
+        self.investigator.without_quotes = true;
     }
 
     pub fn from_setup(Setup { clusters, tunings, inputs, findings, histories }: Setup) -> Self {
@@ -140,6 +148,7 @@ impl Engine {
                 }
             }
             Event::Focus(nodes) => self.clusters.iter_mut().for_each(|cluster| cluster.focus_on(&nodes)),
+            Event::AskedAbout(jobs) => self.investigator.ask_about(jobs),
             Event::Mutes(mutes) => self.tracker.mutes = mutes,
             Event::Acknowledged(finding) => self.tracker.acknowledge(&finding),
             Event::Acted { site, report, succeeded, repaired } => {
@@ -154,7 +163,12 @@ impl Engine {
                 cluster
                     .change_site(&site, input.at, |site, effects| site.apply_logged(&server, event, input.at, effects))
             }),
-            Event::Reply(site, reply) => self.change_site(&site, |cluster| reply.apply(cluster, &site, input.at)),
+            Event::Reply(site, reply) => {
+                if !self.synced || reply.is_evidence() {
+                    self.investigator.note_new_evidence();
+                }
+                self.change_site(&site, |cluster| reply.apply(cluster, &site, input.at));
+            }
         }
     }
 
@@ -182,6 +196,9 @@ impl Engine {
         for position in 0..self.clusters.len() {
             self.judge_cluster(position, now, tick);
         }
+        for (finding, found) in self.investigator.update(&self.clusters, self.tracker.findings(), now) {
+            self.tracker.investigated(&finding, found);
+        }
         let (clusters, behind) = (&self.clusters, &self.behind);
         let proven = |site: &SiteId, query: &_, asked| {
             !behind.contains(site) && find_site(clusters, site).is_some_and(|site| site.read_since(query, asked))
@@ -189,7 +206,7 @@ impl Engine {
         for (transition, finding) in self.tracker.advance(now, proven) {
             self.announce(transition, finding, now);
         }
-        self.follow_ups.collect_queries(&self.clusters, &self.tracker);
+        self.follow_ups.collect_queries(&self.clusters, &self.tracker, self.investigator.queries());
         if !self.synced && self.has_first_read(now) {
             self.synced = true;
             self.events.push(EngineEvent::Synced);
@@ -210,6 +227,8 @@ impl Engine {
         Observation {
             now,
             synced: self.synced,
+            awaits_evidence: self.awaits(Priority::Evidence, now),
+            asked_about: self.investigator.asked.clone(),
             is_recorded: false,
             first_read: self.listed_at,
             clusters: self.clusters.clone(),
@@ -306,28 +325,32 @@ impl Engine {
         })
     }
 
+    /// Whether a query of this priority has had no answer yet, in a site that can be reached.
+    fn awaits(&self, priority: Priority, now: Time) -> bool {
+        // Probing a large region takes minutes, so there the first read only says how far it got.
+        let is_awaited = |site: &&Site| priority != Priority::Probe || site.workload.nodes.len() <= probes::HANDFUL;
+        let sites = self.clusters.iter().flat_map(|cluster| cluster.sites.values()).filter(is_awaited);
+        sites.filter(|site| site.coverage.check(Source::Leadership, now).is_ok()).any(|site| {
+            let queries = self.follow_ups.pending_queries.get(&site.id).into_iter().flat_map(|queries| queries.iter());
+            queries
+                .filter(|(own, _)| *own == priority)
+                .any(|(_, query)| site.why_unread(query) == Unreadable::NotYetRead)
+        })
+    }
+
     fn has_first_read(&mut self, now: Time) -> bool {
         if self.has_passing_failure(now) && now.since(*self.failing_since.get_or_insert(now)) < RETRY_TIMEOUT {
             return false;
         }
         let sites = || self.clusters.iter().flat_map(|cluster| cluster.sites.values());
-        let awaits = |priority: Priority| {
-            // Probing a large region takes minutes, so there the first read only says how far it got.
-            let is_awaited = |site: &&Site| priority != Priority::Probe || site.workload.nodes.len() <= probes::HANDFUL;
-            sites().filter(is_awaited).filter(|site| site.coverage.check(Source::Leadership, now).is_ok()).any(|site| {
-                let queries =
-                    self.follow_ups.pending_queries.get(&site.id).into_iter().flat_map(|queries| queries.iter());
-                queries
-                    .filter(|(own, _)| *own == priority)
-                    .any(|(_, query)| site.why_unread(query) == Unreadable::NotYetRead)
-            })
-        };
+        let awaits = |priority| self.awaits(priority, now);
         let discovered =
             self.clusters.iter().flat_map(|cluster| cluster.entry_points.values()).all(|entry| entry.answered);
         if !discovered || !sites().all(|site| site.has_settled(now)) || awaits(Priority::FullRead) {
             return false;
         }
-        let prompt_pending = [Priority::Urgent, Priority::Probe, Priority::Files].into_iter().any(awaits);
+        let prompt_pending =
+            [Priority::Urgent, Priority::Probe, Priority::Files, Priority::Evidence].into_iter().any(awaits);
         let listed_at = *self.listed_at.get_or_insert(now);
         !prompt_pending || now.since(listed_at) > URGENT_READS_TIMEOUT
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::model::{Finding, NotChecked, Provider, Severity, SiteId, Text, Time, counted};
+use crate::model::{Finding, Key, NotChecked, Provider, Severity, SiteId, Text, Time, counted};
 use crate::rules;
 use crate::state::{Cluster, Freshness, Site, Timeline};
 
@@ -15,6 +15,10 @@ pub struct Observation {
     pub synced: bool,
     /// When that was so.
     pub first_read: Option<Time>,
+    /// A log, a check's output or a node's measurements have been asked for, and have yet to come.
+    pub awaits_evidence: bool,
+    /// As of the last `Event::AskedAbout`.
+    pub asked_about: Vec<(SiteId, Key)>,
     /// It is from a recording or a bundle, and `now` is long gone.
     pub is_recorded: bool,
     pub clusters: Vec<Cluster>,
@@ -70,6 +74,10 @@ impl Observation {
         self.not_checked.first().map(|first| format!(" (not checked: {})", self.describe(first))).unwrap_or_default()
     }
 
+    pub fn no_such_finding(&self, id: &str) -> String {
+        format!("no finding has the id {id} now; it may have cleared{}", self.not_checked_note())
+    }
+
     /// `2 regions, 40 nodes, 598 allocations, 301 registrations`
     pub fn inventory(&self) -> String {
         inventory(self.sites().map(|(_, site)| site))
@@ -99,6 +107,9 @@ impl Observation {
         {
             let likely = if link.likely { "likely " } else { "" };
             lines.push(("Cause", format!("{likely}{}: {}", cause.rule, cause.diagnosis.summary)));
+        }
+        if let Some(found) = &finding.investigation {
+            lines.extend(found.missing.iter().map(|what| ("Unread", what.clone())));
         }
         lines.extend(rules::named(&finding.rule).map(|rule| ("Why", rule.why.to_owned())));
         lines.extend([
@@ -177,8 +188,8 @@ pub(super) fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<
     let findings: HashMap<&Text, &Arc<Finding>> = findings.map(|finding| (&finding.id, finding)).collect();
     let mut effects = Effects::new();
     for finding in findings.values() {
-        let cause = finding.cause.as_ref().and_then(|cause| findings.get(&cause.finding));
-        let cause = cause.filter(|cause| cause.is_confirmed());
+        let cause_of = |each: &Finding| findings.get(&each.cause.as_ref()?.finding).copied();
+        let cause = std::iter::successors(cause_of(finding), |each| cause_of(each)).find(|cause| cause.is_confirmed());
         effects.entry(cause.map(|cause| &cause.id)).or_default().push(finding);
     }
     under(None, 0, &mut effects)

@@ -7,8 +7,8 @@ use std::time::Duration;
 use crate::analysis::rule::Rule;
 use crate::analysis::verdict::{Unknown, Violation};
 use crate::model::{
-    Cause, Diagnosis, Finding, FindingState, Mute, Query, RuleId, Severity, SiteId, Text, Time, Tunings, finding_id,
-    seconds,
+    Cause, Diagnosis, Finding, FindingState, Investigation, Mute, Query, RuleId, Severity, SiteId, Text, Time, Tunings,
+    finding_id, seconds,
 };
 use crate::rules;
 use crate::state::Scope;
@@ -36,11 +36,19 @@ struct Tracked {
     causes: Vec<Cause>,
     may_be_confirmed: bool,
     is_muted_with_cause: bool,
+    /// The rule's own diagnosis, where the finding's has an investigation added to it.
+    reported: Option<Box<Diagnosis>>,
 }
 
 impl Tracked {
     fn due(&self) -> Time {
         self.began.unwrap_or(self.watched_since) + self.grace
+    }
+
+    fn add_investigation(&mut self, found: Arc<Investigation>) {
+        let finding = Arc::make_mut(&mut self.finding);
+        let reported = self.reported.get_or_insert_with(|| Box::new(finding.diagnosis.clone()));
+        (finding.diagnosis, finding.investigation) = (found.added_to(reported), Some(found));
     }
 
     fn hold(&mut self, now: Time) {
@@ -178,6 +186,12 @@ impl Tracker {
         }
     }
 
+    pub fn investigated(&mut self, id: &Text, found: Arc<Investigation>) {
+        if let Some(case) = self.cases.get_mut(id) {
+            case.add_investigation(found);
+        }
+    }
+
     /// If the finding opens again, it says that it came back.
     pub fn repaired(&mut self, id: Text, at: Time) {
         self.repairs.insert(id, at);
@@ -237,7 +251,9 @@ impl Tracker {
         }
         let worst_so_far = earlier.filter(|finding| finding.is_confirmed()).map(|finding| finding.worst);
         let has_worsened = worst_so_far.is_some_and(|worst| diagnosis.severity > worst);
+        let investigation = earlier.and_then(|finding| finding.investigation.clone());
         let finding = Finding {
+            investigation: None,
             worst: diagnosis.severity.max(worst_so_far.unwrap_or_default()),
             id: id.clone(),
             rule: rule.id,
@@ -256,8 +272,9 @@ impl Tracker {
             self.opened.push(id.clone());
         }
         let watched = known.filter(|case| case.finding.unverified_since.is_none());
-        let case = Tracked {
+        let mut case = Tracked {
             finding: Arc::new(finding),
+            reported: None,
             reported_since: since,
             watched_since: watched.as_ref().map_or(now, |case| case.watched_since),
             // A server whose clock is ahead of ours must not put the end of the grace off for ever.
@@ -274,6 +291,9 @@ impl Tracker {
             may_be_confirmed: !only_keeps_open,
             is_muted_with_cause,
         };
+        if let Some(found) = investigation {
+            case.add_investigation(found);
+        }
         self.cases.insert(id.clone(), case);
         id
     }
@@ -299,7 +319,9 @@ impl Tracker {
     fn apply_mutes(&mut self, now: Time) {
         let own = |id: &Text| self.mutes.iter().find(|mute| mute.finding == *id && now < mute.until);
         let of_cause = |case: &Tracked| {
-            let cause = self.cases.get(&case.finding.cause.as_ref().filter(|_| case.is_muted_with_cause)?.finding)?;
+            let restated =
+                case.finding.cause.as_ref().filter(|cause| case.is_muted_with_cause && case.causes.contains(cause));
+            let cause = self.cases.get(&restated?.finding)?;
             own(&cause.finding.id).filter(|_| cause.finding.diagnosis.severity >= case.finding.diagnosis.severity)
         };
         let mutes = self.cases.iter().map(|(id, case)| (case, own(id).or_else(|| of_cause(case))));
@@ -322,8 +344,9 @@ impl Tracker {
                 std::iter::successors(Some(cause), |above| links.get(&above.finding).copied())
                     .any(|above| above.finding == *id)
             };
-            if let Some(cause) =
-                case.causes.iter().find(|cause| self.cases.contains_key(&cause.finding) && !leads_back(cause))
+            let mut candidates =
+                case.causes.iter().chain(case.finding.investigation.iter().flat_map(|found| &found.causes));
+            if let Some(cause) = candidates.find(|cause| self.cases.contains_key(&cause.finding) && !leads_back(cause))
             {
                 links.insert(id, cause);
             }

@@ -1,8 +1,10 @@
 //! What a rule found.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
-use super::{Key, ObjectRef, RuleId, SiteId, SubjectNames, Text, Time, listed};
+use super::{Cause, Diagnosis, Investigation, RuleId, SiteId, Text, Time, listed};
 use crate::model::Severity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -10,56 +12,6 @@ use crate::model::Severity;
 pub enum FindingState {
     Suspected,
     Confirmed,
-}
-
-/// What a rule says about one thing that is wrong.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Diagnosis {
-    pub subject: ObjectRef,
-    /// Filled in from `subject`, unless the rule has set them.
-    pub names: SubjectNames,
-    /// The job behind a registration. It is not in `names`, since the id must outlast the allocation.
-    pub owner: Option<Key>,
-    pub severity: Severity,
-    pub summary: String,
-    /// What was seen, with the specifics.
-    pub evidence: Vec<String>,
-    /// Who is hurt.
-    pub impact: String,
-    /// What to do next, in words and as a command to paste.
-    pub next: String,
-    pub command: String,
-    /// Objects to offer beside the subject's own.
-    pub related: Vec<ObjectRef>,
-}
-
-impl Diagnosis {
-    /// The subject's names, with the job and namespace of a registration's owner.
-    pub fn full_names(&self) -> SubjectNames {
-        self.owner.iter().fold(self.names.clone(), SubjectNames::with_job)
-    }
-
-    /// The job that the subject is, or that it belongs to.
-    pub fn job(&self) -> Option<Key> {
-        self.owner.clone().or_else(|| self.names.job_key())
-    }
-
-    /// The node that the subject is, or that it runs on.
-    pub fn node(&self) -> Option<&Text> {
-        self.names.node.as_ref()
-    }
-
-    /// Whether the subject is `object`, or a part of it.
-    pub fn is_about(&self, object: &ObjectRef) -> bool {
-        match object {
-            ObjectRef::Site => true,
-            ObjectRef::Node(id) => self.node() == Some(id),
-            ObjectRef::Job(job) => self.names.job_key().as_ref() == Some(job),
-            ObjectRef::Allocation(id) => self.subject.allocation_id() == Some(id),
-            ObjectRef::Service(service) => self.subject.service_name() == Some(&service.name),
-            other => self.subject == *other,
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,6 +25,8 @@ pub struct Finding {
     /// The highest severity that it has had since it was confirmed.
     pub worst: Severity,
     pub cause: Option<Cause>,
+    /// `diagnosis` already holds its evidence and its advice.
+    pub investigation: Option<Arc<Investigation>>,
     /// Set while the data behind it cannot be read: it is neither known to hold nor known to be over.
     pub unverified_since: Option<Time>,
     /// When its signal went away, for a finding that stays until it is acknowledged.
@@ -81,13 +35,6 @@ pub struct Finding {
     /// When it was repaired, if it has come back since.
     pub repaired_at: Option<Time>,
     pub mute: Option<super::Mute>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Cause {
-    pub finding: Text,
-    /// The link rests on timing alone.
-    pub likely: bool,
 }
 
 impl Finding {

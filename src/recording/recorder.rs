@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::entry::Entry;
 use super::{Destination, Recording, format};
-use crate::engine::{Engine, Input};
+use crate::engine::{Engine, Event, Input};
 use crate::model::{Text, Time, seconds};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(900);
@@ -52,6 +52,8 @@ pub struct Recorder {
     /// `None` only while it is dropped.
     writer: Option<(SyncSender<Vec<Entry>>, JoinHandle<()>)>,
     pub status: RecorderStatus,
+    /// Whether lines from logs and checks are recorded too.
+    pub keeps_quotes: bool,
 }
 
 impl Recorder {
@@ -65,11 +67,17 @@ impl Recorder {
             writer.adopt(file);
         }
         let thread = std::thread::spawn(move || writer.run(&queue));
-        Ok(Self { pending: Vec::new(), writer: Some((batches, thread)), status })
+        Ok(Self { pending: Vec::new(), writer: Some((batches, thread)), status, keeps_quotes: false })
+    }
+
+    fn may_keep(&self, input: &Input) -> bool {
+        self.keeps_quotes || !matches!(&input.event, Event::Reply(_, reply) if reply.holds_quotes())
     }
 
     pub fn input(&mut self, input: &Input) {
-        self.pending.push(Entry::Input(input.clone()));
+        if self.may_keep(input) {
+            self.pending.push(Entry::Input(input.clone()));
+        }
     }
 
     /// Call it after each step.
@@ -78,7 +86,9 @@ impl Recorder {
         batch.push(Entry::Step(now));
         let wanted = self.status.lock().wanted.take();
         if let Some(seamless) = wanted {
-            let keyframe = vec![Entry::Keyframe { setup: engine.setup(), seamless }, Entry::Step(now)];
+            let mut setup = engine.setup();
+            setup.inputs.retain(|input| self.may_keep(input));
+            let keyframe = vec![Entry::Keyframe { setup, seamless }, Entry::Step(now)];
             if seamless {
                 self.hand_over(batch);
             }

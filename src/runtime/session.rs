@@ -19,7 +19,7 @@ use crate::feed::clock;
 use crate::feed::site_feed::{Depth, InputSender};
 use crate::guard::Audit;
 use crate::lookup::Connections;
-use crate::model::{Mute, PendingQueries, Skew, Text, seconds};
+use crate::model::{Mute, PendingQueries, Quoting, Skew, Text, seconds};
 use crate::recording::Recorder;
 use crate::state::Cluster;
 use crate::store::MuteFile;
@@ -58,7 +58,7 @@ impl Session {
         settings: Settings,
         depth: Depth,
         listener: Option<mpsc::Sender<EngineEvent>>,
-        recorder: Option<Recorder>,
+        mut recorder: Option<Recorder>,
     ) -> Result<Self> {
         let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
         let sender = InputSender(sender);
@@ -74,6 +74,12 @@ impl Session {
         }
         let mutes = mute_file(&settings);
         let mut engine = Engine::new(clusters, settings.tunings);
+        if settings.quoting == Quoting::Off {
+            engine.read_no_quotes();
+        }
+        if let Some(recorder) = &mut recorder {
+            recorder.keeps_quotes = settings.quoting == Quoting::Recorded;
+        }
         if let Some(file) = mutes {
             // With a file that cannot be read nothing is muted, which errs on the loud side.
             let known = file.read().inspect_err(|error| remark(&error.to_string())).unwrap_or_default();

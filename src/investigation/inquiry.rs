@@ -1,0 +1,137 @@
+//! One investigation while it is being made: what it has found, and what it wants read.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::model::{
+    Cause, FailureKind, Finding, Investigation, JobVersion, Key, ObjectRef, Query, RuleId, Severity, SiteId, Step,
+    Text, Time, mask_uuids, seconds,
+};
+use crate::resources::Resource;
+use crate::state::{Site, Unreadable};
+
+pub type OpenFindings<'a> = HashMap<&'a Text, &'a Finding>;
+
+#[derive(Clone, Copy)]
+pub struct Reading {
+    /// Only so many subjects are read at a time.
+    pub is_allowed: bool,
+    pub with_quotes: bool,
+    pub is_storm: bool,
+}
+
+pub struct Inquiry<'a> {
+    pub cx: Context<'a>,
+    pub found: Investigation,
+    pub queries: Vec<(SiteId, Query)>,
+    /// It has wanted evidence, whether or not it was allowed any.
+    pub has_read: bool,
+    findings: &'a OpenFindings<'a>,
+    reading: Reading,
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn new(cx: Context<'a>, findings: &'a OpenFindings<'a>, reading: Reading) -> Self {
+        Self { cx, found: Investigation::default(), queries: Vec::new(), has_read: false, findings, reading }
+    }
+
+    pub fn repeat_after(&self) -> Duration {
+        seconds(if self.reading.is_storm { 300 } else { 15 })
+    }
+
+    pub fn has_cause(&self) -> bool {
+        !self.found.causes.is_empty() || self.found.origin.is_some()
+    }
+
+    /// An info finding is no cause, since an alarm under it would be folded out of sight.
+    pub fn open_in(&self, site: &Site, rule: RuleId, subject: &ObjectRef) -> Option<&'a Finding> {
+        let id = Context { site, ..self.cx }.cause(rule, subject, false).finding;
+        self.findings.get(&id).copied().filter(|finding| finding.diagnosis.severity > Severity::Info)
+    }
+
+    pub fn open(&self, rule: RuleId, subject: &ObjectRef) -> Option<&'a Finding> {
+        self.open_in(self.cx.site, rule, subject)
+    }
+
+    pub fn link(&mut self, cause: &Finding, likely: bool) {
+        self.found.causes.push(Cause { finding: cause.id.clone(), likely });
+    }
+
+    /// For a cause that has no finding. `briefly` goes into the summary of the finding that it explains.
+    pub fn set_origin(&mut self, origin: Step, briefly: &str) {
+        let reason = self.found.reason.take();
+        self.found.reason = Some(reason.map_or(briefly.to_owned(), |reason| format!("{briefly}; {reason}")));
+        self.found.origin = Some(origin);
+    }
+
+    pub fn rule_out(&mut self, what: String) {
+        self.found.ruled_out.push(what);
+    }
+
+    /// The latest reply. It is read again from time to time, unless nothing has happened since `changed`.
+    ///
+    /// `what` names it to the user if there is none.
+    pub fn read<R: Resource>(
+        &mut self,
+        site: &'a Site,
+        key: R::Key,
+        changed: Time,
+        what: &str,
+    ) -> Option<&'a R::Reply> {
+        if R::HOLDS_QUOTES && !self.reading.with_quotes {
+            self.found.missing.push(format!("{what}: quote_output is off in the config file"));
+            return None;
+        }
+        let latest = R::latest(site, key.clone()).map(|(_, reply)| reply);
+        self.ask(
+            site,
+            R::query(key),
+            if latest.is_some() { changed } else { self.cx.now },
+            latest.is_none().then_some(what),
+        );
+        latest
+    }
+
+    pub fn history(&mut self, job: &Key) -> Option<&'a [JobVersion]> {
+        let (site, query) = (self.cx.site, Query::JobVersions(job.clone()));
+        let history = site.workload.history(job);
+        if history.is_none() {
+            self.ask(site, query, self.cx.now, Some("the job's earlier versions"));
+        }
+        history
+    }
+
+    pub fn ask(&mut self, site: &Site, query: Query, changed: Time, missing: Option<&str>) {
+        self.has_read = true;
+        let why = match site.why_unread(&query) {
+            Unreadable::Failed(failure)
+                if failure.kind == FailureKind::Denied && matches!(query, Query::LogEnd(..)) =>
+            {
+                "not allowed to read logs; the token lacks read-logs".to_owned()
+            }
+            Unreadable::NotYetRead if !self.reading.is_allowed => {
+                "not read, since so many jobs are failing; ask why of this one".into()
+            }
+            Unreadable::NotYetRead => "not read".into(),
+            other => other.to_string(),
+        };
+        self.found.missing.extend(missing.map(|what| format!("{what}: {why}")));
+        let is_due = |read: Time| read < changed && self.cx.now.since(read) >= self.repeat_after();
+        if self.reading.is_allowed && site.reads.get(&query).is_none_or(|read| is_due(read.at)) {
+            self.queries.push((site.id.clone(), query));
+        }
+    }
+
+    /// A quote, with every UUID masked that is not the id of an object.
+    pub fn shown(&self, quote: &str) -> Text {
+        mask_uuids(quote, |id| {
+            self.cx.cluster.sites.values().map(|site| &site.workload).any(|workload| {
+                workload.allocations.get(id).is_some()
+                    || workload.nodes.get(id).is_some()
+                    || workload.evaluations.get(id).is_some()
+                    || workload.deployments.get(id).is_some()
+            })
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! What was found on looking into a finding that shows only a symptom.
+
+use super::{Cause, Diagnosis, ObjectRef, Text};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Investigation {
+    /// The few words that say most, to follow the finding's summary.
+    pub reason: Option<String>,
+    /// The allocation, or the Consul entry with no allocation, that `reason` is about.
+    pub sample: Option<Text>,
+    pub evidence: Vec<String>,
+    /// Findings about a dependency, a node or a parent job. They count after the rule's own causes.
+    pub causes: Vec<Cause>,
+    /// A cause that has no finding of its own, such as a job version or a service that was stopped.
+    pub origin: Option<Step>,
+    /// The task's, the check's or Nomad's own words say why it fails.
+    pub is_explained: bool,
+    pub ruled_out: Vec<String>,
+    /// What could not be looked at, and why.
+    pub missing: Vec<String>,
+    pub advice: Option<Advice>,
+}
+
+/// One link of the chain from a symptom to its cause.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Step {
+    /// `job`, `service`, `node`, `server`, `change` or another plain word.
+    pub kind: &'static str,
+    pub name: String,
+    pub summary: String,
+    pub evidence: Vec<String>,
+    /// That it causes the step before rests on timing alone.
+    pub likely: bool,
+    pub object: Option<ObjectRef>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Advice {
+    pub next: String,
+    pub command: String,
+}
+
+impl Investigation {
+    /// The rule's diagnosis with what was found.
+    pub fn added_to(&self, reported: &Diagnosis) -> Diagnosis {
+        let mut diagnosis = reported.clone();
+        let instance = reported.subject.allocation_id().or(reported.names.service_id.as_ref());
+        let is_about_sample = instance.zip(self.sample.as_ref()).is_none_or(|(own, sample)| own == sample);
+        if let Some(reason) = self.reason.as_ref().filter(|_| is_about_sample) {
+            diagnosis.summary = format!("{}; {reason}", diagnosis.summary);
+        }
+        let origin = self.origin.iter().flat_map(|step| std::iter::once(&step.summary).chain(&step.evidence));
+        diagnosis.evidence.splice(0..0, self.evidence.iter().chain(origin).cloned());
+        if let Some(Advice { next, command }) = self.advice.clone() {
+            (diagnosis.next, diagnosis.command) = (next, command);
+        }
+        diagnosis
+    }
+}
