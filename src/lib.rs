@@ -23,5 +23,6 @@ mod store;
 #[cfg(test)]
 mod testing;
 mod ui;
+mod why;
 
 pub use cli::run;

@@ -17,6 +17,8 @@ use crate::report::Status;
 use crate::runtime::session::Session;
 
 pub const UNKNOWN: u8 = Status::Unknown as u8;
+/// A node that does not answer is given up on sooner than this.
+pub const EVIDENCE_TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -38,13 +40,19 @@ pub struct Settle {
 
 impl Settle {
     pub async fn observe(&self, session: &mut Session) -> Arc<Observation> {
-        let first = session.first_read().await;
-        let suspects: Vec<Text> = suspicions(&first).cloned().collect();
-        if suspects.is_empty() || self.settle.is_zero() {
-            return first;
-        }
-        session.until(self.settle, |observation| !suspicions(observation).any(|id| suspects.contains(id))).await
+        observe(session, self.settle).await
     }
+}
+
+/// The first read, once its suspicions have ended or `settle` has passed.
+pub async fn observe(session: &mut Session, settle: Duration) -> Arc<Observation> {
+    let first = session.first_read().await;
+    let suspects: Vec<Text> = suspicions(&first).cloned().collect();
+    if suspects.is_empty() || settle.is_zero() {
+        return first;
+    }
+    session.until(settle, |observation| !suspicions(observation).any(|id| suspects.contains(id))).await;
+    session.until(EVIDENCE_TIMEOUT, |observation| !observation.awaits_evidence).await
 }
 
 pub async fn run(Options { settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {

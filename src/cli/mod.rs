@@ -16,6 +16,7 @@ mod report;
 mod resync;
 mod snapshot;
 mod watch;
+mod why;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -32,6 +33,7 @@ const EXAMPLES: &str = "\
 Examples:
   NOMAD_ADDR=https://nomad.example:4646 nomadscope    every federated region, live
   nomadscope demo                                     the same on a built-in cluster
+  nomadscope why web                                  from the job that paged to the cause
   nomadscope doctor                                   does each connection work, and what may it do
   nomadscope check -o json                            run once, for scripts and monitors
   nomadscope explain service-missing                  what a finding means
@@ -57,13 +59,15 @@ enum Command {
     Demo(demo::Options),
     /// Run once and exit: 0 healthy, 1 warning, 2 critical, 3 unknown
     Check(check::Options),
+    /// Follow a job, service or node to the cause of its trouble; exit codes as for check
+    Why(why::Options),
     /// Print one line for each change, until stopped
     Watch(watch::Options),
     /// Open the dashboard on a recording or a debug bundle
     Replay(dashboard::Replay),
     /// Write an incident report in Markdown
     Report(report::Options),
-    /// List the rules, or say what one means and what to do
+    /// List the rules, or say what a rule or a finding means and what to do
     Explain(explain::Options),
     /// Silence one finding for a time
     Mute(mute::Options),
@@ -91,11 +95,11 @@ pub fn run() -> ExitCode {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();
-            let is_check = std::env::args_os().any(|argument| argument == "check");
+            let is_check = std::env::args_os().any(|argument| argument == "check" || argument == "why");
             return if error.use_stderr() { failure(is_check) } else { ExitCode::SUCCESS };
         }
     };
-    let is_check = matches!(arguments.command, Some(Command::Check(_)));
+    let is_check = matches!(arguments.command, Some(Command::Check(_) | Command::Why(_)));
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(arguments));
         // Long enough for a download to remove its partial file, and no longer, since a name lookup may hang.
@@ -108,7 +112,7 @@ pub fn run() -> ExitCode {
     })
 }
 
-/// To a monitor, the usual 1 and 2 from `check` would mean "warning" and "critical".
+/// To a monitor, the usual 1 and 2 from `check` or `why` would mean "warning" and "critical".
 fn failure(is_check: bool) -> ExitCode {
     if is_check { ExitCode::from(check::UNKNOWN) } else { ExitCode::FAILURE }
 }
@@ -121,8 +125,9 @@ async fn dispatch(Arguments { command, flags, screen }: Arguments) -> Result<Exi
         Some(Command::Replay(options)) => dashboard::replay(options, screen, settings(flags, &environment)?).await?,
         Some(Command::Report(options)) => report::run(options, settings(flags, &environment)?).await?,
         Some(Command::Check(options)) => return check::run(options, settings(flags, &environment)?).await,
+        Some(Command::Why(options)) => return why::run(options, settings(flags, &environment)?).await,
         Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
-        Some(Command::Explain(options)) => explain::run(&options)?,
+        Some(Command::Explain(options)) => explain::run(&options, || settings(flags, &environment)).await?,
         Some(Command::Mute(options)) => mute::run(options, settings(flags, &environment)?).await?,
         Some(Command::Doctor) => doctor::run(settings(flags, &environment)?).await?,
         Some(Command::Completions { shell }) => manual::completions(Arguments::command(), shell)?,

@@ -45,9 +45,7 @@ pub async fn run(Options { finding_id, step, guard }: Options, settings: Setting
     let observation = session
         .until(seconds(if first.not_checked.is_empty() { 0 } else { 10 }), |now| now.finding(&id).is_some())
         .await;
-    let finding = observation.finding(&id).with_context(|| {
-        format!("no finding has the id {id} now; it may have cleared{}", observation.not_checked_note())
-    })?;
+    let finding = observation.finding(&id).with_context(|| observation.no_such_finding(&id))?;
     let repairs_in_order = session.runner.repairs(&observation, finding);
     let runner = session.runner.clone();
     let mut refusals = Vec::new();

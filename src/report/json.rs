@@ -8,7 +8,7 @@ use crate::engine::{EngineEvent, Observation};
 use crate::model::{Finding, Mute, NotChecked, Provider, Source, Time};
 use crate::state::{HealthCounts, Site};
 
-const SCHEMA: u32 = 1;
+pub(super) const SCHEMA: u32 = 1;
 
 pub fn status(observation: &Observation) -> Value {
     let sites = |provider: Provider| -> Vec<Value> {
@@ -56,7 +56,7 @@ fn mute(mute: &Mute) -> Value {
 }
 
 fn finding(finding: &Finding) -> Value {
-    let diagnosis = &finding.diagnosis;
+    let (diagnosis, found) = (&finding.diagnosis, finding.investigation.as_ref());
     json!({
         "id": finding.id,
         "rule": finding.rule,
@@ -74,6 +74,8 @@ fn finding(finding: &Finding) -> Value {
         "command": diagnosis.command,
         "caused_by": finding.cause.as_ref().map(|cause| &cause.finding),
         "cause_is_likely": finding.cause.as_ref().is_some_and(|cause| cause.likely),
+        "ruled_out": found.map_or(&[][..], |found| &found.ruled_out),
+        "missing": found.map_or(&[][..], |found| &found.missing),
         "unverified_since": finding.unverified_since.map(|at| at.to_string()),
         "faded_at": finding.faded_at.map(|at| at.to_string()),
         "mute": finding.mute.as_ref().map(mute),

@@ -8,10 +8,12 @@ use crate::engine::{Observation, RankedFinding};
 use crate::import::LogReport;
 use crate::model::{Finding, Severity, Text, Time, brief, counted, listed};
 use crate::state::Topic;
+use crate::why::{Answer, incidents, rows_of};
 
 const MOST_TIMELINE_ENTRIES: usize = 300;
 /// Past this many, findings get a line and no section.
 const MOST_DETAILED: usize = 40;
+const MOST_CHAINS: usize = 10;
 
 /// Text from a cluster stays text: no markup, link, table cell or mention comes of it.
 fn plain(text: impl fmt::Display) -> String {
@@ -79,7 +81,8 @@ impl Document {
             "| Region | Leader | Nodes | Healthy allocations | Registered | Data |\n|---|---|---|---|---|---|\n{}",
             rows.collect::<Vec<_>>().join("\n")
         ));
-        let incidents = observation.findings.iter().map(|RankedFinding { finding, depth }| {
+        let rows = rows_of(incidents(observation));
+        let incidents = rows.iter().map(|RankedFinding { finding, depth }| {
             let likely = if *depth > 0 && finding.cause.as_ref().is_some_and(|cause| cause.likely) {
                 " (likely an effect)"
             } else {
@@ -95,6 +98,7 @@ impl Document {
             )
         });
         self.list("## Causes and effects", incidents.chain(muted), "No finding is open.");
+        self.chains(observation);
         let ended = observation.ended.iter().rev().map(|(at, finding)| {
             format!("- {}, for {} until {at}", heading(finding, observation), brief(at.since(finding.since)))
         });
@@ -150,6 +154,29 @@ impl Document {
             .iter()
             .map(|unchecked| format!("- In {} ({})", plain(observation.describe(unchecked)), unchecked.rule_names()));
         self.list("## Not checked", not_checked, "Every rule was checked in every region.");
+    }
+
+    /// For each incident that was looked into: the way from its worst effect to its cause, and what was ruled out.
+    fn chains(&mut self, observation: &Observation) {
+        let answers = incidents(observation).into_iter().filter_map(|each| Answer::of_incident(observation, &each));
+        let investigated = answers.filter(|answer| answer.chain.steps.len() > 1 || !answer.chain.ruled_out.is_empty());
+        for answer in investigated.take(MOST_CHAINS) {
+            let steps = answer.chain.steps.iter().enumerate().map(|(position, (_, step))| {
+                format!(
+                    "{}. **{}:** {}",
+                    position + 1,
+                    plain(super::why::heading(position, step)),
+                    plain(&step.summary)
+                )
+            });
+            self.list(&format!("### Why {} is {}", plain(&answer.target.name), answer.health.word()), steps, "");
+            let not_found = (!answer.chain.has_cause).then(|| "- Cause not found.".to_owned());
+            let ruled_out = answer.chain.ruled_out.iter().map(|line| format!("- Ruled out for {}", plain(line)));
+            let notes: Vec<String> = not_found.into_iter().chain(ruled_out).collect();
+            if !notes.is_empty() {
+                self.block(notes.join("\n"));
+            }
+        }
     }
 
     fn logs(&mut self, log_report: &LogReport) {

@@ -8,6 +8,7 @@ pub mod metrics;
 mod not_checked_watch;
 pub mod plan;
 pub mod text;
+pub mod why;
 
 pub use self::audited::with_actions;
 pub use self::not_checked_watch::NotCheckedWatch;

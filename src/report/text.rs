@@ -4,8 +4,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Line, Status};
 use crate::engine::{EngineEvent, Observation, RankedFinding};
-use crate::model::{NotChecked, Provider, Severity, Source, Time, brief, counted};
+use crate::model::{Finding, NotChecked, ObjectRef, Provider, Severity, Source, Time, brief, counted};
 use crate::state::Site;
+use crate::why::{Effect, Incident, incidents};
 
 pub fn status(observation: &Observation) -> String {
     let when = if observation.is_recorded { format!(" (as recorded at {})", observation.now) } else { String::new() };
@@ -18,13 +19,15 @@ pub fn status(observation: &Observation) -> String {
     parts.extend(observation.sites().filter_map(|(_, site)| {
         Some(format!("{} is polled: {}", observation.label(&site.id), site.coverage.polling_reason()?))
     }));
-    parts.extend(observation.findings.iter().map(|ranked| finding(ranked, observation)));
-    if !observation.not_checked.is_empty() {
-        let not_checked =
-            observation.not_checked.iter().map(|each| format!("  {}\n    {}", observation.describe(each), rules(each)));
-        parts.push(format!("NOT CHECKED\n{}", not_checked.collect::<Vec<_>>().join("\n")));
-    }
+    parts.extend(incidents(observation).iter().map(|each| incident(each, observation)));
+    parts.extend(not_checked(observation));
     parts.join("\n\n")
+}
+
+pub(super) fn not_checked(observation: &Observation) -> Option<String> {
+    let all =
+        observation.not_checked.iter().map(|each| format!("  {}\n    {}", observation.describe(each), rules(each)));
+    (!observation.not_checked.is_empty()).then(|| format!("NOT CHECKED\n{}", all.collect::<Vec<_>>().join("\n")))
 }
 
 /// Monitors show only this line.
@@ -85,15 +88,34 @@ fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-fn finding(RankedFinding { finding, depth }: &RankedFinding, observation: &Observation) -> String {
-    let diagnosis = &finding.diagnosis;
-    let badge = if finding.is_confirmed() { diagnosis.severity.badge() } else { "SUSPECTED" };
+/// The cause in full, and a line for each job, service or node that it hurts.
+fn incident(Incident { root, effects }: &Incident, observation: &Observation) -> String {
+    let effect = |Effect { shown: RankedFinding { finding: shown, depth }, folded }: &Effect| {
+        let more = if folded.is_empty() {
+            String::new()
+        } else {
+            format!(" (and {} about it)", counted(folded.len(), "more finding"))
+        };
+        let is_control_plane = matches!(shown.diagnosis.subject, ObjectRef::Site | ObjectRef::Server(_));
+        let text = if is_control_plane { finding(shown, observation) } else { title(shown, observation) + &more };
+        textwrap::indent(&text, &"    ".repeat(*depth))
+    };
+    std::iter::once(finding(&root.finding, observation))
+        .chain(effects.iter().map(effect))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn title(finding: &Finding, observation: &Observation) -> String {
+    let badge = if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "SUSPECTED" };
     let (site, age) = (observation.label(&finding.site), brief(observation.now.since(finding.since)));
-    let mut lines =
-        vec![format!("{badge} {} in {site} for {age} [{}]: {}", finding.rule, finding.id, diagnosis.summary)];
+    format!("{badge} {} in {site} for {age} [{}]: {}", finding.rule, finding.id, finding.diagnosis.summary)
+}
+
+pub fn finding(finding: &Finding, observation: &Observation) -> String {
     let facts = observation.details(finding).into_iter().filter(|(label, _)| *label != "Why");
-    lines.extend(facts.map(|(label, text)| format!("  {label:<7}{text}")));
-    textwrap::indent(&lines.join("\n"), &"    ".repeat(*depth))
+    let lines = facts.map(|(label, text)| format!("  {label:<7}{text}"));
+    std::iter::once(title(finding, observation)).chain(lines).collect::<Vec<_>>().join("\n")
 }
 
 fn rules(unchecked: &NotChecked) -> String {

@@ -1,0 +1,97 @@
+//! `why`: from the thing that paged to its cause.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::check::{EVIDENCE_TIMEOUT, observe};
+use crate::cli::output::{Format, print};
+use crate::config::Settings;
+use crate::engine::{Event, Observation};
+use crate::feed::site_feed::Depth;
+use crate::model::{ObjectRef, Severity, SiteId};
+use crate::report::{Status, why};
+use crate::runtime::session::Session;
+use crate::why::{Answer, TargetHealth, find_target, incidents};
+
+/// Each round may bring one more job into the chain.
+const MOST_ROUNDS: usize = 4;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A job, service, node, server, allocation id, finding id or ip:port. Without one, every incident
+    target: Option<String>,
+    /// How long to wait for suspected findings to be confirmed or to clear
+    #[arg(long, default_value = "0s", value_name = "TIME", value_parser = crate::model::span_argument)]
+    settle: Duration,
+    /// Answer for the last moment of a recording or a `nomad operator debug` bundle
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+}
+
+pub async fn run(Options { target, settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
+    let (mut session, mut observation) = if from.is_empty() {
+        let mut session = Session::start(settings, Depth::Verdicts)?;
+        let first = observe(&mut session, settle).await;
+        (Some(session), first)
+    } else {
+        (None, Arc::new(super::inputs::recording(&from, &settings)?.last_moment()))
+    };
+    let Some(typed) = target else { return every_incident(&observation, output) };
+    let target = find_target(&observation, &typed).map_err(anyhow::Error::msg)?;
+    if let Some(session) = &mut session {
+        observation = read_evidence(session, observation, &target).await;
+    }
+    let answer = Answer::about(&observation, &target.0, &target.1).context("that finding has just cleared")?;
+    print(&match output {
+        Format::Text => why::text(&answer, &observation),
+        Format::Json => serde_json::to_string_pretty(&why::json(&answer))?,
+    })?;
+    // A job is only degraded while one of its groups is down, but `check` calls that critical.
+    let own = answer.chain.findings.first().filter(|_| answer.health == TargetHealth::Degraded);
+    let is_critical = own.is_some_and(|each| each.is_confirmed() && each.diagnosis.severity == Severity::Critical);
+    Ok(exit_code(if is_critical { TargetHealth::Down } else { answer.health }))
+}
+
+/// When many jobs fail, evidence is read only of some, and of those that are asked about.
+async fn read_evidence(
+    session: &mut Session,
+    mut observation: Arc<Observation>,
+    (site, object): &(SiteId, ObjectRef),
+) -> Arc<Observation> {
+    for _ in 0..MOST_ROUNDS {
+        let incomplete = Answer::about(&observation, site, object).filter(|answer| !answer.chain.missing.is_empty());
+        let Some(jobs) = incomplete.map(|answer| answer.jobs()).filter(|jobs| *jobs != observation.asked_about) else {
+            break;
+        };
+        session.sender.send(Event::AskedAbout(jobs.clone())).await;
+        observation = session.until(EVIDENCE_TIMEOUT, |now| now.asked_about == jobs && !now.awaits_evidence).await;
+    }
+    observation
+}
+
+fn every_incident(observation: &Observation, output: Format) -> Result<ExitCode> {
+    let answers: Vec<Answer> =
+        incidents(observation).iter().filter_map(|each| Answer::of_incident(observation, each)).collect();
+    let unseen = if observation.sees_everything() { TargetHealth::Healthy } else { TargetHealth::Unknown };
+    let health = answers.iter().map(|answer| answer.health).fold(unseen, Ord::max);
+    print(&match output {
+        Format::Text => why::text_of_incidents(&answers, health, observation),
+        Format::Json => serde_json::to_string_pretty(&why::json_of_incidents(&answers, health, observation))?,
+    })?;
+    Ok(exit_code(health))
+}
+
+fn exit_code(health: TargetHealth) -> ExitCode {
+    ExitCode::from(match health {
+        TargetHealth::Healthy => Status::Ok,
+        TargetHealth::Degraded => Status::Warning,
+        TargetHealth::Down => Status::Critical,
+        TargetHealth::Unknown => Status::Unknown,
+    } as u8)
+}

@@ -1,0 +1,225 @@
+//! The answer about one target, or about one incident.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::chain::{Chain, subject_of};
+use super::health::{self, TargetHealth, counts, findings_about};
+use super::incidents::Incident;
+use crate::analysis::context::Context;
+use crate::analysis::dependencies::{ServiceGraph, ServiceId, provided_by};
+use crate::engine::Observation;
+use crate::model::{Finding, Key, ObjectRef, Provider, Severity, SiteId, Step};
+use crate::rules::group_unhealthy;
+
+pub struct Answer {
+    pub site: SiteId,
+    /// Its summary is the target's health in words.
+    pub target: Step,
+    pub health: TargetHealth,
+    /// It has no steps for a healthy target.
+    pub chain: Chain,
+    /// For a target, all that depends on it. For an incident, all that it has hurt.
+    pub affects: Vec<Step>,
+    /// The findings about the target that the chain does not pass through.
+    pub other_findings: Vec<Arc<Finding>>,
+}
+
+fn health_by(finding: &Finding) -> TargetHealth {
+    match finding.diagnosis.severity {
+        _ if !counts(finding) => TargetHealth::Healthy,
+        Severity::Critical => TargetHealth::Down,
+        _ => TargetHealth::Degraded,
+    }
+}
+
+fn job_step(job: &Key) -> Step {
+    Step { kind: "job", name: job.name.to_string(), object: Some(ObjectRef::job(job)), ..Step::default() }
+}
+
+impl Answer {
+    /// `None` if the site is not known, or the finding has cleared.
+    pub fn about(observation: &Observation, site: &SiteId, object: &ObjectRef) -> Option<Self> {
+        let (cluster, site) = observation.site(site)?;
+        let cx = Context { now: observation.now, cluster, site };
+        let workload = &site.workload;
+        let as_job = |job: &Key| Self::about(observation, &site.id, &ObjectRef::job(job));
+        let (kind, name) = match object {
+            ObjectRef::Finding(id) => return Some(Self::of_finding(observation, observation.finding(id)?)),
+            ObjectRef::Group(job, _) | ObjectRef::Versions(job, _) => return as_job(job),
+            ObjectRef::Evaluation(id) => return as_job(&workload.evaluations.get(id)?.job),
+            ObjectRef::Deployment(id) => return as_job(&workload.deployments.get(id)?.job),
+            ObjectRef::Registration(entry) => {
+                return Self::about(observation, &site.id, &ObjectRef::Service(entry.service.clone()));
+            }
+            ObjectRef::Directory(id, _)
+            | ObjectRef::File(id, _)
+            | ObjectRef::MissingRegistration { allocation: id, .. } => {
+                return Self::about(observation, &site.id, &ObjectRef::Allocation(id.clone()));
+            }
+            ObjectRef::Service(service) => match Self::of_providers(observation, &cx, service) {
+                Some(answer) => return Some(answer),
+                None => ("service", service.name.to_string()),
+            },
+            ObjectRef::Job(job) => ("job", job.name.to_string()),
+            ObjectRef::Allocation(id) => ("allocation", id.short().to_owned()),
+            ObjectRef::Node(id) => ("node", workload.nodes.get(id).map_or(id, |node| &node.name).to_string()),
+            ObjectRef::Server(address) => ("server", site.raft.server(address).name.to_string()),
+            ObjectRef::Site => ("region", observation.label(&site.id)),
+        };
+        let (state, summary) = health::of(&cx, object);
+        let target = Step { kind, name, summary, object: Some(object.clone()), ..Step::default() };
+        let mut findings = own_findings(observation, &cx, object, state);
+        let worst = findings.iter().map(|each| health_by(each).min(TargetHealth::Degraded)).max().unwrap_or_default();
+        let is_readable = site.require_core_current(cx.now).is_ok();
+        let health = if is_readable { state.max(worst) } else { state };
+        // The shortfall of a group is what its users feel, and its causes lead through the other findings.
+        findings.sort_by_key(|each| {
+            (counts(each), each.rule == group_unhealthy::RULE.id, each.diagnosis.severity, each.cause.is_some())
+        });
+        let start = findings.last().filter(|_| health != TargetHealth::Healthy);
+        let mut chain = start.map(|finding| Chain::from(observation, finding)).unwrap_or_default();
+        let begins_elsewhere = chain.steps.first().is_none_or(|(_, step)| step.object != target.object);
+        if begins_elsewhere && health > TargetHealth::Unknown {
+            chain.steps.insert(0, (site.id.clone(), target.clone()));
+            // That someone stopped it is all the cause there is.
+            chain.has_cause |= matches!(object, ObjectRef::Job(job) if is_switched_off(&cx, job));
+        }
+        if state == TargetHealth::Unknown {
+            chain.missing.push(target.summary.clone());
+        }
+        findings.retain(|each| !chain.holds(&each.id));
+        let other_findings = findings.into_iter().rev().cloned().collect();
+        Some(Self { site: site.id.clone(), target, health, chain, affects: dependents(&cx, object), other_findings })
+    }
+
+    /// The answer about the job that provides a service, or about the worst of several.
+    fn of_providers(observation: &Observation, cx: &Context, service: &Key) -> Option<Self> {
+        let owners: Vec<_> =
+            cx.site.registry.instances(service).iter().map(|entry| cx.cluster.owner(cx.site, entry)).collect();
+        if owners.iter().any(Option::is_none) {
+            return None;
+        }
+        let mut jobs: BTreeSet<(&SiteId, &Key)> =
+            owners.into_iter().flatten().map(|(region, each)| (&region.id, &each.job)).collect();
+        let graph = ServiceGraph::of(cx.site);
+        let declaring =
+            graph.providers(&id_of(service)).iter().filter(|(spec, group)| !spec.job.stopped && group.count > 0);
+        jobs.extend(declaring.map(|(spec, _)| (&cx.site.id, &spec.job.key)));
+        let mut answers: Vec<Self> =
+            jobs.into_iter().filter_map(|(site, job)| Self::about(observation, site, &ObjectRef::job(job))).collect();
+        answers.sort_by_key(|answer| answer.health);
+        let is_served = answers.first().is_some_and(|answer| answer.health < TargetHealth::Down);
+        answers.pop().map(|worst| Self {
+            health: if is_served { worst.health.min(TargetHealth::Degraded) } else { worst.health },
+            ..worst
+        })
+    }
+
+    fn of_finding(observation: &Observation, finding: &Arc<Finding>) -> Self {
+        let (site, subject) = subject_of(observation, finding);
+        let cx = observation.site(&site).map(|(cluster, site)| Context { now: observation.now, cluster, site });
+        let affects = cx.zip(subject.object.as_ref()).map(|(cx, object)| dependents(&cx, object)).unwrap_or_default();
+        Self { affects, ..Self::along(observation, finding) }
+    }
+
+    fn along(observation: &Observation, start: &Arc<Finding>) -> Self {
+        let (site, subject) = subject_of(observation, start);
+        let chain = Chain::from(observation, start);
+        Self {
+            site,
+            target: Step { summary: start.diagnosis.summary.clone(), ..subject },
+            health: chain.findings.iter().map(|each| health_by(each)).max().unwrap_or_default(),
+            chain,
+            affects: Vec::new(),
+            other_findings: Vec::new(),
+        }
+    }
+
+    /// Its chain begins at the worst of the effects that lie furthest from the cause. `None` if nothing in it counts.
+    pub fn of_incident(observation: &Observation, incident: &Incident) -> Option<Self> {
+        let effects = incident.effects.iter().map(|effect| &effect.shown);
+        let all = std::iter::once(&incident.root)
+            .chain(effects.clone())
+            .filter(|each| counts(&each.finding) && each.finding.diagnosis.severity > Severity::Info);
+        let start = all.max_by_key(|each| (each.finding.diagnosis.severity, each.depth))?;
+        let root = subject_of(observation, &incident.root.finding);
+        let hurt = effects.map(|each| subject_of(observation, &each.finding)).filter(|each| *each != root);
+        Some(Self { affects: hurt.map(|(_, step)| step).collect(), ..Self::along(observation, &start.finding) })
+    }
+
+    /// The jobs whose evidence the answer rests on.
+    pub fn jobs(&self) -> Vec<(SiteId, Key)> {
+        let steps =
+            std::iter::once((&self.site, &self.target)).chain(self.chain.steps.iter().map(|(site, step)| (site, step)));
+        let jobs = steps.filter_map(|(site, step)| {
+            if let Some(ObjectRef::Job(job)) = &step.object { Some((site.clone(), job.clone())) } else { None }
+        });
+        jobs.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// An allocation is explained by its job's findings, a run by its parent's, and what cannot be read by its region's.
+fn own_findings<'a>(
+    observation: &'a Observation,
+    cx: &Context,
+    object: &ObjectRef,
+    state: TargetHealth,
+) -> Vec<&'a Arc<Finding>> {
+    let workload = &cx.site.workload;
+    let about = |object: &ObjectRef| findings_about(observation, cx, object);
+    match object {
+        _ if cx.site.require_core_current(cx.now).is_err() => about(&ObjectRef::Site),
+        ObjectRef::Allocation(id) => {
+            let mut all =
+                workload.allocations.get(id).map(|each| about(&ObjectRef::job(&each.job))).unwrap_or_default();
+            all.retain(|each| {
+                let is_named =
+                    each.diagnosis.subject.allocation_id() == Some(id) || each.diagnosis.related.contains(object);
+                is_named && (state != TargetHealth::Healthy || each.rule != group_unhealthy::RULE.id)
+            });
+            all
+        }
+        ObjectRef::Job(job) => match (about(object), workload.jobs.get(job).and_then(|job| job.parent_key())) {
+            (own, Some(parent)) if own.is_empty() && state == TargetHealth::Down => about(&ObjectRef::Job(parent)),
+            (own, _) => own,
+        },
+        _ => about(object),
+    }
+}
+
+fn is_switched_off(cx: &Context, job: &Key) -> bool {
+    let workload = &cx.site.workload;
+    workload.jobs.get(job).is_some_and(|job| job.stopped)
+        || workload.current_spec(job).is_some_and(|spec| {
+            spec.groups.iter().all(|group| group.count == 0) || spec.schedule.as_ref().is_some_and(|each| !each.enabled)
+        })
+}
+
+/// Only Consul's services have no namespace.
+fn id_of(service: &Key) -> ServiceId {
+    (if service.namespace.is_empty() { Provider::Consul } else { Provider::Nomad }, service.clone())
+}
+
+fn dependents(cx: &Context, object: &ObjectRef) -> Vec<Step> {
+    let workload = &cx.site.workload;
+    let jobs: BTreeSet<&Key> = match object {
+        ObjectRef::Job(job) => [job].into(),
+        ObjectRef::Allocation(id) => workload.allocations.get(id).map(|each| &each.job).into_iter().collect(),
+        ObjectRef::Node(id) => {
+            workload.on_node(id).filter(|each| each.is_wanted() || each.was_lost()).map(|each| &each.job).collect()
+        }
+        _ => BTreeSet::new(),
+    };
+    let specs = jobs.iter().filter_map(|job| workload.current_spec(job));
+    let mut services: Vec<ServiceId> =
+        specs.flat_map(|spec| spec.groups.iter().flat_map(|group| provided_by(&spec.job.key, group))).collect();
+    if let ObjectRef::Service(service) = object {
+        services.push(id_of(service));
+    }
+    let regions: Vec<_> = if cx.is_consul() { cx.cluster.sites_of(Provider::Nomad).collect() } else { vec![cx.site] };
+    let mut all: BTreeSet<&Key> =
+        regions.into_iter().flat_map(|region| ServiceGraph::of(region).dependents(services.clone())).collect();
+    all.extend(jobs);
+    all.into_iter().filter(|job| ObjectRef::job(job) != *object).map(job_step).collect()
+}

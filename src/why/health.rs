@@ -1,0 +1,152 @@
+//! The health of a job, a service, a node, a server or an allocation, and the findings that are about it.
+
+use std::sync::Arc;
+
+use super::chain::subject_of;
+use crate::analysis::context::Context;
+use crate::analysis::runs::{Outcome, Run, latest_runs};
+use crate::analysis::troubles::is_well;
+use crate::engine::Observation;
+use crate::model::{Finding, Health, Job, Key, ObjectRef, Query, Severity, Text, brief, counted};
+use crate::rules::{batch_failing, check_failing, service_missing};
+use crate::state::{AllocationHealth, GroupHealth, HealthCounts};
+
+/// In the order in which one outweighs another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TargetHealth {
+    #[default]
+    Healthy,
+    Unknown,
+    Degraded,
+    Down,
+}
+
+impl TargetHealth {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Healthy => "healthy",
+            Self::Unknown => "unknown",
+            Self::Degraded => "degraded",
+            Self::Down => "down",
+        }
+    }
+}
+
+/// Whether a finding shows that something is wrong now. Most suspicions do, and only wait to see whether it lasts.
+pub fn counts(finding: &Finding) -> bool {
+    // Every start looks like these for a moment. `group-unhealthy` tells when it is not one.
+    let may_be_a_start = [check_failing::RULE.id, service_missing::RULE.id].contains(&finding.rule);
+    let is_foreign = finding.diagnosis.job().is_none();
+    finding.rule == batch_failing::RULE.id
+        || (finding.diagnosis.severity > Severity::Info && (finding.is_confirmed() || !may_be_a_start || is_foreign))
+}
+
+/// Muted ones too: a mute does not make anything healthy.
+pub fn findings_about<'a>(observation: &'a Observation, cx: &Context, object: &ObjectRef) -> Vec<&'a Arc<Finding>> {
+    let is_about = |finding: &&Arc<Finding>| {
+        let (site, step) = subject_of(observation, finding);
+        let is_of_region = *object == ObjectRef::Site && matches!(step.kind, "region" | "server");
+        site == cx.site.id && (is_of_region || step.object.as_ref() == Some(object))
+    };
+    observation.all_findings().chain(&observation.muted).filter(is_about).collect()
+}
+
+/// What the state alone says, in a word and in a sentence. The findings may make it worse.
+pub fn of(cx: &Context, object: &ObjectRef) -> (TargetHealth, String) {
+    if let Err(why) = cx.site.require_core_current(cx.now) {
+        return (TargetHealth::Unknown, format!("{} cannot be read: {why}", cx.site.id));
+    }
+    let workload = &cx.site.workload;
+    let known = match object {
+        ObjectRef::Job(key) => workload.jobs.get(key).map(|job| of_job(cx, job)),
+        ObjectRef::Service(key) => Some(of_service(cx, key)),
+        ObjectRef::Allocation(id) => {
+            workload.allocations.get(id).map(|each| match cx.cluster.health_of(cx.site, each, cx.now) {
+                AllocationHealth::Healthy => (TargetHealth::Healthy, format!("{} on {}", each.name, each.node_name)),
+                AllocationHealth::Unknown(why) => (TargetHealth::Unknown, why.reason(cx.site)),
+                AllocationHealth::Unhealthy(_) if is_well(cx, each) => {
+                    (TargetHealth::Healthy, "it has done its work".into())
+                }
+                AllocationHealth::Unhealthy(problem) => {
+                    (TargetHealth::Down, format!("{} on {}: {problem}", each.name, each.node_name))
+                }
+            })
+        }
+        ObjectRef::Node(id) => workload.nodes.get(id).map(|node| {
+            let running = counted(workload.on_node(id).filter(|each| each.is_live()).count(), "allocation");
+            (
+                if node.is_down() { TargetHealth::Down } else { TargetHealth::Healthy },
+                format!("{}, with {running}", node.status),
+            )
+        }),
+        ObjectRef::Server(address) => Some(of_server(cx, address)),
+        _ => Some((TargetHealth::Healthy, "its servers have a leader".into())),
+    };
+    known.unwrap_or((TargetHealth::Unknown, "Nomad no longer lists it".into()))
+}
+
+fn of_job(cx: &Context, job: &Job) -> (TargetHealth, String) {
+    let key = &job.key;
+    if job.stopped {
+        return (TargetHealth::Down, "the job is stopped".into());
+    }
+    if !job.is_long_running() {
+        return of_batch(cx, job);
+    }
+    let Some(spec) = cx.site.workload.current_spec(key) else {
+        return (TargetHealth::Unknown, format!("its specification: {}", cx.site.why_unread(&Query::Job(key.clone()))));
+    };
+    let groups: Vec<_> =
+        spec.groups.iter().map(|group| cx.cluster.group_health(cx.site, spec, group, cx.now)).collect();
+    let counts: HealthCounts = groups.iter().map(GroupHealth::counts).sum();
+    let words = format!("{} of {} healthy", counts.healthy, counts.wanted);
+    let unknown = groups.iter().flat_map(|group| &group.allocations).find_map(|(_, health)| match health {
+        AllocationHealth::Unknown(why) => Some(why.reason(cx.site)),
+        _ => None,
+    });
+    match unknown {
+        _ if spec.groups.iter().all(|group| group.count == 0) => (TargetHealth::Down, "the job is scaled to 0".into()),
+        _ if counts.wanted == 0 => (TargetHealth::Unknown, "no node is known to fit this system job".into()),
+        _ if groups.iter().all(|group| group.wanted == 0 || group.is_down()) => (TargetHealth::Down, words),
+        Some(why) if counts.unknown > 0 => {
+            (TargetHealth::Unknown, format!("{words}, and {} unknown: {why}", counts.unknown))
+        }
+        _ => (TargetHealth::Healthy, words),
+    }
+}
+
+fn of_batch(cx: &Context, job: &Job) -> (TargetHealth, String) {
+    let runs = if job.is_parent { latest_runs(cx, &job.key) } else { vec![Run::of(cx, job)] };
+    let count = |outcome| runs.iter().filter(|run| run.outcome == outcome).count();
+    let (succeeded, failed) = (count(Outcome::Succeeded), count(Outcome::Failed));
+    let schedule = cx.site.workload.current_spec(&job.key).and_then(|spec| spec.schedule.as_ref());
+    if schedule.is_some_and(|schedule| !schedule.enabled) {
+        return (TargetHealth::Down, "its schedule is disabled".into());
+    }
+    let next = schedule.and_then(|schedule| schedule.next_after(cx.now));
+    let next = next.map(|at| format!("; the next launch is in {}", brief(at.since(cx.now)))).unwrap_or_default();
+    let unfinished = count(Outcome::Running) + count(Outcome::Unplaced);
+    if succeeded + failed + unfinished == 0 {
+        return (TargetHealth::Unknown, format!("Nomad lists no run of it{next}"));
+    }
+    let words =
+        format!("of its latest runs, {succeeded} succeeded, {failed} failed and {unfinished} have yet to end{next}");
+    (if failed > 0 && succeeded == 0 { TargetHealth::Down } else { TargetHealth::Healthy }, words)
+}
+
+fn of_service(cx: &Context, service: &Key) -> (TargetHealth, String) {
+    let instances = cx.site.registry.instances(service);
+    let passing = instances.iter().filter(|entry| entry.health < Health::Critical).count();
+    let health = if passing == 0 { TargetHealth::Down } else { TargetHealth::Healthy };
+    (health, format!("{passing} of {} pass their checks", counted(instances.len(), "instance")))
+}
+
+fn of_server(cx: &Context, address: &Text) -> (TargetHealth, String) {
+    let server = cx.site.raft.server(address);
+    match (server.health, server.member) {
+        (_, Some(member)) if !member.is_alive() => (TargetHealth::Down, format!("gossip calls it {}", member.status)),
+        (Some(health), _) if health.healthy => (TargetHealth::Healthy, "autopilot calls it healthy".into()),
+        (Some(_), _) => (TargetHealth::Degraded, "autopilot calls it unhealthy".into()),
+        (None, _) => (TargetHealth::Unknown, "autopilot's view of it cannot be read".into()),
+    }
+}

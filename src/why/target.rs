@@ -1,0 +1,135 @@
+//! Finds the one object that a user's word names.
+
+use std::collections::BTreeSet;
+
+use crate::analysis::dependencies::provided_by;
+use crate::engine::Observation;
+use crate::model::{Key, ObjectRef, Provider, SiteId, endpoint, listed};
+use crate::state::{Cluster, Site};
+
+const KINDS: [&str; 7] = ["job", "service", "node", "server", "allocation", "finding", "region"];
+const CANDIDATES_LISTED: usize = 8;
+
+struct Candidate {
+    kind: &'static str,
+    /// It tells the object from the others of its kind in its site.
+    name: String,
+    site: SiteId,
+    object: ObjectRef,
+}
+
+/// `typed` is `[KIND:]NAME[@REGION]`. The error lists the candidates in that form.
+pub fn find_target(observation: &Observation, typed: &str) -> Result<(SiteId, ObjectRef), String> {
+    let typed = typed.trim().trim_matches(['[', ']']);
+    let (kind, rest) = typed.split_once(':').filter(|(kind, _)| KINDS.contains(kind)).unwrap_or(("", typed));
+    let is_site = |label: &str| observation.sites().any(|(_, site)| observation.label(&site.id) == label);
+    let (name, label) = rest.rsplit_once('@').filter(|(_, label)| is_site(label)).unwrap_or((rest, ""));
+    let sites = observation.sites().filter(|(_, site)| label.is_empty() || observation.label(&site.id) == label);
+    let mut found: Vec<Candidate> =
+        sites.flat_map(|(cluster, site)| in_site(observation, cluster, site, name)).collect();
+    found.retain(|each| kind.is_empty() || each.kind == kind);
+    let provided = services_of_jobs(observation, &found);
+    found.retain(|each| !matches!(&each.object, ObjectRef::Service(key) if provided.contains(key)));
+    found.sort_by(|a, b| (a.kind, &a.site, &a.name).cmp(&(b.kind, &b.site, &b.name)));
+    found.dedup_by(|a, b| (&a.site, &a.object) == (&b.site, &b.object));
+    let spelled = |each: &Candidate| format!("{}:{}@{}", each.kind, each.name, observation.label(&each.site));
+    match &found[..] {
+        [] => Err(unknown(observation, name)),
+        [only] => Ok((only.site.clone(), only.object.clone())),
+        _ => {
+            Err(format!("{typed:?} fits several; name one of {}", listed(found.iter().map(spelled), CANDIDATES_LISTED)))
+        }
+    }
+}
+
+/// A name that a job shares with a service that it provides means the job.
+fn services_of_jobs(observation: &Observation, found: &[Candidate]) -> BTreeSet<Key> {
+    let mut services = BTreeSet::new();
+    for Candidate { site, object, .. } in found {
+        let (ObjectRef::Job(job), Some((cluster, region))) = (object, observation.site(site)) else { continue };
+        let groups = region.workload.current_spec(job).into_iter().flat_map(|spec| &spec.groups);
+        services.extend(groups.flat_map(|group| provided_by(job, group)).map(|(_, service)| service));
+        let entries = region.workload.of_job(job).flat_map(|each| cluster.registrations(region, &each.id));
+        services.extend(entries.map(|(_, entry)| entry.service.clone()));
+    }
+    services
+}
+
+fn in_site(observation: &Observation, cluster: &Cluster, site: &Site, name: &str) -> Vec<Candidate> {
+    let workload = &site.workload;
+    let lower = name.to_lowercase();
+    let is_id = |id: &str| name.len() >= 4 && id.starts_with(&lower);
+    let full = |key: &Key| {
+        if key.namespace.is_empty() { key.name.to_string() } else { format!("{}/{}", key.namespace, key.name) }
+    };
+    let is_key = |key: &Key| key.name == name || (name.contains('/') && full(key) == name);
+    let mut found = Vec::new();
+    let mut add =
+        |kind, name: String, site: &Site, object| found.push(Candidate { kind, name, site: site.id.clone(), object });
+    for job in workload.jobs.iter().filter(|job| is_key(&job.key)) {
+        add("job", full(&job.key), site, ObjectRef::job(&job.key));
+    }
+    // A service with no instance left is in no registry, and that is when people ask about it.
+    let specs =
+        workload.jobs.iter().filter(|job| job.parent.is_none()).filter_map(|job| workload.current_spec(&job.key));
+    let declared = specs.flat_map(|spec| spec.groups.iter().flat_map(|group| provided_by(&spec.job.key, group)));
+    let is_listed = |provider, key: &Key| {
+        provider == Provider::Consul && cluster.sites_of(provider).any(|each| !each.registry.instances(key).is_empty())
+    };
+    let unlisted = declared.filter(|(provider, key)| is_key(key) && !is_listed(*provider, key)).map(|(_, key)| key);
+    let listed =
+        site.registry.services().filter(|key| is_key(key) && !site.registry.instances(key).is_empty()).cloned();
+    for key in listed.chain(unlisted) {
+        add("service", full(&key), site, ObjectRef::Service(key));
+    }
+    for node in workload.nodes.iter().filter(|node| node.name == name || node.address == name || is_id(&node.id)) {
+        add("node", node.id.short().into(), site, ObjectRef::node(node));
+    }
+    for server in site.raft.servers().into_iter().filter(|server| server.name == name || server.address == name) {
+        add("server", server.address.to_string(), site, ObjectRef::Server(server.address));
+    }
+    let listens = |host: &str, port: u16| name.contains(':') && endpoint(host, port).trim_start_matches('[') == name;
+    for each in workload.allocations.iter() {
+        if is_id(&each.id) || (each.is_wanted() && each.ports().iter().any(|port| listens(&port.host, port.value))) {
+            add("allocation", each.id.to_string(), site, ObjectRef::allocation(each));
+        }
+    }
+    for entry in site
+        .registry
+        .services()
+        .flat_map(|key| site.registry.instances(key))
+        .filter(|each| listens(&each.address, each.port))
+    {
+        match cluster.owner(site, entry) {
+            Some((region, each)) => add("allocation", each.id.to_string(), region, ObjectRef::allocation(each)),
+            None => add("service", full(&entry.service), site, ObjectRef::Service(entry.service.clone())),
+        }
+    }
+    if let Some(finding) = observation.finding(&lower).filter(|finding| finding.site == site.id) {
+        add("finding", lower.clone(), site, ObjectRef::Finding(finding.id.clone()));
+    }
+    if site.id.to_string() == name {
+        add("region", name.to_owned(), site, ObjectRef::Site);
+    }
+    found
+}
+
+fn unknown(observation: &Observation, typed: &str) -> String {
+    let mut names: BTreeSet<&str> = BTreeSet::new();
+    for (_, site) in observation.sites() {
+        names.extend(site.workload.jobs.iter().filter(|job| job.parent.is_none()).map(|job| &*job.key.name));
+        names.extend(site.registry.services().map(|key| &*key.name));
+        names.extend(site.workload.nodes.iter().map(|node| &*node.name));
+    }
+    let mut nearest: Vec<&str> = names.into_iter().collect();
+    let start: String = typed.to_lowercase().chars().take(100).collect();
+    let distance = |name: &str| 1.0 - strsim::jaro_winkler(&start, &name.to_lowercase());
+    nearest.sort_by_cached_key(|name| (!name.contains(&start), distance(name).to_bits()));
+    nearest.truncate(5);
+    let hint =
+        if nearest.is_empty() { String::new() } else { format!("; the nearest names are {}", nearest.join(", ")) };
+    format!(
+        "no job, service, node, server, allocation or finding is named {typed:?}{hint}{}",
+        observation.not_checked_note()
+    )
+}
