@@ -50,6 +50,8 @@ pub enum Command {
     NextMatch,
     PreviousMatch,
     Wrap,
+    /// The same key, wherever there is no text to wrap.
+    Why,
     Switch,
     Reveal,
     Suspend,
@@ -115,6 +117,7 @@ pub static BINDINGS: &[Binding] = &[
     bind("/", &[], Command::Search, "search", "Search a log, a file or JSON"),
     bind(":", &[Char(':')], Command::GoTo, "view", "Go to a view or a region by name; :ns NAME shows one namespace"),
     bind("@", &[Char('@')], Command::Jump, "jump", "Jump to anything by name, id or ip:port"),
+    bind("w", &[], Command::Why, "why", "From the selection to the cause of its trouble"),
     bind("l", &[Char('l')], Command::Logs, "logs", "Follow the logs of a workload, a node or a server"),
     bind("y", &[Char('y')], Command::Json, "json", "The raw JSON, with secrets masked"),
     bind("f", &[Char('f')], Command::Files, "files", "Browse an allocation's files"),

@@ -100,6 +100,10 @@ impl App {
         self.top().on_screen().into_iter().filter_map(node).collect()
     }
 
+    pub fn jobs_asked_about(&mut self) -> Vec<(SiteId, crate::model::Key)> {
+        self.top().asks_about()
+    }
+
     pub fn selected_finding(&mut self) -> Option<Arc<Finding>> {
         let ObjectRef::Finding(id) = self.top().subject()?.object else { return None };
         self.shown.finding(&id).cloned()

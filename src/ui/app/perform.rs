@@ -12,7 +12,7 @@ use crate::store;
 use crate::ui::commands::Command;
 use crate::ui::view::Target;
 use crate::ui::views::screen::{Effect, Screen};
-use crate::ui::views::{Actions, Document, Logs, fetched};
+use crate::ui::views::{Actions, Document, Logs, Why, fetched};
 use crate::ui::widgets::prompt::Prompt;
 use crate::ui::{targets, views};
 
@@ -33,6 +33,12 @@ impl App {
             | Command::Slower => self.travel(command),
             Command::Freeze if view.is_past => self.travel(command),
             Command::Report => self.save_report(),
+            Command::Wrap | Command::Why if !self.top().commands().contains(&Command::Wrap) => {
+                match self.top().subject() {
+                    Some(target) => self.navigation.push(Box::new(Why::new(target))),
+                    None => self.notify("nothing is selected"),
+                }
+            }
             Command::Leave if self.navigation.is_at_home() => return Some(Request::Quit),
             Command::Back if self.top().filter("") => {}
             Command::Back if self.navigation.is_at_home() => (self.scope, self.namespace) = (None, None),

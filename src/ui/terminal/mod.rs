@@ -71,7 +71,7 @@ pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Outp
     let (mut keyboard, (exec_sender, mut exec_requests)) = (Keyboard::start(), mpsc::channel(1));
     app.handles.runner.terminal = Some(exec_sender);
     tokio::pin!(stopped);
-    let (handles, mut focus) = (app.handles.clone(), Vec::new());
+    let (handles, mut focus, mut asked_about) = (app.handles.clone(), Vec::new(), Vec::new());
     let (mut observations, mut bell) = (handles.runner.observations.clone(), Bell::new(app.banner.notice));
     loop {
         terminal.draw(|frame| {
@@ -81,6 +81,10 @@ pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Outp
         let on_screen = app.nodes_on_screen();
         if on_screen != focus && handles.notify_engine(Event::Focus(on_screen.clone())).now_or_never().is_some() {
             focus = on_screen;
+        }
+        let jobs = app.jobs_asked_about();
+        if jobs != asked_about && handles.notify_engine(Event::AskedAbout(jobs.clone())).now_or_never().is_some() {
+            asked_about = jobs;
         }
         let mut next = tokio::select! {
                         () = &mut stopped => return Ok(()),

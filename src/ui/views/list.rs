@@ -91,6 +91,7 @@ impl<R: Row> Screen for List<R> {
         &[
             Command::Open,
             Command::Actions,
+            Command::Why,
             Command::Logs,
             Command::Filter,
             Command::GoTo,

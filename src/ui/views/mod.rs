@@ -10,6 +10,7 @@ mod logs;
 mod pager;
 pub mod route;
 pub mod screen;
+mod why;
 
 use route::Route;
 
@@ -19,6 +20,7 @@ pub use self::document::Document;
 use self::list::List;
 pub use self::logs::Logs;
 use self::pager::Pager;
+pub use self::why::Why;
 use super::commands::BINDINGS;
 use super::widgets::cell::Cell;
 use super::widgets::page::Page;

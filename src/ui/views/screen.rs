@@ -4,7 +4,7 @@ use crossterm::event::Event as TerminalEvent;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use crate::model::Time;
+use crate::model::{Key, SiteId, Time};
 use crate::ui::commands::Command;
 use crate::ui::view::{Target, View};
 
@@ -74,6 +74,11 @@ pub trait Screen {
     /// The objects on screen, whose state is worth more requests.
     fn on_screen(&self) -> Vec<Target> {
         self.subject().into_iter().collect()
+    }
+
+    /// The jobs whose evidence it shows, which is then read however many others fail.
+    fn asks_about(&self) -> Vec<(SiteId, Key)> {
+        Vec::new()
     }
 
     /// What the screen is about now: the selected row, or the object whose detail it is.

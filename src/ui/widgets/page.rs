@@ -41,6 +41,10 @@ impl Page {
         self.blocks.extend((!text.is_empty()).then(|| Block::Fact(label, text, tone.into())));
     }
 
+    pub fn blank(&mut self) {
+        self.verbatim(Text::default(), Tone::Plain);
+    }
+
     /// A line that keeps its spacing.
     pub fn verbatim(&mut self, line: Text, tone: Tone) {
         self.blocks.push(Block::Verbatim(line, tone));

@@ -1,10 +1,12 @@
 //! A finding in full.
 
 use super::links;
-use crate::model::{ObjectRef, Provider, Text, brief};
+use crate::model::{ObjectRef, Provider, Text, brief, listed};
+use crate::report::why::{conclusion, heading};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::overview::evidence::tone;
 use crate::ui::widgets::page::Page;
+use crate::why::Answer;
 
 pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let observation = context.observation;
@@ -26,6 +28,12 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     );
     for (label, text) in observation.details(finding) {
         page.toned(label, text, tone(label));
+    }
+    if let Some(answer) = Answer::about(observation, &finding.site, &ObjectRef::Finding(id.clone())) {
+        let steps = answer.chain.steps.iter().enumerate().map(|(position, (_, step))| heading(position, step));
+        page.fact("Chain", if answer.chain.steps.len() > 1 { listed(steps, 8) } else { String::new() });
+        let rest = conclusion(&answer).into_iter().take_while(|(label, _)| !matches!(*label, "Unread" | "Next"));
+        rest.filter(|(label, _)| *label != "State").for_each(|(label, text)| page.fact(label, text));
     }
     // The allocation behind a Consul entry is in one of the regions.
     let regions = std::iter::once(context.site).chain(context.cluster.sites_of(Provider::Nomad));

@@ -93,14 +93,14 @@ impl Screen for Detail {
     }
 
     fn commands(&self) -> &'static [Command] {
-        use Command::{Actions, Copy, Events, Files, GoTo, Help, Json, Logs, Open, Versions};
+        use Command::{Actions, Copy, Events, Files, GoTo, Help, Json, Logs, Open, Versions, Why};
 
         match self.target.object {
-            ObjectRef::Allocation(_) => &[Open, Actions, Logs, Files, Json, Events, Versions, Copy, GoTo, Help],
+            ObjectRef::Allocation(_) => &[Open, Why, Actions, Logs, Files, Json, Events, Versions, Copy, GoTo, Help],
             ObjectRef::Job(_) | ObjectRef::Group(..) | ObjectRef::Deployment(_) => {
-                &[Open, Actions, Logs, Versions, Json, Events, Copy, GoTo, Help]
+                &[Open, Why, Actions, Logs, Versions, Json, Events, Copy, GoTo, Help]
             }
-            _ => &[Open, Actions, Logs, Json, Events, Copy, GoTo, Help],
+            _ => &[Open, Why, Actions, Logs, Json, Events, Copy, GoTo, Help],
         }
     }
 

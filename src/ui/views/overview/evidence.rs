@@ -39,7 +39,7 @@ pub fn draw(frame: &mut Frame, area: Rect, finding: &Finding, view: &View) -> us
     };
     let too_long = |details: &[(&str, String)]| wrapped(details).len() > body.height.into();
     // First each part shrinks to a line, then parts go, in the order in which they can best be spared.
-    for spared in ["Why", "", "Run", "Seen", "Cause", "Impact", "Next", "What"] {
+    for spared in ["Why", "", "Unread", "Run", "Seen", "Cause", "Impact", "Next", "What"] {
         for position in (0..details.len()).rev() {
             if details[position].0 == spared && too_long(&details) {
                 details[position].1 =
@@ -47,7 +47,7 @@ pub fn draw(frame: &mut Frame, area: Rect, finding: &Finding, view: &View) -> us
             }
         }
     }
-    for spared in ["", "Why", "Run", "Cause"] {
+    for spared in ["", "Why", "Unread", "Run", "Cause"] {
         while let Some(position) =
             details.iter().rposition(|(label, _)| *label == spared).filter(|_| too_long(&details))
         {

@@ -15,6 +15,7 @@ use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::theme::Tone;
 use crate::ui::widgets::{labelled, lines, section};
+use crate::why::{incidents, rows_of};
 
 const EFFECTS_SHOWN: usize = 3;
 
@@ -57,7 +58,7 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
             return suspicions.map(|each| Self(RankedFinding { finding: Arc::clone(each), depth: 0 })).collect();
         }
         // What the first read suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
-        let is_shown = |ranked: &&RankedFinding| {
+        let is_shown = |ranked: &RankedFinding| {
             let finding = &ranked.finding;
             view.covers(&finding.site)
                 && (finding.is_confirmed()
@@ -65,7 +66,8 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
                     || finding.diagnosis.severity == Severity::Critical
                     || view.observation.first_read.is_none_or(|at| finding.since <= at))
         };
-        let mut rows: Vec<Self> = view.observation.findings.iter().filter(is_shown).cloned().map(Self).collect();
+        let mut rows: Vec<Self> =
+            rows_of(incidents(&view.observation)).into_iter().filter(is_shown).map(Self).collect();
         // A hundred effects of one cause must not push the next incident off the screen, so most of them go last.
         let mut alike: HashMap<_, usize> = HashMap::new();
         let surplus: Vec<Self> = rows

@@ -66,6 +66,7 @@ impl Screen for Overview {
     fn commands(&self) -> &'static [Command] {
         &[
             Command::Open,
+            Command::Why,
             Command::Actions,
             Command::Logs,
             Command::Filter,

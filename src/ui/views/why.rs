@@ -1,0 +1,128 @@
+//! `w`: the chain from the selection to the cause of its trouble.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::pager::Pager;
+use crate::model::{Key, ObjectRef, SiteId};
+use crate::report::why::{conclusion, heading, headline};
+use crate::ui::commands::Command;
+use crate::ui::view::{Target, View};
+use crate::ui::views::screen::{Effect, Screen};
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::page::Page;
+use crate::ui::widgets::refresh::Refresh;
+use crate::ui::widgets::theme::Tone;
+use crate::why::{Answer, TargetHealth};
+
+pub struct Why {
+    target: Target,
+    pager: Pager,
+    refresh: Refresh,
+    jobs: Vec<(SiteId, Key)>,
+    /// The finding at the end of the chain, which is what to act on.
+    cause: Option<Target>,
+}
+
+impl Why {
+    pub fn new(target: Target) -> Self {
+        Self { target, pager: Pager::default(), refresh: Refresh::default(), jobs: Vec::new(), cause: None }
+    }
+}
+
+/// Adds an answer's steps to a page, each with a link to its object, and then what follows them.
+fn add_chain(page: &mut Page, answer: &Answer) {
+    let steps = &answer.chain.steps;
+    for (position, (_, step)) in steps.iter().enumerate() {
+        let is_cause = position + 1 == steps.len() && answer.chain.has_cause;
+        page.blank();
+        page.verbatim(
+            format!("{}. {}", position + 1, heading(position, step)).into(),
+            if is_cause { Tone::Bad } else { Tone::Strong },
+        );
+        page.fact("  What", &step.summary);
+        for (line, label) in step.evidence.iter().zip(std::iter::once("  Seen").chain(std::iter::repeat(""))) {
+            page.toned(label, line, if is_cause { Tone::Plain } else { Tone::Faint });
+        }
+    }
+    page.blank();
+    for (label, text) in conclusion(answer) {
+        page.toned(label, text, if label == "Run" { Tone::Accent } else { Tone::Plain });
+    }
+    let links = steps.iter().rev().filter_map(|(site, step)| {
+        Some((
+            vec![Cell::text(step.kind).toned(Tone::Faint), Cell::text(&*step.name)],
+            Some(Target::new(site, step.object.clone()?)),
+        ))
+    });
+    page.table("Open", &["", ""], links);
+}
+
+fn page(answer: Option<&Answer>, view: &View) -> Page {
+    let Some(answer) = answer else {
+        let mut page = Page::titled("WHY");
+        page.fact("Gone", "This has cleared, or Nomad no longer lists it.");
+        return page;
+    };
+    let mut page = Page::titled(format!("WHY {}", answer.target.name));
+    let tone = match answer.health {
+        TargetHealth::Healthy => Tone::Good,
+        TargetHealth::Unknown | TargetHealth::Degraded => Tone::Caution,
+        TargetHealth::Down => Tone::Bad,
+    };
+    page.toned("Health", headline(answer, &view.observation), tone);
+    add_chain(&mut page, answer);
+    page
+}
+
+impl Screen for Why {
+    fn refresh(&mut self, view: &View) {
+        let Target { site, object } = &self.target;
+        if let Some(answer) = self.refresh.when_due(view, || Answer::about(&view.observation, site, object)) {
+            let root = answer.as_ref().and_then(|answer| answer.chain.findings.last());
+            self.cause = root.map(|finding| Target::new(&finding.site, ObjectRef::Finding(finding.id.clone())));
+            self.jobs = answer.as_ref().map(Answer::jobs).unwrap_or_default();
+            self.pager.replace(page(answer.as_ref(), view));
+        }
+    }
+
+    fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
+        self.pager.draw(frame, area, view);
+    }
+
+    fn commands(&self) -> &'static [Command] {
+        &[
+            Command::Open,
+            Command::Actions,
+            Command::Logs,
+            Command::Versions,
+            Command::Copy,
+            Command::GoTo,
+            Command::Help,
+        ]
+    }
+
+    fn click(&mut self, row: u16) -> bool {
+        self.pager.click(row)
+    }
+
+    fn text(&self, view: &View) -> Vec<String> {
+        self.pager.text(view)
+    }
+
+    fn perform(&mut self, command: Command) -> Option<Effect> {
+        self.pager.perform(command)
+    }
+
+    fn selection(&self) -> Option<Target> {
+        self.pager.selection()
+    }
+
+    fn subject(&self) -> Option<Target> {
+        Some(self.cause.as_ref().unwrap_or(&self.target).clone())
+    }
+
+    fn asks_about(&self) -> Vec<(SiteId, Key)> {
+        self.jobs.clone()
+    }
+}
