@@ -43,9 +43,13 @@ impl Region {
         let node = self
             .nodes
             .iter()
-            .filter(|node| node.status == "ready" && node.eligible && node.silent_since.is_none())
+            .filter(|node| node.status == "ready" && node.eligible && node.silent_since.is_none() && !node.is_disk_full)
             .min_by_key(load)?
             .clone();
+        Some(self.place_on(node, job, number, at))
+    }
+
+    pub fn place_on(&mut self, node: Node, job: &Job, number: usize, at: i64) -> String {
         let (id, port) = (self.uuid(), self.random.u16(20_000..32_000));
         let events =
             vec![(at, "Received", "Task received by client"), (at + SECOND / 2, "Started", "Task started by client")];
@@ -59,13 +63,14 @@ impl Region {
             next: String::new(),
             registered: false,
             stuck_file: None,
+            error: None,
             restarts: 0,
             created: at,
             index: 0,
             events,
         });
         self.update(self.allocations.len() - 1, "PlanResult", |allocation| allocation.registered = true);
-        Some(id)
+        id
     }
 
     /// Ends an allocation with `status`, and places its replacement.
@@ -83,6 +88,22 @@ impl Region {
             allocation.events.push((at, "Restart Signaled", "User requested running tasks to restart"));
             allocation.events.push((at + SECOND / 2, "Started", "Task started by client"));
             (allocation.restarts, allocation.registered) = (allocation.restarts + 1, registered);
+        });
+    }
+
+    /// The task then waits for its next start, which comes only with the next crash.
+    pub fn crash(&mut self, position: usize, error: &'static str) {
+        self.update(position, "AllocationUpdated", |allocation| {
+            if !allocation.is_wanted() {
+                return;
+            }
+            allocation
+                .events
+                .extend(allocation.error.map(|_| (now() - SECOND / 2, "Started", "Task started by client")));
+            allocation.events.push((now(), "Terminated", "Exit Code: 1"));
+            allocation.events.push((now(), "Restarting", "Task restarting after a delay"));
+            (allocation.status, allocation.error, allocation.restarts) =
+                ("pending", Some(error), allocation.restarts + 1);
         });
     }
 
@@ -105,7 +126,7 @@ impl Region {
         self.publish("NodeStreamEvent", "Node", &json::node(&node));
         let Some(ending) = ending else { return };
         for position in 0..self.allocations.len() {
-            if self.allocations[position].node.id == node.id && self.allocations[position].status == "running" {
+            if self.allocations[position].node.id == node.id && self.allocations[position].is_wanted() {
                 self.replace(position, ending);
             }
         }

@@ -22,15 +22,33 @@ pub fn through_servers(world: &World, region: &Region, path: &[&str], parameters
     let load = 40 + fastrand::i64(0..45);
     match (path, allocation) {
         (["stats"], _) => {
-            Json(json!({"Uptime": 777_600, "CPUTicksConsumed": load * 80, "Memory": {"Used": (9000 + load) * MIB}}))
+            let is_full = region.nodes.iter().any(|each| Some(&each.id) == node && each.is_disk_full);
+            let disk = json!({"Size": 80_000 * MIB, "Available": if is_full { 0 } else { 52_000 * MIB }, "InodesUsedPercent": 4});
+            let memory =
+                json!({"Total": 32_768 * MIB, "Used": (9000 + load) * MIB, "Available": (23_000 - load) * MIB});
+            Json(json!({"Uptime": 777_600, "CPUTicksConsumed": load * 80, "Memory": memory, "AllocDirStats": disk}))
                 .into_response()
         }
         (["allocation", _, "stats"], _) => {
             let usage = json!({"CpuStats": {"TotalTicks": load * 5}, "MemoryStats": {"RSS": (140 + load / 4) * MIB}});
             Json(json!({"ResourceUsage": usage})).into_response()
         }
+        (["allocation", _, "checks"], Some(allocation)) => {
+            let (status, code, output) = match allocation.job.upstream {
+                Some((pool, _)) if !region.works(allocation) => {
+                    ("failure", 503, format!("no healthy upstream for {pool}"))
+                }
+                _ => ("success", 200, "nomad: http ok".into()),
+            };
+            let check = json!({
+                "Check": "ready", "Service": allocation.job.service, "Mode": "healthiness", "Status": status,
+                "StatusCode": code, "Output": output,
+            });
+            Json(if allocation.job.has_check { json!({"ready": check}) } else { json!({}) }).into_response()
+        }
         (["fs", "logs", _], Some(allocation)) => {
-            logs::of_task(allocation, parameters.get("type").is_some_and(|kind| kind == "stderr"))
+            let is_stderr = parameters.get("type").is_some_and(|kind| kind == "stderr");
+            logs::of_task(allocation, is_stderr, parameters.contains_key("follow"))
         }
         (["fs", verb, _], Some(allocation)) => {
             file(world, allocation, verb, parameters.get("path").map_or("", |path| path.trim_matches('/')))

@@ -63,10 +63,13 @@ pub fn node_stub(each: &Node) -> Value {
 }
 
 pub fn job(job: &Job) -> Value {
-    let service = json!({"Name": job.service, "Provider": job.provider, "PortLabel": "http", "AddressMode": "auto"});
-    let templates = job.upstream.map(|pool| {
-        let text = r#"upstream POOL {{ "{" }}{{ range service "POOL" }} server {{ .Address }}:{{ .Port }};{{ end }} }"#;
-        json!([{"DestPath": "local/upstreams", "EmbeddedTmpl": text.replace("POOL", pool)}])
+    let checks = job.has_check.then(|| json!([{"Name": "ready", "Interval": 2 * SECOND, "Timeout": SECOND}]));
+    let service = json!({
+        "Name": job.service, "Provider": job.provider, "PortLabel": "http", "AddressMode": "auto", "Checks": checks,
+    });
+    let templates = job.upstream.map(|(pool, lookup)| {
+        let text = r#"upstream POOL {{ "{" }}{{ range LOOKUP "POOL" }} server {{ .Address }}:{{ .Port }};{{ end }} }"#;
+        json!([{"DestPath": "local/upstreams", "EmbeddedTmpl": text.replace("POOL", pool).replace("LOOKUP", lookup)}])
     });
     let update = json!({"MinHealthyTime": 2 * SECOND, "HealthyDeadline": 30 * SECOND});
     let config = json!({"image": format!("registry.example/{}:1.{}", job.id, job.version)});
@@ -86,19 +89,20 @@ pub fn job_stub(each: &Job) -> Value {
 /// As in an event.
 pub fn allocation(allocation: &Allocation) -> Value {
     let Allocation { job, node, status, events, .. } = allocation;
-    let running = *status == "running";
+    let is_wanted = allocation.is_wanted();
     let started = events.iter().rev().find(|(_, kind, _)| *kind == "Started").map_or(0, |(at, ..)| *at);
     let listed: Vec<_> =
         events.iter().map(|(at, kind, text)| json!({"Time": at, "Type": kind, "DisplayMessage": text})).collect();
     let task = json!({
-        "State": if running { "running" } else { "dead" }, "Failed": false, "Restarts": allocation.restarts,
+        "State": if is_wanted { status } else { "dead" }, "Failed": false, "Restarts": allocation.restarts,
         "StartedAt": time(started), "Events": listed,
     });
     json!({
         "ID": allocation.id, "Name": format!("{}.app[{}]", job.id, allocation.number), "Namespace": job.namespace,
         "JobID": job.id, "TaskGroup": "app", "NodeID": node.id, "NodeName": node.name,
-        "DesiredStatus": if running { "run" } else { "stop" }, "ClientStatus": status,
+        "DesiredStatus": if is_wanted { "run" } else { "stop" }, "ClientStatus": status,
         "DesiredDescription": if *status == "lost" { "alloc is lost since its node is down" } else { "" },
+        "DeploymentStatus": {"Healthy": true},
         "NextAllocation": allocation.next, "CreateTime": allocation.created,
         "ModifyTime": events.last().map_or(0, |(at, ..)| *at), "ModifyIndex": allocation.index,
         "AllocatedResources": {

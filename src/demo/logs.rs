@@ -25,8 +25,20 @@ fn endless(backlog: i64, lines: impl Fn(&str) -> String + Send + 'static) -> Res
     Body::from_stream(frames.map(frame).map(Ok::<_, Infallible>)).into_response()
 }
 
-pub fn of_task(allocation: &Allocation, is_stderr: bool) -> Response {
+pub fn of_task(allocation: &Allocation, is_stderr: bool, follows: bool) -> Response {
     let service = allocation.job.service;
+    let end = allocation
+        .error
+        .filter(|_| is_stderr)
+        .map(|error| format!("INFO starting {service}\n{error}\nshutting down\n"));
+    if !follows || allocation.error.is_some() {
+        let first = stream::iter([json!({"Data": BASE64_STANDARD.encode(end.unwrap_or_default())}).to_string()]);
+        let heartbeats = stream::repeat(()).take(if follows { usize::MAX } else { 0 }).then(|()| async {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            "{}".to_owned()
+        });
+        return Body::from_stream(first.chain(heartbeats).map(Ok::<_, Infallible>)).into_response();
+    }
     endless(if is_stderr { 2 } else { 30 }, move |time| match (is_stderr, fastrand::u32(2..90)) {
         (false, millis) => format!(
             "{time} \x1b[32mINFO\x1b[0m {service} GET {} 200 {millis}ms\n",

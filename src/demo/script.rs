@@ -31,6 +31,12 @@ type Scene = (u64, fn(&mut World));
 
 const SCENES: &[Scene] = &[
     (10, election),
+    (16, fill_disk),
+    (19, fill_disk),
+    (22, fill_disk),
+    (24, corrupt_database),
+    (27, corrupt_database),
+    (30, corrupt_database),
     (10 + FAILOVER_SECONDS, |world| SILENT_NODES.for_each(|node| world.regions[EU_WEST].expire(node))),
     (100, move_server),
     (106, overwrite),
@@ -39,6 +45,76 @@ const SCENES: &[Scene] = &[
 /// Shorter than Nomad's five minutes, so that the countdown can be watched to its end.
 pub const FAILOVER_SECONDS: u64 = 60;
 const SILENT_NODES: Range<usize> = 4..7;
+
+/// Each needs the one after it.
+const ORDERS: [(&str, usize); 3] = [("orders-web", 2), ("orders-api", 2), ("orders-db", 1)];
+/// Each has one allocation on the node whose disk fills up, and one on another.
+const NEIGHBOURS: [&str; 3] = ["invoices", "thumbnails", "webhooks"];
+
+fn corrupt_database(world: &mut World) {
+    let region = &mut world.regions[US_EAST];
+    region.crash(region.find("orders-db", 0), "PANIC: could not locate a valid checkpoint record in segment 0042");
+}
+
+fn fill_disk(world: &mut World) {
+    let region = &mut world.regions[US_EAST];
+    let Some(node) = region.nodes.last_mut() else { return };
+    node.is_disk_full = true;
+    for job in NEIGHBOURS {
+        region.crash(region.find(job, 0), "ERROR write /alloc/data/spool: no space left on device");
+    }
+}
+
+/// They come after all else, so that the ids of the other allocations, and thus of their findings, stay as released.
+fn add_chain_and_neighbours(region: &mut Region) {
+    let submitted = now() - 3 * 24 * 60 * MINUTE;
+    let job = |id, count| Job {
+        namespace: "default",
+        id,
+        count,
+        service: id,
+        provider: "nomad",
+        upstream: None,
+        has_check: false,
+        region: "us-east",
+        version: 7,
+        submitted,
+    };
+    for (position, (id, count)) in ORDERS.into_iter().enumerate() {
+        let upstream = ORDERS.get(position + 1).map(|(needed, _)| (*needed, "nomadService"));
+        region.add(Job { upstream, has_check: upstream.is_some(), ..job(id, count) }, 0);
+    }
+    let node = region.new_node(3, region.nodes.len() + 1, submitted);
+    for id in NEIGHBOURS {
+        region.place_on(node.clone(), &job(id, 2), 0, submitted + SECOND);
+        region.add(job(id, 2), 1);
+    }
+    region.nodes.push(node);
+}
+
+impl Region {
+    /// Places the job's allocations from the one numbered `first` on.
+    fn add(&mut self, job: Job, first: usize) {
+        for number in first..job.count {
+            self.place(&job, number, job.submitted + SECOND);
+        }
+        self.jobs.push(job);
+    }
+
+    fn new_node(&mut self, region_number: u8, count: usize, since: i64) -> Node {
+        Node {
+            id: self.uuid(),
+            name: format!("{}-c{count:02}", &self.name[..2]),
+            port: 0,
+            silent_since: None,
+            eligible: true,
+            is_disk_full: false,
+            service_host: format!("10.{region_number}.4.{count}"),
+            status: "ready",
+            events: vec![(since, "Node registered")],
+        }
+    }
+}
 
 fn election(world: &mut World) {
     let region = &mut world.regions[EU_WEST];
@@ -83,6 +159,7 @@ pub fn initial_world() -> World {
     ];
     let mut world = World { regions, foreign, catalog };
     let east = &mut world.regions[US_EAST];
+    add_chain_and_neighbours(east);
     east.restart(east.find("redis", 1), now() - 6 * MINUTE, false);
     let stuck = east.find("edge", 2);
     let fresh = world.render(&world.regions[US_EAST].allocations[stuck]).unwrap_or_default();
@@ -127,27 +204,25 @@ fn region(
         region.servers.push(Server { id, name, host, healthy: true, since });
     }
     for count in 1..=nodes {
-        let (id, name) = (region.uuid(), format!("{short}-c{count:02}"));
-        let service_host = format!("10.{number}.4.{count}");
-        region.nodes.push(Node {
-            id,
-            name,
-            port: 0,
-            silent_since: None,
-            eligible: true,
-            service_host,
-            status: "ready",
-            events: vec![(since, "Node registered")],
-        });
+        let node = region.new_node(number, count, since);
+        region.nodes.push(node);
     }
     for (namespace, id, count, service, provider) in workloads.iter().copied() {
         let (version, submitted) = (region.random.u64(2..30), now() - region.random.i64(20 * MINUTE..300 * MINUTE));
-        let upstream = (id == EDGE.1).then_some(STOREFRONT.3);
-        let job = Job { namespace, id, count, service, provider, upstream, region: name, version, submitted };
-        for number in 0..count {
-            region.place(&job, number, submitted + SECOND);
-        }
-        region.jobs.push(job);
+        let upstream = (id == EDGE.1).then_some((STOREFRONT.3, "service"));
+        let job = Job {
+            namespace,
+            id,
+            count,
+            service,
+            provider,
+            upstream,
+            has_check: false,
+            region: name,
+            version,
+            submitted,
+        };
+        region.add(job, 0);
     }
     region
 }

@@ -61,6 +61,7 @@ pub struct Node {
     pub port: u16,
     pub silent_since: Option<i64>,
     pub eligible: bool,
+    pub is_disk_full: bool,
     /// Where its tasks listen. Nothing dials it.
     pub service_host: String,
     pub status: &'static str,
@@ -74,8 +75,10 @@ pub struct Job {
     pub count: usize,
     pub service: &'static str,
     pub provider: &'static str,
-    /// A Consul service that it renders into `local/upstreams`.
-    pub upstream: Option<&'static str>,
+    /// A service that it renders into `local/upstreams`, and the template function that looks it up.
+    pub upstream: Option<(&'static str, &'static str)>,
+    /// Its check passes while the upstream has an instance that works.
+    pub has_check: bool,
     pub region: &'static str,
     pub version: u64,
     pub submitted: i64,
@@ -93,6 +96,8 @@ pub struct Allocation {
     pub registered: bool,
     /// Its file, if that has stopped being rendered.
     pub stuck_file: Option<String>,
+    /// What its task wrote before each exit, once it has begun to crash.
+    pub error: Option<&'static str>,
     pub restarts: u64,
     pub created: i64,
     pub index: u64,
@@ -102,7 +107,7 @@ pub struct Allocation {
 
 impl World {
     pub fn render(&self, allocation: &Allocation) -> Option<String> {
-        let pool = allocation.job.upstream?;
+        let (pool, _) = allocation.job.upstream?;
         let members = self
             .regions
             .iter()
@@ -114,7 +119,19 @@ impl World {
     }
 }
 
+impl Region {
+    pub fn works(&self, allocation: &Allocation) -> bool {
+        let serves = |(pool, _)| self.allocations.iter().any(|each| each.job.service == pool && self.works(each));
+        allocation.status == "running"
+            && allocation.job.upstream.filter(|_| allocation.job.has_check).is_none_or(serves)
+    }
+}
+
 impl Allocation {
+    pub fn is_wanted(&self) -> bool {
+        matches!(self.status, "running" | "pending")
+    }
+
     pub fn service_id(&self) -> String {
         format!("_nomad-task-{}-group-app-{}-http", self.id, self.job.service)
     }

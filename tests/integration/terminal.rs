@@ -37,6 +37,14 @@ fn all_five_founding_incidents_play_in_the_demo() {
 }
 
 #[test]
+fn the_demo_leads_from_the_service_that_pages_to_its_database_and_shows_a_bad_node() {
+    let mut terminal = Terminal::open(&Console::new(), &["demo"], 170, 50);
+    terminal.shows(&["us-c07 breaks 3 jobs", "orders-web.app is down"]);
+    terminal.press(":jobs\r/orders-web\r").shows(&["w why"]).press("w");
+    terminal.shows(&["because of job orders-api", "because of job orders-db", "valid checkpoint record"]);
+}
+
+#[test]
 fn the_terminal_is_restored_after_ctrl_c_and_sigterm() {
     let console = Console::at("127.0.0.1:1");
     let open = || {
