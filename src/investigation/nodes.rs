@@ -48,7 +48,11 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
             };
             return inquiry.set_origin(step, &summary);
         }
-        inquiry.found.evidence.push(comparison);
+        if lasting().count() > 1 || !shared.is_empty() {
+            inquiry.found.evidence.push(comparison);
+        } else {
+            inquiry.rule_out(format!("the job as a whole: the same version runs well on {others}"));
+        }
         inquiry
             .found
             .evidence

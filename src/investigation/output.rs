@@ -2,11 +2,12 @@
 
 use super::inquiry::Inquiry;
 use super::suspect::Suspect;
+use crate::analysis::context::allocation_command;
 use crate::analysis::tasks::described;
 use crate::analysis::troubles::{Symptom, Trouble, is_download};
 use crate::model::{
-    Allocation, CheckQuote, Dependency, Health, Key, LogQuote, Provider, Registration, TaskEvent, TaskEventType,
-    TaskState, Time,
+    Advice, Allocation, CheckQuote, Dependency, Health, Key, LogQuote, Provider, Registration, TaskEvent,
+    TaskEventType, TaskState, Time, quoted,
 };
 use crate::resources::check_output::CheckOutput;
 use crate::resources::consul_check_output::ConsulCheckOutput;
@@ -109,6 +110,11 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
     if let Some(quote) = read_log(inquiry, allocation, task, event.at) {
         // A process that is killed from outside has no say, so its last error is about something else.
         cite(inquiry, allocation, quote, quote.is_error && !was_killed && !event.out_of_memory);
+        let logs = allocation_command(inquiry.cx.site, &format!("alloc logs -tail -{}", quote.stream), allocation);
+        inquiry.found.advice = inquiry.found.is_explained.then(|| Advice {
+            next: format!("Fix what {} reports. Its log has the lines around that one.", task.name),
+            command: format!("{logs} {}", quoted(&task.name)),
+        });
     }
     let note = match () {
         () if event.out_of_memory => {

@@ -1,1 +1,182 @@
+use crate::engine::Event;
+use crate::model::{Changes, FieldChange, Key, Provider, Query, Spec, seconds};
+use crate::report;
+use crate::testing::{TestCluster, east};
+use crate::why::{TargetHealth, incidents};
 
+const REFUSED: &str = "error: connection refused";
+
+/// `front` needs `api`, which needs `db`. Returns the allocation of each, which all run on nodes of their own.
+fn three_tiers() -> (TestCluster, [usize; 3]) {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
+    let allocations = [("front", 0, &["api"][..]), ("api", 1, &["db"]), ("db", 2, &[])];
+    let allocations = allocations.map(|(name, node, needs)| cluster.add_job(name, &[node], needs));
+    cluster.pass(2);
+    (cluster, allocations)
+}
+
+#[test]
+fn causes_run_down_the_dependencies_and_impact_runs_up() {
+    let (mut cluster, [front, api, db]) = three_tiers();
+    cluster
+        .fail(db, "PANIC: corrupt journal\nshutting down")
+        .pass(2)
+        .fail(api, REFUSED)
+        .pass(2)
+        .fail(front, REFUSED)
+        .pass(20);
+    let answer = cluster.why("front");
+    assert_eq!(
+        (answer.health, cluster.chain("front")),
+        (TargetHealth::Down, ["front", "api", "db"].map(String::from).into())
+    );
+    assert!(answer.chain.has_cause && answer.chain.steps[2].1.summary.ends_with("stderr: PANIC: corrupt journal"));
+    assert_eq!(cluster.why("db").affects.iter().map(|each| &*each.name).collect::<Vec<_>>(), ["api", "front"]);
+    assert_eq!(incidents(&cluster.observation()).len(), 1);
+    assert!(cluster.why("shop").health == TargetHealth::Healthy && cluster.chain("shop").is_empty());
+    insta::assert_snapshot!(report::why::text(&answer, &cluster.observation()));
+}
+
+#[test]
+fn a_dependency_that_serves_or_failed_later_is_no_cause() {
+    let (mut cluster, [_, api, db]) = three_tiers();
+    cluster.fail(api, "error: bad config").pass(20);
+    assert!(cluster.why("api").chain.ruled_out.contains(&"api: the service db: it has 1 healthy instance".into()));
+    cluster.fail(db, "PANIC: corrupt").pass(20);
+    assert_eq!(cluster.chain("api"), ["api"]);
+    assert_eq!(incidents(&cluster.observation()).len(), 2);
+}
+
+#[test]
+fn a_stopped_dependency_is_named_with_the_way_back() {
+    let (mut cluster, [_, api, db]) = three_tiers();
+    let spec = cluster.specs.last_mut().unwrap();
+    (spec.job.stopped, spec.job.status, spec.job.spec_index, spec.version) = (true, "dead".into(), 9, 1);
+    (cluster.allocations[db].status, cluster.allocations[db].desired) = ("complete".into(), "stop".into());
+    cluster.registrations.pop();
+    let answer = cluster.pass(2).fail(api, REFUSED).pass(20).why("api");
+    assert_eq!(cluster.chain("api"), ["api", "db"]);
+    assert_eq!(
+        answer.chain.advice.unwrap().command,
+        "nomadscope act revert --cluster=prod --region=east --namespace=default db 0"
+    );
+}
+
+#[test]
+fn a_cycle_ends_at_the_job_that_crashed_first_and_says_so() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
+    let (a, b) = (cluster.add_job("a", &[0], &["b"]), cluster.add_job("b", &[1], &["a"]));
+    cluster.pass(2).fail(b, REFUSED).pass(1).fail(a, REFUSED).pass(20);
+    assert_eq!((cluster.chain("a"), cluster.chain("b")), (vec!["a".into(), "b".into()], vec!["b".into()]));
+    assert!(cluster.why("b").chain.missing[0].contains("depend on each other"));
+}
+
+#[test]
+fn a_mute_of_the_cause_does_not_hide_another_job() {
+    let (mut cluster, [_, api, db]) = three_tiers();
+    cluster.fail(db, "PANIC").pass(2).fail(api, REFUSED).pass(20);
+    let finding = cluster.why("db").chain.findings[0].id.clone();
+    let mute =
+        crate::model::Mute { finding, until: cluster.now + seconds(600), reason: "known".into(), by: "me".into() };
+    cluster.tell(Event::Mutes(vec![mute]));
+    assert_eq!(cluster.pass(2).only("group-unhealthy").diagnosis.names.job.unwrap(), "api");
+    assert_eq!(cluster.why("db").health, TargetHealth::Down);
+}
+
+/// Version 1 of `shop`, which its first allocation runs.
+fn deploy(cluster: &mut TestCluster, field: &str, became_healthy: bool) {
+    cluster.specs[0].stable = true;
+    let changes = Changes { fields: vec![FieldChange { field: field.into(), how: "changed".into() }], total: 1 };
+    let mut spec = Spec { version: 1, stable: false, changes: Some(changes), ..cluster.specs[0].clone() };
+    (spec.job.spec_index, spec.job.submitted) = (5, cluster.now);
+    cluster.specs.insert(0, spec);
+    let allocation = &mut cluster.allocations[0];
+    (allocation.job_version, allocation.created) = (Some(1), cluster.now);
+    allocation.deployment_healthy = became_healthy.then_some(true);
+}
+
+#[test]
+fn a_version_that_never_worked_is_the_cause_and_its_fields_are_on_the_timeline() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+    deploy(cluster.pass(2), "app.main.Env.MODE", false);
+    let answer = cluster.pass(1).fail(0, "error: unknown mode").pass(5).why("shop");
+    assert_eq!(
+        (answer.health, cluster.chain("shop")),
+        (TargetHealth::Degraded, vec!["shop".into(), "version 1".into()])
+    );
+    assert_eq!(
+        answer.chain.steps[1].1.evidence,
+        ["version 1 changed app.main.Env.MODE changed", "version 0 is healthy beside it"]
+    );
+    assert!(answer.chain.advice.unwrap().command.ends_with("shop 0"));
+    assert!(cluster.observation().timeline.newest_first().any(|(entry, _)| entry.text.contains("Env.MODE")));
+}
+
+#[test]
+fn a_version_that_was_healthy_first_or_only_changed_the_count_is_ruled_out() {
+    for (field, became_healthy) in [("app.main.Env.MODE", true), ("app.Count", false)] {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        deploy(cluster.pass(2), field, became_healthy);
+        let chain = cluster.pass(40).fail(0, "error: disk quota").pass(5).why("shop").chain;
+        assert_eq!(cluster.chain("shop"), ["shop"]);
+        assert!(chain.ruled_out.iter().any(|line| line.contains("version 1")), "{:?}", chain.ruled_out);
+        assert!(!chain.advice.unwrap().next.contains("revert"));
+    }
+}
+
+#[test]
+fn what_the_failing_nodes_share_is_named() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
+    for number in [0, 1] {
+        cluster.nodes[number].version = "1.9.0".into();
+        cluster.fail(number, "error: bad flag");
+    }
+    assert_eq!(cluster.pass(5).chain("shop"), ["shop", "Nomad 1.9.0"]);
+}
+
+#[test]
+fn with_no_error_in_the_log_the_cause_is_not_found() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    let answer = cluster.fail(0, "serving").pass(5).why("shop");
+    assert!(!answer.chain.has_cause && report::why::text(&answer, &cluster.observation()).contains("cause not found"));
+}
+
+#[test]
+fn an_old_error_does_not_explain_a_kill() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    cluster.logs.insert(0, "error: slow client");
+    cluster.crash(0, "Exit Code: 137, Signal: 9").task(0).state = "pending".into();
+    let chain = cluster.pass(5).why("shop").chain;
+    assert!(!chain.has_cause && !chain.steps[0].1.summary.contains("slow client"));
+}
+
+#[test]
+fn a_log_that_may_not_be_read_is_said_to_be_missing() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    cluster.refuse = |query| matches!(query, Query::LogEnd(..));
+    assert!(cluster.fail(0, "error: x").pass(5).why("shop").chain.missing[0].contains("not allowed to read logs"));
+
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    cluster.engine.read_no_quotes();
+    assert!(cluster.fail(0, "error: x").pass(5).why("shop").chain.missing[0].contains("quote_output is off"));
+    assert!(!cluster.answered.iter().any(|query| matches!(query, Query::LogEnd(..))));
+}
+
+#[test]
+fn a_storm_costs_a_bounded_number_of_reads_and_the_job_that_is_asked_about_is_read() {
+    let is_evidence = |query: &&Query| matches!(query, Query::LogEnd(..) | Query::HostStats(_));
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    let firsts: Vec<usize> = (0..40).map(|number| cluster.add_job(&format!("job-{number}"), &[0, 1, 2], &[])).collect();
+    cluster.pass(2);
+    assert_eq!(cluster.answered.iter().filter(is_evidence).count(), 0);
+    for _ in 0..4 {
+        for allocation in firsts[0]..cluster.allocations.len() {
+            cluster.fail(allocation, "error: out of luck");
+        }
+        cluster.pass(10);
+    }
+    assert_eq!(cluster.answered.iter().filter(is_evidence).count(), super::SUBJECTS_READ);
+    assert!(cluster.why("job-9").chain.missing[0].contains("so many jobs"));
+    cluster.tell(Event::AskedAbout(vec![(east(), Key::new("default", "job-9"))]));
+    assert!(cluster.pass(1).why("job-9").chain.has_cause);
+}

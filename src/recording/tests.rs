@@ -27,6 +27,7 @@ fn error(bytes: &[u8]) -> String {
 /// Ends with the recorder, so that all is on disk.
 fn record(cluster: &mut TestCluster, path: &Path, play: impl FnOnce(&mut TestCluster)) {
     let mut recorder = Recorder::start(Destination::File(path.into()), cluster.now).unwrap();
+    recorder.keeps_quotes = true;
     recorder.step(&cluster.engine, cluster.now);
     cluster.recorder = Some(recorder);
     play(cluster);
@@ -67,6 +68,19 @@ proptest! {
         let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(provider, 3));
         record(&mut cluster, file.path(), |cluster| live_through(cluster, provider, history));
         prop_assert_eq!(findings(&recording(file.path()).last_moment()), findings(&cluster.observation()));
+    }
+}
+
+#[test]
+fn quotes_are_recorded_only_on_request() {
+    for keeps_quotes in [false, true] {
+        let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 1));
+        record(&mut cluster, file.path(), |cluster| {
+            cluster.recorder.as_mut().unwrap().keeps_quotes = keeps_quotes;
+            cluster.fail(0, "error: private words").pass(5);
+        });
+        assert!(findings(&cluster.observation()).to_string().contains("private words"));
+        assert_eq!(findings(&recording(file.path()).last_moment()).to_string().contains("private words"), keeps_quotes);
     }
 }
 

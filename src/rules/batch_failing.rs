@@ -76,3 +76,35 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let extra_grace = if is_periodic && failed.len() == 1 { FOR_THE_NEXT_RUN } else { Duration::ZERO };
     verdict.flag(Violation { since: Some(oldest.ended()), extra_grace, ..diagnosis.into() });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::TestCluster;
+
+    fn after(kind: &str, runs: &[&str]) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.make_periodic(false);
+        for status in runs {
+            cluster.launch(kind, status).pass(60);
+        }
+        cluster
+    }
+
+    #[test]
+    fn failed_runs_are_reported_under_the_parent_with_their_stderr() {
+        let mut cluster = after("periodic", &["complete", "failed", "failed", "running"]);
+        let diagnosis = cluster.only(RULE.id).diagnosis;
+        assert_eq!(diagnosis.summary, "the last 2 runs of shop failed: Exit Code: 3; stderr: fatal: no such bucket");
+        assert!(cluster.launch("periodic", "complete").pass(10).open(RULE.id).is_empty());
+    }
+
+    #[test]
+    fn one_failed_run_waits_for_the_next_and_dispatches_must_fail_three_times() {
+        assert!(after("periodic", &["complete", "failed", "complete"]).alarms().is_empty());
+        assert!(after("periodic", &["failed"]).pass(300).alarms().contains(&RULE.id));
+        assert!(after("dispatch", &["failed", "failed"]).open(RULE.id).is_empty());
+        assert_eq!(after("dispatch", &["failed"; 3]).confirmed(RULE.id).len(), 1);
+    }
+}

@@ -186,3 +186,64 @@ fn of_several(cx: &Context, nodes: &[&Node], shared: &str) -> Diagnosis {
         ..Diagnosis::default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::TestCluster;
+
+    /// Three jobs, each on these nodes. Returns the first allocation of each.
+    fn tenants(nodes: &[usize]) -> (TestCluster, [usize; 3]) {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        let firsts = ["a", "b", "c"].map(|name| cluster.add_job(name, nodes, &[]));
+        cluster.pass(2);
+        (cluster, firsts)
+    }
+
+    #[test]
+    fn jobs_that_fail_only_on_one_node_are_one_incident_with_their_error_and_a_drain() {
+        let (mut cluster, firsts) = tenants(&[3, 4]);
+        for first in firsts {
+            cluster.fail(first, "error: no route to host");
+        }
+        let diagnosis = cluster.pass(70).only(RULE.id).diagnosis;
+        assert_eq!(diagnosis.summary, "3 jobs fail on node-3 and run well elsewhere");
+        assert_eq!(diagnosis.evidence[0], "a, b, c: stderr: error: no route to host");
+        assert!(diagnosis.command.contains("act drain"));
+        assert_eq!(cluster.observation().findings.iter().filter(|each| each.depth == 0).count(), 1);
+        assert_eq!(cluster.chain("b"), ["b", "node-3"]);
+    }
+
+    #[test]
+    fn a_full_disk_explains_even_one_job_that_runs_nowhere_else() {
+        let (mut cluster, [first, ..]) = tenants(&[3]);
+        assert!(cluster.fail(first, "error: write failed").pass(5).open(RULE.id).is_empty());
+        cluster.full_disks.push(3);
+        let diagnosis = cluster.pass(70).only(RULE.id).diagnosis;
+        assert!(diagnosis.summary.contains("is full") && !diagnosis.next.contains("drain"), "{diagnosis:?}");
+    }
+
+    #[test]
+    fn nodes_that_fail_alike_fold_under_what_they_share() {
+        let (mut cluster, firsts) = tenants(&[1, 2, 3]);
+        for node in [1, 2] {
+            cluster.nodes[node].datacenter = "dc2".into();
+            for first in firsts {
+                cluster.fail(first + node - 1, "error: x");
+            }
+        }
+        let root = cluster.pass(70).observation().findings.remove(0).finding;
+        assert_eq!(root.diagnosis.summary, "jobs fail on 2 nodes with datacenter dc2, and run well on the others");
+    }
+
+    #[test]
+    fn one_job_alone_or_jobs_that_fail_everywhere_do_not_blame_a_node() {
+        let (mut cluster, firsts) = tenants(&[3, 4]);
+        assert!(cluster.fail(firsts[0], "error: x").pass(40).open(RULE.id).is_empty());
+        for first in firsts {
+            cluster.fail(first, "error: x").fail(first + 1, "error: x");
+        }
+        assert!(cluster.pass(40).open(RULE.id).is_empty());
+    }
+}

@@ -101,3 +101,37 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     };
     verdict.flag(Violation { since: Some(since), ..diagnosis.into() });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::TestCluster;
+
+    fn launched(prohibit_overlap: bool, status: &str) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.make_periodic(prohibit_overlap);
+        cluster.launch("periodic", status);
+        cluster
+    }
+
+    #[test]
+    fn a_run_that_hangs_and_launches_that_stop_are_told_apart() {
+        let summary = |mut cluster: TestCluster| cluster.pass(750).only(RULE.id).diagnosis.summary;
+        assert!(
+            summary(launched(true, "running")).starts_with("shop has skipped 12 launches: one run is still running")
+        );
+        assert_eq!(summary(launched(false, "complete")), "shop has missed 12 launches");
+    }
+
+    #[test]
+    fn a_run_that_is_long_as_usual_and_a_job_with_no_run_left_are_no_alarm() {
+        let mut cluster = launched(true, "complete");
+        cluster.allocations[0].modified = cluster.now + seconds(900);
+        assert_eq!(cluster.pass(900).launch("periodic", "running").pass(800).alarms(), [""; 0]);
+
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.make_periodic(true);
+        assert!(cluster.pass(200).open(RULE.id).is_empty());
+    }
+}

@@ -116,6 +116,20 @@ mod tests {
     }
 
     #[test]
+    fn a_reason_that_no_longer_holds_gives_way_to_the_present_one() {
+        use crate::model::Capacity;
+        let mut cluster = blocked();
+        cluster.evaluations[0].shortfalls[0].reasons =
+            vec!["no node in its datacenters and pool is ready and eligible".into()];
+        cluster.nodes.iter_mut().for_each(|node| node.capacity = Some(Capacity { cpu: 100, memory: 300 }));
+        cluster.respecify(|group| (group.count, group.resources.memory) = (4, 700));
+        assert_eq!(
+            cluster.pass(70).only(RULE.id).diagnosis.summary,
+            "shop cannot place 1: not enough memory on 5 nodes: it needs 700 MB, and the most free is 300 MB"
+        );
+    }
+
+    #[test]
     fn a_leftover_evaluation_and_a_batch_queue_are_no_alarm() {
         assert!(blocked().pass(90).open(RULE.id).is_empty());
         let mut cluster = blocked();

@@ -82,3 +82,27 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     };
     verdict.flag(Violation { since: failures.iter().filter_map(Trouble::began_by).min(), ..diagnosis.into() });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::TestCluster;
+
+    fn refused(message: &str) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.respecify(|group| group.dependencies = vec![Dependency::Vault]).pass(2);
+        cluster.task_events(0, &[&format!("Task hook failed: {message}"), "Restarting"]).task(0).state =
+            "pending".into();
+        cluster.pass(30);
+        cluster
+    }
+
+    #[test]
+    fn a_sealed_vault_is_the_cause_and_a_wrong_role_is_the_jobs_own() {
+        let cluster = refused("Vault: failed to derive vault token: Code: 503. Errors: * Vault is sealed");
+        assert_eq!(cluster.only(RULE.id).diagnosis.summary, "Vault is sealed, which stops shop");
+        assert_eq!(cluster.chain("shop"), ["shop", "Vault"]);
+        assert_eq!(refused("Vault: failed to derive vault token: role could not be found").chain("shop"), ["shop"]);
+    }
+}

@@ -1,5 +1,6 @@
 //! A region and a Consul in memory, for tests that drive the engine without a network or a clock.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,7 +29,7 @@ pub struct TestCluster {
     pub leadership: Leadership,
     pub health: Vec<ServerHealth>,
     pub nodes: Vec<Node>,
-    /// The current version first.
+    /// The current version of each job comes before its older ones.
     pub specs: Vec<Spec>,
     pub allocations: Vec<Allocation>,
     pub registrations: Vec<Registration>,
@@ -53,6 +54,12 @@ pub struct TestCluster {
     pub broker_paused: bool,
     /// The allocations whose check in Nomad's registry fails.
     pub unhealthy: Vec<usize>,
+    /// The end of each allocation's stderr.
+    pub logs: HashMap<usize, &'static str>,
+    /// The nodes with no room left on their disk.
+    pub full_disks: Vec<usize>,
+    /// Every query that was answered.
+    pub answered: Vec<Query>,
     pub credentials: Vec<Credential>,
     /// The one namespace that is watched, if not all are.
     pub namespace: Option<Text>,
@@ -148,6 +155,9 @@ impl TestCluster {
             deployments: Vec::new(),
             broker_paused: false,
             unhealthy: Vec::new(),
+            logs: HashMap::new(),
+            full_disks: Vec::new(),
+            answered: Vec::new(),
             credentials: Vec::new(),
             namespace: None,
             skew: Skew::default(),

@@ -101,7 +101,9 @@ impl TestCluster {
         if self.relists {
             let index = self.next_index();
             let services: BTreeSet<_> = self.registrations.iter().map(|entry| entry.service.clone()).collect();
-            let jobs = self.specs.first().map(|spec| spec.job.clone()).into_iter().collect();
+            let mut listed = BTreeSet::new();
+            let jobs =
+                self.specs.iter().map(|spec| spec.job.clone()).filter(|job| listed.insert(job.key.clone())).collect();
             self.send(Update::Nodes(Listing { index, rows: self.nodes.clone() }));
             self.send(Update::Jobs(Listing { index, rows: jobs }));
             self.send(Update::Allocations(Listing { index, rows: self.allocations.clone() }));
@@ -141,7 +143,8 @@ impl TestCluster {
                 Reply::Service(key.clone(), Ok(those(index, &self.registrations, |each| each.service == key)))
             }
             Query::Job(key) => {
-                Reply::Job(key, Ok(Listing { index, rows: self.specs.first().cloned().into_iter().collect() }))
+                let current = self.specs.iter().find(|spec| spec.job.key == key);
+                Reply::Job(key, Ok(Listing { index, rows: current.cloned().into_iter().collect() }))
             }
             Query::JobAllocations(key) => {
                 Reply::JobAllocations(key.clone(), Ok(those(index, &self.allocations, |each| each.job == key)))
@@ -160,17 +163,37 @@ impl TestCluster {
                     }]),
                 )
             }
-            Query::JobVersions(key) => Reply::JobVersions(key, Ok(self.specs.clone())),
+            Query::JobVersions(key) => {
+                Reply::JobVersions(key.clone(), Ok(those(index, &self.specs, |spec| spec.job.key == key).rows))
+            }
+            Query::LogEnd(id, task) => {
+                let log = self.logs.iter().find(|(number, _)| self.allocations[**number].id == id);
+                let line = log.and_then(|(_, text)| error_line(text));
+                let found =
+                    line.map(|(line, is_error)| LogQuote { stream: "stderr".into(), line: quote(&line), is_error });
+                Reply::LogEnd((id, task), Ok(found))
+            }
+            Query::HostStats(id) => {
+                let is_full = self.full_disks.iter().any(|number| self.nodes[*number].id == id);
+                let disk = Disk { size: 1 << 34, available: if is_full { 0 } else { 1 << 33 }, ..Disk::default() };
+                Reply::HostStats(id, Ok(HostStats { disks: vec![disk], ..HostStats::default() }))
+            }
             Query::Node(id) => Reply::Node(id.clone(), Ok(those(index, &self.nodes, |node| node.id == id))),
             Query::Allocation(id) => {
                 let listing = those(index, &self.allocations, |each| each.id == id);
-                let version = listing.rows.first().and_then(|allocation| allocation.job_version);
-                let spec = self.specs.iter().find(|spec| Some(spec.version) == version).cloned().map(Box::new);
+                let runs = listing.rows.first().map(|allocation| (&allocation.job, allocation.job_version));
+                let spec = self
+                    .specs
+                    .iter()
+                    .find(|spec| Some((&spec.job.key, Some(spec.version))) == runs)
+                    .cloned()
+                    .map(Box::new);
                 Reply::Allocation(id, Ok((listing, spec)))
             }
             // A test that needs another resource sends the reply itself.
             _ => return,
         };
+        self.answered.push(query.clone());
         self.reply(reply);
     }
 }

@@ -5,10 +5,22 @@ use crate::engine::tracker::Transition;
 use crate::engine::{EngineEvent, Observation};
 use crate::model::{Finding, RuleId, Severity, Text};
 use crate::state::Site;
+use crate::why::{Answer, find_target};
 
 impl TestCluster {
     pub fn observation(&self) -> Observation {
         self.engine.observation()
+    }
+
+    pub fn why(&self, target: &str) -> Answer {
+        let observation = self.observation();
+        let (site, object) = find_target(&observation, target).unwrap();
+        Answer::about(&observation, &site, &object).unwrap()
+    }
+
+    /// The names of the steps from the target to its cause.
+    pub fn chain(&self, target: &str) -> Vec<String> {
+        self.why(target).chain.steps.into_iter().map(|(_, step)| step.name).collect()
     }
 
     pub fn region(&self) -> Site {

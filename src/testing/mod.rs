@@ -3,6 +3,7 @@
 mod cluster;
 mod feed;
 mod findings;
+mod jobs;
 
 use std::time::Duration;
 

@@ -133,3 +133,29 @@ fn unknown(observation: &Observation, typed: &str) -> String {
         observation.not_checked_note()
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::TestCluster;
+
+    #[test]
+    fn every_kind_of_name_is_found_and_the_others_get_candidates() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        cluster.add_job("db", &[0], &[]);
+        cluster.add_job("node-4", &[0], &[]);
+        let observation = cluster.pass(2).observation();
+        let find = |typed| find_target(&observation, typed).map(|(_, object)| object);
+        let (db, second) = (ObjectRef::Job(Key::new("default", "db")), ObjectRef::allocation(&cluster.allocations[1]));
+        for typed in ["db", " default/db ", "job:db@east"] {
+            assert_eq!(find(typed), Ok(db.clone()));
+        }
+        assert_eq!((find("00000001-0"), find("10.0.1.1:20001")), (Ok(second.clone()), Ok(second)));
+        assert_eq!(find("web"), Ok(ObjectRef::Service(Key::new("default", "web"))));
+        assert_eq!(cluster.why("web").target.name, "shop");
+        assert_eq!(find("east-1"), Ok(ObjectRef::Server("10.0.0.1:4647".into())));
+        assert_eq!(find("node:node-4"), Ok(ObjectRef::node(&cluster.nodes[4])));
+        assert!(find("node-4").unwrap_err().ends_with("job:default/node-4@east, node:00000004@east"));
+        assert!(find("shpo").unwrap_err().contains("the nearest names are shop,"));
+    }
+}
