@@ -5,7 +5,8 @@
 
 namespace "*" {
   # read-fs lets template-stale compare rendered files. It also opens every task's files to the token's holder;
-  # leave it out, and that one rule is listed under NOT CHECKED. read-logs is for the `l` key.
+  # leave it out, and that one rule is listed under NOT CHECKED. read-logs is for the `l` key, and for the
+  # line of a crashed task's log that findings quote.
   capabilities = ["list-jobs", "read-job", "read-fs", "read-logs"]
 }
 
