@@ -304,6 +304,18 @@ def churn(args: argparse.Namespace, allocs: list[Json]) -> int:
     return sum(restarts.values())
 
 
+def crash(args: argparse.Namespace, allocs: list[Json]) -> None:
+    """Leave every allocation of the first jobs waiting to restart after its third crash."""
+
+    def report(rpc: Rpc, alloc: Json) -> None:
+        update = running(alloc, 3)
+        state = update["TaskStates"][TASK]
+        state |= {"State": "pending", "Events": state["Events"][:-1]}
+        rpc.call("Node.UpdateAlloc", alloc["NodeID"], Alloc=[update | {"ClientStatus": "pending"}])
+
+    each(args.rpc, report, sorted(allocs, key=lambda alloc: alloc["JobID"])[: args.crash])
+
+
 def main() -> None:
     """Check the arguments, then fill, plant and churn."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -318,6 +330,7 @@ def main() -> None:
     add("--orphan", type=int, default=0, help="registrations of unknown allocations")
     add("--churn", type=int, default=0, metavar="PER_SECOND", help="task restarts per second")
     add("--seconds", type=int, default=0, help="how long to churn")
+    add("--crash", type=int, default=0, help="allocations to leave in a crash loop")
     args = parser.parse_args()
     total, wanted = args.jobs * args.count, (args.missing, args.zero_port, args.orphan)
     if min(args.nodes, args.jobs, args.count) < 1 or total > args.nodes * ALLOCS_PER_NODE:
@@ -331,6 +344,7 @@ def main() -> None:
         summary: Json = {"allocs": len(allocs), "fill_seconds": round(time.monotonic() - begin, 1)}
         summary["faults"] = plant(args, allocs)
         print(f"fleet: {len(allocs)} allocations running", file=sys.stderr)
+        crash(args, allocs)
         summary["restarts"] = churn(args, allocs)
     except (FleetError, OSError, http.client.HTTPException, msgpack.UnpackException) as error:
         sys.exit(f"fleet: {error}")

@@ -109,6 +109,30 @@ def keys(binary: str, server: Agent) -> None:
         print(f"{len(delays)} keys on 50,000 rows: median {median * 1000:.0f} ms, 99% within {last * 1000:.0f} ms")
 
 
+def causes(binary: str, server: Agent) -> None:
+    """It leaves the fleet with 1,000 crashed allocations, so it comes last."""
+    relay = Relay(server)
+    watch = subprocess.Popen([binary, "watch", "--address", relay.url], env=ENVIRONMENT, stdout=subprocess.DEVNULL)
+    try:
+        time.sleep(30)
+        start = relay.evidence_requests
+        time.sleep(60)
+        at_rest = relay.evidence_requests - start
+        server.fleet("50k", "--crash", "1000").communicate()
+        time.sleep(60)
+        total = relay.evidence_requests - start - at_rest
+        print(f"watch, from a crash of 1,000 allocations to a minute after: {total} requests to clients or for versions")
+        print(f"  in a minute at rest: {at_rest}, which are probes")
+    finally:
+        watch.kill()
+    relay = Relay(server)
+    cost([binary, "why", "svc-0004", "--address", relay.url])
+    print(f"why JOB after that crash: {relay.evidence_requests} such requests")
+    commands = [[binary, *words, "--address", server.url] for words in (["why", "svc-0004"], ["check", "--settle", "0s"])]
+    why, check = map(statistics.median, zip(*[[cost(command)[0] for command in commands] for _ in range(5)]))
+    print(f"  it takes {why:.2f} s, and check {check:.2f} s")
+
+
 def record(binary: str, server: Agent, path: Path, minutes: int) -> None:
     """At rest, but for 25 s of churn in every ten minutes."""
     command = [binary, "watch", "--address", server.url, "--record", str(path)]
@@ -175,7 +199,7 @@ def far_regions(binary: str, cache: Path) -> None:
 
 
 def main() -> None:
-    parts = ["5k", "50k", "headless", "keys", "consul", "regions", "replay"]
+    parts = ["5k", "50k", "headless", "keys", "causes", "consul", "regions", "replay"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -186,7 +210,7 @@ def main() -> None:
     if "5k" in only:
         with agents.nomad() as server:
             first_read(binary, server, "5k", server.fill("5k", options.cache))
-    if only & {"50k", "headless", "keys"}:
+    if only & {"50k", "headless", "keys", "causes"}:
         with agents.nomad() as server:
             planted = server.fill("50k", options.cache)
             if "50k" in only:
@@ -195,6 +219,8 @@ def main() -> None:
                 headless(binary, server, planted)
             if "keys" in only:
                 keys(binary, server)
+            if "causes" in only:
+                causes(binary, server)
     if "consul" in only:
         catalog(binary)
     if "regions" in only:
