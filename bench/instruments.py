@@ -52,7 +52,7 @@ class Relay:
         with contextlib.suppress(OSError):
             while data := await source.read(1 << 18):
                 self.requests += data.startswith(b"GET /")
-                self.evidence_requests += bool(re.match(rb"GET /v1/(client/|job/[^/ ]+/versions)", data))
+                self.evidence_requests += bool(re.match(rb"GET /v1/(client/|allocation/|job/[^/ ]+/versions)", data))
                 later(self.delay, lambda data=data: sink.is_closing() or sink.write(data))
         later(self.delay, sink.close)
 

@@ -1,5 +1,6 @@
 //! Why a group fits on no node now. A blocked evaluation keeps the reasons of its first try, however the nodes change.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::context::Context;
@@ -9,11 +10,20 @@ use crate::model::{Dependency, Dimension, Group, Key, Node, Shortfall, Spec, Tex
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
     NoRoom(Dimension),
-    /// The node is down, draining or ineligible.
+    /// It would not fit even if the node were empty.
+    TooSmall(Dimension),
+    /// It would fit, but the node is down, draining or ineligible.
     Unavailable(&'static str),
     NoDriver(Text),
     /// In words that go before a list of nodes.
     Unfit(String),
+}
+
+impl Obstacle {
+    /// The node is of the right kind and size.
+    fn may_pass(&self) -> bool {
+        matches!(self, Self::NoRoom(_) | Self::Unavailable(_))
+    }
 }
 
 pub fn free(cx: &Context, node: &Node, dimension: Dimension) -> Option<u64> {
@@ -47,14 +57,17 @@ fn obstacle(cx: &Context, job: &Key, group: &Group, node: &Node) -> Option<Obsta
         () if node.draining => Some("draining"),
         () => (!node.eligible).then_some("ineligible"),
     };
+    let is_too_small =
+        |dimension: &Dimension| node.capacity.is_some_and(|all| all.of(*dimension) < group.resources.of(*dimension));
     let lacks =
         |dimension: &Dimension| free(cx, node, *dimension).is_some_and(|free| free < group.resources.of(*dimension));
     constraint
         .or_else(volume)
         .map(Obstacle::Unfit)
         .or_else(driver)
-        .or_else(|| unavailable().map(Obstacle::Unavailable))
+        .or_else(|| Dimension::ALL.into_iter().find(is_too_small).map(Obstacle::TooSmall))
         .or_else(|| Dimension::ALL.into_iter().find(lacks).map(Obstacle::NoRoom))
+        .or_else(|| unavailable().map(Obstacle::Unavailable))
 }
 
 /// The nodes in a job's datacenters and pool, by what keeps the group off them.
@@ -79,10 +92,7 @@ impl<'a> Fit<'a> {
 
     /// The nodes that would do, if they had room or were in service.
     pub fn suitable(&self) -> impl Iterator<Item = (&Obstacle, &'a Node)> {
-        let suitable = self
-            .obstacles
-            .iter()
-            .filter(|(obstacle, _)| matches!(obstacle, Obstacle::NoRoom(_) | Obstacle::Unavailable(_)));
+        let suitable = self.obstacles.iter().filter(|(obstacle, _)| obstacle.may_pass());
         suitable.flat_map(|(obstacle, nodes)| nodes.iter().map(move |node| (obstacle, *node)))
     }
 
@@ -90,7 +100,7 @@ impl<'a> Fit<'a> {
         let reason = |(obstacle, nodes): (&Obstacle, &Vec<&Node>)| {
             let names = listed(nodes.iter().map(|node| &node.name), 3);
             match obstacle {
-                Obstacle::NoRoom(dimension) => format!(
+                Obstacle::NoRoom(dimension) | Obstacle::TooSmall(dimension) => format!(
                     "not enough {} on {}: it needs {} {unit}, and the most free is {} {unit}",
                     dimension.word(),
                     counted(nodes.len(), "node"),
@@ -99,13 +109,15 @@ impl<'a> Fit<'a> {
                     unit = dimension.unit(),
                 ),
                 Obstacle::Unavailable(state) => {
-                    format!("{names} {} {state}", if nodes.len() == 1 { "is" } else { "are" })
+                    format!("{names} would fit it, but {} {state}", if nodes.len() == 1 { "is" } else { "are" })
                 }
                 Obstacle::NoDriver(driver) => format!("there is no healthy {driver} driver on {names}"),
                 Obstacle::Unfit(words) => format!("{words} {names}"),
             }
         };
-        self.obstacles.iter().map(|each| reason(each).into()).collect()
+        let mut all: Vec<_> = self.obstacles.iter().collect();
+        all.sort_by_key(|(obstacle, nodes)| Reverse((obstacle.may_pass(), nodes.len())));
+        all.into_iter().map(|each| reason(each).into()).collect()
     }
 }
 
@@ -135,5 +147,9 @@ pub fn brought_up_to_date(cx: &Context, spec: &Spec, evaluated: Time, shortfall:
         () if is_contradicted => vec!["the nodes have changed since the scheduler last gave a reason".into()],
         () => return shortfall.clone(),
     };
-    Shortfall { reasons, for_lack_of_room: fit.suitable().next().is_some(), ..shortfall.clone() }
+    Shortfall {
+        reasons,
+        for_lack_of_room: fit.obstacles.keys().any(|each| each.may_pass() || matches!(each, Obstacle::TooSmall(_))),
+        ..shortfall.clone()
+    }
 }

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use super::context::Context;
-use crate::model::{Dimension, Disk, HostStats, Node, brief, listed, seconds};
+use crate::model::{Dimension, Disk, HostStats, Node, Time, brief, listed, seconds};
 
 const MIB: u64 = 1 << 20;
-/// A change to a node that is older than this is not mentioned beside a failure.
-const RECENT: Duration = seconds(3600);
+pub const AN_HOUR: Duration = seconds(3600);
+/// A change to a node is mentioned beside a failure that followed it within this time.
+pub const SHORTLY: Duration = seconds(300);
 
 fn place(disk: &Disk) -> String {
     if disk.mount.is_empty() { "the disk of its allocations".into() } else { format!("its disk {}", disk.mount) }
@@ -48,13 +49,13 @@ pub fn overcommitted(cx: &Context, node: &Node) -> Vec<(Dimension, u64, u64)> {
     sizes.filter(|(_, reserved, total)| reserved > total).collect()
 }
 
-/// A reboot, a return after an outage, and what this console saw change, if that was within the last hour.
-pub fn recent_changes(cx: &Context, node: &Node, stats: Option<&HostStats>) -> Vec<String> {
-    let uptime = stats.map(|stats| seconds(stats.uptime_seconds)).filter(|up| !up.is_zero() && *up < RECENT);
+/// A reboot, a return after an outage, and what this console saw change, from `since` on.
+pub fn recent_changes(cx: &Context, node: &Node, stats: Option<&HostStats>, since: Time) -> Vec<String> {
+    let uptime = stats.map(|stats| seconds(stats.uptime_seconds)).filter(|up| !up.is_zero() && cx.now - *up >= since);
     let booted = uptime.map(|up| format!("{} booted {} ago", node.name, brief(up)));
     let returned =
         node.events().iter().skip(1).rfind(|event| event.is_arrival()).map(|event| (event.at, &event.message));
     let seen = cx.site.node_changes.get(&node.id).into_iter().flatten().map(|(at, change)| (*at, change));
-    let recent = returned.into_iter().chain(seen).filter(|(at, _)| cx.now.since(*at) < RECENT);
+    let recent = returned.into_iter().chain(seen).filter(|(at, _)| *at >= since);
     booted.into_iter().chain(recent.map(|(at, change)| format!("{} at {}Z: {change}", node.name, at.clock()))).collect()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::tasks::slots;
-use crate::model::{Allocation, ClientStatus, Job, Key, Time};
+use crate::model::{Allocation, Job, Key, Time};
 
 /// How many of the newest runs are looked at. A parent may have thousands.
 const RUNS_JUDGED: usize = 20;
@@ -29,16 +29,17 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn of(cx: &Context<'a>, job: &'a Job) -> Self {
         let allocations: Vec<&Allocation> = slots(cx, job).iter().filter_map(|slot| slot.first().copied()).collect();
-        let has = |status| allocations.iter().any(|each| each.status == status);
+        let is_running = allocations.iter().any(|each| !each.is_terminal());
+        let is_blocked = cx.site.workload.evaluations.of_job(&job.key).iter().any(|each| each.is_blocked());
         // Before Nomad 2.0.1 a job is dead while it waits to be rescheduled.
         let will_retry =
             cx.site.workload.evaluations.of_job(&job.key).iter().any(|each| each.not_before > Some(cx.now));
         let outcome = match () {
             () if job.stopped || (job.is_dead() && allocations.is_empty()) => Outcome::Unknown,
-            () if allocations.is_empty() => Outcome::Unplaced,
-            () if will_retry || allocations.iter().any(|each| !each.is_terminal()) => Outcome::Running,
-            () if has(ClientStatus::Failed) || has(ClientStatus::Lost) => Outcome::Failed,
-            () => Outcome::Succeeded,
+            () if allocations.is_empty() || (is_blocked && !is_running) => Outcome::Unplaced,
+            () if will_retry || is_running => Outcome::Running,
+            () if allocations.iter().all(|each| each.has_succeeded()) => Outcome::Succeeded,
+            () => Outcome::Failed,
         };
         Self { job, outcome, allocations }
     }

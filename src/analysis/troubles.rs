@@ -44,7 +44,7 @@ impl<'a> Trouble<'a> {
             (Some(Problem::Crashed(event)), _) => {
                 let event = event?;
                 let owns = |task: &&TaskState| task.events.iter().any(|own| std::ptr::eq(own, event));
-                (Symptom::Crash(allocation.tasks().iter().find(owns)?, event), true)
+                (Symptom::Crash(allocation.tasks().iter().find(owns)?, event), !allocation.is_back_after_one_crash())
             }
             (Some(Problem::NodeDown | Problem::NodeSilent | Problem::Stopped | Problem::Maintenance), _) => {
                 return None;
@@ -109,30 +109,33 @@ pub fn is_download(event: &TaskEvent) -> bool {
 /// Healthy as far as anything that is watched can tell, with no recent crash; or a batch allocation that succeeded.
 pub fn is_well(cx: &Context, allocation: &Allocation) -> bool {
     if allocation.status == ClientStatus::Complete {
-        return cx.site.workload.jobs.get(&allocation.job).is_some_and(|job| job.kind.is_batch() && !job.stopped);
+        let job = cx.site.workload.jobs.get(&allocation.job);
+        return allocation.has_succeeded() && job.is_some_and(|job| job.kind.is_batch() && !job.stopped);
     }
     allocation.last_failure().is_none_or(|at| cx.now.since(at) >= AFTER_CRASH)
-        && matches!(
-            cx.cluster.health_of(cx.site, allocation, cx.now),
-            AllocationHealth::Healthy | AllocationHealth::Unknown(UnknownReason::NotWatched(_))
-        )
+        && (cx.site.was_counted_healthy(allocation)
+            || matches!(
+                cx.cluster.health_of(cx.site, allocation, cx.now),
+                AllocationHealth::Healthy | AllocationHealth::Unknown(UnknownReason::NotWatched(_))
+            ))
 }
 
 /// The lasting, recent troubles of those jobs that pass `is_wanted`.
 pub fn in_region<'a>(cx: &Context<'a>, is_wanted: impl Fn(&Key) -> bool) -> Vec<Trouble<'a>> {
     let workload = &cx.site.workload;
-    let has_crashed = |job: &Key| workload.crashes.contains_key(job);
-    let short = cx.site.job_health.iter().filter(|(job, counts)| counts.is_short() && !has_crashed(job));
-    let jobs = workload.crashes.keys().chain(short.map(|(job, _)| job));
-    let active = jobs.filter(|job| is_wanted(job) && super::tasks::active_job(cx, job).is_some());
-    // Most allocations of such a job run as they always did, and only a check could say otherwise.
-    let may_be_unwell = |each: &Allocation| {
-        !each.is_serving()
-            || each.restarts() > 0
-            || workload.group_of(each).is_some_and(|group| group.services.iter().any(|service| service.has_checks))
-    };
-    let allocations = active.flat_map(|job| workload.of_job(job)).filter(|each| may_be_unwell(each));
-    allocations
+    let is_judged = |job: &Key| is_wanted(job) && super::tasks::active_job(cx, job).is_some();
+    let crashed = workload.crashes.keys().filter(|job| is_judged(job)).flat_map(|job| workload.of_job(job));
+    let short = cx.site.job_health.iter().filter(|(job, counts)| counts.is_short() && is_judged(job));
+    let unhealthy = short.filter_map(|(job, _)| cx.site.not_healthy.get(job)).flat_map(|ids| ids.iter());
+    let mut all: Vec<&Allocation> = crashed
+        .filter(|each| each.last_failure().is_some())
+        .chain(unhealthy.filter_map(|id| workload.allocations.get(id)))
+        .filter(|each| !each.is_back_after_one_crash())
+        .map(AsRef::as_ref)
+        .collect();
+    all.sort_unstable_by_key(|each| (each.created, &each.id));
+    all.dedup_by_key(|each| &each.id);
+    all.into_iter()
         .filter_map(|each| Trouble::of(cx, each))
         .filter(|each| each.is_lasting && each.is_recent(cx.now))
         .collect()

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::context::Context;
 use super::tasks::slots;
 use crate::model::{Allocation, ClientStatus, Job, JobType, TaskEventType, TaskState, Text, Time, seconds};
-use crate::state::{GroupHealth, Problem};
+use crate::state::{GroupHealth, Problem, RUNNING_AFTER_CRASH};
 
 /// A task that has run this long since its last crash has recovered.
 pub const RECOVERED: Duration = seconds(30);
@@ -51,6 +51,10 @@ pub fn vacancies<'a>(cx: &Context<'a>, job: &Job, health: &GroupHealth<'a>) -> V
     let mut vacancies: Vec<Vacancy> = unhealthy
         .map(|(allocation, problem)| {
             let (since, excused_until) = match problem {
+                Problem::Crashed(_) if !health.is_down() && allocation.is_back_after_one_crash() => {
+                    let started = allocation.tasks().iter().filter_map(|task| task.started).max();
+                    (None, started.map(|at| at + RUNNING_AFTER_CRASH))
+                }
                 Problem::Crashed(_) | Problem::NodeDown => (failing_since(cx, allocation, before(allocation)), None),
                 Problem::NodeSilent | Problem::Stopped => (None, None),
                 // Someone took it out on purpose, which does no harm while another instance serves.

@@ -15,7 +15,7 @@ use crate::feed::site_feed::Depth;
 use crate::model::{ObjectRef, Severity, SiteId};
 use crate::report::{Status, why};
 use crate::runtime::session::Session;
-use crate::why::{Answer, TargetHealth, find_target, incidents};
+use crate::why::{Answer, TargetHealth, find_target};
 
 /// Each round may bring one more job into the chain.
 const MOST_ROUNDS: usize = 4;
@@ -76,8 +76,7 @@ async fn read_evidence(
 }
 
 fn every_incident(observation: &Observation, output: Format) -> Result<ExitCode> {
-    let answers: Vec<Answer> =
-        incidents(observation).iter().filter_map(|each| Answer::of_incident(observation, each)).collect();
+    let answers = Answer::of_incidents(observation);
     let unseen = if observation.sees_everything() { TargetHealth::Healthy } else { TargetHealth::Unknown };
     let health = answers.iter().map(|answer| answer.health).fold(unseen, Ord::max);
     print(&match output {

@@ -196,7 +196,7 @@ impl Engine {
         for position in 0..self.clusters.len() {
             self.judge_cluster(position, now, tick);
         }
-        for (finding, found) in self.investigator.update(&self.clusters, self.tracker.findings(), now) {
+        for (finding, found) in self.investigator.update(&self.clusters, self.tracker.findings(), now, !self.synced) {
             self.tracker.investigated(&finding, found);
         }
         let (clusters, behind) = (&self.clusters, &self.behind);
@@ -258,7 +258,9 @@ impl Engine {
         for site in cluster.sites.values() {
             let mut scopes = changed.get(&site.id).cloned().unwrap_or_default();
             scopes.extend(self.follow_ups.due(&site.id, &changed, now));
-            if relink || newly_readable.iter().any(|other| **other == site.id || other.provider != site.id.provider) {
+            let is_all_due =
+                relink || newly_readable.iter().any(|other| **other == site.id || other.provider != site.id.provider);
+            if is_all_due {
                 scopes.extend(all_scopes(site).chain(self.tracker.scopes_with_findings(&site.id).cloned()));
                 scopes.extend(self.follow_ups.scopes(&site.id).cloned());
             }
@@ -275,10 +277,13 @@ impl Engine {
             if (tick && self.synced) || site.registry.unread().next().is_none() {
                 scopes.extend(self.follow_ups.waiting(&site.id).cloned());
             }
-            due.push((site.id.clone(), scopes));
+            due.push((site.id.clone(), scopes, is_all_due));
         }
-        for (id, scopes) in due {
-            let jobs = scopes.iter().filter_map(|scope| if let Scope::Job(job) = scope { Some(job) } else { None });
+        for (id, scopes, is_all_due) in due {
+            let has_changed = |scope| is_all_due || changed.get(&id).is_some_and(|all| all.contains(scope));
+            let jobs = scopes
+                .iter()
+                .filter_map(|scope| if let Scope::Job(job) = scope { Some((job, has_changed(scope))) } else { None });
             cluster.count_health(&id, jobs, now);
             if let Some(site) = cluster.sites.get(&id) {
                 judge(&Context { now, cluster, site }, scopes, &mut self.tracker, &mut self.follow_ups);

@@ -176,7 +176,7 @@ pub(super) fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<
                 .filter(|each| each.depth == depth || each.finding.is_confirmed())
                 .map(|each| each.finding.diagnosis.severity)
                 .max();
-            // An effect is not nested under a cause that is only suspected, but it should still be read after it.
+            // A confirmed effect is not nested under a cause that is only suspected, but should still be read after it.
             let urgency = (Reverse(finding.is_confirmed()), Reverse(worst));
             ((urgency, finding.cause.is_some(), Reverse(finding.since), &finding.id), incident)
         };
@@ -189,7 +189,8 @@ pub(super) fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<
     let mut effects = Effects::new();
     for finding in findings.values() {
         let cause_of = |each: &Finding| findings.get(&each.cause.as_ref()?.finding).copied();
-        let cause = std::iter::successors(cause_of(finding), |each| cause_of(each)).find(|cause| cause.is_confirmed());
+        let cause = std::iter::successors(cause_of(finding), |each| cause_of(each))
+            .find(|cause| cause.is_confirmed() || !finding.is_confirmed());
         effects.entry(cause.map(|cause| &cause.id)).or_default().push(finding);
     }
     under(None, 0, &mut effects)

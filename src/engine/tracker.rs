@@ -317,6 +317,9 @@ impl Tracker {
     }
     /// A finding whose mute has ended is announced again.
     fn apply_mutes(&mut self, now: Time) {
+        if self.mutes.is_empty() && self.findings().all(|finding| finding.mute.is_none()) {
+            return;
+        }
         let own = |id: &Text| self.mutes.iter().find(|mute| mute.finding == *id && now < mute.until);
         let of_cause = |case: &Tracked| {
             let restated =

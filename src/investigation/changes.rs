@@ -7,8 +7,7 @@ use super::suspect::Suspect;
 use crate::analysis::context::own_command;
 use crate::analysis::vacancies::RECOVERED;
 use crate::model::{
-    Advice, Allocation, ClientStatus, FieldChange, JobVersion, Key, ObjectRef, Spec, Step, TaskEventType, TaskState,
-    brief, seconds,
+    Advice, Allocation, FieldChange, JobVersion, Key, ObjectRef, Spec, Step, TaskEventType, TaskState, brief, seconds,
 };
 
 /// A version that has run well for this long is not even mentioned.
@@ -57,7 +56,7 @@ pub fn investigate(inquiry: &mut Inquiry, suspect: &Suspect) {
     let Some(history) = inquiry.history(&suspect.job) else { return };
     let serving =
         suspect.well.iter().filter(|each| each.is_wanted() && !is_new(each)).filter_map(|each| each.job_version).max();
-    let has_succeeded = spec.job.is_parent && old.iter().any(|each| each.status == ClientStatus::Complete);
+    let has_succeeded = spec.job.is_parent && old.iter().any(|each| each.has_succeeded());
     let last_good =
         serving.or(cx.site.workload.last_stable_version(&suspect.job)).or(has_succeeded.then_some(version - 1));
     let from = last_good.filter(|_| !has_run_well).unwrap_or(version - 1);

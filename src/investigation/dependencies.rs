@@ -23,9 +23,38 @@ use crate::state::{AllocationHealth, Problem, Site};
 
 /// A service may stop answering a moment before its task ends, and two nodes' clocks differ.
 const SLACK: Duration = seconds(3);
-/// Words with which a program says that it cannot reach another.
-const CONNECTION_WORDS: [&str; 9] =
-    ["refused", "connect", "upstream", "timeout", "timed out", "no such host", "resolve", "unreachable", "unavailable"];
+/// Words with which a program, or its check, says that it cannot reach another.
+const CONNECTION_WORDS: [&str; 29] = [
+    "refused",
+    "connect",
+    "upstream",
+    "backend",
+    "dependenc",
+    "database",
+    "endpoint",
+    "server",
+    "host",
+    "socket",
+    "dial",
+    "timeout",
+    "timed out",
+    "deadline",
+    "resolv",
+    "lookup",
+    "reach",
+    "unavailable",
+    "not ready",
+    "unhealthy",
+    "gateway",
+    "broken pipe",
+    "reset by",
+    "eof",
+    "missing:",
+    "500",
+    "502",
+    "503",
+    "504",
+];
 
 enum Availability<'a> {
     Serving(usize),
@@ -50,7 +79,7 @@ fn availability<'a>(
     });
     let (mut serving, mut unknown, mut counted) = (0, None, BTreeSet::new());
     for (spec, group) in &running {
-        let health = cx.cluster.group_health(cx.site, spec, group, cx.now);
+        let health = cx.cluster.counted_group_health(cx.site, spec, group, cx.now);
         for (allocation, health) in health.allocations.iter().chain(&health.canaries) {
             counted.insert(&allocation.id);
             match health {
@@ -100,12 +129,7 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: 
     if needed.is_empty() {
         return inquiry.rule_out("a dependency: the job names no other service".into());
     }
-    let said = [suspect.leading.message()]
-        .iter()
-        .chain(&inquiry.found.evidence)
-        .map(|each| each.to_lowercase())
-        .collect::<Vec<_>>()
-        .join(" ");
+    let said = inquiry.what_it_says(suspect);
     let is_named = |(_, key): &ServiceId| {
         said.split(|c: char| !(c.is_alphanumeric() || c == '-')).any(|word| word.eq_ignore_ascii_case(&key.name))
     };
@@ -127,8 +151,8 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: 
     if !suspect.well.is_empty() && !needed.iter().any(is_named) && suspect.well.iter().all(|each| each.is_wanted()) {
         return inquiry.rule_out("a dependency: other instances need the same services, and are healthy".into());
     }
-    let sounds_like_it = matches!(suspect.leading.symptom, Symptom::Check(..))
-        || CONNECTION_WORDS.iter().any(|word| said.contains(word));
+    let sounds_like_it = CONNECTION_WORDS.iter().any(|word| said.contains(word));
+    let has_own_reason = !inquiry.quotes.is_empty() && !sounds_like_it;
     needed.sort_by_key(|service| Reverse(is_named(service)));
     let graph = graph.get_or_init(|| ServiceGraph::of(cx.site));
     for service in &needed {
@@ -143,6 +167,12 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: 
             }
             _ if inquiry.has_cause() => {
                 inquiry.found.evidence.push(format!("it also needs {name}, which has no healthy instance"));
+            }
+            // An empty list of instances can break a rendered file in any words, so only a failing service is excused.
+            Availability::Down(..) | Availability::Failing(_) if has_own_reason && !is_named(service) => {
+                inquiry.rule_out(format!(
+                    "the service {name}: it is down too, but this job's error is about something else"
+                ));
             }
             Availability::Down(spec, group) => down(inquiry, suspect, graph, service, (spec, group), likely),
             Availability::Failing(site) => {
@@ -162,10 +192,7 @@ fn blame(inquiry: &mut Inquiry, service: &str, cause: Option<&Finding>, likely: 
     inquiry.found.evidence.push(format!("it needs {service}, which has no healthy instance"));
     let Some(cause) = cause else { return };
     inquiry.link(cause, likely);
-    inquiry.found.advice = Some(Advice {
-        next: format!("Start with {service}, which it needs."),
-        command: format!("nomadscope why {}", cause.id),
-    });
+    inquiry.start_with(service, cause);
 }
 
 fn down<'a>(
@@ -188,6 +215,10 @@ fn down<'a>(
     }
     if let Some(other) = other.filter(|_| *job != suspect.job && needs_in_turn(&cx, graph, (spec, group), &suspect.job))
     {
+        inquiry
+            .found
+            .evidence
+            .push(format!("it needs {name}, and {job} needs it in turn: perhaps neither can start without the other"));
         inquiry.found.missing.push(format!("which failed first: {} and {job} depend on each other", suspect.job));
         if suspicion(suspect) < suspicion(&other) {
             return;
@@ -221,6 +252,17 @@ fn needs_in_turn<'a>(cx: &Context, graph: &ServiceGraph<'a>, start: (&'a Spec, &
     false
 }
 
+/// Services of that name that the lookup does not see: in another namespace, registry, region or datacenter.
+fn namesakes(cx: &Context, (_, service): &ServiceId) -> Vec<String> {
+    let all = cx.cluster.sites.values().flat_map(|site| site.registry.services().map(move |key| (site, key)));
+    let found = all.filter(|(site, key)| key.name == service.name && !site.registry.instances(key).is_empty());
+    let place = |(site, key): (&Site, &Key)| match site.id.provider {
+        Provider::Nomad => format!("{} is registered in Nomad's namespace {} in {}", key.name, key.namespace, site.id),
+        Provider::Consul => format!("{} is registered in Consul's datacenter {}", key.name, site.id.name),
+    };
+    found.take(3).map(|each| format!("{}, where this lookup does not see it", place(each))).collect()
+}
+
 fn absent(inquiry: &mut Inquiry, suspect: &Suspect, service: &ServiceId, provider: Option<&Spec>, likely: bool) {
     let (cx, name) = (inquiry.cx, &service.1.name);
     let Some(spec) = provider else {
@@ -231,9 +273,20 @@ fn absent(inquiry: &mut Inquiry, suspect: &Suspect, service: &ServiceId, provide
         for job in stopped.into_iter().take(3).filter(|job| cx.site.workload.current_spec(&job.key).is_none()) {
             inquiry.ask(cx.site, Query::Job(job.key.clone()), cx.now, None);
         }
+        let place = match service.0 {
+            Provider::Nomad => format!("Nomad's namespace {}", service.1.namespace),
+            Provider::Consul => "Consul".into(),
+        };
         let summary =
-            format!("it needs the service {name}, which has no instance in {}, and no job provides it", service.0);
-        let step = Step { kind: "service", name: name.to_string(), summary, likely, ..Step::default() };
+            format!("it needs the service {name}, which has no instance in {place}, and no job provides it there");
+        let step = Step {
+            kind: "service",
+            name: name.to_string(),
+            summary,
+            evidence: namesakes(&cx, service),
+            likely,
+            object: None,
+        };
         return inquiry.set_origin(step, &format!("{name} has no instance"));
     };
     let job = &spec.job.key;

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use super::suspect::Suspect;
 use crate::analysis::context::Context;
 use crate::model::{
-    Cause, FailureKind, Finding, Investigation, JobVersion, Key, ObjectRef, Query, RuleId, Severity, SiteId, Step,
-    Text, Time, mask_uuids, seconds,
+    Advice, Cause, FailureKind, Finding, Investigation, JobVersion, Key, ObjectRef, Query, RuleId, Severity, SiteId,
+    Step, Text, Time, mask_uuids, seconds,
 };
 use crate::resources::Resource;
 use crate::state::{Site, Unreadable};
@@ -27,13 +28,23 @@ pub struct Inquiry<'a> {
     pub queries: Vec<(SiteId, Query)>,
     /// It has wanted evidence, whether or not it was allowed any.
     pub has_read: bool,
+    /// The errors and check output among the evidence, without the words around them.
+    pub quotes: Vec<Text>,
     findings: &'a OpenFindings<'a>,
     reading: Reading,
 }
 
 impl<'a> Inquiry<'a> {
     pub fn new(cx: Context<'a>, findings: &'a OpenFindings<'a>, reading: Reading) -> Self {
-        Self { cx, found: Investigation::default(), queries: Vec::new(), has_read: false, findings, reading }
+        Self {
+            cx,
+            found: Investigation::default(),
+            queries: Vec::new(),
+            has_read: false,
+            quotes: Vec::new(),
+            findings,
+            reading,
+        }
     }
 
     pub fn repeat_after(&self) -> Duration {
@@ -63,6 +74,17 @@ impl<'a> Inquiry<'a> {
         let reason = self.found.reason.take();
         self.found.reason = Some(reason.map_or(briefly.to_owned(), |reason| format!("{briefly}; {reason}")));
         self.found.origin = Some(origin);
+    }
+
+    pub fn start_with(&mut self, name: &str, cause: &Finding) {
+        let next = format!("Start with {name}, and see whether this recovers.");
+        self.found.advice = Some(Advice { next, command: format!("nomadscope why {}", cause.id) });
+    }
+
+    /// The leading allocation's event and what was quoted of it, in small letters.
+    pub fn what_it_says(&self, suspect: &Suspect) -> String {
+        let all = std::iter::once(suspect.leading.message()).chain(self.quotes.iter().map(Text::to_string));
+        all.collect::<Vec<_>>().join(" ").to_lowercase()
     }
 
     pub fn rule_out(&mut self, what: String) {

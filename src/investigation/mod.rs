@@ -2,6 +2,7 @@
 //! in what it depends on, in its node, and in what changed. It asks for a bounded number of reads, and only of suspects.
 
 mod changes;
+mod configuration;
 mod dependencies;
 mod inquiry;
 mod nodes;
@@ -27,7 +28,7 @@ use crate::model::{Finding, Investigation, Key, ObjectRef, Query, SiteId, Text, 
 use crate::rules::{batch_failing, periodic_overdue};
 use crate::state::{AllocationHealth, Cluster, UnknownReason};
 
-/// How many subjects have their logs, checks, nodes and versions read. Each costs at most five requests.
+/// How many subjects have their logs, checks, nodes and versions read. Each costs a handful of requests.
 const SUBJECTS_READ: usize = 12;
 const CHECKS_READ: usize = 30;
 /// Each investigation is repeated once a second, or more slowly if there are more than this many.
@@ -69,11 +70,14 @@ impl Investigator {
     }
 
     /// Returns each finding whose investigation is no longer the one that it holds.
+    ///
+    /// During the first read any reply may be the one that shows a task's events, so none is put off.
     pub fn update<'a>(
         &mut self,
         clusters: &'a [Cluster],
         findings: impl Iterator<Item = &'a Arc<Finding>>,
         now: Time,
+        is_first_read: bool,
     ) -> Vec<(Text, Arc<Investigation>)> {
         let context = |site: &SiteId| {
             let cluster = clusters.iter().find(|cluster| cluster.name == site.cluster)?;
@@ -107,7 +111,9 @@ impl Investigator {
             let is_asked = self.asked.iter().any(|(own, job)| own == site && subject.job() == Some(job));
             let known = self.cases.get(key);
             let was_read = known.is_some_and(|case| case.is_read);
-            if known.is_some_and(|case| now < case.repeat_at && !(has_new_evidence && (was_read || is_asked))) {
+            if known.is_some_and(|case| {
+                now < case.repeat_at && !(has_new_evidence && (was_read || is_asked || is_first_read))
+            }) {
                 continue;
             }
             let (Some(cx), Some(graph)) = (context(site), graphs.get(site)) else { continue };
@@ -117,8 +123,12 @@ impl Investigator {
             let since = findings.iter().map(|each| each.since).min().unwrap_or(now);
             match subject {
                 Subject::Tasks(job, group) => {
-                    if let Some(suspect) = Suspect::of(&cx, job, group, since) {
-                        investigate_tasks(&mut inquiry, &suspect, graph);
+                    match Suspect::of(&cx, job, group, since) {
+                        Some(suspect) => investigate_tasks(&mut inquiry, &suspect, graph),
+                        // A run that was drained or evicted has no unwell task, and Nomad says why it was stopped.
+                        None => {
+                            inquiry.found.is_explained = findings.iter().any(|each| each.rule == batch_failing::RULE.id)
+                        }
                     }
                 }
                 Subject::Placement(job) => placement::investigate(&mut inquiry, job),
@@ -181,5 +191,8 @@ fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph
     }
     if !inquiry.has_cause() {
         changes::investigate(inquiry, suspect);
+    }
+    if !inquiry.has_cause() {
+        configuration::investigate(inquiry, suspect);
     }
 }

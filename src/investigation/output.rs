@@ -90,7 +90,9 @@ fn read_log<'a>(
     match quote {
         Some(quote) if quote.is_error => {}
         Some(_) => inquiry.rule_out(format!("the end of {what} holds no error")),
-        None => inquiry.rule_out(format!("{what} is empty, or ends in data that is not text")),
+        None => {
+            inquiry.found.evidence.push(format!("the log of {} is empty, or ends in data that is not text", task.name))
+        }
     }
     quote.as_ref()
 }
@@ -99,7 +101,9 @@ fn cite(inquiry: &mut Inquiry, allocation: &Allocation, quote: &LogQuote, is_rea
     let (stream, line) = (&quote.stream, inquiry.shown(&quote.line));
     let label = if quote.is_error { stream.to_string() } else { format!("last line of {stream}") };
     inquiry.found.evidence.push(format!("{label} of {}: {line}", allocation.id.short()));
+
     if is_reason {
+        inquiry.quotes.push(line.clone());
         (inquiry.found.reason, inquiry.found.is_explained) = (Some(format!("{stream}: {line}")), true);
     }
 }
@@ -131,6 +135,7 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
 
 fn log_of_running(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState) {
     if let Some(quote) = read_log(inquiry, allocation, task, inquiry.cx.now) {
+        inquiry.quotes.extend(quote.is_error.then(|| inquiry.shown(&quote.line)));
         cite(inquiry, allocation, quote, quote.is_error && inquiry.found.reason.is_none());
     }
 }
@@ -139,6 +144,7 @@ fn cite_checks(inquiry: &mut Inquiry, quotes: Option<&Vec<CheckQuote>>) {
     for quote in quotes.into_iter().flatten().filter(|quote| !quote.output.is_empty()).take(2) {
         let output = inquiry.shown(&quote.output);
         inquiry.found.evidence.push(format!("check {}: {output}", quote.check));
+        inquiry.quotes.push(output.clone());
         inquiry.found.reason.get_or_insert_with(|| format!("the check gets: {output}"));
         if output.contains("dial tcp") && output.contains("connection refused") {
             inquiry.found.evidence.push("nothing listens at that address".into());
@@ -156,8 +162,16 @@ fn nomad_check(inquiry: &mut Inquiry, allocation: &Allocation) {
 }
 
 fn consul_check<'a>(inquiry: &mut Inquiry<'a>, datacenter: &'a Site, entry: &Registration) {
-    let (key, what) = ((entry.node.clone(), entry.id.clone()), format!("the check output of {}", entry.id));
+    let address = datacenter.catalog_nodes.get(&entry.node).map(|node| node.address.clone()).unwrap_or_default();
+    let key = (entry.node.clone(), address, entry.id.clone());
+    let what = format!("the check output of {} on {}", entry.service.name, entry.node);
     let quotes = inquiry.read::<ConsulCheckOutput>(datacenter, key, inquiry.cx.now, &what);
+    if quotes.is_some_and(|quotes| !quotes.is_empty() && quotes.iter().all(|quote| quote.output.is_empty())) {
+        inquiry
+            .found
+            .missing
+            .push(format!("{what}: its agent did not give it, and the catalog may lack it for five minutes"));
+    }
     cite_checks(inquiry, quotes);
 }
 

@@ -1,4 +1,4 @@
-//! Why a job finds no place: a node that is gone or has shrunk, or a version that asks for more.
+//! Why a job finds no place: a job that took its room, a node that is out of service or has shrunk, or a version that asks for more.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -6,10 +6,14 @@ use std::time::Duration;
 use super::changes::blame;
 use super::inquiry::Inquiry;
 use crate::analysis::fit::{Fit, Obstacle};
-use crate::analysis::hosts::{overcommitted, recent_changes};
+use crate::analysis::hosts::{AN_HOUR, overcommitted, recent_changes};
 use crate::analysis::scheduling::shortfalls;
-use crate::model::{JobVersion, Key, Node, ObjectRef, Spec, listed, seconds};
-use crate::rules::{driver_unhealthy, node_down, node_overcommitted};
+use crate::analysis::tasks::described;
+use crate::model::{
+    Advice, Allocation, DesiredStatus, Group, JobVersion, Key, Node, ObjectRef, RuleId, Spec, Step, Text, listed,
+    seconds,
+};
+use crate::rules::{driver_unhealthy, node_down, node_left_ineligible, node_overcommitted};
 
 /// A version is blamed only for a blocked evaluation that followed it within this time.
 const SOON_AFTER: Duration = seconds(120);
@@ -45,39 +49,84 @@ pub fn investigate(inquiry: &mut Inquiry, job: &Key) {
         let now = fit.reasons(&cx, group).into_iter().filter(|reason| !shortfall.reasons.contains(reason));
         inquiry.found.evidence.extend(now.take(3).map(|reason| format!("now: {reason}")));
     }
-    let changed = fit.obstacles.values().flatten().flat_map(|node| recent_changes(&cx, node, None));
+    let changed = fit.obstacles.values().flatten().flat_map(|node| recent_changes(&cx, node, None, cx.now - AN_HOUR));
     inquiry.found.evidence.extend(changed.take(2));
-    link_to_nodes(inquiry, &fit);
+    link_to_preemption(inquiry, job, &group.name);
+    if !inquiry.has_cause() {
+        link_to_nodes(inquiry, &fit, group);
+    }
     if !inquiry.has_cause() {
         link_to_version(inquiry, spec);
     }
 }
 
-/// One broken node among many full ones is not why nothing fits, so at least half of them must be broken.
-fn link_to_nodes<'a>(inquiry: &mut Inquiry<'a>, fit: &Fit<'a>) {
-    let cx = inquiry.cx;
-    let finding = |(obstacle, node): (&Obstacle, &Node)| {
-        let rule = match obstacle {
-            Obstacle::NoRoom(lacking) if overcommitted(&cx, node).iter().any(|(each, ..)| each == lacking) => {
-                node_overcommitted::RULE.id
-            }
-            Obstacle::Unavailable(_) => node_down::RULE.id,
-            _ => return None,
-        };
-        inquiry.open(rule, &ObjectRef::node(node))
+fn link_to_preemption(inquiry: &mut Inquiry, job: &Key, group: &Text) {
+    let (cx, workload) = (inquiry.cx, &inquiry.cx.site.workload);
+    let evicted = workload.of_job(job).filter(|each| each.group == *group && each.desired == DesiredStatus::Evict);
+    let is_replaced =
+        |old: &Allocation| workload.of_job(job).any(|each| each.name == old.name && each.created > old.created);
+    let found = evicted.filter(|each| !is_replaced(each)).find_map(|each| {
+        let id = each.desired_description.strip_prefix("Preempted by alloc ID ")?;
+        Some((each, workload.allocations.get(&id.into()).filter(|other| other.is_wanted())?))
+    });
+    let Some((own, other)) = found else { return };
+    let step = Step {
+        kind: "job",
+        name: other.job.name.to_string(),
+        summary: format!("{} has a higher priority, and preempted it on {}", other.job, own.node_name),
+        evidence: vec![format!("{} was placed there at {}Z", described(other), other.created.clock_seen_from(cx.now))],
+        likely: false,
+        object: Some(ObjectRef::job(&other.job)),
     };
-    let broken: Vec<_> = fit.suitable().filter_map(finding).collect();
-    let suitable = fit.suitable().count() + fit.others;
-    let mut without_driver = fit
-        .obstacles
-        .iter()
-        .filter(|(obstacle, _)| matches!(obstacle, Obstacle::NoDriver(_)))
-        .flat_map(|(_, nodes)| nodes);
-    let driver = without_driver.find_map(|node| inquiry.open(driver_unhealthy::RULE.id, &ObjectRef::node(node)));
-    match broken.first() {
-        Some(first) if broken.len() * 2 >= suitable => inquiry.link(first, broken.len() < suitable),
-        _ => driver.filter(|_| suitable == 0).into_iter().for_each(|finding| inquiry.link(finding, false)),
+    inquiry.set_origin(step, &format!("{} preempted it", other.job));
+    inquiry.found.advice = Some(Advice {
+        next: format!("Add capacity, or lower what {} asks for or its priority.", other.job),
+        command: cx.job_command("job status", &other.job),
+    });
+}
+
+/// One such node among many full ones is not why nothing fits, so they must be at least half of those that would do.
+fn link_to_nodes<'a>(inquiry: &mut Inquiry<'a>, fit: &Fit<'a>, group: &Group) {
+    let cx = inquiry.cx;
+    let all = || fit.obstacles.iter().flat_map(|(obstacle, nodes)| nodes.iter().map(move |node| (obstacle, *node)));
+    let has_shrunk = |(obstacle, node): &(&Obstacle, &Node)| matches!(obstacle, Obstacle::NoRoom(lacking) | Obstacle::TooSmall(lacking) if overcommitted(&cx, node).iter().any(|(each, ..)| each == lacking));
+    let lost: Vec<_> = all().filter(|each| has_shrunk(each) || matches!(each.0, Obstacle::Unavailable(_))).collect();
+    let rest = fit.others
+        + fit.suitable().filter(|each| !has_shrunk(each) && !matches!(each.0, Obstacle::Unavailable(_))).count();
+    let finding = |rules: &[RuleId], node| rules.iter().find_map(|rule| inquiry.open(*rule, &ObjectRef::node(node)));
+    let Some((obstacle, node)) = lost.first().filter(|_| lost.len() >= rest && fit.others == 0) else {
+        let mut without_driver = all().filter(|(obstacle, _)| matches!(obstacle, Obstacle::NoDriver(_)) && rest == 0);
+        if let Some(finding) = without_driver.find_map(|(_, node)| finding(&[driver_unhealthy::RULE.id], node)) {
+            inquiry.link(finding, false);
+        }
+        return;
+    };
+    let likely = rest > 0
+        || group.constraints.iter().any(|each| each.operand != "distinct_hosts" && each.allows(node).is_none());
+    let rules = [node_overcommitted::RULE.id, node_down::RULE.id, node_left_ineligible::RULE.id];
+    if let Some(finding) = lost.iter().find_map(|(_, node)| finding(&rules, node)) {
+        return inquiry.link(finding, likely);
     }
+    let Obstacle::Unavailable(state) = obstacle else { return };
+    let summary = format!("{} would fit it, but is {state}", node.name);
+    let events = node.events().iter().rev().take(2).rev();
+    let step = Step {
+        kind: "node",
+        name: node.name.to_string(),
+        summary: summary.clone(),
+        evidence: events.map(|event| format!("{}Z {}", event.at.clock_seen_from(cx.now), event.message)).collect(),
+        likely,
+        object: Some(ObjectRef::node(node)),
+    };
+    inquiry.set_origin(step, &summary);
+    inquiry.found.advice = Some(Advice {
+        next: format!("Bring {} back into service, or add a node like it.", node.name),
+        command: if *state == "ineligible" {
+            cx.command("node eligibility -enable", Some(&node.id))
+        } else {
+            cx.command("node status", None)
+        },
+    });
 }
 
 fn link_to_version(inquiry: &mut Inquiry, spec: &Spec) {

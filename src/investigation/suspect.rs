@@ -31,8 +31,13 @@ impl<'a> Suspect<'a> {
         let well: Vec<&Allocation> = allocations.iter().copied().filter(|each| is_well(cx, each)).collect();
         // A failure is over once its place is filled by an allocation that is well, or a later run has succeeded.
         let is_over = |each: &Allocation| {
-            let follows =
-                |other: &Allocation| each.job != other.job || (other.name == each.name && !each.awaits_replacement());
+            let follows = |other: &Allocation| {
+                if each.job == other.job {
+                    other.name == each.name && !each.awaits_replacement()
+                } else {
+                    other.has_succeeded()
+                }
+            };
             each.status == ClientStatus::Failed
                 && well.iter().any(|other| other.created > each.created && follows(other))
         };

@@ -1,8 +1,9 @@
 use crate::engine::Event;
-use crate::model::{Changes, FieldChange, Key, Provider, Query, Spec, seconds};
+use crate::model::{Capacity, Changes, ConfigurationFile, FieldChange, Key, Provider, Query, Shortfall, Spec, seconds};
 use crate::report;
+use crate::resources::Reply;
 use crate::testing::{TestCluster, east};
-use crate::why::{TargetHealth, incidents};
+use crate::why::{Answer, TargetHealth, incidents};
 
 const REFUSED: &str = "error: connection refused";
 
@@ -48,6 +49,77 @@ fn a_dependency_that_serves_or_failed_later_is_no_cause() {
 }
 
 #[test]
+fn a_dependency_is_no_cause_of_an_error_about_something_else() {
+    let (mut cluster, [_, api, db]) = three_tiers();
+    cluster.fail(db, "PANIC: corrupt").pass(5).fail(api, "fatal: licence expired").pass(20);
+    assert_eq!((cluster.chain("api"), Answer::of_incidents(&cluster.observation()).len()), (vec!["api".into()], 2));
+}
+
+#[test]
+fn one_instance_is_put_down_to_its_node_only_for_an_error_that_a_machine_can_cause() {
+    for (error, chain) in
+        [("error: address already in use", &["shop", "node-0"][..]), ("error: shard 3 is corrupt", &["shop"])]
+    {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        assert_eq!(cluster.fail(0, error).pass(5).chain("shop"), chain);
+    }
+}
+
+#[test]
+fn a_key_that_changed_just_before_the_first_crash_is_the_cause() {
+    for (rendered_ago, steps) in [(2, 2), (1800, 1)] {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        let file = ConfigurationFile {
+            task: "main".into(),
+            path: "main/local/conf".into(),
+            inputs: vec!["the Consul key a".into()],
+        };
+        cluster.allocations[0].deployment_healthy = Some(true);
+        let key = (cluster.allocations[0].id.clone(), file.path.clone());
+        cluster.respecify(|group| group.configuration = vec![file]).pass(2).fail(0, "fatal: invalid configuration");
+        cluster.reply(Reply::FileTime(key, Ok(Some(cluster.now - seconds(rendered_ago)))));
+        assert_eq!(cluster.pass(5).chain("shop"), ["shop", "a change to the Consul key a"][..steps]);
+    }
+}
+
+/// The first allocation of `shop` has been stopped, and its replacement finds no place.
+fn displace(cluster: &mut TestCluster, desired: &str, description: String) {
+    let allocation = &mut cluster.allocations[0];
+    (allocation.status, allocation.desired, allocation.desired_description) =
+        ("complete".into(), desired.into(), description.into());
+    cluster.registrations.remove(0);
+    let reasons = vec!["not enough memory on 1 node".into()];
+    cluster.evaluate("blocked").shortfalls =
+        vec![Shortfall { group: "app".into(), count: 1, reasons, for_lack_of_room: true }];
+}
+
+#[test]
+fn the_job_that_preempted_it_is_the_cause_and_an_evicted_batch_job_has_not_succeeded() {
+    for (kind, health) in [("service", TargetHealth::Down), ("batch", TargetHealth::Degraded)] {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        let other = cluster.add_job("scanner", &[0], &[]);
+        cluster.specs[0].job.kind = kind.into();
+        let description = format!("Preempted by alloc ID {}", cluster.allocations[other].id);
+        displace(&mut cluster, "evict", description);
+        assert_eq!(
+            (cluster.pass(20).why("shop").health, cluster.chain("shop")),
+            (health, vec!["shop".into(), "scanner".into()])
+        );
+    }
+}
+
+#[test]
+fn the_only_node_that_is_large_enough_is_named_when_it_is_out_of_service() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    for (number, node) in cluster.nodes.iter_mut().enumerate() {
+        (node.capacity, node.eligible) =
+            (Some(Capacity { cpu: 100, memory: if number == 0 { 2000 } else { 500 } }), number != 0);
+    }
+    displace(cluster.respecify(|group| group.resources.memory = 1000), "stop", String::new());
+    assert_eq!(cluster.pass(20).chain("shop"), ["shop", "node-0"]);
+}
+
+#[test]
 fn a_stopped_dependency_is_named_with_the_way_back() {
     let (mut cluster, [_, api, db]) = three_tiers();
     let spec = cluster.specs.last_mut().unwrap();
@@ -68,7 +140,7 @@ fn a_cycle_ends_at_the_job_that_crashed_first_and_says_so() {
     let (a, b) = (cluster.add_job("a", &[0], &["b"]), cluster.add_job("b", &[1], &["a"]));
     cluster.pass(2).fail(b, REFUSED).pass(1).fail(a, REFUSED).pass(20);
     assert_eq!((cluster.chain("a"), cluster.chain("b")), (vec!["a".into(), "b".into()], vec!["b".into()]));
-    assert!(cluster.why("b").chain.missing[0].contains("depend on each other"));
+    assert!(cluster.why("b").chain.steps[0].1.evidence.iter().any(|line| line.contains("needs it in turn")));
 }
 
 #[test]
@@ -106,7 +178,7 @@ fn a_version_that_never_worked_is_the_cause_and_its_fields_are_on_the_timeline()
     );
     assert_eq!(
         answer.chain.steps[1].1.evidence,
-        ["version 1 changed app.main.Env.MODE changed", "version 0 is healthy beside it"]
+        ["version 1 changed app.main.Env.MODE", "version 0 is healthy beside it"]
     );
     assert!(answer.chain.advice.unwrap().command.ends_with("shop 0"));
     assert!(cluster.observation().timeline.newest_first().any(|(entry, _)| entry.text.contains("Env.MODE")));

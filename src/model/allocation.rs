@@ -178,6 +178,13 @@ impl Allocation {
         self.is_live() && self.tasks().iter().any(TaskState::is_serving)
     }
 
+    /// One that was drained, preempted or stopped ends as `complete` too, with its work not done.
+    pub fn has_succeeded(&self) -> bool {
+        let was_killed = |task: &TaskState| task.events.iter().any(|event| event.kind == TaskEventType::Killing);
+        self.status == ClientStatus::Complete
+            && (self.desired == DesiredStatus::Run || !self.tasks().iter().any(was_killed) && self.tasks.is_some())
+    }
+
     pub fn is_terminal(&self) -> bool {
         matches!(self.status, ClientStatus::Complete | ClientStatus::Failed | ClientStatus::Lost)
     }
@@ -197,6 +204,12 @@ impl Allocation {
 
     pub fn task(&self, name: &str) -> Option<&TaskState> {
         self.tasks().iter().find(|task| task.name == name)
+    }
+
+    /// A task is back after its only crash that Nomad still lists. That happens all day in a large cluster.
+    pub fn is_back_after_one_crash(&self) -> bool {
+        let crashed = || self.tasks().iter().filter(|task| task.restarts > 0);
+        self.is_live() && crashed().all(TaskState::is_serving) && crashed().flat_map(TaskState::crashes).count() == 1
     }
 
     /// When it failed, or else when one of its tasks last crashed.

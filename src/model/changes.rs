@@ -34,7 +34,10 @@ pub struct JobVersion {
 
 impl fmt::Display for FieldChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.field, self.how)
+        match &*self.how {
+            "changed" => f.write_str(&self.field),
+            how => write!(f, "{} ({how})", self.field),
+        }
     }
 }
 

@@ -15,6 +15,16 @@ pub enum Dependency {
     Vault,
 }
 
+/// A file that a template renders from data that can change with no new version of the job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConfigurationFile {
+    pub task: Text,
+    /// Within the allocation's directory.
+    pub path: Text,
+    /// Such as `the Consul key app/workers`.
+    pub inputs: Vec<Text>,
+}
+
 /// `NAME.service.consul`, also with a tag in front or as an SRV name. One with a datacenter does not match.
 static DNS_NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?:^|[^\w}-])(?:_([\w-]+)\._[\w-]+|([\w-]+))\.(?:service|connect|virtual)\.consul\b").ok()

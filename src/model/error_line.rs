@@ -63,13 +63,17 @@ pub fn error_line(end_of_log: &str) -> Option<(String, bool)> {
     let newest_first: Vec<(&str, Kind)> = plain
         .split(['\n', '\r'])
         .rev()
-        .filter(is_text)
+        .take_while(is_text)
         .map(|line| (line, kind_of(line)))
         .filter(|(_, kind)| *kind > Kind::Farewell)
         .take(LINES_SEARCHED)
         .collect();
     let Some(last) = newest_first.iter().position(|(_, kind)| *kind >= Kind::Complaint) else {
-        return newest_first.first().map(|(line, _)| ((*line).to_owned(), false));
+        // What follows binary data is as likely more of it.
+        return newest_first
+            .first()
+            .filter(|_| plain.lines().all(|line| is_text(&line)))
+            .map(|(line, _)| ((*line).to_owned(), false));
     };
     // A restarted task writes to the same file, so the search ends where the last complaint was made before.
     let (complaint, kind) = newest_first[last];
@@ -117,6 +121,7 @@ mod tests {
             "ERROR licence has lapsed",
         );
         finds("FATAL: bad password\r\nfailed to flush metrics\r\nError: exit status 1\r\n", "FATAL: bad password");
+        finds("\0\u{fffd}\n\x1b]0;title\x07panic: locked\n", "panic: locked");
         finds("\x1b[31msh: 1: serve: not found\x1b[0m\n", "sh: 1: serve: not found");
     }
 

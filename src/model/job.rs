@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Capacity, Changes, Dependency, JobStatus, JobType, Key, Provider, Schedule, Template, Text, Time};
+use super::{
+    Capacity, Changes, ConfigurationFile, Dependency, JobStatus, JobType, Key, Provider, Schedule, Template, Text, Time,
+};
 use crate::model::{Node, glob, matches, seconds};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -110,7 +112,10 @@ pub struct Group {
     pub hides_waits: bool,
     /// Sorted.
     pub dependencies: Vec<Dependency>,
-    pub images: Vec<Text>,
+    /// Those that its tasks name.
+    pub users: Vec<Text>,
+    /// Its templates that read keys, variables or secrets.
+    pub configuration: Vec<ConfigurationFile>,
     /// What each of its allocations asks for, without reserved cores.
     pub resources: Capacity,
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexSet};
+use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 
 use super::Text;
 
@@ -18,11 +18,17 @@ macro_rules! secret_name {
 }
 
 /// Each keeps its groups `before` and `after`, and masks what lies between them.
-const PATTERNS: [&str; 12] = [
+const PATTERNS: [&str; 17] = [
     // Drivers quote a `command` that they cannot find, with any arguments that were put into it.
     r"(?<before>\bfile \S+ ).+(?<after> not found under path)",
     r#"(?<before>\b(?:binary|exec:) \\?"[^\s"]+ )(?:[^"\\]|\\.)+?(?<after>\\?"(?::| could not))"#,
     r"(?<before>\b(?:stat|fork/exec) /\S+ )[^:]+(?::\S[^:]*)*(?<after>: (?:no such file|permission denied))",
+    r"(?<before>\bargs=\[).*(?<after>\]: )",
+    r"(?i)(?<before>\bauthorization\W+(?:bearer|basic|token) )\S+",
+    r"(?<before>\b(?:mysql|mariadb)\w* (?:.* )?-p)\S+",
+    // A login with no scheme in front, as Go's database drivers take it.
+    r"(?<before>\b[\w.-]+:)[^\s:@/]+(?<after>@(?:tcp|unix)\()",
+    r#"(?i)(?<before>\b(?:password|secret|token|key) (?:is|was) )["']?[a-z]*[\d$!#%^&*+@]\S*"#,
     r"(?<before>\b(?:Bearer|Basic) )[\w+/.=-]*[\d=][\w+/.=-]{3,}",
     concat!(r"(?i)(?<before>\b", secret_name!(), r#"\\?["']?\s*(?:=>|[=:])\s*)(?:\\?"[^"]*"|'[^']*')"#),
     concat!(r"(?i)(?<before>\b", secret_name!(), r"=)\S+"),
@@ -37,15 +43,20 @@ const PATTERNS: [&str; 12] = [
     r"(?<before>-----BEGIN [A-Z ]*PRIVATE KEY-----).+",
 ];
 
-static ANY_PATTERN: LazyLock<RegexSet> = LazyLock::new(|| RegexSet::new(PATTERNS).unwrap_or_default());
-static EACH_PATTERN: LazyLock<Vec<Regex>> = LazyLock::new(|| PATTERNS.into_iter().flat_map(Regex::new).collect());
+// Every event's message passes here. With Unicode classes the patterns are too large for the fast matcher.
+static ANY_PATTERN: LazyLock<RegexSet> =
+    LazyLock::new(|| RegexSetBuilder::new(PATTERNS).unicode(false).build().unwrap_or_default());
+static EACH_PATTERN: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    PATTERNS.into_iter().flat_map(|pattern| RegexBuilder::new(pattern).unicode(false).build()).collect()
+});
 
 /// For all text that the console quotes or stores by itself.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let mut text = without_credentials(text);
-    if ANY_PATTERN.is_match(&text) {
+    if ANY_PATTERN.is_match(text.as_bytes()) {
         for pattern in EACH_PATTERN.iter() {
-            text = Cow::Owned(pattern.replace_all(&text, format!("${{before}}{MASK}${{after}}")).into_owned());
+            let masked = pattern.replace_all(text.as_bytes(), format!("${{before}}{MASK}${{after}}").as_bytes());
+            text = Cow::Owned(String::from_utf8_lossy(&masked).into_owned());
         }
     }
     text
@@ -73,7 +84,9 @@ pub fn without_credentials(message: &str) -> Cow<'_, str> {
         let (word, query) = word
             .split_once('?')
             .filter(|(_, query)| query.contains('='))
-            .map_or((word, String::new()), |(word, _)| (word, format!("?{MASK}")));
+            .map_or((word, String::new()), |(word, query)| {
+                (word, format!("?{MASK}{}", if query.ends_with("\":") { "\":" } else { "" }))
+            });
         let login = word.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
         login.map_or(format!("{word}{query}"), |(scheme, place)| format!("{scheme}://{MASK}@{place}{query}"))
     };
@@ -109,6 +122,14 @@ mod tests {
             (r#"{"api_key": "a b", "user": "ops"}"#, r#"{"api_key": •••, "user": "ops"}"#),
             ("login --password hunter --verbose", "login --password ••• --verbose"),
             ("X-Nomad-Token: 5f0c2b1e-0000", "X-Nomad-Token: •••"),
+            ("Authorization: Basic hunter", "Authorization: Basic •••"),
+            ("mysql -uroot -phunter2 failed", "mysql -uroot -p••• failed"),
+            ("dsn root:hunter2@tcp(db:3306)/x", "dsn root:•••@tcp(db:3306)/x"),
+            ("the password is hunter2", "the password is •••"),
+            (
+                r#"path="/bin/sh" --- args=["/bin/sh" "-c" "run hunter2"]: fork/exec /bin/sh: permission denied"#,
+                r#"path="/bin/sh" --- args=[•••]: fork/exec /bin/sh: permission denied"#,
+            ),
             ("sent Bearer abc123def", "sent Bearer •••"),
             ("bad password: swordfish", "bad password: •••"),
             ("using hvs.CAESIJ0123456789abcdefghij now", "using ••• now"),
@@ -128,6 +149,7 @@ mod tests {
             "invalid token: 403 permission denied",
             "traefik.http.routers.a.middlewares=auth",
             "Basic authentication failed",
+            "the token is expired, and the password was rejected",
         ] {
             assert_eq!(redact(text), text);
         }
@@ -138,7 +160,7 @@ mod tests {
         for (message, bare) in [
             (
                 r#"failed to download artifact "https://u:p@ss@host/a.tgz?sig=x": 404"#,
-                r#"failed to download artifact "https://•••@host/a.tgz?••• 404"#,
+                r#"failed to download artifact "https://•••@host/a.tgz?•••": 404"#,
             ),
             ("git@host:repo?sshkey=abc", "git@host:repo?•••"),
             (

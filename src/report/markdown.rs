@@ -158,7 +158,7 @@ impl Document {
 
     /// For each incident that was looked into: the way from its worst effect to its cause, and what was ruled out.
     fn chains(&mut self, observation: &Observation) {
-        let answers = incidents(observation).into_iter().filter_map(|each| Answer::of_incident(observation, &each));
+        let answers = Answer::of_incidents(observation).into_iter();
         let investigated = answers.filter(|answer| answer.chain.steps.len() > 1 || !answer.chain.ruled_out.is_empty());
         for answer in investigated.take(MOST_CHAINS) {
             let steps = answer.chain.steps.iter().enumerate().map(|(position, (_, step))| {

@@ -90,14 +90,17 @@ fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
 
 /// The cause in full, and a line for each job, service or node that it hurts.
 fn incident(Incident { root, effects }: &Incident, observation: &Observation) -> String {
-    let effect = |Effect { shown: RankedFinding { finding: shown, depth }, folded }: &Effect| {
+    let effect = |effect: &Effect| {
+        let Effect { shown: RankedFinding { finding: shown, depth }, folded } = effect;
+        let likely = if effect.is_likely() { " (likely an effect)" } else { "" };
         let more = if folded.is_empty() {
             String::new()
         } else {
             format!(" (and {} about it)", counted(folded.len(), "more finding"))
         };
         let is_control_plane = matches!(shown.diagnosis.subject, ObjectRef::Site | ObjectRef::Server(_));
-        let text = if is_control_plane { finding(shown, observation) } else { title(shown, observation) + &more };
+        let text =
+            if is_control_plane { finding(shown, observation) } else { title(shown, observation) + likely + &more };
         textwrap::indent(&text, &"    ".repeat(*depth))
     };
     std::iter::once(finding(&root.finding, observation))

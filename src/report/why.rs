@@ -21,7 +21,7 @@ pub fn conclusion(answer: &Answer) -> Vec<(&'static str, String)> {
         format!("{standing}{} [{}]: {}", each.rule, each.id, each.diagnosis.summary)
     });
     let unconfirmed = !chain.findings.is_empty() && chain.findings.iter().all(|each| !each.is_confirmed());
-    part("Cause", not_found.into_iter().collect())
+    part("Result", not_found.into_iter().collect())
         .chain(part(
             "State",
             unconfirmed
@@ -29,9 +29,12 @@ pub fn conclusion(answer: &Answer) -> Vec<(&'static str, String)> {
                 .into_iter()
                 .collect(),
         ))
-        .chain(part("Affects", affects.into_iter().collect()))
+        .chain(part(
+            if answer.health == TargetHealth::Healthy { "Needed by" } else { "Affects" },
+            affects.into_iter().collect(),
+        ))
         .chain(part("Ruled out", chain.ruled_out.clone()))
-        .chain(part("Unread", chain.missing.clone()))
+        .chain(part("Not known", chain.missing.clone()))
         .chain(part("Also", others.take(4).collect()))
         .chain(chain.advice.iter().flat_map(|advice| [("Next", advice.next.clone()), ("Run", advice.command.clone())]))
         .collect()

@@ -15,7 +15,11 @@ impl Resource for CheckOutput {
     const HOLDS_QUOTES: bool = true;
 
     async fn fetch(region: &Region, allocation: &Text) -> Result<Self::Reply> {
-        Ok(CheckQuote::of_failing(region.checks(allocation).await?))
+        let (mut results, secrets) = (region.checks(allocation).await?, region.job_secrets(allocation).await?);
+        for result in &mut results {
+            result.output = secrets.masked(&result.output).into();
+        }
+        Ok(CheckQuote::of_failing(results))
     }
 
     fn to_json(allocation: &Text, reply: Option<&Self::Reply>) -> Option<Value> {

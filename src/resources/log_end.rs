@@ -9,9 +9,14 @@ use crate::model::{LogQuote, Priority, Text, error_line, mask_uuids, quote};
 
 pub struct LogEnd;
 
-async fn read(region: &Region, (allocation, task): &(Text, Text), stream: &str) -> Result<Option<LogQuote>> {
+/// With the stream's name. The line has yet to be masked.
+async fn read(
+    region: &Region,
+    (allocation, task): &(Text, Text),
+    stream: &'static str,
+) -> Result<Option<(&'static str, String, bool)>> {
     let found = error_line(&region.log_end(allocation, task, stream).await?);
-    Ok(found.map(|(line, is_error)| LogQuote { stream: stream.into(), line: quote(&line), is_error }))
+    Ok(found.map(|(line, is_error)| (stream, line, is_error)))
 }
 
 impl Resource for LogEnd {
@@ -20,12 +25,14 @@ impl Resource for LogEnd {
     const HOLDS_QUOTES: bool = true;
 
     async fn fetch(region: &Region, key: &(Text, Text)) -> Result<Self::Reply> {
-        let stderr = read(region, key, "stderr").await?;
-        if stderr.as_ref().is_some_and(|quote| quote.is_error) {
-            return Ok(stderr);
+        let mut found = read(region, key, "stderr").await?;
+        if !matches!(found, Some((.., true))) {
+            let stdout = read(region, key, "stdout").await?;
+            found = if matches!(stdout, Some((.., true))) { stdout } else { found.or(stdout) };
         }
-        let stdout = read(region, key, "stdout").await?;
-        Ok(if stdout.as_ref().is_some_and(|quote| quote.is_error) { stdout } else { stderr.or(stdout) })
+        let Some((stream, line, is_error)) = found else { return Ok(None) };
+        let line = quote(&region.job_secrets(&key.0).await?.masked(&line));
+        Ok(Some(LogQuote { stream: stream.into(), line, is_error }))
     }
 
     fn to_json(key: &(Text, Text), reply: Option<&Self::Reply>) -> Option<Value> {

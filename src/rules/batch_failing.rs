@@ -8,7 +8,7 @@ use crate::analysis::runs::{Outcome, Run, latest_runs};
 use crate::analysis::tasks::{active_job, described};
 use crate::analysis::troubles::Trouble;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{ClientStatus, Diagnosis, Key, ObjectRef, RuleId, Severity, Source, seconds};
+use crate::model::{Diagnosis, Key, ObjectRef, RuleId, Severity, Source, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("batch-failing"),
@@ -42,7 +42,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     runs.retain(Run::is_finished);
     let failed: Vec<&Run> = runs.iter().take_while(|run| run.outcome == Outcome::Failed).collect();
     let (Some(newest), Some(oldest)) = (failed.first(), failed.last()) else { return };
-    let Some(allocation) = newest.allocations.iter().find(|each| each.status != ClientStatus::Complete) else { return };
+    let Some(allocation) = newest.allocations.iter().find(|each| !each.has_succeeded()) else { return };
     let is_periodic = newest.job.key.name.contains("/periodic-");
     if job.is_parent && !is_periodic && failed.len() < DISPATCHES_IN_A_ROW {
         return;
@@ -50,8 +50,15 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     if allocation.tasks.is_none() {
         verdict.await_tasks(cx.site, allocation);
     }
-    let reason =
-        Trouble::of(cx, allocation).map_or_else(|| format!("it is {}", allocation.status), |each| each.message());
+    let reason = Trouble::of(cx, allocation).map_or_else(
+        || {
+            format!(
+                "it was stopped on {} before it had finished ({})",
+                allocation.node_name, allocation.desired_description
+            )
+        },
+        |each| each.message(),
+    );
     let when = |run: &Run| run.ended().clock_seen_from(cx.now);
     let last_success = match runs.get(failed.len()) {
         Some(run) => format!("Its last good run ended at {}Z.", when(run)),
@@ -68,7 +75,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         },
         evidence: vec![format!("{} ended at {}Z: {reason}", described(allocation), when(newest))],
         impact: last_success,
-        next: "Read the log of the failed allocation.".into(),
+        next: "Remove what made it fail, and run it again.".into(),
         command: allocation_command(cx.site, "alloc status", allocation),
         related: vec![ObjectRef::allocation(allocation)],
         ..Diagnosis::default()

@@ -72,7 +72,12 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         summary: format!("the deployment of {key} version {job_version} {state}: {healthy} of {desired} healthy"),
         evidence: vec![format!("{}: {placed} placed, {unhealthy} unhealthy", deployment.description)],
         impact: format!("{} run the new version, and {} an older one.", new.len(), old.len()),
-        next: "Fix the new version and submit it again, or revert.".into(),
+        next: if placed == 0 {
+            "Find out why nothing is placed."
+        } else {
+            "Fix the new version and submit it again, or revert."
+        }
+        .into(),
         command: command(cx.site, "deployment status", Some(&key.namespace), Some(&deployment.id)),
         related: vec![ObjectRef::Deployment(deployment.id.clone())],
         ..Diagnosis::default()

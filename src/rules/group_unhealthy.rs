@@ -54,7 +54,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     }
     await_troubled(cx, key, verdict);
     for group in &spec.groups {
-        let health = cx.cluster.group_health(cx.site, spec, group, cx.now);
+        let health = cx.cluster.counted_group_health(cx.site, spec, group, cx.now);
         let violation = shortfall(cx, spec, &health, verdict)
             .or_else(|| crashing_version(cx, spec, &health).filter(|_| is_deploying));
         let is_certain = violation.as_ref().is_some_and(|violation| !violation.only_keeps_open);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::driver_unhealthy;
 use crate::analysis::context::{Context, own_command};
 use crate::analysis::differences::distinguishing;
-use crate::analysis::hosts::{disk_fault, memory_fault, overcommitted, recent_changes, usage};
+use crate::analysis::hosts::{SHORTLY, disk_fault, memory_fault, overcommitted, recent_changes, usage};
 use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::analysis::runs::{allocations_with_runs, reported_as};
 use crate::analysis::tasks::{described, ready_node};
@@ -140,7 +140,8 @@ fn violation(cx: &Context, node: &Node, victims: &[Victim], stats: Option<&HostS
     evidence.extend(overcommitted(cx, node).into_iter().map(|(dimension, reserved, total)| {
         format!("its allocations reserve {reserved} of {total} {}", dimension.unit())
     }));
-    evidence.extend(recent_changes(cx, node, stats));
+    let began = victims.iter().filter_map(|victim| victim.trouble.began_by()).min().unwrap_or(cx.now);
+    evidence.extend(recent_changes(cx, node, stats, began - SHORTLY));
     evidence.push(match stats {
         Some(stats) => format!("{}: {}", node.name, usage(stats)),
         None => {

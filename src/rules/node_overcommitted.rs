@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::context::Context;
-use crate::analysis::hosts::{overcommitted, recent_changes};
+use crate::analysis::hosts::{AN_HOUR, overcommitted, recent_changes};
 use crate::analysis::rule::{Check, NOMAD, Rule};
 use crate::analysis::verdict::Verdict;
 use crate::model::{Diagnosis, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
@@ -37,7 +37,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             format!("{reserved} {} of {} are reserved, and it has {total}", dimension.unit(), dimension.word())
         });
         let mut evidence = vec!["the scheduler books no more than a node has, so the node has shrunk since".to_owned()];
-        evidence.extend(recent_changes(cx, node, None));
+        evidence.extend(recent_changes(cx, node, None, cx.now - AN_HOUR));
         verdict.flag(Diagnosis {
             subject: ObjectRef::node(node),
             severity: if is_large || !waiting.is_empty() { Severity::Warning } else { Severity::Info },

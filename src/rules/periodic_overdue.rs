@@ -7,6 +7,7 @@ use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::runs::{Outcome, Run, latest_runs};
 use crate::analysis::scheduling::{shortfalls, spec};
 use crate::analysis::tasks::active_job;
+use crate::analysis::troubles::Trouble;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Diagnosis, Key, ObjectRef, RuleId, Schedule, Severity, Source, Time, brief, counted, listed, seconds,
@@ -64,6 +65,8 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         _ => run.launched().max(job.submitted),
     };
     let Some((since, launches)) = launches_since(cx, schedule, from) else { return };
+    let trouble = run.allocations.iter().find_map(|each| Trouble::of(cx, each));
+    let held_up = trouble.map(|each| format!("; it is held up by: {}", each.message())).unwrap_or_default();
     let (summary, next) = match run.outcome {
         Outcome::Unplaced => {
             let reason = shortfalls(cx, &run.job.key).into_iter().flat_map(|each| each.reasons).next();
@@ -76,7 +79,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         }
         Outcome::Running if schedule.prohibit_overlap => (
             format!(
-                "{key} has skipped {launches}: one run is still running after {}, and overlap is prohibited",
+                "{key} has skipped {launches}: one run has not ended after {}, and overlap is prohibited{held_up}",
                 brief(age)
             ),
             "Find out what that run waits for, and stop it if it hangs.",
@@ -118,9 +121,7 @@ mod tests {
     #[test]
     fn a_run_that_hangs_and_launches_that_stop_are_told_apart() {
         let summary = |mut cluster: TestCluster| cluster.pass(750).only(RULE.id).diagnosis.summary;
-        assert!(
-            summary(launched(true, "running")).starts_with("shop has skipped 12 launches: one run is still running")
-        );
+        assert!(summary(launched(true, "running")).starts_with("shop has skipped 12 launches: one run has not ended"));
         assert_eq!(summary(launched(false, "complete")), "shop has missed 12 launches");
     }
 

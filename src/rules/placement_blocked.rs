@@ -67,9 +67,10 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
             "{}.",
             listed(
                 spec.groups.iter().map(|group| format!(
-                    "{key}.{} runs {}",
+                    "{key}.{} runs {} of {}",
                     group.name,
-                    cx.site.workload.live_in(key, &group.name)
+                    cx.site.workload.live_in(key, &group.name),
+                    group.count
                 )),
                 4
             )

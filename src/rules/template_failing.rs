@@ -65,11 +65,16 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         summary: format!("{job} is held up by a template: {}", event.message),
         evidence: failures.iter().take(8).map(line).collect(),
         impact: format!(
-            "{} cannot run, and {serving} of {job}.{} do.",
+            "{} cannot run, and {job}.{} has {serving} healthy.",
             counted(failures.len(), "allocation"),
             first.group
         ),
-        next: "Create what the template reads, or let the task read it.".into(),
+        next: if event.message.starts_with("Missing") {
+            "Create what the template reads, or let the task read it."
+        } else {
+            "Fix what the template's error names."
+        }
+        .into(),
         command: allocation_command(cx.site, "alloc status", first),
         related: failures.iter().map(|(each, _)| ObjectRef::Allocation(each.id.clone())).collect(),
         ..Diagnosis::default()
@@ -92,7 +97,7 @@ mod tests {
         cluster.task(1).state = "dead".into();
         cluster.task_events(1, &["Started", "Killing: Template failed: permission denied"]).allocations[1].status =
             "failed".into();
-        assert!(cluster.pass(200).only(RULE.id).diagnosis.summary.ends_with("permission denied"));
+        assert!(cluster.pass(200).only(RULE.id).diagnosis.summary.contains("permission denied"));
         assert!(cluster.open("job-under-replicated").is_empty());
     }
 }

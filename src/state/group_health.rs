@@ -34,6 +34,31 @@ impl GroupHealth<'_> {
 
 impl Cluster {
     pub fn group_health<'a>(&'a self, region: &'a Site, spec: &Spec, group: &'a Group, now: Time) -> GroupHealth<'a> {
+        self.group_health_given(region, spec, group, now, |_| false)
+    }
+
+    /// The same, and quicker, for a rule: the engine has counted the job since it last changed.
+    pub fn counted_group_health<'a>(
+        &'a self,
+        region: &'a Site,
+        spec: &Spec,
+        group: &'a Group,
+        now: Time,
+    ) -> GroupHealth<'a> {
+        let unwell = region.not_healthy.get(&spec.job.key);
+        self.group_health_given(region, spec, group, now, |each| {
+            unwell.is_some_and(|ids| ids.binary_search(&each.id).is_err())
+        })
+    }
+
+    fn group_health_given<'a>(
+        &'a self,
+        region: &'a Site,
+        spec: &Spec,
+        group: &'a Group,
+        now: Time,
+        is_healthy: impl Fn(&Allocation) -> bool,
+    ) -> GroupHealth<'a> {
         let (workload, job) = (&region.workload, &spec.job.key);
         let own = || workload.of_job(job).filter(|each| each.group == group.name);
         let has_canaries =
@@ -41,7 +66,9 @@ impl Cluster {
         let is_system = spec.job.kind == JobType::System;
         let (canaries, allocations): (Vec<_>, Vec<_>) = own()
             .filter(|each| each.is_wanted())
-            .map(|each| (&**each, self.health_of(region, each, now)))
+            .map(|each| {
+                (&**each, if is_healthy(each) { AllocationHealth::Healthy } else { self.health_of(region, each, now) })
+            })
             .partition(|(each, _)| each.canary && has_canaries && !is_system);
         let mut health = GroupHealth {
             group,
@@ -65,39 +92,61 @@ impl Cluster {
         health
     }
 
+    /// With the allocations that are not known to be healthy, unless none was judged.
+    ///
     /// A batch job has no count to keep up, so what it runs counts as both healthy and wanted.
-    fn job_health(&self, region: &Site, key: &Key, now: Time) -> HealthCounts {
+    fn job_health(&self, region: &Site, key: &Key, has_changed: bool, now: Time) -> (HealthCounts, Option<Vec<Text>>) {
         let workload = &region.workload;
         let placed = || workload.of_job(key).filter(|each| each.is_wanted());
         if workload.jobs.get(key).is_some_and(|job| !job.is_long_running()) {
             let running = placed().filter(|each| each.is_running()).count();
-            return HealthCounts { healthy: running, unknown: 0, wanted: running };
+            return (HealthCounts { healthy: running, unknown: 0, wanted: running }, None);
         }
-        match workload.current_spec(key) {
-            Some(spec) => spec.groups.iter().map(|group| self.group_health(region, spec, group, now).counts()).sum(),
-            None => HealthCounts { healthy: 0, unknown: placed().count(), wanted: placed().count() },
-        }
+        let Some(spec) = workload.current_spec(key) else {
+            return (HealthCounts { healthy: 0, unknown: placed().count(), wanted: placed().count() }, None);
+        };
+        // Time alone makes no healthy allocation unhealthy.
+        let judge = if has_changed { Self::group_health } else { Self::counted_group_health };
+        let groups: Vec<GroupHealth> = spec.groups.iter().map(|group| judge(self, region, spec, group, now)).collect();
+        let all = groups.iter().flat_map(|group| group.allocations.iter().chain(&group.canaries));
+        let mut not_healthy: Vec<Text> =
+            all.filter(|(_, health)| !health.is_healthy()).map(|(each, _)| each.id.clone()).collect();
+        not_healthy.sort_unstable();
+        (groups.iter().map(GroupHealth::counts).sum(), Some(not_healthy))
     }
 
-    /// Brings `Site::job_health` up to date for these jobs.
-    pub fn count_health<'a>(&mut self, id: &SiteId, jobs: impl Iterator<Item = &'a Key>, now: Time) {
+    /// Brings `Site::job_health` and `Site::not_healthy` up to date. Each job comes with whether it has changed.
+    pub fn count_health<'a>(&mut self, id: &SiteId, jobs: impl Iterator<Item = (&'a Key, bool)>, now: Time) {
         let Some(region) = self.sites.get(id) else { return };
-        let counted = jobs.map(|job| (job, self.job_health(region, job, now)));
+        let counted = jobs.map(|(job, has_changed)| (job, self.job_health(region, job, has_changed, now)));
         let changed: Vec<_> = counted
-            .filter(|(job, counts)| region.job_health.get(*job).copied().unwrap_or_default() != *counts)
+            .filter(|(job, (counts, not_healthy))| {
+                region.job_health.get(*job).copied().unwrap_or_default() != *counts
+                    || region.not_healthy.get(*job).map(|ids| &**ids) != not_healthy.as_deref()
+            })
             .collect();
         let Some(region) = self.sites.get_mut(id) else { return };
-        for (job, counts) in changed {
+        for (job, (counts, not_healthy)) in changed {
             if counts == HealthCounts::default() {
                 region.job_health.remove(job);
             } else {
                 region.job_health.insert(job.clone(), counts);
             }
+            match not_healthy {
+                Some(ids) => region.not_healthy.insert(job.clone(), ids.into()),
+                None => region.not_healthy.remove(job),
+            };
         }
     }
 }
 
 impl Site {
+    /// Whether the engine's last step found the allocation healthy.
+    pub fn was_counted_healthy(&self, allocation: &Allocation) -> bool {
+        allocation.is_wanted()
+            && self.not_healthy.get(&allocation.job).is_some_and(|ids| ids.binary_search(&allocation.id).is_err())
+    }
+
     pub fn health(&self) -> HealthCounts {
         self.job_health.values().copied().sum()
     }

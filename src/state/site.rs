@@ -71,6 +71,8 @@ pub struct Site {
     pub checks: Map<Text, (Time, Arc<[CheckResult]>)>,
     /// As of the engine's last step. Jobs that want nothing are left out.
     pub job_health: Map<Key, HealthCounts>,
+    /// For each service and system job, as of that step: the sorted ids of its allocations that are unhealthy or unknown.
+    pub not_healthy: Map<Key, Arc<[Text]>>,
     pub recent_events: RecentEvents,
     /// The nodes that are on screen.
     pub focus: Vec<Text>,
@@ -98,6 +100,7 @@ impl Site {
             node_changes: Map::default(),
             checks: Map::default(),
             job_health: Map::default(),
+            not_healthy: Map::default(),
             recent_events: RecentEvents::default(),
             focus: Vec::new(),
             heartbeats: Map::default(),

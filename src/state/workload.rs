@@ -31,7 +31,7 @@ pub struct Workload {
     pub running: usize,
     /// When each job last had a task restart after a stable period.
     pub sudden_restarts: Map<Key, Time>,
-    /// When each job last had a task crash or an allocation fail.
+    /// When each job last had an allocation fail, or a task crash and not come back or crash again.
     pub crashes: Map<Key, Time>,
     specs: Index<Key, Arc<Spec>>,
     /// The runs of each periodic or parameterized job, by the index of their creation.
@@ -252,7 +252,7 @@ impl Workload {
                     let latest = self.sudden_restarts.entry(new.job.clone()).or_default();
                     *latest = at.max(*latest);
                 }
-                if let Some(at) = new.last_failure() {
+                if let Some(at) = new.last_failure().filter(|_| !new.is_back_after_one_crash()) {
                     let latest = self.crashes.entry(new.job.clone()).or_default();
                     *latest = at.max(*latest);
                 }

@@ -1,11 +1,11 @@
 //! The answer about one target, or about one incident.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::chain::{Chain, subject_of};
+use super::chain::{Chain, causes, subject_of};
 use super::health::{self, TargetHealth, counts, findings_about};
-use super::incidents::Incident;
+
 use crate::analysis::context::Context;
 use crate::analysis::dependencies::{ServiceGraph, ServiceId, provided_by};
 use crate::engine::Observation;
@@ -31,6 +31,14 @@ fn health_by(finding: &Finding) -> TargetHealth {
         Severity::Critical => TargetHealth::Down,
         _ => TargetHealth::Degraded,
     }
+}
+
+/// It is about the instance whose log and checks were read.
+fn is_sample(finding: &Finding) -> bool {
+    finding
+        .investigation
+        .as_ref()
+        .is_some_and(|found| found.sample.as_ref() == finding.diagnosis.subject.allocation_id())
 }
 
 fn job_step(job: &Key) -> Step {
@@ -75,7 +83,13 @@ impl Answer {
         let health = if is_readable { state.max(worst) } else { state };
         // The shortfall of a group is what its users feel, and its causes lead through the other findings.
         findings.sort_by_key(|each| {
-            (counts(each), each.rule == group_unhealthy::RULE.id, each.diagnosis.severity, each.cause.is_some())
+            (
+                counts(each),
+                each.rule == group_unhealthy::RULE.id,
+                each.diagnosis.severity,
+                each.cause.is_some(),
+                is_sample(each),
+            )
         });
         let start = findings.last().filter(|_| health != TargetHealth::Healthy);
         let mut chain = start.map(|finding| Chain::from(observation, finding)).unwrap_or_default();
@@ -88,7 +102,15 @@ impl Answer {
         if state == TargetHealth::Unknown {
             chain.missing.push(target.summary.clone());
         }
-        findings.retain(|each| !chain.holds(&each.id));
+        let repeats_chain = |each: &Finding| {
+            chain.holds(&each.id)
+                || each.cause.as_ref().is_some_and(|cause| chain.holds(&cause.finding))
+                || chain
+                    .findings
+                    .iter()
+                    .any(|own| own.investigation.is_some() && own.investigation == each.investigation)
+        };
+        findings.retain(|each| !repeats_chain(each));
         let other_findings = findings.into_iter().rev().cloned().collect();
         Some(Self { site: site.id.clone(), target, health, chain, affects: dependents(&cx, object), other_findings })
     }
@@ -120,7 +142,10 @@ impl Answer {
         let (site, subject) = subject_of(observation, finding);
         let cx = observation.site(&site).map(|(cluster, site)| Context { now: observation.now, cluster, site });
         let affects = cx.zip(subject.object.as_ref()).map(|(cx, object)| dependents(&cx, object)).unwrap_or_default();
-        Self { affects, ..Self::along(observation, finding) }
+        let answer = Self::along(observation, finding);
+        let is_down =
+            cx.zip(subject.object.as_ref()).is_some_and(|(cx, object)| health::of(&cx, object).0 == TargetHealth::Down);
+        Self { affects, health: if is_down { TargetHealth::Down } else { answer.health }, ..answer }
     }
 
     fn along(observation: &Observation, start: &Arc<Finding>) -> Self {
@@ -136,16 +161,33 @@ impl Answer {
         }
     }
 
-    /// Its chain begins at the worst of the effects that lie furthest from the cause. `None` if nothing in it counts.
-    pub fn of_incident(observation: &Observation, incident: &Incident) -> Option<Self> {
-        let effects = incident.effects.iter().map(|effect| &effect.shown);
-        let all = std::iter::once(&incident.root)
-            .chain(effects.clone())
-            .filter(|each| counts(&each.finding) && each.finding.diagnosis.severity > Severity::Info);
-        let start = all.max_by_key(|each| (each.finding.diagnosis.severity, each.depth))?;
-        let root = subject_of(observation, &incident.root.finding);
-        let hurt = effects.map(|each| subject_of(observation, &each.finding)).filter(|each| *each != root);
-        Some(Self { affects: hurt.map(|(_, step)| step).collect(), ..Self::along(observation, &start.finding) })
+    /// One for each cause, worst first. Its chain begins at the worst of the effects that lie furthest from the cause.
+    pub fn of_incidents(observation: &Observation) -> Vec<Self> {
+        let mut groups: Vec<Vec<_>> = Vec::new();
+        let mut positions = HashMap::new();
+        for finding in
+            observation.all_findings().filter(|each| counts(each) && each.diagnosis.severity > Severity::Info)
+        {
+            let Some((distance, root)) = causes(observation, finding).enumerate().last() else { continue };
+            let cause = root.investigation.as_ref().map_or(Err(&root.id), |shared| Ok(Arc::as_ptr(shared)));
+            let position = *positions.entry(cause).or_insert(groups.len());
+            match groups.get_mut(position) {
+                Some(group) => group.push((finding, distance)),
+                None => groups.push(vec![(finding, distance)]),
+            }
+        }
+        let answer = |group: Vec<(&Arc<Finding>, usize)>| {
+            let (start, _) = group.iter().max_by_key(|(each, distance)| (each.diagnosis.severity, *distance))?;
+            let mut answer = Self::along(observation, start);
+            let cause = answer.chain.findings.last().map(|root| subject_of(observation, root).1);
+            for (_, hurt) in group.iter().map(|(each, _)| subject_of(observation, each)) {
+                if Some(&hurt) != cause.as_ref() && !answer.affects.contains(&hurt) {
+                    answer.affects.push(hurt);
+                }
+            }
+            Some(answer)
+        };
+        groups.into_iter().filter_map(answer).collect()
     }
 
     /// The jobs whose evidence the answer rests on.

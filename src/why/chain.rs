@@ -8,6 +8,8 @@ use crate::model::{Advice, Finding, ObjectRef, SiteId, Step, Text};
 use crate::rules;
 
 const EVIDENCE_PER_STEP: usize = 8;
+/// A message of more characters than this is not repeated under a summary that holds it.
+const LONG: usize = 80;
 
 #[derive(Clone, Default)]
 pub struct Chain {
@@ -47,12 +49,33 @@ pub fn subject_of(observation: &Observation, finding: &Finding) -> (SiteId, Step
     (site, step)
 }
 
+/// The finding, its cause, and so on.
+pub fn causes<'a>(observation: &'a Observation, start: &'a Arc<Finding>) -> impl Iterator<Item = &'a Arc<Finding>> {
+    std::iter::successors(Some(start), |finding| observation.finding(&finding.cause.as_ref()?.finding))
+}
+
+/// Several rules say the same of one fault, each with its own words in front.
+fn without_repeats(step: &mut Step) {
+    let (mut kept, mut seen): (Vec<String>, Vec<String>) = Default::default();
+    for line in std::mem::take(&mut step.evidence) {
+        let said = line.split_once(": ").map_or(&*line, |(_, said)| said);
+        let said = said.split(", last at ").next().unwrap_or(said);
+        if !step.summary.contains(&line) && !seen.iter().any(|earlier| earlier.contains(said)) {
+            let is_long_repeat = said.len() > LONG && step.summary.contains(said);
+            let head = line.split_once(": ").filter(|_| is_long_repeat).map(|(head, _)| format!("{head}: the same"));
+            seen.push(line.clone());
+            kept.push(head.unwrap_or(line));
+        }
+    }
+    kept.truncate(EVIDENCE_PER_STEP);
+    step.evidence = kept;
+}
+
 impl Chain {
     pub fn from(observation: &Observation, start: &Arc<Finding>) -> Self {
-        let cause_of = |finding: &&Arc<Finding>| observation.finding(&finding.cause.as_ref()?.finding);
         let mut chain = Self::default();
         let mut likely = false;
-        for finding in std::iter::successors(Some(start), cause_of) {
+        for finding in causes(observation, start) {
             chain.add(observation, finding, likely);
             likely = finding.cause.as_ref().is_some_and(|cause| cause.likely);
         }
@@ -67,7 +90,7 @@ impl Chain {
             let site = site.clone();
             chain.steps.push((site, origin));
         }
-        chain.steps.iter_mut().for_each(|(_, step)| step.evidence.truncate(EVIDENCE_PER_STEP));
+        chain.steps.iter_mut().for_each(|(_, step)| without_repeats(step));
         chain
     }
 

@@ -1,13 +1,14 @@
 //! The health of a job, a service, a node, a server or an allocation, and the findings that are about it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::chain::subject_of;
 use crate::analysis::context::Context;
 use crate::analysis::runs::{Outcome, Run, latest_runs};
-use crate::analysis::troubles::is_well;
+use crate::analysis::troubles::{Trouble, is_well};
 use crate::engine::Observation;
-use crate::model::{Finding, Health, Job, Key, ObjectRef, Query, Severity, Text, brief, counted};
+use crate::model::{Finding, Health, Job, Key, Node, ObjectRef, Query, Severity, Text, counted, listed};
 use crate::rules::{batch_failing, check_failing, service_missing};
 use crate::state::{AllocationHealth, GroupHealth, HealthCounts};
 
@@ -72,17 +73,29 @@ pub fn of(cx: &Context, object: &ObjectRef) -> (TargetHealth, String) {
                 }
             })
         }
-        ObjectRef::Node(id) => workload.nodes.get(id).map(|node| {
-            let running = counted(workload.on_node(id).filter(|each| each.is_live()).count(), "allocation");
-            (
-                if node.is_down() { TargetHealth::Down } else { TargetHealth::Healthy },
-                format!("{}, with {running}", node.status),
-            )
-        }),
+        ObjectRef::Node(id) => workload.nodes.get(id).map(|node| of_node(cx, node)),
         ObjectRef::Server(address) => Some(of_server(cx, address)),
         _ => Some((TargetHealth::Healthy, "its servers have a leader".into())),
     };
     known.unwrap_or((TargetHealth::Unknown, "Nomad no longer lists it".into()))
+}
+
+fn of_node(cx: &Context, node: &Node) -> (TargetHealth, String) {
+    let there = || cx.site.workload.on_node(&node.id).filter(|each| each.is_wanted() || each.awaits_replacement());
+    let failing: BTreeSet<&Key> = there()
+        .filter(|each| Trouble::of(cx, each).is_some_and(|trouble| trouble.is_lasting))
+        .map(|each| &each.job)
+        .collect();
+    let standing = match () {
+        () if node.draining => ", draining",
+        () if !node.eligible => ", ineligible",
+        () => "",
+    };
+    let mut words = format!("{}{standing}, with {}", node.status, counted(there().count(), "allocation"));
+    if !failing.is_empty() {
+        words = format!("{words}; those of {} are failing", listed(failing, 4));
+    }
+    (if node.is_down() { TargetHealth::Down } else { TargetHealth::Healthy }, words)
 }
 
 fn of_job(cx: &Context, job: &Job) -> (TargetHealth, String) {
@@ -111,6 +124,10 @@ fn of_job(cx: &Context, job: &Job) -> (TargetHealth, String) {
         Some(why) if counts.unknown > 0 => {
             (TargetHealth::Unknown, format!("{words}, and {} unknown: {why}", counts.unknown))
         }
+        _ if groups.iter().any(|group| !group.canaries.is_empty()) => (
+            TargetHealth::Healthy,
+            format!("{words}, beside canaries of version {} that are not promoted", spec.version),
+        ),
         _ => (TargetHealth::Healthy, words),
     }
 }
@@ -124,7 +141,16 @@ fn of_batch(cx: &Context, job: &Job) -> (TargetHealth, String) {
         return (TargetHealth::Down, "its schedule is disabled".into());
     }
     let next = schedule.and_then(|schedule| schedule.next_after(cx.now));
-    let next = next.map(|at| format!("; the next launch is in {}", brief(at.since(cx.now)))).unwrap_or_default();
+    let next = next.map(|at| format!("; the next launch is at {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
+    if !job.is_parent {
+        return match runs.first().map_or(Outcome::Unknown, |run| run.outcome) {
+            Outcome::Succeeded => (TargetHealth::Healthy, "it has done its work".into()),
+            Outcome::Running => (TargetHealth::Healthy, "it is running".into()),
+            Outcome::Unplaced => (TargetHealth::Degraded, "it waits to be placed".into()),
+            Outcome::Failed => (TargetHealth::Down, "it has failed".into()),
+            Outcome::Unknown => (TargetHealth::Unknown, "it has ended, and Nomad lists none of its allocations".into()),
+        };
+    }
     let unfinished = count(Outcome::Running) + count(Outcome::Unplaced);
     if succeeded + failed + unfinished == 0 {
         return (TargetHealth::Unknown, format!("Nomad lists no run of it{next}"));

@@ -20,15 +20,37 @@ pub struct Effect {
     pub folded: Vec<Arc<Finding>>,
 }
 
+impl Effect {
+    /// Whether its link to the cause rests on timing alone.
+    pub fn is_likely(&self) -> bool {
+        self.folded
+            .iter()
+            .chain([&self.shown.finding])
+            .any(|each| each.cause.as_ref().is_some_and(|cause| cause.likely))
+    }
+}
+
 fn weight(finding: &Finding) -> impl Ord + use<> {
     (finding.is_confirmed(), finding.diagnosis.severity, finding.rule == group_unhealthy::RULE.id)
 }
 
-/// Worst first.
+/// Worst first. Findings that share one investigation, such as a failing check on each instance, are one incident.
 pub fn incidents(observation: &Observation) -> Vec<Incident> {
-    let trees = observation.findings.chunk_by(|_, next| next.depth > 0).filter_map(<[_]>::split_first);
+    let (mut trees, mut positions): (Vec<(&RankedFinding, Vec<RankedFinding>)>, _) = (Vec::new(), HashMap::new());
+    for (root, effects) in observation.findings.chunk_by(|_, next| next.depth > 0).filter_map(<[_]>::split_first) {
+        let investigation = root.finding.investigation.as_ref().map(Arc::as_ptr);
+        let position = investigation.map_or(trees.len(), |shared| *positions.entry(shared).or_insert(trees.len()));
+        match trees.get_mut(position) {
+            Some((_, all)) => {
+                let deeper = |each: &RankedFinding| RankedFinding { depth: each.depth + 1, ..each.clone() };
+                all.extend(std::iter::once(root).chain(effects).map(deeper));
+            }
+            None => trees.push((root, effects.to_vec())),
+        }
+    }
     trees
-        .map(|(root, effects)| Incident { root: root.clone(), effects: fold(observation, &root.finding, effects) })
+        .into_iter()
+        .map(|(root, effects)| Incident { root: root.clone(), effects: fold(observation, &root.finding, &effects) })
         .collect()
 }
 

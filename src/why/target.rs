@@ -123,8 +123,8 @@ fn unknown(observation: &Observation, typed: &str) -> String {
     }
     let mut nearest: Vec<&str> = names.into_iter().collect();
     let start: String = typed.to_lowercase().chars().take(100).collect();
-    let distance = |name: &str| 1.0 - strsim::jaro_winkler(&start, &name.to_lowercase());
-    nearest.sort_by_cached_key(|name| (!name.contains(&start), distance(name).to_bits()));
+    let distance = |name: &str| strsim::damerau_levenshtein(&start, &name.to_lowercase());
+    nearest.sort_by_cached_key(|name| (!name.contains(&start), distance(name)));
     nearest.truncate(5);
     let hint =
         if nearest.is_empty() { String::new() } else { format!("; the nearest names are {}", nearest.join(", ")) };

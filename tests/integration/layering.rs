@@ -120,7 +120,8 @@ fn directories_import_exactly_what_the_documented_table_says_and_only_from_above
 #[test]
 fn the_core_is_pure_and_each_library_stays_in_its_directory() {
     for (module, code) in modules() {
-        let is_core = ["model", "state", "resources", "analysis", "rules", "engine"].contains(&top(&module));
+        let is_core = ["model", "state", "resources", "analysis", "rules", "investigation", "engine", "why"]
+            .contains(&top(&module));
         assert_eq!(IMPURE.iter().find(|word| is_core && code.contains(**word)), None, "in {module}");
         assert!(!code.contains("reqwest") || top(&module) == "api", "{module} names reqwest");
         assert!(!code.contains("ratatui") || top(&module) == "ui", "{module} names ratatui");

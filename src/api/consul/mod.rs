@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::transport::request::Request;
-use super::wire::{List, Redacted, port, sorted};
+use super::transport::route::Route;
+use super::wire::{List, Map, Redacted, port, sorted};
 use super::{Result, Transport};
 use crate::model::{
     Catalog, CatalogNode, CheckResult, Failure, FailureKind, Health, Key, ObjectRef, Registration, Text, allocation_in,
@@ -101,6 +102,12 @@ impl WireCheck {
     }
 }
 
+impl From<CheckWithOutput> for CheckResult {
+    fn from(CheckWithOutput { check, output }: CheckWithOutput) -> Self {
+        Self { health: check.health(), service: check.service_name, name: check.name.0, output: output.0 }
+    }
+}
+
 impl WireNode {
     fn add_to(self, catalog: &mut Catalog) {
         let checks = self.checks.0;
@@ -172,46 +179,46 @@ impl Datacenter {
         let request = self.scoped(Request::get("health/node").join(node).stale().needs("node:read"));
         let mut checks = self.transport.send(&request).await?.list(|check: CheckWithOutput| check).await?.rows;
         checks.retain(|each| each.check.service_id.is_empty() || is_wanted(&each.check.service_id));
-        let convert = |CheckWithOutput { check, output }| CheckResult {
-            health: check.health(),
-            service: check.service_name,
-            name: check.name.0,
-            output: output.0,
-        };
-        Ok(checks.into_iter().map(convert).collect())
+        Ok(checks.into_iter().map(CheckResult::from).collect())
     }
+
     /// The index at which any key last changed.
     pub async fn keys_index(&self) -> Result<u64> {
         let request = self.scoped(Request::get("kv/").with("keys", "").with("separator", "/"));
         Ok(self.transport.send_accepting(&request, &[404]).await?.index().unwrap_or(0))
     }
 
-    /// The URL of a node's own agent, and whether that agent has the service: `None` if it will not say.
+    /// The way to a node's own agent, and the question as it may be asked there.
     ///
-    /// An agent that the user did not name gets no credential here.
-    pub async fn agent_of(&self, node: &CatalogNode, service_id: &str) -> Result<(Text, Option<bool>)> {
+    /// An agent that the user did not name gets no credential.
+    async fn own_agent(&self, node: &str, address: &str, question: Request) -> Result<(Arc<Route>, Request)> {
         let transport = &self.transport;
-        let question = Request::get("agent/service").join(service_id);
-        let mut found = None;
         for route in &transport.configured {
             let Ok(reply) = transport.send_to(route, &Request::get("agent/self"), &[]).await else { continue };
             let agent = reply.json::<Agent>().await.unwrap_or_default().config;
-            if (agent.node_name, agent.datacenter) == (node.name.clone(), self.name.clone()) {
-                found = Some((Arc::clone(route), question.clone()));
+            if agent.node_name == node && agent.datacenter == self.name {
+                return Ok((Arc::clone(route), question));
             }
         }
-        let (route, question) = if let Some(found) = found {
-            found
-        } else {
-            let address = transport.connection.addresses.iter().find_map(|address| address.beside(&node.address));
-            let address = address.ok_or_else(|| {
-                Failure::new(
-                    FailureKind::Setup,
-                    "it cannot be reached, because the console connects through a unix socket",
-                )
-            })?;
-            (transport.consul_agent(address, &self.name)?, question.anonymous())
-        };
+        let address = transport.connection.addresses.iter().find_map(|own| own.beside(address));
+        let address = address.ok_or_else(|| {
+            Failure::new(FailureKind::Setup, "it cannot be reached, because the console connects through a unix socket")
+        })?;
+        Ok((transport.consul_agent(address, &self.name)?, question.anonymous()))
+    }
+
+    /// An entry's checks as its own agent has them. The catalog gets a new output only every five minutes.
+    pub async fn checks_at_agent(&self, node: &str, address: &str, service_id: &str) -> Result<Vec<CheckResult>> {
+        let (route, question) = self.own_agent(node, address, Request::get("agent/checks").within(seconds(2))).await?;
+        let checks: Map<CheckWithOutput> = self.transport.send_to(&route, &question, &[]).await?.json().await?;
+        Ok(checks.0.into_values().filter(|each| each.check.service_id == service_id).map(CheckResult::from).collect())
+    }
+
+    /// The URL of a node's own agent, and whether that agent has the service: `None` if it will not say.
+    pub async fn agent_of(&self, node: &CatalogNode, service_id: &str) -> Result<(Text, Option<bool>)> {
+        let transport = &self.transport;
+        let question = Request::get("agent/service").join(service_id);
+        let (route, question) = self.own_agent(&node.name, &node.address, question).await?;
         let has_it = match transport.send_to(&route, &question, &[]).await {
             Ok(_) => Some(true),
             Err(failure) if failure.kind == FailureKind::NotFound => Some(false),

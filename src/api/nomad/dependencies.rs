@@ -9,16 +9,14 @@ use crate::model::{Dependency, Provider, Text};
 /// A task's environment, or its driver's settings.
 #[derive(Default)]
 pub struct Settings {
-    pub image: Option<Text>,
     pub services: Vec<Dependency>,
 }
 
 impl<'de> Deserialize<'de> for Settings {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let settings = Value::deserialize(deserializer)?;
         let mut services = Vec::new();
-        collect_services(&settings, &mut services);
-        Ok(Self { image: settings["image"].as_str().map(|image| Text::new(image).redacted()), services })
+        collect_services(&Value::deserialize(deserializer)?, &mut services);
+        Ok(Self { services })
     }
 }
 

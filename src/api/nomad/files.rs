@@ -43,6 +43,11 @@ impl Region {
         Ok(self.list::<Stat, _>(self.on_file("ls", allocation, path)).await?.rows)
     }
 
+    pub async fn file_time(&self, allocation: &str, path: &str) -> Result<Option<Time>> {
+        let request = self.on_file("stat", allocation, path).within(super::client::CLIENT_TIMEOUT);
+        Ok(self.transport.send(&request).await?.json::<Stat>().await?.mod_time.0)
+    }
+
     /// Up to `LARGEST_FILE` of it, and its whole size.
     ///
     /// Nomad reports a failed read with status 200 and the error as the content, so the size is checked too.

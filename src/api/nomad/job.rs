@@ -1,4 +1,4 @@
-//! Jobs. Of the environment and the driver's settings, only the image and the names of services are kept.
+//! Jobs. Of the environment and the driver's settings, only the names of services are kept.
 
 use std::time::Duration;
 
@@ -184,6 +184,7 @@ struct ConsulBlock {
 struct WireTask {
     name: Text,
     driver: Text,
+    user: Text,
     config: Settings,
     env: Settings,
     vault: Option<IgnoredAny>,
@@ -284,7 +285,10 @@ impl WireJob {
             ),
             is_autoscaled: group.scaling.0.enabled,
             dependencies: group.dependencies(),
-            images: tasks().filter_map(|task| task.config.image.clone()).collect(),
+            users: tasks().filter_map(|task| task.user.clone().non_empty()).collect(),
+            configuration: tasks()
+                .flat_map(|task| task.templates.0.iter().filter_map(|each| each.configuration(&task.name)))
+                .collect(),
             resources: Capacity::of_tasks(tasks().map(|task| {
                 let (lifecycle, resources) = (&task.lifecycle.0, &task.resources.0);
                 (&*lifecycle.hook, lifecycle.sidecar, capacity(resources.cpu, resources.memory))

@@ -9,6 +9,7 @@ mod events;
 mod files;
 mod inspect;
 mod job;
+mod job_secrets;
 mod node;
 mod plan;
 mod scheduling;

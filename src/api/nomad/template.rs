@@ -1,11 +1,14 @@
 //! Reads what a template asks of the service registries.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::Deserialize;
 
 use crate::api::wire::OrEmpty;
-use crate::model::{Dependency, Health, Provider, Template, TemplateQuery, Text, digest, endpoints_in, seconds};
+use crate::model::{
+    ConfigurationFile, Dependency, Health, Provider, Template, TemplateQuery, Text, digest, endpoints_in, seconds,
+};
 
 /// Nomad's own defaults.
 const WAIT: (Duration, Duration) = (seconds(5), seconds(240));
@@ -43,6 +46,27 @@ impl WireTemplate {
         let right = if self.right_delim.is_empty() { "}}" } else { &self.right_delim };
         let actions = self.embedded_tmpl.0.split(left).skip(1).filter_map(move |rest| rest.split_once(right));
         actions.map(|(action, _)| tokens(action.trim_matches(['-', ' ', '\t', '\r', '\n'])))
+    }
+
+    /// `None` if it reads no key, variable or secret by name, or is rendered only once.
+    pub fn configuration(&self, task: &Text) -> Option<ConfigurationFile> {
+        let input = |pair: &[Token]| {
+            let [Token::Word(function), Token::Literal(name)] = pair else { return None };
+            let kind = match *function {
+                "key" | "keyOrDefault" | "ls" | "safeLs" | "tree" | "safeTree" => "the Consul key",
+                "nomadVar" | "nomadVarList" | "nomadVarListSafe" => "the variable",
+                "secret" | "secrets" => "the Vault secret",
+                _ => return None,
+            };
+            Some(Text::from(format!("{kind} {name}")).redacted())
+        };
+        let inputs: BTreeSet<Text> =
+            self.actions().flat_map(|action| action.windows(2).filter_map(input).collect::<Vec<_>>()).collect();
+        (!inputs.is_empty() && !self.once).then(|| ConfigurationFile {
+            task: task.clone(),
+            path: locate(&self.dest_path, task),
+            inputs: inputs.into_iter().collect(),
+        })
     }
 
     /// The services that it looks up or spells out, in the allocation's own region or datacenter.

@@ -166,8 +166,8 @@ mod tests {
         let history = History::of(&json!({"Versions": [version(1, "new"), version(0, "old")]}));
         assert_eq!(
             history.summary(1).unwrap().to_string(),
-            "Datacenters.0 dc0 → dc1, app.Count 2 → 3, app.main.Config.command changed, \
-             app.main.Config.image shop:0 → shop:1, app.main.Env.Type changed, app.main.Meta.pin changed"
+            "Datacenters.0 (dc0 → dc1), app.Count (2 → 3), app.main.Config.command, \
+             app.main.Config.image (shop:0 → shop:1), app.main.Env.Type, app.main.Meta.pin"
         );
         assert_eq!(history.summary(0), None);
     }

@@ -79,7 +79,7 @@ stored_struct! {
         name: Text, count: u64, shutdown_delay: Duration, services: Vec<DeclaredService>, templates: Vec<Template>,
         stopping_time: Duration, poststop: Vec<Text>, lifecycle_tasks: Vec<Text>, update: UpdatePolicy,
         is_autoscaled: bool, drivers: Vec<Text>, constraints: Vec<Constraint>, has_other_needs: bool, hides_waits: bool,
-        dependencies: Vec<Dependency>, images: Vec<Text>, resources: Capacity,
+        dependencies: Vec<Dependency>, users: Vec<Text>, configuration: Vec<ConfigurationFile>, resources: Capacity,
     }
 
     #[serde(default)]
@@ -133,6 +133,7 @@ stored_struct! {
     Capacity for model::Capacity { cpu: u64, memory: u64 }
     Schedule for model::Schedule { crons: Vec<Text>, time_zone: Text, enabled: bool, prohibit_overlap: bool }
     Changes for model::Changes { fields: Vec<FieldChange>, total: u64 }
+    ConfigurationFile for model::ConfigurationFile { task: Text, path: Text, inputs: Vec<Text> }
     FieldChange for model::FieldChange { field: Text, how: Text }
     ConsulLink for model::ConsulLink { datacenter: Text, node: Text }
 

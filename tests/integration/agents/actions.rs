@@ -122,7 +122,7 @@ fn leadership_moves_and_only_a_dead_peer_is_removed() {
     let lab = Lab::new();
     let servers = lab.region("east", 3, None, &json!({"autopilot": {"cleanup_dead_servers": false}}));
     let console = Console::at(&servers[0].url);
-    if text(&servers[0].get("agent/self")["member"]["Tags"]["build"]).starts_with("1.3.") {
+    if servers[0].is_nomad_1_3() {
         console.refuses(&["act", "transfer-leadership", &servers[1].name], "needs Nomad 1.7");
     } else {
         console.refuses(&["act", "transfer-leadership", &servers[0].name], "already leads");

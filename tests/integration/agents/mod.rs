@@ -2,6 +2,7 @@
 
 mod access;
 mod actions;
+mod causes;
 mod control_plane;
 mod demo_shape;
 mod faults;

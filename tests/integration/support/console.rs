@@ -30,6 +30,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// The names of the steps of an answer of `why`.
+    pub fn chain(&self) -> Vec<String> {
+        items(&self.json["chain"]).iter().map(|step| text(&step["name"])).collect()
+    }
+
     pub fn findings(&self, rule: &str) -> Vec<&Value> {
         items(&self.json["findings"])
             .iter()
@@ -99,6 +104,17 @@ impl Console {
     pub fn check(&self, arguments: &[&str]) -> Report {
         let run = self.run(&[&["check", "-o", "json"], arguments].concat());
         Report { code: run.code, json: serde_json::from_str(&run.out).expect(&run.said) }
+    }
+
+    /// The first answer of `why` that holds all of these words.
+    #[track_caller]
+    pub fn why(&self, target: &str, words: &[&str]) -> Report {
+        super::eventually(&format!("why {target} to say {words:?}"), || {
+            let run = self.run(&["why", target, "-o", "json"]);
+            eprintln!("{}", run.said);
+            let json = serde_json::from_str(&run.out).ok()?;
+            words.iter().all(|word| run.out.contains(word)).then_some(Report { code: run.code, json })
+        })
     }
 
     /// Plans an action, confirms it with the plan's own target, and returns what it printed.

@@ -250,6 +250,11 @@ impl Agent {
             command.args(arguments).current_dir(directory).env_clear().env("NOMAD_ADDR", &self.url).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
+    /// It has no checks of its own, and cannot transfer leadership.
+    pub fn is_nomad_1_3(&self) -> bool {
+        text(&self.get("agent/self")["member"]["Tags"]["build"]).starts_with("1.3.")
+    }
+
     pub fn raft_address(&self) -> String {
         format!("{}:4647", self.ip)
     }

@@ -32,7 +32,7 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     if let Some(answer) = Answer::about(observation, &finding.site, &ObjectRef::Finding(id.clone())) {
         let steps = answer.chain.steps.iter().enumerate().map(|(position, (_, step))| heading(position, step));
         page.fact("Chain", if answer.chain.steps.len() > 1 { listed(steps, 8) } else { String::new() });
-        let rest = conclusion(&answer).into_iter().take_while(|(label, _)| !matches!(*label, "Unread" | "Next"));
+        let rest = conclusion(&answer).into_iter().take_while(|(label, _)| !matches!(*label, "Not known" | "Next"));
         rest.filter(|(label, _)| *label != "State").for_each(|(label, text)| page.fact(label, text));
     }
     // The allocation behind a Consul entry is in one of the regions.

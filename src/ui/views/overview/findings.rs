@@ -66,8 +66,9 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
                     || finding.diagnosis.severity == Severity::Critical
                     || view.observation.first_read.is_none_or(|at| finding.since <= at))
         };
-        let mut rows: Vec<Self> =
-            rows_of(incidents(&view.observation)).into_iter().filter(is_shown).map(Self).collect();
+        let mut all = incidents(&view.observation);
+        all.retain(|each| is_shown(&each.root) || each.effects.iter().any(|effect| is_shown(&effect.shown)));
+        let mut rows: Vec<Self> = rows_of(all).into_iter().map(Self).collect();
         // A hundred effects of one cause must not push the next incident off the screen, so most of them go last.
         let mut alike: HashMap<_, usize> = HashMap::new();
         let surplus: Vec<Self> = rows
