@@ -127,7 +127,7 @@ impl Investigator {
                         Some(suspect) => investigate_tasks(&mut inquiry, &suspect, graph),
                         // A run that was drained or evicted has no unwell task, and Nomad says why it was stopped.
                         None => {
-                            inquiry.found.is_explained = findings.iter().any(|each| each.rule == batch_failing::RULE.id)
+                            inquiry.found.is_explained = findings.iter().any(|each| each.rule == batch_failing::RULE.id);
                         }
                     }
                 }

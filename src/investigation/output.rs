@@ -91,7 +91,7 @@ fn read_log<'a>(
         Some(quote) if quote.is_error => {}
         Some(_) => inquiry.rule_out(format!("the end of {what} holds no error")),
         None => {
-            inquiry.found.evidence.push(format!("the log of {} is empty, or ends in data that is not text", task.name))
+            inquiry.found.evidence.push(format!("the log of {} is empty, or ends in data that is not text", task.name));
         }
     }
     quote.as_ref()
