@@ -35,6 +35,7 @@ impl Context<'_> {
                 node: Some(id),
                 ..none
             },
+            ObjectRef::ConsulNode(name) => SubjectNames { node_name: Some(name), ..none },
             ObjectRef::Job(job) => SubjectNames::of_job(&job),
             ObjectRef::Group(job, group) => SubjectNames { group: Some(group), ..SubjectNames::of_job(&job) },
             ObjectRef::Allocation(id) => of_allocation(&id),

@@ -49,6 +49,8 @@ pub enum Investigates {
     Placement,
     /// What the tasks of the finding's effects say.
     Effects,
+    /// The logs of the agents that the finding is about.
+    Agents,
 }
 
 /// An action that a rule can name. Each action's own file says which of these it is.

@@ -1,8 +1,8 @@
 //! What the rules about servers and whole sites share.
 
 use super::context::Context;
-use crate::model::{Text, Time};
-use crate::state::Site;
+use crate::model::{OwnRaft, Source, Text, Time};
+use crate::state::{Server, Site};
 
 pub fn list_peers(cx: &Context) -> String {
     cx.command("operator raft list-peers -stale", None)
@@ -35,4 +35,24 @@ pub fn moved_here<'a>(cx: &Context<'a>) -> Vec<MovedServer<'a>> {
         })
     });
     moved.collect()
+}
+
+/// What a server says of itself at its own address.
+pub fn own_state(server: &Server) -> Option<String> {
+    let view = server.view.as_ref()?;
+    let follows = if view.leadership.leader.is_some() { "has a leader" } else { "hears no leader" };
+    Some(match &view.own {
+        Some(OwnRaft { state, term: Some(term), last_index: Some(index) }) => {
+            format!("{} answers and {follows}: it is a {state} in term {term}, at index {index}", server.name)
+        }
+        _ => format!("{} answers and {follows}", server.name),
+    })
+}
+
+/// It answers at its own address and hears no leader, although the site has one.
+pub fn is_cut_off(cx: &Context, server: &Server) -> bool {
+    cx.site.raft.leader.is_some()
+        && !server.leader
+        && cx.site.require_current(&[Source::Servers], cx.now).is_ok()
+        && server.view.as_ref().is_some_and(|view| view.leadership.leader.is_none())
 }

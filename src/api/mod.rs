@@ -1,6 +1,7 @@
 //! Named Nomad and Consul endpoints, their wire types, and the transport under them.
 
 pub mod acl;
+mod agent_log;
 pub mod consul;
 mod credentials;
 pub mod nomad;

@@ -11,7 +11,7 @@ use super::transport::request::Request;
 use super::transport::route::Route;
 use super::wire::{List, OrEmpty};
 use super::{Result, Transport};
-use crate::model::{FailureKind, Leadership, OwnRaft, Text};
+use crate::model::{Failure, FailureKind, Leadership, OwnRaft, Text};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -40,6 +40,14 @@ struct RaftStats {
 struct Config {
     region: Text,
     server: OrEmpty<ServerConfig>,
+    #[serde(rename = "ACL")]
+    acl: OrEmpty<AclConfig>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct AclConfig {
+    enabled: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -50,6 +58,8 @@ struct ServerConfig {
     /// 0 where it is left at its default.
     #[serde(rename = "FailoverHeartbeatTTL")]
     failover_heartbeat_ttl: u64,
+    #[serde(rename = "AuthoritativeRegion")]
+    authoritative_region: Text,
 }
 
 #[derive(Default, Deserialize)]
@@ -91,7 +101,7 @@ impl Transport {
     }
 
     /// As the entry point is configured if it is one of the region's servers, or else the first that answers.
-    pub async fn failover_ttl(&self, region: &Text) -> Option<Duration> {
+    async fn server_config(&self, region: &Text) -> Option<Config> {
         let own =
             |agent: Agent| Some(agent.config.0).filter(|config| config.region == *region && config.server.0.enabled);
         let mut config = self.agent(&self.entry()).await.ok().and_then(own);
@@ -102,7 +112,25 @@ impl Transport {
                 config = self.agent(&route).await.ok().and_then(own);
             }
         }
-        Some(Duration::from_nanos(config?.server.0.failover_heartbeat_ttl)).filter(|ttl| !ttl.is_zero())
+        config
+    }
+
+    pub async fn failover_ttl(&self, region: &Text) -> Option<Duration> {
+        let config = self.server_config(region).await?;
+        Some(Duration::from_nanos(config.server.0.failover_heartbeat_ttl)).filter(|ttl| !ttl.is_zero())
+    }
+
+    /// The other region that this one replicates from. Nomad replicates only with ACLs on.
+    pub async fn authoritative_region(&self, region: &Text) -> Result<Option<Text>> {
+        let entry = self.agent(&self.entry()).await?.config.0;
+        if !entry.acl.0.enabled {
+            return Ok(None);
+        }
+        let config = self.server_config(region).await.ok_or_else(|| {
+            let why = "its servers cannot be asked directly, on the scheme and port of the configured address";
+            Failure::new(FailureKind::Setup, why)
+        })?;
+        Ok(config.server.0.authoritative_region.non_empty().filter(|source| source != region))
     }
 
     async fn agent(&self, route: &Route) -> Result<Agent> {

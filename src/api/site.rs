@@ -33,3 +33,9 @@ impl From<&Region> for SiteApi {
         Self { transport: Arc::clone(&region.transport), name: region.name.clone(), consistent: region.consistent }
     }
 }
+
+impl From<&Self> for SiteApi {
+    fn from(site: &Self) -> Self {
+        site.clone()
+    }
+}

@@ -58,6 +58,7 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
     for named in chosen {
         let consul_only = no_nomad || (named.nomad.addresses.is_empty() && !named.consul.addresses.is_empty());
         let (nomad, consul) = (nomad.over(named.nomad, alone), consul.over(named.consul, alone));
+        let consul = Layer { ask_clients: nomad.ask_clients, ..consul };
         let cluster = ClusterSettings {
             name: named.name,
             nomad: (!consul_only).then(|| nomad.finish(Provider::Nomad, &proxies)).transpose()?,

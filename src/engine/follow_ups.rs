@@ -81,8 +81,9 @@ impl FollowUps {
         });
         let mut wanted: BTreeMap<&SiteId, HashMap<&Query, Priority>> = BTreeMap::new();
         let proofs = proofs.map(|(_, site, query, _)| (site, query.urgent_priority(), query));
-        for (site, priority, query) in
-            noted.chain(proofs).chain(evidence.map(|(site, query)| (site, Priority::Evidence, query)))
+        for (site, priority, query) in noted
+            .chain(proofs)
+            .chain(evidence.map(|(site, query)| (site, Priority::Evidence.max(query.urgent_priority()), query)))
         {
             let soonest = wanted.entry(site).or_default().entry(query).or_insert(priority);
             *soonest = priority.min(*soonest);

@@ -16,6 +16,7 @@ pub fn of(cx: &Context, scope: &Scope) -> Vec<(Priority, Query)> {
     let readable =
         |source| cx.site.coverage.check(Source::Leadership, cx.now).and(cx.site.coverage.check(source, cx.now)).is_ok();
     match scope {
+        Scope::Site if cx.is_consul() && readable(Source::Services) => super::agent_reads::wanted(cx),
         _ if cx.is_consul() => Vec::new(),
         Scope::Site if readable(Source::Nodes) => [of_nodes(cx), super::probes::wanted(cx)].concat(),
         Scope::Job(job) if readable(Source::Jobs) => of_job(cx, job),

@@ -1,5 +1,6 @@
 //! Applies inputs, runs the rules that are due, and makes observations. It has no clock: time comes with each call.
 
+mod agent_reads;
 pub mod follow_ups;
 mod input;
 mod keyframe;

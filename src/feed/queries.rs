@@ -39,6 +39,7 @@ impl RateLimitedQueue {
             Priority::Files => (2, 700, 40),
             Priority::Heartbeat => (4, 200, 40),
             Priority::Evidence => (6, 1000, 60),
+            Priority::Sample => (4, 5000, 4),
             Priority::Background => (2, 2000, 40),
             Priority::Sweep => (1, 1800, 5),
         };
@@ -163,7 +164,7 @@ async fn fetch(feed: Feed, site: SiteApi, priority: Priority, query: Query) -> (
     let site = SiteApi { consistent: priority == Priority::Urgent, ..site };
     // A read that hangs at a client must not hold a place that the servers' own data needs.
     let goes_to_client = query.urgent_priority() != Priority::Urgent;
-    let read = query.clone().fetch(&site);
+    let read = Box::pin(query.clone().fetch(&site));
     let reply = if goes_to_client { feed.admitted_to_cluster(read).await } else { feed.admitted(read).await };
     let failure = reply.failure().cloned();
     if let Some(failure) = &failure {

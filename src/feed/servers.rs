@@ -53,7 +53,7 @@ pub async fn poll_server_views(feed: &Feed, transport: &Transport, mut leader: w
 
 async fn ask(transport: &Transport, site: &str, server: &Text, in_detail: bool) -> Result<ServerView, Failure> {
     let leadership = transport.server_view(site, server).await?;
-    let own = if in_detail { transport.own_raft(site, server).await.ok() } else { None };
+    let own = if in_detail || leadership.leader.is_none() { transport.own_raft(site, server).await.ok() } else { None };
     Ok(ServerView { server: server.clone(), leadership, own })
 }
 

@@ -57,8 +57,11 @@ impl<'a> Inquiry<'a> {
 
     /// An info finding is no cause, since an alarm under it would be folded out of sight.
     pub fn open_in(&self, site: &Site, rule: RuleId, subject: &ObjectRef) -> Option<&'a Finding> {
-        let id = Context { site, ..self.cx }.cause(rule, subject, false).finding;
-        self.findings.get(&id).copied().filter(|finding| finding.diagnosis.severity > Severity::Info)
+        self.open_with_id(&Context { site, ..self.cx }.cause(rule, subject, false).finding)
+    }
+
+    pub fn open_with_id(&self, id: &Text) -> Option<&'a Finding> {
+        self.findings.get(id).copied().filter(|finding| finding.diagnosis.severity > Severity::Info)
     }
 
     pub fn open(&self, rule: RuleId, subject: &ObjectRef) -> Option<&'a Finding> {
@@ -101,8 +104,7 @@ impl<'a> Inquiry<'a> {
         changed: Time,
         what: &str,
     ) -> Option<&'a R::Reply> {
-        if R::HOLDS_QUOTES && !self.reading.with_quotes {
-            self.found.missing.push(format!("{what}: quote_output is off in the config file"));
+        if R::HOLDS_QUOTES && !self.may_quote(what) {
             return None;
         }
         let latest = R::latest(site, key.clone()).map(|(_, reply)| reply);
@@ -113,6 +115,19 @@ impl<'a> Inquiry<'a> {
             latest.is_none().then_some(what),
         );
         latest
+    }
+
+    pub fn may_quote(&mut self, what: &str) -> bool {
+        self.found
+            .missing
+            .extend((!self.reading.with_quotes).then(|| format!("{what}: quote_output is off in the config file")));
+        self.reading.with_quotes
+    }
+
+    /// Asks for a sample of an agent's log, whenever it was last read.
+    pub fn sample(&mut self, site: &Site, query: Query) {
+        self.has_read = true;
+        self.queries.extend(self.reading.is_allowed.then(|| (site.id.clone(), query)));
     }
 
     pub fn history(&mut self, job: &Key) -> Option<&'a [JobVersion]> {

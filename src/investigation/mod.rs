@@ -1,6 +1,7 @@
 //! Looks for the cause behind findings that show only a symptom, as an engineer would: in the task's log and checks,
 //! in what it depends on, in its node, and in what changed. It asks for a bounded number of reads, and only of suspects.
 
+mod agents;
 mod changes;
 mod configuration;
 mod dependencies;
@@ -30,6 +31,8 @@ use crate::state::{AllocationHealth, Cluster, UnknownReason};
 
 /// How many subjects have their logs, checks, nodes and versions read. Each costs a handful of requests.
 const SUBJECTS_READ: usize = 12;
+/// The same for findings about agents. They have places of their own, so that a storm of either kind leaves the other read.
+const AGENTS_READ: usize = 4;
 const CHECKS_READ: usize = 30;
 /// Each investigation is repeated once a second, or more slowly if there are more than this many.
 const REPEATED_PER_SECOND: usize = 50;
@@ -96,7 +99,12 @@ impl Investigator {
         let is_storm = subjects.len() > SUBJECTS_READ;
         let pause =
             seconds(1 + (subjects.len() / REPEATED_PER_SECOND) as u64).saturating_sub(Duration::from_millis(100));
-        let mut unused = SUBJECTS_READ.saturating_sub(self.cases.values().filter(|case| case.is_read).count());
+        let is_about_agents = |subject: &Subject| matches!(subject, Subject::Agents(_));
+        let read = |agents| {
+            self.cases.iter().filter(|((_, subject), case)| case.is_read && is_about_agents(subject) == agents).count()
+        };
+        let (mut for_jobs, mut for_agents) =
+            (SUBJECTS_READ.saturating_sub(read(false)), AGENTS_READ.saturating_sub(read(true)));
         let has_new_evidence = std::mem::take(&mut self.has_new_evidence);
         let graphs: HashMap<&SiteId, OnceCell<ServiceGraph>> =
             clusters.iter().flat_map(|cluster| cluster.sites.keys()).map(|site| (site, OnceCell::new())).collect();
@@ -117,8 +125,12 @@ impl Investigator {
                 continue;
             }
             let (Some(cx), Some(graph)) = (context(site), graphs.get(site)) else { continue };
-            let reading =
-                Reading { is_allowed: was_read || is_asked || unused > 0, with_quotes: !self.without_quotes, is_storm };
+            let unused = if is_about_agents(subject) { &mut for_agents } else { &mut for_jobs };
+            let reading = Reading {
+                is_allowed: was_read || is_asked || *unused > 0,
+                with_quotes: !self.without_quotes,
+                is_storm,
+            };
             let mut inquiry = Inquiry::new(cx, &open, reading);
             let since = findings.iter().map(|each| each.since).min().unwrap_or(now);
             match subject {
@@ -127,16 +139,18 @@ impl Investigator {
                         Some(suspect) => investigate_tasks(&mut inquiry, &suspect, graph),
                         // A run that was drained or evicted has no unwell task, and Nomad says why it was stopped.
                         None => {
-                            inquiry.found.is_explained = findings.iter().any(|each| each.rule == batch_failing::RULE.id);
+                            inquiry.found.is_explained =
+                                findings.iter().any(|each| each.rule == batch_failing::RULE.id);
                         }
                     }
                 }
                 Subject::Placement(job) => placement::investigate(&mut inquiry, job),
                 Subject::ConsulService(service) => output::of_consul_service(&mut inquiry, service),
+                Subject::Agents(_) => findings.iter().for_each(|finding| agents::investigate(&mut inquiry, finding)),
                 Subject::Effects(cause) => self.quote_effects(&mut inquiry, cause),
             }
             let is_read = was_read || (inquiry.has_read && reading.is_allowed);
-            unused = unused.saturating_sub(usize::from(is_read && !was_read));
+            *unused = unused.saturating_sub(usize::from(is_read && !was_read));
             let found = match known {
                 Some(case) if *case.found == inquiry.found => Arc::clone(&case.found),
                 _ => Arc::new(inquiry.found),
@@ -185,7 +199,10 @@ fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph
         return inquiry.link(finding, false);
     }
     output::of_tasks(inquiry, suspect);
-    nodes::investigate(inquiry, suspect);
+    agents::link_to_consul_agent(inquiry, suspect);
+    if !inquiry.has_cause() {
+        nodes::investigate(inquiry, suspect);
+    }
     if !inquiry.has_cause() {
         dependencies::investigate(inquiry, suspect, graph);
     }
@@ -194,5 +211,8 @@ fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph
     }
     if !inquiry.has_cause() {
         configuration::investigate(inquiry, suspect);
+    }
+    if !inquiry.has_cause() {
+        agents::of_waiting_task(inquiry, suspect);
     }
 }

@@ -10,10 +10,10 @@ use crate::analysis::hosts::{AN_HOUR, overcommitted, recent_changes};
 use crate::analysis::scheduling::shortfalls;
 use crate::analysis::tasks::described;
 use crate::model::{
-    Advice, Allocation, DesiredStatus, Group, JobVersion, Key, Node, ObjectRef, RuleId, Spec, Step, Text, listed,
-    seconds,
+    Advice, Allocation, DesiredStatus, FINGERPRINTS, Group, JobVersion, Key, Node, ObjectRef, RuleId, Shortfall, Spec,
+    Step, Text, listed, seconds,
 };
-use crate::rules::{driver_unhealthy, node_down, node_left_ineligible, node_overcommitted};
+use crate::rules::{driver_unhealthy, fingerprint_missing, node_down, node_left_ineligible, node_overcommitted};
 
 /// A version is blamed only for a blocked evaluation that followed it within this time.
 const SOON_AFTER: Duration = seconds(120);
@@ -53,6 +53,9 @@ pub fn investigate(inquiry: &mut Inquiry, job: &Key) {
     inquiry.found.evidence.extend(changed.take(2));
     link_to_preemption(inquiry, job, &group.name);
     if !inquiry.has_cause() {
+        link_to_fingerprints(inquiry, shortfall);
+    }
+    if !inquiry.has_cause() {
         link_to_nodes(inquiry, &fit, group);
     }
     if !inquiry.has_cause() {
@@ -83,6 +86,26 @@ fn link_to_preemption(inquiry: &mut Inquiry, job: &Key, group: &Text) {
         next: format!("Add capacity, or lower what {} asks for or its priority.", other.job),
         command: cx.job_command("job status", &other.job),
     });
+}
+
+/// The scheduler says that it left nodes out for lack of an attribute, and some node should have had it.
+fn link_to_fingerprints(inquiry: &mut Inquiry, shortfall: &Shortfall) {
+    for (name, _) in
+        FINGERPRINTS.iter().filter(|(_, attribute)| shortfall.reasons.iter().any(|reason| reason.contains(attribute)))
+    {
+        let mut findings = inquiry
+            .cx
+            .site
+            .workload
+            .nodes
+            .iter()
+            .filter(|node| node.detail.as_ref().is_some_and(|detail| detail.detected.iter().all(|own| own != name)))
+            .filter_map(|node| inquiry.open(fingerprint_missing::RULE.id, &ObjectRef::node(node)));
+        if let Some(finding) = findings.next() {
+            inquiry.link(finding, false);
+            return inquiry.start_with(finding.diagnosis.names.node_name.as_deref().unwrap_or("that node"), finding);
+        }
+    }
 }
 
 /// One such node among many full ones is not why nothing fits, so they must be at least half of those that would do.

@@ -3,7 +3,7 @@
 use crate::analysis::context::Context;
 use crate::analysis::rule::Investigates;
 use crate::analysis::runs::allocations_with_runs;
-use crate::model::{Finding, Key, ObjectRef, SiteId, Text};
+use crate::model::{Finding, Key, ObjectRef, Severity, SiteId, Text};
 use crate::rules;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +15,8 @@ pub enum Subject {
     ConsulService(Key),
     /// The effects of the finding with this id.
     Effects(Text),
+    /// The agents that the finding with this id is about.
+    Agents(Text),
 }
 
 impl Subject {
@@ -27,6 +29,8 @@ impl Subject {
             (Investigates::Effects, subject) => {
                 here(Self::Effects(finding.id.clone())).filter(|_| *subject != ObjectRef::Site)
             }
+            (Investigates::Agents, _) => here(Self::Agents(finding.id.clone()))
+                .filter(|_| diagnosis.severity > Severity::Info && cx.site.logs.is_none()),
             (Investigates::Placement, _) => here(Self::Placement(diagnosis.job()?)),
             (Investigates::Tasks, ObjectRef::Group(job, group)) => here(Self::Tasks(job.clone(), group.clone())),
             (Investigates::Tasks, ObjectRef::Job(job)) => {
@@ -51,7 +55,7 @@ impl Subject {
     pub fn job(&self) -> Option<&Key> {
         match self {
             Self::Tasks(job, _) | Self::Placement(job) => Some(job),
-            Self::ConsulService(_) | Self::Effects(_) => None,
+            Self::ConsulService(_) | Self::Effects(_) | Self::Agents(_) => None,
         }
     }
 }

@@ -9,14 +9,20 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use super::line_buffer::Label;
-use crate::api::Result;
-use crate::lookup::{Connections, LineBuffer, LogSource};
-use crate::model::{SiteId, Text, seconds};
+use crate::api::{Result, SiteApi};
+use crate::lookup::{Connections, LineBuffer};
+use crate::model::{AgentRef, SiteId, Text, seconds};
 
 const BACKLOG: usize = 64 << 10;
 /// Bytes a second from all sources. Past this we hang up for a moment: every byte passes through a server.
 const FLOOD: usize = 2 << 20;
 const LONGEST_PAUSE: Duration = seconds(16);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LogSource {
+    Task { allocation: Text, task: Text, stream: &'static str },
+    Agent { agent: AgentRef, level: &'static str },
+}
 
 /// One log, and what its lines are marked with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,7 +111,11 @@ async fn keep_following(connections: Connections, feed: LogFeed, mut backlog: us
 
 /// `Ok` after a flood. Nomad's offsets do not survive a rotation, so only the first stream asks for a backlog.
 async fn read(connections: &Connections, feed: &LogFeed, backlog: &mut usize, sink: &Sink) -> Result<()> {
-    let mut tail = connections.region(&feed.site)?.tail(&feed.source, *backlog).await?;
+    let region = connections.region(&feed.site)?;
+    let mut tail = match &feed.source {
+        LogSource::Task { allocation, task, stream } => region.tail(allocation, task, stream, *backlog).await?,
+        LogSource::Agent { agent, level } => SiteApi::from(&region).monitor(agent, level).await?,
+    };
     let mut unfinished = Vec::new();
     loop {
         let bytes = tail.next().await?;

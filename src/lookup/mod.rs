@@ -17,10 +17,10 @@ mod logs;
 pub mod usage;
 
 pub use self::line_buffer::{LineBuffer, LogLine};
-pub use self::logs::{Follower, LogFeed};
+pub use self::logs::{Follower, LogFeed, LogSource};
 pub use self::usage::{Usage, UsageSource};
 
-pub use crate::api::nomad::{Alteration, History, LogSource, Resources};
+pub use crate::api::nomad::{Alteration, History, Resources};
 /// The way to each cluster.
 #[derive(Clone, Default)]
 pub struct Connections(BTreeMap<(Text, Provider), Arc<Transport>>);

@@ -1,5 +1,7 @@
 //! Slim domain types: only what a rule or a screen reads, and never a job's secrets.
 
+mod agent;
+mod agent_line;
 mod allocation;
 mod capacity;
 mod changes;
@@ -15,6 +17,7 @@ mod investigation;
 mod job;
 mod listing;
 mod log_event;
+mod log_pattern;
 mod node;
 mod object_ref;
 mod pattern;
@@ -35,6 +38,8 @@ mod time;
 mod tuning;
 mod update;
 
+pub use agent::*;
+pub use agent_line::*;
 pub use allocation::*;
 pub use capacity::*;
 pub use changes::*;
@@ -50,6 +55,7 @@ pub use investigation::*;
 pub use job::*;
 pub use listing::*;
 pub use log_event::*;
+pub use log_pattern::*;
 pub use node::*;
 pub use object_ref::*;
 pub use pattern::*;

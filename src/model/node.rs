@@ -37,6 +37,8 @@ pub struct NodeDetail {
     pub architecture: Text,
     pub kernel: Text,
     pub docker_version: Text,
+    /// The names of those of `FINGERPRINTS` that its client has found.
+    pub detected: Vec<Text>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -87,6 +89,15 @@ impl fmt::Display for Reach {
 pub struct Heartbeat {
     pub age: Duration,
     pub ttl: Duration,
+}
+
+/// What a client looks for on its machine, with the attribute that Nomad's implicit constraints then ask for.
+pub const FINGERPRINTS: [(&str, &str); 3] =
+    [("Consul", "consul.version"), ("Vault", "vault.version"), ("the CNI plugins", "plugins.cni.version.bridge")];
+
+/// The words for that change to a node.
+pub fn lost_fingerprint(name: &str) -> String {
+    format!("its client no longer detects {name}")
 }
 
 const MISSED_HEARTBEAT: &str = "Node heartbeat missed";
@@ -144,7 +155,10 @@ impl Node {
         // A client registers as initializing each time it starts.
         let restart = (self.status == NodeStatus::Initializing && earlier.status != self.status)
             .then(|| "its client restarted".to_owned());
-        restart.into_iter().chain(attributes).chain(sizes).chain(volumes).collect()
+        let lost = earlier.detail.iter().zip(&self.detail).flat_map(|(old, new)| {
+            old.detected.iter().filter(|name| !new.detected.contains(name)).map(|name| lost_fingerprint(name))
+        });
+        restart.into_iter().chain(attributes).chain(sizes).chain(volumes).chain(lost).collect()
     }
 
     pub fn events(&self) -> &[NodeEvent] {

@@ -10,6 +10,8 @@ pub enum ObjectRef {
     /// By Raft address.
     Server(Text),
     Node(Text),
+    /// A node of Consul's catalog, by name.
+    ConsulNode(Text),
     Job(Key),
     Allocation(Text),
     Service(Key),

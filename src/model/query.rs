@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Key, SiteId, Text};
+use super::{AgentRef, Key, SiteId, Text};
 
 /// Lists every resource: its variant of `Query` with the fields of its key, and its type in `resources/`.
 ///
-/// A resource is read from a Nomad region, unless its line ends in `from Datacenter`.
+/// A resource is read from a Nomad region, unless its line ends in `from Datacenter`, or in `from SiteApi` for both.
 ///
 /// The list is here so that the state and the rules can name a query without depending on how it is fetched.
 macro_rules! with_resources {
@@ -29,6 +29,11 @@ macro_rules! with_resources {
             ConsulCheckOutput(node: Text, address: Text, service_id: Text) in consul_check_output::ConsulCheckOutput from Datacenter,
             FileTime(allocation: Text, path: Text) in file_time::FileTime,
             HostStats(node: Text) in host_stats::NodeHostStats,
+            ConsulAgent(node: Text, address: Text) in consul_agent::ConsulAgent from Datacenter,
+            NodeCheckOutput(node: Text) in node_check_output::NodeCheckOutput from Datacenter,
+            ShortLogSample(agent: AgentRef) in short_log_sample::ShortLogSample from SiteApi,
+            LongLogSample(agent: AgentRef) in long_log_sample::LongLogSample from SiteApi,
+            Replication in replication::ReplicationState from SiteApi,
             #[cfg(test)] Example(name: Text) in example::Example,
         }
     };
@@ -60,6 +65,8 @@ pub enum Priority {
     Heartbeat,
     /// Logs, check output and other reads about a suspect.
     Evidence,
+    /// Samples of an agent's log that take too long for `check` to wait for them.
+    Sample,
     /// Good to know. Rate-limited to a trickle.
     Background,
     /// The same, for reads that go on to a client.

@@ -97,6 +97,16 @@ pub struct CatalogNode {
     pub address: Text,
     /// Whether gossip calls its agent alive; `None` for an external node, which has no agent.
     pub agent_alive: Option<bool>,
+    /// Its own checks that are critical, other than gossip's. Each takes all its services out of discovery.
+    pub failing: Vec<NodeCheck>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeCheck {
+    pub name: Text,
+    /// For maintenance mode, the reason that was given.
+    pub notes: Text,
+    pub is_maintenance: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -57,7 +57,9 @@ impl SubjectNames {
 
     /// Whether `id` is the subject's allocation, node, registration or group.
     pub fn involves(&self, id: &Text) -> bool {
-        [&self.allocation, &self.node, &self.service_id, &self.group].into_iter().any(|own| own.as_ref() == Some(id))
+        // A Consul node has only a name.
+        let node = self.node.as_ref().or(self.node_name.as_ref());
+        [self.allocation.as_ref(), node, self.service_id.as_ref(), self.group.as_ref()].contains(&Some(id))
     }
 }
 

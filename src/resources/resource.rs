@@ -13,7 +13,7 @@ use crate::state::{Effects, KeptReply, Site};
 pub trait Keyed {
     /// The one field of its query, or a tuple of them.
     type Key: Clone;
-    /// `Region` or `Datacenter`.
+    /// `Region`, `Datacenter`, or `SiteApi` for both.
     type Api;
 
     fn query(key: Self::Key) -> Query;

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::{consul_agent_failed, consul_node_critical};
 use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::registrations::{instances, owners_services, subject};
 use crate::analysis::rule::{BOTH, Check, Investigates, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Health, Key, ObjectRef, Priority, Query, Registration, RuleId, Severity, Source, TaskState,
-    TaskStatus, Text, listed, quoted, seconds,
+    Allocation, Cause, Diagnosis, Health, Key, ObjectRef, Priority, Query, Registration, RuleId, Severity, Source,
+    TaskState, TaskStatus, Text, listed, quoted, seconds,
 };
 use crate::state::{ExpectedServices, Site};
 
@@ -67,6 +68,19 @@ fn is_starting(region: &Site, allocation: &Allocation) -> bool {
         .iter()
         .any(|task| task.state == TaskStatus::Pending && task.started.is_none() && !is_poststop(task))
 }
+/// The findings that explain an entry which is critical only because its Consul node is.
+pub fn node_as_cause(cx: &Context, entry: &Registration) -> Vec<Cause> {
+    let Some(node) = cx.site.catalog_nodes.get(&entry.node) else { return Vec::new() };
+    let is_the_nodes = entry.failing.iter().all(|name| node.failing.iter().any(|check| check.name == *name));
+    // The checks of an agent that has failed keep the last state that it reported.
+    let rule = if node.agent_alive == Some(false) {
+        Some(consul_agent_failed::RULE.id)
+    } else {
+        is_the_nodes.then_some(consul_node_critical::RULE.id)
+    };
+    rule.map(|rule| cx.cause(rule, &ObjectRef::ConsulNode(node.name.clone()), false)).into_iter().collect()
+}
+
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     let all = instances(cx, service, verdict);
     let mut unhealthy = Vec::new();
@@ -107,7 +121,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
             related: vec![ObjectRef::Service(service.clone())],
             ..Diagnosis::default()
         };
-        let (mut causes, mut proofs, mut extra_grace) = (Vec::new(), Vec::new(), Duration::ZERO);
+        let (mut causes, mut proofs, mut extra_grace) = (node_as_cause(cx, entry), Vec::new(), Duration::ZERO);
         if let Some((region, allocation)) = owner {
             diagnosis.command = allocation_command(region, "alloc status", allocation);
             causes.push(Context { site: region, ..*cx }.cause(

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::rule::{BOTH, Check, Investigates, Rule};
 use crate::analysis::verdict::Verdict;
 use crate::model::{Diagnosis, FailureKind, ObjectRef, RuleId, Severity, Source, seconds};
 use crate::state::Unreadable;
@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 

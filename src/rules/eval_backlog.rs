@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Diagnosis, EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, Time, counted, listed,
@@ -25,6 +25,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Evaluations],
     check: Check::Site(check),
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::{Context, command};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, EvaluationStatus, Key, ObjectRef, RuleId, Severity, Source, counted, seconds};
@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Evaluations],
     check: Check::Job(check),
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 

@@ -305,8 +305,15 @@ fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
                 of_job(task_restart_loop::RULE.id),
                 there.cause(check_failing::RULE.id, &crate::analysis::registrations::subject(&there, entry), false),
             ]
+            .into_iter()
+            .chain(check_failing::node_as_cause(&there, entry))
+            .collect()
         }
-        Problem::Stopped | Problem::CheckPending | Problem::Maintenance => Vec::new(),
+        Problem::Maintenance => {
+            let entries = cx.cluster.registrations(cx.site, &allocation.id);
+            entries.flat_map(|(site, entry)| check_failing::node_as_cause(&Context { site, ..*cx }, entry)).collect()
+        }
+        Problem::Stopped | Problem::CheckPending => Vec::new(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::split_brain;
 use crate::analysis::context::Context;
-use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::rule::{BOTH, Check, Investigates, Rule};
 use crate::analysis::servers::list_peers;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, seconds};
@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Leadership],
     check: Check::Site(check),
     judges_logs: true,
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 

@@ -1,8 +1,8 @@
 //! `no-leader`
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{BOTH, Check, Rule};
-use crate::analysis::servers::list_peers;
+use crate::analysis::rule::{BOTH, Check, Investigates, Rule};
+use crate::analysis::servers::{list_peers, own_state};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, brief, counted, listed, seconds};
 use crate::state::log_facts::LogFacts;
@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Leadership],
     check: Check::Site(check),
     judges_logs: true,
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 
@@ -46,7 +47,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let raft = &cx.site.raft;
     let server_views =
         if cx.site.require_current(&[Source::Servers], cx.now).is_ok() { &raft.server_views[..] } else { &[] };
-    // A server that is cut off knows no leader while the others have one, which is `split-brain`.
+    // A server that is cut off knows no leader while the others have one, which is `raft-peer-dead`.
     if raft.leader.is_some() || server_views.iter().any(|each| each.leadership.leader.as_ref() == Some(&each.server)) {
         return;
     }
@@ -64,6 +65,16 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         (!server_views.is_empty()).then(|| format!("{} of {} voters answer; ", server_views.len(), servers.len()));
     let failed = servers.iter().filter(|server| server.member.as_ref().is_some_and(|member| !member.is_alive()));
     evidence.extend(failed.map(|server| format!("{} ({}) has dropped out of gossip", server.name, server.address)));
+    evidence.extend(servers.iter().filter(|_| !server_views.is_empty()).filter_map(own_state));
+    let peers_answering = servers.iter().filter(|server| !server_views.is_empty() && server.view.is_some()).count();
+    let next = if peers_answering >= quorum {
+        evidence.push(
+            "enough voters answer this console, so they cannot reach each other or cannot write their logs".into(),
+        );
+        "Check the Raft port between the servers, their TLS certificates and their disks.".into()
+    } else {
+        format!("Get {quorum} servers running with their data, and able to reach each other.")
+    };
     let (consequence, impact) = if cx.is_consul() {
         ("nothing can register", "Only stale reads work: no registration, health change or key is written.")
     } else {
@@ -74,7 +85,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         summary: format!("{} has no leader; {}{consequence}", cx.site.id, answering.unwrap_or_default()),
         evidence,
         impact: impact.into(),
-        next: format!("Get {quorum} servers running with their data, and able to reach each other."),
+        next,
         command: list_peers(cx),
         related: servers.into_iter().map(|server| ObjectRef::Server(server.address)).collect(),
         ..Diagnosis::default()

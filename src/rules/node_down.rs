@@ -7,7 +7,7 @@ use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
 use crate::analysis::nodes::{limit_to_logs, longest_ttl};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Node, ObjectRef, Query, RuleId, Severity, Source, seconds};
 use crate::state::Unreadable;
@@ -27,6 +27,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     judges_logs: true,
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, Time, listed, seconds};
 
@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes],
     check: Check::Site(check),
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 

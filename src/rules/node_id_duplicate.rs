@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, SubjectNames, Text, listed, seconds};
 
@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes],
     check: Check::Site(check),
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 

@@ -1,10 +1,10 @@
 //! `raft-peer-dead`
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{BOTH, Check, Rule};
-use crate::analysis::servers::list_peers;
+use crate::analysis::rule::{BOTH, Check, Investigates, Rule};
+use crate::analysis::servers::{is_cut_off, list_peers, own_state};
 use crate::analysis::verdict::Verdict;
-use crate::model::{Diagnosis, MemberStatus, ObjectRef, RuleId, Severity, Source, counted, seconds};
+use crate::model::{Diagnosis, Member, MemberStatus, ObjectRef, RuleId, Severity, Source, counted, seconds};
 use crate::state::Server;
 
 pub static RULE: Rule = Rule {
@@ -15,11 +15,13 @@ pub static RULE: Rule = Rule {
     advice: "Bring it back with its data. If it is gone for good, add a replacement and remove the peer. Stop no \
              other server meanwhile.",
     quiet: "A single healthy server, which never tolerates a failure; servers that are still joining; and the moments \
-            after an election. Without operator:read, only a server that gossip calls failed is seen.",
+            after an election. Without operator:read, only a server that gossip calls failed, or that hears no \
+            leader, is seen.",
     grace: seconds(12),
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 
@@ -31,7 +33,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let autopilot = cx.site.require_current(&[Source::Autopilot], cx.now).map_err(|why| why.to_string()).and(reported);
     let is_dead = |server: &&Server| match (&autopilot, &server.health) {
         (Ok(()), Some(health)) => !health.healthy && !server.leader,
-        _ => server.member.as_ref().is_some_and(|member| member.status == MemberStatus::Failed),
+        _ => {
+            is_cut_off(cx, server) || server.member.as_ref().is_some_and(|member| member.status == MemberStatus::Failed)
+        }
     };
     if let Err(why) = &autopilot {
         verdict.unknown(why);
@@ -48,15 +52,13 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             .filter(|health| autopilot.is_ok() && health.last_index > 0)
             .map(|health| raft.lag(health));
         evidence.extend(lag.filter(|lag| *lag > 0).map(|lag| format!("its log is {lag} entries behind")));
+        evidence.extend(own_state(server));
+        let (state, next) = state_and_cure(cx, server, lag.unwrap_or(0));
         let margin = if spare == 0 { "no more may fail".into() } else { format!("{spare} more may fail") };
         verdict.flag(Diagnosis {
             subject: ObjectRef::Server(server.address.clone()),
             severity: if spare == 0 { Severity::Critical } else { Severity::Warning },
-            summary: format!(
-                "{} is unhealthy; {healthy} of {} left, {margin}",
-                server.name,
-                counted(voters.len(), "voter")
-            ),
+            summary: format!("{} {state}; {healthy} of {} left, {margin}", server.name, counted(voters.len(), "voter")),
             evidence,
             impact: if spare == 0 {
                 "One more failure loses the quorum."
@@ -64,10 +66,33 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 "The quorum holds, but tolerates fewer failures."
             }
             .into(),
-            next: format!("Bring {} back, and stop no other server meanwhile.", server.name),
+            next: format!("{next}, and stop no other server meanwhile."),
             command: list_peers(cx),
             ..Diagnosis::default()
         });
+    }
+}
+
+/// Autopilot's default for `max_trailing_logs`.
+const MOST_TRAILING: u64 = 250;
+
+fn state_and_cure(cx: &Context, server: &Server, lag: u64) -> (String, String) {
+    let (name, port) = (&server.name, server.address.rsplit(':').next().unwrap_or_default());
+    let gossips = server.member.as_ref().map(Member::is_alive);
+    match () {
+        () if is_cut_off(cx, server) => (
+            "runs, but is cut off from the leader".into(),
+            format!("Check that the leader can reach {name} on its Raft port {port}"),
+        ),
+        () if server.view.is_some() && lag > MOST_TRAILING => (
+            "runs, but has fallen behind the leader".into(),
+            format!("Check the disk of {name} and its link to the leader"),
+        ),
+        () if server.view.is_some() && gossips == Some(false) => (
+            "follows the leader, but gossip calls it failed".into(),
+            format!("Check that the gossip port of {name} is open for TCP and UDP"),
+        ),
+        () => ("is unhealthy".into(), format!("Bring {name} back")),
     }
 }
 

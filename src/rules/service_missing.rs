@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::consul_agent_out_of_sync::agent_as_cause;
 use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::registrations::{CONSUL_SYNC, GRACE, services};
-use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
+use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{DeclaredService, Diagnosis, Group, Key, ObjectRef, Provider, Query, RuleId, Severity, Source};
 use crate::state::{ExpectedServices, Site};
@@ -25,6 +26,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Job(check),
+    investigates: Investigates::Agents,
     repairs: &[Remedy::Reregister, Remedy::RestartAllocation, Remedy::Reschedule],
     ..Rule::DEFAULTS
 };
@@ -137,7 +139,10 @@ fn missing(
         related: if in_consul { Vec::new() } else { vec![ObjectRef::Service(service)] },
         ..Diagnosis::default()
     };
-    Violation { diagnosis, extra_grace: extra_grace(services.group, declared), proofs, ..Violation::default() }
+    let node = cx.site.workload.nodes.get(&allocation.node).filter(|_| in_consul);
+    let agent = node.and_then(|node| cx.cluster.consul_node_of(node));
+    let causes = agent.map(|(datacenter, node)| agent_as_cause(cx, datacenter, &node.name)).unwrap_or_default();
+    Violation { diagnosis, extra_grace: extra_grace(services.group, declared), proofs, causes, ..Violation::default() }
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::consul_agent_out_of_sync::agent_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::registrations::{GRACE, bad_entry, instances};
 use crate::analysis::rule::{BOTH, Check, Remedy, Rule};
@@ -92,6 +93,9 @@ fn orphan(cx: &Context, entry: &Registration, region: &Site, id: &Text, state: &
         format!("{} still lists {}; allocation {} is {state}", entry.service.name, entry.endpoint(), id.short());
     let mut violation = bad_entry(cx, entry, summary, seen);
     violation.proofs.push((region.id.clone(), Query::Allocation(id.clone())));
+    if cx.is_consul() {
+        violation.causes = agent_as_cause(cx, cx.site, &entry.node);
+    }
     violation
 }
 

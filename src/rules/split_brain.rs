@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use crate::analysis::context::Context;
 use crate::analysis::rule::{BOTH, Check, Rule};
-use crate::analysis::servers::list_peers;
-use crate::analysis::verdict::Verdict;
+use crate::analysis::servers::{is_cut_off, list_peers};
+use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, ObjectRef, RuleId, ServerView, Severity, Source, listed, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("split-brain"),
     meaning: "Servers of one region keep disagreeing on the leader or the peers.",
     why: "With two leaders, two groups were bootstrapped or recovered apart, and each accepts writes. With one, a \
-          server is cut off from the rest, or was removed and does not know it.",
+          server was removed and does not know it, or is cut off. A voter that is merely cut off is only \
+          information here, since `raft-peer-dead` reports it.",
     advice: "Save a snapshot from each side before you change anything. Keep the side that clients use; stop the \
              other's servers, empty their data directories and let them join as new.",
     quiet: "Samples that straddle an election. Each server is asked at its own address, so a load balancer cannot \
@@ -41,8 +42,21 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         format!("{} follows {leader}, with the peers {}", raft.server(server).name, listed(&leadership.peers, 7))
     };
     let two_leaders = leaders.len() > 1;
-    verdict.flag(Diagnosis {
-        severity: if two_leaders { Severity::Critical } else { Severity::Warning },
+    let servers = raft.servers();
+    let cut_off: Vec<_> = servers.iter().filter(|server| server.is_voter() && is_cut_off(cx, server)).collect();
+    let led: BTreeSet<_> = views.iter().filter(|(leader, _)| leader.is_some()).collect();
+    let leaderless = raft.server_views.iter().filter(|each| each.leadership.leader.is_none()).count();
+    // A voter that hears no leader takes no writes, and `raft-peer-dead` is the alarm for it.
+    let is_one_side = led.len() == 1 && leaderless == cut_off.len();
+    let causes = cut_off
+        .iter()
+        .map(|server| cx.cause(super::raft_peer_dead::RULE.id, &ObjectRef::Server(server.address.clone()), false));
+    let diagnosis = Diagnosis {
+        severity: match () {
+            () if two_leaders => Severity::Critical,
+            () if is_one_side => Severity::Info,
+            () => Severity::Warning,
+        },
         summary: if two_leaders {
             format!("{} has {} leaders: {}", cx.site.id, leaders.len(), listed(leaders.into_iter().map(name), 5))
         } else {
@@ -55,11 +69,17 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             "Reads from the server that disagrees are out of date."
         }
         .into(),
-        next: "Save a snapshot from each side, then rejoin the servers that disagree.".into(),
+        next: if is_one_side {
+            "Restore the path to the server that hears no leader."
+        } else {
+            "Save a snapshot from each side, then rejoin the servers that disagree."
+        }
+        .into(),
         command: list_peers(cx),
         related: raft.server_views.iter().map(|each| ObjectRef::Server(each.server.clone())).collect(),
         ..Diagnosis::default()
-    });
+    };
+    verdict.flag(Violation { causes: causes.filter(|_| is_one_side).collect(), ..diagnosis.into() });
 }
 
 #[cfg(test)]

@@ -2,8 +2,9 @@
 //!
 //! The large tables are persistent maps, so a copy for the screen costs next to nothing.
 
+pub mod agents;
 pub mod cluster;
-pub mod continuity;
+mod continuity;
 pub mod coverage;
 mod effects;
 pub mod expected_services;

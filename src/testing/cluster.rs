@@ -124,6 +124,7 @@ impl TestCluster {
             name: node.name.clone(),
             address: node.address.clone(),
             agent_alive: Some(true),
+            failing: Vec::new(),
         };
         let mut cluster = Self {
             engine: Engine::new(vec![cluster], [].into()),

@@ -65,6 +65,7 @@ pub fn allocations<'a>(target: &Target, observation: &'a Observation) -> Vec<(&'
 pub fn identifier(Target { site, object }: &Target) -> &Text {
     match object {
         ObjectRef::Server(id)
+        | ObjectRef::ConsulNode(id)
         | ObjectRef::Node(id)
         | ObjectRef::Allocation(id)
         | ObjectRef::Evaluation(id)
@@ -99,6 +100,9 @@ pub fn cli_command(target: &Target, observation: &Observation) -> Option<String>
             command(site, "alloc status", namespace.as_deref(), Some(allocation))
         }
         ObjectRef::Node(_) => about("node status"),
+        ObjectRef::ConsulNode(name) => {
+            format!("{} -node={}", command(site, "catalog services", None, None), quoted(name))
+        }
         ObjectRef::Job(_) | ObjectRef::Group(..) => about("job status"),
         ObjectRef::Versions(..) => about("job history -p"),
         ObjectRef::Allocation(_) => about("alloc status"),

@@ -73,6 +73,7 @@ impl Answer {
             ObjectRef::Allocation(id) => ("allocation", id.short().to_owned()),
             ObjectRef::Node(id) => ("node", workload.nodes.get(id).map_or(id, |node| &node.name).to_string()),
             ObjectRef::Server(address) => ("server", site.raft.server(address).name.to_string()),
+            ObjectRef::ConsulNode(name) => ("consul-node", name.to_string()),
             ObjectRef::Site => ("region", observation.label(&site.id)),
         };
         let (state, summary) = health::of(&cx, object);
@@ -226,6 +227,14 @@ fn own_findings<'a>(
             (own, Some(parent)) if own.is_empty() && state == TargetHealth::Down => about(&ObjectRef::Job(parent)),
             (own, _) => own,
         },
+        // A machine is one thing to its user, whichever of its agents is in trouble.
+        ObjectRef::Node(id) => {
+            let agent = workload.nodes.get(id).and_then(|node| cx.cluster.consul_node_of(node));
+            let of_agent = agent.map(|(site, node)| {
+                findings_about(observation, &Context { site, ..*cx }, &ObjectRef::ConsulNode(node.name.clone()))
+            });
+            [about(object), of_agent.unwrap_or_default()].concat()
+        }
         _ => about(object),
     }
 }

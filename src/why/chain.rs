@@ -37,6 +37,7 @@ pub fn subject_of(observation: &Observation, finding: &Finding) -> (SiteId, Step
         (_, server @ ObjectRef::Server(address)) => {
             step("server", &found.map_or(address.clone(), |(_, site)| site.raft.server(address).name), server.clone())
         }
+        (_, node @ ObjectRef::ConsulNode(name)) => step("consul-node", name, node.clone()),
         (_, service @ ObjectRef::Service(key)) => step("service", &key.name, service.clone()),
         (_, ObjectRef::Registration(entry)) => {
             step("service", &entry.service.name, ObjectRef::Service(entry.service.clone()))
@@ -82,7 +83,8 @@ impl Chain {
         let Some(root) = chain.findings.last().cloned() else { return chain };
         let found = root.investigation.as_deref();
         let origin = found.and_then(|found| found.origin.clone());
-        let is_symptom = rules::named(&root.rule).is_some_and(|rule| rule.investigates != Investigates::Nothing);
+        let is_symptom = rules::named(&root.rule)
+            .is_some_and(|rule| !matches!(rule.investigates, Investigates::Nothing | Investigates::Agents));
         chain.has_cause = !is_symptom || origin.is_some() || found.is_some_and(|found| found.is_explained);
         chain.advice = Some(Advice { next: root.diagnosis.next.clone(), command: root.diagnosis.command.clone() });
         if let (Some(origin), Some((site, last))) = (origin, chain.steps.last_mut()) {

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::chain::subject_of;
+use crate::analysis::consul_agents::agent_state;
 use crate::analysis::context::Context;
 use crate::analysis::runs::{Outcome, Run, latest_runs};
 use crate::analysis::troubles::{Trouble, is_well};
 use crate::engine::Observation;
-use crate::model::{Finding, Health, Job, Key, Node, ObjectRef, Query, Severity, Text, counted, listed};
+use crate::model::{CatalogNode, Finding, Health, Job, Key, Node, ObjectRef, Query, Severity, Text, counted, listed};
 use crate::rules::{batch_failing, check_failing, service_missing};
 use crate::state::{AllocationHealth, GroupHealth, HealthCounts};
 
@@ -75,9 +76,10 @@ pub fn of(cx: &Context, object: &ObjectRef) -> (TargetHealth, String) {
         }
         ObjectRef::Node(id) => workload.nodes.get(id).map(|node| of_node(cx, node)),
         ObjectRef::Server(address) => Some(of_server(cx, address)),
+        ObjectRef::ConsulNode(name) => cx.site.catalog_nodes.get(name).map(|node| of_consul_node(cx, node)),
         _ => Some((TargetHealth::Healthy, "its servers have a leader".into())),
     };
-    known.unwrap_or((TargetHealth::Unknown, "Nomad no longer lists it".into()))
+    known.unwrap_or((TargetHealth::Unknown, format!("{} no longer lists it", cx.site.id.provider)))
 }
 
 fn of_node(cx: &Context, node: &Node) -> (TargetHealth, String) {
@@ -96,6 +98,17 @@ fn of_node(cx: &Context, node: &Node) -> (TargetHealth, String) {
         words = format!("{words}; those of {} are failing", listed(failing, 4));
     }
     (if node.is_down() { TargetHealth::Down } else { TargetHealth::Healthy }, words)
+}
+
+fn of_consul_node(cx: &Context, node: &CatalogNode) -> (TargetHealth, String) {
+    match (node.agent_alive, node.failing.first()) {
+        (Some(false), _) => (TargetHealth::Down, "gossip calls it failed".into()),
+        (_, Some(check)) => {
+            (TargetHealth::Down, format!("{} is critical. {}", check.name, check.notes).trim_end().into())
+        }
+        (Some(true), None) => (TargetHealth::Healthy, format!("gossip calls it alive; {}", agent_state(cx, node))),
+        (None, None) => (TargetHealth::Healthy, "it is an external node, and none of its checks fails".into()),
+    }
 }
 
 fn of_job(cx: &Context, job: &Job) -> (TargetHealth, String) {

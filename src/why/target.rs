@@ -7,7 +7,7 @@ use crate::engine::Observation;
 use crate::model::{Key, ObjectRef, Provider, SiteId, endpoint, listed};
 use crate::state::{Cluster, Site};
 
-const KINDS: [&str; 7] = ["job", "service", "node", "server", "allocation", "finding", "region"];
+const KINDS: [&str; 8] = ["job", "service", "node", "consul-node", "server", "allocation", "finding", "region"];
 const CANDIDATES_LISTED: usize = 8;
 
 struct Candidate {
@@ -28,6 +28,10 @@ pub fn find_target(observation: &Observation, typed: &str) -> Result<(SiteId, Ob
     let mut found: Vec<Candidate> =
         sites.flat_map(|(cluster, site)| in_site(observation, cluster, site, name)).collect();
     found.retain(|each| kind.is_empty() || each.kind == kind);
+    // The answer about a Nomad node, or about a server, covers the Consul agent of that name.
+    if found.iter().any(|each| matches!(each.kind, "node" | "server" | "job" | "service")) {
+        found.retain(|each| each.kind != "consul-node");
+    }
     let provided = services_of_jobs(observation, &found);
     found.retain(|each| !matches!(&each.object, ObjectRef::Service(key) if provided.contains(key)));
     found.sort_by(|a, b| (a.kind, &a.site, &a.name).cmp(&(b.kind, &b.site, &b.name)));
@@ -85,6 +89,9 @@ fn in_site(observation: &Observation, cluster: &Cluster, site: &Site, name: &str
     for node in workload.nodes.iter().filter(|node| node.name == name || node.address == name || is_id(&node.id)) {
         add("node", node.id.short().into(), site, ObjectRef::node(node));
     }
+    for node in site.catalog_nodes.values().filter(|node| node.name == name || node.address == name) {
+        add("consul-node", node.name.to_string(), site, ObjectRef::ConsulNode(node.name.clone()));
+    }
     for server in site.raft.servers().into_iter().filter(|server| server.name == name || server.address == name) {
         add("server", server.address.to_string(), site, ObjectRef::Server(server.address));
     }
@@ -120,6 +127,7 @@ fn unknown(observation: &Observation, typed: &str) -> String {
         names.extend(site.workload.jobs.iter().filter(|job| job.parent.is_none()).map(|job| &*job.key.name));
         names.extend(site.registry.services().map(|key| &*key.name));
         names.extend(site.workload.nodes.iter().map(|node| &*node.name));
+        names.extend(site.catalog_nodes.keys().map(|name| &**name));
     }
     let mut nearest: Vec<&str> = names.into_iter().collect();
     let start: String = typed.to_lowercase().chars().take(100).collect();

@@ -1,5 +1,8 @@
 //! Reads from one Consul datacenter.
 
+mod agent;
+mod replication;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,12 +10,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::transport::request::Request;
-use super::transport::route::Route;
-use super::wire::{List, Map, Redacted, port, sorted};
+
+use super::wire::{List, Redacted, port, sorted};
 use super::{Result, Transport};
 use crate::model::{
-    Catalog, CatalogNode, CheckResult, Failure, FailureKind, Health, Key, ObjectRef, Registration, Text, allocation_in,
-    seconds,
+    Catalog, CatalogNode, CheckResult, Failure, FailureKind, Health, Key, NodeCheck, ObjectRef, Registration, Text,
+    allocation_in, seconds,
 };
 
 /// How long a blocking query waits for a change.
@@ -65,6 +68,7 @@ struct WireCheck {
     service_name: Text,
     name: Redacted,
     status: Text,
+    notes: Redacted,
 }
 
 /// Read only for a screen or a suspect, since a check may print anything.
@@ -74,19 +78,6 @@ struct CheckWithOutput {
     check: WireCheck,
     #[serde(default, rename = "Output")]
     output: Redacted,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Agent {
-    config: AgentConfig,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct AgentConfig {
-    node_name: Text,
-    datacenter: Text,
 }
 
 impl WireCheck {
@@ -135,7 +126,22 @@ impl WireNode {
         }
         let gossip = checks.iter().find(|check| check.check_id == "serfHealth");
         let agent_alive = gossip.map(|check| check.status == "passing");
-        catalog.nodes.push(CatalogNode { name: self.node, address: self.address, agent_alive });
+        let failing = checks
+            .into_iter()
+            .filter(|check| {
+                check.service_id.is_empty() && check.check_id != "serfHealth" && check.health() >= Health::Critical
+            })
+            .map(|check| NodeCheck {
+                is_maintenance: check.health() == Health::Maintenance,
+                name: check.name.0,
+                notes: check.notes.0,
+            });
+        catalog.nodes.push(CatalogNode {
+            name: self.node,
+            address: self.address,
+            agent_alive,
+            failing: failing.collect(),
+        });
     }
 }
 
@@ -169,6 +175,7 @@ impl Datacenter {
     pub async fn raw(&self, object: &ObjectRef) -> Result<Value> {
         let request = match object {
             ObjectRef::Service(service) => Request::get("health/service").join(&service.name).needs("service:read"),
+            ObjectRef::ConsulNode(name) => Request::get("catalog/node").join(name).needs("node:read"),
             _ => Request::get("operator/raft/configuration").needs("operator:read"),
         };
         self.transport.send(&self.scoped(request.stale())).await?.json().await
@@ -186,46 +193,6 @@ impl Datacenter {
     pub async fn keys_index(&self) -> Result<u64> {
         let request = self.scoped(Request::get("kv/").with("keys", "").with("separator", "/"));
         Ok(self.transport.send_accepting(&request, &[404]).await?.index().unwrap_or(0))
-    }
-
-    /// The way to a node's own agent, and the question as it may be asked there.
-    ///
-    /// An agent that the user did not name gets no credential.
-    async fn own_agent(&self, node: &str, address: &str, question: Request) -> Result<(Arc<Route>, Request)> {
-        let transport = &self.transport;
-        for route in &transport.configured {
-            let Ok(reply) = transport.send_to(route, &Request::get("agent/self"), &[]).await else { continue };
-            let agent = reply.json::<Agent>().await.unwrap_or_default().config;
-            if agent.node_name == node && agent.datacenter == self.name {
-                return Ok((Arc::clone(route), question));
-            }
-        }
-        let address = transport.connection.addresses.iter().find_map(|own| own.beside(address));
-        let address = address.ok_or_else(|| {
-            Failure::new(FailureKind::Setup, "it cannot be reached, because the console connects through a unix socket")
-        })?;
-        Ok((transport.consul_agent(address, &self.name)?, question.anonymous()))
-    }
-
-    /// An entry's checks as its own agent has them. The catalog gets a new output only every five minutes.
-    pub async fn checks_at_agent(&self, node: &str, address: &str, service_id: &str) -> Result<Vec<CheckResult>> {
-        let (route, question) = self.own_agent(node, address, Request::get("agent/checks").within(seconds(2))).await?;
-        let checks: Map<CheckWithOutput> = self.transport.send_to(&route, &question, &[]).await?.json().await?;
-        Ok(checks.0.into_values().filter(|each| each.check.service_id == service_id).map(CheckResult::from).collect())
-    }
-
-    /// The URL of a node's own agent, and whether that agent has the service: `None` if it will not say.
-    pub async fn agent_of(&self, node: &CatalogNode, service_id: &str) -> Result<(Text, Option<bool>)> {
-        let transport = &self.transport;
-        let question = Request::get("agent/service").join(service_id);
-        let (route, question) = self.own_agent(&node.name, &node.address, question).await?;
-        let has_it = match transport.send_to(&route, &question, &[]).await {
-            Ok(_) => Some(true),
-            Err(failure) if failure.kind == FailureKind::NotFound => Some(false),
-            Err(failure) if failure.kind == FailureKind::Unreachable => return Err(failure),
-            Err(_) => None,
-        };
-        Ok((route.address.to_string().into(), has_it))
     }
 
     async fn read_catalog(&self, request: Request) -> Result<CatalogRead> {

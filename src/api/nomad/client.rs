@@ -1,5 +1,6 @@
 //! Whether a client can be reached, how its heartbeat is, and what it measures. The servers record none of this.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -7,6 +8,7 @@ use serde::Deserialize;
 use super::Region;
 use crate::api::Result;
 use crate::api::transport::request::Request;
+use crate::api::transport::route::Route;
 use crate::api::wire::{List, OrEmpty};
 use crate::config::Address;
 use crate::model::{Disk, Failure, FailureKind, Heartbeat, HostStats, Provider, Reach, Text, parse_span, seconds};
@@ -98,8 +100,8 @@ impl Region {
         Ok(HostStats { disks, memory_total: total, memory_available: available, uptime_seconds: wire.uptime })
     }
 
-    /// At the client's own agent. No credential goes there unless the user has allowed it.
-    pub async fn heartbeat(&self, node: &str, http_address: &str) -> Result<Heartbeat> {
+    /// The way to a client's own agent. No credential goes there unless the user has allowed it.
+    pub(super) fn client_route(&self, http_address: &str) -> Result<Arc<Route>> {
         let connection = &self.transport.connection;
         let refuse = |why: String| Failure::new(FailureKind::Setup, why);
         if !connection.ask_clients && (connection.token.is_some() || connection.http_auth.is_some()) {
@@ -113,13 +115,17 @@ impl Region {
                 "the client advertises {address}, whose scheme differs from that of the configured address"
             )));
         }
-        let route = self.transport.route_to(address, &format!("client.{}.nomad", self.name))?;
+        self.transport.route_to(address, &format!("client.{}.nomad", self.name))
+    }
+
+    pub async fn heartbeat(&self, node: &str, http_address: &str) -> Result<Heartbeat> {
+        let route = self.client_route(http_address)?;
         let request = Request::get("agent/self").needs("agent:read").within(CLIENT_TIMEOUT);
         let stats = self.transport.send_to(&route, &request, &[]).await?.json::<Agent>().await?.stats.0.client.0;
         let spans =
             parse_span(&stats.last_heartbeat).zip(parse_span(&stats.heartbeat_ttl)).filter(|_| stats.node_id == node);
         spans
             .map(|(age, ttl)| Heartbeat { age, ttl })
-            .ok_or_else(|| refuse(format!("{} is another agent", route.address)))
+            .ok_or_else(|| Failure::new(FailureKind::Setup, format!("{} is another agent", route.address)))
     }
 }

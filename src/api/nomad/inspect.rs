@@ -53,7 +53,7 @@ impl Region {
             ObjectRef::Versions(job, _) => self.get_named("job", job).then("versions"),
             ObjectRef::Service(service) => self.get_named("service", service),
             ObjectRef::Registration(entry) => self.get_named("service", &entry.service),
-            ObjectRef::Site | ObjectRef::Server(_) | ObjectRef::Finding(_) => {
+            ObjectRef::Site | ObjectRef::Server(_) | ObjectRef::ConsulNode(_) | ObjectRef::Finding(_) => {
                 self.get("operator/raft/configuration").needs("a management token")
             }
         })

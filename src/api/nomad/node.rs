@@ -6,7 +6,7 @@ use super::Region;
 use super::capacity::WireCapacity;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Redacted, Stamp};
-use crate::model::{Capacity, ConsulLink, Driver, Listing, Node, NodeDetail, NodeEvent, Text, host_of};
+use crate::model::{Capacity, ConsulLink, Driver, FINGERPRINTS, Listing, Node, NodeDetail, NodeEvent, Text, host_of};
 
 /// A row of the list, or a whole node: only the latter has `HTTPAddr`.
 #[derive(Default, Deserialize)]
@@ -65,6 +65,12 @@ struct Attributes {
     kernel: Text,
     #[serde(rename = "driver.docker.version")]
     docker_version: Text,
+    #[serde(rename = "consul.version")]
+    consul: Option<Text>,
+    #[serde(rename = "vault.version")]
+    vault: Option<Text>,
+    #[serde(rename = "plugins.cni.version.bridge")]
+    cni: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -77,8 +83,18 @@ struct WireEvent {
 
 impl From<WireNode> for Node {
     fn from(wire: WireNode) -> Self {
-        let Attributes { version, consul_datacenter, consul_node, architecture, kernel, docker_version } =
-            wire.attributes.0;
+        let Attributes {
+            version,
+            consul_datacenter,
+            consul_node,
+            architecture,
+            kernel,
+            docker_version,
+            consul,
+            vault,
+            cni,
+        } = wire.attributes.0;
+        let detected = FINGERPRINTS.iter().zip([consul, vault, cni]).filter(|(_, version)| version.is_some());
         let event = |event: WireEvent| Some(NodeEvent { at: event.timestamp.0?, message: event.message.0 });
         // A client records an event for a driver only when its health changes.
         let has_changed = |name: &Text| wire.events.0.iter().any(|event| event.details.0.get("driver") == Some(name));
@@ -112,6 +128,7 @@ impl From<WireNode> for Node {
                 architecture,
                 kernel,
                 docker_version,
+                detected: detected.map(|((name, _), _)| Text::new(name)).collect(),
             }),
         }
     }

@@ -12,31 +12,13 @@ use crate::api::nomad::Region;
 use crate::api::transport::body::Response;
 use crate::api::transport::request::Request;
 use crate::api::wire::OrEmpty;
-use crate::model::{Failure, FailureKind, Text, seconds};
+use crate::model::{AgentRef, Failure, FailureKind, seconds};
 
 /// An empty frame comes every second.
 const SILENCE: Duration = seconds(15);
 /// Nomad's own frames hold at most 64 KiB.
 const LARGEST_FRAME: usize = 4 << 20;
 const LOG_END: usize = 32 << 10;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum LogSource {
-    Task {
-        allocation: Text,
-        task: Text,
-        stream: &'static str,
-    },
-    /// By its name without the region.
-    Server {
-        name: Text,
-        level: &'static str,
-    },
-    Client {
-        node: Text,
-        level: &'static str,
-    },
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -51,9 +33,19 @@ fn ended(how: &str) -> Failure {
 pub struct Tail {
     reply: Response,
     pending: Vec<u8>,
+    /// Consul sends the bytes of its log as they are.
+    is_plain: bool,
 }
 
 impl Tail {
+    fn framed(reply: Response) -> Self {
+        Self { reply, pending: Vec::new(), is_plain: false }
+    }
+
+    pub fn plain(reply: Response) -> Self {
+        Self { is_plain: true, ..Self::framed(reply) }
+    }
+
     /// The next bytes of the log, or none after a quiet second.
     pub async fn next(&mut self) -> Result<Vec<u8>> {
         self.frame().await?.ok_or_else(|| ended("was closed"))
@@ -61,6 +53,9 @@ impl Tail {
 
     /// `None` at the end of the reply.
     async fn frame(&mut self) -> Result<Option<Vec<u8>>> {
+        if self.is_plain {
+            return Ok(self.reply.chunk().await?.map(Vec::from));
+        }
         loop {
             let mut frames = serde_json::Deserializer::from_slice(&self.pending).into_iter::<WireFrame>();
             match frames.next() {
@@ -88,31 +83,49 @@ impl Tail {
 }
 
 impl Region {
-    /// A task's log begins `backlog` bytes before its end. An agent's has no history.
-    pub async fn tail(&self, source: &LogSource, backlog: usize) -> Result<Tail> {
-        let monitor = |level| self.get("agent/monitor").with("log_level", level).needs("agent:read");
-        let request = match source {
-            LogSource::Task { allocation, task, stream } => {
-                let request = self.get("client/fs/logs").join(allocation).with("task", task).with("type", stream);
-                request.with("follow", true).with("origin", "end").with("offset", backlog).needs("read-logs")
-            }
+    /// It begins `backlog` bytes before the log's end.
+    pub async fn tail(&self, allocation: &str, task: &str, stream: &str, backlog: usize) -> Result<Tail> {
+        let request = self.get("client/fs/logs").join(allocation).with("task", task).with("type", stream);
+        let request = request.with("follow", true).with("origin", "end").with("offset", backlog);
+        let reply = self.transport.send(&request.needs("read-logs").within(SILENCE)).await?;
+        Ok(Tail::framed(reply.endless(SILENCE)))
+    }
+
+    /// Through the servers, or else at the agent itself, since one that is in trouble may be cut off from them.
+    pub async fn monitor(&self, agent: &AgentRef, level: &str) -> Result<Tail> {
+        let direct = self.get("agent/monitor").with("log_level", level).needs("agent:read");
+        let passed_on = match agent {
             // With the region alone, Nomad silently sends the log of the agent that was asked.
-            LogSource::Server { name, level } => monitor(level).with("server_id", format!("{name}.{}", self.name)),
-            LogSource::Client { node, level } => monitor(level).with("node_id", node),
+            AgentRef::Server { name, .. } => direct.clone().with("server_id", format!("{name}.{}", self.name)),
+            AgentRef::NomadClient { node, .. } | AgentRef::ConsulNode { name: node, .. } => {
+                direct.clone().with("node_id", node)
+            }
         };
-        let request = request.within(SILENCE);
-        let reply = match self.transport.send(&request).await {
-            Err(failure) if failure.message.contains("Unknown node") => self.at_own_server(&request).await?,
-            reply => reply?,
+        let reply = match self.transport.send(&passed_on).await {
+            Err(failure) if failure.message.contains("Unknown node") => self.at_own_server(&passed_on).await,
+            reply => reply,
         };
-        Ok(Tail { reply: reply.endless(SILENCE), pending: Vec::new() })
+        let reply = match (reply, agent) {
+            (Err(failure), _) if failure.kind == FailureKind::Denied => return Err(failure),
+            (Err(_), AgentRef::Server { address, .. }) => {
+                let (route, _) = self.transport.server(&self.name, address).await?;
+                self.transport.send_to(&route, &direct, &[]).await?
+            }
+            (Err(_), AgentRef::NomadClient { node, http_address }) if !http_address.is_empty() => {
+                // Another machine may have its address by now.
+                self.heartbeat(node, http_address).await?;
+                self.transport.send_to(&*self.client_route(http_address)?, &direct, &[]).await?
+            }
+            (reply, _) => reply?,
+        };
+        Ok(Tail::framed(reply.endless(SILENCE)))
     }
 
     /// The last `LOG_END` bytes of a task's log, or a little more if it is being written.
     pub async fn log_end(&self, allocation: &str, task: &str, stream: &str) -> Result<String> {
         let request = self.get("client/fs/logs").join(allocation).with("task", task).with("type", stream);
         let request = request.with("origin", "end").with("offset", LOG_END).needs("read-logs").within(CLIENT_TIMEOUT);
-        let mut tail = Tail { reply: self.transport.send(&request).await?, pending: Vec::new() };
+        let mut tail = Tail::framed(self.transport.send(&request).await?);
         let mut bytes = Vec::new();
         while bytes.len() < 2 * LOG_END
             && let Some(more) = tail.frame().await?

@@ -122,7 +122,7 @@ stored_struct! {
     #[serde(default)]
     NodeDetail for model::NodeDetail {
         http_address: Text, consul: Option<ConsulLink>, events: Vec<NodeEvent>, host_volumes: Vec<Text>,
-        architecture: Text, kernel: Text, docker_version: Text,
+        architecture: Text, kernel: Text, docker_version: Text, detected: Vec<Text>,
     }
 
     #[derive(Default)]
@@ -173,7 +173,11 @@ stored_struct! {
 
     #[derive(Default)]
     #[serde(default)]
-    CatalogNode for model::CatalogNode { name: Text, address: Text, agent_alive: Option<bool> }
+    CatalogNode for model::CatalogNode { name: Text, address: Text, agent_alive: Option<bool>, failing: Vec<NodeCheck> }
+
+    #[derive(Default)]
+    #[serde(default)]
+    NodeCheck for model::NodeCheck { name: Text, notes: Text, is_maintenance: bool }
 
     #[derive(Default)]
     #[serde(default)]

@@ -11,7 +11,8 @@ use super::screen::Effect;
 use crate::engine::Observation;
 use crate::lookup::line_buffer::Label;
 use crate::lookup::{Follower, LogFeed, LogSource};
-use crate::model::{Allocation, ObjectRef, Provider, counted};
+use crate::model::{Allocation, ObjectRef, counted};
+use crate::state::Site;
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::targets;
@@ -58,20 +59,22 @@ impl Logs {
     }
 
     fn is_agent(&self) -> bool {
-        matches!(self.target.object, ObjectRef::Node(_) | ObjectRef::Server(_))
+        matches!(self.target.object, ObjectRef::Node(_) | ObjectRef::Server(_) | ObjectRef::ConsulNode(_))
     }
 }
 
 fn feeds(target: &Target, observation: &Observation, switched: usize) -> Vec<LogFeed> {
-    let Some((_, site)) = observation.site(&target.site) else { return Vec::new() };
+    let Some((cluster, site)) = observation.site(&target.site) else { return Vec::new() };
     let level = LEVELS[switched % LEVELS.len()];
-    let agent = |source| vec![LogFeed { site: site.id.clone(), source, label: Label::default() }];
-    match &target.object {
-        ObjectRef::Node(id) => return agent(LogSource::Client { node: id.clone(), level }),
-        ObjectRef::Server(address) if site.id.provider == Provider::Nomad => {
-            return agent(LogSource::Server { name: site.raft.server(address).name, level });
-        }
-        _ => {}
+    let agents = cluster.agents_of(site, &target.object);
+    if !agents.is_empty() {
+        let is_merged = agents.len() > 1;
+        let feed = |(site, agent): (&Site, _)| {
+            let text = if is_merged { site.id.provider.program() } else { "" };
+            let label = Label { text: text.into(), is_stderr: false };
+            LogFeed { site: site.id.clone(), source: LogSource::Agent { agent, level }, label }
+        };
+        return agents.into_iter().map(feed).collect();
     }
     let mut allocations = targets::allocations(target, observation);
     // One that has failed and waits for its replacement is the one that the user has come for.

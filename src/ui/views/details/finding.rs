@@ -43,7 +43,7 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let mut objects: Vec<ObjectRef> = [
         diagnosis.node().cloned().map(ObjectRef::Node),
         diagnosis.job().map(ObjectRef::Job),
-        matches!(subject, ObjectRef::Server(_)).then(|| subject.clone()),
+        matches!(subject, ObjectRef::Server(_) | ObjectRef::ConsulNode(_)).then(|| subject.clone()),
     ]
     .into_iter()
     .flatten()

@@ -25,6 +25,10 @@ pub fn to(context: PageContext, object: &ObjectRef) -> Option<Link> {
         ObjectRef::Node(id) => {
             site.workload.nodes.get(id).map(|node| ("node", node.name.to_string(), node_status(node)))?
         }
+        ObjectRef::ConsulNode(name) => {
+            let is_failed = site.catalog_nodes.get(name)?.agent_alive == Some(false);
+            ("Consul node", name.to_string(), Cell::text(if is_failed { "failed" } else { "" }).toned(Tone::Bad))
+        }
         ObjectRef::Job(key) => ("job", key.to_string(), Cell::status(&site.workload.jobs.get(key)?.status)),
         ObjectRef::Allocation(id) => {
             let allocation = site.workload.allocations.get(id)?;

@@ -1,6 +1,7 @@
 //! The detail of one object, with links to all that it is joined to.
 
 mod allocation;
+mod consul_node;
 pub mod context;
 mod finding;
 mod job;
@@ -54,6 +55,7 @@ fn build(target: &Target, observation: &Observation, usage: Option<&Usage>) -> P
         ObjectRef::Site => Some(site::page(context)),
         ObjectRef::Server(address) => Some(server::page(context, address)),
         ObjectRef::Node(id) => node::page(context, id),
+        ObjectRef::ConsulNode(name) => consul_node::page(context, name),
         ObjectRef::Job(key) | ObjectRef::Versions(key, _) => job::page(context, key),
         ObjectRef::Group(key, group) => job::group_page(context, key, group),
         ObjectRef::Evaluation(id) => scheduling::evaluation(context, id),
@@ -73,6 +75,7 @@ fn build(target: &Target, observation: &Observation, usage: Option<&Usage>) -> P
             match target.object {
                 ObjectRef::Finding(_) => "This finding has cleared.",
                 ObjectRef::Evaluation(_) => "This evaluation has finished. y shows it.",
+                ObjectRef::ConsulNode(_) => "Consul no longer lists this node.",
                 _ => "Nomad no longer lists this.",
             },
         );

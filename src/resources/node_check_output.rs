@@ -1,0 +1,29 @@
+//! The output of the failing checks of a Consul node itself.
+
+use serde_json::Value;
+
+use super::resource::Resource;
+use crate::api::Result;
+use crate::api::consul::Datacenter;
+use crate::model::{CheckQuote, Priority, Text};
+
+pub struct NodeCheckOutput;
+
+impl Resource for NodeCheckOutput {
+    type Reply = Vec<CheckQuote>;
+
+    const URGENT_PRIORITY: Priority = Priority::Evidence;
+    const HOLDS_QUOTES: bool = true;
+
+    async fn fetch(datacenter: &Datacenter, node: &Text) -> Result<Self::Reply> {
+        Ok(CheckQuote::of_failing(datacenter.checks(node, |_| false).await?))
+    }
+
+    fn to_json(key: &Text, reply: Option<&Self::Reply>) -> Option<Value> {
+        serde_json::to_value((key, reply.map(|quotes| CheckQuote::without_uuids(quotes)))).ok()
+    }
+
+    fn from_json(stored: Value) -> Option<(Text, Option<Self::Reply>)> {
+        serde_json::from_value(stored).ok()
+    }
+}

@@ -1,0 +1,65 @@
+//! `consul-connection-limit`
+
+use crate::analysis::consul_agents::{awaits_consul, held_up, own_report, subject};
+use crate::analysis::context::Context;
+use crate::analysis::rule::{Check, Investigates, Rule};
+use crate::analysis::tasks::described;
+use crate::analysis::verdict::Verdict;
+use crate::model::{Dependency, Diagnosis, Group, Provider, RuleId, Severity, Source, listed, seconds};
+
+pub static RULE: Rule = Rule {
+    id: RuleId::new("consul-connection-limit"),
+    meaning: "Templates wait for Consul on a node where they watch more things than its agent allows connections.",
+    why: "A template holds one connection to the node's Consul agent for each service and key that it reads. All come \
+          from one address, and the agent closes those beyond its http_max_conns_per_client.",
+    advice: "Raise limits.http_max_conns_per_client in that agent's configuration, and reload it.",
+    quiet: "A node with many watches where no template waits, and an agent whose limit cannot be read.",
+    grace: seconds(20),
+    providers: &[Provider::Consul],
+    needs: &[Source::Services],
+    check: Check::Site(check),
+    investigates: Investigates::Agents,
+    ..Rule::DEFAULTS
+};
+
+/// At least this many: a template may also read what only the client can name.
+fn watches(group: &Group) -> usize {
+    let queries =
+        group.templates.iter().flat_map(|each| &each.queries).filter(|each| each.provider == Provider::Consul);
+    let services = group.dependencies.iter().filter(|each| matches!(each, Dependency::Service(Provider::Consul, _)));
+    let keys = group.configuration.iter().flat_map(|file| &file.inputs).filter(|input| input.contains("Consul"));
+    keys.count() + if group.templates.is_empty() { 0 } else { queries.count().max(services.count()) }
+}
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    for (name, mut waiting) in held_up(cx) {
+        waiting.retain(|each| awaits_consul(each));
+        let Some(node) = cx.site.catalog_nodes.get(name).filter(|_| !waiting.is_empty()) else { continue };
+        let report = own_report(cx.site, node).filter(|report| report.rpc_error.is_none());
+        let Some((limit, (region, client))) =
+            report.and_then(|report| report.connection_limit).zip(cx.cluster.client_on(cx.site, node))
+        else {
+            continue;
+        };
+        let there = region.workload.on_node(&client.id).filter(|each| each.is_wanted());
+        let watched: usize = there.filter_map(|each| region.workload.group_of(each)).map(watches).sum();
+        if watched < limit {
+            continue;
+        }
+        verdict.flag(Diagnosis {
+            subject: subject(node),
+            severity: Severity::Warning,
+            summary: format!(
+                "the Consul agent on {name} has a limit of {limit} connections, and templates there need {watched}"
+            ),
+            evidence: vec![
+                format!("its http_max_conns_per_client is {limit}"),
+                format!("waiting for an answer from it: {}", listed(waiting.iter().map(|each| described(each)), 3)),
+            ],
+            impact: format!("Templates on {name} cannot render, and its Nomad client may fail to register services."),
+            next: format!("Raise limits.http_max_conns_per_client on {name} well above {watched}, and run this there."),
+            command: "consul reload".into(),
+            ..Diagnosis::default()
+        });
+    }
+}

@@ -1,0 +1,56 @@
+//! `consul-node-critical`
+
+use crate::analysis::consul_agents::{entries_by_node, out_of_discovery, subject};
+use crate::analysis::context::Context;
+use crate::analysis::rule::{Check, Investigates, Rule};
+use crate::analysis::verdict::Verdict;
+use crate::model::{Diagnosis, Health, NodeCheck, Provider, RuleId, Severity, Source, listed, seconds};
+
+pub static RULE: Rule = Rule {
+    id: RuleId::new("consul-node-critical"),
+    meaning: "A check of a Consul node itself is critical, or the node is in maintenance mode.",
+    why: "One such check takes every service of the node out of discovery, however well the services are.",
+    advice: "Read the check's notes and output. Repair what it tests, or end the maintenance at that node's agent.",
+    quiet: "Nodes with no services. Maintenance is only information, unless it leaves a service with no instance.",
+    grace: seconds(30),
+    providers: &[Provider::Consul],
+    needs: &[Source::Services],
+    check: Check::Site(check),
+    investigates: Investigates::Agents,
+    ..Rule::DEFAULTS
+};
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let nodes = &cx.site.catalog_nodes;
+    if nodes.values().all(|node| node.failing.is_empty()) {
+        return;
+    }
+    for (name, entries) in entries_by_node(cx.site, |name| nodes.get(name).is_some_and(|node| !node.failing.is_empty()))
+    {
+        let Some(node) = nodes.get(name).filter(|node| node.agent_alive != Some(false)) else { continue };
+        let faults: Vec<&NodeCheck> = node.failing.iter().filter(|check| !check.is_maintenance).collect();
+        let is_last = |service| cx.site.registry.instances(service).iter().all(|each| each.health >= Health::Critical);
+        let leaves_none = entries.iter().any(|entry| is_last(&entry.service));
+        let remark =
+            |check: &NodeCheck| if check.notes.is_empty() { String::new() } else { format!(": {}", check.notes) };
+        let mut diagnosis = Diagnosis {
+            subject: subject(node),
+            severity: if faults.is_empty() && !leaves_none { Severity::Info } else { Severity::Warning },
+            summary: format!(
+                "the Consul node {name} fails its own check {}",
+                listed(faults.iter().map(|check| &check.name), 2)
+            ),
+            evidence: node.failing.iter().map(|check| format!("{} is critical{}", check.name, remark(check))).collect(),
+            impact: out_of_discovery(&entries),
+            next: format!("Repair what the check tests on {name}."),
+            command: format!("{} -state=critical", cx.command("watch -type=checks", None)),
+            ..Diagnosis::default()
+        };
+        if let Some(check) = node.failing.first().filter(|_| faults.is_empty()) {
+            diagnosis.summary = format!("the Consul node {name} is in maintenance mode{}", remark(check));
+            diagnosis.next = format!("If the work is done, run this on {name}.");
+            diagnosis.command = "consul maint -disable".into();
+        }
+        verdict.flag(diagnosis);
+    }
+}

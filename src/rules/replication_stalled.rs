@@ -1,0 +1,91 @@
+//! `replication-stalled`
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::analysis::context::Context;
+use crate::analysis::rule::{BOTH, Check, Investigates, Rule};
+use crate::analysis::verdict::{Verdict, Violation};
+use crate::model::{Diagnosis, Priority, Query, Replication, RuleId, Severity, Source, Text, listed, seconds};
+use crate::resources::Resource;
+use crate::resources::replication::ReplicationState;
+use crate::state::Site;
+
+pub static RULE: Rule = Rule {
+    id: RuleId::new("replication-stalled"),
+    meaning: "A region's namespaces or ACL policies differ from the authoritative region's, or a secondary datacenter \
+              reports that its ACL replication fails.",
+    why: "The leader copies them with its replication token. If that is deleted or expired, or the source cannot be \
+          reached, it only logs an error. New tokens then fail there, and revoked ones go on working.",
+    advice: "Give that site's servers a valid replication token, and check their path to the source.",
+    quiet: "Regions that are their own authority, clusters with no ACLs, and the moment after a change. Only what the \
+            token may see is compared.",
+    grace: seconds(45),
+    providers: BOTH,
+    needs: &[Source::Leadership],
+    check: Check::Site(check),
+    investigates: Investigates::Agents,
+    ..Rule::DEFAULTS
+};
+
+const AT_REST: Duration = seconds(120);
+const IN_DOUBT: Duration = seconds(10);
+
+fn state(site: &Site) -> Option<&Replication> {
+    ReplicationState::latest(site, ()).map(|(_, state)| state)
+}
+
+/// The source's name, and a line for each way in which the replica is behind it.
+fn differences<'a>(cx: &Context, replica: &'a Site) -> Option<(&'a Text, Vec<String>)> {
+    let own = state(replica)?;
+    let name = own.source.as_ref()?;
+    let mut lines: Vec<String> = own.failure.iter().map(ToString::to_string).collect();
+    if let Some(source) = cx.cluster.site(replica.id.provider, name).and_then(state) {
+        let [here, there] =
+            [own, source].map(|each| each.objects.iter().map(|(name, hash)| (name, hash)).collect::<BTreeMap<_, _>>());
+        let lacking: Vec<_> = there.keys().filter(|each| !here.contains_key(*each)).collect();
+        let extra: Vec<_> = here.keys().filter(|each| !there.contains_key(*each)).collect();
+        let changed: Vec<_> =
+            here.keys().filter(|each| there.get(*each).is_some_and(|hash| Some(hash) != here.get(*each))).collect();
+        let kinds = [("it lacks", lacking), ("it still has", extra), ("it has an older", changed)];
+        lines.extend(
+            kinds
+                .into_iter()
+                .filter(|(_, names)| !names.is_empty())
+                .map(|(words, names)| format!("{words} {}", listed(names, 6))),
+        );
+    }
+    (!lines.is_empty()).then_some((name, lines))
+}
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let sites = || cx.cluster.sites_of(cx.site.id.provider);
+    if sites().count() < 2 {
+        return;
+    }
+    let pause = if sites().any(|site| differences(cx, site).is_some()) { IN_DOUBT } else { AT_REST };
+    let read = cx.site.reads.get(&Query::Replication);
+    verdict.query_at(read.map_or(cx.now, |read| read.at + pause), cx.now, Priority::Evidence, Query::Replication);
+    if let Some(failure) = read.and_then(|read| read.failure.as_ref()) {
+        return verdict.unknown(failure);
+    }
+    let Some((source, evidence)) = differences(cx, cx.site) else { return };
+    let source_site = cx.cluster.site(cx.site.id.provider, source);
+    let diagnosis = Diagnosis {
+        severity: Severity::Warning,
+        summary: format!("replication from {source} to {} has stalled: {}", cx.site.id, listed(&evidence, 1)),
+        evidence,
+        impact: format!(
+            "Changes to ACLs in {source} do not reach {}: new tokens fail there, and revoked ones work.",
+            cx.site.id
+        ),
+        next: format!("Check the replication token of the servers of {}, and their path to {source}.", cx.site.id),
+        command: cx.command("acl policy list", None),
+        ..Diagnosis::default()
+    };
+    let causes = source_site.into_iter().flat_map(|site| {
+        [super::no_leader::RULE.id, super::region_unreachable::RULE.id]
+            .map(|rule| Context { site, ..*cx }.cause(rule, &diagnosis.subject, false))
+    });
+    verdict.flag(Violation { causes: causes.collect(), ..diagnosis.into() });
+}
