@@ -41,6 +41,8 @@ pub static RULE: Rule = Rule {
 /// How many nodes are asked for their measurements within `MEASURED_EVERY`.
 const NODES_MEASURED: usize = 6;
 const MEASURED_EVERY: Duration = seconds(60);
+/// How many of the nodes where a job runs well are compared with one where it fails.
+const COMPARED: usize = 8;
 
 /// A job with no instance that runs well on the node.
 struct Victim<'a> {
@@ -58,14 +60,22 @@ fn victims_by_node<'a>(cx: &Context<'a>) -> Vec<(&'a Node, Vec<Victim<'a>>)> {
     }
     let mut by_node: HashMap<&Text, (&Node, Vec<Victim>)> = HashMap::new();
     for (job, troubles) in by_job {
-        let well: Vec<_> = allocations_with_runs(cx, &job).filter(|each| is_well(cx, each)).collect();
         for trouble in troubles.values() {
             let sick = trouble.allocation;
-            let alike = || well.iter().filter(|each| each.group == sick.group && each.job_version == sick.job_version);
-            let Some(node) = ready_node(cx, sick).filter(|node| alike().all(|each| each.node != node.id)) else {
+            let alike = || {
+                allocations_with_runs(cx, &job)
+                    .filter(|each| each.job_version == sick.job_version && each.group == sick.group)
+            };
+            let Some(node) =
+                ready_node(cx, sick).filter(|node| !alike().any(|each| each.node == node.id && is_well(cx, each)))
+            else {
                 continue;
             };
-            let well_on: Vec<&Node> = alike().filter_map(|each| Some(&**ready_node(cx, each)?)).take(20).collect();
+            let well_on: Vec<&Node> = alike()
+                .filter(|each| is_well(cx, each))
+                .filter_map(|each| Some(&**ready_node(cx, each)?))
+                .take(COMPARED)
+                .collect();
             let fails_only_here = troubles.len() == 1;
             if (fails_only_here || !well_on.is_empty()) && (sick.is_wanted() || node.takes_work()) {
                 let victim = Victim { job: job.clone(), trouble: *trouble, well_on, fails_only_here };

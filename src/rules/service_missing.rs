@@ -8,7 +8,9 @@ use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::registrations::{CONSUL_SYNC, GRACE, services};
 use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{DeclaredService, Diagnosis, Group, Key, ObjectRef, Provider, Query, RuleId, Severity, Source};
+use crate::model::{
+    Allocation, DeclaredService, Diagnosis, Group, Key, ObjectRef, Provider, Query, RuleId, Severity, Source,
+};
 use crate::state::{ExpectedServices, Site};
 
 pub static RULE: Rule = Rule {
@@ -35,6 +37,20 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
     if workload.deregistered.contains_key(job) {
         return verdict.unknown(cx.site.why_unread(&Query::JobAllocations(job.clone())));
+    }
+    // A healthy allocation has all its registrations.
+    let may_lack_one = |allocation: &Allocation| {
+        allocation.is_live()
+            && !cx.site.was_counted_healthy(allocation)
+            && services(cx, cx.site, allocation).ok().is_none_or(|services| {
+                services.expectations.iter().any(|each| {
+                    !services.is_registered(each.declared)
+                        && (allocation.tasks.is_none() || services.is_due(each.declared))
+                })
+            })
+    };
+    if !workload.of_job(job).any(|each| may_lack_one(each)) {
+        return;
     }
     let mut all_services = Vec::new();
     for allocation in workload.of_job(job).filter(|allocation| allocation.is_live()) {
