@@ -90,7 +90,7 @@ impl<'a> Losses<'a> {
         let each =
             self.shortages.iter().map(|short| format!("{} {verb} {} of {}", short.job, short.left, short.wanted));
         if self.shortages.is_empty() {
-            format!("Every service job {verb} at its count.")
+            format!("Every service job that was there {verb} at its count.")
         } else {
             format!("{}.", listed(each, 6))
         }

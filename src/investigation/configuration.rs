@@ -35,7 +35,13 @@ pub fn investigate(inquiry: &mut Inquiry, suspect: &Suspect) {
         {
             return blame(inquiry, suspect, file, rendered);
         }
-        inquiry.rule_out(format!("{}: {} was not rendered again just before", listed(&file.inputs, 3), file.path));
+        let inputs = listed(&file.inputs, 3);
+        if rendered > began_by {
+            let at = rendered.clock_seen_from(inquiry.cx.now);
+            inquiry.found.evidence.push(format!("{}, which reads {inputs}, was rendered again at {at}Z", file.path));
+        } else {
+            inquiry.rule_out(format!("{inputs}: {} was not rendered again just before", file.path));
+        }
     }
 }
 

@@ -26,7 +26,7 @@ use self::suspect::Suspect;
 use crate::analysis::context::Context;
 use crate::analysis::dependencies::ServiceGraph;
 use crate::model::{Finding, Investigation, Key, ObjectRef, Query, SiteId, Text, Time, listed, seconds};
-use crate::rules::{batch_failing, periodic_overdue};
+use crate::rules::{batch_failing, deployment_stuck, periodic_overdue};
 use crate::state::{AllocationHealth, Cluster, UnknownReason};
 
 /// How many subjects have their logs, checks, nodes and versions read. Each costs a handful of requests.
@@ -56,6 +56,7 @@ pub struct Investigator {
     /// The checks of those jobs, which in a large region would otherwise wait for their turn.
     unread_checks: Vec<(SiteId, Query)>,
     has_new_evidence: bool,
+    updated: Time,
 }
 
 impl Investigator {
@@ -82,6 +83,13 @@ impl Investigator {
         now: Time,
         is_first_read: bool,
     ) -> Vec<(Text, Arc<Investigation>)> {
+        if self.cases.len() > REPEATED_PER_SECOND
+            && !self.has_new_evidence
+            && (self.updated..self.updated + seconds(1)).contains(&now)
+        {
+            return Vec::new();
+        }
+        self.updated = now;
         let context = |site: &SiteId| {
             let cluster = clusters.iter().find(|cluster| cluster.name == site.cluster)?;
             Some(Context { now, cluster, site: cluster.sites.get(site)? })
@@ -134,16 +142,10 @@ impl Investigator {
             let mut inquiry = Inquiry::new(cx, &open, reading);
             let since = findings.iter().map(|each| each.since).min().unwrap_or(now);
             match subject {
-                Subject::Tasks(job, group) => {
-                    match Suspect::of(&cx, job, group, since) {
-                        Some(suspect) => investigate_tasks(&mut inquiry, &suspect, graph),
-                        // A run that was drained or evicted has no unwell task, and Nomad says why it was stopped.
-                        None => {
-                            inquiry.found.is_explained =
-                                findings.iter().any(|each| each.rule == batch_failing::RULE.id);
-                        }
-                    }
-                }
+                Subject::Tasks(job, group) => match Suspect::of(&cx, job, group, since) {
+                    Some(suspect) => investigate_tasks(&mut inquiry, &suspect, graph),
+                    None => investigate_past(&mut inquiry, job, findings),
+                },
                 Subject::Placement(job) => placement::investigate(&mut inquiry, job),
                 Subject::ConsulService(service) => output::of_consul_service(&mut inquiry, service),
                 Subject::Agents(_) => findings.iter().for_each(|finding| agents::investigate(&mut inquiry, finding)),
@@ -214,5 +216,14 @@ fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph
     }
     if !inquiry.has_cause() {
         agents::of_waiting_task(inquiry, suspect);
+    }
+}
+
+/// No task is unwell now.
+fn investigate_past(inquiry: &mut Inquiry, job: &Key, findings: &[&Finding]) {
+    // Nomad itself says why it stopped a run that was drained or evicted.
+    inquiry.found.is_explained = findings.iter().any(|each| each.rule == batch_failing::RULE.id);
+    if findings.iter().any(|each| each.rule == deployment_stuck::RULE.id) {
+        output::of_failed_deployment(inquiry, job);
     }
 }

@@ -4,10 +4,10 @@ use super::inquiry::Inquiry;
 use super::suspect::Suspect;
 use crate::analysis::context::allocation_command;
 use crate::analysis::tasks::described;
-use crate::analysis::troubles::{Symptom, Trouble, is_download};
+use crate::analysis::troubles::{Symptom, Trouble, is_download, is_well};
 use crate::model::{
-    Advice, Allocation, CheckQuote, Dependency, Health, Key, LogQuote, Provider, Registration, TaskEvent,
-    TaskEventType, TaskState, Time, quoted,
+    Advice, Allocation, CheckQuote, Dependency, Health, Key, LogQuote, Provider, Query, Registration, TaskEvent,
+    TaskEventType, TaskState, Time, brief, quoted,
 };
 use crate::resources::check_output::CheckOutput;
 use crate::resources::consul_check_output::ConsulCheckOutput;
@@ -35,8 +35,8 @@ pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
                 }
             }
             log_of_running(inquiry, allocation, task);
-        }
-        // The driver, a hook or a template has put its reason into the event, which the finding quotes.
+            restart_by_check(inquiry, allocation, task, event);
+        } // The driver, a hook or a template has put its reason into the event, which the finding quotes.
         Symptom::Crash(..) => inquiry.found.is_explained = true,
         Symptom::Check(entry, site) => {
             match site.id.provider {
@@ -115,22 +115,85 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
         // A process that is killed from outside has no say, so its last error is about something else.
         cite(inquiry, allocation, quote, quote.is_error && !was_killed && !event.out_of_memory);
         let logs = allocation_command(inquiry.cx.site, &format!("alloc logs -tail -{}", quote.stream), allocation);
-        inquiry.found.advice = inquiry.found.is_explained.then(|| Advice {
-            next: format!("Fix what {} reports. Its log has the lines around that one.", task.name),
-            command: format!("{logs} {}", quoted(&task.name)),
-        });
+        let next = if inquiry.found.is_explained {
+            format!("Fix what {} reports. Its log has the lines around that one.", task.name)
+        } else {
+            format!("Read the log of {}.", task.name)
+        };
+        inquiry.found.advice =
+            (!event.out_of_memory).then(|| Advice { next, command: format!("{logs} {}", quoted(&task.name)) });
     }
     let note = match () {
         () if event.out_of_memory => {
             let limit = allocation.reserved.map(|each| format!("; its allocation reserves {} MB", each.memory));
             format!("the kernel killed {} for lack of memory{}", task.name, limit.unwrap_or_default())
         }
-        () if was_killed => format!("{} got SIGKILL, and its driver reports no lack of memory", task.name),
+        () if was_killed => {
+            let limit = allocation.reserved.map(|each| format!(" of {} MB", each.memory)).unwrap_or_default();
+            let next =
+                "Look for the OOM killer in the node's kernel log. If it is there, raise the task's memory.".into();
+            inquiry.found.advice =
+                Some(Advice { next, command: allocation_command(inquiry.cx.site, "alloc status -stats", allocation) });
+            inquiry.found.reason = Some(format!("killed from outside, perhaps at its memory limit{limit}"));
+            format!(
+                "{} got a SIGKILL that Nomad did not send. Its driver reports no lack of memory, but drivers can miss that",
+                task.name
+            )
+        }
         () if is_clean => format!("{} exits without an error, but Nomad expects it to keep running", task.name),
         () => return,
     };
     inquiry.found.evidence.push(note);
     inquiry.found.is_explained |= event.out_of_memory || is_clean;
+}
+
+fn restart_by_check(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event: &TaskEvent) {
+    let started = task.events.iter().rfind(|own| own.kind == TaskEventType::Started && own.at <= event.at);
+    let after = started.map(|started| format!(", {} after its start", brief(event.at.since(started.at))));
+    inquiry.found.evidence.push(format!(
+        "its check_restart block made Nomad restart {}{}",
+        task.name,
+        after.unwrap_or_default()
+    ));
+    inquiry.found.advice = Some(Advice {
+        next: format!(
+            "Fix what the check reports. If {} is only slow to start, raise check_restart's grace.",
+            task.name
+        ),
+        command: allocation_command(inquiry.cx.site, "alloc status", allocation),
+    });
+}
+
+/// A deployment may have failed although every allocation is well by now. Their events say why it did.
+pub fn of_failed_deployment(inquiry: &mut Inquiry, job: &Key) {
+    let cx = inquiry.cx;
+    let Some(deployment) = cx.site.workload.latest_deployment(job) else { return };
+    let unhealthy = cx
+        .site
+        .workload
+        .of_job(job)
+        .filter(|each| each.deployment_healthy == Some(false) && each.job_version == Some(deployment.job_version));
+    let Some(allocation) = unhealthy.min_by_key(|each| each.created) else { return };
+    if allocation.tasks.is_none() {
+        return inquiry.ask(cx.site, Query::JobAllocations(job.clone()), cx.now, Some("the events of its tasks"));
+    }
+    let crash = allocation.tasks().iter().filter_map(|task| task.crashes().last()).max_by_key(|event| event.at);
+    let verdict = allocation
+        .tasks()
+        .iter()
+        .flat_map(|task| &task.events)
+        .find(|event| event.kind == TaskEventType::AllocUnhealthy);
+    let Some(event) = crash.or(verdict) else { return };
+    inquiry.found.evidence.push(format!("{}: {}", described(allocation), event.message));
+    inquiry.found.reason = Some(event.message.to_string());
+    if crash.is_none() && event.message.contains("healthy_deadline") && is_well(&cx, allocation) {
+        inquiry.found.evidence.push("it is healthy now, so it took longer to start than the deadline allows".into());
+        inquiry.found.is_explained = true;
+        let next =
+            "Raise the group's healthy_deadline, or find out why this version starts slowly. Then submit it again."
+                .into();
+        inquiry.found.advice = Some(Advice { next, command: cx.job_command("job history -p", job) });
+    }
 }
 
 fn log_of_running(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState) {

@@ -1,12 +1,15 @@
 //! Why a job finds no place: a job that took its room, a node that is out of service or has shrunk, or a version that asks for more.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::changes::blame;
 use super::inquiry::Inquiry;
-use crate::analysis::fit::{Fit, Obstacle};
+use crate::analysis::context::Context;
+use crate::analysis::fit::{Fit, Obstacle, free};
 use crate::analysis::hosts::{AN_HOUR, overcommitted, recent_changes};
+use crate::analysis::runs::reported_as;
 use crate::analysis::scheduling::shortfalls;
 use crate::analysis::tasks::described;
 use crate::model::{
@@ -49,6 +52,7 @@ pub fn investigate(inquiry: &mut Inquiry, job: &Key) {
         let now = fit.reasons(&cx, group).into_iter().filter(|reason| !shortfall.reasons.contains(reason));
         inquiry.found.evidence.extend(now.take(3).map(|reason| format!("now: {reason}")));
     }
+    inquiry.found.evidence.extend(holders_of_room(&cx, &fit).into_iter().chain(holders_of_port(&cx, spec, shortfall)));
     let changed = fit.obstacles.values().flatten().flat_map(|node| recent_changes(&cx, node, None, cx.now - AN_HOUR));
     inquiry.found.evidence.extend(changed.take(2));
     link_to_preemption(inquiry, job, &group.name);
@@ -61,6 +65,41 @@ pub fn investigate(inquiry: &mut Inquiry, job: &Key) {
     if !inquiry.has_cause() {
         link_to_version(inquiry, spec);
     }
+}
+
+/// What fills the node that comes nearest to having room.
+fn holders_of_room(cx: &Context, fit: &Fit) -> Option<String> {
+    let full = fit.suitable().filter_map(|(obstacle, node)| {
+        if let Obstacle::NoRoom(dimension) = obstacle { Some((*dimension, node)) } else { None }
+    });
+    let (dimension, node) =
+        full.filter(|(_, node)| node.takes_work()).max_by_key(|(dimension, node)| free(cx, node, *dimension))?;
+    let mut by_job: BTreeMap<Key, u64> = BTreeMap::new();
+    for each in cx.site.workload.on_node(&node.id).filter(|each| each.is_wanted()) {
+        let sum = by_job.entry(reported_as(cx, &each.job)).or_default();
+        *sum = sum.saturating_add(each.reserved.map_or(0, |reserved| reserved.of(dimension)));
+    }
+    let mut largest: Vec<_> = by_job.into_iter().filter(|(_, size)| *size > 0).collect();
+    largest.sort_by_key(|(_, size)| Reverse(*size));
+    let holders = listed(largest.iter().map(|(job, size)| format!("{job} {size}")), 4);
+    let left = free(cx, node, dimension).filter(|_| !largest.is_empty())?;
+    Some(format!("{} has {left} {} free, and the rest is reserved by {holders}", node.name, dimension.unit()))
+}
+
+fn holders_of_port(cx: &Context, spec: &Spec, shortfall: &Shortfall) -> Option<String> {
+    let named = shortfall.reasons.iter().find_map(|reason| reason.split_once("port collision ")?.1.split_once('='));
+    let port: u16 = named?.1.split(|each: char| !each.is_ascii_digit()).next()?.parse().ok()?;
+    let nodes = cx.site.workload.nodes.iter().filter(|node| spec.reaches(node));
+    let there = nodes.flat_map(|node| cx.site.workload.on_node(&node.id)).filter(|each| !each.is_terminal());
+    let holders: BTreeSet<&Key> =
+        there.filter(|each| each.ports().iter().any(|own| own.value == port)).map(|each| &each.job).collect();
+    Some(if holders.is_empty() {
+        format!(
+            "no allocation that the console sees has port {port}, so look for reserved_ports in the clients' configuration"
+        )
+    } else {
+        format!("port {port} is held by {}", listed(holders, 4))
+    })
 }
 
 fn link_to_preemption(inquiry: &mut Inquiry, job: &Key, group: &Text) {
@@ -130,7 +169,8 @@ fn link_to_nodes<'a>(inquiry: &mut Inquiry<'a>, fit: &Fit<'a>, group: &Group) {
     if let Some(finding) = lost.iter().find_map(|(_, node)| finding(&rules, node)) {
         return inquiry.link(finding, likely);
     }
-    let Obstacle::Unavailable(state) = obstacle else { return };
+    // A drain is meant to move work away. What is wrong is that it finds no room elsewhere.
+    let (Obstacle::Unavailable(state), false) = (obstacle, node.draining && rest > 0) else { return };
     let summary = format!("{} would fit it, but is {state}", node.name);
     let events = node.events().iter().rev().take(2).rev();
     let step = Step {

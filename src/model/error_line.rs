@@ -26,7 +26,7 @@ enum Kind {
 const KINDS: [(Kind, &str); 7] = [
     (
         Kind::StackFrame,
-        r#"^\s+(?:at |File "|from |\.\.\. \d+|\d+: |/\S+:\d+|\^|~|raise |throw )|^\t|^goroutine \d|^created by |^[\w./*()-]+\(.*\)$|^#\d+ |^(?:Traceback|stack backtrace|Stack trace|During handling of|The above exception|note: |Node\.js v|\[signal )|^[\s\W]*$"#,
+        r#"^ {4}|^\s+(?:at |File "|from |\.\.\. \d+|\d+: |/\S+:\d+|\^|~|raise |throw )|^\t|^goroutine \d|^created by |^[\w./*()-]+\(.*\)$|^#\d+ |^(?:Traceback|stack backtrace|Stack trace|During handling of|The above exception|note: |Node\.js v|\[signal )|^[\s\W]*$"#,
     ),
     (
         Kind::Farewell,
@@ -36,7 +36,10 @@ const KINDS: [(Kind, &str); 7] = [
         Kind::Ordinary,
         r#"\b(?:INFO|DEBUG|TRACE|NOTICE)\b|(?i:level"?[=:] ?"?(?:info|debug|trace)|\[(?:info|debug|notice)\]|\b(?:0|no) errors)|HTTP/[\d.]+" \d{3}"#,
     ),
-    (Kind::Warning, r#"\bWARN(?:ING)?\b|(?i:level"?[=:] ?"?warn|\[warn(?:ing)?\]|^\W*warning\b)|\wWarning:"#),
+    (
+        Kind::Warning,
+        r#"\bWARN(?:ING)?\b|(?i:level"?[=:] ?"?warn|\[warn(?:ing)?\]|^\W*warning\b)|\wWarning:|(?i:[,;] (?:continuing|ignoring|skipping|falling back))"#,
+    ),
     (
         Kind::Fatal,
         r"(?i)\b(?:panic(?:ked)?|fatal|emerg|crit(?:ical)?|segfault|segmentation fault|out of memory|caused by)\b|exception\b|(?-i:\wError\b|^F\d{4} )",
@@ -56,8 +59,15 @@ fn kind_of(line: &str) -> Kind {
     first.and_then(|position| KINDS.get(position)).map_or(Kind::Ordinary, |(kind, _)| *kind)
 }
 
-/// The line to quote, and whether it reads like an error. If none does, it is the last line that says anything.
-pub fn error_line(end_of_log: &str) -> Option<(String, bool)> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gravity {
+    None,
+    Error,
+    Fatal,
+}
+
+/// The line to quote, and how grave it reads. If none reads like an error, it is the last line that says anything.
+pub fn error_line(end_of_log: &str) -> Option<(String, Gravity)> {
     let plain = without_colours(end_of_log);
     let is_text = |line: &&str| !line.contains(|each: char| each == '\u{fffd}' || (each.is_control() && each != '\t'));
     let newest_first: Vec<(&str, Kind)> = plain
@@ -73,7 +83,7 @@ pub fn error_line(end_of_log: &str) -> Option<(String, bool)> {
         return newest_first
             .first()
             .filter(|_| plain.lines().all(|line| is_text(&line)))
-            .map(|(line, _)| ((*line).to_owned(), false));
+            .map(|(line, _)| ((*line).to_owned(), Gravity::None));
     };
     // A restarted task writes to the same file, so the search ends where the last complaint was made before.
     let (complaint, kind) = newest_first[last];
@@ -86,7 +96,8 @@ pub fn error_line(end_of_log: &str) -> Option<(String, bool)> {
     let line = newest_first[chosen].0.trim_end();
     // Rust, among others, puts the message on the line after the place.
     let rest = chosen.checked_sub(1).filter(|_| line.ends_with(':')).map(|next| newest_first[next].0);
-    Some((rest.map_or(line.to_owned(), |rest| format!("{line} {rest}")), true))
+    let gravity = if newest_first[chosen].1 == Kind::Fatal { Gravity::Fatal } else { Gravity::Error };
+    Some((rest.map_or(line.to_owned(), |rest| format!("{line} {rest}")), gravity))
 }
 
 #[cfg(test)]
@@ -95,7 +106,8 @@ mod tests {
 
     #[track_caller]
     fn finds(log: &str, expected: &str) {
-        assert_eq!(error_line(log), Some((expected.to_owned(), true)));
+        let (line, gravity) = error_line(log).unwrap();
+        assert_eq!((&*line, gravity > Gravity::None), (expected, true));
     }
 
     #[test]
@@ -132,8 +144,11 @@ mod tests {
 
     #[test]
     fn ordinary_lines_old_errors_and_binary_data_are_no_error() {
-        assert_eq!(error_line("WARN retry failed\nINFO 0 errors\n"), Some(("INFO 0 errors".into(), false)));
-        assert_eq!(error_line(&format!("ERROR long ago\n{}", "served\n".repeat(50))), Some(("served".into(), false)));
+        assert_eq!(error_line("WARN retry failed\nINFO 0 errors\n"), Some(("INFO 0 errors".into(), Gravity::None)));
+        assert_eq!(
+            error_line(&format!("ERROR long ago\n{}", "served\n".repeat(50))),
+            Some(("served".into(), Gravity::None))
+        );
         assert_eq!((error_line("\0\u{1}error\u{fffd}\n"), error_line("")), (None, None));
     }
 }

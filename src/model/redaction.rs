@@ -13,12 +13,12 @@ pub const MASK: &str = "•••";
 /// Matches the name of a key or flag whose value is a secret.
 macro_rules! secret_name {
     () => {
-        r"[\w.-]*(?:secret|token|passw(?:or)?d|passphrase|[_.-]pass|pwd|credential|(?:api|access|private)[_-]?key|basicauth|digestauth|authorization|cookie)s?(?:[_.-](?:id|key|users|value))?"
+        r"[\w.-]*(?:secret|token|passw(?:or)?d|passphrase|[_.-]pass|pwd|credential|(?:api|access|private)[_-]?key|basicauth|digestauth|authorization|cookie|sessid|session_?id)s?(?:[_.-](?:id|key|users|value))?"
     };
 }
 
 /// Each keeps its groups `before` and `after`, and masks what lies between them.
-const PATTERNS: [&str; 17] = [
+const PATTERNS: [&str; 18] = [
     // Drivers quote a `command` that they cannot find, with any arguments that were put into it.
     r"(?<before>\bfile \S+ ).+(?<after> not found under path)",
     r#"(?<before>\b(?:binary|exec:) \\?"[^\s"]+ )(?:[^"\\]|\\.)+?(?<after>\\?"(?::| could not))"#,
@@ -26,6 +26,7 @@ const PATTERNS: [&str; 17] = [
     r"(?<before>\bargs=\[).*(?<after>\]: )",
     r"(?i)(?<before>\bauthorization\W+(?:bearer|basic|token) )\S+",
     r"(?<before>\b(?:mysql|mariadb)\w* (?:.* )?-p)\S+",
+    r"(?i)(?<before>\bcookie\W{1,4}[\w.-]+=)[^\s;]+(?:; [\w.-]+=[^\s;]+)*",
     // A login with no scheme in front, as Go's database drivers take it.
     r"(?<before>\b[\w.-]+:)[^\s:@/]+(?<after>@(?:tcp|unix)\()",
     r#"(?i)(?<before>\b(?:password|secret|token|key) (?:is|was) )["']?[a-z]*[\d$!#%^&*+@]\S*"#,

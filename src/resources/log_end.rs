@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::resource::Resource;
 use crate::api::Result;
 use crate::api::nomad::Region;
-use crate::model::{LogQuote, Priority, Text, error_line, mask_uuids, quote};
+use crate::model::{Gravity, LogQuote, Priority, Text, error_line, mask_uuids, quote};
 
 pub struct LogEnd;
 
@@ -14,9 +14,9 @@ async fn read(
     region: &Region,
     (allocation, task): &(Text, Text),
     stream: &'static str,
-) -> Result<Option<(&'static str, String, bool)>> {
+) -> Result<Option<(&'static str, String, Gravity)>> {
     let found = error_line(&region.log_end(allocation, task, stream).await?);
-    Ok(found.map(|(line, is_error)| (stream, line, is_error)))
+    Ok(found.map(|(line, gravity)| (stream, line, gravity)))
 }
 
 impl Resource for LogEnd {
@@ -26,13 +26,16 @@ impl Resource for LogEnd {
 
     async fn fetch(region: &Region, key: &(Text, Text)) -> Result<Self::Reply> {
         let mut found = read(region, key, "stderr").await?;
-        if !matches!(found, Some((.., true))) {
+        let gravity = |found: &Option<(_, _, Gravity)>| found.as_ref().map(|(.., gravity)| *gravity);
+        if gravity(&found) < Some(Gravity::Fatal) {
             let stdout = read(region, key, "stdout").await?;
-            found = if matches!(stdout, Some((.., true))) { stdout } else { found.or(stdout) };
+            if gravity(&stdout) > gravity(&found) {
+                found = stdout;
+            }
         }
-        let Some((stream, line, is_error)) = found else { return Ok(None) };
+        let Some((stream, line, gravity)) = found else { return Ok(None) };
         let line = quote(&region.job_secrets(&key.0).await?.masked(&line));
-        Ok(Some(LogQuote { stream: stream.into(), line, is_error }))
+        Ok(Some(LogQuote { stream: stream.into(), line, is_error: gravity > Gravity::None }))
     }
 
     fn to_json(key: &(Text, Text), reply: Option<&Self::Reply>) -> Option<Value> {

@@ -69,11 +69,15 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let diagnosis = Diagnosis {
         subject: ObjectRef::job(key),
         severity: if failed && is_whole { Severity::Info } else { Severity::Warning },
-        summary: format!("the deployment of {key} version {job_version} {state}: {healthy} of {desired} healthy"),
+        summary: format!(
+            "the deployment of {key} version {job_version} {state}: {healthy} of {desired} new allocations became healthy"
+        ),
         evidence: vec![format!("{}: {placed} placed, {unhealthy} unhealthy", deployment.description)],
         impact: format!("{} run the new version, and {} an older one.", new.len(), old.len()),
         next: if placed == 0 {
             "Find out why nothing is placed."
+        } else if job_version == 0 {
+            "Fix the job and submit it again."
         } else {
             "Fix the new version and submit it again, or revert."
         }

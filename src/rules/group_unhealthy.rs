@@ -217,7 +217,7 @@ fn placement_reason(cx: &Context, job: &Key, health: &GroupHealth) -> String {
     let own = crate::analysis::scheduling::shortfalls(cx, job).into_iter().find(|each| each.group == health.group.name);
     match own.and_then(|each| each.reasons.into_iter().next()) {
         _ if !health.uncovered.is_empty() => format!(
-            "nothing runs on {}",
+            "it is missing on {}",
             listed(health.uncovered.iter().map(|node| &node.name).collect::<BTreeSet<_>>(), 3)
         ),
         Some(reason) if is_blocked(cx, job) => reason.to_string(),

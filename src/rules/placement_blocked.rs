@@ -66,12 +66,11 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         impact: format!(
             "{}.",
             listed(
-                spec.groups.iter().map(|group| format!(
-                    "{key}.{} runs {} of {}",
-                    group.name,
-                    cx.site.workload.live_in(key, &group.name),
-                    group.count
-                )),
+                spec.groups.iter().map(|group| {
+                    let wanted =
+                        if job.kind == JobType::System { String::new() } else { format!(" of {}", group.count) };
+                    format!("{key}.{} runs {}{wanted}", group.name, cx.site.workload.live_in(key, &group.name))
+                }),
                 4
             )
         ),

@@ -9,7 +9,7 @@ use crate::analysis::tasks::{active_job, await_troubled, described, slots};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Allocation, ClientStatus, DesiredStatus, Diagnosis, Job, JobType, Key, ObjectRef, RuleId, Severity, Source,
-    TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, seconds,
+    TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, quoted, seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -110,6 +110,8 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let line = |(allocation, crash): (&Allocation, &TaskEvent)| {
         format!("{}: {}, last at {}Z", described(allocation), crash.message, crash.at.clock_seen_from(cx.now))
     };
+    let task = worst.tasks().iter().find(|task| task.events.iter().any(|event| std::ptr::eq(event, crash)));
+    let task = task.map(|task| format!(" {}", quoted(&task.name)));
     let since = loops.iter().map(|each| each.since).min();
     let next = if crash.out_of_memory {
         "Raise the task's memory, or find out why it needs more."
@@ -123,7 +125,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         evidence: latest.take(8).map(line).collect(),
         impact: format!("{job}.{} has {}.", worst.group, counted(stable, "stable instance")),
         next: next.into(),
-        command: allocation_command(cx.site, "alloc logs -stderr", worst),
+        command: format!("{}{}", allocation_command(cx.site, "alloc logs -stderr", worst), task.unwrap_or_default()),
         related: loops.iter().map(|each| ObjectRef::Allocation(each.allocation.id.clone())).collect(),
         ..Diagnosis::default()
     };
@@ -151,7 +153,7 @@ mod tests {
     #[test]
     fn a_loop_fires_names_memory_only_on_the_drivers_word_and_ends() {
         let mut cluster = crashing(5, "Exit Code: 137");
-        assert_eq!(cluster.only(RULE.id).diagnosis.summary, "shop keeps crashing in 1 allocation: Exit Code: 137");
+        assert_eq!(cluster.only(RULE.id).diagnosis.summary, "shop keeps crashing in 1 allocation: Exit Code: 137; killed from outside, perhaps at its memory limit");
         assert!(
             cluster
                 .crash(0, "Exit Code: 137, OOM Killed")

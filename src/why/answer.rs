@@ -96,7 +96,8 @@ impl Answer {
         let mut chain = start.map(|finding| Chain::from(observation, finding)).unwrap_or_default();
         let begins_elsewhere = chain.steps.first().is_none_or(|(_, step)| step.object != target.object);
         if begins_elsewhere && health > TargetHealth::Unknown {
-            chain.steps.insert(0, (site.id.clone(), target.clone()));
+            let evidence = if chain.steps.is_empty() { health::unwell_allocations(&cx, object) } else { Vec::new() };
+            chain.steps.insert(0, (site.id.clone(), Step { evidence, ..target.clone() }));
             // That someone stopped it is all the cause there is.
             chain.has_cause |= matches!(object, ObjectRef::Job(job) if is_switched_off(&cx, job));
         }

@@ -6,10 +6,13 @@ use std::sync::Arc;
 use super::chain::subject_of;
 use crate::analysis::consul_agents::agent_state;
 use crate::analysis::context::Context;
-use crate::analysis::runs::{Outcome, Run, latest_runs};
+use crate::analysis::runs::{Outcome, Run, allocations_with_runs, latest_runs};
+use crate::analysis::tasks::described;
 use crate::analysis::troubles::{Trouble, is_well};
 use crate::engine::Observation;
-use crate::model::{CatalogNode, Finding, Health, Job, Key, Node, ObjectRef, Query, Severity, Text, counted, listed};
+use crate::model::{
+    Allocation, CatalogNode, Finding, Health, Job, Key, Node, ObjectRef, Query, Severity, Text, brief, counted, listed,
+};
 use crate::rules::{batch_failing, check_failing, service_missing};
 use crate::state::{AllocationHealth, GroupHealth, HealthCounts};
 
@@ -80,6 +83,22 @@ pub fn of(cx: &Context, object: &ObjectRef) -> (TargetHealth, String) {
         _ => Some((TargetHealth::Healthy, "its servers have a leader".into())),
     };
     known.unwrap_or((TargetHealth::Unknown, format!("{} no longer lists it", cx.site.id.provider)))
+}
+
+/// For a job that is short, but not for long enough that a rule has a finding.
+pub fn unwell_allocations(cx: &Context, object: &ObjectRef) -> Vec<String> {
+    let ObjectRef::Job(job) = object else { return Vec::new() };
+    let line = |each: &Allocation| {
+        let problem = cx.cluster.health_of(cx.site, each, cx.now).problem()?;
+        let tasks = listed(each.tasks().iter().map(|task| format!("{} is {}", task.name, task.state)), 5);
+        let age = brief(cx.now.since(each.created));
+        Some(
+            format!("{}, placed {age} ago: {problem}; {tasks}", described(each))
+                .trim_end_matches([';', ' '])
+                .to_owned(),
+        )
+    };
+    allocations_with_runs(cx, job).filter(|each| each.is_wanted()).filter_map(|each| line(each)).take(3).collect()
 }
 
 fn of_node(cx: &Context, node: &Node) -> (TargetHealth, String) {
@@ -170,7 +189,12 @@ fn of_batch(cx: &Context, job: &Job) -> (TargetHealth, String) {
     }
     let words =
         format!("of its latest runs, {succeeded} succeeded, {failed} failed and {unfinished} have yet to end{next}");
-    (if failed > 0 && succeeded == 0 { TargetHealth::Down } else { TargetHealth::Healthy }, words)
+    let blocked = |run: &&Run| cx.site.workload.evaluations.of_job(&run.job.key).iter().any(|each| each.is_blocked());
+    match runs.iter().filter(|run| run.outcome == Outcome::Unplaced).filter(blocked).count() {
+        _ if failed > 0 && succeeded == 0 => (TargetHealth::Down, words),
+        0 => (TargetHealth::Healthy, words),
+        waiting => (TargetHealth::Degraded, format!("{words}; no node has room for {waiting} of them")),
+    }
 }
 
 fn of_service(cx: &Context, service: &Key) -> (TargetHealth, String) {

@@ -63,7 +63,7 @@ impl Metrics {
         if self.nodes_evaluated == 0 {
             reasons.push("no node in its datacenters and pool is ready and eligible".into());
         }
-        let for_lack_of_room = self.nodes_exhausted > 0 || self.nodes_evaluated == 0;
+        let for_lack_of_room = self.nodes_exhausted > 0;
         Shortfall { group, count: self.coalesced_failures.saturating_add(1), reasons, for_lack_of_room }
     }
 }

@@ -202,7 +202,7 @@ fn a_system_job_is_judged_by_the_nodes_that_it_should_cover() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 4);
     cluster.specs[0].job.kind = "system".into();
     assert_eq!(cluster.pass(2).region().health().to_string(), "4/5");
-    assert!(cluster.pass(121).only(RULE.id).diagnosis.summary.ends_with("nothing runs on node-4"));
+    assert!(cluster.pass(121).only(RULE.id).diagnosis.summary.ends_with("it is missing on node-4"));
     cluster.nodes[4].eligible = false;
     assert!(cluster.pass(16).open(RULE.id).is_empty());
 }
