@@ -57,3 +57,12 @@ pub fn of_agent() -> Response {
         )
     })
 }
+
+/// Consul sends its lines as they are.
+pub fn of_consul_agent() -> Response {
+    let lines = stream::repeat(()).then(|()| async {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        Ok::<_, Infallible>(format!("{} [INFO]  agent: Synced node info\n", super::json::time(now())))
+    });
+    Body::from_stream(lines).into_response()
+}

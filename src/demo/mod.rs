@@ -42,7 +42,8 @@ impl Demo {
         let nomad = Router::new().fallback(nomad::answer).with_state(world.clone());
         let consul = Router::new().fallback(consul::answer).with_state(world.clone());
         let nomad_url = serve_cluster(&nomad, servers, &mut tasks).await?;
-        let consul_url = serve_cluster(&consul, consul::servers().map(|(_, host)| host).collect(), &mut tasks).await?;
+        let agents = consul::servers().map(|(_, host)| host).chain(consul::agents(&world.lock())).collect();
+        let consul_url = serve_cluster(&consul, agents, &mut tasks).await?;
         let nodes: Vec<_> =
             world.lock().regions.iter().flat_map(|region| &region.nodes).map(|node| node.id.clone()).collect();
         for id in nodes {

@@ -78,6 +78,7 @@ fn servers(world: &World, region: &Region, path: &[&str]) -> Option<Value> {
                 .flat_map(|region| region.servers.iter().map(|server| json::member(region, server)));
             json!({"Members": members.collect::<Value>()})
         }
+        ["acl", "policies"] => json!([]),
         ["acl", "token", "self"] => json!({"AccessorID": "acls-disabled"}),
         ["agent", "self"] => {
             json!({"config": {"Region": region.name, "Server": {"Enabled": true, "FailoverHeartbeatTTL": FAILOVER_SECONDS * 1_000_000_000}}})

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::analysis::rule::Rule;
+use crate::analysis::rule::{Investigates, Rule};
 use crate::analysis::verdict::{Unknown, Violation};
 use crate::model::{
     Cause, Diagnosis, Finding, FindingState, Investigation, Mute, Query, RuleId, Severity, SiteId, Text, Time, Tunings,
@@ -36,6 +36,7 @@ struct Tracked {
     causes: Vec<Cause>,
     may_be_confirmed: bool,
     is_muted_with_cause: bool,
+    has_quoted_agent: bool,
     /// The rule's own diagnosis, where the finding's has an investigation added to it.
     reported: Option<Box<Diagnosis>>,
 }
@@ -81,7 +82,7 @@ pub struct Tracker {
     cases: BTreeMap<Text, Tracked>,
     /// The findings that each scope's last verdict left open.
     open: HashMap<(RuleId, SiteId), HashMap<Scope, Vec<Text>>>,
-    /// Findings to announce: new ones, those that got worse, and latched ones whose fault has happened again.
+    /// Findings to announce: new ones, those that got worse or gained a quote from an agent, and latched ones whose fault has happened again.
     opened: Vec<Text>,
     cleared: Vec<Arc<Finding>>,
     repairs: HashMap<Text, Time>,
@@ -188,6 +189,16 @@ impl Tracker {
 
     pub fn investigated(&mut self, id: &Text, found: Arc<Investigation>) {
         if let Some(case) = self.cases.get_mut(id) {
+            // An agent may take longer to log the cause than the finding takes to be confirmed.
+            let samples_logs =
+                rules::named(&case.finding.rule).is_some_and(|rule| rule.investigates == Investigates::Agents);
+            if samples_logs
+                && !found.evidence.is_empty()
+                && !std::mem::replace(&mut case.has_quoted_agent, true)
+                && case.finding.is_confirmed()
+            {
+                self.opened.push(id.clone());
+            }
             case.add_investigation(found);
         }
     }
@@ -271,6 +282,7 @@ impl Tracker {
         if known.is_none() || has_worsened || (is_repeat && finding.is_confirmed()) {
             self.opened.push(id.clone());
         }
+        let has_quoted_agent = known.as_ref().is_some_and(|case| case.has_quoted_agent);
         let watched = known.filter(|case| case.finding.unverified_since.is_none());
         let mut case = Tracked {
             finding: Arc::new(finding),
@@ -289,6 +301,7 @@ impl Tracker {
             proofs_asked: watched.and_then(|case| case.proofs_asked).filter(|_| !only_keeps_open),
             causes,
             may_be_confirmed: !only_keeps_open,
+            has_quoted_agent,
             is_muted_with_cause,
         };
         if let Some(found) = investigation {

@@ -220,7 +220,7 @@ fn sample<'a>(inquiry: &mut Inquiry<'a>, source: &Source<'a>, since: Time) -> Ve
         }
         None if samples.is_empty() => inquiry.found.missing.push(format!("{what}: not read")),
         None if patterns.is_empty() => {
-            inquiry.found.missing.push(format!("{what}: a short sample held nothing about this"))
+            inquiry.rule_out(format!("a sample of {what} holds no error about this"));
         }
         None => {}
     }

@@ -97,3 +97,51 @@ fn state_and_cure(cx: &Context, node: &CatalogNode, others_answer: bool) -> (Str
     };
     (state.into(), next)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::{Health, Provider};
+    use crate::testing::TestCluster;
+
+    fn failed() -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 1);
+        cluster.catalog.nodes[0].agent_alive = Some(false);
+        cluster.catalog.registrations[0].health = Health::Critical;
+        cluster
+    }
+
+    #[test]
+    fn an_agent_that_answers_is_told_from_one_that_is_down() {
+        let summary = |mut cluster: TestCluster| cluster.pass(25).only("consul-agent-failed").diagnosis.summary;
+        assert_eq!(summary(failed()), "the Consul agent on node-0 answers, but gossip calls it failed");
+        let mut cluster = failed();
+        cluster.consul_agents.insert("node-0", None);
+        assert!(summary(cluster).contains("is down or unreachable"));
+        let mut cluster = failed();
+        cluster.consul_agents = ["node-0", "node-1", "node-2", "node-3", "node-4"].map(|name| (name, None)).into();
+        assert!(summary(cluster).contains("is down, or cut off from gossip"));
+    }
+
+    #[test]
+    fn it_is_the_cause_of_the_outage_and_its_log_is_quoted() {
+        let mut cluster = failed();
+        cluster
+            .agent_logs
+            .insert("node-0", "[ERROR] memberlist: failed to receive: No installed keys could decrypt the message");
+        assert_eq!(cluster.pass(50).chain("shop"), ["shop", "node-0"]);
+        let found = cluster.only("consul-agent-failed").diagnosis;
+        assert!(
+            found.summary.ends_with("the gossip keys differ") && found.next.starts_with("Give the agent"),
+            "{found:?}"
+        );
+    }
+
+    #[test]
+    fn a_node_that_is_gone_with_nothing_on_it_stays_quiet() {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 1);
+        cluster.nodes.pop();
+        cluster.catalog.nodes[4].agent_alive = Some(false);
+        cluster.consul_agents.insert("node-4", None);
+        assert!(cluster.pass(60).observation().findings.is_empty());
+    }
+}

@@ -35,7 +35,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             Some(report) if report.is_out_of_sync() => verdict.flag(out_of_sync(cx, node, report)),
             Some(report) => refusal = refusal.or(report.refusal.as_ref()),
             None => {
-                unanswered += usize::from(answer(cx.site, node).is_some() || cx.site.reads.contains_key(&query(node)))
+                unanswered += usize::from(answer(cx.site, node).is_some() || cx.site.reads.contains_key(&query(node)));
             }
         }
     }
@@ -94,4 +94,40 @@ pub fn agent_as_cause(cx: &Context, datacenter: &Site, node: &Text) -> Vec<Cause
     rules
         .map(|rule| Context { site: datacenter, ..*cx }.cause(rule, &ObjectRef::ConsulNode(node.clone()), false))
         .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::model::{ConsulAgentReport, Provider, Query};
+    use crate::testing::TestCluster;
+
+    #[test]
+    fn a_stranded_agent_is_the_cause_of_a_missing_registration() {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 2);
+        cluster.pass(5).catalog.registrations.remove(0);
+        let report = ConsulAgentReport {
+            rpc_error: Some("rpc error".into()),
+            only_at_agent: vec!["web".into()],
+            ..ConsulAgentReport::default()
+        };
+        cluster.consul_agents.insert("node-0", Some(report));
+        assert_eq!(cluster.pass(70).chain("shop"), ["shop", "node-0"]);
+        assert!(
+            cluster.only("consul-agent-out-of-sync").diagnosis.evidence.contains(&"only the agent has web".to_owned())
+        );
+        cluster.consul_agents.clear();
+        assert!(cluster.pass(10).open("consul-agent-out-of-sync").is_empty());
+    }
+
+    #[test]
+    fn at_rest_agents_are_asked_once_a_minute_and_no_log_is_sampled() {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 2);
+        cluster.consul_agents.insert("node-3", None);
+        assert!(cluster.pass(100).observation().findings.is_empty());
+        assert_eq!(cluster.answered.iter().filter(|each| matches!(each, Query::ConsulAgent(..))).count(), 2 * 5);
+        assert!(
+            !cluster.answered.iter().any(|each| matches!(each, Query::ShortLogSample(_) | Query::LongLogSample(_)))
+        );
+        assert!(cluster.unchecked("consul-agent-out-of-sync").unwrap().starts_with("1 Consul agent cannot be asked"));
+    }
 }

@@ -63,3 +63,36 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::{ConsulAgentReport, Dependency, Provider, Template};
+    use crate::testing::TestCluster;
+
+    fn waiting_with_limit(limit: usize) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 1);
+        cluster.respecify(|group| {
+            group.templates = vec![Template::default()];
+            group.dependencies =
+                (0..12).map(|n| Dependency::Service(Provider::Consul, format!("pool-{n}").into())).collect();
+        });
+        cluster.task_events(0, &["Received", "Template: Missing: health.service(pool-11|passing)"]);
+        cluster.task(0).state = "pending".into();
+        cluster.allocations[0].status = "pending".into();
+        cluster.consul_agents.insert(
+            "node-0",
+            Some(ConsulAgentReport { connection_limit: Some(limit), ..ConsulAgentReport::default() }),
+        );
+        cluster
+    }
+
+    #[test]
+    fn it_fires_only_where_the_watches_reach_the_limit() {
+        let found = waiting_with_limit(10).pass(70).only("consul-connection-limit").diagnosis;
+        assert_eq!(
+            found.summary,
+            "the Consul agent on node-0 has a limit of 10 connections, and templates there need 12"
+        );
+        assert!(waiting_with_limit(200).pass(70).open("consul-connection-limit").is_empty());
+    }
+}

@@ -54,3 +54,30 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         verdict.flag(diagnosis);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::{Health, NodeCheck, Provider, Severity};
+    use crate::testing::TestCluster;
+
+    #[test]
+    fn a_node_check_is_the_cause_of_its_services_failing_and_its_notes_are_shown() {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 1);
+        cluster.catalog.nodes[0].failing =
+            vec![NodeCheck { name: "disk".into(), notes: "over 95%".into(), is_maintenance: false }];
+        let entry = &mut cluster.catalog.registrations[0];
+        (entry.health, entry.failing) = (Health::Critical, ["disk".into()].into());
+        assert_eq!(cluster.pass(50).chain("shop"), ["shop", "node-0"]);
+        assert_eq!(cluster.only("consul-node-critical").diagnosis.evidence, ["disk is critical: over 95%"]);
+    }
+
+    #[test]
+    fn maintenance_is_an_alarm_only_if_it_leaves_no_instance() {
+        for (count, severity) in [(2, Severity::Info), (1, Severity::Warning)] {
+            let mut cluster = TestCluster::with_job(Provider::Consul, count);
+            cluster.catalog.nodes[0].failing = vec![NodeCheck { is_maintenance: true, ..NodeCheck::default() }];
+            cluster.catalog.registrations[0].health = Health::Maintenance;
+            assert_eq!(cluster.pass(40).only("consul-node-critical").diagnosis.severity, severity);
+        }
+    }
+}

@@ -82,3 +82,42 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Provider;
+    use crate::testing::TestCluster;
+
+    fn without_consul(provider: Provider) -> TestCluster {
+        let mut cluster = TestCluster::with_job(provider, 1);
+        let detail = cluster.nodes[2].detail.as_mut().unwrap();
+        (detail.detected, detail.consul) = (Vec::new(), None);
+        cluster
+    }
+
+    #[test]
+    fn a_client_beside_a_consul_agent_should_have_detected_it() {
+        let found = without_consul(Provider::Consul).pass(65).only("fingerprint-missing").diagnosis;
+        assert!(found.summary.starts_with("the client on node-2 has not detected Consul"), "{found:?}");
+    }
+
+    #[test]
+    fn a_client_that_loses_what_it_had_fires() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.pass(3).nodes[2].detail.as_mut().unwrap().detected.clear();
+        assert!(
+            cluster
+                .pass(65)
+                .only("fingerprint-missing")
+                .diagnosis
+                .evidence
+                .iter()
+                .any(|line| line.starts_with("it had it until"))
+        );
+    }
+
+    #[test]
+    fn a_node_that_never_had_it_and_holds_nothing_up_stays_quiet() {
+        assert!(without_consul(Provider::Nomad).pass(65).observation().findings.is_empty());
+    }
+}

@@ -32,10 +32,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         if raft.health.is_empty() { Err("autopilot has not reported on the servers yet".into()) } else { Ok(()) };
     let autopilot = cx.site.require_current(&[Source::Autopilot], cx.now).map_err(|why| why.to_string()).and(reported);
     let is_dead = |server: &&Server| match (&autopilot, &server.health) {
+        // Autopilot may go on calling a server healthy whose answers have stopped coming.
+        _ if is_cut_off(cx, server) => true,
         (Ok(()), Some(health)) => !health.healthy && !server.leader,
-        _ => {
-            is_cut_off(cx, server) || server.member.as_ref().is_some_and(|member| member.status == MemberStatus::Failed)
-        }
+        _ => server.member.as_ref().is_some_and(|member| member.status == MemberStatus::Failed),
     };
     if let Err(why) = &autopilot {
         verdict.unknown(why);
@@ -98,7 +98,7 @@ fn state_and_cure(cx: &Context, server: &Server, lag: u64) -> (String, String) {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::{Provider, ServerHealth, Severity};
+    use crate::model::{Leadership, Provider, ServerHealth, Severity};
     use crate::testing::TestCluster;
 
     #[test]
@@ -129,5 +129,39 @@ mod tests {
             trap(&mut cluster);
             assert!(cluster.pass(30).observation().findings.is_empty());
         }
+    }
+
+    #[test]
+    fn a_follower_that_hears_no_leader_is_cut_off_and_no_split_brain() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.dissent = Some(Leadership { leader: None, ..cluster.leadership.clone() });
+        assert_eq!(cluster.pass(30).alarms(), [super::RULE.id]);
+        assert!(
+            cluster.only("raft-peer-dead").diagnosis.summary.starts_with("east-2 runs, but is cut off from the leader")
+        );
+    }
+
+    #[test]
+    fn a_warning_that_no_rule_knows_is_quoted_once_it_repeats() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.health[2].healthy = false;
+        cluster.agent_logs.insert("east-2", "[WARN]  raft: odd: n=1\n[WARN]  raft: odd: n=2\n[WARN]  raft: only once");
+        let evidence = cluster.pass(14).only("raft-peer-dead").diagnosis.evidence;
+        assert_eq!(
+            evidence.iter().filter(|line| line.contains(" logs")).collect::<Vec<_>>(),
+            ["east-2 logs, 2 times: raft: odd: n=1"]
+        );
+    }
+
+    #[test]
+    fn servers_that_restart_one_at_a_time_raise_no_alarm() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        for server in [1, 2] {
+            cluster.pass(5).health[server].healthy = false;
+            cluster.dissent = (server == 2).then(|| Leadership { leader: None, ..cluster.leadership.clone() });
+            assert!(cluster.pass(10).alarms().is_empty());
+            (cluster.health[server].healthy, cluster.dissent) = (true, None);
+        }
+        assert!(cluster.pass(30).observation().findings.is_empty());
     }
 }

@@ -49,3 +49,35 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::{Member, Provider};
+    use crate::testing::TestCluster;
+
+    fn with_fourth_server(status: &str) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        let (name, address) = ("east-3".into(), "10.0.0.3:4647".into());
+        cluster.members =
+            vec![Member { site: "east".into(), name, address, status: status.into(), ..Member::default() }];
+        cluster
+    }
+
+    #[test]
+    fn a_server_that_stays_outside_raft_fires_and_the_leader_says_why() {
+        let mut cluster = with_fourth_server("alive");
+        let log = "[ERROR] nomad: failed to reconcile: dial tcp 10.0.0.3:4647: i/o timeout\n[ERROR] nomad: 10.0.0.33: too many open files";
+        cluster.agent_logs.insert("east-0", log);
+        assert!(cluster.pass(30).alarms().is_empty());
+        let summary = cluster.pass(35).only("raft-peer-missing").diagnosis.summary;
+        assert!(
+            summary.starts_with("east-3 is alive in gossip, but is no Raft peer") && summary.contains("firewall"),
+            "{summary}"
+        );
+    }
+
+    #[test]
+    fn one_that_has_failed_and_was_removed_stays_quiet() {
+        assert!(with_fourth_server("failed").pass(70).observation().findings.is_empty());
+    }
+}

@@ -89,3 +89,39 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     });
     verdict.flag(Violation { causes: causes.collect(), ..diagnosis.into() });
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::Event;
+    use crate::model::{Provider, Replication, SiteId};
+    use crate::resources::Reply;
+    use crate::testing::TestCluster;
+    use crate::testing::east;
+
+    fn with_source(source: Option<&str>, objects: &[(&str, &str)]) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        let state = |source: Option<&str>, objects: &[(&str, &str)]| {
+            let objects = objects.iter().map(|(name, hash)| ((*name).into(), (*hash).into())).collect();
+            Reply::Replication((), Ok(Replication { source: source.map(Into::into), objects, failure: None }))
+        };
+        let hub = state(None, &[("namespace a", "1"), ("ACL policy b", "2")]);
+        cluster.tell(Event::Reply(SiteId { name: "hub".into(), ..east() }, Box::new(hub)));
+        cluster.reply(state(source, objects));
+        cluster
+    }
+
+    #[test]
+    fn a_replica_that_differs_from_its_source_fires() {
+        let found = with_source(Some("hub"), &[("ACL policy b", "1")]).pass(50).only("replication-stalled").diagnosis;
+        assert_eq!(found.evidence, ["it lacks namespace a", "it has an older ACL policy b"]);
+    }
+
+    #[test]
+    fn an_equal_replica_and_an_independent_region_stay_quiet() {
+        for mut cluster in
+            [with_source(Some("hub"), &[("ACL policy b", "2"), ("namespace a", "1")]), with_source(None, &[])]
+        {
+            assert!(cluster.pass(50).open("replication-stalled").is_empty());
+        }
+    }
+}

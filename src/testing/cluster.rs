@@ -28,6 +28,7 @@ pub struct TestCluster {
     pub now: Time,
     pub leadership: Leadership,
     pub health: Vec<ServerHealth>,
+    pub members: Vec<Member>,
     pub nodes: Vec<Node>,
     /// The current version of each job comes before its older ones.
     pub specs: Vec<Spec>,
@@ -58,6 +59,10 @@ pub struct TestCluster {
     pub logs: HashMap<usize, &'static str>,
     /// The nodes with no room left on their disk.
     pub full_disks: Vec<usize>,
+    /// What a node's Consul agent says, if it is not well; `None` if it does not answer.
+    pub consul_agents: HashMap<&'static str, Option<ConsulAgentReport>>,
+    /// What an agent logs, by the name of a server or a Consul node, or by a client's id.
+    pub agent_logs: HashMap<&'static str, &'static str>,
     /// Every query that was answered.
     pub answered: Vec<Query>,
     pub credentials: Vec<Credential>,
@@ -85,6 +90,7 @@ fn node(number: usize) -> Node {
         eligible: true,
         detail: Some(NodeDetail {
             consul,
+            detected: vec!["Consul".into()],
             http_address: format!("10.0.1.{number}:4646").into(),
             ..NodeDetail::default()
         }),
@@ -159,6 +165,9 @@ impl TestCluster {
             logs: HashMap::new(),
             full_disks: Vec::new(),
             answered: Vec::new(),
+            members: Vec::new(),
+            consul_agents: HashMap::new(),
+            agent_logs: HashMap::new(),
             credentials: Vec::new(),
             namespace: None,
             skew: Skew::default(),

@@ -58,6 +58,12 @@ impl TestCluster {
                 let queries =
                     self.engine.pending_queries().get(&east()).cloned().filter(|_| !self.cut_off).unwrap_or_default();
                 queries.iter().for_each(|(_, query)| self.answer(query));
+                let in_consul = self.engine.pending_queries().get(&dc1()).cloned().unwrap_or_default();
+                for (site, (_, query)) in
+                    queries.iter().map(|each| (east(), each)).chain(in_consul.iter().map(|each| (dc1(), each)))
+                {
+                    self.answer_for_agent(site, query);
+                }
             }
         }
         self
@@ -68,10 +74,10 @@ impl TestCluster {
             let outcome = Ok(Discovery {
                 sites: vec![site.name],
                 link: self.timing.0,
+                members: self.members.clone(),
                 credentials: self.credentials.clone(),
                 namespace: self.namespace.clone(),
                 skew: self.skew,
-                ..Discovery::default()
             });
             self.tell(Event::Discovery { cluster: site.cluster, provider: site.provider, outcome });
         }
@@ -114,6 +120,34 @@ impl TestCluster {
                 self.answer(&Query::Service(service));
             }
         }
+    }
+
+    fn answer_for_agent(&mut self, site: SiteId, query: &Query) {
+        let sample = |agent: &AgentRef| {
+            let (AgentRef::Server { name, .. }
+            | AgentRef::ConsulNode { name, .. }
+            | AgentRef::NomadClient { node: name, .. }) = agent;
+            let mut patterns = LogPatterns::default();
+            for line in self.agent_logs.get(&**name).into_iter().flat_map(|log| log.lines()) {
+                patterns.add(&AgentLine::find(line).unwrap().1);
+            }
+            Ok(patterns.into_sorted())
+        };
+        let reply = match query {
+            Query::ConsulAgent(name, address) => {
+                let report = self.consul_agents.get(&**name).cloned().unwrap_or(Some(ConsulAgentReport::default()));
+                Reply::ConsulAgent(
+                    (name.clone(), address.clone()),
+                    report.ok_or(Failure::new(FailureKind::Unreachable, "refused")),
+                )
+            }
+            Query::ShortLogSample(agent) => Reply::ShortLogSample(agent.clone(), sample(agent)),
+            Query::LongLogSample(agent) => Reply::LongLogSample(agent.clone(), sample(agent)),
+            Query::NodeCheckOutput(name) => Reply::NodeCheckOutput(name.clone(), Ok(Vec::new())),
+            _ => return,
+        };
+        self.answered.push(query.clone());
+        self.tell(Event::Reply(site, Box::new(reply)));
     }
 
     #[allow(clippy::match_wildcard_for_single_variants, reason = "the list of resources may grow")]
@@ -169,8 +203,11 @@ impl TestCluster {
             Query::LogEnd(id, task) => {
                 let log = self.logs.iter().find(|(number, _)| self.allocations[**number].id == id);
                 let line = log.and_then(|(_, text)| error_line(text));
-                let found =
-                    line.map(|(line, is_error)| LogQuote { stream: "stderr".into(), line: quote(&line), is_error });
+                let found = line.map(|(line, gravity)| LogQuote {
+                    stream: "stderr".into(),
+                    line: quote(&line),
+                    is_error: gravity > Gravity::None,
+                });
                 Reply::LogEnd((id, task), Ok(found))
             }
             Query::HostStats(id) => {
