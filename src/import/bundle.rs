@@ -6,11 +6,10 @@ use std::io;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use serde_json::Value;
 
-use super::AgentLogs;
 use super::limit::LARGEST_INPUT;
 use crate::api::nomad::captured;
 use crate::engine::{Engine, Event, Input, Setup};
@@ -49,58 +48,28 @@ fn time_in(path: &Path) -> Option<Time> {
 }
 
 impl Bundle {
-    pub fn in_archive(archive: impl Read) -> io::Result<Self> {
-        let mut bundle = Self::default();
-        for entry in tar::Archive::new(archive.take(LARGEST_INPUT)).entries()? {
-            let entry = entry?;
-            let (path, written) =
-                (entry.path()?.into_owned(), Time::default() + seconds(entry.header().mtime().unwrap_or(0)));
-            bundle.add(&path, written, entry)?;
-        }
-        Ok(bundle)
-    }
-
-    pub fn in_directory(top: &Path) -> io::Result<Self> {
-        let (mut bundle, mut directories) = (Self::default(), vec![(top.canonicalize()?, 0)]);
-        while let Some((directory, depth)) = directories.pop() {
-            for entry in std::fs::read_dir(directory)? {
-                let (path, facts) = entry.and_then(|entry| Ok((entry.path(), entry.metadata()?)))?;
-                if facts.is_dir() && depth < 3 {
-                    directories.push((path, depth + 1));
-                } else if facts.is_file() && place_of(&path).is_some() {
-                    let written = Time::default() + facts.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
-                    bundle.add(&path, written, File::open(&path)?)?;
-                }
-            }
-        }
-        Ok(bundle)
-    }
-
-    fn add(&mut self, path: &Path, written: Time, content: impl Read) -> io::Result<()> {
-        let Some(place) = place_of(path) else { return Ok(()) };
+    /// Returns whether the file is one of a bundle's lists.
+    pub fn add(&mut self, path: &Path, written: Time, content: &mut dyn Read) -> io::Result<bool> {
+        let Some(place) = place_of(path) else { return Ok(false) };
         let mut bytes = Vec::new();
         self.size += content.take(LARGEST_INPUT / 2 + 1 - self.size).read_to_end(&mut bytes)? as u64;
         if self.size > LARGEST_INPUT / 2 {
-            return Err(io::Error::other("the bundle's lists and logs are past the limit of 2 GiB"));
+            return Err(io::Error::other("the bundle's lists are past the limit of 2 GiB"));
         }
         if place == "cluster/agent-self.json" {
-            self.began = time_in(path).or(Some(written));
+            self.began = time_in(&std::path::absolute(path)?).or(Some(written));
         }
         self.files.insert(place, bytes);
-        Ok(())
+        Ok(true)
     }
 
     fn value(&self, place: &str) -> Value {
         self.files.get(place).and_then(|bytes| serde_json::from_slice(bytes).ok()).unwrap_or_default()
     }
 
-    pub fn play(mut self, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Recording> {
-        let began = self.began.ok_or_else(|| {
-            io::Error::other("this is not a `nomad operator debug` bundle: it has no cluster/agent-self.json")
-        })?;
-        for (place, bytes) in self.files.iter().filter(|(place, _)| place.starts_with("server/")) {
-            logs.read(place.split('/').nth(1).unwrap_or_default(), &bytes[..])?;
-        }
+    /// `None` if the files were no bundle.
+    pub fn play(mut self, tunings: &Tunings) -> io::Result<Option<Recording>> {
+        let Some(began) = self.began else { return Ok(None) };
         (self.agent, self.flags) = (self.value("cluster/agent-self.json"), self.value("cluster/cli-flags.json"));
         let Self { agent, flags, .. } = &self;
         let flag = |name: &str| flags["Actual"][name]["Value"].as_str();
@@ -132,7 +101,7 @@ impl Bundle {
             recording.step()?;
         }
         (0..3).try_for_each(|_| recording.step())?;
-        Ok(Recording::over(vec![Arc::new(recording.file)]))
+        Ok(Some(Recording::over(vec![Arc::new(recording.file)])))
     }
 
     fn discover(&self, recording: &mut BundleRecording, at: Time) {
@@ -210,9 +179,10 @@ impl Bundle {
 fn place_of(path: &Path) -> Option<String> {
     let parts: Vec<&str> = path.iter().map(|part| part.to_str().unwrap_or_default()).collect();
     match parts[..] {
+        _ if path.extension().is_none_or(|extension| extension != "json") => None,
         [.., "cluster", name] => Some(format!("cluster/{name}")),
         [.., "interval", number, name] if !name.starts_with("metrics") => Some(format!("interval/{number}/{name}")),
-        [.., "server", server, "monitor.log"] => Some(format!("server/{server}/monitor.log")),
+
         _ => None,
     }
 }

@@ -1,31 +1,33 @@
 //! Turns debug bundles and agent logs into inputs for the engine, and tells them from recordings.
 
-pub mod agent_log;
-pub mod bundle;
-pub mod limit;
+mod agent_log;
+mod archive;
+mod bundle;
+mod limit;
 
 use std::fs::File;
-use std::io;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
 pub use self::agent_log::{AgentLogs, LogReport};
+use self::archive::{Visit, each_in_folder, each_in_tar, unpacked};
+use self::bundle::Bundle;
 use self::limit::LARGEST_INPUT;
 use crate::model::Tunings;
 use crate::recording::format;
 use crate::recording::reader::Recording;
 
-/// Opens a recording, a debug bundle or an agent's log, by what it holds. Logs, a bundle's too, go into `logs`.
+/// Opens a recording, a debug bundle or agents' logs, by what it holds. Logs, a bundle's too, go into `logs`.
 pub fn open(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Option<Recording>> {
     let named = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
     identify(path, tunings, logs).map_err(named)
 }
 
-pub fn identify(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Option<Recording>> {
+fn identify(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Option<Recording>> {
     if path.is_dir() {
-        return bundle::Bundle::in_directory(path)?.play(tunings, logs).map(Some);
+        return bundle_or_logs(|visit| each_in_folder(path, visit), tunings, logs);
     }
-    let (mut start, mut content) = (Vec::new(), unpacked(path)?);
+    let (mut start, mut content) = (Vec::new(), unpacked(File::open(path)?)?);
     content.by_ref().take(512).read_to_end(&mut start)?;
     let whole = io::Cursor::new(start.clone()).chain(content);
     if start.starts_with(format::MAGIC) {
@@ -36,18 +38,33 @@ pub fn identify(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Res
         }
         Recording::of(file).map(Some)
     } else if start.get(257..262) == Some(b"ustar") {
-        bundle::Bundle::in_archive(whole)?.play(tunings, logs).map(Some)
+        bundle_or_logs(|visit| each_in_tar(path, whole, visit), tunings, logs)
+    } else if logs.read(path, whole)? {
+        Ok(None)
     } else {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_log = logs.read(name.trim_end_matches(".gz").trim_end_matches(".log"), whole)?;
-        is_log.then_some(None).ok_or_else(|| {
-            io::Error::other("this is not a recording, a `nomad operator debug` bundle or a Nomad agent's log")
-        })
+        let why = "this is not a recording, a `nomad operator debug` bundle or an agent's log: its first megabyte has no log line";
+        Err(io::Error::other(why))
     }
 }
 
-pub fn unpacked(path: &Path) -> io::Result<Box<dyn Read>> {
-    let mut file = BufReader::new(File::open(path)?);
-    let is_packed = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    Ok(if is_packed { Box::new(flate2::bufread::MultiGzDecoder::new(file)) } else { Box::new(file) })
+/// Files that are neither part of a bundle nor a log are passed over.
+fn bundle_or_logs(
+    each_file: impl FnOnce(Visit) -> io::Result<()>,
+    tunings: &Tunings,
+    logs: &mut AgentLogs,
+) -> io::Result<Option<Recording>> {
+    let (mut bundle, before) = (Bundle::default(), logs.lines());
+    each_file(&mut |path, written, content| {
+        let is_profile = path.extension().is_some_and(|extension| extension == "prof");
+        if !bundle.add(path, written, content)? && !is_profile {
+            logs.read(path, unpacked(content)?)?;
+        }
+        Ok(())
+    })?;
+    match bundle.play(tunings)? {
+        None if logs.lines() == before => Err(io::Error::other(
+            "it holds no agent's log, and is not a `nomad operator debug` bundle: it has no cluster/agent-self.json",
+        )),
+        recording => Ok(recording),
+    }
 }

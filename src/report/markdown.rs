@@ -1,12 +1,14 @@
 //! The incident report.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::fmt::Write;
 
+use crate::analysis::known_messages::explain;
 use crate::engine::{Observation, RankedFinding};
 use crate::import::LogReport;
-use crate::model::{Finding, Severity, Text, Time, brief, counted, listed};
+use crate::model::{Finding, Severity, Text, Time, brief, counted, listed, mask_uuids};
 use crate::state::Topic;
 use crate::why::{Answer, incidents, rows_of};
 
@@ -14,6 +16,7 @@ const MOST_TIMELINE_ENTRIES: usize = 300;
 /// Past this many, findings get a line and no section.
 const MOST_DETAILED: usize = 40;
 const MOST_CHAINS: usize = 10;
+const PATTERNS_LISTED: usize = 25;
 
 /// Text from a cluster stays text: no markup, link, table cell or mention comes of it.
 fn plain(text: impl fmt::Display) -> String {
@@ -194,20 +197,66 @@ impl Document {
         self.list(
             "## What the agent logs show",
             conclusions,
-            "These lines alone show no lasting loss of the leader, no expired heartbeat and no moved server. \
-             Nothing else is looked for.",
+            "These lines alone show no lasting loss of the leader, no expired heartbeat and no moved server.",
         );
+        self.log_patterns(log_report);
         self.timeline(
             "## Timeline of the agent logs",
             "Server",
             log_report.timeline.iter().map(|(at, server, text)| (*at, server.to_string(), text.clone())).collect(),
         );
-        let rows = log_report
-            .files
-            .iter()
-            .map(|file| format!("| {} | {} | {} | {} |", plain(&file.name), file.lines, file.unread, file.zoneless));
-        let head = "| Log | Lines | Could not be read | No time zone, taken as UTC |\n|---|---|---|---|".to_owned();
-        self.list("## Logs read", std::iter::once(head).chain(rows), "");
+        let rows = log_report.files.iter().map(|file| {
+            let guess = if file.is_named_by_path { ", by its path" } else { "" };
+            let servers = if file.lines == 0 { "it is empty".into() } else { plain(listed(&file.servers, 7)) };
+            format!(
+                "| {} | {} | {} | {} | {servers}{guess} |",
+                plain(&file.name),
+                file.lines,
+                file.unread,
+                file.zoneless
+            )
+        });
+        let head = "| Log | Lines | Could not be read | No time zone, taken as UTC | Server |\n|---|---|---|---|---|"
+            .to_owned();
+        let note = log_report.files.iter().any(|file| file.is_named_by_path).then(|| {
+            "\nLines that name no host are taken as one server's, named after their file. If that is wrong, say whose a \
+             file is with `--log-of SERVER=PATH`, or collect the logs with host names."
+                .to_owned()
+        });
+        self.list("## Logs read", std::iter::once(head).chain(rows).chain(note), "");
+    }
+
+    fn log_patterns(&mut self, log_report: &LogReport) {
+        let mut all: Vec<_> =
+            log_report.patterns.iter().map(|(server, each)| (explain(&each.example), server, each)).collect();
+        all.sort_by_key(|(known, _, each)| {
+            (known.map_or(usize::MAX, |(rank, _)| rank), !each.is_error, Reverse(each.count))
+        });
+        // Each known message is explained once, at the top, and its further patterns stand among the others.
+        let mut explained = BTreeSet::new();
+        for (known, ..) in &mut all {
+            known.take_if(|(rank, _)| !explained.insert(*rank));
+        }
+        all.sort_by_key(|(known, _, each)| (known.is_none(), !each.is_error, Reverse(each.count)));
+        let rest = all.iter().skip(PATTERNS_LISTED).map(|(.., each)| each.count).sum::<usize>() + log_report.ungrouped;
+        let items = all.iter().take(PATTERNS_LISTED).map(|(known, server, each)| {
+            let span = if each.count > 1 {
+                format!("from {} to {}Z", each.first, each.last.clock_seen_from(each.first))
+            } else {
+                format!("at {}", each.first)
+            };
+            let meaning = known
+                .map(|(_, known)| format!("\n  - This usually means that {}. {}", known.meaning, plain(known.cure)));
+            let line = plain(mask_uuids(&each.example, |_| false));
+            format!(
+                "- {}, {} {span}: {line}{}",
+                plain(server),
+                counted(each.count, "time"),
+                meaning.unwrap_or_default()
+            )
+        });
+        let rest = (rest > 0).then(|| format!("- {} of other patterns", counted(rest, "more line")));
+        self.list("## Warnings and errors in the agent logs", items.chain(rest), "There are none.");
     }
 }
 

@@ -1,11 +1,14 @@
-//! A log line that the console understands, and a count of those that it does not.
+//! A log line that the console understands, and what it has to say of a whole file.
 
-use crate::model::{LogEvent, Text, Time};
+use std::collections::BTreeSet;
 
+use crate::model::{LogEvent, Provider, Text, Time};
+
+#[derive(Clone, PartialEq)]
 pub struct LogEntry {
     pub at: Time,
-    /// The host of a journald or syslog prefix, or else the file's name.
     pub server: Text,
+    pub provider: Provider,
     /// From its last start-up banner.
     pub region: Option<Text>,
     pub event: LogEvent,
@@ -20,4 +23,7 @@ pub struct FileSummary {
     pub unread: usize,
     /// Lines whose time has no zone, and was taken as UTC.
     pub zoneless: usize,
+    pub servers: BTreeSet<Text>,
+    /// Some lines name no host, so their server is known only by the file's name.
+    pub is_named_by_path: bool,
 }

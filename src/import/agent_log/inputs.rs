@@ -17,7 +17,8 @@ const EXPIRY_RUN: Duration = seconds(60);
 
 /// Every finding that was confirmed at some point, worst first. `entries` are in the order of their times.
 pub fn findings(entries: &[LogEntry], tunings: &Tunings) -> Vec<Arc<Finding>> {
-    let mut engine = Engine::new(vec![Cluster::new(CLUSTER.into(), [Provider::Nomad])], tunings.clone());
+    let mut engine =
+        Engine::new(vec![Cluster::new(CLUSTER.into(), [Provider::Nomad, Provider::Consul])], tunings.clone());
     let mut found: BTreeMap<(Time, Text), Arc<Finding>> = BTreeMap::new();
     let mut step = |engine: &mut Engine, now: Time| {
         engine.step(now);
@@ -54,24 +55,25 @@ pub fn findings(entries: &[LogEntry], tunings: &Tunings) -> Vec<Arc<Finding>> {
 fn inputs(entries: &[LogEntry]) -> Vec<Input> {
     let mut inputs = Vec::new();
     // Going backwards: when the next line of each kind comes, by region.
-    let (mut next_election, mut next_expiry): (HashMap<Text, Time>, HashMap<Text, Time>) = Default::default();
+    let (mut next_election, mut next_expiry): (HashMap<SiteId, Time>, HashMap<SiteId, Time>) = Default::default();
     for entry in entries.iter().rev().filter(|entry| !entry.is_void) {
         let region = match &entry.event {
-            LogEvent::Announced { name, .. } | LogEvent::Left(name) => {
+            LogEvent::Announced { name, .. } | LogEvent::Left(name) if entry.provider == Provider::Nomad => {
                 Text::new(name.rsplit('.').next().unwrap_or_default())
             }
             _ => entry.region.clone().unwrap_or(UNKNOWN_REGION.into()),
         };
-        let is_last = |next: &mut HashMap<Text, Time>, run: Duration| {
-            next.insert(region.clone(), entry.at).is_none_or(|at| at.since(entry.at) > run)
+        let site = SiteId { cluster: CLUSTER.into(), provider: entry.provider, name: region };
+        let is_last = |next: &mut HashMap<SiteId, Time>, run: Duration| {
+            next.insert(site.clone(), entry.at).is_none_or(|at| at.since(entry.at) > run)
         };
         let end = match entry.event {
-            LogEvent::TookOver => next_election.insert(region.clone(), entry.at).and(None),
+            LogEvent::TookOver => next_election.insert(site.clone(), entry.at).and(None),
             LogEvent::ElectionFailed => is_last(&mut next_election, ELECTION_RUN).then_some(LogEvent::LeaderUnknown),
             LogEvent::HeartbeatExpired(_) => is_last(&mut next_expiry, EXPIRY_RUN).then_some(LogEvent::NodesUnknown),
             _ => None,
         };
-        let site = SiteId { cluster: CLUSTER.into(), provider: Provider::Nomad, name: region };
+
         let input = |event| Input { at: entry.at, event: Event::Logged(site.clone(), entry.server.clone(), event) };
         inputs.extend(end.into_iter().chain([entry.event.clone()]).map(input));
     }

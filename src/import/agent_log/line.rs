@@ -1,118 +1,139 @@
-//! One line of an agent's log, in any of the forms that Nomad has written since 0.7.
+//! One line of a log file: the agent's own line, and what the collector around it says of its host and its time.
 
+use std::borrow::Cow;
+use std::net::IpAddr;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
-use crate::model::{Text, Time};
+use crate::model::{AgentLine, Provider, Text, Time, without_colours};
 
-const LEVELS: [&str; 6] = ["[INFO]", "[WARN]", "[ERROR]", "[ERR]", "[DEBUG]", "[TRACE]"];
+static REGION: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\s*(?:Region: (\S+) \(DC|Datacenter: '([^']+)')").ok());
+/// The rest of the start-up banner, a collector's own remarks, and lines with nothing after their prefix.
+static BANNER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let keys = "Advertise Addrs|Bind Addrs|Client|Client Addr|Cluster Addr|Encrypt|Log Level|Node I[dD]|Node name|Server|Version|Atlas|Reporting";
+    Regex::new(&format!(r"==>|^-- |(?:^|[:|Z])\s*$|(?:^|\s)(?:{keys}): ")).ok()
+});
+/// A line that names the host of the lines below it, as people type it and as `tail` prints it.
+static HEADING: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"^[#*=\s-]*([\w.-]*\d[\w.-]*):[*=\s-]*$|^==> (\S+) <==$").ok());
 
 #[derive(Debug, PartialEq)]
 pub enum Parsed {
-    Entry {
-        at: Time,
-        zoned: bool,
-        message: String,
-    },
-    /// The start-up banner's line that names the region.
-    Region(Text),
-    /// The rest of that banner, and empty lines.
+    Entry(AgentLine),
+    /// The start-up banner's line that names the region or the datacenter.
+    Site(Provider, Text),
+    Heading(Text),
     Banner,
     Unread,
 }
 
-/// Also returns the host, if a journald or syslog prefix names one.
+/// Also returns the host, if the collector names one.
 pub fn parse(line: &str) -> (Option<Text>, Parsed) {
-    let (prefix, rest) = split_prefix(line.trim_end());
-    let host = prefix.split_whitespace().next_back().map(Text::new);
-    let outer = prefix.split_whitespace().next().and_then(Time::parse);
-    let rest = rest.trim_start();
-    let parsed = if rest.starts_with('{') { in_json(rest) } else { in_text(rest, outer) };
-    (host, parsed.unwrap_or_else(|| banner(rest)))
+    let line = if line.contains('\x1b') { Cow::Owned(without_colours(line)) } else { Cow::Borrowed(line) };
+    let line = line.trim();
+    let Some((host, at, inner)) = in_json(line) else { return in_text(line, None) };
+    let (own, parsed) = in_text(inner.trim(), at);
+    (host.or(own), parsed)
 }
 
-/// At `nomad[123]: ` or `nomad: `, unless the agent's own line has begun by then.
-fn split_prefix(line: &str) -> (&str, &str) {
-    let split = line.split_once(" nomad").and_then(|(prefix, rest)| {
-        let (process, rest) = rest.split_once(':')?;
-        let is_tag = process.is_empty() || (process.starts_with('[') && process.ends_with(']'));
-        (is_tag && !prefix.contains(['[', '{']) && prefix.contains(':')).then_some((prefix, rest))
-    });
-    split.unwrap_or(("", line))
+/// A collector's JSON record: its host, its time, and the text in it.
+fn in_json(line: &str) -> Option<(Option<Text>, Option<Time>, String)> {
+    let record: serde_json::Map<String, Value> =
+        serde_json::from_str(line).ok().filter(|_| !line.contains("\"@level\":"))?;
+    let named = |keys: &[&str]| keys.iter().find_map(|key| record.get(*key)?.as_str());
+    let holding_a_line = || record.values().filter_map(Value::as_str).find(|text| AgentLine::find(text).is_some());
+    let text = named(&["MESSAGE", "log", "message"]).or_else(holding_a_line)?;
+    let micros = named(&["__REALTIME_TIMESTAMP"]).and_then(|stamp| stamp.parse::<i64>().ok());
+    let at =
+        micros.map(|micros| Time::from_millis(micros / 1000)).or_else(|| Time::parse(named(&["time", "timestamp"])?));
+    Some((named(&["_HOSTNAME", "hostname", "host"]).map(Text::new), at, text.to_owned()))
 }
 
-fn in_json(line: &str) -> Option<Parsed> {
-    let entry: serde_json::Map<String, Value> = serde_json::from_str(line).ok()?;
-    let text = |key: &str| entry.get(key).and_then(Value::as_str);
-    let fields = entry.iter().filter(|(key, _)| !key.starts_with('@')).map(|(key, value)| format!(" {key}={value}"));
-    let message =
-        format!("{}: {}:{}", text("@module").unwrap_or_default(), text("@message")?, fields.collect::<String>());
-    Some(Parsed::Entry { at: Time::parse(text("@timestamp")?)?, zoned: true, message })
-}
-
-/// Old releases write local time with no zone. A prefix with a whole timestamp then gives the zone.
-fn in_text(line: &str, outer: Option<Time>) -> Option<Parsed> {
-    let (stamp, message) =
-        LEVELS.iter().filter_map(|level| line.split_once(level)).min_by_key(|(before, _)| before.len())?;
-    let stamp = stamp.trim();
-    let local = || Time::parse(&format!("{}Z", stamp.replace('/', "-")));
-    let (at, zoned) = Time::parse(stamp).or(outer).map(|at| (at, true)).or_else(|| Some((local()?, false)))?;
-    Some(Parsed::Entry { at, zoned, message: message.trim().to_owned() })
-}
-
-fn banner(line: &str) -> Parsed {
-    const KEYS: [&str; 9] =
-        ["Advertise Addrs", "Bind Addrs", "Client", "Log Level", "Node Id", "Server", "Version", "Atlas", "Reporting"];
-    match line.split_once(": ") {
-        Some(("Region", rest)) => Parsed::Region(rest.split_whitespace().next().unwrap_or_default().into()),
-        Some((key, _)) if KEYS.contains(&key) => Parsed::Banner,
-        _ if line.is_empty() || line.starts_with("==>") || line.starts_with("-- ") => Parsed::Banner,
-        _ => Parsed::Unread,
+fn in_text(line: &str, outer: Option<Time>) -> (Option<Text>, Parsed) {
+    let captured = |pattern: &LazyLock<Option<Regex>>| {
+        let found = pattern.as_ref()?.captures(line)?;
+        Some((found.get(0)?.start(), found.get(1).is_some(), Text::new(found.get(1).or(found.get(2))?.as_str())))
+    };
+    if let Some((prefix, mut entry)) = AgentLine::find(line) {
+        // Old releases write local time with no zone, which a whole timestamp in front of it makes up for.
+        if let Some(at) = outer.or_else(|| time_in(prefix)).filter(|_| !entry.has_zone) {
+            (entry.at, entry.has_zone) = (at, true);
+        }
+        (host_in(prefix), if entry.at == Time::default() { Parsed::Unread } else { Parsed::Entry(entry) })
+    } else if let Some((start, is_region, name)) = captured(&REGION) {
+        (host_in(&line[..start]), Parsed::Site(if is_region { Provider::Nomad } else { Provider::Consul }, name))
+    } else if let Some((.., name)) = captured(&HEADING) {
+        (None, Parsed::Heading(name))
+    } else {
+        (
+            None,
+            if BANNER.as_ref().is_some_and(|banner| banner.is_match(line)) { Parsed::Banner } else { Parsed::Unread },
+        )
     }
+}
+
+fn time_in(prefix: &str) -> Option<Time> {
+    prefix.split_whitespace().find_map(|word| {
+        let (seconds, fraction) = word.split_once('.').unwrap_or((word, ""));
+        let millis = || format!("{seconds}{fraction:0<3.3}").parse().ok().filter(|_| seconds.len() == 10);
+        Time::parse(word).or_else(|| millis().map(Time::from_millis))
+    })
+}
+
+/// The word before a bar, as Compose prints it, or before a process's tag, as syslog and journalctl do.
+fn host_in(prefix: &str) -> Option<Text> {
+    if let Some((before, _)) = prefix.split_once('|') {
+        return before.split_whitespace().next_back().map(Text::new);
+    }
+    let words: Vec<&str> = prefix.split_whitespace().collect();
+    let tag = words.iter().position(|word| word.ends_with(':'))?;
+    // Alone at the start, it is the name that `grep` or a parallel shell puts there.
+    let word = if tag == 0 { words[0].trim_end_matches(':') } else { words[tag - 1] };
+    let is_zone = word.len() <= 5 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+    let is_name = word.contains(|each: char| each.is_ascii_alphabetic()) && !word.contains([':', '[']) && !is_zone;
+    (is_name || word.parse::<IpAddr>().is_ok()).then(|| word.into())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{START, seeded};
+
+    const OWN: &str = "2026-01-05T17:00:00.000Z [WARN]  nomad: it says: key=value";
 
     #[test]
-    fn every_form_gives_the_same_moment() {
-        for (line, host, has_zone) in [
-            ("    2026-01-05T17:00:00.000Z [INFO]  nomad: cluster leadership acquired\r\n", None, true),
-            ("2026-01-05T18:00:00.000+0100 [INFO]  nomad/leader.go:86: nomad: cluster leadership acquired", None, true),
-            ("    2026/01/05 17:00:00.000000 [INFO] nomad: cluster leadership acquired", None, false),
-            (
-                "Jan 05 12:00:00 s1 nomad[7]:     2026-01-05T12:00:00.000-0500 [INFO]  nomad: cluster leadership acquired",
-                Some("s1"),
-                true,
-            ),
-            (
-                "2026-01-05T19:00:00+0200 s2 nomad[7]: 2026/01/05 19:00:00 [INFO] nomad: cluster leadership acquired",
-                Some("s2"),
-                true,
-            ),
-            (
-                r#"Jan  5 17:00:00 s3 nomad: {"@module":"nomad","@message":"cluster leadership acquired","@timestamp":"2026-01-05T17:00:00.000000Z"}"#,
-                Some("s3"),
-                true,
-            ),
-        ] {
-            let (found, Parsed::Entry { at, zoned, message }) = parse(line) else { panic!("{line}") };
-            assert_eq!((found.as_deref(), at, zoned), (host, START, has_zone), "{line}");
-            assert!(message.contains("nomad: cluster leadership acquired"), "{message}");
+    fn the_agents_line_is_found_in_any_wrapper() {
+        let (_, bare) = parse(OWN);
+        assert!(matches!(&bare, Parsed::Entry(entry) if entry.message == "nomad: it says: key=value"));
+        let wrappers = [
+            ("Jan 05 17:00:00 nomad-1 nomad[7]: @", Some("nomad-1")),
+            ("2026-01-05T17:00:00+0000 10.0.0.1 start.sh[7]:     @", Some("10.0.0.1")),
+            ("1767632400.000123 s1 docker/ab12[7]: @", Some("s1")),
+            ("Jan 05 17:00:00 nomad[7]: @", None),
+            ("Mon 2026-01-05 17:00:00 UTC nomad[7]: @", None),
+            ("1767632400.000123 nomad[7]: @", None),
+            ("2026-01-05T17:00:00.000000001Z @", None),
+            ("\x1b[36mserver-2  |\x1b[0m 2026-01-05T17:00:00.000000001Z @", Some("server-2")),
+            ("s3: @", Some("s3")),
+            (r#"{"log":"@\n","stream":"stdout","time":"2026-01-05T17:00:00Z"}"#, None),
+            (r#"{"_HOSTNAME":"s1","MESSAGE":"@","__REALTIME_TIMESTAMP":"1767632400000000"}"#, Some("s1")),
+            (r#"{"fields":1,"text":"@"}"#, None),
+        ];
+        for (wrapper, host) in wrappers {
+            let (found, parsed) = parse(&wrapper.replace('@', OWN));
+            assert_eq!((found.as_deref(), &parsed), (host, &bare), "{wrapper}");
         }
-        assert_eq!(parse("   Region: b (DC: dc1)").1, Parsed::Region("b".into()));
-        assert_eq!(parse("goroutine 1 [running]:").1, Parsed::Unread);
     }
-
-    proptest::proptest! {
-    #![proptest_config(seeded())]
 
     #[test]
-    fn no_line_panics(line in r#"(\PC| nomad|\[INFO\]|[:{}"=' ]|TTL expired|adding server|\(Addr: ){0,30}"#) {
-    let is_blank = line.trim().is_empty();
-    let _ = crate::import::agent_log::message::event_in(&line);
-    proptest::prop_assert!(parse(&line).1 == Parsed::Banner || !is_blank);
-    }
+    fn a_time_with_no_zone_takes_the_collectors() {
+        let at = |line| match parse(line).1 {
+            Parsed::Entry(entry) => (entry.at.to_string(), entry.has_zone),
+            other => panic!("{other:?}"),
+        };
+        assert_eq!(at("1767632400.5 s1 nomad[7]: 2026/01/05 18:00:00 [INFO] a"), ("2026-01-05T17:00:00Z".into(), true));
+        assert_eq!(at("Jan 05 18:00:00 2026/01/05 18:00:00.12 [INFO] a"), ("2026-01-05T18:00:00Z".into(), false));
     }
 }

@@ -1,6 +1,6 @@
 //! The few log messages that tell what happened to a region, in their old and new wordings.
 
-use crate::model::{LogEvent, Text};
+use crate::model::{LogEvent, Provider, Text};
 
 /// The word that follows `key`.
 fn after(message: &str, key: &str) -> Option<Text> {
@@ -39,4 +39,26 @@ pub fn event_in(message: &str) -> Option<LogEvent> {
         () if says("eventmemberfailed") => LogEvent::Failed(after(message, "EventMemberFailed:")?),
         () => return None,
     })
+}
+
+/// By the module that begins the message. Some, such as `raft` in old releases, are in both products.
+pub fn provider_of(message: &str) -> Option<Provider> {
+    let begins = |modules: &[&str]| modules.iter().any(|module| message.starts_with(module));
+    match () {
+        () if begins(&["agent.server", "agent.client", "agent.leader", "consul: ", "consul.fsm"]) => {
+            Some(Provider::Consul)
+        }
+        () => begins(&["nomad", "client", "worker"]).then_some(Provider::Nomad),
+    }
+}
+
+/// Raft logs this once, as a server starts.
+pub fn is_start(message: &str) -> bool {
+    message.contains("raft: initial configuration") || message.contains("raft: Initial configuration")
+}
+
+/// The name and the host of a member that gossip has heard of.
+pub fn joined(message: &str) -> Option<(Text, Text)> {
+    let name = after(message, "EventMemberJoin:")?;
+    Some((name.clone(), after(message, &name)?))
 }

@@ -6,7 +6,7 @@ use crate::testing::START;
 fn log_report(logs: &[(&str, &str)]) -> String {
     let mut all = AgentLogs::default();
     for (name, text) in logs {
-        assert!(all.read(name, text.as_bytes()).unwrap());
+        assert!(all.read(name.as_ref(), text.as_bytes()).unwrap());
     }
     markdown::report(None, all.report(&[].into()).as_ref())
 }
@@ -78,7 +78,46 @@ fn a_log_that_powershell_saved_as_utf_16_reads_the_same() {
     let text = "2026-01-05T17:00:00Z [WARN]  nomad.heartbeat: node TTL expired: node_id=aaaaaaaa-1\r\n";
     let bytes: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let mut logs = AgentLogs::default();
-    assert!(logs.read("s1", &bytes[..]).unwrap());
+    assert!(logs.read("s1".as_ref(), &bytes[..]).unwrap());
     let report = markdown::report(None, logs.report(&[].into()).as_ref());
     assert!(report.contains("`node-down`") && report == log_report(&[("s1", text)]), "{report}");
+}
+
+#[test]
+fn a_moved_server_that_hears_its_old_name_last_is_still_told_in_the_right_direction() {
+    let pasted = "\
+10.0.0.9:
+2026-01-05T17:00:00.9Z [INFO]  nomad.raft: initial configuration: index=88
+2026-01-05T17:00:01.0Z [INFO]  nomad: adding server: server=\"s9.prod (Addr: 10.0.0.9:4647) (DC: dc1)\"
+2026-01-05T17:00:01.1Z [INFO]  nomad: adding server: server=\"s9.spare (Addr: 10.0.0.9:4647) (DC: dc1)\"
+2026-01-05T17:00:03.0Z [INFO]  nomad: cluster leadership acquired
+
+10.0.0.1:
+2026-01-05T17:00:05.0Z [INFO]  nomad.raft: Installed remote snapshot
+";
+    let report = log_report(&[("pasted.txt", pasted)]);
+    assert!(report.contains("region prod was likely overwritten with that of region spare, on 10.0.0.1"), "{report}");
+}
+
+#[test]
+fn consuls_logs_go_through_the_same_rules_and_an_unknown_error_is_kept() {
+    let line = |second, text| format!("{} [ERROR] agent.server.raft: {text}\n", START + seconds(second));
+    let lines = [0, 10, 20].map(|second| {
+        line(second, "Election timeout reached, restarting election".to_owned())
+            + &line(second, format!("nobody has seen this: index={second} token=hunter2hunter2"))
+    });
+    let report = log_report(&[("c1.log", &lines.concat()), ("c2.log", "")]);
+    assert!(report.contains("c1 could elect no leader for 20s") && report.contains("it is empty"), "{report}");
+    assert!(
+        report.contains("c1, 3 times from 2026-01-05T17:00:00Z to 17:00:20Z") && report.contains("nobody has seen"),
+        "{report}"
+    );
+    assert!(report.contains("--log-of") && !report.contains("hunter2"), "{report}");
+}
+
+#[test]
+fn what_is_no_log_is_refused_after_its_first_megabyte() {
+    let mut zeros = std::io::Read::take(std::io::repeat(0), u64::MAX);
+    assert!(!AgentLogs::default().read("zeros".as_ref(), &mut zeros).unwrap());
+    assert!(u64::MAX - zeros.limit() < 2 << 20);
 }
