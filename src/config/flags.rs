@@ -58,7 +58,7 @@ pub struct Flags {
     /// Accept any certificate [NOMAD_SKIP_VERIFY]
     #[arg(long, global = true, help_heading = NOMAD)]
     pub tls_skip_verify: bool,
-    /// Send the token to client agents too, for their real heartbeat age [NOMADSCOPE_ASK_CLIENTS]
+    /// Send the tokens to each node's own Nomad and Consul agent too, for its heartbeat, services and log [NOMADSCOPE_ASK_CLIENTS]
     #[arg(long, global = true, help_heading = NOMAD)]
     pub ask_clients: bool,
 

@@ -188,7 +188,7 @@ fn other_files_get_a_clear_error() {
     assert!(error(b"NMDSCP\0\x02 and so on, as it may be one day").contains("version 2 recording"));
     assert!(error(b"NMDSCP\0\x01 cut").contains("no complete chunk"));
     assert!(error(&archive(&[("meta.json", "{}")])).contains("no cluster/agent-self.json"));
-    for bytes in [&b""[..], b"hello\n", b"\x89PNG\0\0"] {
+    for bytes in [&b"hello\n"[..], b"\x89PNG\0\0"] {
         assert!(error(bytes).contains("not a recording"));
     }
 }

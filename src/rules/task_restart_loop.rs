@@ -153,7 +153,10 @@ mod tests {
     #[test]
     fn a_loop_fires_names_memory_only_on_the_drivers_word_and_ends() {
         let mut cluster = crashing(5, "Exit Code: 137");
-        assert_eq!(cluster.only(RULE.id).diagnosis.summary, "shop keeps crashing in 1 allocation: Exit Code: 137; killed from outside, perhaps at its memory limit");
+        assert_eq!(
+            cluster.only(RULE.id).diagnosis.summary,
+            "shop keeps crashing in 1 allocation: Exit Code: 137; killed from outside, perhaps at its memory limit"
+        );
         assert!(
             cluster
                 .crash(0, "Exit Code: 137, OOM Killed")

@@ -109,3 +109,31 @@ fn mute_warns_of_an_id_that_the_cluster_does_not_have_and_still_stores_it() {
     let stored = std::fs::read_to_string(console.home().join(".local/state/nomadscope/mutes.json")).unwrap();
     assert!(stored.contains(&typo) && stored.contains(&id));
 }
+
+#[test]
+fn logs_read_the_same_from_a_folder_and_an_archive_and_their_server_can_be_named() {
+    let console = Console::new();
+    let line = |second, text| format!("2026-01-05T17:00:{second}Z [WARN]  nomad.raft: {text}\n");
+    let failed = "Election timeout reached, restarting election";
+    for (path, text) in [
+        ("logs/a/nomad.log.1", line("10", failed)),
+        ("logs/a/nomad.log", line("30", failed)),
+        ("logs/b/nomad.log", line("20", failed)),
+        ("logs/b/nomad.log.1", String::new()),
+        ("logs/notes.md", "what we tried".into()),
+    ] {
+        std::fs::create_dir_all(console.home().join(path).parent().unwrap()).unwrap();
+        console.write(path, &text);
+    }
+    let tar = std::process::Command::new("tar").args(["czf", "logs.tgz", "logs"]).current_dir(console.home()).status();
+    assert!(tar.unwrap().success());
+    let path = |name| console.home().join(name).display().to_string();
+    for input in ["logs", "logs.tgz"] {
+        let run = console.run(&["report", "--from", &path(input)]);
+        assert!(run.out.contains("a, b could elect no leader for 20s"), "{}", run.said);
+    }
+    let named = console.run(&["report", "--from", &path("logs"), "--log-of", &format!("s1={}", path("logs/b"))]);
+    assert!(named.out.contains("s1 could elect no leader"), "{}", named.said);
+    let empty = console.run(&["report", "--from", &path("logs/b/nomad.log.1")]);
+    assert!(empty.code != 0 && empty.said.contains("each file is empty"), "{}", empty.said);
+}

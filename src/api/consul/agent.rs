@@ -91,8 +91,8 @@ impl Datacenter {
         let address = address.ok_or_else(|| {
             Failure::new(FailureKind::Setup, "it cannot be reached, because the console connects through a unix socket")
         })?;
-        let question = if transport.connection.ask_clients { question } else { question.anonymous() };
-        Ok((transport.consul_agent(address, &self.name)?, question))
+        let is_allowed = transport.connection.ask_clients || transport.connection.addresses.contains(&address);
+        Ok((transport.consul_agent(address, &self.name)?, if is_allowed { question } else { question.anonymous() }))
     }
 
     /// An entry's checks as its own agent has them. The catalog gets a new output only every five minutes.

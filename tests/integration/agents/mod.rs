@@ -2,6 +2,7 @@
 
 mod access;
 mod actions;
+mod agent_faults;
 mod causes;
 mod control_plane;
 mod demo_shape;
