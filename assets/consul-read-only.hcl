@@ -12,3 +12,8 @@ service_prefix "" {
 
 # The servers' health, terms and lag.
 operator = "read"
+
+# An agent's own settings and log. The token goes to other agents than servers only with --ask-clients.
+agent_prefix "" {
+  policy = "read"
+}
