@@ -81,7 +81,8 @@ impl<'a> Losses<'a> {
     pub fn evidence(&self) -> Vec<String> {
         let jobs: BTreeSet<_> = self.lost.iter().map(|allocation| &allocation.job).collect();
         let lost = (!jobs.is_empty()).then(|| format!("{}, of {}", self.tally(), listed(jobs, 8)));
-        let blocked = (!self.blocked.is_empty()).then(|| format!("no node has room for {}", listed(&self.blocked, 8)));
+        let blocked =
+            (!self.blocked.is_empty()).then(|| format!("no other node can take {}", listed(&self.blocked, 8)));
         lost.into_iter().chain(blocked).collect()
     }
 

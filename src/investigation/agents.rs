@@ -8,15 +8,15 @@ use crate::analysis::consul_agents::awaits_consul;
 use crate::analysis::context::Context;
 use crate::analysis::known_messages::{KnownMessage, explain};
 use crate::analysis::troubles::Symptom;
-use crate::model::{
-    Advice, AgentRef, Finding, LogPattern, ObjectRef, Provider, Query, Text, Time, counted, host_of, seconds,
-};
+use crate::model::{AgentRef, Finding, LogPattern, ObjectRef, Provider, Query, Text, Time, counted, host_of, seconds};
 use crate::resources::Resource;
 use crate::resources::long_log_sample::LongLogSample;
 use crate::resources::node_check_output::NodeCheckOutput;
 use crate::resources::short_log_sample::ShortLogSample;
 use crate::rules::consul_agent_out_of_sync::agent_as_cause;
-use crate::rules::{check_failing, consul_node_critical, fingerprint_missing, no_leader, replication_stalled};
+use crate::rules::{
+    check_failing, consul_node_critical, fingerprint_missing, no_leader, replication_stalled, split_brain,
+};
 use crate::state::Site;
 
 const QUOTED: usize = 3;
@@ -83,7 +83,7 @@ fn sources<'a>(cx: &Context<'a>, finding: &Finding) -> Vec<Source<'a>> {
     let leader = site.raft.leader.as_ref().map(|address| Source::server(site, address));
     let mut agents = cx.cluster.agents_of(site, subject).into_iter().map(Source::of);
     match subject {
-        ObjectRef::Site if finding.rule == no_leader::RULE.id => {
+        ObjectRef::Site if [no_leader::RULE.id, split_brain::RULE.id].contains(&finding.rule) => {
             let mut servers = site.raft.servers();
             servers.sort_by_key(|server| server.view.is_none());
             servers.iter().take(3).map(|server| Source::server(site, &server.address)).collect()
@@ -125,15 +125,14 @@ pub fn investigate(inquiry: &mut Inquiry, finding: &Finding) {
     let may_be_a_start = finding.diagnosis.subject.is_registration() && !finding.is_confirmed();
     if !has_cause && !may_be_a_start {
         let known = quote_logs(inquiry, &sources(&cx, finding), finding.since);
-        let command = finding.diagnosis.command.clone();
-        inquiry.found.advice =
-            known.map(|known| Advice { next: format!("{} {}", known.cure, finding.diagnosis.next), command });
+        inquiry.found.cure = known.map(|known| known.cure);
     }
 }
 
 fn quote_node_checks(inquiry: &mut Inquiry, finding: &Finding) {
     let (cx, ObjectRef::ConsulNode(name)) = (inquiry.cx, &finding.diagnosis.subject) else { return };
-    let quotes = inquiry.read::<NodeCheckOutput>(cx.site, name.clone(), cx.now, "the output of its checks");
+    let address = cx.site.catalog_nodes.get(name).map(|node| node.address.clone()).unwrap_or_default();
+    let quotes = inquiry.read::<NodeCheckOutput>(cx.site, (name.clone(), address), cx.now, "the output of its checks");
     for quote in quotes.into_iter().flatten().filter(|quote| !quote.output.is_empty()) {
         let output = inquiry.shown(&quote.output);
         inquiry.found.evidence.push(format!("{} says: {output}", quote.check));
@@ -215,12 +214,11 @@ fn sample<'a>(inquiry: &mut Inquiry<'a>, source: &Source<'a>, since: Time) -> Ve
     let failure = last(&long).or(last(&short)).and_then(|read| read.failure.as_ref());
     match failure {
         Some(failure) => inquiry.found.missing.push(format!("{what}: {failure}")),
-        None if samples.is_empty() && source.is_witness => {
-            inquiry.found.missing.push(format!("{what}: the dashboard and watch sample it, which takes half a minute"));
+        None if patterns.is_empty() && last(&long).is_none() => {
+            inquiry.found.missing.push(format!("{what}: the dashboard and watch sample it for half a minute"));
         }
-        None if samples.is_empty() => inquiry.found.missing.push(format!("{what}: not read")),
         None if patterns.is_empty() => {
-            inquiry.rule_out(format!("a sample of {what} holds no error about this"));
+            inquiry.rule_out(format!("half a minute of {what} holds no error about this"));
         }
         None => {}
     }

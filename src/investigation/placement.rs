@@ -16,7 +16,9 @@ use crate::model::{
     Advice, Allocation, DesiredStatus, FINGERPRINTS, Group, JobVersion, Key, Node, ObjectRef, RuleId, Shortfall, Spec,
     Step, Text, listed, seconds,
 };
-use crate::rules::{driver_unhealthy, fingerprint_missing, node_down, node_left_ineligible, node_overcommitted};
+use crate::rules::{
+    driver_unhealthy, fingerprint_missing, node_down, node_id_duplicate, node_left_ineligible, node_overcommitted,
+};
 
 /// A version is blamed only for a blocked evaluation that followed it within this time.
 const SOON_AFTER: Duration = seconds(120);
@@ -61,6 +63,13 @@ pub fn investigate(inquiry: &mut Inquiry, job: &Key) {
     }
     if !inquiry.has_cause() {
         link_to_nodes(inquiry, &fit, group);
+    }
+    // Two machines under one id count as one node.
+    let mut reached =
+        cx.site.workload.nodes.iter().filter(|node| spec.reaches(node) && cx.site.renamings.contains_key(&node.id));
+    let cloned = reached.find_map(|node| inquiry.open(node_id_duplicate::RULE.id, &ObjectRef::node(node)));
+    if let Some(finding) = cloned.filter(|_| !inquiry.has_cause()) {
+        inquiry.link(finding, true);
     }
     if !inquiry.has_cause() {
         link_to_version(inquiry, spec);

@@ -19,6 +19,8 @@ pub struct Investigation {
     /// What could not be looked at, and why.
     pub missing: Vec<String>,
     pub advice: Option<Advice>,
+    /// For a known message in an agent's log. It goes before the advice.
+    pub cure: Option<&'static str>,
 }
 
 /// One link of the chain from a symptom to its cause.
@@ -53,6 +55,9 @@ impl Investigation {
         diagnosis.evidence.splice(0..0, self.evidence.iter().chain(origin).cloned());
         if let Some(Advice { next, command }) = self.advice.clone() {
             (diagnosis.next, diagnosis.command) = (next, command);
+        }
+        if let Some(cure) = self.cure {
+            diagnosis.next = format!("{cure} {}", diagnosis.next);
         }
         diagnosis
     }

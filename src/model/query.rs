@@ -30,7 +30,7 @@ macro_rules! with_resources {
             FileTime(allocation: Text, path: Text) in file_time::FileTime,
             HostStats(node: Text) in host_stats::NodeHostStats,
             ConsulAgent(node: Text, address: Text) in consul_agent::ConsulAgent from Datacenter,
-            NodeCheckOutput(node: Text) in node_check_output::NodeCheckOutput from Datacenter,
+            NodeCheckOutput(node: Text, address: Text) in node_check_output::NodeCheckOutput from Datacenter,
             ShortLogSample(agent: AgentRef) in short_log_sample::ShortLogSample from SiteApi,
             LongLogSample(agent: AgentRef) in long_log_sample::LongLogSample from SiteApi,
             Replication in replication::ReplicationState from SiteApi,

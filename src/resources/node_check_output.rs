@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::consul_check_output::ConsulCheckOutput;
 use super::resource::Resource;
 use crate::api::Result;
 use crate::api::consul::Datacenter;
@@ -15,15 +16,15 @@ impl Resource for NodeCheckOutput {
     const URGENT_PRIORITY: Priority = Priority::Evidence;
     const HOLDS_QUOTES: bool = true;
 
-    async fn fetch(datacenter: &Datacenter, node: &Text) -> Result<Self::Reply> {
-        Ok(CheckQuote::of_failing(datacenter.checks(node, |_| false).await?))
+    async fn fetch(datacenter: &Datacenter, (node, address): &(Text, Text)) -> Result<Self::Reply> {
+        ConsulCheckOutput::fetch(datacenter, &(node.clone(), address.clone(), Text::default())).await
     }
 
-    fn to_json(key: &Text, reply: Option<&Self::Reply>) -> Option<Value> {
+    fn to_json(key: &(Text, Text), reply: Option<&Self::Reply>) -> Option<Value> {
         serde_json::to_value((key, reply.map(|quotes| CheckQuote::without_uuids(quotes)))).ok()
     }
 
-    fn from_json(stored: Value) -> Option<(Text, Option<Self::Reply>)> {
+    fn from_json(stored: Value) -> Option<((Text, Text), Option<Self::Reply>)> {
         serde_json::from_value(stored).ok()
     }
 }

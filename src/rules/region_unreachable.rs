@@ -35,6 +35,14 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let absent = site.raft.members.iter().filter(|member| !member.is_alive());
     let absent = listed(absent.map(|member| format!("{} {}", member.name, member.status)), 7);
     evidence.extend((!absent.is_empty()).then(|| format!("gossip says: {absent}")));
+    // Gossip takes most of a minute to notice that a server has died.
+    let is_long_out = freshness.and_then(|own| own.last_good).is_none_or(|at| cx.now.since(at) > seconds(60));
+    if !ours && is_long_out && absent.is_empty() && !site.raft.members.is_empty() {
+        evidence.push(
+            "gossip calls all its servers alive; if that lasts, their RPC port is blocked from the entry point's site"
+                .into(),
+        );
+    }
     let how = if ours { "no agent answers this console" } else { "its servers do not answer" };
     verdict.flag(Diagnosis {
         severity: Severity::Critical,

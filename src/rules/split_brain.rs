@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::rule::{BOTH, Check, Investigates, Rule};
 use crate::analysis::servers::{is_cut_off, list_peers};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, ObjectRef, RuleId, ServerView, Severity, Source, listed, seconds};
@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Servers],
     check: Check::Site(check),
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 
@@ -72,7 +73,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         next: if is_one_side {
             "Restore the path to the server that hears no leader."
         } else {
-            "Save a snapshot from each side, then rejoin the servers that disagree."
+            "Save a snapshot from each side, then rejoin the servers that disagree, with no bootstrap flag."
         }
         .into(),
         command: list_peers(cx),

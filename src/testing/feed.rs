@@ -143,7 +143,9 @@ impl TestCluster {
             }
             Query::ShortLogSample(agent) => Reply::ShortLogSample(agent.clone(), sample(agent)),
             Query::LongLogSample(agent) => Reply::LongLogSample(agent.clone(), sample(agent)),
-            Query::NodeCheckOutput(name) => Reply::NodeCheckOutput(name.clone(), Ok(Vec::new())),
+            Query::NodeCheckOutput(name, address) => {
+                Reply::NodeCheckOutput((name.clone(), address.clone()), Ok(Vec::new()))
+            }
             _ => return,
         };
         self.answered.push(query.clone());

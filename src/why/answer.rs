@@ -179,7 +179,9 @@ impl Answer {
             }
         }
         let answer = |group: Vec<(&Arc<Finding>, usize)>| {
-            let (start, _) = group.iter().max_by_key(|(each, distance)| (each.diagnosis.severity, *distance))?;
+            let (start, _) = group
+                .iter()
+                .max_by_key(|(each, distance)| (each.diagnosis.severity, each.diagnosis.job().is_some(), *distance))?;
             let mut answer = Self::along(observation, start);
             let cause = answer.chain.findings.last().map(|root| subject_of(observation, root).1);
             for (_, hurt) in group.iter().map(|(each, _)| subject_of(observation, each)) {

@@ -32,6 +32,10 @@ pub fn find_target(observation: &Observation, typed: &str) -> Result<(SiteId, Ob
     if found.iter().any(|each| matches!(each.kind, "node" | "server" | "job" | "service")) {
         found.retain(|each| each.kind != "consul-node");
     }
+    // A datacenter is also found without its prefix, unless anything else has that name.
+    if found.len() > 1 {
+        found.retain(|each| each.kind != "region" || each.site.to_string() == name);
+    }
     let provided = services_of_jobs(observation, &found);
     found.retain(|each| !matches!(&each.object, ObjectRef::Service(key) if provided.contains(key)));
     found.sort_by(|a, b| (a.kind, &a.site, &a.name).cmp(&(b.kind, &b.site, &b.name)));
@@ -115,7 +119,7 @@ fn in_site(observation: &Observation, cluster: &Cluster, site: &Site, name: &str
     if let Some(finding) = observation.finding(&lower).filter(|finding| finding.site == site.id) {
         add("finding", lower.clone(), site, ObjectRef::Finding(finding.id.clone()));
     }
-    if site.id.to_string() == name {
+    if site.id.to_string() == name || site.id.name == name {
         add("region", name.to_owned(), site, ObjectRef::Site);
     }
     found

@@ -95,11 +95,16 @@ impl Datacenter {
         Ok((transport.consul_agent(address, &self.name)?, if is_allowed { question } else { question.anonymous() }))
     }
 
-    /// An entry's checks as its own agent has them. The catalog gets a new output only every five minutes.
+    /// An entry's checks and its node's, as its own agent has them. The catalog gets a new output only every five minutes.
     pub async fn checks_at_agent(&self, node: &str, address: &str, service_id: &str) -> Result<Vec<CheckResult>> {
         let (route, question) = self.own_agent(node, address, Request::get("agent/checks").within(seconds(2))).await?;
         let checks: Map<CheckWithOutput> = self.transport.send_to(&route, &question, &[]).await?.json().await?;
-        Ok(checks.0.into_values().filter(|each| each.check.service_id == service_id).map(CheckResult::from).collect())
+        Ok(checks
+            .0
+            .into_values()
+            .filter(|each| each.check.service_id.is_empty() || each.check.service_id == service_id)
+            .map(CheckResult::from)
+            .collect())
     }
 
     /// The URL of a node's own agent, and whether that agent has the service: `None` if it will not say.

@@ -77,7 +77,7 @@ fn a_nodes_own_check_is_named_with_its_notes_and_its_agents_log_can_be_followed(
     agent.put("agent/check/register", &json!({"Name": "disk", "TTL": "1h", "Notes": "see the runbook"}));
     agent.raw("PUT", "agent/check/fail/disk?note=97%25%20full", &Value::Null).unwrap();
     let console = consul_alone(&consul);
-    let report = console.why("web", &["see the runbook"]);
+    let report = console.why("web", &["see the runbook", "97% full"]);
     assert_eq!(report.chain(), ["web", "worker"]);
 
     let mut terminal = Terminal::open(&console, &[], 120, 40);
