@@ -14,7 +14,7 @@ use crate::analysis::scheduling::shortfalls;
 use crate::analysis::tasks::described;
 use crate::model::{
     Advice, Allocation, DesiredStatus, FINGERPRINTS, Group, JobVersion, Key, Node, ObjectRef, RuleId, Shortfall, Spec,
-    Step, Text, listed, seconds,
+    Step, Text, finding_id, listed, seconds,
 };
 use crate::rules::{
     driver_unhealthy, fingerprint_missing, node_down, node_id_duplicate, node_left_ineligible, node_overcommitted,
@@ -67,7 +67,9 @@ pub fn investigate(inquiry: &mut Inquiry, job: &Key) {
     // Two machines under one id count as one node.
     let mut reached =
         cx.site.workload.nodes.iter().filter(|node| spec.reaches(node) && cx.site.renamings.contains_key(&node.id));
-    let cloned = reached.find_map(|node| inquiry.open(node_id_duplicate::RULE.id, &ObjectRef::node(node)));
+    let cloned = reached.find_map(|node| {
+        inquiry.open_with_id(&finding_id(node_id_duplicate::RULE.id, &cx.site.id, &node_id_duplicate::names(&node.id)))
+    });
     if let Some(finding) = cloned.filter(|_| !inquiry.has_cause()) {
         inquiry.link(finding, true);
     }

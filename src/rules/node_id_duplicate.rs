@@ -26,6 +26,10 @@ pub static RULE: Rule = Rule {
 
 const WINDOW: Duration = seconds(3600);
 
+pub fn names(id: &Text) -> SubjectNames {
+    SubjectNames { node: Some(id.clone()), ..SubjectNames::default() }
+}
+
 fn check(cx: &Context, verdict: &mut Verdict) {
     for (id, changes) in &cx.site.renamings {
         let recent: Vec<_> = changes.iter().filter(|(at, ..)| cx.now.since(*at) < WINDOW).collect();
@@ -40,7 +44,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         let diagnosis = Diagnosis {
             subject: ObjectRef::Node(id.clone()),
             // Without the node's name, which keeps changing and would change the finding's id.
-            names: SubjectNames { node: Some(id.clone()), ..SubjectNames::default() },
+            names: names(id),
             severity: Severity::Warning,
             summary: format!("the node id {} is claimed by {}", id.short(), listed(identities, 3)),
             evidence: recent.iter().map(|(at, before, after)| format!("{}Z {before} → {after}", at.clock())).collect(),
