@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::context::{Context, command};
 use super::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, ObjectRef, Provider, Query, Registration, RegistrationRef, Severity, quoted, seconds,
+    Allocation, Diagnosis, Key, ObjectRef, Provider, Query, Registration, RegistrationRef, SIDECAR, Severity, quoted,
+    seconds,
 };
 use crate::state::{ExpectedServices, Site, Unreadable};
 
@@ -121,4 +122,11 @@ pub fn wrong_entry(
     diagnosis.next = "Restart the allocation, so that it registers again.".into();
     diagnosis.command = super::context::allocation_command(region, "alloc restart", services.allocation);
     violation
+}
+
+/// The entry of the service that a Connect proxy's entry belongs to. What is wrong with both is said of that one.
+pub fn parent_of<'a>(cx: &Context<'a>, entry: &Registration) -> Option<&'a Registration> {
+    let (name, id) = entry.service.name.strip_suffix(SIDECAR).zip(entry.id.strip_suffix(SIDECAR))?;
+    let instances = cx.site.registry.instances(&Key::new(&entry.service.namespace, name));
+    instances.iter().find(|each| each.id == id && each.node == entry.node).map(AsRef::as_ref)
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Capacity, Changes, ConfigurationFile, Dependency, JobStatus, JobType, Key, Provider, Schedule, Template, Text, Time,
+    Capacity, Changes, ConfigurationFile, Dependency, JobStatus, JobType, Key, Provider, SIDECAR, Schedule, Template,
+    Text, Time,
 };
 use crate::model::{Node, glob, matches, seconds};
 
@@ -189,9 +190,28 @@ pub struct DeclaredService {
     pub ignored_checks: Vec<Text>,
     /// The longest interval plus timeout of its checks: a result may be this old.
     pub check_period: Duration,
+    /// The entry that Consul adds for a service's Connect proxy. Its port label is that service's.
+    pub is_sidecar: bool,
 }
 
 impl DeclaredService {
+    pub fn sidecar(&self) -> Self {
+        Self {
+            name: format!("{}{SIDECAR}", self.name).into(),
+            pattern: format!("{}{SIDECAR}", self.pattern).into(),
+            addressing: Addressing::Inner,
+            // This check only repeats those of the service itself.
+            ignored_checks: self
+                .ignored_checks
+                .iter()
+                .cloned()
+                .chain(["Connect Sidecar Aliasing ${id}".into()])
+                .collect(),
+            is_sidecar: true,
+            ..self.clone()
+        }
+    }
+
     pub fn ignores_check(&self, name: &str) -> bool {
         self.ignored_checks.iter().any(|pattern| matches(pattern, name))
     }

@@ -6,6 +6,8 @@ use super::{Key, Text, endpoint};
 
 /// Nomad starts every workload's service id with this, for both providers.
 const WORKLOAD_PREFIX: &str = "_nomad-task-";
+/// Consul adds this to the name and to the id of a service for the entry of its Connect proxy.
+pub const SIDECAR: &str = "-sidecar-proxy";
 const ALLOCATION_ID_LENGTH: usize = 36;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{consul_agent_failed, consul_node_critical};
 use crate::analysis::context::{Context, allocation_command};
-use crate::analysis::registrations::{instances, owners_services, subject};
+use crate::analysis::registrations::{instances, owners_services, parent_of, subject};
 use crate::analysis::rule::{BOTH, Check, Investigates, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
@@ -85,6 +85,10 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     let all = instances(cx, service, verdict);
     let mut unhealthy = Vec::new();
     for entry in all.clone().filter(|entry| !cx.is_consul() || entry.health == Health::Critical) {
+        if parent_of(cx, entry).is_some_and(|parent| parent.health == Health::Critical) {
+            verdict.ask_again_at(cx.now + READ_EVERY);
+            continue;
+        }
         let owner = cx.cluster.owner(cx.site, entry);
         // Until its job is read, a check that fails cannot be told from one that is red by design.
         if cx.is_consul() && owner.is_some() && owners_services(cx, entry, verdict).is_none() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::check_failing;
 use crate::analysis::context::Context;
-use crate::analysis::registrations::subject;
+use crate::analysis::registrations::{parent_of, subject};
 use crate::analysis::rule::{Check, Investigates, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
@@ -34,6 +34,9 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     let Some(first) = in_use.first() else { return };
     if in_use.iter().any(|entry| entry.health != Health::Critical || entry.allocation.is_some()) {
         return;
+    }
+    if in_use.iter().all(|entry| parent_of(cx, entry).is_some_and(|parent| parent.health == Health::Critical)) {
+        return verdict.ask_again_at(cx.now + RULE.grace);
     }
     let was_passing = pool.changes.iter().any(|(_, entry)| entry.health <= Health::Warning);
     let line = |entry: &&Arc<Registration>| {

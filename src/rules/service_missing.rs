@@ -65,6 +65,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         for expectation in &services.expectations {
             let declared = expectation.declared;
             if services.is_registered(declared)
+                || services.lacks_parent(declared)
                 || (services.allocation.tasks.is_some() && !services.is_due(declared))
                 || !seen.insert(services.expected_id(declared))
             {
@@ -262,5 +263,36 @@ mod tests {
             assert!(cluster.pass(60).open("service-missing").is_empty());
             assert!(cluster.unchecked("service-missing").is_some());
         }
+    }
+
+    /// Two allocations, each with the entry of a Connect proxy behind its own.
+    fn meshed() -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 2);
+        cluster.respecify(|group| group.services.push(group.services[0].sidecar()));
+        for mut entry in cluster.catalog.registrations.clone() {
+            (entry.id, entry.service.name) = (format!("{}-sidecar-proxy", entry.id).into(), "web-sidecar-proxy".into());
+            entry.port += 100;
+            cluster.catalog.registrations.push(entry);
+        }
+        cluster
+    }
+
+    #[test]
+    fn a_lost_sidecar_is_noticed_and_never_doubles_its_parents_finding() {
+        assert!(meshed().pass(60).observation().findings.is_empty());
+        let mut cluster = meshed();
+        let lost = cluster.catalog.registrations.remove(2);
+        assert_eq!(cluster.pass(60).only("service-missing").diagnosis.names.service_id, Some(lost.id));
+        cluster.catalog.registrations.remove(0);
+        assert_eq!(cluster.pass(60).only("service-missing").diagnosis.names.service.unwrap(), "web");
+
+        let mut cluster = meshed();
+        for (position, check) in [(0, "alive"), (2, "Connect Sidecar Listening")] {
+            let entry = &mut cluster.catalog.registrations[position];
+            (entry.health, entry.failing) = (crate::model::Health::Critical, [check.into()].into());
+        }
+        assert_eq!(cluster.pass(120).only("check-failing").diagnosis.names.service.unwrap(), "web");
+        cluster.allocations[0].status = "complete".into();
+        assert_eq!(cluster.pass(60).only("service-orphan").diagnosis.names.service.unwrap(), "web");
     }
 }

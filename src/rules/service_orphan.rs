@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::consul_agent_out_of_sync::agent_as_cause;
 use crate::analysis::context::Context;
-use crate::analysis::registrations::{GRACE, bad_entry, instances};
+use crate::analysis::registrations::{GRACE, bad_entry, instances, parent_of};
 use crate::analysis::rule::{BOTH, Check, Remedy, Rule};
 use crate::analysis::tasks::described;
 use crate::analysis::verdict::{Verdict, Violation};
@@ -32,7 +32,7 @@ const CLIENT_PROBATION: Duration = seconds(45);
 
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     for entry in instances(cx, service, verdict) {
-        let Some(id) = &entry.allocation else { continue };
+        let Some(id) = entry.allocation.as_ref().filter(|_| parent_of(cx, entry).is_none()) else { continue };
         let outcome = match cx.cluster.owner(cx.site, entry) {
             // The rule's `needs` have vouched for the site's own allocations.
             Some((_, allocation)) if !cx.is_consul() && !allocation.is_terminal() => continue,

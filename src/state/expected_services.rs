@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Cluster, Site};
 use crate::model::{
-    Allocation, DeclaredService, Group, Key, Provider, Query, Registration, Source, TaskState, Text, Time, matches,
-    workload_service_id,
+    Allocation, DeclaredService, Group, Key, Provider, Query, Registration, SIDECAR, Source, TaskState, Text, Time,
+    matches, workload_service_id,
 };
 use crate::state::Unreadable;
 
@@ -74,9 +74,24 @@ impl<'a> ExpectedServices<'a> {
         self.expectations.iter().any(|other| other.found.is_some() && other.declared == declared)
     }
 
+    /// A sidecar whose own service is not registered either.
+    pub fn lacks_parent(&self, declared: &DeclaredService) -> bool {
+        let parent = declared.name.strip_suffix(SIDECAR).filter(|_| declared.is_sidecar);
+        self.expectations.iter().any(|other| {
+            parent == Some(&other.declared.name)
+                && other.declared.port_label == declared.port_label
+                && other.found.is_none()
+        })
+    }
+
     pub fn expected_id(&self, declared: &DeclaredService) -> Text {
         let owner = declared.task.as_ref().map_or_else(|| format!("group-{}", self.group.name), Text::to_string);
-        workload_service_id(&self.allocation.id, &owner, &declared.name, &declared.port_label)
+        match declared.name.strip_suffix(SIDECAR).filter(|_| declared.is_sidecar) {
+            Some(name) => {
+                workload_service_id(&self.allocation.id, &owner, name, &format!("{}{SIDECAR}", declared.port_label))
+            }
+            None => workload_service_id(&self.allocation.id, &owner, &declared.name, &declared.port_label),
+        }
     }
 }
 
@@ -172,5 +187,7 @@ fn label_in<'a>(entry: &'a Registration, declared: &DeclaredService, group: &str
         Some(task) => suffix.strip_prefix(&**task)?,
         None => suffix.strip_prefix("group-")?.strip_prefix(group)?,
     };
-    after_owner.strip_prefix('-')?.strip_prefix(&*entry.service.name)?.strip_prefix('-')
+    let added = if declared.is_sidecar { SIDECAR } else { "" };
+    let name = entry.service.name.strip_suffix(added)?;
+    after_owner.strip_prefix('-')?.strip_prefix(name)?.strip_prefix('-')?.strip_suffix(added)
 }

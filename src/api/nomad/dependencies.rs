@@ -32,7 +32,7 @@ fn collect_services(value: &Value, found: &mut Vec<Dependency>) {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct Connect {
-    sidecar_service: OrEmpty<Sidecar>,
+    sidecar_service: Option<Sidecar>,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,8 +56,12 @@ struct Upstream {
 }
 
 impl Connect {
+    pub fn has_sidecar(&self) -> bool {
+        self.sidecar_service.is_some()
+    }
+
     pub fn upstreams(&self) -> impl Iterator<Item = Dependency> {
-        let all = self.sidecar_service.0.proxy.0.upstreams.0.iter();
+        let all = self.sidecar_service.iter().flat_map(|sidecar| &sidecar.proxy.0.upstreams.0);
         all.filter(|each| each.datacenter.is_empty() && each.destination_peer.is_empty())
             .map(|each| Dependency::Service(Provider::Consul, each.destination_name.clone()))
     }

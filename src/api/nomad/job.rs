@@ -253,7 +253,11 @@ impl WireJob {
         let owners = std::iter::once(None).chain(group.tasks.0.iter().map(Some));
         let services = owners.flat_map(|task| {
             let scope = Scope { job: self, group, task };
-            task.map_or(&group.services, |task| &task.services).0.iter().map(move |service| scope.declare(service))
+            task.map_or(&group.services, |task| &task.services).0.iter().flat_map(move |service| {
+                let declared = scope.declare(service);
+                let sidecar = service.connect.0.has_sidecar().then(|| declared.sidecar());
+                std::iter::once(declared).chain(sidecar)
+            })
         });
         let tasks = || group.tasks.0.iter();
         let constraints =
@@ -336,6 +340,7 @@ impl<'a> Scope<'a> {
             task: self.task.map(|task| task.name.clone()),
             port_label: service.port_label.clone(),
             has_checks: !service.checks.0.is_empty(),
+            is_sidecar: false,
             addressing: match &*service.address_mode {
                 _ if !service.address.is_empty() => Addressing::Explicit,
                 "host" => Addressing::Host,

@@ -93,7 +93,7 @@ stored_struct! {
     #[serde(default)]
     DeclaredService for model::DeclaredService {
         name: Text, pattern: Text, provider: Provider, task: Option<Text>, port_label: Text, addressing: Addressing,
-        in_other_consul: bool, has_checks: bool, ignored_checks: Vec<Text>, check_period: Duration,
+        in_other_consul: bool, has_checks: bool, ignored_checks: Vec<Text>, check_period: Duration, is_sidecar: bool,
     }
 
     #[derive(Default)]
