@@ -29,7 +29,7 @@ impl ActionRunner {
             regions_behind(cluster, finding).iter().filter_map(|region| cluster.sites.get(region)).find(runs_it);
 
         let mut offers = Vec::new();
-        for remedy in rule.repairs {
+        for remedy in rule.repairs.iter().filter(|_| !finding.diagnosis.needs_job_change) {
             let site = if *remedy == Remedy::RemoveRegistration { offers.is_empty().then_some(site) } else { owner };
             let Some(site) = site else { continue };
             let mut menu = Menu { runner: self, site, object, is_only_selection: false, offers };

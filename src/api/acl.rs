@@ -66,6 +66,15 @@ impl Transport {
         let get = |path: &str, name: &str| self.in_site(Request::get(path).join(name).stale(), region);
         let token: Token = match self.send(&get("acl/token", "self")).await {
             Err(failure) if failure.message.contains("ACL support disabled") => return Ok(None),
+            // A workload identity is no ACL token, and Nomad says of it what it says of one that has expired.
+            Err(failure) if failure.message.contains("does not know the token") => {
+                let Ok(reply) = self.send(&get("acl/policy", "self")).await else {
+                    let why = "it is no ACL token that Nomad knows; the rights of a workload identity show from Nomad 1.10.2 on";
+                    return Err(Failure::new(FailureKind::Denied, why));
+                };
+                let policies = reply.json::<List<Link>>().await?.0.into_iter().map(|policy| policy.name);
+                Token { policies: List(policies.collect()), ..Token::default() }
+            }
             reply => reply?.json().await?,
         };
         if token.r#type == "management" || token.accessor_id == "acls-disabled" {

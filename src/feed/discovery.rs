@@ -53,7 +53,7 @@ pub async fn watch_cluster(
                 link,
                 skew,
                 credentials: credentials.clone(),
-                namespace: transport.connection.namespace.clone(),
+                namespace: transport.connection.namespace.clone().or(transport.connection.partition.clone()),
                 ..found
             }),
             Err(failure) => Err(failure),

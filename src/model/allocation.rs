@@ -20,6 +20,8 @@ pub struct Allocation {
     pub status: ClientStatus,
     pub replacement: Option<Text>,
     pub canary: bool,
+    /// Nomad ended it at its `max_run_duration`, and calls it complete.
+    pub has_timed_out: bool,
     /// The client's verdict on its first start. It is given with or without a deployment, and never revised.
     pub deployment_healthy: Option<bool>,
     pub created: Time,
@@ -104,11 +106,11 @@ impl TaskState {
         if self.restarts == 0 {
             return None;
         }
-        let by_template = self
-            .events
-            .iter()
-            .filter(|event| event.kind == TaskEventType::RestartSignaled && event.message.starts_with("Template"));
-        let mut all: Vec<&TaskEvent> = self.crashes().chain(by_template).collect();
+        let by_change = self.events.iter().filter(|event| {
+            event.kind == TaskEventType::RestartSignaled
+                && ["Template", "Vault", "Identity["].iter().any(|hook| event.message.starts_with(hook))
+        });
+        let mut all: Vec<&TaskEvent> = self.crashes().chain(by_change).collect();
         all.sort_by_key(|event| event.at);
         // What came before the oldest event of a cut history is not known to have been stable.
         let horizon = self.events.first().filter(|_| !self.has_full_history());
@@ -182,6 +184,7 @@ impl Allocation {
     pub fn has_succeeded(&self) -> bool {
         let was_killed = |task: &TaskState| task.events.iter().any(|event| event.kind == TaskEventType::Killing);
         self.status == ClientStatus::Complete
+            && !self.has_timed_out
             && (self.desired == DesiredStatus::Run || !self.tasks().iter().any(was_killed) && self.tasks.is_some())
     }
 

@@ -20,6 +20,8 @@ pub struct Diagnosis {
     pub command: String,
     /// Objects to offer beside the subject's own.
     pub related: Vec<ObjectRef>,
+    /// The job is at fault, so none of the rule's repairs would help.
+    pub needs_job_change: bool,
 }
 
 impl Diagnosis {

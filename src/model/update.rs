@@ -18,7 +18,7 @@ pub struct Discovery {
     /// How long the entry point took to answer from its own memory, which is about our link's round trip.
     pub link: Duration,
     pub credentials: Vec<Credential>,
-    /// The one namespace that is watched, if not all are.
+    /// The one namespace that is watched, if not all are. For Consul, that or else its partition.
     pub namespace: Option<Text>,
     /// How far the cluster's clock is ahead of the console's.
     pub skew: Skew,

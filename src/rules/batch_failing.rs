@@ -52,6 +52,9 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     }
     let reason = Trouble::of(cx, allocation).map_or_else(
         || {
+            if allocation.has_timed_out {
+                return "it ran past its max_run_duration".into();
+            }
             format!(
                 "it was stopped on {} before it had finished ({})",
                 allocation.node_name, allocation.desired_description
@@ -113,5 +116,16 @@ mod tests {
         assert!(after("periodic", &["failed"]).pass(300).alarms().contains(&RULE.id));
         assert!(after("dispatch", &["failed", "failed"]).open(RULE.id).is_empty());
         assert_eq!(after("dispatch", &["failed"; 3]).confirmed(RULE.id).len(), 1);
+    }
+
+    #[test]
+    fn a_run_that_ends_at_its_max_run_duration_has_not_succeeded() {
+        let mut cluster = TestCluster::with_job(crate::model::Provider::Nomad, 0);
+        cluster.make_periodic(false);
+        for _ in 0..2 {
+            cluster.launch("periodic", "complete").allocations.last_mut().unwrap().has_timed_out = true;
+            cluster.pass(30);
+        }
+        assert!(cluster.only("batch-failing").diagnosis.summary.ends_with("it ran past its max_run_duration"));
     }
 }

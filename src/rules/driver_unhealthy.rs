@@ -2,6 +2,7 @@
 
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Driver, ObjectRef, RuleId, Severity, Source, counted, listed, seconds};
 
@@ -12,7 +13,7 @@ pub static RULE: Rule = Rule {
               driver, and cannot restart or stop what it runs with it.",
     advice: "Fix the daemon on that node, or drain the node.",
     quiet: "Drivers that were never installed or never worked, and nodes that are down. One that has been absent \
-            since its client started looks like one that was never installed.",
+            since its client started counts only if an unhealthy allocation there uses it.",
     grace: seconds(60),
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
@@ -23,6 +24,7 @@ pub static RULE: Rule = Rule {
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
+    flag_absent(cx, verdict);
     for node in
         workload.nodes.iter().filter(|node| node.drivers.iter().any(|driver| !driver.healthy) && node.is_ready())
     {
@@ -59,6 +61,33 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     }
 }
 
+/// Of a region's unhealthy allocations, this many are searched for a driver that their node lacks.
+const ALLOCATIONS_SEARCHED: usize = 200;
+
+/// A client that starts while the daemon is down does not detect the driver, although it has tasks that use it.
+fn flag_absent(cx: &Context, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    let short = cx.site.job_health.iter().filter(|(_, counts)| counts.is_short());
+    let ids = short.filter_map(|(job, _)| cx.site.not_healthy.get(job)).flat_map(|ids| ids.iter());
+    for allocation in ids.take(ALLOCATIONS_SEARCHED).filter_map(|id| workload.allocations.get(id)) {
+        let node = ready_node(cx, allocation).filter(|node| node.drivers.iter().all(|driver| driver.healthy));
+        let Some((node, group)) = node.zip(workload.group_of(allocation)) else { continue };
+        let Some(name) = group.drivers.iter().find(|name| node.drivers.iter().all(|own| own.name != **name)) else {
+            continue;
+        };
+        verdict.flag(Diagnosis {
+            subject: ObjectRef::node(node),
+            severity: Severity::Warning,
+            summary: format!("{name} is not detected on {}, which has tasks that use it", node.name),
+            evidence: vec![format!("{} needs it", described(allocation))],
+            impact: "Those tasks cannot run there.".into(),
+            next: format!("Start {name} on {}, or drain the node.", node.name),
+            command: cx.command("node status -verbose", Some(&node.id)),
+            ..Diagnosis::default()
+        });
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
@@ -87,5 +116,15 @@ mod tests {
         let nodes: BTreeSet<_> =
             cluster.confirmed(RULE.id).into_iter().map(|each| each.diagnosis.names.node_name.unwrap()).collect();
         assert_eq!(nodes, ["node-0".into(), "node-2".into()].into());
+    }
+
+    #[test]
+    fn a_driver_that_is_absent_counts_once_a_task_there_needs_it() {
+        let mut cluster = TestCluster::with_job(crate::model::Provider::Nomad, 1);
+        cluster.respecify(|group| group.drivers = vec!["docker".into()]);
+        (cluster.task(0).state, cluster.allocations[0].status) = ("pending".into(), "pending".into());
+        assert!(
+            cluster.pass(65).only("driver-unhealthy").diagnosis.summary.starts_with("docker is not detected on node-0")
+        );
     }
 }

@@ -295,4 +295,13 @@ mod tests {
         cluster.allocations[0].status = "complete".into();
         assert_eq!(cluster.pass(60).only("service-orphan").diagnosis.names.service.unwrap(), "web");
     }
+
+    #[test]
+    fn absence_from_one_consul_namespace_proves_nothing() {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 2);
+        cluster.namespace = Some("team".into());
+        cluster.catalog.registrations.clear();
+        assert!(cluster.pass(60).alarms().is_empty());
+        assert!(cluster.unchecked("service-missing").unwrap().contains("another Consul namespace"));
+    }
 }

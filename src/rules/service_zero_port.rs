@@ -4,7 +4,7 @@ use crate::analysis::context::Context;
 use crate::analysis::registrations::{GRACE, bad_entry, instances, owners_services, wrong_entry};
 use crate::analysis::rule::{BOTH, Check, Remedy, Rule};
 use crate::analysis::verdict::Verdict;
-use crate::model::{Key, RuleId, Source, counted};
+use crate::model::{Addressing, Key, Port, RuleId, Source, counted};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-zero-port"),
@@ -12,7 +12,8 @@ pub static RULE: Rule = Rule {
     why: "A registrar that read a container while it was stopping found no port and registered it anyway. Nothing \
           owns such an entry any more, so nothing removes it.",
     advice: "Deregister it at the Consul agent that owns it. Removed from the catalog alone, it comes back within \
-             two minutes. If Nomad made the entry, restart the allocation.",
+             two minutes. If Nomad made the entry, restart the allocation; at a container's own address, give the \
+             port a `to`.",
     quiet: "Services that have no port by design, and those on a unix socket.",
     grace: GRACE,
     providers: BOTH,
@@ -39,7 +40,28 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                 "{} asks for the port {:?}, but port 0 is registered",
                 services.allocation.name, expectation.port_label
             );
-            verdict.flag(wrong_entry(cx, entry, (region, &services), summary, seen));
+            let mut violation = wrong_entry(cx, entry, (region, &services), summary, seen);
+            let port = services.allocation.ports().iter().find(|port| port.label == expectation.port_label);
+            let is_drivers = |port: &Port| match expectation.declared.addressing {
+                Addressing::Inner => true,
+                Addressing::HostOrDriver => !entry.inherits_address && entry.address != port.host,
+                Addressing::Host | Addressing::Explicit => false,
+            };
+            if let Some(port) = port.filter(|port| port.to == 0 && is_drivers(port)) {
+                let diagnosis = &mut violation.diagnosis;
+                diagnosis.evidence.push(
+                    "it is registered at the container's address, where the port is that of `to`, which is not set"
+                        .into(),
+                );
+                diagnosis.next = format!(
+                    "Set `to` on the port {:?}, or use address_mode \"host\". A restart registers port 0 again.",
+                    port.label
+                );
+                diagnosis.command =
+                    Context { site: region, ..*cx }.job_command("job inspect", &services.allocation.job);
+                diagnosis.needs_job_change = true;
+            }
+            verdict.flag(violation);
         }
     }
 }

@@ -33,7 +33,10 @@ fn trouble(task: &TaskState) -> Option<&TaskEvent> {
         .iter()
         .rev()
         .filter(|_| task.state != TaskStatus::Running)
-        .take_while(|event| event.kind != TaskEventType::Started);
+        // No event says that the wait has ended, but the driver begins only after it has.
+        .take_while(|event| {
+            !matches!(event.kind, TaskEventType::Started | TaskEventType::Driver | TaskEventType::DriverFailure)
+        });
     since_start.find(|event| {
         (event.kind == TaskEventType::Template && event.message.starts_with("Missing"))
             || event.message.starts_with("Template failed")
@@ -99,5 +102,13 @@ mod tests {
             "failed".into();
         assert!(cluster.pass(200).only(RULE.id).diagnosis.summary.contains("permission denied"));
         assert!(cluster.open("job-under-replicated").is_empty());
+    }
+
+    #[test]
+    fn a_slow_pull_after_the_wait_is_not_the_templates_doing() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.task_events(0, &["Template: Missing: kv.block(a)", "Driver: Downloading image"]);
+        (cluster.task(0).state, cluster.allocations[0].status) = ("pending".into(), "pending".into());
+        assert!(cluster.pass(90).open("template-failing").is_empty());
     }
 }

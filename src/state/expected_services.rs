@@ -132,7 +132,12 @@ impl Cluster {
                 "services in Consul: no Consul address is given; set CONSUL_HTTP_ADDR",
             ));
         }
-        if declared.in_other_consul {
+        let is_elsewhere = self
+            .entry_points
+            .get(&Provider::Consul)
+            .and_then(|entry| entry.namespace.as_ref())
+            .is_some_and(|name| *name != "default");
+        if declared.in_other_consul || is_elsewhere {
             return Err(UnknownReason::NotWatched("services in another Consul namespace, partition or cluster"));
         }
         if region.workload.nodes.get(&allocation.node).is_none_or(|node| node.detail.is_none()) {

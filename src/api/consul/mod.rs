@@ -52,10 +52,19 @@ struct WireService {
     service: Text,
     address: Text,
     port: i64,
+    /// From Consul 1.22 on, in place of `port`.
+    ports: List<NamedPort>,
     socket_path: Text,
     tags: List<Redacted>,
     create_index: u64,
     modify_index: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct NamedPort {
+    port: i64,
+    default: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -104,6 +113,7 @@ impl WireNode {
         let checks = self.checks.0;
         for service in self.services.0 {
             let own = checks.iter().filter(|check| check.service_id.is_empty() || check.service_id == service.id);
+            let named = service.ports.0.iter().find(|each| each.default).or(service.ports.0.first());
             let address = service.socket_path.non_empty().unwrap_or(service.address);
             catalog.registrations.push(Registration {
                 failing: own
@@ -118,7 +128,7 @@ impl WireNode {
                 node: self.node.clone(),
                 inherits_address: address.is_empty(),
                 address: address.non_empty().unwrap_or_else(|| self.address.clone()),
-                port: port(service.port),
+                port: port(named.filter(|_| service.port == 0).map_or(service.port, |named| named.port)),
                 tags: sorted(service.tags),
                 create_index: service.create_index,
                 modify_index: service.modify_index,
@@ -219,5 +229,21 @@ impl Datacenter {
             Err(failure) if !failure.message.contains("Config entry not found") => Err(failure),
             _ => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_service_with_named_ports_is_at_its_default_one() {
+        let ports = json!([{"Name": "metrics", "Port": 9100, "Default": false}, {"Name": "http", "Port": 8080, "Default": true}]);
+        let node = json!({"Node": "a", "Services": [{"ID": "web", "Service": "web", "Port": 0, "Ports": ports}]});
+        let mut catalog = Catalog::default();
+        serde_json::from_value::<WireNode>(node).unwrap().add_to(&mut catalog);
+        assert_eq!(catalog.registrations[0].port, 8080);
     }
 }

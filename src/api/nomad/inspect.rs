@@ -65,7 +65,11 @@ impl Region {
         let tasks = allocation["AllocatedResources"]["Tasks"].as_object().into_iter().flat_map(|tasks| tasks.values());
         Ok(tasks.fold(Resources::default(), |sum, task| Resources {
             cpu: sum.cpu + number(task, "/Cpu/CpuShares"),
-            memory: sum.memory + number(task, "/Memory/MemoryMB").max(number(task, "/Memory/MemoryMaxMB")) * MIB,
+            memory: match number(task, "/Memory/MemoryMaxMB") {
+                // -1 stands for no limit.
+                most if most < 0.0 => f64::INFINITY,
+                most => sum.memory + number(task, "/Memory/MemoryMB").max(most) * MIB,
+            },
         }))
     }
 

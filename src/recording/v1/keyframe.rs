@@ -106,6 +106,7 @@ impl Stores<model::Diagnosis> for Diagnosis {
         let object = subject.server.clone().map_or(model::ObjectRef::Site, model::ObjectRef::Server);
         let (names, owner, severity) = (subject, owner, severity).load();
         model::Diagnosis {
+            needs_job_change: false,
             subject: object,
             names,
             owner,

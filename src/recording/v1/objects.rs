@@ -41,6 +41,7 @@ stored_struct! {
     Allocation for model::Allocation {
         id: Text, name: Text, job: Key, group: Text, job_version: Option<u64>, node: Text, node_name: Text,
         desired: Text, desired_description: Text, status: Text, replacement: Option<Text>, canary: bool,
+        has_timed_out: bool,
         deployment_healthy: Option<bool>, created: Time, modified: Time, modify_index: u64, plan_index: u64,
         ports: Option<Vec<Port>>, reserved: Option<Capacity>, tasks: Option<Vec<TaskState>>,
     }

@@ -76,6 +76,9 @@ pub fn add(page: &mut Page, context: PageContext) {
     if let Some((limits, latest)) = usage.limits.zip(usage.samples.last()) {
         let mut chart = |label, of: fn(&Resources) -> f64, unit| {
             let (used, limit) = (of(latest), of(&limits));
+            if limit.is_infinite() {
+                return page.fact(label, format!("{used:.0} {unit}, with no limit"));
+            }
             let strip = sparks::against(limit, usage.samples.iter().map(of));
             // No running process takes no memory: the driver has no way to measure it.
             if latest.memory <= 0.0 {
