@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Capacity, Changes, ConfigurationFile, Dependency, JobStatus, JobType, Key, Provider, SIDECAR, Schedule, Template,
-    Text, Time,
+    Capacity, Changes, ConfigurationFile, Constraint, Dependency, JobStatus, JobType, Key, Provider, SIDECAR, Schedule,
+    Template, Text, Time,
 };
 use crate::model::{Node, glob, matches, seconds};
 
@@ -142,33 +142,6 @@ impl Default for UpdatePolicy {
     /// Nomad's own defaults.
     fn default() -> Self {
         Self { min_healthy_time: seconds(10), healthy_deadline: seconds(300) }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Constraint {
-    pub target: Text,
-    pub operand: Text,
-    pub value: Text,
-}
-
-impl Constraint {
-    /// `None` if only the scheduler can tell.
-    pub fn allows(&self, node: &Node) -> Option<bool> {
-        let actual = match &*self.target {
-            "${node.unique.name}" => &node.name,
-            "${node.unique.id}" => &node.id,
-            "${node.class}" => &node.class,
-            "${node.datacenter}" => &node.datacenter,
-            "${node.pool}" => &node.pool,
-            "${attr.nomad.service_discovery}" => return Some(true),
-            _ => return None,
-        };
-        match &*self.operand {
-            "=" | "==" | "is" => Some(*actual == self.value),
-            "!=" | "not" => Some(*actual != self.value),
-            _ => None,
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Nomad client nodes.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -39,6 +40,8 @@ pub struct NodeDetail {
     pub docker_version: Text,
     /// The names of those of `FINGERPRINTS` that its client has found.
     pub detected: Vec<Text>,
+    /// Those that the constraints which servers add to a job can name. Empty in old recordings.
+    pub attributes: BTreeMap<Text, Text>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -94,6 +97,19 @@ pub struct Heartbeat {
 /// What a client looks for on its machine, with the attribute that Nomad's implicit constraints then ask for.
 pub const FINGERPRINTS: [(&str, &str); 3] =
     [("Consul", "consul.version"), ("Vault", "vault.version"), ("the CNI plugins", "plugins.cni.version.bridge")];
+
+pub fn is_kept_attribute(name: &str) -> bool {
+    matches!(
+        name,
+        "consul.version"
+            | "consul.grpc"
+            | "vault.version"
+            | "nomad.version"
+            | "kernel.name"
+            | "cpu.arch"
+            | "os.signals"
+    ) || name.starts_with("plugins.cni.version.")
+}
 
 /// The words for that change to a node.
 pub fn lost_fingerprint(name: &str) -> String {

@@ -20,8 +20,9 @@ pub static RULE: Rule = Rule {
     why: "Nomad never reschedules a system job's failed allocation, and does not queue one that found no room. The \
           node then runs without its log shipper, proxy or agent.",
     advice: "Free room on the node, or fix what made the task fail, and evaluate the job again.",
-    quiet: "Nodes that are new, ineligible, or in another datacenter or pool. A constraint on anything but a node's \
-                name, id, class, datacenter or pool is left to Nomad: then only nodes that ran this version count.",
+    quiet: "Nodes that are new, ineligible, or in another datacenter or pool. Constraints on a node's name, id, \
+            class, datacenter or pool, and those that the servers add, are evaluated. With any other, only nodes that ran \
+            this version count.",
     grace: seconds(120),
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
@@ -72,7 +73,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     if lacking.is_empty() {
         return;
     }
-    let mut evidence = vec![format!("nothing of it runs on {}", listed(lacking.keys(), 20))];
+    let mut evidence = vec![format!("none of its allocations runs on {}", listed(lacking.keys(), 20))];
     evidence.extend(shortfalls(cx, key).iter().map(ToString::to_string));
     let diagnosis = Diagnosis {
         subject: ObjectRef::job(key),

@@ -104,10 +104,11 @@ struct Block {
 }
 
 impl Block {
-    /// A network that every node can give.
-    fn is_plain(&self) -> bool {
+    /// A network that every node can give which meets the group's constraints.
+    fn is_plain(&self, asks_for_plugins: bool) -> bool {
         let mut ports = self.reserved_ports.0.iter().chain(&self.dynamic_ports.0);
-        matches!(&*self.mode, "" | "host") && ports.all(|port| !is_named(&port.host_network))
+        (matches!(&*self.mode, "" | "host") || (self.mode == "bridge" && asks_for_plugins))
+            && ports.all(|port| !is_named(&port.host_network))
     }
 }
 
@@ -262,6 +263,7 @@ impl WireJob {
         let tasks = || group.tasks.0.iter();
         let constraints =
             self.constraints.0.iter().chain(&group.constraints.0).chain(tasks().flat_map(|task| &task.constraints.0));
+        let asks_for_plugins = constraints.clone().any(|each| each.l_target.contains("plugins.cni.version"));
         let constraint = |wire: &WireConstraint| Constraint {
             target: wire.l_target.clone(),
             operand: wire.operand.clone(),
@@ -301,7 +303,7 @@ impl WireJob {
             constraints: constraints.map(constraint).collect(),
             has_other_needs: !group.volumes.0.is_empty()
                 || tasks().any(|task| !task.resources.0.devices.0.is_empty())
-                || !group.networks.0.iter().all(Block::is_plain),
+                || !group.networks.0.iter().all(|network| network.is_plain(asks_for_plugins)),
             hides_waits: group.tasks.0.len() > 1 && tasks().any(|task| !task.templates.0.is_empty()),
             name: group.name.clone(),
             count: group.count,

@@ -6,7 +6,9 @@ use super::Region;
 use super::capacity::WireCapacity;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Redacted, Stamp};
-use crate::model::{Capacity, ConsulLink, Driver, FINGERPRINTS, Listing, Node, NodeDetail, NodeEvent, Text, host_of};
+use crate::model::{
+    Capacity, ConsulLink, Driver, FINGERPRINTS, Listing, Node, NodeDetail, NodeEvent, Text, host_of, is_kept_attribute,
+};
 
 /// A row of the list, or a whole node: only the latter has `HTTPAddr`.
 #[derive(Default, Deserialize)]
@@ -26,7 +28,7 @@ pub struct WireNode {
     scheduling_eligibility: Text,
     drain: bool,
     drain_strategy: Option<serde::de::IgnoredAny>,
-    attributes: OrEmpty<Attributes>,
+    attributes: Map<Text>,
     events: List<WireEvent>,
     last_drain: OrEmpty<LastDrain>,
     drivers: Map<OrEmpty<WireDriver>>,
@@ -51,29 +53,6 @@ struct WireDriver {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Attributes {
-    #[serde(rename = "nomad.version")]
-    version: Text,
-    #[serde(rename = "consul.datacenter")]
-    consul_datacenter: Text,
-    #[serde(rename = "unique.consul.name")]
-    consul_node: Text,
-    #[serde(rename = "cpu.arch")]
-    architecture: Text,
-    #[serde(rename = "kernel.version")]
-    kernel: Text,
-    #[serde(rename = "driver.docker.version")]
-    docker_version: Text,
-    #[serde(rename = "consul.version")]
-    consul: Option<Text>,
-    #[serde(rename = "vault.version")]
-    vault: Option<Text>,
-    #[serde(rename = "plugins.cni.version.bridge")]
-    cni: Option<Text>,
-}
-
-#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct WireEvent {
     message: Redacted,
@@ -83,18 +62,9 @@ struct WireEvent {
 
 impl From<WireNode> for Node {
     fn from(wire: WireNode) -> Self {
-        let Attributes {
-            version,
-            consul_datacenter,
-            consul_node,
-            architecture,
-            kernel,
-            docker_version,
-            consul,
-            vault,
-            cni,
-        } = wire.attributes.0;
-        let detected = FINGERPRINTS.iter().zip([consul, vault, cni]).filter(|(_, version)| version.is_some());
+        let attribute = |name: &str| wire.attributes.0.get(name).cloned().unwrap_or_default();
+        let detected = FINGERPRINTS.iter().filter(|(_, name)| wire.attributes.0.contains_key(*name));
+        let kept = wire.attributes.0.iter().filter(|(name, _)| is_kept_attribute(name));
         let event = |event: WireEvent| Some(NodeEvent { at: event.timestamp.0?, message: event.message.0 });
         // A client records an event for a driver only when its health changes.
         let has_changed = |name: &Text| wire.events.0.iter().any(|event| event.details.0.get("driver") == Some(name));
@@ -116,19 +86,22 @@ impl From<WireNode> for Node {
             datacenter: wire.datacenter,
             class: wire.node_class,
             pool: wire.node_pool,
-            version: wire.version.non_empty().unwrap_or(version),
+            version: wire.version.non_empty().unwrap_or_else(|| attribute("nomad.version")),
             status: wire.status.into(),
             eligible: wire.scheduling_eligibility != "ineligible",
             draining: wire.drain || wire.drain_strategy.is_some(),
             detail: wire.http_addr.map(|http_address| NodeDetail {
                 http_address,
-                consul: consul_node.non_empty().map(|node| ConsulLink { datacenter: consul_datacenter, node }),
+                consul: attribute("unique.consul.name")
+                    .non_empty()
+                    .map(|node| ConsulLink { datacenter: attribute("consul.datacenter"), node }),
                 events: wire.events.0.into_iter().filter_map(event).collect(),
                 host_volumes: wire.host_volumes.0.into_keys().collect(),
-                architecture,
-                kernel,
-                docker_version,
-                detected: detected.map(|((name, _), _)| Text::new(name)).collect(),
+                architecture: attribute("cpu.arch"),
+                kernel: attribute("kernel.version"),
+                docker_version: attribute("driver.docker.version"),
+                attributes: kept.map(|(name, value)| (name.clone(), value.clone())).collect(),
+                detected: detected.map(|(name, _)| Text::new(name)).collect(),
             }),
         }
     }

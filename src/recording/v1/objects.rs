@@ -124,6 +124,7 @@ stored_struct! {
     NodeDetail for model::NodeDetail {
         http_address: Text, consul: Option<ConsulLink>, events: Vec<NodeEvent>, host_volumes: Vec<Text>,
         architecture: Text, kernel: Text, docker_version: Text, detected: Vec<Text>,
+        attributes: BTreeMap<Text, Text>,
     }
 
     #[derive(Default)]
