@@ -1,9 +1,10 @@
-//! Compares siblings' rendered files with their pools. Sets make order and per-allocation text irrelevant.
+//! Compares rendered files with their pools: directly where the template is plain, and else with each other.
+//! Sets make order and per-allocation text irrelevant.
 
 use std::collections::BTreeSet;
 
 use super::template_queries::QueryResult;
-use crate::model::{Allocation, Endpoints, Template, Text, Time, fingerprint};
+use crate::model::{Allocation, Endpoints, Lists, Template, Text, Time, fingerprint, is_apart};
 
 pub struct Rendered<'a> {
     pub allocation: &'a Allocation,
@@ -28,9 +29,21 @@ pub struct Difference<'a> {
     pub unproven: bool,
 }
 
+impl Difference<'_> {
+    pub fn is_stale(&self) -> bool {
+        !(self.lacking.is_empty() && self.left_over.is_empty())
+    }
+}
+
 impl Rendered<'_> {
     fn is_own(&self, endpoint: &Text) -> bool {
-        self.allocation.ports().iter().any(|port| fingerprint(&port.host, port.value) == *endpoint)
+        self.allocation.ports().iter().any(|port| {
+            fingerprint(&port.host, port.value) == *endpoint
+                || self
+                    .answers
+                    .iter()
+                    .any(|answer| answer.query.prints.of(&port.host, port.value).as_ref() == Some(endpoint))
+        })
     }
 
     fn is_own_host(&self, host: &Text) -> bool {
@@ -49,7 +62,9 @@ impl Rendered<'_> {
         let is_wanted = |endpoint: &Text| self.answers.iter().any(|answer| answer.wanted.contains_key(endpoint));
         let unexplained =
             self.endpoints.iter().filter(move |each| !is_wanted(each) && !template.literals.contains(*each));
-        unexplained.filter(|each| self.is_due(each) && !self.is_own(each))
+        let was_printed =
+            |each: &Text| !is_apart(each) || self.answers.iter().any(|answer| answer.unwanted.contains_key(each));
+        unexplained.filter(move |each| was_printed(each) && self.is_due(each) && !self.is_own(each))
     }
 }
 
@@ -59,8 +74,18 @@ pub fn compare<'a>(template: &Template, file: &Rendered<'a>, all: &[Rendered<'a>
         |other: &&Rendered| other.allocation.id != file.allocation.id && std::ptr::eq(other.answers, file.answers);
     let siblings: Vec<&Rendered<'a>> = all.iter().filter(is_sibling).collect();
     let mut difference = Difference::default();
-    for answer in file.answers.iter().filter(|answer| !answer.query.chooses) {
-        find_lacking(template, file, answer, &siblings, &mut difference);
+    for answer in file.answers {
+        let has_none = || {
+            answer.is_whole
+                && file.lacks(answer).count() == answer.wanted.len()
+                && answer.changed.keys().all(|each| file.is_due(each))
+        };
+        match answer.query.lists {
+            Lists::AtLeastOne if !has_none() => {}
+            Lists::Unknown if answer.query.chooses => {}
+            _ => find_lacking(template, file, answer, &siblings, &mut difference),
+        }
+        difference.unproven |= !answer.is_whole;
     }
     for extra in file.extras(template) {
         find_left_over(template, file, extra, &siblings, &mut difference);
@@ -87,8 +112,10 @@ fn find_lacking<'a>(
                 .any(|(each, entry)| other.is_own_host(&entry.address) && other.endpoints.contains(each))
         };
         let by_design = template.selective
-            && (!renders_some || (file.is_own_host(&entry.address) && !whole.iter().any(keeps_own_host)));
-        if whole.is_empty() || by_design {
+            && (!renders_some
+                || template.has_computed_queries
+                || (file.is_own_host(&entry.address) && !whole.iter().any(keeps_own_host)));
+        if answer.query.lists == Lists::Unknown && (whole.is_empty() || by_design) {
             found.unproven = true;
             continue;
         }
@@ -115,7 +142,9 @@ fn find_left_over<'a>(
         !template.selective && lacks_nothing && other.extras(template).next().is_none()
     };
     let fresh: Vec<_> = without.filter(|other| former.is_some() || is_exact(other)).collect();
-    if fresh.is_empty() || template.has_computed_queries {
+    // An instance that has left the pool can be in the file only from an earlier render, if nothing else is read.
+    let is_plain = former.is_some() && !template.reads_other_data && !template.selective;
+    if (fresh.is_empty() && !is_plain) || template.has_computed_queries {
         found.unproven |= former.is_some();
         return;
     }

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use super::context::Context;
 use crate::model::{
-    Allocation, Key, Provider, Query, Registration, Source, Template, TemplateQuery, Text, Time, fingerprint, seconds,
+    Allocation, Key, Provider, Query, Registration, Source, Template, TemplateQuery, Text, Time, seconds,
 };
 use crate::state::Site;
 
 /// For the client to hear of a change and write the file, on top of its wait.
 const RENDERING: Duration = seconds(2);
 
-/// One query's answer. Maps are keyed by fingerprint.
+/// One query's answer. Maps are keyed by what the template prints of an instance.
 pub struct QueryResult<'a> {
     pub query: &'a TemplateQuery,
     pub site: &'a Site,
@@ -22,6 +22,8 @@ pub struct QueryResult<'a> {
     pub unwanted: BTreeMap<Text, Text>,
     /// When each endpoint last came, went or changed.
     pub changed: BTreeMap<Text, Time>,
+    /// Otherwise some instances would not be recognised in a file.
+    pub is_whole: bool,
 }
 
 pub fn answer<'a>(
@@ -46,20 +48,22 @@ pub fn answer<'a>(
         return Err(site.why_unread(&Query::Service(service)).to_string());
     }
     let (mut wanted, mut unwanted, mut changed) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+    let printed = |entry: &Registration| query.prints.of(&entry.address, entry.port);
     for (at, entry) in pool.into_iter().flat_map(|pool| &pool.changes) {
-        changed.insert(fingerprint(&entry.address, entry.port), *at);
-        unwanted.insert(fingerprint(&entry.address, entry.port), entry.endpoint().into());
+        changed.extend(printed(entry).map(|key| (key, *at)));
+        unwanted.extend(printed(entry).map(|key| (key, entry.endpoint().into())));
     }
-    for entry in site.registry.instances(&service).iter().filter(|entry| !entry.address.is_empty()) {
+    let mut is_whole = true;
+    for entry in site.registry.instances(&service) {
         let passes = query.tag.as_ref().is_none_or(|tag| entry.tags.iter().any(|own| own.eq_ignore_ascii_case(tag)))
             && (query.health.is_empty() || query.health.contains(&entry.health));
-        if passes {
-            wanted.insert(fingerprint(&entry.address, entry.port), &**entry);
-        } else {
-            unwanted.insert(fingerprint(&entry.address, entry.port), entry.endpoint().into());
+        match printed(entry).filter(|_| !entry.address.is_empty() && !entry.address.starts_with('/')) {
+            Some(key) if passes => drop(wanted.insert(key, &**entry)),
+            Some(key) => drop(unwanted.insert(key, entry.endpoint().into())),
+            None => is_whole &= !passes,
         }
     }
-    Ok(QueryResult { query, site, service, wanted, unwanted, changed })
+    Ok(QueryResult { query, site, service, wanted, unwanted, changed, is_whole })
 }
 
 /// The times at which a template's pools changed, oldest first.

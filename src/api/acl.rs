@@ -73,7 +73,7 @@ impl Transport {
                     return Err(Failure::new(FailureKind::Denied, why));
                 };
                 let policies = reply.json::<List<Link>>().await?.0.into_iter().map(|policy| policy.name);
-                Token { policies: List(policies.collect()), ..Token::default() }
+                Token { policies: OrEmpty(policies.collect()), ..Token::default() }
             }
             reply => reply?.json().await?,
         };

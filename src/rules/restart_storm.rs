@@ -7,9 +7,10 @@ use super::task_restart_loop;
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::tasks::await_troubled;
+use crate::analysis::template_queries;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Diagnosis, Key, ObjectRef, RuleId, Severity, Source, Text, Time, counted, listed, seconds,
+    Allocation, Diagnosis, Key, ObjectRef, RuleId, Severity, Source, TaskEvent, Text, Time, counted, listed, seconds,
 };
 use crate::state::STABLE_FOR;
 
@@ -21,7 +22,7 @@ pub static RULE: Rule = Rule {
     advice: "Find what they share. Give templates a splay or a signal in place of a restart, and keep dependencies out \
                  of check_restart.",
     quiet: "A group of one, deployments, restarts and signals that a person sent, and tasks that were in a loop \
-            already.",
+            already. Readers that restart once because a service in their template changed are only info.",
     grace: seconds(60),
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations],
@@ -45,13 +46,34 @@ fn densest<T>(mut events: Vec<(Time, T)>) -> Vec<(Time, T)> {
     events.drain(best).collect()
 }
 
+fn latest_restart(allocation: &Allocation) -> Option<&TaskEvent> {
+    allocation.tasks().iter().filter_map(|task| task.sudden_restart(STABLE_FOR)).max_by_key(|event| event.at)
+}
+
+/// A template restarted the task because a service that it lists has changed, which is what it is there for.
+fn follows_pool(cx: &Context, allocation: &Allocation, restart: &TaskEvent) -> bool {
+    let Some(group) = cx.site.workload.group_of(allocation).filter(|_| restart.message.starts_with("Template")) else {
+        return false;
+    };
+    let mut queries = group.templates.iter().flat_map(|template| &template.queries);
+    let has_changed = |query| {
+        let changes = template_queries::answer(cx, allocation, query).map(|answer| answer.changed).unwrap_or_default();
+        changes.values().any(|at| *at <= restart.at + seconds(2) && restart.at.since(*at) < SHOWN_FOR)
+    };
+    if group.configuration.is_empty() { queries.next().is_some() } else { queries.any(has_changed) }
+}
+
 fn check(cx: &Context, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
     let is_deploying = |job: &Key| workload.latest_deployment(job).is_some_and(|each| each.is_active());
     let recent =
         workload.sudden_restarts.iter().filter(|(job, at)| cx.now.since(**at) < SHOWN_FOR && !is_deploying(job));
     let recent: Vec<(Time, &Key)> = recent.map(|(job, at)| (*at, job)).collect();
-    let mut together = densest(recent.clone());
+    let is_routine = |job: &Key| {
+        workload.has_templates(job)
+            && workload.of_job(job).all(|each| latest_restart(each).is_none_or(|event| follows_pool(cx, each, event)))
+    };
+    let mut together = densest(recent.iter().copied().filter(|(_, job)| !is_routine(job)).collect());
     if together.len() < MANY_JOBS {
         return recent.into_iter().for_each(|(_, job)| check_job(cx, job, verdict));
     }
@@ -80,9 +102,9 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
         groups.entry(&allocation.group).or_default().push(allocation);
     }
     for (group, members) in groups {
-        let restarts = members.iter().filter_map(|each| {
-            each.tasks().iter().filter_map(|task| task.sudden_restart(STABLE_FOR)).max_by_key(|event| event.at)
-        });
+        let restarts = members.iter().filter_map(|each| latest_restart(each));
+        let is_routine =
+            members.iter().all(|each| latest_restart(each).is_none_or(|event| follows_pool(cx, each, event)));
         let together = densest(
             restarts.filter(|event| cx.now.since(event.at) < SHOWN_FOR).map(|event| (event.at, event)).collect(),
         );
@@ -93,7 +115,7 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
         };
         let diagnosis = Diagnosis {
             subject: ObjectRef::job(job),
-            severity: Severity::Warning,
+            severity: if is_routine { Severity::Info } else { Severity::Warning },
             summary: format!("{} of {} of {job}.{group} restarted within a minute", together.len(), members.len()),
             evidence: vec![format!("the first at {}Z: {}", since.clock(), first.message)],
             impact: format!("{job}.{group} had few or no instances for a moment."),

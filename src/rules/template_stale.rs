@@ -18,14 +18,15 @@ use crate::resources::file::RenderedFile;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("template-stale"),
-    meaning: "A rendered file does not list a service's current instances, while another allocation's copy does.",
+    meaning: "A rendered file does not list a service's current instances, although its template plainly prints them, or \
+              another allocation's copy does.",
     why: "The client's watch on that one service hangs, while its other watches go on. The file keeps getting new \
           timestamps and the task keeps getting signals, so only the content shows it.",
     advice: "Reschedule the allocation. A restart of the task keeps the hung watch, unless the job sets \
              render_templates.",
     quiet: "Per-allocation text, ordering, tag and health filters, chosen subsets, and the normal wait before a \
-            render, which is added to the grace period. Files in secrets/, files that print no host:port, and files \
-            with no current copy to compare with are listed under NOT CHECKED.",
+            render, which is added to the grace period. Files in secrets/, and those whose template has \
+            conditions or filters of its own and no current copy to compare with, are listed under NOT CHECKED.",
     grace: seconds(30),
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
@@ -90,7 +91,7 @@ fn check_family(cx: &Context, template: &Template, allocations: &[&Allocation], 
     }
     for file in &files {
         let difference = compare(template, file, &files);
-        if !difference.fresh.is_empty() {
+        if difference.is_stale() {
             let query = Query::File(file.allocation.id.clone(), template.path.clone());
             verdict.query_at(file.read + SHORTEST_REREAD, cx.now, Priority::Files, query);
             verdict.flag(stale(cx, template, file.allocation, &difference));
@@ -142,10 +143,10 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
         .map(|fault| format!("{} in {} on {} {fault}", template.path, allocation.name, allocation.node_name))
         .collect();
     let pools = if services.is_empty() { "its pools".into() } else { listed(services, 4) };
-    evidence.push(format!(
-        "it is right in {}, which rendered {pools} from the same template",
-        counted(fresh.len(), "sibling")
-    ));
+    evidence.push(match fresh.len() {
+        0 => format!("its template prints the instances of {pools}, and has had time to"),
+        count => format!("it is right in {}, which rendered {pools} from the same template", counted(count, "sibling")),
+    });
     let sibling = fresh.first().map(|id| Text::clone(id));
     let diagnosis = Diagnosis {
         subject: ObjectRef::File(allocation.id.clone(), template.path.clone()),
@@ -300,5 +301,15 @@ mod tests {
                 "{reason}"
             );
         }
+    }
+
+    #[test]
+    fn a_plain_template_needs_no_sibling() {
+        let mut cluster = siblings(["host: 10.0.1.4\nport: 7001"; 3]);
+        let query = &mut template(&mut cluster).queries[0];
+        (query.lists, query.prints) = (crate::model::Lists::All, crate::model::Prints::HostThenPort);
+        assert_eq!(cluster.pass(40).confirmed(RULE).len(), 3);
+        cluster.files = vec!["host: 10.0.1.4\nport: 7001\nhost: 10.0.1.4\nport: 7002".into(); 3];
+        assert!(cluster.pass(10).open(RULE).is_empty() && cluster.unchecked(RULE).is_none());
     }
 }

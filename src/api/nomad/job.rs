@@ -309,7 +309,7 @@ impl WireJob {
             count: group.count,
             shutdown_delay: nanos(group.shutdown_delay.unwrap_or(0)),
             services: services.collect(),
-            templates: group.tasks.0.iter().flat_map(WireTask::templates).collect(),
+            templates: tasks().flat_map(|task| Scope { job: self, group, task: Some(task) }.templates()).collect(),
         }
     }
 }
@@ -352,6 +352,15 @@ impl<'a> Scope<'a> {
             },
             in_other_consul: provider == Provider::Consul && (is_named(&service.cluster) || self.has_own_consul()),
         }
+    }
+
+    fn templates(self) -> impl Iterator<Item = Template> {
+        self.task.into_iter().flat_map(WireTask::templates).map(move |mut template| {
+            if self.has_own_consul() && template.queries.iter().any(|query| query.provider == Provider::Consul) {
+                template.opaque = Some("templates that read another Consul namespace or partition".into());
+            }
+            template
+        })
     }
 
     fn has_own_consul(self) -> bool {

@@ -17,6 +17,8 @@ mod scheduling;
 mod service;
 mod tail;
 mod template;
+mod template_loops;
+mod template_syntax;
 mod versions;
 
 use std::sync::Arc;

@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::template_loops::{Action, loops};
+use super::template_syntax::{Token, call, tokens};
 use crate::api::wire::OrEmpty;
-use crate::model::{
-    ConfigurationFile, Dependency, Health, Provider, Template, TemplateQuery, Text, digest, endpoints_in, seconds,
-};
+use crate::model::{ConfigurationFile, Dependency, Template, Text, digest, endpoints_in, seconds};
 
 /// Nomad's own defaults.
 const WAIT: (Duration, Duration) = (seconds(5), seconds(240));
+/// Functions that can bring in an endpoint which no query has returned.
+const OTHER_DATA: [&str; 11] =
+    ["key", "keyOrDefault", "ls", "safeLs", "tree", "safeTree", "nomadVar", "secret", "file", "node", "nodes"];
 /// Functions whose result differs from one allocation to the next.
 const OWN_INPUTS: [&str; 7] = ["env", "mustEnv", "envOrDefault", "node", "file", "timestamp", "sprig_randInt"];
 
@@ -33,19 +36,17 @@ struct Wait {
     max: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Token<'a> {
-    Word(&'a str),
-    Literal(&'a str),
-    Sign(char),
-}
-
 impl WireTemplate {
     fn actions(&self) -> impl Iterator<Item = Vec<Token<'_>>> {
+        self.actions_with_text().map(|action| action.tokens)
+    }
+
+    fn actions_with_text(&self) -> impl Iterator<Item = Action<'_>> {
         let left = if self.left_delim.is_empty() { "{{" } else { &self.left_delim };
         let right = if self.right_delim.is_empty() { "}}" } else { &self.right_delim };
         let actions = self.embedded_tmpl.0.split(left).skip(1).filter_map(move |rest| rest.split_once(right));
-        actions.map(|(action, _)| tokens(action.trim_matches(['-', ' ', '\t', '\r', '\n'])))
+        actions
+            .map(|(action, after)| Action { tokens: tokens(action.trim_matches(['-', ' ', '\t', '\r', '\n'])), after })
     }
 
     /// `None` if it reads no key, variable or secret by name, or is rendered only once.
@@ -99,6 +100,11 @@ impl WireTemplate {
         if self.once || !(reads_services || text.is_empty()) {
             return None;
         }
+        let printed = loops(&self.actions_with_text().collect::<Vec<_>>());
+        template.queries.retain(|query| printed.iter().all(|(own, _)| own != query));
+        template.queries.extend(printed.into_iter().map(|(_, query)| query));
+        template.reads_other_data =
+            self.actions().flatten().any(|token| matches!(token, Token::Word(word) if OTHER_DATA.contains(&word)));
         template.path = locate(&self.dest_path, task);
         template.opaque = match () {
             () if text.is_empty() => Some("templates whose text is not in the job, but in a source file"),
@@ -133,80 +139,18 @@ fn locate(destination: &str, task: &str) -> Text {
     parts.join("/").into()
 }
 
-fn tokens(action: &str) -> Vec<Token<'_>> {
-    let is_word = |c: char| c.is_alphanumeric() || "_.$".contains(c);
-    let (mut rest, mut tokens) = (if action.starts_with("/*") { "" } else { action }, Vec::new());
-    while let Some(first) = rest.chars().next() {
-        let tail = &rest[first.len_utf8()..];
-        let (token, after) = match first {
-            '"' | '`' => {
-                tail.split_once(first).map_or((Token::Sign(first), ""), |(text, after)| (Token::Literal(text), after))
-            }
-            _ if is_word(first) => {
-                let (word, after) = rest.split_at(rest.find(|c| !is_word(c)).unwrap_or(rest.len()));
-                (Token::Word(word), after)
-            }
-            _ => (Token::Sign(first), tail),
-        };
-        tokens.push(token);
-        rest = after.trim_start();
-    }
-    tokens
-}
-
 fn read_action(tokens: &[Token], template: &mut Template) {
     let is_own_input = |token: &Token| matches!(token, Token::Word(word) if OWN_INPUTS.contains(word));
     // An action that begins with such a value only prints it.
     template.selective |= tokens.iter().skip(1).any(is_own_input) && !tokens.first().is_some_and(is_own_input);
     for (position, token) in tokens.iter().enumerate() {
-        let provider = match token {
-            Token::Word("service") => Provider::Consul,
-            Token::Word("nomadService") => Provider::Nomad,
-            Token::Word("connect") => {
-                template.has_computed_queries = true;
-                continue;
-            }
-            _ => continue,
-        };
-        let query = match (provider, arguments(&tokens[position + 1..]).as_slice()) {
-            (_, [Some(name)]) => query(provider, name),
-            (Provider::Consul, [Some(name), Some(health)]) => query(provider, &format!("{name}|{health}")),
-            (Provider::Nomad, [_, _, Some(name)]) => {
-                query(provider, name).map(|query| TemplateQuery { chooses: true, ..query })
-            }
-            _ => None,
-        };
+        if !matches!(token, Token::Word("service" | "nomadService" | "connect")) {
+            continue;
+        }
+        let query = call(&tokens[position..]);
         template.has_computed_queries |= query.is_none();
         template.queries.extend(query.filter(|query| !template.queries.contains(query)));
     }
-}
-
-/// A call's arguments, each `None` unless it is a literal.
-fn arguments<'a>(tokens: &[Token<'a>]) -> Vec<Option<&'a str>> {
-    let (mut arguments, mut depth) = (Vec::new(), 0_usize);
-    for token in tokens {
-        match (token, depth) {
-            (Token::Sign('|' | ')'), 0) => break,
-            (Token::Literal(text), 0) => arguments.push(Some(*text)),
-            (_, 0) => arguments.push(None),
-            _ => {}
-        }
-        depth = depth + usize::from(*token == Token::Sign('(')) - usize::from(*token == Token::Sign(')'));
-    }
-    arguments
-}
-
-/// `[tag.]name[@site][~near][|health,...]`
-fn query(provider: Provider, text: &str) -> Option<TemplateQuery> {
-    let (text, filter) =
-        text.split_once('|').unwrap_or((text, if provider == Provider::Consul { "passing" } else { "any" }));
-    let text = text.split('~').next().filter(|text| !text.contains(['?', '\\']))?;
-    let (text, site) = text.split_once('@').map_or((text, None), |(text, site)| (text, Some(site.into())));
-    let (tag, name) = text.rsplit_once('.').map_or((None, text), |(tag, name)| (Some(tag.into()), name));
-    let named = |health: &Health| filter.split(',').any(|word| word.trim() == health.to_string());
-    let health = [Health::Passing, Health::Warning, Health::Critical, Health::Maintenance].into_iter().filter(named);
-    let health = if filter.contains("any") { Vec::new() } else { health.collect() };
-    Some(TemplateQuery { provider, name: name.into(), tag, site, health, chooses: false })
 }
 
 #[cfg(test)]
@@ -214,6 +158,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::model::TemplateQuery;
 
     fn summary(destination: &str, text: &str) -> Option<Template> {
         let wire = WireTemplate {

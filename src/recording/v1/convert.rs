@@ -28,7 +28,7 @@ macro_rules! stored_unchanged {
     )*};
 }
 
-stored_unchanged!((), bool, u16, u64, String, Duration, Text, Time, Skew, BTreeSet<Text>, VecDeque<Duration>);
+stored_unchanged!((), bool, u16, u64, String, Duration, Text, Time, Skew, BTreeSet<Text>, BTreeMap<Text, Text>, VecDeque<Duration>);
 
 impl<W: Word> Stores<W> for Text {
     fn store(word: W) -> Self {

@@ -1,6 +1,6 @@
 //! The stored forms of a cluster's objects.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,12 @@ stored_enum! {
 
     #[derive(Default)]
     Health for model::Health { #[default] Unreported, Passing, Warning, Critical, Maintenance }
+
+    #[derive(Default)]
+    Lists for model::Lists { #[default] Unknown, AtLeastOne, All }
+
+    #[derive(Default)]
+    Prints for model::Prints { #[default] Endpoint, HostThenPort, PortThenHost, Host(port: Option<u16>), Port(host: Text) }
 
     FailureKind for model::FailureKind {
         Unreachable, Interrupted, NoPath, Setup, Denied, NotFound, NoLeader, Throttled, Rejected, Garbled,
@@ -102,13 +108,14 @@ stored_struct! {
     Template for model::Template {
         task: Text, path: Text, digest: Text, queries: Vec<TemplateQuery>, literals: BTreeSet<Text>,
         has_computed_queries: bool, selective: bool, renders_on_restart: bool, opaque: Option<Text>,
-        wait: (Duration, Duration),
+        wait: (Duration, Duration), reads_other_data: bool,
     }
 
     #[derive(Default)]
     #[serde(default)]
     TemplateQuery for model::TemplateQuery {
         provider: Provider, name: Text, tag: Option<Text>, site: Option<Text>, health: Vec<Health>, chooses: bool,
+        lists: Lists, prints: Prints,
     }
 
     #[derive(Default)]
