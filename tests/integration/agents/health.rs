@@ -113,6 +113,7 @@ fn a_check_that_is_red_by_design_and_a_poststop_task_raise_nothing() {
     until("the poststop task", || {
         server.running("etl").iter().any(|each| each["TaskStates"]["upload"]["State"] == "running")
     });
+    until("the client's own check", || consul.peek("health/checks/nomad-client")[0]["Status"] == "passing");
     assert!(consul.get("health/checks/standby").to_string().contains("critical"));
     let report = Console::at(&server.url).with("CONSUL_HTTP_ADDR", &consul.url).check(&["--settle", "0s"]);
     assert_eq!(

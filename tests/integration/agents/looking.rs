@@ -21,7 +21,7 @@ fn chatty(password: &str) -> Value {
 }
 
 /// Moves the cursor down to the row that begins with `text`.
-fn select(terminal: &mut Terminal, text: &str) {
+pub fn select(terminal: &mut Terminal, text: &str) {
     terminal.shows(&[text]);
     until("the menu to settle", || !terminal.screen().contains("checking…"));
     let selected =

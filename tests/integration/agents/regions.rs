@@ -81,7 +81,8 @@ fn a_short_break_resumes_and_a_long_one_lists_again() {
     let asked = |part: &str| relay.script().requests.iter().filter(|request| request.contains(part)).count();
     relay.cut();
     watch.until("confirmed", "service-missing", &server.lose("cache", "default"));
-    assert_eq!((asked("/v1/event/stream"), asked("resources=true")), (2, 1));
+    // The nodes and the allocations, once each.
+    assert_eq!((asked("/v1/event/stream"), asked("resources=true")), (2, 2));
 
     relay.script().refusing = true;
     relay.cut();

@@ -94,6 +94,21 @@ impl Lab {
         self.start(name, ip.clone(), format!("http://{ip}:8500"), command, with(config, more))
     }
 
+    /// In memory, with the root token `root`.
+    pub fn vault(self: &Rc<Self>) -> Agent {
+        let ip = self.next_ip();
+        let flags = [
+            "server",
+            "-dev",
+            &format!("-dev-listen-address={ip}:8200"),
+            "-dev-root-token-id=root",
+            "-dev-no-store-token",
+            "-config",
+        ];
+        let command = std::iter::once(program("NOMADSCOPE_TEST_VAULT")).chain(flags.map(String::from)).collect();
+        self.start("vault", ip.clone(), format!("http://{ip}:8200"), command, json!({}))
+    }
+
     pub fn consul_server(self: &Rc<Self>) -> Agent {
         self.consul("consul-1", json!({})).in_catalog()
     }
@@ -174,7 +189,14 @@ impl Agent {
             .arg("config.json")
             .current_dir(&self.home)
             .env_clear()
-            .env("PATH", "/usr/bin:/bin");
+            // A client runs iptables for a bridge, and Consul for a Connect sidecar.
+            .env(
+                "PATH",
+                format!(
+                    "/usr/bin:/bin:/usr/sbin:/sbin:{}",
+                    program("NOMADSCOPE_TEST_CONSUL").trim_end_matches("/consul")
+                ),
+            );
         *self.process.borrow_mut() = Some(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
     }
 

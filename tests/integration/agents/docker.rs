@@ -1,0 +1,110 @@
+//! Tasks in containers, from an image that is made of this machine's own shell.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::looking::select;
+use crate::support::console::Console;
+use crate::support::jobs::{SECOND, idle_task, job, service, with};
+use crate::support::lab::{Agent, Lab};
+use crate::support::pty::Terminal;
+use crate::support::{text, until};
+
+fn shell(script: &str) -> String {
+    let done = Command::new("sh").args(["-ec", script]).output().unwrap();
+    assert!(done.status.success(), "{script}: {}", String::from_utf8_lossy(&done.stderr));
+    String::from_utf8(done.stdout).unwrap().trim().to_owned()
+}
+
+/// Dropping it removes it, with every container that was made from it.
+struct Image(String);
+
+impl Image {
+    fn new() -> Self {
+        let name = format!("nomadscope-test:{}", fastrand::u64(..));
+        shell(&format!(
+            "programs='/bin/sh /bin/sleep /bin/stty'
+             tar -ch $programs $(ldd $programs | grep -o '/[^ :]* ' | sort -u) 2>/dev/null | docker import - {name}"
+        ));
+        Self(name)
+    }
+
+    fn task(&self, script: &str) -> Value {
+        let config = json!({"image": self.0, "command": "/bin/sh", "args": ["-c", script], "network_mode": "none"});
+        with(idle_task(), json!({"Driver": "docker", "Config": config, "KillTimeout": SECOND}))
+    }
+}
+
+impl Drop for Image {
+    fn drop(&mut self) {
+        let script = format!("docker ps -aq --filter ancestor={0} | xargs -r docker rm -f; docker rmi {0}", self.0);
+        let _ = Command::new("sh").args(["-c", &script]).output();
+    }
+}
+
+/// Left to itself, a client removes images and any container that another client has started.
+fn worker(lab: &std::rc::Rc<Lab>, server: &Agent) -> Agent {
+    let settings = json!({"gc": [{"image": false, "dangling_containers": [{"enabled": false}]}]});
+    let more = json!({"client": {"options": {"driver.allowlist": "docker"}}, "plugin": [{"docker": [{"config": [settings]}]}]});
+    let client = lab.client("worker", &[server], more);
+    until("the driver", || server.node("worker")["Drivers"]["docker"]["Healthy"] == true);
+    client
+}
+
+#[test]
+#[ignore = "needs Docker: run tests/run"]
+fn a_container_can_be_looked_into_signalled_and_repaired() {
+    let (image, lab) = (Image::new(), Lab::new());
+    let server = lab.server();
+    let _worker = worker(&lab, &server);
+    let task = image.task("trap 'echo got hup' HUP; while :; do echo tick; /bin/sleep 1; done");
+    let id =
+        text(&server.run(&job("web", 1, json!({"Tasks": [task], "Services": [service("web", "nomad")]})))[0]["ID"]);
+    let console = Console::at(&server.url).impatient(&["service-missing"]);
+    console.applies(&["act", "signal", &id, "hup"]);
+
+    let mut terminal = Terminal::open(&console, &[], 120, 40);
+    terminal.shows(&["east"]).press(&format!("@{}\r", &id[..8])).shows(&["ALLOCATION web.app[0]", "of 32 MiB"]);
+    terminal.press("l").shows(&["tick", "got hup"]).press("q").shows(&["ALLOCATION"]);
+    select(terminal.press("X"), "open a shell in main");
+    terminal.press("\r").shows(&["Which command?"]).press("\r").shows(&["To go ahead"]).press(&id[..8]).press("\r");
+    terminal
+        .shows(&["nomadscope: run /bin/sh"])
+        .press("/bin/stty size\r")
+        .shows(&["40 120"])
+        .press("exit 7\r")
+        .shows(&["exit status 7"]);
+
+    until("the deployment", || server.peek("job/web/deployment")["Status"] == "successful");
+    server.lose("web", "default");
+    let missing = console.check(&[]).only("service-missing");
+    console.applies(&["resync", &text(&missing["id"])]);
+    assert_eq!(server.registrations("web", "default").len(), 1);
+    console.applies(&["act", "restart", &id]);
+    console.applies(&["act", "reschedule", &id]);
+    assert_ne!(text(&server.running("web")[0]["ID"]), id);
+}
+
+#[test]
+#[ignore = "needs Docker: run tests/run"]
+fn a_failed_pull_a_crash_and_a_lack_of_memory_are_each_named() {
+    let (image, lab) = (Image::new(), Lab::new());
+    let server = lab.server();
+    let _worker = worker(&lab, &server);
+    let retrying = json!({"Attempts": 100, "Delay": 5 * SECOND, "Interval": 3600 * SECOND, "Mode": "delay"});
+    let absent = format!("{}:1/absent:1", server.ip);
+    let tasks = [
+        ("unpulled", with(image.task(""), json!({"Config": {"image": absent}}))),
+        ("crashing", image.task("echo 'FATAL: no licence' >&2; /bin/sleep 1; exit 1")),
+        ("greedy", image.task("/bin/sleep 1; x=x; while :; do x=$x$x; done")),
+    ];
+    for (name, task) in tasks {
+        server.submit(&job(name, 1, json!({"Tasks": [task], "RestartPolicy": retrying})));
+    }
+    let console = Console::at(&server.url);
+    console.why("unpulled", &["Failed to pull", &absent, "refused"]);
+    let command = text(&console.why("crashing", &["FATAL: no licence"]).json["command"]);
+    assert!(command.starts_with("nomad alloc logs") && command.ends_with(" main"), "{command}");
+    console.why("greedy", &["memory", "32 MB"]);
+}
