@@ -38,15 +38,25 @@ struct Wait {
 
 impl WireTemplate {
     fn actions(&self) -> impl Iterator<Item = Vec<Token<'_>>> {
-        self.actions_with_text().map(|action| action.tokens)
+        self.actions_with_text().into_iter().map(|action| action.tokens)
     }
 
-    fn actions_with_text(&self) -> impl Iterator<Item = Action<'_>> {
+    fn actions_with_text<'a>(&'a self) -> Vec<Action<'a>> {
         let left = if self.left_delim.is_empty() { "{{" } else { &self.left_delim };
         let right = if self.right_delim.is_empty() { "}}" } else { &self.right_delim };
-        let actions = self.embedded_tmpl.0.split(left).skip(1).filter_map(move |rest| rest.split_once(right));
-        actions
-            .map(|(action, after)| Action { tokens: tokens(action.trim_matches(['-', ' ', '\t', '\r', '\n'])), after })
+        let pieces: Vec<_> =
+            self.embedded_tmpl.0.split(left).skip(1).filter_map(|rest| rest.split_once(right)).collect();
+        let action = |(position, &(action, mut after)): (usize, &(&'a str, &'a str))| {
+            // A dash at the edge of an action removes the white space beside it.
+            if action.ends_with('-') {
+                after = after.trim_start();
+            }
+            if pieces.get(position + 1).is_some_and(|(next, _)| next.starts_with('-')) {
+                after = after.trim_end();
+            }
+            Action { tokens: tokens(action.trim_matches(['-', ' ', '\t', '\r', '\n'])), after }
+        };
+        pieces.iter().enumerate().map(action).collect()
     }
 
     /// `None` if it reads no key, variable or secret by name, or is rendered only once.
@@ -100,7 +110,7 @@ impl WireTemplate {
         if self.once || !(reads_services || text.is_empty()) {
             return None;
         }
-        let printed = loops(&self.actions_with_text().collect::<Vec<_>>());
+        let printed = loops(&self.actions_with_text());
         template.queries.retain(|query| printed.iter().all(|(own, _)| own != query));
         template.queries.extend(printed.into_iter().map(|(_, query)| query));
         template.reads_other_data =

@@ -14,8 +14,9 @@ fn a_lost_sidecar_entry_is_found_and_a_whole_mesh_service_raises_nothing() {
     let lab = Lab::new();
     let (consul, server) = (lab.consul_server(), lab.server());
     let relay = Relay::to(&consul.url);
+    // The path of a sidecar's socket must be short, and this `/run` is the test's own.
     let settings = json!({
-        "client": {"cni_path": program("NOMADSCOPE_TEST_CNI"), "bridge_network_subnet": "127.0.64.0/20"},
+        "client": {"cni_path": program("NOMADSCOPE_TEST_CNI"), "bridge_network_subnet": "127.0.64.0/20", "alloc_dir": "/run/alloc"},
         "consul": {"address": relay.url.trim_start_matches("http://")},
     });
     let _worker = lab.client("worker", &[&server], with(using(&consul), settings));

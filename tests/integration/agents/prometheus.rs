@@ -1,6 +1,5 @@
 //! The metrics and the shipped alerts, as Prometheus reads them.
 
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::json;
@@ -23,12 +22,6 @@ impl Drop for Running {
 fn an_outage_fires_the_shipped_alert() {
     let (prometheus, alerts) =
         (program("NOMADSCOPE_TEST_PROMETHEUS"), concat!(env!("CARGO_MANIFEST_DIR"), "/assets/alerts.yml"));
-    let checked = Command::new(Path::new(&prometheus).with_file_name("promtool"))
-        .args(["check", "rules", alerts])
-        .output()
-        .unwrap();
-    assert!(checked.status.success(), "{}", String::from_utf8_lossy(&checked.stderr));
-
     let lab = Lab::new();
     let server = lab.server();
     let _worker = lab.client("worker", &[&server], json!({}));

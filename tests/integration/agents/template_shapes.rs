@@ -36,7 +36,7 @@ const JUDGED: [(&str, &str); 29] = [
     ("host-only", "{{ range service \"pool\" }}allow {{ .Address }};\n{{ end }}"),
     ("own-port", r#"{{ range service "pool" }}{{ .Address }}:9100 {{ end }}"#),
     ("port-only", r#"{{ range service "pool" }}localhost:{{ .Port }} {{ end }}"#),
-    ("first", r#"{{ with index (service "pool") 0 }}{{ .Address }}:{{ .Port }}{{ end }}"#),
+    ("first", r#"{{ with service "pool" }}{{ with index . 0 }}{{ .Address }}:{{ .Port }}{{ end }}{{ end }}"#),
     ("first-round", r#"{{ range $i, $s := service "pool" }}{{ if eq $i 0 }}{{ $s.Address }}:{{ $s.Port }}{{ end }}{{ end }}"#),
     ("with-key", r#"size={{ keyOrDefault "size" "4" }} {{ range service "pool" }}{{ .Address }}:{{ .Port }} {{ end }}"#),
     ("by-tag", r#"{{ range $tag, $all := service "pool" | byTag }}{{ range $all }}{{ .Address }}:{{ .Port }} {{ end }}{{ end }}"#),
