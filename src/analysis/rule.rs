@@ -31,6 +31,8 @@ pub struct Rule {
     pub check: Check,
     /// It also judges a site that is known only from agent logs, and says no more there than they show.
     pub judges_logs: bool,
+    /// A site check that goes through every unwell allocation. In a large region it runs only every few seconds.
+    pub is_costly: bool,
     /// What is looked into when it has a finding.
     pub investigates: Investigates,
     /// The actions that make the finding go away, gentlest first. Each is verified by running the rule again.
@@ -90,6 +92,7 @@ impl Rule {
         needs: &[],
         check: Check::Site(|_, _| {}),
         judges_logs: false,
+        is_costly: false,
         investigates: Investigates::Nothing,
         repairs: &[],
         suggestions: &[],

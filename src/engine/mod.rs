@@ -35,6 +35,8 @@ use crate::state::{Cluster, History, Scope, Site, Timeline, TimelineEntry, Topic
 const LONGEST_STEP: Duration = seconds(15);
 /// With more nodes than this, a region's site rules run only once a second.
 const LARGE_REGION: usize = 200;
+/// Of the ticks, which come once a second.
+const COSTLY_RULES_EVERY: u64 = 4;
 const ENDED_KEPT: usize = 200;
 /// How long the first read waits for rate-limited reads once all else is in.
 const URGENT_READS_TIMEOUT: Duration = seconds(6);
@@ -75,6 +77,7 @@ pub struct Engine {
     events: Vec<EngineEvent>,
     now: Option<Time>,
     sites_judged: Time,
+    ticks: u64,
     listed_at: Option<Time>,
     /// When the first read ran into a failure that may pass.
     failing_since: Option<Time>,
@@ -95,6 +98,7 @@ impl Engine {
             events: Vec::new(),
             now: None,
             sites_judged: Time::default(),
+            ticks: 0,
             listed_at: None,
             failing_since: None,
             synced: false,
@@ -192,7 +196,7 @@ impl Engine {
         }
         let tick = now.since(self.sites_judged) >= Duration::from_millis(900);
         if tick {
-            self.sites_judged = now;
+            (self.sites_judged, self.ticks) = (now, self.ticks + 1);
         }
         for position in 0..self.clusters.len() {
             self.judge_cluster(position, now, tick);
@@ -287,7 +291,9 @@ impl Engine {
                 .filter_map(|scope| if let Scope::Job(job) = scope { Some((job, has_changed(scope))) } else { None });
             cluster.count_health(&id, jobs, now);
             if let Some(site) = cluster.sites.get(&id) {
-                judge(&Context { now, cluster, site }, scopes, &mut self.tracker, &mut self.follow_ups);
+                let is_large = self.synced && site.workload.nodes.len() > LARGE_REGION;
+                let with_costly = !is_large || is_all_due || self.ticks.is_multiple_of(COSTLY_RULES_EVERY);
+                judge(&Context { now, cluster, site }, scopes, with_costly, &mut self.tracker, &mut self.follow_ups);
             }
         }
     }
@@ -372,7 +378,7 @@ fn all_scopes(site: &Site) -> impl Iterator<Item = Scope> {
     jobs.chain(site.registry.services().cloned().map(Scope::Service)).chain([Scope::Site])
 }
 
-fn judge(cx: &Context, scopes: HashSet<Scope>, tracker: &mut Tracker, follow_ups: &mut FollowUps) {
+fn judge(cx: &Context, scopes: HashSet<Scope>, with_costly: bool, tracker: &mut Tracker, follow_ups: &mut FollowUps) {
     let site = &cx.site.id;
     let (readable, unreadable): (Vec<_>, Vec<_>) =
         rules::of(site.provider).filter(|rule| !tracker.is_switched_off(rule)).partition(|rule| rule.can_judge(cx));
@@ -381,7 +387,7 @@ fn judge(cx: &Context, scopes: HashSet<Scope>, tracker: &mut Tracker, follow_ups
     }
     for scope in scopes {
         let mut notes = FollowUp { queries: missing_reads::of(cx, &scope), ..FollowUp::default() };
-        for rule in &readable {
+        for rule in readable.iter().filter(|rule| with_costly || !rule.is_costly) {
             let Some(verdict) = rule.judge(cx, &scope) else { continue };
             tracker.record((rule, site, &scope), verdict.violations, &verdict.unknowns, cx.now);
             notes.queries.extend(verdict.queries);

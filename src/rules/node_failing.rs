@@ -35,6 +35,7 @@ pub static RULE: Rule = Rule {
     check: Check::Site(check),
     investigates: Investigates::Effects,
     suggestions: &[Remedy::Drain],
+    is_costly: true,
     ..Rule::DEFAULTS
 };
 

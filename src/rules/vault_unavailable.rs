@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
+    is_costly: true,
     ..Rule::DEFAULTS
 };
 

@@ -25,6 +25,9 @@ use crate::state::Cluster;
 use crate::store::MuteFile;
 
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
+/// The pause after a step is this many times as long as the step took, so that a storm is judged in fewer, larger steps.
+const PAUSE_FACTOR: u32 = 25;
+const LONGEST_PAUSE: Duration = Duration::from_millis(300);
 /// Until the first read is complete, a step waits for a pause in the inputs: judging a region after each reply is
 /// wasted.
 const LULL: Duration = Duration::from_millis(25);
@@ -180,6 +183,7 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
         sleep(LULL).await;
     }
     let mut synced = false;
+    let mut pause = SHORTEST_STEP;
     loop {
         let stepped = Instant::now();
         let mut next = stepped + LONGEST_STEP;
@@ -195,12 +199,14 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
                 recorder.input(&input);
             }
             engine.apply(input);
-            next = if synced { stepped + SHORTEST_STEP } else { (Instant::now() + LULL).min(stepped + LONGEST_STEP) };
+            next = if synced { stepped + pause } else { (Instant::now() + LULL).min(stepped + LONGEST_STEP) };
             if Instant::now() >= next && (inputs.is_empty() || stepped.elapsed() > LONGEST_STEP) {
                 break;
             }
         }
+        let began = Instant::now();
         let events = step(&mut engine, outputs.recorder.as_mut());
+        pause = (began.elapsed() * PAUSE_FACTOR).clamp(SHORTEST_STEP, LONGEST_PAUSE);
         let observation = engine.observation();
         synced = observation.synced;
         if *outputs.pending_queries.borrow() != *engine.pending_queries() {
