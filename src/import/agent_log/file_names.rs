@@ -10,8 +10,10 @@ use crate::model::Text;
 
 /// What rotation and compression add to a name, with its extension.
 static ENDING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?:[._-](?:\d{8,}|\d{4}-\d\d-\d\d[\dTZ._:-]*?)|\.\d{1,2})?\.(?:log|txt|json|out)(?:[._-].*)?$|\.gz$")
-        .ok()
+    Regex::new(
+        r"(?i)(?:[._-](?:\d{8,}|\d{4}-\d\d-\d\d[\dTZ._:-]*?)|\.\d{1,2})?\.(?:log|txt|json|out)(?:[._-].*)?$|\.gz$",
+    )
+    .ok()
 });
 
 /// The same path for all the files that one agent has written.
@@ -55,8 +57,15 @@ mod tests {
 
     #[test]
     fn rotated_files_are_one_server_and_namesakes_in_other_folders_are_not() {
-        let rotated =
-            ["s1.log", "s1.log.1", "s1.log.2.gz", "s1-1767632400123456789.log", "s1.log-20260105", "s1-2026-01-05.log"];
+        let rotated = [
+            "s1.log",
+            "s1.LOG",
+            "s1.log.1",
+            "s1.log.2.gz",
+            "s1-1767632400123456789.log",
+            "s1.log-20260105",
+            "s1-2026-01-05.log",
+        ];
         assert_eq!(names(&rotated), ["s1"]);
         assert_eq!(names(&["nomad-1.log", "nomad-2.log", "10.0.0.1.log"]), ["10.0.0.1", "nomad-1", "nomad-2"]);
         assert_eq!(names(&["all/a/var/nomad.log", "all/a/var/nomad.log.1", "all/b/var/nomad.log"]), ["a", "b"]);

@@ -105,7 +105,7 @@ impl AgentLogs {
             bytes.clear();
             match content.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes) {
                 Ok(0) => break,
-                Ok(length) => (summary.lines, searched) = (summary.lines + 1, searched + length),
+                Ok(length) => searched += length,
                 // What came before the cut in a packed log still counts.
                 Err(_) if is_log => {
                     summary.unread += 1;
@@ -113,29 +113,32 @@ impl AgentLogs {
                 }
                 Err(error) => return Err(error),
             }
-            let (host, parsed) = line::parse(&String::from_utf8_lossy(&bytes));
-            let origin = named.clone().or(host).map_or_else(|| unnamed.clone(), Origin::Host);
-            let has_room = self.hosts.len() < MOST_AGENTS || self.hosts.contains_key(&origin);
-            match parsed {
-                Parsed::Entry(line) if has_room => {
-                    (is_log, summary.zoneless) = (true, summary.zoneless + usize::from(!line.has_zone));
-                    origins.extend((!origins.contains(&origin)).then(|| origin.clone()));
-                    let log = self.hosts.entry(origin).or_default();
-                    let before = log.entries.len();
-                    log.add(&line, self.entries < MOST_ENTRIES);
-                    summary.unread += usize::from(self.entries >= MOST_ENTRIES);
-                    self.entries += log.entries.len() - before;
+            for text in String::from_utf8_lossy(&bytes).trim_end().split('\r') {
+                summary.lines += 1;
+                let (host, parsed) = line::parse(text);
+                let origin = named.clone().or(host).map_or_else(|| unnamed.clone(), Origin::Host);
+                let has_room = self.hosts.len() < MOST_AGENTS || self.hosts.contains_key(&origin);
+                match parsed {
+                    Parsed::Entry(line) if has_room => {
+                        (is_log, summary.zoneless) = (true, summary.zoneless + usize::from(!line.has_zone));
+                        origins.extend((!origins.contains(&origin)).then(|| origin.clone()));
+                        let log = self.hosts.entry(origin).or_default();
+                        let before = log.entries.len();
+                        log.add(&line, self.entries < MOST_ENTRIES);
+                        summary.unread += usize::from(self.entries >= MOST_ENTRIES);
+                        self.entries += log.entries.len() - before;
+                    }
+                    Parsed::Site(provider, name) if has_room => {
+                        let log = self.hosts.entry(origin).or_default();
+                        (log.provider, _) = (provider, log.sites.insert(provider, name));
+                    }
+                    Parsed::Heading(name) if name.contains(".log") => {
+                        unnamed = Origin::Path(without_rotation(Path::new(&*name)));
+                    }
+                    Parsed::Heading(name) => unnamed = Origin::Host(name),
+                    Parsed::Banner => {}
+                    _ => summary.unread += 1,
                 }
-                Parsed::Site(provider, name) if has_room => {
-                    let log = self.hosts.entry(origin).or_default();
-                    (log.provider, _) = (provider, log.sites.insert(provider, name));
-                }
-                Parsed::Heading(name) if name.contains(".log") => {
-                    unnamed = Origin::Path(without_rotation(Path::new(&*name)));
-                }
-                Parsed::Heading(name) => unnamed = Origin::Host(name),
-                Parsed::Banner => {}
-                _ => summary.unread += 1,
             }
         }
         let is_log = is_log || summary.lines == 0;

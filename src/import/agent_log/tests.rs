@@ -121,3 +121,9 @@ fn what_is_no_log_is_refused_after_its_first_megabyte() {
     assert!(!AgentLogs::default().read("zeros".as_ref(), &mut zeros).unwrap());
     assert!(u64::MAX - zeros.limit() < 2 << 20);
 }
+
+#[test]
+fn lines_that_end_in_a_carriage_return_alone_read_the_same() {
+    let text = "2026-01-05T17:00:00Z [INFO]  nomad: started\n2026-01-05T17:00:01Z [WARN]  nomad: node TTL expired: node_id=a\n";
+    assert_eq!(log_report(&[("s1", &text.replace('\n', "\r"))]), log_report(&[("s1", text)]));
+}
