@@ -7,9 +7,9 @@ import contextlib
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
-import re
 import subprocess
 import termios
 import threading
