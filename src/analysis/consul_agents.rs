@@ -10,9 +10,6 @@ use crate::resources::Resource;
 use crate::resources::consul_agent::ConsulAgent;
 use crate::state::{Problem, Site};
 
-/// Of each region's unhealthy allocations, this many are searched for signs of trouble with Consul.
-const ALLOCATIONS_SEARCHED: usize = 200;
-
 pub fn subject(node: &CatalogNode) -> ObjectRef {
     ObjectRef::ConsulNode(node.name.clone())
 }
@@ -77,9 +74,7 @@ pub fn awaits_consul(allocation: &Allocation) -> bool {
 pub fn held_up<'a>(cx: &Context<'a>) -> BTreeMap<&'a Text, Vec<&'a Allocation>> {
     let mut by_node: BTreeMap<&Text, Vec<&Allocation>> = BTreeMap::new();
     for region in cx.cluster.sites_of(Provider::Nomad) {
-        let short = region.job_health.iter().filter(|(_, counts)| counts.is_short());
-        let ids = short.filter_map(|(job, _)| region.not_healthy.get(job)).flat_map(|ids| ids.iter());
-        for allocation in ids.take(ALLOCATIONS_SEARCHED).filter_map(|id| region.workload.allocations.get(id)) {
+        for allocation in region.some_unhealthy() {
             let is_unregistered = || {
                 matches!(cx.cluster.health_of(region, allocation, cx.now).problem(),
                     Some(Problem::NotRegistered(declared)) if declared.provider == Provider::Consul)

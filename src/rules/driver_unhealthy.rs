@@ -61,15 +61,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     }
 }
 
-/// Of a region's unhealthy allocations, this many are searched for a driver that their node lacks.
-const ALLOCATIONS_SEARCHED: usize = 200;
-
 /// A client that starts while the daemon is down does not detect the driver, although it has tasks that use it.
 fn flag_absent(cx: &Context, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
-    let short = cx.site.job_health.iter().filter(|(_, counts)| counts.is_short());
-    let ids = short.filter_map(|(job, _)| cx.site.not_healthy.get(job)).flat_map(|ids| ids.iter());
-    for allocation in ids.take(ALLOCATIONS_SEARCHED).filter_map(|id| workload.allocations.get(id)) {
+    for allocation in cx.site.some_unhealthy() {
         let node = ready_node(cx, allocation).filter(|node| node.drivers.iter().all(|driver| driver.healthy));
         let Some((node, group)) = node.zip(workload.group_of(allocation)) else { continue };
         let Some(name) = group.drivers.iter().find(|name| node.drivers.iter().all(|own| own.name != **name)) else {

@@ -147,6 +147,14 @@ impl Site {
             && self.not_healthy.get(&allocation.job).is_some_and(|ids| ids.binary_search(&allocation.id).is_err())
     }
 
+    /// A bounded number of the allocations that are not healthy, of the jobs that are short.
+    pub fn some_unhealthy(&self) -> impl Iterator<Item = &Allocation> {
+        const MOST: usize = 200;
+        let short = self.job_health.iter().filter(|(_, counts)| counts.is_short());
+        let ids = short.filter_map(|(job, _)| self.not_healthy.get(job)).flat_map(|ids| ids.iter());
+        ids.take(MOST).filter_map(|id| self.workload.allocations.get(id)).map(AsRef::as_ref)
+    }
+
     pub fn health(&self) -> HealthCounts {
         self.job_health.values().copied().sum()
     }
