@@ -31,14 +31,23 @@ pub struct Rule {
     pub check: Check,
     /// It also judges a site that is known only from agent logs, and says no more there than they show.
     pub judges_logs: bool,
-    /// A site check that goes through every unwell allocation. In a large region it runs only every few seconds.
-    pub is_costly: bool,
+    pub cost: Cost,
     /// What is looked into when it has a finding.
     pub investigates: Investigates,
     /// The actions that make the finding go away, gentlest first. Each is verified by running the rule again.
     pub repairs: &'static [Remedy],
     /// For a rule with no repair: the actions to list first among those for the finding's object.
     pub suggestions: &'static [Remedy],
+}
+
+/// What a site check goes through. In a large region a costly one runs less often while nothing changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cost {
+    Small,
+    /// Every node or every job.
+    EveryNode,
+    /// Every allocation that is unwell.
+    EveryTrouble,
 }
 
 /// A rule that sees only a symptom names where its cause is to be looked for.
@@ -92,7 +101,7 @@ impl Rule {
         needs: &[],
         check: Check::Site(|_, _| {}),
         judges_logs: false,
-        is_costly: false,
+        cost: Cost::Small,
         investigates: Investigates::Nothing,
         repairs: &[],
         suggestions: &[],

@@ -1,11 +1,13 @@
 //! What each scope's last verdict left open: reads that it asked for, and what it could not tell.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
 
 use super::tracker::Tracker;
 use crate::model::{Key, PendingQueries, Priority, Query, RuleId, SiteId, Text, Time};
 use crate::state::cluster::find_site;
-use crate::state::{Cluster, Scope, Unreadable};
+use crate::state::{Changed, Cluster, Scope, Unreadable};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct FollowUp {
@@ -45,11 +47,9 @@ impl FollowUps {
     }
 
     /// Scopes whose time has come, or that watch a service among `changed`.
-    pub fn due(&self, site: &SiteId, changed: &BTreeMap<SiteId, HashSet<Scope>>, now: Time) -> Vec<Scope> {
+    pub fn due(&self, site: &SiteId, changed: &BTreeMap<SiteId, Changed>, now: Time) -> Vec<Scope> {
         let has_changed = |(site, service): &(SiteId, Key)| {
-            changed
-                .get(site)
-                .is_some_and(|scopes| !scopes.is_empty() && scopes.contains(&Scope::Service(service.clone())))
+            changed.get(site).is_some_and(|changed| changed.scopes.contains(&Scope::Service(service.clone())))
         };
         let is_due =
             |notes: &FollowUp| notes.again_at.is_some_and(|at| at <= now) || notes.watches.iter().any(has_changed);

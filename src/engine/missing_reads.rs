@@ -39,7 +39,11 @@ fn of_nodes(cx: &Context) -> Vec<(Priority, Query)> {
             || node.drivers.iter().any(|driver| !driver.healthy)
             || cx.site.focus.contains(&node.id)
     });
-    let priority = if rest.len() <= BACKGROUND_BATCH { Priority::FullRead } else { Priority::Background };
+    let priority = match () {
+        () if cx.site.is_large() => Priority::Trickle,
+        () if rest.len() <= BACKGROUND_BATCH => Priority::FullRead,
+        () => Priority::Background,
+    };
     let rest = rest.into_iter().take(BACKGROUND_BATCH).map(|node| (priority, node));
     needed
         .into_iter()

@@ -3,23 +3,29 @@
 mod agent_reads;
 pub mod follow_ups;
 mod input;
+mod judging;
 mod keyframe;
 pub mod missing_reads;
 pub mod not_checked;
 mod observation;
+mod pacing;
 mod probes;
 #[cfg(test)]
 mod tests;
 pub mod tracker;
 pub mod tuning;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::follow_ups::{FollowUp, FollowUps};
+use foldhash::HashSet;
+
+use self::follow_ups::FollowUps;
 pub use self::input::{Event, Input};
+use self::judging::judge;
 pub use self::observation::{Observation, RankedFinding, inventory};
+use self::pacing::Pacing;
 use self::tracker::{Progress, Tracker, Transition};
 use crate::analysis::context::Context;
 use crate::investigation::Investigator;
@@ -27,16 +33,12 @@ use crate::model::{
     Failure, FailureKind, Finding, ObjectRef, PendingQueries, Priority, Provider, Severity, SiteId, Source, Text, Time,
     Tunings, seconds,
 };
-use crate::rules;
+
 use crate::state::cluster::find_site;
-use crate::state::{Cluster, History, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable};
+use crate::state::{Changed, Cluster, History, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable};
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);
-/// With more nodes than this, a region's site rules run only once a second.
-const LARGE_REGION: usize = 200;
-/// Of the ticks, which come once a second.
-const COSTLY_RULES_EVERY: u64 = 4;
 const ENDED_KEPT: usize = 200;
 /// How long the first read waits for rate-limited reads once all else is in.
 const URGENT_READS_TIMEOUT: Duration = seconds(6);
@@ -74,10 +76,11 @@ pub struct Engine {
     /// Large regions with changes that their site rules will see only at the next tick. No confirming read counts until
     /// then.
     behind: HashSet<SiteId>,
+    pacing: BTreeMap<SiteId, Pacing>,
     events: Vec<EngineEvent>,
     now: Option<Time>,
     sites_judged: Time,
-    ticks: u64,
+
     listed_at: Option<Time>,
     /// When the first read ran into a failure that may pass.
     failing_since: Option<Time>,
@@ -94,11 +97,12 @@ impl Engine {
             ended: imbl::Vector::new(),
             follow_ups: FollowUps::default(),
             readable_sources: BTreeMap::new(),
-            behind: HashSet::new(),
+            behind: HashSet::default(),
+            pacing: BTreeMap::new(),
             events: Vec::new(),
             now: None,
             sites_judged: Time::default(),
-            ticks: 0,
+
             listed_at: None,
             failing_since: None,
             synced: false,
@@ -196,7 +200,7 @@ impl Engine {
         }
         let tick = now.since(self.sites_judged) >= Duration::from_millis(900);
         if tick {
-            (self.sites_judged, self.ticks) = (now, self.ticks + 1);
+            self.sites_judged = now;
         }
         for position in 0..self.clusters.len() {
             self.judge_cluster(position, now, tick);
@@ -261,7 +265,7 @@ impl Engine {
         }
         let mut due = Vec::new();
         for site in cluster.sites.values() {
-            let mut scopes = changed.get(&site.id).cloned().unwrap_or_default();
+            let mut scopes = changed.get(&site.id).map(|changed| changed.scopes.clone()).unwrap_or_default();
             scopes.extend(self.follow_ups.due(&site.id, &changed, now));
             let is_all_due =
                 relink || newly_readable.iter().any(|other| **other == site.id || other.provider != site.id.provider);
@@ -272,11 +276,7 @@ impl Engine {
             if tick {
                 scopes.insert(Scope::Site);
                 self.behind.remove(&site.id);
-            } else if self.synced
-                && site.logs.is_none()
-                && site.workload.nodes.len() > LARGE_REGION
-                && scopes.remove(&Scope::Site)
-            {
+            } else if self.synced && site.is_large() && scopes.remove(&Scope::Site) {
                 self.behind.insert(site.id.clone());
             }
             if (tick && self.synced) || site.registry.unread().next().is_none() {
@@ -284,16 +284,16 @@ impl Engine {
             }
             due.push((site.id.clone(), scopes, is_all_due));
         }
+        let unchanged = Changed::default();
         for (id, scopes, is_all_due) in due {
-            let has_changed = |scope| is_all_due || changed.get(&id).is_some_and(|all| all.contains(scope));
-            let jobs = scopes
-                .iter()
-                .filter_map(|scope| if let Scope::Job(job) = scope { Some((job, has_changed(scope))) } else { None });
-            cluster.count_health(&id, jobs, now);
+            let changed = changed.get(&id).unwrap_or(&unchanged);
+            let jobs = scopes.iter().filter_map(|scope| if let Scope::Job(job) = scope { Some(job) } else { None });
+            cluster.count_health(&id, jobs, Some(changed).filter(|_| !is_all_due), now);
             if let Some(site) = cluster.sites.get(&id) {
-                let is_large = self.synced && site.workload.nodes.len() > LARGE_REGION;
-                let with_costly = !is_large || is_all_due || self.ticks.is_multiple_of(COSTLY_RULES_EVERY);
-                judge(&Context { now, cluster, site }, scopes, with_costly, &mut self.tracker, &mut self.follow_ups);
+                let pacing = self.pacing.entry(id).or_default();
+                let is_large = self.synced && site.is_large();
+                pacing.begin_step(changed, tick, is_large && !is_all_due);
+                judge(&Context { now, cluster, site }, scopes, pacing, &mut self.tracker, &mut self.follow_ups);
             }
         }
     }
@@ -376,25 +376,4 @@ fn coverage(site: &Site, now: Time) -> Vec<bool> {
 fn all_scopes(site: &Site) -> impl Iterator<Item = Scope> {
     let jobs = site.workload.job_keys().cloned().map(Scope::Job);
     jobs.chain(site.registry.services().cloned().map(Scope::Service)).chain([Scope::Site])
-}
-
-fn judge(cx: &Context, scopes: HashSet<Scope>, with_costly: bool, tracker: &mut Tracker, follow_ups: &mut FollowUps) {
-    let site = &cx.site.id;
-    let (readable, unreadable): (Vec<_>, Vec<_>) =
-        rules::of(site.provider).filter(|rule| !tracker.is_switched_off(rule)).partition(|rule| rule.can_judge(cx));
-    for rule in unreadable {
-        tracker.hold(rule, site, cx.now);
-    }
-    for scope in scopes {
-        let mut notes = FollowUp { queries: missing_reads::of(cx, &scope), ..FollowUp::default() };
-        for rule in readable.iter().filter(|rule| with_costly || !rule.is_costly) {
-            let Some(verdict) = rule.judge(cx, &scope) else { continue };
-            tracker.record((rule, site, &scope), verdict.violations, &verdict.unknowns, cx.now);
-            notes.queries.extend(verdict.queries);
-            notes.watches.extend(verdict.watches);
-            notes.again_at = notes.again_at.into_iter().chain(verdict.again_at).min();
-            notes.unknowns.extend(verdict.unknowns.into_iter().map(|unknown| (unknown.reason, rule.id)));
-        }
-        follow_ups.note(site, scope, notes);
-    }
 }

@@ -101,6 +101,10 @@ impl Tracker {
         self.cases.values().map(|case| &case.finding)
     }
 
+    pub fn has_findings(&self, rule: RuleId, site: &SiteId) -> bool {
+        self.open.get(&(rule, site.clone())).is_some_and(|scopes| !scopes.is_empty())
+    }
+
     pub fn progress(&self) -> Vec<Progress> {
         let of = |Tracked { finding, watched_since, .. }: &Tracked| Progress {
             finding: finding.id.clone(),

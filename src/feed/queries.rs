@@ -42,6 +42,7 @@ impl RateLimitedQueue {
             Priority::Sample => (4, 5000, 4),
             Priority::Background => (2, 2000, 40),
             Priority::Sweep => (1, 1800, 5),
+            Priority::Trickle => (1, 10_000, 2),
         };
         let interval = Duration::from_millis(interval_millis);
         Self { queue: VecDeque::new(), in_flight: 0, width, interval, burst, rested_at: Instant::now() }

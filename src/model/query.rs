@@ -71,6 +71,8 @@ pub enum Priority {
     Background,
     /// The same, for reads that go on to a client.
     Sweep,
+    /// Reads of healthy nodes in a region that has too many for any rate to reach them all soon.
+    Trickle,
 }
 
 /// Every query that is needed now, most urgent first. A query stays here until the state no longer calls for it.

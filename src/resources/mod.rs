@@ -151,6 +151,7 @@ fn apply<R: Resource>(
     let (query, failure) = (R::query(key.clone()), outcome.as_ref().err().cloned());
     effects.scopes.insert(Scope::Site);
     R::affects(site, &key, effects);
+    effects.nodes |= failure.is_some() || R::URGENT_PRIORITY == Priority::Evidence;
     match outcome {
         Ok(mut reply) => {
             if !skew.is_zero() {

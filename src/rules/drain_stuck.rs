@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Allocation, Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, counted, listed, seconds,
@@ -22,6 +22,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

@@ -1,7 +1,7 @@
 //! `driver-unhealthy`
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Driver, ObjectRef, RuleId, Severity, Source, counted, listed, seconds};
@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

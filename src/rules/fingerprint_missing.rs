@@ -3,7 +3,7 @@
 use super::consul_agent_failed;
 use crate::analysis::consul_agents::subject;
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Diagnosis, FINGERPRINTS, Node, ObjectRef, RuleId, Severity, Source, listed, lost_fingerprint, seconds,
@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

@@ -6,7 +6,7 @@ use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
 use crate::analysis::nodes::limit_to_logs;
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Node, RuleId, Severity, Source, Time, brief, listed, seconds};
 
@@ -24,6 +24,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     judges_logs: true,
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

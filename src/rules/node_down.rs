@@ -7,7 +7,7 @@ use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
 use crate::analysis::nodes::{limit_to_logs, longest_ttl};
-use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Node, ObjectRef, Query, RuleId, Severity, Source, seconds};
 use crate::state::Unreadable;
@@ -28,6 +28,7 @@ pub static RULE: Rule = Rule {
     check: Check::Site(check),
     judges_logs: true,
     investigates: Investigates::Agents,
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

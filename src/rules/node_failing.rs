@@ -8,7 +8,7 @@ use super::driver_unhealthy;
 use crate::analysis::context::{Context, own_command};
 use crate::analysis::differences::distinguishing;
 use crate::analysis::hosts::{SHORTLY, disk_fault, memory_fault, overcommitted, recent_changes, usage};
-use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
+use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Remedy, Rule};
 use crate::analysis::runs::{allocations_with_runs, reported_as};
 use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::troubles::{self, Trouble, is_well};
@@ -35,7 +35,7 @@ pub static RULE: Rule = Rule {
     check: Check::Site(check),
     investigates: Investigates::Effects,
     suggestions: &[Remedy::Drain],
-    is_costly: true,
+    cost: Cost::EveryTrouble,
     ..Rule::DEFAULTS
 };
 

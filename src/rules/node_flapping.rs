@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, ObjectRef, RuleId, Severity, Source, Time, listed, seconds};
 
@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
 
@@ -18,6 +18,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Evaluations],
     check: Check::Site(check),
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::analysis::context::Context;
 use crate::analysis::hosts::{AN_HOUR, overcommitted, recent_changes};
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, NOMAD, Rule};
 use crate::analysis::verdict::Verdict;
 use crate::model::{Diagnosis, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
 
@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Allocations, Source::Evaluations],
     check: Check::Site(check),
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

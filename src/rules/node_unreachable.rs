@@ -6,7 +6,7 @@ use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
-use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
     Cause, Diagnosis, Node, ObjectRef, Query, Reach, RuleId, Severity, Source, Time, brief, counted, seconds,
@@ -28,6 +28,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

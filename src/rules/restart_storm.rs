@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::task_restart_loop;
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::analysis::tasks::await_troubled;
 use crate::analysis::template_queries;
 use crate::analysis::verdict::{Verdict, Violation};
@@ -28,6 +28,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     investigates: Investigates::Tasks,
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

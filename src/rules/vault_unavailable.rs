@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, NOMAD, Rule};
+use crate::analysis::rule::{Check, Cost, NOMAD, Rule};
 use crate::analysis::runs::reported_as;
 use crate::analysis::tasks::described;
 use crate::analysis::troubles::{self, Trouble};
@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
-    is_costly: true,
+    cost: Cost::EveryTrouble,
     ..Rule::DEFAULTS
 };
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::context::Context;
-use crate::analysis::rule::{BOTH, Check, Rule};
+use crate::analysis::rule::{BOTH, Check, Cost, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Release, RuleId, Severity, Source, Text, listed, seconds};
 use crate::state::Unreadable;
@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Leadership, Source::Nodes],
     check: Check::Site(check),
+    cost: Cost::EveryNode,
     ..Rule::DEFAULTS
 };
 

@@ -1,11 +1,11 @@
 //! One configured cluster: its federated regions, its Consul datacenters, and the joins across them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::skew::Shift;
-use super::{Effects, Scope, Site, TimelineEntry};
+use super::{Changed, Effects, Scope, Site, TimelineEntry, Topic};
 use crate::model::{
     Allocation, Credential, Discovery, Failure, Node, Provider, Registration, SiteId, Skew, Text, Time, Update,
     host_of, seconds,
@@ -33,8 +33,8 @@ pub struct Cluster {
     pub sites: BTreeMap<SiteId, Site>,
     /// Regions and the datacenters that they were seen to use. Many unrelated Consuls are called `dc1`.
     ties: BTreeSet<(Text, Text)>,
-    /// Scopes that changed since `take_changes`.
-    changed: BTreeMap<SiteId, HashSet<Scope>>,
+    /// What has changed since `take_changes`.
+    changed: BTreeMap<SiteId, Changed>,
     links_changed: bool,
     tidied: Time,
 }
@@ -150,22 +150,25 @@ impl Cluster {
         site.note_identities(std::mem::take(&mut effects.renamed), at);
         site.note_node_changes(at, &mut effects);
         self.links_changed |= effects.links;
-        self.changed.entry(id.clone()).or_default().extend(effects.scopes);
+        let changed = self.changed.entry(id.clone()).or_default();
+        effects.scopes.into_iter().for_each(|scope| changed.add_scope(scope));
+        changed.nodes |= effects.nodes || effects.timeline_entries.iter().any(|entry| entry.topic == Topic::Raft);
+        effects.edited.iter().for_each(|(job, id)| changed.add_allocation(job, id));
         let joins = !(effects.allocations.is_empty() && effects.registrants.is_empty());
         for site in
             self.sites.values().filter(|_| joins).filter(|site| site.id == *id || site.id.provider != id.provider)
         {
             let entries = effects.allocations.iter().flat_map(|allocation| site.registry.of_allocation(allocation));
             let owners = effects.registrants.iter().filter_map(|allocation| site.workload.allocations.get(allocation));
-            let services = entries.map(|entry| Scope::Service(entry.service.clone()));
-            let jobs = owners.map(|allocation| Scope::Job(allocation.job.clone()));
-            self.changed.entry(site.id.clone()).or_default().extend(services.chain(jobs));
+            let changed = self.changed.entry(site.id.clone()).or_default();
+            entries.for_each(|entry| changed.add_scope(Scope::Service(entry.service.clone())));
+            owners.for_each(|allocation| changed.add_allocation(&allocation.job, &allocation.id));
         }
         effects.timeline_entries
     }
 
     /// The scopes that changed, and whether everything that joins Nomad to Consul must be judged again.
-    pub fn take_changes(&mut self, now: Time) -> (BTreeMap<SiteId, HashSet<Scope>>, bool) {
+    pub fn take_changes(&mut self, now: Time) -> (BTreeMap<SiteId, Changed>, bool) {
         if now.since(self.tidied) > seconds(60) {
             self.tidied = now;
             self.sites.values_mut().for_each(|site| site.forget_old_reads(now));
@@ -184,7 +187,7 @@ impl Cluster {
     pub fn focus_on(&mut self, nodes: &[(SiteId, Text)]) {
         for site in self.sites.values_mut() {
             site.focus = nodes.iter().filter(|(own, _)| *own == site.id).map(|(_, node)| node.clone()).collect();
-            self.changed.entry(site.id.clone()).or_default().insert(Scope::Site);
+            self.changed.entry(site.id.clone()).or_default().add_scope(Scope::Site);
         }
     }
 

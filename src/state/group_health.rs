@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::health::AllocationHealth;
-use super::{Cluster, Site};
+use super::{Changed, Cluster, Site};
 use crate::model::{Allocation, ClientStatus, Group, JobType, Key, Node, SiteId, Spec, Text, Time};
 use crate::state::health_counts::HealthCounts;
 
@@ -95,7 +95,13 @@ impl Cluster {
     /// With the allocations that are not known to be healthy, unless none was judged.
     ///
     /// A batch job has no count to keep up, so what it runs counts as both healthy and wanted.
-    fn job_health(&self, region: &Site, key: &Key, has_changed: bool, now: Time) -> (HealthCounts, Option<Vec<Text>>) {
+    fn job_health(
+        &self,
+        region: &Site,
+        key: &Key,
+        changed: Option<&Changed>,
+        now: Time,
+    ) -> (HealthCounts, Option<Vec<Text>>) {
         let workload = &region.workload;
         let placed = || workload.of_job(key).filter(|each| each.is_wanted());
         if workload.jobs.get(key).is_some_and(|job| !job.is_long_running()) {
@@ -106,8 +112,14 @@ impl Cluster {
             return (HealthCounts { healthy: 0, unknown: placed().count(), wanted: placed().count() }, None);
         };
         // Time alone makes no healthy allocation unhealthy.
-        let judge = if has_changed { Self::group_health } else { Self::counted_group_health };
-        let groups: Vec<GroupHealth> = spec.groups.iter().map(|group| judge(self, region, spec, group, now)).collect();
+        let counted = region.not_healthy.get(key).zip(changed.filter(|changed| !changed.has_whole_job(key)));
+        let stays_healthy = |each: &Allocation| {
+            counted.is_some_and(|(unwell, changed)| {
+                unwell.binary_search(&each.id).is_err() && !changed.has_allocation(&each.id)
+            })
+        };
+        let groups: Vec<GroupHealth> =
+            spec.groups.iter().map(|group| self.group_health_given(region, spec, group, now, stays_healthy)).collect();
         let all = groups.iter().flat_map(|group| group.allocations.iter().chain(&group.canaries));
         let mut not_healthy: Vec<Text> =
             all.filter(|(_, health)| !health.is_healthy()).map(|(each, _)| each.id.clone()).collect();
@@ -115,10 +127,16 @@ impl Cluster {
         (groups.iter().map(GroupHealth::counts).sum(), Some(not_healthy))
     }
 
-    /// Brings `Site::job_health` and `Site::not_healthy` up to date. Each job comes with whether it has changed.
-    pub fn count_health<'a>(&mut self, id: &SiteId, jobs: impl Iterator<Item = (&'a Key, bool)>, now: Time) {
+    /// Brings `Site::job_health` and `Site::not_healthy` up to date. With no `changed`, every allocation is judged.
+    pub fn count_health<'a>(
+        &mut self,
+        id: &SiteId,
+        jobs: impl Iterator<Item = &'a Key>,
+        changed: Option<&Changed>,
+        now: Time,
+    ) {
         let Some(region) = self.sites.get(id) else { return };
-        let counted = jobs.map(|(job, has_changed)| (job, self.job_health(region, job, has_changed, now)));
+        let counted = jobs.map(|job| (job, self.job_health(region, job, changed, now)));
         let changed: Vec<_> = counted
             .filter(|(job, (counts, not_healthy))| {
                 region.job_health.get(*job).copied().unwrap_or_default() != *counts

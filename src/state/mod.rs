@@ -30,7 +30,7 @@ mod update;
 mod workload;
 
 pub use cluster::Cluster;
-pub use effects::{Effects, Scope};
+pub use effects::{Changed, Effects, Scope};
 pub use group_health::GroupHealth;
 pub use health::{AllocationHealth, Problem, RUNNING_AFTER_CRASH};
 pub use history::History;

@@ -22,6 +22,8 @@ use crate::state::latency::Latency;
 
 /// How long the outcome of a single read is remembered.
 const READS_KEPT: Duration = seconds(600);
+/// In nodes.
+const LARGE_REGION: usize = 200;
 const RENAMINGS_KEPT: usize = 8;
 const NODE_CHANGES_KEPT: usize = 3;
 
@@ -146,6 +148,11 @@ impl Site {
         }
     }
 
+    /// Too large to go through every node on each change.
+    pub fn is_large(&self) -> bool {
+        self.logs.is_none() && self.workload.nodes.len() > LARGE_REGION
+    }
+
     /// Nodes that are up, and all nodes.
     pub fn node_counts(&self) -> (usize, usize) {
         let agents = self.catalog_nodes.values().filter(|node| node.agent_alive != Some(false)).count();
@@ -174,6 +181,7 @@ impl Site {
         let was_silent = heartbeats.silent_since().is_some();
         update(heartbeats);
         if was_silent != heartbeats.silent_since().is_some() {
+            effects.nodes = true;
             effects.scopes.extend(self.workload.on_node(node).map(|each| Scope::Job(each.job.clone())));
         }
     }

@@ -174,6 +174,7 @@ impl Workload {
     pub fn nodes_edited(&mut self, edits: impl IntoIterator<Item = Edit<Node>>, effects: &mut Effects) {
         for Edit { before, after } in edits {
             effects.scopes.insert(Scope::Site);
+            effects.nodes = true;
             let standing = |row: &Option<Arc<Node>>| {
                 row.as_ref().map(|node| (node.status.clone(), node.consul().cloned(), node.down_since()))
             };
@@ -259,10 +260,11 @@ impl Workload {
                 if moved {
                     self.by_job.add(&new.job, Arc::clone(new));
                     self.by_node.add(&new.node, new.id.clone());
+                    effects.scopes.insert(Scope::Job(new.job.clone()));
                 } else {
                     self.by_job.update(&new.job, Arc::clone(new), |each| each.id == new.id);
+                    effects.edited.push((new.job.clone(), new.id.clone()));
                 }
-                effects.scopes.insert(Scope::Job(new.job.clone()));
                 if !before.as_ref().is_some_and(|old| differs_only_in_tasks(old, new)) {
                     effects.allocations.push(new.id.clone());
                 }

@@ -1,0 +1,65 @@
+//! Runs the rules on the scopes that are due, and hands their verdicts to the tracker.
+
+use foldhash::HashSet;
+
+use super::follow_ups::{FollowUp, FollowUps};
+use super::missing_reads;
+use super::pacing::Pacing;
+use super::tracker::Tracker;
+use crate::analysis::context::Context;
+use crate::analysis::rule::{Check, Cost, Rule};
+use crate::rules;
+use crate::state::Scope;
+
+pub fn judge(
+    cx: &Context,
+    scopes: HashSet<Scope>,
+    pacing: &mut Pacing,
+    tracker: &mut Tracker,
+    follow_ups: &mut FollowUps,
+) {
+    if scopes.is_empty() {
+        return;
+    }
+    let site = &cx.site.id;
+    let (readable, unreadable): (Vec<_>, Vec<_>) =
+        rules::of(site.provider).filter(|rule| !tracker.is_switched_off(rule)).partition(|rule| rule.can_judge(cx));
+    for rule in unreadable {
+        tracker.hold(rule, site, cx.now);
+        pacing.forget(rule.id);
+    }
+    for scope in scopes {
+        let notes = if scope == Scope::Site {
+            judge_site(cx, &readable, pacing, tracker)
+        } else {
+            let mut notes = FollowUp { queries: missing_reads::of(cx, &scope), ..FollowUp::default() };
+            for rule in &readable {
+                run(rule, cx, &scope, tracker, &mut notes);
+            }
+            notes
+        };
+        follow_ups.note(site, scope, notes);
+    }
+}
+
+fn judge_site(cx: &Context, readable: &[&Rule], pacing: &mut Pacing, tracker: &mut Tracker) -> FollowUp {
+    let is_watched = !cx.site.focus.is_empty() || tracker.has_findings(rules::node_unreachable::RULE.id, &cx.site.id);
+    pacing
+        .run_if_due(None, Cost::EveryNode, is_watched, cx, |notes| notes.queries = missing_reads::of(cx, &Scope::Site));
+    for rule in readable.iter().filter(|rule| matches!(rule.check, Check::Site(_))) {
+        let has_findings = tracker.has_findings(rule.id, &cx.site.id);
+        pacing.run_if_due(Some(rule.id), rule.cost, has_findings, cx, |notes| {
+            run(rule, cx, &Scope::Site, tracker, notes);
+        });
+    }
+    pacing.follow_up()
+}
+
+fn run(rule: &Rule, cx: &Context, scope: &Scope, tracker: &mut Tracker, notes: &mut FollowUp) {
+    let Some(verdict) = rule.judge(cx, scope) else { return };
+    tracker.record((rule, &cx.site.id, scope), verdict.violations, &verdict.unknowns, cx.now);
+    notes.queries.extend(verdict.queries);
+    notes.watches.extend(verdict.watches);
+    notes.again_at = notes.again_at.into_iter().chain(verdict.again_at).min();
+    notes.unknowns.extend(verdict.unknowns.into_iter().map(|unknown| (unknown.reason, rule.id)));
+}

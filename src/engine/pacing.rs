@@ -1,0 +1,88 @@
+//! Spaces out the site rules of a large region: those that go through every node run often only when there is a reason.
+
+use std::collections::BTreeMap;
+
+use super::follow_ups::FollowUp;
+use crate::analysis::context::Context;
+use crate::analysis::rule::Cost;
+use crate::model::{RuleId, Time};
+use crate::state::{Changed, Scope};
+
+/// In ticks, which come once a second: between two runs while jobs change, and while nothing does.
+const WHILE_JOBS_CHANGE: u64 = 4;
+const AT_REST: u64 = 15;
+
+#[derive(Clone, Default)]
+struct LastRun {
+    tick: u64,
+    at: Time,
+    notes: FollowUp,
+}
+
+#[derive(Clone, Default)]
+pub struct Pacing {
+    tick: u64,
+    /// Otherwise every rule is due.
+    is_paced: bool,
+    /// The first tick to see the latest change of each kind.
+    nodes_changed: u64,
+    jobs_changed: u64,
+    /// `None` stands for the choice of nodes to read and probe.
+    runs: BTreeMap<Option<RuleId>, LastRun>,
+}
+
+impl Pacing {
+    pub fn begin_step(&mut self, changed: &Changed, is_tick: bool, is_paced: bool) {
+        let next = self.tick + 1;
+        if changed.nodes {
+            self.nodes_changed = next;
+        }
+        if changed.scopes.iter().any(|scope| matches!(scope, Scope::Job(_))) {
+            self.jobs_changed = next;
+        }
+        (self.tick, self.is_paced) = (self.tick + u64::from(is_tick), is_paced);
+    }
+
+    /// The rule cannot be judged, so what it last asked for no longer counts.
+    pub fn forget(&mut self, rule: RuleId) {
+        self.runs.remove(&Some(rule));
+    }
+
+    /// `is_watched` says that it has findings, whose countdowns and confirming reads cannot wait.
+    pub fn run_if_due(
+        &mut self,
+        rule: Option<RuleId>,
+        cost: Cost,
+        is_watched: bool,
+        cx: &Context,
+        run: impl FnOnce(&mut FollowUp),
+    ) {
+        if let Some(last) = self.runs.get_mut(&rule).filter(|_| self.is_paced) {
+            let is_prompt = is_watched || self.nodes_changed > last.tick;
+            let pause = match cost {
+                Cost::Small => 0,
+                Cost::EveryNode if is_prompt => 0,
+                _ if is_prompt || self.jobs_changed > last.tick || !last.notes.queries.is_empty() => WHILE_JOBS_CHANGE,
+                _ => AT_REST,
+            };
+            if self.tick < last.tick + pause && last.notes.again_at.is_none_or(|at| cx.now < at) {
+                last.notes.queries.retain(|(_, query)| cx.site.reads.get(query).is_none_or(|read| read.at < last.at));
+                return;
+            }
+        }
+        let mut notes = FollowUp::default();
+        run(&mut notes);
+        self.runs.insert(rule, LastRun { tick: self.tick, at: cx.now, notes });
+    }
+
+    /// What the latest run of each rule left open.
+    pub fn follow_up(&self) -> FollowUp {
+        let all = || self.runs.values().map(|run| &run.notes);
+        FollowUp {
+            queries: all().flat_map(|notes| &notes.queries).cloned().collect(),
+            unknowns: all().flat_map(|notes| &notes.unknowns).cloned().collect(),
+            watches: all().flat_map(|notes| &notes.watches).cloned().collect(),
+            again_at: all().filter_map(|notes| notes.again_at).min(),
+        }
+    }
+}
