@@ -197,6 +197,12 @@ impl Transport {
         Ok(Leadership { leader, peers })
     }
 
+    /// As one server sees it.
+    pub async fn leader(&self, site: &str) -> Result<Option<Text>> {
+        let request = self.status("leader", site);
+        read_leader(hedged(|| self.send(&request))).await
+    }
+
     /// The Raft peers of the entry point's own site.
     pub async fn own_peers(&self) -> Result<Vec<Text>> {
         read_peers(self.send(&Request::get("status/peers").stale())).await

@@ -7,11 +7,12 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::backoff::Backoff;
+use super::raft_index::IndexWatch;
 use super::servers;
 use crate::api::Transport;
 use crate::feed::servers::Leader;
 use crate::feed::site_feed::Feed;
-use crate::model::{Failure, FailureKind, Source, Update, seconds};
+use crate::model::{Failure, FailureKind, Leadership, Source, Update, seconds};
 
 const EVERY: Duration = seconds(2);
 
@@ -27,8 +28,10 @@ pub async fn watch(feed: Feed, transport: Arc<Transport>) {
 
 async fn poll_leader(feed: &Feed, transport: &Transport, leader: &watch::Sender<Leader>) {
     let mut backoff = Backoff::up_to(seconds(4));
+    let (mut raft_index, mut known) = (IndexWatch::new(feed), None);
     loop {
-        let outcome = transport.leadership(&feed.site.name).await;
+        let outcome = read_leadership(feed, transport, known.filter(|_| !raft_index.may_have_moved())).await;
+        known = outcome.clone().ok();
         let none = || Failure::new(FailureKind::NoLeader, "only a leader can report the servers' health");
         let current = outcome.clone().and_then(|leadership| leadership.leader.ok_or_else(none));
         let pause = match outcome {
@@ -45,6 +48,14 @@ async fn poll_leader(feed: &Feed, transport: &Transport, leader: &watch::Sender<
         };
         leader.send_if_modified(|known| std::mem::replace(known, current.clone()) != current);
         sleep(pause).await;
+    }
+}
+
+/// A change of peers is a Raft write, so with `known` they are read only if the leader is no longer the same.
+async fn read_leadership(feed: &Feed, transport: &Transport, known: Option<Leadership>) -> Result<Leadership, Failure> {
+    match known.filter(|known| known.leader.is_some()) {
+        Some(known) if transport.leader(&feed.site.name).await? == known.leader => Ok(known),
+        _ => transport.leadership(&feed.site.name).await,
     }
 }
 

@@ -7,6 +7,7 @@ mod discovery;
 mod lag;
 mod leadership;
 pub mod queries;
+mod raft_index;
 mod servers;
 pub mod site_feed;
 mod stream;

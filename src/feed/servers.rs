@@ -8,6 +8,7 @@ use futures_util::future::join_all;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
+use super::raft_index::IndexWatch;
 use crate::api::Transport;
 use crate::feed::site_feed::Feed;
 use crate::model::{Failure, FailureKind, Provider, ServerView, Source, Text, Update, seconds};
@@ -68,9 +69,12 @@ pub async fn poll_failover_ttl(feed: &Feed, transport: &Transport, mut leader: w
 }
 
 pub async fn poll_keys(feed: Feed, transport: Arc<Transport>) {
+    let mut raft_index = IndexWatch::new(&feed);
     loop {
         // The rule has other signals, so a failure here is not listed under NOT CHECKED.
-        if let Ok(ids) = transport.key_ids(&feed.site.name).await {
+        if raft_index.may_have_moved()
+            && let Ok(ids) = transport.key_ids(&feed.site.name).await
+        {
             feed.send(Update::Keys(ids)).await;
         }
         sleep(KEYS_EVERY).await;

@@ -10,6 +10,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::backoff::Backoff;
+use super::raft_index::IndexWatch;
 use super::{lag, now, tables};
 use crate::api::Result;
 use crate::api::nomad::{EventStream, Frame, Region};
@@ -116,8 +117,8 @@ impl Follower {
             self.deliver(frame).await;
         }
         let region = self.region.clone();
-        let outdated = outdated(&region, self.namespaces.clone());
-        let rewound = rewound(&region);
+        let outdated = outdated(&region, self.namespaces.clone(), IndexWatch::new(&self.feed));
+        let rewound = rewound(&region, IndexWatch::new(&self.feed));
         let (feed, reached) = (self.feed.clone(), watch::Sender::new(self.position.unwrap_or(0)));
         let lag = lag::noticed(&feed, &region, reached.subscribe());
         tokio::pin!(outdated, rewound, lag);
@@ -200,10 +201,12 @@ async fn first_events(stream: &mut EventStream) -> Result<Frame> {
 }
 
 /// Ends when the state has gone back, as in a restore. The stream may stay open and silent for long after that.
-async fn rewound(region: &Region) {
+async fn rewound(region: &Region, mut raft_index: IndexWatch) {
     let mut highest = 0;
     loop {
-        if let Ok(index) = region.jobs_index().await {
+        if raft_index.may_have_moved()
+            && let Ok(index) = region.jobs_index().await
+        {
             if index < highest && region.consistent().jobs_index().await.is_ok_and(|index| index < highest) {
                 return;
             }
@@ -214,7 +217,7 @@ async fn rewound(region: &Region) {
 }
 
 /// Ends when something that the stream itself would never show has made it useless.
-async fn outdated(region: &Region, namespaces: Vec<Text>) -> Result<()> {
+async fn outdated(region: &Region, namespaces: Vec<Text>, mut raft_index: IndexWatch) -> Result<()> {
     let polls = async {
         loop {
             // The monotonic clock stands still while a laptop sleeps, so the stream's own time-out would be late.
@@ -222,6 +225,9 @@ async fn outdated(region: &Region, namespaces: Vec<Text>) -> Result<()> {
             sleep(NAMESPACES_EVERY).await;
             if now().since(before) > NAMESPACES_EVERY * 3 {
                 return Err(Failure::new(FailureKind::Interrupted, "this machine was asleep"));
+            }
+            if !raft_index.may_have_moved() {
+                continue;
             }
             match region.namespaces().await {
                 Ok(current) if current != namespaces => return Ok(()),
