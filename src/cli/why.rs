@@ -12,9 +12,9 @@ use crate::cli::output::{Format, print};
 use crate::config::Settings;
 use crate::engine::{Event, Observation};
 use crate::feed::site_feed::Depth;
-use crate::model::{ObjectRef, Severity, SiteId};
+use crate::model::{Key, ObjectRef, Severity, SiteId};
 use crate::report::{Status, why};
-use crate::runtime::session::Session;
+use crate::runtime::session::{FIRST_READ_TIMEOUT, Session};
 use crate::why::{Answer, TargetHealth, find_target};
 
 /// Each round may bring one more job into the chain.
@@ -37,6 +37,9 @@ pub struct Options {
 pub async fn run(Options { target, settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
     let (mut session, mut observation) = if from.is_empty() {
         let mut session = Session::start(settings, Depth::Verdicts)?;
+        if let Some(typed) = &target {
+            ask_about_job(&mut session, typed).await;
+        }
         let first = observe(&mut session, settle).await;
         (Some(session), first)
     } else {
@@ -56,6 +59,18 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
     let own = answer.chain.findings.first().filter(|_| answer.health == TargetHealth::Degraded);
     let is_critical = own.is_some_and(|each| each.is_confirmed() && each.diagnosis.severity == Severity::Critical);
     Ok(exit_code(if is_critical { TargetHealth::Down } else { answer.health }))
+}
+
+/// As soon as the jobs are listed, so that the first read fetches this one's evidence.
+async fn ask_about_job(session: &mut Session, typed: &str) {
+    let named = |observation: &Observation| -> Vec<(SiteId, Key)> {
+        let jobs = observation.sites().flat_map(|(_, site)| site.workload.jobs.iter().map(move |job| (site, &job.key)));
+        jobs.filter(|(_, job)| job.name == typed || job.to_string() == typed)
+            .map(|(site, job)| (site.id.clone(), job.clone()))
+            .collect()
+    };
+    let listed = session.until(FIRST_READ_TIMEOUT, |now| now.synced || !named(now).is_empty()).await;
+    session.sender.send(Event::AskedAbout(named(&listed))).await;
 }
 
 /// When many jobs fail, evidence is read only of some, and of those that are asked about.

@@ -133,9 +133,11 @@ impl Investigator {
                 continue;
             }
             let (Some(cx), Some(graph)) = (context(site), graphs.get(site)) else { continue };
+            // Whoever started the console to ask about a job should not wait for the evidence of many others.
+            let is_left_for_later = is_first_read && !self.asked.is_empty() && (is_storm || cx.site.is_large());
             let unused = if is_about_agents(subject) { &mut for_agents } else { &mut for_jobs };
             let reading = Reading {
-                is_allowed: was_read || is_asked || *unused > 0,
+                is_allowed: was_read || is_asked || (*unused > 0 && !is_left_for_later),
                 with_quotes: !self.without_quotes,
                 is_storm,
             };

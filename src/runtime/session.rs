@@ -32,6 +32,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(300);
 /// wasted.
 const LULL: Duration = Duration::from_millis(25);
 const LONGEST_STEP: Duration = seconds(1);
+pub const FIRST_READ_TIMEOUT: Duration = seconds(120);
 const QUEUED_INPUTS: usize = 1024;
 /// Past this a reader that does not keep up stops the engine, and through it the stream: nothing is dropped.
 const QUEUED_EVENTS: usize = 100_000;
@@ -101,7 +102,7 @@ impl Session {
 
     /// Once every source has answered or failed. One that does neither in time is reported as not checked.
     pub async fn first_read(&mut self) -> Arc<Observation> {
-        self.until(seconds(120), |observation| observation.synced).await
+        self.until(FIRST_READ_TIMEOUT, |observation| observation.synced).await
     }
 
     /// The first observation for which `done` holds, or the latest when time is up.
