@@ -173,6 +173,13 @@ pub fn loops(actions: &[Action]) -> Vec<(TemplateQuery, TemplateQuery)> {
                 lists.remove(variable);
                 lists.extend(list.map(|list| (*variable, list)));
             }
+            [Sign('('), Word("index"), list @ .., Word("0"), Sign(')'), field] => {
+                let list = list_of(list, &lists);
+                if let Some(block) = blocks.last_mut().filter(|block| list.is_some() && block.guarded_by == list) {
+                    (block.list, block.lists) = (list, Lists::AtLeastOne);
+                    output = printed(std::slice::from_ref(field), "").unwrap_or(output);
+                }
+            }
             _ => {
                 if let Some(position) = blocks.iter().rposition(|block| block.list.is_some())
                     && let Some(text) = printed(tokens, &blocks[position].element)

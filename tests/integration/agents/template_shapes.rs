@@ -11,7 +11,7 @@ use crate::support::{text, until};
 
 /// These can be judged with no other reader to compare with.
 #[rustfmt::skip]
-const JUDGED: [(&str, &str); 29] = [
+const JUDGED: [(&str, &str); 36] = [
     ("nginx", r#"upstream a { {{ range service "pool" }}server {{ .Address }}:{{ .Port }}; {{ else }}server 127.0.0.1:65535;{{ end }} }"#),
     ("haproxy", "{{ range $i, $s := service \"pool\" }}server s{{ $i }} {{ $s.Address }}:{{ $s.Port }} check\n{{ end }}"),
     ("trimmed", "{{- range service \"pool\" }}\n{{ .Address -}} : {{- .Port }}\n{{- end }}"),
@@ -38,6 +38,13 @@ const JUDGED: [(&str, &str); 29] = [
     ("port-only", r#"{{ range service "pool" }}localhost:{{ .Port }} {{ end }}"#),
     ("first", r#"{{ with service "pool" }}{{ with index . 0 }}{{ .Address }}:{{ .Port }}{{ end }}{{ end }}"#),
     ("first-round", r#"{{ range $i, $s := service "pool" }}{{ if eq $i 0 }}{{ $s.Address }}:{{ $s.Port }}{{ end }}{{ end }}"#),
+    ("indexed", r#"{{ with service "pool" }}addr={{ (index . 0).Address }}:{{ (index . 0).Port }}{{ end }}"#),
+    ("indexed-apart", "h={{ with service \"pool\" }}{{ (index . 0).Address }}{{ end }}\np={{ with service \"pool\" }}{{ (index . 0).Port }}{{ end }}"),
+    ("first-or-fallback", r#"API=http://{{- with service "pool" }}{{ with index . 0 }}{{ .Address }}:{{ .Port }}{{ end }}{{- else }}localhost:9{{- end }}"#),
+    ("login", r#"{{ range service "pool" }}DSN=mysql://shop:pw@{{ .Address }}:{{ .Port }}/shop{{ end }}"#),
+    ("in-a-line", r#"conn=host={{ range service "pool" }}{{ .Address }} {{ end }}dbname=shop"#),
+    ("multiaddr", r#"{{ range service "pool" }}/ip4/{{ .Address }}/tcp/{{ .Port }} {{ end }}"#),
+    ("comment", "{{ with service \"pool\" }}{{ with index . 0 }}# waits for {{ .Address }}:{{ .Port }}\n{{ end }}{{ end }}"),
     ("with-key", r#"size={{ keyOrDefault "size" "4" }} {{ range service "pool" }}{{ .Address }}:{{ .Port }} {{ end }}"#),
     ("by-tag", r#"{{ range $tag, $all := service "pool" | byTag }}{{ range $all }}{{ .Address }}:{{ .Port }} {{ end }}{{ end }}"#),
     ("filtered", r#"{{ range service "pool" }}{{ if .Tags | contains "blue" }}{{ .Address }}:{{ .Port }} {{ end }}{{ end }}"#),
@@ -45,8 +52,9 @@ const JUDGED: [(&str, &str); 29] = [
 
 /// These cannot, and must raise nothing.
 #[rustfmt::skip]
-const NOT_JUDGED: [(&str, &str); 5] = [
+const NOT_JUDGED: [(&str, &str); 6] = [
     ("bare-port", r#"{{ range service "pool" }}PORT={{ .Port }} {{ end }}"#),
+    ("node-address", r#"{{ range service "pool" }}{{ .NodeAddress }} {{ end }}"#),
     ("count", r#"{{ len (service "pool") }}"#),
     ("all-services", "{{ range services }}{{ range service .Name }}{{ .Address }}:{{ .Port }} {{ end }}{{ end }}"),
     ("computed", r#"{{ range service (printf "%s" "pool") }}{{ .Address }}:{{ .Port }} {{ end }}"#),
