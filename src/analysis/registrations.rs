@@ -114,7 +114,7 @@ pub fn wrong_entry(
 ) -> Violation {
     let (region, services) = owner;
     let mut violation = bad_entry(cx, entry, summary, seen);
-    violation.extra_grace = violation.extra_grace.saturating_add(services.group.shutdown_delay);
+    violation.extra_grace += services.group.shutdown_delay.min(seconds(60));
     let diagnosis = &mut violation.diagnosis;
     if cx.site.registry.instances(&entry.service).len() == 1 {
         diagnosis.severity = Severity::Critical;

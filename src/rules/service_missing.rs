@@ -9,7 +9,8 @@ use crate::analysis::registrations::{CONSUL_SYNC, GRACE, services};
 use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, DeclaredService, Diagnosis, Group, Key, ObjectRef, Provider, Query, RuleId, Severity, Source,
+    Allocation, DeclaredService, Diagnosis, Group, Key, ObjectRef, Provider, Query, RuleId, Severity, Source, Time,
+    brief, seconds,
 };
 use crate::state::{ExpectedServices, Site};
 
@@ -22,8 +23,9 @@ pub static RULE: Rule = Rule {
              restarting the whole allocation does too, but restarting one task does not. For Consul, repair the agent \
              on that node.",
     quiet: "Allocations that are starting, stopping or restarting, tasks that have ended or not yet begun, nodes that \
-            are down, and names that the client expands. The grace period is extended by the group's shutdown_delay, \
-            and by 35 s for Consul.",
+            are down, and names that the client expands. The grace period is 35 s longer for Consul. If all of a \
+            group's own services are gone, as in a restart, it is longer by the group's shutdown_delay, up to a minute; \
+            for the rest of a longer delay the finding is info.",
     grace: GRACE,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
@@ -32,6 +34,8 @@ pub static RULE: Rule = Rule {
     repairs: &[Remedy::Reregister, Remedy::RestartAllocation, Remedy::Reschedule],
     ..Rule::DEFAULTS
 };
+
+const LONGEST_SILENT_WAIT: Duration = seconds(60);
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
@@ -73,11 +77,23 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             }
             match cx.cluster.registry_for(cx.site, services.allocation, declared, cx.now) {
                 Ok(_) if services.allocation.tasks.is_none() => verdict.await_tasks(cx.site, services.allocation),
-                Ok(registry) => verdict.flag(missing(cx, services, declared, &all_services, registry)),
+                Ok(registry) => {
+                    let mut violation = missing(cx, services, declared, &all_services, registry);
+                    let left_at = last_change(registry, services.allocation, declared);
+                    allow_for_restart(cx, &mut violation, restart_delay(services, declared), left_at, verdict);
+                    verdict.flag(violation);
+                }
                 Err(why) => verdict.unknown_about(&services.allocation.id, why.reason(cx.site)),
             }
         }
     }
+}
+
+/// When this console saw the allocation's entry leave.
+fn last_change(registry: &Site, allocation: &Allocation, declared: &DeclaredService) -> Option<Time> {
+    let namespace = if declared.provider == Provider::Consul { "" } else { &allocation.job.namespace };
+    let mut changes = registry.registry.pool(&Key::new(namespace, &declared.name))?.changes.iter();
+    changes.rfind(|(_, entry)| entry.allocation.as_ref() == Some(&allocation.id)).map(|(at, _)| *at)
 }
 
 pub fn subject(services: &ExpectedServices, declared: &DeclaredService) -> ObjectRef {
@@ -90,11 +106,40 @@ pub fn subject(services: &ExpectedServices, declared: &DeclaredService) -> Objec
 
 /// How much longer than the rule's grace a registration may be absent with nothing wrong.
 pub fn extra_grace(group: &Group, declared: &DeclaredService) -> Duration {
-    group.shutdown_delay.saturating_add(if declared.provider == Provider::Consul {
-        CONSUL_SYNC
-    } else {
-        Duration::ZERO
-    })
+    let delay = if declared.task.is_none() { group.shutdown_delay } else { Duration::ZERO };
+    delay.saturating_add(sync_time(declared))
+}
+
+fn sync_time(declared: &DeclaredService) -> Duration {
+    if declared.provider == Provider::Consul { CONSUL_SYNC } else { Duration::ZERO }
+}
+
+/// A restart takes all of a group's own services away at once, and has no event until the group's delay is over.
+fn restart_delay(services: &ExpectedServices, declared: &DeclaredService) -> Duration {
+    let has_other = services.expectations.iter().any(|each| each.declared.task.is_none() && each.found.is_some());
+    if declared.task.is_some() || has_other { Duration::ZERO } else { services.group.shutdown_delay }
+}
+
+/// A long delay is not waited out in silence. While it is known to be running, the finding is only info.
+fn allow_for_restart(
+    cx: &Context,
+    violation: &mut Violation,
+    delay: Duration,
+    left_at: Option<Time>,
+    verdict: &mut Verdict,
+) {
+    violation.extra_grace += delay.min(LONGEST_SILENT_WAIT);
+    if delay > LONGEST_SILENT_WAIT {
+        let diagnosis = &mut violation.diagnosis;
+        diagnosis.evidence.push(format!(
+            "a restart looks the same while it waits out the group's shutdown_delay of {}",
+            brief(delay)
+        ));
+        if let Some(ends) = left_at.map(|at| at + delay + violation.extra_grace).filter(|ends| cx.now < *ends) {
+            diagnosis.severity = Severity::Info;
+            verdict.ask_again_at(ends);
+        }
+    }
 }
 
 fn missing(
@@ -159,7 +204,7 @@ fn missing(
     let node = cx.site.workload.nodes.get(&allocation.node).filter(|_| in_consul);
     let agent = node.and_then(|node| cx.cluster.consul_node_of(node));
     let causes = agent.map(|(datacenter, node)| agent_as_cause(cx, datacenter, &node.name)).unwrap_or_default();
-    Violation { diagnosis, extra_grace: extra_grace(services.group, declared), proofs, causes, ..Violation::default() }
+    Violation { diagnosis, extra_grace: sync_time(declared), proofs, causes, ..Violation::default() }
 }
 
 #[cfg(test)]
@@ -216,6 +261,15 @@ mod tests {
         cluster.specs[0].groups[0].shutdown_delay = seconds(60);
         assert!(cluster.pass(68).confirmed("service-missing").is_empty());
         cluster.pass(5).only("service-missing");
+    }
+
+    #[test]
+    fn a_long_shutdown_delay_hides_nothing_and_raises_no_alarm_until_it_is_over() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        cluster.specs[0].groups[0].shutdown_delay = seconds(300);
+        cluster.pass(5).registrations.remove(1);
+        assert_eq!(cluster.pass(75).only("service-missing").diagnosis.severity, Severity::Info);
+        assert_eq!(cluster.pass(290).only("service-missing").diagnosis.severity, Severity::Warning);
     }
 
     #[test]

@@ -14,6 +14,7 @@ mod looking;
 mod prometheus;
 mod recordings;
 mod regions;
+mod registration_shapes;
 mod repairs;
 mod scheduling;
 mod services;
