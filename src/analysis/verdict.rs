@@ -39,6 +39,8 @@ pub struct Unknown {
     /// An allocation, node or registration id, or a group's name; `None` for the whole scope.
     pub about: Option<Text>,
     pub reason: Text,
+    /// What it concerns, for NOT CHECKED, which lists all that share a reason on one line.
+    pub name: Option<Text>,
 }
 
 impl From<Diagnosis> for Violation {
@@ -53,7 +55,7 @@ impl Verdict {
     }
 
     pub fn unknown(&mut self, reason: impl fmt::Display) {
-        self.unknowns.push(Unknown { about: None, reason: reason.to_string().into() });
+        self.unknowns.push(Unknown { about: None, reason: reason.to_string().into(), name: None });
     }
 
     /// For NOT CHECKED, without holding any finding.
@@ -94,7 +96,7 @@ impl Verdict {
     }
 
     pub fn unknown_about(&mut self, id: &Text, reason: impl fmt::Display) {
-        self.unknowns.push(Unknown { about: Some(id.clone()), reason: reason.to_string().into() });
+        self.unknowns.push(Unknown { about: Some(id.clone()), reason: reason.to_string().into(), name: None });
     }
 }
 

@@ -12,8 +12,8 @@ use crate::state::{Changed, Cluster, Scope, Unreadable};
 #[derive(Clone, Default, PartialEq)]
 pub struct FollowUp {
     pub queries: Vec<(Priority, Query)>,
-    /// Reason and rule.
-    pub unknowns: BTreeSet<(Text, RuleId)>,
+    /// The reason, the rule, and what it concerns.
+    pub unknowns: BTreeSet<(Text, RuleId, Option<Text>)>,
     pub watches: Vec<(SiteId, Key)>,
     pub again_at: Option<Time>,
 }
@@ -42,7 +42,7 @@ impl FollowUps {
         let scopes = self.notes.get(site).into_iter().flatten();
         let still_being_read = Unreadable::NotYetRead.to_string();
         scopes
-            .filter(move |(_, notes)| notes.unknowns.iter().any(|(why, _)| *why == &*still_being_read))
+            .filter(move |(_, notes)| notes.unknowns.iter().any(|(why, ..)| *why == &*still_being_read))
             .map(|(scope, _)| scope)
     }
 
@@ -62,7 +62,7 @@ impl FollowUps {
             .collect()
     }
 
-    pub fn unknowns(&self, site: &SiteId) -> impl Iterator<Item = &(Text, RuleId)> {
+    pub fn unknowns(&self, site: &SiteId) -> impl Iterator<Item = &(Text, RuleId, Option<Text>)> {
         self.notes.get(site).into_iter().flat_map(HashMap::values).flat_map(|notes| &notes.unknowns)
     }
 

@@ -61,5 +61,5 @@ fn run(rule: &Rule, cx: &Context, scope: &Scope, tracker: &mut Tracker, notes: &
     notes.queries.extend(verdict.queries);
     notes.watches.extend(verdict.watches);
     notes.again_at = notes.again_at.into_iter().chain(verdict.again_at).min();
-    notes.unknowns.extend(verdict.unknowns.into_iter().map(|unknown| (unknown.reason, rule.id)));
+    notes.unknowns.extend(verdict.unknowns.into_iter().map(|unknown| (unknown.reason, rule.id, unknown.name)));
 }

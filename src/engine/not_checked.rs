@@ -1,10 +1,10 @@
 //! NOT CHECKED: every rule that could not be judged somewhere, grouped by the reason.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::follow_ups::FollowUps;
 use super::tracker::Tracker;
-use crate::model::{NotChecked, RuleId, Source, Text, Time};
+use crate::model::{NotChecked, RuleId, Source, Text, Time, listed};
 use crate::rules;
 use crate::state::{Cluster, Site, Unreadable};
 
@@ -58,8 +58,12 @@ fn of_site(site: &Site, follow_ups: &FollowUps, tracker: &Tracker, now: Time) ->
             add(why.to_string().into(), rule.id);
         }
     }
-    for (reason, rule) in follow_ups.unknowns(&site.id) {
-        add(reason.clone(), *rule);
+    let mut names: BTreeMap<(&Text, RuleId), BTreeSet<&Text>> = BTreeMap::new();
+    for (reason, rule, name) in follow_ups.unknowns(&site.id) {
+        names.entry((reason, *rule)).or_default().extend(name);
+    }
+    for ((reason, rule), names) in names {
+        add(if names.is_empty() { reason.clone() } else { format!("{reason}: {}", listed(names, 4)).into() }, rule);
     }
     for (rule, _, query, _) in tracker.awaited_proofs().filter(|(_, own, _, _)| **own == site.id) {
         if let Unreadable::Failed(failure) = site.why_unread(query) {

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, NOMAD, Remedy, Rule};
+use crate::analysis::runs::reported_as;
 use crate::analysis::template_comparison::{Difference, Rendered, compare};
 use crate::analysis::template_queries;
 use crate::analysis::template_queries::{Changes, QueryResult};
-use crate::analysis::verdict::{Verdict, Violation};
+use crate::analysis::verdict::{Unknown, Verdict, Violation};
 use crate::model::{
     Allocation, Diagnosis, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, TaskState, Template, Text, Time,
     counted, listed, seconds,
@@ -64,10 +65,22 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         }
     }
     for (template, allocations) in families.into_values() {
+        let before = verdict.unknowns.len();
         match &template.opaque {
             Some(reason) => verdict.caveat(reason),
             None => check_family(cx, template, &allocations, verdict),
         }
+        name_once(cx, job, template, &mut verdict.unknowns[before..]);
+    }
+}
+
+/// However many allocations cannot be judged, and for whatever reasons, NOT CHECKED has the template once.
+fn name_once(cx: &Context, job: &Key, template: &Template, unknowns: &mut [Unknown]) {
+    let still_being_read = crate::state::Unreadable::NotYetRead.to_string();
+    let mut first = None;
+    for unknown in unknowns.iter_mut().filter(|each| each.reason != &*still_being_read) {
+        unknown.reason = first.get_or_insert_with(|| unknown.reason.clone()).clone();
+        unknown.name = Some(format!("{} of {}", template.path, reported_as(cx, job)).into());
     }
 }
 
@@ -96,10 +109,7 @@ fn check_family(cx: &Context, template: &Template, allocations: &[&Allocation], 
             verdict.query_at(file.read + SHORTEST_REREAD, cx.now, Priority::Files, query);
             verdict.flag(stale(cx, template, file.allocation, &difference));
         } else if difference.unproven {
-            let why = format!(
-                "{} of {}: no other allocation lists all of the service's instances, so there is nothing to compare with",
-                template.path, file.allocation.job
-            );
+            let why = "templates with conditions of their own, and no other allocation's complete copy to compare with";
             verdict.unknown_about(&file.allocation.id, why);
         }
     }
