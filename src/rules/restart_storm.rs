@@ -163,6 +163,16 @@ mod tests {
     }
 
     #[test]
+    fn restarts_by_vault_and_by_an_identity_count() {
+        for why in ["Vault: new Vault token acquired", "Identity[vault_default]: new token acquired"] {
+            assert_eq!(
+                restarting(4, 3, why).only(RULE.id).diagnosis.summary,
+                "3 of 4 of shop.app restarted within a minute"
+            );
+        }
+    }
+
+    #[test]
     fn many_jobs_are_one_storm() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
         for number in 0..5 {

@@ -92,6 +92,15 @@ mod tests {
     }
 
     #[test]
+    fn at_a_containers_address_the_job_is_at_fault() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.specs[0].groups[0].services[0].addressing = crate::model::Addressing::Inner;
+        cluster.registrations[0].port = 0;
+        let found = cluster.pass(15).only("service-zero-port").diagnosis;
+        assert!(found.needs_job_change && found.next.starts_with("Set `to`"), "{found:?}");
+    }
+
+    #[test]
     fn a_service_without_a_port_label_stays_quiet() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         cluster.specs[0].groups[0].services[0].port_label = "".into();

@@ -33,6 +33,18 @@ fn number(value: &Value, pointer: &str) -> f64 {
     value.pointer(pointer).and_then(Value::as_f64).unwrap_or(0.0)
 }
 
+fn limits_of(allocation: &Value) -> Resources {
+    let tasks = allocation["AllocatedResources"]["Tasks"].as_object().into_iter().flat_map(|tasks| tasks.values());
+    tasks.fold(Resources::default(), |sum, task| Resources {
+        cpu: sum.cpu + number(task, "/Cpu/CpuShares"),
+        memory: match number(task, "/Memory/MemoryMaxMB") {
+            // -1 stands for no limit.
+            most if most < 0.0 => f64::INFINITY,
+            most => sum.memory + number(task, "/Memory/MemoryMB").max(most) * MIB,
+        },
+    })
+}
+
 impl Region {
     async fn value(&self, request: Request) -> Result<Value> {
         self.transport.send(&request).await?.json().await
@@ -62,15 +74,7 @@ impl Region {
 
     pub async fn allocation_limits(&self, id: &Text) -> Result<Resources> {
         let allocation = self.raw(&ObjectRef::Allocation(id.clone())).await?;
-        let tasks = allocation["AllocatedResources"]["Tasks"].as_object().into_iter().flat_map(|tasks| tasks.values());
-        Ok(tasks.fold(Resources::default(), |sum, task| Resources {
-            cpu: sum.cpu + number(task, "/Cpu/CpuShares"),
-            memory: match number(task, "/Memory/MemoryMaxMB") {
-                // -1 stands for no limit.
-                most if most < 0.0 => f64::INFINITY,
-                most => sum.memory + number(task, "/Memory/MemoryMB").max(most) * MIB,
-            },
-        }))
+        Ok(limits_of(&allocation))
     }
 
     pub async fn allocation_usage(&self, id: &Text) -> Result<Resources> {
@@ -112,5 +116,21 @@ impl Region {
             CheckResult { service: wire.service, name: wire.check, health, output }
         };
         Ok(checks.0.into_values().map(convert).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_memory_limit_is_the_larger_of_the_two_and_minus_one_is_none() {
+        let limit = |most: i64| {
+            let task = json!({"Memory": {"MemoryMB": 64, "MemoryMaxMB": most}});
+            (limits_of(&json!({"AllocatedResources": {"Tasks": {"a": task, "b": task}}})).memory / MIB).to_string()
+        };
+        assert_eq!([0, 100, -1].map(limit), ["128", "200", "inf"]);
     }
 }

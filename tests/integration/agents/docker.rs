@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::looking::select;
 use crate::support::console::Console;
 use crate::support::jobs::{SECOND, idle_task, job, service, with};
-use crate::support::lab::{Agent, Lab};
+use crate::support::lab::{Agent, Lab, using};
 use crate::support::pty::Terminal;
 use crate::support::{text, until};
 
@@ -44,12 +44,16 @@ impl Drop for Image {
 }
 
 /// Left to itself, a client removes images and any container that another client has started.
-fn worker(lab: &std::rc::Rc<Lab>, server: &Agent) -> Agent {
+fn worker_with(lab: &std::rc::Rc<Lab>, server: &Agent, others: Value) -> Agent {
     let settings = json!({"gc": [{"image": false, "dangling_containers": [{"enabled": false}]}]});
     let more = json!({"client": {"options": {"driver.allowlist": "docker"}}, "plugin": [{"docker": [{"config": [settings]}]}]});
-    let client = lab.client("worker", &[server], more);
+    let client = lab.client("worker", &[server], with(more, others));
     until("the driver", || server.node("worker")["Drivers"]["docker"]["Healthy"] == true);
     client
+}
+
+fn worker(lab: &std::rc::Rc<Lab>, server: &Agent) -> Agent {
+    worker_with(lab, server, json!({}))
 }
 
 #[test]
@@ -114,4 +118,50 @@ fn a_failed_pull_a_crash_and_a_lack_of_memory_are_each_named() {
     let command = text(&console.why("crashing", &["FATAL: no licence"]).json["command"]);
     assert!(command.starts_with("nomad alloc logs") && command.ends_with(" main"), "{command}");
     console.why("greedy", &["memory", "32 MB"]);
+}
+
+#[test]
+#[ignore = "needs Docker: run tests/run"]
+fn a_containers_stale_template_is_repaired() {
+    let (image, lab) = (Image::new(), Lab::new());
+    let server = lab.server();
+    let _worker = worker(&lab, &server);
+    let group = |task: Value, more: Value| with(json!({"Tasks": [task]}), more);
+    let idle = || image.task("exec /bin/sleep 600");
+    server.run(&job("pool", 1, group(idle(), json!({"Services": [service("pool", "nomad")]}))));
+    let template = json!({
+        "DestPath": "local/upstreams", "ChangeMode": "noop",
+        "EmbeddedTmpl": "{{ range nomadService \"pool\" }}{{ .Address }}:{{ .Port }} {{ end }}",
+    });
+    let reader =
+        text(&server.run(&job("reader", 1, group(with(idle(), json!({"Templates": [template]})), json!({}))))[0]["ID"]);
+    let file = lab.directory.path().join(format!("worker/data/alloc/{reader}/main/local/upstreams"));
+    std::fs::write(file, "127.0.0.1:1").unwrap();
+    let console = Console::at(&server.url).impatient(&["template-stale"]);
+    let stale = console.check(&[]).only("template-stale");
+    assert!(console.applies(&["resync", &text(&stale["id"])]).contains("fixed"));
+    assert_ne!(text(&server.running("reader")[0]["ID"]), reader);
+}
+
+#[test]
+#[ignore = "needs Docker: run tests/run"]
+fn at_a_containers_own_address_port_0_is_the_jobs_fault_and_a_dead_containers_entry_is_removed() {
+    let (image, lab) = (Image::new(), Lab::new());
+    let (consul, server) = (lab.consul_server(), lab.server());
+    let _worker = worker_with(&lab, &server, using(&consul));
+    let inner = with(service("inner", "nomad"), json!({"AddressMode": "driver"}));
+    let task =
+        with(image.task("exec /bin/sleep 600"), json!({"Services": [inner], "Config": {"network_mode": "bridge"}}));
+    server.run(&job("inner", 1, json!({"Tasks": [task]})));
+    consul.register("registrator:old", "legacy", 0);
+    consul.register("registrator:new", "legacy", 8080);
+    let console = Console::at(&server.url).with("CONSUL_HTTP_ADDR", &consul.url).impatient(&["service-zero-port"]);
+    let report = console.check(&[]);
+    let about = |name| {
+        (*report.findings("service-zero-port").iter().find(|each| each["subject"]["service"] == name).unwrap()).clone()
+    };
+    assert!(text(&about("inner")["next"]).starts_with("Set `to`"), "{}", report.json);
+    assert_eq!(console.run(&["resync", &text(&about("inner")["id"]), "--dry-run"]).code, 1);
+    console.applies(&["resync", &text(&about("legacy")["id"])]);
+    assert_eq!(consul.instances("legacy"), ["registrator:new"]);
 }
