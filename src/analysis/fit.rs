@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::context::Context;
-use crate::model::{Dependency, Dimension, Group, Key, Node, Shortfall, Spec, Text, Time, counted, listed};
+use crate::model::{Allocation, Dependency, Dimension, Group, Key, Node, Shortfall, Spec, Text, Time, counted, listed};
 
 /// The first thing that keeps a group off a node in its datacenters and pool.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,18 +31,13 @@ pub fn free(cx: &Context, node: &Node, dimension: Dimension) -> Option<u64> {
     Some((node.capacity? - cx.site.workload.reserved_on(&node.id)).of(dimension))
 }
 
-/// `None` also where only the scheduler can tell, as with ports, devices and most attributes.
-fn obstacle(cx: &Context, job: &Key, group: &Group, node: &Node) -> Option<Obstacle> {
-    let constraint = group.constraints.iter().find_map(|each| match &*each.operand {
-        "distinct_hosts" if each.value != "false" => {
-            let mut there = cx.site.workload.on_node(&node.id);
-            there
-                .any(|other| other.job == *job && other.group == group.name && other.is_wanted())
-                .then(|| "the hosts must be distinct, and one already runs on".to_owned())
-        }
-        _ => (each.allows(node) == Some(false))
-            .then(|| format!("the constraint {} {} {} rules out", each.target, each.operand, each.value)),
-    });
+/// What rules the node out for the group, whatever runs there. `None` also where only the scheduler can tell.
+pub fn mismatch(group: &Group, node: &Node) -> Option<Obstacle> {
+    let constraint = group
+        .constraints
+        .iter()
+        .find(|each| each.allows(node) == Some(false))
+        .map(|each| format!("the constraint {} {} {} rules out", each.target, each.operand, each.value));
     let volume = || {
         group.dependencies.iter().find_map(|each| {
             let Dependency::HostVolume(name) = each else { return None };
@@ -52,6 +48,13 @@ fn obstacle(cx: &Context, job: &Key, group: &Group, node: &Node) -> Option<Obsta
         let works = |name: &&Text| node.drivers.iter().any(|driver| driver.name == **name && driver.healthy);
         group.drivers.iter().find(|name| !works(name)).cloned().map(Obstacle::NoDriver)
     };
+    constraint.or_else(volume).map(Obstacle::Unfit).or_else(driver)
+}
+
+fn obstacle(cx: &Context, job: &Key, group: &Group, node: &Node) -> Option<Obstacle> {
+    let is_alike = |other: &Arc<Allocation>| other.job == *job && other.group == group.name && other.is_wanted();
+    let twin = (group.needs_distinct_hosts() && cx.site.workload.on_node(&node.id).any(is_alike))
+        .then(|| Obstacle::Unfit("the hosts must be distinct, and one already runs on".into()));
     let unavailable = || match () {
         () if !node.is_ready() => Some("down"),
         () if node.draining => Some("draining"),
@@ -61,12 +64,9 @@ fn obstacle(cx: &Context, job: &Key, group: &Group, node: &Node) -> Option<Obsta
         |dimension: &Dimension| node.capacity.is_some_and(|all| all.of(*dimension) < group.resources.of(*dimension));
     let lacks =
         |dimension: &Dimension| free(cx, node, *dimension).is_some_and(|free| free < group.resources.of(*dimension));
-    constraint
-        .or_else(volume)
-        .map(Obstacle::Unfit)
-        .or_else(driver)
-        .or_else(|| Dimension::ALL.into_iter().find(is_too_small).map(Obstacle::TooSmall))
-        .or_else(|| Dimension::ALL.into_iter().find(lacks).map(Obstacle::NoRoom))
+    twin.or_else(|| mismatch(group, node))
+        .or_else(|| Dimension::WITH_DISK.into_iter().find(is_too_small).map(Obstacle::TooSmall))
+        .or_else(|| Dimension::WITH_DISK.into_iter().find(lacks).map(Obstacle::NoRoom))
         .or_else(|| unavailable().map(Obstacle::Unavailable))
 }
 
@@ -94,6 +94,32 @@ impl<'a> Fit<'a> {
     pub fn suitable(&self) -> impl Iterator<Item = (&Obstacle, &'a Node)> {
         let suitable = self.obstacles.iter().filter(|(obstacle, _)| obstacle.may_pass());
         suitable.flat_map(|(obstacle, nodes)| nodes.iter().map(move |node| (obstacle, *node)))
+    }
+
+    /// The least change after which one more allocation fits, if one node's room or standing is all that is lacking.
+    pub fn remedy(&self, cx: &Context, group: &Group) -> Option<String> {
+        if let Some((Obstacle::Unavailable(state), node)) =
+            self.suitable().find(|(each, _)| matches!(each, Obstacle::Unavailable(_)))
+        {
+            return Some(format!("it would fit on {} if that were not {state}", node.name));
+        }
+        let short_of_room =
+            self.obstacles.iter().filter(|(each, _)| matches!(each, Obstacle::NoRoom(_) | Obstacle::TooSmall(_)));
+        let lack = |node: &Node| Some(group.resources - (node.capacity? - cx.site.workload.reserved_on(&node.id)));
+        let candidates = short_of_room
+            .flat_map(|(_, nodes)| nodes)
+            .filter(|node| node.takes_work())
+            .filter_map(|node| Some((lack(node)?, node)));
+        let (lack, node) = candidates.min_by_key(|(lack, node)| (lack.memory, lack.cpu, lack.disk, &node.name))?;
+        let amounts = Dimension::WITH_DISK
+            .into_iter()
+            .filter(|each| lack.of(*each) > 0)
+            .map(|each| format!("{} {} of {}", lack.of(each), each.unit(), each.word()));
+        Some(format!(
+            "it would fit on {} with {} more free there, or that much less in the job",
+            node.name,
+            amounts.collect::<Vec<_>>().join(" and ")
+        ))
     }
 
     pub fn reasons(&self, cx: &Context, group: &Group) -> Vec<Text> {

@@ -113,7 +113,7 @@ fn the_only_node_that_is_large_enough_is_named_when_it_is_out_of_service() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
     for (number, node) in cluster.nodes.iter_mut().enumerate() {
         (node.capacity, node.eligible) =
-            (Some(Capacity { cpu: 100, memory: if number == 0 { 2000 } else { 500 } }), number != 0);
+            (Some(Capacity { cpu: 100, memory: if number == 0 { 2000 } else { 500 }, disk: 0 }), number != 0);
     }
     displace(cluster.respecify(|group| group.resources.memory = 1000), "stop", String::new());
     assert_eq!(cluster.pass(20).chain("shop"), ["shop", "node-0"]);

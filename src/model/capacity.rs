@@ -1,6 +1,8 @@
-//! CPU and memory, as the scheduler books them.
+//! CPU, memory and disk, as the scheduler books them.
 
 use std::ops::{Add, Sub};
+
+use super::Text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Capacity {
@@ -8,29 +10,35 @@ pub struct Capacity {
     pub cpu: u64,
     /// In megabytes.
     pub memory: u64,
+    /// In megabytes. 0 in old recordings.
+    pub disk: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dimension {
     Cpu,
     Memory,
+    Disk,
 }
 
 impl Dimension {
+    /// Without the disk, which a client measures anew at each start.
     pub const ALL: [Self; 2] = [Self::Cpu, Self::Memory];
+    pub const WITH_DISK: [Self; 3] = [Self::Cpu, Self::Memory, Self::Disk];
 
     /// As in an evaluation.
     pub fn word(self) -> &'static str {
         match self {
             Self::Cpu => "cpu",
             Self::Memory => "memory",
+            Self::Disk => "disk",
         }
     }
 
     pub fn unit(self) -> &'static str {
         match self {
             Self::Cpu => "MHz",
-            Self::Memory => "MB",
+            Self::Memory | Self::Disk => "MB",
         }
     }
 }
@@ -40,6 +48,7 @@ impl Capacity {
         match dimension {
             Dimension::Cpu => self.cpu,
             Dimension::Memory => self.memory,
+            Dimension::Disk => self.disk,
         }
     }
 
@@ -58,7 +67,7 @@ impl Capacity {
             *phase = *phase + own;
         }
         let largest = |dimension| main.of(dimension).max(prestart.of(dimension)).max(poststop.of(dimension));
-        sidecars + Self { cpu: largest(Dimension::Cpu), memory: largest(Dimension::Memory) }
+        sidecars + Self { cpu: largest(Dimension::Cpu), memory: largest(Dimension::Memory), disk: 0 }
     }
 }
 
@@ -66,7 +75,11 @@ impl Add for Capacity {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { cpu: self.cpu.saturating_add(other.cpu), memory: self.memory.saturating_add(other.memory) }
+        Self {
+            cpu: self.cpu.saturating_add(other.cpu),
+            memory: self.memory.saturating_add(other.memory),
+            disk: self.disk.saturating_add(other.disk),
+        }
     }
 }
 
@@ -74,8 +87,22 @@ impl Sub for Capacity {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        Self { cpu: self.cpu.saturating_sub(other.cpu), memory: self.memory.saturating_sub(other.memory) }
+        Self {
+            cpu: self.cpu.saturating_sub(other.cpu),
+            memory: self.memory.saturating_sub(other.memory),
+            disk: self.disk.saturating_sub(other.disk),
+        }
     }
+}
+
+/// What else decides where a group may be placed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Placement {
+    pub static_ports: Vec<u16>,
+    /// `distinct_hosts` is set on the job, and so keeps its groups apart from each other too.
+    pub is_distinct_in_job: bool,
+    /// What it asks for that only the scheduler can weigh, such as `devices`.
+    pub not_modelled: Vec<Text>,
 }
 
 #[cfg(test)]
@@ -84,7 +111,7 @@ mod tests {
 
     #[test]
     fn a_group_costs_its_largest_phase_and_its_sidecars() {
-        let size = |cpu, memory| Capacity { cpu, memory };
+        let size = |cpu, memory| Capacity { cpu, memory, disk: 0 };
         let tasks = [
             ("prestart", false, size(900, 10)),
             ("prestart", true, size(1, 2)),

@@ -1,6 +1,6 @@
 //! A job's constraints, as far as they can be held against a node from here.
 
-use super::{Node, Release, Text, is_kept_attribute};
+use super::{MASK, Node, Release, Text, is_kept_attribute};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Constraint {
@@ -12,6 +12,9 @@ pub struct Constraint {
 impl Constraint {
     /// `None` if only the scheduler can tell.
     pub fn allows(&self, node: &Node) -> Option<bool> {
+        if self.operand.starts_with("distinct_") {
+            return None;
+        }
         let actual = match &*self.target {
             "${node.unique.name}" => Some(&node.name),
             "${node.unique.id}" => Some(&node.id),
@@ -20,25 +23,42 @@ impl Constraint {
             "${node.pool}" => Some(&node.pool),
             "${attr.nomad.service_discovery}" => return Some(true),
             target => {
-                let name = target.strip_prefix("${attr.")?.strip_suffix('}').filter(|name| is_kept_attribute(name))?;
-                node.detail.as_ref().filter(|detail| !detail.attributes.is_empty())?.attributes.get(name)
+                let (detail, name) = (node.detail.as_ref()?, target.strip_suffix('}')?);
+                let found = match name.strip_prefix("${meta.") {
+                    Some(key) => detail.meta.as_ref()?.get(key),
+                    None => detail.attributes.get(name.strip_prefix("${attr.").filter(|name| is_kept_attribute(name))?),
+                };
+                // An old recording lacks attributes that the node had.
+                Some(found).filter(|found| found.is_some() || detail.meta.is_some())?
             }
         };
         match (&*self.operand, actual) {
-            _ if self.value.contains("${") => None,
+            _ if self.value.contains("${")
+                || actual.into_iter().chain([&self.value]).any(|text| text.contains(MASK)) =>
+            {
+                None
+            }
             ("=" | "==" | "is", _) => Some(actual == Some(&self.value)),
             ("!=" | "not", _) => Some(actual != Some(&self.value)),
             ("is_set", _) => Some(actual.is_some()),
             ("is_not_set", _) => Some(actual.is_none()),
-            ("semver" | "version" | "set_contains", None) => Some(false),
+            (_, None) => Some(false),
+            ("regexp", Some(actual)) => Some(regex::Regex::new(&self.value).ok()?.is_match(actual)),
             ("semver" | "version", Some(actual)) => {
                 // A pre-release counts differently for each of the two operands.
                 let least =
                     self.value.strip_prefix(">=").filter(|least| !least.contains(',') && !actual.contains('-'))?;
                 Some(Release::parse(actual.trim_start_matches('v'))? >= Release::parse(least.trim())?)
             }
-            ("set_contains", Some(actual)) => {
-                Some(self.value.split(',').all(|wanted| actual.split(',').any(|own| own.trim() == wanted.trim())))
+            ("set_contains" | "set_contains_all" | "set_contains_any", Some(actual)) => {
+                let mut found =
+                    self.value.split(',').map(|wanted| actual.split(',').any(|own| own.trim() == wanted.trim()));
+                Some(if self.operand == "set_contains_any" { found.any(|has| has) } else { found.all(|has| has) })
+            }
+            (operand @ ("<" | "<=" | ">" | ">="), Some(actual)) => {
+                let numbers = actual.parse::<f64>().ok().zip(self.value.parse::<f64>().ok());
+                let order = numbers.map_or(Some(actual.cmp(&self.value)), |(own, wanted)| own.partial_cmp(&wanted))?;
+                Some(if order.is_eq() { operand.ends_with('=') } else { order.is_lt() == operand.starts_with('<') })
             }
             _ => None,
         }

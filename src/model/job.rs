@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Capacity, Changes, ConfigurationFile, Constraint, Dependency, JobStatus, JobType, Key, Provider, SIDECAR, Schedule,
-    Template, Text, Time,
+    Capacity, Changes, ConfigurationFile, Constraint, Dependency, JobStatus, JobType, Key, Placement, Provider,
+    SIDECAR, Schedule, Template, Text, Time,
 };
 use crate::model::{Node, glob, matches, seconds};
 
@@ -119,11 +119,17 @@ pub struct Group {
     pub configuration: Vec<ConfigurationFile>,
     /// What each of its allocations asks for, without reserved cores.
     pub resources: Capacity,
+    /// `None` in old recordings.
+    pub placement: Option<Placement>,
 }
 
 impl Group {
     pub fn is_main_task(&self, name: &Text) -> bool {
         !self.lifecycle_tasks.contains(name) && !self.poststop.contains(name)
+    }
+
+    pub fn needs_distinct_hosts(&self) -> bool {
+        self.constraints.iter().any(|each| each.operand == "distinct_hosts" && each.value != "false")
     }
 
     pub fn has_several_tasks(&self) -> bool {

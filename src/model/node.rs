@@ -24,6 +24,8 @@ pub struct Node {
     pub drivers: Vec<Driver>,
     /// What allocations may reserve in all.
     pub capacity: Option<Capacity>,
+    /// The ports that its client keeps for itself, as in `22,8500-8600`.
+    pub reserved_ports: Text,
     /// The node list leaves this out; events and single reads have it.
     pub detail: Option<NodeDetail>,
 }
@@ -40,8 +42,14 @@ pub struct NodeDetail {
     pub docker_version: Text,
     /// The names of those of `FINGERPRINTS` that its client has found.
     pub detected: Vec<Text>,
-    /// Those that the constraints which servers add to a job can name. Empty in old recordings.
+    /// Those that `is_kept_attribute` allows. Old recordings have only a few, or none.
     pub attributes: BTreeMap<Text, Text>,
+    /// `None` in those recordings.
+    pub meta: Option<BTreeMap<Text, Text>>,
+    /// Host volumes that are read-only or dynamic, so that not every request for them is granted.
+    pub restricted_volumes: Vec<Text>,
+    /// 0 for no limit.
+    pub most_allocations: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -98,17 +106,9 @@ pub struct Heartbeat {
 pub const FINGERPRINTS: [(&str, &str); 3] =
     [("Consul", "consul.version"), ("Vault", "vault.version"), ("the CNI plugins", "plugins.cni.version.bridge")];
 
+/// The other unique ones, such as the free bytes, change all the time or name the machine's accounts.
 pub fn is_kept_attribute(name: &str) -> bool {
-    matches!(
-        name,
-        "consul.version"
-            | "consul.grpc"
-            | "vault.version"
-            | "nomad.version"
-            | "kernel.name"
-            | "cpu.arch"
-            | "os.signals"
-    ) || name.starts_with("plugins.cni.version.")
+    !name.starts_with("unique.") || matches!(name, "unique.hostname" | "unique.network.ip-address")
 }
 
 /// The words for that change to a node.
@@ -139,6 +139,23 @@ impl Node {
     pub fn takes_work(&self) -> bool {
         self.is_ready() && self.eligible && !self.draining
     }
+    pub fn reserves_port(&self, port: u16) -> bool {
+        self.reserved_ports.split(',').any(|range| {
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            first.trim().parse().is_ok_and(|first: u16| first <= port)
+                && last.trim().parse().is_ok_and(|last: u16| port <= last)
+        })
+    }
+
+    /// Its status, or for a ready node what keeps work from it.
+    pub fn standing(&self) -> &str {
+        match () {
+            () if self.is_ready() && self.draining => "draining",
+            () if self.is_ready() && !self.eligible => "ineligible",
+            () => self.status.as_ref(),
+        }
+    }
+
     pub fn is_down(&self) -> bool {
         self.status == NodeStatus::Down || self.status == NodeStatus::Disconnected
     }

@@ -65,7 +65,7 @@ mod tests {
     /// Two nodes with 4000 MHz, each with an allocation of 3000.
     fn busy() -> TestCluster {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
-        let size = |cpu| Capacity { cpu, memory: 100 };
+        let size = |cpu| Capacity { cpu, memory: 100, disk: 0 };
         cluster.nodes.truncate(2);
         cluster.nodes.iter_mut().for_each(|node| node.capacity = Some(size(4000)));
         cluster.allocations.iter_mut().for_each(|each| each.reserved = Some(size(3000)));
@@ -76,7 +76,7 @@ mod tests {
     #[test]
     fn a_node_that_shrank_is_why_nothing_fits_and_the_change_is_on_the_timeline() {
         let mut cluster = busy();
-        cluster.nodes[0].capacity = Some(Capacity { cpu: 1000, memory: 100 });
+        cluster.nodes[0].capacity = Some(Capacity { cpu: 1000, memory: 100, disk: 0 });
         let reasons = vec!["not enough cpu on 2 nodes".into()];
         cluster.respecify(|group| group.count = 3).evaluate("blocked").shortfalls =
             vec![Shortfall { group: "app".into(), count: 1, reasons, for_lack_of_room: true }];
@@ -92,7 +92,7 @@ mod tests {
     fn a_small_excess_is_info_and_a_stopping_allocation_does_not_count() {
         let mut cluster = busy();
         assert!(cluster.open(RULE.id).is_empty());
-        cluster.nodes[0].capacity = Some(Capacity { cpu: 2900, memory: 100 });
+        cluster.nodes[0].capacity = Some(Capacity { cpu: 2900, memory: 100, disk: 0 });
         assert_eq!(cluster.pass(40).only(RULE.id).diagnosis.severity, Severity::Info);
         cluster.allocations[0].desired = "stop".into();
         assert!(cluster.pass(2).open(RULE.id).is_empty());

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::{Context, command};
+use crate::analysis::fit::Fit;
 use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::scheduling::{down_nodes, is_short, shortfalls};
 use crate::analysis::tasks::active_job;
@@ -25,6 +26,8 @@ pub static RULE: Rule = Rule {
     ..Rule::DEFAULTS
 };
 
+/// With more open evaluations than this, jobs are not held against every node.
+const MOST_WEIGHED: usize = 100;
 const BATCH_QUEUE: Duration = seconds(600);
 /// A change to a node does not name the jobs that wait for one.
 const NODES_EVERY: Duration = seconds(10);
@@ -49,6 +52,10 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let reason = shortfalls.iter().flat_map(|each| &each.reasons).next().map_or("no node fits", |reason| reason);
     let is_out = shortfalls.iter().any(|each| cx.site.workload.live_in(key, &each.group) == 0);
     let count = shortfalls.iter().map(|each| each.count).fold(0, u64::saturating_add).max(1);
+    let is_affordable = job.parent.is_none() && workload.evaluations.iter().nth(MOST_WEIGHED).is_none();
+    let groups = shortfalls.iter().filter(|_| is_affordable).filter_map(|each| spec.group(&each.group));
+    let remedies =
+        groups.filter_map(|group| Some(Fit::of(cx, spec, group)).filter(|fit| fit.others == 0)?.remedy(cx, group));
     let diagnosis = Diagnosis {
         subject: ObjectRef::job(key),
         severity: match () {
@@ -61,6 +68,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         evidence: shortfalls
             .iter()
             .map(ToString::to_string)
+            .chain(remedies)
             .chain([format!("evaluation {} is blocked", evaluation.id.short())])
             .collect(),
         impact: format!(
@@ -121,7 +129,7 @@ mod tests {
         let mut cluster = blocked();
         cluster.evaluations[0].shortfalls[0].reasons =
             vec!["no node in its datacenters and pool is ready and eligible".into()];
-        cluster.nodes.iter_mut().for_each(|node| node.capacity = Some(Capacity { cpu: 100, memory: 300 }));
+        cluster.nodes.iter_mut().for_each(|node| node.capacity = Some(Capacity { cpu: 100, memory: 300, disk: 0 }));
         cluster.respecify(|group| (group.count, group.resources.memory) = (4, 700));
         assert_eq!(
             cluster.pass(70).only(RULE.id).diagnosis.summary,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::Region;
-use super::capacity::WireCapacity;
+use super::capacity::{WireCapacity, capacity};
 use super::job::WireJob;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Redacted, Stamp, port};
@@ -65,7 +65,7 @@ impl Resources {
         Capacity::of_tasks(self.tasks.0.iter().map(|(name, own)| {
             let lifecycle = self.task_lifecycles.0.get(name).map(|each| &each.0);
             (lifecycle.map_or("", |each| &each.hook), lifecycle.is_some_and(|each| each.sidecar), (&own.0).into())
-        }))
+        })) + capacity(0, 0, self.shared.0.disk)
     }
 }
 
@@ -73,6 +73,8 @@ impl Resources {
 #[serde(default, rename_all = "PascalCase")]
 struct Shared {
     ports: List<WirePort>,
+    #[serde(rename = "DiskMB")]
+    disk: i64,
 }
 
 #[derive(Default, Deserialize)]

@@ -70,12 +70,18 @@ impl Connect {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct Volume {
+    sticky: bool,
     r#type: Text,
     source: Text,
     per_alloc: bool,
 }
 
 impl Volume {
+    /// Any node that has a host volume of its name will do.
+    pub fn is_plain(&self) -> bool {
+        !self.per_alloc && !self.sticky && matches!(self.dependency(), Some(Dependency::HostVolume(_)))
+    }
+
     /// `None` where each allocation has a volume of its own.
     pub fn dependency(&self) -> Option<Dependency> {
         let kind = if self.r#type == "csi" { Dependency::CsiVolume } else { Dependency::HostVolume };

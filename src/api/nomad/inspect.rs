@@ -7,7 +7,7 @@ use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::api::transport::request::Request;
 use crate::api::wire::{Map, Redacted};
-use crate::model::{CheckResult, Health, ObjectRef, Text};
+use crate::model::{Capacity, CheckResult, Health, ObjectRef, Text};
 
 /// CPU in MHz and memory in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -17,6 +17,13 @@ pub struct Resources {
 }
 
 const MIB: f64 = 1_048_576.0;
+
+impl Resources {
+    #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates, as is wanted")]
+    pub fn rounded(self) -> Capacity {
+        Capacity { cpu: self.cpu as u64, memory: (self.memory / MIB) as u64, disk: 0 }
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

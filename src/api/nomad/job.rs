@@ -7,15 +7,15 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::Region;
-use super::capacity::capacity;
 use super::dependencies::{Connect, Settings, Volume};
+use super::placement::{EphemeralDisk, Network, TaskResources, is_named, placement};
 use super::template::WireTemplate;
 use super::versions::History;
 use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Redacted};
 use crate::model::{
     Addressing, Capacity, Constraint, DeclaredService, Dependency, Failure, FailureKind, Group, Job, Key, Listing,
-    Provider, Schedule, Spec, Template, Text, Time, UpdatePolicy, seconds,
+    Placement, Provider, Schedule, Spec, Template, Text, Time, UpdatePolicy, seconds,
 };
 
 /// A row of the list, or a whole job.
@@ -86,30 +86,11 @@ struct WireConstraint {
     r_target: Redacted,
 }
 
-/// The fields that we read of a task's lifecycle, its resources, a network or a port.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Block {
+struct Lifecycle {
     hook: Text,
     sidecar: bool,
-    #[serde(rename = "CPU")]
-    cpu: i64,
-    #[serde(rename = "MemoryMB")]
-    memory: i64,
-    devices: List<IgnoredAny>,
-    mode: Text,
-    reserved_ports: List<Block>,
-    dynamic_ports: List<Block>,
-    host_network: Text,
-}
-
-impl Block {
-    /// A network that every node can give which meets the group's constraints.
-    fn is_plain(&self, asks_for_plugins: bool) -> bool {
-        let mut ports = self.reserved_ports.0.iter().chain(&self.dynamic_ports.0);
-        (matches!(&*self.mode, "" | "host") || (self.mode == "bridge" && asks_for_plugins))
-            && ports.all(|port| !is_named(&port.host_network))
-    }
 }
 
 #[derive(Default, Deserialize)]
@@ -168,7 +149,8 @@ struct WireGroup {
     tasks: List<WireTask>,
     constraints: List<WireConstraint>,
     volumes: Map<OrEmpty<Volume>>,
-    networks: List<Block>,
+    networks: List<Network>,
+    ephemeral_disk: OrEmpty<EphemeralDisk>,
     update: Option<WireUpdate>,
     scaling: OrEmpty<Scaling>,
 }
@@ -191,8 +173,8 @@ struct WireTask {
     vault: Option<IgnoredAny>,
     kill_timeout: i64,
     shutdown_delay: i64,
-    lifecycle: OrEmpty<Block>,
-    resources: OrEmpty<Block>,
+    lifecycle: OrEmpty<Lifecycle>,
+    resources: OrEmpty<TaskResources>,
     constraints: List<WireConstraint>,
     templates: List<WireTemplate>,
     restart_policy: OrEmpty<RestartPolicy>,
@@ -264,12 +246,26 @@ impl WireJob {
         let constraints =
             self.constraints.0.iter().chain(&group.constraints.0).chain(tasks().flat_map(|task| &task.constraints.0));
         let asks_for_plugins = constraints.clone().any(|each| each.l_target.contains("plugins.cni.version"));
+        let placement = Placement {
+            is_distinct_in_job: self
+                .constraints
+                .0
+                .iter()
+                .any(|each| each.operand == "distinct_hosts" && each.r_target.0 != "false"),
+            ..placement(
+                &group.networks.0,
+                asks_for_plugins,
+                tasks().map(|task| &task.resources.0),
+                group.volumes.0.values().map(|each| &each.0),
+            )
+        };
         let constraint = |wire: &WireConstraint| Constraint {
             target: wire.l_target.clone(),
             operand: wire.operand.clone(),
             value: wire.r_target.0.clone(),
         };
         Group {
+            has_other_needs: !group.volumes.0.is_empty() || !placement.not_modelled.is_empty(),
             stopping_time: tasks()
                 .map(|task| nanos(task.kill_timeout.saturating_add(task.shutdown_delay)))
                 .max()
@@ -297,13 +293,11 @@ impl WireJob {
                 .collect(),
             resources: Capacity::of_tasks(tasks().map(|task| {
                 let (lifecycle, resources) = (&task.lifecycle.0, &task.resources.0);
-                (&*lifecycle.hook, lifecycle.sidecar, capacity(resources.cpu, resources.memory))
-            })),
+                (&*lifecycle.hook, lifecycle.sidecar, resources.capacity())
+            })) + group.ephemeral_disk.0.capacity(),
+            placement: Some(placement),
             drivers: tasks().map(|task| task.driver.clone()).collect(),
             constraints: constraints.map(constraint).collect(),
-            has_other_needs: !group.volumes.0.is_empty()
-                || tasks().any(|task| !task.resources.0.devices.0.is_empty())
-                || !group.networks.0.iter().all(|network| network.is_plain(asks_for_plugins)),
             hides_waits: group.tasks.0.len() > 1 && tasks().any(|task| !task.templates.0.is_empty()),
             name: group.name.clone(),
             count: group.count,
@@ -397,10 +391,6 @@ impl<'a> Scope<'a> {
             }
         }
     }
-}
-
-fn is_named(name: &Text) -> bool {
-    !name.is_empty() && *name != "default"
 }
 
 impl From<WireJob> for Job {

@@ -11,6 +11,7 @@ mod inspect;
 mod job;
 mod job_secrets;
 mod node;
+mod placement;
 mod plan;
 mod replication;
 mod scheduling;

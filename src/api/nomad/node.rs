@@ -3,11 +3,13 @@
 use serde::Deserialize;
 
 use super::Region;
-use super::capacity::WireCapacity;
+use super::capacity::{WireCapacity, WireReserved};
 use crate::api::Result;
+use crate::api::secrets::is_secret;
 use crate::api::wire::{List, Map, OrEmpty, Redacted, Stamp};
 use crate::model::{
-    Capacity, ConsulLink, Driver, FINGERPRINTS, Listing, Node, NodeDetail, NodeEvent, Text, host_of, is_kept_attribute,
+    Capacity, ConsulLink, Driver, FINGERPRINTS, Listing, MASK, Node, NodeDetail, NodeEvent, Text, host_of,
+    is_kept_attribute,
 };
 
 /// A row of the list, or a whole node: only the latter has `HTTPAddr`.
@@ -33,8 +35,24 @@ pub struct WireNode {
     last_drain: OrEmpty<LastDrain>,
     drivers: Map<OrEmpty<WireDriver>>,
     node_resources: Option<WireCapacity>,
-    reserved_resources: OrEmpty<WireCapacity>,
-    host_volumes: Map<serde::de::IgnoredAny>,
+    reserved_resources: OrEmpty<WireReserved>,
+    host_volumes: Map<OrEmpty<HostVolume>>,
+    meta: Map<Text>,
+    node_max_allocs: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct HostVolume {
+    /// Only a dynamic volume has one.
+    #[serde(rename = "ID")]
+    id: Text,
+    read_only: bool,
+}
+
+fn masked((key, value): (Text, Text)) -> (Text, Text) {
+    let value = if is_secret(&[key.to_string()]) { MASK.into() } else { value.redacted() };
+    (key, value)
 }
 
 #[derive(Default, Deserialize)]
@@ -76,9 +94,13 @@ impl From<WireNode> for Node {
             problem: if driver.healthy { Text::default() } else { driver.health_description.0 },
             failing_since: driver.update_time.0.filter(|_| !driver.healthy),
         });
+        let (reserved, reserved_ports) = wire.reserved_resources.0.into_parts();
+        let restricted = wire.host_volumes.0.iter().filter(|(_, volume)| volume.0.read_only || !volume.0.id.is_empty());
+        let restricted_volumes = restricted.map(|(name, _)| name.clone()).collect();
         Self {
             drivers: drivers.collect(),
-            capacity: wire.node_resources.map(|all| Capacity::from(&all) - Capacity::from(&wire.reserved_resources.0)),
+            reserved_ports,
+            capacity: wire.node_resources.map(|all| Capacity::from(&all) - reserved),
             drain_began: wire.last_drain.0.started_at.0,
             id: wire.id,
             name: wire.name,
@@ -97,6 +119,9 @@ impl From<WireNode> for Node {
                     .map(|node| ConsulLink { datacenter: attribute("consul.datacenter"), node }),
                 events: wire.events.0.into_iter().filter_map(event).collect(),
                 host_volumes: wire.host_volumes.0.into_keys().collect(),
+                restricted_volumes,
+                meta: Some(wire.meta.0.into_iter().map(masked).collect()),
+                most_allocations: wire.node_max_allocs,
                 architecture: attribute("cpu.arch"),
                 kernel: attribute("kernel.version"),
                 docker_version: attribute("driver.docker.version"),

@@ -87,6 +87,7 @@ stored_struct! {
         stopping_time: Duration, poststop: Vec<Text>, lifecycle_tasks: Vec<Text>, update: UpdatePolicy,
         is_autoscaled: bool, drivers: Vec<Text>, constraints: Vec<Constraint>, has_other_needs: bool, hides_waits: bool,
         dependencies: Vec<Dependency>, users: Vec<Text>, configuration: Vec<ConfigurationFile>, resources: Capacity,
+        placement: Option<Placement>,
     }
 
     #[serde(default)]
@@ -123,6 +124,7 @@ stored_struct! {
     Node for model::Node {
         id: Text, name: Text, address: Text, datacenter: Text, class: Text, pool: Text, version: Text, status: Text,
         eligible: bool, draining: bool, drain_began: Option<Time>, drivers: Vec<Driver>, capacity: Option<Capacity>,
+        reserved_ports: Text,
         detail: Option<NodeDetail>,
     }
 
@@ -132,6 +134,9 @@ stored_struct! {
         http_address: Text, consul: Option<ConsulLink>, events: Vec<NodeEvent>, host_volumes: Vec<Text>,
         architecture: Text, kernel: Text, docker_version: Text, detected: Vec<Text>,
         attributes: BTreeMap<Text, Text>,
+        meta: Option<BTreeMap<Text, Text>>,
+        restricted_volumes: Vec<Text>,
+        most_allocations: u64,
     }
 
     #[derive(Default)]
@@ -139,7 +144,8 @@ stored_struct! {
     Driver for model::Driver { name: Text, healthy: bool, has_worked: bool, problem: Text, failing_since: Option<Time> }
 
     #[derive(Default)]
-    Capacity for model::Capacity { cpu: u64, memory: u64 }
+    Capacity for model::Capacity { cpu: u64, memory: u64, #[serde(default)] disk: u64 }
+    Placement for model::Placement { static_ports: Vec<u16>, is_distinct_in_job: bool, not_modelled: Vec<Text> }
     Schedule for model::Schedule { crons: Vec<Text>, time_zone: Text, enabled: bool, prohibit_overlap: bool }
     Changes for model::Changes { fields: Vec<FieldChange>, total: u64 }
     ConfigurationFile for model::ConfigurationFile { task: Text, path: Text, inputs: Vec<Text> }
