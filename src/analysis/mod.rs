@@ -20,3 +20,4 @@ pub mod template_queries;
 pub mod troubles;
 pub mod vacancies;
 pub mod verdict;
+pub mod what_if;

@@ -38,6 +38,7 @@ mod text;
 mod time;
 mod tuning;
 mod update;
+mod what_if;
 
 pub use agent::*;
 pub use agent_line::*;
@@ -76,5 +77,6 @@ pub use text::*;
 pub use time::*;
 pub use tuning::*;
 pub use update::*;
+pub use what_if::*;
 
 pub use self::query::*;

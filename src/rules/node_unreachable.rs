@@ -8,6 +8,7 @@ use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
 use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
+use crate::analysis::what_if::{Departure, without_nodes};
 use crate::model::{
     Cause, Diagnosis, Node, ObjectRef, Query, Reach, RuleId, Severity, Source, Time, brief, counted, seconds,
 };
@@ -35,6 +36,9 @@ pub static RULE: Rule = Rule {
 /// Past this many silent nodes the harm is plain without going through their jobs every second.
 const MOST_WEIGHED: usize = 100;
 
+/// The same, in a large region, for holding their allocations against every other node.
+const MOST_PLACED: usize = 2;
+
 fn check(cx: &Context, verdict: &mut Verdict) {
     let ready = cx.site.workload.nodes.iter().filter(|node| node.is_ready());
     let (mut silent, mut unprobed) = (Vec::new(), 0);
@@ -54,6 +58,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let losses = (nodes.len() <= MOST_WEIGHED).then(|| Losses::on(cx.site, &nodes));
     let impact =
         losses.as_ref().map_or("all that they run is rescheduled at once.".into(), |losses| losses.impact("would run"));
+    let is_affordable = !nodes.is_empty() && (nodes.len() <= MOST_PLACED || !cx.site.is_large());
+    let warnings = if is_affordable { without_nodes(cx, &nodes, Departure::Loss).warnings() } else { Vec::new() };
+    let impact = [vec![impact], warnings].concat().join(" ");
     let is_critical = losses.is_none_or(|losses| losses.takes_most_of_a_job());
     for (node, heartbeats, since) in &silent {
         let mut violation = unreachable(cx, node, heartbeats, *since);
