@@ -43,11 +43,15 @@ impl Finder<'_> {
 
     /// By its name or the start of its id. `action` gets the id.
     pub fn node<A: Action + 'static>(&self, typed: &str, action: impl FnOnce(Text) -> A) -> Result<Vec<Intent>> {
-        let (site, node) = self.only("node", typed, |site| {
+        let (site, node) = self.node_id(typed)?;
+        Ok(vec![Intent::new(&site, action(node))])
+    }
+
+    pub fn node_id(&self, typed: &str) -> Result<(SiteId, Text)> {
+        self.only("node", typed, |site| {
             let all = site.workload.nodes.iter().filter(|node| node.name == typed || is_id(&node.id, typed));
             all.map(|node| (node.id.to_string(), node.id.clone())).collect()
-        })?;
-        Ok(vec![Intent::new(&site, action(node))])
+        })
     }
 
     /// By its name or its Raft address. `action` gets the address.

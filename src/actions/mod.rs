@@ -17,6 +17,7 @@ pub mod planned_step;
 pub mod recheck;
 mod runner;
 pub mod snapshot;
+mod what_if;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

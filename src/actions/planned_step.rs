@@ -1,5 +1,6 @@
 //! A planned step, with the way to read its effect back.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use serde_json::Value;
 
 use crate::actions::Result;
 use crate::guard::{Operation, Step, Write};
-use crate::model::{SiteId, Text, seconds};
+use crate::model::{SiteId, Text, WhatIf, listed, seconds};
 
 /// What reading back has found so far.
 pub enum Progress {
@@ -51,6 +52,7 @@ impl PlannedStep {
             impact,
             warnings,
             basis,
+            placement: None,
         };
         Self { step, check: None, time_limit: seconds(30) }
     }
@@ -68,6 +70,18 @@ impl PlannedStep {
 
     pub fn warning(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
         self.step.warnings.extend(warnings);
+        self
+    }
+
+    /// The warning names only the jobs, since the free room moves between a plan and its confirmation.
+    pub fn needing_room(mut self, placement: WhatIf) -> Self {
+        self.step.impact = format!("{} {}", self.step.impact, placement.sentence());
+        let groups: BTreeSet<String> =
+            placement.stranded.iter().map(|each| format!("{}.{}", each.job, each.group)).collect();
+        self.step
+            .warnings
+            .extend((!groups.is_empty()).then(|| format!("Allocations of {} will find no place.", listed(groups, 8))));
+        self.step.placement = Some(placement);
         self
     }
 

@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand, and the only place where the parts are wired together.
 
 mod act;
+mod capacity;
 mod check;
 mod dashboard;
 mod demo;
@@ -61,6 +62,8 @@ enum Command {
     Check(check::Options),
     /// Follow a job, service or node to the cause of its trouble; exit codes as for check
     Why(why::Options),
+    /// Show what is reserved, used and free, and what would find no place without some nodes
+    Capacity(capacity::Options),
     /// Print one line for each change, until stopped
     Watch(watch::Options),
     /// Open the dashboard on a recording or a debug bundle
@@ -126,6 +129,7 @@ async fn dispatch(Arguments { command, flags, screen }: Arguments) -> Result<Exi
         Some(Command::Report(options)) => report::run(options, settings(flags, &environment)?).await?,
         Some(Command::Check(options)) => return check::run(options, settings(flags, &environment)?).await,
         Some(Command::Why(options)) => return why::run(options, settings(flags, &environment)?).await,
+        Some(Command::Capacity(options)) => capacity::run(options, settings(flags, &environment)?).await?,
         Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
         Some(Command::Explain(options)) => explain::run(&options, || settings(flags, &environment)).await?,
         Some(Command::Mute(options)) => mute::run(options, settings(flags, &environment)?).await?,

@@ -157,8 +157,17 @@ mod tests {
         std::fs::write(audit.path(), concat!(include_str!("../../tests/samples/audit-v1.jsonl"), "{\"torn")).unwrap();
         let operations = vec![Operation::Save { path: "a.snap".into(), stale: false }];
         let (title, impact, warnings, basis) = Default::default();
-        let step =
-            Step { site: east(), namespace: None, title, target: "east".into(), operations, impact, warnings, basis };
+        let step = Step {
+            site: east(),
+            namespace: None,
+            title,
+            target: "east".into(),
+            operations,
+            impact,
+            warnings,
+            basis,
+            placement: None,
+        };
         let plan = Plan { steps: vec![step] }.confirm("", "".into()).err().unwrap();
         let (_, mut approved) = plan.confirm("y", "a test".into()).unwrap().into_steps().next().unwrap();
         audit.permit(approved.remove(0), START).unwrap();

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use super::Write;
-use crate::model::{SiteId, Text};
+use crate::model::{SiteId, Text, WhatIf};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operation {
@@ -56,6 +56,8 @@ pub struct Step {
     pub operations: Vec<Operation>,
     pub impact: String,
     pub warnings: Vec<String>,
+    /// For a step that needs room on other nodes.
+    pub placement: Option<WhatIf>,
     /// What else the plan rests on, such as a job's version. It is compared, not shown.
     pub basis: String,
 }

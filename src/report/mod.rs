@@ -1,6 +1,7 @@
 //! Observations and events as text, JSON, Markdown and metrics.
 
 mod audited;
+pub mod capacity;
 pub mod catalogue;
 pub mod json;
 pub mod markdown;

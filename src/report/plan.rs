@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::actions::Report;
 use crate::guard::{Plan, Step};
+use crate::model::{Stranded, WhatIf};
 
 pub fn text(plan: &Plan) -> String {
     let lines = plan.steps.iter().flat_map(Step::details).map(|(label, text)| format!("{label:<10}{text}"));
@@ -25,11 +26,19 @@ pub fn json(plan: &Plan, reports: &[Report]) -> Value {
     };
     let result =
         |report: &Report| json!({"action": report.title, "outcome": report.outcome.word(), "detail": report.detail});
+    let placed = |part: fn(&WhatIf) -> &Vec<Stranded>| -> Value {
+        let of_step = |step: &Step| -> Vec<Value> {
+            step.placement.iter().flat_map(part).map(|each| super::capacity::stranded(&step.site, each)).collect()
+        };
+        plan.steps.iter().flat_map(of_step).collect()
+    };
     let impact = plan.steps.iter().flat_map(|step| std::iter::once(&step.impact).chain(&step.warnings));
     json!({
         "target": plan.target(),
         "steps": plan.steps.iter().map(step).collect::<Vec<_>>(),
         "impact": impact.map(String::as_str).collect::<Vec<_>>().join(" "),
+        "stranded": placed(|answer| &answer.stranded),
+        "unknown": placed(|answer| &answer.unknown),
         "results": reports.iter().map(result).collect::<Vec<_>>(),
     })
 }

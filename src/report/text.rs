@@ -80,7 +80,7 @@ pub(super) fn site_row(site: &Site, observation: &Observation) -> [String; 6] {
     ]
 }
 
-fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
+pub(super) fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
     let pad = |(cell, width): (&String, usize)| format!("{cell}{}", " ".repeat(width - cell.width()));

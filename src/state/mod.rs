@@ -3,6 +3,7 @@
 //! The large tables are persistent maps, so a copy for the screen costs next to nothing.
 
 pub mod agents;
+mod booking;
 pub mod cluster;
 mod continuity;
 pub mod coverage;
@@ -29,6 +30,7 @@ pub mod trend;
 mod update;
 mod workload;
 
+pub use booking::Booking;
 pub use cluster::Cluster;
 pub use effects::{Changed, Effects, Scope};
 pub use group_health::GroupHealth;

@@ -14,6 +14,7 @@ use crate::actions::nodes::{last_node, read_node, verified_by_node};
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::analysis::rule::Remedy;
+use crate::analysis::what_if::{Departure, without_nodes};
 use crate::api::writes;
 use crate::model::{Allocation, JobType, Text, brief, counted, parse_span, seconds};
 
@@ -67,11 +68,7 @@ async fn plan(action: &Drain, runner: &ActionRunner, intent: &Intent) -> Result<
     let system = lasting.iter().filter(|each| *kind_of(each) == JobType::System).count();
     let (left, warnings) = remaining(runner, site, &lasting).await?;
     let fates = [
-        (
-            lasting.len() - system,
-            "service allocation",
-            "stopped a few at a time and replaced on other nodes if they fit there, which has not been checked",
-        ),
+        (lasting.len() - system, "service allocation", "stopped a few at a time and replaced on other nodes"),
         (batch.len(), "batch allocation", "not moved, but left to run to the end or the deadline"),
         (system, "system allocation", "stopped last, and not replaced"),
     ];
@@ -87,7 +84,8 @@ async fn plan(action: &Drain, runner: &ActionRunner, intent: &Intent) -> Result<
     ));
     // A drain that has already ended leaves the node ineligible.
     let was_eligible = node.eligible;
-    let draft = draft.warning(warnings).warning(last_node(&region, &node).await?);
+    let placement = runner.what_if(site, |cx| without_nodes(cx, &[&node], Departure::Drain)).await?;
+    let draft = draft.needing_room(placement).warning(warnings).warning(last_node(&region, &node).await?);
     Ok(verified_by_node(draft, region, &node, move |node| node.draining || (was_eligible && !node.eligible)))
 }
 

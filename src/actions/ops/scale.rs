@@ -13,6 +13,7 @@ use crate::actions::jobs::{current_spec, require_no_deployment, side_effects_of_
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::analysis::what_if::with_more;
 use crate::api::writes;
 use crate::model::{JobType, Key, Text, listed, seconds};
 
@@ -82,7 +83,11 @@ async fn plan(action: &Scale, runner: &ActionRunner, intent: &Intent) -> Result<
             "Nomad also replaces allocations of {job}.{name} that no longer fit their nodes or run an older version."
         )
     });
-    Ok(PlannedStep::new(site, title, &job.name, impact)
+    let mut draft = PlannedStep::new(site, title, &job.name, impact);
+    if count > group.count {
+        draft = draft.needing_room(runner.what_if(site, |cx| with_more(cx, &spec, group, count - group.count)).await?);
+    }
+    Ok(draft
         .sending(writes::scale(site, &spec, &group.name, count))
         .warning((count == 0).then(|| last_instance(job, &group.name)))
         .warning(unfit)

@@ -1,0 +1,95 @@
+//! `capacity`: what is reserved, used and free, and what would find no place without some nodes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use futures_util::{StreamExt, stream};
+
+use crate::actions::{ActionRunner, Finder};
+use crate::analysis::what_if::{Departure, without_nodes};
+use crate::cli::output::{Format, print};
+use crate::config::Settings;
+use crate::engine::Observation;
+use crate::feed::site_feed::Depth;
+use crate::model::{Capacity, Node, SiteId, Text, listed, seconds};
+use crate::report::capacity::CapacityReport;
+use crate::runtime::session::Session;
+
+/// Each is a request that the servers pass on to a client.
+const MOST_MEASURED: usize = 100;
+const MEASURED_AT_ONCE: usize = 4;
+const MEASURING_TIME: Duration = seconds(3);
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Say what would find no place without this node; repeat it for several
+    #[arg(long, value_name = "NODE")]
+    without: Vec<String>,
+    /// The same for every node of a datacenter
+    #[arg(long, value_name = "NAME")]
+    without_datacenter: Vec<String>,
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+}
+
+pub async fn run(options: Options, settings: Settings) -> Result<()> {
+    let mut session = Session::start(settings, Depth::Verdicts)?;
+    let observation = session.first_read().await;
+    ensure!(nodes(&observation).next().is_some(), "no node could be read{}", observation.not_checked_note());
+    let mut answers = Vec::new();
+    for (site, ids) in leaving(&options, &Finder { runner: &session.runner, observation: &observation })? {
+        if let Some((_, region)) = observation.site(&site)
+            && let Err(why) = region.require_core_current(observation.now)
+        {
+            anyhow::bail!("the data of {site} is not current: {why}");
+        }
+        let answer = session.runner.what_if(&site, |cx| {
+            let gone: Vec<&Node> =
+                ids.iter().filter_map(|id| cx.site.workload.nodes.get(id)).map(AsRef::as_ref).collect();
+            without_nodes(cx, &gone, Departure::Loss)
+        });
+        answers.push((site.clone(), answer.await?));
+    }
+    let report =
+        CapacityReport { observation: &observation, used: measure(&session.runner, &observation).await, answers };
+    print(&match options.output {
+        Format::Text => report.text(),
+        Format::Json => format!("{:#}", report.json()),
+    })
+    .map(drop)
+}
+
+fn nodes(observation: &Observation) -> impl Iterator<Item = (&SiteId, &Node)> {
+    observation.sites().flat_map(|(_, site)| site.workload.nodes.iter().map(move |node| (&site.id, &**node)))
+}
+
+/// The ids of the nodes that the flags name, by region.
+fn leaving(options: &Options, find: &Finder) -> Result<BTreeMap<SiteId, BTreeSet<Text>>> {
+    let mut leaving: BTreeMap<SiteId, BTreeSet<Text>> = BTreeMap::new();
+    for typed in &options.without {
+        let (site, id) = find.node_id(typed)?;
+        leaving.entry(site).or_default().insert(id);
+    }
+    let known: BTreeSet<&str> = nodes(find.observation).map(|(_, node)| &*node.datacenter).collect();
+    for name in &options.without_datacenter {
+        ensure!(known.contains(&**name), "no node is in a datacenter {name:?}; choose from {}", listed(&known, 10));
+        for (site, node) in nodes(find.observation).filter(|(_, node)| node.datacenter == &**name) {
+            leaving.entry(site.clone()).or_default().insert(node.id.clone());
+        }
+    }
+    Ok(leaving)
+}
+
+/// A node that does not answer in time is left out.
+async fn measure(runner: &ActionRunner, observation: &Observation) -> BTreeMap<Text, Capacity> {
+    let ready: Vec<_> = nodes(observation).filter(|(_, node)| node.is_ready()).collect();
+    if ready.len() > MOST_MEASURED {
+        return BTreeMap::new();
+    }
+    let requests = ready.into_iter().map(|(site, node)| async move {
+        Some((node.id.clone(), runner.connections.region(site).ok()?.node_usage(&node.id).await.ok()?.rounded()))
+    });
+    let answered = stream::iter(requests).buffer_unordered(MEASURED_AT_ONCE).filter_map(std::future::ready);
+    answered.take_until(tokio::time::sleep(MEASURING_TIME)).collect().await
+}
