@@ -4,6 +4,7 @@ pub mod acl;
 mod agent_log;
 pub mod consul;
 mod credentials;
+pub mod hcl_secrets;
 pub mod nomad;
 pub mod secrets;
 mod servers;

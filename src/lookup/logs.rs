@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use super::line_buffer::Label;
+use super::line_buffer::{Label, LogPosition};
 use crate::api::{Result, SiteApi};
 use crate::lookup::{Connections, LineBuffer};
 use crate::model::{AgentRef, SiteId, Text, seconds};
@@ -16,6 +16,7 @@ use crate::model::{AgentRef, SiteId, Text, seconds};
 const BACKLOG: usize = 64 << 10;
 /// Bytes a second from all sources. Past this we hang up for a moment: every byte passes through a server.
 const FLOOD: usize = 2 << 20;
+const HISTORY_ARRIVES_IN: Duration = seconds(1);
 const LONGEST_PAUSE: Duration = seconds(16);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,18 +117,20 @@ async fn read(connections: &Connections, feed: &LogFeed, backlog: &mut usize, si
         LogSource::Task { allocation, task, stream } => region.tail(allocation, task, stream, *backlog).await?,
         LogSource::Agent { agent, level } => SiteApi::from(&region).monitor(agent, level).await?,
     };
-    let mut unfinished = Vec::new();
+    let (mut position, opened) = (LogPosition::default(), Instant::now());
+    let has_history = *backlog > 0 && matches!(feed.source, LogSource::Task { .. });
     loop {
         let bytes = tail.next().await?;
+        position.is_history = has_history && opened.elapsed() < HISTORY_ARRIVES_IN;
         *backlog = 0;
-        if bytes.is_empty() && unfinished.is_empty() {
+        if bytes.is_empty() && position.unfinished.is_empty() {
             continue;
         }
         let flooded = sink.change(|Shared { buffer, meter }| {
             if bytes.is_empty() {
-                buffer.finish(&feed.label, &mut unfinished);
+                buffer.finish(&feed.label, &mut position);
             }
-            buffer.write(&feed.label, &mut unfinished, &bytes);
+            buffer.write(&feed.label, &mut position, &bytes);
             *meter = if meter.0.elapsed() > seconds(1) {
                 (Instant::now(), bytes.len())
             } else {

@@ -8,8 +8,8 @@ use similar::TextDiff;
 
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
-use crate::api::{Result, Transport, secrets};
-use crate::model::{Failure, FailureKind, Key, ObjectRef, Provider, SiteId, Text, seconds};
+use crate::api::{Result, Transport, hcl_secrets, secrets};
+use crate::model::{Failure, FailureKind, Key, ObjectRef, Provider, SiteId, Text, Time, quote, seconds};
 
 pub mod line_buffer;
 mod logs;
@@ -20,7 +20,7 @@ pub use self::line_buffer::{LineBuffer, LogLine};
 pub use self::logs::{Follower, LogFeed, LogSource};
 pub use self::usage::{Usage, UsageSource};
 
-pub use crate::api::nomad::{Alteration, History, Resources};
+pub use crate::api::nomad::{Alteration, History, Resources, whole};
 /// The way to each cluster.
 #[derive(Clone, Default)]
 pub struct Connections(BTreeMap<(Text, Provider), Arc<Transport>>);
@@ -53,6 +53,30 @@ impl Connections {
             secrets::mask(&mut value, &mut Vec::new());
         }
         Ok(LineBuffer::of(format!("{value:#}").as_bytes()))
+    }
+
+    /// The end of a task's stdout and then of its stderr, with secrets masked as in any quote.
+    pub async fn last_lines(&self, site: &SiteId, allocation: &str, task: &str) -> Result<Vec<Text>> {
+        const OF_EACH_STREAM: usize = 3;
+        let region = self.region(site)?;
+        let (secrets, mut found) = (region.job_secrets(allocation).await?, Vec::new());
+        for stream in ["stdout", "stderr"] {
+            let text = secrets.masked(&region.log_end(allocation, task, stream).await?);
+            let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+            found.extend(lines.iter().skip(lines.len().saturating_sub(OF_EACH_STREAM)).map(|line| quote(line)));
+        }
+        Ok(found)
+    }
+
+    /// As it was written if the server kept that, and otherwise as JSON.
+    pub async fn specification(&self, site: &SiteId, job: &Key, reveal: bool) -> Result<LineBuffer> {
+        if let Some(source) = self.region(site)?.hcl_source(job).await? {
+            return Ok(LineBuffer::of(if reveal { source } else { hcl_secrets::mask(&source) }.as_bytes()));
+        }
+        let mut buffer = self.json(site, &ObjectRef::job(job), reveal).await?;
+        let raw = "Nomad has kept no HCL of this version, so this is its JSON".into();
+        buffer.lines.push_front(LogLine { label: Label::default(), raw, is_remark: true, order: Time::default() });
+        Ok(buffer)
     }
 
     pub async fn history(&self, site: &SiteId, job: &Key) -> Result<History> {

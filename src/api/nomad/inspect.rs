@@ -7,21 +7,27 @@ use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::api::transport::request::Request;
 use crate::api::wire::{Map, Redacted};
-use crate::model::{Capacity, CheckResult, Health, ObjectRef, Text};
+use crate::model::{Capacity, CheckResult, FailureKind, Health, Key, ObjectRef, Text};
 
 /// CPU in MHz and memory in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Resources {
     pub cpu: f64,
     pub memory: f64,
+    /// For a node: the used and all bytes of the disk that holds its allocations.
+    pub disk: Option<(u64, u64)>,
 }
 
 const MIB: f64 = 1_048_576.0;
 
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates, as is wanted")]
+pub fn whole(amount: f64) -> u64 {
+    amount as u64
+}
+
 impl Resources {
-    #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates, as is wanted")]
     pub fn rounded(self) -> Capacity {
-        Capacity { cpu: self.cpu as u64, memory: (self.memory / MIB) as u64, disk: 0 }
+        Capacity { cpu: whole(self.cpu), memory: whole(self.memory / MIB), disk: 0 }
     }
 }
 
@@ -43,6 +49,7 @@ fn number(value: &Value, pointer: &str) -> f64 {
 fn limits_of(allocation: &Value) -> Resources {
     let tasks = allocation["AllocatedResources"]["Tasks"].as_object().into_iter().flat_map(|tasks| tasks.values());
     tasks.fold(Resources::default(), |sum, task| Resources {
+        disk: None,
         cpu: sum.cpu + number(task, "/Cpu/CpuShares"),
         memory: match number(task, "/Memory/MemoryMaxMB") {
             // -1 stands for no limit.
@@ -79,6 +86,19 @@ impl Region {
         .await
     }
 
+    /// Nomad keeps it from 1.6 on, for a version that was submitted with its source.
+    pub async fn hcl_source(&self, job: &Key) -> Result<Option<String>> {
+        let version = self.job(job).await?.rows.pop().map_or(0, |spec| spec.version);
+        match self.value(self.get_named("job", job).then("submission").with("version", version)).await {
+            Ok(kept) => Ok(kept["Source"]
+                .as_str()
+                .filter(|source| !source.is_empty() && kept["Format"] != "json")
+                .map(str::to_owned)),
+            Err(failure) if failure.kind == FailureKind::NotFound => Ok(None),
+            Err(failure) => Err(failure),
+        }
+    }
+
     pub async fn allocation_limits(&self, id: &Text) -> Result<Resources> {
         let allocation = self.raw(&ObjectRef::Allocation(id.clone())).await?;
         Ok(limits_of(&allocation))
@@ -89,7 +109,7 @@ impl Region {
         // With cgroups v2 there is no RSS.
         let memory = ["RSS", "Usage"].map(|kind| number(&stats, &format!("/ResourceUsage/MemoryStats/{kind}")));
         let memory = memory.into_iter().find(|bytes| *bytes > 0.0).unwrap_or(0.0);
-        Ok(Resources { cpu: number(&stats, "/ResourceUsage/CpuStats/TotalTicks"), memory })
+        Ok(Resources { cpu: number(&stats, "/ResourceUsage/CpuStats/TotalTicks"), memory, disk: None })
     }
 
     pub async fn node_limits(&self, id: &Text) -> Result<Resources> {
@@ -97,12 +117,15 @@ impl Region {
         Ok(Resources {
             cpu: number(&node, "/NodeResources/Cpu/CpuShares"),
             memory: number(&node, "/NodeResources/Memory/MemoryMB") * MIB,
+            disk: None,
         })
     }
 
     pub async fn node_usage(&self, id: &Text) -> Result<Resources> {
         let stats = self.value(self.get("client/stats").with("node_id", id).needs("node:read")).await?;
-        Ok(Resources { cpu: number(&stats, "/CPUTicksConsumed"), memory: number(&stats, "/Memory/Used") })
+        let [free, size] = ["Available", "Size"].map(|field| whole(number(&stats, &format!("/AllocDirStats/{field}"))));
+        let disk = (size > 0).then(|| (size.saturating_sub(free), size));
+        Ok(Resources { cpu: number(&stats, "/CPUTicksConsumed"), memory: number(&stats, "/Memory/Used"), disk })
     }
 
     /// Only the client knows them.

@@ -28,7 +28,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 pub use self::events::{EventStream, Frame};
-pub use self::inspect::Resources;
+pub use self::inspect::{Resources, whole};
 pub use self::plan::PlannedUpdates;
 pub use self::tail::Tail;
 pub use self::versions::{Alteration, History};

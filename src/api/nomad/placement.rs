@@ -73,13 +73,13 @@ pub fn is_named(name: &Text) -> bool {
 pub fn placement<'a>(
     networks: &[Network],
     asks_for_plugins: bool,
-    tasks: impl Iterator<Item = &'a TaskResources> + Clone,
+    mut tasks: impl Iterator<Item = &'a TaskResources> + Clone,
     mut volumes: impl Iterator<Item = &'a Volume>,
 ) -> Placement {
     let needs = [
         ("devices", tasks.clone().any(|task| !task.devices.0.is_empty())),
         ("reserved cores", tasks.clone().any(|task| task.cores > 0)),
-        ("a network in a task's resources", tasks.clone().any(|task| !task.networks.0.is_empty())),
+        ("a network in a task's resources", tasks.any(|task| !task.networks.0.is_empty())),
         ("a network that only some nodes may have", !networks.iter().all(|each| each.is_plain(asks_for_plugins))),
         ("a CSI, sticky or per-allocation volume", !volumes.all(Volume::is_plain)),
     ];
