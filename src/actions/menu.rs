@@ -4,7 +4,7 @@ use super::Result;
 use super::intent::{Action, Intent};
 use crate::actions::ActionRunner;
 use crate::analysis::rule::Remedy;
-use crate::model::{Allocation, Key, Node, ObjectRef, Text};
+use crate::model::{Allocation, Deployment, Job, Key, Node, ObjectRef, Text};
 use crate::state::Site;
 
 #[derive(Clone, Debug)]
@@ -12,6 +12,8 @@ pub struct Offer {
     pub label: Text,
     /// One for each target.
     pub intents: Vec<Intent>,
+    /// It repairs the finding, or is what the finding's advice names.
+    pub is_recommended: bool,
 }
 
 impl Offer {
@@ -43,7 +45,11 @@ pub struct Menu<'a> {
 
 impl<'a> Menu<'a> {
     pub fn add(&mut self, label: &str, action: impl Action + 'static) {
-        self.offers.push(Offer { label: label.into(), intents: vec![Intent::new(&self.site.id, action)] });
+        self.offers.push(Offer {
+            label: label.into(),
+            intents: vec![Intent::new(&self.site.id, action)],
+            is_recommended: false,
+        });
     }
 
     pub fn allocation(&self) -> Option<&'a Allocation> {
@@ -62,9 +68,18 @@ impl<'a> Menu<'a> {
         }
     }
 
-    /// The same, or the job of a deployment that is under way.
-    pub fn deploying_job(&self) -> Option<Key> {
-        let ObjectRef::Deployment(id) = self.object else { return self.job() };
-        self.site.workload.deployments.get(id).filter(|each| each.is_active()).map(|each| each.job.clone())
+    /// The same, unless it is stopped.
+    pub fn active_job(&self) -> Option<&'a Job> {
+        self.site.workload.jobs.get(&self.job()?).map(AsRef::as_ref).filter(|job| !job.stopped)
+    }
+
+    /// The object, or its job's, if it is under way.
+    pub fn deployment(&self) -> Option<&'a Deployment> {
+        let workload = &self.site.workload;
+        let found = match self.object {
+            ObjectRef::Deployment(id) => workload.deployments.get(id),
+            _ => workload.latest_deployment(&self.job()?),
+        };
+        found.map(AsRef::as_ref).filter(|each| each.is_active())
     }
 }

@@ -38,13 +38,16 @@ impl ActionRunner {
             }
             offers = menu.offers;
         }
+        for offer in &mut offers {
+            offer.is_recommended = true;
+        }
         for intent in offers.iter_mut().flat_map(|offer| &mut offer.intents) {
             intent.repairs = Some(Arc::clone(finding));
         }
         offers
     }
 
-    /// What applies to every one of the targets, and then the snapshots.
+    /// What applies to every one of the targets. For a region, a server or nothing at all, the snapshots follow.
     pub fn offers(&self, targets: &[(SiteId, ObjectRef)]) -> Vec<Offer> {
         let observation = self.latest();
         let mut each = targets.iter().map(|(site, object)| match object {
@@ -60,6 +63,13 @@ impl ActionRunner {
                 same.map(|other| offer.intents.append(&mut other.intents)).is_some()
             });
         }
+        let is_control_plane = |(_, object): &(SiteId, ObjectRef)| {
+            let finding = if let ObjectRef::Finding(id) = object { observation.finding(id) } else { None };
+            matches!(finding.map_or(object, |each| &each.diagnosis.subject), ObjectRef::Site | ObjectRef::Server(_))
+        };
+        if !targets.iter().all(is_control_plane) {
+            return offers;
+        }
         let save = |site: &Site| {
             Intent::new(
                 &site.id,
@@ -67,13 +77,18 @@ impl ActionRunner {
             )
         };
         let own = targets.first().and_then(|(site, _)| observation.site(site)).map(|(_, site)| vec![save(site)]);
-        offers.extend(own.map(|intents| Offer { label: "save a snapshot of this region".into(), intents }));
+        offers.extend(own.map(|intents| Offer {
+            label: "save a snapshot of this region".into(),
+            intents,
+            is_recommended: false,
+        }));
         let reachable = observation
             .sites()
             .filter(|(_, site)| site.require_current(&[Source::Leadership], observation.now).is_ok());
         offers.push(Offer {
             label: "save a snapshot of every region that answers".into(),
             intents: reachable.map(|(_, site)| save(site)).collect(),
+            is_recommended: false,
         });
         offers
     }
@@ -85,7 +100,16 @@ impl ActionRunner {
         if offers.is_empty() {
             let suggestions = rules::named(&finding.rule).map_or(&[][..], |rule| rule.suggestions);
             offers = self.offers_for(observation, &finding.site, &finding.diagnosis.subject, false);
-            offers.sort_by_key(|offer| !offer.remedy().is_some_and(|remedy| suggestions.contains(&remedy)));
+            // The advice names one of these only after its premise was checked.
+            let advised = [("act revert", Remedy::Revert), ("act drain", Remedy::Drain)]
+                .into_iter()
+                .find(|(words, _)| finding.diagnosis.command.starts_with(&format!("nomadscope {words}")));
+            for offer in &mut offers {
+                offer.is_recommended = advised.is_some_and(|(_, remedy)| offer.remedy() == Some(remedy));
+            }
+            offers.sort_by_key(|offer| {
+                (!offer.is_recommended, !offer.remedy().is_some_and(|remedy| suggestions.contains(&remedy)))
+            });
         }
         offers
     }

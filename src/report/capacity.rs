@@ -13,6 +13,8 @@ use crate::state::{Booking, Site};
 /// In the text. The JSON has all.
 const MOST_LISTED: usize = 20;
 
+pub(super) type Part = fn(&WhatIf) -> &Vec<Stranded>;
+
 pub struct CapacityReport<'a> {
     pub observation: &'a Observation,
     /// By node id, for those whose client answered.
@@ -73,7 +75,7 @@ impl<'a> CapacityReport<'a> {
         groups.into_values().collect()
     }
 
-    fn all(&self, part: fn(&WhatIf) -> &Vec<Stranded>) -> impl Iterator<Item = (&SiteId, &Stranded)> {
+    fn all(&self, part: Part) -> impl Iterator<Item = (&SiteId, &Stranded)> {
         self.answers.iter().flat_map(move |(site, answer)| part(answer).iter().map(move |each| (site, each)))
     }
 
@@ -109,7 +111,7 @@ impl<'a> CapacityReport<'a> {
             self.table("POOL", &self.grouped(|node| &node.pool)),
             self.table("NODE", &self.nodes()),
         ];
-        let lists: [(_, fn(&WhatIf) -> &Vec<Stranded>); 2] =
+        let lists: [(_, Part); 2] =
             [("NO PLACE FOR", |answer| &answer.stranded), ("UNKNOWN", |answer| &answer.unknown)];
         for (title, part) in lists {
             let lines: Vec<_> =

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::actions::Report;
 use crate::guard::{Plan, Step};
-use crate::model::{Stranded, WhatIf};
 
 pub fn text(plan: &Plan) -> String {
     let lines = plan.steps.iter().flat_map(Step::details).map(|(label, text)| format!("{label:<10}{text}"));
@@ -26,7 +25,7 @@ pub fn json(plan: &Plan, reports: &[Report]) -> Value {
     };
     let result =
         |report: &Report| json!({"action": report.title, "outcome": report.outcome.word(), "detail": report.detail});
-    let placed = |part: fn(&WhatIf) -> &Vec<Stranded>| -> Value {
+    let placed = |part: super::capacity::Part| -> Value {
         let of_step = |step: &Step| -> Vec<Value> {
             step.placement.iter().flat_map(part).map(|each| super::capacity::stranded(&step.site, each)).collect()
         };

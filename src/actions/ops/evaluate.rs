@@ -57,7 +57,7 @@ fn request(site: &SiteId, job: &Key) -> Write {
 }
 
 fn offers(menu: &mut Menu) {
-    if let Some(job) = menu.job() {
+    if let Some(job) = menu.active_job().filter(|job| !job.is_parent).map(|job| job.key.clone()) {
         menu.add("evaluate the job", Evaluate { job });
     }
 }

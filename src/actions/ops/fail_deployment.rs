@@ -66,7 +66,7 @@ fn request(site: &SiteId, deployment: &Deployment) -> Write {
 }
 
 fn offers(menu: &mut Menu) {
-    if let Some(job) = menu.deploying_job() {
+    if let Some(job) = menu.deployment().map(|each| each.job.clone()) {
         menu.add("fail the deployment", FailDeployment { job });
     }
 }

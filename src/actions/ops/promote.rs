@@ -59,7 +59,7 @@ fn request(site: &SiteId, deployment: &Deployment) -> Write {
 }
 
 fn offers(menu: &mut Menu) {
-    if let Some(job) = menu.deploying_job() {
+    if let Some(job) = menu.deployment().filter(|each| each.awaits_promotion).map(|each| each.job.clone()) {
         menu.add("promote the deployment", Promote { job });
     }
 }

@@ -109,7 +109,7 @@ async fn plan(action: &Scale, runner: &ActionRunner, intent: &Intent) -> Result<
 }
 
 fn offers(menu: &mut Menu) {
-    if let Some(job) = menu.job() {
+    if let Some(job) = menu.active_job().filter(|job| job.kind == JobType::Service).map(|job| job.key.clone()) {
         menu.add("scale a group", Scale { job, group: None, count: 0 });
     }
 }

@@ -63,7 +63,7 @@ fn request(site: &SiteId, job: &Key) -> Write {
 }
 
 fn offers(menu: &mut Menu) {
-    if let Some(job) = menu.job() {
+    if let Some(job) = menu.active_job().map(|job| job.key.clone()) {
         menu.add("stop the job", Stop { job });
     }
 }

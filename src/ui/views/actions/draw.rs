@@ -15,7 +15,7 @@ use crate::ui::views::screen::Screen;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::prompt::Prompt;
 use crate::ui::widgets::theme::{SELECTED, Tone};
-use crate::ui::widgets::{fit, labelled, lines, section, split_top};
+use crate::ui::widgets::{fit, labelled, lines, panel, section, split_top};
 
 pub fn plan(plan: &Plan, notice: &str) -> Page {
     let several = if plan.steps.len() > 1 {
@@ -103,20 +103,22 @@ fn menu(actions: &Actions, frame: &mut Frame, area: Rect, view: &View) {
         [only] => name_of(only, &view.observation),
         several => counted(several.len(), "marked row"),
     };
-    let body = section(frame, area, "ACTIONS", Tone::Accent, &about);
+    let body = panel(frame, area, "ACTIONS", Tone::Accent, &about);
     let mut text = if actions.notice.is_empty() {
         Vec::new()
     } else {
         labelled("", 0, &actions.notice, Tone::Caution, body.width)
     };
+    if actions.choices.is_empty() {
+        text.push(Line::styled(" No action fits this. Snapshots are on the Servers tab.", Tone::Faint));
+    }
     let recommended = actions.choices.iter().position(|choice| !matches!(choice.verdict, Some(Err(_))));
     let mut selected_end = 0;
     for (position, Choice { offer, verdict, .. }) in actions.choices.iter().enumerate() {
-        let is_repair = offer.intents.iter().any(|intent| intent.repairs.is_some());
         let (note, tone) = match verdict {
             None => ("  checking…", Tone::Plain),
             Some(Err(_)) => ("  (not possible)", Tone::Faint),
-            Some(Ok(())) if is_repair && recommended == Some(position) => ("  (recommended)", Tone::Good),
+            Some(Ok(())) if offer.is_recommended && recommended == Some(position) => ("  (recommended)", Tone::Good),
             Some(Ok(())) => ("", Tone::Plain),
         };
         let is_selected = position == actions.position();

@@ -147,6 +147,10 @@ impl Screen for Actions {
         draw::screen(self, frame, area, view);
     }
 
+    fn name(&self) -> String {
+        "actions".into()
+    }
+
     fn commands(&self) -> &'static [Command] {
         if matches!(self.phase, Phase::Menu) {
             &[Command::Open, Command::Move(Motion::Down), Command::Move(Motion::Up)]
