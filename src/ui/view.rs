@@ -8,6 +8,9 @@ use crate::engine::Observation;
 use crate::model::{ObjectRef, SiteId, Text};
 use crate::state::{Cluster, Site};
 
+/// In allocations, registrations or rows.
+pub const LARGE: usize = 2000;
+
 /// What a screen shows: a moment, in one site or in all.
 #[derive(Clone)]
 pub struct View {
@@ -27,6 +30,13 @@ impl View {
     pub fn filter(&self) -> ViewFilter {
         (self.scope.clone(), self.namespace.clone())
     }
+    /// Going through all of it would take longer than a key may wait.
+    pub fn is_large(&self) -> bool {
+        self.observation.findings.len() > LARGE / 10
+            || self.sites().map(|(_, site)| site.workload.allocations.len().max(site.registry.len())).sum::<usize>()
+                > LARGE
+    }
+
     pub fn covers(&self, site: &SiteId) -> bool {
         self.scope.as_ref().is_none_or(|scope| scope == site)
     }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use ratatui::text::Span;
+
 use super::theme::Tone;
 use crate::model::{Text, Time, brief};
 use crate::state::HealthCounts;
@@ -18,6 +20,8 @@ pub enum Value {
     /// Shown short, matched in full.
     Id(Text),
     Text(Text),
+    /// A number to sort by, and pieces that each have a tone of their own.
+    Picture(u64, Vec<(String, Tone)>),
 }
 
 #[derive(Clone)]
@@ -77,6 +81,20 @@ impl Cell {
             Value::Clock(at) => at.clock_seen_from(now).into(),
             Value::Id(id) => id.short().into(),
             Value::Text(text) => Cow::Borrowed(text),
+            Value::Picture(_, pieces) => pieces.iter().map(|(piece, _)| &**piece).collect(),
+        }
+    }
+
+    pub fn picture(order: u64, pieces: Vec<(String, Tone)>) -> Self {
+        Self::plain(Value::Picture(order, pieces))
+    }
+
+    pub fn spans(&self, now: Time) -> Vec<Span<'static>> {
+        match &self.value {
+            Value::Picture(_, pieces) => {
+                pieces.iter().map(|(piece, tone)| Span::styled(piece.clone(), *tone)).collect()
+            }
+            _ => vec![Span::styled(self.show(now).into_owned(), self.tone)],
         }
     }
 

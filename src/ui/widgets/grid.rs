@@ -48,24 +48,39 @@ impl Grid {
     }
 
     pub fn header(&self, headings: &[Heading]) -> Line<'static> {
-        self.line(headings.iter().map(|heading| (heading.title.into(), Tone::Faint)), false)
+        let cells: Vec<Cell> =
+            headings.iter().map(|heading| Cell::picture(0, vec![(heading.title.into(), Tone::Faint)])).collect();
+        self.row(&cells, false)
     }
 
     pub fn row(&self, cells: &[Cell], selected: bool) -> Line<'static> {
-        self.line(cells.iter().map(|cell| (cell.show(self.now), cell.tone)), selected)
-    }
-
-    fn line<'a>(
-        &self,
-        cells: impl Iterator<Item = (std::borrow::Cow<'a, str>, Tone)>,
-        selected: bool,
-    ) -> Line<'static> {
-        let mut line = Line::raw(if selected { "›" } else { " " });
-        for ((text, tone), width) in cells.zip(&self.widths).filter(|(_, width)| **width > 0) {
-            line.push_span(Span::styled(fit(&text, *width), if selected { Tone::Plain } else { tone }));
+        let mut line = Line::default();
+        for (cell, width) in cells.iter().zip(&self.widths).filter(|(_, width)| **width > 0) {
+            line.extend(fit_spans(cell.spans(self.now), *width));
             line.push_span(Span::raw(" ".repeat(GAP)));
         }
-        line.push_span(Span::raw(" ".repeat(self.total.saturating_sub(line.width()))));
-        if selected { line.style(SELECTED) } else { line }
+        selectable(line, self.total, selected)
     }
+}
+
+/// Exactly `width` columns: padded, or cut with an ellipsis.
+pub fn fit_spans(spans: Vec<Span<'static>>, width: usize) -> Vec<Span<'static>> {
+    let (mut fitted, mut left, count) = (Vec::new(), width, spans.len());
+    for (position, span) in spans.into_iter().enumerate() {
+        if span.width() > left || (span.width() == left && position + 1 < count) {
+            fitted.push(Span::styled(fit(&span.content, left), span.style));
+            return fitted;
+        }
+        left -= span.width();
+        fitted.push(span);
+    }
+    fitted.push(Span::raw(" ".repeat(left)));
+    fitted
+}
+
+/// Puts a margin in front, and draws the selection as one bar over the whole width.
+pub fn selectable(line: Line<'static>, width: usize, selected: bool) -> Line<'static> {
+    let padding = Span::raw(" ".repeat(width.saturating_sub(line.width() + 1)));
+    let spans = std::iter::once(Span::raw(if selected { "›" } else { " " })).chain(line.spans).chain([padding]);
+    if selected { spans.map(|span| span.style(SELECTED)).collect() } else { spans.collect() }
 }

@@ -2,6 +2,8 @@
 
 pub mod ansi;
 pub mod cell;
+pub mod derived;
+pub mod gauges;
 pub mod grid;
 pub mod page;
 pub mod prompt;
@@ -16,6 +18,7 @@ pub mod theme;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use self::theme::Tone;
@@ -31,6 +34,39 @@ pub fn section(frame: &mut Frame, area: Rect, title: &str, tone: Tone, note: &st
     let (first, rest) = split_top(area, 1);
     frame.render_widget(line, first);
     rest
+}
+
+/// In a lower window than this, a frame's last row is better spent on what it holds.
+const FRAMED_FROM: u16 = 30;
+
+/// The rows that `panel` takes for itself.
+pub fn panel_rows(frame: &Frame) -> usize {
+    if frame.area().height < FRAMED_FROM { 1 } else { 2 }
+}
+
+/// The columns that it takes.
+pub fn panel_columns(frame: &Frame) -> u16 {
+    if frame.area().height < FRAMED_FROM { 0 } else { 2 }
+}
+
+/// A titled frame, or in a low window a `section`. Returns the inside.
+pub fn panel(frame: &mut Frame, area: Rect, title: &str, tone: Tone, note: &str) -> Rect {
+    if frame.area().height < FRAMED_FROM {
+        return section(frame, area, title, tone, note);
+    }
+    let mut heading = Line::from(Span::styled(format!(" {title} "), tone.style().bold().not_dim()));
+    heading.extend((!note.is_empty()).then(|| Span::styled(format!("{note} "), Tone::Faint)));
+    let block = Block::bordered().border_type(BorderType::Rounded).border_style(Tone::Faint).title(heading);
+    let inside = block.inner(area);
+    frame.render_widget(block, area);
+    inside
+}
+
+/// Splits off that share of the columns, on the right.
+pub fn split_right(area: Rect, percent: u16) -> (Rect, Rect) {
+    let width = u16::try_from(u32::from(area.width) * u32::from(percent) / 100).unwrap_or(0);
+    let left = Rect { width: area.width - width, ..area };
+    (left, Rect { x: left.right(), width, ..area })
 }
 
 pub fn split_top(area: Rect, rows: usize) -> (Rect, Rect) {

@@ -17,6 +17,8 @@ pub type Link = (Vec<Cell>, Option<Target>);
 enum Block {
     Fact(&'static str, String, Tone),
     Verbatim(Text, Tone),
+    Indented(usize, String, Tone),
+    Cells(&'static str, Vec<Cell>),
     Table { title: String, headings: &'static [&'static str], rows: Vec<Link>, omitted: usize },
 }
 
@@ -39,6 +41,25 @@ impl Page {
     pub fn toned(&mut self, label: &'static str, text: impl std::fmt::Display, tone: impl Into<Tone>) {
         let text = text.to_string();
         self.blocks.extend((!text.is_empty()).then(|| Block::Fact(label, text, tone.into())));
+    }
+
+    /// A fact that is drawn, such as a gauge. With no label it starts at the margin.
+    pub fn cells(&mut self, label: &'static str, cells: Vec<Cell>) {
+        self.blocks.push(Block::Cells(label, cells));
+    }
+
+    /// A wrapped text that starts at a column of its own.
+    pub fn indented(&mut self, columns: usize, text: impl Into<String>, tone: Tone) {
+        self.blocks.push(Block::Indented(columns, text.into(), tone));
+    }
+
+    /// For a preview, in which one long table must not hide the others.
+    pub fn shorten_tables(&mut self, most: usize) {
+        for block in &mut self.blocks {
+            if let Block::Table { rows, omitted, .. } = block {
+                *omitted += rows.drain(most.min(rows.len())..).len();
+            }
+        }
     }
 
     pub fn blank(&mut self) {
@@ -70,14 +91,22 @@ impl Page {
     /// The lines, and the number of the line that each link is on.
     pub fn lay_out(&self, width: u16, now: Time, selected: usize) -> (Vec<Line<'static>>, Vec<usize>) {
         let (mut lines, mut linked) = (Vec::new(), Vec::new());
-        let labels = self
-            .blocks
-            .iter()
-            .filter_map(|block| if let Block::Fact(label, ..) = block { Some(label.len()) } else { None });
+        let labels = self.blocks.iter().filter_map(|block| {
+            if let Block::Fact(label, ..) | Block::Cells(label, _) = block { Some(label.len()) } else { None }
+        });
         let label_width = labels.max().unwrap_or(0) + 2;
         for block in &self.blocks {
             match block {
                 Block::Fact(label, text, tone) => lines.extend(labelled(label, label_width, text, *tone, width)),
+                Block::Indented(columns, text, tone) => lines.extend(labelled("", *columns, text, *tone, width)),
+                Block::Cells(label, cells) => {
+                    let margin = Span::styled(
+                        format!(" {}", fit(label, if label.is_empty() { 0 } else { label_width })),
+                        Tone::Faint,
+                    );
+                    let spans = cells.iter().flat_map(|cell| cell.spans(now).into_iter().chain([Span::raw("  ")]));
+                    lines.push(std::iter::once(margin).chain(spans).collect());
+                }
                 Block::Verbatim(text, tone) => {
                     lines.push(Line::styled(format!(" {}", fit(text, usize::from(width).saturating_sub(1))), *tone));
                 }

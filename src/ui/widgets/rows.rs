@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use ratatui::text::Line;
+
 use super::cell::Cell;
 use super::grid::Heading;
 use crate::engine::Observation;
@@ -17,12 +19,35 @@ pub const fn column<R>(title: &'static str, spare: u8, cell: fn(&R, &Observation
     Column { heading: Heading { title, spare }, cell }
 }
 
+/// What a list draws above its table.
+#[derive(Clone, Copy)]
+pub struct Picture {
+    pub title: &'static str,
+    pub legend: &'static str,
+    /// With no lines it is left out.
+    pub draw: fn(&View, &Canvas) -> Vec<Line<'static>>,
+}
+
+/// The room for a picture, and the selected row that it marks.
+#[derive(Clone, PartialEq)]
+pub struct Canvas {
+    pub width: usize,
+    pub height: usize,
+    pub target: Option<Target>,
+    pub time: Option<Time>,
+}
+
 pub trait Row: Sized + Send + 'static {
     const TITLE: &'static str;
     const COLUMNS: &'static [Column<Self>];
 
     /// Whether the filter's words may have gaps in them, with the best matches first.
     const FUZZY: bool = false;
+    const PICTURE: Option<Picture> = None;
+    /// The width of window from which a preview stands beside the table.
+    const PREVIEW_FROM: u16 = 120;
+    /// Otherwise a large cluster's rows come a moment after the first frame.
+    const IS_NEEDED_AT_ONCE: bool = false;
     /// In the order to show when none is chosen, which puts trouble first.
     fn collect(view: &View) -> Vec<Self>;
 

@@ -25,10 +25,14 @@ pub fn leaders(trend: &Trend) -> Cell {
     strip(trend.samples().map(sign), trend.samples().all(|sample| sign(sample) == '·'))
 }
 
-/// Any shortfall from the highest value lowers the bar, however small. `?` is a slot that could not be seen.
+/// A thin line. Any shortfall from the highest value lowers it, however small. `?` is a slot that could not be seen.
 pub fn counts(trend: &Trend, of: fn(Sample) -> Option<usize>) -> Cell {
     let most = trend.samples().filter_map(of).max().unwrap_or(0);
-    let bar = |count: usize| BARS[count * (BARS.len() - 1) / most.max(1)];
+    let bar = |count: usize| match () {
+        () if count == most => '▔',
+        () if count * 2 >= most => '─',
+        () => '▁',
+    };
     strip(trend.samples().map(|sample| of(sample).map_or('?', bar)), trend.samples().last().and_then(of) == Some(most))
 }
 

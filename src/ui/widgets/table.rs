@@ -5,19 +5,19 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::{Line, Span};
 
 use super::cell::Cell;
-use super::grid::{Grid, Heading};
+use super::grid::{Grid, Heading, fit_spans, selectable};
 use super::lines;
 use super::refresh::Refresh;
 use super::rows::{Column, Row, Rows};
 use crate::engine::Observation;
 use crate::ui::commands::Command;
-use crate::ui::view::{Target, View, ViewFilter};
+use crate::ui::view::{LARGE, Target, View, ViewFilter};
 
-/// A table with more rows is rebuilt on another thread, and less often, so that no key waits for it.
-const LARGE: usize = 2000;
+/// A large table is rebuilt on another thread, and less often, so that no key waits for it.
 const LARGE_REBUILD_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Table<R> {
@@ -28,8 +28,9 @@ pub struct Table<R> {
     rebuilding: Option<Receiver<Rows<R>>>,
     /// When the last rebuild began, with which filter and order, and from which observation.
     rebuilt: Option<(Instant, ViewFilter, Weak<Observation>)>,
-    /// The screen row of the first row drawn.
-    first_row: u16,
+    /// Where the rows are drawn, and how many lines each takes.
+    body: Rect,
+    row_height: u16,
     filter: String,
     sort: Option<usize>,
     reversed: bool,
@@ -60,7 +61,8 @@ impl<R> Default for Table<R> {
             top,
             page,
             marks,
-            first_row: 0,
+            body: Rect::default(),
+            row_height: 1,
         }
     }
 }
@@ -85,6 +87,10 @@ impl<R: Row> Table<R> {
     /// In the order of marking. A row that has gone, or that the filter hides, does not count.
     pub fn marked(&self) -> Vec<Target> {
         self.marks.iter().filter(|mark| self.in_order().any(|row| row.target() == **mark)).cloned().collect()
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.rows.len() == 0 && self.rebuilding.is_some()
     }
 
     pub fn is_filtered(&self) -> bool {
@@ -134,8 +140,8 @@ impl<R: Row> Table<R> {
     }
 
     /// Selects the row that is drawn there. Returns whether it was selected already.
-    pub fn click(&mut self, row: u16) -> bool {
-        let offset = row.checked_sub(self.first_row).map(usize::from).filter(|offset| *offset < self.page);
+    pub fn click(&mut self, at: Position) -> bool {
+        let offset = self.body.contains(at).then(|| usize::from((at.y - self.body.y) / self.row_height));
         let Some(position) = offset.map(|offset| self.top + offset).filter(|position| *position < self.len()) else {
             return false;
         };
@@ -161,26 +167,28 @@ impl<R: Row> Table<R> {
             std::thread::spawn(move || drop(old));
         }
         let sort = self.sort;
-        match &self.rebuilt {
-            Some((at, filter, built_from)) if self.rows.len() > LARGE && *filter == view.filter() => {
-                // A paused replay draws no further frame, so there the rebuild cannot be put off.
-                let may_wait = built_from.ptr_eq(&Arc::downgrade(&view.observation))
-                    || (!view.is_past && at.elapsed() < LARGE_REBUILD_EVERY);
-                if self.rebuilding.is_some() || (self.rows.sort == sort && may_wait) {
-                    return;
-                }
-                let ((sender, receiver), view) = (channel(), view.clone());
-                self.rebuilding = Some(receiver);
-                std::thread::spawn(move || {
-                    let _ = sender.send(Rows::prepare(&view, sort));
-                    view.redraw.notify_one();
-                });
+        let same_view = self.rebuilt.as_ref().filter(|(_, filter, _)| *filter == view.filter());
+        let is_large =
+            if R::IS_NEEDED_AT_ONCE { self.rows.len() > LARGE && same_view.is_some() } else { view.is_large() };
+        if is_large {
+            // A paused replay draws no further frame, so there the rebuild cannot be put off.
+            let may_wait = same_view.is_some_and(|(at, _, built_from)| {
+                built_from.ptr_eq(&Arc::downgrade(&view.observation))
+                    || (!view.is_past && at.elapsed() < LARGE_REBUILD_EVERY)
+            });
+            if self.rebuilding.is_some() || (self.rows.sort == sort && may_wait) {
+                return;
             }
-            _ => {
-                let Some(rows) = self.refresh.when_due(view, || Rows::prepare(view, sort)) else { return };
-                self.rebuilding = None;
-                self.adopt(rows);
-            }
+            let ((sender, receiver), view) = (channel(), view.clone());
+            self.rebuilding = Some(receiver);
+            std::thread::spawn(move || {
+                let _ = sender.send(Rows::prepare(&view, sort));
+                view.redraw.notify_one();
+            });
+        } else {
+            let Some(rows) = self.refresh.when_due(view, || Rows::prepare(view, sort)) else { return };
+            self.rebuilding = None;
+            self.adopt(rows);
         }
         self.rebuilt = Some((Instant::now(), view.filter(), Arc::downgrade(&view.observation)));
     }
@@ -205,13 +213,42 @@ impl<R: Row> Table<R> {
         self.cursor = found.unwrap_or(self.cursor).min(self.len().saturating_sub(1));
     }
 
-    pub fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View, with_header: bool) {
-        self.first_row = area.y + u16::from(with_header);
-        self.page = usize::from(area.height).saturating_sub(with_header.into()).max(1);
+    fn scroll_into(&mut self, body: Rect, row_height: u16) {
+        (self.body, self.row_height, self.page) = (body, row_height, usize::from(body.height / row_height).max(1));
         self.top = self
             .top
             .min(self.len().saturating_sub(self.page))
             .clamp((self.cursor + 1).saturating_sub(self.page), self.cursor);
+    }
+
+    fn with_mark(&self, row: &R, mut line: Line<'static>) -> Line<'static> {
+        if let Some(sign) = line.spans.first_mut().filter(|_| self.marks.contains(&row.target())) {
+            sign.content = "●".into();
+        }
+        line
+    }
+
+    /// For a narrow pane, in which columns would cut what matters.
+    pub fn draw_two_lines_each(
+        &mut self,
+        frame: &mut Frame,
+        area: Rect,
+        lines_of: impl Fn(&R) -> [Vec<Span<'static>>; 2],
+    ) {
+        self.scroll_into(area, 2);
+        let width = usize::from(area.width);
+        let body = self.visible().enumerate().flat_map(|(offset, row)| {
+            let [first, mut second] = lines_of(row).map(|spans| {
+                selectable(fit_spans(spans, width.saturating_sub(2)).into(), width, self.top + offset == self.cursor)
+            });
+            second.spans.iter_mut().take(1).for_each(|sign| sign.content = " ".into());
+            [self.with_mark(row, first), second]
+        });
+        lines(frame, area, body);
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View, with_header: bool) {
+        self.scroll_into(super::split_top(area, with_header.into()).1, 1);
         let cells = |row: &R| R::COLUMNS.iter().map(|column| (column.cell)(row, &view.observation)).collect();
         let rows: Vec<Vec<Cell>> = self.visible().map(cells).collect();
         let arrow = if self.reversed { "↓" } else { "↑" };
@@ -223,13 +260,11 @@ impl<R: Row> Table<R> {
         };
         let headings: Vec<_> = R::COLUMNS.iter().enumerate().map(heading).collect();
         let grid = Grid::new(&headings, &rows, area.width, view.observation.now);
-        let body = rows.iter().zip(self.visible()).enumerate().map(|(offset, (cells, row))| {
-            let mut line = grid.row(cells, self.top + offset == self.cursor);
-            if let Some(sign) = line.spans.first_mut().filter(|_| self.marks.contains(&row.target())) {
-                sign.content = "●".into();
-            }
-            line
-        });
+        let body = rows
+            .iter()
+            .zip(self.visible())
+            .enumerate()
+            .map(|(offset, (cells, row))| self.with_mark(row, grid.row(cells, self.top + offset == self.cursor)));
         lines(frame, area, with_header.then(|| grid.header(&headings)).into_iter().chain(body));
     }
 }

@@ -20,6 +20,14 @@ impl<T: Send + 'static> Task<T> {
         Self { outcome, _running: running }
     }
 
+    /// For what is read about a selection: a cursor that only passes over a row asks nothing.
+    pub fn start_after_rest(redraw: &Arc<Notify>, work: impl Future<Output = T> + Send + 'static) -> Self {
+        Self::start(redraw, async move {
+            tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+            work.await
+        })
+    }
+
     /// The outcome, once.
     pub fn take(&mut self) -> Option<T> {
         self.outcome.try_recv().ok()
