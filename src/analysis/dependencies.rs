@@ -54,6 +54,11 @@ impl<'a> ServiceGraph<'a> {
         self.providers.get(service).map_or(&[], Vec::as_slice)
     }
 
+    /// The jobs that need the service themselves.
+    pub fn readers(&self, service: &ServiceId) -> BTreeSet<&'a Key> {
+        self.dependents.get(service).into_iter().flatten().map(|(spec, _)| &spec.job.key).collect()
+    }
+
     /// The jobs that need any of these services, directly or through others.
     pub fn dependents(&self, services: impl IntoIterator<Item = ServiceId>) -> BTreeSet<&'a Key> {
         let (mut unvisited, mut seen): (Vec<ServiceId>, _) = (services.into_iter().collect(), BTreeSet::new());

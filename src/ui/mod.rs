@@ -3,6 +3,7 @@
 pub mod app;
 mod commands;
 pub mod handles;
+mod pictures;
 mod targets;
 pub mod terminal;
 #[cfg(test)]

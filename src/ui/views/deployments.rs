@@ -16,13 +16,14 @@ pub struct DeploymentRow(Arc<Origin>, Arc<Deployment>);
 
 impl Row for DeploymentRow {
     const TITLE: &str = "DEPLOYMENTS";
+    const PREVIEW_FROM: u16 = 160;
     const COLUMNS: &[Column<Self>] = &[
         column("ID", 4, |Self(_, each), _| Cell::id(&each.id)),
         column("JOB", 0, |Self(_, each), _| Cell::text(each.job.to_string())),
         column("REGION", 2, |Self(origin, _), _| Cell::text(&origin.label)),
         column("VERSION", 3, |Self(_, each), _| Cell::number(each.job_version)),
         column("STATUS", 0, |Self(_, each), _| Cell::status(&each.status)),
-        column("HEALTHY", 0, |Self(_, each), _| Cell::text(format!("{}/{}", each.healthy, each.desired))),
+        column("HEALTHY", 0, |Self(_, each), _| crate::ui::widgets::gauges::progress(each)),
         column("DESCRIPTION", 1, |Self(_, each), _| Cell::text(&each.description)),
     ];
 

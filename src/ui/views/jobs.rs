@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::model::{Job, ObjectRef, Source, Text};
-use crate::state::{HealthCounts, Site};
+use crate::analysis::context::Context;
+use crate::analysis::runs::{Outcome, Run};
+use crate::model::{Deployment, Job, ObjectRef, Source, Spec, Text, Time, brief};
+use crate::state::HealthCounts;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::gauges;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
 
@@ -21,16 +24,65 @@ pub struct JobRow {
     running: Option<usize>,
     /// Only service and system jobs have a count to keep up.
     health: Option<HealthCounts>,
+    /// For a periodic or parameterized job: its latest runs, newest first, and its next.
+    runs: Vec<Outcome>,
+    next: Option<Time>,
+    deployment: Option<Arc<Deployment>>,
+}
+
+const RUNS_SHOWN: usize = 8;
+
+pub fn outcome_sign(outcome: Outcome) -> (&'static str, &'static str, Tone) {
+    match outcome {
+        Outcome::Succeeded => ("✓", "succeeded", Tone::Good),
+        Outcome::Failed => ("✗", "failed", Tone::Bad),
+        Outcome::Running => ("▸", "running", Tone::Accent),
+        Outcome::Unplaced => ("□", "not placed", Tone::Caution),
+        Outcome::Unknown => ("?", "unknown", Tone::Faint),
+    }
+}
+
+pub fn next_launch(spec: &Spec, now: Time) -> Option<Time> {
+    spec.schedule.as_ref().filter(|schedule| schedule.enabled && !spec.job.stopped)?.next_after(now)
 }
 
 impl JobRow {
-    fn new(origin: Arc<Origin>, site: &Site, job: &Arc<Job>) -> Self {
+    fn picture(&self) -> Cell {
+        let runs =
+            self.runs.iter().rev().map(|outcome| outcome_sign(*outcome)).map(|(sign, _, tone)| (sign.to_owned(), tone));
+        match self.health {
+            Some(counts) => gauges::allocations(counts),
+            None if self.runs.is_empty() => Cell::NOTHING,
+            None => Cell::picture(0, runs.collect()),
+        }
+    }
+
+    fn activity(&self, now: Time) -> Cell {
+        let next = self.next.map(|at| Cell::text(format!("next run in {}", brief(at.since(now)))));
+        self.deployment.as_deref().map(gauges::progress).or(next).into()
+    }
+
+    /// Down, then short, and then the rest.
+    fn rank(&self) -> u8 {
+        match self.health.filter(|counts| counts.is_short()) {
+            Some(counts) => u8::from(counts.healthy > 0),
+            None if self.runs.first() == Some(&Outcome::Failed) => 1,
+            None if self.deployment.is_some() => 2,
+            None => 3 + u8::from(self.job.is_dead()),
+        }
+    }
+
+    fn new(origin: Arc<Origin>, cx: &Context, job: &Arc<Job>) -> Self {
+        let site = cx.site;
         let spec = site.workload.current_spec(&job.key);
         let is_read = site.coverage.was_read(Source::Allocations);
         let running = site.workload.of_job(&job.key).filter(|allocation| allocation.is_running()).count();
         Self {
             origin,
             job: Arc::clone(job),
+            runs: site.workload.runs_of(&job.key).take(RUNS_SHOWN).map(|run| Run::of(cx, run).outcome).collect(),
+            next: spec.and_then(|spec| next_launch(spec, cx.now)),
+            deployment: site.workload.latest_deployment(&job.key).filter(|each| each.is_active()).cloned(),
             version: spec.map(|spec| spec.version),
             running: is_read.then_some(running),
             health: (is_read && job.is_long_running())
@@ -43,34 +95,35 @@ impl Row for JobRow {
     const TITLE: &str = "JOBS";
     const COLUMNS: &[Column<Self>] = &[
         column("JOB", 0, |row, _| Cell::text(&row.job.key.name)),
-        column("NAMESPACE", 2, |row, _| Cell::text(&row.job.key.namespace)),
+        column("NAMESPACE", 4, |row, _| Cell::text(&row.job.key.namespace)),
         column("REGION", 1, |row, _| Cell::text(&row.origin.label)),
-        column("TYPE", 4, |row, _| {
+        column("TYPE", 6, |row, _| {
             if row.job.is_parent { Cell::text(format!("{} parent", row.job.kind)) } else { Cell::text(&row.job.kind) }
         }),
-        column("STATUS", 0, |row, _| {
+        column("STATUS", 2, |row, _| {
             if row.job.stopped { Cell::text("stopped").toned(Tone::Faint) } else { Cell::status(&row.job.status) }
         }),
         column("HEALTHY", 0, |row, _| row.health.map(Cell::from).into()),
-        column("RUNNING", 2, |row, _| row.running.map(Cell::number).into()),
-        column("VERSION", 5, |row, _| row.version.map(Cell::number).into()),
-        column("SUBMITTED", 3, |row, _| Cell::age(row.job.submitted)),
+        column("", 0, |row, _| row.picture()),
+        column("ACTIVITY", 3, |row, observation| row.activity(observation.now)),
+        column("RUNNING", 8, |row, _| row.running.map(Cell::number).into()),
+        column("VERSION", 7, |row, _| row.version.map(Cell::number).into()),
+        column("SUBMITTED", 5, |row, _| Cell::age(row.job.submitted)),
     ];
 
+    /// A run is listed in its parent's detail, and not here.
     fn collect(view: &View) -> Vec<Self> {
-        let mut rows = Origin::rows(
-            view,
-            |site| site.workload.jobs.iter().map(|job| (site, job)).collect(),
-            |origin, (site, job)| Self::new(origin, site, job),
-        );
-        rows.sort_by_cached_key(|row| {
-            (
-                !row.health.is_some_and(HealthCounts::is_short),
-                row.job.is_dead(),
-                row.job.key.name.clone(),
-                row.origin.label.clone(),
-            )
-        });
+        let mut rows = Vec::new();
+        for (cluster, site) in view.sites() {
+            let (origin, cx) = (Origin::of(site, view), Context { now: view.observation.now, cluster, site });
+            let jobs = site
+                .workload
+                .jobs
+                .iter()
+                .filter(|job| job.parent_key().is_none_or(|parent| site.workload.jobs.get(&parent).is_none()));
+            rows.extend(jobs.map(|job| Self::new(Arc::clone(&origin), &cx, job)));
+        }
+        rows.sort_by_cached_key(|row| (row.rank(), row.job.key.name.clone(), row.origin.label.clone()));
         rows
     }
 

@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::model::{Node, ObjectRef, Reach, Time, brief, seconds};
-use crate::state::Site;
+use crate::model::{Dimension, Node, ObjectRef, Reach, Time, brief, seconds};
+use crate::state::{Booking, Site};
+use crate::ui::pictures::node_map;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::widgets::gauges;
+use crate::ui::widgets::rows::{Column, Picture, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 pub static ROUTE: Route = list_route::<NodeRow>("nodes", &["clients"], "Client nodes");
@@ -20,15 +22,16 @@ const RECENT_HEARTBEAT: Duration = seconds(12);
 pub struct NodeRow {
     origin: Arc<Origin>,
     silent: bool,
+    booking: Booking,
     node: Arc<Node>,
 }
 
 pub fn node_status(node: &Node) -> Cell {
-    match node {
-        Node { draining: true, .. } if node.is_ready() => Cell::text("draining").toned(Tone::Caution),
-        Node { eligible: false, .. } if node.is_ready() => Cell::text("ineligible").toned(Tone::Caution),
-        _ => Cell::status(&node.status),
-    }
+    Cell::text(node.standing()).toned(if node.is_ready() && !node.takes_work() {
+        Tone::Caution
+    } else {
+        (&node.status).into()
+    })
 }
 
 /// The real age where the client could be asked, else what the last probe found, else unknown.
@@ -51,32 +54,36 @@ pub fn heartbeat(site: &Site, node: &Node, now: Time) -> Cell {
 
 impl Row for NodeRow {
     const TITLE: &str = "NODES";
+    const PICTURE: Option<Picture> = Some(node_map::PICTURE);
     const COLUMNS: &[Column<Self>] = &[
-        column("ID", 3, |row, _| Cell::id(&row.node.id)),
+        column("ID", 5, |row, _| Cell::id(&row.node.id)),
         column("NAME", 0, |row, _| Cell::text(&row.node.name)),
         column("STATUS", 0, |row, _| node_status(&row.node)),
         column("HEARTBEAT", 0, |row, observation| {
             observation.site(&row.origin.id).map(|(_, site)| heartbeat(site, &row.node, observation.now)).into()
         }),
         column("REGION", 1, |row, _| Cell::text(&row.origin.label)),
-        column("ALLOCS", 2, |row, observation| {
+        column("MEMORY RESERVED", 2, |row, _| gauges::reserved(row.booking, Dimension::Memory)),
+        column("CPU RESERVED", 4, |row, _| gauges::reserved(row.booking, Dimension::Cpu)),
+        column("ALLOCS", 3, |row, observation| {
             let Some((_, site)) = observation.site(&row.origin.id) else { return Cell::NOTHING };
             Cell::number(site.workload.on_node(&row.node.id).filter(|allocation| allocation.is_running()).count())
         }),
-        column("ADDRESS", 4, |row, _| Cell::text(&row.node.address)),
-        column("DATACENTER", 6, |row, _| Cell::text(&row.node.datacenter)),
-        column("POOL", 8, |row, _| Cell::text(&row.node.pool)),
-        column("CLASS", 7, |row, _| Cell::text(&row.node.class)),
-        column("VERSION", 5, |row, _| Cell::text(&row.node.version)),
+        column("ADDRESS", 6, |row, _| Cell::text(&row.node.address)),
+        column("DATACENTER", 7, |row, _| Cell::text(&row.node.datacenter)),
+        column("POOL", 9, |row, _| Cell::text(&row.node.pool)),
+        column("CLASS", 9, |row, _| Cell::text(&row.node.class)),
+        column("VERSION", 8, |row, _| Cell::text(&row.node.version)),
     ];
 
     fn collect(view: &View) -> Vec<Self> {
         let nodes = |site: &Site| {
             let is_silent = |node: &Node| site.heartbeats(&node.id).silent_since().is_some();
-            site.workload.nodes.iter().map(|node| (is_silent(node), Arc::clone(node))).collect()
+            site.workload.nodes.iter().map(|node| (is_silent(node), site.booking(node), Arc::clone(node))).collect()
         };
-        let mut rows = Origin::rows(view, nodes, |origin, (silent, node)| Self { origin, silent, node });
-        rows.sort_by_cached_key(|Self { origin, silent, node }| {
+        let mut rows =
+            Origin::rows(view, nodes, |origin, (silent, booking, node)| Self { origin, silent, booking, node });
+        rows.sort_by_cached_key(|Self { origin, silent, node, .. }| {
             (node.is_ready(), !silent, node.eligible, origin.label.clone(), node.name.clone())
         });
         rows

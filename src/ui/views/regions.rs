@@ -7,13 +7,15 @@ use ratatui::text::Line;
 use super::list::list_route;
 use super::route::Route;
 use crate::engine::Observation;
-use crate::model::{ObjectRef, Provider, Source, Time, brief, seconds};
+use crate::model::{Dimension, ObjectRef, Provider, Source, Time, brief, seconds};
 use crate::state::{Freshness, Site};
+use crate::ui::pictures::raft;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::grid::Grid;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::{gauges, panel, panel_columns, panel_rows};
 use crate::ui::widgets::{lines, sparks, split_top};
 
 pub static ROUTE: Route =
@@ -87,10 +89,13 @@ impl SiteRow {
 
 impl Row for SiteRow {
     const TITLE: &str = "REGIONS";
+    const PREVIEW_FROM: u16 = 160;
+    const IS_NEEDED_AT_ONCE: bool = true;
     const COLUMNS: &[Column<Self>] = &[
         column("#", 0, |row, _| Cell::number(row.number).toned(Tone::Accent)),
         column("REGION", 0, |row, observation| Cell::text(observation.label(&row.site.id)).toned(Tone::Strong)),
         column("LEADER", 0, |row, observation| row.leader(observation.now)),
+        column("", 5, |row, observation| raft::voters(&row.site, observation.now)),
         column("VOTERS", 2, |row, observation| row.voters(observation.now)),
         column("NODES", 1, |row, observation| {
             let (ready, all) = row.site.node_counts();
@@ -116,9 +121,10 @@ impl Row for SiteRow {
                 Freshness::Old(_) | Freshness::PartlyRead | Freshness::Unread => Tone::Bad,
             })
         }),
-        column("5m: LEADER", 6, |row, _| sparks::leaders(&row.site.trend)),
-        column(" 5m: NODES", 5, |row, _| sparks::counts(&row.site.trend, |sample| sample.ready_nodes)),
-        column("5m: ALLOCS", 7, |row, _| {
+        column("MEMORY RESERVED", 6, |row, _| gauges::reserved(row.site.total_booking(), Dimension::Memory)),
+        column("5m: LEADER", 8, |row, _| sparks::leaders(&row.site.trend)),
+        column(" 5m: NODES", 7, |row, _| sparks::counts(&row.site.trend, |sample| sample.ready_nodes)),
+        column("5m: ALLOCS", 9, |row, _| {
             if row.is_nomad() { sparks::counts(&row.site.trend, |sample| sample.running) } else { Cell::text(" ") }
         }),
     ];
@@ -152,10 +158,12 @@ pub fn draw(frame: &mut Frame, area: Rect, view: &View) -> Rect {
     let headings: Vec<_> = SiteRow::COLUMNS.iter().map(|column| column.heading).collect();
     let cells = |row: &SiteRow| SiteRow::COLUMNS.iter().map(|column| (column.cell)(row, &view.observation)).collect();
     let cells: Vec<Vec<Cell>> = rows.iter().map(cells).collect();
-    let grid = Grid::new(&headings, &cells, area.width, view.observation.now);
+    let grid = Grid::new(&headings, &cells, area.width.saturating_sub(panel_columns(frame)), view.observation.now);
     let text: Vec<_> =
         [grid.header(&headings)].into_iter().chain(cells.iter().map(|row| grid.row(row, false))).chain(more).collect();
-    let (own, rest) = split_top(area, text.len());
-    lines(frame, own, text);
+    let is_framed = panel_rows(frame) > 1;
+    let (own, rest) = split_top(area, text.len() + if is_framed { 2 } else { 0 });
+    let body = if is_framed { panel(frame, own, "REGIONS", Tone::Accent, "") } else { own };
+    lines(frame, body, text);
     rest
 }

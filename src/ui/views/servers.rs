@@ -6,9 +6,10 @@ use super::list::{Origin, list_route};
 use super::route::Route;
 use crate::model::{ObjectRef, OwnRaft, ServerHealth, Source, Time};
 use crate::state::{Server, Site};
+use crate::ui::pictures::raft;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::widgets::rows::{Column, Picture, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 pub static ROUTE: Route = list_route::<ServerRow>("servers", &["raft"], "Leaders, voters, terms and lag");
@@ -57,6 +58,7 @@ pub fn own_report<'a>(site: &Site, server: &'a Server, now: Time) -> Option<&'a 
 
 impl Row for ServerRow {
     const TITLE: &str = "SERVERS";
+    const PICTURE: Option<Picture> = Some(raft::PICTURE);
     const COLUMNS: &[Column<Self>] = &[
         column("REGION", 0, |row, _| Cell::text(&row.origin.label)),
         column("NAME", 0, |row, _| Cell::text(&row.server.name)),

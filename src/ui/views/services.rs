@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::model::{Health, Key, ObjectRef, Registration, SiteId, Text};
+use crate::model::{Health, Key, ObjectRef, Registration, SiteId, Text, Time};
+use crate::state::{AllocationHealth, Cluster, HealthCounts, Site};
+use crate::ui::pictures::dependency_map;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::widgets::gauges;
+use crate::ui::widgets::rows::{Column, Picture, Row, column};
 use crate::ui::widgets::theme::Tone;
 
 pub static ROUTE: Route =
@@ -22,6 +25,7 @@ pub struct ServiceRow {
     /// `None` if no job that we know declares it.
     expected: Option<usize>,
     has_findings: bool,
+    counts: HealthCounts,
 }
 
 impl ServiceRow {
@@ -33,6 +37,12 @@ impl ServiceRow {
         self.instances.is_none() || self.expected.is_none_or(|expected| expected == self.instances().len())
     }
 
+    /// Nomad's registry holds no check results, so an entry there counts by its allocation's health.
+    fn picture(&self) -> Cell {
+        let wanted = self.expected.unwrap_or(0).max(self.instances().len());
+        self.instances.as_ref().map(|_| gauges::allocations(HealthCounts { wanted, ..self.counts })).into()
+    }
+
     fn health(&self) -> Cell {
         let Some(worst) = self.instances().iter().map(|entry| entry.health).max() else { return Cell::NOTHING };
         let count = self.instances().iter().filter(|entry| entry.health == worst).count();
@@ -41,8 +51,21 @@ impl ServiceRow {
     }
 }
 
+fn count(cluster: &Cluster, site: &Site, entry: &Registration, now: Time) -> HealthCounts {
+    let (healthy, unknown) = match (entry.health, cluster.owner(site, entry)) {
+        (Health::Unreported, Some((region, owner))) if !region.was_counted_healthy(owner) => {
+            let health = cluster.health_of(region, owner, now);
+            (health.is_healthy(), matches!(health, AllocationHealth::Unknown(_)))
+        }
+        (Health::Unreported, owner) => (owner.is_some(), false),
+        (health, _) => (health <= Health::Warning, false),
+    };
+    HealthCounts { healthy: healthy.into(), unknown: unknown.into(), wanted: 1 }
+}
+
 impl Row for ServiceRow {
     const TITLE: &str = "SERVICES";
+    const PICTURE: Option<Picture> = Some(dependency_map::PICTURE);
     const COLUMNS: &[Column<Self>] = &[
         column("SERVICE", 0, |row, _| Cell::text(&row.service.name).toned(Tone::plain_if(!row.has_findings))),
         column("NAMESPACE", 4, |row, _| Cell::text(&row.service.namespace)),
@@ -53,8 +76,9 @@ impl Row for ServiceRow {
             Some(instances) => Cell::number(instances.len()).toned(Tone::plain_if(row.is_as_expected())),
             None => Cell::text("?").toned(Tone::Caution),
         }),
+        column("", 1, |row, _| row.picture()),
         column("HEALTH", 2, |row, _| row.health()),
-        column("ENDPOINTS", 3, |row, _| {
+        column("ENDPOINTS", 6, |row, _| {
             Cell::text(row.instances().iter().map(|entry| entry.endpoint()).collect::<Vec<_>>().join(" "))
         }),
     ];
@@ -70,7 +94,7 @@ impl Row for ServiceRow {
         let troubled: Vec<(&SiteId, &Text)> =
             confirmed.filter_map(|each| Some((&each.site, each.diagnosis.subject.service_name()?))).collect();
         let mut rows = Vec::new();
-        for (_, site) in view.sites() {
+        for (cluster, site) in view.sites() {
             let (origin, expected) = (Origin::of(site, view), expected.remove(&site.id).unwrap_or_default());
             let unlisted = expected.keys().filter(|service| site.registry.pool(service).is_none());
             for service in site.registry.services().chain(unlisted) {
@@ -80,6 +104,12 @@ impl Row for ServiceRow {
                     service: service.clone(),
                     instances: (!unread).then(|| site.registry.instances(service).to_vec()),
                     expected: expected.get(service).copied(),
+                    counts: site
+                        .registry
+                        .instances(service)
+                        .iter()
+                        .map(|entry| count(cluster, site, entry, view.observation.now))
+                        .sum(),
                     has_findings: troubled.contains(&(&site.id, &service.name)),
                 });
             }

@@ -4,9 +4,10 @@ use super::list::list_route;
 use super::route::Route;
 use crate::model::{ObjectRef, SiteId, Time};
 use crate::state::TimelineEntry;
+use crate::ui::pictures::lanes;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::widgets::rows::{Column, Picture, Row, column};
 
 pub static ROUTE: Route = list_route::<TimelineRow>("timeline", &[], "What happened when, in UTC");
 
@@ -18,6 +19,8 @@ pub struct TimelineRow {
 
 impl Row for TimelineRow {
     const TITLE: &str = "TIMELINE";
+    const PICTURE: Option<Picture> = Some(lanes::PICTURE);
+    const PREVIEW_FROM: u16 = 160;
     const COLUMNS: &[Column<Self>] = &[
         column("UTC", 0, |row, _| Cell::clock(row.entry.at)),
         column("REGION", 1, |row, observation| Cell::text(observation.label(&row.site))),

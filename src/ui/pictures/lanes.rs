@@ -1,0 +1,85 @@
+//! The timeline as one lane for each region and for the jobs with the most trouble, with the selection as a cursor.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use ratatui::text::{Line, Span};
+
+use crate::model::{ObjectRef, Severity, SiteId, Time, seconds};
+use crate::state::TimelineEntry;
+use crate::ui::view::View;
+use crate::ui::widgets::fit;
+use crate::ui::widgets::rows::{Canvas, Picture};
+use crate::ui::widgets::theme::Tone;
+
+pub const PICTURE: Picture =
+    Picture { title: "LANES", legend: "• info  ▲ warning  ✗ critical  T rewinds to the cursor", draw };
+
+/// The shortest of these that holds the selection and the last hour's trouble is shown.
+const SPANS: [Duration; 5] = [seconds(300), seconds(900), seconds(3600), seconds(6 * 3600), seconds(86_400)];
+const LABEL_WIDTH: usize = 16;
+const MOST_JOBS: usize = 5;
+
+fn job_of(view: &View, site: &SiteId, entry: &TimelineEntry) -> Option<String> {
+    match entry.object.as_ref()? {
+        ObjectRef::Job(job) => Some(job.to_string()),
+        ObjectRef::Finding(id) => Some(view.observation.finding(id)?.diagnosis.job()?.to_string()),
+        other => Some(view.observation.site(site)?.1.workload.allocations.get(other.allocation_id()?)?.job.to_string()),
+    }
+}
+
+fn draw(view: &View, canvas: &Canvas) -> Vec<Line<'static>> {
+    let (observation, now) = (&view.observation, view.observation.now);
+    let entries = || observation.timeline.newest_first().filter(|(_, site)| view.covers(site));
+    let trouble = entries()
+        .take_while(|(entry, _)| now.since(entry.at) < SPANS[2])
+        .filter(|(entry, _)| entry.severity > Severity::Info)
+        .last();
+    let Some(oldest) = canvas.time.into_iter().chain(trouble.map(|(entry, _)| entry.at)).min() else {
+        return Vec::new();
+    };
+    let span = SPANS.into_iter().find(|span| now.since(oldest) < *span).unwrap_or(now.since(oldest) + seconds(1));
+    let columns = canvas.width.saturating_sub(LABEL_WIDTH + 1).max(1);
+    let column = |at: Time| {
+        (columns - 1).checked_sub(usize::try_from(now.since(at).as_millis() * columns as u128 / span.as_millis()).ok()?)
+    };
+    let empty = || vec![None; columns];
+    let mut regions: BTreeMap<String, Vec<Option<Severity>>> =
+        view.sites().map(|(_, site)| (observation.label(&site.id), empty())).collect();
+    let mut jobs = BTreeMap::new();
+    for (entry, site, column) in entries().map_while(|(entry, site)| Some((entry, site, column(entry.at)?))) {
+        let own = job_of(view, site, entry).map(|job| jobs.entry(format!("  {job}")).or_insert_with(empty));
+        for lane in own.into_iter().chain(regions.get_mut(&observation.label(site))) {
+            lane[column] = lane[column].max(Some(entry.severity));
+        }
+    }
+    let mut jobs: Vec<_> =
+        jobs.into_iter().filter(|(_, lane)| lane.iter().max() > Some(&Some(Severity::Info))).collect();
+    jobs.sort_by_key(|(_, lane)| Reverse((lane.iter().max().copied(), lane.iter().flatten().count())));
+    jobs.truncate(MOST_JOBS);
+    let cursor = canvas.time.and_then(column);
+    let cell = |(position, worst): (usize, Option<Severity>)| {
+        let (sign, tone) = match worst {
+            None => (if cursor == Some(position) { "│" } else { "·" }, Tone::Faint),
+            Some(Severity::Info) => ("•", Tone::Plain),
+            Some(Severity::Warning) => ("▲", Tone::Caution),
+            Some(Severity::Critical) => ("✗", Tone::Bad),
+        };
+        Span::styled(sign, if cursor == Some(position) { Tone::Accent.badge() } else { tone.style() })
+    };
+    let lane = |(label, lane): (String, Vec<Option<Severity>>)| -> Line {
+        std::iter::once(Span::raw(format!("{} ", fit(&label, LABEL_WIDTH))))
+            .chain(lane.into_iter().enumerate().map(cell))
+            .collect()
+    };
+    let (first, last) = ((now - span).clock_seen_from(now), now.clock());
+    let axis = format!("{}{}{last}", " ".repeat(LABEL_WIDTH + 1), fit(&first, columns.saturating_sub(last.len())));
+    regions
+        .into_iter()
+        .chain(jobs)
+        .take(canvas.height.saturating_sub(1))
+        .map(lane)
+        .chain([Line::styled(axis, Tone::Faint)])
+        .collect()
+}
