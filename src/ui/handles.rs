@@ -17,6 +17,8 @@ pub struct Handles {
     pub engine: mpsc::Sender<Input>,
     pub state_directory: Option<PathBuf>,
     pub mutes: Option<MuteFile>,
+    /// Whether a preview may show the end of a log by itself.
+    pub may_quote: bool,
     /// `None` if nothing is recorded.
     pub recorder_status: Option<RecorderStatus>,
     /// Rung by background work that has something to show.
@@ -25,7 +27,15 @@ pub struct Handles {
 
 impl Handles {
     pub fn new(runner: ActionRunner, engine: mpsc::Sender<Input>) -> Self {
-        Self { runner, engine, state_directory: None, mutes: None, recorder_status: None, redraw: Arc::default() }
+        Self {
+            runner,
+            engine,
+            state_directory: None,
+            mutes: None,
+            may_quote: false,
+            recorder_status: None,
+            redraw: Arc::default(),
+        }
     }
 
     pub async fn notify_engine(&self, event: Event) {

@@ -1,5 +1,6 @@
 //! The answer about one target, or about one incident.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -148,6 +149,21 @@ impl Answer {
         let is_down =
             cx.zip(subject.object.as_ref()).is_some_and(|(cx, object)| health::of(&cx, object).0 == TargetHealth::Down);
         Self { affects, health: if is_down { TargetHealth::Down } else { answer.health }, ..answer }
+    }
+
+    /// The chain through a finding: from the worst and furthest of its effects to its cause.
+    pub fn through(observation: &Observation, finding: &Arc<Finding>) -> Self {
+        let mut from_there = observation.findings.iter().skip_while(|each| each.finding.id != finding.id);
+        let depth = from_there.next().map_or(usize::MAX, |own| own.depth);
+        let effects = from_there.take_while(|each| each.depth > depth);
+        let furthest = effects.min_by_key(|each| {
+            Reverse((each.finding.diagnosis.severity, each.finding.diagnosis.job().is_some(), each.depth))
+        });
+        let start = furthest.filter(|each| each.finding.diagnosis.job().is_some() && finding.diagnosis.job().is_some());
+        Self {
+            affects: Self::of_finding(observation, finding).affects,
+            ..Self::along(observation, start.map_or(finding, |each| &each.finding))
+        }
     }
 
     fn along(observation: &Observation, start: &Arc<Finding>) -> Self {

@@ -20,6 +20,7 @@ pub struct AllocationRow {
 
 impl Row for AllocationRow {
     const TITLE: &str = "ALLOCATIONS";
+    const PREVIEW_FROM: u16 = 160;
     const COLUMNS: &[Column<Self>] = &[
         column("ID", 0, |row, _| Cell::id(&row.allocation.id)),
         column("NAME", 0, |row, _| Cell::text(&row.allocation.name)),

@@ -23,6 +23,8 @@ pub struct Document {
     title: String,
     handles: Handles,
     revealed: bool,
+    /// A job's source, in place of its JSON.
+    as_written: bool,
     /// `None` once it has answered.
     task: Option<Task<Result<LineBuffer, Failure>>>,
     scroll: Scroll,
@@ -30,12 +32,24 @@ pub struct Document {
 
 impl Document {
     pub fn new(target: Target, handles: &Handles, observation: &Observation) -> Self {
+        Self::open(target, false, handles, observation)
+    }
+
+    pub fn open(target: Target, as_written: bool, handles: &Handles, observation: &Observation) -> Self {
         let title = match &target.object {
+            _ if as_written => format!("SPECIFICATION of {}", name_of(&target, observation)),
             ObjectRef::File(allocation, path) => format!("FILE {} {path}", allocation.short()),
             _ => format!("JSON of {}", name_of(&target, observation)),
         };
-        let mut document =
-            Self { target, title, handles: handles.clone(), revealed: false, task: None, scroll: Scroll::following() };
+        let mut document = Self {
+            target,
+            title,
+            handles: handles.clone(),
+            revealed: false,
+            as_written,
+            task: None,
+            scroll: Scroll::following(),
+        };
         document.fetch();
         document
     }
@@ -48,8 +62,10 @@ impl Document {
         let (connections, Target { site, object }, reveal) =
             (self.handles.runner.connections.clone(), self.target.clone(), self.revealed);
         self.scroll = Scroll::from_the_top(LineBuffer::default());
+        let as_written = self.as_written;
         self.task = Some(Task::start(&self.handles.redraw, async move {
             match &object {
+                ObjectRef::Job(job) if as_written => connections.specification(&site, job, reveal).await,
                 ObjectRef::File(allocation, path) => connections.file(&site, allocation, path).await,
                 _ => connections.json(&site, &object, reveal).await,
             }
@@ -76,6 +92,17 @@ impl Screen for Document {
         };
         let body = section(frame, area, &self.title, Tone::Accent, format!("{state}{}", self.scroll.note()).trim_end());
         self.scroll.draw(frame, body);
+    }
+
+    fn name(&self) -> String {
+        if self.is_file() {
+            "file"
+        } else if self.as_written {
+            "specification"
+        } else {
+            "json"
+        }
+        .into()
     }
 
     fn commands(&self) -> &'static [Command] {

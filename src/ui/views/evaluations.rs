@@ -17,6 +17,7 @@ pub struct EvaluationRow(Arc<Origin>, Arc<Evaluation>);
 
 impl Row for EvaluationRow {
     const TITLE: &str = "OPEN EVALUATIONS";
+    const PREVIEW_FROM: u16 = 160;
     const COLUMNS: &[Column<Self>] = &[
         column("ID", 4, |Self(_, each), _| Cell::id(&each.id)),
         column("JOB", 0, |Self(_, each), _| Cell::text(each.job.to_string())),

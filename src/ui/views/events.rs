@@ -21,6 +21,7 @@ pub struct EventRow {
 
 impl Row for EventRow {
     const TITLE: &str = "EVENTS";
+    const PREVIEW_FROM: u16 = 160;
     const COLUMNS: &[Column<Self>] = &[
         column("RECEIVED", 0, |row, _| Cell::clock(row.event.received)),
         column("REGION", 3, |row, _| Cell::text(&row.origin.label)),

@@ -45,6 +45,10 @@ fn entries(site: &Site) -> Vec<Entry> {
             .into_iter()
             .map(|each| entry("server", &each.name, None, each.address.clone(), ObjectRef::Server(each.address))),
     );
+    let alone = site.catalog_nodes.values().map(|node| {
+        entry("consul node", &node.name, None, node.address.clone(), ObjectRef::ConsulNode(node.name.clone()))
+    });
+    all.extend(alone);
     for service in site.registry.services() {
         // An endpoint that has an allocation leads to that.
         let unowned = site
@@ -80,6 +84,8 @@ fn entries(site: &Site) -> Vec<Entry> {
 impl Row for JumpRow {
     const TITLE: &str = "JUMP";
     const FUZZY: bool = true;
+    const IS_NEEDED_AT_ONCE: bool = true;
+    const PREVIEW_FROM: u16 = 160;
     const COLUMNS: &[Column<Self>] = &[
         column("NAME", 0, |Self(_, each), _| Cell::text(&each.name)),
         column("KIND", 0, |Self(_, each), _| Cell::text(each.kind).toned(Tone::Faint)),

@@ -3,20 +3,23 @@
 use std::sync::Arc;
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::Line;
 
+use super::preview::Preview;
 use super::route::Route;
 use super::screen::Effect;
-use crate::model::{SiteId, Text, Time, listed};
+use crate::model::{Key, SiteId, Text, Time, listed};
 use crate::state::{Freshness, Site};
 use crate::ui::commands::Command;
+use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::screen::Screen;
-use crate::ui::widgets::rows::Row;
+use crate::ui::widgets::derived::Derived;
+use crate::ui::widgets::rows::{Canvas, Picture, Row};
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{fit, lines, section, split_top};
+use crate::ui::widgets::{fit, lines, panel, panel_columns, panel_rows, split_right, split_top};
 
 /// The site that a row is in, shared among its rows.
 pub struct Origin {
@@ -43,11 +46,53 @@ impl Origin {
     }
 }
 
-pub struct List<R>(Table<R>);
+/// The share of the height that a picture may take above its table, and of the width for the preview.
+const PICTURE_PERCENT: usize = 45;
+const PREVIEW_PERCENT: u16 = 42;
 
-impl<R> Default for List<R> {
-    fn default() -> Self {
-        Self(Table::default())
+pub struct List<R> {
+    table: Table<R>,
+    preview: Preview,
+    picture: Vec<Line<'static>>,
+    drawing: Derived<Canvas, Vec<Line<'static>>>,
+    /// The picture takes all but a few rows of the table.
+    is_picture_large: bool,
+}
+
+impl<R: Row> List<R> {
+    pub fn new(handles: &Handles) -> Self {
+        Self {
+            table: Table::default(),
+            preview: Preview::new(handles),
+            picture: Vec::new(),
+            drawing: Derived::default(),
+            is_picture_large: false,
+        }
+    }
+
+    /// Takes its rows from the top, and returns what is left.
+    fn draw_picture(&mut self, frame: &mut Frame, area: Rect, view: &View) -> Rect {
+        let Some(Picture { title, legend, draw }) = R::PICTURE else { return area };
+        let (all, frame_rows) = (usize::from(area.height), panel_rows(frame));
+        let rows = if self.is_picture_large { all.saturating_sub(frame_rows + 2) } else { all * PICTURE_PERCENT / 100 };
+        let canvas = Canvas {
+            width: area.width.saturating_sub(panel_columns(frame) + 2).into(),
+            height: rows.saturating_sub(frame_rows),
+            target: self.selection(),
+            time: self.time(),
+        };
+        let height = canvas.height;
+        if let Some(picture) = self.drawing.update(view, canvas, draw) {
+            self.picture = picture;
+        }
+        if self.picture.is_empty() || height == 0 {
+            return area;
+        }
+        let (own, rest) = split_top(area, self.picture.len().min(height) + frame_rows);
+        let legend = if self.picture.len() > height { format!("↓ more with t  {legend}") } else { legend.into() };
+        let body = panel(frame, own, title, Tone::Accent, &legend).inner(Margin::new(1, 0));
+        lines(frame, body, self.picture.iter().cloned());
+        rest
     }
 }
 
@@ -66,77 +111,93 @@ pub fn caveat(view: &View) -> Option<String> {
 
 impl<R: Row> Screen for List<R> {
     fn refresh(&mut self, view: &View) {
-        self.0.refresh(view);
+        self.table.refresh(view);
     }
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
-        let mut body = section(frame, area, R::TITLE, Tone::Accent, &self.0.count());
+        let (mut area, is_previewed) = (area, area.width >= R::PREVIEW_FROM && self.table.len() > 0);
+        if is_previewed {
+            let (left, right) = split_right(area, PREVIEW_PERCENT);
+            self.preview.draw(frame, right, view, self.selection(), self.time());
+            area = left;
+        } else {
+            self.preview.close();
+        }
+        let area = self.draw_picture(frame, area, view);
+        let mut body = panel(frame, area, R::TITLE, Tone::Accent, &self.table.count());
         if let Some(caveat) = caveat(view) {
             let (first, rest) = split_top(body, 1);
-            frame.render_widget(Line::styled(fit(&format!(" ! {caveat}"), area.width.into()), Tone::Caution), first);
+            frame.render_widget(Line::styled(fit(&format!(" ! {caveat}"), body.width.into()), Tone::Caution), first);
             body = rest;
         }
-        if self.0.len() > 0 {
-            return self.0.draw(frame, body, view, true);
+        if self.table.len() > 0 {
+            return self.table.draw(frame, body, view, true);
         }
-        let text = match (self.0.is_filtered(), &view.scope) {
+        let text = match (self.table.is_filtered(), &view.scope) {
+            _ if self.table.is_loading() || !view.observation.synced => " Reading…",
             (true, _) => " Nothing matches. esc clears the filter.",
+            _ if caveat(view).is_some() => " Nothing has been read. The Incidents tab says why.",
             (false, Some(_)) => " Nothing to show in this region. 0 shows all regions.",
             (false, None) => " Nothing to show.",
         };
         lines(frame, body, [Line::default(), Line::styled(text, Tone::Faint)]);
     }
 
+    fn hide(&mut self) {
+        self.preview.close();
+    }
+
+    fn name(&self) -> String {
+        R::TITLE.to_lowercase()
+    }
+
     fn commands(&self) -> &'static [Command] {
-        &[
-            Command::Open,
-            Command::Actions,
-            Command::Why,
-            Command::Logs,
-            Command::Filter,
-            Command::GoTo,
-            Command::Json,
-            Command::Sort,
-            Command::Region(1),
-            Command::Mark,
-            Command::Copy,
-            Command::Help,
-        ]
+        use Command::{
+            Actions, Copy, Enlarge, Filter, GoTo, Help, Json, Jump, Logs, Mark, NextTab, Open, Region, Sort, Why,
+        };
+        let all =
+            &[Open, Actions, Why, Logs, Filter, NextTab, Jump, GoTo, Sort, Json, Region(1), Mark, Copy, Help, Enlarge];
+        &all[..all.len() - usize::from(self.picture.is_empty())]
     }
 
     fn perform(&mut self, command: Command) -> Option<Effect> {
-        self.0.perform(command);
+        self.is_picture_large ^= command == Command::Switch;
+        self.table.perform(command);
         self.selection().filter(|_| command == Command::Open).map(Effect::Open)
     }
 
-    fn filter(&mut self, words: &str) -> bool {
-        self.0.filter(words)
+    fn asks_about(&self) -> Vec<(SiteId, Key)> {
+        self.preview.jobs.clone()
     }
 
-    fn click(&mut self, row: u16) -> bool {
-        self.0.click(row)
+    fn filter(&mut self, words: &str) -> bool {
+        self.table.filter(words)
+    }
+
+    fn click(&mut self, at: Position) -> bool {
+        self.table.click(at)
     }
 
     fn text(&self, view: &View) -> Vec<String> {
-        caveat(view).into_iter().chain(self.0.text(view)).collect()
+        caveat(view).into_iter().chain(self.table.text(view)).collect()
     }
     fn time(&self) -> Option<Time> {
-        self.0.selected()?.time()
+        self.table.selected()?.time()
     }
     fn marked(&self) -> Vec<Target> {
-        self.0.marked()
+        self.table.marked()
     }
 
     fn on_screen(&self) -> Vec<Target> {
-        self.0.visible().map(Row::target).collect()
+        self.table.visible().map(Row::target).collect()
     }
 
     fn selection(&self) -> Option<Target> {
-        self.0.selected().map(Row::target)
+        self.table.selected().map(Row::target)
     }
 }
 
 /// A view that is a table of `R`.
 pub const fn list_route<R: Row>(name: &'static str, aliases: &'static [&'static str], about: &'static str) -> Route {
-    Route { name, aliases, about, open: |_| Box::new(List::<R>::default()) }
+    Route { name, aliases, about, open: |handles| Box::new(List::<R>::new(handles)) }
 }

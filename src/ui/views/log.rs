@@ -35,6 +35,10 @@ impl Screen for Log {
         frame.render_widget(widget, body.inner(Margin::new(1, 0)));
     }
 
+    fn name(&self) -> String {
+        "log".into()
+    }
+
     fn commands(&self) -> &'static [Command] {
         &[
             Command::Move(Motion::PageUp),

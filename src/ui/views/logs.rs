@@ -135,6 +135,15 @@ impl Screen for Logs {
         }
     }
 
+    fn hide(&mut self) {
+        self.follower = Follower::new(self.handles.runner.connections.clone(), Arc::clone(&self.handles.redraw));
+        self.refresh = Refresh::default();
+    }
+
+    fn name(&self) -> String {
+        "logs".into()
+    }
+
     fn commands(&self) -> &'static [Command] {
         &[
             Command::Search,
@@ -151,10 +160,8 @@ impl Screen for Logs {
         match command {
             Command::Freeze => self.scroll.toggle_pause(),
             Command::Switch => {
-                self.follower =
-                    Follower::new(self.handles.runner.connections.clone(), Arc::clone(&self.handles.redraw));
-                (self.switched, self.scroll, self.refresh) =
-                    (self.switched + 1, Scroll::following(), Refresh::default());
+                self.hide();
+                (self.switched, self.scroll) = (self.switched + 1, Scroll::following());
             }
             other => self.scroll.perform(other),
         }

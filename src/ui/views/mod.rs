@@ -4,10 +4,12 @@ mod actions;
 mod details;
 mod document;
 pub mod fetched;
+mod incident;
 pub mod jump;
 pub mod list;
 mod logs;
 mod pager;
+mod preview;
 pub mod route;
 pub mod screen;
 mod why;
@@ -59,6 +61,16 @@ views! {
     audit,
 }
 
+/// The tabs, by their titles.
+pub static TABS: [(&str, &Route); 6] = [
+    ("Incidents", &overview::ROUTE),
+    ("Jobs", &jobs::ROUTE),
+    ("Services", &services::ROUTE),
+    ("Nodes", &nodes::ROUTE),
+    ("Servers", &servers::ROUTE),
+    ("Timeline", &timeline::ROUTE),
+];
+
 /// The views that `typed` is the start of.
 pub fn named(typed: &str) -> impl Iterator<Item = &'static Route> {
     let typed = typed.trim().to_lowercase();
@@ -68,12 +80,12 @@ pub fn named(typed: &str) -> impl Iterator<Item = &'static Route> {
         .filter(move |route| route.aliases.iter().chain([&route.name]).any(|name| name.starts_with(&typed)))
 }
 
-pub fn jump() -> Box<dyn Screen> {
-    Box::new(List::<jump::JumpRow>::default())
+pub fn jump(handles: &Handles) -> Box<dyn Screen> {
+    Box::new(List::<jump::JumpRow>::new(handles))
 }
 
-pub fn events(filter: &str) -> Box<dyn Screen> {
-    let mut events = List::<events::EventRow>::default();
+pub fn events(filter: &str, handles: &Handles) -> Box<dyn Screen> {
+    let mut events = List::<events::EventRow>::new(handles);
     events.filter(filter);
     Box::new(events)
 }

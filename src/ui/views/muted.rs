@@ -15,6 +15,7 @@ pub struct MutedRow(Arc<Finding>, Mute);
 
 impl Row for MutedRow {
     const TITLE: &str = "MUTED";
+    const PREVIEW_FROM: u16 = 160;
     const COLUMNS: &[Column<Self>] = &[
         column("RULE", 0, |Self(finding, _), _| Cell::text(finding.rule).toned(&**finding)),
         column("REGION", 2, |Self(finding, _), observation| Cell::text(observation.label(&finding.site))),

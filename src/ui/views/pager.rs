@@ -1,7 +1,7 @@
 //! Shows a page. The cursor steps from link to link, and past the last one the page scrolls.
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
 use super::screen::Effect;
 use crate::ui::commands::{Command, Motion};
@@ -9,7 +9,7 @@ use crate::ui::view::{Target, View};
 use crate::ui::views::screen::Screen;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{lines, section};
+use crate::ui::widgets::{lines, panel, panel_columns, panel_rows};
 
 const SAVED_WIDTH: u16 = 400;
 #[derive(Default)]
@@ -49,20 +49,21 @@ impl Pager {
 
 impl Screen for Pager {
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
-        let (text, link_lines) = self.page.lay_out(area.width, view.observation.now, self.link);
+        let (text, link_lines) =
+            self.page.lay_out(area.width.saturating_sub(panel_columns(frame)), view.observation.now, self.link);
         self.link_lines = link_lines;
-        self.height = usize::from(area.height).saturating_sub(1);
+        self.height = usize::from(area.height).saturating_sub(panel_rows(frame));
         self.last_top = text.len().saturating_sub(self.height);
         self.top = self.top.min(self.last_top);
         self.end_was_shown |= self.top == self.last_top;
         let more = if self.top < self.last_top { "↓ more" } else { "" };
-        let body = section(frame, area, &self.page.title, Tone::Accent, more);
+        let body = panel(frame, area, &self.page.title, Tone::Accent, more);
         self.first_row = body.y;
         lines(frame, body, text.into_iter().skip(self.top));
     }
 
-    fn click(&mut self, row: u16) -> bool {
-        let clicked = row.checked_sub(self.first_row).map(|offset| self.top + usize::from(offset));
+    fn click(&mut self, at: Position) -> bool {
+        let clicked = at.y.checked_sub(self.first_row).map(|offset| self.top + usize::from(offset));
         let link = self.link_lines.iter().position(|own| Some(*own) == clicked);
         link.is_some_and(|link| std::mem::replace(&mut self.link, link) == link)
     }
@@ -72,6 +73,12 @@ impl Screen for Pager {
         std::iter::once(self.page.title.clone())
             .chain(lines.iter().map(|line| line.to_string().trim_end().to_owned()))
             .collect()
+    }
+
+    fn name(&self) -> String {
+        let title = self.page.title.rsplit_once(" in ").map_or(&*self.page.title, |(name, _)| name);
+        let (kind, name) = title.split_once(' ').unwrap_or((title, ""));
+        format!("{} {name}", kind.to_lowercase()).trim_end().to_owned()
     }
 
     fn commands(&self) -> &'static [Command] {

@@ -2,7 +2,7 @@
 
 use crossterm::event::Event as TerminalEvent;
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
 use crate::model::{Key, SiteId, Time};
 use crate::ui::commands::Command;
@@ -30,6 +30,12 @@ pub trait Screen {
     /// `area` may be any part of the window, so that a screen can be one pane among several.
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View);
 
+    /// Another screen covers it, so it should stop asking the cluster for what only it shows.
+    fn hide(&mut self) {}
+
+    /// For the breadcrumbs.
+    fn name(&self) -> String;
+
     /// For the footer, most useful first.
     fn commands(&self) -> &'static [Command];
 
@@ -40,8 +46,8 @@ pub trait Screen {
         false
     }
 
-    /// Selects what is drawn on that row. Returns whether it was selected already.
-    fn click(&mut self, _row: u16) -> bool {
+    /// Selects what is drawn there. Returns whether it was selected already.
+    fn click(&mut self, _at: Position) -> bool {
         false
     }
 

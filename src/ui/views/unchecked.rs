@@ -16,6 +16,7 @@ pub struct NotCheckedRow(NotChecked);
 
 impl Row for NotCheckedRow {
     const TITLE: &str = "NOT CHECKED";
+    const PREVIEW_FROM: u16 = 160;
     const COLUMNS: &[Column<Self>] = &[
         column("WHERE", 0, |Self(unchecked), observation| {
             Cell::text(unchecked.site.as_ref().map_or(unchecked.cluster.to_string(), |site| observation.label(site)))

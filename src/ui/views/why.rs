@@ -1,7 +1,7 @@
 //! `w`: the chain from the selection to the cause of its trouble.
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
 use super::pager::Pager;
 use crate::model::{Key, ObjectRef, SiteId};
@@ -90,6 +90,10 @@ impl Screen for Why {
         self.pager.draw(frame, area, view);
     }
 
+    fn name(&self) -> String {
+        "why".into()
+    }
+
     fn commands(&self) -> &'static [Command] {
         &[
             Command::Open,
@@ -102,8 +106,8 @@ impl Screen for Why {
         ]
     }
 
-    fn click(&mut self, row: u16) -> bool {
-        self.pager.click(row)
+    fn click(&mut self, at: Position) -> bool {
+        self.pager.click(at)
     }
 
     fn text(&self, view: &View) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! What a detail page is built from.
 
+use crate::analysis::context::Context;
 use crate::engine::Observation;
 use crate::lookup::Usage;
 use crate::model::ObjectRef;
@@ -17,7 +18,11 @@ pub struct PageContext<'a> {
     pub usage: Option<&'a Usage>,
 }
 
-impl PageContext<'_> {
+impl<'a> PageContext<'a> {
+    pub fn as_rule_context(&self) -> Context<'a> {
+        Context { now: self.observation.now, cluster: self.cluster, site: self.site }
+    }
+
     pub fn page(&self, kind: &str, name: impl std::fmt::Display) -> Page {
         let mut page = Page::titled(format!("{kind} {name} in {}", self.observation.label(&self.site.id)));
         let freshness = self.site.freshness(self.observation.now);

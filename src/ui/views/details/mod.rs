@@ -6,6 +6,7 @@ pub mod context;
 mod finding;
 mod job;
 mod links;
+mod log_tail;
 mod node;
 mod scheduling;
 mod server;
@@ -14,8 +15,10 @@ mod site;
 mod usage;
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
+pub use self::log_tail::LogTail;
+pub use self::usage::Monitor;
 use super::pager::Pager;
 use crate::engine::Observation;
 use crate::lookup::Usage;
@@ -25,19 +28,24 @@ use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::screen::{Effect, Screen};
+use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::page::Page;
-use crate::ui::widgets::refresh::Refresh;
 
 pub struct Detail {
     target: Target,
     pager: Pager,
-    refresh: Refresh,
-    monitor: usage::Monitor,
+    building: Derived<Target, Page>,
+    monitor: Monitor,
 }
 
 impl Detail {
     pub fn new(target: Target, handles: &Handles) -> Self {
-        Self { target, pager: Pager::default(), refresh: Refresh::default(), monitor: usage::Monitor::new(handles) }
+        Self {
+            target,
+            pager: Pager::of(Page::titled("DETAIL")),
+            building: Derived::default(),
+            monitor: Monitor::new(handles),
+        }
     }
 }
 
@@ -46,7 +54,7 @@ pub fn name_of(target: &Target, observation: &Observation) -> String {
     build(target, observation, None).title
 }
 
-fn build(target: &Target, observation: &Observation, usage: Option<&Usage>) -> Page {
+pub fn build(target: &Target, observation: &Observation, usage: Option<&Usage>) -> Page {
     let Some((cluster, site)) = observation.site(&target.site) else {
         return site::unreached(observation, &target.site.cluster);
     };
@@ -86,7 +94,10 @@ fn build(target: &Target, observation: &Observation, usage: Option<&Usage>) -> P
 impl Screen for Detail {
     fn refresh(&mut self, view: &View) {
         let usage = self.monitor.follow(&self.target, view);
-        if let Some(page) = self.refresh.when_due(view, || build(&self.target, &view.observation, usage.as_ref())) {
+        if let Some(page) = self
+            .building
+            .update(view, self.target.clone(), move |view, target| build(target, &view.observation, usage.as_ref()))
+        {
             self.pager.replace(page);
         }
     }
@@ -95,20 +106,28 @@ impl Screen for Detail {
         self.pager.draw(frame, area, view);
     }
 
+    fn hide(&mut self) {
+        self.monitor.stop();
+    }
+
+    fn name(&self) -> String {
+        self.pager.name()
+    }
+
     fn commands(&self) -> &'static [Command] {
-        use Command::{Actions, Copy, Events, Files, GoTo, Help, Json, Logs, Open, Versions, Why};
+        use Command::{Actions, Copy, Events, Files, GoTo, Help, Json, Logs, Open, Specification, Versions, Why};
 
         match self.target.object {
             ObjectRef::Allocation(_) => &[Open, Why, Actions, Logs, Files, Json, Events, Versions, Copy, GoTo, Help],
             ObjectRef::Job(_) | ObjectRef::Group(..) | ObjectRef::Deployment(_) => {
-                &[Open, Why, Actions, Logs, Versions, Json, Events, Copy, GoTo, Help]
+                &[Open, Why, Actions, Logs, Specification, Versions, Json, Events, Copy, GoTo, Help]
             }
             _ => &[Open, Why, Actions, Logs, Json, Events, Copy, GoTo, Help],
         }
     }
 
-    fn click(&mut self, row: u16) -> bool {
-        self.pager.click(row)
+    fn click(&mut self, at: Position) -> bool {
+        self.pager.click(at)
     }
 
     fn text(&self, view: &View) -> Vec<String> {

@@ -1,11 +1,13 @@
 //! A node, with its allocations and events.
 
 use super::links;
-use crate::model::{ObjectRef, Query, Text};
+use crate::analysis::what_if::{Departure, without_nodes};
+use crate::model::{Dimension, ObjectRef, Query, Text};
 use crate::state::Unreadable;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::nodes::{heartbeat, node_status};
 use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::gauges;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 
@@ -24,7 +26,20 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
             page.toned("", failure, Tone::Faint);
         }
     }
+    let booking = context.site.booking(node);
+    for (label, dimension) in [("CPU reserved", Dimension::Cpu), ("Memory reserved", Dimension::Memory)]
+        .into_iter()
+        .filter(|_| node.capacity.is_some())
+    {
+        let amounts =
+            format!("{} of {} {}", booking.reserved.of(dimension), booking.total.of(dimension), dimension.unit());
+        page.cells(label, vec![gauges::reserved(booking, dimension), Cell::text(amounts)]);
+    }
     super::usage::add(&mut page, context);
+    if node.is_ready() {
+        let answer = without_nodes(&context.as_rule_context(), &[node], Departure::Loss);
+        page.toned("If it is lost", answer.sentence(), Tone::plain_if(answer.stranded.is_empty()));
+    }
     page.fact("Address", &node.address);
     page.fact("Datacenter", &node.datacenter);
     page.fact("Pool", &node.pool);

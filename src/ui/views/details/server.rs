@@ -5,6 +5,7 @@ use crate::model::{ObjectRef, OwnRaft, Source, Text, Time};
 use crate::state::{Server, Site};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::servers::{own_report, server_health, server_role};
+use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 
@@ -39,6 +40,13 @@ pub fn page(context: PageContext, address: &Text) -> Page {
     let (text, tone) = if_stopped(site, &server, now);
     page.toned("If stopped", text, tone);
     links::findings(&mut page, context, &ObjectRef::Server(address.clone()));
+    let elections = site
+        .raft
+        .elections
+        .iter()
+        .rev()
+        .map(|each| (vec![Cell::clock(each.at), Cell::text(site.raft.describe(each))], None));
+    page.table("Elections", &["UTC", ""], elections);
     let peers = site.raft.servers().into_iter().filter(|peer| peer.address != *address);
     page.table("Peers", &["", "", ""], peers.filter_map(|peer| links::to(context, &ObjectRef::Server(peer.address))));
     page

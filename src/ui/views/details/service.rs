@@ -1,7 +1,8 @@
 //! A service: each instance that is registered, and each that should be.
 
 use super::links;
-use crate::model::{Allocation, Key, ObjectRef, Registration, listed};
+use crate::analysis::dependencies::ServiceGraph;
+use crate::model::{Allocation, Key, ObjectRef, Provider, Registration, Text, listed};
 use crate::state::Site;
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
@@ -28,8 +29,49 @@ pub fn page(context: PageContext, service: &Key) -> Page {
     page.toned("Registered", instances.len(), Tone::plain_if(expected == 0 || expected == instances.len()));
     let rows = absent.into_iter().map(missing).chain(instances.iter().map(|entry| present(context, entry)));
     page.table("Instances", &["ADDRESS", "PORT", "OWNER", "HEALTH", "NODE", "TAGS"], rows);
+    let failing = instances.iter().filter(|entry| !entry.failing.is_empty());
+    page.table(
+        "Failing checks",
+        &["", ""],
+        failing.map(|entry| {
+            (vec![Cell::text(entry.endpoint()), Cell::text(listed(&entry.failing, 3)).toned(Tone::Bad)], None)
+        }),
+    );
     links::findings(&mut page, context, &ObjectRef::Service(service.clone()));
+    page.table("Read by", &["", ""], readers(context, service));
     page
+}
+
+/// The jobs that look it up, with the allocations whose rendered copy is stale.
+fn readers(context: PageContext, service: &Key) -> Vec<Link> {
+    let (id, mut rows) = ((context.site.id.provider, service.clone()), Vec::new());
+    let regions = context
+        .cluster
+        .sites_of(Provider::Nomad)
+        .filter(|region| id.0 == Provider::Consul || region.id == context.site.id);
+    for region in regions {
+        for job in ServiceGraph::of(region).readers(&id) {
+            let findings = context
+                .observation
+                .all_findings()
+                .filter(|each| each.site == region.id && each.diagnosis.job().as_ref() == Some(job));
+            let stale = findings.filter_map(|each| {
+                if let ObjectRef::File(allocation, _) = &each.diagnosis.subject {
+                    Some(allocation.short())
+                } else {
+                    None
+                }
+            });
+            let stale = Text::from(listed(stale, 3))
+                .non_empty()
+                .map(|ids| Cell::text(format!("a stale file in {ids}")).toned(Tone::Bad));
+            rows.push((
+                vec![Cell::text(job.to_string()), stale.into()],
+                Some(Target::new(&region.id, ObjectRef::job(job))),
+            ));
+        }
+    }
+    rows
 }
 
 fn owner_link(region: &Site, allocation: &Allocation) -> (Cell, Option<Target>) {

@@ -3,15 +3,16 @@
 use tokio::sync::watch;
 
 use crate::engine::Observation;
-use crate::lookup::{Resources, Usage, UsageSource};
+use crate::lookup::{Resources, Usage, UsageSource, whole};
 use crate::model::{ObjectRef, Provider, Text};
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::details::context::PageContext;
+use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
-use crate::ui::widgets::sparks;
 use crate::ui::widgets::task::Task;
 use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::{gauges, sparks};
 
 const MIB: f64 = 1_048_576.0;
 
@@ -26,6 +27,10 @@ impl Monitor {
         Self { handles: handles.clone(), running: None }
     }
 
+    pub fn stop(&mut self) {
+        self.running = None;
+    }
+
     pub fn follow(&mut self, target: &Target, view: &View) -> Option<Usage> {
         let connections = &self.handles.runner.connections;
         let wanted = subjects(target, &view.observation)
@@ -35,7 +40,7 @@ impl Monitor {
                 let (sender, latest) = watch::channel(None);
                 let polls =
                     connections.clone().watch_usage(subjects.clone(), move |usage| drop(sender.send(Some(usage))));
-                (subjects, latest, Task::start(&self.handles.redraw, polls))
+                (subjects, latest, Task::start_after_rest(&self.handles.redraw, polls))
             });
         }
         self.running.as_ref()?.1.borrow().clone()
@@ -84,14 +89,22 @@ pub fn add(page: &mut Page, context: PageContext) {
             if latest.memory <= 0.0 {
                 return page.toned(label, format!("not measured, of {limit:.0} {unit}"), Tone::Faint);
             }
-            page.toned(
+
+            let amounts =
+                Cell::text(format!("{used:.0} of {limit:.0} {unit}")).toned(Tone::plain_if(used < limit * 0.9));
+            page.cells(
                 label,
-                format!("{:<20} {strip}", format!("{used:.0} of {limit:.0} {unit}")),
-                Tone::plain_if(used < limit * 0.9),
+                vec![gauges::gauge(whole(used), whole(limit)), amounts, Cell::text(strip).toned(Tone::Faint)],
             );
         };
-        chart("CPU", |each| each.cpu, "MHz");
-        chart("Memory", |each| each.memory / MIB, "MiB");
+        chart("CPU used", |each| each.cpu, "MHz");
+        chart("Memory used", |each| each.memory / MIB, "MiB");
+        if let Some((used, size)) = latest.disk {
+            page.cells(
+                "Disk used",
+                vec![gauges::gauge(used, size), Cell::text(format!("{} of {} GiB", used >> 30, size >> 30))],
+            );
+        }
     }
     for failure in &usage.failures {
         page.toned("Not read", failure, Tone::Caution);

@@ -5,7 +5,7 @@ mod directory;
 mod versions;
 
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
 pub use self::diff::diff;
 pub use self::directory::directory;
@@ -72,6 +72,10 @@ impl Screen for Fetched {
         self.pager.draw(frame, area, view);
     }
 
+    fn name(&self) -> String {
+        self.pager.name()
+    }
+
     fn commands(&self) -> &'static [Command] {
         match self.subject.object {
             ObjectRef::Versions(..) => {
@@ -90,8 +94,8 @@ impl Screen for Fetched {
         self.pager.perform(command)
     }
 
-    fn click(&mut self, row: u16) -> bool {
-        self.pager.click(row)
+    fn click(&mut self, at: Position) -> bool {
+        self.pager.click(at)
     }
 
     fn selection(&self) -> Option<Target> {

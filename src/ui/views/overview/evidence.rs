@@ -1,5 +1,7 @@
 //! The selected finding's details, cut so that what to do always shows.
 
+use std::sync::Arc;
+
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -8,6 +10,7 @@ use crate::model::Finding;
 use crate::ui::view::View;
 use crate::ui::widgets::theme::Tone;
 use crate::ui::widgets::{fit, labelled, lines, section};
+use crate::why::Answer;
 
 const LABEL_WIDTH: usize = 8;
 /// About what the other columns of the findings table take.
@@ -22,14 +25,18 @@ pub fn tone(label: &str) -> Tone {
 }
 
 /// Returns how many rows it took.
-pub fn draw(frame: &mut Frame, area: Rect, finding: &Finding, view: &View) -> usize {
+pub fn draw(frame: &mut Frame, area: Rect, finding: &Arc<Finding>, view: &View) -> usize {
     let note = if finding.is_confirmed() {
         finding.id.to_string()
     } else {
         format!("{} suspected, not yet confirmed", finding.id)
     };
-    let body = section(frame, area, "EVIDENCE", Tone::Accent, &note);
+    let body = section(frame, area, "WHY", Tone::Accent, &note);
     let mut details = view.observation.details(finding);
+    let steps = if view.is_large() { Vec::new() } else { Answer::through(&view.observation, finding).chain.steps };
+    if steps.len() > 1 {
+        details.insert(0, ("Chain", steps.iter().map(|(_, step)| &*step.name).collect::<Vec<_>>().join(" → ")));
+    }
     // A narrow table cuts the summary, whose end may be a countdown.
     if area.width == frame.area().width && finding.diagnosis.summary.len() + BESIDE_SUMMARY > area.width.into() {
         details.insert(0, ("What", finding.diagnosis.summary.clone()));
@@ -47,7 +54,7 @@ pub fn draw(frame: &mut Frame, area: Rect, finding: &Finding, view: &View) -> us
             }
         }
     }
-    for spared in ["", "Why", "Unread", "Run", "Cause"] {
+    for spared in ["", "Why", "Unread", "Run", "Cause", "Chain"] {
         while let Some(position) =
             details.iter().rposition(|(label, _)| *label == spared).filter(|_| too_long(&details))
         {

@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::text::Span;
 
 use crate::engine::{RankedFinding, inventory};
-use crate::model::{ObjectRef, Severity, Source};
+use crate::model::{ObjectRef, Severity, Source, brief};
 use crate::rules::RULES;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{labelled, lines, section};
+use crate::ui::widgets::{labelled, lines, panel, panel_rows};
 use crate::why::{incidents, rows_of};
 
 const EFFECTS_SHOWN: usize = 3;
@@ -22,7 +23,8 @@ const EFFECTS_SHOWN: usize = 3;
 pub struct FindingRow<const SUSPECTED: bool = false>(pub RankedFinding);
 
 impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
-    const TITLE: &str = if SUSPECTED { "SUSPICIONS" } else { "FINDINGS" };
+    const TITLE: &str = if SUSPECTED { "SUSPICIONS" } else { "INCIDENTS" };
+    const IS_NEEDED_AT_ONCE: bool = true;
     const COLUMNS: &[Column<Self>] = &[
         column("", 0, |Self(RankedFinding { finding, .. }), _| {
             Cell::text(if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?" }).toned(&**finding)
@@ -96,12 +98,48 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
     }
 }
 
+/// Beside the preview, a pane that is narrower than this has no room for a summary behind the rule's name.
+const ONE_LINE_FROM: u16 = 130;
+
+fn takes_two_lines(frame: &Frame, width: u16) -> bool {
+    width < frame.area().width && width < ONE_LINE_FROM
+}
+
+pub fn height(table: &Table<FindingRow>, frame: &Frame, width: u16) -> usize {
+    panel_rows(frame)
+        + if table.len() == 0 { 3 } else { table.len() * (1 + usize::from(takes_two_lines(frame, width))) }
+}
+
+fn two_lines(row: &FindingRow, view: &View) -> [Vec<Span<'static>>; 2] {
+    let (RankedFinding { finding, depth }, now) = (&row.0, view.observation.now);
+    let cell = |position: usize| {
+        <FindingRow>::COLUMNS
+            .get(position)
+            .map(|column| (column.cell)(row, &view.observation).spans(now))
+            .unwrap_or_default()
+    };
+    let branch = depth.checked_sub(1).map(|above| format!("{}└ ", " ".repeat(above.min(4) * 2))).unwrap_or_default();
+    let badge = if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?   " };
+    let indent = Span::raw(" ".repeat(branch.chars().count() + badge.len() + 1));
+    let place = Span::styled(
+        format!("  {}  {}", view.observation.label(&finding.site), brief(now.since(finding.since))),
+        Tone::Faint,
+    );
+    let first =
+        [vec![Span::styled(branch, Tone::Faint), Span::styled(format!("{badge} "), Tone::from(&**finding))], cell(4)]
+            .concat();
+    [first, vec![indent, Span::styled(finding.rule.to_string(), Tone::Accent), place]]
+}
+
 pub fn draw(table: &mut Table<FindingRow>, frame: &mut Frame, area: Rect, view: &View) {
     let suspected = FindingRow::<true>::collect(view).len();
     let count = (table.len() > 0 || table.is_filtered()).then(|| table.count());
     let watched = (suspected > 0).then(|| format!("({suspected} under :suspected)"));
     let note = count.into_iter().chain(watched).collect::<Vec<_>>().join(" ");
-    let body = section(frame, area, <FindingRow>::TITLE, Tone::Accent, &note);
+    let body = panel(frame, area, <FindingRow>::TITLE, Tone::Accent, &note);
+    if table.len() > 0 && takes_two_lines(frame, area.width) {
+        return table.draw_two_lines_each(frame, body, |row| two_lines(row, view));
+    }
     if table.len() > 0 {
         return table.draw(frame, body, view, false);
     }

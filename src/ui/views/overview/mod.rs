@@ -6,36 +6,81 @@ mod findings;
 use std::time::Duration;
 
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::{Line, Span};
 
 pub use self::findings::FindingRow;
-use crate::model::Severity;
+use super::preview::Preview;
+use crate::model::{Key, Severity, SiteId};
 use crate::state::Topic;
 use crate::ui::commands::Command;
+use crate::ui::pictures::node_map;
 use crate::ui::view::{Target, View};
 use crate::ui::views::regions;
 use crate::ui::views::route::Route;
 use crate::ui::views::screen::{Effect, Screen};
-use crate::ui::widgets::rows::Row;
+use crate::ui::widgets::derived::Derived;
+use crate::ui::widgets::rows::{Canvas, Row};
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{fit, labelled, lines, section, split_top};
+use crate::ui::widgets::{fit, labelled, lines, panel, panel_columns, panel_rows, split_right, split_top};
 
 pub static ROUTE: Route = Route {
     name: "overview",
-    aliases: &["findings", "home"],
+    aliases: &["incidents", "findings", "home"],
     about: "What is wrong, where, and why",
-    open: |_| Box::new(Overview::default()),
+    open: |handles| {
+        Box::new(Overview {
+            findings: Table::default(),
+            preview: Preview::new(handles),
+            map: Derived::default(),
+            map_lines: Vec::new(),
+        })
+    },
 };
 
-/// From this width the timeline sits beside the evidence, and not under it.
+/// From this width the preview stands beside the incidents, and not under them.
 const SIDE_BY_SIDE: u16 = 120;
 const DAY: Duration = Duration::from_hours(24);
 
-#[derive(Default)]
 pub struct Overview {
     findings: Table<FindingRow>,
+    preview: Preview,
+    /// On a quiet day the nodes take the preview's place.
+    map: Derived<Canvas, Vec<Line<'static>>>,
+    map_lines: Vec<Line<'static>>,
+}
+
+impl Overview {
+    fn draw_wide(&mut self, frame: &mut Frame, area: Rect, view: &View) {
+        let (left, right) = split_right(area, 48);
+        let wanted = findings::height(&self.findings, frame, left.width);
+        let (top, bottom) = split_top(
+            left,
+            if left.height < 20 { usize::MAX } else { wanted.min(usize::from(left.height) * 70 / 100) },
+        );
+        findings::draw(&mut self.findings, frame, top, view);
+        draw_timeline(frame, bottom, view);
+        self.preview.draw(frame, right, view, self.selection(), None);
+        if self.selection().is_none() {
+            let body = panel(frame, right, "NODES", Tone::Accent, node_map::PICTURE.legend).inner(Margin::new(1, 0));
+            let canvas = Canvas { width: body.width.into(), height: body.height.into(), target: None, time: None };
+            if let Some(drawn) = self.map.update(view, canvas, node_map::PICTURE.draw) {
+                self.map_lines = drawn;
+            }
+            lines(frame, body, self.map_lines.iter().cloned());
+        }
+    }
+
+    fn draw_narrow(&mut self, frame: &mut Frame, area: Rect, view: &View) {
+        let wanted = findings::height(&self.findings, frame, area.width);
+        let (top, bottom) = split_top(area, wanted.min(usize::from(area.height) * 45 / 100).max(3));
+        findings::draw(&mut self.findings, frame, top, view);
+        self.preview.close();
+        let Some(selected) = self.findings.selected() else { return draw_timeline(frame, bottom, view) };
+        let used = evidence::draw(frame, bottom, &selected.0.finding, view);
+        draw_timeline(frame, split_top(bottom, used).1, view);
+    }
 }
 
 impl Screen for Overview {
@@ -46,21 +91,23 @@ impl Screen for Overview {
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
         let below_regions = regions::draw(frame, area, view);
         let rest = draw_not_checked(frame, below_regions, view);
-        let height = usize::from(rest.height);
-        let wanted = if self.findings.len() == 0 { 4 } else { self.findings.len() + 1 };
-        let (top, bottom) = split_top(rest, wanted.min(height * 45 / 100).max(3));
-        findings::draw(&mut self.findings, frame, top, view);
-        let Some(selected) = self.findings.selected() else { return draw_timeline(frame, bottom, view) };
         if area.width >= SIDE_BY_SIDE {
-            let [left, right] =
-                Layout::horizontal([Constraint::Percentage(56), Constraint::Fill(1)]).spacing(1).areas(bottom);
-            evidence::draw(frame, left, &selected.0.finding, view);
-            draw_timeline(frame, right, view);
+            self.draw_wide(frame, rest, view);
         } else {
-            let (upper, _) = split_top(bottom, usize::from(bottom.height).saturating_sub(3).max(5));
-            let used = evidence::draw(frame, upper, &selected.0.finding, view);
-            draw_timeline(frame, split_top(bottom, used).1, view);
+            self.draw_narrow(frame, rest, view);
         }
+    }
+
+    fn hide(&mut self) {
+        self.preview.close();
+    }
+
+    fn name(&self) -> String {
+        "incidents".into()
+    }
+
+    fn asks_about(&self) -> Vec<(SiteId, Key)> {
+        self.preview.jobs.clone()
     }
 
     fn commands(&self) -> &'static [Command] {
@@ -69,12 +116,13 @@ impl Screen for Overview {
             Command::Why,
             Command::Actions,
             Command::Logs,
+            Command::NextTab,
             Command::Filter,
+            Command::Jump,
             Command::GoTo,
             Command::Region(1),
             Command::Copy,
             Command::Mute,
-            Command::Jump,
             Command::Help,
         ]
     }
@@ -88,8 +136,8 @@ impl Screen for Overview {
         self.findings.filter(words)
     }
 
-    fn click(&mut self, row: u16) -> bool {
-        self.findings.click(row)
+    fn click(&mut self, at: Position) -> bool {
+        self.findings.click(at)
     }
 
     fn text(&self, view: &View) -> Vec<String> {
@@ -114,22 +162,32 @@ fn draw_not_checked(frame: &mut Frame, area: Rect, view: &View) -> Rect {
         } else {
             format!("{} rules", unchecked.rules.len())
         };
-        labelled("", 0, &format!("{} ({rules})", view.observation.describe(unchecked)), Tone::Caution, area.width)
+        labelled(
+            "",
+            0,
+            &format!("{} ({rules})", view.observation.describe(unchecked)),
+            Tone::Caution,
+            area.width.saturating_sub(panel_columns(frame)),
+        )
     });
     let text: Vec<_> = wrapped.take(room + 1).collect();
     if text.is_empty() {
         return area;
     }
     let note = if text.len() > room { format!("{} in all, see :unchecked", not_checked.len()) } else { String::new() };
-    let (rest, own) = split_top(area, usize::from(area.height).saturating_sub(text.len().min(room) + 1));
-    let body = section(frame, own, "NOT CHECKED", Tone::Caution, &note);
+    let (rest, own) =
+        split_top(area, usize::from(area.height).saturating_sub(text.len().min(room) + panel_rows(frame)));
+    let body = panel(frame, own, "NOT CHECKED", Tone::Caution, &note);
     lines(frame, body, text);
     rest
 }
 
 /// Leaves out routine task events, which `:timeline` has, unless there is room for them all.
 fn draw_timeline(frame: &mut Frame, area: Rect, view: &View) {
-    let (observation, body) = (&view.observation, section(frame, area, "TIMELINE", Tone::Accent, "UTC"));
+    if usize::from(area.height) <= panel_rows(frame) {
+        return;
+    }
+    let (observation, body) = (&view.observation, panel(frame, area, "TIMELINE", Tone::Accent, "UTC"));
     let all = || {
         observation.timeline.newest_first().filter(|(entry, site)| view.covers(site) && entry.topic != Topic::Finding)
     };

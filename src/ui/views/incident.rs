@@ -1,0 +1,56 @@
+//! The preview of a finding: the chain from its furthest effect to its cause, and what to do.
+
+use super::overview::evidence::tone;
+use crate::engine::Observation;
+use crate::model::{Key, ObjectRef, SiteId, Step, Text};
+use crate::report::why::{conclusion, heading};
+use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::gauges;
+use crate::ui::widgets::page::Page;
+use crate::ui::widgets::theme::Tone;
+use crate::why::Answer;
+
+/// Lines of evidence for a step that is neither the cause nor the selection.
+const EVIDENCE_OF_EFFECT: usize = 1;
+
+/// With the jobs in the chain. `None` once the finding has cleared.
+pub fn page(observation: &Observation, id: &Text) -> Option<(Page, Vec<(SiteId, Key)>)> {
+    let finding = observation.finding(id)?;
+    let answer = Answer::through(observation, finding);
+    let standing = if finding.is_confirmed() { "" } else { ", suspected" };
+    let mut page = Page::titled(format!("WHY {} {id}{standing}", finding.rule));
+    let details = observation.details(finding);
+    for (label, text) in details.iter().filter(|(label, _)| matches!(*label, "Old" | "Faded" | "Again" | "Muted")) {
+        page.toned(label, text, Tone::Caution);
+    }
+    let steps = &answer.chain.steps;
+    for (position, (site, step)) in steps.iter().enumerate() {
+        let (is_last, indent) = (position + 1 == steps.len(), position.min(4) * 2);
+        let branch = if position == 0 { String::new() } else { format!("{}└ ", " ".repeat(indent - 2)) };
+        let title = Cell::text(format!("{branch}{}", heading(position, step))).toned(if is_last {
+            Tone::from(&**finding)
+        } else {
+            Tone::Strong
+        });
+        page.cells("", std::iter::once(title).chain(health(observation, site, step)).collect());
+        page.indented(indent + 2, &step.summary, Tone::Plain);
+        let is_selected = step.evidence.iter().any(|line| finding.diagnosis.evidence.first() == Some(line));
+        for line in step.evidence.iter().take(if is_last || is_selected { usize::MAX } else { EVIDENCE_OF_EFFECT }) {
+            page.indented(indent + 2, line, if is_last { Tone::Plain } else { Tone::Faint });
+        }
+    }
+    page.blank();
+    let mut rest = conclusion(&answer);
+    let advice = rest.split_off(rest.iter().position(|(label, _)| *label == "Next").unwrap_or(rest.len()));
+    let of_finding = |wanted| details.iter().filter(move |(label, _)| *label == wanted).cloned();
+    for (label, text) in of_finding("Impact").chain(advice).chain(rest).chain(of_finding("Why")) {
+        page.toned(label, text, if matches!(label, "Why" | "Ruled out" | "") { Tone::Faint } else { tone(label) });
+    }
+    Some((page, answer.jobs()))
+}
+
+fn health(observation: &Observation, site: &SiteId, step: &Step) -> Vec<Cell> {
+    let Some(ObjectRef::Job(job)) = &step.object else { return Vec::new() };
+    let counts = observation.site(site).and_then(|(_, site)| site.job_health.get(job).copied());
+    counts.map(|counts| vec![gauges::allocations(counts), counts.into()]).unwrap_or_default()
+}
