@@ -11,6 +11,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::config::{Environment, Settings};
 use crate::feed::now;
+use crate::model::Quoting;
 use crate::recording::{Destination, Recorder};
 use crate::runtime::process::termination;
 use crate::runtime::session::{Session, connect, mute_file};
@@ -57,7 +58,7 @@ impl Options {
     }
 }
 
-pub async fn run(options: Options, settings: Settings, demo: bool) -> Result<()> {
+pub async fn run(options: Options, settings: Settings, demo: bool, target: Option<String>) -> Result<()> {
     let (appearance, stopped) = (options.appearance()?, termination()?);
     start_log();
     let namespaces = settings.clusters.iter().filter_map(|cluster| cluster.nomad.as_ref());
@@ -72,10 +73,14 @@ pub async fn run(options: Options, settings: Settings, demo: bool) -> Result<()>
     let destination = state_directory.as_deref().filter(|_| !options.no_record).map(Destination::in_state_directory);
     let recorder = destination.map(|destination| Recorder::start(destination, now())).transpose()?;
     let recorder_status = recorder.as_ref().map(|recorder| recorder.status.clone());
+    let may_quote = settings.quoting != Quoting::Off;
     let session = Session::recorded(settings, recorder)?;
     let mut handles = Handles::new(session.runner.clone(), session.sender.0.clone());
     (handles.state_directory, handles.mutes, handles.recorder_status) = (state_directory, mutes, recorder_status);
-    Ok(ui::run(App::new(banner, handles, session.latest()), appearance, stopped).await?)
+    handles.may_quote = may_quote;
+    let mut app = App::new(banner, handles, session.latest());
+    app.wanted = target;
+    Ok(ui::run(app, appearance, stopped).await?)
 }
 
 pub async fn replay(Replay { mut files }: Replay, options: Options, mut settings: Settings) -> Result<()> {

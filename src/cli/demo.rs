@@ -31,5 +31,5 @@ pub async fn run(options: Options, screen: dashboard::Options, read_only: bool) 
     // Rehearsals do not belong in the real audit log.
     let state = tempfile::tempdir().context("cannot make a directory for the demo's audit log")?;
     settings.state_directory = Some(state.path().into());
-    dashboard::run(screen, settings, true).await
+    dashboard::run(screen, settings, true, None).await
 }

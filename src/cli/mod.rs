@@ -19,6 +19,7 @@ mod snapshot;
 mod watch;
 mod why;
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -48,6 +49,8 @@ Examples:
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
+    /// Open the dashboard at this job, service, node, server, allocation id, finding id or ip:port
+    target: Option<String>,
     #[command(flatten)]
     flags: Flags,
     #[command(flatten)]
@@ -120,10 +123,15 @@ fn failure(is_check: bool) -> ExitCode {
     if is_check { ExitCode::from(check::UNKNOWN) } else { ExitCode::FAILURE }
 }
 
-async fn dispatch(Arguments { command, flags, screen }: Arguments) -> Result<ExitCode> {
+async fn dispatch(Arguments { command, target, flags, screen }: Arguments) -> Result<ExitCode> {
+    if let Some(target) = target.as_ref().filter(|_| command.is_some() || !std::io::stdout().is_terminal()) {
+        anyhow::bail!(
+            "{target:?} is no command; `nomadscope --help` lists them. As a target for the dashboard it needs a terminal, and no command behind it"
+        );
+    }
     let environment = Environment::of_process();
     match command {
-        None => dashboard::run(screen, settings(flags, &environment)?, false).await?,
+        None => dashboard::run(screen, settings(flags, &environment)?, false, target).await?,
         Some(Command::Demo(options)) => demo::run(options, screen, flags.read_only).await?,
         Some(Command::Replay(options)) => dashboard::replay(options, screen, settings(flags, &environment)?).await?,
         Some(Command::Report(options)) => report::run(options, settings(flags, &environment)?).await?,

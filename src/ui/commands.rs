@@ -56,6 +56,11 @@ pub enum Command {
     Reveal,
     Suspend,
     Help,
+    NextTab,
+    PreviousTab,
+    Specification,
+    /// The key of `Switch`, for the footer of a tab with a picture.
+    Enlarge,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,6 +118,8 @@ pub static BINDINGS: &[Binding] = &[
     bind("G", &[Char('G'), KeyCode::End], Command::Move(Motion::Last), "end", "To the end"),
     bind("enter", &[KeyCode::Enter, KeyCode::Right], Command::Open, "open", "Open the selection"),
     bind("esc", &[KeyCode::Esc, KeyCode::Left], Command::Back, "back", "Clear the filter, or go back"),
+    bind("tab", &[KeyCode::Tab], Command::NextTab, "next tab", "The next tab; each keeps its place"),
+    bind("shift-tab", &[KeyCode::BackTab], Command::PreviousTab, "previous tab", "The tab before"),
     bind("/", &[Char('/')], Command::Filter, "filter", "Filter a table by words; !word excludes"),
     bind("/", &[], Command::Search, "search", "Search a log, a file or JSON"),
     bind(":", &[Char(':')], Command::GoTo, "view", "Go to a view or a region by name; :ns NAME shows one namespace"),
@@ -120,6 +127,13 @@ pub static BINDINGS: &[Binding] = &[
     bind("w", &[], Command::Why, "why", "From the selection to the cause of its trouble"),
     bind("l", &[Char('l')], Command::Logs, "logs", "Follow the logs of a workload, a node or a server"),
     bind("y", &[Char('y')], Command::Json, "json", "The raw JSON, with secrets masked"),
+    bind(
+        "s",
+        &[Char('s')],
+        Command::Specification,
+        "spec",
+        "A job's specification as it was written, with secrets masked",
+    ),
     bind("f", &[Char('f')], Command::Files, "files", "Browse an allocation's files"),
     bind("e", &[Char('e')], Command::Events, "events", "The event stream, filtered to the selection"),
     bind("v", &[Char('v')], Command::Versions, "versions", "A job's versions, and what changed"),
@@ -127,6 +141,7 @@ pub static BINDINGS: &[Binding] = &[
     bind("N", &[Char('N')], Command::PreviousMatch, "previous", "The previous match"),
     bind("w", &[Char('w')], Command::Wrap, "wrap", "Wrap long lines, or cut them"),
     bind("t", &[Char('t')], Command::Switch, "switch", "Switch between stdout and stderr, or between log levels"),
+    bind("t", &[], Command::Enlarge, "picture", "On a tab: give its picture the whole height, or the table again"),
     bind("R", &[Char('R')], Command::Reveal, "reveal", "Show what is masked, or mask it again"),
     bind(
         "p",
@@ -188,6 +203,7 @@ impl Command {
             Self::Actions
                 | Self::Logs
                 | Self::Json
+                | Self::Specification
                 | Self::Files
                 | Self::Versions
                 | Self::Diff

@@ -4,9 +4,11 @@ pub mod header;
 mod navigation;
 pub mod perform;
 pub mod playback;
+mod tab_bar;
 mod time_mode;
 pub mod time_travel;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crossterm::event::{Event as TerminalEvent, KeyCode, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
@@ -28,6 +30,7 @@ use crate::ui::view::{Target, View};
 use crate::ui::views::screen::{Capture, Effect, Screen};
 use crate::ui::widgets::prompt::{Prompt, Typed};
 
+const TAB_ROW: u16 = 1;
 const ROWS_PER_NOTCH: usize = 3;
 
 /// What the app needs from the terminal.
@@ -66,17 +69,35 @@ pub struct App {
     time: TimeMode,
     navigation: Navigation,
     overlay: Option<Overlay>,
+    /// As last drawn.
+    tab_columns: Vec<Range<usize>>,
+    /// What the command line named, until the first read is complete or a key is pressed.
+    pub wanted: Option<String>,
 }
 
 impl App {
     pub fn new(banner: Banner, handles: Handles, observation: Arc<Observation>) -> Self {
         let (navigation, time) = (Navigation::new(&handles), TimeMode::default());
-        Self { banner, handles, shown: observation, scope: None, namespace: None, time, navigation, overlay: None }
+        Self {
+            banner,
+            handles,
+            shown: observation,
+            scope: None,
+            namespace: None,
+            time,
+            navigation,
+            overlay: None,
+            tab_columns: Vec::new(),
+            wanted: None,
+        }
     }
 
     pub fn show(&mut self, observation: Arc<Observation>) {
         if let Some(observation) = self.time.receive(observation) {
             self.shown = observation;
+        }
+        if let Some(typed) = self.wanted.take_if(|_| self.shown.synced) {
+            self.open_target(&typed);
         }
     }
 
@@ -144,8 +165,8 @@ impl App {
         if header::too_small(frame) {
             return;
         }
-        let rows = [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)];
-        let [header, body, footer] = Layout::vertical(rows).areas(frame.area());
+        let rows = [Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)];
+        let [header, tabs, body, footer] = Layout::vertical(rows).areas(frame.area());
         if let Some(observation) = self.time.playback().and_then(Playback::advance) {
             self.shown = observation;
         }
@@ -156,6 +177,7 @@ impl App {
         header::header(frame, header, &self.banner, &view, not_now.or(unrecorded));
         self.top().refresh(&view);
         self.top().draw(frame, body, &view);
+        self.tab_columns = tab_bar::draw(frame, tabs, &self.navigation, &view);
         let (commands, at_top) = (self.commands(), self.navigation.is_at_home());
         match &self.overlay {
             Some(Overlay::Asking(Question::Filter, prompt)) => prompt.draw(frame, footer, "/", ""),
@@ -181,6 +203,7 @@ impl App {
             TerminalEvent::Mouse(mouse) => return self.point(*mouse),
             _ => return None,
         };
+        self.wanted = None;
         match (command, self.overlay.take()) {
             (Some(Command::Quit), _) => Some(Request::Quit),
             (Some(Command::Suspend), _) => Some(Request::Suspend),
@@ -199,7 +222,13 @@ impl App {
         let motion = match mouse.kind {
             MouseEventKind::ScrollUp => Motion::Up,
             MouseEventKind::ScrollDown => Motion::Down,
-            MouseEventKind::Down(MouseButton::Left) if self.top().click(mouse.row) => {
+            MouseEventKind::Down(MouseButton::Left) if mouse.row == TAB_ROW => {
+                let position = self.tab_columns.iter().position(|columns| columns.contains(&mouse.column.into()))?;
+                self.overlay = None;
+                self.navigation.select(position);
+                return None;
+            }
+            MouseEventKind::Down(MouseButton::Left) if self.top().click((mouse.column, mouse.row).into()) => {
                 return self.perform(Command::Open);
             }
             _ => return None,

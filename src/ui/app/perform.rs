@@ -15,6 +15,7 @@ use crate::ui::views::screen::{Effect, Screen};
 use crate::ui::views::{Actions, Document, Logs, Why, fetched};
 use crate::ui::widgets::prompt::Prompt;
 use crate::ui::{targets, views};
+use crate::why::find_target;
 
 impl App {
     pub fn perform(&mut self, command: Command) -> Option<Request> {
@@ -33,6 +34,7 @@ impl App {
             | Command::Slower => self.travel(command),
             Command::Freeze if view.is_past => self.travel(command),
             Command::Report => self.save_report(),
+            Command::NextTab | Command::PreviousTab => self.navigation.step(command == Command::NextTab),
             Command::Wrap | Command::Why if !self.top().commands().contains(&Command::Wrap) => {
                 match self.top().subject() {
                     Some(target) => self.navigation.push(Box::new(Why::new(target))),
@@ -48,7 +50,7 @@ impl App {
             }
             Command::GoTo => self.ask(Question::GoTo),
             Command::Jump => {
-                self.navigation.push(views::jump());
+                self.navigation.push(views::jump(&self.handles));
                 self.ask(Question::Jump);
             }
             Command::Help if !is_offered => self.navigation.back(),
@@ -66,7 +68,12 @@ impl App {
                 let diff = fetched::diff(&*self.selected_finding()?, &self.handles)?;
                 self.navigation.push(Box::new(diff));
             }
-            Command::Logs | Command::Json | Command::Files | Command::Events | Command::Versions => {
+            Command::Logs
+            | Command::Json
+            | Command::Specification
+            | Command::Files
+            | Command::Events
+            | Command::Versions => {
                 self.inspect(command);
             }
             Command::Acknowledge => return Some(Request::Acknowledge(self.selected_finding()?.id.clone())),
@@ -125,7 +132,7 @@ impl App {
         let (observation, subject) = (Arc::clone(&self.shown), self.top().subject());
         let Some(target) = subject.map(|subject| targets::concrete(subject, &observation)) else {
             return if command == Command::Events {
-                self.navigation.push(views::events(""));
+                self.navigation.push(views::events("", &self.handles));
             } else {
                 self.notify("nothing is selected");
             };
@@ -137,6 +144,11 @@ impl App {
                 .map(|logs| Box::new(logs) as _)
                 .ok_or("there is no task or Nomad agent here that has a log"),
             Command::Json => Ok(Box::new(Document::new(target, handles, &observation))),
+            Command::Specification => targets::job(&target, &observation)
+                .map(|(site, job)| {
+                    Box::new(Document::open(Target::new(&site, ObjectRef::Job(job)), true, handles, &observation)) as _
+                })
+                .ok_or("only a job has a specification"),
             Command::Files => {
                 let newest = targets::allocations(&target, &observation).into_iter().next();
                 newest
@@ -147,9 +159,9 @@ impl App {
                 .map(|(site, job)| open(&site, ObjectRef::Versions(job, None)))
                 .ok_or("only a job has versions"),
             _ if matches!(target.object, ObjectRef::Site | ObjectRef::Server(_)) => {
-                Ok(views::events(&target.site.name))
+                Ok(views::events(&target.site.name, handles))
             }
-            _ => Ok(views::events(targets::identifier(&target))),
+            _ => Ok(views::events(targets::identifier(&target), handles)),
         };
         self.apply(screen.map_or_else(|why| Effect::Notify(why.into()), Effect::Push));
     }
@@ -206,13 +218,32 @@ impl App {
             _ if matches!(verb, "ns" | "namespace") => self.switch_namespace(argument.trim()),
             _ if verb == "at" => self.go_to_time(argument.trim()),
             _ if site.is_some() => self.scope = site.cloned(),
-            Some(route) => {
-                self.navigation.close_all();
-                self.navigation.switch_to(route, &self.handles);
-            }
+            Some(route) => self.navigation.open(route, &self.handles),
             None => self.notify(format!("no view or region is named {typed:?}; ? lists the views")),
         }
         None
+    }
+
+    /// On its own tab, so that `esc` leads to its peers. A name that fits several or none goes to the search.
+    pub(super) fn open_target(&mut self, typed: &str) {
+        match find_target(&self.shown, typed) {
+            Ok((site, object)) => {
+                let route = match object {
+                    ObjectRef::Job(_) | ObjectRef::Allocation(_) => &views::jobs::ROUTE,
+                    ObjectRef::Service(_) => &views::services::ROUTE,
+                    ObjectRef::Node(_) | ObjectRef::ConsulNode(_) => &views::nodes::ROUTE,
+                    ObjectRef::Server(_) => &views::servers::ROUTE,
+                    _ => &views::overview::ROUTE,
+                };
+                self.navigation.open(route, &self.handles);
+                self.apply(Effect::Open(Target { site, object }));
+            }
+            Err(why) => {
+                self.navigation.push(views::jump(&self.handles));
+                self.top().filter(typed);
+                self.notify(why);
+            }
+        }
     }
 
     fn switch_namespace(&mut self, typed: &str) {

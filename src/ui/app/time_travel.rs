@@ -41,7 +41,7 @@ impl App {
                 {
                     self.notify("that was before the recording began; this is its first moment");
                 }
-                Some(_) => self.navigation.close_all(),
+                Some(_) => self.navigation.go_home(),
                 None => self.notify("select an entry of :timeline or :events first"),
             },
             (Command::Now, Some(past)) if past.is_replay => {
