@@ -36,6 +36,9 @@ impl<'a> Trouble<'a> {
         if !allocation.is_wanted() && allocation.status != ClientStatus::Failed {
             return None;
         }
+        if allocation.restarts() == 0 && cx.site.was_counted_healthy(allocation) {
+            return None;
+        }
         let crashes = allocation.tasks().iter().filter_map(|task| Some((task, task.last_crash()?)));
         let recent =
             crashes.filter(|(_, crash)| cx.now.since(crash.at) < AFTER_CRASH).max_by_key(|(_, crash)| crash.at);

@@ -1,6 +1,6 @@
 //! Everything that the engine learns, it learns from an `Input`.
 
-use crate::model::{Discovery, Failure, Key, LogEvent, Mute, Provider, SiteId, Text, Time, Update};
+use crate::model::{Change, Discovery, Failure, Key, LogEvent, Mute, Provider, SiteId, Text, Time, Update};
 use crate::resources::Reply;
 
 #[derive(Clone, Debug)]
@@ -37,4 +37,20 @@ pub enum Event {
         succeeded: bool,
         repaired: Option<Text>,
     },
+}
+
+impl Event {
+    /// Even a storm of restarts has few of these, so they are worth judging without the pause that a storm calls for.
+    pub fn may_be_a_fault(&self) -> bool {
+        let is_telling = |change: &Change| match change {
+            Change::Node(node) => node.is_down(),
+            Change::Deregistered(entry) => entry.id_suffix().is_none_or(|suffix| suffix.starts_with("group-")),
+            _ => false,
+        };
+        match self {
+            Self::Site(_, Update::Events(_, changes)) => changes.iter().any(is_telling),
+            Self::Site(_, Update::Leadership(leadership)) => leadership.leader.is_none(),
+            _ => false,
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::analysis::context::Context;
-use crate::model::{Key, Priority, Provider, Query, Source, seconds};
+use crate::model::{Allocation, Key, Priority, Provider, Query, Source, seconds};
 use crate::state::Scope;
 
 /// Older job versions are read for the timeline if the job changed within this time.
@@ -65,7 +65,8 @@ fn of_job(cx: &Context, key: &Key) -> Vec<(Priority, Query)> {
     }
     let mut queries = Vec::new();
     let mut versions = Vec::new();
-    for allocation in workload.of_job(key).filter(|each| each.is_wanted()) {
+    let is_current = |each: &Allocation| current.is_some_and(|spec| Some(spec.version) == each.job_version);
+    for allocation in workload.of_job(key).filter(|each| !is_current(each) && each.is_wanted()) {
         if allocation.job_version.is_none() {
             queries.push((Priority::Urgent, Query::JobAllocations(key.clone())));
         } else if workload.spec_of(allocation).is_none() && !versions.contains(&allocation.job_version) {

@@ -16,6 +16,7 @@ use crate::model::{Failure, FailureKind, PendingQueries, Priority, Query, second
 /// How often queries that had to wait are looked at again.
 const REVISIT: Duration = Duration::from_millis(200);
 
+const REVISIT_AT_REST: Duration = Duration::from_millis(1500);
 /// An answered query may stay pending until the engine's next tick.
 const ENGINE_CATCH_UP: Duration = Duration::from_millis(1300);
 
@@ -156,7 +157,12 @@ pub async fn serve(feed: Feed, site: SiteApi, mut pending_queries: watch::Receiv
             () = sleep_until(refill_at), if !wanted.is_empty() => {}
         }
         scheduler.refill(&wanted, Instant::now());
-        refill_at = Instant::now() + REVISIT;
+        refill_at = Instant::now()
+            + if wanted.iter().all(|(priority, _)| *priority >= Priority::Background) {
+                REVISIT_AT_REST
+            } else {
+                REVISIT
+            };
     }
 }
 

@@ -42,7 +42,10 @@ pub struct Loop<'a> {
 }
 
 pub fn loops<'a>(cx: &Context<'a>, job: &Key) -> Vec<Loop<'a>> {
-    let has_crashed = |each: &Arc<Allocation>| each.tasks().iter().any(|task| task.crashes().next().is_some());
+    // A loop takes several crashes of one allocation, or one that was replaced.
+    let has_crashed = |each: &Arc<Allocation>| {
+        each.tasks().iter().flat_map(TaskState::crashes).nth(usize::from(each.is_live())).is_some()
+    };
     let job = active_job(cx, job).filter(|_| cx.site.workload.of_job(job).any(has_crashed));
     job.iter().flat_map(|job| slots(cx, job).into_iter().filter_map(|slot| in_slot(cx, job, &slot))).collect()
 }

@@ -199,6 +199,9 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
             if let Some(recorder) = &mut outputs.recorder {
                 recorder.input(&input);
             }
+            if input.event.may_be_a_fault() {
+                pause = SHORTEST_STEP;
+            }
             engine.apply(input);
             next = if synced { stepped + pause } else { (Instant::now() + LULL).min(stepped + LONGEST_STEP) };
             if Instant::now() >= next && (inputs.is_empty() || stepped.elapsed() > LONGEST_STEP) {

@@ -85,7 +85,13 @@ impl<R: Row> Table<R> {
     pub fn replace(&mut self, listing: Listing<R>) -> Vec<Edit<R>> {
         let mut absent: HashSet<R::Id> = self.rows.keys().cloned().collect();
         let mut edits = Vec::new();
-        for row in listing.rows {
+        // From the end, so that a long list gives its memory back as the table grows.
+        let mut rows = listing.rows;
+        rows.reverse();
+        while let Some(row) = rows.pop() {
+            if rows.len().is_multiple_of(4096) {
+                rows.shrink_to_fit();
+            }
             let id = row.id().clone();
             absent.remove(&id);
             let overtaken = listing.index < self.index_of(&id);

@@ -6,6 +6,7 @@ use super::Region;
 use super::capacity::{WireCapacity, capacity};
 use super::job::WireJob;
 use crate::api::Result;
+use crate::api::transport::request::Request;
 use crate::api::wire::{List, Map, OrEmpty, Redacted, Stamp, port};
 use crate::model::{Allocation, Capacity, Key, Listing, Port, Spec, TaskEvent, TaskState, Text, Time};
 
@@ -171,14 +172,27 @@ impl From<WireAllocation> for Allocation {
 impl Region {
     /// In one piece: Nomad scans the whole table again for each page.
     pub async fn allocations(&self) -> Result<Listing<Allocation>> {
-        self.list::<WireAllocation, _>(self.get_all("allocations").with("resources", true)).await
+        self.all_allocations(self.get_all("allocations").with("resources", true), true).await
     }
 
     /// Without task states, which are more than half of the list. With no ports either, it is a quarter.
     pub async fn allocations_in_brief(&self, with_ports: bool) -> Result<Listing<Allocation>> {
-        let request = self.get_all("allocations").with("task_states", false).with("resources", with_ports);
-        let reply = self.transport.send(&request).await?;
-        reply.list(|wire: WireAllocation| Allocation { tasks: None, ..wire.into() }).await
+        self.all_allocations(
+            self.get_all("allocations").with("task_states", false).with("resources", with_ports),
+            false,
+        )
+        .await
+    }
+
+    /// The allocations of a node share one copy of its id.
+    async fn all_allocations(&self, request: Request, with_tasks: bool) -> Result<Listing<Allocation>> {
+        let mut nodes = foldhash::HashMap::<Text, Text>::default();
+        let convert = |wire: WireAllocation| {
+            let allocation = Allocation::from(wire);
+            let node = nodes.entry(allocation.node.clone()).or_insert(allocation.node).clone();
+            Allocation { node, tasks: allocation.tasks.filter(|_| with_tasks), ..allocation }
+        };
+        self.transport.send(&request).await?.list(convert).await
     }
 
     pub async fn job_allocations(&self, job: &Key) -> Result<Listing<Allocation>> {

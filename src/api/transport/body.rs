@@ -91,7 +91,7 @@ impl Response {
     }
 
     /// Converts each element as it arrives, so the text of a long list is never held whole.
-    pub async fn list<W: DeserializeOwned, T>(mut self, convert: impl Fn(W) -> T) -> Result<Listing<T>> {
+    pub async fn list<W: DeserializeOwned, T>(mut self, mut convert: impl FnMut(W) -> T) -> Result<Listing<T>> {
         let mut listing = Listing { index: self.index().unwrap_or(0), rows: Vec::new() };
         let (mut array, mut received) = (Array::default(), 0);
         loop {
