@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use super::Result;
 use super::intent::{Action, Intent};
+use super::jobs::job_argument;
 use crate::actions::{ActionRunner, Refusal, require};
 use crate::engine::Observation;
-use crate::model::{Allocation, Key, SiteId, Text, listed};
+use crate::model::{Allocation, Key, Provider, SiteId, Text, listed};
 use crate::state::Site;
 
 /// Each method makes an intent of the action that `action` builds for the object.
 pub struct Finder<'a> {
     pub runner: &'a ActionRunner,
     pub observation: &'a Observation,
+    /// The only site to look in.
+    pub site: Option<&'a SiteId>,
 }
 
 impl Finder<'_> {
@@ -32,13 +35,36 @@ impl Finder<'_> {
         each.collect()
     }
 
-    /// By its name, with or without its namespace in front.
     pub fn job<A: Action + 'static>(&self, typed: &str, action: impl FnOnce(Key) -> A) -> Result<Vec<Intent>> {
-        let (site, job) = self.only("job", typed, |site| {
-            let all = site.workload.jobs.iter().filter(|job| job.key.name == typed || job.key.to_string() == typed);
-            all.map(|job| (format!("{}/{}", job.key.namespace, job.key.name), job.key.clone())).collect()
-        })?;
+        let (site, job) = self.job_key(typed)?;
         Ok(vec![Intent::new(&site, action(job))])
+    }
+
+    /// By its name, with or without its namespace in front, or by the start of the id of its deployment that is under way.
+    pub fn job_key(&self, typed: &str) -> Result<(SiteId, Key)> {
+        self.only("job", typed, |site| {
+            let keys = site.workload.jobs.iter().map(|job| &job.key);
+            let mut found: Vec<&Key> = keys.filter(|job| job.name == typed || job_argument(job) == typed).collect();
+            if found.is_empty() {
+                found.extend(
+                    site.workload
+                        .deployments
+                        .iter()
+                        .filter(|each| each.is_active() && is_id(&each.id, typed))
+                        .map(|each| &each.job),
+                );
+            }
+            found.into_iter().map(|job| (job_argument(job), job.clone())).collect()
+        })
+    }
+
+    /// The one Nomad region that is watched.
+    pub fn region(&self) -> Result<SiteId> {
+        let is_region = |site: &Site| site.id.provider == Provider::Nomad;
+        self.only("region", "this action", |site| {
+            is_region(site).then(|| ("the region".into(), ())).into_iter().collect()
+        })
+        .map(|(site, ())| site)
     }
 
     /// By its name or the start of its id. `action` gets the id.
@@ -68,10 +94,16 @@ impl Finder<'_> {
     }
 
     /// The one match in all sites. `matching` gives each match a name that tells it from the others.
-    fn only<T>(&self, kind: &str, typed: &str, matching: impl Fn(&Site) -> Vec<(String, T)>) -> Result<(SiteId, T)> {
+    pub fn only<T>(
+        &self,
+        kind: &str,
+        typed: &str,
+        matching: impl Fn(&Site) -> Vec<(String, T)>,
+    ) -> Result<(SiteId, T)> {
         let observation = self.observation;
         let mut found: Vec<_> = observation
             .sites()
+            .filter(|(_, site)| self.site.is_none_or(|only| *only == site.id))
             .flat_map(|(_, site)| matching(site).into_iter().map(|each| (site.id.clone(), each)))
             .collect();
         let names = listed(found.iter().map(|(site, (name, _))| format!("{name} in {}", observation.label(site))), 6);
@@ -81,6 +113,6 @@ impl Finder<'_> {
     }
 }
 
-fn is_id(id: &str, typed: &str) -> bool {
+pub fn is_id(id: &str, typed: &str) -> bool {
     typed.len() >= 4 && id.starts_with(&typed.to_lowercase())
 }

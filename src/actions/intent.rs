@@ -9,13 +9,17 @@ use super::Result;
 use super::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Refusal};
 use crate::analysis::rule::Remedy;
-use crate::model::{Finding, Key, Provider, SiteId, Source};
+use crate::model::{Finding, Key, ObjectRef, Provider, SiteId, Source, Text};
 
 #[derive(Clone, Copy)]
 pub enum Permission<'a> {
     /// Any one of these capabilities, in the key's namespace. In Consul: `service:write` on its name.
     Namespace(&'a Key, &'static [&'static str]),
     NodeWrite,
+    /// `node:write` on this name.
+    ConsulNode(&'a Text),
+    /// In Consul: `operator:write`.
+    AgentWrite,
     SnapshotSave,
     Management,
 }
@@ -50,6 +54,16 @@ pub trait Action: fmt::Debug + Send + Sync {
         None
     }
 
+    /// More than this in one plan cannot be read before it is confirmed.
+    fn most_steps(&self) -> usize {
+        10
+    }
+
+    /// The job or node in which it starts something that goes on after the request.
+    fn followed(&self) -> Option<ObjectRef> {
+        None
+    }
+
     /// The name by which rules refer to it.
     fn remedy(&self) -> Option<Remedy> {
         None
@@ -73,10 +87,22 @@ pub struct Intent {
     pub repairs: Option<Arc<Finding>>,
     /// Set when it is planned. The next step then waits until this one's allocation is healthy.
     pub(super) is_one_of_several: bool,
+    /// The caller will follow it to its end, so the read-back need only see that it has begun.
+    pub is_followed: bool,
 }
 
 impl Intent {
+    pub fn followed(&self) -> Option<ObjectRef> {
+        self.action.followed().filter(|_| self.is_followed)
+    }
+
     pub fn new(site: &SiteId, action: impl Action + 'static) -> Self {
-        Self { site: site.clone(), action: Arc::new(action), repairs: None, is_one_of_several: false }
+        Self {
+            site: site.clone(),
+            action: Arc::new(action),
+            repairs: None,
+            is_one_of_several: false,
+            is_followed: false,
+        }
     }
 }

@@ -2,9 +2,10 @@
 
 use super::Result;
 use super::planned_step::{PlannedStep, Progress};
+use crate::actions::ActionRunner;
 use crate::actions::{Refusal, require};
 use crate::api::nomad::Region;
-use crate::model::{Deployment, Group, Key, Spec};
+use crate::model::{Deployment, Group, Key, ObjectRef, SiteId, Spec};
 
 pub async fn current_spec(region: &Region, job: &Key) -> Result<Spec> {
     region.job(job).await?.rows.pop().ok_or_else(|| Refusal(format!("there is no job {job}")))
@@ -48,4 +49,17 @@ pub fn verified_by_deployment(
             format!("deployment {}: {}", latest.id.short(), latest.description),
         ))
     })
+}
+
+/// As `act` takes it, whatever other namespaces hold.
+pub fn job_argument(job: &Key) -> String {
+    format!("{}/{}", job.namespace, job.name)
+}
+
+impl ActionRunner {
+    /// As the leader has it, which the session may not have seen yet. 0 for anything but a job.
+    pub async fn current_version(&self, site: &SiteId, object: &ObjectRef) -> Result<u64> {
+        let ObjectRef::Job(job) = object else { return Ok(0) };
+        Ok(current_spec(&self.region(site)?, job).await?.version)
+    }
 }

@@ -45,11 +45,16 @@ pub struct Menu<'a> {
 
 impl<'a> Menu<'a> {
     pub fn add(&mut self, label: &str, action: impl Action + 'static) {
-        self.offers.push(Offer {
+        self.add_all(label, vec![Intent::new(&self.site.id, action)]);
+    }
+
+    /// With no intents nothing is offered.
+    pub fn add_all(&mut self, label: &str, intents: Vec<Intent>) {
+        self.offers.extend((!intents.is_empty()).then(|| Offer {
             label: label.into(),
-            intents: vec![Intent::new(&self.site.id, action)],
+            intents,
             is_recommended: false,
-        });
+        }));
     }
 
     pub fn allocation(&self) -> Option<&'a Allocation> {

@@ -15,6 +15,8 @@ use crate::model::{Finding, ObjectRef, SiteId, Source, Text};
 use crate::rules;
 use crate::state::Site;
 
+const MOST_CHECKED: usize = 10;
+
 impl ActionRunner {
     /// The repairs of a finding, gentlest first.
     pub fn repairs(&self, observation: &Observation, finding: &Arc<Finding>) -> Vec<Offer> {
@@ -132,7 +134,12 @@ impl ActionRunner {
     /// Why an offer cannot be taken, as far as that can be told before its question is answered.
     pub async fn check_possible(&self, offer: &Offer) -> Result<()> {
         if offer.question().is_none() {
-            return self.propose(offer.intents.clone()).await.map(drop);
+            // Opening a menu must not read a whole job once for each of its allocations.
+            let are_many = offer.intents.first().is_some_and(|first| first.action.most_steps() > MOST_CHECKED);
+            return self
+                .propose(offer.intents.iter().take(if are_many { 1 } else { usize::MAX }).cloned().collect())
+                .await
+                .map(drop);
         }
         for intent in &offer.intents {
             self.allows(intent).await?;

@@ -35,7 +35,7 @@ impl ActionRunner {
             .map(|namespace| Key::new(namespace, ""))
             .collect();
         let everywhere = |capabilities| keys.iter().map(|key| Permission::Namespace(key, capabilities)).collect();
-        let kinds: [(_, Vec<Permission>, _); 8] = [
+        let kinds: [(_, Vec<Permission>, _); 10] = [
             ("read logs", everywhere(&["read-logs", "read-fs"]), false),
             ("read files", everywhere(&["read-fs"]), false),
             ("save a snapshot", vec![Permission::SnapshotSave], false),
@@ -43,6 +43,8 @@ impl ActionRunner {
             ("open a shell", everywhere(&["alloc-exec"]), true),
             ("resync, scale, revert, stop", everywhere(&["submit-job"]), true),
             ("drain, set eligibility", vec![Permission::NodeWrite], true),
+            ("dispatch", everywhere(&["dispatch-job"]), true),
+            ("make a server leave", vec![Permission::AgentWrite], true),
             ("change Raft peers, restore", vec![Permission::Management], true),
         ];
         let refusal = |needs: Vec<Permission>| needs.into_iter().find_map(|need| check(grants.as_ref()?, need).err());
@@ -72,6 +74,8 @@ impl ActionRunner {
         if site.provider == Provider::Consul {
             let (resource, name) = match intent.action.permission() {
                 Permission::Namespace(service, _) => ("service", &*service.name),
+                Permission::ConsulNode(name) => ("node", &**name),
+                Permission::AgentWrite => ("operator", ""),
                 _ => ("acl", ""),
             };
             let allowed = transport.consul_allows_writing(&site.name, resource, name).await;
@@ -101,7 +105,10 @@ fn check(grants: &Grants, need: Permission) -> Result<()> {
             let allowed = closest.is_some_and(|scope| has(scope, capabilities));
             require!(allowed, "the token lacks {} in the namespace {}", capabilities.join(" or "), key.namespace);
         }
-        Permission::NodeWrite => require!(has("node", &["write"]), "the token lacks node:write"),
+        Permission::AgentWrite => require!(has("agent", &["write"]), "the token lacks agent:write"),
+        Permission::NodeWrite | Permission::ConsulNode(_) => {
+            require!(has("node", &["write"]), "the token lacks node:write");
+        }
         Permission::SnapshotSave => {
             require!(has("operator", &["write", "snapshot-save"]), "this needs a management token, or snapshot-save");
         }

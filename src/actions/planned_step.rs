@@ -53,6 +53,8 @@ impl PlannedStep {
             warnings,
             basis,
             placement: None,
+            part_of: None,
+            inverse: Vec::new(),
         };
         Self { step, check: None, time_limit: seconds(30) }
     }
@@ -82,6 +84,11 @@ impl PlannedStep {
             .warnings
             .extend((!groups.is_empty()).then(|| format!("Allocations of {} will find no place.", listed(groups, 8))));
         self.step.placement = Some(placement);
+        self
+    }
+
+    pub fn undone_by(mut self, arguments: impl IntoIterator<Item = String>) -> Self {
+        self.step.inverse = arguments.into_iter().map(Text::from).collect();
         self
     }
 

@@ -16,8 +16,6 @@ use crate::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
 use crate::model::{Failure, FailureKind, Text, brief, redact, seconds};
 use crate::state::Unreadable;
 
-/// More than this in one plan cannot be read before it is confirmed.
-const MOST_STEPS: usize = 10;
 const READ_BACK_EVERY: Duration = Duration::from_millis(700);
 /// A repair must still hold this long after it first showed.
 const STAYS_FOR: Duration = seconds(3);
@@ -36,11 +34,13 @@ pub enum Outcome {
     Failed,
     /// What the plan rested on has moved, so nothing was sent.
     Moved,
+    /// The endings of what was followed, besides `Done` and `Failed`.
+    Healthy,
+    Stalled,
 }
-
 impl Outcome {
     pub fn succeeded(self) -> bool {
-        matches!(self, Self::Fixed | Self::Done)
+        matches!(self, Self::Fixed | Self::Done | Self::Healthy)
     }
 
     pub fn word(self) -> &'static str {
@@ -52,6 +52,8 @@ impl Outcome {
             Self::Unknown => "outcome unknown",
             Self::Failed => "failed",
             Self::Moved => "not sent",
+            Self::Healthy => "healthy",
+            Self::Stalled => "stalled",
         }
     }
 }
@@ -62,6 +64,8 @@ pub struct Report {
     pub title: String,
     pub outcome: Outcome,
     pub detail: Text,
+    /// The arguments of `act` that undo it, if it took effect and has a plain inverse.
+    pub inverse: Vec<Text>,
 }
 
 pub fn outcome_sentence(outcome: &str, action: &str, detail: &str) -> Text {
@@ -103,7 +107,8 @@ impl ActionRunner {
         }
         let only_saves = intents.iter().all(|intent| intent.action.kind() == Kind::Save);
         require!(!intents.is_empty(), "there is nothing to do");
-        require!(only_saves || intents.len() <= MOST_STEPS, "one plan takes at most {MOST_STEPS} targets");
+        let most = intents.iter().map(|intent| intent.action.most_steps()).min().unwrap_or(0);
+        require!(only_saves || intents.len() <= most, "one plan takes at most {most} targets");
         let mut steps = Vec::new();
         for intent in &intents {
             self.allows(intent).await?;
@@ -147,7 +152,8 @@ impl ActionRunner {
                 }
             }
             let goes_on = verdict.0.succeeded() || intent.action.kind() == Kind::Save;
-            reports.push(Report { intent, title: step.title, outcome: verdict.0, detail: verdict.1.into() });
+            let inverse = if matches!(verdict.0, Outcome::Failed | Outcome::Moved) { Vec::new() } else { step.inverse };
+            reports.push(Report { intent, title: step.title, inverse, outcome: verdict.0, detail: verdict.1.into() });
             if !goes_on {
                 break;
             }

@@ -40,6 +40,7 @@ struct Policy {
     namespaces: List<Grant>,
     node: OrEmpty<Grant>,
     operator: OrEmpty<Grant>,
+    agent: OrEmpty<Grant>,
 }
 
 /// Nomad has already expanded a namespace's `policy` into its capabilities.
@@ -51,7 +52,7 @@ struct Grant {
     capabilities: List<Text>,
 }
 
-/// Pairs of a scope (`node`, `operator`, or `namespace:` and a pattern) and a capability or policy word.
+/// Pairs of a scope (`node`, `operator`, `agent`, or `namespace:` and a pattern) and a capability or policy word.
 pub type Grants = Vec<(String, Text)>;
 
 #[derive(Default, Deserialize)]
@@ -91,9 +92,11 @@ impl Transport {
             let policy =
                 policy.rules.ok_or_else(|| Failure::new(FailureKind::Garbled, "a policy came without its rules"))?;
             let namespaces = policy.namespaces.0.into_iter().map(|grant| (format!("namespace:{}", grant.name), grant));
-            for (scope, grant) in
-                namespaces.chain([("node".into(), policy.node.0), ("operator".into(), policy.operator.0)])
-            {
+            for (scope, grant) in namespaces.chain([
+                ("node".into(), policy.node.0),
+                ("operator".into(), policy.operator.0),
+                ("agent".into(), policy.agent.0),
+            ]) {
                 grants.extend(grant.capabilities.0.into_iter().chain([grant.policy]).map(|word| (scope.clone(), word)));
             }
         }

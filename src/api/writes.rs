@@ -35,6 +35,16 @@ pub fn scale(site: &SiteId, spec: &Spec, group: &str, count: u64) -> Write {
     on_job(site, &spec.job.key, "scale", body)
 }
 
+pub fn revert(site: &SiteId, current: &Spec, version: u64) -> Write {
+    let job = &current.job.key;
+    on_job(
+        site,
+        job,
+        "revert",
+        json!({"JobID": job.name, "JobVersion": version, "EnforcePriorVersion": current.version}),
+    )
+}
+
 /// `None` cancels a drain, and makes the node eligible again.
 pub fn drain(site: &SiteId, node: &str, deadline: Option<Duration>) -> Write {
     let spec = deadline.map(|deadline| json!({"Deadline": u64::try_from(deadline.as_nanos()).unwrap_or(0)}));

@@ -36,6 +36,9 @@ pub struct Record {
     /// `None` on the line that comes before the request.
     pub outcome: Option<Text>,
     pub detail: Option<Text>,
+    /// The arguments of `act` that undo it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inverse: Vec<Text>,
 }
 
 /// Leave to carry out one operation, once.
@@ -87,6 +90,7 @@ impl Audit {
             why: why.redacted(),
             outcome: None,
             detail: None,
+            inverse: step.inverse,
         };
         self.append(&record)?;
         Ok((Permit { site: step.site, operation }, record))
@@ -167,6 +171,8 @@ mod tests {
             warnings,
             basis,
             placement: None,
+            part_of: None,
+            inverse: Vec::new(),
         };
         let plan = Plan { steps: vec![step] }.confirm("", "".into()).err().unwrap();
         let (_, mut approved) = plan.confirm("y", "a test".into()).unwrap().into_steps().next().unwrap();

@@ -58,6 +58,10 @@ pub struct Step {
     pub warnings: Vec<String>,
     /// For a step that needs room on other nodes.
     pub placement: Option<WhatIf>,
+    /// The name to type for a plan that has only steps of this one object.
+    pub part_of: Option<Text>,
+    /// The arguments of `act` that undo it. Empty if nothing plainly does.
+    pub inverse: Vec<Text>,
     /// What else the plan rests on, such as a job's version. It is compared, not shown.
     pub basis: String,
 }
@@ -99,6 +103,11 @@ impl Plan {
     pub fn target(&self) -> Text {
         match &self.steps[..] {
             _ if self.changes_nothing() => "yes".into(),
+            [Step { part_of: Some(whole), .. }, rest @ ..]
+                if rest.iter().all(|step| step.part_of.as_ref() == Some(whole)) =>
+            {
+                whole.clone()
+            }
             [only] => only.target.clone(),
             several => format!("all {}", several.len()).into(),
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::model::Text;
+use crate::model::{MASK, Text, redact};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Write {
@@ -37,6 +37,14 @@ impl fmt::Display for Write {
         }
         match &self.body {
             Body::None => Ok(()),
+            // What is dispatched may be secret, and this text goes to the screen and the audit log.
+            Body::Json(value) if value.get("Meta").is_some() => {
+                let mut shown = value.clone();
+                if let Some(payload) = shown.get_mut("Payload") {
+                    *payload = MASK.into();
+                }
+                write!(f, " {}", redact(&shown.to_string()))
+            }
             Body::Json(value) => write!(f, " {value}"),
             Body::File(path, _) => write!(f, " < {}", path.display()),
         }

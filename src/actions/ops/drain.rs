@@ -16,7 +16,7 @@ use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::analysis::rule::Remedy;
 use crate::analysis::what_if::{Departure, without_nodes};
 use crate::api::writes;
-use crate::model::{Allocation, JobType, Text, brief, counted, parse_span, seconds};
+use crate::model::{Allocation, JobType, ObjectRef, Text, brief, counted, parse_span, seconds};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -43,6 +43,10 @@ impl Action for Drain {
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {
         let deadline = parse_span(answer).ok_or_else(|| Refusal::invalid(answer, "a time with its unit"))?;
         Ok(Arc::new(Self { node: self.node.clone(), deadline }))
+    }
+
+    fn followed(&self) -> Option<ObjectRef> {
+        Some(ObjectRef::Node(self.node.clone()))
     }
 
     fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
@@ -85,7 +89,11 @@ async fn plan(action: &Drain, runner: &ActionRunner, intent: &Intent) -> Result<
     // A drain that has already ended leaves the node ineligible.
     let was_eligible = node.eligible;
     let placement = runner.what_if(site, |cx| without_nodes(cx, &[&node], Departure::Drain)).await?;
-    let draft = draft.needing_room(placement).warning(warnings).warning(last_node(&region, &node).await?);
+    let draft = draft
+        .needing_room(placement)
+        .undone_by(["cancel-drain".into(), id.to_string()])
+        .warning(warnings)
+        .warning(last_node(&region, &node).await?);
     Ok(verified_by_node(draft, region, &node, move |node| node.draining || (was_eligible && !node.eligible)))
 }
 

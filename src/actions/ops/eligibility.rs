@@ -46,8 +46,10 @@ async fn plan(action: &SetEligibility, runner: &ActionRunner, intent: &Intent) -
     require!(node.eligible != eligible, "{} is already {word}", node.name);
     require!(!node.draining, "{} is draining; cancel the drain instead", node.name);
     let draft = PlannedStep::new(site, format!("mark {} {word}", node.name), &node.name, impact.into());
-    let draft =
-        draft.sending(request(site, id, eligible)).warning(last_node(&region, &node).await?.filter(|_| !eligible));
+    let draft = draft
+        .sending(request(site, id, eligible))
+        .undone_by([if eligible { "ineligible" } else { "eligible" }.into(), id.to_string()])
+        .warning(last_node(&region, &node).await?.filter(|_| !eligible));
     Ok(verified_by_node(draft, region, &node, move |node| node.eligible == eligible))
 }
 

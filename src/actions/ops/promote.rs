@@ -12,7 +12,7 @@ use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result, require};
 use crate::api::writes;
 use crate::guard::Write;
-use crate::model::{Deployment, Key, SiteId};
+use crate::model::{Deployment, Key, ObjectRef, SiteId};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -25,6 +25,10 @@ pub struct Promote {
 impl Action for Promote {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["submit-job", "promote-deployment"])
+    }
+
+    fn followed(&self) -> Option<ObjectRef> {
+        Some(ObjectRef::job(&self.job))
     }
 
     fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {

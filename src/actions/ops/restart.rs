@@ -73,7 +73,7 @@ fn all_started_since(allocation: &Allocation, before: &[(Text, Option<Time>)]) -
 }
 
 impl Restart {
-    fn new(allocation: &Allocation, task: Option<Text>) -> Self {
+    pub(super) fn new(allocation: &Allocation, task: Option<Text>) -> Self {
         Self { job: allocation.job.clone(), id: allocation.id.clone(), task }
     }
 }

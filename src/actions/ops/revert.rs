@@ -3,20 +3,19 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use serde_json::json;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
 use crate::actions::impact::last_instance;
 use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::current_spec;
+use crate::actions::jobs::{current_spec, job_argument};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result};
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Key, SiteId, Spec, listed};
+
+use crate::model::{Key, ObjectRef, listed};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -43,6 +42,10 @@ impl Action for Revert {
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {
         let typed = || answer.parse().map_err(|_| Refusal::invalid(answer, "a version number"));
         Ok(Arc::new(Self { job: self.job.clone(), version: if answer.is_empty() { self.version } else { typed()? } }))
+    }
+
+    fn followed(&self) -> Option<ObjectRef> {
+        Some(ObjectRef::job(&self.job))
     }
 
     fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
@@ -75,7 +78,8 @@ async fn plan(action: &Revert, runner: &ActionRunner, intent: &Intent) -> Result
         state.tally(&healthy, "instance")
     );
     Ok(PlannedStep::new(site, format!("revert {job} from version {} to {version}", spec.version), &job.name, impact)
-        .sending(request(site, &spec, version))
+        .sending(writes::revert(site, &spec, version))
+        .undone_by(["revert".into(), job_argument(job), spec.version.to_string()])
         .warning(spec.groups.iter().filter(is_emptied).map(|group| last_instance(job, &group.name)))
         .verified_by((region, job.clone(), spec.version), |(region, job, before), _| async move {
             let current = current_spec(&region, &job).await?.version;
@@ -84,16 +88,6 @@ async fn plan(action: &Revert, runner: &ActionRunner, intent: &Intent) -> Result
                 format!("the job is at version {current}; this did not wait for its rollout"),
             ))
         }))
-}
-
-fn request(site: &SiteId, spec: &Spec, version: u64) -> Write {
-    let job = &spec.job.key;
-    writes::on_job(
-        site,
-        job,
-        "revert",
-        json!({"JobID": job.name, "JobVersion": version, "EnforcePriorVersion": spec.version}),
-    )
 }
 
 fn offers(menu: &mut Menu) {

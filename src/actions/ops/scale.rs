@@ -9,13 +9,13 @@ use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
 use crate::actions::impact::last_instance;
 use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::{current_spec, require_no_deployment, side_effects_of_scaling};
+use crate::actions::jobs::{current_spec, job_argument, require_no_deployment, side_effects_of_scaling};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::analysis::what_if::with_more;
 use crate::api::writes;
-use crate::model::{JobType, Key, Text, listed, seconds};
+use crate::model::{JobType, Key, ObjectRef, Text, listed, seconds};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -41,6 +41,10 @@ impl Action for Scale {
         let (group, count) = answer.rsplit_once(' ').unwrap_or(("", answer));
         let count = count.parse().map_err(|_| Refusal::invalid(answer, "a count"))?;
         Ok(Arc::new(Self { job: self.job.clone(), group: Text::new(group.trim()).non_empty(), count }))
+    }
+
+    fn followed(&self) -> Option<ObjectRef> {
+        Some(ObjectRef::job(&self.job))
     }
 
     fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
@@ -85,9 +89,15 @@ async fn plan(action: &Scale, runner: &ActionRunner, intent: &Intent) -> Result<
     });
     let mut draft = PlannedStep::new(site, title, &job.name, impact);
     if count > group.count {
-        draft = draft.needing_room(runner.what_if(site, |cx| with_more(cx, &spec, group, count - group.count)).await?);
+        draft = draft
+            .needing_room(runner.what_if(site, |cx| with_more(cx, vec![(&spec, group, count - group.count)])).await?);
     }
+    let (inverse, is_followed) = (
+        ["scale".into(), job_argument(job), group.count.to_string(), format!("--group={}", group.name)],
+        intent.is_followed,
+    );
     Ok(draft
+        .undone_by(inverse)
         .sending(writes::scale(site, &spec, &group.name, count))
         .warning((count == 0).then(|| last_instance(job, &group.name)))
         .warning(unfit)
@@ -102,7 +112,7 @@ async fn plan(action: &Scale, runner: &ActionRunner, intent: &Intent) -> Result<
                 .count();
             let is_set = current_spec(&region, &job).await?.group(&group).is_some_and(|group| group.count == count);
             Ok(Progress::when(
-                is_set && running as u64 == count,
+                is_set && (is_followed || running as u64 == count),
                 format!("{running} of {count} run; this did not wait for their checks"),
             ))
         }))

@@ -6,7 +6,7 @@ use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
 use crate::actions::impact::remaining;
 use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::current_spec;
+use crate::actions::jobs::{current_spec, job_argument};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
@@ -45,9 +45,10 @@ async fn plan(action: &Stop, runner: &ActionRunner, intent: &Intent) -> Result<P
         site,
         format!("stop {job}"),
         &job.name,
-        format!("All of its {running} stop. The job is kept, and can be reverted."),
+        format!("All of its {running} stop. The job is kept, and can be started again."),
     )
     .sending(request(site, job))
+    .undone_by(["start".into(), job_argument(job)])
     .warning(warnings)
     .resting_on(spec.job.spec_index)
     .taking_up_to(seconds(120))

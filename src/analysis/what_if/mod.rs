@@ -46,8 +46,9 @@ pub fn without_nodes(cx: &Context, nodes: &[&Node], departure: Departure) -> Wha
     answer
 }
 
-pub fn with_more(cx: &Context, spec: &Spec, group: &Group, count: u64) -> WhatIf {
-    place(cx, &BTreeSet::new(), vec![(spec, group, count)])
+/// Each group comes with how many more of its allocations are wanted.
+pub fn with_more(cx: &Context, wanted: Vec<(&Spec, &Group, u64)>) -> WhatIf {
+    place(cx, &BTreeSet::new(), wanted)
 }
 
 fn entry(job: &Key, group: &Text, count: u64, reason: String) -> Stranded {

@@ -423,6 +423,12 @@ impl Region {
         self.list::<WireJob, _>(self.get_all("jobs").needs("list-jobs")).await
     }
 
+    /// Those of a periodic or parameterized job that Nomad still lists.
+    pub async fn runs_of(&self, parent: &Key) -> Result<Vec<Job>> {
+        let request = self.get("jobs").with("namespace", &parent.namespace).with("prefix", format!("{}/", parent.name));
+        Ok(self.list::<WireJob, _>(request.needs("list-jobs").bulky()).await?.rows)
+    }
+
     /// The index at which any job last changed.
     pub async fn jobs_index(&self) -> Result<u64> {
         Ok(self.list::<WireJob, Job>(self.get_all("jobs").with("per_page", 1).within(seconds(4))).await?.index)
