@@ -16,6 +16,9 @@ pub struct Options {
     action: ChosenAction,
     #[command(flatten)]
     guard: Guard,
+    /// Follow a revert, promotion, start, scaling or drain to its end: healthy, stalled or failed
+    #[arg(long, global = true)]
+    wait: bool,
 }
 
 /// The arguments as they were given, for the action that declared the subcommand.
@@ -50,12 +53,16 @@ impl clap::Subcommand for ChosenAction {
     }
 }
 
-pub async fn run(Options { action: ChosenAction(matches), guard }: Options, settings: Settings) -> Result<()> {
+pub async fn run(Options { action: ChosenAction(matches), guard, wait }: Options, settings: Settings) -> Result<()> {
     let name = matches.subcommand_name().unwrap_or_default();
     let line = command_lines().find(|line| (line.has_subcommand)(name)).context("name an action")?;
     let mut session = Session::start(settings, Depth::Verdicts)?;
     let observation = session.first_read().await;
-    let intents = (line.intents)(&matches, &Finder { runner: &session.runner, observation: &observation })?;
+    let mut intents =
+        (line.intents)(&matches, &Finder { runner: &session.runner, observation: &observation, site: None })?;
+    for intent in &mut intents {
+        intent.is_followed = wait;
+    }
     let proposal = session.runner.propose(intents).await?;
     guard.carry_out(&session.runner, proposal, async {}).await
 }

@@ -6,9 +6,10 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::actions::{ActionRunner, Proposal, Report};
+use crate::actions::{ActionRunner, Proposal, Report, inverse_command};
 use crate::cli::output::{Format, print};
 use crate::model::{Text, quoted};
+use crate::report::follow::follow;
 use crate::report::plan;
 use crate::runtime::process::{remark, termination};
 
@@ -71,16 +72,33 @@ impl Guard {
             }
             *last = text;
         };
-        let reports = tokio::select! {
+        tokio::pin!(stopped);
+        let mut reports = tokio::select! {
             reports = async { before_sending.await; runner.apply(confirmed, intents, &progress).await } => reports,
-            () = stopped => bail!("interrupted; if the audit log has a request with no outcome, it may have taken effect"),
+            () = &mut stopped => bail!("interrupted; if the audit log has a request with no outcome, it may have taken effect"),
         };
         progress(String::new());
+        for report in &mut reports {
+            let (title, latest) = (report.title.clone(), Mutex::new("it has begun".to_owned()));
+            let show = |text: String| {
+                remark(&text);
+                *latest.lock().unwrap_or_else(PoisonError::into_inner) = text;
+            };
+            tokio::select! {
+              () = follow(runner, report, &show) => {}
+              () = &mut stopped => bail!("no longer watching; `{title}` was sent and goes on in the cluster. Last seen: {}", latest.lock().unwrap_or_else(PoisonError::into_inner)),
+            }
+        }
         let sentences = |succeeded: bool| {
             let those = reports.iter().filter(move |report| report.outcome.succeeded() == succeeded);
             those.map(|report| Report::sentence(report).to_string()).collect::<Vec<_>>()
         };
         print(&if is_text { sentences(true).join("\n") } else { format!("{:#}", plan::json(&plan, &reports)) })?;
+        let inverses = reports
+            .iter()
+            .filter(|_| is_text)
+            .filter_map(|report| inverse_command(&report.intent.site, &report.inverse));
+        inverses.for_each(|command| remark(&format!("to undo it: {command}")));
         match (sentences(false), plan.steps.len() - reports.len()) {
             (failures, _) if failures.is_empty() => Ok(()),
             (failures, 0) => Err(anyhow!(failures.join("; "))),

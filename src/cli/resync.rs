@@ -43,8 +43,11 @@ pub async fn run(Options { finding_id, step, guard }: Options, settings: Setting
     let first = session.first_read().await;
     // Files and probes are read at a limited rate, so a large region's findings can come after the first read.
     let observation = session
-        .until(seconds(if first.not_checked.is_empty() { 0 } else { 10 }), |now| now.finding(&id).is_some())
+        .until(seconds(if first.not_checked.is_empty() { 0 } else { 10 }), |now| {
+            now.finding(&now.finding_id(&id)).is_some()
+        })
         .await;
+    let id = observation.finding_id(&id);
     let finding = observation.finding(&id).with_context(|| observation.no_such_finding(&id))?;
     let repairs_in_order = session.runner.repairs(&observation, finding);
     let runner = session.runner.clone();

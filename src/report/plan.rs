@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::actions::Report;
+use crate::actions::{Report, inverse_command};
 use crate::guard::{Plan, Step};
 
 pub fn text(plan: &Plan) -> String {
@@ -23,8 +23,7 @@ pub fn json(plan: &Plan, reports: &[Report]) -> Value {
             "warnings": step.warnings,
         })
     };
-    let result =
-        |report: &Report| json!({"action": report.title, "outcome": report.outcome.word(), "detail": report.detail});
+    let result = |report: &Report| json!({"action": report.title, "outcome": report.outcome.word(), "detail": report.detail, "undo": inverse_command(&report.intent.site, &report.inverse)});
     let placed = |part: super::capacity::Part| -> Value {
         let of_step = |step: &Step| -> Vec<Value> {
             step.placement.iter().flat_map(part).map(|each| super::capacity::stranded(&step.site, each)).collect()

@@ -59,6 +59,7 @@ pub enum Command {
     NextTab,
     PreviousTab,
     Specification,
+    Undo,
     /// The key of `Switch`, for the footer of a tab with a picture.
     Enlarge,
 }
@@ -173,6 +174,13 @@ pub static BINDINGS: &[Binding] = &[
         "actions",
         "List the actions; each needs a plan and a typed confirmation",
     ),
+    bind(
+        "u",
+        &[Char('u')],
+        Command::Undo,
+        "undo",
+        "On an outcome, or in :audit for the latest action: plan its inverse",
+    ),
     bind("D", &[Char('D')], Command::Diff, "diff", "Compare a stale file with another allocation's current one"),
     bind("a", &[Char('a')], Command::Acknowledge, "acknowledge", "Acknowledge a finding that does not clear by itself"),
     bind("m", &[Char('m')], Command::Mute, "mute", "Mute a finding for a time"),
@@ -204,6 +212,7 @@ impl Command {
                 | Self::Logs
                 | Self::Json
                 | Self::Specification
+                | Self::Undo
                 | Self::Files
                 | Self::Versions
                 | Self::Diff

@@ -123,6 +123,10 @@ impl App {
             Effect::Open(target) => self.navigation.push(views::open(target, &self.handles, &self.shown)),
             Effect::Push(screen) => self.navigation.push(screen),
             Effect::Close => self.navigation.back(),
+            Effect::CloseWith(text) => {
+                self.navigation.back();
+                self.notify(text);
+            }
             Effect::Notify(text) => self.notify(text),
         }
     }

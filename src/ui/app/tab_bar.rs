@@ -38,7 +38,7 @@ pub fn draw(frame: &mut Frame, area: Rect, navigation: &Navigation, view: &View)
         line.push_span(Span::styled(if position + 1 < TABS.len() { "│" } else { " " }, Tone::Faint));
     }
     let (mut crumbs, room) = (navigation.breadcrumbs(), usize::from(area.width).saturating_sub(line.width()));
-    let trail = |crumbs: &[String]| crumbs.iter().flat_map(|crumb| [" › ", crumb]).collect::<String>();
+    let trail = |crumbs: &[String]| crumbs.iter().flat_map(|crumb| [" ▸ ", crumb]).collect::<String>();
     while crumbs.len() > 1 && trail(&crumbs).width() > room {
         crumbs.remove(0);
     }

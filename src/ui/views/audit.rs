@@ -1,9 +1,18 @@
 //! `:audit`, the recent end of the audit log.
 
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::Actions;
 use super::pager::Pager;
 use super::route::Route;
+use super::screen::{Effect, Screen};
+use crate::actions::{Outcome, inverse_command};
 use crate::guard::Record;
+use crate::model::{Provider, SiteId};
+use crate::ui::commands::{Command, Motion};
 use crate::ui::handles::Handles;
+use crate::ui::view::View;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
 
@@ -11,10 +20,55 @@ pub static ROUTE: Route = Route {
     name: "audit",
     aliases: &[],
     about: "Every action, and its outcome",
-    open: |handles| Box::new(Pager::of(page(handles))),
+    open: |handles| Box::new(AuditView { pager: Pager::of(page(handles)), handles: handles.clone() }),
 };
 
 const MOST_RECORDS: usize = 200;
+
+struct AuditView {
+    pager: Pager,
+    handles: Handles,
+}
+
+fn site_of(record: &Record) -> SiteId {
+    let provider = if record.provider == Provider::Consul.program() { Provider::Consul } else { Provider::Nomad };
+    SiteId { cluster: record.cluster.clone(), provider, name: record.region.clone() }
+}
+
+fn took_effect(record: &Record) -> bool {
+    record.outcome.as_deref() != Some(Outcome::Failed.word())
+}
+
+impl Screen for AuditView {
+    fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
+        self.pager.draw(frame, area, view);
+    }
+
+    fn name(&self) -> String {
+        "audit".into()
+    }
+
+    fn commands(&self) -> &'static [Command] {
+        &[Command::Undo, Command::Move(Motion::Down), Command::Move(Motion::Up), Command::GoTo]
+    }
+
+    fn perform(&mut self, command: Command) -> Option<Effect> {
+        if command != Command::Undo {
+            return self.pager.perform(command);
+        }
+        let records = self.handles.runner.audit.as_ref()?.recent().unwrap_or_default().0;
+        Some(match records.iter().find(|record| took_effect(record)).filter(|latest| !latest.inverse.is_empty()) {
+            Some(latest) => {
+                Effect::Push(Box::new(Actions::undoing(&site_of(latest), &latest.inverse, self.handles.clone())))
+            }
+            None => Effect::Notify("the latest action has no plain inverse".into()),
+        })
+    }
+
+    fn text(&self, view: &View) -> Vec<String> {
+        self.pager.text(view)
+    }
+}
 
 pub fn page(handles: &Handles) -> Page {
     let mut page = Page::titled("AUDIT");
@@ -44,6 +98,8 @@ fn add(page: &mut Page, record: &Record) {
     page.toned("Action", action, Tone::Strong);
     page.fact("By", format!("{who} at {at}, in {region} of {cluster}: {why}"));
     page.toned("Request", request, Tone::Faint);
+    let undo = inverse_command(&site_of(record), &record.inverse).filter(|_| took_effect(record));
+    page.toned("To undo", undo.unwrap_or_default(), Tone::Accent);
     match outcome.as_deref() {
         Some(word) => page.toned(
             "Outcome",

@@ -14,6 +14,8 @@ pub enum Effect {
     Open(Target),
     Push(Box<dyn Screen>),
     Close,
+    /// The same, with a notice.
+    CloseWith(String),
     /// Show this in the footer until the next key.
     Notify(String),
 }

@@ -4,7 +4,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use crate::actions::Report;
+use crate::actions::{Report, inverse_command};
 use crate::guard::Plan;
 use crate::model::{Text, counted};
 use crate::ui::view::View;
@@ -45,6 +45,7 @@ pub fn outcome(reports: &[Report]) -> Page {
             if report.outcome.succeeded() { Tone::Good } else { Tone::Bad },
         );
         page.fact("Found", &report.detail);
+        page.toned("To undo", inverse_command(&report.intent.site, &report.inverse).unwrap_or_default(), Tone::Accent);
         page.verbatim(Text::default(), Tone::Plain);
     }
     if reports.last().is_some_and(|report| !report.outcome.succeeded()) {
@@ -85,6 +86,11 @@ pub fn screen(actions: &mut Actions, frame: &mut Frame, area: Rect, view: &View)
                 Tone::Caution,
                 "it continues if you leave, and its outcome is in :audit",
             );
+            lines(frame, body, labelled("", 0, &Text::new(&progress.borrow()), Tone::Plain, body.width));
+        }
+        Phase::Following(progress, _) => {
+            actions.pager.draw(frame, upper, view);
+            let body = section(frame, lower, "FOLLOWING", Tone::Accent, "it was sent; esc stops only the watching");
             lines(frame, body, labelled("", 0, &Text::new(&progress.borrow()), Tone::Plain, body.width));
         }
         Phase::Ended => actions.pager.draw(frame, area, view),

@@ -13,8 +13,10 @@ use tokio::sync::{oneshot, watch};
 
 use self::consent::{Confirmation, ConfirmationPrompt};
 use super::pager::Pager;
-use crate::actions::{Intent, Offer, Outcome};
+use crate::actions::{Intent, Offer, Outcome, Report};
 use crate::guard::Confirmed;
+use crate::model::{SiteId, Text};
+use crate::report::follow::follow;
 use crate::ui::commands::{Command, Motion};
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
@@ -27,9 +29,49 @@ use crate::ui::widgets::task::Task;
 impl Actions {
     pub fn new(targets: Vec<Target>, handles: Handles) -> Self {
         let (choices, pager, notice) = Default::default();
-        let mut actions = Self { handles, targets, choices, cursor: None, phase: Phase::Menu, pager, notice };
+        let mut actions =
+            Self { handles, targets, choices, cursor: None, phase: Phase::Menu, pager, notice, reports: Vec::new() };
         actions.offer();
         actions
+    }
+
+    /// Goes straight to the plan of what undoes an earlier action.
+    pub fn undoing(site: &SiteId, inverse: &[Text], handles: Handles) -> Self {
+        let mut actions = Self::new(Vec::new(), handles);
+        actions.undo(site, inverse);
+        actions
+    }
+
+    fn undo(&mut self, site: &SiteId, inverse: &[Text]) {
+        match self.handles.runner.inverse_intents(site, inverse) {
+            Ok(intents) => self.phase = self.plan(intents),
+            Err(refusal) => (self.phase, self.notice) = (Phase::Menu, format!("Refused: {refusal}")),
+        }
+    }
+
+    fn follow(&self, mut reports: Vec<Report>) -> Phase {
+        let ((progress, shown), handles) = (watch::channel(String::new()), self.handles.clone());
+        Phase::Following(
+            shown,
+            Task::start(&self.handles.redraw, async move {
+                let show = |text| {
+                    progress.send_replace(text);
+                    handles.redraw.notify_one();
+                };
+                for report in &mut reports {
+                    follow(&handles.runner, report, &show).await;
+                }
+                reports
+            }),
+        )
+    }
+
+    fn show_outcome(&mut self, reports: Vec<Report>) {
+        (self.pager, self.phase, self.reports) = (Pager::of(draw::outcome(&reports)), Phase::Ended, reports);
+    }
+
+    fn undoable(&self) -> Option<&Report> {
+        self.reports.first().filter(|only| self.reports.len() == 1 && !only.inverse.is_empty())
     }
 
     fn offer(&mut self) {
@@ -60,7 +102,10 @@ impl Actions {
             if offer.question().is_some() { Phase::Asking(offer, Prompt::default()) } else { self.plan(offer.intents) };
     }
 
-    fn plan(&self, intents: Vec<Intent>) -> Phase {
+    fn plan(&self, mut intents: Vec<Intent>) -> Phase {
+        for intent in &mut intents {
+            intent.is_followed = true;
+        }
         let runner = self.handles.runner.clone();
         Phase::Planning(Task::start(&self.handles.redraw, async move { runner.propose(intents).await }))
     }
@@ -136,9 +181,19 @@ impl Screen for Actions {
                     self.notice = format!("Nothing was sent: {}. This is the new plan.", only.detail);
                     self.phase = self.plan(vec![only.intent.clone()]);
                 }
-                Ok(reports) => (self.pager, self.phase) = (Pager::of(draw::outcome(reports)), Phase::Ended),
+                Ok(reports)
+                    if reports.iter().any(|each| each.outcome.succeeded() && each.intent.followed().is_some()) =>
+                {
+                    (self.reports, self.phase) = (reports.to_vec(), self.follow(reports.to_vec()));
+                }
+                Ok(reports) => self.show_outcome(reports.to_vec()),
                 Err(_) => {}
             },
+            Phase::Following(_, task) => {
+                if let Some(reports) = task.take() {
+                    self.show_outcome(reports);
+                }
+            }
             _ => {}
         }
     }
@@ -152,10 +207,10 @@ impl Screen for Actions {
     }
 
     fn commands(&self) -> &'static [Command] {
-        if matches!(self.phase, Phase::Menu) {
-            &[Command::Open, Command::Move(Motion::Down), Command::Move(Motion::Up)]
-        } else {
-            &[]
+        match self.phase {
+            Phase::Menu => &[Command::Open, Command::Move(Motion::Down), Command::Move(Motion::Up)],
+            Phase::Ended | Phase::Following(..) if self.undoable().is_some() => &[Command::Undo],
+            _ => &[],
         }
     }
 
@@ -171,6 +226,17 @@ impl Screen for Actions {
                     Err(refusal) => self.notice = refusal.0,
                 },
             },
+            (Phase::Following(progress, _), Some(Command::Back | Command::Leave)) => {
+                return Capture::Taken(Some(Effect::CloseWith(format!(
+                    "no longer watching; it goes on in the cluster. Last seen: {}",
+                    *progress.borrow()
+                ))));
+            }
+            (Phase::Ended | Phase::Following(..), Some(Command::Undo)) => {
+                if let Some(report) = self.undoable().cloned() {
+                    self.undo(&report.intent.site, &report.inverse);
+                }
+            }
             (_, Some(Command::Back | Command::Leave)) => return Capture::Taken(Some(Effect::Close)),
             (Phase::Menu, Some(Command::Open)) => self.choose(),
             (Phase::Ended, Some(Command::Actions)) => self.offer(),

@@ -23,6 +23,8 @@ pub enum Phase {
     Planning(Task<Result<Proposal, Refusal>>),
     Review(Box<(Proposal, ConfirmationPrompt)>),
     Running(watch::Receiver<String>, oneshot::Receiver<Vec<Report>>),
+    /// The request is done, and what it began goes on. Closing the screen ends only the watching.
+    Following(watch::Receiver<String>, Task<Vec<Report>>),
     Ended,
 }
 
@@ -37,4 +39,6 @@ pub struct Actions {
     pub pager: Pager,
     /// Why the last attempt went back to the menu, or was planned again.
     pub notice: String,
+    /// Of the last plan that ran.
+    pub reports: Vec<Report>,
 }

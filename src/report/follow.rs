@@ -1,0 +1,49 @@
+//! Follows what an action has begun to its end, for the screen and for `--wait`. It sends nothing.
+
+use std::time::Duration;
+
+use crate::actions::{ActionRunner, Outcome, Report};
+use crate::model::{ObjectRef, Text, brief, seconds};
+use crate::why::{Rollout, RolloutWatch};
+
+/// A rollout that makes no step for this long has passed every default deadline of Nomad's.
+const LONGEST_STANDSTILL: Duration = seconds(900);
+
+/// Replaces the outcome with the ending, if the action succeeded and is one that is followed.
+pub async fn follow(runner: &ActionRunner, report: &mut Report, progress: &(impl Fn(String) + Sync)) {
+    let Some(object) = report.intent.followed().filter(|_| report.outcome.succeeded()) else { return };
+    let version = match runner.current_version(&report.intent.site, &object).await {
+        Ok(version) => version,
+        Err(why) => {
+            (report.outcome, report.detail) =
+                (Outcome::Unknown, format!("it has begun, but cannot be followed: {why}").into());
+            return;
+        }
+    };
+    let (mut watch, mut observations) =
+        (RolloutWatch::new(&report.intent.site, &object, version), runner.observations.clone());
+    let mut last = (String::new(), runner.latest().now);
+    let (outcome, detail) = loop {
+        let observation = runner.latest();
+        match watch.update(&observation) {
+            Rollout::Healthy(words) => break (Outcome::Healthy, words),
+            Rollout::Stalled(why) => break (Outcome::Stalled, why),
+            Rollout::Failed(why) => break (Outcome::Failed, why),
+            Rollout::UnderWay(words) if words != last.0 => {
+                progress(format!("{}: {words}", report.title));
+                last = (words, observation.now);
+            }
+            // A drain may wait for batch work until its deadline.
+            Rollout::UnderWay(words)
+                if observation.now.since(last.1) > LONGEST_STANDSTILL && matches!(object, ObjectRef::Job(_)) =>
+            {
+                break (Outcome::Stalled, format!("nothing has changed for {}: {words}", brief(LONGEST_STANDSTILL)));
+            }
+            Rollout::UnderWay(_) => {}
+        }
+        if observations.changed().await.is_err() {
+            break (Outcome::Unknown, "the console is ending".into());
+        }
+    };
+    (report.outcome, report.detail) = (outcome, Text::from(detail));
+}
