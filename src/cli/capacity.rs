@@ -38,7 +38,7 @@ pub async fn run(options: Options, settings: Settings) -> Result<()> {
     let observation = session.first_read().await;
     ensure!(nodes(&observation).next().is_some(), "no node could be read{}", observation.not_checked_note());
     let mut answers = Vec::new();
-    for (site, ids) in leaving(&options, &Finder { runner: &session.runner, observation: &observation })? {
+    for (site, ids) in leaving(&options, &Finder { runner: &session.runner, observation: &observation, site: None })? {
         if let Some((_, region)) = observation.site(&site)
             && let Err(why) = region.require_core_current(observation.now)
         {

@@ -14,6 +14,7 @@ use crate::feed::site_feed::Depth;
 use crate::model::Text;
 use crate::report;
 use crate::report::Status;
+use crate::report::targets::TargetCheck;
 use crate::runtime::session::Session;
 
 pub const UNKNOWN: u8 = Status::Unknown as u8;
@@ -22,6 +23,12 @@ pub const EVIDENCE_TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// Only these, and the causes of their trouble: jobs, services, nodes, servers, allocation ids, finding ids or ip:port
+    #[arg(value_name = "TARGET")]
+    targets: Vec<String>,
+    /// Wait this long for the targets to be healthy, with their deployments ended; then say why they are not
+    #[arg(long, value_name = "TIME", requires = "targets", conflicts_with = "from", value_parser = crate::model::span_argument)]
+    wait: Option<Duration>,
     #[command(flatten)]
     settle: Settle,
     /// Report the last moment of a recording or a `nomad operator debug` bundle
@@ -55,7 +62,17 @@ pub async fn observe(session: &mut Session, settle: Duration) -> Arc<Observation
     session.until(EVIDENCE_TIMEOUT, |observation| !observation.awaits_evidence).await
 }
 
-pub async fn run(Options { settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
+pub async fn run(Options { targets, wait, settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
+    if !targets.is_empty() {
+        let check = if from.is_empty() {
+            super::targets::check(Session::start(settings, Depth::Verdicts)?, &targets, settle.settle, wait).await?
+        } else {
+            let last = super::inputs::recording(&from, &settings)?.last_moment();
+            TargetCheck::new(&last, &super::targets::resolve(&last, &targets)?, None)
+        };
+        print(&if output == Format::Text { check.text() } else { format!("{:#}", check.json()) })?;
+        return Ok(ExitCode::from(check.status() as u8));
+    }
     let last = if from.is_empty() {
         settle.observe(&mut Session::start(settings, Depth::Verdicts)?).await
     } else {

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::actions::{ActionRunner, Refusal};
-use crate::cli::output::print;
+use crate::cli::output::{Format, print};
 use crate::config::Settings;
 use crate::engine::Observation;
 use crate::feed::clock;
@@ -20,7 +21,13 @@ use crate::state::{Freshness, Site};
 /// Long enough to see that a proxy holds back part of the event stream.
 const STREAM_TRIAL: Duration = seconds(5);
 
-pub async fn run(settings: Settings) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Options {
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+}
+
+pub async fn run(Options { output }: Options, settings: Settings) -> Result<()> {
     let addresses: Vec<_> = settings
         .clusters
         .iter()
@@ -47,16 +54,26 @@ pub async fn run(settings: Settings) -> Result<()> {
         sleep(seconds(1)).await;
         session.until(seconds(30), |observation| !is_loading(observation)).await
     };
+    let mut connections = Vec::new();
     for (name, provider, address) in addresses {
         let Some(cluster) = observation.clusters.iter().find(|cluster| cluster.name == name) else { continue };
         let failure = cluster.entry_points.get(&provider).and_then(|entry| entry.failure.as_ref());
+        let skew = Skew::default().updated(clock::wall_clock(), clock::now() + cluster.skew(provider));
+        let skew = (!skew.is_zero() && failure.is_none()).then_some(skew);
+        if output == Format::Json {
+            let mut sites = Vec::new();
+            for site in cluster.sites_of(provider) {
+                sites.push(site_json(site, &observation, &session.runner).await);
+            }
+            let error = failure.map(|failure| &failure.message);
+            connections.push(json!({"cluster": name, "provider": provider, "address": address, "error": error, "clock_skew_ms": skew.unwrap_or_default(), "regions": sites}));
+            continue;
+        }
         print(&format!(
             "{name}: {provider} at {address}: {}",
             failure.map_or("connected".into(), |failure| format!("FAILED: {failure}"))
         ))?;
-        let cluster_time = clock::now() + cluster.skew(provider);
-        let skew = Skew::default().updated(clock::wall_clock(), cluster_time);
-        if !skew.is_zero() && failure.is_none() {
+        if let Some(skew) = skew {
             print(&format!(
                 "  clock skew: this machine is {skew} {provider}. Findings are judged by {provider}'s clock."
             ))?;
@@ -64,6 +81,9 @@ pub async fn run(settings: Settings) -> Result<()> {
         for site in cluster.sites_of(provider) {
             print(&[checks(site, &observation), actions(site, &session.runner).await].concat().join("\n"))?;
         }
+    }
+    if output == Format::Json {
+        print(&format!("{:#}", json!({"schema": 1, "ok": observation.sees_everything(), "connections": connections})))?;
     }
     ensure!(observation.sees_everything(), "not everything can be read");
     Ok(())
@@ -88,8 +108,26 @@ fn checks(site: &Site, observation: &Observation) -> Vec<String> {
         .collect()
 }
 
+async fn site_json(site: &Site, observation: &Observation, runner: &ActionRunner) -> Value {
+    let not_checked = observation.not_checked.iter().filter(|each| each.site.as_ref() == Some(&site.id));
+    let rights = runner.rights(&site.id, &namespaces(site)).await;
+    let action = |(what, refusal): &(&str, Option<Refusal>)| json!({"action": what, "allowed": refusal.is_none(), "reason": refusal.as_ref().map(ToString::to_string)});
+    json!({
+      "name": site.id.name,
+      "data": site.freshness(observation.now).to_string(),
+      "polling_reason": site.coverage.polling_reason().map(|failure| &failure.message),
+      "not_checked": not_checked.map(|each| json!({"rules": each.rules, "reason": each.reason})).collect::<Value>(),
+      "actions": rights.iter().flatten().map(action).collect::<Value>(),
+      "actions_error": rights.as_ref().err().map(ToString::to_string),
+    })
+}
+
+fn namespaces(site: &Site) -> BTreeSet<Text> {
+    site.workload.jobs.iter().map(|job| job.key.namespace.clone()).collect()
+}
+
 async fn actions(site: &Site, runner: &ActionRunner) -> Vec<String> {
-    let namespaces: BTreeSet<Text> = site.workload.jobs.iter().map(|job| job.key.namespace.clone()).collect();
+    let namespaces = namespaces(site);
     let line = |(what, refusal): (&str, Option<Refusal>)| {
         refusal.map_or(format!("    yes  {what}"), |why| format!("    no   {what}: {why}"))
     };

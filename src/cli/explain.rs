@@ -20,7 +20,7 @@ pub struct Options {
 pub async fn run(options: &Options, settings: impl FnOnce() -> Result<Settings>) -> Result<()> {
     let Some(typed) = &options.rule else { return print(&catalogue::index()).map(drop) };
     let id = super::parse::finding_id(typed);
-    if id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+    if (4..=8).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return of_finding(&id, settings()?).await;
     }
     let rule = rules::named(&typed.trim().to_lowercase().replace(['_', ' '], "-")).with_context(|| {
@@ -30,9 +30,9 @@ pub async fn run(options: &Options, settings: impl FnOnce() -> Result<Settings>)
     print(&catalogue::entry(rule)).map(drop)
 }
 
-async fn of_finding(id: &str, settings: Settings) -> Result<()> {
+async fn of_finding(id: &crate::model::Text, settings: Settings) -> Result<()> {
     let observation = Session::start(settings, Depth::Verdicts)?.first_read().await;
-    let finding = observation.finding(id).with_context(|| observation.no_such_finding(id))?;
+    let finding = observation.finding(&observation.finding_id(id)).with_context(|| observation.no_such_finding(id))?;
     let rule = rules::named(&finding.rule).map(catalogue::entry).unwrap_or_default();
     print(&format!("{}\n\n{rule}", text::finding(finding, &observation))).map(drop)
 }

@@ -8,6 +8,8 @@ mod demo;
 mod doctor;
 mod explain;
 mod guarded;
+mod habits;
+mod hook;
 pub mod inputs;
 mod manual;
 mod mute;
@@ -16,6 +18,7 @@ pub mod parse;
 mod report;
 mod resync;
 mod snapshot;
+mod targets;
 mod watch;
 mod why;
 
@@ -36,6 +39,8 @@ Examples:
   NOMAD_ADDR=https://nomad.example:4646 nomadscope    every federated region, live
   nomadscope demo                                     the same on a built-in cluster
   nomadscope why web                                  from the job that paged to the cause
+  nomadscope check web --wait 10m                     a pipeline's gate on one job
+  nomadscope capacity --without worker-3              what would find no place
   nomadscope doctor                                   does each connection work, and what may it do
   nomadscope check -o json                            run once, for scripts and monitors
   nomadscope explain service-missing                  what a finding means
@@ -84,7 +89,7 @@ enum Command {
     /// Restart, scale, drain and other actions, each with a plan and a confirmation
     Act(act::Options),
     /// Test each connection, and list the checks and actions that its token allows
-    Doctor,
+    Doctor(doctor::Options),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -97,7 +102,7 @@ enum Command {
 /// Runs the program on the process's own arguments and environment.
 #[must_use]
 pub fn run() -> ExitCode {
-    let arguments = match Arguments::try_parse() {
+    let arguments = match Arguments::try_parse_from(habits::rewrite(std::env::args_os(), &Arguments::command())) {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();
@@ -141,7 +146,7 @@ async fn dispatch(Arguments { command, target, flags, screen }: Arguments) -> Re
         Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
         Some(Command::Explain(options)) => explain::run(&options, || settings(flags, &environment)).await?,
         Some(Command::Mute(options)) => mute::run(options, settings(flags, &environment)?).await?,
-        Some(Command::Doctor) => doctor::run(settings(flags, &environment)?).await?,
+        Some(Command::Doctor(options)) => doctor::run(options, settings(flags, &environment)?).await?,
         Some(Command::Completions { shell }) => manual::completions(Arguments::command(), shell)?,
         Some(Command::Man { directory }) => manual::man(Arguments::command(), directory)?,
         Some(Command::Resync(options)) => resync::run(options, settings(flags, &environment)?).await?,

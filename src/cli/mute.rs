@@ -29,7 +29,13 @@ pub struct Options {
 const LOOKUP_TIMEOUT: Duration = seconds(15);
 
 pub async fn run(Options { finding_id, length, reason }: Options, settings: Settings) -> Result<()> {
-    let id = super::parse::finding_id(&finding_id);
+    let mut id = super::parse::finding_id(&finding_id);
+    if (4..8).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        id = Session::start(settings.clone(), Depth::Verdicts)?
+            .until(LOOKUP_TIMEOUT, |now| now.synced)
+            .await
+            .finding_id(&id);
+    }
     ensure!(
         id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit()),
         "{id:?} is not a finding's id, which looks like 3fa2c1d9"

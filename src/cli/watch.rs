@@ -1,5 +1,6 @@
 //! `watch`: one flushed line for each change.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,17 +9,31 @@ use axum::Router;
 use tokio::net::TcpListener;
 use tokio::time::interval;
 
+use super::hook::Hook;
 use crate::actions::ActionRunner;
 use crate::cli::output::{Format, print};
 use crate::config::Settings;
+use crate::engine::tracker::Transition;
+use crate::engine::{EngineEvent, Observation};
 use crate::feed::now;
+use crate::model::{Severity, Text};
 use crate::recording::{Destination, Recorder, RecorderStatus};
 use crate::report::{Line, NotCheckedWatch};
 use crate::runtime::process::{remark, termination};
 use crate::runtime::session::Session;
+use crate::why::scope::{TargetRef, findings_of, is_entry_of};
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// Only these, and the causes of their trouble
+    #[arg(value_name = "TARGET")]
+    targets: Vec<String>,
+    /// Only findings and timeline entries that are at least this severe
+    #[arg(long, default_value = "info", value_name = "info|warning|critical", value_parser = severity)]
+    severity: Severity,
+    /// Run this shell command when a finding above info is confirmed or clears, with that event as JSON on its input
+    #[arg(long, value_name = "COMMAND")]
+    on_finding: Option<String>,
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
     /// Record to this file, for `replay`, `check --from` and `report --from`
@@ -29,14 +44,66 @@ pub struct Options {
     listen: Option<String>,
 }
 
+fn severity(typed: &str) -> Result<Severity, &'static str> {
+    [Severity::Info, Severity::Warning, Severity::Critical]
+        .into_iter()
+        .find(|each| each.word() == typed)
+        .ok_or("choose info, warning or critical")
+}
+
+struct Filter {
+    targets: Vec<TargetRef>,
+    severity: Severity,
+    /// Findings that were printed. Their end is printed too, whatever they have become.
+    announced: HashSet<Text>,
+}
+
+impl Filter {
+    fn keep(&mut self, events: &mut Vec<EngineEvent>, observation: &Observation) {
+        let mut relevant = None;
+        events.retain(|event| match event {
+            EngineEvent::Synced => true,
+            EngineEvent::Timeline(site, entry) => {
+                entry.severity >= self.severity
+                    && (self.targets.is_empty() || is_entry_of(observation, site, entry, &self.targets))
+            }
+            EngineEvent::Finding(Transition::Cleared, finding) => {
+                self.announced.remove(&finding.id) || (self.targets.is_empty() && self.severity == Severity::Info)
+            }
+            EngineEvent::Finding(_, finding) => {
+                let is_wanted = finding.diagnosis.severity >= self.severity
+                    && (self.targets.is_empty()
+                        || relevant
+                            .get_or_insert_with(|| findings_of(observation, &self.targets))
+                            .contains(&finding.id));
+                self.announced.extend(is_wanted.then(|| finding.id.clone()));
+                is_wanted
+            }
+        });
+    }
+}
+
+fn is_alarm(line: &Line) -> bool {
+    matches!(line, Line::Event(EngineEvent::Finding(_, finding)) if finding.is_confirmed() && finding.worst > Severity::Info)
+}
+
 pub async fn run(options: Options, settings: Settings) -> Result<()> {
     let stopped = termination()?;
     let recorder = options.record.map(|path| Recorder::start(Destination::File(path), now())).transpose()?;
     let (recorder_status, mut problem) = (recorder.as_ref().map(|recorder| recorder.status.clone()), None);
-    let (session, mut events) = Session::with_events(settings, recorder)?;
+    let (mut session, mut events) = Session::with_events(settings, recorder)?;
     if let Some(address) = &options.listen {
         serve_metrics(address, session.runner.clone()).await?;
     }
+    let targets = if options.targets.is_empty() {
+        Vec::new()
+    } else {
+        super::targets::resolve(&*session.first_read().await, &options.targets)?
+    };
+    let (mut filter, hook) = (
+        Filter { targets, severity: options.severity, announced: HashSet::new() },
+        options.on_finding.map(Hook::start),
+    );
     let (mut not_checked, mut ticks) = (NotCheckedWatch::default(), interval(Duration::from_secs(1)));
     tokio::pin!(stopped);
     loop {
@@ -46,6 +113,7 @@ pub async fn run(options: Options, settings: Settings) -> Result<()> {
             _ = ticks.tick() => not_checked.changes(&session.latest()),
             count = events.recv_many(&mut batch, 1000) => {
                 anyhow::ensure!(count > 0, "the engine stopped");
+                filter.keep(&mut batch, &session.latest());
                 batch.into_iter().map(Line::Event).collect()
             }
         };
@@ -55,6 +123,12 @@ pub async fn run(options: Options, settings: Settings) -> Result<()> {
             problem = current;
         }
         let (observation, at) = (session.latest(), now());
+        if let Some(hook) = &hook {
+            lines
+                .iter()
+                .filter(|line| is_alarm(line))
+                .for_each(|line| hook.call(crate::report::json::line(line, &observation, at).to_string()));
+        }
         let render = |line: &Line| match options.output {
             Format::Text => crate::report::text::line(line, &observation, at),
             Format::Json => crate::report::json::line(line, &observation, at).to_string(),

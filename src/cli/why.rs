@@ -37,8 +37,8 @@ pub struct Options {
 pub async fn run(Options { target, settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
     let (mut session, mut observation) = if from.is_empty() {
         let mut session = Session::start(settings, Depth::Verdicts)?;
-        if let Some(typed) = &target {
-            ask_about_job(&mut session, typed).await;
+        if target.is_some() {
+            ask_about_jobs(&mut session, target.as_slice()).await;
         }
         let first = observe(&mut session, settle).await;
         (Some(session), first)
@@ -61,11 +61,11 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
     Ok(exit_code(if is_critical { TargetHealth::Down } else { answer.health }))
 }
 
-/// As soon as the jobs are listed, so that the first read fetches this one's evidence.
-async fn ask_about_job(session: &mut Session, typed: &str) {
+/// As soon as the jobs are listed, so that the first read fetches their evidence.
+pub async fn ask_about_jobs(session: &mut Session, typed: &[String]) {
     let named = |observation: &Observation| -> Vec<(SiteId, Key)> {
         let jobs = observation.sites().flat_map(|(_, site)| site.workload.jobs.iter().map(move |job| (site, &job.key)));
-        jobs.filter(|(_, job)| job.name == typed || job.to_string() == typed)
+        jobs.filter(|(_, job)| typed.iter().any(|typed| job.name == &**typed || job.to_string() == *typed))
             .map(|(site, job)| (site.id.clone(), job.clone()))
             .collect()
     };
@@ -74,7 +74,7 @@ async fn ask_about_job(session: &mut Session, typed: &str) {
 }
 
 /// When many jobs fail, evidence is read only of some, and of those that are asked about.
-async fn read_evidence(
+pub async fn read_evidence(
     session: &mut Session,
     mut observation: Arc<Observation>,
     (site, object): &(SiteId, ObjectRef),

@@ -129,6 +129,13 @@ impl Observation {
         self.all_findings().chain(&self.muted).find(|finding| finding.id == id)
     }
 
+    /// The whole id of the one finding whose id begins so, or else what was typed.
+    pub fn finding_id(&self, start: &Text) -> Text {
+        let mut fitting =
+            self.all_findings().chain(&self.muted).filter(|each| start.len() >= 4 && each.id.starts_with(&**start));
+        fitting.next().filter(|_| fitting.next().is_none()).map_or(start, |only| &only.id).clone()
+    }
+
     pub fn confirmed(&self, severity: Severity) -> usize {
         self.all_findings().filter(|each| each.is_confirmed() && each.diagnosis.severity == severity).count()
     }

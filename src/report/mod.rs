@@ -3,11 +3,13 @@
 mod audited;
 pub mod capacity;
 pub mod catalogue;
+pub mod follow;
 pub mod json;
 pub mod markdown;
 pub mod metrics;
 mod not_checked_watch;
 pub mod plan;
+pub mod targets;
 pub mod text;
 pub mod why;
 

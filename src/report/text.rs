@@ -19,9 +19,13 @@ pub fn status(observation: &Observation) -> String {
     parts.extend(observation.sites().filter_map(|(_, site)| {
         Some(format!("{} is polled: {}", observation.label(&site.id), site.coverage.polling_reason()?))
     }));
-    parts.extend(incidents(observation).iter().map(|each| incident(each, observation)));
+    parts.extend(incidents_in_brief(observation));
     parts.extend(not_checked(observation));
     parts.join("\n\n")
+}
+
+pub(super) fn incidents_in_brief(observation: &Observation) -> Vec<String> {
+    incidents(observation).iter().map(|each| incident(each, observation)).collect()
 }
 
 pub(super) fn not_checked(observation: &Observation) -> Option<String> {

@@ -4,10 +4,13 @@ mod answer;
 mod chain;
 mod health;
 mod incidents;
+mod rollout;
+pub mod scope;
 mod target;
 
 pub use self::answer::Answer;
 
 pub use self::health::TargetHealth;
 pub use self::incidents::{Effect, Incident, incidents, rows_of};
+pub use self::rollout::{Rollout, RolloutWatch};
 pub use self::target::find_target;

@@ -116,8 +116,18 @@ fn in_site(observation: &Observation, cluster: &Cluster, site: &Site, name: &str
             None => add("service", full(&entry.service), site, ObjectRef::Service(entry.service.clone())),
         }
     }
-    if let Some(finding) = observation.finding(&lower).filter(|finding| finding.site == site.id) {
+    if let Some(finding) =
+        observation.finding(&observation.finding_id(&lower.as_str().into())).filter(|finding| finding.site == site.id)
+    {
         add("finding", lower.clone(), site, ObjectRef::Finding(finding.id.clone()));
+    }
+    let of_jobs = workload
+        .deployments
+        .iter()
+        .map(|each| (&each.id, &each.job))
+        .chain(workload.evaluations.iter().map(|each| (&each.id, &each.job)));
+    for (_, job) in of_jobs.filter(|(id, _)| name.len() >= 8 && is_id(id)) {
+        add("job", full(job), site, ObjectRef::job(job));
     }
     if site.id.to_string() == name || site.id.name == name {
         add("region", name.to_owned(), site, ObjectRef::Site);

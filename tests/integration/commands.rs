@@ -137,3 +137,35 @@ fn logs_read_the_same_from_a_folder_and_an_archive_and_their_server_can_be_named
     let empty = console.run(&["report", "--from", &path("logs/b/nomad.log.1")]);
     assert!(empty.code != 0 && empty.said.contains("each file is empty"), "{}", empty.said);
 }
+
+#[test]
+fn watch_takes_targets_and_a_severity_and_hands_findings_to_a_command() {
+    let (console, _demo) = Console::new().impatient(&["service-missing", "service-zero-port"]).with_demo();
+    let watch = console.watch(&["redis", "--severity", "warning", "--on-finding", "cat >> paged; echo noise"]);
+    let finding = watch.until("confirmed", "service-missing", "redis");
+    let paged = crate::support::eventually("the command", || {
+        let lines = std::fs::read_to_string(console.home().join("paged")).ok()?;
+        lines.lines().find(|line| line.contains("service-missing") && line.ends_with('}')).map(str::to_owned)
+    });
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&paged).unwrap()["finding"]["id"], finding["id"]);
+    assert!(watch.findings("confirmed").all(|each| each["subject"]["job"] == "redis"), "{:?}", watch.alarms());
+    console.refuses(&["watch", "no-such-job"], "is named");
+
+    let start = &finding["id"].as_str().unwrap()[..5];
+    assert!(console.run(&["explain", start]).out.contains("redis"));
+    assert_eq!(console.run(&["resync", start, "--dry-run"]).code, 0);
+}
+
+#[test]
+fn flags_may_be_spelled_as_for_nomad_and_doctor_has_json() {
+    let (demo, _demo) = Console::new().with_demo();
+    let address = format!("-address={}", demo.variables["NOMAD_ADDR"]);
+    let run = Console::new().run(&["doctor", &address, "-region", "eu-west", "-json"]);
+    let json: serde_json::Value = serde_json::from_str(&run.out).expect(&run.said);
+    let region = &json["connections"][0]["regions"][0];
+    assert_eq!(
+        (&json["ok"], &region["name"], &region["actions"][0]["allowed"]),
+        (&true.into(), &"eu-west".into(), &true.into())
+    );
+    Console::new().refuses(&["chekc"], "is no command");
+}
