@@ -75,7 +75,8 @@ mod tests {
         let own =
             [("consul.version", "1.7.3"), ("plugins.cni.version.bridge", "v1.4.0"), ("os.signals", "SIGHUP,SIGINT")];
         let attributes = own.map(|(name, value)| (name.into(), value.into())).into();
-        let node = Node { detail: Some(NodeDetail { attributes, ..NodeDetail::default() }), ..Node::default() };
+        let detail = NodeDetail { attributes, meta: Some([].into()), ..NodeDetail::default() };
+        let node = Node { detail: Some(detail), ..Node::default() };
         let cases = [
             ("consul.version", "semver", ">= 1.7.0", Some(true)),
             ("consul.version", "semver", ">= 1.8.0", Some(false)),
@@ -83,7 +84,8 @@ mod tests {
             ("vault.version", "semver", ">= 0.6.1", Some(false)),
             ("plugins.cni.version.bridge", "semver", ">= 0.4.0", Some(true)),
             ("os.signals", "set_contains", "SIGHUP", Some(true)),
-            ("os.name", "=", "debian", None),
+            ("os.name", "=", "debian", Some(false)),
+            ("unique.storage.volume", "=", "/dev/sda", None),
         ];
         for (name, operand, value, expected) in cases {
             let constraint =

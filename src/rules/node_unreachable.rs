@@ -139,7 +139,11 @@ mod tests {
         assert_eq!(cluster.pass(2).open(RULE).len(), 2);
         let found = cluster.pass(59).confirmed(RULE).remove(0);
         assert!(found.diagnosis.summary.ends_with("is silent; marked down in about 4m"), "{found:?}");
-        assert_eq!(found.diagnosis.impact, "If all 2 silent nodes expire: shop would run 1 of 3.");
+        assert_eq!(
+            found.diagnosis.impact,
+            "If all 2 silent nodes expire: shop would run 1 of 3. It is unknown whether there is a place for 2 of \
+             shop.app: its ports and the nodes' sizes are not known."
+        );
         assert_eq!(found.diagnosis.severity, Severity::Critical);
         assert_eq!(
             found.cause.map(|cause| (cause.finding, cause.likely)),

@@ -300,7 +300,7 @@ mod tests {
             |cluster| cluster.refuse = |query| matches!(query, Query::File(..)),
         ];
         for (trap, reason) in traps.into_iter().zip([
-            "no other allocation lists all of the service's instances",
+            "no other allocation's complete copy to compare with",
             "in secrets/",
             "the token lacks",
         ]) {

@@ -65,6 +65,11 @@ impl Console {
         request
     }
 
+    /// For what is built behind the screen.
+    fn once(&mut self, text: &str) -> String {
+        eventually(|| Some(self.screen()).filter(|screen| screen.contains(text)))
+    }
+
     fn screen(&mut self) -> String {
         let buffer = self.terminal.draw(|frame| self.app.draw(frame)).unwrap().buffer;
         let rows = buffer.content.chunks(buffer.area.width.max(1).into());
@@ -120,7 +125,7 @@ fn enter_follows_the_joins_and_escape_comes_back() {
     assert!(console.after("\n").contains("NODE node-1"));
     assert!(console.after("~j\n").contains("JOB shop"));
     assert!(console.after("~j\n").contains("SERVICE web in consul/dc1"));
-    assert!(console.after("~~~").contains("FINDINGS 1 of"));
+    assert!(console.after("~~~").contains("INCIDENTS 1 of"));
     assert_eq!(console.press("~q"), Some(Request::Quit));
 }
 
@@ -142,7 +147,9 @@ fn a_storm_is_selected_at_its_worst_and_leaves_room_for_the_next_incident() {
 #[test]
 fn a_large_table_sorts_behind_the_screen_and_keeps_its_filter() {
     let mut console = Console::new(TestCluster::with_job(Provider::Nomad, 2100).pass(1), 120, 24);
-    assert!(console.after(":allocations\n/node-3\nOo").contains("420 of 2100 /node-3 sorting…"));
+    assert!(console.after(":allocations\n").contains("Reading…"));
+    console.once("ALLOCATIONS 2100");
+    assert!(console.after("/node-3\nOo").contains("420 of 2100 /node-3 sorting…"));
     let sorted = eventually(|| Some(console.screen()).filter(|screen| !screen.contains("sorting…")));
     assert!(sorted.contains("›00002098"), "{sorted}");
 }
@@ -151,7 +158,9 @@ fn a_large_table_sorts_behind_the_screen_and_keeps_its_filter() {
 fn a_large_table_in_a_paused_replay_is_rebuilt_without_another_key() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 2100);
     let mut console = Console::new(cluster.pass(1), 120, 24);
-    assert!(console.after(":allocations\n").contains("ALLOCATIONS 2100"));
+    console.press(":allocations\n");
+    console.once("ALLOCATIONS 2100");
+    let _ = console.app.handles.redraw.notified().now_or_never();
     cluster.allocations.pop();
     let paused = View { observation: Arc::new(cluster.pass(1).observation()), is_past: true, ..console.app.view() };
     console.app.top().refresh(&paused);

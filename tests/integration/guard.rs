@@ -109,7 +109,7 @@ fn the_demo_goes_from_finding_to_repair_and_only_typing_confirms() {
     terminal.press("\r").shows(&["PUT /v1/job/redis/scale?region=us-east", "No task restarts"]);
     terminal.press("\x1b[200~redis\r\x1b[201~").shows(&["A paste cannot confirm"]).press("\r").shows(&["Cancelled"]);
     confirm(terminal.press("\r"), "redis");
-    terminal.shows(&["FIXED"]).press("q").shows(&["FINDINGS 0 of", "fixed: register"]);
+    terminal.shows(&["FIXED"]).press("q").shows(&["INCIDENTS 0 of", "fixed: register"]);
 
     for (filter, target) in [("reco-api", Some("reco-api")), ("template", None)] {
         terminal

@@ -14,7 +14,7 @@ fn the_demo_leads_from_a_finding_to_its_node_and_ignores_the_users_cluster() {
     terminal.press("/redis\r").shows(&["2 of"]).press("\r").shows(&["FINDING service-missing"]);
     terminal.press("\r").shows(&["ALLOCATION redis.app[1]", "MISSING"]).press("\r").shows(&["NODE us-c"]);
     terminal.press(":log\r").shows(&["watching us-east"]);
-    terminal.resize(40, 8).shows(&["40x8"]).resize(160, 50).press("q").shows(&["EVIDENCE", "TIMELINE"]);
+    terminal.resize(40, 8).shows(&["40x8"]).resize(160, 50).press("q").shows(&["WHY", "TIMELINE"]);
     terminal.press("q").ends_restored();
     assert!(real.script().requests.is_empty());
 }
