@@ -25,7 +25,7 @@ pub fn through_servers(world: &World, region: &Region, path: &[&str], parameters
             let is_full = region.nodes.iter().any(|each| Some(&each.id) == node && each.is_disk_full);
             let disk = json!({"Size": 80_000 * MIB, "Available": if is_full { 0 } else { 52_000 * MIB }, "InodesUsedPercent": 4});
             let memory =
-                json!({"Total": 32_768 * MIB, "Used": (9000 + load) * MIB, "Available": (23_000 - load) * MIB});
+                json!({"Total": 2048 * MIB, "Used": (600 + load) * MIB, "Available": (1448 - load) * MIB});
             Json(json!({"Uptime": 777_600, "CPUTicksConsumed": load * 80, "Memory": memory, "AllocDirStats": disk}))
                 .into_response()
         }

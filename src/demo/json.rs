@@ -49,7 +49,8 @@ pub fn node(node: &Node) -> Value {
     json!({
         "ID": node.id, "Name": node.name, "HTTPAddr": format!("127.0.0.1:{}", node.port), "Datacenter": "dc1",
         "NodeClass": "", "NodePool": "default", "Status": node.status, "SchedulingEligibility": if node.eligible { "eligible" } else { "ineligible" },
-        "Drain": false, "Events": events, "NodeResources": {"Cpu": {"CpuShares": 16_000}, "Memory": {"MemoryMB": 32_768}},
+        "Drain": false, "Events": events, "NodeResources": {"Cpu": {"CpuShares": 6000}, "Memory": {"MemoryMB": 2048}},
+        "Drivers": {"docker": {"Detected": true, "Healthy": true}},
         "Attributes": {"nomad.version": VERSION, "consul.datacenter": "dc1", "unique.consul.name": node.name},
     })
 }
@@ -73,11 +74,14 @@ pub fn job(job: &Job) -> Value {
     });
     let update = json!({"MinHealthyTime": 2 * SECOND, "HealthyDeadline": 30 * SECOND});
     let config = json!({"image": format!("registry.example/{}:1.{}", job.id, job.version)});
-    let task = json!({"Name": "main", "Driver": "docker", "Config": config, "Env": {"API_KEY": "made-up"}, "Templates": templates});
+    let task = json!({
+        "Name": "main", "Driver": "docker", "Config": config, "Env": {"API_KEY": "made-up"}, "Templates": templates,
+        "Resources": {"CPU": 500, "MemoryMB": 256},
+    });
     json!({
         "ID": job.id, "Name": job.id, "Namespace": job.namespace, "Region": job.region, "Type": "service",
         "Status": "running", "Stop": false, "Version": job.version, "CreateIndex": 10, "JobModifyIndex": 10 + job.version,
-        "SubmitTime": job.submitted,
+        "SubmitTime": job.submitted, "Datacenters": ["dc1"], "NodePool": "default",
         "TaskGroups": [{"Name": "app", "Count": job.count, "Update": update, "Services": [service], "Tasks": [task]}],
     })
 }
