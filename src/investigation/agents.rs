@@ -215,10 +215,7 @@ fn sample<'a>(inquiry: &mut Inquiry<'a>, source: &Source<'a>, since: Time) -> Ve
     match failure {
         Some(failure) => inquiry.found.missing.push(format!("{what}: {failure}")),
         None if patterns.is_empty() && last(&long).is_none() => {
-            inquiry
-                .found
-                .missing
-                .push(format!("{what}: a full sample takes half a minute, and check and why do not wait for it"));
+            inquiry.found.missing.push(format!("{what}: a full sample takes half a minute, and none has ended yet"));
         }
         None if patterns.is_empty() => {
             inquiry.rule_out(format!("half a minute of {what} holds no error about this"));

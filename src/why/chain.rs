@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::analysis::rule::Investigates;
 use crate::engine::Observation;
-use crate::model::{Advice, Finding, ObjectRef, SiteId, Step, Text};
+use crate::model::{Advice, Finding, ObjectRef, Severity, SiteId, Step, Text};
 use crate::rules;
 
 const EVIDENCE_PER_STEP: usize = 8;
@@ -86,7 +86,10 @@ impl Chain {
         let is_symptom = rules::named(&root.rule)
             .is_some_and(|rule| !matches!(rule.investigates, Investigates::Nothing | Investigates::Agents));
         chain.has_cause = !is_symptom || origin.is_some() || found.is_some_and(|found| found.is_explained);
-        chain.advice = Some(Advice { next: root.diagnosis.next.clone(), command: root.diagnosis.command.clone() });
+        // A mere notice, such as an election that is over, leaves nothing to repair.
+        let to_repair =
+            &chain.findings.iter().rfind(|each| each.diagnosis.severity > Severity::Info).unwrap_or(&root).diagnosis;
+        chain.advice = Some(Advice { next: to_repair.next.clone(), command: to_repair.command.clone() });
         if let (Some(origin), Some((site, last))) = (origin, chain.steps.last_mut()) {
             last.evidence.retain(|line| *line != origin.summary && !origin.evidence.contains(line));
             let site = site.clone();
