@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::context::Context;
-use crate::model::{Diagnosis, Node, Severity, Time, counted, listed, seconds};
+use crate::model::{Diagnosis, Node, Severity, Text, Time, counted, listed, seconds};
 
 /// Nomad spreads heartbeats so that the leader gets at most 50 a second.
 pub fn longest_ttl(cx: &Context) -> Duration {
@@ -34,4 +34,21 @@ pub fn limit_to_logs(cx: &Context, nodes: &[&Node], at: Time, diagnosis: &mut Di
     diagnosis.evidence =
         vec![format!("{leader} logged \"TTL expired\" for {}", listed(nodes.iter().map(|node| &node.id), 20))];
     diagnosis.impact = "The logs do not say what ran there.".into();
+}
+
+/// `all of datacenter dc2`, or `all in pool gpu` if some of that pool are not among them.
+pub fn what_they_share(cx: &Context, nodes: &[&Node]) -> Option<String> {
+    type Attribute = fn(&Node) -> &Text;
+    let attributes: [(&str, Attribute); 3] =
+        [("datacenter", |node| &node.datacenter), ("pool", |node| &node.pool), ("class", |node| &node.class)];
+    let (first, region) = (nodes.first()?, &cx.site.workload.nodes);
+    let shared = attributes.into_iter().filter_map(|(word, of)| {
+        let members = region.iter().filter(|node| of(node) == of(first)).count();
+        let sets_them_apart =
+            members < region.len() && !of(first).is_empty() && nodes.iter().all(|node| of(node) == of(first));
+        sets_them_apart.then(|| {
+            (members, format!("all {} {word} {}", if members == nodes.len() { "of" } else { "in" }, of(first)))
+        })
+    });
+    shared.min_by_key(|(members, _)| *members).map(|(_, words)| words)
 }

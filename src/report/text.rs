@@ -8,6 +8,10 @@ use crate::model::{Finding, NotChecked, ObjectRef, Provider, Severity, Source, T
 use crate::state::Site;
 use crate::why::{Effect, Incident, incidents};
 
+/// Incidents past these get one line each, and then a count.
+const TOLD_IN_FULL: usize = 8;
+const NAMED: usize = 20;
+
 pub fn status(observation: &Observation) -> String {
     let when = if observation.is_recorded { format!(" (as recorded at {})", observation.now) } else { String::new() };
     let mut parts = vec![headline(observation) + &when];
@@ -25,7 +29,16 @@ pub fn status(observation: &Observation) -> String {
 }
 
 pub(super) fn incidents_in_brief(observation: &Observation) -> Vec<String> {
-    incidents(observation).iter().map(|each| incident(each, observation)).collect()
+    let mut all = incidents(observation).into_iter();
+    let in_full = |mut each: Incident| {
+        let rest = each.shorten().map(|rest| format!("\n    {rest}; -o json has them all"));
+        incident(&each, observation) + &rest.unwrap_or_default()
+    };
+    let mut parts: Vec<String> = all.by_ref().take(TOLD_IN_FULL).map(in_full).collect();
+    let mut lines: Vec<String> = all.by_ref().take(NAMED).map(|each| title(&each.root.finding, observation)).collect();
+    lines.extend((all.len() > 0).then(|| format!("and {}; -o json has them all", counted(all.len(), "more incident"))));
+    parts.extend((!lines.is_empty()).then(|| lines.join("\n")));
+    parts
 }
 
 pub(super) fn not_checked(observation: &Observation) -> Option<String> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
-use crate::analysis::nodes::limit_to_logs;
+use crate::analysis::nodes::{limit_to_logs, what_they_share};
 use crate::analysis::rule::{Check, Cost, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{Diagnosis, Node, RuleId, Severity, Source, Time, brief, listed, seconds};
@@ -57,6 +57,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let mut evidence =
         vec![format!("{names} missed their heartbeats within {spread} of {}Z", first.clock_seen_from(cx.now))];
     evidence.extend(losses.evidence());
+    let shared = what_they_share(cx, &nodes);
     let mut diagnosis = Diagnosis {
         severity: match () {
             () if !losses.lost.is_empty() => Severity::Critical,
@@ -64,14 +65,18 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             () => Severity::Info,
         },
         summary: format!(
-            "{} of {} nodes went down together: {}",
+            "{} of {} nodes went down together{}: {}",
             nodes.len(),
             cx.site.workload.nodes.len(),
+            shared.as_ref().map(|shared| format!(", {shared}")).unwrap_or_default(),
             losses.tally()
         ),
         evidence,
         impact: losses.impact("runs"),
-        next: "Find what these nodes share: a rack, a zone, or a route to the servers.".into(),
+        next: match shared {
+            Some(shared) => format!("They are {shared}: check its power, its network, and its route to the servers."),
+            None => "Find what these nodes share: a rack, a zone, or a route to the servers.".into(),
+        },
         command: cx.command("node status", None),
         related: losses.related().collect(),
         ..Diagnosis::default()
@@ -133,5 +138,19 @@ mod tests {
             }
             assert!(cluster.pass(2).open("heartbeat-storm").is_empty());
         }
+    }
+
+    #[test]
+    fn a_lost_datacenter_is_named_and_its_text_is_short() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
+        for number in 0..40 {
+            cluster.add_job(&format!("job-{number}"), &[number % 3], &[]);
+        }
+        cluster.nodes.iter_mut().take(3).for_each(|node| node.datacenter = "dc2".into());
+        cluster.pass(2);
+        (0..3).for_each(|number| cluster.take_down(number));
+        let text = crate::report::text::status(&cluster.pass(90).observation());
+        assert!(text.contains("3 of 5 nodes went down together, all of datacenter dc2:"), "{text}");
+        assert!(text.contains("and 38 more group-unhealthy") && text.lines().count() < 30, "{text}");
     }
 }

@@ -149,6 +149,7 @@ mod tests {
             found.cause.map(|cause| (cause.finding, cause.likely)),
             Some((cluster.only("leader-changed").id, true))
         );
+        assert!(cluster.why("node-0").chain.advice.unwrap().next.starts_with("Check the client on node-0"));
         cluster.silent.clear();
         assert!(cluster.pass(12).open(RULE).is_empty());
     }
@@ -193,5 +194,16 @@ mod tests {
             trap(&mut cluster);
             assert!(cluster.pass(60).open(RULE).is_empty() && cluster.unchecked(RULE).is_some());
         }
+    }
+
+    #[test]
+    fn many_silent_nodes_are_one_incident() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
+        cluster.nodes[4].datacenter = "dc2".into();
+        cluster.silent = vec![0, 1, 2, 3];
+        let incidents = crate::why::incidents(&cluster.pass(60).observation());
+        let summaries: Vec<_> = incidents.iter().map(|each| &each.root.finding.diagnosis.summary).collect();
+        assert_eq!(summaries, ["4 nodes are silent, all of datacenter dc1: node-0, node-1, node-2 and 1 more"]);
+        assert_eq!(cluster.confirmed(RULE).len(), 4);
     }
 }

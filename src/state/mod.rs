@@ -26,6 +26,7 @@ mod site;
 pub mod skew;
 mod table;
 mod timeline;
+mod timeline_folding;
 pub mod trend;
 mod update;
 mod workload;
@@ -40,6 +41,7 @@ pub use latency::Latency;
 pub use raft::{Election, Server};
 pub use site::{KeptReply, Read, Site};
 pub use timeline::{Timeline, TimelineEntry, Topic};
+pub use timeline_folding::folded;
 pub use workload::STABLE_FOR;
 
 pub use self::coverage::{Freshness, Unreadable};

@@ -112,7 +112,7 @@ fn weight(event: &TaskEvent) -> Option<Severity> {
     }
 }
 
-/// Task events have a ring of their own, so that a restart storm cannot push out the election that began it.
+/// Tasks and batch runs have a ring of their own, so that a storm of them cannot push out the election that began it.
 #[derive(Clone, Default)]
 pub struct Timeline {
     tasks: imbl::OrdSet<(TimelineEntry, SiteId)>,
@@ -122,7 +122,8 @@ pub struct Timeline {
 impl Timeline {
     /// Whether the entry is new, and recent enough to keep.
     pub fn add(&mut self, site: &SiteId, entry: &TimelineEntry) -> bool {
-        let ring = if entry.topic == Topic::Task { &mut self.tasks } else { &mut self.others };
+        let is_of_a_run = matches!(&entry.object, Some(ObjectRef::Job(job)) if job.name.contains("/dispatch-") || job.name.contains("/periodic-"));
+        let ring = if entry.topic == Topic::Task || is_of_a_run { &mut self.tasks } else { &mut self.others };
         if ring.len() >= CAPACITY && ring.get_min().is_some_and(|(oldest, _)| entry <= oldest) {
             return false;
         }

@@ -1,12 +1,18 @@
 //! Findings as incidents: each cause with its effects, folded into one for each job, service or node.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::chain::subject_of;
+use crate::analysis::context::Context;
+use crate::analysis::nodes::what_they_share;
 use crate::engine::{Observation, RankedFinding};
-use crate::model::Finding;
-use crate::rules::group_unhealthy;
+use crate::model::{Finding, Node, RuleId, Severity, listed};
+use crate::rules::{group_unhealthy, node_unreachable};
+
+const FEWEST_MERGED: usize = 4;
+const WORST_FEW: usize = 3;
 
 pub struct Incident {
     pub root: RankedFinding,
@@ -48,10 +54,72 @@ pub fn incidents(observation: &Observation) -> Vec<Incident> {
             None => trees.push((root, effects.to_vec())),
         }
     }
-    trees
-        .into_iter()
-        .map(|(root, effects)| Incident { root: root.clone(), effects: fold(observation, &root.finding, &effects) })
-        .collect()
+    let incident = |(root, effects): (&RankedFinding, Vec<_>)| Incident {
+        root: root.clone(),
+        effects: fold(observation, &root.finding, &effects),
+    };
+    merge_silent_nodes(observation, trees.into_iter().map(incident).collect())
+}
+
+/// Many nodes of a region that are silent with no known cause are one incident, which says what they share.
+fn merge_silent_nodes(observation: &Observation, mut all: Vec<Incident>) -> Vec<Incident> {
+    for (cluster, site) in observation.sites() {
+        let is_silent = |each: &Incident| {
+            let root = &each.root.finding;
+            root.rule == node_unreachable::RULE.id
+                && root.site == site.id
+                && root.investigation.as_ref().is_none_or(|found| !found.is_explained)
+        };
+        let enough = all.iter().filter(|each| is_silent(each)).count() >= FEWEST_MERGED;
+        let Some(position) = all.iter().position(is_silent).filter(|_| enough) else { continue };
+        let silent: Vec<Incident> = all.extract_if(.., |each| is_silent(each)).collect();
+        let mut nodes: Vec<&Node> = silent
+            .iter()
+            .filter_map(|each| site.workload.nodes.get(each.root.finding.diagnosis.node()?))
+            .map(AsRef::as_ref)
+            .collect();
+        nodes.sort_by_key(|node| &node.name);
+        let shared = what_they_share(&Context { now: observation.now, cluster, site }, &nodes)
+            .map(|shared| format!(", {shared}"));
+        let summary = format!(
+            "{} nodes are silent{}: {}",
+            silent.len(),
+            shared.unwrap_or_default(),
+            listed(nodes.iter().map(|node| &node.name), 3)
+        );
+        let mut silent = silent.into_iter();
+        if let Some(mut merged) = silent.next() {
+            Arc::make_mut(&mut merged.root.finding).diagnosis.summary = summary;
+            merged.effects.extend(silent.flat_map(|each| each.effects));
+            all.insert(position, merged);
+        }
+    }
+    all
+}
+
+impl Incident {
+    /// Keeps the worst few effects of each rule, and says in a sentence what is left out.
+    pub fn shorten(&mut self) -> Option<String> {
+        let mut by_rule: BTreeMap<RuleId, Vec<(Severity, usize)>> = BTreeMap::new();
+        for (position, Effect { shown, .. }) in self.effects.iter().enumerate() {
+            by_rule.entry(shown.finding.rule).or_default().push((shown.finding.diagnosis.severity, position));
+        }
+        let (mut dropped, mut counts) = (BTreeSet::new(), Vec::new());
+        for (rule, mut alike) in by_rule.into_iter().filter(|(_, alike)| alike.len() > 2 * WORST_FEW) {
+            alike.sort_by_key(|(severity, position)| (Reverse(*severity), *position));
+            counts.push(format!("{} more {rule}", alike.len() - WORST_FEW));
+            dropped.extend(alike.into_iter().skip(WORST_FEW).map(|(_, position)| position));
+        }
+        // What lies under an effect that is left out moves up, so that it does not seem to follow from another.
+        let mut above: Vec<bool> = Vec::new();
+        for (position, mut effect) in std::mem::take(&mut self.effects).into_iter().enumerate() {
+            above.truncate(effect.shown.depth.saturating_sub(1));
+            effect.shown.depth = 1 + above.iter().filter(|is_kept| **is_kept).count();
+            above.push(!dropped.contains(&position));
+            self.effects.extend((!dropped.contains(&position)).then_some(effect));
+        }
+        (!counts.is_empty()).then(|| format!("and {}", counts.join(", ")))
+    }
 }
 
 /// Each cause, with its effects under it.

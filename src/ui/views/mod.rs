@@ -58,7 +58,8 @@ views! {
     suspected,
     muted,
     log,
-    audit,
+        audit,
+    unfolded,
 }
 
 /// The tabs, by their titles.

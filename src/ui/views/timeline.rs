@@ -3,7 +3,7 @@
 use super::list::list_route;
 use super::route::Route;
 use crate::model::{ObjectRef, SiteId, Time};
-use crate::state::TimelineEntry;
+use crate::state::{TimelineEntry, folded};
 use crate::ui::pictures::lanes;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -12,13 +12,13 @@ use crate::ui::widgets::rows::{Column, Picture, Row, column};
 pub static ROUTE: Route = list_route::<TimelineRow>("timeline", &[], "What happened when, in UTC");
 
 #[derive(PartialEq)]
-pub struct TimelineRow {
+pub struct TimelineRow<const FOLDED: bool = true> {
     site: SiteId,
     entry: TimelineEntry,
 }
 
-impl Row for TimelineRow {
-    const TITLE: &str = "TIMELINE";
+impl<const FOLDED: bool> Row for TimelineRow<FOLDED> {
+    const TITLE: &str = if FOLDED { "TIMELINE" } else { "UNFOLDED TIMELINE" };
     const PICTURE: Option<Picture> = Some(lanes::PICTURE);
     const PREVIEW_FROM: u16 = 160;
     const COLUMNS: &[Column<Self>] = &[
@@ -30,7 +30,8 @@ impl Row for TimelineRow {
 
     fn collect(view: &View) -> Vec<Self> {
         let timeline_entries = view.observation.timeline.newest_first().filter(|(_, site)| view.covers(site));
-        timeline_entries.map(|(entry, site)| Self { site: site.clone(), entry: entry.clone() }).collect()
+        let rows = if FOLDED { folded(timeline_entries) } else { timeline_entries.cloned().collect() };
+        rows.into_iter().map(|(entry, site)| Self { site, entry }).collect()
     }
 
     fn target(&self) -> Target {
@@ -41,6 +42,9 @@ impl Row for TimelineRow {
         Some(self.entry.at)
     }
     fn is(&self, other: &Self) -> bool {
-        self == other
+        // A folded row's count changes while its burst goes on.
+        (&self.site, self.entry.at, self.entry.topic, &self.entry.object)
+            == (&other.site, other.entry.at, other.entry.topic, &other.entry.object)
+            && (self == other || self.entry.is_folded() || other.entry.is_folded())
     }
 }

@@ -2,17 +2,15 @@
 
 pub mod evidence;
 mod findings;
-
-use std::time::Duration;
+mod timeline;
 
 use ratatui::Frame;
 use ratatui::layout::{Margin, Position, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 pub use self::findings::FindingRow;
 use super::preview::Preview;
-use crate::model::{Key, Severity, SiteId};
-use crate::state::Topic;
+use crate::model::{Key, SiteId};
 use crate::ui::commands::Command;
 use crate::ui::pictures::node_map;
 use crate::ui::view::{Target, View};
@@ -23,7 +21,7 @@ use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::rows::{Canvas, Row};
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{fit, labelled, lines, panel, panel_columns, panel_rows, split_right, split_top};
+use crate::ui::widgets::{labelled, lines, panel, panel_columns, panel_rows, split_right, split_top};
 
 pub static ROUTE: Route = Route {
     name: "overview",
@@ -33,6 +31,7 @@ pub static ROUTE: Route = Route {
         Box::new(Overview {
             findings: Table::default(),
             preview: Preview::new(handles),
+            timeline: timeline::Panel::default(),
             map: Derived::default(),
             map_lines: Vec::new(),
         })
@@ -41,11 +40,11 @@ pub static ROUTE: Route = Route {
 
 /// From this width the preview stands beside the incidents, and not under them.
 const SIDE_BY_SIDE: u16 = 120;
-const DAY: Duration = Duration::from_hours(24);
 
 pub struct Overview {
     findings: Table<FindingRow>,
     preview: Preview,
+    timeline: timeline::Panel,
     /// On a quiet day the nodes take the preview's place.
     map: Derived<Canvas, Vec<Line<'static>>>,
     map_lines: Vec<Line<'static>>,
@@ -60,7 +59,7 @@ impl Overview {
             if left.height < 20 { usize::MAX } else { wanted.min(usize::from(left.height) * 70 / 100) },
         );
         findings::draw(&mut self.findings, frame, top, view);
-        draw_timeline(frame, bottom, view);
+        self.timeline.draw(frame, bottom, view);
         self.preview.draw(frame, right, view, self.selection(), None);
         if self.selection().is_none() {
             let body = panel(frame, right, "NODES", Tone::Accent, node_map::PICTURE.legend).inner(Margin::new(1, 0));
@@ -77,9 +76,9 @@ impl Overview {
         let (top, bottom) = split_top(area, wanted.min(usize::from(area.height) * 45 / 100).max(3));
         findings::draw(&mut self.findings, frame, top, view);
         self.preview.close();
-        let Some(selected) = self.findings.selected() else { return draw_timeline(frame, bottom, view) };
+        let Some(selected) = self.findings.selected() else { return self.timeline.draw(frame, bottom, view) };
         let used = evidence::draw(frame, bottom, &selected.0.finding, view);
-        draw_timeline(frame, split_top(bottom, used).1, view);
+        self.timeline.draw(frame, split_top(bottom, used).1, view);
     }
 }
 
@@ -180,27 +179,4 @@ fn draw_not_checked(frame: &mut Frame, area: Rect, view: &View) -> Rect {
     let body = panel(frame, own, "NOT CHECKED", Tone::Caution, &note);
     lines(frame, body, text);
     rest
-}
-
-/// Leaves out routine task events, which `:timeline` has, unless there is room for them all.
-fn draw_timeline(frame: &mut Frame, area: Rect, view: &View) {
-    if usize::from(area.height) <= panel_rows(frame) {
-        return;
-    }
-    let (observation, body) = (&view.observation, panel(frame, area, "TIMELINE", Tone::Accent, "UTC"));
-    let all = || {
-        observation.timeline.newest_first().filter(|(entry, site)| view.covers(site) && entry.topic != Topic::Finding)
-    };
-    let crowded = all().nth(body.height.into()).is_some();
-    let notable = all().filter(|(entry, _)| !crowded || entry.topic != Topic::Task || entry.severity > Severity::Info);
-    let shown: Vec<_> =
-        notable.take(body.height.into()).map(|(entry, site)| (entry, observation.label(site))).collect();
-    let label_width = shown.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0).min(20);
-    let line = |(entry, label): &(&crate::state::TimelineEntry, String)| {
-        let when = if observation.now.since(entry.at) < DAY { entry.at.clock() } else { entry.at.format("%b %d  ") };
-        let prefix = format!(" {when} {} ", fit(label, label_width));
-        let text = fit(&entry.text, usize::from(body.width).saturating_sub(prefix.chars().count()));
-        Line::from(vec![Span::styled(prefix, Tone::Faint), Span::styled(text, Tone::from(entry.severity))])
-    };
-    lines(frame, body, shown.iter().map(line));
 }
