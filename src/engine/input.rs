@@ -28,6 +28,8 @@ pub enum Event {
     AskedAbout(Vec<(SiteId, Key)>),
     /// The user has taken note of a finding that would otherwise stay.
     Acknowledged(Text),
+    /// What recordings hold of the time before this session.
+    Earlier(Box<super::Past>),
     /// All that are in force.
     Mutes(Vec<Mute>),
     /// An action has ended. `repaired` is the finding that it was verified to have fixed.

@@ -9,6 +9,7 @@ pub mod missing_reads;
 pub mod not_checked;
 mod observation;
 mod pacing;
+mod past;
 mod probes;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ pub use self::input::{Event, Input};
 use self::judging::judge;
 pub use self::observation::{Observation, RankedFinding, inventory};
 use self::pacing::Pacing;
+pub use self::past::Past;
 use self::tracker::{Progress, Tracker, Transition};
 use crate::analysis::context::Context;
 use crate::investigation::Investigator;
@@ -61,6 +63,9 @@ pub struct Setup {
     pub inputs: Vec<Input>,
     pub findings: Vec<Progress>,
     pub histories: Vec<(SiteId, History)>,
+    /// When the session began.
+    pub began: Option<Time>,
+    pub past: Past,
 }
 
 #[derive(Clone)]
@@ -79,12 +84,13 @@ pub struct Engine {
     pacing: BTreeMap<SiteId, Pacing>,
     events: Vec<EngineEvent>,
     now: Option<Time>,
+    began: Option<Time>,
     sites_judged: Time,
-
     listed_at: Option<Time>,
     /// When the first read ran into a failure that may pass.
     failing_since: Option<Time>,
     synced: bool,
+    knows_earlier: bool,
 }
 
 impl Engine {
@@ -101,11 +107,12 @@ impl Engine {
             pacing: BTreeMap::new(),
             events: Vec::new(),
             now: None,
+            began: None,
             sites_judged: Time::default(),
-
             listed_at: None,
             failing_since: None,
             synced: false,
+            knows_earlier: false,
         }
     }
 
@@ -114,10 +121,11 @@ impl Engine {
         self.investigator.without_quotes = true;
     }
 
-    pub fn from_setup(Setup { clusters, tunings, inputs, findings, histories }: Setup) -> Self {
+    pub fn from_setup(Setup { clusters, tunings, inputs, findings, histories, began, past }: Setup) -> Self {
         let mut engine =
             Self::new(clusters.into_iter().map(|(name, providers)| Cluster::new(name, providers)).collect(), tunings);
-        engine.tracker.inherited = findings;
+        (engine.tracker.inherited, engine.began) = (findings, began);
+        engine.add_past(past);
         for input in inputs {
             engine.apply(input);
         }
@@ -147,8 +155,31 @@ impl Engine {
                 .map(|(id, site)| (id.clone(), site.history()))
                 .collect(),
             inputs: self.clusters.iter().flat_map(|cluster| cluster.as_inputs(at)).chain([mutes]).collect(),
+            began: self.began,
+            past: self.own_past(),
         }
     }
+
+    /// Without the findings of earlier sessions, which their own recordings hold.
+    fn own_past(&self) -> Past {
+        let is_own = |at: Time| Some(at) >= self.began;
+        let entries =
+            self.timeline.newest_first().filter(|(entry, _)| entry.topic != Topic::Finding || is_own(entry.at));
+        Past {
+            timeline: entries.cloned().collect(),
+            ended: self.ended.iter().filter(|(at, _)| is_own(*at)).cloned().collect(),
+        }
+    }
+
+    fn add_past(&mut self, Past { timeline, ended }: Past) {
+        for (entry, site) in &timeline {
+            self.timeline.add(site, entry);
+        }
+        let mut all: Vec<_> = self.ended.iter().cloned().chain(ended).collect();
+        all.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+        self.ended = all.into_iter().take(ENDED_KEPT).collect();
+    }
+
     pub fn apply(&mut self, input: Input) {
         match input.event {
             Event::Discovery { cluster, provider, outcome } => {
@@ -159,6 +190,10 @@ impl Engine {
             Event::Focus(nodes) => self.clusters.iter_mut().for_each(|cluster| cluster.focus_on(&nodes)),
             Event::AskedAbout(jobs) => self.investigator.ask_about(jobs),
             Event::Mutes(mutes) => self.tracker.mutes = mutes,
+            Event::Earlier(past) => {
+                self.add_past(*past);
+                self.knows_earlier = true;
+            }
             Event::Acknowledged(finding) => self.tracker.acknowledge(&finding),
             Event::Acted { site, report, succeeded, repaired } => {
                 let severity = if succeeded { Severity::Info } else { Severity::Warning };
@@ -193,6 +228,7 @@ impl Engine {
 
     /// Judges what has changed, and returns what has happened since the last step.
     pub fn step(&mut self, now: Time) -> Vec<EngineEvent> {
+        self.began.get_or_insert(now);
         if self.now.replace(now).is_some_and(|last| now.since(last) > LONGEST_STEP || now < last) {
             self.tracker.hold_all(now);
             self.readable_sources.clear();
@@ -240,6 +276,8 @@ impl Engine {
             asked_about: self.investigator.asked.clone(),
             is_recorded: false,
             first_read: self.listed_at,
+            began: self.began.unwrap_or(now),
+            knows_earlier: self.knows_earlier,
             clusters: self.clusters.clone(),
             findings: observation::rank(self.tracker.findings().filter(|finding| finding.mute.is_none())),
             muted: self.tracker.findings().filter(|finding| finding.mute.is_some()).cloned().collect(),

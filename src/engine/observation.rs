@@ -9,12 +9,17 @@ use crate::rules;
 use crate::state::{Cluster, Freshness, Site, Timeline};
 
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Observation {
     pub now: Time,
     /// Every source has answered or failed at least once.
     pub synced: bool,
     /// When that was so.
     pub first_read: Option<Time>,
+    /// When the session began.
+    pub began: Time,
+    /// What earlier recordings hold has been added to `timeline` and `ended`.
+    pub knows_earlier: bool,
     /// A log, a check's output or a node's measurements have been asked for, and have yet to come.
     pub awaits_evidence: bool,
     /// As of the last `Event::AskedAbout`.

@@ -61,4 +61,13 @@ impl Investigation {
         }
         diagnosis
     }
+
+    /// Undoes `added_to`, but for the rule's own advice, which is lost.
+    pub fn remove_from(&self, diagnosis: &mut Diagnosis) {
+        let own = self.reason.as_ref().and_then(|reason| diagnosis.summary.strip_suffix(&format!("; {reason}")));
+        diagnosis.summary.truncate(own.map_or(usize::MAX, str::len));
+        let added = self.evidence.len() + self.origin.as_ref().map_or(0, |step| 1 + step.evidence.len());
+        diagnosis.evidence.drain(..added.min(diagnosis.evidence.len()));
+        (diagnosis.next, diagnosis.command) = Default::default();
+    }
 }

@@ -61,6 +61,8 @@ pub struct Spec {
     pub stable: bool,
     /// Only where it was read as part of the job's history, beside the version before.
     pub changes: Option<Changes>,
+    /// For a recorder: the path of its recording within each allocation.
+    pub recording: Option<Text>,
 }
 
 impl Spec {

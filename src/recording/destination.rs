@@ -26,8 +26,9 @@ impl Destination {
         Self::Directory(state.join(SUBDIRECTORY))
     }
 
-    pub fn newest_in_state_directory(state: &Path) -> Option<PathBuf> {
-        recordings(&state.join(SUBDIRECTORY)).into_iter().next().map(|(_, _, path)| path)
+    /// Newest first.
+    pub fn all_in_state_directory(state: &Path) -> Vec<PathBuf> {
+        recordings(&state.join(SUBDIRECTORY)).into_iter().map(|(_, _, path)| path).collect()
     }
 
     pub fn is_full(&self, bytes: u64, age: Duration) -> bool {

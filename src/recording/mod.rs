@@ -2,7 +2,9 @@
 
 pub mod destination;
 pub mod entry;
+mod file;
 pub mod format;
+pub mod history;
 mod player;
 pub mod reader;
 mod recorder;
@@ -11,6 +13,7 @@ mod tests;
 mod v1;
 
 pub use self::destination::Destination;
+pub use self::file::RecordingFile;
 pub use self::player::Player;
 pub use self::reader::Recording;
 pub use self::recorder::{Recorder, RecorderStatus};

@@ -1,4 +1,4 @@
-//! Seeks in a recording, on a thread of its own. Copies of the engine along the way keep each seek short.
+//! Seeks in a recording, on a thread of its own. Keyframes, and copies of the engine along the way, keep each seek short.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,25 +10,25 @@ use crate::model::Time;
 
 /// How long it works before it looks for a newer seek.
 const SLICE: Duration = Duration::from_millis(100);
-/// Past this many they are spaced more widely: each holds on to all that has changed since.
-const MOST_CHECKPOINTS: usize = 240;
+/// Each holds on to all that has changed since, so only those nearest to the moment on screen are kept.
+const MOST_CHECKPOINTS: usize = 12;
+/// The work between two checkpoints.
+const SPACING: Duration = Duration::from_millis(250);
+
+/// An observation, and whether it is the last on the way to the moment that was sought.
+type Shown = (Arc<Observation>, bool);
 
 /// It stops when it is dropped.
 pub struct Player {
     targets: Sender<Time>,
-    shown: Arc<Mutex<Option<Arc<Observation>>>>,
+    shown: Arc<Mutex<Option<Shown>>>,
 }
 
 struct Seeker {
     recording: Recording,
-    /// The furthest that has been played.
-    furthest: Playhead,
-    /// Each with the work that it took to get there.
-    checkpoints: Vec<(Duration, Playhead)>,
-    /// The least work between two checkpoints.
-    spacing: Duration,
-    /// All the work that `furthest` has done.
-    spent: Duration,
+    checkpoints: Vec<Playhead>,
+    /// Since `current` was at a checkpoint.
+    work: Duration,
     current: Playhead,
 }
 
@@ -37,11 +37,11 @@ impl Player {
     pub fn start(recording: Recording, changed: impl Fn() + Send + 'static) -> Self {
         let ((targets, requested), shown) = (channel(), Arc::new(Mutex::new(None)));
         let screen = Arc::clone(&shown);
-        let (furthest, checkpoints, spent, current) = Default::default();
-        let seeker = Seeker { recording, furthest, checkpoints, spacing: SLICE, spent, current };
+        let (checkpoints, work, current) = Default::default();
+        let seeker = Seeker { recording, checkpoints, work, current };
         std::thread::spawn(move || {
-            seeker.serve(&requested, |observation| {
-                *screen.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(observation));
+            seeker.serve(&requested, |observation, has_arrived| {
+                *screen.lock().unwrap_or_else(PoisonError::into_inner) = Some((Arc::new(observation), has_arrived));
                 changed();
             });
         });
@@ -52,19 +52,19 @@ impl Player {
         let _ = self.targets.send(time);
     }
 
-    /// The newest observation, once. On the way to a far moment there are several.
-    pub fn take(&self) -> Option<Arc<Observation>> {
+    /// The newest, once.
+    pub fn take(&self) -> Option<Shown> {
         self.shown.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 }
 
 impl Seeker {
-    fn serve(mut self, targets: &Receiver<Time>, show: impl Fn(Observation)) {
+    fn serve(mut self, targets: &Receiver<Time>, show: impl Fn(Observation, bool)) {
         while let Ok(mut target) = targets.recv() {
             loop {
                 target = targets.try_iter().last().unwrap_or(target);
                 let arrived = self.approach(target);
-                show(self.current.observation());
+                show(self.current.observation(), arrived);
                 match targets.try_recv() {
                     Ok(newer) => target = newer,
                     Err(std::sync::mpsc::TryRecvError::Empty) if !arrived => {}
@@ -77,35 +77,27 @@ impl Seeker {
     /// Returns whether it has arrived.
     fn approach(&mut self, target: Time) -> bool {
         let started = Instant::now();
-        if self.furthest.time <= Some(target) {
-            while started.elapsed() < SLICE && self.furthest.advance(&self.recording, Some(target)) {}
-            self.current = self.furthest.clone();
-            self.keep_checkpoint(started.elapsed());
-        } else {
-            let nearest = self
-                .checkpoints
-                .iter()
-                .map(|(_, checkpoint)| checkpoint)
-                .rfind(|checkpoint| checkpoint.time <= Some(target));
-            if self.current.time > Some(target) || nearest.is_some_and(|checkpoint| checkpoint.time > self.current.time)
-            {
-                self.current = nearest.cloned().unwrap_or_default();
+        let usable = self.checkpoints.iter().chain([&self.current]).filter(|head| head.time <= Some(target));
+        self.current = usable.max_by_key(|head| head.time).cloned().unwrap_or_default();
+        self.current.skip_towards(&self.recording, target);
+        let mut has_arrived = false;
+        while !has_arrived {
+            has_arrived = !self.current.advance(&self.recording, Some(target));
+            if started.elapsed() > SLICE {
+                break;
             }
-            while self.current.advance(&self.recording, Some(target)) {}
-            return true;
         }
-        started.elapsed() < SLICE
+        self.keep_checkpoint(started.elapsed(), target);
+        has_arrived
     }
 
-    fn keep_checkpoint(&mut self, spent: Duration) {
-        self.spent += spent;
-        if self.checkpoints.last().is_none_or(|(work, _)| self.spent >= *work + self.spacing) {
-            self.checkpoints.push((self.spent, self.furthest.clone()));
-        }
-        // By work and not by count, so that the one behind a long list stays.
-        if self.checkpoints.len() > MOST_CHECKPOINTS {
-            self.spacing += self.spacing / 4;
-            self.checkpoints.dedup_by(|(later, _), (earlier, _)| *later < *earlier + self.spacing);
+    fn keep_checkpoint(&mut self, work: Duration, target: Time) {
+        self.work += work;
+        if self.work >= SPACING {
+            self.work = Duration::ZERO;
+            self.checkpoints.push(self.current.clone());
+            self.checkpoints.sort_by_key(|head| head.time.map(|time| time.millis().abs_diff(target.millis())));
+            self.checkpoints.truncate(MOST_CHECKPOINTS);
         }
     }
 }

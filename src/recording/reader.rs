@@ -1,11 +1,11 @@
 //! Reads recordings back into an engine.
 
-use std::fs::File;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::entry::Entry;
+use super::file::RecordingFile;
 use super::format;
 use super::format::Chunk;
 use crate::engine::{Engine, Observation};
@@ -13,10 +13,28 @@ use crate::model::{NotChecked, Time, counted, seconds};
 use crate::rules::RULES;
 
 const LONGEST_SEAM: Duration = seconds(5);
+/// Loading a keyframe takes about as long as playing this much of a busy recording.
+const WORTH_A_JUMP: Duration = seconds(15);
 /// One or more files, in the order in which they were written.
 #[derive(Clone)]
 pub struct Recording {
-    files: Vec<Arc<File>>,
+    files: Vec<Part>,
+}
+
+#[derive(Clone)]
+struct Part {
+    file: Arc<dyn RecordingFile>,
+    /// Kept for a file that is not followed as it grows, so that no screen waits for a read of it.
+    span: Option<(Time, Time)>,
+}
+
+impl Part {
+    fn span(&self) -> Option<(Time, Time)> {
+        self.span.or_else(|| {
+            let file = &*self.file;
+            Some((format::chunk_from(file, 0)?.time, format::chunks_before(file, file.size()).next()?.time))
+        })
+    }
 }
 
 /// A position in a recording, with the engine as it was there.
@@ -33,9 +51,9 @@ pub struct Playhead {
 }
 
 impl Recording {
-    pub fn of(file: File) -> io::Result<Self> {
+    pub fn of(file: impl RecordingFile + 'static) -> io::Result<Self> {
         Chunk::at(&file, 0)?;
-        let recording = Self { files: vec![Arc::new(file)] };
+        let recording = Self::finished(Arc::new(file));
         let mut head = Playhead::default();
         while head.engine.is_none() {
             if !head.advance(&recording, None) {
@@ -45,54 +63,77 @@ impl Recording {
         Ok(recording)
     }
 
-    pub fn over(files: Vec<Arc<File>>) -> Self {
-        Self { files }
+    /// As far as it goes now.
+    pub fn finished(file: Arc<dyn RecordingFile>) -> Self {
+        let part = Part { file, span: None };
+        Self { files: vec![Part { span: part.span(), ..part }] }
+    }
+
+    /// The last may still be written to.
+    pub fn over(files: Vec<Arc<impl RecordingFile + 'static>>) -> Self {
+        Self { files: files.into_iter().map(|file| Part { file, span: None }).collect() }
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.files.iter().map(Arc::as_ptr).eq(other.files.iter().map(Arc::as_ptr))
+        let address = |part: &Part| Arc::as_ptr(&part.file).cast::<()>();
+        self.files.iter().map(address).eq(other.files.iter().map(address))
     }
+
     /// Goes on with another.
     pub fn then(mut self, next: Self) -> Self {
         self.files.extend(next.files);
-        self.files.sort_by_cached_key(|file| Chunk::at(file, 0).ok().flatten().map(|chunk| chunk.time));
+        self.files.sort_by_cached_key(Part::span);
         self
     }
 
     /// The first and the last moment.
     pub fn span(&self) -> Option<(Time, Time)> {
-        let chunks = |file: &Arc<File>| {
-            let file = Arc::clone(file);
-            let mut offset = Some(0);
-            std::iter::from_fn(move || {
-                loop {
-                    let here = offset?;
-                    let chunk = Chunk::at(&file, here).ok().flatten();
-                    let is_followed = |chunk: &Chunk| Chunk::at(&file, chunk.end()).is_ok_and(|next| next.is_some());
-                    offset = chunk.filter(is_followed).map(Chunk::end).or_else(|| format::next_header(&file, here));
-                    if let Some(chunk) = chunk {
-                        return Some(chunk.time);
-                    }
-                }
-            })
-        };
-        Some((
-            self.files.iter().find_map(|file| chunks(file).next())?,
-            self.files.iter().rev().find_map(|file| chunks(file).last())?,
-        ))
+        self.files.iter().filter_map(Part::span).reduce(|(first, last), (from, to)| (first.min(from), last.max(to)))
+    }
+
+    /// Where a reader can begin in order to get to `time`, the nearest first. Format 1 marks no such places.
+    fn keyframes_until(&self, time: Time) -> impl Iterator<Item = (usize, Chunk)> {
+        let spans = self.files.iter().enumerate().filter_map(|(position, part)| Some((position, part, part.span()?)));
+        let nearest = spans.filter(|(.., (first, _))| *first <= time).max_by_key(|(.., (_, last))| time.min(*last));
+        nearest.into_iter().flat_map(move |(position, part, _)| {
+            format::keyframes_until(&*part.file, time).map(move |chunk| (position, chunk))
+        })
+    }
+
+    /// The last that was recorded by `time`.
+    pub fn moment(&self, time: Time) -> Observation {
+        let mut head = Playhead::default();
+        head.skip_towards(self, time);
+        while head.advance(self, Some(time)) {}
+        head.observation()
     }
 
     pub fn last_moment(&self) -> Observation {
-        let mut head = Playhead::default();
-        while head.advance(self, None) {}
-        head.observation()
+        self.moment(Time::from_millis(i64::MAX))
     }
 }
 
 impl Playhead {
+    /// Jumps to the last sound keyframe before `time`, unless playing on from here is as quick.
+    pub fn skip_towards(&mut self, recording: &Recording, time: Time) {
+        let reached = self.time;
+        if reached.is_some_and(|reached| time.since(reached) < WORTH_A_JUMP) {
+            return;
+        }
+        let is_ahead =
+            |(_, chunk): &(usize, Chunk)| reached.is_none_or(|reached| chunk.time.since(reached) > WORTH_A_JUMP);
+        for (file, chunk) in recording.keyframes_until(time).take_while(is_ahead) {
+            let mut head = Self { file, offset: chunk.offset, ..Self::default() };
+            if head.advance(recording, None) && head.engine.is_some() {
+                *self = head;
+                return;
+            }
+        }
+    }
+
     /// Plays the next chunk, unless it ends after `until`. Returns whether it moved.
     pub fn advance(&mut self, recording: &Recording, until: Option<Time>) -> bool {
-        let Some(file) = recording.files.get(self.file) else { return false };
+        let Some(file) = recording.files.get(self.file).map(|part| &*part.file) else { return false };
         let chunk = Chunk::at(file, self.offset).ok().flatten();
         if self.engine.is_some() && chunk.zip(until).is_some_and(|(chunk, until)| chunk.time > until) {
             return false;
@@ -107,14 +148,22 @@ impl Playhead {
             (self.offset, self.time) = (chunk.end(), Some(chunk.time));
         } else if let Some(offset) = format::next_header(file, self.offset) {
             (self.offset, self.is_out_of_step, self.damage) = (offset, true, self.damage + 1);
-        } else if self.file + 1 < recording.files.len() {
-            self.is_out_of_step |= file.metadata().is_ok_and(|facts| self.offset < facts.len());
-            (self.file, self.offset) = (self.file + 1, 0);
+        } else if let Some(next) = self.next_file(recording) {
+            self.is_out_of_step |= self.offset < file.size();
+            (self.file, self.offset) = (next, 0);
         } else {
             // A torn tail, or one that is still being written.
             return false;
         }
         true
+    }
+
+    /// Consoles that ran side by side leave files that overlap, and one that ended earlier has nothing to add.
+    fn next_file(&self, recording: &Recording) -> Option<usize> {
+        let mut later = recording.files.iter().enumerate().skip(self.file + 1);
+        later
+            .find(|(_, part)| part.span().is_some_and(|(_, last)| Some(last) > self.time))
+            .map(|(position, _)| position)
     }
 
     fn play(&mut self, entry: Entry) {

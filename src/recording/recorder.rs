@@ -14,6 +14,8 @@ use crate::engine::{Engine, Event, Input};
 use crate::model::{Text, Time, seconds};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(900);
+/// Between two keyframes. Within these, one is written once the inputs since the last are as large as that was.
+const KEYFRAME_SPACING: std::ops::Range<Duration> = seconds(30)..seconds(600);
 const RETRY_AFTER: Duration = seconds(10);
 /// Steps that may wait for a slow disk.
 const QUEUED: usize = 600;
@@ -49,6 +51,7 @@ impl RecorderStatus {
 
 pub struct Recorder {
     pending: Vec<Entry>,
+    last_keyframe: Time,
     /// `None` only while it is dropped.
     writer: Option<(SyncSender<Vec<Entry>>, JoinHandle<()>)>,
     pub status: RecorderStatus,
@@ -62,12 +65,18 @@ impl Recorder {
         let ((batches, queue), status) = (sync_channel(QUEUED), RecorderStatus::default());
         let named = matches!(destination, Destination::File(_)).then(|| destination.open(now)).transpose()?;
         status.lock().wanted = Some(false);
-        let mut writer = Writer { destination, status: status.clone(), file: None, retry_at: None };
+        let mut writer = Writer { destination, status: status.clone(), file: None, retry_at: None, until_keyframe: 0 };
         if let Some(file) = named {
             writer.adopt(file);
         }
         let thread = std::thread::spawn(move || writer.run(&queue));
-        Ok(Self { pending: Vec::new(), writer: Some((batches, thread)), status, keeps_quotes: false })
+        Ok(Self {
+            pending: Vec::new(),
+            last_keyframe: now,
+            writer: Some((batches, thread)),
+            status,
+            keeps_quotes: false,
+        })
     }
 
     fn may_keep(&self, input: &Input) -> bool {
@@ -84,10 +93,15 @@ impl Recorder {
     pub fn step(&mut self, engine: &Engine, now: Time) {
         let mut batch = std::mem::take(&mut self.pending);
         batch.push(Entry::Step(now));
-        let wanted = self.status.lock().wanted.take();
-        if let Some(seamless) = wanted {
+        let age = now.since(self.last_keyframe);
+        let wanted = self.status.lock().wanted.take().filter(|seamless| !seamless || age >= KEYFRAME_SPACING.start);
+        if let Some(seamless) = wanted.or((age >= KEYFRAME_SPACING.end).then_some(true)) {
+            self.last_keyframe = now;
             let mut setup = engine.setup();
             setup.inputs.retain(|input| self.may_keep(input));
+            if !self.keeps_quotes {
+                setup.past.remove_quotes();
+            }
             let keyframe = vec![Entry::Keyframe { setup, seamless }, Entry::Step(now)];
             if seamless {
                 self.hand_over(batch);
@@ -119,6 +133,8 @@ struct Writer {
     /// With the time at which it was begun.
     file: Option<(Arc<File>, Instant)>,
     retry_at: Option<Instant>,
+    /// Bytes of inputs that may still follow the last keyframe.
+    until_keyframe: usize,
 }
 
 impl Writer {
@@ -181,7 +197,7 @@ impl Writer {
         if let Some(problem) = problem.as_ref().filter(|_| status.problem.is_none()) {
             tracing::warn!("not recording: {problem}");
         }
-        if problem.is_none() && self.is_full() {
+        if problem.is_none() && (self.is_full() || self.until_keyframe == 0) {
             status.wanted.get_or_insert(true);
         }
         status.problem = problem;
@@ -193,8 +209,9 @@ impl Writer {
             self.adopt(self.destination.open(time)?);
         }
         let Some((file, _)) = &self.file else { return Ok(()) };
-        let before = file.metadata()?.len();
+        let (before, chunk) = (file.metadata()?.len(), format::encode(entries, time)?);
+        self.until_keyframe = if opens { chunk.len() } else { self.until_keyframe.saturating_sub(chunk.len()) };
         // Half a chunk would only waste what little room there is.
-        (&**file).write_all(&format::encode(entries, time)?).inspect_err(|_| drop(file.set_len(before)))
+        (&**file).write_all(&chunk).inspect_err(|_| drop(file.set_len(before)))
     }
 }

@@ -83,7 +83,7 @@ impl Input {
                 };
                 Event::Site(Stores::store(site), update)
             }
-            engine::Event::Logged(..) | engine::Event::AskedAbout(_) => return None,
+            engine::Event::Logged(..) | engine::Event::AskedAbout(_) | engine::Event::Earlier(_) => return None,
             engine::Event::Focus(nodes) => Event::Focus(Stores::store(nodes)),
             engine::Event::Acknowledged(finding) => Event::Acknowledged(finding),
             engine::Event::Mutes(mutes) => Event::Mutes(Stores::store(mutes)),

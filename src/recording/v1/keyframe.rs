@@ -5,23 +5,21 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::convert::{Stores, stored_enum, stored_struct};
+use super::convert::{Stores, stored_struct};
+use super::diagnosis::{Diagnosis, Severity};
 use super::input::Input;
-use super::objects::{Heartbeat, Key, Provider, Reach, Registration, SiteId};
+use super::objects::{Heartbeat, Provider, Reach, Registration, SiteId};
+use super::past::Past;
 use crate::model::{self, Text, Time};
 use crate::{engine, state};
-
-stored_enum! {
-    #[derive(Default)]
-    #[serde(rename_all = "lowercase")]
-    Severity for model::Severity { #[default] Info, Warning, Critical }
-}
 
 stored_struct! {
     Setup for engine::Setup {
         clusters: Vec<(Text, Vec<Provider>)>, tunings: BTreeMap<String, Tuning>, so_far as inputs: Inputs,
         #[serde(default)] findings: Vec<Progress>,
         #[serde(default)] histories: Vec<(SiteId, History)>,
+        #[serde(default)] began: Option<Time>,
+        #[serde(default)] past: Past,
     }
 
     #[derive(Default)]
@@ -35,14 +33,6 @@ stored_struct! {
         finding: Text, since: Time, watched_since: Time, confirmed: bool, acknowledged: bool,
         #[serde(default)] worst: Severity,
         latched: Option<(Text, SiteId, Diagnosis)>,
-    }
-
-    #[derive(Default)]
-    #[serde(default)]
-    Subject for model::SubjectNames {
-        namespace: Option<Text>, job: Option<Text>, group: Option<Text>, allocation: Option<Text>, node: Option<Text>,
-        node_name: Option<Text>, server: Option<Text>, service: Option<Text>, service_id: Option<Text>,
-        file: Option<Text>,
     }
 
     #[derive(Default)]
@@ -78,45 +68,3 @@ impl Stores<Vec<engine::Input>> for Inputs {
 }
 
 type Renaming = (Time, Text, Text);
-
-/// Without the related objects, which the rule names again while the finding holds.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Diagnosis {
-    subject: Subject,
-    owner: Option<Key>,
-    severity: Severity,
-    summary: String,
-    evidence: Vec<String>,
-    impact: String,
-    next: String,
-    command: String,
-}
-
-impl Stores<model::Diagnosis> for Diagnosis {
-    fn store(diagnosis: model::Diagnosis) -> Self {
-        let model::Diagnosis { names, owner, severity, summary, evidence, impact, next, command, .. } = diagnosis;
-        let (subject, owner, severity) = Stores::store((names, owner, severity));
-        Self { subject, owner, severity, summary, evidence, impact, next, command }
-    }
-
-    fn load(self) -> model::Diagnosis {
-        let Self { subject, owner, severity, summary, evidence, impact, next, command } = self;
-        // Only findings that stay until they are acknowledged are stored, and those are about a server or a site.
-        let object = subject.server.clone().map_or(model::ObjectRef::Site, model::ObjectRef::Server);
-        let (names, owner, severity) = (subject, owner, severity).load();
-        model::Diagnosis {
-            needs_job_change: false,
-            subject: object,
-            names,
-            owner,
-            severity,
-            summary,
-            evidence,
-            impact,
-            next,
-            command,
-            related: Vec::new(),
-        }
-    }
-}

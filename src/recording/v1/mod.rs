@@ -1,12 +1,14 @@
-//! Format 1: the types as they are stored, one JSON value a line.
+//! The types as they are stored, one JSON value a line. Formats 1 and 2 differ only in the header of a chunk.
 //!
 //! Users have files in this format, so no name here may change. A field may be added if it has a default. Anything
 //! else needs a new version beside this one, which then only reads.
 
 mod convert;
+mod diagnosis;
 mod input;
 mod keyframe;
 mod objects;
+mod past;
 mod replies;
 
 use serde::{Deserialize, Serialize};

@@ -78,6 +78,7 @@ stored_struct! {
     Spec for model::Spec {
         job: Job, version: u64, region: Text, groups: Vec<Group>, datacenters: Vec<Text>, pool: Text,
         version_tag: Option<Text>, schedule: Option<Schedule>, stable: bool, changes: Option<Changes>,
+        recording: Option<Text>,
     }
 
     #[derive(Default)]

@@ -9,6 +9,8 @@ use crate::engine::Observation;
 use crate::model::{Time, brief, seconds};
 use crate::recording::{Player, Recording};
 
+/// A recording has a step every second.
+const GAP: Duration = seconds(3);
 const SPEEDS: [u32; 6] = [1, 2, 5, 15, 60, 300];
 
 pub struct Playback {
@@ -19,6 +21,8 @@ pub struct Playback {
     /// When `at` was last moved on, while it plays.
     playing: Option<Instant>,
     speed: usize,
+    /// The player has got as near to `at` as the recording allows.
+    has_arrived: bool,
     /// There is no present to return to.
     pub is_replay: bool,
 }
@@ -34,6 +38,7 @@ impl Playback {
             at: span.1,
             playing: None,
             speed: 0,
+            has_arrived: false,
             is_replay,
         })
     }
@@ -50,6 +55,7 @@ impl Playback {
     pub fn seek(&mut self, time: Time) -> bool {
         self.at = time.clamp(self.span.0, self.span.1.max(self.span.0));
         self.player.seek(self.at);
+        self.has_arrived = false;
         self.at == time
     }
 
@@ -78,7 +84,9 @@ impl Playback {
         if let Some(since) = self.playing.filter(|since| since.elapsed() >= Duration::from_millis(100)) {
             self.playing = self.seek(self.at + since.elapsed() * SPEEDS[self.speed]).then(Instant::now);
         }
-        self.player.take()
+        let (observation, has_arrived) = self.player.take()?;
+        self.has_arrived = has_arrived;
+        Some(observation)
     }
 
     /// For the header. `shown` is the time of the observation on screen.
@@ -88,6 +96,7 @@ impl Playback {
             before => format!("-{}", brief(seconds(before))),
         };
         let state = match () {
+            () if self.has_arrived && self.at.since(shown) > GAP => format!(" not recorded at {}", self.at.clock()),
             () if self.is_playing() => format!(" playing {}x", SPEEDS[self.speed]),
             () if self.at.since(shown).max(shown.since(self.at)) > seconds(3) => {
                 format!(" seeking {}", self.at.clock())

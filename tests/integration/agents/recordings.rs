@@ -50,7 +50,7 @@ fn a_killed_recording_replays_and_the_dashboard_rewinds() {
     let (path, mut text) = (console.home().join("a.rec"), String::new());
     let bytes = std::fs::read(&path).unwrap();
     for start in memchr::memmem::find_iter(&bytes, b"NMDSCP") {
-        let _ = flate2::read::GzDecoder::new(&bytes[start + 20..]).read_to_string(&mut text);
+        let _ = flate2::read::GzDecoder::new(&bytes[start + 21..]).read_to_string(&mut text);
     }
     assert!(text.contains("redis.app[0]") && !text.contains("hunter2"));
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
