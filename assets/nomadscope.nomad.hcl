@@ -1,9 +1,15 @@
-# Runs `nomadscope watch` and serves its metrics, so that the same rules can page.
+# Runs `nomadscope watch` in the cluster. It records, so that a console that is opened after an incident began still
+# knows its history, and it serves metrics, so that the same rules can page.
 #
 #   nomad job run -var binary=/usr/local/bin/nomadscope -var nomad_address=http://nomad.example:4646 nomadscope.nomad.hcl
 #
-# With ACLs, add a template that sets NOMAD_TOKEN to a token with nomad-read-only.hcl. A watcher inside the cluster
-# keeps running without a leader, but is not replaced then: alerts.yml also pages when it is gone.
+# With ACLs, first give the job's workload identity its policy:
+#
+#   nomad acl policy apply -namespace default -job nomadscope nomadscope nomad-read-only.hcl
+#
+# An identity is good only in its own region, so run the job in each. Before Nomad 1.5, replace the identity block with
+# a template that sets NOMAD_TOKEN. A watcher inside the cluster keeps running without a leader, but is not replaced
+# then: alerts.yml also pages when it is gone.
 
 variable "binary" {
   type = string
@@ -26,6 +32,11 @@ variable "datacenters" {
 job "nomadscope" {
   datacenters = var.datacenters
 
+  # This is how a console finds the recording.
+  meta {
+    nomadscope_recording = "alloc/data/nomadscope.rec"
+  }
+
   group "watch" {
     network {
       port "metrics" {}
@@ -37,10 +48,11 @@ job "nomadscope" {
       port     = "metrics"
     }
 
-    # Room for the recording and the one before it.
+    # Room for the recording and the one before it. Both go along to an allocation that replaces this one.
     ephemeral_disk {
-      size   = 700
-      sticky = true
+      size    = 700
+      sticky  = true
+      migrate = true
     }
 
     task "watch" {
@@ -55,6 +67,10 @@ job "nomadscope" {
           # Nomad sets both variables to the task's own, which would narrow the view to them.
           "--region", "*", "--namespace", "*",
         ]
+      }
+
+      identity {
+        env = true
       }
 
       env {

@@ -13,6 +13,7 @@ use crate::config::{Environment, Settings};
 use crate::feed::now;
 use crate::model::Quoting;
 use crate::recording::{Destination, Recorder};
+use crate::runtime::history::Lookback;
 use crate::runtime::process::termination;
 use crate::runtime::session::{Session, connect, mute_file};
 use crate::ui;
@@ -78,6 +79,14 @@ pub async fn run(options: Options, settings: Settings, demo: bool, target: Optio
     let mut handles = Handles::new(session.runner.clone(), session.sender.0.clone());
     (handles.state_directory, handles.mutes, handles.recorder_status) = (state_directory, mutes, recorder_status);
     handles.may_quote = may_quote;
+    let (search, earlier) = (session.history(), Arc::clone(&handles.earlier));
+    tokio::spawn(async move {
+        let (history, problems) = search.run(Lookback::BRIEF).await;
+        for problem in problems {
+            tracing::warn!("no history from {problem}");
+        }
+        history.recording.map(|recording| earlier.set(recording).is_ok())
+    });
     let mut app = App::new(banner, handles, session.latest());
     app.wanted = target;
     Ok(ui::run(app, appearance, stopped).await?)
@@ -85,7 +94,10 @@ pub async fn run(options: Options, settings: Settings, demo: bool, target: Optio
 
 pub async fn replay(Replay { mut files }: Replay, options: Options, mut settings: Settings) -> Result<()> {
     if files.is_empty() {
-        let newest = settings.state_directory.as_deref().and_then(Destination::newest_in_state_directory);
+        let newest = settings
+            .state_directory
+            .as_deref()
+            .and_then(|state| Destination::all_in_state_directory(state).into_iter().next());
         files.push(newest.context("nothing has been recorded yet; name a file")?);
     }
     let recording = super::inputs::recording(&files, &settings)?;

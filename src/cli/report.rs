@@ -1,6 +1,7 @@
 //! `report`: an incident report in Markdown.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -11,8 +12,11 @@ use crate::feed::site_feed::Depth;
 use crate::guard::Audit;
 use crate::model::Text;
 use crate::report::{markdown, with_actions};
+use crate::runtime::history::Lookback;
 use crate::runtime::process::remark;
 use crate::runtime::session::Session;
+
+const MOST_SESSIONS: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,6 +26,9 @@ pub struct Options {
     /// Which server wrote a log file, or those in a folder, where neither the lines nor the name tell
     #[arg(long, value_name = "SERVER=PATH", requires = "from", value_parser = server_and_path)]
     log_of: Vec<(Text, PathBuf)>,
+    /// Also what began and ended in this time, from the recorders in the cluster and the recordings on this machine
+    #[arg(long, value_name = "TIME", conflicts_with = "from", value_parser = crate::model::span_argument)]
+    since: Option<Duration>,
     #[command(flatten)]
     settle: super::check::Settle,
 }
@@ -31,7 +38,7 @@ fn server_and_path(typed: &str) -> Result<(Text, PathBuf), &'static str> {
     parts.map(|(server, path)| (server.into(), path.into())).ok_or("write it as SERVER=PATH")
 }
 
-pub async fn run(Options { from, log_of, settle }: Options, settings: Settings) -> Result<()> {
+pub async fn run(Options { from, log_of, since, settle }: Options, settings: Settings) -> Result<()> {
     if !from.is_empty() {
         let (recording, log_report) = super::inputs::open(&from, log_of, &settings)?;
         return print(&markdown::report(
@@ -41,11 +48,28 @@ pub async fn run(Options { from, log_of, settle }: Options, settings: Settings) 
         .map(drop);
     }
     let mut session = Session::start(settings, Depth::History)?;
-    let mut observation = Observation::clone(&*settle.observe(&mut session).await);
+    settle.observe(&mut session).await;
+    let period = match since {
+        Some(span) => Some(period(&session, span).await),
+        None => None,
+    };
+    let mut observation = Observation::clone(&session.latest());
     match session.runner.audit.as_ref().map(Audit::recent) {
         Some(Ok((records, _))) => observation = with_actions(&observation, &records),
         Some(Err(error)) => remark(&format!("the audit log cannot be read, so actions are left out: {error}")),
         None => {}
     }
-    print(&markdown::report(Some(&observation), None)).map(drop)
+    print(&match period {
+        Some(period) => markdown::report_of_period(&observation, &period),
+        None => markdown::report(Some(&observation), None),
+    })
+    .map(drop)
+}
+
+async fn period(session: &Session, span: Duration) -> markdown::Period {
+    let (history, problems) = session.history().run(Lookback { span, sessions: MOST_SESSIONS }).await;
+    let live = session.latest();
+    let since = live.now - span;
+    let gaps = live.sites().map(|(_, site)| (site.id.clone(), history.long_gaps(&site.id, since, live.began)));
+    markdown::Period { since, gaps: gaps.collect(), problems }
 }

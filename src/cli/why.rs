@@ -14,11 +14,14 @@ use crate::engine::{Event, Observation};
 use crate::feed::site_feed::Depth;
 use crate::model::{Key, ObjectRef, Severity, SiteId};
 use crate::report::{Status, why};
-use crate::runtime::session::{FIRST_READ_TIMEOUT, Session};
+use crate::runtime::FIRST_READ_TIMEOUT;
+use crate::runtime::history::Lookback;
+use crate::runtime::session::Session;
 use crate::why::{Answer, TargetHealth, find_target};
 
 /// Each round may bring one more job into the chain.
 const MOST_ROUNDS: usize = 4;
+const HISTORY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -49,6 +52,13 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
     let target = find_target(&observation, &typed).map_err(anyhow::Error::msg)?;
     if let Some(session) = &mut session {
         observation = read_evidence(session, observation, &target).await;
+        // Whoever asks about something healthy was likely paged about trouble that has passed.
+        if Answer::about(&observation, &target.0, &target.1)
+            .is_some_and(|answer| answer.health == TargetHealth::Healthy)
+        {
+            let _ = tokio::time::timeout(HISTORY_TIMEOUT, session.history().run(Lookback::BRIEF)).await;
+            observation = session.latest();
+        }
     }
     let answer = Answer::about(&observation, &target.0, &target.1).context("that finding has just cleared")?;
     print(&match output {
@@ -81,7 +91,8 @@ pub async fn read_evidence(
 ) -> Arc<Observation> {
     for _ in 0..MOST_ROUNDS {
         let incomplete = Answer::about(&observation, site, object).filter(|answer| !answer.chain.missing.is_empty());
-        let Some(jobs) = incomplete.map(|answer| answer.jobs()).filter(|jobs| *jobs != observation.asked_about) else {
+        let has_new = |jobs: &Vec<_>| jobs.iter().any(|job| !observation.asked_about.contains(job));
+        let Some(jobs) = incomplete.map(|answer| answer.jobs()).filter(has_new) else {
             break;
         };
         session.sender.send(Event::AskedAbout(jobs.clone())).await;

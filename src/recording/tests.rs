@@ -4,7 +4,8 @@ use std::path::Path;
 use proptest::prelude::*;
 use serde_json::Value;
 
-use super::{Destination, Player, Recorder, Recording};
+use super::history::History;
+use super::{Destination, Player, Recorder, Recording, format};
 use crate::engine::Observation;
 use crate::import::{AgentLogs, open};
 use crate::model::{Failure, FailureKind, Provider, Query, RuleId, Text, Update, seconds};
@@ -142,7 +143,8 @@ fn a_torn_tail_loses_only_itself_and_a_later_session_plays_on() {
     let player = Player::start(recording(&path), || {});
     for second in [45, 5, 45] {
         player.seek(START + seconds(second));
-        let shown = eventually(|| player.take().filter(|each| each.now == START + seconds(second)));
+        let shown =
+            eventually(|| player.take().map(|(shown, _)| shown).filter(|each| each.now == START + seconds(second)));
         assert_eq!(confirmed(&shown).len(), if second > 5 { 2 } else { 0 });
     }
 }
@@ -171,8 +173,7 @@ fn a_file_that_is_busy_or_something_else_is_not_recorded_to() {
 
 #[test]
 fn version_1_opens() {
-    let observation =
-        recording(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/recording-v1.rec")).last_moment();
+    let observation = recording(&sample("recording-v1.rec")).last_moment();
     assert!(observation.sees_everything());
     let rules: BTreeSet<_> = confirmed(&observation).into_iter().map(|(rule, _)| rule).collect();
     assert!(
@@ -185,7 +186,7 @@ fn version_1_opens() {
 
 #[test]
 fn other_files_get_a_clear_error() {
-    assert!(error(b"NMDSCP\0\x02 and so on, as it may be one day").contains("version 2 recording"));
+    assert!(error(b"NMDSCP\0\x03 and so on, as it may be one day").contains("version 3 recording"));
     assert!(error(b"NMDSCP\0\x01 cut").contains("no complete chunk"));
     assert!(error(&archive(&[("meta.json", "{}")])).contains("no cluster/agent-self.json"));
     for bytes in [&b"hello\n"[..], b"\x89PNG\0\0"] {
@@ -208,4 +209,115 @@ fn a_resource_that_the_format_has_no_type_for_is_recorded_too() {
     let latest = |name: &str| Example::latest(region, name.into()).map(|(_, exists)| *exists);
     assert_eq!(["before", "during", "denied"].map(latest), [Some(true), Some(false), None]);
     assert_eq!(region.why_unread(&Query::Example("denied".into())), Unreadable::Failed(denied));
+}
+
+/// A registration is lost and comes back, and a task fails for a while. Then twenty minutes pass.
+fn a_long_session(path: &Path) -> TestCluster {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+    record(&mut cluster, path, |cluster| {
+        let lost = cluster.pass(5).registrations.pop().unwrap();
+        cluster.pass(40).registrations.push(lost);
+        cluster.pass(1200).take_down(2);
+        cluster.pass(70);
+    });
+    cluster
+}
+
+fn history_of(observation: &Observation) -> (Vec<RuleId>, Vec<Text>) {
+    let entries = observation.timeline.newest_first().map(|(entry, _)| entry.text.clone());
+    (observation.ended.iter().map(|(_, each)| each.rule).collect(), entries.collect())
+}
+
+#[test]
+fn a_late_moment_needs_only_the_last_keyframe_and_keeps_the_past() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let live = a_long_session(file.path()).observation();
+    let last = format::keyframes_until(file.as_file(), live.now).next().unwrap();
+    assert!(live.now.since(last.time) <= seconds(600));
+    std::fs::write(&file, &std::fs::read(&file).unwrap()[usize::try_from(last.offset).unwrap()..]).unwrap();
+    let replayed = recording(file.path()).last_moment();
+    assert!(history_of(&live).0.contains(&"service-missing".into()));
+    assert_eq!((confirmed(&replayed), history_of(&replayed)), (confirmed(&live), history_of(&live)));
+}
+
+#[test]
+fn a_file_that_is_cut_anywhere_opens_up_to_the_cut_and_a_damaged_keyframe_is_passed_over() {
+    let whole = std::fs::read(sample("recording-v2.rec")).unwrap();
+    let (file, source) =
+        (tempfile::NamedTempFile::new().unwrap(), std::fs::File::open(sample("recording-v2.rec")).unwrap());
+    let chunks: Vec<_> = format::chunks_before(&source, whole.len() as u64).collect();
+    let keyframe = chunks.iter().find(|chunk| chunk.is_keyframe).unwrap();
+    for length in (keyframe.offset..keyframe.offset + 24).step_by(3).chain([
+        keyframe.end() - 1,
+        keyframe.end(),
+        keyframe.end() + 9,
+    ]) {
+        std::fs::write(&file, &whole[..usize::try_from(length).unwrap()]).unwrap();
+        let expected = chunks.iter().find(|chunk| chunk.end() <= length).unwrap().time;
+        assert_eq!(recording(file.path()).last_moment().now, expected, "{length}");
+    }
+    let mut damaged = whole;
+    damaged[usize::try_from(keyframe.end()).unwrap() - 20] ^= 0xff;
+    std::fs::write(&file, damaged).unwrap();
+    let observation = recording(file.path()).last_moment();
+    assert!(observation.not_checked[0].reason.contains("damaged") && observation.sites().count() > 0);
+}
+
+fn sample(name: &str) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name)
+}
+
+#[test]
+fn version_2_opens() {
+    let observation = recording(&sample("recording-v2.rec")).last_moment();
+    let rules: BTreeSet<_> = confirmed(&observation).into_iter().map(|(rule, _)| rule).collect();
+    assert!(
+        ["service-zero-port", "template-stale", "leader-changed"].iter().all(|rule| rules.contains(&RuleId::new(rule))),
+        "{rules:?}"
+    );
+    assert!(observation.sees_everything() && observation.ended.iter().any(|(_, each)| each.rule == "service-missing"));
+}
+
+#[test]
+fn the_past_in_a_keyframe_has_no_quotes_unless_they_are_kept() {
+    let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 1));
+    let healthy = cluster.allocations.clone();
+    record(&mut cluster, file.path(), |cluster| {
+        cluster.recorder.as_mut().unwrap().keeps_quotes = false;
+        cluster.fail(0, "error: private words").pass(200).allocations = healthy;
+        cluster.pass(1100);
+    });
+    let [live, replayed] = [cluster.observation(), recording(file.path()).last_moment()]
+        .map(|each| crate::report::markdown::report(Some(&each), None));
+    assert!(
+        live.contains("private words") && replayed.contains("## Ended") && !replayed.contains("private words"),
+        "{replayed}"
+    );
+}
+
+#[test]
+fn history_is_taken_only_from_the_same_cluster_and_its_gaps_are_marked() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let ended = a_long_session(file.path()).now;
+    let later = |rename: bool| {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.nodes.iter_mut().filter(|_| rename).for_each(|node| node.id = format!("other-{}", node.id).into());
+        let live = cluster.pass(2).observation();
+        let (began, now) = (ended + seconds(600), ended + seconds(602));
+        History::read(
+            vec![recording(file.path())],
+            &Observation { began, now, first_read: Some(now), ..live },
+            START,
+            4,
+        )
+    };
+    let History { past, .. } = later(false);
+    let summaries: Vec<_> =
+        past.ended.iter().map(|(_, each)| (each.rule, each.diagnosis.summary.ends_with("it ended unseen)"))).collect();
+    assert!(
+        summaries.contains(&("service-missing".into(), false)) && summaries.contains(&("node-down".into(), true)),
+        "{summaries:?}"
+    );
+    assert!(past.timeline.iter().any(|(entry, _)| entry.at == ended && entry.text.starts_with("nothing was recorded")));
+    assert!(later(true).recording.is_none());
 }

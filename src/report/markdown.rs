@@ -8,8 +8,8 @@ use std::fmt::Write;
 use crate::analysis::known_messages::explain;
 use crate::engine::{Observation, RankedFinding};
 use crate::import::LogReport;
-use crate::model::{Finding, Severity, Text, Time, brief, counted, listed, mask_uuids};
-use crate::state::Topic;
+use crate::model::{Finding, Severity, SiteId, Text, Time, brief, counted, listed, mask_uuids};
+use crate::state::{Timeline, Topic, folded};
 use crate::why::{Answer, incidents, rows_of};
 
 const MOST_TIMELINE_ENTRIES: usize = 300;
@@ -84,14 +84,17 @@ impl Document {
             "| Region | Leader | Nodes | Healthy allocations | Registered | Data |\n|---|---|---|---|---|---|\n{}",
             rows.collect::<Vec<_>>().join("\n")
         ));
-        let rows = rows_of(incidents(observation));
-        let incidents = rows.iter().map(|RankedFinding { finding, depth }| {
+        let row = |RankedFinding { finding, depth }: &RankedFinding| {
             let likely = if *depth > 0 && finding.cause.as_ref().is_some_and(|cause| cause.likely) {
                 " (likely an effect)"
             } else {
                 ""
             };
             format!("{}- {}{likely}", "  ".repeat(*depth), heading(finding, observation))
+        };
+        let incidents = incidents(observation).into_iter().flat_map(|mut each| {
+            let rest = each.shorten().map(|rest| format!("  - {rest}"));
+            rows_of(vec![each]).iter().map(row).chain(rest).collect::<Vec<_>>()
         });
         let muted = observation.muted.iter().map(|finding| {
             format!(
@@ -142,9 +145,10 @@ impl Document {
         self.timeline(
             "## Timeline",
             "Region",
-            timeline_entries
-                .iter()
-                .map(|(entry, site)| (entry.at, observation.label(site), entry.text.to_string()))
+            folded(timeline_entries.iter().rev().copied())
+                .into_iter()
+                .rev()
+                .map(|(entry, site)| (entry.at, observation.label(&site), entry.text.to_string()))
                 .collect(),
         );
         let actions = timeline_entries.iter().filter(|(entry, _)| entry.topic == Topic::Action);
@@ -273,6 +277,34 @@ fn heading(finding: &Finding, observation: &Observation) -> String {
         plain(observation.label(&finding.site)),
         plain(&finding.diagnosis.summary)
     )
+}
+
+/// The time that `report --since` covers.
+pub struct Period {
+    pub since: Time,
+    /// When nothing watched each site.
+    pub gaps: Vec<(SiteId, Vec<(Time, Time)>)>,
+    /// Recordings that could not be read.
+    pub problems: Vec<String>,
+}
+
+pub fn report_of_period(observation: &Observation, Period { since, gaps, problems }: &Period) -> String {
+    let mut within = Observation { timeline: Timeline::default(), ..observation.clone() };
+    within.ended.retain(|(at, _)| at >= since);
+    for (entry, site) in observation.timeline.newest_first().take_while(|(entry, _)| entry.at >= *since) {
+        within.timeline.add(site, entry);
+    }
+    let gaps = gaps.iter().filter(|(_, spans)| !spans.is_empty()).map(|(site, spans)| {
+        let spans = listed(spans.iter().map(|(from, to)| format!("from {from} to {to}")), 10);
+        format!(
+            "- Nothing recorded {} {spans}. Of that time, this report has only what the cluster still holds.",
+            plain(observation.label(site))
+        )
+    });
+    let lines = gaps.chain(problems.iter().map(|problem| format!("- No history from {}", plain(problem))));
+    let mut document = Document(report(Some(&within), None) + "\n\n");
+    document.list("## Gaps in the history", lines, &format!("None: every region was recorded since {since}."));
+    document.0.trim_end().to_owned()
 }
 
 pub fn report(observation: Option<&Observation>, logs: Option<&LogReport>) -> String {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::json::SCHEMA;
 use crate::engine::Observation;
-use crate::model::{ObjectRef, SiteId, Step, counted, listed};
+use crate::model::{ObjectRef, SiteId, Step, brief, counted, listed};
 use crate::why::{Answer, TargetHealth};
 
 const INCIDENTS_TOLD: usize = 10;
@@ -19,6 +19,9 @@ pub fn conclusion(answer: &Answer) -> Vec<(&'static str, String)> {
     let others = answer.other_findings.iter().map(|each| {
         let standing = if each.is_confirmed() { "" } else { "suspected " };
         format!("{standing}{} [{}]: {}", each.rule, each.id, each.diagnosis.summary)
+    });
+    let earlier = answer.earlier.iter().map(|(at, each)| {
+        format!("{} for {} until {at}: {}", each.rule, brief(at.since(each.since)), each.diagnosis.summary)
     });
     let unconfirmed = !chain.findings.is_empty() && chain.findings.iter().all(|each| !each.is_confirmed());
     part("Result", not_found.into_iter().collect())
@@ -36,6 +39,7 @@ pub fn conclusion(answer: &Answer) -> Vec<(&'static str, String)> {
         .chain(part("Ruled out", chain.ruled_out.clone()))
         .chain(part("Not known", chain.missing.clone()))
         .chain(part("Also", others.take(4).collect()))
+        .chain(part("Earlier", earlier.take(4).collect()))
         .chain(chain.advice.iter().flat_map(|advice| [("Next", advice.next.clone()), ("Run", advice.command.clone())]))
         .collect()
 }
@@ -119,6 +123,9 @@ pub fn json(answer: &Answer) -> Value {
         "missing": chain.missing,
         "findings": chain.findings.iter().map(|each| &each.id).collect::<Vec<_>>(),
         "other_findings": answer.other_findings.iter().map(|each| &each.id).collect::<Vec<_>>(),
+        "earlier": answer.earlier.iter().map(|(at, each)| json!({
+            "rule": each.rule, "since": each.since.to_string(), "until": at.to_string(), "summary": each.diagnosis.summary,
+        })).collect::<Value>(),
         "next": advice.map(|advice| &advice.next),
         "command": advice.map(|advice| &advice.command),
     })

@@ -1,4 +1,8 @@
 //! Wires the feeds, the engine and the recorder into a session, for the commands and the dashboard alike.
 
+pub mod history;
 pub mod process;
+mod remote_file;
 pub mod session;
+
+pub const FIRST_READ_TIMEOUT: std::time::Duration = crate::model::seconds(120);

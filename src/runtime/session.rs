@@ -1,6 +1,7 @@
 //! Starts the feeds and the engine, and paces the engine's steps.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +10,8 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::FIRST_READ_TIMEOUT;
+use super::history::Search;
 use super::process::remark;
 use crate::actions::ActionRunner;
 use crate::api::{Transport, Writer};
@@ -32,7 +35,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(300);
 /// wasted.
 const LULL: Duration = Duration::from_millis(25);
 const LONGEST_STEP: Duration = seconds(1);
-pub const FIRST_READ_TIMEOUT: Duration = seconds(120);
+
 const QUEUED_INPUTS: usize = 1024;
 /// Past this a reader that does not keep up stops the engine, and through it the stream: nothing is dropped.
 const QUEUED_EVENTS: usize = 100_000;
@@ -41,6 +44,7 @@ const QUEUED_EVENTS: usize = 100_000;
 pub struct Session {
     pub runner: ActionRunner,
     pub sender: InputSender,
+    state_directory: Option<PathBuf>,
     _tasks: JoinSet<()>,
 }
 
@@ -93,7 +97,15 @@ impl Session {
         step(&mut engine, None);
         publisher.send_replace(Arc::new(engine.observation()));
         tasks.spawn(drive(engine, inputs, Outputs { publisher, pending_queries, listener, recorder }));
-        Ok(Self { runner, sender, _tasks: tasks })
+        Ok(Self { runner, sender, state_directory: settings.state_directory, _tasks: tasks })
+    }
+
+    pub fn history(&self) -> Search {
+        Search {
+            runner: self.runner.clone(),
+            sender: self.sender.clone(),
+            state_directory: self.state_directory.clone(),
+        }
     }
 
     pub fn latest(&self) -> Arc<Observation> {

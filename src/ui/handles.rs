@@ -1,13 +1,13 @@
 //! How the screens reach beyond the observation.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Notify, mpsc};
 
 use crate::actions::ActionRunner;
 use crate::engine::{Event, Input};
-use crate::recording::RecorderStatus;
+use crate::recording::{RecorderStatus, Recording};
 use crate::store::MuteFile;
 
 /// How the screens reach beyond the observation.
@@ -21,6 +21,8 @@ pub struct Handles {
     pub may_quote: bool,
     /// `None` if nothing is recorded.
     pub recorder_status: Option<RecorderStatus>,
+    /// What was recorded before this session, once it has been found.
+    pub earlier: Arc<OnceLock<Recording>>,
     /// Rung by background work that has something to show.
     pub redraw: Arc<Notify>,
 }
@@ -34,6 +36,7 @@ impl Handles {
             mutes: None,
             may_quote: false,
             recorder_status: None,
+            earlier: Arc::default(),
             redraw: Arc::default(),
         }
     }

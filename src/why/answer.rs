@@ -10,7 +10,7 @@ use super::health::{self, TargetHealth, counts, findings_about};
 use crate::analysis::context::Context;
 use crate::analysis::dependencies::{ServiceGraph, ServiceId, provided_by};
 use crate::engine::Observation;
-use crate::model::{Finding, Key, ObjectRef, Provider, Severity, SiteId, Step};
+use crate::model::{Diagnosis, Finding, Key, ObjectRef, Provider, Severity, SiteId, Step, Time};
 use crate::rules::group_unhealthy;
 
 pub struct Answer {
@@ -24,6 +24,8 @@ pub struct Answer {
     pub affects: Vec<Step>,
     /// The findings about the target that the chain does not pass through.
     pub other_findings: Vec<Arc<Finding>>,
+    /// Those about the target that have ended, and when. Newest first.
+    pub earlier: Vec<(Time, Arc<Finding>)>,
 }
 
 fn health_by(finding: &Finding) -> TargetHealth {
@@ -115,7 +117,27 @@ impl Answer {
         };
         findings.retain(|each| !repeats_chain(each));
         let other_findings = findings.into_iter().rev().cloned().collect();
-        Some(Self { site: site.id.clone(), target, health, chain, affects: dependents(&cx, object), other_findings })
+        let is_own = |finding: &Finding| {
+            let Diagnosis { names, .. } = &finding.diagnosis;
+            match object {
+                ObjectRef::Job(job) => finding.diagnosis.job().as_ref() == Some(job),
+                ObjectRef::Service(service) => names.service.as_ref() == Some(&service.name),
+                _ => finding.site == site.id && finding.diagnosis.is_about(object),
+            }
+        };
+        let is_near =
+            |own: &SiteId| *own == site.id || (own.cluster == site.id.cluster && own.provider != site.id.provider);
+        let earlier =
+            observation.ended.iter().filter(|(_, each)| is_near(&each.site) && is_own(each)).cloned().collect();
+        Some(Self {
+            site: site.id.clone(),
+            target,
+            health,
+            chain,
+            affects: dependents(&cx, object),
+            other_findings,
+            earlier,
+        })
     }
 
     /// The answer about the job that provides a service, or about the worst of several.
@@ -176,6 +198,7 @@ impl Answer {
             chain,
             affects: Vec::new(),
             other_findings: Vec::new(),
+            earlier: Vec::new(),
         }
     }
 

@@ -48,25 +48,32 @@ impl Region {
         Ok(self.transport.send(&request).await?.json::<Stat>().await?.mod_time.0)
     }
 
-    /// Up to `LARGEST_FILE` of it, and its whole size.
-    ///
-    /// Nomad reports a failed read with status 200 and the error as the content, so the size is checked too.
-    pub async fn file_start(&self, allocation: &str, path: &str) -> Result<(Vec<u8>, usize)> {
+    /// Of a regular file.
+    pub async fn file_size(&self, allocation: &str, path: &str) -> Result<usize> {
         let stat: Stat = self.transport.send(&self.on_file("stat", allocation, path)).await?.json().await?;
         // Opening a pipe would take its bytes from the task, or hang the client's handler.
         if stat.file_mode.starts_with(['p', 'S', 'D']) {
             return Err(Failure::new(FailureKind::Rejected, "this is a pipe, a socket or a device, and is not read"));
         }
-        let wanted = stat.size.min(LARGEST_FILE);
-        if wanted == 0 {
-            return Ok((Vec::new(), 0));
-        }
-        let request = self.on_file("readat", allocation, path).with("offset", 0).with("limit", wanted);
+        Ok(stat.size)
+    }
+
+    /// Nomad reports a failed read with status 200 and the error as the content, so the length is checked too.
+    pub async fn file_part(&self, allocation: &str, path: &str, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let request = self.on_file("readat", allocation, path).with("offset", offset).with("limit", length);
         let content = self.transport.send(&request).await?.bytes(LARGEST_FILE).await?;
-        if content.len() != wanted {
+        if content.len() != length {
             return Err(Failure::new(FailureKind::Garbled, "a file changed while it was read, or could not be read"));
         }
-        Ok((content, stat.size))
+        Ok(content)
+    }
+
+    /// Up to `LARGEST_FILE` of it, and its whole size.
+    pub async fn file_start(&self, allocation: &str, path: &str) -> Result<(Vec<u8>, usize)> {
+        match self.file_size(allocation, path).await? {
+            0 => Ok((Vec::new(), 0)),
+            size => Ok((self.file_part(allocation, path, 0, size.min(LARGEST_FILE)).await?, size)),
+        }
     }
 
     /// A rendered file, whole: one that was replaced between two requests must not pass for a shorter one.

@@ -405,6 +405,7 @@ impl From<WireJob> for Spec {
         let region = if wire.multiregion.is_some() { Text::default() } else { wire.region.clone() };
         Self {
             job: wire.stub(),
+            recording: wire.meta.0.get("nomadscope_recording").cloned(),
             version: wire.version,
             region,
             groups,

@@ -7,7 +7,7 @@ use super::App;
 use super::playback::Playback;
 use super::time_mode::TimeMode;
 use crate::model::{Time, seconds};
-use crate::recording::Recording;
+use crate::recording::{RecorderStatus, Recording};
 use crate::ui::Banner;
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
@@ -72,8 +72,9 @@ impl App {
 
     /// Returns whether that moment was recorded.
     fn seek(&mut self, time: Time) -> bool {
-        if let Some(status) = &self.handles.recorder_status {
-            self.time.rewind(&self.shown, status.recording(), &self.handles.redraw);
+        let own = self.handles.recorder_status.as_ref().map(RecorderStatus::recording);
+        if let Some(recording) = self.handles.earlier.get().cloned().into_iter().chain(own).reduce(Recording::then) {
+            self.time.rewind(&self.shown, recording, &self.handles.redraw);
         }
         let Some(past) = self.time.playback() else {
             self.notify("nothing has been recorded");

@@ -268,8 +268,8 @@ impl Agent {
     #[track_caller]
     pub fn cli(&self, directory: &Path, arguments: &[&str]) {
         let mut command = Command::new(&self.command[0]);
-        let output =
-            command.args(arguments).current_dir(directory).env_clear().env("NOMAD_ADDR", &self.url).output().unwrap();
+        command.args(arguments).current_dir(directory).env_clear().env("NOMAD_ADDR", &self.url);
+        let output = command.env("NOMAD_TOKEN", &*self.token.borrow()).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
     /// It has no checks of its own, and cannot transfer leadership.
