@@ -117,6 +117,31 @@ fn views() {
 }
 
 #[test]
+fn each_tab_at_each_size() {
+    for (width, height) in [(80, 24), (120, 40), (200, 60)] {
+        let mut console = Console::new(&incident(), width, height);
+        let mut screens = Vec::new();
+        for (title, _) in super::views::TABS {
+            let screen = console.screen();
+            assert!(screen.contains(&format!("[{title}]")), "{screen}");
+            screens.push(screen);
+            console.app.handle(&TerminalEvent::Key(KeyCode::Tab.into()));
+        }
+        assert_snapshot!(format!("tabs_{width}x{height}"), screens.join("\n\n"));
+    }
+}
+
+#[test]
+fn a_tab_keeps_its_place() {
+    let mut console = Console::new(&incident(), 100, 30);
+    let detail = console.after(":nodes\nj\n");
+    for _ in super::views::TABS {
+        console.app.handle(&TerminalEvent::Key(KeyCode::Tab.into()));
+    }
+    assert!(detail.contains("▸ node node-0") && console.screen() == detail, "{detail}");
+}
+
+#[test]
 fn enter_follows_the_joins_and_escape_comes_back() {
     let mut console = Console::new(&incident(), 100, 30);
     assert!(console.after("/missing\n\n").contains("FINDING service-missing"));

@@ -88,7 +88,8 @@ fn a_plan_whose_ground_has_moved_is_shown_again_instead_of_sent() {
     let mut terminal = Terminal::open(&console, &[], 120, 30);
     terminal
         .shows(&["service-missing"])
-        .press(":jobs\r/edge\rXj\r")
+        .press(":jobs\r/edge\rX")
+        .choose("scale")
         .shows(&["To what count"])
         .press("7\r")
         .shows(&["from 5 to 7"]);
@@ -103,8 +104,9 @@ fn the_demo_goes_from_finding_to_repair_and_only_typing_confirms() {
     let console = Console::new();
     let mut terminal = Terminal::open(&console, &["demo"], 120, 30);
     terminal
-        .shows(&["WARN  service-missing"])
-        .press("/redis\rX")
+        .press("/redis\r")
+        .shows(&["WARN redis-cache has"])
+        .press("X")
         .shows(&["register again, with no restart  (recommended)"]);
     terminal.press("\r").shows(&["PUT /v1/job/redis/scale?region=us-east", "No task restarts"]);
     terminal.press("\x1b[200~redis\r\x1b[201~").shows(&["A paste cannot confirm"]).press("\r").shows(&["Cancelled"]);
@@ -123,9 +125,23 @@ fn the_demo_goes_from_finding_to_repair_and_only_typing_confirms() {
         confirm(&mut terminal, target.unwrap_or(&shown));
         terminal.shows(&["FIXED"]).press("q");
     }
-    terminal.press(":audit\r").shows(&["AUDIT", "fixed: the entry is gone"]).press("qXG\r");
+    terminal
+        .press(":audit\r")
+        .shows(&["AUDIT", "fixed: the entry is gone"])
+        .press("q:regions\r")
+        .press("X")
+        .choose("every region");
     terminal.shows(&["PLAN of 4 steps"]).press("\x1b[F");
     confirm(&mut terminal, "yes");
     terminal.shows(&["DONE", "is verified"]);
     assert!(!console.home().join(".local").exists(), "the demo keeps its audit log to itself");
+}
+
+#[test]
+fn the_first_screen_leads_through_the_cause_to_a_verified_repair() {
+    let mut terminal = Terminal::open(&Console::new(), &["demo"], 160, 50);
+    terminal.shows(&["[Incidents]", "us-c07 breaks 3 jobs"]).press("/breaks\r").shows(&["WHY node-failing", "Affects"]);
+    terminal.press("X").shows(&["drain", "(recommended)"]).press("\r").shows(&["PUT /v1/node/", "To go ahead"]);
+    confirm(&mut terminal, "us-c07");
+    terminal.shows(&["us-c07 is empty, and what moved is healthy", "u undo"]);
 }

@@ -104,8 +104,15 @@ impl Page {
                         format!(" {}", fit(label, if label.is_empty() { 0 } else { label_width })),
                         Tone::Faint,
                     );
-                    let spans = cells.iter().flat_map(|cell| cell.spans(now).into_iter().chain([Span::raw("  ")]));
-                    lines.push(std::iter::once(margin).chain(spans).collect());
+                    let indent = Span::raw(" ".repeat(margin.width()));
+                    let mut line = Line::from(margin);
+                    for cell in cells.iter().map(|cell| Line::from(cell.spans(now))) {
+                        if line.spans.len() > 1 && line.width() + cell.width() > width.into() {
+                            lines.push(std::mem::replace(&mut line, Line::from(indent.clone())));
+                        }
+                        line.extend(cell.spans.into_iter().chain([Span::raw("  ")]));
+                    }
+                    lines.push(line);
                 }
                 Block::Verbatim(text, tone) => {
                     lines.push(Line::styled(format!(" {}", fit(text, usize::from(width).saturating_sub(1))), *tone));

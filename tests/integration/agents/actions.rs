@@ -203,7 +203,7 @@ fn a_drain_leaves_batch_allocations_where_they_are_as_its_plan_says() {
     let batch = server.run(&with(job("etl", 1, json!({"Update": null})), json!({"Type": "batch"})));
     let _second = lab.client("spare", &[&server], json!({}));
     let said = Console::at(&server.url).applies(&["act", "drain", "worker"]);
-    assert!(said.contains("1 batch allocation: not moved") && said.contains("has not been checked"), "{said}");
+    assert!(said.contains("1 batch allocation: not moved") && !said.contains("no place"), "{said}");
     until("the service to move", || server.running("web").iter().any(|each| each["NodeName"] == "spare"));
     assert_eq!(server.running("etl")[0]["ID"], batch[0]["ID"]);
 }

@@ -24,7 +24,9 @@ fn nodes_that_fall_silent_at_an_election_are_named_before_they_expire_and_then_f
     let console = Console::at(&servers[1].url);
     let (watch, mut terminal) = (console.watch(&[]), Terminal::open(&console, &[], 120, 30));
     terminal.shows(&["INCIDENTS"]).press(":nodes\r");
-    until("four real heartbeat ages", || terminal.screen().matches("s of ").count() == 4);
+    until("four real heartbeat ages", || {
+        terminal.screen().lines().filter(|line| line.contains("  ready   ") && line.contains("s of ")).count() == 4
+    });
     servers[0].kill();
     workers[1..].iter().for_each(|worker| worker.signal("STOP"));
 

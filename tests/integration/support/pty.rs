@@ -52,6 +52,13 @@ impl Terminal {
         self
     }
 
+    /// Opens the entry of a menu that has this text.
+    pub fn choose(&mut self, text: &str) -> &mut Self {
+        let screen = self.shows(&["ACTIONS", text]).screen();
+        let row = |text: &str| screen.lines().position(|line| line.contains(text)).unwrap();
+        self.press(&"j".repeat(row(text) - row("›"))).press("\r")
+    }
+
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
         self.parser.lock().unwrap().screen_mut().set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
         self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
