@@ -28,7 +28,7 @@ ENVIRONMENT = {"PATH": os.environ["PATH"], "HOME": "/nonexistent", "NOMAD_NAMESP
 class Relay:
     def __init__(self, agent: Agent, round_trip: float = 0) -> None:
         self.agent, self.delay = agent, round_trip / 2
-        self.requests = self.evidence_requests = self.open = self.most_open = 0
+        self.requests = self.evidence_requests = self.probes = self.open = self.most_open = 0
         self.url = ""
         threading.Thread(target=lambda: asyncio.run(self._listen()), daemon=True).start()
         wait_for(lambda: self.url)
@@ -52,7 +52,8 @@ class Relay:
         with contextlib.suppress(OSError):
             while data := await source.read(1 << 18):
                 self.requests += data.startswith(b"GET /")
-                self.evidence_requests += bool(re.match(rb"GET /v1/(client/|allocation/|job/[^/ ]+/versions)", data))
+                self.probes += data.startswith(b"GET /v1/client/stats")
+                self.evidence_requests += bool(re.match(rb"GET /v1/(client/(?!stats)|allocation/|job/[^/ ]+/versions)", data))
                 later(self.delay, lambda data=data: sink.is_closing() or sink.write(data))
         later(self.delay, sink.close)
 

@@ -48,6 +48,11 @@ def first_read(binary: str, server: Agent, size: str, planted: set[str]) -> None
     cli_seconds, cli_mib = cost(["nomad", "alloc", "status", f"-address={server.url}", "-json"])
     print(f"{size}: check {seconds:.2f} s, {seconds / floor:.2f}x the floor of {floor:.2f} s, {mib:.0f} MiB")
     print(f"{size}: {len(found & planted)} of {len(planted)} faults found, {len(found - planted)} invented")
+    variants = (["check", "--settle", "0s"], ["check", "svc-0004", "--settle", "0s"], ["capacity"])
+    commands = [[binary, *words, "--address", server.url] for words in (*variants, ["capacity", "--without-datacenter", "dc2"])]
+    whole, one_job, capacity, what_if = map(statistics.median, zip(*[[cost(each)[0] for each in commands] for _ in range(3)]))
+    print(f"{size}: check JOB takes {one_job / whole:.2f} of a full check's time")
+    print(f"{size}: capacity {capacity:.2f} s, and without a third of the nodes {what_if:.2f} s")
     print(f"{size}: nomad alloc status -json {cli_seconds:.1f} s, {cli_mib:.0f} MiB")
 
 
@@ -90,23 +95,36 @@ def headless(binary: str, server: Agent, planted: set[str]) -> None:
         watch.kill()
 
 
+def after_churn(binary: str, server: Agent) -> None:
+    check = [binary, "check", "--settle", "0s", "--address", server.url]
+    at_rest = statistics.median(cost(check)[0] for _ in range(3))
+    start_churn(server, 90).communicate()
+    print(f"check just after 90 s of churn: {cost(check)[0] / at_rest:.1f}x one at rest")
+
+
 def keys(binary: str, server: Agent) -> None:
     with contextlib.closing(Terminal([binary, "--address", server.url])) as terminal:
         print(f"first frame: {(terminal.until(lambda: 'nomadscope' in terminal.row(0)) - terminal.started) * 1000:.0f} ms")
-        terminal.until(lambda: "50000/50000" in terminal.row(2) and "live" in terminal.row(2))
-        terminal.press(":allocations\r", lambda: "ALLOCATIONS" in terminal.row(1))
-        churn, delays = start_churn(server, 25), []
+        terminal.until(lambda: "50000/50000" in terminal.row(4) and "live" in terminal.row(4))
+        churn = start_churn(server, 120)
 
         def look() -> object:
-            cursor = [terminal.screen.buffer[row][0].data for row in range(45)]
-            return cursor, terminal.row(1), terminal.row(44), [terminal.row(2).find(arrow) for arrow in "↑↓"]
+            cursor = [terminal.screen.buffer[row][column].data == "›" for row in range(45) for column in (0, 1)]
+            return cursor, terminal.row(44), [terminal.row(row).find(arrow) for row in (2, 3) for arrow in "↑↓"]
 
-        for key in ("oOO" + "j" * 8 + "/svc-01" + "\x7f" * 6 + "\r") * 9:
-            terminal.idle(0.08)
-            delays.append(terminal.press(key, lambda before=look(): look() != before))  # noqa: B008
+        moves = "jk" * 8 + "/s" + "\x7f\r"
+        views = {view: moves * 5 for view in ("incidents", "jobs", "services", "nodes", "timeline")}
+        views |= {"servers": "/s\x7f\r" * 25, "allocations": ("oOO" + "j" * 8 + "/svc-01" + "\x7f" * 6 + "\r") * 4}
+        for view, typed in views.items():
+            terminal.press(f":{view}\r", lambda view=view: view.upper() in "".join(terminal.screen.display))
+            terminal.idle(2)
+            delays = []
+            for key in typed:
+                terminal.idle(0.08)
+                delays.append(terminal.press(key, lambda before=look(): look() != before))  # noqa: B008
+            median, *_, last = statistics.quantiles(delays, n=100, method="inclusive")[49:]
+            print(f"{len(delays)} keys in {view}: median {median * 1000:.0f} ms, 99% within {last * 1000:.0f} ms")
         churn.kill()
-        median, *_, last = statistics.quantiles(delays, n=100, method="inclusive")[49:]
-        print(f"{len(delays)} keys on 50,000 rows: median {median * 1000:.0f} ms, 99% within {last * 1000:.0f} ms")
 
 
 def causes(binary: str, server: Agent) -> None:
@@ -116,18 +134,15 @@ def causes(binary: str, server: Agent) -> None:
     try:
         time.sleep(30)
         start = relay.evidence_requests
-        time.sleep(60)
-        at_rest = relay.evidence_requests - start
         server.fleet("50k", "--crash", "1000").communicate()
         time.sleep(60)
-        total = relay.evidence_requests - start - at_rest
-        print(f"watch, from a crash of 1,000 allocations to a minute after: {total} requests to clients or for versions")
-        print(f"  in a minute at rest: {at_rest}, which are probes")
+        total = relay.evidence_requests - start
+        print(f"watch, from a crash of 1,000 allocations to a minute after: {total} requests for evidence")
     finally:
         watch.kill()
     relay = Relay(server)
     cost([binary, "why", "svc-0004", "--address", relay.url])
-    print(f"why JOB after that crash: {relay.evidence_requests} such requests")
+    print(f"why JOB after that crash: {relay.evidence_requests} requests for evidence, {relay.probes} probes")
     commands = [[binary, *words, "--address", server.url] for words in (["why", "svc-0004"], ["check", "--settle", "0s"])]
     why, check = map(statistics.median, zip(*[[cost(command)[0] for command in commands] for _ in range(5)]))
     print(f"  it takes {why:.2f} s, and check {check:.2f} s")
@@ -163,8 +178,8 @@ def seeks(binary: str, path: Path, minutes: int) -> None:
         for second in random.Random(1).sample(range(30, minutes * 60 - 30, 7), 30):
             typed = time.strftime(":at %FT%TZ\r", time.gmtime(ended - second))
             delays.append(terminal.press(typed, lambda second=second: shows(ended - second)))
-        print(f"{minutes} minutes of 50,000 allocations: {path.stat().st_size / 2**20:.0f} MiB, played through in {loaded:.0f} s")
-        print(f"  a seek takes {statistics.median(delays):.2f} s, at worst {max(delays):.2f} s")
+        print(f"{minutes} minutes of 50,000 allocations: {path.stat().st_size / 2**20:.0f} MiB, its end shown in {loaded:.1f} s")
+        print(f"  a first visit to a moment takes {statistics.median(delays):.2f} s, at worst {max(delays):.2f} s")
         print(f"  {resident_mib(terminal.process.pid):.0f} MiB resident")
 
 
@@ -193,13 +208,13 @@ def far_regions(binary: str, cache: Path) -> None:
         relay = Relay(servers[0], round_trip=0.1)
         terminal = stack.enter_context(contextlib.closing(Terminal([binary, "--address", relay.url])))
         for what, sign in (("leaders", "1/1 spare"), ("allocations", "5000/5000"), ("every registration", "live")):
-            at = terminal.until(lambda sign=sign: all(sign in terminal.row(row) for row in range(2, 12)))
+            at = terminal.until(lambda sign=sign: all(sign in terminal.row(row) for row in range(4, 14)))
             print(f"ten regions of 5,000 at 100 ms: {what} after {at - terminal.started:.1f} s")
         print(f"  {relay.requests} requests, {relay.most_open} connections to the entry server")
 
 
 def main() -> None:
-    parts = ["5k", "50k", "headless", "keys", "causes", "consul", "regions", "replay"]
+    parts = ["5k", "50k", "headless", "after-churn", "keys", "causes", "consul", "regions", "replay"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -210,13 +225,15 @@ def main() -> None:
     if "5k" in only:
         with agents.nomad() as server:
             first_read(binary, server, "5k", server.fill("5k", options.cache))
-    if only & {"50k", "headless", "keys", "causes"}:
+    if only & {"50k", "headless", "after-churn", "keys", "causes"}:
         with agents.nomad() as server:
             planted = server.fill("50k", options.cache)
             if "50k" in only:
                 first_read(binary, server, "50k", planted)
             if "headless" in only:
                 headless(binary, server, planted)
+            if "after-churn" in only:
+                after_churn(binary, server)
             if "keys" in only:
                 keys(binary, server)
             if "causes" in only:
