@@ -65,7 +65,7 @@ pub async fn observe(session: &mut Session, settle: Duration) -> Arc<Observation
 pub async fn run(Options { targets, wait, settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
     if !targets.is_empty() {
         let check = if from.is_empty() {
-            super::targets::check(Session::start(settings, Depth::Verdicts)?, &targets, settle.settle, wait).await?
+            super::targets::check(settings, &targets, settle.settle, wait).await?
         } else {
             let last = super::inputs::recording(&from, &settings)?.last_moment();
             TargetCheck::new(&last, &super::targets::resolve(&last, &targets)?, None)

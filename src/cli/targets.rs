@@ -6,24 +6,56 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::why::{ask_about_jobs, read_evidence};
+use crate::config::Settings;
 use crate::engine::Observation;
-use crate::model::{ObjectRef, brief};
+use crate::feed::site_feed::Depth;
+use crate::model::{ObjectRef, Spec, brief};
 use crate::report::Status;
 use crate::report::targets::TargetCheck;
 use crate::runtime::session::Session;
 use crate::why::scope::{TargetRef, findings_of};
 use crate::why::{Answer, Rollout, RolloutWatch, TargetHealth, find_target};
 
+const PARTIAL_READ_TIMEOUT: Duration = Duration::from_secs(2);
+
 pub fn resolve(observation: &Observation, typed: &[String]) -> Result<Vec<TargetRef>> {
     typed.iter().map(|typed| find_target(observation, typed).map_err(anyhow::Error::msg)).collect()
 }
 
+/// Reads only the jobs of these names. That can show that nothing is wrong with them; any other answer takes a full read.
+async fn check_healthy_jobs(settings: Settings, typed: &[String]) -> Option<TargetCheck> {
+    let mut session = Session::start(settings, Depth::Jobs(typed.into())).ok()?;
+    let observation = session.until(PARTIAL_READ_TIMEOUT, |observation| observation.synced).await;
+    let targets = resolve(&observation, typed).ok().filter(|_| observation.synced && observation.sees_everything())?;
+    let is_well = |(site, object): &TargetRef| {
+        let ObjectRef::Job(job) = object else { return false };
+        observation
+            .site(site)
+            .and_then(|(_, site)| site.workload.current_spec(job))
+            .is_some_and(|spec| is_judged_alone(spec))
+            && Answer::about(&observation, site, object).is_some_and(|answer| answer.health == TargetHealth::Healthy)
+    };
+    (targets.iter().all(is_well) && findings_of(&observation, &targets).is_empty())
+        .then(|| TargetCheck::new(&observation, &targets, None))
+}
+
+/// A parent is judged by its runs, and a template by the services that it reads.
+fn is_judged_alone(spec: &Spec) -> bool {
+    spec.job.is_long_running() && spec.groups.iter().all(|group| group.templates.is_empty())
+}
+
 pub async fn check(
-    mut session: Session,
+    settings: Settings,
     typed: &[String],
     settle: Duration,
     wait: Option<Duration>,
 ) -> Result<TargetCheck> {
+    if wait.is_none()
+        && let Some(check) = check_healthy_jobs(settings.clone(), typed).await
+    {
+        return Ok(check);
+    }
+    let mut session = Session::start(settings, Depth::Verdicts)?;
     ask_about_jobs(&mut session, typed).await;
     let first = session.first_read().await;
     let targets = resolve(&first, typed)?;

@@ -65,7 +65,7 @@ pub async fn watch_cluster(
                     let site = SiteId { cluster: cluster.clone(), provider, name };
                     tracing::info!("watching {site} of {cluster}");
                     start(
-                        &Feed::new(site, depth, sender.clone(), Arc::clone(&budget)),
+                        &Feed::new(site, depth.clone(), sender.clone(), Arc::clone(&budget)),
                         &transport,
                         &pending_queries,
                         &mut feeds,

@@ -41,12 +41,14 @@ impl InputSender {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Depth {
     /// Every task's state and events, for the screens and the timeline.
     History,
     /// Task states only where a rule asks for them.
     Verdicts,
+    /// Only the jobs of these names, with their allocations and services. Every finding about anything else is void.
+    Jobs(Arc<[String]>),
 }
 
 /// What the tasks of one site share.

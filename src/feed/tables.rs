@@ -49,7 +49,7 @@ async fn follow_one(feed: Feed, region: Region, source: Source) {
         let started = Instant::now();
         let outcome = match waited {
             Ok(index) if Some(index) == listed => Ok(index),
-            Ok(index) => match feed.admitted(list(&region, source, feed.depth, false)).await {
+            Ok(index) => match feed.admitted(list(&region, source, &feed.depth, false)).await {
                 Ok(update) => {
                     feed.send(update).await;
                     Ok(index)
@@ -74,7 +74,7 @@ async fn follow_one(feed: Feed, region: Region, source: Source) {
 /// Lists every table once.
 pub async fn list_all(feed: &Feed, region: &Region) {
     let lists = Source::TABLES.map(|source| async move {
-        match feed.admitted(list(region, source, feed.depth, false)).await {
+        match feed.admitted(list(region, source, &feed.depth, false)).await {
             Ok(update) => feed.send(update).await,
             Err(failure) => feed.fail(source, failure).await,
         }
@@ -88,7 +88,7 @@ async fn keep_one_listed(feed: Feed, region: Region, source: Source) {
     let mut repeated = false;
     loop {
         let started = Instant::now();
-        let pause = match feed.admitted(list(&region, source, feed.depth, repeated)).await {
+        let pause = match feed.admitted(list(&region, source, &feed.depth, repeated)).await {
             Ok(update) => {
                 feed.send(update).await;
                 backoff.reset();
@@ -116,11 +116,18 @@ async fn keep_access_tested(feed: Feed, region: Region) {
     }
 }
 
-async fn list(region: &Region, source: Source, depth: Depth, repeated: bool) -> Result<Update> {
+async fn list(region: &Region, source: Source, depth: &Depth, repeated: bool) -> Result<Update> {
     Ok(match source {
         Source::Nodes => Update::Nodes(region.nodes().await?),
+        Source::Jobs if let Depth::Jobs(names) = depth => Update::Jobs(region.jobs_named(names).await?),
+        Source::Allocations if let Depth::Jobs(names) = depth => {
+            Update::Allocations(region.allocations_of_jobs(names).await?)
+        }
+        Source::Services if let Depth::Jobs(names) = depth => {
+            Update::ServiceNames(region.services_of_jobs(names).await?)
+        }
         Source::Jobs => Update::Jobs(region.jobs().await?),
-        Source::Allocations if repeated || depth == Depth::Verdicts => {
+        Source::Allocations if repeated || *depth == Depth::Verdicts => {
             Update::Allocations(region.allocations_in_brief(!repeated).await?)
         }
         Source::Allocations => Update::Allocations(region.allocations().await?),

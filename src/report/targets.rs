@@ -60,7 +60,14 @@ impl TargetCheck {
     pub fn json(&self) -> Value {
         let mut value = whole::status(&self.observation);
         value["status"] = self.status().word().into();
-        value["targets"] = self.answers.iter().map(why::json).collect();
+        // What is not about the targets may not have been read.
+        value["regions"] = json!([]);
+        value["datacenters"] = json!([]);
+        let without_dependents = |mut answer: Value| {
+            answer.as_object_mut().map(|fields| fields.remove("affects"));
+            answer
+        };
+        value["targets"] = self.answers.iter().map(why::json).map(without_dependents).collect();
         value["unfinished"] = json!(self.unfinished.as_ref().map(|(_, why)| why));
         value
     }

@@ -75,7 +75,13 @@ impl Session {
         let (publisher, observations) = watch::channel(Arc::default());
         let (runner, transports) = connect(&settings, observations)?;
         for (cluster, transport) in transports {
-            tasks.spawn(feed::watch_cluster(cluster, transport, depth, sender.clone(), pending_queries.subscribe()));
+            tasks.spawn(feed::watch_cluster(
+                cluster,
+                transport,
+                depth.clone(),
+                sender.clone(),
+                pending_queries.subscribe(),
+            ));
         }
         for cluster in &settings.clusters {
             clusters.push(Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider)));

@@ -185,7 +185,7 @@ impl Region {
     }
 
     /// The allocations of a node share one copy of its id.
-    async fn all_allocations(&self, request: Request, with_tasks: bool) -> Result<Listing<Allocation>> {
+    pub(super) async fn all_allocations(&self, request: Request, with_tasks: bool) -> Result<Listing<Allocation>> {
         let mut nodes = foldhash::HashMap::<Text, Text>::default();
         let convert = |wire: WireAllocation| {
             let allocation = Allocation::from(wire);

@@ -10,6 +10,7 @@ mod files;
 mod inspect;
 mod job;
 mod job_secrets;
+mod named_jobs;
 mod node;
 mod placement;
 mod plan;

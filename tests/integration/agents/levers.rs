@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::access::{bootstrap, token};
 use crate::support::console::Console;
-use crate::support::jobs::{SECOND, checked, job, task, with};
+use crate::support::jobs::{SECOND, checked, job, redis, task, with};
 use crate::support::lab::{Agent, Lab};
+use crate::support::mock::Relay;
 use crate::support::pty::Terminal;
 use crate::support::{items, text, until};
 
@@ -210,4 +211,29 @@ fn consul_maintenance_reaches_the_right_agent_and_a_failed_agent_is_made_to_leav
     console.refuses(&act(&["maintenance", "on", "edge"]), "no live agent");
     console.applies(&act(&["force-leave", "edge"]));
     assert!(server.instances("web").is_empty());
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn a_gate_on_a_healthy_job_reads_no_other_job_and_still_sees_its_faults() {
+    let lab = Lab::new();
+    let server = lab.server();
+    let _worker = lab.client("worker", &[&server], json!({}));
+    server.run(&redis());
+    server.run(&job("mail", 1, json!({})));
+    let relay = Relay::to(&server.url);
+    let console = Console::at(&relay.url).impatient(&["service-missing"]);
+    let lists_every_allocation = || {
+        let requests = std::mem::take(&mut relay.script().requests);
+        requests.iter().any(|each| each.starts_with("GET /v1/allocations?") && !each.contains("filter="))
+    };
+    until("a gate that reads its job alone", || {
+        let gate = console.run(&["check", "redis"]);
+        !lists_every_allocation() && gate.out.starts_with("OK: redis is healthy (3 of 3 healthy)")
+    });
+
+    let lost = server.lose("cache", "default");
+    assert_eq!(console.check(&["redis"]).only("service-missing")["subject"]["allocation"], lost);
+    assert!(lists_every_allocation());
+    assert_eq!(console.run(&["check", "mail"]).code, 0);
 }
