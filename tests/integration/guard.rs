@@ -141,7 +141,8 @@ fn the_demo_goes_from_finding_to_repair_and_only_typing_confirms() {
 fn the_first_screen_leads_through_the_cause_to_a_verified_repair() {
     let mut terminal = Terminal::open(&Console::new(), &["demo"], 160, 50);
     terminal.shows(&["[Incidents]", "us-c07 breaks 3 jobs"]).press("/breaks\r").shows(&["WHY node-failing", "Affects"]);
-    terminal.press("X").shows(&["drain", "(recommended)"]).press("\r").shows(&["PUT /v1/node/", "To go ahead"]);
+    terminal.press("X").shows(&["drain", "(recommended)"]).press("\r").shows(&["Enter alone gives 1h"]);
+    terminal.press("\r").shows(&["PUT /v1/node/", "To go ahead"]);
     confirm(&mut terminal, "us-c07");
     terminal.shows(&["us-c07 is empty, and what moved is healthy", "u undo"]);
 }

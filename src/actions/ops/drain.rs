@@ -37,11 +37,12 @@ impl Action for Drain {
     }
 
     fn question(&self) -> Option<&'static str> {
-        Some("After how long are the remaining allocations stopped, such as 1h?")
+        Some("After how long are the remaining allocations stopped? Enter alone gives 1h, as in Nomad.")
     }
 
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {
-        let deadline = parse_span(answer).ok_or_else(|| Refusal::invalid(answer, "a time with its unit"))?;
+        let deadline = if answer.trim().is_empty() { Some(self.deadline) } else { parse_span(answer) };
+        let deadline = deadline.ok_or_else(|| Refusal::invalid(answer, "a time with its unit"))?;
         Ok(Arc::new(Self { node: self.node.clone(), deadline }))
     }
 
