@@ -26,7 +26,7 @@ pub fn through_servers(world: &World, region: &Region, path: &[&str], parameters
             let disk = json!({"Size": 80_000 * MIB, "Available": if is_full { 0 } else { 52_000 * MIB }, "InodesUsedPercent": 4});
             let memory =
                 json!({"Total": 2048 * MIB, "Used": (600 + load) * MIB, "Available": (1448 - load) * MIB});
-            Json(json!({"Uptime": 777_600, "CPUTicksConsumed": load * 80, "Memory": memory, "AllocDirStats": disk}))
+            Json(json!({"Uptime": 777_600, "CPUTicksConsumed": load * 50, "Memory": memory, "AllocDirStats": disk}))
                 .into_response()
         }
         (["allocation", _, "stats"], _) => {

@@ -76,9 +76,15 @@ fn a_key_that_comes_with_a_resize_is_not_lost() {
 fn the_mouse_ascii_and_a_suspend() {
     let console = Console::new().with("LANG", "C");
     let mut terminal = Terminal::open(&console, &["demo"], 100, 30);
-    terminal.shows(&["us-east"]).press(":servers\r").shows(&["+ SERVERS 12", ">ap-south"]);
-    terminal.press("\x1b[<65;5;5M").shows(&[">eu-west"]).press("\x1b[<0;5;17M").shows(&[">us-east"]);
-    terminal.press("\x1b[<0;5;17M").shows(&["SERVER us-1"]);
+    // The other regions' servers move as the demo plays.
+    terminal
+        .shows(&["us-east"])
+        .press(":servers\r")
+        .shows(&["consul-3"])
+        .press("/us-east\r")
+        .shows(&[">us-east  us-1"]);
+    terminal.press("\x1b[<65;5;5M").shows(&[">us-east  us-3"]).press("\x1b[<0;5;12M").shows(&[">us-east  us-2"]);
+    terminal.press("\x1b[<0;5;12M").shows(&["SERVER us-2"]);
     assert!(terminal.screen().is_ascii());
     terminal.press("\x1b[<0;17;2M").shows(&["[Jobs]"]);
     // With no shell to report to, the kernel ignores the stop, and the console takes the terminal back at once.
