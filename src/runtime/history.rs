@@ -11,7 +11,7 @@ use super::remote_file::RemoteFile;
 use crate::actions::ActionRunner;
 use crate::engine::{Event, Observation};
 use crate::feed::site_feed::InputSender;
-use crate::model::{Allocation, ClientStatus, FailureKind, SiteId, Text};
+use crate::model::{Allocation, FailureKind, SiteId, Text};
 use crate::recording::history::History;
 use crate::recording::{Destination, Recording, format};
 
@@ -79,7 +79,7 @@ impl Search {
                     Ok(file) => files.push((name.clone(), Arc::new(file))),
                     // Nomad 1.3 has no status of its own for a file that is not there.
                     Err(why)
-                        if (is_rotated || allocation.is_terminal())
+                        if (is_rotated || !allocation.is_running())
                             && matches!(why.kind, FailureKind::NotFound | FailureKind::Rejected) => {}
                     Err(why) => {
                         problems.push(format!("{name}: {why}"));
@@ -92,7 +92,7 @@ impl Search {
     }
 }
 
-/// The newest allocations of each job whose meta names a recording.
+/// The newest allocations of each job whose meta names a recording. One that is restarting is pending, and has its file.
 fn recorders(live: &Observation) -> Vec<(&SiteId, &Allocation, &Text)> {
     let jobs = live.sites().flat_map(|(_, site)| {
         site.workload
@@ -102,10 +102,9 @@ fn recorders(live: &Observation) -> Vec<(&SiteId, &Allocation, &Text)> {
     });
     let mut found = Vec::new();
     for (site, job, path) in jobs.take(MOST_RECORDERS) {
-        let mut started: Vec<&Allocation> =
-            site.workload.of_job(job).filter(|each| each.status != ClientStatus::Pending).map(AsRef::as_ref).collect();
-        started.sort_by_key(|each| Reverse(each.created));
-        found.extend(started.into_iter().take(MOST_ALLOCATIONS).map(|each| (&site.id, each, path)));
+        let mut newest: Vec<&Allocation> = site.workload.of_job(job).map(AsRef::as_ref).collect();
+        newest.sort_by_key(|each| Reverse(each.created));
+        found.extend(newest.into_iter().take(MOST_ALLOCATIONS).map(|each| (&site.id, each, path)));
     }
     found
 }

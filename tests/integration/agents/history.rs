@@ -42,6 +42,7 @@ fn the_shipped_recorder_works_by_its_identity_and_its_history_outlasts_its_resta
     let report = || console.run(&["report", "--since", "1h", "--settle", "0s"]).out;
     until("its end on disk", || report().contains("## Ended"));
     server.put(&format!("client/allocation/{}/restart", text(&entry["AllocID"])), &json!({}));
+    assert!(report().contains("## Ended"), "a recorder that is restarting still has its file");
     until("its second session", || metrics().contains("nomadscope_sees_everything 1"));
 
     let said = report();
@@ -51,7 +52,8 @@ fn the_shipped_recorder_works_by_its_identity_and_its_history_outlasts_its_resta
     assert!(why.contains("Earlier") && why.contains("service-missing for "), "{why}");
     let mut terminal = Terminal::open(&console, &["--no-record"], 120, 30);
     terminal.press(":timeline\r/cleared service-missing\r").shows(&["cleared service-missing: cache"]).press("T");
-    until("the moment of the incident", || terminal.press("[").screen().contains("1 warning"));
+    terminal.shows(&["PAST"]).press(":timeline\r/confirmed service-missing\r").shows(&["confirmed service-missing"]);
+    terminal.press("T:incidents\r").shows(&["PAST", "WHY service-missing", "cache has 2 of 3 registrations"]);
 
     let narrow = token(
         &server,
