@@ -28,7 +28,7 @@ pub static RULE: Rule = Rule {
           the good ones lack get one more finding, above theirs.",
     advice: "Repair the node, or drain it so that its work moves.",
     quiet: "One job alone on a node with room on its disks, jobs that fail on every node or in another version, two \
-            jobs among many that run well there, and a drained node.",
+            jobs among many that run well there, no more failures than other nodes have by chance, and a drained node.",
     grace: seconds(30),
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
@@ -44,6 +44,8 @@ const NODES_MEASURED: usize = 6;
 const MEASURED_EVERY: Duration = seconds(60);
 /// How many of the nodes where a job runs well are compared with one where it fails.
 const COMPARED: usize = 8;
+/// Failures that meet on one node at least this often by chance say nothing about the node.
+const COINCIDENCE: f64 = 0.001;
 
 /// A job with no instance that runs well on the node.
 struct Victim<'a> {
@@ -91,6 +93,7 @@ fn victims_by_node<'a>(cx: &Context<'a>) -> Vec<(&'a Node, Vec<Victim<'a>>)> {
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let suspects = victims_by_node(cx);
+    let all_victims: usize = suspects.iter().map(|(_, victims)| victims.len()).sum();
     let queries = suspects.iter().map(|(node, _)| Query::HostStats(node.id.clone()));
     let is_fresh = |query: &Query| cx.site.reads.get(query).is_some_and(|read| cx.now.since(read.at) < MEASURED_EVERY);
     let (fresh, due): (Vec<_>, Vec<_>) = queries.partition(is_fresh);
@@ -103,8 +106,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         let stats = NodeHostStats::latest(cx.site, node.id.clone());
         let stats = stats.filter(|(at, _)| cx.now.since(*at) < MEASURED_EVERY * 2).map(|(_, stats)| stats);
         if stats.and_then(disk_fault).is_none() {
+            let elsewhere = all_victims - victims.len();
             victims.retain(|victim| !victim.well_on.is_empty());
-            if !is_more_than_chance(cx, node, &victims) {
+            if !is_more_than_chance(cx, node, &victims, elsewhere) {
                 continue;
             }
         }
@@ -124,13 +128,18 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     }
 }
 
-/// In a large cluster some node always has two jobs that fail for reasons of their own.
-fn is_more_than_chance(cx: &Context, node: &Node, victims: &[Victim]) -> bool {
+/// In a large cluster some node always has a few jobs that fail for reasons of their own.
+fn is_more_than_chance(cx: &Context, node: &Node, victims: &[Victim], victims_elsewhere: usize) -> bool {
     let there =
         cx.site.workload.on_node(&node.id).filter(|each| each.is_wanted()).map(|each| reported_as(cx, &each.job));
     let jobs: BTreeSet<Key> = there.chain(victims.iter().map(|victim| victim.job.clone())).collect();
+    let workload = &cx.site.workload;
+    let number = |count: usize| f64::from(u32::try_from(count).unwrap_or(u32::MAX));
+    // An upper bound on the chance that any node has this many victims, if jobs failed here as often as elsewhere.
+    let expected = number(jobs.len()) * number(victims_elsewhere) / number(workload.running.max(1));
+    let chance = (1..=victims.len()).fold(number(workload.nodes.len()), |chance, nth| chance * expected / number(nth));
     (victims.len() >= 2 && victims.len() * 2 >= jobs.len())
-        || victims.iter().filter(|each| each.fails_only_here).count() >= 3
+        || (victims.iter().filter(|each| each.fails_only_here).count() >= 3 && chance < COINCIDENCE)
 }
 
 fn violation(cx: &Context, node: &Node, victims: &[Victim], stats: Option<&HostStats>) -> Violation {
@@ -257,5 +266,21 @@ mod tests {
             cluster.fail(first, "error: x").fail(first + 1, "error: x");
         }
         assert!(cluster.pass(40).open(RULE.id).is_empty());
+    }
+
+    #[test]
+    fn a_few_failures_among_many_jobs_blame_a_node_only_if_the_other_nodes_have_fewer() {
+        let blamed = |failing: &[usize]| {
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+            let firsts: Vec<_> =
+                (0..12).map(|number| cluster.add_job(&format!("job-{number}"), &[1, 2, 3, 4], &[])).collect();
+            cluster.pass(2);
+            for (first, position) in firsts.into_iter().zip(failing) {
+                cluster.fail(first + position, "error: x");
+            }
+            cluster.pass(70).open(RULE.id).len()
+        };
+        assert_eq!(blamed(&[0, 0, 0]), 1);
+        assert_eq!(blamed(&[0, 0, 0, 1, 1, 2, 2, 3, 3]), 0);
     }
 }
