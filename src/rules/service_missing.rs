@@ -24,8 +24,8 @@ pub static RULE: Rule = Rule {
              on that node.",
     quiet: "Allocations that are starting, stopping or restarting, tasks that have ended or not yet begun, nodes that \
             are down, and names that the client expands. The grace period is 35 s longer for Consul. If all of a \
-            group's own services are gone, as in a restart, it is longer by the group's shutdown_delay, up to a minute; \
-            for the rest of a longer delay the finding is info.",
+            group's own services are gone, as in a restart, it is longer by the group's shutdown_delay and, with \
+            several tasks, by their kill_timeout, up to a minute; for the rest of a longer delay the finding is info.",
     grace: GRACE,
     providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
@@ -115,9 +115,19 @@ fn sync_time(declared: &DeclaredService) -> Duration {
 }
 
 /// A restart takes all of a group's own services away at once, and has no event until the group's delay is over.
+/// When one task's end stops the others, the client reports nothing until the main tasks and then the sidecars are dead.
 fn restart_delay(services: &ExpectedServices, declared: &DeclaredService) -> Duration {
+    let group = services.group;
     let has_other = services.expectations.iter().any(|each| each.declared.task.is_none() && each.found.is_some());
-    if declared.task.is_some() || has_other { Duration::ZERO } else { services.group.shutdown_delay }
+    match () {
+        () if has_other => Duration::ZERO,
+        () if group.has_several_tasks() => {
+            let rounds = if group.lifecycle_tasks.is_empty() { 1 } else { 2 };
+            group.shutdown_delay.saturating_add(group.stopping_time.saturating_mul(rounds))
+        }
+        () if declared.task.is_some() => Duration::ZERO,
+        () => group.shutdown_delay,
+    }
 }
 
 /// A long delay is not waited out in silence. While it is known to be running, the finding is only info.
@@ -132,7 +142,7 @@ fn allow_for_restart(
     if delay > LONGEST_SILENT_WAIT {
         let diagnosis = &mut violation.diagnosis;
         diagnosis.evidence.push(format!(
-            "a restart looks the same while it waits out the group's shutdown_delay of {}",
+            "a restart or a stop looks the same for up to {}, by the group's shutdown_delay and kill_timeout",
             brief(delay)
         ));
         if let Some(ends) = left_at.map(|at| at + delay + violation.extra_grace).filter(|ends| cx.now < *ends) {
@@ -260,6 +270,15 @@ mod tests {
         let mut cluster = one_lost(Provider::Nomad);
         cluster.specs[0].groups[0].shutdown_delay = seconds(60);
         assert!(cluster.pass(68).confirmed("service-missing").is_empty());
+        cluster.pass(5).only("service-missing");
+    }
+
+    #[test]
+    fn tasks_that_are_being_killed_after_their_leader_are_waited_out() {
+        let mut cluster = one_lost(Provider::Nomad);
+        let group = &mut cluster.specs[0].groups[0];
+        (group.drivers, group.stopping_time) = (vec!["exec".into(), "exec".into()], seconds(30));
+        assert!(cluster.pass(38).confirmed("service-missing").is_empty());
         cluster.pass(5).only("service-missing");
     }
 
