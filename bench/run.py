@@ -10,12 +10,14 @@ import json
 import random
 import statistics
 import subprocess
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import agents
+import simulated_day
 from agents import Agent, wait_for
 from instruments import ENVIRONMENT, Relay, Terminal, cost, cpu_seconds, resident_mib
 
@@ -183,6 +185,19 @@ def seeks(binary: str, path: Path, minutes: int) -> None:
         print(f"  {resident_mib(terminal.process.pid):.0f} MiB resident")
 
 
+def day_of_churn(binary: str, cache: Path) -> None:
+    with tempfile.TemporaryDirectory() as directory:
+        seed, longer = Path(directory, "seed.rec"), Path(directory, "longer.rec")
+        with agents.nomad() as server:
+            server.fill("5k", cache)
+            command = ["timeout", "15", binary, "watch", "--address", server.url, "--record", str(seed)]
+            subprocess.run(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
+        for hours in (1, 6, 24):
+            simulated_day.write(seed, longer, hours)
+            seconds, mib = cost([binary, "check", "--from", str(longer)])
+            print(f"{hours} simulated hours of churn on 5,000 allocations: at most {mib:.0f} MiB, played in {seconds:.0f} s")
+
+
 def catalog(binary: str) -> None:
     with agents.consul() as consul:
         for node in range(100):
@@ -214,7 +229,7 @@ def far_regions(binary: str, cache: Path) -> None:
 
 
 def main() -> None:
-    parts = ["5k", "50k", "headless", "after-churn", "keys", "causes", "consul", "regions", "replay"]
+    parts = ["5k", "50k", "headless", "after-churn", "keys", "causes", "consul", "regions", "replay", "day"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -249,6 +264,8 @@ def main() -> None:
                 server.fill("50k", options.cache)
                 record(binary, server, recording, options.minutes)
         seeks(binary, recording, options.minutes)
+    if "day" in only:
+        day_of_churn(binary, options.cache)
 
 
 if __name__ == "__main__":

@@ -36,6 +36,13 @@ impl Pool {
             && self.newer.is_empty()
             && self.changes.iter().all(|(at, _)| now.since(*at) > CHANGES_KEPT_FOR)
     }
+    /// Events come in order, so a whole pool is as good as a list at the index of any event that it has had.
+    /// Without this, the id of every instance that ever left would be kept.
+    fn forget_events_until(&mut self, index: u64) {
+        self.listed_at = self.newer.values().copied().filter(|own| *own <= index).fold(self.listed_at, u64::max);
+        self.newer.retain(|_, own| *own > index);
+    }
+
     fn index_of(&self, id: &Text) -> u64 {
         self.newer.get(id).map_or(self.listed_at, |index| self.listed_at.max(*index))
     }
@@ -122,6 +129,8 @@ impl Registry {
             } else if mode == Mode::Polling && previous != Some(names.index) {
                 self.pool_mut(&service).outdated = true;
                 effects.scopes.insert(Scope::Service(service));
+            } else if self.pool(&service).is_some_and(|pool| pool.known && !pool.unread && !pool.newer.is_empty()) {
+                self.pool_mut(&service).forget_events_until(previous.unwrap_or(0));
             }
         }
     }
@@ -224,5 +233,27 @@ impl Registry {
             }
         }
         effects.scopes.insert(Scope::Service(service.clone()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_id_of_an_instance_that_left_is_forgotten_and_a_late_read_does_not_bring_it_back() {
+        let (service, at, effects) = (Key::new("default", "web"), Time::default(), &mut Effects::default());
+        let entry = Registration { id: "gone".into(), service: service.clone(), ..Registration::default() };
+        let names = |index| Listing { index, rows: vec![service.clone()] };
+        let mut registry = Registry::default();
+        registry.list_names(names(1), Mode::Streaming, at, effects);
+        registry.list(&service, Listing { index: 1, rows: vec![entry.clone()] }, at, effects);
+        registry.apply(5, entry.clone(), false, at, effects);
+        for index in [6, 7] {
+            registry.list_names(names(index), Mode::Streaming, at, effects);
+        }
+        assert!(registry.pool(&service).unwrap().newer.is_empty());
+        registry.list(&service, Listing { index: 4, rows: vec![entry] }, at, effects);
+        assert!(registry.instances(&service).is_empty());
     }
 }
