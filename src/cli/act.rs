@@ -56,7 +56,7 @@ impl clap::Subcommand for ChosenAction {
 pub async fn run(Options { action: ChosenAction(matches), guard, wait }: Options, settings: Settings) -> Result<()> {
     let name = matches.subcommand_name().unwrap_or_default();
     let line = command_lines().find(|line| (line.has_subcommand)(name)).context("name an action")?;
-    let mut session = Session::start(settings, Depth::Verdicts)?;
+    let mut session = Session::start(settings, &Depth::Verdicts)?;
     let observation = session.first_read().await;
     let mut intents =
         (line.intents)(&matches, &Finder { runner: &session.runner, observation: &observation, site: None })?;

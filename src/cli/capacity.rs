@@ -34,7 +34,7 @@ pub struct Options {
 }
 
 pub async fn run(options: Options, settings: Settings) -> Result<()> {
-    let mut session = Session::start(settings, Depth::Verdicts)?;
+    let mut session = Session::start(settings, &Depth::Verdicts)?;
     let observation = session.first_read().await;
     ensure!(nodes(&observation).next().is_some(), "no node could be read{}", observation.not_checked_note());
     let mut answers = Vec::new();

@@ -74,7 +74,7 @@ pub async fn run(Options { targets, wait, settle, from, output }: Options, setti
         return Ok(ExitCode::from(check.status() as u8));
     }
     let last = if from.is_empty() {
-        settle.observe(&mut Session::start(settings, Depth::Verdicts)?).await
+        settle.observe(&mut Session::start(settings, &Depth::Verdicts)?).await
     } else {
         Arc::new(super::inputs::recording(&from, &settings)?.last_moment())
     };

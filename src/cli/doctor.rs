@@ -35,7 +35,7 @@ pub async fn run(Options { output }: Options, settings: Settings) -> Result<()> 
             cluster.connections().map(|each| (cluster.name.clone(), each.provider, listed(&each.addresses, 3)))
         })
         .collect();
-    let mut session = Session::start(settings, Depth::Verdicts)?;
+    let mut session = Session::start(settings, &Depth::Verdicts)?;
     let is_streaming =
         |site: &Site| site.id.provider == Provider::Nomad && site.freshness(clock::now()) == Freshness::Live;
     session.first_read().await;

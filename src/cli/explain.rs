@@ -31,7 +31,7 @@ pub async fn run(options: &Options, settings: impl FnOnce() -> Result<Settings>)
 }
 
 async fn of_finding(id: &crate::model::Text, settings: Settings) -> Result<()> {
-    let observation = Session::start(settings, Depth::Verdicts)?.first_read().await;
+    let observation = Session::start(settings, &Depth::Verdicts)?.first_read().await;
     let finding = observation.finding(&observation.finding_id(id)).with_context(|| observation.no_such_finding(id))?;
     let rule = rules::named(&finding.rule).map(catalogue::entry).unwrap_or_default();
     print(&format!("{}\n\n{rule}", text::finding(finding, &observation))).map(drop)

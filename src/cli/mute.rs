@@ -31,7 +31,7 @@ const LOOKUP_TIMEOUT: Duration = seconds(15);
 pub async fn run(Options { finding_id, length, reason }: Options, settings: Settings) -> Result<()> {
     let mut id = super::parse::finding_id(&finding_id);
     if (4..8).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        id = Session::start(settings.clone(), Depth::Verdicts)?
+        id = Session::start(settings.clone(), &Depth::Verdicts)?
             .until(LOOKUP_TIMEOUT, |now| now.synced)
             .await
             .finding_id(&id);
@@ -55,7 +55,7 @@ pub async fn run(Options { finding_id, length, reason }: Options, settings: Sett
 
 /// The mute is stored either way: the finding may come later, or be one that only a running console has seen.
 async fn warning_about(id: &Text, settings: Settings) -> Option<String> {
-    let observation = match Session::start(settings, Depth::Verdicts) {
+    let observation = match Session::start(settings, &Depth::Verdicts) {
         Ok(mut session) => session.until(LOOKUP_TIMEOUT, |observation| observation.synced).await,
         Err(_) => Arc::default(),
     };

@@ -47,7 +47,7 @@ pub async fn run(Options { from, log_of, since, settle }: Options, settings: Set
         ))
         .map(drop);
     }
-    let mut session = Session::start(settings, Depth::History)?;
+    let mut session = Session::start(settings, &Depth::History)?;
     settle.observe(&mut session).await;
     let period = match since {
         Some(span) => Some(period(&session, span).await),

@@ -39,7 +39,7 @@ fn step_of(offer: &Offer) -> Option<Step> {
 
 pub async fn run(Options { finding_id, step, guard }: Options, settings: Settings) -> Result<()> {
     let id = super::parse::finding_id(&finding_id);
-    let mut session = Session::start(settings, Depth::Verdicts)?;
+    let mut session = Session::start(settings, &Depth::Verdicts)?;
     let first = session.first_read().await;
     // Files and probes are read at a limited rate, so a large region's findings can come after the first read.
     let observation = session

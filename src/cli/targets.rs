@@ -24,7 +24,7 @@ pub fn resolve(observation: &Observation, typed: &[String]) -> Result<Vec<Target
 
 /// Reads only the jobs of these names. That can show that nothing is wrong with them; any other answer takes a full read.
 async fn check_healthy_jobs(settings: Settings, typed: &[String]) -> Option<TargetCheck> {
-    let mut session = Session::start(settings, Depth::Jobs(typed.into())).ok()?;
+    let mut session = Session::start(settings, &Depth::Jobs(typed.into())).ok()?;
     let observation = session.until(PARTIAL_READ_TIMEOUT, |observation| observation.synced).await;
     let targets = resolve(&observation, typed).ok().filter(|_| observation.synced && observation.sees_everything())?;
     let is_well = |(site, object): &TargetRef| {
@@ -55,7 +55,7 @@ pub async fn check(
     {
         return Ok(check);
     }
-    let mut session = Session::start(settings, Depth::Verdicts)?;
+    let mut session = Session::start(settings, &Depth::Verdicts)?;
     ask_about_jobs(&mut session, typed).await;
     let first = session.first_read().await;
     let targets = resolve(&first, typed)?;

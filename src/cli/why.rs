@@ -39,7 +39,7 @@ pub struct Options {
 
 pub async fn run(Options { target, settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
     let (mut session, mut observation) = if from.is_empty() {
-        let mut session = Session::start(settings, Depth::Verdicts)?;
+        let mut session = Session::start(settings, &Depth::Verdicts)?;
         if target.is_some() {
             ask_about_jobs(&mut session, target.as_slice()).await;
         }

@@ -49,22 +49,22 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn start(settings: Settings, depth: Depth) -> Result<Self> {
+    pub fn start(settings: Settings, depth: &Depth) -> Result<Self> {
         Self::with_outputs(settings, depth, None, None)
     }
 
     pub fn recorded(settings: Settings, recorder: Option<Recorder>) -> Result<Self> {
-        Self::with_outputs(settings, Depth::History, None, recorder)
+        Self::with_outputs(settings, &Depth::History, None, recorder)
     }
 
     pub fn with_events(settings: Settings, recorder: Option<Recorder>) -> Result<(Self, mpsc::Receiver<EngineEvent>)> {
         let (listener, events) = mpsc::channel(QUEUED_EVENTS);
-        Ok((Self::with_outputs(settings, Depth::History, Some(listener), recorder)?, events))
+        Ok((Self::with_outputs(settings, &Depth::History, Some(listener), recorder)?, events))
     }
 
     fn with_outputs(
         settings: Settings,
-        depth: Depth,
+        depth: &Depth,
         listener: Option<mpsc::Sender<EngineEvent>>,
         mut recorder: Option<Recorder>,
     ) -> Result<Self> {
