@@ -106,7 +106,7 @@ pub(super) fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
 }
 
 /// The cause in full, and a line for each job, service or node that it hurts.
-fn incident(Incident { root, effects }: &Incident, observation: &Observation) -> String {
+fn incident(Incident { root, effects, .. }: &Incident, observation: &Observation) -> String {
     let effect = |effect: &Effect| {
         let Effect { shown: RankedFinding { finding: shown, depth }, folded } = effect;
         let likely = if effect.is_likely() { " (likely an effect)" } else { "" };

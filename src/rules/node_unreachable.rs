@@ -205,5 +205,7 @@ mod tests {
         let summaries: Vec<_> = incidents.iter().map(|each| &each.root.finding.diagnosis.summary).collect();
         assert_eq!(summaries, ["4 nodes are silent, all of datacenter dc1: node-0, node-1, node-2 and 1 more"]);
         assert_eq!(cluster.confirmed(RULE).len(), 4);
+        let [answer] = &crate::why::Answer::of_incidents(&cluster.observation())[..] else { panic!("not one answer") };
+        assert_eq!(&answer.chain.steps.last().unwrap().1.evidence[0], summaries[0]);
     }
 }

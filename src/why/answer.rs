@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::chain::{Chain, causes, subject_of};
 use super::health::{self, TargetHealth, counts, findings_about};
+use super::incidents::{Incident, incidents};
 
 use crate::analysis::context::Context;
 use crate::analysis::dependencies::{ServiceGraph, ServiceId, provided_by};
@@ -206,10 +207,16 @@ impl Answer {
     pub fn of_incidents(observation: &Observation) -> Vec<Self> {
         let mut groups: Vec<Vec<_>> = Vec::new();
         let mut positions = HashMap::new();
+        let merged: Vec<Incident> = incidents(observation).into_iter().filter(|each| !each.merged.is_empty()).collect();
+        let merged_root = |root: &Finding| {
+            let incident = merged.iter().find(|each| each.root.finding.id == root.id || each.merged.contains(&root.id));
+            incident.map(|each| &each.root.finding)
+        };
         for finding in
             observation.all_findings().filter(|each| counts(each) && each.diagnosis.severity > Severity::Info)
         {
             let Some((distance, root)) = causes(observation, finding).enumerate().last() else { continue };
+            let root = merged_root(root).unwrap_or(root);
             let cause = root.investigation.as_ref().map_or(Err(&root.id), |shared| Ok(Arc::as_ptr(shared)));
             let position = *positions.entry(cause).or_insert(groups.len());
             match groups.get_mut(position) {
@@ -222,6 +229,11 @@ impl Answer {
                 .iter()
                 .max_by_key(|(each, distance)| (each.diagnosis.severity, each.diagnosis.job().is_some(), *distance))?;
             let mut answer = Self::along(observation, start);
+            if let Some(all) = answer.chain.findings.last().and_then(|root| merged_root(root))
+                && let Some((_, step)) = answer.chain.steps.last_mut()
+            {
+                step.evidence.insert(0, all.diagnosis.summary.clone());
+            }
             let cause = answer.chain.findings.last().map(|root| subject_of(observation, root).1);
             for (_, hurt) in group.iter().map(|(each, _)| subject_of(observation, each)) {
                 if Some(&hurt) != cause.as_ref() && !answer.affects.contains(&hurt) {

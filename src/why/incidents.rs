@@ -8,7 +8,7 @@ use super::chain::subject_of;
 use crate::analysis::context::Context;
 use crate::analysis::nodes::what_they_share;
 use crate::engine::{Observation, RankedFinding};
-use crate::model::{Finding, Node, RuleId, Severity, listed};
+use crate::model::{Finding, Node, RuleId, Severity, Text, listed};
 use crate::rules::{group_unhealthy, node_unreachable};
 
 const FEWEST_MERGED: usize = 4;
@@ -18,6 +18,8 @@ pub struct Incident {
     pub root: RankedFinding,
     /// Each comes after the one that causes it.
     pub effects: Vec<Effect>,
+    /// The other causes that the root stands for. Its summary is about them all.
+    pub merged: Vec<Text>,
 }
 
 pub struct Effect {
@@ -57,6 +59,7 @@ pub fn incidents(observation: &Observation) -> Vec<Incident> {
     let incident = |(root, effects): (&RankedFinding, Vec<_>)| Incident {
         root: root.clone(),
         effects: fold(observation, &root.finding, &effects),
+        merged: Vec::new(),
     };
     merge_silent_nodes(observation, trees.into_iter().map(incident).collect())
 }
@@ -88,10 +91,13 @@ fn merge_silent_nodes(observation: &Observation, mut all: Vec<Incident>) -> Vec<
             listed(nodes.iter().map(|node| &node.name), 3)
         );
         let mut silent = silent.into_iter();
-        if let Some(mut merged) = silent.next() {
-            Arc::make_mut(&mut merged.root.finding).diagnosis.summary = summary;
-            merged.effects.extend(silent.flat_map(|each| each.effects));
-            all.insert(position, merged);
+        if let Some(mut first) = silent.next() {
+            Arc::make_mut(&mut first.root.finding).diagnosis.summary = summary;
+            for each in silent {
+                first.merged.push(each.root.finding.id.clone());
+                first.effects.extend(each.effects);
+            }
+            all.insert(position, first);
         }
     }
     all
@@ -124,7 +130,7 @@ impl Incident {
 
 /// Each cause, with its effects under it.
 pub fn rows_of(incidents: Vec<Incident>) -> Vec<RankedFinding> {
-    let rows = |Incident { root, effects }| {
+    let rows = |Incident { root, effects, .. }| {
         std::iter::once(root).chain(effects.into_iter().map(|effect: Effect| effect.shown))
     };
     incidents.into_iter().flat_map(rows).collect()
