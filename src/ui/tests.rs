@@ -210,6 +210,18 @@ fn the_footer_of_a_muted_finding_offers_to_unmute_it() {
 }
 
 #[test]
+fn a_service_whose_job_is_down_stays_in_the_list() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+    cluster.registrations.clear();
+    for allocation in &mut cluster.allocations {
+        allocation.status = "failed".into();
+    }
+    let screen = Console::new(cluster.pass(5), 80, 24).after(":services\n");
+    let row = screen.lines().find(|line| line.contains('›')).unwrap_or_default();
+    assert!(row.split_whitespace().skip(4).take(2).eq(["2", "0"]), "{screen}");
+}
+
+#[test]
 fn tables_filter_and_sort() {
     let mut console = Console::new(&incident(), 100, 24);
     let names = |screen: String| {

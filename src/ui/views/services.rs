@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::model::{Health, Key, ObjectRef, Registration, SiteId, Text, Time};
+use crate::analysis::dependencies::provided_by;
+use crate::model::{Health, Key, ObjectRef, Provider, Registration, SiteId, Text, Time};
 use crate::state::{AllocationHealth, Cluster, HealthCounts, Site};
 use crate::ui::pictures::dependency_map;
 use crate::ui::view::{Target, View};
@@ -63,6 +64,31 @@ fn count(cluster: &Cluster, site: &Site, entry: &Registration, now: Time) -> Hea
     HealthCounts { healthy: healthy.into(), unknown: unknown.into(), wanted: 1 }
 }
 
+/// A service whose job is down is in no registry, and that is when people look for it.
+fn without_instances(cluster: &Cluster) -> Vec<(&Site, Key, usize)> {
+    let datacenters: Vec<&Site> = cluster.sites_of(Provider::Consul).collect();
+    let mut found = Vec::new();
+    for region in cluster.sites_of(Provider::Nomad) {
+        let jobs = region.workload.jobs.iter().filter(|job| job.is_long_running());
+        for spec in jobs.filter_map(|job| region.workload.current_spec(&job.key)) {
+            for group in spec.groups.iter().filter(|group| group.count > 0) {
+                for (declared, (provider, service)) in group.services.iter().zip(provided_by(&spec.job.key, group)) {
+                    let site = match (provider, &datacenters[..]) {
+                        (Provider::Nomad, _) => region,
+                        (Provider::Consul, [only]) if !declared.in_other_consul => only,
+                        (Provider::Consul, _) => continue,
+                    };
+                    let is_lasting = declared.task.as_ref().is_none_or(|task| group.is_main_task(task));
+                    if is_lasting && site.registry.instances(&service).is_empty() && !service.name.contains("${") {
+                        found.push((site, service, usize::try_from(group.count).unwrap_or(usize::MAX)));
+                    }
+                }
+            }
+        }
+    }
+    found
+}
+
 impl Row for ServiceRow {
     const TITLE: &str = "SERVICES";
     const PICTURE: Option<Picture> = Some(dependency_map::PICTURE);
@@ -89,6 +115,9 @@ impl Row for ServiceRow {
             cluster.each_expected(|site, service, _, _| {
                 *expected.entry(&site.id).or_default().entry(service).or_default() += 1;
             });
+            for (site, service, count) in without_instances(cluster) {
+                expected.entry(&site.id).or_default().entry(service).or_insert(count);
+            }
         }
         let confirmed = view.observation.all_findings().filter(|finding| finding.is_confirmed());
         let troubled: Vec<(&SiteId, &Text)> =

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::links;
 use crate::analysis::dependencies::{ServiceGraph, needed_by, provided_by};
 use crate::analysis::runs::Run;
+use crate::analysis::scheduling::shortfalls;
 use crate::model::{Group, Job, Key, ObjectRef, Text, listed};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::jobs::{next_launch, outcome_sign};
@@ -27,8 +28,10 @@ pub fn page(context: PageContext, key: &Key) -> Option<Page> {
     add_dependencies(&mut page, context, key);
     let mut evaluations: Vec<_> = workload.evaluations.of_job(key).iter().filter(|each| !each.is_finished()).collect();
     evaluations.sort_by_key(|evaluation| std::cmp::Reverse(evaluation.created));
-    for shortfall in evaluations.iter().flat_map(|each| &each.shortfalls).take(4) {
-        page.toned("Unplaced", shortfall, Tone::Caution);
+    if evaluations.iter().any(|each| !each.shortfalls.is_empty()) {
+        for shortfall in shortfalls(&context.as_rule_context(), key).iter().take(4) {
+            page.toned("Unplaced", shortfall, Tone::Caution);
+        }
     }
 
     let group = |group: &Group| {
