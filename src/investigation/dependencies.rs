@@ -287,6 +287,10 @@ fn absent(inquiry: &mut Inquiry, suspect: &Suspect, service: &ServiceId, provide
             likely,
             object: None,
         };
+        inquiry.found.advice = Some(Advice {
+            next: format!("Start what should provide {name}, or correct the name in {}.", suspect.job),
+            command: cx.job_command("job inspect", &suspect.job),
+        });
         return inquiry.set_origin(step, &format!("{name} has no instance"));
     };
     let job = &spec.job.key;

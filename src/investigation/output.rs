@@ -3,6 +3,7 @@
 use super::inquiry::Inquiry;
 use super::suspect::Suspect;
 use crate::analysis::context::allocation_command;
+use crate::analysis::runs::reported_as;
 use crate::analysis::tasks::described;
 use crate::analysis::troubles::{Symptom, Trouble, is_download, is_well};
 use crate::model::{
@@ -36,8 +37,17 @@ pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
             }
             log_of_running(inquiry, allocation, task);
             restart_by_check(inquiry, allocation, task, event);
-        } // The driver, a hook or a template has put its reason into the event, which the finding quotes.
-        Symptom::Crash(..) => inquiry.found.is_explained = true,
+        }
+        // The driver, a hook or a template has put its reason into the event, which the finding quotes.
+        Symptom::Crash(task, event) => {
+            inquiry.found.is_explained = true;
+            if task.started.is_none() && !event.message.starts_with("Template") {
+                inquiry.found.advice = Some(Advice {
+                    next: format!("Fix what the error names. {} never started, so it has no log.", task.name),
+                    command: allocation_command(inquiry.cx.site, "alloc status", allocation),
+                });
+            }
+        }
         Symptom::Check(entry, site) => {
             match site.id.provider {
                 Provider::Nomad => nomad_check(inquiry, allocation),
@@ -117,6 +127,11 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
         let logs = allocation_command(inquiry.cx.site, &format!("alloc logs -tail -{}", quote.stream), allocation);
         let next = if inquiry.found.is_explained {
             format!("Fix what {} reports. Its log has the lines around that one.", task.name)
+        } else if is_clean {
+            format!(
+                "Keep {} in the foreground if it starts a daemon. If it is meant to end, it belongs in a batch job.",
+                task.name
+            )
         } else {
             format!("Read the log of {}.", task.name)
         };
@@ -252,6 +267,8 @@ fn wait(inquiry: &mut Inquiry, suspect: &Suspect, allocation: &Allocation, event
         |task: &&TaskState| task.is_serving() && suspect.group.is_some_and(|group| !group.is_main_task(&task.name));
     if event.is_some_and(|event| event.kind == TaskEventType::Template || is_download(event)) {
         inquiry.found.is_explained = true;
+        let job = reported_as(&inquiry.cx, &suspect.job);
+        inquiry.found.evidence.extend(event.and_then(|event| foreign_variable(&job, &event.message)));
     } else if let Some(task) = allocation.tasks().iter().find(is_prestart) {
         inquiry.found.evidence.push(format!(
             "{} of {} is running, and its main tasks have yet to start",
@@ -271,4 +288,15 @@ fn wait(inquiry: &mut Inquiry, suspect: &Suspect, allocation: &Allocation, event
         });
         inquiry.found.evidence.extend(needs.map(|what| format!("before it starts it needs {what}")));
     }
+}
+
+/// For minutes, a variable that the task may not read has the same event as one that does not exist.
+fn foreign_variable(job: &Key, message: &str) -> Option<String> {
+    let own = format!("nomad/jobs/{}", job.name);
+    let mut paths = message.split("nomad.var.block(").skip(1).filter_map(|rest| rest.split(['@', ')']).next());
+    let path = paths.find(|path| !["nomad/jobs", &own].contains(path) && !path.starts_with(&format!("{own}/")))?;
+    Some(format!(
+        "{path} may exist and be denied: with ACLs, a task reads only the variables under {own}, which has the job's \
+         id, unless a policy on the job allows more"
+    ))
 }

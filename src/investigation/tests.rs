@@ -1,5 +1,7 @@
 use crate::engine::Event;
-use crate::model::{Capacity, Changes, ConfigurationFile, FieldChange, Key, Provider, Query, Shortfall, Spec, seconds};
+use crate::model::{
+    Capacity, Changes, ConfigurationFile, FieldChange, Key, Provider, Query, Shortfall, Spec, TaskEvent, seconds,
+};
 use crate::report;
 use crate::resources::Reply;
 use crate::testing::{TestCluster, east};
@@ -251,4 +253,39 @@ fn a_storm_costs_a_bounded_number_of_reads_and_the_job_that_is_asked_about_is_re
     assert!(cluster.why("job-9").chain.missing[0].contains("so many jobs"));
     cluster.tell(Event::AskedAbout(vec![(east(), Key::new("default", "job-9"))]));
     assert!(cluster.pass(1).why("job-9").chain.has_cause);
+}
+
+#[test]
+fn a_variable_outside_the_jobs_own_path_may_be_denied() {
+    for (path, is_foreign) in [("nomad/jobs/shop/app", false), ("nomad/jobs/shopping", true), ("team/keys", true)] {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.allocations[0].status = "pending".into();
+        let message = format!("Missing: nomad.var.block({path}@default.east)").into();
+        let event = TaskEvent { at: cluster.now, kind: "Template".into(), message, ..TaskEvent::default() };
+        (cluster.task(0).state, cluster.task(0).events) = ("pending".into(), [event].into());
+        let said = report::why::text(&cluster.pass(90).why("shop"), &cluster.observation());
+        assert_eq!(said.contains(&format!("{path} may exist and be denied")), is_foreign, "{said}");
+    }
+}
+
+#[test]
+fn a_task_that_never_started_is_not_said_to_have_a_log() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    cluster.allocations[0].status = "pending".into();
+    cluster.task_events(0, &["Driver Failure", "Restarting", "Driver Failure", "Restarting"]);
+    let task = cluster.task(0);
+    (task.state, task.started, task.restarts) = ("pending".into(), None, 2);
+    let advice = cluster.pass(20).why("shop").chain.advice.unwrap();
+    assert!(advice.next.contains("has no log") && advice.command.contains("alloc status"), "{advice:?}");
+}
+
+#[test]
+fn a_filter_is_not_named_alone_when_others_rule_out_nodes_too() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    displace(&mut cluster, "stop", String::new());
+    let shortfall = &mut cluster.evaluations[0].shortfalls[0];
+    shortfall.reasons = vec!["the constraint x rules out 1 node".into(), "no healthy driver on 2 nodes".into()];
+    shortfall.for_lack_of_room = false;
+    let summary = cluster.pass(70).only("placement-blocked").diagnosis.summary;
+    assert!(summary.contains("the constraint x") && summary.contains("no healthy driver"), "{summary}");
 }

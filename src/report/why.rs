@@ -18,7 +18,9 @@ pub fn conclusion(answer: &Answer) -> Vec<(&'static str, String)> {
     let affects = (!answer.affects.is_empty()).then(|| listed(answer.affects.iter().map(|each| &each.name), 12));
     let others = answer.other_findings.iter().map(|each| {
         let standing = if each.is_confirmed() { "" } else { "suspected " };
-        format!("{standing}{} [{}]: {}", each.rule, each.id, each.diagnosis.summary)
+        let explained = each.investigation.as_ref().filter(|found| found.is_explained && chain.steps.is_empty());
+        let conclusion = explained.and_then(|found| found.evidence.last()).map(|line| format!("; {line}"));
+        format!("{standing}{} [{}]: {}{}", each.rule, each.id, each.diagnosis.summary, conclusion.unwrap_or_default())
     });
     let earlier = answer.earlier.iter().map(|(at, each)| {
         format!("{} for {} until {at}: {}", each.rule, brief(at.since(each.since)), each.diagnosis.summary)

@@ -8,7 +8,7 @@ use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::analysis::scheduling::{down_nodes, is_short, shortfalls};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::model::{Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
+use crate::model::{Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, Text, listed, seconds};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("placement-blocked"),
@@ -49,7 +49,12 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         verdict.ask_again_at(cx.now + NODES_EVERY);
     }
     let (shortfalls, is_batch) = (shortfalls(cx, key), job.kind.is_batch());
-    let reason = shortfalls.iter().flat_map(|each| &each.reasons).next().map_or("no node fits", |reason| reason);
+    let reason = match shortfalls.iter().find(|each| !each.reasons.is_empty()) {
+        // The nodes that lack room have passed every filter. Among filters, the scheduler does not say which matters.
+        Some(each) if each.for_lack_of_room => each.reasons.first().map(Text::to_string).unwrap_or_default(),
+        Some(each) => listed(&each.reasons, 3),
+        None => "no node fits".into(),
+    };
     let is_out = shortfalls.iter().any(|each| cx.site.workload.live_in(key, &each.group) == 0);
     let count = shortfalls.iter().map(|each| each.count).fold(0, u64::saturating_add).max(1);
     let is_affordable = job.parent.is_none() && workload.evaluations.iter().nth(MOST_WEIGHED).is_none();
@@ -82,7 +87,9 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
                 4
             )
         ),
-        next: if shortfalls.iter().any(|each| each.for_lack_of_room) {
+        next: if reason.contains("port collision") {
+            "Free the port, give the job another or a dynamic one, or add a node."
+        } else if shortfalls.iter().any(|each| each.for_lack_of_room) {
             "Add or free capacity, or ask for less."
         } else {
             "Correct the job, or add a node that fits it."

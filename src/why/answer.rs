@@ -105,6 +105,13 @@ impl Answer {
             // That someone stopped it is all the cause there is.
             chain.has_cause |= matches!(object, ObjectRef::Job(job) if is_switched_off(&cx, job));
         }
+        if health == TargetHealth::Healthy {
+            // A deployment that failed may be what paged, though the job has since come up.
+            chain.advice = findings
+                .iter()
+                .rev()
+                .find_map(|each| each.investigation.as_ref()?.advice.clone().filter(|_| each.is_confirmed()));
+        }
         if state == TargetHealth::Unknown {
             chain.missing.push(target.summary.clone());
         }

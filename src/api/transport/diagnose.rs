@@ -41,7 +41,7 @@ impl Attempt<'_> {
     pub fn timed_out(&self) -> Failure {
         let Self { address, request, .. } = self;
         let sentence = format!("{address} did not answer {request} within {} s", request.time_limit.as_secs());
-        Failure::new(FailureKind::Interrupted, sentence + "; a server may be frozen, overloaded or cut off")
+        Failure::new(FailureKind::Interrupted, sentence + "; an agent may be frozen, overloaded or cut off")
     }
 
     pub fn broke(&self, error: &reqwest::Error) -> Failure {
