@@ -9,9 +9,9 @@ use crate::analysis::differences::distinguishing;
 use crate::analysis::hosts::{SHORTLY, disk_fault, memory_fault, recent_changes, usage};
 use crate::analysis::runs::reported_as;
 use crate::analysis::tasks::described;
-use crate::model::{Advice, Allocation, Node, ObjectRef, Step, counted, endpoint, listed};
+use crate::model::{Advice, Allocation, Driver, Node, ObjectRef, Step, counted, endpoint, listed};
 use crate::resources::host_stats::NodeHostStats;
-use crate::rules::node_failing;
+use crate::rules::{driver_unhealthy, node_failing};
 
 /// Errors that a machine brings about, where the same program works on another.
 const ERRORS_OF_A_HOST: [&str; 16] = [
@@ -51,6 +51,18 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
     let finding = inquiry.open(node_failing::RULE.id, &ObjectRef::node(node));
     if let Some(finding) = finding.filter(|finding| finding.diagnosis.related.contains(&job)) {
         inquiry.link(finding, good.is_empty());
+        return inquiry.start_with(&node.name, finding);
+    }
+    let is_its_driver = |driver: &Driver| {
+        !driver.healthy
+            && said.contains(&*driver.name)
+            && suspect.group.is_some_and(|group| group.drivers.contains(&driver.name))
+    };
+    if let Some(finding) = inquiry
+        .open(driver_unhealthy::RULE.id, &ObjectRef::node(node))
+        .filter(|_| node.drivers.iter().any(is_its_driver))
+    {
+        inquiry.link(finding, false);
         return inquiry.start_with(&node.name, finding);
     }
     let names = listed(failing.iter().map(|node| &node.name), 3);
