@@ -1,6 +1,7 @@
 use crate::engine::Event;
 use crate::model::{
-    Capacity, Changes, ConfigurationFile, FieldChange, Key, Provider, Query, Shortfall, Spec, TaskEvent, seconds,
+    Capacity, Changes, ConfigurationFile, Driver, FieldChange, Key, Provider, Query, Shortfall, Spec, TaskEvent,
+    seconds,
 };
 use crate::report;
 use crate::resources::Reply;
@@ -288,4 +289,27 @@ fn a_filter_is_not_named_alone_when_others_rule_out_nodes_too() {
     shortfall.for_lack_of_room = false;
     let summary = cluster.pass(70).only("placement-blocked").diagnosis.summary;
     assert!(summary.contains("the constraint x") && summary.contains("no healthy driver"), "{summary}");
+}
+
+#[test]
+fn an_unhealthy_driver_is_the_cause_only_of_an_error_that_names_it() {
+    for (event, chain) in [
+        ("Driver Failure: Cannot connect to the Docker daemon", &["shop", "node-0"][..]),
+        ("Setup Failure: bad artifact", &["shop"]),
+    ] {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.respecify(|group| group.drivers = vec!["docker".into()]);
+        let driver = Driver { name: "docker".into(), has_worked: true, ..Driver::default() };
+        (cluster.nodes[0].drivers, cluster.allocations[0].status) = ([driver].into(), "pending".into());
+        cluster.task_events(0, &[event, "Restarting", event, "Restarting"]).task(0).state = "pending".into();
+        assert_eq!(cluster.pass(70).chain("shop"), chain);
+    }
+}
+
+#[test]
+fn a_region_with_a_job_that_is_down_is_not_healthy() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    assert_eq!(cluster.pass(5).why("east").health, TargetHealth::Healthy);
+    assert_eq!(cluster.fail(0, "error: x").pass(30).why("east").health, TargetHealth::Degraded);
+    assert_eq!(cluster.chain("east"), ["east", "shop"]);
 }

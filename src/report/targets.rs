@@ -48,7 +48,10 @@ impl TargetCheck {
             .iter()
             .map(|each| format!("{} is {} ({})", each.target.name, each.health.word(), each.target.summary));
         let reason = self.unfinished.as_ref().map(|(_, why)| format!("{why}; ")).unwrap_or_default();
-        let mut parts = vec![format!("{}: {reason}{}", self.status().word().to_uppercase(), listed(states, 5))];
+        let is_suspected =
+            self.status() == Status::Ok && self.answers.iter().any(|each| each.health != TargetHealth::Healthy);
+        let caveat = if is_suspected { ", but no alarm is confirmed" } else { "" };
+        let mut parts = vec![format!("{}: {reason}{}{caveat}", self.status().word().to_uppercase(), listed(states, 5))];
         parts.extend(text::incidents_in_brief(&self.observation));
         let unwell =
             self.answers.iter().filter(|each| self.unfinished.is_some() && each.health != TargetHealth::Healthy);

@@ -64,7 +64,8 @@ pub fn headline(answer: &Answer, observation: &Observation) -> String {
     let (target, place) = (&answer.target, observation.label(&answer.site));
     let summary = answer.chain.steps.first().filter(|(_, first)| first.summary == target.summary);
     let detail = summary.map_or(format!(": {}", target.summary), |_| String::new());
-    format!("{}: {} in {place}{detail}", answer.health.word().to_uppercase(), heading(0, target))
+    let place = if target.name == place { String::new() } else { format!(" in {place}") };
+    format!("{}: {}{place}{detail}", answer.health.word().to_uppercase(), heading(0, target))
 }
 
 pub fn text(answer: &Answer, observation: &Observation) -> String {

@@ -274,6 +274,10 @@ fn own_findings<'a>(
     let about = |object: &ObjectRef| findings_about(observation, cx, object);
     match object {
         _ if cx.site.require_core_current(cx.now).is_err() => about(&ObjectRef::Site),
+        ObjectRef::Site => {
+            let all = observation.all_findings().chain(&observation.muted);
+            all.filter(|each| subject_of(observation, each).0 == cx.site.id).collect()
+        }
         ObjectRef::Allocation(id) => {
             let mut all =
                 workload.allocations.get(id).map(|each| about(&ObjectRef::job(&each.job))).unwrap_or_default();

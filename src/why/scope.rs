@@ -23,7 +23,9 @@ pub fn findings_of(observation: &Observation, targets: &[TargetRef]) -> HashSet<
         let all = observation.all_findings().chain(&observation.muted);
         own.extend(
             all.filter(|each| {
-                each.site == *id && !matches!(object, ObjectRef::Node(_)) && each.diagnosis.is_about(object)
+                each.site == *id
+                    && !matches!(object, ObjectRef::Node(_))
+                    && (*object == ObjectRef::Site || each.diagnosis.is_about(object))
             })
             .cloned(),
         );
