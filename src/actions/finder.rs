@@ -43,6 +43,7 @@ impl Finder<'_> {
     /// By its name, with or without its namespace in front, or by the start of the id of its deployment that is under way.
     pub fn job_key(&self, typed: &str) -> Result<(SiteId, Key)> {
         self.only("job", typed, |site| {
+            let typed = self.name_in(site, "job:", typed);
             let keys = site.workload.jobs.iter().map(|job| &job.key);
             let mut found: Vec<&Key> = keys.filter(|job| job.name == typed || job_argument(job) == typed).collect();
             if found.is_empty() {
@@ -60,11 +61,16 @@ impl Finder<'_> {
 
     /// The one Nomad region that is watched.
     pub fn region(&self) -> Result<SiteId> {
-        let is_region = |site: &Site| site.id.provider == Provider::Nomad;
-        self.only("region", "this action", |site| {
-            is_region(site).then(|| ("the region".into(), ())).into_iter().collect()
-        })
-        .map(|(site, ())| site)
+        let sites =
+            self.observation.sites().map(|(_, site)| &site.id).filter(|id| self.site.is_none_or(|only| only == *id));
+        match sites.filter(|id| id.provider == Provider::Nomad).collect::<Vec<_>>()[..] {
+            [] => Err(Refusal(format!("no Nomad region is watched{}", self.observation.not_checked_note()))),
+            [only] => Ok(only.clone()),
+            ref several => Err(Refusal(format!(
+                "name one region with --region: {}",
+                listed(several.iter().map(|id| self.observation.label(id)), 10)
+            ))),
+        }
     }
 
     /// By its name or the start of its id. `action` gets the id.
@@ -75,6 +81,7 @@ impl Finder<'_> {
 
     pub fn node_id(&self, typed: &str) -> Result<(SiteId, Text)> {
         self.only("node", typed, |site| {
+            let typed = self.name_in(site, "node:", typed);
             let all = site.workload.nodes.iter().filter(|node| node.name == typed || is_id(&node.id, typed));
             all.map(|node| (node.id.to_string(), node.id.clone())).collect()
         })
@@ -91,6 +98,12 @@ impl Finder<'_> {
             all.map(|server| (server.address.to_string(), server.address)).collect()
         })?;
         Ok(vec![Intent::new(&site, action(&site, address))])
+    }
+
+    /// `why` lists candidates as `KIND:NAME@REGION`. In any other site the region stays on, so nothing matches there.
+    fn name_in<'t>(&self, site: &Site, kind: &str, typed: &'t str) -> &'t str {
+        let Some(rest) = typed.strip_prefix(kind) else { return typed };
+        rest.strip_suffix(&format!("@{}", self.observation.label(&site.id))).unwrap_or(rest)
     }
 
     /// The one match in all sites. `matching` gives each match a name that tells it from the others.

@@ -109,8 +109,15 @@ impl ActionRunner {
             for offer in &mut offers {
                 offer.is_recommended = advised.is_some_and(|(_, remedy)| offer.remedy() == Some(remedy));
             }
+            // Where the cause was looked for and is not a version, a revert comes last.
+            let is_ruled_out = |remedy| remedy == Remedy::Revert && finding.investigation.is_some();
             offers.sort_by_key(|offer| {
-                (!offer.is_recommended, !offer.remedy().is_some_and(|remedy| suggestions.contains(&remedy)))
+                let remedy = offer.remedy();
+                (
+                    !offer.is_recommended,
+                    remedy.is_some_and(is_ruled_out),
+                    !remedy.is_some_and(|remedy| suggestions.contains(&remedy)),
+                )
             });
         }
         offers

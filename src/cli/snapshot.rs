@@ -42,9 +42,13 @@ enum Verb {
         all_regions: bool,
     },
     /// Check a snapshot's checksums, offline
-    Verify { file: PathBuf },
+    Verify {
+        /// The snapshot
+        file: PathBuf,
+    },
     /// Replace a region's whole state, after saving the present one; needs --confirm REGION
     Restore {
+        /// The snapshot, with its sidecar beside it
         file: PathBuf,
         /// Accept a snapshot although none of its servers exists any more, as after rebuilding the cluster
         #[arg(long)]

@@ -80,6 +80,9 @@ impl Observation {
     }
 
     pub fn no_such_finding(&self, id: &str) -> String {
+        if id.len() < 4 {
+            return format!("{id:?} is too short for a finding's id; give at least four characters");
+        }
         format!("no finding has the id {id} now; it may have cleared{}", self.not_checked_note())
     }
 

@@ -127,8 +127,9 @@ impl<'a> CapacityReport<'a> {
     }
 
     fn table(&self, title: &str, rows: &[Row]) -> String {
-        let header = [title, "REGION", "NODES", "MHz RESERVED", "USED", "FREE", "MB RESERVED", "USED", "FREE"]
-            .map(str::to_owned);
+        let third = if rows.iter().any(|row| row.node.is_some()) { "STATUS" } else { "NODES" };
+        let header =
+            [title, "REGION", third, "MHz RESERVED", "USED", "FREE", "MB RESERVED", "USED", "FREE"].map(str::to_owned);
         let line = |row: &Row| {
             let [[cpu, cpu_used, cpu_free], [memory, memory_used, memory_free]] = Dimension::ALL.map(|each| {
                 let (reserved, total) = (row.booking.reserved.of(each), row.booking.total.of(each));

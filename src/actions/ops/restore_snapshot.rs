@@ -109,7 +109,12 @@ fn require_own(site: &SiteId, contents: &Contents, sidecar: Option<&Sidecar>, me
         let is_ours = sidecar.provider == site.provider.program()
             && sidecar.region == site.name
             && (sidecar.cluster == site.cluster || own > 0);
-        require!(is_ours, "the snapshot is of {}, not of {site} in cluster {}", sidecar.origin(), site.cluster);
+        require!(
+            is_ours,
+            "the snapshot is of {}, not of {site} in cluster {}; --cluster and --region choose where to restore",
+            sidecar.origin(),
+            site.cluster
+        );
     }
     // A server that was moved shows in two regions, so the count decides.
     let other = shared.iter().find(|(_, count)| **count > own || (**count == own && sidecar.is_none()));

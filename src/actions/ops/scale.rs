@@ -70,7 +70,7 @@ async fn plan(action: &Scale, runner: &ActionRunner, intent: &Intent) -> Result<
     let title = format!("scale {job}.{} from {} to {count}", group.name, group.count);
     let change = if count > group.count { "placed" } else { "stopped" };
     let mut impact = format!(
-        "{} are {change}, {count} remain, and the job gets a new version.{}",
+        "{} will be {change}, which makes {count}, and the job gets a new version.{}",
         count.abs_diff(group.count),
         side_effects_of_scaling(&spec, group)
     );

@@ -51,8 +51,11 @@ fn the_shipped_recorder_works_by_its_identity_and_its_history_outlasts_its_resta
     let why = console.run(&["why", "redis"]).out;
     assert!(why.contains("Earlier") && why.contains("service-missing for "), "{why}");
     let mut terminal = Terminal::open(&console, &["--no-record"], 120, 30);
-    terminal.press(":timeline\r/cleared service-missing\r").shows(&["cleared service-missing: cache"]).press("T");
-    terminal.shows(&["PAST"]).press(":timeline\r/confirmed service-missing\r").shows(&["confirmed service-missing"]);
+    terminal
+        .press(":timeline\r")
+        .shows(&["cleared service-missing: cache"])
+        .press("/service-missing: cache !cleared\r");
+    until("the finding's beginning alone", || !terminal.screen().contains("cleared service-missing"));
     terminal.press("T:incidents\r").shows(&["PAST", "WHY service-missing", "cache has 2 of 3 registrations"]);
 
     let narrow = token(
