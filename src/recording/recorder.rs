@@ -14,8 +14,10 @@ use crate::engine::{Engine, Event, Input};
 use crate::model::{Text, Time, seconds};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(900);
-/// Between two keyframes. Within these, one is written once the inputs since the last are as large as that was.
+/// Between two keyframes. Within these, one is written once the inputs since the last take as long to play as that to load.
 const KEYFRAME_SPACING: std::ops::Range<Duration> = seconds(30)..seconds(600);
+/// Inputs are played with every step between them, so a byte of them takes about this much longer than one of a keyframe.
+const INPUT_COST: usize = 4;
 const RETRY_AFTER: Duration = seconds(10);
 /// Steps that may wait for a slow disk.
 const QUEUED: usize = 600;
@@ -210,7 +212,8 @@ impl Writer {
         }
         let Some((file, _)) = &self.file else { return Ok(()) };
         let (before, chunk) = (file.metadata()?.len(), format::encode(entries, time)?);
-        self.until_keyframe = if opens { chunk.len() } else { self.until_keyframe.saturating_sub(chunk.len()) };
+        self.until_keyframe =
+            if opens { chunk.len() / INPUT_COST } else { self.until_keyframe.saturating_sub(chunk.len()) };
         // Half a chunk would only waste what little room there is.
         (&**file).write_all(&chunk).inspect_err(|_| drop(file.set_len(before)))
     }
