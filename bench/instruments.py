@@ -29,6 +29,8 @@ class Relay:
     def __init__(self, agent: Agent, round_trip: float = 0) -> None:
         self.agent, self.delay = agent, round_trip / 2
         self.requests = self.evidence_requests = self.probes = self.open = self.most_open = 0
+        # Simulated nodes hold no connection to the server, so only the relay can answer for them.
+        self.answers_probes = False
         self.url = ""
         threading.Thread(target=lambda: asyncio.run(self._listen()), daemon=True).start()
         wait_for(lambda: self.url)
@@ -44,17 +46,22 @@ class Relay:
         with contextlib.suppress(OSError):
             await asyncio.sleep(self.delay * 2)  # The handshake.
             upstream_reader, upstream_writer = await asyncio.open_connection(self.agent.ip, self.agent.port)
-            await asyncio.gather(self._copy(reader, upstream_writer), self._copy(upstream_reader, writer))
+            await asyncio.gather(self._copy(reader, upstream_writer, writer), self._copy(upstream_reader, writer))
         self.open -= 1
 
-    async def _copy(self, source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    async def _copy(
+        self, source: asyncio.StreamReader, sink: asyncio.StreamWriter, back: asyncio.StreamWriter | None = None
+    ) -> None:
         later = asyncio.get_running_loop().call_later
         with contextlib.suppress(OSError):
             while data := await source.read(1 << 18):
                 self.requests += data.startswith(b"GET /")
                 self.probes += data.startswith(b"GET /v1/client/stats")
                 self.evidence_requests += bool(re.match(rb"GET /v1/(client/(?!stats)|allocation/|job/[^/ ]+/versions)", data))
-                later(self.delay, lambda data=data: sink.is_closing() or sink.write(data))
+                if back and self.answers_probes and data.startswith(b"GET /v1/client/stats"):
+                    back.write(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 2\r\n\r\n{}")
+                else:
+                    later(self.delay, lambda data=data: sink.is_closing() or sink.write(data))
         later(self.delay, sink.close)
 
 

@@ -66,6 +66,7 @@ def start_churn(server: Agent, seconds: int) -> subprocess.Popen[str]:
 
 def headless(binary: str, server: Agent, planted: set[str]) -> None:
     relay = Relay(server)
+    relay.answers_probes = True
     command = [binary, "watch", "--address", relay.url, "-o", "json"]
     watch = subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
     lines: list[str] = []
