@@ -24,8 +24,7 @@ pub fn through_servers(world: &World, region: &Region, path: &[&str], parameters
         (["stats"], _) => {
             let is_full = region.nodes.iter().any(|each| Some(&each.id) == node && each.is_disk_full);
             let disk = json!({"Size": 80_000 * MIB, "Available": if is_full { 0 } else { 52_000 * MIB }, "InodesUsedPercent": 4});
-            let memory =
-                json!({"Total": 2048 * MIB, "Used": (600 + load) * MIB, "Available": (1448 - load) * MIB});
+            let memory = json!({"Total": 2048 * MIB, "Used": (600 + load) * MIB, "Available": (1448 - load) * MIB});
             Json(json!({"Uptime": 777_600, "CPUTicksConsumed": load * 50, "Memory": memory, "AllocDirStats": disk}))
                 .into_response()
         }
