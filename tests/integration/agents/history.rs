@@ -37,6 +37,8 @@ fn the_shipped_recorder_works_by_its_identity_and_its_history_outlasts_its_resta
     });
     let reader = token(&server, "reader", include_str!("../../../assets/nomad-read-only.hcl"));
     let console = Console::at(&server.url).with("NOMAD_TOKEN", &reader);
+    // A rewind is exact to about a second, so the finding has to last longer than that.
+    std::thread::sleep(std::time::Duration::from_secs(3));
     server.put(&format!("client/allocation/{lost}/restart"), &json!({}));
     until("the finding to clear", || !metrics().contains("nomadscope_findings{"));
     let report = || console.run(&["report", "--since", "1h", "--settle", "0s"]).out;
