@@ -27,7 +27,9 @@ LIGHT = ((252, 252, 250), (36, 40, 46), (196, 30, 40), (20, 124, 50), (150, 104,
 # A name, the keys that lead there from the screen before, and a text that shows that it is there.
 TOUR = [
     ("overview", "", "node-unreachable"),
-    ("finding", "/redis\r\r", "FINDING service-missing"),
+    ("cause", "/orders-web\r", "orders-db"),
+    *((tab, "\x1b\t" if tab == "jobs" else "\t", tab.upper()) for tab in ("jobs", "services", "nodes", "servers", "timeline")),
+    ("finding", "\t/redis\r\r", "FINDING service-missing"),
     ("allocation", "\r", "MiB"),
     ("logs", "qq\x1b@storefront\rl", "slow request"),
     ("versions", "qv", "Config.image"),
@@ -37,13 +39,22 @@ TOUR = [
     ("actions", "q/redis\rX", "(recommended)"),
     ("plan", "\r", "To go ahead"),
     ("outcome", "redis\r", "OUTCOME"),
-    *((view, f"q:{view}\r" if view == "audit" else f":{view}\r", view.upper()) for view in ("audit", "nodes", "servers")),
-    *((view, f":{view}\r", view.upper()) for view in ("allocations", "services", "events", "timeline")),
+    ("audit", "q:audit\r", "AUDIT"),
+    *((view, f":{view}\r", view.upper()) for view in ("allocations", "events", "deployments")),
     ("help", "?", "HELP"),
     ("storm", ":overview\r\x1b", "heartbeat-storm"),
     ("rewind", "[[", "PAST"),
 ]
-IN_README = ("overview", "logs", "plan")
+IN_README = ("overview", "jobs", "services", "nodes")
+# The page, its cause and the repair: the keys, a text that shows, and for how many seconds the frame stands.
+ANIMATION = [
+    ("", "CRIT orders-db", 3),
+    ("/breaks\r", "WARN us-c07 breaks", 5),
+    ("X", "(recommended)", 2),
+    ("\r\r", "To go ahead", 5),
+    ("us-c07", "us-c07", 1),
+    ("\r", "OUTCOME", 4),
+]
 
 
 class Demo:
@@ -87,10 +98,22 @@ class Demo:
         return image
 
 
+def animate(binary: str, size: list[int], path: Path) -> None:
+    demo, frames = Demo(binary, *size), []
+    try:
+        for keys, text, _ in ANIMATION:
+            demo.go(keys, text)
+            frames.append(demo.picture(DARK).quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE))
+    finally:
+        demo.process.terminate()
+        demo.process.wait()
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=[each[2] * 1000 for each in ANIMATION], loop=0)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
-    parser.add_argument("--size", default="120x30", help="columns x rows")
+    parser.add_argument("--size", default="140x38", help="columns x rows")
     parser.add_argument("--light", action="store_true", help="as on a light terminal")
     parser.add_argument("--all", type=Path, metavar="DIRECTORY", help="draw every screen of the tour, into this directory")
     options = parser.parse_args()
@@ -106,6 +129,8 @@ def main() -> None:
     finally:
         demo.process.terminate()
         demo.process.wait()
+    if not options.all:
+        animate(options.binary, [*map(int, options.size.split("x"))], directory / "repair.gif")
 
 
 if __name__ == "__main__":
