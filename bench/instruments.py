@@ -11,6 +11,7 @@ import re
 import select
 import struct
 import subprocess
+import tempfile
 import termios
 import threading
 import time
@@ -71,8 +72,10 @@ class Terminal:
         self.stream = pyte.ByteStream(self.screen)
         self.master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 45, 140, 0, 0))
-        self.started = time.perf_counter()
-        self.process = subprocess.Popen(command, stdin=slave, stdout=slave, env=ENVIRONMENT, start_new_session=True)
+        # A dashboard records, and reads what earlier ones recorded.
+        self.home = tempfile.TemporaryDirectory()
+        self.started, environment = time.perf_counter(), ENVIRONMENT | {"HOME": self.home.name}
+        self.process = subprocess.Popen(command, stdin=slave, stdout=slave, env=environment, start_new_session=True)
 
     def row(self, number: int) -> str:
         return "".join(self.screen.buffer[number][column].data for column in range(self.screen.columns))
@@ -99,6 +102,7 @@ class Terminal:
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
+        self.home.cleanup()
 
 
 def cpu_seconds(pid: int) -> float:
