@@ -30,8 +30,6 @@ class Relay:
     def __init__(self, agent: Agent, round_trip: float = 0) -> None:
         self.agent, self.delay = agent, round_trip / 2
         self.requests = self.evidence_requests = self.probes = self.open = self.most_open = 0
-        # Simulated nodes hold no connection to the server, so only the relay can answer for them.
-        self.answers_probes = False
         self.url = ""
         threading.Thread(target=lambda: asyncio.run(self._listen()), daemon=True).start()
         wait_for(lambda: self.url)
@@ -59,7 +57,8 @@ class Relay:
                 self.requests += data.startswith(b"GET /")
                 self.probes += data.startswith(b"GET /v1/client/stats")
                 self.evidence_requests += bool(re.match(rb"GET /v1/(client/(?!stats)|allocation/|job/[^/ ]+/versions)", data))
-                if back and self.answers_probes and data.startswith(b"GET /v1/client/stats"):
+                # Simulated nodes hold no connection to the server, so only the relay can answer for them.
+                if back and data.startswith(b"GET /v1/client/stats"):
                     back.write(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 2\r\n\r\n{}")
                 else:
                     later(self.delay, lambda data=data: sink.is_closing() or sink.write(data))

@@ -68,7 +68,6 @@ def start_churn(server: Agent, seconds: int) -> subprocess.Popen[str]:
 
 def headless(binary: str, server: Agent, planted: set[str]) -> None:
     relay = Relay(server)
-    relay.answers_probes = True
     command = [binary, "watch", "--address", relay.url, "-o", "json"]
     watch = subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
     lines: list[str] = []
@@ -226,7 +225,6 @@ def far_regions(binary: str, cache: Path) -> None:
             server.raw(f"agent/join?address={servers[0].ip}:4648", "PUT")
         wait_for(lambda: len(servers[0].get("regions")) == 10)
         relay = Relay(servers[0], round_trip=0.1)
-        relay.answers_probes = True
         terminal = stack.enter_context(contextlib.closing(Terminal([binary, "--address", relay.url])))
         for what, sign in (("leaders", "1/1 spare"), ("allocations", "/5000"), ("every registration", "live")):
             at = terminal.until(lambda sign=sign: all(sign in terminal.row(row) for row in range(4, 14)))
