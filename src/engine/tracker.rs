@@ -23,6 +23,13 @@ pub enum Transition {
     Cleared,
 }
 
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Logged {
+    Nothing,
+    Quote,
+    KnownCause,
+}
+
 #[derive(Clone)]
 struct Tracked {
     finding: Arc<Finding>,
@@ -36,7 +43,8 @@ struct Tracked {
     causes: Vec<Cause>,
     may_be_confirmed: bool,
     is_muted_with_cause: bool,
-    has_quoted_agent: bool,
+    /// The most that agents' logs have said so far.
+    logged: Logged,
     /// The rule's own diagnosis, where the finding's has an investigation added to it.
     reported: Option<Box<Diagnosis>>,
 }
@@ -196,12 +204,10 @@ impl Tracker {
             // An agent may take longer to log the cause than the finding takes to be confirmed.
             let samples_logs =
                 rules::named(&case.finding.rule).is_some_and(|rule| rule.investigates == Investigates::Agents);
-            if samples_logs
-                && !found.evidence.is_empty()
-                && !std::mem::replace(&mut case.has_quoted_agent, true)
-                && case.finding.is_confirmed()
-            {
-                self.opened.push(id.clone());
+            let logged = if found.reason.is_some() { Logged::KnownCause } else { Logged::Quote };
+            if samples_logs && !found.evidence.is_empty() && logged > case.logged {
+                case.logged = logged;
+                self.opened.extend(case.finding.is_confirmed().then(|| id.clone()));
             }
             case.add_investigation(found);
         }
@@ -286,7 +292,7 @@ impl Tracker {
         if known.is_none() || has_worsened || (is_repeat && finding.is_confirmed()) {
             self.opened.push(id.clone());
         }
-        let has_quoted_agent = known.as_ref().is_some_and(|case| case.has_quoted_agent);
+        let logged = known.as_ref().map_or(Logged::Nothing, |case| case.logged);
         let watched = known.filter(|case| case.finding.unverified_since.is_none());
         let mut case = Tracked {
             finding: Arc::new(finding),
@@ -305,7 +311,7 @@ impl Tracker {
             proofs_asked: watched.and_then(|case| case.proofs_asked).filter(|_| !only_keeps_open),
             causes,
             may_be_confirmed: !only_keeps_open,
-            has_quoted_agent,
+            logged,
             is_muted_with_cause,
         };
         if let Some(found) = investigation {

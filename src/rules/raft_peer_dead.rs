@@ -98,6 +98,7 @@ fn state_and_cure(cx: &Context, server: &Server, lag: u64) -> (String, String) {
 
 #[cfg(test)]
 mod tests {
+    use crate::engine::EngineEvent;
     use crate::model::{Leadership, Provider, ServerHealth, Severity};
     use crate::testing::TestCluster;
 
@@ -151,6 +152,22 @@ mod tests {
             evidence.iter().filter(|line| line.contains(" logs")).collect::<Vec<_>>(),
             ["east-2 logs, 2 times: raft: odd: n=1"]
         );
+    }
+
+    #[test]
+    fn a_cause_that_is_logged_after_another_quote_is_announced_too() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        cluster.health[2].healthy = false;
+        cluster.pass(14).events.clear();
+        for log in ["[ERROR] raft: odd", "[ERROR] raft: failed to append to logs: no space left on device"] {
+            cluster.agent_logs.insert("east-2", log);
+            cluster.pass(400);
+        }
+        let announced = cluster.events.iter().filter_map(|event| match event {
+            EngineEvent::Finding(_, finding) => Some(finding.diagnosis.evidence.concat().contains("no space")),
+            _ => None,
+        });
+        assert_eq!(announced.collect::<Vec<_>>(), [false, true]);
     }
 
     #[test]

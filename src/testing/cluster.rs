@@ -73,7 +73,7 @@ pub struct TestCluster {
     pub timing: (Duration, Duration),
     pub(super) with_consul: bool,
     pub index: u64,
-    pub(super) events: Vec<EngineEvent>,
+    pub events: Vec<EngineEvent>,
     pub recorder: Option<Recorder>,
 }
 
