@@ -6,7 +6,7 @@ pub mod keyboard;
 pub mod shell;
 
 use std::io;
-use std::io::stdout;
+use std::io::{BufWriter, Stdout, stdout};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,8 +18,8 @@ use crossterm::terminal::{
 };
 use crossterm::{cursor, execute};
 use futures_util::FutureExt;
+use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
-use ratatui::{DefaultTerminal, Terminal};
 use rustix::process::{Signal, getpid, kill_process};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
@@ -34,6 +34,8 @@ use crate::ui::Appearance;
 const PANICKED: i32 = 101;
 /// Between two frames that no key asked for.
 const SHORTEST_FRAME: Duration = Duration::from_millis(40);
+/// A frame goes out in one write. Standard output alone would send it a kilobyte at a time.
+const FRAME_BYTES: usize = 128 << 10;
 /// Clicks and the wheel alone. crossterm's own switch also reports every movement.
 const MOUSE: (&str, &str) = ("\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l");
 
@@ -51,11 +53,11 @@ fn leave_screen() {
 }
 
 /// A new terminal has no memory of the last frame, and so draws all of the next.
-fn take_screen(with_mouse: bool) -> io::Result<DefaultTerminal> {
+fn take_screen(with_mouse: bool) -> io::Result<Terminal<CrosstermBackend<BufWriter<Stdout>>>> {
     enable_raw_mode()?;
     let mouse = Print(if with_mouse { MOUSE.0 } else { "" });
     execute!(stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste, mouse)?;
-    Terminal::new(CrosstermBackend::new(stdout()))
+    Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, stdout())))
 }
 
 pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Output = ()>) -> io::Result<()> {
@@ -87,28 +89,28 @@ pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Outp
             asked_about = jobs;
         }
         let mut next = tokio::select! {
-                        () = &mut stopped => return Ok(()),
-                        stroke = keyboard.strokes.recv() => stroke,
-                        () = sleep(SHORTEST_FRAME).then(|()| handles.redraw.notified()) => None,
-                        Ok(()) = observations.changed() => {
-                        let observation = Arc::clone(&observations.borrow_and_update());
+            () = &mut stopped => return Ok(()),
+            stroke = keyboard.strokes.recv() => stroke,
+            Some(exec_session) = exec_requests.recv() => {
+                leave_screen();
+                tokio::select! {
+                    () = &mut stopped => return Ok(()),
+                    attached = self::shell::attach(exec_session, &mut keyboard) => attached?,
+                }
+                terminal = take_screen(appearance.mouse)?;
+                None
+            }
+            Ok(()) = observations.changed() => {
+                let observation = Arc::clone(&observations.borrow_and_update());
                 if let Some(signal) = bell.ring(&observation) {
-                execute!(stdout(), Print(signal))?;
+                    execute!(stdout(), Print(signal))?;
                 }
                 app.show(observation);
-                        None
-                        }
-                        () = sleep(SHORTEST_FRAME * 3), if app.is_playing() => None,
-        Some(exec_session) = exec_requests.recv() => {
-                        leave_screen();
-                        tokio::select! {
-                        () = &mut stopped => return Ok(()),
-                        attached = self::shell::attach(exec_session, &mut keyboard) => attached?,
-                        }
-                        terminal = take_screen(appearance.mouse)?;
-                        None
-                        }
-                        };
+                None
+            }
+            () = sleep(SHORTEST_FRAME).then(|()| handles.redraw.notified()) => None,
+            () = sleep(SHORTEST_FRAME * 3), if app.is_playing() => None,
+        };
         // Keys that have queued up share one frame.
         while let Some(stroke) = next {
             next = keyboard.strokes.try_recv().ok();
