@@ -112,9 +112,12 @@ impl Row for ServiceRow {
     fn collect(view: &View) -> Vec<Self> {
         let mut expected: HashMap<&SiteId, HashMap<Key, usize>> = HashMap::new();
         for cluster in &view.observation.clusters {
-            cluster.each_expected(|site, service, _, _| {
-                *expected.entry(&site.id).or_default().entry(service).or_default() += 1;
-            });
+            cluster.each_expected(
+                |_, _| true,
+                |site, service, _, _| {
+                    *expected.entry(&site.id).or_default().entry(service).or_default() += 1;
+                },
+            );
             for (site, service, count) in without_instances(cluster) {
                 expected.entry(&site.id).or_default().entry(service).or_insert(count);
             }

@@ -1,8 +1,10 @@
 //! A service: each instance that is registered, and each that should be.
 
+use std::collections::HashSet;
+
 use super::links;
 use crate::analysis::dependencies::ServiceGraph;
-use crate::model::{Allocation, Key, ObjectRef, Provider, Registration, Text, listed};
+use crate::model::{Allocation, Group, Key, ObjectRef, Provider, Registration, Text, listed};
 use crate::state::Site;
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
@@ -12,14 +14,19 @@ use crate::ui::widgets::theme::Tone;
 
 pub fn page(context: PageContext, service: &Key) -> Page {
     let (mut expected, mut absent) = (0, Vec::new());
-    context.cluster.each_expected(|site, key, owner, found| {
+    let instances = context.site.registry.instances(service);
+    let owners: HashSet<&Text> = instances.iter().filter_map(|entry| entry.allocation.as_ref()).collect();
+    let is_concerned = |region: &Site, allocation: &Allocation| {
+        let declares = |group: &Group| group.services.iter().any(|declared| declared.name == service.name);
+        owners.contains(&allocation.id) || region.workload.group_of(allocation).is_some_and(declares)
+    };
+    context.cluster.each_expected(is_concerned, |site, key, owner, found| {
         if site.id == context.site.id && key == *service {
             expected += 1;
             absent.extend((!found).then_some(owner));
         }
     });
     absent.sort_by_key(|(_, allocation)| &allocation.name);
-    let instances = context.site.registry.instances(service);
     let mut page = context.page("SERVICE", service);
     page.fact("Provider", context.site.id.provider);
     page.fact(
