@@ -194,6 +194,28 @@ fn a_large_table_in_a_paused_replay_is_rebuilt_without_another_key() {
 }
 
 #[test]
+fn enter_opens_what_was_typed_although_the_rows_of_a_large_cluster_come_later() {
+    let mut console = Console::new(TestCluster::with_job(Provider::Nomad, 2100).pass(1), 120, 24);
+    console.press("@node-3\n");
+    console.once("NODE node-3");
+    console.press(":allocations\n/00002098\n\n");
+    console.once("ALLOCATION shop.app[2098]");
+}
+
+#[test]
+fn a_storm_whose_rows_have_yet_to_come_does_not_read_as_a_quiet_day() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 300);
+    let mut console = Console::new(cluster.pass(5), 80, 24);
+    assert!(console.screen().contains("Nothing is wrong"));
+    cluster.registrations.clear();
+    console.app.show(Arc::new(cluster.pass(30).observation()));
+    assert!(console.app.view().has_many_findings());
+    let screen = console.screen();
+    assert!(screen.contains("Reading the cluster…") && !screen.contains("Nothing is"), "{screen}");
+    console.once("service-missing");
+}
+
+#[test]
 fn only_control_c_quits() {
     let mut console = Console::new(&incident(), 80, 24);
     let mut press = |modifiers| console.app.handle(&TerminalEvent::Key(KeyEvent::new(KeyCode::Char('c'), modifiers)));

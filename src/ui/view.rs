@@ -8,7 +8,7 @@ use crate::engine::Observation;
 use crate::model::{ObjectRef, SiteId, Text};
 use crate::state::{Cluster, Site};
 
-/// In allocations, registrations or rows.
+/// In allocations, jobs, registrations or rows.
 pub const LARGE: usize = 2000;
 
 /// What a screen shows: a moment, in one site or in all.
@@ -30,11 +30,17 @@ impl View {
     pub fn filter(&self) -> ViewFilter {
         (self.scope.clone(), self.namespace.clone())
     }
+
     /// Going through all of it would take longer than a key may wait.
     pub fn is_large(&self) -> bool {
+        let rows = |Site { workload, registry, .. }: &Site| {
+            workload.allocations.len().max(workload.jobs.len()).max(registry.len())
+        };
+        self.has_many_findings() || self.sites().map(|(_, site)| rows(site)).sum::<usize>() > LARGE
+    }
+
+    pub fn has_many_findings(&self) -> bool {
         self.observation.findings.len() > LARGE / 10
-            || self.sites().map(|(_, site)| site.workload.allocations.len().max(site.registry.len())).sum::<usize>()
-                > LARGE
     }
 
     pub fn covers(&self, site: &SiteId) -> bool {

@@ -250,11 +250,14 @@ impl App {
             (Typed::Editing, question) => self.overlay = Some(Overlay::Asking(question, prompt)),
             (Typed::Entered, Question::GoTo) => return self.go_to(prompt.text().trim()),
             (Typed::Entered, Question::Mute(finding)) => return self.mute(&finding, prompt.text()),
-            (_, Question::Jump) => {
-                let chosen = self.top().selection().filter(|_| typed == Typed::Entered);
+            (Typed::Entered, Question::Jump) => {
+                let view = self.view();
+                self.top().wait_for_rows(&view);
+                let chosen = self.top().selection();
                 self.navigation.back();
                 self.apply(Effect::Open(chosen?));
             }
+            (_, Question::Jump) => self.navigation.back(),
             _ => {}
         }
         None

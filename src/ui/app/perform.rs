@@ -21,6 +21,9 @@ impl App {
     pub fn perform(&mut self, command: Command) -> Option<Request> {
         let view = self.view();
         self.top().refresh(&view);
+        if command == Command::Open {
+            self.top().wait_for_rows(&view);
+        }
         let is_offered = self.top().commands().contains(&command);
         match command {
             _ if view.is_past && command.needs_the_present() => {

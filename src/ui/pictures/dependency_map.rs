@@ -13,7 +13,9 @@ use crate::ui::widgets::rows::{Canvas, Picture};
 use crate::ui::widgets::theme::Tone;
 
 pub const PICTURE: Picture =
-    Picture { title: "DEPENDENCIES", legend: "─▸ needs  ═▸ needs one that is short", draw };
+    Picture {
+        title: "DEPENDENCIES", legend: "─▸ needs  ═▸ needs one that is short", marks_selection: false, draw
+    };
 
 const DEEPEST: usize = 6;
 const MOST_LINES: usize = 200;

@@ -13,8 +13,12 @@ use crate::ui::widgets::fit;
 use crate::ui::widgets::rows::{Canvas, Picture};
 use crate::ui::widgets::theme::Tone;
 
-pub const PICTURE: Picture =
-    Picture { title: "LANES", legend: "• info  ▲ warning  ✗ critical  T rewinds to the cursor", draw };
+pub const PICTURE: Picture = Picture {
+    title: "LANES",
+    legend: "• info  ▲ warning  ✗ critical  T rewinds to the cursor",
+    marks_selection: true,
+    draw,
+};
 
 /// The shortest of these that holds the selection and the last hour's trouble is shown.
 const SPANS: [Duration; 5] = [seconds(300), seconds(900), seconds(3600), seconds(6 * 3600), seconds(86_400)];

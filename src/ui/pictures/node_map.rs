@@ -11,8 +11,12 @@ use crate::ui::widgets::rows::{Canvas, Picture};
 use crate::ui::widgets::theme::Tone;
 use crate::ui::widgets::{fit, gauges};
 
-pub const PICTURE: Picture =
-    Picture { title: "MAP", legend: "■ ready  □ takes no work  ! finding  ? silent  ✗ down", draw };
+pub const PICTURE: Picture = Picture {
+    title: "MAP",
+    legend: "■ ready  □ takes no work  ! finding  ? silent  ✗ down",
+    marks_selection: true,
+    draw,
+};
 
 const LONGEST_LABEL: usize = 28;
 const SIGNS: [(&str, Tone); 5] =

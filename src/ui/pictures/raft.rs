@@ -10,8 +10,12 @@ use crate::ui::widgets::fit;
 use crate::ui::widgets::rows::{Canvas, Picture};
 use crate::ui::widgets::theme::Tone;
 
-pub const PICTURE: Picture =
-    Picture { title: "RAFT", legend: "★ leader  ● voter  ○ no vote  ✗ unhealthy  ? unknown", draw };
+pub const PICTURE: Picture = Picture {
+    title: "RAFT",
+    legend: "★ leader  ● voter  ○ no vote  ✗ unhealthy  ? unknown",
+    marks_selection: false,
+    draw,
+};
 
 fn sign(site: &Site, server: &Server, now: Time) -> (&'static str, Tone) {
     let health = server.health.as_ref().filter(|_| site.require_current(&[Source::Autopilot], now).is_ok());

@@ -7,7 +7,7 @@ use super::list::{Origin, list_route};
 use super::route::Route;
 use crate::model::{ObjectRef, Text, Time};
 use crate::state::StreamEvent;
-use crate::ui::view::{Target, View};
+use crate::ui::view::{LARGE, Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
@@ -37,6 +37,10 @@ impl Row for EventRow {
         column("STATE", 0, |row, _| Cell::text(&row.event.state)),
         column("DETAIL", 2, |row, _| Cell::text(&row.event.detail)),
     ];
+
+    fn is_large(view: &View) -> bool {
+        view.sites().flat_map(|(_, site)| site.recent_events.newest_first()).nth(LARGE).is_some()
+    }
 
     fn collect(view: &View) -> Vec<Self> {
         let mut rows = Origin::rows(

@@ -84,7 +84,6 @@ fn entries(site: &Site) -> Vec<Entry> {
 impl Row for JumpRow {
     const TITLE: &str = "JUMP";
     const FUZZY: bool = true;
-    const IS_NEEDED_AT_ONCE: bool = true;
     const PREVIEW_FROM: u16 = 160;
     const COLUMNS: &[Column<Self>] = &[
         column("NAME", 0, |Self(_, each), _| Cell::text(&each.name)),

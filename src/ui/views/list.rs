@@ -72,14 +72,14 @@ impl<R: Row> List<R> {
 
     /// Takes its rows from the top, and returns what is left.
     fn draw_picture(&mut self, frame: &mut Frame, area: Rect, view: &View) -> Rect {
-        let Some(Picture { title, legend, draw }) = R::PICTURE else { return area };
+        let Some(Picture { title, legend, marks_selection, draw }) = R::PICTURE else { return area };
         let (all, frame_rows) = (usize::from(area.height), panel_rows(frame));
         let rows = if self.is_picture_large { all.saturating_sub(frame_rows + 2) } else { all * PICTURE_PERCENT / 100 };
         let canvas = Canvas {
             width: area.width.saturating_sub(panel_columns(frame) + 2).into(),
             height: rows.saturating_sub(frame_rows),
-            target: self.selection(),
-            time: self.time(),
+            target: self.selection().filter(|_| marks_selection),
+            time: self.time().filter(|_| marks_selection),
         };
         let height = canvas.height;
         if let Some(picture) = self.drawing.update(view, canvas, draw) {
@@ -112,6 +112,10 @@ pub fn caveat(view: &View) -> Option<String> {
 impl<R: Row> Screen for List<R> {
     fn refresh(&mut self, view: &View) {
         self.table.refresh(view);
+    }
+
+    fn wait_for_rows(&mut self, view: &View) {
+        self.table.wait_for_rows(view);
     }
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {

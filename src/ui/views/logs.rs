@@ -18,7 +18,7 @@ use crate::ui::handles::Handles;
 use crate::ui::targets;
 use crate::ui::view::{Target, View};
 use crate::ui::views::screen::Screen;
-use crate::ui::widgets::refresh::Refresh;
+use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::scroll::Scroll;
 use crate::ui::widgets::theme::Tone;
 use crate::ui::widgets::{lines, section};
@@ -38,7 +38,7 @@ pub struct Logs {
     follower: Follower,
     handles: Handles,
     scroll: Scroll,
-    refresh: Refresh,
+    choosing: Derived<Target, Vec<LogFeed>>,
     left_out: usize,
 }
 
@@ -53,7 +53,7 @@ impl Logs {
             follower: Follower::new(handles.runner.connections.clone(), Arc::clone(&handles.redraw)),
             handles: handles.clone(),
             scroll: Scroll::following(),
-            refresh: Refresh::default(),
+            choosing: Derived::default(),
             left_out: 0,
         })
     }
@@ -104,7 +104,9 @@ fn feeds(target: &Target, observation: &Observation, switched: usize) -> Vec<Log
 
 impl Screen for Logs {
     fn refresh(&mut self, view: &View) {
-        if let Some(mut feeds) = self.refresh.when_due(view, || feeds(&self.target, &view.observation, self.switched)) {
+        let switched = self.switched;
+        let choose = move |view: &View, target: &Target| feeds(target, &view.observation, switched);
+        if let Some(mut feeds) = self.choosing.update(view, self.target.clone(), choose) {
             self.left_out = feeds.drain(MOST_STREAMS.min(feeds.len())..).len();
             self.follower.follow(&feeds);
         }
@@ -137,7 +139,7 @@ impl Screen for Logs {
 
     fn hide(&mut self) {
         self.follower = Follower::new(self.handles.runner.connections.clone(), Arc::clone(&self.handles.redraw));
-        self.refresh = Refresh::default();
+        self.choosing = Derived::default();
     }
 
     fn name(&self) -> String {

@@ -12,6 +12,7 @@ use crate::state::{Freshness, Site};
 use crate::ui::pictures::raft;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::grid::Grid;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
@@ -90,7 +91,6 @@ impl SiteRow {
 impl Row for SiteRow {
     const TITLE: &str = "REGIONS";
     const PREVIEW_FROM: u16 = 160;
-    const IS_NEEDED_AT_ONCE: bool = true;
     const COLUMNS: &[Column<Self>] = &[
         column("#", 0, |row, _| Cell::number(row.number).toned(Tone::Accent)),
         column("REGION", 0, |row, observation| Cell::text(observation.label(&row.site.id)).toned(Tone::Strong)),
@@ -129,6 +129,10 @@ impl Row for SiteRow {
         }),
     ];
 
+    fn is_large(_: &View) -> bool {
+        false
+    }
+
     fn collect(view: &View) -> Vec<Self> {
         let numbered = (1..).zip(view.observation.sites()).filter(|(_, (_, site))| view.covers(&site.id));
         numbered.map(|(number, (_, site))| Self { number, site: site.clone() }).collect()
@@ -139,13 +143,37 @@ impl Row for SiteRow {
     }
 }
 
-/// Takes up to a third of the rows, from the top, and returns what is left. Quiet regions give way first.
-pub fn draw(frame: &mut Frame, area: Rect, view: &View) -> Rect {
+/// The regions above the incidents.
+#[derive(Default)]
+pub struct Panel {
+    building: Derived<(u16, usize), Vec<Line<'static>>>,
+    lines: Vec<Line<'static>>,
+}
+
+impl Panel {
+    /// Takes up to a third of the rows, from the top, and returns what is left.
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) -> Rect {
+        let size = (area.width.saturating_sub(panel_columns(frame)), (usize::from(area.height) / 3).max(3) - 1);
+        if let Some(built) = self.building.update(view, size, |view, (width, room)| build(view, *width, *room)) {
+            self.lines = built;
+        }
+        if self.lines.is_empty() {
+            return area;
+        }
+        let is_framed = panel_rows(frame) > 1;
+        let (own, rest) = split_top(area, self.lines.len() + if is_framed { 2 } else { 0 });
+        let body = if is_framed { panel(frame, own, "REGIONS", Tone::Accent, "") } else { own };
+        lines(frame, body, self.lines.iter().cloned());
+        rest
+    }
+}
+
+/// A header and at most `room` rows. Quiet regions give way first.
+fn build(view: &View, width: u16, room: usize) -> Vec<Line<'static>> {
     let mut rows = SiteRow::collect(view);
     if rows.is_empty() {
-        return area;
+        return Vec::new();
     }
-    let room = (usize::from(area.height) / 3).max(3) - 1;
     let mut more = None;
     if rows.len() > room {
         rows.sort_by_cached_key(|row| !row.is_troubled(&view.observation));
@@ -158,12 +186,6 @@ pub fn draw(frame: &mut Frame, area: Rect, view: &View) -> Rect {
     let headings: Vec<_> = SiteRow::COLUMNS.iter().map(|column| column.heading).collect();
     let cells = |row: &SiteRow| SiteRow::COLUMNS.iter().map(|column| (column.cell)(row, &view.observation)).collect();
     let cells: Vec<Vec<Cell>> = rows.iter().map(cells).collect();
-    let grid = Grid::new(&headings, &cells, area.width.saturating_sub(panel_columns(frame)), view.observation.now);
-    let text: Vec<_> =
-        [grid.header(&headings)].into_iter().chain(cells.iter().map(|row| grid.row(row, false))).chain(more).collect();
-    let is_framed = panel_rows(frame) > 1;
-    let (own, rest) = split_top(area, text.len() + if is_framed { 2 } else { 0 });
-    let body = if is_framed { panel(frame, own, "REGIONS", Tone::Accent, "") } else { own };
-    lines(frame, body, text);
-    rest
+    let grid = Grid::new(&headings, &cells, width, view.observation.now);
+    [grid.header(&headings)].into_iter().chain(cells.iter().map(|row| grid.row(row, false))).chain(more).collect()
 }

@@ -29,6 +29,9 @@ pub trait Screen {
     /// Brings what it derives from the observation up to date. Called before `draw` and before any command.
     fn refresh(&mut self, _view: &View) {}
 
+    /// For a key that acts on the selection, when the rows of a large table have yet to come.
+    fn wait_for_rows(&mut self, _view: &View) {}
+
     /// `area` may be any part of the window, so that a screen can be one pane among several.
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View);
 

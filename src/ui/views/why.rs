@@ -10,15 +10,15 @@ use crate::ui::commands::Command;
 use crate::ui::view::{Target, View};
 use crate::ui::views::screen::{Effect, Screen};
 use crate::ui::widgets::cell::Cell;
+use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::page::Page;
-use crate::ui::widgets::refresh::Refresh;
 use crate::ui::widgets::theme::Tone;
 use crate::why::{Answer, TargetHealth};
 
 pub struct Why {
     target: Target,
     pager: Pager,
-    refresh: Refresh,
+    answering: Derived<Target, Option<Answer>>,
     jobs: Vec<(SiteId, Key)>,
     /// The finding at the end of the chain, which is what to act on.
     cause: Option<Target>,
@@ -26,7 +26,13 @@ pub struct Why {
 
 impl Why {
     pub fn new(target: Target) -> Self {
-        Self { target, pager: Pager::default(), refresh: Refresh::default(), jobs: Vec::new(), cause: None }
+        Self {
+            target,
+            pager: Pager::of(Page::titled("WHY")),
+            answering: Derived::default(),
+            jobs: Vec::new(),
+            cause: None,
+        }
     }
 }
 
@@ -77,8 +83,8 @@ fn page(answer: Option<&Answer>, view: &View) -> Page {
 
 impl Screen for Why {
     fn refresh(&mut self, view: &View) {
-        let Target { site, object } = &self.target;
-        if let Some(answer) = self.refresh.when_due(view, || Answer::about(&view.observation, site, object)) {
+        let ask = |view: &View, Target { site, object }: &Target| Answer::about(&view.observation, site, object);
+        if let Some(answer) = self.answering.update(view, self.target.clone(), ask) {
             let root = answer.as_ref().and_then(|answer| answer.chain.findings.last());
             self.cause = root.map(|finding| Target::new(&finding.site, ObjectRef::Finding(finding.id.clone())));
             self.jobs = answer.as_ref().map(Answer::jobs).unwrap_or_default();

@@ -7,7 +7,6 @@ pub mod gauges;
 pub mod grid;
 pub mod page;
 pub mod prompt;
-pub mod refresh;
 pub mod rows;
 pub mod scroll;
 pub mod sparks;

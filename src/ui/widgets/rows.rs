@@ -1,14 +1,20 @@
 //! What a table's rows are, and all of them made ready for filtering at the speed of typing.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
+use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::text::Line;
 
 use super::cell::Cell;
 use super::grid::Heading;
 use crate::engine::Observation;
 use crate::model::{Text, Time};
-use crate::ui::view::{Target, View};
+use crate::ui::view::{Target, View, ViewFilter};
+
+/// The age up to which rows are searched again, and not collected anew.
+const RECENT: Duration = Duration::from_secs(2);
 
 pub struct Column<R> {
     pub heading: Heading<'static>,
@@ -24,6 +30,8 @@ pub const fn column<R>(title: &'static str, spare: u8, cell: fn(&R, &Observation
 pub struct Picture {
     pub title: &'static str,
     pub legend: &'static str,
+    /// Otherwise it is not drawn anew when the cursor moves.
+    pub marks_selection: bool,
     /// With no lines it is left out.
     pub draw: fn(&View, &Canvas) -> Vec<Line<'static>>,
 }
@@ -37,7 +45,7 @@ pub struct Canvas {
     pub time: Option<Time>,
 }
 
-pub trait Row: Sized + Send + 'static {
+pub trait Row: Sized + Send + Sync + 'static {
     const TITLE: &'static str;
     const COLUMNS: &'static [Column<Self>];
 
@@ -46,8 +54,12 @@ pub trait Row: Sized + Send + 'static {
     const PICTURE: Option<Picture> = None;
     /// The width of window from which a preview stands beside the table.
     const PREVIEW_FROM: u16 = 120;
-    /// Otherwise a large cluster's rows come a moment after the first frame.
-    const IS_NEEDED_AT_ONCE: bool = false;
+
+    /// Whether the rows are collected on another thread, and so come a moment after the first frame.
+    fn is_large(view: &View) -> bool {
+        view.is_large()
+    }
+
     /// In the order to show when none is chosen, which puts trouble first.
     fn collect(view: &View) -> Vec<Self>;
 
@@ -75,14 +87,8 @@ pub struct Rows<R> {
     /// Every row's text in lower case, end to end, and where each ends.
     text: String,
     ends: Vec<usize>,
-    /// The column by which they are ordered.
-    pub sort: Option<usize>,
-}
-
-impl<R> Default for Rows<R> {
-    fn default() -> Self {
-        Self { items: Vec::new(), text: String::new(), ends: Vec::new(), sort: None }
-    }
+    filter: ViewFilter,
+    at: Time,
 }
 
 impl<R: Row> Rows<R> {
@@ -102,7 +108,12 @@ impl<R: Row> Rows<R> {
             }
             ends.push(text.len());
         }
-        Self { items: rows, text, ends, sort }
+        Self { items: rows, text, ends, filter: view.filter(), at: view.observation.now }
+    }
+
+    /// Whether they are of the same part of the cluster, and of about the same moment.
+    pub fn fit(&self, view: &View) -> bool {
+        self.filter == view.filter() && (self.at..self.at + RECENT).contains(&view.observation.now)
     }
 
     pub fn len(&self) -> usize {
@@ -113,36 +124,35 @@ impl<R: Row> Rows<R> {
         self.items.get(position)
     }
 
+    fn texts(&self) -> impl Iterator<Item = (usize, &str)> {
+        let spans = std::iter::once(&0).chain(&self.ends).zip(&self.ends);
+        spans.map(|(start, end)| &self.text[*start..*end]).enumerate()
+    }
+
     /// The positions of the rows that have every word, and none of those with a `!` in front.
     pub fn matching(&self, filter: &str) -> Vec<usize> {
         let filter = filter.to_lowercase();
-        let spans = std::iter::once(&0).chain(&self.ends).zip(&self.ends);
-        if R::FUZZY && !filter.is_empty() {
-            return best_first(&filter, spans.map(|(start, end)| &self.text[*start..*end]));
-        }
         let words =
             filter.split_whitespace().map(|word| word.strip_prefix('!').map_or((word, true), |word| (word, false)));
         let words: Vec<_> = words
             .filter(|(word, _)| !word.is_empty())
             .map(|(word, wanted)| (memchr::memmem::Finder::new(word), wanted))
             .collect();
-        let passes = |text: &[u8]| words.iter().all(|(word, wanted)| word.find(text).is_some() == *wanted);
-        spans
-            .enumerate()
-            .filter(|(_, (start, end))| passes(&self.text.as_bytes()[**start..**end]))
-            .map(|(position, _)| position)
-            .collect()
+        let passes = |text: &str| words.iter().all(|(word, wanted)| word.find(text.as_bytes()).is_some() == *wanted);
+        self.texts().filter(|(_, text)| passes(text)).map(|(position, _)| position).collect()
     }
-}
 
-fn best_first<'a>(filter: &str, texts: impl Iterator<Item = &'a str>) -> Vec<usize> {
-    use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
-
-    let pattern = Pattern::parse(filter, CaseMatching::Ignore, Normalization::Smart);
-    let (mut matcher, mut buffer) = (nucleo_matcher::Matcher::default(), Vec::new());
-    let mut score = |text| pattern.score(nucleo_matcher::Utf32Str::new(text, &mut buffer), &mut matcher);
-    let mut scored: Vec<_> =
-        texts.enumerate().filter_map(|(position, text)| Some((Reverse(score(text)?), position))).collect();
-    scored.sort_unstable();
-    scored.into_iter().map(|(_, position)| position).collect()
+    /// The positions of the rows that have the words, with gaps in them or not.
+    pub fn best_first(&self, search: &str) -> Vec<usize> {
+        if search.is_empty() {
+            return (0..self.len()).collect();
+        }
+        let pattern = Pattern::parse(&search.to_lowercase(), CaseMatching::Ignore, Normalization::Smart);
+        let (mut matcher, mut buffer) = (Matcher::default(), Vec::new());
+        let mut score = |text| pattern.score(Utf32Str::new(text, &mut buffer), &mut matcher);
+        let mut scored: Vec<_> =
+            self.texts().filter_map(|(position, text)| Some((Reverse(score(text)?), position))).collect();
+        scored.sort_unstable();
+        scored.into_iter().map(|(_, position)| position).collect()
+    }
 }

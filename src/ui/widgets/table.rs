@@ -1,33 +1,39 @@
 //! The one table: filtered, sorted, and with a selection that stays on its object while rows move.
 
-use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use super::cell::Cell;
+use super::derived::{Derived, in_background};
 use super::grid::{Grid, Heading, fit_spans, selectable};
 use super::lines;
-use super::refresh::Refresh;
 use super::rows::{Column, Row, Rows};
-use crate::engine::Observation;
 use crate::ui::commands::Command;
-use crate::ui::view::{LARGE, Target, View, ViewFilter};
+use crate::ui::view::{LARGE, Target, View};
 
-/// A large table is rebuilt on another thread, and less often, so that no key waits for it.
-const LARGE_REBUILD_EVERY: Duration = Duration::from_secs(2);
+/// The column to sort by and the words of a fuzzy search. In a large table, neither can be done between two frames.
+#[derive(Clone, PartialEq)]
+struct Order {
+    sort: Option<usize>,
+    search: String,
+}
+
+struct Built<R> {
+    rows: Arc<Rows<R>>,
+    order: Order,
+    /// Positions in `rows`, the best match of the search first.
+    ranked: Vec<usize>,
+}
 
 pub struct Table<R> {
-    rows: Rows<R>,
-    /// Positions in `rows` that pass the filter, in the order shown.
+    /// `None` until the first rows are there.
+    built: Option<Built<R>>,
+    building: Derived<Order, Built<R>>,
+    /// Positions in the rows that pass the filter, in the order shown.
     shown: Vec<usize>,
-    refresh: Refresh,
-    rebuilding: Option<Receiver<Rows<R>>>,
-    /// When the last rebuild began, with which filter and order, and from which observation.
-    rebuilt: Option<(Instant, ViewFilter, Weak<Observation>)>,
     /// Where the rows are drawn, and how many lines each takes.
     body: Rect,
     row_height: u16,
@@ -45,24 +51,20 @@ pub struct Table<R> {
 
 impl<R> Default for Table<R> {
     fn default() -> Self {
-        let (rows, shown, refresh, rebuilding, rebuilt, filter, sort, reversed, marks) = Default::default();
-        let (cursor, steered, top, page) = (0, false, 0, 1);
         Self {
-            rows,
-            shown,
-            refresh,
-            rebuilding,
-            rebuilt,
-            filter,
-            sort,
-            reversed,
-            cursor,
-            steered,
-            top,
-            page,
-            marks,
+            built: None,
+            building: Derived::default(),
+            shown: Vec::new(),
             body: Rect::default(),
             row_height: 1,
+            filter: String::new(),
+            sort: None,
+            reversed: false,
+            cursor: 0,
+            steered: false,
+            top: 0,
+            page: 1,
+            marks: Vec::new(),
         }
     }
 }
@@ -72,16 +74,20 @@ impl<R: Row> Table<R> {
         self.shown.len()
     }
 
+    fn row(&self, position: usize) -> Option<&R> {
+        self.built.as_ref()?.rows.get(position)
+    }
+
     fn in_order(&self) -> impl Iterator<Item = &R> {
-        self.shown.iter().filter_map(|position| self.rows.get(*position))
+        self.shown.iter().filter_map(|position| self.row(*position))
     }
 
     pub fn selected(&self) -> Option<&R> {
-        self.rows.get(*self.shown.get(self.cursor)?)
+        self.row(*self.shown.get(self.cursor)?)
     }
 
     pub fn visible(&self) -> impl Iterator<Item = &R> {
-        self.shown.iter().skip(self.top).take(self.page).filter_map(|position| self.rows.get(*position))
+        self.shown.iter().skip(self.top).take(self.page).filter_map(|position| self.row(*position))
     }
 
     /// In the order of marking. A row that has gone, or that the filter hides, does not count.
@@ -90,7 +96,7 @@ impl<R: Row> Table<R> {
     }
 
     pub fn is_loading(&self) -> bool {
-        self.rows.len() == 0 && self.rebuilding.is_some()
+        self.built.is_none()
     }
 
     pub fn is_filtered(&self) -> bool {
@@ -99,9 +105,14 @@ impl<R: Row> Table<R> {
 
     /// `12`, or `3 of 12 /web`.
     pub fn count(&self) -> String {
-        let filter =
-            if self.is_filtered() { format!(" of {} /{}", self.rows.len(), self.filter) } else { String::new() };
-        format!("{}{filter}{}", self.len(), if self.rows.sort == self.sort { "" } else { " sorting…" })
+        let Some(Built { rows, order, .. }) = &self.built else { return String::new() };
+        let filter = if self.is_filtered() { format!(" of {} /{}", rows.len(), self.filter) } else { String::new() };
+        let under_way = match self.order() {
+            wanted if wanted.sort != order.sort => " sorting…",
+            wanted if wanted.search != order.search => " searching…",
+            _ => "",
+        };
+        format!("{}{filter}{under_way}", self.len())
     }
 
     /// Returns whether that changed anything.
@@ -122,7 +133,7 @@ impl<R: Row> Table<R> {
             }
             Command::Sort => {
                 self.sort = Some(self.sort.map_or(0, |column| column + 1)).filter(|next| *next < R::COLUMNS.len());
-                (self.refresh, self.steered) = (Refresh::default(), false);
+                self.steered = false;
             }
             Command::Reverse => {
                 (self.reversed, self.steered) = (!self.reversed, false);
@@ -160,49 +171,48 @@ impl<R: Row> Table<R> {
         };
         std::iter::once(headings).chain(self.in_order().map(line)).collect()
     }
-    pub fn refresh(&mut self, view: &View) {
-        if let Some(rows) = self.rebuilding.as_ref().and_then(|rebuilding| rebuilding.try_recv().ok()) {
-            self.rebuilding = None;
-            let old = self.adopt(rows);
-            std::thread::spawn(move || drop(old));
-        }
-        let sort = self.sort;
-        let same_view = self.rebuilt.as_ref().filter(|(_, filter, _)| *filter == view.filter());
-        let is_large =
-            if R::IS_NEEDED_AT_ONCE { self.rows.len() > LARGE && same_view.is_some() } else { view.is_large() };
-        if is_large {
-            // A paused replay draws no further frame, so there the rebuild cannot be put off.
-            let may_wait = same_view.is_some_and(|(at, _, built_from)| {
-                built_from.ptr_eq(&Arc::downgrade(&view.observation))
-                    || (!view.is_past && at.elapsed() < LARGE_REBUILD_EVERY)
-            });
-            if self.rebuilding.is_some() || (self.rows.sort == sort && may_wait) {
-                return;
-            }
-            let ((sender, receiver), view) = (channel(), view.clone());
-            self.rebuilding = Some(receiver);
-            std::thread::spawn(move || {
-                let _ = sender.send(Rows::prepare(&view, sort));
-                view.redraw.notify_one();
-            });
-        } else {
-            let Some(rows) = self.refresh.when_due(view, || Rows::prepare(view, sort)) else { return };
-            self.rebuilding = None;
-            self.adopt(rows);
-        }
-        self.rebuilt = Some((Instant::now(), view.filter(), Arc::downgrade(&view.observation)));
+
+    fn order(&self) -> Order {
+        Order { sort: self.sort, search: if R::FUZZY { self.filter.clone() } else { String::new() } }
     }
 
-    /// Returns the rows that it had.
-    fn adopt(&mut self, rows: Rows<R>) -> Rows<R> {
+    pub fn refresh(&mut self, view: &View) {
+        let (order, is_large) = (self.order(), R::is_large(view));
+        // Each letter of a search ranks the rows that are there, and does not wait for new ones.
+        let reused = self.built.as_ref().filter(|last| {
+            is_large && last.order.search != order.search && last.order.sort == order.sort && last.rows.fit(view)
+        });
+        let reused = reused.map(|last| Arc::clone(&last.rows));
+        let build = move |view: &View, order: &Order| {
+            let rows = reused.unwrap_or_else(|| Arc::new(Rows::prepare(view, order.sort)));
+            Built { ranked: rows.best_first(&order.search), rows, order: order.clone() }
+        };
+        if let Some(built) = self.building.update_with_size(view, is_large, order, build) {
+            self.adopt(built);
+        }
+    }
+
+    /// Blocks until the rows are in the order that was asked for.
+    pub fn wait_for_rows(&mut self, view: &View) {
+        while self.built.as_ref().is_none_or(|built| built.order != self.order()) {
+            self.refresh(view);
+            let Some(built) = self.building.wait() else { return };
+            self.adopt(built);
+        }
+    }
+
+    fn adopt(&mut self, built: Built<R>) {
         let selected = self.shown.get(self.cursor).copied().filter(|_| self.steered);
-        let old = std::mem::replace(&mut self.rows, rows);
-        self.arrange(selected.and_then(|position| old.get(position)));
-        old
+        let old = self.built.replace(built);
+        self.arrange(selected.and_then(|position| old.as_ref()?.rows.get(position)));
+        if old.as_ref().is_some_and(|old| old.rows.len() > LARGE) {
+            in_background(move || drop(old));
+        }
     }
 
     fn arrange(&mut self, followed: Option<&R>) {
-        self.shown = self.rows.matching(&self.filter);
+        let Some(Built { rows, ranked, .. }) = &self.built else { return };
+        self.shown = if R::FUZZY { ranked.clone() } else { rows.matching(&self.filter) };
         if self.reversed {
             self.shown.reverse();
         }

@@ -6,8 +6,9 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use crate::model::Finding;
+use crate::model::{Finding, Text};
 use crate::ui::view::View;
+use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::theme::Tone;
 use crate::ui::widgets::{fit, labelled, lines, section};
 use crate::why::Answer;
@@ -24,8 +25,29 @@ pub fn tone(label: &str) -> Tone {
     }
 }
 
-/// Returns how many rows it took.
-pub fn draw(frame: &mut Frame, area: Rect, finding: &Arc<Finding>, view: &View) -> usize {
+#[derive(Default)]
+pub struct Panel {
+    building: Derived<Text, (Text, Option<String>)>,
+    /// The id of a finding, and its chain if that has more than one step.
+    chain: (Text, Option<String>),
+}
+
+impl Panel {
+    /// Returns how many rows it took.
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, finding: &Arc<Finding>, view: &View) -> usize {
+        if let Some(built) = self.building.update(view, finding.id.clone(), |view, id| (id.clone(), chain(view, id))) {
+            self.chain = built;
+        }
+        draw(frame, area, finding, self.chain.1.clone().filter(|_| self.chain.0 == finding.id), view)
+    }
+}
+
+fn chain(view: &View, id: &Text) -> Option<String> {
+    let steps = Answer::through(&view.observation, view.observation.finding(id)?).chain.steps;
+    (steps.len() > 1).then(|| steps.iter().map(|(_, step)| &*step.name).collect::<Vec<_>>().join(" → "))
+}
+
+fn draw(frame: &mut Frame, area: Rect, finding: &Finding, chain: Option<String>, view: &View) -> usize {
     let note = if finding.is_confirmed() {
         finding.id.to_string()
     } else {
@@ -33,9 +55,8 @@ pub fn draw(frame: &mut Frame, area: Rect, finding: &Arc<Finding>, view: &View) 
     };
     let body = section(frame, area, "WHY", Tone::Accent, &note);
     let mut details = view.observation.details(finding);
-    let steps = if view.is_large() { Vec::new() } else { Answer::through(&view.observation, finding).chain.steps };
-    if steps.len() > 1 {
-        details.insert(0, ("Chain", steps.iter().map(|(_, step)| &*step.name).collect::<Vec<_>>().join(" → ")));
+    if let Some(chain) = chain {
+        details.insert(0, ("Chain", chain));
     }
     // A narrow table cuts the summary, whose end may be a countdown.
     if area.width == frame.area().width && finding.diagnosis.summary.len() + BESIDE_SUMMARY > area.width.into() {

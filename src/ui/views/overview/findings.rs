@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use crate::engine::{RankedFinding, inventory};
-use crate::model::{ObjectRef, Severity, Source, brief};
+use crate::model::{Finding, ObjectRef, Severity, Source, brief};
 use crate::rules::RULES;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -24,7 +24,6 @@ pub struct FindingRow<const SUSPECTED: bool = false>(pub RankedFinding);
 
 impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
     const TITLE: &str = if SUSPECTED { "SUSPICIONS" } else { "INCIDENTS" };
-    const IS_NEEDED_AT_ONCE: bool = true;
     const COLUMNS: &[Column<Self>] = &[
         column("", 0, |Self(RankedFinding { finding, .. }), _| {
             Cell::text(if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?" }).toned(&**finding)
@@ -53,11 +52,13 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
         }),
     ];
 
+    fn is_large(view: &View) -> bool {
+        view.has_many_findings()
+    }
+
     fn collect(view: &View) -> Vec<Self> {
         if SUSPECTED {
-            let suspicions =
-                view.observation.all_findings().filter(|each| !each.is_confirmed() && view.covers(&each.site));
-            return suspicions.map(|each| Self(RankedFinding { finding: Arc::clone(each), depth: 0 })).collect();
+            return suspicions(view).map(|each| Self(RankedFinding { finding: Arc::clone(each), depth: 0 })).collect();
         }
         // What the first read suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
         let is_shown = |ranked: &RankedFinding| {
@@ -98,6 +99,10 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
     }
 }
 
+fn suspicions(view: &View) -> impl Iterator<Item = &Arc<Finding>> {
+    view.observation.all_findings().filter(|each| !each.is_confirmed() && view.covers(&each.site))
+}
+
 /// Beside the preview, a pane that is narrower than this has no room for a summary behind the rule's name.
 const ONE_LINE_FROM: u16 = 130;
 
@@ -132,7 +137,7 @@ fn two_lines(row: &FindingRow, view: &View) -> [Vec<Span<'static>>; 2] {
 }
 
 pub fn draw(table: &mut Table<FindingRow>, frame: &mut Frame, area: Rect, view: &View) {
-    let suspected = FindingRow::<true>::collect(view).len();
+    let suspected = suspicions(view).count();
     let count = (table.len() > 0 || table.is_filtered()).then(|| table.count());
     let watched = (suspected > 0).then(|| format!("({suspected} under :suspected)"));
     let note = count.into_iter().chain(watched).collect::<Vec<_>>().join(" ");
@@ -157,9 +162,11 @@ fn without_findings(view: &View, filtered: bool) -> Vec<(String, Tone)> {
     };
     let rules = RULES.iter().filter(|rule| seen().any(|site| is_judged(site, rule))).count();
     let checked = (format!("Checked {} against {rules} rules.", inventory(seen())), Tone::Faint);
+    // The rows of a storm are collected on another thread.
+    let are_rows_late = observation.all_findings().any(|each| each.is_confirmed() && view.covers(&each.site));
     let verdict = match () {
         () if filtered => return vec![("Nothing matches. esc clears the filter.".into(), Tone::Faint)],
-        () if !observation.synced => return vec![("Reading the cluster…".into(), Tone::Faint)],
+        () if !observation.synced || are_rows_late => return vec![("Reading the cluster…".into(), Tone::Faint)],
         () if seen().next().is_none()
             && view.sites().any(|(_, site)| site.require_current(&[Source::Allocations], observation.now).is_ok()) =>
         {

@@ -29,8 +29,10 @@ pub static ROUTE: Route = Route {
     about: "What is wrong, where, and why",
     open: |handles| {
         Box::new(Overview {
+            regions: regions::Panel::default(),
             findings: Table::default(),
             preview: Preview::new(handles),
+            evidence: evidence::Panel::default(),
             timeline: timeline::Panel::default(),
             map: Derived::default(),
             map_lines: Vec::new(),
@@ -42,8 +44,11 @@ pub static ROUTE: Route = Route {
 const SIDE_BY_SIDE: u16 = 120;
 
 pub struct Overview {
+    regions: regions::Panel,
     findings: Table<FindingRow>,
     preview: Preview,
+    /// In a narrow window it stands for the preview.
+    evidence: evidence::Panel,
     timeline: timeline::Panel,
     /// On a quiet day the nodes take the preview's place.
     map: Derived<Canvas, Vec<Line<'static>>>,
@@ -77,7 +82,7 @@ impl Overview {
         findings::draw(&mut self.findings, frame, top, view);
         self.preview.close();
         let Some(selected) = self.findings.selected() else { return self.timeline.draw(frame, bottom, view) };
-        let used = evidence::draw(frame, bottom, &selected.0.finding, view);
+        let used = self.evidence.draw(frame, bottom, &selected.0.finding, view);
         self.timeline.draw(frame, split_top(bottom, used).1, view);
     }
 }
@@ -87,8 +92,12 @@ impl Screen for Overview {
         self.findings.refresh(view);
     }
 
+    fn wait_for_rows(&mut self, view: &View) {
+        self.findings.wait_for_rows(view);
+    }
+
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
-        let below_regions = regions::draw(frame, area, view);
+        let below_regions = self.regions.draw(frame, area, view);
         let rest = draw_not_checked(frame, below_regions, view);
         if area.width >= SIDE_BY_SIDE {
             self.draw_wide(frame, rest, view);
