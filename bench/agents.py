@@ -46,6 +46,11 @@ class Agent:
         command += ["--missing", faults, "--zero-port", faults, "--orphan", faults, *more]
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
+    def churn(self, seconds: int) -> subprocess.Popen[str]:
+        churn = self.fleet("50k", "--churn", "200", "--seconds", str(seconds))
+        assert churn.stderr and churn.stderr.readline(), "the churn did not start"
+        return churn
+
     def fill(self, size: str, cache: Path) -> set[str]:
         """Returns the allocations with planted faults. Filling takes minutes, so its result is kept as a snapshot."""
         saved = cache / f"fleet-{size}.snap"

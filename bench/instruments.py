@@ -15,6 +15,7 @@ import tempfile
 import termios
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from agents import Agent, wait_for
 
 # Nothing of the user's own clusters or config may apply.
 ENVIRONMENT = {"PATH": os.environ["PATH"], "HOME": "/nonexistent", "NOMAD_NAMESPACE": "*"}
+READ_AHEAD_SECONDS = 0.025
 
 
 class Relay:
@@ -66,11 +68,12 @@ class Relay:
 
 
 class Terminal:
-    def __init__(self, command: list[str]) -> None:
-        self.screen = pyte.Screen(140, 45)
+    def __init__(self, command: list[str], columns: int = 140, rows: int = 45) -> None:
+        self.screen = pyte.Screen(columns, rows)
         self.stream = pyte.ByteStream(self.screen)
         self.master, slave = pty.openpty()
-        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 45, 140, 0, 0))
+        self.unparsed: deque[tuple[float, bytes]] = deque()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
         # A dashboard records, and reads what earlier ones recorded.
         self.home = tempfile.TemporaryDirectory()
         self.started, environment = time.perf_counter(), ENVIRONMENT | {"HOME": self.home.name}
@@ -83,15 +86,24 @@ class Terminal:
         """When the bytes arrived that made it hold."""
         arrived, deadline = time.perf_counter(), time.perf_counter() + seconds
         while not holds():
-            if not select.select([self.master], [], [], max(0, deadline - time.perf_counter()))[0]:
+            if not self.unparsed and not self._read(deadline):
                 raise TimeoutError("\n".join(self.screen.display))
-            data, arrived = os.read(self.master, 1 << 16), time.perf_counter()
+            arrived, data = self.unparsed.popleft()
             self.stream.feed(data)
         return arrived
 
+    def _read(self, deadline: float) -> bool:
+        """Reads on for a while before anything is parsed, since pyte takes longer over a frame than the program does."""
+        while (left := deadline - time.perf_counter()) > 0 and select.select([self.master], [], [], left)[0]:
+            data = os.read(self.master, 1 << 16)
+            self.unparsed.append((time.perf_counter(), data))
+            deadline = min(deadline, self.unparsed[0][0] + READ_AHEAD_SECONDS)
+        return bool(self.unparsed)
+
     def idle(self, seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            self.until(lambda: False, seconds)
+        deadline = time.perf_counter() + seconds
+        while self.unparsed or self._read(deadline):
+            self.stream.feed(self.unparsed.popleft()[1])
 
     def press(self, keys: str, answered: Callable[[], object]) -> float:
         pressed = time.perf_counter()

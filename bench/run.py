@@ -17,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import agents
+import keys
 import simulated_day
 from agents import Agent, wait_for
 from instruments import ENVIRONMENT, Relay, Terminal, cost, cpu_seconds, resident_mib
@@ -60,12 +61,6 @@ def first_read(binary: str, server: Agent, size: str, planted: set[str]) -> None
     print(f"{size}: nomad alloc status -json {cli_seconds:.1f} s, {cli_mib:.0f} MiB")
 
 
-def start_churn(server: Agent, seconds: int) -> subprocess.Popen[str]:
-    churn = server.fleet("50k", "--churn", "200", "--seconds", str(seconds))
-    assert churn.stderr and churn.stderr.readline(), "the churn did not start"
-    return churn
-
-
 def headless(binary: str, server: Agent, planted: set[str]) -> None:
     relay = Relay(server)
     command = [binary, "watch", "--address", relay.url, "-o", "json"]
@@ -83,7 +78,7 @@ def headless(binary: str, server: Agent, planted: set[str]) -> None:
         time.sleep(30)
         seconds, requests, ours, _ = (late - early for early, late in zip(before, counters()))
         print(f"at rest: {ours / seconds:.2%} of a core, {requests / seconds:.1f} requests/s, {resident_mib(watch.pid):.0f} MiB")
-        churn, before, delays = start_churn(server, 25), counters(), []
+        churn, before, delays = server.churn(25), counters(), []
         for number in (4, 8, 12, 16, 24, 28, 32, 36):  # In the default namespace, and with no task service.
             time.sleep(2.5)
             victim = next(each for each in server.get(f"service/svc-{number:04}") if each["AllocID"] not in planted)
@@ -102,35 +97,8 @@ def headless(binary: str, server: Agent, planted: set[str]) -> None:
 def after_churn(binary: str, server: Agent) -> None:
     check = [binary, "check", "--settle", "0s", "--address", server.url]
     at_rest = statistics.median(cost(check)[0] for _ in range(3))
-    start_churn(server, 90).communicate()
+    server.churn(90).communicate()
     print(f"check just after 90 s of churn: {cost(check)[0] / at_rest:.1f}x one at rest")
-
-
-def keys(binary: str, server: Agent) -> None:
-    with contextlib.closing(Terminal([binary, "--address", server.url])) as terminal:
-        print(f"first frame: {(terminal.until(lambda: 'nomadscope' in terminal.row(0)) - terminal.started) * 1000:.0f} ms")
-        terminal.until(lambda: "/50000" in terminal.row(4) and "live" in terminal.row(4))
-        churn = start_churn(server, 120)
-
-        def look() -> object:
-            cursor = [terminal.screen.buffer[row][column].data == "›" for row in range(45) for column in (0, 1)]
-            # At the foot of the allocations the cursor stays, and the ids move.
-            scrolled = "ALLOCATIONS" in terminal.row(2) and terminal.row(4)[:10]
-            return cursor, scrolled, terminal.row(44), [terminal.row(row).find(arrow) for row in (2, 3) for arrow in "↑↓"]
-
-        moves = "jk" * 8 + "/s" + "\x7f\r"
-        views = {view: moves * 5 for view in ("incidents", "jobs", "services", "nodes", "timeline")}
-        views |= {"servers": "/s\x7f\r" * 25, "allocations": ("oOO" + "j" * 8 + "/svc-01" + "\x7f" * 6 + "\r") * 4}
-        for view, typed in views.items():
-            terminal.press(f":{view}\r", lambda view=view: view.upper() in "".join(terminal.screen.display))
-            terminal.idle(2)
-            delays = []
-            for key in typed:
-                terminal.idle(0.08)
-                delays.append(terminal.press(key, lambda before=look(): look() != before))  # noqa: B008
-            median, *_, last = statistics.quantiles(delays, n=100, method="inclusive")[49:]
-            print(f"{len(delays)} keys in {view}: median {median * 1000:.0f} ms, 99% within {last * 1000:.0f} ms")
-        churn.kill()
 
 
 def causes(binary: str, server: Agent) -> None:
@@ -164,7 +132,7 @@ def record(binary: str, server: Agent, path: Path, minutes: int) -> None:
             time.sleep(min(left, 60))
             sizes.append(resident_mib(watch.pid))
             if len(sizes) % 10 == 2:
-                start_churn(server, 25).communicate()
+                server.churn(25).communicate()
         print(f"recording: {sizes[0]:.0f} MiB resident after a minute, {max(sizes):.0f} at most, {sizes[-1]:.0f} at the end")
     finally:
         watch.terminate()
@@ -254,7 +222,7 @@ def main() -> None:
             if "after-churn" in only:
                 after_churn(binary, server)
             if "keys" in only:
-                keys(binary, server)
+                keys.measure(binary, server)
             if "causes" in only:
                 causes(binary, server)
     if "consul" in only:
