@@ -168,18 +168,13 @@ impl Cluster {
     /// it belongs.
     pub fn each_expected<'a>(
         &'a self,
-        is_chosen: impl Fn(&Site, &Allocation) -> bool,
+        chosen_in: impl Fn(&'a Site) -> Vec<&'a Arc<Allocation>>,
         mut visit: impl FnMut(&'a Site, Key, (&'a Site, &'a Allocation), bool),
     ) {
         for region in self.sites_of(Provider::Nomad) {
             let on_ready_node =
                 |each: &&Arc<Allocation>| region.workload.nodes.get(&each.node).is_none_or(|node| node.is_ready());
-            let live = region
-                .workload
-                .allocations
-                .iter()
-                .filter(|each| each.is_live() && is_chosen(region, each))
-                .filter(on_ready_node);
+            let live = chosen_in(region).into_iter().filter(|each| each.is_live()).filter(on_ready_node);
             for services in live.filter_map(|allocation| ExpectedServices::of(self, region, allocation)) {
                 for Expectation { declared, found, .. } in
                     services.expectations.iter().filter(|each| services.is_due(each.declared))

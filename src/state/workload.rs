@@ -155,6 +155,12 @@ impl Workload {
         services.any(|service| service.has_checks && service.provider == Provider::Nomad)
     }
 
+    /// Whether any version that we know of the job declares a service by this very name.
+    pub fn declares_service(&self, job: &Key, name: &Text) -> bool {
+        let mut services = self.specs.get(job).iter().flat_map(|spec| &spec.groups).flat_map(|group| &group.services);
+        services.any(|service| service.name == *name)
+    }
+
     /// The group as the allocation runs it.
     pub fn group_of(&self, allocation: &Allocation) -> Option<&Group> {
         self.spec_of(allocation)?.group(&allocation.group)

@@ -50,7 +50,7 @@ impl Origin {
 const PICTURE_PERCENT: usize = 45;
 const PREVIEW_PERCENT: u16 = 42;
 
-pub struct List<R> {
+pub struct List<R: Row> {
     table: Table<R>,
     preview: Preview,
     picture: Vec<Line<'static>>,

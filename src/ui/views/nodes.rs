@@ -23,6 +23,7 @@ pub struct NodeRow {
     origin: Arc<Origin>,
     silent: bool,
     booking: Booking,
+    running: usize,
     node: Arc<Node>,
 }
 
@@ -65,10 +66,7 @@ impl Row for NodeRow {
         column("REGION", 1, |row, _| Cell::text(&row.origin.label)),
         column("MEMORY RESERVED", 2, |row, _| gauges::reserved(row.booking, Dimension::Memory)),
         column("CPU RESERVED", 4, |row, _| gauges::reserved(row.booking, Dimension::Cpu)),
-        column("ALLOCS", 3, |row, observation| {
-            let Some((_, site)) = observation.site(&row.origin.id) else { return Cell::NOTHING };
-            Cell::number(site.workload.on_node(&row.node.id).filter(|allocation| allocation.is_running()).count())
-        }),
+        column("ALLOCS", 3, |row, _| Cell::number(row.running)),
         column("ADDRESS", 6, |row, _| Cell::text(&row.node.address)),
         column("DATACENTER", 7, |row, _| Cell::text(&row.node.datacenter)),
         column("POOL", 9, |row, _| Cell::text(&row.node.pool)),
@@ -77,12 +75,17 @@ impl Row for NodeRow {
     ];
 
     fn collect(view: &View) -> Vec<Self> {
-        let nodes = |site: &Site| {
-            let is_silent = |node: &Node| site.heartbeats(&node.id).silent_since().is_some();
-            site.workload.nodes.iter().map(|node| (is_silent(node), site.booking(node), Arc::clone(node))).collect()
-        };
-        let mut rows =
-            Origin::rows(view, nodes, |origin, (silent, booking, node)| Self { origin, silent, booking, node });
+        let mut rows = Vec::new();
+        for (_, site) in view.sites() {
+            let origin = Origin::of(site, view);
+            rows.extend(site.workload.nodes.iter().map(|node| Self {
+                origin: Arc::clone(&origin),
+                silent: site.heartbeats(&node.id).silent_since().is_some(),
+                booking: site.booking(node),
+                running: site.workload.on_node(&node.id).filter(|allocation| allocation.is_running()).count(),
+                node: Arc::clone(node),
+            }));
+        }
         rows.sort_by_cached_key(|Self { origin, silent, node, .. }| {
             (node.is_ready(), !silent, node.eligible, origin.label.clone(), node.name.clone())
         });

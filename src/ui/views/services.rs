@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::list::{Origin, list_route};
 use super::route::Route;
 use crate::analysis::dependencies::provided_by;
-use crate::model::{Health, Key, ObjectRef, Provider, Registration, SiteId, Text, Time};
+use crate::model::{Allocation, Health, Key, ObjectRef, Provider, Registration, SiteId, Text, Time};
 use crate::state::{AllocationHealth, Cluster, HealthCounts, Site};
 use crate::ui::pictures::dependency_map;
 use crate::ui::view::{Target, View};
@@ -25,6 +25,7 @@ pub struct ServiceRow {
     instances: Option<Vec<Arc<Registration>>>,
     /// `None` if no job that we know declares it.
     expected: Option<usize>,
+    endpoints: Text,
     has_findings: bool,
     counts: HealthCounts,
 }
@@ -62,6 +63,10 @@ fn count(cluster: &Cluster, site: &Site, entry: &Registration, now: Time) -> Hea
         (health, _) => (health <= Health::Warning, false),
     };
     HealthCounts { healthy: healthy.into(), unknown: unknown.into(), wanted: 1 }
+}
+
+fn all_allocations(region: &Site) -> Vec<&Arc<Allocation>> {
+    region.workload.allocations.iter().collect()
 }
 
 /// A service whose job is down is in no registry, and that is when people look for it.
@@ -104,20 +109,15 @@ impl Row for ServiceRow {
         }),
         column("", 1, |row, _| row.picture()),
         column("HEALTH", 2, |row, _| row.health()),
-        column("ENDPOINTS", 6, |row, _| {
-            Cell::text(row.instances().iter().map(|entry| entry.endpoint()).collect::<Vec<_>>().join(" "))
-        }),
+        column("ENDPOINTS", 6, |row, _| Cell::text(&row.endpoints)),
     ];
 
     fn collect(view: &View) -> Vec<Self> {
         let mut expected: HashMap<&SiteId, HashMap<Key, usize>> = HashMap::new();
         for cluster in &view.observation.clusters {
-            cluster.each_expected(
-                |_, _| true,
-                |site, service, _, _| {
-                    *expected.entry(&site.id).or_default().entry(service).or_default() += 1;
-                },
-            );
+            cluster.each_expected(all_allocations, |site, service, _, _| {
+                *expected.entry(&site.id).or_default().entry(service).or_default() += 1;
+            });
             for (site, service, count) in without_instances(cluster) {
                 expected.entry(&site.id).or_default().entry(service).or_insert(count);
             }
@@ -131,11 +131,13 @@ impl Row for ServiceRow {
             let unlisted = expected.keys().filter(|service| site.registry.pool(service).is_none());
             for service in site.registry.services().chain(unlisted) {
                 let unread = site.registry.pool(service).is_some_and(|pool| pool.unread);
+                let endpoints: Vec<_> = site.registry.instances(service).iter().map(|entry| entry.endpoint()).collect();
                 rows.push(Self {
                     origin: Arc::clone(&origin),
                     service: service.clone(),
                     instances: (!unread).then(|| site.registry.instances(service).to_vec()),
                     expected: expected.get(service).copied(),
+                    endpoints: endpoints.join(" ").into(),
                     counts: site
                         .registry
                         .instances(service)

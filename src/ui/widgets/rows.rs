@@ -8,10 +8,11 @@ use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::text::Line;
 
 use super::cell::Cell;
+use super::derived::in_background;
 use super::grid::Heading;
 use crate::engine::Observation;
 use crate::model::{Text, Time};
-use crate::ui::view::{Target, View, ViewFilter};
+use crate::ui::view::{LARGE, Target, View, ViewFilter};
 
 /// The age up to which rows are searched again, and not collected anew.
 const RECENT: Duration = Duration::from_secs(2);
@@ -82,13 +83,23 @@ pub trait Row: Sized + Send + Sync + 'static {
     }
 }
 
-pub struct Rows<R> {
+pub struct Rows<R: Row> {
     items: Vec<R>,
     /// Every row's text in lower case, end to end, and where each ends.
     text: String,
     ends: Vec<usize>,
     filter: ViewFilter,
     at: Time,
+}
+
+impl<R: Row> Drop for Rows<R> {
+    /// Freeing 50,000 rows takes as long as several frames.
+    fn drop(&mut self) {
+        if self.len() > LARGE {
+            let items = std::mem::take(&mut self.items);
+            in_background(move || drop(items));
+        }
+    }
 }
 
 impl<R: Row> Rows<R> {

@@ -7,12 +7,12 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use super::cell::Cell;
-use super::derived::{Derived, in_background};
+use super::derived::Derived;
 use super::grid::{Grid, Heading, fit_spans, selectable};
 use super::lines;
 use super::rows::{Column, Row, Rows};
 use crate::ui::commands::Command;
-use crate::ui::view::{LARGE, Target, View};
+use crate::ui::view::{Target, View};
 
 /// The column to sort by and the words of a fuzzy search. In a large table, neither can be done between two frames.
 #[derive(Clone, PartialEq)]
@@ -21,14 +21,14 @@ struct Order {
     search: String,
 }
 
-struct Built<R> {
+struct Built<R: Row> {
     rows: Arc<Rows<R>>,
     order: Order,
     /// Positions in `rows`, the best match of the search first.
     ranked: Vec<usize>,
 }
 
-pub struct Table<R> {
+pub struct Table<R: Row> {
     /// `None` until the first rows are there.
     built: Option<Built<R>>,
     building: Derived<Order, Built<R>>,
@@ -49,7 +49,7 @@ pub struct Table<R> {
     marks: Vec<Target>,
 }
 
-impl<R> Default for Table<R> {
+impl<R: Row> Default for Table<R> {
     fn default() -> Self {
         Self {
             built: None,
@@ -205,9 +205,6 @@ impl<R: Row> Table<R> {
         let selected = self.shown.get(self.cursor).copied().filter(|_| self.steered);
         let old = self.built.replace(built);
         self.arrange(selected.and_then(|position| old.as_ref()?.rows.get(position)));
-        if old.as_ref().is_some_and(|old| old.rows.len() > LARGE) {
-            in_background(move || drop(old));
-        }
     }
 
     fn arrange(&mut self, followed: Option<&R>) {

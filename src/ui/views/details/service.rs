@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::links;
 use crate::analysis::dependencies::ServiceGraph;
-use crate::model::{Allocation, Group, Key, ObjectRef, Provider, Registration, Text, listed};
+use crate::model::{Allocation, Key, ObjectRef, Provider, Registration, Text, listed};
 use crate::state::Site;
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
@@ -12,15 +12,18 @@ use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::{Link, Page};
 use crate::ui::widgets::theme::Tone;
 
-pub fn page(context: PageContext, service: &Key) -> Page {
+pub fn page<'a>(context: PageContext<'a>, service: &Key) -> Page {
     let (mut expected, mut absent) = (0, Vec::new());
     let instances = context.site.registry.instances(service);
-    let owners: HashSet<&Text> = instances.iter().filter_map(|entry| entry.allocation.as_ref()).collect();
-    let is_concerned = |region: &Site, allocation: &Allocation| {
-        let declares = |group: &Group| group.services.iter().any(|declared| declared.name == service.name);
-        owners.contains(&allocation.id) || region.workload.group_of(allocation).is_some_and(declares)
+    // A job that computes the name is known by its instances.
+    let owners: HashSet<&Key> =
+        instances.iter().filter_map(|entry| Some(&context.cluster.owner(context.site, entry)?.1.job)).collect();
+    let concerned = |Site { workload, .. }: &'a Site| {
+        let jobs = workload.jobs.iter().map(|job| &job.key);
+        let jobs = jobs.filter(|job| owners.contains(job) || workload.declares_service(job, &service.name));
+        jobs.flat_map(|job| workload.of_job(job)).collect()
     };
-    context.cluster.each_expected(is_concerned, |site, key, owner, found| {
+    context.cluster.each_expected(concerned, |site, key, owner, found| {
         if site.id == context.site.id && key == *service {
             expected += 1;
             absent.extend((!found).then_some(owner));
@@ -34,6 +37,11 @@ pub fn page(context: PageContext, service: &Key) -> Page {
         if expected == 0 { "no running allocation declares it".into() } else { expected.to_string() },
     );
     page.toned("Registered", instances.len(), Tone::plain_if(expected == 0 || expected == instances.len()));
+    if context.usage.is_some() {
+        page.blank();
+        page.indented(0, "The checks of one instance that is not healthy:", Tone::Faint);
+        super::usage::add(&mut page, context);
+    }
     let rows = absent.into_iter().map(missing).chain(instances.iter().map(|entry| present(context, entry)));
     page.table("Instances", &["ADDRESS", "PORT", "OWNER", "HEALTH", "NODE", "TAGS"], rows);
     let failing = instances.iter().filter(|entry| !entry.failing.is_empty());
