@@ -7,7 +7,7 @@ use super::suspect::Suspect;
 use crate::analysis::context::Context;
 use crate::model::{
     Advice, Cause, FailureKind, Finding, Investigation, JobVersion, Key, ObjectRef, Query, RuleId, Severity, SiteId,
-    Step, Text, Time, mask_uuids, seconds,
+    Step, Text, Time, seconds,
 };
 use crate::resources::Resource;
 use crate::state::{Site, Unreadable};
@@ -162,13 +162,6 @@ impl<'a> Inquiry<'a> {
 
     /// A quote, with every UUID masked that is not the id of an object.
     pub fn shown(&self, quote: &str) -> Text {
-        mask_uuids(quote, |id| {
-            self.cx.cluster.sites.values().map(|site| &site.workload).any(|workload| {
-                workload.allocations.get(id).is_some()
-                    || workload.nodes.get(id).is_some()
-                    || workload.evaluations.get(id).is_some()
-                    || workload.deployments.get(id).is_some()
-            })
-        })
+        self.cx.cluster.mask_unknown_uuids(quote)
     }
 }

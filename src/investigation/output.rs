@@ -241,7 +241,10 @@ fn nomad_check(inquiry: &mut Inquiry, allocation: &Allocation) {
 
 fn consul_check<'a>(inquiry: &mut Inquiry<'a>, datacenter: &'a Site, entry: &Registration) {
     let address = datacenter.catalog_nodes.get(&entry.node).map(|node| node.address.clone()).unwrap_or_default();
-    let key = (entry.node.clone(), address, entry.id.clone());
+    let owner = inquiry.cx.cluster.owner(datacenter, entry);
+    let (region, allocation) =
+        owner.map(|(region, owner)| (region.id.name.clone(), owner.id.clone())).unwrap_or_default();
+    let key = (entry.node.clone(), address, entry.id.clone(), region, allocation);
     let what = format!("the check output of {} on {}", entry.service.name, entry.node);
     let quotes = inquiry.read::<ConsulCheckOutput>(datacenter, key, inquiry.cx.now, &what);
     if quotes.is_some_and(|quotes| !quotes.is_empty() && quotes.iter().all(|quote| quote.output.is_empty())) {

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use line_buffer::Label;
 use similar::TextDiff;
 
 use crate::api::consul::Datacenter;
 use crate::api::nomad::Region;
-use crate::api::{Result, Transport, hcl_secrets, secrets};
-use crate::model::{Failure, FailureKind, Key, ObjectRef, Provider, SiteId, Text, Time, quote, seconds};
+use crate::api::{Result, SiteApi, Transport, hcl_secrets, secrets};
+use crate::model::{
+    AgentRef, Failure, FailureKind, Key, LogPattern, ObjectRef, Provider, SiteId, Text, Time, quote, seconds,
+};
 
 pub mod line_buffer;
 mod logs;
@@ -18,7 +21,7 @@ pub mod usage;
 
 pub use self::line_buffer::{LineBuffer, LogLine};
 pub use self::logs::{Follower, LogFeed, LogSource};
-pub use self::usage::{Usage, UsageSource};
+pub use self::usage::{ConsulEntries, Measured, Usage, UsageSource};
 
 pub use crate::api::nomad::{Alteration, History, Resources, whole};
 /// The way to each cluster.
@@ -30,9 +33,13 @@ impl Connections {
         self.0.insert((cluster.clone(), transport.connection.provider), transport);
     }
 
+    pub fn of_cluster(&self, cluster: &Text, provider: Provider) -> Option<Arc<Transport>> {
+        self.0.get(&(cluster.clone(), provider)).cloned()
+    }
+
     pub fn transport(&self, site: &SiteId) -> Result<Arc<Transport>> {
         let unknown = || Failure::new(FailureKind::Setup, format!("{} has no {} address", site.cluster, site.provider));
-        self.0.get(&(site.cluster.clone(), site.provider)).cloned().ok_or_else(unknown)
+        self.of_cluster(&site.cluster, site.provider).ok_or_else(unknown)
     }
 
     pub fn region(&self, site: &SiteId) -> Result<Region> {
@@ -66,6 +73,11 @@ impl Connections {
             found.extend(lines.iter().skip(lines.len().saturating_sub(OF_EACH_STREAM)).map(|line| quote(line)));
         }
         Ok(found)
+    }
+
+    /// What an agent logs as warnings and errors in that time, as quotes.
+    pub async fn warnings(&self, site: &SiteId, agent: &AgentRef, length: Duration) -> Result<Vec<LogPattern>> {
+        SiteApi::from(&self.region(site)?).sample_log(agent, length).await
     }
 
     /// As it was written if the server kept that, and otherwise as JSON.

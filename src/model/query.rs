@@ -26,7 +26,7 @@ macro_rules! with_resources {
             Broker in broker::BrokerPaused,
             LogEnd(allocation: Text, task: Text) in log_end::LogEnd,
             CheckOutput(allocation: Text) in check_output::CheckOutput,
-            ConsulCheckOutput(node: Text, address: Text, service_id: Text) in consul_check_output::ConsulCheckOutput from Datacenter,
+            ConsulCheckOutput(node: Text, address: Text, service_id: Text, region: Text, allocation: Text) in consul_check_output::ConsulCheckOutput from Datacenter,
             FileTime(allocation: Text, path: Text) in file_time::FileTime,
             HostStats(node: Text) in host_stats::NodeHostStats,
             ConsulAgent(node: Text, address: Text) in consul_agent::ConsulAgent from Datacenter,

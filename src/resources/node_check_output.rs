@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::consul_check_output::ConsulCheckOutput;
+use super::consul_check_output::current_checks;
 use super::resource::Resource;
 use crate::api::Result;
 use crate::api::consul::Datacenter;
@@ -17,7 +17,7 @@ impl Resource for NodeCheckOutput {
     const HOLDS_QUOTES: bool = true;
 
     async fn fetch(datacenter: &Datacenter, (node, address): &(Text, Text)) -> Result<Self::Reply> {
-        ConsulCheckOutput::fetch(datacenter, &(node.clone(), address.clone(), Text::default())).await
+        Ok(CheckQuote::of_failing(current_checks(datacenter, node, address, "").await?))
     }
 
     fn to_json(key: &(Text, Text), reply: Option<&Self::Reply>) -> Option<Value> {

@@ -22,7 +22,7 @@ use crate::feed::clock;
 use crate::feed::site_feed::{Depth, InputSender};
 use crate::guard::Audit;
 use crate::lookup::Connections;
-use crate::model::{Mute, PendingQueries, Quoting, Skew, Text, seconds};
+use crate::model::{Mute, PendingQueries, Provider, Quoting, Skew, Text, seconds};
 use crate::recording::Recorder;
 use crate::state::Cluster;
 use crate::store::MuteFile;
@@ -166,6 +166,10 @@ pub fn connect(
                 writers.insert((cluster.name.clone(), connection.provider), Writer::new(Arc::clone(&transport)));
             }
             transports.push((cluster.name.clone(), transport));
+        }
+        let of = |provider| connections.of_cluster(&cluster.name, provider);
+        if let Some((consul, nomad)) = of(Provider::Consul).zip(of(Provider::Nomad)) {
+            consul.nomad.get_or_init(|| nomad);
         }
     }
     let runner = ActionRunner {

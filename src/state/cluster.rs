@@ -8,7 +8,7 @@ use super::skew::Shift;
 use super::{Changed, Effects, Scope, Site, TimelineEntry, Topic};
 use crate::model::{
     Allocation, Credential, Discovery, Failure, Node, Provider, Registration, SiteId, Skew, Text, Time, Update,
-    host_of, seconds,
+    host_of, mask_uuids, seconds,
 };
 
 /// What the entry point last said.
@@ -82,6 +82,18 @@ impl Cluster {
     ) -> impl Iterator<Item = (&'a Site, &'a Arc<Registration>)> {
         let registries = std::iter::once(region).chain(self.sites_of(Provider::Consul));
         registries.flat_map(|site| site.registry.of_allocation(allocation).iter().map(move |entry| (site, entry)))
+    }
+
+    /// A UUID that is not the id of an object may be a token.
+    pub fn mask_unknown_uuids(&self, quote: &str) -> Text {
+        mask_uuids(quote, |id| {
+            self.sites.values().map(|site| &site.workload).any(|workload| {
+                workload.allocations.get(id).is_some()
+                    || workload.nodes.get(id).is_some()
+                    || workload.evaluations.get(id).is_some()
+                    || workload.deployments.get(id).is_some()
+            })
+        })
     }
 
     /// The Nomad clients that register with a node of this datacenter.

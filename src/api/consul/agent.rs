@@ -95,14 +95,19 @@ impl Datacenter {
         Ok((transport.consul_agent(address, &self.name)?, if is_allowed { question } else { question.anonymous() }))
     }
 
-    /// An entry's checks and its node's, as its own agent has them. The catalog gets a new output only every five minutes.
-    pub async fn checks_at_agent(&self, node: &str, address: &str, service_id: &str) -> Result<Vec<CheckResult>> {
+    /// The checks of a node and its chosen entries, as its own agent has them. The catalog gets a new output only every five minutes.
+    pub async fn checks_at_agent(
+        &self,
+        node: &str,
+        address: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<CheckResult>> {
         let (route, question) = self.own_agent(node, address, Request::get("agent/checks").within(seconds(2))).await?;
         let checks: Map<CheckWithOutput> = self.transport.send_to(&route, &question, &[]).await?.json().await?;
         Ok(checks
             .0
             .into_values()
-            .filter(|each| each.check.service_id.is_empty() || each.check.service_id == service_id)
+            .filter(|each| each.check.service_id.is_empty() || is_wanted(&each.check.service_id))
             .map(CheckResult::from)
             .collect())
     }

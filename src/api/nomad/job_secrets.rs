@@ -13,7 +13,7 @@ const SECRET_NAMES: [&str; 8] = ["secret", "token", "pass", "pwd", "key", "crede
 /// A shorter value, such as `true`, would mask ordinary words.
 const SHORTEST_SECRET: usize = 6;
 
-/// They are held only while one quote is made.
+/// They are held only for as long as quotes are made.
 #[derive(Default)]
 pub struct JobSecrets(Vec<String>);
 

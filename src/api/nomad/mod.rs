@@ -30,6 +30,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 pub use self::events::{EventStream, Frame};
 pub use self::inspect::{Resources, whole};
+pub use self::job_secrets::JobSecrets;
 pub use self::plan::PlannedUpdates;
 pub use self::tail::Tail;
 pub use self::versions::{Alteration, History};

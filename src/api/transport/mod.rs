@@ -8,7 +8,7 @@ pub mod tls;
 pub mod token;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::StatusCode;
@@ -48,6 +48,8 @@ pub struct Transport {
     entry: watch::Sender<Arc<Route>>,
     pub known: Mutex<KnownServers>,
     refusals: Notify,
+    /// For Consul: the Nomad of the same cluster, which knows the secrets that a check of one of its jobs may print.
+    pub nomad: OnceLock<Arc<Transport>>,
 }
 
 impl Transport {
@@ -76,6 +78,7 @@ impl Transport {
             entry: watch::Sender::new(first),
             known: Mutex::default(),
             refusals: Notify::new(),
+            nomad: OnceLock::new(),
         }))
     }
 

@@ -54,8 +54,8 @@ impl Preview {
             }
             let mut page = details::build(target, &view.observation, usage.as_ref());
             page.shorten_tables((usize::from(*height) / 6).max(4));
-            if let Some(tail) = tail {
-                tail.add_to(&mut page);
+            if let Some((tail, (cluster, _))) = tail.zip(view.observation.site(&target.site)) {
+                tail.add_to(&mut page, cluster);
             }
             if let Some(time) = time {
                 page.blank();

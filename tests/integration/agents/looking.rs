@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::access::{bootstrap, token};
 use crate::support::console::Console;
-use crate::support::jobs::{job, task, with};
-use crate::support::lab::Lab;
+use crate::support::jobs::{SECOND, job, service, task, with};
+use crate::support::lab::{Lab, using};
 use crate::support::pty::Terminal;
 use crate::support::{eventually, text, until};
 
@@ -143,4 +143,40 @@ fn a_flood_rotates_its_log_and_a_narrow_token_is_told_what_it_lacks() {
     terminal.shows(&["calm"]);
     std::fs::write(lab.directory.path().join("go"), "").unwrap();
     terminal.shows(&["over"]).press("q").shows(&["ALLOCATIONS"]);
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn previews_quote_checks_and_logs_without_their_secrets() {
+    const TOKEN: &str = "7f3c1d52-0b9e-4c1a-8d27-5e6f90a1b2c3";
+    let lab = Lab::new();
+    let (consul, server) = (lab.consul_server(), lab.server());
+    let worker = lab.client("worker", &[&server], using(&consul));
+    let says = format!("echo refused $API_SECRET and {TOKEN}");
+    let check = json!({
+        "Name": "ready", "Type": "script", "Command": "/bin/sh", "Args": ["-c", format!("{says}; exit 2")],
+        "TaskName": "main", "Interval": SECOND, "Timeout": SECOND,
+    });
+    let main =
+        with(task("main", &format!("{says} in the log; exec sleep 600")), json!({"Env": {"API_SECRET": "orchid"}}));
+    let services = [with(service("shop", "consul"), json!({"Checks": [check]}))];
+    server.submit(&job("shop", 1, json!({"Tasks": [main], "Services": services})));
+    let allocation = eventually("the allocation", || server.running("shop").pop());
+    let console = Console::at(&server.url).with("CONSUL_HTTP_ADDR", &consul.url);
+    let mut terminal = Terminal::open(&console, &[], 220, 60);
+    terminal.shows(&["east"]);
+
+    let by_id = format!("@{}\r", &text(&allocation["ID"])[..8]);
+    let of_check = "critical: ready of shop. refused ••• and •••";
+    for (keys, expected) in
+        [(":jobs\r", "refused ••• and ••• in the log"), (":services\r/shop\r", of_check), (&by_id, of_check)]
+    {
+        terminal.press(":regions\r").shows(&["REGIONS 2"]).press(keys).shows(&[expected]);
+    }
+
+    console.why("shop", &["refused ••• and •••"]);
+
+    terminal.press(":servers\r/east\r").shows(&["Its warnings since you selected it"]);
+    worker.kill();
+    terminal.shows(&["node TTL expired"]);
 }

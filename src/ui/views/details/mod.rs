@@ -17,7 +17,7 @@ mod usage;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
-pub use self::log_tail::LogTail;
+pub use self::log_tail::{Lines, LogTail};
 pub use self::usage::Monitor;
 use super::pager::Pager;
 use crate::engine::Observation;

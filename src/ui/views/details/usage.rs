@@ -1,10 +1,11 @@
-//! The live part of an allocation's or a node's detail: resource use and health checks.
+//! The live part of the detail of an allocation, a node or a service: resource use and health checks.
 
 use tokio::sync::watch;
 
 use crate::engine::Observation;
-use crate::lookup::{Resources, Usage, UsageSource, whole};
-use crate::model::{ObjectRef, Provider, Text};
+use crate::lookup::{ConsulEntries, Measured, Resources, Usage, UsageSource, whole};
+use crate::model::{Allocation, Health, ObjectRef, Provider, Registration, Text};
+use crate::state::{Cluster, Site};
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::details::context::PageContext;
@@ -34,6 +35,7 @@ impl Monitor {
     pub fn follow(&mut self, target: &Target, view: &View) -> Option<Usage> {
         let connections = &self.handles.runner.connections;
         let wanted = subjects(target, &view.observation)
+            .filter(|source| source.measured.is_some() || self.handles.may_quote)
             .filter(|_| !view.is_past && connections.transport(&target.site).is_ok());
         if wanted.as_ref() != self.running.as_ref().map(|(subjects, ..)| subjects) {
             self.running = wanted.map(|subjects| {
@@ -49,31 +51,53 @@ impl Monitor {
 
 fn subjects(target: &Target, observation: &Observation) -> Option<UsageSource> {
     let (cluster, site) = observation.site(&target.site)?;
-    let about = |id: &Text, is_node| UsageSource {
-        site: site.id.clone(),
-        id: id.clone(),
-        is_node,
-        has_nomad_services: false,
-        consul: None,
-    };
     match &target.object {
-        ObjectRef::Node(id) => site.workload.nodes.get(id)?.is_ready().then(|| about(id, true)),
+        ObjectRef::Node(id) => {
+            let measured = Some((site.id.clone(), Measured::Node(id.clone())));
+            site.workload.nodes.get(id)?.is_ready().then(|| UsageSource { measured, ..UsageSource::default() })
+        }
         ObjectRef::Allocation(id) => {
             let allocation = site.workload.allocations.get(id).filter(|each| each.is_running())?;
-            let group = site.workload.group_of(allocation);
-            let has_nomad_services = group
-                .iter()
-                .flat_map(|group| &group.services)
-                .any(|each| each.has_checks && each.provider == Provider::Nomad);
-            let in_consul = cluster.registrations(site, id).find(|(site, _)| site.id.provider == Provider::Consul);
-            Some(UsageSource {
-                has_nomad_services,
-                consul: in_consul.map(|(site, entry)| (site.id.clone(), entry.node.clone())),
-                ..about(id, false)
-            })
+            let measured = Some((site.id.clone(), Measured::Allocation(id.clone())));
+            Some(UsageSource { measured, ..checks_of(cluster, site, allocation) })
+        }
+        ObjectRef::Service(service) => {
+            let mut instances = site.registry.instances(service).iter();
+            instances.find_map(|entry| checks_if_failing(cluster, site, entry))
         }
         _ => None,
     }
+}
+
+fn checks_of(cluster: &Cluster, region: &Site, allocation: &Allocation) -> UsageSource {
+    let mut declared = region.workload.group_of(allocation).into_iter().flat_map(|group| &group.services);
+    let in_consul =
+        cluster.registrations(region, &allocation.id).find(|(site, _)| site.id.provider == Provider::Consul);
+    UsageSource {
+        measured: None,
+        allocation: Some((region.id.clone(), allocation.id.clone())),
+        has_nomad_checks: declared.any(|each| each.has_checks && each.provider == Provider::Nomad),
+        consul: in_consul.map(|(site, entry)| entries_beside(site, entry, &allocation.id)),
+    }
+}
+
+/// Nomad's registry holds no check results, so an entry there goes by its allocation's health.
+fn checks_if_failing(cluster: &Cluster, site: &Site, entry: &Registration) -> Option<UsageSource> {
+    let is_failing = entry.health > Health::Passing;
+    match cluster.owner(site, entry) {
+        Some((region, owner)) => {
+            let is_in_doubt =
+                entry.health == Health::Unreported && owner.is_running() && !region.was_counted_healthy(owner);
+            (is_failing || is_in_doubt).then(|| checks_of(cluster, region, owner))
+        }
+        None => is_failing
+            .then(|| UsageSource { consul: Some(entries_beside(site, entry, &entry.id)), ..UsageSource::default() }),
+    }
+}
+
+fn entries_beside(datacenter: &Site, entry: &Registration, id: &Text) -> ConsulEntries {
+    let address = datacenter.catalog_nodes.get(&entry.node).map(|node| node.address.clone()).unwrap_or_default();
+    ConsulEntries { datacenter: datacenter.id.clone(), node: entry.node.clone(), address, id: id.clone() }
 }
 
 pub fn add(page: &mut Page, context: PageContext) {
@@ -111,7 +135,7 @@ pub fn add(page: &mut Page, context: PageContext) {
     }
     for check in &usage.checks {
         let service = if check.service.is_empty() { String::new() } else { format!(" of {}", check.service) };
-        let output: String = check.output.chars().take(400).collect();
+        let output = context.cluster.mask_unknown_uuids(&check.output);
         page.toned("Check", format!("{}: {}{service}. {output}", check.health, check.name), check.health);
     }
 }
