@@ -25,16 +25,6 @@ fn error(bytes: &[u8]) -> String {
     open(file.path(), &[].into(), &mut AgentLogs::default()).err().unwrap().to_string()
 }
 
-/// Ends with the recorder, so that all is on disk.
-fn record(cluster: &mut TestCluster, path: &Path, play: impl FnOnce(&mut TestCluster)) {
-    let mut recorder = Recorder::start(Destination::File(path.into()), cluster.now).unwrap();
-    recorder.keeps_quotes = true;
-    recorder.step(&cluster.engine, cluster.now);
-    cluster.recorder = Some(recorder);
-    play(cluster);
-    cluster.recorder = None;
-}
-
 fn findings(observation: &Observation) -> Value {
     json::status(observation)["findings"].clone()
 }
@@ -67,7 +57,7 @@ proptest! {
         history in prop::collection::vec((0..7u8, 0..3usize, 1..15u64), 1..10),
     ) {
         let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(provider, 3));
-        record(&mut cluster, file.path(), |cluster| live_through(cluster, provider, history));
+        cluster.record(file.path(), |cluster| live_through(cluster, provider, history));
         prop_assert_eq!(findings(&recording(file.path()).last_moment()), findings(&cluster.observation()));
     }
 }
@@ -76,7 +66,7 @@ proptest! {
 fn quotes_are_recorded_only_on_request() {
     for keeps_quotes in [false, true] {
         let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 1));
-        record(&mut cluster, file.path(), |cluster| {
+        cluster.record(file.path(), |cluster| {
             cluster.recorder.as_mut().unwrap().keeps_quotes = keeps_quotes;
             cluster.fail(0, "error: private words").pass(5);
         });
@@ -91,7 +81,7 @@ fn a_recording_that_begins_midway_finds_the_same() {
         let (directory, mut cluster) = (tempfile::tempdir().unwrap(), TestCluster::with_job(provider, 3));
         cluster.entries(provider).pop();
         cluster.pass(3).relists = false;
-        record(&mut cluster, &directory.path().join("a"), |cluster| _ = cluster.pass(60));
+        cluster.record(&directory.path().join("a"), |cluster| _ = cluster.pass(60));
         let live = ["service-missing", "group-unhealthy"].map(|rule| (rule.into(), cluster.only(rule).id));
         assert_eq!(confirmed(&recording(&directory.path().join("a")).last_moment()), live);
     }
@@ -106,7 +96,7 @@ fn findings_that_rest_on_history_are_carried_into_the_next_file() {
     }
     cluster.pass(5).timing.1 = seconds(1);
     cluster.pass(70);
-    record(&mut cluster, file.path(), |cluster| _ = cluster.pass(2));
+    cluster.record(file.path(), |cluster| _ = cluster.pass(2));
     let live = confirmed(&cluster.observation());
     let rules: BTreeSet<_> = live.iter().map(|(rule, _)| &**rule).collect();
     assert_eq!(rules, ["control-plane-slow", "leader-changed", "leader-flapping", "node-id-duplicate"].into());
@@ -121,23 +111,23 @@ fn a_finding_that_stays_is_carried_into_the_next_file() {
     cluster.index = 0;
     cluster.send(Update::Resync);
     let live = cluster.pass(200).only("state-replaced");
-    record(&mut cluster, &directory.path().join("a"), |cluster| _ = cluster.pass(5));
+    cluster.record(&directory.path().join("a"), |cluster| _ = cluster.pass(5));
     assert_eq!(confirmed(&recording(&directory.path().join("a")).last_moment()), [(live.rule, live.id)]);
 }
 #[test]
 fn a_torn_tail_loses_only_itself_and_a_later_session_plays_on() {
     let (directory, mut cluster) = (tempfile::tempdir().unwrap(), TestCluster::with_job(Provider::Nomad, 3));
     let path = directory.path().join("a");
-    record(&mut cluster, &path, |cluster| _ = cluster.pass(5));
+    cluster.record(&path, |cluster| _ = cluster.pass(5));
     let whole = std::fs::read(&path).unwrap();
     cluster.registrations.pop();
-    record(&mut cluster, &path, |cluster| _ = cluster.pass(20));
+    cluster.record(&path, |cluster| _ = cluster.pass(20));
     let both = std::fs::read(&path).unwrap();
     for length in [whole.len() + 3, whole.len() + 25, both.len() - 1] {
         std::fs::write(&path, &both[..length]).unwrap();
         assert!(recording(&path).last_moment().now >= START + seconds(5));
     }
-    record(&mut cluster, &path, |cluster| _ = cluster.pass(20));
+    cluster.record(&path, |cluster| _ = cluster.pass(20));
     assert_eq!(confirmed(&recording(&path).last_moment()).len(), 2, "the missing registration and its shortfall");
 
     let player = Player::start(recording(&path), || {});
@@ -153,7 +143,7 @@ fn a_torn_tail_loses_only_itself_and_a_later_session_plays_on() {
 fn a_full_disk_is_told_and_stops_nothing() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
     let mut status = None;
-    record(&mut cluster, Path::new("/dev/full"), |cluster| {
+    cluster.record(Path::new("/dev/full"), |cluster| {
         status = cluster.pass(3).recorder.as_ref().map(|recorder| recorder.status.clone());
     });
     assert!(status.unwrap().problem().unwrap().contains("No space left"));
@@ -199,7 +189,7 @@ fn a_resource_that_the_format_has_no_type_for_is_recorded_too() {
     let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 1));
     let denied = Failure::new(FailureKind::Denied, "no");
     cluster.pass(1).reply(Reply::Example("before".into(), Ok(true)));
-    record(&mut cluster, file.path(), |cluster| {
+    cluster.record(file.path(), |cluster| {
         cluster.reply(Reply::Example("during".into(), Ok(false)));
         cluster.reply(Reply::Example("denied".into(), Err(denied.clone())));
         cluster.pass(1);
@@ -214,7 +204,7 @@ fn a_resource_that_the_format_has_no_type_for_is_recorded_too() {
 /// A registration is lost and comes back, and a task fails for a while. Then twenty minutes pass.
 fn a_long_session(path: &Path) -> TestCluster {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
-    record(&mut cluster, path, |cluster| {
+    cluster.record(path, |cluster| {
         let lost = cluster.pass(5).registrations.pop().unwrap();
         cluster.pass(40).registrations.push(lost);
         cluster.pass(1200).take_down(2);
@@ -282,7 +272,7 @@ fn version_2_opens() {
 fn the_past_in_a_keyframe_has_no_quotes_unless_they_are_kept() {
     let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 1));
     let healthy = cluster.allocations.clone();
-    record(&mut cluster, file.path(), |cluster| {
+    cluster.record(file.path(), |cluster| {
         cluster.recorder.as_mut().unwrap().keeps_quotes = false;
         cluster.fail(0, "error: private words").pass(200).allocations = healthy;
         cluster.pass(1100);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::engine::{Engine, EngineEvent};
 #[allow(clippy::wildcard_imports, reason = "it builds nearly every type")]
 use crate::model::*;
-use crate::recording::Recorder;
+use crate::recording::{Destination, Recorder};
 use crate::state::Cluster;
 
 /// 2026-01-05T17:00:00Z
@@ -304,6 +304,16 @@ impl TestCluster {
         for allocation in self.allocations.iter_mut().filter(|allocation| allocation.node == node.id) {
             (allocation.status, allocation.desired, allocation.modified) = ("lost".into(), "stop".into(), self.now);
         }
+    }
+
+    /// Ends with the recorder, so that all is on disk.
+    pub fn record(&mut self, path: &std::path::Path, play: impl FnOnce(&mut Self)) {
+        let mut recorder = Recorder::start(Destination::File(path.into()), self.now).unwrap();
+        recorder.keeps_quotes = true;
+        recorder.step(&self.engine, self.now);
+        self.recorder = Some(recorder);
+        play(self);
+        self.recorder = None;
     }
 
     pub fn next_index(&mut self) -> u64 {

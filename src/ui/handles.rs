@@ -21,7 +21,7 @@ pub struct Handles {
     pub may_quote: bool,
     /// `None` if nothing is recorded.
     pub recorder_status: Option<RecorderStatus>,
-    /// What was recorded before this session, once it has been found.
+    /// What was recorded before this console started, once it has been found. In a replay, that which is played.
     pub earlier: Arc<OnceLock<Recording>>,
     /// Rung by background work that has something to show.
     pub redraw: Arc<Notify>,
@@ -39,6 +39,12 @@ impl Handles {
             earlier: Arc::default(),
             redraw: Arc::default(),
         }
+    }
+
+    /// What earlier consoles have recorded, and then this one.
+    pub fn recording(&self) -> Option<Recording> {
+        let own = self.recorder_status.as_ref().map(RecorderStatus::recording);
+        self.earlier.get().cloned().into_iter().chain(own).reduce(Recording::then)
     }
 
     pub async fn notify_engine(&self, event: Event) {

@@ -11,6 +11,7 @@ use super::app::Request;
 use super::view::View;
 use super::{App, Banner};
 use crate::engine::Event;
+use crate::import::{AgentLogs, open};
 use crate::model::{Failure, FailureKind, Mute, Provider, seconds};
 use crate::testing::{TestCluster, eventually, seeded};
 
@@ -213,6 +214,32 @@ fn a_storm_whose_rows_have_yet_to_come_does_not_read_as_a_quiet_day() {
     let screen = console.screen();
     assert!(screen.contains("Reading the cluster…") && !screen.contains("Nothing is"), "{screen}");
     console.once("service-missing");
+}
+
+#[test]
+fn an_entry_of_the_timeline_is_previewed_as_it_was_then_if_that_was_recorded() {
+    let (directory, mut cluster) = (tempfile::tempdir().unwrap(), TestCluster::with_job(Provider::Nomad, 5));
+    let path = directory.path().join("recording");
+    let healthy = cluster.nodes.clone();
+    cluster.record(&path, |cluster| {
+        cluster.pass(20).take_down(3);
+        cluster.pass(1);
+    });
+    cluster.record(&path, |cluster| {
+        cluster.pass(20).nodes = healthy;
+        cluster.pass(20);
+    });
+    let keys = ":timeline\n/node-3 missed\n";
+
+    let screen = Console::new(&cluster, 200, 40).after(keys);
+    assert!(screen.contains("As it is at") && screen.contains("ready"), "{screen}");
+
+    let mut console = Console::new(&cluster, 200, 40);
+    let recording = open(&path, &[].into(), &mut AgentLogs::default()).unwrap().unwrap();
+    assert!(console.app.handles.earlier.set(recording).is_ok());
+    console.press(keys);
+    let screen = console.once("As it was then");
+    assert!(screen.lines().any(|line| line.contains("Status") && line.contains("down")), "{screen}");
 }
 
 #[test]

@@ -1,22 +1,20 @@
 //! The commands that move through time.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::App;
 use super::playback::Playback;
 use super::time_mode::TimeMode;
-use crate::model::{Time, seconds};
-use crate::recording::{RecorderStatus, Recording};
+use crate::model::Time;
+use crate::recording::Recording;
 use crate::ui::Banner;
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
-
-/// A chunk ends up to this long after what it holds.
-const CHUNK: Duration = seconds(2);
+use crate::ui::views::moment::CHUNK;
 
 impl App {
     pub fn replaying(handles: Handles, recording: Recording) -> Self {
+        let _ = handles.earlier.set(recording.clone());
         let mut app = Self::new(Banner::default(), handles, Arc::default());
         if let Some(playback) = Playback::new(recording, &app.handles.redraw, true) {
             app.time = TimeMode::Past { latest: Arc::default(), playback };
@@ -72,8 +70,7 @@ impl App {
 
     /// Returns whether that moment was recorded.
     fn seek(&mut self, time: Time) -> bool {
-        let own = self.handles.recorder_status.as_ref().map(RecorderStatus::recording);
-        if let Some(recording) = self.handles.earlier.get().cloned().into_iter().chain(own).reduce(Recording::then) {
+        if let Some(recording) = self.handles.recording() {
             self.time.rewind(&self.shown, recording, &self.handles.redraw);
         }
         let Some(past) = self.time.playback() else {

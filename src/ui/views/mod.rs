@@ -8,6 +8,7 @@ mod incident;
 pub mod jump;
 pub mod list;
 mod logs;
+pub mod moment;
 mod pager;
 mod preview;
 pub mod route;
@@ -58,7 +59,7 @@ views! {
     suspected,
     muted,
     log,
-        audit,
+    audit,
     unfolded,
 }
 

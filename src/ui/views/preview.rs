@@ -3,8 +3,10 @@
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::details::{self, LogTail, Monitor};
+use super::details::{self, Lines, LogTail, Monitor};
 use super::incident;
+use super::moment::Moment;
+use crate::lookup::Usage;
 use crate::model::{Key, ObjectRef, SiteId, Time};
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
@@ -22,6 +24,7 @@ pub struct Preview {
     building: Derived<(Target, Option<Time>, u16), (Page, Jobs)>,
     monitor: Monitor,
     log_tail: LogTail,
+    moment: Moment,
 }
 
 impl Preview {
@@ -32,6 +35,7 @@ impl Preview {
             building: Derived::default(),
             monitor: Monitor::new(handles),
             log_tail: LogTail::new(handles),
+            moment: Moment::new(handles),
         }
     }
 
@@ -39,33 +43,27 @@ impl Preview {
     pub fn close(&mut self) {
         self.monitor.stop();
         self.log_tail.stop();
+        self.moment.stop();
         self.jobs.clear();
     }
 
     /// `time` is that of an entry of the timeline or of the event stream.
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View, target: Option<Target>, time: Option<Time>) {
         let Some(target) = target else { return self.close() };
+        let past = time.and_then(|time| self.moment.follow(time, view));
+        let (is_of_entry, view) = (past.is_some(), past.as_ref().unwrap_or(view));
         let (usage, tail) = (self.monitor.follow(&target, view), self.log_tail.follow(&target, view));
         let built = self.building.update(view, (target, time, area.height), move |view, (target, time, height)| {
-            if let ObjectRef::Finding(id) = &target.object
-                && let Some(built) = incident::page(&view.observation, id)
-            {
-                return built;
-            }
-            let mut page = details::build(target, &view.observation, usage.as_ref());
-            page.shorten_tables((usize::from(*height) / 6).max(4));
-            if let Some((tail, (cluster, _))) = tail.zip(view.observation.site(&target.site)) {
-                tail.add_to(&mut page, cluster);
-            }
+            let (mut page, jobs) = build(view, target, *height, usage.as_ref(), tail);
             if let Some(time) = time {
-                page.blank();
-                page.indented(
-                    0,
-                    format!("This is its state at {}Z. T rewinds to {}Z.", view.observation.now.clock(), time.clock()),
-                    Tone::Faint,
-                );
+                let (shown, then) = (view.observation.now.clock(), time.clock_seen_from(view.observation.now));
+                page.put_first(if is_of_entry {
+                    format!("As it was then, at {shown}Z.")
+                } else {
+                    format!("As it is at {shown}Z. T rewinds to {then}Z.")
+                });
             }
-            (page, Vec::new())
+            (page, if is_of_entry { Vec::new() } else { jobs })
         });
         if let Some(built) = built {
             (self.page, self.jobs) = built;
@@ -76,4 +74,18 @@ impl Preview {
         let body = panel(frame, area, &self.page.title, Tone::Accent, more);
         lines(frame, body, text);
     }
+}
+
+fn build(view: &View, target: &Target, height: u16, usage: Option<&Usage>, tail: Option<Lines>) -> (Page, Jobs) {
+    if let ObjectRef::Finding(id) = &target.object
+        && let Some(built) = incident::page(&view.observation, id)
+    {
+        return built;
+    }
+    let mut page = details::build(target, &view.observation, usage);
+    page.shorten_tables((usize::from(height) / 6).max(4));
+    if let Some((tail, (cluster, _))) = tail.zip(view.observation.site(&target.site)) {
+        tail.add_to(&mut page, cluster);
+    }
+    (page, Vec::new())
 }

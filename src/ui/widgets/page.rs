@@ -53,6 +53,11 @@ impl Page {
         self.blocks.push(Block::Indented(columns, text.into(), tone));
     }
 
+    /// A remark that holds for the whole page.
+    pub fn put_first(&mut self, remark: String) {
+        self.blocks.insert(0, Block::Indented(0, remark, Tone::Accent));
+    }
+
     /// For a preview, in which one long table must not hide the others.
     pub fn shorten_tables(&mut self, most: usize) {
         for block in &mut self.blocks {
