@@ -86,3 +86,34 @@ impl Pacing {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Key, Provider};
+    use crate::testing::{TestCluster, east};
+
+    /// The ticks, of the first 20, in which a rule runs. `changed` happens before each.
+    fn runs(cost: Cost, is_watched: bool, changed: &Changed) -> Vec<u64> {
+        let observation = TestCluster::with_job(Provider::Nomad, 1).pass(1).observation();
+        let (cluster, site) = observation.site(&east()).unwrap();
+        let (cx, mut pacing, mut ticks) = (Context { now: observation.now, cluster, site }, Pacing::default(), vec![]);
+        for tick in 1..=20 {
+            pacing.begin_step(changed, true, true);
+            pacing.run_if_due(None, cost, is_watched, &cx, |_| ticks.push(tick));
+        }
+        ticks
+    }
+
+    #[test]
+    fn a_rule_that_goes_through_every_node_runs_as_often_as_there_is_a_reason() {
+        let [nothing, mut a_job, mut a_node]: [Changed; 3] = Default::default();
+        a_job.scopes.insert(Scope::Job(Key::new("default", "shop")));
+        a_node.nodes = true;
+        assert_eq!(runs(Cost::EveryNode, false, &nothing), [1, 16]);
+        assert_eq!(runs(Cost::EveryNode, false, &a_job), [1, 5, 9, 13, 17]);
+        assert_eq!(runs(Cost::EveryNode, false, &a_node).len(), 20);
+        assert_eq!(runs(Cost::EveryNode, true, &nothing).len(), 20);
+        assert_eq!(runs(Cost::Small, false, &nothing).len(), 20);
+    }
+}
