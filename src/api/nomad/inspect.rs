@@ -112,17 +112,22 @@ impl Region {
         Ok(Resources { cpu: number(&stats, "/ResourceUsage/CpuStats/TotalTicks"), memory, disk: None })
     }
 
+    /// What is used is measured for the whole machine, whose memory may differ from what the client is set to offer.
     pub async fn node_limits(&self, id: &Text) -> Result<Resources> {
         let node = self.raw(&ObjectRef::Node(id.clone())).await?;
         Ok(Resources {
             cpu: number(&node, "/NodeResources/Cpu/CpuShares"),
-            memory: number(&node, "/NodeResources/Memory/MemoryMB") * MIB,
+            memory: number(&self.node_stats(id).await?, "/Memory/Total"),
             disk: None,
         })
     }
 
+    async fn node_stats(&self, id: &Text) -> Result<Value> {
+        self.value(self.get("client/stats").with("node_id", id).needs("node:read")).await
+    }
+
     pub async fn node_usage(&self, id: &Text) -> Result<Resources> {
-        let stats = self.value(self.get("client/stats").with("node_id", id).needs("node:read")).await?;
+        let stats = self.node_stats(id).await?;
         let [free, size] = ["Available", "Size"].map(|field| whole(number(&stats, &format!("/AllocDirStats/{field}"))));
         let disk = (size > 0).then(|| (size.saturating_sub(free), size));
         Ok(Resources { cpu: number(&stats, "/CPUTicksConsumed"), memory: number(&stats, "/Memory/Used"), disk })
