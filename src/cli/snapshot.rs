@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
+use serde_json::json;
 
 use super::guarded::Guard;
 use crate::actions::ops::restore_snapshot::RestoreSnapshot;
 use crate::actions::ops::save_snapshot::SaveSnapshot;
 use crate::actions::{Intent, snapshot};
-use crate::cli::output::print;
+use crate::cli::output::{Format, print};
 use crate::cli::parse::settings;
 use crate::config::{Environment, Flags};
 use crate::feed::now;
@@ -59,6 +60,10 @@ enum Verb {
 pub async fn run(Options { verb, consul, guard }: Options, flags: Flags, environment: &Environment) -> Result<()> {
     if let Verb::Verify { file } = &verb {
         let (contents, sidecar) = snapshot::verify(file)?;
+        if guard.output == Format::Json {
+            let verified = json!({"file": file.display().to_string(), "index": contents.index, "sha256": contents.sha256, "sidecar": sidecar});
+            return print(&format!("{verified:#}")).map(drop);
+        }
         let origin = sidecar.map_or("it has no sidecar to say where it is from".into(), |sidecar| sidecar.origin());
         return print(&format!("{} is whole: index {}, {origin}", file.display(), contents.index)).map(drop);
     }

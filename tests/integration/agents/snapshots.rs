@@ -52,6 +52,8 @@ fn a_save_is_whole_or_absent_and_works_without_a_leader() {
     assert_eq!(console.run(&["snapshot", "save", "--stale", "b.snap"]).code, 0);
     east[1].kill();
     assert!(console.run(&["snapshot", "verify", "b.snap"]).out.contains("STALE"));
+    let verified = console.run(&["snapshot", "verify", "b.snap", "-o", "json"]).out;
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&verified).unwrap()["sidecar"]["stale"], true);
 }
 
 #[test]
