@@ -271,6 +271,20 @@ fn a_service_whose_job_is_down_stays_in_the_list() {
 }
 
 #[test]
+fn what_runs_but_is_not_healthy_says_so_under_its_service_and_its_job() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+    cluster.crash(1, "Exit Code: 1");
+    let mut console = Console::new(cluster.pass(5), 200, 40);
+    let screen = console.after(":services\n");
+    assert!(screen.contains("1 unhealthy") && !screen.contains("not reported"), "{screen}");
+
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+    cluster.registrations.pop();
+    let screen = Console::new(cluster.pass(30), 200, 40).after(":jobs\n");
+    assert_eq!(screen.matches("]  unhealthy").count(), 1, "{screen}");
+}
+
+#[test]
 fn tables_filter_and_sort() {
     let mut console = Console::new(&incident(), 100, 24);
     let names = |screen: String| {

@@ -39,6 +39,16 @@ impl ServiceRow {
         self.instances.is_none() || self.expected.is_none_or(|expected| expected == self.instances().len())
     }
 
+    /// Down, then with findings, then short or off its count, and then the rest.
+    fn rank(&self) -> u8 {
+        match () {
+            () if self.instances.is_some() && self.counts.healthy + self.counts.unknown == 0 => 0,
+            () if self.has_findings => 1,
+            () if self.counts.is_short() || !self.is_as_expected() => 2,
+            () => 3,
+        }
+    }
+
     /// Nomad's registry holds no check results, so an entry there counts by its allocation's health.
     fn picture(&self) -> Cell {
         let wanted = self.expected.unwrap_or(0).max(self.instances().len());
@@ -47,19 +57,32 @@ impl ServiceRow {
 
     fn health(&self) -> Cell {
         let Some(worst) = self.instances().iter().map(|entry| entry.health).max() else { return Cell::NOTHING };
+        if worst == Health::Unreported {
+            return by_allocations(self.counts);
+        }
         let count = self.instances().iter().filter(|entry| entry.health == worst).count();
         let text = if worst <= Health::Passing { worst.to_string() } else { format!("{count} {worst}") };
         Cell::text(text).toned(worst)
     }
 }
 
-fn count(cluster: &Cluster, site: &Site, entry: &Registration, now: Time) -> HealthCounts {
+/// For entries in Nomad's registry.
+pub fn by_allocations(HealthCounts { healthy, unknown, wanted }: HealthCounts) -> Cell {
+    let amount = |count: usize| if wanted == 1 { String::new() } else { format!("{count} ") };
+    match wanted.saturating_sub(healthy + unknown) {
+        0 if unknown == 0 => Cell::text("healthy").toned(Tone::Good),
+        0 => Cell::text(format!("{}unknown", amount(unknown))).toned(Tone::Caution),
+        unhealthy => Cell::text(format!("{}unhealthy", amount(unhealthy))).toned(Tone::Bad),
+    }
+}
+
+pub fn count(cluster: &Cluster, site: &Site, entry: &Registration, now: Time) -> HealthCounts {
     let (healthy, unknown) = match (entry.health, cluster.owner(site, entry)) {
         (Health::Unreported, Some((region, owner))) if !region.was_counted_healthy(owner) => {
             let health = cluster.health_of(region, owner, now);
             (health.is_healthy(), matches!(health, AllocationHealth::Unknown(_)))
         }
-        (Health::Unreported, owner) => (owner.is_some(), false),
+        (Health::Unreported, owner) => (owner.is_some(), owner.is_none()),
         (health, _) => (health <= Health::Warning, false),
     };
     HealthCounts { healthy: healthy.into(), unknown: unknown.into(), wanted: 1 }
@@ -151,9 +174,7 @@ impl Row for ServiceRow {
         rows.retain(|row| {
             row.expected.is_some() || row.instances.as_ref().is_none_or(|instances| !instances.is_empty())
         });
-        rows.sort_by_cached_key(|row| {
-            (!row.has_findings, row.is_as_expected(), row.service.name.clone(), row.origin.label.clone())
-        });
+        rows.sort_by_cached_key(|row| (row.rank(), row.service.name.clone(), row.origin.label.clone()));
         rows
     }
 

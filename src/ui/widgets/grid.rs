@@ -1,16 +1,19 @@
 //! Lays cells out in columns that give way in a set order.
 
+use std::borrow::Cow;
+
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::cell::Cell;
-use super::fit;
+use super::cell::{Cell, Value};
 use super::theme::{SELECTED, Tone};
+use super::{fit, wrap};
 use crate::model::Time;
 
 const GAP: usize = 2;
 /// A longer column may be cut to this before another is dropped.
 const READABLE: usize = 26;
+const MOST_WRAPPED_LINES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Heading<'a> {
@@ -60,6 +63,26 @@ impl Grid {
             line.push_span(Span::raw(" ".repeat(GAP)));
         }
         selectable(line, self.total, selected)
+    }
+
+    /// A long text in the last column goes on in further lines.
+    pub fn wrapped_row(&self, cells: &[Cell], selected: bool) -> Vec<Line<'static>> {
+        let (Some((Cell { value: Value::Text(text), tone }, others)), Some(&width @ READABLE..)) =
+            (cells.split_last(), self.widths.last())
+        else {
+            return vec![self.row(cells, selected)];
+        };
+        let mut pieces = wrap(text, width);
+        if pieces.len() > MOST_WRAPPED_LINES {
+            let rest = pieces.split_off(MOST_WRAPPED_LINES - 1).join(" ");
+            pieces.push(rest.into());
+        }
+        let blanks = vec![Cell::text(" "); others.len()];
+        let line = |(position, piece): (usize, Cow<str>)| {
+            let cells = [if position == 0 { others } else { &blanks }, &[Cell::text(&*piece).toned(*tone)]].concat();
+            self.row(&cells, selected && position == 0)
+        };
+        pieces.into_iter().enumerate().map(line).collect()
     }
 }
 

@@ -14,6 +14,8 @@ pub mod table;
 pub mod task;
 pub mod theme;
 
+use std::borrow::Cow;
+
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -98,16 +100,18 @@ pub fn fit(text: &str, width: usize) -> String {
 pub fn labelled(label: &str, label_width: usize, text: &str, tone: Tone, width: u16) -> Vec<Line<'static>> {
     let room = usize::from(width).saturating_sub(label_width + 2).max(10);
     let labels = std::iter::once(label).chain(std::iter::repeat(""));
-    let line = |(label, piece): (&str, std::borrow::Cow<str>)| {
+    let line = |(label, piece): (&str, Cow<str>)| {
         Line::from(vec![
             Span::styled(format!(" {}", fit(label, label_width)), Tone::Faint),
             Span::styled(piece.into_owned(), tone),
         ])
     };
-    labels
-        .zip(textwrap::wrap(text, textwrap::Options::new(room).word_splitter(textwrap::WordSplitter::NoHyphenation)))
-        .map(line)
-        .collect()
+    labels.zip(wrap(text, room)).map(line).collect()
+}
+
+/// Never at a hyphen, which would split names.
+pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
+    textwrap::wrap(text, textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
 #[cfg(test)]

@@ -138,8 +138,9 @@ impl Page {
                         headings.iter().any(|heading| !heading.title.is_empty()).then(|| grid.header(&headings)),
                     );
                     for (cells, target) in rows {
-                        lines.push(grid.row(cells, target.is_some() && linked.len() == selected));
-                        linked.extend(target.as_ref().map(|_| lines.len() - 1));
+                        let is_selected = target.is_some() && linked.len() == selected;
+                        linked.extend(target.as_ref().map(|_| lines.len()));
+                        lines.extend(grid.wrapped_row(cells, is_selected));
                     }
                     lines.extend((*omitted > 0).then(|| Line::styled(format!(" and {omitted} more"), Tone::Faint)));
                 }

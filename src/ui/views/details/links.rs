@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::{Allocation, Finding, ObjectRef};
+use crate::state::AllocationHealth;
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::nodes::node_status;
@@ -75,6 +76,16 @@ pub fn findings(page: &mut Page, context: PageContext, about: &ObjectRef) {
     page.table("Findings", &["", "", ""], own.map(|each| finding(each)));
 }
 
+/// Nomad calls an allocation running although its checks fail or its node is silent.
+fn status(context: PageContext, allocation: &Allocation) -> Cell {
+    let is_judged =
+        allocation.is_running() && allocation.is_wanted() && context.site.not_healthy.contains_key(&allocation.job);
+    match is_judged.then(|| context.cluster.health_of(context.site, allocation, context.observation.now)) {
+        Some(AllocationHealth::Unhealthy(_)) => Cell::text("unhealthy").toned(Tone::Bad),
+        _ => Cell::status(&allocation.status),
+    }
+}
+
 pub fn allocations<'a>(page: &mut Page, context: PageContext, allocations: impl Iterator<Item = &'a Arc<Allocation>>) {
     let mut allocations: Vec<_> = allocations.collect();
     allocations.sort_by_key(|each| (each.is_terminal(), &each.name, each.created));
@@ -83,7 +94,7 @@ pub fn allocations<'a>(page: &mut Page, context: PageContext, allocations: impl 
         let cells = vec![
             Cell::id(&each.id),
             Cell::text(&each.name),
-            Cell::status(&each.status),
+            status(context, each),
             Cell::text(&each.node_name),
             version,
             restarts,

@@ -96,14 +96,19 @@ async fn poll(connections: Connections, (site, source): (SiteId, Source), sender
             sleep(EVERY).await;
         },
         Source::Agent(agent) => {
-            let mut warnings = Vec::new();
+            let (mut warnings, title) = (Vec::new(), "Its warnings since you selected it");
+            sender
+                .send_replace(Some(Lines { title: title.into(), quotes: Ok(Vec::new()), when_empty: "Listening…" }));
             loop {
                 let started = Instant::now();
                 let sample = connections.warnings(&site, &agent, SAMPLE).await;
                 let pause = if sample.is_ok() { SAMPLE } else { EVERY * 3 };
                 let quotes = sample.map(|sample| add_warnings(&mut warnings, sample));
-                let title = "Its warnings since you selected it".into();
-                sender.send_replace(Some(Lines { title, quotes, when_empty: "None. l follows its whole log." }));
+                sender.send_replace(Some(Lines {
+                    title: title.into(),
+                    quotes,
+                    when_empty: "None. l follows its whole log.",
+                }));
                 // A flood ends a sample early.
                 sleep_until(started + pause).await;
             }

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use super::links;
 use crate::analysis::dependencies::ServiceGraph;
-use crate::model::{Allocation, Key, ObjectRef, Provider, Registration, Text, listed};
+use crate::model::{Allocation, Health, Key, ObjectRef, Provider, Registration, Text, listed};
 use crate::state::Site;
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
+use crate::ui::views::services::{by_allocations, count};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::{Link, Page};
 use crate::ui::widgets::theme::Tone;
@@ -116,7 +117,10 @@ fn present(context: PageContext, entry: &Registration) -> Link {
         (None, None) => (Cell::text(&entry.id), None),
     };
     let node = context.site.workload.nodes.get(&entry.node).map_or(&entry.node, |node| &node.name);
-    let health = Cell::text(entry.health.to_string()).toned(entry.health);
+    let health = match entry.health {
+        Health::Unreported => by_allocations(count(context.cluster, context.site, entry, context.observation.now)),
+        reported => Cell::text(reported.to_string()).toned(reported),
+    };
     let port = Cell::number(entry.port).toned(Tone::plain_if(entry.port != 0));
     (
         vec![Cell::text(&entry.address), port, owner, health, Cell::text(node), Cell::text(listed(&entry.tags, 8))],
