@@ -11,8 +11,10 @@ use std::time::Duration;
 use crossterm::event::{self, Event as TerminalEvent, KeyCode, KeyEvent, KeyModifiers};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio::sync::mpsc;
-/// How soon the thread notices a change of mode.
-const TURN: Duration = Duration::from_millis(100);
+
+/// How soon the thread notices a change of mode. crossterm sleeps for the whole milliseconds that are left and spins for
+/// the rest, which for a round number would be nearly a millisecond each time.
+const TURN: Duration = Duration::from_micros(100_050);
 
 pub enum Keystroke {
     Event(TerminalEvent),
