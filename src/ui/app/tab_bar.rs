@@ -16,14 +16,14 @@ use crate::ui::widgets::theme::{SELECTED, Tone};
 
 /// Returns the columns of each tab, for the mouse.
 pub fn draw(frame: &mut Frame, area: Rect, navigation: &Navigation, view: &View) -> Vec<Range<usize>> {
-    let roots = view
+    let mut roots = view
         .observation
         .findings
         .iter()
         .filter(|each| each.depth == 0 && each.finding.is_confirmed() && view.covers(&each.finding.site));
     let worst =
         [Severity::Critical, Severity::Warning].into_iter().find(|severity| view.observation.confirmed(*severity) > 0);
-    let alarm = worst.filter(|_| roots.count() > 0).map(|worst| Span::styled("! ", Tone::from(worst)));
+    let alarm = worst.filter(|_| roots.next().is_some()).map(|worst| Span::styled("! ", Tone::from(worst)));
     let (mut line, mut columns) = (Line::default(), Vec::new());
     for (position, (title, _)) in TABS.iter().enumerate() {
         let (start, is_active) = (line.width(), position == navigation.active());

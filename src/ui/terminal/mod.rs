@@ -75,6 +75,7 @@ pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Outp
     tokio::pin!(stopped);
     let (handles, mut focus, mut asked_about) = (app.handles.clone(), Vec::new(), Vec::new());
     let (mut observations, mut bell) = (handles.runner.observations.clone(), Bell::new(app.banner.notice));
+    let mut newest = Arc::clone(&observations.borrow());
     loop {
         terminal.draw(|frame| {
             app.draw(frame);
@@ -89,6 +90,8 @@ pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Outp
             asked_about = jobs;
         }
         let mut next = tokio::select! {
+            // A key does not wait for a frame that only brings new data.
+            biased;
             () = &mut stopped => return Ok(()),
             stroke = keyboard.strokes.recv() => stroke,
             Some(exec_session) = exec_requests.recv() => {
@@ -105,7 +108,10 @@ pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Outp
                 if let Some(signal) = bell.ring(&observation) {
                     execute!(stdout(), Print(signal))?;
                 }
-                app.show(observation);
+                app.show(Arc::clone(&observation));
+                // Freeing what has since changed in a large cluster takes as long as several frames.
+                let previous = std::mem::replace(&mut newest, observation);
+                tokio::spawn(async { drop(previous) });
                 None
             }
             () = sleep(SHORTEST_FRAME).then(|()| handles.redraw.notified()) => None,

@@ -11,6 +11,8 @@ use crate::ui::view::{View, ViewFilter};
 const PAUSE_FACTOR: u32 = 20;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// Time for the frame that asks for some work to reach the terminal, before that work competes for a core.
+const START_DELAY: Duration = Duration::from_millis(10);
 
 /// `K` is all that the result depends on besides the view, such as the selection.
 pub struct Derived<K, T> {
@@ -61,15 +63,15 @@ impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Derived<K, T> {
         if is_current {
             return finished;
         }
-        let at = Instant::now();
-        self.started = Some(Build { key: key.clone(), filter: view.filter(), observation, at });
+        self.started = Some(Build { key: key.clone(), filter: view.filter(), observation, at: Instant::now() });
         if !is_large {
             return Some(build(view, &key));
         }
         let ((sender, receiver), view) = (channel(), view.clone());
         self.pending = Some(receiver);
         in_background(move || {
-            let _ = sender.send((build(&view, &key), at.elapsed()));
+            let began = Instant::now();
+            let _ = sender.send((build(&view, &key), began.elapsed()));
             view.redraw.notify_one();
         });
         finished
@@ -95,6 +97,7 @@ pub fn in_background(work: impl FnOnce() + Send + 'static) {
         // Only Linux keeps a priority for each thread. Elsewhere this would lower that of the whole process.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::nice(5);
+        std::thread::sleep(START_DELAY);
         work();
     });
 }

@@ -12,7 +12,7 @@ use super::derived::in_background;
 use super::grid::Heading;
 use crate::engine::Observation;
 use crate::model::{Text, Time};
-use crate::ui::view::{LARGE, Target, View, ViewFilter};
+use crate::ui::view::{Target, View, ViewFilter};
 
 /// The age up to which rows are searched again, and not collected anew.
 const RECENT: Duration = Duration::from_secs(2);
@@ -90,12 +90,13 @@ pub struct Rows<R: Row> {
     ends: Vec<usize>,
     filter: ViewFilter,
     at: Time,
+    is_large: bool,
 }
 
 impl<R: Row> Drop for Rows<R> {
-    /// Freeing 50,000 rows takes as long as several frames.
+    /// Freeing 50,000 rows, or fewer that share as many allocations, takes as long as several frames.
     fn drop(&mut self) {
-        if self.len() > LARGE {
+        if self.is_large {
             let items = std::mem::take(&mut self.items);
             in_background(move || drop(items));
         }
@@ -119,7 +120,7 @@ impl<R: Row> Rows<R> {
             }
             ends.push(text.len());
         }
-        Self { items: rows, text, ends, filter: view.filter(), at: view.observation.now }
+        Self { items: rows, text, ends, filter: view.filter(), at: view.observation.now, is_large: R::is_large(view) }
     }
 
     /// Whether they are of the same part of the cluster, and of about the same moment.
