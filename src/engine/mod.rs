@@ -16,7 +16,7 @@ mod tests;
 pub mod tracker;
 pub mod tuning;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -248,7 +248,11 @@ impl Engine {
         let proven = |site: &SiteId, query: &_, asked| {
             !behind.contains(site) && find_site(clusters, site).is_some_and(|site| site.read_since(query, asked))
         };
+        let announced = self.announced_before_keyframe();
         for (transition, finding) in self.tracker.advance(now, proven) {
+            if transition == Transition::Confirmed && announced.contains(&finding.id) {
+                continue;
+            }
             self.announce(transition, finding, now);
         }
         self.follow_ups.collect_queries(&self.clusters, &self.tracker, self.investigator.queries());
@@ -334,6 +338,20 @@ impl Engine {
                 judge(&Context { now, cluster, site }, scopes, pacing, &mut self.tracker, &mut self.follow_ups);
             }
         }
+    }
+
+    /// The rules find these anew in the first step after a keyframe, but nothing has happened at that moment.
+    fn announced_before_keyframe(&self) -> BTreeSet<Text> {
+        let confirmed: BTreeSet<&Text> =
+            self.tracker.inherited.iter().filter(|each| each.confirmed).map(|each| &each.finding).collect();
+        if confirmed.is_empty() {
+            return BTreeSet::new();
+        }
+        let listed = self.timeline.newest_first().filter_map(|(entry, _)| match &entry.object {
+            Some(ObjectRef::Finding(id)) => Some(id),
+            _ => None,
+        });
+        listed.filter(|id| confirmed.contains(id)).cloned().collect()
     }
 
     fn announce(&mut self, transition: Transition, finding: Arc<Finding>, now: Time) {

@@ -231,6 +231,20 @@ fn a_late_moment_needs_only_the_last_keyframe_and_keeps_the_past() {
 }
 
 #[test]
+fn a_keyframe_during_an_incident_adds_nothing_to_its_history() {
+    for seconds_before_keyframe in 0..70 {
+        let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 3));
+        cluster.pass(5).take_down(2);
+        cluster
+            .pass(seconds_before_keyframe)
+            .record(file.path(), |cluster| _ = cluster.pass(70 - seconds_before_keyframe));
+        let (live, replayed) = (cluster.observation(), recording(file.path()).last_moment());
+        assert_eq!(confirmed(&live).len(), 2);
+        assert_eq!(history_of(&replayed), history_of(&live), "{seconds_before_keyframe}");
+    }
+}
+
+#[test]
 fn a_file_that_is_cut_anywhere_opens_up_to_the_cut_and_a_damaged_keyframe_is_passed_over() {
     let whole = std::fs::read(sample("recording-v2.rec")).unwrap();
     let (file, source) =
