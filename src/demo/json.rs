@@ -73,7 +73,8 @@ pub fn job(job: &Job) -> Value {
         json!([{"DestPath": "local/upstreams", "EmbeddedTmpl": text.replace("POOL", pool).replace("LOOKUP", lookup)}])
     });
     let update = json!({"MinHealthyTime": 2 * SECOND, "HealthyDeadline": 30 * SECOND});
-    let config = json!({"image": format!("registry.example/{}:1.{}", job.id, job.version)});
+    let release = job.version - job.scaled_from.len() as u64;
+    let config = json!({"image": format!("registry.example/{}:1.{release}", job.id)});
     let task = json!({
         "Name": "main", "Driver": "docker", "Config": config, "Env": {"API_KEY": "made-up"}, "Templates": templates,
         "Resources": {"CPU": 500, "MemoryMB": 256},

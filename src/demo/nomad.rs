@@ -17,7 +17,6 @@ use super::script::FAILOVER_SECONDS;
 use super::world::{Allocation, Region, World};
 use super::{client, json, snapshot, writes};
 use crate::demo::http::{Parameters, Shared, refusal, segments};
-use crate::demo::world::{Job, SECOND};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
@@ -104,9 +103,8 @@ fn workload(region: &Region, namespace: &str, path: &[&str]) -> Option<Value> {
         ["jobs"] => jobs().map(json::job_stub).collect(),
         ["job", id] => json::job(jobs().find(|job| job.id == *id)?),
         ["job", id, "versions"] => {
-            let job = jobs().find(|job| job.id == *id)?;
-            let before = Job { version: job.version - 1, submitted: job.submitted - 86_400 * SECOND, ..job.clone() };
-            json!({"Versions": [json::job(job), json::job(&before)]})
+            let versions: Vec<Value> = jobs().find(|job| job.id == *id)?.versions().iter().map(json::job).collect();
+            json!({"Versions": versions})
         }
         ["job", id, "allocations"] => {
             allocations().filter(|each| each.job.id == *id).map(json::allocation_stub).collect()

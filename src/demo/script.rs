@@ -79,6 +79,7 @@ fn add_chain_and_neighbours(region: &mut Region) {
         region: "us-east",
         version: 7,
         submitted,
+        scaled_from: Vec::new(),
     };
     for (position, (id, count)) in ORDERS.into_iter().enumerate() {
         let upstream = ORDERS.get(position + 1).map(|(needed, _)| (*needed, "nomadService"));
@@ -221,6 +222,7 @@ fn region(
             region: name,
             version,
             submitted,
+            scaled_from: Vec::new(),
         };
         region.add(job, 0);
     }

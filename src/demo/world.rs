@@ -82,6 +82,20 @@ pub struct Job {
     pub region: &'static str,
     pub version: u64,
     pub submitted: i64,
+    /// When each version that a scaling replaced was submitted, and its count. They all have one image.
+    pub scaled_from: Vec<(i64, usize)>,
+}
+
+impl Job {
+    /// Newest first, back to the one before the last change of image.
+    pub fn versions(&self) -> Vec<Self> {
+        let previous = |job: &Self| {
+            let mut job = job.clone();
+            (job.submitted, job.count) = job.scaled_from.pop().unwrap_or((job.submitted - 86_400 * SECOND, job.count));
+            Some(Self { version: job.version.checked_sub(1)?, ..job })
+        };
+        std::iter::successors(Some(self.clone()), previous).take(self.scaled_from.len() + 2).collect()
+    }
 }
 
 #[derive(Clone)]
@@ -134,5 +148,20 @@ impl Allocation {
 
     pub fn service_id(&self) -> String {
         format!("_nomad-task-{}-group-app-{}-http", self.id, self.job.service)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::demo::{json, script};
+
+    #[test]
+    fn scaling_adds_a_version_with_the_same_image() {
+        let mut job = script::initial_world().regions[0].jobs[0].clone();
+        let before: Vec<_> = job.versions().iter().map(json::job).collect();
+        job.scaled_from.push((job.submitted, job.count));
+        (job.version, job.submitted) = (job.version + 1, super::now());
+        let after: Vec<_> = job.versions().iter().map(json::job).collect();
+        assert_eq!((&after[1..], &after[0]["TaskGroups"]), (&before[..], &before[0]["TaskGroups"]));
     }
 }

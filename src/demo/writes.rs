@@ -40,6 +40,7 @@ pub fn apply(region: &mut Region, path: &[&str], body: &Value) -> Response {
 fn scale(region: &mut Region, id: &str, count: usize) {
     let Some(job) = region.jobs.iter_mut().find(|job| job.id == id) else { return };
     let before = std::mem::replace(&mut job.count, count.min(100));
+    job.scaled_from.push((job.submitted, before));
     (job.version, job.submitted) = (job.version + 1, now());
     let job = job.clone();
     region.publish("JobRegistered", "Job", &json::job(&job));
