@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
     id: RuleId::new("leader-changed"),
     meaning: "The leader or the term changed in the last ten minutes.",
     why: "The leader stopped, lost touch with its peers, stalled on a slow disk or handed over. A new Nomad leader \
-          gives every node five minutes to send a heartbeat, so failures can surface that much later.",
+          gives every node time to send a heartbeat, five minutes by default, so failures can surface that much later.",
     advice: "Nothing, if it was planned. Otherwise read the old leader's log, and watch the nodes for five minutes.",
     quiet: "Late answers from a leader that was frozen.",
     grace: Duration::ZERO,

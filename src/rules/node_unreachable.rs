@@ -18,8 +18,8 @@ use crate::state::{Heartbeats, Unreadable};
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-unreachable"),
     meaning: "A node is `ready`, but the servers have no path to it or its heartbeat is overdue.",
-    why: "A new leader gives every node five minutes to send a heartbeat. A node that fell silent around the \
-          election looks ready all that time, and then loses its allocations at once.",
+    why: "A new leader gives every node time to send a heartbeat, five minutes by default. A node that fell silent \
+          around the election looks ready all that time, and then loses its allocations at once.",
     advice: "Before the countdown ends, restore the path from the node to the servers' RPC port, or restart its \
              client. Its tasks keep running through a client restart.",
     quiet: "A region with no leader, a region that this console cannot reach, and clients that are still finding \
