@@ -20,7 +20,8 @@ pub static RULE: Rule = Rule {
     advice: "Read the task's stderr. If a deployment began it, revert the job. If it is out of memory, raise its \
              limit.",
     quiet: "Restarts that a person, a signal or a template asked for, and old ones: Nomad's own count is a lifetime \
-                total. Exit code 137 is called out of memory only if the driver says so.",
+                total. Exit code 137 is called out of memory only if the driver says so. It clears three minutes after the \
+                last crash, or once a replacement on another node has outlasted three of the usual gaps between crashes.",
     grace: seconds(60),
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations],
@@ -33,11 +34,14 @@ pub static RULE: Rule = Rule {
 const WINDOW: Duration = seconds(600);
 /// A task that has run this long since its last crash is out of the loop.
 const RECOVERED: Duration = seconds(180);
+/// On another node it is out of it sooner: after this many of the usual gaps between its crashes, and at least this long.
+const RECOVERED_ELSEWHERE: (u32, Duration) = (3, seconds(30));
 
 pub struct Loop<'a> {
+    /// The newest in its slot.
     allocation: &'a Allocation,
-    /// Oldest first.
-    crashes: Vec<&'a TaskEvent>,
+    /// Its own or a predecessor's.
+    last_crash: (&'a Allocation, &'a TaskEvent),
     since: Time,
 }
 
@@ -65,15 +69,14 @@ fn in_slot<'a>(cx: &Context<'a>, job: &Job, slot: &[&'a Allocation]) -> Option<L
         slot.iter().filter(|each| each.job_version.zip(newest.job_version).is_none_or(|(own, new)| own == new));
     let is_short_lived =
         |each: &Allocation| each.status == ClientStatus::Failed && each.modified.since(each.created) < WINDOW;
-    let all = same_version
-        .flat_map(|each| each.tasks().iter().flat_map(TaskState::crashes).map(|event| (is_short_lived(each), event)));
+    let all =
+        same_version.flat_map(|each| each.tasks().iter().flat_map(TaskState::crashes).map(move |event| (*each, event)));
     let end = all.clone().map(|(_, event)| event.at).max().filter(|_| waits).unwrap_or(cx.now);
-    let mut crashes: Vec<_> = all
-        .filter(|(short_lived, event)| (waits && *short_lived) || end.since(event.at) < WINDOW)
-        .map(|(_, event)| event)
-        .collect();
-    crashes.sort_by_key(|event| event.at);
-    let (first, last) = (crashes.first()?.at, crashes.last()?.at);
+    let mut crashes: Vec<_> =
+        all.filter(|(each, event)| (waits && is_short_lived(each)) || end.since(event.at) < WINDOW).collect();
+    crashes.sort_by_key(|(_, event)| event.at);
+    let last_crash = *crashes.last()?;
+    let (first, last) = (crashes.first()?.1.at, last_crash.1.at);
     // Ten events hold two or three crashes. If they are all that is left of the history, more came before.
     let is_cut =
         |task: &&TaskState| !task.has_full_history() && task.crashes().filter(|event| event.at >= first).count() >= 2;
@@ -88,9 +91,18 @@ fn in_slot<'a>(cx: &Context<'a>, job: &Job, slot: &[&'a Allocation]) -> Option<L
     let unseen = u32::try_from(unseen.unwrap_or(0)).unwrap_or(u32::MAX);
     let spacing = last.since(first) / u32::try_from(crashes.len() - 1).unwrap_or(u32::MAX).max(1);
     let since = (first - spacing.saturating_mul(unseen)).max(newest.created).min(first);
-    (crashes.len() + usize::from(unseen > 0) >= 3 && (waits || cx.now.since(last) < RECOVERED)).then_some(Loop {
+    let has_moved = newest.is_running() && crashes.iter().all(|(each, _)| each.node != newest.node);
+    let (gaps, shortest) = RECOVERED_ELSEWHERE;
+    let has_lasted = |task: &TaskState| {
+        task.started.is_some_and(|at| cx.now.since(at) >= spacing.saturating_mul(gaps).max(shortest))
+    };
+    let is_over = cx.now.since(last) >= RECOVERED
+        || (has_moved
+            && newest.tasks().iter().filter(|task| task.state != TaskStatus::Dead).all(has_lasted)
+            && !newest.tasks().is_empty());
+    (crashes.len() + usize::from(unseen > 0) >= 3 && (waits || !is_over)).then_some(Loop {
         allocation: newest,
-        crashes,
+        last_crash,
         since,
     })
 }
@@ -98,8 +110,8 @@ fn in_slot<'a>(cx: &Context<'a>, job: &Job, slot: &[&'a Allocation]) -> Option<L
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     await_troubled(cx, job, verdict);
     let loops = loops(cx, job);
-    let latest = loops.iter().filter_map(|each| Some((each.allocation, *each.crashes.last()?)));
-    let Some((worst, crash)) = latest.clone().max_by_key(|(_, crash)| (crash.out_of_memory, crash.at)) else { return };
+    let latest = loops.iter().map(|each| each.last_crash);
+    let Some((worst, crash)) = latest.max_by_key(|(_, crash)| (crash.out_of_memory, crash.at)) else { return };
     verdict.ask_again_at(cx.now + seconds(10));
     let is_looping = |allocation: &Allocation| loops.iter().any(|each| each.allocation.id == allocation.id);
     let stable = cx
@@ -110,8 +122,11 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         .count();
     let is_service = active_job(cx, job).is_some_and(|job| job.kind == JobType::Service);
     let reason = if crash.out_of_memory { "out of memory" } else { &crash.message };
-    let line = |(allocation, crash): (&Allocation, &TaskEvent)| {
-        format!("{}: {}, last at {}Z", described(allocation), crash.message, crash.at.clock_seen_from(cx.now))
+    let line = |Loop { allocation: newest, last_crash: (crashed, crash), .. }: &Loop| {
+        let replaced = (newest.id != crashed.id)
+            .then(|| format!("; its replacement {} on {} has not crashed so far", newest.id.short(), newest.node_name));
+        let (at, replaced) = (crash.at.clock_seen_from(cx.now), replaced.unwrap_or_default());
+        format!("{}: {}, last at {at}Z{replaced}", described(crashed), crash.message)
     };
     let task = worst.tasks().iter().find(|task| task.events.iter().any(|event| std::ptr::eq(event, crash)));
     let task = task.map(|task| format!(" {}", quoted(&task.name)));
@@ -125,7 +140,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         subject: ObjectRef::job(job),
         severity: if stable == 0 && is_service { Severity::Critical } else { Severity::Warning },
         summary: format!("{job} keeps crashing in {}: {reason}", counted(loops.len(), "allocation")),
-        evidence: latest.take(8).map(line).collect(),
+        evidence: loops.iter().take(8).map(line).collect(),
         impact: format!("{job}.{} has {}.", worst.group, counted(stable, "stable instance")),
         next: next.into(),
         command: format!("{}{}", allocation_command(cx.site, "alloc logs -stderr", worst), task.unwrap_or_default()),
@@ -170,6 +185,21 @@ mod tests {
                 .ends_with("out of memory")
         );
         assert!(cluster.pass(200).open(RULE.id).is_empty());
+    }
+
+    #[test]
+    fn a_replacement_is_not_blamed_and_on_another_node_soon_ends_the_loop() {
+        for (node, is_over) in [(1, true), (0, false)] {
+            let mut cluster = crashing(5, "Exit Code: 1");
+            let diagnosis = cluster.replace(0, node).pass(2).only(RULE.id).diagnosis;
+            assert!(
+                diagnosis.evidence[0].starts_with("shop.app[0] (00000000) on node-0: Exit Code: 1"),
+                "{diagnosis:?}"
+            );
+            assert!(diagnosis.evidence[0].ends_with(&format!("00000003 on node-{node} has not crashed so far")));
+            assert!(diagnosis.command.contains("00000000-"), "{diagnosis:?}");
+            assert_eq!(cluster.pass(70).open(RULE.id).is_empty(), is_over);
+        }
     }
 
     #[test]

@@ -53,6 +53,22 @@ impl TestCluster {
         })
     }
 
+    /// Stops the allocation and starts its successor on that node, as a drain does.
+    pub fn replace(&mut self, allocation: usize, node: usize) -> &mut Self {
+        let (now, old) = (self.now, &mut self.allocations[allocation]);
+        (old.desired, old.status, old.modified) = ("stop".into(), "complete".into(), now);
+        let old = old.clone();
+        let new = self.add_allocation(&old.job, 0, node);
+        new.name = old.name;
+        let (id, node) = (new.id.clone(), new.node.clone());
+        self.task(self.allocations.len() - 1).started = Some(now);
+        for entry in self.registrations.iter_mut().filter(|entry| entry.allocation.as_ref() == Some(&old.id)) {
+            (entry.id, entry.node) = (entry.id.replace(&*old.id, &id).into(), node.clone());
+            entry.allocation = Some(id.clone());
+        }
+        self
+    }
+
     /// The task exits with this at the end of its stderr, and waits to be started again.
     pub fn fail(&mut self, allocation: usize, stderr: &'static str) -> &mut Self {
         self.crash(allocation, "Exit Code: 1").task(allocation).state = "pending".into();

@@ -1,6 +1,7 @@
 //! Whether a job's rollout or a node's drain has ended, and how.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::answer::Answer;
@@ -138,7 +139,7 @@ fn of_job(observation: &Observation, cx: &Context, key: &Key, version: u64) -> R
     }
     let is_new = |id: &Text| workload.allocations.get(id).is_some_and(|each| each.job_version == current);
     // A crash of the version that is being replaced is no reason to give up on the new one.
-    let stalls = |finding: &&&std::sync::Arc<Finding>| {
+    let stalls = |finding: &&&Arc<Finding>| {
         let named = || {
             finding.diagnosis.related.iter().chain([&finding.diagnosis.subject]).filter_map(ObjectRef::allocation_id)
         };
@@ -150,7 +151,16 @@ fn of_job(observation: &Observation, cx: &Context, key: &Key, version: u64) -> R
             && finding.diagnosis.severity > Severity::Info
             && (of_placement || (of_tasks && named().any(is_new)))
     };
-    if let Some(finding) = findings_about(observation, cx, &object).iter().find(stalls) {
+    let about = findings_about(observation, cx, &object);
+    let has_crashed = |id: &Text| {
+        workload.allocations.get(id).is_some_and(|each| each.tasks().iter().any(|task| task.crashes().next().is_some()))
+    };
+    // The finding stays for a while after the allocations that crashed were replaced.
+    let (of_predecessors, own): (Vec<&&Arc<Finding>>, Vec<_>) = about.iter().filter(stalls).partition(|each| {
+        each.rule == task_restart_loop::RULE.id
+            && !each.diagnosis.related.iter().filter_map(ObjectRef::allocation_id).any(has_crashed)
+    });
+    if let Some(finding) = own.first() {
         return Rollout::Stalled(with_cause(&finding.diagnosis.summary));
     }
     if let Some(active) = deployments().find(|each| each.is_active()) {
@@ -183,5 +193,39 @@ fn of_job(observation: &Observation, cx: &Context, key: &Key, version: u64) -> R
     {
         return Rollout::UnderWay(words);
     }
+    if !of_predecessors.is_empty() {
+        return Rollout::UnderWay(format!("{words}; waiting to see that it no longer crashes"));
+    }
     Rollout::Healthy(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Provider;
+    use crate::testing::{TestCluster, east};
+
+    #[test]
+    fn a_drain_stalls_on_a_crash_of_the_replacement_and_not_on_those_that_it_was_to_end() {
+        for crashes_again in [false, true] {
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+            (0..5).for_each(|_| _ = cluster.crash(0, "Exit Code: 1").pass(20));
+            cluster.nodes[0].eligible = false;
+            let mut watch = RolloutWatch::new(&east(), &ObjectRef::node(&cluster.nodes[0]), 0);
+            cluster.replace(0, 1);
+            let mut after = |cluster: &mut TestCluster, count| {
+                (0..count).map(|_| watch.update(&cluster.pass(1).observation())).last().unwrap()
+            };
+            let early = after(&mut cluster, 20);
+            assert!(matches!(&early, Rollout::UnderWay(words) if words.ends_with("no longer crashes")), "{early:?}");
+            if crashes_again {
+                cluster.crash(2, "Exit Code: 1");
+            }
+            match after(&mut cluster, 60) {
+                Rollout::Stalled(_) if crashes_again => {}
+                Rollout::Healthy(_) if !crashes_again => {}
+                other => panic!("{other:?}"),
+            }
+        }
+    }
 }
