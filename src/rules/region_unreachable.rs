@@ -44,17 +44,20 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         );
     }
     let how = if ours { "no agent answers this console" } else { "its servers do not answer" };
+    let answering = cx.cluster.entry_points.iter().find(|(_, entry)| entry.answered && entry.failure.is_none());
+    let next = match answering {
+        _ if !ours => "Check its servers, and the link between the sites.".into(),
+        Some((other, _)) => {
+            format!("{other} still answers this console. Check the {} agent at that address.", site.id.provider)
+        }
+        None => "Check your own connection first.".into(),
+    };
     verdict.flag(Diagnosis {
         severity: Severity::Critical,
         summary: format!("{} cannot be read: {how}", site.id),
         evidence,
         impact: "Unknown. What is shown of it is old, and nothing there is being checked.".into(),
-        next: if ours {
-            "Check your own connection first."
-        } else {
-            "Check its servers, and the link between the sites."
-        }
-        .into(),
+        next,
         command: if cx.is_consul() { "consul members -wan" } else { "nomad server members" }.into(),
         ..Diagnosis::default()
     });
@@ -62,8 +65,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Provider;
-    use crate::testing::TestCluster;
+    use crate::engine::Event;
+    use crate::model::{Failure, FailureKind, Provider, seconds};
+    use crate::testing::{TestCluster, east};
 
     #[test]
     fn it_fires_and_what_was_found_before_is_held() {
@@ -75,6 +79,23 @@ mod tests {
         assert!(cluster.only("service-missing").unverified_since.is_some());
         cluster.cut_off = false;
         assert!(cluster.pass(3).observation().findings.is_empty());
+    }
+
+    #[test]
+    fn the_consoles_connection_is_doubted_only_if_nothing_answers_it() {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 1);
+        cluster.pass(5).cut_off = true;
+        let mut next_without = |providers: &[Provider]| {
+            cluster.pass(20);
+            for provider in providers.iter().copied() {
+                let outcome = Err(Failure::new(FailureKind::Unreachable, "it refused the connection"));
+                cluster.tell(Event::Discovery { cluster: "prod".into(), provider, outcome });
+            }
+            cluster.engine.step(cluster.now + seconds(1));
+            cluster.open("region-unreachable").into_iter().find(|each| each.site == east()).unwrap().diagnosis.next
+        };
+        assert!(next_without(&[Provider::Nomad]).starts_with("Consul still answers this console."));
+        assert_eq!(next_without(&[Provider::Nomad, Provider::Consul]), "Check your own connection first.");
     }
 
     #[test]
