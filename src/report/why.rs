@@ -65,7 +65,8 @@ pub fn headline(answer: &Answer, observation: &Observation) -> String {
     let summary = answer.chain.steps.first().filter(|(_, first)| first.summary == target.summary);
     let detail = summary.map_or(format!(": {}", target.summary), |_| String::new());
     let place = if target.name == place { String::new() } else { format!(" in {place}") };
-    format!("{}: {}{place}{detail}", answer.health.word().to_uppercase(), heading(0, target))
+    let word = if answer.is_critical_but_up(observation) { "critical" } else { answer.health.word() };
+    format!("{}: {}{place}{detail}", word.to_uppercase(), heading(0, target))
 }
 
 pub fn text(answer: &Answer, observation: &Observation) -> String {

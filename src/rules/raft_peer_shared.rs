@@ -142,6 +142,15 @@ mod tests {
     }
 
     #[test]
+    fn the_server_is_not_called_down_for_it() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        west_has(cluster.pass(1), "10.0.0.2:4647");
+        let finding = cluster.pass(1).confirmed(RULE).into_iter().find(|each| each.site == east()).unwrap();
+        let headline = crate::report::why::headline(&cluster.why(&finding.id), &cluster.observation());
+        assert!(headline.starts_with("CRITICAL: server east-2"), "{headline}");
+    }
+
+    #[test]
     fn one_id_under_two_regions_fires() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         gossip(cluster.pass(1), "failed", "one");
