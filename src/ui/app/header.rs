@@ -12,7 +12,7 @@ use crate::ui::Site;
 use crate::ui::commands::Command;
 use crate::ui::view::View;
 use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{labelled, lines, theme};
+use crate::ui::widgets::{fit, labelled, lines, theme};
 
 /// Smaller than the 80x24 that the screens are laid out for, but still of use in a split pane.
 const SMALLEST: (u16, u16) = (50, 12);
@@ -82,7 +82,6 @@ pub fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, cauti
     } else if !banner.namespaces.is_empty() {
         left.push(Span::styled(format!("  ns:{}", listed(&banner.namespaces, 2)), Tone::Faint));
     }
-    frame.render_widget(Line::from(left), area);
 
     let mut right = vec![Span::raw(" ")];
     for (severity, word) in [(Severity::Critical, "critical"), (Severity::Warning, "warning")] {
@@ -101,9 +100,14 @@ pub fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, cauti
     right.push(Span::raw(format!("{}Z ", observation.now.clock())));
     let right = Line::from(right);
     let width = u16::try_from(right.width()).unwrap_or(u16::MAX).min(area.width);
-    let corner = Rect { x: area.right() - width, width, ..area };
-    frame.render_widget(ratatui::widgets::Clear, corner);
-    frame.render_widget(right, corner);
+    let mut room = usize::from(area.width - width);
+    let fitted = left.into_iter().map(|span| {
+        let own = span.width().min(room);
+        room -= own;
+        Span::styled(fit(&span.content, own), span.style)
+    });
+    frame.render_widget(fitted.collect::<Line>(), area);
+    frame.render_widget(right, Rect { x: area.right() - width, width, ..area });
 }
 
 /// Keys give way from the end of `commands`, but the way out always shows.

@@ -24,13 +24,17 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use self::theme::Tone;
 
+/// What is cut to fit beside the title ends in an ellipsis.
+fn fitting_note(note: &str, title: &str, area: Rect) -> Option<Span<'static>> {
+    let width = usize::from(area.width).saturating_sub(title.width() + 5).min(note.width());
+    (width > 0).then(|| Span::styled(format!("{} ", fit(note, width)), Tone::Faint))
+}
+
 /// Draws a titled rule on the first row, and returns the rest. With no side borders, text can be selected whole.
 pub fn section(frame: &mut Frame, area: Rect, title: &str, tone: Tone, note: &str) -> Rect {
     let mut line =
         Line::from(vec![Span::styled("─ ", Tone::Faint), Span::styled(format!("{title} "), tone.style().bold())]);
-    if !note.is_empty() {
-        line.push_span(Span::styled(format!("{note} "), Tone::Faint));
-    }
+    line.extend(fitting_note(note, title, area));
     line.push_span(Span::styled("─".repeat(usize::from(area.width).saturating_sub(line.width())), Tone::Faint));
     let (first, rest) = split_top(area, 1);
     frame.render_widget(line, first);
@@ -56,7 +60,7 @@ pub fn panel(frame: &mut Frame, area: Rect, title: &str, tone: Tone, note: &str)
         return section(frame, area, title, tone, note);
     }
     let mut heading = Line::from(Span::styled(format!(" {title} "), tone.style().bold().not_dim()));
-    heading.extend((!note.is_empty()).then(|| Span::styled(format!("{note} "), Tone::Faint)));
+    heading.extend(fitting_note(note, title, area));
     let block = Block::bordered().border_type(BorderType::Rounded).border_style(Tone::Faint).title(heading);
     let inside = block.inner(area);
     frame.render_widget(block, area);
