@@ -285,6 +285,31 @@ fn what_runs_but_is_not_healthy_says_so_under_its_service_and_its_job() {
 }
 
 #[test]
+fn a_job_shows_what_consul_says_of_its_instances() {
+    let mut cluster = TestCluster::with_job(Provider::Consul, 2);
+    let entry = &mut cluster.pass(5).catalog.registrations[0];
+    (entry.health, entry.failing) = (crate::model::Health::Critical, ["ready".into()].into());
+    let screen = Console::new(cluster.pass(90), 200, 40).after(":jobs\n");
+    assert!(screen.contains("check-failing"), "{screen}");
+}
+
+#[test]
+fn the_lane_of_a_job_stands_under_its_own_region() {
+    let mut observation = incident().observation();
+    let west = crate::model::SiteId { name: "west".into(), ..crate::testing::east() };
+    let entries: Vec<_> = observation.timeline.newest_first().map(|(entry, _)| entry.clone()).collect();
+    let job = crate::model::ObjectRef::Job(crate::model::Key::new("default", "shop"));
+    for entry in entries {
+        observation.timeline.add(&west, &crate::state::TimelineEntry { object: Some(job.clone()), ..entry });
+    }
+    let mut console = Console::new(&incident(), 100, 40);
+    console.app.show(Arc::new(observation));
+    let screen = console.after(":timeline\n");
+    let labels: Vec<_> = screen.lines().skip(3).take(5).filter_map(|line| line.split_whitespace().nth(1)).collect();
+    assert_eq!(labels, ["consul/dc1", "east", "shop", "west", "shop"], "{screen}");
+}
+
+#[test]
 fn tables_filter_and_sort() {
     let mut console = Console::new(&incident(), 100, 24);
     let names = |screen: String| {

@@ -49,19 +49,21 @@ fn draw(view: &View, canvas: &Canvas) -> Vec<Line<'static>> {
         (columns - 1).checked_sub(usize::try_from(now.since(at).as_millis() * columns as u128 / span.as_millis()).ok()?)
     };
     let empty = || vec![None; columns];
-    let mut regions: BTreeMap<String, Vec<Option<Severity>>> =
-        view.sites().map(|(_, site)| (observation.label(&site.id), empty())).collect();
-    let mut jobs = BTreeMap::new();
+    // By region and job, with no job for the region's own lane.
+    let mut lanes: BTreeMap<(String, Option<String>), Vec<Option<Severity>>> =
+        view.sites().map(|(_, site)| ((observation.label(&site.id), None), empty())).collect();
     for (entry, site, column) in entries().map_while(|(entry, site)| Some((entry, site, column(entry.at)?))) {
-        let own = job_of(view, site, entry).map(|job| jobs.entry(format!("  {job}")).or_insert_with(empty));
-        for lane in own.into_iter().chain(regions.get_mut(&observation.label(site))) {
+        for job in std::iter::once(None).chain(job_of(view, site, entry).map(Some)) {
+            let lane = lanes.entry((observation.label(site), job)).or_insert_with(empty);
             lane[column] = lane[column].max(Some(entry.severity));
         }
     }
-    let mut jobs: Vec<_> =
-        jobs.into_iter().filter(|(_, lane)| lane.iter().max() > Some(&Some(Severity::Info))).collect();
+    let (mut jobs, mut shown): (Vec<_>, Vec<_>) = lanes.into_iter().partition(|((_, job), _)| job.is_some());
+    jobs.retain(|(_, lane)| lane.iter().max() > Some(&Some(Severity::Info)));
     jobs.sort_by_key(|(_, lane)| Reverse((lane.iter().max().copied(), lane.iter().flatten().count())));
-    jobs.truncate(MOST_JOBS);
+    shown.extend(jobs.into_iter().take(MOST_JOBS));
+    shown.truncate(canvas.height.saturating_sub(1));
+    shown.sort();
     let cursor = canvas.time.and_then(column);
     let cell = |(position, worst): (usize, Option<Severity>)| {
         let (sign, tone) = match worst {
@@ -72,18 +74,13 @@ fn draw(view: &View, canvas: &Canvas) -> Vec<Line<'static>> {
         };
         Span::styled(sign, if cursor == Some(position) { Tone::Accent.badge() } else { tone.style() })
     };
-    let lane = |(label, lane): (String, Vec<Option<Severity>>)| -> Line {
+    let lane = |((region, job), lane): ((String, Option<String>), Vec<Option<Severity>>)| -> Line {
+        let label = job.map_or(region, |job| format!("  {job}"));
         std::iter::once(Span::raw(format!("{} ", fit(&label, LABEL_WIDTH))))
             .chain(lane.into_iter().enumerate().map(cell))
             .collect()
     };
     let (first, last) = ((now - span).clock_seen_from(now), now.clock());
     let axis = format!("{}{}{last}", " ".repeat(LABEL_WIDTH + 1), fit(&first, columns.saturating_sub(last.len())));
-    regions
-        .into_iter()
-        .chain(jobs)
-        .take(canvas.height.saturating_sub(1))
-        .map(lane)
-        .chain([Line::styled(axis, Tone::Faint)])
-        .collect()
+    shown.into_iter().map(lane).chain([Line::styled(axis, Tone::Faint)]).collect()
 }

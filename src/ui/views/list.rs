@@ -57,6 +57,8 @@ pub struct List<R: Row> {
     drawing: Derived<Canvas, Vec<Line<'static>>>,
     /// The picture takes all but a few rows of the table.
     is_picture_large: bool,
+    /// Otherwise more room would change nothing.
+    does_picture_fill_its_room: bool,
 }
 
 impl<R: Row> List<R> {
@@ -67,6 +69,7 @@ impl<R: Row> List<R> {
             picture: Vec::new(),
             drawing: Derived::default(),
             is_picture_large: false,
+            does_picture_fill_its_room: false,
         }
     }
 
@@ -85,6 +88,7 @@ impl<R: Row> List<R> {
         if let Some(picture) = self.drawing.update(view, canvas, draw) {
             self.picture = picture;
         }
+        self.does_picture_fill_its_room = self.picture.len() >= height.max(1);
         if self.picture.is_empty() || height == 0 {
             return area;
         }
@@ -161,7 +165,7 @@ impl<R: Row> Screen for List<R> {
         };
         let all =
             &[Open, Actions, Why, Logs, Filter, NextTab, Jump, GoTo, Sort, Json, Region(1), Mark, Copy, Help, Enlarge];
-        &all[..all.len() - usize::from(self.picture.is_empty())]
+        &all[..all.len() - usize::from(!self.does_picture_fill_its_room && !self.is_picture_large)]
     }
 
     fn perform(&mut self, command: Command) -> Option<Effect> {

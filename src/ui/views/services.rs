@@ -57,6 +57,10 @@ impl ServiceRow {
 
     fn health(&self) -> Cell {
         let Some(worst) = self.instances().iter().map(|entry| entry.health).max() else { return Cell::NOTHING };
+        let missing = self.expected.unwrap_or(0).saturating_sub(self.instances().len());
+        if missing > 0 && worst <= Health::Passing && self.counts.healthy == self.counts.wanted {
+            return Cell::text(format!("{missing} missing")).toned(Tone::Bad);
+        }
         if worst == Health::Unreported {
             return by_allocations(self.counts);
         }

@@ -67,12 +67,19 @@ pub fn finding(finding: &Finding) -> Link {
     (cells, Some(Target::new(&finding.site, ObjectRef::Finding(finding.id.clone()))))
 }
 
-/// This site's findings whose subject is `about`, or a part of it.
+/// The findings whose subject is `about`, or a part of it. Those in Consul count for the allocation that they name, and its job.
 pub fn findings(page: &mut Page, context: PageContext, about: &ObjectRef) {
-    let own = context
-        .observation
-        .all_findings()
-        .filter(|each| each.site == context.site.id && each.diagnosis.is_about(about));
+    let is_of_its_entry = |each: &Finding| {
+        let owner = each.diagnosis.subject.allocation_id().and_then(|id| context.site.workload.allocations.get(id));
+        owner.is_some_and(|owner| match about {
+            ObjectRef::Job(job) => owner.job == *job,
+            ObjectRef::Allocation(id) => owner.id == *id,
+            _ => false,
+        })
+    };
+    let own = context.observation.all_findings().filter(|each| {
+        if each.site == context.site.id { each.diagnosis.is_about(about) } else { is_of_its_entry(each) }
+    });
     page.table("Findings", &["", "", ""], own.map(|each| finding(each)));
 }
 

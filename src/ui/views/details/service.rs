@@ -38,7 +38,7 @@ pub fn page<'a>(context: PageContext<'a>, service: &Key) -> Page {
         if expected == 0 { "no running allocation declares it".into() } else { expected.to_string() },
     );
     page.toned("Registered", instances.len(), Tone::plain_if(expected == 0 || expected == instances.len()));
-    if context.usage.is_some() {
+    if context.usage.is_some_and(|usage| !usage.checks.is_empty() || !usage.failures.is_empty()) {
         page.blank();
         page.indented(0, "The checks of one instance that is not healthy:", Tone::Faint);
         super::usage::add(&mut page, context);
@@ -82,7 +82,7 @@ fn readers(context: PageContext, service: &Key) -> Vec<Link> {
                 .non_empty()
                 .map(|ids| Cell::text(format!("a stale file in {ids}")).toned(Tone::Bad));
             rows.push((
-                vec![Cell::text(job.to_string()), stale.into()],
+                vec![Cell::text(job.to_string()), stale.unwrap_or_else(|| Cell::text(""))],
                 Some(Target::new(&region.id, ObjectRef::job(job))),
             ));
         }
