@@ -243,6 +243,22 @@ fn an_entry_of_the_timeline_is_previewed_as_it_was_then_if_that_was_recorded() {
 }
 
 #[test]
+fn a_preview_of_the_past_does_not_wait_for_logs_that_were_not_recorded() {
+    let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 5));
+    cluster.pass(5).fail(0, "PANIC").pass(30).record(file.path(), |cluster| {
+        cluster.recorder.as_mut().unwrap().keeps_quotes = false;
+        // The next keyframe comes after ten minutes.
+        cluster.pass(601).take_down(3);
+        cluster.pass(1);
+    });
+    let mut console = Console::new(cluster.pass(10), 200, 40);
+    let recording = open(file.path(), &[].into(), &mut AgentLogs::default()).unwrap().unwrap();
+    assert!(console.app.handles.earlier.set(recording).is_ok());
+    assert!(console.after(":timeline\n/node-3 missed\n").contains("Node heartbeat missed"));
+    console.once("As it was then");
+}
+
+#[test]
 fn only_control_c_quits() {
     let mut console = Console::new(&incident(), 80, 24);
     let mut press = |modifiers| console.app.handle(&TerminalEvent::Key(KeyEvent::new(KeyCode::Char('c'), modifiers)));

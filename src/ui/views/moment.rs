@@ -40,8 +40,11 @@ impl Moment {
         if let Some((observation, true)) = self.playing.as_ref()?.1.take() {
             self.reached = Some(observation);
         }
-        let observation =
-            self.reached.clone().filter(|past| past.synced && (time..=time + CHUNK).contains(&past.now))?;
+        // Just after a keyframe `synced` may still wait for logs, which a recording need not hold.
+        let observation = self
+            .reached
+            .clone()
+            .filter(|past| past.first_read.is_some() && (time..=time + CHUNK).contains(&past.now))?;
         Some(View { observation, is_past: true, ..view.clone() })
     }
 
