@@ -23,7 +23,8 @@ pub struct NodeRow {
     origin: Arc<Origin>,
     silent: bool,
     booking: Booking,
-    running: usize,
+    /// Running or pending.
+    allocations: usize,
     node: Arc<Node>,
 }
 
@@ -66,7 +67,7 @@ impl Row for NodeRow {
         column("REGION", 1, |row, _| Cell::text(&row.origin.label)),
         column("MEMORY RESERVED", 2, |row, _| gauges::reserved(row.booking, Dimension::Memory)),
         column("CPU RESERVED", 4, |row, _| gauges::reserved(row.booking, Dimension::Cpu)),
-        column("ALLOCS", 3, |row, _| Cell::number(row.running)),
+        column("ALLOCS", 3, |row, _| Cell::number(row.allocations)),
         column("ADDRESS", 6, |row, _| Cell::text(&row.node.address)),
         column("DATACENTER", 7, |row, _| Cell::text(&row.node.datacenter)),
         column("POOL", 9, |row, _| Cell::text(&row.node.pool)),
@@ -82,7 +83,7 @@ impl Row for NodeRow {
                 origin: Arc::clone(&origin),
                 silent: site.heartbeats(&node.id).silent_since().is_some(),
                 booking: site.booking(node),
-                running: site.workload.on_node(&node.id).filter(|allocation| allocation.is_running()).count(),
+                allocations: site.workload.on_node(&node.id).filter(|allocation| !allocation.is_terminal()).count(),
                 node: Arc::clone(node),
             }));
         }

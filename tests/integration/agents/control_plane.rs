@@ -42,7 +42,7 @@ fn nodes_that_fall_silent_at_an_election_are_named_before_they_expire_and_then_f
     assert!(late.contains("marked down in"), "a console that missed the election still dates it: {late}");
 
     assert_eq!(watch.until("confirmed", "raft-peer-dead", &servers[0].ip)["severity"], "critical");
-    terminal.press(":servers\r/leader\r\r").shows(&["THE QUORUM IS LOST"]);
+    terminal.press(":servers\r/leader\r\r").shows(&["the quorum would be lost"]);
     let storm = watch.until("confirmed", "heartbeat-storm", "east");
     assert_eq!(storm["caused_by"], watch.until("confirmed", "leader-changed", "east")["id"]);
     assert_eq!(watch.until("confirmed", "node-down", "mute-3")["caused_by"], storm["id"]);

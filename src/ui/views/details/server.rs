@@ -59,6 +59,6 @@ fn if_stopped(site: &Site, server: &Server, now: Time) -> (String, Tone) {
     match site.require_current(&[Source::Autopilot], now) {
         Err(_) => ("unknown: the servers' health cannot be read, so do not stop it".into(), Tone::Caution),
         Ok(()) if left > all / 2 => (format!("the quorum holds with {left} of {all} voters{election}"), Tone::Good),
-        Ok(()) => (format!("THE QUORUM IS LOST: {left} of {all} voters would remain"), Tone::Bad),
+        Ok(()) => (format!("the quorum would be lost, with {left} of {all} voters"), Tone::Caution),
     }
 }
