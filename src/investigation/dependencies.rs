@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::inquiry::Inquiry;
+use super::spreading;
 use super::suspect::Suspect;
 use crate::analysis::context::{Context, own_command};
 use crate::analysis::dependencies::{ServiceGraph, ServiceId, needed_by};
@@ -18,7 +19,7 @@ use crate::model::{
     Advice, Finding, Group, Health, JobType, Key, ObjectRef, Provider, Query, Source, Spec, Step, TaskEventType, Time,
     counted, seconds,
 };
-use crate::rules::{group_unhealthy, service_down, vault_unavailable};
+use crate::rules::{service_down, vault_unavailable};
 use crate::state::{AllocationHealth, Problem, Site};
 
 /// A service may stop answering a moment before its task ends, and two nodes' clocks differ.
@@ -148,19 +149,27 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: 
     if !may_be_their_doing {
         return;
     }
-    if !suspect.well.is_empty() && !needed.iter().any(is_named) && suspect.well.iter().all(|each| each.is_wanted()) {
+    let graph = || graph.get_or_init(|| ServiceGraph::of(cx.site));
+    let fails_check = matches!(suspect.leading.symptom, Symptom::Check(..));
+    let others_are_well =
+        !suspect.well.is_empty() && !needed.iter().any(is_named) && suspect.well.iter().all(|each| each.is_wanted());
+    needed.retain(|each| !others_are_well || (fails_check && spreading::origin(inquiry, graph(), each).is_some()));
+    if needed.is_empty() {
         return inquiry.rule_out("a dependency: other instances need the same services, and are healthy".into());
     }
     let sounds_like_it = CONNECTION_WORDS.iter().any(|word| said.contains(word));
     let has_own_reason = !inquiry.quotes.is_empty() && !sounds_like_it;
     needed.sort_by_key(|service| Reverse(is_named(service)));
-    let graph = graph.get_or_init(|| ServiceGraph::of(cx.site));
+    let graph = graph();
     for service in &needed {
         let name = &service.1.name;
-        let likely = !(is_named(service) || (needed.len() == 1 && sounds_like_it));
+        let likely = others_are_well || !(is_named(service) || (needed.len() == 1 && sounds_like_it));
         match availability(&cx, suspect, graph, service) {
             Availability::Serving(count) => {
-                inquiry.rule_out(format!("the service {name}: it has {}", counted(count, "healthy instance")));
+                let may_follow = fails_check && !inquiry.has_cause() && (!has_own_reason || is_named(service));
+                if !(may_follow && about_to_fail(inquiry, suspect, graph, service)) {
+                    inquiry.rule_out(format!("the service {name}: it has {}", counted(count, "healthy instance")));
+                }
             }
             Availability::Unknown(why) => {
                 inquiry.found.missing.push(format!("the health of the service {name}: {why}"));
@@ -188,6 +197,30 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: 
     }
 }
 
+/// Whether the service, though some of its checks still pass, has just lost one that it needs. If so, it is not ruled out.
+fn about_to_fail(inquiry: &mut Inquiry, suspect: &Suspect, graph: &ServiceGraph, service: &ServiceId) -> bool {
+    let name = &service.1.name;
+    let mut providers = graph.providers(service).iter().filter(|(spec, _)| spec.job.key != suspect.job);
+    let Some((lost, finding)) = providers.find_map(|(spec, group)| {
+        let lost = needed_by(&spec.job.key, group).find_map(|needed| spreading::origin(inquiry, graph, &needed))?;
+        Some((lost, inquiry.shortfall(spec, group)))
+    }) else {
+        return false;
+    };
+    match finding {
+        Some(cause) => {
+            inquiry.found.evidence.push(format!("it needs {name}, whose instances have begun to fail without {lost}"));
+            inquiry.link(cause, true);
+            inquiry.start_with(name, cause);
+        }
+        None => inquiry
+            .found
+            .missing
+            .push(format!("the health of the service {name}: it depends on {lost}, which has only just gone down")),
+    }
+    true
+}
+
 fn blame(inquiry: &mut Inquiry, service: &str, cause: Option<&Finding>, likely: bool) {
     inquiry.found.evidence.push(format!("it needs {service}, which has no healthy instance"));
     let Some(cause) = cause else { return };
@@ -204,7 +237,7 @@ fn down<'a>(
     mut likely: bool,
 ) {
     let (cx, name, job) = (inquiry.cx, &service.1.name, &spec.job.key);
-    let finding = inquiry.open(group_unhealthy::RULE.id, &ObjectRef::Group(job.clone(), group.name.clone()));
+    let finding = inquiry.shortfall(spec, group);
     let other = Suspect::of(&cx, job, &group.name, finding.map_or(cx.now, |finding| finding.since));
     let began_after = other.iter().flat_map(|other| &other.troubles).map(Trouble::began_after).min();
     // One that never ran well was absent before its first allocation, too.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::suspect::Suspect;
 use crate::analysis::context::Context;
 use crate::model::{
-    Advice, Cause, FailureKind, Finding, Investigation, JobVersion, Key, ObjectRef, Query, RuleId, Severity, SiteId,
-    Step, Text, Time, seconds,
+    Advice, Cause, FailureKind, Finding, Group, Investigation, JobVersion, Key, ObjectRef, Query, RuleId, Severity,
+    SiteId, Spec, Step, Text, Time, seconds,
 };
 use crate::resources::Resource;
 use crate::state::{Site, Unreadable};
@@ -66,6 +66,11 @@ impl<'a> Inquiry<'a> {
 
     pub fn open(&self, rule: RuleId, subject: &ObjectRef) -> Option<&'a Finding> {
         self.open_in(self.cx.site, rule, subject)
+    }
+
+    /// The open finding that a group has too few healthy allocations.
+    pub fn shortfall(&self, spec: &Spec, group: &Group) -> Option<&'a Finding> {
+        self.open(crate::rules::group_unhealthy::RULE.id, &ObjectRef::Group(spec.job.key.clone(), group.name.clone()))
     }
 
     pub fn link(&mut self, cause: &Finding, likely: bool) {

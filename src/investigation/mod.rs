@@ -9,6 +9,7 @@ mod inquiry;
 mod nodes;
 mod output;
 mod placement;
+mod spreading;
 mod subject;
 mod suspect;
 #[cfg(test)]

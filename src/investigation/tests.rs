@@ -52,6 +52,29 @@ fn a_dependency_that_serves_or_failed_later_is_no_cause() {
 }
 
 #[test]
+fn checks_that_have_yet_to_notice_an_outage_rule_nothing_out() {
+    for failing_in_api in [0, 1] {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
+        let front = cluster.add_job("front", &[0], &["api"]);
+        let api = cluster.add_job("api", &[1, 2], &["db"]);
+        let db = cluster.add_job("db", &[3], &[]);
+        cluster.specs[1..3].iter_mut().for_each(|spec| spec.groups[0].services[0].has_checks = true);
+        cluster.unhealthy = [front, api][..=failing_in_api].into();
+        let chain = cluster.fail(db, "PANIC: corrupt").pass(8).why("front").chain;
+        assert!(!chain.ruled_out.iter().any(|line| line.contains("the service api")), "{:?}", chain.ruled_out);
+        if failing_in_api == 0 {
+            let is_in_doubt = chain.missing.iter().any(|line| line.ends_with("db, which has only just gone down"));
+            assert!(is_in_doubt, "{:?}", chain.missing);
+        } else {
+            assert_eq!(cluster.chain("front"), ["front", "api", "db"]);
+            assert!(chain.steps[1..].iter().all(|(_, step)| step.likely));
+        }
+        // An instance that still passes by now does without it.
+        assert_eq!(cluster.pass(40).chain("front"), ["front"]);
+    }
+}
+
+#[test]
 fn a_dependency_is_no_cause_of_an_error_about_something_else() {
     let (mut cluster, [_, api, db]) = three_tiers();
     cluster.fail(db, "PANIC: corrupt").pass(5).fail(api, "fatal: licence expired").pass(20);

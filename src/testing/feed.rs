@@ -189,10 +189,11 @@ impl TestCluster {
             Query::Checks(id) => {
                 let fails = self.unhealthy.iter().any(|number| self.allocations[*number].id == id);
                 let health = if fails { Health::Critical } else { Health::Passing };
+                let entry = self.registrations.iter().find(|entry| entry.allocation.as_ref() == Some(&id));
                 Reply::Checks(
                     id,
                     Ok(vec![CheckResult {
-                        service: "web".into(),
+                        service: entry.map_or("web".into(), |entry| entry.service.name.clone()),
                         name: "alive".into(),
                         health,
                         ..CheckResult::default()
