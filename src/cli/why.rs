@@ -21,6 +21,8 @@ use crate::why::{Answer, TargetHealth, find_target};
 
 /// Each round may bring one more job into the chain.
 const MOST_ROUNDS: usize = 4;
+/// For the checks of a dependency that an outage is about to reach.
+const CHECKS_TIMEOUT: Duration = Duration::from_secs(6);
 const HISTORY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
@@ -52,6 +54,14 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
     let target = find_target(&observation, &typed).map_err(anyhow::Error::msg)?;
     if let Some(session) = &mut session {
         observation = read_evidence(session, observation, &target).await;
+        let awaits_checks = |observation: &Observation| {
+            let findings = Answer::about(observation, &target.0, &target.1).map(|answer| answer.chain.findings);
+            findings.iter().flatten().any(|each| each.investigation.as_ref().is_some_and(|found| found.awaits_checks))
+        };
+        if awaits_checks(&observation) {
+            observation = session.until(CHECKS_TIMEOUT, |now| !awaits_checks(now) && !now.awaits_evidence).await;
+            observation = read_evidence(session, observation, &target).await;
+        }
         // Whoever asks about something healthy was likely paged about trouble that has passed.
         if Answer::about(&observation, &target.0, &target.1)
             .is_some_and(|answer| answer.health == TargetHealth::Healthy)

@@ -167,7 +167,7 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: 
         match availability(&cx, suspect, graph, service) {
             Availability::Serving(count) => {
                 let may_follow = fails_check && !inquiry.has_cause() && (!has_own_reason || is_named(service));
-                if !(may_follow && about_to_fail(inquiry, suspect, graph, service)) {
+                if !(may_follow && spreading::reaches(inquiry, suspect, graph, service)) {
                     inquiry.rule_out(format!("the service {name}: it has {}", counted(count, "healthy instance")));
                 }
             }
@@ -195,30 +195,6 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: 
             Availability::Absent(job) => absent(inquiry, suspect, service, job, likely),
         }
     }
-}
-
-/// Whether the service, though some of its checks still pass, has just lost one that it needs. If so, it is not ruled out.
-fn about_to_fail(inquiry: &mut Inquiry, suspect: &Suspect, graph: &ServiceGraph, service: &ServiceId) -> bool {
-    let name = &service.1.name;
-    let mut providers = graph.providers(service).iter().filter(|(spec, _)| spec.job.key != suspect.job);
-    let Some((lost, finding)) = providers.find_map(|(spec, group)| {
-        let lost = needed_by(&spec.job.key, group).find_map(|needed| spreading::origin(inquiry, graph, &needed))?;
-        Some((lost, inquiry.shortfall(spec, group)))
-    }) else {
-        return false;
-    };
-    match finding {
-        Some(cause) => {
-            inquiry.found.evidence.push(format!("it needs {name}, whose instances have begun to fail without {lost}"));
-            inquiry.link(cause, true);
-            inquiry.start_with(name, cause);
-        }
-        None => inquiry
-            .found
-            .missing
-            .push(format!("the health of the service {name}: it depends on {lost}, which has only just gone down")),
-    }
-    true
 }
 
 fn blame(inquiry: &mut Inquiry, service: &str, cause: Option<&Finding>, likely: bool) {

@@ -165,6 +165,14 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    /// For an answer that is about to change.
+    pub fn ask_every(&mut self, pause: Duration, query: Query) {
+        let Context { site, now, .. } = self.cx;
+        if self.reading.is_allowed && site.reads.get(&query).is_none_or(|read| now.since(read.at) >= pause) {
+            self.queries.push((site.id.clone(), query));
+        }
+    }
+
     /// A quote, with every UUID masked that is not the id of an object.
     pub fn shown(&self, quote: &str) -> Text {
         self.cx.cluster.mask_unknown_uuids(quote)

@@ -6,10 +6,11 @@ use std::time::Duration;
 use super::inquiry::Inquiry;
 use super::suspect::Suspect;
 use crate::analysis::dependencies::{ServiceGraph, ServiceId, needed_by};
-use crate::model::{Text, seconds};
+use crate::model::{Query, Text, seconds};
 
 /// Three times the usual interval of a check.
 const SPREADS_FOR: Duration = seconds(30);
+const READ_CHECKS_EVERY: Duration = seconds(2);
 /// How many services that are only short may lie between, which also ends a cycle.
 const MOST_BETWEEN: usize = 2;
 
@@ -33,4 +34,33 @@ fn origin_within(inquiry: &Inquiry, graph: &ServiceGraph, service: &ServiceId, b
         let between = between.checked_sub(1)?;
         needed_by(&spec.job.key, group).find_map(|needed| origin_within(inquiry, graph, &needed, between))
     })
+}
+
+/// Whether the service, though some of its checks still pass, has just lost one that it needs. If so, it is not ruled out.
+pub fn reaches(inquiry: &mut Inquiry, suspect: &Suspect, graph: &ServiceGraph, service: &ServiceId) -> bool {
+    let (cx, name) = (inquiry.cx, &service.1.name);
+    let mut providers = graph.providers(service).iter().filter(|(spec, _)| spec.job.key != suspect.job);
+    let Some((spec, group, lost)) = providers.find_map(|(spec, group)| {
+        Some((spec, group, needed_by(&spec.job.key, group).find_map(|needed| origin(inquiry, graph, &needed))?))
+    }) else {
+        return false;
+    };
+    if let Some(cause) = inquiry.shortfall(spec, group) {
+        inquiry.found.evidence.push(format!("it needs {name}, whose instances have begun to fail without {lost}"));
+        inquiry.link(cause, true);
+        inquiry.start_with(name, cause);
+        return true;
+    }
+    let found = &mut inquiry.found;
+    found
+        .missing
+        .push(format!("the health of the service {name}: it depends on {lost}, which has only just gone down"));
+    (found.awaits_checks, found.is_explained) = (true, false);
+    // Nomad announces no check results. One instance that fails is enough to tell.
+    let mut instances =
+        cx.site.workload.of_job(&spec.job.key).filter(|each| each.group == group.name && each.is_live());
+    if let Some(sample) = instances.find(|each| cx.site.checks.get(&each.id).is_some()) {
+        inquiry.ask_every(READ_CHECKS_EVERY, Query::Checks(sample.id.clone()));
+    }
+    true
 }

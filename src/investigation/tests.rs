@@ -64,11 +64,12 @@ fn checks_that_have_yet_to_notice_an_outage_rule_nothing_out() {
         assert!(!chain.ruled_out.iter().any(|line| line.contains("the service api")), "{:?}", chain.ruled_out);
         if failing_in_api == 0 {
             let is_in_doubt = chain.missing.iter().any(|line| line.ends_with("db, which has only just gone down"));
-            assert!(is_in_doubt, "{:?}", chain.missing);
-        } else {
-            assert_eq!(cluster.chain("front"), ["front", "api", "db"]);
-            assert!(chain.steps[1..].iter().all(|(_, step)| step.likely));
+            assert!(is_in_doubt && !chain.has_cause, "{:?}", chain.missing);
+            cluster.unhealthy.push(api);
+            cluster.pass(4);
         }
+        assert_eq!(cluster.chain("front"), ["front", "api", "db"]);
+        assert!(cluster.why("front").chain.steps[1..].iter().all(|(_, step)| step.likely));
         // An instance that still passes by now does without it.
         assert_eq!(cluster.pass(40).chain("front"), ["front"]);
     }

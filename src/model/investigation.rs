@@ -15,6 +15,8 @@ pub struct Investigation {
     pub origin: Option<Step>,
     /// The task's, the check's or Nomad's own words say why it fails.
     pub is_explained: bool,
+    /// A service that it needs has just lost one of its own, and its next checks will tell whether that matters.
+    pub awaits_checks: bool,
     pub ruled_out: Vec<String>,
     /// What could not be looked at, and why.
     pub missing: Vec<String>,
