@@ -82,7 +82,7 @@ fn readers(context: PageContext, service: &Key) -> Vec<Link> {
                 .non_empty()
                 .map(|ids| Cell::text(format!("a stale file in {ids}")).toned(Tone::Bad));
             rows.push((
-                vec![Cell::text(job.to_string()), stale.unwrap_or_else(|| Cell::text(""))],
+                vec![Cell::text(job.to_string()), stale.into()],
                 Some(Target::new(&region.id, ObjectRef::job(job))),
             ));
         }
