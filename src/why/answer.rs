@@ -184,10 +184,10 @@ impl Answer {
     /// The answer about a critical finding is `Down`, although its subject may still work, as a server that two regions list does.
     pub fn is_critical_but_up(&self, observation: &Observation) -> bool {
         let subject = self.target.object.as_ref().filter(|object| !matches!(object, ObjectRef::Finding(_)));
-        let state = subject
-            .zip(observation.site(&self.site))
-            .map(|(subject, (cluster, site))| health::of(&Context { now: observation.now, cluster, site }, subject).0);
-        self.health == TargetHealth::Down && state == Some(TargetHealth::Healthy)
+        self.health == TargetHealth::Down
+            && subject.zip(observation.site(&self.site)).is_some_and(|(subject, (cluster, site))| {
+                health::of(&Context { now: observation.now, cluster, site }, subject).0 == TargetHealth::Healthy
+            })
     }
 
     /// The chain through a finding: from the worst and furthest of its effects to its cause.
