@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use super::layer::Layer;
 use super::{ConfigError, Environment, TokenSource};
-use crate::model::{Colour, EVERY_RULE, Notice, Quoting, Severity, Text, Tuning, Tunings, decode, parse_span};
+use crate::model::{Colour, EVERY_RULE, Notice, Quoting, Severity, Text, Tuning, Tunings, parse_span};
+use crate::store::read_text;
 
 const VERSION: u32 = 1;
 
@@ -114,8 +115,8 @@ enum Addresses {
 }
 
 pub fn load(path: &Path, environment: &Environment, rules: &[&str]) -> Result<ConfigFile, ConfigError> {
-    let bytes = std::fs::read(path).map_err(|error| ConfigError(format!("cannot read {}: {error}", path.display())))?;
-    parse(&decode(&bytes), path.parent().unwrap_or(path), environment, rules)
+    let text = read_text(path).map_err(|error| ConfigError(format!("cannot read {}: {error}", path.display())))?;
+    parse(&text, path.parent().unwrap_or(path), environment, rules)
         .map_err(|problem| ConfigError(format!("{}: {}", path.display(), Text::from(problem))))
 }
 
@@ -253,6 +254,7 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::decode;
 
     const CLUSTER: &str = "[[cluster]]\nname = \"prod\"\naddress = \"host\"\n";
 

@@ -1,16 +1,29 @@
-//! Files in the state directory. They describe a cluster, so only their owner may read them.
+//! Small files on this machine. Those in the state directory describe a cluster, so only their owner may read them.
 
 use std::fs::{DirBuilder, File};
 use std::io;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::model::Time;
+use crate::model::{Time, decode};
 
 mod mutes;
 
 pub use self::mutes::MuteFile;
+
+/// Several times a system's whole bundle of CA certificates.
+const LARGEST_TEXT: u64 = 4 << 20;
+
+/// A config, token, certificate or other small file. The path may name a device or a pipe that never ends.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(LARGEST_TEXT + 1).read_to_end(&mut bytes)? as u64 > LARGEST_TEXT {
+        return Err(io::Error::other("it is past the limit of 4 MiB"));
+    }
+    Ok(decode(&bytes))
+}
+
 pub fn make_directory(directory: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(directory)
 }

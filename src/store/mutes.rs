@@ -8,7 +8,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Mute, Text, Time, decode, seconds};
+use crate::model::{Mute, Text, Time, seconds};
 
 const VERSION: u32 = 1;
 
@@ -45,11 +45,11 @@ impl MuteFile {
     pub fn read(&self) -> io::Result<Vec<Mute>> {
         let unreadable =
             |why: &dyn fmt::Display| io::Error::other(format!("{} cannot be read: {why}", self.path().display()));
-        let bytes = match std::fs::read(self.path()) {
+        let text = match super::read_text(&self.path()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             read => read.map_err(|error| unreadable(&error))?,
         };
-        let value: serde_json::Value = serde_json::from_str(&decode(&bytes)).map_err(|error| unreadable(&error))?;
+        let value: serde_json::Value = serde_json::from_str(&text).map_err(|error| unreadable(&error))?;
         if value["version"].as_u64() > Some(VERSION.into()) {
             return Err(unreadable(&"it is from a newer nomadscope"));
         }

@@ -169,3 +169,12 @@ fn flags_may_be_spelled_as_for_nomad_and_doctor_has_json() {
     );
     Console::new().refuses(&["chekc"], "is no command");
 }
+
+#[test]
+fn a_config_token_or_certificate_file_without_an_end_is_refused() {
+    let console = Console::at("https://127.0.0.1:1").with("CONSUL_HTTP_ADDR", "127.0.0.1:1");
+    for flag in ["--config", "--ca-cert", "--consul-token-file"] {
+        let run = console.run(&["check", flag, "/dev/zero"]);
+        assert!(run.code == 3 && run.said.contains("/dev/zero: it is past the limit of 4 MiB"), "{}", run.said);
+    }
+}

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::actions::{Refusal, Result, require};
-use crate::model::{Text, decode};
+use crate::model::Text;
+use crate::store::read_text;
 
 pub const VERSION: u32 = 1;
 
@@ -32,11 +33,11 @@ impl Sidecar {
     pub(super) fn read(snapshot: &Path) -> Result<Option<Self>> {
         let path = Self::path(snapshot);
         let unreadable = |error: &dyn std::fmt::Display| Refusal(format!("{} cannot be read: {error}", path.display()));
-        let bytes = match std::fs::read(&path) {
+        let text = match read_text(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             read => read.map_err(|error| unreadable(&error))?,
         };
-        let sidecar: Self = serde_json::from_str(&decode(&bytes)).map_err(|error| unreadable(&error))?;
+        let sidecar: Self = serde_json::from_str(&text).map_err(|error| unreadable(&error))?;
         require!(
             sidecar.version <= VERSION,
             "{} is of version {}, which needs a newer nomadscope",

@@ -15,7 +15,8 @@ use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme
 use crate::api::Result;
 use crate::api::credentials::of_certificate;
 use crate::config::Tls;
-use crate::model::{Credential, Failure, FailureKind, decode};
+use crate::model::{Credential, Failure, FailureKind};
+use crate::store::read_text;
 
 /// A connection's TLS files, read once.
 #[derive(Clone, Debug)]
@@ -32,9 +33,7 @@ fn setup(problem: String) -> Failure {
 }
 
 fn read_pem(path: &Path, what: &str) -> Result<String> {
-    let bytes =
-        std::fs::read(path).map_err(|error| setup(format!("cannot read the {what} {}: {error}", path.display())))?;
-    Ok(decode(&bytes))
+    read_text(path).map_err(|error| setup(format!("cannot read the {what} {}: {error}", path.display())))
 }
 
 fn certificates_in(pem: &str) -> Vec<CertificateDer<'static>> {

@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout};
 use crate::api::Result;
 use crate::config::TokenSource;
 use crate::model::{Failure, FailureKind, decode, seconds};
+use crate::store::read_text;
 
 const FILE_REREAD: Duration = seconds(2);
 /// A command may ask a person or a secrets service, so it runs again only after a refusal, and not often.
@@ -61,10 +62,11 @@ impl Token {
                 Err("token_env takes a variable's name, not a token".into())
             }
             TokenSource::Unset(name) => Err(format!("token_env names {name}, which is not set; export it")),
-            TokenSource::File(path) => match tokio::fs::read(path).await {
-                Ok(bytes) => Ok(decode(&bytes)),
-                Err(error) => Err(format!("cannot read the token file {}: {error}", path.display())),
-            },
+            TokenSource::File(path) => {
+                let file = path.clone();
+                let read = tokio::task::spawn_blocking(move || read_text(&file)).await.map_err(std::io::Error::other);
+                read.flatten().map_err(|error| format!("cannot read the token file {}: {error}", path.display()))
+            }
             TokenSource::Command(line) => {
                 let mut command = tokio::process::Command::new("sh");
                 command.args(["-c", line]).stdin(Stdio::null()).kill_on_drop(true);
