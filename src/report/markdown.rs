@@ -4,6 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::analysis::known_messages::explain;
 use crate::engine::{Observation, RankedFinding};
@@ -18,19 +21,24 @@ const MOST_DETAILED: usize = 40;
 const MOST_CHAINS: usize = 10;
 const PATTERNS_LISTED: usize = 25;
 
+/// A word that a renderer would turn into a link or a mention.
+static LINK_OR_MENTION: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"[^\s`|]*(?:://|@|www\.)[^\s`|]*").ok());
+
 /// Text from a cluster stays text: no markup, link, table cell or mention comes of it.
+///
+/// A URL goes into a code span, where it is inert and can still be copied whole.
 fn plain(text: impl fmt::Display) -> String {
-    let mut escaped = String::new();
-    for character in Text::from(text.to_string()).chars() {
-        match character {
-            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '#' | '&' | '~' | '$' => {
-                escaped.extend(['\\', character]);
-            }
-            '@' => escaped.push_str("@\u{200b}"),
-            other => escaped.push(other),
+    let (text, mut shown) = (Text::from(text.to_string()), String::new());
+    let Some(pattern) = LINK_OR_MENTION.as_ref() else { return shown };
+    let spans = pattern.find_iter(&text).map(|found| format!("`{}`", found.as_str())).chain([String::new()]);
+    for (between, span) in pattern.split(&text).zip(spans) {
+        for character in between.chars() {
+            shown.extend("\\`*_[]<>|#&~$".contains(character).then_some('\\'));
+            shown.push(character);
         }
+        shown.push_str(&span);
     }
-    escaped.replace("://", ":\u{200b}//")
+    shown
 }
 
 fn fenced(command: &str) -> String {
@@ -359,7 +367,8 @@ mod tests {
 
     #[test]
     fn a_clusters_text_stays_text() {
-        assert_eq!(plain("[a](http://b)|<i>`@all`\n#"), "\\[a\\](http:\u{200b}//b)\\|\\<i\\>\\`@\u{200b}all\\` \\#");
+        assert_eq!(plain("[a](b)|<i>`#\n*"), "\\[a\\](b)\\|\\<i\\>\\`\\# \\*");
+        assert_eq!(plain("get http://a/b_c?d&e for @all|www.x"), "get `http://a/b_c?d&e` for `@all`\\|`www.x`");
         assert_eq!(fenced("a '```'"), "````sh\na '```'\n````");
     }
 }
