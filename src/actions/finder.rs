@@ -9,6 +9,7 @@ use crate::actions::{ActionRunner, Refusal, require};
 use crate::engine::Observation;
 use crate::model::{Allocation, Key, Provider, SiteId, Text, listed};
 use crate::state::Site;
+use crate::why::readings;
 
 /// Each method makes an intent of the action that `action` builds for the object.
 pub struct Finder<'a> {
@@ -42,8 +43,7 @@ impl Finder<'_> {
 
     /// By its name, with or without its namespace in front, or by the start of the id of its deployment that is under way.
     pub fn job_key(&self, typed: &str) -> Result<(SiteId, Key)> {
-        self.only("job", typed, |site| {
-            let typed = self.name_in(site, "job:", typed);
+        self.named("job", typed, |site, typed| {
             let keys = site.workload.jobs.iter().map(|job| &job.key);
             let mut found: Vec<&Key> = keys.filter(|job| job.name == typed || job_argument(job) == typed).collect();
             if found.is_empty() {
@@ -64,7 +64,7 @@ impl Finder<'_> {
         let sites =
             self.observation.sites().map(|(_, site)| &site.id).filter(|id| self.site.is_none_or(|only| only == *id));
         match sites.filter(|id| id.provider == Provider::Nomad).collect::<Vec<_>>()[..] {
-            [] => Err(Refusal(format!("no Nomad region is watched{}", self.observation.not_checked_note()))),
+            [] => Err(Refusal(self.observation.not_found("no Nomad region is watched"))),
             [only] => Ok(only.clone()),
             ref several => Err(Refusal(format!(
                 "name one region with --region: {}",
@@ -80,8 +80,7 @@ impl Finder<'_> {
     }
 
     pub fn node_id(&self, typed: &str) -> Result<(SiteId, Text)> {
-        self.only("node", typed, |site| {
-            let typed = self.name_in(site, "node:", typed);
+        self.named("node", typed, |site, typed| {
             let all = site.workload.nodes.iter().filter(|node| node.name == typed || is_id(&node.id, typed));
             all.map(|node| (node.id.to_string(), node.id.clone())).collect()
         })
@@ -100,10 +99,20 @@ impl Finder<'_> {
         Ok(vec![Intent::new(&site, action(&site, address))])
     }
 
-    /// `why` lists candidates as `KIND:NAME@REGION`. In any other site the region stays on, so nothing matches there.
-    fn name_in<'t>(&self, site: &Site, kind: &str, typed: &'t str) -> &'t str {
-        let Some(rest) = typed.strip_prefix(kind) else { return typed };
-        rest.strip_suffix(&format!("@{}", self.observation.label(&site.id))).unwrap_or(rest)
+    /// As `only`, for a name that may be written as a target of `why`.
+    fn named<T>(
+        &self,
+        kind: &str,
+        typed: &str,
+        matching: impl Fn(&Site, &str) -> Vec<(String, T)>,
+    ) -> Result<(SiteId, T)> {
+        let in_site = |site: &Site, (own, name, label): (&str, &str, &str)| {
+            let fits = ["", kind].contains(&own) && (label.is_empty() || self.observation.label(&site.id) == label);
+            if fits { matching(site, name) } else { Vec::new() }
+        };
+        let mut all = readings(typed).into_iter();
+        let reading = all.find(|reading| self.observation.sites().any(|(_, site)| !in_site(site, *reading).is_empty()));
+        self.only(kind, typed, |site| reading.map(|reading| in_site(site, reading)).unwrap_or_default())
     }
 
     /// The one match in all sites. `matching` gives each match a name that tells it from the others.
@@ -121,7 +130,7 @@ impl Finder<'_> {
             .collect();
         let names = listed(found.iter().map(|(site, (name, _))| format!("{name} in {}", observation.label(site))), 6);
         require!(found.len() <= 1, "{typed:?} fits {names}; narrow it with --cluster, --region or --namespace");
-        let none = || Refusal(format!("no {kind} is named {typed:?}{}", observation.not_checked_note()));
+        let none = || Refusal(observation.not_found(&format!("no {kind} is named {typed:?}")));
         found.pop().map(|(site, (_, object))| (site, object)).ok_or_else(none)
     }
 }

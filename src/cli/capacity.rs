@@ -36,7 +36,7 @@ pub struct Options {
 pub async fn run(options: Options, settings: Settings) -> Result<()> {
     let mut session = Session::start(settings, &Depth::Verdicts)?;
     let observation = session.first_read().await;
-    ensure!(nodes(&observation).next().is_some(), "no node could be read{}", observation.not_checked_note());
+    ensure!(nodes(&observation).next().is_some(), observation.not_found("there is no Nomad node"));
     let mut answers = Vec::new();
     for (site, ids) in leaving(&options, &Finder { runner: &session.runner, observation: &observation, site: None })? {
         if let Some((_, region)) = observation.site(&site)

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::model::{Finding, Key, NotChecked, Provider, Severity, SiteId, Text, Time, counted};
+use crate::model::{Finding, Key, NotChecked, Provider, Severity, SiteId, Source, Text, Time, counted};
 use crate::rules;
 use crate::state::{Cluster, Freshness, Site, Timeline};
 
@@ -74,16 +74,27 @@ impl Observation {
         }
     }
 
-    /// For a message that something was not found: ` (not checked: ...)`, if it may be among what could not be read.
-    pub fn not_checked_note(&self) -> String {
-        self.not_checked.first().map(|first| format!(" (not checked: {})", self.describe(first))).unwrap_or_default()
+    /// The message for something that was not found. Where it may be among what could not be read, that comes first.
+    pub fn not_found(&self, message: &str) -> String {
+        let Some(unread) = self.not_checked.first().map(|first| self.describe(first)) else { return message.into() };
+        let was_read = |site: &Site| [Source::Jobs, Source::Services].iter().any(|each| site.coverage.was_read(*each));
+        match self.sites().find(|(_, site)| site.require_core_current(self.now).is_err()) {
+            _ if self.sees_everything() => format!("{message} (not checked: {unread})"),
+            _ if !self.sites().any(|(_, site)| was_read(site)) => format!("the cluster cannot be read: {unread}"),
+            site => {
+                let own = site
+                    .and_then(|(_, site)| self.not_checked.iter().find(|each| each.site.as_ref() == Some(&site.id)));
+                let unread = own.map_or(unread, |own| self.describe(own));
+                format!("part of the cluster cannot be read: {unread}. In the rest, {message}")
+            }
+        }
     }
 
     pub fn no_such_finding(&self, id: &str) -> String {
         if id.len() < 4 {
             return format!("{id:?} is too short for a finding's id; give at least four characters");
         }
-        format!("no finding has the id {id} now; it may have cleared{}", self.not_checked_note())
+        self.not_found(&format!("no finding has the id {id} now; it may have cleared"))
     }
 
     /// `2 regions, 40 nodes, 598 allocations, 301 registrations`

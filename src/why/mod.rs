@@ -13,4 +13,4 @@ pub use self::answer::Answer;
 pub use self::health::TargetHealth;
 pub use self::incidents::{Effect, Incident, incidents, rows_of};
 pub use self::rollout::{Rollout, RolloutWatch};
-pub use self::target::find_target;
+pub use self::target::{find_target, readings};

@@ -18,16 +18,33 @@ struct Candidate {
     object: ObjectRef,
 }
 
-/// `typed` is `[KIND:]NAME[@REGION]`. The error lists the candidates in that form.
+/// The ways to read `[KIND:]NAME[@REGION]`, as kind, name and region. A name may itself hold `:`, `@` or brackets, so
+/// the first reading that fits an object counts.
+pub fn readings(typed: &str) -> Vec<(&str, &str, &str)> {
+    let whole = typed.trim();
+    // Reports print a finding's id in brackets.
+    let bare = whole.trim_matches(['[', ']']);
+    let mut all = vec![("", whole, "")];
+    if let Some((kind, rest)) = whole.split_once(':').filter(|(kind, _)| KINDS.contains(kind)) {
+        all.extend(rest.rsplit_once('@').map(|(name, label)| (kind, name, label)));
+        all.push((kind, rest, ""));
+    }
+    all.extend(whole.rsplit_once('@').map(|(name, label)| ("", name, label)));
+    all.extend((bare != whole).then_some(("", bare, "")));
+    all
+}
+
+/// The error lists the candidates in the form that `readings` takes.
 pub fn find_target(observation: &Observation, typed: &str) -> Result<(SiteId, ObjectRef), String> {
-    let typed = typed.trim().trim_matches(['[', ']']);
-    let (kind, rest) = typed.split_once(':').filter(|(kind, _)| KINDS.contains(kind)).unwrap_or(("", typed));
-    let is_site = |label: &str| observation.sites().any(|(_, site)| observation.label(&site.id) == label);
-    let (name, label) = rest.rsplit_once('@').filter(|(_, label)| is_site(label)).unwrap_or((rest, ""));
-    let sites = observation.sites().filter(|(_, site)| label.is_empty() || observation.label(&site.id) == label);
-    let mut found: Vec<Candidate> =
-        sites.flat_map(|(cluster, site)| in_site(observation, cluster, site, name)).collect();
-    found.retain(|each| kind.is_empty() || each.kind == kind);
+    let fitting = |(kind, name, label)| {
+        let is_meant = |site: &Site| str::is_empty(label) || observation.label(&site.id) == label;
+        let sites = observation.sites().filter(|(_, site)| is_meant(site));
+        let mut found: Vec<Candidate> =
+            sites.flat_map(|(cluster, site)| in_site(observation, cluster, site, name)).collect();
+        found.retain(|each| str::is_empty(kind) || each.kind == kind);
+        (!found.is_empty()).then_some((name, found))
+    };
+    let (name, mut found) = readings(typed).into_iter().find_map(fitting).ok_or_else(|| unknown(observation, typed))?;
     // The answer about a Nomad node, or about a server, covers the Consul agent of that name.
     if found.iter().any(|each| matches!(each.kind, "node" | "server" | "job" | "service")) {
         found.retain(|each| each.kind != "consul-node");
@@ -42,7 +59,7 @@ pub fn find_target(observation: &Observation, typed: &str) -> Result<(SiteId, Ob
     found.dedup_by(|a, b| (&a.site, &a.object) == (&b.site, &b.object));
     let spelled = |each: &Candidate| format!("{}:{}@{}", each.kind, each.name, observation.label(&each.site));
     match &found[..] {
-        [] => Err(unknown(observation, name)),
+        [] => Err(unknown(observation, typed)),
         [only] => Ok((only.site.clone(), only.object.clone())),
         _ => {
             Err(format!("{typed:?} fits several; name one of {}", listed(found.iter().map(spelled), CANDIDATES_LISTED)))
@@ -99,7 +116,7 @@ fn in_site(observation: &Observation, cluster: &Cluster, site: &Site, name: &str
     for server in site.raft.servers().into_iter().filter(|server| server.name == name || server.address == name) {
         add("server", server.address.to_string(), site, ObjectRef::Server(server.address));
     }
-    let listens = |host: &str, port: u16| name.contains(':') && endpoint(host, port).trim_start_matches('[') == name;
+    let listens = |host: &str, port: u16| name.contains(':') && endpoint(host, port) == name;
     for each in workload.allocations.iter() {
         if is_id(&each.id) || (each.is_wanted() && each.ports().iter().any(|port| listens(&port.host, port.value))) {
             add("allocation", each.id.to_string(), site, ObjectRef::allocation(each));
@@ -144,16 +161,13 @@ fn unknown(observation: &Observation, typed: &str) -> String {
         names.extend(site.catalog_nodes.keys().map(|name| &**name));
     }
     let mut nearest: Vec<&str> = names.into_iter().collect();
-    let start: String = typed.to_lowercase().chars().take(100).collect();
+    let start: String = typed.trim().to_lowercase().chars().take(100).collect();
     let distance = |name: &str| strsim::damerau_levenshtein(&start, &name.to_lowercase());
     nearest.sort_by_cached_key(|name| (!name.contains(&start), distance(name)));
     nearest.truncate(5);
     let hint =
         if nearest.is_empty() { String::new() } else { format!("; the nearest names are {}", nearest.join(", ")) };
-    format!(
-        "no job, service, node, server, allocation or finding is named {typed:?}{hint}{}",
-        observation.not_checked_note()
-    )
+    observation.not_found(&format!("no job, service, node, server, allocation or finding is named {typed:?}{hint}"))
 }
 
 #[cfg(test)]
@@ -179,5 +193,28 @@ mod tests {
         assert_eq!(find("node:node-4"), Ok(ObjectRef::node(&cluster.nodes[4])));
         assert!(find("node-4").unwrap_err().ends_with("job:default/node-4@east, node:00000004@east"));
         assert!(find("shpo").unwrap_err().contains("the nearest names are shop,"));
+    }
+
+    #[test]
+    fn a_name_that_looks_like_the_syntax_of_targets_is_found_as_it_is() {
+        let (mut cluster, names) =
+            (TestCluster::with_job(Provider::Nomad, 1), ["db", "db@east", "job:db", "[br]", "a/b"]);
+        for name in names {
+            cluster.add_job(name, &[0], &[]);
+        }
+        let observation = cluster.pass(2).observation();
+        for name in names {
+            for typed in [name.to_owned(), format!("job:default/{name}@east")] {
+                assert_eq!(find_target(&observation, &typed).unwrap().1, ObjectRef::Job(Key::new("default", name)));
+            }
+        }
+    }
+
+    #[test]
+    fn a_cluster_that_cannot_be_read_is_not_said_to_lack_the_name() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.cut_off = true;
+        let error = find_target(&cluster.pass(2).observation(), "shop").unwrap_err();
+        assert_eq!(error, "the cluster cannot be read: east: refused");
     }
 }

@@ -7,7 +7,7 @@ use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::api::transport::request::Request;
 use crate::api::wire::{Map, Redacted};
-use crate::model::{Capacity, CheckResult, FailureKind, Health, Key, ObjectRef, Text};
+use crate::model::{Capacity, CheckResult, Failure, FailureKind, Health, Key, ObjectRef, Text};
 
 /// CPU in MHz and memory in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -75,7 +75,10 @@ impl Region {
             | ObjectRef::MissingRegistration { allocation: id, .. } => by_id("allocation", id, "read-job"),
             ObjectRef::Evaluation(id) => by_id("evaluation", id, "read-job"),
             ObjectRef::Deployment(id) => by_id("deployment", id, "read-job"),
-            ObjectRef::Job(job) | ObjectRef::Group(job, _) => self.get_named("job", job),
+            ObjectRef::Job(job) | ObjectRef::Group(job, _) => {
+                let gone = || Failure::new(FailureKind::NotFound, format!("there is no job {job}"));
+                return self.stored_job::<Value, Value>(job).await?.rows.pop().ok_or_else(gone);
+            }
             ObjectRef::Versions(job, _) => self.get_named("job", job).then("versions"),
             ObjectRef::Service(service) => self.get_named("service", service),
             ObjectRef::Registration(entry) => self.get_named("service", &entry.service),

@@ -4,18 +4,14 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
 
-use super::Region;
 use super::dependencies::{Connect, Settings, Volume};
 use super::placement::{EphemeralDisk, Network, TaskResources, is_named, placement};
 use super::template::WireTemplate;
-use super::versions::History;
-use crate::api::Result;
 use crate::api::wire::{List, Map, OrEmpty, Redacted};
 use crate::model::{
-    Addressing, Capacity, Constraint, DeclaredService, Dependency, Failure, FailureKind, Group, Job, Key, Listing,
-    Placement, Provider, Schedule, Spec, Template, Text, Time, UpdatePolicy, seconds,
+    Addressing, Capacity, Constraint, DeclaredService, Dependency, Group, Job, Key, Placement, Provider, Schedule,
+    Spec, Template, Text, Time, UpdatePolicy,
 };
 
 /// A row of the list, or a whole job.
@@ -416,38 +412,6 @@ impl From<WireJob> for Spec {
             stable: wire.stable,
             changes: None,
         }
-    }
-}
-
-impl Region {
-    pub async fn jobs(&self) -> Result<Listing<Job>> {
-        self.list::<WireJob, _>(self.get_all("jobs").needs("list-jobs")).await
-    }
-
-    /// Those of a periodic or parameterized job that Nomad still lists.
-    pub async fn runs_of(&self, parent: &Key) -> Result<Vec<Job>> {
-        let request = self.get("jobs").with("namespace", &parent.namespace).with("prefix", format!("{}/", parent.name));
-        Ok(self.list::<WireJob, _>(request.needs("list-jobs").bulky()).await?.rows)
-    }
-
-    /// The index at which any job last changed.
-    pub async fn jobs_index(&self) -> Result<u64> {
-        Ok(self.list::<WireJob, Job>(self.get_all("jobs").with("per_page", 1).within(seconds(4))).await?.index)
-    }
-
-    pub async fn job(&self, job: &Key) -> Result<Listing<Spec>> {
-        self.single::<WireJob, _>(self.get_named("job", job)).await
-    }
-
-    /// Newest first. Nomad keeps six.
-    pub async fn job_versions(&self, job: &Key) -> Result<Vec<Spec>> {
-        let found = self.single::<Value, Value>(self.get_named("job", job).then("versions")).await?;
-        let reply = found.rows.into_iter().next().unwrap_or_default();
-        let garbled = |_| Failure::new(FailureKind::Garbled, format!("the versions of {job} cannot be read"));
-        let versions = List::<WireJob>::deserialize(&reply["Versions"]).map_err(garbled)?;
-        let history = History::of(&reply);
-        let with_changes = |wire: WireJob| Spec { changes: history.summary(wire.version), ..wire.into() };
-        Ok(versions.0.into_iter().map(with_changes).collect())
     }
 }
 

@@ -9,6 +9,7 @@ mod events;
 mod files;
 mod inspect;
 mod job;
+mod job_reads;
 mod job_secrets;
 mod named_jobs;
 mod node;
