@@ -167,6 +167,8 @@ pub struct DeclaredService {
     /// In a Consul namespace or cluster of its own, which the catalog that we read does not show.
     pub in_other_consul: bool,
     pub has_checks: bool,
+    /// As written. Empty in old recordings.
+    pub check_names: Vec<Text>,
     /// The names of its checks with `on_update = "ignore"`, which may be red by design.
     pub ignored_checks: Vec<Text>,
     /// The longest interval plus timeout of its checks: a result may be this old.

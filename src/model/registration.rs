@@ -57,6 +57,8 @@ impl fmt::Display for Health {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CheckResult {
     pub service: Text,
+    /// Empty for a service of the group.
+    pub task: Text,
     pub name: Text,
     pub health: Health,
     pub output: Text,

@@ -9,8 +9,8 @@ use crate::analysis::registrations::{instances, owners_services, parent_of, subj
 use crate::analysis::rule::{BOTH, Check, Investigates, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Cause, Diagnosis, Health, Key, ObjectRef, Priority, Query, Registration, RuleId, Severity, Source,
-    TaskState, TaskStatus, Text, listed, quoted, seconds,
+    Allocation, Cause, CheckResult, Diagnosis, Health, Key, ObjectRef, Priority, Query, Registration, RuleId, Severity,
+    Source, TaskState, TaskStatus, Text, listed, quoted, seconds,
 };
 use crate::state::{ExpectedServices, Site};
 
@@ -51,7 +51,11 @@ fn failing(cx: &Context, entry: &Registration, owner: Option<&Allocation>, verdi
         verdict.queries.push((Priority::Files, query));
         return Vec::new();
     };
-    let own = results.iter().filter(|each| each.service == entry.service.name && each.health == Health::Critical);
+    let is_own = |result: &&CheckResult| match ExpectedServices::of(cx.cluster, cx.site, allocation) {
+        Some(services) => services.is_check_of(entry, result),
+        None => result.service == entry.service.name,
+    };
+    let own = results.iter().filter(|each| each.health == Health::Critical).filter(is_own);
     let names: Vec<Text> = own.map(|each| each.name.clone()).collect();
     let priority = if names.is_empty() { Priority::Sweep } else { Priority::Files };
     verdict.query_at(*read + READ_EVERY, cx.now, priority, query);

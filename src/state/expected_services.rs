@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Cluster, Site};
 use crate::model::{
-    Allocation, DeclaredService, Group, Key, Provider, Query, Registration, SIDECAR, Source, TaskState, Text, Time,
-    matches, workload_service_id,
+    Allocation, CheckResult, DeclaredService, Group, Key, Provider, Query, Registration, SIDECAR, Source, TaskState,
+    Text, Time, matches, workload_service_id,
 };
 use crate::state::Unreadable;
 
@@ -56,6 +56,22 @@ impl<'a> ExpectedServices<'a> {
 
     pub fn of_entry(&self, entry: &Registration) -> Option<&Expectation<'a>> {
         self.expectations.iter().find(|each| each.found.is_some_and(|(_, found)| found.is_same_entry(entry)))
+    }
+
+    /// Nomad names a check's service, but several registrations of one allocation may share that name.
+    pub fn is_check_of(&self, entry: &Registration, result: &CheckResult) -> bool {
+        let declares = |each: &&Expectation| {
+            let DeclaredService { has_checks, check_names, .. } = each.declared;
+            each.found.is_some_and(|(_, found)| found.service.name == result.service)
+                && *has_checks
+                && (check_names.is_empty() || check_names.iter().any(|name| matches(name, &result.name)))
+        };
+        let is_of_task = |each: &Expectation| each.declared.task.as_deref().unwrap_or_default() == &*result.task;
+        let mut candidates = self.expectations.iter().filter(declares);
+        match self.of_entry(entry).filter(|_| candidates.clone().next().is_some()) {
+            Some(own) => declares(&own) && (is_of_task(own) || !candidates.any(is_of_task)),
+            None => entry.service.name == result.service,
+        }
     }
 
     /// Whether the service should be registered at this moment.

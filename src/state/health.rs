@@ -106,7 +106,7 @@ impl Cluster {
                 Some((site, entry)) if declared.provider == Provider::Consul => {
                     consul_problem(site, entry, declared, now)
                 }
-                Some((_, entry)) if declared.has_checks => nomad_check_problem(region, allocation, entry, now),
+                Some((_, entry)) if declared.has_checks => nomad_check_problem(region, &services, entry, now),
                 _ if services.is_registered(declared) => Ok(None),
                 _ => {
                     self.registry_for(region, allocation, declared, now).map(|_| Some(Problem::NotRegistered(declared)))
@@ -181,14 +181,15 @@ fn consul_problem<'a>(
 
 fn nomad_check_problem<'a>(
     region: &'a Site,
-    allocation: &Allocation,
+    services: &ExpectedServices,
     entry: &'a Registration,
     now: Time,
 ) -> Result<Option<Problem<'a>>, UnknownReason> {
+    let allocation = services.allocation;
     let started = allocation.tasks().iter().filter_map(|task| task.started).filter(|at| *at <= now).max();
     let current = region.checks.get(&allocation.id).filter(|(read, _)| Some(*read) >= started);
     let (_, results) = current.ok_or_else(|| UnknownReason::Unread(Query::Checks(allocation.id.clone())))?;
-    let with = |health| results.iter().find(|result| result.service == entry.service.name && result.health == health);
+    let with = |health| results.iter().find(|result| result.health == health && services.is_check_of(entry, result));
     let pending = (results.is_empty() || with(Health::Unreported).is_some()).then_some(Problem::CheckPending);
     Ok(with(Health::Critical).map(|result| Problem::CheckFailing(entry, region, &result.name)).or(pending))
 }

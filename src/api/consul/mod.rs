@@ -104,7 +104,13 @@ impl WireCheck {
 
 impl From<CheckWithOutput> for CheckResult {
     fn from(CheckWithOutput { check, output }: CheckWithOutput) -> Self {
-        Self { health: check.health(), service: check.service_name, name: check.name.0, output: output.0 }
+        Self {
+            health: check.health(),
+            service: check.service_name,
+            name: check.name.0,
+            output: output.0,
+            ..Self::default()
+        }
     }
 }
 

@@ -36,6 +36,7 @@ impl Resources {
 struct WireCheck {
     check: Text,
     service: Text,
+    task: Text,
     status: Text,
     mode: Text,
     status_code: u16,
@@ -151,7 +152,7 @@ impl Region {
                 0 => wire.output.0,
                 code => format!("{code} {}", wire.output.0).into(),
             };
-            CheckResult { service: wire.service, name: wire.check, health, output }
+            CheckResult { service: wire.service, task: wire.task, name: wire.check, health, output }
         };
         Ok(checks.0.into_values().map(convert).collect())
     }

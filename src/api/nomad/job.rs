@@ -321,6 +321,7 @@ impl<'a> Scope<'a> {
             check.on_update == "ignore" || (check.on_update.is_empty() && service.on_update == "ignore")
         };
         DeclaredService {
+            check_names: checks().map(|check| check.name.0.clone()).collect(),
             ignored_checks: checks().filter(is_ignored).map(|check| check.name.0.clone()).collect(),
             check_period: checks()
                 .map(|check| nanos(check.interval.saturating_add(check.timeout)))

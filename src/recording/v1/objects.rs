@@ -102,7 +102,8 @@ stored_struct! {
     #[serde(default)]
     DeclaredService for model::DeclaredService {
         name: Text, pattern: Text, provider: Provider, task: Option<Text>, port_label: Text, addressing: Addressing,
-        in_other_consul: bool, has_checks: bool, ignored_checks: Vec<Text>, check_period: Duration, is_sidecar: bool,
+        in_other_consul: bool, has_checks: bool, check_names: Vec<Text>, ignored_checks: Vec<Text>,
+        check_period: Duration, is_sidecar: bool,
     }
 
     #[derive(Default)]
@@ -185,7 +186,7 @@ stored_struct! {
 
     #[derive(Default)]
     #[serde(default)]
-    CheckResult for model::CheckResult { service: Text, name: Text, health: Health, output: Text }
+    CheckResult for model::CheckResult { service: Text, task: Text, name: Text, health: Health, output: Text }
 
     #[derive(Default)]
     #[serde(default)]
