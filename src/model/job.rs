@@ -103,6 +103,8 @@ pub struct Group {
     pub poststop: Vec<Text>,
     /// Tasks with a `lifecycle` block: prestart, poststart and poststop tasks, and sidecars.
     pub lifecycle_tasks: Vec<Text>,
+    /// Those of them that run for as long as the main tasks do.
+    pub sidecars: Vec<Text>,
     pub update: UpdatePolicy,
     /// It has an enabled scaling policy.
     pub is_autoscaled: bool,

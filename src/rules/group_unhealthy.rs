@@ -22,8 +22,8 @@ pub static RULE: Rule = Rule {
     id: RuleId::new("group-unhealthy"),
     meaning: "A group of a service or system job has fewer healthy allocations than it should, or its new version \
               crashes.",
-    why: "An allocation is healthy when its main tasks run, its node is reachable, its services are registered and \
-          their checks pass. This finding lasts as long as the shortfall does, whatever causes it.",
+    why: "An allocation is healthy when its main tasks and sidecars run, its node is reachable, its services are \
+          registered and their checks pass. This finding lasts as long as the shortfall does, whatever causes it.",
     advice: "Start with the finding that is named as its cause. If there is none, read the events and the log of an \
              unhealthy allocation.",
     quiet: "Allocations that are starting, or restarting on request, for up to the group's healthy_deadline (a minute \

@@ -14,7 +14,7 @@ use crate::model::{
 pub const RUNNING_AFTER_CRASH: Duration = seconds(5);
 
 pub enum AllocationHealth<'a> {
-    /// Its main tasks run, its node is reachable, its services are registered and their checks pass.
+    /// Its main tasks and sidecars run, its node is reachable, its services are registered and their checks pass.
     Healthy,
     Unhealthy(Problem<'a>),
     /// Nothing is known to be wrong, but something could not be read.
@@ -29,7 +29,7 @@ pub enum Problem<'a> {
     NodeSilent,
     /// It has ended, or was told to.
     Stopped,
-    /// A main task has yet to start, or is restarting on request. With the latest event.
+    /// A main task or a sidecar has yet to start, or is restarting on request. With the latest event.
     NotRunning(Option<&'a TaskEvent>),
     NotRegistered(&'a DeclaredService),
     /// The registration, its site, and the name of the check.
@@ -47,8 +47,8 @@ impl fmt::Display for Problem<'_> {
             Self::NodeDown => f.write_str("its node went down"),
             Self::NodeSilent => f.write_str("the servers cannot reach its node"),
             Self::Stopped => f.write_str("it was stopped"),
-            Self::NotRunning(Some(event)) => write!(f, "a main task is not running ({})", event.message),
-            Self::NotRunning(None) => f.write_str("a main task is not running"),
+            Self::NotRunning(Some(event)) => write!(f, "a task is not running ({})", event.message),
+            Self::NotRunning(None) => f.write_str("a task is not running"),
             Self::NotRegistered(declared) => write!(f, "{} is not registered", declared.name),
             Self::CheckFailing(entry, _, check) => write!(f, "{} fails {check}", entry.service.name),
             Self::CheckPending => f.write_str("its checks have no result yet"),
@@ -144,16 +144,17 @@ fn placement_problem<'a>(region: &Site, allocation: &'a Allocation) -> Option<Pr
 
 fn task_problem<'a>(allocation: &'a Allocation, group: &Group, now: Time) -> Option<Problem<'a>> {
     let main = || allocation.tasks().iter().filter(|task| group.is_main_task(&task.name));
+    let needed = || main().chain(allocation.tasks().iter().filter(|task| group.sidecars.contains(&task.name)));
     // A main task that has done its work does no harm while another one runs.
     let has_finished = |task: &TaskState| task.state == TaskStatus::Dead && !task.failed;
     if allocation.is_running()
         && main().any(TaskState::is_serving)
-        && main().all(|task| task.is_serving() || has_finished(task))
+        && needed().all(|task| task.is_serving() || has_finished(task))
     {
         let is_fresh = |task: &&TaskState| {
             task.restarts > 0 && task.started.is_some_and(|at| at <= now && now < at + RUNNING_AFTER_CRASH)
         };
-        return main().filter(is_fresh).find_map(TaskState::last_crash).map(|crash| Problem::Crashed(Some(crash)));
+        return needed().filter(is_fresh).find_map(TaskState::last_crash).map(|crash| Problem::Crashed(Some(crash)));
     }
     // A prestart task that crashes holds the main tasks back.
     let stopped = allocation.tasks().iter().filter(|task| !task.is_serving() && !has_finished(task));

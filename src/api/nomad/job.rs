@@ -274,6 +274,7 @@ impl WireJob {
                 .filter(|task| !task.lifecycle.0.hook.is_empty())
                 .map(|task| task.name.clone())
                 .collect(),
+            sidecars: tasks().filter(|task| task.lifecycle.0.sidecar).map(|task| task.name.clone()).collect(),
             update: group.update.as_ref().filter(|update| update.healthy_deadline > 0).map_or_else(
                 UpdatePolicy::default,
                 |update| UpdatePolicy {

@@ -85,7 +85,8 @@ stored_struct! {
     #[serde(default)]
     Group for model::Group {
         name: Text, count: u64, shutdown_delay: Duration, services: Vec<DeclaredService>, templates: Vec<Template>,
-        stopping_time: Duration, poststop: Vec<Text>, lifecycle_tasks: Vec<Text>, update: UpdatePolicy,
+        stopping_time: Duration, poststop: Vec<Text>, lifecycle_tasks: Vec<Text>, sidecars: Vec<Text>,
+        update: UpdatePolicy,
         is_autoscaled: bool, drivers: Vec<Text>, constraints: Vec<Constraint>, has_other_needs: bool, hides_waits: bool,
         dependencies: Vec<Dependency>, users: Vec<Text>, configuration: Vec<ConfigurationFile>, resources: Capacity,
         placement: Option<Placement>,
