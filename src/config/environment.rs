@@ -74,6 +74,7 @@ impl Environment {
             http_auth: self.get("NOMAD_HTTP_AUTH").map(Into::into),
             tls_skip_verify: self.switch("NOMAD_SKIP_VERIFY")?,
             site: self.get("NOMAD_REGION"),
+            no_consul: self.switch("NOMADSCOPE_NO_CONSUL")?,
             ask_clients: self.switch("NOMADSCOPE_ASK_CLIENTS")?,
             ..self.common("NOMAD")
         })

@@ -104,6 +104,7 @@ struct Section {
     read_only: Option<bool>,
     color: Option<Colour>,
     ask_clients: Option<bool>,
+    no_consul: Option<bool>,
     consul: Option<Box<Section>>,
 }
 
@@ -172,10 +173,14 @@ impl Section {
             ("read_only", consul.read_only.is_some(), "above"),
             ("color", consul.color.is_some(), "above"),
             ("ask_clients", consul.ask_clients.is_some(), "above"),
+            ("no_consul", consul.no_consul.is_some(), "above"),
             ("consul", consul.consul.is_some(), "above"),
         ];
         if let Some((key, _, place)) = misplaced.iter().find(|(_, found, _)| *found) {
             return Err(within(format!("`{key}` belongs {place} [cluster.consul]")));
+        }
+        if has_consul && self.no_consul == Some(true) {
+            return Err(within("it has both `no_consul = true` and a [cluster.consul]; remove one".into()));
         }
         let (read_only, colour) = (self.read_only.unwrap_or(false), self.color);
         let nomad = self.into_layer(directory, environment).map_err(within)?;
@@ -220,6 +225,7 @@ impl Section {
             namespace: self.namespace,
             partition: self.partition,
             ask_clients: self.ask_clients,
+            no_consul: self.no_consul,
         })
     }
 }

@@ -25,6 +25,9 @@ pub struct Flags {
     #[arg(long, global = true, help_heading = CLUSTERS)]
     pub no_nomad: bool,
 
+    /// Watch Nomad alone, and judge jobs without their services in Consul [NOMADSCOPE_NO_CONSUL]
+    #[arg(long, global = true, help_heading = CLUSTERS, conflicts_with_all = ["no_nomad", "consul_address"])]
+    pub no_consul: bool,
     /// Any Nomad agent; repeat it to give fallbacks [NOMAD_ADDR; default: 127.0.0.1:4646]
     #[arg(long, global = true, value_name = "URL", help_heading = NOMAD)]
     pub address: Vec<String>,
@@ -120,6 +123,7 @@ impl Flags {
             site: self.region,
             namespace: self.namespace,
             ask_clients: self.ask_clients.then_some(true),
+            no_consul: if self.consul_address.is_empty() { self.no_consul.then_some(true) } else { Some(false) },
             ..Layer::default()
         };
         let consul = Layer {

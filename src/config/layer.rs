@@ -25,6 +25,7 @@ pub struct Layer {
     pub namespace: Option<String>,
     pub partition: Option<String>,
     pub ask_clients: Option<bool>,
+    pub no_consul: Option<bool>,
 }
 
 impl Layer {
@@ -44,6 +45,7 @@ impl Layer {
             namespace: self.namespace.or(under.namespace),
             partition: self.partition.or(under.partition),
             ask_clients: self.ask_clients.or(under.ask_clients),
+            no_consul: self.no_consul.or(under.no_consul),
         }
     }
 
@@ -53,6 +55,7 @@ impl Layer {
             site: self.site.clone(),
             namespace: self.namespace.clone(),
             ask_clients: self.ask_clients,
+            no_consul: self.no_consul,
             ..Self::default()
         }
     }
@@ -122,6 +125,7 @@ impl Layer {
             namespace: narrowing(self.namespace).and_then(Text::non_empty),
             partition: narrowing(self.partition).and_then(Text::non_empty),
             ask_clients: self.ask_clients.unwrap_or(false),
+            no_consul: self.no_consul.unwrap_or(false),
         })
     }
 }

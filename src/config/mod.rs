@@ -68,6 +68,8 @@ pub struct Connection {
     pub partition: Option<Text>,
     /// Whether credentials may go to Nomad's client agents.
     pub ask_clients: bool,
+    /// The user means to leave out the Consul in which this Nomad registers services.
+    pub no_consul: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -59,16 +59,20 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
         let consul_only = no_nomad || (named.nomad.addresses.is_empty() && !named.consul.addresses.is_empty());
         let (nomad, consul) = (nomad.over(named.nomad, alone), consul.over(named.consul, alone));
         let consul = Layer { ask_clients: nomad.ask_clients, ..consul };
+        let has_consul = !consul.addresses.is_empty() && (no_nomad || nomad.no_consul != Some(true));
         let cluster = ClusterSettings {
             name: named.name,
             nomad: (!consul_only).then(|| nomad.finish(Provider::Nomad, &proxies)).transpose()?,
-            consul: (!consul.addresses.is_empty()).then(|| consul.finish(Provider::Consul, &proxies)).transpose()?,
+            consul: has_consul.then(|| consul.finish(Provider::Consul, &proxies)).transpose()?,
             read_only: read_only || named.read_only,
             colour: named.colour,
         };
         if cluster.connections().next().is_some() {
             clusters.push(cluster);
         }
+    }
+    if clusters.is_empty() && !no_nomad {
+        return Err(ConfigError("--no-consul leaves nothing to watch: the cluster has no Nomad address".into()));
     }
     if clusters.is_empty() {
         return Err(ConfigError("--no-nomad leaves nothing to watch: set CONSUL_HTTP_ADDR or --consul-address".into()));
@@ -182,5 +186,15 @@ mod tests {
         let consul = cluster.consul.as_ref().unwrap();
         assert_eq!(consul.addresses[0].to_string(), "https://c:8501");
         assert_eq!((token(Some(consul)), consul.tls.skip_verify, cluster.nomad.is_none()), (Some("/wins"), true, true));
+    }
+
+    #[test]
+    fn consul_is_left_out_on_purpose_unless_a_flag_names_it() {
+        let variables = [("CONSUL_HTTP_ADDR", "c"), ("NOMADSCOPE_NO_CONSUL", "true")].into_iter().collect();
+        let cluster = |flags| resolve(flags, &variables, &[]).unwrap().clusters.remove(0);
+        let (without, with) =
+            (cluster(Flags::default()), cluster(Flags { consul_address: vec!["c".into()], ..Flags::default() }));
+        assert!(without.consul.is_none() && without.nomad.unwrap().no_consul);
+        assert!(with.consul.is_some() && !with.nomad.unwrap().no_consul);
     }
 }

@@ -34,6 +34,7 @@ impl Cluster {
                 credentials: entry.credentials.clone(),
                 namespace: entry.namespace.clone(),
                 skew: skew(entry.skew),
+                no_consul: entry.no_consul,
             };
             let outcomes = std::iter::once(Ok(found)).chain(entry.failure.clone().map(Err));
             inputs.extend(outcomes.map(|outcome| Input {

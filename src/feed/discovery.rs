@@ -52,6 +52,7 @@ pub async fn watch_cluster(
             Ok(sites) => discover(&transport, sites, &started).await.map(|found| Discovery {
                 link,
                 skew,
+                no_consul: transport.connection.no_consul,
                 credentials: credentials.clone(),
                 namespace: transport.connection.namespace.clone().or(transport.connection.partition.clone()),
                 ..found

@@ -22,6 +22,8 @@ pub struct Discovery {
     pub namespace: Option<Text>,
     /// How far the cluster's clock is ahead of the console's.
     pub skew: Skew,
+    /// Jobs are to be judged without their services in Consul.
+    pub no_consul: bool,
 }
 
 /// A token or certificate of the connection that has an end.

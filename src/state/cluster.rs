@@ -22,6 +22,8 @@ pub struct EntryPoint {
     pub namespace: Option<Text>,
     /// How far the cluster's clock is ahead of the console's.
     pub skew: Skew,
+    /// Jobs are to be judged without their services in Consul.
+    pub no_consul: bool,
 }
 
 #[derive(Clone)]
@@ -121,7 +123,7 @@ impl Cluster {
         entry.failure = outcome.as_ref().err().cloned();
         let Ok(discovery) = outcome else { return };
         (entry.link, entry.credentials, entry.namespace) = (discovery.link, discovery.credentials, discovery.namespace);
-        entry.skew = discovery.skew;
+        (entry.skew, entry.no_consul) = (discovery.skew, discovery.no_consul);
         for name in discovery.sites {
             let id = SiteId { cluster: self.name.clone(), provider, name };
             self.sites.entry(id.clone()).or_insert_with(|| Site::new(id));
@@ -143,6 +145,10 @@ impl Cluster {
             update.shift(skew.reversed());
         }
         self.change_site(id, at, |site, effects| site.apply(update, at, effects))
+    }
+
+    pub fn ignores_consul(&self) -> bool {
+        self.entry_points.get(&Provider::Nomad).is_some_and(|entry| entry.no_consul)
     }
 
     pub fn skew(&self, provider: Provider) -> Skew {

@@ -143,9 +143,12 @@ impl Cluster {
             let unread = region.registry.unread_like(&allocation.job.namespace, &declared.pattern);
             return unread.map_or(Ok(region), |service| Err(UnknownReason::Unread(Query::Service(service.clone()))));
         }
+        if self.ignores_consul() {
+            return Err(UnknownReason::NotWatched("services in Consul: left out by --no-consul"));
+        }
         if !self.entry_points.contains_key(&Provider::Consul) {
             return Err(UnknownReason::NotWatched(
-                "services in Consul: no Consul address is given; set CONSUL_HTTP_ADDR",
+                "services in Consul: no Consul address is given; set CONSUL_HTTP_ADDR, or pass --no-consul if that is meant",
             ));
         }
         let is_elsewhere = self
@@ -160,7 +163,8 @@ impl Cluster {
             return Err(UnknownReason::Unread(Query::Node(allocation.node.clone())));
         }
         let untied = UnknownReason::NotWatched(
-            "services in Consul: no datacenter that we can read is known to serve this region",
+            "services in Consul: no datacenter that we can read is known to serve this region; check that \
+             CONSUL_HTTP_ADDR is the nodes' Consul, and that their Consul agents have an agent token",
         );
         let datacenter = self.datacenter_of(region, allocation).ok_or(untied)?;
         let seen = datacenter.require_current(&[Source::Services], now).and_then(|()| datacenter.visibility.clone());

@@ -103,6 +103,7 @@ impl Cluster {
         {
             let declared = expectation.declared;
             let outcome = match expectation.found {
+                _ if declared.provider == Provider::Consul && self.ignores_consul() => Ok(None),
                 Some((site, entry)) if declared.provider == Provider::Consul => {
                     consul_problem(site, entry, declared, now)
                 }

@@ -78,6 +78,7 @@ impl TestCluster {
                 credentials: self.credentials.clone(),
                 namespace: self.namespace.clone(),
                 skew: self.skew,
+                no_consul: false,
             });
             self.tell(Event::Discovery { cluster: site.cluster, provider: site.provider, outcome });
         }

@@ -21,7 +21,7 @@ stored_struct! {
     #[serde(default)]
     Discovery for model::Discovery {
         sites: Vec<Text>, members: Vec<Member>, link: Duration, credentials: Vec<Credential>, namespace: Option<Text>,
-        skew: Skew,
+        skew: Skew, no_consul: bool,
     }
 
     Credential for model::Credential { name: Text, is_token: bool, began: Time, ends: Time }
