@@ -9,7 +9,8 @@ use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::analysis::tasks::active_job;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Deployment, DeploymentStatus, Diagnosis, Key, ObjectRef, RuleId, Severity, Source, seconds,
+    Allocation, Deployment, DeploymentStatus, Diagnosis, JobType, Key, ObjectRef, Query, RuleId, Severity, Source,
+    seconds,
 };
 
 pub static RULE: Rule = Rule {
@@ -19,9 +20,9 @@ pub static RULE: Rule = Rule {
     why: "The new allocations crash, fail their checks or find no room. The job then stays half rolled out, and \
               Nomad replaces none of the new allocations that fail.",
     advice: "Fix what keeps the allocations from turning healthy and submit the job again, or revert it.",
-    quiet: "Healthy canaries that await promotion, paused deployments, those that a person failed, and those that \
-            reverted by themselves. A failed one whose job runs in full on its version is only info.",
-    grace: seconds(60),
+    quiet: "Healthy canaries that await promotion, paused deployments, and those that were reverted. One that \
+            failed by itself while its job runs in full on its version is only info.",
+    grace: seconds(10),
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations, Source::Deployments],
     check: Check::Job(check),
@@ -30,34 +31,66 @@ pub static RULE: Rule = Rule {
     ..Rule::DEFAULTS
 };
 
-const NOTHING_PLACED: Duration = seconds(540);
+const NOTHING_PLACED: Duration = seconds(590);
+/// Nomad takes a moment to fail a deployment that is overdue.
+const PAST_DEADLINE: Duration = seconds(50);
 
-/// By itself, and with the job still on its version.
+/// With the job still on its version.
 pub fn has_failed(deployment: &Deployment, version: u64) -> bool {
-    deployment.status == DeploymentStatus::Failed
-        && deployment.job_version == version
-        && deployment.description.starts_with("Failed due to")
+    deployment.status == DeploymentStatus::Failed && deployment.job_version == version
+}
+
+/// Nomad collects a failed deployment after an hour, and the next evaluation then deploys its version anew.
+fn check_collected(cx: &Context, key: &Key, verdict: &mut Verdict) {
+    let workload = &cx.site.workload;
+    let Some(spec) = workload.current_spec(key).filter(|spec| spec.job.kind == JobType::Service && !spec.stable) else {
+        return;
+    };
+    let is_older = |each: &&Arc<Allocation>| each.is_live() && each.job_version.is_some_and(|own| own < spec.version);
+    let old = workload.of_job(key).filter(is_older).count();
+    let is_scheduling = workload.evaluations.of_job(key).iter().any(|each| !each.is_finished());
+    if old == 0 || is_scheduling || active_job(cx, key).is_none() {
+        return;
+    }
+    if cx.now < spec.job.submitted + NOTHING_PLACED {
+        return verdict.ask_again_at(spec.job.submitted + NOTHING_PLACED);
+    }
+    let diagnosis = Diagnosis {
+        subject: ObjectRef::job(key),
+        severity: Severity::Warning,
+        summary: format!("version {} of {key} was never rolled out, and has no deployment any more", spec.version),
+        evidence: vec![format!("{old} of its allocations still run an older version")],
+        impact: format!("Any replacement may get version {}.", spec.version),
+        next: "Revert to the version that runs, or submit the job again.".into(),
+        command: cx.job_command("job history", key),
+        ..Diagnosis::default()
+    };
+    let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(key.clone()))];
+    verdict.flag(Violation { since: Some(spec.job.submitted), proofs, ..diagnosis.into() });
 }
 
 fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
-    let Some(deployment) = workload
-        .latest_deployment(key)
-        .filter(|each| matches!(each.status, DeploymentStatus::Running | DeploymentStatus::Failed))
-    else {
-        return;
+    let version = workload.current_spec(key).map(|spec| spec.version);
+    let Some(deployment) = workload.latest_deployment(key).filter(|each| Some(each.job_version) >= version) else {
+        return check_collected(cx, key, verdict);
     };
+    if !matches!(deployment.status, DeploymentStatus::Running | DeploymentStatus::Failed) {
+        return;
+    }
     let Some(job) = active_job(cx, key) else { return };
     let Some(spec) = crate::analysis::scheduling::spec(cx, job, verdict) else { return };
     let Deployment { job_version, desired, placed, healthy, unhealthy, progress_by, .. } = **deployment;
     let failed = has_failed(deployment, spec.version);
+    let by_hand = failed && !deployment.description.starts_with("Failed due to");
     let (state, since, extra_grace) = match progress_by {
+        _ if by_hand => ("was failed by hand", spec.job.submitted, Duration::ZERO),
         _ if failed => {
             ("has failed", progress_by.filter(|at| *at <= cx.now).unwrap_or(spec.job.submitted), Duration::ZERO)
         }
         _ if !deployment.is_active() || (deployment.awaits_promotion && deployment.canaries_healthy) => return,
         Some(at) if cx.now < at => return verdict.ask_again_at(at),
-        Some(at) => ("is past its deadline", at, Duration::ZERO),
+        Some(at) => ("is past its deadline", at, PAST_DEADLINE),
         None if placed == 0 && verdict.has_lasted(spec.job.submitted, cx.now) => {
             ("has placed nothing", spec.job.submitted, NOTHING_PLACED)
         }
@@ -68,13 +101,17 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let is_whole = old.is_empty() && new.len() as u64 >= desired && task_restart_loop::loops(cx, key).is_empty();
     let diagnosis = Diagnosis {
         subject: ObjectRef::job(key),
-        severity: if failed && is_whole { Severity::Info } else { Severity::Warning },
+        severity: if failed && is_whole && !by_hand { Severity::Info } else { Severity::Warning },
         summary: format!(
             "the deployment of {key} version {job_version} {state}: {healthy} of {desired} new allocations became healthy"
         ),
         evidence: vec![format!("{}: {placed} placed, {unhealthy} unhealthy", deployment.description)],
-        impact: format!("{} run the new version, and {} an older one.", new.len(), old.len()),
-        next: if placed == 0 {
+        impact: format!(
+            "{} run the new version, and {} an older one. Any replacement may get the new one.",
+            new.len(),
+            old.len()
+        ),
+        next: if placed == 0 && !by_hand {
             "Find out why nothing is placed."
         } else if job_version == 0 {
             "Fix the job and submit it again."
@@ -141,11 +178,26 @@ mod tests {
                 .summary
                 .contains("placed nothing")
         );
-        let traps: [fn(&mut Deployment); 3] = [
+        let traps: [fn(&mut Deployment); 2] = [
             |each| (each.awaits_promotion, each.canaries_healthy) = (true, true),
             |each| each.status = "paused".into(),
-            |each| (each.status, each.description) = ("failed".into(), "Deployment marked as failed".into()),
         ];
-        assert_eq!(traps.map(|trap| deploying(trap).pass(95).open(RULE.id).len()), [0; 3]);
+        assert_eq!(traps.map(|trap| deploying(trap).pass(95).open(RULE.id).len()), [0; 2]);
+    }
+
+    #[test]
+    fn a_version_that_was_failed_by_hand_is_a_warning_even_once_its_deployment_is_collected() {
+        let mut cluster = deploying(|each| {
+            (each.status, each.description, each.job_version) =
+                ("failed".into(), "Deployment marked as failed".into(), 1);
+        });
+        cluster.specs.push(cluster.specs[0].clone());
+        cluster.respecify(|_| {}).specs[0].version = 1;
+        let by_hand = cluster.pass(3).only(RULE.id).diagnosis;
+        assert!(by_hand.severity == Severity::Warning && by_hand.summary.contains("version 1 was failed by hand"));
+        cluster.deployments.clear();
+        assert!(cluster.pass(3).only(RULE.id).diagnosis.summary.contains("version 1 of shop was never rolled out"));
+        cluster.allocations.iter_mut().for_each(|each| each.job_version = Some(1));
+        assert!(cluster.pass(3).open(RULE.id).is_empty());
     }
 }
