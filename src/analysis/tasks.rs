@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::verdict::Verdict;
-use crate::model::{Allocation, ClientStatus, Job, Key, Node, seconds};
+use crate::model::{Allocation, ClientStatus, Job, Key, Node, TaskState, TaskStatus, seconds};
+use crate::state::Problem;
 
 /// A task that is in trouble changes its allocation at least this often, unless it waits.
 const RECENTLY: Duration = seconds(600);
@@ -45,6 +46,32 @@ pub fn slots<'a>(cx: &Context<'a>, job: &Job) -> Vec<Vec<&'a Allocation>> {
 /// A node that is down has its own finding, and what it holds cannot move.
 pub fn ready_node<'a>(cx: &Context<'a>, allocation: &Allocation) -> Option<&'a Arc<Node>> {
     cx.site.workload.nodes.get(&allocation.node).filter(|node| node.is_ready())
+}
+
+/// Whether a client has yet to start any of its main tasks. A prestart task or a sidecar makes it "running" before that.
+pub fn has_never_started(cx: &Context, allocation: &Allocation) -> bool {
+    let is_main =
+        |task: &&TaskState| cx.site.workload.group_of(allocation).is_none_or(|group| group.is_main_task(&task.name));
+    let mut main = allocation.tasks().iter().filter(is_main).peekable();
+    (main.peek().is_some() || allocation.status == ClientStatus::Pending)
+        && main.all(|task| task.state == TaskStatus::Pending && task.started.is_none())
+}
+
+/// The task that must end before the main tasks start.
+pub fn running_prestart<'a>(cx: &Context, allocation: &'a Allocation) -> Option<&'a TaskState> {
+    let group = cx.site.workload.group_of(allocation).filter(|_| has_never_started(cx, allocation))?;
+    allocation.tasks().iter().find(|task| task.state == TaskStatus::Running && !group.sidecars.contains(&task.name))
+}
+
+/// What an allocation that is starting waits for.
+pub fn awaited(cx: &Context, allocation: &Allocation, problem: Problem) -> String {
+    let name = &allocation.name;
+    match (running_prestart(cx, allocation), problem) {
+        (Some(task), _) => format!("{name} waits for its prestart task {} to end", task.name),
+        (_, Problem::NotRunning(Some(event))) => format!("{name} has got as far as \"{}\"", event.message),
+        (_, Problem::NotRunning(None)) => format!("{name} waits for {} to start it", allocation.node_name),
+        (_, problem) => format!("{name} runs, but {problem}"),
+    }
 }
 
 pub fn described(allocation: &Allocation) -> String {

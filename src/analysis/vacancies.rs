@@ -112,7 +112,7 @@ fn while_starting(
     let restarted = tasks().filter(|task| task.restarts > 0).filter_map(|task| task.started);
     let is_first_start = allocation.restarts() == 0 && requested.clone().next().is_none();
     let began = requested.chain(restarted).fold(allocation.created, Time::max);
-    if cx.now >= began + limit || (is_first_start && allocation.deployment_healthy == Some(true)) {
+    if cx.now >= began + limit || (is_first_start && allocation.deployment_healthy.is_some()) {
         // Nothing records when a registration went missing or a check turned red.
         return ((!is_running).then(|| allocation.latest_event().map_or(began, |event| event.at)), None);
     }

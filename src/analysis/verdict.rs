@@ -3,14 +3,20 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::model::{Allocation, Cause, Diagnosis, Key, Priority, Query, SiteId, SubjectNames, Text, Time, seconds};
+use crate::model::{
+    Allocation, BlindSpot, Cause, Diagnosis, Key, Priority, Query, SiteId, SubjectNames, Text, Time, seconds,
+};
 use crate::state::Site;
 
-const LULL: Duration = seconds(10);
+/// The ordinary moment between two steps of Nomad's work.
+pub const LULL: Duration = seconds(10);
+
 #[derive(Default)]
 pub struct Verdict {
     pub violations: Vec<Violation>,
     pub unknowns: Vec<Unknown>,
+    /// For the scope of a job, each with its reason.
+    pub blind_spots: Vec<(BlindSpot, Text)>,
     pub queries: Vec<(Priority, Query)>,
     /// Services, in any site, whose changes call for a new verdict.
     pub watches: Vec<(SiteId, Key)>,
@@ -63,6 +69,12 @@ impl Verdict {
         self.unknown_about(&Text::default(), reason);
     }
 
+    pub fn blind_spot(&mut self, kind: BlindSpot, reason: impl fmt::Display) {
+        if self.blind_spots.iter().all(|(known, _)| *known != kind) {
+            self.blind_spots.push((kind, reason.to_string().into()));
+        }
+    }
+
     /// Brief lists leave task states out, and a rule that cannot do without them asks.
     pub fn await_tasks(&mut self, region: &Site, allocation: &Allocation) {
         let query = Query::JobAllocations(allocation.job.clone());
@@ -83,7 +95,7 @@ impl Verdict {
         self.again_at = Some(self.again_at.map_or(at, |sooner| sooner.min(at)));
     }
 
-    /// Whether a state that began at `since` is more than the ordinary moment between two steps of Nomad's work.
+    /// Whether a state that began at `since` is more than a `LULL`.
     ///
     /// A time in our future is another clock's, and counts as long ago: the grace period then runs from when we first
     /// saw it.

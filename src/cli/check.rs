@@ -11,7 +11,7 @@ use crate::cli::output::{Format, print};
 use crate::config::Settings;
 use crate::engine::Observation;
 use crate::feed::site_feed::Depth;
-use crate::model::Text;
+use crate::model::{BlindSpot, Text};
 use crate::report;
 use crate::report::Status;
 use crate::report::targets::TargetCheck;
@@ -20,6 +20,8 @@ use crate::runtime::session::Session;
 pub const UNKNOWN: u8 = Status::Unknown as u8;
 /// A node that does not answer is given up on sooner than this.
 pub const EVIDENCE_TIMEOUT: Duration = Duration::from_secs(4);
+/// For the checks that each client must be asked for.
+pub const CHECKS_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -51,14 +53,19 @@ impl Settle {
     }
 }
 
-/// The first read, once its suspicions have ended or `settle` has passed.
+/// The first read, once its suspicions and starts have ended or `settle` has passed.
 pub async fn observe(session: &mut Session, settle: Duration) -> Arc<Observation> {
-    let first = session.first_read().await;
+    session.first_read().await;
+    let first = session.until(CHECKS_TIMEOUT, |now| !now.has_blind_spot(BlindSpot::BeingRead)).await;
     let suspects: Vec<Text> = suspicions(&first).cloned().collect();
-    if suspects.is_empty() || settle.is_zero() {
+    if (suspects.is_empty() && !first.has_blind_spot(BlindSpot::Starting)) || settle.is_zero() {
         return first;
     }
-    session.until(settle, |observation| !suspicions(observation).any(|id| suspects.contains(id))).await;
+    let may_pass = |now: &Observation| {
+        Status::of(now) == Status::Unknown
+            && [BlindSpot::Starting, BlindSpot::BeingRead].into_iter().any(|kind| now.has_blind_spot(kind))
+    };
+    session.until(settle, |now| !suspicions(now).any(|id| suspects.contains(id)) && !may_pass(now)).await;
     session.until(EVIDENCE_TIMEOUT, |observation| !observation.awaits_evidence).await
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::check::{EVIDENCE_TIMEOUT, observe};
+use super::check::{CHECKS_TIMEOUT, EVIDENCE_TIMEOUT, observe};
 use crate::cli::output::{Format, print};
 use crate::config::Settings;
 use crate::engine::{Event, Observation};
@@ -22,7 +22,7 @@ use crate::why::{Answer, TargetHealth, find_target};
 /// Each round may bring one more job into the chain.
 const MOST_ROUNDS: usize = 4;
 /// For the checks of a dependency that an outage is about to reach.
-const CHECKS_TIMEOUT: Duration = Duration::from_secs(6);
+const SPREADING_TIMEOUT: Duration = Duration::from_secs(6);
 const HISTORY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
@@ -45,7 +45,11 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
         if target.is_some() {
             ask_about_jobs(&mut session, target.as_slice()).await;
         }
-        let first = observe(&mut session, settle).await;
+        let first = if target.is_some() && settle.is_zero() {
+            session.first_read().await
+        } else {
+            observe(&mut session, settle).await
+        };
         (Some(session), first)
     } else {
         (None, Arc::new(super::inputs::recording(&from, &settings)?.last_moment()))
@@ -59,7 +63,7 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
             findings.iter().flatten().any(|each| each.investigation.as_ref().is_some_and(|found| found.awaits_checks))
         };
         if awaits_checks(&observation) {
-            observation = session.until(CHECKS_TIMEOUT, |now| !awaits_checks(now) && !now.awaits_evidence).await;
+            observation = session.until(SPREADING_TIMEOUT, |now| !awaits_checks(now) && !now.awaits_evidence).await;
             observation = read_evidence(session, observation, &target).await;
         }
         // Whoever asks about something healthy was likely paged about trouble that has passed.
@@ -100,6 +104,9 @@ pub async fn read_evidence(
     (site, object): &(SiteId, ObjectRef),
 ) -> Arc<Observation> {
     for _ in 0..MOST_ROUNDS {
+        if observation.awaits_checks {
+            observation = session.until(CHECKS_TIMEOUT, |now| !now.awaits_checks && !now.awaits_evidence).await;
+        }
         let incomplete = Answer::about(&observation, site, object).filter(|answer| !answer.chain.missing.is_empty());
         let has_new = |jobs: &Vec<_>| jobs.iter().any(|job| !observation.asked_about.contains(job));
         let Some(jobs) = incomplete.map(|answer| answer.jobs()).filter(has_new) else {
@@ -113,7 +120,7 @@ pub async fn read_evidence(
 
 fn every_incident(observation: &Observation, output: Format) -> Result<ExitCode> {
     let answers = Answer::of_incidents(observation);
-    let unseen = if observation.sees_everything() { TargetHealth::Healthy } else { TargetHealth::Unknown };
+    let unseen = if observation.has_looked() { TargetHealth::Healthy } else { TargetHealth::Unknown };
     let health = answers.iter().map(|answer| answer.health).fold(unseen, Ord::max);
     print(&match output {
         Format::Text => why::text_of_incidents(&answers, health, observation),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::tracker::Tracker;
-use crate::model::{Key, PendingQueries, Priority, Query, RuleId, SiteId, Text, Time};
+use crate::model::{BlindSpot, Key, PendingQueries, Priority, Query, RuleId, SiteId, Text, Time};
 use crate::state::cluster::find_site;
 use crate::state::{Changed, Cluster, Scope, Unreadable};
 
@@ -14,6 +14,7 @@ pub struct FollowUp {
     pub queries: Vec<(Priority, Query)>,
     /// The reason, the rule, and what it concerns.
     pub unknowns: BTreeSet<(Text, RuleId, Option<Text>)>,
+    pub blind_spots: Vec<(BlindSpot, Text, RuleId)>,
     pub watches: Vec<(SiteId, Key)>,
     pub again_at: Option<Time>,
 }
@@ -42,7 +43,10 @@ impl FollowUps {
         let scopes = self.notes.get(site).into_iter().flatten();
         let still_being_read = Unreadable::NotYetRead.to_string();
         scopes
-            .filter(move |(_, notes)| notes.unknowns.iter().any(|(why, ..)| *why == &*still_being_read))
+            .filter(move |(_, notes)| {
+                notes.blind_spots.iter().any(|(kind, ..)| *kind == BlindSpot::BeingRead)
+                    || notes.unknowns.iter().any(|(why, ..)| *why == &*still_being_read)
+            })
             .map(|(scope, _)| scope)
     }
 
@@ -66,12 +70,22 @@ impl FollowUps {
         self.notes.get(site).into_iter().flat_map(HashMap::values).flat_map(|notes| &notes.unknowns)
     }
 
+    pub fn blind_spots(&self, site: &SiteId) -> impl Iterator<Item = (&Key, &(BlindSpot, Text, RuleId))> {
+        let of_jobs = self
+            .notes
+            .get(site)
+            .into_iter()
+            .flatten()
+            .filter_map(|(scope, notes)| if let Scope::Job(job) = scope { Some((job, notes)) } else { None });
+        of_jobs.flat_map(|(job, notes)| notes.blind_spots.iter().map(move |each| (job, each)))
+    }
+
     /// Gathers the queries of the scopes, the tracker and the investigations. Within a priority, what was read longest ago goes first.
-    pub fn collect_queries<'a>(
+    pub fn collect_queries(
         &mut self,
         clusters: &[Cluster],
         tracker: &Tracker,
-        evidence: impl Iterator<Item = &'a (SiteId, Query)>,
+        evidence: &[(&SiteId, Priority, &Query)],
     ) {
         let noted = self.notes.iter().flat_map(|(site, scopes)| {
             scopes.values().flat_map(|notes| &notes.queries).map(move |(priority, query)| (site, *priority, query))
@@ -81,10 +95,7 @@ impl FollowUps {
         });
         let mut wanted: BTreeMap<&SiteId, HashMap<&Query, Priority>> = BTreeMap::new();
         let proofs = proofs.map(|(_, site, query, _)| (site, query.urgent_priority(), query));
-        for (site, priority, query) in noted
-            .chain(proofs)
-            .chain(evidence.map(|(site, query)| (site, Priority::Evidence.max(query.urgent_priority()), query)))
-        {
+        for (site, priority, query) in noted.chain(proofs).chain(evidence.iter().copied()) {
             let soonest = wanted.entry(site).or_default().entry(query).or_insert(priority);
             *soonest = priority.min(*soonest);
         }

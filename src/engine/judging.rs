@@ -3,9 +3,9 @@
 use foldhash::HashSet;
 
 use super::follow_ups::{FollowUp, FollowUps};
-use super::missing_reads;
 use super::pacing::Pacing;
 use super::tracker::Tracker;
+use super::{missing_reads, tuning};
 use crate::analysis::context::Context;
 use crate::analysis::rule::{Check, Cost, Rule};
 use crate::rules;
@@ -58,6 +58,11 @@ fn judge_site(cx: &Context, readable: &[&Rule], pacing: &mut Pacing, tracker: &m
 fn run(rule: &Rule, cx: &Context, scope: &Scope, tracker: &mut Tracker, notes: &mut FollowUp) {
     let Some(verdict) = rule.judge(cx, scope) else { return };
     tracker.record((rule, &cx.site.id, scope), verdict.violations, &verdict.unknowns, cx.now);
+    if !verdict.blind_spots.is_empty()
+        && matches!(scope, Scope::Job(job) if !tuning::excludes_job(&tracker.tunings, &rule.id, job))
+    {
+        notes.blind_spots.extend(verdict.blind_spots.into_iter().map(|(kind, reason)| (kind, reason, rule.id)));
+    }
     notes.queries.extend(verdict.queries);
     notes.watches.extend(verdict.watches);
     notes.again_at = notes.again_at.into_iter().chain(verdict.again_at).min();

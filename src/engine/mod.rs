@@ -255,7 +255,7 @@ impl Engine {
             }
             self.announce(transition, finding, now);
         }
-        self.follow_ups.collect_queries(&self.clusters, &self.tracker, self.investigator.queries());
+        self.follow_ups.collect_queries(&self.clusters, &self.tracker, &self.investigator.queries());
         if !self.synced && self.has_first_read(now) {
             self.synced = true;
             self.events.push(EngineEvent::Synced);
@@ -277,6 +277,9 @@ impl Engine {
             now,
             synced: self.synced,
             awaits_evidence: self.awaits(Priority::Evidence, now),
+            awaits_checks: self.investigator.unread_checks.iter().any(|(site, query)| {
+                find_site(&self.clusters, site).is_some_and(|site| site.why_unread(query) == Unreadable::NotYetRead)
+            }),
             asked_about: self.investigator.asked.clone(),
             is_recorded: false,
             first_read: self.listed_at,
@@ -417,8 +420,16 @@ impl Engine {
         if !discovered || !sites().all(|site| site.has_settled(now)) || awaits(Priority::FullRead) {
             return false;
         }
-        let prompt_pending =
-            [Priority::Urgent, Priority::Probe, Priority::Files, Priority::Evidence].into_iter().any(awaits);
+        let prompt_pending = [
+            Priority::Urgent,
+            Priority::Probe,
+            Priority::Checks,
+            Priority::OtherChecks,
+            Priority::Files,
+            Priority::Evidence,
+        ]
+        .into_iter()
+        .any(awaits);
         let listed_at = *self.listed_at.get_or_insert(now);
         !prompt_pending || now.since(listed_at) > URGENT_READS_TIMEOUT
     }

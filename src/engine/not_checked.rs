@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::follow_ups::FollowUps;
 use super::tracker::Tracker;
-use crate::model::{NotChecked, RuleId, Source, Text, Time, listed};
+use crate::model::{BlindSpot, Key, NotChecked, RuleId, Source, Text, Time, listed};
 use crate::rules;
 use crate::state::{Cluster, Site, Unreadable};
 
@@ -18,7 +18,13 @@ pub fn collect(clusters: &[Cluster], follow_ups: &FollowUps, tracker: &Tracker, 
                     .as_ref()
                     .map_or_else(|| format!("connecting to {provider}").into(), |failure| failure.message.clone());
                 let rules = rules::of(*provider).map(|rule| rule.id).collect();
-                not_checked.push(NotChecked { cluster: cluster.name.clone(), site: None, rules, reason });
+                not_checked.push(NotChecked {
+                    cluster: cluster.name.clone(),
+                    site: None,
+                    rules,
+                    reason,
+                    blind_spot: None,
+                });
             }
         }
         for site in cluster.sites.values() {
@@ -29,11 +35,38 @@ pub fn collect(clusters: &[Cluster], follow_ups: &FollowUps, tracker: &Tracker, 
                 site: Some(site.id.clone()),
                 rules,
                 reason,
+                blind_spot: None,
             };
+            not_checked.extend(blind_spots(site, follow_ups));
             not_checked.extend(own.into_iter().map(unchecked));
         }
     }
     not_checked
+}
+
+/// One for each reason, but only one for all that are starting, since each of those waits for something else.
+fn blind_spots<'a>(site: &'a Site, follow_ups: &'a FollowUps) -> impl Iterator<Item = NotChecked> + 'a {
+    let mut alike: BTreeMap<_, BTreeMap<&Key, (&Text, RuleId)>> = BTreeMap::new();
+    for (job, (kind, reason, rule)) in follow_ups.blind_spots(&site.id) {
+        alike
+            .entry((*kind, Some(reason).filter(|_| *kind != BlindSpot::Starting)))
+            .or_default()
+            .insert(job, (reason, *rule));
+    }
+    alike.into_iter().filter_map(|((kind, _), jobs)| {
+        let (names, (_, (reason, _))) = (listed(jobs.keys(), 4), jobs.first_key_value()?);
+        let reason = match kind {
+            BlindSpot::Starting => format!("nothing of {names} serves yet: {reason}"),
+            BlindSpot::Unreadable | BlindSpot::BeingRead => format!("the health of {names} is not known: {reason}"),
+        };
+        Some(NotChecked {
+            cluster: site.id.cluster.clone(),
+            site: Some(site.id.clone()),
+            rules: jobs.values().map(|(_, rule)| *rule).collect::<BTreeSet<_>>().into_iter().collect(),
+            reason: reason.into(),
+            blind_spot: Some(kind),
+        })
+    })
 }
 
 fn of_site(site: &Site, follow_ups: &FollowUps, tracker: &Tracker, now: Time) -> BTreeMap<Text, Vec<RuleId>> {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::model::{Finding, Key, NotChecked, Provider, Severity, SiteId, Source, Text, Time, counted};
+use crate::model::{BlindSpot, Finding, Key, NotChecked, Provider, Severity, SiteId, Source, Text, Time, counted};
 use crate::rules;
 use crate::state::{Cluster, Freshness, Site, Timeline};
 
@@ -22,6 +22,8 @@ pub struct Observation {
     pub knows_earlier: bool,
     /// A log, a check's output or a node's measurements have been asked for, and have yet to come.
     pub awaits_evidence: bool,
+    /// The same for the checks of the jobs that are asked about.
+    pub awaits_checks: bool,
     /// As of the last `Event::AskedAbout`.
     pub asked_about: Vec<(SiteId, Key)>,
     /// It is from a recording or a bundle, and `now` is long gone.
@@ -162,6 +164,19 @@ impl Observation {
     /// A critical finding that is still in its grace. While there is one, nothing may look healthy.
     pub fn suspected_outage(&self) -> Option<&Arc<Finding>> {
         self.all_findings().find(|each| !each.is_confirmed() && each.diagnosis.severity == Severity::Critical)
+    }
+
+    pub fn blind_spots(&self) -> impl Iterator<Item = &NotChecked> {
+        self.not_checked.iter().filter(|each| each.blind_spot.is_some())
+    }
+
+    pub fn has_blind_spot(&self, kind: BlindSpot) -> bool {
+        self.blind_spots().any(|each| each.blind_spot == Some(kind))
+    }
+
+    /// Whether "no finding" means that nothing is wrong.
+    pub fn has_looked(&self) -> bool {
+        self.sees_everything() && self.blind_spots().next().is_none()
     }
 
     /// Whether every entry point has answered, and the core data of every site is current.

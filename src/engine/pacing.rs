@@ -81,6 +81,7 @@ impl Pacing {
         FollowUp {
             queries: all().flat_map(|notes| &notes.queries).cloned().collect(),
             unknowns: all().flat_map(|notes| &notes.unknowns).cloned().collect(),
+            blind_spots: Vec::new(),
             watches: all().flat_map(|notes| &notes.watches).cloned().collect(),
             again_at: all().filter_map(|notes| notes.again_at).min(),
         }

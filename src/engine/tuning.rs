@@ -1,7 +1,7 @@
 //! Applies the config file's changes to a rule's violations.
 
 use crate::analysis::verdict::Violation;
-use crate::model::{EVERY_RULE, SubjectNames, Tuning, Tunings, glob};
+use crate::model::{EVERY_RULE, Key, SubjectNames, Tuning, Tunings, glob};
 
 /// Drops what is excluded, and sets the severity of the rest.
 pub fn apply(tunings: &Tunings, rule: &str, violations: &mut Vec<Violation>) {
@@ -11,6 +11,11 @@ pub fn apply(tunings: &Tunings, rule: &str, violations: &mut Vec<Violation>) {
             violation.diagnosis.severity = tuning.severity.unwrap_or(violation.diagnosis.severity);
         }
     }
+}
+
+pub fn excludes_job(tunings: &Tunings, rule: &str, job: &Key) -> bool {
+    let mut own = [rule, EVERY_RULE].into_iter().filter_map(|name| tunings.get(name));
+    own.any(|tuning| excludes(tuning, &SubjectNames::of_job(job)))
 }
 
 fn excludes(tuning: &Tuning, names: &SubjectNames) -> bool {

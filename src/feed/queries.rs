@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::backoff::Backoff;
 use crate::api::SiteApi;
 use crate::feed::site_feed::Feed;
-use crate::model::{Failure, FailureKind, PendingQueries, Priority, Query, seconds};
+use crate::model::{CHECKS_READ_AT_ONCE, Failure, FailureKind, PendingQueries, Priority, Query, seconds};
 
 /// How often queries that had to wait are looked at again.
 const REVISIT: Duration = Duration::from_millis(200);
@@ -37,6 +37,9 @@ impl RateLimitedQueue {
             Priority::FullRead => (5, 0, 0),
             Priority::Urgent => (3, 125, 40),
             Priority::Probe => (4, 125, 40),
+            Priority::Checks => (8, 10, CHECKS_READ_AT_ONCE),
+            Priority::OtherChecks => (8, 200, CHECKS_READ_AT_ONCE),
+            Priority::CheckSweep => (2, 200, 5),
             Priority::Files => (2, 700, 40),
             Priority::Heartbeat => (4, 200, 40),
             Priority::Evidence => (6, 1000, 60),

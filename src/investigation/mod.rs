@@ -26,7 +26,7 @@ use self::subject::Subject;
 use self::suspect::Suspect;
 use crate::analysis::context::Context;
 use crate::analysis::dependencies::ServiceGraph;
-use crate::model::{Finding, Investigation, Key, ObjectRef, Query, SiteId, Text, Time, listed, seconds};
+use crate::model::{Finding, Investigation, Key, ObjectRef, Priority, Query, SiteId, Text, Time, listed, seconds};
 use crate::rules::{batch_failing, deployment_stuck, periodic_overdue};
 use crate::state::{AllocationHealth, Cluster, UnknownReason};
 
@@ -34,7 +34,6 @@ use crate::state::{AllocationHealth, Cluster, UnknownReason};
 const SUBJECTS_READ: usize = 12;
 /// The same for findings about agents. They have places of their own, so that a storm of either kind leaves the other read.
 const AGENTS_READ: usize = 4;
-const CHECKS_READ: usize = 30;
 /// Each investigation is repeated once a second, or more slowly if there are more than this many.
 const REPEATED_PER_SECOND: usize = 50;
 
@@ -55,7 +54,7 @@ pub struct Investigator {
     pub asked: Vec<(SiteId, Key)>,
     cases: BTreeMap<(SiteId, Subject), Case>,
     /// The checks of those jobs, which in a large region would otherwise wait for their turn.
-    unread_checks: Vec<(SiteId, Query)>,
+    pub unread_checks: Vec<(SiteId, Query)>,
     has_new_evidence: bool,
     updated: Time,
 }
@@ -70,8 +69,12 @@ impl Investigator {
         self.has_new_evidence = true;
     }
 
-    pub fn queries(&self) -> impl Iterator<Item = &(SiteId, Query)> {
-        self.cases.values().flat_map(|case| &case.queries).chain(&self.unread_checks)
+    pub fn queries(&self) -> Vec<(&SiteId, Priority, &Query)> {
+        let evidence = self.cases.values().flat_map(|case| &case.queries);
+        evidence
+            .map(|(site, query)| (site, Priority::Evidence.max(query.urgent_priority()), query))
+            .chain(self.unread_checks.iter().map(|(site, query)| (site, Priority::Checks, query)))
+            .collect()
     }
 
     /// Returns each finding whose investigation is no longer the one that it holds.
@@ -191,7 +194,7 @@ fn unread_checks(cx: &Context, job: &Key) -> Vec<(SiteId, Query)> {
         AllocationHealth::Unknown(UnknownReason::Unread(query @ Query::Checks(_))) => Some((cx.site.id.clone(), query)),
         _ => None,
     });
-    unread.take(CHECKS_READ).collect()
+    unread.collect()
 }
 
 /// Each step may rule its cause out. The first that finds one ends the search for others.

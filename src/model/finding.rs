@@ -43,6 +43,16 @@ impl Finding {
     }
 }
 
+/// Why a job may be down with no finding to say so. While there is one, nothing is called OK.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum BlindSpot {
+    /// The read has failed, or is of a Consul that is not watched.
+    Unreadable,
+    /// Nothing of a group serves, and its start is not yet overdue.
+    Starting,
+    BeingRead,
+}
+
 /// Rules that could not be judged somewhere, and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NotChecked {
@@ -51,6 +61,7 @@ pub struct NotChecked {
     pub site: Option<SiteId>,
     pub rules: Vec<RuleId>,
     pub reason: Text,
+    pub blind_spot: Option<BlindSpot>,
 }
 
 impl NotChecked {

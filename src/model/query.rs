@@ -52,6 +52,10 @@ macro_rules! declare_query {
 
 with_resources!(declare_query);
 
+/// A region's first read takes the checks of this many allocations. Past that, one instance speaks for its group
+/// until the others have had their turn.
+pub const CHECKS_READ_AT_ONCE: u32 = 3000;
+
 /// How soon a query is served, soonest first. Each has a rate limit of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Priority {
@@ -61,12 +65,18 @@ pub enum Priority {
     Urgent,
     /// The same, for each kind of read that goes on to a client.
     Probe,
+    /// The checks of one instance of each group, of a group that has a failing one, and of a job that is asked about.
+    Checks,
+    /// The first read of any other instance's checks.
+    OtherChecks,
     Files,
     Heartbeat,
     /// Logs, check output and other reads about a suspect.
     Evidence,
     /// Samples of an agent's log that take too long for `check` to wait for them.
     Sample,
+    /// Checks that passed when they were last read.
+    CheckSweep,
     /// Good to know. Rate-limited to a trickle.
     Background,
     /// The same, for reads that go on to a client.

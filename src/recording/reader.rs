@@ -190,7 +190,13 @@ impl Playhead {
             let cluster = observation.clusters.first().map(|cluster| cluster.name.clone()).unwrap_or_default();
             observation.not_checked.insert(
                 0,
-                NotChecked { cluster, site: None, rules: RULES.iter().map(|rule| rule.id).collect(), reason },
+                NotChecked {
+                    cluster,
+                    site: None,
+                    rules: RULES.iter().map(|rule| rule.id).collect(),
+                    reason,
+                    blind_spot: None,
+                },
             );
             observation.synced = false;
         }

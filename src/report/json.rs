@@ -88,6 +88,7 @@ fn unchecked(unchecked: &NotChecked) -> Value {
         "region": unchecked.site.as_ref().map_or("*", |site| &site.name),
         "rules": unchecked.rules,
         "reason": unchecked.reason,
+        "blind_spot": unchecked.blind_spot.is_some(),
     })
 }
 

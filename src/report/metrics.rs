@@ -34,6 +34,8 @@ pub fn render(observation: &Observation) -> String {
     registry.register("muted_findings", "Findings that are muted", ConstGauge::new(observation.muted.len() as u64));
     let sees_everything = ConstGauge::new(u64::from(observation.sees_everything()));
     registry.register("sees_everything", "1 if the core data of every region is current", sees_everything);
+    let blind_spots = ConstGauge::new(observation.blind_spots().count() as u64);
+    registry.register("blind_spots", "Reasons for which a job may be down with no finding", blind_spots);
     let sources = || {
         observation.sites().flat_map(|(_, site)| {
             site.coverage.sources().map(move |source| (site, source, place(&site.id, &[("source", source.label())])))

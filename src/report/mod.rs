@@ -32,7 +32,7 @@ impl Status {
         match () {
             () if observation.confirmed(Severity::Critical) > 0 => Self::Critical,
             () if observation.confirmed(Severity::Warning) > 0 => Self::Warning,
-            () if observation.sees_everything() && observation.suspected_outage().is_none() => Self::Ok,
+            () if observation.has_looked() && observation.suspected_outage().is_none() => Self::Ok,
             () => Self::Unknown,
         }
     }

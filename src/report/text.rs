@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{Line, Status};
 use crate::engine::{EngineEvent, Observation, RankedFinding};
 use crate::model::{Finding, NotChecked, ObjectRef, Provider, Severity, Source, Time, brief, counted};
-use crate::state::Site;
+use crate::state::{HealthCounts, Site};
 use crate::why::{Effect, Incident, incidents};
 
 /// Incidents past these get one line each, and then a count.
@@ -58,7 +58,8 @@ pub(super) fn headline(observation: &Observation) -> String {
             }
             _ => observation
                 .not_checked
-                .first()
+                .iter()
+                .find(|each| each.blind_spot.is_some() == observation.sees_everything())
                 .map_or("the first read of the cluster did not finish".into(), |unchecked| {
                     observation.describe(unchecked)
                 }),
@@ -76,6 +77,12 @@ pub(super) fn headline(observation: &Observation) -> String {
         ""
     } else {
         "; some things were not checked"
+    };
+    let HealthCounts { unknown, wanted, .. } = observation.sites().map(|(_, site)| site.health()).sum();
+    let not_checked = match unknown {
+        0 => not_checked.to_owned(),
+        _ if status == Status::Unknown => String::new(),
+        _ => format!("; {} of {wanted} instances were checked", wanted - unknown),
     };
     let muted =
         if observation.muted.is_empty() { String::new() } else { format!(", {} muted", observation.muted.len()) };

@@ -82,7 +82,13 @@ pub fn text(answer: &Answer, observation: &Observation) -> String {
 
 pub fn text_of_incidents(answers: &[Answer], health: TargetHealth, observation: &Observation) -> String {
     let count = counted(answers.len(), "incident");
-    let mut parts = vec![format!("{}: {count} in {}", health.word().to_uppercase(), observation.inventory())];
+    let unseen = observation.blind_spots().next().map(|each| format!("; {}", observation.describe(each)));
+    let mut parts = vec![format!(
+        "{}: {count} in {}{}",
+        health.word().to_uppercase(),
+        observation.inventory(),
+        unseen.unwrap_or_default()
+    )];
     parts.extend(answers.iter().take(INCIDENTS_TOLD).map(|answer| text(answer, observation)));
     parts.extend(
         answers

@@ -11,7 +11,7 @@ pub struct AllocationChecks;
 impl Resource for AllocationChecks {
     type Reply = Vec<CheckResult>;
 
-    const URGENT_PRIORITY: Priority = Priority::Files;
+    const URGENT_PRIORITY: Priority = Priority::Checks;
 
     async fn fetch(region: &Region, allocation: &Text) -> Result<Self::Reply> {
         let results = region.checks(allocation).await?;

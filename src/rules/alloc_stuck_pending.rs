@@ -6,20 +6,22 @@ use std::time::Duration;
 use super::node_unreachable::node_as_cause;
 use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
-use crate::analysis::tasks::{described, ready_node};
+use crate::analysis::tasks::{awaited, described, has_never_started, ready_node, running_prestart};
 use crate::analysis::troubles::is_download;
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, ClientStatus, DesiredStatus, Diagnosis, Key, ObjectRef, Query, RuleId, Severity, Source, TaskEventType,
-    Text, seconds,
+    Allocation, BlindSpot, ClientStatus, DesiredStatus, Diagnosis, Key, ObjectRef, Query, RuleId, Severity, Source,
+    TaskEventType, Text, seconds,
 };
+use crate::state::Problem;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-stuck-pending"),
-    meaning: "An allocation is pending, and nothing has happened to it for minutes.",
-    why: "Its client has not picked it up, or hangs in a step before the start: a volume, the network or a secret.",
+    meaning: "An allocation has not started its main tasks, and nothing has happened to it for minutes.",
+    why: "Its client has not picked it up, or hangs in a step before the start: a volume, the network, a secret \
+          or a prestart task.",
     advice: "Read its last event and its client's log. Rescheduling it tries another node.",
-    quiet: "Downloads of images and artifacts, which get ten more minutes; the delay before a restart; the wait for a \
+    quiet: "Downloads and prestart tasks, which get ten more minutes; the delay before a restart; the wait for a \
             predecessor to stop; nodes that are down; and a wait for a template, which is `template-failing`.",
     grace: seconds(180),
     providers: NOMAD,
@@ -30,16 +32,25 @@ pub static RULE: Rule = Rule {
     ..Rule::DEFAULTS
 };
 
-const DOWNLOADING: Duration = seconds(600);
+const SLOW_STEP: Duration = seconds(600);
+
+/// `group-unhealthy` speaks for the other types of job.
+fn is_idle_batch(cx: &Context, job: &Key) -> bool {
+    let workload = &cx.site.workload;
+    let works = |each: &Allocation| each.is_live() && !has_never_started(cx, each);
+    workload.jobs.get(job).is_some_and(|job| job.kind.is_batch()) && !workload.of_job(job).any(|each| works(each))
+}
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let mut predecessors: Option<HashMap<&Text, &Allocation>> = None;
-    for allocation in cx
-        .site
-        .workload
-        .of_job(job)
-        .filter(|each| each.status == ClientStatus::Pending && each.desired == DesiredStatus::Run)
-    {
+    let workload = &cx.site.workload;
+    let may_wait = |each: &Allocation| {
+        let has_prestart =
+            || workload.group_of(each).is_some_and(|group| group.lifecycle_tasks.len() > group.poststop.len());
+        each.status == ClientStatus::Pending
+            || (each.is_running() && has_prestart() && (each.tasks.is_none() || has_never_started(cx, each)))
+    };
+    for allocation in workload.of_job(job).filter(|each| each.desired == DesiredStatus::Run && may_wait(each)) {
         let Some(node) = ready_node(cx, allocation) else { continue };
         if allocation.tasks.is_none() {
             verdict.await_tasks(cx.site, allocation);
@@ -51,6 +62,10 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             .filter_map(|task| task.events.last())
             .any(|event| matches!(event.kind, TaskEventType::Restarting | TaskEventType::Template));
         let latest = allocation.latest_event();
+        if has_never_started(cx, allocation) && is_idle_batch(cx, job) && verdict.has_lasted(allocation.created, cx.now)
+        {
+            verdict.blind_spot(BlindSpot::Starting, awaited(cx, allocation, Problem::NotRunning(latest)));
+        }
         let all =
             || cx.site.workload.of_job(job).filter_map(|each| Some((each.replacement.as_ref()?, &**each))).collect();
         let replaced = predecessors.get_or_insert_with(all).get(&allocation.id).copied();
@@ -61,14 +76,20 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         if is_explained || awaits_its_turn || !verdict.has_lasted(since, cx.now) {
             continue;
         }
-        let step = latest.map_or("its client has not picked it up", |event| &event.message);
+        let prestart = running_prestart(cx, allocation);
+        let step = match (prestart, latest) {
+            (Some(task), _) => format!("its prestart task {} does not end", task.name),
+            (None, Some(event)) => event.message.to_string(),
+            (None, None) => "its client has not picked it up".into(),
+        };
         let diagnosis = Diagnosis {
             subject: ObjectRef::allocation(allocation),
             severity: Severity::Warning,
             summary: format!("{} {} does not start: {step}", allocation.name, allocation.id.short()),
             evidence: vec![format!(
-                "{} is pending, with no progress since {}Z",
+                "{} is {}, with no progress since {}Z",
                 described(allocation),
+                allocation.status,
                 since.clock_seen_from(cx.now)
             )],
             impact: format!("{job} is one instance short."),
@@ -76,9 +97,9 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             command: allocation_command(cx.site, "alloc status", allocation),
             ..Diagnosis::default()
         };
-        let downloads = latest.is_some_and(is_download);
         let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(job.clone()))];
-        let extra_grace = if downloads { DOWNLOADING } else { Duration::ZERO };
+        let extra_grace =
+            if prestart.is_some() || latest.is_some_and(is_download) { SLOW_STEP } else { Duration::ZERO };
         verdict.flag(Violation {
             diagnosis,
             since: Some(since),

@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
               Nomad's own registry keeps handing it out.",
     advice: "Read the check's output in the allocation's detail, and the task's log.",
     quiet: "Instances that are starting or stopping, maintenance mode, checks with on_update = \"ignore\", and \
-            allocations on a node that is down. Nomad's own checks are read from each client, a few at a time.",
+            allocations on a node that is down. Nomad's own checks are read from each client, and again at five a second.",
     grace: seconds(45),
     providers: BOTH,
     needs: &[Source::Jobs, Source::Allocations, Source::Services],
@@ -48,7 +48,7 @@ fn failing(cx: &Context, entry: &Registration, owner: Option<&Allocation>, verdi
     let query = Query::Checks(allocation.id.clone());
     let Some((read, results)) = cx.site.checks.get(&allocation.id) else {
         verdict.unknown_about(&allocation.id, cx.site.why_unread(&query));
-        verdict.queries.push((Priority::Files, query));
+        verdict.queries.push((Priority::OtherChecks, query));
         return Vec::new();
     };
     let is_own = |result: &&CheckResult| match ExpectedServices::of(cx.cluster, cx.site, allocation) {
@@ -57,7 +57,7 @@ fn failing(cx: &Context, entry: &Registration, owner: Option<&Allocation>, verdi
     };
     let own = results.iter().filter(|each| each.health == Health::Critical).filter(is_own);
     let names: Vec<Text> = own.map(|each| each.name.clone()).collect();
-    let priority = if names.is_empty() { Priority::Sweep } else { Priority::Files };
+    let priority = if names.is_empty() { Priority::CheckSweep } else { Priority::Files };
     verdict.query_at(*read + READ_EVERY, cx.now, priority, query);
     names
 }

@@ -9,19 +9,21 @@ use super::{
 };
 use crate::analysis::context::{Context, allocation_command};
 use crate::analysis::rule::{Check, Investigates, NOMAD, Rule};
-use crate::analysis::tasks::{active_job, await_troubled, described};
+use crate::analysis::tasks::{active_job, await_troubled, awaited, described};
 use crate::analysis::vacancies::{RECOVERED, Vacancy, vacancies};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Allocation, Cause, Diagnosis, Group, Job, JobType, Key, ObjectRef, Priority, Provider, Query, RuleId, Severity,
+    Allocation, BlindSpot, Cause, Diagnosis, Group, Job, JobType, Key, ObjectRef, Provider, Query, RuleId, Severity,
     Source, Spec, TaskEvent, TaskState, Time, brief, counted, listed, seconds,
 };
-use crate::state::{AllocationHealth, ExpectedServices, GroupHealth, Problem, RUNNING_AFTER_CRASH, UnknownReason};
+use crate::state::{ExpectedServices, GroupHealth, Problem, RUNNING_AFTER_CRASH};
+
+mod reads;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("group-unhealthy"),
     meaning: "A group of a service or system job has fewer healthy allocations than it should, or its new version \
-              crashes.",
+              crashes or is called unhealthy.",
     why: "An allocation is healthy when its main tasks and sidecars run, its node is reachable, its services are \
           registered and their checks pass. This finding lasts as long as the shortfall does, whatever causes it.",
     advice: "Start with the finding that is named as its cause. If there is none, read the events and the log of an \
@@ -55,10 +57,13 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     await_troubled(cx, key, verdict);
     for group in &spec.groups {
         let health = cx.cluster.counted_group_health(cx.site, spec, group, cx.now);
-        let violation = shortfall(cx, spec, &health, verdict)
-            .or_else(|| crashing_version(cx, spec, &health).filter(|_| is_deploying));
+        let (lasting, excused) = match shortfall(cx, spec, &health, verdict) {
+            Some(violation) if violation.only_keeps_open => (None, Some(violation)),
+            other => (other, None),
+        };
+        let violation = lasting.or_else(|| failing_version(cx, spec, &health).filter(|_| is_deploying)).or(excused);
         let is_certain = violation.as_ref().is_some_and(|violation| !violation.only_keeps_open);
-        ask_for_reads(cx, &health, is_certain, verdict);
+        reads::ask(cx, &health, is_certain, verdict);
         verdict.violations.extend(violation.or_else(|| recovering(cx, key, &health)));
         for (allocation, _) in health.allocations.iter().chain(&health.canaries) {
             if let Some((_, started)) = recent_crash(cx, allocation) {
@@ -76,46 +81,6 @@ fn recent_crash<'a>(cx: &Context, allocation: &'a Allocation) -> Option<(&'a Tas
         let started = task.started.filter(|at| *at <= cx.now && cx.now < *at + RECOVERED)?;
         Some((task.last_crash()?, started))
     })
-}
-
-fn ask_for_reads(cx: &Context, health: &GroupHealth, is_certain: bool, verdict: &mut Verdict) {
-    let counts = health.counts();
-    let checks_read = |allocation: &Allocation| cx.site.checks.get(&allocation.id).map(|(at, _)| *at);
-    let failing =
-        health.allocations.iter().filter(|(_, each)| matches!(each.problem(), Some(Problem::CheckFailing(..))));
-    let failure_read = failing.filter_map(|(allocation, _)| checks_read(allocation)).min();
-    for (allocation, each) in &health.allocations {
-        match each {
-            AllocationHealth::Unknown(why) => {
-                // An open finding is held while a read may still show that it goes on.
-                let may_be_short =
-                    !is_certain && counts.healthy < counts.wanted && !matches!(why, UnknownReason::NotWatched(_));
-                if may_be_short {
-                    verdict.unknown_about(&health.group.name, why.reason(cx.site));
-                } else {
-                    verdict.caveat(why.reason(cx.site));
-                }
-                match why {
-                    UnknownReason::Unread(query @ Query::Checks(_)) => {
-                        verdict.queries.push((Priority::Files, query.clone()));
-                    }
-                    UnknownReason::Unread(query @ Query::JobAllocations(_)) if allocation.tasks.is_none() => {
-                        verdict.queries.push((Priority::FullRead, query.clone()));
-                    }
-                    _ => {}
-                }
-            }
-            // What fails one instance's check often fails them all.
-            AllocationHealth::Healthy
-                if checks_read(allocation)
-                    .zip(failure_read)
-                    .is_some_and(|(own, other)| own + RULE.grace / 2 < other) =>
-            {
-                verdict.queries.push((Priority::Files, Query::Checks(allocation.id.clone())));
-            }
-            _ => {}
-        }
-    }
 }
 
 fn subject(job: &Key, group: &Group) -> ObjectRef {
@@ -146,6 +111,16 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
     let last_gone = lasting().map(|each| due(each, true)).max_by_key(end).filter(|_| is_outage);
     let (since, extra_grace) = first_gone.into_iter().chain(last_gone).min_by_key(end).unwrap_or_default();
 
+    let confirmed_at = since.unwrap_or(job.submitted) + RULE.grace + extra_grace;
+    if health.is_down() && !is_outage && (is_normal_work || cx.now < confirmed_at) {
+        let unplaced = || format!("{} is not placed: {}", health.group.name, placement_reason(cx, &job.key, health));
+        verdict.blind_spot(
+            BlindSpot::Starting,
+            leading.occupant.map_or_else(unplaced, |(each, problem)| awaited(cx, each, problem)),
+        );
+        verdict.ask_again_at(confirmed_at.max(cx.now + RULE.grace));
+    }
+
     let name = format!("{}.{}", job.key, health.group.name);
     let state = if health.is_down() { "is down, with" } else { "has" };
     let unknown = if counts.unknown > 0 { format!(" and {} unknown", counts.unknown) } else { String::new() };
@@ -153,7 +128,15 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
         Some((allocation, problem)) => format!("{}: {problem}", described(allocation)),
         None => format!("{} not placed: {}", vacancy.count, placement_reason(cx, &job.key, health)),
     };
-    let reason = leading.occupant.map_or_else(|| line(leading), |(_, problem)| problem.to_string());
+    let reason = match leading.occupant {
+        Some((each @ Allocation { job_version: Some(version @ 1..), .. }, problem))
+            if was_rejected(each) && !matches!(problem, Problem::Crashed(_)) =>
+        {
+            format!("on version {version}, {problem}")
+        }
+        Some((_, problem)) => problem.to_string(),
+        None => line(leading),
+    };
     let (next, command) = advice(cx, &job.key, leading);
     let diagnosis = Diagnosis {
         subject: subject(&job.key, health.group),
@@ -207,6 +190,11 @@ fn extra_grace(vacancy: &Vacancy, job: &Job, group: &Group, is_down: bool) -> Du
         // A client whose server went away needs a heartbeat's time to find another.
         Some(Problem::NodeSilent) => seconds(25),
         _ if is_down => Duration::ZERO,
+        Some(Problem::CheckFailing(..) | Problem::NotRunning(_))
+            if vacancy.occupant.is_some_and(|(each, _)| was_rejected(each)) =>
+        {
+            Duration::ZERO
+        }
         Some(Problem::CheckFailing(..)) => check_failing::RULE.grace.saturating_sub(RULE.grace),
         _ if job.kind == JobType::System => system_job_missing::RULE.grace.saturating_sub(RULE.grace),
         _ => placement_blocked::RULE.grace.saturating_sub(RULE.grace),
@@ -317,41 +305,52 @@ fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
     }
 }
 
-/// The old version may serve in full while the canaries crash.
-fn crashing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Violation> {
+/// The old version may serve in full while the new one crashes or fails its checks.
+fn failing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Violation> {
     let job = &spec.job.key;
-    let new = cx
-        .site
-        .workload
-        .of_job(job)
-        .filter(|each| each.group == health.group.name && each.canary && each.job_version == Some(spec.version));
-    let crashed = new.filter(|each| each.is_wanted() || each.awaits_replacement()).filter_map(|each| {
-        let problem = cx.cluster.health_of(cx.site, each, cx.now).problem()?;
-        matches!(problem, Problem::Crashed(_)).then_some((each, problem))
+    let new = cx.site.workload.of_job(job).filter(|each| {
+        each.group == health.group.name
+            && each.job_version == Some(spec.version)
+            && (each.is_wanted() || each.awaits_replacement())
     });
-    let (allocation, problem) = crashed.min_by_key(|(each, _)| each.created)?;
-    let counts = health.counts();
+    let failing = new.filter(|each| each.canary || was_rejected(each)).filter_map(|each| {
+        match cx.cluster.health_of(cx.site, each, cx.now).problem() {
+            Some(problem @ Problem::Crashed(_)) => Some((each, "crashes", problem.to_string())),
+            _ if !was_rejected(each) => None,
+            Some(problem) => Some((each, "is unhealthy", problem.to_string())),
+            None => Some((each, "is unhealthy", "it was not healthy by its healthy_deadline".to_owned())),
+        }
+    });
+    let (allocation, state, problem) = failing.min_by_key(|(each, ..)| each.created)?;
+    let (counts, role) = (health.counts(), if allocation.canary { "canary" } else { "new allocation" });
     let diagnosis = Diagnosis {
         subject: subject(job, health.group),
         severity: Severity::Warning,
-        summary: format!("version {} of {job}.{} crashes: {problem}", spec.version, health.group.name),
-        evidence: vec![format!("the canary {}: {problem}", described(allocation))],
+        summary: format!("version {} of {job}.{} {state}: {problem}", spec.version, health.group.name),
+        evidence: vec![format!("the {role} {}: {problem}", described(allocation))],
         impact: format!(
-            "{} of {} older instances are healthy, and the deployment cannot go on.",
+            "{} of {} instances are healthy, and the deployment cannot go on.",
             counts.healthy, counts.wanted
         ),
-        next: "Read the canary's events and its log. Fail the deployment if the version is at fault.".into(),
+        next: format!("Read the {role}'s events and its log. Fail the deployment if the version is at fault."),
         command: allocation_command(cx.site, "alloc status", allocation),
         related: vec![ObjectRef::Allocation(allocation.id.clone())],
         ..Diagnosis::default()
     };
+    let crashed = allocation.tasks().iter().flat_map(TaskState::crashes).map(|event| event.at).min();
+    let extra_grace = task_restart_loop::RULE.grace.saturating_sub(RULE.grace);
     Some(Violation {
-        since: allocation.tasks().iter().flat_map(TaskState::crashes).map(|event| event.at).min(),
-        extra_grace: task_restart_loop::RULE.grace.saturating_sub(RULE.grace),
+        since: crashed.or(Some(allocation.modified)),
+        extra_grace: if was_rejected(allocation) { Duration::ZERO } else { extra_grace },
         causes: vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)],
         is_muted_with_cause: true,
         ..diagnosis.into()
     })
+}
+
+/// Nomad has called it unhealthy, which it never takes back.
+fn was_rejected(allocation: &Allocation) -> bool {
+    allocation.deployment_healthy == Some(false)
 }
 
 /// Keeps one finding open through a loop of crashes and short runs.

@@ -7,14 +7,15 @@ use super::chain::subject_of;
 use crate::analysis::consul_agents::agent_state;
 use crate::analysis::context::Context;
 use crate::analysis::runs::{Outcome, Run, allocations_with_runs, latest_runs};
-use crate::analysis::tasks::described;
+use crate::analysis::tasks::{awaited, described, has_never_started};
 use crate::analysis::troubles::{Trouble, is_well};
+use crate::analysis::verdict::LULL;
 use crate::engine::Observation;
 use crate::model::{
     Allocation, CatalogNode, Finding, Health, Job, Key, Node, ObjectRef, Query, Severity, Text, brief, counted, listed,
 };
 use crate::rules::{batch_failing, check_failing, service_missing};
-use crate::state::{AllocationHealth, GroupHealth, HealthCounts};
+use crate::state::{AllocationHealth, GroupHealth, HealthCounts, Problem};
 
 /// In the order in which one outweighs another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -156,6 +157,9 @@ fn of_job(cx: &Context, job: &Job) -> (TargetHealth, String) {
         Some(why) if counts.unknown > 0 => {
             (TargetHealth::Unknown, format!("{words}, and {} unknown: {why}", counts.unknown))
         }
+        _ if let Some(down) = groups.iter().find(|group| group.is_down()) => {
+            (TargetHealth::Unknown, format!("{words}, and nothing of its group {} serves", down.group.name))
+        }
         _ if groups.iter().any(|group| !group.canaries.is_empty()) => (
             TargetHealth::Healthy,
             format!("{words}, beside canaries of version {} that are not promoted", spec.version),
@@ -174,6 +178,13 @@ fn of_batch(cx: &Context, job: &Job) -> (TargetHealth, String) {
     }
     let next = schedule.and_then(|schedule| schedule.next_after(cx.now));
     let next = next.map(|at| format!("; the next launch is at {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
+    let unfinished = || runs.iter().flat_map(|run| &run.allocations).filter(|each| each.is_wanted());
+    if let Some(first) = unfinished().next().filter(|_| unfinished().all(|each| has_never_started(cx, each))) {
+        let problem = Problem::NotRunning(first.latest_event());
+        if !job.is_parent || cx.now.since(first.created) > LULL {
+            return (TargetHealth::Unknown, format!("it has yet to start: {}", awaited(cx, first, problem)));
+        }
+    }
     if !job.is_parent {
         return match runs.first().map_or(Outcome::Unknown, |run| run.outcome) {
             Outcome::Succeeded => (TargetHealth::Healthy, "it has done its work".into()),

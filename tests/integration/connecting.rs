@@ -49,7 +49,7 @@ fn a_redirect_is_named_and_not_followed() {
 fn each_token_source_and_basic_auth_reach_the_server() {
     let (mut console, _demo) = Console::new().with("PROD", "from-env\r").with_demo();
     let relay = Relay::to(&console.variables.remove("NOMAD_ADDR").unwrap());
-    console.variables.remove("CONSUL_HTTP_ADDR");
+    console = console.with("NOMADSCOPE_NO_CONSUL", "true");
     console.write(".config/nomadscope/token", "\u{feff}from-file\r\n");
     let address = relay.url.replace("//", "//ops:p%40ss@");
     for (source, token) in [

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::client::CLIENT_TIMEOUT;
 use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::api::transport::request::Request;
@@ -139,7 +140,8 @@ impl Region {
 
     /// Only the client knows them.
     pub async fn checks(&self, allocation: &Text) -> Result<Vec<CheckResult>> {
-        let request = self.get("client/allocation").join(allocation).then("checks").needs("read-job");
+        let request =
+            self.get("client/allocation").join(allocation).then("checks").needs("read-job").within(CLIENT_TIMEOUT);
         let checks: Map<WireCheck> = self.transport.send(&request).await?.json().await?;
         let convert = |wire: WireCheck| {
             let health = match (&*wire.status, &*wire.mode) {

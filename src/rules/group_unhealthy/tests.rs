@@ -215,7 +215,7 @@ fn checks_that_cannot_be_read_are_unknown_and_neither_raise_nor_clear() {
     cluster.refuse = |query| matches!(query, Query::Checks(_));
     assert!(cluster.pass(15).only(RULE.id).unverified_since.is_some());
     assert_eq!(cluster.region().health().to_string(), "0/1, 1 unknown");
-    assert_eq!(cluster.unchecked(RULE.id).unwrap(), "the token lacks it");
+    assert_eq!(cluster.unchecked(RULE.id).unwrap(), "the health of shop is not known: the token lacks it");
 }
 
 #[test]
@@ -232,4 +232,71 @@ fn muting_the_cause_mutes_the_shortfall_until_that_gets_worse() {
     assert_eq!(Status::of(&cluster.pass(1).observation()), Status::Ok);
     cluster.task_events(1, &["Restart Signaled: User requested restart"]);
     assert_eq!(cluster.pass(1).only(RULE.id).diagnosis.severity, Severity::Critical);
+}
+
+#[test]
+fn a_first_start_is_unknown_and_says_what_it_waits_for_and_a_batch_job_is_not_left_waiting_for_ever() {
+    for kind in ["service", "batch"] {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.specs[0].job.kind = kind.into();
+        cluster.respecify(|group| group.lifecycle_tasks = vec!["migrate".into()]);
+        let task =
+            |name: &str, state: &str| TaskState { name: name.into(), state: state.into(), ..TaskState::default() };
+        cluster.allocations[0].tasks = Some([task("migrate", "running"), task("main", "pending")].into());
+        cluster.allocations[0].created = cluster.now;
+        assert_eq!(
+            crate::report::text::status(&cluster.pass(15).observation()).lines().next().unwrap(),
+            "UNKNOWN: east: nothing of shop serves yet: shop.app[0] waits for its prestart task migrate to end"
+        );
+        assert!(cluster.alarms().is_empty());
+        let stuck = cluster.pass(780).only(alloc_stuck_pending::RULE.id).diagnosis.summary;
+        assert!(stuck.ends_with("its prestart task migrate does not end"), "{stuck}");
+    }
+}
+
+#[test]
+fn checks_that_are_unread_or_unreadable_are_never_ok() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+    cluster.respecify(|group| group.services[0].has_checks = true);
+    cluster.ignore = |query| matches!(query, Query::Checks(id) if id.starts_with("00000001"));
+    assert!(cluster.pass(10).observation().has_blind_spot(BlindSpot::BeingRead));
+    cluster.refuse = cluster.ignore;
+    cluster.ignore = |_| false;
+    let observation = cluster.pass(2).observation();
+    assert!(observation.has_blind_spot(BlindSpot::Unreadable) && Status::of(&observation) == Status::Unknown);
+    cluster.refuse = |_| false;
+    assert_eq!(Status::of(&cluster.pass(2).observation()), Status::Ok);
+}
+
+#[test]
+fn past_a_few_thousand_one_instance_speaks_for_its_group_and_the_first_line_says_so() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 3010);
+    cluster.respecify(|group| group.services[0].has_checks = true);
+    cluster.ignore = |query| matches!(query, Query::Checks(id) if id.starts_with("0000300"));
+    let text = crate::report::text::status(&cluster.pass(8).observation());
+    let first = text.lines().next().unwrap();
+    assert!(first.starts_with("OK: ") && first.ends_with("; 3000 of 3010 instances were checked"), "{first}");
+}
+
+#[test]
+fn a_canary_that_nomad_calls_unhealthy_degrades_its_job_and_names_the_version() {
+    let mut cluster = healthy(2);
+    deploy(&mut cluster, true);
+    let canary = place_after(&mut cluster, 0);
+    cluster.allocations[canary].canary = true;
+    start(&mut cluster, canary);
+    assert!(cluster.pass(20).open(RULE.id).is_empty());
+    cluster.allocations[canary].deployment_healthy = Some(false);
+    assert!(cluster.pass(2).only(RULE.id).diagnosis.summary.starts_with("version 0 of shop.app is unhealthy"));
+    assert_eq!(cluster.why("shop").health, crate::why::TargetHealth::Degraded);
+}
+
+#[test]
+fn a_sidecar_that_waits_to_restart_makes_its_allocation_unhealthy() {
+    let mut cluster = healthy(1);
+    cluster.respecify(|group| (group.lifecycle_tasks, group.sidecars) = (vec!["proxy".into()], vec!["proxy".into()]));
+    let main = cluster.task(0).clone();
+    cluster.allocations[0].tasks = Some([TaskState { name: "proxy".into(), ..main.clone() }, main].into());
+    cluster.crash(0, "Exit Code: 1").task(0).state = "pending".into();
+    assert_eq!(cluster.pass(12).only(RULE.id).diagnosis.severity, Severity::Critical);
 }

@@ -95,6 +95,7 @@ pub fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, cauti
         () if right.len() == 1 && observation.suspected_outage().is_some() => {
             Some(Span::styled("outage suspected  ", Tone::Caution))
         }
+        () if right.len() == 1 && !observation.has_looked() => Some(Span::styled("health unknown  ", Tone::Caution)),
         () => (right.len() == 1).then(|| Span::styled("no alarms  ", Tone::Good)),
     });
     right.push(Span::raw(format!("{}Z ", observation.now.clock())));
