@@ -7,14 +7,14 @@ use anyhow::Result;
 
 use super::why::{ask_about_jobs, read_evidence};
 use crate::config::Settings;
-use crate::engine::Observation;
+use crate::engine::{Event, Observation};
 use crate::feed::site_feed::Depth;
-use crate::model::{ObjectRef, Spec, brief};
+use crate::model::{BlindSpot, ObjectRef, Spec, brief};
 use crate::report::Status;
 use crate::report::targets::TargetCheck;
 use crate::runtime::session::Session;
 use crate::why::scope::{TargetRef, findings_of};
-use crate::why::{Answer, Rollout, RolloutWatch, TargetHealth, find_target};
+use crate::why::{Answer, Gate, Rollout, TargetHealth, find_target};
 
 const PARTIAL_READ_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -59,51 +59,51 @@ pub async fn check(
     ask_about_jobs(&mut session, typed).await;
     let first = session.first_read().await;
     let targets = resolve(&first, typed)?;
-    let (mut observation, unfinished) = if let Some(limit) = wait {
-        wait_until_healthy(&mut session, &targets, limit).await
+    let (mut observation, ending) = if let Some(limit) = wait {
+        let gates = targets.iter().zip(typed).map(|(target, typed)| Gate::new(&first, target, typed)).collect();
+        let (observation, ending) = wait_for(&mut session, gates, limit).await;
+        (observation, Some(ending))
     } else {
-        let suspects = findings_of(&first, &targets);
-        let is_settled =
-            |now: &Observation| now.all_findings().all(|each| each.is_confirmed() || !suspects.contains(&each.id));
+        let mut read = first;
+        for target in &targets {
+            read = read_evidence(&mut session, read, target).await;
+        }
+        let suspects = findings_of(&read, &targets);
+        let is_starting = |now: &Observation| {
+            now.has_blind_spot(BlindSpot::Starting) && TargetCheck::new(now, &targets, None).is_starting()
+        };
+        let is_settled = |now: &Observation| {
+            now.all_findings().all(|each| each.is_confirmed() || !suspects.contains(&each.id)) && !is_starting(now)
+        };
         (session.until(settle, is_settled).await, None)
     };
     for target in &targets {
         observation = read_evidence(&mut session, observation, target).await;
     }
-    Ok(TargetCheck::new(&observation, &targets, unfinished))
+    Ok(TargetCheck::new(&observation, &targets, ending))
 }
 
-async fn wait_until_healthy(
+async fn wait_for(
     session: &mut Session,
-    targets: &[TargetRef],
+    mut gates: Vec<Gate>,
     limit: Duration,
-) -> (Arc<Observation>, Option<(Status, String)>) {
-    let first = session.latest();
-    let watch = |(site, object): &TargetRef| {
-        let ObjectRef::Job(job) = object else { return None };
-        let version = first.site(site)?.1.workload.current_spec(job).map_or(0, |spec| spec.version);
-        Some(RolloutWatch::new(site, object, version))
-    };
-    let mut watches: Vec<_> = targets.iter().map(watch).collect();
-    let mut unfinished = None;
+) -> (Arc<Observation>, (Status, String)) {
+    session.sender.send(Event::AskedAbout(gates.iter().flat_map(Gate::jobs).collect())).await;
+    let late = |why: String| format!("after {}: {why}", brief(limit));
+    let mut ending = (Status::Unknown, String::new());
     let has_ended = |now: &Observation| {
-        let states = targets.iter().zip(&mut watches).map(|((site, object), watch)| {
-            let unwell = Answer::about(now, site, object).filter(|answer| answer.health != TargetHealth::Healthy);
-            match (watch.as_mut().map(|watch| watch.update(now)), unwell) {
-                (Some(Rollout::Failed(why)), _) => Some((Status::Critical, format!("it cannot become healthy: {why}"))),
-                (Some(Rollout::Stalled(why) | Rollout::UnderWay(why)), _) => {
-                    Some((Status::Warning, format!("after {}: {why}", brief(limit))))
-                }
-                (_, unwell) => unwell.map(|answer| {
-                    (Status::Warning, format!("after {}, {} is not healthy", brief(limit), answer.target.name))
-                }),
-            }
+        let ranked = gates.iter_mut().flat_map(|gate| gate.update(now)).map(|state| match state {
+            Rollout::Healthy(words) => (0, Status::Ok, words),
+            Rollout::Unknown(why) => (1, Status::Unknown, late(why)),
+            Rollout::Stalled(why) | Rollout::UnderWay(why) => (2, Status::Warning, late(why)),
+            Rollout::Denied(why) => (3, Status::Unknown, why),
+            Rollout::Failed(why) => (4, Status::Critical, format!("it cannot become healthy: {why}")),
         });
-        unfinished = states.flatten().max_by_key(|(status, _)| *status == Status::Critical);
-        unfinished.as_ref().is_none_or(|(status, _)| *status == Status::Critical)
+        let Some((rank, status, words)) = ranked.max_by_key(|(rank, ..)| *rank) else { return true };
+        ending = (status, words);
+        !matches!(rank, 1 | 2)
     };
-    let observation = session.until(limit.max(SHORTEST_WAIT), has_ended).await;
-    (observation, unfinished)
+    (session.until(limit.max(SHORTEST_WAIT), has_ended).await, ending)
 }
 
 /// A job counts as healthy only once it has been so for a moment.

@@ -53,7 +53,7 @@ pub struct Investigator {
     /// Jobs that the user is asking about. They are read, however many others there are.
     pub asked: Vec<(SiteId, Key)>,
     cases: BTreeMap<(SiteId, Subject), Case>,
-    /// The checks of those jobs, which in a large region would otherwise wait for their turn.
+    /// The checks and task states of those jobs, which in a large region would otherwise wait for their turn.
     pub unread_checks: Vec<(SiteId, Query)>,
     has_new_evidence: bool,
     updated: Time,
@@ -73,7 +73,7 @@ impl Investigator {
         let evidence = self.cases.values().flat_map(|case| &case.queries);
         evidence
             .map(|(site, query)| (site, Priority::Evidence.max(query.urgent_priority()), query))
-            .chain(self.unread_checks.iter().map(|(site, query)| (site, Priority::Checks, query)))
+            .chain(self.unread_checks.iter().map(|(site, query)| (site, query.urgent_priority(), query)))
             .collect()
     }
 
@@ -191,7 +191,9 @@ impl Investigator {
 fn unread_checks(cx: &Context, job: &Key) -> Vec<(SiteId, Query)> {
     let health = cx.site.workload.of_job(job).map(|each| cx.cluster.health_of(cx.site, each, cx.now));
     let unread = health.filter_map(|health| match health {
-        AllocationHealth::Unknown(UnknownReason::Unread(query @ Query::Checks(_))) => Some((cx.site.id.clone(), query)),
+        AllocationHealth::Unknown(UnknownReason::Unread(query @ (Query::Checks(_) | Query::JobAllocations(_)))) => {
+            Some((cx.site.id.clone(), query))
+        }
         _ => None,
     });
     unread.collect()

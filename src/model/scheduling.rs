@@ -55,6 +55,7 @@ pub struct Deployment {
     pub description: Text,
     pub create_index: u64,
     pub awaits_promotion: bool,
+    /// As far as its counts show. They include allocations that were updated in place.
     pub canaries_healthy: bool,
     /// If it fails, Nomad goes back to the last stable version.
     pub reverts: bool,
@@ -67,6 +68,11 @@ pub struct Deployment {
 }
 
 impl Deployment {
+    /// It failed, and Nomad made the next version of the job from the last stable one.
+    pub fn was_rolled_back(&self) -> bool {
+        self.status == DeploymentStatus::Failed && self.description.contains("rolling back to job version")
+    }
+
     pub fn is_active(&self) -> bool {
         !matches!(self.status, DeploymentStatus::Successful | DeploymentStatus::Failed | DeploymentStatus::Cancelled)
     }

@@ -8,6 +8,8 @@ use crate::why::{Rollout, RolloutWatch};
 
 /// A rollout that makes no step for this long has passed every default deadline of Nomad's.
 const LONGEST_STANDSTILL: Duration = seconds(900);
+/// Longer than an election, and than Nomad takes to give its verdict on checks that pass.
+const LONGEST_BLINDNESS: Duration = seconds(300);
 
 /// Replaces the outcome with the ending, if the action succeeded and is one that is followed.
 pub async fn follow(runner: &ActionRunner, report: &mut Report, progress: &(impl Fn(String) + Sync)) {
@@ -29,7 +31,8 @@ pub async fn follow(runner: &ActionRunner, report: &mut Report, progress: &(impl
             Rollout::Healthy(words) => break (Outcome::Healthy, words),
             Rollout::Stalled(why) => break (Outcome::Stalled, why),
             Rollout::Failed(why) => break (Outcome::Failed, why),
-            Rollout::UnderWay(words) if words != last.0 => {
+            Rollout::Denied(why) => break (Outcome::Unknown, format!("it has begun, but {why}")),
+            Rollout::UnderWay(words) | Rollout::Unknown(words) if words != last.0 => {
                 progress(format!("{}: {words}", report.title));
                 last = (words, observation.now);
             }
@@ -39,7 +42,10 @@ pub async fn follow(runner: &ActionRunner, report: &mut Report, progress: &(impl
             {
                 break (Outcome::Stalled, format!("nothing has changed for {}: {words}", brief(LONGEST_STANDSTILL)));
             }
-            Rollout::UnderWay(_) => {}
+            Rollout::Unknown(words) if observation.now.since(last.1) > LONGEST_BLINDNESS => {
+                break (Outcome::Unknown, words);
+            }
+            Rollout::UnderWay(_) | Rollout::Unknown(_) => {}
         }
         if observations.changed().await.is_err() {
             break (Outcome::Unknown, "the console is ending".into());

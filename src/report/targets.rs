@@ -11,14 +11,14 @@ use crate::why::{Answer, TargetHealth};
 pub struct TargetCheck {
     observation: Observation,
     answers: Vec<Answer>,
-    /// Why `--wait` ended with a target that is not healthy, and what that makes of the status.
-    unfinished: Option<(Status, String)>,
+    /// How `--wait` ended. That alone decides the status.
+    ending: Option<(Status, String)>,
 }
 
 impl TargetCheck {
-    pub fn new(observation: &Observation, targets: &[TargetRef], unfinished: Option<(Status, String)>) -> Self {
+    pub fn new(observation: &Observation, targets: &[TargetRef], ending: Option<(Status, String)>) -> Self {
         let answers = targets.iter().filter_map(|(site, object)| Answer::about(observation, site, object)).collect();
-        Self { observation: narrowed(observation, targets), answers, unfinished }
+        Self { observation: narrowed(observation, targets), answers, ending }
     }
 
     pub fn status(&self) -> Status {
@@ -27,19 +27,31 @@ impl TargetCheck {
         let is_switched_off = self.answers.iter().any(|answer| {
             answer.health == TargetHealth::Down && answer.chain.findings.is_empty() && answer.chain.has_cause
         });
-        let unfinished = self.unfinished.as_ref().map(|(status, _)| *status);
-        match () {
-            () if self.observation.confirmed(Severity::Critical) > 0
-                || is_switched_off
-                || unfinished == Some(Status::Critical) =>
-            {
-                Status::Critical
-            }
-            () if self.observation.confirmed(Severity::Warning) > 0 || unfinished.is_some() => Status::Warning,
-            () if has(TargetHealth::Unknown) || self.observation.suspected_outage().is_some() => Status::Unknown,
-            () if has(TargetHealth::Down) && self.observation.muted.is_empty() => Status::Unknown,
-            () => Status::Ok,
+        match self.ending {
+            _ if is_switched_off => Status::Critical,
+            Some((Status::Warning, _)) if has(TargetHealth::Down) && self.has_outage() => Status::Critical,
+            Some((status, _)) => status,
+            None if self.observation.confirmed(Severity::Critical) > 0 => Status::Critical,
+            None if self.observation.confirmed(Severity::Warning) > 0 => Status::Warning,
+            None if has(TargetHealth::Unknown) || self.observation.suspected_outage().is_some() => Status::Unknown,
+            None if has(TargetHealth::Down) && self.observation.muted.is_empty() => Status::Unknown,
+            None => Status::Ok,
         }
+    }
+
+    fn has_outage(&self) -> bool {
+        let mut all = self.observation.all_findings().chain(&self.observation.muted);
+        all.any(|each| each.is_confirmed() && each.diagnosis.severity == Severity::Critical)
+    }
+
+    /// A target serves nothing, and no finding says that it should by now.
+    pub fn is_starting(&self) -> bool {
+        self.status() == Status::Unknown && self.answers.iter().any(|answer| answer.health == TargetHealth::Down)
+    }
+
+    /// Why `--wait` ended with a target that is not healthy.
+    fn unfinished(&self) -> Option<&String> {
+        self.ending.as_ref().filter(|(status, _)| *status != Status::Ok).map(|(_, why)| why)
     }
 
     pub fn text(&self) -> String {
@@ -47,14 +59,21 @@ impl TargetCheck {
             .answers
             .iter()
             .map(|each| format!("{} is {} ({})", each.target.name, each.health.word(), each.target.summary));
-        let reason = self.unfinished.as_ref().map(|(_, why)| format!("{why}; ")).unwrap_or_default();
-        let is_suspected =
+        let is_doubted =
             self.status() == Status::Ok && self.answers.iter().any(|each| each.health != TargetHealth::Healthy);
-        let caveat = if is_suspected { ", but no alarm is confirmed" } else { "" };
-        let mut parts = vec![format!("{}: {reason}{}{caveat}", self.status().word().to_uppercase(), listed(states, 5))];
+        let states = listed(states, 5);
+        let first = match &self.ending {
+            _ if let Some(why) = self.unfinished() => format!("{why}; {states}"),
+            Some((_, words)) if is_doubted => {
+                format!("{} passed: {words}", listed(self.answers.iter().map(|each| &each.target.name), 5))
+            }
+            _ if is_doubted => format!("{states}, but no alarm is confirmed"),
+            _ => states,
+        };
+        let mut parts = vec![format!("{}: {first}", self.status().word().to_uppercase())];
         parts.extend(text::incidents_in_brief(&self.observation));
         let unwell =
-            self.answers.iter().filter(|each| self.unfinished.is_some() && each.health != TargetHealth::Healthy);
+            self.answers.iter().filter(|each| self.unfinished().is_some() && each.health != TargetHealth::Healthy);
         parts.extend(unwell.map(|answer| why::text(answer, &self.observation)));
         parts.extend(text::not_checked(&self.observation));
         parts.join("\n\n")
@@ -71,7 +90,7 @@ impl TargetCheck {
             answer
         };
         value["targets"] = self.answers.iter().map(why::json).map(without_dependents).collect();
-        value["unfinished"] = json!(self.unfinished.as_ref().map(|(_, why)| why));
+        value["unfinished"] = json!(self.unfinished());
         value
     }
 }

@@ -88,7 +88,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         _ if failed => {
             ("has failed", progress_by.filter(|at| *at <= cx.now).unwrap_or(spec.job.submitted), Duration::ZERO)
         }
-        _ if !deployment.is_active() || (deployment.awaits_promotion && deployment.canaries_healthy) => return,
+        _ if !deployment.is_active() || workload.is_ready_for_promotion(deployment) => return,
         Some(at) if cx.now < at => return verdict.ask_again_at(at),
         Some(at) => ("is past its deadline", at, PAST_DEADLINE),
         None if placed == 0 && verdict.has_lasted(spec.job.submitted, cx.now) => {

@@ -169,6 +169,22 @@ impl Workload {
         self.deployments.of_job(job).iter().max_by_key(|each| each.create_index)
     }
 
+    /// Its canaries are placed, and Nomad calls each of them healthy.
+    pub fn is_ready_for_promotion(&self, deployment: &Deployment) -> bool {
+        let mut canaries = self.of_job(&deployment.job).filter(|each| each.canary && each.is_wanted());
+        deployment.awaits_promotion
+            && deployment.canaries_healthy
+            && canaries.all(|each| each.deployment_healthy == Some(true))
+    }
+
+    /// The scheduler has yet to act on a change to the job.
+    pub fn is_being_scheduled(&self, job: &Key) -> bool {
+        self.evaluations
+            .of_job(job)
+            .iter()
+            .any(|each| !each.is_finished() && !each.is_blocked() && each.not_before.is_none())
+    }
+
     pub(super) fn forget_indexes(&mut self) {
         self.nodes.forget_indexes();
         self.jobs.forget_indexes();

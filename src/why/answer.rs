@@ -150,17 +150,10 @@ impl Answer {
 
     /// The answer about the job that provides a service, or about the worst of several.
     fn of_providers(observation: &Observation, cx: &Context, service: &Key) -> Option<Self> {
-        let owners: Vec<_> =
-            cx.site.registry.instances(service).iter().map(|entry| cx.cluster.owner(cx.site, entry)).collect();
-        if owners.iter().any(Option::is_none) {
+        if cx.site.registry.instances(service).iter().any(|entry| cx.cluster.owner(cx.site, entry).is_none()) {
             return None;
         }
-        let mut jobs: BTreeSet<(&SiteId, &Key)> =
-            owners.into_iter().flatten().map(|(region, each)| (&region.id, &each.job)).collect();
-        let graph = ServiceGraph::of(cx.site);
-        let declaring =
-            graph.providers(&id_of(service)).iter().filter(|(spec, group)| !spec.job.stopped && group.count > 0);
-        jobs.extend(declaring.map(|(spec, _)| (&cx.site.id, &spec.job.key)));
+        let jobs = providers(cx, service);
         let mut answers: Vec<Self> =
             jobs.into_iter().filter_map(|(site, job)| Self::about(observation, site, &ObjectRef::job(job))).collect();
         answers.sort_by_key(|answer| answer.health);
@@ -270,6 +263,17 @@ impl Answer {
         });
         jobs.collect::<BTreeSet<_>>().into_iter().collect()
     }
+}
+
+/// The jobs that have registered a service, or that should.
+pub fn providers<'a>(cx: &Context<'a>, service: &Key) -> BTreeSet<(&'a SiteId, &'a Key)> {
+    let owners = cx.site.registry.instances(service).iter().filter_map(|entry| cx.cluster.owner(cx.site, entry));
+    let mut jobs: BTreeSet<_> = owners.map(|(region, each)| (&region.id, &each.job)).collect();
+    let graph = ServiceGraph::of(cx.site);
+    let declaring =
+        graph.providers(&id_of(service)).iter().filter(|(spec, group)| !spec.job.stopped && group.count > 0);
+    jobs.extend(declaring.map(|(spec, _)| (&cx.site.id, &spec.job.key)));
+    jobs
 }
 
 /// An allocation is explained by its job's findings, a run by its parent's, and what cannot be read by its region's.

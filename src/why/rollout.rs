@@ -1,33 +1,25 @@
 //! Whether a job's rollout or a node's drain has ended, and how.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::mem::{Discriminant, discriminant};
 use std::time::Duration;
 
-use super::answer::Answer;
-use super::health::{self, TargetHealth, findings_about};
+use super::health::findings_about;
+use super::release::{Release, Rollout};
 use crate::analysis::context::Context;
 use crate::engine::Observation;
 use crate::model::{
-    Allocation, DeploymentStatus, DesiredStatus, Finding, Key, ObjectRef, Severity, SiteId, Text, Time, counted,
-    seconds,
+    Allocation, DesiredStatus, FailureKind, Key, ObjectRef, SiteId, Source, Text, Time, counted, seconds,
 };
-use crate::rules::{
-    alloc_stuck_pending, deployment_stuck, drain_stuck, placement_blocked, system_job_missing, task_restart_loop,
-    template_failing,
-};
+use crate::rules::drain_stuck;
+use crate::state::Unreadable;
+
+/// Not the nodes, which a token for one namespace may not read.
+const SOURCES_OF_JOB: [Source; 5] =
+    [Source::Jobs, Source::Allocations, Source::Services, Source::Evaluations, Source::Deployments];
 
 /// Nomad takes a moment between two steps of its work, so an ending counts only once it has lasted this long.
 const LASTS_FOR: Duration = seconds(3);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Rollout {
-    UnderWay(String),
-    Healthy(String),
-    /// It may yet go on, but not by itself or not soon.
-    Stalled(String),
-    Failed(String),
-}
 
 pub struct RolloutWatch {
     site: SiteId,
@@ -35,7 +27,7 @@ pub struct RolloutWatch {
     /// The job's version that is being rolled out.
     version: u64,
     has_seen_drain: bool,
-    ended_at: Option<Time>,
+    ended_at: Option<(Discriminant<Rollout>, Time)>,
 }
 
 impl RolloutWatch {
@@ -45,23 +37,31 @@ impl RolloutWatch {
 
     pub fn update(&mut self, observation: &Observation) -> Rollout {
         let (now, state) = (observation.now, self.state(observation));
-        let (Rollout::Healthy(words) | Rollout::Stalled(words) | Rollout::Failed(words)) = &state else {
+        let (Rollout::Healthy(words) | Rollout::Stalled(words) | Rollout::Failed(words) | Rollout::Denied(words)) =
+            &state
+        else {
             self.ended_at = None;
             return state;
         };
-        if now.since(*self.ended_at.get_or_insert(now)) < LASTS_FOR { Rollout::UnderWay(words.clone()) } else { state }
+        self.ended_at.take_if(|(kind, _)| *kind != discriminant(&state));
+        let (_, since) = *self.ended_at.get_or_insert((discriminant(&state), now));
+        if now.since(since) < LASTS_FOR { Rollout::UnderWay(words.clone()) } else { state }
     }
 
     fn state(&mut self, observation: &Observation) -> Rollout {
         let Some((cluster, site)) = observation.site(&self.site) else {
             return Rollout::UnderWay("its region is not known".into());
         };
-        if let Err(why) = site.require_core_current(observation.now) {
-            return Rollout::UnderWay(format!("{} cannot be read: {why}", site.id));
+        let nodes = matches!(self.object, ObjectRef::Node(_)).then_some(Source::Nodes);
+        let sources: Vec<Source> = SOURCES_OF_JOB.into_iter().chain(nodes).collect();
+        if let Err(why) = site.require_current(&sources, observation.now) {
+            let is_denied = matches!(&why, Unreadable::Failed(failure) if failure.kind == FailureKind::Denied);
+            let words = format!("{} cannot be read: {why}", site.id);
+            return if is_denied { Rollout::Denied(words) } else { Rollout::Unknown(words) };
         }
         let cx = Context { now: observation.now, cluster, site };
         match self.object.clone() {
-            ObjectRef::Job(job) => of_job(observation, &cx, &job, self.version),
+            ObjectRef::Job(job) => Release { observation, cx, job: &job, version: Some(self.version) }.state(),
             ObjectRef::Node(id) => self.of_drain(observation, &cx, &id),
             _ => Rollout::Failed("only a job or a node can be followed".into()),
         }
@@ -84,13 +84,16 @@ impl RolloutWatch {
             each.desired != DesiredStatus::Run && Some(each.modified + seconds(2)) >= node.drain_began
         };
         let moved: BTreeSet<&Key> = workload.on_node(id).filter(|each| was_moved(each)).map(|each| &each.job).collect();
-        let long_running =
-            moved.into_iter().filter(|job| workload.jobs.get(job).is_some_and(|job| job.is_long_running()));
+        let services = moved.into_iter().filter(|job| {
+            workload.jobs.get(job).is_some_and(|job| job.is_long_running() && !job.kind.runs_on_every_node())
+        });
         let mut waiting = None;
-        for job in long_running {
-            match of_job(observation, cx, job, u64::MAX) {
+        for job in services {
+            match (Release { observation, cx: *cx, job, version: None }).state() {
                 Rollout::Healthy(_) => {}
-                Rollout::UnderWay(words) => waiting = Some(format!("{job}: {words}")),
+                Rollout::UnderWay(words) | Rollout::Unknown(words) | Rollout::Denied(words) => {
+                    waiting = Some(format!("{job}: {words}"));
+                }
                 Rollout::Stalled(why) | Rollout::Failed(why) => return Rollout::Stalled(format!("{job}: {why}")),
             }
         }
@@ -107,96 +110,6 @@ impl RolloutWatch {
             _ => Rollout::Healthy(format!("{} is empty, and what moved is healthy", node.name)),
         }
     }
-}
-
-/// With `u64::MAX` as the version, only the job's health counts, and not how its deployments went.
-fn of_job(observation: &Observation, cx: &Context, key: &Key, version: u64) -> Rollout {
-    let (workload, object, is_rollout) = (&cx.site.workload, ObjectRef::job(key), version < u64::MAX);
-    let Some(job) = workload.jobs.get(key) else { return Rollout::Failed("Nomad no longer lists the job".into()) };
-    let current = workload.current_spec(key).map(|spec| spec.version);
-    if is_rollout && current < Some(version) && (job.needs_spec() || version > 0) {
-        return Rollout::UnderWay(format!("version {version} has yet to show"));
-    }
-    let with_cause = |words: &str| {
-        let answer = Answer::about(observation, &cx.site.id, &object);
-        let cause = answer
-            .and_then(|mut answer| answer.chain.steps.pop())
-            .map(|(_, step)| step.summary)
-            .filter(|cause| cause != words);
-        cause.map_or(words.to_owned(), |cause| format!("{words}; {cause}"))
-    };
-    let (state, words) = health::of(cx, &object);
-    if !job.is_long_running() {
-        return match state {
-            TargetHealth::Down => Rollout::Failed(with_cause(&words)),
-            TargetHealth::Degraded => Rollout::UnderWay(words),
-            _ => Rollout::Healthy(words),
-        };
-    }
-    let deployments = || workload.deployments.of_job(key).iter().filter(|each| each.job_version >= version);
-    if let Some(failed) = deployments().find(|each| each.status == DeploymentStatus::Failed) {
-        return Rollout::Failed(with_cause(&format!("version {}: {}", failed.job_version, failed.description)));
-    }
-    let is_new = |id: &Text| workload.allocations.get(id).is_some_and(|each| each.job_version == current);
-    // A crash of the version that is being replaced is no reason to give up on the new one.
-    let stalls = |finding: &&&Arc<Finding>| {
-        let named = || {
-            finding.diagnosis.related.iter().chain([&finding.diagnosis.subject]).filter_map(ObjectRef::allocation_id)
-        };
-        let of_tasks = [task_restart_loop::RULE.id, template_failing::RULE.id, alloc_stuck_pending::RULE.id]
-            .contains(&finding.rule);
-        let of_placement = [placement_blocked::RULE.id, system_job_missing::RULE.id].contains(&finding.rule)
-            || (is_rollout && finding.rule == deployment_stuck::RULE.id);
-        finding.is_confirmed()
-            && finding.diagnosis.severity > Severity::Info
-            && (of_placement || (of_tasks && named().any(is_new)))
-    };
-    let about = findings_about(observation, cx, &object);
-    let has_crashed = |id: &Text| {
-        workload.allocations.get(id).is_some_and(|each| each.tasks().iter().any(|task| task.crashes().next().is_some()))
-    };
-    // The finding stays for a while after the allocations that crashed were replaced.
-    let (of_predecessors, own): (Vec<&&Arc<Finding>>, Vec<_>) = about.iter().filter(stalls).partition(|each| {
-        each.rule == task_restart_loop::RULE.id
-            && !each.diagnosis.related.iter().filter_map(ObjectRef::allocation_id).any(has_crashed)
-    });
-    if let Some(finding) = own.first() {
-        return Rollout::Stalled(with_cause(&finding.diagnosis.summary));
-    }
-    if let Some(active) = deployments().find(|each| each.is_active()) {
-        return match () {
-            () if active.status == DeploymentStatus::Paused => Rollout::Stalled("its deployment is paused".into()),
-            () if active.awaits_promotion && active.canaries_healthy => {
-                Rollout::Stalled("its canaries are healthy, and await promotion".into())
-            }
-            () => Rollout::UnderWay(format!(
-                "version {}: {} of {} placed, {} healthy",
-                active.job_version, active.placed, active.desired, active.healthy
-            )),
-        };
-    }
-    let counts = cx.site.job_health.get(key).copied().unwrap_or_default();
-    let is_scheduling = workload
-        .evaluations
-        .of_job(key)
-        .iter()
-        .any(|each| !each.is_finished() && !each.is_blocked() && each.not_before.is_none());
-    let is_changing =
-        |each: &Allocation| !each.is_terminal() && (!each.is_wanted() || (is_rollout && each.job_version != current));
-    // Where Consul is not watched, Nomad's own verdict on the checks stands in.
-    let is_vouched_for =
-        || workload.of_job(key).filter(|each| each.is_wanted()).all(|each| each.deployment_healthy == Some(true));
-    if counts.is_short()
-        || is_scheduling
-        || workload.of_job(key).any(|each| is_changing(each))
-        || (counts.unknown > 0 && !is_vouched_for())
-    {
-        return Rollout::UnderWay(words);
-    }
-    if !of_predecessors.is_empty() {
-        return Rollout::UnderWay(format!("{words}; waiting to see that it no longer crashes"));
-    }
-    Rollout::Healthy(words)
 }
 
 #[cfg(test)]

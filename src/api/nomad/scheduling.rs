@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::Region;
 use crate::api::Result;
@@ -87,6 +88,7 @@ pub struct WireDeployment {
 #[serde(default, rename_all = "PascalCase")]
 struct WireGroup {
     desired_canaries: u64,
+    placed_canaries: List<IgnoredAny>,
     healthy_allocs: u64,
     promoted: bool,
     auto_revert: bool,
@@ -125,7 +127,8 @@ impl From<WireDeployment> for Deployment {
             healthy: total(|group| group.healthy_allocs),
             unhealthy: total(|group| group.unhealthy_allocs),
             awaits_promotion: waiting().next().is_some(),
-            canaries_healthy: waiting().all(|group| group.healthy_allocs >= group.desired_canaries),
+            canaries_healthy: waiting()
+                .all(|group| group.healthy_allocs.min(group.placed_canaries.0.len() as u64) >= group.desired_canaries),
             reverts: groups().any(|group| group.auto_revert),
             id: wire.id,
             job: Key::new(wire.namespace, wire.job_id),

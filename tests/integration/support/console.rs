@@ -101,6 +101,14 @@ impl Console {
         Run { code: output.status.code().unwrap(), said: out.clone() + &String::from_utf8(output.stderr).unwrap(), out }
     }
 
+    /// Runs them all at once.
+    pub fn run_all(&self, commands: &[Vec<&str>]) -> Vec<Run> {
+        std::thread::scope(|scope| {
+            let running: Vec<_> = commands.iter().map(|arguments| scope.spawn(|| self.run(arguments))).collect();
+            running.into_iter().map(|each| each.join().unwrap()).collect()
+        })
+    }
+
     pub fn check(&self, arguments: &[&str]) -> Report {
         let run = self.run(&[&["check", "-o", "json"], arguments].concat());
         Report { code: run.code, json: serde_json::from_str(&run.out).expect(&run.said) }

@@ -75,3 +75,11 @@ pub fn checked(provider: &str, warm_up: u64, fault: &Path) -> Value {
     let check = json!({"Name": "alive", "Type": "tcp", "Interval": SECOND, "Timeout": SECOND});
     json!({"Tasks": [task("main", &script)], "Services": [with(service("web", provider), json!({"Checks": [check]}))]})
 }
+
+/// A group whose task runs `script` once, and is neither restarted nor rescheduled.
+pub fn one_try(script: &str) -> Value {
+    json!({
+        "Tasks": [task("main", script)], "RestartPolicy": {"Attempts": 0, "Mode": "fail"},
+        "ReschedulePolicy": {"Attempts": 0, "Unlimited": false},
+    })
+}

@@ -308,6 +308,16 @@ impl Agent {
         self.running(&id)
     }
 
+    /// Waits until the deployment of this version has this status, and returns its id.
+    #[track_caller]
+    pub fn deployment(&self, job: &str, version: u64, status: &str) -> String {
+        eventually(&format!("version {version} of {job} to be {status}"), || {
+            let all = self.get(&format!("job/{job}/deployments"));
+            let found = items(&all).iter().find(|each| each["JobVersion"] == version && each["Status"] == status);
+            found.map(|each| text(&each["ID"]))
+        })
+    }
+
     pub fn registrations(&self, service: &str, namespace: &str) -> Vec<Value> {
         items(&self.get(&format!("service/{service}?namespace={namespace}"))).to_vec()
     }
