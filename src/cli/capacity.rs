@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 
 use crate::actions::{ActionRunner, Finder};
-use crate::analysis::what_if::{Departure, without_nodes};
+use crate::analysis::prediction::placement::{Departure, without_nodes};
 use crate::cli::output::{Format, print};
 use crate::config::Settings;
 use crate::engine::Observation;

@@ -6,9 +6,9 @@ use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
+use crate::analysis::prediction::placement::{Departure, without_nodes};
 use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
-use crate::analysis::what_if::{Departure, without_nodes};
 use crate::model::{
     Cause, Diagnosis, Node, ObjectRef, Query, Reach, RuleId, Severity, Source, Time, brief, counted, seconds,
 };

@@ -13,8 +13,8 @@ use crate::actions::menu::Menu;
 use crate::actions::nodes::{last_node, read_node, verified_by_node};
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::analysis::prediction::placement::{Departure, without_nodes};
 use crate::analysis::rule::Remedy;
-use crate::analysis::what_if::{Departure, without_nodes};
 use crate::api::writes;
 use crate::model::{Allocation, JobType, ObjectRef, Text, brief, counted, parse_span, seconds};
 

@@ -13,7 +13,7 @@ use crate::actions::jobs::{current_spec, job_argument, require_no_deployment, si
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::what_if::with_more;
+use crate::analysis::prediction::placement::with_more;
 use crate::api::writes;
 use crate::model::{JobType, Key, ObjectRef, Text, listed, seconds};
 

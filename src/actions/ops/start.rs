@@ -9,7 +9,7 @@ use crate::actions::jobs::{current_spec, job_argument};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::what_if::with_more;
+use crate::analysis::prediction::placement::with_more;
 use crate::api::writes;
 use crate::model::{JobType, Key, ObjectRef, listed, seconds};
 

@@ -1,7 +1,7 @@
 //! A node, with its allocations and events.
 
 use super::links;
-use crate::analysis::what_if::{Departure, without_nodes};
+use crate::analysis::prediction::placement::{Departure, without_nodes};
 use crate::model::{Dimension, ObjectRef, Query, Text};
 use crate::state::Unreadable;
 use crate::ui::views::details::context::PageContext;

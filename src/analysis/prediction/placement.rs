@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use self::room::{Candidates, Demand, Room};
-use super::context::Context;
+use crate::analysis::context::Context;
 use crate::model::{Group, Key, Node, Spec, Stranded, Text, WhatIf, counted};
 
 /// How the nodes go.
