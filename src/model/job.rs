@@ -106,6 +106,9 @@ pub struct Group {
     /// Those of them that run for as long as the main tasks do.
     pub sidecars: Vec<Text>,
     pub update: UpdatePolicy,
+    pub migrate: MigratePolicy,
+    /// Its `reschedule` block allows no attempt.
+    pub is_never_rescheduled: bool,
     /// It has an enabled scaling policy.
     pub is_autoscaled: bool,
     pub drivers: Vec<Text>,
@@ -146,12 +149,36 @@ impl Group {
 pub struct UpdatePolicy {
     pub min_healthy_time: Duration,
     pub healthy_deadline: Duration,
+    /// With 0 there is no deployment, and all are replaced at once.
+    pub max_parallel: u64,
+    pub canaries: u64,
+    pub auto_promote: bool,
 }
 
 impl Default for UpdatePolicy {
     /// Nomad's own defaults.
     fn default() -> Self {
-        Self { min_healthy_time: seconds(10), healthy_deadline: seconds(300) }
+        Self {
+            min_healthy_time: seconds(10),
+            healthy_deadline: seconds(300),
+            max_parallel: 1,
+            canaries: 0,
+            auto_promote: false,
+        }
+    }
+}
+
+/// From the group's `migrate` block.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MigratePolicy {
+    pub max_parallel: u64,
+    pub min_healthy_time: Duration,
+}
+
+impl Default for MigratePolicy {
+    /// Nomad's own defaults.
+    fn default() -> Self {
+        Self { max_parallel: 1, min_healthy_time: seconds(10) }
     }
 }
 

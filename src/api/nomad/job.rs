@@ -1,17 +1,16 @@
 //! Jobs. Of the environment and the driver's settings, only the names of services are kept.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::dependencies::{Connect, Settings, Volume};
 use super::placement::{EphemeralDisk, Network, TaskResources, is_named, placement};
+use super::policies::{Migrate, Reschedule, Update, nanos};
 use super::template::WireTemplate;
 use crate::api::wire::{List, Map, OrEmpty, Redacted};
 use crate::model::{
     Addressing, Capacity, Constraint, DeclaredService, Dependency, Group, Job, Key, Placement, Provider, Schedule,
-    Spec, Template, Text, Time, UpdatePolicy,
+    Spec, Template, Text, Time,
 };
 
 /// A row of the list, or a whole job.
@@ -50,13 +49,6 @@ pub struct WireJob {
 #[serde(default, rename_all = "PascalCase")]
 struct VersionTag {
     name: Text,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct WireUpdate {
-    min_healthy_time: i64,
-    healthy_deadline: i64,
 }
 
 #[derive(Default, Deserialize)]
@@ -147,7 +139,9 @@ struct WireGroup {
     volumes: Map<OrEmpty<Volume>>,
     networks: List<Network>,
     ephemeral_disk: OrEmpty<EphemeralDisk>,
-    update: Option<WireUpdate>,
+    update: OrEmpty<Update>,
+    migrate: Option<Migrate>,
+    reschedule_policy: Option<Reschedule>,
     scaling: OrEmpty<Scaling>,
 }
 
@@ -206,10 +200,6 @@ impl WireGroup {
         all.dedup();
         all
     }
-}
-
-fn nanos(count: i64) -> Duration {
-    Duration::from_nanos(count.try_into().unwrap_or(0))
 }
 
 impl WireJob {
@@ -275,13 +265,9 @@ impl WireJob {
                 .map(|task| task.name.clone())
                 .collect(),
             sidecars: tasks().filter(|task| task.lifecycle.0.sidecar).map(|task| task.name.clone()).collect(),
-            update: group.update.as_ref().filter(|update| update.healthy_deadline > 0).map_or_else(
-                UpdatePolicy::default,
-                |update| UpdatePolicy {
-                    min_healthy_time: nanos(update.min_healthy_time),
-                    healthy_deadline: nanos(update.healthy_deadline),
-                },
-            ),
+            update: (&group.update.0).into(),
+            migrate: group.migrate.as_ref().map(Into::into).unwrap_or_default(),
+            is_never_rescheduled: group.reschedule_policy.as_ref().is_some_and(Reschedule::allows_none),
             is_autoscaled: group.scaling.0.enabled,
             dependencies: group.dependencies(),
             users: tasks().filter_map(|task| task.user.clone().non_empty()).collect(),

@@ -15,6 +15,7 @@ mod named_jobs;
 mod node;
 mod placement;
 mod plan;
+mod policies;
 mod replication;
 mod scheduling;
 mod service;

@@ -86,14 +86,18 @@ stored_struct! {
     Group for model::Group {
         name: Text, count: u64, shutdown_delay: Duration, services: Vec<DeclaredService>, templates: Vec<Template>,
         stopping_time: Duration, poststop: Vec<Text>, lifecycle_tasks: Vec<Text>, sidecars: Vec<Text>,
-        update: UpdatePolicy,
+        update: UpdatePolicy, migrate: MigratePolicy, is_never_rescheduled: bool,
         is_autoscaled: bool, drivers: Vec<Text>, constraints: Vec<Constraint>, has_other_needs: bool, hides_waits: bool,
         dependencies: Vec<Dependency>, users: Vec<Text>, configuration: Vec<ConfigurationFile>, resources: Capacity,
         placement: Option<Placement>,
     }
 
     #[serde(default)]
-    UpdatePolicy for model::UpdatePolicy { min_healthy_time: Duration, healthy_deadline: Duration }
+    UpdatePolicy for model::UpdatePolicy {
+        min_healthy_time: Duration, healthy_deadline: Duration, max_parallel: u64, canaries: u64, auto_promote: bool,
+    }
+
+    MigratePolicy for model::MigratePolicy { max_parallel: u64, min_healthy_time: Duration }
 
     #[derive(Default)]
     #[serde(default)]
@@ -225,6 +229,12 @@ stored_struct! {
 impl Default for UpdatePolicy {
     fn default() -> Self {
         Self::store(model::UpdatePolicy::default())
+    }
+}
+
+impl Default for MigratePolicy {
+    fn default() -> Self {
+        Self::store(model::MigratePolicy::default())
     }
 }
 

@@ -1,0 +1,64 @@
+//! A group's `update`, `migrate` and `reschedule` blocks.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::model::{MigratePolicy, UpdatePolicy};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Update {
+    min_healthy_time: i64,
+    healthy_deadline: i64,
+    max_parallel: u64,
+    canary: u64,
+    auto_promote: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Migrate {
+    max_parallel: u64,
+    min_healthy_time: i64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Reschedule {
+    attempts: i64,
+    unlimited: bool,
+}
+
+pub fn nanos(count: i64) -> Duration {
+    Duration::from_nanos(count.try_into().unwrap_or(0))
+}
+
+impl From<&Update> for UpdatePolicy {
+    fn from(wire: &Update) -> Self {
+        let own = Self {
+            max_parallel: wire.max_parallel,
+            canaries: wire.canary,
+            auto_promote: wire.auto_promote,
+            ..Self::default()
+        };
+        match wire.healthy_deadline {
+            ..=0 => own,
+            deadline => {
+                Self { min_healthy_time: nanos(wire.min_healthy_time), healthy_deadline: nanos(deadline), ..own }
+            }
+        }
+    }
+}
+
+impl From<&Migrate> for MigratePolicy {
+    fn from(wire: &Migrate) -> Self {
+        Self { max_parallel: wire.max_parallel, min_healthy_time: nanos(wire.min_healthy_time) }
+    }
+}
+
+impl Reschedule {
+    pub fn allows_none(&self) -> bool {
+        self.attempts <= 0 && !self.unlimited
+    }
+}
