@@ -1,14 +1,39 @@
 //! What the actions on a job and on its deployment share.
 
+use std::sync::Arc;
+
 use super::Result;
 use super::planned_step::{PlannedStep, Progress};
 use crate::actions::ActionRunner;
 use crate::actions::{Refusal, require};
-use crate::api::nomad::Region;
-use crate::model::{Deployment, Group, Key, ObjectRef, SiteId, Spec};
+use crate::analysis::prediction::Deploy;
+use crate::api::nomad::{History, Region};
+use crate::model::{Dependency, Deployment, Failure, FailureKind, Group, Key, ObjectRef, SiteId, Spec};
 
 pub async fn current_spec(region: &Region, job: &Key) -> Result<Spec> {
     region.job(job).await?.rows.pop().ok_or_else(|| Refusal(format!("there is no job {job}")))
+}
+
+/// A rollout of `spec`, which copies a version in `history`, as the job's version number `version`.
+pub fn deploy(history: &History, spec: Spec, version: u64) -> Deploy {
+    let pairs = spec.groups.iter().flat_map(|group| history.0.iter().map(|from| (group.name.clone(), from.number)));
+    let in_place = pairs.filter(|(group, from)| history.updates_in_place(*from, spec.version, group)).collect();
+    Deploy { spec: Arc::new(spec), version, in_place }
+}
+
+/// Before Nomad 1.10, the servers may want the submitter's Vault token for a job that uses Vault.
+pub async fn vault_refusal(region: &Region, history: &History, spec: &Spec) -> Option<Failure> {
+    let uses_vault = spec.groups.iter().any(|group| group.dependencies.contains(&Dependency::Vault));
+    let failure = region.plan(&spec.job.key, history.job(spec.version).filter(|_| uses_vault)?).await.err()?;
+    (failure.kind == FailureKind::Rejected).then_some(failure)
+}
+
+pub async fn require_accepted(region: &Region, history: &History, spec: &Spec) -> Result<()> {
+    let Some(why) = vault_refusal(region, history, spec).await else { return Ok(()) };
+    Err(Refusal(format!(
+        "Nomad does not accept version {} from this console, which sends no Vault token; use `nomad job revert` with VAULT_TOKEN set ({why})",
+        spec.version
+    )))
 }
 
 /// What scaling does besides changing a count.

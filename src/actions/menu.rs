@@ -1,5 +1,7 @@
 //! The actions that are offered for one object.
 
+use std::fmt;
+
 use super::Result;
 use super::intent::{Action, Intent};
 use crate::actions::ActionRunner;
@@ -10,10 +12,18 @@ use crate::state::Site;
 #[derive(Clone, Debug)]
 pub struct Offer {
     pub label: Text,
+    /// The name of what it acts on. Empty if the label says so.
+    pub object: Text,
     /// One for each target.
     pub intents: Vec<Intent>,
     /// It repairs the finding, or is what the finding's advice names.
     pub is_recommended: bool,
+}
+
+impl fmt::Display for Offer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.object.is_empty() { f.write_str(&self.label) } else { write!(f, "{}: {}", self.label, self.object) }
+    }
 }
 
 impl Offer {
@@ -48,13 +58,32 @@ impl<'a> Menu<'a> {
         self.add_all(label, vec![Intent::new(&self.site.id, action)]);
     }
 
+    /// For an action that is offered at a server, and is not about that server.
+    pub fn add_for_region(&mut self, label: &str, action: impl Action + 'static) {
+        let (object, intents) = (self.site.id.to_string().into(), vec![Intent::new(&self.site.id, action)]);
+        self.offers.push(Offer { label: label.into(), object, intents, is_recommended: false });
+    }
+
     /// With no intents nothing is offered.
     pub fn add_all(&mut self, label: &str, intents: Vec<Intent>) {
+        let object = self.object_name().into();
         self.offers.extend((!intents.is_empty()).then(|| Offer {
             label: label.into(),
+            object,
             intents,
             is_recommended: false,
         }));
+    }
+
+    fn object_name(&self) -> String {
+        let allocation = self.allocation().map(|each| format!("{} ({})", each.name, each.id.short()));
+        let job = || self.job().or_else(|| Some(self.deployment()?.job.clone())).map(|job| job.to_string());
+        allocation.or_else(job).unwrap_or_else(|| match self.object {
+            ObjectRef::Node(id) => self.node().map_or(id, |node| &node.name).to_string(),
+            ObjectRef::Server(address) => self.site.raft.server(address).name.to_string(),
+            ObjectRef::ConsulNode(name) => name.to_string(),
+            other => other.service_name().map_or_else(|| self.site.id.to_string(), Text::to_string),
+        })
     }
 
     pub fn allocation(&self) -> Option<&'a Allocation> {

@@ -8,14 +8,42 @@ use super::menu::{Menu, Offer};
 use super::ops::DEFINITIONS;
 use super::recheck::regions_behind;
 use crate::actions::ActionRunner;
+use crate::actions::ops::drain::Drain;
+use crate::actions::ops::revert::Revert;
 use crate::actions::ops::save_snapshot::SaveSnapshot;
+use crate::actions::ops::start::Start;
 use crate::analysis::rule::Remedy;
 use crate::engine::Observation;
-use crate::model::{Finding, ObjectRef, SiteId, Source, Text};
+use crate::model::{Finding, ObjectRef, Repair, RepairAction, SiteId, Source, Text, counted};
 use crate::rules;
 use crate::state::Site;
+use crate::why::causes;
 
 const MOST_CHECKED: usize = 10;
+
+impl Offer {
+    pub fn of_repair(observation: &Observation, Repair { site, action }: &Repair) -> Self {
+        let (label, object, intent) = match action {
+            RepairAction::Revert { job, version, with_old_counts } => {
+                let revert =
+                    Revert { job: job.clone(), version: *version, with_old_counts: *with_old_counts, asks: false };
+                (format!("revert to version {version}"), job.to_string(), Intent::new(site, revert))
+            }
+            RepairAction::Start(job) => {
+                ("start the job".into(), job.to_string(), Intent::new(site, Start { job: job.clone() }))
+            }
+            RepairAction::Drain(id) => {
+                let node = observation.site(site).and_then(|(_, region)| region.workload.nodes.get(id));
+                (
+                    "drain the node".into(),
+                    node.map_or(id, |node| &node.name).to_string(),
+                    Intent::new(site, Drain::of(id.clone())),
+                )
+            }
+        };
+        Self { label: label.into(), object: object.into(), intents: vec![intent], is_recommended: true }
+    }
+}
 
 impl ActionRunner {
     /// The repairs of a finding, gentlest first.
@@ -62,6 +90,7 @@ impl ActionRunner {
         for mut others in each {
             offers.retain_mut(|offer| {
                 let same = others.iter_mut().find(|other| other.label == offer.label);
+                offer.object = counted(targets.len(), "marked row").into();
                 same.map(|other| offer.intents.append(&mut other.intents)).is_some()
             });
         }
@@ -81,6 +110,7 @@ impl ActionRunner {
         let own = targets.first().and_then(|(site, _)| observation.site(site)).map(|(_, site)| vec![save(site)]);
         offers.extend(own.map(|intents| Offer {
             label: "save a snapshot of this region".into(),
+            object: intents.first().map(|only| observation.label(&only.site).into()).unwrap_or_default(),
             intents,
             is_recommended: false,
         }));
@@ -89,6 +119,7 @@ impl ActionRunner {
             .filter(|(_, site)| site.require_current(&[Source::Leadership], observation.now).is_ok());
         offers.push(Offer {
             label: "save a snapshot of every region that answers".into(),
+            object: Text::default(),
             intents: reachable.map(|(_, site)| save(site)).collect(),
             is_recommended: false,
         });
@@ -102,12 +133,11 @@ impl ActionRunner {
         if offers.is_empty() {
             let suggestions = rules::named(&finding.rule).map_or(&[][..], |rule| rule.suggestions);
             offers = self.offers_for(observation, &finding.site, &finding.diagnosis.subject, false);
-            // The advice names one of these only after its premise was checked.
-            let advised = [("act revert", Remedy::Revert), ("act drain", Remedy::Drain)]
-                .into_iter()
-                .find(|(words, _)| finding.diagnosis.command.starts_with(&format!("nomadscope {words}")));
-            for offer in &mut offers {
-                offer.is_recommended = advised.is_some_and(|(_, remedy)| offer.remedy() == Some(remedy));
+            if let Some(advised) = causes(observation, finding).filter_map(|each| each.diagnosis.repair.as_ref()).last()
+            {
+                let advised = Offer::of_repair(observation, advised);
+                offers.retain(|offer| (offer.remedy(), &offer.object) != (advised.remedy(), &advised.object));
+                offers.push(advised);
             }
             // Where the cause was looked for and is not a version, a revert comes last.
             let is_ruled_out = |remedy| remedy == Remedy::Revert && finding.investigation.is_some();
@@ -144,7 +174,9 @@ impl ActionRunner {
             // Opening a menu must not read a whole job once for each of its allocations.
             let are_many = offer.intents.first().is_some_and(|first| first.action.most_steps() > MOST_CHECKED);
             return self
-                .propose(offer.intents.iter().take(if are_many { 1 } else { usize::MAX }).cloned().collect())
+                .draft_all(
+                    &mut offer.intents.iter().take(if are_many { 1 } else { usize::MAX }).cloned().collect::<Vec<_>>(),
+                )
                 .await
                 .map(drop);
         }

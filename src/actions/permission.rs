@@ -80,10 +80,17 @@ impl ActionRunner {
             };
             let allowed = transport.consul_allows_writing(&site.name, resource, name).await;
             require!(allowed.unwrap_or(true), "the Consul token lacks {resource}:write");
-        } else if let Ok(Some(grants)) = transport.nomad_grants(&site.name).await {
-            check(&grants, intent.action.permission())?;
+            return Ok(());
         }
-        Ok(())
+        self.require_in_nomad(site, intent.action.permission()).await
+    }
+
+    /// Also for a right that only some plans of an action need.
+    pub(super) async fn require_in_nomad(&self, site: &SiteId, permission: Permission<'_>) -> Result<()> {
+        match self.connections.transport(site)?.nomad_grants(&site.name).await {
+            Ok(Some(grants)) => check(&grants, permission),
+            _ => Ok(()),
+        }
     }
 }
 

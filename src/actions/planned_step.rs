@@ -1,6 +1,5 @@
 //! A planned step, with the way to read its effect back.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,8 +8,10 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::actions::Result;
+use crate::analysis::prediction::Change;
+use crate::analysis::prediction::agreement::RUNS_FOR;
 use crate::guard::{Operation, Step, Write};
-use crate::model::{SiteId, Text, WhatIf, listed, seconds};
+use crate::model::{Group, Prediction, SiteId, Text, seconds};
 
 /// What reading back has found so far.
 pub enum Progress {
@@ -35,6 +36,8 @@ pub type Check = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Progress>> + Sen
 /// A planned step with the way to verify it.
 pub struct PlannedStep {
     pub step: Step,
+    pub change: Option<Change>,
+    pub awaits_prediction: bool,
     pub check: Option<Check>,
     /// How long the change may take to show.
     pub time_limit: Duration,
@@ -52,11 +55,12 @@ impl PlannedStep {
             impact,
             warnings,
             basis,
-            placement: None,
+            diff: Vec::new(),
+            prediction: Prediction::default(),
             part_of: None,
             inverse: Vec::new(),
         };
-        Self { step, check: None, time_limit: seconds(30) }
+        Self { step, change: None, awaits_prediction: false, check: None, time_limit: seconds(30) }
     }
 
     pub fn sending(mut self, write: Write) -> Self {
@@ -75,16 +79,18 @@ impl PlannedStep {
         self
     }
 
-    /// The warning names only the jobs, since the free room moves between a plan and its confirmation.
-    pub fn needing_room(mut self, placement: WhatIf) -> Self {
-        self.step.impact = format!("{} {}", self.step.impact, placement.sentence());
-        let groups: BTreeSet<String> =
-            placement.stranded.iter().map(|each| format!("{}.{}", each.job, each.group)).collect();
-        self.step
-            .warnings
-            .extend((!groups.is_empty()).then(|| format!("Allocations of {} will find no place.", listed(groups, 8))));
-        self.step.placement = Some(placement);
-        self
+    /// The runner has it predicted.
+    pub fn making(self, change: Change) -> Self {
+        Self { change: Some(change), ..self }
+    }
+
+    /// The read-back also waits for the cluster to agree with the prediction, for as long as the groups allow.
+    pub fn awaiting_health_of(self, groups: &[Group]) -> Self {
+        let limit = |group: &Group| {
+            group.update.healthy_deadline.saturating_add(group.shutdown_delay).saturating_add(group.stopping_time)
+        };
+        let longest = groups.iter().map(limit).max().unwrap_or_default();
+        Self { awaits_prediction: true, time_limit: longest.saturating_add(RUNS_FOR * 2), ..self }
     }
 
     pub fn undone_by(mut self, arguments: impl IntoIterator<Item = String>) -> Self {

@@ -1,93 +1,18 @@
 //! Takes intents through the guard: plan, confirm, read again, audit, send once, read back.
 
-use std::time::Duration;
-
 use serde_json::Value;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep};
 
 use super::intent::Kind;
+use super::outcome::{Outcome, Report, Verdict};
+use super::read_back::ReadBack;
 use super::{ActionRunner, Intent, Refusal, Result, require};
 use crate::actions::ExecSession;
-use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::planned_step::PlannedStep;
 use crate::api::Writer;
-use crate::engine::Event;
 use crate::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
-use crate::model::{Failure, FailureKind, Text, brief, redact, seconds};
+use crate::model::{Failure, FailureKind};
 use crate::state::Unreadable;
-
-const READ_BACK_EVERY: Duration = Duration::from_millis(700);
-/// A repair must still hold this long after it first showed.
-const STAYS_FOR: Duration = seconds(3);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// The finding has cleared.
-    Fixed,
-    /// The change shows when read back.
-    Done,
-    NotFixed,
-    CameBack,
-    /// The request may or may not have taken effect.
-    Unknown,
-    /// The cluster said no, or the request never left.
-    Failed,
-    /// What the plan rested on has moved, so nothing was sent.
-    Moved,
-    /// The endings of what was followed, besides `Done` and `Failed`.
-    Healthy,
-    Stalled,
-}
-impl Outcome {
-    pub fn succeeded(self) -> bool {
-        matches!(self, Self::Fixed | Self::Done | Self::Healthy)
-    }
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Fixed => "fixed",
-            Self::Done => "done",
-            Self::NotFixed => "not fixed",
-            Self::CameBack => "came back",
-            Self::Unknown => "outcome unknown",
-            Self::Failed => "failed",
-            Self::Moved => "not sent",
-            Self::Healthy => "healthy",
-            Self::Stalled => "stalled",
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Report {
-    pub intent: Intent,
-    pub title: String,
-    pub outcome: Outcome,
-    pub detail: Text,
-    /// The arguments of `act` that undo it, if it took effect and has a plain inverse.
-    pub inverse: Vec<Text>,
-}
-
-pub fn outcome_sentence(outcome: &str, action: &str, detail: &str) -> Text {
-    format!("{outcome}: {}; {detail}", redact(action)).into()
-}
-
-impl Report {
-    pub fn sentence(&self) -> Text {
-        outcome_sentence(self.outcome.word(), &self.title, &self.detail)
-    }
-
-    pub fn event(&self, who: &str) -> Event {
-        let repaired =
-            self.intent.repairs.as_ref().filter(|_| self.outcome == Outcome::Fixed).map(|finding| finding.id.clone());
-        Event::Acted {
-            site: self.intent.site.clone(),
-            report: outcome_sentence(self.outcome.word(), &format!("{} by {who}", self.title), &self.detail),
-            succeeded: self.outcome.succeeded(),
-            repaired,
-        }
-    }
-}
 
 /// A plan, with the intents from which it is made again just before each request.
 #[derive(Clone)]
@@ -96,25 +21,32 @@ pub struct Proposal {
     pub intents: Vec<Intent>,
 }
 
-type Verdict = (Outcome, String);
-
 impl ActionRunner {
     /// Reads, and changes nothing.
     pub async fn propose(&self, mut intents: Vec<Intent>) -> Result<Proposal> {
+        let mut drafts = self.draft_all(&mut intents).await?;
+        self.add_predictions(&mut drafts).await?;
+        Ok(Proposal {
+            plan: Plan { steps: drafts.into_iter().map(|each| each.step).collect(), is_forced: false },
+            intents,
+        })
+    }
+
+    pub(super) async fn draft_all(&self, intents: &mut [Intent]) -> Result<Vec<PlannedStep>> {
         let are_several = intents.len() > 1;
-        for intent in &mut intents {
+        for intent in &mut *intents {
             intent.is_one_of_several = are_several;
         }
         let only_saves = intents.iter().all(|intent| intent.action.kind() == Kind::Save);
         require!(!intents.is_empty(), "there is nothing to do");
         let most = intents.iter().map(|intent| intent.action.most_steps()).min().unwrap_or(0);
         require!(only_saves || intents.len() <= most, "one plan takes at most {most} targets");
-        let mut steps = Vec::new();
-        for intent in &intents {
+        let mut drafts = Vec::new();
+        for intent in &*intents {
             self.allows(intent).await?;
-            steps.push(self.draft(intent).await?.step);
+            drafts.push(self.draft(intent).await?);
         }
-        Ok(Proposal { plan: Plan { steps }, intents })
+        Ok(drafts)
     }
 
     async fn draft(&self, intent: &Intent) -> Result<PlannedStep> {
@@ -142,18 +74,22 @@ impl ActionRunner {
         let (mut reports, total) = (Vec::new(), intents.len());
         for ((step, approvals), intent) in confirmed.into_steps().zip(intents) {
             let position = if total > 1 { format!("step {} of {total}, ", reports.len() + 1) } else { String::new() };
-            let mut verdict = (Outcome::Failed, String::new());
-            for approved in approvals {
-                verdict = self
-                    .carry_out(approved, &intent, &step, &|text| progress(format!("{position}{}: {text}", step.title)))
-                    .await;
-                if !verdict.0.succeeded() {
-                    break;
-                }
-            }
+            let sent = (self.clock)();
+            let verdict = self
+                .carry_out(approvals, &intent, &step, &|text| progress(format!("{position}{}: {text}", step.title)))
+                .await;
             let goes_on = verdict.0.succeeded() || intent.action.kind() == Kind::Save;
-            let inverse = if matches!(verdict.0, Outcome::Failed | Outcome::Moved) { Vec::new() } else { step.inverse };
-            reports.push(Report { intent, title: step.title, inverse, outcome: verdict.0, detail: verdict.1.into() });
+            let Step { title, inverse, prediction, .. } = step;
+            let inverse = if matches!(verdict.0, Outcome::Failed | Outcome::Moved) { Vec::new() } else { inverse };
+            reports.push(Report {
+                intent,
+                title,
+                inverse,
+                prediction,
+                sent,
+                outcome: verdict.0,
+                detail: verdict.1.into(),
+            });
             if !goes_on {
                 break;
             }
@@ -161,40 +97,67 @@ impl ActionRunner {
         reports
     }
 
+    /// A step is planned again before its first write, and read back after its last.
     async fn carry_out(
         &self,
-        approved: Approved,
+        approvals: Vec<Approved>,
         intent: &Intent,
         step: &Step,
         progress: &(impl Fn(String) + Sync),
     ) -> Verdict {
-        progress("reading again".into());
-        let draft = match self.still_planned(intent, step).await {
-            Ok(draft) => draft,
-            Err(refusal) => return (Outcome::Moved, refusal.0),
-        };
         let Some(audit) = &self.audit else { return (Outcome::Failed, "there is no audit log".into()) };
-        let (permit, record) = match audit.permit(approved, (self.clock)()) {
-            Ok(permitted) => permitted,
-            Err(error) => {
-                return (
-                    Outcome::Failed,
-                    format!("nothing was sent, since {} cannot be written: {error}", audit.path().display()),
-                );
+        let (total, mut begun, mut verdict) = (approvals.len(), None, (Outcome::Failed, String::new()));
+        for (position, approved) in approvals.into_iter().enumerate() {
+            let has_written = begun.is_some();
+            let draft = match begun.take() {
+                Some(draft) => draft,
+                None => match self.still_planned(intent, step, progress).await {
+                    Ok(draft) => draft,
+                    Err(refusal) => return (Outcome::Moved, refusal.0),
+                },
+            };
+            let in_part = |(outcome, detail): Verdict| match outcome {
+                Outcome::Failed if has_written => {
+                    (Outcome::NotFixed, format!("{position} of its {total} requests took effect; then {detail}"))
+                }
+                _ => (outcome, detail),
+            };
+            let (permit, record) = match audit.permit(approved, (self.clock)()) {
+                Ok(permitted) => permitted,
+                Err(error) => {
+                    let path = audit.path().display();
+                    return in_part((
+                        Outcome::Failed,
+                        format!("nothing was sent, since {path} cannot be written: {error}"),
+                    ));
+                }
+            };
+            let is_write = matches!(permit.operation(), Operation::Write(_));
+            verdict = self.perform(permit, intent, &draft, position + 1 == total, progress).await;
+            if let Err(error) = audit.conclude(record, verdict.0.word(), &verdict.1, (self.clock)()) {
+                verdict.1 = format!("{} (this outcome could not be written to the audit log: {error})", verdict.1);
             }
-        };
-        let (outcome, detail) = self.perform(permit, intent, &draft, progress).await;
-        match audit.conclude(record, outcome.word(), &detail, (self.clock)()) {
-            Ok(()) => (outcome, detail),
-            Err(error) => (outcome, format!("{detail} (this outcome could not be written to the audit log: {error})")),
+            if !verdict.0.succeeded() {
+                return in_part(verdict);
+            }
+            begun = is_write.then_some(draft);
         }
+        verdict
     }
-    async fn still_planned(&self, intent: &Intent, confirmed: &Step) -> Result<PlannedStep> {
+
+    async fn still_planned(
+        &self,
+        intent: &Intent,
+        confirmed: &Step,
+        progress: &(impl Fn(String) + Sync),
+    ) -> Result<PlannedStep> {
+        progress("reading again".into());
         if let Some(finding) = &intent.repairs {
             let suspected = self.latest().finding(&finding.id).is_some_and(|live| !live.is_confirmed());
             require!(!suspected, "{} is only suspected so far, and may still clear by itself", finding.rule);
         }
-        let draft = self.draft(intent).await?;
+        let mut draft = self.draft(intent).await?;
+        self.add_predictions(std::slice::from_mut(&mut draft)).await?;
         require!(confirmed.is_same_as(&draft.step), "the cluster has changed since the plan was shown");
         Ok(draft)
     }
@@ -204,6 +167,7 @@ impl ActionRunner {
         permit: Permit,
         intent: &Intent,
         draft: &PlannedStep,
+        is_last: bool,
         progress: &(impl Fn(String) + Sync),
     ) -> Verdict {
         if matches!(permit.operation(), Operation::Save { .. }) {
@@ -218,19 +182,15 @@ impl ActionRunner {
             return self.run_shell(writer, permit, &draft.step.title).await;
         }
         progress("sending".into());
+        let mut read_back = ReadBack { runner: self, intent, draft, reply: Value::Null, sent: (self.clock)() };
         match writer.send(permit).await {
-            Ok(reply) => self.verify(intent, draft, &reply, progress).await,
+            Ok(_) if !is_last => (Outcome::Done, "it was accepted".into()),
+            Ok(reply) => {
+                read_back.reply = reply;
+                read_back.until_decided(progress).await
+            }
             Err(failure) if may_have_arrived(&failure) => {
-                let state = match self.read_back(intent, draft, &Value::Null).await {
-                    Ok(
-                        Progress::Reached(state, _)
-                        | Progress::Waiting(state)
-                        | Progress::Holding(state)
-                        | Progress::Failed(state),
-                    ) => state,
-                    Err(refusal) => refusal.0,
-                };
-                (Outcome::Unknown, format!("{failure}. It was not sent again. Read back: {state}"))
+                (Outcome::Unknown, format!("{failure}. It was not sent again. Read back: {}", read_back.once().await))
             }
             Err(failure) => (Outcome::Failed, failure.to_string()),
         }
@@ -257,54 +217,6 @@ impl ActionRunner {
             }
             Ok(Err(failure)) => (Outcome::Unknown, failure.to_string()),
         }
-    }
-    async fn verify(
-        &self,
-        intent: &Intent,
-        draft: &PlannedStep,
-        reply: &Value,
-        progress: &(impl Fn(String) + Sync),
-    ) -> Verdict {
-        let time_limit = draft.time_limit.min(seconds(3600));
-        let (deadline, mut reached_at) = (Instant::now() + time_limit, None);
-        loop {
-            let asked = Instant::now();
-            let overdue = asked > deadline;
-            match self.read_back(intent, draft, reply).await {
-                Ok(Progress::Reached(state, _)) if intent.repairs.is_none() => return (Outcome::Done, state),
-                Ok(Progress::Reached(state, _))
-                    if reached_at.get_or_insert_with(Instant::now).elapsed() >= STAYS_FOR =>
-                {
-                    return (Outcome::Fixed, state);
-                }
-                Ok(Progress::Reached(..)) => progress("the change shows; checking that it lasts".into()),
-                Ok(Progress::Waiting(state)) if reached_at.is_some() => return (Outcome::CameBack, state),
-                Ok(Progress::Failed(state)) => return (Outcome::NotFixed, state),
-                Ok(Progress::Waiting(state)) if overdue => {
-                    return (Outcome::NotFixed, format!("after {}, {state}", brief(time_limit)));
-                }
-                Err(why) if overdue => {
-                    return (Outcome::Unknown, format!("it was accepted, but could not be read back: {why}"));
-                }
-                Ok(Progress::Waiting(state) | Progress::Holding(state)) | Err(Refusal(state)) => progress(state),
-            }
-            // A read that is slow, as of a large catalog, is repeated less often.
-            sleep((asked.elapsed() * 3).clamp(READ_BACK_EVERY, seconds(5))).await;
-        }
-    }
-
-    async fn read_back(&self, intent: &Intent, draft: &PlannedStep, reply: &Value) -> Result<Progress> {
-        let check = draft.check.as_ref().ok_or_else(|| Refusal("there is nothing to read back".into()))?;
-        Ok(match (check(reply.clone()).await?, &intent.repairs) {
-            (Progress::Reached(state, successor), Some(finding)) => {
-                let holds = self.holds(finding, successor.as_ref()).await?;
-                Progress::when(
-                    !holds,
-                    format!("{state}, and {} {}", finding.rule, if holds { "still holds" } else { "no longer holds" }),
-                )
-            }
-            (progress, _) => progress,
-        })
     }
 }
 

@@ -1,8 +1,8 @@
 //! What a rule may look at.
 
 use crate::model::{
-    Allocation, Cause, Diagnosis, Key, ObjectRef, Provider, RuleId, Source, SubjectNames, Text, Time, UNNAMED_CLUSTER,
-    finding_id, quoted,
+    Allocation, Cause, Diagnosis, Key, ObjectRef, Provider, RuleId, Source, SubjectNames, Text, Time, finding_id,
+    quoted,
 };
 use crate::state::{Cluster, Site, Unreadable};
 
@@ -85,17 +85,6 @@ impl Context<'_> {
     pub fn command(&self, words: &str, argument: Option<&str>) -> String {
         command(self.site, words, None, argument)
     }
-}
-
-/// A command of this program for an object of the site. `words` are ours; `arguments` are the cluster's.
-pub fn own_command(site: &Site, words: &str, namespace: Option<&str>, arguments: &[&str]) -> String {
-    let mut parts = vec![format!("nomadscope {words}")];
-    parts.extend((site.id.cluster != UNNAMED_CLUSTER).then(|| format!("--cluster={}", quoted(&site.id.cluster))));
-    parts.push(format!("--region={}", quoted(&site.id.name)));
-    parts.extend(namespace.map(|namespace| format!("--namespace={}", quoted(namespace))));
-    parts.extend(arguments.iter().any(|argument| argument.starts_with('-')).then(|| "--".to_owned()));
-    parts.extend(arguments.iter().map(|argument| quoted(argument).into_owned()));
-    parts.join(" ")
 }
 
 pub fn allocation_command(region: &Site, words: &str, allocation: &Allocation) -> String {

@@ -61,6 +61,11 @@ impl<'a> ServiceGraph<'a> {
 
     /// The jobs that need any of these services, directly or through others.
     pub fn dependents(&self, services: impl IntoIterator<Item = ServiceId>) -> BTreeSet<&'a Key> {
+        self.dependent_groups(services).into_iter().map(|(job, _)| job).collect()
+    }
+
+    /// The same, by job and group.
+    pub fn dependent_groups(&self, services: impl IntoIterator<Item = ServiceId>) -> BTreeSet<(&'a Key, &'a Text)> {
         let (mut unvisited, mut seen): (Vec<ServiceId>, _) = (services.into_iter().collect(), BTreeSet::new());
         while let Some(service) = unvisited.pop() {
             for (spec, group) in self.dependents.get(&service).into_iter().flatten() {
@@ -69,6 +74,6 @@ impl<'a> ServiceGraph<'a> {
                 }
             }
         }
-        seen.into_iter().map(|(job, _)| job).collect()
+        seen
     }
 }

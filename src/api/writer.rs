@@ -43,7 +43,7 @@ impl Writer {
         }
         let body = match write.body {
             Body::None => Vec::new(),
-            Body::Json(value) => value.to_string().into_bytes(),
+            Body::Json(value) | Body::Job(value, _) => value.to_string().into_bytes(),
             Body::File(path, digest) => {
                 let bytes =
                     tokio::fs::read(&path).await.map_err(|error| unsent(format!("{}: {error}", path.display())))?;

@@ -29,7 +29,7 @@ pub fn on_job(site: &SiteId, job: &Key, verb: &str, body: Value) -> Write {
     put(site, &["job", &job.name, verb], Some(&job.namespace), body)
 }
 
-/// Nomad 1.3 ignores the index guard.
+/// Nomad before 1.8.2 ignores the index guard.
 pub fn scale(site: &SiteId, spec: &Spec, group: &str, count: u64) -> Write {
     let body = json!({"Count": count, "Target": {"Group": group}, "Message": "nomadscope", "JobModifyIndex": spec.job.spec_index});
     on_job(site, &spec.job.key, "scale", body)
@@ -43,6 +43,19 @@ pub fn revert(site: &SiteId, current: &Spec, version: u64) -> Write {
         "revert",
         json!({"JobID": job.name, "JobVersion": version, "EnforcePriorVersion": current.version}),
     )
+}
+
+/// Submits a stored version of the job, edited, unless the job has changed since `current`.
+pub fn register(site: &SiteId, current: &Spec, mut job: Value, submission: Option<&Value>, shown: String) -> Write {
+    // A tag names one version, and Nomad's own revert drops it too.
+    job.as_object_mut().map(|fields| fields.remove("VersionTag"));
+    let body =
+        json!({"Job": job, "Submission": submission, "EnforceIndex": true, "JobModifyIndex": current.job.spec_index});
+    Write { body: Body::Job(body, shown.into()), ..put(site, &["jobs"], Some(&current.job.key.namespace), Value::Null) }
+}
+
+pub fn evaluate(site: &SiteId, job: &Key, replaces_failed: bool) -> Write {
+    on_job(site, job, "evaluate", json!({"JobID": job.name, "EvalOptions": {"ForceReschedule": replaces_failed}}))
 }
 
 /// `None` cancels a drain, and makes the node eligible again.

@@ -53,9 +53,18 @@ impl clap::Subcommand for ChosenAction {
     }
 }
 
-pub async fn run(Options { action: ChosenAction(matches), guard, wait }: Options, settings: Settings) -> Result<()> {
+pub async fn run(
+    Options { action: ChosenAction(matches), guard, wait }: Options,
+    mut settings: Settings,
+) -> Result<()> {
     let name = matches.subcommand_name().unwrap_or_default();
     let line = command_lines().find(|line| (line.has_subcommand)(name)).context("name an action")?;
+    // A drain moves the allocations of every namespace, and is followed in all of them.
+    for connection in
+        settings.clusters.iter_mut().filter_map(|cluster| cluster.nomad.as_mut()).filter(|_| name == "drain")
+    {
+        connection.namespace = None;
+    }
     let mut session = Session::start(settings, &Depth::Verdicts)?;
     let observation = session.first_read().await;
     let mut intents =

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 
 use crate::actions::{ActionRunner, Finder};
-use crate::analysis::prediction::placement::{Departure, without_nodes};
+use crate::analysis::prediction::Change;
 use crate::cli::output::{Format, print};
 use crate::config::Settings;
 use crate::engine::Observation;
@@ -33,7 +33,11 @@ pub struct Options {
     output: Format,
 }
 
-pub async fn run(options: Options, settings: Settings) -> Result<()> {
+pub async fn run(options: Options, mut settings: Settings) -> Result<()> {
+    // Nodes are shared by all namespaces.
+    for connection in settings.clusters.iter_mut().filter_map(|cluster| cluster.nomad.as_mut()) {
+        connection.namespace = None;
+    }
     let mut session = Session::start(settings, &Depth::Verdicts)?;
     let observation = session.first_read().await;
     ensure!(nodes(&observation).next().is_some(), observation.not_found("there is no Nomad node"));
@@ -44,12 +48,8 @@ pub async fn run(options: Options, settings: Settings) -> Result<()> {
         {
             anyhow::bail!("the data of {site} is not current: {why}");
         }
-        let answer = session.runner.what_if(&site, |cx| {
-            let gone: Vec<&Node> =
-                ids.iter().filter_map(|id| cx.site.workload.nodes.get(id)).map(AsRef::as_ref).collect();
-            without_nodes(cx, &gone, Departure::Loss)
-        });
-        answers.push((site.clone(), answer.await?));
+        let answer = session.runner.predict(&site, &[Change::Lose(ids.into_iter().collect())]).await?;
+        answers.push((site, answer));
     }
     let report =
         CapacityReport { observation: &observation, used: measure(&session.runner, &observation).await, answers };

@@ -21,6 +21,9 @@ pub struct Guard {
     /// The plan's target, which --dry-run prints. Without it nothing is sent
     #[arg(long, global = true, value_name = "TARGET")]
     pub confirm: Option<String>,
+    /// Go ahead although the plan is refused for a version that failed, or for what it cannot see
+    #[arg(long, global = true)]
+    pub force: bool,
     /// The reason, for the audit log
     #[arg(long, global = true, value_name = "TEXT")]
     pub reason: Option<String>,
@@ -36,10 +39,18 @@ impl Guard {
         proposal: Proposal,
         before_sending: impl Future<Output = ()>,
     ) -> Result<()> {
-        let Proposal { plan, intents } = proposal;
+        let Proposal { mut plan, intents } = proposal;
+        plan.is_forced = self.force;
         let (target, is_text) = (plan.target(), self.output == Format::Text);
         if is_text && (self.dry_run || !plan.changes_nothing()) {
             print(&plan::text(&plan))?;
+        }
+        if let Some(refusal) = plan.refusal() {
+            if !is_text {
+                print(&format!("{:#}", plan::json(&plan, &[])))?;
+            }
+            let instead = plan.safe_way().map(|repair| format!(" Run `{}`.", repair.command())).unwrap_or_default();
+            bail!("refused, and nothing was changed: {refusal}.{instead} --force goes ahead all the same");
         }
         let hint = format!("--confirm={}", quoted(&target));
         if self.dry_run {

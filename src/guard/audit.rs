@@ -170,11 +170,12 @@ mod tests {
             impact,
             warnings,
             basis,
-            placement: None,
+            diff: Vec::new(),
+            prediction: crate::model::Prediction::default(),
             part_of: None,
             inverse: Vec::new(),
         };
-        let plan = Plan { steps: vec![step] }.confirm("", "".into()).err().unwrap();
+        let plan = Plan { steps: vec![step], is_forced: false }.confirm("", "".into()).err().unwrap();
         let (_, mut approved) = plan.confirm("y", "a test".into()).unwrap().into_steps().next().unwrap();
         audit.permit(approved.remove(0), START).unwrap();
 

@@ -1,10 +1,11 @@
 //! Plans, and their confirmation.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
 use super::Write;
-use crate::model::{SiteId, Text, WhatIf};
+use crate::model::{Objection, Prediction, Repair, RepairAction, SiteId, Text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operation {
@@ -56,8 +57,10 @@ pub struct Step {
     pub operations: Vec<Operation>,
     pub impact: String,
     pub warnings: Vec<String>,
-    /// For a step that needs room on other nodes.
-    pub placement: Option<WhatIf>,
+    /// Each field of the job that it changes.
+    pub diff: Vec<Text>,
+    /// For this step together with those before it in its site.
+    pub prediction: Prediction,
     /// The name to type for a plan that has only steps of this one object.
     pub part_of: Option<Text>,
     /// The arguments of `act` that undo it. Empty if nothing plainly does.
@@ -75,6 +78,7 @@ impl Step {
         let lines = [("Action", self.title.clone()), ("Where", place)]
             .into_iter()
             .chain(requests)
+            .chain(self.diff.iter().map(|change| ("Change", change.to_string())))
             .chain([("Impact", self.impact.clone())]);
         lines
             .chain(self.warnings.iter().map(|warning| ("WARNING", warning.clone())))
@@ -84,17 +88,49 @@ impl Step {
 
     /// Whether a plan made later is still the one that was confirmed. Counts in `impact` may move; a warning may not.
     pub fn is_same_as(&self, later: &Self) -> bool {
+        let foreseen = self.prediction.warnings();
         (&self.site, &self.operations, &self.basis) == (&later.site, &later.operations, &later.basis)
-            && later.warnings.iter().all(|warning| self.warnings.contains(warning))
+            && later.warnings.iter().all(|warning| self.warnings.contains(warning) || foreseen.contains(warning))
+            && later.prediction.objections().iter().all(|each| self.prediction.objections().contains(each))
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub steps: Vec<Step>,
+    /// The user has chosen to go ahead in spite of its objections.
+    pub is_forced: bool,
 }
 
 impl Plan {
+    /// For each site that it changes groups in: the prediction of all its steps.
+    pub fn predictions(&self) -> impl Iterator<Item = (&SiteId, &Prediction)> {
+        let last: BTreeMap<_, _> = self.steps.iter().map(|step| (&step.site, &step.prediction)).collect();
+        last.into_iter()
+    }
+
+    pub fn objections(&self) -> impl Iterator<Item = (&SiteId, Objection)> {
+        self.predictions()
+            .flat_map(|(site, each)| each.objections().into_iter().map(move |objection| (site, objection)))
+    }
+
+    /// Why it cannot be confirmed.
+    pub fn refusal(&self) -> Option<String> {
+        let all: Vec<String> = self.objections().map(|(_, each)| each.to_string()).collect();
+        (!all.is_empty() && !self.is_forced).then(|| all.join("; "))
+    }
+
+    /// What to do first, so that there is no objection.
+    pub fn safe_way(&self) -> Option<Repair> {
+        self.objections().find_map(|(site, objection)| match objection {
+            Objection::FailedVersion { job, good: Some(version), .. } => Some(Repair {
+                site: site.clone(),
+                action: RepairAction::Revert { job, version, with_old_counts: false },
+            }),
+            _ => None,
+        })
+    }
+
     pub fn changes_nothing(&self) -> bool {
         self.steps.iter().flat_map(|step| &step.operations).all(|each| matches!(each, Operation::Save { .. }))
     }
@@ -113,10 +149,14 @@ impl Plan {
         }
     }
 
-    /// Gives the plan back unless `typed` is its target.
+    /// Gives the plan back if it is refused, or if `typed` is not its target.
     pub fn confirm(self, typed: &str, why: Text) -> Result<Confirmed, Self> {
         let agreed = self.target() == typed.trim() || (self.changes_nothing() && typed.trim() == "y");
-        if agreed && !typed.trim().is_empty() { Ok(Confirmed { steps: self.steps, why }) } else { Err(self) }
+        if !agreed || typed.trim().is_empty() || self.refusal().is_some() {
+            return Err(self);
+        }
+        let overridden = self.objections().next().map(|(_, first)| format!("{why}; forced, although {first}").into());
+        Ok(Confirmed { steps: self.steps, why: overridden.unwrap_or(why) })
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Write {
 pub enum Body {
     None,
     Json(serde_json::Value),
+    /// It holds a whole job with its secrets, so these words are shown and logged in its place.
+    Job(serde_json::Value, Text),
     /// Sent only if it still has this SHA-256.
     File(PathBuf, String),
 }
@@ -46,6 +48,7 @@ impl fmt::Display for Write {
                 write!(f, " {}", redact(&shown.to_string()))
             }
             Body::Json(value) => write!(f, " {value}"),
+            Body::Job(_, shown) => write!(f, " < {shown}"),
             Body::File(path, _) => write!(f, " < {}", path.display()),
         }
     }

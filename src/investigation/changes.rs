@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::inquiry::Inquiry;
 use super::suspect::Suspect;
-use crate::analysis::context::own_command;
 use crate::analysis::vacancies::RECOVERED;
 use crate::model::{
-    Advice, Allocation, FieldChange, JobVersion, Key, ObjectRef, Spec, Step, TaskEventType, TaskState, brief, seconds,
+    Advice, Allocation, FieldChange, JobVersion, Key, ObjectRef, RepairAction, Spec, Step, TaskEventType, TaskState,
+    brief, seconds,
 };
 
 /// A version that has run well for this long is not even mentioned.
@@ -127,8 +127,8 @@ pub fn blame(inquiry: &mut Inquiry, spec: &Spec, versions: &[&JobVersion], last_
         object: Some(ObjectRef::Versions(job.clone(), last_good.map(|good| (good, spec.version)))),
     };
     inquiry.set_origin(step, &format!("{}since version {}", if likely { "likely " } else { "" }, spec.version));
-    inquiry.found.advice = last_good.map(|good| Advice {
-        next: format!("Correct the job, or revert it to version {good}, the last that worked."),
-        command: own_command(cx.site, "act revert", Some(&job.namespace), &[&job.name, &good.to_string()]),
+    inquiry.found.advice = last_good.map(|version| {
+        let next = format!("Correct the job, or revert it to version {version}, the last that worked.");
+        Advice::to_repair(next, &cx.site.id, RepairAction::Revert { job: job.clone(), version, with_old_counts: false })
     });
 }

@@ -84,5 +84,6 @@ fn blame(inquiry: &mut Inquiry, suspect: &Suspect, file: &ConfigurationFile, ren
     inquiry.found.advice = Some(Advice {
         next: format!("Check what was last written to {inputs}."),
         command: allocation_command(cx.site, "alloc status", allocation),
+        repair: None,
     });
 }

@@ -11,13 +11,13 @@ use std::time::Duration;
 use super::inquiry::Inquiry;
 use super::spreading;
 use super::suspect::Suspect;
-use crate::analysis::context::{Context, own_command};
+use crate::analysis::context::Context;
 use crate::analysis::dependencies::{ServiceGraph, ServiceId, needed_by};
 use crate::analysis::runs::reported_as;
 use crate::analysis::troubles::{Symptom, Trouble};
 use crate::model::{
-    Advice, Finding, Group, Health, JobType, Key, ObjectRef, Provider, Query, Source, Spec, Step, TaskEventType, Time,
-    counted, seconds,
+    Advice, Finding, Group, Health, JobType, Key, ObjectRef, Provider, Query, RepairAction, Source, Spec, Step,
+    TaskEventType, Time, counted, seconds,
 };
 use crate::rules::{service_down, vault_unavailable};
 use crate::state::{AllocationHealth, Problem, Site};
@@ -299,6 +299,7 @@ fn absent(inquiry: &mut Inquiry, suspect: &Suspect, service: &ServiceId, provide
         inquiry.found.advice = Some(Advice {
             next: format!("Start what should provide {name}, or correct the name in {}.", suspect.job),
             command: cx.job_command("job inspect", &suspect.job),
+            repair: None,
         });
         return inquiry.set_origin(step, &format!("{name} has no instance"));
     };
@@ -321,9 +322,12 @@ fn absent(inquiry: &mut Inquiry, suspect: &Suspect, service: &ServiceId, provide
         object: Some(ObjectRef::job(job)),
     };
     inquiry.set_origin(step, &format!("{job}, which it needs, is {state}"));
-    let earlier = spec.version.checked_sub(1).map(|version| version.to_string());
-    inquiry.found.advice = earlier.map(|version| Advice {
-        next: format!("Unless {job} is meant to be {state}, revert it to the version before."),
-        command: own_command(cx.site, "act revert", Some(&job.namespace), &[&job.name, &version]),
-    });
+    let (cure, action) = if is_stopped {
+        ("start it", Some(RepairAction::Start(job.clone())))
+    } else {
+        let revert = |version| RepairAction::Revert { job: job.clone(), version, with_old_counts: true };
+        ("revert it to the version before", spec.version.checked_sub(1).map(revert))
+    };
+    let next = format!("Unless {job} is meant to be {state}, {cure}.");
+    inquiry.found.advice = action.map(|action| Advice::to_repair(next, &cx.site.id, action));
 }

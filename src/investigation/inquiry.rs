@@ -86,7 +86,7 @@ impl<'a> Inquiry<'a> {
 
     pub fn start_with(&mut self, name: &str, cause: &Finding) {
         let next = format!("Start with {name}, and see whether this recovers.");
-        self.found.advice = Some(Advice { next, command: format!("nomadscope why {}", cause.id) });
+        self.found.advice = Some(Advice { next, command: format!("nomadscope why {}", cause.id), repair: None });
     }
 
     /// The leading allocation's event and what was quoted of it, in small letters.

@@ -98,6 +98,7 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
             inquiry.found.advice = Some(Advice {
                 next: format!("Look on {} for what the error names, and compare with {others}.", node.name),
                 command: allocation_command(cx.site, "alloc status", leading),
+                repair: None,
             });
             return host(inquiry, suspect, node);
         }

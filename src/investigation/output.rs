@@ -45,6 +45,7 @@ pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
                 inquiry.found.advice = Some(Advice {
                     next: format!("Fix what the error names. {} never started, so it has no log.", task.name),
                     command: allocation_command(inquiry.cx.site, "alloc status", allocation),
+                    repair: None,
                 });
             }
         }
@@ -135,8 +136,11 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
         } else {
             format!("Read the log of {}.", task.name)
         };
-        inquiry.found.advice =
-            (!event.out_of_memory).then(|| Advice { next, command: format!("{logs} {}", quoted(&task.name)) });
+        inquiry.found.advice = (!event.out_of_memory).then(|| Advice {
+            next,
+            command: format!("{logs} {}", quoted(&task.name)),
+            repair: None,
+        });
     }
     let note = match () {
         () if event.out_of_memory => {
@@ -147,8 +151,11 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
             let limit = allocation.reserved.map(|each| format!(" of {} MB", each.memory)).unwrap_or_default();
             let next =
                 "Look for the OOM killer in the node's kernel log. If it is there, raise the task's memory.".into();
-            inquiry.found.advice =
-                Some(Advice { next, command: allocation_command(inquiry.cx.site, "alloc status -stats", allocation) });
+            inquiry.found.advice = Some(Advice {
+                next,
+                command: allocation_command(inquiry.cx.site, "alloc status -stats", allocation),
+                repair: None,
+            });
             inquiry.found.reason = Some(format!("killed from outside, perhaps at its memory limit{limit}"));
             format!(
                 "{} got a SIGKILL that Nomad did not send. Its driver reports no lack of memory, but drivers can miss that",
@@ -176,6 +183,7 @@ fn restart_by_check(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskS
             task.name
         ),
         command: allocation_command(inquiry.cx.site, "alloc status", allocation),
+        repair: None,
     });
 }
 
@@ -207,7 +215,7 @@ pub fn of_failed_deployment(inquiry: &mut Inquiry, job: &Key) {
         let next =
             "Raise the group's healthy_deadline, or find out why this version starts slowly. Then submit it again."
                 .into();
-        inquiry.found.advice = Some(Advice { next, command: cx.job_command("job history -p", job) });
+        inquiry.found.advice = Some(Advice { next, command: cx.job_command("job history -p", job), repair: None });
     }
 }
 

@@ -135,6 +135,7 @@ fn link_to_preemption(inquiry: &mut Inquiry, job: &Key, group: &Text) {
     inquiry.found.advice = Some(Advice {
         next: format!("Add capacity, or lower what {} asks for or its priority.", other.job),
         command: cx.job_command("job status", &other.job),
+        repair: None,
     });
 }
 
@@ -200,6 +201,7 @@ fn link_to_nodes<'a>(inquiry: &mut Inquiry<'a>, fit: &Fit<'a>, group: &Group) {
         } else {
             cx.command("node status", None)
         },
+        repair: None,
     });
 }
 

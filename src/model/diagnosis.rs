@@ -1,6 +1,6 @@
 //! What a rule says about one thing that is wrong.
 
-use super::{Key, ObjectRef, Severity, SubjectNames, Text};
+use super::{Key, ObjectRef, Repair, Severity, SubjectNames, Text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagnosis {
@@ -18,6 +18,8 @@ pub struct Diagnosis {
     /// What to do next, in words and as a command to paste.
     pub next: String,
     pub command: String,
+    /// What `command` does, if that is one of the console's own actions.
+    pub repair: Option<Repair>,
     /// Objects to offer beside the subject's own.
     pub related: Vec<ObjectRef>,
     /// The job is at fault, so none of the rule's repairs would help.

@@ -1,6 +1,6 @@
 //! What was found on looking into a finding that shows only a symptom.
 
-use super::{Cause, Diagnosis, ObjectRef, Text};
+use super::{Cause, Diagnosis, ObjectRef, Repair, RepairAction, SiteId, Text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Investigation {
@@ -42,6 +42,15 @@ pub struct Step {
 pub struct Advice {
     pub next: String,
     pub command: String,
+    /// What `command` does, if that is one of the console's own actions.
+    pub repair: Option<Repair>,
+}
+
+impl Advice {
+    pub fn to_repair(next: String, site: &SiteId, action: RepairAction) -> Self {
+        let repair = Repair { site: site.clone(), action };
+        Self { next, command: repair.command(), repair: Some(repair) }
+    }
 }
 
 impl Investigation {
@@ -55,8 +64,8 @@ impl Investigation {
         }
         let origin = self.origin.iter().flat_map(|step| std::iter::once(&step.summary).chain(&step.evidence));
         diagnosis.evidence.splice(0..0, self.evidence.iter().chain(origin).cloned());
-        if let Some(Advice { next, command }) = self.advice.clone() {
-            (diagnosis.next, diagnosis.command) = (next, command);
+        if let Some(Advice { next, command, repair }) = self.advice.clone() {
+            (diagnosis.next, diagnosis.command, diagnosis.repair) = (next, command, repair);
         }
         if let Some(cure) = self.cure {
             diagnosis.next = format!("{cure} {}", diagnosis.next);
@@ -70,6 +79,6 @@ impl Investigation {
         diagnosis.summary.truncate(own.map_or(usize::MAX, str::len));
         let added = self.evidence.len() + self.origin.as_ref().map_or(0, |step| 1 + step.evidence.len());
         diagnosis.evidence.drain(..added.min(diagnosis.evidence.len()));
-        (diagnosis.next, diagnosis.command) = Default::default();
+        (diagnosis.next, diagnosis.command, diagnosis.repair) = Default::default();
     }
 }

@@ -90,6 +90,7 @@ impl Spec {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Group {
     pub name: Text,
     pub count: u64,

@@ -10,6 +10,8 @@ pub struct Stranded {
     pub group: Text,
     pub count: u64,
     pub reason: String,
+    /// Something finds no place, but the scheduler's order decides whether it is this group.
+    pub may_be_another: bool,
 }
 
 impl fmt::Display for Stranded {
@@ -38,6 +40,11 @@ impl WhatIf {
             .filter(|(_, all)| !all.is_empty())
             .map(|(words, all)| format!("{words} {}.", listed(all, 3)))
             .collect()
+    }
+
+    /// `sentence`, if anything needs a place.
+    pub fn summary(&self) -> Option<String> {
+        (*self != Self::default()).then(|| self.sentence())
     }
 
     /// The same, or else that all fit.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::json::SCHEMA;
 use super::text::aligned;
 use crate::engine::Observation;
-use crate::model::{Capacity, Dimension, Node, Provider, SiteId, Stranded, Text, WhatIf};
+use crate::model::{Capacity, Dimension, Node, Prediction, Provider, SiteId, Stranded, Text, WhatIf};
 use crate::state::{Booking, Site};
 
 /// In the text. The JSON has all.
@@ -20,7 +20,7 @@ pub struct CapacityReport<'a> {
     /// By node id, for those whose client answered.
     pub used: BTreeMap<Text, Capacity>,
     /// One for each region that loses nodes.
-    pub answers: Vec<(SiteId, WhatIf)>,
+    pub answers: Vec<(SiteId, Prediction)>,
 }
 
 struct Row<'a> {
@@ -76,7 +76,7 @@ impl<'a> CapacityReport<'a> {
     }
 
     fn all(&self, part: Part) -> impl Iterator<Item = (&SiteId, &Stranded)> {
-        self.answers.iter().flat_map(move |(site, answer)| part(answer).iter().map(move |each| (site, each)))
+        self.answers.iter().flat_map(move |(site, answer)| part(&answer.placement).iter().map(move |each| (site, each)))
     }
 
     fn unread(&self) -> Vec<String> {
@@ -99,6 +99,7 @@ impl<'a> CapacityReport<'a> {
             "nodes": rows(self.nodes()),
             "pools": rows(self.grouped(|node| &node.pool)),
             "datacenters": rows(self.grouped(|node| &node.datacenter)),
+            "groups": super::prediction::groups(self.answers.iter().map(|(site, answer)| (site, answer))),
             "stranded": placed(|answer| &answer.stranded),
             "unknown": placed(|answer| &answer.unknown),
             "not_read": self.unread(),
@@ -111,6 +112,9 @@ impl<'a> CapacityReport<'a> {
             self.table("POOL", &self.grouped(|node| &node.pool)),
             self.table("NODE", &self.nodes()),
         ];
+        for table in self.answers.iter().filter_map(|(_, answer)| super::prediction::table(answer)) {
+            parts.push(cut(&table, table.lines().count() - 1, 1));
+        }
         let lists: [(_, Part); 2] =
             [("NO PLACE FOR", |answer| &answer.stranded), ("UNKNOWN", |answer| &answer.unknown)];
         for (title, part) in lists {
@@ -118,9 +122,10 @@ impl<'a> CapacityReport<'a> {
                 self.all(part).map(|(site, each)| format!("  {}: {each}", self.observation.label(site))).collect();
             parts.extend((!lines.is_empty()).then(|| format!("{title}\n{}", cut(&lines.join("\n"), lines.len(), 0))));
         }
-        let all_placed = self.answers.iter().filter(|(_, answer)| answer.warnings().is_empty());
+        let all_placed = self.answers.iter().filter(|(_, answer)| answer.placement.warnings().is_empty());
         parts.extend(
-            all_placed.map(|(site, answer)| format!("{}: {}", self.observation.label(site), answer.sentence())),
+            all_placed
+                .map(|(site, answer)| format!("{}: {}", self.observation.label(site), answer.placement.sentence())),
         );
         parts.extend(self.unread().into_iter().map(|why| format!("NOT READ {why}")));
         parts.join("\n\n")

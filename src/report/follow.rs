@@ -3,6 +3,9 @@
 use std::time::Duration;
 
 use crate::actions::{ActionRunner, Outcome, Report};
+use crate::analysis::context::Context;
+use crate::analysis::prediction::agreement::{Agreement, agreement};
+use crate::engine::Observation;
 use crate::model::{ObjectRef, Text, brief, seconds};
 use crate::why::{Rollout, RolloutWatch};
 
@@ -10,6 +13,26 @@ use crate::why::{Rollout, RolloutWatch};
 const LONGEST_STANDSTILL: Duration = seconds(900);
 /// Longer than an election, and than Nomad takes to give its verdict on checks that pass.
 const LONGEST_BLINDNESS: Duration = seconds(300);
+
+/// A rollout that has ended well counts only once the cluster is as the plan predicted.
+fn agreed(state: Rollout, observation: &Observation, report: &Report) -> Rollout {
+    let (Rollout::Healthy(_), Some((cluster, site))) = (&state, observation.site(&report.intent.site)) else {
+        return state;
+    };
+    let mut seen = report.prediction.clone();
+    // The plan also read the namespaces that the session does not watch.
+    seen.groups.retain(|each| site.workload.jobs.get(&each.job).is_some_and(|job| job.is_long_running()));
+    match agreement(&Context { now: observation.now, cluster, site }, &seen, report.sent) {
+        Agreement::Cannot(why) => Rollout::Stalled(why),
+        Agreement::NotYet(words) => Rollout::UnderWay(words),
+        Agreement::Agrees(_) => {
+            match report.prediction.groups.iter().find(|each| site.workload.jobs.get(&each.job).is_none()) {
+                Some(unwatched) => Rollout::Denied(format!("{} is in a namespace that is not watched", unwatched.job)),
+                None => state,
+            }
+        }
+    }
+}
 
 /// Replaces the outcome with the ending, if the action succeeded and is one that is followed.
 pub async fn follow(runner: &ActionRunner, report: &mut Report, progress: &(impl Fn(String) + Sync)) {
@@ -27,7 +50,7 @@ pub async fn follow(runner: &ActionRunner, report: &mut Report, progress: &(impl
     let mut last = (String::new(), runner.latest().now);
     let (outcome, detail) = loop {
         let observation = runner.latest();
-        match watch.update(&observation) {
+        match agreed(watch.update(&observation), &observation, report) {
             Rollout::Healthy(words) => break (Outcome::Healthy, words),
             Rollout::Stalled(why) => break (Outcome::Stalled, why),
             Rollout::Failed(why) => break (Outcome::Failed, why),

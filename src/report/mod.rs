@@ -9,6 +9,7 @@ pub mod markdown;
 pub mod metrics;
 mod not_checked_watch;
 pub mod plan;
+mod prediction;
 pub mod targets;
 pub mod text;
 pub mod why;

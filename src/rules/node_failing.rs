@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use super::driver_unhealthy;
-use crate::analysis::context::{Context, own_command};
+use crate::analysis::context::Context;
 use crate::analysis::differences::distinguishing;
 use crate::analysis::hosts::{SHORTLY, disk_fault, memory_fault, overcommitted, recent_changes, usage};
 use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Remedy, Rule};
@@ -14,8 +14,8 @@ use crate::analysis::tasks::{described, ready_node};
 use crate::analysis::troubles::{self, Trouble, is_well};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
-    Diagnosis, HostStats, Key, Node, ObjectRef, Priority, Query, RuleId, Severity, Source, Text, counted, listed,
-    seconds,
+    Diagnosis, HostStats, Key, Node, ObjectRef, Priority, Query, Repair, RepairAction, RuleId, Severity, Source, Text,
+    counted, listed, seconds,
 };
 use crate::resources::Resource;
 use crate::resources::host_stats::NodeHostStats;
@@ -170,6 +170,7 @@ fn violation(cx: &Context, node: &Node, victims: &[Victim], stats: Option<&HostS
     });
     // A drain helps only jobs that have shown that they can run elsewhere.
     let may_drain = !good.is_empty() && !node.draining;
+    let repair = may_drain.then(|| Repair { site: cx.site.id.clone(), action: RepairAction::Drain(node.id.clone()) });
     let diagnosis = Diagnosis {
         subject: ObjectRef::node(node),
         severity: Severity::Warning,
@@ -180,11 +181,8 @@ fn violation(cx: &Context, node: &Node, victims: &[Victim], stats: Option<&HostS
         evidence,
         impact: format!("It is failing {names}."),
         next: if may_drain { format!("Repair {}, or drain it.", node.name) } else { format!("Repair {}.", node.name) },
-        command: if may_drain {
-            own_command(cx.site, "act drain", None, &[&node.id])
-        } else {
-            cx.command("node status -stats", Some(&node.id))
-        },
+        command: repair.as_ref().map_or_else(|| cx.command("node status -stats", Some(&node.id)), Repair::command),
+        repair,
         related: victims.iter().map(|victim| ObjectRef::job(&victim.job)).collect(),
         ..Diagnosis::default()
     };

@@ -6,7 +6,7 @@ use super::leader_changed::election_as_cause;
 use crate::analysis::context::Context;
 use crate::analysis::losses::Losses;
 use crate::analysis::nodes::longest_ttl;
-use crate::analysis::prediction::placement::{Departure, without_nodes};
+use crate::analysis::prediction::{Change, predict};
 use crate::analysis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::analysis::verdict::{Verdict, Violation};
 use crate::model::{
@@ -59,7 +59,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let impact =
         losses.as_ref().map_or("all that they run is rescheduled at once.".into(), |losses| losses.impact("would run"));
     let is_affordable = !nodes.is_empty() && (nodes.len() <= MOST_PLACED || !cx.site.is_large());
-    let warnings = if is_affordable { without_nodes(cx, &nodes, Departure::Loss).warnings() } else { Vec::new() };
+    let loss = [Change::Lose(nodes.iter().map(|node| node.id.clone()).collect())];
+    let warnings = if is_affordable { predict(cx, &loss).placement.warnings() } else { Vec::new() };
     let impact = [vec![impact], warnings].concat().join(" ");
     let is_critical = losses.is_none_or(|losses| losses.takes_most_of_a_job());
     for (node, heartbeats, since) in &silent {

@@ -51,6 +51,20 @@ impl Cluster {
         })
     }
 
+    /// `health_of`, and quicker, where the job was counted since it last changed.
+    pub fn counted_health_of<'a>(
+        &'a self,
+        region: &'a Site,
+        allocation: &'a Allocation,
+        now: Time,
+    ) -> AllocationHealth<'a> {
+        if region.was_counted_healthy(allocation) {
+            AllocationHealth::Healthy
+        } else {
+            self.health_of(region, allocation, now)
+        }
+    }
+
     fn group_health_given<'a>(
         &'a self,
         region: &'a Site,

@@ -60,6 +60,7 @@ pub enum Command {
     PreviousTab,
     Specification,
     Undo,
+    Override,
     /// The key of `Switch`, for the footer of a tab with a picture.
     Enlarge,
 }
@@ -186,6 +187,13 @@ pub static BINDINGS: &[Binding] = &[
         Command::Undo,
         "undo",
         "On an outcome, or in :audit for the latest action: plan its inverse",
+    ),
+    bind(
+        "!",
+        &[Char('!')],
+        Command::Override,
+        "go ahead all the same",
+        "On a plan that is refused: go on to its confirmation",
     ),
     bind("D", &[Char('D')], Command::Diff, "diff", "Compare a stale file with another allocation's current one"),
     bind("a", &[Char('a')], Command::Acknowledge, "acknowledge", "Acknowledge a finding that does not clear by itself"),

@@ -89,7 +89,11 @@ impl Chain {
         // A mere notice, such as an election that is over, leaves nothing to repair.
         let to_repair =
             &chain.findings.iter().rfind(|each| each.diagnosis.severity > Severity::Info).unwrap_or(&root).diagnosis;
-        chain.advice = Some(Advice { next: to_repair.next.clone(), command: to_repair.command.clone() });
+        chain.advice = Some(Advice {
+            next: to_repair.next.clone(),
+            command: to_repair.command.clone(),
+            repair: to_repair.repair.clone(),
+        });
         if let (Some(origin), Some((site, last))) = (origin, chain.steps.last_mut()) {
             last.evidence.retain(|line| *line != origin.summary && !origin.evidence.contains(line));
             let site = site.clone();

@@ -11,6 +11,7 @@ pub mod scope;
 mod target;
 
 pub use self::answer::Answer;
+pub use self::chain::causes;
 pub use self::gate::Gate;
 pub use self::health::TargetHealth;
 pub use self::incidents::{Effect, Incident, incidents, rows_of};

@@ -64,7 +64,7 @@ fn offers(menu: &mut Menu) {
         && menu.site.id.provider == Provider::Nomad
         && menu.is_only_selection
     {
-        menu.add("collect the region's garbage", CollectGarbage);
+        menu.add_for_region("collect the region's garbage", CollectGarbage);
     }
 }
 

@@ -7,13 +7,12 @@ use futures_util::future::BoxFuture;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
-use crate::actions::impact::remaining;
 use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::nodes::{last_node, read_node, verified_by_node};
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::prediction::placement::{Departure, without_nodes};
+use crate::analysis::prediction::Change;
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
 use crate::model::{Allocation, JobType, ObjectRef, Text, brief, counted, parse_span, seconds};
@@ -25,6 +24,12 @@ pub static DEFINITION: Definition =
 pub struct Drain {
     node: Text,
     deadline: Duration,
+}
+
+impl Drain {
+    pub fn of(node: Text) -> Self {
+        Self { node, deadline: seconds(3600) }
+    }
 }
 
 impl Action for Drain {
@@ -65,36 +70,31 @@ async fn plan(action: &Drain, runner: &ActionRunner, intent: &Intent) -> Result<
     let mut allocations = region.node_allocations(id).await?.rows;
     allocations.retain(Allocation::is_wanted);
     require!(node.eligible || !allocations.is_empty(), "{} is already empty and ineligible", node.name);
-    let jobs = region.jobs().await?.rows;
-    let kind_of = |allocation: &Allocation| {
-        jobs.iter().find(|job| job.key == allocation.job).map_or(&JobType::Service, |job| &job.kind)
+    let jobs = region.in_all_namespaces().jobs().await?.rows;
+    let count = |is_meant: fn(&JobType) -> bool| {
+        allocations.iter().filter(|each| jobs.iter().any(|job| job.key == each.job && is_meant(&job.kind))).count()
     };
-    let (batch, lasting): (Vec<_>, Vec<_>) = allocations.into_iter().partition(|each| kind_of(each).is_batch());
-    let system = lasting.iter().filter(|each| *kind_of(each) == JobType::System).count();
-    let (left, warnings) = remaining(runner, site, &lasting).await?;
     let fates = [
-        (lasting.len() - system, "service allocation", "stopped a few at a time and replaced on other nodes"),
-        (batch.len(), "batch allocation", "not moved, but left to run to the end or the deadline"),
-        (system, "system allocation", "stopped last, and not replaced"),
+        (
+            count(|kind| *kind == JobType::Service),
+            "service allocation",
+            "stopped a few at a time and replaced on other nodes",
+        ),
+        (count(JobType::is_batch), "batch allocation", "not moved, but left to run to the end or the deadline"),
+        (count(|kind| *kind == JobType::System), "system allocation", "stopped last, and not replaced"),
     ];
     let fates = fates
         .into_iter()
         .filter(|(count, ..)| *count > 0)
         .map(|(count, noun, fate)| format!("{}: {fate}. ", counted(count, noun)));
-    let impact = format!("{}Whatever remains after {} is stopped. {left}", fates.collect::<String>(), brief(deadline));
-    let draft = PlannedStep::new(site, format!("drain {}", node.name), &node.name, impact).sending(writes::drain(
-        site,
-        id,
-        Some(deadline),
-    ));
+    let impact = format!("{}Whatever remains after {} is stopped.", fates.collect::<String>(), brief(deadline));
+    let draft = PlannedStep::new(site, format!("drain {}", node.name), &node.name, impact)
+        .sending(writes::drain(site, id, Some(deadline)))
+        .making(Change::Drain(id.clone(), deadline))
+        .undone_by(["cancel-drain".into(), id.to_string()]);
     // A drain that has already ended leaves the node ineligible.
     let was_eligible = node.eligible;
-    let placement = runner.what_if(site, |cx| without_nodes(cx, &[&node], Departure::Drain)).await?;
-    let draft = draft
-        .needing_room(placement)
-        .undone_by(["cancel-drain".into(), id.to_string()])
-        .warning(warnings)
-        .warning(last_node(&region, &node).await?);
+    let draft = draft.warning(last_node(&region, &node).await?.filter(|_| !intent.is_one_of_several));
     Ok(verified_by_node(draft, region, &node, move |node| node.draining || (was_eligible && !node.eligible)))
 }
 
@@ -102,16 +102,17 @@ const LONGEST_DEADLINE: Duration = seconds(30 * 86_400);
 
 fn offers(menu: &mut Menu) {
     if let Some(node) = menu.node().filter(|node| !node.draining) {
-        menu.add("drain the node", Drain { node: node.id.clone(), deadline: seconds(3600) });
+        menu.add("drain the node", Drain::of(node.id.clone()));
     }
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Move everything off a node
+    /// Move everything off some nodes
     Drain {
-        /// Its name, or the start of its id
-        node: String,
+        /// Each by its name, or the start of its id
+        #[arg(required = true)]
+        nodes: Vec<String>,
         /// What has not moved by then is stopped
         #[arg(long, default_value = "1h", value_name = "TIME", value_parser = crate::model::span_argument)]
         deadline: Duration,
@@ -120,7 +121,10 @@ enum Command {
 
 impl ActCommand for Command {
     fn intents(self, find: &Finder) -> Result<Vec<Intent>> {
-        let Self::Drain { node, deadline } = self;
-        find.node(&node, |node| Drain { node, deadline })
+        let Self::Drain { nodes, deadline } = self;
+        let each = nodes
+            .iter()
+            .map(|typed| find.node_id(typed).map(|(site, node)| Intent::new(&site, Drain { node, deadline })));
+        each.collect()
     }
 }

@@ -1,18 +1,17 @@
 //! Has the scheduler look at a job again.
 
 use futures_util::future::BoxFuture;
-use serde_json::json;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
 use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::current_spec;
+use crate::actions::jobs::{current_spec, deploy};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::analysis::prediction::Change;
 use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Key, SiteId};
+use crate::model::{JobType, Key};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -38,22 +37,33 @@ async fn plan(action: &Evaluate, runner: &ActionRunner, intent: &Intent) -> Resu
     let region = runner.region(site)?;
     let spec = current_spec(&region, job).await?;
     require!(!spec.job.is_parent, "{job} only launches other jobs, and is not scheduled itself");
-    let impact = "The scheduler places what is missing, and carries on any rollout that had stalled.".into();
-    Ok(PlannedStep::new(site, format!("evaluate {job}"), &job.name, impact)
-        .sending(request(site, job))
-        .resting_on(spec.job.spec_index)
-        .verified_by(region, |region, reply| async move {
-            let id = reply["EvalID"].as_str().ok_or_else(|| Refusal("the reply named no evaluation".into()))?;
-            let evaluation = region.evaluation(id).await?.unwrap_or_default();
-            Ok(Progress::when(
+    require!(!spec.job.stopped, "{job} is stopped, so the scheduler would place nothing; start it");
+    require!(
+        !(spec.job.kind.is_batch() && spec.job.is_dead()),
+        "{job} has ended, so the scheduler would place nothing; submit it again"
+    );
+    // A batch job's failed work is not run again unasked.
+    let replaces_failed = spec.job.kind == JobType::Service;
+    let failed = if replaces_failed { ", replaces failed allocations at once" } else { "" };
+    let impact = format!("The scheduler places what is missing{failed}, and carries on any rollout that had stalled.");
+    let mut draft = PlannedStep::new(site, format!("evaluate {job}"), &job.name, impact)
+        .sending(writes::evaluate(site, job, replaces_failed))
+        .resting_on(spec.job.spec_index);
+    if spec.job.is_long_running() {
+        let (history, version) = (region.job_history(job).await?.1, spec.version);
+        draft = draft.awaiting_health_of(&spec.groups).making(Change::Evaluate(deploy(&history, spec, version)));
+    }
+    Ok(draft.verified_by(region, |region, reply| async move {
+        let id = reply["EvalID"].as_str().ok_or_else(|| Refusal("the reply named no evaluation".into()))?;
+        let evaluation = region.evaluation(id).await?.unwrap_or_default();
+        Ok(match evaluation.shortfalls.first() {
+            Some(shortfall) => Progress::Failed(shortfall.to_string()),
+            None => Progress::when(
                 evaluation.is_finished(),
                 format!("evaluation {} is {}", evaluation.id.short(), evaluation.status),
-            ))
-        }))
-}
-
-fn request(site: &SiteId, job: &Key) -> Write {
-    writes::on_job(site, job, "evaluate", json!({"JobID": job.name}))
+            ),
+        })
+    }))
 }
 
 fn offers(menu: &mut Menu) {

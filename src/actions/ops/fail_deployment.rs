@@ -5,12 +5,12 @@ use serde_json::Value;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
-use crate::actions::impact::last_instance;
 use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::jobs::{active_deployment, verified_by_deployment};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result};
+use crate::analysis::prediction::Change;
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
 use crate::guard::Write;
@@ -43,21 +43,18 @@ async fn plan(action: &FailDeployment, runner: &ActionRunner, intent: &Intent) -
     let job = &action.job;
     let region = runner.region(site)?;
     let deployment = active_deployment(&region, job).await?;
-    let state = runner.read_health(site, &[job].into(), None).await?;
-    let (canaries, staying): (Vec<_>, Vec<_>) = state.serving(job).into_iter().partition(|each| each.canary);
-    let alone = canaries.iter().filter(|canary| !staying.iter().any(|other| other.group == canary.group));
-    let then =
-        if deployment.reverts { "the job reverts to its last stable version" } else { "the job stays on this version" };
-    let impact =
-        format!("The rollout and its canaries stop, and {then}. {} remain.", state.tally(&staying, "instance"));
+    let impact = if deployment.reverts {
+        "The rollout and its canaries stop, and the job reverts to its last stable version."
+    } else {
+        "The rollout and its canaries stop. The job stays on this version, which any replacement may get until you revert it."
+    };
     let draft = PlannedStep::new(
         site,
         format!("fail the deployment of version {} of {job}", deployment.job_version),
         &job.name,
-        impact,
+        impact.into(),
     );
-    let draft =
-        draft.sending(request(site, &deployment)).warning(alone.map(|canary| last_instance(job, &canary.group)));
+    let draft = draft.sending(request(site, &deployment)).making(Change::FailDeployment(job.clone()));
     Ok(verified_by_deployment(draft, region, deployment, |now, newer| newer || now.status == DeploymentStatus::Failed))
 }
 

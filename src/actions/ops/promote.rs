@@ -6,10 +6,11 @@ use serde_json::json;
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
 use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::{active_deployment, verified_by_deployment};
+use crate::actions::jobs::{active_deployment, deploy, verified_by_deployment};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::PlannedStep;
-use crate::actions::{ActionRunner, Result, require};
+use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::analysis::prediction::Change;
 use crate::api::writes;
 use crate::guard::Write;
 use crate::model::{Deployment, Key, ObjectRef, SiteId};
@@ -42,16 +43,22 @@ async fn plan(action: &Promote, runner: &ActionRunner, intent: &Intent) -> Resul
     let region = runner.region(site)?;
     let deployment = active_deployment(&region, job).await?;
     require!(deployment.awaits_promotion, "the deployment of {job} has no canaries to promote");
-    require!(deployment.canaries_healthy, "not all canaries of {job} are healthy");
-    let state = runner.read_health(site, &[job].into(), None).await?;
-    let (canaries, older): (Vec<_>, Vec<_>) = state.serving(job).into_iter().partition(|each| each.canary);
-    let impact = format!(
-        "{} stay, and {} are replaced.",
-        state.tally(&canaries, "canary allocation"),
-        state.tally(&older, "older one")
+    let (mut versions, history) = region.job_history(job).await?;
+    let mut canaries =
+        region.job_allocations(job).await?.rows.into_iter().filter(|each| each.canary && each.is_wanted());
+    require!(
+        deployment.canaries_healthy && canaries.all(|each| each.deployment_healthy == Some(true)),
+        "not all canaries of {job} are placed and healthy"
     );
+    versions.retain(|each| each.version == deployment.job_version);
+    let spec = versions
+        .pop()
+        .ok_or_else(|| Refusal(format!("Nomad no longer keeps version {} of {job}", deployment.job_version)))?;
+    let change = Change::Promote(deploy(&history, spec, deployment.job_version));
+    let impact = "The canaries stay, and the older allocations are replaced by the job's own update rules.".into();
     let draft =
-        PlannedStep::new(site, format!("promote version {} of {job}", deployment.job_version), &job.name, impact);
+        PlannedStep::new(site, format!("promote version {} of {job}", deployment.job_version), &job.name, impact)
+            .making(change);
     Ok(verified_by_deployment(draft.sending(request(site, &deployment)), region, deployment, |now, newer| {
         !newer && !now.awaits_promotion
     }))

@@ -9,11 +9,11 @@ use crate::actions::allocations::{read_allocation, read_running, starts, title};
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
 use crate::actions::health::HealthGate;
-use crate::actions::impact::remaining;
 use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
+use crate::analysis::prediction::Change;
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
 use crate::guard::Write;
@@ -49,13 +49,12 @@ async fn plan(action: &Restart, runner: &ActionRunner, intent: &Intent) -> Resul
     let before = starts(&allocation, task);
     require!(!before.is_empty(), "{} runs no such task", allocation.name);
     let delay = region.allocation(id).await?.1.and_then(|spec| Some(spec.group(&allocation.group)?.shutdown_delay));
-    let (left, warnings) = remaining(runner, site, std::slice::from_ref(&allocation)).await?;
     let gate = HealthGate::new(runner, intent, &allocation).await?;
     let verb = task.map_or("restart".into(), |task| format!("restart the task {task} of"));
-    let impact = format!("It stops and starts again in place. {left} {}", gate.promise());
+    let impact = format!("It stops and starts again in place. {}", gate.promise());
     Ok(PlannedStep::new(site, title(&verb, &allocation), id.short(), impact)
         .sending(request(site, &allocation, task, delay.unwrap_or_default()))
-        .warning(warnings)
+        .making(Change::Restart(allocation.job.clone(), id.clone()))
         .resting_on(&before)
         .taking_up_to(gate.deadline())
         .verified_by((region, gate, id.clone(), before), |(region, gate, id, before), _| async move {

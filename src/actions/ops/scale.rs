@@ -7,15 +7,14 @@ use futures_util::future::BoxFuture;
 
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
-use crate::actions::impact::last_instance;
 use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::{current_spec, job_argument, require_no_deployment, side_effects_of_scaling};
+use crate::actions::jobs::{current_spec, deploy, job_argument, require_no_deployment, side_effects_of_scaling};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::prediction::placement::with_more;
+use crate::analysis::prediction::Change;
 use crate::api::writes;
-use crate::model::{JobType, Key, ObjectRef, Text, listed, seconds};
+use crate::model::{JobType, Key, ObjectRef, Text, listed};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -87,34 +86,18 @@ async fn plan(action: &Scale, runner: &ActionRunner, intent: &Intent) -> Result<
             "Nomad also replaces allocations of {job}.{name} that no longer fit their nodes or run an older version."
         )
     });
-    let mut draft = PlannedStep::new(site, title, &job.name, impact);
-    if count > group.count {
-        draft = draft
-            .needing_room(runner.what_if(site, |cx| with_more(cx, vec![(&spec, group, count - group.count)])).await?);
-    }
-    let (inverse, is_followed) = (
-        ["scale".into(), job_argument(job), group.count.to_string(), format!("--group={}", group.name)],
-        intent.is_followed,
-    );
-    Ok(draft
-        .undone_by(inverse)
+    let mut scaled = spec.clone();
+    scaled.groups.iter_mut().filter(|each| each.name == group.name).for_each(|each| each.count = count);
+    let change = Change::Deploy(deploy(&region.job_history(job).await?.1, scaled, spec.version.saturating_add(1)));
+    Ok(PlannedStep::new(site, title, &job.name, impact)
+        .undone_by(["scale".into(), job_argument(job), group.count.to_string(), format!("--group={}", group.name)])
         .sending(writes::scale(site, &spec, &group.name, count))
-        .warning((count == 0).then(|| last_instance(job, &group.name)))
+        .making(change)
         .warning(unfit)
-        .taking_up_to(seconds(120))
+        .awaiting_health_of(&spec.groups)
         .verified_by((region, job.clone(), group.name.clone()), move |(region, job, group), _| async move {
-            let running = region
-                .job_allocations(&job)
-                .await?
-                .rows
-                .iter()
-                .filter(|each| each.group == group && each.is_running())
-                .count();
-            let is_set = current_spec(&region, &job).await?.group(&group).is_some_and(|group| group.count == count);
-            Ok(Progress::when(
-                is_set && (is_followed || running as u64 == count),
-                format!("{running} of {count} run; this did not wait for their checks"),
-            ))
+            let now = current_spec(&region, &job).await?.group(&group).map_or(0, |group| group.count);
+            Ok(Progress::when(now == count, format!("its count is {now}")))
         }))
 }
 

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
-use crate::actions::allocations::{read_allocation, read_running, title};
+use crate::actions::allocations::{read_allocation, read_running, starts, title};
 use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
 use crate::actions::health::HealthGate;
-use crate::actions::impact::remaining;
 use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
+use crate::analysis::prediction::Change;
 use crate::analysis::rule::Remedy;
 use crate::api::writes;
 use crate::guard::Write;
@@ -58,7 +58,6 @@ async fn plan(action: &Signal, runner: &ActionRunner, intent: &Intent) -> Result
     require!(SIGNALS.contains(&name), "{signal:?} is not one of the signals {}", SIGNALS.join(", "));
     let (site, region) = (&intent.site, runner.region(&intent.site)?);
     let allocation = read_running(&region, id).await?;
-    let (left, warnings) = remaining(runner, site, std::slice::from_ref(&allocation)).await?;
     let gate = if intent.is_one_of_several { Some(HealthGate::new(runner, intent, &allocation).await?) } else { None };
     let last_signal = |allocation: &Allocation| {
         allocation
@@ -70,10 +69,14 @@ async fn plan(action: &Signal, runner: &ActionRunner, intent: &Intent) -> Result
             .max()
     };
     let promise = gate.as_ref().map(|gate| format!(" {}", gate.promise())).unwrap_or_default();
-    let impact = format!("Every task gets it, and one that does not handle it exits. {left}{promise}");
-    Ok(PlannedStep::new(site, title(&format!("send SIG{name} to"), &allocation), id.short(), impact)
-        .sending(request(site, &allocation, &format!("SIG{name}")))
-        .warning(warnings)
+    let impact = format!("Each running task gets it, and one that does not handle it exits.{promise}");
+    let tasks = starts(&allocation, None);
+    require!(!tasks.is_empty(), "no task of {} is running", allocation.name);
+    let draft = PlannedStep::new(site, title(&format!("send SIG{name} to"), &allocation), id.short(), impact);
+    Ok(tasks
+        .iter()
+        .fold(draft, |draft, (task, _)| draft.sending(request(site, &allocation, task, &format!("SIG{name}"))))
+        .making(Change::Restart(allocation.job.clone(), id.clone()))
         .taking_up_to(gate.as_ref().map_or(seconds(30), HealthGate::deadline))
         .verified_by(
             (region, gate, id.clone(), last_signal(&allocation)),
@@ -92,12 +95,13 @@ async fn plan(action: &Signal, runner: &ActionRunner, intent: &Intent) -> Result
 
 const SIGNALS: [&str; 10] = ["HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "WINCH"];
 
-fn request(site: &SiteId, allocation: &Allocation, signal: &str) -> Write {
+/// With no task named, Nomad signals those that run and then reports an error for the others.
+fn request(site: &SiteId, allocation: &Allocation, task: &Text, signal: &str) -> Write {
     writes::put(
         site,
         &["client", "allocation", &allocation.id, "signal"],
         Some(&allocation.job.namespace),
-        json!({"Signal": signal}),
+        json!({"Task": task, "Signal": signal}),
     )
 }
 

@@ -1,4 +1,4 @@
-//! What would find no place if some nodes were gone, or if a group were larger, by Nomad's rules of feasibility and fit.
+//! What would find no place, by Nomad's rules of feasibility and fit.
 //!
 //! Identical allocations fill a node in only one way, so the answer for a group by itself is exact. Where groups compete
 //! for the same room the scheduler's order decides, and the answer says so.
@@ -8,54 +8,22 @@ mod room;
 mod tests;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use self::room::{Candidates, Demand, Room};
 use crate::analysis::context::Context;
-use crate::model::{Group, Key, Node, Spec, Stranded, Text, WhatIf, counted};
+use crate::model::{Allocation, Group, Key, Node, Spec, Stranded, Text, WhatIf, counted};
 
-/// How the nodes go.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Departure {
-    Loss,
-    /// Batch allocations are left to finish.
-    Drain,
+pub fn entry(job: &Key, group: &Text, count: u64, reason: String) -> Stranded {
+    Stranded { job: job.clone(), group: group.clone(), count, reason, may_be_another: false }
 }
 
-pub fn without_nodes(cx: &Context, nodes: &[&Node], departure: Departure) -> WhatIf {
-    let workload = &cx.site.workload;
-    let mut displaced: BTreeMap<(&Key, &Text), u64> = BTreeMap::new();
-    for allocation in nodes.iter().flat_map(|node| workload.on_node(&node.id)).filter(|each| each.is_wanted()) {
-        let stays = workload.jobs.get(&allocation.job).is_some_and(|job| {
-            job.stopped || job.kind.runs_on_every_node() || (job.kind.is_batch() && departure == Departure::Drain)
-        });
-        if !stays {
-            *displaced.entry((&allocation.job, &allocation.group)).or_default() += 1;
-        }
+/// Each group comes with how many of its allocations need a place. Those in `freed` give theirs up first.
+pub fn place(cx: &Context, gone: &BTreeSet<&Text>, freed: &[&Allocation], wanted: Vec<(&Spec, &Group, u64)>) -> WhatIf {
+    if wanted.is_empty() {
+        return WhatIf::default();
     }
-    let (mut wanted, mut unread) = (Vec::new(), Vec::new());
-    for ((job, name), count) in displaced {
-        match workload.current_spec(job).and_then(|spec| Some((&**spec, spec.group(name)?, count))) {
-            Some(known) => wanted.push(known),
-            None => unread.push(entry(job, name, count, "its specification has not been read".into())),
-        }
-    }
-    let mut answer = place(cx, &nodes.iter().map(|node| &node.id).collect(), wanted);
-    answer.unknown.extend(unread);
-    answer
-}
-
-/// Each group comes with how many more of its allocations are wanted.
-pub fn with_more(cx: &Context, wanted: Vec<(&Spec, &Group, u64)>) -> WhatIf {
-    place(cx, &BTreeSet::new(), wanted)
-}
-
-fn entry(job: &Key, group: &Text, count: u64, reason: String) -> Stranded {
-    Stranded { job: job.clone(), group: group.clone(), count, reason }
-}
-
-fn place(cx: &Context, gone: &BTreeSet<&Text>, wanted: Vec<(&Spec, &Group, u64)>) -> WhatIf {
     let mut nodes: Vec<&Node> = cx.site.workload.nodes.iter().map(AsRef::as_ref).collect();
     nodes.retain(|node| node.takes_work() && !gone.contains(&node.id));
     nodes.sort_by_key(|node| (&node.name, &node.id));
@@ -67,7 +35,7 @@ fn place(cx: &Context, gone: &BTreeSet<&Text>, wanted: Vec<(&Spec, &Group, u64)>
         Demand { spec, group, count, candidates: Rc::clone(candidates) }
     };
     let mut demands: Vec<Demand> = wanted.into_iter().map(demand).collect();
-    let before = Room::of(cx, &nodes, &demands);
+    let before = Room::of(cx, &nodes, freed, &demands);
     let alone = |demand: &Demand| before.slots(demand, &demand.candidates.certain);
     // Those with the least choice go first, as they would have to for all to fit.
     demands.sort_by_cached_key(|each| (alone(each), Reverse(each.group.resources.memory)));
@@ -91,7 +59,7 @@ fn place(cx: &Context, gone: &BTreeSet<&Text>, wanted: Vec<(&Spec, &Group, u64)>
                     "{}, once the others that move have their place; Nomad may leave out one of those instead",
                     room.reason(demand, 0)
                 );
-                answer.stranded.push(about(in_question, reason));
+                answer.stranded.push(Stranded { may_be_another: true, ..about(in_question, reason) });
             }
             _ if unplaced < demand.count && !is_safe(demand, certain, &demands) => {
                 let reason = format!(

@@ -92,16 +92,17 @@ impl Region {
     }
 
     /// Nomad keeps it from 1.6 on, for a version that was submitted with its source.
+    pub async fn submission(&self, job: &Key, version: u64) -> Result<Option<Value>> {
+        match self.value(self.get_named("job", job).then("submission").with("version", version)).await {
+            Err(failure) if failure.kind == FailureKind::NotFound => Ok(None),
+            kept => kept.map(Some),
+        }
+    }
+
     pub async fn hcl_source(&self, job: &Key) -> Result<Option<String>> {
         let version = self.job(job).await?.rows.pop().map_or(0, |spec| spec.version);
-        match self.value(self.get_named("job", job).then("submission").with("version", version)).await {
-            Ok(kept) => Ok(kept["Source"]
-                .as_str()
-                .filter(|source| !source.is_empty() && kept["Format"] != "json")
-                .map(str::to_owned)),
-            Err(failure) if failure.kind == FailureKind::NotFound => Ok(None),
-            Err(failure) => Err(failure),
-        }
+        let kept = self.submission(job, version).await?.unwrap_or_default();
+        Ok(kept["Source"].as_str().filter(|source| !source.is_empty() && kept["Format"] != "json").map(str::to_owned))
     }
 
     pub async fn allocation_limits(&self, id: &Text) -> Result<Resources> {

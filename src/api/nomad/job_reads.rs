@@ -11,6 +11,11 @@ use crate::api::Result;
 use crate::api::wire::List;
 use crate::model::{Failure, FailureKind, Job, Key, Listing, Spec, seconds};
 
+/// Nomad takes `job/team/summary` for the summary of `team`, however the slash is escaped. Releases add such words.
+pub fn is_misrouted(job: &Key) -> bool {
+    job.name.rsplit_once('/').is_some_and(|(_, last)| last.bytes().all(|byte| byte.is_ascii_lowercase()))
+}
+
 impl Region {
     pub async fn jobs(&self) -> Result<Listing<Job>> {
         self.list::<WireJob, _>(self.get_all("jobs").needs("list-jobs")).await
@@ -31,10 +36,9 @@ impl Region {
         self.stored_job::<WireJob, _>(job).await
     }
 
-    /// Nomad routes `job/team/summary` to the summary of `team`, however the slash is escaped, so a job of such a name
-    /// is taken from its versions. Those keep the status that the job had when it was submitted.
+    /// A job that `is_misrouted` is taken from its versions. Those keep the status that it had when it was submitted.
     pub(super) async fn stored_job<W: DeserializeOwned, T: From<W>>(&self, job: &Key) -> Result<Listing<T>> {
-        if !job.name.rsplit_once('/').is_some_and(|(_, last)| last.bytes().all(|byte| byte.is_ascii_lowercase())) {
+        if !is_misrouted(job) {
             return self.single::<W, T>(self.get_named("job", job)).await;
         }
         let request = self.get("jobs").with("namespace", &job.namespace).with("prefix", &job.name).needs("list-jobs");
@@ -52,12 +56,16 @@ impl Region {
 
     /// Newest first. Nomad keeps six.
     pub async fn job_versions(&self, job: &Key) -> Result<Vec<Spec>> {
+        Ok(self.job_history(job).await?.0)
+    }
+
+    pub async fn job_history(&self, job: &Key) -> Result<(Vec<Spec>, History)> {
         let found = self.single::<Value, Value>(self.get_named("job", job).then("versions")).await?;
         let reply = found.rows.into_iter().next().unwrap_or_default();
         let garbled = |_| Failure::new(FailureKind::Garbled, format!("the versions of {job} cannot be read"));
         let versions = List::<WireJob>::deserialize(&reply["Versions"]).map_err(garbled)?;
         let history = History::of(&reply);
         let with_changes = |wire: WireJob| Spec { changes: history.summary(wire.version), ..wire.into() };
-        Ok(versions.0.into_iter().map(with_changes).collect())
+        Ok((versions.0.into_iter().map(with_changes).collect(), history))
     }
 }

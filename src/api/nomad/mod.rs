@@ -32,6 +32,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 pub use self::events::{EventStream, Frame};
 pub use self::inspect::{Resources, whole};
+pub use self::job_reads::is_misrouted;
 pub use self::job_secrets::JobSecrets;
 pub use self::plan::PlannedUpdates;
 pub use self::tail::Tail;
@@ -46,6 +47,8 @@ pub struct Region {
     pub name: Text,
     /// Whether reads go to the leader. Otherwise any server answers from its own state.
     pub(super) consistent: bool,
+    /// The only one that its lists cover.
+    namespace: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,11 +59,16 @@ struct Named {
 
 impl Region {
     pub fn new(transport: Arc<Transport>, name: Text) -> Self {
-        Self { transport, name, consistent: false }
+        Self { namespace: transport.connection.namespace.clone(), transport, name, consistent: false }
     }
 
     pub fn consistent(&self) -> Self {
         Self { consistent: true, ..self.clone() }
+    }
+
+    /// For an action that reaches past the namespace that is watched.
+    pub fn in_all_namespaces(&self) -> Self {
+        Self { namespace: None, ..self.clone() }
     }
 
     /// Sorted, and silently cut down to those that the token may see.
@@ -75,7 +83,7 @@ impl Region {
     /// rule can cover.
     pub async fn sees_all_namespaces(&self) -> Result<()> {
         let limited = |why: String| Err(Failure::new(FailureKind::Denied, why));
-        if let Some(namespace) = &self.transport.connection.namespace {
+        if let Some(namespace) = &self.namespace {
             return limited(format!("only the namespace {namespace} is watched"));
         }
         match self.job(&Key::new("nomadscope-access-test", "none")).await {
@@ -106,7 +114,7 @@ impl Region {
     }
 
     fn watched_namespace(&self) -> &str {
-        self.transport.connection.namespace.as_deref().unwrap_or("*")
+        self.namespace.as_deref().unwrap_or("*")
     }
 
     /// A list across the watched namespaces.

@@ -51,6 +51,11 @@ impl Region {
                 *deadline = deadline.as_u64().unwrap_or(0).saturating_add(1).into();
             }
         }
+        self.plan(job, &spec).await
+    }
+
+    /// It passes the same admission checks as a registration.
+    pub async fn plan(&self, job: &Key, spec: &Value) -> Result<BTreeMap<Text, PlannedUpdates>> {
         let request = self.get_named("job", job).then("plan").needs("submit-job or plan-job").within(seconds(15));
         let request =
             Request { method: reqwest::Method::POST, body: json!({"Job": spec}).to_string().into(), ..request };

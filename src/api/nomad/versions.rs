@@ -37,6 +37,19 @@ const PLAIN_FIELDS: [&str; 14] = [
     "ChangeMode",
     "AddressMode",
 ];
+/// Of a group or a task.
+const UPDATED_IN_PLACE: [&str; 10] = [
+    "Count",
+    "Update",
+    "Migrate",
+    "ReschedulePolicy",
+    "RestartPolicy",
+    "Scaling",
+    "Services",
+    "ShutdownDelay",
+    "KillTimeout",
+    "KillSignal",
+];
 const FIELDS_IN_SUMMARY: usize = 6;
 
 pub struct Version {
@@ -44,6 +57,7 @@ pub struct Version {
     pub submitted: Time,
     pub stable: bool,
     fields: BTreeMap<Vec<String>, String>,
+    job: Value,
 }
 
 /// Newest first.
@@ -63,7 +77,13 @@ impl History {
             flatten(job, &mut Vec::new(), &mut fields);
             fields.retain(|path, _| path.first().is_some_and(|key| !BOOKKEEPING.contains(&key.as_str())));
             let submitted = Time::from_nanos(job["SubmitTime"].as_i64().unwrap_or(0));
-            Version { number: job["Version"].as_u64().unwrap_or(0), submitted, stable: job["Stable"] == true, fields }
+            Version {
+                number: job["Version"].as_u64().unwrap_or(0),
+                submitted,
+                stable: job["Stable"] == true,
+                fields,
+                job: job.clone(),
+            }
         };
         Self(reply["Versions"].as_array().into_iter().flatten().map(version).collect())
     }
@@ -81,11 +101,28 @@ impl History {
 
     /// What a version changed, in a form that may be stored and quoted.
     pub(super) fn summary(&self, number: u64) -> Option<Changes> {
-        let mut all = self.differences(number.checked_sub(1)?, number)?;
+        self.summary_between(number.checked_sub(1)?, number, true, FIELDS_IN_SUMMARY)
+    }
+
+    pub fn summary_between(&self, from: u64, to: u64, with_counts: bool, most: usize) -> Option<Changes> {
+        let mut all = self.differences(from, to)?;
+        all.retain(|(path, ..)| {
+            with_counts || !matches!(&path[..], [groups, _, count] if groups == "TaskGroups" && count == "Count")
+        });
         // A new block brings dozens of defaults, which must not crowd out a value that someone edited.
         all.sort_by_key(|(path, old, new)| !(old.and(*new).is_some() || is_users_own(path)));
-        let fields = all.iter().take(FIELDS_IN_SUMMARY).map(field_change).collect();
+        let fields = all.iter().take(most).map(field_change).collect();
         Some(Changes { fields, total: all.len() as u64 })
+    }
+
+    /// As Nomad keeps it, secrets included.
+    pub fn job(&self, number: u64) -> Option<&Value> {
+        self.0.iter().find(|version| version.number == number).map(|version| &version.job)
+    }
+
+    /// Whether Nomad takes the group's allocations from one version to the other without restarting them.
+    pub fn updates_in_place(&self, from: u64, to: u64, group: &str) -> bool {
+        self.differences(from, to).is_some_and(|all| all.iter().all(|(path, ..)| leaves_tasks_running(path, group)))
     }
 
     /// A secret that changed is listed, with its values masked. `None` if either version is no longer kept.
@@ -103,6 +140,18 @@ impl History {
 }
 
 type Difference<'a> = (&'a Vec<String>, Option<&'a String>, Option<&'a String>);
+
+/// A field that is not known to be harmless counts as one that restarts them.
+fn leaves_tasks_running(path: &[String], group: &str) -> bool {
+    match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["TaskGroups", other, ..] if other != group => true,
+        ["TaskGroups", _, "Tasks", _, field, ref rest @ ..] | ["TaskGroups", _, field, ref rest @ ..] => {
+            UPDATED_IN_PLACE.contains(&field) && !rest.iter().any(|part| matches!(*part, "Connect" | "RenderTemplates"))
+        }
+        [field, ..] => !matches!(field, "Meta" | "Affinities" | "Spreads" | "Constraints" | "Datacenters" | "NodePool"),
+        [] => true,
+    }
+}
 
 /// Under these, the job's author chooses the names as well as the values.
 fn is_users_own(path: &[String]) -> bool {

@@ -62,6 +62,7 @@ impl Stores<model::Diagnosis> for Diagnosis {
         let (names, owner, severity) = (subject, owner, severity).load();
         model::Diagnosis {
             needs_job_change: false,
+            repair: None,
             subject: object,
             names,
             owner,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::analysis::context::Context;
 use crate::analysis::fit::{Obstacle, mismatch};
-use crate::model::{Capacity, Dependency, Dimension, Group, Key, Node, Spec, Text, listed};
+use crate::model::{Allocation, Capacity, Dependency, Dimension, Group, Key, Node, Spec, Text, listed};
 
 /// Positions in the list of nodes that take work.
 #[derive(Default)]
@@ -159,17 +159,23 @@ impl NodeRoom<'_> {
 pub struct Room<'a>(Vec<NodeRoom<'a>>);
 
 impl<'a> Room<'a> {
-    pub fn of(cx: &Context<'a>, nodes: &[&'a Node], demands: &[Demand]) -> Self {
+    pub fn of(cx: &Context<'a>, nodes: &[&'a Node], freed: &[&Allocation], demands: &[Demand]) -> Self {
         let workload = &cx.site.workload;
         let needs_tenants = demands.iter().any(Demand::is_one_to_a_node);
         let room = |node: &&'a Node| {
-            let there = || workload.on_node(&node.id).filter(|each| each.is_wanted());
+            let leaving: Vec<&Allocation> = freed.iter().copied().filter(|each| each.node == node.id).collect();
+            let stays = |id: &Text| leaving.iter().all(|other| other.id != *id);
+            let there = || workload.on_node(&node.id).filter(|each| each.is_wanted() && stays(&each.id));
+            let reserved = leaving
+                .iter()
+                .filter_map(|each| each.reserved)
+                .fold(workload.reserved_on(&node.id), |sum, own| sum - own);
             let tenants = || needs_tenants.then(there).into_iter().flatten();
             let limit = node.detail.as_ref().map(|detail| detail.most_allocations).filter(|most| *most > 0);
             let unlimited = Capacity { cpu: u64::MAX, memory: u64::MAX, disk: u64::MAX };
             NodeRoom {
                 node,
-                free: node.capacity.unwrap_or(unlimited) - workload.reserved_on(&node.id),
+                free: node.capacity.unwrap_or(unlimited) - reserved,
                 free_count: limit.map_or(u32::MAX.into(), |most| most.saturating_sub(there().count() as u64)),
                 ports: tenants().flat_map(|each| each.ports()).map(|port| port.value).collect(),
                 tenants: tenants().flat_map(|each| [(&each.job, None), (&each.job, Some(&each.group))]).collect(),

@@ -1,4 +1,5 @@
 use super::*;
+use crate::analysis::prediction::{Change, predict};
 use crate::model::{Capacity, Constraint, Placement, Provider};
 use crate::testing::{TestCluster, east};
 
@@ -23,8 +24,8 @@ fn cluster(memory: [u64; 5]) -> TestCluster {
 fn answer(cluster: &mut TestCluster) -> [Vec<String>; 2] {
     let observation = cluster.pass(2).observation();
     let (own, site) = observation.site(&east()).unwrap();
-    let found =
-        without_nodes(&Context { now: observation.now, cluster: own, site }, &[&cluster.nodes[0]], Departure::Loss);
+    let loss = Change::Lose(vec![cluster.nodes[0].id.clone()]);
+    let found = predict(&Context { now: observation.now, cluster: own, site }, &[loss]).placement;
     [found.stranded, found.unknown].map(|all| all.iter().map(ToString::to_string).collect())
 }
 

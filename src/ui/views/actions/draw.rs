@@ -6,12 +6,13 @@ use ratatui::text::Line;
 
 use crate::actions::{Report, inverse_command};
 use crate::guard::Plan;
-use crate::model::{Text, counted};
+use crate::model::{GroupPrediction, Prediction, Text, counted};
 use crate::ui::view::View;
 use crate::ui::views::Actions;
 use crate::ui::views::actions::state::{Choice, Phase};
 use crate::ui::views::details::name_of;
 use crate::ui::views::screen::Screen;
+use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::prompt::Prompt;
 use crate::ui::widgets::theme::{SELECTED, Tone};
@@ -25,6 +26,9 @@ pub fn plan(plan: &Plan, notice: &str) -> Page {
     };
     let mut page = Page::titled(format!("PLAN{several}"));
     page.toned("Note", notice, Tone::Caution);
+    for (_, prediction) in plan.predictions() {
+        add_prediction(&mut page, prediction);
+    }
     for step in &plan.steps {
         for (label, text) in step.details() {
             let tones = [("Action", Tone::Strong), ("Request", Tone::Accent), ("WARNING", Tone::Bad)];
@@ -33,6 +37,33 @@ pub fn plan(plan: &Plan, notice: &str) -> Page {
         page.verbatim(Text::default(), Tone::Plain);
     }
     page
+}
+
+/// The notes go below the table, since a narrow screen would drop their column.
+fn add_prediction(page: &mut Page, prediction: &Prediction) {
+    let (groups, rest) = prediction.rows();
+    let tone = |group: &GroupPrediction| match () {
+        () if group.worst == 0 && group.now > 0 || group.most_after < group.now.min(group.wanted_after) => Tone::Bad,
+        () if group.is_unharmed() => Tone::Plain,
+        () => Tone::Caution,
+    };
+    let row = |group: &&GroupPrediction| {
+        (group.cells().into_iter().take(5).map(|text| Cell::text(text).toned(tone(group))).collect(), None)
+    };
+    page.table("HEALTHY OF WANTED", &Prediction::HEADINGS[..5], groups.iter().map(row));
+    if let Some(rest) = rest {
+        page.indented(0, rest, Tone::Faint);
+    }
+    for group in groups.iter().filter(|group| !group.notes.is_empty()) {
+        let [name, .., notes] = group.cells();
+        page.indented(0, format!("{name}: {notes}"), tone(group));
+    }
+    if let Some(room) = prediction.placement.summary() {
+        page.indented(0, room, Tone::plain_if(prediction.placement.stranded.is_empty()));
+    }
+    if !groups.is_empty() {
+        page.blank();
+    }
 }
 
 pub fn outcome(reports: &[Report]) -> Page {
@@ -69,6 +100,18 @@ pub fn screen(actions: &mut Actions, frame: &mut Frame, area: Rect, view: &View)
         Phase::Planning(_) => {
             let body = section(frame, area, "PLAN", Tone::Accent, "");
             lines(frame, body, [Line::styled(" Reading the present state from the leader…", Tone::Faint)]);
+        }
+        Phase::Refused(proposal) => {
+            let keys = match proposal.plan.safe_way() {
+                Some(_) => "X plans that revert; ! goes ahead all the same",
+                None => "! goes ahead all the same",
+            };
+            let why =
+                labelled("", 0, &proposal.plan.refusal().unwrap_or_default(), Tone::Bad, area.width.saturating_sub(2));
+            let (upper, lower) = split_top(area, usize::from(area.height).saturating_sub(why.len().min(5) + 1));
+            actions.pager.draw(frame, upper, view);
+            let body = section(frame, lower, "REFUSED", Tone::Bad, keys);
+            lines(frame, body, why);
         }
         Phase::Review(review) => {
             let (proposal, consent) = &**review;
@@ -128,7 +171,7 @@ fn menu(actions: &Actions, frame: &mut Frame, area: Rect, view: &View) {
             Some(Ok(())) => ("", Tone::Plain),
         };
         let is_selected = position == actions.position();
-        let label = fit(&format!("{}{}{note}", if is_selected { "›" } else { " " }, offer.label), body.width.into());
+        let label = fit(&format!("{}{}{note}", if is_selected { "›" } else { " " }, offer), body.width.into());
         text.push(Line::styled(label, if is_selected { SELECTED } else { tone.style() }));
         if let Some(Err(refusal)) = verdict {
             text.extend(labelled("", 2, &Text::new(&refusal.0), Tone::Faint, body.width));

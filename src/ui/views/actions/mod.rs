@@ -171,7 +171,10 @@ impl Screen for Actions {
             Phase::Planning(task) => match task.take() {
                 Some(Ok(proposal)) => {
                     self.pager = Pager::of(draw::plan(&proposal.plan, &std::mem::take(&mut self.notice)));
-                    self.phase = Phase::Review(Box::new((proposal, ConfirmationPrompt::default())));
+                    self.phase = match proposal.plan.refusal() {
+                        Some(_) => Phase::Refused(proposal),
+                        None => Phase::Review(Box::new((proposal, ConfirmationPrompt::default()))),
+                    };
                 }
                 Some(Err(refusal)) => (self.phase, self.notice) = (Phase::Menu, format!("Refused: {refusal}")),
                 None => {}
@@ -209,6 +212,7 @@ impl Screen for Actions {
     fn commands(&self) -> &'static [Command] {
         match self.phase {
             Phase::Menu => &[Command::Open, Command::Move(Motion::Down), Command::Move(Motion::Up)],
+            Phase::Refused(_) => &[Command::Override],
             Phase::Ended | Phase::Following(..) if self.undoable().is_some() => &[Command::Undo],
             _ => &[],
         }
@@ -218,6 +222,18 @@ impl Screen for Actions {
         let command = event.as_key_event().and_then(Command::of);
         match (&mut self.phase, command) {
             (Phase::Review(_), _) => self.review(event, command),
+            (Phase::Refused(proposal), Some(Command::Override)) => {
+                let mut proposal = proposal.clone();
+                proposal.plan.is_forced = true;
+                self.phase = Phase::Review(Box::new((proposal, ConfirmationPrompt::default())));
+            }
+            (Phase::Refused(proposal), Some(Command::Actions)) => match proposal.plan.safe_way() {
+                Some(repair) => {
+                    self.phase = self.plan(Offer::of_repair(&self.handles.runner.latest(), &repair).intents);
+                }
+                None => self.phase = Phase::Menu,
+            },
+            (Phase::Refused(_), Some(Command::Back)) => self.phase = Phase::Menu,
             (Phase::Asking(offer, prompt), _) => match prompt.handle(event) {
                 Typed::Editing => {}
                 Typed::Cancelled => self.phase = Phase::Menu,

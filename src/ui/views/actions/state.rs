@@ -21,6 +21,8 @@ pub enum Phase {
     Menu,
     Asking(Offer, Prompt),
     Planning(Task<Result<Proposal, Refusal>>),
+    /// The plan is shown, and cannot be confirmed unless the user overrides that.
+    Refused(Proposal),
     Review(Box<(Proposal, ConfirmationPrompt)>),
     Running(watch::Receiver<String>, oneshot::Receiver<Vec<Report>>),
     /// The request is done, and what it began goes on. Closing the screen ends only the watching.

@@ -1,7 +1,7 @@
 //! A node, with its allocations and events.
 
 use super::links;
-use crate::analysis::prediction::placement::{Departure, without_nodes};
+use crate::analysis::prediction::{Change, predict};
 use crate::model::{Dimension, ObjectRef, Query, Text};
 use crate::state::Unreadable;
 use crate::ui::views::details::context::PageContext;
@@ -37,7 +37,7 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     }
     super::usage::add(&mut page, context);
     if node.is_ready() {
-        let answer = without_nodes(&context.as_rule_context(), &[node], Departure::Loss);
+        let answer = predict(&context.as_rule_context(), &[Change::Lose(vec![node.id.clone()])]).placement;
         page.toned("If it is lost", answer.sentence(), Tone::plain_if(answer.stranded.is_empty()));
     }
     page.fact("Address", &node.address);

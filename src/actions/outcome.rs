@@ -1,0 +1,80 @@
+//! How a step ended.
+
+use super::Intent;
+use crate::engine::Event;
+use crate::model::{Prediction, Text, Time, redact};
+
+/// With what was found.
+pub type Verdict = (Outcome, String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The finding has cleared.
+    Fixed,
+    /// The change shows when read back.
+    Done,
+    NotFixed,
+    CameBack,
+    /// The request may or may not have taken effect.
+    Unknown,
+    /// The cluster said no, or the request never left.
+    Failed,
+    /// What the plan rested on has moved, so nothing was sent.
+    Moved,
+    /// The endings of what was followed, besides `Done` and `Failed`.
+    Healthy,
+    Stalled,
+}
+impl Outcome {
+    pub fn succeeded(self) -> bool {
+        matches!(self, Self::Fixed | Self::Done | Self::Healthy)
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Fixed => "fixed",
+            Self::Done => "done",
+            Self::NotFixed => "not fixed",
+            Self::CameBack => "came back",
+            Self::Unknown => "outcome unknown",
+            Self::Failed => "failed",
+            Self::Moved => "not sent",
+            Self::Healthy => "healthy",
+            Self::Stalled => "stalled",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub intent: Intent,
+    pub title: String,
+    pub outcome: Outcome,
+    pub detail: Text,
+    /// The arguments of `act` that undo it, if it took effect and has a plain inverse.
+    pub inverse: Vec<Text>,
+    /// For whoever follows it to its end: what was predicted, and when the step began.
+    pub prediction: Prediction,
+    pub sent: Time,
+}
+
+pub fn outcome_sentence(outcome: &str, action: &str, detail: &str) -> Text {
+    format!("{outcome}: {}; {detail}", redact(action)).into()
+}
+
+impl Report {
+    pub fn sentence(&self) -> Text {
+        outcome_sentence(self.outcome.word(), &self.title, &self.detail)
+    }
+
+    pub fn event(&self, who: &str) -> Event {
+        let repaired =
+            self.intent.repairs.as_ref().filter(|_| self.outcome == Outcome::Fixed).map(|finding| finding.id.clone());
+        Event::Acted {
+            site: self.intent.site.clone(),
+            report: outcome_sentence(self.outcome.word(), &format!("{} by {who}", self.title), &self.detail),
+            succeeded: self.outcome.succeeded(),
+            repaired,
+        }
+    }
+}
