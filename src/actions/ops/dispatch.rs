@@ -1,5 +1,6 @@
 //! Launches a run of a parameterized job.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
@@ -16,6 +17,7 @@ use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::api::nomad::Region;
 use crate::api::writes;
 use crate::model::{Key, ObjectRef, Text, listed};
 
@@ -24,12 +26,21 @@ pub static DEFINITION: Definition =
 
 /// Nomad's own limit.
 const LARGEST_PAYLOAD: u64 = 16 << 10;
+const RUNS_SEARCHED: usize = 20;
 
 #[derive(Clone, Debug)]
 pub struct Dispatch {
     job: Key,
     meta: BTreeMap<String, String>,
     payload: Vec<u8>,
+    /// Nomad launches no second run for it, should a proxy repeat the request.
+    idempotency_token: Text,
+}
+
+impl Dispatch {
+    fn new(job: Key, meta: BTreeMap<String, String>, payload: Vec<u8>) -> Self {
+        Self { job, meta, payload, idempotency_token: format!("{:016x}", fastrand::u64(..)).into() }
+    }
 }
 
 impl Action for Dispatch {
@@ -63,7 +74,7 @@ fn pairs<'a>(typed: impl Iterator<Item = &'a str>) -> Result<BTreeMap<String, St
 }
 
 /// Holds the arguments to the job's `parameterized` block, as Nomad would.
-fn validate(Dispatch { job, meta, payload }: &Dispatch, block: &Value) -> Result<()> {
+fn validate(Dispatch { job, meta, payload, .. }: &Dispatch, block: &Value) -> Result<()> {
     let keys = |field: &str| -> Vec<Text> {
         block[field].as_array().into_iter().flatten().filter_map(Value::as_str).map(Text::new).collect()
     };
@@ -102,24 +113,37 @@ async fn plan(action: &Dispatch, runner: &ActionRunner, intent: &Intent) -> Resu
         &job.name,
         "One new run is launched. No other is touched.".into(),
     );
-    let draft = draft.sending(writes::on_job(site, job, "dispatch", body)).resting_on(&stored["JobModifyIndex"]);
-    Ok(draft.verified_by((region, job.namespace.clone()), |(region, namespace), reply| async move {
-        let run = Key::new(
-            namespace,
-            reply["DispatchedJobID"].as_str().ok_or_else(|| Refusal("the reply named no job".into()))?,
-        );
-        let exists = !region.job(&run).await?.rows.is_empty();
-        Ok(Progress::when(
-            exists,
-            format!("{run} {}", if exists { "was launched; this did not wait for its end" } else { "does not show" }),
-        ))
+    let mut request = writes::on_job(site, job, "dispatch", body);
+    request.query.push(("idempotency_token", action.idempotency_token.clone()));
+    let draft = draft.sending(request).resting_on(&stored["JobModifyIndex"]);
+    Ok(draft.verified_by((region, action.clone()), |(region, action), reply| async move {
+        let run = match reply["DispatchedJobID"].as_str() {
+            Some(name) => region.job(&Key::new(&action.job.namespace, name)).await?.rows.pop().map(|spec| spec.job.key),
+            None => find_run(&region, &action).await?,
+        };
+        let state = run
+            .as_ref()
+            .map_or("no run of it shows".into(), |run| format!("{run} was launched; this did not wait for its end"));
+        Ok(Progress::when(run.is_some(), state))
     }))
+}
+
+/// For a request whose reply was lost.
+async fn find_run(region: &Region, action: &Dispatch) -> Result<Option<Key>> {
+    let mut runs = region.runs_of(&action.job).await?;
+    runs.sort_by_key(|run| Reverse(run.create_index));
+    for run in runs.into_iter().take(RUNS_SEARCHED) {
+        if region.raw(&ObjectRef::job(&run.key)).await?["DispatchIdempotencyToken"] == *action.idempotency_token {
+            return Ok(Some(run.key));
+        }
+    }
+    Ok(None)
 }
 
 fn offers(menu: &mut Menu) {
     let spec = menu.active_job().filter(|job| job.is_parent).and_then(|job| menu.site.workload.current_spec(&job.key));
     if let Some(spec) = spec.filter(|spec| spec.schedule.as_ref().is_none_or(|each| each.crons.is_empty())) {
-        menu.add("dispatch a run", Dispatch { job: spec.job.key.clone(), meta: BTreeMap::new(), payload: Vec::new() });
+        menu.add("dispatch a run", Dispatch::new(spec.job.key.clone(), BTreeMap::new(), Vec::new()));
     }
 }
 
@@ -152,6 +176,6 @@ impl ActCommand for Command {
             pairs(meta.iter().map(String::as_str))?,
             payload.as_deref().map(read_payload).transpose()?.unwrap_or_default(),
         );
-        find.job(&job, |job| Dispatch { job, meta, payload })
+        find.job(&job, |job| Dispatch::new(job, meta, payload))
     }
 }

@@ -146,11 +146,13 @@ impl Attempt<'_> {
             (FailureKind::Denied, sentence)
         } else if says(&["No cluster leader"]) {
             (FailureKind::NoLeader, format!("the {provider} servers have no leader"))
-        } else if status == StatusCode::TOO_MANY_REQUESTS {
+        } else if status == StatusCode::TOO_MANY_REQUESTS || says(&["rate limit exceeded"]) {
             (FailureKind::Throttled, format!("{address} is limiting our requests; waiting before the next"))
         } else if says(&["No path to", "rpc error", "no servers", "No known Consul servers", "Remote DC has no server"])
         {
             (FailureKind::NoPath, format!("{address} cannot pass the request on: {said}"))
+        } else if status >= StatusCode::BAD_GATEWAY {
+            (FailureKind::NoPath, format!("a proxy at {address} answered {status}: {said}; check the agents behind it"))
         } else if status == StatusCode::NOT_FOUND {
             let is_endpoint = said.is_empty() || says(&["page not found", "Invalid URL"]);
             (
