@@ -4,7 +4,7 @@ use super::Result;
 use super::planned_step::{PlannedStep, Progress};
 use crate::actions::Refusal;
 use crate::api::nomad::Region;
-use crate::model::Node;
+use crate::model::{Node, Release, Text, listed};
 
 pub async fn read_node(region: &Region, id: &str) -> Result<Node> {
     region.node(id).await?.rows.pop().ok_or_else(|| Refusal(format!("there is no node {id}")))
@@ -15,6 +15,16 @@ pub async fn last_node(region: &Region, node: &Node) -> Result<Option<String>> {
     let has_other =
         region.nodes().await?.rows.iter().any(|other| other.id != node.id && other.is_ready() && other.eligible);
     Ok((!has_other).then(|| "No other node is ready and eligible, so nothing can be placed.".into()))
+}
+
+/// A warning for the nodes whose clients need Nomad's record of them in order to come back.
+pub fn locked_out(forgotten: &[Node]) -> Option<String> {
+    let has_identity =
+        |node: &&Node| Release::parse(&node.version).is_some_and(|release| release >= Release([1, 11, 0]));
+    let names = Text::from(listed(forgotten.iter().filter(has_identity).map(|node| &node.name), 8)).non_empty()?;
+    Some(format!(
+        "If the servers enforce client introduction, {names} may need a new introduction token to register again."
+    ))
 }
 
 pub fn verified_by_node(

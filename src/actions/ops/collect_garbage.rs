@@ -1,5 +1,7 @@
 //! Has a region delete all that has ended, without waiting for its thresholds.
 
+use std::collections::BTreeSet;
+
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
@@ -7,11 +9,12 @@ use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
 use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
+use crate::actions::nodes::locked_out;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result};
 use crate::api::nomad::Region;
 use crate::api::writes;
-use crate::model::{Key, NodeStatus, ObjectRef, Provider, counted, listed};
+use crate::model::{Job, Key, Node, NodeStatus, ObjectRef, Provider, Text, counted, listed};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -29,32 +32,53 @@ impl Action for CollectGarbage {
     }
 }
 
-/// The stopped jobs, sorted, and how many nodes are down.
-async fn collectable(region: &Region) -> Result<(Vec<Key>, usize)> {
-    let mut jobs: Vec<Key> =
-        region.jobs().await?.rows.into_iter().filter(|job| job.stopped && job.is_dead()).map(|job| job.key).collect();
-    jobs.sort();
-    Ok((jobs, region.nodes().await?.rows.iter().filter(|node| node.status == NodeStatus::Down).count()))
+/// In every namespace.
+struct Garbage {
+    stopped: Vec<Key>,
+    /// Batch jobs that have ended. The runs of one parent stand as `PARENT/*`.
+    ended: BTreeSet<String>,
+    dead_nodes: Vec<Node>,
+}
+
+async fn collectable(region: &Region) -> Result<Garbage> {
+    let dead =
+        region.jobs().await?.rows.into_iter().filter(|job| job.is_dead() && (job.stopped || job.kind.is_batch()));
+    let (stopped, ended): (Vec<_>, Vec<_>) = dead.partition(|job| job.stopped && job.parent.is_none());
+    let mut stopped: Vec<Key> = stopped.into_iter().map(|job| job.key).collect();
+    stopped.sort();
+    let name = |job: &Job| job.parent_key().map_or(job.key.to_string(), |parent| format!("{parent}/*"));
+    let mut dead_nodes = region.nodes().await?.rows;
+    dead_nodes.retain(|node| node.status == NodeStatus::Down);
+    dead_nodes.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Garbage { stopped, ended: ended.iter().map(name).collect(), dead_nodes })
 }
 
 async fn plan(_: &CollectGarbage, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let (site, region) = (&intent.site, runner.region(&intent.site)?);
-    let (stopped, down) = collectable(&region).await?;
+    let (site, region) = (&intent.site, runner.region(&intent.site)?.in_all_namespaces());
+    region.sees_all_namespaces().await?;
+    let Garbage { stopped, ended, dead_nodes } = collectable(&region).await?;
+    let named = |names: String| Text::from(names).non_empty().unwrap_or("none".into());
     let impact = format!(
-        "Nomad deletes the allocations, evaluations and batch jobs that have ended, with their logs and events, and {} and {}. Nothing that runs is touched.",
+        "In every namespace, Nomad deletes the allocations and evaluations that have ended, with their logs and events. It deletes {}, the batch jobs that have ended ({}) and the dead nodes ({}). Nothing that runs is touched.",
         counted(stopped.len(), "stopped job"),
-        counted(down, "dead node")
+        named(listed(&ended, usize::MAX)),
+        named(listed(dead_nodes.iter().map(|node| &node.name), usize::MAX)),
     );
     let lost = (!stopped.is_empty())
-        .then(|| format!("After this, {} can no longer be started or reverted.", listed(&stopped, 8)));
-    let draft = PlannedStep::new(site, format!("collect the garbage of {site}"), &site.name, impact).warning(lost);
+        .then(|| format!("After this, {} can no longer be started or reverted.", listed(&stopped, usize::MAX)));
+    let draft = PlannedStep::new(site, format!("collect the garbage of {site}"), &site.name, impact);
+    let draft = draft.warning(lost).warning(locked_out(&dead_nodes));
     Ok(draft.sending(writes::put(site, &["system", "gc"], None, Value::Null)).verified_by(
-        (region, stopped.len() + down),
+        (region, stopped.len() + dead_nodes.len()),
         |(region, before), _| async move {
-            let (stopped, down) = collectable(&region).await?;
+            let Garbage { stopped, dead_nodes, .. } = collectable(&region).await?;
             // Nomad keeps a job with a tagged version, so not all need go.
-            let state = format!("{} and {} remain", counted(stopped.len(), "stopped job"), counted(down, "dead node"));
-            Ok(Progress::when(before == 0 || stopped.len() + down < before, state))
+            let state = format!(
+                "{} and {} remain",
+                counted(stopped.len(), "stopped job"),
+                counted(dead_nodes.len(), "dead node")
+            );
+            Ok(Progress::when(before == 0 || stopped.len() + dead_nodes.len() < before, state))
         },
     ))
 }

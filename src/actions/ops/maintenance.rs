@@ -125,6 +125,9 @@ async fn plan(action: &Maintenance, runner: &ActionRunner, intent: &Intent) -> R
     let draft = PlannedStep::new(site, format!("turn maintenance {word} for {what}"), target, impact)
         .sending(request)
         .warning(warnings)
+        .warning((*enable && connection.token.is_some()).then(|| {
+            format!("The agent keeps your token in clear text on the disk of {name}, until maintenance is turned off.")
+        }))
         .undone_by(inverse);
     Ok(draft.verified_by((datacenter, action.clone()), |(datacenter, action), _| async move {
         let is_on = action.is_on(&datacenter.consistent_catalog().await?.catalog);

@@ -7,7 +7,7 @@ use crate::actions::definition::{ActCommand, CommandLine, Definition};
 use crate::actions::finder::Finder;
 use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
-use crate::actions::nodes::read_node;
+use crate::actions::nodes::{locked_out, read_node};
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
 use crate::api::writes;
@@ -40,15 +40,14 @@ async fn plan(Purge { node: id }: &Purge, runner: &ActionRunner, intent: &Intent
         node.name,
         node.status
     );
-    let impact =
-        "Nomad forgets the node and its events. If its client returns, it registers as a new, eligible node.".into();
+    let impact = "Nomad forgets the node and its events. If its client returns, it must register as a new node.".into();
     let draft = PlannedStep::new(site, format!("purge {}", node.name), &node.name, impact).sending(writes::put(
         site,
         &["node", id, "purge"],
         None,
         Value::Null,
     ));
-    Ok(draft.verified_by((region, id.clone()), |(region, id), _| async move {
+    Ok(draft.warning(locked_out(&[node])).verified_by((region, id.clone()), |(region, id), _| async move {
         let is_gone = region.node(&id).await?.rows.is_empty();
         Ok(Progress::when(is_gone, if is_gone { "the node is gone" } else { "the node is listed" }.into()))
     }))

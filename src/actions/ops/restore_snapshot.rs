@@ -61,7 +61,7 @@ async fn plan(action: &RestoreSnapshot, runner: &ActionRunner, intent: &Intent) 
         format!("The whole state of {site} becomes that of index {taken_at}. The present state is saved first.");
     let mut warnings = Vec::new();
     if site.provider == Provider::Nomad {
-        let mut newer = runner.region(site)?.jobs().await?.rows;
+        let mut newer = runner.region(site)?.in_all_namespaces().jobs().await?.rows;
         newer.retain(|job| !job.is_dead() && (job.spec_index > taken_at || !is_same_raft));
         impact =
             format!("{impact} Changed since then, and so rolled back or stopped: {}.", counted(newer.len(), "job"));
