@@ -44,6 +44,8 @@ impl Guard {
         let (target, is_text) = (plan.target(), self.output == Format::Text);
         if is_text && (self.dry_run || !plan.changes_nothing()) {
             print(&plan::text(&plan))?;
+        } else if is_text {
+            plan.steps.iter().flat_map(|step| &step.warnings).for_each(|warning| remark(warning));
         }
         if let Some(refusal) = plan.refusal() {
             if !is_text {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::actions::definition::Definition;
 use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::snapshot::{Contents, Sidecar, verify};
+use crate::actions::snapshot::{Contents, Sidecar, keys_are_files, verify};
 use crate::actions::{ActionRunner, Refusal, Result, require};
 use crate::api::writes;
 use crate::guard::{Body, Write};
@@ -46,7 +46,17 @@ async fn plan(action: &RestoreSnapshot, runner: &ActionRunner, intent: &Intent) 
     let (contents, sidecar) =
         tokio::task::spawn_blocking(move || verify(&file)).await.map_err(|error| Refusal(error.to_string()))??;
     let transport = runner.connections.transport(site)?;
-    let is_same_raft = require_own(site, &contents, sidecar.as_ref(), &transport.members().await?)?;
+    let mut members = transport.members().await?;
+    if members.iter().all(|member| member.site != site.name) {
+        // A Consul client knows the servers of no other datacenter.
+        let peers = transport.autopilot(&site.name).await?;
+        members.extend(peers.into_iter().map(|peer| Member {
+            site: site.name.clone(),
+            id: peer.id,
+            ..Member::default()
+        }));
+    }
+    let is_same_raft = require_own(site, &contents, sidecar.as_ref(), &members)?;
     require!(
         is_same_raft || rebuilt,
         "none of the snapshot's servers is in {site}, so it is another cluster's; if {site} was rebuilt from nothing, add --rebuilt"
@@ -72,6 +82,10 @@ async fn plan(action: &RestoreSnapshot, runner: &ActionRunner, intent: &Intent) 
     }
     warnings
         .extend(sidecar.as_ref().filter(|sidecar| sidecar.stale).map(|_| "The snapshot was a stale read.".to_owned()));
+    let lacks_keys = keys_are_files(site, &members);
+    warnings.extend((lacks_keys && !is_same_raft).then(|| {
+        "The snapshot holds no encryption keys. Unless the servers have the old ones in their keystore directory, they can then read no variable and place no allocation.".to_owned()
+    }));
     let origin = sidecar.map_or("no sidecar".into(), |sidecar| sidecar.origin());
     Ok(PlannedStep::new(site, format!("restore {} ({origin}) into {site}", path.display()), &site.name, impact)
         .saving(backup.into(), false)
@@ -82,6 +96,12 @@ async fn plan(action: &RestoreSnapshot, runner: &ActionRunner, intent: &Intent) 
             let now = marker(&runner, &site).await?;
             // Where nothing had changed since the snapshot, the index has nowhere to go.
             let restored = now != before || (is_same_raft && before <= taken_at);
+            if restored && lacks_keys && let Some(failure) = runner.region(&site)?.keyring_failure().await {
+                return Ok(Progress::Failed(format!(
+                    "the state is restored, but the servers lack its keys ({failure}); copy the old keystore directory to each and restart it, or restore {}",
+                    backup.display()
+                )));
+            }
             Ok(Progress::when(
                 restored,
                 format!("the index of its data was {before} and is {now}; the state before is in {}", backup.display()),

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use crate::actions::definition::Definition;
 use crate::actions::intent::{Action, Intent, Kind, Permission};
 use crate::actions::planned_step::PlannedStep;
-use crate::actions::snapshot::Sidecar;
+use crate::actions::snapshot::{Sidecar, keys_are_files};
 use crate::actions::{ActionRunner, Result, require};
 use crate::model::{Provider, Source};
 
@@ -48,9 +48,15 @@ async fn plan(action: &SaveSnapshot, runner: &ActionRunner, intent: &Intent) -> 
         let leader = runner.connections.transport(site)?.leadership(&site.name).await?.leader;
         require!(leader.is_some(), "{site} has no leader; --stale saves what one server holds");
     }
-    let impact = "Nothing changes in the cluster. The file holds its tokens and keys, and only you can read it.".into();
+    let lacks_keys = keys_are_files(site, &runner.connections.transport(site)?.members().await.unwrap_or_default());
+    let secrets = if lacks_keys { "tokens" } else { "tokens and keys" };
+    let impact = format!("Nothing changes in the cluster. The file holds its {secrets}, and only you can read it.");
+    let keys = lacks_keys.then(|| {
+        "Before Nomad 1.9 a snapshot holds no encryption keys. To restore it on new servers, also copy a server's keystore directory.".to_owned()
+    });
     let behind = stale.then(|| format!("This is a stale read: the server of {site} may be behind."));
     Ok(PlannedStep::new(site, format!("save a snapshot of {site}"), &site.name, impact)
         .saving(path.into(), stale)
-        .warning(behind))
+        .warning(behind)
+        .warning(keys))
 }

@@ -10,6 +10,7 @@ pub use self::archive::Contents;
 pub(super) use self::save::save;
 pub use self::sidecar::Sidecar;
 use super::{ActionRunner, Refusal, Result, require};
+use crate::model::{Member, Provider, Release};
 use crate::model::{SiteId, Time};
 
 /// Checks the file's inner checksums, and that its sidecar, if it has one, is its own. Needs no cluster.
@@ -39,4 +40,12 @@ impl ActionRunner {
     pub fn snapshot_path(&self, site: &SiteId) -> PathBuf {
         self.snapshot_directory.join(file_name(site, (self.clock)()))
     }
+}
+
+/// From 1.4 to 1.8, Nomad keeps the keys for variables and identities beside Raft, where no snapshot has them.
+pub fn keys_are_files(site: &SiteId, members: &[Member]) -> bool {
+    let mut releases =
+        members.iter().filter(|each| each.site == site.name).filter_map(|each| Release::parse(&each.version));
+    site.provider == Provider::Nomad
+        && releases.any(|release| (Release([1, 4, 0])..Release([1, 9, 0])).contains(&release))
 }

@@ -11,6 +11,7 @@ mod inspect;
 mod job;
 mod job_reads;
 mod job_secrets;
+mod keyring;
 mod named_jobs;
 mod node;
 mod placement;
