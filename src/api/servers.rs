@@ -115,6 +115,20 @@ impl Transport {
         config
     }
 
+    /// The URL of one of the region's servers, unless the entry point is itself a server or cannot say what it is.
+    pub async fn server_in_place_of_client(&self, region: &Text) -> Result<Option<Text>> {
+        if self.agent(&self.entry()).await.map_or(true, |agent| agent.config.0.server.0.enabled) {
+            return Ok(None);
+        }
+        for server in self.servers_of(region) {
+            if let Ok((route, _)) = self.server(region, &server).await {
+                return Ok(Some(route.address.to_string().into()));
+            }
+        }
+        let why = "the agent that is asked is a client, and no server answers on its scheme and port; give the address of one";
+        Err(Failure::new(FailureKind::Setup, why))
+    }
+
     pub async fn failover_ttl(&self, region: &Text) -> Option<Duration> {
         let config = self.server_config(region).await?;
         Some(Duration::from_nanos(config.server.0.failover_heartbeat_ttl)).filter(|ttl| !ttl.is_zero())

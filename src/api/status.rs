@@ -14,6 +14,8 @@ use super::wire::{List, Stamp};
 use super::{Result, Transport};
 use crate::model::{Failure, FailureKind, Leadership, Member, Provider, ServerHealth, Text, Time, host_of};
 
+const LONG_MEMBER_LIST: usize = 200;
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct Autopilot {
@@ -56,6 +58,7 @@ struct WireMember {
 #[serde(default)]
 struct Tags {
     id: Text,
+    role: Text,
     region: Text,
     dc: Text,
     rpc_addr: Text,
@@ -176,12 +179,39 @@ impl Transport {
         let request = Request::get("agent/members").needs("node:read");
         let listed = match provider {
             Provider::Nomad => self.send(&request).await?.json::<Members>().await?.members,
-            Provider::Consul => self.send(&request.with("wan", 1)).await?.json().await?,
+            Provider::Consul => self.consul_servers(request).await?,
         };
         let mut members: Vec<_> = listed.0.into_iter().map(|member| member.into_member(provider)).collect();
         members.sort();
         self.known.lock().unwrap_or_else(PoisonError::into_inner).members.clone_from(&members);
         Ok(members)
+    }
+
+    /// A client agent is in no WAN pool, and knows only the servers of its own datacenter.
+    async fn consul_servers(&self, request: Request) -> Result<List<WireMember>> {
+        let wan: List<WireMember> = self.send(&request.clone().with("wan", 1)).await?.json().await?;
+        if !wan.0.is_empty() {
+            return Ok(wan);
+        }
+        let mut lan: List<WireMember> =
+            self.send(&request.with("filter", r#"Tags.role == "consul""#)).await?.json().await?;
+        // An older Consul ignores the filter, and lists every agent.
+        let rest = (lan.0.len() > LONG_MEMBER_LIST).then(|| Instant::now() + Duration::from_mins(1));
+        self.known.lock().unwrap_or_else(PoisonError::into_inner).members_due = rest;
+        lan.0.retain(|member| member.tags.0.role == "consul");
+        Ok(lan)
+    }
+
+    /// For polling: a list that is costly to read is reused for a while.
+    pub async fn recent_members(&self) -> Result<Vec<Member>> {
+        let kept = {
+            let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+            known.members_due.filter(|due| Instant::now() < *due).map(|_| known.members.clone())
+        };
+        match kept {
+            Some(members) => Ok(members),
+            None => self.members().await,
+        }
     }
 
     pub async fn leadership(&self, site: &str) -> Result<Leadership> {

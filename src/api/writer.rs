@@ -11,7 +11,7 @@ use super::transport::route::Route;
 use super::{Result, Transport};
 use crate::config::Address;
 use crate::guard::{Body, Operation, Permit, Write};
-use crate::model::{Failure, FailureKind, SiteId, Text, hex};
+use crate::model::{Failure, FailureKind, Provider, SiteId, Text, hex};
 
 /// A read-only cluster has none.
 pub struct Writer(Arc<Transport>);
@@ -64,7 +64,11 @@ impl Writer {
                 let (address, _) =
                     Address::parse(url, site.provider, false).map_err(|error| unsent(error.to_string()))?;
                 let configured = self.0.configured.iter().find(|route| route.address.to_string() == **url).cloned();
-                configured.map_or_else(|| self.0.consul_agent(address, &site.name), Ok)?
+                match (configured, site.provider) {
+                    (Some(route), _) => route,
+                    (None, Provider::Nomad) => self.0.route_to(address, &format!("server.{}.nomad", site.name))?,
+                    (None, Provider::Consul) => self.0.consul_agent(address, &site.name)?,
+                }
             }
             None => self.0.entry(),
         };

@@ -100,7 +100,7 @@ async fn require_namespace(transport: &Arc<Transport>, regions: &[Text]) -> Resu
 }
 
 pub async fn discover(transport: &Arc<Transport>, mut sites: Vec<Text>, known: &BTreeSet<Text>) -> Result<Discovery> {
-    let members = transport.members().await.unwrap_or_default();
+    let members = transport.recent_members().await.unwrap_or_default();
     // A region whose servers have all failed drops out of the list, and only gossip remembers it.
     sites.extend(members.iter().filter(|member| !member.has_left()).map(|member| member.site.clone()));
     sites.extend(known.iter().cloned());

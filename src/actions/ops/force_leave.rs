@@ -63,6 +63,7 @@ async fn in_nomad(runner: &ActionRunner, site: &SiteId, name: &Text) -> Result<P
         "The servers stop trying to reach it, and the leader removes it from Raft. If it runs again, it joins again."
             .into();
     let request = Write {
+        agent: transport.server_in_place_of_client(&site.name).await?,
         query: vec![("node", format!("{name}.{}", site.name).into())],
         ..writes::put(site, &["agent", "force-leave"], None, Value::Null)
     };

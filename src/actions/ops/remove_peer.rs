@@ -45,6 +45,11 @@ async fn plan(action: &RemovePeer, runner: &ActionRunner, intent: &Intent) -> Re
     let (server, others) = read_peer(&transport, site, address).await?;
     require!(!server.healthy && !server.leader, "{} is alive", server.name);
     let members = transport.members().await?;
+    require!(
+        members.iter().any(|member| member.site == site.name),
+        "the agent that is asked does not know whether gossip calls {} alive; give the address of a server",
+        server.name
+    );
     let gossips =
         members.iter().any(|member| member.site == site.name && member.address == *address && member.is_alive());
     require!(

@@ -33,6 +33,8 @@ pub struct KnownServers {
     /// Raft addresses, by site.
     pub peers: BTreeMap<Text, Vec<Text>>,
     pub members: Vec<Member>,
+    /// Until then they are not polled again.
+    pub members_due: Option<Instant>,
     /// The `Date` of the last list of sites, and when it came.
     pub date: Option<(Time, Instant)>,
 }
@@ -125,7 +127,11 @@ impl Transport {
             return Ok(Arc::clone(route));
         }
         // An override in Nomad's or Consul's own naming scheme fits one role in one region only.
-        let own_name = self.connection.tls.server_name.as_deref().filter(|name| !name.starts_with("server."));
+        let is_of_role = |name: &str| {
+            let parts: Vec<&str> = name.split('.').collect();
+            matches!(parts[..], ["server", _, ..] | ["client", .., "nomad" | "consul"])
+        };
+        let own_name = self.connection.tls.server_name.as_deref().filter(|name| !is_of_role(name));
         let name = own_name.unwrap_or(certified_as);
         let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
         let key = format!("{address} {name}");
