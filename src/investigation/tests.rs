@@ -157,7 +157,7 @@ fn a_stopped_dependency_is_named_with_the_way_back() {
     assert_eq!(cluster.chain("api"), ["api", "db"]);
     assert_eq!(
         answer.chain.advice.unwrap().command,
-        "nomadscope act revert --cluster=prod --region=east --namespace=default db 0"
+        "nomadscope act start --cluster=prod --region=east --namespace=default db"
     );
 }
 

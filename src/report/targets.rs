@@ -33,7 +33,11 @@ impl TargetCheck {
             Some((status, _)) => status,
             None if self.observation.confirmed(Severity::Critical) > 0 => Status::Critical,
             None if self.observation.confirmed(Severity::Warning) > 0 => Status::Warning,
-            None if has(TargetHealth::Unknown) || self.observation.suspected_outage().is_some() => Status::Unknown,
+            None if self.answers.iter().any(|answer| answer.is_unproven)
+                || self.observation.suspected_outage().is_some() =>
+            {
+                Status::Unknown
+            }
             None if has(TargetHealth::Down) && self.observation.muted.is_empty() => Status::Unknown,
             None => Status::Ok,
         }
@@ -46,7 +50,8 @@ impl TargetCheck {
 
     /// A target serves nothing, and no finding says that it should by now.
     pub fn is_starting(&self) -> bool {
-        self.status() == Status::Unknown && self.answers.iter().any(|answer| answer.health == TargetHealth::Down)
+        self.status() == Status::Unknown
+            && self.answers.iter().any(|answer| answer.health == TargetHealth::Down || answer.is_unproven)
     }
 
     /// Why `--wait` ended with a target that is not healthy.

@@ -19,6 +19,8 @@ pub struct Answer {
     /// Its summary is the target's health in words.
     pub target: Step,
     pub health: TargetHealth,
+    /// Whatever its findings say, it was not seen to serve.
+    pub is_unproven: bool,
     /// It has no steps for a healthy target.
     pub chain: Chain,
     /// For a target, all that depends on it. For an incident, all that it has hurt.
@@ -141,6 +143,7 @@ impl Answer {
             site: site.id.clone(),
             target,
             health,
+            is_unproven: state == TargetHealth::Unknown,
             chain,
             affects: dependents(&cx, object),
             other_findings,
@@ -205,6 +208,7 @@ impl Answer {
             site,
             target: Step { summary: start.diagnosis.summary.clone(), ..subject },
             health: chain.findings.iter().map(|each| health_by(each)).max().unwrap_or_default(),
+            is_unproven: false,
             chain,
             affects: Vec::new(),
             other_findings: Vec::new(),

@@ -107,7 +107,7 @@ fn the_demo_goes_from_finding_to_repair_and_only_typing_confirms() {
         .press("/redis\r")
         .shows(&["WARN redis-cache has"])
         .press("X")
-        .shows(&["register again, with no restart  (recommended)"]);
+        .shows(&["register again, with no restart: redis.app[", "(recommended)"]);
     terminal.press("\r").shows(&["PUT /v1/job/redis/scale?region=us-east", "No task restarts"]);
     terminal.press("\x1b[200~redis\r\x1b[201~").shows(&["A paste cannot confirm"]).press("\r").shows(&["Cancelled"]);
     confirm(terminal.press("\r"), "redis");

@@ -217,6 +217,7 @@ impl<'a> Instances<'a> {
         self.restart(id);
         if let Some(position) = self.position_of(id) {
             self.replace(position);
+            self.resume_rollout();
         }
     }
 
@@ -226,7 +227,7 @@ impl<'a> Instances<'a> {
         if self.spec.job.kind.runs_on_every_node() {
             self.row.wanted_after =
                 self.row.wanted_after.saturating_sub(self.all.extract_if(.., |each| is_there(each)).count());
-            return;
+            return self.resume_rollout();
         }
         let positions: Vec<usize> = (0..self.all.len()).filter(|position| is_there(&self.all[*position])).collect();
         let (serving, leaving) =
@@ -245,6 +246,7 @@ impl<'a> Instances<'a> {
         for position in positions {
             self.replace(position);
         }
+        self.resume_rollout();
     }
 
     pub fn stop(&mut self) {
@@ -295,7 +297,25 @@ impl<'a> Instances<'a> {
         let surplus = self.all.split_off(self.row.wanted_after.min(self.all.len()));
         self.freed.extend(surplus.iter().filter_map(|each| each.allocation));
         self.dip_to(self.serving());
+        if self.roll_out(*version, in_place, is_promoted) {
+            self.fill(*version, None);
+        }
+    }
 
+    /// Any evaluation carries on a rollout that no deployment holds back.
+    fn resume_rollout(&mut self) {
+        let (spec, workload) = (self.spec, &self.cx.site.workload);
+        let has_deployment =
+            workload.latest_deployment(&spec.job.key).is_some_and(|each| each.job_version == spec.version);
+        let is_older = |each: &Instance| each.version.is_some_and(|version| version < spec.version);
+        if spec.job.is_long_running() && !has_deployment && self.all.iter().any(is_older) {
+            self.roll_out(spec.version, &[(self.group.name.clone(), spec.version)].into(), false);
+        }
+    }
+
+    /// Takes each instance to `version`. Returns false if that waits for a promotion.
+    fn roll_out(&mut self, version: u64, in_place: &BTreeSet<(Text, u64)>, is_promoted: bool) -> bool {
+        let (spec, group) = (self.spec, self.group);
         let stays = |each: &Instance| each.version.is_some_and(|own| in_place.contains(&(group.name.clone(), own)));
         let (kept, mut replaced): (Vec<usize>, Vec<usize>) =
             (0..self.all.len()).partition(|each| stays(&self.all[*each]));
@@ -310,7 +330,7 @@ impl<'a> Instances<'a> {
         let mut out = 0;
         for (turn, position) in replaced.into_iter().enumerate() {
             let (old, freed) = (self.all[position], self.freed.len());
-            let mut new = self.new_instance(spec, *version, Some(old), Need::PlaceForUpdate);
+            let mut new = self.new_instance(spec, version, Some(old), Need::PlaceForUpdate);
             let is_spared = has_canaries || (halts && turn >= at_once);
             if (is_spared && record == Record::Failed) || (has_canaries && !policy.auto_promote) {
                 self.freed.truncate(freed);
@@ -324,12 +344,12 @@ impl<'a> Instances<'a> {
         }
         self.dip_to(before - out.min(at_once));
         for position in kept {
-            self.all[position].version = Some(*version);
+            self.all[position].version = Some(version);
         }
         if has_canaries && !policy.auto_promote {
-            return self.note(Note::AwaitsPromotion);
+            self.note(Note::AwaitsPromotion);
         }
-        self.fill(*version, None);
+        !has_canaries || policy.auto_promote
     }
 
     /// Places what is missing. With an `obstacle`, Nomad will not.

@@ -82,7 +82,8 @@ fn services_in_a_consul_that_is_not_read_and_a_prestart_task_that_hangs_are_unkn
             let run = console.run(&["check", "--no-consul", "--settle", "0s"]);
             run.code == 3 && run.out.lines().next().unwrap().contains(&words)
         });
-        assert_ne!(console.run(&["check", kind, "--settle", "0s"]).code, 0);
+        let alone = console.run(&["check", kind, "--settle", "0s"]);
+        assert_eq!(alone.code, 3, "{}", alone.said);
         server.delete(&format!("job/{kind}"));
     }
 }

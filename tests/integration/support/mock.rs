@@ -12,6 +12,8 @@ pub const ENDLESS: &[u8] = b"and so on ";
 pub struct Script {
     /// A text in a request, and the whole answer to it. The first match wins.
     pub forged: Vec<(String, Vec<u8>)>,
+    /// A request whose answer is forged still reaches the upstream.
+    pub forwards_forged: bool,
     pub refusing: bool,
     /// A text in a request, and how long such a request is held back.
     pub delayed: Option<(&'static str, Duration)>,
@@ -104,6 +106,10 @@ fn serve(mut client: TcpStream, upstream: &str, script: &Mutex<Script>) -> std::
         std::thread::sleep(delayed.map(|(_, delay)| delay).unwrap_or_default());
         script.lock().unwrap().requests.push(request);
         if let Some((_, answer)) = forged {
+            if script.lock().unwrap().forwards_forged {
+                let mut own = TcpStream::connect(upstream)?;
+                own.write_all(&buffer[..count]).and_then(|()| own.read_exact(&mut [0]))?;
+            }
             client.write_all(&answer)?;
             while answer.ends_with(ENDLESS) && client.write_all(&ENDLESS.repeat(8192)).is_ok() {}
             continue;
