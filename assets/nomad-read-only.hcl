@@ -8,6 +8,14 @@ namespace "*" {
   # leave it out, and that one rule is listed under NOT CHECKED. read-logs is for the `l` key, and for the
   # line of a crashed task's log that findings quote.
   capabilities = ["list-jobs", "read-job", "read-fs", "read-logs"]
+
+  # With this block, the values of a job's variables are masked exactly where its tasks print them. It also opens those
+  # variables to the token's holder. Without it, quotes of such a job are masked by their shape.
+  # variables {
+  #   path "nomad/jobs/*" {
+  #     capabilities = ["read"]
+  #   }
+  # }
 }
 
 # Nodes, their reachability, and the servers' names.

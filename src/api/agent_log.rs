@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout_at};
 use super::consul::Datacenter;
 use super::nomad::{Region, Tail};
 use super::{Result, SiteApi};
-use crate::model::{AgentLine, AgentRef, Failure, FailureKind, LogPattern, LogPatterns, Provider};
+use crate::model::{AgentLine, AgentRef, Failure, FailureKind, LogPattern, LogPatterns, Provider, Text};
 
 const LARGEST_SAMPLE: usize = 256 << 10;
 const PATTERNS_KEPT: usize = 60;
@@ -34,12 +34,18 @@ impl SiteApi {
                 _ => break,
             }
         }
-        let mut patterns = LogPatterns::default();
         // What is left of a secret in a line that was cut would not be recognised.
-        for line in String::from_utf8_lossy(&bytes).split_inclusive('\n').filter(|line| line.ends_with('\n')) {
-            if let Some((_, line)) = AgentLine::find(line) {
-                patterns.add(&line);
+        let text = String::from_utf8_lossy(&bytes);
+        let whole = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        let lines: Vec<AgentLine> = whole.filter_map(|line| Some(AgentLine::find(line)?.1)).collect();
+        let about = |line: &AgentLine| Some(Text::new(line.message.split_once("alloc_id=")?.1.split(' ').next()?));
+        let secrets = Region::from(self).secrets_of_allocations(lines.iter().filter_map(about).collect()).await;
+        let mut patterns = LogPatterns::default();
+        for mut line in lines {
+            if about(&line).is_some() {
+                line.message = secrets.masked(&line.message);
             }
+            patterns.add(&line);
         }
         Ok(patterns.into_sorted().into_iter().take(PATTERNS_KEPT).collect())
     }

@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::secrets::is_secret;
-use crate::model::{MASK, redact};
+use super::job_secrets::JobSecrets;
+use super::secrets::{is_secret, shown};
+use crate::model::{MASK, is_secret_name, is_shown_in_documents};
 
 static STRING_OR_COMMENT: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|(?:#|//).*"#).ok());
@@ -22,7 +23,7 @@ fn json_name(word: &str) -> String {
     .to_owned()
 }
 
-pub fn mask(source: &str) -> String {
+pub fn mask(source: &str, secrets: &JobSecrets) -> String {
     let Some(pattern) = STRING_OR_COMMENT.as_ref() else { return MASK.into() };
     // The names that lead to each open bracket, and the end of an open heredoc with whether it is secret.
     let (mut open, mut heredoc): (Vec<Vec<String>>, Option<(String, bool)>) = (Vec::new(), None);
@@ -30,7 +31,7 @@ pub fn mask(source: &str) -> String {
     for line in source.lines() {
         let indent = &line[..line.len() - line.trim_start().len()];
         if let Some((_, is_hidden)) = &heredoc {
-            lines.extend((!is_hidden).then(|| redact(line).into_owned()));
+            lines.extend((!is_hidden).then(|| shown("", line, false, secrets)));
             heredoc.take_if(|(end, _)| line.trim() == end);
             continue;
         }
@@ -39,10 +40,13 @@ pub fn mask(source: &str) -> String {
         let assigned = code.find('=').or_else(|| code.find(':'));
         let keys = &code[..code.rfind('=').unwrap_or(code.len())];
         let quoted_key = assigned.map(|at| line[..at].trim()).filter(|key| key.starts_with('"'));
+        // A variable's label is the name of its value.
+        let label = line.trim_start().strip_prefix("variable ").and_then(|rest| rest.split_whitespace().next());
         let words = keys
             .split(|each: char| !each.is_alphanumeric() && each != '_')
             .filter(|word| !word.is_empty())
-            .chain(quoted_key);
+            .chain(quoted_key)
+            .chain(label);
         let names: Vec<String> = words.map(json_name).collect();
         let path: Vec<String> = open.iter().flatten().chain(&names).cloned().collect();
         let has_several = code.matches('=').count() > 1;
@@ -52,13 +56,17 @@ pub fn mask(source: &str) -> String {
         let only_opens = code.trim_end().ends_with('{')
             && (assigned.is_none() || line.trim_end().trim_end_matches('{').trim_end().ends_with('='));
         let only_brackets = line.chars().all(|each| each.is_whitespace() || "{}[](),".contains(each));
+        let name = path.iter().find(|name| is_secret_name(name)).map_or("", String::as_str);
+        let end = comment.map_or(line.len(), |found| found.start());
+        let is_plain =
+            assigned.and_then(|at| line.get(at + 1..end)).is_some_and(|value| is_shown_in_documents(name, value));
         // A comment may hold a setting that was switched off.
-        let shown = match comment.filter(|found| is_hidden || found.as_str().contains(['=', ':'])) {
+        let uncommented = match comment.filter(|found| is_hidden || found.as_str().contains(['=', ':'])) {
             Some(found) => format!("{}# {MASK}", &line[..found.start()]),
             None => line.to_owned(),
         };
         lines.push(match assigned {
-            _ if !is_hidden || only_brackets || only_opens => redact(&shown).into_owned(),
+            _ if !is_hidden || only_brackets || only_opens || is_plain => shown("", &uncommented, false, secrets),
             Some(at) if open.last().is_none_or(|names| !names.is_empty()) => {
                 format!("{}= {MASK}{}", &line[..at], if code.trim_end().ends_with('[') { " [" } else { "" })
             }
@@ -79,7 +87,7 @@ pub fn mask(source: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::mask;
+    use super::*;
 
     #[test]
     fn every_place_for_a_secret_is_masked_and_the_shape_stays() {
@@ -103,25 +111,29 @@ job "shop" {
     }
     env = { A = "${format("9006")}" }
     env {
-      B = 9007
+      B = "b9007"
+      WORKERS = 4
     }
     template {
       data = <<-EOT
         } 9008
       EOT
       destination = "local/env"
+      env = true
     }
     config { image = "a" args = ["9009"] }
     resources { cpu = 100 }
   }
 }"#;
-        let masked = mask(source);
+        let masked = mask(source, &JobSecrets::default());
         assert!(!masked.contains("900"), "{masked}");
         for kept in [
             "# Owned by",
             r#"team      = "shop""#,
             r#"image = "shop:1.2""#,
             "B = •••",
+            "WORKERS = 4",
+            "env = true",
             "local/env",
             "cpu = 100",
             "    env {",

@@ -5,6 +5,8 @@ mod agent_log;
 pub mod consul;
 mod credentials;
 pub mod hcl_secrets;
+pub mod job_secrets;
+mod known_secrets;
 pub mod nomad;
 pub mod secrets;
 mod servers;

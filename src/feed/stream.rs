@@ -15,7 +15,7 @@ use super::{lag, now, tables};
 use crate::api::Result;
 use crate::api::nomad::{EventStream, Frame, Region};
 use crate::feed::site_feed::Feed;
-use crate::model::{Failure, FailureKind, Mode, Source, Text, Update, seconds};
+use crate::model::{Change, Failure, FailureKind, Mode, Source, Text, Update, seconds};
 
 const NAMESPACES_EVERY: Duration = seconds(5);
 /// The server replays its buffer at once, so a frame that has not come by now is not in it.
@@ -138,7 +138,8 @@ impl Follower {
         }
     }
 
-    async fn deliver(&mut self, frame: Frame) {
+    async fn deliver(&mut self, mut frame: Frame) {
+        self.region.mask_task_events(frame.changes.iter_mut().filter_map(Change::allocation_mut)).await;
         if frame.index > 0 {
             self.position = Some(frame.index);
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::model::{MASK, Text, redact};
+use crate::model::{MASK, Text, is_secret_value, redact};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Write {
@@ -44,6 +44,11 @@ impl fmt::Display for Write {
                 let mut shown = value.clone();
                 if let Some(payload) = shown.get_mut("Payload") {
                     *payload = MASK.into();
+                }
+                for (name, value) in shown["Meta"].as_object_mut().into_iter().flatten() {
+                    if value.as_str().is_some_and(|text| is_secret_value(name, text)) {
+                        *value = MASK.into();
+                    }
                 }
                 write!(f, " {}", redact(&shown.to_string()))
             }

@@ -173,6 +173,14 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    pub fn note_masking(&mut self, is_by_shape: bool) {
+        const WORDS: &str =
+            "the values that the job's templates fetch: they cannot be read, so quotes are masked by their shape alone";
+        if is_by_shape && !self.found.missing.iter().any(|known| known == WORDS) {
+            self.found.missing.push(WORDS.into());
+        }
+    }
+
     /// A quote, with every UUID masked that is not the id of an object.
     pub fn shown(&self, quote: &str) -> Text {
         self.cx.cluster.mask_unknown_uuids(quote)

@@ -109,6 +109,7 @@ fn read_log<'a>(
 }
 
 fn cite(inquiry: &mut Inquiry, allocation: &Allocation, quote: &LogQuote, is_reason: bool) {
+    inquiry.note_masking(quote.is_masked_by_shape);
     let (stream, line) = (&quote.stream, inquiry.shown(&quote.line));
     let label = if quote.is_error { stream.to_string() } else { format!("last line of {stream}") };
     inquiry.found.evidence.push(format!("{label} of {}: {line}", allocation.id.short()));
@@ -229,6 +230,7 @@ fn log_of_running(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskSta
 fn cite_checks(inquiry: &mut Inquiry, quotes: Option<&Vec<CheckQuote>>) {
     for quote in quotes.into_iter().flatten().filter(|quote| !quote.output.is_empty()).take(2) {
         let output = inquiry.shown(&quote.output);
+        inquiry.note_masking(quote.is_masked_by_shape);
         inquiry.found.evidence.push(format!("check {}: {output}", quote.check));
         inquiry.quotes.push(output.clone());
         inquiry.found.reason.get_or_insert_with(|| format!("the check gets: {output}"));

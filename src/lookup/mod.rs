@@ -8,6 +8,7 @@ use line_buffer::Label;
 use similar::TextDiff;
 
 use crate::api::consul::Datacenter;
+use crate::api::job_secrets::JobSecrets;
 use crate::api::nomad::Region;
 use crate::api::{Result, SiteApi, Transport, hcl_secrets, secrets};
 use crate::model::{
@@ -57,7 +58,14 @@ impl Connections {
             Provider::Consul => self.datacenter(site)?.raw(object).await?,
         };
         if !reveal {
-            secrets::mask(&mut value, &mut Vec::new());
+            let known = match object
+                .allocation_id()
+                .filter(|_| site.provider == Provider::Nomad && !matches!(object, ObjectRef::Registration(_)))
+            {
+                Some(id) => self.region(site)?.job_secrets(id).await?,
+                None => JobSecrets::of(&value),
+            };
+            secrets::mask(&mut value, &mut Vec::new(), &known);
         }
         Ok(LineBuffer::of(format!("{value:#}").as_bytes()))
     }
@@ -82,8 +90,10 @@ impl Connections {
 
     /// As it was written if the server kept that, and otherwise as JSON.
     pub async fn specification(&self, site: &SiteId, job: &Key, reveal: bool) -> Result<LineBuffer> {
-        if let Some(source) = self.region(site)?.hcl_source(job).await? {
-            return Ok(LineBuffer::of(if reveal { source } else { hcl_secrets::mask(&source) }.as_bytes()));
+        let region = self.region(site)?;
+        if let Some(source) = region.hcl_source(job).await? {
+            let known = JobSecrets::of(&region.raw(&ObjectRef::job(job)).await?);
+            return Ok(LineBuffer::of(if reveal { source } else { hcl_secrets::mask(&source, &known) }.as_bytes()));
         }
         let mut buffer = self.json(site, &ObjectRef::job(job), reveal).await?;
         let raw = "Nomad has kept no HCL of this version, so this is its JSON".into();
@@ -95,10 +105,20 @@ impl Connections {
         Ok(History::of(&self.region(site)?.raw(&ObjectRef::Versions(job.clone(), None)).await?))
     }
 
-    pub async fn file(&self, site: &SiteId, allocation: &str, path: &str) -> Result<LineBuffer> {
-        let (content, whole) = self.region(site)?.file_start(allocation, path).await?;
+    pub async fn file(&self, site: &SiteId, allocation: &str, path: &str, reveal: bool) -> Result<LineBuffer> {
+        let region = self.region(site)?;
+        let (content, whole) = region.file_start(allocation, path).await?;
         let is_binary = content.contains(&0);
-        let mut buffer = LineBuffer::of(if is_binary { &[] } else { &content });
+        let mut buffer = match () {
+            () if is_binary => LineBuffer::default(),
+            () if reveal => LineBuffer::of(&content),
+            () => {
+                let known = region.job_secrets(allocation).await?;
+                let lines: Vec<String> =
+                    String::from_utf8_lossy(&content).lines().map(|line| secrets::mask_line(line, &known)).collect();
+                LineBuffer::of(lines.join("\n").as_bytes())
+            }
+        };
         match () {
             () if is_binary => buffer.remark(&Label::default(), &format!("{whole} bytes that are not text")),
             () if whole == 0 => buffer.remark(&Label::default(), "this file is empty"),
@@ -111,11 +131,17 @@ impl Connections {
         Ok(buffer)
     }
 
-    /// The lines of a unified diff from one allocation's file to another's.
-    pub async fn diff(&self, site: &SiteId, path: &str, from: &Text, to: &Text) -> Result<Vec<Text>> {
+    /// The lines of a unified diff from one allocation's file to another's, each masked and as it is.
+    pub async fn diff(&self, site: &SiteId, path: &str, from: &Text, to: &Text) -> Result<Vec<(Text, Text)>> {
         let region = self.region(site)?;
         let (old, new) = tokio::try_join!(region.file(from, path), region.file(to, path))?;
         let diff = TextDiff::configure().timeout(seconds(1)).diff_lines(&old, &new);
-        Ok(diff.unified_diff().context_radius(1).to_string().lines().map(Text::new).collect())
+        let diff = diff.unified_diff().context_radius(1).to_string();
+        let known = region.secrets_of_allocations([from.clone(), to.clone()].into()).await;
+        let masked = |line: &str| match line.split_at_checked(1) {
+            Some((sign @ ("+" | "-" | " "), rest)) => format!("{sign}{}", secrets::mask_line(rest, &known)).into(),
+            _ => Text::new(line),
+        };
+        Ok(diff.lines().map(|line| (masked(line), Text::new(line))).collect())
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use crate::api::Result;
-use crate::api::nomad::JobSecrets;
+use crate::api::job_secrets::JobSecrets;
 use crate::lookup::{Connections, Resources};
 use crate::model::{CheckResult, Failure, Health, SiteId, Text, quote, seconds};
 

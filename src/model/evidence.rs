@@ -12,6 +12,8 @@ pub struct LogQuote {
     pub line: Text,
     /// Otherwise it is merely the last line.
     pub is_error: bool,
+    #[serde(default)]
+    pub is_masked_by_shape: bool,
 }
 
 /// What a failing check got for an answer.
@@ -20,12 +22,14 @@ pub struct CheckQuote {
     pub check: Text,
     /// With the HTTP status in front, if there is one.
     pub output: Text,
+    #[serde(default)]
+    pub is_masked_by_shape: bool,
 }
 
 impl CheckQuote {
-    pub fn of_failing(results: Vec<CheckResult>) -> Vec<Self> {
+    pub fn of_failing(results: Vec<CheckResult>, is_masked_by_shape: bool) -> Vec<Self> {
         let failing = results.into_iter().filter(|result| result.health == Health::Critical);
-        failing.map(|result| Self { check: result.name, output: quote(&result.output) }).collect()
+        failing.map(|result| Self { check: result.name, output: quote(&result.output), is_masked_by_shape }).collect()
     }
 
     /// For a recording, where it is not known which UUIDs are ids.

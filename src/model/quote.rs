@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use super::{MASK, Text, redact};
 
 const LONGEST_QUOTE: usize = 240;
-const UUID: &str = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})";
+pub const UUID: &str = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})";
 
 static UUIDS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(UUID).ok());
 static LONG_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"[A-Za-z0-9+/_-]{20,}={0,2}").ok());
@@ -34,7 +34,7 @@ pub fn mask_uuids(text: &str, is_id: impl Fn(&Text) -> bool) -> Text {
     UUIDS.as_ref().map(|pattern| Text::new(&pattern.replace_all(text, shown))).unwrap_or_default()
 }
 
-fn mask_random_words(text: &str) -> String {
+pub fn mask_random_words(text: &str) -> String {
     let (Some(uuids), Some(words)) = (UUIDS.as_ref(), LONG_WORDS.as_ref()) else { return String::new() };
     let shown = |found: &Captures| {
         let word = &found[0];
@@ -49,7 +49,7 @@ fn mask_random_words(text: &str) -> String {
 }
 
 /// Keys and tokens switch between digits, small letters and capitals far more often than names and paths do.
-fn looks_random(word: &str) -> bool {
+pub(super) fn looks_random(word: &str) -> bool {
     let switches = word.as_bytes().windows(2).filter(|pair| {
         let is_between_letter_and_digit =
             pair.iter().all(u8::is_ascii_alphanumeric) && pair[0].is_ascii_digit() != pair[1].is_ascii_digit();

@@ -18,7 +18,7 @@ macro_rules! secret_name {
 }
 
 /// Each keeps its groups `before` and `after`, and masks what lies between them.
-const PATTERNS: [&str; 18] = [
+const PATTERNS: [&str; 19] = [
     // Drivers quote a `command` that they cannot find, with any arguments that were put into it.
     r"(?<before>\bfile \S+ ).+(?<after> not found under path)",
     r#"(?<before>\b(?:binary|exec:) \\?"[^\s"]+ )(?:[^"\\]|\\.)+?(?<after>\\?"(?::| could not))"#,
@@ -27,6 +27,7 @@ const PATTERNS: [&str; 18] = [
     r"(?i)(?<before>\bauthorization\W+(?:bearer|basic|token) )\S+",
     r"(?<before>\b(?:mysql|mariadb)\w* (?:.* )?-p)\S+",
     r"(?i)(?<before>\bcookie\W{1,4}[\w.-]+=)[^\s;]+(?:; [\w.-]+=[^\s;]+)*",
+    r#"(?<before>(?:^|[\s\["'])(?:-[A-Za-z]*[uU] ?|--(?:proxy-)?user[ =])["']?[^\s:"']*[A-Za-z][^\s:"']*:)[^\s/"'][^\s"']*"#,
     // A login with no scheme in front, as Go's database drivers take it.
     r"(?<before>\b[\w.-]+:)[^\s:@/]+(?<after>@(?:tcp|unix)\()",
     r#"(?i)(?<before>\b(?:password|secret|token|key) (?:is|was) )["']?[a-z]*[\d$!#%^&*+@]\S*"#,
@@ -73,7 +74,7 @@ impl Text {
 }
 
 /// Nomad's messages quote an artifact's URL with its password and its keys, and a script with its arguments.
-pub fn without_credentials(message: &str) -> Cow<'_, str> {
+fn without_credentials(message: &str) -> Cow<'_, str> {
     if !message.contains(['@', '?', '[']) {
         return Cow::Borrowed(message);
     }

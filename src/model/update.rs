@@ -80,6 +80,12 @@ pub enum Change {
     Deregistered(Box<Registration>),
 }
 
+impl Change {
+    pub fn allocation_mut(&mut self) -> Option<&mut Allocation> {
+        if let Self::Allocation(allocation) = self { Some(allocation) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
     #[default]

@@ -19,7 +19,7 @@ impl Resource for CheckOutput {
         for result in &mut results {
             result.output = secrets.masked(&result.output).into();
         }
-        Ok(CheckQuote::of_failing(results))
+        Ok(CheckQuote::of_failing(results, secrets.is_incomplete))
     }
 
     fn to_json(allocation: &Text, reply: Option<&Self::Reply>) -> Option<Value> {

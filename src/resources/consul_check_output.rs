@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::resource::Resource;
 use crate::api::Result;
 use crate::api::consul::Datacenter;
+use crate::api::job_secrets::JobSecrets;
 use crate::api::nomad::Region;
 use crate::model::{CheckQuote, CheckResult, Health, Priority};
 
@@ -22,13 +23,14 @@ impl Resource for ConsulCheckOutput {
         let (node, address, service_id, region, allocation) = key;
         let mut results = current_checks(datacenter, node, address, service_id).await?;
         // A script check runs with its task's environment.
-        if let Some(nomad) = datacenter.transport.nomad.get().filter(|_| !allocation.is_empty()) {
-            let secrets = Region::new(Arc::clone(nomad), region.clone()).job_secrets(allocation).await?;
-            for result in &mut results {
-                result.output = secrets.masked(&result.output).into();
-            }
+        let secrets = match datacenter.transport.nomad.get().filter(|_| !allocation.is_empty()) {
+            Some(nomad) => Region::new(Arc::clone(nomad), region.clone()).job_secrets(allocation).await?,
+            None => JobSecrets::default(),
+        };
+        for result in &mut results {
+            result.output = secrets.masked(&result.output).into();
         }
-        Ok(CheckQuote::of_failing(results))
+        Ok(CheckQuote::of_failing(results, secrets.is_incomplete))
     }
 
     fn to_json(key: &Self::Key, reply: Option<&Self::Reply>) -> Option<Value> {

@@ -34,8 +34,9 @@ impl Resource for LogEnd {
             }
         }
         let Some((stream, line, gravity)) = found else { return Ok(None) };
-        let line = quote(&region.job_secrets(&key.0).await?.masked(&line));
-        Ok(Some(LogQuote { stream: stream.into(), line, is_error: gravity > Gravity::None }))
+        let secrets = region.job_secrets(&key.0).await?;
+        let (line, is_masked_by_shape) = (quote(&secrets.masked(&line)), secrets.is_incomplete);
+        Ok(Some(LogQuote { stream: stream.into(), line, is_error: gravity > Gravity::None, is_masked_by_shape }))
     }
 
     fn to_json(key: &(Text, Text), reply: Option<&Self::Reply>) -> Option<Value> {

@@ -17,7 +17,7 @@ impl Resource for NodeCheckOutput {
     const HOLDS_QUOTES: bool = true;
 
     async fn fetch(datacenter: &Datacenter, (node, address): &(Text, Text)) -> Result<Self::Reply> {
-        Ok(CheckQuote::of_failing(current_checks(datacenter, node, address, "").await?))
+        Ok(CheckQuote::of_failing(current_checks(datacenter, node, address, "").await?, false))
     }
 
     fn to_json(key: &(Text, Text), reply: Option<&Self::Reply>) -> Option<Value> {

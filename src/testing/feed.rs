@@ -211,6 +211,7 @@ impl TestCluster {
                     stream: "stderr".into(),
                     line: quote(&line),
                     is_error: gravity > Gravity::None,
+                    is_masked_by_shape: false,
                 });
                 Reply::LogEnd((id, task), Ok(found))
             }

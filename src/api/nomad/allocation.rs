@@ -192,15 +192,20 @@ impl Region {
             let node = nodes.entry(allocation.node.clone()).or_insert(allocation.node).clone();
             Allocation { node, tasks: allocation.tasks.filter(|_| with_tasks), ..allocation }
         };
-        self.transport.send(&request).await?.list(convert).await
+        Ok(self.masked(self.transport.send(&request).await?.list(convert).await?).await)
+    }
+
+    async fn masked(&self, mut listing: Listing<Allocation>) -> Listing<Allocation> {
+        self.mask_task_events(listing.rows.iter_mut()).await;
+        listing
     }
 
     pub async fn job_allocations(&self, job: &Key) -> Result<Listing<Allocation>> {
-        self.list::<WireAllocation, _>(self.get_named("job", job).then("allocations").with("all", true).bulky()).await
+        self.all_allocations(self.get_named("job", job).then("allocations").with("all", true).bulky(), true).await
     }
 
     pub async fn node_allocations(&self, node: &str) -> Result<Listing<Allocation>> {
-        self.list::<WireAllocation, _>(self.get("node").join(node).then("allocations").needs("node:read").bulky()).await
+        self.all_allocations(self.get("node").join(node).then("allocations").needs("node:read").bulky(), false).await
     }
 
     /// With the version of the job that it runs, which the job's own history may have dropped.
@@ -212,6 +217,6 @@ impl Region {
             wire.job_version = Some(spec.version);
             Some(spec)
         });
-        Ok((Listing { index, rows: rows.into_iter().map(Allocation::from).collect() }, spec))
+        Ok((self.masked(Listing { index, rows: rows.into_iter().map(Allocation::from).collect() }).await, spec))
     }
 }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::api::secrets::is_secret;
-use crate::model::{Changes, FieldChange, MASK, Text, Time, without_credentials};
+use crate::api::job_secrets::JobSecrets;
+use crate::api::secrets::{self, is_secret};
+use crate::model::{Changes, FieldChange, Text, Time};
 
 /// Fields that move with every version.
 const BOOKKEEPING: [&str; 9] = [
@@ -127,11 +128,12 @@ impl History {
 
     /// A secret that changed is listed, with its values masked. `None` if either version is no longer kept.
     pub fn changes(&self, from: u64, to: u64, reveal: bool) -> Option<Vec<Alteration>> {
+        let mut secrets = JobSecrets::of(self.job(from)?);
+        secrets.extend(&JobSecrets::of(self.job(to)?));
         let alteration = |(path, old, new): Difference| {
-            let shown = |value: &String| match () {
-                () if reveal => Text::new(value),
-                () if is_secret(path) => MASK.into(),
-                () => Text::new(&without_credentials(value)),
+            let name = path.last().map_or("", String::as_str);
+            let shown = |value: &String| {
+                if reveal { Text::new(value) } else { secrets::shown(name, value, is_secret(path), &secrets).into() }
             };
             Alteration { field: path.join(".").into(), before: old.map(shown), after: new.map(shown) }
         };

@@ -24,6 +24,7 @@ use self::route::Route;
 use self::tls::Trust;
 use self::token::{Token, sensitive};
 use super::Result;
+use super::known_secrets::KnownSecrets;
 use crate::config::{Address, Connection};
 use crate::model::{Failure, FailureKind, Member, Provider, Text, Time, host_of};
 
@@ -49,6 +50,7 @@ pub struct Transport {
     others: Mutex<HashMap<String, Arc<Route>>>,
     entry: watch::Sender<Arc<Route>>,
     pub known: Mutex<KnownServers>,
+    pub(super) secrets: Mutex<KnownSecrets>,
     refusals: Notify,
     /// For Consul: the Nomad of the same cluster, which knows the secrets that a check of one of its jobs may print.
     pub nomad: OnceLock<Arc<Transport>>,
@@ -79,6 +81,7 @@ impl Transport {
             others: Mutex::default(),
             entry: watch::Sender::new(first),
             known: Mutex::default(),
+            secrets: Mutex::default(),
             refusals: Notify::new(),
             nomad: OnceLock::new(),
         }))

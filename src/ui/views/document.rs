@@ -66,7 +66,7 @@ impl Document {
         self.task = Some(Task::start(&self.handles.redraw, async move {
             match &object {
                 ObjectRef::Job(job) if as_written => connections.specification(&site, job, reveal).await,
-                ObjectRef::File(allocation, path) => connections.file(&site, allocation, path).await,
+                ObjectRef::File(allocation, path) => connections.file(&site, allocation, path, reveal).await,
                 _ => connections.json(&site, &object, reveal).await,
             }
         }));
@@ -106,12 +106,11 @@ impl Screen for Document {
     }
 
     fn commands(&self) -> &'static [Command] {
-        let all = &[Command::Reveal, Command::Search, Command::NextMatch, Command::Wrap, Command::Save, Command::Help];
-        &all[usize::from(self.is_file())..]
+        &[Command::Reveal, Command::Search, Command::NextMatch, Command::Wrap, Command::Save, Command::Help]
     }
 
     fn perform(&mut self, command: Command) -> Option<Effect> {
-        if command == Command::Reveal && !self.is_file() {
+        if command == Command::Reveal {
             self.revealed = !self.revealed;
             self.fetch();
         }

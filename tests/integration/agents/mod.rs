@@ -25,6 +25,7 @@ mod regions;
 mod registration_shapes;
 mod repairs;
 mod scheduling;
+mod secrets;
 mod services;
 mod snapshots;
 mod storms;

@@ -130,6 +130,7 @@ fn an_action_is_done_only_if_what_it_starts_becomes_healthy() {
         &["act", "scale", "web", "2", "--confirm", "web"],
         "not fixed: scale web.app from 1 to 2; web.app has 1 of 2 healthy",
     );
+    server.delete("job/web");
 
     let dying = lab.directory.path().join("dying");
     let script = format!("sleep 3; while [ ! -e {} ]; do sleep 0.2; done; exit 1", dying.display());

@@ -15,11 +15,12 @@ pub fn diff(finding: &Finding, handles: &Handles) -> Option<Fetched> {
     let (connections, about) =
         (handles.runner.connections.clone(), Target::new(&site, ObjectRef::Allocation(stale.clone())));
     let read = async move { connections.diff(&site, &path, &stale, &fresh).await };
-    Some(Fetched::new(title, about, handles, read, |page, lines, _| {
+    Some(Fetched::new(title, about, handles, read, |page, lines, reveal| {
         if lines.is_empty() {
             page.verbatim("The two files are the same now.".into(), Tone::Good);
         }
-        for line in lines {
+        for (masked, raw) in lines {
+            let line = if reveal { raw } else { masked };
             let tones = [('-', Tone::Bad), ('+', Tone::Good), ('@', Tone::Faint)];
             page.verbatim(
                 line.clone(),

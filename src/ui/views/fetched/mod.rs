@@ -82,7 +82,7 @@ impl Screen for Fetched {
                 &[Command::Open, Command::Reveal, Command::Actions, Command::Save, Command::Help]
             }
             ObjectRef::Directory(..) => &[Command::Open, Command::CopyCli, Command::GoTo, Command::Help],
-            _ => &[Command::Save, Command::GoTo, Command::Help],
+            _ => &[Command::Reveal, Command::Save, Command::GoTo, Command::Help],
         }
     }
 
