@@ -25,6 +25,14 @@ groups:
         annotations:
           summary: The watcher is gone, or cannot read some region
 
+      - alert: NomadscopeBlindSpot
+        expr: nomadscope_blind_spots > 0
+        for: 15m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "The health of some jobs is not known; run: nomadscope check"
+
       - alert: NomadscopeSourceOld
         expr: nomadscope_source_age_seconds > 300
         labels:
