@@ -36,7 +36,7 @@ pub type Check = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Progress>> + Sen
 /// A planned step with the way to verify it.
 pub struct PlannedStep {
     pub step: Step,
-    pub change: Option<Change>,
+    pub changes: Vec<Change>,
     pub awaits_prediction: bool,
     pub check: Option<Check>,
     /// How long the change may take to show.
@@ -56,11 +56,12 @@ impl PlannedStep {
             warnings,
             basis,
             diff: Vec::new(),
+            region: site.clone(),
             prediction: Prediction::default(),
             part_of: None,
             inverse: Vec::new(),
         };
-        Self { step, change: None, awaits_prediction: false, check: None, time_limit: seconds(30) }
+        Self { step, changes: Vec::new(), awaits_prediction: false, check: None, time_limit: seconds(30) }
     }
 
     pub fn sending(mut self, write: Write) -> Self {
@@ -80,8 +81,9 @@ impl PlannedStep {
     }
 
     /// The runner has it predicted.
-    pub fn making(self, change: Change) -> Self {
-        Self { change: Some(change), ..self }
+    pub fn making(mut self, change: Change) -> Self {
+        self.changes.push(change);
+        self
     }
 
     /// The read-back also waits for the cluster to agree with the prediction, for as long as the groups allow.

@@ -17,14 +17,14 @@ impl ActionRunner {
     /// Gives each step the prediction of itself and those before it, and the warnings that it is the first to have.
     pub(super) async fn add_predictions(&self, drafts: &mut [PlannedStep]) -> Result<()> {
         let sites: BTreeSet<SiteId> =
-            drafts.iter().filter(|each| each.change.is_some()).map(|each| each.step.site.clone()).collect();
+            drafts.iter().filter(|each| !each.changes.is_empty()).map(|each| each.step.region.clone()).collect();
         for site in sites {
-            let mut own: Vec<&mut PlannedStep> = drafts.iter_mut().filter(|each| each.step.site == site).collect();
-            let changes: Vec<Change> = own.iter().filter_map(|each| each.change.clone()).collect();
+            let mut own: Vec<&mut PlannedStep> = drafts.iter_mut().filter(|each| each.step.region == site).collect();
+            let changes: Vec<Change> = own.iter().flat_map(|each| each.changes.clone()).collect();
             let (state, whole) = self.read_for(&site, &changes).await?;
             let (mut taken, mut said) = (0, BTreeSet::new());
-            for PlannedStep { step, change, .. } in &mut own {
-                taken += usize::from(change.is_some());
+            for PlannedStep { step, changes: made, .. } in &mut own {
+                taken += made.len();
                 step.prediction =
                     if taken == changes.len() { whole.clone() } else { predict(&state.context(), &changes[..taken]) };
                 step.warnings
@@ -44,7 +44,7 @@ impl ActionRunner {
         if drained().next().is_some() {
             state.apply(Update::Nodes(state.api.nodes().await?));
         }
-        let redeployed = changes.iter().filter(|change| !matches!(change, Change::Restart(..))).filter_map(Change::job);
+        let redeployed = changes.iter().filter(|change| !change.keeps_allocation()).filter_map(Change::job);
         for job in redeployed.collect::<BTreeSet<_>>() {
             state.read(vec![Query::Job(job.clone()), Query::JobVersions(job.clone())]).await?;
             let latest = state.api.latest_deployment(job).await?;

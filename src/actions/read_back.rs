@@ -71,7 +71,7 @@ impl ReadBack<'_> {
         let observation = self.runner.latest();
         let jobs =
             observation.site(&self.intent.site).map(|(_, site)| site.coverage.check(Source::Jobs, observation.now));
-        self.draft.change.is_some()
+        !self.draft.changes.is_empty()
             && matches!(jobs, Some(Err(Unreadable::Failed(failure))) if failure.kind == FailureKind::Denied)
     }
 

@@ -171,6 +171,7 @@ mod tests {
             warnings,
             basis,
             diff: Vec::new(),
+            region: crate::testing::east(),
             prediction: crate::model::Prediction::default(),
             part_of: None,
             inverse: Vec::new(),

@@ -59,7 +59,9 @@ pub struct Step {
     pub warnings: Vec<String>,
     /// Each field of the job that it changes.
     pub diff: Vec<Text>,
-    /// For this step together with those before it in its site.
+    /// Where the groups are that it touches: `site`, unless that is a Consul datacenter.
+    pub region: SiteId,
+    /// For this step together with those before it in that region.
     pub prediction: Prediction,
     /// The name to type for a plan that has only steps of this one object.
     pub part_of: Option<Text>,
@@ -105,7 +107,7 @@ pub struct Plan {
 impl Plan {
     /// For each site that it changes groups in: the prediction of all its steps.
     pub fn predictions(&self) -> impl Iterator<Item = (&SiteId, &Prediction)> {
-        let last: BTreeMap<_, _> = self.steps.iter().map(|step| (&step.site, &step.prediction)).collect();
+        let last: BTreeMap<_, _> = self.steps.iter().map(|step| (&step.region, &step.prediction)).collect();
         last.into_iter()
     }
 

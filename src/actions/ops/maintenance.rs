@@ -11,6 +11,7 @@ use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::analysis::prediction::Change;
 use crate::api::writes;
 use crate::guard::Write;
 use crate::model::{Catalog, CatalogNode, Health, Key, ObjectRef, Provider, Registration, Text, listed};
@@ -92,7 +93,12 @@ async fn plan(action: &Maintenance, runner: &ActionRunner, intent: &Intent) -> R
     let (taken, others): (Vec<_>, Vec<_>) = catalog.registrations.iter().partition(|entry| action.covers(entry));
     let serves = |entry: &&Registration| entry.health <= Health::Warning;
     let services: BTreeSet<&Key> = taken.iter().map(|entry| &entry.service).collect();
-    let emptied = services.iter().filter(|service| {
+    let observation = runner.latest();
+    let owner = |entry: &Registration| observation.site(site).and_then(|(cluster, own)| cluster.owner(own, entry));
+    // The prediction speaks for those that Nomad is known to run.
+    let unowned: BTreeSet<&Key> =
+        taken.iter().filter(|entry| owner(entry).is_none()).map(|entry| &entry.service).collect();
+    let emptied = unowned.iter().filter(|service| {
         let has_one =
             |entries: &[&Registration]| entries.iter().any(|entry| entry.service == ***service && serves(entry));
         *enable && has_one(&taken) && !has_one(&others)
@@ -122,13 +128,18 @@ async fn plan(action: &Maintenance, runner: &ActionRunner, intent: &Intent) -> R
         .into_iter()
         .chain(instance.iter().map(|(_, id)| format!("--instance={id}")));
     let target = instance.as_ref().map_or(name, |(service, _)| &service.name);
-    let draft = PlannedStep::new(site, format!("turn maintenance {word} for {what}"), target, impact)
+    let mut draft = PlannedStep::new(site, format!("turn maintenance {word} for {what}"), target, impact)
         .sending(request)
         .warning(warnings)
         .warning((*enable && connection.token.is_some()).then(|| {
             format!("The agent keeps your token in clear text on the disk of {name}, until maintenance is turned off.")
         }))
         .undone_by(inverse);
+    let change = if *enable { Change::Withdraw } else { Change::Readmit };
+    for (region, allocation) in taken.iter().filter_map(|entry| owner(entry)) {
+        draft.step.region = region.id.clone();
+        draft = draft.making(change(allocation.job.clone(), allocation.id.clone()));
+    }
     Ok(draft.verified_by((datacenter, action.clone()), |(datacenter, action), _| async move {
         let is_on = action.is_on(&datacenter.consistent_catalog().await?.catalog);
         Ok(Progress::when(

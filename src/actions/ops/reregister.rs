@@ -4,10 +4,11 @@ use futures_util::future::BoxFuture;
 
 use crate::actions::definition::Definition;
 use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::{current_spec, require_no_deployment, side_effects_of_scaling};
+use crate::actions::jobs::{current_spec, deploy, require_no_deployment, side_effects_of_scaling};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::analysis::prediction::Change;
 use crate::analysis::rule::Remedy;
 use crate::api::nomad::PlannedUpdates;
 use crate::api::writes;
@@ -83,8 +84,13 @@ async fn plan(action: &Reregister, runner: &ActionRunner, intent: &Intent) -> Re
         spec.version.saturating_add(1),
         side_effects_of_scaling(&spec, group)
     );
-    Ok(PlannedStep::new(site, format!("register the services of {job} again"), &job.name, impact)
-        .sending(writes::scale(site, &spec, &group.name, group.count))
+    let draft = PlannedStep::new(site, format!("register the services of {job} again"), &job.name, impact)
+        .sending(writes::scale(site, &spec, &group.name, group.count));
+    let updated = deploy(&region.job_history(job).await?.1, spec.clone(), spec.version.saturating_add(1));
+    Ok(live
+        .iter()
+        .fold(draft, |draft, each| draft.making(Change::Readmit(job.clone(), each.id.clone())))
+        .making(Change::Deploy(updated))
         .verified_by((region, id.clone(), spec.version), |(region, id, before), _| async move {
             let allocation = region.allocation(&id).await?.0.rows.pop().unwrap_or_default();
             let updated = allocation.is_serving() && allocation.job_version > Some(before);

@@ -11,6 +11,10 @@ pub enum Change {
     /// An allocation, by its job and id, stops and starts in place.
     Restart(Key, Text),
     Reschedule(Key, Text),
+    /// It goes on running, and leaves service discovery.
+    Withdraw(Key, Text),
+    /// It goes on running, and returns to service discovery.
+    Readmit(Key, Text),
     /// A node's id, and the deadline.
     Drain(Text, Duration),
     /// These nodes go down at once.
@@ -38,13 +42,23 @@ impl Change {
     /// `None` for a change to nodes.
     pub fn job(&self) -> Option<&Key> {
         match self {
-            Self::Restart(job, _) | Self::Reschedule(job, _) | Self::FailDeployment(job) | Self::Stop(job) => Some(job),
+            Self::Restart(job, _)
+            | Self::Reschedule(job, _)
+            | Self::Withdraw(job, _)
+            | Self::Readmit(job, _)
+            | Self::FailDeployment(job)
+            | Self::Stop(job) => Some(job),
             Self::Deploy(deploy) | Self::Evaluate(deploy) | Self::Promote(deploy) => Some(&deploy.spec.job.key),
             Self::Drain(..) | Self::Lose(_) => None,
         }
     }
 
+    /// The scheduler has no part in it.
+    pub fn keeps_allocation(&self) -> bool {
+        matches!(self, Self::Restart(..) | Self::Withdraw(..) | Self::Readmit(..))
+    }
+
     pub fn may_need_room(&self) -> bool {
-        !matches!(self, Self::Restart(..) | Self::FailDeployment(_) | Self::Stop(_))
+        !self.keeps_allocation() && !matches!(self, Self::FailDeployment(_) | Self::Stop(_))
     }
 }

@@ -80,16 +80,18 @@ impl<'a> Region<'a> {
         spec.groups.iter().for_each(|group| change(self.group(spec, group)));
     }
 
+    fn one_allocation(&mut self, id: &Text, change: fn(&mut Instances<'a>, &Text)) {
+        if let Some(group) = self.cx.site.workload.allocations.get(id).and_then(|each| self.group_of(each)) {
+            change(group, id);
+        }
+    }
+
     fn apply(&mut self, change: &'a Change) {
-        let workload = &self.cx.site.workload;
         match change {
-            Change::Restart(_, id) | Change::Reschedule(_, id) => {
-                match workload.allocations.get(id).and_then(|each| self.group_of(each)) {
-                    Some(group) if matches!(change, Change::Restart(..)) => group.restart(id),
-                    Some(group) => group.reschedule(id),
-                    None => {}
-                }
-            }
+            Change::Restart(_, id) => self.one_allocation(id, Instances::restart),
+            Change::Reschedule(_, id) => self.one_allocation(id, Instances::reschedule),
+            Change::Withdraw(_, id) => self.one_allocation(id, Instances::withdraw),
+            Change::Readmit(_, id) => self.one_allocation(id, Instances::readmit),
             Change::Drain(node, deadline) => self.leave(&[node].into(), Some(*deadline)),
             Change::Lose(nodes) => self.leave(&nodes.iter().collect(), None),
             Change::Stop(job) => self.each_group(job, Instances::stop),

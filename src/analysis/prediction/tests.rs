@@ -110,3 +110,16 @@ fn a_token_that_sees_only_some_namespaces_is_promised_no_room_and_refused_a_drai
     assert_eq!((prediction.placement.unknown.len(), prediction.groups[0].least_after), (1, 1));
     assert_eq!(predicted(&mut cluster, &[drain(4, 3600)]).objections().len(), 1, "though the node looks empty");
 }
+
+#[test]
+fn maintenance_takes_instances_out_for_good_and_registering_again_may_bring_one_back() {
+    let mut cluster = cluster(2);
+    let each = |change: fn(Key, Text) -> Change| -> Vec<Change> {
+        cluster.allocations.iter().map(|each| change(each.job.clone(), each.id.clone())).collect()
+    };
+    let (withdrawn, readmitted) = (each(Change::Withdraw), each(Change::Readmit));
+    assert_eq!(rows(&mut cluster, &withdrawn[..1]), ["shop.app | 2/2 | 1/2 | 1/2 | 0 | "]);
+    assert_eq!(predicted(&mut cluster, &withdrawn).warnings(), ["This takes the last healthy instance of shop.app."]);
+    cluster.registrations.pop();
+    assert_eq!(rows(&mut cluster, &readmitted), ["shop.app | 1/2 | 1/2 | 1–2/2 | 0 | "]);
+}

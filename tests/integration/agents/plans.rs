@@ -151,6 +151,25 @@ fn an_action_is_done_only_if_what_it_starts_becomes_healthy() {
 
 #[test]
 #[ignore = "needs real agents: run tests/run"]
+fn consul_maintenance_predicts_the_groups_that_leave_discovery() {
+    let lab = Lab::new();
+    let (consul, server) = (lab.consul_server(), lab.server());
+    let _worker = lab.client("worker", &[&server], using(&consul));
+    let console = Console::at(&server.url).with("CONSUL_HTTP_ADDR", &consul.url);
+    server.run(&job("web", 2, checked("consul", 0, &lab.directory.path().join("fault"))));
+    let planned = console.run(&["act", "maintenance", "on", "consul-1", "--dry-run", "-o", "json"]);
+    let group = &serde_json::from_str::<Value>(&planned.out).expect(&planned.said)["groups"][0];
+    assert_eq!(
+        json!([group["region"], group["now"]["healthy"], group["after"]["most_healthy"]]),
+        json!(["east", 2, 0])
+    );
+    assert!(console.applies(&["act", "maintenance", "on", "consul-1"]).contains("last healthy instance of web.app"));
+    console.why("web", &["0 of 2 healthy"]);
+    assert!(console.applies(&["act", "maintenance", "off", "consul-1"]).contains("0–2/2"));
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
 fn a_system_allocation_comes_back_a_run_is_stopped_with_its_job_and_a_signal_spares_a_finished_task() {
     let lab = Lab::new();
     let server = lab.server();

@@ -21,7 +21,19 @@ impl Instances<'_> {
         if was_serving && self.count(Outlook::Healthy) == usize::from(self.all[position].outlook == Outlook::Healthy) {
             self.note(Note::MaybeLastInstance);
         }
-        if !was_serving {
+        self.readmit(id);
+    }
+
+    pub fn withdraw(&mut self, id: &Text) {
+        self.restart(id);
+        if let Some(position) = self.position_of(id) {
+            self.all[position].outlook = Outlook::Unhealthy;
+        }
+    }
+
+    /// Something else may keep it unhealthy.
+    pub fn readmit(&mut self, id: &Text) {
+        if let Some(position) = self.position_of(id).filter(|position| !self.all[*position].outlook.serves()) {
             self.all[position].outlook = Outlook::Doubtful;
         }
     }
