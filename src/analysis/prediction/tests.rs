@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::model::{Capacity, Deployment, Failure, FailureKind, Objection, Placement, Provider, seconds};
+use crate::model::{Capacity, Deployment, Failure, FailureKind, JobType, Objection, Placement, Provider, seconds};
 use crate::testing::{TestCluster, east};
 
 /// Each node has room for two allocations.
@@ -122,4 +122,14 @@ fn maintenance_takes_instances_out_for_good_and_registering_again_may_bring_one_
     assert_eq!(predicted(&mut cluster, &withdrawn).warnings(), ["This takes the last healthy instance of shop.app."]);
     cluster.registrations.pop();
     assert_eq!(rows(&mut cluster, &readmitted), ["shop.app | 1/2 | 1/2 | 1–2/2 | 0 | "]);
+}
+
+#[test]
+fn a_system_instance_that_one_drain_gets_updated_still_leaves_with_its_own_node() {
+    let mut cluster = cluster(3);
+    cluster.specs[0].job.kind = JobType::System;
+    cluster.specs.push(cluster.specs[0].clone());
+    cluster.respecify(|_| {}).specs[0].version = 1;
+    let group = predicted(&mut cluster, &[drain(0, 3600), drain(1, 3600)]).groups.remove(0);
+    assert_eq!((group.wanted_now - group.wanted_after, group.versions_after), (2, [1].into()));
 }

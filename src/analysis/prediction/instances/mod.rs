@@ -40,6 +40,8 @@ enum Need {
 struct Instance<'a> {
     /// `None` for one that the action makes.
     allocation: Option<&'a Allocation>,
+    /// `None` if the scheduler has yet to choose it.
+    node: Option<&'a Text>,
     /// `None` if it is not placed, or not known.
     version: Option<u64>,
     outlook: Outlook,
@@ -85,6 +87,7 @@ impl<'a> Instances<'a> {
         running.sort_by_key(|each| (index_of(each), &each.id));
         let instance = |each: &'a Allocation| Instance {
             allocation: Some(each),
+            node: Some(&each.node),
             version: each.job_version,
             outlook: match cx.cluster.counted_health_of(cx.site, each, cx.now) {
                 AllocationHealth::Healthy => Outlook::Healthy,
@@ -166,9 +169,11 @@ impl<'a> Instances<'a> {
             Record::Works => Outlook::Healthy,
         };
         self.freed.extend(old.and_then(|old| old.allocation));
-        let need = if self.spec.job.kind.runs_on_every_node() { Need::Nothing } else { need };
+        let stays_on_node = self.spec.job.kind.runs_on_every_node();
+        let need = if stays_on_node { Need::Nothing } else { need };
         Instance {
             allocation: None,
+            node: old.and_then(|old| old.node).filter(|_| stays_on_node),
             version: Some(version),
             outlook,
             need,

@@ -65,7 +65,7 @@ impl Instances<'_> {
 
     /// With no deadline the nodes are lost, and all on them go at once.
     pub fn leave(&mut self, nodes: &BTreeSet<&Text>, deadline: Option<Duration>) {
-        let is_there = |each: &Instance| each.allocation.is_some_and(|own| nodes.contains(&own.node));
+        let is_there = |each: &Instance| each.node.is_some_and(|own| nodes.contains(own));
         if self.spec.job.kind.runs_on_every_node() {
             self.row.wanted_after =
                 self.row.wanted_after.saturating_sub(self.all.extract_if(.., |each| is_there(each)).count());

@@ -119,6 +119,7 @@ impl<'a> Instances<'a> {
                 self.note(note);
                 Instance {
                     allocation: None,
+                    node: None,
                     version: None,
                     outlook: Outlook::Lost,
                     need: Need::Nothing,
