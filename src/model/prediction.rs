@@ -67,7 +67,16 @@ pub enum Note {
 /// Harm that an action's name does not imply. The plan is refused unless the user overrides it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Objection {
-    FailedVersion { job: Key, version: u64, good: Option<u64> },
+    FailedVersion {
+        job: Key,
+        version: u64,
+        good: Option<u64>,
+    },
+    /// A revert, of a job whose instances all run a later version that works.
+    BackToFailed {
+        job: Key,
+        version: u64,
+    },
     Unseen(Text),
 }
 
@@ -100,6 +109,9 @@ impl fmt::Display for Objection {
             }
             Self::FailedVersion { job, version, good: None } => {
                 write!(f, "{job} would get version {version}, which failed; submit one that works first")
+            }
+            Self::BackToFailed { job, version } => {
+                write!(f, "version {version} of {job} failed when it was rolled out")
             }
             Self::Unseen(why) => write!(f, "this also moves what the plan cannot see: {why}"),
         }
@@ -177,7 +189,12 @@ impl Prediction {
         let mut all: Vec<Objection> = Vec::new();
         for (group, note) in self.notes() {
             if let Note::ReplacedByFailed { version, good } = *note {
-                let objection = Objection::FailedVersion { job: group.job.clone(), version, good };
+                let job = group.job.clone();
+                let objection = if good > Some(version) && group.versions_now.iter().copied().eq(good) {
+                    Objection::BackToFailed { job, version }
+                } else {
+                    Objection::FailedVersion { job, version, good }
+                };
                 all.extend((!all.contains(&objection)).then_some(objection));
             }
         }

@@ -87,7 +87,8 @@ fn a_rollout_is_followed_to_healthy_stalled_or_failed_and_a_gate_waits_for_it() 
     assert!(
         console.applies(&["act", "revert", "web", "0", "--wait"]).contains("healthy: revert web from version 1 to 0")
     );
-    console.refuses(&["act", "revert", "web", "1", "--wait", "--confirm", "web"], "failed: revert web");
+    console.refuses(&["act", "revert", "web", "1", "--confirm", "web"], "failed when it was rolled out. --force");
+    console.refuses(&["act", "revert", "web", "1", "--force", "--wait", "--confirm", "web"], "failed: revert web");
     console.applies(&["act", "revert", "web", "0"]);
     assert_eq!(console.run(&["check", "web", "--wait", "90s"]).code, 0);
 
