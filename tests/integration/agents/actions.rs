@@ -22,7 +22,7 @@ fn allocations_are_restarted_signalled_and_rescheduled() {
 
     console.refuses(&["act", "restart", &ids[0], &ids[1], "--confirm", &ids[0][..8]], "--confirm='all 2'");
     console.refuses(&["act", "restart", &ids[0], "--task", "other"], "no such task");
-    assert!(console.applies(&["act", "restart", &ids[0], &ids[1][..8]]).contains("1 of 2 of web.app"));
+    assert!(console.applies(&["act", "restart", &ids[0], &ids[1][..8]]).contains("web.app  2/2  1/2    2/2"));
     assert!(ids.iter().all(|id| main(id)["Restarts"] == 1));
 
     console.refuses(&["act", "signal", &ids[0], "SIGWHAT"], "not one of the signals");

@@ -28,7 +28,9 @@ fn the_one_failing_check_among_fifty_is_found_and_blamed_on_its_own_registration
     if server.is_nomad_1_3() {
         return eprintln!("Nomad 1.3 has no checks of its own");
     }
-    let _worker = lab.client("worker", &[&server], json!({}));
+    // Its listeners outlive the test, so no other test's tasks may get these ports.
+    let _worker =
+        lab.client("worker", &[&server], json!({"client": {"min_dynamic_port": 19_000, "max_dynamic_port": 19_499}}));
     let labels: Vec<String> = (0..2).map(|number| format!("p{number}")).collect();
     let group = json!({
         "Networks": [{"DynamicPorts": labels.iter().map(|label| json!({"Label": label})).collect::<Value>()}],

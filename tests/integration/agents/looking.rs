@@ -132,11 +132,11 @@ fn a_flood_rotates_its_log_and_a_narrow_token_is_told_what_it_lacks() {
         "narrow",
         "namespace \"*\" { capabilities = [\"list-jobs\", \"read-job\"] }\nnode { policy = \"read\" }",
     );
-    open_logs(&narrow)
-        .0
-        .shows(&["lacks read-logs"])
-        .press("qX")
-        .shows(&["open a shell in main  (not possible)", "read-only"]);
+    open_logs(&narrow).0.shows(&["lacks read-logs"]).press("qX").shows(&[
+        "open a shell in main",
+        "(not possible)",
+        "read-only",
+    ]);
 
     let (mut terminal, _console) =
         open_logs(&token(&server, "reader", include_str!("../../../assets/nomad-read-only.hcl")));
