@@ -23,6 +23,9 @@ impl Definition {
 
 /// An action's subcommands of `act`.
 pub trait ActCommand: Subcommand {
+    /// It moves the allocations of every namespace, and so is followed in all of them.
+    const SPANS_NAMESPACES: bool = false;
+
     fn intents(self, find: &Finder) -> Result<Vec<Intent>>;
 }
 
@@ -30,6 +33,7 @@ pub trait ActCommand: Subcommand {
 pub struct CommandLine {
     pub declare: fn(clap::Command) -> clap::Command,
     pub has_subcommand: fn(&str) -> bool,
+    pub spans_namespaces: bool,
     pub intents: fn(&ArgMatches, &Finder) -> Result<Vec<Intent>>,
 }
 
@@ -38,6 +42,7 @@ impl CommandLine {
         Self {
             declare: C::augment_subcommands,
             has_subcommand: C::has_subcommand,
+            spans_namespaces: C::SPANS_NAMESPACES,
             intents: |matches, find| {
                 C::from_arg_matches(matches).map_err(|error| Refusal(error.to_string()))?.intents(find)
             },

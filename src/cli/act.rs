@@ -59,9 +59,8 @@ pub async fn run(
 ) -> Result<()> {
     let name = matches.subcommand_name().unwrap_or_default();
     let line = command_lines().find(|line| (line.has_subcommand)(name)).context("name an action")?;
-    // A drain moves the allocations of every namespace, and is followed in all of them.
     for connection in
-        settings.clusters.iter_mut().filter_map(|cluster| cluster.nomad.as_mut()).filter(|_| name == "drain")
+        settings.clusters.iter_mut().filter_map(|cluster| cluster.nomad.as_mut()).filter(|_| line.spans_namespaces)
     {
         connection.namespace = None;
     }

@@ -120,6 +120,8 @@ enum Command {
 }
 
 impl ActCommand for Command {
+    const SPANS_NAMESPACES: bool = true;
+
     fn intents(self, find: &Finder) -> Result<Vec<Intent>> {
         let Self::Drain { nodes, deadline } = self;
         let each = nodes
