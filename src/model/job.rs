@@ -154,6 +154,8 @@ pub struct UpdatePolicy {
     pub max_parallel: u64,
     pub canaries: u64,
     pub auto_promote: bool,
+    /// Of the job's own block. It limits a system group whose `max_parallel` is 0.
+    pub job_max_parallel: u64,
 }
 
 impl Default for UpdatePolicy {
@@ -165,6 +167,7 @@ impl Default for UpdatePolicy {
             max_parallel: 1,
             canaries: 0,
             auto_promote: false,
+            job_max_parallel: 0,
         }
     }
 }

@@ -133,3 +133,25 @@ fn a_system_instance_that_one_drain_gets_updated_still_leaves_with_its_own_node(
     let group = predicted(&mut cluster, &[drain(0, 3600), drain(1, 3600)]).groups.remove(0);
     assert_eq!((group.wanted_now - group.wanted_after, group.versions_after), (2, [1].into()));
 }
+
+#[test]
+fn a_rollout_that_a_reschedule_resumes_does_not_wait_for_the_replacement() {
+    let mut cluster = cluster(3);
+    cluster.specs.push(cluster.specs[0].clone());
+    cluster.respecify(|group| group.update.max_parallel = 1).specs[0].version = 1;
+    cluster.specs[0].stable = true;
+    let change = Change::Reschedule(cluster.specs[0].job.key.clone(), cluster.allocations[0].id.clone());
+    assert_eq!(predicted(&mut cluster, &[change]).groups[0].worst, 1);
+}
+
+#[test]
+fn a_system_group_that_only_its_job_limits_may_stay_partly_on_the_old_version() {
+    for (limit, versions) in [(0, vec![1]), (1, vec![0, 1]), (3, vec![1])] {
+        let mut cluster = cluster(3);
+        cluster.specs[0].job.kind = JobType::System;
+        cluster.respecify(|group| (group.update.max_parallel, group.update.job_max_parallel) = (0, limit));
+        let deploy = Deploy { spec: Arc::new(cluster.specs[0].clone()), version: 1, in_place: [].into() };
+        let group = predicted(&mut cluster, &[Change::Deploy(deploy)]).groups.remove(0);
+        assert_eq!(Vec::from_iter(group.versions_after), versions);
+    }
+}

@@ -42,6 +42,7 @@ pub struct WireJob {
     datacenters: List<Text>,
     node_pool: Text,
     version_tag: Option<VersionTag>,
+    update: OrEmpty<Update>,
     constraints: List<WireConstraint>,
 }
 
@@ -265,7 +266,7 @@ impl WireJob {
                 .map(|task| task.name.clone())
                 .collect(),
             sidecars: tasks().filter(|task| task.lifecycle.0.sidecar).map(|task| task.name.clone()).collect(),
-            update: (&group.update.0).into(),
+            update: group.update.0.policy(&self.update.0),
             migrate: group.migrate.as_ref().map(Into::into).unwrap_or_default(),
             is_never_rescheduled: group.reschedule_policy.as_ref().is_some_and(Reschedule::allows_none),
             is_autoscaled: group.scaling.0.enabled,

@@ -34,19 +34,22 @@ pub fn nanos(count: i64) -> Duration {
     Duration::from_nanos(count.try_into().unwrap_or(0))
 }
 
-impl From<&Update> for UpdatePolicy {
-    fn from(wire: &Update) -> Self {
-        let own = Self {
-            max_parallel: wire.max_parallel,
-            canaries: wire.canary,
-            auto_promote: wire.auto_promote,
-            ..Self::default()
+impl Update {
+    pub fn policy(&self, of_job: &Self) -> UpdatePolicy {
+        let own = UpdatePolicy {
+            max_parallel: self.max_parallel,
+            canaries: self.canary,
+            auto_promote: self.auto_promote,
+            job_max_parallel: of_job.max_parallel,
+            ..UpdatePolicy::default()
         };
-        match wire.healthy_deadline {
+        match self.healthy_deadline {
             ..=0 => own,
-            deadline => {
-                Self { min_healthy_time: nanos(wire.min_healthy_time), healthy_deadline: nanos(deadline), ..own }
-            }
+            deadline => UpdatePolicy {
+                min_healthy_time: nanos(self.min_healthy_time),
+                healthy_deadline: nanos(deadline),
+                ..own
+            },
         }
     }
 }

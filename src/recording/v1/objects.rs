@@ -95,6 +95,7 @@ stored_struct! {
     #[serde(default)]
     UpdatePolicy for model::UpdatePolicy {
         min_healthy_time: Duration, healthy_deadline: Duration, max_parallel: u64, canaries: u64, auto_promote: bool,
+        job_max_parallel: u64,
     }
 
     MigratePolicy for model::MigratePolicy { max_parallel: u64, min_healthy_time: Duration }

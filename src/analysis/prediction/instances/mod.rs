@@ -3,6 +3,8 @@
 mod moves;
 mod rollouts;
 
+use std::collections::BTreeSet;
+
 use super::versions::{Record, record_of};
 use crate::analysis::context::Context;
 use crate::model::{Allocation, Group, GroupPrediction, JobType, Key, Note, Spec, Text};
@@ -59,6 +61,8 @@ pub struct Instances<'a> {
     pub freed: Vec<&'a Allocation>,
     /// How many have been taken from draining nodes while healthy.
     drained: usize,
+    /// Versions that may go on running, though the instances in `all` have others.
+    may_remain: BTreeSet<u64>,
     row: GroupPrediction,
 }
 
@@ -114,7 +118,8 @@ impl<'a> Instances<'a> {
             wanted_after: wanted,
             ..GroupPrediction::default()
         };
-        let mut found = Self { cx: *cx, spec, group, all, freed: Vec::new(), drained: 0, row };
+        let mut found =
+            Self { cx: *cx, spec, group, all, freed: Vec::new(), drained: 0, may_remain: BTreeSet::new(), row };
         (found.row.now, found.row.worst) = (found.serving().min(wanted), found.serving().min(wanted));
         let unread = found.count(Outlook::Unread);
         found.row.notes.extend((unread > 0).then_some(Note::UnknownHealth(unread)));
@@ -199,6 +204,10 @@ impl<'a> Instances<'a> {
         }
         let mut needy: Vec<&mut Instance> = self.all.iter_mut().filter(|each| each.need != Need::Nothing).collect();
         needy.sort_by_key(|each| each.need);
+        if certain < needy.len() {
+            // The scheduler chooses which are left out.
+            self.may_remain.extend(needy.iter().filter_map(|each| each.version));
+        }
         for (turn, instance) in needy.into_iter().enumerate().take(certain.saturating_add(doubtful)) {
             if turn < certain && instance.need == Need::Place {
                 (instance.outlook, instance.version) = (Outlook::Lost, None);
@@ -214,7 +223,12 @@ impl<'a> Instances<'a> {
         let capped = |count: usize| count.min(self.row.wanted_after);
         let least = self.serving();
         let mut row = GroupPrediction {
-            versions_after: self.all.iter().filter_map(|each| each.version).collect(),
+            versions_after: self
+                .all
+                .iter()
+                .filter_map(|each| each.version)
+                .chain(self.may_remain.iter().copied())
+                .collect(),
             worst: self.row.worst.min(least),
             least_after: capped(least),
             most_after: capped(least + self.count(Outlook::Doubtful)),

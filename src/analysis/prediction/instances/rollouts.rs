@@ -63,7 +63,11 @@ impl<'a> Instances<'a> {
             workload.latest_deployment(&spec.job.key).is_some_and(|each| each.job_version == spec.version);
         let is_older = |each: &Instance| each.version.is_some_and(|version| version < spec.version);
         if spec.job.is_long_running() && !has_deployment && self.all.iter().any(is_older) {
+            // It does not wait for the instances that the action has taken down.
+            let (worst, already_out) = (self.row.worst, self.serving().saturating_sub(self.row.worst));
+            self.row.worst = self.serving();
             self.roll_out(spec.version, &[(self.group.name.clone(), spec.version)].into(), false);
+            self.row.worst = self.row.worst.saturating_sub(already_out).min(worst);
         }
     }
 
@@ -81,6 +85,13 @@ impl<'a> Instances<'a> {
             (self.serving(), if policy.max_parallel == 0 { usize::MAX } else { size(policy.max_parallel) });
         // A deployment stops at the first batch that does not become healthy.
         let halts = policy.max_parallel > 0 && !spec.job.kind.runs_on_every_node();
+        // With no deployment to go on, Nomad 1.11 updates only that many in each evaluation.
+        if spec.job.kind.runs_on_every_node()
+            && policy.max_parallel == 0
+            && (1..replaced.len()).contains(&size(policy.job_max_parallel))
+        {
+            self.may_remain.extend(replaced.iter().filter_map(|each| self.all[*each].version));
+        }
         let mut out = 0;
         for (turn, position) in replaced.into_iter().enumerate() {
             let (old, freed) = (self.all[position], self.freed.len());
