@@ -30,7 +30,7 @@ use crate::store::MuteFile;
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
 /// The pause after a step is this many times as long as the step took, so that a storm is judged in fewer, larger steps.
 const PAUSE_FACTOR: u32 = 25;
-const LONGEST_PAUSE: Duration = Duration::from_millis(300);
+const LONGEST_PAUSE: Duration = Duration::from_millis(400);
 /// Until the first read is complete, a step waits for a pause in the inputs: judging a region after each reply is
 /// wasted.
 const LULL: Duration = Duration::from_millis(25);
