@@ -36,7 +36,8 @@ fn assert_gates(console: &Console, limit: &str, cases: &[(String, bool)]) {
 #[ignore = "needs real agents: run tests/run"]
 fn a_release_passes_if_and_only_if_it_is_good_by_job_service_or_deployment() {
     let lab = Lab::new();
-    let server = lab.server();
+    // Thirty gates at once would pass Nomad's limit of 100 connections from one address.
+    let server = lab.region("east", 1, None, &json!({"limits": {"http_max_conns_per_client": 0}})).remove(0);
     let _worker = lab.client("worker", &[&server], json!({}));
     let judged =
         json!({"MinHealthyTime": 20 * SECOND, "HealthyDeadline": 40 * SECOND, "ProgressDeadline": 50 * SECOND});
