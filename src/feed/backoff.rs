@@ -29,7 +29,7 @@ impl Backoff {
 
     /// A refusal will not pass by itself, and a server that asks for less gets less at once.
     pub fn after(&mut self, failure: &Failure) -> Duration {
-        if matches!(failure.kind, FailureKind::Denied | FailureKind::Throttled | FailureKind::Garbled) {
+        if failure.is_lasting() || matches!(failure.kind, FailureKind::Throttled | FailureKind::Garbled) {
             self.next = self.next.max(seconds(4));
         }
         self.step()

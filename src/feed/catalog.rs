@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 use super::backoff::Backoff;
 use crate::api::consul::Datacenter;
 use crate::feed::site_feed::Feed;
-use crate::model::{FailureKind, Source, Update, seconds};
+use crate::model::{Failure, Source, Update, seconds};
 
 const RETEST_ACCESS: Duration = seconds(60);
 /// Each change sends the whole catalog again, so a large one is asked for less often.
@@ -22,7 +22,7 @@ pub async fn watch(feed: Feed, datacenter: Datacenter) {
     loop {
         if Instant::now() >= retest_at {
             access = datacenter.sees_all_services().await;
-            let settled = access.as_ref().err().is_none_or(|failure| failure.kind == FailureKind::Denied);
+            let settled = access.as_ref().err().is_none_or(Failure::is_lasting);
             retest_at = Instant::now() + if settled { RETEST_ACCESS } else { Duration::ZERO };
         }
         let outcome = tokio::select! {

@@ -129,7 +129,7 @@ impl Scheduler {
             None => self.trouble.reset(),
             Some(Failure { kind, .. })
                 if query.urgent_priority() != Priority::Urgent && *kind != FailureKind::Throttled => {}
-            Some(Failure { kind: FailureKind::Denied | FailureKind::NotFound, .. }) => {}
+            Some(failure) if failure.is_lasting() || failure.kind == FailureKind::NotFound => {}
             Some(failure) if now >= self.paused_until => self.paused_until = now + self.trouble.after(failure),
             Some(_) => {}
         }

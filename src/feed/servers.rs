@@ -40,6 +40,9 @@ pub async fn poll_server_views(feed: &Feed, transport: &Transport, mut leader: w
         let mut pause = if leaderless || distinct.len() > 1 { IN_TROUBLE } else { AT_REST };
 
         match outcomes.into_iter().find_map(Result::err).filter(|_| server_views.is_empty()) {
+            Some(failure) if failure.kind == FailureKind::NotCaptured => {
+                feed.send(Update::Failed(Source::Servers, failure)).await;
+            }
             Some(failure) => {
                 tracing::debug!("{}: {failure}", feed.site);
                 let why = "its servers cannot be asked directly, on the scheme and port of the configured address";

@@ -75,8 +75,8 @@ pub async fn watch(feed: Feed, region: Region) {
         }
         follower.feed.fail(Source::Changes, failure.clone()).await;
         // While the whole API is away, polling would only add load, and cost us the chance to resume.
-        let is_lasting = failure.is_stream_held_back() || failed_attempts >= ATTEMPTS_BEFORE_POLLING;
-        if failure.kind == FailureKind::Denied || (is_lasting && follower.region.namespaces().await.is_ok()) {
+        let keeps_failing = failure.is_stream_held_back() || failed_attempts >= ATTEMPTS_BEFORE_POLLING;
+        if failure.is_lasting() || (keeps_failing && follower.region.namespaces().await.is_ok()) {
             follower.poll_until_the_stream_works().await;
             continue;
         }

@@ -10,7 +10,7 @@ use super::backoff::Backoff;
 use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::feed::site_feed::{Depth, Feed};
-use crate::model::{FailureKind, Source, Update, seconds};
+use crate::model::{Source, Update, seconds};
 
 /// Garbage collection sends no events. A list that took 1 s is repeated after this many.
 const RELIST_FACTOR: u32 = 600;
@@ -109,7 +109,7 @@ async fn keep_access_tested(feed: Feed, region: Region) {
     let mut backoff = Backoff::up_to(seconds(30));
     loop {
         let access = feed.admitted(region.sees_all_namespaces()).await;
-        let passing = access.as_ref().err().filter(|failure| failure.kind != FailureKind::Denied);
+        let passing = access.as_ref().err().filter(|failure| !failure.is_lasting());
         let pause = passing.map_or(LONGEST_RELIST, |failure| backoff.after(failure));
         feed.send(Update::Visibility(access)).await;
         sleep(pause).await;

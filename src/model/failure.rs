@@ -20,6 +20,8 @@ pub enum FailureKind {
     Rejected,
     /// An answer that is malformed or past a limit.
     Garbled,
+    /// A capture or a debug bundle holds no answer to it.
+    NotCaptured,
 }
 
 /// One sentence with the cause and, where there is one, the cure.
@@ -39,6 +41,11 @@ impl Failure {
 
     pub fn is_stream_held_back(&self) -> bool {
         self.message.ends_with(PROXY_CURE)
+    }
+
+    /// It will not pass by itself, and is no sign of trouble in the cluster.
+    pub fn is_lasting(&self) -> bool {
+        matches!(self.kind, FailureKind::Denied | FailureKind::NotCaptured)
     }
 
     /// Asking again in a moment may well succeed.

@@ -24,7 +24,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let site = cx.site;
     let freshness = site.coverage.of(Source::Leadership);
     let failure = match freshness.and_then(|freshness| freshness.failing.as_ref()) {
-        Some(failure) if !matches!(failure.kind, FailureKind::Denied | FailureKind::Throttled) => failure,
+        Some(failure) if !failure.is_lasting() && failure.kind != FailureKind::Throttled => failure,
         _ => return site.coverage.check(Source::Leadership, cx.now).unwrap_or_else(|why| verdict.unknown(why)),
     };
     let ours = cx.cluster.entry_points.get(&site.id.provider).is_some_and(|entry| entry.failure.is_some());

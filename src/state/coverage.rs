@@ -82,7 +82,9 @@ impl Coverage {
 
     /// Why blocking queries stand in for the event stream, while they do.
     pub fn polling_reason(&self) -> Option<&Failure> {
-        self.stream_failure.as_ref().filter(|_| self.mode == Mode::Polling)
+        self.stream_failure
+            .as_ref()
+            .filter(|failure| self.mode == Mode::Polling && failure.kind != FailureKind::NotCaptured)
     }
 
     pub(super) fn follow(&mut self, mode: Mode) {
@@ -117,7 +119,7 @@ impl Coverage {
     pub fn check(&self, source: Source, now: Time) -> Result<(), Unreadable> {
         let own = self.sources.get(&source).ok_or(Unreadable::NotYetRead)?;
         if matches!(source, Source::Leadership | Source::Autopilot) {
-            let lasting = own.failing.as_ref().is_some_and(|failure| failure.kind == FailureKind::Denied);
+            let lasting = own.failing.as_ref().is_some_and(Failure::is_lasting);
             return own.within(POLL_OVERDUE, now, !lasting);
         }
         if let Some(failure) = &own.failing {

@@ -26,7 +26,7 @@ stored_enum! {
     Prints for model::Prints { #[default] Endpoint, HostThenPort, PortThenHost, Host(port: Option<u16>), Port(host: Text) }
 
     FailureKind for model::FailureKind {
-        Unreachable, Interrupted, NoPath, Setup, Denied, NotFound, NoLeader, Throttled, Rejected, Garbled,
+        Unreachable, Interrupted, NoPath, Setup, Denied, NotFound, NoLeader, Throttled, Rejected, Garbled, NotCaptured,
     }
 
     Reach for model::Reach { Open, NoPath, NoAnswer }
