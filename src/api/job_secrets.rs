@@ -27,7 +27,7 @@ const NOT_GIVEN: [&str; 4] = ["image", "ports", "network_mode", "jar_path"];
 /// Their values are how people find things, so they stay readable.
 const NAMES: [&str; 7] = ["ID", "Name", "Namespace", "Region", "Datacenters", "NodePool", "PortLabel"];
 /// A shorter value is masked only where it stands as a word.
-const SHORTEST_WITHIN_WORDS: usize = 6;
+pub const SHORTEST_WITHIN_WORDS: usize = 6;
 
 fn pattern(text: &str) -> Option<Regex> {
     Regex::new(text).ok()
@@ -153,7 +153,8 @@ impl JobSecrets {
             // A value may hold further assignments, as a URL does.
             start = value.start().max(name.end());
         }
-        let mut rest = assignment_free(&bare);
+        // The host behind a login is no part of its password.
+        let mut rest = assignment_free(&login.replace_all(&bare, " "));
         if ["-c", "-ec", "args", "command", "EmbeddedTmpl"].contains(&name) {
             rest = program.replace_all(&rest, " ").into_owned();
         }
@@ -182,16 +183,25 @@ impl JobSecrets {
         self.is_incomplete |= other.is_incomplete;
     }
 
+    pub fn values(&self) -> &BTreeSet<String> {
+        &self.values
+    }
+
     pub fn masked(&self, text: &str) -> String {
+        self.masked_with(text, &|_| MASK.into())
+    }
+
+    /// `mask` gives what stands in for a secret.
+    pub fn masked_with(&self, text: &str, mask: &dyn Fn(&str) -> String) -> String {
         let mut found: Vec<&String> = self.values.iter().filter(|value| text.contains(*value)).collect();
         found.sort_by_key(|value| Reverse(value.len()));
-        let text = found.into_iter().fold(text.to_owned(), |text, value| without(&text, value));
+        let text = found.into_iter().fold(text.to_owned(), |text, value| without(&text, value, mask));
         match WORD.as_ref().zip(ID.as_ref()).filter(|_| self.is_incomplete) {
             Some((word, id)) => {
                 let shown = |found: &Captures| {
                     let bare = found[0].trim_end_matches(['.', '!']);
                     let is_hidden = is_opaque(bare) && !self.names.contains(bare) && !id.is_match(bare);
-                    if is_hidden { found[0].replacen(bare, MASK, 1) } else { found[0].to_owned() }
+                    if is_hidden { found[0].replacen(bare, &mask(bare), 1) } else { found[0].to_owned() }
                 };
                 word.replace_all(&text, shown).into_owned()
             }
@@ -211,14 +221,14 @@ fn assignment_free(text: &str) -> String {
     ASSIGNMENT.as_ref().map_or(text.into(), |pattern| pattern.replace_all(text, kept)).into_owned()
 }
 
-fn without(text: &str, value: &str) -> String {
+fn without(text: &str, value: &str, mask: &dyn Fn(&str) -> String) -> String {
     let (mut shown, mut end) = (String::new(), 0);
     for (start, _) in text.match_indices(value) {
         let (before, after) = (&text[..start], &text[start + value.len()..]);
         if value.len() >= SHORTEST_WITHIN_WORDS
             || !(before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric))
         {
-            shown.extend([&text[end..start], MASK]);
+            shown.extend([&text[end..start], &mask(value)]);
             end = start + value.len();
         }
     }

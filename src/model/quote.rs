@@ -9,7 +9,7 @@ use super::{MASK, Text, redact};
 const LONGEST_QUOTE: usize = 240;
 pub const UUID: &str = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})";
 
-static UUIDS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(UUID).ok());
+pub static UUIDS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(UUID).ok());
 static LONG_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"[A-Za-z0-9+/_-]{20,}={0,2}").ok());
 static COLOURS: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\n]*\x07").ok());
@@ -35,14 +35,19 @@ pub fn mask_uuids(text: &str, is_id: impl Fn(&Text) -> bool) -> Text {
 }
 
 pub fn mask_random_words(text: &str) -> String {
+    mask_random_words_with(text, &|_| MASK.into())
+}
+
+/// `mask` gives what stands in for a word.
+pub fn mask_random_words_with(text: &str, mask: &dyn Fn(&str) -> String) -> String {
     let (Some(uuids), Some(words)) = (UUIDS.as_ref(), LONG_WORDS.as_ref()) else { return String::new() };
     let shown = |found: &Captures| {
         let word = &found[0];
         if looks_random(word) {
-            return MASK.to_owned();
+            return mask(word);
         }
         let parts = word.split_inclusive(['/', '_', '-']);
-        parts.map(|part| if looks_random(part) { MASK } else { part }).collect()
+        parts.map(|part| if looks_random(part) { mask(part) } else { part.to_owned() }).collect()
     };
     let kept = uuids.find_iter(text).map(|found| found.as_str()).chain([""]);
     uuids.split(text).zip(kept).map(|(between, uuid)| words.replace_all(between, shown).into_owned() + uuid).collect()
