@@ -28,6 +28,13 @@ pub fn make_directory(directory: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(directory)
 }
 
+/// With mode 0600, and in the same directory, so that it can be renamed.
+pub fn partial_file_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let directory = path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    make_directory(directory)?;
+    tempfile::Builder::new().prefix(".nomadscope-").suffix(".partial").tempfile_in(directory)
+}
+
 /// Writes a new file in `saved/`, named after what it holds and when.
 pub fn save(state: &Path, name: &str, extension: &str, at: Time, text: &str) -> io::Result<PathBuf> {
     let directory = state.join("saved");

@@ -10,7 +10,7 @@ use super::sidecar::{Sidecar, VERSION};
 use super::{archive, require};
 use crate::actions::{ActionRunner, Refusal, Result};
 use crate::guard::{Operation, Permit};
-use crate::store::make_directory;
+use crate::store::partial_file_beside;
 
 /// Returns a sentence about the file.
 pub async fn save(runner: &ActionRunner, permit: Permit, progress: &(impl Fn(String) + Sync)) -> Result<String> {
@@ -18,7 +18,7 @@ pub async fn save(runner: &ActionRunner, permit: Permit, progress: &(impl Fn(Str
         return Err(Refusal("that is not a save".into()));
     };
     let unwritable = |error: io::Error| Refusal(format!("cannot write {}: {error}", path.display()));
-    let mut file = beside(&path).map_err(unwritable)?;
+    let mut file = partial_file_beside(&path).map_err(unwritable)?;
     progress("waiting for the server to write it".into());
     let mut download = runner.connections.transport(&site)?.snapshot(&site.name, stale).await?;
     let mut received = 0;
@@ -57,16 +57,9 @@ pub async fn save(runner: &ActionRunner, permit: Permit, progress: &(impl Fn(Str
     ))
 }
 
-/// With mode 0600, and in the same directory, so that it can be renamed.
-fn beside(path: &Path) -> io::Result<NamedTempFile> {
-    let directory = path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    make_directory(directory)?;
-    tempfile::Builder::new().prefix(".nomadscope-").suffix(".partial").tempfile_in(directory)
-}
-
 /// Both files, or neither.
 fn keep(file: NamedTempFile, sidecar: &Sidecar, path: &Path) -> io::Result<()> {
-    let mut note = beside(path)?;
+    let mut note = partial_file_beside(path)?;
     writeln!(note, "{}", serde_json::to_string_pretty(sidecar)?)?;
     note.as_file().sync_all()?;
     note.persist_noclobber(Sidecar::path(path))?;
