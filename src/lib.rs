@@ -3,6 +3,7 @@
 mod actions;
 mod analysis;
 mod api;
+mod capture;
 mod cli;
 mod config;
 mod demo;

@@ -2,11 +2,12 @@
 
 pub mod acl;
 mod agent_log;
+pub mod captured;
 pub mod consul;
 mod credentials;
 pub mod hcl_secrets;
 pub mod job_secrets;
-mod known_secrets;
+pub mod known_secrets;
 pub mod nomad;
 pub mod secrets;
 mod servers;
@@ -20,7 +21,7 @@ mod writer;
 pub mod writes;
 
 pub use site::SiteApi;
-pub use transport::Transport;
+pub use transport::{Link, Transport};
 pub use writer::Writer;
 
 pub type Result<T> = std::result::Result<T, crate::model::Failure>;

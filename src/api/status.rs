@@ -89,14 +89,6 @@ impl Autopilot {
     }
 }
 
-pub fn captured_health(reply: serde_json::Value, site: &str) -> Option<Vec<ServerHealth>> {
-    Some(serde_json::from_value::<Autopilot>(reply).ok()?.into_health(site)).filter(|servers| !servers.is_empty())
-}
-
-pub fn captured_members(reply: serde_json::Value) -> Vec<Member> {
-    let listed = serde_json::from_value::<Members>(reply).unwrap_or_default().members.0;
-    listed.into_iter().map(|member| member.into_member(Provider::Nomad)).collect()
-}
 impl WireMember {
     fn into_member(self, provider: Provider) -> Member {
         let tags = self.tags.0;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::evidence::{CHECKS_TIMEOUT, EVIDENCE_TIMEOUT};
 use crate::cli::output::{Format, print};
 use crate::config::Settings;
 use crate::engine::Observation;
@@ -18,10 +19,6 @@ use crate::report::targets::TargetCheck;
 use crate::runtime::session::Session;
 
 pub const UNKNOWN: u8 = Status::Unknown as u8;
-/// A node that does not answer is given up on sooner than this.
-pub const EVIDENCE_TIMEOUT: Duration = Duration::from_secs(4);
-/// For the checks that each client must be asked for.
-pub const CHECKS_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -33,7 +30,7 @@ pub struct Options {
     wait: Option<Duration>,
     #[command(flatten)]
     settle: Settle,
-    /// Report the last moment of a recording or a `nomad operator debug` bundle
+    /// Report the last moment of a capture, a recording or a `nomad operator debug` bundle
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
     #[arg(short, long, value_enum, default_value_t)]
@@ -74,7 +71,7 @@ pub async fn run(Options { targets, wait, settle, from, output }: Options, setti
         let check = if from.is_empty() {
             super::targets::check(settings, &targets, settle.settle, wait).await?
         } else {
-            let last = super::inputs::recording(&from, &settings)?.last_moment();
+            let last = super::inputs::last_moment(&from, &settings, &targets)?;
             TargetCheck::new(&last, &super::targets::resolve(&last, &targets)?, None)
         };
         print(&if output == Format::Text { check.text() } else { format!("{:#}", check.json()) })?;
@@ -83,7 +80,7 @@ pub async fn run(Options { targets, wait, settle, from, output }: Options, setti
     let last = if from.is_empty() {
         settle.observe(&mut Session::start(settings, &Depth::Verdicts)?).await
     } else {
-        Arc::new(super::inputs::recording(&from, &settings)?.last_moment())
+        Arc::new(super::inputs::last_moment(&from, &settings, &[])?)
     };
     print(&match output {
         Format::Text => report::text::status(&last),
@@ -92,6 +89,6 @@ pub async fn run(Options { targets, wait, settle, from, output }: Options, setti
     Ok(ExitCode::from(Status::of(&last) as u8))
 }
 
-fn suspicions(observation: &Observation) -> impl Iterator<Item = &Text> {
+pub fn suspicions(observation: &Observation) -> impl Iterator<Item = &Text> {
     observation.all_findings().filter(|finding| !finding.is_confirmed()).map(|finding| &finding.id)
 }

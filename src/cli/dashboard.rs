@@ -37,9 +37,12 @@ pub struct Options {
 
 #[derive(clap::Args)]
 pub struct Replay {
-    /// Recordings, or a `nomad operator debug` bundle [default: the newest in the state directory]
+    /// Recordings, captures, or a `nomad operator debug` bundle [default: the newest in the state directory]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// The same, as the other commands take it
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
 }
 
 impl Options {
@@ -92,7 +95,8 @@ pub async fn run(options: Options, settings: Settings, demo: bool, target: Optio
     Ok(ui::run(app, appearance, stopped).await?)
 }
 
-pub async fn replay(Replay { mut files }: Replay, options: Options, mut settings: Settings) -> Result<()> {
+pub async fn replay(Replay { mut files, from }: Replay, options: Options, mut settings: Settings) -> Result<()> {
+    files.extend(from);
     if files.is_empty() {
         let newest = settings
             .state_directory

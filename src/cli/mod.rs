@@ -2,10 +2,12 @@
 
 mod act;
 mod capacity;
+mod capture;
 mod check;
 mod dashboard;
 mod demo;
 mod doctor;
+mod evidence;
 mod explain;
 mod guarded;
 mod habits;
@@ -45,6 +47,7 @@ Examples:
   nomadscope check -o json                            run once, for scripts and monitors
   nomadscope explain service-missing                  what a finding means
   nomadscope resync 3fa2c1d9 --dry-run                the plan that would repair it
+  nomadscope capture web night.capture                one file for a colleague to ask why of
   nomadscope report --from s1.log s2.log s3.log       a report from the servers' logs
   nomadscope snapshot save --region eu eu.snap        a verified snapshot";
 
@@ -74,7 +77,9 @@ enum Command {
     Capacity(capacity::Options),
     /// Print one line for each change, until stopped
     Watch(watch::Options),
-    /// Open the dashboard on a recording or a debug bundle
+    /// Save what the APIs answer now, masked, in one file that check, why, report and replay can read
+    Capture(capture::Options),
+    /// Open the dashboard on a recording, a capture or a debug bundle
     Replay(dashboard::Replay),
     /// Write an incident report in Markdown
     Report(report::Options),
@@ -143,6 +148,7 @@ async fn dispatch(Arguments { command, target, flags, screen }: Arguments) -> Re
         Some(Command::Check(options)) => return check::run(options, settings(flags, &environment)?).await,
         Some(Command::Why(options)) => return why::run(options, settings(flags, &environment)?).await,
         Some(Command::Capacity(options)) => capacity::run(options, settings(flags, &environment)?).await?,
+        Some(Command::Capture(options)) => capture::run(options, settings(flags, &environment)?).await?,
         Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
         Some(Command::Explain(options)) => explain::run(&options, || settings(flags, &environment)).await?,
         Some(Command::Mute(options)) => mute::run(options, settings(flags, &environment)?).await?,

@@ -20,7 +20,7 @@ const MOST_SESSIONS: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Recordings, a `nomad operator debug` bundle, or agent logs as files, folders or archives, in place of the live cluster
+    /// Captures, recordings, a `nomad operator debug` bundle, or agent logs as files, folders or archives, in place of the live cluster
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
     /// Which server wrote a log file, or those in a folder, where neither the lines nor the name tell
@@ -40,12 +40,9 @@ fn server_and_path(typed: &str) -> Result<(Text, PathBuf), &'static str> {
 
 pub async fn run(Options { from, log_of, since, settle }: Options, settings: Settings) -> Result<()> {
     if !from.is_empty() {
-        let (recording, log_report) = super::inputs::open(&from, log_of, &settings)?;
-        return print(&markdown::report(
-            recording.map(|recording| recording.last_moment()).as_ref(),
-            log_report.as_ref(),
-        ))
-        .map(drop);
+        let (inputs, log_report) = super::inputs::open(&from, log_of, &settings)?;
+        let last = super::inputs::last_moment_of(inputs, &settings, &Depth::History, &[])?;
+        return print(&markdown::report(last.as_ref(), log_report.as_ref())).map(drop);
     }
     let mut session = Session::start(settings, &Depth::History)?;
     settle.observe(&mut session).await;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::why::{ask_about_jobs, read_evidence};
+use super::evidence::{ask_about_jobs, read_evidence};
 use crate::config::Settings;
 use crate::engine::{Event, Observation};
 use crate::feed::site_feed::Depth;

@@ -7,20 +7,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::check::{CHECKS_TIMEOUT, EVIDENCE_TIMEOUT, observe};
+use super::check::observe;
+use super::evidence::{ask_about_jobs, read_evidence};
 use crate::cli::output::{Format, print};
 use crate::config::Settings;
-use crate::engine::{Event, Observation};
+use crate::engine::Observation;
 use crate::feed::site_feed::Depth;
-use crate::model::{Key, ObjectRef, Severity, SiteId};
+use crate::model::Severity;
 use crate::report::{Status, why};
-use crate::runtime::FIRST_READ_TIMEOUT;
 use crate::runtime::history::Lookback;
 use crate::runtime::session::Session;
 use crate::why::{Answer, TargetHealth, find_target};
 
-/// Each round may bring one more job into the chain.
-const MOST_ROUNDS: usize = 4;
 /// For the checks of a dependency that an outage is about to reach.
 const SPREADING_TIMEOUT: Duration = Duration::from_secs(6);
 const HISTORY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -32,7 +30,7 @@ pub struct Options {
     /// How long to wait for suspected findings to be confirmed or to clear
     #[arg(long, default_value = "0s", value_name = "TIME", value_parser = crate::model::span_argument)]
     settle: Duration,
-    /// Answer for the last moment of a recording or a `nomad operator debug` bundle
+    /// Answer for the last moment of a capture, a recording or a `nomad operator debug` bundle
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
     #[arg(short, long, value_enum, default_value_t)]
@@ -52,7 +50,7 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
         };
         (Some(session), first)
     } else {
-        (None, Arc::new(super::inputs::recording(&from, &settings)?.last_moment()))
+        (None, Arc::new(super::inputs::last_moment(&from, &settings, target.as_slice())?))
     };
     let Some(typed) = target else { return every_incident(&observation, output) };
     let target = find_target(&observation, &typed).map_err(anyhow::Error::msg)?;
@@ -83,39 +81,6 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
     let own = answer.chain.findings.first().filter(|_| answer.health == TargetHealth::Degraded);
     let is_critical = own.is_some_and(|each| each.is_confirmed() && each.diagnosis.severity == Severity::Critical);
     Ok(exit_code(if is_critical { TargetHealth::Down } else { answer.health }))
-}
-
-/// As soon as the jobs are listed, so that the first read fetches their evidence.
-pub async fn ask_about_jobs(session: &mut Session, typed: &[String]) {
-    let named = |observation: &Observation| -> Vec<(SiteId, Key)> {
-        let jobs = observation.sites().flat_map(|(_, site)| site.workload.jobs.iter().map(move |job| (site, &job.key)));
-        jobs.filter(|(_, job)| typed.iter().any(|typed| job.name == &**typed || job.to_string() == *typed))
-            .map(|(site, job)| (site.id.clone(), job.clone()))
-            .collect()
-    };
-    let listed = session.until(FIRST_READ_TIMEOUT, |now| now.synced || !named(now).is_empty()).await;
-    session.sender.send(Event::AskedAbout(named(&listed))).await;
-}
-
-/// When many jobs fail, evidence is read only of some, and of those that are asked about.
-pub async fn read_evidence(
-    session: &mut Session,
-    mut observation: Arc<Observation>,
-    (site, object): &(SiteId, ObjectRef),
-) -> Arc<Observation> {
-    for _ in 0..MOST_ROUNDS {
-        if observation.awaits_checks {
-            observation = session.until(CHECKS_TIMEOUT, |now| !now.awaits_checks && !now.awaits_evidence).await;
-        }
-        let incomplete = Answer::about(&observation, site, object).filter(|answer| !answer.chain.missing.is_empty());
-        let has_new = |jobs: &Vec<_>| jobs.iter().any(|job| !observation.asked_about.contains(job));
-        let Some(jobs) = incomplete.map(|answer| answer.jobs()).filter(has_new) else {
-            break;
-        };
-        session.sender.send(Event::AskedAbout(jobs.clone())).await;
-        observation = session.until(EVIDENCE_TIMEOUT, |now| now.asked_about == jobs && !now.awaits_evidence).await;
-    }
-    observation
 }
 
 fn every_incident(observation: &Observation, output: Format) -> Result<ExitCode> {

@@ -72,6 +72,25 @@ pub struct Connection {
     pub no_consul: bool,
 }
 
+impl Connection {
+    /// With no credentials and no proxy, to all that the addresses show.
+    pub fn to(provider: Provider, addresses: Vec<Address>) -> Self {
+        Self {
+            provider,
+            addresses,
+            token: None,
+            http_auth: None,
+            tls: Tls::default(),
+            proxies: ProxySettings::default(),
+            site: None,
+            namespace: None,
+            partition: None,
+            ask_clients: false,
+            no_consul: false,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum TokenSource {
     Literal(SecretString),

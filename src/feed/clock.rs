@@ -1,9 +1,11 @@
 //! The console's clock. It never jumps, and it is set once, by the first cluster that answers.
 
+use std::cell::Cell;
 use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::time::{ClockId, clock_gettime};
+use tokio::time::Instant;
 
 use crate::model::{Skew, Time};
 
@@ -16,6 +18,16 @@ const MONOTONIC: ClockId = ClockId::Monotonic;
 static START: LazyLock<Time> = LazyLock::new(|| wall_clock() - uptime());
 static CORRECTION: OnceLock<Skew> = OnceLock::new();
 
+thread_local! {
+    /// On a thread that plays a capture: when that began, and the same moment on the runtime's paused clock.
+    static PLAYED: Cell<Option<(Time, Instant)>> = const { Cell::new(None) };
+}
+
+/// From now on, this thread's time is that of a capture.
+pub fn play(began: Time, instant: Instant) {
+    PLAYED.set(Some((began, instant)));
+}
+
 fn uptime() -> Duration {
     clock_gettime(MONOTONIC).try_into().unwrap_or_default()
 }
@@ -26,11 +38,14 @@ pub fn wall_clock() -> Time {
 }
 
 pub fn now() -> Time {
-    *START + uptime() + CORRECTION.get().copied().unwrap_or_default()
+    match PLAYED.get() {
+        Some((began, instant)) => began + instant.elapsed(),
+        None => *START + uptime() + CORRECTION.get().copied().unwrap_or_default(),
+    }
 }
 
 pub fn is_set() -> bool {
-    CORRECTION.get().is_some()
+    CORRECTION.get().is_some() || PLAYED.get().is_some()
 }
 
 /// Only the first call counts. With no cluster time, this machine's clock is kept.

@@ -1,50 +1,87 @@
-//! Turns a `nomad operator debug` bundle into a recording. What it lacks is recorded as a failed read.
+//! Turns a `nomad operator debug` bundle into a capture: each of its files is the answer to a request.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::io;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use bytes::Bytes;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::limit::LARGEST_INPUT;
-use crate::api::nomad::captured;
-use crate::engine::{Engine, Event, Input, Setup};
-use crate::model::{
-    Discovery, Failure, FailureKind, Leadership, Mode, Provider, Query, SiteId, Source, Text, Time, Tunings, Update,
-    parse_span, seconds,
-};
-use crate::recording::entry::Entry;
-use crate::recording::{Recording, format};
-use crate::resources::Reply;
+use crate::api::Result;
+use crate::api::captured::{Answer, Answers, Body, HttpReply, Question, Stream};
+use crate::capture::{Capture, CapturedApi, Origin};
+use crate::config::{Address, Connection};
+use crate::model::{Failure, FailureKind, Provider, Time, parse_span, seconds};
 
-const CLUSTER: &str = "bundle";
-/// The engine takes a longer pause for a sleep.
-const STEP: Duration = seconds(2);
 const LONGEST_SPAN: Duration = seconds(6 * 3600);
+/// For the console to list every table, and to judge what it has read.
+const READING_TIME: Duration = seconds(3);
+/// The files of an interval that are one object, with their endpoints.
+const OBJECTS: [(&str, &str); 3] = [
+    ("operator-autopilot-health", "operator/autopilot/health"),
+    ("operator-raft", "operator/raft/configuration"),
+    ("operator-scheduler", "operator/scheduler/configuration"),
+];
+const LISTS: [&str; 5] = ["nodes", "jobs", "allocations", "deployments", "evaluations"];
 
 #[derive(Default)]
 pub struct Bundle {
     /// By path from the bundle's top.
-    files: BTreeMap<String, Vec<u8>>,
+    files: BTreeMap<String, Bytes>,
     size: u64,
     began: Option<Time>,
-    /// Two files that every interval needs.
-    agent: Value,
-    flags: Value,
 }
 
 fn lacking(what: &str) -> Failure {
-    Failure::new(FailureKind::Denied, format!("{what} not in the bundle"))
+    Failure::new(FailureKind::NotCaptured, format!("{what} not in the bundle"))
 }
 
 /// From `nomad-debug-2026-01-05-170000Z`.
 fn time_in(path: &Path) -> Option<Time> {
     let stamp = path.to_str()?.rsplit("nomad-debug-").next()?.get(..17)?;
     Time::parse(&format!("{}Z", jiff::civil::DateTime::strptime("%Y-%m-%d-%H%M%S", stamp).ok()?))
+}
+
+/// Newer releases write one object a line, and older ones a list.
+fn as_list(bytes: &Bytes) -> Option<Bytes> {
+    if let [b'[', ..] | b"null" = bytes.trim_ascii() {
+        return Some(bytes.clone());
+    }
+    let rows = serde_json::Deserializer::from_slice(bytes).into_iter::<&RawValue>();
+    serde_json::to_vec(&rows.collect::<serde_json::Result<Vec<_>>>().ok()?).ok().map(Bytes::from)
+}
+
+/// Collects the answers of one point in time.
+struct Moment<'a> {
+    answers: &'a mut Answers,
+    region: &'a str,
+    at: Duration,
+    /// A bundle keeps none. It outranks every event, and grows with each interval.
+    index: u64,
+}
+
+impl Moment<'_> {
+    fn add(&mut self, path: &str, query: &[(&str, &str)], body: Result<Body>) {
+        let query = query.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned()));
+        let headers = BTreeMap::from([("x-nomad-index".to_owned(), self.index.to_string())]);
+        let outcome = body.map(|body| HttpReply { status: 200, headers, body });
+        self.answers.add(
+            Question::new(format!("/v1/{path}"), None, query),
+            Answer { at: self.at, took: Duration::ZERO, outcome },
+        );
+    }
+
+    fn add_in_region(&mut self, path: &str, query: &[(&str, &str)], body: Result<Body>) {
+        self.add(path, &[query, &[("region", self.region)]].concat(), body);
+    }
+}
+
+fn whole(value: &Value) -> Body {
+    Body::Whole(value.to_string().into())
 }
 
 impl Bundle {
@@ -59,7 +96,7 @@ impl Bundle {
         if place == "cluster/agent-self.json" {
             self.began = time_in(&std::path::absolute(path)?).or(Some(written));
         }
-        self.files.insert(place, bytes);
+        self.files.insert(place, bytes.into());
         Ok(true)
     }
 
@@ -67,111 +104,119 @@ impl Bundle {
         self.files.get(place).and_then(|bytes| serde_json::from_slice(bytes).ok()).unwrap_or_default()
     }
 
-    /// `None` if the files were no bundle.
-    pub fn play(mut self, tunings: &Tunings) -> io::Result<Option<Recording>> {
-        let Some(began) = self.began else { return Ok(None) };
-        (self.agent, self.flags) = (self.value("cluster/agent-self.json"), self.value("cluster/cli-flags.json"));
-        let Self { agent, flags, .. } = &self;
-        let flag = |name: &str| flags["Actual"][name]["Value"].as_str();
-        let region = Text::new(flag("region").or(agent["config"]["Region"].as_str()).unwrap_or("global"));
-        let every = flag("interval").and_then(parse_span).unwrap_or(seconds(30)).clamp(STEP, LONGEST_SPAN / 10);
-        let mut recording =
-            BundleRecording::new(SiteId { cluster: CLUSTER.into(), provider: Provider::Nomad, name: region }, tunings)?;
-        self.discover(&mut recording, began);
+    /// A call that failed is stored as an object with `Error`.
+    fn answer(&self, place: &str) -> Option<&Bytes> {
+        self.files.get(place).filter(|bytes| !bytes.trim_ascii().starts_with(b"{\"Error\""))
+    }
 
+    /// `None` if the files were no bundle.
+    pub fn into_capture(self) -> io::Result<Option<Capture>> {
+        let Some(began) = self.began else { return Ok(None) };
+        let (agent, flags) = (self.value("cluster/agent-self.json"), self.value("cluster/cli-flags.json"));
+        let flag = |name: &str| flags["Actual"][name]["Value"].as_str();
+        let region = flag("region").or(agent["config"]["Region"].as_str()).unwrap_or("global");
+        let every = flag("interval").and_then(parse_span).unwrap_or(seconds(30)).clamp(seconds(2), LONGEST_SPAN / 10);
+        // The agent says how long it has been without a leader, which dates an outage that began before the bundle.
+        let unled = agent["stats"]["raft"]["last_contact"].as_str().and_then(parse_span);
+        let unled =
+            unled.filter(|_| agent["stats"]["nomad"]["leader_addr"] == "").unwrap_or_default().min(LONGEST_SPAN);
+
+        let mut answers = Answers::default();
+        let mut moment = Moment { answers: &mut answers, region, at: Duration::ZERO, index: u64::MAX / 2 };
+        self.add_cluster(&mut moment, flag("namespace").unwrap_or("default"));
         let intervals: BTreeSet<&str> =
             self.files.keys().filter_map(|place| place.strip_prefix("interval/")?.split('/').next()).collect();
-        let first = intervals.first().copied().unwrap_or_default();
-        // The agent says how long it has been without a leader, which dates an outage that began before the capture.
-        let unled = agent["stats"]["raft"]["last_contact"]
-            .as_str()
-            .and_then(parse_span)
-            .filter(|_| agent["stats"]["nomad"]["leader_addr"] == "");
-        recording.now = began - unled.unwrap_or_default().min(LONGEST_SPAN);
-        recording.steady = vec![self.leadership(first, &recording.site.name)];
-        recording.run_until(began)?;
-        for (index, changes) in
-            self.files.get("cluster/eventstream.json").into_iter().flat_map(|bytes| captured::events(bytes))
-        {
-            recording.tell(Update::Events(index, changes));
-        }
         for (number, interval) in (0..).zip(intervals.iter().copied().chain(intervals.is_empty().then_some(""))) {
-            recording.run_until(began + every.saturating_mul(number))?;
-            self.capture(interval, &mut recording);
-            recording.step()?;
+            (moment.at, moment.index) = (unled + every.saturating_mul(number), moment.index + 1);
+            self.add_interval(&mut moment, interval, &agent);
         }
-        (0..3).try_for_each(|_| recording.step())?;
-        Ok(Some(Recording::over(vec![Arc::new(recording.file)])))
+        let length = moment.at + READING_TIME;
+        let (address, _) = Address::parse("bundle.invalid", Provider::Nomad, false).map_err(io::Error::other)?;
+        let api = CapturedApi {
+            cluster: "bundle".into(),
+            connection: Connection::to(Provider::Nomad, vec![address]),
+            answers,
+        };
+        Ok(Some(Capture {
+            origin: Origin::DebugBundle,
+            began: began - unled,
+            length,
+            has_task_states: true,
+            apis: vec![api],
+        }))
     }
 
-    fn discover(&self, recording: &mut BundleRecording, at: Time) {
-        let mut sites: Vec<Text> = serde_json::from_value(self.value("cluster/regions.json")).unwrap_or_default();
-        let members = captured::members(self.value("cluster/members.json"));
-        sites.retain(|name| *name != recording.site.name);
-        let outcome = Ok(Discovery {
-            sites: sites.iter().chain([&recording.site.name]).cloned().collect(),
-            members,
-            ..Discovery::default()
-        });
-        recording
-            .add(Input { at, event: Event::Discovery { cluster: CLUSTER.into(), provider: Provider::Nomad, outcome } });
-        for name in sites {
-            let update = Update::Failed(Source::Leadership, lacking("this region is"));
-            recording.add(Input { at, event: Event::Site(SiteId { name, ..recording.site.clone() }, update) });
+    fn add_cluster(&self, moment: &mut Moment, namespace: &str) {
+        let mut regions: Vec<String> = serde_json::from_value(self.value("cluster/regions.json")).unwrap_or_default();
+        regions.retain(|name| name != moment.region);
+        for other in &regions {
+            moment.add("status/peers", &[("region", other)], Err(lacking("this region is")));
         }
-    }
-
-    fn leadership(&self, interval: &str, region: &Text) -> Update {
-        let raft = self.value(&format!("interval/{interval}/operator-raft.json"));
-        let address = |server: &Value| Text::new(server["Address"].as_str().unwrap_or_default());
-        match (raft["Servers"].as_array(), self.agent["stats"]["nomad"]["leader_addr"].as_str()) {
-            (Some(servers), _) => {
-                let peers: BTreeSet<Text> = servers.iter().map(address).collect();
-                Update::Leadership(Leadership {
-                    leader: servers.iter().find(|server| server["Leader"] == true).map(address),
-                    peers: peers.into_iter().collect(),
-                })
-            }
-            (None, Some(leader)) => {
-                let leader = if raft["Error"].as_str().is_some_and(|error| error.contains("No cluster leader")) {
-                    ""
-                } else {
-                    leader
-                };
-                let members = captured::members(self.value("cluster/members.json"));
-                let peers = members.iter().filter(|member| member.site == *region && !member.has_left());
-                Update::Leadership(Leadership {
-                    leader: Text::new(leader).non_empty(),
-                    peers: peers.map(|member| member.address.clone()).collect(),
-                })
-            }
-            (None, None) => Update::Failed(Source::Leadership, lacking("the leader is")),
+        regions.push(moment.region.into());
+        moment.add("regions", &[], Ok(whole(&json!(regions))));
+        for (file, path) in [("members", "agent/members"), ("agent-self", "agent/self")] {
+            let body = self.answer(&format!("cluster/{file}.json")).cloned().map(Body::Whole);
+            moment.add(path, &[], body.ok_or_else(|| lacking(&format!("{file}.json is"))));
         }
-    }
-
-    fn capture(&self, interval: &str, recording: &mut BundleRecording) {
-        let place = |name: &str| format!("interval/{interval}/{name}.json");
-        let health = captured::health(self.value(&place("operator-autopilot-health")), &recording.site.name);
-        recording.steady = vec![
-            self.leadership(interval, &recording.site.name),
-            health.map_or_else(
-                || Update::Failed(Source::Autopilot, lacking("the servers' health is")),
-                Update::Autopilot,
-            ),
-            Update::Following(Mode::Streaming),
-        ];
-        recording.tell(Update::Failed(Source::Servers, lacking("each server's own view is")));
-        let namespace = self.flags["Actual"]["namespace"]["Value"].as_str().unwrap_or("default");
+        let namespaces = self.answer("cluster/namespaces.json").and_then(as_list).map(Body::Whole);
+        moment.add_in_region("namespaces", &[], namespaces.ok_or_else(|| lacking("the namespaces are")));
+        moment.add_in_region("services", &[("namespace", "*")], Err(lacking("the services are")));
+        // The console asks for this job to learn whether it sees every namespace.
         let others = format!("unless it was captured with -namespace='*', namespaces other than {namespace} are");
-        recording.tell(Update::Visibility(if namespace == "*" { Ok(()) } else { Err(lacking(&others)) }));
-        for source in Source::TABLES {
-            let table = self.files.get(&place(source.label())).and_then(|bytes| captured::table(source, bytes));
-            recording
-                .tell(table.unwrap_or_else(|| Update::Failed(source, lacking(&format!("the {} are", source.label())))));
+        let probe = if namespace == "*" { Ok(whole(&json!({}))) } else { Err(lacking(&others)) };
+        moment.add_in_region("job/none", &[("namespace", crate::api::nomad::ACCESS_TEST)], probe);
+
+        // Its events have no times. They are given at once, and the stream's end has the console poll the intervals.
+        let file = self.files.get("cluster/eventstream.json").cloned().unwrap_or_default();
+        let events = serde_json::Deserializer::from_slice(&file).into_iter::<Value>().map_while(serde_json::Result::ok);
+        let lines =
+            events.map(|event| (Duration::ZERO, json!({"Index": event["Index"], "Events": [event]}).to_string()));
+        let stream =
+            Stream { lines: lines.collect(), end: Some((Duration::ZERO, lacking("the times of its events are"))) };
+        moment.add_in_region("event/stream", &[("namespace", "*")], Ok(Body::Stream(stream)));
+    }
+
+    fn add_interval(&self, moment: &mut Moment, interval: &str, agent: &Value) {
+        let place = |name: &str| format!("interval/{interval}/{name}.json");
+        for (file, path) in OBJECTS {
+            let body = self.answer(&place(file)).cloned().map(Body::Whole);
+            moment.add_in_region(path, &[], body.ok_or_else(|| lacking(&format!("{file}.json is"))));
         }
-        if let Some(paused) = self.value(&place("operator-scheduler"))["SchedulerConfig"]["PauseEvalBroker"].as_bool() {
-            recording.reply(Reply::Broker((), Ok(paused)));
+        for list in LISTS {
+            let body = self.answer(&place(list)).and_then(as_list).map(Body::Whole);
+            let query: &[_] =
+                if list == "nodes" { &[("resources", "true")] } else { &[("resources", "true"), ("namespace", "*")] };
+            moment.add_in_region(list, query, body.ok_or_else(|| lacking(&format!("the {list} are"))));
         }
+        let leadership = self.leadership(&self.value(&place("operator-raft")), agent, moment.region);
+        let part =
+            |name: &str| leadership.as_ref().map(|both| whole(&both[name])).ok_or_else(|| lacking("the leader is"));
+        moment.add_in_region("status/leader", &[], part("leader"));
+        moment.add_in_region("status/peers", &[], part("peers"));
+    }
+
+    /// From the Raft configuration, or else from what the agent said at the start and from gossip.
+    fn leadership(&self, raft: &Value, agent: &Value, region: &str) -> Option<Value> {
+        if let Some(servers) = raft["Servers"].as_array() {
+            let leader =
+                servers.iter().find(|server| server["Leader"] == true).and_then(|server| server["Address"].as_str());
+            let peers: Vec<&Value> = servers.iter().map(|server| &server["Address"]).collect();
+            return Some(json!({"leader": leader.unwrap_or_default(), "peers": peers}));
+        }
+        let has_none = raft["Error"].as_str().is_some_and(|error| error.contains("No cluster leader"));
+        let leader = agent["stats"]["nomad"]["leader_addr"].as_str()?;
+        let members = self.value("cluster/members.json");
+        let peers = members["Members"]
+            .as_array()?
+            .iter()
+            .filter(|each| each["Tags"]["region"] == region && each["Status"] != "left");
+        let address = |member: &Value| {
+            let (tags, port) = (&member["Tags"], member["Tags"]["port"].as_str()?.parse().ok()?);
+            Some(crate::model::endpoint(tags["rpc_addr"].as_str().or(member["Addr"].as_str())?, port))
+        };
+        Some(
+            json!({"leader": if has_none { "" } else { leader }, "peers": peers.filter_map(address).collect::<Vec<_>>()}),
+        )
     }
 }
 
@@ -182,71 +227,6 @@ fn place_of(path: &Path) -> Option<String> {
         _ if path.extension().is_none_or(|extension| extension != "json") => None,
         [.., "cluster", name] => Some(format!("cluster/{name}")),
         [.., "interval", number, name] if !name.starts_with("metrics") => Some(format!("interval/{number}/{name}")),
-
         _ => None,
-    }
-}
-
-/// The recording being made, with an engine that says which single reads it would have asked for.
-struct BundleRecording {
-    site: SiteId,
-    engine: Engine,
-    now: Time,
-    /// What the polls would say at every step.
-    steady: Vec<Update>,
-    entries: Vec<Entry>,
-    file: File,
-}
-
-impl BundleRecording {
-    fn new(site: SiteId, tunings: &Tunings) -> io::Result<Self> {
-        let setup = Setup {
-            clusters: vec![(site.cluster.clone(), vec![Provider::Nomad])],
-            tunings: tunings.clone(),
-            ..Setup::default()
-        };
-        let (engine, entries) = (Engine::from_setup(setup.clone()), vec![Entry::Keyframe { setup, seamless: false }]);
-        Ok(Self { site, engine, now: Time::default(), steady: Vec::new(), entries, file: tempfile::tempfile()? })
-    }
-
-    fn add(&mut self, input: Input) {
-        self.engine.apply(input.clone());
-        self.entries.push(Entry::Input(input));
-    }
-
-    fn tell(&mut self, update: Update) {
-        self.add(Input { at: self.now, event: Event::Site(self.site.clone(), update) });
-    }
-
-    fn reply(&mut self, reply: Reply) {
-        self.add(Input { at: self.now, event: Event::Reply(self.site.clone(), Box::new(reply)) });
-    }
-
-    fn step(&mut self) -> io::Result<()> {
-        self.steady.clone().into_iter().for_each(|update| self.tell(update));
-        self.engine.step(self.now);
-        self.entries.push(Entry::Step(self.now));
-        self.file.write_all(&format::encode(std::mem::take(&mut self.entries), self.now)?)?;
-        let observation = self.engine.observation();
-        let is_new =
-            |query: &&Query| observation.site(&self.site).is_some_and(|(_, site)| !site.reads.contains_key(*query));
-        let queries = self
-            .engine
-            .pending_queries()
-            .get(&self.site)
-            .into_iter()
-            .flat_map(|queries| queries.iter().map(|(_, query)| query));
-        for query in queries.filter(is_new).cloned().collect::<Vec<_>>() {
-            self.reply(Reply::failed(query, lacking("single reads and probes are")));
-        }
-        Ok(())
-    }
-
-    fn run_until(&mut self, end: Time) -> io::Result<()> {
-        while self.now < end {
-            self.step()?;
-            self.now = end.min(self.now + STEP);
-        }
-        Ok(())
     }
 }

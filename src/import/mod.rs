@@ -1,4 +1,4 @@
-//! Turns debug bundles and agent logs into inputs for the engine, and tells them from recordings.
+//! Tells recordings, captures, debug bundles and agents' logs apart, and reads the last two.
 
 mod agent_log;
 mod archive;
@@ -13,19 +13,24 @@ pub use self::agent_log::{AgentLogs, LogReport};
 use self::archive::{Visit, each_in_folder, each_in_tar, unpacked};
 use self::bundle::Bundle;
 use self::limit::LARGEST_INPUT;
-use crate::model::Tunings;
+use crate::capture::{self, Capture};
 use crate::recording::format;
 use crate::recording::reader::Recording;
 
-/// Opens a recording, a debug bundle or agents' logs, by what it holds. Logs, a bundle's too, go into `logs`.
-pub fn open(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Option<Recording>> {
-    let named = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
-    identify(path, tunings, logs).map_err(named)
+pub enum Past {
+    Recorded(Recording),
+    Captured(Capture),
 }
 
-fn identify(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<Option<Recording>> {
+/// Opens a recording, a capture, a debug bundle or agents' logs, by what it holds. Logs, a bundle's too, go into `logs`.
+pub fn open(path: &Path, logs: &mut AgentLogs) -> io::Result<Option<Past>> {
+    let named = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
+    identify(path, logs).map_err(named)
+}
+
+fn identify(path: &Path, logs: &mut AgentLogs) -> io::Result<Option<Past>> {
     if path.is_dir() {
-        return bundle_or_logs(|visit| each_in_folder(path, visit), tunings, logs);
+        return bundle_or_logs(|visit| each_in_folder(path, visit), logs);
     }
     let (mut start, mut content) = (Vec::new(), unpacked(File::open(path)?)?);
     content.by_ref().take(512).read_to_end(&mut start)?;
@@ -36,23 +41,21 @@ fn identify(path: &Path, tunings: &Tunings, logs: &mut AgentLogs) -> io::Result<
             file = tempfile::tempfile()?;
             io::copy(&mut whole.take(LARGEST_INPUT), &mut file)?;
         }
-        Recording::of(file).map(Some)
+        Recording::of(file).map(|recording| Some(Past::Recorded(recording)))
+    } else if start.starts_with(capture::format::MAGIC) {
+        capture::format::read(whole).map(|capture| Some(Past::Captured(capture)))
     } else if start.get(257..262) == Some(b"ustar") {
-        bundle_or_logs(|visit| each_in_tar(path, whole, visit), tunings, logs)
+        bundle_or_logs(|visit| each_in_tar(path, whole, visit), logs)
     } else if logs.read(path, whole)? {
         Ok(None)
     } else {
-        let why = "this is not a recording, a `nomad operator debug` bundle or an agent's log: its first megabyte has no log line";
+        let why = "this is not a recording, a capture, a `nomad operator debug` bundle or an agent's log: its first megabyte has no log line";
         Err(io::Error::other(why))
     }
 }
 
 /// Files that are neither part of a bundle nor a log are passed over.
-fn bundle_or_logs(
-    each_file: impl FnOnce(Visit) -> io::Result<()>,
-    tunings: &Tunings,
-    logs: &mut AgentLogs,
-) -> io::Result<Option<Recording>> {
+fn bundle_or_logs(each_file: impl FnOnce(Visit) -> io::Result<()>, logs: &mut AgentLogs) -> io::Result<Option<Past>> {
     let (mut bundle, before) = (Bundle::default(), logs.lines());
     each_file(&mut |path, written, content| {
         let is_profile = path.extension().is_some_and(|extension| extension == "prof");
@@ -61,10 +64,10 @@ fn bundle_or_logs(
         }
         Ok(())
     })?;
-    match bundle.play(tunings)? {
+    match bundle.into_capture()? {
         None if logs.lines() == before => Err(io::Error::other(
             "it holds no agent's log, and is not a `nomad operator debug` bundle: it has no cluster/agent-self.json",
         )),
-        recording => Ok(recording),
+        capture => Ok(capture.map(Past::Captured)),
     }
 }

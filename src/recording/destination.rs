@@ -19,6 +19,8 @@ pub enum Destination {
     Directory(PathBuf),
     /// One file. When it is full it becomes `FILE.1`.
     File(PathBuf),
+    /// A file with no name, for a session that is played faster than time.
+    Temporary,
 }
 
 impl Destination {
@@ -35,6 +37,7 @@ impl Destination {
         match self {
             Self::Directory(_) => bytes > SEGMENT.0 || age > SEGMENT.1,
             Self::File(_) => bytes > NAMED_FILE_BYTES,
+            Self::Temporary => false,
         }
     }
 
@@ -47,6 +50,7 @@ impl Destination {
                 directory.join(format!("{}-{:04x}.rec", now.format("%Y%m%dT%H%M%SZ"), fastrand::u16(..)))
             }
             Self::File(path) => path.clone(),
+            Self::Temporary => return tempfile::tempfile(),
         };
         let refuse = |why: &dyn fmt::Display| io::Error::other(format!("cannot record to {}: {why}", path.display()));
         let file = File::options()

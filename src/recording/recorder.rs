@@ -59,12 +59,15 @@ pub struct Recorder {
     pub status: RecorderStatus,
     /// Whether lines from logs and checks are recorded too.
     pub keeps_quotes: bool,
+    /// A played session has no clock to fall behind, so it waits for the disk in place of leaving a gap.
+    waits: bool,
 }
 
 impl Recorder {
     /// A named file that cannot be opened is an error. The shared directory is tried again and again.
     pub fn start(destination: Destination, now: Time) -> io::Result<Self> {
         let ((batches, queue), status) = (sync_channel(QUEUED), RecorderStatus::default());
+        let waits = matches!(destination, Destination::Temporary);
         let named = matches!(destination, Destination::File(_)).then(|| destination.open(now)).transpose()?;
         status.lock().wanted = Some(false);
         let mut writer = Writer { destination, status: status.clone(), file: None, retry_at: None, until_keyframe: 0 };
@@ -78,6 +81,7 @@ impl Recorder {
             writer: Some((batches, thread)),
             status,
             keeps_quotes: false,
+            waits,
         })
     }
 
@@ -114,7 +118,8 @@ impl Recorder {
     }
 
     fn hand_over(&self, batch: Vec<Entry>) {
-        if self.writer.as_ref().is_some_and(|(batches, _)| batches.try_send(batch).is_err()) {
+        let Some((batches, _)) = &self.writer else { return };
+        if if self.waits { batches.send(batch).is_err() } else { batches.try_send(batch).is_err() } {
             self.status.lock().wanted = Some(false);
         }
     }
@@ -151,7 +156,7 @@ impl Writer {
                 self.flush(std::mem::take(&mut entries));
             }
             entries.extend(batch);
-            if has_ended || Instant::now() >= due {
+            if has_ended || Instant::now() >= due || matches!(self.destination, Destination::Temporary) {
                 self.flush(std::mem::take(&mut entries));
                 due = Instant::now() + FLUSH_EVERY;
             }

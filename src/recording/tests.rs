@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::history::History;
 use super::{Destination, Player, Recorder, Recording, format};
 use crate::engine::Observation;
-use crate::import::{AgentLogs, open};
+use crate::import::{AgentLogs, Past, open};
 use crate::model::{Failure, FailureKind, Provider, Query, RuleId, Text, Update, seconds};
 use crate::report::json;
 use crate::resources::example::Example;
@@ -16,13 +16,14 @@ use crate::state::Unreadable;
 use crate::testing::{START, TestCluster, archive, east, eventually, seeded};
 
 fn recording(path: &Path) -> Recording {
-    open(path, &[].into(), &mut AgentLogs::default()).unwrap().unwrap()
+    let Ok(Some(Past::Recorded(recording))) = open(path, &mut AgentLogs::default()) else { panic!("no recording") };
+    recording
 }
 
 fn error(bytes: &[u8]) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    open(file.path(), &[].into(), &mut AgentLogs::default()).err().unwrap().to_string()
+    open(file.path(), &mut AgentLogs::default()).err().unwrap().to_string()
 }
 
 fn findings(observation: &Observation) -> Value {

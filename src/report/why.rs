@@ -132,6 +132,7 @@ pub fn json(answer: &Answer) -> Value {
         "ruled_out": chain.ruled_out,
         "missing": chain.missing,
         "findings": chain.findings.iter().map(|each| &each.id).collect::<Vec<_>>(),
+        "rules": chain.findings.iter().map(|each| each.rule).collect::<Vec<_>>(),
         "other_findings": answer.other_findings.iter().map(|each| &each.id).collect::<Vec<_>>(),
         "earlier": answer.earlier.iter().map(|(at, each)| json!({
             "rule": each.rule, "since": each.since.to_string(), "until": at.to_string(), "summary": each.diagnosis.summary,

@@ -14,7 +14,7 @@ use super::FIRST_READ_TIMEOUT;
 use super::history::Search;
 use super::process::remark;
 use crate::actions::ActionRunner;
-use crate::api::{Transport, Writer};
+use crate::api::{Link, Transport, Writer};
 use crate::config::Settings;
 use crate::engine::{Engine, EngineEvent, Event, Input, Observation};
 use crate::feed;
@@ -40,6 +40,9 @@ const QUEUED_INPUTS: usize = 1024;
 /// Past this a reader that does not keep up stops the engine, and through it the stream: nothing is dropped.
 const QUEUED_EVENTS: usize = 100_000;
 
+/// Gives the link to each cluster's Nomad and Consul.
+pub type Links<'a> = &'a dyn Fn(&Text, Provider) -> Link;
+
 /// Everything stops when it is dropped.
 pub struct Session {
     pub runner: ActionRunner,
@@ -50,19 +53,20 @@ pub struct Session {
 
 impl Session {
     pub fn start(settings: Settings, depth: &Depth) -> Result<Self> {
-        Self::with_outputs(settings, depth, None, None)
+        Self::over(&|_, _| Link::Network, settings, depth, None, None)
     }
 
     pub fn recorded(settings: Settings, recorder: Option<Recorder>) -> Result<Self> {
-        Self::with_outputs(settings, &Depth::History, None, recorder)
+        Self::over(&|_, _| Link::Network, settings, &Depth::History, None, recorder)
     }
 
     pub fn with_events(settings: Settings, recorder: Option<Recorder>) -> Result<(Self, mpsc::Receiver<EngineEvent>)> {
         let (listener, events) = mpsc::channel(QUEUED_EVENTS);
-        Ok((Self::with_outputs(settings, &Depth::History, Some(listener), recorder)?, events))
+        Ok((Self::over(&|_, _| Link::Network, settings, &Depth::History, Some(listener), recorder)?, events))
     }
 
-    fn with_outputs(
+    pub fn over(
+        links: Links,
         settings: Settings,
         depth: &Depth,
         listener: Option<mpsc::Sender<EngineEvent>>,
@@ -73,7 +77,7 @@ impl Session {
         let pending_queries = watch::Sender::new(PendingQueries::new());
         let (mut tasks, mut clusters) = (JoinSet::new(), Vec::new());
         let (publisher, observations) = watch::channel(Arc::default());
-        let (runner, transports) = connect(&settings, observations)?;
+        let (runner, transports) = connect_over(links, &settings, observations)?;
         for (cluster, transport) in transports {
             tasks.spawn(feed::watch_cluster(
                 cluster,
@@ -157,10 +161,19 @@ pub fn connect(
     settings: &Settings,
     observations: watch::Receiver<Arc<Observation>>,
 ) -> Result<(ActionRunner, Vec<NamedTransport>)> {
+    connect_over(&|_, _| Link::Network, settings, observations)
+}
+
+fn connect_over(
+    links: Links,
+    settings: &Settings,
+    observations: watch::Receiver<Arc<Observation>>,
+) -> Result<(ActionRunner, Vec<NamedTransport>)> {
     let (mut connections, mut writers, mut transports) = (Connections::default(), BTreeMap::new(), Vec::new());
     for cluster in &settings.clusters {
         for connection in cluster.connections() {
-            let transport = Transport::new(connection.clone()).with_context(|| format!("cluster {}", cluster.name))?;
+            let transport = Transport::new(connection.clone(), links(&cluster.name, connection.provider))
+                .with_context(|| format!("cluster {}", cluster.name))?;
             connections.add(&cluster.name, Arc::clone(&transport));
             if !cluster.read_only {
                 writers.insert((cluster.name.clone(), connection.provider), Writer::new(Arc::clone(&transport)));

@@ -11,8 +11,8 @@ use super::app::Request;
 use super::view::View;
 use super::{App, Banner};
 use crate::engine::Event;
-use crate::import::{AgentLogs, open};
 use crate::model::{Failure, FailureKind, Mute, Provider, seconds};
+use crate::recording::Recording;
 use crate::testing::{TestCluster, eventually, seeded};
 
 fn incident() -> TestCluster {
@@ -235,7 +235,7 @@ fn an_entry_of_the_timeline_is_previewed_as_it_was_then_if_that_was_recorded() {
     assert!(screen.contains("As it is at") && screen.contains("ready"), "{screen}");
 
     let mut console = Console::new(&cluster, 200, 40);
-    let recording = open(&path, &[].into(), &mut AgentLogs::default()).unwrap().unwrap();
+    let recording = Recording::of(std::fs::File::open(&path).unwrap()).unwrap();
     assert!(console.app.handles.earlier.set(recording).is_ok());
     console.press(keys);
     let screen = console.once("As it was then");
@@ -252,7 +252,7 @@ fn a_preview_of_the_past_does_not_wait_for_logs_that_were_not_recorded() {
         cluster.pass(1);
     });
     let mut console = Console::new(cluster.pass(10), 200, 40);
-    let recording = open(file.path(), &[].into(), &mut AgentLogs::default()).unwrap().unwrap();
+    let recording = Recording::of(file.reopen().unwrap()).unwrap();
     assert!(console.app.handles.earlier.set(recording).is_ok());
     assert!(console.after(":timeline\n/node-3 missed\n").contains("Node heartbeat missed"));
     console.once("As it was then");

@@ -7,12 +7,12 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{CheckWithOutput, Datacenter};
-use crate::api::Result;
 use crate::api::status::read_leader;
 use crate::api::transport::body::Response;
 use crate::api::transport::request::Request;
 use crate::api::transport::route::Route;
 use crate::api::wire::{Map, OrEmpty};
+use crate::api::{Result, SiteApi};
 use crate::model::{AgentRef, CatalogNode, CheckResult, ConsulAgentReport, Failure, FailureKind, Text, seconds};
 
 /// Most agents listen only on their own loopback address, and a firewall may drop the request.
@@ -78,7 +78,7 @@ impl Datacenter {
     /// The way to a node's own agent, and the question as it may be asked there.
     ///
     /// An agent that the user did not name gets no credential, unless the user has allowed that.
-    async fn own_agent(&self, node: &str, address: &str, question: Request) -> Result<(Arc<Route>, Request)> {
+    pub async fn own_agent(&self, node: &str, address: &str, question: Request) -> Result<(Arc<Route>, Request)> {
         let transport = &self.transport;
         for route in &transport.configured {
             let Ok(reply) = transport.send_to(route, &Request::get("agent/self"), &[]).await else { continue };
@@ -179,12 +179,7 @@ impl Datacenter {
     /// No server passes on another agent's log, so it is read at the agent itself.
     pub async fn monitor(&self, agent: &AgentRef, level: &str) -> Result<Response> {
         let request = Request::get("agent/monitor").with("loglevel", level).needs("agent:read");
-        let (route, request) = match agent {
-            AgentRef::Server { address, .. } => (self.transport.server(&self.name, address).await?.0, request),
-            AgentRef::ConsulNode { name, address } | AgentRef::NomadClient { node: name, http_address: address } => {
-                self.own_agent(name, address, request).await?
-            }
-        };
+        let (route, request) = SiteApi::from(self).at_agent(agent, request).await?;
         let reply = self.transport.send_to(&route, &request, &[]).await;
         Ok(reply.map_err(|failure| explained(failure, request.anonymous))?.endless(LONGEST_SILENCE))
     }

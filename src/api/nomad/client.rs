@@ -101,7 +101,7 @@ impl Region {
     }
 
     /// The way to a client's own agent. No credential goes there unless the user has allowed it.
-    pub(super) fn client_route(&self, http_address: &str) -> Result<Arc<Route>> {
+    pub fn client_route(&self, http_address: &str) -> Result<Arc<Route>> {
         let connection = &self.transport.connection;
         let refuse = |why: String| Failure::new(FailureKind::Setup, why);
         if !connection.ask_clients && (connection.token.is_some() || connection.http_auth.is_some()) {

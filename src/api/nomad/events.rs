@@ -112,16 +112,6 @@ fn parse(line: &[u8]) -> Result<Frame> {
     Ok(Frame { index, changes })
 }
 
-/// From a debug bundle, which has one bare event a line.
-pub fn captured(bytes: &[u8]) -> impl Iterator<Item = (u64, Vec<Change>)> {
-    serde_json::Deserializer::from_slice(bytes).into_iter::<WireEvent>().map_while(std::result::Result::ok).map(
-        |event| {
-            let (index, mut changes) = (event.index, Vec::new());
-            event.translate(index, &mut changes);
-            (index, changes)
-        },
-    )
-}
 impl EventStream {
     /// Reads for long enough to see whether a proxy keeps the end of the server's replay.
     pub async fn arrives_whole(mut self) -> bool {

@@ -49,8 +49,30 @@ fn fetched_by(job: &Value) -> (BTreeSet<&str>, bool) {
     (all.iter().flatten().copied().collect(), all.contains(&None))
 }
 
+/// Those that are read for the job's secrets.
+pub fn variables_of(job: &Value) -> Vec<Key> {
+    let key = |path: &str| {
+        let (path, namespace) = path.split_once('@').unwrap_or((path, job["Namespace"].as_str().unwrap_or("default")));
+        Key::new(namespace, path)
+    };
+    fetched_by(job).0.into_iter().take(MOST_VARIABLES).map(key).collect()
+}
+
+/// `variables` are those of `variables_of`: null if one does not exist, and `None` if it could not be read.
+pub fn secrets_with_variables(job: &Value, variables: impl IntoIterator<Item = Option<Value>>) -> JobSecrets {
+    let (mut secrets, (paths, fetches_more)) = (JobSecrets::of(job), fetched_by(job));
+    secrets.is_incomplete = fetches_more || paths.len() > MOST_VARIABLES;
+    for variable in variables {
+        secrets.is_incomplete |= variable.is_none();
+        for (name, value) in variable.iter().filter_map(|found| found["Items"].as_object()).flatten() {
+            secrets.add(name, value.as_str().unwrap_or_default());
+        }
+    }
+    secrets
+}
+
 /// With no secrets, only Nomad's own words before the first colon are kept.
-pub(super) fn mask_events(allocation: &mut Allocation, secrets: Option<&JobSecrets>) {
+fn mask_events(allocation: &mut Allocation, secrets: Option<&JobSecrets>) {
     let tasks = allocation.tasks.iter_mut().flat_map(Arc::make_mut);
     for event in tasks.flat_map(|task| &mut task.events).filter(|event| may_hold_secrets(event)) {
         let start = event
@@ -72,30 +94,15 @@ impl Region {
     /// Of the job version that the allocation runs.
     pub async fn job_secrets(&self, allocation: &str) -> Result<JobSecrets> {
         let request = self.get("allocation").join(allocation).needs("read-job").within(CLIENT_TIMEOUT);
-        let job = self
-            .transport
-            .send(&request)
-            .await?
-            .json::<Value>()
-            .await?
-            .get_mut("Job")
-            .map(Value::take)
-            .unwrap_or_default();
-        let (mut secrets, (paths, fetches_more)) = (JobSecrets::of(&job), fetched_by(&job));
-        secrets.is_incomplete = fetches_more || paths.len() > MOST_VARIABLES;
-        let read = paths.into_iter().take(MOST_VARIABLES).map(|path| {
-            let (path, namespace) =
-                path.split_once('@').unwrap_or((path, job["Namespace"].as_str().unwrap_or("default")));
-            self.single::<Value, Value>(self.get_named("var", &Key::new(namespace, path)).within(CLIENT_TIMEOUT))
+        let job = match self.transport.send(&request).await {
+            Err(failure) if failure.kind == FailureKind::NotCaptured => return Ok(JobSecrets::unknown()),
+            reply => reply?.json::<Value>().await?.get_mut("Job").map(Value::take).unwrap_or_default(),
+        };
+        let read = variables_of(&job).into_iter().map(|variable| async move {
+            let found = self.single::<Value, Value>(self.get_named("var", &variable).within(CLIENT_TIMEOUT)).await;
+            found.ok().map(|mut listing| listing.rows.pop().unwrap_or_default())
         });
-        for variable in join_all(read).await {
-            secrets.is_incomplete |= variable.is_err();
-            let rows = variable.map(|listing| listing.rows).unwrap_or_default();
-            for (name, value) in rows.iter().filter_map(|row| row["Items"].as_object()).flatten() {
-                secrets.add(name, value.as_str().unwrap_or_default());
-            }
-        }
-        Ok(secrets)
+        Ok(secrets_with_variables(&job, join_all(read).await))
     }
 
     fn known_secrets(&self) -> MutexGuard<'_, KnownSecrets> {

@@ -2,7 +2,6 @@
 
 mod allocation;
 mod capacity;
-pub mod captured;
 mod client;
 mod dependencies;
 mod events;
@@ -31,15 +30,20 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+pub use self::client::CLIENT_TIMEOUT;
 pub use self::events::{EventStream, Frame};
 pub use self::inspect::{Resources, whole};
 pub use self::job_reads::is_misrouted;
+pub use self::masking::{secrets_with_variables, variables_of};
 pub use self::plan::PlannedUpdates;
-pub use self::tail::Tail;
+pub use self::tail::{LOG_END, Tail, log_frame};
 pub use self::versions::{Alteration, History};
 use super::transport::request::Request;
 use super::{Result, Transport};
 use crate::model::{Failure, FailureKind, Key, Listing, Source, Text, seconds};
+
+/// A namespace that does not exist.
+pub const ACCESS_TEST: &str = "nomadscope-access-test";
 
 #[derive(Clone)]
 pub struct Region {
@@ -86,7 +90,7 @@ impl Region {
         if let Some(namespace) = &self.namespace {
             return limited(format!("only the namespace {namespace} is watched"));
         }
-        match self.job(&Key::new("nomadscope-access-test", "none")).await {
+        match self.job(&Key::new(ACCESS_TEST, "none")).await {
             Err(failure) if failure.kind == FailureKind::Denied => {
                 limited("the token lacks read-job on namespace \"*\", so some namespaces may be hidden".into())
             }

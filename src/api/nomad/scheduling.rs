@@ -146,7 +146,10 @@ impl Region {
         let open = r#"Status != "canceled" and (Status != "complete" or FailedTGAllocs is not empty)"#;
         let request =
             self.get_all("evaluations").with("filter", open).with("reverse", true).with("per_page", MOST_EVALUATIONS);
-        self.list::<WireEvaluation, _>(request).await
+        let mut listing = self.list::<WireEvaluation, Evaluation>(request).await?;
+        // A debug bundle has the list without the filter.
+        listing.rows.retain(Evaluation::is_worth_keeping);
+        Ok(listing)
     }
 
     pub async fn evaluation(&self, id: &str) -> Result<Option<Evaluation>> {

@@ -7,18 +7,18 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
 use super::client::CLIENT_TIMEOUT;
-use crate::api::Result;
 use crate::api::nomad::Region;
 use crate::api::transport::body::Response;
 use crate::api::transport::request::Request;
 use crate::api::wire::OrEmpty;
+use crate::api::{Result, SiteApi};
 use crate::model::{AgentRef, Failure, FailureKind, seconds};
 
 /// An empty frame comes every second.
 const SILENCE: Duration = seconds(15);
 /// Nomad's own frames hold at most 64 KiB.
 const LARGEST_FRAME: usize = 4 << 20;
-const LOG_END: usize = 32 << 10;
+pub const LOG_END: usize = 32 << 10;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -30,6 +30,11 @@ fn ended(how: &str) -> Failure {
     Failure::new(FailureKind::Interrupted, format!("the log stream {how}"))
 }
 
+/// As Nomad would send these bytes of a log.
+pub fn log_frame(bytes: &[u8]) -> bytes::Bytes {
+    format!(r#"{{"Data":"{}"}}"#, BASE64_STANDARD.encode(bytes)).into()
+}
+
 pub struct Tail {
     reply: Response,
     pending: Vec<u8>,
@@ -38,7 +43,7 @@ pub struct Tail {
 }
 
 impl Tail {
-    fn framed(reply: Response) -> Self {
+    pub fn framed(reply: Response) -> Self {
         Self { reply, pending: Vec::new(), is_plain: false }
     }
 
@@ -52,7 +57,7 @@ impl Tail {
     }
 
     /// `None` at the end of the reply.
-    async fn frame(&mut self) -> Result<Option<Vec<u8>>> {
+    pub async fn frame(&mut self) -> Result<Option<Vec<u8>>> {
         if self.is_plain {
             return Ok(self.reply.chunk().await?.map(Vec::from));
         }
@@ -106,26 +111,27 @@ impl Region {
             reply => reply,
         };
         let reply = match (reply, agent) {
-            (Err(failure), _) if failure.kind == FailureKind::Denied => return Err(failure),
-            (Err(_), AgentRef::Server { address, .. }) => {
-                let (route, _) = self.transport.server(&self.name, address).await?;
-                self.transport.send_to(&route, &direct, &[]).await?
+            (Err(failure), _) if failure.is_lasting() => return Err(failure),
+            (Err(failure), AgentRef::NomadClient { http_address, .. }) if http_address.is_empty() => {
+                return Err(failure);
             }
-            (Err(_), AgentRef::NomadClient { node, http_address }) if !http_address.is_empty() => {
-                // Another machine may have its address by now.
-                self.heartbeat(node, http_address).await?;
-                self.transport.send_to(&*self.client_route(http_address)?, &direct, &[]).await?
+            (Err(_), _) => {
+                let (route, direct) = SiteApi::from(self).at_agent(agent, direct).await?;
+                self.transport.send_to(&route, &direct, &[]).await?
             }
             (reply, _) => reply?,
         };
         Ok(Tail::framed(reply.endless(SILENCE)))
     }
 
+    pub fn log_end_request(&self, allocation: &str, task: &str, stream: &str) -> Request {
+        let request = self.get("client/fs/logs").join(allocation).with("task", task).with("type", stream);
+        request.with("origin", "end").with("offset", LOG_END).needs("read-logs").within(CLIENT_TIMEOUT)
+    }
+
     /// The last `LOG_END` bytes of a task's log, or a little more if it is being written.
     pub async fn log_end(&self, allocation: &str, task: &str, stream: &str) -> Result<String> {
-        let request = self.get("client/fs/logs").join(allocation).with("task", task).with("type", stream);
-        let request = request.with("origin", "end").with("offset", LOG_END).needs("read-logs").within(CLIENT_TIMEOUT);
-        let mut tail = Tail::framed(self.transport.send(&request).await?);
+        let mut tail = Tail::framed(self.transport.send(&self.log_end_request(allocation, task, stream)).await?);
         let mut bytes = Vec::new();
         while bytes.len() < 2 * LOG_END
             && let Some(more) = tail.frame().await?

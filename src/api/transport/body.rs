@@ -1,9 +1,13 @@
 //! Reads replies within limits: whole, an element at a time, or a line at a time.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
+use reqwest::StatusCode;
+use reqwest::header::{HeaderMap, HeaderName};
 use serde::de::DeserializeOwned;
+use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::request::Request;
@@ -14,36 +18,82 @@ const MIB: usize = 1 << 20;
 /// One object, one element of a list, or one line of the event stream.
 const LARGEST_VALUE: usize = 64 * MIB;
 const LARGEST_LIST: usize = 2048 * MIB;
+/// A `HeaderMap` panics past some thousands.
+const MOST_HEADERS: usize = 100;
 const MOST_ROWS: usize = 500_000;
 /// A body may take this many times the request's timeout in all, so a trickle cannot hold a reader for ever.
 const TIMEOUTS_PER_BODY: u32 = 10;
 
 pub struct Response {
-    inner: reqwest::Response,
+    status: StatusCode,
+    headers: HeaderMap,
+    certificate: Option<Bytes>,
+    source: Source,
     /// The request, for messages.
     name: String,
     time_limit: Duration,
     deadline: Option<Instant>,
 }
 
+enum Source {
+    Connection(Box<reqwest::Response>),
+    Chunks(mpsc::Receiver<Result<Bytes>>),
+}
+
 impl Response {
-    pub fn new(response: reqwest::Response, request: &Request) -> Self {
-        let deadline = Some(Instant::now() + request.time_limit * TIMEOUTS_PER_BODY);
-        Self { inner: response, name: request.to_string(), time_limit: request.time_limit, deadline }
+    pub fn new(mut response: reqwest::Response, request: &Request) -> Self {
+        let tls = response.extensions().get::<reqwest::tls::TlsInfo>();
+        let certificate = tls.and_then(|tls| tls.peer_certificate()).map(Bytes::copy_from_slice);
+        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+        Self::of(status, headers, certificate, Source::Connection(Box::new(response)), request)
     }
 
-    pub fn status(&self) -> reqwest::StatusCode {
-        self.inner.status()
+    /// One whose body is whatever is sent, until the sender is dropped. There is room for one chunk.
+    pub fn from_chunks(
+        status: u16,
+        headers: &BTreeMap<String, String>,
+        certificate: Option<Bytes>,
+        request: &Request,
+    ) -> (Self, mpsc::Sender<Result<Bytes>>) {
+        let (sender, chunks) = mpsc::channel(1);
+        let valid = |(name, value): (&String, &String)| Some((name.parse::<HeaderName>().ok()?, value.parse().ok()?));
+        let headers = headers.iter().take(MOST_HEADERS).filter_map(valid).collect();
+        let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        (Self::of(status, headers, certificate, Source::Chunks(chunks), request), sender)
+    }
+
+    fn of(
+        status: StatusCode,
+        headers: HeaderMap,
+        certificate: Option<Bytes>,
+        source: Source,
+        request: &Request,
+    ) -> Self {
+        let deadline = Some(Instant::now() + request.time_limit * TIMEOUTS_PER_BODY);
+        Self {
+            status,
+            headers,
+            certificate,
+            source,
+            name: request.to_string(),
+            time_limit: request.time_limit,
+            deadline,
+        }
+    }
+
+    pub fn status(&self) -> StatusCode {
+        self.status
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.inner.headers().get(name)?.to_str().ok()
+        self.headers.get(name)?.to_str().ok()
     }
 
     /// The agent's own, in DER.
     pub fn certificate(&self) -> Option<&[u8]> {
-        self.inner.extensions().get::<reqwest::tls::TlsInfo>()?.peer_certificate()
+        self.certificate.as_deref()
     }
+
     pub fn index(&self) -> Option<u64> {
         self.header("X-Nomad-Index").or(self.header("X-Consul-Index"))?.parse().ok()
     }
@@ -55,19 +105,27 @@ impl Response {
 
     pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
         let idle = Instant::now() + self.time_limit;
-        let next = timeout_at(self.deadline.map_or(idle, |deadline| deadline.min(idle)), self.inner.chunk()).await;
         let broken = |how: String| Failure::new(FailureKind::Interrupted, format!("the answer to {} {how}", self.name));
-        match next {
-            Ok(chunk) => chunk.map_err(|error| broken(format!("was cut off: {}", super::diagnose::root(&error)))),
-            Err(_) => Err(broken("stalled".into())),
-        }
+        let next = async {
+            match &mut self.source {
+                Source::Connection(response) => response
+                    .chunk()
+                    .await
+                    .map_err(|error| broken(format!("was cut off: {}", super::diagnose::root(&error)))),
+                Source::Chunks(chunks) => chunks.recv().await.transpose(),
+            }
+        };
+        let limit = self.deadline.map_or(idle, |deadline| deadline.min(idle));
+        timeout_at(limit, next).await.unwrap_or_else(|_| Err(broken("stalled".into())))
     }
 
     pub async fn upgrade(self) -> Result<reqwest::Upgraded> {
         let refused =
             || Failure::new(FailureKind::Setup, "the WebSocket was not opened; a proxy on the way may not pass them");
-        self.inner.upgrade().await.map_err(|_| refused())
+        let Source::Connection(response) = self.source else { return Err(refused()) };
+        response.upgrade().await.map_err(|_| refused())
     }
+
     /// The start of an error's text.
     pub async fn excerpt(mut self) -> String {
         let first = self.chunk().await.ok().flatten().unwrap_or_default();

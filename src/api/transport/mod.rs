@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::StatusCode;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue, LOCATION};
 use secrecy::ExposeSecret;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout};
@@ -24,6 +24,7 @@ use self::route::Route;
 use self::tls::Trust;
 use self::token::{Token, sensitive};
 use super::Result;
+use super::captured::{Playback, Question, Tap};
 use super::known_secrets::KnownSecrets;
 use crate::config::{Address, Connection};
 use crate::model::{Failure, FailureKind, Member, Provider, Text, Time, host_of};
@@ -40,7 +41,18 @@ pub struct KnownServers {
     pub date: Option<(Time, Instant)>,
 }
 
+/// Where answers come from.
+#[derive(Clone)]
+pub enum Link {
+    Network,
+    /// The network, with a copy of each answer for a capture.
+    Tapped(Arc<Tap>),
+    /// A capture or a debug bundle. Nothing is contacted.
+    Played(Arc<Playback>),
+}
+
 pub struct Transport {
+    link: Link,
     pub connection: Connection,
     pub trust: Trust,
     token: Option<Token>,
@@ -57,14 +69,14 @@ pub struct Transport {
 }
 
 impl Transport {
-    pub fn new(connection: Connection) -> Result<Arc<Self>> {
+    pub fn new(connection: Connection, link: Link) -> Result<Arc<Self>> {
         // The proxy of a plain address may itself speak TLS.
         let uses_tls = |address: &Address| {
             address.is_tls()
                 || connection.proxies.proxy_for(address).is_ok_and(|url| url.is_some_and(|url| url.scheme() == "https"))
         };
-        let trust =
-            if connection.addresses.iter().any(uses_tls) { Trust::load(&connection.tls)? } else { Trust::empty() };
+        let needs_trust = connection.addresses.iter().any(uses_tls) && !matches!(link, Link::Played(_));
+        let trust = if needs_trust { Trust::load(&connection.tls)? } else { Trust::empty() };
         let server_name = connection.tls.server_name.as_deref();
         let routes = connection
             .addresses
@@ -74,6 +86,7 @@ impl Transport {
         let first =
             configured.first().cloned().ok_or_else(|| Failure::new(FailureKind::Setup, "no address is given"))?;
         Ok(Arc::new(Self {
+            link,
             token: connection.token.clone().map(Token::new),
             connection,
             trust,
@@ -158,32 +171,20 @@ impl Transport {
         outcome
     }
 
+    fn attempt<'a>(&self, route: &'a Route, request: &'a Request) -> Attempt<'a> {
+        let (provider, has_token) = (self.connection.provider, self.token.is_some());
+        Attempt { provider, address: &route.address, proxy: route.proxy.as_deref(), request, has_token }
+    }
+
     /// Statuses other than 2xx are failures, unless `accepted` lists them. A 404 with no index is a proxy's, and proves
     /// nothing.
     pub async fn send_to(&self, route: &Route, request: &Request, accepted: &[u16]) -> Result<Response> {
-        let provider = self.connection.provider;
-        let attempt = Attempt {
-            provider,
-            address: &route.address,
-            proxy: route.proxy.as_deref(),
-            request,
-            has_token: self.token.is_some(),
+        let attempt = self.attempt(route, request);
+        let token = match self.token.as_ref().filter(|_| !request.anonymous) {
+            Some(token) => Some(token.header().await?),
+            None => None,
         };
-        let mut builder = route.prepare(request);
-        let mut secret = None;
-        if let Some(token) = self.token.as_ref().filter(|_| !request.anonymous) {
-            let header = secret.insert(token.header().await?).clone();
-            builder =
-                builder.header(if provider == Provider::Nomad { "X-Nomad-Token" } else { "X-Consul-Token" }, header);
-        }
-        if let Some(auth) = self.connection.http_auth.as_ref().filter(|_| !request.anonymous) {
-            let pair = auth.expose_secret();
-            let encoded = BASE64_STANDARD.encode(if pair.contains(':') { pair.to_owned() } else { format!("{pair}:") });
-            let header = sensitive(&format!("Basic {encoded}")).map_err(|why| Failure::new(FailureKind::Setup, why))?;
-            builder = builder.header(AUTHORIZATION, header);
-        }
-        let sent = timeout(request.time_limit, builder.send()).await.map_err(|_| attempt.timed_out())?;
-        let reply = Response::new(sent.map_err(|error| attempt.broke(&error))?, request);
+        let reply = self.exchange(route, request, token.clone()).await?;
         let status = reply.status();
         let content_type = reply.header(CONTENT_TYPE.as_str()).unwrap_or_default();
         if status.is_redirection() {
@@ -196,7 +197,7 @@ impl Transport {
             return Ok(reply);
         }
         let mut said = reply.excerpt().await;
-        if let Some(token) = secret.as_ref().and_then(|header| header.to_str().ok()).filter(|token| token.len() >= 8) {
+        if let Some(token) = token.as_ref().and_then(|header| header.to_str().ok()).filter(|token| token.len() >= 8) {
             said = said.replace(token, "<token>");
         }
         let failure = attempt.refused(status, &said);
@@ -204,5 +205,46 @@ impl Transport {
             token.was_refused();
         }
         Err(failure)
+    }
+
+    /// The token as it is sent, so that a capture can mask it wherever an agent or a proxy repeats it.
+    pub async fn token_text(&self) -> Option<String> {
+        Some(self.token.as_ref()?.header().await.ok()?.to_str().ok()?.to_owned())
+    }
+
+    /// Any status is an answer.
+    async fn exchange(&self, route: &Route, request: &Request, token: Option<HeaderValue>) -> Result<Response> {
+        let sent = self.over_network(route, request, token);
+        // A question without credentials is about that very agent, even if it is the entry point.
+        let is_for_any_agent = || route.address == self.entry().address && !request.anonymous;
+        match &self.link {
+            Link::Network => sent.await,
+            Link::Tapped(tap) => {
+                let address = route.address.to_string();
+                let question = Question::of(request, (!is_for_any_agent()).then(|| address.clone()));
+                Box::pin(tap.pass(question, address, request, sent)).await
+            }
+            Link::Played(playback) => {
+                let address = route.address.to_string();
+                let agents = is_for_any_agent().then_some(None).into_iter().chain([Some(address.clone())]);
+                Box::pin(playback.answer(agents.collect(), &address, request)).await
+            }
+        }
+    }
+
+    async fn over_network(&self, route: &Route, request: &Request, token: Option<HeaderValue>) -> Result<Response> {
+        let (attempt, mut builder) = (self.attempt(route, request), route.prepare(request));
+        if let Some(token) = token {
+            let is_nomad = self.connection.provider == Provider::Nomad;
+            builder = builder.header(if is_nomad { "X-Nomad-Token" } else { "X-Consul-Token" }, token);
+        }
+        if let Some(auth) = self.connection.http_auth.as_ref().filter(|_| !request.anonymous) {
+            let pair = auth.expose_secret();
+            let encoded = BASE64_STANDARD.encode(if pair.contains(':') { pair.to_owned() } else { format!("{pair}:") });
+            let header = sensitive(&format!("Basic {encoded}")).map_err(|why| Failure::new(FailureKind::Setup, why))?;
+            builder = builder.header(AUTHORIZATION, header);
+        }
+        let sent = timeout(request.time_limit, builder.send()).await.map_err(|_| attempt.timed_out())?;
+        Ok(Response::new(sent.map_err(|error| attempt.broke(&error))?, request))
     }
 }

@@ -63,6 +63,15 @@ impl Request {
         self.with("stale", "")
     }
 
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.query.iter().find(|(own, _)| *own == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The index that a blocking query waits to see passed, or from which a stream resumes.
+    pub fn blocks_after(&self) -> Option<u64> {
+        self.parameter("index")?.parse().ok().filter(|index| *index > 0)
+    }
+
     pub fn needs(self, needs: &'static str) -> Self {
         Self { needs, ..self }
     }

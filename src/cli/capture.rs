@@ -1,0 +1,207 @@
+//! `capture`: saves what the APIs answer, for `--from`.
+
+use std::cell::Cell;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use tokio::time::{Instant, sleep};
+
+use super::check::suspicions;
+use super::evidence::{ask_about_jobs, read_evidence};
+use crate::api::Link;
+use crate::api::captured::Tap;
+use crate::capture::{self, Capture, CapturedApi, Contents, Origin, Round, Sweep, format};
+use crate::cli::output::print;
+use crate::config::{Connection, Settings};
+use crate::engine::Observation;
+use crate::feed;
+use crate::feed::site_feed::Depth;
+use crate::model::{ObjectRef, Quoting, Text, brief, counted, seconds};
+use crate::runtime::process::{remark, termination};
+use crate::runtime::session::Session;
+use crate::store;
+use crate::why::scope::TargetRef;
+use crate::why::{Answer, find_target};
+
+/// Of the answers in memory, before they are packed.
+const LARGEST: usize = 512 << 20;
+/// Between two samples. Later ones are further apart, since the first few show the rates.
+const PAUSES: [Duration; 3] = [seconds(5), seconds(5), seconds(20)];
+const TICK: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+#[command(allow_missing_positional = true)]
+pub struct Options {
+    /// A job, service, node, server, allocation id, finding id or ip:port that is read in full before any other
+    target: Option<String>,
+    /// The new file
+    file: PathBuf,
+    /// Take samples for at least this long
+    #[arg(long, default_value = "10s", value_name = "TIME", value_parser = crate::model::span_argument)]
+    duration: Duration,
+    /// Go on for up to this long while the findings that were suspected at the start are neither confirmed nor cleared
+    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = crate::model::span_argument)]
+    settle: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    FirstRead,
+    Objects,
+    Samples,
+    Settling(usize),
+}
+
+pub async fn run(options: Options, settings: Settings) -> Result<()> {
+    let path = &options.file;
+    ensure!(
+        options.duration.max(options.settle) <= format::LONGEST,
+        "a capture lasts at most an hour; `watch --record` has no such limit"
+    );
+    ensure!(path.symlink_metadata().is_err(), "{} exists, and is not overwritten", path.display());
+    let unwritable = || format!("cannot write {}", path.display());
+    let (mut file, stopped) = (store::partial_file_beside(path).with_context(unwritable)?, termination()?);
+
+    let (began, quoting) = (Instant::now(), settings.quoting);
+    let connections = settings
+        .clusters
+        .iter()
+        .flat_map(|cluster| cluster.connections().map(|each| (cluster.name.clone(), each.clone())));
+    let taps: Vec<(Text, Connection, Arc<Tap>)> = connections
+        .map(|(cluster, each)| {
+            let tap = Tap::new(each.provider, began);
+            (cluster, each, tap)
+        })
+        .collect();
+    let link = |cluster: &Text, provider| {
+        let own = taps.iter().find(|(name, connection, _)| name == cluster && connection.provider == provider);
+        own.map_or(Link::Network, |(.., tap)| Link::Tapped(Arc::clone(tap)))
+    };
+    let mut session = Session::over(&link, settings, &Depth::Verdicts, None, None)?;
+    let (sweep, stage) =
+        (Sweep::new(session.runner.connections.clone(), quoting != Quoting::Off), Cell::new(Stage::FirstRead));
+    let size = || taps.iter().map(|(.., tap)| tap.bytes()).sum();
+    let ended_early = tokio::select! {
+        outcome = sample(&mut session, &sweep, &options, &stage) => outcome.map(|()| None),
+        () = show_progress(began, &stage, size) => Ok(Some("it reached the limit of 512 MiB of answers")),
+        () = stopped => Ok(Some("it was interrupted")),
+    };
+    clear_progress();
+    if let Some(why) = ended_early? {
+        ensure!(stage.get() != Stage::FirstRead, "nothing was saved: {why} before the cluster had been read");
+        remark(&format!("the capture ends early, because {why}"));
+    }
+
+    let length = began.elapsed();
+    let (mut apis, mut tokens) = (Vec::new(), Vec::new());
+    for (cluster, connection, tap) in taps {
+        apis.push(CapturedApi { cluster, connection, answers: tap.take() });
+    }
+    let transports: Vec<_> = apis
+        .iter()
+        .filter_map(|api| session.runner.connections.of_cluster(&api.cluster, api.connection.provider))
+        .collect();
+    let has_task_states = !sweep.has_left_out_task_states.load(Ordering::Relaxed) && stage.get() != Stage::Objects;
+    let mut capture = Capture { origin: Origin::Capture, began: feed::now() - length, length, has_task_states, apis };
+    drop((session, sweep));
+    for transport in transports {
+        tokens.extend(transport.token_text().await);
+    }
+    remark("masking secrets");
+    capture::mask(&mut capture, &tokens, quoting);
+    format::write(&capture, &mut file).and_then(|()| file.as_file().sync_all()).with_context(unwritable)?;
+    let bytes = file.persist_noclobber(path).with_context(unwritable)?.metadata()?.len();
+    print(&summary(path, bytes, &capture)).map(drop)
+}
+
+fn summary(path: &Path, bytes: u64, capture: &Capture) -> String {
+    let (name, contents) = (Text::new(&path.to_string_lossy()), Contents::of(capture));
+    format!(
+        "{name} ({} KiB) holds:\n{contents}Secrets are masked. Names, addresses and what the tasks logged are not.\n\
+         To read it: nomadscope why --from {}",
+        bytes.div_ceil(1024),
+        crate::model::quoted(&name)
+    )
+}
+
+/// A full round at each end, and samples between them.
+async fn sample(session: &mut Session, sweep: &Sweep, options: &Options, stage: &Cell<Stage>) -> Result<()> {
+    if options.target.is_some() {
+        ask_about_jobs(session, options.target.as_slice()).await;
+    }
+    let mut first = session.first_read().await;
+    if first.sites().next().is_none() {
+        let why = first.not_checked.first().map(|each| first.describe(each));
+        bail!("there is nothing to capture: {}", why.as_deref().unwrap_or("no agent has answered"));
+    }
+    let target =
+        options.target.as_ref().map(|typed| find_target(&first, typed)).transpose().map_err(anyhow::Error::msg)?;
+    if let Some(target) = &target {
+        first = read_evidence(session, first, target).await;
+    }
+    let (began, suspects) = (Instant::now(), suspicions(&first).cloned().collect::<Vec<Text>>());
+    let unsettled = |now: &Observation| suspicions(now).filter(|id| suspects.contains(id)).count();
+    let is_over = |now: &Observation| {
+        began.elapsed() >= options.duration
+            && (began.elapsed() >= options.settle || (unsettled(now) == 0 && !now.awaits_evidence))
+    };
+    let run = async |round, now: Arc<Observation>| sweep.run(round, &now, &named(&now, target.as_ref())).await;
+    stage.set(Stage::Objects);
+    run(Round::Full, first).await;
+    for pause in PAUSES.into_iter().chain(std::iter::repeat(PAUSES[2])) {
+        stage.set(Stage::Samples);
+        let now = session.until(pause, |now| {
+            if began.elapsed() >= options.duration {
+                stage.set(Stage::Settling(unsettled(now)));
+            }
+            is_over(now)
+        });
+        let now = now.await;
+        if is_over(&now) {
+            break;
+        }
+        run(Round::Sample, now).await;
+    }
+    stage.set(Stage::Samples);
+    run(Round::Full, session.latest()).await;
+    Ok(())
+}
+
+/// The target, and the jobs on the way to its cause.
+fn named(observation: &Observation, target: Option<&TargetRef>) -> Vec<TargetRef> {
+    let jobs = target.and_then(|(site, object)| Answer::about(observation, site, object)).map(|answer| answer.jobs());
+    target
+        .cloned()
+        .into_iter()
+        .chain(jobs.into_iter().flatten().map(|(site, job)| (site, ObjectRef::Job(job))))
+        .collect()
+}
+
+/// Ends when the capture is too large. Without a terminal, it writes a line only when there is something new to say.
+async fn show_progress(began: Instant, stage: &Cell<Stage>, size: impl Fn() -> usize) {
+    let mut last = None;
+    while size() < LARGEST {
+        let doing = match stage.get() {
+            Stage::FirstRead => "reading the cluster".into(),
+            Stage::Objects => "reading jobs, allocations, logs and agents".into(),
+            Stage::Samples | Stage::Settling(0) => "taking samples".into(),
+            Stage::Settling(count) => format!("waiting for {}; Ctrl-C saves now", counted(count, "suspected finding")),
+        };
+        if io::stderr().is_terminal() {
+            let _ = write!(io::stderr(), "\r\x1b[K{}, {} KiB read: {doing}", brief(began.elapsed()), size() >> 10);
+        } else if last.replace(doing.clone()).as_ref() != Some(&doing) {
+            remark(&doing);
+        }
+        sleep(TICK).await;
+    }
+}
+
+fn clear_progress() {
+    if io::stderr().is_terminal() {
+        let _ = write!(io::stderr(), "\r\x1b[K");
+    }
+}

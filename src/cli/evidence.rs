@@ -1,0 +1,50 @@
+//! Has a session read the evidence about the targets of a command.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::engine::{Event, Observation};
+use crate::model::{Key, ObjectRef, SiteId};
+use crate::runtime::FIRST_READ_TIMEOUT;
+use crate::runtime::session::Session;
+use crate::why::Answer;
+
+/// A node that does not answer is given up on sooner than this.
+pub const EVIDENCE_TIMEOUT: Duration = Duration::from_secs(4);
+/// For the checks that each client must be asked for.
+pub const CHECKS_TIMEOUT: Duration = Duration::from_secs(30);
+/// Each round may bring one more job into the chain.
+const MOST_ROUNDS: usize = 4;
+
+/// As soon as the jobs are listed, so that the first read fetches their evidence.
+pub async fn ask_about_jobs(session: &mut Session, typed: &[String]) {
+    let named = |observation: &Observation| -> Vec<(SiteId, Key)> {
+        let jobs = observation.sites().flat_map(|(_, site)| site.workload.jobs.iter().map(move |job| (site, &job.key)));
+        jobs.filter(|(_, job)| typed.iter().any(|typed| job.name == &**typed || job.to_string() == *typed))
+            .map(|(site, job)| (site.id.clone(), job.clone()))
+            .collect()
+    };
+    let listed = session.until(FIRST_READ_TIMEOUT, |now| now.synced || !named(now).is_empty()).await;
+    session.sender.send(Event::AskedAbout(named(&listed))).await;
+}
+
+/// When many jobs fail, evidence is read only of some, and of those that are asked about.
+pub async fn read_evidence(
+    session: &mut Session,
+    mut observation: Arc<Observation>,
+    (site, object): &(SiteId, ObjectRef),
+) -> Arc<Observation> {
+    for _ in 0..MOST_ROUNDS {
+        if observation.awaits_checks {
+            observation = session.until(CHECKS_TIMEOUT, |now| !now.awaits_checks && !now.awaits_evidence).await;
+        }
+        let incomplete = Answer::about(&observation, site, object).filter(|answer| !answer.chain.missing.is_empty());
+        let has_new = |jobs: &Vec<_>| jobs.iter().any(|job| !observation.asked_about.contains(job));
+        let Some(jobs) = incomplete.map(|answer| answer.jobs()).filter(has_new) else {
+            break;
+        };
+        session.sender.send(Event::AskedAbout(jobs.clone())).await;
+        observation = session.until(EVIDENCE_TIMEOUT, |now| now.asked_about == jobs && !now.awaits_evidence).await;
+    }
+    observation
+}
