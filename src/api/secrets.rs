@@ -9,8 +9,18 @@ use super::job_secrets::JobSecrets;
 use crate::model::{MASK, is_secret_name, is_shown_in_documents, mask_random_words, redact};
 
 /// Everything under these keys.
-const HOLDERS: [&str; 8] =
-    ["Env", "EmbeddedTmpl", "Payload", "Header", "GetterHeaders", "GetterOptions", "GetterSource", "Args"];
+const HOLDERS: [&str; 10] = [
+    "Env",
+    "EmbeddedTmpl",
+    "Payload",
+    "Header",
+    "GetterHeaders",
+    "GetterOptions",
+    "GetterSource",
+    "Args",
+    "ScriptArgs",
+    "Watches",
+];
 /// A driver's settings hold arguments and logins, so only these are shown.
 const PLAIN_SETTINGS: [&str; 4] = ["image", "command", "ports", "network_mode"];
 

@@ -35,7 +35,6 @@ struct Header {
     began: jiff::Timestamp,
     length: Millis,
     answers: usize,
-    has_task_states: bool,
     apis: Vec<Api>,
 }
 
@@ -214,7 +213,6 @@ pub fn write(capture: &Capture, file: impl Write) -> io::Result<()> {
         began: jiff::Timestamp::from_millisecond(capture.began.millis()).map_err(io::Error::other)?,
         length: capture.length.into(),
         answers: all().count(),
-        has_task_states: capture.has_task_states,
         apis: capture.apis.iter().map(Api::from).collect(),
     };
     let mut packed = BufWriter::new(GzEncoder::new(file, Compression::default()));
@@ -294,7 +292,6 @@ pub fn read(unpacked: impl Read) -> io::Result<Capture> {
         origin: Origin::Capture,
         began: Time::from_millis(header.began.as_millisecond()),
         length: Duration::from(header.length).min(LONGEST * 2),
-        has_task_states: header.has_task_states,
         apis,
     })
 }

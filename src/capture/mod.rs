@@ -6,12 +6,13 @@ mod masking;
 mod reads;
 mod selection;
 mod sweep;
+mod taps;
 
 use std::time::Duration;
 
 pub use self::contents::Contents;
-pub use self::masking::mask;
 pub use self::sweep::{Round, Sweep};
+pub use self::taps::Taps;
 use crate::api::captured::Answers;
 use crate::config::Connection;
 use crate::model::{Text, Time};
@@ -21,8 +22,6 @@ pub struct Capture {
     /// By the cluster's clock.
     pub began: Time,
     pub length: Duration,
-    /// Whether the lists of allocations hold task states. Those of a large region do not.
-    pub has_task_states: bool,
     pub apis: Vec<CapturedApi>,
 }
 

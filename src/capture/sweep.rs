@@ -1,7 +1,6 @@
 //! Makes a capture's own reads in rounds, within limits on their rate and on connections.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -49,18 +48,11 @@ pub struct Sweep {
     with_logs: bool,
     permits: Semaphore,
     followed: Mutex<Followed>,
-    pub has_left_out_task_states: AtomicBool,
 }
 
 impl Sweep {
     pub fn new(connections: Connections, with_logs: bool) -> Self {
-        Self {
-            connections,
-            with_logs,
-            permits: Semaphore::new(READS_AT_ONCE),
-            followed: Mutex::default(),
-            has_left_out_task_states: AtomicBool::new(false),
-        }
+        Self { connections, with_logs, permits: Semaphore::new(READS_AT_ONCE), followed: Mutex::default() }
     }
 
     /// `named` are read before any other suspect.
@@ -100,7 +92,6 @@ impl Sweep {
         let mut work = VecDeque::new();
         if is_readable && in_full && is_nomad {
             let is_small = site.workload.allocations.len() <= SMALL_REGION;
-            self.has_left_out_task_states.fetch_or(!is_small, Ordering::Relaxed);
             work.extend(reads::region_lists(&region, is_small));
             work.extend(selection.jobs.iter().map(|job| reads::job(&region, site, job)));
         } else if is_readable && in_full {

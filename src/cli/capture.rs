@@ -4,23 +4,20 @@ use std::cell::Cell;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use tokio::time::{Instant, sleep};
 
-use super::check::suspicions;
+use super::check::has_settled_since;
 use super::evidence::{ask_about_jobs, read_evidence};
-use crate::api::Link;
-use crate::api::captured::Tap;
-use crate::capture::{self, Capture, CapturedApi, Contents, Origin, Round, Sweep, format};
+use crate::capture::{Capture, Contents, Round, Sweep, Taps, format};
 use crate::cli::output::print;
-use crate::config::{Connection, Settings};
+use crate::config::Settings;
 use crate::engine::Observation;
 use crate::feed;
 use crate::feed::site_feed::Depth;
-use crate::model::{ObjectRef, Quoting, Text, brief, counted, seconds};
+use crate::model::{ObjectRef, Quoting, Text, brief, quoted, seconds};
 use crate::runtime::process::{remark, termination};
 use crate::runtime::session::Session;
 use crate::store;
@@ -53,7 +50,7 @@ enum Stage {
     FirstRead,
     Objects,
     Samples,
-    Settling(usize),
+    Settling,
 }
 
 pub async fn run(options: Options, settings: Settings) -> Result<()> {
@@ -66,28 +63,13 @@ pub async fn run(options: Options, settings: Settings) -> Result<()> {
     let unwritable = || format!("cannot write {}", path.display());
     let (mut file, stopped) = (store::partial_file_beside(path).with_context(unwritable)?, termination()?);
 
-    let (began, quoting) = (Instant::now(), settings.quoting);
-    let connections = settings
-        .clusters
-        .iter()
-        .flat_map(|cluster| cluster.connections().map(|each| (cluster.name.clone(), each.clone())));
-    let taps: Vec<(Text, Connection, Arc<Tap>)> = connections
-        .map(|(cluster, each)| {
-            let tap = Tap::new(each.provider, began);
-            (cluster, each, tap)
-        })
-        .collect();
-    let link = |cluster: &Text, provider| {
-        let own = taps.iter().find(|(name, connection, _)| name == cluster && connection.provider == provider);
-        own.map_or(Link::Network, |(.., tap)| Link::Tapped(Arc::clone(tap)))
-    };
-    let mut session = Session::over(&link, settings, &Depth::Verdicts, None, None)?;
-    let (sweep, stage) =
-        (Sweep::new(session.runner.connections.clone(), quoting != Quoting::Off), Cell::new(Stage::FirstRead));
-    let size = || taps.iter().map(|(.., tap)| tap.bytes()).sum();
+    let (taps, with_logs) = (Taps::new(&settings), settings.quoting != Quoting::Off);
+    let mut session =
+        Session::over(&|cluster, provider| taps.link(cluster, provider), settings, &Depth::Verdicts, None, None)?;
+    let (sweep, stage) = (Sweep::new(session.runner.connections.clone(), with_logs), Cell::new(Stage::FirstRead));
     let ended_early = tokio::select! {
         outcome = sample(&mut session, &sweep, &options, &stage) => outcome.map(|()| None),
-        () = show_progress(began, &stage, size) => Ok(Some("it reached the limit of 512 MiB of answers")),
+        () = show_progress(&taps, &stage) => Ok(Some("it reached the limit of 512 MiB of answers")),
         () = stopped => Ok(Some("it was interrupted")),
     };
     clear_progress();
@@ -96,23 +78,10 @@ pub async fn run(options: Options, settings: Settings) -> Result<()> {
         remark(&format!("the capture ends early, because {why}"));
     }
 
-    let length = began.elapsed();
-    let (mut apis, mut tokens) = (Vec::new(), Vec::new());
-    for (cluster, connection, tap) in taps {
-        apis.push(CapturedApi { cluster, connection, answers: tap.take() });
-    }
-    let transports: Vec<_> = apis
-        .iter()
-        .filter_map(|api| session.runner.connections.of_cluster(&api.cluster, api.connection.provider))
-        .collect();
-    let has_task_states = !sweep.has_left_out_task_states.load(Ordering::Relaxed) && stage.get() != Stage::Objects;
-    let mut capture = Capture { origin: Origin::Capture, began: feed::now() - length, length, has_task_states, apis };
+    let unmasked = taps.finish(&session.runner.connections, feed::now()).await;
     drop((session, sweep));
-    for transport in transports {
-        tokens.extend(transport.token_text().await);
-    }
     remark("masking secrets");
-    capture::mask(&mut capture, &tokens, quoting);
+    let capture = unmasked.masked();
     format::write(&capture, &mut file).and_then(|()| file.as_file().sync_all()).with_context(unwritable)?;
     let bytes = file.persist_noclobber(path).with_context(unwritable)?.metadata()?.len();
     print(&summary(path, bytes, &capture)).map(drop)
@@ -121,10 +90,10 @@ pub async fn run(options: Options, settings: Settings) -> Result<()> {
 fn summary(path: &Path, bytes: u64, capture: &Capture) -> String {
     let (name, contents) = (Text::new(&path.to_string_lossy()), Contents::of(capture));
     format!(
-        "{name} ({} KiB) holds:\n{contents}Secrets are masked. Names, addresses and what the tasks logged are not.\n\
+        "{name} ({} KiB) holds:\n{contents}The jobs' secrets are masked. Names, addresses and whatever else the tasks logged are not.\n\
          To read it: nomadscope why --from {}",
         bytes.div_ceil(1024),
-        crate::model::quoted(&name)
+        quoted(&name)
     )
 }
 
@@ -143,24 +112,17 @@ async fn sample(session: &mut Session, sweep: &Sweep, options: &Options, stage: 
     if let Some(target) = &target {
         first = read_evidence(session, first, target).await;
     }
-    let (began, suspects) = (Instant::now(), suspicions(&first).cloned().collect::<Vec<Text>>());
-    let unsettled = |now: &Observation| suspicions(now).filter(|id| suspects.contains(id)).count();
+    let (began, has_settled) = (Instant::now(), has_settled_since(&first));
     let is_over = |now: &Observation| {
         began.elapsed() >= options.duration
-            && (began.elapsed() >= options.settle || (unsettled(now) == 0 && !now.awaits_evidence))
+            && (began.elapsed() >= options.settle || (has_settled(now) && !now.awaits_evidence))
     };
     let run = async |round, now: Arc<Observation>| sweep.run(round, &now, &named(&now, target.as_ref())).await;
     stage.set(Stage::Objects);
     run(Round::Full, first).await;
     for pause in PAUSES.into_iter().chain(std::iter::repeat(PAUSES[2])) {
-        stage.set(Stage::Samples);
-        let now = session.until(pause, |now| {
-            if began.elapsed() >= options.duration {
-                stage.set(Stage::Settling(unsettled(now)));
-            }
-            is_over(now)
-        });
-        let now = now.await;
+        stage.set(if began.elapsed() < options.duration { Stage::Samples } else { Stage::Settling });
+        let now = session.until(pause, is_over).await;
         if is_over(&now) {
             break;
         }
@@ -182,19 +144,24 @@ fn named(observation: &Observation, target: Option<&TargetRef>) -> Vec<TargetRef
 }
 
 /// Ends when the capture is too large. Without a terminal, it writes a line only when there is something new to say.
-async fn show_progress(began: Instant, stage: &Cell<Stage>, size: impl Fn() -> usize) {
+async fn show_progress(taps: &Taps, stage: &Cell<Stage>) {
     let mut last = None;
-    while size() < LARGEST {
+    while taps.bytes() < LARGEST {
         let doing = match stage.get() {
-            Stage::FirstRead => "reading the cluster".into(),
-            Stage::Objects => "reading jobs, allocations, logs and agents".into(),
-            Stage::Samples | Stage::Settling(0) => "taking samples".into(),
-            Stage::Settling(count) => format!("waiting for {}; Ctrl-C saves now", counted(count, "suspected finding")),
+            Stage::FirstRead => "reading the cluster",
+            Stage::Objects => "reading jobs, allocations, logs and agents",
+            Stage::Samples => "taking samples",
+            Stage::Settling => "waiting for suspected findings; Ctrl-C saves now",
         };
         if io::stderr().is_terminal() {
-            let _ = write!(io::stderr(), "\r\x1b[K{}, {} KiB read: {doing}", brief(began.elapsed()), size() >> 10);
-        } else if last.replace(doing.clone()).as_ref() != Some(&doing) {
-            remark(&doing);
+            let _ = write!(
+                io::stderr(),
+                "\r\x1b[K{}, {} KiB read: {doing}",
+                brief(taps.began.elapsed()),
+                taps.bytes() >> 10
+            );
+        } else if last.replace(doing) != Some(doing) {
+            remark(doing);
         }
         sleep(TICK).await;
     }

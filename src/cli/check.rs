@@ -54,16 +54,21 @@ impl Settle {
 pub async fn observe(session: &mut Session, settle: Duration) -> Arc<Observation> {
     session.first_read().await;
     let first = session.until(CHECKS_TIMEOUT, |now| !now.has_blind_spot(BlindSpot::BeingRead)).await;
-    let suspects: Vec<Text> = suspicions(&first).cloned().collect();
-    if (suspects.is_empty() && !first.has_blind_spot(BlindSpot::Starting)) || settle.is_zero() {
+    if (suspicions(&first).next().is_none() && !first.has_blind_spot(BlindSpot::Starting)) || settle.is_zero() {
         return first;
     }
+    session.until(settle, has_settled_since(&first)).await;
+    session.until(EVIDENCE_TIMEOUT, |observation| !observation.awaits_evidence).await
+}
+
+/// Whether what was suspected at `first` has been confirmed or has cleared, and no start or read keeps the status unknown.
+pub fn has_settled_since(first: &Observation) -> impl Fn(&Observation) -> bool + use<> {
+    let suspects: Vec<Text> = suspicions(first).cloned().collect();
     let may_pass = |now: &Observation| {
         Status::of(now) == Status::Unknown
             && [BlindSpot::Starting, BlindSpot::BeingRead].into_iter().any(|kind| now.has_blind_spot(kind))
     };
-    session.until(settle, |now| !suspicions(now).any(|id| suspects.contains(id)) && !may_pass(now)).await;
-    session.until(EVIDENCE_TIMEOUT, |observation| !observation.awaits_evidence).await
+    move |now| !suspicions(now).any(|id| suspects.contains(id)) && !may_pass(now)
 }
 
 pub async fn run(Options { targets, wait, settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
@@ -89,6 +94,6 @@ pub async fn run(Options { targets, wait, settle, from, output }: Options, setti
     Ok(ExitCode::from(Status::of(&last) as u8))
 }
 
-pub fn suspicions(observation: &Observation) -> impl Iterator<Item = &Text> {
+fn suspicions(observation: &Observation) -> impl Iterator<Item = &Text> {
     observation.all_findings().filter(|finding| !finding.is_confirmed()).map(|finding| &finding.id)
 }

@@ -137,13 +137,7 @@ impl Bundle {
             connection: Connection::to(Provider::Nomad, vec![address]),
             answers,
         };
-        Ok(Some(Capture {
-            origin: Origin::DebugBundle,
-            began: began - unled,
-            length,
-            has_task_states: true,
-            apis: vec![api],
-        }))
+        Ok(Some(Capture { origin: Origin::DebugBundle, began: began - unled, length, apis: vec![api] }))
     }
 
     fn add_cluster(&self, moment: &mut Moment, namespace: &str) {

@@ -47,7 +47,8 @@ pub fn play<T: Send>(
             }
             let link = |cluster: &Text, provider| Link::Played(Arc::clone(&links[&(cluster.clone(), provider)]));
             let settings = Settings { clusters, state_directory: None, ..settings.clone() };
-            let depth = if capture.has_task_states { depth } else { &Depth::Verdicts };
+            let has_task_states = links.values().all(|playback| playback.answers.has_task_states());
+            let depth = if has_task_states { depth } else { &Depth::Verdicts };
             Ok(drive(Session::over(&link, settings, depth, None, recorder)?, began + capture.length).await)
         })
     };

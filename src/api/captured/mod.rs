@@ -56,6 +56,14 @@ pub struct Stream {
 }
 
 impl Answers {
+    /// Whether each list of allocations is there with its task states. That of a large region is not.
+    pub fn has_task_states(&self) -> bool {
+        let lists = || self.by_question.keys().filter(|question| question.path == "/v1/allocations");
+        let in_full =
+            |list: &Question| Question { extent: [("resources".into(), "true".into())].into(), ..list.clone() };
+        lists().all(|list| lists().any(|other| other.covers(&in_full(list))))
+    }
+
     /// Returns the answer's position among those to its question.
     pub fn add(&mut self, question: Question, answer: Answer) -> usize {
         let answers = self.by_question.entry(question).or_default();

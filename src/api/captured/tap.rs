@@ -92,11 +92,11 @@ impl Tap {
         }
         let body = read_whole(reader(response), question.endpoint()).await.inspect_err(keep_failure)?;
         let _ = chunks.try_send(Ok(if is_framed { log_frame(&body) } else { body.clone() }));
-        reply.body = self.shared(&question, body);
         let mut whole = question.clone();
         if !reply.headers.contains_key("x-nomad-nexttoken") && request.parameter("per_page") != Some("1") {
             whole.extent.remove("per_page");
         }
+        reply.body = self.shared(&whole, body);
         self.answers().add(whole, answer(Ok(reply)));
         Ok(copy)
     }

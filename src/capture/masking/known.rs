@@ -40,6 +40,9 @@ const IDENTIFYING: [&str; 22] = [
 /// Named like secrets, but they are an event's subject, a Consul key's path and a root key's id.
 const NO_SECRETS: [&str; 3] = ["Key", "FilterKeys", "KeyID"];
 
+/// Each as often as it changed. Null stands for one that does not exist.
+type Variables = HashMap<Key, Vec<Value>>;
+
 #[derive(Default)]
 pub struct Known {
     pub names: HashSet<String>,
@@ -84,25 +87,27 @@ impl Known {
     /// `tokens` are the console's own.
     pub fn from<'a>(all: impl Iterator<Item = &'a Answers> + Clone, tokens: &[String]) -> Self {
         let bodies = all.flat_map(|answers| &answers.by_question).flat_map(|(question, answers)| {
-            let mut bodies: Vec<&Body> = answers
-                .iter()
-                .filter_map(|answer| answer.outcome.as_ref().ok())
-                .filter(|reply| reply.is_success())
-                .map(|reply| &reply.body)
-                .collect();
+            let replies = answers.iter().filter_map(|answer| answer.outcome.as_ref().ok());
+            let mut bodies: Vec<_> = replies.map(|reply| (question, reply.status, &reply.body)).collect();
             bodies.dedup();
-            bodies.into_iter().map(move |body| (question, body))
+            bodies
         });
-        let (mut known, mut loose, mut variables) = (Self::default(), JobSecrets::default(), HashMap::new());
-        for (question, body) in bodies.clone().filter(|(question, _)| question.path.starts_with("/v1/var/")) {
+        let (mut known, mut loose, mut variables) = (Self::default(), JobSecrets::default(), Variables::new());
+        for (question, status, body) in bodies.clone().filter(|(_, status, _)| [200, 404].contains(status)) {
+            let Some((path, namespace)) = question.path.strip_prefix("/v1/var/").zip(question.scope.get("namespace"))
+            else {
+                continue;
+            };
+            let versions = variables.entry(Key::new(namespace.as_str(), path)).or_default();
+            versions.extend((status == 404).then_some(Value::Null));
             each_document(question, body, |variable| {
                 for (name, value) in variable["Items"].as_object().into_iter().flatten() {
                     loose.add(name, value.as_str().unwrap_or_default());
                 }
-                variables.entry(job_of(variable, "Path")).or_insert_with(Vec::new).push(variable.clone());
+                versions.push(variable.clone());
             });
         }
-        for (question, body) in bodies {
+        for (question, _, body) in bodies.filter(|(_, status, _)| *status == 200) {
             each_document(question, body, |document| known.learn(document, &mut Vec::new(), &variables));
             if let (Endpoint::File, Body::Whole(content)) = (question.endpoint(), body) {
                 loose.add("", &String::from_utf8_lossy(content));
@@ -122,7 +127,7 @@ impl Known {
         AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(kept.map(|(_, value)| value)).ok()
     }
 
-    fn learn(&mut self, value: &Value, path: &mut Vec<String>, variables: &HashMap<Option<Key>, Vec<Value>>) {
+    fn learn(&mut self, value: &Value, path: &mut Vec<String>, variables: &Variables) {
         match value {
             Value::Object(fields) => {
                 if let Some(job) = job_of(value, "ID").filter(|_| value["TaskGroups"].is_array()) {
@@ -150,11 +155,11 @@ impl Known {
         }
     }
 
-    fn learn_job(&mut self, key: Key, job: &Value, variables: &HashMap<Option<Key>, Vec<Value>>) {
+    fn learn_job(&mut self, key: Key, job: &Value, variables: &Variables) {
         self.versions.insert((key.clone(), job["Version"].as_u64().unwrap_or(0)));
         // Each region has its own version of one number, and so has a job that was purged and submitted again.
         if self.submissions.insert((key.clone(), job["SubmitTime"].to_string(), job["Version"].to_string())) {
-            let read = variables_of(job).into_iter().flat_map(|variable| match variables.get(&Some(variable)) {
+            let read = variables_of(job).into_iter().flat_map(|variable| match variables.get(&variable) {
                 Some(all) => all.iter().cloned().map(Some).collect(),
                 None => vec![None],
             });

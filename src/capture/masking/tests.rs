@@ -12,7 +12,7 @@ const ALLOCATION: &str = "3fa2c1d9-1111-2222-3333-444444444444";
 
 /// Returns each answer as text, in the order given.
 fn masked(answers: &[(&str, Value)], quoting: Quoting) -> Vec<String> {
-    let question = |path: &str| Question::new(format!("/v1/{path}"), None, []);
+    let question = |path: &str| Question::new(format!("/v1/{path}"), None, [("namespace".into(), "default".into())]);
     let mut all = Answers::default();
     for (path, content) in answers {
         let text = content.as_str().map_or_else(|| content.to_string(), str::to_owned);
@@ -25,13 +25,8 @@ fn masked(answers: &[(&str, Value)], quoting: Quoting) -> Vec<String> {
         all.add(question(path), Answer { at: Duration::ZERO, took: Duration::ZERO, outcome });
     }
     let api = CapturedApi { cluster: "c".into(), connection: Connection::to(Provider::Nomad, vec![]), answers: all };
-    let mut capture = Capture {
-        origin: Origin::Capture,
-        began: Time::default(),
-        length: Duration::ZERO,
-        has_task_states: true,
-        apis: vec![api],
-    };
+    let mut capture =
+        Capture { origin: Origin::Capture, began: Time::default(), length: Duration::ZERO, apis: vec![api] };
     mask(&mut capture, &["our-own-token".into()], quoting);
     let text = |(path, _): &(&str, _)| match &capture.apis[0].answers.by_question[&question(path)][0]
         .outcome
