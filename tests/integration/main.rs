@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "test helpers fail by panicking")]
 
 mod agents;
+mod captures;
 mod commands;
 mod connecting;
 mod guard;

@@ -65,6 +65,10 @@ fn each_missing_piece_of_mutual_tls_and_acls_is_named() {
     let report = console.check(&[]);
     assert_eq!((report.code, &report.json["not_checked"]), (0, &json!([])));
 
+    let capture = console.run(&["capture", "secure.capture", "--duration", "0s"]);
+    let played = Console::new().check(&["--from", console.home().join("secure.capture").to_str().unwrap()]);
+    assert_eq!((played.code, &played.json["not_checked"]), (0, &json!([])), "{}", capture.said);
+
     // The name is only the proxy's to resolve, and the certificate is still checked against the server name.
     console = console.with("NOMAD_ADDR", "https://nomad.invalid:4646");
     for scheme in ["http", "socks5"] {

@@ -6,6 +6,7 @@ mod agent_faults;
 mod blind_spots;
 mod bridge;
 mod capacity;
+mod captures;
 mod causes;
 mod control_plane;
 mod demo_shape;
