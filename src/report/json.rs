@@ -26,6 +26,7 @@ pub fn status(observation: &Observation) -> Value {
         "datacenters": sites(Provider::Consul),
         "findings": observation.all_findings().map(|each| finding(each)).collect::<Vec<_>>(),
         "not_checked": observation.not_checked.iter().map(unchecked).collect::<Vec<_>>(),
+        "ended": observation.ended.iter().map(|(until, each)| json!({"until": until.to_string(), "finding": finding(each)})).collect::<Vec<_>>(),
         "muted": observation.muted.iter().map(|each| finding(each)).collect::<Vec<_>>(),
     })
 }
