@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::session::Session;
 use crate::api::Link;
 use crate::api::captured::Playback;
-use crate::capture::{Capture, CapturedApi};
+use crate::capture::{Capture, CapturedApi, Origin};
 use crate::config::{ClusterSettings, Settings};
 use crate::feed::clock;
 use crate::feed::site_feed::Depth;
@@ -48,7 +48,12 @@ pub fn play<T: Send>(
             let link = |cluster: &Text, provider| Link::Played(Arc::clone(&links[&(cluster.clone(), provider)]));
             let settings = Settings { clusters, state_directory: None, ..settings.clone() };
             let has_task_states = links.values().all(|playback| playback.answers.has_task_states());
-            let depth = if has_task_states { depth } else { &Depth::Verdicts };
+            let depth = match capture.origin {
+                // It has no job's own list, from which task states would otherwise be read.
+                Origin::DebugBundle => &Depth::History,
+                Origin::Capture if has_task_states => depth,
+                Origin::Capture => &Depth::Verdicts,
+            };
             Ok(drive(Session::over(&link, settings, depth, None, recorder)?, began + capture.length).await)
         })
     };
