@@ -61,6 +61,23 @@ def first_read(binary: str, server: Agent, size: str, planted: set[str]) -> None
     print(f"{size}: nomad alloc status -json {cli_seconds:.1f} s, {cli_mib:.0f} MiB")
 
 
+def capture(binary: str, server: Agent, planted: set[str]) -> None:
+    relay = Relay(server)
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory, "fleet.capture")
+        cost([binary, "check", "--settle", "0s", "--address", relay.url])
+        of_check = relay.requests
+        seconds, mib = cost([binary, "capture", str(path), "--settle", "0s", "--address", relay.url])
+        print(f"capture: {seconds:.0f} s, {mib:.0f} MiB, a file of {path.stat().st_size / 2**20:.1f} MiB")
+        print(f"  {relay.requests - of_check} requests, where check makes {of_check}; {relay.most_open} connections")
+        check = [binary, "check", "--from", str(path), "-o", "json"]
+        findings = json.loads(subprocess.run(check, env=ENVIRONMENT, capture_output=True).stdout)["findings"]
+        found = {each["subject"]["allocation"] for each in findings if each["rule"].startswith("service-")}
+        seconds, mib = cost(check)
+        print(f"check --from it: {seconds:.1f} s, {mib:.0f} MiB")
+        print(f"  {len(found & planted)} of {len(planted)} faults found, {len(found - planted)} invented")
+
+
 def headless(binary: str, server: Agent, planted: set[str]) -> None:
     relay = Relay(server)
     command = [binary, "watch", "--address", relay.url, "-o", "json"]
@@ -201,7 +218,7 @@ def far_regions(binary: str, cache: Path) -> None:
 
 
 def main() -> None:
-    parts = ["5k", "50k", "headless", "after-churn", "keys", "causes", "consul", "regions", "replay", "day"]
+    parts = ["5k", "50k", "capture", "headless", "after-churn", "keys", "causes", "consul", "regions", "replay", "day"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -212,11 +229,13 @@ def main() -> None:
     if "5k" in only:
         with agents.nomad() as server:
             first_read(binary, server, "5k", server.fill("5k", options.cache))
-    if only & {"50k", "headless", "after-churn", "keys", "causes"}:
+    if only & {"50k", "capture", "headless", "after-churn", "keys", "causes"}:
         with agents.nomad() as server:
             planted = server.fill("50k", options.cache)
             if "50k" in only:
                 first_read(binary, server, "50k", planted)
+            if "capture" in only:
+                capture(binary, server, planted)
             if "headless" in only:
                 headless(binary, server, planted)
             if "after-churn" in only:
