@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -110,6 +111,7 @@ impl JobSecrets {
                     flag = item.as_str().filter(|word| word.starts_with('-') && !word.contains('='));
                 }
             }
+            Value::String(encoded) if key == "Payload" && !is_given => self.add_base64(key, encoded),
             Value::String(text) if is_given && key.starts_with('-') => {
                 self.add_text(key, &format!("{key} {text}"), text);
             }
@@ -121,6 +123,11 @@ impl JobSecrets {
     /// One value under its name, such as an item of a Nomad variable.
     pub fn add(&mut self, name: &str, value: &str) {
         self.add_text(name, value, value);
+    }
+
+    /// As a dispatched job's payload and a Consul key's value are sent.
+    pub fn add_base64(&mut self, name: &str, encoded: &str) {
+        self.add(name, &String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default()));
     }
 
     /// `context` is `value` with the flag that stands before it.

@@ -109,6 +109,14 @@ impl Known {
         }
         for (question, _, body) in bodies.filter(|(_, status, _)| *status == 200) {
             each_document(question, body, |document| known.learn(document, &mut Vec::new(), &variables));
+            if question.path.starts_with("/v1/kv/") {
+                each_document(question, body, |entry| {
+                    loose.add_base64(
+                        entry["Key"].as_str().unwrap_or_default(),
+                        entry["Value"].as_str().unwrap_or_default(),
+                    );
+                });
+            }
             if let (Endpoint::File, Body::Whole(content)) = (question.endpoint(), body) {
                 loose.add("", &String::from_utf8_lossy(content));
             }

@@ -182,6 +182,22 @@ fn of_an_allocation_whose_version_was_not_read_only_numbers_addresses_and_names_
 }
 
 #[test]
+fn a_dispatched_payload_and_a_consul_keys_value_are_masked_in_a_log() {
+    let mut dispatched = job("web", 0, &json!({}));
+    dispatched["Payload"] = "a3E3ZmVybg==".into();
+    let all = masked(
+        &[
+            ("job/web", dispatched),
+            ("kv/shop/password", json!([{"Key": "shop/password", "Value": "dmlvbGV0"}])),
+            ("allocations", json!([allocation("web", 0, "")])),
+            (&format!("client/fs/logs/{ALLOCATION}"), "got kq7fern and violet".into()),
+        ],
+        Quoting::Shown,
+    );
+    assert_shows(&all, &["got •••"], &["kq7fern", "violet", "a3E3ZmVybg", "dmlvbGV0"]);
+}
+
+#[test]
 fn a_key_that_a_task_prints_is_masked_to_its_end() {
     let log = "ready\n-----BEGIN EC PRIVATE KEY-----\nshort\n-----END EC PRIVATE KEY-----\ndone";
     let answers = [("job/web", job("web", 0, &json!({}))), ("allocations", json!([allocation("web", 0, "")]))];
