@@ -125,6 +125,13 @@ impl JobSecrets {
         self.add_text(name, value, value);
     }
 
+    /// Every item of a Nomad variable.
+    pub fn add_variable(&mut self, variable: &Value) {
+        for (name, value) in variable["Items"].as_object().into_iter().flatten() {
+            self.add(name, value.as_str().unwrap_or_default());
+        }
+    }
+
     /// As a dispatched job's payload and a Consul key's value are sent.
     pub fn add_base64(&mut self, name: &str, encoded: &str) {
         self.add(name, &String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default()));

@@ -1,5 +1,6 @@
 //! What an API answered, kept so that the same client code can ask it again with no cluster.
 
+mod framing;
 mod playback;
 mod question;
 mod tap;

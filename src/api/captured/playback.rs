@@ -1,6 +1,5 @@
 //! Answers requests from a capture, as the cluster did at the same point in it.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,9 +9,9 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::framing::Framing;
 use super::{Answer, Answers, Body, Endpoint, HttpReply, Question, Stream};
 use crate::api::Result;
-use crate::api::nomad::log_frame;
 use crate::api::transport::body::Response;
 use crate::api::transport::request::Request;
 use crate::model::{AgentLine, Failure, FailureKind, Level, Provider, Time, parse_span};
@@ -37,16 +36,12 @@ struct Frame {
 }
 
 impl Playback {
-    /// `agents` are those whose answers will do, the best first; `None` is the entry point.
-    pub async fn answer(
-        self: &Arc<Self>,
-        agents: Vec<Option<String>>,
-        address: &str,
-        request: &Request,
-    ) -> Result<Response> {
-        let whose = if agents.contains(&None) { String::new() } else { format!(" of {address}") };
+    /// What the entry point answered comes first if `is_for_any_agent`, and then what the agent at `address` did.
+    pub async fn answer(&self, is_for_any_agent: bool, address: &str, request: &Request) -> Result<Response> {
+        let whose = if is_for_any_agent { String::new() } else { format!(" of {address}") };
         let lacking = || Failure::new(FailureKind::NotCaptured, format!("{request}{whose} is not in {}", self.source));
-        let questions = agents.into_iter().map(|agent| Question::of(request, agent));
+        let agents = is_for_any_agent.then_some(None).into_iter().chain([Some(address.to_owned())]);
+        let questions = agents.map(|agent| Question::of(request, agent));
         let found = questions.map(|each| (self.covering(&each), each)).find(|(answers, _)| !answers.is_empty());
         let (answers, question) = found.filter(|_| request.method == reqwest::Method::GET).ok_or_else(lacking)?;
         let answer = match request.blocks_after() {
@@ -63,14 +58,13 @@ impl Playback {
         }
         let certificate = self.answers.certificates.get(address).cloned();
         let (response, chunks) = Response::from_chunks(reply.status, &headers, certificate, request);
-        let is_framed = self.provider == Provider::Nomad && question.endpoint().is_log() && reply.is_success();
+        let framing = Framing::of(self.provider, question.endpoint(), reply);
         match &reply.body {
             Body::Stream(stream) => {
                 let stream = self.rest_of(stream, question.endpoint(), request).ok_or_else(lacking)?;
-                tokio::spawn(send_stream(stream, self.began, is_framed, chunks));
+                tokio::spawn(send_stream(stream, self.began, framing, chunks));
             }
-            Body::Whole(body) if is_framed => drop(chunks.try_send(Ok(log_frame(body)))),
-            Body::Whole(body) => drop(chunks.try_send(Ok(self.fitted(body, &question)))),
+            Body::Whole(body) => drop(chunks.try_send(Ok(framing.wrap(self.fitted(body, &question))))),
         }
         Ok(response)
     }
@@ -160,12 +154,11 @@ fn first_row(list: &[u8]) -> Option<String> {
     Some(format!("[{}]", rows.next()?.ok()?))
 }
 
-async fn send_stream(stream: Stream, began: Instant, is_framed: bool, chunks: mpsc::Sender<Result<Bytes>>) {
+async fn send_stream(stream: Stream, began: Instant, framing: Framing, chunks: mpsc::Sender<Result<Bytes>>) {
     let send = async {
         for (at, line) in stream.lines {
             sleep_until(began + at).await;
-            let line = line + "\n";
-            let _ = chunks.send(Ok(if is_framed { log_frame(line.as_bytes()) } else { line.into() })).await;
+            let _ = chunks.send(Ok(framing.wrap((line + "\n").into()))).await;
         }
         let Some((at, failure)) = stream.end else { return std::future::pending().await };
         sleep_until(began + at).await;
@@ -175,8 +168,8 @@ async fn send_stream(stream: Stream, began: Instant, is_framed: bool, chunks: mp
     let keep_alive = async {
         loop {
             sleep(KEEP_ALIVE).await;
-            if is_framed {
-                let _ = chunks.send(Ok(log_frame(&[]))).await;
+            if framing == Framing::LogFrames {
+                let _ = chunks.send(Ok(framing.wrap(Bytes::new()))).await;
             }
         }
     };

@@ -78,10 +78,6 @@ impl Endpoint {
     pub(super) fn is_stream(self) -> bool {
         matches!(self, Self::EventStream | Self::AgentLog)
     }
-
-    pub fn is_log(self) -> bool {
-        matches!(self, Self::AgentLog | Self::TaskLog)
-    }
 }
 
 #[cfg(test)]

@@ -8,9 +8,10 @@ use bytes::Bytes;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+use super::framing::Framing;
 use super::{Answer, Answers, Body, Endpoint, HttpReply, Question, Stream};
 use crate::api::Result;
-use crate::api::nomad::{Tail, log_frame};
+use crate::api::nomad::Tail;
 use crate::api::transport::body::Response;
 use crate::api::transport::request::Request;
 use crate::model::{Failure, FailureKind, Provider, seconds};
@@ -82,16 +83,15 @@ impl Tap {
         let (status, headers) = (response.status().as_u16(), headers.collect());
         let mut reply = HttpReply { status, headers, body: Body::Stream(Stream::default()) };
         let (copy, chunks) = Response::from_chunks(reply.status, &reply.headers, certificate, request);
-        let is_framed = self.provider == Provider::Nomad && question.endpoint().is_log() && reply.is_success();
-        let reader = |response| if is_framed { Tail::framed(response) } else { Tail::plain(response) };
+        let framing = Framing::of(self.provider, question.endpoint(), &reply);
         if question.endpoint().is_stream() && reply.is_success() {
             let position = self.answers().add(question.clone(), answer(Ok(reply)));
-            let relay = Relay { tap: Arc::clone(self), question, position, is_framed };
-            tokio::spawn(relay.run(reader(response.endless(LONGEST_SILENCE)), chunks));
+            let relay = Relay { tap: Arc::clone(self), question, position, framing };
+            tokio::spawn(relay.run(framing.reader(response.endless(LONGEST_SILENCE)), chunks));
             return Ok(copy);
         }
-        let body = read_whole(reader(response), question.endpoint()).await.inspect_err(keep_failure)?;
-        let _ = chunks.try_send(Ok(if is_framed { log_frame(&body) } else { body.clone() }));
+        let body = read_whole(framing.reader(response), question.endpoint()).await.inspect_err(keep_failure)?;
+        let _ = chunks.try_send(Ok(framing.wrap(body.clone())));
         let mut whole = question.clone();
         if !reply.headers.contains_key("x-nomad-nexttoken") && request.parameter("per_page") != Some("1") {
             whole.extent.remove("per_page");
@@ -132,7 +132,7 @@ struct Relay {
     tap: Arc<Tap>,
     question: Question,
     position: usize,
-    is_framed: bool,
+    framing: Framing,
 }
 
 impl Relay {
@@ -159,7 +159,7 @@ impl Relay {
                 self.edit(|stream| stream.lines.extend(text.lines().map(|line| (now, line.to_owned()))));
                 unfinished = rest;
             }
-            let _ = chunks.send(Ok(if self.is_framed { log_frame(&chunk) } else { chunk.into() })).await;
+            let _ = chunks.send(Ok(self.framing.wrap(chunk.into()))).await;
         };
         self.edit(|stream| stream.end = Some((self.tap.began.elapsed(), ending.clone())));
         let _ = chunks.send(Err(ending)).await;

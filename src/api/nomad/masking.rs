@@ -63,9 +63,9 @@ pub fn secrets_with_variables(job: &Value, variables: impl IntoIterator<Item = O
     let (mut secrets, (paths, fetches_more)) = (JobSecrets::of(job), fetched_by(job));
     secrets.is_incomplete = fetches_more || paths.len() > MOST_VARIABLES;
     for variable in variables {
-        secrets.is_incomplete |= variable.is_none();
-        for (name, value) in variable.iter().filter_map(|found| found["Items"].as_object()).flatten() {
-            secrets.add(name, value.as_str().unwrap_or_default());
+        match variable {
+            Some(variable) => secrets.add_variable(&variable),
+            None => secrets.is_incomplete = true,
         }
     }
     secrets

@@ -27,7 +27,6 @@ const TIMEOUTS_PER_BODY: u32 = 10;
 pub struct Response {
     status: StatusCode,
     headers: HeaderMap,
-    certificate: Option<Bytes>,
     source: Source,
     /// The request, for messages.
     name: String,
@@ -37,15 +36,13 @@ pub struct Response {
 
 enum Source {
     Connection(Box<reqwest::Response>),
-    Chunks(mpsc::Receiver<Result<Bytes>>),
+    Chunks { chunks: mpsc::Receiver<Result<Bytes>>, certificate: Option<Bytes> },
 }
 
 impl Response {
     pub fn new(mut response: reqwest::Response, request: &Request) -> Self {
-        let tls = response.extensions().get::<reqwest::tls::TlsInfo>();
-        let certificate = tls.and_then(|tls| tls.peer_certificate()).map(Bytes::copy_from_slice);
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-        Self::of(status, headers, certificate, Source::Connection(Box::new(response)), request)
+        Self::of(status, headers, Source::Connection(Box::new(response)), request)
     }
 
     /// One whose body is whatever is sent, until the sender is dropped. There is room for one chunk.
@@ -59,26 +56,12 @@ impl Response {
         let valid = |(name, value): (&String, &String)| Some((name.parse::<HeaderName>().ok()?, value.parse().ok()?));
         let headers = headers.iter().take(MOST_HEADERS).filter_map(valid).collect();
         let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        (Self::of(status, headers, certificate, Source::Chunks(chunks), request), sender)
+        (Self::of(status, headers, Source::Chunks { chunks, certificate }, request), sender)
     }
 
-    fn of(
-        status: StatusCode,
-        headers: HeaderMap,
-        certificate: Option<Bytes>,
-        source: Source,
-        request: &Request,
-    ) -> Self {
+    fn of(status: StatusCode, headers: HeaderMap, source: Source, request: &Request) -> Self {
         let deadline = Some(Instant::now() + request.time_limit * TIMEOUTS_PER_BODY);
-        Self {
-            status,
-            headers,
-            certificate,
-            source,
-            name: request.to_string(),
-            time_limit: request.time_limit,
-            deadline,
-        }
+        Self { status, headers, source, name: request.to_string(), time_limit: request.time_limit, deadline }
     }
 
     pub fn status(&self) -> StatusCode {
@@ -91,7 +74,10 @@ impl Response {
 
     /// The agent's own, in DER.
     pub fn certificate(&self) -> Option<&[u8]> {
-        self.certificate.as_deref()
+        match &self.source {
+            Source::Connection(response) => response.extensions().get::<reqwest::tls::TlsInfo>()?.peer_certificate(),
+            Source::Chunks { certificate, .. } => certificate.as_deref(),
+        }
     }
 
     pub fn index(&self) -> Option<u64> {
@@ -112,7 +98,7 @@ impl Response {
                     .chunk()
                     .await
                     .map_err(|error| broken(format!("was cut off: {}", super::diagnose::root(&error)))),
-                Source::Chunks(chunks) => chunks.recv().await.transpose(),
+                Source::Chunks { chunks, .. } => chunks.recv().await.transpose(),
             }
         };
         let limit = self.deadline.map_or(idle, |deadline| deadline.min(idle));

@@ -225,9 +225,7 @@ impl Transport {
                 Box::pin(tap.pass(question, address, request, sent)).await
             }
             Link::Played(playback) => {
-                let address = route.address.to_string();
-                let agents = is_for_any_agent().then_some(None).into_iter().chain([Some(address.clone())]);
-                Box::pin(playback.answer(agents.collect(), &address, request)).await
+                Box::pin(playback.answer(is_for_any_agent(), &route.address.to_string(), request)).await
             }
         }
     }

@@ -49,9 +49,9 @@ fn rewrite_json(
 }
 
 /// Only each event's payload is edited, since the rest is indexes and ids. `None` if the line is not JSON.
-pub fn edit_events(line: &str, edit: &mut dyn FnMut(&mut Value)) -> Option<String> {
+pub fn edit_events(line: &str, edit: &mut dyn FnMut(&mut Value)) -> Option<Value> {
     let mut frame = Value::Object(serde_json::from_str(line).ok()?);
     let events = frame.get_mut("Events").and_then(Value::as_array_mut).into_iter().flatten();
     events.filter_map(|event| event.get_mut("Payload")).for_each(edit);
-    Some(frame.to_string())
+    Some(frame)
 }

@@ -48,8 +48,8 @@ pub struct Known {
     pub names: HashSet<String>,
     /// Of all the versions that were read.
     jobs: HashMap<Key, JobSecrets>,
-    versions: HashSet<(Key, u64)>,
-    submissions: HashSet<(Key, String, String)>,
+    /// With their submit times: each region has its own version of one number, and so has a job that was purged.
+    versions: HashMap<(Key, u64), HashSet<Option<u64>>>,
     allocations: HashMap<String, (Key, Option<u64>)>,
     /// One job's secret may turn up in another's log. These are too long to be there by chance, and part of no name.
     pub anywhere: Option<AhoCorasick>,
@@ -101,22 +101,18 @@ impl Known {
             let versions = variables.entry(Key::new(namespace.as_str(), path)).or_default();
             versions.extend((status == 404).then_some(Value::Null));
             each_document(question, body, |variable| {
-                for (name, value) in variable["Items"].as_object().into_iter().flatten() {
-                    loose.add(name, value.as_str().unwrap_or_default());
-                }
+                loose.add_variable(variable);
                 versions.push(variable.clone());
             });
         }
         for (question, _, body) in bodies.filter(|(_, status, _)| *status == 200) {
-            each_document(question, body, |document| known.learn(document, &mut Vec::new(), &variables));
-            if question.path.starts_with("/v1/kv/") {
-                each_document(question, body, |entry| {
-                    loose.add_base64(
-                        entry["Key"].as_str().unwrap_or_default(),
-                        entry["Value"].as_str().unwrap_or_default(),
-                    );
-                });
-            }
+            each_document(question, body, |document| {
+                known.learn(document, &mut Vec::new(), &variables);
+                if question.path.starts_with("/v1/kv/") {
+                    let field = |name: &str| document[name].as_str().unwrap_or_default();
+                    loose.add_base64(field("Key"), field("Value"));
+                }
+            });
             if let (Endpoint::File, Body::Whole(content)) = (question.endpoint(), body) {
                 loose.add("", &String::from_utf8_lossy(content));
             }
@@ -164,9 +160,8 @@ impl Known {
     }
 
     fn learn_job(&mut self, key: Key, job: &Value, variables: &Variables) {
-        self.versions.insert((key.clone(), job["Version"].as_u64().unwrap_or(0)));
-        // Each region has its own version of one number, and so has a job that was purged and submitted again.
-        if self.submissions.insert((key.clone(), job["SubmitTime"].to_string(), job["Version"].to_string())) {
+        let submissions = self.versions.entry((key.clone(), job["Version"].as_u64().unwrap_or(0))).or_default();
+        if submissions.insert(job["SubmitTime"].as_u64()) {
             let read = variables_of(job).into_iter().flat_map(|variable| match variables.get(&variable) {
                 Some(all) => all.iter().cloned().map(Some).collect(),
                 None => vec![None],
@@ -177,7 +172,7 @@ impl Known {
 
     fn of_allocation(&self, id: &str) -> Option<Owner<'_>> {
         let (job, version) = self.allocations.get(id)?;
-        let is_read = version.is_none_or(|version| self.versions.contains(&(job.clone(), version)));
+        let is_read = version.is_none_or(|version| self.versions.contains_key(&(job.clone(), version)));
         Some(self.jobs.get(job).filter(|_| is_read).map_or(Owner::Unread, Owner::Job))
     }
 

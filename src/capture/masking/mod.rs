@@ -77,7 +77,7 @@ impl AnswerMasking<'_> {
                 for (_, line) in &mut stream.lines {
                     let events = (question.endpoint() == Endpoint::EventStream).then(|| edit_events(line, &mut edit));
                     let logged = || redactor.agent_line(line);
-                    *line = events.flatten().unwrap_or_else(logged);
+                    *line = events.flatten().map_or_else(logged, |frame| frame.to_string());
                 }
                 stream.end.iter_mut().for_each(|(_, failure)| self.failure(failure));
                 Body::Stream(stream)
