@@ -2,8 +2,8 @@
 
 use super::Result;
 use crate::actions::{Refusal, require};
-use crate::api::nomad::Region;
-use crate::model::{Allocation, Reach, TaskStatus, Text, Time};
+use crate::client::api::nomad::Region;
+use crate::cluster::{Allocation, Reach, TaskStatus, Text, Time};
 
 pub async fn read_allocation(region: &Region, id: &str) -> Result<Allocation> {
     region.allocation(id).await?.0.rows.pop().ok_or_else(|| Refusal(format!("there is no allocation {id}")))

@@ -7,7 +7,7 @@ use super::finder::Finder;
 use super::intent::Intent;
 use super::menu::Menu;
 use crate::actions::Refusal;
-use crate::analysis::rule::Remedy;
+use crate::diagnosis::rule::Remedy;
 
 pub struct Definition {
     /// Adds the action to the menu if it applies to the menu's object.

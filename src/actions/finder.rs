@@ -6,10 +6,9 @@ use super::Result;
 use super::intent::{Action, Intent};
 use super::jobs::job_argument;
 use crate::actions::{ActionRunner, Refusal, require};
-use crate::engine::Observation;
-use crate::model::{Allocation, Key, Provider, SiteId, Text, listed};
-use crate::state::Site;
-use crate::why::readings;
+use crate::cluster::{Allocation, Key, Provider, Site, SiteId, Text, listed};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::readings;
 
 /// Each method makes an intent of the action that `action` builds for the object.
 pub struct Finder<'a> {

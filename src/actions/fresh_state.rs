@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::future::join_all;
 
 use super::{ActionRunner, Refusal, Result};
-use crate::analysis::context::Context;
-use crate::api::nomad::Region;
-use crate::model::{Allocation, Key, Provider, Query, SiteId, Source, Text, Time, Update};
-use crate::resources::Reply;
-use crate::state::{AllocationHealth, Cluster, Site};
+use crate::client::api::nomad::Region;
+use crate::client::resources::Reply;
+use crate::cluster::{
+    Allocation, AllocationHealth, Cluster, Key, Provider, Query, Site, SiteId, Source, Text, Time, Update,
+};
+use crate::diagnosis::context::Context;
 
 /// Each is a request to a client. Past this many, the results of the session's own sweep are used.
 const MOST_CHECK_READS: usize = 20;

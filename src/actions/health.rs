@@ -6,8 +6,10 @@ use std::time::Duration;
 use super::{ActionRunner, Refusal, Result};
 use crate::actions::Intent;
 use crate::actions::planned_step::Progress;
-use crate::model::{Allocation, ClientStatus, DesiredStatus, Key, SiteId, Text, Time, brief, seconds};
-use crate::state::{AllocationHealth, Problem, UnknownReason};
+use crate::cluster::{
+    Allocation, AllocationHealth, ClientStatus, DesiredStatus, Key, Problem, SiteId, Text, Time, UnknownReason, brief,
+    seconds,
+};
 
 /// A task that cannot start has exited by then, and its client has reported that.
 const SHORTEST_HOLD: Duration = seconds(5);

@@ -8,8 +8,8 @@ use futures_util::future::BoxFuture;
 use super::Result;
 use super::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Refusal};
-use crate::analysis::rule::Remedy;
-use crate::model::{Finding, Key, ObjectRef, Provider, SiteId, Source, Text};
+use crate::cluster::{Finding, Key, ObjectRef, Provider, SiteId, Source, Text};
+use crate::diagnosis::rule::Remedy;
 
 #[derive(Clone, Copy)]
 pub enum Permission<'a> {

@@ -2,7 +2,7 @@
 
 use super::ops::DEFINITIONS;
 use super::{ActionRunner, Finder, Intent, Refusal, Result};
-use crate::model::{Provider, SiteId, Text, UNNAMED_CLUSTER, quoted};
+use crate::cluster::{Provider, SiteId, Text, UNNAMED_CLUSTER, quoted};
 
 /// `None` with no arguments.
 pub fn inverse_command(site: &SiteId, arguments: &[Text]) -> Option<String> {

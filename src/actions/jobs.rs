@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use super::Result;
 use super::planned_step::{PlannedStep, Progress};
-use crate::actions::ActionRunner;
-use crate::actions::{Refusal, require};
-use crate::analysis::prediction::Deploy;
-use crate::api::nomad::{History, Region};
-use crate::model::{Dependency, Deployment, Failure, FailureKind, Group, Key, ObjectRef, SiteId, Spec};
+use crate::actions::{ActionRunner, Refusal, require};
+use crate::client::api::nomad::{History, Region};
+use crate::cluster::{Dependency, Deployment, Failure, FailureKind, Group, Key, ObjectRef, SiteId, Spec};
+use crate::diagnosis::placement::prediction::Deploy;
 
 pub async fn current_spec(region: &Region, job: &Key) -> Result<Spec> {
     region.job(job).await?.rows.pop().ok_or_else(|| Refusal(format!("there is no job {job}")))

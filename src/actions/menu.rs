@@ -5,9 +5,8 @@ use std::fmt;
 use super::Result;
 use super::intent::{Action, Intent};
 use crate::actions::ActionRunner;
-use crate::analysis::rule::Remedy;
-use crate::model::{Allocation, Deployment, Job, Key, Node, ObjectRef, Text};
-use crate::state::Site;
+use crate::cluster::{Allocation, Deployment, Job, Key, Node, ObjectRef, Site, Text};
+use crate::diagnosis::rule::Remedy;
 
 #[derive(Clone, Debug)]
 pub struct Offer {

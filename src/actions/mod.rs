@@ -35,13 +35,13 @@ pub use self::inverse::inverse_command;
 pub use self::menu::Offer;
 pub use self::outcome::{Outcome, Report, outcome_sentence};
 pub use self::runner::Proposal;
-use crate::api::Writer;
-use crate::api::nomad::Region;
-pub use crate::api::shell::{Shell, ShellOutput};
-use crate::engine::Observation;
-use crate::guard::Audit;
-use crate::lookup::Connections;
-use crate::model::{Failure, Provider, SiteId, Text, Time};
+use crate::client::api::Writer;
+use crate::client::api::nomad::Region;
+pub use crate::client::api::shell::{Shell, ShellOutput};
+use crate::client::guard::Audit;
+use crate::client::lookup::Connections;
+use crate::cluster::{Failure, Provider, SiteId, Text, Time};
+use crate::diagnosis::observation::Observation;
 
 /// Why an action is not planned or not sent. Nothing has changed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -12,12 +12,11 @@ use crate::actions::ops::drain::Drain;
 use crate::actions::ops::revert::Revert;
 use crate::actions::ops::save_snapshot::SaveSnapshot;
 use crate::actions::ops::start::Start;
-use crate::analysis::rule::Remedy;
-use crate::engine::Observation;
-use crate::model::{Finding, ObjectRef, Repair, RepairAction, SiteId, Source, Text, counted};
-use crate::rules;
-use crate::state::Site;
-use crate::why::causes;
+use crate::cluster::{Finding, ObjectRef, Repair, RepairAction, Site, SiteId, Source, Text, counted};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::rule::Remedy;
+use crate::diagnosis::rules;
+use crate::diagnosis::why::causes;
 
 const MOST_CHECKED: usize = 10;
 

@@ -1,8 +1,8 @@
 //! How a step ended.
 
 use super::Intent;
-use crate::engine::Event;
-use crate::model::{Prediction, Text, Time, redact};
+use crate::client::input::Event;
+use crate::cluster::{Prediction, Text, Time, redact};
 
 /// With what was found.
 pub type Verdict = (Outcome, String);

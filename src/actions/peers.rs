@@ -2,8 +2,8 @@
 
 use super::Result;
 use crate::actions::Refusal;
-use crate::api::Transport;
-use crate::model::{ServerHealth, SiteId, Text};
+use crate::client::api::Transport;
+use crate::cluster::{ServerHealth, SiteId, Text};
 
 /// The server, and the other voters.
 pub async fn read_peer(

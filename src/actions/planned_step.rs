@@ -8,10 +8,10 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::actions::Result;
-use crate::analysis::prediction::Change;
-use crate::analysis::prediction::agreement::RUNS_FOR;
-use crate::guard::{Operation, Step, Write};
-use crate::model::{Group, Prediction, SiteId, Text, seconds};
+use crate::client::guard::{Operation, Step, Write};
+use crate::cluster::{Group, Prediction, SiteId, Text, seconds};
+use crate::diagnosis::placement::prediction::Change;
+use crate::diagnosis::placement::prediction::agreement::RUNS_FOR;
 
 /// What reading back has found so far.
 pub enum Progress {

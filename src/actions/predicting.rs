@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::fresh_state::FreshState;
 use super::planned_step::{PlannedStep, Progress};
 use super::{ActionRunner, Result};
-use crate::analysis::prediction::agreement::{Agreement, agreement};
-use crate::analysis::prediction::{Change, predict};
-use crate::model::{self, Key, Prediction, Query, SiteId, Time, Update};
+use crate::cluster::{self, Key, Prediction, Query, SiteId, Time, Update};
+use crate::diagnosis::placement::prediction::agreement::{Agreement, agreement};
+use crate::diagnosis::placement::prediction::{Change, predict};
 
 impl ActionRunner {
     pub async fn predict(&self, site: &SiteId, changes: &[Change]) -> Result<Prediction> {
@@ -48,7 +48,7 @@ impl ActionRunner {
         for job in redeployed.collect::<BTreeSet<_>>() {
             state.read(vec![Query::Job(job.clone()), Query::JobVersions(job.clone())]).await?;
             let latest = state.api.latest_deployment(job).await?;
-            state.apply(Update::Events(u64::MAX, latest.into_iter().map(model::Change::Deployment).collect()));
+            state.apply(Update::Events(u64::MAX, latest.into_iter().map(cluster::Change::Deployment).collect()));
         }
         let moved = drained().flat_map(|node| state.region.workload.on_node(node)).filter(|each| each.is_wanted());
         let moved: Vec<Key> = moved.map(|each| each.job.clone()).collect();

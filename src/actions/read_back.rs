@@ -8,8 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::outcome::{Outcome, Verdict};
 use super::planned_step::{PlannedStep, Progress};
 use super::{ActionRunner, Intent, Refusal, Result};
-use crate::model::{FailureKind, Source, Time, brief, seconds};
-use crate::state::Unreadable;
+use crate::cluster::{FailureKind, Source, Time, Unreadable, brief, seconds};
 
 const EVERY: Duration = Duration::from_millis(700);
 /// A repair must still hold this long after it first showed.

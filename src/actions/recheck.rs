@@ -1,11 +1,12 @@
 //! Runs a finding's own rule again on reads from the leader, before a repair and after it.
 
 use super::{ActionRunner, Refusal, Result};
-use crate::analysis::context::Context;
-use crate::analysis::rule::Check;
-use crate::model::{Finding, Key, ObjectRef, Provider, Query, SiteId, SubjectNames, Text, Update, finding_id};
-use crate::rules;
-use crate::state::{Cluster, Scope};
+use crate::cluster::{
+    Cluster, Finding, Key, ObjectRef, Provider, Query, Scope, SiteId, SubjectNames, Text, Update, finding_id,
+};
+use crate::diagnosis::context::Context;
+use crate::diagnosis::rule::Check;
+use crate::diagnosis::rules;
 
 impl ActionRunner {
     /// Whether the finding holds, for its own subject or for the allocation that replaced it. Not knowing is an error.
@@ -95,7 +96,7 @@ fn datacenters_behind(cluster: &Cluster, finding: &Finding) -> Vec<SiteId> {
         return vec![finding.site.clone()];
     };
     let subject = &finding.diagnosis.subject;
-    let uses_consul = |allocation: &&std::sync::Arc<crate::model::Allocation>| {
+    let uses_consul = |allocation: &&std::sync::Arc<crate::cluster::Allocation>| {
         let group = site.workload.group_of(allocation);
         let mut declared = group.into_iter().flat_map(|group| &group.services);
         declared.any(|each| each.provider == Provider::Consul && Some(&each.name) == subject.service_name())

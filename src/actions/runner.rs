@@ -9,10 +9,9 @@ use super::read_back::ReadBack;
 use super::{ActionRunner, Intent, Refusal, Result, require};
 use crate::actions::ExecSession;
 use crate::actions::planned_step::PlannedStep;
-use crate::api::Writer;
-use crate::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
-use crate::model::{Failure, FailureKind};
-use crate::state::Unreadable;
+use crate::client::api::Writer;
+use crate::client::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
+use crate::cluster::{Failure, FailureKind, Unreadable};
 
 /// A plan, with the intents from which it is made again just before each request.
 #[derive(Clone)]

@@ -6,9 +6,9 @@ use clap::ArgMatches;
 use super::guarded::Guard;
 use crate::actions::ops::DEFINITIONS;
 use crate::actions::{CommandLine, Finder};
+use crate::cli::runtime::session::Session;
+use crate::client::feed::site_feed::Depth;
 use crate::config::Settings;
-use crate::feed::site_feed::Depth;
-use crate::runtime::session::Session;
 
 #[derive(clap::Args)]
 pub struct Options {

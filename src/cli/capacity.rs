@@ -7,14 +7,14 @@ use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 
 use crate::actions::{ActionRunner, Finder};
-use crate::analysis::prediction::Change;
 use crate::cli::output::{Format, print};
+use crate::cli::runtime::session::Session;
+use crate::client::feed::site_feed::Depth;
+use crate::cluster::{Capacity, Node, SiteId, Text, listed, seconds};
 use crate::config::Settings;
-use crate::engine::Observation;
-use crate::feed::site_feed::Depth;
-use crate::model::{Capacity, Node, SiteId, Text, listed, seconds};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::placement::prediction::Change;
 use crate::report::capacity::CapacityReport;
-use crate::runtime::session::Session;
 
 /// Each is a request that the servers pass on to a client.
 const MOST_MEASURED: usize = 100;

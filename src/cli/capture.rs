@@ -11,18 +11,17 @@ use tokio::time::{Instant, sleep};
 
 use super::check::has_settled_since;
 use super::evidence::{ask_about_jobs, read_evidence};
-use crate::capture::{Capture, Contents, Round, Sweep, Taps, format};
 use crate::cli::output::print;
-use crate::config::Settings;
-use crate::engine::Observation;
-use crate::feed;
-use crate::feed::site_feed::Depth;
-use crate::model::{ObjectRef, Quoting, Text, brief, quoted, seconds};
-use crate::runtime::process::{remark, termination};
-use crate::runtime::session::Session;
-use crate::store;
-use crate::why::scope::TargetRef;
-use crate::why::{Answer, find_target};
+use crate::cli::runtime::process::{remark, termination};
+use crate::cli::runtime::session::Session;
+use crate::client::feed;
+use crate::client::feed::site_feed::Depth;
+use crate::cluster::{ObjectRef, Quoting, Text, brief, quoted, seconds};
+use crate::config::{Settings, store};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::scope::TargetRef;
+use crate::diagnosis::why::{Answer, find_target};
+use crate::history::capture::{Capture, Contents, Round, Sweep, Taps, format};
 
 /// Of the answers in memory, before they are packed.
 const LARGEST: usize = 512 << 20;
@@ -38,10 +37,10 @@ pub struct Options {
     /// The new file
     file: PathBuf,
     /// Take samples for at least this long
-    #[arg(long, default_value = "10s", value_name = "TIME", value_parser = crate::model::span_argument)]
+    #[arg(long, default_value = "10s", value_name = "TIME", value_parser = crate::cluster::span_argument)]
     duration: Duration,
     /// Go on for up to this long while the findings that were suspected at the start are neither confirmed nor cleared
-    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = crate::model::span_argument)]
+    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = crate::cluster::span_argument)]
     settle: Duration,
 }
 

@@ -9,14 +9,13 @@ use anyhow::Result;
 
 use super::evidence::{CHECKS_TIMEOUT, EVIDENCE_TIMEOUT};
 use crate::cli::output::{Format, print};
+use crate::cli::runtime::session::Session;
+use crate::client::feed::site_feed::Depth;
+use crate::cluster::{BlindSpot, Text};
 use crate::config::Settings;
-use crate::engine::Observation;
-use crate::feed::site_feed::Depth;
-use crate::model::{BlindSpot, Text};
-use crate::report;
-use crate::report::Status;
+use crate::diagnosis::observation::Observation;
 use crate::report::targets::TargetCheck;
-use crate::runtime::session::Session;
+use crate::report::{self, Status};
 
 pub const UNKNOWN: u8 = Status::Unknown as u8;
 
@@ -26,7 +25,7 @@ pub struct Options {
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
     /// Wait this long for the targets to be healthy, with their deployments ended; then say why they are not
-    #[arg(long, value_name = "TIME", requires = "targets", conflicts_with = "from", value_parser = crate::model::span_argument)]
+    #[arg(long, value_name = "TIME", requires = "targets", conflicts_with = "from", value_parser = crate::cluster::span_argument)]
     wait: Option<Duration>,
     #[command(flatten)]
     settle: Settle,
@@ -40,7 +39,7 @@ pub struct Options {
 #[derive(clap::Args)]
 pub struct Settle {
     /// How long to wait for suspected findings to be confirmed or to clear
-    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = crate::model::span_argument)]
+    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = crate::cluster::span_argument)]
     settle: Duration,
 }
 

@@ -9,16 +9,15 @@ use anyhow::{Context, Result, ensure};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::cli::runtime::history::Lookback;
+use crate::cli::runtime::process::termination;
+use crate::cli::runtime::session::{Session, connect, mute_file};
+use crate::client::feed::now;
+use crate::cluster::Quoting;
 use crate::config::{Environment, Settings};
-use crate::feed::now;
-use crate::model::Quoting;
-use crate::recording::{Destination, Recorder};
-use crate::runtime::history::Lookback;
-use crate::runtime::process::termination;
-use crate::runtime::session::{Session, connect, mute_file};
-use crate::ui;
+use crate::history::recording::{Destination, Recorder};
 use crate::ui::handles::Handles;
-use crate::ui::{App, Appearance, Banner};
+use crate::ui::{self, App, Appearance, Banner};
 
 #[derive(Clone, Copy, clap::Args)]
 #[group(id = "screen")]

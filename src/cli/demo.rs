@@ -5,9 +5,9 @@ use anyhow::{Context, Result};
 use super::dashboard;
 use crate::cli::output::print;
 use crate::cli::parse::settings;
+use crate::cli::runtime::process::termination;
 use crate::config::{Environment, Flags};
 use crate::demo::Demo;
-use crate::runtime::process::termination;
 
 #[derive(clap::Args)]
 pub struct Options {

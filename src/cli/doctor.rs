@@ -9,14 +9,13 @@ use tokio::time::sleep;
 
 use crate::actions::{ActionRunner, Refusal};
 use crate::cli::output::{Format, print};
+use crate::cli::runtime::session::Session;
+use crate::client::feed::clock;
+use crate::client::feed::site_feed::Depth;
+use crate::cluster::{Freshness, Provider, Site, Skew, Text, listed, seconds};
 use crate::config::Settings;
-use crate::engine::Observation;
-use crate::feed::clock;
-use crate::feed::site_feed::Depth;
-use crate::model::{Provider, Skew, Text, listed, seconds};
-use crate::rules;
-use crate::runtime::session::Session;
-use crate::state::{Freshness, Site};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::rules;
 
 /// Long enough to see that a proxy holds back part of the event stream.
 const STREAM_TRIAL: Duration = seconds(5);

@@ -3,12 +3,11 @@
 use anyhow::{Context, Result};
 
 use crate::cli::output::print;
+use crate::cli::runtime::session::Session;
+use crate::client::feed::site_feed::Depth;
 use crate::config::{Settings, nearest};
-use crate::feed::site_feed::Depth;
+use crate::diagnosis::rules::{self, RULES};
 use crate::report::{catalogue, text};
-use crate::rules;
-use crate::rules::RULES;
-use crate::runtime::session::Session;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -30,7 +29,7 @@ pub async fn run(options: &Options, settings: impl FnOnce() -> Result<Settings>)
     print(&catalogue::entry(rule)).map(drop)
 }
 
-async fn of_finding(id: &crate::model::Text, settings: Settings) -> Result<()> {
+async fn of_finding(id: &crate::cluster::Text, settings: Settings) -> Result<()> {
     let observation = Session::start(settings, &Depth::Verdicts)?.first_read().await;
     let finding = observation.finding(&observation.finding_id(id)).with_context(|| observation.no_such_finding(id))?;
     let rule = rules::named(&finding.rule).map(catalogue::entry).unwrap_or_default();

@@ -8,10 +8,10 @@ use anyhow::{Result, anyhow, bail};
 
 use crate::actions::{ActionRunner, Proposal, Report, inverse_command};
 use crate::cli::output::{Format, print};
-use crate::model::{Text, quoted};
+use crate::cli::runtime::process::{remark, termination};
+use crate::cluster::{Text, quoted};
 use crate::report::follow::follow;
 use crate::report::plan;
-use crate::runtime::process::{remark, termination};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Guard {

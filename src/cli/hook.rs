@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 
-use crate::model::{brief, seconds};
-use crate::runtime::process::remark;
+use crate::cli::runtime::process::remark;
+use crate::cluster::{brief, seconds};
 
 const TIME_LIMIT: Duration = seconds(30);
 /// A storm must neither start a thousand processes nor hold up the lines of `watch`.

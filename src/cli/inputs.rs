@@ -7,17 +7,16 @@ use anyhow::{Context, Result, bail, ensure};
 use tokio::time::Instant;
 
 use super::evidence::{ask_about_jobs, read_evidence};
-use crate::capture::Capture;
+use crate::cli::runtime::playback::play;
+use crate::cli::runtime::session::Session;
+use crate::client::feed::site_feed::Depth;
+use crate::cluster::{Quoting, Text};
 use crate::config::Settings;
-use crate::engine::Observation;
-use crate::feed::site_feed::Depth;
-use crate::import;
-use crate::import::{AgentLogs, LogReport, Past};
-use crate::model::{Quoting, Text};
-use crate::recording::{Destination, Recorder, Recording};
-use crate::runtime::playback::play;
-use crate::runtime::session::Session;
-use crate::why::find_target;
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::find_target;
+use crate::history::capture::Capture;
+use crate::history::import::{self, AgentLogs, LogReport, Past};
+use crate::history::recording::{Destination, Recorder, Recording};
 
 const ONLY_LOGS: &str = "an agent's log holds no state to show; `nomadscope report --from` reads it";
 

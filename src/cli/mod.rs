@@ -19,6 +19,7 @@ pub mod output;
 pub mod parse;
 mod report;
 mod resync;
+mod runtime;
 mod snapshot;
 mod targets;
 mod watch;
@@ -33,8 +34,8 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::cli::parse::settings;
+use crate::cli::runtime::process::remark;
 use crate::config::{Environment, Flags};
-use crate::runtime::process::remark;
 
 const EXAMPLES: &str = "\
 Examples:

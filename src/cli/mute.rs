@@ -6,19 +6,19 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use crate::cli::output::print;
+use crate::cli::runtime::process::remark;
+use crate::cli::runtime::session::Session;
+use crate::client::feed::clock::wall_clock;
+use crate::client::feed::site_feed::Depth;
+use crate::cluster::{Text, seconds};
 use crate::config::{Settings, nearest};
-use crate::feed::clock::wall_clock;
-use crate::feed::site_feed::Depth;
-use crate::model::{Text, seconds};
-use crate::runtime::process::remark;
-use crate::runtime::session::Session;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// A finding's id, from `check`, `watch` or the dashboard
     finding_id: String,
     /// For how long, such as 2h or 1d; 0 ends a mute
-    #[arg(long = "for", value_name = "TIME", value_parser = crate::model::span_argument)]
+    #[arg(long = "for", value_name = "TIME", value_parser = crate::cluster::span_argument)]
     length: Duration,
     /// The reason, shown to whoever sees the mute
     #[arg(long, value_name = "TEXT", default_value = "")]
@@ -41,8 +41,8 @@ pub async fn run(Options { finding_id, length, reason }: Options, settings: Sett
         "{id:?} is not a finding's id, which looks like 3fa2c1d9"
     );
     ensure!(length.is_zero() || !reason.trim().is_empty(), "say why, with --reason");
-    let file =
-        crate::runtime::session::mute_file(&settings).context("there is no state directory; set XDG_STATE_HOME")?;
+    let file = crate::cli::runtime::session::mute_file(&settings)
+        .context("there is no state directory; set XDG_STATE_HOME")?;
     let mutes = file.set(&id, length, reason.trim(), wall_clock())?;
     let until = mutes.iter().find(|mute| mute.finding == id).map(|mute| mute.until);
     let Some(until) = until else { return print(&format!("{id} is not muted")).map(drop) };

@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 
-use crate::config;
-use crate::config::{Environment, Flags, Settings};
-use crate::model::Text;
-use crate::rules::RULES;
+use crate::cluster::Text;
+use crate::config::{self, Environment, Flags, Settings};
+use crate::diagnosis::rules::RULES;
 
 pub fn settings(flags: Flags, environment: &Environment) -> Result<Settings> {
     let rules: Vec<_> = RULES.iter().map(|rule| &*rule.id).collect();

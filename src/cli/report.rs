@@ -6,15 +6,15 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::cli::output::print;
+use crate::cli::runtime::history::Lookback;
+use crate::cli::runtime::process::remark;
+use crate::cli::runtime::session::Session;
+use crate::client::feed::site_feed::Depth;
+use crate::client::guard::Audit;
+use crate::cluster::Text;
 use crate::config::Settings;
-use crate::engine::Observation;
-use crate::feed::site_feed::Depth;
-use crate::guard::Audit;
-use crate::model::Text;
+use crate::diagnosis::observation::Observation;
 use crate::report::{markdown, with_actions};
-use crate::runtime::history::Lookback;
-use crate::runtime::process::remark;
-use crate::runtime::session::Session;
 
 const MOST_SESSIONS: usize = 50;
 
@@ -27,7 +27,7 @@ pub struct Options {
     #[arg(long, value_name = "SERVER=PATH", requires = "from", value_parser = server_and_path)]
     log_of: Vec<(Text, PathBuf)>,
     /// Also what began and ended in this time, from the recorders in the cluster and the recordings on this machine
-    #[arg(long, value_name = "TIME", conflicts_with = "from", value_parser = crate::model::span_argument)]
+    #[arg(long, value_name = "TIME", conflicts_with = "from", value_parser = crate::cluster::span_argument)]
     since: Option<Duration>,
     #[command(flatten)]
     settle: super::check::Settle,

@@ -5,12 +5,12 @@ use clap::ValueEnum;
 
 use super::guarded::Guard;
 use crate::actions::Offer;
-use crate::analysis::rule::Remedy;
+use crate::cli::runtime::process::remark;
+use crate::cli::runtime::session::Session;
+use crate::client::feed::site_feed::Depth;
+use crate::cluster::seconds;
 use crate::config::Settings;
-use crate::feed::site_feed::Depth;
-use crate::model::seconds;
-use crate::runtime::process::remark;
-use crate::runtime::session::Session;
+use crate::diagnosis::rule::Remedy;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -13,10 +13,10 @@ use crate::actions::ops::save_snapshot::SaveSnapshot;
 use crate::actions::{Intent, snapshot};
 use crate::cli::output::{Format, print};
 use crate::cli::parse::settings;
+use crate::cli::runtime::session::{NamedTransport, connect};
+use crate::client::feed::now;
+use crate::cluster::{Provider, SiteId, listed};
 use crate::config::{Environment, Flags};
-use crate::feed::now;
-use crate::model::{Provider, SiteId, listed};
-use crate::runtime::session::{NamedTransport, connect};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -112,7 +112,7 @@ async fn sites((cluster, transport): &NamedTransport) -> Result<Vec<SiteId>> {
     if transport.sites().await.is_err() {
         transport.fail_over().await;
     }
-    let discovery = crate::feed::discover(transport, transport.sites().await?, &[].into()).await?;
+    let discovery = crate::client::feed::discover(transport, transport.sites().await?, &[].into()).await?;
     let provider = transport.connection.provider;
     Ok(discovery.sites.into_iter().map(|name| SiteId { cluster: cluster.clone(), provider, name }).collect())
 }

@@ -6,15 +6,16 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::evidence::{ask_about_jobs, read_evidence};
+use crate::cli::runtime::session::Session;
+use crate::client::feed::site_feed::Depth;
+use crate::client::input::Event;
+use crate::cluster::{BlindSpot, ObjectRef, Spec, brief};
 use crate::config::Settings;
-use crate::engine::{Event, Observation};
-use crate::feed::site_feed::Depth;
-use crate::model::{BlindSpot, ObjectRef, Spec, brief};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::scope::{TargetRef, findings_of};
+use crate::diagnosis::why::{Answer, Gate, Rollout, TargetHealth, find_target};
 use crate::report::Status;
 use crate::report::targets::TargetCheck;
-use crate::runtime::session::Session;
-use crate::why::scope::{TargetRef, findings_of};
-use crate::why::{Answer, Gate, Rollout, TargetHealth, find_target};
 
 const PARTIAL_READ_TIMEOUT: Duration = Duration::from_secs(2);
 

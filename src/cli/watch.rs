@@ -12,16 +12,17 @@ use tokio::time::interval;
 use super::hook::Hook;
 use crate::actions::ActionRunner;
 use crate::cli::output::{Format, print};
+use crate::cli::runtime::process::{remark, termination};
+use crate::cli::runtime::session::Session;
+use crate::client::feed::now;
+use crate::cluster::{Severity, Text};
 use crate::config::Settings;
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::scope::{TargetRef, findings_of, is_entry_of};
+use crate::engine::EngineEvent;
 use crate::engine::tracker::Transition;
-use crate::engine::{EngineEvent, Observation};
-use crate::feed::now;
-use crate::model::{Severity, Text};
-use crate::recording::{Destination, Recorder, RecorderStatus};
+use crate::history::recording::{Destination, Recorder, RecorderStatus};
 use crate::report::{Line, NotCheckedWatch};
-use crate::runtime::process::{remark, termination};
-use crate::runtime::session::Session;
-use crate::why::scope::{TargetRef, findings_of, is_entry_of};
 
 #[derive(clap::Args)]
 pub struct Options {

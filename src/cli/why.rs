@@ -10,14 +10,14 @@ use anyhow::{Context, Result};
 use super::check::observe;
 use super::evidence::{ask_about_jobs, read_evidence};
 use crate::cli::output::{Format, print};
+use crate::cli::runtime::history::Lookback;
+use crate::cli::runtime::session::Session;
+use crate::client::feed::site_feed::Depth;
+use crate::cluster::Severity;
 use crate::config::Settings;
-use crate::engine::Observation;
-use crate::feed::site_feed::Depth;
-use crate::model::Severity;
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::{Answer, TargetHealth, find_target};
 use crate::report::{Status, why};
-use crate::runtime::history::Lookback;
-use crate::runtime::session::Session;
-use crate::why::{Answer, TargetHealth, find_target};
 
 /// For the checks of a dependency that an outage is about to reach.
 const SPREADING_TIMEOUT: Duration = Duration::from_secs(6);
@@ -28,7 +28,7 @@ pub struct Options {
     /// A job, service, node, server, allocation id, finding id or ip:port. Without one, every incident
     target: Option<String>,
     /// How long to wait for suspected findings to be confirmed or to clear
-    #[arg(long, default_value = "0s", value_name = "TIME", value_parser = crate::model::span_argument)]
+    #[arg(long, default_value = "0s", value_name = "TIME", value_parser = crate::cluster::span_argument)]
     settle: Duration,
     /// Answer for the last moment of a capture, a recording or a `nomad operator debug` bundle
     #[arg(long, value_name = "FILE", num_args = 1..)]

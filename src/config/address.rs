@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use url::{Host, Url};
 
 use super::ConfigError;
-use crate::model::{Provider, Text};
+use crate::cluster::{Provider, Text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {

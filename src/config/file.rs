@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::layer::Layer;
 use super::{ConfigError, Environment, TokenSource};
-use crate::model::{Colour, EVERY_RULE, Notice, Quoting, Severity, Text, Tuning, Tunings, parse_span};
-use crate::store::read_text;
+use crate::cluster::{Colour, EVERY_RULE, Notice, Quoting, Severity, Text, Tuning, Tunings, parse_span};
+use crate::config::store::read_text;
 
 const VERSION: u32 = 1;
 
@@ -260,7 +260,7 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::decode;
+    use crate::cluster::decode;
 
     const CLUSTER: &str = "[[cluster]]\nname = \"prod\"\naddress = \"host\"\n";
 
@@ -294,7 +294,7 @@ mod tests {
         let NamedCluster { nomad, consul, read_only, .. } = &file.clusters[0];
         assert_eq!((nomad.addresses.len(), nomad.site.as_deref(), *read_only), (2, Some("east"), true));
         assert_eq!((consul.site.as_deref(), consul.partition.as_deref()), (Some("dc1"), Some("north")));
-        assert_eq!(file.tunings["service-missing"].grace, Some(crate::model::seconds(90)));
+        assert_eq!(file.tunings["service-missing"].grace, Some(crate::cluster::seconds(90)));
         let (own, all) = (&file.tunings["task-restart-loop"], &file.tunings["*"]);
         assert!(own.switched_off && own.severity == Some(Severity::Info) && own.exclude_jobs == ["ci-*"]);
         assert!(all.exclude_namespaces == ["sandbox"] && all.exclude_services == ["debug-*"]);

@@ -6,7 +6,7 @@ use secrecy::SecretString;
 
 use super::address::default_port;
 use super::{Address, ConfigError, Connection, ProxySettings, Tls, TokenSource};
-use crate::model::{Provider, Text};
+use crate::cluster::{Provider, Text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Layer {

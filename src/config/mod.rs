@@ -7,6 +7,7 @@ mod flags;
 mod layer;
 mod proxy;
 mod resolve;
+pub mod store;
 
 use std::path::PathBuf;
 
@@ -18,7 +19,7 @@ pub use self::file::nearest;
 pub use self::flags::Flags;
 pub use self::proxy::ProxySettings;
 pub use self::resolve::resolve;
-use crate::model::{Colour, Notice, Provider, Quoting, Text, Tunings};
+use crate::cluster::{Colour, Notice, Provider, Quoting, Text, Tunings};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]

@@ -72,7 +72,7 @@ fn excludes(entry: &str, url: &Url) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Provider;
+    use crate::cluster::Provider;
 
     fn proxy(variables: &[(&str, &str)], address: &str) -> Result<Option<String>, String> {
         let settings = ProxySettings::from_environment(&variables.iter().copied().collect());

@@ -6,7 +6,7 @@
 use super::file::{self, ConfigFile, NamedCluster, nearest};
 use super::layer::Layer;
 use super::{ClusterSettings, ConfigError, Environment, Flags, ProxySettings, Settings};
-use crate::model::{Provider, UNNAMED_CLUSTER, listed};
+use crate::cluster::{Provider, UNNAMED_CLUSTER, listed};
 
 /// One provider's settings from outside the file.
 struct Given {

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::analysis::consul_agents::{answer, held_up, own_report, query};
-use crate::analysis::context::Context;
-use crate::model::{CatalogNode, ConsulAgentReport, Priority, Query, seconds};
+use crate::cluster::{CatalogNode, ConsulAgentReport, Priority, Query, seconds};
+use crate::diagnosis::context::Context;
+use crate::diagnosis::services::consul_agents::{answer, held_up, own_report, query};
 
 /// Up to this many agents are asked during the first read.
 const HANDFUL: usize = 40;

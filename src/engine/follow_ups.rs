@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::tracker::Tracker;
-use crate::model::{BlindSpot, Key, PendingQueries, Priority, Query, RuleId, SiteId, Text, Time};
-use crate::state::cluster::find_site;
-use crate::state::{Changed, Cluster, Scope, Unreadable};
+use crate::cluster::{
+    BlindSpot, Changed, Cluster, Key, PendingQueries, Priority, Query, RuleId, Scope, SiteId, Text, Time, Unreadable,
+    find_site,
+};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct FollowUp {

@@ -6,10 +6,10 @@ use super::follow_ups::{FollowUp, FollowUps};
 use super::pacing::Pacing;
 use super::tracker::Tracker;
 use super::{missing_reads, tuning};
-use crate::analysis::context::Context;
-use crate::analysis::rule::{Check, Cost, Rule};
-use crate::rules;
-use crate::state::Scope;
+use crate::cluster::Scope;
+use crate::diagnosis::context::Context;
+use crate::diagnosis::rule::{Check, Cost, Rule};
+use crate::diagnosis::rules;
 
 pub fn judge(
     cx: &Context,

@@ -1,9 +1,10 @@
 //! Turns a cluster's state back into inputs, so that a recording can begin in the middle of a session.
 
-use super::input::{Event, Input};
-use crate::model::{Catalog, Discovery, Leadership, Listing, Provider, Skew, Source, Time, Update};
-use crate::resources::Reply;
-use crate::state::{Cluster, Site, Unreadable};
+use crate::client::input::{Event, Input};
+use crate::client::resources::Reply;
+use crate::cluster::{
+    Catalog, Cluster, Discovery, Leadership, Listing, Provider, Site, Skew, Source, Time, Unreadable, Update,
+};
 
 impl Cluster {
     /// It leaves out what `Site::history` holds, such as elections.

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use crate::analysis::context::Context;
-use crate::model::{Allocation, Key, Priority, Provider, Query, Source, seconds};
-use crate::state::Scope;
+use crate::cluster::{Allocation, Key, Priority, Provider, Query, Scope, Source, seconds};
+use crate::diagnosis::context::Context;
 
 /// Older job versions are read for the timeline if the job changed within this time.
 const RECENTLY_SUBMITTED: Duration = seconds(6 * 3600);

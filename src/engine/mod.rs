@@ -2,14 +2,11 @@
 
 mod agent_reads;
 pub mod follow_ups;
-mod input;
 mod judging;
 mod keyframe;
 pub mod missing_reads;
 pub mod not_checked;
-mod observation;
 mod pacing;
-mod past;
 mod probes;
 #[cfg(test)]
 mod tests;
@@ -23,21 +20,19 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use self::follow_ups::FollowUps;
-pub use self::input::{Event, Input};
 use self::judging::judge;
-pub use self::observation::{Observation, RankedFinding, inventory};
 use self::pacing::Pacing;
-pub use self::past::Past;
 use self::tracker::{Progress, Tracker, Transition};
-use crate::analysis::context::Context;
-use crate::investigation::Investigator;
-use crate::model::{
-    Failure, FailureKind, Finding, ObjectRef, PendingQueries, Priority, Provider, Severity, SiteId, Source, Text, Time,
-    Tunings, seconds,
+use crate::client::input::{Event, Input};
+use crate::cluster::{
+    Failure, FailureKind, Finding, ObjectRef, Past, PendingQueries, Priority, Provider, Severity, SiteId, Source, Text,
+    Time, Tunings, seconds,
 };
+use crate::diagnosis::causes::Investigator;
+use crate::diagnosis::context::Context;
+use crate::diagnosis::observation::{Observation, rank};
 
-use crate::state::cluster::find_site;
-use crate::state::{Changed, Cluster, History, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable};
+use crate::cluster::{Changed, Cluster, History, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable, find_site};
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);
@@ -286,7 +281,7 @@ impl Engine {
             began: self.began.unwrap_or(now),
             knows_earlier: self.knows_earlier,
             clusters: self.clusters.clone(),
-            findings: observation::rank(self.tracker.findings().filter(|finding| finding.mute.is_none())),
+            findings: rank(self.tracker.findings().filter(|finding| finding.mute.is_none())),
             muted: self.tracker.findings().filter(|finding| finding.mute.is_some()).cloned().collect(),
             not_checked: not_checked::collect(&self.clusters, &self.follow_ups, &self.tracker, now),
             timeline: self.timeline.clone(),

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::follow_ups::FollowUps;
 use super::tracker::Tracker;
-use crate::model::{BlindSpot, Key, NotChecked, RuleId, Source, Text, Time, listed};
-use crate::rules;
-use crate::state::{Cluster, Site, Unreadable};
+use crate::cluster::{BlindSpot, Cluster, Key, NotChecked, RuleId, Site, Source, Text, Time, Unreadable, listed};
+use crate::diagnosis::rules;
 
 pub fn collect(clusters: &[Cluster], follow_ups: &FollowUps, tracker: &Tracker, now: Time) -> Vec<NotChecked> {
     let mut not_checked = Vec::new();

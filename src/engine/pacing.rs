@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::follow_ups::FollowUp;
-use crate::analysis::context::Context;
-use crate::analysis::rule::Cost;
-use crate::model::{RuleId, Time};
-use crate::state::{Changed, Scope};
+use crate::cluster::{Changed, RuleId, Scope, Time};
+use crate::diagnosis::context::Context;
+use crate::diagnosis::rule::Cost;
 
 /// In ticks, which come once a second: between two runs while jobs change, and while nothing does.
 const WHILE_JOBS_CHANGE: u64 = 4;
@@ -91,7 +90,7 @@ impl Pacing {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Key, Provider};
+    use crate::cluster::{Key, Provider};
     use crate::testing::{TestCluster, east};
 
     /// The ticks, of the first 20, in which a rule runs. `changed` happens before each.

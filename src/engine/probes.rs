@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use crate::analysis::context::Context;
-use crate::model::{Node, Priority, Query, Time, seconds};
-use crate::state::Heartbeats;
+use crate::cluster::{Heartbeats, Node, Priority, Query, Time, seconds};
+use crate::diagnosis::context::Context;
 
 /// Up to this many nodes are probed at once whenever there is a reason to.
 pub const HANDFUL: usize = 40;
@@ -72,8 +71,8 @@ fn heartbeat(cx: &Context, node: &Node) -> Option<(Priority, Query)> {
 
 #[cfg(test)]
 mod tests {
-    use crate::engine::input::Event;
-    use crate::model::{Node, Priority, Provider, Query};
+    use crate::client::input::Event;
+    use crate::cluster::{Node, Priority, Provider, Query};
     use crate::testing::{TestCluster, east};
 
     fn probes(cluster: &TestCluster, priority: Priority) -> Vec<Query> {

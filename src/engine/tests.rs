@@ -1,12 +1,12 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::{Change, Failure, FailureKind, Listing, Provider, Query, Tuning, Update};
-use crate::resources::Reply;
+use crate::client::resources::Reply;
+use crate::cluster::{Change, Failure, FailureKind, Listing, Provider, Query, Tuning, Update};
 use crate::testing::{TestCluster, east, seeded};
 
 /// What a viewer would see, without the times that depend on when it was first noticed.
-fn picture(engine: &Engine) -> (Vec<String>, Vec<crate::model::NotChecked>) {
+fn picture(engine: &Engine) -> (Vec<String>, Vec<crate::cluster::NotChecked>) {
     let observation = engine.observation();
     let describe =
         |each: &Arc<Finding>| format!("{} {:?} {}", each.id, each.diagnosis, each.unverified_since.is_some());
@@ -138,7 +138,7 @@ fn what_is_retained_does_not_grow_over_a_day() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
     let mut retained = Vec::new();
     for minute in 0..1440 {
-        let id: crate::model::Text = format!("{minute:08}-1111-0000-0000-000000000000").into();
+        let id: crate::cluster::Text = format!("{minute:08}-1111-0000-0000-000000000000").into();
         cluster.allocations[0].id = id.clone();
         cluster.registrations[0].allocation = Some(id);
         cluster.registrations[0].service.name = format!("web-{minute}").into();

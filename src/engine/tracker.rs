@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::analysis::rule::{Investigates, Rule};
-use crate::analysis::verdict::{Unknown, Violation};
-use crate::model::{
-    Cause, Diagnosis, Finding, FindingState, Investigation, Mute, Query, RuleId, Severity, SiteId, Text, Time, Tunings,
-    finding_id, seconds,
+use crate::cluster::{
+    Cause, Diagnosis, Finding, FindingState, Investigation, Mute, Query, RuleId, Scope, Severity, SiteId, Text, Time,
+    Tunings, finding_id, seconds,
 };
-use crate::rules;
-use crate::state::Scope;
+use crate::diagnosis::rule::{Investigates, Rule};
+use crate::diagnosis::rules;
+use crate::diagnosis::verdict::{Unknown, Violation};
 
 /// Proofs are asked for this long before the grace ends, so that they add no delay.
 const PROOF_LEAD: Duration = seconds(2);
@@ -390,7 +389,7 @@ impl Tracker {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Provider, SubjectNames};
+    use crate::cluster::{Provider, SubjectNames};
     use crate::testing::{START, TestCluster, east};
 
     #[test]

@@ -1,7 +1,7 @@
 //! Applies the config file's changes to a rule's violations.
 
-use crate::analysis::verdict::Violation;
-use crate::model::{EVERY_RULE, Key, SubjectNames, Tuning, Tunings, glob};
+use crate::cluster::{EVERY_RULE, Key, SubjectNames, Tuning, Tunings, glob};
+use crate::diagnosis::verdict::Violation;
 
 /// Drops what is excluded, and sets the severity of the rest.
 pub fn apply(tunings: &Tunings, rule: &str, violations: &mut Vec<Violation>) {
@@ -32,8 +32,8 @@ fn excludes(tuning: &Tuning, names: &SubjectNames) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::input::Event;
-    use crate::model::{Mute, Provider, Severity, seconds};
+    use crate::client::input::Event;
+    use crate::cluster::{Mute, Provider, Severity, seconds};
     use crate::testing::TestCluster;
 
     fn lost_registration(rule: &'static str, tuning: Tuning) -> TestCluster {

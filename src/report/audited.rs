@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use crate::actions::outcome_sentence;
-use crate::engine::Observation;
-use crate::guard::Record;
-use crate::model::{Severity, SiteId, Text, Time, seconds};
-use crate::state::{TimelineEntry, Topic};
+use crate::client::guard::Record;
+use crate::cluster::{Severity, SiteId, Text, Time, TimelineEntry, Topic, seconds};
+use crate::diagnosis::observation::Observation;
 
 /// How far back a report takes actions from the audit log.
 const LOOKBACK: Duration = Duration::from_hours(24);
@@ -36,8 +35,8 @@ pub fn with_actions(observation: &Observation, records: &[Record]) -> Observatio
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::Event;
-    use crate::model::Provider;
+    use crate::client::input::Event;
+    use crate::cluster::Provider;
     use crate::testing::{START, TestCluster, east};
 
     #[test]

@@ -6,9 +6,8 @@ use serde_json::{Value, json};
 
 use super::json::SCHEMA;
 use super::text::aligned;
-use crate::engine::Observation;
-use crate::model::{Capacity, Dimension, Node, Prediction, Provider, SiteId, Stranded, Text, WhatIf};
-use crate::state::{Booking, Site};
+use crate::cluster::{Booking, Capacity, Dimension, Node, Prediction, Provider, Site, SiteId, Stranded, Text, WhatIf};
+use crate::diagnosis::observation::Observation;
 
 /// In the text. The JSON has all.
 const MOST_LISTED: usize = 20;

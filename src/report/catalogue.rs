@@ -1,8 +1,8 @@
 //! The rules' prose, for `explain` and for `docs/rules.md`.
 
-use crate::analysis::rule::Rule;
-use crate::model::brief;
-use crate::rules::RULES;
+use crate::cluster::brief;
+use crate::diagnosis::rule::Rule;
+use crate::diagnosis::rules::RULES;
 
 const WIDTH: usize = 100;
 

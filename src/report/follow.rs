@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use crate::actions::{ActionRunner, Outcome, Report};
-use crate::analysis::context::Context;
-use crate::analysis::prediction::agreement::{Agreement, agreement};
-use crate::engine::Observation;
-use crate::model::{ObjectRef, Text, brief, seconds};
-use crate::why::{Rollout, RolloutWatch};
+use crate::cluster::{ObjectRef, Text, brief, seconds};
+use crate::diagnosis::context::Context;
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::placement::prediction::agreement::{Agreement, agreement};
+use crate::diagnosis::why::{Rollout, RolloutWatch};
 
 /// A rollout that makes no step for this long has passed every default deadline of Nomad's.
 const LONGEST_STANDSTILL: Duration = seconds(900);

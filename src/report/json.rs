@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{Line, Status};
+use crate::cluster::{Finding, HealthCounts, Mute, NotChecked, Provider, Site, Source, Time};
+use crate::diagnosis::observation::Observation;
+use crate::engine::EngineEvent;
 use crate::engine::tracker::Transition;
-use crate::engine::{EngineEvent, Observation};
-use crate::model::{Finding, Mute, NotChecked, Provider, Source, Time};
-use crate::state::{HealthCounts, Site};
 
 pub(super) const SCHEMA: u32 = 1;
 

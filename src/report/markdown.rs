@@ -8,12 +8,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::analysis::known_messages::explain;
-use crate::engine::{Observation, RankedFinding};
-use crate::import::LogReport;
-use crate::model::{Finding, Severity, SiteId, Text, Time, brief, counted, listed, mask_uuids};
-use crate::state::{Timeline, Topic, folded};
-use crate::why::{Answer, incidents, rows_of};
+use crate::cluster::{
+    Finding, Severity, SiteId, Text, Time, Timeline, Topic, brief, counted, folded, listed, mask_uuids,
+};
+use crate::diagnosis::known_messages::explain;
+use crate::diagnosis::observation::{Observation, RankedFinding};
+use crate::diagnosis::why::{Answer, incidents, rows_of};
+use crate::history::import::LogReport;
 
 const MOST_TIMELINE_ENTRIES: usize = 300;
 /// Past this many, findings get a line and no section.
@@ -332,8 +333,8 @@ pub fn report(observation: Option<&Observation>, logs: Option<&LogReport>) -> St
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::Event;
-    use crate::model::Provider;
+    use crate::client::input::Event;
+    use crate::cluster::Provider;
     use crate::testing::{TestCluster, east};
 
     #[test]

@@ -6,8 +6,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
-use crate::engine::Observation;
-use crate::model::SiteId;
+use crate::cluster::SiteId;
+use crate::diagnosis::observation::Observation;
 
 type Labels = Vec<(&'static str, String)>;
 

@@ -16,8 +16,9 @@ pub mod why;
 
 pub use self::audited::with_actions;
 pub use self::not_checked_watch::NotCheckedWatch;
-use crate::engine::{EngineEvent, Observation};
-use crate::model::{NotChecked, Severity};
+use crate::cluster::{NotChecked, Severity};
+use crate::diagnosis::observation::Observation;
+use crate::engine::EngineEvent;
 
 /// The values are `check`'s exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Line;
-use crate::engine::Observation;
-use crate::model::{NotChecked, RuleId, SiteId, Text, Time, seconds};
+use crate::cluster::{NotChecked, RuleId, SiteId, Text, Time, seconds};
+use crate::diagnosis::observation::Observation;
 
 /// Anything shorter is the ordinary wait for a read.
 const WORTH_A_LINE: Duration = seconds(3);
@@ -54,7 +54,7 @@ impl NotCheckedWatch {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Provider;
+    use crate::cluster::Provider;
     use crate::testing::TestCluster;
 
     #[test]

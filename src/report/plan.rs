@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::actions::{Report, inverse_command};
-use crate::guard::{Plan, Step};
+use crate::client::guard::{Plan, Step};
 
 pub fn text(plan: &Plan) -> String {
     let lines = plan.steps.iter().flat_map(Step::details).map(|(label, text)| format!("{label:<10}{text}"));

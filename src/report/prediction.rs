@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::text::aligned;
-use crate::model::{Note, Prediction, SiteId};
+use crate::cluster::{Note, Prediction, SiteId};
 
 /// `None` if it touches no group.
 pub fn table(prediction: &Prediction) -> Option<String> {

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{Status, json as whole, text, why};
-use crate::engine::Observation;
-use crate::model::{Severity, listed};
-use crate::why::scope::{TargetRef, narrowed};
-use crate::why::{Answer, TargetHealth};
+use crate::cluster::{Severity, listed};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::scope::{TargetRef, narrowed};
+use crate::diagnosis::why::{Answer, TargetHealth};
 
 pub struct TargetCheck {
     observation: Observation,

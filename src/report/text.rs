@@ -3,10 +3,12 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::{Line, Status};
-use crate::engine::{EngineEvent, Observation, RankedFinding};
-use crate::model::{Finding, NotChecked, ObjectRef, Provider, Severity, Source, Time, brief, counted};
-use crate::state::{HealthCounts, Site};
-use crate::why::{Effect, Incident, incidents};
+use crate::cluster::{
+    Finding, HealthCounts, NotChecked, ObjectRef, Provider, Severity, Site, Source, Time, brief, counted,
+};
+use crate::diagnosis::observation::{Observation, RankedFinding};
+use crate::diagnosis::why::{Effect, Incident, incidents};
+use crate::engine::EngineEvent;
 
 /// Incidents past these get one line each, and then a count.
 const TOLD_IN_FULL: usize = 8;

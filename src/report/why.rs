@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::json::SCHEMA;
-use crate::engine::Observation;
-use crate::model::{ObjectRef, SiteId, Step, brief, counted, listed};
-use crate::why::{Answer, TargetHealth};
+use crate::cluster::{ObjectRef, SiteId, Step, brief, counted, listed};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::{Answer, TargetHealth};
 
 const INCIDENTS_TOLD: usize = 10;
 

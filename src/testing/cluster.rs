@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::engine::{Engine, EngineEvent};
+use crate::cluster::Cluster;
 #[allow(clippy::wildcard_imports, reason = "it builds nearly every type")]
-use crate::model::*;
-use crate::recording::{Destination, Recorder};
-use crate::state::Cluster;
+use crate::cluster::*;
+use crate::engine::{Engine, EngineEvent};
+use crate::history::recording::{Destination, Recorder};
 
 /// 2026-01-05T17:00:00Z
 pub const START: Time = Time::from_millis(1_767_632_400_000);

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::cluster::{TestCluster, dc1, east, server};
-use crate::engine::{Event, Input};
+use crate::client::input::{Event, Input};
+use crate::client::resources::Reply;
 #[allow(clippy::wildcard_imports, reason = "it builds nearly every type")]
-use crate::model::*;
-use crate::resources::Reply;
+use crate::cluster::*;
 
 impl TestCluster {
     pub fn tell(&mut self, event: Event) {

@@ -1,11 +1,11 @@
 //! What the engine has made of a `TestCluster`.
 
 use super::cluster::{TestCluster, east};
+use crate::cluster::{Finding, RuleId, Severity, Site, Text};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::{Answer, find_target};
+use crate::engine::EngineEvent;
 use crate::engine::tracker::Transition;
-use crate::engine::{EngineEvent, Observation};
-use crate::model::{Finding, RuleId, Severity, Text};
-use crate::state::Site;
-use crate::why::{Answer, find_target};
 
 impl TestCluster {
     pub fn observation(&self) -> Observation {

@@ -2,7 +2,7 @@
 
 use super::cluster::{START, TestCluster};
 #[allow(clippy::wildcard_imports, reason = "it builds nearly every type")]
-use crate::model::*;
+use crate::cluster::*;
 
 impl TestCluster {
     /// A job that provides the service of its own name, with one allocation on each of `nodes`. Returns the first.

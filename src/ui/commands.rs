@@ -5,7 +5,7 @@ use std::time::Duration;
 use crossterm::event::KeyCode::{self, Char};
 use crossterm::event::{KeyEvent, KeyModifiers};
 
-use crate::model::seconds;
+use crate::cluster::seconds;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {

@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 use tokio::sync::{Notify, mpsc};
 
 use crate::actions::ActionRunner;
-use crate::engine::{Event, Input};
-use crate::recording::{RecorderStatus, Recording};
-use crate::store::MuteFile;
+use crate::client::input::{Event, Input};
+use crate::config::store::MuteFile;
+use crate::history::recording::{RecorderStatus, Recording};
 
 /// How the screens reach beyond the observation.
 #[derive(Clone)]

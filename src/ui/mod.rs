@@ -16,4 +16,4 @@ pub use self::app::App;
 pub use self::app::header::Banner;
 pub use self::terminal::appearance::Appearance;
 pub use self::terminal::run;
-use crate::state::Site;
+use crate::cluster::Site;

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crate::analysis::context::command;
-use crate::engine::Observation;
-use crate::model::{Allocation, Key, ObjectRef, Provider, SiteId, Text, quoted};
+use crate::cluster::{Allocation, Key, ObjectRef, Provider, SiteId, Text, quoted};
+use crate::diagnosis::context::command;
+use crate::diagnosis::observation::Observation;
 use crate::ui::view::Target;
 
 /// For a finding, the most specific object that it names.

@@ -10,9 +10,9 @@ use ratatui::backend::TestBackend;
 use super::app::Request;
 use super::view::View;
 use super::{App, Banner};
-use crate::engine::Event;
-use crate::model::{Failure, FailureKind, Mute, Provider, seconds};
-use crate::recording::Recording;
+use crate::client::input::Event;
+use crate::cluster::{Failure, FailureKind, Mute, Provider, seconds};
+use crate::history::recording::Recording;
 use crate::testing::{TestCluster, eventually, seeded};
 
 fn incident() -> TestCluster {
@@ -304,7 +304,7 @@ fn what_runs_but_is_not_healthy_says_so_under_its_service_and_its_job() {
 fn a_job_shows_what_consul_says_of_its_instances() {
     let mut cluster = TestCluster::with_job(Provider::Consul, 2);
     let entry = &mut cluster.pass(5).catalog.registrations[0];
-    (entry.health, entry.failing) = (crate::model::Health::Critical, ["ready".into()].into());
+    (entry.health, entry.failing) = (crate::cluster::Health::Critical, ["ready".into()].into());
     let screen = Console::new(cluster.pass(90), 200, 40).after(":jobs\n");
     assert!(screen.contains("check-failing"), "{screen}");
 }
@@ -312,11 +312,11 @@ fn a_job_shows_what_consul_says_of_its_instances() {
 #[test]
 fn the_lane_of_a_job_stands_under_its_own_region() {
     let mut observation = incident().observation();
-    let west = crate::model::SiteId { name: "west".into(), ..crate::testing::east() };
+    let west = crate::cluster::SiteId { name: "west".into(), ..crate::testing::east() };
     let entries: Vec<_> = observation.timeline.newest_first().map(|(entry, _)| entry.clone()).collect();
-    let job = crate::model::ObjectRef::Job(crate::model::Key::new("default", "shop"));
+    let job = crate::cluster::ObjectRef::Job(crate::cluster::Key::new("default", "shop"));
     for entry in entries {
-        observation.timeline.add(&west, &crate::state::TimelineEntry { object: Some(job.clone()), ..entry });
+        observation.timeline.add(&west, &crate::cluster::TimelineEntry { object: Some(job.clone()), ..entry });
     }
     let mut console = Console::new(&incident(), 100, 40);
     console.app.show(Arc::new(observation));

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::Notify;
 
-use crate::engine::Observation;
-use crate::model::{ObjectRef, SiteId, Text};
-use crate::state::{Cluster, Site};
+use crate::cluster::{Cluster, ObjectRef, Site, SiteId, Text};
+use crate::diagnosis::observation::Observation;
 
 /// In allocations, jobs, registrations or rows.
 pub const LARGE: usize = 2000;
@@ -51,7 +50,7 @@ impl View {
         self.observation.sites().filter(|(_, site)| self.covers(&site.id))
     }
 
-    pub fn not_checked(&self) -> impl Iterator<Item = &crate::model::NotChecked> {
+    pub fn not_checked(&self) -> impl Iterator<Item = &crate::cluster::NotChecked> {
         self.observation
             .not_checked
             .iter()

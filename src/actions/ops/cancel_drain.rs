@@ -9,8 +9,8 @@ use crate::actions::menu::Menu;
 use crate::actions::nodes::{read_node, verified_by_node};
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result, require};
-use crate::api::writes;
-use crate::model::Text;
+use crate::client::api::writes;
+use crate::cluster::Text;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -12,9 +12,9 @@ use crate::actions::menu::Menu;
 use crate::actions::nodes::locked_out;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result};
-use crate::api::nomad::Region;
-use crate::api::writes;
-use crate::model::{Job, Key, Node, NodeStatus, ObjectRef, Provider, Text, counted, listed};
+use crate::client::api::nomad::Region;
+use crate::client::api::writes;
+use crate::cluster::{Job, Key, Node, NodeStatus, ObjectRef, Provider, Text, counted, listed};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

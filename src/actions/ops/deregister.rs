@@ -8,10 +8,10 @@ use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::rule::Remedy;
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Health, Key, ObjectRef, Registration, RegistrationRef, SiteId, Text, counted};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{Health, Key, ObjectRef, Registration, RegistrationRef, SiteId, Text, counted};
+use crate::diagnosis::rule::Remedy;
 
 pub static DEFINITION: Definition = Definition { repairs, ..Definition::DEFAULTS };
 

@@ -17,9 +17,9 @@ use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::api::nomad::Region;
-use crate::api::writes;
-use crate::model::{Key, ObjectRef, Text, listed};
+use crate::client::api::nomad::Region;
+use crate::client::api::writes;
+use crate::cluster::{Key, ObjectRef, Text, listed};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

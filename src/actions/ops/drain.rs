@@ -12,10 +12,10 @@ use crate::actions::menu::Menu;
 use crate::actions::nodes::{last_node, read_node, verified_by_node};
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::prediction::Change;
-use crate::analysis::rule::Remedy;
-use crate::api::writes;
-use crate::model::{Allocation, JobType, ObjectRef, Text, brief, counted, parse_span, seconds};
+use crate::client::api::writes;
+use crate::cluster::{Allocation, JobType, ObjectRef, Text, brief, counted, parse_span, seconds};
+use crate::diagnosis::placement::prediction::Change;
+use crate::diagnosis::rule::Remedy;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -114,7 +114,7 @@ enum Command {
         #[arg(required = true)]
         nodes: Vec<String>,
         /// What has not moved by then is stopped
-        #[arg(long, default_value = "1h", value_name = "TIME", value_parser = crate::model::span_argument)]
+        #[arg(long, default_value = "1h", value_name = "TIME", value_parser = crate::cluster::span_argument)]
         deadline: Duration,
     },
 }

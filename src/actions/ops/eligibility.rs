@@ -10,9 +10,9 @@ use crate::actions::menu::Menu;
 use crate::actions::nodes::{last_node, read_node, verified_by_node};
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result, require};
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{SiteId, Text};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{SiteId, Text};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -9,9 +9,9 @@ use crate::actions::jobs::{current_spec, deploy};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::prediction::Change;
-use crate::api::writes;
-use crate::model::{JobType, Key};
+use crate::client::api::writes;
+use crate::cluster::{JobType, Key};
+use crate::diagnosis::placement::prediction::Change;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -11,9 +11,9 @@ use crate::actions::intent::{Action, Intent, Kind, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result, require};
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Allocation, Key, SiteId, TaskStatus, Text, quoted};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{Allocation, Key, SiteId, TaskStatus, Text, quoted};
 
 pub static DEFINITION: Definition = Definition { offers, ..Definition::DEFAULTS };
 

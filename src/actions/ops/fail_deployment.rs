@@ -10,11 +10,11 @@ use crate::actions::jobs::{active_deployment, verified_by_deployment};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result};
-use crate::analysis::prediction::Change;
-use crate::analysis::rule::Remedy;
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Deployment, DeploymentStatus, Key, SiteId};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{Deployment, DeploymentStatus, Key, SiteId};
+use crate::diagnosis::placement::prediction::Change;
+use crate::diagnosis::rule::Remedy;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

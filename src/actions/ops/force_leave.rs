@@ -9,9 +9,9 @@ use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Member, MemberStatus, ObjectRef, Provider, SiteId, Source, Text};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{Member, MemberStatus, ObjectRef, Provider, SiteId, Source, Text};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

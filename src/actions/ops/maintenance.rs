@@ -11,11 +11,12 @@ use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::prediction::Change;
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Catalog, CatalogNode, Health, Key, ObjectRef, Provider, Registration, Text, listed};
-use crate::state::{Cluster, Site};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{
+    Catalog, CatalogNode, Cluster, Health, Key, ObjectRef, Provider, Registration, Site, Text, listed,
+};
+use crate::diagnosis::placement::prediction::Change;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -10,10 +10,10 @@ use crate::actions::jobs::{active_deployment, deploy, verified_by_deployment};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::prediction::Change;
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Deployment, Key, ObjectRef, SiteId};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{Deployment, Key, ObjectRef, SiteId};
+use crate::diagnosis::placement::prediction::Change;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

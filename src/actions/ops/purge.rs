@@ -10,8 +10,8 @@ use crate::actions::menu::Menu;
 use crate::actions::nodes::{locked_out, read_node};
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
-use crate::api::writes;
-use crate::model::{NodeStatus, Text};
+use crate::client::api::writes;
+use crate::cluster::{NodeStatus, Text};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

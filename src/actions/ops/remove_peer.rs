@@ -11,9 +11,9 @@ use crate::actions::menu::Menu;
 use crate::actions::peers::{peer_states, read_peer};
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{ObjectRef, Provider, SiteId, Source, Text};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{ObjectRef, Provider, SiteId, Source, Text};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -74,7 +74,10 @@ async fn plan(action: &RemovePeer, runner: &ActionRunner, intent: &Intent) -> Re
         .resting_on(peer_states(&others))
         .verified_by((transport, site.name.clone(), address.clone()), |(transport, site, address), _| async move {
             let peers = transport.leadership(&site).await?.peers;
-            Ok(Progress::when(!peers.contains(&address), format!("the peers are {}", crate::model::listed(&peers, 7))))
+            Ok(Progress::when(
+                !peers.contains(&address),
+                format!("the peers are {}", crate::cluster::listed(&peers, 7)),
+            ))
         }))
 }
 

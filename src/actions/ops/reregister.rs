@@ -8,11 +8,11 @@ use crate::actions::jobs::{current_spec, deploy, require_no_deployment, side_eff
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::prediction::Change;
-use crate::analysis::rule::Remedy;
-use crate::api::nomad::PlannedUpdates;
-use crate::api::writes;
-use crate::model::{Allocation, JobType, Key, Text, counted};
+use crate::client::api::nomad::PlannedUpdates;
+use crate::client::api::writes;
+use crate::cluster::{Allocation, JobType, Key, Text, counted};
+use crate::diagnosis::placement::prediction::Change;
+use crate::diagnosis::rule::Remedy;
 
 pub static DEFINITION: Definition = Definition { repairs, ..Definition::DEFAULTS };
 

@@ -13,11 +13,11 @@ use crate::actions::menu::Menu;
 use crate::actions::nodes::read_node;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
-use crate::analysis::prediction::Change;
-use crate::analysis::rule::Remedy;
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Allocation, JobType, Key, SiteId, Text};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{Allocation, JobType, Key, SiteId, Text};
+use crate::diagnosis::placement::prediction::Change;
+use crate::diagnosis::rule::Remedy;
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };
 

@@ -13,11 +13,11 @@ use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
-use crate::analysis::prediction::Change;
-use crate::analysis::rule::Remedy;
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Allocation, Key, ObjectRef, SiteId, Text, Time};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{Allocation, Key, ObjectRef, SiteId, Text, Time};
+use crate::diagnosis::placement::prediction::Change;
+use crate::diagnosis::rule::Remedy;
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };
 

@@ -9,8 +9,7 @@ use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::{ActionRunner, Result, require};
-use crate::model::{Key, Text};
-use crate::state::Site;
+use crate::cluster::{Key, Site, Text};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

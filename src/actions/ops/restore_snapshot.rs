@@ -11,9 +11,9 @@ use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::snapshot::{Contents, Sidecar, keys_are_files, verify};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::api::writes;
-use crate::guard::{Body, Write};
-use crate::model::{Member, Provider, SiteId, Source, Text, counted, listed, seconds};
+use crate::client::api::writes;
+use crate::client::guard::{Body, Write};
+use crate::cluster::{Member, Provider, SiteId, Source, Text, counted, listed, seconds};
 
 pub static DEFINITION: Definition = Definition::DEFAULTS;
 
@@ -147,7 +147,7 @@ fn require_own(site: &SiteId, contents: &Contents, sidecar: Option<&Sidecar>, me
 }
 
 fn request(site: &SiteId, file: &Path, sha256: &str) -> Write {
-    let path = crate::api::snapshot::path(site.provider).split('/').collect::<Vec<_>>();
+    let path = crate::client::api::snapshot::path(site.provider).split('/').collect::<Vec<_>>();
     Write {
         body: Body::File(file.into(), sha256.into()),
         time_limit: seconds(600),

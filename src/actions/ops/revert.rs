@@ -12,10 +12,10 @@ use crate::actions::jobs::{current_spec, deploy, job_argument, require_accepted}
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::prediction::Change;
-use crate::analysis::rule::Remedy;
-use crate::api::writes;
-use crate::model::{Key, ObjectRef, Spec, Text, listed};
+use crate::client::api::writes;
+use crate::cluster::{Key, ObjectRef, Spec, Text, listed};
+use crate::diagnosis::placement::prediction::Change;
+use crate::diagnosis::rule::Remedy;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -10,8 +10,8 @@ use crate::actions::jobs::current_spec;
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::api::writes;
-use crate::model::Key;
+use crate::client::api::writes;
+use crate::cluster::Key;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

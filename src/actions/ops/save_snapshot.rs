@@ -9,7 +9,7 @@ use crate::actions::intent::{Action, Intent, Kind, Permission};
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::snapshot::{Sidecar, keys_are_files};
 use crate::actions::{ActionRunner, Result, require};
-use crate::model::{Provider, Source};
+use crate::cluster::{Provider, Source};
 
 pub static DEFINITION: Definition = Definition::DEFAULTS;
 

@@ -9,9 +9,9 @@ use crate::actions::jobs::{current_spec, deploy, job_argument, require_accepted}
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::analysis::prediction::Change;
-use crate::api::writes;
-use crate::model::{Key, ObjectRef};
+use crate::client::api::writes;
+use crate::cluster::{Key, ObjectRef};
+use crate::diagnosis::placement::prediction::Change;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -9,11 +9,11 @@ use crate::actions::jobs::{current_spec, job_argument, vault_refusal};
 use crate::actions::menu::Menu;
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
-use crate::analysis::prediction::Change;
-use crate::api::nomad::is_misrouted;
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{Key, SiteId, counted, seconds};
+use crate::client::api::nomad::is_misrouted;
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{Key, SiteId, counted, seconds};
+use crate::diagnosis::placement::prediction::Change;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

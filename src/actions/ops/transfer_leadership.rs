@@ -10,9 +10,9 @@ use crate::actions::menu::Menu;
 use crate::actions::peers::{peer_states, read_peer};
 use crate::actions::planned_step::{PlannedStep, Progress};
 use crate::actions::{ActionRunner, Result, require};
-use crate::api::writes;
-use crate::guard::Write;
-use crate::model::{ObjectRef, Provider, SiteId, Source, Text};
+use crate::client::api::writes;
+use crate::client::guard::Write;
+use crate::cluster::{ObjectRef, Provider, SiteId, Source, Text};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

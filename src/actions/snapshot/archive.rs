@@ -9,7 +9,7 @@ use flate2::read::GzDecoder;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use crate::model::{Text, hex};
+use crate::cluster::{Text, hex};
 
 const LARGEST_SMALL_FILE: u64 = 1 << 20;
 const MOST_ENTRIES: usize = 16;

@@ -10,7 +10,7 @@ pub use self::archive::Contents;
 pub(super) use self::save::save;
 pub use self::sidecar::Sidecar;
 use super::{ActionRunner, Refusal, Result, require};
-use crate::model::{Member, Provider, Release, SiteId, Time};
+use crate::cluster::{Member, Provider, Release, SiteId, Time};
 
 /// Checks the file's inner checksums, and that its sidecar, if it has one, is its own. Needs no cluster.
 pub fn verify(path: &Path) -> Result<(Contents, Option<Sidecar>)> {

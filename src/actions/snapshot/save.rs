@@ -9,8 +9,8 @@ use tempfile::NamedTempFile;
 use super::sidecar::{Sidecar, VERSION};
 use super::{archive, require};
 use crate::actions::{ActionRunner, Refusal, Result};
-use crate::guard::{Operation, Permit};
-use crate::store::partial_file_beside;
+use crate::client::guard::{Operation, Permit};
+use crate::config::store::partial_file_beside;
 
 /// Returns a sentence about the file.
 pub async fn save(runner: &ActionRunner, permit: Permit, progress: &(impl Fn(String) + Sync)) -> Result<String> {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::actions::{Refusal, Result, require};
-use crate::model::Text;
-use crate::store::read_text;
+use crate::cluster::Text;
+use crate::config::store::read_text;
 
 pub const VERSION: u32 = 1;
 

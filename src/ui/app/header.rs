@@ -7,12 +7,12 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 
-use crate::model::{Colour, Failure, Notice, Severity, Source, Text, listed};
+use crate::cluster::{Colour, Failure, Notice, Severity, Source, Text, listed};
 use crate::ui::Site;
 use crate::ui::commands::Command;
 use crate::ui::view::View;
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{fit, labelled, lines, theme};
+use crate::ui::widgets::theme::{self, Tone};
+use crate::ui::widgets::{fit, labelled, lines};
 
 /// Smaller than the 80x24 that the screens are laid out for, but still of use in a split pane.
 const SMALLEST: (u16, u16) = (50, 12);

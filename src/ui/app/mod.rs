@@ -20,10 +20,10 @@ use time_mode::TimeMode;
 use self::header::Banner;
 use self::playback::Playback;
 use super::views;
-use crate::engine::Observation;
-use crate::model::{Finding, Mute, ObjectRef, SiteId, Text};
-use crate::recording::RecorderStatus;
-use crate::rules;
+use crate::cluster::{Finding, Mute, ObjectRef, SiteId, Text};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::rules;
+use crate::history::recording::RecorderStatus;
 use crate::ui::commands::{Command, Motion, SHORT_STEP};
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
@@ -121,7 +121,7 @@ impl App {
         self.top().on_screen().into_iter().filter_map(node).collect()
     }
 
-    pub fn jobs_asked_about(&mut self) -> Vec<(SiteId, crate::model::Key)> {
+    pub fn jobs_asked_about(&mut self) -> Vec<(SiteId, crate::cluster::Key)> {
         self.top().asks_about()
     }
 

@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use super::time_mode::TimeMode;
 use super::{App, Overlay, Question, Request};
-use crate::guard::Audit;
-use crate::model::{ObjectRef, SiteId, Text, Time, listed, parse_span};
+use crate::client::guard::Audit;
+use crate::cluster::{ObjectRef, SiteId, Text, Time, listed, parse_span};
+use crate::config::store;
+use crate::diagnosis::why::find_target;
 use crate::report::{markdown, with_actions};
-use crate::store;
 use crate::ui::commands::Command;
+use crate::ui::targets;
 use crate::ui::view::Target;
 use crate::ui::views::screen::{Effect, Screen};
-use crate::ui::views::{Actions, Document, Logs, Why, fetched};
+use crate::ui::views::{self, Actions, Document, Logs, Why, fetched};
 use crate::ui::widgets::prompt::Prompt;
-use crate::ui::{targets, views};
-use crate::why::find_target;
 
 impl App {
     pub fn perform(&mut self, command: Command) -> Option<Request> {

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
-use crate::engine::Observation;
-use crate::model::{Time, brief, seconds};
-use crate::recording::{Player, Recording};
+use crate::cluster::{Time, brief, seconds};
+use crate::diagnosis::observation::Observation;
+use crate::history::recording::{Player, Recording};
 
 /// A recording has a step every second.
 const GAP: Duration = seconds(3);

@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::navigation::Navigation;
-use crate::model::Severity;
+use crate::cluster::Severity;
 use crate::ui::view::View;
 use crate::ui::views::TABS;
 use crate::ui::widgets::fit;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use tokio::sync::Notify;
 
 use super::playback::Playback;
-use crate::engine::Observation;
-use crate::model::Time;
-use crate::recording::Recording;
+use crate::cluster::Time;
+use crate::diagnosis::observation::Observation;
+use crate::history::recording::Recording;
 
 /// `latest` is what the screens would show if they were live. `parked` is the last rewind, kept so that the next one
 /// need not play the whole recording again.

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use ratatui::text::{Line, Span};
 
-use crate::model::{ObjectRef, Severity, SiteId, Time, seconds};
-use crate::state::TimelineEntry;
+use crate::cluster::{ObjectRef, Severity, SiteId, Time, TimelineEntry, seconds};
 use crate::ui::view::View;
 use crate::ui::widgets::fit;
 use crate::ui::widgets::rows::{Canvas, Picture};

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use ratatui::text::{Line, Span};
 
-use crate::model::{Dimension, Node, ObjectRef, Source, Text};
-use crate::state::{Booking, Site};
+use crate::cluster::{Booking, Dimension, Node, ObjectRef, Site, Source, Text};
 use crate::ui::view::View;
 use crate::ui::widgets::rows::{Canvas, Picture};
 use crate::ui::widgets::theme::Tone;

@@ -2,8 +2,7 @@
 
 use ratatui::text::{Line, Span};
 
-use crate::model::{Source, Time};
-use crate::state::{Server, Site};
+use crate::cluster::{Server, Site, Source, Time};
 use crate::ui::view::View;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::fit;

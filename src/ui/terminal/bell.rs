@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::engine::Observation;
-use crate::model::{Finding, Notice, Severity, Text};
+use crate::cluster::{Finding, Notice, Severity, Text};
+use crate::diagnosis::observation::Observation;
 
 pub struct Bell {
     notice: Notice,
@@ -37,7 +37,7 @@ impl Bell {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Provider;
+    use crate::cluster::Provider;
     use crate::testing::TestCluster;
 
     #[test]

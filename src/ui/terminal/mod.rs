@@ -27,7 +27,7 @@ use tokio::time::sleep;
 use self::bell::Bell;
 use self::keyboard::{Keyboard, Keystroke};
 use super::app::{App, Request};
-use crate::engine::Event;
+use crate::client::input::Event;
 use crate::ui::Appearance;
 
 /// As the Rust runtime exits after a panic.

@@ -9,7 +9,7 @@ use tokio::time::interval;
 
 use super::keyboard::{Keyboard, Keystroke};
 use crate::actions::{ExecSession, Shell, ShellOutput};
-use crate::model::{Failure, FailureKind, Text, seconds};
+use crate::cluster::{Failure, FailureKind, Text, seconds};
 
 /// ctrl-]
 const HANG_UP: u8 = 0x1d;

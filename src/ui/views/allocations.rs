@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::model::{Allocation, ClientStatus, ObjectRef, Text};
-use crate::state::Site;
+use crate::cluster::{Allocation, ClientStatus, ObjectRef, Site, Text};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::model::{Deployment, ObjectRef, Text};
+use crate::cluster::{Deployment, ObjectRef, Text};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};

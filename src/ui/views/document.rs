@@ -5,10 +5,10 @@ use ratatui::layout::Rect;
 
 use super::details::name_of;
 use super::screen::Effect;
-use crate::engine::Observation;
-use crate::lookup::LineBuffer;
-use crate::lookup::line_buffer::Label;
-use crate::model::{Failure, ObjectRef};
+use crate::client::lookup::LineBuffer;
+use crate::client::lookup::line_buffer::Label;
+use crate::cluster::{Failure, ObjectRef};
+use crate::diagnosis::observation::Observation;
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};

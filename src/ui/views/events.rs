@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::model::{ObjectRef, Text, Time};
-use crate::state::StreamEvent;
+use crate::cluster::{ObjectRef, StreamEvent, Text, Time};
 use crate::ui::view::{LARGE, Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};

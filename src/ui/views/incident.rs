@@ -1,14 +1,14 @@
 //! The preview of a finding: the chain from its furthest effect to its cause, and what to do.
 
 use super::overview::evidence::tone;
-use crate::engine::Observation;
-use crate::model::{Key, ObjectRef, SiteId, Step, Text};
+use crate::cluster::{Key, ObjectRef, SiteId, Step, Text};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::Answer;
 use crate::report::why::{conclusion, heading};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::gauges;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
-use crate::why::Answer;
 
 /// Lines of evidence for a step that is neither the cause nor the selection.
 const EVIDENCE_OF_EFFECT: usize = 1;

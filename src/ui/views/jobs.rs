@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::analysis::context::Context;
-use crate::analysis::runs::{Outcome, Run};
-use crate::model::{Deployment, Job, ObjectRef, Source, Spec, Text, Time, brief};
-use crate::state::HealthCounts;
+use crate::cluster::{Deployment, HealthCounts, Job, ObjectRef, Source, Spec, Text, Time, brief};
+use crate::diagnosis::context::Context;
+use crate::diagnosis::jobs::runs::{Outcome, Run};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::gauges;

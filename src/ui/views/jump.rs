@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::list::Origin;
-use crate::model::{ObjectRef, Text, endpoint, listed};
-use crate::state::Site;
+use crate::cluster::{ObjectRef, Site, Text, endpoint, listed};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};

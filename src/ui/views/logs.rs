@@ -8,11 +8,10 @@ use ratatui::text::Line;
 
 use super::details::name_of;
 use super::screen::Effect;
-use crate::engine::Observation;
-use crate::lookup::line_buffer::Label;
-use crate::lookup::{Follower, LogFeed, LogSource};
-use crate::model::{Allocation, ObjectRef, counted};
-use crate::state::Site;
+use crate::client::lookup::line_buffer::Label;
+use crate::client::lookup::{Follower, LogFeed, LogSource};
+use crate::cluster::{Allocation, ObjectRef, Site, counted};
+use crate::diagnosis::observation::Observation;
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::targets;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::engine::Observation;
-use crate::model::{Time, seconds};
-use crate::recording::{Player, Recording};
+use crate::cluster::{Time, seconds};
+use crate::diagnosis::observation::Observation;
+use crate::history::recording::{Player, Recording};
 use crate::ui::handles::Handles;
 use crate::ui::view::View;
 

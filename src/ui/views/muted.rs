@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::list::list_route;
 use super::route::Route;
-use crate::model::{Finding, Mute, ObjectRef};
+use crate::cluster::{Finding, Mute, ObjectRef};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};

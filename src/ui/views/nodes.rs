@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::model::{Dimension, Node, ObjectRef, Reach, Time, brief, seconds};
-use crate::state::{Booking, Site};
+use crate::cluster::{Booking, Dimension, Node, ObjectRef, Reach, Site, Time, brief, seconds};
 use crate::ui::pictures::node_map;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;

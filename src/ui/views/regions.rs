@@ -6,9 +6,8 @@ use ratatui::text::Line;
 
 use super::list::list_route;
 use super::route::Route;
-use crate::engine::Observation;
-use crate::model::{Dimension, ObjectRef, Provider, Source, Time, brief, seconds};
-use crate::state::{Freshness, Site};
+use crate::cluster::{Dimension, Freshness, ObjectRef, Provider, Site, Source, Time, brief, seconds};
+use crate::diagnosis::observation::Observation;
 use crate::ui::pictures::raft;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
@@ -16,8 +15,7 @@ use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::grid::Grid;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{gauges, panel, panel_columns, panel_rows};
-use crate::ui::widgets::{lines, sparks, split_top};
+use crate::ui::widgets::{gauges, lines, panel, panel_columns, panel_rows, sparks, split_top};
 
 pub static ROUTE: Route =
     list_route::<SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age");

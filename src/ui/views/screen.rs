@@ -4,7 +4,7 @@ use crossterm::event::Event as TerminalEvent;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
-use crate::model::{Key, SiteId, Time};
+use crate::cluster::{Key, SiteId, Time};
 use crate::ui::commands::Command;
 use crate::ui::view::{Target, View};
 

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::model::{ObjectRef, OwnRaft, ServerHealth, Source, Time};
-use crate::state::{Server, Site};
+use crate::cluster::{ObjectRef, OwnRaft, Server, ServerHealth, Site, Source, Time};
 use crate::ui::pictures::raft;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::analysis::dependencies::provided_by;
-use crate::model::{Allocation, Health, Key, ObjectRef, Provider, Registration, SiteId, Text, Time};
-use crate::state::{AllocationHealth, Cluster, HealthCounts, Site};
+use crate::cluster::{
+    Allocation, AllocationHealth, Cluster, Health, HealthCounts, Key, ObjectRef, Provider, Registration, Site, SiteId,
+    Text, Time,
+};
+use crate::diagnosis::jobs::dependencies::provided_by;
 use crate::ui::pictures::dependency_map;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;

@@ -2,8 +2,7 @@
 
 use super::list::list_route;
 use super::route::Route;
-use crate::model::{ObjectRef, SiteId, Time};
-use crate::state::{TimelineEntry, folded};
+use crate::cluster::{ObjectRef, SiteId, Time, TimelineEntry, folded};
 use crate::ui::pictures::lanes;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;

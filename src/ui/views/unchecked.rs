@@ -2,7 +2,7 @@
 
 use super::list::list_route;
 use super::route::Route;
-use crate::model::{NotChecked, ObjectRef, Provider, SiteId};
+use crate::cluster::{NotChecked, ObjectRef, Provider, SiteId};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};

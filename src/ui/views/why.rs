@@ -4,7 +4,8 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::pager::Pager;
-use crate::model::{Key, ObjectRef, SiteId};
+use crate::cluster::{Key, ObjectRef, SiteId};
+use crate::diagnosis::why::{Answer, TargetHealth};
 use crate::report::why::{conclusion, heading, headline};
 use crate::ui::commands::Command;
 use crate::ui::view::{Target, View};
@@ -13,7 +14,6 @@ use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;
-use crate::why::{Answer, TargetHealth};
 
 pub struct Why {
     target: Target,

@@ -3,7 +3,7 @@
 use anstyle_parse::{DefaultCharAccumulator, Params, Parser, Perform};
 use ratatui::style::{Color, Style};
 
-use crate::model::printable;
+use crate::cluster::printable;
 
 pub type Glyph = (char, Style);
 

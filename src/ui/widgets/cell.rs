@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use ratatui::text::Span;
 
 use super::theme::Tone;
-use crate::model::{Text, Time, brief};
-use crate::state::HealthCounts;
+use crate::cluster::{HealthCounts, Text, Time, brief};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {

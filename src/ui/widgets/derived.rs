@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, TryRecvError, channel};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use crate::engine::Observation;
+use crate::diagnosis::observation::Observation;
 use crate::ui::view::{View, ViewFilter};
 
 /// On another thread, new data alone brings a rebuild only after this many times the cost of the last one.

@@ -2,8 +2,7 @@
 
 use super::cell::Cell;
 use super::theme::Tone;
-use crate::model::{Deployment, Dimension};
-use crate::state::{Booking, HealthCounts};
+use crate::cluster::{Booking, Deployment, Dimension, HealthCounts};
 
 const GAUGE_WIDTH: u64 = 10;
 /// With more allocations than this, a cell stands for several.

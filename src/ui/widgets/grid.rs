@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::cell::{Cell, Value};
 use super::theme::{SELECTED, Tone};
 use super::{fit, wrap};
-use crate::model::Time;
+use crate::cluster::Time;
 
 const GAP: usize = 2;
 /// A longer column may be cut to this before another is dropped.

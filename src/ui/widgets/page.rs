@@ -6,7 +6,7 @@ use super::cell::Cell;
 use super::grid::{Grid, Heading};
 use super::theme::Tone;
 use super::{fit, labelled};
-use crate::model::{Text, Time};
+use crate::cluster::{Text, Time};
 use crate::ui::view::Target;
 
 /// Of one table. The views show all of them.

@@ -9,7 +9,7 @@ use tui_input::{Input, InputRequest};
 use unicode_width::UnicodeWidthStr;
 
 use super::theme::Tone;
-use crate::model::Text;
+use crate::cluster::Text;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Typed {

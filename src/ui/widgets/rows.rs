@@ -10,8 +10,8 @@ use ratatui::text::Line;
 use super::cell::Cell;
 use super::derived::in_background;
 use super::grid::Heading;
-use crate::engine::Observation;
-use crate::model::{Text, Time};
+use crate::cluster::{Text, Time};
+use crate::diagnosis::observation::Observation;
 use crate::ui::view::{Target, View, ViewFilter};
 
 /// The age up to which rows are searched again, and not collected anew.

@@ -5,10 +5,9 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::ansi;
-use super::ansi::Glyph;
+use super::ansi::{self, Glyph};
 use super::theme::{SELECTED, Tone};
-use crate::lookup::{LineBuffer, LogLine};
+use crate::client::lookup::{LineBuffer, LogLine};
 use crate::ui::commands::{Command, Motion};
 use crate::ui::widgets::{fit, lines};
 

@@ -2,7 +2,7 @@
 
 use super::cell::Cell;
 use super::theme::Tone;
-use crate::state::trend::{SLOTS, Sample, Trend};
+use crate::cluster::{SLOTS, Sample, Trend};
 
 const BARS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
 

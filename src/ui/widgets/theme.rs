@@ -2,7 +2,7 @@
 
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::model::{self, Colour, Finding, Health, Severity};
+use crate::cluster::{self, Colour, Finding, Health, Severity};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tone {
@@ -87,10 +87,10 @@ impl From<Health> for Tone {
 /// Gives each status of an enum its tone. Those that are not listed are under way or unknown, and call for caution.
 macro_rules! status_tones {
     ($($status:ident { $($($variant:ident)|+ => $tone:ident),* })*) => {$(
-        impl From<&model::$status> for Tone {
-            fn from(status: &model::$status) -> Self {
+        impl From<&cluster::$status> for Tone {
+            fn from(status: &cluster::$status) -> Self {
                 match status {
-                    $($(model::$status::$variant)|+ => Self::$tone,)*
+                    $($(cluster::$status::$variant)|+ => Self::$tone,)*
                     _ => Self::Caution,
                 }
             }

@@ -5,8 +5,8 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use crate::actions::{Report, inverse_command};
-use crate::guard::Plan;
-use crate::model::{GroupPrediction, Prediction, Text, counted};
+use crate::client::guard::Plan;
+use crate::cluster::{GroupPrediction, Prediction, Text, counted};
 use crate::ui::view::View;
 use crate::ui::views::Actions;
 use crate::ui::views::actions::state::{Choice, Phase};

@@ -1,8 +1,7 @@
 //! An allocation: where it runs, what it should have registered, and what its tasks went through.
 
 use super::links;
-use crate::model::{Allocation, ObjectRef, Registration, TaskState, Text, endpoint, listed};
-use crate::state::{ExpectedServices, Site};
+use crate::cluster::{Allocation, ExpectedServices, ObjectRef, Registration, Site, TaskState, Text, endpoint, listed};
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::cell::Cell;

@@ -1,9 +1,9 @@
 //! A node of Consul's catalog, with what its own agent says.
 
 use super::links;
-use crate::analysis::consul_agents::agent_state;
-use crate::analysis::context::Context;
-use crate::model::{ObjectRef, Text};
+use crate::cluster::{ObjectRef, Text};
+use crate::diagnosis::context::Context;
+use crate::diagnosis::services::consul_agents::agent_state;
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::nodes::node_status;

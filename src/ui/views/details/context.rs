@@ -1,10 +1,9 @@
 //! What a detail page is built from.
 
-use crate::analysis::context::Context;
-use crate::engine::Observation;
-use crate::lookup::Usage;
-use crate::model::ObjectRef;
-use crate::state::{Cluster, Freshness, Site};
+use crate::client::lookup::Usage;
+use crate::cluster::{Cluster, Freshness, ObjectRef, Site};
+use crate::diagnosis::context::Context;
+use crate::diagnosis::observation::Observation;
 use crate::ui::view::Target;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;

@@ -1,12 +1,12 @@
 //! A finding in full.
 
 use super::links;
-use crate::model::{ObjectRef, Provider, Text, brief, listed};
+use crate::cluster::{ObjectRef, Provider, Text, brief, listed};
+use crate::diagnosis::why::Answer;
 use crate::report::why::{conclusion, heading};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::overview::evidence::tone;
 use crate::ui::widgets::page::Page;
-use crate::why::Answer;
 
 pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let observation = context.observation;

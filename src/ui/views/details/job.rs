@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::links;
-use crate::analysis::dependencies::{ServiceGraph, needed_by, provided_by};
-use crate::analysis::runs::Run;
-use crate::analysis::scheduling::shortfalls;
-use crate::model::{Group, Job, Key, ObjectRef, Text, listed};
+use crate::cluster::{Group, Job, Key, ObjectRef, Text, listed};
+use crate::diagnosis::jobs::dependencies::{ServiceGraph, needed_by, provided_by};
+use crate::diagnosis::jobs::runs::Run;
+use crate::diagnosis::placement::scheduling::shortfalls;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::jobs::{next_launch, outcome_sign};
 use crate::ui::widgets::cell::Cell;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Allocation, Finding, ObjectRef};
-use crate::state::AllocationHealth;
+use crate::cluster::{Allocation, AllocationHealth, Finding, ObjectRef};
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::nodes::node_status;

@@ -5,9 +5,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::lookup::Connections;
-use crate::model::{AgentRef, Failure, LogPattern, ObjectRef, SiteId, Text, seconds};
-use crate::state::Cluster;
+use crate::client::lookup::Connections;
+use crate::cluster::{AgentRef, Cluster, Failure, LogPattern, ObjectRef, SiteId, Text, seconds};
 use crate::ui::handles::Handles;
 use crate::ui::targets;
 use crate::ui::view::{Target, View};

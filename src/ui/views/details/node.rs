@@ -1,9 +1,8 @@
 //! A node, with its allocations and events.
 
 use super::links;
-use crate::analysis::prediction::{Change, predict};
-use crate::model::{Dimension, ObjectRef, Query, Text};
-use crate::state::Unreadable;
+use crate::cluster::{Dimension, ObjectRef, Query, Text, Unreadable};
+use crate::diagnosis::placement::prediction::{Change, predict};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::nodes::{heartbeat, node_status};
 use crate::ui::widgets::cell::Cell;

@@ -1,7 +1,7 @@
 //! An evaluation, and a deployment.
 
 use super::links;
-use crate::model::{Deployment, ObjectRef, Text, Time};
+use crate::cluster::{Deployment, ObjectRef, Text, Time};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::page::Page;
 use crate::ui::widgets::theme::Tone;

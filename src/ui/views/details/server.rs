@@ -1,8 +1,7 @@
 //! A server and its peers.
 
 use super::links;
-use crate::model::{ObjectRef, OwnRaft, Source, Text, Time};
-use crate::state::{Server, Site};
+use crate::cluster::{ObjectRef, OwnRaft, Server, Site, Source, Text, Time};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::servers::{own_report, server_health, server_role};
 use crate::ui::widgets::cell::Cell;

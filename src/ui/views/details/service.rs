@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 
 use super::links;
-use crate::analysis::dependencies::ServiceGraph;
-use crate::model::{Allocation, Health, Key, ObjectRef, Provider, Registration, Text, listed};
-use crate::state::Site;
+use crate::cluster::{Allocation, Health, Key, ObjectRef, Provider, Registration, Site, Text, listed};
+use crate::diagnosis::jobs::dependencies::ServiceGraph;
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::services::{by_allocations, count};

@@ -1,9 +1,8 @@
 //! A region or datacenter: how fresh each source is, and all that is not checked.
 
 use super::links;
-use crate::engine::Observation;
-use crate::model::{NotChecked, ObjectRef, Provider, Text};
-use crate::state::Unreadable;
+use crate::cluster::{NotChecked, ObjectRef, Provider, Text, Unreadable};
+use crate::diagnosis::observation::Observation;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::Page;

@@ -2,10 +2,9 @@
 
 use tokio::sync::watch;
 
-use crate::engine::Observation;
-use crate::lookup::{ConsulEntries, Measured, Resources, Usage, UsageSource, whole};
-use crate::model::{Allocation, Health, ObjectRef, Provider, Registration, Text};
-use crate::state::{Cluster, Site};
+use crate::client::lookup::{ConsulEntries, Measured, Resources, Usage, UsageSource, whole};
+use crate::cluster::{Allocation, Cluster, Health, ObjectRef, Provider, Registration, Site, Text};
+use crate::diagnosis::observation::Observation;
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};
 use crate::ui::views::details::context::PageContext;

@@ -1,7 +1,7 @@
 //! `f`: a directory of an allocation.
 
 use super::Fetched;
-use crate::model::{ObjectRef, SiteId, Text};
+use crate::cluster::{ObjectRef, SiteId, Text};
 use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::widgets::cell::Cell;

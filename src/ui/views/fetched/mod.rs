@@ -11,7 +11,7 @@ pub use self::diff::diff;
 pub use self::directory::directory;
 pub use self::versions::versions;
 use super::pager::Pager;
-use crate::model::{Failure, ObjectRef};
+use crate::cluster::{Failure, ObjectRef};
 use crate::ui::commands::Command;
 use crate::ui::handles::Handles;
 use crate::ui::view::{Target, View};

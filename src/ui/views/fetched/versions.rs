@@ -1,8 +1,8 @@
 //! `v`: what changed between two versions of a job.
 
 use super::Fetched;
-use crate::lookup::{Alteration, History};
-use crate::model::{Key, ObjectRef, SiteId, Text};
+use crate::client::lookup::{Alteration, History};
+use crate::cluster::{Key, ObjectRef, SiteId, Text};
 use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::widgets::cell::Cell;

@@ -6,12 +6,12 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use crate::model::{Finding, Text};
+use crate::cluster::{Finding, Text};
+use crate::diagnosis::why::Answer;
 use crate::ui::view::View;
 use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::theme::Tone;
 use crate::ui::widgets::{fit, labelled, lines, section};
-use crate::why::Answer;
 
 const LABEL_WIDTH: usize = 8;
 /// About what the other columns of the findings table take.

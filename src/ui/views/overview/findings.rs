@@ -7,16 +7,16 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::engine::{RankedFinding, inventory};
-use crate::model::{Finding, ObjectRef, Severity, Source, brief};
-use crate::rules::RULES;
+use crate::cluster::{Finding, ObjectRef, Severity, Source, brief};
+use crate::diagnosis::observation::{RankedFinding, inventory};
+use crate::diagnosis::rules::RULES;
+use crate::diagnosis::why::{incidents, rows_of};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
 use crate::ui::widgets::table::Table;
 use crate::ui::widgets::theme::Tone;
 use crate::ui::widgets::{labelled, lines, panel, panel_rows};
-use crate::why::{incidents, rows_of};
 
 const EFFECTS_SHOWN: usize = 3;
 
@@ -157,7 +157,7 @@ pub fn draw(table: &mut Table<FindingRow>, frame: &mut Frame, area: Rect, view: 
 fn without_findings(view: &View, filtered: bool) -> Vec<(String, Tone)> {
     let observation = &view.observation;
     let seen = || view.sites().map(|(_, site)| site).filter(|site| site.require_core_current(observation.now).is_ok());
-    let is_judged = |site: &crate::state::Site, rule: &&&crate::analysis::rule::Rule| {
+    let is_judged = |site: &crate::cluster::Site, rule: &&&crate::diagnosis::rule::Rule| {
         rule.providers.contains(&site.id.provider) && site.require_current(rule.needs, observation.now).is_ok()
     };
     let rules = RULES.iter().filter(|rule| seen().any(|site| is_judged(site, rule))).count();

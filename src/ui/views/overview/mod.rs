@@ -10,7 +10,7 @@ use ratatui::text::Line;
 
 pub use self::findings::FindingRow;
 use super::preview::Preview;
-use crate::model::{Key, SiteId};
+use crate::cluster::{Key, SiteId};
 use crate::ui::commands::Command;
 use crate::ui::pictures::node_map;
 use crate::ui::view::{Target, View};

@@ -6,8 +6,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use crate::model::Severity;
-use crate::state::{TimelineEntry, Topic, folded};
+use crate::cluster::{Severity, TimelineEntry, Topic, folded};
 use crate::ui::view::View;
 use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::theme::Tone;

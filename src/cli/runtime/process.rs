@@ -1,0 +1,32 @@
+//! Standard error and signals.
+
+use std::io;
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::cluster::Text;
+
+/// The same on Linux and macOS.
+pub const SIGXFSZ: i32 = 25;
+
+/// On standard error, which may be closed.
+pub fn remark(text: &str) {
+    let _ = writeln!(io::stderr(), "nomadscope: {}", Text::new(text));
+}
+
+/// Ends on SIGINT, SIGTERM or SIGHUP. The handlers are in place once this returns.
+pub fn termination() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate, mut hangup) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    // Left to itself, a file-size limit kills the process, which then cannot remove a partial snapshot.
+    drop(signal(SignalKind::from_raw(SIGXFSZ))?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,261 @@
+//! Starts the feeds and the engine, and paces the engine's steps.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::FIRST_READ_TIMEOUT;
+use super::history::Search;
+use super::process::remark;
+use crate::actions::ActionRunner;
+use crate::client::api::{Link, Transport, Writer};
+use crate::client::feed::site_feed::{Depth, InputSender};
+use crate::client::feed::{self, clock};
+use crate::client::guard::Audit;
+use crate::client::input::{Event, Input};
+use crate::client::lookup::Connections;
+use crate::cluster::{Cluster, Mute, PendingQueries, Provider, Quoting, Skew, Text, seconds};
+use crate::config::Settings;
+use crate::config::store::MuteFile;
+use crate::diagnosis::observation::Observation;
+use crate::engine::{Engine, EngineEvent};
+use crate::history::recording::Recorder;
+
+const SHORTEST_STEP: Duration = Duration::from_millis(100);
+/// The pause after a step is this many times as long as the step took, so that a storm is judged in fewer, larger steps.
+const PAUSE_FACTOR: u32 = 25;
+const LONGEST_PAUSE: Duration = Duration::from_millis(400);
+/// Until the first read is complete, a step waits for a pause in the inputs: judging a region after each reply is
+/// wasted.
+const LULL: Duration = Duration::from_millis(25);
+const LONGEST_STEP: Duration = seconds(1);
+
+const QUEUED_INPUTS: usize = 1024;
+/// Past this a reader that does not keep up stops the engine, and through it the stream: nothing is dropped.
+const QUEUED_EVENTS: usize = 100_000;
+
+/// Gives the link to each cluster's Nomad and Consul.
+pub type Links<'a> = &'a dyn Fn(&Text, Provider) -> Link;
+
+/// Everything stops when it is dropped.
+pub struct Session {
+    pub runner: ActionRunner,
+    pub sender: InputSender,
+    state_directory: Option<PathBuf>,
+    _tasks: JoinSet<()>,
+}
+
+impl Session {
+    pub fn start(settings: Settings, depth: &Depth) -> Result<Self> {
+        Self::over(&|_, _| Link::Network, settings, depth, None, None)
+    }
+
+    pub fn recorded(settings: Settings, recorder: Option<Recorder>) -> Result<Self> {
+        Self::over(&|_, _| Link::Network, settings, &Depth::History, None, recorder)
+    }
+
+    pub fn with_events(settings: Settings, recorder: Option<Recorder>) -> Result<(Self, mpsc::Receiver<EngineEvent>)> {
+        let (listener, events) = mpsc::channel(QUEUED_EVENTS);
+        Ok((Self::over(&|_, _| Link::Network, settings, &Depth::History, Some(listener), recorder)?, events))
+    }
+
+    pub fn over(
+        links: Links,
+        settings: Settings,
+        depth: &Depth,
+        listener: Option<mpsc::Sender<EngineEvent>>,
+        mut recorder: Option<Recorder>,
+    ) -> Result<Self> {
+        let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
+        let sender = InputSender(sender);
+        let pending_queries = watch::Sender::new(PendingQueries::new());
+        let (mut tasks, mut clusters) = (JoinSet::new(), Vec::new());
+        let (publisher, observations) = watch::channel(Arc::default());
+        let (runner, transports) = connect_over(links, &settings, observations)?;
+        for (cluster, transport) in transports {
+            tasks.spawn(feed::watch_cluster(
+                cluster,
+                transport,
+                depth.clone(),
+                sender.clone(),
+                pending_queries.subscribe(),
+            ));
+        }
+        for cluster in &settings.clusters {
+            clusters.push(Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider)));
+        }
+        let mutes = mute_file(&settings);
+        let mut engine = Engine::new(clusters, settings.tunings);
+        if settings.quoting == Quoting::Off {
+            engine.read_no_quotes();
+        }
+        if let Some(recorder) = &mut recorder {
+            recorder.keeps_quotes = settings.quoting == Quoting::Recorded;
+        }
+        if let Some(file) = mutes {
+            // With a file that cannot be read nothing is muted, which errs on the loud side.
+            let known = file.read().inspect_err(|error| remark(&error.to_string())).unwrap_or_default();
+            let _ = sender.0.try_send(Input { at: feed::now(), event: Event::Mutes(known.clone()) });
+            tasks.spawn(follow_mutes(file, known, sender.clone()));
+        }
+        step(&mut engine, None);
+        publisher.send_replace(Arc::new(engine.observation()));
+        tasks.spawn(drive(engine, inputs, Outputs { publisher, pending_queries, listener, recorder }));
+        Ok(Self { runner, sender, state_directory: settings.state_directory, _tasks: tasks })
+    }
+
+    pub fn history(&self) -> Search {
+        Search {
+            runner: self.runner.clone(),
+            sender: self.sender.clone(),
+            state_directory: self.state_directory.clone(),
+        }
+    }
+
+    pub fn latest(&self) -> Arc<Observation> {
+        self.runner.latest()
+    }
+
+    /// Once every source has answered or failed. One that does neither in time is reported as not checked.
+    pub async fn first_read(&mut self) -> Arc<Observation> {
+        self.until(FIRST_READ_TIMEOUT, |observation| observation.synced).await
+    }
+
+    /// The first observation for which `done` holds, or the latest when time is up.
+    pub async fn until(
+        &mut self,
+        time_limit: Duration,
+        mut done: impl FnMut(&Observation) -> bool,
+    ) -> Arc<Observation> {
+        let _ =
+            tokio::time::timeout(time_limit, self.runner.observations.wait_for(|observation| done(observation))).await;
+        self.latest()
+    }
+}
+
+pub fn mute_file(settings: &Settings) -> Option<MuteFile> {
+    Some(MuteFile::new(settings.state_directory.as_ref()?, settings.user.clone()))
+}
+
+/// Another console may change them.
+async fn follow_mutes(file: MuteFile, mut known: Vec<Mute>, sender: InputSender) {
+    loop {
+        sleep(seconds(2)).await;
+        if let Some(mutes) = file.read().ok().filter(|mutes| *mutes != known) {
+            known.clone_from(&mutes);
+            sender.send(Event::Mutes(mutes)).await;
+        }
+    }
+}
+/// With the name of its cluster.
+pub type NamedTransport = (Text, Arc<Transport>);
+
+/// Makes the transports, and a writer for each that is not read-only. Nothing is contacted yet.
+pub fn connect(
+    settings: &Settings,
+    observations: watch::Receiver<Arc<Observation>>,
+) -> Result<(ActionRunner, Vec<NamedTransport>)> {
+    connect_over(&|_, _| Link::Network, settings, observations)
+}
+
+fn connect_over(
+    links: Links,
+    settings: &Settings,
+    observations: watch::Receiver<Arc<Observation>>,
+) -> Result<(ActionRunner, Vec<NamedTransport>)> {
+    let (mut connections, mut writers, mut transports) = (Connections::default(), BTreeMap::new(), Vec::new());
+    for cluster in &settings.clusters {
+        for connection in cluster.connections() {
+            let transport = Transport::new(connection.clone(), links(&cluster.name, connection.provider))
+                .with_context(|| format!("cluster {}", cluster.name))?;
+            connections.add(&cluster.name, Arc::clone(&transport));
+            if !cluster.read_only {
+                writers.insert((cluster.name.clone(), connection.provider), Writer::new(Arc::clone(&transport)));
+            }
+            transports.push((cluster.name.clone(), transport));
+        }
+        let of = |provider| connections.of_cluster(&cluster.name, provider);
+        if let Some((consul, nomad)) = of(Provider::Consul).zip(of(Provider::Nomad)) {
+            consul.nomad.get_or_init(|| nomad);
+        }
+    }
+    let runner = ActionRunner {
+        connections,
+        writers: Arc::new(writers),
+        audit: settings.state_directory.as_ref().map(|directory| Audit::new(directory, settings.user.clone())),
+        snapshot_directory: settings.state_directory.clone().unwrap_or_default().join("snapshots"),
+        observations,
+        clock: feed::now,
+        terminal: None,
+    };
+    Ok((runner, transports))
+}
+
+struct Outputs {
+    publisher: watch::Sender<Arc<Observation>>,
+    pending_queries: watch::Sender<PendingQueries>,
+    listener: Option<mpsc::Sender<EngineEvent>>,
+    recorder: Option<Recorder>,
+}
+
+fn step(engine: &mut Engine, recorder: Option<&mut Recorder>) -> Vec<EngineEvent> {
+    let now = feed::now();
+    let events = engine.step(now);
+    if let Some(recorder) = recorder {
+        recorder.step(engine, now);
+    }
+    events
+}
+
+async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut outputs: Outputs) {
+    // A recording's times must never go back.
+    while !clock::is_set() {
+        sleep(LULL).await;
+    }
+    let mut synced = false;
+    let mut pause = SHORTEST_STEP;
+    loop {
+        let stepped = Instant::now();
+        let mut next = stepped + LONGEST_STEP;
+        while let Ok(input) = timeout_at(next, inputs.recv()).await {
+            let Some(mut input) = input else { return };
+            if let Event::Mutes(mutes) = &mut input.event {
+                let skew = Skew::default().updated(clock::now(), clock::wall_clock());
+                for mute in mutes {
+                    mute.until = mute.until + skew;
+                }
+            }
+            if let Some(recorder) = &mut outputs.recorder {
+                recorder.input(&input);
+            }
+            if input.event.may_be_a_fault() {
+                pause = SHORTEST_STEP;
+            }
+            engine.apply(input);
+            next = if synced { stepped + pause } else { (Instant::now() + LULL).min(stepped + LONGEST_STEP) };
+            if Instant::now() >= next && (inputs.is_empty() || stepped.elapsed() > LONGEST_STEP) {
+                break;
+            }
+        }
+        let began = Instant::now();
+        let events = step(&mut engine, outputs.recorder.as_mut());
+        pause = (began.elapsed() * PAUSE_FACTOR).clamp(SHORTEST_STEP, LONGEST_PAUSE);
+        let observation = engine.observation();
+        synced = observation.synced;
+        if *outputs.pending_queries.borrow() != *engine.pending_queries() {
+            outputs.pending_queries.send_replace(engine.pending_queries().clone());
+        }
+        outputs.publisher.send_replace(Arc::new(observation));
+        if let Some(listener) = &outputs.listener {
+            for event in events {
+                let _ = listener.send(event).await;
+            }
+        }
+    }
+}

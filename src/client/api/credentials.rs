@@ -1,0 +1,52 @@
+//! When the connection's token and certificates end.
+
+use serde::Deserialize;
+
+use super::transport::request::Request;
+use super::wire::Stamp;
+use crate::client::api::Transport;
+use crate::cluster::{Credential, Time};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct OwnToken {
+    create_time: Stamp,
+    expiration_time: Stamp,
+}
+
+pub fn of_certificate(name: &str, der: &[u8]) -> Option<Credential> {
+    let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
+    let time = |stamp: x509_parser::time::ASN1Time| Time::from_millis(stamp.timestamp().saturating_mul(1000));
+    let validity = certificate.validity();
+    Some(Credential {
+        name: name.into(),
+        is_token: false,
+        began: time(validity.not_before),
+        ends: time(validity.not_after),
+    })
+}
+
+impl Transport {
+    /// Those that have an end. A token that cannot read itself is left out: every other read will say what is wrong.
+    pub async fn credentials(&self) -> Vec<Credential> {
+        let mut found = self.trust.credentials.clone();
+        let (provider, entry) = (self.connection.provider, self.entry());
+        if entry.address.is_tls()
+            && let Ok(reply) = self.send(&Request::get("status/peers").stale()).await
+        {
+            found.extend(
+                reply
+                    .certificate()
+                    .and_then(|der| of_certificate(&format!("the certificate of {}", entry.address), der)),
+            );
+        }
+        if self.connection.token.is_some()
+            && let Ok(reply) = self.send(&Request::get("acl/token/self").stale()).await
+            && let Ok(OwnToken { create_time: Stamp(Some(began)), expiration_time: Stamp(Some(ends)) }) =
+                reply.json().await
+        {
+            found.push(Credential { name: format!("our {provider} token").into(), is_token: true, began, ends });
+        }
+        found
+    }
+}

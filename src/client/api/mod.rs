@@ -1,0 +1,27 @@
+//! Named Nomad and Consul endpoints, their wire types, and the transport under them.
+
+pub mod acl;
+mod agent_log;
+pub mod captured;
+pub mod consul;
+mod credentials;
+pub mod hcl_secrets;
+pub mod job_secrets;
+pub mod known_secrets;
+pub mod nomad;
+pub mod secrets;
+mod servers;
+pub mod shell;
+mod site;
+pub mod snapshot;
+mod status;
+pub mod transport;
+mod wire;
+mod writer;
+pub mod writes;
+
+pub use site::SiteApi;
+pub use transport::{Link, Transport};
+pub use writer::Writer;
+
+pub type Result<T> = std::result::Result<T, crate::cluster::Failure>;

@@ -1,0 +1,90 @@
+//! The parts of a job that name what it depends on. Settings may be secret, so only service names are taken from them.
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::client::api::wire::{List, OrEmpty};
+use crate::cluster::{Dependency, Provider, Text};
+
+/// A task's environment, or its driver's settings.
+#[derive(Default)]
+pub struct Settings {
+    pub services: Vec<Dependency>,
+}
+
+impl<'de> Deserialize<'de> for Settings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut services = Vec::new();
+        collect_services(&Value::deserialize(deserializer)?, &mut services);
+        Ok(Self { services })
+    }
+}
+
+fn collect_services(value: &Value, found: &mut Vec<Dependency>) {
+    match value {
+        Value::String(text) => found.extend(Dependency::in_dns_names(text)),
+        Value::Array(items) => items.iter().for_each(|item| collect_services(item, found)),
+        Value::Object(fields) => fields.values().for_each(|field| collect_services(field, found)),
+        _ => {}
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Connect {
+    sidecar_service: Option<Sidecar>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Sidecar {
+    proxy: OrEmpty<Proxy>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Proxy {
+    upstreams: List<Upstream>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Upstream {
+    destination_name: Text,
+    destination_peer: Text,
+    datacenter: Text,
+}
+
+impl Connect {
+    pub fn has_sidecar(&self) -> bool {
+        self.sidecar_service.is_some()
+    }
+
+    pub fn upstreams(&self) -> impl Iterator<Item = Dependency> {
+        let all = self.sidecar_service.iter().flat_map(|sidecar| &sidecar.proxy.0.upstreams.0);
+        all.filter(|each| each.datacenter.is_empty() && each.destination_peer.is_empty())
+            .map(|each| Dependency::Service(Provider::Consul, each.destination_name.clone()))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Volume {
+    sticky: bool,
+    r#type: Text,
+    source: Text,
+    per_alloc: bool,
+}
+
+impl Volume {
+    /// Any node that has a host volume of its name will do.
+    pub fn is_plain(&self) -> bool {
+        !self.per_alloc && !self.sticky && matches!(self.dependency(), Some(Dependency::HostVolume(_)))
+    }
+
+    /// `None` where each allocation has a volume of its own.
+    pub fn dependency(&self) -> Option<Dependency> {
+        let kind = if self.r#type == "csi" { Dependency::CsiVolume } else { Dependency::HostVolume };
+        (!self.per_alloc).then(|| kind(self.source.clone()))
+    }
+}

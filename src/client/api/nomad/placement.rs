@@ -1,0 +1,92 @@
+//! The parts of a job that decide where it fits: resources, ports and what only the scheduler can weigh.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::capacity::capacity;
+use super::dependencies::Volume;
+use crate::client::api::wire::{List, port};
+use crate::cluster::{Capacity, Placement, Text};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct TaskResources {
+    #[serde(rename = "CPU")]
+    cpu: i64,
+    #[serde(rename = "MemoryMB")]
+    memory: i64,
+    #[serde(rename = "SecretsMB")]
+    secrets: i64,
+    cores: i64,
+    devices: List<IgnoredAny>,
+    networks: List<IgnoredAny>,
+}
+
+impl TaskResources {
+    pub fn capacity(&self) -> Capacity {
+        capacity(self.cpu, self.memory.saturating_add(self.secrets), 0)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct EphemeralDisk {
+    #[serde(rename = "SizeMB")]
+    size: i64,
+}
+
+impl EphemeralDisk {
+    pub fn capacity(&self) -> Capacity {
+        capacity(0, 0, self.size)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Network {
+    mode: Text,
+    reserved_ports: List<Port>,
+    dynamic_ports: List<Port>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Port {
+    value: i64,
+    host_network: Text,
+    ignore_collision: bool,
+}
+
+impl Network {
+    /// Every node that meets the group's constraints can give it.
+    fn is_plain(&self, asks_for_plugins: bool) -> bool {
+        let mut ports = self.reserved_ports.0.iter().chain(&self.dynamic_ports.0);
+        (matches!(&*self.mode, "" | "host") || (self.mode == "bridge" && asks_for_plugins))
+            && ports.all(|port| !is_named(&port.host_network))
+    }
+}
+
+pub fn is_named(name: &Text) -> bool {
+    !name.is_empty() && *name != "default"
+}
+
+pub fn placement<'a>(
+    networks: &[Network],
+    asks_for_plugins: bool,
+    mut tasks: impl Iterator<Item = &'a TaskResources> + Clone,
+    mut volumes: impl Iterator<Item = &'a Volume>,
+) -> Placement {
+    let needs = [
+        ("devices", tasks.clone().any(|task| !task.devices.0.is_empty())),
+        ("reserved cores", tasks.clone().any(|task| task.cores > 0)),
+        ("a network in a task's resources", tasks.any(|task| !task.networks.0.is_empty())),
+        ("a network that only some nodes may have", !networks.iter().all(|each| each.is_plain(asks_for_plugins))),
+        ("a CSI, sticky or per-allocation volume", !volumes.all(Volume::is_plain)),
+    ];
+    let static_ports = networks.iter().flat_map(|each| &each.reserved_ports.0).filter(|each| !each.ignore_collision);
+    Placement {
+        static_ports: static_ports.map(|each| port(each.value)).collect(),
+        is_distinct_in_job: false,
+        not_modelled: needs.into_iter().filter(|(_, is_needed)| *is_needed).map(|(what, _)| what.into()).collect(),
+    }
+}

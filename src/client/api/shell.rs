@@ -1,0 +1,73 @@
+//! A command running in a task, over Nomad's exec WebSocket.
+
+use std::fmt;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use futures_util::{SinkExt, StreamExt};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::protocol::Role;
+
+use super::transport::body::Response;
+use crate::client::api::Result;
+use crate::cluster::{Failure, FailureKind, seconds};
+
+/// A peer that takes no input for this long is gone.
+const TIMEOUT: Duration = seconds(5);
+
+pub struct Shell(WebSocketStream<reqwest::Upgraded>);
+
+pub enum ShellOutput {
+    Bytes(Vec<u8>),
+    Exited(i64),
+}
+
+fn broken(why: impl fmt::Display) -> Failure {
+    Failure::new(FailureKind::Interrupted, format!("the connection to the task ended: {why}"))
+}
+
+impl Shell {
+    pub async fn over(reply: Response) -> Result<Self> {
+        Ok(Self(WebSocketStream::from_raw_socket(reply.upgrade().await?, Role::Client, None).await))
+    }
+
+    async fn send(&mut self, message: Value) -> Result<()> {
+        timeout(TIMEOUT, self.0.send(Message::text(message.to_string()))).await.map_err(broken)?.map_err(broken)
+    }
+
+    pub async fn type_in(&mut self, bytes: &[u8]) -> Result<()> {
+        self.send(json!({"stdin": {"data": BASE64_STANDARD.encode(bytes)}})).await
+    }
+
+    pub async fn resize(&mut self, (width, height): (u16, u16)) -> Result<()> {
+        self.send(json!({"tty_size": {"width": width, "height": height}})).await
+    }
+
+    /// Keeps proxies from closing an idle connection.
+    pub async fn keep_alive(&mut self) -> Result<()> {
+        self.send(json!({})).await
+    }
+
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> Result<ShellOutput> {
+        loop {
+            let message = match self.0.next().await.ok_or_else(|| broken("closed"))?.map_err(broken)? {
+                // Nomad gives its errors, a denial among them, as the reason for closing.
+                Message::Close(frame) => {
+                    return Err(broken(frame.map_or("closed".into(), |frame| frame.reason.to_string())));
+                }
+                message => serde_json::from_slice::<Value>(&message.into_data()).unwrap_or_default(),
+            };
+            if let Some(data) = message["stdout"]["data"].as_str().or(message["stderr"]["data"].as_str()) {
+                return BASE64_STANDARD.decode(data).map(ShellOutput::Bytes).map_err(broken);
+            }
+            if message["exited"] == true {
+                return Ok(ShellOutput::Exited(message["result"]["exit_code"].as_i64().unwrap_or(0)));
+            }
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! A connection's TLS files, and the check of an agent's certificate.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+
+use crate::client::api::Result;
+use crate::client::api::credentials::of_certificate;
+use crate::cluster::{Credential, Failure, FailureKind};
+use crate::config::Tls;
+use crate::config::store::read_text;
+
+/// A connection's TLS files, read once.
+#[derive(Clone, Debug)]
+pub struct Trust {
+    provider: Arc<CryptoProvider>,
+    roots: Arc<RootCertStore>,
+    identity: Option<Arc<CertifiedKey>>,
+    skip_verify: bool,
+    pub credentials: Vec<Credential>,
+}
+
+fn setup(problem: String) -> Failure {
+    Failure::new(FailureKind::Setup, problem)
+}
+
+fn read_pem(path: &Path, what: &str) -> Result<String> {
+    read_text(path).map_err(|error| setup(format!("cannot read the {what} {}: {error}", path.display())))
+}
+
+fn certificates_in(pem: &str) -> Vec<CertificateDer<'static>> {
+    CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect()
+}
+
+fn read_authorities(tls: &Tls) -> Result<Vec<CertificateDer<'static>>> {
+    let (origin, pem) = match (&tls.ca_cert, &tls.ca_path) {
+        (Some(file), _) => (file, read_pem(file, "CA certificate")?),
+        (None, Some(directory)) => {
+            let unreadable = |error| setup(format!("cannot read the CA directory {}: {error}", directory.display()));
+            let files = std::fs::read_dir(directory).map_err(unreadable)?.flatten();
+            let pems: Vec<String> = files.filter_map(|file| read_pem(&file.path(), "CA certificate").ok()).collect();
+            (directory, pems.join("\n"))
+        }
+        (None, None) => return Ok(rustls_native_certs::load_native_certs().certs),
+    };
+    let found = Some(certificates_in(&pem)).filter(|found| !found.is_empty());
+    found.ok_or_else(|| setup(format!("{} holds no PEM certificate; point the CA setting at one", origin.display())))
+}
+
+impl Trust {
+    /// Trusts nobody, which suits a connection without TLS.
+    pub fn empty() -> Self {
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with nothing but a C compiler")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let roots = Arc::new(RootCertStore::empty());
+        Self { provider, roots, identity: None, skip_verify: false, credentials: Vec::new() }
+    }
+
+    pub fn load(tls: &Tls) -> Result<Self> {
+        let mut trust = Self { skip_verify: tls.skip_verify, ..Self::empty() };
+        let authorities = read_authorities(tls)?;
+        // During a rotation a CA file holds the old certificate beside the new one.
+        let from_file = authorities.iter().filter(|_| tls.ca_cert.is_some());
+        let described = from_file.filter_map(|der| of_certificate("our CA certificate", der));
+        trust.credentials.extend(described.max_by_key(|each| each.ends));
+        Arc::make_mut(&mut trust.roots).add_parsable_certificates(authorities);
+        if let Some((cert, key)) = &tls.identity {
+            let (chain, key_pem) =
+                (certificates_in(&read_pem(cert, "client certificate")?), read_pem(key, "client key")?);
+            trust.credentials.extend(chain.first().and_then(|der| of_certificate("our client certificate", der)));
+            let private = PrivateKeyDer::from_pem_slice(key_pem.as_bytes()).ok();
+            let identity = private.and_then(|private| CertifiedKey::from_der(chain, private, &trust.provider).ok());
+            trust.identity = Some(Arc::new(identity.ok_or_else(|| {
+                let (cert, key) = (cert.display(), key.display());
+                setup(format!("{cert} and {key} are not a PEM certificate and its unencrypted PEM key"))
+            })?));
+        }
+        Ok(trust)
+    }
+
+    /// With `server_name`, a certificate must be for that name, whatever host is dialled.
+    pub fn client_config(&self, server_name: Option<&str>) -> Result<ClientConfig> {
+        let parse = |name: &str| {
+            ServerName::try_from(name.to_owned())
+                .map_err(|_| setup(format!("the TLS server name {name:?} is not a host name")))
+        };
+        let verifier = Verifier { trust: self.clone(), server_name: server_name.map(parse).transpose()? };
+        let builder = ClientConfig::builder_with_provider(Arc::clone(&self.provider))
+            .with_safe_default_protocol_versions()
+            .map_err(|error| setup(format!("TLS setup failed: {error}")))?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        Ok(match &self.identity {
+            Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(Arc::clone(identity)))),
+            None => builder.with_no_client_auth(),
+        })
+    }
+}
+
+#[derive(Debug)]
+struct Verifier {
+    trust: Trust,
+    server_name: Option<ServerName<'static>>,
+}
+
+type Checked<T> = std::result::Result<T, rustls::Error>;
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        end_entity: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        dialled: &ServerName<'_>,
+        _ocsp_response: &[u8],
+        now: UnixTime,
+    ) -> Checked<ServerCertVerified> {
+        let Trust { provider, roots, skip_verify, .. } = &self.trust;
+        if !skip_verify {
+            let (certificate, algorithms) =
+                (ParsedCertificate::try_from(end_entity)?, provider.signature_verification_algorithms);
+            verify_server_cert_signed_by_trust_anchor(&certificate, roots, intermediates, now, algorithms.all)?;
+            verify_server_name(&certificate, self.server_name.as_ref().unwrap_or(dialled))?;
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Checked<HandshakeSignatureValid> {
+        if self.trust.skip_verify {
+            return Ok(HandshakeSignatureValid::assertion());
+        }
+        verify_tls12_signature(message, certificate, signature, &self.trust.provider.signature_verification_algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Checked<HandshakeSignatureValid> {
+        if self.trust.skip_verify {
+            return Ok(HandshakeSignatureValid::assertion());
+        }
+        verify_tls13_signature(message, certificate, signature, &self.trust.provider.signature_verification_algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.trust.provider.signature_verification_algorithms.supported_schemes()
+    }
+}

@@ -1,0 +1,57 @@
+//! Lenient building blocks for wire types.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::cluster::{Text, Time};
+
+/// Go writes `null` for an empty list or map, and for a struct that is not there.
+#[derive(Debug, Default)]
+pub struct OrEmpty<T>(pub T);
+
+impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for OrEmpty<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Option::deserialize(deserializer)?.unwrap_or_default()))
+    }
+}
+
+pub type List<T> = OrEmpty<Vec<T>>;
+pub type Map<T> = OrEmpty<BTreeMap<Text, T>>;
+
+impl<T> List<T> {
+    pub fn convert<U: From<T>, C: FromIterator<U>>(self) -> C {
+        self.0.into_iter().map(U::from).collect()
+    }
+}
+
+/// An RFC 3339 time, or `None` for Go's zero time and for anything unreadable.
+#[derive(Debug, Default)]
+pub struct Stamp(pub Option<Time>);
+
+impl<'de> Deserialize<'de> for Stamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Time::parse(&Text::deserialize(deserializer)?)))
+    }
+}
+
+/// Free text that a job's author, a driver or a task wrote, with its secrets masked.
+#[derive(Debug, Default)]
+pub struct Redacted(pub Text);
+
+impl<'de> Deserialize<'de> for Redacted {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Text::deserialize(deserializer)?.redacted()))
+    }
+}
+
+/// A port outside the valid range is as unusable as port 0.
+pub fn port(number: i64) -> u16 {
+    number.try_into().unwrap_or(0)
+}
+
+pub fn sorted(tags: List<Redacted>) -> Box<[Text]> {
+    let mut tags: Vec<Text> = tags.0.into_iter().map(|tag| tag.0).collect();
+    tags.sort();
+    tags.into()
+}

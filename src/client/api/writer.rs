@@ -1,0 +1,81 @@
+//! The only code that sends a change. It sends each once: a write is never retried.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::shell::Shell;
+use super::transport::request::Request;
+use super::transport::route::Route;
+use super::{Result, Transport};
+use crate::client::guard::{Body, Operation, Permit, Write};
+use crate::cluster::{Failure, FailureKind, Provider, SiteId, Text, hex};
+use crate::config::Address;
+
+/// A read-only cluster has none.
+pub struct Writer(Arc<Transport>);
+
+impl Writer {
+    pub fn new(transport: Arc<Transport>) -> Self {
+        Self(transport)
+    }
+
+    /// Returns the reply's JSON, or null if it has none.
+    pub async fn send(&self, permit: Permit) -> Result<Value> {
+        let (site, Operation::Write(write)) = permit.redeem() else { return Err(unsent("that is not a write")) };
+        let (route, request) = self.prepare(&site, write).await?;
+        let bytes = self.0.send_to(&route, &request, &[]).await?.bytes(1 << 24).await?;
+        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+    }
+
+    pub async fn open_shell(&self, permit: Permit) -> Result<Shell> {
+        let (site, Operation::Write(write)) = permit.redeem() else { return Err(unsent("that is not a shell")) };
+        let (route, request) = self.prepare(&site, write).await?;
+        Shell::over(self.0.send_to(&route, &Request { upgrades: true, ..request }.needs("alloc-exec"), &[101]).await?)
+            .await
+    }
+
+    async fn prepare(&self, site: &SiteId, write: Write) -> Result<(Arc<Route>, Request)> {
+        // An empty or dotted segment would drop out of the URL, and make it mean something else.
+        if write.path.iter().any(|segment| matches!(&**segment, "" | "." | "..")) {
+            return Err(unsent(format!("{write} has an empty name in it")));
+        }
+        let body = match write.body {
+            Body::None => Vec::new(),
+            Body::Json(value) | Body::Job(value, _) => value.to_string().into_bytes(),
+            Body::File(path, digest) => {
+                let bytes =
+                    tokio::fs::read(&path).await.map_err(|error| unsent(format!("{}: {error}", path.display())))?;
+                Some(bytes)
+                    .filter(|bytes| hex(&Sha256::digest(bytes)) == digest)
+                    .ok_or_else(|| unsent(format!("{} changed", path.display())))?
+            }
+        };
+        let request = Request {
+            method: write.method.parse().map_err(|_| unsent(format!("{} is no method", write.method)))?,
+            path: std::iter::once("v1".to_owned()).chain(write.path.iter().map(ToString::to_string)).collect(),
+            query: write.query.iter().map(|(name, value)| (*name, value.to_string())).collect(),
+            body: body.into(),
+            ..Request::get("").within(write.time_limit)
+        };
+        let route = match &write.agent {
+            Some(url) => {
+                let (address, _) =
+                    Address::parse(url, site.provider, false).map_err(|error| unsent(error.to_string()))?;
+                let configured = self.0.configured.iter().find(|route| route.address.to_string() == **url).cloned();
+                match (configured, site.provider) {
+                    (Some(route), _) => route,
+                    (None, Provider::Nomad) => self.0.route_to(address, &format!("server.{}.nomad", site.name))?,
+                    (None, Provider::Consul) => self.0.consul_agent(address, &site.name)?,
+                }
+            }
+            None => self.0.entry(),
+        };
+        Ok((route, request))
+    }
+}
+
+fn unsent(why: impl Into<Text>) -> Failure {
+    Failure::new(FailureKind::Setup, why)
+}

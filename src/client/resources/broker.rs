@@ -1,0 +1,21 @@
+//! Whether the evaluation broker is paused.
+
+use super::resource::Resource;
+use crate::client::api::Result;
+use crate::client::api::nomad::Region;
+use crate::cluster::{Effects, Site};
+
+pub struct BrokerPaused;
+
+impl Resource for BrokerPaused {
+    type Reply = bool;
+
+    async fn fetch(region: &Region, (): &()) -> Result<bool> {
+        let request = region.get("operator/scheduler/configuration").needs("operator:read");
+        let configuration: serde_json::Value = region.transport.send(&request).await?.json().await?;
+        Ok(configuration["SchedulerConfig"]["PauseEvalBroker"] == true)
+    }
+
+    /// The last reply stays, so that a failed read does not clear the finding about a paused broker.
+    fn apply_failure(_: &mut Site, (): (), _: &mut Effects) {}
+}

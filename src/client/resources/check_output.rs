@@ -1,0 +1,32 @@
+//! The output of an allocation's failing checks in Nomad's own registry.
+
+use serde_json::Value;
+
+use super::resource::Resource;
+use crate::client::api::Result;
+use crate::client::api::nomad::Region;
+use crate::cluster::{CheckQuote, Priority, Text};
+
+pub struct CheckOutput;
+
+impl Resource for CheckOutput {
+    type Reply = Vec<CheckQuote>;
+    const URGENT_PRIORITY: Priority = Priority::Evidence;
+    const HOLDS_QUOTES: bool = true;
+
+    async fn fetch(region: &Region, allocation: &Text) -> Result<Self::Reply> {
+        let (mut results, secrets) = (region.checks(allocation).await?, region.job_secrets(allocation).await?);
+        for result in &mut results {
+            result.output = secrets.masked(&result.output).into();
+        }
+        Ok(CheckQuote::of_failing(results, secrets.is_incomplete))
+    }
+
+    fn to_json(allocation: &Text, reply: Option<&Self::Reply>) -> Option<Value> {
+        serde_json::to_value((allocation, reply.map(|quotes| CheckQuote::without_uuids(quotes)))).ok()
+    }
+
+    fn from_json(stored: Value) -> Option<(Text, Option<Self::Reply>)> {
+        serde_json::from_value(stored).ok()
+    }
+}

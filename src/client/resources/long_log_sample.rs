@@ -1,0 +1,28 @@
+//! The warnings and errors that an agent logs in half a minute. Most of its retries come at least that often.
+
+use serde_json::Value;
+
+use super::resource::Resource;
+use crate::client::api::{Result, SiteApi};
+use crate::cluster::{AgentRef, LogPattern, Priority, seconds};
+
+pub struct LongLogSample;
+
+impl Resource for LongLogSample {
+    type Reply = Vec<LogPattern>;
+
+    const URGENT_PRIORITY: Priority = Priority::Sample;
+    const HOLDS_QUOTES: bool = true;
+
+    async fn fetch(site: &SiteApi, agent: &AgentRef) -> Result<Self::Reply> {
+        site.sample_log(agent, seconds(31)).await
+    }
+
+    fn to_json(key: &AgentRef, reply: Option<&Self::Reply>) -> Option<Value> {
+        serde_json::to_value((key, reply.map(|patterns| LogPattern::without_uuids(patterns)))).ok()
+    }
+
+    fn from_json(stored: Value) -> Option<(AgentRef, Option<Self::Reply>)> {
+        serde_json::from_value(stored).ok()
+    }
+}

@@ -1,0 +1,63 @@
+//! What a rule says about one thing that is wrong.
+
+use crate::cluster::{Key, ObjectRef, Repair, Severity, SubjectNames, Text};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Diagnosis {
+    pub subject: ObjectRef,
+    /// Filled in from `subject`, unless the rule has set them.
+    pub names: SubjectNames,
+    /// The job behind a registration. It is not in `names`, since the id must outlast the allocation.
+    pub owner: Option<Key>,
+    pub severity: Severity,
+    pub summary: String,
+    /// What was seen, with the specifics.
+    pub evidence: Vec<String>,
+    /// Who is hurt.
+    pub impact: String,
+    /// What to do next, in words and as a command to paste.
+    pub next: String,
+    pub command: String,
+    /// What `command` does, if that is one of the console's own actions.
+    pub repair: Option<Repair>,
+    /// Objects to offer beside the subject's own.
+    pub related: Vec<ObjectRef>,
+    /// The job is at fault, so none of the rule's repairs would help.
+    pub needs_job_change: bool,
+}
+
+impl Diagnosis {
+    /// The subject's names, with the job and namespace of a registration's owner.
+    pub fn full_names(&self) -> SubjectNames {
+        self.owner.iter().fold(self.names.clone(), SubjectNames::with_job)
+    }
+
+    /// The job that the subject is, or that it belongs to.
+    pub fn job(&self) -> Option<Key> {
+        self.owner.clone().or_else(|| self.names.job_key())
+    }
+
+    /// The node that the subject is, or that it runs on.
+    pub fn node(&self) -> Option<&Text> {
+        self.names.node.as_ref()
+    }
+
+    /// Whether the subject is `object`, or a part of it.
+    pub fn is_about(&self, object: &ObjectRef) -> bool {
+        match object {
+            ObjectRef::Site => true,
+            ObjectRef::Node(id) => self.node() == Some(id),
+            ObjectRef::Job(job) => self.names.job_key().as_ref() == Some(job),
+            ObjectRef::Allocation(id) => self.subject.allocation_id() == Some(id),
+            ObjectRef::Service(service) => self.subject.service_name() == Some(&service.name),
+            other => self.subject == *other,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cause {
+    pub finding: Text,
+    /// The link rests on timing alone.
+    pub likely: bool,
+}

@@ -1,0 +1,58 @@
+//! What is read of a suspect, and of nothing else. Recordings store these types as they are, so no field may be renamed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::cluster::{CheckResult, Health, Text, mask_uuids, quote};
+
+/// One line from the end of a task's log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogQuote {
+    /// `stderr` or `stdout`.
+    pub stream: Text,
+    pub line: Text,
+    /// Otherwise it is merely the last line.
+    pub is_error: bool,
+    #[serde(default)]
+    pub is_masked_by_shape: bool,
+}
+
+/// What a failing check got for an answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckQuote {
+    pub check: Text,
+    /// With the HTTP status in front, if there is one.
+    pub output: Text,
+    #[serde(default)]
+    pub is_masked_by_shape: bool,
+}
+
+impl CheckQuote {
+    pub fn of_failing(results: Vec<CheckResult>, is_masked_by_shape: bool) -> Vec<Self> {
+        let failing = results.into_iter().filter(|result| result.health == Health::Critical);
+        failing.map(|result| Self { check: result.name, output: quote(&result.output), is_masked_by_shape }).collect()
+    }
+
+    /// For a recording, where it is not known which UUIDs are ids.
+    pub fn without_uuids(quotes: &[Self]) -> Vec<Self> {
+        quotes.iter().map(|each| Self { output: mask_uuids(&each.output, |_| false), ..each.clone() }).collect()
+    }
+}
+
+/// A file system of a node, in bytes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Disk {
+    /// Empty for the one under the allocations' directories.
+    pub mount: Text,
+    pub size: u64,
+    pub available: u64,
+    pub inodes_used_percent: f64,
+}
+
+/// A node's own measurements. What it could not measure is zero.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HostStats {
+    pub disks: Vec<Disk>,
+    pub memory_total: u64,
+    pub memory_available: u64,
+    pub uptime_seconds: u64,
+}

@@ -1,0 +1,55 @@
+//! What a group needs in order to run, as far as its specification shows.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::cluster::{Provider, Text};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dependency {
+    /// From a template, a Connect upstream or a Consul DNS name, in the allocation's own region or datacenter.
+    Service(Provider, Text),
+    HostVolume(Text),
+    CsiVolume(Text),
+    Vault,
+}
+
+/// A file that a template renders from data that can change with no new version of the job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConfigurationFile {
+    pub task: Text,
+    /// Within the allocation's directory.
+    pub path: Text,
+    /// Such as `the Consul key app/workers`.
+    pub inputs: Vec<Text>,
+}
+
+/// `NAME.service.consul`, also with a tag in front or as an SRV name. One with a datacenter does not match.
+static DNS_NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?:^|[^\w}-])(?:_([\w-]+)\._[\w-]+|([\w-]+))\.(?:service|connect|virtual)\.consul\b").ok()
+});
+
+impl Dependency {
+    /// The services that a text names through Consul's DNS.
+    pub fn in_dns_names(text: &str) -> impl Iterator<Item = Self> {
+        let pattern = text.contains(".consul").then(|| DNS_NAME.as_ref()).flatten();
+        pattern
+            .into_iter()
+            .flat_map(move |pattern| pattern.captures_iter(text))
+            .filter_map(|found| Some(Self::Service(Provider::Consul, found.get(1).or(found.get(2))?.as_str().into())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dns_names_give_the_service_and_nothing_else() {
+        let text = "pg://u:pw@primary.db.service.consul:5432 _mq._tcp.service.consul web.virtual.consul \
+                    far.service.dc2.consul ${stage}-api.service.consul x.node.consul";
+        let expected = ["db", "mq", "web"].map(|name| Dependency::Service(Provider::Consul, name.into()));
+        assert_eq!(Dependency::in_dns_names(text).collect::<Vec<_>>(), expected);
+    }
+}

@@ -1,0 +1,43 @@
+//! What a site's rules remember, and no read of the cluster can bring back. A recording carries it into its next file.
+
+use super::latency::Latency;
+use super::site::Renaming;
+use super::{Election, Heartbeats, Site};
+use crate::cluster::{Registration, Text, Time};
+
+#[derive(Clone, Default)]
+pub struct History {
+    pub elections: Vec<Election>,
+    pub last_leader: Option<Text>,
+    pub leaderless_since: Option<Time>,
+    pub latency: Latency,
+    /// By node.
+    pub renamings: Vec<(Text, Vec<Renaming>)>,
+    pub heartbeats: Vec<(Text, Heartbeats)>,
+    /// Registrations that recently came, went or changed.
+    pub registry_changes: Vec<(Time, Registration)>,
+}
+
+impl Site {
+    pub fn history(&self) -> History {
+        History {
+            elections: self.raft.elections.clone(),
+            last_leader: self.raft.last_leader.clone(),
+            leaderless_since: self.raft.leaderless_since,
+            latency: self.latency.clone(),
+            renamings: self.renamings.clone().into_iter().collect(),
+            heartbeats: self.heartbeats.clone().into_iter().collect(),
+            registry_changes: self.registry.changes().map(|(at, entry)| (*at, Registration::clone(entry))).collect(),
+        }
+    }
+
+    pub fn restore_history(&mut self, history: History) {
+        self.raft.elections = history.elections;
+        self.raft.last_leader = history.last_leader;
+        self.raft.leaderless_since = history.leaderless_since;
+        self.latency = history.latency;
+        self.renamings = history.renamings.into_iter().collect();
+        self.heartbeats = history.heartbeats.into_iter().collect();
+        self.registry.restore_changes(history.registry_changes);
+    }
+}

@@ -1,0 +1,56 @@
+//! What is known of each cluster: tables, indexes, freshness and bounded history.
+//!
+//! The large tables are persistent maps, so a copy for the screen costs next to nothing.
+
+mod agents;
+mod booking;
+mod cluster;
+mod continuity;
+mod coverage;
+mod effects;
+mod expected_services;
+mod group_health;
+mod health;
+mod health_counts;
+mod heartbeats;
+mod history;
+mod index;
+mod latency;
+mod log_facts;
+mod logged;
+mod raft;
+mod recent_events;
+mod registry;
+mod scheduling;
+mod site;
+mod skew;
+mod table;
+mod timeline;
+mod timeline_folding;
+mod trend;
+mod update;
+mod workload;
+
+pub use booking::Booking;
+pub use cluster::{Cluster, find_site};
+pub use coverage::{Freshness, Unreadable};
+pub use effects::{Changed, Effects, Scope};
+pub use expected_services::{ExpectedServices, UnknownReason};
+pub use group_health::GroupHealth;
+pub use health::{AllocationHealth, Problem, RUNNING_AFTER_CRASH};
+pub use health_counts::HealthCounts;
+pub use heartbeats::Heartbeats;
+pub use history::History;
+pub use latency::Latency;
+pub use log_facts::LogFacts;
+pub use raft::{Election, Server};
+pub use recent_events::StreamEvent;
+pub use site::{KeptReply, Read, Site};
+pub use skew::shift_all;
+pub use timeline::{Timeline, TimelineEntry, Topic};
+pub use timeline_folding::folded;
+pub use trend::{SLOTS, Sample, Trend};
+pub use workload::STABLE_FOR;
+
+/// A persistent map with a randomly seeded hash that is quicker than the standard one.
+type Map<K, V> = imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;

@@ -1,0 +1,161 @@
+//! What happened when, by the cluster's own timestamps where it has them.
+
+use crate::cluster::{
+    Allocation, ClientStatus, Deployment, DeploymentStatus, JobVersion, Key, Node, ObjectRef, Severity, SiteId,
+    TaskEvent, TaskEventType, Text, Time,
+};
+
+/// Entries kept of each of the two rings.
+const CAPACITY: usize = 2000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Raft,
+    Node,
+    Job,
+    Task,
+    Finding,
+    Action,
+    Connection,
+}
+
+impl Topic {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Raft => "raft",
+            Self::Node => "node",
+            Self::Job => "job",
+            Self::Task => "task",
+            Self::Finding => "finding",
+            Self::Action => "action",
+            Self::Connection => "connection",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TimelineEntry {
+    pub at: Time,
+    pub topic: Topic,
+    pub text: Text,
+    pub severity: Severity,
+    pub object: Option<ObjectRef>,
+}
+
+impl TimelineEntry {
+    pub fn new(at: Time, topic: Topic, severity: Severity, text: impl Into<Text>, object: Option<ObjectRef>) -> Self {
+        Self { at, topic, text: text.into(), severity, object }
+    }
+
+    pub(super) fn of_node(node: &Node) -> impl Iterator<Item = Self> {
+        node.events().iter().map(|event| {
+            let severity = if event.is_missed_heartbeat() { Severity::Warning } else { Severity::Info };
+            let text = format!("{}: {}", node.name, event.message);
+            Self::new(event.at, Topic::Node, severity, text, Some(ObjectRef::Node(node.id.clone())))
+        })
+    }
+
+    pub fn of_job_version(job: &Key, version: u64, submitted: Time) -> Self {
+        let text = format!("{job} version {version} submitted");
+        Self::new(submitted, Topic::Job, Severity::Info, text, Some(ObjectRef::Job(job.clone())))
+    }
+
+    pub fn of_job_changes(job: &Key, version: &JobVersion) -> Option<Self> {
+        let text = format!("{job} version {} changed {}", version.number, version.changes.as_ref()?);
+        Some(Self::new(version.submitted, Topic::Job, Severity::Info, text, Some(ObjectRef::job(job))))
+    }
+
+    pub(super) fn of_deployment(deployment: &Deployment, at: Time) -> Self {
+        let severity = if deployment.status == DeploymentStatus::Failed { Severity::Warning } else { Severity::Info };
+        let text = format!("{} version {}: {}", deployment.job, deployment.job_version, deployment.description);
+        Self::new(at, Topic::Job, severity, text, Some(ObjectRef::Job(deployment.job.clone())))
+    }
+
+    /// What is new in `after`.
+    pub(super) fn of_allocation(before: Option<&Allocation>, after: &Allocation) -> Vec<Self> {
+        let entry = |at: Time, severity: Severity, what: String| {
+            let text = format!("{} {} {what}", after.name, after.id.short());
+            Self::new(at, Topic::Task, severity, text, Some(ObjectRef::Allocation(after.id.clone())))
+        };
+        let mut timeline_entries = Vec::new();
+        if after.status == ClientStatus::Lost && before.is_none_or(|old| old.status != ClientStatus::Lost) {
+            timeline_entries.push(entry(after.modified, Severity::Warning, format!("lost with {}", after.node_name)));
+        }
+        for task in after.tasks() {
+            let known = before.and_then(|old| old.task(&task.name)?.events.last()).map(|event| event.at);
+            for event in task.events.iter().filter(|event| Some(event.at) > known) {
+                if let Some(severity) = weight(event) {
+                    timeline_entries.push(entry(event.at, severity, format!("{}: {}", task.name, event.message)));
+                }
+            }
+        }
+        timeline_entries
+    }
+}
+
+/// `None` for the routine steps of starting and stopping.
+fn weight(event: &TaskEvent) -> Option<Severity> {
+    match &event.kind {
+        TaskEventType::Received
+        | TaskEventType::TaskSetup
+        | TaskEventType::Driver
+        | TaskEventType::DownloadingArtifacts
+        | TaskEventType::Killing
+        | TaskEventType::Restarting
+        | TaskEventType::Signaling => None,
+        TaskEventType::Terminated if !event.message.starts_with("Exit Code: 0") => Some(Severity::Warning),
+        TaskEventType::RestartSignaled | TaskEventType::NotRestarting | TaskEventType::AllocUnhealthy => {
+            Some(Severity::Warning)
+        }
+        kind if kind.as_ref().contains("Fail") => Some(Severity::Warning),
+        _ => Some(Severity::Info),
+    }
+}
+
+/// Tasks and batch runs have a ring of their own, so that a storm of them cannot push out the election that began it.
+#[derive(Clone, Default)]
+pub struct Timeline {
+    tasks: imbl::OrdSet<(TimelineEntry, SiteId)>,
+    others: imbl::OrdSet<(TimelineEntry, SiteId)>,
+}
+
+impl Timeline {
+    /// Whether the entry is new, and recent enough to keep.
+    pub fn add(&mut self, site: &SiteId, entry: &TimelineEntry) -> bool {
+        let is_of_a_run = matches!(&entry.object, Some(ObjectRef::Job(job)) if job.name.contains("/dispatch-") || job.name.contains("/periodic-"));
+        let ring = if entry.topic == Topic::Task || is_of_a_run { &mut self.tasks } else { &mut self.others };
+        if ring.len() >= CAPACITY && ring.get_min().is_some_and(|(oldest, _)| entry <= oldest) {
+            return false;
+        }
+        let added = ring.insert((entry.clone(), site.clone())).is_none();
+        if ring.len() > CAPACITY {
+            ring.remove_min();
+        }
+        added
+    }
+
+    pub fn newest_first(&self) -> impl Iterator<Item = &(TimelineEntry, SiteId)> {
+        let (mut tasks, mut others) = (self.tasks.iter().rev().peekable(), self.others.iter().rev().peekable());
+        std::iter::from_fn(move || if tasks.peek() > others.peek() { tasks.next() } else { others.next() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::east;
+
+    #[test]
+    fn a_task_storm_keeps_the_election() {
+        let at = |millis, topic| TimelineEntry::new(Time::from_millis(millis), topic, Severity::Info, "", None);
+        let mut timeline = Timeline::default();
+        assert!(timeline.add(&east(), &at(1, Topic::Raft)));
+        assert!(!timeline.add(&east(), &at(1, Topic::Raft)));
+        for millis in 2..5000 {
+            timeline.add(&east(), &at(millis, Topic::Task));
+        }
+        let kept: Vec<_> = timeline.newest_first().map(|(entry, _)| entry.clone()).collect();
+        assert_eq!(kept.len(), CAPACITY + 1);
+        assert_eq!((&kept[0], &kept[CAPACITY]), (&at(4999, Topic::Task), &at(1, Topic::Raft)));
+    }
+}

@@ -1,0 +1,314 @@
+//! What the task itself says: its events, the end of its log, and the answer that its check got.
+
+use super::inquiry::Inquiry;
+use super::suspect::Suspect;
+use crate::client::resources::check_output::CheckOutput;
+use crate::client::resources::consul_check_output::ConsulCheckOutput;
+use crate::client::resources::log_end::LogEnd;
+use crate::client::resources::{Keyed, Resource};
+use crate::cluster::{
+    Advice, Allocation, CheckQuote, Dependency, Health, Key, LogQuote, Provider, Query, Registration, Site, TaskEvent,
+    TaskEventType, TaskState, Time, brief, quoted,
+};
+use crate::diagnosis::context::allocation_command;
+use crate::diagnosis::jobs::runs::reported_as;
+use crate::diagnosis::jobs::tasks::described;
+use crate::diagnosis::jobs::troubles::{Symptom, Trouble, is_download, is_well};
+
+pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
+    let Trouble { allocation, symptom, .. } = sample(inquiry, suspect);
+    inquiry.found.sample = Some(allocation.id.clone());
+    match symptom {
+        Symptom::Crash(task, event) if event.kind == TaskEventType::Terminated => {
+            exit(inquiry, allocation, task, event);
+        }
+        Symptom::Crash(task, event) if event.kind == TaskEventType::RestartSignaled => {
+            let cx = inquiry.cx;
+            let in_consul =
+                cx.cluster.registrations(cx.site, &allocation.id).find(|(_, each)| each.health == Health::Critical);
+            let has_nomad_checks = cx.site.workload.has_nomad_checks(&allocation.job);
+            match in_consul {
+                Some((site, entry)) => consul_check(inquiry, site, entry),
+                None if has_nomad_checks => nomad_check(inquiry, allocation),
+                None => {
+                    inquiry.found.missing.push("the check's output: Consul holds none while the task restarts".into());
+                }
+            }
+            log_of_running(inquiry, allocation, task);
+            restart_by_check(inquiry, allocation, task, event);
+        }
+        // The driver, a hook or a template has put its reason into the event, which the finding quotes.
+        Symptom::Crash(task, event) => {
+            inquiry.found.is_explained = true;
+            if task.started.is_none() && !event.message.starts_with("Template") {
+                inquiry.found.advice = Some(Advice {
+                    next: format!("Fix what the error names. {} never started, so it has no log.", task.name),
+                    command: allocation_command(inquiry.cx.site, "alloc status", allocation),
+                    repair: None,
+                });
+            }
+        }
+        Symptom::Check(entry, site) => {
+            match site.id.provider {
+                Provider::Nomad => nomad_check(inquiry, allocation),
+                Provider::Consul => consul_check(inquiry, site, entry),
+            }
+            let services = suspect.group.iter().flat_map(|group| &group.services);
+            let owner = services.filter(|each| each.name == entry.service.name).find_map(|each| each.task.as_ref());
+            let main = || {
+                allocation.tasks().iter().find(|task| suspect.group.is_none_or(|group| group.is_main_task(&task.name)))
+            };
+            if let Some(task) = owner.and_then(|name| allocation.task(name)).or_else(main) {
+                log_of_running(inquiry, allocation, task);
+            }
+        }
+        Symptom::Waiting(event) => wait(inquiry, suspect, allocation, event),
+    }
+}
+
+/// The leading allocation, unless its log cannot be read and another with the same kind of trouble can stand for it.
+fn sample<'a>(inquiry: &Inquiry, suspect: &Suspect<'a>) -> Trouble<'a> {
+    let site = inquiry.cx.site;
+    let key = |trouble: &Trouble| match trouble.symptom {
+        Symptom::Crash(task, _) => Some((trouble.allocation.id.clone(), task.name.clone())),
+        _ => None,
+    };
+    let has_failed = |key| site.reads.get(&LogEnd::query(key)).is_some_and(|read| read.failure.is_some());
+    let leading = suspect.leading;
+    let mut alike = suspect.troubles.iter().filter(|each| key(each).is_some() && each.message() == leading.message());
+    // Each run and each replacement is a new allocation, and one that was read a moment ago still stands for them.
+    let is_fresh = |at: Time| inquiry.cx.now.since(at) < inquiry.repeat_after();
+    let read = alike
+        .clone()
+        .find(|each| key(each).and_then(|key| LogEnd::latest(site, key)).is_some_and(|(at, _)| is_fresh(at)));
+    let other = || {
+        alike
+            .find(|each| each.allocation.node != leading.allocation.node)
+            .filter(|_| key(&leading).is_some_and(has_failed))
+    };
+    read.or_else(other).copied().unwrap_or(leading)
+}
+
+fn read_log<'a>(
+    inquiry: &mut Inquiry<'a>,
+    allocation: &Allocation,
+    task: &TaskState,
+    changed: Time,
+) -> Option<&'a LogQuote> {
+    let what = format!("the log of {} in {}", task.name, described(allocation));
+    let quote = inquiry.read::<LogEnd>(inquiry.cx.site, (allocation.id.clone(), task.name.clone()), changed, &what)?;
+    match quote {
+        Some(quote) if quote.is_error => {}
+        Some(_) => inquiry.rule_out(format!("the end of {what} holds no error")),
+        None => {
+            inquiry.found.evidence.push(format!("the log of {} is empty, or ends in data that is not text", task.name));
+        }
+    }
+    quote.as_ref()
+}
+
+fn cite(inquiry: &mut Inquiry, allocation: &Allocation, quote: &LogQuote, is_reason: bool) {
+    inquiry.note_masking(quote.is_masked_by_shape);
+    let (stream, line) = (&quote.stream, inquiry.shown(&quote.line));
+    let label = if quote.is_error { stream.to_string() } else { format!("last line of {stream}") };
+    inquiry.found.evidence.push(format!("{label} of {}: {line}", allocation.id.short()));
+
+    if is_reason {
+        inquiry.quotes.push(line.clone());
+        (inquiry.found.reason, inquiry.found.is_explained) = (Some(format!("{stream}: {line}")), true);
+    }
+}
+
+fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event: &TaskEvent) {
+    let was_killed = event.message.starts_with("Exit Code: 137") || event.message.contains("Signal: 9");
+    let is_clean = event.message.starts_with("Exit Code: 0") && !event.message.contains("Signal");
+    if let Some(quote) = read_log(inquiry, allocation, task, event.at) {
+        // A process that is killed from outside has no say, so its last error is about something else.
+        cite(inquiry, allocation, quote, quote.is_error && !was_killed && !event.out_of_memory);
+        let logs = allocation_command(inquiry.cx.site, &format!("alloc logs -tail -{}", quote.stream), allocation);
+        let next = if inquiry.found.is_explained {
+            format!("Fix what {} reports. Its log has the lines around that one.", task.name)
+        } else if is_clean {
+            format!(
+                "Keep {} in the foreground if it starts a daemon. If it is meant to end, it belongs in a batch job.",
+                task.name
+            )
+        } else {
+            format!("Read the log of {}.", task.name)
+        };
+        inquiry.found.advice = (!event.out_of_memory).then(|| Advice {
+            next,
+            command: format!("{logs} {}", quoted(&task.name)),
+            repair: None,
+        });
+    }
+    let note = match () {
+        () if event.out_of_memory => {
+            let limit = allocation.reserved.map(|each| format!("; its allocation reserves {} MB", each.memory));
+            format!("the kernel killed {} for lack of memory{}", task.name, limit.unwrap_or_default())
+        }
+        () if was_killed => {
+            let limit = allocation.reserved.map(|each| format!(" of {} MB", each.memory)).unwrap_or_default();
+            let next =
+                "Look for the OOM killer in the node's kernel log. If it is there, raise the task's memory.".into();
+            inquiry.found.advice = Some(Advice {
+                next,
+                command: allocation_command(inquiry.cx.site, "alloc status -stats", allocation),
+                repair: None,
+            });
+            inquiry.found.reason = Some(format!("killed from outside, perhaps at its memory limit{limit}"));
+            format!(
+                "{} got a SIGKILL that Nomad did not send. Its driver reports no lack of memory, but drivers can miss that",
+                task.name
+            )
+        }
+        () if is_clean => format!("{} exits without an error, but Nomad expects it to keep running", task.name),
+        () => return,
+    };
+    inquiry.found.evidence.push(note);
+    inquiry.found.is_explained |= event.out_of_memory || is_clean;
+}
+
+fn restart_by_check(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event: &TaskEvent) {
+    let started = task.events.iter().rfind(|own| own.kind == TaskEventType::Started && own.at <= event.at);
+    let after = started.map(|started| format!(", {} after its start", brief(event.at.since(started.at))));
+    inquiry.found.evidence.push(format!(
+        "its check_restart block made Nomad restart {}{}",
+        task.name,
+        after.unwrap_or_default()
+    ));
+    inquiry.found.advice = Some(Advice {
+        next: format!(
+            "Fix what the check reports. If {} is only slow to start, raise check_restart's grace.",
+            task.name
+        ),
+        command: allocation_command(inquiry.cx.site, "alloc status", allocation),
+        repair: None,
+    });
+}
+
+/// A deployment may have failed although every allocation is well by now. Their events say why it did.
+pub fn of_failed_deployment(inquiry: &mut Inquiry, job: &Key) {
+    let cx = inquiry.cx;
+    let Some(deployment) = cx.site.workload.latest_deployment(job) else { return };
+    let unhealthy = cx
+        .site
+        .workload
+        .of_job(job)
+        .filter(|each| each.deployment_healthy == Some(false) && each.job_version == Some(deployment.job_version));
+    let Some(allocation) = unhealthy.min_by_key(|each| each.created) else { return };
+    if allocation.tasks.is_none() {
+        return inquiry.ask(cx.site, Query::JobAllocations(job.clone()), cx.now, Some("the events of its tasks"));
+    }
+    let crash = allocation.tasks().iter().filter_map(|task| task.crashes().last()).max_by_key(|event| event.at);
+    let verdict = allocation
+        .tasks()
+        .iter()
+        .flat_map(|task| &task.events)
+        .find(|event| event.kind == TaskEventType::AllocUnhealthy);
+    let Some(event) = crash.or(verdict) else { return };
+    inquiry.found.evidence.push(format!("{}: {}", described(allocation), event.message));
+    inquiry.found.reason = Some(event.message.to_string());
+    if crash.is_none() && event.message.contains("healthy_deadline") && is_well(&cx, allocation) {
+        inquiry.found.evidence.push("it is healthy now, so it took longer to start than the deadline allows".into());
+        inquiry.found.is_explained = true;
+        let next =
+            "Raise the group's healthy_deadline, or find out why this version starts slowly. Then submit it again."
+                .into();
+        inquiry.found.advice = Some(Advice { next, command: cx.job_command("job history -p", job), repair: None });
+    }
+}
+
+fn log_of_running(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState) {
+    if let Some(quote) = read_log(inquiry, allocation, task, inquiry.cx.now) {
+        inquiry.quotes.extend(quote.is_error.then(|| inquiry.shown(&quote.line)));
+        cite(inquiry, allocation, quote, quote.is_error && inquiry.found.reason.is_none());
+    }
+}
+
+fn cite_checks(inquiry: &mut Inquiry, quotes: Option<&Vec<CheckQuote>>) {
+    for quote in quotes.into_iter().flatten().filter(|quote| !quote.output.is_empty()).take(2) {
+        let output = inquiry.shown(&quote.output);
+        inquiry.note_masking(quote.is_masked_by_shape);
+        inquiry.found.evidence.push(format!("check {}: {output}", quote.check));
+        inquiry.quotes.push(output.clone());
+        inquiry.found.reason.get_or_insert_with(|| format!("the check gets: {output}"));
+        if output.contains("dial tcp") && output.contains("connection refused") {
+            inquiry.found.evidence.push("nothing listens at that address".into());
+        }
+        // A bare status or a timeout is the symptom over again.
+        let is_timeout = ["deadline exceeded", "i/o timeout"].iter().any(|words| output.contains(words));
+        inquiry.found.is_explained |= output.len() > "503".len() && !is_timeout;
+    }
+}
+
+fn nomad_check(inquiry: &mut Inquiry, allocation: &Allocation) {
+    let what = format!("the check output of {}", described(allocation));
+    let quotes = inquiry.read::<CheckOutput>(inquiry.cx.site, allocation.id.clone(), inquiry.cx.now, &what);
+    cite_checks(inquiry, quotes);
+}
+
+fn consul_check<'a>(inquiry: &mut Inquiry<'a>, datacenter: &'a Site, entry: &Registration) {
+    let address = datacenter.catalog_nodes.get(&entry.node).map(|node| node.address.clone()).unwrap_or_default();
+    let owner = inquiry.cx.cluster.owner(datacenter, entry);
+    let (region, allocation) =
+        owner.map(|(region, owner)| (region.id.name.clone(), owner.id.clone())).unwrap_or_default();
+    let key = (entry.node.clone(), address, entry.id.clone(), region, allocation);
+    let what = format!("the check output of {} on {}", entry.service.name, entry.node);
+    let quotes = inquiry.read::<ConsulCheckOutput>(datacenter, key, inquiry.cx.now, &what);
+    if quotes.is_some_and(|quotes| !quotes.is_empty() && quotes.iter().all(|quote| quote.output.is_empty())) {
+        inquiry
+            .found
+            .missing
+            .push(format!("{what}: its agent did not give it, and the catalog may lack it for five minutes"));
+    }
+    cite_checks(inquiry, quotes);
+}
+
+pub fn of_consul_service(inquiry: &mut Inquiry, service: &Key) {
+    let site = inquiry.cx.site;
+    if let Some(entry) = site.registry.instances(service).iter().find(|entry| entry.health == Health::Critical) {
+        inquiry.found.sample = Some(entry.id.clone());
+        consul_check(inquiry, site, entry);
+    }
+}
+
+fn wait(inquiry: &mut Inquiry, suspect: &Suspect, allocation: &Allocation, event: Option<&TaskEvent>) {
+    // A task that runs before the main ones holds them back for as long as it runs.
+    let is_prestart =
+        |task: &&TaskState| task.is_serving() && suspect.group.is_some_and(|group| !group.is_main_task(&task.name));
+    if event.is_some_and(|event| event.kind == TaskEventType::Template || is_download(event)) {
+        inquiry.found.is_explained = true;
+        let job = reported_as(&inquiry.cx, &suspect.job);
+        inquiry.found.evidence.extend(event.and_then(|event| foreign_variable(&job, &event.message)));
+    } else if let Some(task) = allocation.tasks().iter().find(is_prestart) {
+        inquiry.found.evidence.push(format!(
+            "{} of {} is running, and its main tasks have yet to start",
+            task.name,
+            allocation.id.short()
+        ));
+        log_of_running(inquiry, allocation, task);
+    } else {
+        let needs = suspect.group.iter().flat_map(|group| &group.dependencies).filter_map(|each| match each {
+            Dependency::Vault => Some(
+                "a Vault token, for which a client waits without an event while Vault cannot be reached".to_owned(),
+            ),
+            Dependency::CsiVolume(name) => {
+                Some(format!("the CSI volume {name}, which must be claimed and mounted first"))
+            }
+            _ => None,
+        });
+        inquiry.found.evidence.extend(needs.map(|what| format!("before it starts it needs {what}")));
+    }
+}
+
+/// For minutes, a variable that the task may not read has the same event as one that does not exist.
+fn foreign_variable(job: &Key, message: &str) -> Option<String> {
+    let own = format!("nomad/jobs/{}", job.name);
+    let mut paths = message.split("nomad.var.block(").skip(1).filter_map(|rest| rest.split(['@', ')']).next());
+    let path = paths.find(|path| !["nomad/jobs", &own].contains(path) && !path.starts_with(&format!("{own}/")))?;
+    Some(format!(
+        "{path} may exist and be denied: with ACLs, a task reads only the variables under {own}, which has the job's \
+         id, unless a policy on the job allows more"
+    ))
+}

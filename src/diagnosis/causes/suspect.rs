@@ -1,0 +1,62 @@
+//! A group's allocations, sorted into the unwell and the well.
+
+use std::cmp::Reverse;
+
+use crate::cluster::{Allocation, ClientStatus, Group, Key, Text, Time};
+use crate::diagnosis::context::Context;
+use crate::diagnosis::jobs::runs::allocations_with_runs;
+use crate::diagnosis::jobs::troubles::{Symptom, Trouble, is_well};
+
+pub struct Suspect<'a> {
+    pub job: Key,
+    /// As the leading allocation runs it, or else as the job's current version has it.
+    pub group: Option<&'a Group>,
+    /// Ended ones too.
+    pub allocations: Vec<&'a Allocation>,
+    /// The most telling first.
+    pub troubles: Vec<Trouble<'a>>,
+    /// The first of them, which stands for the rest.
+    pub leading: Trouble<'a>,
+    pub well: Vec<&'a Allocation>,
+    /// The trouble had begun by then.
+    pub began_by: Time,
+}
+
+impl<'a> Suspect<'a> {
+    /// `None` if no task is unwell, as when a node was lost. `since` is that of the findings.
+    pub fn of(cx: &Context<'a>, job: &Key, group: &Text, since: Time) -> Option<Self> {
+        let workload = &cx.site.workload;
+        let allocations: Vec<&Allocation> =
+            allocations_with_runs(cx, job).filter(|each| each.group == *group).map(AsRef::as_ref).collect();
+        let well: Vec<&Allocation> = allocations.iter().copied().filter(|each| is_well(cx, each)).collect();
+        // A failure is over once its place is filled by an allocation that is well, or a later run has succeeded.
+        let is_over = |each: &Allocation| {
+            let follows = |other: &Allocation| {
+                if each.job == other.job {
+                    other.name == each.name && !each.awaits_replacement()
+                } else {
+                    other.has_succeeded()
+                }
+            };
+            each.status == ClientStatus::Failed
+                && well.iter().any(|other| other.created > each.created && follows(other))
+        };
+        let mut troubles: Vec<Trouble> =
+            allocations.iter().filter(|each| !is_over(each)).filter_map(|each| Trouble::of(cx, each)).collect();
+        // An order that does not change with each crash keeps the same allocation's log in use.
+        troubles.sort_by_key(|each| {
+            let rank = match each.symptom {
+                Symptom::Crash(..) => 0,
+                Symptom::Check(..) => 1,
+                Symptom::Waiting(_) => 2,
+            };
+            let is_replaced = each.allocation.replacement.is_some();
+            (rank, is_replaced, Reverse((each.allocation.job_version, each.allocation.created)), &each.allocation.id)
+        });
+        let leading = *troubles.first()?;
+        let began_by =
+            troubles.iter().filter(|each| each.is_recent(cx.now)).filter_map(Trouble::began_by).fold(since, Time::min);
+        let group = workload.group_of(leading.allocation).or_else(|| workload.current_spec(job)?.group(group));
+        Some(Self { job: job.clone(), group, allocations, troubles, leading, well, began_by })
+    }
+}

@@ -1,0 +1,7 @@
+//! What rules and causes ask about jobs, their allocations and their tasks.
+
+pub mod dependencies;
+pub mod runs;
+pub mod tasks;
+pub mod troubles;
+pub mod vacancies;

@@ -1,0 +1,15 @@
+//! From the state to signals, and from findings to incidents with ranked causes.
+
+pub mod causes;
+pub mod context;
+pub mod jobs;
+pub mod known_messages;
+pub mod nodes;
+pub mod observation;
+pub mod placement;
+pub mod rule;
+pub mod rules;
+pub mod servers;
+pub mod services;
+pub mod verdict;
+pub mod why;

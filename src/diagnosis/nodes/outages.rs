@@ -1,0 +1,54 @@
+//! What the rules about Nomad's client nodes share.
+
+use std::time::Duration;
+
+use crate::cluster::{Diagnosis, Node, Severity, Text, Time, counted, listed, seconds};
+use crate::diagnosis::context::Context;
+
+/// Nomad spreads heartbeats so that the leader gets at most 50 a second.
+pub fn longest_ttl(cx: &Context) -> Duration {
+    seconds(2 * (cx.site.workload.nodes.len() as u64 / 50).max(10))
+}
+
+/// A new leader gives every node 300 s, and then a little jitter passes.
+const AFTER_FAILOVER: std::ops::Range<Duration> = seconds(295)..seconds(330);
+
+/// Logs show that heartbeats expired, but not how large the region is or what ran on the nodes. For a site that is
+/// known only from logs, this replaces what a diagnosis would claim about those.
+pub fn limit_to_logs(cx: &Context, nodes: &[&Node], at: Time, diagnosis: &mut Diagnosis) {
+    let Some((logs, leader)) = cx.site.logs.as_ref().and_then(|logs| Some((logs, logs.expired_by.as_ref()?))) else {
+        return;
+    };
+    let election = logs.took_over.get(leader).filter(|won| AFTER_FAILOVER.contains(&at.since(**won)));
+    let count = counted(nodes.len(), "node");
+    diagnosis.summary = match election {
+        Some(won) => format!(
+            "The heartbeats of {count} expired {} s after {leader} won the election at {}Z. A new leader gives every \
+             node five minutes, so they had likely been silent since then, while they looked ready",
+            at.since(*won).as_secs(),
+            won.clock()
+        ),
+        None => format!("{count} missed the heartbeat, which makes a leader mark a node down"),
+    };
+    diagnosis.severity = if nodes.len() >= 3 || election.is_some() { Severity::Critical } else { Severity::Warning };
+    diagnosis.evidence =
+        vec![format!("{leader} logged \"TTL expired\" for {}", listed(nodes.iter().map(|node| &node.id), 20))];
+    diagnosis.impact = "The logs do not say what ran there.".into();
+}
+
+/// `all of datacenter dc2`, or `all in pool gpu` if some of that pool are not among them.
+pub fn what_they_share(cx: &Context, nodes: &[&Node]) -> Option<String> {
+    type Attribute = fn(&Node) -> &Text;
+    let attributes: [(&str, Attribute); 3] =
+        [("datacenter", |node| &node.datacenter), ("pool", |node| &node.pool), ("class", |node| &node.class)];
+    let (first, region) = (nodes.first()?, &cx.site.workload.nodes);
+    let shared = attributes.into_iter().filter_map(|(word, of)| {
+        let members = region.iter().filter(|node| of(node) == of(first)).count();
+        let sets_them_apart =
+            members < region.len() && !of(first).is_empty() && nodes.iter().all(|node| of(node) == of(first));
+        sets_them_apart.then(|| {
+            (members, format!("all {} {word} {}", if members == nodes.len() { "of" } else { "in" }, of(first)))
+        })
+    });
+    shared.min_by_key(|(members, _)| *members).map(|(_, words)| words)
+}

@@ -1,0 +1,240 @@
+//! Everything that is known at one moment. Screens and reports read nothing else.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::cluster::{
+    BlindSpot, Cluster, Finding, Freshness, Key, NotChecked, Provider, Severity, Site, SiteId, Source, Text, Time,
+    Timeline, counted,
+};
+use crate::diagnosis::rules;
+
+#[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
+pub struct Observation {
+    pub now: Time,
+    /// Every source has answered or failed at least once.
+    pub synced: bool,
+    /// When that was so.
+    pub first_read: Option<Time>,
+    /// When the session began.
+    pub began: Time,
+    /// What earlier recordings hold has been added to `timeline` and `ended`.
+    pub knows_earlier: bool,
+    /// A log, a check's output or a node's measurements have been asked for, and have yet to come.
+    pub awaits_evidence: bool,
+    /// The same for the checks of the jobs that are asked about.
+    pub awaits_checks: bool,
+    /// As of the last `Event::AskedAbout`.
+    pub asked_about: Vec<(SiteId, Key)>,
+    /// It is from a recording or a bundle, and `now` is long gone.
+    pub is_recorded: bool,
+    pub clusters: Vec<Cluster>,
+    /// Worst first, each effect under its cause, suspicions last among their peers.
+    pub findings: Vec<RankedFinding>,
+    /// They are in no other list or count.
+    pub muted: Vec<Arc<Finding>>,
+    /// Alarms that have cleared, and when, as they were just before. Newest first.
+    pub ended: imbl::Vector<(Time, Arc<Finding>)>,
+    pub not_checked: Vec<NotChecked>,
+    pub timeline: Timeline,
+}
+
+#[derive(Clone)]
+pub struct RankedFinding {
+    pub finding: Arc<Finding>,
+    /// How many causes are above it.
+    pub depth: usize,
+}
+
+impl Observation {
+    pub fn sites(&self) -> impl Iterator<Item = (&Cluster, &Site)> {
+        self.clusters.iter().flat_map(|cluster| cluster.sites.values().map(move |site| (cluster, site)))
+    }
+
+    pub fn site(&self, id: &SiteId) -> Option<(&Cluster, &Site)> {
+        let cluster = self.clusters.iter().find(|cluster| cluster.name == id.cluster)?;
+        Some((cluster, cluster.sites.get(id)?))
+    }
+
+    /// With its cluster in front, where there are several.
+    pub fn label(&self, site: &SiteId) -> String {
+        if self.clusters.len() > 1 { format!("{}/{site}", site.cluster) } else { site.to_string() }
+    }
+
+    pub fn freshness(&self, site: &Site) -> String {
+        let freshness = site.freshness(self.now);
+        format!(
+            "{}{freshness}",
+            if self.is_recorded && matches!(freshness, Freshness::Live | Freshness::Polled) { "was " } else { "" }
+        )
+    }
+    pub fn describe(&self, unchecked: &NotChecked) -> String {
+        match &unchecked.site {
+            Some(site) => format!("{}: {}", self.label(site), unchecked.reason),
+            None if self.clusters.len() > 1 => format!("{}: {}", unchecked.cluster, unchecked.reason),
+            None => unchecked.reason.to_string(),
+        }
+    }
+
+    /// The message for something that was not found. Where it may be among what could not be read, that comes first.
+    pub fn not_found(&self, message: &str) -> String {
+        let Some(unread) = self.not_checked.first().map(|first| self.describe(first)) else { return message.into() };
+        let was_read = |site: &Site| [Source::Jobs, Source::Services].iter().any(|each| site.coverage.was_read(*each));
+        match self.sites().find(|(_, site)| site.require_core_current(self.now).is_err()) {
+            _ if self.sees_everything() => format!("{message} (not checked: {unread})"),
+            _ if !self.sites().any(|(_, site)| was_read(site)) => format!("the cluster cannot be read: {unread}"),
+            site => {
+                let own = site
+                    .and_then(|(_, site)| self.not_checked.iter().find(|each| each.site.as_ref() == Some(&site.id)));
+                let unread = own.map_or(unread, |own| self.describe(own));
+                format!("part of the cluster cannot be read: {unread}. In the rest, {message}")
+            }
+        }
+    }
+
+    pub fn no_such_finding(&self, id: &str) -> String {
+        if id.len() < 4 {
+            return format!("{id:?} is too short for a finding's id; give at least four characters");
+        }
+        self.not_found(&format!("no finding has the id {id} now; it may have cleared"))
+    }
+
+    /// `2 regions, 40 nodes, 598 allocations, 301 registrations`
+    pub fn inventory(&self) -> String {
+        inventory(self.sites().map(|(_, site)| site))
+    }
+
+    /// A finding told in order, with a label on the first line of each part.
+    pub fn details(&self, finding: &Finding) -> Vec<(&'static str, String)> {
+        let diagnosis = &finding.diagnosis;
+        let old =
+            finding.unverified_since.map(|at| ("Old", format!("not checked since {}Z", at.clock_seen_from(self.now))));
+        let faded = finding.faded_at.map(|at| {
+            (
+                "Faded",
+                format!("no sign of it since {}Z; it stays until you acknowledge it", at.clock_seen_from(self.now)),
+            )
+        });
+        let again = finding
+            .repaired_at
+            .map(|at| ("Again", format!("it came back after the repair at {}Z", at.clock_seen_from(self.now))));
+        let muted = finding.mute.as_ref().map(|mute| {
+            ("Muted", format!("by {} until {}Z: {}", mute.by, mute.until.clock_seen_from(self.now), mute.reason))
+        });
+        let old = muted.or(faded).or(old).or(again);
+        let labels = std::iter::once("Seen").chain(std::iter::repeat(""));
+        let mut lines: Vec<_> = old.into_iter().chain(labels.zip(diagnosis.evidence.iter().cloned())).collect();
+        if let Some((link, cause)) = finding.cause.as_ref().and_then(|link| Some((link, self.finding(&link.finding)?)))
+        {
+            let likely = if link.likely { "likely " } else { "" };
+            lines.push(("Cause", format!("{likely}{}: {}", cause.rule, cause.diagnosis.summary)));
+        }
+        if let Some(found) = &finding.investigation {
+            lines.extend(found.missing.iter().map(|what| ("Unread", what.clone())));
+        }
+        lines.extend(rules::named(&finding.rule).map(|rule| ("Why", rule.why.to_owned())));
+        lines.extend([
+            ("Impact", diagnosis.impact.clone()),
+            ("Next", diagnosis.next.clone()),
+            ("Run", diagnosis.command.clone()),
+        ]);
+        lines.retain(|(_, text)| !text.is_empty());
+        lines
+    }
+
+    pub fn all_findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
+        self.findings.iter().map(|ranked| &ranked.finding)
+    }
+
+    pub fn finding(&self, id: &str) -> Option<&Arc<Finding>> {
+        self.all_findings().chain(&self.muted).find(|finding| finding.id == id)
+    }
+
+    /// The whole id of the one finding whose id begins so, or else what was typed.
+    pub fn finding_id(&self, start: &Text) -> Text {
+        let mut fitting =
+            self.all_findings().chain(&self.muted).filter(|each| start.len() >= 4 && each.id.starts_with(&**start));
+        fitting.next().filter(|_| fitting.next().is_none()).map_or(start, |only| &only.id).clone()
+    }
+
+    pub fn confirmed(&self, severity: Severity) -> usize {
+        self.all_findings().filter(|each| each.is_confirmed() && each.diagnosis.severity == severity).count()
+    }
+
+    /// A critical finding that is still in its grace. While there is one, nothing may look healthy.
+    pub fn suspected_outage(&self) -> Option<&Arc<Finding>> {
+        self.all_findings().find(|each| !each.is_confirmed() && each.diagnosis.severity == Severity::Critical)
+    }
+
+    pub fn blind_spots(&self) -> impl Iterator<Item = &NotChecked> {
+        self.not_checked.iter().filter(|each| each.blind_spot.is_some())
+    }
+
+    pub fn has_blind_spot(&self, kind: BlindSpot) -> bool {
+        self.blind_spots().any(|each| each.blind_spot == Some(kind))
+    }
+
+    /// Whether "no finding" means that nothing is wrong.
+    pub fn has_looked(&self) -> bool {
+        self.sees_everything() && self.blind_spots().next().is_none()
+    }
+
+    /// Whether every entry point has answered, and the core data of every site is current.
+    pub fn sees_everything(&self) -> bool {
+        let found = |cluster: &Cluster| {
+            cluster.entry_points.keys().all(|provider| cluster.sites_of(*provider).next().is_some())
+        };
+        self.synced
+            && self.clusters.iter().all(found)
+            && self.sites().all(|(_, site)| site.require_core_current(self.now).is_ok())
+    }
+}
+
+pub fn inventory<'a>(sites: impl Iterator<Item = &'a Site>) -> String {
+    let mut counts = [(0, "region"), (0, "Consul datacenter"), (0, "node"), (0, "allocation"), (0, "registration")];
+    for site in sites {
+        counts[usize::from(site.id.provider == Provider::Consul)].0 += 1;
+        counts[2].0 += site.workload.nodes.len();
+        counts[3].0 += site.workload.running;
+        counts[4].0 += site.registry.len();
+    }
+    let parts: Vec<_> =
+        counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).collect();
+    if parts.is_empty() { "nothing".into() } else { parts.join(", ") }
+}
+
+/// A cause counts as being as bad as its worst effect.
+pub fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<RankedFinding> {
+    type Effects<'a> = HashMap<Option<&'a Text>, Vec<&'a Arc<Finding>>>;
+
+    fn under<'a>(cause: Option<&'a Text>, depth: usize, effects: &mut Effects<'a>) -> Vec<RankedFinding> {
+        let own = effects.remove(&cause).unwrap_or_default();
+        let incident = |finding: &'a Arc<Finding>| {
+            let mut incident = vec![RankedFinding { finding: Arc::clone(finding), depth }];
+            incident.extend(under(Some(&finding.id), depth + 1, effects));
+            let worst = incident
+                .iter()
+                .filter(|each| each.depth == depth || each.finding.is_confirmed())
+                .map(|each| each.finding.diagnosis.severity)
+                .max();
+            // A confirmed effect is not nested under a cause that is only suspected, but should still be read after it.
+            let urgency = (Reverse(finding.is_confirmed()), Reverse(worst));
+            ((urgency, finding.cause.is_some(), Reverse(finding.since), &finding.id), incident)
+        };
+        let mut incidents: Vec<_> = own.into_iter().map(incident).collect();
+        incidents.sort_by_key(|(order, _)| *order);
+        incidents.into_iter().flat_map(|(_, incident)| incident).collect()
+    }
+
+    let findings: HashMap<&Text, &Arc<Finding>> = findings.map(|finding| (&finding.id, finding)).collect();
+    let mut effects = Effects::new();
+    for finding in findings.values() {
+        let cause_of = |each: &Finding| findings.get(&each.cause.as_ref()?.finding).copied();
+        let cause = std::iter::successors(cause_of(finding), |each| cause_of(each))
+            .find(|cause| cause.is_confirmed() || !finding.is_confirmed());
+        effects.entry(cause.map(|cause| &cause.id)).or_default().push(finding);
+    }
+    under(None, 0, &mut effects)
+}

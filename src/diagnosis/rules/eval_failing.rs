@@ -1,0 +1,72 @@
+//! `eval-failing`
+
+use std::time::Duration;
+
+use crate::cluster::{Diagnosis, EvaluationStatus, Key, ObjectRef, RuleId, Severity, Source, counted, seconds};
+use crate::diagnosis::context::{Context, command};
+use crate::diagnosis::jobs::tasks::active_job;
+use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::diagnosis::verdict::{Verdict, Violation};
+
+pub static RULE: Rule = Rule {
+    id: RuleId::new("eval-failing"),
+    meaning: "Three or more of a job's evaluations failed in 15 minutes.",
+    why: "The leader keeps rejecting the job's plans, most often because one node's ports or resources differ from \
+          what the schedulers see, or a scheduler keeps dying on the job.",
+    advice: "Look for \"plan for node rejected\" in the leader's log, and drain that node.",
+    quiet: "A single conflict between two schedulers, and old failures.",
+    grace: seconds(60),
+    providers: NOMAD,
+    needs: &[Source::Jobs, Source::Evaluations],
+    check: Check::Job(check),
+    investigates: Investigates::Agents,
+    ..Rule::DEFAULTS
+};
+
+const WINDOW: Duration = seconds(900);
+
+fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    let recent = cx.site.workload.evaluations.of_job(job).iter().filter(|each| cx.now.since(each.created) < WINDOW);
+    let mut failed: Vec<_> = recent.filter(|each| each.status == EvaluationStatus::Failed).collect();
+    failed.sort_by_key(|each| each.created);
+    let ([first, _, .., last], Some(_)) = (&failed[..], active_job(cx, job)) else { return };
+    verdict.ask_again_at(first.created + WINDOW);
+    let diagnosis = Diagnosis {
+        subject: ObjectRef::job(job),
+        severity: Severity::Warning,
+        summary: format!("{} of {job} failed: {}", counted(failed.len(), "evaluation"), last.description),
+        evidence: failed
+            .iter()
+            .rev()
+            .take(5)
+            .map(|each| format!("{} at {}Z: {}", each.id.short(), each.created.clock(), each.description))
+            .collect(),
+        impact: format!("Changes to {job} are not carried out."),
+        next: "Read the leader's log for rejected plans.".into(),
+        command: command(cx.site, "eval status", Some(&job.namespace), Some(&last.id)),
+        related: vec![ObjectRef::Evaluation(last.id.clone())],
+        ..Diagnosis::default()
+    };
+    verdict.flag(Violation { since: Some(first.created), ..diagnosis.into() });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::Provider;
+    use crate::testing::TestCluster;
+
+    #[test]
+    fn the_third_failure_fires_and_old_ones_fade() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        for _ in 0..3 {
+            assert!(cluster.pass(60).open(RULE.id).is_empty());
+            cluster.evaluate("failed").description = "maximum attempts reached (5)".into();
+        }
+        assert_eq!(
+            cluster.pass(1).only(RULE.id).diagnosis.summary,
+            "3 evaluations of shop failed: maximum attempts reached (5)"
+        );
+        assert!(cluster.pass(800).open(RULE.id).is_empty());
+    }
+}

@@ -1,0 +1,381 @@
+//! `group-unhealthy`
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::{
+    alloc_stuck_pending, check_failing, eval_backlog, job_under_replicated, placement_blocked, service_missing,
+    system_job_missing, task_restart_loop,
+};
+use crate::cluster::{
+    Allocation, BlindSpot, Cause, Diagnosis, ExpectedServices, Group, GroupHealth, Job, JobType, Key, ObjectRef,
+    Problem, Provider, Query, RUNNING_AFTER_CRASH, RuleId, Severity, Source, Spec, TaskEvent, TaskState, Time, brief,
+    counted, listed, seconds,
+};
+use crate::diagnosis::context::{Context, allocation_command};
+use crate::diagnosis::jobs::tasks::{active_job, await_troubled, awaited, described};
+use crate::diagnosis::jobs::vacancies::{RECOVERED, Vacancy, vacancies};
+use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::diagnosis::verdict::{Verdict, Violation};
+
+mod reads;
+
+pub static RULE: Rule = Rule {
+    id: RuleId::new("group-unhealthy"),
+    meaning: "A group of a service or system job has fewer healthy allocations than it should, or its new version \
+              crashes or is called unhealthy.",
+    why: "An allocation is healthy when its main tasks and sidecars run, its node is reachable, its services are \
+          registered and their checks pass. This finding lasts as long as the shortfall does, whatever causes it.",
+    advice: "Start with the finding that is named as its cause. If there is none, read the events and the log of an \
+             unhealthy allocation.",
+    quiet: "Allocations that are starting, or restarting on request, for up to the group's healthy_deadline (a minute \
+            if nothing else serves and no deployment runs), and maintenance while another instance serves. While \
+            some instances are healthy the grace period is up to a minute, and two for a system job.",
+    grace: seconds(10),
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
+    check: Check::Job(check),
+    investigates: Investigates::Tasks,
+    ..Rule::DEFAULTS
+};
+
+/// A change to a node does not name the system jobs that belong on it.
+const SYSTEM_EVERY: Duration = seconds(15);
+
+fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
+    let Some(job) = active_job(cx, key).filter(|job| job.is_long_running()) else { return };
+    let Some(spec) = crate::diagnosis::placement::scheduling::spec(cx, job, verdict) else { return };
+    if job.kind == JobType::System {
+        verdict.ask_again_at(cx.now + SYSTEM_EVERY);
+    }
+    // The engine has counted already, and nearly every job is whole.
+    let is_whole = cx.site.job_health.get(key).is_some_and(|counts| counts.healthy == counts.wanted);
+    let is_deploying = cx.site.workload.latest_deployment(key).is_some_and(|each| each.is_active());
+    if is_whole && !is_deploying && cx.site.workload.of_job(key).all(|each| recent_crash(cx, each).is_none()) {
+        return;
+    }
+    await_troubled(cx, key, verdict);
+    for group in &spec.groups {
+        let health = cx.cluster.counted_group_health(cx.site, spec, group, cx.now);
+        let (lasting, excused) = match shortfall(cx, spec, &health, verdict) {
+            Some(violation) if violation.only_keeps_open => (None, Some(violation)),
+            other => (other, None),
+        };
+        let violation = lasting.or_else(|| failing_version(cx, spec, &health).filter(|_| is_deploying)).or(excused);
+        let is_certain = violation.as_ref().is_some_and(|violation| !violation.only_keeps_open);
+        reads::ask(cx, &health, is_certain, verdict);
+        verdict.violations.extend(violation.or_else(|| recovering(cx, key, &health)));
+        for (allocation, _) in health.allocations.iter().chain(&health.canaries) {
+            if let Some((_, started)) = recent_crash(cx, allocation) {
+                let timeline_entries = [started + RUNNING_AFTER_CRASH, started + RECOVERED];
+                verdict.ask_again_at(timeline_entries.into_iter().find(|at| *at > cx.now).unwrap_or(cx.now));
+            }
+        }
+    }
+}
+
+/// The crash from which a task of the allocation has only just come back, and when it did.
+fn recent_crash<'a>(cx: &Context, allocation: &'a Allocation) -> Option<(&'a TaskEvent, Time)> {
+    let mut restarted = allocation.tasks().iter().filter(|task| task.restarts > 0 && allocation.is_wanted());
+    restarted.find_map(|task| {
+        let started = task.started.filter(|at| *at <= cx.now && cx.now < *at + RECOVERED)?;
+        Some((task.last_crash()?, started))
+    })
+}
+
+fn subject(job: &Key, group: &Group) -> ObjectRef {
+    ObjectRef::Group(job.clone(), group.name.clone())
+}
+
+fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verdict) -> Option<Violation> {
+    let (job, counts) = (&spec.job, Some(health.counts()).filter(|counts| counts.is_short())?);
+    let mut all = vacancies(cx, job, health);
+    all.sort_by_key(|each| {
+        (each.is_excused(cx.now), rank(each), each.occupant.map(|(allocation, _)| &allocation.name))
+    });
+    let normal = all.iter().filter(|each| each.is_excused(cx.now));
+    for until in normal.clone().filter_map(|each| each.excused_until) {
+        verdict.ask_again_at(until);
+    }
+    let excused = normal.map(|each| each.count).fold(0, usize::saturating_add);
+    let is_normal_work = (counts.healthy + counts.unknown).saturating_add(excused) >= counts.wanted;
+    let leading = all.first()?;
+    // A group that has never run takes nothing away.
+    let has_run = cx.site.workload.of_job(&job.key).any(|each| each.group == health.group.name);
+    let is_outage = health.is_down() && has_run && !is_normal_work;
+
+    let due = |vacancy: &Vacancy, is_down: bool| (vacancy.since, extra_grace(vacancy, job, health.group, is_down));
+    let end = |(since, extra): &(Option<Time>, Duration)| since.unwrap_or(cx.now) + *extra;
+    let lasting = || all.iter().filter(|each| !each.is_excused(cx.now));
+    let first_gone = lasting().map(|each| due(each, false)).min_by_key(end);
+    let last_gone = lasting().map(|each| due(each, true)).max_by_key(end).filter(|_| is_outage);
+    let (since, extra_grace) = first_gone.into_iter().chain(last_gone).min_by_key(end).unwrap_or_default();
+
+    let confirmed_at = since.unwrap_or(job.submitted) + RULE.grace + extra_grace;
+    if health.is_down() && !is_outage && (is_normal_work || cx.now < confirmed_at) {
+        let unplaced = || format!("{} is not placed: {}", health.group.name, placement_reason(cx, &job.key, health));
+        verdict.blind_spot(
+            BlindSpot::Starting,
+            leading.occupant.map_or_else(unplaced, |(each, problem)| awaited(cx, each, problem)),
+        );
+        verdict.ask_again_at(confirmed_at.max(cx.now + RULE.grace));
+    }
+
+    let name = format!("{}.{}", job.key, health.group.name);
+    let state = if health.is_down() { "is down, with" } else { "has" };
+    let unknown = if counts.unknown > 0 { format!(" and {} unknown", counts.unknown) } else { String::new() };
+    let line = |vacancy: &Vacancy| match vacancy.occupant {
+        Some((allocation, problem)) => format!("{}: {problem}", described(allocation)),
+        None => format!("{} not placed: {}", vacancy.count, placement_reason(cx, &job.key, health)),
+    };
+    let reason = match leading.occupant {
+        Some((each @ Allocation { job_version: Some(version @ 1..), .. }, problem))
+            if was_rejected(each) && !matches!(problem, Problem::Crashed(_)) =>
+        {
+            format!("on version {version}, {problem}")
+        }
+        Some((_, problem)) => problem.to_string(),
+        None => line(leading),
+    };
+    let (next, command) = advice(cx, &job.key, leading);
+    let diagnosis = Diagnosis {
+        subject: subject(&job.key, health.group),
+        severity: if is_outage { Severity::Critical } else { Severity::Warning },
+        summary: format!("{name} {state} {} of {} healthy{unknown}: {reason}", counts.healthy, counts.wanted),
+        evidence: all.iter().take(5).map(line).collect(),
+        impact: if health.is_down() {
+            format!("No instance of {name} is serving.")
+        } else {
+            format!("{name} is {} short.", counted(counts.wanted - counts.healthy - counts.unknown, "instance"))
+        },
+        next: next.into(),
+        command,
+        related: all
+            .iter()
+            .filter_map(|each| each.occupant)
+            .take(50)
+            .map(|(each, _)| ObjectRef::Allocation(each.id.clone()))
+            .collect(),
+        ..Diagnosis::default()
+    };
+    let alike = || all.iter().take_while(|each| rank(each) == rank(leading)).take(10);
+    Some(Violation {
+        diagnosis,
+        since,
+        extra_grace,
+        proofs: proofs(cx, &job.key, leading).into_iter().map(|query| (cx.site.id.clone(), query)).collect(),
+        causes: alike().flat_map(|each| causes(cx, &job.key, each)).collect(),
+        only_keeps_open: is_normal_work,
+        is_muted_with_cause: true,
+    })
+}
+
+/// The most telling kind of vacancy comes first.
+fn rank(vacancy: &Vacancy) -> u8 {
+    match vacancy.occupant.map(|(_, problem)| problem) {
+        Some(Problem::Crashed(_)) => 0,
+        Some(Problem::NodeDown) => 1,
+        Some(Problem::NodeSilent) => 2,
+        None | Some(Problem::Stopped) => 3,
+        Some(Problem::NotRunning(_)) => 4,
+        Some(Problem::NotRegistered(_)) => 5,
+        Some(Problem::CheckFailing(..) | Problem::CheckPending | Problem::Maintenance) => 6,
+    }
+}
+
+/// While some instances serve, the finding comes no sooner than that of the rule which explains it.
+fn extra_grace(vacancy: &Vacancy, job: &Job, group: &Group, is_down: bool) -> Duration {
+    match vacancy.occupant.map(|(_, problem)| problem) {
+        Some(Problem::NotRegistered(declared)) => service_missing::extra_grace(group, declared),
+        // A client whose server went away needs a heartbeat's time to find another.
+        Some(Problem::NodeSilent) => seconds(25),
+        _ if is_down => Duration::ZERO,
+        Some(Problem::CheckFailing(..) | Problem::NotRunning(_))
+            if vacancy.occupant.is_some_and(|(each, _)| was_rejected(each)) =>
+        {
+            Duration::ZERO
+        }
+        Some(Problem::CheckFailing(..)) => check_failing::RULE.grace.saturating_sub(RULE.grace),
+        _ if job.kind == JobType::System => system_job_missing::RULE.grace.saturating_sub(RULE.grace),
+        _ => placement_blocked::RULE.grace.saturating_sub(RULE.grace),
+    }
+}
+
+fn placement_reason(cx: &Context, job: &Key, health: &GroupHealth) -> String {
+    let own = crate::diagnosis::placement::scheduling::shortfalls(cx, job)
+        .into_iter()
+        .find(|each| each.group == health.group.name);
+    match own.and_then(|each| each.reasons.into_iter().next()) {
+        _ if !health.uncovered.is_empty() => format!(
+            "it is missing on {}",
+            listed(health.uncovered.iter().map(|node| &node.name).collect::<BTreeSet<_>>(), 3)
+        ),
+        Some(reason) if is_blocked(cx, job) => reason.to_string(),
+        _ => "the scheduler has given no reason".into(),
+    }
+}
+
+fn is_blocked(cx: &Context, job: &Key) -> bool {
+    cx.site.workload.evaluations.of_job(job).iter().any(|each| each.is_blocked())
+}
+
+fn advice(cx: &Context, job: &Key, vacancy: &Vacancy) -> (&'static str, String) {
+    match vacancy.occupant {
+        None => ("Find out why the scheduler places nothing.", cx.job_command("job status", job)),
+        Some((allocation, Problem::NodeDown | Problem::NodeSilent)) => {
+            ("Check the node, and whether replacements find room.", cx.command("node status", Some(&allocation.node)))
+        }
+        Some((allocation, _)) => (
+            "Read the allocation's events, its checks and its log.",
+            allocation_command(cx.site, "alloc status", allocation),
+        ),
+    }
+}
+
+/// Where only an absence speaks, an event may have been missed.
+fn proofs(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Query> {
+    let allocations = Query::JobAllocations(job.clone());
+    match vacancy.occupant {
+        None if is_blocked(cx, job) => Vec::new(),
+        None | Some((_, Problem::NotRunning(_))) => vec![allocations],
+        Some((_, Problem::NotRegistered(declared))) if declared.provider == Provider::Nomad => {
+            vec![allocations, Query::Service(Key::new(&job.namespace, &declared.name))]
+        }
+        Some((allocation, Problem::CheckFailing(_, site, _))) if site.id == cx.site.id => {
+            vec![Query::Checks(allocation.id.clone())]
+        }
+        Some(_) => Vec::new(),
+    }
+}
+
+fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
+    let of_job = |rule: RuleId| cx.cause(rule, &ObjectRef::job(job), false);
+    let Some((allocation, problem)) = vacancy.occupant else {
+        let backlog = cx.cause(eval_backlog::RULE.id, &ObjectRef::Site, true);
+        return vec![
+            of_job(placement_blocked::RULE.id),
+            of_job(system_job_missing::RULE.id),
+            of_job(job_under_replicated::RULE.id),
+            backlog,
+        ];
+    };
+    let of_node = |rule: RuleId| {
+        cx.site.workload.nodes.get(&allocation.node).map(|node| cx.cause(rule, &ObjectRef::node(node), false))
+    };
+    match problem {
+        Problem::Crashed(_) => [
+            task_restart_loop::RULE.id,
+            super::template_failing::RULE.id,
+            job_under_replicated::RULE.id,
+            system_job_missing::RULE.id,
+        ]
+        .map(of_job)
+        .into(),
+        Problem::NodeDown => {
+            of_node(super::node_down::RULE.id).into_iter().chain([of_job(placement_blocked::RULE.id)]).collect()
+        }
+        Problem::NodeSilent => of_node(super::node_unreachable::RULE.id).into_iter().collect(),
+        Problem::NotRunning(_) => vec![
+            of_job(super::template_failing::RULE.id),
+            cx.cause(alloc_stuck_pending::RULE.id, &ObjectRef::allocation(allocation), false),
+            of_job(task_restart_loop::RULE.id),
+        ],
+        Problem::NotRegistered(declared) => {
+            let services = ExpectedServices::of(cx.cluster, cx.site, allocation);
+            services
+                .map(|services| {
+                    cx.cause(service_missing::RULE.id, &service_missing::subject(&services, declared), false)
+                })
+                .into_iter()
+                .collect()
+        }
+        Problem::CheckFailing(entry, site, _) => {
+            let there = Context { site, ..*cx };
+            vec![
+                of_job(task_restart_loop::RULE.id),
+                there.cause(
+                    check_failing::RULE.id,
+                    &crate::diagnosis::services::registrations::subject(&there, entry),
+                    false,
+                ),
+            ]
+            .into_iter()
+            .chain(check_failing::node_as_cause(&there, entry))
+            .collect()
+        }
+        Problem::Maintenance => {
+            let entries = cx.cluster.registrations(cx.site, &allocation.id);
+            entries.flat_map(|(site, entry)| check_failing::node_as_cause(&Context { site, ..*cx }, entry)).collect()
+        }
+        Problem::Stopped | Problem::CheckPending => Vec::new(),
+    }
+}
+
+/// The old version may serve in full while the new one crashes or fails its checks.
+fn failing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Violation> {
+    let job = &spec.job.key;
+    let new = cx.site.workload.of_job(job).filter(|each| {
+        each.group == health.group.name
+            && each.job_version == Some(spec.version)
+            && (each.is_wanted() || each.awaits_replacement())
+    });
+    let failing = new.filter(|each| each.canary || was_rejected(each)).filter_map(|each| {
+        match cx.cluster.health_of(cx.site, each, cx.now).problem() {
+            Some(problem @ Problem::Crashed(_)) => Some((each, "crashes", problem.to_string())),
+            _ if !was_rejected(each) => None,
+            Some(problem) => Some((each, "is unhealthy", problem.to_string())),
+            None => Some((each, "is unhealthy", "it was not healthy by its healthy_deadline".to_owned())),
+        }
+    });
+    let (allocation, state, problem) = failing.min_by_key(|(each, ..)| each.created)?;
+    let (counts, role) = (health.counts(), if allocation.canary { "canary" } else { "new allocation" });
+    let diagnosis = Diagnosis {
+        subject: subject(job, health.group),
+        severity: Severity::Warning,
+        summary: format!("version {} of {job}.{} {state}: {problem}", spec.version, health.group.name),
+        evidence: vec![format!("the {role} {}: {problem}", described(allocation))],
+        impact: format!(
+            "{} of {} instances are healthy, and the deployment cannot go on.",
+            counts.healthy, counts.wanted
+        ),
+        next: format!("Read the {role}'s events and its log. Fail the deployment if the version is at fault."),
+        command: allocation_command(cx.site, "alloc status", allocation),
+        related: vec![ObjectRef::Allocation(allocation.id.clone())],
+        ..Diagnosis::default()
+    };
+    let crashed = allocation.tasks().iter().flat_map(TaskState::crashes).map(|event| event.at).min();
+    let extra_grace = task_restart_loop::RULE.grace.saturating_sub(RULE.grace);
+    Some(Violation {
+        since: crashed.or(Some(allocation.modified)),
+        extra_grace: if was_rejected(allocation) { Duration::ZERO } else { extra_grace },
+        causes: vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)],
+        is_muted_with_cause: true,
+        ..diagnosis.into()
+    })
+}
+
+/// Nomad has called it unhealthy, which it never takes back.
+fn was_rejected(allocation: &Allocation) -> bool {
+    allocation.deployment_healthy == Some(false)
+}
+
+/// Keeps one finding open through a loop of crashes and short runs.
+fn recovering(cx: &Context, job: &Key, health: &GroupHealth) -> Option<Violation> {
+    let mut all = health.allocations.iter().chain(&health.canaries);
+    let (allocation, (crash, _)) = all.find_map(|(each, _)| Some((*each, recent_crash(cx, each)?)))?;
+    let diagnosis = Diagnosis {
+        subject: subject(job, health.group),
+        severity: Severity::Warning,
+        summary: format!("{job}.{} runs again after a crash: {}", health.group.name, crash.message),
+        evidence: vec![format!("{} crashed at {}Z", described(allocation), crash.at.clock_seen_from(cx.now))],
+        impact: format!("This clears once it has run for {}.", brief(RECOVERED)),
+        next: "Read the allocation's events and its log.".into(),
+        command: allocation_command(cx.site, "alloc status", allocation),
+        ..Diagnosis::default()
+    };
+    let causes = vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)];
+    Some(Violation { causes, only_keeps_open: true, is_muted_with_cause: true, ..diagnosis.into() })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,134 @@
+//! `node-down`
+
+use std::time::Duration;
+
+use super::heartbeat_storm;
+use super::leader_changed::election_as_cause;
+use crate::cluster::{Diagnosis, Node, ObjectRef, Query, RuleId, Severity, Source, Unreadable, seconds};
+use crate::diagnosis::context::Context;
+use crate::diagnosis::nodes::losses::Losses;
+use crate::diagnosis::nodes::outages::{limit_to_logs, longest_ttl};
+use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
+use crate::diagnosis::verdict::{Verdict, Violation};
+
+pub static RULE: Rule = Rule {
+    id: RuleId::new("node-down"),
+    meaning: "A node is down or disconnected.",
+    why: "Its heartbeats stopped reaching the leader: the machine or its client died or stalled, or the path to \
+          the servers' RPC port broke. Nomad then replaces its allocations where there is room.",
+    advice: "Check the machine and its client, and whether the replacements were placed. Purge a node that is gone \
+             for good.",
+    quiet: "Nodes that lost nothing are only info if they were drained or made ineligible first, or went down more \
+            than 15 minutes ago: Nomad lists them for a day. While other nodes are silent too, the finding waits up to \
+            one heartbeat's time, so that it can be shown under a `heartbeat-storm`.",
+    grace: Duration::ZERO,
+    providers: NOMAD,
+    needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
+    check: Check::Site(check),
+    judges_logs: true,
+    investigates: Investigates::Agents,
+    cost: Cost::EveryNode,
+    ..Rule::DEFAULTS
+};
+
+const RECENT: Duration = seconds(900);
+
+/// How long a finding waits for the probes of the other nodes, which show whether a storm has begun.
+const PROBING: Duration = seconds(3);
+
+fn check(cx: &Context, verdict: &mut Verdict) {
+    let outages = heartbeat_storm::outages(cx);
+    let latest_outage = outages.last().map_or(0, Vec::len);
+    let storm = heartbeat_storm::latest(cx, outages).unwrap_or_default();
+    let heartbeats =
+        || cx.site.workload.nodes.iter().filter(|node| node.is_ready()).map(|node| cx.site.heartbeats(&node.id));
+    for node in cx.site.workload.nodes.iter().filter(|node| node.is_down()) {
+        // The node's events say when it went down, and so how much that matters.
+        if node.detail.is_none() && cx.site.why_unread(&Query::Node(node.id.clone())) == Unreadable::NotYetRead {
+            verdict.unknown_about(&node.id, Unreadable::NotYetRead);
+        } else {
+            let mut violation = down(cx, node);
+            let at = violation.since.unwrap_or_default();
+            if storm.iter().any(|(_, other)| other.id == node.id) {
+                violation.causes.push(cx.cause(heartbeat_storm::RULE.id, &ObjectRef::Site, true));
+            } else if node.eligible && cx.now.since(at) < longest_ttl(cx) {
+                // The first nodes of a storm wait for it, so that they do not page as separate failures.
+                let silent = heartbeats().filter(|heartbeats| heartbeats.silent_since().is_some()).count();
+                let unprobed =
+                    heartbeats().filter(|heartbeats| heartbeats.probe.is_none_or(|(probed, _)| probed < at)).count();
+                violation.extra_grace = match () {
+                    () if heartbeat_storm::is_storm(cx, latest_outage + silent) => longest_ttl(cx),
+                    () if heartbeat_storm::is_storm(cx, latest_outage + silent + unprobed) => PROBING,
+                    () => Duration::ZERO,
+                };
+            }
+            violation.causes.extend(election_as_cause(cx, at));
+            verdict.flag(violation);
+        }
+    }
+}
+
+fn down(cx: &Context, node: &Node) -> Violation {
+    let losses = Losses::on(cx.site, &[node]);
+    let since = node.down_since();
+    let unexpected = node.eligible && since.is_some_and(|since| cx.now.since(since) < RECENT);
+    let when = since.map(|at| format!(" at {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
+    let mut evidence = vec![format!("{} ({}) missed its heartbeat{when}", node.name, node.address)];
+    evidence.extend(losses.evidence());
+    let mut diagnosis = Diagnosis {
+        subject: ObjectRef::node(node),
+        severity: match () {
+            () if losses.empties_a_job() => Severity::Critical,
+            () if unexpected || !losses.lost.is_empty() => Severity::Warning,
+            () => Severity::Info,
+        },
+        summary: format!("{} is {}: {}", node.name, node.status, losses.tally()),
+        evidence,
+        impact: losses.impact("runs"),
+        next: format!("Check {} and its path to the servers' RPC port.", node.name),
+        command: cx.command("node status -verbose", Some(&node.id)),
+        related: losses.related().collect(),
+        ..Diagnosis::default()
+    };
+    limit_to_logs(cx, &[node], since.unwrap_or(cx.now), &mut diagnosis);
+    Violation { since, ..diagnosis.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::cluster::{Provider, Severity};
+    use crate::testing::TestCluster;
+
+    #[test]
+    fn it_counts_losses_and_replacements() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        cluster.pass(1).take_down(0);
+        let found = cluster.pass(1).only("node-down").diagnosis;
+        assert_eq!(
+            (&*found.summary, &*found.impact),
+            ("node-0 is down: 1 allocation lost, 0 replaced", "shop runs 2 of 3.")
+        );
+        assert_eq!(found.severity, Severity::Warning);
+        cluster.allocations[0].replacement = Some(cluster.allocations[1].id.clone());
+        assert!(cluster.pass(2).only("node-down").diagnosis.summary.ends_with("1 replaced"));
+    }
+
+    #[test]
+    fn a_jobs_last_instance_is_critical() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        cluster.take_down(0);
+        assert_eq!(cluster.pass(2).only("node-down").diagnosis.severity, Severity::Critical);
+    }
+
+    #[test]
+    fn a_node_that_lost_nothing_is_info_if_drained_or_old() {
+        for (eligible, after, severity) in
+            [(false, 2, Severity::Info), (true, 2, Severity::Warning), (true, 901, Severity::Info)]
+        {
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+            cluster.nodes[2].eligible = eligible;
+            cluster.take_down(2);
+            assert_eq!(cluster.pass(after).only("node-down").diagnosis.severity, severity);
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! `task-restart-loop`
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::cluster::{
+    Allocation, ClientStatus, DesiredStatus, Diagnosis, Job, JobType, Key, ObjectRef, RuleId, Severity, Source,
+    TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, quoted, seconds,
+};
+use crate::diagnosis::context::{Context, allocation_command};
+use crate::diagnosis::jobs::tasks::{active_job, await_troubled, described, slots};
+use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
+use crate::diagnosis::verdict::{Verdict, Violation};
+
+pub static RULE: Rule = Rule {
+    id: RuleId::new("task-restart-loop"),
+    meaning: "A task has crashed three or more times in ten minutes, counted across reschedules.",
+    why: "It exits, fails to start, or is restarted by its health check, and Nomad tries again with growing delays. \
+              A new version, a dependency that is down and too little memory are the usual reasons.",
+    advice: "Read the task's stderr. If a deployment began it, revert the job. If it is out of memory, raise its \
+             limit.",
+    quiet: "Restarts that a person, a signal or a template asked for, and old ones: Nomad's own count is a lifetime \
+                total. Exit code 137 is called out of memory only if the driver says so. It clears three minutes after the \
+                last crash, or once a replacement on another node has outlasted three of the usual gaps between crashes.",
+    grace: seconds(60),
+    providers: NOMAD,
+    needs: &[Source::Jobs, Source::Allocations],
+    check: Check::Job(check),
+    suggestions: &[Remedy::Revert, Remedy::FailDeployment],
+    investigates: Investigates::Tasks,
+    ..Rule::DEFAULTS
+};
+
+const WINDOW: Duration = seconds(600);
+/// A task that has run this long since its last crash is out of the loop.
+const RECOVERED: Duration = seconds(180);
+/// On another node it is out of it sooner: after this many of the usual gaps between its crashes, and at least this long.
+const RECOVERED_ELSEWHERE: (u32, Duration) = (3, seconds(30));
+
+pub struct Loop<'a> {
+    /// The newest in its slot.
+    allocation: &'a Allocation,
+    /// Its own or a predecessor's.
+    last_crash: (&'a Allocation, &'a TaskEvent),
+    since: Time,
+}
+
+pub fn loops<'a>(cx: &Context<'a>, job: &Key) -> Vec<Loop<'a>> {
+    // A loop takes several crashes of one allocation, or one that was replaced.
+    let has_crashed = |each: &Arc<Allocation>| {
+        each.tasks().iter().flat_map(TaskState::crashes).nth(usize::from(each.is_live())).is_some()
+    };
+    let job = active_job(cx, job).filter(|_| cx.site.workload.of_job(job).any(has_crashed));
+    job.iter().flat_map(|job| slots(cx, job).into_iter().filter_map(|slot| in_slot(cx, job, &slot))).collect()
+}
+
+fn in_slot<'a>(cx: &Context<'a>, job: &Job, slot: &[&'a Allocation]) -> Option<Loop<'a>> {
+    let newest = *slot.first().filter(|each| {
+        each.desired == DesiredStatus::Run && !matches!(each.status, ClientStatus::Complete | ClientStatus::Lost)
+    })?;
+    let is_delayed = |task: &TaskState| {
+        task.state == TaskStatus::Pending
+            && task.events.last().is_some_and(|event| event.kind == TaskEventType::Restarting)
+    };
+    // Between two tries the delay grows to an hour, and the loop is not over for that.
+    let waits = (newest.status == ClientStatus::Failed && job.kind == JobType::Service)
+        || newest.tasks().iter().any(is_delayed);
+    let same_version =
+        slot.iter().filter(|each| each.job_version.zip(newest.job_version).is_none_or(|(own, new)| own == new));
+    let is_short_lived =
+        |each: &Allocation| each.status == ClientStatus::Failed && each.modified.since(each.created) < WINDOW;
+    let all =
+        same_version.flat_map(|each| each.tasks().iter().flat_map(TaskState::crashes).map(move |event| (*each, event)));
+    let end = all.clone().map(|(_, event)| event.at).max().filter(|_| waits).unwrap_or(cx.now);
+    let mut crashes: Vec<_> =
+        all.filter(|(each, event)| (waits && is_short_lived(each)) || end.since(event.at) < WINDOW).collect();
+    crashes.sort_by_key(|(_, event)| event.at);
+    let last_crash = *crashes.last()?;
+    let (first, last) = (crashes.first()?.1.at, last_crash.1.at);
+    // Ten events hold two or three crashes. If they are all that is left of the history, more came before.
+    let is_cut =
+        |task: &&TaskState| !task.has_full_history() && task.crashes().filter(|event| event.at >= first).count() >= 2;
+    let before = |task: &TaskState| task.restarts.saturating_sub(task.crashes().count() as u64);
+    let unseen = newest
+        .tasks()
+        .iter()
+        .filter(is_cut)
+        .filter(|task| task.events.first().is_some_and(|event| first.since(event.at) < RECOVERED))
+        .map(before)
+        .max();
+    let unseen = u32::try_from(unseen.unwrap_or(0)).unwrap_or(u32::MAX);
+    let spacing = last.since(first) / u32::try_from(crashes.len() - 1).unwrap_or(u32::MAX).max(1);
+    let since = (first - spacing.saturating_mul(unseen)).max(newest.created).min(first);
+    let has_moved = newest.is_running() && crashes.iter().all(|(each, _)| each.node != newest.node);
+    let (gaps, shortest) = RECOVERED_ELSEWHERE;
+    let has_lasted = |task: &TaskState| {
+        task.started.is_some_and(|at| cx.now.since(at) >= spacing.saturating_mul(gaps).max(shortest))
+    };
+    let is_over = cx.now.since(last) >= RECOVERED
+        || (has_moved
+            && newest.tasks().iter().filter(|task| task.state != TaskStatus::Dead).all(has_lasted)
+            && !newest.tasks().is_empty());
+    (crashes.len() + usize::from(unseen > 0) >= 3 && (waits || !is_over)).then_some(Loop {
+        allocation: newest,
+        last_crash,
+        since,
+    })
+}
+
+fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
+    await_troubled(cx, job, verdict);
+    let loops = loops(cx, job);
+    let latest = loops.iter().map(|each| each.last_crash);
+    let Some((worst, crash)) = latest.max_by_key(|(_, crash)| (crash.out_of_memory, crash.at)) else { return };
+    verdict.ask_again_at(cx.now + seconds(10));
+    let is_looping = |allocation: &Allocation| loops.iter().any(|each| each.allocation.id == allocation.id);
+    let stable = cx
+        .site
+        .workload
+        .of_job(job)
+        .filter(|each| each.group == worst.group && each.is_live() && !is_looping(each))
+        .count();
+    let is_service = active_job(cx, job).is_some_and(|job| job.kind == JobType::Service);
+    let reason = if crash.out_of_memory { "out of memory" } else { &crash.message };
+    let line = |Loop { allocation: newest, last_crash: (crashed, crash), .. }: &Loop| {
+        let replaced = (newest.id != crashed.id)
+            .then(|| format!("; its replacement {} on {} has not crashed so far", newest.id.short(), newest.node_name));
+        let (at, replaced) = (crash.at.clock_seen_from(cx.now), replaced.unwrap_or_default());
+        format!("{}: {}, last at {at}Z{replaced}", described(crashed), crash.message)
+    };
+    let task = worst.tasks().iter().find(|task| task.events.iter().any(|event| std::ptr::eq(event, crash)));
+    let task = task.map(|task| format!(" {}", quoted(&task.name)));
+    let since = loops.iter().map(|each| each.since).min();
+    let next = if crash.out_of_memory {
+        "Raise the task's memory, or find out why it needs more."
+    } else {
+        "Read its stderr."
+    };
+    let diagnosis = Diagnosis {
+        subject: ObjectRef::job(job),
+        severity: if stable == 0 && is_service { Severity::Critical } else { Severity::Warning },
+        summary: format!("{job} keeps crashing in {}: {reason}", counted(loops.len(), "allocation")),
+        evidence: loops.iter().take(8).map(line).collect(),
+        impact: format!("{job}.{} has {}.", worst.group, counted(stable, "stable instance")),
+        next: next.into(),
+        command: format!("{}{}", allocation_command(cx.site, "alloc logs -stderr", worst), task.unwrap_or_default()),
+        related: loops.iter().map(|each| ObjectRef::Allocation(each.allocation.id.clone())).collect(),
+        ..Diagnosis::default()
+    };
+    let template = cx.cause(super::template_failing::RULE.id, &ObjectRef::job(job), false);
+    let template = Some(template).filter(|_| crash.message.starts_with("Template failed"));
+    let is_in_use = |name| cx.site.workload.group_of(worst).is_some_and(|group| group.drivers.contains(name));
+    let driver = crate::diagnosis::jobs::tasks::ready_node(cx, worst)
+        .filter(|node| node.drivers.iter().any(|driver| !driver.healthy && is_in_use(&driver.name)))
+        .map(|node| cx.cause(super::driver_unhealthy::RULE.id, &ObjectRef::node(node), true));
+    verdict.flag(Violation { since, causes: template.into_iter().chain(driver).collect(), ..diagnosis.into() });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::Provider;
+    use crate::testing::TestCluster;
+
+    fn crashing(times: usize, message: &str) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        (0..times).for_each(|_| _ = cluster.crash(0, message).pass(20));
+        cluster
+    }
+
+    #[test]
+    fn a_loop_fires_names_memory_only_on_the_drivers_word_and_ends() {
+        let mut cluster = crashing(5, "Exit Code: 137");
+        assert_eq!(
+            cluster.only(RULE.id).diagnosis.summary,
+            "shop keeps crashing in 1 allocation: Exit Code: 137; killed from outside, perhaps at its memory limit"
+        );
+        assert!(
+            cluster
+                .crash(0, "Exit Code: 137, OOM Killed")
+                .pass(1)
+                .only(RULE.id)
+                .diagnosis
+                .summary
+                .ends_with("out of memory")
+        );
+        assert!(cluster.pass(200).open(RULE.id).is_empty());
+    }
+
+    #[test]
+    fn a_replacement_is_not_blamed_and_on_another_node_soon_ends_the_loop() {
+        for (node, is_over) in [(1, true), (0, false)] {
+            let mut cluster = crashing(5, "Exit Code: 1");
+            let diagnosis = cluster.replace(0, node).pass(2).only(RULE.id).diagnosis;
+            assert!(
+                diagnosis.evidence[0].starts_with("shop.app[0] (00000000) on node-0: Exit Code: 1"),
+                "{diagnosis:?}"
+            );
+            assert!(diagnosis.evidence[0].ends_with(&format!("00000003 on node-{node} has not crashed so far")));
+            assert!(diagnosis.command.contains("00000000-"), "{diagnosis:?}");
+            assert_eq!(cluster.pass(70).open(RULE.id).is_empty(), is_over);
+        }
+    }
+
+    #[test]
+    fn an_old_loop_is_confirmed_at_the_first_read() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        for _ in 0..50 {
+            cluster.now = cluster.now + seconds(3);
+            cluster.crash(0, "Exit Code: 1");
+        }
+        assert_eq!(cluster.pass(1).only(RULE.id).diagnosis.severity, Severity::Critical);
+    }
+
+    #[test]
+    fn asked_for_restarts_and_a_lifetime_total_are_no_loop() {
+        let mut cluster = crashing(1, "Exit Code: 1");
+        cluster.task(0).restarts = 400;
+        for _ in 0..6 {
+            cluster
+                .task_events(
+                    1,
+                    &["Started", "Restart Signaled: User requested", "Terminated: Exit Code: 130", "Restarting"],
+                )
+                .pass(10);
+        }
+        assert!(cluster.open(RULE.id).is_empty());
+    }
+
+    #[test]
+    fn rare_crashes_and_failed_change_scripts_are_no_loop() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+        for _ in 0..3 {
+            cluster.now = cluster.now + seconds(86_400);
+            cluster.crash(0, "Exit Code: 1");
+        }
+        cluster.task(0).state = "pending".into();
+        assert!(cluster.task_events(1, &["Task hook failed"; 4]).pass(5).open(RULE.id).is_empty());
+    }
+}

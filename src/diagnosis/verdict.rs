@@ -1,0 +1,118 @@
+//! A rule's answer for one scope. What it neither flags nor calls unknown is clear.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::cluster::{
+    Allocation, BlindSpot, Cause, Diagnosis, Key, Priority, Query, Site, SiteId, SubjectNames, Text, Time, seconds,
+};
+
+/// The ordinary moment between two steps of Nomad's work.
+pub const LULL: Duration = seconds(10);
+
+#[derive(Default)]
+pub struct Verdict {
+    pub violations: Vec<Violation>,
+    pub unknowns: Vec<Unknown>,
+    /// For the scope of a job, each with its reason.
+    pub blind_spots: Vec<(BlindSpot, Text)>,
+    pub queries: Vec<(Priority, Query)>,
+    /// Services, in any site, whose changes call for a new verdict.
+    pub watches: Vec<(SiteId, Key)>,
+    /// When to ask again even if nothing has changed.
+    pub again_at: Option<Time>,
+}
+
+#[derive(Default)]
+pub struct Violation {
+    pub diagnosis: Diagnosis,
+    /// The cluster's own time for the start, from which the grace then counts.
+    pub since: Option<Time>,
+    /// Added to the rule's grace.
+    pub extra_grace: Duration,
+    /// Reads that are repeated at the leader before the finding is confirmed, since the stream can lose events.
+    pub proofs: Vec<(SiteId, Query)>,
+    /// The first of these that is an open finding becomes its cause.
+    pub causes: Vec<Cause>,
+    /// It neither opens nor confirms a finding, but one that is open stays so.
+    pub only_keeps_open: bool,
+    /// It only restates its cause, so a mute of that covers it too, unless it is the more severe.
+    pub is_muted_with_cause: bool,
+}
+
+pub struct Unknown {
+    /// An allocation, node or registration id, or a group's name; `None` for the whole scope.
+    pub about: Option<Text>,
+    pub reason: Text,
+    /// What it concerns, for NOT CHECKED, which lists all that share a reason on one line.
+    pub name: Option<Text>,
+}
+
+impl From<Diagnosis> for Violation {
+    fn from(diagnosis: Diagnosis) -> Self {
+        Self { diagnosis, ..Self::default() }
+    }
+}
+
+impl Verdict {
+    pub fn flag(&mut self, violation: impl Into<Violation>) {
+        self.violations.push(violation.into());
+    }
+
+    pub fn unknown(&mut self, reason: impl fmt::Display) {
+        self.unknowns.push(Unknown { about: None, reason: reason.to_string().into(), name: None });
+    }
+
+    /// For NOT CHECKED, without holding any finding.
+    pub fn caveat(&mut self, reason: impl fmt::Display) {
+        self.unknown_about(&Text::default(), reason);
+    }
+
+    pub fn blind_spot(&mut self, kind: BlindSpot, reason: impl fmt::Display) {
+        if self.blind_spots.iter().all(|(known, _)| *known != kind) {
+            self.blind_spots.push((kind, reason.to_string().into()));
+        }
+    }
+
+    /// Brief lists leave task states out, and a rule that cannot do without them asks.
+    pub fn await_tasks(&mut self, region: &Site, allocation: &Allocation) {
+        let query = Query::JobAllocations(allocation.job.clone());
+        self.unknown_about(&allocation.id, region.why_unread(&query));
+        self.queries.push((Priority::FullRead, query));
+    }
+
+    /// Asks for a read from `at` on.
+    pub fn query_at(&mut self, at: Time, now: Time, priority: Priority, query: Query) {
+        if at <= now {
+            self.queries.push((priority, query));
+        } else {
+            self.ask_again_at(at);
+        }
+    }
+
+    pub fn ask_again_at(&mut self, at: Time) {
+        self.again_at = Some(self.again_at.map_or(at, |sooner| sooner.min(at)));
+    }
+
+    /// Whether a state that began at `since` is more than a `LULL`.
+    ///
+    /// A time in our future is another clock's, and counts as long ago: the grace period then runs from when we first
+    /// saw it.
+    pub fn has_lasted(&mut self, since: Time, now: Time) -> bool {
+        let is_fresh = now.since(since) < LULL && since < now + LULL;
+        if is_fresh {
+            self.ask_again_at(since + LULL);
+        }
+        !is_fresh
+    }
+
+    pub fn unknown_about(&mut self, id: &Text, reason: impl fmt::Display) {
+        self.unknowns.push(Unknown { about: Some(id.clone()), reason: reason.to_string().into(), name: None });
+    }
+}
+
+impl Unknown {
+    pub fn covers(&self, names: &SubjectNames) -> bool {
+        self.about.as_ref().is_none_or(|id| names.involves(id))
+    }
+}

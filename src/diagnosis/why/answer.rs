@@ -1,0 +1,358 @@
+//! The answer about one target, or about one incident.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::chain::{Chain, causes, subject_of};
+use super::health::{self, TargetHealth, counts, findings_about};
+use super::incidents::{Incident, incidents};
+
+use crate::cluster::{Diagnosis, Finding, Key, ObjectRef, Provider, Severity, SiteId, Step, Time};
+use crate::diagnosis::context::Context;
+use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, provided_by};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::rules::group_unhealthy;
+
+pub struct Answer {
+    pub site: SiteId,
+    /// Its summary is the target's health in words.
+    pub target: Step,
+    pub health: TargetHealth,
+    /// Whatever its findings say, it was not seen to serve.
+    pub is_unproven: bool,
+    /// It has no steps for a healthy target.
+    pub chain: Chain,
+    /// For a target, all that depends on it. For an incident, all that it has hurt.
+    pub affects: Vec<Step>,
+    /// The findings about the target that the chain does not pass through.
+    pub other_findings: Vec<Arc<Finding>>,
+    /// Those about the target that have ended, and when. Newest first.
+    pub earlier: Vec<(Time, Arc<Finding>)>,
+}
+
+fn health_by(finding: &Finding) -> TargetHealth {
+    match finding.diagnosis.severity {
+        _ if !counts(finding) => TargetHealth::Healthy,
+        Severity::Critical => TargetHealth::Down,
+        _ => TargetHealth::Degraded,
+    }
+}
+
+/// It is about the instance whose log and checks were read.
+fn is_sample(finding: &Finding) -> bool {
+    finding
+        .investigation
+        .as_ref()
+        .is_some_and(|found| found.sample.as_ref() == finding.diagnosis.subject.allocation_id())
+}
+
+fn job_step(job: &Key) -> Step {
+    Step { kind: "job", name: job.name.to_string(), object: Some(ObjectRef::job(job)), ..Step::default() }
+}
+
+impl Answer {
+    /// `None` if the site is not known, or the finding has cleared.
+    pub fn about(observation: &Observation, site: &SiteId, object: &ObjectRef) -> Option<Self> {
+        let (cluster, site) = observation.site(site)?;
+        let cx = Context { now: observation.now, cluster, site };
+        let workload = &site.workload;
+        let as_job = |job: &Key| Self::about(observation, &site.id, &ObjectRef::job(job));
+        let (kind, name) = match object {
+            ObjectRef::Finding(id) => return Some(Self::of_finding(observation, observation.finding(id)?)),
+            ObjectRef::Group(job, _) | ObjectRef::Versions(job, _) => return as_job(job),
+            ObjectRef::Evaluation(id) => return as_job(&workload.evaluations.get(id)?.job),
+            ObjectRef::Deployment(id) => return as_job(&workload.deployments.get(id)?.job),
+            ObjectRef::Registration(entry) => {
+                return Self::about(observation, &site.id, &ObjectRef::Service(entry.service.clone()));
+            }
+            ObjectRef::Directory(id, _)
+            | ObjectRef::File(id, _)
+            | ObjectRef::MissingRegistration { allocation: id, .. } => {
+                return Self::about(observation, &site.id, &ObjectRef::Allocation(id.clone()));
+            }
+            ObjectRef::Service(service) => match Self::of_providers(observation, &cx, service) {
+                Some(answer) => return Some(answer),
+                None => ("service", service.name.to_string()),
+            },
+            ObjectRef::Job(job) => ("job", job.name.to_string()),
+            ObjectRef::Allocation(id) => ("allocation", id.short().to_owned()),
+            ObjectRef::Node(id) => ("node", workload.nodes.get(id).map_or(id, |node| &node.name).to_string()),
+            ObjectRef::Server(address) => ("server", site.raft.server(address).name.to_string()),
+            ObjectRef::ConsulNode(name) => ("consul-node", name.to_string()),
+            ObjectRef::Site => ("region", observation.label(&site.id)),
+        };
+        let (state, summary) = health::of(&cx, object);
+        let target = Step { kind, name, summary, object: Some(object.clone()), ..Step::default() };
+        let mut findings = own_findings(observation, &cx, object, state);
+        let worst = findings.iter().map(|each| health_by(each).min(TargetHealth::Degraded)).max().unwrap_or_default();
+        let is_readable = site.require_core_current(cx.now).is_ok();
+        let health = if is_readable { state.max(worst) } else { state };
+        // The shortfall of a group is what its users feel, and its causes lead through the other findings.
+        findings.sort_by_key(|each| {
+            (
+                counts(each),
+                each.rule == group_unhealthy::RULE.id,
+                each.diagnosis.severity,
+                each.cause.is_some(),
+                is_sample(each),
+            )
+        });
+        let start = findings.last().filter(|_| health != TargetHealth::Healthy);
+        let mut chain = start.map(|finding| Chain::from(observation, finding)).unwrap_or_default();
+        let begins_elsewhere = chain.steps.first().is_none_or(|(_, step)| step.object != target.object);
+        if begins_elsewhere && health > TargetHealth::Unknown {
+            let evidence = if chain.steps.is_empty() { health::unwell_allocations(&cx, object) } else { Vec::new() };
+            chain.steps.insert(0, (site.id.clone(), Step { evidence, ..target.clone() }));
+            // That someone stopped it is all the cause there is.
+            chain.has_cause |= matches!(object, ObjectRef::Job(job) if is_switched_off(&cx, job));
+        }
+        if health == TargetHealth::Healthy {
+            // A deployment that failed may be what paged, though the job has since come up.
+            chain.advice = findings
+                .iter()
+                .rev()
+                .find_map(|each| each.investigation.as_ref()?.advice.clone().filter(|_| each.is_confirmed()));
+        }
+        if state == TargetHealth::Unknown {
+            chain.missing.push(target.summary.clone());
+        }
+        let repeats_chain = |each: &Finding| {
+            chain.holds(&each.id)
+                || each.cause.as_ref().is_some_and(|cause| chain.holds(&cause.finding))
+                || chain
+                    .findings
+                    .iter()
+                    .any(|own| own.investigation.is_some() && own.investigation == each.investigation)
+        };
+        findings.retain(|each| !repeats_chain(each));
+        let other_findings = findings.into_iter().rev().cloned().collect();
+        let is_own = |finding: &Finding| {
+            let Diagnosis { names, .. } = &finding.diagnosis;
+            match object {
+                ObjectRef::Job(job) => finding.diagnosis.job().as_ref() == Some(job),
+                ObjectRef::Service(service) => names.service.as_ref() == Some(&service.name),
+                _ => finding.site == site.id && finding.diagnosis.is_about(object),
+            }
+        };
+        let is_near =
+            |own: &SiteId| *own == site.id || (own.cluster == site.id.cluster && own.provider != site.id.provider);
+        let earlier =
+            observation.ended.iter().filter(|(_, each)| is_near(&each.site) && is_own(each)).cloned().collect();
+        Some(Self {
+            site: site.id.clone(),
+            target,
+            health,
+            is_unproven: state == TargetHealth::Unknown,
+            chain,
+            affects: dependents(&cx, object),
+            other_findings,
+            earlier,
+        })
+    }
+
+    /// The answer about the job that provides a service, or about the worst of several.
+    fn of_providers(observation: &Observation, cx: &Context, service: &Key) -> Option<Self> {
+        if cx.site.registry.instances(service).iter().any(|entry| cx.cluster.owner(cx.site, entry).is_none()) {
+            return None;
+        }
+        let jobs = providers(cx, service);
+        let mut answers: Vec<Self> =
+            jobs.into_iter().filter_map(|(site, job)| Self::about(observation, site, &ObjectRef::job(job))).collect();
+        answers.sort_by_key(|answer| answer.health);
+        let is_served = answers.first().is_some_and(|answer| answer.health < TargetHealth::Down);
+        answers.pop().map(|worst| Self {
+            health: if is_served { worst.health.min(TargetHealth::Degraded) } else { worst.health },
+            ..worst
+        })
+    }
+
+    fn of_finding(observation: &Observation, finding: &Arc<Finding>) -> Self {
+        let (site, subject) = subject_of(observation, finding);
+        let cx = observation.site(&site).map(|(cluster, site)| Context { now: observation.now, cluster, site });
+        let affects = cx.zip(subject.object.as_ref()).map(|(cx, object)| dependents(&cx, object)).unwrap_or_default();
+        let answer = Self::along(observation, finding);
+        let is_down =
+            cx.zip(subject.object.as_ref()).is_some_and(|(cx, object)| health::of(&cx, object).0 == TargetHealth::Down);
+        Self { affects, health: if is_down { TargetHealth::Down } else { answer.health }, ..answer }
+    }
+
+    /// The answer about a critical finding is `Down`, although its subject may still work, as a server that two regions list does.
+    pub fn is_critical_but_up(&self, observation: &Observation) -> bool {
+        let subject = self.target.object.as_ref().filter(|object| !matches!(object, ObjectRef::Finding(_)));
+        self.health == TargetHealth::Down
+            && subject.zip(observation.site(&self.site)).is_some_and(|(subject, (cluster, site))| {
+                health::of(&Context { now: observation.now, cluster, site }, subject).0 == TargetHealth::Healthy
+            })
+    }
+
+    /// The chain through a finding: from the worst and furthest of its effects to its cause.
+    pub fn through(observation: &Observation, finding: &Arc<Finding>) -> Self {
+        let mut from_there = observation.findings.iter().skip_while(|each| each.finding.id != finding.id);
+        let depth = from_there.next().map_or(usize::MAX, |own| own.depth);
+        let effects = from_there.take_while(|each| each.depth > depth);
+        let furthest = effects.min_by_key(|each| {
+            Reverse((each.finding.diagnosis.severity, each.finding.diagnosis.job().is_some(), each.depth))
+        });
+        let start = furthest.filter(|each| each.finding.diagnosis.job().is_some() && finding.diagnosis.job().is_some());
+        Self {
+            affects: Self::of_finding(observation, finding).affects,
+            ..Self::along(observation, start.map_or(finding, |each| &each.finding))
+        }
+    }
+
+    fn along(observation: &Observation, start: &Arc<Finding>) -> Self {
+        let (site, subject) = subject_of(observation, start);
+        let chain = Chain::from(observation, start);
+        Self {
+            site,
+            target: Step { summary: start.diagnosis.summary.clone(), ..subject },
+            health: chain.findings.iter().map(|each| health_by(each)).max().unwrap_or_default(),
+            is_unproven: false,
+            chain,
+            affects: Vec::new(),
+            other_findings: Vec::new(),
+            earlier: Vec::new(),
+        }
+    }
+
+    /// One for each cause, worst first. Its chain begins at the worst of the effects that lie furthest from the cause.
+    pub fn of_incidents(observation: &Observation) -> Vec<Self> {
+        let mut groups: Vec<Vec<_>> = Vec::new();
+        let mut positions = HashMap::new();
+        let merged: Vec<Incident> = incidents(observation).into_iter().filter(|each| !each.merged.is_empty()).collect();
+        let merged_root = |root: &Finding| {
+            let incident = merged.iter().find(|each| each.root.finding.id == root.id || each.merged.contains(&root.id));
+            incident.map(|each| &each.root.finding)
+        };
+        for finding in
+            observation.all_findings().filter(|each| counts(each) && each.diagnosis.severity > Severity::Info)
+        {
+            let Some((distance, root)) = causes(observation, finding).enumerate().last() else { continue };
+            let root = merged_root(root).unwrap_or(root);
+            let cause = root.investigation.as_ref().map_or(Err(&root.id), |shared| Ok(Arc::as_ptr(shared)));
+            let position = *positions.entry(cause).or_insert(groups.len());
+            match groups.get_mut(position) {
+                Some(group) => group.push((finding, distance)),
+                None => groups.push(vec![(finding, distance)]),
+            }
+        }
+        let answer = |group: Vec<(&Arc<Finding>, usize)>| {
+            let (start, _) = group
+                .iter()
+                .max_by_key(|(each, distance)| (each.diagnosis.severity, each.diagnosis.job().is_some(), *distance))?;
+            let mut answer = Self::along(observation, start);
+            if let Some(all) = answer.chain.findings.last().and_then(|root| merged_root(root))
+                && let Some((_, step)) = answer.chain.steps.last_mut()
+            {
+                step.evidence.insert(0, all.diagnosis.summary.clone());
+            }
+            let cause = answer.chain.findings.last().map(|root| subject_of(observation, root).1);
+            for (_, hurt) in group.iter().map(|(each, _)| subject_of(observation, each)) {
+                if Some(&hurt) != cause.as_ref() && !answer.affects.contains(&hurt) {
+                    answer.affects.push(hurt);
+                }
+            }
+            Some(answer)
+        };
+        groups.into_iter().filter_map(answer).collect()
+    }
+
+    /// The jobs whose evidence the answer rests on.
+    pub fn jobs(&self) -> Vec<(SiteId, Key)> {
+        let steps =
+            std::iter::once((&self.site, &self.target)).chain(self.chain.steps.iter().map(|(site, step)| (site, step)));
+        let jobs = steps.filter_map(|(site, step)| {
+            if let Some(ObjectRef::Job(job)) = &step.object { Some((site.clone(), job.clone())) } else { None }
+        });
+        jobs.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// The jobs that have registered a service, or that should.
+pub fn providers<'a>(cx: &Context<'a>, service: &Key) -> BTreeSet<(&'a SiteId, &'a Key)> {
+    let owners = cx.site.registry.instances(service).iter().filter_map(|entry| cx.cluster.owner(cx.site, entry));
+    let mut jobs: BTreeSet<_> = owners.map(|(region, each)| (&region.id, &each.job)).collect();
+    let graph = ServiceGraph::of(cx.site);
+    let declaring =
+        graph.providers(&id_of(service)).iter().filter(|(spec, group)| !spec.job.stopped && group.count > 0);
+    jobs.extend(declaring.map(|(spec, _)| (&cx.site.id, &spec.job.key)));
+    jobs
+}
+
+/// An allocation is explained by its job's findings, a run by its parent's, and what cannot be read by its region's.
+fn own_findings<'a>(
+    observation: &'a Observation,
+    cx: &Context,
+    object: &ObjectRef,
+    state: TargetHealth,
+) -> Vec<&'a Arc<Finding>> {
+    let workload = &cx.site.workload;
+    let about = |object: &ObjectRef| findings_about(observation, cx, object);
+    match object {
+        _ if cx.site.require_core_current(cx.now).is_err() => about(&ObjectRef::Site),
+        ObjectRef::Site => {
+            let all = observation.all_findings().chain(&observation.muted);
+            all.filter(|each| subject_of(observation, each).0 == cx.site.id).collect()
+        }
+        ObjectRef::Allocation(id) => {
+            let mut all =
+                workload.allocations.get(id).map(|each| about(&ObjectRef::job(&each.job))).unwrap_or_default();
+            all.retain(|each| {
+                let is_named =
+                    each.diagnosis.subject.allocation_id() == Some(id) || each.diagnosis.related.contains(object);
+                is_named && (state != TargetHealth::Healthy || each.rule != group_unhealthy::RULE.id)
+            });
+            all
+        }
+        ObjectRef::Job(job) => match (about(object), workload.jobs.get(job).and_then(|job| job.parent_key())) {
+            (own, Some(parent)) if own.is_empty() && state == TargetHealth::Down => about(&ObjectRef::Job(parent)),
+            (own, _) => own,
+        },
+        // A machine is one thing to its user, whichever of its agents is in trouble.
+        ObjectRef::Node(id) => {
+            let agent = workload.nodes.get(id).and_then(|node| cx.cluster.consul_node_of(node));
+            let of_agent = agent.map(|(site, node)| {
+                findings_about(observation, &Context { site, ..*cx }, &ObjectRef::ConsulNode(node.name.clone()))
+            });
+            [about(object), of_agent.unwrap_or_default()].concat()
+        }
+        _ => about(object),
+    }
+}
+
+fn is_switched_off(cx: &Context, job: &Key) -> bool {
+    let workload = &cx.site.workload;
+    workload.jobs.get(job).is_some_and(|job| job.stopped)
+        || workload.current_spec(job).is_some_and(|spec| {
+            spec.groups.iter().all(|group| group.count == 0) || spec.schedule.as_ref().is_some_and(|each| !each.enabled)
+        })
+}
+
+/// Only Consul's services have no namespace.
+fn id_of(service: &Key) -> ServiceId {
+    (if service.namespace.is_empty() { Provider::Consul } else { Provider::Nomad }, service.clone())
+}
+
+fn dependents(cx: &Context, object: &ObjectRef) -> Vec<Step> {
+    let workload = &cx.site.workload;
+    let jobs: BTreeSet<&Key> = match object {
+        ObjectRef::Job(job) => [job].into(),
+        ObjectRef::Allocation(id) => workload.allocations.get(id).map(|each| &each.job).into_iter().collect(),
+        ObjectRef::Node(id) => {
+            workload.on_node(id).filter(|each| each.is_wanted() || each.was_lost()).map(|each| &each.job).collect()
+        }
+        _ => BTreeSet::new(),
+    };
+    let specs = jobs.iter().filter_map(|job| workload.current_spec(job));
+    let mut services: Vec<ServiceId> =
+        specs.flat_map(|spec| spec.groups.iter().flat_map(|group| provided_by(&spec.job.key, group))).collect();
+    if let ObjectRef::Service(service) = object {
+        services.push(id_of(service));
+    }
+    let regions: Vec<_> = if cx.is_consul() { cx.cluster.sites_of(Provider::Nomad).collect() } else { vec![cx.site] };
+    let mut all: BTreeSet<&Key> =
+        regions.into_iter().flat_map(|region| ServiceGraph::of(region).dependents(services.clone())).collect();
+    all.extend(jobs);
+    all.into_iter().filter(|job| ObjectRef::job(job) != *object).map(job_step).collect()
+}

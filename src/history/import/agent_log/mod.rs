@@ -1,0 +1,86 @@
+//! Merges the logs of several agents, has the engine's rules judge them, and groups their warnings and errors.
+
+mod entry;
+mod file_names;
+mod inputs;
+mod line;
+mod message;
+mod reader;
+#[cfg(test)]
+mod tests;
+mod timeline;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use self::entry::{FileSummary, LogEntry};
+pub use self::reader::AgentLogs;
+use self::reader::Origin;
+use crate::cluster::{Finding, LogEvent, LogPattern, Text, Time, Tunings, seconds};
+
+pub struct LogReport {
+    /// Worst first.
+    pub findings: Vec<Arc<Finding>>,
+    /// When, on which server, and what.
+    pub timeline: Vec<(Time, Text, String)>,
+    /// With the server that logged each.
+    pub patterns: Vec<(Text, LogPattern)>,
+    /// Lines that were not grouped, because their agent had too many patterns.
+    pub ungrouped: usize,
+    pub files: Vec<FileSummary>,
+}
+
+impl AgentLogs {
+    /// `None` if no log was read.
+    pub fn report(self, tunings: &Tunings) -> Option<LogReport> {
+        if self.lines() == 0 {
+            return None;
+        }
+        let paths = self
+            .hosts
+            .keys()
+            .filter_map(|origin| if let Origin::Path(path) = origin { Some(path.clone()) } else { None });
+        let paths: BTreeSet<_> = paths.collect();
+        let name = |origin: &Origin| match origin {
+            Origin::Host(name) => name.clone(),
+            Origin::Path(path) => file_names::server_name(path, &paths),
+        };
+        let (mut entries, mut patterns, mut ungrouped) = (Vec::new(), Vec::new(), 0);
+        for (origin, log) in self.hosts {
+            let server = name(&origin);
+            entries.extend(log.entries.into_iter().map(|entry| LogEntry { server: server.clone(), ..entry }));
+            ungrouped += log.patterns.left_out;
+            patterns.extend(log.patterns.into_sorted().into_iter().map(|pattern| (server.clone(), pattern)));
+        }
+        entries.sort_by_key(|each| each.at);
+        // Two files of one server may overlap.
+        entries.dedup();
+        mark_void_expiries(&mut entries);
+        let files = self.files.into_iter().map(|(file, origins)| FileSummary {
+            servers: origins.iter().map(name).collect(),
+            is_named_by_path: origins.iter().any(|origin| matches!(origin, Origin::Path(_))),
+            ..file
+        });
+        Some(LogReport {
+            findings: inputs::findings(&entries, tunings),
+            timeline: timeline::timeline(&entries),
+            patterns,
+            ungrouped,
+            files: files.collect(),
+        })
+    }
+}
+
+/// A leader that was frozen wakes to find every timer run out, and learns at once that it no longer leads.
+fn mark_void_expiries(entries: &mut [LogEntry]) {
+    let mut next_step_down: HashMap<Text, Time> = HashMap::new();
+    for entry in entries.iter_mut().rev() {
+        match entry.event {
+            LogEvent::SteppedDown => drop(next_step_down.insert(entry.server.clone(), entry.at)),
+            LogEvent::HeartbeatExpired(_) => {
+                entry.is_void = next_step_down.get(&entry.server).is_some_and(|at| at.since(entry.at) <= seconds(2));
+            }
+            _ => {}
+        }
+    }
+}

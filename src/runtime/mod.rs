@@ -1,9 +1,0 @@
-//! Wires the feeds, the engine and the recorder into a session, for the commands and the dashboard alike.
-
-pub mod history;
-pub mod playback;
-pub mod process;
-mod remote_file;
-pub mod session;
-
-pub const FIRST_READ_TIMEOUT: std::time::Duration = crate::model::seconds(120);
