@@ -1,42 +1,62 @@
 //! The actions. Each is one file with its plan, its read-back, its menu entry and its command line, and one line below.
 
+pub mod cancel_drain;
+pub mod collect_garbage;
+pub mod deregister;
+pub mod dispatch;
+pub mod drain;
+pub mod eligibility;
+pub mod evaluate;
+pub mod exec;
+pub mod fail_deployment;
+pub mod force_leave;
+pub mod maintenance;
+pub mod promote;
+pub mod purge;
+pub mod remove_peer;
+pub mod reregister;
+pub mod reschedule;
+pub mod restart;
+pub mod restart_job;
+pub mod restore_snapshot;
+pub mod revert;
+pub mod run_now;
+pub mod save_snapshot;
+pub mod scale;
+pub mod signal;
+pub mod start;
+pub mod stop;
+pub mod transfer_leadership;
+
 use super::definition::Definition;
 
-macro_rules! actions {
-    ($($module:ident,)*) => {
-        $(pub mod $module;)*
-
-        pub static DEFINITIONS: &[&Definition] = &[$(&$module::DEFINITION),*];
-    };
-}
-
-// In the order of the menu.
-actions! {
-    restart,
-    signal,
-    reschedule,
-    exec,
-    start,
-    run_now,
-    dispatch,
-    restart_job,
-    evaluate,
-    scale,
-    revert,
-    promote,
-    fail_deployment,
-    stop,
-    cancel_drain,
-    eligibility,
-    drain,
-    purge,
-    maintenance,
-    force_leave,
-    remove_peer,
-    transfer_leadership,
-    collect_garbage,
-    reregister,
-    deregister,
-    save_snapshot,
-    restore_snapshot,
-}
+/// In the order of the menu.
+pub static DEFINITIONS: &[&Definition] = &[
+    &restart::DEFINITION,
+    &signal::DEFINITION,
+    &reschedule::DEFINITION,
+    &exec::DEFINITION,
+    &start::DEFINITION,
+    &run_now::DEFINITION,
+    &dispatch::DEFINITION,
+    &restart_job::DEFINITION,
+    &evaluate::DEFINITION,
+    &scale::DEFINITION,
+    &revert::DEFINITION,
+    &promote::DEFINITION,
+    &fail_deployment::DEFINITION,
+    &stop::DEFINITION,
+    &cancel_drain::DEFINITION,
+    &eligibility::DEFINITION,
+    &drain::DEFINITION,
+    &purge::DEFINITION,
+    &maintenance::DEFINITION,
+    &force_leave::DEFINITION,
+    &remove_peer::DEFINITION,
+    &transfer_leadership::DEFINITION,
+    &collect_garbage::DEFINITION,
+    &reregister::DEFINITION,
+    &deregister::DEFINITION,
+    &save_snapshot::DEFINITION,
+    &restore_snapshot::DEFINITION,
+];

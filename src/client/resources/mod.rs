@@ -1,6 +1,29 @@
 //! One file a resource: how it is fetched and how it changes a site. `model/query.rs` lists them.
 
 mod resource;
+pub mod allocation;
+pub mod broker;
+pub mod check_output;
+pub mod checks;
+pub mod consul_agent;
+pub mod consul_check_output;
+#[cfg(test)]
+pub mod example;
+pub mod file;
+pub mod file_time;
+pub mod heartbeat;
+pub mod host_stats;
+pub mod job;
+pub mod job_allocations;
+pub mod job_versions;
+pub mod log_end;
+pub mod long_log_sample;
+pub mod node;
+pub mod node_check_output;
+pub mod probe;
+pub mod replication;
+pub mod service;
+pub mod short_log_sample;
 
 use serde_json::Value;
 
@@ -24,8 +47,7 @@ macro_rules! api {
 macro_rules! declare_resources {
     ($($(#[$attribute:meta])* $variant:ident $(($($field:ident: $type:ident),*))? in $module:ident::$resource:ident $(from $api:ident)?,)*) => {
         $(
-            $(#[$attribute])*
-            pub mod $module;
+            
 
             $(#[$attribute])*
             #[allow(unused_parens, reason = "a key of one field is that field")]

@@ -1,71 +1,116 @@
 //! The rules. Each is one file with its prose, its check, its remedies and its tests, and one line in the list below.
 
+pub mod alloc_index_duplicate;
+pub mod alloc_stuck_pending;
+pub mod alloc_wont_stop;
+pub mod batch_failing;
+pub mod check_failing;
+pub mod consul_agent_failed;
+pub mod consul_agent_out_of_sync;
+pub mod consul_connection_limit;
+pub mod consul_node_critical;
+pub mod control_plane_slow;
+pub mod credential_expiring;
+pub mod deployment_stuck;
+pub mod drain_stuck;
+pub mod driver_unhealthy;
+pub mod eval_backlog;
+pub mod eval_failing;
+pub mod fingerprint_missing;
+pub mod group_unhealthy;
+pub mod heartbeat_storm;
+pub mod job_under_replicated;
+pub mod leader_changed;
+pub mod leader_flapping;
+pub mod no_leader;
+pub mod node_down;
+pub mod node_failing;
+pub mod node_flapping;
+pub mod node_id_duplicate;
+pub mod node_left_ineligible;
+pub mod node_overcommitted;
+pub mod node_unreachable;
+pub mod periodic_overdue;
+pub mod placement_blocked;
+pub mod raft_peer_dead;
+pub mod raft_peer_missing;
+pub mod raft_peer_shared;
+pub mod region_unreachable;
+pub mod replication_stalled;
+pub mod restart_storm;
+pub mod service_address_mismatch;
+pub mod service_down;
+pub mod service_duplicate;
+pub mod service_missing;
+pub mod service_orphan;
+pub mod service_zero_port;
+pub mod split_brain;
+pub mod state_replaced;
+pub mod system_job_missing;
+pub mod task_restart_loop;
+pub mod template_failing;
+pub mod template_stale;
+pub mod vault_unavailable;
+pub mod version_skew;
+
 use crate::cluster::Provider;
 use crate::diagnosis::rule::Rule;
 
-macro_rules! rules {
-    ($($module:ident,)*) => {
-        $(pub mod $module;)*
-
-        pub static RULES: &[&Rule] = &[$(&$module::RULE),*];
-    };
-}
-
-// In the order of the documentation.
-rules! {
-    group_unhealthy,
-    service_down,
-    service_missing,
-    service_zero_port,
-    service_orphan,
-    service_duplicate,
-    service_address_mismatch,
-    check_failing,
-    template_stale,
-    template_failing,
-    no_leader,
-    leader_changed,
-    leader_flapping,
-    raft_peer_dead,
-    raft_peer_missing,
-    raft_peer_shared,
-    state_replaced,
-    split_brain,
-    region_unreachable,
-    replication_stalled,
-    control_plane_slow,
-    version_skew,
-    credential_expiring,
-    consul_agent_failed,
-    consul_agent_out_of_sync,
-    consul_connection_limit,
-    consul_node_critical,
-    node_unreachable,
-    node_down,
-    heartbeat_storm,
-    node_flapping,
-    node_id_duplicate,
-    node_failing,
-    node_overcommitted,
-    driver_unhealthy,
-    fingerprint_missing,
-    drain_stuck,
-    node_left_ineligible,
-    placement_blocked,
-    eval_backlog,
-    eval_failing,
-    job_under_replicated,
-    system_job_missing,
-    deployment_stuck,
-    task_restart_loop,
-    restart_storm,
-    batch_failing,
-    periodic_overdue,
-    vault_unavailable,
-    alloc_stuck_pending,
-    alloc_wont_stop,
-    alloc_index_duplicate,
-}
+/// In the order of the documentation.
+pub static RULES: &[&Rule] = &[
+    &group_unhealthy::RULE,
+    &service_down::RULE,
+    &service_missing::RULE,
+    &service_zero_port::RULE,
+    &service_orphan::RULE,
+    &service_duplicate::RULE,
+    &service_address_mismatch::RULE,
+    &check_failing::RULE,
+    &template_stale::RULE,
+    &template_failing::RULE,
+    &no_leader::RULE,
+    &leader_changed::RULE,
+    &leader_flapping::RULE,
+    &raft_peer_dead::RULE,
+    &raft_peer_missing::RULE,
+    &raft_peer_shared::RULE,
+    &state_replaced::RULE,
+    &split_brain::RULE,
+    &region_unreachable::RULE,
+    &replication_stalled::RULE,
+    &control_plane_slow::RULE,
+    &version_skew::RULE,
+    &credential_expiring::RULE,
+    &consul_agent_failed::RULE,
+    &consul_agent_out_of_sync::RULE,
+    &consul_connection_limit::RULE,
+    &consul_node_critical::RULE,
+    &node_unreachable::RULE,
+    &node_down::RULE,
+    &heartbeat_storm::RULE,
+    &node_flapping::RULE,
+    &node_id_duplicate::RULE,
+    &node_failing::RULE,
+    &node_overcommitted::RULE,
+    &driver_unhealthy::RULE,
+    &fingerprint_missing::RULE,
+    &drain_stuck::RULE,
+    &node_left_ineligible::RULE,
+    &placement_blocked::RULE,
+    &eval_backlog::RULE,
+    &eval_failing::RULE,
+    &job_under_replicated::RULE,
+    &system_job_missing::RULE,
+    &deployment_stuck::RULE,
+    &task_restart_loop::RULE,
+    &restart_storm::RULE,
+    &batch_failing::RULE,
+    &periodic_overdue::RULE,
+    &vault_unavailable::RULE,
+    &alloc_stuck_pending::RULE,
+    &alloc_wont_stop::RULE,
+    &alloc_index_duplicate::RULE,
+];
 
 pub fn named(name: &str) -> Option<&'static Rule> {
     RULES.iter().copied().find(|rule| *rule.id == *name)

@@ -1,5 +1,22 @@
 //! The screens, and the names by which `:` finds them.
 
+pub mod allocations;
+pub mod audit;
+pub mod deployments;
+pub mod evaluations;
+pub mod events;
+pub mod jobs;
+pub mod log;
+pub mod muted;
+pub mod nodes;
+pub mod overview;
+pub mod regions;
+pub mod servers;
+pub mod services;
+pub mod suspected;
+pub mod timeline;
+pub mod unchecked;
+pub mod unfolded;
 mod actions;
 mod details;
 mod document;
@@ -34,34 +51,26 @@ use crate::ui::handles::Handles;
 use crate::ui::view::Target;
 use crate::ui::views::screen::Screen;
 
-macro_rules! views {
-    ($($module:ident,)*) => {
-        $(pub mod $module;)*
-
-        static ROUTES: &[&Route] = &[$(&$module::ROUTE),*];
-    };
-}
-
-// The views that `:` opens, in the order of the help. A prefix that several names share opens the first.
-views! {
-    overview,
-    servers,
-    nodes,
-    jobs,
-    allocations,
-    services,
-    deployments,
-    evaluations,
-    events,
-    timeline,
-    regions,
-    unchecked,
-    suspected,
-    muted,
-    log,
-    audit,
-    unfolded,
-}
+/// The views that `:` opens, in the order of the help. A prefix that several names share opens the first.
+static ROUTES: &[&Route] = &[
+    &overview::ROUTE,
+    &servers::ROUTE,
+    &nodes::ROUTE,
+    &jobs::ROUTE,
+    &allocations::ROUTE,
+    &services::ROUTE,
+    &deployments::ROUTE,
+    &evaluations::ROUTE,
+    &events::ROUTE,
+    &timeline::ROUTE,
+    &regions::ROUTE,
+    &unchecked::ROUTE,
+    &suspected::ROUTE,
+    &muted::ROUTE,
+    &log::ROUTE,
+    &audit::ROUTE,
+    &unfolded::ROUTE,
+];
 
 /// The tabs, by their titles.
 pub static TABS: [(&str, &Route); 6] = [
