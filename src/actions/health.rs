@@ -7,7 +7,7 @@ use super::{ActionRunner, Refusal, Result};
 use crate::actions::Intent;
 use crate::actions::planned_step::Progress;
 use crate::cluster::{
-    Allocation, AllocationHealth, ClientStatus, DesiredStatus, Key, Problem, SiteId, Text, Time, UnknownReason, brief,
+    Allocation, AllocationHealth, ClientStatus, DesiredStatus, Key, UnhealthyReason, SiteId, Text, Time, UnknownReason, brief,
     seconds,
 };
 
@@ -95,7 +95,7 @@ impl HealthGate {
             AllocationHealth::Unknown(why) => {
                 return Err(Refusal(format!("the health of {subject} is unknown: {}", why.reason(&state.region))));
             }
-            AllocationHealth::Unhealthy(Problem::Stopped)
+            AllocationHealth::Unhealthy(UnhealthyReason::Stopped)
                 if allocation.status == ClientStatus::Complete && allocation.desired == DesiredStatus::Run =>
             {
                 return Ok(Progress::Reached(format!("{subject} has run to its end"), None));
@@ -103,7 +103,7 @@ impl HealthGate {
             AllocationHealth::Unhealthy(problem) if !allocation.is_wanted() => {
                 return Ok(Progress::Failed(format!("{subject} is {}: {problem}", allocation.status)));
             }
-            AllocationHealth::Unhealthy(problem @ Problem::Crashed(_)) if self.has_crashed_twice(allocation) => {
+            AllocationHealth::Unhealthy(problem @ UnhealthyReason::Crashed(_)) if self.has_crashed_twice(allocation) => {
                 return Ok(Progress::Failed(format!("{subject} keeps crashing: {problem}")));
             }
             AllocationHealth::Unhealthy(problem) => {

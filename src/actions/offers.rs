@@ -50,7 +50,7 @@ impl ActionRunner {
         let (Some((cluster, site)), Some(rule)) = (observation.site(&finding.site), rules::named(&finding.rule)) else {
             return Vec::new();
         };
-        let object = &finding.diagnosis.subject;
+        let object = &finding.signal.subject;
         let runs_it = |region: &&Site| {
             object.allocation_id().and_then(|id| region.workload.allocations.get(id)).is_some_and(|each| each.is_live())
         };
@@ -58,7 +58,7 @@ impl ActionRunner {
             regions_behind(cluster, finding).iter().filter_map(|region| cluster.sites.get(region)).find(runs_it);
 
         let mut offers = Vec::new();
-        for remedy in rule.repairs.iter().filter(|_| !finding.diagnosis.needs_job_change) {
+        for remedy in rule.repairs.iter().filter(|_| !finding.signal.needs_job_change) {
             let site = if *remedy == Remedy::RemoveRegistration { offers.is_empty().then_some(site) } else { owner };
             let Some(site) = site else { continue };
             let mut menu = Menu { runner: self, site, object, is_only_selection: false, offers };
@@ -95,7 +95,7 @@ impl ActionRunner {
         }
         let is_control_plane = |(_, object): &(SiteId, ObjectRef)| {
             let finding = if let ObjectRef::Finding(id) = object { observation.finding(id) } else { None };
-            matches!(finding.map_or(object, |each| &each.diagnosis.subject), ObjectRef::Site | ObjectRef::Server(_))
+            matches!(finding.map_or(object, |each| &each.signal.subject), ObjectRef::Site | ObjectRef::Server(_))
         };
         if !targets.iter().all(is_control_plane) {
             return offers;
@@ -131,8 +131,8 @@ impl ActionRunner {
         let mut offers = self.repairs(observation, finding);
         if offers.is_empty() {
             let suggestions = rules::named(&finding.rule).map_or(&[][..], |rule| rule.suggestions);
-            offers = self.offers_for(observation, &finding.site, &finding.diagnosis.subject, false);
-            if let Some(advised) = causes(observation, finding).filter_map(|each| each.diagnosis.repair.as_ref()).last()
+            offers = self.offers_for(observation, &finding.site, &finding.signal.subject, false);
+            if let Some(advised) = causes(observation, finding).filter_map(|each| each.signal.repair.as_ref()).last()
             {
                 let advised = Offer::of_repair(observation, advised);
                 offers.retain(|offer| (offer.remedy(), &offer.object) != (advised.remedy(), &advised.object));

@@ -16,16 +16,16 @@ impl ActionRunner {
         let rule = rules::named(&finding.rule).ok_or_else(|| unknown(&"no such rule"))?;
         let mut cluster =
             self.latest().site(&finding.site).ok_or_else(|| unknown(&"its region is not known"))?.0.clone();
-        let (diagnosis, subject) = (&finding.diagnosis, &finding.diagnosis.subject);
+        let (signal, subject) = (&finding.signal, &finding.signal.subject);
         let allocation = successor.or(subject.allocation_id());
         let service =
-            subject.service_name().map(|name| Key::new(diagnosis.names.namespace.clone().unwrap_or_default(), name));
+            subject.service_name().map(|name| Key::new(signal.names.namespace.clone().unwrap_or_default(), name));
 
-        let mut queries: Vec<Query> = diagnosis.job().map(Query::JobAllocations).into_iter().collect();
+        let mut queries: Vec<Query> = signal.job().map(Query::JobAllocations).into_iter().collect();
         queries.extend(allocation.cloned().map(Query::Allocation));
         queries.extend(service.clone().filter(|_| finding.site.provider == Provider::Nomad).map(Query::Service));
         if let ObjectRef::File(_, path) = subject {
-            let siblings = diagnosis.related.iter().filter_map(ObjectRef::allocation_id);
+            let siblings = signal.related.iter().filter_map(ObjectRef::allocation_id);
             queries.extend(allocation.into_iter().chain(siblings).map(|id| Query::File(id.clone(), path.clone())));
         }
         for region in regions_behind(&cluster, finding) {
@@ -52,19 +52,19 @@ impl ActionRunner {
         site.require_current(rule.needs, cx.now).map_err(|why| unknown(&why))?;
         let scope = match rule.check {
             Check::Site(_) => Some(Scope::Site),
-            Check::Job(_) => diagnosis.job().map(Scope::Job),
+            Check::Job(_) => signal.job().map(Scope::Job),
             Check::Service(_) => service.map(Scope::Service),
         };
         let verdict = scope
             .and_then(|scope| rule.judge(&cx, &scope))
             .ok_or_else(|| unknown(&"its subject cannot be checked again"))?;
-        let names = SubjectNames { allocation: allocation.cloned(), ..diagnosis.names.clone() };
+        let names = SubjectNames { allocation: allocation.cloned(), ..signal.names.clone() };
         let is_it = |other: &SubjectNames| match successor {
             Some(id) => other.involves(id),
             None => finding_id(rule.id, &site.id, other) == finding.id,
         };
         match verdict.unknowns.iter().find(|each| each.covers(&names)) {
-            _ if verdict.violations.iter().any(|violation| is_it(&violation.diagnosis.names)) => Ok(true),
+            _ if verdict.signals.iter().any(|signal| is_it(&signal.names)) => Ok(true),
             Some(doubt) => Err(unknown(&doubt.reason)),
             None => Ok(false),
         }
@@ -73,7 +73,7 @@ impl ActionRunner {
 
 /// The regions that know of the finding's allocation, or would if it existed.
 pub(super) fn regions_behind(cluster: &Cluster, finding: &Finding) -> Vec<SiteId> {
-    let subject = &finding.diagnosis.subject;
+    let subject = &finding.signal.subject;
     let (Provider::Consul, Some(datacenter)) = (finding.site.provider, cluster.sites.get(&finding.site)) else {
         return vec![finding.site.clone()];
     };
@@ -95,7 +95,7 @@ fn datacenters_behind(cluster: &Cluster, finding: &Finding) -> Vec<SiteId> {
     let Some(site) = cluster.sites.get(&finding.site).filter(|site| site.id.provider == Provider::Nomad) else {
         return vec![finding.site.clone()];
     };
-    let subject = &finding.diagnosis.subject;
+    let subject = &finding.signal.subject;
     let uses_consul = |allocation: &&std::sync::Arc<crate::cluster::Allocation>| {
         let group = site.workload.group_of(allocation);
         let mut declared = group.into_iter().flat_map(|group| &group.services);

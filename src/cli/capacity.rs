@@ -1,4 +1,4 @@
-//! `capacity`: what is reserved, used and free, and what would find no place without some nodes.
+//! `capacity`: what is reserved, used and free, and what could not be placed without some nodes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -23,7 +23,7 @@ const MEASURING_TIME: Duration = seconds(3);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Say what would find no place without this node; repeat it for several
+    /// Say what could not be placed without this node; repeat it for several
     #[arg(long, value_name = "NODE")]
     without: Vec<String>,
     /// The same for every node of a datacenter

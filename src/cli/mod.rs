@@ -10,7 +10,7 @@ mod doctor;
 mod evidence;
 mod explain;
 mod guarded;
-mod habits;
+mod single_dash_flags;
 mod hook;
 pub mod inputs;
 mod manual;
@@ -43,7 +43,7 @@ Examples:
   nomadscope demo                                     the same on a built-in cluster
   nomadscope why web                                  from the job that paged to the cause
   nomadscope check web --wait 10m                     a pipeline's gate on one job
-  nomadscope capacity --without worker-3              what would find no place
+  nomadscope capacity --without worker-3              what could not be placed
   nomadscope doctor                                   does each connection work, and what may it do
   nomadscope check -o json                            run once, for scripts and monitors
   nomadscope explain service-missing                  what a finding means
@@ -74,7 +74,7 @@ enum Command {
     Check(check::Options),
     /// Follow a job, service or node to the cause of its trouble; exit codes as for check
     Why(why::Options),
-    /// Show what is reserved, used and free, and what would find no place without some nodes
+    /// Show what is reserved, used and free, and what could not be placed without some nodes
     Capacity(capacity::Options),
     /// Print one line for each change, until stopped
     Watch(watch::Options),
@@ -108,7 +108,7 @@ enum Command {
 /// Runs the program on the process's own arguments and environment.
 #[must_use]
 pub fn run() -> ExitCode {
-    let arguments = match Arguments::try_parse_from(habits::rewrite(std::env::args_os(), &Arguments::command())) {
+    let arguments = match Arguments::try_parse_from(single_dash_flags::rewrite(std::env::args_os(), &Arguments::command())) {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();

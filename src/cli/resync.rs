@@ -18,21 +18,21 @@ pub struct Options {
     finding_id: String,
     /// Take this stronger step, after a gentler one did not help
     #[arg(long, value_enum)]
-    step: Option<Step>,
+    step: Option<RepairStep>,
     #[command(flatten)]
     guard: Guard,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Step {
+enum RepairStep {
     Restart,
     Reschedule,
 }
 
-fn step_of(offer: &Offer) -> Option<Step> {
+fn step_of(offer: &Offer) -> Option<RepairStep> {
     match offer.remedy()? {
-        Remedy::RestartAllocation | Remedy::RestartTask => Some(Step::Restart),
-        Remedy::Reschedule => Some(Step::Reschedule),
+        Remedy::RestartAllocation | Remedy::RestartTask => Some(RepairStep::Restart),
+        Remedy::Reschedule => Some(RepairStep::Reschedule),
         _ => None,
     }
 }
@@ -80,7 +80,7 @@ pub async fn run(Options { finding_id, step, guard }: Options, settings: Setting
         });
     }
     if refusals.is_empty() {
-        bail!("{} has no such repair. {} {}", finding.rule, finding.diagnosis.next, finding.diagnosis.command);
+        bail!("{} has no such repair. {} {}", finding.rule, finding.signal.next, finding.signal.command);
     }
     bail!(refusals.join("; "))
 }

@@ -72,7 +72,7 @@ impl Filter {
                 self.announced.remove(&finding.id) || (self.targets.is_empty() && self.severity == Severity::Info)
             }
             EngineEvent::Finding(_, finding) => {
-                let is_wanted = finding.diagnosis.severity >= self.severity
+                let is_wanted = finding.signal.severity >= self.severity
                     && (self.targets.is_empty()
                         || relevant
                             .get_or_insert_with(|| findings_of(observation, &self.targets))

@@ -79,7 +79,7 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
     })?;
     // A job is only degraded while one of its groups is down, but `check` calls that critical.
     let own = answer.chain.findings.first().filter(|_| answer.health == TargetHealth::Degraded);
-    let is_critical = own.is_some_and(|each| each.is_confirmed() && each.diagnosis.severity == Severity::Critical);
+    let is_critical = own.is_some_and(|each| each.is_confirmed() && each.signal.severity == Severity::Critical);
     Ok(exit_code(if is_critical { TargetHealth::Down } else { answer.health }))
 }
 

@@ -1,7 +1,7 @@
 //! What a rule may look at.
 
 use crate::cluster::{
-    Allocation, Cause, Cluster, Diagnosis, Key, ObjectRef, Provider, RuleId, Site, Source, SubjectNames, Text, Time,
+    Allocation, Cause, Cluster, Signal, Key, ObjectRef, Provider, RuleId, Site, Source, SubjectNames, Text, Time,
     Unreadable, finding_id, quoted,
 };
 
@@ -63,13 +63,13 @@ impl Context<'_> {
     }
 
     /// Fills in the job behind a registration. Returns false for a Consul entry of a namespace that is not watched.
-    pub fn find_owner(&self, diagnosis: &mut Diagnosis) -> bool {
-        let ObjectRef::Registration(entry) = &diagnosis.subject else { return true };
+    pub fn find_owner(&self, signal: &mut Signal) -> bool {
+        let ObjectRef::Registration(entry) = &signal.subject else { return true };
         let Some(id) = &entry.allocation else { return true };
-        diagnosis.owner = self.cluster.allocation(self.site, id).map(|(_, allocation)| allocation.job.clone());
+        signal.owner = self.cluster.allocation(self.site, id).map(|(_, allocation)| allocation.job.clone());
         let is_narrowed =
             self.cluster.entry_points.get(&Provider::Nomad).is_some_and(|entry| entry.namespace.is_some());
-        diagnosis.owner.is_some() || !(self.is_consul() && is_narrowed)
+        signal.owner.is_some() || !(self.is_consul() && is_narrowed)
     }
 
     /// Another rule's finding in this site, as a cause.

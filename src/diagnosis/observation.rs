@@ -108,7 +108,7 @@ impl Observation {
 
     /// A finding told in order, with a label on the first line of each part.
     pub fn details(&self, finding: &Finding) -> Vec<(&'static str, String)> {
-        let diagnosis = &finding.diagnosis;
+        let signal = &finding.signal;
         let old =
             finding.unverified_since.map(|at| ("Old", format!("not checked since {}Z", at.clock_seen_from(self.now))));
         let faded = finding.faded_at.map(|at| {
@@ -125,20 +125,20 @@ impl Observation {
         });
         let old = muted.or(faded).or(old).or(again);
         let labels = std::iter::once("Seen").chain(std::iter::repeat(""));
-        let mut lines: Vec<_> = old.into_iter().chain(labels.zip(diagnosis.evidence.iter().cloned())).collect();
+        let mut lines: Vec<_> = old.into_iter().chain(labels.zip(signal.evidence.iter().cloned())).collect();
         if let Some((link, cause)) = finding.cause.as_ref().and_then(|link| Some((link, self.finding(&link.finding)?)))
         {
             let likely = if link.likely { "likely " } else { "" };
-            lines.push(("Cause", format!("{likely}{}: {}", cause.rule, cause.diagnosis.summary)));
+            lines.push(("Cause", format!("{likely}{}: {}", cause.rule, cause.signal.summary)));
         }
         if let Some(found) = &finding.investigation {
             lines.extend(found.missing.iter().map(|what| ("Unread", what.clone())));
         }
         lines.extend(rules::named(&finding.rule).map(|rule| ("Why", rule.why.to_owned())));
         lines.extend([
-            ("Impact", diagnosis.impact.clone()),
-            ("Next", diagnosis.next.clone()),
-            ("Run", diagnosis.command.clone()),
+            ("Impact", signal.impact.clone()),
+            ("Next", signal.next.clone()),
+            ("Run", signal.command.clone()),
         ]);
         lines.retain(|(_, text)| !text.is_empty());
         lines
@@ -160,12 +160,12 @@ impl Observation {
     }
 
     pub fn confirmed(&self, severity: Severity) -> usize {
-        self.all_findings().filter(|each| each.is_confirmed() && each.diagnosis.severity == severity).count()
+        self.all_findings().filter(|each| each.is_confirmed() && each.signal.severity == severity).count()
     }
 
     /// A critical finding that is still in its grace. While there is one, nothing may look healthy.
     pub fn suspected_outage(&self) -> Option<&Arc<Finding>> {
-        self.all_findings().find(|each| !each.is_confirmed() && each.diagnosis.severity == Severity::Critical)
+        self.all_findings().find(|each| !each.is_confirmed() && each.signal.severity == Severity::Critical)
     }
 
     pub fn blind_spots(&self) -> impl Iterator<Item = &NotChecked> {
@@ -217,7 +217,7 @@ pub fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<RankedF
             let worst = incident
                 .iter()
                 .filter(|each| each.depth == depth || each.finding.is_confirmed())
-                .map(|each| each.finding.diagnosis.severity)
+                .map(|each| each.finding.signal.severity)
                 .max();
             // A confirmed effect is not nested under a cause that is only suspected, but should still be read after it.
             let urgency = (Reverse(finding.is_confirmed()), Reverse(worst));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::cluster::{Key, Provider, RuleId, Scope, Source, SubjectNames};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub const NOMAD: &[Provider] = &[Provider::Nomad];
 
@@ -118,11 +118,11 @@ impl Rule {
             }
             _ => return None,
         }
-        verdict.violations.retain_mut(|Violation { diagnosis, .. }| {
-            if diagnosis.names == SubjectNames::default() {
-                diagnosis.names = context.names_of(&diagnosis.subject);
+        verdict.signals.retain_mut(|signal| {
+            if signal.names == SubjectNames::default() {
+                signal.names = context.names_of(&signal.subject);
             }
-            context.find_owner(diagnosis)
+            context.find_owner(signal)
         });
         Some(verdict)
     }

@@ -3,16 +3,14 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::cluster::{
-    Allocation, BlindSpot, Cause, Diagnosis, Key, Priority, Query, Site, SiteId, SubjectNames, Text, Time, seconds,
-};
+use crate::cluster::{Allocation, BlindSpot, Signal, Key, Priority, Query, Site, SiteId, SubjectNames, Text, Time, seconds};
 
 /// The ordinary moment between two steps of Nomad's work.
 pub const LULL: Duration = seconds(10);
 
 #[derive(Default)]
 pub struct Verdict {
-    pub violations: Vec<Violation>,
+    pub signals: Vec<Signal>,
     pub unknowns: Vec<Unknown>,
     /// For the scope of a job, each with its reason.
     pub blind_spots: Vec<(BlindSpot, Text)>,
@@ -23,23 +21,6 @@ pub struct Verdict {
     pub again_at: Option<Time>,
 }
 
-#[derive(Default)]
-pub struct Violation {
-    pub diagnosis: Diagnosis,
-    /// The cluster's own time for the start, from which the grace then counts.
-    pub since: Option<Time>,
-    /// Added to the rule's grace.
-    pub extra_grace: Duration,
-    /// Reads that are repeated at the leader before the finding is confirmed, since the stream can lose events.
-    pub proofs: Vec<(SiteId, Query)>,
-    /// The first of these that is an open finding becomes its cause.
-    pub causes: Vec<Cause>,
-    /// It neither opens nor confirms a finding, but one that is open stays so.
-    pub only_keeps_open: bool,
-    /// It only restates its cause, so a mute of that covers it too, unless it is the more severe.
-    pub is_muted_with_cause: bool,
-}
-
 pub struct Unknown {
     /// An allocation, node or registration id, or a group's name; `None` for the whole scope.
     pub about: Option<Text>,
@@ -48,15 +29,9 @@ pub struct Unknown {
     pub name: Option<Text>,
 }
 
-impl From<Diagnosis> for Violation {
-    fn from(diagnosis: Diagnosis) -> Self {
-        Self { diagnosis, ..Self::default() }
-    }
-}
-
 impl Verdict {
-    pub fn flag(&mut self, violation: impl Into<Violation>) {
-        self.violations.push(violation.into());
+    pub fn flag(&mut self, signal: Signal) {
+        self.signals.push(signal);
     }
 
     pub fn unknown(&mut self, reason: impl fmt::Display) {

@@ -91,12 +91,12 @@ impl FollowUps {
         let noted = self.notes.iter().flat_map(|(site, scopes)| {
             scopes.values().flat_map(|notes| &notes.queries).map(move |(priority, query)| (site, *priority, query))
         });
-        let proofs = tracker.awaited_proofs().filter(|(_, site, query, asked)| {
+        let second_reads = tracker.awaited_second_reads().filter(|(_, site, query, asked)| {
             find_site(clusters, site).is_some_and(|site| !site.read_since(query, *asked))
         });
         let mut wanted: BTreeMap<&SiteId, HashMap<&Query, Priority>> = BTreeMap::new();
-        let proofs = proofs.map(|(_, site, query, _)| (site, query.urgent_priority(), query));
-        for (site, priority, query) in noted.chain(proofs).chain(evidence.iter().copied()) {
+        let second_reads = second_reads.map(|(_, site, query, _)| (site, query.urgent_priority(), query));
+        for (site, priority, query) in noted.chain(second_reads).chain(evidence.iter().copied()) {
             let soonest = wanted.entry(site).or_default().entry(query).or_insert(priority);
             *soonest = priority.min(*soonest);
         }

@@ -57,7 +57,7 @@ fn judge_site(cx: &Context, readable: &[&Rule], pacing: &mut Pacing, tracker: &m
 
 fn run(rule: &Rule, cx: &Context, scope: &Scope, tracker: &mut Tracker, notes: &mut FollowUp) {
     let Some(verdict) = rule.judge(cx, scope) else { return };
-    tracker.record((rule, &cx.site.id, scope), verdict.violations, &verdict.unknowns, cx.now);
+    tracker.record((rule, &cx.site.id, scope), verdict.signals, &verdict.unknowns, cx.now);
     if !verdict.blind_spots.is_empty()
         && matches!(scope, Scope::Job(job) if !tuning::excludes_job(&tracker.tunings, &rule.id, job))
     {

@@ -32,7 +32,7 @@ use crate::diagnosis::causes::Investigator;
 use crate::diagnosis::context::Context;
 use crate::diagnosis::observation::{Observation, rank};
 
-use crate::cluster::{Changed, Cluster, History, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable, find_site};
+use crate::cluster::{Changed, Cluster, SiteHistory, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable, find_site};
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);
@@ -57,7 +57,7 @@ pub struct Setup {
     pub tunings: Tunings,
     pub inputs: Vec<Input>,
     pub findings: Vec<Progress>,
-    pub histories: Vec<(SiteId, History)>,
+    pub histories: Vec<(SiteId, SiteHistory)>,
     /// When the session began.
     pub began: Option<Time>,
     pub past: Past,
@@ -240,11 +240,11 @@ impl Engine {
             self.tracker.investigated(&finding, found);
         }
         let (clusters, behind) = (&self.clusters, &self.behind);
-        let proven = |site: &SiteId, query: &_, asked| {
+        let was_read_again = |site: &SiteId, query: &_, asked| {
             !behind.contains(site) && find_site(clusters, site).is_some_and(|site| site.read_since(query, asked))
         };
         let announced = self.announced_before_keyframe();
-        for (transition, finding) in self.tracker.advance(now, proven) {
+        for (transition, finding) in self.tracker.advance(now, was_read_again) {
             if transition == Transition::Confirmed && announced.contains(&finding.id) {
                 continue;
             }
@@ -353,11 +353,11 @@ impl Engine {
     }
 
     fn announce(&mut self, transition: Transition, finding: Arc<Finding>, now: Time) {
-        let (rule, diagnosis) = (finding.rule, &finding.diagnosis);
+        let (rule, signal) = (finding.rule, &finding.signal);
         if finding.is_confirmed() && finding.worst > Severity::Info {
             let (severity, text) = match transition {
-                Transition::Cleared => (Severity::Info, format!("cleared {rule}: {}", diagnosis.summary)),
-                _ => (diagnosis.severity, format!("{rule}: {}", diagnosis.summary)),
+                Transition::Cleared => (Severity::Info, format!("cleared {rule}: {}", signal.summary)),
+                _ => (signal.severity, format!("{rule}: {}", signal.summary)),
             };
             if transition == Transition::Cleared {
                 self.ended.push_front((now, Arc::clone(&finding)));

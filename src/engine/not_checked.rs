@@ -97,7 +97,7 @@ fn of_site(site: &Site, follow_ups: &FollowUps, tracker: &Tracker, now: Time) ->
     for ((reason, rule), names) in names {
         add(if names.is_empty() { reason.clone() } else { format!("{reason}: {}", listed(names, 4)).into() }, rule);
     }
-    for (rule, _, query, _) in tracker.awaited_proofs().filter(|(_, own, _, _)| **own == site.id) {
+    for (rule, _, query, _) in tracker.awaited_second_reads().filter(|(_, own, _, _)| **own == site.id) {
         if let Unreadable::Failed(failure) = site.why_unread(query) {
             add(format!("a suspected finding could not be confirmed: {failure}").into(), rule);
         }

@@ -1,19 +1,19 @@
-//! Owns the life of a finding: suspected, confirmed after its grace and its proofs, held while unseen, cleared.
+//! Owns the life of a finding: suspected, confirmed after its grace and its second reads, held while unseen, cleared.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cluster::{
-    Cause, Diagnosis, Finding, FindingState, Investigation, Mute, Query, RuleId, Scope, Severity, SiteId, Text, Time,
+    Cause, Signal, Finding, FindingState, Investigation, Mute, Query, RuleId, Scope, Severity, SiteId, Text, Time,
     Tunings, finding_id, seconds,
 };
 use crate::diagnosis::rule::{Investigates, Rule};
 use crate::diagnosis::rules;
-use crate::diagnosis::verdict::{Unknown, Violation};
+use crate::diagnosis::verdict::Unknown;
 
-/// Proofs are asked for this long before the grace ends, so that they add no delay.
-const PROOF_LEAD: Duration = seconds(2);
+/// Second reads are asked for this long before the grace ends, so that they add no delay.
+const SECOND_READ_LEAD: Duration = seconds(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transition {
@@ -37,15 +37,15 @@ struct Tracked {
     reported_since: Option<Time>,
     began: Option<Time>,
     grace: Duration,
-    proofs: Vec<(SiteId, Query)>,
-    proofs_asked: Option<Time>,
+    second_reads: Vec<(SiteId, Query)>,
+    second_reads_asked: Option<Time>,
     causes: Vec<Cause>,
     may_be_confirmed: bool,
     is_muted_with_cause: bool,
     /// The most that agents' logs have said so far.
     logged: Logged,
     /// The rule's own diagnosis, where the finding's has an investigation added to it.
-    reported: Option<Box<Diagnosis>>,
+    reported: Option<Box<Signal>>,
 }
 
 impl Tracked {
@@ -55,15 +55,15 @@ impl Tracked {
 
     fn add_investigation(&mut self, found: Arc<Investigation>) {
         let finding = Arc::make_mut(&mut self.finding);
-        let reported = self.reported.get_or_insert_with(|| Box::new(finding.diagnosis.clone()));
-        (finding.diagnosis, finding.investigation) = (found.added_to(reported), Some(found));
+        let reported = self.reported.get_or_insert_with(|| Box::new(finding.signal.clone()));
+        (finding.signal, finding.investigation) = (found.added_to(reported), Some(found));
     }
 
     fn hold(&mut self, now: Time) {
         if self.finding.unverified_since.is_none() {
             Arc::make_mut(&mut self.finding).unverified_since = Some(now);
         }
-        self.proofs_asked = None;
+        self.second_reads_asked = None;
     }
 }
 
@@ -77,7 +77,7 @@ pub struct Progress {
     pub acknowledged: bool,
     pub worst: Severity,
     /// The rule, the site and the diagnosis of a finding that stays, whose signal may have faded.
-    pub latched: Option<(Text, SiteId, Diagnosis)>,
+    pub latched: Option<(Text, SiteId, Signal)>,
 }
 
 #[derive(Clone, Default)]
@@ -122,7 +122,7 @@ impl Tracker {
             worst: finding.worst,
             latched: rules::named(&finding.rule)
                 .filter(|rule| rule.latches)
-                .map(|rule| (rule.id.into(), finding.site.clone(), finding.diagnosis.clone())),
+                .map(|rule| (rule.id.into(), finding.site.clone(), finding.signal.clone())),
         };
         self.cases.values().map(of).collect()
     }
@@ -130,39 +130,39 @@ impl Tracker {
         self.open.iter().filter(move |((_, own), _)| own == site).flat_map(|(_, scopes)| scopes.keys())
     }
 
-    /// Each proof that a suspicion waits for, with its rule and the time from which a read counts.
-    pub fn awaited_proofs(&self) -> impl Iterator<Item = (RuleId, &SiteId, &Query, Time)> {
-        let asking = self.cases.values().filter_map(|case| Some((case, case.proofs_asked?)));
+    /// Each second read that a suspicion waits for, with its rule and the time from which a read counts.
+    pub fn awaited_second_reads(&self) -> impl Iterator<Item = (RuleId, &SiteId, &Query, Time)> {
+        let asking = self.cases.values().filter_map(|case| Some((case, case.second_reads_asked?)));
         asking.flat_map(|(case, asked)| {
-            case.proofs.iter().map(move |(site, query)| (case.finding.rule, site, query, asked))
+            case.second_reads.iter().map(move |(site, query)| (case.finding.rule, site, query, asked))
         })
     }
 
     pub fn record(
         &mut self,
         place: (&Rule, &SiteId, &Scope),
-        mut violations: Vec<Violation>,
+        mut signals: Vec<Signal>,
         unknowns: &[Unknown],
         now: Time,
     ) {
         let (rule, site, scope) = place;
-        if violations.is_empty() && !self.open.keys().any(|(name, _)| *name == rule.id) {
+        if signals.is_empty() && !self.open.keys().any(|(name, _)| *name == rule.id) {
             return;
         }
-        super::tuning::apply(&self.tunings, &rule.id, &mut violations);
-        violations.retain(|each| {
-            !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.id, site, &each.diagnosis.names))
+        super::tuning::apply(&self.tunings, &rule.id, &mut signals);
+        signals.retain(|each| {
+            !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.id, site, &each.names))
         });
         let key = (rule.id, site.clone());
         let before = self.open.get_mut(&key).and_then(|scopes| scopes.remove(scope)).unwrap_or_default();
         let mut open: Vec<Text> =
-            violations.into_iter().map(|violation| self.open_or_update(rule, site, violation, now)).collect();
+            signals.into_iter().map(|signal| self.open_or_update(rule, site, signal, now)).collect();
         open.sort();
         open.dedup();
         let absent: Vec<Text> = before.into_iter().filter(|id| open.binary_search(id).is_err()).collect();
         for id in absent {
             let Some(case) = self.cases.get_mut(&id) else { continue };
-            if unknowns.iter().any(|unknown| unknown.covers(&case.finding.diagnosis.names)) {
+            if unknowns.iter().any(|unknown| unknown.covers(&case.finding.signal.names)) {
                 case.hold(now);
                 open.push(id);
             } else if rule.latches && case.finding.is_confirmed() && !case.finding.acknowledged {
@@ -192,7 +192,7 @@ impl Tracker {
         let latches = |case: &&mut Tracked| rules::named(&case.finding.rule).is_some_and(|rule| rule.latches);
         let Some(case) = self.cases.get_mut(id).filter(latches) else { return };
         let finding = Arc::make_mut(&mut case.finding);
-        (finding.acknowledged, finding.diagnosis.severity) = (true, Severity::Info);
+        (finding.acknowledged, finding.signal.severity) = (true, Severity::Info);
         if finding.faded_at.is_some() {
             self.cleared.extend(self.cases.remove(id).map(|case| case.finding));
         }
@@ -226,7 +226,7 @@ impl Tracker {
     pub fn advance(
         &mut self,
         now: Time,
-        proven: impl Fn(&SiteId, &Query, Time) -> bool,
+        was_read_again: impl Fn(&SiteId, &Query, Time) -> bool,
     ) -> Vec<(Transition, Arc<Finding>)> {
         self.link_causes();
         self.apply_mutes(now);
@@ -239,12 +239,12 @@ impl Tracker {
         for case in self.cases.values_mut() {
             let is_open_question =
                 case.may_be_confirmed && !case.finding.is_confirmed() && case.finding.unverified_since.is_none();
-            if !is_open_question || now + PROOF_LEAD < case.due() {
+            if !is_open_question || now + SECOND_READ_LEAD < case.due() {
                 continue;
             }
-            let asked = *case.proofs_asked.get_or_insert(now);
-            if now >= case.due() && case.proofs.iter().all(|(site, query)| proven(site, query, asked)) {
-                case.proofs_asked = None;
+            let asked = *case.second_reads_asked.get_or_insert(now);
+            if now >= case.due() && case.second_reads.iter().all(|(site, query)| was_read_again(site, query, asked)) {
+                case.second_reads_asked = None;
                 Arc::make_mut(&mut case.finding).standing = FindingState::Confirmed;
                 transitions.push((Transition::Confirmed, Arc::clone(&case.finding)));
             }
@@ -255,32 +255,31 @@ impl Tracker {
         transitions
     }
 
-    fn open_or_update(&mut self, rule: &Rule, site: &SiteId, violation: Violation, now: Time) -> Text {
-        let Violation { mut diagnosis, since, extra_grace, proofs, causes, only_keeps_open, is_muted_with_cause } =
-            violation;
-        let id = finding_id(rule.id, site, &diagnosis.names);
+    fn open_or_update(&mut self, rule: &Rule, site: &SiteId, mut signal: Signal, now: Time) -> Text {
+        let Signal { since, extra_grace, second_reads, causes, only_keeps_open, is_muted_with_cause, .. } = signal.clone();
+        let id = finding_id(rule.id, site, &signal.names);
         let known = self.cases.remove(&id);
         let began = since.map(|since| since.min(now));
         let earlier = known.as_ref().map(|case| &case.finding);
-        diagnosis.owner = diagnosis.owner.or_else(|| earlier?.diagnosis.owner.clone());
+        signal.owner = signal.owner.or_else(|| earlier?.signal.owner.clone());
         // An acknowledgement covers what had happened by then, and not a later repeat.
         let is_repeat = rule.latches && known.as_ref().is_some_and(|case| since > case.reported_since);
         let acknowledged = !is_repeat && earlier.is_some_and(|finding| finding.acknowledged);
         if acknowledged {
-            diagnosis.severity = Severity::Info;
+            signal.severity = Severity::Info;
         }
         let worst_so_far = earlier.filter(|finding| finding.is_confirmed()).map(|finding| finding.worst);
-        let has_worsened = worst_so_far.is_some_and(|worst| diagnosis.severity > worst);
+        let has_worsened = worst_so_far.is_some_and(|worst| signal.severity > worst);
         let investigation = earlier.and_then(|finding| finding.investigation.clone());
         let finding = Finding {
             investigation: None,
-            worst: diagnosis.severity.max(worst_so_far.unwrap_or_default()),
+            worst: signal.severity.max(worst_so_far.unwrap_or_default()),
             id: id.clone(),
             rule: rule.id,
             site: site.clone(),
             standing: earlier.map_or(FindingState::Suspected, |finding| finding.standing),
             since: earlier.map_or(now, |finding| finding.since).min(began.unwrap_or(now)),
-            diagnosis,
+            signal,
             cause: earlier.and_then(|finding| finding.cause.clone()),
             unverified_since: None,
             faded_at: None,
@@ -306,8 +305,8 @@ impl Tracker {
                 .and_then(|tuning| tuning.grace)
                 .unwrap_or(rule.grace)
                 .saturating_add(extra_grace),
-            proofs,
-            proofs_asked: watched.and_then(|case| case.proofs_asked).filter(|_| !only_keeps_open),
+            second_reads,
+            second_reads_asked: watched.and_then(|case| case.second_reads_asked).filter(|_| !only_keeps_open),
             causes,
             may_be_confirmed: !only_keeps_open,
             logged,
@@ -325,10 +324,10 @@ impl Tracker {
         Progress { finding: id, since, watched_since, confirmed, acknowledged, worst, latched }: Progress,
         now: Time,
     ) {
-        if let Some((name, site, diagnosis)) = latched.filter(|_| !self.cases.contains_key(&id))
+        if let Some((name, site, signal)) = latched.filter(|_| !self.cases.contains_key(&id))
             && let Some(rule) = rules::named(&name)
         {
-            let id = self.open_or_update(rule, &site, diagnosis.into(), now);
+            let id = self.open_or_update(rule, &site, signal, now);
             self.open.entry((rule.id, site)).or_default().entry(Scope::Site).or_default().push(id);
         }
         let Some(case) = self.cases.get_mut(&id) else { return };
@@ -347,7 +346,7 @@ impl Tracker {
             let restated =
                 case.finding.cause.as_ref().filter(|cause| case.is_muted_with_cause && case.causes.contains(cause));
             let cause = self.cases.get(&restated?.finding)?;
-            own(&cause.finding.id).filter(|_| cause.finding.diagnosis.severity >= case.finding.diagnosis.severity)
+            own(&cause.finding.id).filter(|_| cause.finding.signal.severity >= case.finding.signal.severity)
         };
         let mutes = self.cases.iter().map(|(id, case)| (case, own(id).or_else(|| of_cause(case))));
         let changed: Vec<_> = mutes
@@ -397,12 +396,12 @@ mod tests {
         let rule = rules::named("node-down").unwrap();
         let subject =
             |number: usize| SubjectNames { node: Some((number % 3).to_string().into()), ..SubjectNames::default() };
-        let violation = |number| Violation {
+        let signal = |number| Signal {
             causes: vec![Cause { finding: finding_id(rule.id, &east(), &subject(number + 1)), likely: false }],
-            ..Diagnosis { names: subject(number), ..Diagnosis::default() }.into()
+            names: subject(number), ..Signal::default()
         };
         let mut tracker = Tracker::default();
-        tracker.record((rule, &east(), &Scope::Site), (0..3).map(violation).collect(), &[], START);
+        tracker.record((rule, &east(), &Scope::Site), (0..3).map(signal).collect(), &[], START);
         tracker.advance(START, |_, _, _| true);
         let roots = tracker.findings().filter(|finding| finding.cause.is_none()).count();
         assert_eq!((tracker.findings().count(), roots), (3, 1));
@@ -419,7 +418,7 @@ mod tests {
         cluster.pass(1).registrations.push(last);
         let finding = cluster.pass(1).only("service-missing");
         assert_eq!(
-            (announced(&cluster), finding.diagnosis.severity, finding.worst),
+            (announced(&cluster), finding.signal.severity, finding.worst),
             (2, Severity::Warning, Severity::Critical)
         );
     }

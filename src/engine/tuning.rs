@@ -1,14 +1,14 @@
 //! Applies the config file's changes to a rule's violations.
 
-use crate::cluster::{EVERY_RULE, Key, SubjectNames, Tuning, Tunings, glob};
-use crate::diagnosis::verdict::Violation;
+use crate::cluster::{Signal, EVERY_RULE, Key, SubjectNames, Tuning, Tunings, glob};
+
 
 /// Drops what is excluded, and sets the severity of the rest.
-pub fn apply(tunings: &Tunings, rule: &str, violations: &mut Vec<Violation>) {
+pub fn apply(tunings: &Tunings, rule: &str, signals: &mut Vec<Signal>) {
     for tuning in [rule, EVERY_RULE].into_iter().filter_map(|name| tunings.get(name)) {
-        violations.retain(|violation| !excludes(tuning, &violation.diagnosis.full_names()));
-        for violation in &mut *violations {
-            violation.diagnosis.severity = tuning.severity.unwrap_or(violation.diagnosis.severity);
+        signals.retain(|signal| !excludes(tuning, &signal.full_names()));
+        for signal in &mut *signals {
+            signal.severity = tuning.severity.unwrap_or(signal.severity);
         }
     }
 }
@@ -48,7 +48,7 @@ mod tests {
         let graded =
             Tuning { severity: Some(Severity::Critical), exclude_jobs: vec!["shop-*".into()], ..Tuning::default() };
         assert_eq!(
-            lost_registration("service-missing", graded).only("service-missing").diagnosis.severity,
+            lost_registration("service-missing", graded).only("service-missing").signal.severity,
             Severity::Critical
         );
         for (rule, excluded) in [

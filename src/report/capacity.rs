@@ -115,7 +115,7 @@ impl<'a> CapacityReport<'a> {
             parts.push(cut(&table, table.lines().count() - 1, 1));
         }
         let lists: [(_, Part); 2] =
-            [("NO PLACE FOR", |answer| &answer.stranded), ("UNKNOWN", |answer| &answer.unknown)];
+            [("CANNOT BE PLACED", |answer| &answer.stranded), ("UNKNOWN", |answer| &answer.unknown)];
         for (title, part) in lists {
             let lines: Vec<_> =
                 self.all(part).map(|(site, each)| format!("  {}: {each}", self.observation.label(site))).collect();

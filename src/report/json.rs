@@ -57,22 +57,22 @@ fn mute(mute: &Mute) -> Value {
 }
 
 fn finding(finding: &Finding) -> Value {
-    let (diagnosis, found) = (&finding.diagnosis, finding.investigation.as_ref());
+    let (signal, found) = (&finding.signal, finding.investigation.as_ref());
     json!({
         "id": finding.id,
         "rule": finding.rule,
-        "severity": diagnosis.severity.word(),
+        "severity": signal.severity.word(),
         "state": finding.standing,
         "cluster": finding.site.cluster,
         "region": finding.site.name,
         "provider": finding.site.provider,
         "since": finding.since.to_string(),
-        "summary": diagnosis.summary,
-        "subject": diagnosis.full_names(),
-        "evidence": diagnosis.evidence,
-        "impact": diagnosis.impact,
-        "next": diagnosis.next,
-        "command": diagnosis.command,
+        "summary": signal.summary,
+        "subject": signal.full_names(),
+        "evidence": signal.evidence,
+        "impact": signal.impact,
+        "next": signal.next,
+        "command": signal.command,
         "caused_by": finding.cause.as_ref().map(|cause| &cause.finding),
         "cause_is_likely": finding.cause.as_ref().is_some_and(|cause| cause.likely),
         "ruled_out": found.map_or(&[][..], |found| &found.ruled_out),

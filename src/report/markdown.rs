@@ -143,7 +143,7 @@ impl Document {
                 finding.id
             );
             self.list(&title, facts, "");
-            self.block(if is_open { fenced(&finding.diagnosis.command) } else { "This has ended.".into() });
+            self.block(if is_open { fenced(&finding.signal.command) } else { "This has ended.".into() });
         }
         let mut timeline_entries: Vec<_> = observation
             .timeline
@@ -197,15 +197,15 @@ impl Document {
 
     fn logs(&mut self, log_report: &LogReport) {
         let conclusions = log_report.findings.iter().flat_map(|each| {
-            let diagnosis = &each.diagnosis;
+            let signal = &each.signal;
             let title = format!(
                 "- **{}** `{}` at {}: {}.",
-                diagnosis.severity.badge(),
+                signal.severity.badge(),
                 each.rule,
                 each.since,
-                plain(&diagnosis.summary)
+                plain(&signal.summary)
             );
-            std::iter::once(title).chain(diagnosis.evidence.iter().map(|line| format!("  - Seen: {}", plain(line))))
+            std::iter::once(title).chain(signal.evidence.iter().map(|line| format!("  - Seen: {}", plain(line))))
         });
         self.list(
             "## What the agent logs show",
@@ -274,8 +274,8 @@ impl Document {
 }
 
 fn heading(finding: &Finding, observation: &Observation) -> String {
-    let badge = if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "SUSPECTED" };
-    let earlier = if finding.worst > finding.diagnosis.severity {
+    let badge = if finding.is_confirmed() { finding.signal.severity.badge() } else { "SUSPECTED" };
+    let earlier = if finding.worst > finding.signal.severity {
         format!(" (was {})", finding.worst.badge())
     } else {
         String::new()
@@ -284,7 +284,7 @@ fn heading(finding: &Finding, observation: &Observation) -> String {
         "**{badge}**{earlier} `{}` in {}: {}",
         finding.rule,
         plain(observation.label(&finding.site)),
-        plain(&finding.diagnosis.summary)
+        plain(&finding.signal.summary)
     )
 }
 

@@ -29,7 +29,7 @@ pub fn render(observation: &Observation) -> String {
     let mut registry = Registry::with_prefix("nomadscope");
     let confirmed = observation.all_findings().filter(|finding| finding.is_confirmed());
     let counts = confirmed
-        .map(|each| (place(&each.site, &[("rule", &each.rule), ("severity", each.diagnosis.severity.word())]), 1));
+        .map(|each| (place(&each.site, &[("rule", &each.rule), ("severity", each.signal.severity.word())]), 1));
     gauge(&mut registry, "findings", "Confirmed findings that are not muted", counts);
     registry.register("muted_findings", "Findings that are muted", ConstGauge::new(observation.muted.len() as u64));
     let sees_everything = ConstGauge::new(u64::from(observation.sees_everything()));

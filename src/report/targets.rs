@@ -45,7 +45,7 @@ impl TargetCheck {
 
     fn has_outage(&self) -> bool {
         let mut all = self.observation.all_findings().chain(&self.observation.muted);
-        all.any(|each| each.is_confirmed() && each.diagnosis.severity == Severity::Critical)
+        all.any(|each| each.is_confirmed() && each.signal.severity == Severity::Critical)
     }
 
     /// A target serves nothing, and no finding says that it should by now.

@@ -56,7 +56,7 @@ pub(super) fn headline(observation: &Observation) -> String {
     let detail = match status {
         Status::Unknown => match observation.suspected_outage() {
             Some(finding) if observation.sees_everything() => {
-                format!("suspected, not yet confirmed: {}", finding.diagnosis.summary)
+                format!("suspected, not yet confirmed: {}", finding.signal.summary)
             }
             _ => observation
                 .not_checked
@@ -124,7 +124,7 @@ fn incident(Incident { root, effects, .. }: &Incident, observation: &Observation
         } else {
             format!(" (and {} about it)", counted(folded.len(), "more finding"))
         };
-        let is_control_plane = matches!(shown.diagnosis.subject, ObjectRef::Site | ObjectRef::Server(_));
+        let is_control_plane = matches!(shown.signal.subject, ObjectRef::Site | ObjectRef::Server(_));
         let text =
             if is_control_plane { finding(shown, observation) } else { title(shown, observation) + likely + &more };
         textwrap::indent(&text, &"    ".repeat(*depth))
@@ -136,9 +136,9 @@ fn incident(Incident { root, effects, .. }: &Incident, observation: &Observation
 }
 
 fn title(finding: &Finding, observation: &Observation) -> String {
-    let badge = if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "SUSPECTED" };
+    let badge = if finding.is_confirmed() { finding.signal.severity.badge() } else { "SUSPECTED" };
     let (site, age) = (observation.label(&finding.site), brief(observation.now.since(finding.since)));
-    format!("{badge} {} in {site} for {age} [{}]: {}", finding.rule, finding.id, finding.diagnosis.summary)
+    format!("{badge} {} in {site} for {age} [{}]: {}", finding.rule, finding.id, finding.signal.summary)
 }
 
 pub fn finding(finding: &Finding, observation: &Observation) -> String {
@@ -155,9 +155,9 @@ pub fn line(line: &Line, observation: &Observation, at: Time) -> String {
     match line {
         Line::Event(EngineEvent::Synced) => format!("{at} synced      {}", observation.inventory()),
         Line::Event(EngineEvent::Finding(transition, finding)) => {
-            let (word, diagnosis) = (super::json::word(*transition), &finding.diagnosis);
-            let (badge, site) = (diagnosis.severity.badge(), observation.label(&finding.site));
-            format!("{at} {word:<11} {badge} {} in {site} [{}]: {}", finding.rule, finding.id, diagnosis.summary)
+            let (word, signal) = (super::json::word(*transition), &finding.signal);
+            let (badge, site) = (signal.severity.badge(), observation.label(&finding.site));
+            format!("{at} {word:<11} {badge} {} in {site} [{}]: {}", finding.rule, finding.id, signal.summary)
         }
         Line::Event(EngineEvent::Timeline(site, entry)) => {
             format!("{} timeline    {}: {}", entry.at, observation.label(site), entry.text)

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::json::SCHEMA;
-use crate::cluster::{ObjectRef, SiteId, Step, brief, counted, listed};
+use crate::cluster::{ObjectRef, SiteId, ChainStep, brief, counted, listed};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::{Answer, TargetHealth};
 
@@ -20,10 +20,10 @@ pub fn conclusion(answer: &Answer) -> Vec<(&'static str, String)> {
         let standing = if each.is_confirmed() { "" } else { "suspected " };
         let explained = each.investigation.as_ref().filter(|found| found.is_explained && chain.steps.is_empty());
         let conclusion = explained.and_then(|found| found.evidence.last()).map(|line| format!("; {line}"));
-        format!("{standing}{} [{}]: {}{}", each.rule, each.id, each.diagnosis.summary, conclusion.unwrap_or_default())
+        format!("{standing}{} [{}]: {}{}", each.rule, each.id, each.signal.summary, conclusion.unwrap_or_default())
     });
     let earlier = answer.earlier.iter().map(|(at, each)| {
-        format!("{} for {} until {at}: {}", each.rule, brief(at.since(each.since)), each.diagnosis.summary)
+        format!("{} for {} until {at}: {}", each.rule, brief(at.since(each.since)), each.signal.summary)
     });
     let unconfirmed = !chain.findings.is_empty() && chain.findings.iter().all(|each| !each.is_confirmed());
     part("Result", not_found.into_iter().collect())
@@ -47,7 +47,7 @@ pub fn conclusion(answer: &Answer) -> Vec<(&'static str, String)> {
 }
 
 /// `job web`, `because of job api`, `likely because of version 3`
-pub fn heading(position: usize, step: &Step) -> String {
+pub fn heading(position: usize, step: &ChainStep) -> String {
     let link = match () {
         () if position == 0 => "",
         () if step.likely => "likely because of ",
@@ -70,7 +70,7 @@ pub fn headline(answer: &Answer, observation: &Observation) -> String {
 }
 
 pub fn text(answer: &Answer, observation: &Observation) -> String {
-    let step = |(position, (_, step)): (usize, &(SiteId, Step))| {
+    let step = |(position, (_, step)): (usize, &(SiteId, ChainStep))| {
         let evidence = step.evidence.iter().map(|line| format!("\n     {line}"));
         format!("{}. {}\n   {}{}", position + 1, heading(position, step), step.summary, evidence.collect::<String>())
     };
@@ -101,7 +101,7 @@ pub fn text_of_incidents(answers: &[Answer], health: TargetHealth, observation: 
     parts.join("\n\n")
 }
 
-fn named(step: &Step) -> Value {
+fn named(step: &ChainStep) -> Value {
     let namespace = match &step.object {
         Some(ObjectRef::Job(key) | ObjectRef::Service(key)) => key.namespace.clone().non_empty(),
         _ => None,
@@ -110,7 +110,7 @@ fn named(step: &Step) -> Value {
 }
 
 pub fn json(answer: &Answer) -> Value {
-    let step = |(site, step): &(SiteId, Step)| {
+    let step = |(site, step): &(SiteId, ChainStep)| {
         let mut value = named(step);
         value["region"] = json!(site.name);
         value["summary"] = json!(step.summary);
@@ -135,7 +135,7 @@ pub fn json(answer: &Answer) -> Value {
         "rules": chain.findings.iter().map(|each| each.rule).collect::<Vec<_>>(),
         "other_findings": answer.other_findings.iter().map(|each| &each.id).collect::<Vec<_>>(),
         "earlier": answer.earlier.iter().map(|(at, each)| json!({
-            "rule": each.rule, "since": each.since.to_string(), "until": at.to_string(), "summary": each.diagnosis.summary,
+            "rule": each.rule, "since": each.since.to_string(), "until": at.to_string(), "summary": each.signal.summary,
         })).collect::<Value>(),
         "next": advice.map(|advice| &advice.next),
         "command": advice.map(|advice| &advice.command),

@@ -54,7 +54,7 @@ impl TestCluster {
     /// The rules of all that was ever confirmed above info.
     pub fn alarms(&self) -> Vec<RuleId> {
         let alarm = |event: &EngineEvent| match event {
-            EngineEvent::Finding(Transition::Confirmed, each) if each.diagnosis.severity > Severity::Info => {
+            EngineEvent::Finding(Transition::Confirmed, each) if each.signal.severity > Severity::Info => {
                 Some(each.rule)
             }
             _ => None,

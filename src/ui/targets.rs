@@ -14,14 +14,14 @@ pub fn concrete(target: Target, observation: &Observation) -> Target {
     let (Some(finding), Some((cluster, site))) = (observation.finding(id), observation.site(&target.site)) else {
         return target;
     };
-    let (diagnosis, subject) = (&finding.diagnosis, &finding.diagnosis.subject);
+    let (signal, subject) = (&finding.signal, &finding.signal.subject);
     let mut regions = std::iter::once(site).chain(cluster.sites_of(Provider::Nomad));
     if let Some(id) = subject.allocation_id()
         && let Some(region) = regions.find(|region| region.workload.allocations.get(id).is_some())
     {
         return Target::new(&region.id, ObjectRef::Allocation(id.clone()));
     }
-    let object = match (subject, diagnosis.related.first(), diagnosis.job()) {
+    let object = match (subject, signal.related.first(), signal.job()) {
         (ObjectRef::Registration(entry), ..) => ObjectRef::Service(entry.service.clone()),
         (ObjectRef::Site, Some(related), _) | (_, Some(related @ ObjectRef::Allocation(_)), Some(_)) => related.clone(),
         (.., Some(job)) => ObjectRef::Job(job),
@@ -87,7 +87,7 @@ pub fn cli_command(target: &Target, observation: &Observation) -> Option<String>
     let namespace = job(target, observation).map(|(_, job)| job.namespace);
     let about = |words| command(site, words, namespace.as_deref(), Some(identifier(target)));
     Some(match &target.object {
-        ObjectRef::Finding(id) => observation.finding(id)?.diagnosis.command.clone(),
+        ObjectRef::Finding(id) => observation.finding(id)?.signal.command.clone(),
         ObjectRef::Site | ObjectRef::Server(_) => command(site, "operator raft list-peers -stale", None, None),
         ObjectRef::Service(service) if site.id.provider == Provider::Consul => {
             format!("{} -service={}", command(site, "catalog nodes", None, None), quoted(&service.name))

@@ -47,8 +47,6 @@ macro_rules! api {
 macro_rules! declare_resources {
     ($($(#[$attribute:meta])* $variant:ident $(($($field:ident: $type:ident),*))? in $module:ident::$resource:ident $(from $api:ident)?,)*) => {
         $(
-            
-
             $(#[$attribute])*
             #[allow(unused_parens, reason = "a key of one field is that field")]
             impl Keyed for $module::$resource {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::cluster::{Cause, Diagnosis, Investigation, RuleId, Severity, SiteId, Text, Time, listed};
+use crate::cluster::{Cause, Signal, Investigation, RuleId, Severity, SiteId, Text, Time, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -20,7 +20,7 @@ pub struct Finding {
     pub site: SiteId,
     pub standing: FindingState,
     pub since: Time,
-    pub diagnosis: Diagnosis,
+    pub signal: Signal,
     /// The highest severity that it has had since it was confirmed.
     pub worst: Severity,
     pub cause: Option<Cause>,

@@ -1,6 +1,6 @@
 //! What was found on looking into a finding that shows only a symptom.
 
-use crate::cluster::{Cause, Diagnosis, ObjectRef, Repair, RepairAction, SiteId, Text};
+use crate::cluster::{Cause, Signal, ObjectRef, Repair, RepairAction, SiteId, Text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Investigation {
@@ -12,7 +12,7 @@ pub struct Investigation {
     /// Findings about a dependency, a node or a parent job. They count after the rule's own causes.
     pub causes: Vec<Cause>,
     /// A cause that has no finding of its own, such as a job version or a service that was stopped.
-    pub origin: Option<Step>,
+    pub origin: Option<ChainStep>,
     /// The task's, the check's or Nomad's own words say why it fails.
     pub is_explained: bool,
     /// A service that it needs has just lost one of its own, and its next checks will tell whether that matters.
@@ -27,7 +27,7 @@ pub struct Investigation {
 
 /// One link of the chain from a symptom to its cause.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Step {
+pub struct ChainStep {
     /// `job`, `service`, `node`, `server`, `change` or another plain word.
     pub kind: &'static str,
     pub name: String,
@@ -55,30 +55,30 @@ impl Advice {
 
 impl Investigation {
     /// The rule's diagnosis with what was found.
-    pub fn added_to(&self, reported: &Diagnosis) -> Diagnosis {
-        let mut diagnosis = reported.clone();
+    pub fn added_to(&self, reported: &Signal) -> Signal {
+        let mut signal = reported.clone();
         let instance = reported.subject.allocation_id().or(reported.names.service_id.as_ref());
         let is_about_sample = instance.zip(self.sample.as_ref()).is_none_or(|(own, sample)| own == sample);
         if let Some(reason) = self.reason.as_ref().filter(|_| is_about_sample) {
-            diagnosis.summary = format!("{}; {reason}", diagnosis.summary);
+            signal.summary = format!("{}; {reason}", signal.summary);
         }
         let origin = self.origin.iter().flat_map(|step| std::iter::once(&step.summary).chain(&step.evidence));
-        diagnosis.evidence.splice(0..0, self.evidence.iter().chain(origin).cloned());
+        signal.evidence.splice(0..0, self.evidence.iter().chain(origin).cloned());
         if let Some(Advice { next, command, repair }) = self.advice.clone() {
-            (diagnosis.next, diagnosis.command, diagnosis.repair) = (next, command, repair);
+            (signal.next, signal.command, signal.repair) = (next, command, repair);
         }
         if let Some(cure) = self.cure {
-            diagnosis.next = format!("{cure} {}", diagnosis.next);
+            signal.next = format!("{cure} {}", signal.next);
         }
-        diagnosis
+        signal
     }
 
     /// Undoes `added_to`, but for the rule's own advice, which is lost.
-    pub fn remove_from(&self, diagnosis: &mut Diagnosis) {
-        let own = self.reason.as_ref().and_then(|reason| diagnosis.summary.strip_suffix(&format!("; {reason}")));
-        diagnosis.summary.truncate(own.map_or(usize::MAX, str::len));
+    pub fn remove_from(&self, signal: &mut Signal) {
+        let own = self.reason.as_ref().and_then(|reason| signal.summary.strip_suffix(&format!("; {reason}")));
+        signal.summary.truncate(own.map_or(usize::MAX, str::len));
         let added = self.evidence.len() + self.origin.as_ref().map_or(0, |step| 1 + step.evidence.len());
-        diagnosis.evidence.drain(..added.min(diagnosis.evidence.len()));
-        (diagnosis.next, diagnosis.command, diagnosis.repair) = Default::default();
+        signal.evidence.drain(..added.min(signal.evidence.len()));
+        (signal.next, signal.command, signal.repair) = Default::default();
     }
 }

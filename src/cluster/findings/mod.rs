@@ -1,6 +1,6 @@
 //! What the diagnosis has found, as data.
 
-mod diagnosis;
+mod signal;
 mod finding;
 mod investigation;
 mod past;
@@ -10,7 +10,7 @@ mod severity;
 mod subject_names;
 mod tuning;
 
-pub use diagnosis::*;
+pub use signal::*;
 pub use finding::*;
 pub use investigation::*;
 pub use past::*;

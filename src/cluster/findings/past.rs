@@ -22,7 +22,7 @@ impl Past {
         for (_, finding) in self.ended.iter_mut().filter(|(_, finding)| finding.investigation.is_some()) {
             let finding = Arc::make_mut(finding);
             if let Some(found) = finding.investigation.take() {
-                found.remove_from(&mut finding.diagnosis);
+                found.remove_from(&mut finding.signal);
             }
         }
     }

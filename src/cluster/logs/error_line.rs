@@ -1,4 +1,4 @@
-//! Finds the line at the end of a log that says why the task failed: the last error, and not the farewell after it.
+//! Finds the line at the end of a log that says why the task failed: the last error, and not the shutdown message after it.
 
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ const SAME_FAILURE: usize = 5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     StackFrame,
-    Farewell,
+    ShutdownMessage,
     Ordinary,
     Warning,
     Complaint,
@@ -29,7 +29,7 @@ const KINDS: [(Kind, &str); 7] = [
         r#"^ {4}|^\s+(?:at |File "|from |\.\.\. \d+|\d+: |/\S+:\d+|\^|~|raise |throw )|^\t|^goroutine \d|^created by |^[\w./*()-]+\(.*\)$|^#\d+ |^(?:Traceback|stack backtrace|Stack trace|During handling of|The above exception|note: |Node\.js v|\[signal )|^[\s\W]*$"#,
     ),
     (
-        Kind::Farewell,
+        Kind::ShutdownMessage,
         r"(?i)^[^a-z]*(?:\[?(?:level=)?(?:info|warn\w*|err\w*|fatal)\]?[:\s]+)?(?:msg=.)?(?:\w+ ){0,3}(?:exiting|aborting|shutting down|shut ?down|terminating|giving up|(?:exit(?:ed)?|failed)(?: with)?(?: exit)? (?:status|code):? \d+)[\w ]{0,20}\W*$|^npm (?:ERR!|error) (?:code|errno|A complete log|Exit status|This is probably|Failed at|\s*/)|^make\S*: \*\*\*",
     ),
     (
@@ -75,7 +75,7 @@ pub fn error_line(end_of_log: &str) -> Option<(String, Gravity)> {
         .rev()
         .take_while(is_text)
         .map(|line| (line, kind_of(line)))
-        .filter(|(_, kind)| *kind > Kind::Farewell)
+        .filter(|(_, kind)| *kind > Kind::ShutdownMessage)
         .take(LINES_SEARCHED)
         .collect();
     let Some(last) = newest_first.iter().position(|(_, kind)| *kind >= Kind::Complaint) else {
@@ -111,7 +111,7 @@ mod tests {
     }
 
     #[test]
-    fn the_error_is_found_among_stack_frames_and_farewells() {
+    fn the_error_is_found_among_stack_frames_and_shutdown_messages() {
         finds(
             "panic: nil map\n\ngoroutine 1 [running]:\nmain.fail(0x0)\n\t/src/error.go:9 +0x1d\nexit status 2\n",
             "panic: nil map",

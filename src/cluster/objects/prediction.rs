@@ -85,12 +85,12 @@ impl fmt::Display for Note {
         match self {
             Self::ReplacedByFailed { version, .. } => write!(f, "would be replaced by version {version}, which failed"),
             Self::GetsFailed { version, .. } => write!(f, "gets version {version}, which failed"),
-            Self::Stranded(count) => write!(f, "no place for {count}"),
+            Self::Stranded(count) => write!(f, "{count} cannot be placed"),
             Self::LastInstance => f.write_str("nothing serves at the worst moment"),
             Self::MaybeLastInstance => f.write_str("nothing may serve at the worst moment"),
             Self::Needs(job) => write!(f, "needs {job}"),
             Self::NeededBy(jobs) => write!(f, "needed by {}", listed(jobs, 3)),
-            Self::MaybeStranded(count) => write!(f, "perhaps no place for {count}"),
+            Self::MaybeStranded(count) => write!(f, "{count} perhaps cannot be placed"),
             Self::Halted => f.write_str("Nomad places nothing while its deployment is failed or paused"),
             Self::NeverRescheduled => f.write_str("its reschedule block allows no replacement"),
             Self::ChangesVersion(version) => write!(f, "gets version {version}"),
@@ -174,7 +174,7 @@ impl Prediction {
                     format!("This may take the last healthy instance of {name}: the health of the others is unknown.")
                 }
                 Note::NeededBy(jobs) => format!("{} may go down with {}.", listed(jobs, 8), group.job),
-                Note::Stranded(_) => format!("Allocations of {name} will find no place."),
+                Note::Stranded(_) => format!("Allocations of {name} cannot be placed."),
                 Note::GetsFailed { version, .. } => {
                     format!("New allocations of {name} get version {version}, which failed.")
                 }

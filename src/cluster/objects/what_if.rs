@@ -1,4 +1,4 @@
-//! The answer to "what would find no place?".
+//! The answer to "what could not be placed?".
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ pub struct Stranded {
     pub group: Text,
     pub count: u64,
     pub reason: String,
-    /// Something finds no place, but the scheduler's order decides whether it is this group.
+    /// Something cannot be placed, but the scheduler's order decides whether it is this group.
     pub may_be_another: bool,
 }
 
@@ -23,7 +23,7 @@ impl fmt::Display for Stranded {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WhatIf {
     pub stranded: Vec<Stranded>,
-    /// These may or may not find a place.
+    /// These may or may not be placed.
     pub unknown: Vec<Stranded>,
     /// How many allocations would be placed, some of `unknown` among them.
     pub placed: u64,
@@ -34,7 +34,7 @@ pub struct WhatIf {
 impl WhatIf {
     /// One sentence for what is stranded, and one for what is unknown, where there is any.
     pub fn warnings(&self) -> Vec<String> {
-        let parts = [("No place for", &self.stranded), ("It is unknown whether there is a place for", &self.unknown)];
+        let parts = [("Nomad cannot place", &self.stranded), ("It is unknown whether Nomad can place", &self.unknown)];
         parts
             .into_iter()
             .filter(|(_, all)| !all.is_empty())
@@ -52,7 +52,7 @@ impl WhatIf {
         match (self.warnings().join(" "), self.placed) {
             (warnings, _) if !warnings.is_empty() => warnings,
             (_, 0) => "Nothing needs a new place.".into(),
-            (_, count) => format!("There is a place for all that need one ({count})."),
+            (_, count) => format!("Nomad can place all that must move ({count})."),
         }
     }
 }

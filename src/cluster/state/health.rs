@@ -16,13 +16,13 @@ pub const RUNNING_AFTER_CRASH: Duration = seconds(5);
 pub enum AllocationHealth<'a> {
     /// Its main tasks and sidecars run, its node is reachable, its services are registered and their checks pass.
     Healthy,
-    Unhealthy(Problem<'a>),
+    Unhealthy(UnhealthyReason<'a>),
     /// Nothing is known to be wrong, but something could not be read.
     Unknown(UnknownReason),
 }
 
 #[derive(Clone, Copy)]
-pub enum Problem<'a> {
+pub enum UnhealthyReason<'a> {
     /// With the event that says why, if there is one.
     Crashed(Option<&'a TaskEvent>),
     NodeDown,
@@ -38,7 +38,7 @@ pub enum Problem<'a> {
     Maintenance,
 }
 
-impl fmt::Display for Problem<'_> {
+impl fmt::Display for UnhealthyReason<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Crashed(Some(event)) if event.out_of_memory => f.write_str("out of memory"),
@@ -50,7 +50,7 @@ impl fmt::Display for Problem<'_> {
             Self::NotRunning(Some(event)) => write!(f, "a task is not running ({})", event.message),
             Self::NotRunning(None) => f.write_str("a task is not running"),
             Self::NotRegistered(declared) => write!(f, "{} is not registered", declared.name),
-            Self::CheckFailing(entry, _, check) => write!(f, "{} fails {check}", entry.service.name),
+            Self::CheckFailing(entry, _, check) => write!(f, "check \"{check}\" of {} fails", entry.service.name),
             Self::CheckPending => f.write_str("its checks have no result yet"),
             Self::Maintenance => f.write_str("it is in maintenance mode"),
         }
@@ -62,7 +62,7 @@ impl<'a> AllocationHealth<'a> {
         matches!(self, Self::Healthy)
     }
 
-    pub fn problem(&self) -> Option<Problem<'a>> {
+    pub fn problem(&self) -> Option<UnhealthyReason<'a>> {
         if let Self::Unhealthy(problem) = self { Some(*problem) } else { None }
     }
 
@@ -84,7 +84,7 @@ impl Cluster {
         }
         let Some(services) = ExpectedServices::of(self, region, allocation) else {
             return match allocation.job_version {
-                _ if !allocation.is_running() => AllocationHealth::Unhealthy(Problem::NotRunning(None)),
+                _ if !allocation.is_running() => AllocationHealth::Unhealthy(UnhealthyReason::NotRunning(None)),
                 None => unread(Query::JobAllocations(allocation.job.clone())),
                 Some(_) => unread(Query::Allocation(allocation.id.clone())),
             };
@@ -110,7 +110,7 @@ impl Cluster {
                 Some((_, entry)) if declared.has_checks => nomad_check_problem(region, &services, entry, now),
                 _ if services.is_registered(declared) => Ok(None),
                 _ => {
-                    self.registry_for(region, allocation, declared, now).map(|_| Some(Problem::NotRegistered(declared)))
+                    self.registry_for(region, allocation, declared, now).map(|_| Some(UnhealthyReason::NotRegistered(declared)))
                 }
             };
             match outcome {
@@ -126,24 +126,24 @@ impl Cluster {
     }
 }
 
-fn placement_problem<'a>(region: &Site, allocation: &'a Allocation) -> Option<Problem<'a>> {
+fn placement_problem<'a>(region: &Site, allocation: &'a Allocation) -> Option<UnhealthyReason<'a>> {
     let is_node_down = || region.workload.nodes.get(&allocation.node).is_some_and(|node| node.is_down());
     if allocation.status == ClientStatus::Failed {
         let failed = allocation.tasks().iter().filter(|task| task.failed).filter_map(|task| task.crashes().last());
         let any = || allocation.tasks().iter().filter_map(|task| task.crashes().last()).max_by_key(|event| event.at);
-        Some(Problem::Crashed(failed.min_by_key(|event| event.at).or_else(any).or_else(|| allocation.latest_event())))
+        Some(UnhealthyReason::Crashed(failed.min_by_key(|event| event.at).or_else(any).or_else(|| allocation.latest_event())))
     } else if allocation.was_lost() {
-        Some(Problem::NodeDown)
+        Some(UnhealthyReason::NodeDown)
     } else if !allocation.is_wanted() {
-        Some(Problem::Stopped)
+        Some(UnhealthyReason::Stopped)
     } else if allocation.status == ClientStatus::Unknown || is_node_down() {
-        Some(Problem::NodeDown)
+        Some(UnhealthyReason::NodeDown)
     } else {
-        region.heartbeats(&allocation.node).silent_since().map(|_| Problem::NodeSilent)
+        region.heartbeats(&allocation.node).silent_since().map(|_| UnhealthyReason::NodeSilent)
     }
 }
 
-fn task_problem<'a>(allocation: &'a Allocation, group: &Group, now: Time) -> Option<Problem<'a>> {
+fn task_problem<'a>(allocation: &'a Allocation, group: &Group, now: Time) -> Option<UnhealthyReason<'a>> {
     let main = || allocation.tasks().iter().filter(|task| group.is_main_task(&task.name));
     let needed = || main().chain(allocation.tasks().iter().filter(|task| group.sidecars.contains(&task.name)));
     // A main task that has done its work does no harm while another one runs.
@@ -155,14 +155,14 @@ fn task_problem<'a>(allocation: &'a Allocation, group: &Group, now: Time) -> Opt
         let is_fresh = |task: &&TaskState| {
             task.restarts > 0 && task.started.is_some_and(|at| at <= now && now < at + RUNNING_AFTER_CRASH)
         };
-        return needed().filter(is_fresh).find_map(TaskState::last_crash).map(|crash| Problem::Crashed(Some(crash)));
+        return needed().filter(is_fresh).find_map(TaskState::last_crash).map(|crash| UnhealthyReason::Crashed(Some(crash)));
     }
     // A prestart task that crashes holds the main tasks back.
     let stopped = allocation.tasks().iter().filter(|task| !task.is_serving() && !has_finished(task));
     let crash = stopped
         .filter_map(|task| task.last_crash().filter(|crash| Some(crash.at) >= task.started))
         .max_by_key(|crash| crash.at);
-    Some(crash.map_or_else(|| Problem::NotRunning(allocation.latest_event()), |crash| Problem::Crashed(Some(crash))))
+    Some(crash.map_or_else(|| UnhealthyReason::NotRunning(allocation.latest_event()), |crash| UnhealthyReason::Crashed(Some(crash))))
 }
 
 fn consul_problem<'a>(
@@ -170,12 +170,12 @@ fn consul_problem<'a>(
     entry: &'a Registration,
     declared: &DeclaredService,
     now: Time,
-) -> Result<Option<Problem<'a>>, UnknownReason> {
+) -> Result<Option<UnhealthyReason<'a>>, UnknownReason> {
     datacenter.require_current(&[Source::Services], now).map_err(UnknownReason::Consul)?;
-    let failing = |check| Problem::CheckFailing(entry, datacenter, check);
+    let failing = |check| UnhealthyReason::CheckFailing(entry, datacenter, check);
     Ok(match entry.health {
-        Health::Maintenance => Some(Problem::Maintenance),
-        Health::Critical if entry.failing.is_empty() => Some(failing("the check of its node's Consul agent")),
+        Health::Maintenance => Some(UnhealthyReason::Maintenance),
+        Health::Critical if entry.failing.is_empty() => Some(failing("Serf Health Status")),
         Health::Critical => entry.failing.iter().find(|name| !declared.ignores_check(name)).map(|name| failing(name)),
         _ => None,
     })
@@ -186,12 +186,12 @@ fn nomad_check_problem<'a>(
     services: &ExpectedServices,
     entry: &'a Registration,
     now: Time,
-) -> Result<Option<Problem<'a>>, UnknownReason> {
+) -> Result<Option<UnhealthyReason<'a>>, UnknownReason> {
     let allocation = services.allocation;
     let started = allocation.tasks().iter().filter_map(|task| task.started).filter(|at| *at <= now).max();
     let current = region.checks.get(&allocation.id).filter(|(read, _)| Some(*read) >= started);
     let (_, results) = current.ok_or_else(|| UnknownReason::Unread(Query::Checks(allocation.id.clone())))?;
     let with = |health| results.iter().find(|result| result.health == health && services.is_check_of(entry, result));
-    let pending = (results.is_empty() || with(Health::Unreported).is_some()).then_some(Problem::CheckPending);
-    Ok(with(Health::Critical).map(|result| Problem::CheckFailing(entry, region, &result.name)).or(pending))
+    let pending = (results.is_empty() || with(Health::Unreported).is_some()).then_some(UnhealthyReason::CheckPending);
+    Ok(with(Health::Critical).map(|result| UnhealthyReason::CheckFailing(entry, region, &result.name)).or(pending))
 }

@@ -6,7 +6,7 @@ use super::{Election, Heartbeats, Site};
 use crate::cluster::{Registration, Text, Time};
 
 #[derive(Clone, Default)]
-pub struct History {
+pub struct SiteHistory {
     pub elections: Vec<Election>,
     pub last_leader: Option<Text>,
     pub leaderless_since: Option<Time>,
@@ -19,8 +19,8 @@ pub struct History {
 }
 
 impl Site {
-    pub fn history(&self) -> History {
-        History {
+    pub fn history(&self) -> SiteHistory {
+        SiteHistory {
             elections: self.raft.elections.clone(),
             last_leader: self.raft.last_leader.clone(),
             leaderless_since: self.raft.leaderless_since,
@@ -31,7 +31,7 @@ impl Site {
         }
     }
 
-    pub fn restore_history(&mut self, history: History) {
+    pub fn restore_history(&mut self, history: SiteHistory) {
         self.raft.elections = history.elections;
         self.raft.last_leader = history.last_leader;
         self.raft.leaderless_since = history.leaderless_since;

@@ -97,7 +97,7 @@ mod tests {
             }
             let found = cluster.pass(3).only("alloc-wont-stop");
             assert_eq!(
-                (found.diagnosis.names.allocation.unwrap(), found.since),
+                (found.signal.names.allocation.unwrap(), found.since),
                 (cluster.allocations[1].id.clone(), START - seconds(120))
             );
         }

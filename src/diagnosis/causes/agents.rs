@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::inquiry::Inquiry;
-use super::suspect::Suspect;
+use super::failing_group::FailingGroup;
 use crate::client::resources::Resource;
 use crate::client::resources::long_log_sample::LongLogSample;
 use crate::client::resources::node_check_output::NodeCheckOutput;
@@ -12,7 +12,7 @@ use crate::cluster::{
     AgentRef, Finding, LogPattern, ObjectRef, Provider, Query, Site, Text, Time, counted, host_of, seconds,
 };
 use crate::diagnosis::context::Context;
-use crate::diagnosis::jobs::troubles::Symptom;
+use crate::diagnosis::jobs::failures::FailureMode;
 use crate::diagnosis::known_messages::{KnownMessage, explain};
 use crate::diagnosis::rules::consul_agent_out_of_sync::agent_as_cause;
 use crate::diagnosis::rules::{
@@ -29,17 +29,17 @@ const AFTER_QUOTES: Duration = seconds(120);
 const LEAD: Duration = seconds(30);
 
 /// One agent's log, and which of its lines matter.
-struct Source<'a> {
+struct AgentLog<'a> {
     site: &'a Site,
     agent: AgentRef,
     name: String,
     /// A line must hold one of these words. With none, every line counts.
     about: Vec<String>,
     /// It is not the suspect, so `check` does not wait for it.
-    is_witness: bool,
+    is_peer: bool,
 }
 
-impl<'a> Source<'a> {
+impl<'a> AgentLog<'a> {
     fn of((site, agent): (&'a Site, AgentRef)) -> Self {
         let name = match &agent {
             AgentRef::Server { name, .. } => name.to_string(),
@@ -48,7 +48,7 @@ impl<'a> Source<'a> {
                 format!("Nomad on {}", site.workload.nodes.get(node).map_or(node, |node| &node.name))
             }
         };
-        Self { site, agent, name, about: Vec::new(), is_witness: false }
+        Self { site, agent, name, about: Vec::new(), is_peer: false }
     }
 
     fn server(site: &'a Site, address: &Text) -> Self {
@@ -59,8 +59,8 @@ impl<'a> Source<'a> {
         Self { about: words.iter().map(|word| word.to_lowercase()).collect(), ..self }
     }
 
-    fn witness(self, words: &[&str]) -> Self {
-        Self { is_witness: true, ..self.about(words) }
+    fn peer(self, words: &[&str]) -> Self {
+        Self { is_peer: true, ..self.about(words) }
     }
 
     fn matters(&self, pattern: &LogPattern) -> bool {
@@ -79,37 +79,37 @@ impl<'a> Source<'a> {
 
 const OF_CONSUL: [&str; 3] = ["consul", ":8500", ":8501"];
 
-fn sources<'a>(cx: &Context<'a>, finding: &Finding) -> Vec<Source<'a>> {
-    let (site, subject) = (cx.site, &finding.diagnosis.subject);
-    let leader = site.raft.leader.as_ref().map(|address| Source::server(site, address));
-    let mut agents = cx.cluster.agents_of(site, subject).into_iter().map(Source::of);
+fn sources<'a>(cx: &Context<'a>, finding: &Finding) -> Vec<AgentLog<'a>> {
+    let (site, subject) = (cx.site, &finding.signal.subject);
+    let leader = site.raft.leader.as_ref().map(|address| AgentLog::server(site, address));
+    let mut agents = cx.cluster.agents_of(site, subject).into_iter().map(AgentLog::of);
     match subject {
         ObjectRef::Site if [no_leader::RULE.id, split_brain::RULE.id].contains(&finding.rule) => {
             let mut servers = site.raft.servers();
             servers.sort_by_key(|server| server.view.is_none());
-            servers.iter().take(3).map(|server| Source::server(site, &server.address)).collect()
+            servers.iter().take(3).map(|server| AgentLog::server(site, &server.address)).collect()
         }
         ObjectRef::Site if finding.rule == replication_stalled::RULE.id => {
-            leader.map(|leader| leader.witness(&["replicat", "authoritative"])).into_iter().collect()
+            leader.map(|leader| leader.peer(&["replicat", "authoritative"])).into_iter().collect()
         }
         ObjectRef::Server(address) => {
             let name = site.raft.server(address).name;
-            agents.next().into_iter().chain(leader.map(|leader| leader.witness(&[host_of(address), &name]))).collect()
+            agents.next().into_iter().chain(leader.map(|leader| leader.peer(&[host_of(address), &name]))).collect()
         }
         ObjectRef::Node(_) if finding.rule == fingerprint_missing::RULE.id => {
-            agents.next().map(|client| client.witness(&["fingerprint"])).into_iter().collect()
+            agents.next().map(|client| client.peer(&["fingerprint"])).into_iter().collect()
         }
         ObjectRef::Node(id) => {
             let address = site.workload.nodes.get(id).map_or(id, |node| &node.address);
-            agents.next().into_iter().chain(leader.map(|leader| leader.witness(&[address, id]))).collect()
+            agents.next().into_iter().chain(leader.map(|leader| leader.peer(&[address, id]))).collect()
         }
         ObjectRef::ConsulNode(_) => {
-            agents.next().into_iter().chain(agents.map(|client| client.witness(&OF_CONSUL))).collect()
+            agents.next().into_iter().chain(agents.map(|client| client.peer(&OF_CONSUL))).collect()
         }
         ObjectRef::MissingRegistration { allocation, .. } => {
             let node = site.workload.allocations.get(allocation).map(|each| ObjectRef::Node(each.node.clone()));
-            let client = node.and_then(|node| cx.cluster.agents_of(site, &node).into_iter().next()).map(Source::of);
-            client.map(|client| client.witness(&["consul", "service"])).into_iter().collect()
+            let client = node.and_then(|node| cx.cluster.agents_of(site, &node).into_iter().next()).map(AgentLog::of);
+            client.map(|client| client.peer(&["consul", "service"])).into_iter().collect()
         }
         _ => leader.into_iter().collect(),
     }
@@ -123,7 +123,7 @@ pub fn investigate(inquiry: &mut Inquiry, finding: &Finding) {
     // The effects of one cause would each have their agent sampled.
     let has_cause = finding.cause.as_ref().is_some_and(|cause| !cause.likely);
     // Every start lacks its registration for a moment.
-    let may_be_a_start = finding.diagnosis.subject.is_registration() && !finding.is_confirmed();
+    let may_be_a_start = finding.signal.subject.is_registration() && !finding.is_confirmed();
     if !has_cause && !may_be_a_start {
         let known = quote_logs(inquiry, &sources(&cx, finding), finding.since);
         inquiry.found.cure = known.map(|known| known.cure);
@@ -131,7 +131,7 @@ pub fn investigate(inquiry: &mut Inquiry, finding: &Finding) {
 }
 
 fn quote_node_checks(inquiry: &mut Inquiry, finding: &Finding) {
-    let (cx, ObjectRef::ConsulNode(name)) = (inquiry.cx, &finding.diagnosis.subject) else { return };
+    let (cx, ObjectRef::ConsulNode(name)) = (inquiry.cx, &finding.signal.subject) else { return };
     let address = cx.site.catalog_nodes.get(name).map(|node| node.address.clone()).unwrap_or_default();
     let quotes = inquiry.read::<NodeCheckOutput>(cx.site, (name.clone(), address), cx.now, "the output of its checks");
     for quote in quotes.into_iter().flatten().filter(|quote| !quote.output.is_empty()) {
@@ -142,7 +142,7 @@ fn quote_node_checks(inquiry: &mut Inquiry, finding: &Finding) {
 }
 
 /// Links tasks that wait for Consul, or complain of it, to a finding about their node's Consul agent.
-pub fn link_to_consul_agent(inquiry: &mut Inquiry, suspect: &Suspect) {
+pub fn link_to_consul_agent(inquiry: &mut Inquiry, suspect: &FailingGroup) {
     let (cx, allocation) = (inquiry.cx, suspect.leading.allocation);
     let Some((datacenter, node)) =
         cx.site.workload.nodes.get(&allocation.node).and_then(|node| cx.cluster.consul_node_of(node))
@@ -150,8 +150,8 @@ pub fn link_to_consul_agent(inquiry: &mut Inquiry, suspect: &Suspect) {
         return;
     };
     let said = inquiry.what_it_says(suspect);
-    let causes = match suspect.leading.symptom {
-        Symptom::Check(entry, site) if site.id.provider == Provider::Consul => {
+    let causes = match suspect.leading.mode {
+        FailureMode::Check(entry, site) if site.id.provider == Provider::Consul => {
             check_failing::node_as_cause(&Context { site, ..cx }, entry)
         }
         _ if awaits_consul(allocation) || ["kv.block(", ":8500", ":8501"].iter().any(|word| said.contains(word)) => {
@@ -166,25 +166,25 @@ pub fn link_to_consul_agent(inquiry: &mut Inquiry, suspect: &Suspect) {
 }
 
 /// A task that does not start has no log of its own, but its client may say what it waits for.
-pub fn of_waiting_task(inquiry: &mut Inquiry, suspect: &Suspect) {
+pub fn of_waiting_task(inquiry: &mut Inquiry, suspect: &FailingGroup) {
     let (cx, allocation) = (inquiry.cx, suspect.leading.allocation);
     let is_stuck = suspect.leading.is_lasting || awaits_consul(allocation);
-    if matches!(suspect.leading.symptom, Symptom::Waiting(_)) && is_stuck {
+    if matches!(suspect.leading.mode, FailureMode::Waiting(_)) && is_stuck {
         let client = cx.cluster.agents_of(cx.site, &ObjectRef::Node(allocation.node.clone())).into_iter().next();
         let words = [&*allocation.id, "(view)", "(runner)"];
-        let sources: Vec<Source> = client.map(|client| Source::of(client).witness(&words)).into_iter().collect();
+        let sources: Vec<AgentLog> = client.map(|client| AgentLog::of(client).peer(&words)).into_iter().collect();
         inquiry.found.is_explained |= quote_logs(inquiry, &sources, suspect.began_by).is_some();
     }
 }
 
 /// Returns the known message that says most.
-fn quote_logs<'a>(inquiry: &mut Inquiry<'a>, sources: &[Source<'a>], since: Time) -> Option<&'static KnownMessage> {
+fn quote_logs<'a>(inquiry: &mut Inquiry<'a>, sources: &[AgentLog<'a>], since: Time) -> Option<&'static KnownMessage> {
     let mut lines = Vec::new();
     for source in sources {
         let patterns = sample(inquiry, source, since);
         lines.extend(patterns.into_iter().map(|pattern| (explain(&pattern.example), source, pattern)));
     }
-    lines.sort_by_key(|(known, source, _)| (known.map_or(usize::MAX, |(rank, _)| rank), source.is_witness));
+    lines.sort_by_key(|(known, source, _)| (known.map_or(usize::MAX, |(rank, _)| rank), source.is_peer));
     lines.dedup_by_key(|(known, source, pattern)| (&source.name, known.map(|(rank, _)| rank).ok_or(&pattern.example)));
     for (_, source, pattern) in lines.iter().take(QUOTED) {
         let line =
@@ -198,7 +198,7 @@ fn quote_logs<'a>(inquiry: &mut Inquiry<'a>, sources: &[Source<'a>], since: Time
 }
 
 /// The lines that matter in the latest samples. It asks for new ones, ever more rarely.
-fn sample<'a>(inquiry: &mut Inquiry<'a>, source: &Source<'a>, since: Time) -> Vec<&'a LogPattern> {
+fn sample<'a>(inquiry: &mut Inquiry<'a>, source: &AgentLog<'a>, since: Time) -> Vec<&'a LogPattern> {
     let (now, site, what) = (inquiry.cx.now, source.site, format!("the log of {}", source.name));
     if !inquiry.may_quote(&what) {
         return Vec::new();
@@ -223,7 +223,7 @@ fn sample<'a>(inquiry: &mut Inquiry<'a>, source: &Source<'a>, since: Time) -> Ve
         }
         None => {}
     }
-    if !source.is_witness && last(&short).is_none() && last(&long).is_none() {
+    if !source.is_peer && last(&short).is_none() && last(&long).is_none() {
         inquiry.sample(site, short);
     } else if last(&long).is_none_or(|read| now.since(read.at) >= pause) {
         inquiry.sample(site, long);

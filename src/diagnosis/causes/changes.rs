@@ -3,19 +3,19 @@
 use std::time::Duration;
 
 use super::inquiry::Inquiry;
-use super::suspect::Suspect;
+use super::failing_group::FailingGroup;
 use crate::cluster::{
-    Advice, Allocation, FieldChange, JobVersion, Key, ObjectRef, RepairAction, Spec, Step, TaskEventType, TaskState,
+    Advice, Allocation, FieldChange, JobVersion, Key, ObjectRef, RepairAction, Spec, ChainStep, TaskEventType, TaskState,
     brief, seconds,
 };
-use crate::diagnosis::jobs::vacancies::RECOVERED;
+use crate::diagnosis::jobs::slots::RECOVERED;
 
 /// A version that has run well for this long is not even mentioned.
 const LONG_AGO: Duration = seconds(6 * 3600);
 /// Failures of the version before count against it for this long before the new one was submitted.
 const JUST_BEFORE: Duration = seconds(600);
 
-pub fn investigate(inquiry: &mut Inquiry, suspect: &Suspect) {
+pub fn investigate(inquiry: &mut Inquiry, suspect: &FailingGroup) {
     let cx = inquiry.cx;
     let Some(spec) = cx.site.workload.current_spec(&suspect.job) else { return };
     let (version, age) = (spec.version, cx.now.since(spec.job.submitted));
@@ -35,7 +35,7 @@ pub fn investigate(inquiry: &mut Inquiry, suspect: &Suspect) {
     if has_run_well && age > LONG_AGO {
         return inquiry.rule_out(format!("a change of the job: version {version} is {} old", brief(age)));
     }
-    let old_still_fails = suspect.troubles.iter().any(|each| each.allocation.is_wanted() && !is_new(each.allocation));
+    let old_still_fails = suspect.failures.iter().any(|each| each.allocation.is_wanted() && !is_new(each.allocation));
     let failed_just_before = |each: &&Allocation| {
         has_worked(each)
             && each
@@ -43,7 +43,7 @@ pub fn investigate(inquiry: &mut Inquiry, suspect: &Suspect) {
                 .is_some_and(|at| at < spec.job.submitted && spec.job.submitted.since(at) < JUST_BEFORE)
     };
     let began_before = suspect
-        .troubles
+        .failures
         .iter()
         .any(|each| is_new(each.allocation) && each.began_by().is_some_and(|at| at + seconds(3) < spec.job.submitted));
     if !is_new(suspect.leading.allocation)
@@ -113,7 +113,7 @@ fn fails_at_every_start(task: &TaskState) -> bool {
 pub fn blame(inquiry: &mut Inquiry, spec: &Spec, versions: &[&JobVersion], last_good: Option<u64>, likely: bool) {
     let (cx, job): (_, &Key) = (inquiry.cx, &spec.job.key);
     let line = |each: &&JobVersion| Some(format!("version {} changed {}", each.number, each.changes.as_ref()?));
-    let step = Step {
+    let step = ChainStep {
         kind: "change",
         name: format!("version {}", spec.version),
         summary: format!(

@@ -3,23 +3,23 @@
 use std::time::Duration;
 
 use super::inquiry::Inquiry;
-use super::suspect::Suspect;
+use super::failing_group::FailingGroup;
 use crate::client::resources::file_time::FileTime;
-use crate::cluster::{Advice, ConfigurationFile, ObjectRef, Step, TaskEventType, TaskState, Time, listed, seconds};
+use crate::cluster::{Advice, ConfigurationFile, ObjectRef, ChainStep, TaskEventType, TaskState, Time, listed, seconds};
 use crate::diagnosis::context::allocation_command;
-use crate::diagnosis::jobs::troubles::Symptom;
+use crate::diagnosis::jobs::failures::FailureMode;
 
 /// A file that is written this soon after its allocation was created is the first rendering.
 const FIRST_RENDERING: Duration = seconds(3);
 /// A restart follows a new rendering within this time, and so does a crash that comes of it.
 const SOON_AFTER: Duration = seconds(60);
 
-pub fn investigate(inquiry: &mut Inquiry, suspect: &Suspect) {
+pub fn investigate(inquiry: &mut Inquiry, suspect: &FailingGroup) {
     let allocation = suspect.leading.allocation;
     if allocation.deployment_healthy != Some(true) {
         return;
     }
-    let failing = if let Symptom::Crash(task, _) = suspect.leading.symptom { Some(task) } else { None };
+    let failing = if let FailureMode::Crash(task, _) = suspect.leading.mode { Some(task) } else { None };
     let files = suspect.group.iter().flat_map(|group| &group.configuration);
     for file in files.filter(|file| failing.is_none_or(|task| task.name == file.task)).take(2) {
         let Some(task) = allocation.task(&file.task) else { continue };
@@ -48,7 +48,7 @@ pub fn investigate(inquiry: &mut Inquiry, suspect: &Suspect) {
 /// Nomad does not serve `secrets/`, so for a file there only the task's events can tell.
 fn last_rendering(
     inquiry: &mut Inquiry,
-    suspect: &Suspect,
+    suspect: &FailingGroup,
     task: &TaskState,
     file: &ConfigurationFile,
 ) -> Option<Time> {
@@ -66,9 +66,9 @@ fn last_rendering(
     *inquiry.read::<FileTime>(inquiry.cx.site, key, suspect.began_by, &what)?
 }
 
-fn blame(inquiry: &mut Inquiry, suspect: &Suspect, file: &ConfigurationFile, rendered: Time) {
+fn blame(inquiry: &mut Inquiry, suspect: &FailingGroup, file: &ConfigurationFile, rendered: Time) {
     let (cx, allocation, inputs) = (inquiry.cx, suspect.leading.allocation, listed(&file.inputs, 3));
-    let step = Step {
+    let step = ChainStep {
         kind: "change",
         name: format!("a change to {inputs}"),
         summary: format!(

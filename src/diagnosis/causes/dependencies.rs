@@ -10,15 +10,15 @@ use std::time::Duration;
 
 use super::inquiry::Inquiry;
 use super::spreading;
-use super::suspect::Suspect;
+use super::failing_group::FailingGroup;
 use crate::cluster::{
-    Advice, AllocationHealth, Finding, Group, Health, JobType, Key, ObjectRef, Problem, Provider, Query, RepairAction,
-    Site, Source, Spec, Step, TaskEventType, Time, counted, seconds,
+    Advice, AllocationHealth, Finding, Group, Health, JobType, Key, ObjectRef, UnhealthyReason, Provider, Query, RepairAction,
+    Site, Source, Spec, ChainStep, TaskEventType, Time, counted, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, needed_by};
 use crate::diagnosis::jobs::runs::reported_as;
-use crate::diagnosis::jobs::troubles::{Symptom, Trouble};
+use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure};
 use crate::diagnosis::rules::{service_down, vault_unavailable};
 
 /// A service may stop answering a moment before its task ends, and two nodes' clocks differ.
@@ -69,7 +69,7 @@ enum Availability<'a> {
 
 fn availability<'a>(
     cx: &Context<'a>,
-    suspect: &Suspect,
+    suspect: &FailingGroup,
     graph: &ServiceGraph<'a>,
     service: &ServiceId,
 ) -> Availability<'a> {
@@ -86,8 +86,8 @@ fn availability<'a>(
                 AllocationHealth::Unknown(why) => unknown = Some(why.reason(cx.site)),
                 AllocationHealth::Healthy => serving += 1,
                 // Another service of the same group is what ails it.
-                AllocationHealth::Unhealthy(Problem::CheckFailing(entry, ..)) if entry.service != *key => serving += 1,
-                AllocationHealth::Unhealthy(Problem::NotRegistered(declared)) if declared.name != key.name => {
+                AllocationHealth::Unhealthy(UnhealthyReason::CheckFailing(entry, ..)) if entry.service != *key => serving += 1,
+                AllocationHealth::Unhealthy(UnhealthyReason::NotRegistered(declared)) if declared.name != key.name => {
                     serving += 1;
                 }
                 AllocationHealth::Unhealthy(_) => {}
@@ -117,11 +117,11 @@ fn availability<'a>(
     }
 }
 
-pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: &OnceCell<ServiceGraph<'a>>) {
+pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>, graph: &OnceCell<ServiceGraph<'a>>) {
     let cx = inquiry.cx;
     let vault = inquiry.open(vault_unavailable::RULE.id, &ObjectRef::Site);
     if let Some(vault) =
-        vault.filter(|each| each.diagnosis.related.contains(&ObjectRef::Job(reported_as(&cx, &suspect.job))))
+        vault.filter(|each| each.signal.related.contains(&ObjectRef::Job(reported_as(&cx, &suspect.job))))
     {
         return inquiry.link(vault, false);
     }
@@ -133,15 +133,15 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: 
     let is_named = |(_, key): &ServiceId| {
         said.split(|c: char| !(c.is_alphanumeric() || c == '-')).any(|word| word.eq_ignore_ascii_case(&key.name))
     };
-    let may_be_their_doing = match suspect.leading.symptom {
-        Symptom::Check(..) => true,
-        Symptom::Crash(_, event)
+    let may_be_their_doing = match suspect.leading.mode {
+        FailureMode::Check(..) => true,
+        FailureMode::Crash(_, event)
             if matches!(event.kind, TaskEventType::Terminated | TaskEventType::RestartSignaled) =>
         {
             !event.out_of_memory
         }
-        Symptom::Crash(..) => suspect.leading.message().starts_with("Template"),
-        Symptom::Waiting(event) => {
+        FailureMode::Crash(..) => suspect.leading.message().starts_with("Template"),
+        FailureMode::Waiting(event) => {
             suspect.leading.allocation.is_running() || event.is_some_and(|event| event.kind == TaskEventType::Template)
         }
     };
@@ -149,7 +149,7 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: 
         return;
     }
     let graph = || graph.get_or_init(|| ServiceGraph::of(cx.site));
-    let fails_check = matches!(suspect.leading.symptom, Symptom::Check(..));
+    let fails_check = matches!(suspect.leading.mode, FailureMode::Check(..));
     let others_are_well =
         !suspect.well.is_empty() && !needed.iter().any(is_named) && suspect.well.iter().all(|each| each.is_wanted());
     needed.retain(|each| !others_are_well || (fails_check && spreading::origin(inquiry, graph(), each).is_some()));
@@ -205,7 +205,7 @@ fn blame(inquiry: &mut Inquiry, service: &str, cause: Option<&Finding>, likely: 
 
 fn down<'a>(
     inquiry: &mut Inquiry<'a>,
-    suspect: &Suspect<'a>,
+    suspect: &FailingGroup<'a>,
     graph: &ServiceGraph<'a>,
     service: &ServiceId,
     (spec, group): (&'a Spec, &'a Group),
@@ -213,8 +213,8 @@ fn down<'a>(
 ) {
     let (cx, name, job) = (inquiry.cx, &service.1.name, &spec.job.key);
     let finding = inquiry.shortfall(spec, group);
-    let other = Suspect::of(&cx, job, &group.name, finding.map_or(cx.now, |finding| finding.since));
-    let began_after = other.iter().flat_map(|other| &other.troubles).map(Trouble::began_after).min();
+    let other = FailingGroup::of(&cx, job, &group.name, finding.map_or(cx.now, |finding| finding.since));
+    let began_after = other.iter().flat_map(|other| &other.failures).map(TaskFailure::began_after).min();
     // One that never ran well was absent before its first allocation, too.
     let has_run_well =
         other.iter().flat_map(|other| &other.allocations).any(|each| each.deployment_healthy == Some(true));
@@ -237,9 +237,9 @@ fn down<'a>(
 }
 
 /// Within a cycle, the job that comes first in this order is taken for the cause of the others.
-fn suspicion<'a>(suspect: &'a Suspect) -> (bool, Option<Time>, &'a Key) {
+fn suspicion<'a>(suspect: &'a FailingGroup) -> (bool, Option<Time>, &'a Key) {
     let has_exited = suspect.leading.event().is_some_and(|event| event.kind == TaskEventType::Terminated);
-    (!has_exited, suspect.troubles.iter().filter_map(Trouble::began_by).min(), &suspect.job)
+    (!has_exited, suspect.failures.iter().filter_map(TaskFailure::began_by).min(), &suspect.job)
 }
 
 /// Whether `start` needs `job`, directly or through other jobs that are short of healthy instances.
@@ -271,7 +271,7 @@ fn namesakes(cx: &Context, (_, service): &ServiceId) -> Vec<String> {
     found.take(3).map(|each| format!("{}, where this lookup does not see it", place(each))).collect()
 }
 
-fn absent(inquiry: &mut Inquiry, suspect: &Suspect, service: &ServiceId, provider: Option<&Spec>, likely: bool) {
+fn absent(inquiry: &mut Inquiry, suspect: &FailingGroup, service: &ServiceId, provider: Option<&Spec>, likely: bool) {
     let (cx, name) = (inquiry.cx, &service.1.name);
     let Some(spec) = provider else {
         // A stopped job's specification is not read otherwise, and only that names its services.
@@ -287,7 +287,7 @@ fn absent(inquiry: &mut Inquiry, suspect: &Suspect, service: &ServiceId, provide
         };
         let summary =
             format!("it needs the service {name}, which has no instance in {place}, and no job provides it there");
-        let step = Step {
+        let step = ChainStep {
             kind: "service",
             name: name.to_string(),
             summary,
@@ -312,7 +312,7 @@ fn absent(inquiry: &mut Inquiry, suspect: &Suspect, service: &ServiceId, provide
     if stop_began.is_some_and(|at| suspect.began_by + SLACK < at) {
         return inquiry.rule_out(format!("the service {name}: {job} is {state}, but this job was failing before that"));
     }
-    let step = Step {
+    let step = ChainStep {
         kind: "job",
         name: job.name.to_string(),
         summary: format!("it needs the service {name}, and the job {job}, which provides it, is {state}"),

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::suspect::Suspect;
+use super::failing_group::FailingGroup;
 use crate::client::resources::Resource;
 use crate::cluster::{
     Advice, Cause, FailureKind, Finding, Group, Investigation, JobVersion, Key, ObjectRef, Query, RuleId, Severity,
-    Site, SiteId, Spec, Step, Text, Time, Unreadable, seconds,
+    Site, SiteId, Spec, ChainStep, Text, Time, Unreadable, seconds,
 };
 use crate::diagnosis::context::Context;
 
@@ -60,7 +60,7 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn open_with_id(&self, id: &Text) -> Option<&'a Finding> {
-        self.findings.get(id).copied().filter(|finding| finding.diagnosis.severity > Severity::Info)
+        self.findings.get(id).copied().filter(|finding| finding.signal.severity > Severity::Info)
     }
 
     pub fn open(&self, rule: RuleId, subject: &ObjectRef) -> Option<&'a Finding> {
@@ -80,7 +80,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// For a cause that has no finding. `briefly` goes into the summary of the finding that it explains.
-    pub fn set_origin(&mut self, origin: Step, briefly: &str) {
+    pub fn set_origin(&mut self, origin: ChainStep, briefly: &str) {
         let reason = self.found.reason.take();
         self.found.reason = Some(reason.map_or(briefly.to_owned(), |reason| format!("{briefly}; {reason}")));
         self.found.origin = Some(origin);
@@ -92,7 +92,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// The leading allocation's event and what was quoted of it, in small letters.
-    pub fn what_it_says(&self, suspect: &Suspect) -> String {
+    pub fn what_it_says(&self, suspect: &FailingGroup) -> String {
         let all = std::iter::once(suspect.leading.message()).chain(self.quotes.iter().map(Text::to_string));
         all.collect::<Vec<_>>().join(" ").to_lowercase()
     }

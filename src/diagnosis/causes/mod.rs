@@ -11,7 +11,7 @@ mod output;
 mod placement;
 mod spreading;
 mod subject;
-mod suspect;
+mod failing_group;
 #[cfg(test)]
 mod tests;
 
@@ -23,7 +23,7 @@ use std::time::Duration;
 
 use self::inquiry::{Inquiry, OpenFindings, Reading};
 use self::subject::Subject;
-use self::suspect::Suspect;
+use self::failing_group::FailingGroup;
 use crate::cluster::{
     AllocationHealth, Cluster, Finding, Investigation, Key, ObjectRef, Priority, Query, SiteId, Text, Time,
     UnknownReason, listed, seconds,
@@ -125,7 +125,7 @@ impl Investigator {
 
         let mut in_order: Vec<_> = subjects.iter().collect();
         in_order.sort_by_cached_key(|((_, subject), findings)| {
-            let worst = findings.iter().map(|each| (each.mute.is_none(), each.diagnosis.severity)).max();
+            let worst = findings.iter().map(|each| (each.mute.is_none(), each.signal.severity)).max();
             (matches!(subject, Subject::Effects(_)), Reverse(worst), findings.iter().map(|each| each.since).min())
         });
         for (key, findings) in in_order {
@@ -150,7 +150,7 @@ impl Investigator {
             let mut inquiry = Inquiry::new(cx, &open, reading);
             let since = findings.iter().map(|each| each.since).min().unwrap_or(now);
             match subject {
-                Subject::Tasks(job, group) => match Suspect::of(&cx, job, group, since) {
+                Subject::Tasks(job, group) => match FailingGroup::of(&cx, job, group, since) {
                     Some(suspect) => investigate_tasks(&mut inquiry, &suspect, graph),
                     None => investigate_past(&mut inquiry, job, findings),
                 },
@@ -202,7 +202,7 @@ fn unread_checks(cx: &Context, job: &Key) -> Vec<(SiteId, Query)> {
 }
 
 /// Each step may rule its cause out. The first that finds one ends the search for others.
-fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>, graph: &OnceCell<ServiceGraph<'a>>) {
+fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>, graph: &OnceCell<ServiceGraph<'a>>) {
     let parent = inquiry.cx.site.workload.jobs.get(&suspect.job).and_then(|job| job.parent_key());
     if let Some(parent) = parent.map(ObjectRef::Job)
         && let Some(finding) =

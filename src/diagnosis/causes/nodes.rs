@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::inquiry::Inquiry;
-use super::suspect::Suspect;
+use super::failing_group::FailingGroup;
 use crate::client::resources::host_stats::NodeHostStats;
-use crate::cluster::{Advice, Allocation, Driver, Node, ObjectRef, Step, counted, endpoint, listed};
+use crate::cluster::{Advice, Allocation, Driver, Node, ObjectRef, ChainStep, counted, endpoint, listed};
 use crate::diagnosis::context::allocation_command;
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
@@ -38,10 +38,10 @@ fn nodes_of<'a>(inquiry: &Inquiry<'a>, allocations: impl Iterator<Item = &'a All
     nodes.map(|node| ((&node.name, &node.id), &**node)).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
-pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
+pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>) {
     let (cx, leading) = (inquiry.cx, suspect.leading.allocation);
     let Some(node) = cx.site.workload.nodes.get(&leading.node) else { return };
-    let lasting = || suspect.troubles.iter().filter(|each| each.is_lasting || each.allocation.id == leading.id);
+    let lasting = || suspect.failures.iter().filter(|each| each.is_lasting || each.allocation.id == leading.id);
     let failing = nodes_of(inquiry, lasting().map(|each| each.allocation));
     let good = nodes_of(inquiry, suspect.well.iter().copied().filter(|each| each.job_version == leading.job_version));
 
@@ -49,7 +49,7 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
     inquiry.found.evidence.extend(circumstances(inquiry, suspect, &said));
     let job = ObjectRef::Job(reported_as(&cx, &suspect.job));
     let finding = inquiry.open(node_failing::RULE.id, &ObjectRef::node(node));
-    if let Some(finding) = finding.filter(|finding| finding.diagnosis.related.contains(&job)) {
+    if let Some(finding) = finding.filter(|finding| finding.signal.related.contains(&job)) {
         inquiry.link(finding, good.is_empty());
         return inquiry.start_with(&node.name, finding);
     }
@@ -74,7 +74,7 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
         if lasting().count() > 1 && failing.len() > 1 && !shared.is_empty() {
             let name = listed(&shared, 3);
             let summary = format!("it fails only on nodes with {name}");
-            let step = Step {
+            let step = ChainStep {
                 kind: "nodes",
                 name,
                 summary: summary.clone(),
@@ -86,7 +86,7 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
         }
         if failing.len() == 1 && ERRORS_OF_A_HOST.iter().any(|words| said.contains(words)) {
             let unlike = (!shared.is_empty()).then(|| format!("unlike those, it has {}", listed(shared, 4)));
-            let step = Step {
+            let step = ChainStep {
                 kind: "node",
                 name: node.name.to_string(),
                 summary: comparison,
@@ -117,7 +117,7 @@ pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
     host(inquiry, suspect, node);
 }
 
-fn host(inquiry: &mut Inquiry<'_>, suspect: &Suspect, node: &Node) {
+fn host(inquiry: &mut Inquiry<'_>, suspect: &FailingGroup, node: &Node) {
     let cx = inquiry.cx;
     let what = format!("the disk and memory of {}", node.name);
     let stats = inquiry.read::<NodeHostStats>(cx.site, node.id.clone(), cx.now, &what);
@@ -131,7 +131,7 @@ fn host(inquiry: &mut Inquiry<'_>, suspect: &Suspect, node: &Node) {
 }
 
 /// Who holds the ports of a task that cannot bind one, and whom a task runs as that is denied something.
-fn circumstances(inquiry: &Inquiry, suspect: &Suspect, said: &str) -> Option<String> {
+fn circumstances(inquiry: &Inquiry, suspect: &FailingGroup, said: &str) -> Option<String> {
     let allocation = suspect.leading.allocation;
     if said.contains("permission denied") {
         let users = suspect.group.map(|group| &group.users).filter(|users| !users.is_empty())?;

@@ -1,7 +1,7 @@
 //! What the task itself says: its events, the end of its log, and the answer that its check got.
 
 use super::inquiry::Inquiry;
-use super::suspect::Suspect;
+use super::failing_group::FailingGroup;
 use crate::client::resources::check_output::CheckOutput;
 use crate::client::resources::consul_check_output::ConsulCheckOutput;
 use crate::client::resources::log_end::LogEnd;
@@ -13,16 +13,16 @@ use crate::cluster::{
 use crate::diagnosis::context::allocation_command;
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::jobs::troubles::{Symptom, Trouble, is_download, is_well};
+use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_download, is_well};
 
-pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
-    let Trouble { allocation, symptom, .. } = sample(inquiry, suspect);
+pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>) {
+    let TaskFailure { allocation, mode, .. } = sample(inquiry, suspect);
     inquiry.found.sample = Some(allocation.id.clone());
-    match symptom {
-        Symptom::Crash(task, event) if event.kind == TaskEventType::Terminated => {
+    match mode {
+        FailureMode::Crash(task, event) if event.kind == TaskEventType::Terminated => {
             exit(inquiry, allocation, task, event);
         }
-        Symptom::Crash(task, event) if event.kind == TaskEventType::RestartSignaled => {
+        FailureMode::Crash(task, event) if event.kind == TaskEventType::RestartSignaled => {
             let cx = inquiry.cx;
             let in_consul =
                 cx.cluster.registrations(cx.site, &allocation.id).find(|(_, each)| each.health == Health::Critical);
@@ -38,7 +38,7 @@ pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
             restart_by_check(inquiry, allocation, task, event);
         }
         // The driver, a hook or a template has put its reason into the event, which the finding quotes.
-        Symptom::Crash(task, event) => {
+        FailureMode::Crash(task, event) => {
             inquiry.found.is_explained = true;
             if task.started.is_none() && !event.message.starts_with("Template") {
                 inquiry.found.advice = Some(Advice {
@@ -48,7 +48,7 @@ pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
                 });
             }
         }
-        Symptom::Check(entry, site) => {
+        FailureMode::Check(entry, site) => {
             match site.id.provider {
                 Provider::Nomad => nomad_check(inquiry, allocation),
                 Provider::Consul => consul_check(inquiry, site, entry),
@@ -62,20 +62,20 @@ pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &Suspect<'a>) {
                 log_of_running(inquiry, allocation, task);
             }
         }
-        Symptom::Waiting(event) => wait(inquiry, suspect, allocation, event),
+        FailureMode::Waiting(event) => wait(inquiry, suspect, allocation, event),
     }
 }
 
 /// The leading allocation, unless its log cannot be read and another with the same kind of trouble can stand for it.
-fn sample<'a>(inquiry: &Inquiry, suspect: &Suspect<'a>) -> Trouble<'a> {
+fn sample<'a>(inquiry: &Inquiry, suspect: &FailingGroup<'a>) -> TaskFailure<'a> {
     let site = inquiry.cx.site;
-    let key = |trouble: &Trouble| match trouble.symptom {
-        Symptom::Crash(task, _) => Some((trouble.allocation.id.clone(), task.name.clone())),
+    let key = |failure: &TaskFailure| match failure.mode {
+        FailureMode::Crash(task, _) => Some((failure.allocation.id.clone(), task.name.clone())),
         _ => None,
     };
     let has_failed = |key| site.reads.get(&LogEnd::query(key)).is_some_and(|read| read.failure.is_some());
     let leading = suspect.leading;
-    let mut alike = suspect.troubles.iter().filter(|each| key(each).is_some() && each.message() == leading.message());
+    let mut alike = suspect.failures.iter().filter(|each| key(each).is_some() && each.message() == leading.message());
     // Each run and each replacement is a new allocation, and one that was read a moment ago still stands for them.
     let is_fresh = |at: Time| inquiry.cx.now.since(at) < inquiry.repeat_after();
     let read = alike
@@ -273,7 +273,7 @@ pub fn of_consul_service(inquiry: &mut Inquiry, service: &Key) {
     }
 }
 
-fn wait(inquiry: &mut Inquiry, suspect: &Suspect, allocation: &Allocation, event: Option<&TaskEvent>) {
+fn wait(inquiry: &mut Inquiry, suspect: &FailingGroup, allocation: &Allocation, event: Option<&TaskEvent>) {
     // A task that runs before the main ones holds them back for as long as it runs.
     let is_prestart =
         |task: &&TaskState| task.is_serving() && suspect.group.is_some_and(|group| !group.is_main_task(&task.name));

@@ -1,4 +1,4 @@
-//! Why a job finds no place: a job that took its room, a node that is out of service or has shrunk, or a version that asks for more.
+//! Why a job cannot be placed: a job that took its room, a node that is out of service or has shrunk, or a version that asks for more.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,7 +8,7 @@ use super::changes::blame;
 use super::inquiry::Inquiry;
 use crate::cluster::{
     Advice, Allocation, DesiredStatus, FINGERPRINTS, Group, JobVersion, Key, Node, ObjectRef, RuleId, Shortfall, Spec,
-    Step, Text, finding_id, listed, seconds,
+    ChainStep, Text, finding_id, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::reported_as;
@@ -123,7 +123,7 @@ fn link_to_preemption(inquiry: &mut Inquiry, job: &Key, group: &Text) {
         Some((each, workload.allocations.get(&id.into()).filter(|other| other.is_wanted())?))
     });
     let Some((own, other)) = found else { return };
-    let step = Step {
+    let step = ChainStep {
         kind: "job",
         name: other.job.name.to_string(),
         summary: format!("{} has a higher priority, and preempted it on {}", other.job, own.node_name),
@@ -154,7 +154,7 @@ fn link_to_fingerprints(inquiry: &mut Inquiry, shortfall: &Shortfall) {
             .filter_map(|node| inquiry.open(fingerprint_missing::RULE.id, &ObjectRef::node(node)));
         if let Some(finding) = findings.next() {
             inquiry.link(finding, false);
-            return inquiry.start_with(finding.diagnosis.names.node_name.as_deref().unwrap_or("that node"), finding);
+            return inquiry.start_with(finding.signal.names.node_name.as_deref().unwrap_or("that node"), finding);
         }
     }
 }
@@ -185,7 +185,7 @@ fn link_to_nodes<'a>(inquiry: &mut Inquiry<'a>, fit: &Fit<'a>, group: &Group) {
     let (Obstacle::Unavailable(state), false) = (obstacle, node.draining && rest > 0) else { return };
     let summary = format!("{} would fit it, but is {state}", node.name);
     let events = node.events().iter().rev().take(2).rev();
-    let step = Step {
+    let step = ChainStep {
         kind: "node",
         name: node.name.to_string(),
         summary: summary.clone(),

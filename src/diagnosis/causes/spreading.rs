@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::inquiry::Inquiry;
-use super::suspect::Suspect;
+use super::failing_group::FailingGroup;
 use crate::cluster::{Query, Text, seconds};
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, needed_by};
 
@@ -28,7 +28,7 @@ fn origin_within(inquiry: &Inquiry, graph: &ServiceGraph, service: &ServiceId, b
     short.find_map(|(spec, group, finding)| {
         if is_down() {
             let began =
-                Suspect::of(&cx, &spec.job.key, &group.name, finding.since).map_or(finding.since, |own| own.began_by);
+                FailingGroup::of(&cx, &spec.job.key, &group.name, finding.since).map_or(finding.since, |own| own.began_by);
             return (cx.now.since(began) < SPREADS_FOR).then(|| service.1.name.clone());
         }
         let between = between.checked_sub(1)?;
@@ -37,7 +37,7 @@ fn origin_within(inquiry: &Inquiry, graph: &ServiceGraph, service: &ServiceId, b
 }
 
 /// Whether the service, though some of its checks still pass, has just lost one that it needs. If so, it is not ruled out.
-pub fn reaches(inquiry: &mut Inquiry, suspect: &Suspect, graph: &ServiceGraph, service: &ServiceId) -> bool {
+pub fn reaches(inquiry: &mut Inquiry, suspect: &FailingGroup, graph: &ServiceGraph, service: &ServiceId) -> bool {
     let (cx, name) = (inquiry.cx, &service.1.name);
     let mut providers = graph.providers(service).iter().filter(|(spec, _)| spec.job.key != suspect.job);
     let Some((spec, group, lost)) = providers.find_map(|(spec, group)| {

@@ -22,20 +22,20 @@ pub enum Subject {
 impl Subject {
     /// With its site, which for an allocation's entry in Consul is the allocation's region.
     pub fn of(cx: &Context, finding: &Finding) -> Option<(SiteId, Self)> {
-        let diagnosis = &finding.diagnosis;
+        let signal = &finding.signal;
         let here = |subject| Some((cx.site.id.clone(), subject));
-        match (rules::named(&finding.rule)?.investigates, &diagnosis.subject) {
+        match (rules::named(&finding.rule)?.investigates, &signal.subject) {
             (Investigates::Nothing, _) => None,
             (Investigates::Effects, subject) => {
                 here(Self::Effects(finding.id.clone())).filter(|_| *subject != ObjectRef::Site)
             }
             (Investigates::Agents, _) => here(Self::Agents(finding.id.clone()))
-                .filter(|_| diagnosis.severity > Severity::Info && cx.site.logs.is_none()),
-            (Investigates::Placement, _) => here(Self::Placement(diagnosis.job()?)),
+                .filter(|_| signal.severity > Severity::Info && cx.site.logs.is_none()),
+            (Investigates::Placement, _) => here(Self::Placement(signal.job()?)),
             (Investigates::Tasks, ObjectRef::Group(job, group)) => here(Self::Tasks(job.clone(), group.clone())),
             (Investigates::Tasks, ObjectRef::Job(job)) => {
                 let named =
-                    diagnosis.related.iter().find_map(|each| cx.site.workload.allocations.get(each.allocation_id()?));
+                    signal.related.iter().find_map(|each| cx.site.workload.allocations.get(each.allocation_id()?));
                 let least_well = || {
                     let all = allocations_with_runs(cx, job);
                     all.max_by_key(|each| (each.last_failure(), each.deployment_healthy != Some(true), each.created))

@@ -109,7 +109,7 @@ fn a_key_that_changed_just_before_the_first_crash_is_the_cause() {
     }
 }
 
-/// The first allocation of `shop` has been stopped, and its replacement finds no place.
+/// The first allocation of `shop` has been stopped, and its replacement cannot be placed.
 fn displace(cluster: &mut TestCluster, desired: &str, description: String) {
     let allocation = &mut cluster.allocations[0];
     (allocation.status, allocation.desired, allocation.desired_description) =
@@ -178,7 +178,7 @@ fn a_mute_of_the_cause_does_not_hide_another_job() {
     let mute =
         crate::cluster::Mute { finding, until: cluster.now + seconds(600), reason: "known".into(), by: "me".into() };
     cluster.tell(Event::Mutes(vec![mute]));
-    assert_eq!(cluster.pass(2).only("group-unhealthy").diagnosis.names.job.unwrap(), "api");
+    assert_eq!(cluster.pass(2).only("group-unhealthy").signal.names.job.unwrap(), "api");
     assert_eq!(cluster.why("db").health, TargetHealth::Down);
 }
 
@@ -311,7 +311,7 @@ fn a_filter_is_not_named_alone_when_others_rule_out_nodes_too() {
     let shortfall = &mut cluster.evaluations[0].shortfalls[0];
     shortfall.reasons = vec!["the constraint x rules out 1 node".into(), "no healthy driver on 2 nodes".into()];
     shortfall.for_lack_of_room = false;
-    let summary = cluster.pass(70).only("placement-blocked").diagnosis.summary;
+    let summary = cluster.pass(70).only("placement-blocked").signal.summary;
     assert!(summary.contains("the constraint x") && summary.contains("no healthy driver"), "{summary}");
 }
 

@@ -3,5 +3,5 @@
 pub mod dependencies;
 pub mod runs;
 pub mod tasks;
-pub mod troubles;
-pub mod vacancies;
+pub mod failures;
+pub mod slots;

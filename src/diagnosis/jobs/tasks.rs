@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cluster::{Allocation, ClientStatus, Job, Key, Node, Problem, TaskState, TaskStatus, seconds};
+use crate::cluster::{Allocation, ClientStatus, Job, Key, Node, UnhealthyReason, TaskState, TaskStatus, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::verdict::Verdict;
 
@@ -63,12 +63,12 @@ pub fn running_prestart<'a>(cx: &Context, allocation: &'a Allocation) -> Option<
 }
 
 /// What an allocation that is starting waits for.
-pub fn awaited(cx: &Context, allocation: &Allocation, problem: Problem) -> String {
+pub fn awaited(cx: &Context, allocation: &Allocation, problem: UnhealthyReason) -> String {
     let name = &allocation.name;
     match (running_prestart(cx, allocation), problem) {
         (Some(task), _) => format!("{name} waits for its prestart task {} to end", task.name),
-        (_, Problem::NotRunning(Some(event))) => format!("{name} has got as far as \"{}\"", event.message),
-        (_, Problem::NotRunning(None)) => format!("{name} waits for {} to start it", allocation.node_name),
+        (_, UnhealthyReason::NotRunning(Some(event))) => format!("{name} has got as far as \"{}\"", event.message),
+        (_, UnhealthyReason::NotRunning(None)) => format!("{name} waits for {} to start it", allocation.node_name),
         (_, problem) => format!("{name} runs, but {problem}"),
     }
 }

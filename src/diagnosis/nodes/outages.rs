@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Diagnosis, Node, Severity, Text, Time, counted, listed, seconds};
+use crate::cluster::{Signal, Node, Severity, Text, Time, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 
 /// Nomad spreads heartbeats so that the leader gets at most 50 a second.
@@ -15,13 +15,13 @@ const AFTER_FAILOVER: std::ops::Range<Duration> = seconds(295)..seconds(330);
 
 /// Logs show that heartbeats expired, but not how large the region is or what ran on the nodes. For a site that is
 /// known only from logs, this replaces what a diagnosis would claim about those.
-pub fn limit_to_logs(cx: &Context, nodes: &[&Node], at: Time, diagnosis: &mut Diagnosis) {
+pub fn limit_to_logs(cx: &Context, nodes: &[&Node], at: Time, signal: &mut Signal) {
     let Some((logs, leader)) = cx.site.logs.as_ref().and_then(|logs| Some((logs, logs.expired_by.as_ref()?))) else {
         return;
     };
     let election = logs.took_over.get(leader).filter(|won| AFTER_FAILOVER.contains(&at.since(**won)));
     let count = counted(nodes.len(), "node");
-    diagnosis.summary = match election {
+    signal.summary = match election {
         Some(won) => format!(
             "The heartbeats of {count} expired {} s after {leader} won the election at {}Z. A new leader gives every \
              node five minutes, so they had likely been silent since then, while they looked ready",
@@ -30,10 +30,10 @@ pub fn limit_to_logs(cx: &Context, nodes: &[&Node], at: Time, diagnosis: &mut Di
         ),
         None => format!("{count} missed the heartbeat, which makes a leader mark a node down"),
     };
-    diagnosis.severity = if nodes.len() >= 3 || election.is_some() { Severity::Critical } else { Severity::Warning };
-    diagnosis.evidence =
+    signal.severity = if nodes.len() >= 3 || election.is_some() { Severity::Critical } else { Severity::Warning };
+    signal.evidence =
         vec![format!("{leader} logged \"TTL expired\" for {}", listed(nodes.iter().map(|node| &node.id), 20))];
-    diagnosis.impact = "The logs do not say what ran there.".into();
+    signal.impact = "The logs do not say what ran there.".into();
 }
 
 /// `all of datacenter dc2`, or `all in pool gpu` if some of that pool are not among them.

@@ -1,10 +1,10 @@
 //! `alloc-index-duplicate`
 
-use crate::cluster::{Diagnosis, Key, ObjectRef, Query, RuleId, Severity, Source, seconds};
+use crate::cluster::{Signal, Key, ObjectRef, Query, RuleId, Severity, Source, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{active_job, described, ready_node};
 use crate::diagnosis::rule::{Check, NOMAD, Remedy, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-index-duplicate"),
@@ -37,7 +37,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         if ready_node(cx, older).and(ready_node(cx, newer)).is_none() {
             continue;
         }
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: ObjectRef::allocation(newer),
             severity: Severity::Warning,
             summary: format!("{} runs twice: {} and {}", newer.name, older.id.short(), newer.id.short()),
@@ -46,10 +46,10 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             next: "Stop the newer one.".into(),
             command: allocation_command(cx.site, "alloc stop", newer),
             related: vec![ObjectRef::Allocation(older.id.clone())],
-            ..Diagnosis::default()
+            ..Signal::default()
         };
-        let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(job.clone()))];
-        verdict.flag(Violation { since: Some(newer.modified.max(older.modified)), proofs, ..diagnosis.into() });
+        let second_reads = vec![(cx.site.id.clone(), Query::JobAllocations(job.clone()))];
+        verdict.flag(Signal { since: Some(newer.modified.max(older.modified)), second_reads, ..signal });
     }
 }
 

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use super::node_unreachable::node_as_cause;
 use crate::cluster::{
-    Allocation, BlindSpot, ClientStatus, DesiredStatus, Diagnosis, Key, ObjectRef, Problem, Query, RuleId, Severity,
+    Allocation, BlindSpot, ClientStatus, DesiredStatus, Signal, Key, ObjectRef, UnhealthyReason, Query, RuleId, Severity,
     Source, TaskEventType, Text, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started, ready_node, running_prestart};
-use crate::diagnosis::jobs::troubles::is_download;
+use crate::diagnosis::jobs::failures::is_download;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-stuck-pending"),
@@ -63,7 +63,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         let latest = allocation.latest_event();
         if has_never_started(cx, allocation) && is_idle_batch(cx, job) && verdict.has_lasted(allocation.created, cx.now)
         {
-            verdict.blind_spot(BlindSpot::Starting, awaited(cx, allocation, Problem::NotRunning(latest)));
+            verdict.blind_spot(BlindSpot::Starting, awaited(cx, allocation, UnhealthyReason::NotRunning(latest)));
         }
         let all =
             || cx.site.workload.of_job(job).filter_map(|each| Some((each.replacement.as_ref()?, &**each))).collect();
@@ -81,7 +81,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             (None, Some(event)) => event.message.to_string(),
             (None, None) => "its client has not picked it up".into(),
         };
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: ObjectRef::allocation(allocation),
             severity: Severity::Warning,
             summary: format!("{} {} does not start: {step}", allocation.name, allocation.id.short()),
@@ -94,18 +94,18 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             impact: format!("{job} is one instance short."),
             next: format!("Read the log of {}, or reschedule the allocation.", node.name),
             command: allocation_command(cx.site, "alloc status", allocation),
-            ..Diagnosis::default()
+            ..Signal::default()
         };
-        let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(job.clone()))];
+        let second_reads = vec![(cx.site.id.clone(), Query::JobAllocations(job.clone()))];
         let extra_grace =
             if prestart.is_some() || latest.is_some_and(is_download) { SLOW_STEP } else { Duration::ZERO };
-        verdict.flag(Violation {
-            diagnosis,
+        verdict.flag(Signal {
+            
             since: Some(since),
             extra_grace,
-            proofs,
+            second_reads,
             causes: node_as_cause(cx, node),
-            ..Violation::default()
+            ..signal
         });
     }
 }
@@ -129,7 +129,7 @@ mod tests {
         }
         assert!(cluster.pass(5).open(RULE.id).is_empty());
         let summaries: Vec<_> =
-            cluster.pass(200).confirmed(RULE.id).into_iter().map(|each| each.diagnosis.summary).collect();
+            cluster.pass(200).confirmed(RULE.id).into_iter().map(|each| each.signal.summary).collect();
         assert_eq!(summaries, ["shop.app[0] 00000000 does not start: Building Task Directory"]);
         assert_eq!(cluster.pass(600).confirmed(RULE.id).len(), 2);
     }

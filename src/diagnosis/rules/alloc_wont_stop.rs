@@ -2,13 +2,13 @@
 
 use super::node_unreachable::node_as_cause;
 use crate::cluster::{
-    ClientStatus, DesiredStatus, Diagnosis, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, TaskStatus,
+    ClientStatus, DesiredStatus, Signal, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, TaskStatus,
     seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{described, ready_node};
 use crate::diagnosis::rule::{Check, NOMAD, Remedy, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-wont-stop"),
@@ -55,7 +55,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         )];
         evidence.extend(allocation.desired_description.clone().non_empty().map(|why| format!("it is to stop: {why}")));
         evidence.extend(allocation.latest_event().map(|event| format!("its last event: {}", event.message)));
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: ObjectRef::allocation(allocation),
             severity: Severity::Warning,
             summary: format!("{} {} was told to stop, and has not", allocation.name, allocation.id.short()),
@@ -63,16 +63,16 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             impact: "It may still take traffic or hold locks, and it keeps its resources.".into(),
             next: format!("Check the client and its driver on {}.", node.name),
             command: allocation_command(cx.site, "alloc status", allocation),
-            ..Diagnosis::default()
+            ..Signal::default()
         };
         let extra_grace = group.shutdown_delay.saturating_add(group.stopping_time);
-        verdict.flag(Violation {
-            diagnosis,
+        verdict.flag(Signal {
+            
             since: Some(allocation.modified),
             extra_grace,
-            proofs: vec![(cx.site.id.clone(), query)],
+            second_reads: vec![(cx.site.id.clone(), query)],
             causes: node_as_cause(cx, node),
-            ..Violation::default()
+            ..signal
         });
     }
 }

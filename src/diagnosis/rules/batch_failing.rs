@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Diagnosis, Key, ObjectRef, RuleId, Severity, Source, seconds};
+use crate::cluster::{Signal, Key, ObjectRef, RuleId, Severity, Source, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
 use crate::diagnosis::jobs::tasks::{active_job, described};
-use crate::diagnosis::jobs::troubles::Trouble;
+use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("batch-failing"),
@@ -50,7 +50,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     if allocation.tasks.is_none() {
         verdict.await_tasks(cx.site, allocation);
     }
-    let reason = Trouble::of(cx, allocation).map_or_else(
+    let reason = TaskFailure::of(cx, allocation).map_or_else(
         || {
             if allocation.has_timed_out {
                 return "it ran past its max_run_duration".into();
@@ -68,7 +68,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         None if job.is_parent => "None of its latest runs has succeeded.".into(),
         None => "Its work is not done.".into(),
     };
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::job(key),
         severity: if job.is_parent { Severity::Warning } else { Severity::Info },
         summary: match failed.len() {
@@ -81,10 +81,10 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         next: "Remove what made it fail, and run it again.".into(),
         command: allocation_command(cx.site, "alloc status", allocation),
         related: vec![ObjectRef::allocation(allocation)],
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let extra_grace = if is_periodic && failed.len() == 1 { FOR_THE_NEXT_RUN } else { Duration::ZERO };
-    verdict.flag(Violation { since: Some(oldest.ended()), extra_grace, ..diagnosis.into() });
+    verdict.flag(Signal { since: Some(oldest.ended()), extra_grace, ..signal });
 }
 
 #[cfg(test)]
@@ -105,8 +105,8 @@ mod tests {
     #[test]
     fn failed_runs_are_reported_under_the_parent_with_their_stderr() {
         let mut cluster = after("periodic", &["complete", "failed", "failed", "running"]);
-        let diagnosis = cluster.only(RULE.id).diagnosis;
-        assert_eq!(diagnosis.summary, "the last 2 runs of shop failed: Exit Code: 3; stderr: fatal: no such bucket");
+        let signal = cluster.only(RULE.id).signal;
+        assert_eq!(signal.summary, "the last 2 runs of shop failed: Exit Code: 3; stderr: fatal: no such bucket");
         assert!(cluster.launch("periodic", "complete").pass(10).open(RULE.id).is_empty());
     }
 
@@ -126,6 +126,6 @@ mod tests {
             cluster.launch("periodic", "complete").allocations.last_mut().unwrap().has_timed_out = true;
             cluster.pass(30);
         }
-        assert!(cluster.only("batch-failing").diagnosis.summary.ends_with("it ran past its max_run_duration"));
+        assert!(cluster.only("batch-failing").signal.summary.ends_with("it ran past its max_run_duration"));
     }
 }

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::{consul_agent_failed, consul_node_critical};
 use crate::cluster::{
-    Allocation, Cause, CheckResult, Diagnosis, ExpectedServices, Health, Key, ObjectRef, Priority, Query, Registration,
+    Allocation, Cause, CheckResult, Signal, ExpectedServices, Health, Key, ObjectRef, Priority, Query, Registration,
     RuleId, Severity, Site, Source, TaskState, TaskStatus, Text, listed, quoted, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::services::registrations::{instances, owners_services, parent_of, subject};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("check-failing"),
@@ -117,33 +117,33 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         all.filter(|entry| entry.health != Health::Maintenance).count().saturating_sub(unhealthy.len()),
     );
     for (entry, owner, names) in unhealthy {
-        let mut diagnosis = Diagnosis {
+        let mut signal = Signal {
             subject: subject(cx, entry),
             severity: if left == 0 { Severity::Critical } else { Severity::Warning },
-            summary: format!("{} at {} fails {}", service.name, entry.endpoint(), listed(&names, 2)),
+            summary: format!("check {} of {} at {} fails", listed(names.iter().map(|name| format!("\"{name}\"")), 2), service.name, entry.endpoint()),
             evidence: vec![format!("{} is critical: {}", entry.id, listed(&names, 8))],
             impact: format!("{left} of {total} instances of {service} are healthy."),
             next: "Read the check's output, and the instance's log.".into(),
             command: format!("{} -service={}", cx.command("watch -type=checks", None), quoted(&service.name)),
             related: vec![ObjectRef::Service(service.clone())],
-            ..Diagnosis::default()
+            ..Signal::default()
         };
-        let (mut causes, mut proofs, mut extra_grace) = (node_as_cause(cx, entry), Vec::new(), Duration::ZERO);
+        let (mut causes, mut second_reads, mut extra_grace) = (node_as_cause(cx, entry), Vec::new(), Duration::ZERO);
         if let Some((region, allocation)) = owner {
-            diagnosis.command = allocation_command(region, "alloc status", allocation);
+            signal.command = allocation_command(region, "alloc status", allocation);
             causes.push(Context { site: region, ..*cx }.cause(
                 super::task_restart_loop::RULE.id,
                 &ObjectRef::job(&allocation.job),
                 false,
             ));
-            proofs.extend((!cx.is_consul()).then(|| (region.id.clone(), Query::Checks(allocation.id.clone()))));
+            second_reads.extend((!cx.is_consul()).then(|| (region.id.clone(), Query::Checks(allocation.id.clone()))));
             let started =
                 allocation.tasks().iter().filter_map(|task| task.started).max().unwrap_or(allocation.modified);
             if cx.now.since(started) < STARTING * 2 {
                 extra_grace = STARTING;
             }
         }
-        verdict.flag(Violation { diagnosis, extra_grace, proofs, causes, ..Violation::default() });
+        verdict.flag(Signal {  extra_grace, second_reads, causes, ..signal });
     }
 }
 
@@ -164,8 +164,8 @@ mod tests {
         cluster.task(2).state = "pending".into();
         let confirmed = cluster.pass(60).confirmed(RULE.id);
         assert_eq!(
-            confirmed.iter().map(|each| &each.diagnosis.summary).collect::<Vec<_>>(),
-            ["web at 10.0.1.0:20000 fails alive"]
+            confirmed.iter().map(|each| &each.signal.summary).collect::<Vec<_>>(),
+            ["check \"alive\" of web at 10.0.1.0:20000 fails"]
         );
     }
 
@@ -173,7 +173,7 @@ mod tests {
     fn nomads_own_check_is_read_from_the_client_and_clears() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
         cluster.respecify(|group| group.services[0].has_checks = true).pass(5).unhealthy = vec![1];
-        assert_eq!(cluster.pass(80).only(RULE.id).diagnosis.impact, "1 of 2 instances of web are healthy.");
+        assert_eq!(cluster.pass(80).only(RULE.id).signal.impact, "1 of 2 instances of web are healthy.");
         cluster.unhealthy.clear();
         assert!(cluster.pass(20).open(RULE.id).is_empty());
         cluster.refuse = |query| matches!(query, Query::Checks(_));
@@ -192,7 +192,7 @@ mod tests {
         };
         assert!(failing(false).is_empty());
         let found = failing(true).remove(0);
-        assert_eq!(found.diagnosis.full_names().job_key(), Some(Key::new("default", "shop")));
+        assert_eq!(found.signal.full_names().job_key(), Some(Key::new("default", "shop")));
         assert_eq!(found.id, "0c110caa");
     }
 }

@@ -1,13 +1,13 @@
 //! `consul-agent-failed`
 
 use super::{node_down, node_unreachable, raft_peer_dead};
-use crate::cluster::{CatalogNode, Diagnosis, ObjectRef, Provider, RuleId, Severity, Source, host_of, seconds};
+use crate::cluster::{CatalogNode, Signal, ObjectRef, Provider, RuleId, Severity, Source, host_of, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::services::consul_agents::{
     agent_state, answer, entries_by_node, out_of_discovery, own_report, query, subject,
 };
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("consul-agent-failed"),
@@ -46,7 +46,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         let (state, next) = state_and_cure(cx, node, others_answer);
         let mut evidence = vec![format!("gossip calls {} ({}) failed", node.name, node.address), agent_state(cx, node)];
         evidence.extend(client.map(|(_, client)| format!("its Nomad client is {}", client.status)));
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: subject(node),
             severity: Severity::Warning,
             summary: format!("the Consul agent on {} {state}", node.name),
@@ -54,7 +54,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             impact: out_of_discovery(entries),
             next,
             command: "consul members -status=failed".into(),
-            ..Diagnosis::default()
+            ..Signal::default()
         };
         let of_client = client.into_iter().flat_map(|(site, client)| {
             [node_down::RULE.id, node_unreachable::RULE.id]
@@ -62,7 +62,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         });
         let servers = cx.site.raft.peers.iter().filter(|peer| node.address == host_of(peer));
         let of_server = servers.map(|peer| cx.cause(raft_peer_dead::RULE.id, &ObjectRef::Server(peer.clone()), false));
-        verdict.flag(Violation { causes: of_client.chain(of_server).collect(), ..diagnosis.into() });
+        verdict.flag(Signal { causes: of_client.chain(of_server).collect(), ..signal });
     }
 }
 
@@ -112,7 +112,7 @@ mod tests {
 
     #[test]
     fn an_agent_that_answers_is_told_from_one_that_is_down() {
-        let summary = |mut cluster: TestCluster| cluster.pass(25).only("consul-agent-failed").diagnosis.summary;
+        let summary = |mut cluster: TestCluster| cluster.pass(25).only("consul-agent-failed").signal.summary;
         assert_eq!(summary(failed()), "the Consul agent on node-0 answers, but gossip calls it failed");
         let mut cluster = failed();
         cluster.consul_agents.insert("node-0", None);
@@ -129,7 +129,7 @@ mod tests {
             .agent_logs
             .insert("node-0", "[ERROR] memberlist: failed to receive: No installed keys could decrypt the message");
         assert_eq!(cluster.pass(50).chain("shop"), ["shop", "node-0"]);
-        let found = cluster.only("consul-agent-failed").diagnosis;
+        let found = cluster.only("consul-agent-failed").signal;
         assert!(
             found.summary.ends_with("the gossip keys differ") && found.next.starts_with("Give the agent"),
             "{found:?}"

@@ -1,13 +1,13 @@
 //! `consul-agent-out-of-sync`
 
 use crate::cluster::{
-    CatalogNode, Cause, ConsulAgentReport, Diagnosis, ObjectRef, Provider, RuleId, Severity, Site, Source, Text,
+    CatalogNode, Cause, ConsulAgentReport, Signal, ObjectRef, Provider, RuleId, Severity, Site, Source, Text,
     counted, listed, quoted, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::services::consul_agents::{answer, own_report, query, subject};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("consul-agent-out-of-sync"),
@@ -47,7 +47,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     }
 }
 
-fn out_of_sync(cx: &Context, node: &CatalogNode, report: &ConsulAgentReport) -> Violation {
+fn out_of_sync(cx: &Context, node: &CatalogNode, report: &ConsulAgentReport) -> Signal {
     let name = &node.name;
     let (state, next) = match (&report.rpc_error, &report.other_id) {
         (Some(_), _) => (
@@ -74,7 +74,7 @@ fn out_of_sync(cx: &Context, node: &CatalogNode, report: &ConsulAgentReport) -> 
             .filter(|(_, names)| !names.is_empty())
             .map(|(side, names)| format!("{side} {}", listed(*names, 6))),
     );
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: subject(node),
         severity: Severity::Warning,
         summary: format!("the Consul agent on {name} {state}"),
@@ -82,9 +82,9 @@ fn out_of_sync(cx: &Context, node: &CatalogNode, report: &ConsulAgentReport) -> 
         impact: format!("What the catalog says of the services on {name} may be out of date."),
         next,
         command: format!("{} -node={}", cx.command("catalog services", None), quoted(name)),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    Violation { proofs: vec![(cx.site.id.clone(), query(node))], ..diagnosis.into() }
+    Signal { second_reads: vec![(cx.site.id.clone(), query(node))], ..signal }
 }
 
 /// What may keep a node's entries in the catalog from matching what runs there.
@@ -112,7 +112,7 @@ mod tests {
         cluster.consul_agents.insert("node-0", Some(report));
         assert_eq!(cluster.pass(70).chain("shop"), ["shop", "node-0"]);
         assert!(
-            cluster.only("consul-agent-out-of-sync").diagnosis.evidence.contains(&"only the agent has web".to_owned())
+            cluster.only("consul-agent-out-of-sync").signal.evidence.contains(&"only the agent has web".to_owned())
         );
         cluster.consul_agents.clear();
         assert!(cluster.pass(10).open("consul-agent-out-of-sync").is_empty());

@@ -1,6 +1,6 @@
 //! `consul-connection-limit`
 
-use crate::cluster::{Dependency, Diagnosis, Group, Provider, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{Dependency, Signal, Group, Provider, RuleId, Severity, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
@@ -46,7 +46,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         if watched < limit {
             continue;
         }
-        verdict.flag(Diagnosis {
+        verdict.flag(Signal {
             subject: subject(node),
             severity: Severity::Warning,
             summary: format!(
@@ -59,7 +59,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             impact: format!("Templates on {name} cannot render, and its Nomad client may fail to register services."),
             next: format!("Raise limits.http_max_conns_per_client on {name} well above {watched}, and run this there."),
             command: "consul reload".into(),
-            ..Diagnosis::default()
+            ..Signal::default()
         });
     }
 }
@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn it_fires_only_where_the_watches_reach_the_limit() {
-        let found = waiting_with_limit(10).pass(70).only("consul-connection-limit").diagnosis;
+        let found = waiting_with_limit(10).pass(70).only("consul-connection-limit").signal;
         assert_eq!(
             found.summary,
             "the Consul agent on node-0 has a limit of 10 connections, and templates there need 12"

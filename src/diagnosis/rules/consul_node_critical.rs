@@ -1,6 +1,6 @@
 //! `consul-node-critical`
 
-use crate::cluster::{Diagnosis, Health, NodeCheck, Provider, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{Signal, Health, NodeCheck, Provider, RuleId, Severity, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::services::consul_agents::{entries_by_node, out_of_discovery, subject};
@@ -33,7 +33,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         let leaves_none = entries.iter().any(|entry| is_last(&entry.service));
         let remark =
             |check: &NodeCheck| if check.notes.is_empty() { String::new() } else { format!(": {}", check.notes) };
-        let mut diagnosis = Diagnosis {
+        let mut signal = Signal {
             subject: subject(node),
             severity: if faults.is_empty() && !leaves_none { Severity::Info } else { Severity::Warning },
             summary: format!(
@@ -44,14 +44,14 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             impact: out_of_discovery(&entries),
             next: format!("Repair what the check tests on {name}."),
             command: format!("{} -state=critical", cx.command("watch -type=checks", None)),
-            ..Diagnosis::default()
+            ..Signal::default()
         };
         if let Some(check) = node.failing.first().filter(|_| faults.is_empty()) {
-            diagnosis.summary = format!("the Consul node {name} is in maintenance mode{}", remark(check));
-            diagnosis.next = format!("If the work is done, run this on {name}.");
-            diagnosis.command = "consul maint -disable".into();
+            signal.summary = format!("the Consul node {name} is in maintenance mode{}", remark(check));
+            signal.next = format!("If the work is done, run this on {name}.");
+            signal.command = "consul maint -disable".into();
         }
-        verdict.flag(diagnosis);
+        verdict.flag(signal);
     }
 }
 
@@ -68,7 +68,7 @@ mod tests {
         let entry = &mut cluster.catalog.registrations[0];
         (entry.health, entry.failing) = (Health::Critical, ["disk".into()].into());
         assert_eq!(cluster.pass(50).chain("shop"), ["shop", "node-0"]);
-        assert_eq!(cluster.only("consul-node-critical").diagnosis.evidence, ["disk is critical: over 95%"]);
+        assert_eq!(cluster.only("consul-node-critical").signal.evidence, ["disk is critical: over 95%"]);
     }
 
     #[test]
@@ -77,7 +77,7 @@ mod tests {
             let mut cluster = TestCluster::with_job(Provider::Consul, count);
             cluster.catalog.nodes[0].failing = vec![NodeCheck { is_maintenance: true, ..NodeCheck::default() }];
             cluster.catalog.registrations[0].health = Health::Maintenance;
-            assert_eq!(cluster.pass(40).only("consul-node-critical").diagnosis.severity, severity);
+            assert_eq!(cluster.pass(40).only("consul-node-critical").signal.severity, severity);
         }
     }
 }

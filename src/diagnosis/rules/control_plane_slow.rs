@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Diagnosis, FailureKind, ObjectRef, RuleId, Severity, Source, Unreadable, seconds};
+use crate::cluster::{Signal, FailureKind, ObjectRef, RuleId, Severity, Source, Unreadable, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
@@ -35,7 +35,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     }
     let Some((median, baseline)) = cx.site.latency.median().zip(cx.site.latency.baseline) else { return };
     if median > baseline.saturating_mul(FACTOR).clamp(THRESHOLD.0, THRESHOLD.1) {
-        verdict.flag(Diagnosis {
+        verdict.flag(Signal {
             severity: Severity::Warning,
             summary: format!("the leader of {} takes {:.1} s to answer", cx.site.id, median.as_secs_f64()),
             evidence: vec![format!(
@@ -47,7 +47,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             next: "Check the leader's CPU, memory and disk.".into(),
             command: crate::diagnosis::servers::list_peers(cx),
             related: cx.site.raft.leader.clone().map(ObjectRef::Server).into_iter().collect(),
-            ..Diagnosis::default()
+            ..Signal::default()
         });
     }
 }
@@ -64,6 +64,6 @@ mod tests {
         cluster.pass(10).timing = (seconds(3), seconds(3));
         assert!(cluster.pass(90).open(RULE.id).is_empty());
         cluster.timing = (Duration::ZERO, seconds(1));
-        assert_eq!(cluster.pass(70).only(RULE.id).diagnosis.summary, "the leader of east takes 1.0 s to answer");
+        assert_eq!(cluster.pass(70).only(RULE.id).signal.summary, "the leader of east takes 1.0 s to answer");
     }
 }

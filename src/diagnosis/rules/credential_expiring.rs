@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Credential, Diagnosis, Provider, RuleId, Severity, brief, seconds};
+use crate::cluster::{Credential, Signal, Provider, RuleId, Severity, brief, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("credential-expiring"),
@@ -40,7 +40,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let Some(soonest) = ending.iter().min_by_key(|each| each.ends) else { return };
     let left = soonest.ends.since(cluster_time);
     let when = if left.is_zero() { "has expired".into() } else { format!("expires in {}", brief(left)) };
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: if !soonest.is_token && left < notice(soonest) / 14 { Severity::Critical } else { Severity::Warning },
         summary: format!("{} {when}", soonest.name),
         evidence: ending
@@ -54,9 +54,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             (true, Provider::Consul) => "consul acl token read -self".into(),
             (false, _) => format!("{} tls cert create -help", provider.program()),
         },
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    verdict.flag(Violation { since: Some(soonest.ends - notice(soonest) + entry.skew.reversed()), ..diagnosis.into() });
+    verdict.flag(Signal { since: Some(soonest.ends - notice(soonest) + entry.skew.reversed()), ..signal });
 }
 
 #[cfg(test)]
@@ -73,7 +73,7 @@ mod tests {
             began: START - hours(lived),
             ends: START + hours(left),
         }];
-        cluster.pass(1).confirmed(RULE.id).into_iter().map(|each| each.diagnosis.summary).collect()
+        cluster.pass(1).confirmed(RULE.id).into_iter().map(|each| each.signal.summary).collect()
     }
 
     #[test]

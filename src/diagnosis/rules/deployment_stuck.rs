@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::{eval_backlog, placement_blocked, task_restart_loop};
 use crate::cluster::{
-    Allocation, Deployment, DeploymentStatus, Diagnosis, JobType, Key, ObjectRef, Query, RuleId, Severity, Source,
+    Allocation, Deployment, DeploymentStatus, Signal, JobType, Key, ObjectRef, Query, RuleId, Severity, Source,
     seconds,
 };
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("deployment-stuck"),
@@ -55,7 +55,7 @@ fn check_collected(cx: &Context, key: &Key, verdict: &mut Verdict) {
     if cx.now < spec.job.submitted + NOTHING_PLACED {
         return verdict.ask_again_at(spec.job.submitted + NOTHING_PLACED);
     }
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::job(key),
         severity: Severity::Warning,
         summary: format!("version {} of {key} was never rolled out, and has no deployment any more", spec.version),
@@ -63,10 +63,10 @@ fn check_collected(cx: &Context, key: &Key, verdict: &mut Verdict) {
         impact: format!("Any replacement may get version {}.", spec.version),
         next: "Revert to the version that runs, or submit the job again.".into(),
         command: cx.job_command("job history", key),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(key.clone()))];
-    verdict.flag(Violation { since: Some(spec.job.submitted), proofs, ..diagnosis.into() });
+    let second_reads = vec![(cx.site.id.clone(), Query::JobAllocations(key.clone()))];
+    verdict.flag(Signal { since: Some(spec.job.submitted), second_reads, ..signal });
 }
 
 fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
@@ -99,7 +99,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let is_new = |each: &&Arc<Allocation>| each.job_version == Some(job_version);
     let (new, old): (Vec<_>, Vec<_>) = workload.of_job(key).filter(|each| each.is_live()).partition(is_new);
     let is_whole = old.is_empty() && new.len() as u64 >= desired && task_restart_loop::loops(cx, key).is_empty();
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::job(key),
         severity: if failed && is_whole && !by_hand { Severity::Info } else { Severity::Warning },
         summary: format!(
@@ -121,12 +121,12 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         .into(),
         command: command(cx.site, "deployment status", Some(&key.namespace), Some(&deployment.id)),
         related: vec![ObjectRef::Deployment(deployment.id.clone())],
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let own = [task_restart_loop::RULE.id, super::template_failing::RULE.id, placement_blocked::RULE.id]
         .map(|rule| cx.cause(rule, &ObjectRef::job(key), false));
     let causes = own.into_iter().chain([cx.cause(eval_backlog::RULE.id, &ObjectRef::Site, true)]).collect();
-    verdict.flag(Violation { since: Some(since), extra_grace, causes, ..diagnosis.into() });
+    verdict.flag(Signal { since: Some(since), extra_grace, causes, ..signal });
 }
 
 #[cfg(test)]
@@ -169,12 +169,12 @@ mod tests {
 
     #[test]
     fn a_deadline_fires_unless_a_person_is_to_act() {
-        assert!(deploying(|_| {}).pass(95).only(RULE.id).diagnosis.summary.contains("past its deadline"));
+        assert!(deploying(|_| {}).pass(95).only(RULE.id).signal.summary.contains("past its deadline"));
         assert!(
             deploying(|each| (each.progress_by, each.placed) = (None, 0))
                 .pass(2)
                 .only(RULE.id)
-                .diagnosis
+                .signal
                 .summary
                 .contains("placed nothing")
         );
@@ -193,10 +193,10 @@ mod tests {
         });
         cluster.specs.push(cluster.specs[0].clone());
         cluster.respecify(|_| {}).specs[0].version = 1;
-        let by_hand = cluster.pass(3).only(RULE.id).diagnosis;
+        let by_hand = cluster.pass(3).only(RULE.id).signal;
         assert!(by_hand.severity == Severity::Warning && by_hand.summary.contains("version 1 was failed by hand"));
         cluster.deployments.clear();
-        assert!(cluster.pass(3).only(RULE.id).diagnosis.summary.contains("version 1 of shop was never rolled out"));
+        assert!(cluster.pass(3).only(RULE.id).signal.summary.contains("version 1 of shop was never rolled out"));
         cluster.allocations.iter_mut().for_each(|each| each.job_version = Some(1));
         assert!(cluster.pass(3).open(RULE.id).is_empty());
     }

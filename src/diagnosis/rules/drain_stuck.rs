@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::cluster::{
-    Allocation, Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, counted, listed, seconds,
+    Allocation, Signal, JobType, Key, ObjectRef, RuleId, Severity, Source, counted, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("drain-stuck"),
@@ -42,7 +42,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             continue;
         }
         let last = since.map(|at| format!(" since {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: ObjectRef::node(node),
             severity: Severity::Warning,
             summary: format!("the drain of {} has stalled with {} left", node.name, counted(left.len(), "allocation")),
@@ -51,13 +51,13 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             next: "Find what holds their replacements up, or cancel the drain.".into(),
             command: cx.command("node status", Some(&node.id)),
             related: jobs.iter().map(|job| ObjectRef::Job((*job).clone())).collect(),
-            ..Diagnosis::default()
+            ..Signal::default()
         };
         let rules =
             [super::placement_blocked::RULE.id, super::task_restart_loop::RULE.id, super::template_failing::RULE.id];
         let causes =
             jobs.iter().flat_map(|job| rules.map(|rule| cx.cause(rule, &ObjectRef::job(job), false))).collect();
-        verdict.flag(Violation { since, causes, ..diagnosis.into() });
+        verdict.flag(Signal { since, causes, ..signal });
     }
 }
 

@@ -1,10 +1,10 @@
 //! `driver-unhealthy`
 
-use crate::cluster::{Diagnosis, Driver, ObjectRef, RuleId, Severity, Source, counted, listed, seconds};
+use crate::cluster::{Signal, Driver, ObjectRef, RuleId, Severity, Source, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::{described, ready_node};
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("driver-unhealthy"),
@@ -37,7 +37,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         let unhealthy: Vec<&Driver> =
             node.drivers.iter().filter(|driver| !driver.healthy && (driver.has_worked || users(driver) > 0)).collect();
         let Some(first) = unhealthy.first() else { continue };
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: ObjectRef::node(node),
             severity: Severity::Warning,
             summary: format!(
@@ -53,11 +53,11 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             ),
             next: format!("Fix {} on {}, or drain the node.", first.name, node.name),
             command: cx.command("node status -verbose", Some(&node.id)),
-            ..Diagnosis::default()
+            ..Signal::default()
         };
-        verdict.flag(Violation {
+        verdict.flag(Signal {
             since: unhealthy.iter().filter_map(|driver| driver.failing_since).min(),
-            ..diagnosis.into()
+            ..signal
         });
     }
 }
@@ -71,7 +71,7 @@ fn flag_absent(cx: &Context, verdict: &mut Verdict) {
         let Some(name) = group.drivers.iter().find(|name| node.drivers.iter().all(|own| own.name != **name)) else {
             continue;
         };
-        verdict.flag(Diagnosis {
+        verdict.flag(Signal {
             subject: ObjectRef::node(node),
             severity: Severity::Warning,
             summary: format!("{name} is not detected on {}, which has tasks that use it", node.name),
@@ -79,7 +79,7 @@ fn flag_absent(cx: &Context, verdict: &mut Verdict) {
             impact: "Those tasks cannot run there.".into(),
             next: format!("Start {name} on {}, or drain the node.", node.name),
             command: cx.command("node status -verbose", Some(&node.id)),
-            ..Diagnosis::default()
+            ..Signal::default()
         });
     }
 }
@@ -110,7 +110,7 @@ mod tests {
         cluster.nodes[2].drivers = docker(false);
         cluster.respecify(|group| group.drivers = vec!["docker".into()]).pass(70);
         let nodes: BTreeSet<_> =
-            cluster.confirmed(RULE.id).into_iter().map(|each| each.diagnosis.names.node_name.unwrap()).collect();
+            cluster.confirmed(RULE.id).into_iter().map(|each| each.signal.names.node_name.unwrap()).collect();
         assert_eq!(nodes, ["node-0".into(), "node-2".into()].into());
     }
 
@@ -120,7 +120,7 @@ mod tests {
         cluster.respecify(|group| group.drivers = vec!["docker".into()]);
         (cluster.task(0).state, cluster.allocations[0].status) = ("pending".into(), "pending".into());
         assert!(
-            cluster.pass(65).only("driver-unhealthy").diagnosis.summary.starts_with("docker is not detected on node-0")
+            cluster.pass(65).only("driver-unhealthy").signal.summary.starts_with("docker is not detected on node-0")
         );
     }
 }

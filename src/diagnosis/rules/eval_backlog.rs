@@ -6,12 +6,12 @@ use std::time::Duration;
 use crate::client::resources::Resource;
 use crate::client::resources::broker::BrokerPaused;
 use crate::cluster::{
-    Diagnosis, EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, Time, counted, listed,
+    Signal, EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, Time, counted, listed,
     seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-backlog"),
@@ -60,7 +60,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     evidence.extend(
         oldest.map(|at| format!("at least {waiting} pending, the oldest since {}Z", at.clock_seen_from(cx.now))),
     );
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: if due.len() > STORM || (paused && is_late) { Severity::Critical } else { Severity::Warning },
         summary: format!(
             "{}; {waiting} waiting",
@@ -86,10 +86,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             },
             None,
         ),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let causes = vec![cx.cause(super::heartbeat_storm::RULE.id, &ObjectRef::Site, true)];
-    verdict.flag(Violation { since: oldest, causes: if paused { Vec::new() } else { causes }, ..diagnosis.into() });
+    verdict.flag(Signal { since: oldest, causes: if paused { Vec::new() } else { causes }, ..signal });
 }
 
 #[cfg(test)]
@@ -103,9 +103,9 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         cluster.evaluate("pending").not_before = Some(START + seconds(200));
         assert!(cluster.pass(200).open(RULE.id).is_empty());
-        assert_eq!(cluster.pass(65).only(RULE.id).diagnosis.summary, "the scheduler is behind; 1 evaluation waiting");
+        assert_eq!(cluster.pass(65).only(RULE.id).signal.summary, "the scheduler is behind; 1 evaluation waiting");
         (cluster.evaluations, cluster.broker_paused) = (Vec::new(), true);
-        assert!(cluster.pass(100).only(RULE.id).diagnosis.summary.contains("paused"));
+        assert!(cluster.pass(100).only(RULE.id).signal.summary.contains("paused"));
     }
 
     #[test]

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Diagnosis, EvaluationStatus, Key, ObjectRef, RuleId, Severity, Source, counted, seconds};
+use crate::cluster::{Signal, EvaluationStatus, Key, ObjectRef, RuleId, Severity, Source, counted, seconds};
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-failing"),
@@ -31,7 +31,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     failed.sort_by_key(|each| each.created);
     let ([first, _, .., last], Some(_)) = (&failed[..], active_job(cx, job)) else { return };
     verdict.ask_again_at(first.created + WINDOW);
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::job(job),
         severity: Severity::Warning,
         summary: format!("{} of {job} failed: {}", counted(failed.len(), "evaluation"), last.description),
@@ -45,9 +45,9 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         next: "Read the leader's log for rejected plans.".into(),
         command: command(cx.site, "eval status", Some(&job.namespace), Some(&last.id)),
         related: vec![ObjectRef::Evaluation(last.id.clone())],
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    verdict.flag(Violation { since: Some(first.created), ..diagnosis.into() });
+    verdict.flag(Signal { since: Some(first.created), ..signal });
 }
 
 #[cfg(test)]
@@ -64,7 +64,7 @@ mod tests {
             cluster.evaluate("failed").description = "maximum attempts reached (5)".into();
         }
         assert_eq!(
-            cluster.pass(1).only(RULE.id).diagnosis.summary,
+            cluster.pass(1).only(RULE.id).signal.summary,
             "3 evaluations of shop failed: maximum attempts reached (5)"
         );
         assert!(cluster.pass(800).open(RULE.id).is_empty());

@@ -2,12 +2,12 @@
 
 use super::consul_agent_failed;
 use crate::cluster::{
-    Diagnosis, FINGERPRINTS, Node, ObjectRef, RuleId, Severity, Source, listed, lost_fingerprint, seconds,
+    Signal, FINGERPRINTS, Node, ObjectRef, RuleId, Severity, Source, listed, lost_fingerprint, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::diagnosis::services::consul_agents::subject;
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("fingerprint-missing"),
@@ -67,7 +67,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             );
             evidence.extend(had_it.map(|(at, _)| format!("it had it until {}Z", at.clock_seen_from(cx.now))));
             evidence.extend(agent.map(|(site, _)| format!("{} lists a node with its name and address", site.id)));
-            let diagnosis = Diagnosis {
+            let signal = Signal {
                 subject: ObjectRef::node(node),
                 severity: Severity::Warning,
                 summary: format!("the client on {} has not detected {name}, so it lacks that fingerprint", node.name),
@@ -75,11 +75,11 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 impact: format!("No job that needs {name} is placed there."),
                 next: format!("Make sure that {} can use {name}, and then restart its Nomad client.", node.name),
                 command: cx.command("node status -verbose", Some(&node.id)),
-                ..Diagnosis::default()
+                ..Signal::default()
             };
             let cause = agent
                 .map(|(site, own)| Context { site, ..*cx }.cause(consul_agent_failed::RULE.id, &subject(own), false));
-            verdict.flag(Violation { causes: cause.into_iter().collect(), ..diagnosis.into() });
+            verdict.flag(Signal { causes: cause.into_iter().collect(), ..signal });
         }
     }
 }
@@ -98,7 +98,7 @@ mod tests {
 
     #[test]
     fn a_client_beside_a_consul_agent_should_have_detected_it() {
-        let found = without_consul(Provider::Consul).pass(65).only("fingerprint-missing").diagnosis;
+        let found = without_consul(Provider::Consul).pass(65).only("fingerprint-missing").signal;
         assert!(found.summary.starts_with("the client on node-2 has not detected Consul"), "{found:?}");
     }
 
@@ -110,7 +110,7 @@ mod tests {
             cluster
                 .pass(65)
                 .only("fingerprint-missing")
-                .diagnosis
+                .signal
                 .evidence
                 .iter()
                 .any(|line| line.starts_with("it had it until"))

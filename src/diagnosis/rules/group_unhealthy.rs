@@ -8,15 +8,15 @@ use super::{
     system_job_missing, task_restart_loop,
 };
 use crate::cluster::{
-    Allocation, BlindSpot, Cause, Diagnosis, ExpectedServices, Group, GroupHealth, Job, JobType, Key, ObjectRef,
-    Problem, Provider, Query, RUNNING_AFTER_CRASH, RuleId, Severity, Source, Spec, TaskEvent, TaskState, Time, brief,
+    Allocation, BlindSpot, Cause, Signal, ExpectedServices, Group, GroupHealth, Job, JobType, Key, ObjectRef,
+    UnhealthyReason, Provider, Query, RUNNING_AFTER_CRASH, RuleId, Severity, Source, Spec, TaskEvent, TaskState, Time, brief,
     counted, listed, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled, awaited, described};
-use crate::diagnosis::jobs::vacancies::{RECOVERED, Vacancy, vacancies};
+use crate::diagnosis::jobs::slots::{RECOVERED, UnhealthySlot, unhealthy_slots};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 mod reads;
 
@@ -58,13 +58,13 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     for group in &spec.groups {
         let health = cx.cluster.counted_group_health(cx.site, spec, group, cx.now);
         let (lasting, excused) = match shortfall(cx, spec, &health, verdict) {
-            Some(violation) if violation.only_keeps_open => (None, Some(violation)),
+            Some(signal) if signal.only_keeps_open => (None, Some(signal)),
             other => (other, None),
         };
-        let violation = lasting.or_else(|| failing_version(cx, spec, &health).filter(|_| is_deploying)).or(excused);
-        let is_certain = violation.as_ref().is_some_and(|violation| !violation.only_keeps_open);
+        let signal = lasting.or_else(|| failing_version(cx, spec, &health).filter(|_| is_deploying)).or(excused);
+        let is_certain = signal.as_ref().is_some_and(|signal| !signal.only_keeps_open);
         reads::ask(cx, &health, is_certain, verdict);
-        verdict.violations.extend(violation.or_else(|| recovering(cx, key, &health)));
+        verdict.signals.extend(signal.or_else(|| recovering(cx, key, &health)));
         for (allocation, _) in health.allocations.iter().chain(&health.canaries) {
             if let Some((_, started)) = recent_crash(cx, allocation) {
                 let timeline_entries = [started + RUNNING_AFTER_CRASH, started + RECOVERED];
@@ -87,9 +87,9 @@ fn subject(job: &Key, group: &Group) -> ObjectRef {
     ObjectRef::Group(job.clone(), group.name.clone())
 }
 
-fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verdict) -> Option<Violation> {
+fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verdict) -> Option<Signal> {
     let (job, counts) = (&spec.job, Some(health.counts()).filter(|counts| counts.is_short())?);
-    let mut all = vacancies(cx, job, health);
+    let mut all = unhealthy_slots(cx, job, health);
     all.sort_by_key(|each| {
         (each.is_excused(cx.now), rank(each), each.occupant.map(|(allocation, _)| &allocation.name))
     });
@@ -104,7 +104,7 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
     let has_run = cx.site.workload.of_job(&job.key).any(|each| each.group == health.group.name);
     let is_outage = health.is_down() && has_run && !is_normal_work;
 
-    let due = |vacancy: &Vacancy, is_down: bool| (vacancy.since, extra_grace(vacancy, job, health.group, is_down));
+    let due = |slot: &UnhealthySlot, is_down: bool| (slot.since, extra_grace(slot, job, health.group, is_down));
     let end = |(since, extra): &(Option<Time>, Duration)| since.unwrap_or(cx.now) + *extra;
     let lasting = || all.iter().filter(|each| !each.is_excused(cx.now));
     let first_gone = lasting().map(|each| due(each, false)).min_by_key(end);
@@ -124,13 +124,13 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
     let name = format!("{}.{}", job.key, health.group.name);
     let state = if health.is_down() { "is down, with" } else { "has" };
     let unknown = if counts.unknown > 0 { format!(" and {} unknown", counts.unknown) } else { String::new() };
-    let line = |vacancy: &Vacancy| match vacancy.occupant {
+    let line = |slot: &UnhealthySlot| match slot.occupant {
         Some((allocation, problem)) => format!("{}: {problem}", described(allocation)),
-        None => format!("{} not placed: {}", vacancy.count, placement_reason(cx, &job.key, health)),
+        None => format!("{} not placed: {}", slot.count, placement_reason(cx, &job.key, health)),
     };
     let reason = match leading.occupant {
         Some((each @ Allocation { job_version: Some(version @ 1..), .. }, problem))
-            if was_rejected(each) && !matches!(problem, Problem::Crashed(_)) =>
+            if was_rejected(each) && !matches!(problem, UnhealthyReason::Crashed(_)) =>
         {
             format!("on version {version}, {problem}")
         }
@@ -138,7 +138,7 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
         None => line(leading),
     };
     let (next, command) = advice(cx, &job.key, leading);
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: subject(&job.key, health.group),
         severity: if is_outage { Severity::Critical } else { Severity::Warning },
         summary: format!("{name} {state} {} of {} healthy{unknown}: {reason}", counts.healthy, counts.wanted),
@@ -156,46 +156,46 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
             .take(50)
             .map(|(each, _)| ObjectRef::Allocation(each.id.clone()))
             .collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let alike = || all.iter().take_while(|each| rank(each) == rank(leading)).take(10);
-    Some(Violation {
-        diagnosis,
+    Some(Signal {
         since,
         extra_grace,
-        proofs: proofs(cx, &job.key, leading).into_iter().map(|query| (cx.site.id.clone(), query)).collect(),
+        second_reads: second_reads(cx, &job.key, leading).into_iter().map(|query| (cx.site.id.clone(), query)).collect(),
         causes: alike().flat_map(|each| causes(cx, &job.key, each)).collect(),
         only_keeps_open: is_normal_work,
         is_muted_with_cause: true,
+..signal
     })
 }
 
-/// The most telling kind of vacancy comes first.
-fn rank(vacancy: &Vacancy) -> u8 {
-    match vacancy.occupant.map(|(_, problem)| problem) {
-        Some(Problem::Crashed(_)) => 0,
-        Some(Problem::NodeDown) => 1,
-        Some(Problem::NodeSilent) => 2,
-        None | Some(Problem::Stopped) => 3,
-        Some(Problem::NotRunning(_)) => 4,
-        Some(Problem::NotRegistered(_)) => 5,
-        Some(Problem::CheckFailing(..) | Problem::CheckPending | Problem::Maintenance) => 6,
+/// The most telling kind of slot comes first.
+fn rank(slot: &UnhealthySlot) -> u8 {
+    match slot.occupant.map(|(_, problem)| problem) {
+        Some(UnhealthyReason::Crashed(_)) => 0,
+        Some(UnhealthyReason::NodeDown) => 1,
+        Some(UnhealthyReason::NodeSilent) => 2,
+        None | Some(UnhealthyReason::Stopped) => 3,
+        Some(UnhealthyReason::NotRunning(_)) => 4,
+        Some(UnhealthyReason::NotRegistered(_)) => 5,
+        Some(UnhealthyReason::CheckFailing(..) | UnhealthyReason::CheckPending | UnhealthyReason::Maintenance) => 6,
     }
 }
 
 /// While some instances serve, the finding comes no sooner than that of the rule which explains it.
-fn extra_grace(vacancy: &Vacancy, job: &Job, group: &Group, is_down: bool) -> Duration {
-    match vacancy.occupant.map(|(_, problem)| problem) {
-        Some(Problem::NotRegistered(declared)) => service_missing::extra_grace(group, declared),
+fn extra_grace(slot: &UnhealthySlot, job: &Job, group: &Group, is_down: bool) -> Duration {
+    match slot.occupant.map(|(_, problem)| problem) {
+        Some(UnhealthyReason::NotRegistered(declared)) => service_missing::extra_grace(group, declared),
         // A client whose server went away needs a heartbeat's time to find another.
-        Some(Problem::NodeSilent) => seconds(25),
+        Some(UnhealthyReason::NodeSilent) => seconds(25),
         _ if is_down => Duration::ZERO,
-        Some(Problem::CheckFailing(..) | Problem::NotRunning(_))
-            if vacancy.occupant.is_some_and(|(each, _)| was_rejected(each)) =>
+        Some(UnhealthyReason::CheckFailing(..) | UnhealthyReason::NotRunning(_))
+            if slot.occupant.is_some_and(|(each, _)| was_rejected(each)) =>
         {
             Duration::ZERO
         }
-        Some(Problem::CheckFailing(..)) => check_failing::RULE.grace.saturating_sub(RULE.grace),
+        Some(UnhealthyReason::CheckFailing(..)) => check_failing::RULE.grace.saturating_sub(RULE.grace),
         _ if job.kind == JobType::System => system_job_missing::RULE.grace.saturating_sub(RULE.grace),
         _ => placement_blocked::RULE.grace.saturating_sub(RULE.grace),
     }
@@ -219,10 +219,10 @@ fn is_blocked(cx: &Context, job: &Key) -> bool {
     cx.site.workload.evaluations.of_job(job).iter().any(|each| each.is_blocked())
 }
 
-fn advice(cx: &Context, job: &Key, vacancy: &Vacancy) -> (&'static str, String) {
-    match vacancy.occupant {
+fn advice(cx: &Context, job: &Key, slot: &UnhealthySlot) -> (&'static str, String) {
+    match slot.occupant {
         None => ("Find out why the scheduler places nothing.", cx.job_command("job status", job)),
-        Some((allocation, Problem::NodeDown | Problem::NodeSilent)) => {
+        Some((allocation, UnhealthyReason::NodeDown | UnhealthyReason::NodeSilent)) => {
             ("Check the node, and whether replacements find room.", cx.command("node status", Some(&allocation.node)))
         }
         Some((allocation, _)) => (
@@ -233,24 +233,24 @@ fn advice(cx: &Context, job: &Key, vacancy: &Vacancy) -> (&'static str, String) 
 }
 
 /// Where only an absence speaks, an event may have been missed.
-fn proofs(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Query> {
+fn second_reads(cx: &Context, job: &Key, slot: &UnhealthySlot) -> Vec<Query> {
     let allocations = Query::JobAllocations(job.clone());
-    match vacancy.occupant {
+    match slot.occupant {
         None if is_blocked(cx, job) => Vec::new(),
-        None | Some((_, Problem::NotRunning(_))) => vec![allocations],
-        Some((_, Problem::NotRegistered(declared))) if declared.provider == Provider::Nomad => {
+        None | Some((_, UnhealthyReason::NotRunning(_))) => vec![allocations],
+        Some((_, UnhealthyReason::NotRegistered(declared))) if declared.provider == Provider::Nomad => {
             vec![allocations, Query::Service(Key::new(&job.namespace, &declared.name))]
         }
-        Some((allocation, Problem::CheckFailing(_, site, _))) if site.id == cx.site.id => {
+        Some((allocation, UnhealthyReason::CheckFailing(_, site, _))) if site.id == cx.site.id => {
             vec![Query::Checks(allocation.id.clone())]
         }
         Some(_) => Vec::new(),
     }
 }
 
-fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
+fn causes(cx: &Context, job: &Key, slot: &UnhealthySlot) -> Vec<Cause> {
     let of_job = |rule: RuleId| cx.cause(rule, &ObjectRef::job(job), false);
-    let Some((allocation, problem)) = vacancy.occupant else {
+    let Some((allocation, problem)) = slot.occupant else {
         let backlog = cx.cause(eval_backlog::RULE.id, &ObjectRef::Site, true);
         return vec![
             of_job(placement_blocked::RULE.id),
@@ -263,7 +263,7 @@ fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
         cx.site.workload.nodes.get(&allocation.node).map(|node| cx.cause(rule, &ObjectRef::node(node), false))
     };
     match problem {
-        Problem::Crashed(_) => [
+        UnhealthyReason::Crashed(_) => [
             task_restart_loop::RULE.id,
             super::template_failing::RULE.id,
             job_under_replicated::RULE.id,
@@ -271,16 +271,16 @@ fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
         ]
         .map(of_job)
         .into(),
-        Problem::NodeDown => {
+        UnhealthyReason::NodeDown => {
             of_node(super::node_down::RULE.id).into_iter().chain([of_job(placement_blocked::RULE.id)]).collect()
         }
-        Problem::NodeSilent => of_node(super::node_unreachable::RULE.id).into_iter().collect(),
-        Problem::NotRunning(_) => vec![
+        UnhealthyReason::NodeSilent => of_node(super::node_unreachable::RULE.id).into_iter().collect(),
+        UnhealthyReason::NotRunning(_) => vec![
             of_job(super::template_failing::RULE.id),
             cx.cause(alloc_stuck_pending::RULE.id, &ObjectRef::allocation(allocation), false),
             of_job(task_restart_loop::RULE.id),
         ],
-        Problem::NotRegistered(declared) => {
+        UnhealthyReason::NotRegistered(declared) => {
             let services = ExpectedServices::of(cx.cluster, cx.site, allocation);
             services
                 .map(|services| {
@@ -289,7 +289,7 @@ fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
                 .into_iter()
                 .collect()
         }
-        Problem::CheckFailing(entry, site, _) => {
+        UnhealthyReason::CheckFailing(entry, site, _) => {
             let there = Context { site, ..*cx };
             vec![
                 of_job(task_restart_loop::RULE.id),
@@ -303,16 +303,16 @@ fn causes(cx: &Context, job: &Key, vacancy: &Vacancy) -> Vec<Cause> {
             .chain(check_failing::node_as_cause(&there, entry))
             .collect()
         }
-        Problem::Maintenance => {
+        UnhealthyReason::Maintenance => {
             let entries = cx.cluster.registrations(cx.site, &allocation.id);
             entries.flat_map(|(site, entry)| check_failing::node_as_cause(&Context { site, ..*cx }, entry)).collect()
         }
-        Problem::Stopped | Problem::CheckPending => Vec::new(),
+        UnhealthyReason::Stopped | UnhealthyReason::CheckPending => Vec::new(),
     }
 }
 
 /// The old version may serve in full while the new one crashes or fails its checks.
-fn failing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Violation> {
+fn failing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Signal> {
     let job = &spec.job.key;
     let new = cx.site.workload.of_job(job).filter(|each| {
         each.group == health.group.name
@@ -321,7 +321,7 @@ fn failing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Vi
     });
     let failing = new.filter(|each| each.canary || was_rejected(each)).filter_map(|each| {
         match cx.cluster.health_of(cx.site, each, cx.now).problem() {
-            Some(problem @ Problem::Crashed(_)) => Some((each, "crashes", problem.to_string())),
+            Some(problem @ UnhealthyReason::Crashed(_)) => Some((each, "crashes", problem.to_string())),
             _ if !was_rejected(each) => None,
             Some(problem) => Some((each, "is unhealthy", problem.to_string())),
             None => Some((each, "is unhealthy", "it was not healthy by its healthy_deadline".to_owned())),
@@ -329,7 +329,7 @@ fn failing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Vi
     });
     let (allocation, state, problem) = failing.min_by_key(|(each, ..)| each.created)?;
     let (counts, role) = (health.counts(), if allocation.canary { "canary" } else { "new allocation" });
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: subject(job, health.group),
         severity: Severity::Warning,
         summary: format!("version {} of {job}.{} {state}: {problem}", spec.version, health.group.name),
@@ -341,16 +341,16 @@ fn failing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Vi
         next: format!("Read the {role}'s events and its log. Fail the deployment if the version is at fault."),
         command: allocation_command(cx.site, "alloc status", allocation),
         related: vec![ObjectRef::Allocation(allocation.id.clone())],
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let crashed = allocation.tasks().iter().flat_map(TaskState::crashes).map(|event| event.at).min();
     let extra_grace = task_restart_loop::RULE.grace.saturating_sub(RULE.grace);
-    Some(Violation {
+    Some(Signal {
         since: crashed.or(Some(allocation.modified)),
         extra_grace: if was_rejected(allocation) { Duration::ZERO } else { extra_grace },
         causes: vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)],
         is_muted_with_cause: true,
-        ..diagnosis.into()
+        ..signal
     })
 }
 
@@ -360,10 +360,10 @@ fn was_rejected(allocation: &Allocation) -> bool {
 }
 
 /// Keeps one finding open through a loop of crashes and short runs.
-fn recovering(cx: &Context, job: &Key, health: &GroupHealth) -> Option<Violation> {
+fn recovering(cx: &Context, job: &Key, health: &GroupHealth) -> Option<Signal> {
     let mut all = health.allocations.iter().chain(&health.canaries);
     let (allocation, (crash, _)) = all.find_map(|(each, _)| Some((*each, recent_crash(cx, each)?)))?;
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: subject(job, health.group),
         severity: Severity::Warning,
         summary: format!("{job}.{} runs again after a crash: {}", health.group.name, crash.message),
@@ -371,10 +371,10 @@ fn recovering(cx: &Context, job: &Key, health: &GroupHealth) -> Option<Violation
         impact: format!("This clears once it has run for {}.", brief(RECOVERED)),
         next: "Read the allocation's events and its log.".into(),
         command: allocation_command(cx.site, "alloc status", allocation),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let causes = vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)];
-    Some(Violation { causes, only_keeps_open: true, is_muted_with_cause: true, ..diagnosis.into() })
+    Some(Signal { causes, only_keeps_open: true, is_muted_with_cause: true, ..signal })
 }
 
 #[cfg(test)]

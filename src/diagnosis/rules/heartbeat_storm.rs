@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::leader_changed::election_as_cause;
-use crate::cluster::{Diagnosis, Node, RuleId, Severity, Source, Time, brief, listed, seconds};
+use crate::cluster::{Signal, Node, RuleId, Severity, Source, Time, brief, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::{limit_to_logs, what_they_share};
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("heartbeat-storm"),
@@ -58,7 +58,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         vec![format!("{names} missed their heartbeats within {spread} of {}Z", first.clock_seen_from(cx.now))];
     evidence.extend(losses.evidence());
     let shared = what_they_share(cx, &nodes);
-    let mut diagnosis = Diagnosis {
+    let mut signal = Signal {
         severity: match () {
             () if !losses.lost.is_empty() => Severity::Critical,
             () if cx.now.since(*last) < RECENT => Severity::Warning,
@@ -79,11 +79,11 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         },
         command: cx.command("node status", None),
         related: losses.related().collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    limit_to_logs(cx, &nodes, *first, &mut diagnosis);
+    limit_to_logs(cx, &nodes, *first, &mut signal);
     let causes = election_as_cause(cx, *first).into_iter().collect();
-    verdict.flag(Violation { since: Some(*first), causes, ..diagnosis.into() });
+    verdict.flag(Signal { since: Some(*first), causes, ..signal });
 }
 
 #[cfg(test)]
@@ -112,7 +112,7 @@ mod tests {
             ]
         );
         let storm = cluster.only("heartbeat-storm");
-        assert_eq!(storm.diagnosis.summary, "3 of 5 nodes went down together: 180 allocations lost, 0 replaced");
+        assert_eq!(storm.signal.summary, "3 of 5 nodes went down together: 180 allocations lost, 0 replaced");
         assert!(storm.cause.unwrap().likely);
     }
 

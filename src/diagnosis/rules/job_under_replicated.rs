@@ -2,13 +2,13 @@
 
 use super::{eval_failing, task_restart_loop};
 use crate::cluster::{
-    Diagnosis, EvaluationStatus, Group, JobType, Key, ObjectRef, Query, RuleId, Severity, Source, listed, seconds,
+    Signal, EvaluationStatus, Group, JobType, Key, ObjectRef, Query, RuleId, Severity, Source, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled};
 use crate::diagnosis::placement::scheduling::{down_nodes, is_short};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("job-under-replicated"),
@@ -76,7 +76,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
             each.modified.clock_seen_from(cx.now)
         )
     }));
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::job(key),
         severity: if short.iter().any(|group| cx.site.workload.live_in(key, &group.name) == 0) {
             Severity::Critical
@@ -89,12 +89,12 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         next: "Evaluate the job again.".into(),
         command: cx.job_command("job eval -force-reschedule", key),
         related: last_ended.map(|each| ObjectRef::Allocation(each.id.clone())).into_iter().collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    let proofs =
+    let second_reads =
         [Query::Job(key.clone()), Query::JobAllocations(key.clone())].map(|query| (cx.site.id.clone(), query)).into();
     let causes = vec![cx.cause(eval_failing::RULE.id, &ObjectRef::job(key), false)];
-    verdict.flag(Violation { since: Some(since), proofs, causes, ..diagnosis.into() });
+    verdict.flag(Signal { since: Some(since), second_reads, causes, ..signal });
 }
 
 #[cfg(test)]
@@ -107,7 +107,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
         cluster.allocations[2].status = "failed".into();
         change(&mut cluster);
-        cluster.pass(3).confirmed(RULE.id).into_iter().map(|each| each.diagnosis.summary).collect()
+        cluster.pass(3).confirmed(RULE.id).into_iter().map(|each| each.signal.summary).collect()
     }
 
     #[test]

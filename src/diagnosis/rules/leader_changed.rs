@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Cause, Diagnosis, Election, ObjectRef, RuleId, Severity, Source, Time, seconds};
+use crate::cluster::{Cause, Signal, Election, ObjectRef, RuleId, Severity, Source, Time, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::outages::longest_ttl;
 use crate::diagnosis::rule::{BOTH, Check, Rule};
 use crate::diagnosis::servers::list_peers;
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("leader-changed"),
@@ -34,7 +34,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let shown_for = SHOWN_FOR.max(raft.failover_ttl().saturating_mul(2));
     let Some(election) = raft.elections.last().filter(|election| cx.now.since(election.at) < shown_for) else { return };
     let terms = election.terms.map(|(old, new)| format!(", term {old} → {new}")).unwrap_or_default();
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: subject(election),
         severity: Severity::Info,
         summary: format!("{} at {}Z", raft.describe(election), election.at.clock()),
@@ -43,10 +43,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         next: format!("If this was not planned, read the log of {}.", raft.server(&election.from).name),
         command: list_peers(cx),
         related: vec![crate::cluster::ObjectRef::Server(election.from.clone())],
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let causes = vec![cx.cause(super::leader_flapping::RULE.id, &ObjectRef::Site, false)];
-    verdict.flag(Violation { since: Some(election.at), causes, ..diagnosis.into() });
+    verdict.flag(Signal { since: Some(election.at), causes, ..signal });
 }
 
 /// The last election, if a node that expires at `at` was still on the timer that it set.
@@ -67,7 +67,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.pass(2).elect(1);
         let found = cluster.pass(3).only("leader-changed");
-        assert_eq!(found.diagnosis.evidence, ["10.0.0.0:4647 → 10.0.0.1:4647, term 2 → 3"]);
+        assert_eq!(found.signal.evidence, ["10.0.0.0:4647 → 10.0.0.1:4647, term 2 → 3"]);
         assert_eq!(cluster.region().raft.elections.len(), 1);
         assert!(cluster.pass(600).open("leader-changed").is_empty());
     }
@@ -76,7 +76,7 @@ mod tests {
     fn a_new_term_alone_is_an_election() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.pass(2).elect(0);
-        assert!(cluster.pass(2).only("leader-changed").diagnosis.summary.starts_with("leader east-0 re-elected"));
+        assert!(cluster.pass(2).only("leader-changed").signal.summary.starts_with("leader east-0 re-elected"));
     }
 
     #[test]

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::split_brain;
-use crate::cluster::{Diagnosis, ObjectRef, RuleId, Severity, Source, seconds};
+use crate::cluster::{Signal, ObjectRef, RuleId, Severity, Source, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::list_peers;
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("leader-flapping"),
@@ -34,7 +34,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     if recent.len() < 3 {
         return;
     }
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: Severity::Warning,
         summary: format!("the leader changed {} times in five minutes", recent.len()),
         evidence: recent
@@ -46,10 +46,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         impact: "Writes stall at each election, and every timer that the leader holds starts over.".into(),
         next: "Check disk latency, CPU and packet loss on the servers.".into(),
         command: list_peers(cx),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let causes = vec![cx.cause(split_brain::RULE.id, &ObjectRef::Site, true)];
-    verdict.flag(Violation { since: recent.first().map(|election| election.at), causes, ..diagnosis.into() });
+    verdict.flag(Signal { since: recent.first().map(|election| election.at), causes, ..signal });
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
 //! `no-leader`
 
-use crate::cluster::{Diagnosis, LogFacts, ObjectRef, RuleId, Severity, Source, brief, counted, listed, seconds};
+use crate::cluster::{Signal, LogFacts, ObjectRef, RuleId, Severity, Source, brief, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::{list_peers, own_state};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("no-leader"),
@@ -23,10 +23,10 @@ pub static RULE: Rule = Rule {
 };
 
 /// A log shows only that its own server loses elections, and not whether the others have a leader.
-fn in_logs(cx: &Context, logs: &LogFacts) -> Option<Violation> {
+fn in_logs(cx: &Context, logs: &LogFacts) -> Option<Signal> {
     let since = cx.site.raft.leaderless_since?;
     let losers = listed(logs.failed_elections.keys(), 5);
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: Severity::Critical,
         summary: format!("{losers} could elect no leader for {}", brief(cx.now.since(since))),
         evidence: vec![format!(
@@ -34,14 +34,14 @@ fn in_logs(cx: &Context, logs: &LogFacts) -> Option<Violation> {
             counted(logs.failed_elections.values().sum(), "election"),
             cx.now.clock()
         )],
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    Some(Violation { since: Some(since), ..diagnosis.into() })
+    Some(Signal { since: Some(since), ..signal })
 }
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     if let Some(logs) = &cx.site.logs {
-        return verdict.violations.extend(in_logs(cx, logs));
+        return verdict.signals.extend(in_logs(cx, logs));
     }
     let raft = &cx.site.raft;
     let server_views =
@@ -79,7 +79,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     } else {
         ("nothing is scheduled", "Running tasks keep running. Nothing is placed, replaced or deployed.")
     };
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: Severity::Critical,
         summary: format!("{} has no leader; {}{consequence}", cx.site.id, answering.unwrap_or_default()),
         evidence,
@@ -87,9 +87,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         next,
         command: list_peers(cx),
         related: servers.into_iter().map(|server| ObjectRef::Server(server.address)).collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    verdict.flag(Violation::from(diagnosis));
+    verdict.flag(signal);
 }
 
 #[cfg(test)]

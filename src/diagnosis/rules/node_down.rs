@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::heartbeat_storm;
 use super::leader_changed::election_as_cause;
-use crate::cluster::{Diagnosis, Node, ObjectRef, Query, RuleId, Severity, Source, Unreadable, seconds};
+use crate::cluster::{Signal, Node, ObjectRef, Query, RuleId, Severity, Source, Unreadable, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::{limit_to_logs, longest_ttl};
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-down"),
@@ -47,35 +47,35 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         if node.detail.is_none() && cx.site.why_unread(&Query::Node(node.id.clone())) == Unreadable::NotYetRead {
             verdict.unknown_about(&node.id, Unreadable::NotYetRead);
         } else {
-            let mut violation = down(cx, node);
-            let at = violation.since.unwrap_or_default();
+            let mut signal = down(cx, node);
+            let at = signal.since.unwrap_or_default();
             if storm.iter().any(|(_, other)| other.id == node.id) {
-                violation.causes.push(cx.cause(heartbeat_storm::RULE.id, &ObjectRef::Site, true));
+                signal.causes.push(cx.cause(heartbeat_storm::RULE.id, &ObjectRef::Site, true));
             } else if node.eligible && cx.now.since(at) < longest_ttl(cx) {
                 // The first nodes of a storm wait for it, so that they do not page as separate failures.
                 let silent = heartbeats().filter(|heartbeats| heartbeats.silent_since().is_some()).count();
                 let unprobed =
                     heartbeats().filter(|heartbeats| heartbeats.probe.is_none_or(|(probed, _)| probed < at)).count();
-                violation.extra_grace = match () {
+                signal.extra_grace = match () {
                     () if heartbeat_storm::is_storm(cx, latest_outage + silent) => longest_ttl(cx),
                     () if heartbeat_storm::is_storm(cx, latest_outage + silent + unprobed) => PROBING,
                     () => Duration::ZERO,
                 };
             }
-            violation.causes.extend(election_as_cause(cx, at));
-            verdict.flag(violation);
+            signal.causes.extend(election_as_cause(cx, at));
+            verdict.flag(signal);
         }
     }
 }
 
-fn down(cx: &Context, node: &Node) -> Violation {
+fn down(cx: &Context, node: &Node) -> Signal {
     let losses = Losses::on(cx.site, &[node]);
     let since = node.down_since();
     let unexpected = node.eligible && since.is_some_and(|since| cx.now.since(since) < RECENT);
     let when = since.map(|at| format!(" at {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
     let mut evidence = vec![format!("{} ({}) missed its heartbeat{when}", node.name, node.address)];
     evidence.extend(losses.evidence());
-    let mut diagnosis = Diagnosis {
+    let mut signal = Signal {
         subject: ObjectRef::node(node),
         severity: match () {
             () if losses.empties_a_job() => Severity::Critical,
@@ -88,10 +88,10 @@ fn down(cx: &Context, node: &Node) -> Violation {
         next: format!("Check {} and its path to the servers' RPC port.", node.name),
         command: cx.command("node status -verbose", Some(&node.id)),
         related: losses.related().collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    limit_to_logs(cx, &[node], since.unwrap_or(cx.now), &mut diagnosis);
-    Violation { since, ..diagnosis.into() }
+    limit_to_logs(cx, &[node], since.unwrap_or(cx.now), &mut signal);
+    Signal { since, ..signal }
 }
 
 #[cfg(test)]
@@ -103,21 +103,21 @@ mod tests {
     fn it_counts_losses_and_replacements() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
         cluster.pass(1).take_down(0);
-        let found = cluster.pass(1).only("node-down").diagnosis;
+        let found = cluster.pass(1).only("node-down").signal;
         assert_eq!(
             (&*found.summary, &*found.impact),
             ("node-0 is down: 1 allocation lost, 0 replaced", "shop runs 2 of 3.")
         );
         assert_eq!(found.severity, Severity::Warning);
         cluster.allocations[0].replacement = Some(cluster.allocations[1].id.clone());
-        assert!(cluster.pass(2).only("node-down").diagnosis.summary.ends_with("1 replaced"));
+        assert!(cluster.pass(2).only("node-down").signal.summary.ends_with("1 replaced"));
     }
 
     #[test]
     fn a_jobs_last_instance_is_critical() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         cluster.take_down(0);
-        assert_eq!(cluster.pass(2).only("node-down").diagnosis.severity, Severity::Critical);
+        assert_eq!(cluster.pass(2).only("node-down").signal.severity, Severity::Critical);
     }
 
     #[test]
@@ -128,7 +128,7 @@ mod tests {
             let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
             cluster.nodes[2].eligible = eligible;
             cluster.take_down(2);
-            assert_eq!(cluster.pass(after).only("node-down").diagnosis.severity, severity);
+            assert_eq!(cluster.pass(after).only("node-down").signal.severity, severity);
         }
     }
 }

@@ -8,17 +8,17 @@ use super::driver_unhealthy;
 use crate::client::resources::Resource;
 use crate::client::resources::host_stats::NodeHostStats;
 use crate::cluster::{
-    Diagnosis, HostStats, Key, Node, ObjectRef, Priority, Query, Repair, RepairAction, RuleId, Severity, Source, Text,
+    Signal, HostStats, Key, Node, ObjectRef, Priority, Query, Repair, RepairAction, RuleId, Severity, Source, Text,
     counted, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::{allocations_with_runs, reported_as};
 use crate::diagnosis::jobs::tasks::{described, ready_node};
-use crate::diagnosis::jobs::troubles::{self, Trouble, is_well};
+use crate::diagnosis::jobs::failures::{self, TaskFailure, is_well};
 use crate::diagnosis::nodes::differences::distinguishing;
 use crate::diagnosis::nodes::hosts::{SHORTLY, disk_fault, memory_fault, overcommitted, recent_changes, usage};
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Remedy, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-failing"),
@@ -48,23 +48,23 @@ const COMPARED: usize = 8;
 const COINCIDENCE: f64 = 0.001;
 
 /// A job with no instance that runs well on the node.
-struct Victim<'a> {
+struct FailingJob<'a> {
     job: Key,
-    trouble: Trouble<'a>,
+    failure: TaskFailure<'a>,
     /// The nodes where the same version of its group runs well.
     well_on: Vec<&'a Node>,
     fails_only_here: bool,
 }
 
-fn victims_by_node<'a>(cx: &Context<'a>) -> Vec<(&'a Node, Vec<Victim<'a>>)> {
-    let mut by_job: BTreeMap<Key, BTreeMap<&Text, Trouble>> = BTreeMap::new();
-    for trouble in troubles::in_region(cx, |_| true) {
-        by_job.entry(reported_as(cx, &trouble.allocation.job)).or_default().insert(&trouble.allocation.node, trouble);
+fn failing_jobs_by_node<'a>(cx: &Context<'a>) -> Vec<(&'a Node, Vec<FailingJob<'a>>)> {
+    let mut by_job: BTreeMap<Key, BTreeMap<&Text, TaskFailure>> = BTreeMap::new();
+    for failure in failures::in_region(cx, |_| true) {
+        by_job.entry(reported_as(cx, &failure.allocation.job)).or_default().insert(&failure.allocation.node, failure);
     }
-    let mut by_node: HashMap<&Text, (&Node, Vec<Victim>)> = HashMap::new();
-    for (job, troubles) in by_job {
-        for trouble in troubles.values() {
-            let sick = trouble.allocation;
+    let mut by_node: HashMap<&Text, (&Node, Vec<FailingJob>)> = HashMap::new();
+    for (job, failures) in by_job {
+        for failure in failures.values() {
+            let sick = failure.allocation;
             let alike = || {
                 allocations_with_runs(cx, &job)
                     .filter(|each| each.job_version == sick.job_version && each.group == sick.group)
@@ -79,21 +79,21 @@ fn victims_by_node<'a>(cx: &Context<'a>) -> Vec<(&'a Node, Vec<Victim<'a>>)> {
                 .filter_map(|each| Some(&**ready_node(cx, each)?))
                 .take(COMPARED)
                 .collect();
-            let fails_only_here = troubles.len() == 1;
+            let fails_only_here = failures.len() == 1;
             if (fails_only_here || !well_on.is_empty()) && (sick.is_wanted() || node.takes_work()) {
-                let victim = Victim { job: job.clone(), trouble: *trouble, well_on, fails_only_here };
-                by_node.entry(&node.id).or_insert((node, Vec::new())).1.push(victim);
+                let failing = FailingJob { job: job.clone(), failure: *failure, well_on, fails_only_here };
+                by_node.entry(&node.id).or_insert((node, Vec::new())).1.push(failing);
             }
         }
     }
     let mut all: Vec<_> = by_node.into_values().collect();
-    all.sort_by_key(|(node, victims)| (Reverse(victims.len()), &node.id));
+    all.sort_by_key(|(node, failing_jobs)| (Reverse(failing_jobs.len()), &node.id));
     all
 }
 
 fn check(cx: &Context, verdict: &mut Verdict) {
-    let suspects = victims_by_node(cx);
-    let all_victims: usize = suspects.iter().map(|(_, victims)| victims.len()).sum();
+    let suspects = failing_jobs_by_node(cx);
+    let all_failing: usize = suspects.iter().map(|(_, failing_jobs)| failing_jobs.len()).sum();
     let queries = suspects.iter().map(|(node, _)| Query::HostStats(node.id.clone()));
     let is_fresh = |query: &Query| cx.site.reads.get(query).is_some_and(|read| cx.now.since(read.at) < MEASURED_EVERY);
     let (fresh, due): (Vec<_>, Vec<_>) = queries.partition(is_fresh);
@@ -102,26 +102,26 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     );
 
     let mut failing = Vec::new();
-    for (node, mut victims) in suspects {
+    for (node, mut failing_jobs) in suspects {
         let stats = NodeHostStats::latest(cx.site, node.id.clone());
         let stats = stats.filter(|(at, _)| cx.now.since(*at) < MEASURED_EVERY * 2).map(|(_, stats)| stats);
         if stats.and_then(disk_fault).is_none() {
-            let elsewhere = all_victims - victims.len();
-            victims.retain(|victim| !victim.well_on.is_empty());
-            if !is_more_than_chance(cx, node, &victims, elsewhere) {
+            let elsewhere = all_failing - failing_jobs.len();
+            failing_jobs.retain(|failing| !failing.well_on.is_empty());
+            if !is_more_than_chance(cx, node, &failing_jobs, elsewhere) {
                 continue;
             }
         }
-        failing.push((node, violation(cx, node, &victims, stats), victims));
+        failing.push((node, signal(cx, node, &failing_jobs, stats), failing_jobs));
     }
     let nodes: Vec<&Node> = failing.iter().map(|(node, ..)| *node).collect();
     let good: Vec<&Node> =
-        failing.iter().flat_map(|(.., victims)| victims).flat_map(|each| each.well_on.clone()).collect();
+        failing.iter().flat_map(|(.., failing_jobs)| failing_jobs).flat_map(|each| each.well_on.clone()).collect();
     let shared = distinguishing(&nodes, &good);
     let are_alike = nodes.len() > 1 && !shared.is_empty();
-    for (_, mut violation, _) in failing {
-        violation.causes.extend(are_alike.then(|| cx.cause(RULE.id, &ObjectRef::Site, true)));
-        verdict.flag(violation);
+    for (_, mut signal, _) in failing {
+        signal.causes.extend(are_alike.then(|| cx.cause(RULE.id, &ObjectRef::Site, true)));
+        verdict.flag(signal);
     }
     if are_alike {
         verdict.flag(of_several(cx, &nodes, &listed(shared, 3)));
@@ -129,27 +129,27 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 }
 
 /// In a large cluster some node always has a few jobs that fail for reasons of their own.
-fn is_more_than_chance(cx: &Context, node: &Node, victims: &[Victim], victims_elsewhere: usize) -> bool {
+fn is_more_than_chance(cx: &Context, node: &Node, failing_jobs: &[FailingJob], failing_elsewhere: usize) -> bool {
     let there =
         cx.site.workload.on_node(&node.id).filter(|each| each.is_wanted()).map(|each| reported_as(cx, &each.job));
-    let jobs: BTreeSet<Key> = there.chain(victims.iter().map(|victim| victim.job.clone())).collect();
+    let jobs: BTreeSet<Key> = there.chain(failing_jobs.iter().map(|failing| failing.job.clone())).collect();
     let workload = &cx.site.workload;
     let number = |count: usize| f64::from(u32::try_from(count).unwrap_or(u32::MAX));
-    // An upper bound on the chance that any node has this many victims, if jobs failed here as often as elsewhere.
-    let expected = number(jobs.len()) * number(victims_elsewhere) / number(workload.running.max(1));
-    let chance = (1..=victims.len()).fold(number(workload.nodes.len()), |chance, nth| chance * expected / number(nth));
-    (victims.len() >= 2 && victims.len() * 2 >= jobs.len())
-        || (victims.iter().filter(|each| each.fails_only_here).count() >= 3 && chance < COINCIDENCE)
+    // An upper bound on the chance that any node has this many failing jobs, if jobs failed here as often as elsewhere.
+    let expected = number(jobs.len()) * number(failing_elsewhere) / number(workload.running.max(1));
+    let chance = (1..=failing_jobs.len()).fold(number(workload.nodes.len()), |chance, nth| chance * expected / number(nth));
+    (failing_jobs.len() >= 2 && failing_jobs.len() * 2 >= jobs.len())
+        || (failing_jobs.iter().filter(|each| each.fails_only_here).count() >= 3 && chance < COINCIDENCE)
 }
 
-fn violation(cx: &Context, node: &Node, victims: &[Victim], stats: Option<&HostStats>) -> Violation {
-    let good: Vec<&Node> = victims.iter().flat_map(|victim| victim.well_on.clone()).collect();
+fn signal(cx: &Context, node: &Node, failing_jobs: &[FailingJob], stats: Option<&HostStats>) -> Signal {
+    let good: Vec<&Node> = failing_jobs.iter().flat_map(|failing| failing.well_on.clone()).collect();
     let fault = stats.and_then(|stats| disk_fault(stats).or_else(|| memory_fault(stats)));
-    let (jobs, names) = (counted(victims.len(), "job"), listed(victims.iter().map(|victim| &victim.job), 6));
-    let mut evidence: Vec<String> = victims
+    let (jobs, names) = (counted(failing_jobs.len(), "job"), listed(failing_jobs.iter().map(|failing| &failing.job), 6));
+    let mut evidence: Vec<String> = failing_jobs
         .iter()
         .take(4)
-        .map(|victim| format!("{}: {}", described(victim.trouble.allocation), victim.trouble.message()))
+        .map(|failing| format!("{}: {}", described(failing.failure.allocation), failing.failure.message()))
         .collect();
     if !good.is_empty() {
         let others = listed(good.iter().map(|node| &node.name).collect::<BTreeSet<_>>(), 3);
@@ -160,7 +160,7 @@ fn violation(cx: &Context, node: &Node, victims: &[Victim], stats: Option<&HostS
     evidence.extend(overcommitted(cx, node).into_iter().map(|(dimension, reserved, total)| {
         format!("its allocations reserve {reserved} of {total} {}", dimension.unit())
     }));
-    let began = victims.iter().filter_map(|victim| victim.trouble.began_by()).min().unwrap_or(cx.now);
+    let began = failing_jobs.iter().filter_map(|failing| failing.failure.began_by()).min().unwrap_or(cx.now);
     evidence.extend(recent_changes(cx, node, stats, began - SHORTLY));
     evidence.push(match stats {
         Some(stats) => format!("{}: {}", node.name, usage(stats)),
@@ -171,7 +171,7 @@ fn violation(cx: &Context, node: &Node, victims: &[Victim], stats: Option<&HostS
     // A drain helps only jobs that have shown that they can run elsewhere.
     let may_drain = !good.is_empty() && !node.draining;
     let repair = may_drain.then(|| Repair { site: cx.site.id.clone(), action: RepairAction::Drain(node.id.clone()) });
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::node(node),
         severity: Severity::Warning,
         summary: match &fault {
@@ -183,18 +183,18 @@ fn violation(cx: &Context, node: &Node, victims: &[Victim], stats: Option<&HostS
         next: if may_drain { format!("Repair {}, or drain it.", node.name) } else { format!("Repair {}.", node.name) },
         command: repair.as_ref().map_or_else(|| cx.command("node status -stats", Some(&node.id)), Repair::command),
         repair,
-        related: victims.iter().map(|victim| ObjectRef::job(&victim.job)).collect(),
-        ..Diagnosis::default()
+        related: failing_jobs.iter().map(|failing| ObjectRef::job(&failing.job)).collect(),
+        ..Signal::default()
     };
-    Violation {
-        since: victims.iter().map(|victim| victim.trouble.began_by()).max().flatten(),
+    Signal {
+        since: failing_jobs.iter().map(|failing| failing.failure.began_by()).max().flatten(),
         causes: vec![cx.cause(driver_unhealthy::RULE.id, &ObjectRef::node(node), true)],
-        ..diagnosis.into()
+        ..signal
     }
 }
 
-fn of_several(cx: &Context, nodes: &[&Node], shared: &str) -> Diagnosis {
-    Diagnosis {
+fn of_several(cx: &Context, nodes: &[&Node], shared: &str) -> Signal {
+    Signal {
         severity: Severity::Warning,
         summary: format!("jobs fail on {} with {shared}, and run well on the others", counted(nodes.len(), "node")),
         evidence: vec![format!("they are {}", listed(nodes.iter().map(|node| &node.name), 12))],
@@ -202,7 +202,7 @@ fn of_several(cx: &Context, nodes: &[&Node], shared: &str) -> Diagnosis {
         next: "Find out what else these nodes share. Make them ineligible meanwhile.".into(),
         command: cx.command("node status -verbose", None),
         related: nodes.iter().take(50).map(|node| ObjectRef::node(node)).collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     }
 }
 
@@ -226,10 +226,10 @@ mod tests {
         for first in firsts {
             cluster.fail(first, "error: no route to host");
         }
-        let diagnosis = cluster.pass(70).only(RULE.id).diagnosis;
-        assert_eq!(diagnosis.summary, "3 jobs fail on node-3 and run well elsewhere");
-        assert_eq!(diagnosis.evidence[0], "a, b, c: stderr: error: no route to host");
-        assert!(diagnosis.command.contains("act drain"));
+        let signal = cluster.pass(70).only(RULE.id).signal;
+        assert_eq!(signal.summary, "3 jobs fail on node-3 and run well elsewhere");
+        assert_eq!(signal.evidence[0], "a, b, c: stderr: error: no route to host");
+        assert!(signal.command.contains("act drain"));
         assert_eq!(cluster.observation().findings.iter().filter(|each| each.depth == 0).count(), 1);
         assert_eq!(cluster.chain("b"), ["b", "node-3"]);
     }
@@ -239,8 +239,8 @@ mod tests {
         let (mut cluster, [first, ..]) = tenants(&[3]);
         assert!(cluster.fail(first, "error: write failed").pass(5).open(RULE.id).is_empty());
         cluster.full_disks.push(3);
-        let diagnosis = cluster.pass(70).only(RULE.id).diagnosis;
-        assert!(diagnosis.summary.contains("is full") && !diagnosis.next.contains("drain"), "{diagnosis:?}");
+        let signal = cluster.pass(70).only(RULE.id).signal;
+        assert!(signal.summary.contains("is full") && !signal.next.contains("drain"), "{signal:?}");
     }
 
     #[test]
@@ -253,7 +253,7 @@ mod tests {
             }
         }
         let root = cluster.pass(70).observation().findings.remove(0).finding;
-        assert_eq!(root.diagnosis.summary, "jobs fail on 2 nodes with datacenter dc2, and run well on the others");
+        assert_eq!(root.signal.summary, "jobs fail on 2 nodes with datacenter dc2, and run well on the others");
     }
 
     #[test]

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Diagnosis, ObjectRef, RuleId, Severity, Source, Time, listed, seconds};
+use crate::cluster::{Signal, ObjectRef, RuleId, Severity, Source, Time, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-flapping"),
@@ -36,7 +36,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         if outages.len() < 3 {
             continue;
         }
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: ObjectRef::node(node),
             severity: if node.eligible { Severity::Warning } else { Severity::Info },
             summary: format!("{} went down {} times in half an hour", node.name, outages.len()),
@@ -48,9 +48,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             impact: "Whatever is placed on it is lost again.".into(),
             next: format!("Stop placements on {}, then find what stalls it.", node.name),
             command: cx.command("node eligibility -disable", Some(&node.id)),
-            ..Diagnosis::default()
+            ..Signal::default()
         };
-        verdict.flag(Violation { since: outages.first().copied(), ..diagnosis.into() });
+        verdict.flag(Signal { since: outages.first().copied(), ..signal });
     }
 }
 
@@ -67,7 +67,7 @@ mod tests {
             cluster.node_event(1, "Node heartbeat missed");
             cluster.pass(10).node_event(0, "Node reregistered by heartbeat");
         }
-        assert_eq!(cluster.pass(1).only("node-flapping").diagnosis.summary, "node-0 went down 3 times in half an hour");
+        assert_eq!(cluster.pass(1).only("node-flapping").signal.summary, "node-0 went down 3 times in half an hour");
         assert!(cluster.pass(1800).open("node-flapping").is_empty());
     }
 }

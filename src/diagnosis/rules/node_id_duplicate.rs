@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::cluster::{Diagnosis, ObjectRef, RuleId, Severity, Source, SubjectNames, Text, listed, seconds};
+use crate::cluster::{Signal, ObjectRef, RuleId, Severity, Source, SubjectNames, Text, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-id-duplicate"),
@@ -41,7 +41,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             continue;
         }
         let identities: BTreeSet<&Text> = recent.iter().flat_map(|(_, before, after)| [before, after]).collect();
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: ObjectRef::Node(id.clone()),
             // Without the node's name, which keeps changing and would change the finding's id.
             names: names(id),
@@ -51,9 +51,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             impact: "Its allocations may run twice, and their addresses may be the other machine's.".into(),
             next: "Stop the clone's client, empty its data directory and start it again.".into(),
             command: cx.command("node status -verbose", Some(id)),
-            ..Diagnosis::default()
+            ..Signal::default()
         };
-        verdict.flag(Violation { since: recent.first().map(|(at, ..)| *at), ..diagnosis.into() });
+        verdict.flag(Signal { since: recent.first().map(|(at, ..)| *at), ..signal });
     }
 }
 
@@ -70,6 +70,6 @@ mod tests {
             assert!(cluster.pass(5).open(RULE.id).is_empty());
             cluster.nodes[0].name = name.into();
         }
-        assert!(cluster.pass(1).only(RULE.id).diagnosis.summary.contains("second at 10.0.1.0, third at 10.0.1.0"));
+        assert!(cluster.pass(1).only(RULE.id).signal.summary.contains("second at 10.0.1.0, third at 10.0.1.0"));
     }
 }

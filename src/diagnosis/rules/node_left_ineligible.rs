@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{Signal, JobType, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-left-ineligible"),
@@ -35,7 +35,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         let waiting: BTreeSet<&Key> = lacks_room.map(|each| &each.job).filter(could_use_it).collect();
         let cordon =
             node.events().iter().rfind(|event| event.message.contains("ineligible") || event.message.contains("drain"));
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: ObjectRef::node(node),
             severity: if waiting.is_empty() { Severity::Info } else { Severity::Warning },
             summary: format!("{} is ineligible, and takes no work", node.name),
@@ -49,9 +49,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             },
             next: "Make it eligible, unless that is intended.".into(),
             command: cx.command("node eligibility -enable", Some(&node.id)),
-            ..Diagnosis::default()
+            ..Signal::default()
         };
-        verdict.flag(Violation { since: cordon.map(|event| event.at), ..diagnosis.into() });
+        verdict.flag(Signal { since: cordon.map(|event| event.at), ..signal });
     }
 }
 
@@ -65,8 +65,8 @@ mod tests {
     fn a_cordon_is_info_until_something_lacks_room() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         cluster.nodes[4].eligible = false;
-        assert_eq!(cluster.pass(305).only(RULE.id).diagnosis.severity, Severity::Info);
+        assert_eq!(cluster.pass(305).only(RULE.id).signal.severity, Severity::Info);
         cluster.evaluate("blocked").shortfalls = vec![Shortfall { for_lack_of_room: true, ..Shortfall::default() }];
-        assert_eq!(cluster.pass(2).only(RULE.id).diagnosis.severity, Severity::Warning);
+        assert_eq!(cluster.pass(2).only(RULE.id).signal.severity, Severity::Warning);
     }
 }

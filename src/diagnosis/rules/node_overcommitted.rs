@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Diagnosis, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{Signal, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::hosts::{AN_HOUR, overcommitted, recent_changes};
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
@@ -39,7 +39,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         });
         let mut evidence = vec!["the scheduler books no more than a node has, so the node has shrunk since".to_owned()];
         evidence.extend(recent_changes(cx, node, None, cx.now - AN_HOUR));
-        verdict.flag(Diagnosis {
+        verdict.flag(Signal {
             subject: ObjectRef::node(node),
             severity: if is_large || !waiting.is_empty() { Severity::Warning } else { Severity::Info },
             summary: format!("{} is overcommitted: {}", node.name, listed(sizes, 2)),
@@ -51,7 +51,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             },
             next: format!("Compare what {} measures with what it has, and correct its client's settings.", node.name),
             command: cx.command("node status -verbose", Some(&node.id)),
-            ..Diagnosis::default()
+            ..Signal::default()
         });
     }
 }
@@ -81,7 +81,7 @@ mod tests {
         cluster.respecify(|group| group.count = 3).evaluate("blocked").shortfalls =
             vec![Shortfall { group: "app".into(), count: 1, reasons, for_lack_of_room: true }];
         let finding = cluster.pass(70).only(RULE.id);
-        assert_eq!(finding.diagnosis.summary, "node-0 is overcommitted: 3000 MHz of cpu are reserved, and it has 1000");
+        assert_eq!(finding.signal.summary, "node-0 is overcommitted: 3000 MHz of cpu are reserved, and it has 1000");
         assert_eq!(cluster.chain("shop"), ["shop", "node-0"]);
         assert!(
             cluster.observation().timeline.newest_first().any(|(entry, _)| entry.text == "node-0: cpu 4000 → 1000 MHz")
@@ -93,7 +93,7 @@ mod tests {
         let mut cluster = busy();
         assert!(cluster.open(RULE.id).is_empty());
         cluster.nodes[0].capacity = Some(Capacity { cpu: 2900, memory: 100, disk: 0 });
-        assert_eq!(cluster.pass(40).only(RULE.id).diagnosis.severity, Severity::Info);
+        assert_eq!(cluster.pass(40).only(RULE.id).signal.severity, Severity::Info);
         cluster.allocations[0].desired = "stop".into();
         assert!(cluster.pass(2).open(RULE.id).is_empty());
     }

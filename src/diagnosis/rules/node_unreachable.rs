@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::leader_changed::election_as_cause;
 use crate::cluster::{
-    Cause, Diagnosis, Heartbeats, Node, ObjectRef, Query, Reach, RuleId, Severity, Source, Time, Unreadable, brief,
+    Cause, Signal, Heartbeats, Node, ObjectRef, Query, Reach, RuleId, Severity, Source, Time, Unreadable, brief,
     counted, seconds,
 };
 use crate::diagnosis::context::Context;
@@ -13,7 +13,7 @@ use crate::diagnosis::nodes::outages::longest_ttl;
 use crate::diagnosis::placement::prediction::{Change, predict};
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::diagnosis::rules::driver_unhealthy;
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-unreachable"),
@@ -64,19 +64,19 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let impact = [vec![impact], warnings].concat().join(" ");
     let is_critical = losses.is_none_or(|losses| losses.takes_most_of_a_job());
     for (node, heartbeats, since) in &silent {
-        let mut violation = unreachable(cx, node, heartbeats, *since);
-        violation.diagnosis.impact = match silent.len() {
+        let mut signal = unreachable(cx, node, heartbeats, *since);
+        signal.impact = match silent.len() {
             1 => format!("If it expires: {impact}"),
             count => format!("If all {count} silent nodes expire: {impact}"),
         };
         if is_critical {
-            violation.diagnosis.severity = Severity::Critical;
+            signal.severity = Severity::Critical;
         }
-        verdict.flag(violation);
+        verdict.flag(signal);
     }
 }
 
-fn unreachable(cx: &Context, node: &Node, heartbeats: &Heartbeats, since: Time) -> Violation {
+fn unreachable(cx: &Context, node: &Node, heartbeats: &Heartbeats, since: Time) -> Signal {
     let raft = &cx.site.raft;
     let mut evidence = Vec::new();
     evidence.extend(heartbeats.probe.filter(|(_, reach)| *reach != Reach::Open).map(|(at, reach)| {
@@ -102,21 +102,21 @@ fn unreachable(cx: &Context, node: &Node, heartbeats: &Heartbeats, since: Time) 
         }
         None => "it still counts as ready".into(),
     };
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::node(node),
         severity: Severity::Warning,
         summary: format!("{} is silent; {fate}", node.name),
         evidence,
         next: format!("Check the client on {}, and its path to the servers' RPC port.", node.name),
         command: cx.command("node status -stats", Some(&node.id)),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     // A client whose server went away connects to another with its next heartbeat.
     let reconnected_by = raft.last_disturbance().map(|at| at + longest_ttl(cx));
     let extra_grace = reconnected_by.map_or(Duration::ZERO, |by| by.since(since + RULE.grace));
-    let proofs = vec![(cx.site.id.clone(), Query::Probe(node.id.clone()))];
+    let second_reads = vec![(cx.site.id.clone(), Query::Probe(node.id.clone()))];
     let causes = failover.and_then(|_| election_as_cause(cx, cx.now)).into_iter().collect();
-    Violation { diagnosis, extra_grace, proofs, causes, ..Violation::default() }
+    Signal {  extra_grace, second_reads, causes, ..signal }
 }
 
 /// What may keep a node from doing as it is told.
@@ -139,13 +139,13 @@ mod tests {
         cluster.silent = vec![0, 1];
         assert_eq!(cluster.pass(2).open(RULE).len(), 2);
         let found = cluster.pass(59).confirmed(RULE).remove(0);
-        assert!(found.diagnosis.summary.ends_with("is silent; marked down in about 4m"), "{found:?}");
+        assert!(found.signal.summary.ends_with("is silent; marked down in about 4m"), "{found:?}");
         assert_eq!(
-            found.diagnosis.impact,
-            "If all 2 silent nodes expire: shop would run 1 of 3. It is unknown whether there is a place for 2 of \
+            found.signal.impact,
+            "If all 2 silent nodes expire: shop would run 1 of 3. It is unknown whether Nomad can place 2 of \
              shop.app: its ports and the nodes' sizes are not known."
         );
-        assert_eq!(found.diagnosis.severity, Severity::Critical);
+        assert_eq!(found.signal.severity, Severity::Critical);
         assert_eq!(
             found.cause.map(|cause| (cause.finding, cause.likely)),
             Some((cluster.only("leader-changed").id, true))
@@ -160,7 +160,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
         cluster.silent = vec![0];
         cluster.registrations.remove(0);
-        assert!(cluster.pass(16).only(RULE).diagnosis.summary.ends_with("still counts as ready"));
+        assert!(cluster.pass(16).only(RULE).signal.summary.ends_with("still counts as ready"));
         cluster.only("service-missing");
     }
 
@@ -203,7 +203,7 @@ mod tests {
         cluster.nodes[4].datacenter = "dc2".into();
         cluster.silent = vec![0, 1, 2, 3];
         let incidents = crate::diagnosis::why::incidents(&cluster.pass(60).observation());
-        let summaries: Vec<_> = incidents.iter().map(|each| &each.root.finding.diagnosis.summary).collect();
+        let summaries: Vec<_> = incidents.iter().map(|each| &each.root.finding.signal.summary).collect();
         assert_eq!(summaries, ["4 nodes are silent, all of datacenter dc1: node-0, node-1, node-2 and 1 more"]);
         assert_eq!(cluster.confirmed(RULE).len(), 4);
         let [answer] = &crate::diagnosis::why::Answer::of_incidents(&cluster.observation())[..] else {

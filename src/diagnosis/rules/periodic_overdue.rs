@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use crate::cluster::{
-    Diagnosis, Key, ObjectRef, RuleId, Schedule, Severity, Source, Time, brief, counted, listed, seconds,
+    Signal, Key, ObjectRef, RuleId, Schedule, Severity, Source, Time, brief, counted, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
 use crate::diagnosis::jobs::tasks::active_job;
-use crate::diagnosis::jobs::troubles::Trouble;
+use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::placement::scheduling::{shortfalls, spec};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("periodic-overdue"),
@@ -65,8 +65,8 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         _ => run.launched().max(job.submitted),
     };
     let Some((since, launches)) = launches_since(cx, schedule, from) else { return };
-    let trouble = run.allocations.iter().find_map(|each| Trouble::of(cx, each));
-    let held_up = trouble.map(|each| format!("; it is held up by: {}", each.message())).unwrap_or_default();
+    let failure = run.allocations.iter().find_map(|each| TaskFailure::of(cx, each));
+    let held_up = failure.map(|each| format!("; it is held up by: {}", each.message())).unwrap_or_default();
     let (summary, next) = match run.outcome {
         Outcome::Unplaced => {
             let reason = shortfalls(cx, &run.job.key).into_iter().flat_map(|each| each.reasons).next();
@@ -91,7 +91,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         format!("its schedule is {}", listed(&schedule.crons, 3)),
     ];
     evidence.extend((!usual.is_zero()).then(|| format!("its longest good run took {}", brief(usual))));
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::job(key),
         severity: Severity::Warning,
         summary,
@@ -100,9 +100,9 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         next: next.into(),
         command: cx.job_command("job status", &run.job.key),
         related: vec![ObjectRef::job(&run.job.key)],
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    verdict.flag(Violation { since: Some(since), ..diagnosis.into() });
+    verdict.flag(Signal { since: Some(since), ..signal });
 }
 
 #[cfg(test)]
@@ -120,7 +120,7 @@ mod tests {
 
     #[test]
     fn a_run_that_hangs_and_launches_that_stop_are_told_apart() {
-        let summary = |mut cluster: TestCluster| cluster.pass(750).only(RULE.id).diagnosis.summary;
+        let summary = |mut cluster: TestCluster| cluster.pass(750).only(RULE.id).signal.summary;
         assert!(summary(launched(true, "running")).starts_with("shop has skipped 12 launches: one run has not ended"));
         assert_eq!(summary(launched(false, "complete")), "shop has missed 12 launches");
     }

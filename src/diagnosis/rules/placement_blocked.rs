@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, Text, listed, seconds};
+use crate::cluster::{Signal, JobType, Key, ObjectRef, RuleId, Severity, Source, Text, listed, seconds};
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::placement::fit::Fit;
 use crate::diagnosis::placement::scheduling::{down_nodes, is_short, shortfalls};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("placement-blocked"),
@@ -61,7 +61,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     let groups = shortfalls.iter().filter(|_| is_affordable).filter_map(|each| spec.group(&each.group));
     let remedies =
         groups.filter_map(|group| Some(Fit::of(cx, spec, group)).filter(|fit| fit.others == 0)?.remedy(cx, group));
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::job(key),
         severity: match () {
             () if is_batch => Severity::Info,
@@ -97,12 +97,12 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         .into(),
         command: command(cx.site, "eval status", Some(&key.namespace), Some(&evaluation.id)),
         related: vec![ObjectRef::Evaluation(evaluation.id.clone())],
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let causes =
         down_nodes(cx, key).map(|node| cx.cause(super::node_down::RULE.id, &ObjectRef::node(node), false)).collect();
     let extra_grace = if is_batch { BATCH_QUEUE } else { Duration::ZERO };
-    verdict.flag(Violation { since: Some(evaluation.created), extra_grace, causes, ..diagnosis.into() });
+    verdict.flag(Signal { since: Some(evaluation.created), extra_grace, causes, ..signal });
 }
 
 #[cfg(test)]
@@ -125,7 +125,7 @@ mod tests {
         let mut cluster = blocked();
         cluster.pass(1).take_down(2);
         let finding = cluster.pass(130).only(RULE.id);
-        assert_eq!(finding.diagnosis.summary, "shop cannot place 1: not enough memory on 4 nodes");
+        assert_eq!(finding.signal.summary, "shop cannot place 1: not enough memory on 4 nodes");
         assert_eq!(finding.cause.unwrap().finding, cluster.only("node-down").id);
         assert!(cluster.open("job-under-replicated").is_empty());
     }
@@ -139,7 +139,7 @@ mod tests {
         cluster.nodes.iter_mut().for_each(|node| node.capacity = Some(Capacity { cpu: 100, memory: 300, disk: 0 }));
         cluster.respecify(|group| (group.count, group.resources.memory) = (4, 700));
         assert_eq!(
-            cluster.pass(70).only(RULE.id).diagnosis.summary,
+            cluster.pass(70).only(RULE.id).signal.summary,
             "shop cannot place 1: not enough memory on 5 nodes: it needs 700 MB, and the most free is 300 MB"
         );
     }
@@ -149,6 +149,6 @@ mod tests {
         assert!(blocked().pass(90).open(RULE.id).is_empty());
         let mut cluster = blocked();
         cluster.specs[0].job.kind = "batch".into();
-        assert_eq!(cluster.pass(700).only(RULE.id).diagnosis.severity, Severity::Info);
+        assert_eq!(cluster.pass(700).only(RULE.id).signal.severity, Severity::Info);
     }
 }

@@ -1,6 +1,6 @@
 //! `raft-peer-dead`
 
-use crate::cluster::{Diagnosis, Member, MemberStatus, ObjectRef, RuleId, Server, Severity, Source, counted, seconds};
+use crate::cluster::{Signal, Member, MemberStatus, ObjectRef, RuleId, Server, Severity, Source, counted, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::{is_cut_off, list_peers, own_state};
@@ -54,7 +54,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         evidence.extend(own_state(server));
         let (state, next) = state_and_cure(cx, server, lag.unwrap_or(0));
         let margin = if spare == 0 { "no more may fail".into() } else { format!("{spare} more may fail") };
-        verdict.flag(Diagnosis {
+        verdict.flag(Signal {
             subject: ObjectRef::Server(server.address.clone()),
             severity: if spare == 0 { Severity::Critical } else { Severity::Warning },
             summary: format!("{} {state}; {healthy} of {} left, {margin}", server.name, counted(voters.len(), "voter")),
@@ -67,7 +67,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             .into(),
             next: format!("{next}, and stop no other server meanwhile."),
             command: list_peers(cx),
-            ..Diagnosis::default()
+            ..Signal::default()
         });
     }
 }
@@ -105,7 +105,7 @@ mod tests {
     fn severity_follows_how_many_more_may_fail() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.health[2].healthy = false;
-        let found = cluster.pass(14).only("raft-peer-dead").diagnosis;
+        let found = cluster.pass(14).only("raft-peer-dead").signal;
         assert_eq!(
             (&*found.summary, found.severity),
             ("east-2 is unhealthy; 2 of 3 voters left, no more may fail", Severity::Critical)
@@ -114,7 +114,7 @@ mod tests {
             cluster.health.push(ServerHealth { address: address.into(), ..cluster.health[1].clone() });
             cluster.leadership.peers.push(address.into());
         }
-        assert_eq!(cluster.pass(1).only("raft-peer-dead").diagnosis.severity, Severity::Warning);
+        assert_eq!(cluster.pass(1).only("raft-peer-dead").signal.severity, Severity::Warning);
     }
 
     #[test]
@@ -137,7 +137,7 @@ mod tests {
         cluster.dissent = Some(Leadership { leader: None, ..cluster.leadership.clone() });
         assert_eq!(cluster.pass(30).alarms(), [super::RULE.id]);
         assert!(
-            cluster.only("raft-peer-dead").diagnosis.summary.starts_with("east-2 runs, but is cut off from the leader")
+            cluster.only("raft-peer-dead").signal.summary.starts_with("east-2 runs, but is cut off from the leader")
         );
     }
 
@@ -146,7 +146,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.health[2].healthy = false;
         cluster.agent_logs.insert("east-2", "[WARN]  raft: odd: n=1\n[WARN]  raft: odd: n=2\n[WARN]  raft: only once");
-        let evidence = cluster.pass(14).only("raft-peer-dead").diagnosis.evidence;
+        let evidence = cluster.pass(14).only("raft-peer-dead").signal.evidence;
         assert_eq!(
             evidence.iter().filter(|line| line.contains(" logs")).collect::<Vec<_>>(),
             ["east-2 logs, 2 times: raft: odd: n=1"]
@@ -163,7 +163,7 @@ mod tests {
             cluster.pass(400);
         }
         let announced = cluster.events.iter().filter_map(|event| match event {
-            EngineEvent::Finding(_, finding) => Some(finding.diagnosis.evidence.concat().contains("no space")),
+            EngineEvent::Finding(_, finding) => Some(finding.signal.evidence.concat().contains("no space")),
             _ => None,
         });
         assert_eq!(announced.collect::<Vec<_>>(), [false, true]);

@@ -1,6 +1,6 @@
 //! `raft-peer-missing`
 
-use crate::cluster::{Diagnosis, Member, ObjectRef, RuleId, Severity, Source, counted, seconds};
+use crate::cluster::{Signal, Member, ObjectRef, RuleId, Severity, Source, counted, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::list_peers;
@@ -37,7 +37,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             _ if server.peer => continue,
             _ => "is no Raft peer",
         };
-        verdict.flag(Diagnosis {
+        verdict.flag(Signal {
             subject: ObjectRef::Server(server.address.clone()),
             severity: Severity::Warning,
             summary: format!("{} is alive in gossip, but {state}", server.name),
@@ -45,7 +45,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             impact: format!("{} has only {voters}, and tolerates fewer failures than its servers suggest.", cx.site.id),
             next: format!("Check that the leader can reach {}, and that its node id is its own.", server.address),
             command: list_peers(cx),
-            ..Diagnosis::default()
+            ..Signal::default()
         });
     }
 }
@@ -69,7 +69,7 @@ mod tests {
         let log = "[ERROR] nomad: failed to reconcile: dial tcp 10.0.0.3:4647: i/o timeout\n[ERROR] nomad: 10.0.0.33: too many open files";
         cluster.agent_logs.insert("east-0", log);
         assert!(cluster.pass(30).alarms().is_empty());
-        let summary = cluster.pass(35).only("raft-peer-missing").diagnosis.summary;
+        let summary = cluster.pass(35).only("raft-peer-missing").signal.summary;
         assert!(
             summary.starts_with("east-3 is alive in gossip, but is no Raft peer") && summary.contains("firewall"),
             "{summary}"

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Diagnosis, Member, ObjectRef, RuleId, Severity, Site, Source, Text};
+use crate::cluster::{Signal, Member, ObjectRef, RuleId, Severity, Site, Source, Text};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Rule};
 use crate::diagnosis::servers::{MovedServer, list_peers, moved_here};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("raft-peer-shared"),
@@ -36,7 +36,7 @@ pub fn subject(address: &Text) -> ObjectRef {
 fn check(cx: &Context, verdict: &mut Verdict) {
     let site = cx.site;
     for MovedServer { at, address, old_name, new_name, from } in moved_here(cx) {
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: subject(address),
             severity: Severity::Critical,
             summary: format!(
@@ -44,9 +44,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 site.id
             ),
             evidence: vec![format!("{address} is announced under both names")],
-            ..Diagnosis::default()
+            ..Signal::default()
         };
-        verdict.flag(Violation { since: Some(at), ..diagnosis.into() });
+        verdict.flag(Signal { since: Some(at), ..signal });
     }
     for other in cx.cluster.sites_of(site.id.provider).filter(|other| other.id != site.id) {
         for server in site.raft.servers() {
@@ -63,7 +63,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             if evidence.is_empty() {
                 continue;
             }
-            let diagnosis = Diagnosis {
+            let signal = Signal {
                 subject: subject(address),
                 severity: Severity::Critical,
                 summary: format!("{} belongs to both {} and {}", server.name, site.id, other.id),
@@ -71,13 +71,13 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 impact: "Either region's state can be overwritten by the other's, or already has been.".into(),
                 next: format!("Stop {} now, then save a snapshot of both regions.", server.name),
                 command: list_peers(cx),
-                ..Diagnosis::default()
+                ..Signal::default()
             };
             // Each region gets its finding, and the two fold into one incident.
             let counterpart = Context { site: other, ..*cx }.cause(RULE.id, &subject(address), false);
-            verdict.flag(Violation {
+            verdict.flag(Signal {
                 causes: (other.id < site.id).then_some(counterpart).into_iter().collect(),
-                ..diagnosis.into()
+                ..signal
             });
         }
     }
@@ -134,7 +134,7 @@ mod tests {
         let faded = cluster.pass(3).confirmed(RULE);
         assert!(
             faded.len() == 2
-                && faded.iter().all(|each| each.faded_at.is_some() && each.diagnosis.severity == Severity::Critical)
+                && faded.iter().all(|each| each.faded_at.is_some() && each.signal.severity == Severity::Critical)
         );
         cluster.tell(Event::Acknowledged(faded[0].id.clone()));
         assert_eq!(cluster.pass(1).open(RULE).len(), 1);

@@ -1,6 +1,6 @@
 //! `region-unreachable`
 
-use crate::cluster::{Diagnosis, FailureKind, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{Signal, FailureKind, RuleId, Severity, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Rule};
 use crate::diagnosis::verdict::Verdict;
@@ -52,14 +52,14 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         }
         None => "Check your own connection first.".into(),
     };
-    verdict.flag(Diagnosis {
+    verdict.flag(Signal {
         severity: Severity::Critical,
         summary: format!("{} cannot be read: {how}", site.id),
         evidence,
         impact: "Unknown. What is shown of it is old, and nothing there is being checked.".into(),
         next,
         command: if cx.is_consul() { "consul members -wan" } else { "nomad server members" }.into(),
-        ..Diagnosis::default()
+        ..Signal::default()
     });
 }
 
@@ -92,7 +92,7 @@ mod tests {
                 cluster.tell(Event::Discovery { cluster: "prod".into(), provider, outcome });
             }
             cluster.engine.step(cluster.now + seconds(1));
-            cluster.open("region-unreachable").into_iter().find(|each| each.site == east()).unwrap().diagnosis.next
+            cluster.open("region-unreachable").into_iter().find(|each| each.site == east()).unwrap().signal.next
         };
         assert!(next_without(&[Provider::Nomad]).starts_with("Consul still answers this console."));
         assert_eq!(next_without(&[Provider::Nomad, Provider::Consul]), "Check your own connection first.");

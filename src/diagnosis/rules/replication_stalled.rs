@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use crate::client::resources::Resource;
 use crate::client::resources::replication::ReplicationState;
-use crate::cluster::{Diagnosis, Priority, Query, Replication, RuleId, Severity, Site, Source, Text, listed, seconds};
+use crate::cluster::{Signal, Priority, Query, Replication, RuleId, Severity, Site, Source, Text, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("replication-stalled"),
@@ -70,7 +70,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     }
     let Some((source, evidence)) = differences(cx, cx.site) else { return };
     let source_site = cx.cluster.site(cx.site.id.provider, source);
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: Severity::Warning,
         summary: format!("replication from {source} to {} has stalled: {}", cx.site.id, listed(&evidence, 1)),
         evidence,
@@ -80,13 +80,13 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         ),
         next: format!("Check the replication token of the servers of {}, and their path to {source}.", cx.site.id),
         command: cx.command("acl policy list", None),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let causes = source_site.into_iter().flat_map(|site| {
         [super::no_leader::RULE.id, super::region_unreachable::RULE.id]
-            .map(|rule| Context { site, ..*cx }.cause(rule, &diagnosis.subject, false))
+            .map(|rule| Context { site, ..*cx }.cause(rule, &signal.subject, false))
     });
-    verdict.flag(Violation { causes: causes.collect(), ..diagnosis.into() });
+    verdict.flag(Signal { causes: causes.collect(), ..signal });
 }
 
 #[cfg(test)]
@@ -110,7 +110,7 @@ mod tests {
 
     #[test]
     fn a_replica_that_differs_from_its_source_fires() {
-        let found = with_source(Some("hub"), &[("ACL policy b", "1")]).pass(50).only("replication-stalled").diagnosis;
+        let found = with_source(Some("hub"), &[("ACL policy b", "1")]).pass(50).only("replication-stalled").signal;
         assert_eq!(found.evidence, ["it lacks namespace a", "it has an older ACL policy b"]);
     }
 

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use super::task_restart_loop;
 use crate::cluster::{
-    Allocation, Diagnosis, Key, ObjectRef, RuleId, STABLE_FOR, Severity, Source, TaskEvent, Text, Time, counted,
+    Allocation, Signal, Key, ObjectRef, RuleId, STABLE_FOR, Severity, Source, TaskEvent, Text, Time, counted,
     listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::await_troubled;
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::diagnosis::services::template_queries;
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("restart-storm"),
@@ -80,7 +80,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     }
     let since = together.first().map(|(at, _)| *at);
     together.sort_by_key(|(_, job)| *job);
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: Severity::Warning,
         summary: format!("{} restarted within a minute", counted(together.len(), "job")),
         evidence: vec![format!(
@@ -91,9 +91,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         next: "Find what these jobs share, and what changed just before.".into(),
         command: cx.command("job status -namespace='*'", None),
         related: together.iter().take(50).map(|(_, job)| ObjectRef::Job((*job).clone())).collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    verdict.flag(Violation { since, ..diagnosis.into() });
+    verdict.flag(Signal { since, ..signal });
 }
 
 fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
@@ -114,7 +114,7 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
         else {
             continue;
         };
-        let diagnosis = Diagnosis {
+        let signal = Signal {
             subject: ObjectRef::job(job),
             severity: if is_routine { Severity::Info } else { Severity::Warning },
             summary: format!("{} of {} of {job}.{group} restarted within a minute", together.len(), members.len()),
@@ -122,10 +122,10 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
             impact: format!("{job}.{group} had few or no instances for a moment."),
             next: "Find what they share; a template needs a splay, or a signal in place of a restart.".into(),
             command: cx.job_command("job status", job),
-            ..Diagnosis::default()
+            ..Signal::default()
         };
         let causes = vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)];
-        return verdict.flag(Violation { since: Some(*since), causes, ..diagnosis.into() });
+        return verdict.flag(Signal { since: Some(*since), causes, ..signal });
     }
 }
 
@@ -158,7 +158,7 @@ mod tests {
     #[test]
     fn most_of_a_group_is_a_storm_that_fades() {
         let mut cluster = restarting(4, 3, "Template with change_mode restart re-rendered");
-        assert_eq!(cluster.only(RULE.id).diagnosis.summary, "3 of 4 of shop.app restarted within a minute");
+        assert_eq!(cluster.only(RULE.id).signal.summary, "3 of 4 of shop.app restarted within a minute");
         assert!(cluster.pass(300).open(RULE.id).is_empty());
     }
 
@@ -166,7 +166,7 @@ mod tests {
     fn restarts_by_vault_and_by_an_identity_count() {
         for why in ["Vault: new Vault token acquired", "Identity[vault_default]: new token acquired"] {
             assert_eq!(
-                restarting(4, 3, why).only(RULE.id).diagnosis.summary,
+                restarting(4, 3, why).only(RULE.id).signal.summary,
                 "3 of 4 of shop.app restarted within a minute"
             );
         }
@@ -179,7 +179,7 @@ mod tests {
             cluster.allocations[number].job.name = format!("job-{number}").into();
             cluster.crash(number, "Exit Code: 1").pass(3);
         }
-        assert_eq!(cluster.pass(60).only(RULE.id).diagnosis.summary, "5 jobs restarted within a minute");
+        assert_eq!(cluster.pass(60).only(RULE.id).signal.summary, "5 jobs restarted within a minute");
     }
 
     #[test]

@@ -67,7 +67,7 @@ mod tests {
             let mut cluster = TestCluster::with_job(provider, 3);
             cluster.entries(provider)[0].port = 9;
             assert_eq!(
-                cluster.pass(50).only(RULE).diagnosis.summary,
+                cluster.pass(50).only(RULE).signal.summary,
                 "web lists 10.0.1.0:9, but 00000000 listens on 10.0.1.0:20000"
             );
             cluster.entries(provider)[1].address = "10.9.9.9".into();

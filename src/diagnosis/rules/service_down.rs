@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use super::check_failing;
 use crate::cluster::{
-    Diagnosis, Health, Key, ObjectRef, Provider, Registration, RuleId, Severity, Source, listed, quoted, seconds,
+    Signal, Health, Key, ObjectRef, Provider, Registration, RuleId, Severity, Source, listed, quoted, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::services::registrations::{parent_of, subject};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-down"),
@@ -44,7 +44,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
             if entry.failing.is_empty() { "the check of its node's agent".into() } else { listed(&entry.failing, 3) };
         format!("{} on {} fails {checks}", entry.id, entry.node)
     };
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::Service(service.clone()),
         severity: Severity::Critical,
         summary: format!("{} is down, with 0 of {} healthy", service.name, in_use.len()),
@@ -53,13 +53,13 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         next: "Read the output of its checks.".into(),
         command: format!("{} -service={}", cx.command("watch -type=checks", None), quoted(&service.name)),
         related: vec![ObjectRef::Service(service.clone())],
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    verdict.flag(Violation {
+    verdict.flag(Signal {
         extra_grace: if was_passing { Duration::ZERO } else { check_failing::RULE.grace.saturating_sub(RULE.grace) },
         causes: vec![cx.cause(check_failing::RULE.id, &subject(cx, first), false)],
         is_muted_with_cause: true,
-        ..diagnosis.into()
+        ..signal
     });
 }
 
@@ -88,7 +88,7 @@ mod tests {
         set(cluster.pass(3), [Health::Critical, Health::Maintenance]);
         let finding = cluster.pass(12).only(RULE.id);
         assert_eq!(
-            (finding.diagnosis.severity, &*finding.diagnosis.summary),
+            (finding.signal.severity, &*finding.signal.summary),
             (Severity::Critical, "db is down, with 0 of 1 healthy")
         );
     }

@@ -47,10 +47,10 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         };
         for extra in twins.into_iter().filter(|entry| !by_design(entry)) {
             let summary = format!("{} lists {} more than once", service.name, extra.endpoint());
-            let mut violation =
+            let mut signal =
                 bad_entry(cx, extra, summary, format!("{} has the same address, port and tags", kept.id));
-            violation.diagnosis.impact = format!("{} gets a double share of the traffic.", extra.endpoint());
-            verdict.flag(violation);
+            signal.impact = format!("{} gets a double share of the traffic.", extra.endpoint());
+            verdict.flag(signal);
         }
     }
 }
@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn the_older_twin_is_flagged() {
         let found = twins().pass(13).only("service-duplicate");
-        assert_eq!(found.diagnosis.names.service_id.as_deref(), Some("old"));
+        assert_eq!(found.signal.names.service_id.as_deref(), Some("old"));
         collision().pass(13).only("service-duplicate");
     }
 

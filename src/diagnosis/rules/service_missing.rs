@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::consul_agent_out_of_sync::agent_as_cause;
 use crate::cluster::{
-    Allocation, DeclaredService, Diagnosis, ExpectedServices, Group, Key, ObjectRef, Provider, Query, RuleId, Severity,
+    Allocation, DeclaredService, Signal, ExpectedServices, Group, Key, ObjectRef, Provider, Query, RuleId, Severity,
     Site, Source, Time, brief, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::diagnosis::services::registrations::{CONSUL_SYNC, GRACE, services};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-missing"),
@@ -77,10 +77,10 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             match cx.cluster.registry_for(cx.site, services.allocation, declared, cx.now) {
                 Ok(_) if services.allocation.tasks.is_none() => verdict.await_tasks(cx.site, services.allocation),
                 Ok(registry) => {
-                    let mut violation = missing(cx, services, declared, &all_services, registry);
+                    let mut signal = missing(cx, services, declared, &all_services, registry);
                     let left_at = last_change(registry, services.allocation, declared);
-                    allow_for_restart(cx, &mut violation, restart_delay(services, declared), left_at, verdict);
-                    verdict.flag(violation);
+                    allow_for_restart(cx, &mut signal, restart_delay(services, declared), left_at, verdict);
+                    verdict.flag(signal);
                 }
                 Err(why) => verdict.unknown_about(&services.allocation.id, why.reason(cx.site)),
             }
@@ -132,20 +132,19 @@ fn restart_delay(services: &ExpectedServices, declared: &DeclaredService) -> Dur
 /// A long delay is not waited out in silence. While it is known to be running, the finding is only info.
 fn allow_for_restart(
     cx: &Context,
-    violation: &mut Violation,
+    signal: &mut Signal,
     delay: Duration,
     left_at: Option<Time>,
     verdict: &mut Verdict,
 ) {
-    violation.extra_grace += delay.min(LONGEST_SILENT_WAIT);
+    signal.extra_grace += delay.min(LONGEST_SILENT_WAIT);
     if delay > LONGEST_SILENT_WAIT {
-        let diagnosis = &mut violation.diagnosis;
-        diagnosis.evidence.push(format!(
+        signal.evidence.push(format!(
             "a restart or a stop looks the same for up to {}, by the group's shutdown_delay and kill_timeout",
             brief(delay)
         ));
-        if let Some(ends) = left_at.map(|at| at + delay + violation.extra_grace).filter(|ends| cx.now < *ends) {
-            diagnosis.severity = Severity::Info;
+        if let Some(ends) = left_at.map(|at| at + delay + signal.extra_grace).filter(|ends| cx.now < *ends) {
+            signal.severity = Severity::Info;
             verdict.ask_again_at(ends);
         }
     }
@@ -157,7 +156,7 @@ fn missing(
     declared: &DeclaredService,
     siblings: &[ExpectedServices],
     registry: &Site,
-) -> Violation {
+) -> Signal {
     let allocation = services.allocation;
     let alike = siblings.iter().filter(|sibling| sibling.group.name == services.group.name).flat_map(|sibling| {
         sibling.expectations.iter().filter(|each| each.declared == declared && sibling.is_due(declared))
@@ -189,9 +188,9 @@ fn missing(
             allocation_command(cx.site, "alloc restart", allocation),
         )
     };
-    let mut proofs = vec![(cx.site.id.clone(), Query::JobAllocations(allocation.job.clone()))];
-    proofs.extend((!in_consul).then(|| (cx.site.id.clone(), Query::Service(service.clone()))));
-    let diagnosis = Diagnosis {
+    let mut second_reads = vec![(cx.site.id.clone(), Query::JobAllocations(allocation.job.clone()))];
+    second_reads.extend((!in_consul).then(|| (cx.site.id.clone(), Query::Service(service.clone()))));
+    let signal = Signal {
         subject: subject(services, declared),
         severity: if is_last { Severity::Critical } else { Severity::Warning },
         summary: format!(
@@ -208,12 +207,12 @@ fn missing(
         next,
         command,
         related: if in_consul { Vec::new() } else { vec![ObjectRef::Service(service)] },
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let node = cx.site.workload.nodes.get(&allocation.node).filter(|_| in_consul);
     let agent = node.and_then(|node| cx.cluster.consul_node_of(node));
     let causes = agent.map(|(datacenter, node)| agent_as_cause(cx, datacenter, &node.name)).unwrap_or_default();
-    Violation { diagnosis, extra_grace: sync_time(declared), proofs, causes, ..Violation::default() }
+    Signal {  extra_grace: sync_time(declared), second_reads, causes, ..signal }
 }
 
 #[cfg(test)]
@@ -232,8 +231,8 @@ mod tests {
         let mut cluster = one_lost(Provider::Nomad);
         assert!(cluster.pass(8).confirmed("service-missing").is_empty());
         let found = cluster.pass(5).only("service-missing");
-        assert_eq!(found.diagnosis.summary, "web has 2 of 3 registrations; 00000001 is absent");
-        assert_eq!(found.diagnosis.severity, Severity::Warning);
+        assert_eq!(found.signal.summary, "web has 2 of 3 registrations; 00000001 is absent");
+        assert_eq!(found.signal.severity, Severity::Warning);
     }
 
     #[test]
@@ -254,7 +253,7 @@ mod tests {
     fn the_last_one_is_critical() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         cluster.registrations.clear();
-        assert_eq!(cluster.pass(15).only("service-missing").diagnosis.severity, Severity::Critical);
+        assert_eq!(cluster.pass(15).only("service-missing").signal.severity, Severity::Critical);
     }
 
     #[test]
@@ -286,8 +285,8 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
         cluster.specs[0].groups[0].shutdown_delay = seconds(300);
         cluster.pass(5).registrations.remove(1);
-        assert_eq!(cluster.pass(75).only("service-missing").diagnosis.severity, Severity::Info);
-        assert_eq!(cluster.pass(290).only("service-missing").diagnosis.severity, Severity::Warning);
+        assert_eq!(cluster.pass(75).only("service-missing").signal.severity, Severity::Info);
+        assert_eq!(cluster.pass(290).only("service-missing").signal.severity, Severity::Warning);
     }
 
     #[test]
@@ -354,18 +353,18 @@ mod tests {
         assert!(meshed().pass(60).observation().findings.is_empty());
         let mut cluster = meshed();
         let lost = cluster.catalog.registrations.remove(2);
-        assert_eq!(cluster.pass(60).only("service-missing").diagnosis.names.service_id, Some(lost.id));
+        assert_eq!(cluster.pass(60).only("service-missing").signal.names.service_id, Some(lost.id));
         cluster.catalog.registrations.remove(0);
-        assert_eq!(cluster.pass(60).only("service-missing").diagnosis.names.service.unwrap(), "web");
+        assert_eq!(cluster.pass(60).only("service-missing").signal.names.service.unwrap(), "web");
 
         let mut cluster = meshed();
         for (position, check) in [(0, "alive"), (2, "Connect Sidecar Listening")] {
             let entry = &mut cluster.catalog.registrations[position];
             (entry.health, entry.failing) = (crate::cluster::Health::Critical, [check.into()].into());
         }
-        assert_eq!(cluster.pass(120).only("check-failing").diagnosis.names.service.unwrap(), "web");
+        assert_eq!(cluster.pass(120).only("check-failing").signal.names.service.unwrap(), "web");
         cluster.allocations[0].status = "complete".into();
-        assert_eq!(cluster.pass(60).only("service-orphan").diagnosis.names.service.unwrap(), "web");
+        assert_eq!(cluster.pass(60).only("service-orphan").signal.names.service.unwrap(), "web");
     }
 
     #[test]

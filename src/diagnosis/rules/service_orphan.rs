@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use crate::cluster::{Signal, Key, Provider, Query, Registration, RuleId, Site, Source, Text, seconds};
 use super::consul_agent_out_of_sync::agent_as_cause;
-use crate::cluster::{Key, Provider, Query, Registration, RuleId, Site, Source, Text, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::rule::{BOTH, Check, Remedy, Rule};
 use crate::diagnosis::services::registrations::{GRACE, bad_entry, instances, parent_of};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-orphan"),
@@ -38,23 +38,23 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
             Some((region, allocation)) => match cx.require_current_allocations(region) {
                 Ok(()) if allocation.is_terminal() => {
                     let seen = format!("{} is {}", described(allocation), allocation.status);
-                    let mut violation = orphan(cx, entry, region, id, allocation.status.as_ref(), seen);
+                    let mut signal = orphan(cx, entry, region, id, allocation.status.as_ref(), seen);
                     // Nomad's periodic repair is in the grace, so that counts from when we saw the entry.
-                    violation.since = Some(allocation.modified).filter(|_| !cx.is_consul());
-                    Ok(Some(violation))
+                    signal.since = Some(allocation.modified).filter(|_| !cx.is_consul());
+                    Ok(Some(signal))
                 }
                 seen => seen.map(|()| None).map_err(|why| why.to_string()),
             },
             None => vanished(cx, entry, id),
         };
         match outcome {
-            Ok(violation) => verdict.violations.extend(violation),
+            Ok(signal) => verdict.signals.extend(signal),
             Err(why) => verdict.unknown_about(&entry.id, why),
         }
     }
 }
 
-fn vanished(cx: &Context, entry: &Registration, id: &Text) -> Result<Option<Violation>, String> {
+fn vanished(cx: &Context, entry: &Registration, id: &Text) -> Result<Option<Signal>, String> {
     let mut probation = Duration::ZERO;
     let mut regions = vec![cx.site];
     if cx.is_consul() {
@@ -81,21 +81,21 @@ fn vanished(cx: &Context, entry: &Registration, id: &Text) -> Result<Option<Viol
         return Ok(None);
     }
     Ok(regions.first().map(|region| {
-        let mut violation = orphan(cx, entry, region, id, "gone", format!("Nomad has no allocation {id}"));
-        violation.extra_grace += probation;
-        violation
+        let mut signal = orphan(cx, entry, region, id, "gone", format!("Nomad has no allocation {id}"));
+        signal.extra_grace += probation;
+        signal
     }))
 }
 
-fn orphan(cx: &Context, entry: &Registration, region: &Site, id: &Text, state: &str, seen: String) -> Violation {
+fn orphan(cx: &Context, entry: &Registration, region: &Site, id: &Text, state: &str, seen: String) -> Signal {
     let summary =
         format!("{} still lists {}; allocation {} is {state}", entry.service.name, entry.endpoint(), id.short());
-    let mut violation = bad_entry(cx, entry, summary, seen);
-    violation.proofs.push((region.id.clone(), Query::Allocation(id.clone())));
+    let mut signal = bad_entry(cx, entry, summary, seen);
+    signal.second_reads.push((region.id.clone(), Query::Allocation(id.clone())));
     if cx.is_consul() {
-        violation.causes = agent_as_cause(cx, cx.site, &entry.node);
+        signal.causes = agent_as_cause(cx, cx.site, &entry.node);
     }
-    violation
+    signal
 }
 
 #[cfg(test)]
@@ -112,7 +112,7 @@ mod tests {
             cluster.allocations.remove(0);
             let gone = cluster.pass(5).only("service-orphan");
             assert_eq!((gone.id, gone.since), (ended.id, ended.since));
-            assert!(gone.diagnosis.summary.ends_with("00000000 is gone"));
+            assert!(gone.signal.summary.ends_with("00000000 is gone"));
         }
     }
 

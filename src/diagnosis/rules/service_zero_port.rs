@@ -40,7 +40,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                 "{} asks for the port {:?}, but port 0 is registered",
                 services.allocation.name, expectation.port_label
             );
-            let mut violation = wrong_entry(cx, entry, (region, &services), summary, seen);
+            let mut signal = wrong_entry(cx, entry, (region, &services), summary, seen);
             let port = services.allocation.ports().iter().find(|port| port.label == expectation.port_label);
             let is_drivers = |port: &Port| match expectation.declared.addressing {
                 Addressing::Inner => true,
@@ -48,20 +48,20 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                 Addressing::Host | Addressing::Explicit => false,
             };
             if let Some(port) = port.filter(|port| port.to == 0 && is_drivers(port)) {
-                let diagnosis = &mut violation.diagnosis;
-                diagnosis.evidence.push(
+                let signal = &mut signal;
+                signal.evidence.push(
                     "it is registered at the container's address, where the port is that of `to`, which is not set"
                         .into(),
                 );
-                diagnosis.next = format!(
+                signal.next = format!(
                     "Set `to` on the port {:?}, or use address_mode \"host\". A restart registers port 0 again.",
                     port.label
                 );
-                diagnosis.command =
+                signal.command =
                     Context { site: region, ..*cx }.job_command("job inspect", &services.allocation.job);
-                diagnosis.needs_job_change = true;
+                signal.needs_job_change = true;
             }
-            verdict.flag(violation);
+            verdict.flag(signal);
         }
     }
 }
@@ -78,7 +78,7 @@ mod tests {
         cluster.foreign("new", "reco", 80);
         cluster.foreign("marker", "portless", 0);
         let found = cluster.pass(13).only("service-zero-port");
-        assert_eq!(found.diagnosis.names.service_id.as_deref(), Some("old"));
+        assert_eq!(found.signal.names.service_id.as_deref(), Some("old"));
     }
 
     #[test]
@@ -96,7 +96,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         cluster.specs[0].groups[0].services[0].addressing = crate::cluster::Addressing::Inner;
         cluster.registrations[0].port = 0;
-        let found = cluster.pass(15).only("service-zero-port").diagnosis;
+        let found = cluster.pass(15).only("service-zero-port").signal;
         assert!(found.needs_job_change && found.next.starts_with("Set `to`"), "{found:?}");
     }
 

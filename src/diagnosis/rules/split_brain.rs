@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Diagnosis, ObjectRef, RuleId, ServerView, Severity, Source, listed, seconds};
+use crate::cluster::{Signal, ObjectRef, RuleId, ServerView, Severity, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::{is_cut_off, list_peers};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("split-brain"),
@@ -52,7 +52,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let causes = cut_off
         .iter()
         .map(|server| cx.cause(super::raft_peer_dead::RULE.id, &ObjectRef::Server(server.address.clone()), false));
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: match () {
             () if two_leaders => Severity::Critical,
             () if is_one_side => Severity::Info,
@@ -78,9 +78,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .into(),
         command: list_peers(cx),
         related: raft.server_views.iter().map(|each| ObjectRef::Server(each.server.clone())).collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    verdict.flag(Violation { causes: causes.filter(|_| is_one_side).collect(), ..diagnosis.into() });
+    verdict.flag(Signal { causes: causes.filter(|_| is_one_side).collect(), ..signal });
 }
 
 #[cfg(test)]
@@ -96,7 +96,7 @@ mod tests {
     fn two_leaders_fire() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.dissent = Some(on_its_own());
-        assert_eq!(cluster.pass(22).only("split-brain").diagnosis.summary, "east has 2 leaders: east-0, east-2");
+        assert_eq!(cluster.pass(22).only("split-brain").signal.summary, "east has 2 leaders: east-0, east-2");
     }
 
     #[test]

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::raft_peer_shared;
 use crate::cluster::{
-    Diagnosis, Key, LogEvent, Provider, Query, RuleId, Severity, Source, Text, Time, UNKNOWN_REGION, counted, listed,
+    Signal, Key, LogEvent, Provider, Query, RuleId, Severity, Source, Text, Time, UNKNOWN_REGION, counted, listed,
     seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, NOMAD, Rule};
 use crate::diagnosis::servers::{MovedServer, moved_here};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("state-replaced"),
@@ -40,7 +40,7 @@ const ONE_EVENT: Duration = seconds(120);
 const READING_JOBS: Duration = seconds(10);
 
 /// Servers took another Raft log just after one that had moved here upset the leader.
-fn in_logs(cx: &Context, moved: &MovedServer) -> Option<Violation> {
+fn in_logs(cx: &Context, moved: &MovedServer) -> Option<Signal> {
     let sites = cx.cluster.sites.values().filter(|site| site.id == cx.site.id || site.id.name == UNKNOWN_REGION);
     let all = sites.filter_map(|site| site.logs.as_ref()).flat_map(|logs| &logs.raft_events);
     let mut events: Vec<_> =
@@ -52,7 +52,7 @@ fn in_logs(cx: &Context, moved: &MovedServer) -> Option<Violation> {
     let servers: BTreeSet<_> = replaced.iter().map(|(_, server, _)| server).collect();
     let line =
         |(at, server, event): &&(Time, Text, LogEvent)| Some(format!("{}Z {server}: {}", at.clock(), event.meaning()?));
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: Severity::Critical,
         summary: format!(
             "The state of region {} was likely overwritten with that of region {}, on {}",
@@ -61,14 +61,14 @@ fn in_logs(cx: &Context, moved: &MovedServer) -> Option<Violation> {
             listed(servers, 7)
         ),
         evidence: events.iter().filter_map(line).take(10).collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    Some(Violation { since: Some(replaced.first()?.0), ..diagnosis.into() })
+    Some(Signal { since: Some(replaced.first()?.0), ..signal })
 }
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     if cx.site.logs.is_some() {
-        return verdict.violations.extend(moved_here(cx).iter().filter_map(|moved| in_logs(cx, moved)));
+        return verdict.signals.extend(moved_here(cx).iter().filter_map(|moved| in_logs(cx, moved)));
     }
     let (site, continuity) = (cx.site, &cx.site.continuity);
     if let Err(why) = site.coverage.check(Source::Jobs, cx.now) {
@@ -113,17 +113,17 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let loss = (!vanished.is_empty()).then(|| {
         format!("; {} vanished: {}", counted(vanished.len(), "job"), listed(vanished.iter().map(|(job, _)| job), 3))
     });
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: Severity::Critical,
         summary: format!("{} {origin}{}", site.id, loss.unwrap_or_default()),
         evidence,
         impact: "Jobs that the servers no longer know are stopped, or run on unmanaged.".into(),
         next: "If this was not intended, stop the server that moved, and restore the last good snapshot.".into(),
         command: cx.command("job status -namespace='*'", None),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     // A follower that lags also shows an earlier state, so the leader must agree that the jobs are gone.
-    let proofs = vanished
+    let second_reads = vanished
         .iter()
         .take(if sources.is_empty() { 3 } else { 0 })
         .map(|(job, _)| (site.id.clone(), Query::Job((*job).clone())));
@@ -132,12 +132,12 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .servers()
         .into_iter()
         .map(|server| cx.cause(raft_peer_shared::RULE.id, &raft_peer_shared::subject(&server.address), true));
-    verdict.flag(Violation {
+    verdict.flag(Signal {
         since: state_loss.map(|state_loss| state_loss.at),
         extra_grace: if keys_alone { READING_JOBS } else { Duration::ZERO },
-        proofs: proofs.collect(),
+        second_reads: second_reads.collect(),
         causes: causes.collect(),
-        ..diagnosis.into()
+        ..signal
     });
 }
 
@@ -197,10 +197,10 @@ mod tests {
         cluster.specs.clear();
         relist(&mut cluster, 1);
         let found = cluster.pass(300).only(RULE);
-        assert_eq!(found.diagnosis.summary, "east was rolled back; 1 job vanished: shop");
+        assert_eq!(found.signal.summary, "east was rolled back; 1 job vanished: shop");
         assert!(
             found
-                .diagnosis
+                .signal
                 .evidence
                 .concat()
                 .contains("ordinary restorevanished: shop (service, version 0, 2 instances)")
@@ -215,9 +215,9 @@ mod tests {
         cluster.specs[0].region = "west".into();
         tell_west(&mut cluster, "w");
         let found = cluster.pass(2).only(RULE);
-        assert_eq!(found.diagnosis.summary, "east holds the state of west");
+        assert_eq!(found.signal.summary, "east holds the state of west");
         cluster.tell(Event::Acknowledged(found.id));
-        assert_eq!(cluster.pass(2).only(RULE).diagnosis.severity, Severity::Info);
+        assert_eq!(cluster.pass(2).only(RULE).signal.severity, Severity::Info);
     }
 
     #[test]

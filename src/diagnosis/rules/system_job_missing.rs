@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use super::{placement_blocked, task_restart_loop};
 use crate::cluster::{
-    Allocation, ClientStatus, Diagnosis, EvaluationStatus, JobType, Key, Node, ObjectRef, Priority, Query, RuleId,
+    Allocation, ClientStatus, Signal, EvaluationStatus, JobType, Key, Node, ObjectRef, Priority, Query, RuleId,
     Severity, Source, Text, Time, counted, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::placement::scheduling::shortfalls;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("system-job-missing"),
@@ -75,7 +75,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     }
     let mut evidence = vec![format!("none of its allocations runs on {}", listed(lacking.keys(), 20))];
     evidence.extend(shortfalls(cx, key).iter().map(ToString::to_string));
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::job(key),
         severity: Severity::Warning,
         summary: format!("{key} is missing on {}: {}", counted(lacking.len(), "node"), listed(lacking.keys(), 3)),
@@ -84,17 +84,17 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         next: "Make room there or fix the task, and evaluate the job.".into(),
         command: cx.job_command("job eval", key),
         related: lacking.values().take(50).map(|(node, _)| ObjectRef::Node(node.id.clone())).collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let causes = [task_restart_loop::RULE.id, placement_blocked::RULE.id]
         .map(|rule| cx.cause(rule, &ObjectRef::job(key), false))
         .into();
-    let proofs = vec![(cx.site.id.clone(), Query::JobAllocations(key.clone()))];
-    verdict.flag(Violation {
+    let second_reads = vec![(cx.site.id.clone(), Query::JobAllocations(key.clone()))];
+    verdict.flag(Signal {
         since: lacking.values().map(|(_, since)| *since).min(),
         causes,
-        proofs,
-        ..diagnosis.into()
+        second_reads,
+        ..signal
     });
 }
 

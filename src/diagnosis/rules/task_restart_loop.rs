@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, ClientStatus, DesiredStatus, Diagnosis, Job, JobType, Key, ObjectRef, RuleId, Severity, Source,
+    Allocation, ClientStatus, DesiredStatus, Signal, Job, JobType, Key, ObjectRef, RuleId, Severity, Source,
     TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, quoted, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled, described, slots};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("task-restart-loop"),
@@ -136,7 +136,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     } else {
         "Read its stderr."
     };
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::job(job),
         severity: if stable == 0 && is_service { Severity::Critical } else { Severity::Warning },
         summary: format!("{job} keeps crashing in {}: {reason}", counted(loops.len(), "allocation")),
@@ -145,7 +145,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         next: next.into(),
         command: format!("{}{}", allocation_command(cx.site, "alloc logs -stderr", worst), task.unwrap_or_default()),
         related: loops.iter().map(|each| ObjectRef::Allocation(each.allocation.id.clone())).collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let template = cx.cause(super::template_failing::RULE.id, &ObjectRef::job(job), false);
     let template = Some(template).filter(|_| crash.message.starts_with("Template failed"));
@@ -153,7 +153,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let driver = crate::diagnosis::jobs::tasks::ready_node(cx, worst)
         .filter(|node| node.drivers.iter().any(|driver| !driver.healthy && is_in_use(&driver.name)))
         .map(|node| cx.cause(super::driver_unhealthy::RULE.id, &ObjectRef::node(node), true));
-    verdict.flag(Violation { since, causes: template.into_iter().chain(driver).collect(), ..diagnosis.into() });
+    verdict.flag(Signal { since, causes: template.into_iter().chain(driver).collect(), ..signal });
 }
 
 #[cfg(test)]
@@ -172,7 +172,7 @@ mod tests {
     fn a_loop_fires_names_memory_only_on_the_drivers_word_and_ends() {
         let mut cluster = crashing(5, "Exit Code: 137");
         assert_eq!(
-            cluster.only(RULE.id).diagnosis.summary,
+            cluster.only(RULE.id).signal.summary,
             "shop keeps crashing in 1 allocation: Exit Code: 137; killed from outside, perhaps at its memory limit"
         );
         assert!(
@@ -180,7 +180,7 @@ mod tests {
                 .crash(0, "Exit Code: 137, OOM Killed")
                 .pass(1)
                 .only(RULE.id)
-                .diagnosis
+                .signal
                 .summary
                 .ends_with("out of memory")
         );
@@ -191,13 +191,13 @@ mod tests {
     fn a_replacement_is_not_blamed_and_on_another_node_soon_ends_the_loop() {
         for (node, is_over) in [(1, true), (0, false)] {
             let mut cluster = crashing(5, "Exit Code: 1");
-            let diagnosis = cluster.replace(0, node).pass(2).only(RULE.id).diagnosis;
+            let signal = cluster.replace(0, node).pass(2).only(RULE.id).signal;
             assert!(
-                diagnosis.evidence[0].starts_with("shop.app[0] (00000000) on node-0: Exit Code: 1"),
-                "{diagnosis:?}"
+                signal.evidence[0].starts_with("shop.app[0] (00000000) on node-0: Exit Code: 1"),
+                "{signal:?}"
             );
-            assert!(diagnosis.evidence[0].ends_with(&format!("00000003 on node-{node} has not crashed so far")));
-            assert!(diagnosis.command.contains("00000000-"), "{diagnosis:?}");
+            assert!(signal.evidence[0].ends_with(&format!("00000003 on node-{node} has not crashed so far")));
+            assert!(signal.command.contains("00000000-"), "{signal:?}");
             assert_eq!(cluster.pass(70).open(RULE.id).is_empty(), is_over);
         }
     }
@@ -209,7 +209,7 @@ mod tests {
             cluster.now = cluster.now + seconds(3);
             cluster.crash(0, "Exit Code: 1");
         }
-        assert_eq!(cluster.pass(1).only(RULE.id).diagnosis.severity, Severity::Critical);
+        assert_eq!(cluster.pass(1).only(RULE.id).signal.severity, Severity::Critical);
     }
 
     #[test]

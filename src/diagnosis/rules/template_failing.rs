@@ -1,13 +1,13 @@
 //! `template-failing`
 
 use crate::cluster::{
-    Allocation, Diagnosis, JobType, Key, ObjectRef, RuleId, Severity, Source, TaskEvent, TaskEventType, TaskState,
+    Allocation, Signal, JobType, Key, ObjectRef, RuleId, Severity, Source, TaskEvent, TaskEventType, TaskState,
     TaskStatus, counted, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled, described, slots};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("template-failing"),
@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
     ..Rule::DEFAULTS
 };
 
-fn trouble(task: &TaskState) -> Option<&TaskEvent> {
+fn failure(task: &TaskState) -> Option<&TaskEvent> {
     // A restarted client renders again for a task that runs on, and says the same things meanwhile.
     let mut since_start = task
         .events
@@ -45,13 +45,13 @@ fn trouble(task: &TaskState) -> Option<&TaskEvent> {
 
 /// The allocations that are held up now, each with the event that says why.
 pub fn failures<'a>(cx: &Context<'a>, job: &Key) -> Vec<(&'a Allocation, &'a TaskEvent)> {
-    let has_any = cx.site.workload.of_job(job).flat_map(|each| each.tasks()).any(|task| trouble(task).is_some());
+    let has_any = cx.site.workload.of_job(job).flat_map(|each| each.tasks()).any(|task| failure(task).is_some());
     let Some(job) = active_job(cx, job).filter(|_| has_any) else { return Vec::new() };
     let is_current = |each: &&Allocation| {
         each.is_wanted() || (each.awaits_replacement() && (job.kind == JobType::Service || !job.is_dead()))
     };
     let newest = slots(cx, job).into_iter().filter_map(|slot| slot.first().copied()).filter(is_current);
-    newest.filter_map(|each| Some((each, each.tasks().iter().find_map(trouble)?))).collect()
+    newest.filter_map(|each| Some((each, each.tasks().iter().find_map(failure)?))).collect()
 }
 
 fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
@@ -62,7 +62,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let serving = siblings.filter(|each| cx.cluster.health_of(cx.site, each, cx.now).problem().is_none()).count();
     let is_service = active_job(cx, job).is_some_and(|job| job.kind == JobType::Service);
     let line = |(each, event): &(&Allocation, &TaskEvent)| format!("{}: {}", described(each), event.message);
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::job(job),
         severity: if serving == 0 && is_service { Severity::Critical } else { Severity::Warning },
         summary: format!("{job} is held up by a template: {}", event.message),
@@ -80,9 +80,9 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         .into(),
         command: allocation_command(cx.site, "alloc status", first),
         related: failures.iter().map(|(each, _)| ObjectRef::Allocation(each.id.clone())).collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    verdict.flag(Violation { since: Some(event.at), ..diagnosis.into() });
+    verdict.flag(Signal { since: Some(event.at), ..signal });
 }
 
 #[cfg(test)]
@@ -100,7 +100,7 @@ mod tests {
         cluster.task(1).state = "dead".into();
         cluster.task_events(1, &["Started", "Killing: Template failed: permission denied"]).allocations[1].status =
             "failed".into();
-        assert!(cluster.pass(200).only(RULE.id).diagnosis.summary.contains("permission denied"));
+        assert!(cluster.pass(200).only(RULE.id).signal.summary.contains("permission denied"));
         assert!(cluster.open("job-under-replicated").is_empty());
     }
 

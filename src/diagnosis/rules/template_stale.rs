@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::client::resources::Resource;
 use crate::client::resources::file::RenderedFile;
 use crate::cluster::{
-    Allocation, Diagnosis, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, TaskState, Template, Text, Time,
+    Allocation, Signal, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, TaskState, Template, Text, Time,
     counted, listed, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
@@ -14,7 +14,7 @@ use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::diagnosis::services::template_comparison::{Difference, Rendered, compare};
 use crate::diagnosis::services::template_queries::{self, Changes, QueryResult};
-use crate::diagnosis::verdict::{Unknown, Verdict, Violation};
+use crate::diagnosis::verdict::{Unknown, Verdict};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("template-stale"),
@@ -139,7 +139,7 @@ fn rendered<'a>(
     Some(Rendered { allocation, answers, endpoints, read, due: changes.rendered_by(read) })
 }
 
-fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference: &Difference) -> Violation {
+fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference: &Difference) -> Signal {
     let Difference { lacking, left_over, services, fresh, since, .. } = difference;
     let faults = |most| {
         let parts =
@@ -157,7 +157,7 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
         count => format!("it is right in {}, which rendered {pools} from the same template", counted(count, "sibling")),
     });
     let sibling = fresh.first().map(|id| Text::clone(id));
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: ObjectRef::File(allocation.id.clone(), template.path.clone()),
         severity: Severity::Warning,
         summary: format!("{} {} {file} {}", allocation.job, allocation.id.short(), faults(2).join(" and ")),
@@ -171,18 +171,18 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
         next: "Reschedule the allocation; a restart keeps the hung watch.".into(),
         command: allocation_command(cx.site, "alloc stop", allocation),
         related: sibling.iter().cloned().map(ObjectRef::Allocation).collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    let proofs = [allocation.id.clone()]
+    let second_reads = [allocation.id.clone()]
         .into_iter()
         .chain(sibling)
         .map(|id| (cx.site.id.clone(), Query::File(id, template.path.clone())));
-    Violation {
-        diagnosis,
+    Signal {
+        
         since: *since,
         extra_grace: template.wait.0,
-        proofs: proofs.collect(),
-        ..Violation::default()
+        second_reads: second_reads.collect(),
+        ..signal
     }
 }
 
@@ -226,7 +226,7 @@ mod tests {
     fn the_one_that_lacks_an_endpoint_is_named_until_it_catches_up() {
         let mut cluster = siblings([BOTH, ONE, BOTH]);
         assert!(cluster.pass(33).confirmed(RULE).is_empty());
-        assert_eq!(cluster.pass(5).only(RULE).diagnosis.summary, "shop 00000001 local/upstreams lacks 10.0.1.4:7002");
+        assert_eq!(cluster.pass(5).only(RULE).signal.summary, "shop 00000001 local/upstreams lacks 10.0.1.4:7002");
         cluster.files[1] = BOTH.into();
         assert!(cluster.pass(10).open(RULE).is_empty());
     }
@@ -234,7 +234,7 @@ mod tests {
     #[test]
     fn a_left_over_is_named_by_address_or_by_a_remembered_name() {
         let mut cluster = siblings([BOTH, &format!("{BOTH} [fd00::9]:80"), BOTH]);
-        assert!(cluster.pass(40).only(RULE).diagnosis.summary.ends_with("still has [fd00::9]:80"));
+        assert!(cluster.pass(40).only(RULE).signal.summary.ends_with("still has [fd00::9]:80"));
 
         let named = format!("{BOTH} db.example:80 own:1");
         let mut cluster = siblings([&named; 3]);
@@ -243,7 +243,7 @@ mod tests {
         cluster.pass(5).catalog.registrations.pop();
         cluster.files[0] = format!("{BOTH} own:1");
         cluster.files[2] = cluster.files[0].clone();
-        assert!(cluster.pass(40).only(RULE).diagnosis.summary.ends_with("still has db.example:80"));
+        assert!(cluster.pass(40).only(RULE).signal.summary.ends_with("still has db.example:80"));
     }
 
     #[test]
@@ -288,7 +288,7 @@ mod tests {
             cluster.catalog.registrations[3].health = if round % 2 == 0 { Health::Critical } else { Health::Passing };
             cluster.pass(3);
         }
-        assert!(cluster.only(RULE).diagnosis.summary.ends_with("lacks 10.0.1.4:7003"));
+        assert!(cluster.only(RULE).signal.summary.ends_with("lacks 10.0.1.4:7003"));
     }
 
     #[test]

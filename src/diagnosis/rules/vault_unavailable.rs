@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Dependency, Diagnosis, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{Dependency, Signal, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::jobs::troubles::{self, Trouble};
+use crate::diagnosis::jobs::failures::{self, TaskFailure};
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("vault-unavailable"),
@@ -36,8 +36,8 @@ const OUTAGES: [(&str, &str); 7] = [
     ("code: 503", "is not in service"),
 ];
 
-fn outage(trouble: &Trouble) -> Option<&'static str> {
-    let message = Some(trouble.event()?.message.to_lowercase()).filter(|message| message.contains("vault"))?;
+fn outage(failure: &TaskFailure) -> Option<&'static str> {
+    let message = Some(failure.event()?.message.to_lowercase()).filter(|message| message.contains("vault"))?;
     OUTAGES.iter().find(|(words, _)| message.contains(words)).map(|(_, meaning)| *meaning)
 }
 
@@ -48,7 +48,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         let uses_it = |group: &crate::cluster::Group| group.dependencies.contains(&Dependency::Vault);
         workload.current_spec(job).is_none_or(|spec| spec.groups.iter().any(uses_it))
     };
-    let mut failures = troubles::in_region(cx, may_use_vault);
+    let mut failures = failures::in_region(cx, may_use_vault);
     failures
         .retain(|each| outage(each).is_some() && (each.allocation.is_wanted() || each.allocation.awaits_replacement()));
     failures.sort_by_key(|each| std::cmp::Reverse(each.event().map(|event| event.at)));
@@ -64,7 +64,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         return;
     }
     let jobs: BTreeSet<Key> = failures.iter().map(|each| reported_as(cx, &each.allocation.job)).collect();
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: Severity::Warning,
         summary: format!("Vault {meaning}, which stops {}", listed(&jobs, 3)),
         evidence: failures
@@ -79,9 +79,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         next: "Check Vault from one of those nodes, and unseal it if it is sealed.".into(),
         command: "vault status".into(),
         related: jobs.iter().map(ObjectRef::job).collect(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
-    verdict.flag(Violation { since: failures.iter().filter_map(Trouble::began_by).min(), ..diagnosis.into() });
+    verdict.flag(Signal { since: failures.iter().filter_map(TaskFailure::began_by).min(), ..signal });
 }
 
 #[cfg(test)]
@@ -102,7 +102,7 @@ mod tests {
     #[test]
     fn a_sealed_vault_is_the_cause_and_a_wrong_role_is_the_jobs_own() {
         let cluster = refused("Vault: failed to derive vault token: Code: 503. Errors: * Vault is sealed");
-        assert_eq!(cluster.only(RULE.id).diagnosis.summary, "Vault is sealed, which stops shop");
+        assert_eq!(cluster.only(RULE.id).signal.summary, "Vault is sealed, which stops shop");
         assert_eq!(cluster.chain("shop"), ["shop", "Vault"]);
         assert_eq!(refused("Vault: failed to derive vault token: role could not be found").chain("shop"), ["shop"]);
     }

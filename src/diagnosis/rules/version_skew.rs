@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cluster::{Diagnosis, Release, RuleId, Severity, Source, Text, Unreadable, listed, seconds};
+use crate::cluster::{Signal, Release, RuleId, Severity, Source, Text, Unreadable, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Cost, Rule};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("version-skew"),
@@ -55,14 +55,14 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         listed(versions.iter().filter(|(release, _)| *release == oldest).map(|(_, name)| name), 7)
     )];
     evidence.extend(ahead.iter().map(|((release, role), names)| format!("{role}s on {release}: {}", listed(names, 7))));
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         severity: if newest.0[..2] == oldest.0[..2] { Severity::Info } else { Severity::Warning },
         summary: format!("a {role} runs {newest}, and the oldest server {oldest}"),
         evidence,
         impact: "What the newer ones send may be dropped or misread.".into(),
         next: "Finish the upgrade, servers first.".into(),
         command: if cx.is_consul() { "consul members" } else { "nomad server members" }.into(),
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     // An upgrade restarts an agent, so the skew is at least as old as the last one to arrive.
     let arrivals = cx
@@ -74,7 +74,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .flat_map(|node| node.events())
         .filter(|event| event.is_arrival());
     let since = arrivals.map(|event| event.at).chain(cx.site.raft.last_disturbance()).max();
-    verdict.flag(Violation { since, ..diagnosis.into() });
+    verdict.flag(Signal { since, ..signal });
 }
 
 #[cfg(test)]
@@ -87,7 +87,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         (cluster.health[1].version, cluster.nodes[0].version) = (server.into(), client.into());
         cluster.health[1].stable_since = Some(START - seconds(3600));
-        cluster.pass(2).confirmed(RULE.id).pop().map(|each| each.diagnosis.severity)
+        cluster.pass(2).confirmed(RULE.id).pop().map(|each| each.signal.severity)
     }
 
     #[test]

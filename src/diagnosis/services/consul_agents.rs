@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::client::resources::Resource;
 use crate::client::resources::consul_agent::ConsulAgent;
 use crate::cluster::{
-    Allocation, CatalogNode, ConsulAgentReport, ObjectRef, Problem, Provider, Query, Registration, Site, TaskEventType,
+    Allocation, CatalogNode, ConsulAgentReport, ObjectRef, UnhealthyReason, Provider, Query, Registration, Site, TaskEventType,
     Text, listed,
 };
 use crate::diagnosis::context::Context;
@@ -77,7 +77,7 @@ pub fn held_up<'a>(cx: &Context<'a>) -> BTreeMap<&'a Text, Vec<&'a Allocation>> 
         for allocation in region.some_unhealthy() {
             let is_unregistered = || {
                 matches!(cx.cluster.health_of(region, allocation, cx.now).problem(),
-                    Some(Problem::NotRegistered(declared)) if declared.provider == Provider::Consul)
+                    Some(UnhealthyReason::NotRegistered(declared)) if declared.provider == Provider::Consul)
             };
             let node = region.workload.nodes.get(&allocation.node).and_then(|node| cx.cluster.consul_node_of(node));
             if let Some((_, node)) = node.filter(|(site, _)| site.id == cx.site.id)

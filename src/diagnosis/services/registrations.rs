@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, Diagnosis, ExpectedServices, Key, ObjectRef, Provider, Query, Registration, RegistrationRef, SIDECAR,
+    Allocation, Signal, ExpectedServices, Key, ObjectRef, Provider, Query, Registration, RegistrationRef, SIDECAR,
     Severity, Site, Unreadable, quoted, seconds,
 };
 use crate::diagnosis::context::{Context, command};
-use crate::diagnosis::verdict::{Verdict, Violation};
+use crate::diagnosis::verdict::Verdict;
 
 pub const GRACE: Duration = seconds(10);
 /// On top of `GRACE`. Nomad itself repairs its Consul entries every 30 s.
@@ -68,7 +68,7 @@ pub fn subject(cx: &Context, entry: &Registration) -> ObjectRef {
 }
 
 /// A warning about one entry that is there and should not be, or not like this.
-pub fn bad_entry(cx: &Context, entry: &Registration, summary: String, seen: String) -> Violation {
+pub fn bad_entry(cx: &Context, entry: &Registration, summary: String, seen: String) -> Signal {
     let service = &entry.service;
     let (place, next, command) = if cx.is_consul() {
         let next =
@@ -83,7 +83,7 @@ pub fn bad_entry(cx: &Context, entry: &Registration, summary: String, seen: Stri
         ("in Nomad's registry".into(), "Delete the registration.".into(), format!("{delete} {}", quoted(&entry.id)))
     };
     let total = cx.site.registry.instances(service).len();
-    let diagnosis = Diagnosis {
+    let signal = Signal {
         subject: subject(cx, entry),
         severity: Severity::Warning,
         summary,
@@ -92,15 +92,15 @@ pub fn bad_entry(cx: &Context, entry: &Registration, summary: String, seen: Stri
         next,
         command,
         related: vec![ObjectRef::Service(service.clone())],
-        ..Diagnosis::default()
+        ..Signal::default()
     };
     let synced_by_nomad = cx.is_consul() && entry.allocation.is_some();
-    let mut violation = Violation::from(diagnosis);
-    violation.extra_grace = if synced_by_nomad { CONSUL_SYNC } else { Duration::ZERO };
+    let mut signal = signal;
+    signal.extra_grace = if synced_by_nomad { CONSUL_SYNC } else { Duration::ZERO };
     if cx.site.id.provider == Provider::Nomad {
-        violation.proofs.push((cx.site.id.clone(), Query::Service(service.clone())));
+        signal.second_reads.push((cx.site.id.clone(), Query::Service(service.clone())));
     }
-    violation
+    signal
 }
 
 /// For an entry of a running allocation that has the wrong content. It is critical if the service has no other.
@@ -110,17 +110,16 @@ pub fn wrong_entry(
     owner: (&Site, &ExpectedServices),
     summary: String,
     seen: String,
-) -> Violation {
+) -> Signal {
     let (region, services) = owner;
-    let mut violation = bad_entry(cx, entry, summary, seen);
-    violation.extra_grace += services.group.shutdown_delay.min(seconds(60));
-    let diagnosis = &mut violation.diagnosis;
+    let mut signal = bad_entry(cx, entry, summary, seen);
+    signal.extra_grace += services.group.shutdown_delay.min(seconds(60));
     if cx.site.registry.instances(&entry.service).len() == 1 {
-        diagnosis.severity = Severity::Critical;
+        signal.severity = Severity::Critical;
     }
-    diagnosis.next = "Restart the allocation, so that it registers again.".into();
-    diagnosis.command = crate::diagnosis::context::allocation_command(region, "alloc restart", services.allocation);
-    violation
+    signal.next = "Restart the allocation, so that it registers again.".into();
+    signal.command = crate::diagnosis::context::allocation_command(region, "alloc restart", services.allocation);
+    signal
 }
 
 /// The entry of the service that a Connect proxy's entry belongs to. What is wrong with both is said of that one.

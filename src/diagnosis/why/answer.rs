@@ -8,7 +8,7 @@ use super::chain::{Chain, causes, subject_of};
 use super::health::{self, TargetHealth, counts, findings_about};
 use super::incidents::{Incident, incidents};
 
-use crate::cluster::{Diagnosis, Finding, Key, ObjectRef, Provider, Severity, SiteId, Step, Time};
+use crate::cluster::{Signal, Finding, Key, ObjectRef, Provider, Severity, SiteId, ChainStep, Time};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, provided_by};
 use crate::diagnosis::observation::Observation;
@@ -17,14 +17,14 @@ use crate::diagnosis::rules::group_unhealthy;
 pub struct Answer {
     pub site: SiteId,
     /// Its summary is the target's health in words.
-    pub target: Step,
+    pub target: ChainStep,
     pub health: TargetHealth,
     /// Whatever its findings say, it was not seen to serve.
     pub is_unproven: bool,
     /// It has no steps for a healthy target.
     pub chain: Chain,
     /// For a target, all that depends on it. For an incident, all that it has hurt.
-    pub affects: Vec<Step>,
+    pub affects: Vec<ChainStep>,
     /// The findings about the target that the chain does not pass through.
     pub other_findings: Vec<Arc<Finding>>,
     /// Those about the target that have ended, and when. Newest first.
@@ -32,7 +32,7 @@ pub struct Answer {
 }
 
 fn health_by(finding: &Finding) -> TargetHealth {
-    match finding.diagnosis.severity {
+    match finding.signal.severity {
         _ if !counts(finding) => TargetHealth::Healthy,
         Severity::Critical => TargetHealth::Down,
         _ => TargetHealth::Degraded,
@@ -44,11 +44,11 @@ fn is_sample(finding: &Finding) -> bool {
     finding
         .investigation
         .as_ref()
-        .is_some_and(|found| found.sample.as_ref() == finding.diagnosis.subject.allocation_id())
+        .is_some_and(|found| found.sample.as_ref() == finding.signal.subject.allocation_id())
 }
 
-fn job_step(job: &Key) -> Step {
-    Step { kind: "job", name: job.name.to_string(), object: Some(ObjectRef::job(job)), ..Step::default() }
+fn job_step(job: &Key) -> ChainStep {
+    ChainStep { kind: "job", name: job.name.to_string(), object: Some(ObjectRef::job(job)), ..ChainStep::default() }
 }
 
 impl Answer {
@@ -83,7 +83,7 @@ impl Answer {
             ObjectRef::Site => ("region", observation.label(&site.id)),
         };
         let (state, summary) = health::of(&cx, object);
-        let target = Step { kind, name, summary, object: Some(object.clone()), ..Step::default() };
+        let target = ChainStep { kind, name, summary, object: Some(object.clone()), ..ChainStep::default() };
         let mut findings = own_findings(observation, &cx, object, state);
         let worst = findings.iter().map(|each| health_by(each).min(TargetHealth::Degraded)).max().unwrap_or_default();
         let is_readable = site.require_core_current(cx.now).is_ok();
@@ -93,7 +93,7 @@ impl Answer {
             (
                 counts(each),
                 each.rule == group_unhealthy::RULE.id,
-                each.diagnosis.severity,
+                each.signal.severity,
                 each.cause.is_some(),
                 is_sample(each),
             )
@@ -103,7 +103,7 @@ impl Answer {
         let begins_elsewhere = chain.steps.first().is_none_or(|(_, step)| step.object != target.object);
         if begins_elsewhere && health > TargetHealth::Unknown {
             let evidence = if chain.steps.is_empty() { health::unwell_allocations(&cx, object) } else { Vec::new() };
-            chain.steps.insert(0, (site.id.clone(), Step { evidence, ..target.clone() }));
+            chain.steps.insert(0, (site.id.clone(), ChainStep { evidence, ..target.clone() }));
             // That someone stopped it is all the cause there is.
             chain.has_cause |= matches!(object, ObjectRef::Job(job) if is_switched_off(&cx, job));
         }
@@ -128,11 +128,11 @@ impl Answer {
         findings.retain(|each| !repeats_chain(each));
         let other_findings = findings.into_iter().rev().cloned().collect();
         let is_own = |finding: &Finding| {
-            let Diagnosis { names, .. } = &finding.diagnosis;
+            let Signal { names, .. } = &finding.signal;
             match object {
-                ObjectRef::Job(job) => finding.diagnosis.job().as_ref() == Some(job),
+                ObjectRef::Job(job) => finding.signal.job().as_ref() == Some(job),
                 ObjectRef::Service(service) => names.service.as_ref() == Some(&service.name),
-                _ => finding.site == site.id && finding.diagnosis.is_about(object),
+                _ => finding.site == site.id && finding.signal.is_about(object),
             }
         };
         let is_near =
@@ -192,9 +192,9 @@ impl Answer {
         let depth = from_there.next().map_or(usize::MAX, |own| own.depth);
         let effects = from_there.take_while(|each| each.depth > depth);
         let furthest = effects.min_by_key(|each| {
-            Reverse((each.finding.diagnosis.severity, each.finding.diagnosis.job().is_some(), each.depth))
+            Reverse((each.finding.signal.severity, each.finding.signal.job().is_some(), each.depth))
         });
-        let start = furthest.filter(|each| each.finding.diagnosis.job().is_some() && finding.diagnosis.job().is_some());
+        let start = furthest.filter(|each| each.finding.signal.job().is_some() && finding.signal.job().is_some());
         Self {
             affects: Self::of_finding(observation, finding).affects,
             ..Self::along(observation, start.map_or(finding, |each| &each.finding))
@@ -206,7 +206,7 @@ impl Answer {
         let chain = Chain::from(observation, start);
         Self {
             site,
-            target: Step { summary: start.diagnosis.summary.clone(), ..subject },
+            target: ChainStep { summary: start.signal.summary.clone(), ..subject },
             health: chain.findings.iter().map(|each| health_by(each)).max().unwrap_or_default(),
             is_unproven: false,
             chain,
@@ -226,7 +226,7 @@ impl Answer {
             incident.map(|each| &each.root.finding)
         };
         for finding in
-            observation.all_findings().filter(|each| counts(each) && each.diagnosis.severity > Severity::Info)
+            observation.all_findings().filter(|each| counts(each) && each.signal.severity > Severity::Info)
         {
             let Some((distance, root)) = causes(observation, finding).enumerate().last() else { continue };
             let root = merged_root(root).unwrap_or(root);
@@ -240,12 +240,12 @@ impl Answer {
         let answer = |group: Vec<(&Arc<Finding>, usize)>| {
             let (start, _) = group
                 .iter()
-                .max_by_key(|(each, distance)| (each.diagnosis.severity, each.diagnosis.job().is_some(), *distance))?;
+                .max_by_key(|(each, distance)| (each.signal.severity, each.signal.job().is_some(), *distance))?;
             let mut answer = Self::along(observation, start);
             if let Some(all) = answer.chain.findings.last().and_then(|root| merged_root(root))
                 && let Some((_, step)) = answer.chain.steps.last_mut()
             {
-                step.evidence.insert(0, all.diagnosis.summary.clone());
+                step.evidence.insert(0, all.signal.summary.clone());
             }
             let cause = answer.chain.findings.last().map(|root| subject_of(observation, root).1);
             for (_, hurt) in group.iter().map(|(each, _)| subject_of(observation, each)) {
@@ -300,7 +300,7 @@ fn own_findings<'a>(
                 workload.allocations.get(id).map(|each| about(&ObjectRef::job(&each.job))).unwrap_or_default();
             all.retain(|each| {
                 let is_named =
-                    each.diagnosis.subject.allocation_id() == Some(id) || each.diagnosis.related.contains(object);
+                    each.signal.subject.allocation_id() == Some(id) || each.signal.related.contains(object);
                 is_named && (state != TargetHealth::Healthy || each.rule != group_unhealthy::RULE.id)
             });
             all
@@ -334,7 +334,7 @@ fn id_of(service: &Key) -> ServiceId {
     (if service.namespace.is_empty() { Provider::Consul } else { Provider::Nomad }, service.clone())
 }
 
-fn dependents(cx: &Context, object: &ObjectRef) -> Vec<Step> {
+fn dependents(cx: &Context, object: &ObjectRef) -> Vec<ChainStep> {
     let workload = &cx.site.workload;
     let jobs: BTreeSet<&Key> = match object {
         ObjectRef::Job(job) => [job].into(),

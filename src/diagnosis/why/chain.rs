@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cluster::{Advice, Finding, ObjectRef, Severity, SiteId, Step, Text};
+use crate::cluster::{Advice, Finding, ObjectRef, Severity, SiteId, ChainStep, Text};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rule::Investigates;
 use crate::diagnosis::rules;
@@ -14,7 +14,7 @@ const LONG: usize = 80;
 #[derive(Clone, Default)]
 pub struct Chain {
     /// From the symptom to the cause.
-    pub steps: Vec<(SiteId, Step)>,
+    pub steps: Vec<(SiteId, ChainStep)>,
     /// Those behind the steps, in the same order.
     pub findings: Vec<Arc<Finding>>,
     /// Otherwise the last step is only the deepest symptom.
@@ -25,15 +25,15 @@ pub struct Chain {
 }
 
 /// What a finding is about, as a step with no words yet. A service that a job provides appears as that job.
-pub fn subject_of(observation: &Observation, finding: &Finding) -> (SiteId, Step) {
-    let (diagnosis, found) = (&finding.diagnosis, observation.site(&finding.site));
-    let step = |kind, name: &str, object| Step { kind, name: name.to_owned(), object: Some(object), ..Step::default() };
+pub fn subject_of(observation: &Observation, finding: &Finding) -> (SiteId, ChainStep) {
+    let (signal, found) = (&finding.signal, observation.site(&finding.site));
+    let step = |kind, name: &str, object| ChainStep { kind, name: name.to_owned(), object: Some(object), ..ChainStep::default() };
     let allocation =
-        found.zip(diagnosis.subject.allocation_id()).and_then(|((cluster, site), id)| cluster.allocation(site, id));
+        found.zip(signal.subject.allocation_id()).and_then(|((cluster, site), id)| cluster.allocation(site, id));
     let site = allocation.map_or(&finding.site, |(region, _)| &region.id).clone();
-    let step = match (diagnosis.job(), &diagnosis.subject) {
+    let step = match (signal.job(), &signal.subject) {
         (Some(job), _) => step("job", &job.name, ObjectRef::job(&job)),
-        (_, node @ ObjectRef::Node(id)) => step("node", diagnosis.names.node_name.as_ref().unwrap_or(id), node.clone()),
+        (_, node @ ObjectRef::Node(id)) => step("node", signal.names.node_name.as_ref().unwrap_or(id), node.clone()),
         (_, server @ ObjectRef::Server(address)) => {
             step("server", &found.map_or(address.clone(), |(_, site)| site.raft.server(address).name), server.clone())
         }
@@ -56,7 +56,7 @@ pub fn causes<'a>(observation: &'a Observation, start: &'a Arc<Finding>) -> impl
 }
 
 /// Several rules say the same of one fault, each with its own words in front.
-fn without_repeats(step: &mut Step) {
+fn without_repeats(step: &mut ChainStep) {
     let (mut kept, mut seen): (Vec<String>, Vec<String>) = Default::default();
     for line in std::mem::take(&mut step.evidence) {
         let said = line.split_once(": ").map_or(&*line, |(_, said)| said);
@@ -88,7 +88,7 @@ impl Chain {
         chain.has_cause = !is_symptom || origin.is_some() || found.is_some_and(|found| found.is_explained);
         // A mere notice, such as an election that is over, leaves nothing to repair.
         let to_repair =
-            &chain.findings.iter().rfind(|each| each.diagnosis.severity > Severity::Info).unwrap_or(&root).diagnosis;
+            &chain.findings.iter().rfind(|each| each.signal.severity > Severity::Info).unwrap_or(&root).signal;
         chain.advice = Some(Advice {
             next: to_repair.next.clone(),
             command: to_repair.command.clone(),
@@ -105,7 +105,7 @@ impl Chain {
 
     fn add(&mut self, observation: &Observation, finding: &Arc<Finding>, likely: bool) {
         let (site, subject) = subject_of(observation, finding);
-        let summary = finding.diagnosis.summary.clone();
+        let summary = finding.signal.summary.clone();
         let add_new = |lines: &mut Vec<String>, more: Vec<String>| {
             for line in more {
                 if !lines.contains(&line) {
@@ -118,7 +118,7 @@ impl Chain {
             add_new(&mut self.ruled_out, of_subject(&found.ruled_out));
             add_new(&mut self.missing, found.missing.clone());
         }
-        let evidence = finding.diagnosis.evidence.clone();
+        let evidence = finding.signal.evidence.clone();
         let shares_investigation =
             |last: &Arc<Finding>| last.investigation.is_some() && last.investigation == finding.investigation;
         match self.steps.last_mut().filter(|(own, last)| *own == site && last.object == subject.object) {
@@ -128,7 +128,7 @@ impl Chain {
                 add_new(&mut last.evidence, evidence);
             }
             Some((_, last)) => add_new(&mut last.evidence, [vec![summary], evidence].concat()),
-            None => self.steps.push((site, Step { summary, evidence, likely, ..subject })),
+            None => self.steps.push((site, ChainStep { summary, evidence, likely, ..subject })),
         }
         self.findings.push(Arc::clone(finding));
     }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::chain::subject_of;
 use crate::cluster::{
     Allocation, AllocationHealth, CatalogNode, Finding, GroupHealth, Health, HealthCounts, Job, Key, Node, ObjectRef,
-    Problem, Query, Severity, Text, brief, counted, listed,
+    UnhealthyReason, Query, Severity, Text, brief, counted, listed,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::{Outcome, Run, allocations_with_runs, latest_runs};
 use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started};
-use crate::diagnosis::jobs::troubles::{Trouble, is_well};
+use crate::diagnosis::jobs::failures::{TaskFailure, is_well};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rules::{batch_failing, check_failing, service_missing};
 use crate::diagnosis::services::consul_agents::agent_state;
@@ -42,9 +42,9 @@ impl TargetHealth {
 pub fn counts(finding: &Finding) -> bool {
     // Every start looks like these for a moment. `group-unhealthy` tells when it is not one.
     let may_be_a_start = [check_failing::RULE.id, service_missing::RULE.id].contains(&finding.rule);
-    let is_foreign = finding.diagnosis.job().is_none();
+    let is_foreign = finding.signal.job().is_none();
     finding.rule == batch_failing::RULE.id
-        || (finding.diagnosis.severity > Severity::Info && (finding.is_confirmed() || !may_be_a_start || is_foreign))
+        || (finding.signal.severity > Severity::Info && (finding.is_confirmed() || !may_be_a_start || is_foreign))
 }
 
 /// Muted ones too: a mute does not make anything healthy.
@@ -105,7 +105,7 @@ pub fn unwell_allocations(cx: &Context, object: &ObjectRef) -> Vec<String> {
 fn of_node(cx: &Context, node: &Node) -> (TargetHealth, String) {
     let there = || cx.site.workload.on_node(&node.id).filter(|each| each.is_wanted() || each.awaits_replacement());
     let failing: BTreeSet<&Key> = there()
-        .filter(|each| Trouble::of(cx, each).is_some_and(|trouble| trouble.is_lasting))
+        .filter(|each| TaskFailure::of(cx, each).is_some_and(|failure| failure.is_lasting))
         .map(|each| &each.job)
         .collect();
     let standing = match () {
@@ -180,7 +180,7 @@ fn of_batch(cx: &Context, job: &Job) -> (TargetHealth, String) {
     let next = next.map(|at| format!("; the next launch is at {}Z", at.clock_seen_from(cx.now))).unwrap_or_default();
     let unfinished = || runs.iter().flat_map(|run| &run.allocations).filter(|each| each.is_wanted());
     if let Some(first) = unfinished().next().filter(|_| unfinished().all(|each| has_never_started(cx, each))) {
-        let problem = Problem::NotRunning(first.latest_event());
+        let problem = UnhealthyReason::NotRunning(first.latest_event());
         if !job.is_parent || cx.now.since(first.created) > LULL {
             return (TargetHealth::Unknown, format!("it has yet to start: {}", awaited(cx, first, problem)));
         }

@@ -39,7 +39,7 @@ impl Effect {
 }
 
 fn weight(finding: &Finding) -> impl Ord + use<> {
-    (finding.is_confirmed(), finding.diagnosis.severity, finding.rule == group_unhealthy::RULE.id)
+    (finding.is_confirmed(), finding.signal.severity, finding.rule == group_unhealthy::RULE.id)
 }
 
 /// Worst first. Findings that share one investigation, such as a failing check on each instance, are one incident.
@@ -78,7 +78,7 @@ fn merge_silent_nodes(observation: &Observation, mut all: Vec<Incident>) -> Vec<
         let silent: Vec<Incident> = all.extract_if(.., |each| is_silent(each)).collect();
         let mut nodes: Vec<&Node> = silent
             .iter()
-            .filter_map(|each| site.workload.nodes.get(each.root.finding.diagnosis.node()?))
+            .filter_map(|each| site.workload.nodes.get(each.root.finding.signal.node()?))
             .map(AsRef::as_ref)
             .collect();
         nodes.sort_by_key(|node| &node.name);
@@ -92,7 +92,7 @@ fn merge_silent_nodes(observation: &Observation, mut all: Vec<Incident>) -> Vec<
         );
         let mut silent = silent.into_iter();
         if let Some(mut first) = silent.next() {
-            Arc::make_mut(&mut first.root.finding).diagnosis.summary = summary;
+            Arc::make_mut(&mut first.root.finding).signal.summary = summary;
             for each in silent {
                 first.merged.push(each.root.finding.id.clone());
                 first.effects.extend(each.effects);
@@ -108,7 +108,7 @@ impl Incident {
     pub fn shorten(&mut self) -> Option<String> {
         let mut by_rule: BTreeMap<RuleId, Vec<(Severity, usize)>> = BTreeMap::new();
         for (position, Effect { shown, .. }) in self.effects.iter().enumerate() {
-            by_rule.entry(shown.finding.rule).or_default().push((shown.finding.diagnosis.severity, position));
+            by_rule.entry(shown.finding.rule).or_default().push((shown.finding.signal.severity, position));
         }
         let (mut dropped, mut counts) = (BTreeSet::new(), Vec::new());
         for (rule, mut alike) in by_rule.into_iter().filter(|(_, alike)| alike.len() > 2 * WORST_FEW) {

@@ -108,7 +108,7 @@ impl<'a> Release<'a> {
     /// The allocations of the current version that the finding names.
     fn named_by(&self, finding: &'a Finding) -> impl Iterator<Item = &'a Allocation> {
         let (workload, current) = (&self.cx.site.workload, self.current());
-        let named = finding.diagnosis.related.iter().chain([&finding.diagnosis.subject]);
+        let named = finding.signal.related.iter().chain([&finding.signal.subject]);
         let ids = named.filter_map(ObjectRef::allocation_id);
         ids.filter_map(|id: &Text| workload.allocations.get(id))
             .map(AsRef::as_ref)
@@ -132,10 +132,10 @@ impl<'a> Release<'a> {
                 rule if rule == deployment_stuck::RULE.id => self.version.is_some(),
                 rule => rule == placement_blocked::RULE.id || rule == system_job_missing::RULE.id,
             };
-            finding.is_confirmed() && finding.diagnosis.severity > Severity::Info && is_about_release
+            finding.is_confirmed() && finding.signal.severity > Severity::Info && is_about_release
         };
         if let Some(finding) = self.findings().into_iter().find(stalls) {
-            return Some(Rollout::Stalled(self.with_cause(&finding.diagnosis.summary)));
+            return Some(Rollout::Stalled(self.with_cause(&finding.signal.summary)));
         }
         let active = self.deployments().find(|each| each.is_active())?;
         Some(match () {
@@ -185,7 +185,7 @@ impl<'a> Release<'a> {
             Some(finding) if finding.rule == task_restart_loop::RULE.id => {
                 return Rollout::UnderWay(format!("{words}; waiting to see that it no longer crashes"));
             }
-            Some(finding) => return Rollout::UnderWay(format!("{words}, but {}", finding.diagnosis.summary)),
+            Some(finding) => return Rollout::UnderWay(format!("{words}, but {}", finding.signal.summary)),
             None => {}
         }
         let is_judged = self.version.is_none() || self.deployments().any(|each| Some(each.job_version) == current);

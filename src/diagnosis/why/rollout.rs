@@ -101,7 +101,7 @@ impl RolloutWatch {
             .find(|each| each.rule == drain_stuck::RULE.id && each.is_confirmed());
         let left = workload.on_node(id).filter(|each| !each.is_terminal()).count();
         match (stuck, waiting) {
-            (Some(finding), _) => Rollout::Stalled(finding.diagnosis.summary.clone()),
+            (Some(finding), _) => Rollout::Stalled(finding.signal.summary.clone()),
             _ if node.draining || left > 0 => {
                 Rollout::UnderWay(format!("{} still has {}", node.name, counted(left, "allocation")))
             }

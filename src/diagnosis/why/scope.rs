@@ -24,7 +24,7 @@ pub fn findings_of(observation: &Observation, targets: &[TargetRef]) -> HashSet<
             all.filter(|each| {
                 each.site == *id
                     && !matches!(object, ObjectRef::Node(_))
-                    && (*object == ObjectRef::Site || each.diagnosis.is_about(object))
+                    && (*object == ObjectRef::Site || each.signal.is_about(object))
             })
             .cloned(),
         );

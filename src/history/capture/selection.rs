@@ -36,8 +36,8 @@ impl<'a> Selection<'a> {
         let workload = &site.workload;
         let findings = observation.all_findings().filter(|finding| finding.site == site.id);
         let of_findings = findings.flat_map(|finding| {
-            let diagnosis = &finding.diagnosis;
-            [Some(diagnosis.subject.clone()), diagnosis.job().map(ObjectRef::Job)].into_iter().flatten()
+            let signal = &finding.signal;
+            [Some(signal.subject.clone()), signal.job().map(ObjectRef::Job)].into_iter().flatten()
         });
         let named = named.iter().filter(|(own, _)| *own == site.id).map(|(_, object)| object.clone());
         let suspects: Vec<ObjectRef> = named.chain(of_findings).collect();

@@ -86,7 +86,7 @@ impl History {
 
             let is_open = |finding: &Finding| {
                 live.all_findings().chain(&live.muted).any(|own| {
-                    (own.rule, &own.site, &own.diagnosis.names) == (finding.rule, ours, &finding.diagnosis.names)
+                    (own.rule, &own.site, &own.signal.names) == (finding.rule, ours, &finding.signal.names)
                 })
             };
             let left_open = moment
@@ -126,6 +126,6 @@ impl History {
 
 fn unfinished(finding: &Finding) -> Finding {
     let mut finding = finding.clone();
-    finding.diagnosis.summary.push_str(" (still open when the recording stopped; it ended unseen)");
+    finding.signal.summary.push_str(" (still open when the recording stopped; it ended unseen)");
     finding
 }

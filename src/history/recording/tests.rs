@@ -317,7 +317,7 @@ fn history_is_taken_only_from_the_same_cluster_and_its_gaps_are_marked() {
     };
     let History { past, .. } = later(false);
     let summaries: Vec<_> =
-        past.ended.iter().map(|(_, each)| (each.rule, each.diagnosis.summary.ends_with("it ended unseen)"))).collect();
+        past.ended.iter().map(|(_, each)| (each.rule, each.signal.summary.ends_with("it ended unseen)"))).collect();
     assert!(
         summaries.contains(&("service-missing".into(), false)) && summaries.contains(&("node-down".into(), true)),
         "{summaries:?}"

@@ -133,7 +133,7 @@ impl App {
     /// The screen's own commands, behind those that apply to the selection.
     fn commands(&mut self) -> Vec<Command> {
         let finding = self.selected_finding();
-        let has_file = finding.as_ref().is_some_and(|finding| matches!(finding.diagnosis.subject, ObjectRef::File(..)));
+        let has_file = finding.as_ref().is_some_and(|finding| matches!(finding.signal.subject, ObjectRef::File(..)));
         let is_muted = finding.as_ref().is_some_and(|finding| finding.mute.is_some());
         let latched =
             finding.is_some_and(|each| !each.acknowledged && rules::named(&each.rule).is_some_and(|rule| rule.latches));

@@ -27,7 +27,7 @@ const MOST_JOBS: usize = 5;
 fn job_of(view: &View, site: &SiteId, entry: &TimelineEntry) -> Option<String> {
     match entry.object.as_ref()? {
         ObjectRef::Job(job) => Some(job.to_string()),
-        ObjectRef::Finding(id) => Some(view.observation.finding(id)?.diagnosis.job()?.to_string()),
+        ObjectRef::Finding(id) => Some(view.observation.finding(id)?.signal.job()?.to_string()),
         other => Some(view.observation.site(site)?.1.workload.allocations.get(other.allocation_id()?)?.job.to_string()),
     }
 }

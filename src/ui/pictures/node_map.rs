@@ -34,7 +34,7 @@ fn state(site: &Site, node: &Node, with_findings: &HashSet<&Text>) -> usize {
 
 fn draw(view: &View, canvas: &Canvas) -> Vec<Line<'static>> {
     let (observation, now) = (&view.observation, view.observation.now);
-    let subjects = observation.all_findings().filter(|each| each.is_confirmed()).map(|each| &each.diagnosis.subject);
+    let subjects = observation.all_findings().filter(|each| each.is_confirmed()).map(|each| &each.signal.subject);
     let with_findings: HashSet<&Text> =
         subjects.filter_map(|subject| if let ObjectRef::Node(id) = subject { Some(id) } else { None }).collect();
     let mut groups: BTreeMap<String, (&Site, Vec<&Node>)> = BTreeMap::new();

@@ -21,7 +21,7 @@ impl Bell {
     /// What to write to the terminal, if anything.
     pub fn ring(&mut self, observation: &Observation) -> Option<String> {
         let is_critical =
-            |finding: &&Arc<Finding>| finding.is_confirmed() && finding.diagnosis.severity == Severity::Critical;
+            |finding: &&Arc<Finding>| finding.is_confirmed() && finding.signal.severity == Severity::Critical;
         let critical = || observation.all_findings().filter(is_critical);
         let known =
             self.known.replace(observation.synced.then(|| critical().map(|finding| finding.id.clone()).collect())?)?;
@@ -29,7 +29,7 @@ impl Bell {
         match self.notice {
             Notice::Off => None,
             Notice::Bell => Some("\x07".into()),
-            Notice::Desktop => Some(format!("\x1b]9;nomadscope: {}\x07\x07", Text::new(&new.diagnosis.summary))),
+            Notice::Desktop => Some(format!("\x1b]9;nomadscope: {}\x07\x07", Text::new(&new.signal.summary))),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The preview of a finding: the chain from its furthest effect to its cause, and what to do.
 
 use super::overview::evidence::tone;
-use crate::cluster::{Key, ObjectRef, SiteId, Step, Text};
+use crate::cluster::{Key, ObjectRef, SiteId, ChainStep, Text};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::Answer;
 use crate::report::why::{conclusion, heading};
@@ -34,7 +34,7 @@ pub fn page(observation: &Observation, id: &Text) -> Option<(Page, Vec<(SiteId, 
         });
         page.cells("", std::iter::once(title).chain(health(observation, site, step)).collect());
         page.indented(indent + 2, &step.summary, Tone::Plain);
-        let is_selected = step.evidence.iter().any(|line| finding.diagnosis.evidence.first() == Some(line));
+        let is_selected = step.evidence.iter().any(|line| finding.signal.evidence.first() == Some(line));
         for line in step.evidence.iter().take(if is_last || is_selected { usize::MAX } else { EVIDENCE_OF_EFFECT }) {
             page.indented(indent + 2, line, if is_last { Tone::Plain } else { Tone::Faint });
         }
@@ -49,7 +49,7 @@ pub fn page(observation: &Observation, id: &Text) -> Option<(Page, Vec<(SiteId, 
     Some((page, answer.jobs()))
 }
 
-fn health(observation: &Observation, site: &SiteId, step: &Step) -> Vec<Cell> {
+fn health(observation: &Observation, site: &SiteId, step: &ChainStep) -> Vec<Cell> {
     let Some(ObjectRef::Job(job)) = &step.object else { return Vec::new() };
     let counts = observation.site(site).and_then(|(_, site)| site.job_health.get(job).copied());
     counts.map(|counts| vec![gauges::allocations(counts), counts.into()]).unwrap_or_default()

@@ -22,7 +22,7 @@ impl Row for MutedRow {
         column("UNTIL", 0, |Self(_, mute), _| Cell::clock(mute.until)),
         column("BY", 3, |Self(_, mute), _| Cell::text(&mute.by)),
         column("REASON", 0, |Self(_, mute), _| Cell::text(&mute.reason)),
-        column("SUMMARY", 1, |Self(finding, _), _| Cell::text(&*finding.diagnosis.summary)),
+        column("SUMMARY", 1, |Self(finding, _), _| Cell::text(&*finding.signal.summary)),
     ];
 
     fn collect(view: &View) -> Vec<Self> {

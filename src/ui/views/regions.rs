@@ -71,7 +71,7 @@ impl SiteRow {
                 .all_findings()
                 .chain(&observation.muted)
                 .filter(|each| each.is_confirmed() && each.site == site.id);
-            let wrong = confirmed.filter(|finding| finding.diagnosis.subject.is_registration()).count();
+            let wrong = confirmed.filter(|finding| finding.signal.subject.is_registration()).count();
             match (site.registry.unread().next(), site.registry.len()) {
                 (Some(_), count) => Cell::text(format!("{count}+")).toned(Tone::Faint),
                 (None, count) if wrong > 0 => Cell::text(format!("{count}, {wrong} wrong")).toned(Tone::Caution),

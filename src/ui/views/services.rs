@@ -153,7 +153,7 @@ impl Row for ServiceRow {
         }
         let confirmed = view.observation.all_findings().filter(|finding| finding.is_confirmed());
         let troubled: Vec<(&SiteId, &Text)> =
-            confirmed.filter_map(|each| Some((&each.site, each.diagnosis.subject.service_name()?))).collect();
+            confirmed.filter_map(|each| Some((&each.site, each.signal.subject.service_name()?))).collect();
         let mut rows = Vec::new();
         for (cluster, site) in view.sites() {
             let (origin, expected) = (Origin::of(site, view), expected.remove(&site.id).unwrap_or_default());

@@ -69,7 +69,7 @@ impl From<Severity> for Tone {
 
 impl From<&Finding> for Tone {
     fn from(finding: &Finding) -> Self {
-        if finding.is_confirmed() { finding.diagnosis.severity.into() } else { Self::Faint }
+        if finding.is_confirmed() { finding.signal.severity.into() } else { Self::Faint }
     }
 }
 

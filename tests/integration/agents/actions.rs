@@ -173,7 +173,7 @@ fn several_allocations_are_taken_one_at_a_time_and_only_while_each_comes_back() 
     });
     assert_eq!((run.code, fewest, listening()), (0, 2, 3), "{}", run.said);
     assert!(
-        run.said.contains("step 2 of 3, restart web.app[1]") && run.said.contains("web fails alive"),
+        run.said.contains("step 2 of 3, restart web.app[1]") && run.said.contains("check \"alive\" of web fails"),
         "{}",
         run.said
     );
@@ -203,7 +203,7 @@ fn a_drain_leaves_batch_allocations_where_they_are_as_its_plan_says() {
     let batch = server.run(&with(job("etl", 1, json!({"Update": null})), json!({"Type": "batch"})));
     let _second = lab.client("spare", &[&server], json!({}));
     let said = Console::at(&server.url).applies(&["act", "drain", "worker"]);
-    assert!(said.contains("1 batch allocation: not moved") && !said.contains("no place"), "{said}");
+    assert!(said.contains("1 batch allocation: not moved") && !said.contains("cannot place"), "{said}");
     until("the service to move", || server.running("web").iter().any(|each| each["NodeName"] == "spare"));
     assert_eq!(server.running("etl")[0]["ID"], batch[0]["ID"]);
 }

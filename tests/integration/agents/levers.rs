@@ -123,7 +123,7 @@ fn a_drain_is_followed_on_screen_and_a_scaling_is_undone_from_its_outcome_and_fr
     let confirm = |terminal: &mut Terminal, target: &str| {
         terminal.shows(&["To go ahead"]).press(target).shows(&[&format!("> {target}")]).press("\r");
     };
-    super::looking::select(terminal.shows(&["NODE old", "There is a place for all"]).press("X"), "drain the node");
+    super::looking::select(terminal.shows(&["NODE old", "Nomad can place all"]).press("X"), "drain the node");
     confirm(terminal.press("\r").shows(&["After how long"]).press("1h\r"), "old");
     terminal.shows(&["FOLLOWING"]).shows(&["HEALTHY", "old is empty, and what moved is healthy"]);
     assert_eq!(server.running("web")[0]["NodeName"], "new");

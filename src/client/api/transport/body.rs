@@ -27,14 +27,14 @@ const TIMEOUTS_PER_BODY: u32 = 10;
 pub struct Response {
     status: StatusCode,
     headers: HeaderMap,
-    source: Source,
+    source: BodyOrigin,
     /// The request, for messages.
     name: String,
     time_limit: Duration,
     deadline: Option<Instant>,
 }
 
-enum Source {
+enum BodyOrigin {
     Connection(Box<reqwest::Response>),
     Chunks { chunks: mpsc::Receiver<Result<Bytes>>, certificate: Option<Bytes> },
 }
@@ -42,7 +42,7 @@ enum Source {
 impl Response {
     pub fn new(mut response: reqwest::Response, request: &Request) -> Self {
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-        Self::of(status, headers, Source::Connection(Box::new(response)), request)
+        Self::of(status, headers, BodyOrigin::Connection(Box::new(response)), request)
     }
 
     /// One whose body is whatever is sent, until the sender is dropped. There is room for one chunk.
@@ -56,10 +56,10 @@ impl Response {
         let valid = |(name, value): (&String, &String)| Some((name.parse::<HeaderName>().ok()?, value.parse().ok()?));
         let headers = headers.iter().take(MOST_HEADERS).filter_map(valid).collect();
         let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        (Self::of(status, headers, Source::Chunks { chunks, certificate }, request), sender)
+        (Self::of(status, headers, BodyOrigin::Chunks { chunks, certificate }, request), sender)
     }
 
-    fn of(status: StatusCode, headers: HeaderMap, source: Source, request: &Request) -> Self {
+    fn of(status: StatusCode, headers: HeaderMap, source: BodyOrigin, request: &Request) -> Self {
         let deadline = Some(Instant::now() + request.time_limit * TIMEOUTS_PER_BODY);
         Self { status, headers, source, name: request.to_string(), time_limit: request.time_limit, deadline }
     }
@@ -75,8 +75,8 @@ impl Response {
     /// The agent's own, in DER.
     pub fn certificate(&self) -> Option<&[u8]> {
         match &self.source {
-            Source::Connection(response) => response.extensions().get::<reqwest::tls::TlsInfo>()?.peer_certificate(),
-            Source::Chunks { certificate, .. } => certificate.as_deref(),
+            BodyOrigin::Connection(response) => response.extensions().get::<reqwest::tls::TlsInfo>()?.peer_certificate(),
+            BodyOrigin::Chunks { certificate, .. } => certificate.as_deref(),
         }
     }
 
@@ -94,11 +94,11 @@ impl Response {
         let broken = |how: String| Failure::new(FailureKind::Interrupted, format!("the answer to {} {how}", self.name));
         let next = async {
             match &mut self.source {
-                Source::Connection(response) => response
+                BodyOrigin::Connection(response) => response
                     .chunk()
                     .await
                     .map_err(|error| broken(format!("was cut off: {}", super::diagnose::root(&error)))),
-                Source::Chunks { chunks, .. } => chunks.recv().await.transpose(),
+                BodyOrigin::Chunks { chunks, .. } => chunks.recv().await.transpose(),
             }
         };
         let limit = self.deadline.map_or(idle, |deadline| deadline.min(idle));
@@ -108,7 +108,7 @@ impl Response {
     pub async fn upgrade(self) -> Result<reqwest::Upgraded> {
         let refused =
             || Failure::new(FailureKind::Setup, "the WebSocket was not opened; a proxy on the way may not pass them");
-        let Source::Connection(response) = self.source else { return Err(refused()) };
+        let BodyOrigin::Connection(response) = self.source else { return Err(refused()) };
         response.upgrade().await.map_err(|_| refused())
     }
 

@@ -76,7 +76,7 @@ fn of_group(cx: &Context, predicted: &GroupPrediction, sent: Time) -> Agreement 
     match all().find(|each| each.is_wanted() && is_new(each) && !serves(each)) {
         Some(starting) if serving < predicted.goal => Agreement::NotYet(format!("{words}; {}", problem(starting))),
         _ if placed < predicted.goal && !has_more_to_come && cx.now.since(sent) > SCHEDULING => {
-            let why = if is_blocked { "finds no place for" } else { "does not place" };
+            let why = if is_blocked { "cannot place" } else { "does not place" };
             Agreement::Cannot(format!("{words}; Nomad {why} {}", predicted.goal - placed))
         }
         _ if serving < predicted.goal => Agreement::NotYet(words),

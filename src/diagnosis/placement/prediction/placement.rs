@@ -1,4 +1,4 @@
-//! What would find no place, by Nomad's rules of feasibility and fit.
+//! What could not be placed, by Nomad's rules of feasibility and fit.
 //!
 //! Identical allocations fill a node in only one way, so the answer for a group by itself is exact. Where groups compete
 //! for the same room the scheduler's order decides, and the answer says so.

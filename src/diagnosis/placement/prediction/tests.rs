@@ -57,7 +57,7 @@ fn a_second_drain_finds_the_room_that_the_first_leaves() {
     cluster.nodes.truncate(3);
     assert!(predicted(&mut cluster, &[drain(1, 3600)]).placement.stranded.is_empty());
     let together = rows(&mut cluster, &[drain(0, 3600), drain(1, 3600)]);
-    assert_eq!(together, ["shop.app | 3/3 | 1/3 | 2/3 | 0 | no place for 1"]);
+    assert_eq!(together, ["shop.app | 3/3 | 1/3 | 2/3 | 0 | 1 cannot be placed"]);
     (cluster.nodes[0].draining, cluster.nodes[0].eligible) = (true, false);
     assert_eq!(rows(&mut cluster, &[drain(1, 3600)]), together);
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, AllocationHealth, BlindSpot, CHECKS_READ_AT_ONCE, GroupHealth, Priority, Problem, Query, UnknownReason,
+    Allocation, AllocationHealth, BlindSpot, CHECKS_READ_AT_ONCE, GroupHealth, Priority, UnhealthyReason, Query, UnknownReason,
     Unreadable, seconds,
 };
 use crate::diagnosis::context::Context;
@@ -19,7 +19,7 @@ pub fn ask(cx: &Context, health: &GroupHealth, is_certain: bool, verdict: &mut V
     let counts = health.counts();
     let checks_read = |allocation: &Allocation| cx.site.checks.get(&allocation.id).map(|(at, _)| *at);
     let failing =
-        health.allocations.iter().filter(|(_, each)| matches!(each.problem(), Some(Problem::CheckFailing(..))));
+        health.allocations.iter().filter(|(_, each)| matches!(each.problem(), Some(UnhealthyReason::CheckFailing(..))));
     let failure_read = failing.filter_map(|(allocation, _)| checks_read(allocation)).min();
     let mut needs_sample = counts.healthy == 0;
     for (allocation, each) in health.allocations.iter().chain(&health.canaries) {

@@ -69,7 +69,7 @@ fn a_group_whose_instances_all_crash_is_never_ok_and_critical_after_ten_seconds(
     (0..2).for_each(|number| crash(&mut cluster, number));
     assert_eq!(Status::of(&cluster.pass(1).observation()), Status::Unknown);
     let finding = cluster.pass(10).only(RULE.id);
-    assert_eq!(finding.diagnosis.summary, "shop.app is down, with 0 of 2 healthy: Exit Code: 1");
+    assert_eq!(finding.signal.summary, "shop.app is down, with 0 of 2 healthy: Exit Code: 1");
     assert_eq!(Status::of(&cluster.observation()), Status::Critical);
 }
 
@@ -80,14 +80,14 @@ fn one_crash_among_siblings_is_a_warning_only_if_it_lasts() {
     start(cluster.pass(17), 0);
     assert!(cluster.pass(35).open(RULE.id).is_empty() && cluster.alarms().is_empty());
     crash(&mut cluster, 0);
-    assert_eq!(cluster.pass(61).only(RULE.id).diagnosis.severity, Severity::Warning);
+    assert_eq!(cluster.pass(61).only(RULE.id).signal.severity, Severity::Warning);
 }
 
 #[test]
 fn an_event_of_any_type_that_fails_the_task_is_quoted() {
     let mut cluster = healthy(1);
     fail(&mut cluster, 0, "Failed Validation: No argument named \"argz\"");
-    assert!(cluster.pass(11).only(RULE.id).diagnosis.summary.ends_with("No argument named \"argz\""));
+    assert!(cluster.pass(11).only(RULE.id).signal.summary.ends_with("No argument named \"argz\""));
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn one_finding_lasts_through_crashes_short_runs_a_reschedule_and_a_pending_start
     let replacement = place_after(cluster.pass(30), 0);
     cluster.allocations[0].desired = "stop".into();
     let last = cluster.pass(40).only(RULE.id);
-    assert_eq!((&last.id, last.since, last.diagnosis.severity), (&first.id, first.since, Severity::Critical));
+    assert_eq!((&last.id, last.since, last.signal.severity), (&first.id, first.since, Severity::Critical));
     assert_eq!(cluster.alarms().iter().filter(|rule| **rule == RULE.id).count(), 1);
 
     let id = cluster.allocations[replacement].id.clone();
@@ -122,7 +122,7 @@ fn allocations_that_find_no_place_count_as_wanted() {
     }];
     let finding = cluster.pass(61).only(RULE.id);
     assert_eq!(cluster.region().health(), HealthCounts { healthy: 2, unknown: 0, wanted: 5 });
-    assert_eq!(finding.diagnosis.summary, "shop.app has 2 of 5 healthy: 3 not placed: not enough memory on 5 nodes");
+    assert_eq!(finding.signal.summary, "shop.app has 2 of 5 healthy: 3 not placed: not enough memory on 5 nodes");
     assert_eq!(finding.cause.unwrap().finding, cluster.only("placement-blocked").id);
 }
 
@@ -142,7 +142,7 @@ fn checks_count_unless_they_are_red_by_design() {
     let mut cluster = TestCluster::with_job(Provider::Consul, 1);
     (cluster.catalog.registrations[0].health, cluster.catalog.registrations[0].failing) =
         (Health::Critical, ["is-primary-0".into()].into());
-    assert!(cluster.pass(13).only(RULE.id).diagnosis.summary.ends_with("web fails is-primary-0"));
+    assert!(cluster.pass(13).only(RULE.id).signal.summary.ends_with("check \"is-primary-0\" of web fails"));
     cluster.respecify(|group| group.services[0].ignored_checks = vec!["is-primary-${NOMAD_ALLOC_INDEX}".into()]);
     assert_eq!(cluster.pass(2).observation().findings.len(), 0);
 }
@@ -163,7 +163,7 @@ fn a_start_in_a_deployment_is_excused_up_to_the_healthy_deadline() {
     (cluster.allocations[0].desired, cluster.allocations[0].status) = ("stop".into(), "complete".into());
     cluster.registrations.clear();
     assert!(cluster.pass(290).open(RULE.id).is_empty());
-    assert_eq!(cluster.pass(15).only(RULE.id).diagnosis.severity, Severity::Critical);
+    assert_eq!(cluster.pass(15).only(RULE.id).signal.severity, Severity::Critical);
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn a_crashing_canary_is_a_warning_while_the_old_version_serves() {
     cluster.task_events(canary, &["Started"]).allocations[canary].canary = true;
     assert!(cluster.pass(5).open(RULE.id).is_empty());
     crash(&mut cluster, canary);
-    assert_eq!(cluster.pass(61).only(RULE.id).diagnosis.summary, "version 0 of shop.app crashes: Exit Code: 1");
+    assert_eq!(cluster.pass(61).only(RULE.id).signal.summary, "version 0 of shop.app crashes: Exit Code: 1");
     assert_eq!(cluster.region().health().to_string(), "2/2");
 }
 
@@ -201,7 +201,7 @@ fn a_system_job_is_judged_by_the_nodes_that_it_should_cover() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 4);
     cluster.specs[0].job.kind = "system".into();
     assert_eq!(cluster.pass(2).region().health().to_string(), "4/5");
-    assert!(cluster.pass(121).only(RULE.id).diagnosis.summary.ends_with("it is missing on node-4"));
+    assert!(cluster.pass(121).only(RULE.id).signal.summary.ends_with("it is missing on node-4"));
     cluster.nodes[4].eligible = false;
     assert!(cluster.pass(16).open(RULE.id).is_empty());
 }
@@ -230,7 +230,7 @@ fn muting_the_cause_mutes_the_shortfall_until_that_gets_worse() {
     }]));
     assert_eq!(Status::of(&cluster.pass(1).observation()), Status::Ok);
     cluster.task_events(1, &["Restart Signaled: User requested restart"]);
-    assert_eq!(cluster.pass(1).only(RULE.id).diagnosis.severity, Severity::Critical);
+    assert_eq!(cluster.pass(1).only(RULE.id).signal.severity, Severity::Critical);
 }
 
 #[test]
@@ -248,7 +248,7 @@ fn a_first_start_is_unknown_and_says_what_it_waits_for_and_a_batch_job_is_not_le
             "UNKNOWN: east: nothing of shop serves yet: shop.app[0] waits for its prestart task migrate to end"
         );
         assert!(cluster.alarms().is_empty());
-        let stuck = cluster.pass(780).only(alloc_stuck_pending::RULE.id).diagnosis.summary;
+        let stuck = cluster.pass(780).only(alloc_stuck_pending::RULE.id).signal.summary;
         assert!(stuck.ends_with("its prestart task migrate does not end"), "{stuck}");
     }
 }
@@ -286,7 +286,7 @@ fn a_canary_that_nomad_calls_unhealthy_degrades_its_job_and_names_the_version() 
     start(&mut cluster, canary);
     assert!(cluster.pass(20).open(RULE.id).is_empty());
     cluster.allocations[canary].deployment_healthy = Some(false);
-    assert!(cluster.pass(2).only(RULE.id).diagnosis.summary.starts_with("version 0 of shop.app is unhealthy"));
+    assert!(cluster.pass(2).only(RULE.id).signal.summary.starts_with("version 0 of shop.app is unhealthy"));
     assert_eq!(cluster.why("shop").health, crate::diagnosis::why::TargetHealth::Degraded);
 }
 
@@ -297,5 +297,5 @@ fn a_sidecar_that_waits_to_restart_makes_its_allocation_unhealthy() {
     let main = cluster.task(0).clone();
     cluster.allocations[0].tasks = Some([TaskState { name: "proxy".into(), ..main.clone() }, main].into());
     cluster.crash(0, "Exit Code: 1").task(0).state = "pending".into();
-    assert_eq!(cluster.pass(12).only(RULE.id).diagnosis.severity, Severity::Critical);
+    assert_eq!(cluster.pass(12).only(RULE.id).signal.severity, Severity::Critical);
 }

@@ -25,7 +25,7 @@ pub fn findings(entries: &[LogEntry], tunings: &Tunings) -> Vec<Arc<Finding>> {
         for finding in engine.findings().filter(|finding| finding.is_confirmed()) {
             let known = found.entry((finding.since, finding.id.clone())).or_insert_with(|| Arc::clone(finding));
             // A finding's evidence shrinks again as its events age.
-            if finding.diagnosis.evidence.len() >= known.diagnosis.evidence.len() {
+            if finding.signal.evidence.len() >= known.signal.evidence.len() {
                 *known = Arc::clone(finding);
             }
         }
@@ -47,7 +47,7 @@ pub fn findings(entries: &[LogEntry], tunings: &Tunings) -> Vec<Arc<Finding>> {
     // A storm names its nodes itself.
     let is_in_storm = |finding: &Finding| finding.rule == node_down::RULE.id && finding.cause.is_some();
     let mut findings: Vec<_> = found.into_values().filter(|finding| !is_in_storm(finding)).collect();
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.diagnosis.severity));
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.signal.severity));
     findings
 }
 

@@ -36,9 +36,9 @@ pub struct Diagnosis {
     command: Text,
 }
 
-impl Stores<cluster::Diagnosis> for Diagnosis {
-    fn store(diagnosis: cluster::Diagnosis) -> Self {
-        let cluster::Diagnosis { names, owner, severity, summary, evidence, impact, next, command, .. } = diagnosis;
+impl Stores<cluster::Signal> for Diagnosis {
+    fn store(diagnosis: cluster::Signal) -> Self {
+        let cluster::Signal { names, owner, severity, summary, evidence, impact, next, command, .. } = diagnosis;
         let (subject, owner, severity) = Stores::store((names, owner, severity));
         let [summary, impact, next, command] = [summary, impact, next, command].map(Text::from);
         Self {
@@ -53,16 +53,14 @@ impl Stores<cluster::Diagnosis> for Diagnosis {
         }
     }
 
-    fn load(self) -> cluster::Diagnosis {
+    fn load(self) -> cluster::Signal {
         let Self { subject, owner, severity, summary, evidence, impact, next, command } = self;
         let [summary, impact, next, command] = [summary, impact, next, command].map(|text| text.to_string());
         let evidence = evidence.iter().map(Text::to_string).collect();
         // Findings that stay until they are acknowledged are about a server or a site. Others are stored with their subject.
         let object = subject.server.clone().map_or(cluster::ObjectRef::Site, cluster::ObjectRef::Server);
         let (names, owner, severity) = (subject, owner, severity).load();
-        cluster::Diagnosis {
-            needs_job_change: false,
-            repair: None,
+        cluster::Signal {
             subject: object,
             names,
             owner,
@@ -72,7 +70,7 @@ impl Stores<cluster::Diagnosis> for Diagnosis {
             impact,
             next,
             command,
-            related: Vec::new(),
+            ..cluster::Signal::default()
         }
     }
 }

@@ -37,7 +37,7 @@ stored_struct! {
 
     #[derive(Default)]
     #[serde(default)]
-    History for cluster::History {
+    History for cluster::SiteHistory {
         elections: Vec<Election>, last_leader: Option<Text>, leaderless_since: Option<Time>, latency: Latency,
         renamings: Vec<(Text, Vec<Renaming>)>, pulses as heartbeats: Vec<(Text, Heartbeats)>,
         registry_changes: Vec<(Time, Registration)>,

@@ -88,7 +88,7 @@ pub struct EndedFindings(Vec<EndedFinding>);
 impl Stores<Vec<(Time, Arc<cluster::Finding>)>> for EndedFindings {
     fn store(all: Vec<(Time, Arc<cluster::Finding>)>) -> Self {
         let store = |(until, finding): (Time, Arc<cluster::Finding>)| {
-            let cluster::Finding { id, rule, site, since, diagnosis, worst, cause, .. } = Arc::unwrap_or_clone(finding);
+            let cluster::Finding { id, rule, site, since, signal: diagnosis, worst, cause, .. } = Arc::unwrap_or_clone(finding);
             let (subject, cause) =
                 (Object::store(diagnosis.subject.clone()), cause.map(|own| (own.finding, own.likely)));
             let (site, worst, diagnosis) = Stores::store((site, worst, diagnosis));
@@ -106,7 +106,7 @@ impl Stores<Vec<(Time, Arc<cluster::Finding>)>> for EndedFindings {
                 site: site.load(),
                 standing: FindingState::Confirmed,
                 since,
-                diagnosis: cluster::Diagnosis { subject: subject.load(), ..diagnosis.load() },
+                signal: cluster::Signal { subject: subject.load(), ..diagnosis.load() },
                 worst: worst.load(),
                 cause: cause.map(|(finding, likely)| cluster::Cause { finding, likely }),
                 investigation: None,

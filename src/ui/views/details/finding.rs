@@ -11,11 +11,11 @@ use crate::ui::widgets::page::Page;
 pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let observation = context.observation;
     let finding = observation.finding(id)?;
-    let (diagnosis, subject) = (&finding.diagnosis, &finding.diagnosis.subject);
+    let (signal, subject) = (&finding.signal, &finding.signal.subject);
     let mut page = context.page("FINDING", format!("{} {id}", finding.rule));
     page.toned(
-        if finding.is_confirmed() { diagnosis.severity.badge() } else { "Suspected" },
-        &diagnosis.summary,
+        if finding.is_confirmed() { signal.severity.badge() } else { "Suspected" },
+        &signal.summary,
         &**finding,
     );
     page.fact(
@@ -41,14 +41,14 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let allocation = allocation
         .and_then(|object| regions.into_iter().find_map(|site| links::to(PageContext { site, ..context }, &object)));
     let mut objects: Vec<ObjectRef> = [
-        diagnosis.node().cloned().map(ObjectRef::Node),
-        diagnosis.job().map(ObjectRef::Job),
+        signal.node().cloned().map(ObjectRef::Node),
+        signal.job().map(ObjectRef::Job),
         matches!(subject, ObjectRef::Server(_) | ObjectRef::ConsulNode(_)).then(|| subject.clone()),
     ]
     .into_iter()
     .flatten()
     .collect();
-    objects.extend(diagnosis.related.iter().cloned());
+    objects.extend(signal.related.iter().cloned());
     objects.extend(objects.is_empty().then_some(ObjectRef::Site));
     page.table(
         "Involved",

@@ -59,7 +59,7 @@ pub fn page(context: PageContext, key: &Key) -> Option<Page> {
     let nodes: BTreeSet<&Text> =
         workload.of_job(key).filter(|each| each.is_wanted() || each.was_lost()).map(|each| &each.node).collect();
     let of_nodes = context.observation.all_findings().filter(|each| {
-        each.site == context.site.id && matches!(&each.diagnosis.subject, ObjectRef::Node(id) if nodes.contains(id))
+        each.site == context.site.id && matches!(&each.signal.subject, ObjectRef::Node(id) if nodes.contains(id))
     });
     page.table("Findings on its nodes", &["", "", ""], of_nodes.map(|each| links::finding(each)));
     add_runs(&mut page, context, key);

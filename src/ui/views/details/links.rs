@@ -57,11 +57,11 @@ pub fn to(context: PageContext, object: &ObjectRef) -> Option<Link> {
 }
 
 pub fn finding(finding: &Finding) -> Link {
-    let badge = if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?" };
+    let badge = if finding.is_confirmed() { finding.signal.severity.badge() } else { "?" };
     let cells = vec![
         Cell::text(badge).toned(finding),
         Cell::text(finding.rule).toned(finding),
-        Cell::text(&*finding.diagnosis.summary),
+        Cell::text(&*finding.signal.summary),
     ];
     (cells, Some(Target::new(&finding.site, ObjectRef::Finding(finding.id.clone()))))
 }
@@ -69,7 +69,7 @@ pub fn finding(finding: &Finding) -> Link {
 /// The findings whose subject is `about`, or a part of it. Those in Consul count for the allocation that they name, and its job.
 pub fn findings(page: &mut Page, context: PageContext, about: &ObjectRef) {
     let is_of_its_entry = |each: &Finding| {
-        let owner = each.diagnosis.subject.allocation_id().and_then(|id| context.site.workload.allocations.get(id));
+        let owner = each.signal.subject.allocation_id().and_then(|id| context.site.workload.allocations.get(id));
         owner.is_some_and(|owner| match about {
             ObjectRef::Job(job) => owner.job == *job,
             ObjectRef::Allocation(id) => owner.id == *id,
@@ -77,7 +77,7 @@ pub fn findings(page: &mut Page, context: PageContext, about: &ObjectRef) {
         })
     };
     let own = context.observation.all_findings().filter(|each| {
-        if each.site == context.site.id { each.diagnosis.is_about(about) } else { is_of_its_entry(each) }
+        if each.site == context.site.id { each.signal.is_about(about) } else { is_of_its_entry(each) }
     });
     page.table("Findings", &["", "", ""], own.map(|each| finding(each)));
 }

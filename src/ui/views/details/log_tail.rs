@@ -19,7 +19,7 @@ const SAMPLE: Duration = seconds(5);
 const WARNINGS_SHOWN: usize = 6;
 
 #[derive(Clone, PartialEq)]
-enum Source {
+enum TaskLog {
     Task { allocation: Text, task: Text },
     Agent(AgentRef),
 }
@@ -39,7 +39,7 @@ pub struct LogTail {
 }
 
 struct Running {
-    source: (SiteId, Source),
+    source: (SiteId, TaskLog),
     latest: watch::Receiver<Option<Lines>>,
     _polls: Task<()>,
 }
@@ -69,32 +69,32 @@ impl LogTail {
 }
 
 /// Of a job, an allocation that is not healthy if it has one.
-fn source(target: &Target, view: &View) -> Option<Source> {
+fn source(target: &Target, view: &View) -> Option<TaskLog> {
     let (cluster, site) = view.observation.site(&target.site)?;
     match target.object {
         ObjectRef::Server(_) => {
-            cluster.agents_of(site, &target.object).into_iter().next().map(|(_, agent)| Source::Agent(agent))
+            cluster.agents_of(site, &target.object).into_iter().next().map(|(_, agent)| TaskLog::Agent(agent))
         }
         ObjectRef::Job(_) => {
             let all = targets::allocations(target, &view.observation).into_iter().map(|(_, each)| each);
             let chosen = all.min_by_key(|each| (each.is_terminal(), site.was_counted_healthy(each)))?;
             let is_main = |name| site.workload.group_of(chosen).is_none_or(|group| group.is_main_task(name));
             let task = chosen.tasks().iter().find(|task| is_main(&task.name))?;
-            Some(Source::Task { allocation: chosen.id.clone(), task: task.name.clone() })
+            Some(TaskLog::Task { allocation: chosen.id.clone(), task: task.name.clone() })
         }
         _ => None,
     }
 }
 
-async fn poll(connections: Connections, (site, source): (SiteId, Source), sender: watch::Sender<Option<Lines>>) {
+async fn poll(connections: Connections, (site, source): (SiteId, TaskLog), sender: watch::Sender<Option<Lines>>) {
     match source {
-        Source::Task { allocation, task } => loop {
+        TaskLog::Task { allocation, task } => loop {
             let quotes = connections.last_lines(&site, &allocation, &task).await;
             let title = format!("The log of {task} in {}", allocation.short());
             sender.send_replace(Some(Lines { title, quotes, when_empty: "Nothing has been written yet." }));
             sleep(EVERY).await;
         },
-        Source::Agent(agent) => {
+        TaskLog::Agent(agent) => {
             let (mut warnings, title) = (Vec::new(), "Its warnings since you selected it");
             sender
                 .send_replace(Some(Lines { title: title.into(), quotes: Ok(Vec::new()), when_empty: "Listening…" }));

@@ -69,9 +69,9 @@ fn readers(context: PageContext, service: &Key) -> Vec<Link> {
             let findings = context
                 .observation
                 .all_findings()
-                .filter(|each| each.site == region.id && each.diagnosis.job().as_ref() == Some(job));
+                .filter(|each| each.site == region.id && each.signal.job().as_ref() == Some(job));
             let stale = findings.filter_map(|each| {
-                if let ObjectRef::File(allocation, _) = &each.diagnosis.subject {
+                if let ObjectRef::File(allocation, _) = &each.signal.subject {
                     Some(allocation.short())
                 } else {
                     None

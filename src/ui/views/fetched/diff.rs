@@ -8,8 +8,8 @@ use crate::ui::widgets::theme::Tone;
 
 /// `None` unless the finding is about a file.
 pub fn diff(finding: &Finding, handles: &Handles) -> Option<Fetched> {
-    let ObjectRef::File(stale, path) = finding.diagnosis.subject.clone() else { return None };
-    let Some(ObjectRef::Allocation(fresh)) = finding.diagnosis.related.first().cloned() else { return None };
+    let ObjectRef::File(stale, path) = finding.signal.subject.clone() else { return None };
+    let Some(ObjectRef::Allocation(fresh)) = finding.signal.related.first().cloned() else { return None };
     let site = finding.site.clone();
     let title = format!("DIFF {path}: - stale {}, + fresh {}", stale.short(), fresh.short());
     let (connections, about) =

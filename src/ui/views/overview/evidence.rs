@@ -59,8 +59,8 @@ fn draw(frame: &mut Frame, area: Rect, finding: &Finding, chain: Option<String>,
         details.insert(0, ("Chain", chain));
     }
     // A narrow table cuts the summary, whose end may be a countdown.
-    if area.width == frame.area().width && finding.diagnosis.summary.len() + BESIDE_SUMMARY > area.width.into() {
-        details.insert(0, ("What", finding.diagnosis.summary.clone()));
+    if area.width == frame.area().width && finding.signal.summary.len() + BESIDE_SUMMARY > area.width.into() {
+        details.insert(0, ("What", finding.signal.summary.clone()));
     }
     let wrapped = |details: &[(&str, String)]| -> Vec<Line> {
         details.iter().flat_map(|(label, text)| labelled(label, LABEL_WIDTH, text, tone(label), body.width)).collect()

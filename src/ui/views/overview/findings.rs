@@ -26,7 +26,7 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
     const TITLE: &str = if SUSPECTED { "SUSPICIONS" } else { "INCIDENTS" };
     const COLUMNS: &[Column<Self>] = &[
         column("", 0, |Self(RankedFinding { finding, .. }), _| {
-            Cell::text(if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?" }).toned(&**finding)
+            Cell::text(if finding.is_confirmed() { finding.signal.severity.badge() } else { "?" }).toned(&**finding)
         }),
         column("RULE", 0, |Self(RankedFinding { finding, depth }), _| {
             let branch = depth.checked_sub(1).map(|above| format!("{}└ ", " ".repeat(above))).unwrap_or_default();
@@ -48,7 +48,7 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
             };
             let tone =
                 if finding.is_confirmed() && finding.unverified_since.is_none() { Tone::Plain } else { Tone::Faint };
-            Cell::text(format!("{old}{}", finding.diagnosis.summary)).toned(tone)
+            Cell::text(format!("{old}{}", finding.signal.summary)).toned(tone)
         }),
     ];
 
@@ -66,7 +66,7 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
             view.covers(&finding.site)
                 && (finding.is_confirmed()
                     || finding.cause.is_some()
-                    || finding.diagnosis.severity == Severity::Critical
+                    || finding.signal.severity == Severity::Critical
                     || view.observation.first_read.is_none_or(|at| finding.since <= at))
         };
         let mut all = incidents(&view.observation);
@@ -90,7 +90,7 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
     fn initial_selection<'a>(rows: impl Iterator<Item = &'a Self>) -> usize {
         let incident = rows.enumerate().take_while(|(position, row)| *position == 0 || row.0.depth > 0);
         incident
-            .min_by_key(|(_, row)| std::cmp::Reverse(row.0.finding.diagnosis.severity))
+            .min_by_key(|(_, row)| std::cmp::Reverse(row.0.finding.signal.severity))
             .map_or(0, |(position, _)| position)
     }
 
@@ -124,7 +124,7 @@ fn two_lines(row: &FindingRow, view: &View) -> [Vec<Span<'static>>; 2] {
             .unwrap_or_default()
     };
     let branch = depth.checked_sub(1).map(|above| format!("{}└ ", " ".repeat(above.min(4) * 2))).unwrap_or_default();
-    let badge = if finding.is_confirmed() { finding.diagnosis.severity.badge() } else { "?   " };
+    let badge = if finding.is_confirmed() { finding.signal.severity.badge() } else { "?   " };
     let indent = Span::raw(" ".repeat(branch.chars().count() + badge.len() + 1));
     let place = Span::styled(
         format!("  {}  {}", view.observation.label(&finding.site), brief(now.since(finding.since))),

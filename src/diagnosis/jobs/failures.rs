@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, AllocationHealth, ClientStatus, Key, Problem, Registration, Site, TaskEvent, TaskEventType, TaskState,
+    Allocation, AllocationHealth, ClientStatus, Key, UnhealthyReason, Registration, Site, TaskEvent, TaskEventType, TaskState,
     Time, UnknownReason, seconds,
 };
 use crate::diagnosis::context::Context;
-use crate::diagnosis::jobs::vacancies::crashing_since;
+use crate::diagnosis::jobs::slots::crashing_since;
 
 /// A task that runs again counts as unwell for this long after a crash.
 const AFTER_CRASH: Duration = seconds(180);
@@ -17,7 +17,7 @@ const AFTER_FAILURE: Duration = seconds(600);
 const STARTING: Duration = seconds(180);
 
 #[derive(Clone, Copy)]
-pub enum Symptom<'a> {
+pub enum FailureMode<'a> {
     /// An exit, a failed start or a restart by a check.
     Crash(&'a TaskState, &'a TaskEvent),
     Check(&'a Registration, &'a Site),
@@ -26,14 +26,14 @@ pub enum Symptom<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Trouble<'a> {
+pub struct TaskFailure<'a> {
     pub allocation: &'a Allocation,
-    pub symptom: Symptom<'a>,
+    pub mode: FailureMode<'a>,
     /// It is neither an ordinary start nor one crash from which the task has come back.
     pub is_lasting: bool,
 }
 
-impl<'a> Trouble<'a> {
+impl<'a> TaskFailure<'a> {
     pub fn of(cx: &Context<'a>, allocation: &'a Allocation) -> Option<Self> {
         if !allocation.is_wanted() && allocation.status != ClientStatus::Failed {
             return None;
@@ -45,57 +45,57 @@ impl<'a> Trouble<'a> {
         let recent =
             crashes.filter(|(_, crash)| cx.now.since(crash.at) < AFTER_CRASH).max_by_key(|(_, crash)| crash.at);
         let has_started = cx.now.since(allocation.created) > STARTING || allocation.deployment_healthy.is_some();
-        let (symptom, is_lasting) = match (cx.cluster.health_of(cx.site, allocation, cx.now).problem(), recent) {
-            (Some(Problem::Crashed(event)), _) => {
+        let (mode, is_lasting) = match (cx.cluster.health_of(cx.site, allocation, cx.now).problem(), recent) {
+            (Some(UnhealthyReason::Crashed(event)), _) => {
                 let event = event?;
                 let owns = |task: &&TaskState| task.events.iter().any(|own| std::ptr::eq(own, event));
-                (Symptom::Crash(allocation.tasks().iter().find(owns)?, event), !allocation.is_back_after_one_crash())
+                (FailureMode::Crash(allocation.tasks().iter().find(owns)?, event), !allocation.is_back_after_one_crash())
             }
-            (Some(Problem::NodeDown | Problem::NodeSilent | Problem::Stopped | Problem::Maintenance), _) => {
+            (Some(UnhealthyReason::NodeDown | UnhealthyReason::NodeSilent | UnhealthyReason::Stopped | UnhealthyReason::Maintenance), _) => {
                 return None;
             }
-            (_, Some((task, crash))) => (Symptom::Crash(task, crash), task.crashes().count() > 1),
-            (Some(Problem::CheckFailing(entry, site, _)), None) => (Symptom::Check(entry, site), has_started),
-            (Some(Problem::NotRunning(event)), None) => {
+            (_, Some((task, crash))) => (FailureMode::Crash(task, crash), task.crashes().count() > 1),
+            (Some(UnhealthyReason::CheckFailing(entry, site, _)), None) => (FailureMode::Check(entry, site), has_started),
+            (Some(UnhealthyReason::NotRunning(event)), None) => {
                 let since = event.map_or(allocation.created, |event| event.at);
-                (Symptom::Waiting(event), cx.now.since(since) > STARTING && !event.is_some_and(is_download))
+                (FailureMode::Waiting(event), cx.now.since(since) > STARTING && !event.is_some_and(is_download))
             }
             (_, None) => return None,
         };
-        Some(Self { allocation, symptom, is_lasting })
+        Some(Self { allocation, mode, is_lasting })
     }
 
     pub fn event(&self) -> Option<&'a TaskEvent> {
-        match self.symptom {
-            Symptom::Crash(_, event) => Some(event),
-            Symptom::Waiting(event) => event,
-            Symptom::Check(..) => None,
+        match self.mode {
+            FailureMode::Crash(_, event) => Some(event),
+            FailureMode::Waiting(event) => event,
+            FailureMode::Check(..) => None,
         }
     }
 
     /// Nomad's own words for it.
     pub fn message(&self) -> String {
-        match (self.event(), self.symptom) {
+        match (self.event(), self.mode) {
             (Some(event), _) if event.out_of_memory => "out of memory".into(),
             (Some(event), _) => event.message.to_string(),
-            (None, Symptom::Check(entry, _)) => format!("{} fails its check", entry.service.name),
+            (None, FailureMode::Check(entry, _)) => format!("{} fails its check", entry.service.name),
             (None, _) => "its client has not picked it up".into(),
         }
     }
 
     /// By when it had begun. Nothing records when a check turned red.
     pub fn began_by(&self) -> Option<Time> {
-        match self.symptom {
-            Symptom::Crash(task, event) => Some(crashing_since(task).map_or(event.at, |(at, _)| at)),
-            Symptom::Waiting(event) => event.map(|event| event.at),
-            Symptom::Check(..) => None,
+        match self.mode {
+            FailureMode::Crash(task, event) => Some(crashing_since(task).map_or(event.at, |(at, _)| at)),
+            FailureMode::Waiting(event) => event.map(|event| event.at),
+            FailureMode::Check(..) => None,
         }
     }
 
     /// The earliest that it can have begun, given that Nomad keeps only ten events.
     pub fn began_after(&self) -> Time {
-        match self.symptom {
-            Symptom::Crash(task, event) if task.has_full_history() && event.kind == TaskEventType::Terminated => {
+        match self.mode {
+            FailureMode::Crash(task, event) if task.has_full_history() && event.kind == TaskEventType::Terminated => {
                 self.began_by().unwrap_or(event.at)
             }
             _ => self.allocation.created,
@@ -126,7 +126,7 @@ pub fn is_well(cx: &Context, allocation: &Allocation) -> bool {
 }
 
 /// The lasting, recent troubles of those jobs that pass `is_wanted`.
-pub fn in_region<'a>(cx: &Context<'a>, is_wanted: impl Fn(&Key) -> bool) -> Vec<Trouble<'a>> {
+pub fn in_region<'a>(cx: &Context<'a>, is_wanted: impl Fn(&Key) -> bool) -> Vec<TaskFailure<'a>> {
     let workload = &cx.site.workload;
     let is_judged = |job: &Key| is_wanted(job) && crate::diagnosis::jobs::tasks::active_job(cx, job).is_some();
     let crashed = workload.crashes.keys().filter(|job| is_judged(job)).flat_map(|job| workload.of_job(job));
@@ -141,7 +141,7 @@ pub fn in_region<'a>(cx: &Context<'a>, is_wanted: impl Fn(&Key) -> bool) -> Vec<
     all.sort_unstable_by_key(|each| (each.created, &each.id));
     all.dedup_by_key(|each| &each.id);
     all.into_iter()
-        .filter_map(|each| Trouble::of(cx, each))
+        .filter_map(|each| TaskFailure::of(cx, each))
         .filter(|each| each.is_lasting && each.is_recent(cx.now))
         .collect()
 }

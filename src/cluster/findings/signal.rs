@@ -1,9 +1,11 @@
 //! What a rule says about one thing that is wrong.
 
-use crate::cluster::{Key, ObjectRef, Repair, Severity, SubjectNames, Text};
+use std::time::Duration;
+
+use crate::cluster::{Query, Time, SiteId, Key, ObjectRef, Repair, Severity, SubjectNames, Text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Diagnosis {
+pub struct Signal {
     pub subject: ObjectRef,
     /// Filled in from `subject`, unless the rule has set them.
     pub names: SubjectNames,
@@ -24,9 +26,21 @@ pub struct Diagnosis {
     pub related: Vec<ObjectRef>,
     /// The job is at fault, so none of the rule's repairs would help.
     pub needs_job_change: bool,
+    /// The cluster's own time for the start, from which the grace then counts.
+    pub since: Option<Time>,
+    /// Added to the rule's grace.
+    pub extra_grace: Duration,
+    /// Reads that are repeated at the leader before the finding is confirmed, since the stream can lose events.
+    pub second_reads: Vec<(SiteId, Query)>,
+    /// The first of these that is an open finding becomes its cause.
+    pub causes: Vec<Cause>,
+    /// It neither opens nor confirms a finding, but one that is open stays so.
+    pub only_keeps_open: bool,
+    /// It only restates its cause, so a mute of that covers it too, unless it is the more severe.
+    pub is_muted_with_cause: bool,
 }
 
-impl Diagnosis {
+impl Signal {
     /// The subject's names, with the job and namespace of a registration's owner.
     pub fn full_names(&self) -> SubjectNames {
         self.owner.iter().fold(self.names.clone(), SubjectNames::with_job)

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, ClientStatus, GroupHealth, Job, JobType, Problem, RUNNING_AFTER_CRASH, TaskEventType, TaskState, Text,
+    Allocation, ClientStatus, GroupHealth, Job, JobType, UnhealthyReason, RUNNING_AFTER_CRASH, TaskEventType, TaskState, Text,
     Time, seconds,
 };
 use crate::diagnosis::context::Context;
@@ -18,9 +18,9 @@ const LONE_START: Duration = seconds(60);
 /// The moment between a change to a job or a node and the placement that follows it.
 const PLACEMENT: Duration = seconds(10);
 
-pub struct Vacancy<'a> {
+pub struct UnhealthySlot<'a> {
     /// The allocation in that place, or the last that was. `None` if nothing was placed.
-    pub occupant: Option<(&'a Allocation, Problem<'a>)>,
+    pub occupant: Option<(&'a Allocation, UnhealthyReason<'a>)>,
     /// `None` where the cluster keeps no time for it.
     pub since: Option<Time>,
     /// Until then it is part of a deployment, a restart or a placement.
@@ -29,13 +29,13 @@ pub struct Vacancy<'a> {
     pub count: usize,
 }
 
-impl Vacancy<'_> {
+impl UnhealthySlot<'_> {
     pub fn is_excused(&self, now: Time) -> bool {
         self.excused_until.is_some_and(|until| now < until)
     }
 }
 
-pub fn vacancies<'a>(cx: &Context<'a>, job: &Job, health: &GroupHealth<'a>) -> Vec<Vacancy<'a>> {
+pub fn unhealthy_slots<'a>(cx: &Context<'a>, job: &Job, health: &GroupHealth<'a>) -> Vec<UnhealthySlot<'a>> {
     let workload = &cx.site.workload;
     let mut slots = slots(cx, job);
     slots.retain(|slot| slot.first().is_some_and(|each| each.group == health.group.name));
@@ -50,20 +50,20 @@ pub fn vacancies<'a>(cx: &Context<'a>, job: &Job, health: &GroupHealth<'a>) -> V
         start_limit.saturating_add(health.group.shutdown_delay).saturating_add(health.group.stopping_time);
 
     let unhealthy = health.allocations.iter().filter_map(|(each, health)| Some((*each, health.problem()?)));
-    let mut vacancies: Vec<Vacancy> = unhealthy
+    let mut unhealthy_slots: Vec<UnhealthySlot> = unhealthy
         .map(|(allocation, problem)| {
             let (since, excused_until) = match problem {
-                Problem::Crashed(_) if !health.is_down() && allocation.is_back_after_one_crash() => {
+                UnhealthyReason::Crashed(_) if !health.is_down() && allocation.is_back_after_one_crash() => {
                     let started = allocation.tasks().iter().filter_map(|task| task.started).max();
                     (None, started.map(|at| at + RUNNING_AFTER_CRASH))
                 }
-                Problem::Crashed(_) | Problem::NodeDown => (failing_since(cx, allocation, before(allocation)), None),
-                Problem::NodeSilent | Problem::Stopped => (None, None),
+                UnhealthyReason::Crashed(_) | UnhealthyReason::NodeDown => (failing_since(cx, allocation, before(allocation)), None),
+                UnhealthyReason::NodeSilent | UnhealthyReason::Stopped => (None, None),
                 // Someone took it out on purpose, which does no harm while another instance serves.
-                Problem::Maintenance => (None, (!health.is_down()).then_some(Time::from_millis(i64::MAX))),
+                UnhealthyReason::Maintenance => (None, (!health.is_down()).then_some(Time::from_millis(i64::MAX))),
                 _ => while_starting(cx, allocation, problem, before(allocation), start_limit),
             };
-            Vacancy { occupant: Some((allocation, problem)), since, excused_until, count: 1 }
+            UnhealthySlot { occupant: Some((allocation, problem)), since, excused_until, count: 1 }
         })
         .collect();
 
@@ -75,7 +75,7 @@ pub fn vacancies<'a>(cx: &Context<'a>, job: &Job, health: &GroupHealth<'a>) -> V
         newest.filter(|each| (each.awaits_replacement() || each.was_lost()) && is_uncovered(each)).collect();
     ended.sort_by_key(|each| Reverse(each.modified));
     ended.truncate(unplaced);
-    vacancies.extend(ended.iter().map(|allocation| Vacancy {
+    unhealthy_slots.extend(ended.iter().map(|allocation| UnhealthySlot {
         occupant: cx.cluster.health_of(cx.site, allocation, cx.now).problem().map(|problem| (*allocation, problem)),
         since: failing_since(cx, allocation, before(allocation)),
         excused_until: None,
@@ -95,21 +95,21 @@ pub fn vacancies<'a>(cx: &Context<'a>, job: &Job, health: &GroupHealth<'a>) -> V
         } else {
             since.filter(|at| *at < cx.now + PLACEMENT).map(|at| at + PLACEMENT)
         };
-        vacancies.push(Vacancy { occupant: None, since, excused_until, count: unplaced - ended.len() });
+        unhealthy_slots.push(UnhealthySlot { occupant: None, since, excused_until, count: unplaced - ended.len() });
     }
-    vacancies
+    unhealthy_slots
 }
 
 /// The start and the excuse of a problem that every allocation has for a while after it starts.
 fn while_starting(
     cx: &Context,
     allocation: &Allocation,
-    problem: Problem,
+    problem: UnhealthyReason,
     predecessors: &[&Allocation],
     limit: Duration,
 ) -> (Option<Time>, Option<Time>) {
     let tasks = || allocation.tasks().iter();
-    let is_running = !matches!(problem, Problem::NotRunning(_));
+    let is_running = !matches!(problem, UnhealthyReason::NotRunning(_));
     let requested = tasks().filter_map(TaskState::requested_restart).map(|event| event.at);
     let restarted = tasks().filter(|task| task.restarts > 0).filter_map(|task| task.started);
     let is_first_start = allocation.restarts() == 0 && requested.clone().next().is_none();

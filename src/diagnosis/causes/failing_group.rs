@@ -5,24 +5,24 @@ use std::cmp::Reverse;
 use crate::cluster::{Allocation, ClientStatus, Group, Key, Text, Time};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::allocations_with_runs;
-use crate::diagnosis::jobs::troubles::{Symptom, Trouble, is_well};
+use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_well};
 
-pub struct Suspect<'a> {
+pub struct FailingGroup<'a> {
     pub job: Key,
     /// As the leading allocation runs it, or else as the job's current version has it.
     pub group: Option<&'a Group>,
     /// Ended ones too.
     pub allocations: Vec<&'a Allocation>,
     /// The most telling first.
-    pub troubles: Vec<Trouble<'a>>,
+    pub failures: Vec<TaskFailure<'a>>,
     /// The first of them, which stands for the rest.
-    pub leading: Trouble<'a>,
+    pub leading: TaskFailure<'a>,
     pub well: Vec<&'a Allocation>,
     /// The trouble had begun by then.
     pub began_by: Time,
 }
 
-impl<'a> Suspect<'a> {
+impl<'a> FailingGroup<'a> {
     /// `None` if no task is unwell, as when a node was lost. `since` is that of the findings.
     pub fn of(cx: &Context<'a>, job: &Key, group: &Text, since: Time) -> Option<Self> {
         let workload = &cx.site.workload;
@@ -41,22 +41,22 @@ impl<'a> Suspect<'a> {
             each.status == ClientStatus::Failed
                 && well.iter().any(|other| other.created > each.created && follows(other))
         };
-        let mut troubles: Vec<Trouble> =
-            allocations.iter().filter(|each| !is_over(each)).filter_map(|each| Trouble::of(cx, each)).collect();
+        let mut failures: Vec<TaskFailure> =
+            allocations.iter().filter(|each| !is_over(each)).filter_map(|each| TaskFailure::of(cx, each)).collect();
         // An order that does not change with each crash keeps the same allocation's log in use.
-        troubles.sort_by_key(|each| {
-            let rank = match each.symptom {
-                Symptom::Crash(..) => 0,
-                Symptom::Check(..) => 1,
-                Symptom::Waiting(_) => 2,
+        failures.sort_by_key(|each| {
+            let rank = match each.mode {
+                FailureMode::Crash(..) => 0,
+                FailureMode::Check(..) => 1,
+                FailureMode::Waiting(_) => 2,
             };
             let is_replaced = each.allocation.replacement.is_some();
             (rank, is_replaced, Reverse((each.allocation.job_version, each.allocation.created)), &each.allocation.id)
         });
-        let leading = *troubles.first()?;
+        let leading = *failures.first()?;
         let began_by =
-            troubles.iter().filter(|each| each.is_recent(cx.now)).filter_map(Trouble::began_by).fold(since, Time::min);
+            failures.iter().filter(|each| each.is_recent(cx.now)).filter_map(TaskFailure::began_by).fold(since, Time::min);
         let group = workload.group_of(leading.allocation).or_else(|| workload.current_spec(job)?.group(group));
-        Some(Self { job: job.clone(), group, allocations, troubles, leading, well, began_by })
+        Some(Self { job: job.clone(), group, allocations, failures, leading, well, began_by })
     }
 }
