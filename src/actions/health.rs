@@ -7,8 +7,8 @@ use super::{ActionRunner, Refusal, Result};
 use crate::actions::Intent;
 use crate::actions::planned_step::Progress;
 use crate::cluster::{
-    Allocation, AllocationHealth, ClientStatus, DesiredStatus, Key, UnhealthyReason, SiteId, Text, Time, UnknownReason, brief,
-    seconds,
+    Allocation, AllocationHealth, ClientStatus, DesiredStatus, Key, SiteId, Text, Time, UnhealthyReason, UnknownReason,
+    brief, seconds,
 };
 
 /// A task that cannot start has exited by then, and its client has reported that.
@@ -103,7 +103,9 @@ impl HealthGate {
             AllocationHealth::Unhealthy(problem) if !allocation.is_wanted() => {
                 return Ok(Progress::Failed(format!("{subject} is {}: {problem}", allocation.status)));
             }
-            AllocationHealth::Unhealthy(problem @ UnhealthyReason::Crashed(_)) if self.has_crashed_twice(allocation) => {
+            AllocationHealth::Unhealthy(problem @ UnhealthyReason::Crashed(_))
+                if self.has_crashed_twice(allocation) =>
+            {
                 return Ok(Progress::Failed(format!("{subject} keeps crashing: {problem}")));
             }
             AllocationHealth::Unhealthy(problem) => {

@@ -132,8 +132,7 @@ impl ActionRunner {
         if offers.is_empty() {
             let suggestions = rules::named(&finding.rule).map_or(&[][..], |rule| rule.suggestions);
             offers = self.offers_for(observation, &finding.site, &finding.signal.subject, false);
-            if let Some(advised) = causes(observation, finding).filter_map(|each| each.signal.repair.as_ref()).last()
-            {
+            if let Some(advised) = causes(observation, finding).filter_map(|each| each.signal.repair.as_ref()).last() {
                 let advised = Offer::of_repair(observation, advised);
                 offers.retain(|offer| (offer.remedy(), &offer.object) != (advised.remedy(), &advised.object));
                 offers.push(advised);

@@ -10,7 +10,6 @@ mod doctor;
 mod evidence;
 mod explain;
 mod guarded;
-mod single_dash_flags;
 mod hook;
 pub mod inputs;
 mod manual;
@@ -20,6 +19,7 @@ pub mod parse;
 mod report;
 mod resync;
 mod runtime;
+mod single_dash_flags;
 mod snapshot;
 mod targets;
 mod watch;
@@ -108,14 +108,15 @@ enum Command {
 /// Runs the program on the process's own arguments and environment.
 #[must_use]
 pub fn run() -> ExitCode {
-    let arguments = match Arguments::try_parse_from(single_dash_flags::rewrite(std::env::args_os(), &Arguments::command())) {
-        Ok(arguments) => arguments,
-        Err(error) => {
-            let _ = error.print();
-            let is_check = std::env::args_os().any(|argument| argument == "check" || argument == "why");
-            return if error.use_stderr() { failure(is_check) } else { ExitCode::SUCCESS };
-        }
-    };
+    let arguments =
+        match Arguments::try_parse_from(single_dash_flags::rewrite(std::env::args_os(), &Arguments::command())) {
+            Ok(arguments) => arguments,
+            Err(error) => {
+                let _ = error.print();
+                let is_check = std::env::args_os().any(|argument| argument == "check" || argument == "why");
+                return if error.use_stderr() { failure(is_check) } else { ExitCode::SUCCESS };
+            }
+        };
     let is_check = matches!(arguments.command, Some(Command::Check(_) | Command::Why(_)));
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(arguments));

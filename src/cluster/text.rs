@@ -47,6 +47,12 @@ impl Deref for Text {
     }
 }
 
+impl AsRef<str> for Text {
+    fn as_ref(&self) -> &str {
+        self
+    }
+}
+
 impl Borrow<str> for Text {
     fn borrow(&self) -> &str {
         self
@@ -130,11 +136,8 @@ pub fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) 
 
 /// One shell word, whatever a cluster put into it.
 pub fn quoted(word: &str) -> Cow<'_, str> {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@,+".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
-        return Cow::Borrowed(word);
-    }
-    Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
+    // It refuses only a NUL, which no `Text` holds.
+    shlex::try_quote(word).unwrap_or(Cow::Borrowed("''"))
 }
 
 #[cfg(test)]
@@ -160,7 +163,7 @@ mod tests {
     #[test]
     fn shell_syntax_is_quoted() {
         assert_eq!(quoted("redis-1.prod"), "redis-1.prod");
-        assert_eq!(quoted("$(id); it's"), r"'$(id); it'\''s'");
+        assert_eq!(quoted("$(id); it's"), r#"'$(id); it'"'s""#);
         assert_eq!(quoted(""), "''");
     }
 

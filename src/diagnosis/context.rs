@@ -1,7 +1,7 @@
 //! What a rule may look at.
 
 use crate::cluster::{
-    Allocation, Cause, Cluster, Signal, Key, ObjectRef, Provider, RuleId, Site, Source, SubjectNames, Text, Time,
+    Allocation, Cause, Cluster, Key, ObjectRef, Provider, RuleId, Signal, Site, Source, SubjectNames, Text, Time,
     Unreadable, finding_id, quoted,
 };
 

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::cluster::{Allocation, BlindSpot, Signal, Key, Priority, Query, Site, SiteId, SubjectNames, Text, Time, seconds};
+use crate::cluster::{
+    Allocation, BlindSpot, Key, Priority, Query, Signal, Site, SiteId, SubjectNames, Text, Time, seconds,
+};
 
 /// The ordinary moment between two steps of Nomad's work.
 pub const LULL: Duration = seconds(10);

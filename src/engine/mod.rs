@@ -32,7 +32,9 @@ use crate::diagnosis::causes::Investigator;
 use crate::diagnosis::context::Context;
 use crate::diagnosis::observation::{Observation, rank};
 
-use crate::cluster::{Changed, Cluster, SiteHistory, Scope, Site, Timeline, TimelineEntry, Topic, Unreadable, find_site};
+use crate::cluster::{
+    Changed, Cluster, Scope, Site, SiteHistory, Timeline, TimelineEntry, Topic, Unreadable, find_site,
+};
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);

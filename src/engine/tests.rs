@@ -8,8 +8,7 @@ use crate::testing::{TestCluster, east, seeded};
 /// What a viewer would see, without the times that depend on when it was first noticed.
 fn picture(engine: &Engine) -> (Vec<String>, Vec<crate::cluster::NotChecked>) {
     let observation = engine.observation();
-    let describe =
-        |each: &Arc<Finding>| format!("{} {:?} {}", each.id, each.signal, each.unverified_since.is_some());
+    let describe = |each: &Arc<Finding>| format!("{} {:?} {}", each.id, each.signal, each.unverified_since.is_some());
     let mut findings: Vec<_> = observation.all_findings().map(describe).collect();
     findings.sort();
     (findings, observation.not_checked)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cluster::{
-    Cause, Signal, Finding, FindingState, Investigation, Mute, Query, RuleId, Scope, Severity, SiteId, Text, Time,
+    Cause, Finding, FindingState, Investigation, Mute, Query, RuleId, Scope, Severity, Signal, SiteId, Text, Time,
     Tunings, finding_id, seconds,
 };
 use crate::diagnosis::rule::{Investigates, Rule};
@@ -150,9 +150,8 @@ impl Tracker {
             return;
         }
         super::tuning::apply(&self.tunings, &rule.id, &mut signals);
-        signals.retain(|each| {
-            !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.id, site, &each.names))
-        });
+        signals
+            .retain(|each| !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.id, site, &each.names)));
         let key = (rule.id, site.clone());
         let before = self.open.get_mut(&key).and_then(|scopes| scopes.remove(scope)).unwrap_or_default();
         let mut open: Vec<Text> =
@@ -256,7 +255,8 @@ impl Tracker {
     }
 
     fn open_or_update(&mut self, rule: &Rule, site: &SiteId, mut signal: Signal, now: Time) -> Text {
-        let Signal { since, extra_grace, second_reads, causes, only_keeps_open, is_muted_with_cause, .. } = signal.clone();
+        let Signal { since, extra_grace, second_reads, causes, only_keeps_open, is_muted_with_cause, .. } =
+            signal.clone();
         let id = finding_id(rule.id, site, &signal.names);
         let known = self.cases.remove(&id);
         let began = since.map(|since| since.min(now));
@@ -398,7 +398,8 @@ mod tests {
             |number: usize| SubjectNames { node: Some((number % 3).to_string().into()), ..SubjectNames::default() };
         let signal = |number| Signal {
             causes: vec![Cause { finding: finding_id(rule.id, &east(), &subject(number + 1)), likely: false }],
-            names: subject(number), ..Signal::default()
+            names: subject(number),
+            ..Signal::default()
         };
         let mut tracker = Tracker::default();
         tracker.record((rule, &east(), &Scope::Site), (0..3).map(signal).collect(), &[], START);

@@ -1,7 +1,6 @@
 //! Applies the config file's changes to a rule's violations.
 
-use crate::cluster::{Signal, EVERY_RULE, Key, SubjectNames, Tuning, Tunings, glob};
-
+use crate::cluster::{EVERY_RULE, Key, Signal, SubjectNames, Tuning, Tunings, glob};
 
 /// Drops what is excluded, and sets the severity of the rest.
 pub fn apply(tunings: &Tunings, rule: &str, signals: &mut Vec<Signal>) {

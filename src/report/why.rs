@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::json::SCHEMA;
-use crate::cluster::{ObjectRef, SiteId, ChainStep, brief, counted, listed};
+use crate::cluster::{ChainStep, ObjectRef, SiteId, brief, counted, listed};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::{Answer, TargetHealth};
 

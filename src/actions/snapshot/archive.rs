@@ -9,7 +9,7 @@ use flate2::read::GzDecoder;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use crate::cluster::{Text, hex};
+use crate::cluster::Text;
 
 const LARGEST_SMALL_FILE: u64 = 1 << 20;
 const MOST_ENTRIES: usize = 16;
@@ -55,7 +55,7 @@ impl<R: Read> Read for Hashing<R> {
 impl<R: Read> Hashing<R> {
     fn finish(mut self) -> io::Result<String> {
         io::copy(&mut self, &mut io::sink())?;
-        Ok(hex(&self.1.finalize()))
+        Ok(hex::encode(self.1.finalize()))
     }
 }
 
@@ -96,7 +96,11 @@ mod tests {
 
     fn snapshot(state: &str) -> Vec<u8> {
         let meta = r#"{"Index": 7, "Configuration": {"Servers": [{"ID": "a"}]}}"#;
-        let sums = format!("{}  meta.json\n{}  state.bin\n", hex(&Sha256::digest(meta)), hex(&Sha256::digest("state")));
+        let sums = format!(
+            "{}  meta.json\n{}  state.bin\n",
+            hex::encode(Sha256::digest(meta)),
+            hex::encode(Sha256::digest("state"))
+        );
         crate::testing::archive(&[("meta.json", meta), ("state.bin", state), ("SHA256SUMS", &sums)])
     }
 
@@ -112,7 +116,7 @@ mod tests {
         let contents = read_bytes(&whole).unwrap();
         assert_eq!(
             (contents.index, contents.server_ids, contents.sha256),
-            (7, vec!["a".into()], hex(&Sha256::digest(&whole)))
+            (7, vec!["a".into()], hex::encode(Sha256::digest(&whole)))
         );
         assert!((0..whole.len()).all(|length| read_bytes(&whole[..length]).is_err()));
         assert_eq!(read_bytes(&snapshot("stale")).unwrap_err().to_string(), "state.bin does not match its checksum");

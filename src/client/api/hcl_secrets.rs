@@ -1,88 +1,81 @@
-//! Masks in a job's HCL what `secrets` masks in its JSON. A line that is in doubt is masked.
+//! Masks in a job's HCL what `secrets` masks in its JSON, and leaves its layout as it was written.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
+use hcl_edit::Span;
+use hcl_edit::expr::Expression;
+use hcl_edit::structure::{Body, Structure};
 use regex::Regex;
 
 use super::job_secrets::JobSecrets;
 use super::secrets::{is_secret, shown};
-use crate::cluster::{MASK, is_secret_name, is_shown_in_documents};
+use crate::cluster::{MASK, is_secret_name};
 
-static STRING_OR_COMMENT: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|(?:#|//).*"#).ok());
+/// The parser gives no positions for comments. Only keys and labels stand beside them, once the values are taken out.
+static LABEL_OR_COMMENT: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|((?:#|//).*|/\*(?s:.*?)\*/)"#).ok());
 
-/// The JSON's name for a block or an attribute. Variables and locals may feed any of them.
-fn json_name(word: &str) -> String {
-    match word {
+/// Where a value stands in the source, and the keys that lead to it.
+type Value = (Range<usize>, Vec<String>);
+
+/// With the JSON's name for a block or an attribute. Variables and locals may feed any of them.
+fn below(path: &[String], key: &str) -> Vec<String> {
+    let name = match key {
         "env" | "variable" | "variables" | "locals" | "dynamic" | "data" | "args" | "header" | "headers"
         | "options" | "source" => "Env",
         "config" => "Config",
         "meta" => "Meta",
         other => other,
-    }
-    .to_owned()
+    };
+    [path, &[name.to_owned()]].concat()
 }
 
-pub fn mask(source: &str, secrets: &JobSecrets) -> String {
-    let Some(pattern) = STRING_OR_COMMENT.as_ref() else { return MASK.into() };
-    // The names that lead to each open bracket, and the end of an open heredoc with whether it is secret.
-    let (mut open, mut heredoc): (Vec<Vec<String>>, Option<(String, bool)>) = (Vec::new(), None);
-    let mut lines: Vec<String> = Vec::new();
-    for line in source.lines() {
-        let indent = &line[..line.len() - line.trim_start().len()];
-        if let Some((_, is_hidden)) = &heredoc {
-            lines.extend((!is_hidden).then(|| shown("", line, false, secrets)));
-            heredoc.take_if(|(end, _)| line.trim() == end);
-            continue;
+fn values_of_body(body: &Body, path: &[String]) -> Vec<Value> {
+    let values = |structure: &Structure| match structure {
+        Structure::Attribute(attribute) => values_of(&attribute.value, below(path, &attribute.key)),
+        Structure::Block(block) => {
+            // A variable's label is the name of its value.
+            let label = block.labels.iter().filter(|_| block.has_ident("variable"));
+            values_of_body(&block.body, &label.fold(below(path, &block.ident), |path, label| below(&path, label)))
         }
-        // Blanks of the same length, so that positions in it are positions in the line.
-        let code = pattern.replace_all(line, |found: &regex::Captures| " ".repeat(found[0].len()));
-        let assigned = code.find('=').or_else(|| code.find(':'));
-        let keys = &code[..code.rfind('=').unwrap_or(code.len())];
-        let quoted_key = assigned.map(|at| line[..at].trim()).filter(|key| key.starts_with('"'));
-        // A variable's label is the name of its value.
-        let label = line.trim_start().strip_prefix("variable ").and_then(|rest| rest.split_whitespace().next());
-        let words = keys
-            .split(|each: char| !each.is_alphanumeric() && each != '_')
-            .filter(|word| !word.is_empty())
-            .chain(quoted_key)
-            .chain(label);
-        let names: Vec<String> = words.map(json_name).collect();
-        let path: Vec<String> = open.iter().flatten().chain(&names).cloned().collect();
-        let has_several = code.matches('=').count() > 1;
-        let is_hidden = is_secret(&path)
-            || (has_several && names.iter().any(|name| name == "Config" || is_secret(std::slice::from_ref(name))));
-        let comment = pattern.find_iter(line).find(|found| !found.as_str().starts_with('"'));
-        let only_opens = code.trim_end().ends_with('{')
-            && (assigned.is_none() || line.trim_end().trim_end_matches('{').trim_end().ends_with('='));
-        let only_brackets = line.chars().all(|each| each.is_whitespace() || "{}[](),".contains(each));
-        let name = path.iter().find(|name| is_secret_name(name)).map_or("", String::as_str);
-        let end = comment.map_or(line.len(), |found| found.start());
-        let is_plain =
-            assigned.and_then(|at| line.get(at + 1..end)).is_some_and(|value| is_shown_in_documents(name, value));
-        // A comment may hold a setting that was switched off.
-        let uncommented = match comment.filter(|found| is_hidden || found.as_str().contains(['=', ':'])) {
-            Some(found) => format!("{}# {MASK}", &line[..found.start()]),
-            None => line.to_owned(),
-        };
-        lines.push(match assigned {
-            _ if !is_hidden || only_brackets || only_opens || is_plain => shown("", &uncommented, false, secrets),
-            Some(at) if open.last().is_none_or(|names| !names.is_empty()) => {
-                format!("{}= {MASK}{}", &line[..at], if code.trim_end().ends_with('[') { " [" } else { "" })
-            }
-            _ => format!("{indent}{MASK}"),
-        });
-        heredoc = code.split_once("<<").map(|(_, end)| (end.trim().trim_start_matches('-').to_owned(), is_hidden));
-        let mut names = Some(names);
-        for sign in code.chars() {
-            match sign {
-                '{' | '[' | '(' => open.push(names.take().unwrap_or_default()),
-                '}' | ']' | ')' => names = open.pop().filter(|_| names.is_none()).or(names),
-                _ => {}
-            }
-        }
+    };
+    body.iter().flat_map(values).collect()
+}
+
+fn values_of(expression: &Expression, path: Vec<String>) -> Vec<Value> {
+    match expression {
+        Expression::Array(items) => items.iter().flat_map(|item| values_of(item, path.clone())).collect(),
+        Expression::Object(fields) => fields
+            .iter()
+            .flat_map(|(key, value)| {
+                let name = key.as_ident().map(hcl_edit::Ident::as_str).or_else(|| key.as_expr()?.as_str());
+                values_of(value.expr(), below(&path, name.unwrap_or("secret")))
+            })
+            .collect(),
+        other => other.span().map(|span| (span, path)).into_iter().collect(),
     }
-    lines.join("\n")
+}
+
+/// `None` if it is not HCL 2.
+pub fn mask(source: &str, secrets: &JobSecrets) -> Option<String> {
+    let (body, pattern) = (hcl_edit::parser::parse_body(source).ok()?, LABEL_OR_COMMENT.as_ref()?);
+    // A comment may hold a setting that was switched off, or the old value of the secret beside it.
+    let between_values = |text: &str, is_beside_secret: bool| {
+        let comment = |found: &regex::Captures| match found.get(1).map(|comment| comment.as_str()) {
+            Some(comment) if is_beside_secret || comment.contains(['=', ':']) => format!("# {MASK}"),
+            _ => shown("", &found[0], false, secrets),
+        };
+        pattern.replace_all(text, comment).into_owned()
+    };
+    let (mut masked, mut end, mut was_hidden) = (String::new(), 0, false);
+    for (span, path) in values_of_body(&body, &[]) {
+        let (name, is_hidden) = (path.iter().find(|name| is_secret_name(name)), is_secret(&path));
+        masked += &between_values(source.get(end..span.start)?, was_hidden || is_hidden);
+        masked += &shown(name.map_or("", String::as_str), source.get(span.clone())?, is_hidden, secrets);
+        (end, was_hidden) = (span.end, is_hidden);
+    }
+    Some(masked + &between_values(source.get(end..)?, was_hidden))
 }
 
 #[cfg(test)]
@@ -94,16 +87,18 @@ mod tests {
         let source = r#"variable "pin" {
   default = 9001
 }
+id = "a"
 job "shop" {
   # Owned by the shop team
+  type = "service"
   # old = "9002"
-  meta {
+  meta = {
     team      = "shop"
     "api-token" = "9003"
   }
   task "main" {
     config {
-      image = "shop:1.2" # pinned
+      image = "shop:1.2"
       args = [
         "--login=9004",
       ]
@@ -121,11 +116,13 @@ job "shop" {
       destination = "local/env"
       env = true
     }
-    config { image = "a" args = ["9009"] }
+    config = { image = "a", args = ["c9009"] } /* was
+      9010 */
     resources { cpu = 100 }
   }
 }"#;
-        let masked = mask(source, &JobSecrets::default());
+        let masked = mask(source, &JobSecrets::default()).unwrap();
+        assert_eq!(mask(&format!("a = {}", "[".repeat(100_000)), &JobSecrets::default()), None);
         assert!(!masked.contains("900"), "{masked}");
         for kept in [
             "# Owned by",

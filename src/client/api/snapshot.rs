@@ -6,7 +6,7 @@ use bytes::Bytes;
 use super::transport::body::Response;
 use super::transport::request::Request;
 use super::{Result, Transport};
-use crate::cluster::{Provider, hex, seconds};
+use crate::cluster::{Provider, seconds};
 
 pub struct Download {
     reply: Response,
@@ -31,7 +31,7 @@ impl Transport {
             Request::get(path(self.connection.provider)).needs("the right to save snapshots").within(seconds(600));
         let reply = self.send(&self.in_site(if stale { request.stale() } else { request }, site)).await?;
         let digest = reply.header("Digest").and_then(|digest| digest.strip_prefix("sha-256="));
-        let sha256 = digest.map(|digest| hex(&BASE64_STANDARD.decode(digest).unwrap_or_default()));
+        let sha256 = digest.map(|digest| hex::encode(BASE64_STANDARD.decode(digest).unwrap_or_default()));
         Ok(Download { reply: reply.endless(seconds(60)), sha256 })
     }
 }

@@ -10,7 +10,7 @@ use super::transport::request::Request;
 use super::transport::route::Route;
 use super::{Result, Transport};
 use crate::client::guard::{Body, Operation, Permit, Write};
-use crate::cluster::{Failure, FailureKind, Provider, SiteId, Text, hex};
+use crate::cluster::{Failure, FailureKind, Provider, SiteId, Text};
 use crate::config::Address;
 
 /// A read-only cluster has none.
@@ -48,7 +48,7 @@ impl Writer {
                 let bytes =
                     tokio::fs::read(&path).await.map_err(|error| unsent(format!("{}: {error}", path.display())))?;
                 Some(bytes)
-                    .filter(|bytes| hex(&Sha256::digest(bytes)) == digest)
+                    .filter(|bytes| hex::encode(Sha256::digest(bytes)) == digest)
                     .ok_or_else(|| unsent(format!("{} changed", path.display())))?
             }
         };

@@ -93,10 +93,12 @@ impl Connections {
         let region = self.region(site)?;
         if let Some(source) = region.hcl_source(job).await? {
             let known = JobSecrets::of(&region.raw(&ObjectRef::job(job)).await?);
-            return Ok(LineBuffer::of(if reveal { source } else { hcl_secrets::mask(&source, &known) }.as_bytes()));
+            if let Some(shown) = if reveal { Some(source) } else { hcl_secrets::mask(&source, &known) } {
+                return Ok(LineBuffer::of(shown.as_bytes()));
+            }
         }
         let mut buffer = self.json(site, &ObjectRef::job(job), reveal).await?;
-        let raw = "Nomad has kept no HCL of this version, so this is its JSON".into();
+        let raw = "Nomad has kept no HCL 2 of this version, so this is its JSON".into();
         buffer.lines.push_front(LogLine { label: Label::default(), raw, is_remark: true, order: Time::default() });
         Ok(buffer)
     }

@@ -1,6 +1,5 @@
 //! One file a resource: how it is fetched and how it changes a site. `model/query.rs` lists them.
 
-mod resource;
 pub mod allocation;
 pub mod broker;
 pub mod check_output;
@@ -22,6 +21,7 @@ pub mod node;
 pub mod node_check_output;
 pub mod probe;
 pub mod replication;
+mod resource;
 pub mod service;
 pub mod short_log_sample;
 

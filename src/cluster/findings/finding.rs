@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::cluster::{Cause, Signal, Investigation, RuleId, Severity, SiteId, Text, Time, listed};
+use crate::cluster::{Cause, Investigation, RuleId, Severity, Signal, SiteId, Text, Time, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

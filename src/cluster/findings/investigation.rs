@@ -1,6 +1,6 @@
 //! What was found on looking into a finding that shows only a symptom.
 
-use crate::cluster::{Cause, Signal, ObjectRef, Repair, RepairAction, SiteId, Text};
+use crate::cluster::{Cause, ObjectRef, Repair, RepairAction, Signal, SiteId, Text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Investigation {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Query, Time, SiteId, Key, ObjectRef, Repair, Severity, SubjectNames, Text};
+use crate::cluster::{Key, ObjectRef, Query, Repair, Severity, SiteId, SubjectNames, Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Signal {

@@ -1,7 +1,5 @@
 //! The flat names of a finding's subject, from which its id is made.
 
-use std::fmt::Write as _;
-
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -75,14 +73,7 @@ pub fn finding_id(rule: RuleId, site: &SiteId, names: &SubjectNames) -> Text {
         hash.update(part);
         hash.update([0]);
     }
-    hex(&hash.finalize()[..4]).into()
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+    hex::encode(&hash.finalize()[..4]).into()
 }
 
 #[cfg(test)]

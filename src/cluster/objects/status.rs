@@ -1,48 +1,20 @@
 //! The words that Nomad and Consul use for states and kinds. A word that a newer release brings is kept as `Other`.
 
-use std::fmt;
+use strum::{AsRefStr, Display, EnumString};
 
 use crate::cluster::Text;
 
-macro_rules! words {
-    ($($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),* $(,)? })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum $name {
-            $($variant,)*
-            Other(Text),
-        }
+/// Any of the enums here. Each converts to its word and back without loss.
+pub trait Word: AsRef<str> + From<Text> {}
 
-        impl AsRef<str> for $name {
-            fn as_ref(&self) -> &str {
-                match self {
-                    $(Self::$variant => $word,)*
-                    Self::Other(word) => word,
-                }
-            }
-        }
+impl<W: Word> From<&W> for Text {
+    fn from(word: &W) -> Self {
+        Self::new(word.as_ref())
+    }
+}
 
-        impl From<Text> for $name {
-            fn from(word: Text) -> Self {
-                match &*word {
-                    $($word => Self::$variant,)*
-                    _ => Self::Other(word),
-                }
-            }
-        }
-
-        impl From<&str> for $name {
-            fn from(word: &str) -> Self {
-                Text::new(word).into()
-            }
-        }
-
-        impl From<&$name> for Text {
-            fn from(word: &$name) -> Self {
-                Self::new(word.as_ref())
-            }
-        }
-
+macro_rules! empty_by_default {
+    ($($name:ident),*) => {$(
         impl Word for $name {}
 
         impl Default for $name {
@@ -51,55 +23,155 @@ macro_rules! words {
             }
         }
 
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self.as_ref())
+        impl From<Text> for $name {
+            fn from(word: Text) -> Self {
+                Self::from(&*word)
             }
         }
     )*};
 }
 
-/// Any of the enums here. Each converts to its word and back without loss.
-pub trait Word: AsRef<str> + From<Text> {}
+empty_by_default!(
+    ClientStatus,
+    DesiredStatus,
+    TaskStatus,
+    TaskEventType,
+    JobType,
+    JobStatus,
+    NodeStatus,
+    EvaluationStatus,
+    DeploymentStatus,
+    MemberStatus
+);
 
-words! {
-    /// An allocation's status as its client reports it.
-    ClientStatus {
-        Pending = "pending", Running = "running", Complete = "complete", Failed = "failed", Lost = "lost",
-        Unknown = "unknown",
-    }
+/// An allocation's status as its client reports it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum ClientStatus {
+    Pending,
+    Running,
+    Complete,
+    Failed,
+    Lost,
+    Unknown,
+    #[strum(default, transparent)]
+    Other(Text),
+}
 
-    /// What the servers want of an allocation.
-    DesiredStatus { Run = "run", Stop = "stop", Evict = "evict" }
+/// What the servers want of an allocation.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum DesiredStatus {
+    Run,
+    Stop,
+    Evict,
+    #[strum(default, transparent)]
+    Other(Text),
+}
 
-    TaskStatus { Pending = "pending", Running = "running", Dead = "dead" }
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum TaskStatus {
+    Pending,
+    Running,
+    Dead,
+    #[strum(default, transparent)]
+    Other(Text),
+}
 
-    /// Drivers and hooks add types of their own, so `Other` is common.
-    TaskEventType {
-        Received = "Received", TaskSetup = "Task Setup", Driver = "Driver", Template = "Template",
-        DownloadingArtifacts = "Downloading Artifacts", Started = "Started", Signaling = "Signaling",
-        RestartSignaled = "Restart Signaled", WaitingForShutdownDelay = "Waiting for shutdown delay",
-        Killing = "Killing", Killed = "Killed", Terminated = "Terminated", Restarting = "Restarting",
-        NotRestarting = "Not Restarting", AllocUnhealthy = "Alloc Unhealthy", DriverFailure = "Driver Failure",
-        SetupFailure = "Setup Failure", FailedArtifactDownload = "Failed Artifact Download",
-    }
+/// Drivers and hooks add types of their own, so `Other` is common.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+#[strum(serialize_all = "title_case")]
+pub enum TaskEventType {
+    Received,
+    TaskSetup,
+    Driver,
+    Template,
+    DownloadingArtifacts,
+    Started,
+    Signaling,
+    RestartSignaled,
+    #[strum(serialize = "Waiting for shutdown delay")]
+    WaitingForShutdownDelay,
+    Killing,
+    Killed,
+    Terminated,
+    Restarting,
+    NotRestarting,
+    AllocUnhealthy,
+    DriverFailure,
+    SetupFailure,
+    FailedArtifactDownload,
+    #[strum(default, transparent)]
+    Other(Text),
+}
 
-    JobType { Service = "service", Batch = "batch", System = "system", Sysbatch = "sysbatch" }
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum JobType {
+    Service,
+    Batch,
+    System,
+    Sysbatch,
+    #[strum(default, transparent)]
+    Other(Text),
+}
 
-    JobStatus { Pending = "pending", Running = "running", Dead = "dead" }
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum JobStatus {
+    Pending,
+    Running,
+    Dead,
+    #[strum(default, transparent)]
+    Other(Text),
+}
 
-    NodeStatus { Initializing = "initializing", Ready = "ready", Down = "down", Disconnected = "disconnected" }
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum NodeStatus {
+    Initializing,
+    Ready,
+    Down,
+    Disconnected,
+    #[strum(default, transparent)]
+    Other(Text),
+}
 
-    EvaluationStatus {
-        Pending = "pending", Blocked = "blocked", Complete = "complete", Failed = "failed", Canceled = "canceled",
-    }
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum EvaluationStatus {
+    Pending,
+    Blocked,
+    Complete,
+    Failed,
+    Canceled,
+    #[strum(default, transparent)]
+    Other(Text),
+}
 
-    DeploymentStatus {
-        Running = "running", Paused = "paused", Successful = "successful", Failed = "failed", Cancelled = "cancelled",
-    }
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum DeploymentStatus {
+    Running,
+    Paused,
+    Successful,
+    Failed,
+    Cancelled,
+    #[strum(default, transparent)]
+    Other(Text),
+}
 
-    /// A server's status in gossip.
-    MemberStatus { Alive = "alive", Leaving = "leaving", Left = "left", Failed = "failed" }
+/// A server's status in gossip.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum MemberStatus {
+    Alive,
+    Leaving,
+    Left,
+    Failed,
+    #[strum(default, transparent)]
+    Other(Text),
 }
 
 impl JobType {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use crate::cluster::{Health, Provider, Text, endpoint, hex};
+use crate::cluster::{Health, Provider, Text, endpoint};
 
 /// A template that reads at least one service.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -113,7 +113,7 @@ pub fn fingerprint(host: &str, port: u16) -> Text {
 }
 
 pub fn digest(bytes: &[u8]) -> String {
-    hex(&Sha256::digest(bytes)[..8])
+    hex::encode(&Sha256::digest(bytes)[..8])
 }
 
 /// Every `host:port` in a text, and every address with no port, alone and with each number near it.

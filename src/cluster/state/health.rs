@@ -109,9 +109,9 @@ impl Cluster {
                 }
                 Some((_, entry)) if declared.has_checks => nomad_check_problem(region, &services, entry, now),
                 _ if services.is_registered(declared) => Ok(None),
-                _ => {
-                    self.registry_for(region, allocation, declared, now).map(|_| Some(UnhealthyReason::NotRegistered(declared)))
-                }
+                _ => self
+                    .registry_for(region, allocation, declared, now)
+                    .map(|_| Some(UnhealthyReason::NotRegistered(declared))),
             };
             match outcome {
                 // Its task may be restarting, which only the task states show.
@@ -131,7 +131,9 @@ fn placement_problem<'a>(region: &Site, allocation: &'a Allocation) -> Option<Un
     if allocation.status == ClientStatus::Failed {
         let failed = allocation.tasks().iter().filter(|task| task.failed).filter_map(|task| task.crashes().last());
         let any = || allocation.tasks().iter().filter_map(|task| task.crashes().last()).max_by_key(|event| event.at);
-        Some(UnhealthyReason::Crashed(failed.min_by_key(|event| event.at).or_else(any).or_else(|| allocation.latest_event())))
+        Some(UnhealthyReason::Crashed(
+            failed.min_by_key(|event| event.at).or_else(any).or_else(|| allocation.latest_event()),
+        ))
     } else if allocation.was_lost() {
         Some(UnhealthyReason::NodeDown)
     } else if !allocation.is_wanted() {
@@ -155,14 +157,20 @@ fn task_problem<'a>(allocation: &'a Allocation, group: &Group, now: Time) -> Opt
         let is_fresh = |task: &&TaskState| {
             task.restarts > 0 && task.started.is_some_and(|at| at <= now && now < at + RUNNING_AFTER_CRASH)
         };
-        return needed().filter(is_fresh).find_map(TaskState::last_crash).map(|crash| UnhealthyReason::Crashed(Some(crash)));
+        return needed()
+            .filter(is_fresh)
+            .find_map(TaskState::last_crash)
+            .map(|crash| UnhealthyReason::Crashed(Some(crash)));
     }
     // A prestart task that crashes holds the main tasks back.
     let stopped = allocation.tasks().iter().filter(|task| !task.is_serving() && !has_finished(task));
     let crash = stopped
         .filter_map(|task| task.last_crash().filter(|crash| Some(crash.at) >= task.started))
         .max_by_key(|crash| crash.at);
-    Some(crash.map_or_else(|| UnhealthyReason::NotRunning(allocation.latest_event()), |crash| UnhealthyReason::Crashed(Some(crash))))
+    Some(crash.map_or_else(
+        || UnhealthyReason::NotRunning(allocation.latest_event()),
+        |crash| UnhealthyReason::Crashed(Some(crash)),
+    ))
 }
 
 fn consul_problem<'a>(

@@ -37,7 +37,7 @@ pub use coverage::{Freshness, Unreadable};
 pub use effects::{Changed, Effects, Scope};
 pub use expected_services::{ExpectedServices, UnknownReason};
 pub use group_health::GroupHealth;
-pub use health::{AllocationHealth, UnhealthyReason, RUNNING_AFTER_CRASH};
+pub use health::{AllocationHealth, RUNNING_AFTER_CRASH, UnhealthyReason};
 pub use health_counts::HealthCounts;
 pub use heartbeats::Heartbeats;
 pub use history::SiteHistory;

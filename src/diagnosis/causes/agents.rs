@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::inquiry::Inquiry;
 use super::failing_group::FailingGroup;
+use super::inquiry::Inquiry;
 use crate::client::resources::Resource;
 use crate::client::resources::long_log_sample::LongLogSample;
 use crate::client::resources::node_check_output::NodeCheckOutput;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::inquiry::Inquiry;
 use super::failing_group::FailingGroup;
+use super::inquiry::Inquiry;
 use crate::cluster::{
-    Advice, Allocation, FieldChange, JobVersion, Key, ObjectRef, RepairAction, Spec, ChainStep, TaskEventType, TaskState,
-    brief, seconds,
+    Advice, Allocation, ChainStep, FieldChange, JobVersion, Key, ObjectRef, RepairAction, Spec, TaskEventType,
+    TaskState, brief, seconds,
 };
 use crate::diagnosis::jobs::slots::RECOVERED;
 

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use super::inquiry::Inquiry;
 use super::failing_group::FailingGroup;
+use super::inquiry::Inquiry;
 use crate::client::resources::file_time::FileTime;
-use crate::cluster::{Advice, ConfigurationFile, ObjectRef, ChainStep, TaskEventType, TaskState, Time, listed, seconds};
+use crate::cluster::{
+    Advice, ChainStep, ConfigurationFile, ObjectRef, TaskEventType, TaskState, Time, listed, seconds,
+};
 use crate::diagnosis::context::allocation_command;
 use crate::diagnosis::jobs::failures::FailureMode;
 

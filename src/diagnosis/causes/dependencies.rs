@@ -8,17 +8,17 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::failing_group::FailingGroup;
 use super::inquiry::Inquiry;
 use super::spreading;
-use super::failing_group::FailingGroup;
 use crate::cluster::{
-    Advice, AllocationHealth, Finding, Group, Health, JobType, Key, ObjectRef, UnhealthyReason, Provider, Query, RepairAction,
-    Site, Source, Spec, ChainStep, TaskEventType, Time, counted, seconds,
+    Advice, AllocationHealth, ChainStep, Finding, Group, Health, JobType, Key, ObjectRef, Provider, Query,
+    RepairAction, Site, Source, Spec, TaskEventType, Time, UnhealthyReason, counted, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, needed_by};
-use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure};
+use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::rules::{service_down, vault_unavailable};
 
 /// A service may stop answering a moment before its task ends, and two nodes' clocks differ.
@@ -86,7 +86,9 @@ fn availability<'a>(
                 AllocationHealth::Unknown(why) => unknown = Some(why.reason(cx.site)),
                 AllocationHealth::Healthy => serving += 1,
                 // Another service of the same group is what ails it.
-                AllocationHealth::Unhealthy(UnhealthyReason::CheckFailing(entry, ..)) if entry.service != *key => serving += 1,
+                AllocationHealth::Unhealthy(UnhealthyReason::CheckFailing(entry, ..)) if entry.service != *key => {
+                    serving += 1
+                }
                 AllocationHealth::Unhealthy(UnhealthyReason::NotRegistered(declared)) if declared.name != key.name => {
                     serving += 1;
                 }

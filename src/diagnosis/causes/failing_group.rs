@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use crate::cluster::{Allocation, ClientStatus, Group, Key, Text, Time};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::jobs::runs::allocations_with_runs;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_well};
+use crate::diagnosis::jobs::runs::allocations_with_runs;
 
 pub struct FailingGroup<'a> {
     pub job: Key,
@@ -54,8 +54,11 @@ impl<'a> FailingGroup<'a> {
             (rank, is_replaced, Reverse((each.allocation.job_version, each.allocation.created)), &each.allocation.id)
         });
         let leading = *failures.first()?;
-        let began_by =
-            failures.iter().filter(|each| each.is_recent(cx.now)).filter_map(TaskFailure::began_by).fold(since, Time::min);
+        let began_by = failures
+            .iter()
+            .filter(|each| each.is_recent(cx.now))
+            .filter_map(TaskFailure::began_by)
+            .fold(since, Time::min);
         let group = workload.group_of(leading.allocation).or_else(|| workload.current_spec(job)?.group(group));
         Some(Self { job: job.clone(), group, allocations, failures, leading, well, began_by })
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::failing_group::FailingGroup;
 use crate::client::resources::Resource;
 use crate::cluster::{
-    Advice, Cause, FailureKind, Finding, Group, Investigation, JobVersion, Key, ObjectRef, Query, RuleId, Severity,
-    Site, SiteId, Spec, ChainStep, Text, Time, Unreadable, seconds,
+    Advice, Cause, ChainStep, FailureKind, Finding, Group, Investigation, JobVersion, Key, ObjectRef, Query, RuleId,
+    Severity, Site, SiteId, Spec, Text, Time, Unreadable, seconds,
 };
 use crate::diagnosis::context::Context;
 

@@ -5,13 +5,13 @@ mod agents;
 mod changes;
 mod configuration;
 mod dependencies;
+mod failing_group;
 mod inquiry;
 mod nodes;
 mod output;
 mod placement;
 mod spreading;
 mod subject;
-mod failing_group;
 #[cfg(test)]
 mod tests;
 
@@ -21,9 +21,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::failing_group::FailingGroup;
 use self::inquiry::{Inquiry, OpenFindings, Reading};
 use self::subject::Subject;
-use self::failing_group::FailingGroup;
 use crate::cluster::{
     AllocationHealth, Cluster, Finding, Investigation, Key, ObjectRef, Priority, Query, SiteId, Text, Time,
     UnknownReason, listed, seconds,

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::inquiry::Inquiry;
 use super::failing_group::FailingGroup;
+use super::inquiry::Inquiry;
 use crate::client::resources::host_stats::NodeHostStats;
-use crate::cluster::{Advice, Allocation, Driver, Node, ObjectRef, ChainStep, counted, endpoint, listed};
+use crate::cluster::{Advice, Allocation, ChainStep, Driver, Node, ObjectRef, counted, endpoint, listed};
 use crate::diagnosis::context::allocation_command;
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;

@@ -1,7 +1,7 @@
 //! What the task itself says: its events, the end of its log, and the answer that its check got.
 
-use super::inquiry::Inquiry;
 use super::failing_group::FailingGroup;
+use super::inquiry::Inquiry;
 use crate::client::resources::check_output::CheckOutput;
 use crate::client::resources::consul_check_output::ConsulCheckOutput;
 use crate::client::resources::log_end::LogEnd;
@@ -11,9 +11,9 @@ use crate::cluster::{
     TaskEventType, TaskState, Time, brief, quoted,
 };
 use crate::diagnosis::context::allocation_command;
+use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_download, is_well};
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_download, is_well};
 
 pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>) {
     let TaskFailure { allocation, mode, .. } = sample(inquiry, suspect);

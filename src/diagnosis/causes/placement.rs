@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::changes::blame;
 use super::inquiry::Inquiry;
 use crate::cluster::{
-    Advice, Allocation, DesiredStatus, FINGERPRINTS, Group, JobVersion, Key, Node, ObjectRef, RuleId, Shortfall, Spec,
-    ChainStep, Text, finding_id, listed, seconds,
+    Advice, Allocation, ChainStep, DesiredStatus, FINGERPRINTS, Group, JobVersion, Key, Node, ObjectRef, RuleId,
+    Shortfall, Spec, Text, finding_id, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::reported_as;

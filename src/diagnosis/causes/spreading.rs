@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use super::inquiry::Inquiry;
 use super::failing_group::FailingGroup;
+use super::inquiry::Inquiry;
 use crate::cluster::{Query, Text, seconds};
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, needed_by};
 
@@ -27,8 +27,8 @@ fn origin_within(inquiry: &Inquiry, graph: &ServiceGraph, service: &ServiceId, b
         || providers().all(|(spec, group)| cx.cluster.counted_group_health(cx.site, spec, group, cx.now).is_down());
     short.find_map(|(spec, group, finding)| {
         if is_down() {
-            let began =
-                FailingGroup::of(&cx, &spec.job.key, &group.name, finding.since).map_or(finding.since, |own| own.began_by);
+            let began = FailingGroup::of(&cx, &spec.job.key, &group.name, finding.since)
+                .map_or(finding.since, |own| own.began_by);
             return (cx.now.since(began) < SPREADS_FOR).then(|| service.1.name.clone());
         }
         let between = between.checked_sub(1)?;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, AllocationHealth, ClientStatus, Key, UnhealthyReason, Registration, Site, TaskEvent, TaskEventType, TaskState,
-    Time, UnknownReason, seconds,
+    Allocation, AllocationHealth, ClientStatus, Key, Registration, Site, TaskEvent, TaskEventType, TaskState, Time,
+    UnhealthyReason, UnknownReason, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::slots::crashing_since;
@@ -49,13 +49,26 @@ impl<'a> TaskFailure<'a> {
             (Some(UnhealthyReason::Crashed(event)), _) => {
                 let event = event?;
                 let owns = |task: &&TaskState| task.events.iter().any(|own| std::ptr::eq(own, event));
-                (FailureMode::Crash(allocation.tasks().iter().find(owns)?, event), !allocation.is_back_after_one_crash())
+                (
+                    FailureMode::Crash(allocation.tasks().iter().find(owns)?, event),
+                    !allocation.is_back_after_one_crash(),
+                )
             }
-            (Some(UnhealthyReason::NodeDown | UnhealthyReason::NodeSilent | UnhealthyReason::Stopped | UnhealthyReason::Maintenance), _) => {
+            (
+                Some(
+                    UnhealthyReason::NodeDown
+                    | UnhealthyReason::NodeSilent
+                    | UnhealthyReason::Stopped
+                    | UnhealthyReason::Maintenance,
+                ),
+                _,
+            ) => {
                 return None;
             }
             (_, Some((task, crash))) => (FailureMode::Crash(task, crash), task.crashes().count() > 1),
-            (Some(UnhealthyReason::CheckFailing(entry, site, _)), None) => (FailureMode::Check(entry, site), has_started),
+            (Some(UnhealthyReason::CheckFailing(entry, site, _)), None) => {
+                (FailureMode::Check(entry, site), has_started)
+            }
             (Some(UnhealthyReason::NotRunning(event)), None) => {
                 let since = event.map_or(allocation.created, |event| event.at);
                 (FailureMode::Waiting(event), cx.now.since(since) > STARTING && !event.is_some_and(is_download))

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, ClientStatus, GroupHealth, Job, JobType, UnhealthyReason, RUNNING_AFTER_CRASH, TaskEventType, TaskState, Text,
-    Time, seconds,
+    Allocation, ClientStatus, GroupHealth, Job, JobType, RUNNING_AFTER_CRASH, TaskEventType, TaskState, Text, Time,
+    UnhealthyReason, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::slots;
@@ -57,7 +57,9 @@ pub fn unhealthy_slots<'a>(cx: &Context<'a>, job: &Job, health: &GroupHealth<'a>
                     let started = allocation.tasks().iter().filter_map(|task| task.started).max();
                     (None, started.map(|at| at + RUNNING_AFTER_CRASH))
                 }
-                UnhealthyReason::Crashed(_) | UnhealthyReason::NodeDown => (failing_since(cx, allocation, before(allocation)), None),
+                UnhealthyReason::Crashed(_) | UnhealthyReason::NodeDown => {
+                    (failing_since(cx, allocation, before(allocation)), None)
+                }
                 UnhealthyReason::NodeSilent | UnhealthyReason::Stopped => (None, None),
                 // Someone took it out on purpose, which does no harm while another instance serves.
                 UnhealthyReason::Maintenance => (None, (!health.is_down()).then_some(Time::from_millis(i64::MAX))),

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cluster::{Allocation, ClientStatus, Job, Key, Node, UnhealthyReason, TaskState, TaskStatus, seconds};
+use crate::cluster::{Allocation, ClientStatus, Job, Key, Node, TaskState, TaskStatus, UnhealthyReason, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::verdict::Verdict;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Signal, Node, Severity, Text, Time, counted, listed, seconds};
+use crate::cluster::{Node, Severity, Signal, Text, Time, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 
 /// Nomad spreads heartbeats so that the leader gets at most 50 a second.

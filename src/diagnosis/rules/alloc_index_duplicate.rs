@@ -1,6 +1,6 @@
 //! `alloc-index-duplicate`
 
-use crate::cluster::{Signal, Key, ObjectRef, Query, RuleId, Severity, Source, seconds};
+use crate::cluster::{Key, ObjectRef, Query, RuleId, Severity, Signal, Source, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{active_job, described, ready_node};
 use crate::diagnosis::rule::{Check, NOMAD, Remedy, Rule};

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use super::node_unreachable::node_as_cause;
 use crate::cluster::{
-    Allocation, BlindSpot, ClientStatus, DesiredStatus, Signal, Key, ObjectRef, UnhealthyReason, Query, RuleId, Severity,
-    Source, TaskEventType, Text, seconds,
+    Allocation, BlindSpot, ClientStatus, DesiredStatus, Key, ObjectRef, Query, RuleId, Severity, Signal, Source,
+    TaskEventType, Text, UnhealthyReason, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
-use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started, ready_node, running_prestart};
 use crate::diagnosis::jobs::failures::is_download;
+use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started, ready_node, running_prestart};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
 
@@ -100,7 +100,6 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         let extra_grace =
             if prestart.is_some() || latest.is_some_and(is_download) { SLOW_STEP } else { Duration::ZERO };
         verdict.flag(Signal {
-            
             since: Some(since),
             extra_grace,
             second_reads,

@@ -2,8 +2,7 @@
 
 use super::node_unreachable::node_as_cause;
 use crate::cluster::{
-    ClientStatus, DesiredStatus, Signal, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, TaskStatus,
-    seconds,
+    ClientStatus, DesiredStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, TaskStatus, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{described, ready_node};
@@ -67,7 +66,6 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         };
         let extra_grace = group.shutdown_delay.saturating_add(group.stopping_time);
         verdict.flag(Signal {
-            
             since: Some(allocation.modified),
             extra_grace,
             second_reads: vec![(cx.site.id.clone(), query)],

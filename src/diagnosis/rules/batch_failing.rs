@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Signal, Key, ObjectRef, RuleId, Severity, Source, seconds};
+use crate::cluster::{Key, ObjectRef, RuleId, Severity, Signal, Source, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
+use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
 use crate::diagnosis::jobs::tasks::{active_job, described};
-use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::{consul_agent_failed, consul_node_critical};
 use crate::cluster::{
-    Allocation, Cause, CheckResult, Signal, ExpectedServices, Health, Key, ObjectRef, Priority, Query, Registration,
-    RuleId, Severity, Site, Source, TaskState, TaskStatus, Text, listed, quoted, seconds,
+    Allocation, Cause, CheckResult, ExpectedServices, Health, Key, ObjectRef, Priority, Query, Registration, RuleId,
+    Severity, Signal, Site, Source, TaskState, TaskStatus, Text, listed, quoted, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
@@ -120,7 +120,12 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         let mut signal = Signal {
             subject: subject(cx, entry),
             severity: if left == 0 { Severity::Critical } else { Severity::Warning },
-            summary: format!("check {} of {} at {} fails", listed(names.iter().map(|name| format!("\"{name}\"")), 2), service.name, entry.endpoint()),
+            summary: format!(
+                "check {} of {} at {} fails",
+                listed(names.iter().map(|name| format!("\"{name}\"")), 2),
+                service.name,
+                entry.endpoint()
+            ),
             evidence: vec![format!("{} is critical: {}", entry.id, listed(&names, 8))],
             impact: format!("{left} of {total} instances of {service} are healthy."),
             next: "Read the check's output, and the instance's log.".into(),
@@ -143,7 +148,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                 extra_grace = STARTING;
             }
         }
-        verdict.flag(Signal {  extra_grace, second_reads, causes, ..signal });
+        verdict.flag(Signal { extra_grace, second_reads, causes, ..signal });
     }
 }
 

@@ -1,7 +1,7 @@
 //! `consul-agent-failed`
 
 use super::{node_down, node_unreachable, raft_peer_dead};
-use crate::cluster::{CatalogNode, Signal, ObjectRef, Provider, RuleId, Severity, Source, host_of, seconds};
+use crate::cluster::{CatalogNode, ObjectRef, Provider, RuleId, Severity, Signal, Source, host_of, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::services::consul_agents::{

@@ -1,8 +1,8 @@
 //! `consul-agent-out-of-sync`
 
 use crate::cluster::{
-    CatalogNode, Cause, ConsulAgentReport, Signal, ObjectRef, Provider, RuleId, Severity, Site, Source, Text,
-    counted, listed, quoted, seconds,
+    CatalogNode, Cause, ConsulAgentReport, ObjectRef, Provider, RuleId, Severity, Signal, Site, Source, Text, counted,
+    listed, quoted, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};

@@ -1,6 +1,6 @@
 //! `consul-connection-limit`
 
-use crate::cluster::{Dependency, Signal, Group, Provider, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{Dependency, Group, Provider, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::rule::{Check, Investigates, Rule};

@@ -1,6 +1,6 @@
 //! `consul-node-critical`
 
-use crate::cluster::{Signal, Health, NodeCheck, Provider, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{Health, NodeCheck, Provider, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::services::consul_agents::{entries_by_node, out_of_discovery, subject};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Signal, FailureKind, ObjectRef, RuleId, Severity, Source, Unreadable, seconds};
+use crate::cluster::{FailureKind, ObjectRef, RuleId, Severity, Signal, Source, Unreadable, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Credential, Signal, Provider, RuleId, Severity, brief, seconds};
+use crate::cluster::{Credential, Provider, RuleId, Severity, Signal, brief, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Rule};
 use crate::diagnosis::verdict::Verdict;

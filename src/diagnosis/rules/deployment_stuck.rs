@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use super::{eval_backlog, placement_blocked, task_restart_loop};
 use crate::cluster::{
-    Allocation, Deployment, DeploymentStatus, Signal, JobType, Key, ObjectRef, Query, RuleId, Severity, Source,
-    seconds,
+    Allocation, Deployment, DeploymentStatus, JobType, Key, ObjectRef, Query, RuleId, Severity, Signal, Source, seconds,
 };
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::jobs::tasks::active_job;

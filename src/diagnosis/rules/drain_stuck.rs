@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::cluster::{
-    Allocation, Signal, JobType, Key, ObjectRef, RuleId, Severity, Source, counted, listed, seconds,
-};
+use crate::cluster::{Allocation, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;

@@ -1,6 +1,6 @@
 //! `driver-unhealthy`
 
-use crate::cluster::{Signal, Driver, ObjectRef, RuleId, Severity, Source, counted, listed, seconds};
+use crate::cluster::{Driver, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::{described, ready_node};
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
@@ -55,10 +55,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             command: cx.command("node status -verbose", Some(&node.id)),
             ..Signal::default()
         };
-        verdict.flag(Signal {
-            since: unhealthy.iter().filter_map(|driver| driver.failing_since).min(),
-            ..signal
-        });
+        verdict.flag(Signal { since: unhealthy.iter().filter_map(|driver| driver.failing_since).min(), ..signal });
     }
 }
 

@@ -6,8 +6,7 @@ use std::time::Duration;
 use crate::client::resources::Resource;
 use crate::client::resources::broker::BrokerPaused;
 use crate::cluster::{
-    Signal, EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, Time, counted, listed,
-    seconds,
+    EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, Time, counted, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Signal, EvaluationStatus, Key, ObjectRef, RuleId, Severity, Source, counted, seconds};
+use crate::cluster::{EvaluationStatus, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, seconds};
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};

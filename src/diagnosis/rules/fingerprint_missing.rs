@@ -2,7 +2,7 @@
 
 use super::consul_agent_failed;
 use crate::cluster::{
-    Signal, FINGERPRINTS, Node, ObjectRef, RuleId, Severity, Source, listed, lost_fingerprint, seconds,
+    FINGERPRINTS, Node, ObjectRef, RuleId, Severity, Signal, Source, listed, lost_fingerprint, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};

@@ -8,13 +8,13 @@ use super::{
     system_job_missing, task_restart_loop,
 };
 use crate::cluster::{
-    Allocation, BlindSpot, Cause, Signal, ExpectedServices, Group, GroupHealth, Job, JobType, Key, ObjectRef,
-    UnhealthyReason, Provider, Query, RUNNING_AFTER_CRASH, RuleId, Severity, Source, Spec, TaskEvent, TaskState, Time, brief,
+    Allocation, BlindSpot, Cause, ExpectedServices, Group, GroupHealth, Job, JobType, Key, ObjectRef, Provider, Query,
+    RUNNING_AFTER_CRASH, RuleId, Severity, Signal, Source, Spec, TaskEvent, TaskState, Time, UnhealthyReason, brief,
     counted, listed, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
-use crate::diagnosis::jobs::tasks::{active_job, await_troubled, awaited, described};
 use crate::diagnosis::jobs::slots::{RECOVERED, UnhealthySlot, unhealthy_slots};
+use crate::diagnosis::jobs::tasks::{active_job, await_troubled, awaited, described};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;
 
@@ -162,11 +162,14 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
     Some(Signal {
         since,
         extra_grace,
-        second_reads: second_reads(cx, &job.key, leading).into_iter().map(|query| (cx.site.id.clone(), query)).collect(),
+        second_reads: second_reads(cx, &job.key, leading)
+            .into_iter()
+            .map(|query| (cx.site.id.clone(), query))
+            .collect(),
         causes: alike().flat_map(|each| causes(cx, &job.key, each)).collect(),
         only_keeps_open: is_normal_work,
         is_muted_with_cause: true,
-..signal
+        ..signal
     })
 }
 

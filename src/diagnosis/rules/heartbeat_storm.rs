@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::leader_changed::election_as_cause;
-use crate::cluster::{Signal, Node, RuleId, Severity, Source, Time, brief, listed, seconds};
+use crate::cluster::{Node, RuleId, Severity, Signal, Source, Time, brief, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::{limit_to_logs, what_they_share};

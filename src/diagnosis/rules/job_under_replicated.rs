@@ -2,7 +2,7 @@
 
 use super::{eval_failing, task_restart_loop};
 use crate::cluster::{
-    Signal, EvaluationStatus, Group, JobType, Key, ObjectRef, Query, RuleId, Severity, Source, listed, seconds,
+    EvaluationStatus, Group, JobType, Key, ObjectRef, Query, RuleId, Severity, Signal, Source, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Cause, Signal, Election, ObjectRef, RuleId, Severity, Source, Time, seconds};
+use crate::cluster::{Cause, Election, ObjectRef, RuleId, Severity, Signal, Source, Time, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::outages::longest_ttl;
 use crate::diagnosis::rule::{BOTH, Check, Rule};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::split_brain;
-use crate::cluster::{Signal, ObjectRef, RuleId, Severity, Source, seconds};
+use crate::cluster::{ObjectRef, RuleId, Severity, Signal, Source, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::list_peers;

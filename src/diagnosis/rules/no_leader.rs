@@ -1,6 +1,6 @@
 //! `no-leader`
 
-use crate::cluster::{Signal, LogFacts, ObjectRef, RuleId, Severity, Source, brief, counted, listed, seconds};
+use crate::cluster::{LogFacts, ObjectRef, RuleId, Severity, Signal, Source, brief, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::{list_peers, own_state};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::heartbeat_storm;
 use super::leader_changed::election_as_cause;
-use crate::cluster::{Signal, Node, ObjectRef, Query, RuleId, Severity, Source, Unreadable, seconds};
+use crate::cluster::{Node, ObjectRef, Query, RuleId, Severity, Signal, Source, Unreadable, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::{limit_to_logs, longest_ttl};

@@ -8,13 +8,13 @@ use super::driver_unhealthy;
 use crate::client::resources::Resource;
 use crate::client::resources::host_stats::NodeHostStats;
 use crate::cluster::{
-    Signal, HostStats, Key, Node, ObjectRef, Priority, Query, Repair, RepairAction, RuleId, Severity, Source, Text,
+    HostStats, Key, Node, ObjectRef, Priority, Query, Repair, RepairAction, RuleId, Severity, Signal, Source, Text,
     counted, listed, seconds,
 };
 use crate::diagnosis::context::Context;
+use crate::diagnosis::jobs::failures::{self, TaskFailure, is_well};
 use crate::diagnosis::jobs::runs::{allocations_with_runs, reported_as};
 use crate::diagnosis::jobs::tasks::{described, ready_node};
-use crate::diagnosis::jobs::failures::{self, TaskFailure, is_well};
 use crate::diagnosis::nodes::differences::distinguishing;
 use crate::diagnosis::nodes::hosts::{SHORTLY, disk_fault, memory_fault, overcommitted, recent_changes, usage};
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Remedy, Rule};
@@ -137,7 +137,8 @@ fn is_more_than_chance(cx: &Context, node: &Node, failing_jobs: &[FailingJob], f
     let number = |count: usize| f64::from(u32::try_from(count).unwrap_or(u32::MAX));
     // An upper bound on the chance that any node has this many failing jobs, if jobs failed here as often as elsewhere.
     let expected = number(jobs.len()) * number(failing_elsewhere) / number(workload.running.max(1));
-    let chance = (1..=failing_jobs.len()).fold(number(workload.nodes.len()), |chance, nth| chance * expected / number(nth));
+    let chance =
+        (1..=failing_jobs.len()).fold(number(workload.nodes.len()), |chance, nth| chance * expected / number(nth));
     (failing_jobs.len() >= 2 && failing_jobs.len() * 2 >= jobs.len())
         || (failing_jobs.iter().filter(|each| each.fails_only_here).count() >= 3 && chance < COINCIDENCE)
 }
@@ -145,7 +146,8 @@ fn is_more_than_chance(cx: &Context, node: &Node, failing_jobs: &[FailingJob], f
 fn signal(cx: &Context, node: &Node, failing_jobs: &[FailingJob], stats: Option<&HostStats>) -> Signal {
     let good: Vec<&Node> = failing_jobs.iter().flat_map(|failing| failing.well_on.clone()).collect();
     let fault = stats.and_then(|stats| disk_fault(stats).or_else(|| memory_fault(stats)));
-    let (jobs, names) = (counted(failing_jobs.len(), "job"), listed(failing_jobs.iter().map(|failing| &failing.job), 6));
+    let (jobs, names) =
+        (counted(failing_jobs.len(), "job"), listed(failing_jobs.iter().map(|failing| &failing.job), 6));
     let mut evidence: Vec<String> = failing_jobs
         .iter()
         .take(4)

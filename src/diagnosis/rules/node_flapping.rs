@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Signal, ObjectRef, RuleId, Severity, Source, Time, listed, seconds};
+use crate::cluster::{ObjectRef, RuleId, Severity, Signal, Source, Time, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::cluster::{Signal, ObjectRef, RuleId, Severity, Source, SubjectNames, Text, listed, seconds};
+use crate::cluster::{ObjectRef, RuleId, Severity, Signal, Source, SubjectNames, Text, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;

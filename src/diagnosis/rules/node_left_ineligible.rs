@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Signal, JobType, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Signal, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::hosts::{AN_HOUR, overcommitted, recent_changes};
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::leader_changed::election_as_cause;
 use crate::cluster::{
-    Cause, Signal, Heartbeats, Node, ObjectRef, Query, Reach, RuleId, Severity, Source, Time, Unreadable, brief,
+    Cause, Heartbeats, Node, ObjectRef, Query, Reach, RuleId, Severity, Signal, Source, Time, Unreadable, brief,
     counted, seconds,
 };
 use crate::diagnosis::context::Context;
@@ -116,7 +116,7 @@ fn unreachable(cx: &Context, node: &Node, heartbeats: &Heartbeats, since: Time) 
     let extra_grace = reconnected_by.map_or(Duration::ZERO, |by| by.since(since + RULE.grace));
     let second_reads = vec![(cx.site.id.clone(), Query::Probe(node.id.clone()))];
     let causes = failover.and_then(|_| election_as_cause(cx, cx.now)).into_iter().collect();
-    Signal {  extra_grace, second_reads, causes, ..signal }
+    Signal { extra_grace, second_reads, causes, ..signal }
 }
 
 /// What may keep a node from doing as it is told.

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use crate::cluster::{
-    Signal, Key, ObjectRef, RuleId, Schedule, Severity, Source, Time, brief, counted, listed, seconds,
+    Key, ObjectRef, RuleId, Schedule, Severity, Signal, Source, Time, brief, counted, listed, seconds,
 };
 use crate::diagnosis::context::Context;
+use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
 use crate::diagnosis::jobs::tasks::active_job;
-use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::placement::scheduling::{shortfalls, spec};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;

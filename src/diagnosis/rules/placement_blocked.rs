@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Signal, JobType, Key, ObjectRef, RuleId, Severity, Source, Text, listed, seconds};
+use crate::cluster::{JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, Text, listed, seconds};
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::placement::fit::Fit;

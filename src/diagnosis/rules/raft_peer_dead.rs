@@ -1,6 +1,6 @@
 //! `raft-peer-dead`
 
-use crate::cluster::{Signal, Member, MemberStatus, ObjectRef, RuleId, Server, Severity, Source, counted, seconds};
+use crate::cluster::{Member, MemberStatus, ObjectRef, RuleId, Server, Severity, Signal, Source, counted, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::{is_cut_off, list_peers, own_state};

@@ -1,6 +1,6 @@
 //! `raft-peer-missing`
 
-use crate::cluster::{Signal, Member, ObjectRef, RuleId, Severity, Source, counted, seconds};
+use crate::cluster::{Member, ObjectRef, RuleId, Severity, Signal, Source, counted, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::list_peers;

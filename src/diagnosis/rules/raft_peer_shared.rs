@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Signal, Member, ObjectRef, RuleId, Severity, Site, Source, Text};
+use crate::cluster::{Member, ObjectRef, RuleId, Severity, Signal, Site, Source, Text};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Rule};
 use crate::diagnosis::servers::{MovedServer, list_peers, moved_here};
@@ -75,10 +75,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             };
             // Each region gets its finding, and the two fold into one incident.
             let counterpart = Context { site: other, ..*cx }.cause(RULE.id, &subject(address), false);
-            verdict.flag(Signal {
-                causes: (other.id < site.id).then_some(counterpart).into_iter().collect(),
-                ..signal
-            });
+            verdict
+                .flag(Signal { causes: (other.id < site.id).then_some(counterpart).into_iter().collect(), ..signal });
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `region-unreachable`
 
-use crate::cluster::{Signal, FailureKind, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{FailureKind, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Rule};
 use crate::diagnosis::verdict::Verdict;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::client::resources::Resource;
 use crate::client::resources::replication::ReplicationState;
-use crate::cluster::{Signal, Priority, Query, Replication, RuleId, Severity, Site, Source, Text, listed, seconds};
+use crate::cluster::{Priority, Query, Replication, RuleId, Severity, Signal, Site, Source, Text, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::task_restart_loop;
 use crate::cluster::{
-    Allocation, Signal, Key, ObjectRef, RuleId, STABLE_FOR, Severity, Source, TaskEvent, Text, Time, counted,
-    listed, seconds,
+    Allocation, Key, ObjectRef, RuleId, STABLE_FOR, Severity, Signal, Source, TaskEvent, Text, Time, counted, listed,
+    seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::await_troubled;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::check_failing;
 use crate::cluster::{
-    Signal, Health, Key, ObjectRef, Provider, Registration, RuleId, Severity, Source, listed, quoted, seconds,
+    Health, Key, ObjectRef, Provider, Registration, RuleId, Severity, Signal, Source, listed, quoted, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};

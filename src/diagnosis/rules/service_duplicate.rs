@@ -47,8 +47,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         };
         for extra in twins.into_iter().filter(|entry| !by_design(entry)) {
             let summary = format!("{} lists {} more than once", service.name, extra.endpoint());
-            let mut signal =
-                bad_entry(cx, extra, summary, format!("{} has the same address, port and tags", kept.id));
+            let mut signal = bad_entry(cx, extra, summary, format!("{} has the same address, port and tags", kept.id));
             signal.impact = format!("{} gets a double share of the traffic.", extra.endpoint());
             verdict.flag(signal);
         }

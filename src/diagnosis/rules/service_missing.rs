@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::consul_agent_out_of_sync::agent_as_cause;
 use crate::cluster::{
-    Allocation, DeclaredService, Signal, ExpectedServices, Group, Key, ObjectRef, Provider, Query, RuleId, Severity,
+    Allocation, DeclaredService, ExpectedServices, Group, Key, ObjectRef, Provider, Query, RuleId, Severity, Signal,
     Site, Source, Time, brief, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
@@ -130,13 +130,7 @@ fn restart_delay(services: &ExpectedServices, declared: &DeclaredService) -> Dur
 }
 
 /// A long delay is not waited out in silence. While it is known to be running, the finding is only info.
-fn allow_for_restart(
-    cx: &Context,
-    signal: &mut Signal,
-    delay: Duration,
-    left_at: Option<Time>,
-    verdict: &mut Verdict,
-) {
+fn allow_for_restart(cx: &Context, signal: &mut Signal, delay: Duration, left_at: Option<Time>, verdict: &mut Verdict) {
     signal.extra_grace += delay.min(LONGEST_SILENT_WAIT);
     if delay > LONGEST_SILENT_WAIT {
         signal.evidence.push(format!(
@@ -212,7 +206,7 @@ fn missing(
     let node = cx.site.workload.nodes.get(&allocation.node).filter(|_| in_consul);
     let agent = node.and_then(|node| cx.cluster.consul_node_of(node));
     let causes = agent.map(|(datacenter, node)| agent_as_cause(cx, datacenter, &node.name)).unwrap_or_default();
-    Signal {  extra_grace: sync_time(declared), second_reads, causes, ..signal }
+    Signal { extra_grace: sync_time(declared), second_reads, causes, ..signal }
 }
 
 #[cfg(test)]

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Signal, Key, Provider, Query, Registration, RuleId, Site, Source, Text, seconds};
 use super::consul_agent_out_of_sync::agent_as_cause;
+use crate::cluster::{Key, Provider, Query, Registration, RuleId, Signal, Site, Source, Text, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::rule::{BOTH, Check, Remedy, Rule};

@@ -57,8 +57,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                     "Set `to` on the port {:?}, or use address_mode \"host\". A restart registers port 0 again.",
                     port.label
                 );
-                signal.command =
-                    Context { site: region, ..*cx }.job_command("job inspect", &services.allocation.job);
+                signal.command = Context { site: region, ..*cx }.job_command("job inspect", &services.allocation.job);
                 signal.needs_job_change = true;
             }
             verdict.flag(signal);

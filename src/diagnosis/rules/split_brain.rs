@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Signal, ObjectRef, RuleId, ServerView, Severity, Source, listed, seconds};
+use crate::cluster::{ObjectRef, RuleId, ServerView, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::{is_cut_off, list_peers};

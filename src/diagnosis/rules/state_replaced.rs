@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::raft_peer_shared;
 use crate::cluster::{
-    Signal, Key, LogEvent, Provider, Query, RuleId, Severity, Source, Text, Time, UNKNOWN_REGION, counted, listed,
+    Key, LogEvent, Provider, Query, RuleId, Severity, Signal, Source, Text, Time, UNKNOWN_REGION, counted, listed,
     seconds,
 };
 use crate::diagnosis::context::Context;
@@ -199,11 +199,7 @@ mod tests {
         let found = cluster.pass(300).only(RULE);
         assert_eq!(found.signal.summary, "east was rolled back; 1 job vanished: shop");
         assert!(
-            found
-                .signal
-                .evidence
-                .concat()
-                .contains("ordinary restorevanished: shop (service, version 0, 2 instances)")
+            found.signal.evidence.concat().contains("ordinary restorevanished: shop (service, version 0, 2 instances)")
         );
         cluster.tell(Event::Acknowledged(found.id));
         assert!(cluster.pass(1).open(RULE).is_empty());

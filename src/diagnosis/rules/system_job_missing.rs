@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::{placement_blocked, task_restart_loop};
 use crate::cluster::{
-    Allocation, ClientStatus, Signal, EvaluationStatus, JobType, Key, Node, ObjectRef, Priority, Query, RuleId,
-    Severity, Source, Text, Time, counted, listed, seconds,
+    Allocation, ClientStatus, EvaluationStatus, JobType, Key, Node, ObjectRef, Priority, Query, RuleId, Severity,
+    Signal, Source, Text, Time, counted, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::active_job;
@@ -90,12 +90,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         .map(|rule| cx.cause(rule, &ObjectRef::job(key), false))
         .into();
     let second_reads = vec![(cx.site.id.clone(), Query::JobAllocations(key.clone()))];
-    verdict.flag(Signal {
-        since: lacking.values().map(|(_, since)| *since).min(),
-        causes,
-        second_reads,
-        ..signal
-    });
+    verdict.flag(Signal { since: lacking.values().map(|(_, since)| *since).min(), causes, second_reads, ..signal });
 }
 
 #[cfg(test)]

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, ClientStatus, DesiredStatus, Signal, Job, JobType, Key, ObjectRef, RuleId, Severity, Source,
-    TaskEvent, TaskEventType, TaskState, TaskStatus, Time, counted, quoted, seconds,
+    Allocation, ClientStatus, DesiredStatus, Job, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, TaskEvent,
+    TaskEventType, TaskState, TaskStatus, Time, counted, quoted, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled, described, slots};
@@ -192,10 +192,7 @@ mod tests {
         for (node, is_over) in [(1, true), (0, false)] {
             let mut cluster = crashing(5, "Exit Code: 1");
             let signal = cluster.replace(0, node).pass(2).only(RULE.id).signal;
-            assert!(
-                signal.evidence[0].starts_with("shop.app[0] (00000000) on node-0: Exit Code: 1"),
-                "{signal:?}"
-            );
+            assert!(signal.evidence[0].starts_with("shop.app[0] (00000000) on node-0: Exit Code: 1"), "{signal:?}");
             assert!(signal.evidence[0].ends_with(&format!("00000003 on node-{node} has not crashed so far")));
             assert!(signal.command.contains("00000000-"), "{signal:?}");
             assert_eq!(cluster.pass(70).open(RULE.id).is_empty(), is_over);

@@ -1,7 +1,7 @@
 //! `template-failing`
 
 use crate::cluster::{
-    Allocation, Signal, JobType, Key, ObjectRef, RuleId, Severity, Source, TaskEvent, TaskEventType, TaskState,
+    Allocation, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, TaskEvent, TaskEventType, TaskState,
     TaskStatus, counted, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};

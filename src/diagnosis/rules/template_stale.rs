@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::client::resources::Resource;
 use crate::client::resources::file::RenderedFile;
 use crate::cluster::{
-    Allocation, Signal, Key, ObjectRef, Priority, Query, RuleId, Severity, Source, TaskState, Template, Text, Time,
+    Allocation, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, TaskState, Template, Text, Time,
     counted, listed, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
@@ -177,13 +177,7 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
         .into_iter()
         .chain(sibling)
         .map(|id| (cx.site.id.clone(), Query::File(id, template.path.clone())));
-    Signal {
-        
-        since: *since,
-        extra_grace: template.wait.0,
-        second_reads: second_reads.collect(),
-        ..signal
-    }
+    Signal { since: *since, extra_grace: template.wait.0, second_reads: second_reads.collect(), ..signal }
 }
 
 #[cfg(test)]

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Dependency, Signal, Key, ObjectRef, RuleId, Severity, Source, listed, seconds};
+use crate::cluster::{Dependency, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
+use crate::diagnosis::jobs::failures::{self, TaskFailure};
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::jobs::failures::{self, TaskFailure};
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;
 

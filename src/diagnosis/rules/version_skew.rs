@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cluster::{Signal, Release, RuleId, Severity, Source, Text, Unreadable, listed, seconds};
+use crate::cluster::{Release, RuleId, Severity, Signal, Source, Text, Unreadable, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Cost, Rule};
 use crate::diagnosis::verdict::Verdict;

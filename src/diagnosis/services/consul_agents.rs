@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::client::resources::Resource;
 use crate::client::resources::consul_agent::ConsulAgent;
 use crate::cluster::{
-    Allocation, CatalogNode, ConsulAgentReport, ObjectRef, UnhealthyReason, Provider, Query, Registration, Site, TaskEventType,
-    Text, listed,
+    Allocation, CatalogNode, ConsulAgentReport, ObjectRef, Provider, Query, Registration, Site, TaskEventType, Text,
+    UnhealthyReason, listed,
 };
 use crate::diagnosis::context::Context;
 

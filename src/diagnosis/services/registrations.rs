@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, Signal, ExpectedServices, Key, ObjectRef, Provider, Query, Registration, RegistrationRef, SIDECAR,
-    Severity, Site, Unreadable, quoted, seconds,
+    Allocation, ExpectedServices, Key, ObjectRef, Provider, Query, Registration, RegistrationRef, SIDECAR, Severity,
+    Signal, Site, Unreadable, quoted, seconds,
 };
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::verdict::Verdict;

@@ -8,7 +8,7 @@ use super::chain::{Chain, causes, subject_of};
 use super::health::{self, TargetHealth, counts, findings_about};
 use super::incidents::{Incident, incidents};
 
-use crate::cluster::{Signal, Finding, Key, ObjectRef, Provider, Severity, SiteId, ChainStep, Time};
+use crate::cluster::{ChainStep, Finding, Key, ObjectRef, Provider, Severity, Signal, SiteId, Time};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, provided_by};
 use crate::diagnosis::observation::Observation;
@@ -41,10 +41,7 @@ fn health_by(finding: &Finding) -> TargetHealth {
 
 /// It is about the instance whose log and checks were read.
 fn is_sample(finding: &Finding) -> bool {
-    finding
-        .investigation
-        .as_ref()
-        .is_some_and(|found| found.sample.as_ref() == finding.signal.subject.allocation_id())
+    finding.investigation.as_ref().is_some_and(|found| found.sample.as_ref() == finding.signal.subject.allocation_id())
 }
 
 fn job_step(job: &Key) -> ChainStep {
@@ -225,9 +222,7 @@ impl Answer {
             let incident = merged.iter().find(|each| each.root.finding.id == root.id || each.merged.contains(&root.id));
             incident.map(|each| &each.root.finding)
         };
-        for finding in
-            observation.all_findings().filter(|each| counts(each) && each.signal.severity > Severity::Info)
-        {
+        for finding in observation.all_findings().filter(|each| counts(each) && each.signal.severity > Severity::Info) {
             let Some((distance, root)) = causes(observation, finding).enumerate().last() else { continue };
             let root = merged_root(root).unwrap_or(root);
             let cause = root.investigation.as_ref().map_or(Err(&root.id), |shared| Ok(Arc::as_ptr(shared)));
@@ -299,8 +294,7 @@ fn own_findings<'a>(
             let mut all =
                 workload.allocations.get(id).map(|each| about(&ObjectRef::job(&each.job))).unwrap_or_default();
             all.retain(|each| {
-                let is_named =
-                    each.signal.subject.allocation_id() == Some(id) || each.signal.related.contains(object);
+                let is_named = each.signal.subject.allocation_id() == Some(id) || each.signal.related.contains(object);
                 is_named && (state != TargetHealth::Healthy || each.rule != group_unhealthy::RULE.id)
             });
             all

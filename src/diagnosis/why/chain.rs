@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cluster::{Advice, Finding, ObjectRef, Severity, SiteId, ChainStep, Text};
+use crate::cluster::{Advice, ChainStep, Finding, ObjectRef, Severity, SiteId, Text};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rule::Investigates;
 use crate::diagnosis::rules;
@@ -27,7 +27,12 @@ pub struct Chain {
 /// What a finding is about, as a step with no words yet. A service that a job provides appears as that job.
 pub fn subject_of(observation: &Observation, finding: &Finding) -> (SiteId, ChainStep) {
     let (signal, found) = (&finding.signal, observation.site(&finding.site));
-    let step = |kind, name: &str, object| ChainStep { kind, name: name.to_owned(), object: Some(object), ..ChainStep::default() };
+    let step = |kind, name: &str, object| ChainStep {
+        kind,
+        name: name.to_owned(),
+        object: Some(object),
+        ..ChainStep::default()
+    };
     let allocation =
         found.zip(signal.subject.allocation_id()).and_then(|((cluster, site), id)| cluster.allocation(site, id));
     let site = allocation.map_or(&finding.site, |(region, _)| &region.id).clone();

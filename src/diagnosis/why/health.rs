@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::chain::subject_of;
 use crate::cluster::{
     Allocation, AllocationHealth, CatalogNode, Finding, GroupHealth, Health, HealthCounts, Job, Key, Node, ObjectRef,
-    UnhealthyReason, Query, Severity, Text, brief, counted, listed,
+    Query, Severity, Text, UnhealthyReason, brief, counted, listed,
 };
 use crate::diagnosis::context::Context;
+use crate::diagnosis::jobs::failures::{TaskFailure, is_well};
 use crate::diagnosis::jobs::runs::{Outcome, Run, allocations_with_runs, latest_runs};
 use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started};
-use crate::diagnosis::jobs::failures::{TaskFailure, is_well};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rules::{batch_failing, check_failing, service_missing};
 use crate::diagnosis::services::consul_agents::agent_state;

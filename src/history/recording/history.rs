@@ -85,9 +85,9 @@ impl History {
             self.past.timeline.extend(entries.map(|(entry, _)| (entry.clone(), ours.clone())));
 
             let is_open = |finding: &Finding| {
-                live.all_findings().chain(&live.muted).any(|own| {
-                    (own.rule, &own.site, &own.signal.names) == (finding.rule, ours, &finding.signal.names)
-                })
+                live.all_findings()
+                    .chain(&live.muted)
+                    .any(|own| (own.rule, &own.site, &own.signal.names) == (finding.rule, ours, &finding.signal.names))
             };
             let left_open = moment
                 .all_findings()

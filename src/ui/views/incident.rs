@@ -1,7 +1,7 @@
 //! The preview of a finding: the chain from its furthest effect to its cause, and what to do.
 
 use super::overview::evidence::tone;
-use crate::cluster::{Key, ObjectRef, SiteId, ChainStep, Text};
+use crate::cluster::{ChainStep, Key, ObjectRef, SiteId, Text};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::Answer;
 use crate::report::why::{conclusion, heading};

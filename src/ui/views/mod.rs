@@ -1,35 +1,35 @@
 //! The screens, and the names by which `:` finds them.
 
+mod actions;
 pub mod allocations;
 pub mod audit;
 pub mod deployments;
+mod details;
+mod document;
 pub mod evaluations;
 pub mod events;
+pub mod fetched;
+mod incident;
 pub mod jobs;
+pub mod jump;
+pub mod list;
 pub mod log;
+mod logs;
+pub mod moment;
 pub mod muted;
 pub mod nodes;
 pub mod overview;
+mod pager;
+mod preview;
 pub mod regions;
+pub mod route;
+pub mod screen;
 pub mod servers;
 pub mod services;
 pub mod suspected;
 pub mod timeline;
 pub mod unchecked;
 pub mod unfolded;
-mod actions;
-mod details;
-mod document;
-pub mod fetched;
-mod incident;
-pub mod jump;
-pub mod list;
-mod logs;
-pub mod moment;
-mod pager;
-mod preview;
-pub mod route;
-pub mod screen;
 mod why;
 
 use route::Route;

@@ -75,7 +75,9 @@ impl Response {
     /// The agent's own, in DER.
     pub fn certificate(&self) -> Option<&[u8]> {
         match &self.source {
-            BodyOrigin::Connection(response) => response.extensions().get::<reqwest::tls::TlsInfo>()?.peer_certificate(),
+            BodyOrigin::Connection(response) => {
+                response.extensions().get::<reqwest::tls::TlsInfo>()?.peer_certificate()
+            }
             BodyOrigin::Chunks { certificate, .. } => certificate.as_deref(),
         }
     }

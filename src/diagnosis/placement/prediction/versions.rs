@@ -1,6 +1,6 @@
 //! What is known of whether a version of a group works.
 
-use crate::cluster::{DeploymentStatus, JobType, UnhealthyReason, Spec, Text};
+use crate::cluster::{DeploymentStatus, JobType, Spec, Text, UnhealthyReason};
 use crate::diagnosis::context::Context;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +34,8 @@ pub fn record_of(cx: &Context, spec: &Spec, group: &Text) -> Record {
         }
         _ if own().next().is_some() => {
             let is_rejected = own().all(|each| each.deployment_healthy == Some(false));
-            (is_rejected || healths().all(|each| matches!(each.problem(), Some(UnhealthyReason::Crashed(_))))) && has_older()
+            (is_rejected || healths().all(|each| matches!(each.problem(), Some(UnhealthyReason::Crashed(_)))))
+                && has_older()
         }
         // Nomad collects a failed deployment after an hour.
         None => {

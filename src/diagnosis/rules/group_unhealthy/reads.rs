@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, AllocationHealth, BlindSpot, CHECKS_READ_AT_ONCE, GroupHealth, Priority, UnhealthyReason, Query, UnknownReason,
-    Unreadable, seconds,
+    Allocation, AllocationHealth, BlindSpot, CHECKS_READ_AT_ONCE, GroupHealth, Priority, Query, UnhealthyReason,
+    UnknownReason, Unreadable, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::verdict::Verdict;

@@ -88,7 +88,8 @@ pub struct EndedFindings(Vec<EndedFinding>);
 impl Stores<Vec<(Time, Arc<cluster::Finding>)>> for EndedFindings {
     fn store(all: Vec<(Time, Arc<cluster::Finding>)>) -> Self {
         let store = |(until, finding): (Time, Arc<cluster::Finding>)| {
-            let cluster::Finding { id, rule, site, since, signal: diagnosis, worst, cause, .. } = Arc::unwrap_or_clone(finding);
+            let cluster::Finding { id, rule, site, since, signal: diagnosis, worst, cause, .. } =
+                Arc::unwrap_or_clone(finding);
             let (subject, cause) =
                 (Object::store(diagnosis.subject.clone()), cause.map(|own| (own.finding, own.likely)));
             let (site, worst, diagnosis) = Stores::store((site, worst, diagnosis));

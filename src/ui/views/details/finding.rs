@@ -13,11 +13,7 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let finding = observation.finding(id)?;
     let (signal, subject) = (&finding.signal, &finding.signal.subject);
     let mut page = context.page("FINDING", format!("{} {id}", finding.rule));
-    page.toned(
-        if finding.is_confirmed() { signal.severity.badge() } else { "Suspected" },
-        &signal.summary,
-        &**finding,
-    );
+    page.toned(if finding.is_confirmed() { signal.severity.badge() } else { "Suspected" }, &signal.summary, &**finding);
     page.fact(
         "Since",
         format!(

@@ -76,9 +76,10 @@ pub fn findings(page: &mut Page, context: PageContext, about: &ObjectRef) {
             _ => false,
         })
     };
-    let own = context.observation.all_findings().filter(|each| {
-        if each.site == context.site.id { each.signal.is_about(about) } else { is_of_its_entry(each) }
-    });
+    let own = context
+        .observation
+        .all_findings()
+        .filter(|each| if each.site == context.site.id { each.signal.is_about(about) } else { is_of_its_entry(each) });
     page.table("Findings", &["", "", ""], own.map(|each| finding(each)));
 }
 

@@ -71,11 +71,7 @@ fn readers(context: PageContext, service: &Key) -> Vec<Link> {
                 .all_findings()
                 .filter(|each| each.site == region.id && each.signal.job().as_ref() == Some(job));
             let stale = findings.filter_map(|each| {
-                if let ObjectRef::File(allocation, _) = &each.signal.subject {
-                    Some(allocation.short())
-                } else {
-                    None
-                }
+                if let ObjectRef::File(allocation, _) = &each.signal.subject { Some(allocation.short()) } else { None }
             });
             let stale = Text::from(listed(stale, 3))
                 .non_empty()
