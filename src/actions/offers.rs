@@ -6,13 +6,19 @@ use super::Result;
 use super::intent::Intent;
 use super::menu::{Menu, Offer};
 use super::ops::DEFINITIONS;
+use super::ops::eligibility::SetEligibility;
+use super::ops::evaluate::Evaluate;
+use super::ops::promote::Promote;
+use super::ops::reschedule::Reschedule;
+use super::ops::restart::Restart;
+use super::ops::stop::Stop;
 use super::recheck::regions_behind;
 use crate::actions::ActionRunner;
 use crate::actions::ops::drain::Drain;
 use crate::actions::ops::revert::Revert;
 use crate::actions::ops::save_snapshot::SaveSnapshot;
 use crate::actions::ops::start::Start;
-use crate::cluster::{Finding, ObjectRef, Repair, RepairAction, Site, SiteId, Source, Text, counted};
+use crate::cluster::{Finding, Key, ObjectRef, Repair, RepairAction, Site, SiteId, Source, Text, counted};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rule::Remedy;
 use crate::diagnosis::rules;
@@ -22,23 +28,44 @@ const MOST_CHECKED: usize = 10;
 
 impl Offer {
     pub fn of_repair(observation: &Observation, Repair { site, action }: &Repair) -> Self {
-        let (label, object, intent) = match action {
-            RepairAction::Revert { job, version, with_old_counts } => {
-                let revert =
-                    Revert { job: job.clone(), version: *version, with_old_counts: *with_old_counts, asks: false };
-                (format!("revert to version {version}"), job.to_string(), Intent::new(site, revert))
+        let node = |id: &Text| {
+            observation
+                .site(site)
+                .and_then(|(_, region)| region.workload.nodes.get(id))
+                .map_or(id, |node| &node.name)
+                .to_string()
+        };
+        let instance = |job: &Key, id: &Text| format!("{job} ({})", id.short());
+        let (label, object, intent): (String, _, _) = match action.clone() {
+            RepairAction::Revert(job, version, with_old_counts) => (
+                format!("revert to version {version}"),
+                job.to_string(),
+                Intent::new(site, Revert { job, version, with_old_counts, asks: false }),
+            ),
+            RepairAction::Start(job) => ("start the job".into(), job.to_string(), Intent::new(site, Start { job })),
+            RepairAction::Stop(job) => {
+                ("stop the job".into(), job.to_string(), Intent::new(site, Stop { job, keeps_runs: false }))
             }
-            RepairAction::Start(job) => {
-                ("start the job".into(), job.to_string(), Intent::new(site, Start { job: job.clone() }))
+            RepairAction::Promote(job) => {
+                ("promote the deployment".into(), job.to_string(), Intent::new(site, Promote { job }))
             }
-            RepairAction::Drain(id) => {
-                let node = observation.site(site).and_then(|(_, region)| region.workload.nodes.get(id));
-                (
-                    "drain the node".into(),
-                    node.map_or(id, |node| &node.name).to_string(),
-                    Intent::new(site, Drain::of(id.clone())),
-                )
+            RepairAction::Evaluate(job) => {
+                ("evaluate the job".into(), job.to_string(), Intent::new(site, Evaluate { job }))
             }
+            RepairAction::Restart(job, id) => (
+                "restart the allocation".into(),
+                instance(&job, &id),
+                Intent::new(site, Restart { job, id, task: None }),
+            ),
+            RepairAction::Reschedule(job, id) => {
+                ("reschedule the allocation".into(), instance(&job, &id), Intent::new(site, Reschedule { job, id }))
+            }
+            RepairAction::Drain(id) => ("drain the node".into(), node(&id), Intent::new(site, Drain::of(id))),
+            RepairAction::Eligible(id) => (
+                "make the node eligible".into(),
+                node(&id),
+                Intent::new(site, SetEligibility { node: id, eligible: true }),
+            ),
         };
         Self { label: label.into(), object: object.into(), intents: vec![intent], is_recommended: true }
     }
@@ -125,30 +152,38 @@ impl ActionRunner {
         offers
     }
 
-    /// Its repairs, or else the actions on its subject, with those that its rule suggests first.
+    /// Its own repairs; or else its incident's, and then the actions on its subject, with those that its rule suggests first.
     fn offers_for_finding(&self, observation: &Observation, id: &Text) -> Vec<Offer> {
-        let Some(finding) = observation.finding(id) else { return Vec::new() };
-        let mut offers = self.repairs(observation, finding);
-        if offers.is_empty() {
-            let suggestions = rules::named(&finding.rule).map_or(&[][..], |rule| rule.suggestions);
-            offers = self.offers_for(observation, &finding.site, &finding.signal.subject, false);
-            if let Some(advised) = causes(observation, finding).filter_map(|each| each.signal.repair.as_ref()).last() {
-                let advised = Offer::of_repair(observation, advised);
-                offers.retain(|offer| (offer.remedy(), &offer.object) != (advised.remedy(), &advised.object));
-                offers.push(advised);
-            }
-            // Where the cause was looked for and is not a version, a revert comes last.
-            let is_ruled_out = |remedy| remedy == Remedy::Revert && finding.investigation.is_some();
-            offers.sort_by_key(|offer| {
-                let remedy = offer.remedy();
-                (
-                    !offer.is_recommended,
-                    remedy.is_some_and(is_ruled_out),
-                    !remedy.is_some_and(|remedy| suggestions.contains(&remedy)),
-                )
-            });
+        let Some((finding, incident)) = observation.finding(id).zip(observation.incident_of(id)) else {
+            return Vec::new();
+        };
+        let mut first = self.repairs(observation, finding);
+        if !first.is_empty() {
+            return first;
         }
-        offers
+        first = causes(observation, finding)
+            .map(|cause| self.repairs(observation, cause))
+            .find(|repairs| !repairs.is_empty())
+            .unwrap_or_default();
+        if first.is_empty() {
+            first.extend(incident.repair().map(|repair| Offer::of_repair(observation, &repair)));
+        }
+        let suggestions = rules::named(&finding.rule).map_or(&[][..], |rule| rule.suggestions);
+        let mut others = self.offers_for(observation, &finding.site, &finding.signal.subject, false);
+        let is_same = |a: &Offer, b: &Offer| {
+            a.remedy().map_or(a.label == b.label, |remedy| b.remedy() == Some(remedy) && a.object == b.object)
+        };
+        others.retain(|offer| !first.iter().any(|advised| is_same(advised, offer)));
+        // Where the cause was looked for, undoing a release is either the advice or beside the point.
+        let undoes_release =
+            |remedy| matches!(remedy, Remedy::Revert | Remedy::FailDeployment) && finding.investigation.is_some();
+        others.sort_by_key(|offer| {
+            (
+                offer.remedy().is_some_and(undoes_release),
+                !offer.remedy().is_some_and(|remedy| suggestions.contains(&remedy)),
+            )
+        });
+        [first, others].concat()
     }
 
     fn offers_for(

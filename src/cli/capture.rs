@@ -111,7 +111,7 @@ async fn sample(session: &mut Session, sweep: &Sweep, options: &Options, stage: 
     if let Some(target) = &target {
         first = read_evidence(session, first, target).await;
     }
-    let (began, has_settled) = (Instant::now(), has_settled_since(&first));
+    let (began, has_settled) = (Instant::now(), has_settled_since(&first, true));
     let is_over = |now: &Observation| {
         began.elapsed() >= options.duration
             && (began.elapsed() >= options.settle || (has_settled(now) && !now.awaits_evidence))

@@ -1,5 +1,6 @@
 //! `check`: runs once, with a monitoring plugin's exit codes.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use super::evidence::{CHECKS_TIMEOUT, EVIDENCE_TIMEOUT};
 use crate::cli::output::{Format, print};
 use crate::cli::runtime::session::Session;
 use crate::client::feed::site_feed::Depth;
-use crate::cluster::{BlindSpot, Text};
+use crate::cluster::{BlindSpot, Finding, Incident, Text};
 use crate::config::Settings;
 use crate::diagnosis::observation::Observation;
 use crate::report::targets::TargetCheck;
@@ -38,7 +39,7 @@ pub struct Options {
 
 #[derive(clap::Args)]
 pub struct Settle {
-    /// How long to wait for suspected findings to be confirmed or to clear
+    /// How long to wait for suspected findings that could change the status or the list of incidents
     #[arg(long, default_value = "60s", value_name = "TIME", value_parser = crate::cluster::span_argument)]
     settle: Duration,
 }
@@ -53,21 +54,33 @@ impl Settle {
 pub async fn observe(session: &mut Session, settle: Duration) -> Arc<Observation> {
     session.first_read().await;
     let first = session.until(CHECKS_TIMEOUT, |now| !now.has_blind_spot(BlindSpot::BeingRead)).await;
-    if (suspicions(&first).next().is_none() && !first.has_blind_spot(BlindSpot::Starting)) || settle.is_zero() {
+    if (!first.incidents.iter().any(|incident| incident.may_get_worse()) && !first.has_blind_spot(BlindSpot::Starting))
+        || settle.is_zero()
+    {
         return first;
     }
-    session.until(settle, has_settled_since(&first)).await;
+    session.until(settle, has_settled_since(&first, false)).await;
     session.until(EVIDENCE_TIMEOUT, |observation| !observation.awaits_evidence).await
 }
 
-/// Whether what was suspected at `first` has been confirmed or has cleared, and no start or read keeps the status unknown.
-pub fn has_settled_since(first: &Observation) -> impl Fn(&Observation) -> bool + use<> {
-    let suspects: Vec<Text> = suspicions(first).cloned().collect();
+/// Whether nothing that was suspected at `first` can still change the status or the list of incidents.
+pub fn has_settled_since(first: &Observation, waits_for_all: bool) -> impl Fn(&Observation) -> bool + use<> {
+    let suspected: HashSet<Text> =
+        first.all_findings().filter(|finding| !finding.is_confirmed()).map(|finding| finding.id.clone()).collect();
     let may_pass = |now: &Observation| {
         Status::of(now) == Status::Unknown
             && [BlindSpot::Starting, BlindSpot::BeingRead].into_iter().any(|kind| now.has_blind_spot(kind))
     };
-    move |now| !suspicions(now).any(|id| suspects.contains(id)) && !may_pass(now)
+    move |now| {
+        let is_open = |incident: &Arc<Incident>| {
+            let matters =
+                |finding: &Finding| waits_for_all || finding.signal.severity > incident.severity().unwrap_or_default();
+            incident
+                .unmuted()
+                .any(|finding| !finding.is_confirmed() && suspected.contains(&finding.id) && matters(finding))
+        };
+        !now.incidents.iter().any(is_open) && !may_pass(now)
+    }
 }
 
 pub async fn run(Options { targets, wait, settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
@@ -91,8 +104,4 @@ pub async fn run(Options { targets, wait, settle, from, output }: Options, setti
         Format::Json => serde_json::to_string_pretty(&report::json::status(&last))?,
     })?;
     Ok(ExitCode::from(Status::of(&last) as u8))
-}
-
-fn suspicions(observation: &Observation) -> impl Iterator<Item = &Text> {
-    observation.all_findings().filter(|finding| !finding.is_confirmed()).map(|finding| &finding.id)
 }

@@ -1,4 +1,4 @@
-//! Runs the user's command for each finding, one at a time. The finding reaches it only on its standard input.
+//! Runs the user's command for each event, one at a time. The event reaches it only on its standard input.
 
 use std::process::Stdio;
 use std::time::Duration;
@@ -14,24 +14,25 @@ const TIME_LIMIT: Duration = seconds(30);
 /// A storm must neither start a thousand processes nor hold up the lines of `watch`.
 const QUEUED: usize = 200;
 
-pub struct Hook(mpsc::Sender<String>);
+/// With the flag that gave its command.
+pub struct Hook(&'static str, mpsc::Sender<String>);
 
 impl Hook {
-    pub fn start(command: String) -> Self {
+    pub fn start(flag: &'static str, command: String) -> Self {
         let (sender, mut queue) = mpsc::channel::<String>(QUEUED);
         tokio::spawn(async move {
             while let Some(json) = queue.recv().await {
                 if let Err(error) = run(&command, &json).await {
-                    remark(&format!("--on-finding: {error:#}"));
+                    remark(&format!("{flag}: {error:#}"));
                 }
             }
         });
-        Self(sender)
+        Self(flag, sender)
     }
 
     pub fn call(&self, json: String) {
-        if self.0.try_send(json).is_err() {
-            remark(&format!("--on-finding: {QUEUED} findings wait for the command already, so one is left out"));
+        if self.1.try_send(json).is_err() {
+            remark(&format!("{}: {QUEUED} events wait for the command already, so one is left out", self.0));
         }
     }
 }

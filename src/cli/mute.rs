@@ -10,13 +10,15 @@ use crate::cli::runtime::process::remark;
 use crate::cli::runtime::session::Session;
 use crate::client::feed::clock::wall_clock;
 use crate::client::feed::site_feed::Depth;
-use crate::cluster::{Text, seconds};
+use crate::cluster::{Text, mute_id, seconds};
 use crate::config::{Settings, nearest};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::find_target;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A finding's id, from `check`, `watch` or the dashboard
-    finding_id: String,
+    /// The id of an incident or a finding, from `check`, `watch` or the dashboard; or a job or a node
+    target: String,
     /// For how long, such as 2h or 1d; 0 ends a mute
     #[arg(long = "for", value_name = "TIME", value_parser = crate::cluster::span_argument)]
     length: Duration,
@@ -28,44 +30,48 @@ pub struct Options {
 /// How long the cluster gets to show that it has the finding.
 const LOOKUP_TIMEOUT: Duration = seconds(15);
 
-pub async fn run(Options { finding_id, length, reason }: Options, settings: Settings) -> Result<()> {
-    let mut id = super::parse::finding_id(&finding_id);
-    if (4..8).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        id = Session::start(settings.clone(), &Depth::Verdicts)?
-            .until(LOOKUP_TIMEOUT, |now| now.synced)
-            .await
-            .finding_id(&id);
-    }
-    ensure!(
-        id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit()),
-        "{id:?} is not a finding's id, which looks like 3fa2c1d9"
-    );
+pub async fn run(Options { target, length, reason }: Options, settings: Settings) -> Result<()> {
     ensure!(length.is_zero() || !reason.trim().is_empty(), "say why, with --reason");
     let file = crate::cli::runtime::session::mute_file(&settings)
         .context("there is no state directory; set XDG_STATE_HOME")?;
-    let mutes = file.set(&id, length, reason.trim(), wall_clock())?;
-    let until = mutes.iter().find(|mute| mute.finding == id).map(|mute| mute.until);
-    let Some(until) = until else { return print(&format!("{id} is not muted")).map(drop) };
-    print(&format!("{id} is muted until {until}"))?;
-    if let Some(warning) = warning_about(&id, settings).await {
-        remark(&warning);
-    }
-    Ok(())
-}
-
-/// The mute is stored either way: the finding may come later, or be one that only a running console has seen.
-async fn warning_about(id: &Text, settings: Settings) -> Option<String> {
     let observation = match Session::start(settings, &Depth::Verdicts) {
         Ok(mut session) => session.until(LOOKUP_TIMEOUT, |observation| observation.synced).await,
         Err(_) => Arc::default(),
     };
-    if observation.finding(id).is_some() {
-        return None;
+    let (name, ids) = resolve(&observation, &target)?;
+    let mutes = file.set(&ids, length, reason.trim(), wall_clock())?;
+    match mutes.iter().find(|mute| ids.contains(&mute.finding)) {
+        Some(mute) => print(&format!("{name} is muted until {}", mute.until)),
+        None => print(&format!("{name} is not muted")),
     }
-    let hint = nearest(id, observation.all_findings().map(|finding| &*finding.id));
-    Some(if observation.sees_everything() {
-        format!("warning: no finding has the id {id} now{hint}; the mute is kept in case one appears")
-    } else {
-        format!("the cluster could not be read in full, so the id {id} was not checked{hint}")
-    })
+    .map(drop)
+}
+
+/// Its name, and the ids to store. A whole id is taken unseen: it may come later, or be one that only a running console knows.
+fn resolve(observation: &Observation, typed: &str) -> Result<(String, Vec<Text>)> {
+    let id = observation.finding_id(&super::parse::finding_id(typed));
+    let is_whole_id = id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if observation.finding(&id).is_some() {
+        return Ok((id.to_string(), vec![id]));
+    }
+    if let Some(incident) = observation.incident(&id) {
+        return Ok((format!("the incident {id}"), incident.ids().cloned().chain(is_whole_id.then_some(id)).collect()));
+    }
+    match find_target(observation, typed) {
+        Ok((site, object)) => {
+            let id =
+                mute_id(&site, &object).with_context(|| format!("{typed} is no incident, finding, job or node"))?;
+            Ok((typed.to_owned(), vec![id]))
+        }
+        Err(_) if is_whole_id => {
+            let hint = nearest(&id, observation.all_findings().map(|finding| &*finding.id));
+            remark(&if observation.sees_everything() {
+                format!("warning: no finding has the id {id} now{hint}; the mute is kept in case one appears")
+            } else {
+                format!("the cluster could not be read in full, so the id {id} was not checked{hint}")
+            });
+            Ok((id.to_string(), vec![id]))
+        }
+        Err(why) => anyhow::bail!("{why}; the id of an incident or a finding looks like 3fa2c1d9"),
+    }
 }

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use crate::cluster::Text;
 use crate::config::{self, Environment, Flags, Settings};
-use crate::diagnosis::rules::RULES;
+use crate::diagnosis::rules::{REMOVED, RULES};
 
 pub fn settings(flags: Flags, environment: &Environment) -> Result<Settings> {
-    let rules: Vec<_> = RULES.iter().map(|rule| &*rule.id).collect();
+    let rules: Vec<_> = RULES.iter().map(|rule| &*rule.id).chain(REMOVED).collect();
     Ok(config::resolve(flags, environment, &rules)?)
 }
 

@@ -80,7 +80,7 @@ pub async fn run(Options { finding_id, step, guard }: Options, settings: Setting
         });
     }
     if refusals.is_empty() {
-        bail!("{} has no such repair. {} {}", finding.rule, finding.signal.next, finding.signal.command);
+        bail!("{} has no such repair. {} {}", finding.rule, finding.advice().next, finding.advice().command);
     }
     bail!(refusals.join("; "))
 }

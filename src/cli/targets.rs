@@ -9,7 +9,7 @@ use super::evidence::{ask_about_jobs, read_evidence};
 use crate::cli::runtime::session::Session;
 use crate::client::feed::site_feed::Depth;
 use crate::client::input::Event;
-use crate::cluster::{BlindSpot, ObjectRef, Spec, brief};
+use crate::cluster::{BlindSpot, Incident, ObjectRef, Spec, brief};
 use crate::config::Settings;
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::scope::{TargetRef, findings_of};
@@ -74,7 +74,13 @@ pub async fn check(
             now.has_blind_spot(BlindSpot::Starting) && TargetCheck::new(now, &targets, None).is_starting()
         };
         let is_settled = |now: &Observation| {
-            now.all_findings().all(|each| each.is_confirmed() || !suspects.contains(&each.id)) && !is_starting(now)
+            let is_open = |incident: &Arc<Incident>| {
+                let own = || incident.unmuted().filter(|finding| suspects.contains(&finding.id));
+                let confirmed =
+                    own().filter(|finding| finding.is_confirmed()).map(|finding| finding.signal.severity).max();
+                own().any(|finding| finding.signal.severity > confirmed.unwrap_or_default())
+            };
+            !now.incidents.iter().any(is_open) && !is_starting(now)
         };
         (session.until(settle, is_settled).await, None)
     };

@@ -20,6 +20,7 @@ use crate::config::Settings;
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::scope::{TargetRef, findings_of, is_entry_of};
 use crate::engine::EngineEvent;
+use crate::engine::announcements::IncidentChange;
 use crate::engine::tracker::Transition;
 use crate::history::recording::{Destination, Recorder, RecorderStatus};
 use crate::report::{Line, NotCheckedWatch};
@@ -35,6 +36,9 @@ pub struct Options {
     /// Run this shell command when a finding above info is confirmed or clears, with that event as JSON on its input
     #[arg(long, value_name = "COMMAND")]
     on_finding: Option<String>,
+    /// Run this shell command when an incident opens, changes or closes, with that event as JSON on its input
+    #[arg(long, value_name = "COMMAND")]
+    on_incident: Option<String>,
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
     /// Record to this file, for `replay`, `check --from` and `report --from`
@@ -55,18 +59,39 @@ fn severity(typed: &str) -> Result<Severity, &'static str> {
 struct Filter {
     targets: Vec<TargetRef>,
     severity: Severity,
-    /// Findings that were printed. Their end is printed too, whatever they have become.
+    /// Findings and incidents that were printed. Their end is printed too, whatever they have become.
     announced: HashSet<Text>,
 }
 
 impl Filter {
     fn keep(&mut self, events: &mut Vec<EngineEvent>, observation: &Observation) {
         let mut relevant = None;
-        events.retain(|event| match event {
+        events.retain_mut(|event| match event {
             EngineEvent::Synced => true,
             EngineEvent::Timeline(site, entry) => {
                 entry.severity >= self.severity
                     && (self.targets.is_empty() || is_entry_of(observation, site, entry, &self.targets))
+            }
+            EngineEvent::Incident(IncidentChange::Closed(_), incident) => self.announced.remove(&incident.id),
+            EngineEvent::Incident(change, incident) => {
+                let is_wanted = self.announced.contains(&incident.id)
+                    || incident.unmuted().any(|finding| {
+                        finding.is_confirmed()
+                            && finding.signal.severity >= self.severity
+                            && (self.targets.is_empty()
+                                || relevant
+                                    .get_or_insert_with(|| findings_of(observation, &self.targets))
+                                    .contains(&finding.id))
+                    });
+                // An incident that has only now come to concern this watch opens for it now.
+                if is_wanted {
+                    *change = if self.announced.insert(incident.id.clone()) {
+                        IncidentChange::Opened
+                    } else {
+                        IncidentChange::Changed
+                    };
+                }
+                is_wanted
             }
             EngineEvent::Finding(Transition::Cleared, finding) => {
                 self.announced.remove(&finding.id) || (self.targets.is_empty() && self.severity == Severity::Info)
@@ -84,10 +109,6 @@ impl Filter {
     }
 }
 
-fn is_alarm(line: &Line) -> bool {
-    matches!(line, Line::Event(EngineEvent::Finding(_, finding)) if finding.is_confirmed() && finding.worst > Severity::Info)
-}
-
 pub async fn run(options: Options, settings: Settings) -> Result<()> {
     let stopped = termination()?;
     let recorder = options.record.map(|path| Recorder::start(Destination::File(path), now())).transpose()?;
@@ -101,10 +122,9 @@ pub async fn run(options: Options, settings: Settings) -> Result<()> {
     } else {
         super::targets::resolve(&*session.first_read().await, &options.targets)?
     };
-    let (mut filter, hook) = (
-        Filter { targets, severity: options.severity, announced: HashSet::new() },
-        options.on_finding.map(Hook::start),
-    );
+    let mut filter = Filter { targets, severity: options.severity, announced: HashSet::new() };
+    let on_finding = options.on_finding.map(|command| Hook::start("--on-finding", command));
+    let on_incident = options.on_incident.map(|command| Hook::start("--on-incident", command));
     let (mut not_checked, mut ticks) = (NotCheckedWatch::default(), interval(Duration::from_secs(1)));
     tokio::pin!(stopped);
     loop {
@@ -124,11 +144,19 @@ pub async fn run(options: Options, settings: Settings) -> Result<()> {
             problem = current;
         }
         let (observation, at) = (session.latest(), now());
-        if let Some(hook) = &hook {
-            lines
-                .iter()
-                .filter(|line| is_alarm(line))
-                .for_each(|line| hook.call(crate::report::json::line(line, &observation, at).to_string()));
+        for line in &lines {
+            let hook = match line {
+                Line::Event(EngineEvent::Finding(_, finding))
+                    if finding.is_confirmed() && finding.worst > Severity::Info =>
+                {
+                    &on_finding
+                }
+                Line::Event(EngineEvent::Incident(..)) => &on_incident,
+                _ => &None,
+            };
+            if let Some(hook) = hook {
+                hook.call(crate::report::json::line(line, &observation, at).to_string());
+            }
         }
         let render = |line: &Line| match options.output {
             Format::Text => crate::report::text::line(line, &observation, at),

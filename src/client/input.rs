@@ -1,7 +1,9 @@
 //! Everything that the engine learns, it learns from an `Input`.
 
 use crate::client::resources::Reply;
-use crate::cluster::{Change, Discovery, Failure, Key, LogEvent, Mute, Provider, SiteId, Text, Time, Update};
+use crate::cluster::{
+    Change, Concluded, Discovery, Failure, Key, LogEvent, Mute, Past, Provider, SiteId, Text, Time, Update,
+};
 
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -29,7 +31,9 @@ pub enum Event {
     /// The user has taken note of a finding that would otherwise stay.
     Acknowledged(Text),
     /// What recordings hold of the time before this session.
-    Earlier(Box<crate::cluster::Past>),
+    Earlier(Box<Past>),
+    /// Only in a recording.
+    Concluded(Concluded),
     /// All that are in force.
     Mutes(Vec<Mute>),
     /// An action has ended. `repaired` is the finding that it was verified to have fixed.

@@ -1,8 +1,8 @@
 //! What a rule may look at.
 
 use crate::cluster::{
-    Allocation, Cause, Cluster, Key, ObjectRef, Provider, RuleId, Signal, Site, Source, SubjectNames, Text, Time,
-    Unreadable, finding_id, quoted,
+    Allocation, Cluster, Edge, Key, Link, ObjectRef, Provider, Signal, Site, Source, SubjectNames, Text, Time,
+    Unreadable, quoted,
 };
 
 #[derive(Clone, Copy)]
@@ -72,9 +72,9 @@ impl Context<'_> {
         signal.owner.is_some() || !(self.is_consul() && is_narrowed)
     }
 
-    /// Another rule's finding in this site, as a cause.
-    pub fn cause(&self, rule: RuleId, subject: &ObjectRef, likely: bool) -> Cause {
-        Cause { finding: finding_id(rule, &self.site.id, &self.names_of(subject)), likely }
+    /// An edge to an object of this site.
+    pub fn link(&self, edge: Edge, to: ObjectRef) -> Link {
+        Link { edge, site: self.site.id.clone(), to, is_stated: true }
     }
 
     pub fn job_command(&self, words: &str, job: &Key) -> String {

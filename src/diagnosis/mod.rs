@@ -2,6 +2,8 @@
 
 pub mod causes;
 pub mod context;
+pub mod graph;
+pub mod incidents;
 pub mod jobs;
 pub mod known_messages;
 pub mod nodes;

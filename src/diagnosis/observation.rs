@@ -1,14 +1,12 @@
 //! Everything that is known at one moment. Screens and reports read nothing else.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::cluster::{
-    BlindSpot, Cluster, Finding, Freshness, Key, NotChecked, Provider, Severity, Site, SiteId, Source, Text, Time,
-    Timeline, counted,
+    BlindSpot, Cluster, Finding, Freshness, Incident, Key, NotChecked, Provider, Severity, Site, SiteId, Source, Text,
+    Time, Timeline, counted,
 };
-use crate::diagnosis::rules;
+use crate::diagnosis::incidents::id_by_subject;
 
 #[derive(Clone, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
@@ -31,21 +29,15 @@ pub struct Observation {
     /// It is from a recording or a bundle, and `now` is long gone.
     pub is_recorded: bool,
     pub clusters: Vec<Cluster>,
-    /// Worst first, each effect under its cause, suspicions last among their peers.
-    pub findings: Vec<RankedFinding>,
+    /// Worst first. Those that are muted are among them.
+    pub incidents: Vec<Arc<Incident>>,
     /// They are in no other list or count.
     pub muted: Vec<Arc<Finding>>,
     /// Alarms that have cleared, and when, as they were just before. Newest first.
     pub ended: imbl::Vector<(Time, Arc<Finding>)>,
+    pub ended_incidents: imbl::Vector<(Time, Arc<Incident>)>,
     pub not_checked: Vec<NotChecked>,
     pub timeline: Timeline,
-}
-
-#[derive(Clone)]
-pub struct RankedFinding {
-    pub finding: Arc<Finding>,
-    /// How many causes are above it.
-    pub depth: usize,
 }
 
 impl Observation {
@@ -106,46 +98,28 @@ impl Observation {
         inventory(self.sites().map(|(_, site)| site))
     }
 
-    /// A finding told in order, with a label on the first line of each part.
-    pub fn details(&self, finding: &Finding) -> Vec<(&'static str, String)> {
-        let signal = &finding.signal;
-        let old =
-            finding.unverified_since.map(|at| ("Old", format!("not checked since {}Z", at.clock_seen_from(self.now))));
-        let faded = finding.faded_at.map(|at| {
-            (
-                "Faded",
-                format!("no sign of it since {}Z; it stays until you acknowledge it", at.clock_seen_from(self.now)),
-            )
-        });
-        let again = finding
-            .repaired_at
-            .map(|at| ("Again", format!("it came back after the repair at {}Z", at.clock_seen_from(self.now))));
-        let muted = finding.mute.as_ref().map(|mute| {
-            ("Muted", format!("by {} until {}Z: {}", mute.by, mute.until.clock_seen_from(self.now), mute.reason))
-        });
-        let old = muted.or(faded).or(old).or(again);
-        let labels = std::iter::once("Seen").chain(std::iter::repeat(""));
-        let mut lines: Vec<_> = old.into_iter().chain(labels.zip(signal.evidence.iter().cloned())).collect();
-        if let Some((link, cause)) = finding.cause.as_ref().and_then(|link| Some((link, self.finding(&link.finding)?)))
-        {
-            let likely = if link.likely { "likely " } else { "" };
-            lines.push(("Cause", format!("{likely}{}: {}", cause.rule, cause.signal.summary)));
-        }
-        if let Some(found) = &finding.investigation {
-            lines.extend(found.missing.iter().map(|what| ("Unread", what.clone())));
-        }
-        lines.extend(rules::named(&finding.rule).map(|rule| ("Why", rule.why.to_owned())));
-        lines.extend([
-            ("Impact", signal.impact.clone()),
-            ("Next", signal.next.clone()),
-            ("Run", signal.command.clone()),
-        ]);
-        lines.retain(|(_, text)| !text.is_empty());
-        lines
+    /// By incident, each effect after its cause. It leaves out those that are muted.
+    pub fn all_findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
+        self.incidents.iter().flat_map(|incident| incident.unmuted())
     }
 
-    pub fn all_findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
-        self.findings.iter().map(|ranked| &ranked.finding)
+    pub fn unmuted_incidents(&self) -> impl Iterator<Item = &Arc<Incident>> {
+        self.incidents.iter().filter(|incident| incident.unmuted().next().is_some())
+    }
+
+    pub fn incident_of(&self, finding: &str) -> Option<&Arc<Incident>> {
+        self.incidents.iter().find(|incident| incident.holds(finding))
+    }
+
+    /// Another console may know it by an id that it had before its cause was clear, which was that of one of its effects.
+    pub fn incident(&self, start_of_id: &str) -> Option<&Arc<Incident>> {
+        let fits = |id: &Text| start_of_id.len() >= 4 && id.starts_with(start_of_id);
+        let by_effect =
+            |incident: &&Arc<Incident>| incident.findings.iter().any(|ranked| fits(&id_by_subject(&ranked.finding)));
+        self.incidents
+            .iter()
+            .find(|incident| incident.ids().any(fits))
+            .or_else(|| self.incidents.iter().find(by_effect))
     }
 
     pub fn finding(&self, id: &str) -> Option<&Arc<Finding>> {
@@ -159,8 +133,9 @@ impl Observation {
         fitting.next().filter(|_| fitting.next().is_none()).map_or(start, |only| &only.id).clone()
     }
 
+    /// How many incidents have this severity.
     pub fn confirmed(&self, severity: Severity) -> usize {
-        self.all_findings().filter(|each| each.is_confirmed() && each.signal.severity == severity).count()
+        self.incidents.iter().filter(|incident| incident.severity() == Some(severity)).count()
     }
 
     /// A critical finding that is still in its grace. While there is one, nothing may look healthy.
@@ -203,38 +178,4 @@ pub fn inventory<'a>(sites: impl Iterator<Item = &'a Site>) -> String {
     let parts: Vec<_> =
         counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).collect();
     if parts.is_empty() { "nothing".into() } else { parts.join(", ") }
-}
-
-/// A cause counts as being as bad as its worst effect.
-pub fn rank<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> Vec<RankedFinding> {
-    type Effects<'a> = HashMap<Option<&'a Text>, Vec<&'a Arc<Finding>>>;
-
-    fn under<'a>(cause: Option<&'a Text>, depth: usize, effects: &mut Effects<'a>) -> Vec<RankedFinding> {
-        let own = effects.remove(&cause).unwrap_or_default();
-        let incident = |finding: &'a Arc<Finding>| {
-            let mut incident = vec![RankedFinding { finding: Arc::clone(finding), depth }];
-            incident.extend(under(Some(&finding.id), depth + 1, effects));
-            let worst = incident
-                .iter()
-                .filter(|each| each.depth == depth || each.finding.is_confirmed())
-                .map(|each| each.finding.signal.severity)
-                .max();
-            // A confirmed effect is not nested under a cause that is only suspected, but should still be read after it.
-            let urgency = (Reverse(finding.is_confirmed()), Reverse(worst));
-            ((urgency, finding.cause.is_some(), Reverse(finding.since), &finding.id), incident)
-        };
-        let mut incidents: Vec<_> = own.into_iter().map(incident).collect();
-        incidents.sort_by_key(|(order, _)| *order);
-        incidents.into_iter().flat_map(|(_, incident)| incident).collect()
-    }
-
-    let findings: HashMap<&Text, &Arc<Finding>> = findings.map(|finding| (&finding.id, finding)).collect();
-    let mut effects = Effects::new();
-    for finding in findings.values() {
-        let cause_of = |each: &Finding| findings.get(&each.cause.as_ref()?.finding).copied();
-        let cause = std::iter::successors(cause_of(finding), |each| cause_of(each))
-            .find(|cause| cause.is_confirmed() || !finding.is_confirmed());
-        effects.entry(cause.map(|cause| &cause.id)).or_default().push(finding);
-    }
-    under(None, 0, &mut effects)
 }

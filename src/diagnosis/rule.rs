@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Key, Provider, RuleId, Scope, Source, SubjectNames};
+use crate::cluster::{Edge, Key, Provider, Repair, RepairAction, RuleId, Scope, Source, SubjectNames};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::verdict::Verdict;
 
@@ -32,6 +32,10 @@ pub struct Rule {
     pub cost: Cost,
     /// What is looked into when it has a finding.
     pub investigates: Investigates,
+    /// The edges into its subject that are broken while it holds. Its findings are candidates for whatever lies along those.
+    pub breaks: &'static [Edge],
+    /// Its findings are no cause by themselves, although no task is looked into.
+    pub is_symptom: bool,
     /// The actions that make the finding go away, gentlest first. Each is verified by running the rule again.
     pub repairs: &'static [Remedy],
     /// For a rule with no repair: the actions to list first among those for the finding's object.
@@ -101,9 +105,15 @@ impl Rule {
         judges_logs: false,
         cost: Cost::Small,
         investigates: Investigates::Nothing,
+        breaks: &[],
+        is_symptom: false,
         repairs: &[],
         suggestions: &[],
     };
+    pub fn sees_only_symptoms(&self) -> bool {
+        self.is_symptom || matches!(self.investigates, Investigates::Tasks | Investigates::Placement)
+    }
+
     pub fn can_judge(&self, cx: &Context) -> bool {
         if cx.site.logs.is_some() { self.judges_logs } else { cx.site.require_current(self.needs, cx.now).is_ok() }
     }
@@ -121,6 +131,18 @@ impl Rule {
         verdict.signals.retain_mut(|signal| {
             if signal.names == SubjectNames::default() {
                 signal.names = context.names_of(&signal.subject);
+            }
+            signal.is_cause |= !self.sees_only_symptoms();
+            let restarts =
+                self.repairs.iter().any(|remedy| matches!(remedy, Remedy::RestartAllocation | Remedy::RestartTask));
+            let owner = signal.subject.allocation_id().filter(|_| restarts && !signal.needs_job_change);
+            if let Some((region, owner)) =
+                owner.and_then(|id| context.cluster.allocation(context.site, id)).filter(|(_, owner)| owner.is_live())
+            {
+                signal.repair = Some(Repair {
+                    site: region.id.clone(),
+                    action: RepairAction::Restart(owner.job.clone(), owner.id.clone()),
+                });
             }
             context.find_owner(signal)
         });

@@ -1,10 +1,15 @@
 //! Applies inputs, runs the rules that are due, and makes observations. It has no clock: time comes with each call.
 
 mod agent_reads;
+pub mod announcements;
+mod conclusions;
 pub mod follow_ups;
+#[cfg(test)]
+mod incident_tests;
 mod judging;
 mod keyframe;
 pub mod missing_reads;
+mod mutes;
 pub mod not_checked;
 mod pacing;
 mod probes;
@@ -25,12 +30,14 @@ use self::pacing::Pacing;
 use self::tracker::{Progress, Tracker, Transition};
 use crate::client::input::{Event, Input};
 use crate::cluster::{
-    Failure, FailureKind, Finding, ObjectRef, Past, PendingQueries, Priority, Provider, Severity, SiteId, Source, Text,
-    Time, Tunings, seconds,
+    Concluded, Failure, FailureKind, Finding, Incident, ObjectRef, Past, PendingQueries, Priority, Provider, Severity,
+    SiteId, Source, Text, Time, Tunings, seconds,
 };
 use crate::diagnosis::causes::Investigator;
 use crate::diagnosis::context::Context;
-use crate::diagnosis::observation::{Observation, rank};
+use crate::diagnosis::observation::Observation;
+use crate::engine::announcements::{Announcements, IncidentChange};
+use crate::engine::conclusions::Conclusions;
 
 use crate::cluster::{
     Changed, Cluster, Scope, Site, SiteHistory, Timeline, TimelineEntry, Topic, Unreadable, find_site,
@@ -49,6 +56,7 @@ pub enum EngineEvent {
     /// Every source has answered or failed. Comes once.
     Synced,
     Finding(Transition, Arc<Finding>),
+    Incident(IncidentChange, Arc<Incident>),
     Timeline(SiteId, TimelineEntry),
 }
 
@@ -72,6 +80,9 @@ pub struct Engine {
     investigator: Investigator,
     timeline: Timeline,
     ended: imbl::Vector<(Time, Arc<Finding>)>,
+    ended_incidents: imbl::Vector<(Time, Arc<Incident>)>,
+    announcements: Announcements,
+    conclusions: Conclusions,
     follow_ups: FollowUps,
     /// What could be seen of each site at the last step. When that changes, all of it is judged again.
     readable_sources: BTreeMap<SiteId, Vec<bool>>,
@@ -98,6 +109,9 @@ impl Engine {
             investigator: Investigator::default(),
             timeline: Timeline::default(),
             ended: imbl::Vector::new(),
+            ended_incidents: imbl::Vector::new(),
+            announcements: Announcements::default(),
+            conclusions: Conclusions::default(),
             follow_ups: FollowUps::default(),
             readable_sources: BTreeMap::new(),
             behind: HashSet::default(),
@@ -136,7 +150,9 @@ impl Engine {
 
     pub fn setup(&self) -> Setup {
         let at = self.now.unwrap_or_default();
-        let mutes = Input { at, event: Event::Mutes(self.tracker.mutes.clone()) };
+        let investigated = self.findings().filter_map(|finding| Some((&finding.id, finding.investigation.as_ref()?)));
+        let alarms = self.tracker.incidents.iter().filter(|incident| incident.worst.is_some()).cloned().collect();
+        let rest = [Event::Mutes(self.tracker.mutes.clone()), Event::Concluded(Concluded::of(investigated, alarms))];
         Setup {
             clusters: self
                 .clusters
@@ -151,7 +167,12 @@ impl Engine {
                 .flat_map(|cluster| &cluster.sites)
                 .map(|(id, site)| (id.clone(), site.history()))
                 .collect(),
-            inputs: self.clusters.iter().flat_map(|cluster| cluster.as_inputs(at)).chain([mutes]).collect(),
+            inputs: self
+                .clusters
+                .iter()
+                .flat_map(|cluster| cluster.as_inputs(at))
+                .chain(rest.map(|event| Input { at, event }))
+                .collect(),
             began: self.began,
             past: self.own_past(),
         }
@@ -165,16 +186,16 @@ impl Engine {
         Past {
             timeline: entries.cloned().collect(),
             ended: self.ended.iter().filter(|(at, _)| is_own(*at)).cloned().collect(),
+            ended_incidents: self.ended_incidents.iter().filter(|(at, _)| is_own(*at)).cloned().collect(),
         }
     }
 
-    fn add_past(&mut self, Past { timeline, ended }: Past) {
+    fn add_past(&mut self, Past { timeline, ended, ended_incidents }: Past) {
         for (entry, site) in &timeline {
             self.timeline.add(site, entry);
         }
-        let mut all: Vec<_> = self.ended.iter().cloned().chain(ended).collect();
-        all.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
-        self.ended = all.into_iter().take(ENDED_KEPT).collect();
+        keep_newest(&mut self.ended, ended.into_iter().rev());
+        keep_newest(&mut self.ended_incidents, ended_incidents.into_iter().rev());
     }
 
     pub fn apply(&mut self, input: Input) {
@@ -186,6 +207,7 @@ impl Engine {
             }
             Event::Focus(nodes) => self.clusters.iter_mut().for_each(|cluster| cluster.focus_on(&nodes)),
             Event::AskedAbout(jobs) => self.investigator.ask_about(jobs),
+            Event::Concluded(concluded) => self.conclusions.take_back(concluded, &mut self.tracker.incidents),
             Event::Mutes(mutes) => self.tracker.mutes = mutes,
             Event::Earlier(past) => {
                 self.add_past(*past);
@@ -235,10 +257,17 @@ impl Engine {
         if tick {
             self.sites_judged = now;
         }
+        self.tracker.is_first_read = !self.synced;
         for position in 0..self.clusters.len() {
             self.judge_cluster(position, now, tick);
         }
-        for (finding, found) in self.investigator.update(&self.clusters, self.tracker.findings(), now, !self.synced) {
+        let watched_since = self.listed_at.filter(|_| self.synced);
+        let replayed = self.conclusions.replayed(self.tracker.findings());
+        let investigated = replayed
+            .unwrap_or_else(|| self.investigator.update(&self.clusters, self.tracker.findings(), now, watched_since));
+        self.conclusions.latest =
+            Concluded::of(investigated.iter().map(|(finding, found)| (finding, found)), Vec::new());
+        for (finding, found) in investigated {
             self.tracker.investigated(&finding, found);
         }
         let (clusters, behind) = (&self.clusters, &self.behind);
@@ -246,7 +275,10 @@ impl Engine {
             !behind.contains(site) && find_site(clusters, site).is_some_and(|site| site.read_since(query, asked))
         };
         let announced = self.announced_before_keyframe();
-        for (transition, finding) in self.tracker.advance(now, was_read_again) {
+        for (transition, finding) in self.tracker.advance(now, clusters, was_read_again) {
+            if transition == Transition::Cleared {
+                self.conclusions.forget(&finding.id);
+            }
             if transition == Transition::Confirmed && announced.contains(&finding.id) {
                 continue;
             }
@@ -257,11 +289,26 @@ impl Engine {
             self.synced = true;
             self.events.push(EngineEvent::Synced);
         }
+        // Until the first read has brought its evidence, one outage may still look like several.
+        let changes = if self.synced { self.announcements.update(&self.tracker.incidents) } else { Vec::new() };
+        for (change, incident) in changes {
+            match change {
+                IncidentChange::Closed(None) => keep_newest(&mut self.ended_incidents, [(now, Arc::clone(&incident))]),
+                IncidentChange::Closed(Some(_)) => {}
+                _ => self.conclusions.latest.incidents.push(Arc::clone(&incident)),
+            }
+            self.events.push(EngineEvent::Incident(change, incident));
+        }
         std::mem::take(&mut self.events)
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
         self.tracker.findings()
+    }
+
+    /// What the last step concluded anew.
+    pub fn concluded(&self) -> &Concluded {
+        &self.conclusions.latest
     }
 
     pub fn pending_queries(&self) -> &PendingQueries {
@@ -283,11 +330,12 @@ impl Engine {
             began: self.began.unwrap_or(now),
             knows_earlier: self.knows_earlier,
             clusters: self.clusters.clone(),
-            findings: rank(self.tracker.findings().filter(|finding| finding.mute.is_none())),
+            incidents: self.tracker.incidents.clone(),
             muted: self.tracker.findings().filter(|finding| finding.mute.is_some()).cloned().collect(),
             not_checked: not_checked::collect(&self.clusters, &self.follow_ups, &self.tracker, now),
             timeline: self.timeline.clone(),
             ended: self.ended.clone(),
+            ended_incidents: self.ended_incidents.clone(),
         }
     }
 
@@ -362,11 +410,12 @@ impl Engine {
                 _ => (signal.severity, format!("{rule}: {}", signal.summary)),
             };
             if transition == Transition::Cleared {
-                self.ended.push_front((now, Arc::clone(&finding)));
-                self.ended.truncate(self.ended.len().min(ENDED_KEPT));
+                keep_newest(&mut self.ended, [(now, Arc::clone(&finding))]);
             }
-            let object = Some(ObjectRef::Finding(finding.id.clone()));
-            self.timeline.add(&finding.site, &TimelineEntry::new(now, Topic::Finding, severity, text, object));
+            let entry =
+                TimelineEntry::new(now, Topic::Finding, severity, text, Some(ObjectRef::Finding(finding.id.clone())));
+            let name = [&signal.names.job, &signal.names.node_name, &signal.names.service].into_iter().flatten().next();
+            self.timeline.add(&finding.site, &entry.in_burst(name.unwrap_or(&finding.site.name), &rule));
         }
         self.events.push(EngineEvent::Finding(transition, finding));
     }
@@ -430,6 +479,13 @@ impl Engine {
         let listed_at = *self.listed_at.get_or_insert(now);
         !prompt_pending || now.since(listed_at) > URGENT_READS_TIMEOUT
     }
+}
+
+fn keep_newest<T: Clone>(kept: &mut imbl::Vector<(Time, T)>, more: impl IntoIterator<Item = (Time, T)>) {
+    for item in more {
+        kept.insert(kept.iter().take_while(|(at, _)| *at > item.0).count(), item);
+    }
+    kept.truncate(kept.len().min(ENDED_KEPT));
 }
 
 fn coverage(site: &Site, now: Time) -> Vec<bool> {

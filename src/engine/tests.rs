@@ -3,6 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::client::resources::Reply;
 use crate::cluster::{Change, Failure, FailureKind, Listing, Provider, Query, Tuning, Update};
+use crate::report::details::Label;
 use crate::testing::{TestCluster, east, seeded};
 
 /// What a viewer would see, without the times that depend on when it was first noticed.
@@ -188,7 +189,7 @@ fn a_suspected_cause_is_listed_before_its_effect() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 8);
         cluster.registrations.remove(lost);
         let observation = cluster.pass(2).observation();
-        let rules: Vec<_> = observation.findings.iter().map(|each| each.finding.rule.to_string()).collect();
+        let rules: Vec<_> = observation.all_findings().map(|each| each.rule.to_string()).collect();
         assert_eq!(rules, ["service-missing", "group-unhealthy"]);
     }
 }
@@ -222,8 +223,8 @@ fn an_entry_that_returns_after_its_repair_says_so() {
     cluster.pass(90).foreign("old", "reco", 0);
     let finding = cluster.pass(12).only("service-zero-port");
     assert_eq!(
-        cluster.observation().details(&finding)[0],
-        ("Again", "it came back after the repair at 17:00:13Z".into())
+        crate::report::details::details(&finding, &cluster.observation())[0],
+        (Label::Returned, "it came back after the repair at 17:00:13Z".into())
     );
 }
 

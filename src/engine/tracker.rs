@@ -1,19 +1,23 @@
 //! Owns the life of a finding: suspected, confirmed after its grace and its second reads, held while unseen, cleared.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cluster::{
-    Cause, Finding, FindingState, Investigation, Mute, Query, RuleId, Scope, Severity, Signal, SiteId, Text, Time,
-    Tunings, finding_id, seconds,
+    Cluster, Edge, Finding, FindingState, Incident, Investigation, Mute, Query, RuleId, Scope, Severity, Signal,
+    SiteId, Text, Time, Tunings, finding_id, seconds,
 };
+use crate::diagnosis::graph::link_causes;
+use crate::diagnosis::incidents::form;
 use crate::diagnosis::rule::{Investigates, Rule};
 use crate::diagnosis::rules;
 use crate::diagnosis::verdict::Unknown;
+use crate::engine::mutes::covering;
 
 /// Second reads are asked for this long before the grace ends, so that they add no delay.
 const SECOND_READ_LEAD: Duration = seconds(2);
+const HEAD_START: Duration = seconds(4);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transition {
@@ -34,29 +38,17 @@ struct Tracked {
     finding: Arc<Finding>,
     /// Since when it has held while its data was readable. Time without data does not count toward the grace period.
     watched_since: Time,
-    reported_since: Option<Time>,
     began: Option<Time>,
     grace: Duration,
-    second_reads: Vec<(SiteId, Query)>,
+    breaks: &'static [Edge],
     second_reads_asked: Option<Time>,
-    causes: Vec<Cause>,
-    may_be_confirmed: bool,
-    is_muted_with_cause: bool,
     /// The most that agents' logs have said so far.
     logged: Logged,
-    /// The rule's own diagnosis, where the finding's has an investigation added to it.
-    reported: Option<Box<Signal>>,
 }
 
 impl Tracked {
     fn due(&self) -> Time {
         self.began.unwrap_or(self.watched_since) + self.grace
-    }
-
-    fn add_investigation(&mut self, found: Arc<Investigation>) {
-        let finding = Arc::make_mut(&mut self.finding);
-        let reported = self.reported.get_or_insert_with(|| Box::new(finding.signal.clone()));
-        (finding.signal, finding.investigation) = (found.added_to(reported), Some(found));
     }
 
     fn hold(&mut self, now: Time) {
@@ -86,6 +78,9 @@ pub struct Tracker {
     pub inherited: Vec<Progress>,
     pub tunings: Tunings,
     pub mutes: Vec<Mute>,
+    pub is_first_read: bool,
+    /// Worst first, as of the last `advance`.
+    pub incidents: Vec<Arc<Incident>>,
     cases: BTreeMap<Text, Tracked>,
     /// The findings that each scope's last verdict left open.
     open: HashMap<(RuleId, SiteId), HashMap<Scope, Vec<Text>>>,
@@ -104,7 +99,7 @@ impl Tracker {
         self.tunings.get(&*rule.id).is_some_and(|tuning| tuning.switched_off)
     }
 
-    pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
+    pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> + Clone {
         self.cases.values().map(|case| &case.finding)
     }
 
@@ -134,7 +129,7 @@ impl Tracker {
     pub fn awaited_second_reads(&self) -> impl Iterator<Item = (RuleId, &SiteId, &Query, Time)> {
         let asking = self.cases.values().filter_map(|case| Some((case, case.second_reads_asked?)));
         asking.flat_map(|(case, asked)| {
-            case.second_reads.iter().map(move |(site, query)| (case.finding.rule, site, query, asked))
+            case.finding.signal.second_reads.iter().map(move |(site, query)| (case.finding.rule, site, query, asked))
         })
     }
 
@@ -207,7 +202,7 @@ impl Tracker {
                 case.logged = logged;
                 self.opened.extend(case.finding.is_confirmed().then(|| id.clone()));
             }
-            case.add_investigation(found);
+            Arc::make_mut(&mut case.finding).investigation = Some(found);
         }
     }
 
@@ -221,58 +216,68 @@ impl Tracker {
         self.cases.values_mut().for_each(|case| case.hold(now));
     }
 
-    /// Confirms what is due and proven, links causes, and returns what changed since the last call.
+    /// Confirms what is due and was read again, forms incidents, and returns what changed since the last call.
     pub fn advance(
         &mut self,
         now: Time,
+        clusters: &[Cluster],
         was_read_again: impl Fn(&SiteId, &Query, Time) -> bool,
     ) -> Vec<(Transition, Arc<Finding>)> {
-        self.link_causes();
-        self.apply_mutes(now);
         for progress in std::mem::take(&mut self.inherited) {
             self.resume(progress, now);
         }
-        let mut transitions: Vec<_> = self.cleared.drain(..).map(|finding| (Transition::Cleared, finding)).collect();
-        let repeats = self.opened.iter().filter_map(|id| self.cases.get(id)).filter(|case| case.finding.is_confirmed());
-        transitions.extend(repeats.map(|case| (Transition::Confirmed, Arc::clone(&case.finding))));
-        for case in self.cases.values_mut() {
+        let mut confirmed = Vec::new();
+        for (id, case) in &mut self.cases {
+            let finding = &case.finding;
             let is_open_question =
-                case.may_be_confirmed && !case.finding.is_confirmed() && case.finding.unverified_since.is_none();
+                !finding.signal.only_keeps_open && !finding.is_confirmed() && finding.unverified_since.is_none();
             if !is_open_question || now + SECOND_READ_LEAD < case.due() {
                 continue;
             }
             let asked = *case.second_reads_asked.get_or_insert(now);
-            if now >= case.due() && case.second_reads.iter().all(|(site, query)| was_read_again(site, query, asked)) {
+            if now >= case.due()
+                && finding.signal.second_reads.iter().all(|(site, query)| was_read_again(site, query, asked))
+            {
                 case.second_reads_asked = None;
                 Arc::make_mut(&mut case.finding).standing = FindingState::Confirmed;
-                transitions.push((Transition::Confirmed, Arc::clone(&case.finding)));
+                confirmed.push(id.clone());
             }
         }
-        let opened = self.opened.drain(..).filter_map(|id| self.cases.get(&id)).map(|case| Arc::clone(&case.finding));
-        transitions.extend(opened.filter(|finding| !finding.is_confirmed()).map(|each| (Transition::Suspected, each)));
-        transitions.retain(|(_, finding)| finding.mute.is_none());
-        transitions
+        self.link_causes();
+        let mut incidents = form(self.findings(), &self.incidents, clusters, now);
+        if self.apply_mutes(&incidents, clusters, now) {
+            incidents = form(self.findings(), &self.incidents, clusters, now);
+        }
+        self.incidents = incidents;
+        let mut seen = HashSet::new();
+        let changed = confirmed.into_iter().chain(self.opened.drain(..)).filter(|id| seen.insert(id.clone()));
+        let changed = changed.filter_map(|id| self.cases.get(&id)).map(|Tracked { finding, .. }| {
+            (if finding.is_confirmed() { Transition::Confirmed } else { Transition::Suspected }, Arc::clone(finding))
+        });
+        let cleared = self.cleared.drain(..).map(|finding| (Transition::Cleared, finding));
+        cleared.chain(changed).filter(|(_, finding)| finding.mute.is_none()).collect()
     }
 
     fn open_or_update(&mut self, rule: &Rule, site: &SiteId, mut signal: Signal, now: Time) -> Text {
-        let Signal { since, extra_grace, second_reads, causes, only_keeps_open, is_muted_with_cause, .. } =
-            signal.clone();
+        let Signal { since, extra_grace, only_keeps_open, .. } = signal;
         let id = finding_id(rule.id, site, &signal.names);
         let known = self.cases.remove(&id);
         let began = since.map(|since| since.min(now));
         let earlier = known.as_ref().map(|case| &case.finding);
         signal.owner = signal.owner.or_else(|| earlier?.signal.owner.clone());
         // An acknowledgement covers what had happened by then, and not a later repeat.
-        let is_repeat = rule.latches && known.as_ref().is_some_and(|case| since > case.reported_since);
+        let is_repeat = rule.latches && known.as_ref().is_some_and(|case| since > case.finding.signal.since);
         let acknowledged = !is_repeat && earlier.is_some_and(|finding| finding.acknowledged);
         if acknowledged {
             signal.severity = Severity::Info;
         }
         let worst_so_far = earlier.filter(|finding| finding.is_confirmed()).map(|finding| finding.worst);
         let has_worsened = worst_so_far.is_some_and(|worst| signal.severity > worst);
-        let investigation = earlier.and_then(|finding| finding.investigation.clone());
+        // How long an outage had lasted before the console started is not known, but it is seldom that it had just begun.
+        let head_start =
+            if self.is_first_read && signal.severity == Severity::Critical { HEAD_START } else { Duration::ZERO };
         let finding = Finding {
-            investigation: None,
+            investigation: earlier.and_then(|finding| finding.investigation.clone()),
             worst: signal.severity.max(worst_so_far.unwrap_or_default()),
             id: id.clone(),
             rule: rule.id,
@@ -292,11 +297,9 @@ impl Tracker {
         }
         let logged = known.as_ref().map_or(Logged::Nothing, |case| case.logged);
         let watched = known.filter(|case| case.finding.unverified_since.is_none());
-        let mut case = Tracked {
+        let case = Tracked {
             finding: Arc::new(finding),
-            reported: None,
-            reported_since: since,
-            watched_since: watched.as_ref().map_or(now, |case| case.watched_since),
+            watched_since: watched.as_ref().map_or(now - head_start, |case| case.watched_since),
             // A server whose clock is ahead of ours must not put the end of the grace off for ever.
             began: began.filter(|began| *began < now).min(watched.as_ref().map(|case| case.watched_since).or(began)),
             grace: self
@@ -305,16 +308,10 @@ impl Tracker {
                 .and_then(|tuning| tuning.grace)
                 .unwrap_or(rule.grace)
                 .saturating_add(extra_grace),
-            second_reads,
+            breaks: rule.breaks,
             second_reads_asked: watched.and_then(|case| case.second_reads_asked).filter(|_| !only_keeps_open),
-            causes,
-            may_be_confirmed: !only_keeps_open,
             logged,
-            is_muted_with_cause,
         };
-        if let Some(found) = investigation {
-            case.add_investigation(found);
-        }
         self.cases.insert(id.clone(), case);
         id
     }
@@ -336,47 +333,27 @@ impl Tracker {
         finding.worst = finding.worst.max(worst);
         finding.standing = if confirmed { FindingState::Confirmed } else { FindingState::Suspected };
     }
-    /// A finding whose mute has ended is announced again.
-    fn apply_mutes(&mut self, now: Time) {
-        if self.mutes.is_empty() && self.findings().all(|finding| finding.mute.is_none()) {
-            return;
-        }
-        let own = |id: &Text| self.mutes.iter().find(|mute| mute.finding == *id && now < mute.until);
-        let of_cause = |case: &Tracked| {
-            let restated =
-                case.finding.cause.as_ref().filter(|cause| case.is_muted_with_cause && case.causes.contains(cause));
-            let cause = self.cases.get(&restated?.finding)?;
-            own(&cause.finding.id).filter(|_| cause.finding.signal.severity >= case.finding.signal.severity)
-        };
-        let mutes = self.cases.iter().map(|(id, case)| (case, own(id).or_else(|| of_cause(case))));
-        let changed: Vec<_> = mutes
-            .filter(|(case, mute)| case.finding.mute.as_ref() != *mute)
-            .map(|(case, mute)| (case.finding.id.clone(), mute.cloned()))
-            .collect();
-        for (id, mute) in changed {
-            self.opened.extend(mute.is_none().then(|| id.clone()));
-            if let Some(case) = self.cases.get_mut(&id) {
-                Arc::make_mut(&mut case.finding).mute = mute;
+    /// Returns whether any changed. A finding whose mute has ended is announced again.
+    fn apply_mutes(&mut self, incidents: &[Arc<Incident>], clusters: &[Cluster], now: Time) -> bool {
+        let (covered, mut has_changed) = (covering(&self.mutes, incidents, clusters, now), false);
+        for (id, case) in &mut self.cases {
+            let mute = covered.get(id).copied();
+            if case.finding.mute.as_ref() != mute {
+                self.opened.extend(mute.is_none().then(|| id.clone()));
+                (Arc::make_mut(&mut case.finding).mute, has_changed) = (mute.cloned(), true);
             }
         }
+        has_changed
     }
-    /// A link that would close a cycle is left out, so every finding has a root.
+
     fn link_causes(&mut self) {
-        let mut links: HashMap<&Text, &Cause> = HashMap::new();
-        for (id, case) in &self.cases {
-            let leads_back = |cause: &Cause| {
-                std::iter::successors(Some(cause), |above| links.get(&above.finding).copied())
-                    .any(|above| above.finding == *id)
-            };
-            let mut candidates =
-                case.causes.iter().chain(case.finding.investigation.iter().flat_map(|found| &found.causes));
-            if let Some(cause) = candidates.find(|cause| self.cases.contains_key(&cause.finding) && !leads_back(cause))
-            {
-                links.insert(id, cause);
-            }
-        }
-        let changed = self.cases.iter().filter(|(id, case)| case.finding.cause.as_ref() != links.get(id).copied());
-        let changed: Vec<_> = changed.map(|(id, _)| (id.clone(), links.get(id).copied().cloned())).collect();
+        let findings: Vec<_> = self.cases.values().map(|case| (case.breaks, &*case.finding)).collect();
+        let mut causes = link_causes(&findings, |id| self.cases.contains_key(id));
+        let all = self.cases.iter().map(|(id, case)| (id, case, causes.remove(id)));
+        let changed: Vec<_> = all
+            .filter(|(_, case, cause)| case.finding.cause != *cause)
+            .map(|(id, _, cause)| (id.clone(), cause))
+            .collect();
         for (id, cause) in changed {
             if let Some(case) = self.cases.get_mut(&id) {
                 Arc::make_mut(&mut case.finding).cause = cause;
@@ -388,7 +365,7 @@ impl Tracker {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::{Provider, SubjectNames};
+    use crate::cluster::{Link, ObjectRef, Provider, SubjectNames};
     use crate::testing::{START, TestCluster, east};
 
     #[test]
@@ -396,14 +373,16 @@ mod tests {
         let rule = rules::named("node-down").unwrap();
         let subject =
             |number: usize| SubjectNames { node: Some((number % 3).to_string().into()), ..SubjectNames::default() };
+        let node = |number: usize| ObjectRef::Node((number % 3).to_string().into());
         let signal = |number| Signal {
-            causes: vec![Cause { finding: finding_id(rule.id, &east(), &subject(number + 1)), likely: false }],
+            links: vec![Link { edge: Edge::RunsOn, site: east(), to: node(number + 1), is_stated: true }],
+            subject: node(number),
             names: subject(number),
             ..Signal::default()
         };
         let mut tracker = Tracker::default();
         tracker.record((rule, &east(), &Scope::Site), (0..3).map(signal).collect(), &[], START);
-        tracker.advance(START, |_, _, _| true);
+        tracker.advance(START, &[], |_, _, _| true);
         let roots = tracker.findings().filter(|finding| finding.cause.is_none()).count();
         assert_eq!((tracker.findings().count(), roots), (3, 1));
     }

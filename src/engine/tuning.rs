@@ -74,7 +74,7 @@ mod tests {
         }]));
         let observation = cluster.pass(5).observation();
         assert_eq!(
-            (observation.findings.len(), observation.muted.len(), cluster.alarms().len()),
+            (observation.all_findings().count(), observation.muted.len(), cluster.alarms().len()),
             (0, 2, 2),
             "with its shortfall"
         );

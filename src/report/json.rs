@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{Line, Status};
-use crate::cluster::{Finding, HealthCounts, Mute, NotChecked, Provider, Site, Source, Time};
+use crate::cluster::{Finding, HealthCounts, Incident, Mute, NotChecked, Provider, Site, Source, Time};
 use crate::diagnosis::observation::Observation;
 use crate::engine::EngineEvent;
+use crate::engine::announcements::IncidentChange;
 use crate::engine::tracker::Transition;
 
 pub(super) const SCHEMA: u32 = 1;
@@ -24,10 +25,12 @@ pub fn status(observation: &Observation) -> Value {
         "status": Status::of(observation).word(),
         "regions": sites(Provider::Nomad),
         "datacenters": sites(Provider::Consul),
-        "findings": observation.all_findings().map(|each| finding(each)).collect::<Vec<_>>(),
+        "incidents": observation.unmuted_incidents().filter(|open| open.is_alarm()).map(|open| incident(open, None)).collect::<Vec<_>>(),
+        "ended_incidents": observation.ended_incidents.iter().map(|(until, ended)| incident(ended, Some(*until))).collect::<Vec<_>>(),
+        "findings": observation.all_findings().map(|each| finding(each, observation.now)).collect::<Vec<_>>(),
         "not_checked": observation.not_checked.iter().map(unchecked).collect::<Vec<_>>(),
-        "ended": observation.ended.iter().map(|(until, each)| json!({"until": until.to_string(), "finding": finding(each)})).collect::<Vec<_>>(),
-        "muted": observation.muted.iter().map(|each| finding(each)).collect::<Vec<_>>(),
+        "ended": observation.ended.iter().map(|(until, each)| json!({"until": until.to_string(), "finding": finding(each, observation.now)})).collect::<Vec<_>>(),
+        "muted": observation.muted.iter().map(|each| finding(each, observation.now)).collect::<Vec<_>>(),
     })
 }
 
@@ -56,7 +59,29 @@ fn mute(mute: &Mute) -> Value {
     json!({"until": mute.until.to_string(), "reason": mute.reason, "by": mute.by})
 }
 
-fn finding(finding: &Finding) -> Value {
+fn incident(incident: &Incident, until: Option<Time>) -> Value {
+    let (site, worst) = (&incident.root.site, incident.worst.as_ref());
+    let severity = incident.severity().filter(|_| until.is_none()).or(worst.map(|worst| worst.severity));
+    let repair = incident.repair().filter(|_| until.is_none());
+    json!({
+        "id": incident.id,
+        "severity": severity.unwrap_or_default().word(),
+        "title": incident.title(),
+        "cluster": site.cluster,
+        "region": site.name,
+        "since": incident.since.to_string(),
+        "until": until.map(|at| at.to_string()),
+        "cause_found": incident.root.has_cause(),
+        "recovering": incident.has_lost_cause,
+        "findings": incident.unmuted().map(|finding| &finding.id).collect::<Vec<_>>(),
+        "next": (until.is_none() && !incident.has_lost_cause).then(|| incident.to_repair().advice().next),
+        "repair": repair.map(|repair| json!({"arguments": repair.arguments()})),
+        "worst": worst.map(|worst| json!({"at": worst.at.to_string(), "severity": worst.severity.word(), "summaries": worst.summaries})),
+    })
+}
+
+fn finding(finding: &Finding, now: Time) -> Value {
+    let advice = finding.advice();
     let (signal, found) = (&finding.signal, finding.investigation.as_ref());
     json!({
         "id": finding.id,
@@ -67,15 +92,15 @@ fn finding(finding: &Finding) -> Value {
         "region": finding.site.name,
         "provider": finding.site.provider,
         "since": finding.since.to_string(),
-        "summary": signal.summary,
+        "summary": finding.summary(),
         "subject": signal.full_names(),
-        "evidence": signal.evidence,
+        "evidence": finding.evidence(now),
         "impact": signal.impact,
-        "next": signal.next,
-        "command": signal.command,
-        "caused_by": finding.cause.as_ref().map(|cause| &cause.finding),
-        "cause_is_likely": finding.cause.as_ref().is_some_and(|cause| cause.likely),
-        "ruled_out": found.map_or(&[][..], |found| &found.ruled_out),
+        "next": advice.next,
+        "command": advice.command,
+        "caused_by": finding.caused_by(),
+        "cause_is_likely": finding.is_likely_an_effect(),
+        "ruled_out": finding.ruled_out(),
         "missing": found.map_or(&[][..], |found| &found.missing),
         "unverified_since": finding.unverified_since.map(|at| at.to_string()),
         "faded_at": finding.faded_at.map(|at| at.to_string()),
@@ -100,7 +125,17 @@ pub fn line(line: &Line, observation: &Observation, at: Time) -> Value {
             json!({"at": at.to_string(), "event": "synced", "not_checked": not_checked})
         }
         Line::Event(EngineEvent::Finding(transition, each)) => {
-            json!({"at": at.to_string(), "event": word(*transition), "finding": finding(each)})
+            json!({"at": at.to_string(), "event": word(*transition), "finding": finding(each, observation.now)})
+        }
+        Line::Event(EngineEvent::Incident(change, own)) => {
+            let (until, merged_into) =
+                if let IncidentChange::Closed(into) = change { (Some(at), into.as_ref()) } else { (None, None) };
+            json!({
+                "at": at.to_string(),
+                "event": format!("incident_{}", change.word()),
+                "incident": incident(own, until),
+                "merged_into": merged_into,
+            })
         }
         Line::Event(EngineEvent::Timeline(site, entry)) => json!({
             "at": entry.at.to_string(),

@@ -8,12 +8,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::details::{Label, details};
+use super::rows::{Row, shorten};
 use crate::cluster::{
     Finding, Severity, SiteId, Text, Time, Timeline, Topic, brief, counted, folded, listed, mask_uuids,
 };
 use crate::diagnosis::known_messages::explain;
-use crate::diagnosis::observation::{Observation, RankedFinding};
-use crate::diagnosis::why::{Answer, incidents, rows_of};
+use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::Answer;
 use crate::history::import::LogReport;
 
 const MOST_TIMELINE_ENTRIES: usize = 300;
@@ -93,17 +95,25 @@ impl Document {
             "| Region | Leader | Nodes | Healthy allocations | Registered | Data |\n|---|---|---|---|---|---|\n{}",
             rows.collect::<Vec<_>>().join("\n")
         ));
-        let row = |RankedFinding { finding, depth }: &RankedFinding| {
-            let likely = if *depth > 0 && finding.cause.as_ref().is_some_and(|cause| cause.likely) {
-                " (likely an effect)"
-            } else {
-                ""
+        self.incidents(observation);
+        self.evidence_and_timeline(observation);
+    }
+
+    fn incidents(&mut self, observation: &Observation) {
+        let incidents = observation.unmuted_incidents().flat_map(|incident| {
+            let mut rows = super::rows::rows(incident, observation);
+            let rest = shorten(&mut rows).map(|rest| format!("  - {rest}"));
+            let title = (incident.root.origin().is_some() || incident.summary_of_nodes.is_some())
+                .then(|| format!("- {}", plain(incident.title())));
+            let line = |row: &Row| {
+                let likely = if row.is_likely { " (likely an effect)" } else { "" };
+                format!(
+                    "{}- {}{likely}",
+                    "  ".repeat(row.depth + usize::from(title.is_some())),
+                    heading(&row.finding, observation)
+                )
             };
-            format!("{}- {}{likely}", "  ".repeat(*depth), heading(finding, observation))
-        };
-        let incidents = incidents(observation).into_iter().flat_map(|mut each| {
-            let rest = each.shorten().map(|rest| format!("  - {rest}"));
-            rows_of(vec![each]).iter().map(row).chain(rest).collect::<Vec<_>>()
+            title.iter().cloned().chain(rows.iter().map(line)).chain(rest).collect::<Vec<_>>()
         });
         let muted = observation.muted.iter().map(|finding| {
             format!(
@@ -117,10 +127,26 @@ impl Document {
         let ended = observation.ended.iter().rev().map(|(at, finding)| {
             format!("- {}, for {} until {at}", heading(finding, observation), brief(at.since(finding.since)))
         });
+        let incidents = observation.ended_incidents.iter().rev().filter_map(|(at, incident)| {
+            let (worst, site) = (incident.worst.as_ref()?, plain(observation.label(&incident.root.site)));
+            let head = format!(
+                "- **{}** in {site}, for {} until {at}: {}",
+                worst.severity.badge(),
+                brief(at.since(incident.since)),
+                plain(incident.title())
+            );
+            Some(format!("{head}\n  - At its worst, at {}: {}", worst.at, plain(worst.summaries.join("; "))))
+        });
+        if !observation.ended_incidents.is_empty() {
+            self.list("## Incidents that have ended", incidents, "");
+        }
         if !observation.ended.is_empty() {
             self.list("## Ended", ended, "");
         }
-        if !observation.findings.is_empty() || !observation.ended.is_empty() {
+    }
+
+    fn evidence_and_timeline(&mut self, observation: &Observation) {
+        if observation.all_findings().next().is_some() || !observation.ended.is_empty() {
             self.block("## Evidence");
         }
         let all = observation
@@ -128,12 +154,11 @@ impl Document {
             .map(|finding| (true, finding))
             .chain(observation.ended.iter().map(|(_, finding)| (false, finding)));
         for (is_open, finding) in all.take(MOST_DETAILED) {
-            let facts = observation
-                .details(finding)
+            let facts = details(finding, observation)
                 .into_iter()
-                .filter(|(label, _)| *label != "Run" && (is_open || *label != "Next"));
+                .filter(|(label, _)| *label != Label::Run && (is_open || *label != Label::Next));
             let facts = facts.map(|(label, text)| {
-                format!("- **{}:** {}", if label.is_empty() { "Seen" } else { label }, plain(text))
+                format!("- **{}:** {}", (if label == Label::More { Label::Seen } else { label }).word(), plain(text))
             });
             let title = format!(
                 "### {} in {}, since {} ({})",
@@ -143,7 +168,7 @@ impl Document {
                 finding.id
             );
             self.list(&title, facts, "");
-            self.block(if is_open { fenced(&finding.signal.command) } else { "This has ended.".into() });
+            self.block(if is_open { fenced(&finding.advice().command) } else { "This has ended.".into() });
         }
         let mut timeline_entries: Vec<_> = observation
             .timeline
@@ -284,7 +309,7 @@ fn heading(finding: &Finding, observation: &Observation) -> String {
         "**{badge}**{earlier} `{}` in {}: {}",
         finding.rule,
         plain(observation.label(&finding.site)),
-        plain(&finding.signal.summary)
+        plain(finding.summary())
     )
 }
 
@@ -300,6 +325,7 @@ pub struct Period {
 pub fn report_of_period(observation: &Observation, Period { since, gaps, problems }: &Period) -> String {
     let mut within = Observation { timeline: Timeline::default(), ..observation.clone() };
     within.ended.retain(|(at, _)| at >= since);
+    within.ended_incidents.retain(|(at, _)| at >= since);
     for (entry, site) in observation.timeline.newest_first().take_while(|(entry, _)| entry.at >= *since) {
         within.timeline.add(site, entry);
     }

@@ -31,6 +31,11 @@ pub fn render(observation: &Observation) -> String {
     let counts = confirmed
         .map(|each| (place(&each.site, &[("rule", &each.rule), ("severity", each.signal.severity.word())]), 1));
     gauge(&mut registry, "findings", "Confirmed findings that are not muted", counts);
+    let alarms = observation.incidents.iter().filter(|incident| incident.is_alarm()).map(|incident| {
+        let severity = incident.severity().unwrap_or_default().word();
+        (place(&incident.root.site, &[("incident", &incident.id), ("severity", severity)]), 1)
+    });
+    gauge(&mut registry, "incident", "1 for each open incident above info that is not muted", alarms);
     registry.register("muted_findings", "Findings that are muted", ConstGauge::new(observation.muted.len() as u64));
     let sees_everything = ConstGauge::new(u64::from(observation.sees_everything()));
     registry.register("sees_everything", "1 if the core data of every region is current", sees_everything);

@@ -3,6 +3,7 @@
 mod audited;
 pub mod capacity;
 pub mod catalogue;
+pub mod details;
 pub mod follow;
 pub mod json;
 pub mod markdown;
@@ -10,6 +11,7 @@ pub mod metrics;
 mod not_checked_watch;
 pub mod plan;
 mod prediction;
+pub mod rows;
 pub mod targets;
 pub mod text;
 pub mod why;

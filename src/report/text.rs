@@ -2,12 +2,13 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use super::details::{Label, details};
+use super::rows::{Row, rows, shorten};
 use super::{Line, Status};
 use crate::cluster::{
-    Finding, HealthCounts, NotChecked, ObjectRef, Provider, Severity, Site, Source, Time, brief, counted,
+    Finding, HealthCounts, Incident, ObjectRef, Provider, Severity, Site, Source, Time, brief, counted,
 };
-use crate::diagnosis::observation::{Observation, RankedFinding};
-use crate::diagnosis::why::{Effect, Incident, incidents};
+use crate::diagnosis::observation::Observation;
 use crate::engine::EngineEvent;
 
 /// Incidents past these get one line each, and then a count.
@@ -31,32 +32,35 @@ pub fn status(observation: &Observation) -> String {
 }
 
 pub(super) fn incidents_in_brief(observation: &Observation) -> Vec<String> {
-    let mut all = incidents(observation).into_iter();
-    let in_full = |mut each: Incident| {
-        let rest = each.shorten().map(|rest| format!("\n    {rest}; -o json has them all"));
-        incident(&each, observation) + &rest.unwrap_or_default()
-    };
-    let mut parts: Vec<String> = all.by_ref().take(TOLD_IN_FULL).map(in_full).collect();
-    let mut lines: Vec<String> = all.by_ref().take(NAMED).map(|each| title(&each.root.finding, observation)).collect();
+    let mut all = observation.unmuted_incidents().collect::<Vec<_>>().into_iter();
+    let mut parts: Vec<String> =
+        all.by_ref().take(TOLD_IN_FULL).map(|incident| in_full(incident, observation)).collect();
+    let mut lines: Vec<String> =
+        all.by_ref().take(NAMED).map(|incident| incident_line(incident, observation)).collect();
     lines.extend((all.len() > 0).then(|| format!("and {}; -o json has them all", counted(all.len(), "more incident"))));
     parts.extend((!lines.is_empty()).then(|| lines.join("\n")));
     parts
 }
 
 pub(super) fn not_checked(observation: &Observation) -> Option<String> {
-    let all =
-        observation.not_checked.iter().map(|each| format!("  {}\n    {}", observation.describe(each), rules(each)));
+    let all = observation
+        .not_checked
+        .iter()
+        .map(|each| format!("  {}\n    {}", observation.describe(each), each.rule_names()));
     (!observation.not_checked.is_empty()).then(|| format!("NOT CHECKED\n{}", all.collect::<Vec<_>>().join("\n")))
 }
 
 /// Monitors show only this line.
 pub(super) fn headline(observation: &Observation) -> String {
     let status = Status::of(observation);
-    let suspected = observation.all_findings().filter(|finding| !finding.is_confirmed()).count();
+    let suspected = observation
+        .unmuted_incidents()
+        .filter(|incident| incident.severity().is_none() || (!incident.is_alarm() && incident.may_get_worse()))
+        .count();
     let detail = match status {
         Status::Unknown => match observation.suspected_outage() {
             Some(finding) if observation.sees_everything() => {
-                format!("suspected, not yet confirmed: {}", finding.signal.summary)
+                format!("suspected, not yet confirmed: {}", finding.summary())
             }
             _ => observation
                 .not_checked
@@ -114,41 +118,51 @@ pub(super) fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// The cause in full, and a line for each job, service or node that it hurts.
-fn incident(Incident { root, effects, .. }: &Incident, observation: &Observation) -> String {
-    let effect = |effect: &Effect| {
-        let Effect { shown: RankedFinding { finding: shown, depth }, folded } = effect;
-        let likely = if effect.is_likely() { " (likely an effect)" } else { "" };
-        let more = if folded.is_empty() {
+fn incident_line(incident: &Incident, observation: &Observation) -> String {
+    let (badge, site) =
+        (incident.severity().map_or("SUSPECTED", Severity::badge), observation.label(&incident.root.site));
+    format!(
+        "{badge} incident in {site} for {} [{}]: {}",
+        brief(observation.now.since(incident.since)),
+        incident.id,
+        incident.title()
+    )
+}
+
+/// Its title if that says more, its cause in full, and a line for each job, service or node that it hurts.
+fn in_full(incident: &Incident, observation: &Observation) -> String {
+    let mut rows = rows(incident, observation);
+    let rest = shorten(&mut rows).map(|rest| format!("    {rest}; -o json has them all"));
+    let line = |row: &Row| {
+        let likely = if row.is_likely { " (likely an effect)" } else { "" };
+        let more = if row.folded == 0 {
             String::new()
         } else {
-            format!(" (and {} about it)", counted(folded.len(), "more finding"))
+            format!(" (and {} about it)", counted(row.folded, "more finding"))
         };
-        let is_control_plane = matches!(shown.signal.subject, ObjectRef::Site | ObjectRef::Server(_));
-        let text =
-            if is_control_plane { finding(shown, observation) } else { title(shown, observation) + likely + &more };
-        textwrap::indent(&text, &"    ".repeat(*depth))
+        let is_told = row.depth == 0 || matches!(row.finding.signal.subject, ObjectRef::Site | ObjectRef::Server(_));
+        let text = if is_told {
+            finding(&row.finding, observation)
+        } else {
+            title(&row.finding, observation) + likely + &more
+        };
+        textwrap::indent(&text, &"    ".repeat(row.depth))
     };
-    std::iter::once(finding(&root.finding, observation))
-        .chain(effects.iter().map(effect))
-        .collect::<Vec<_>>()
-        .join("\n")
+    let head = (rows.len() > 1 || incident.root.origin().is_some() || incident.has_lost_cause)
+        .then(|| incident_line(incident, observation));
+    head.into_iter().chain(rows.iter().map(line)).chain(rest).collect::<Vec<_>>().join("\n")
 }
 
 fn title(finding: &Finding, observation: &Observation) -> String {
     let badge = if finding.is_confirmed() { finding.signal.severity.badge() } else { "SUSPECTED" };
     let (site, age) = (observation.label(&finding.site), brief(observation.now.since(finding.since)));
-    format!("{badge} {} in {site} for {age} [{}]: {}", finding.rule, finding.id, finding.signal.summary)
+    format!("{badge} {} in {site} for {age} [{}]: {}", finding.rule, finding.id, finding.summary())
 }
 
 pub fn finding(finding: &Finding, observation: &Observation) -> String {
-    let facts = observation.details(finding).into_iter().filter(|(label, _)| *label != "Why");
-    let lines = facts.map(|(label, text)| format!("  {label:<7}{text}"));
+    let facts = details(finding, observation).into_iter().filter(|(label, _)| *label != Label::Why);
+    let lines = facts.map(|(label, text)| format!("  {:<6} {text}", label.word()));
     std::iter::once(title(finding, observation)).chain(lines).collect::<Vec<_>>().join("\n")
-}
-
-fn rules(unchecked: &NotChecked) -> String {
-    unchecked.rule_names()
 }
 
 pub fn line(line: &Line, observation: &Observation, at: Time) -> String {
@@ -157,17 +171,28 @@ pub fn line(line: &Line, observation: &Observation, at: Time) -> String {
         Line::Event(EngineEvent::Finding(transition, finding)) => {
             let (word, signal) = (super::json::word(*transition), &finding.signal);
             let (badge, site) = (signal.severity.badge(), observation.label(&finding.site));
-            format!("{at} {word:<11} {badge} {} in {site} [{}]: {}", finding.rule, finding.id, signal.summary)
+            format!("{at} {word:<11} {badge} {} in {site} [{}]: {}", finding.rule, finding.id, finding.summary())
+        }
+        Line::Event(EngineEvent::Incident(change, incident)) => {
+            let (site, badge) =
+                (&incident.root.site, incident.worst.as_ref().map_or("", |worst| worst.severity.badge()));
+            format!(
+                "{at} {:<11} {badge} incident in {}/{site} [{}]: {}",
+                change.word(),
+                site.cluster,
+                incident.id,
+                incident.title()
+            )
         }
         Line::Event(EngineEvent::Timeline(site, entry)) => {
             format!("{} timeline    {}: {}", entry.at, observation.label(site), entry.text)
         }
         Line::NotChecked(unchecked) => {
-            format!("{at} not checked {} ({})", observation.describe(unchecked), rules(unchecked))
+            format!("{at} not checked {} ({})", observation.describe(unchecked), unchecked.rule_names())
         }
         Line::CheckedAgain(unchecked) => {
             let place = unchecked.site.as_ref().map_or(unchecked.cluster.to_string(), |site| observation.label(site));
-            format!("{at} checked     {place}: {}", rules(unchecked))
+            format!("{at} checked     {place}: {}", unchecked.rule_names())
         }
     }
 }

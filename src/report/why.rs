@@ -2,48 +2,56 @@
 
 use serde_json::{Value, json};
 
+use super::details::Label;
 use super::json::SCHEMA;
-use crate::cluster::{ChainStep, ObjectRef, SiteId, brief, counted, listed};
+use crate::cluster::{ObjectKind, ObjectRef, SiteId, brief, counted, listed};
 use crate::diagnosis::observation::Observation;
-use crate::diagnosis::why::{Answer, TargetHealth};
+use crate::diagnosis::why::{Answer, ChainStep, RankedCause, TargetHealth};
 
 const INCIDENTS_TOLD: usize = 10;
 
 /// What follows the chain, with a label on the first line of each part.
-pub fn conclusion(answer: &Answer) -> Vec<(&'static str, String)> {
+pub fn conclusion(answer: &Answer) -> Vec<(Label, String)> {
     let chain = &answer.chain;
-    let part = |label, lines: Vec<String>| std::iter::once(label).chain(std::iter::repeat("")).zip(lines);
     let not_found = (!chain.steps.is_empty() && !chain.has_cause)
         .then(|| "cause not found; the last step is only a symptom".to_owned());
-    let affects = (!answer.affects.is_empty()).then(|| listed(answer.affects.iter().map(|each| &each.name), 12));
-    let others = answer.other_findings.iter().map(|each| {
-        let standing = if each.is_confirmed() { "" } else { "suspected " };
-        let explained = each.investigation.as_ref().filter(|found| found.is_explained && chain.steps.is_empty());
+    let affects = (!answer.affects.is_empty()).then(|| listed(answer.affects.iter().map(|step| &step.name), 12));
+    let others = answer.other_findings.iter().map(|other| {
+        let standing = if other.is_confirmed() { "" } else { "suspected " };
+        let explained = other.investigation.as_ref().filter(|_| other.has_cause() && chain.steps.is_empty());
         let conclusion = explained.and_then(|found| found.evidence.last()).map(|line| format!("; {line}"));
-        format!("{standing}{} [{}]: {}{}", each.rule, each.id, each.signal.summary, conclusion.unwrap_or_default())
+        format!("{standing}{} [{}]: {}{}", other.rule, other.id, other.summary(), conclusion.unwrap_or_default())
     });
-    let earlier = answer.earlier.iter().map(|(at, each)| {
-        format!("{} for {} until {at}: {}", each.rule, brief(at.since(each.since)), each.signal.summary)
+    let earlier = answer.earlier.iter().map(|(at, ended)| {
+        format!("{} for {} until {at}: {}", ended.rule, brief(at.since(ended.since)), ended.summary())
     });
-    let unconfirmed = !chain.findings.is_empty() && chain.findings.iter().all(|each| !each.is_confirmed());
-    part("Result", not_found.into_iter().collect())
-        .chain(part(
-            "State",
-            unconfirmed
-                .then(|| "suspected: it has not yet lasted long enough to be confirmed".into())
-                .into_iter()
-                .collect(),
-        ))
-        .chain(part(
-            if answer.health == TargetHealth::Healthy { "Needed by" } else { "Affects" },
-            affects.into_iter().collect(),
-        ))
-        .chain(part("Ruled out", chain.ruled_out.clone()))
-        .chain(part("Not known", chain.missing.clone()))
-        .chain(part("Also", others.take(4).collect()))
-        .chain(part("Earlier", earlier.take(4).collect()))
-        .chain(chain.advice.iter().flat_map(|advice| [("Next", advice.next.clone()), ("Run", advice.command.clone())]))
-        .collect()
+    let is_suspected = !chain.findings.is_empty() && chain.findings.iter().all(|finding| !finding.is_confirmed());
+    let weighed = |(position, candidate): (usize, &RankedCause)| {
+        let sides = [("for", &candidate.speaks_for), ("against", &candidate.speaks_against)];
+        let sides = sides
+            .into_iter()
+            .filter(|(_, facts)| !facts.is_empty())
+            .map(|(side, facts)| format!(". Speaks {side} it: {}", facts.join("; ")));
+        let label =
+            if position == 0 && (chain.has_cause || chain.steps.len() > 1) { Label::Cause } else { Label::Perhaps };
+        (label, format!("{}, {}{}", heading(0, &candidate.subject), candidate.confidence, sides.collect::<String>()))
+    };
+    [
+        Label::Result.part(not_found),
+        chain.candidates.iter().enumerate().map(weighed).collect(),
+        Label::State.part(is_suspected.then(|| "suspected: it has not yet lasted long enough to be confirmed".into())),
+        (if answer.health == TargetHealth::Healthy { Label::NeededBy } else { Label::Affects }).part(affects),
+        Label::RuledOut.part(chain.ruled_out.clone()),
+        Label::NotKnown.part(chain.missing.clone()),
+        Label::Also.part(others.take(4)),
+        Label::Earlier.part(earlier.take(4)),
+        chain
+            .advice
+            .iter()
+            .flat_map(|advice| [(Label::Next, advice.next.clone()), (Label::Run, advice.command.clone())])
+            .collect(),
+    ]
+    .concat()
 }
 
 /// `job web`, `because of job api`, `likely because of version 3`
@@ -54,8 +62,8 @@ pub fn heading(position: usize, step: &ChainStep) -> String {
         () => "because of ",
     };
     match step.kind {
-        "change" | "vault" => format!("{link}{}", step.name),
-        "nodes" => format!("{link}nodes with {}", step.name),
+        ObjectKind::Change | ObjectKind::Vault => format!("{link}{}", step.name),
+        ObjectKind::Nodes => format!("{link}nodes with {}", step.name),
         kind => format!("{link}{kind} {}", step.name),
     }
 }
@@ -75,7 +83,8 @@ pub fn text(answer: &Answer, observation: &Observation) -> String {
         format!("{}. {}\n   {}{}", position + 1, heading(position, step), step.summary, evidence.collect::<String>())
     };
     let steps: Vec<String> = answer.chain.steps.iter().enumerate().map(step).collect();
-    let rest: Vec<String> = conclusion(answer).into_iter().map(|(label, text)| format!("{label:<11}{text}")).collect();
+    let rest: Vec<String> =
+        conclusion(answer).into_iter().map(|(label, text)| format!("{:<11}{text}", label.word())).collect();
     let parts = [headline(answer, observation), steps.join("\n"), rest.join("\n")];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
@@ -106,7 +115,7 @@ fn named(step: &ChainStep) -> Value {
         Some(ObjectRef::Job(key) | ObjectRef::Service(key)) => key.namespace.clone().non_empty(),
         _ => None,
     };
-    json!({"kind": step.kind, "name": step.name, "namespace": namespace})
+    json!({"kind": step.kind.to_string(), "name": step.name, "namespace": namespace})
 }
 
 pub fn json(answer: &Answer) -> Value {
@@ -118,6 +127,14 @@ pub fn json(answer: &Answer) -> Value {
         value["likely"] = json!(step.likely);
         value
     };
+    let candidate = |candidate: &RankedCause| {
+        let mut value = named(&candidate.subject);
+        value["job"] = json!(candidate.job.as_ref().map(|job| &job.name));
+        value["confidence"] = json!(candidate.confidence.to_string());
+        value["for"] = json!(candidate.speaks_for);
+        value["against"] = json!(candidate.speaks_against);
+        value
+    };
     let (chain, advice) = (&answer.chain, answer.chain.advice.as_ref());
     json!({
         "schema": SCHEMA,
@@ -127,6 +144,7 @@ pub fn json(answer: &Answer) -> Value {
         "health": answer.health.word(),
         "summary": answer.target.summary,
         "chain": chain.steps.iter().map(step).collect::<Vec<_>>(),
+        "candidates": chain.candidates.iter().map(candidate).collect::<Vec<_>>(),
         "cause_found": chain.has_cause,
         "affects": answer.affects.iter().map(named).collect::<Vec<_>>(),
         "ruled_out": chain.ruled_out,
@@ -135,7 +153,7 @@ pub fn json(answer: &Answer) -> Value {
         "rules": chain.findings.iter().map(|each| each.rule).collect::<Vec<_>>(),
         "other_findings": answer.other_findings.iter().map(|each| &each.id).collect::<Vec<_>>(),
         "earlier": answer.earlier.iter().map(|(at, each)| json!({
-            "rule": each.rule, "since": each.since.to_string(), "until": at.to_string(), "summary": each.signal.summary,
+            "rule": each.rule, "since": each.since.to_string(), "until": at.to_string(), "summary": each.summary(),
         })).collect::<Value>(),
         "next": advice.map(|advice| &advice.next),
         "command": advice.map(|advice| &advice.command),
@@ -150,6 +168,7 @@ pub fn json_of_incidents(answers: &[Answer], health: TargetHealth, observation: 
         "schema": SCHEMA,
         "health": health.word(),
         "chain": of_worst("chain"),
+        "candidates": of_worst("candidates"),
         "affects": of_worst("affects"),
         "ruled_out": of_worst("ruled_out"),
         "missing": observation.not_checked.iter().map(|each| observation.describe(each)).collect::<Vec<_>>(),

@@ -1,7 +1,7 @@
 //! What the engine has made of a `TestCluster`.
 
 use super::cluster::{TestCluster, east};
-use crate::cluster::{Finding, RuleId, Severity, Site, Text};
+use crate::cluster::{Finding, RankedFinding, RuleId, Severity, Site, Text};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::{Answer, find_target};
 use crate::engine::EngineEvent;
@@ -21,6 +21,11 @@ impl TestCluster {
     /// The names of the steps from the target to its cause.
     pub fn chain(&self, target: &str) -> Vec<String> {
         self.why(target).chain.steps.into_iter().map(|(_, step)| step.name).collect()
+    }
+
+    /// Each incident's findings, causes first.
+    pub fn ranked(&self) -> Vec<RankedFinding> {
+        self.observation().incidents.iter().flat_map(|incident| incident.findings.clone()).collect()
     }
 
     pub fn region(&self) -> Site {

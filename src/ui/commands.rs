@@ -197,7 +197,7 @@ pub static BINDINGS: &[Binding] = &[
     ),
     bind("D", &[Char('D')], Command::Diff, "diff", "Compare a stale file with another allocation's current one"),
     bind("a", &[Char('a')], Command::Acknowledge, "acknowledge", "Acknowledge a finding that does not clear by itself"),
-    bind("m", &[Char('m')], Command::Mute, "mute", "Mute a finding for a time"),
+    bind("m", &[Char('m')], Command::Mute, "mute", "Mute an incident, a job or a node for a time"),
     bind("m", &[], Command::Unmute, "unmute", "On a muted finding: end its mute"),
     bind("?", &[Char('?')], Command::Help, "help", "This help"),
     bind("q", &[Char('q')], Command::Leave, "quit", "Go back; on the first screen, quit"),

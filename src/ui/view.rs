@@ -39,7 +39,7 @@ impl View {
     }
 
     pub fn has_many_findings(&self) -> bool {
-        self.observation.findings.len() > LARGE / 10
+        self.observation.incidents.iter().map(|incident| incident.findings.len()).sum::<usize>() > LARGE / 10
     }
 
     pub fn covers(&self, site: &SiteId) -> bool {

@@ -19,8 +19,8 @@ pub static DEFINITION: Definition =
 
 #[derive(Clone, Debug)]
 pub struct SetEligibility {
-    node: Text,
-    eligible: bool,
+    pub node: Text,
+    pub eligible: bool,
 }
 
 impl Action for SetEligibility {

@@ -18,7 +18,7 @@ pub static DEFINITION: Definition =
 
 #[derive(Clone, Debug)]
 pub struct Evaluate {
-    job: Key,
+    pub job: Key,
 }
 
 impl Action for Evaluate {

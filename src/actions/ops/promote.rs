@@ -20,7 +20,7 @@ pub static DEFINITION: Definition =
 
 #[derive(Clone, Debug)]
 pub struct Promote {
-    job: Key,
+    pub job: Key,
 }
 
 impl Action for Promote {

@@ -23,8 +23,8 @@ pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(
 
 #[derive(Clone, Debug)]
 pub struct Reschedule {
-    job: Key,
-    id: Text,
+    pub job: Key,
+    pub id: Text,
 }
 
 impl Action for Reschedule {

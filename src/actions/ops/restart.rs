@@ -23,9 +23,9 @@ pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(
 
 #[derive(Clone, Debug)]
 pub struct Restart {
-    job: Key,
-    id: Text,
-    task: Option<Text>,
+    pub job: Key,
+    pub id: Text,
+    pub task: Option<Text>,
 }
 
 impl Action for Restart {

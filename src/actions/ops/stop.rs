@@ -23,8 +23,8 @@ const MOST_RUNS: usize = 50;
 
 #[derive(Clone, Debug)]
 pub struct Stop {
-    job: Key,
-    keeps_runs: bool,
+    pub job: Key,
+    pub keeps_runs: bool,
 }
 
 impl Action for Stop {

@@ -125,10 +125,9 @@ impl Plan {
     /// What to do first, so that there is no objection.
     pub fn safe_way(&self) -> Option<Repair> {
         self.objections().find_map(|(site, objection)| match objection {
-            Objection::FailedVersion { job, good: Some(version), .. } => Some(Repair {
-                site: site.clone(),
-                action: RepairAction::Revert { job, version, with_old_counts: false },
-            }),
+            Objection::FailedVersion { job, good: Some(version), .. } => {
+                Some(Repair { site: site.clone(), action: RepairAction::Revert(job, version, false) })
+            }
             _ => None,
         })
     }

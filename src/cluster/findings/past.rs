@@ -2,28 +2,36 @@
 
 use std::sync::Arc;
 
-use crate::cluster::{Finding, SiteId, Time, TimelineEntry, Topic};
+use crate::cluster::{Finding, Incident, Investigation, SiteId, Text, Time, TimelineEntry};
 
 #[derive(Clone, Debug, Default)]
 pub struct Past {
     pub timeline: Vec<(TimelineEntry, SiteId)>,
     /// Alarms that have cleared, and when.
     pub ended: Vec<(Time, Arc<Finding>)>,
+    pub ended_incidents: Vec<(Time, Arc<Incident>)>,
+}
+
+/// What the diagnosis concluded. A recording holds it, so that a replay shows what was shown then.
+#[derive(Clone, Debug, Default)]
+pub struct Concluded {
+    /// Each with the ids of the findings that share it.
+    pub investigations: Vec<(Vec<Text>, Arc<Investigation>)>,
+    pub incidents: Vec<Arc<Incident>>,
+}
+
+impl Concluded {
+    pub fn prepare_to_record(&mut self, keeps_quotes: bool) {
+        self.investigations.iter_mut().for_each(|(_, found)| Arc::make_mut(found).prepare_to_record(keeps_quotes));
+        self.incidents.iter_mut().for_each(|incident| Arc::make_mut(incident).prepare_to_record(keeps_quotes));
+    }
 }
 
 impl Past {
-    /// Takes out what an investigation added to a finding, since that may be a line of a log or a check's output.
-    pub fn remove_quotes(&mut self) {
-        for (entry, _) in self.timeline.iter_mut().filter(|(entry, _)| entry.topic == Topic::Finding) {
-            if let Some((own, _)) = entry.text.split_once("; ") {
-                entry.text = own.into();
-            }
-        }
-        for (_, finding) in self.ended.iter_mut().filter(|(_, finding)| finding.investigation.is_some()) {
-            let finding = Arc::make_mut(finding);
-            if let Some(found) = finding.investigation.take() {
-                found.remove_from(&mut finding.signal);
-            }
-        }
+    pub fn prepare_to_record(&mut self, keeps_quotes: bool) {
+        self.ended.iter_mut().for_each(|(_, finding)| Arc::make_mut(finding).prepare_to_record(keeps_quotes));
+        self.ended_incidents
+            .iter_mut()
+            .for_each(|(_, incident)| Arc::make_mut(incident).prepare_to_record(keeps_quotes));
     }
 }

@@ -1,6 +1,14 @@
-//! An action that advice names, with the object that it is for. That is often not the subject of the finding.
+//! What to do next, and the action that advice names. Its object is often not the subject of the finding.
 
 use crate::cluster::{Key, SiteId, Text, UNNAMED_CLUSTER, quoted};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Advice {
+    pub next: String,
+    pub command: String,
+    /// The action that `command` takes, or one that does the same.
+    pub repair: Option<Repair>,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Repair {
@@ -8,37 +16,58 @@ pub struct Repair {
     pub action: RepairAction,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum RepairAction {
-    Revert {
-        job: Key,
-        version: u64,
-        with_old_counts: bool,
-    },
+    /// To this version, and whether with its counts.
+    Revert(Key, u64, bool),
     Start(Key),
-    /// By the node's id.
+    Stop(Key),
+    Promote(Key),
+    Evaluate(Key),
+    /// With the allocation's id.
+    Restart(Key, Text),
+    Reschedule(Key, Text),
+    /// With the node's id.
     Drain(Text),
+    Eligible(Text),
+}
+
+impl Advice {
+    pub fn new(next: impl Into<String>, command: String) -> Self {
+        Self { next: next.into(), command, repair: None }
+    }
+
+    pub fn to_repair(next: impl Into<String>, site: &SiteId, action: RepairAction) -> Self {
+        let repair = Repair { site: site.clone(), action };
+        Self { next: next.into(), command: repair.command(), repair: Some(repair) }
+    }
 }
 
 impl Repair {
-    /// To paste.
-    pub fn command(&self) -> String {
-        let (words, namespace, name, version) = match &self.action {
-            RepairAction::Revert { job, version, with_old_counts } => {
-                let words = if *with_old_counts { "revert --old-counts" } else { "revert" };
-                (words, Some(&job.namespace), &job.name, Some(version))
-            }
-            RepairAction::Start(job) => ("start", Some(&job.namespace), &job.name, None),
-            RepairAction::Drain(node) => ("drain", None, node, None),
+    /// What follows `nomadscope act`.
+    pub fn arguments(&self) -> Vec<String> {
+        use RepairAction::{Drain, Eligible, Evaluate, Promote, Reschedule, Restart, Revert, Start, Stop};
+        let (job, name) = match &self.action {
+            Revert(job, ..) | Start(job) | Stop(job) | Promote(job) | Evaluate(job) => (Some(job), &job.name),
+            Restart(job, allocation) | Reschedule(job, allocation) => (Some(job), allocation),
+            Drain(node) | Eligible(node) => (None, node),
         };
         let SiteId { cluster, name: region, .. } = &self.site;
-        let mut parts = vec![format!("nomadscope act {words}")];
-        parts.extend((*cluster != UNNAMED_CLUSTER).then(|| format!("--cluster={}", quoted(cluster))));
-        parts.push(format!("--region={}", quoted(region)));
-        parts.extend(namespace.map(|namespace| format!("--namespace={}", quoted(namespace))));
-        parts.extend(name.starts_with('-').then(|| "--".to_owned()));
-        parts.push(quoted(name).into_owned());
-        parts.extend(version.map(u64::to_string));
-        parts.join(" ")
+        let mut arguments = vec![<&str>::from(&self.action).to_owned()];
+        arguments.extend(matches!(self.action, Revert(_, _, true)).then(|| "--old-counts".into()));
+        arguments.extend((*cluster != UNNAMED_CLUSTER).then(|| format!("--cluster={cluster}")));
+        arguments.push(format!("--region={region}"));
+        arguments.extend(job.map(|job| format!("--namespace={}", job.namespace)));
+        arguments.extend(name.starts_with('-').then(|| "--".into()));
+        arguments.push(name.to_string());
+        arguments.extend(if let Revert(_, version, _) = self.action { Some(version.to_string()) } else { None });
+        arguments
+    }
+
+    /// To paste.
+    pub fn command(&self) -> String {
+        let word = |argument: &String| argument.split('=').map(quoted).collect::<Vec<_>>().join("=");
+        format!("nomadscope act {}", self.arguments().iter().map(word).collect::<Vec<_>>().join(" "))
     }
 }

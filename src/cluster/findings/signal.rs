@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Key, ObjectRef, Query, Repair, Severity, SiteId, SubjectNames, Text, Time};
+use crate::cluster::{Key, Link, ObjectRef, Query, Repair, Severity, SiteId, SubjectNames, Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Signal {
     pub subject: ObjectRef,
     /// Filled in from `subject`, unless the rule has set them.
@@ -20,7 +21,7 @@ pub struct Signal {
     /// What to do next, in words and as a command to paste.
     pub next: String,
     pub command: String,
-    /// What `command` does, if that is one of the console's own actions.
+    /// The action that `command` takes, or one that does the same.
     pub repair: Option<Repair>,
     /// Objects to offer beside the subject's own.
     pub related: Vec<ObjectRef>,
@@ -32,12 +33,14 @@ pub struct Signal {
     pub extra_grace: Duration,
     /// Reads that are repeated at the leader before the finding is confirmed, since the stream can lose events.
     pub second_reads: Vec<(SiteId, Query)>,
-    /// The first of these that is an open finding becomes its cause.
-    pub causes: Vec<Cause>,
+    /// The edges along which its cause may lie.
+    pub links: Vec<Link>,
     /// It neither opens nor confirms a finding, but one that is open stays so.
     pub only_keeps_open: bool,
-    /// It only restates its cause, so a mute of that covers it too, unless it is the more severe.
-    pub is_muted_with_cause: bool,
+    /// It says itself what is wrong, and is no mere symptom. Most rules leave this to `Rule::sees_only_symptoms`.
+    pub is_cause: bool,
+    /// Every start looks like this for a moment, so until it is confirmed it makes nothing unhealthy.
+    pub may_be_a_start: bool,
 }
 
 impl Signal {
@@ -67,11 +70,4 @@ impl Signal {
             other => self.subject == *other,
         }
     }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Cause {
-    pub finding: Text,
-    /// The link rests on timing alone.
-    pub likely: bool,
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::cluster::{Allocation, Key, RuleId, SiteId, Text};
+use crate::cluster::{Allocation, Key, ObjectRef, RuleId, SiteId, Text};
 
 /// The `subject` of the JSON output, which the config file's exclusions match too. Code that asks what a finding is
 /// about uses its `ObjectRef`.
@@ -59,6 +59,23 @@ impl SubjectNames {
         let node = self.node.as_ref().or(self.node_name.as_ref());
         [self.allocation.as_ref(), node, self.service_id.as_ref(), self.group.as_ref()].contains(&Some(id))
     }
+}
+
+/// For an incident or a mute. Like a finding's id, it is the same in every process.
+pub fn id_of(kind: &'static str, site: &SiteId, names: &SubjectNames) -> Text {
+    finding_id(RuleId::new(kind), site, names)
+}
+
+/// What a mute of a job or a node is stored under. `None` for any other object.
+pub fn mute_id(site: &SiteId, object: &ObjectRef) -> Option<Text> {
+    let names = match object {
+        ObjectRef::Job(job) => SubjectNames::of_job(job),
+        ObjectRef::Node(node) | ObjectRef::ConsulNode(node) => {
+            SubjectNames { node: Some(node.clone()), ..SubjectNames::default() }
+        }
+        _ => return None,
+    };
+    Some(id_of("mute", site, &names))
 }
 
 /// The same in every process, since it depends only on what the finding is about.

@@ -25,6 +25,7 @@ pub struct Tuning {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mute {
+    /// The id of a finding or an incident, or the `mute_id` of a job or a node.
     pub finding: Text,
     pub until: Time,
     pub reason: Text,

@@ -32,6 +32,11 @@ impl CheckQuote {
         failing.map(|result| Self { check: result.name, output: quote(&result.output), is_masked_by_shape }).collect()
     }
 
+    /// It is the error of Nomad's or Consul's own HTTP client or dialer, and not what the task answered.
+    pub fn is_unanswered(&self) -> bool {
+        ["Get ", "Post ", "Head ", "nomad: ", "dial tcp"].iter().any(|start| self.output.starts_with(start))
+    }
+
     /// For a recording, where it is not known which UUIDs are ids.
     pub fn without_uuids(quotes: &[Self]) -> Vec<Self> {
         quotes.iter().map(|each| Self { output: mask_uuids(&each.output, |_| false), ..each.clone() }).collect()

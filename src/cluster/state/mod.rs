@@ -47,7 +47,7 @@ pub use raft::{Election, Server};
 pub use recent_events::StreamEvent;
 pub use site::{KeptReply, Read, Site};
 pub use skew::shift_all;
-pub use timeline::{Timeline, TimelineEntry, Topic};
+pub use timeline::{Burst, Timeline, TimelineEntry, Topic};
 pub use timeline_folding::folded;
 pub use trend::{SLOTS, Sample, Trend};
 pub use workload::STABLE_FOR;

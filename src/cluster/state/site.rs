@@ -215,7 +215,9 @@ impl Site {
         for (id, change) in std::mem::take(&mut effects.node_changes) {
             let Some(node) = self.workload.nodes.get(&id) else { continue };
             let (text, object) = (format!("{}: {change}", node.name), Some(ObjectRef::node(node)));
-            effects.timeline_entries.push(TimelineEntry::new(at, Topic::Node, Severity::Info, text, object));
+            effects
+                .timeline_entries
+                .push(TimelineEntry::new(at, Topic::Node, Severity::Info, text, object).in_burst(&node.name, &change));
             let changes = self.node_changes.entry(id).or_default();
             changes.push((at, change));
             changes.drain(..changes.len().saturating_sub(NODE_CHANGES_KEPT));

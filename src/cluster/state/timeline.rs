@@ -33,6 +33,31 @@ impl Topic {
     }
 }
 
+/// Whom an entry is about, and what happened. Entries in which the same happened are folded.
+#[derive(Clone, Debug, Default)]
+pub struct Burst(pub Option<(Text, Text)>);
+
+/// Older recordings hold entries without it, and those are the same entries.
+impl Ord for Burst {
+    fn cmp(&self, _: &Self) -> std::cmp::Ordering {
+        std::cmp::Ordering::Equal
+    }
+}
+
+impl PartialOrd for Burst {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Burst {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Burst {}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TimelineEntry {
     pub at: Time,
@@ -40,11 +65,19 @@ pub struct TimelineEntry {
     pub text: Text,
     pub severity: Severity,
     pub object: Option<ObjectRef>,
+    pub burst: Burst,
 }
 
 impl TimelineEntry {
     pub fn new(at: Time, topic: Topic, severity: Severity, text: impl Into<Text>, object: Option<ObjectRef>) -> Self {
-        Self { at, topic, text: text.into(), severity, object }
+        Self { at, topic, text: text.into(), severity, object, burst: Burst::default() }
+    }
+
+    pub fn in_burst(self, subject: &str, what: &str) -> Self {
+        Self {
+            burst: Burst(Some((subject.into(), what.replace(|sign: char| sign.is_ascii_digit(), "").into()))),
+            ..self
+        }
     }
 
     pub(super) fn of_node(node: &Node) -> impl Iterator<Item = Self> {
@@ -52,23 +85,29 @@ impl TimelineEntry {
             let severity = if event.is_missed_heartbeat() { Severity::Warning } else { Severity::Info };
             let text = format!("{}: {}", node.name, event.message);
             Self::new(event.at, Topic::Node, severity, text, Some(ObjectRef::Node(node.id.clone())))
+                .in_burst(&node.name, &event.message)
         })
     }
 
     pub fn of_job_version(job: &Key, version: u64, submitted: Time) -> Self {
         let text = format!("{job} version {version} submitted");
         Self::new(submitted, Topic::Job, Severity::Info, text, Some(ObjectRef::Job(job.clone())))
+            .in_burst(&job.name, "submitted")
     }
 
     pub fn of_job_changes(job: &Key, version: &JobVersion) -> Option<Self> {
         let text = format!("{job} version {} changed {}", version.number, version.changes.as_ref()?);
-        Some(Self::new(version.submitted, Topic::Job, Severity::Info, text, Some(ObjectRef::job(job))))
+        Some(
+            Self::new(version.submitted, Topic::Job, Severity::Info, text, Some(ObjectRef::job(job)))
+                .in_burst(&job.name, "changed"),
+        )
     }
 
     pub(super) fn of_deployment(deployment: &Deployment, at: Time) -> Self {
         let severity = if deployment.status == DeploymentStatus::Failed { Severity::Warning } else { Severity::Info };
         let text = format!("{} version {}: {}", deployment.job, deployment.job_version, deployment.description);
         Self::new(at, Topic::Job, severity, text, Some(ObjectRef::Job(deployment.job.clone())))
+            .in_burst(&deployment.job.name, &deployment.description)
     }
 
     /// What is new in `after`.
@@ -79,13 +118,19 @@ impl TimelineEntry {
         };
         let mut timeline_entries = Vec::new();
         if after.status == ClientStatus::Lost && before.is_none_or(|old| old.status != ClientStatus::Lost) {
-            timeline_entries.push(entry(after.modified, Severity::Warning, format!("lost with {}", after.node_name)));
+            timeline_entries.push(
+                entry(after.modified, Severity::Warning, format!("lost with {}", after.node_name))
+                    .in_burst(&after.name, "lost"),
+            );
         }
         for task in after.tasks() {
             let known = before.and_then(|old| old.task(&task.name)?.events.last()).map(|event| event.at);
             for event in task.events.iter().filter(|event| Some(event.at) > known) {
                 if let Some(severity) = weight(event) {
-                    timeline_entries.push(entry(event.at, severity, format!("{}: {}", task.name, event.message)));
+                    timeline_entries.push(
+                        entry(event.at, severity, format!("{}: {}", task.name, event.message))
+                            .in_burst(&after.name, &event.message),
+                    );
                 }
             }
         }

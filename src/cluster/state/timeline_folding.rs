@@ -3,43 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::timeline::{TimelineEntry, Topic};
+use super::timeline::TimelineEntry;
 use crate::cluster::{SiteId, listed, seconds};
 
 const FEWEST_FOLDED: usize = 8;
 /// A longer pause ends a burst.
 const LONGEST_PAUSE: Duration = seconds(60);
 
-/// Whom the entry is about, and what happened. `None` for those that are always worth a row.
-fn subject_and_kind(entry: &TimelineEntry) -> Option<(&str, &str)> {
-    match entry.topic {
-        Topic::Node => entry.text.split_once(": "),
-        Topic::Job => entry.text.split_once(' '),
-        Topic::Task => {
-            let (subject, rest) = entry.text.split_once(' ')?;
-            Some((subject, rest.split_once(": ").map_or("lost", |(_, message)| message)))
-        }
-        Topic::Finding => {
-            let (rule, summary) = entry.text.split_once(": ")?;
-            Some((summary.split(' ').next()?, rule))
-        }
-        Topic::Raft | Topic::Action | Topic::Connection => None,
-    }
-}
-
-impl TimelineEntry {
-    pub fn is_folded(&self) -> bool {
-        self.text.trim_start_matches(|sign: char| sign.is_ascii_digit()).starts_with(" like this: ")
-    }
-}
-
 /// Both are newest first. A burst stands at the time of its first entry, since that is when the trouble began.
 pub fn folded<'a>(entries: impl Iterator<Item = &'a (TimelineEntry, SiteId)>) -> Vec<(TimelineEntry, SiteId)> {
     let mut bursts: Vec<Vec<&(TimelineEntry, SiteId)>> = Vec::new();
     let mut latest: BTreeMap<_, usize> = BTreeMap::new();
     for item @ (entry, site) in entries {
-        let kind = subject_and_kind(entry)
-            .map(|(_, kind)| (site, entry.severity, kind.replace(|sign: char| sign.is_ascii_digit(), "")));
+        let kind = entry.burst.0.as_ref().map(|(_, what)| (site, entry.topic, entry.severity, what));
         let burst = kind.as_ref().and_then(|kind| bursts.get_mut(*latest.get(kind)?));
         if let Some(burst) =
             burst.filter(|burst| burst.last().is_some_and(|(later, _)| later.at.since(entry.at) <= LONGEST_PAUSE))
@@ -55,7 +31,7 @@ pub fn folded<'a>(entries: impl Iterator<Item = &'a (TimelineEntry, SiteId)>) ->
         match &burst[..] {
             [(last, _), .., (first, site)] if burst.len() >= FEWEST_FOLDED => {
                 let subjects: BTreeSet<_> =
-                    burst.iter().filter_map(|(entry, _)| Some(subject_and_kind(entry)?.0)).collect();
+                    burst.iter().filter_map(|(entry, _)| Some(&entry.burst.0.as_ref()?.0)).collect();
                 let text = format!(
                     "{} like this: {} (until {}, of {})",
                     burst.len(),
@@ -75,14 +51,18 @@ pub fn folded<'a>(entries: impl Iterator<Item = &'a (TimelineEntry, SiteId)>) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::{Severity, Timeline};
+    use crate::cluster::{Severity, Timeline, Topic};
     use crate::testing::{START, east};
 
     #[test]
     fn a_burst_is_one_row_and_leaves_the_election_that_began_it() {
         let mut timeline = Timeline::default();
         let mut add = |second, topic, text: String| {
-            timeline.add(&east(), &TimelineEntry::new(START + seconds(second), topic, Severity::Info, text, None))
+            let entry = TimelineEntry::new(START + seconds(second), topic, Severity::Info, &*text, None);
+            timeline.add(
+                &east(),
+                &text.split_once(": ").into_iter().fold(entry, |entry, (node, what)| entry.in_burst(node, what)),
+            )
         };
         add(0, Topic::Raft, "leader a → b".into());
         for number in 0..20 {

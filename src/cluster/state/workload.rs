@@ -57,6 +57,13 @@ impl Workload {
     }
 
     /// Listed jobs, and those known only through their allocations.
+    /// The allocation that has the address, or else the last that had it. It goes through all of them.
+    pub fn last_holder_of(&self, host: &Text, port: u16) -> Option<&Arc<Allocation>> {
+        let holds =
+            |allocation: &&Arc<Allocation>| allocation.ports().iter().any(|own| own.value == port && own.host == *host);
+        self.allocations.iter().filter(holds).max_by_key(|allocation| (!allocation.is_terminal(), allocation.created))
+    }
+
     pub fn job_keys(&self) -> impl Iterator<Item = &Key> {
         let unlisted = self.by_job.keys().filter(|key| self.jobs.get(key).is_none());
         self.jobs.iter().map(|job| &job.key).chain(unlisted)

@@ -1,5 +1,6 @@
 //! `mutes.json`, which every console of the user shares.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -65,15 +66,20 @@ impl MuteFile {
             .collect()
     }
 
-    /// A span of zero ends the finding's mute. Returns all that are in force. A file that cannot be read is left alone.
-    pub fn set(&self, finding: &Text, span: Duration, reason: &str, now: Time) -> io::Result<Vec<Mute>> {
+    /// A span of zero ends the mutes of these ids. Returns all that are in force. A file that cannot be read is left alone.
+    pub fn set(&self, ids: &[Text], span: Duration, reason: &str, now: Time) -> io::Result<Vec<Mute>> {
         super::make_directory(&self.directory)?;
         let lock = File::open(&self.directory)?;
         lock.lock()?;
         let mut mutes = self.read()?;
-        mutes.retain(|mute| mute.finding != *finding);
+        mutes.retain(|mute| !ids.contains(&mute.finding));
         let until = now + span.min(seconds(366 * 86_400));
-        mutes.push(Mute { finding: finding.clone(), until, reason: reason.into(), by: self.user.clone() });
+        mutes.extend(ids.iter().collect::<BTreeSet<_>>().into_iter().map(|id| Mute {
+            finding: id.clone(),
+            until,
+            reason: reason.into(),
+            by: self.user.clone(),
+        }));
         mutes.retain(|mute| now < mute.until);
         let stored = mutes.iter().cloned().map(|Mute { finding, until, reason, by }| Stored {
             finding,
@@ -101,11 +107,11 @@ mod tests {
         std::fs::write(file.path(), include_str!("../../../tests/samples/mutes-v1.json")).unwrap();
         let sample =
             Mute { finding: "3fa2c1d9".into(), until: START + seconds(7200), reason: "INC-7".into(), by: "ops".into() };
-        assert_eq!(file.set(&"0badcafe".into(), seconds(60), "noisy", START).unwrap()[0], sample);
-        assert_eq!(file.set(&"0badcafe".into(), Duration::ZERO, "", START).unwrap(), [sample]);
+        assert_eq!(file.set(&["0badcafe".into()], seconds(60), "noisy", START).unwrap()[0], sample);
+        assert_eq!(file.set(&["0badcafe".into()], Duration::ZERO, "", START).unwrap(), [sample]);
         for (content, words) in [("{\"version\": 2, \"mutes\": {}}", "newer"), ("{\"version\": 1, \"mu", "EOF")] {
             std::fs::write(file.path(), content).unwrap();
-            assert!(file.set(&"a".into(), seconds(1), "", START).unwrap_err().to_string().contains(words));
+            assert!(file.set(&["a".into()], seconds(1), "", START).unwrap_err().to_string().contains(words));
             assert_eq!(std::fs::read_to_string(file.path()).unwrap(), content);
         }
     }

@@ -3,21 +3,20 @@
 use std::time::Duration;
 
 use super::failing_group::FailingGroup;
-use super::inquiry::Inquiry;
+use super::inquiry::{Inquiry, start_with};
 use crate::client::resources::Resource;
 use crate::client::resources::long_log_sample::LongLogSample;
 use crate::client::resources::node_check_output::NodeCheckOutput;
 use crate::client::resources::short_log_sample::ShortLogSample;
 use crate::cluster::{
-    AgentRef, Finding, LogPattern, ObjectRef, Provider, Query, Site, Text, Time, counted, host_of, seconds,
+    Advice, AgentRef, Cause, Evidence, Fact, FailureKind, Finding, LogPattern, Node, ObjectRef, Provider, Query, Site,
+    Text, Time, addresses_in, counted, host_of, seconds,
 };
 use crate::diagnosis::context::Context;
+use crate::diagnosis::graph::{link_to_consul_agent, link_to_consul_node};
 use crate::diagnosis::jobs::failures::FailureMode;
 use crate::diagnosis::known_messages::{KnownMessage, explain};
-use crate::diagnosis::rules::consul_agent_out_of_sync::agent_as_cause;
-use crate::diagnosis::rules::{
-    check_failing, consul_node_critical, fingerprint_missing, no_leader, replication_stalled, split_brain,
-};
+use crate::diagnosis::rules::{consul_node_critical, fingerprint_missing, no_leader, replication_stalled, split_brain};
 use crate::diagnosis::services::consul_agents::awaits_consul;
 
 const QUOTED: usize = 3;
@@ -120,13 +119,41 @@ pub fn investigate(inquiry: &mut Inquiry, finding: &Finding) {
     if finding.rule == consul_node_critical::RULE.id {
         return quote_node_checks(inquiry, finding);
     }
+    if !finding.signal.is_cause {
+        compare_clients(inquiry, finding);
+    }
     // The effects of one cause would each have their agent sampled.
-    let has_cause = finding.cause.as_ref().is_some_and(|cause| !cause.likely);
+    let has_cause = finding.caused_by().is_some() && !finding.is_likely_an_effect();
     // Every start lacks its registration for a moment.
     let may_be_a_start = finding.signal.subject.is_registration() && !finding.is_confirmed();
     if !has_cause && !may_be_a_start {
         let known = quote_logs(inquiry, &sources(&cx, finding), finding.since);
-        inquiry.found.cure = known.map(|known| known.cure);
+        let Advice { next, command, repair } = finding.advice_of_rule();
+        inquiry.found.advice = known.map(|known| Advice { next: format!("{} {next}", known.cure), command, repair });
+    }
+}
+
+/// That the servers cannot reach a node says nothing of why. That its client answers nobody, while another does, says where to look.
+fn compare_clients(inquiry: &mut Inquiry, finding: &Finding) {
+    let (site, Some(id)) = (inquiry.cx.site, finding.signal.node()) else { return };
+    let query =
+        |node: &Node| Some(Query::Heartbeat(node.id.clone(), node.detail.as_ref()?.http_address.clone().non_empty()?));
+    let failure = site.workload.nodes.get(id).and_then(|node| site.reads.get(&query(node)?)?.failure.as_ref());
+    if !failure.is_some_and(|failure| matches!(failure.kind, FailureKind::Unreachable | FailureKind::Interrupted)) {
+        return;
+    }
+    let heard =
+        site.workload.nodes.iter().filter(|node| node.is_ready() && site.heartbeats(&node.id).silent_since().is_none());
+    let Some((peer, query)) = heard.filter_map(|node| Some((node, query(node)?))).min_by_key(|(node, _)| &node.id)
+    else {
+        return;
+    };
+    if site.read_since(&query, finding.since) {
+        let reason = format!("its client does not answer at its own address either, while that of {} does", peer.name);
+        inquiry.found.reason.get_or_insert(reason.into());
+        inquiry.own_error(Some(Fact::AgentDoesNotAnswer));
+    } else {
+        inquiry.ask(site, query, inquiry.cx.now, None);
     }
 }
 
@@ -136,44 +163,45 @@ fn quote_node_checks(inquiry: &mut Inquiry, finding: &Finding) {
     let quotes = inquiry.read::<NodeCheckOutput>(cx.site, (name.clone(), address), cx.now, "the output of its checks");
     for quote in quotes.into_iter().flatten().filter(|quote| !quote.output.is_empty()) {
         let output = inquiry.shown(&quote.output);
-        inquiry.found.evidence.push(format!("{} says: {output}", quote.check));
-        inquiry.found.reason.get_or_insert(output.to_string());
+        let evidence = Evidence::quoting(format!("{} says", quote.check), output);
+        inquiry.found.reason.get_or_insert_with(|| evidence.clone());
+        inquiry.note(evidence);
     }
 }
 
-/// Links tasks that wait for Consul, or complain of it, to a finding about their node's Consul agent.
-pub fn link_to_consul_agent(inquiry: &mut Inquiry, suspect: &FailingGroup) {
-    let (cx, allocation) = (inquiry.cx, suspect.leading.allocation);
-    let Some((datacenter, node)) =
-        cx.site.workload.nodes.get(&allocation.node).and_then(|node| cx.cluster.consul_node_of(node))
-    else {
-        return;
-    };
-    let said = inquiry.what_it_says(suspect);
-    let causes = match suspect.leading.mode {
+/// For tasks that wait for Consul, or whose errors name its address.
+pub fn weigh_consul_agent(inquiry: &mut Inquiry, failing: &FailingGroup) {
+    let (cx, allocation) = (inquiry.cx, failing.leading.allocation);
+    let Some(node) = cx.site.workload.nodes.get(&allocation.node) else { return };
+    let names_consul =
+        |error: &Text| error.contains("kv.block(") || addresses_in(error).any(|(_, port)| matches!(port, 8500 | 8501));
+    let link = match failing.leading.mode {
         FailureMode::Check(entry, site) if site.id.provider == Provider::Consul => {
-            check_failing::node_as_cause(&Context { site, ..cx }, entry)
+            link_to_consul_node(&Context { site, ..cx }, entry)
         }
-        _ if awaits_consul(allocation) || ["kv.block(", ":8500", ":8501"].iter().any(|word| said.contains(word)) => {
-            agent_as_cause(&cx, datacenter, &node.name)
-        }
-        _ => Vec::new(),
+        _ => link_to_consul_agent(&cx, node)
+            .filter(|_| awaits_consul(allocation) || inquiry.errors.iter().any(names_consul)),
     };
-    if let Some(finding) = causes.iter().find_map(|cause| inquiry.open_with_id(&cause.finding)) {
-        inquiry.link(finding, false);
-        inquiry.start_with(&format!("Consul on {}", node.name), finding);
+    for (edge, finding) in
+        link.iter().flat_map(|link| inquiry.along(link).into_iter().map(|found| (link.edge, found))).collect::<Vec<_>>()
+    {
+        inquiry.add_stated(
+            Cause::Finding(finding.id.clone()),
+            edge,
+            Some(start_with(&format!("Consul on {}", node.name), finding)),
+        );
     }
 }
 
 /// A task that does not start has no log of its own, but its client may say what it waits for.
-pub fn of_waiting_task(inquiry: &mut Inquiry, suspect: &FailingGroup) {
-    let (cx, allocation) = (inquiry.cx, suspect.leading.allocation);
-    let is_stuck = suspect.leading.is_lasting || awaits_consul(allocation);
-    if matches!(suspect.leading.mode, FailureMode::Waiting(_)) && is_stuck {
+pub fn of_waiting_task(inquiry: &mut Inquiry, failing: &FailingGroup) {
+    let (cx, allocation) = (inquiry.cx, failing.leading.allocation);
+    let is_stuck = failing.leading.is_lasting || awaits_consul(allocation);
+    if matches!(failing.leading.mode, FailureMode::Waiting(_)) && is_stuck {
         let client = cx.cluster.agents_of(cx.site, &ObjectRef::Node(allocation.node.clone())).into_iter().next();
         let words = [&*allocation.id, "(view)", "(runner)"];
         let sources: Vec<AgentLog> = client.map(|client| AgentLog::of(client).peer(&words)).into_iter().collect();
-        inquiry.found.is_explained |= quote_logs(inquiry, &sources, suspect.began_by).is_some();
+        quote_logs(inquiry, &sources, *failing.began.end());
     }
 }
 
@@ -187,13 +215,13 @@ fn quote_logs<'a>(inquiry: &mut Inquiry<'a>, sources: &[AgentLog<'a>], since: Ti
     lines.sort_by_key(|(known, source, _)| (known.map_or(usize::MAX, |(rank, _)| rank), source.is_peer));
     lines.dedup_by_key(|(known, source, pattern)| (&source.name, known.map(|(rank, _)| rank).ok_or(&pattern.example)));
     for (_, source, pattern) in lines.iter().take(QUOTED) {
-        let line =
-            format!("{} logs, {}: {}", source.name, counted(pattern.count, "time"), inquiry.shown(&pattern.example));
-        inquiry.found.evidence.push(line);
+        let text = format!("{} logs, {}", source.name, counted(pattern.count, "time"));
+        inquiry.note(Evidence::quoting(text, inquiry.shown(&pattern.example)));
     }
     let (known, source, _) = lines.first()?;
     let (_, known) = (*known)?;
-    inquiry.found.reason = Some(format!("by the log of {}, {}", source.name, known.meaning));
+    inquiry.found.reason = Some(format!("by the log of {}, {}", source.name, known.meaning).into());
+    inquiry.own_error(Some(Fact::Stated));
     Some(known)
 }
 

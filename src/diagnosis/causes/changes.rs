@@ -1,95 +1,118 @@
-//! Whether a new version of the job is what fails it.
+//! What changed as a candidate: a version of the job, or a key, a variable or a secret that its template reads.
 
 use std::time::Duration;
 
 use super::failing_group::FailingGroup;
 use super::inquiry::Inquiry;
+use super::weighing::Reached;
+use crate::client::resources::file_time::FileTime;
 use crate::cluster::{
-    Advice, Allocation, ChainStep, FieldChange, JobVersion, Key, ObjectRef, RepairAction, Spec, TaskEventType,
-    TaskState, brief, seconds,
+    Advice, Allocation, Candidate, Cause, Confidence, ConfigurationFile, Edge, Fact, FieldChange, JobVersion, Key,
+    RepairAction, TaskEventType, TaskState, Time, listed, seconds,
 };
+use crate::diagnosis::context::{Context, allocation_command};
+use crate::diagnosis::jobs::failures::FailureMode;
 use crate::diagnosis::jobs::slots::RECOVERED;
 
-/// A version that has run well for this long is not even mentioned.
+/// A version that has run well for this long is not weighed.
 const LONG_AGO: Duration = seconds(6 * 3600);
-/// Failures of the version before count against it for this long before the new one was submitted.
-const JUST_BEFORE: Duration = seconds(600);
+/// A file that is written this soon after its allocation was created is the first rendering.
+const FIRST_RENDERING: Duration = seconds(3);
+/// A restart follows a new rendering within this time, and so does a crash that comes of it.
+const SOON_AFTER: Duration = seconds(60);
 
-pub fn investigate(inquiry: &mut Inquiry, suspect: &FailingGroup) {
+pub fn weigh_version(inquiry: &mut Inquiry, group: &FailingGroup) {
     let cx = inquiry.cx;
-    let Some(spec) = cx.site.workload.current_spec(&suspect.job) else { return };
-    let (version, age) = (spec.version, cx.now.since(spec.job.submitted));
-    // Each run is version 0 of a job of its own.
-    let is_new = |each: &Allocation| {
-        if spec.job.is_parent { each.created >= spec.job.submitted } else { each.job_version == Some(version) }
-    };
+    let Some(spec) = cx.site.workload.current_spec(&group.job) else { return };
+    let (version, submitted) = (spec.version, spec.job.submitted);
     if version == 0 {
         return inquiry.rule_out("a change of the job: this is its first version".into());
     }
-    let (new, old): (Vec<&Allocation>, Vec<&Allocation>) = suspect.allocations.iter().partition(|each| is_new(each));
-    let has_worked = |each: &&Allocation| {
-        each.deployment_healthy == Some(true) || suspect.well.iter().any(|well| well.id == each.id)
+    // Each run is version 0 of a job of its own.
+    let is_new = |allocation: &Allocation| {
+        if spec.job.is_parent { allocation.created >= submitted } else { allocation.job_version == Some(version) }
     };
-    let has_run_well =
-        new.iter().any(has_worked) && !suspect.leading.allocation.tasks().iter().any(fails_at_every_start);
-    if has_run_well && age > LONG_AGO {
-        return inquiry.rule_out(format!("a change of the job: version {version} is {} old", brief(age)));
-    }
-    let old_still_fails = suspect.failures.iter().any(|each| each.allocation.is_wanted() && !is_new(each.allocation));
-    let failed_just_before = |each: &&Allocation| {
-        has_worked(each)
-            && each
-                .last_failure()
-                .is_some_and(|at| at < spec.job.submitted && spec.job.submitted.since(at) < JUST_BEFORE)
+    let has_worked = |allocation: &Allocation| {
+        allocation.deployment_healthy == Some(true) || group.well.iter().any(|well| well.id == allocation.id)
     };
-    let began_before = suspect
-        .failures
-        .iter()
-        .any(|each| is_new(each.allocation) && each.began_by().is_some_and(|at| at + seconds(3) < spec.job.submitted));
-    if !is_new(suspect.leading.allocation)
-        || began_before
-        || (old_still_fails && old.iter().any(has_worked))
-        || old.iter().any(failed_just_before)
-    {
-        return inquiry.rule_out(format!("version {version}: the job fails in an earlier version too"));
+    let has_run_well = group.allocations.iter().any(|allocation| is_new(allocation) && has_worked(allocation))
+        && !group.leading.allocation.tasks().iter().any(fails_at_every_start);
+    if has_run_well && cx.now.since(submitted) > LONG_AGO {
+        return inquiry.rule_out(format!("a change of the job: version {version} has run for over six hours"));
     }
-    let Some(history) = inquiry.history(&suspect.job) else { return };
+    let older = || group.well.iter().filter(|allocation| !is_new(allocation));
     let serving =
-        suspect.well.iter().filter(|each| each.is_wanted() && !is_new(each)).filter_map(|each| each.job_version).max();
-    let has_succeeded = spec.job.is_parent && old.iter().any(|each| each.has_succeeded());
-    let last_good =
-        serving.or(cx.site.workload.last_stable_version(&suspect.job)).or(has_succeeded.then_some(version - 1));
-    let from = last_good.filter(|_| !has_run_well).unwrap_or(version - 1);
-    let since_then: Vec<&JobVersion> =
-        history.iter().filter(|each| each.number > from && each.number <= version).collect();
-    let fields = || since_then.iter().flat_map(|each| &each.changes).flat_map(|changes| &changes.fields);
-    let changed = since_then
-        .first()
-        .and_then(|each| each.changes.as_ref())
-        .map(|changes| format!("; it changed {changes}"))
-        .unwrap_or_default();
-    if since_then.iter().all(|each| each.changes.is_some()) && fields().all(|each| !can_break_a_task(each)) {
-        return inquiry.rule_out(format!("version {version}: its tasks are those of the version before{changed}"));
-    }
-    let is_out_of_memory = suspect.leading.event().is_some_and(|event| event.out_of_memory);
-    let has_less_memory = is_out_of_memory && fields().any(|each| each.field.contains("Resources.Memory"));
-    if has_run_well && !has_less_memory {
-        return inquiry.rule_out(format!(
-            "version {version}, submitted {} ago: it was healthy before this began{changed}",
-            brief(age)
-        ));
-    }
-    let comparison = match (serving, last_good) {
-        (Some(older), _) => format!("version {older} is healthy beside it"),
-        (None, Some(older)) => format!("version {older} was healthy"),
-        (None, None) => {
-            return inquiry.rule_out(format!("version {version}: no earlier version is known to have worked{changed}"));
-        }
+        older().filter(|allocation| allocation.is_wanted()).filter_map(|allocation| allocation.job_version).max();
+    let instead = |allocation: &Allocation| format!("version {}", allocation.job_version.unwrap_or_default()).into();
+    let cause = |last_good| Cause::Version(group.job.clone(), version, submitted, last_good);
+    let reached = Reached {
+        cause: cause(None),
+        edge: Edge::VersionOf,
+        began: Some(submitted..=submitted),
+        touches: &is_new,
+        instead: &instead,
     };
-    blame(inquiry, spec, &since_then, last_good, serving.is_none());
-    if let Some(step) = &mut inquiry.found.origin {
-        step.evidence.push(comparison);
+    let mut candidate = reached.weigh(group, &inquiry.errors);
+    // A version that was submitted to cure a failure is not its cause. One that fails beside a healthy one is.
+    let was_failing = |allocation: &&Allocation| {
+        let last = allocation.last_failure().filter(|_| !is_new(allocation) && has_worked(allocation));
+        last.is_some_and(|at| at < submitted && submitted.since(at) < SOON_AFTER)
+    };
+    if serving.is_some() && is_new(group.leading.allocation) {
+        let mut own = group.failures.iter().filter(|failure| is_new(failure.allocation));
+        let began_before = own.any(|failure| failure.began_by().is_some_and(|at| at + FIRST_RENDERING < submitted));
+        candidate.order = Some(if began_before { Fact::FailingBefore } else { Fact::BeganJustBefore });
+    } else if group.allocations.iter().any(was_failing) {
+        candidate.order = Some(Fact::FailingBefore);
+    } else if !has_run_well && candidate.order == Some(Fact::HealthyAfter) {
+        candidate.order = Some(Fact::NotHealthySince);
     }
+    if candidate.order == Some(Fact::FailingBefore) || !is_new(group.leading.allocation) {
+        return inquiry.add(candidate);
+    }
+    let Some(history) = inquiry.history(&group.job) else {
+        return inquiry.add(Candidate { mechanism: Some(Fact::Unread), ..candidate });
+    };
+    let has_succeeded = spec.job.is_parent && older().any(|allocation| allocation.has_succeeded());
+    let last_good =
+        serving.or(cx.site.workload.last_stable_version(&group.job)).or(has_succeeded.then_some(version - 1));
+    let from = last_good.filter(|_| !has_run_well).unwrap_or(version - 1);
+    let versions: Vec<&JobVersion> =
+        history.iter().filter(|later| later.number > from && later.number <= version).collect();
+    let fields = || versions.iter().flat_map(|later| &later.changes).flat_map(|changes| &changes.fields);
+    let is_out_of_memory = group.leading.event().is_some_and(|event| event.out_of_memory);
+    let memory = fields().find(|change| is_out_of_memory && change.field.contains("Resources.Memory"));
+    if let Some(change) = memory {
+        candidate.mechanism = Some(Fact::FieldFits(change.to_string().into()));
+    } else if versions.iter().all(|later| later.changes.is_some()) && !fields().any(can_break_a_task) {
+        candidate.mechanism = Some(Fact::NoFieldFits);
+    }
+    match last_good {
+        _ if has_run_well && memory.is_none() => candidate.contrast = Some(Fact::HealthyAtFirst),
+        // Instances of it that are healthy at this moment have yet to fail, or it would have run well.
+        Some(good) if matches!(candidate.contrast, None | Some(Fact::HealthyWith)) => {
+            candidate.contrast = Some(Fact::EarlierVersionWorked(good));
+        }
+        Some(_) => {}
+        None => candidate.contrast = Some(Fact::NoEarlierVersionWorked),
+    }
+    inquiry.add(Candidate {
+        cause: cause(last_good),
+        evidence: changes_of(&versions),
+        advice: revert(&cx, &group.job, last_good),
+        ..candidate
+    });
+}
+
+pub fn changes_of(versions: &[&JobVersion]) -> Vec<String> {
+    let line =
+        |version: &&JobVersion| Some(format!("version {} changed {}", version.number, version.changes.as_ref()?));
+    versions.iter().take(3).filter_map(line).collect()
+}
+
+pub fn revert(cx: &Context, job: &Key, last_good: Option<u64>) -> Option<Advice> {
+    let next = format!("Correct the job, or revert it to version {}, the last that worked.", last_good?);
+    Some(Advice::to_repair(next, &cx.site.id, RepairAction::Revert(job.clone(), last_good?, false)))
 }
 
 fn can_break_a_task(change: &FieldChange) -> bool {
@@ -109,26 +132,61 @@ fn fails_at_every_start(task: &TaskState) -> bool {
     }
 }
 
-/// Names the job's current version as the cause. `versions` are those since the last good one, newest first.
-pub fn blame(inquiry: &mut Inquiry, spec: &Spec, versions: &[&JobVersion], last_good: Option<u64>, likely: bool) {
-    let (cx, job): (_, &Key) = (inquiry.cx, &spec.job.key);
-    let line = |each: &&JobVersion| Some(format!("version {} changed {}", each.number, each.changes.as_ref()?));
-    let step = ChainStep {
-        kind: "change",
-        name: format!("version {}", spec.version),
-        summary: format!(
-            "it {}began with version {} of {job}, submitted at {}Z",
-            if likely { "likely " } else { "" },
-            spec.version,
-            spec.job.submitted.clock_seen_from(cx.now)
-        ),
-        evidence: versions.iter().take(3).filter_map(line).collect(),
-        likely,
-        object: Some(ObjectRef::Versions(job.clone(), last_good.map(|good| (good, spec.version)))),
-    };
-    inquiry.set_origin(step, &format!("{}since version {}", if likely { "likely " } else { "" }, spec.version));
-    inquiry.found.advice = last_good.map(|version| {
-        let next = format!("Correct the job, or revert it to version {version}, the last that worked.");
-        Advice::to_repair(next, &cx.site.id, RepairAction::Revert { job: job.clone(), version, with_old_counts: false })
-    });
+pub fn weigh_renderings(inquiry: &mut Inquiry, group: &FailingGroup) {
+    // A replacement renders its files for the first time, so only the first to fail can tell.
+    let had_worked = group.failures.iter().filter(|failure| failure.allocation.deployment_healthy == Some(true));
+    let recent = had_worked
+        .filter(|failure| failure.is_recent(inquiry.cx.now) || failure.allocation.id == group.leading.allocation.id);
+    let Some(first) = recent.min_by_key(|failure| (failure.allocation.created, &failure.allocation.id)) else { return };
+    let (allocation, began) = (first.allocation, first.began_by().unwrap_or(*group.began.end()));
+    let failing = if let FailureMode::Crash(task, _) = first.mode { Some(task) } else { None };
+    let files = group.group.iter().flat_map(|group| &group.configuration);
+    for file in files.filter(|file| failing.is_none_or(|task| task.name == file.task)).take(2) {
+        let Some(task) = allocation.task(&file.task) else { continue };
+        let Some(rendered) = last_rendering(inquiry, allocation, task, file, began) else { continue };
+        let inputs = listed(&file.inputs, 3);
+        // Nomad keeps ten events, so the first crashes of a loop may be gone.
+        let crashes: Vec<Time> = task.crashes().map(|event| event.at).collect();
+        let spacing = if let [.., earlier, last] = crashes[..] { last.since(earlier) } else { Duration::ZERO };
+        let unseen = spacing.saturating_mul(task.restarts.try_into().unwrap_or(u32::MAX));
+        if rendered <= allocation.created + FIRST_RENDERING
+            || began.since(rendered) >= SOON_AFTER.saturating_add(unseen)
+        {
+            inquiry.rule_out(format!("{inputs}: {} was not rendered again just before", file.path));
+            continue;
+        }
+        let cause = Cause::Rendering(allocation.id.clone(), file.path.clone(), inputs.as_str().into(), rendered);
+        let candidate = Reached::by_all(cause, Edge::Renders, Some(rendered..=rendered)).weigh(group, &inquiry.errors);
+        let next = format!("Check what was last written to {inputs}.");
+        let advice = Some(Advice::new(next, allocation_command(inquiry.cx.site, "alloc status", allocation)));
+        // A splay lets some instances keep the old file for a while, so those that are healthy say nothing.
+        let mut candidate = Candidate { contrast: None, advice, ..candidate };
+        // A file that lists a service is rendered again when that goes away, whatever else it reads.
+        let lists_services =
+            group.group.is_some_and(|group| group.templates.iter().any(|template| template.path == file.path));
+        let lacks_service = |other: &Candidate| other.edge == Edge::Needs && other.confidence() >= Confidence::Likely;
+        candidate.order.take_if(|_| lists_services && inquiry.found.candidates.iter().any(lacks_service));
+        inquiry.add(candidate);
+    }
+}
+
+/// Nomad does not serve `secrets/`, so for a file there only the task's events can tell.
+fn last_rendering(
+    inquiry: &mut Inquiry,
+    allocation: &Allocation,
+    task: &TaskState,
+    file: &ConfigurationFile,
+    began: Time,
+) -> Option<Time> {
+    if file.path.contains("/secrets/") {
+        let is_signal =
+            |kind: &TaskEventType| matches!(kind, TaskEventType::RestartSignaled | TaskEventType::Signaling);
+        return task
+            .events
+            .iter()
+            .rfind(|event| is_signal(&event.kind) && event.message.contains("re-rendered"))
+            .map(|event| event.at);
+    }
+    let (key, what) = ((allocation.id.clone(), file.path.clone()), format!("the time of {}", file.path));
+    *inquiry.read::<FileTime>(inquiry.cx.site, key, began, &what)?
 }

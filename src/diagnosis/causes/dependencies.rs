@@ -1,7 +1,4 @@
-//! Whether a service that the group needs, or Vault, is what fails it.
-//!
-//! A link needs a mechanism and an order in time: the service has no healthy instance, the symptom is one that a
-//! missing service can bring about, and the group was not failing before.
+//! What a group needs as a candidate: the services that its job names, those that its errors name, and Vault.
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
@@ -9,52 +6,23 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::failing_group::FailingGroup;
-use super::inquiry::Inquiry;
-use super::spreading;
+use super::inquiry::{Inquiry, start_with};
+use super::weighing::Reached;
 use crate::cluster::{
-    Advice, AllocationHealth, ChainStep, Finding, Group, Health, JobType, Key, ObjectRef, Provider, Query,
-    RepairAction, Site, Source, Spec, TaskEventType, Time, UnhealthyReason, counted, seconds,
+    Advice, AllocationHealth, Candidate, Cause, Dependency, Edge, Fact, Finding, Group, Health, JobType, Key,
+    ObjectRef, Provider, ProviderState, Query, RepairAction, Site, Source, Spec, TaskEventType, Text, Time,
+    UnhealthyReason, addresses_in, endpoint, seconds,
 };
 use crate::diagnosis::context::Context;
-use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, needed_by};
+use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, needed_by, provided_by, service_id};
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure};
 use crate::diagnosis::jobs::runs::reported_as;
-use crate::diagnosis::rules::{service_down, vault_unavailable};
 
-/// A service may stop answering a moment before its task ends, and two nodes' clocks differ.
-const SLACK: Duration = seconds(3);
-/// Words with which a program, or its check, says that it cannot reach another.
-const CONNECTION_WORDS: [&str; 29] = [
-    "refused",
-    "connect",
-    "upstream",
-    "backend",
-    "dependenc",
-    "database",
-    "endpoint",
-    "server",
-    "host",
-    "socket",
-    "dial",
-    "timeout",
-    "timed out",
-    "deadline",
-    "resolv",
-    "lookup",
-    "reach",
-    "unavailable",
-    "not ready",
-    "unhealthy",
-    "gateway",
-    "broken pipe",
-    "reset by",
-    "eof",
-    "missing:",
-    "500",
-    "502",
-    "503",
-    "504",
-];
+/// Each check runs at its own moment, so for three of their usual intervals those that still pass prove nothing.
+const SPREADS_FOR: Duration = seconds(30);
+const READ_CHECKS_EVERY: Duration = seconds(2);
+/// How many services that still serve may lie between an outage and a symptom, which also ends a cycle.
+const MOST_BETWEEN: usize = 2;
 
 enum Availability<'a> {
     Serving(usize),
@@ -64,12 +32,12 @@ enum Availability<'a> {
     /// Nomad does not run it, and all its instances fail their checks in this datacenter.
     Failing(&'a Site),
     /// With the job that would provide it, if that is stopped or scaled to zero.
-    Absent(Option<&'a Spec>),
+    Absent(Option<(&'a Spec, &'a Group)>),
 }
 
 fn availability<'a>(
     cx: &Context<'a>,
-    suspect: &FailingGroup,
+    failing: &FailingGroup,
     graph: &ServiceGraph<'a>,
     service: &ServiceId,
 ) -> Availability<'a> {
@@ -87,7 +55,7 @@ fn availability<'a>(
                 AllocationHealth::Healthy => serving += 1,
                 // Another service of the same group is what ails it.
                 AllocationHealth::Unhealthy(UnhealthyReason::CheckFailing(entry, ..)) if entry.service != *key => {
-                    serving += 1
+                    serving += 1;
                 }
                 AllocationHealth::Unhealthy(UnhealthyReason::NotRegistered(declared)) if declared.name != key.name => {
                     serving += 1;
@@ -98,7 +66,7 @@ fn availability<'a>(
     }
     let registry = match provider {
         Provider::Nomad => Some(cx.site),
-        Provider::Consul => cx.cluster.datacenter_of(cx.site, suspect.leading.allocation),
+        Provider::Consul => cx.cluster.datacenter_of(cx.site, failing.leading.allocation),
     };
     let registry = registry.filter(|site| {
         site.require_current(&[Source::Services], cx.now).is_ok()
@@ -113,153 +81,234 @@ fn availability<'a>(
         (_, Some((spec, group)), _) => Availability::Down(spec, group),
         (.., Some(site)) if !entries.is_empty() => Availability::Failing(site),
         (.., Some(site)) if *provider == Provider::Nomad || site.visibility.is_ok() => {
-            Availability::Absent(idle.first().map(|(spec, _)| *spec))
+            Availability::Absent(idle.first().copied())
         }
         _ => Availability::Unknown(format!("its entries in {provider} cannot be read")),
     }
 }
 
-pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>, graph: &OnceCell<ServiceGraph<'a>>) {
+/// The services whose instance has, or last had, an address that the errors name. No specification need show them.
+fn named_by_address(inquiry: &Inquiry, failing: &FailingGroup) -> Vec<(ServiceId, Text)> {
+    let workload = &inquiry.cx.site.workload;
+    let addresses: BTreeSet<_> = inquiry.errors.iter().flat_map(|error| addresses_in(error)).collect();
+    let service = |(host, port): &(Text, u16)| {
+        let holder = workload.last_holder_of(host, *port).filter(|holder| holder.job != failing.job)?;
+        let label = &holder.ports().iter().find(|own| own.value == *port)?.label;
+        let services =
+            &workload.group_of(holder).or_else(|| workload.current_spec(&holder.job)?.group(&holder.group))?.services;
+        let declared = services.iter().find(|declared| declared.port_label == *label).or(services.first())?;
+        Some((service_id(declared.provider, &holder.job, &declared.name), endpoint(host, *port).into()))
+    };
+    addresses.iter().filter_map(service).collect()
+}
+
+pub fn weigh<'a>(inquiry: &mut Inquiry<'a>, failing: &FailingGroup<'a>, graph: &OnceCell<ServiceGraph<'a>>) {
     let cx = inquiry.cx;
-    let vault = inquiry.open(vault_unavailable::RULE.id, &ObjectRef::Site);
-    if let Some(vault) =
-        vault.filter(|each| each.signal.related.contains(&ObjectRef::Job(reported_as(&cx, &suspect.job))))
+    let job = ObjectRef::Job(reported_as(&cx, &failing.job));
+    for vault in inquiry
+        .along(&cx.link(Edge::Needs, ObjectRef::Site))
+        .into_iter()
+        .filter(|vault| vault.signal.related.contains(&job))
     {
-        return inquiry.link(vault, false);
+        inquiry.add_stated(Cause::Finding(vault.id.clone()), Edge::Needs, None);
     }
-    let mut needed: Vec<ServiceId> = suspect.group.iter().flat_map(|group| needed_by(&suspect.job, group)).collect();
+    let declared: Vec<ServiceId> = failing.group.iter().flat_map(|group| needed_by(&failing.job, group)).collect();
+    let by_address = named_by_address(inquiry, failing);
+    let by_name = inquiry.errors.iter().flat_map(|error| Dependency::in_dns_names(error)).filter_map(|dependency| {
+        if let Dependency::Service(provider, name) = dependency {
+            Some(service_id(provider, &failing.job, &name))
+        } else {
+            None
+        }
+    });
+    let mut needed: BTreeSet<ServiceId> =
+        by_name.chain(declared.clone()).chain(by_address.iter().map(|(id, _)| id.clone())).collect();
+    needed.retain(|service| {
+        failing.group.is_none_or(|group| provided_by(&failing.job, group).all(|own| own != *service))
+    });
     if needed.is_empty() {
         return inquiry.rule_out("a dependency: the job names no other service".into());
     }
-    let said = inquiry.what_it_says(suspect);
-    let is_named = |(_, key): &ServiceId| {
-        said.split(|c: char| !(c.is_alphanumeric() || c == '-')).any(|word| word.eq_ignore_ascii_case(&key.name))
-    };
-    let may_be_their_doing = match suspect.leading.mode {
-        FailureMode::Check(..) => true,
-        FailureMode::Crash(_, event)
-            if matches!(event.kind, TaskEventType::Terminated | TaskEventType::RestartSignaled) =>
-        {
-            !event.out_of_memory
-        }
-        FailureMode::Crash(..) => suspect.leading.message().starts_with("Template"),
-        FailureMode::Waiting(event) => {
-            suspect.leading.allocation.is_running() || event.is_some_and(|event| event.kind == TaskEventType::Template)
-        }
-    };
-    if !may_be_their_doing {
-        return;
-    }
-    let graph = || graph.get_or_init(|| ServiceGraph::of(cx.site));
-    let fails_check = matches!(suspect.leading.mode, FailureMode::Check(..));
-    let others_are_well =
-        !suspect.well.is_empty() && !needed.iter().any(is_named) && suspect.well.iter().all(|each| each.is_wanted());
-    needed.retain(|each| !others_are_well || (fails_check && spreading::origin(inquiry, graph(), each).is_some()));
-    if needed.is_empty() {
-        return inquiry.rule_out("a dependency: other instances need the same services, and are healthy".into());
-    }
-    let sounds_like_it = CONNECTION_WORDS.iter().any(|word| said.contains(word));
-    let has_own_reason = !inquiry.quotes.is_empty() && !sounds_like_it;
-    needed.sort_by_key(|service| Reverse(is_named(service)));
-    let graph = graph();
+    let graph = graph.get_or_init(|| ServiceGraph::of(cx.site));
     for service in &needed {
-        let name = &service.1.name;
-        let likely = others_are_well || !(is_named(service) || (needed.len() == 1 && sounds_like_it));
-        match availability(&cx, suspect, graph, service) {
-            Availability::Serving(count) => {
-                let may_follow = fails_check && !inquiry.has_cause() && (!has_own_reason || is_named(service));
-                if !(may_follow && spreading::reaches(inquiry, suspect, graph, service)) {
-                    inquiry.rule_out(format!("the service {name}: it has {}", counted(count, "healthy instance")));
-                }
-            }
-            Availability::Unknown(why) => {
-                inquiry.found.missing.push(format!("the health of the service {name}: {why}"));
-            }
-            _ if inquiry.has_cause() => {
-                inquiry.found.evidence.push(format!("it also needs {name}, which has no healthy instance"));
-            }
-            // An empty list of instances can break a rendered file in any words, so only a failing service is excused.
-            Availability::Down(..) | Availability::Failing(_) if has_own_reason && !is_named(service) => {
-                inquiry.rule_out(format!(
-                    "the service {name}: it is down too, but this job's error is about something else"
-                ));
-            }
-            Availability::Down(spec, group) => down(inquiry, suspect, graph, service, (spec, group), likely),
-            Availability::Failing(site) => {
-                let finding = inquiry.open_in(site, service_down::RULE.id, &ObjectRef::Service(service.1.clone()));
-                blame(inquiry, name, finding, likely);
-            }
-            // A proxy's template may list many services, of which some have had no instance for months.
-            Availability::Absent(None) if needed.len() > 1 && likely => {
-                inquiry.found.evidence.push(format!("it looks up {name}, which has no instance"));
-            }
-            Availability::Absent(job) => absent(inquiry, suspect, service, job, likely),
+        let Some(mut candidate) = weigh_service(inquiry, failing, graph, service) else { continue };
+        let mut words =
+            inquiry.errors.iter().flat_map(|error| error.split(|sign: char| !(sign.is_alphanumeric() || sign == '-')));
+        let address = by_address
+            .iter()
+            .find(|(named, _)| named == service)
+            .map(|(_, address)| Fact::AddressInError(address.clone()));
+        let named = address
+            .or_else(|| words.any(|word| word.eq_ignore_ascii_case(&service.1.name)).then_some(Fact::NameInError));
+        if candidate.mechanism != Some(Fact::OtherKindOfFailure) {
+            candidate.mechanism = named.or(candidate.mechanism);
         }
+        // A proxy's template may list many services, of which some have had no instance for months.
+        candidate.contrast = candidate.contrast.or((declared == [service.clone()]).then_some(Fact::OnlyDependency));
+        inquiry.add(candidate);
     }
 }
 
-fn blame(inquiry: &mut Inquiry, service: &str, cause: Option<&Finding>, likely: bool) {
-    inquiry.found.evidence.push(format!("it needs {service}, which has no healthy instance"));
-    let Some(cause) = cause else { return };
-    inquiry.link(cause, likely);
-    inquiry.start_with(service, cause);
-}
-
-fn down<'a>(
+fn weigh_service<'a>(
     inquiry: &mut Inquiry<'a>,
-    suspect: &FailingGroup<'a>,
+    failing: &FailingGroup<'a>,
     graph: &ServiceGraph<'a>,
     service: &ServiceId,
-    (spec, group): (&'a Spec, &'a Group),
-    mut likely: bool,
-) {
-    let (cx, name, job) = (inquiry.cx, &service.1.name, &spec.job.key);
-    let finding = inquiry.shortfall(spec, group);
-    let other = FailingGroup::of(&cx, job, &group.name, finding.map_or(cx.now, |finding| finding.since));
-    let began_after = other.iter().flat_map(|other| &other.failures).map(TaskFailure::began_after).min();
-    // One that never ran well was absent before its first allocation, too.
-    let has_run_well =
-        other.iter().flat_map(|other| &other.allocations).any(|each| each.deployment_healthy == Some(true));
-    if has_run_well && began_after.is_some_and(|after| suspect.began_by + SLACK < after) {
-        return inquiry.rule_out(format!("the service {name}: it is down too, but this job was failing before it"));
-    }
-    if let Some(other) = other.filter(|_| *job != suspect.job && needs_in_turn(&cx, graph, (spec, group), &suspect.job))
-    {
-        inquiry
-            .found
-            .evidence
-            .push(format!("it needs {name}, and {job} needs it in turn: perhaps neither can start without the other"));
-        inquiry.found.missing.push(format!("which failed first: {} and {job} depend on each other", suspect.job));
-        if suspicion(suspect) < suspicion(&other) {
-            return;
+) -> Option<Candidate> {
+    let (cx, name, errors) = (inquiry.cx, &service.1.name, inquiry.errors.clone());
+    let weigh = |cause, began| Reached::by_all(cause, Edge::Needs, began).weigh(failing, &errors);
+    let provider = |(spec, group): (&Spec, &Group), state| {
+        Cause::Provider(spec.job.key.clone(), group.name.clone(), name.clone(), state)
+    };
+    let of_finding = |finding: &Finding, began, evidence| Candidate {
+        evidence: vec![evidence],
+        advice: Some(start_with(name, finding)),
+        ..weigh(Cause::Finding(finding.id.clone()), began)
+    };
+    let is_down = format!("it needs {name}, which has no healthy instance");
+    let fails_check = matches!(failing.leading.mode, FailureMode::Check(..));
+    let outage = fresh_outage(inquiry, graph, service, MOST_BETWEEN).filter(|_| fails_check);
+    let mut candidate = match availability(&cx, failing, graph, service) {
+        Availability::Unknown(why) => {
+            inquiry.found.missing.push(format!("the health of the service {name}: {why}"));
+            return None;
         }
-        likely = true;
+        Availability::Serving(count) => match (graph.providers(service).first().copied(), &outage) {
+            (Some((spec, group)), Some(lost)) => {
+                let Some(finding) = inquiry.findings_of(&spec.job.key, &group.name).first().copied() else {
+                    await_checks(inquiry, (spec, group), name, lost);
+                    return None;
+                };
+                of_finding(
+                    finding,
+                    Some(finding.since..=finding.since).filter(|began| began.start() <= failing.began.end()),
+                    format!("it needs {name}, whose instances have begun to fail without {lost}"),
+                )
+            }
+            (Some(group), None) => Candidate {
+                contrast: Some(Fact::HealthyInstances(count as u64)),
+                ..weigh(provider(group, ProviderState::Serving), None)
+            },
+            (None, _) => {
+                inquiry.rule_out(format!("the service {name}: {}", Fact::HealthyInstances(count as u64)));
+                return None;
+            }
+        },
+        Availability::Down(spec, group) => {
+            let findings = inquiry.findings_of(&spec.job.key, &group.name);
+            let seen = inquiry.findings.began(&findings, cx.now);
+            let other = FailingGroup::of(&cx, &spec.job.key, &group.name, seen.clone());
+            // One that never ran well was absent before its first allocation, too.
+            let has_run_well =
+                |other: &&FailingGroup| other.allocations.iter().any(|own| own.deployment_healthy == Some(true));
+            let began =
+                other.as_ref().filter(has_run_well).map_or(Time::default()..=*seen.end(), |other| other.began.clone());
+            let mut candidate = match findings.first() {
+                Some(finding) => of_finding(finding, Some(began), is_down),
+                None => weigh(provider((spec, group), ProviderState::Down), Some(began)),
+            };
+            let own = failing.group.iter().flat_map(|group| provided_by(&failing.job, group));
+            if let Some(other) =
+                other.filter(|other| other.job != failing.job && graph.dependents(own).contains(&other.job))
+            {
+                inquiry.note(format!(
+                    "it needs {name}, and {} needs it in turn: perhaps neither can start without the other",
+                    other.job
+                ));
+                inquiry
+                    .found
+                    .missing
+                    .push(format!("which failed first: {} and {} depend on each other", failing.job, other.job));
+                if first_to_fail(failing) < first_to_fail(&other) {
+                    candidate.order = Some(Fact::FailingBefore);
+                }
+            }
+            candidate
+        }
+        Availability::Failing(site) => {
+            let link = Context { site, ..cx }.link(Edge::Needs, ObjectRef::Service(service.1.clone()));
+            let finding = inquiry.along(&link).pop()?;
+            of_finding(finding, Some(inquiry.findings.began(&[finding], cx.now)), is_down)
+        }
+        Availability::Absent(None) => Candidate {
+            evidence: namesakes(&cx, service),
+            advice: Some(look_for_provider(inquiry, failing, name)),
+            ..weigh(Cause::AbsentService(service.1.clone()), None)
+        },
+        Availability::Absent(Some(provider)) => weigh_idle_provider(inquiry, failing, provider, name),
+    };
+    candidate.contrast.take_if(|fact| *fact == Fact::HealthyWith && outage.is_some());
+    Some(candidate)
+}
+
+/// A job that is stopped or scaled to 0.
+fn weigh_idle_provider(
+    inquiry: &Inquiry,
+    failing: &FailingGroup,
+    (spec, group): (&Spec, &Group),
+    service: &Text,
+) -> Candidate {
+    let cx = inquiry.cx;
+    let (job, is_stopped) = (&spec.job.key, cx.site.workload.jobs.get(&spec.job.key).is_some_and(|job| job.stopped));
+    let events = cx.site.workload.of_job(job).flat_map(|allocation| allocation.tasks()).flat_map(|task| &task.events);
+    let killed = events.filter(|event| event.kind == TaskEventType::Killing).map(|event| event.at).max();
+    let ended = cx.site.workload.of_job(job).map(|allocation| allocation.modified).max();
+    let (state, cure, action) = if is_stopped {
+        (ProviderState::Stopped, "start it", Some(RepairAction::Start(job.clone())))
+    } else {
+        let revert = spec.version.checked_sub(1).map(|version| RepairAction::Revert(job.clone(), version, true));
+        (ProviderState::ScaledToZero, "revert it to the version before", revert)
+    };
+    let cause = Cause::Provider(job.clone(), group.name.clone(), service.clone(), state);
+    let began = ended.map(|ended| killed.unwrap_or_default()..=ended);
+    Candidate {
+        evidence: ended
+            .iter()
+            .map(|at| format!("its last allocation ended at {}Z", at.clock_seen_from(cx.now)))
+            .collect(),
+        advice: action
+            .map(|action| Advice::to_repair(format!("Unless {job} {state} on purpose, {cure}."), &cx.site.id, action)),
+        ..Reached::by_all(cause, Edge::Needs, began).weigh(failing, &inquiry.errors)
     }
-    blame(inquiry, name, finding, likely);
+}
+
+/// The service that has just lost its last healthy instance: this one, or one that it needs.
+fn fresh_outage(inquiry: &Inquiry, graph: &ServiceGraph, service: &ServiceId, between: usize) -> Option<Text> {
+    let cx = inquiry.cx;
+    let providers = || graph.providers(service).iter().filter(|(spec, group)| !spec.job.stopped && group.count > 0);
+    providers().find_map(|(spec, group)| {
+        let findings = inquiry.findings_of(&spec.job.key, &group.name);
+        if !findings.is_empty()
+            && providers().all(|(spec, group)| cx.cluster.counted_group_health(cx.site, spec, group, cx.now).is_down())
+        {
+            let seen = inquiry.findings.began(&findings, cx.now);
+            let began = FailingGroup::of(&cx, &spec.job.key, &group.name, seen.clone()).map_or(seen, |own| own.began);
+            return (cx.now.since(*began.end()) < SPREADS_FOR).then(|| service.1.name.clone());
+        }
+        let between = between.checked_sub(1)?;
+        needed_by(&spec.job.key, group).find_map(|needed| fresh_outage(inquiry, graph, &needed, between))
+    })
+}
+
+/// Nomad announces no check results. One instance that fails is enough to tell.
+fn await_checks(inquiry: &mut Inquiry, (spec, group): (&Spec, &Group), service: &str, lost: &str) {
+    let site = inquiry.cx.site;
+    inquiry
+        .found
+        .missing
+        .push(format!("the health of the service {service}: it depends on {lost}, which has only just gone down"));
+    inquiry.found.awaits_checks = true;
+    let mut instances =
+        site.workload.of_job(&spec.job.key).filter(|instance| instance.group == group.name && instance.is_live());
+    if let Some(sample) = instances.find(|instance| site.checks.get(&instance.id).is_some()) {
+        inquiry.ask_every(READ_CHECKS_EVERY, Query::Checks(sample.id.clone()));
+    }
 }
 
 /// Within a cycle, the job that comes first in this order is taken for the cause of the others.
-fn suspicion<'a>(suspect: &'a FailingGroup) -> (bool, Option<Time>, &'a Key) {
-    let has_exited = suspect.leading.event().is_some_and(|event| event.kind == TaskEventType::Terminated);
-    (!has_exited, suspect.failures.iter().filter_map(TaskFailure::began_by).min(), &suspect.job)
-}
-
-/// Whether `start` needs `job`, directly or through other jobs that are short of healthy instances.
-fn needs_in_turn<'a>(cx: &Context, graph: &ServiceGraph<'a>, start: (&'a Spec, &'a Group), job: &Key) -> bool {
-    let (mut unvisited, mut seen) = (vec![start], BTreeSet::new());
-    while let Some((spec, group)) = unvisited.pop() {
-        for (next, its_group) in needed_by(&spec.job.key, group).flat_map(|service| graph.providers(&service).to_vec())
-        {
-            if next.job.key == *job {
-                return true;
-            }
-            let is_short = cx.site.job_health.get(&next.job.key).is_some_and(|counts| counts.is_short());
-            if is_short && seen.insert((&next.job.key, &its_group.name)) {
-                unvisited.push((next, its_group));
-            }
-        }
-    }
-    false
+fn first_to_fail<'a>(group: &'a FailingGroup) -> (bool, Option<Time>, &'a Key) {
+    let has_exited = group.leading.event().is_some_and(|event| event.kind == TaskEventType::Terminated);
+    (!has_exited, group.failures.iter().filter_map(TaskFailure::began_by).min(), &group.job)
 }
 
 /// Services of that name that the lookup does not see: in another namespace, registry, region or datacenter.
@@ -273,62 +322,15 @@ fn namesakes(cx: &Context, (_, service): &ServiceId) -> Vec<String> {
     found.take(3).map(|each| format!("{}, where this lookup does not see it", place(each))).collect()
 }
 
-fn absent(inquiry: &mut Inquiry, suspect: &FailingGroup, service: &ServiceId, provider: Option<&Spec>, likely: bool) {
-    let (cx, name) = (inquiry.cx, &service.1.name);
-    let Some(spec) = provider else {
-        // A stopped job's specification is not read otherwise, and only that names its services.
-        let mut stopped: Vec<_> =
-            cx.site.workload.jobs.iter().filter(|job| job.stopped && job.kind == JobType::Service).collect();
-        stopped.sort_by_key(|job| (job.key.name != *name, Reverse(job.spec_index)));
-        for job in stopped.into_iter().take(3).filter(|job| cx.site.workload.current_spec(&job.key).is_none()) {
-            inquiry.ask(cx.site, Query::Job(job.key.clone()), cx.now, None);
-        }
-        let place = match service.0 {
-            Provider::Nomad => format!("Nomad's namespace {}", service.1.namespace),
-            Provider::Consul => "Consul".into(),
-        };
-        let summary =
-            format!("it needs the service {name}, which has no instance in {place}, and no job provides it there");
-        let step = ChainStep {
-            kind: "service",
-            name: name.to_string(),
-            summary,
-            evidence: namesakes(&cx, service),
-            likely,
-            object: None,
-        };
-        inquiry.found.advice = Some(Advice {
-            next: format!("Start what should provide {name}, or correct the name in {}.", suspect.job),
-            command: cx.job_command("job inspect", &suspect.job),
-            repair: None,
-        });
-        return inquiry.set_origin(step, &format!("{name} has no instance"));
-    };
-    let job = &spec.job.key;
-    let last_ended = cx.site.workload.of_job(job).map(|each| each.modified).max();
-    let is_stopped = cx.site.workload.jobs.get(job).is_some_and(|job| job.stopped);
-    let state = if is_stopped { "stopped" } else { "scaled to 0" };
-    let when = last_ended.map(|at| format!("its last allocation ended at {}Z", at.clock_seen_from(cx.now)));
-    let killed = cx.site.workload.of_job(job).flat_map(|each| each.tasks()).flat_map(|task| &task.events);
-    let stop_began = killed.filter(|event| event.kind == TaskEventType::Killing).map(|event| event.at).max();
-    if stop_began.is_some_and(|at| suspect.began_by + SLACK < at) {
-        return inquiry.rule_out(format!("the service {name}: {job} is {state}, but this job was failing before that"));
+/// A stopped job's specification is not read otherwise, and only that names its services.
+fn look_for_provider(inquiry: &mut Inquiry, failing: &FailingGroup, service: &Text) -> Advice {
+    let cx = inquiry.cx;
+    let mut stopped: Vec<_> =
+        cx.site.workload.jobs.iter().filter(|job| job.stopped && job.kind == JobType::Service).collect();
+    stopped.sort_by_key(|job| (job.key.name != *service, Reverse(job.spec_index)));
+    for job in stopped.into_iter().take(3).filter(|job| cx.site.workload.current_spec(&job.key).is_none()) {
+        inquiry.ask(cx.site, Query::Job(job.key.clone()), cx.now, None);
     }
-    let step = ChainStep {
-        kind: "job",
-        name: job.name.to_string(),
-        summary: format!("it needs the service {name}, and the job {job}, which provides it, is {state}"),
-        evidence: when.into_iter().collect(),
-        likely,
-        object: Some(ObjectRef::job(job)),
-    };
-    inquiry.set_origin(step, &format!("{job}, which it needs, is {state}"));
-    let (cure, action) = if is_stopped {
-        ("start it", Some(RepairAction::Start(job.clone())))
-    } else {
-        let revert = |version| RepairAction::Revert { job: job.clone(), version, with_old_counts: true };
-        ("revert it to the version before", spec.version.checked_sub(1).map(revert))
-    };
-    let next = format!("Unless {job} is meant to be {state}, {cure}.");
-    inquiry.found.advice = action.map(|action| Advice::to_repair(next, &cx.site.id, action));
+    let next = format!("Start what should provide {service}, or correct the name in {}.", failing.job);
+    Advice::new(next, cx.job_command("job inspect", &failing.job))
 }

@@ -1,6 +1,7 @@
 //! A group's allocations, sorted into the unwell and the well.
 
 use std::cmp::Reverse;
+use std::ops::RangeInclusive;
 
 use crate::cluster::{Allocation, ClientStatus, Group, Key, Text, Time};
 use crate::diagnosis::context::Context;
@@ -18,13 +19,13 @@ pub struct FailingGroup<'a> {
     /// The first of them, which stands for the rest.
     pub leading: TaskFailure<'a>,
     pub well: Vec<&'a Allocation>,
-    /// The trouble had begun by then.
-    pub began_by: Time,
+    /// The earliest and the latest that it can have begun to fail.
+    pub began: RangeInclusive<Time>,
 }
 
 impl<'a> FailingGroup<'a> {
-    /// `None` if no task is unwell, as when a node was lost. `since` is that of the findings.
-    pub fn of(cx: &Context<'a>, job: &Key, group: &Text, since: Time) -> Option<Self> {
+    /// `None` if no task is unwell, as when a node was lost. `seen` is what its findings tell of the start.
+    pub fn of(cx: &Context<'a>, job: &Key, group: &Text, seen: RangeInclusive<Time>) -> Option<Self> {
         let workload = &cx.site.workload;
         let allocations: Vec<&Allocation> =
             allocations_with_runs(cx, job).filter(|each| each.group == *group).map(AsRef::as_ref).collect();
@@ -51,15 +52,27 @@ impl<'a> FailingGroup<'a> {
                 FailureMode::Waiting(_) => 2,
             };
             let is_replaced = each.allocation.replacement.is_some();
-            (rank, is_replaced, Reverse((each.allocation.job_version, each.allocation.created)), &each.allocation.id)
+            let is_serving = cx.cluster.health_of(cx.site, each.allocation, cx.now).is_healthy();
+            (
+                is_serving,
+                rank,
+                is_replaced,
+                Reverse((each.allocation.job_version, each.allocation.created)),
+                &each.allocation.id,
+            )
         });
         let leading = *failures.first()?;
-        let began_by = failures
-            .iter()
-            .filter(|each| each.is_recent(cx.now))
-            .filter_map(TaskFailure::began_by)
-            .fold(since, Time::min);
+        // An old crash from which a task has recovered is not when this failure began.
+        let is_over = |failure: &TaskFailure| cx.cluster.health_of(cx.site, failure.allocation, cx.now).is_healthy();
+        if !is_over(&leading) {
+            failures.retain(|failure| {
+                !is_over(failure) || failure.allocation.job_version == leading.allocation.job_version
+            });
+        }
+        let recent = || failures.iter().filter(|failure| failure.is_recent(cx.now));
+        let latest = recent().map(|failure| failure.began_by().unwrap_or(*seen.end())).min().unwrap_or(*seen.end());
+        let earliest = recent().map(TaskFailure::began_after).fold(latest, Time::min).max(*seen.start()).min(latest);
         let group = workload.group_of(leading.allocation).or_else(|| workload.current_spec(job)?.group(group));
-        Some(Self { job: job.clone(), group, allocations, failures, leading, well, began_by })
+        Some(Self { job: job.clone(), group, allocations, failures, leading, well, began: earliest..=latest })
     }
 }

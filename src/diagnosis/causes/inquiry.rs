@@ -1,17 +1,37 @@
 //! One investigation while it is being made: what it has found, and what it wants read.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::failing_group::FailingGroup;
 use crate::client::resources::Resource;
 use crate::cluster::{
-    Advice, Cause, ChainStep, FailureKind, Finding, Group, Investigation, JobVersion, Key, ObjectRef, Query, RuleId,
-    Severity, Site, SiteId, Spec, Text, Time, Unreadable, seconds,
+    Advice, Candidate, Cause, Edge, Evidence, Fact, FailureKind, Finding, Investigation, JobVersion, Key, Link,
+    ObjectRef, Query, Severity, Site, SiteId, Text, Time, Unreadable, seconds,
 };
+use crate::diagnosis::causes::subject::Subject;
 use crate::diagnosis::context::Context;
+use crate::diagnosis::graph::Graph;
 
-pub type OpenFindings<'a> = HashMap<&'a Text, &'a Finding>;
+/// What all the investigations of one step share.
+pub struct OpenFindings<'a> {
+    pub graph: Graph<'a>,
+    pub by_subject: BTreeMap<(SiteId, Subject), Vec<&'a Finding>>,
+    /// When the first read ended. What was found until then may have begun at any time before.
+    pub watched_since: Option<Time>,
+}
+
+/// A check runs every few seconds, and its result is read a few seconds later.
+const NOTICED_WITHIN: Duration = seconds(60);
+
+impl OpenFindings<'_> {
+    /// The earliest and the latest that these can have begun.
+    pub fn began(&self, findings: &[&Finding], now: Time) -> RangeInclusive<Time> {
+        let latest = findings.iter().map(|finding| finding.since).fold(now, Time::min);
+        let was_seen = self.watched_since.is_some_and(|since| since + NOTICED_WITHIN < latest) && !findings.is_empty();
+        (if was_seen { latest - NOTICED_WITHIN } else { Time::default() })..=latest
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Reading {
@@ -27,9 +47,9 @@ pub struct Inquiry<'a> {
     pub queries: Vec<(SiteId, Query)>,
     /// It has wanted evidence, whether or not it was allowed any.
     pub has_read: bool,
-    /// The errors and check output among the evidence, without the words around them.
-    pub quotes: Vec<Text>,
-    findings: &'a OpenFindings<'a>,
+    /// The task's event, the error in its log and its check's output, without the words around them.
+    pub errors: Vec<Text>,
+    pub findings: &'a OpenFindings<'a>,
     reading: Reading,
 }
 
@@ -40,7 +60,7 @@ impl<'a> Inquiry<'a> {
             found: Investigation::default(),
             queries: Vec::new(),
             has_read: false,
-            quotes: Vec::new(),
+            errors: Vec::new(),
             findings,
             reading,
         }
@@ -50,51 +70,43 @@ impl<'a> Inquiry<'a> {
         seconds(if self.reading.is_storm { 300 } else { 15 })
     }
 
-    pub fn has_cause(&self) -> bool {
-        !self.found.causes.is_empty() || self.found.origin.is_some()
+    /// The findings that break an edge. An info finding is no cause, since it has done no harm.
+    pub fn along(&self, link: &Link) -> Vec<&'a Finding> {
+        let mut all = self.findings.graph.along(link);
+        all.retain(|finding| finding.signal.severity > Severity::Info);
+        all
     }
 
-    /// An info finding is no cause, since an alarm under it would be folded out of sight.
-    pub fn open_in(&self, site: &Site, rule: RuleId, subject: &ObjectRef) -> Option<&'a Finding> {
-        self.open_with_id(&Context { site, ..self.cx }.cause(rule, subject, false).finding)
+    /// The open findings about a group's tasks, its shortfall first.
+    pub fn findings_of(&self, job: &Key, group: &Text) -> Vec<&'a Finding> {
+        let key = (self.cx.site.id.clone(), Subject::Tasks(job.clone(), group.clone()));
+        let mut all = self.findings.by_subject.get(&key).cloned().unwrap_or_default();
+        all.retain(|finding| finding.signal.severity > Severity::Info);
+        all.sort_by_key(|finding| !matches!(finding.signal.subject, ObjectRef::Group(..)));
+        all
     }
 
-    pub fn open_with_id(&self, id: &Text) -> Option<&'a Finding> {
-        self.findings.get(id).copied().filter(|finding| finding.signal.severity > Severity::Info)
+    pub fn add(&mut self, candidate: Candidate) {
+        self.found.candidates.push(candidate);
     }
 
-    pub fn open(&self, rule: RuleId, subject: &ObjectRef) -> Option<&'a Finding> {
-        self.open_in(self.cx.site, rule, subject)
+    /// A candidate that the cluster's own state bears out.
+    pub fn add_stated(&mut self, cause: Cause, edge: Edge, advice: Option<Advice>) {
+        self.add(Candidate { mechanism: Some(Fact::Stated), advice, ..Candidate::new(cause, edge) });
     }
 
-    /// The open finding that a group has too few healthy allocations.
-    pub fn shortfall(&self, spec: &Spec, group: &Group) -> Option<&'a Finding> {
-        self.open(
-            crate::diagnosis::rules::group_unhealthy::RULE.id,
-            &ObjectRef::Group(spec.job.key.clone(), group.name.clone()),
-        )
+    /// Of several facts about what it says of itself, the weightiest counts.
+    pub fn own_error(&mut self, mechanism: Option<Fact>) {
+        let own = Candidate { mechanism, ..Candidate::new(Cause::OwnError, Edge::Runs) };
+        match self.found.candidates.iter_mut().find(|known| known.cause == Cause::OwnError) {
+            Some(known) if known.score() < own.score() => *known = own,
+            Some(_) => {}
+            None => self.add(own),
+        }
     }
 
-    pub fn link(&mut self, cause: &Finding, likely: bool) {
-        self.found.causes.push(Cause { finding: cause.id.clone(), likely });
-    }
-
-    /// For a cause that has no finding. `briefly` goes into the summary of the finding that it explains.
-    pub fn set_origin(&mut self, origin: ChainStep, briefly: &str) {
-        let reason = self.found.reason.take();
-        self.found.reason = Some(reason.map_or(briefly.to_owned(), |reason| format!("{briefly}; {reason}")));
-        self.found.origin = Some(origin);
-    }
-
-    pub fn start_with(&mut self, name: &str, cause: &Finding) {
-        let next = format!("Start with {name}, and see whether this recovers.");
-        self.found.advice = Some(Advice { next, command: format!("nomadscope why {}", cause.id), repair: None });
-    }
-
-    /// The leading allocation's event and what was quoted of it, in small letters.
-    pub fn what_it_says(&self, suspect: &FailingGroup) -> String {
-        let all = std::iter::once(suspect.leading.message()).chain(self.quotes.iter().map(Text::to_string));
-        all.collect::<Vec<_>>().join(" ").to_lowercase()
+    pub fn note(&mut self, evidence: impl Into<Evidence>) {
+        self.found.evidence.push(evidence.into());
     }
 
     pub fn rule_out(&mut self, what: String) {
@@ -187,4 +199,8 @@ impl<'a> Inquiry<'a> {
     pub fn shown(&self, quote: &str) -> Text {
         self.cx.cluster.mask_unknown_uuids(quote)
     }
+}
+
+pub fn start_with(name: &str, cause: &Finding) -> Advice {
+    Advice::new(format!("Start with {name}, and see whether this recovers."), format!("nomadscope why {}", cause.id))
 }

@@ -1,19 +1,19 @@
-//! Looks for the cause behind findings that show only a symptom, as an engineer would: in the task's log and checks,
-//! in what it depends on, in its node, and in what changed. It asks for a bounded number of reads, and only of suspects.
+//! Gathers the candidates for findings that show only a symptom: the task's own error, what it depends on, its node,
+//! and what changed. It asks for a bounded number of reads, and only about what fails.
 
 mod agents;
 mod changes;
-mod configuration;
 mod dependencies;
 mod failing_group;
 mod inquiry;
 mod nodes;
 mod output;
 mod placement;
-mod spreading;
+mod repairs;
 mod subject;
 #[cfg(test)]
 mod tests;
+mod weighing;
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
@@ -25,12 +25,13 @@ use self::failing_group::FailingGroup;
 use self::inquiry::{Inquiry, OpenFindings, Reading};
 use self::subject::Subject;
 use crate::cluster::{
-    AllocationHealth, Cluster, Finding, Investigation, Key, ObjectRef, Priority, Query, SiteId, Text, Time,
-    UnknownReason, listed, seconds,
+    AllocationHealth, Candidate, Cause, Cluster, Edge, Evidence, Finding, Investigation, Key, ObjectRef, Priority,
+    Query, SiteId, Text, Time, UnknownReason, listed, seconds,
 };
 use crate::diagnosis::context::Context;
+use crate::diagnosis::graph::Graph;
 use crate::diagnosis::jobs::dependencies::ServiceGraph;
-use crate::diagnosis::rules::{batch_failing, deployment_stuck, periodic_overdue};
+use crate::diagnosis::rules;
 
 /// How many subjects have their logs, checks, nodes and versions read. Each costs a handful of requests.
 const SUBJECTS_READ: usize = 12;
@@ -81,13 +82,13 @@ impl Investigator {
 
     /// Returns each finding whose investigation is no longer the one that it holds.
     ///
-    /// During the first read any reply may be the one that shows a task's events, so none is put off.
+    /// `watched_since` is when the first read ended. Until then any reply may show a task's events, so none is put off.
     pub fn update<'a>(
         &mut self,
         clusters: &'a [Cluster],
-        findings: impl Iterator<Item = &'a Arc<Finding>>,
+        findings: impl Iterator<Item = &'a Arc<Finding>> + Clone,
         now: Time,
-        is_first_read: bool,
+        watched_since: Option<Time>,
     ) -> Vec<(Text, Arc<Investigation>)> {
         if self.cases.len() > REPEATED_PER_SECOND
             && !self.has_new_evidence
@@ -102,13 +103,16 @@ impl Investigator {
         };
         self.unread_checks =
             self.asked.iter().filter_map(|(site, job)| Some(unread_checks(&context(site)?, job))).flatten().collect();
-        let open: OpenFindings = findings.map(|finding| (&finding.id, &**finding)).collect();
+        let is_first_read = watched_since.is_none();
         let mut subjects: BTreeMap<(SiteId, Subject), Vec<&Finding>> = BTreeMap::new();
-        for finding in open.values() {
+        for finding in findings.clone() {
             if let Some(subject) = context(&finding.site).and_then(|cx| Subject::of(&cx, finding)) {
                 subjects.entry(subject).or_default().push(finding);
             }
         }
+        let graph = Graph::of(findings.filter_map(|finding| Some((rules::named(&finding.rule)?.breaks, &**finding))));
+        let open = OpenFindings { graph, by_subject: subjects, watched_since };
+        let subjects = &open.by_subject;
         self.cases.retain(|subject, _| subjects.contains_key(subject));
         let is_storm = subjects.len() > SUBJECTS_READ;
         let pause =
@@ -148,17 +152,24 @@ impl Investigator {
                 is_storm,
             };
             let mut inquiry = Inquiry::new(cx, &open, reading);
-            let since = findings.iter().map(|each| each.since).min().unwrap_or(now);
+
             match subject {
-                Subject::Tasks(job, group) => match FailingGroup::of(&cx, job, group, since) {
-                    Some(suspect) => investigate_tasks(&mut inquiry, &suspect, graph),
-                    None => investigate_past(&mut inquiry, job, findings),
+                Subject::Tasks(job, group) => match FailingGroup::of(&cx, job, group, open.began(findings, now)) {
+                    Some(group) => investigate_tasks(&mut inquiry, &group, graph),
+                    None => output::of_failed_deployment(&mut inquiry, job),
                 },
                 Subject::Placement(job) => placement::investigate(&mut inquiry, job),
                 Subject::ConsulService(service) => output::of_consul_service(&mut inquiry, service),
                 Subject::Agents(_) => findings.iter().for_each(|finding| agents::investigate(&mut inquiry, finding)),
                 Subject::Effects(cause) => self.quote_effects(&mut inquiry, cause),
             }
+            if let Subject::Tasks(_, group) = subject {
+                (inquiry.found.group, inquiry.found.region) = (group.clone(), Some(site.clone()));
+            }
+            inquiry
+                .found
+                .candidates
+                .sort_by_key(|candidate| (Reverse(candidate.confidence()), Reverse(candidate.score())));
             let is_read = was_read || (inquiry.has_read && reading.is_allowed);
             *unused = unused.saturating_sub(usize::from(is_read && !was_read));
             let found = match known {
@@ -177,14 +188,21 @@ impl Investigator {
 
     /// What the tasks say is often all that shows what is wrong with their node.
     fn quote_effects(&self, inquiry: &mut Inquiry, cause: &Text) {
-        let effects = self.cases.iter().filter(|(_, case)| case.found.causes.iter().any(|own| own.finding == *cause));
-        let mut jobs_by_reason: BTreeMap<&String, Vec<&Key>> = BTreeMap::new();
-        for (job, reason) in effects.filter_map(|((_, subject), case)| subject.job().zip(case.found.reason.as_ref())) {
-            jobs_by_reason.entry(reason).or_default().push(job);
+        let is_effect = |found: &Investigation| {
+            Candidate::leader(found.candidates.iter()).and_then(Candidate::finding) == Some(cause)
+        };
+        let effects = self.cases.iter().filter(|(_, case)| is_effect(&case.found));
+        let reasons = effects.filter_map(|((_, subject), case)| subject.job().zip(case.found.reason.as_ref()));
+        let mut jobs_by_reason: Vec<(&Evidence, Vec<&Key>)> = Vec::new();
+        for (job, reason) in reasons.take(SUBJECTS_READ) {
+            match jobs_by_reason.iter_mut().find(|(known, _)| *known == reason) {
+                Some((_, jobs)) => jobs.push(job),
+                None => jobs_by_reason.push((reason, vec![job])),
+            }
         }
-        let lines = jobs_by_reason.into_iter().take(3).map(|(reason, jobs)| format!("{}: {reason}", listed(jobs, 3)));
-        inquiry.found.evidence.extend(lines);
-        inquiry.found.is_explained = true;
+        for (reason, jobs) in jobs_by_reason.into_iter().take(3) {
+            inquiry.note(Evidence { text: format!("{}: {}", listed(jobs, 3), reason.text), ..reason.clone() });
+        }
         // It reads nothing itself, but must be repeated when its effects have been read.
         inquiry.has_read = true;
     }
@@ -201,39 +219,23 @@ fn unread_checks(cx: &Context, job: &Key) -> Vec<(SiteId, Query)> {
     unread.collect()
 }
 
-/// Each step may rule its cause out. The first that finds one ends the search for others.
-fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>, graph: &OnceCell<ServiceGraph<'a>>) {
-    let parent = inquiry.cx.site.workload.jobs.get(&suspect.job).and_then(|job| job.parent_key());
-    if let Some(parent) = parent.map(ObjectRef::Job)
-        && let Some(finding) =
-            [batch_failing::RULE.id, periodic_overdue::RULE.id].iter().find_map(|rule| inquiry.open(*rule, &parent))
-    {
-        return inquiry.link(finding, false);
+/// Follows every edge out of the group. Its own words come first, since the tests of the others use them.
+fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, group: &FailingGroup<'a>, services: &OnceCell<ServiceGraph<'a>>) {
+    let cx = inquiry.cx;
+    let parent = cx.site.workload.jobs.get(&group.job).and_then(|job| job.parent_key());
+    // The parent's finding stands for all its runs, and is looked into in their place.
+    if let Some(finding) = parent.and_then(|job| inquiry.along(&cx.link(Edge::RunOf, ObjectRef::Job(job))).pop()) {
+        return inquiry.add_stated(Cause::Finding(finding.id.clone()), Edge::RunOf, None);
     }
-    output::of_tasks(inquiry, suspect);
-    agents::link_to_consul_agent(inquiry, suspect);
-    if !inquiry.has_cause() {
-        nodes::investigate(inquiry, suspect);
+    output::of_tasks(inquiry, group);
+    agents::weigh_consul_agent(inquiry, group);
+    nodes::weigh(inquiry, group);
+    dependencies::weigh(inquiry, group, services);
+    changes::weigh_version(inquiry, group);
+    changes::weigh_renderings(inquiry, group);
+    if Candidate::leader(inquiry.found.candidates.iter()).is_none_or(|leader| leader.cause == Cause::OwnError) {
+        agents::of_waiting_task(inquiry, group);
     }
-    if !inquiry.has_cause() {
-        dependencies::investigate(inquiry, suspect, graph);
-    }
-    if !inquiry.has_cause() {
-        changes::investigate(inquiry, suspect);
-    }
-    if !inquiry.has_cause() {
-        configuration::investigate(inquiry, suspect);
-    }
-    if !inquiry.has_cause() {
-        agents::of_waiting_task(inquiry, suspect);
-    }
-}
-
-/// No task is unwell now.
-fn investigate_past(inquiry: &mut Inquiry, job: &Key, findings: &[&Finding]) {
-    // Nomad itself says why it stopped a run that was drained or evicted.
-    inquiry.found.is_explained = findings.iter().any(|each| each.rule == batch_failing::RULE.id);
-    if findings.iter().any(|each| each.rule == deployment_stuck::RULE.id) {
-        output::of_failed_deployment(inquiry, job);
-    }
+    repairs::replace_lone_instance(inquiry, group);
+    inquiry.found.repair_under_way = repairs::under_way(&cx, group);
 }

@@ -1,129 +1,95 @@
-//! Whether the trouble lies with where the unwell allocations run.
+//! Where the failing allocations run as a candidate: one node, or what several share.
 
 use std::collections::BTreeMap;
 
 use super::failing_group::FailingGroup;
-use super::inquiry::Inquiry;
+use super::inquiry::{Inquiry, start_with};
+use super::weighing::Reached;
 use crate::client::resources::host_stats::NodeHostStats;
-use crate::cluster::{Advice, Allocation, ChainStep, Driver, Node, ObjectRef, counted, endpoint, listed};
+use crate::cluster::{
+    Advice, Allocation, Candidate, Cause, Driver, Edge, ErrorClass, Evidence, Fact, Node, ObjectRef, counted, endpoint,
+    listed,
+};
 use crate::diagnosis::context::allocation_command;
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::nodes::differences::distinguishing;
 use crate::diagnosis::nodes::hosts::{SHORTLY, disk_fault, memory_fault, recent_changes, usage};
-use crate::diagnosis::rules::{driver_unhealthy, node_failing};
-
-/// Errors that a machine brings about, where the same program works on another.
-const ERRORS_OF_A_HOST: [&str; 16] = [
-    "permission denied",
-    "not permitted",
-    "no such file",
-    "not found",
-    "already in use",
-    "connection refused",
-    "no route to host",
-    "network is unreachable",
-    "no such host",
-    "name resolution",
-    "no space left",
-    "read-only file system",
-    "too many open files",
-    "cannot allocate",
-    "exec format error",
-    "x509:",
-];
 
 fn nodes_of<'a>(inquiry: &Inquiry<'a>, allocations: impl Iterator<Item = &'a Allocation>) -> Vec<&'a Node> {
     let nodes = allocations.filter_map(|each| inquiry.cx.site.workload.nodes.get(&each.node));
     nodes.map(|node| ((&node.name, &node.id), &**node)).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
-pub fn investigate<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>) {
-    let (cx, leading) = (inquiry.cx, suspect.leading.allocation);
+pub fn weigh<'a>(inquiry: &mut Inquiry<'a>, group: &FailingGroup<'a>) {
+    let (cx, leading) = (inquiry.cx, group.leading.allocation);
     let Some(node) = cx.site.workload.nodes.get(&leading.node) else { return };
-    let lasting = || suspect.failures.iter().filter(|each| each.is_lasting || each.allocation.id == leading.id);
-    let failing = nodes_of(inquiry, lasting().map(|each| each.allocation));
-    let good = nodes_of(inquiry, suspect.well.iter().copied().filter(|each| each.job_version == leading.job_version));
-
-    let said = inquiry.what_it_says(suspect);
-    inquiry.found.evidence.extend(circumstances(inquiry, suspect, &said));
-    let job = ObjectRef::Job(reported_as(&cx, &suspect.job));
-    let finding = inquiry.open(node_failing::RULE.id, &ObjectRef::node(node));
-    if let Some(finding) = finding.filter(|finding| finding.signal.related.contains(&job)) {
-        inquiry.link(finding, good.is_empty());
-        return inquiry.start_with(&node.name, finding);
-    }
-    let is_its_driver = |driver: &Driver| {
-        !driver.healthy
-            && said.contains(&*driver.name)
-            && suspect.group.is_some_and(|group| group.drivers.contains(&driver.name))
+    let lasting = || group.failures.iter().filter(|failure| failure.is_lasting || failure.allocation.id == leading.id);
+    let failing = nodes_of(inquiry, lasting().map(|failure| failure.allocation));
+    let good = nodes_of(inquiry, group.well.iter().copied().filter(|well| well.job_version == leading.job_version));
+    inquiry.found.evidence.extend(circumstances(inquiry, group).map(Evidence::from));
+    let (errors, instead) = (inquiry.errors.clone(), |allocation: &Allocation| allocation.node_name.clone());
+    let weigh = |cause, touches| {
+        Reached { cause, edge: Edge::HostedBy, began: None, touches, instead: &instead }.weigh(group, &errors)
     };
-    if let Some(finding) = inquiry
-        .open(driver_unhealthy::RULE.id, &ObjectRef::node(node))
-        .filter(|_| node.drivers.iter().any(is_its_driver))
-    {
-        inquiry.link(finding, false);
-        return inquiry.start_with(&node.name, finding);
+    let is_there = |allocation: &Allocation| allocation.node == node.id;
+    let is_its_driver = |driver: &Driver| {
+        let is_named = errors.iter().any(|error| error.to_lowercase().contains(&*driver.name));
+        !driver.healthy && is_named && group.group.is_some_and(|group| group.drivers.contains(&driver.name))
+    };
+    let findings = inquiry.along(&cx.link(Edge::HostedBy, ObjectRef::node(node)));
+    for finding in &findings {
+        let mut candidate = weigh(Cause::Finding(finding.id.clone()), &is_there);
+        if finding.signal.related.contains(&ObjectRef::Job(reported_as(&cx, &group.job)))
+            || node.drivers.iter().any(is_its_driver)
+        {
+            // Other nodes may be broken in the same way, and each has its own finding.
+            candidate.contrast.take_if(|fact| fact.weight() < 0);
+            candidate.mechanism = Some(Fact::Stated);
+        }
+        let evidence = vec![format!("it runs on {}, which has {}", node.name, finding.rule)];
+        inquiry.add(Candidate { evidence, advice: Some(start_with(&node.name, finding)), ..candidate });
     }
-    let names = listed(failing.iter().map(|node| &node.name), 3);
+    let others = listed(good.iter().map(|node| &node.name), 3);
     if !good.is_empty() && failing.iter().all(|sick| good.iter().all(|other| other.id != sick.id)) {
-        let others = listed(good.iter().map(|node| &node.name), 3);
-        let comparison = format!("it fails on {names}, and the same version runs well on {others}");
         let shared = distinguishing(&failing, &good);
-        // One instance may fail for a reason of its own, wherever it runs.
-        if lasting().count() > 1 && failing.len() > 1 && !shared.is_empty() {
-            let name = listed(&shared, 3);
-            let summary = format!("it fails only on nodes with {name}");
-            let step = ChainStep {
-                kind: "nodes",
-                name,
-                summary: summary.clone(),
-                evidence: vec![comparison],
-                likely: true,
-                object: None,
-            };
-            return inquiry.set_origin(step, &summary);
+        let names = listed(failing.iter().map(|node| &node.name), 3);
+        let mut evidence = vec![format!("it fails on {names}, and the same version runs well on {others}")];
+        if failing.len() > 1 && !shared.is_empty() {
+            let is_alike = |allocation: &Allocation| failing.iter().any(|node| node.id == allocation.node);
+            return inquiry.add(Candidate { evidence, ..weigh(Cause::Nodes(listed(&shared, 3).into()), &is_alike) });
         }
-        if failing.len() == 1 && ERRORS_OF_A_HOST.iter().any(|words| said.contains(words)) {
-            let unlike = (!shared.is_empty()).then(|| format!("unlike those, it has {}", listed(shared, 4)));
-            let step = ChainStep {
-                kind: "node",
-                name: node.name.to_string(),
-                summary: comparison,
-                evidence: unlike.into_iter().collect(),
-                likely: true,
-                object: Some(ObjectRef::node(node)),
-            };
-            inquiry.set_origin(step, &format!("only on {}", node.name));
-            inquiry.found.advice = Some(Advice {
-                next: format!("Look on {} for what the error names, and compare with {others}.", node.name),
-                command: allocation_command(cx.site, "alloc status", leading),
-                repair: None,
+        evidence.extend((!shared.is_empty()).then(|| format!("unlike those, {names} has {}", listed(shared, 4))));
+        if failing.len() > 1 {
+            inquiry.found.evidence.extend(evidence.into_iter().map(Evidence::from));
+        } else if findings.is_empty() {
+            let next = format!("Look on {} for what the error names, and compare with {others}.", node.name);
+            let advice = Some(Advice::new(next, allocation_command(cx.site, "alloc status", leading)));
+            // One instance may fail for a reason of its own, wherever it runs.
+            let contrast = Some(Fact::DiffersFrom(others.as_str().into()));
+            inquiry.add(Candidate {
+                contrast,
+                evidence,
+                advice,
+                ..weigh(Cause::Node(node.id.clone(), node.name.clone(), None), &is_there)
             });
-            return host(inquiry, suspect, node);
         }
-        if lasting().count() > 1 || !shared.is_empty() {
-            inquiry.found.evidence.push(comparison);
-        } else {
-            inquiry.rule_out(format!("the job as a whole: the same version runs well on {others}"));
-        }
-        inquiry
-            .found
-            .evidence
-            .extend((!shared.is_empty()).then(|| format!("unlike those, {names} has {}", listed(shared, 4))));
     } else if failing.len() > 2 {
         return inquiry.rule_out(format!("no single node: it fails on {}", counted(failing.len(), "node")));
     }
-    host(inquiry, suspect, node);
+    host(inquiry, group, node);
 }
 
-fn host(inquiry: &mut Inquiry<'_>, suspect: &FailingGroup, node: &Node) {
+fn host(inquiry: &mut Inquiry<'_>, failing: &FailingGroup, node: &Node) {
     let cx = inquiry.cx;
     let what = format!("the disk and memory of {}", node.name);
     let stats = inquiry.read::<NodeHostStats>(cx.site, node.id.clone(), cx.now, &what);
-    inquiry.found.evidence.extend(recent_changes(&cx, node, stats, suspect.began_by - SHORTLY));
+    inquiry
+        .found
+        .evidence
+        .extend(recent_changes(&cx, node, stats, *failing.began.end() - SHORTLY).into_iter().map(Evidence::from));
     if let Some(fault) = stats.and_then(|stats| disk_fault(stats).or_else(|| memory_fault(stats))) {
-        return inquiry.found.evidence.push(format!("on {}, {fault}", node.name));
+        return inquiry.note(format!("on {}, {fault}", node.name));
     }
     if let Some(stats) = stats {
         inquiry.rule_out(format!("a full disk or a lack of memory on {}: {}", node.name, usage(stats)));
@@ -131,13 +97,14 @@ fn host(inquiry: &mut Inquiry<'_>, suspect: &FailingGroup, node: &Node) {
 }
 
 /// Who holds the ports of a task that cannot bind one, and whom a task runs as that is denied something.
-fn circumstances(inquiry: &Inquiry, suspect: &FailingGroup, said: &str) -> Option<String> {
-    let allocation = suspect.leading.allocation;
-    if said.contains("permission denied") {
-        let users = suspect.group.map(|group| &group.users).filter(|users| !users.is_empty())?;
+fn circumstances(inquiry: &Inquiry, failing: &FailingGroup) -> Option<String> {
+    let allocation = failing.leading.allocation;
+    let says = |class| inquiry.errors.iter().any(|error| ErrorClass::of(error) == class);
+    if says(ErrorClass::Denied) {
+        let users = failing.group.map(|group| &group.users).filter(|users| !users.is_empty())?;
         return Some(format!("its tasks run as {}", listed(users, 3)));
     }
-    let ports = Some(allocation.ports()).filter(|ports| said.contains("already in use") && !ports.is_empty())?;
+    let ports = Some(allocation.ports()).filter(|ports| says(ErrorClass::AddressInUse) && !ports.is_empty())?;
     let mut others = inquiry
         .cx
         .site

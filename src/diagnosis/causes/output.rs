@@ -7,17 +7,18 @@ use crate::client::resources::consul_check_output::ConsulCheckOutput;
 use crate::client::resources::log_end::LogEnd;
 use crate::client::resources::{Keyed, Resource};
 use crate::cluster::{
-    Advice, Allocation, CheckQuote, Dependency, Health, Key, LogQuote, Provider, Query, Registration, Site, TaskEvent,
-    TaskEventType, TaskState, Time, brief, quoted,
+    Advice, Allocation, CheckQuote, Dependency, DeploymentStatus, ErrorClass, Evidence, Fact, Health, Key, LogQuote,
+    Provider, Query, Registration, Site, TaskEvent, TaskEventType, TaskState, Text, Time, addresses_in, brief, quoted,
 };
 use crate::diagnosis::context::allocation_command;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_download, is_well};
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
 
-pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>) {
-    let TaskFailure { allocation, mode, .. } = sample(inquiry, suspect);
+pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, failing: &FailingGroup<'a>) {
+    let TaskFailure { allocation, mode, .. } = sample(inquiry, failing);
     inquiry.found.sample = Some(allocation.id.clone());
+    inquiry.errors.extend(failing.leading.event().map(|event| event.message.clone()));
     match mode {
         FailureMode::Crash(task, event) if event.kind == TaskEventType::Terminated => {
             exit(inquiry, allocation, task, event);
@@ -39,7 +40,7 @@ pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>) {
         }
         // The driver, a hook or a template has put its reason into the event, which the finding quotes.
         FailureMode::Crash(task, event) => {
-            inquiry.found.is_explained = true;
+            inquiry.own_error(Some(Fact::Stated));
             if task.started.is_none() && !event.message.starts_with("Template") {
                 inquiry.found.advice = Some(Advice {
                     next: format!("Fix what the error names. {} never started, so it has no log.", task.name),
@@ -53,29 +54,29 @@ pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, suspect: &FailingGroup<'a>) {
                 Provider::Nomad => nomad_check(inquiry, allocation),
                 Provider::Consul => consul_check(inquiry, site, entry),
             }
-            let services = suspect.group.iter().flat_map(|group| &group.services);
+            let services = failing.group.iter().flat_map(|group| &group.services);
             let owner = services.filter(|each| each.name == entry.service.name).find_map(|each| each.task.as_ref());
             let main = || {
-                allocation.tasks().iter().find(|task| suspect.group.is_none_or(|group| group.is_main_task(&task.name)))
+                allocation.tasks().iter().find(|task| failing.group.is_none_or(|group| group.is_main_task(&task.name)))
             };
             if let Some(task) = owner.and_then(|name| allocation.task(name)).or_else(main) {
                 log_of_running(inquiry, allocation, task);
             }
         }
-        FailureMode::Waiting(event) => wait(inquiry, suspect, allocation, event),
+        FailureMode::Waiting(event) => wait(inquiry, failing, allocation, event),
     }
 }
 
 /// The leading allocation, unless its log cannot be read and another with the same kind of trouble can stand for it.
-fn sample<'a>(inquiry: &Inquiry, suspect: &FailingGroup<'a>) -> TaskFailure<'a> {
+fn sample<'a>(inquiry: &Inquiry, failing: &FailingGroup<'a>) -> TaskFailure<'a> {
     let site = inquiry.cx.site;
     let key = |failure: &TaskFailure| match failure.mode {
         FailureMode::Crash(task, _) => Some((failure.allocation.id.clone(), task.name.clone())),
         _ => None,
     };
     let has_failed = |key| site.reads.get(&LogEnd::query(key)).is_some_and(|read| read.failure.is_some());
-    let leading = suspect.leading;
-    let mut alike = suspect.failures.iter().filter(|each| key(each).is_some() && each.message() == leading.message());
+    let leading = failing.leading;
+    let mut alike = failing.failures.iter().filter(|each| key(each).is_some() && each.message() == leading.message());
     // Each run and each replacement is a new allocation, and one that was read a moment ago still stands for them.
     let is_fresh = |at: Time| inquiry.cx.now.since(at) < inquiry.repeat_after();
     let read = alike
@@ -101,21 +102,29 @@ fn read_log<'a>(
         Some(quote) if quote.is_error => {}
         Some(_) => inquiry.rule_out(format!("the end of {what} holds no error")),
         None => {
-            inquiry.found.evidence.push(format!("the log of {} is empty, or ends in data that is not text", task.name));
+            inquiry.note(format!("the log of {} is empty, or ends in data that is not text", task.name));
         }
     }
     quote.as_ref()
 }
 
-fn cite(inquiry: &mut Inquiry, allocation: &Allocation, quote: &LogQuote, is_reason: bool) {
+/// An error about a connection does so only if nothing in the cluster has the address: it is then wrong, or outside.
+fn says_what_to_change(inquiry: &Inquiry, error: &str) -> Option<Fact> {
+    let class = ErrorClass::of(error);
+    let is_foreign = |(host, port): (Text, u16)| inquiry.cx.site.workload.last_holder_of(&host, port).is_none();
+    (class.says_what_to_change() || (class.is_of_a_connection() && addresses_in(error).any(is_foreign)))
+        .then_some(Fact::SaysWhatToChange(class))
+}
+
+fn cite(inquiry: &mut Inquiry, allocation: &Allocation, quote: &LogQuote, is_error: bool) {
     inquiry.note_masking(quote.is_masked_by_shape);
     let (stream, line) = (&quote.stream, inquiry.shown(&quote.line));
     let label = if quote.is_error { stream.to_string() } else { format!("last line of {stream}") };
-    inquiry.found.evidence.push(format!("{label} of {}: {line}", allocation.id.short()));
-
-    if is_reason {
-        inquiry.quotes.push(line.clone());
-        (inquiry.found.reason, inquiry.found.is_explained) = (Some(format!("{stream}: {line}")), true);
+    inquiry.note(Evidence::quoting(format!("{label} of {}", allocation.id.short()), line.clone()));
+    if is_error {
+        inquiry.own_error(says_what_to_change(inquiry, &line));
+        inquiry.found.reason.get_or_insert_with(|| Evidence::quoting(&**stream, line.clone()));
+        inquiry.errors.push(line);
     }
 }
 
@@ -124,9 +133,13 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
     let is_clean = event.message.starts_with("Exit Code: 0") && !event.message.contains("Signal");
     if let Some(quote) = read_log(inquiry, allocation, task, event.at) {
         // A process that is killed from outside has no say, so its last error is about something else.
-        cite(inquiry, allocation, quote, quote.is_error && !was_killed && !event.out_of_memory);
+        let is_why = quote.is_error && !was_killed && !event.out_of_memory;
+        cite(inquiry, allocation, quote, is_why);
+        if is_why && !ErrorClass::of(&quote.line).is_of_a_connection() {
+            inquiry.own_error(Some(Fact::ExitsWithError));
+        }
         let logs = allocation_command(inquiry.cx.site, &format!("alloc logs -tail -{}", quote.stream), allocation);
-        let next = if inquiry.found.is_explained {
+        let next = if is_why {
             format!("Fix what {} reports. Its log has the lines around that one.", task.name)
         } else if is_clean {
             format!(
@@ -145,7 +158,12 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
     let note = match () {
         () if event.out_of_memory => {
             let limit = allocation.reserved.map(|each| format!("; its allocation reserves {} MB", each.memory));
-            format!("the kernel killed {} for lack of memory{}", task.name, limit.unwrap_or_default())
+            format!(
+                "the kernel killed {} for lack of memory ({}){}",
+                task.name,
+                event.message,
+                limit.unwrap_or_default()
+            )
         }
         () if was_killed => {
             let limit = allocation.reserved.map(|each| format!(" of {} MB", each.memory)).unwrap_or_default();
@@ -156,7 +174,7 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
                 command: allocation_command(inquiry.cx.site, "alloc status -stats", allocation),
                 repair: None,
             });
-            inquiry.found.reason = Some(format!("killed from outside, perhaps at its memory limit{limit}"));
+            inquiry.found.reason = Some(format!("killed from outside, perhaps at its memory limit{limit}").into());
             format!(
                 "{} got a SIGKILL that Nomad did not send. Its driver reports no lack of memory, but drivers can miss that",
                 task.name
@@ -165,18 +183,14 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
         () if is_clean => format!("{} exits without an error, but Nomad expects it to keep running", task.name),
         () => return,
     };
-    inquiry.found.evidence.push(note);
-    inquiry.found.is_explained |= event.out_of_memory || is_clean;
+    inquiry.note(note);
+    inquiry.own_error((event.out_of_memory || is_clean).then_some(Fact::Stated));
 }
 
 fn restart_by_check(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event: &TaskEvent) {
     let started = task.events.iter().rfind(|own| own.kind == TaskEventType::Started && own.at <= event.at);
     let after = started.map(|started| format!(", {} after its start", brief(event.at.since(started.at))));
-    inquiry.found.evidence.push(format!(
-        "its check_restart block made Nomad restart {}{}",
-        task.name,
-        after.unwrap_or_default()
-    ));
+    inquiry.note(format!("its check_restart block made Nomad restart {}{}", task.name, after.unwrap_or_default()));
     inquiry.found.advice = Some(Advice {
         next: format!(
             "Fix what the check reports. If {} is only slow to start, raise check_restart's grace.",
@@ -190,7 +204,9 @@ fn restart_by_check(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskS
 /// A deployment may have failed although every allocation is well by now. Their events say why it did.
 pub fn of_failed_deployment(inquiry: &mut Inquiry, job: &Key) {
     let cx = inquiry.cx;
-    let Some(deployment) = cx.site.workload.latest_deployment(job) else { return };
+    let deployment =
+        cx.site.workload.latest_deployment(job).filter(|deployment| deployment.status == DeploymentStatus::Failed);
+    let Some(deployment) = deployment else { return };
     let unhealthy = cx
         .site
         .workload
@@ -207,11 +223,11 @@ pub fn of_failed_deployment(inquiry: &mut Inquiry, job: &Key) {
         .flat_map(|task| &task.events)
         .find(|event| event.kind == TaskEventType::AllocUnhealthy);
     let Some(event) = crash.or(verdict) else { return };
-    inquiry.found.evidence.push(format!("{}: {}", described(allocation), event.message));
-    inquiry.found.reason = Some(event.message.to_string());
+    inquiry.note(format!("{}: {}", described(allocation), event.message));
+    inquiry.found.reason = Some(event.message.to_string().into());
     if crash.is_none() && event.message.contains("healthy_deadline") && is_well(&cx, allocation) {
-        inquiry.found.evidence.push("it is healthy now, so it took longer to start than the deadline allows".into());
-        inquiry.found.is_explained = true;
+        inquiry.note("it is healthy now, so it took longer to start than the deadline allows".to_owned());
+        inquiry.own_error(Some(Fact::Stated));
         let next =
             "Raise the group's healthy_deadline, or find out why this version starts slowly. Then submit it again."
                 .into();
@@ -221,8 +237,7 @@ pub fn of_failed_deployment(inquiry: &mut Inquiry, job: &Key) {
 
 fn log_of_running(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState) {
     if let Some(quote) = read_log(inquiry, allocation, task, inquiry.cx.now) {
-        inquiry.quotes.extend(quote.is_error.then(|| inquiry.shown(&quote.line)));
-        cite(inquiry, allocation, quote, quote.is_error && inquiry.found.reason.is_none());
+        cite(inquiry, allocation, quote, quote.is_error);
     }
 }
 
@@ -230,15 +245,17 @@ fn cite_checks(inquiry: &mut Inquiry, quotes: Option<&Vec<CheckQuote>>) {
     for quote in quotes.into_iter().flatten().filter(|quote| !quote.output.is_empty()).take(2) {
         let output = inquiry.shown(&quote.output);
         inquiry.note_masking(quote.is_masked_by_shape);
-        inquiry.found.evidence.push(format!("check {}: {output}", quote.check));
-        inquiry.quotes.push(output.clone());
-        inquiry.found.reason.get_or_insert_with(|| format!("the check gets: {output}"));
-        if output.contains("dial tcp") && output.contains("connection refused") {
-            inquiry.found.evidence.push("nothing listens at that address".into());
+        inquiry.note(Evidence::quoting(format!("check {}", quote.check), output.clone()));
+        inquiry.found.reason.get_or_insert_with(|| Evidence::quoting("the check gets", output.clone()));
+        // The checker's own failure to connect says nothing of what the task needs, or of its node.
+        match ErrorClass::of(&output) {
+            ErrorClass::Refused if quote.is_unanswered() => inquiry.note("nothing listens at that address".to_owned()),
+            ErrorClass::TimedOut if quote.is_unanswered() => {}
+            _ => {
+                inquiry.own_error(says_what_to_change(inquiry, &output));
+                inquiry.errors.push(output);
+            }
         }
-        // A bare status or a timeout is the symptom over again.
-        let is_timeout = ["deadline exceeded", "i/o timeout"].iter().any(|words| output.contains(words));
-        inquiry.found.is_explained |= output.len() > "503".len() && !is_timeout;
     }
 }
 
@@ -273,23 +290,26 @@ pub fn of_consul_service(inquiry: &mut Inquiry, service: &Key) {
     }
 }
 
-fn wait(inquiry: &mut Inquiry, suspect: &FailingGroup, allocation: &Allocation, event: Option<&TaskEvent>) {
+fn wait(inquiry: &mut Inquiry, failing: &FailingGroup, allocation: &Allocation, event: Option<&TaskEvent>) {
     // A task that runs before the main ones holds them back for as long as it runs.
     let is_prestart =
-        |task: &&TaskState| task.is_serving() && suspect.group.is_some_and(|group| !group.is_main_task(&task.name));
+        |task: &&TaskState| task.is_serving() && failing.group.is_some_and(|group| !group.is_main_task(&task.name));
     if event.is_some_and(|event| event.kind == TaskEventType::Template || is_download(event)) {
-        inquiry.found.is_explained = true;
-        let job = reported_as(&inquiry.cx, &suspect.job);
-        inquiry.found.evidence.extend(event.and_then(|event| foreign_variable(&job, &event.message)));
+        inquiry.own_error(Some(Fact::Stated));
+        let job = reported_as(&inquiry.cx, &failing.job);
+        inquiry
+            .found
+            .evidence
+            .extend(event.and_then(|event| foreign_variable(&job, &event.message)).map(Evidence::from));
     } else if let Some(task) = allocation.tasks().iter().find(is_prestart) {
-        inquiry.found.evidence.push(format!(
+        inquiry.note(format!(
             "{} of {} is running, and its main tasks have yet to start",
             task.name,
             allocation.id.short()
         ));
         log_of_running(inquiry, allocation, task);
     } else {
-        let needs = suspect.group.iter().flat_map(|group| &group.dependencies).filter_map(|each| match each {
+        let needs = failing.group.iter().flat_map(|group| &group.dependencies).filter_map(|each| match each {
             Dependency::Vault => Some(
                 "a Vault token, for which a client waits without an event while Vault cannot be reached".to_owned(),
             ),
@@ -298,7 +318,7 @@ fn wait(inquiry: &mut Inquiry, suspect: &FailingGroup, allocation: &Allocation, 
             }
             _ => None,
         });
-        inquiry.found.evidence.extend(needs.map(|what| format!("before it starts it needs {what}")));
+        inquiry.found.evidence.extend(needs.map(|what| format!("before it starts it needs {what}").into()));
     }
 }
 

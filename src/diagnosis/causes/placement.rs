@@ -1,14 +1,15 @@
-//! Why a job cannot be placed: a job that took its room, a node that is out of service or has shrunk, or a version that asks for more.
+//! The candidates for a blocked evaluation: a job that took the room, a node that is out of service, or a version.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::changes::blame;
-use super::inquiry::Inquiry;
+use super::changes::{changes_of, revert};
+use super::inquiry::{Inquiry, start_with};
 use crate::cluster::{
-    Advice, Allocation, ChainStep, DesiredStatus, FINGERPRINTS, Group, JobVersion, Key, Node, ObjectRef, RuleId,
-    Shortfall, Spec, Text, finding_id, listed, seconds,
+    Advice, Allocation, Candidate, Cause, DesiredStatus, Dimension, Edge, Evidence, FINGERPRINTS, Fact, Group, Key,
+    Node, ObjectRef, RepairAction, Shortfall, Spec, Text, Time, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::reported_as;
@@ -16,9 +17,6 @@ use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::nodes::hosts::{AN_HOUR, overcommitted, recent_changes};
 use crate::diagnosis::placement::fit::{Fit, Obstacle, free};
 use crate::diagnosis::placement::scheduling::shortfalls;
-use crate::diagnosis::rules::{
-    driver_unhealthy, fingerprint_missing, node_down, node_id_duplicate, node_left_ineligible, node_overcommitted,
-};
 
 /// A version is blamed only for a blocked evaluation that followed it within this time.
 const SOON_AFTER: Duration = seconds(120);
@@ -29,7 +27,9 @@ const PLACEMENT_FIELDS: [&str; 8] =
 pub fn investigate(inquiry: &mut Inquiry, job: &Key) {
     let cx = inquiry.cx;
     let shortfalls = shortfalls(&cx, job);
-    inquiry.found.is_explained = shortfalls.iter().any(|each| !each.reasons.is_empty());
+    if shortfalls.iter().any(|shortfall| !shortfall.reasons.is_empty()) {
+        inquiry.own_error(Some(Fact::Stated));
+    }
     let Some(spec) = cx.site.workload.current_spec(job).filter(|spec| spec.job.parent.is_none()) else { return };
     let Some((shortfall, group)) = shortfalls.iter().find_map(|each| Some((each, spec.group(&each.group)?))) else {
         return;
@@ -41,10 +41,16 @@ pub fn investigate(inquiry: &mut Inquiry, job: &Key) {
             .workload
             .nodes
             .iter()
-            .map(|node| format!("{} (pool {})", node.datacenter, node.pool).replace(" (pool )", ""))
+            .map(|node| {
+                if node.pool.is_empty() {
+                    node.datacenter.to_string()
+                } else {
+                    format!("{} (pool {})", node.datacenter, node.pool)
+                }
+            })
             .collect();
         let pool = Some(&spec.pool).filter(|pool| !pool.is_empty()).map(|pool| format!(" and the pool {pool}"));
-        inquiry.found.evidence.push(format!(
+        inquiry.note(format!(
             "it asks for the datacenters {}{}, and the nodes are in {}",
             listed(&spec.datacenters, 4),
             pool.unwrap_or_default(),
@@ -52,34 +58,75 @@ pub fn investigate(inquiry: &mut Inquiry, job: &Key) {
         ));
     } else if fit.others == 0 {
         let now = fit.reasons(&cx, group).into_iter().filter(|reason| !shortfall.reasons.contains(reason));
-        inquiry.found.evidence.extend(now.take(3).map(|reason| format!("now: {reason}")));
+        inquiry.found.evidence.extend(now.take(3).map(|reason| format!("now: {reason}").into()));
     }
-    inquiry.found.evidence.extend(holders_of_room(&cx, &fit).into_iter().chain(holders_of_port(&cx, spec, shortfall)));
     let changed = fit.obstacles.values().flatten().flat_map(|node| recent_changes(&cx, node, None, cx.now - AN_HOUR));
-    inquiry.found.evidence.extend(changed.take(2));
-    link_to_preemption(inquiry, job, &group.name);
-    if !inquiry.has_cause() {
-        link_to_fingerprints(inquiry, shortfall);
-    }
-    if !inquiry.has_cause() {
-        link_to_nodes(inquiry, &fit, group);
-    }
-    // Two machines under one id count as one node.
-    let mut reached =
-        cx.site.workload.nodes.iter().filter(|node| spec.reaches(node) && cx.site.renamings.contains_key(&node.id));
-    let cloned = reached.find_map(|node| {
-        inquiry.open_with_id(&finding_id(node_id_duplicate::RULE.id, &cx.site.id, &node_id_duplicate::names(&node.id)))
+    let holders = holders_of_room(&cx, &fit);
+    let room = holders.as_ref().map(|(node, dimension, holders)| {
+        let (left, holders) =
+            (free(&cx, node, *dimension).unwrap_or(0), holders.iter().map(|(job, size)| format!("{job} {size}")));
+        format!(
+            "{} has {left} {} free, and the rest is reserved by {}",
+            node.name,
+            dimension.unit(),
+            listed(holders, 4)
+        )
     });
-    if let Some(finding) = cloned.filter(|_| !inquiry.has_cause()) {
-        inquiry.link(finding, true);
+    inquiry.found.evidence.extend(
+        room.into_iter().chain(holders_of_port(&cx, spec, shortfall)).chain(changed.take(2)).map(Evidence::from),
+    );
+    let blocked = cx.site.workload.evaluations.of_job(job).iter().filter(|evaluation| evaluation.is_blocked());
+    let Some(blocked) = blocked.map(|evaluation| evaluation.created).min() else { return };
+    weigh_preemption(inquiry, job, &group.name);
+    weigh_nodes(inquiry, spec, group, &fit, shortfall);
+    if let Some((changes, fact)) = asked_for_more(inquiry, spec, blocked) {
+        let last_good = cx.site.workload.last_stable_version(job);
+        let cause = Cause::Version(job.clone(), spec.version, spec.job.submitted, last_good);
+        inquiry.add(Candidate {
+            advice: revert(&cx, job, last_good),
+            ..of_version(cause, Edge::VersionOf, changes, fact)
+        });
     }
-    if !inquiry.has_cause() {
-        link_to_version(inquiry, spec);
+    let largest = holders.and_then(|(.., holders)| cx.site.workload.current_spec(&holders.first()?.0));
+    if let Some(other) = largest.filter(|other| other.job.key != *job && other.job.submitted <= blocked + SOON_AFTER)
+        && let Some((changes, Fact::FieldFits(_))) = asked_for_more(inquiry, other, blocked)
+    {
+        let next =
+            format!("Add capacity, or take {} back to what it had before version {}.", other.job.key, other.version);
+        let advice =
+            Advice::to_repair(next, &cx.site.id, RepairAction::Revert(other.job.key.clone(), other.version - 1, true));
+        inquiry.add(Candidate {
+            advice: Some(advice),
+            ..of_version(Cause::Competitor(other.job.key.clone(), false), Edge::FitsOn, changes, Fact::WouldFit)
+        });
     }
 }
 
+fn of_version(cause: Cause, edge: Edge, evidence: Vec<String>, mechanism: Fact) -> Candidate {
+    Candidate {
+        order: Some(Fact::BeganJustBefore),
+        mechanism: Some(mechanism),
+        evidence,
+        ..Candidate::new(cause, edge)
+    }
+}
+
+/// What a version that came just before the blocked evaluation changed, and whether any of that decides where it fits.
+fn asked_for_more(inquiry: &mut Inquiry, spec: &Spec, blocked: Time) -> Option<(Vec<String>, Fact)> {
+    if spec.version == 0 || blocked.since(spec.job.submitted) > SOON_AFTER {
+        return None;
+    }
+    let version = inquiry.history(&spec.job.key)?.iter().find(|version| version.number == spec.version)?;
+    let mut fields = version.changes.iter().flat_map(|changes| &changes.fields);
+    let field = fields.find(|change| change.field.split('.').any(|part| PLACEMENT_FIELDS.contains(&part)));
+    Some((changes_of(&[version]), field.map_or(Fact::NoFieldFits, |change| Fact::FieldFits(change.to_string().into()))))
+}
+
+/// The jobs on a node, each with what it reserves there. The largest is first.
+type Holders = Vec<(Key, u64)>;
+
 /// What fills the node that comes nearest to having room.
-fn holders_of_room(cx: &Context, fit: &Fit) -> Option<String> {
+fn holders_of_room<'a>(cx: &Context, fit: &Fit<'a>) -> Option<(&'a Node, Dimension, Holders)> {
     let full = fit.suitable().filter_map(|(obstacle, node)| {
         if let Obstacle::NoRoom(dimension) = obstacle { Some((*dimension, node)) } else { None }
     });
@@ -92,9 +139,7 @@ fn holders_of_room(cx: &Context, fit: &Fit) -> Option<String> {
     }
     let mut largest: Vec<_> = by_job.into_iter().filter(|(_, size)| *size > 0).collect();
     largest.sort_by_key(|(_, size)| Reverse(*size));
-    let holders = listed(largest.iter().map(|(job, size)| format!("{job} {size}")), 4);
-    let left = free(cx, node, dimension).filter(|_| !largest.is_empty())?;
-    Some(format!("{} has {left} {} free, and the rest is reserved by {holders}", node.name, dimension.unit()))
+    (!largest.is_empty()).then_some((node, dimension, largest))
 }
 
 fn holders_of_port(cx: &Context, spec: &Spec, shortfall: &Shortfall) -> Option<String> {
@@ -113,7 +158,7 @@ fn holders_of_port(cx: &Context, spec: &Spec, shortfall: &Shortfall) -> Option<S
     })
 }
 
-fn link_to_preemption(inquiry: &mut Inquiry, job: &Key, group: &Text) {
+fn weigh_preemption(inquiry: &mut Inquiry, job: &Key, group: &Text) {
     let (cx, workload) = (inquiry.cx, &inquiry.cx.site.workload);
     let evicted = workload.of_job(job).filter(|each| each.group == *group && each.desired == DesiredStatus::Evict);
     let is_replaced =
@@ -123,102 +168,88 @@ fn link_to_preemption(inquiry: &mut Inquiry, job: &Key, group: &Text) {
         Some((each, workload.allocations.get(&id.into()).filter(|other| other.is_wanted())?))
     });
     let Some((own, other)) = found else { return };
-    let step = ChainStep {
-        kind: "job",
-        name: other.job.name.to_string(),
-        summary: format!("{} has a higher priority, and preempted it on {}", other.job, own.node_name),
-        evidence: vec![format!("{} was placed there at {}Z", described(other), other.created.clock_seen_from(cx.now))],
-        likely: false,
-        object: Some(ObjectRef::job(&other.job)),
-    };
-    inquiry.set_origin(step, &format!("{} preempted it", other.job));
-    inquiry.found.advice = Some(Advice {
-        next: format!("Add capacity, or lower what {} asks for or its priority.", other.job),
-        command: cx.job_command("job status", &other.job),
-        repair: None,
+    let next = format!("Add capacity, or lower what {} asks for or its priority.", other.job);
+    inquiry.add(Candidate {
+        order: Some(Fact::BeganJustBefore),
+        mechanism: Some(Fact::Stated),
+        evidence: vec![format!(
+            "{} took the place of {} at {}Z",
+            described(other),
+            own.name,
+            other.created.clock_seen_from(cx.now)
+        )],
+        advice: Some(Advice::new(next, cx.job_command("job status", &other.job))),
+        ..Candidate::new(Cause::Competitor(other.job.clone(), true), Edge::FitsOn)
     });
 }
 
-/// The scheduler says that it left nodes out for lack of an attribute, and some node should have had it.
-fn link_to_fingerprints(inquiry: &mut Inquiry, shortfall: &Shortfall) {
-    for (name, _) in
-        FINGERPRINTS.iter().filter(|(_, attribute)| shortfall.reasons.iter().any(|reason| reason.contains(attribute)))
-    {
-        let mut findings = inquiry
-            .cx
-            .site
-            .workload
-            .nodes
-            .iter()
-            .filter(|node| node.detail.as_ref().is_some_and(|detail| detail.detected.iter().all(|own| own != name)))
-            .filter_map(|node| inquiry.open(fingerprint_missing::RULE.id, &ObjectRef::node(node)));
-        if let Some(finding) = findings.next() {
-            inquiry.link(finding, false);
-            return inquiry.start_with(finding.signal.names.node_name.as_deref().unwrap_or("that node"), finding);
-        }
-    }
-}
-
-/// One such node among many full ones is not why nothing fits, so they must be at least half of those that would do.
-fn link_to_nodes<'a>(inquiry: &mut Inquiry<'a>, fit: &Fit<'a>, group: &Group) {
+/// Each node that would do, were it not for something that is wrong with it.
+fn weigh_nodes<'a>(inquiry: &mut Inquiry<'a>, spec: &Spec, group: &Group, fit: &Fit<'a>, shortfall: &Shortfall) {
     let cx = inquiry.cx;
     let all = || fit.obstacles.iter().flat_map(|(obstacle, nodes)| nodes.iter().map(move |node| (obstacle, *node)));
-    let has_shrunk = |(obstacle, node): &(&Obstacle, &Node)| matches!(obstacle, Obstacle::NoRoom(lacking) | Obstacle::TooSmall(lacking) if overcommitted(&cx, node).iter().any(|(each, ..)| each == lacking));
-    let lost: Vec<_> = all().filter(|each| has_shrunk(each) || matches!(each.0, Obstacle::Unavailable(_))).collect();
-    let rest = fit.others
-        + fit.suitable().filter(|each| !has_shrunk(each) && !matches!(each.0, Obstacle::Unavailable(_))).count();
-    let finding = |rules: &[RuleId], node| rules.iter().find_map(|rule| inquiry.open(*rule, &ObjectRef::node(node)));
-    let Some((obstacle, node)) = lost.first().filter(|_| lost.len() >= rest && fit.others == 0) else {
-        let mut without_driver = all().filter(|(obstacle, _)| matches!(obstacle, Obstacle::NoDriver(_)) && rest == 0);
-        if let Some(finding) = without_driver.find_map(|(_, node)| finding(&[driver_unhealthy::RULE.id], node)) {
-            inquiry.link(finding, false);
+    let is_lost = |(obstacle, node): &(&Obstacle, &Node)| match obstacle {
+        Obstacle::NoRoom(lacking) | Obstacle::TooSmall(lacking) => {
+            overcommitted(&cx, node).iter().any(|(shrunk, ..)| shrunk == lacking)
         }
-        return;
+        other => matches!(other, Obstacle::Unavailable(_)),
     };
-    let likely = rest > 0
-        || group.constraints.iter().any(|each| each.operand != "distinct_hosts" && each.allows(node).is_none());
-    let rules = [node_overcommitted::RULE.id, node_down::RULE.id, node_left_ineligible::RULE.id];
-    if let Some(finding) = lost.iter().find_map(|(_, node)| finding(&rules, node)) {
-        return inquiry.link(finding, likely);
-    }
-    // A drain is meant to move work away. What is wrong is that it finds no room elsewhere.
-    let (Obstacle::Unavailable(state), false) = (obstacle, node.draining && rest > 0) else { return };
-    let summary = format!("{} would fit it, but is {state}", node.name);
-    let events = node.events().iter().rev().take(2).rev();
-    let step = ChainStep {
-        kind: "node",
-        name: node.name.to_string(),
-        summary: summary.clone(),
-        evidence: events.map(|event| format!("{}Z {}", event.at.clock_seen_from(cx.now), event.message)).collect(),
-        likely,
-        object: Some(ObjectRef::node(node)),
+    let (lost, rest) =
+        (all().filter(is_lost).count(), fit.others + fit.suitable().filter(|node| !is_lost(node)).count());
+    // One such node among many full ones is not why nothing fits, so they must be at least half of those that would do.
+    let is_sure = rest == 0
+        && group
+            .constraints
+            .iter()
+            .all(|rule| rule.operand == "distinct_hosts" || all().all(|(_, node)| rule.allows(node).is_some()));
+    let standing = match () {
+        () if is_sure => Some(Fact::Stated),
+        () => (lost >= rest && fit.others == 0).then_some(Fact::WouldFit),
     };
-    inquiry.set_origin(step, &summary);
-    inquiry.found.advice = Some(Advice {
-        next: format!("Bring {} back into service, or add a node like it.", node.name),
-        command: if *state == "ineligible" {
-            cx.command("node eligibility -enable", Some(&node.id))
-        } else {
-            cx.command("node status", None)
-        },
-        repair: None,
-    });
-}
-
-fn link_to_version(inquiry: &mut Inquiry, spec: &Spec) {
-    let (workload, job) = (&inquiry.cx.site.workload, &spec.job.key);
-    let blocked =
-        workload.evaluations.of_job(job).iter().filter(|each| each.is_blocked()).map(|each| each.created).min();
-    if spec.version == 0 || blocked.is_none_or(|at| at.since(spec.job.submitted) > SOON_AFTER) {
-        return;
-    }
-    let Some(history) = inquiry.history(job) else { return };
-    let asks_for_other_nodes = |version: &&JobVersion| {
-        let mut fields = version.changes.iter().flat_map(|changes| &changes.fields);
-        fields.any(|change| change.field.split('.').any(|part| PLACEMENT_FIELDS.contains(&part)))
+    // The scheduler says that it left nodes out for lack of an attribute, and this one should have had it.
+    let lacks_fingerprint = |node: &Node| {
+        let mut asked = FINGERPRINTS
+            .iter()
+            .filter(|(_, attribute)| shortfall.reasons.iter().any(|reason| reason.contains(attribute)));
+        asked.any(|(name, _)| node.detail.as_ref().is_some_and(|detail| detail.detected.iter().all(|own| own != name)))
     };
-    match history.iter().find(|each| each.number == spec.version).filter(asks_for_other_nodes) {
-        Some(version) => blame(inquiry, spec, &[version], workload.last_stable_version(job), false),
-        None => inquiry.rule_out(format!("version {}: it asks for the same as the one before", spec.version)),
-    }
+    let obstacles: HashMap<&Text, &Obstacle> = all().map(|(obstacle, node)| (&node.id, obstacle)).collect();
+    let mut nodes: Vec<&Node> =
+        cx.site.workload.nodes.iter().filter(|node| spec.reaches(node)).map(AsRef::as_ref).collect();
+    nodes.sort_by_key(|node| &node.name);
+    let candidate = |node: &Node| {
+        let obstacle = obstacles.get(&node.id).copied();
+        let mechanism = match obstacle {
+            _ if lacks_fingerprint(node) => Some(Fact::Stated),
+            // Two machines under one id count as one node.
+            _ if cx.site.renamings.contains_key(&node.id) => Some(Fact::WouldFit),
+            Some(Obstacle::NoDriver(_)) if rest == 0 => Some(Fact::Stated),
+            Some(obstacle) if is_lost(&(obstacle, node)) => standing.clone(),
+            _ => return None,
+        };
+        if let Some(finding) = inquiry.along(&cx.link(Edge::FitsOn, ObjectRef::node(node))).first() {
+            let advice = lacks_fingerprint(node).then(|| start_with(&node.name, finding));
+            return Some(Candidate {
+                mechanism,
+                advice,
+                ..Candidate::new(Cause::Finding(finding.id.clone()), Edge::FitsOn)
+            });
+        }
+        let Obstacle::Unavailable(state) = obstacle? else { return None };
+        let next = format!("Bring {} back into service, or add a node like it.", node.name);
+        let events = node.events().iter().rev().take(2).rev();
+        Some(Candidate {
+            // A drain is meant to move work away. What is wrong is that it finds no room elsewhere.
+            mechanism: mechanism.filter(|_| !node.draining || rest == 0),
+            evidence: events.map(|event| format!("{}Z {}", event.at.clock_seen_from(cx.now), event.message)).collect(),
+            advice: Some(if node.is_ready() && !node.draining {
+                Advice::to_repair(next, &cx.site.id, RepairAction::Eligible(node.id.clone()))
+            } else {
+                Advice::new(next, cx.command("node status", None))
+            }),
+            ..Candidate::new(Cause::Node(node.id.clone(), node.name.clone(), Some((*state).into())), Edge::FitsOn)
+        })
+    };
+    let mut found: Vec<Candidate> = nodes.into_iter().filter_map(candidate).collect();
+    found.sort_by_key(|candidate| (Reverse(candidate.score()), candidate.finding().is_none()));
+    inquiry.found.candidates.extend(found.into_iter().take(3));
 }

@@ -1,10 +1,10 @@
 use crate::client::input::Event;
 use crate::client::resources::Reply;
 use crate::cluster::{
-    Capacity, Changes, ConfigurationFile, Driver, FieldChange, Key, Provider, Query, Shortfall, Spec, TaskEvent,
-    seconds,
+    Capacity, Changes, Confidence, ConfigurationFile, Deployment, Driver, FieldChange, Key, Provider, Query,
+    RepairAction, Shortfall, Spec, TaskEvent, seconds,
 };
-use crate::diagnosis::why::{Answer, TargetHealth, incidents};
+use crate::diagnosis::why::TargetHealth;
 use crate::report;
 use crate::testing::{TestCluster, east};
 
@@ -36,7 +36,7 @@ fn causes_run_down_the_dependencies_and_impact_runs_up() {
     );
     assert!(answer.chain.has_cause && answer.chain.steps[2].1.summary.ends_with("stderr: PANIC: corrupt journal"));
     assert_eq!(cluster.why("db").affects.iter().map(|each| &*each.name).collect::<Vec<_>>(), ["api", "front"]);
-    assert_eq!(incidents(&cluster.observation()).len(), 1);
+    assert_eq!(cluster.observation().incidents.len(), 1);
     assert!(cluster.why("shop").health == TargetHealth::Healthy && cluster.chain("shop").is_empty());
     insta::assert_snapshot!(report::why::text(&answer, &cluster.observation()));
 }
@@ -48,7 +48,7 @@ fn a_dependency_that_serves_or_failed_later_is_no_cause() {
     assert!(cluster.why("api").chain.ruled_out.contains(&"api: the service db: it has 1 healthy instance".into()));
     cluster.fail(db, "PANIC: corrupt").pass(20);
     assert_eq!(cluster.chain("api"), ["api"]);
-    assert_eq!(incidents(&cluster.observation()).len(), 2);
+    assert_eq!(cluster.observation().incidents.len(), 2);
 }
 
 #[test]
@@ -76,10 +76,38 @@ fn checks_that_have_yet_to_notice_an_outage_rule_nothing_out() {
 }
 
 #[test]
-fn a_dependency_is_no_cause_of_an_error_about_something_else() {
-    let (mut cluster, [_, api, db]) = three_tiers();
-    cluster.fail(db, "PANIC: corrupt").pass(5).fail(api, "fatal: licence expired").pass(20);
-    assert_eq!((cluster.chain("api"), Answer::of_incidents(&cluster.observation()).len()), (vec!["api".into()], 2));
+fn the_words_of_an_error_neither_clear_nor_blame_a_dependency() {
+    for error in ["fatal: licence expired", "fatal: licence expired for this host", "error: pool exhausted"] {
+        for (seconds_between, chain) in [(5, &["api", "db"][..]), (900, &["api"])] {
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
+            let api = cluster.add_job("api", &[0], &["db", "shop"]);
+            let db = cluster.add_job("db", &[1], &[]);
+            cluster.pass(2).fail(db, "PANIC: corrupt").pass(seconds_between).fail(api, error).pass(20);
+            assert_eq!(cluster.chain("api"), chain, "{error}");
+            let candidates = cluster.why("api").chain.candidates;
+            let of_db = candidates.iter().find(|candidate| candidate.subject.name == "db").unwrap();
+            assert_eq!(of_db.confidence, if chain.len() == 2 { Confidence::Likely } else { Confidence::Possible });
+        }
+    }
+}
+
+#[test]
+fn an_address_in_an_error_leads_to_a_job_that_no_specification_names() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    let payouts = cluster.add_job("payouts", &[1], &[]);
+    cluster.pass(2).fail(payouts, "error: dial tcp 10.0.1.0:20000: no luck").pass(20);
+    let candidates = cluster.why("payouts").chain.candidates;
+    assert_eq!((&*candidates[1].subject.name, candidates[1].confidence), ("shop", Confidence::Possible));
+    assert_eq!(candidates[1].speaks_against, ["it has 1 healthy instance"]);
+
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    let payouts = cluster.add_job("payouts", &[1], &[]);
+    cluster.pass(2).fail(0, "PANIC").pass(2).fail(payouts, "error: dial tcp 10.0.1.0:20000: no luck").pass(20);
+    assert_eq!(cluster.chain("payouts"), ["payouts", "shop"]);
+    assert_eq!(
+        cluster.why("payouts").chain.candidates[0].speaks_for.last().unwrap().rsplit(", the").next().unwrap(),
+        " error names its address, 10.0.1.0:20000"
+    );
 }
 
 #[test]
@@ -205,10 +233,45 @@ fn a_version_that_never_worked_is_the_cause_and_its_fields_are_on_the_timeline()
     );
     assert_eq!(
         answer.chain.steps[1].1.evidence,
-        ["version 1 changed app.main.Env.MODE", "version 0 is healthy beside it"]
+        ["version 1 changed app.main.Env.MODE", "the job is healthy on version 0"]
     );
     assert!(answer.chain.advice.unwrap().command.ends_with("shop 0"));
     assert!(cluster.observation().timeline.newest_first().any(|(entry, _)| entry.text.contains("Env.MODE")));
+}
+
+#[test]
+fn an_earlier_crash_of_the_version_that_serves_excuses_nothing() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+    cluster.allocations[1].deployment_healthy = Some(true);
+    cluster.crash(1, "Exit Code: 2").task_events(1, &["Started"]).pass(20);
+    deploy(&mut cluster, "app.main.Env.MODE", false);
+    assert_eq!(cluster.pass(1).fail(0, "error: unknown mode").pass(5).chain("shop"), ["shop", "version 1"]);
+}
+
+#[test]
+fn a_fix_that_is_healthy_as_a_canary_is_to_be_promoted() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+    cluster.pass(2).fail(1, "error: unknown mode").pass(70);
+    deploy(&mut cluster, "app.main.Env.MODE", true);
+    cluster.allocations[0].canary = true;
+    let job = cluster.specs[0].job.key.clone();
+    let deployment = Deployment {
+        id: "d".into(),
+        job: job.clone(),
+        job_version: 1,
+        status: "running".into(),
+        ..Deployment::default()
+    };
+    cluster.deployments = vec![Deployment {
+        desired: 2,
+        placed: 1,
+        healthy: 1,
+        awaits_promotion: true,
+        canaries_healthy: true,
+        ..deployment
+    }];
+    let incident = cluster.pass(5).observation().incidents.remove(0);
+    assert_eq!(incident.repair().map(|repair| repair.action), Some(RepairAction::Promote(job)));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 pub mod dependencies;
 pub mod failures;
+pub mod restart_loops;
 pub mod runs;
 pub mod slots;
 pub mod tasks;

@@ -52,3 +52,22 @@ pub fn what_they_share(cx: &Context, nodes: &[&Node]) -> Option<String> {
     });
     shared.min_by_key(|(members, _)| *members).map(|(_, words)| words)
 }
+
+/// Nodes that fall silent at one moment expire over as much as a heartbeat's TTL.
+const TOGETHER: Duration = seconds(60);
+
+pub fn is_storm(cx: &Context, nodes: usize) -> bool {
+    nodes >= 3 || (nodes == 2 && cx.site.workload.nodes.len() <= 4)
+}
+
+/// Nodes that went down unplanned, in runs with no long pause. Oldest first.
+pub fn outages<'a>(cx: &Context<'a>) -> Vec<Vec<(Time, &'a Node)>> {
+    let unplanned = cx.site.workload.nodes.iter().filter(|node| node.eligible);
+    let mut down: Vec<_> = unplanned.filter_map(|node| Some((node.down_since()?, &**node))).collect();
+    down.sort_by_key(|(at, node)| (*at, &node.name));
+    down.chunk_by(|a, b| b.0.since(a.0) <= TOGETHER).map(<[_]>::to_vec).collect()
+}
+
+pub fn latest_storm<'a>(cx: &Context, outages: Vec<Vec<(Time, &'a Node)>>) -> Option<Vec<(Time, &'a Node)>> {
+    outages.into_iter().rfind(|run| is_storm(cx, run.len()))
+}

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::node_unreachable::node_as_cause;
 use crate::cluster::{
-    Allocation, BlindSpot, ClientStatus, DesiredStatus, Key, ObjectRef, Query, RuleId, Severity, Signal, Source,
+    Allocation, BlindSpot, ClientStatus, DesiredStatus, Edge, Key, ObjectRef, Query, RuleId, Severity, Signal, Source,
     TaskEventType, Text, UnhealthyReason, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
+use crate::diagnosis::graph::links_to_node;
 use crate::diagnosis::jobs::failures::is_download;
 use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started, ready_node, running_prestart};
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
@@ -28,6 +28,7 @@ pub static RULE: Rule = Rule {
     check: Check::Job(check),
     suggestions: &[Remedy::Reschedule],
     investigates: Investigates::Tasks,
+    breaks: &[Edge::Runs],
     ..Rule::DEFAULTS
 };
 
@@ -103,7 +104,8 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             since: Some(since),
             extra_grace,
             second_reads,
-            causes: node_as_cause(cx, node),
+            links: links_to_node(cx, node),
+            is_cause: prestart.is_some(),
             ..signal
         });
     }

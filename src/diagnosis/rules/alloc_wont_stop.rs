@@ -1,10 +1,10 @@
 //! `alloc-wont-stop`
 
-use super::node_unreachable::node_as_cause;
 use crate::cluster::{
     ClientStatus, DesiredStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, TaskStatus, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
+use crate::diagnosis::graph::links_to_node;
 use crate::diagnosis::jobs::tasks::{described, ready_node};
 use crate::diagnosis::rule::{Check, NOMAD, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
@@ -69,7 +69,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             since: Some(allocation.modified),
             extra_grace,
             second_reads: vec![(cx.site.id.clone(), query)],
-            causes: node_as_cause(cx, node),
+            links: links_to_node(cx, node),
             ..signal
         });
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Key, ObjectRef, RuleId, Severity, Signal, Source, seconds};
+use crate::cluster::{Edge, Key, ObjectRef, RuleId, Severity, Signal, Source, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
@@ -25,6 +25,7 @@ pub static RULE: Rule = Rule {
     check: Check::Job(check),
     investigates: Investigates::Tasks,
     suggestions: &[Remedy::Revert],
+    breaks: &[Edge::RunOf],
     ..Rule::DEFAULTS
 };
 
@@ -105,8 +106,10 @@ mod tests {
     #[test]
     fn failed_runs_are_reported_under_the_parent_with_their_stderr() {
         let mut cluster = after("periodic", &["complete", "failed", "failed", "running"]);
-        let signal = cluster.only(RULE.id).signal;
-        assert_eq!(signal.summary, "the last 2 runs of shop failed: Exit Code: 3; stderr: fatal: no such bucket");
+        assert_eq!(
+            cluster.only(RULE.id).summary(),
+            "the last 2 runs of shop failed: Exit Code: 3; stderr: fatal: no such bucket"
+        );
         assert!(cluster.launch("periodic", "complete").pass(10).open(RULE.id).is_empty());
     }
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{consul_agent_failed, consul_node_critical};
 use crate::cluster::{
-    Allocation, Cause, CheckResult, ExpectedServices, Health, Key, ObjectRef, Priority, Query, Registration, RuleId,
-    Severity, Signal, Site, Source, TaskState, TaskStatus, Text, listed, quoted, seconds,
+    Allocation, CheckResult, Edge, ExpectedServices, Health, Key, Link, ObjectRef, Priority, Query, Registration,
+    RuleId, Severity, Signal, Site, Source, TaskState, TaskStatus, Text, listed, quoted, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
+use crate::diagnosis::graph::link_to_consul_node;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::services::registrations::{instances, owners_services, parent_of, subject};
 use crate::diagnosis::verdict::Verdict;
@@ -26,6 +26,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Service(check),
     investigates: Investigates::Tasks,
+    breaks: &[Edge::Registers],
     ..Rule::DEFAULTS
 };
 
@@ -71,19 +72,6 @@ fn is_starting(region: &Site, allocation: &Allocation) -> bool {
         .iter()
         .any(|task| task.state == TaskStatus::Pending && task.started.is_none() && !is_poststop(task))
 }
-/// The findings that explain an entry which is critical only because its Consul node is.
-pub fn node_as_cause(cx: &Context, entry: &Registration) -> Vec<Cause> {
-    let Some(node) = cx.site.catalog_nodes.get(&entry.node) else { return Vec::new() };
-    let is_the_nodes = entry.failing.iter().all(|name| node.failing.iter().any(|check| check.name == *name));
-    // The checks of an agent that has failed keep the last state that it reported.
-    let rule = if node.agent_alive == Some(false) {
-        Some(consul_agent_failed::RULE.id)
-    } else {
-        is_the_nodes.then_some(consul_node_critical::RULE.id)
-    };
-    rule.map(|rule| cx.cause(rule, &ObjectRef::ConsulNode(node.name.clone()), false)).into_iter().collect()
-}
-
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     let all = instances(cx, service, verdict);
     let mut unhealthy = Vec::new();
@@ -133,14 +121,11 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
             related: vec![ObjectRef::Service(service.clone())],
             ..Signal::default()
         };
-        let (mut causes, mut second_reads, mut extra_grace) = (node_as_cause(cx, entry), Vec::new(), Duration::ZERO);
+        let mut links: Vec<Link> = link_to_consul_node(cx, entry).into_iter().collect();
+        let (mut second_reads, mut extra_grace) = (Vec::new(), Duration::ZERO);
         if let Some((region, allocation)) = owner {
             signal.command = allocation_command(region, "alloc status", allocation);
-            causes.push(Context { site: region, ..*cx }.cause(
-                super::task_restart_loop::RULE.id,
-                &ObjectRef::job(&allocation.job),
-                false,
-            ));
+            links.push(Context { site: region, ..*cx }.link(Edge::Runs, ObjectRef::job(&allocation.job)));
             second_reads.extend((!cx.is_consul()).then(|| (region.id.clone(), Query::Checks(allocation.id.clone()))));
             let started =
                 allocation.tasks().iter().filter_map(|task| task.started).max().unwrap_or(allocation.modified);
@@ -148,7 +133,7 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                 extra_grace = STARTING;
             }
         }
-        verdict.flag(Signal { extra_grace, second_reads, causes, ..signal });
+        verdict.flag(Signal { extra_grace, second_reads, links, may_be_a_start: owner.is_some(), ..signal });
     }
 }
 

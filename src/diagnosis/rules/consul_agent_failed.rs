@@ -1,7 +1,6 @@
 //! `consul-agent-failed`
 
-use super::{node_down, node_unreachable, raft_peer_dead};
-use crate::cluster::{CatalogNode, ObjectRef, Provider, RuleId, Severity, Signal, Source, host_of, seconds};
+use crate::cluster::{CatalogNode, Edge, ObjectRef, Provider, RuleId, Severity, Signal, Source, host_of, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::services::consul_agents::{
@@ -23,6 +22,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Services],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    breaks: &[Edge::RegisteredThrough, Edge::CheckedBy],
     ..Rule::DEFAULTS
 };
 
@@ -56,13 +56,11 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             command: "consul members -status=failed".into(),
             ..Signal::default()
         };
-        let of_client = client.into_iter().flat_map(|(site, client)| {
-            [node_down::RULE.id, node_unreachable::RULE.id]
-                .map(|rule| Context { site, ..*cx }.cause(rule, &ObjectRef::node(client), false))
-        });
+        let of_client =
+            client.map(|(site, client)| Context { site, ..*cx }.link(Edge::RunsOn, ObjectRef::node(client)));
         let servers = cx.site.raft.peers.iter().filter(|peer| node.address == host_of(peer));
-        let of_server = servers.map(|peer| cx.cause(raft_peer_dead::RULE.id, &ObjectRef::Server(peer.clone()), false));
-        verdict.flag(Signal { causes: of_client.chain(of_server).collect(), ..signal });
+        let of_server = servers.map(|peer| cx.link(Edge::RunsOn, ObjectRef::Server(peer.clone())));
+        verdict.flag(Signal { links: of_client.into_iter().chain(of_server).collect(), ..signal });
     }
 }
 
@@ -129,9 +127,9 @@ mod tests {
             .agent_logs
             .insert("node-0", "[ERROR] memberlist: failed to receive: No installed keys could decrypt the message");
         assert_eq!(cluster.pass(50).chain("shop"), ["shop", "node-0"]);
-        let found = cluster.only("consul-agent-failed").signal;
+        let found = cluster.only("consul-agent-failed");
         assert!(
-            found.summary.ends_with("the gossip keys differ") && found.next.starts_with("Give the agent"),
+            found.summary().ends_with("the gossip keys differ") && found.advice().next.starts_with("Give the agent"),
             "{found:?}"
         );
     }
@@ -142,6 +140,6 @@ mod tests {
         cluster.nodes.pop();
         cluster.catalog.nodes[4].agent_alive = Some(false);
         cluster.consul_agents.insert("node-4", None);
-        assert!(cluster.pass(60).observation().findings.is_empty());
+        assert!(cluster.pass(60).observation().incidents.is_empty());
     }
 }

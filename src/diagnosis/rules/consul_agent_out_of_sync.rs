@@ -1,8 +1,7 @@
 //! `consul-agent-out-of-sync`
 
 use crate::cluster::{
-    CatalogNode, Cause, ConsulAgentReport, ObjectRef, Provider, RuleId, Severity, Signal, Site, Source, Text, counted,
-    listed, quoted, seconds,
+    CatalogNode, ConsulAgentReport, Edge, Provider, RuleId, Severity, Signal, Source, counted, listed, quoted, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
@@ -24,6 +23,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Services],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    breaks: &[Edge::RegisteredThrough],
     ..Rule::DEFAULTS
 };
 
@@ -87,14 +87,6 @@ fn out_of_sync(cx: &Context, node: &CatalogNode, report: &ConsulAgentReport) -> 
     Signal { second_reads: vec![(cx.site.id.clone(), query(node))], ..signal }
 }
 
-/// What may keep a node's entries in the catalog from matching what runs there.
-pub fn agent_as_cause(cx: &Context, datacenter: &Site, node: &Text) -> Vec<Cause> {
-    let rules = [super::consul_agent_failed::RULE.id, RULE.id, super::consul_connection_limit::RULE.id];
-    rules
-        .map(|rule| Context { site: datacenter, ..*cx }.cause(rule, &ObjectRef::ConsulNode(node.clone()), false))
-        .into()
-}
-
 #[cfg(test)]
 mod tests {
     use crate::cluster::{ConsulAgentReport, Provider, Query};
@@ -122,7 +114,7 @@ mod tests {
     fn at_rest_agents_are_asked_once_a_minute_and_no_log_is_sampled() {
         let mut cluster = TestCluster::with_job(Provider::Consul, 2);
         cluster.consul_agents.insert("node-3", None);
-        assert!(cluster.pass(100).observation().findings.is_empty());
+        assert!(cluster.pass(100).observation().incidents.is_empty());
         assert_eq!(cluster.answered.iter().filter(|each| matches!(each, Query::ConsulAgent(..))).count(), 2 * 5);
         assert!(
             !cluster.answered.iter().any(|each| matches!(each, Query::ShortLogSample(_) | Query::LongLogSample(_)))

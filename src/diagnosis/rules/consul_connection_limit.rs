@@ -1,6 +1,6 @@
 //! `consul-connection-limit`
 
-use crate::cluster::{Dependency, Group, Provider, RuleId, Severity, Signal, Source, listed, seconds};
+use crate::cluster::{Dependency, Edge, Group, Provider, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Services],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    breaks: &[Edge::RegisteredThrough],
     ..Rule::DEFAULTS
 };
 

@@ -1,6 +1,6 @@
 //! `consul-node-critical`
 
-use crate::cluster::{Health, NodeCheck, Provider, RuleId, Severity, Signal, Source, listed, seconds};
+use crate::cluster::{Edge, Health, NodeCheck, Provider, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::services::consul_agents::{entries_by_node, out_of_discovery, subject};
@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Services],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    breaks: &[Edge::CheckedBy],
     ..Rule::DEFAULTS
 };
 

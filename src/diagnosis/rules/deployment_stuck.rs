@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{eval_backlog, placement_blocked, task_restart_loop};
 use crate::cluster::{
-    Allocation, Deployment, DeploymentStatus, JobType, Key, ObjectRef, Query, RuleId, Severity, Signal, Source, seconds,
+    Allocation, Deployment, DeploymentStatus, Edge, JobType, Key, ObjectRef, Query, RuleId, Severity, Signal, Source,
+    seconds,
 };
 use crate::diagnosis::context::{Context, command};
+use crate::diagnosis::graph::links_to_scheduler;
+use crate::diagnosis::jobs::restart_loops::restart_loops;
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
@@ -35,7 +37,7 @@ const NOTHING_PLACED: Duration = seconds(590);
 const PAST_DEADLINE: Duration = seconds(50);
 
 /// With the job still on its version.
-pub fn has_failed(deployment: &Deployment, version: u64) -> bool {
+fn has_failed(deployment: &Deployment, version: u64) -> bool {
     deployment.status == DeploymentStatus::Failed && deployment.job_version == version
 }
 
@@ -97,7 +99,7 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
     };
     let is_new = |each: &&Arc<Allocation>| each.job_version == Some(job_version);
     let (new, old): (Vec<_>, Vec<_>) = workload.of_job(key).filter(|each| each.is_live()).partition(is_new);
-    let is_whole = old.is_empty() && new.len() as u64 >= desired && task_restart_loop::loops(cx, key).is_empty();
+    let is_whole = old.is_empty() && new.len() as u64 >= desired && restart_loops(cx, key).is_empty();
     let signal = Signal {
         subject: ObjectRef::job(key),
         severity: if failed && is_whole && !by_hand { Severity::Info } else { Severity::Warning },
@@ -122,10 +124,8 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         related: vec![ObjectRef::Deployment(deployment.id.clone())],
         ..Signal::default()
     };
-    let own = [task_restart_loop::RULE.id, super::template_failing::RULE.id, placement_blocked::RULE.id]
-        .map(|rule| cx.cause(rule, &ObjectRef::job(key), false));
-    let causes = own.into_iter().chain([cx.cause(eval_backlog::RULE.id, &ObjectRef::Site, true)]).collect();
-    verdict.flag(Signal { since: Some(since), extra_grace, causes, ..signal });
+    let links = std::iter::once(cx.link(Edge::Runs, ObjectRef::job(key))).chain(links_to_scheduler(cx, key)).collect();
+    verdict.flag(Signal { since: Some(since), extra_grace, links, ..signal });
 }
 
 #[cfg(test)]
@@ -160,8 +160,7 @@ mod tests {
             (0..3).for_each(|number| _ = cluster.crash(number, "Exit Code: 137, OOM Killed"));
             cluster.pass(25);
         }
-        let incident: Vec<_> =
-            cluster.observation().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
+        let incident: Vec<_> = cluster.ranked().iter().map(|each| (each.depth, each.finding.rule)).collect();
         assert_eq!(incident[0], (0, "task-restart-loop".into()));
         assert!(incident.contains(&(1, RULE.id)) && incident[1..].iter().all(|(depth, _)| *depth == 1), "{incident:?}");
     }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::cluster::{Allocation, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds};
+use crate::cluster::{
+    Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds,
+};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;
@@ -51,11 +53,9 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             related: jobs.iter().map(|job| ObjectRef::Job((*job).clone())).collect(),
             ..Signal::default()
         };
-        let rules =
-            [super::placement_blocked::RULE.id, super::task_restart_loop::RULE.id, super::template_failing::RULE.id];
-        let causes =
-            jobs.iter().flat_map(|job| rules.map(|rule| cx.cause(rule, &ObjectRef::job(job), false))).collect();
-        verdict.flag(Signal { since, causes, ..signal });
+        let links =
+            jobs.iter().flat_map(|job| [Edge::ScheduledBy, Edge::Runs].map(|edge| cx.link(edge, ObjectRef::job(job))));
+        verdict.flag(Signal { since, links: links.collect(), ..signal });
     }
 }
 

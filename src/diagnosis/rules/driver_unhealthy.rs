@@ -1,6 +1,6 @@
 //! `driver-unhealthy`
 
-use crate::cluster::{Driver, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds};
+use crate::cluster::{Driver, Edge, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::{described, ready_node};
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
     check: Check::Site(check),
     investigates: Investigates::Agents,
     cost: Cost::EveryNode,
+    breaks: &[Edge::HostedBy, Edge::FitsOn],
     ..Rule::DEFAULTS
 };
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use crate::client::resources::Resource;
 use crate::client::resources::broker::BrokerPaused;
 use crate::cluster::{
-    EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, Time, counted, listed, seconds,
+    Edge, EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, Time, counted, listed,
+    seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
@@ -25,6 +26,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Evaluations],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    breaks: &[Edge::ScheduledBy],
     ..Rule::DEFAULTS
 };
 
@@ -87,8 +89,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         ),
         ..Signal::default()
     };
-    let causes = vec![cx.cause(super::heartbeat_storm::RULE.id, &ObjectRef::Site, true)];
-    verdict.flag(Signal { since: oldest, causes: if paused { Vec::new() } else { causes }, ..signal });
+    let links = (!paused).then(|| cx.link(Edge::RunsOn, ObjectRef::Site).by_timing());
+    verdict.flag(Signal { since: oldest, links: links.into_iter().collect(), ..signal });
 }
 
 #[cfg(test)]

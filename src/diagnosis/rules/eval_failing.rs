@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{EvaluationStatus, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, seconds};
+use crate::cluster::{Edge, EvaluationStatus, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, seconds};
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
@@ -20,6 +20,8 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Jobs, Source::Evaluations],
     check: Check::Job(check),
     investigates: Investigates::Agents,
+    breaks: &[Edge::ScheduledBy],
+    is_symptom: true,
     ..Rule::DEFAULTS
 };
 

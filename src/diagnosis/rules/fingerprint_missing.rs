@@ -1,12 +1,11 @@
 //! `fingerprint-missing`
 
-use super::consul_agent_failed;
 use crate::cluster::{
-    FINGERPRINTS, Node, ObjectRef, RuleId, Severity, Signal, Source, listed, lost_fingerprint, seconds,
+    Edge, FINGERPRINTS, Node, ObjectRef, RuleId, Severity, Signal, Source, listed, lost_fingerprint, seconds,
 };
 use crate::diagnosis::context::Context;
+use crate::diagnosis::graph::link_to_consul_agent;
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
-use crate::diagnosis::services::consul_agents::subject;
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -24,6 +23,7 @@ pub static RULE: Rule = Rule {
     check: Check::Site(check),
     investigates: Investigates::Agents,
     cost: Cost::EveryNode,
+    breaks: &[Edge::FitsOn],
     ..Rule::DEFAULTS
 };
 
@@ -77,9 +77,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 command: cx.command("node status -verbose", Some(&node.id)),
                 ..Signal::default()
             };
-            let cause = agent
-                .map(|(site, own)| Context { site, ..*cx }.cause(consul_agent_failed::RULE.id, &subject(own), false));
-            verdict.flag(Signal { causes: cause.into_iter().collect(), ..signal });
+            verdict.flag(Signal {
+                links: agent.and_then(|_| link_to_consul_agent(cx, node)).into_iter().collect(),
+                ..signal
+            });
         }
     }
 }
@@ -119,6 +120,6 @@ mod tests {
 
     #[test]
     fn a_node_that_never_had_it_and_holds_nothing_up_stays_quiet() {
-        assert!(without_consul(Provider::Nomad).pass(65).observation().findings.is_empty());
+        assert!(without_consul(Provider::Nomad).pass(65).observation().incidents.is_empty());
     }
 }

@@ -1,21 +1,21 @@
 //! `group-unhealthy`
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::{
-    alloc_stuck_pending, check_failing, eval_backlog, job_under_replicated, placement_blocked, service_missing,
-    system_job_missing, task_restart_loop,
-};
 use crate::cluster::{
-    Allocation, BlindSpot, Cause, ExpectedServices, Group, GroupHealth, Job, JobType, Key, ObjectRef, Provider, Query,
-    RUNNING_AFTER_CRASH, RuleId, Severity, Signal, Source, Spec, TaskEvent, TaskState, Time, UnhealthyReason, brief,
-    counted, listed, seconds,
+    Advice, Allocation, BlindSpot, Deployment, DeploymentStatus, Edge, Group, GroupHealth, Job, JobType, Key,
+    ObjectRef, Provider, Query, RUNNING_AFTER_CRASH, RepairAction, RuleId, Severity, Signal, Source, Spec, TaskEvent,
+    TaskState, Time, UnhealthyReason, brief, counted, listed, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
+use crate::diagnosis::graph::links_of_slot;
 use crate::diagnosis::jobs::slots::{RECOVERED, UnhealthySlot, unhealthy_slots};
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled, awaited, described};
+use crate::diagnosis::placement::scheduling::shortfalls;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::diagnosis::services::registrations::registration_delay;
 use crate::diagnosis::verdict::Verdict;
 
 mod reads;
@@ -36,6 +36,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Job(check),
     investigates: Investigates::Tasks,
+    breaks: &[Edge::Needs],
     ..Rule::DEFAULTS
 };
 
@@ -137,18 +138,28 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
         Some((_, problem)) => problem.to_string(),
         None => line(leading),
     };
-    let (next, command) = advice(cx, &job.key, leading);
+    let is_abandoned = !is_normal_work && is_abandoned(cx, &job.key, leading);
+    let Advice { next, command, repair } = advice(cx, &job.key, leading, is_abandoned);
+    let abandoned =
+        is_abandoned.then(|| "no replacement is pending: no evaluation waits, and no deployment is under way".into());
+    let shortfalls = shortfalls(cx, &job.key).into_iter().filter(|_| !health.uncovered.is_empty());
     let signal = Signal {
         subject: subject(&job.key, health.group),
         severity: if is_outage { Severity::Critical } else { Severity::Warning },
         summary: format!("{name} {state} {} of {} healthy{unknown}: {reason}", counts.healthy, counts.wanted),
-        evidence: all.iter().take(5).map(line).collect(),
+        evidence: all
+            .iter()
+            .take(5)
+            .map(line)
+            .chain(shortfalls.map(|shortfall| shortfall.to_string()))
+            .chain(abandoned)
+            .collect(),
         impact: if health.is_down() {
             format!("No instance of {name} is serving.")
         } else {
             format!("{name} is {} short.", counted(counts.wanted - counts.healthy - counts.unknown, "instance"))
         },
-        next: next.into(),
+        next,
         command,
         related: all
             .iter()
@@ -166,9 +177,10 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
             .into_iter()
             .map(|query| (cx.site.id.clone(), query))
             .collect(),
-        causes: alike().flat_map(|each| causes(cx, &job.key, each)).collect(),
+        links: alike().flat_map(|slot| links_of_slot(cx, &job.key, slot.occupant)).collect(),
         only_keeps_open: is_normal_work,
-        is_muted_with_cause: true,
+        is_cause: is_abandoned && leading.occupant.is_none(),
+        repair,
         ..signal
     })
 }
@@ -186,10 +198,10 @@ fn rank(slot: &UnhealthySlot) -> u8 {
     }
 }
 
-/// While some instances serve, the finding comes no sooner than that of the rule which explains it.
+/// While some instances serve, Nomad gets time to put things right.
 fn extra_grace(slot: &UnhealthySlot, job: &Job, group: &Group, is_down: bool) -> Duration {
     match slot.occupant.map(|(_, problem)| problem) {
-        Some(UnhealthyReason::NotRegistered(declared)) => service_missing::extra_grace(group, declared),
+        Some(UnhealthyReason::NotRegistered(declared)) => registration_delay(group, declared),
         // A client whose server went away needs a heartbeat's time to find another.
         Some(UnhealthyReason::NodeSilent) => seconds(25),
         _ if is_down => Duration::ZERO,
@@ -198,16 +210,14 @@ fn extra_grace(slot: &UnhealthySlot, job: &Job, group: &Group, is_down: bool) ->
         {
             Duration::ZERO
         }
-        Some(UnhealthyReason::CheckFailing(..)) => check_failing::RULE.grace.saturating_sub(RULE.grace),
-        _ if job.kind == JobType::System => system_job_missing::RULE.grace.saturating_sub(RULE.grace),
-        _ => placement_blocked::RULE.grace.saturating_sub(RULE.grace),
+        Some(UnhealthyReason::CheckFailing(..)) => seconds(35),
+        _ if job.kind == JobType::System => seconds(110),
+        _ => seconds(50),
     }
 }
 
 fn placement_reason(cx: &Context, job: &Key, health: &GroupHealth) -> String {
-    let own = crate::diagnosis::placement::scheduling::shortfalls(cx, job)
-        .into_iter()
-        .find(|each| each.group == health.group.name);
+    let own = shortfalls(cx, job).into_iter().find(|each| each.group == health.group.name);
     match own.and_then(|each| each.reasons.into_iter().next()) {
         _ if !health.uncovered.is_empty() => format!(
             "it is missing on {}",
@@ -222,13 +232,33 @@ fn is_blocked(cx: &Context, job: &Key) -> bool {
     cx.site.workload.evaluations.of_job(job).iter().any(|each| each.is_blocked())
 }
 
-fn advice(cx: &Context, job: &Key, slot: &UnhealthySlot) -> (&'static str, String) {
+/// Nomad will not fill the place by itself: it has given up on a failed allocation, or nothing has asked it to.
+fn is_abandoned(cx: &Context, job: &Key, slot: &UnhealthySlot) -> bool {
+    let workload = &cx.site.workload;
+    let is_deploying =
+        |deployment: &Arc<Deployment>| deployment.is_active() || deployment.status == DeploymentStatus::Failed;
+    slot.occupant.is_none_or(|(allocation, _)| allocation.awaits_replacement())
+        && workload.evaluations.of_job(job).iter().all(|evaluation| evaluation.is_finished())
+        && !workload.latest_deployment(job).is_some_and(is_deploying)
+        && !workload.evaluations_are_cut
+        && cx.site.require_current(&[Source::Evaluations, Source::Deployments], cx.now).is_ok()
+}
+
+fn advice(cx: &Context, job: &Key, slot: &UnhealthySlot, is_abandoned: bool) -> Advice {
     match slot.occupant {
-        None => ("Find out why the scheduler places nothing.", cx.job_command("job status", job)),
-        Some((allocation, UnhealthyReason::NodeDown | UnhealthyReason::NodeSilent)) => {
-            ("Check the node, and whether replacements find room.", cx.command("node status", Some(&allocation.node)))
+        None if is_abandoned && !shortfalls(cx, job).is_empty() => {
+            Advice::new("Make room for it, and evaluate the job again.", cx.job_command("job eval", job))
         }
-        Some((allocation, _)) => (
+        _ if is_abandoned => {
+            let next = "Nomad will not replace it by itself. Evaluate the job again.";
+            Advice::to_repair(next, &cx.site.id, RepairAction::Evaluate(job.clone()))
+        }
+        None => Advice::new("Find out why the scheduler places nothing.", cx.job_command("job status", job)),
+        Some((allocation, UnhealthyReason::NodeDown | UnhealthyReason::NodeSilent)) => Advice::new(
+            "Check the node, and whether replacements find room.",
+            cx.command("node status", Some(&allocation.node)),
+        ),
+        Some((allocation, _)) => Advice::new(
             "Read the allocation's events, its checks and its log.",
             allocation_command(cx.site, "alloc status", allocation),
         ),
@@ -248,69 +278,6 @@ fn second_reads(cx: &Context, job: &Key, slot: &UnhealthySlot) -> Vec<Query> {
             vec![Query::Checks(allocation.id.clone())]
         }
         Some(_) => Vec::new(),
-    }
-}
-
-fn causes(cx: &Context, job: &Key, slot: &UnhealthySlot) -> Vec<Cause> {
-    let of_job = |rule: RuleId| cx.cause(rule, &ObjectRef::job(job), false);
-    let Some((allocation, problem)) = slot.occupant else {
-        let backlog = cx.cause(eval_backlog::RULE.id, &ObjectRef::Site, true);
-        return vec![
-            of_job(placement_blocked::RULE.id),
-            of_job(system_job_missing::RULE.id),
-            of_job(job_under_replicated::RULE.id),
-            backlog,
-        ];
-    };
-    let of_node = |rule: RuleId| {
-        cx.site.workload.nodes.get(&allocation.node).map(|node| cx.cause(rule, &ObjectRef::node(node), false))
-    };
-    match problem {
-        UnhealthyReason::Crashed(_) => [
-            task_restart_loop::RULE.id,
-            super::template_failing::RULE.id,
-            job_under_replicated::RULE.id,
-            system_job_missing::RULE.id,
-        ]
-        .map(of_job)
-        .into(),
-        UnhealthyReason::NodeDown => {
-            of_node(super::node_down::RULE.id).into_iter().chain([of_job(placement_blocked::RULE.id)]).collect()
-        }
-        UnhealthyReason::NodeSilent => of_node(super::node_unreachable::RULE.id).into_iter().collect(),
-        UnhealthyReason::NotRunning(_) => vec![
-            of_job(super::template_failing::RULE.id),
-            cx.cause(alloc_stuck_pending::RULE.id, &ObjectRef::allocation(allocation), false),
-            of_job(task_restart_loop::RULE.id),
-        ],
-        UnhealthyReason::NotRegistered(declared) => {
-            let services = ExpectedServices::of(cx.cluster, cx.site, allocation);
-            services
-                .map(|services| {
-                    cx.cause(service_missing::RULE.id, &service_missing::subject(&services, declared), false)
-                })
-                .into_iter()
-                .collect()
-        }
-        UnhealthyReason::CheckFailing(entry, site, _) => {
-            let there = Context { site, ..*cx };
-            vec![
-                of_job(task_restart_loop::RULE.id),
-                there.cause(
-                    check_failing::RULE.id,
-                    &crate::diagnosis::services::registrations::subject(&there, entry),
-                    false,
-                ),
-            ]
-            .into_iter()
-            .chain(check_failing::node_as_cause(&there, entry))
-            .collect()
-        }
-        UnhealthyReason::Maintenance => {
-            let entries = cx.cluster.registrations(cx.site, &allocation.id);
-            entries.flat_map(|(site, entry)| check_failing::node_as_cause(&Context { site, ..*cx }, entry)).collect()
-        }
-        UnhealthyReason::Stopped | UnhealthyReason::CheckPending => Vec::new(),
     }
 }
 
@@ -347,12 +314,11 @@ fn failing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Si
         ..Signal::default()
     };
     let crashed = allocation.tasks().iter().flat_map(TaskState::crashes).map(|event| event.at).min();
-    let extra_grace = task_restart_loop::RULE.grace.saturating_sub(RULE.grace);
+
     Some(Signal {
         since: crashed.or(Some(allocation.modified)),
-        extra_grace: if was_rejected(allocation) { Duration::ZERO } else { extra_grace },
-        causes: vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)],
-        is_muted_with_cause: true,
+        extra_grace: if was_rejected(allocation) { Duration::ZERO } else { seconds(50) },
+        links: vec![cx.link(Edge::Runs, ObjectRef::job(job))],
         ..signal
     })
 }
@@ -376,8 +342,8 @@ fn recovering(cx: &Context, job: &Key, health: &GroupHealth) -> Option<Signal> {
         command: allocation_command(cx.site, "alloc status", allocation),
         ..Signal::default()
     };
-    let causes = vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)];
-    Some(Signal { causes, only_keeps_open: true, is_muted_with_cause: true, ..signal })
+
+    Some(Signal { links: vec![cx.link(Edge::Runs, ObjectRef::job(job))], only_keeps_open: true, ..signal })
 }
 
 #[cfg(test)]

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::leader_changed::election_as_cause;
-use crate::cluster::{Node, RuleId, Severity, Signal, Source, Time, brief, listed, seconds};
+use crate::cluster::{Edge, Node, RuleId, Severity, Signal, Source, brief, listed, seconds};
 use crate::diagnosis::context::Context;
+use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
-use crate::diagnosis::nodes::outages::{limit_to_logs, what_they_share};
+use crate::diagnosis::nodes::outages::{latest_storm, limit_to_logs, outages, what_they_share};
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;
 
@@ -25,31 +25,14 @@ pub static RULE: Rule = Rule {
     check: Check::Site(check),
     judges_logs: true,
     cost: Cost::EveryNode,
+    breaks: &[Edge::RunsOn],
     ..Rule::DEFAULTS
 };
 
-/// Nodes that fall silent at one moment expire over as much as a heartbeat's TTL.
-const TOGETHER: Duration = seconds(60);
 const RECENT: Duration = seconds(3600);
 
-pub fn is_storm(cx: &Context, nodes: usize) -> bool {
-    nodes >= 3 || (nodes == 2 && cx.site.workload.nodes.len() <= 4)
-}
-
-/// Nodes that went down unplanned, in runs with no long pause. Oldest first.
-pub fn outages<'a>(cx: &Context<'a>) -> Vec<Vec<(Time, &'a Node)>> {
-    let unplanned = cx.site.workload.nodes.iter().filter(|node| node.eligible);
-    let mut down: Vec<_> = unplanned.filter_map(|node| Some((node.down_since()?, &**node))).collect();
-    down.sort_by_key(|(at, node)| (*at, &node.name));
-    down.chunk_by(|a, b| b.0.since(a.0) <= TOGETHER).map(<[_]>::to_vec).collect()
-}
-
-pub fn latest<'a>(cx: &Context, outages: Vec<Vec<(Time, &'a Node)>>) -> Option<Vec<(Time, &'a Node)>> {
-    outages.into_iter().rfind(|run| is_storm(cx, run.len()))
-}
-
 fn check(cx: &Context, verdict: &mut Verdict) {
-    let Some(storm) = latest(cx, outages(cx)) else { return };
+    let Some(storm) = latest_storm(cx, outages(cx)) else { return };
     let (Some((first, _)), Some((last, _))) = (storm.first(), storm.last()) else { return };
     let nodes: Vec<&Node> = storm.iter().map(|(_, node)| *node).collect();
     let losses = Losses::on(cx.site, &nodes);
@@ -82,8 +65,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         ..Signal::default()
     };
     limit_to_logs(cx, &nodes, *first, &mut signal);
-    let causes = election_as_cause(cx, *first).into_iter().collect();
-    verdict.flag(Signal { since: Some(*first), causes, ..signal });
+    let links = link_to_election(cx, *first).into_iter().collect();
+    verdict.flag(Signal { since: Some(*first), links, ..signal });
 }
 
 #[cfg(test)]
@@ -98,8 +81,7 @@ mod tests {
         cluster.relists = false;
         cluster.pass(299).relists = true;
         (0..3).for_each(|number| cluster.take_down(number));
-        let tree: Vec<_> =
-            cluster.pass(1).observation().findings.iter().map(|each| (each.depth, each.finding.rule)).collect();
+        let tree: Vec<_> = cluster.pass(1).ranked().iter().map(|each| (each.depth, each.finding.rule)).collect();
         assert_eq!(
             tree,
             [
@@ -113,7 +95,7 @@ mod tests {
         );
         let storm = cluster.only("heartbeat-storm");
         assert_eq!(storm.signal.summary, "3 of 5 nodes went down together: 180 allocations lost, 0 replaced");
-        assert!(storm.cause.unwrap().likely);
+        assert!(storm.is_likely_an_effect());
     }
 
     #[test]

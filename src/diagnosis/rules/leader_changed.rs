@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Cause, Election, ObjectRef, RuleId, Severity, Signal, Source, Time, seconds};
+use crate::cluster::{Edge, ObjectRef, RuleId, Severity, Signal, Source, seconds};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::nodes::outages::longest_ttl;
 use crate::diagnosis::rule::{BOTH, Check, Rule};
 use crate::diagnosis::servers::list_peers;
 use crate::diagnosis::verdict::Verdict;
@@ -20,14 +19,11 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    breaks: &[Edge::LedBy],
     ..Rule::DEFAULTS
 };
 
 const SHOWN_FOR: Duration = seconds(600);
-
-pub fn subject(election: &Election) -> ObjectRef {
-    ObjectRef::Server(election.to.clone())
-}
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let raft = &cx.site.raft;
@@ -35,7 +31,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let Some(election) = raft.elections.last().filter(|election| cx.now.since(election.at) < shown_for) else { return };
     let terms = election.terms.map(|(old, new)| format!(", term {old} → {new}")).unwrap_or_default();
     let signal = Signal {
-        subject: subject(election),
+        subject: ObjectRef::Server(election.to.clone()),
         severity: Severity::Info,
         summary: format!("{} at {}Z", raft.describe(election), election.at.clock()),
         evidence: vec![format!("{} → {}{terms}", election.from, election.to)],
@@ -45,16 +41,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         related: vec![crate::cluster::ObjectRef::Server(election.from.clone())],
         ..Signal::default()
     };
-    let causes = vec![cx.cause(super::leader_flapping::RULE.id, &ObjectRef::Site, false)];
-    verdict.flag(Signal { since: Some(election.at), causes, ..signal });
-}
-
-/// The last election, if a node that expires at `at` was still on the timer that it set.
-pub fn election_as_cause(cx: &Context, at: Time) -> Option<Cause> {
-    let raft = &cx.site.raft;
-    let election = raft.elections.last().filter(|election| election.at <= at + seconds(5))?;
-    let in_window = at.since(election.at) <= raft.failover_ttl().saturating_add(longest_ttl(cx));
-    in_window.then(|| cx.cause(RULE.id, &subject(election), true))
+    let links = vec![cx.link(Edge::LedBy, ObjectRef::Site)];
+    verdict.flag(Signal { since: Some(election.at), links, ..signal });
 }
 
 #[cfg(test)]

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use super::split_brain;
-use crate::cluster::{ObjectRef, RuleId, Severity, Signal, Source, seconds};
+use crate::cluster::{Edge, ObjectRef, RuleId, Severity, Signal, Source, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::list_peers;
@@ -23,6 +22,7 @@ pub static RULE: Rule = Rule {
     check: Check::Site(check),
     judges_logs: true,
     investigates: Investigates::Agents,
+    breaks: &[Edge::LedBy],
     ..Rule::DEFAULTS
 };
 
@@ -48,8 +48,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         command: list_peers(cx),
         ..Signal::default()
     };
-    let causes = vec![cx.cause(split_brain::RULE.id, &ObjectRef::Site, true)];
-    verdict.flag(Signal { since: recent.first().map(|election| election.at), causes, ..signal });
+    let links = vec![cx.link(Edge::PeersWith, ObjectRef::Site).by_timing()];
+    verdict.flag(Signal { since: recent.first().map(|election| election.at), links, ..signal });
 }
 
 #[cfg(test)]

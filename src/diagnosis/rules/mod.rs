@@ -1,4 +1,4 @@
-//! The rules. Each is one file with its prose, its check, its remedies and its tests, and one line in the list below.
+//! The rules. Each is one file with its prose, its check, its remedies and its tests, and names no other.
 
 pub mod alloc_index_duplicate;
 pub mod alloc_stuck_pending;
@@ -19,7 +19,6 @@ pub mod eval_failing;
 pub mod fingerprint_missing;
 pub mod group_unhealthy;
 pub mod heartbeat_storm;
-pub mod job_under_replicated;
 pub mod leader_changed;
 pub mod leader_flapping;
 pub mod no_leader;
@@ -46,14 +45,13 @@ pub mod service_orphan;
 pub mod service_zero_port;
 pub mod split_brain;
 pub mod state_replaced;
-pub mod system_job_missing;
 pub mod task_restart_loop;
 pub mod template_failing;
 pub mod template_stale;
 pub mod vault_unavailable;
 pub mod version_skew;
 
-use crate::cluster::Provider;
+use crate::cluster::{Provider, RuleId};
 use crate::diagnosis::rule::Rule;
 
 /// In the order of the documentation.
@@ -99,8 +97,6 @@ pub static RULES: &[&Rule] = &[
     &placement_blocked::RULE,
     &eval_backlog::RULE,
     &eval_failing::RULE,
-    &job_under_replicated::RULE,
-    &system_job_missing::RULE,
     &deployment_stuck::RULE,
     &task_restart_loop::RULE,
     &restart_storm::RULE,
@@ -112,8 +108,17 @@ pub static RULES: &[&Rule] = &[
     &alloc_index_duplicate::RULE,
 ];
 
+/// Stored configs and recordings may still name these. `group-unhealthy` says all that they did.
+pub const REMOVED: [&str; 2] = ["job-under-replicated", "system-job-missing"];
+
 pub fn named(name: &str) -> Option<&'static Rule> {
     RULES.iter().copied().find(|rule| *rule.id == *name)
+}
+
+/// The rule of a recorded finding, under the name that it had then.
+pub fn stored_id(name: &str) -> RuleId {
+    let removed = || RuleId::new(REMOVED.into_iter().find(|removed| *removed == name).unwrap_or("unknown-rule"));
+    named(name).map_or_else(removed, |rule| rule.id)
 }
 
 pub fn of(provider: Provider) -> impl Iterator<Item = &'static Rule> {

@@ -1,6 +1,6 @@
 //! `no-leader`
 
-use crate::cluster::{LogFacts, ObjectRef, RuleId, Severity, Signal, Source, brief, counted, listed, seconds};
+use crate::cluster::{Edge, LogFacts, ObjectRef, RuleId, Severity, Signal, Source, brief, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::{list_peers, own_state};
@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     check: Check::Site(check),
     judges_logs: true,
     investigates: Investigates::Agents,
+    breaks: &[Edge::LedBy],
     ..Rule::DEFAULTS
 };
 

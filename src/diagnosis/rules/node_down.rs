@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use super::heartbeat_storm;
-use super::leader_changed::election_as_cause;
-use crate::cluster::{Node, ObjectRef, Query, RuleId, Severity, Signal, Source, Unreadable, seconds};
+use crate::cluster::{Edge, Node, ObjectRef, Query, RuleId, Severity, Signal, Source, Unreadable, seconds};
 use crate::diagnosis::context::Context;
+use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
-use crate::diagnosis::nodes::outages::{limit_to_logs, longest_ttl};
+use crate::diagnosis::nodes::outages::{is_storm, latest_storm, limit_to_logs, longest_ttl, outages};
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;
 
@@ -28,6 +27,7 @@ pub static RULE: Rule = Rule {
     judges_logs: true,
     investigates: Investigates::Agents,
     cost: Cost::EveryNode,
+    breaks: &[Edge::RunsOn, Edge::FitsOn],
     ..Rule::DEFAULTS
 };
 
@@ -37,9 +37,9 @@ const RECENT: Duration = seconds(900);
 const PROBING: Duration = seconds(3);
 
 fn check(cx: &Context, verdict: &mut Verdict) {
-    let outages = heartbeat_storm::outages(cx);
+    let outages = outages(cx);
     let latest_outage = outages.last().map_or(0, Vec::len);
-    let storm = heartbeat_storm::latest(cx, outages).unwrap_or_default();
+    let storm = latest_storm(cx, outages).unwrap_or_default();
     let heartbeats =
         || cx.site.workload.nodes.iter().filter(|node| node.is_ready()).map(|node| cx.site.heartbeats(&node.id));
     for node in cx.site.workload.nodes.iter().filter(|node| node.is_down()) {
@@ -50,19 +50,19 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             let mut signal = down(cx, node);
             let at = signal.since.unwrap_or_default();
             if storm.iter().any(|(_, other)| other.id == node.id) {
-                signal.causes.push(cx.cause(heartbeat_storm::RULE.id, &ObjectRef::Site, true));
+                signal.links.push(cx.link(Edge::RunsOn, ObjectRef::Site).by_timing());
             } else if node.eligible && cx.now.since(at) < longest_ttl(cx) {
                 // The first nodes of a storm wait for it, so that they do not page as separate failures.
                 let silent = heartbeats().filter(|heartbeats| heartbeats.silent_since().is_some()).count();
                 let unprobed =
                     heartbeats().filter(|heartbeats| heartbeats.probe.is_none_or(|(probed, _)| probed < at)).count();
                 signal.extra_grace = match () {
-                    () if heartbeat_storm::is_storm(cx, latest_outage + silent) => longest_ttl(cx),
-                    () if heartbeat_storm::is_storm(cx, latest_outage + silent + unprobed) => PROBING,
+                    () if is_storm(cx, latest_outage + silent) => longest_ttl(cx),
+                    () if is_storm(cx, latest_outage + silent + unprobed) => PROBING,
                     () => Duration::ZERO,
                 };
             }
-            signal.causes.extend(election_as_cause(cx, at));
+            signal.links.extend(link_to_election(cx, at));
             verdict.flag(signal);
         }
     }

@@ -4,12 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::driver_unhealthy;
 use crate::client::resources::Resource;
 use crate::client::resources::host_stats::NodeHostStats;
 use crate::cluster::{
-    HostStats, Key, Node, ObjectRef, Priority, Query, Repair, RepairAction, RuleId, Severity, Signal, Source, Text,
-    counted, listed, seconds,
+    Edge, HostStats, Key, Node, ObjectRef, Priority, Query, Repair, RepairAction, RuleId, Severity, Signal, Source,
+    Text, counted, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::{self, TaskFailure, is_well};
@@ -36,6 +35,7 @@ pub static RULE: Rule = Rule {
     investigates: Investigates::Effects,
     suggestions: &[Remedy::Drain],
     cost: Cost::EveryTrouble,
+    breaks: &[Edge::HostedBy],
     ..Rule::DEFAULTS
 };
 
@@ -120,7 +120,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let shared = distinguishing(&nodes, &good);
     let are_alike = nodes.len() > 1 && !shared.is_empty();
     for (_, mut signal, _) in failing {
-        signal.causes.extend(are_alike.then(|| cx.cause(RULE.id, &ObjectRef::Site, true)));
+        signal.links.extend(are_alike.then(|| cx.link(Edge::HostedBy, ObjectRef::Site).by_timing()));
         verdict.flag(signal);
     }
     if are_alike {
@@ -190,7 +190,7 @@ fn signal(cx: &Context, node: &Node, failing_jobs: &[FailingJob], stats: Option<
     };
     Signal {
         since: failing_jobs.iter().map(|failing| failing.failure.began_by()).max().flatten(),
-        causes: vec![cx.cause(driver_unhealthy::RULE.id, &ObjectRef::node(node), true)],
+        links: vec![cx.link(Edge::HostedBy, ObjectRef::node(node)).by_timing()],
         ..signal
     }
 }
@@ -230,9 +230,9 @@ mod tests {
         }
         let signal = cluster.pass(70).only(RULE.id).signal;
         assert_eq!(signal.summary, "3 jobs fail on node-3 and run well elsewhere");
-        assert_eq!(signal.evidence[0], "a, b, c: stderr: error: no route to host");
+        assert_eq!(cluster.only(RULE.id).evidence(cluster.now)[0], "a, b, c: stderr: error: no route to host");
         assert!(signal.command.contains("act drain"));
-        assert_eq!(cluster.observation().findings.iter().filter(|each| each.depth == 0).count(), 1);
+        assert_eq!(cluster.ranked().iter().filter(|each| each.depth == 0).count(), 1);
         assert_eq!(cluster.chain("b"), ["b", "node-3"]);
     }
 
@@ -254,7 +254,7 @@ mod tests {
                 cluster.fail(first + node - 1, "error: x");
             }
         }
-        let root = cluster.pass(70).observation().findings.remove(0).finding;
+        let root = cluster.pass(70).ranked().remove(0).finding;
         assert_eq!(root.signal.summary, "jobs fail on 2 nodes with datacenter dc2, and run well on the others");
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::cluster::{ObjectRef, RuleId, Severity, Signal, Source, SubjectNames, Text, listed, seconds};
+use crate::cluster::{Edge, ObjectRef, RuleId, Severity, Signal, Source, SubjectNames, Text, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;
@@ -21,12 +21,13 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    breaks: &[Edge::FitsOn],
     ..Rule::DEFAULTS
 };
 
 const WINDOW: Duration = seconds(3600);
 
-pub fn names(id: &Text) -> SubjectNames {
+fn names(id: &Text) -> SubjectNames {
     SubjectNames { node: Some(id.clone()), ..SubjectNames::default() }
 }
 

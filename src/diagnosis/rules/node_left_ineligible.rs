@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
+use crate::cluster::{Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
 use crate::diagnosis::verdict::Verdict;
@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes, Source::Evaluations],
     check: Check::Site(check),
     cost: Cost::EveryNode,
+    breaks: &[Edge::FitsOn],
     ..Rule::DEFAULTS
 };
 

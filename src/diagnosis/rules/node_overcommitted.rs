@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
+use crate::cluster::{Edge, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::hosts::{AN_HOUR, overcommitted, recent_changes};
 use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes, Source::Allocations, Source::Evaluations],
     check: Check::Site(check),
     cost: Cost::EveryNode,
+    breaks: &[Edge::FitsOn],
     ..Rule::DEFAULTS
 };
 

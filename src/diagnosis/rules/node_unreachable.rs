@@ -2,17 +2,16 @@
 
 use std::time::Duration;
 
-use super::leader_changed::election_as_cause;
 use crate::cluster::{
-    Cause, Heartbeats, Node, ObjectRef, Query, Reach, RuleId, Severity, Signal, Source, Time, Unreadable, brief,
+    Edge, Heartbeats, Node, ObjectRef, Query, Reach, RuleId, Severity, Signal, Source, Time, Unreadable, brief,
     counted, seconds,
 };
 use crate::diagnosis::context::Context;
+use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::longest_ttl;
 use crate::diagnosis::placement::prediction::{Change, predict};
 use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
-use crate::diagnosis::rules::driver_unhealthy;
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -30,6 +29,8 @@ pub static RULE: Rule = Rule {
     check: Check::Site(check),
     investigates: Investigates::Agents,
     cost: Cost::EveryNode,
+    breaks: &[Edge::RunsOn],
+    is_symptom: true,
     ..Rule::DEFAULTS
 };
 
@@ -115,13 +116,8 @@ fn unreachable(cx: &Context, node: &Node, heartbeats: &Heartbeats, since: Time) 
     let reconnected_by = raft.last_disturbance().map(|at| at + longest_ttl(cx));
     let extra_grace = reconnected_by.map_or(Duration::ZERO, |by| by.since(since + RULE.grace));
     let second_reads = vec![(cx.site.id.clone(), Query::Probe(node.id.clone()))];
-    let causes = failover.and_then(|_| election_as_cause(cx, cx.now)).into_iter().collect();
-    Signal { extra_grace, second_reads, causes, ..signal }
-}
-
-/// What may keep a node from doing as it is told.
-pub fn node_as_cause(cx: &Context, node: &Node) -> Vec<Cause> {
-    [RULE.id, driver_unhealthy::RULE.id].map(|rule| cx.cause(rule, &ObjectRef::node(node), true)).into()
+    let links = failover.and_then(|_| link_to_election(cx, cx.now)).into_iter().collect();
+    Signal { extra_grace, second_reads, links, ..signal }
 }
 
 #[cfg(test)]
@@ -147,7 +143,7 @@ mod tests {
         );
         assert_eq!(found.signal.severity, Severity::Critical);
         assert_eq!(
-            found.cause.map(|cause| (cause.finding, cause.likely)),
+            found.caused_by().map(|cause| (cause.clone(), found.is_likely_an_effect())),
             Some((cluster.only("leader-changed").id, true))
         );
         assert!(cluster.why("node-0").chain.advice.unwrap().next.starts_with("Check the client on node-0"));
@@ -202,13 +198,19 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
         cluster.nodes[4].datacenter = "dc2".into();
         cluster.silent = vec![0, 1, 2, 3];
-        let incidents = crate::diagnosis::why::incidents(&cluster.pass(60).observation());
-        let summaries: Vec<_> = incidents.iter().map(|each| &each.root.finding.signal.summary).collect();
-        assert_eq!(summaries, ["4 nodes are silent, all of datacenter dc1: node-0, node-1, node-2 and 1 more"]);
+        let incidents = cluster.pass(60).observation().incidents;
+        let summaries: Vec<_> = incidents.iter().map(|incident| incident.title()).collect();
+        assert_eq!(
+            summaries,
+            ["4 nodes are silent, all of datacenter dc1: node-0, node-1, node-2 and 1 more; it also hurts shop"]
+        );
         assert_eq!(cluster.confirmed(RULE).len(), 4);
         let [answer] = &crate::diagnosis::why::Answer::of_incidents(&cluster.observation())[..] else {
             panic!("not one answer")
         };
-        assert_eq!(&answer.chain.steps.last().unwrap().1.evidence[0], summaries[0]);
+        assert!(
+            answer.chain.steps.last().unwrap().1.evidence[0].starts_with("4 nodes are silent")
+                && !answer.chain.has_cause
+        );
     }
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::cluster::{
-    Key, ObjectRef, RuleId, Schedule, Severity, Signal, Source, Time, brief, counted, listed, seconds,
+    Edge, Key, ObjectRef, Repair, RepairAction, RuleId, Schedule, Severity, Signal, Source, Time, brief, counted,
+    listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::TaskFailure;
@@ -26,6 +27,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Jobs, Source::Allocations, Source::Evaluations],
     check: Check::Job(check),
     investigates: Investigates::Tasks,
+    breaks: &[Edge::RunOf],
     ..Rule::DEFAULTS
 };
 
@@ -102,7 +104,10 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         related: vec![ObjectRef::job(&run.job.key)],
         ..Signal::default()
     };
-    verdict.flag(Signal { since: Some(since), ..signal });
+    let hangs = run.outcome == Outcome::Running && schedule.prohibit_overlap && failure.is_none();
+    let repair = hangs.then(|| Repair { site: cx.site.id.clone(), action: RepairAction::Stop(run.job.key.clone()) });
+    let command = repair.as_ref().map_or_else(|| signal.command.clone(), Repair::command);
+    verdict.flag(Signal { since: Some(since), is_cause: hangs, repair, command, ..signal });
 }
 
 #[cfg(test)]

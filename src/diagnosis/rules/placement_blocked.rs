@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, Text, listed, seconds};
+use crate::cluster::{Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, Text, listed, seconds};
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::placement::fit::Fit;
@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
     check: Check::Job(check),
     investigates: Investigates::Placement,
+    breaks: &[Edge::ScheduledBy],
     ..Rule::DEFAULTS
 };
 
@@ -99,10 +100,9 @@ fn check(cx: &Context, key: &Key, verdict: &mut Verdict) {
         related: vec![ObjectRef::Evaluation(evaluation.id.clone())],
         ..Signal::default()
     };
-    let causes =
-        down_nodes(cx, key).map(|node| cx.cause(super::node_down::RULE.id, &ObjectRef::node(node), false)).collect();
+    let links = down_nodes(cx, key).map(|node| cx.link(Edge::RunsOn, ObjectRef::node(node))).collect();
     let extra_grace = if is_batch { BATCH_QUEUE } else { Duration::ZERO };
-    verdict.flag(Signal { since: Some(evaluation.created), extra_grace, causes, ..signal });
+    verdict.flag(Signal { since: Some(evaluation.created), extra_grace, links, ..signal });
 }
 
 #[cfg(test)]
@@ -126,8 +126,7 @@ mod tests {
         cluster.pass(1).take_down(2);
         let finding = cluster.pass(130).only(RULE.id);
         assert_eq!(finding.signal.summary, "shop cannot place 1: not enough memory on 4 nodes");
-        assert_eq!(finding.cause.unwrap().finding, cluster.only("node-down").id);
-        assert!(cluster.open("job-under-replicated").is_empty());
+        assert_eq!(finding.caused_by().cloned().unwrap(), cluster.only("node-down").id);
     }
 
     #[test]

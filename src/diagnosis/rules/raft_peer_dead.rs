@@ -1,6 +1,8 @@
 //! `raft-peer-dead`
 
-use crate::cluster::{Member, MemberStatus, ObjectRef, RuleId, Server, Severity, Signal, Source, counted, seconds};
+use crate::cluster::{
+    Edge, Member, MemberStatus, ObjectRef, RuleId, Server, Severity, Signal, Source, counted, seconds,
+};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::{is_cut_off, list_peers, own_state};
@@ -21,6 +23,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Leadership],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    breaks: &[Edge::RunsOn],
     ..Rule::DEFAULTS
 };
 
@@ -127,7 +130,7 @@ mod tests {
         for trap in traps {
             let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
             trap(&mut cluster);
-            assert!(cluster.pass(30).observation().findings.is_empty());
+            assert!(cluster.pass(30).observation().incidents.is_empty());
         }
     }
 
@@ -146,7 +149,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.health[2].healthy = false;
         cluster.agent_logs.insert("east-2", "[WARN]  raft: odd: n=1\n[WARN]  raft: odd: n=2\n[WARN]  raft: only once");
-        let evidence = cluster.pass(14).only("raft-peer-dead").signal.evidence;
+        let evidence = cluster.pass(14).only("raft-peer-dead").evidence(cluster.now);
         assert_eq!(
             evidence.iter().filter(|line| line.contains(" logs")).collect::<Vec<_>>(),
             ["east-2 logs, 2 times: raft: odd: n=1"]
@@ -163,7 +166,7 @@ mod tests {
             cluster.pass(400);
         }
         let announced = cluster.events.iter().filter_map(|event| match event {
-            EngineEvent::Finding(_, finding) => Some(finding.signal.evidence.concat().contains("no space")),
+            EngineEvent::Finding(_, finding) => Some(finding.evidence(cluster.now).concat().contains("no space")),
             _ => None,
         });
         assert_eq!(announced.collect::<Vec<_>>(), [false, true]);
@@ -178,6 +181,6 @@ mod tests {
             assert!(cluster.pass(10).alarms().is_empty());
             (cluster.health[server].healthy, cluster.dissent) = (true, None);
         }
-        assert!(cluster.pass(30).observation().findings.is_empty());
+        assert!(cluster.pass(30).observation().incidents.is_empty());
     }
 }

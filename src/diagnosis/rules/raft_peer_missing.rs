@@ -69,7 +69,7 @@ mod tests {
         let log = "[ERROR] nomad: failed to reconcile: dial tcp 10.0.0.3:4647: i/o timeout\n[ERROR] nomad: 10.0.0.33: too many open files";
         cluster.agent_logs.insert("east-0", log);
         assert!(cluster.pass(30).alarms().is_empty());
-        let summary = cluster.pass(35).only("raft-peer-missing").signal.summary;
+        let summary = cluster.pass(35).only("raft-peer-missing").summary();
         assert!(
             summary.starts_with("east-3 is alive in gossip, but is no Raft peer") && summary.contains("firewall"),
             "{summary}"
@@ -78,6 +78,6 @@ mod tests {
 
     #[test]
     fn one_that_has_failed_and_was_removed_stays_quiet() {
-        assert!(with_fourth_server("failed").pass(70).observation().findings.is_empty());
+        assert!(with_fourth_server("failed").pass(70).observation().incidents.is_empty());
     }
 }

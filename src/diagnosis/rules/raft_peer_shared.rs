@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Member, ObjectRef, RuleId, Severity, Signal, Site, Source, Text};
+use crate::cluster::{Edge, Member, ObjectRef, RuleId, Severity, Signal, Site, Source, Text};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Rule};
 use crate::diagnosis::servers::{MovedServer, list_peers, moved_here};
@@ -26,10 +26,11 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Leadership],
     check: Check::Site(check),
     judges_logs: true,
+    breaks: &[Edge::PeersWith],
     ..Rule::DEFAULTS
 };
 
-pub fn subject(address: &Text) -> ObjectRef {
+fn subject(address: &Text) -> ObjectRef {
     ObjectRef::Server(address.clone())
 }
 
@@ -74,9 +75,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 ..Signal::default()
             };
             // Each region gets its finding, and the two fold into one incident.
-            let counterpart = Context { site: other, ..*cx }.cause(RULE.id, &subject(address), false);
-            verdict
-                .flag(Signal { causes: (other.id < site.id).then_some(counterpart).into_iter().collect(), ..signal });
+            let counterpart = Context { site: other, ..*cx }.link(Edge::PeersWith, subject(address));
+            verdict.flag(Signal { links: (other.id < site.id).then_some(counterpart).into_iter().collect(), ..signal });
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `region-unreachable`
 
-use crate::cluster::{FailureKind, RuleId, Severity, Signal, Source, listed, seconds};
+use crate::cluster::{Edge, FailureKind, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Rule};
 use crate::diagnosis::verdict::Verdict;
@@ -17,6 +17,7 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[],
     check: Check::Site(check),
+    breaks: &[Edge::LedBy],
     ..Rule::DEFAULTS
 };
 
@@ -78,7 +79,7 @@ mod tests {
         cluster.pass(60).only("region-unreachable");
         assert!(cluster.only("service-missing").unverified_since.is_some());
         cluster.cut_off = false;
-        assert!(cluster.pass(3).observation().findings.is_empty());
+        assert!(cluster.pass(3).observation().incidents.is_empty());
     }
 
     #[test]

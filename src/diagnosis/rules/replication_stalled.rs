@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use crate::client::resources::Resource;
 use crate::client::resources::replication::ReplicationState;
-use crate::cluster::{Priority, Query, Replication, RuleId, Severity, Signal, Site, Source, Text, listed, seconds};
+use crate::cluster::{
+    Edge, ObjectRef, Priority, Query, Replication, RuleId, Severity, Signal, Site, Source, Text, listed, seconds,
+};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
@@ -82,11 +84,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         command: cx.command("acl policy list", None),
         ..Signal::default()
     };
-    let causes = source_site.into_iter().flat_map(|site| {
-        [super::no_leader::RULE.id, super::region_unreachable::RULE.id]
-            .map(|rule| Context { site, ..*cx }.cause(rule, &signal.subject, false))
-    });
-    verdict.flag(Signal { causes: causes.collect(), ..signal });
+    let links = source_site.map(|site| Context { site, ..*cx }.link(Edge::LedBy, ObjectRef::Site));
+    verdict.flag(Signal { links: links.into_iter().collect(), ..signal });
 }
 
 #[cfg(test)]

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::task_restart_loop;
 use crate::cluster::{
-    Allocation, Key, ObjectRef, RuleId, STABLE_FOR, Severity, Signal, Source, TaskEvent, Text, Time, counted, listed,
-    seconds,
+    Allocation, Edge, Key, ObjectRef, RuleId, STABLE_FOR, Severity, Signal, Source, TaskEvent, Text, Time, counted,
+    listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::await_troubled;
@@ -22,7 +21,7 @@ pub static RULE: Rule = Rule {
     advice: "Find what they share. Give templates a splay or a signal in place of a restart, and keep dependencies out \
                  of check_restart.",
     quiet: "A group of one, deployments, restarts and signals that a person sent, and tasks that were in a loop \
-            already. Readers that restart once because a service in their template changed are only info.",
+            already. Tasks that a template or a new secret restarted are only info once they are healthy again.",
     grace: seconds(60),
     providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations],
@@ -64,16 +63,20 @@ fn follows_pool(cx: &Context, allocation: &Allocation, restart: &TaskEvent) -> b
     if group.configuration.is_empty() { queries.next().is_some() } else { queries.any(has_changed) }
 }
 
+/// A template or a new secret asked for its restart, and it is back. One that follows a service need not be yet.
+fn is_routine(cx: &Context, allocation: &Allocation) -> bool {
+    let is_back =
+        || allocation.last_failure().is_none() && cx.cluster.health_of(cx.site, allocation, cx.now).problem().is_none();
+    latest_restart(allocation).is_none_or(|restart| follows_pool(cx, allocation, restart) || is_back())
+}
+
 fn check(cx: &Context, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
     let is_deploying = |job: &Key| workload.latest_deployment(job).is_some_and(|each| each.is_active());
     let recent =
         workload.sudden_restarts.iter().filter(|(job, at)| cx.now.since(**at) < SHOWN_FOR && !is_deploying(job));
     let recent: Vec<(Time, &Key)> = recent.map(|(job, at)| (*at, job)).collect();
-    let is_routine = |job: &Key| {
-        workload.has_templates(job)
-            && workload.of_job(job).all(|each| latest_restart(each).is_none_or(|event| follows_pool(cx, each, event)))
-    };
+    let is_routine = |job: &Key| workload.of_job(job).all(|allocation| is_routine(cx, allocation));
     let mut together = densest(recent.iter().copied().filter(|(_, job)| !is_routine(job)).collect());
     if together.len() < MANY_JOBS {
         return recent.into_iter().for_each(|(_, job)| check_job(cx, job, verdict));
@@ -104,8 +107,7 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
     }
     for (group, members) in groups {
         let restarts = members.iter().filter_map(|each| latest_restart(each));
-        let is_routine =
-            members.iter().all(|each| latest_restart(each).is_none_or(|event| follows_pool(cx, each, event)));
+        let is_routine = members.iter().all(|member| is_routine(cx, member));
         let together = densest(
             restarts.filter(|event| cx.now.since(event.at) < SHOWN_FOR).map(|event| (event.at, event)).collect(),
         );
@@ -124,8 +126,8 @@ fn check_job(cx: &Context, job: &Key, verdict: &mut Verdict) {
             command: cx.job_command("job status", job),
             ..Signal::default()
         };
-        let causes = vec![cx.cause(task_restart_loop::RULE.id, &ObjectRef::job(job), false)];
-        return verdict.flag(Signal { since: Some(*since), causes, ..signal });
+        let links = vec![cx.link(Edge::Runs, ObjectRef::job(job))];
+        return verdict.flag(Signal { since: Some(*since), links, ..signal });
     }
 }
 

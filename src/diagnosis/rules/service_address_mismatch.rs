@@ -97,7 +97,7 @@ mod tests {
         let entry = &mut inherited.catalog.registrations[0];
         (entry.address, entry.inherits_address) = ("10.5.5.5".into(), true);
         for mut cluster in [numeric, inherited] {
-            assert!(cluster.pass(60).observation().findings.is_empty());
+            assert!(cluster.pass(60).observation().incidents.is_empty());
         }
     }
 }

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::check_failing;
 use crate::cluster::{
-    Health, Key, ObjectRef, Provider, Registration, RuleId, Severity, Signal, Source, listed, quoted, seconds,
+    Edge, Health, Key, ObjectRef, Provider, Registration, RuleId, Severity, Signal, Source, listed, quoted, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Investigates, Rule};
@@ -24,8 +23,12 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Services],
     check: Check::Service(check),
     investigates: Investigates::Tasks,
+    breaks: &[Edge::Needs],
     ..Rule::DEFAULTS
 };
+
+/// A new instance starts out critical.
+const FIRST_CHECKS: Duration = seconds(35);
 
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     let Some(pool) = cx.site.registry.pool(service) else { return };
@@ -56,9 +59,9 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
         ..Signal::default()
     };
     verdict.flag(Signal {
-        extra_grace: if was_passing { Duration::ZERO } else { check_failing::RULE.grace.saturating_sub(RULE.grace) },
-        causes: vec![cx.cause(check_failing::RULE.id, &subject(cx, first), false)],
-        is_muted_with_cause: true,
+        extra_grace: if was_passing { Duration::ZERO } else { FIRST_CHECKS },
+        links: vec![cx.link(Edge::Registers, subject(cx, first))],
+
         ..signal
     });
 }

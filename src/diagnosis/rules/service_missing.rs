@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::consul_agent_out_of_sync::agent_as_cause;
 use crate::cluster::{
-    Allocation, DeclaredService, ExpectedServices, Group, Key, ObjectRef, Provider, Query, RuleId, Severity, Signal,
+    Allocation, DeclaredService, Edge, ExpectedServices, Key, ObjectRef, Provider, Query, RuleId, Severity, Signal,
     Site, Source, Time, brief, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
+use crate::diagnosis::graph::link_to_consul_agent;
 use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
-use crate::diagnosis::services::registrations::{CONSUL_SYNC, GRACE, services};
+use crate::diagnosis::services::registrations::{GRACE, missing_subject, services, sync_time};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -31,6 +31,7 @@ pub static RULE: Rule = Rule {
     check: Check::Job(check),
     investigates: Investigates::Agents,
     repairs: &[Remedy::Reregister, Remedy::RestartAllocation, Remedy::Reschedule],
+    breaks: &[Edge::Registers],
     ..Rule::DEFAULTS
 };
 
@@ -93,24 +94,6 @@ fn last_change(registry: &Site, allocation: &Allocation, declared: &DeclaredServ
     let namespace = if declared.provider == Provider::Consul { "" } else { &allocation.job.namespace };
     let mut changes = registry.registry.pool(&Key::new(namespace, &declared.name))?.changes.iter();
     changes.rfind(|(_, entry)| entry.allocation.as_ref() == Some(&allocation.id)).map(|(at, _)| *at)
-}
-
-pub fn subject(services: &ExpectedServices, declared: &DeclaredService) -> ObjectRef {
-    ObjectRef::MissingRegistration {
-        allocation: services.allocation.id.clone(),
-        service: declared.name.clone(),
-        id: services.expected_id(declared),
-    }
-}
-
-/// How much longer than the rule's grace a registration may be absent with nothing wrong.
-pub fn extra_grace(group: &Group, declared: &DeclaredService) -> Duration {
-    let delay = if declared.task.is_none() { group.shutdown_delay } else { Duration::ZERO };
-    delay.saturating_add(sync_time(declared))
-}
-
-fn sync_time(declared: &DeclaredService) -> Duration {
-    if declared.provider == Provider::Consul { CONSUL_SYNC } else { Duration::ZERO }
 }
 
 /// A restart takes all of a group's own services away at once, and has no event until the group's delay is over.
@@ -185,7 +168,7 @@ fn missing(
     let mut second_reads = vec![(cx.site.id.clone(), Query::JobAllocations(allocation.job.clone()))];
     second_reads.extend((!in_consul).then(|| (cx.site.id.clone(), Query::Service(service.clone()))));
     let signal = Signal {
-        subject: subject(services, declared),
+        subject: missing_subject(services, declared),
         severity: if is_last { Severity::Critical } else { Severity::Warning },
         summary: format!(
             "{} has {registered} of {expected} registrations; {} is absent",
@@ -204,9 +187,15 @@ fn missing(
         ..Signal::default()
     };
     let node = cx.site.workload.nodes.get(&allocation.node).filter(|_| in_consul);
-    let agent = node.and_then(|node| cx.cluster.consul_node_of(node));
-    let causes = agent.map(|(datacenter, node)| agent_as_cause(cx, datacenter, &node.name)).unwrap_or_default();
-    Signal { extra_grace: sync_time(declared), second_reads, causes, ..signal }
+    let links = node.and_then(|node| link_to_consul_agent(cx, node)).into_iter().collect();
+    let started = allocation.tasks().iter().filter_map(|task| task.started).max().unwrap_or(allocation.modified);
+    Signal {
+        extra_grace: sync_time(declared),
+        second_reads,
+        links,
+        may_be_a_start: cx.now.since(started) < seconds(30),
+        ..signal
+    }
 }
 
 #[cfg(test)]
@@ -344,7 +333,7 @@ mod tests {
 
     #[test]
     fn a_lost_sidecar_is_noticed_and_never_doubles_its_parents_finding() {
-        assert!(meshed().pass(60).observation().findings.is_empty());
+        assert!(meshed().pass(60).observation().incidents.is_empty());
         let mut cluster = meshed();
         let lost = cluster.catalog.registrations.remove(2);
         assert_eq!(cluster.pass(60).only("service-missing").signal.names.service_id, Some(lost.id));

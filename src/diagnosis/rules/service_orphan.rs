@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::consul_agent_out_of_sync::agent_as_cause;
-use crate::cluster::{Key, Provider, Query, Registration, RuleId, Signal, Site, Source, Text, seconds};
+use crate::cluster::{
+    Edge, Key, ObjectRef, Provider, Query, Registration, RuleId, Signal, Site, Source, Text, seconds,
+};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::rule::{BOTH, Check, Remedy, Rule};
@@ -93,7 +94,7 @@ fn orphan(cx: &Context, entry: &Registration, region: &Site, id: &Text, state: &
     let mut signal = bad_entry(cx, entry, summary, seen);
     signal.second_reads.push((region.id.clone(), Query::Allocation(id.clone())));
     if cx.is_consul() {
-        signal.causes = agent_as_cause(cx, cx.site, &entry.node);
+        signal.links = vec![cx.link(Edge::RegisteredThrough, ObjectRef::ConsulNode(entry.node.clone()))];
     }
     signal
 }

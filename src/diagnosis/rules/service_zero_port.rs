@@ -105,6 +105,6 @@ mod tests {
         cluster.specs[0].groups[0].services[0].port_label = "".into();
         let entry = &mut cluster.registrations[0];
         (entry.id, entry.port) = (entry.id.trim_end_matches("http").into(), 0);
-        assert!(cluster.pass(20).observation().findings.is_empty());
+        assert!(cluster.pass(20).observation().incidents.is_empty());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{ObjectRef, RuleId, ServerView, Severity, Signal, Source, listed, seconds};
+use crate::cluster::{Edge, ObjectRef, RuleId, ServerView, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
 use crate::diagnosis::servers::{is_cut_off, list_peers};
@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Servers],
     check: Check::Site(check),
     investigates: Investigates::Agents,
+    breaks: &[Edge::PeersWith],
     ..Rule::DEFAULTS
 };
 
@@ -49,9 +50,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let leaderless = raft.server_views.iter().filter(|each| each.leadership.leader.is_none()).count();
     // A voter that hears no leader takes no writes, and `raft-peer-dead` is the alarm for it.
     let is_one_side = led.len() == 1 && leaderless == cut_off.len();
-    let causes = cut_off
-        .iter()
-        .map(|server| cx.cause(super::raft_peer_dead::RULE.id, &ObjectRef::Server(server.address.clone()), false));
+    let links = cut_off.iter().map(|server| cx.link(Edge::RunsOn, ObjectRef::Server(server.address.clone())));
     let signal = Signal {
         severity: match () {
             () if two_leaders => Severity::Critical,
@@ -80,7 +79,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         related: raft.server_views.iter().map(|each| ObjectRef::Server(each.server.clone())).collect(),
         ..Signal::default()
     };
-    verdict.flag(Signal { causes: causes.filter(|_| is_one_side).collect(), ..signal });
+    verdict.flag(Signal { links: links.filter(|_| is_one_side).collect(), ..signal });
 }
 
 #[cfg(test)]

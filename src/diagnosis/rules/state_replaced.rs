@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::raft_peer_shared;
 use crate::cluster::{
-    Key, LogEvent, Provider, Query, RuleId, Severity, Signal, Source, Text, Time, UNKNOWN_REGION, counted, listed,
-    seconds,
+    Edge, Key, LogEvent, ObjectRef, Provider, Query, RuleId, Severity, Signal, Source, Text, Time, UNKNOWN_REGION,
+    counted, listed, seconds,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, NOMAD, Rule};
@@ -127,16 +126,16 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .iter()
         .take(if sources.is_empty() { 3 } else { 0 })
         .map(|(job, _)| (site.id.clone(), Query::Job((*job).clone())));
-    let causes = site
+    let links = site
         .raft
         .servers()
         .into_iter()
-        .map(|server| cx.cause(raft_peer_shared::RULE.id, &raft_peer_shared::subject(&server.address), true));
+        .map(|server| cx.link(Edge::PeersWith, ObjectRef::Server(server.address)).by_timing());
     verdict.flag(Signal {
         since: state_loss.map(|state_loss| state_loss.at),
         extra_grace: if keys_alone { READING_JOBS } else { Duration::ZERO },
         second_reads: second_reads.collect(),
-        causes: causes.collect(),
+        links: links.collect(),
         ..signal
     });
 }

@@ -1,7 +1,7 @@
 //! `template-failing`
 
 use crate::cluster::{
-    Allocation, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, TaskEvent, TaskEventType, TaskState,
+    Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, TaskEvent, TaskEventType, TaskState,
     TaskStatus, counted, seconds,
 };
 use crate::diagnosis::context::{Context, allocation_command};
@@ -23,6 +23,7 @@ pub static RULE: Rule = Rule {
     check: Check::Job(check),
     suggestions: &[Remedy::Revert, Remedy::FailDeployment],
     investigates: Investigates::Tasks,
+    breaks: &[Edge::Runs, Edge::Renders],
     ..Rule::DEFAULTS
 };
 
@@ -44,7 +45,7 @@ fn failure(task: &TaskState) -> Option<&TaskEvent> {
 }
 
 /// The allocations that are held up now, each with the event that says why.
-pub fn failures<'a>(cx: &Context<'a>, job: &Key) -> Vec<(&'a Allocation, &'a TaskEvent)> {
+fn failures<'a>(cx: &Context<'a>, job: &Key) -> Vec<(&'a Allocation, &'a TaskEvent)> {
     let has_any = cx.site.workload.of_job(job).flat_map(|each| each.tasks()).any(|task| failure(task).is_some());
     let Some(job) = active_job(cx, job).filter(|_| has_any) else { return Vec::new() };
     let is_current = |each: &&Allocation| {
@@ -101,7 +102,6 @@ mod tests {
         cluster.task_events(1, &["Started", "Killing: Template failed: permission denied"]).allocations[1].status =
             "failed".into();
         assert!(cluster.pass(200).only(RULE.id).signal.summary.contains("permission denied"));
-        assert!(cluster.open("job-under-replicated").is_empty());
     }
 
     #[test]

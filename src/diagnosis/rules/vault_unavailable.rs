@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Dependency, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
+use crate::cluster::{Dependency, Edge, ErrorClass, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::{self, TaskFailure};
 use crate::diagnosis::jobs::runs::reported_as;
@@ -22,23 +22,22 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     cost: Cost::EveryTrouble,
+    breaks: &[Edge::Needs],
     ..Rule::DEFAULTS
 };
 
-/// Words of an error that no job can have brought on itself, and what they say of Vault.
-const OUTAGES: [(&str, &str); 7] = [
-    ("is sealed", "is sealed"),
-    ("connection refused", "refuses connections"),
-    ("no such host", "has a name that does not resolve"),
-    ("i/o timeout", "does not answer"),
-    ("deadline exceeded", "does not answer"),
-    ("x509:", "has a certificate that the clients reject"),
-    ("code: 503", "is not in service"),
-];
-
+/// What the error says of Vault, if no job can have brought it on itself.
 fn outage(failure: &TaskFailure) -> Option<&'static str> {
     let message = Some(failure.event()?.message.to_lowercase()).filter(|message| message.contains("vault"))?;
-    OUTAGES.iter().find(|(words, _)| message.contains(words)).map(|(_, meaning)| *meaning)
+    Some(match ErrorClass::of(&message) {
+        ErrorClass::Unavailable if message.contains("sealed") => "is sealed",
+        ErrorClass::Unavailable => "is not in service",
+        ErrorClass::Refused => "refuses connections",
+        ErrorClass::NameNotResolved => "has a name that does not resolve",
+        ErrorClass::TimedOut => "does not answer",
+        ErrorClass::Certificate => "has a certificate that the clients reject",
+        _ => return None,
+    })
 }
 
 fn check(cx: &Context, verdict: &mut Verdict) {

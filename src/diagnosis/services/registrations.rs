@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::cluster::{
-    Allocation, ExpectedServices, Key, ObjectRef, Provider, Query, Registration, RegistrationRef, SIDECAR, Severity,
-    Signal, Site, Unreadable, quoted, seconds,
+    Allocation, DeclaredService, ExpectedServices, Group, Key, ObjectRef, Provider, Query, Registration,
+    RegistrationRef, SIDECAR, Severity, Signal, Site, Unreadable, quoted, seconds,
 };
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::verdict::Verdict;
@@ -127,4 +127,22 @@ pub fn parent_of<'a>(cx: &Context<'a>, entry: &Registration) -> Option<&'a Regis
     let (name, id) = entry.service.name.strip_suffix(SIDECAR).zip(entry.id.strip_suffix(SIDECAR))?;
     let instances = cx.site.registry.instances(&Key::new(&entry.service.namespace, name));
     instances.iter().find(|each| each.id == id && each.node == entry.node).map(AsRef::as_ref)
+}
+
+pub fn missing_subject(services: &ExpectedServices, declared: &DeclaredService) -> ObjectRef {
+    ObjectRef::MissingRegistration {
+        allocation: services.allocation.id.clone(),
+        service: declared.name.clone(),
+        id: services.expected_id(declared),
+    }
+}
+
+/// How much longer than a few seconds a registration may be absent with nothing wrong.
+pub fn registration_delay(group: &Group, declared: &DeclaredService) -> Duration {
+    let delay = if declared.task.is_none() { group.shutdown_delay } else { Duration::ZERO };
+    delay.saturating_add(sync_time(declared))
+}
+
+pub fn sync_time(declared: &DeclaredService) -> Duration {
+    if declared.provider == Provider::Consul { CONSUL_SYNC } else { Duration::ZERO }
 }

@@ -1,18 +1,19 @@
 //! The answer about one target, or about one incident.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::chain::{Chain, causes, subject_of};
+use super::chain::{Chain, subject_of};
 use super::health::{self, TargetHealth, counts, findings_about};
-use super::incidents::{Incident, incidents};
+use crate::cluster::{Incident, ObjectKind, RankedFinding};
+use crate::diagnosis::why::chain::ChainStep;
 
-use crate::cluster::{ChainStep, Finding, Key, ObjectRef, Provider, Severity, Signal, SiteId, Time};
+use crate::cluster::{Finding, Key, ObjectRef, Provider, Severity, Signal, SiteId, Time};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, provided_by};
 use crate::diagnosis::observation::Observation;
-use crate::diagnosis::rules::group_unhealthy;
 
 pub struct Answer {
     pub site: SiteId,
@@ -45,7 +46,12 @@ fn is_sample(finding: &Finding) -> bool {
 }
 
 fn job_step(job: &Key) -> ChainStep {
-    ChainStep { kind: "job", name: job.name.to_string(), object: Some(ObjectRef::job(job)), ..ChainStep::default() }
+    ChainStep {
+        kind: ObjectKind::Job,
+        name: job.name.to_string(),
+        object: Some(ObjectRef::job(job)),
+        ..ChainStep::default()
+    }
 }
 
 impl Answer {
@@ -70,14 +76,14 @@ impl Answer {
             }
             ObjectRef::Service(service) => match Self::of_providers(observation, &cx, service) {
                 Some(answer) => return Some(answer),
-                None => ("service", service.name.to_string()),
+                None => (ObjectKind::Service, service.name.to_string()),
             },
-            ObjectRef::Job(job) => ("job", job.name.to_string()),
-            ObjectRef::Allocation(id) => ("allocation", id.short().to_owned()),
-            ObjectRef::Node(id) => ("node", workload.nodes.get(id).map_or(id, |node| &node.name).to_string()),
-            ObjectRef::Server(address) => ("server", site.raft.server(address).name.to_string()),
-            ObjectRef::ConsulNode(name) => ("consul-node", name.to_string()),
-            ObjectRef::Site => ("region", observation.label(&site.id)),
+            ObjectRef::Job(job) => (ObjectKind::Job, job.name.to_string()),
+            ObjectRef::Allocation(id) => (ObjectKind::Allocation, id.short().to_owned()),
+            ObjectRef::Node(id) => (ObjectKind::Node, workload.nodes.get(id).map_or(id, |node| &node.name).to_string()),
+            ObjectRef::Server(address) => (ObjectKind::Server, site.raft.server(address).name.to_string()),
+            ObjectRef::ConsulNode(name) => (ObjectKind::ConsulNode, name.to_string()),
+            ObjectRef::Site => (ObjectKind::Region, observation.label(&site.id)),
         };
         let (state, summary) = health::of(&cx, object);
         let target = ChainStep { kind, name, summary, object: Some(object.clone()), ..ChainStep::default() };
@@ -89,9 +95,9 @@ impl Answer {
         findings.sort_by_key(|each| {
             (
                 counts(each),
-                each.rule == group_unhealthy::RULE.id,
+                matches!(each.signal.subject, ObjectRef::Group(..)),
                 each.signal.severity,
-                each.cause.is_some(),
+                each.caused_by().is_some(),
                 is_sample(each),
             )
         });
@@ -116,7 +122,7 @@ impl Answer {
         }
         let repeats_chain = |each: &Finding| {
             chain.holds(&each.id)
-                || each.cause.as_ref().is_some_and(|cause| chain.holds(&cause.finding))
+                || each.caused_by().is_some_and(|cause| chain.holds(cause))
                 || chain
                     .findings
                     .iter()
@@ -185,7 +191,8 @@ impl Answer {
 
     /// The chain through a finding: from the worst and furthest of its effects to its cause.
     pub fn through(observation: &Observation, finding: &Arc<Finding>) -> Self {
-        let mut from_there = observation.findings.iter().skip_while(|each| each.finding.id != finding.id);
+        let all = observation.incident_of(&finding.id).into_iter().flat_map(|incident| &incident.findings);
+        let mut from_there = all.skip_while(|each| each.finding.id != finding.id);
         let depth = from_there.next().map_or(usize::MAX, |own| own.depth);
         let effects = from_there.take_while(|each| each.depth > depth);
         let furthest = effects.min_by_key(|each| {
@@ -203,7 +210,7 @@ impl Answer {
         let chain = Chain::from(observation, start);
         Self {
             site,
-            target: ChainStep { summary: start.signal.summary.clone(), ..subject },
+            target: ChainStep { summary: start.summary(), ..subject },
             health: chain.findings.iter().map(|each| health_by(each)).max().unwrap_or_default(),
             is_unproven: false,
             chain,
@@ -213,44 +220,29 @@ impl Answer {
         }
     }
 
-    /// One for each cause, worst first. Its chain begins at the worst of the effects that lie furthest from the cause.
+    /// One for each incident, worst first. Its chain begins at the worst of the effects that lie furthest from the cause.
     pub fn of_incidents(observation: &Observation) -> Vec<Self> {
-        let mut groups: Vec<Vec<_>> = Vec::new();
-        let mut positions = HashMap::new();
-        let merged: Vec<Incident> = incidents(observation).into_iter().filter(|each| !each.merged.is_empty()).collect();
-        let merged_root = |root: &Finding| {
-            let incident = merged.iter().find(|each| each.root.finding.id == root.id || each.merged.contains(&root.id));
-            incident.map(|each| &each.root.finding)
-        };
-        for finding in observation.all_findings().filter(|each| counts(each) && each.signal.severity > Severity::Info) {
-            let Some((distance, root)) = causes(observation, finding).enumerate().last() else { continue };
-            let root = merged_root(root).unwrap_or(root);
-            let cause = root.investigation.as_ref().map_or(Err(&root.id), |shared| Ok(Arc::as_ptr(shared)));
-            let position = *positions.entry(cause).or_insert(groups.len());
-            match groups.get_mut(position) {
-                Some(group) => group.push((finding, distance)),
-                None => groups.push(vec![(finding, distance)]),
+        let answer = |incident: &Arc<Incident>| {
+            let is_felt = |ranked: &&RankedFinding| {
+                ranked.finding.mute.is_none()
+                    && counts(&ranked.finding)
+                    && ranked.finding.signal.severity > Severity::Info
+            };
+            let felt = incident.findings.iter().filter(is_felt);
+            let start = felt.clone().min_by_key(|ranked| {
+                Reverse((ranked.finding.signal.severity, ranked.finding.signal.job().is_some(), ranked.depth))
+            })?;
+            let mut answer = Self::along(observation, &start.finding);
+            if let (Some(summary), Some((_, step))) = (&incident.summary_of_nodes, answer.chain.steps.last_mut()) {
+                step.evidence.insert(0, summary.clone());
             }
-        }
-        let answer = |group: Vec<(&Arc<Finding>, usize)>| {
-            let (start, _) = group
-                .iter()
-                .max_by_key(|(each, distance)| (each.signal.severity, each.signal.job().is_some(), *distance))?;
-            let mut answer = Self::along(observation, start);
-            if let Some(all) = answer.chain.findings.last().and_then(|root| merged_root(root))
-                && let Some((_, step)) = answer.chain.steps.last_mut()
-            {
-                step.evidence.insert(0, all.signal.summary.clone());
-            }
-            let cause = answer.chain.findings.last().map(|root| subject_of(observation, root).1);
-            for (_, hurt) in group.iter().map(|(each, _)| subject_of(observation, each)) {
-                if Some(&hurt) != cause.as_ref() && !answer.affects.contains(&hurt) {
-                    answer.affects.push(hurt);
-                }
-            }
+            let mut seen: HashSet<_> =
+                answer.chain.steps.last().map(|(_, cause)| cause.object.clone()).into_iter().collect();
+            let hurt = felt.map(|ranked| subject_of(observation, &ranked.finding).1);
+            answer.affects = hurt.filter(|step| seen.insert(step.object.clone())).collect();
             Some(answer)
         };
-        groups.into_iter().filter_map(answer).collect()
+        observation.incidents.iter().filter_map(answer).collect()
     }
 
     /// The jobs whose evidence the answer rests on.
@@ -295,7 +287,7 @@ fn own_findings<'a>(
                 workload.allocations.get(id).map(|each| about(&ObjectRef::job(&each.job))).unwrap_or_default();
             all.retain(|each| {
                 let is_named = each.signal.subject.allocation_id() == Some(id) || each.signal.related.contains(object);
-                is_named && (state != TargetHealth::Healthy || each.rule != group_unhealthy::RULE.id)
+                is_named && (state != TargetHealth::Healthy || !matches!(each.signal.subject, ObjectRef::Group(..)))
             });
             all
         }

@@ -1,15 +1,40 @@
 //! From a finding down its causes: one step for each job, service, node or server on the way.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crate::cluster::{Advice, ChainStep, Finding, ObjectRef, Severity, SiteId, Text};
+use crate::cluster::{
+    Advice, Candidate, Cause, Confidence, Edge, Evidence, Fact, Finding, Key, ObjectKind, ObjectRef, Severity, SiteId,
+    Text, Time,
+};
 use crate::diagnosis::observation::Observation;
-use crate::diagnosis::rule::Investigates;
 use crate::diagnosis::rules;
 
 const EVIDENCE_PER_STEP: usize = 8;
-/// A message of more characters than this is not repeated under a summary that holds it.
-const LONG: usize = 80;
+const MOST_CANDIDATES: usize = 3;
+
+/// One link of the chain from a symptom to its cause.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ChainStep {
+    pub kind: ObjectKind,
+    pub name: String,
+    pub summary: String,
+    pub evidence: Vec<String>,
+    /// It is the likely cause of the step before, and not a confirmed one.
+    pub likely: bool,
+    pub object: Option<ObjectRef>,
+}
+
+/// A candidate, in words.
+#[derive(Clone)]
+pub struct RankedCause {
+    pub subject: ChainStep,
+    /// The job that it is, or that a change was made to.
+    pub job: Option<Key>,
+    pub confidence: Confidence,
+    pub speaks_for: Vec<String>,
+    pub speaks_against: Vec<String>,
+}
 
 #[derive(Clone, Default)]
 pub struct Chain {
@@ -19,6 +44,8 @@ pub struct Chain {
     pub findings: Vec<Arc<Finding>>,
     /// Otherwise the last step is only the deepest symptom.
     pub has_cause: bool,
+    /// Best first. The chain follows the first, if it leads.
+    pub candidates: Vec<RankedCause>,
     pub ruled_out: Vec<String>,
     pub missing: Vec<String>,
     pub advice: Option<Advice>,
@@ -37,103 +64,171 @@ pub fn subject_of(observation: &Observation, finding: &Finding) -> (SiteId, Chai
         found.zip(signal.subject.allocation_id()).and_then(|((cluster, site), id)| cluster.allocation(site, id));
     let site = allocation.map_or(&finding.site, |(region, _)| &region.id).clone();
     let step = match (signal.job(), &signal.subject) {
-        (Some(job), _) => step("job", &job.name, ObjectRef::job(&job)),
-        (_, node @ ObjectRef::Node(id)) => step("node", signal.names.node_name.as_ref().unwrap_or(id), node.clone()),
-        (_, server @ ObjectRef::Server(address)) => {
-            step("server", &found.map_or(address.clone(), |(_, site)| site.raft.server(address).name), server.clone())
+        (Some(job), _) => step(ObjectKind::Job, &job.name, ObjectRef::job(&job)),
+        (_, node @ ObjectRef::Node(id)) => {
+            step(ObjectKind::Node, signal.names.node_name.as_ref().unwrap_or(id), node.clone())
         }
-        (_, node @ ObjectRef::ConsulNode(name)) => step("consul-node", name, node.clone()),
-        (_, service @ ObjectRef::Service(key)) => step("service", &key.name, service.clone()),
+        (_, server @ ObjectRef::Server(address)) => step(
+            ObjectKind::Server,
+            &found.map_or(address.clone(), |(_, site)| site.raft.server(address).name),
+            server.clone(),
+        ),
+        (_, node @ ObjectRef::ConsulNode(name)) => step(ObjectKind::ConsulNode, name, node.clone()),
+        (_, service @ ObjectRef::Service(key)) => step(ObjectKind::Service, &key.name, service.clone()),
         (_, ObjectRef::Registration(entry)) => {
-            step("service", &entry.service.name, ObjectRef::Service(entry.service.clone()))
+            step(ObjectKind::Service, &entry.service.name, ObjectRef::Service(entry.service.clone()))
         }
-        _ if finding.rule == rules::vault_unavailable::RULE.id => {
-            step("vault", "Vault", ObjectRef::Finding(finding.id.clone()))
+        _ if rules::named(&finding.rule).is_some_and(|rule| rule.breaks.contains(&Edge::Needs)) => {
+            step(ObjectKind::Vault, "Vault", ObjectRef::Finding(finding.id.clone()))
         }
-        _ => step("region", &observation.label(&finding.site), ObjectRef::Finding(finding.id.clone())),
+        _ => step(ObjectKind::Region, &observation.label(&finding.site), ObjectRef::Finding(finding.id.clone())),
     };
     (site, step)
 }
 
 /// The finding, its cause, and so on.
 pub fn causes<'a>(observation: &'a Observation, start: &'a Arc<Finding>) -> impl Iterator<Item = &'a Arc<Finding>> {
-    std::iter::successors(Some(start), |finding| observation.finding(&finding.cause.as_ref()?.finding))
+    std::iter::successors(Some(start), |finding| observation.finding(finding.caused_by()?))
 }
 
-/// Several rules say the same of one fault, each with its own words in front.
-fn without_repeats(step: &mut ChainStep) {
-    let (mut kept, mut seen): (Vec<String>, Vec<String>) = Default::default();
-    for line in std::mem::take(&mut step.evidence) {
-        let said = line.split_once(": ").map_or(&*line, |(_, said)| said);
-        let said = said.split(", last at ").next().unwrap_or(said);
-        if !step.summary.contains(&line) && !seen.iter().any(|earlier| earlier.contains(said)) {
-            let is_long_repeat = said.len() > LONG && step.summary.contains(said);
-            let head = line.split_once(": ").filter(|_| is_long_repeat).map(|(head, _)| format!("{head}: the same"));
-            seen.push(line.clone());
-            kept.push(head.unwrap_or(line));
+fn add_new(lines: &mut Vec<String>, more: impl IntoIterator<Item = String>) {
+    for line in more {
+        if !lines.contains(&line) {
+            lines.push(line);
         }
     }
-    kept.truncate(EVIDENCE_PER_STEP);
-    step.evidence = kept;
+}
+
+/// A cause that is no finding, as the last step.
+fn step_of(candidate: &Candidate, now: Time) -> Option<ChainStep> {
+    let (cause, words) = (&candidate.cause, candidate.cause.words()?);
+    let evidence = candidate.evidence.iter().cloned().chain(candidate.contrast.iter().map(Fact::to_string)).collect();
+    let likely = candidate.confidence() < Confidence::Confirmed;
+    Some(ChainStep {
+        kind: words.kind,
+        name: words.name,
+        summary: cause.sentence(now),
+        evidence,
+        likely,
+        object: cause.object(),
+    })
+}
+
+/// `symptom` is the finding for which it was weighed.
+fn ranked(observation: &Observation, symptom: &Finding, candidate: &Candidate) -> RankedCause {
+    let finding = candidate.finding().and_then(|id| observation.finding(id)).map_or(symptom, AsRef::as_ref);
+    let subject = step_of(candidate, observation.now).unwrap_or_else(|| subject_of(observation, finding).1);
+    let job = match &subject.object {
+        Some(ObjectRef::Job(job)) => Some(job.clone()),
+        _ => symptom.signal.job().filter(|_| subject.kind == ObjectKind::Change),
+    };
+    RankedCause {
+        subject,
+        job,
+        confidence: candidate.confidence(),
+        speaks_for: candidate.speaking(true),
+        speaks_against: candidate.speaking(false),
+    }
 }
 
 impl Chain {
     pub fn from(observation: &Observation, start: &Arc<Finding>) -> Self {
         let mut chain = Self::default();
-        let mut likely = false;
-        for finding in causes(observation, start) {
-            chain.add(observation, finding, likely);
-            likely = finding.cause.as_ref().is_some_and(|cause| cause.likely);
-        }
+        causes(observation, start).for_each(|finding| chain.add(observation, finding));
         let Some(root) = chain.findings.last().cloned() else { return chain };
-        let found = root.investigation.as_deref();
-        let origin = found.and_then(|found| found.origin.clone());
-        let is_symptom = rules::named(&root.rule)
-            .is_some_and(|rule| !matches!(rule.investigates, Investigates::Nothing | Investigates::Agents));
-        chain.has_cause = !is_symptom || origin.is_some() || found.is_some_and(|found| found.is_explained);
+        chain.has_cause = root.has_cause();
         // A mere notice, such as an election that is over, leaves nothing to repair.
-        let to_repair =
-            &chain.findings.iter().rfind(|each| each.signal.severity > Severity::Info).unwrap_or(&root).signal;
-        chain.advice = Some(Advice {
-            next: to_repair.next.clone(),
-            command: to_repair.command.clone(),
-            repair: to_repair.repair.clone(),
-        });
-        if let (Some(origin), Some((site, last))) = (origin, chain.steps.last_mut()) {
-            last.evidence.retain(|line| *line != origin.summary && !origin.evidence.contains(line));
-            let site = site.clone();
-            chain.steps.push((site, origin));
-        }
-        chain.steps.iter_mut().for_each(|(_, step)| without_repeats(step));
+        let to_repair = chain.findings.iter().rfind(|finding| finding.signal.severity > Severity::Info);
+        chain.advice = Some(to_repair.unwrap_or(&root).advice());
+        let origin = root.origin().and_then(|leader| step_of(leader, observation.now));
+        chain.steps.extend(chain.steps.last().map(|(site, _)| site.clone()).zip(origin));
+        chain.steps.iter_mut().for_each(|(_, step)| step.evidence.truncate(EVIDENCE_PER_STEP));
+        chain.rank(observation, &root);
         chain
     }
 
-    fn add(&mut self, observation: &Observation, finding: &Arc<Finding>, likely: bool) {
-        let (site, subject) = subject_of(observation, finding);
-        let summary = finding.signal.summary.clone();
-        let add_new = |lines: &mut Vec<String>, more: Vec<String>| {
-            for line in more {
-                if !lines.contains(&line) {
-                    lines.push(line);
-                }
+    /// The end of the chain is only as sure as its weakest link. The others are what was weighed on the way, and lost.
+    fn rank(&mut self, observation: &Observation, root: &Finding) {
+        if self.has_cause || self.steps.len() > 1 {
+            let stated = Candidate { mechanism: Some(Fact::Stated), ..Candidate::new(Cause::OwnError, Edge::Runs) };
+            let mut first = ranked(observation, root, root.cause.as_ref().unwrap_or(&stated));
+            if root.cause.is_none() {
+                first.speaks_for = self.has_cause.then(|| root.signal.summary.clone()).into_iter().collect();
             }
-        };
-        if let Some(found) = &finding.investigation {
-            let of_subject = |lines: &[String]| lines.iter().map(|line| format!("{}: {line}", subject.name)).collect();
-            add_new(&mut self.ruled_out, of_subject(&found.ruled_out));
-            add_new(&mut self.missing, found.missing.clone());
+            for effect in self.findings.iter().rev().skip(1) {
+                let Some(link) = effect.cause.as_ref().filter(|link| !link.is_same_symptom()) else { continue };
+                let of_effect = |facts: Vec<String>| {
+                    (!facts.is_empty()).then(|| {
+                        format!("as the cause for {}: {}", subject_of(observation, effect).1.name, facts.join(", "))
+                    })
+                };
+                first.confidence = first.confidence.min(link.confidence());
+                add_new(&mut first.speaks_for, of_effect(link.speaking(true)));
+                add_new(&mut first.speaks_against, of_effect(link.speaking(false)));
+            }
+            self.candidates.push(first);
         }
-        let evidence = finding.signal.evidence.clone();
-        let shares_investigation =
-            |last: &Arc<Finding>| last.investigation.is_some() && last.investigation == finding.investigation;
-        match self.steps.last_mut().filter(|(own, last)| *own == site && last.object == subject.object) {
-            // The same symptom, as another rule sees it, adds no more than its name.
-            Some(_) if self.findings.last().is_some_and(shares_investigation) && finding.cause.is_some() => {}
-            Some((_, last)) if self.findings.last().is_some_and(shares_investigation) => {
-                add_new(&mut last.evidence, evidence);
+        let mut others = Vec::new();
+        for finding in self.findings.iter().rev() {
+            // An effect's own error is how the cause shows in it.
+            let is_rival = |candidate: &&Candidate| match &candidate.cause {
+                _ if candidate.confidence() == Confidence::RuledOut => false,
+                Cause::OwnError => finding.id == root.id,
+                Cause::Finding(id) => !self.holds(id) && observation.finding(id).is_some(),
+                _ => true,
+            };
+            let rivals = finding.investigation.iter().flat_map(|found| &found.candidates).filter(is_rival);
+            others.extend(rivals.map(|candidate| ranked(observation, finding, candidate)));
+        }
+        others.sort_by_key(|other| Reverse(other.confidence));
+        for mut other in others {
+            let is_known = |known: &RankedCause| {
+                (known.subject.kind, &known.subject.name) == (other.subject.kind, &other.subject.name)
+            };
+            if self.candidates.len() < MOST_CANDIDATES && !self.candidates.iter().any(is_known) {
+                other.confidence =
+                    self.candidates.iter().map(|better| better.confidence).fold(other.confidence, Ord::min);
+                self.candidates.push(other);
             }
-            Some((_, last)) => add_new(&mut last.evidence, [vec![summary], evidence].concat()),
-            None => self.steps.push((site, ChainStep { summary, evidence, likely, ..subject })),
+        }
+    }
+
+    fn add(&mut self, observation: &Observation, finding: &Arc<Finding>) {
+        let (site, subject) = subject_of(observation, finding);
+        add_new(&mut self.ruled_out, finding.ruled_out().iter().map(|line| format!("{}: {line}", subject.name)));
+        add_new(&mut self.missing, finding.investigation.iter().flat_map(|found| found.missing.clone()));
+        // The summary has the reason's quote already, and a cause that is no finding gets a step of its own.
+        let quoted = finding.reason().and_then(|reason| reason.quote.as_ref());
+        let read = finding
+            .investigation
+            .iter()
+            .flat_map(|found| &found.evidence)
+            .filter(|read| quoted.is_none() || read.quote.as_ref() != quoted);
+        let of_link = finding
+            .leader()
+            .into_iter()
+            .filter(|leader| leader.finding().is_some())
+            .flat_map(|leader| &leader.evidence);
+        let evidence: Vec<String> =
+            read.map(Evidence::to_string).chain(of_link.chain(&finding.signal.evidence).cloned()).collect();
+        let before = self.findings.last();
+        match self.steps.last_mut().filter(|(own, last)| *own == site && last.object == subject.object) {
+            // The same symptom, as another rule sees it, adds no more than its summary.
+            Some((_, last))
+                if before.is_some_and(|before| {
+                    before.investigation.is_some() && before.investigation == finding.investigation
+                }) =>
+            {
+                add_new(
+                    &mut last.evidence,
+                    (!finding.signal.subject.is_registration()).then(|| finding.signal.summary.clone()),
+                );
+            }
+            Some((_, last)) => add_new(&mut last.evidence, std::iter::once(finding.summary()).chain(evidence)),
+            None => {
+                let likely = before.is_some_and(|before| before.is_likely_an_effect());
+                self.steps.push((site, ChainStep { summary: finding.summary(), evidence, likely, ..subject }));
+            }
         }
         self.findings.push(Arc::clone(finding));
     }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::chain::subject_of;
 use crate::cluster::{
-    Allocation, AllocationHealth, CatalogNode, Finding, GroupHealth, Health, HealthCounts, Job, Key, Node, ObjectRef,
-    Query, Severity, Text, UnhealthyReason, brief, counted, listed,
+    Allocation, AllocationHealth, CatalogNode, Edge, Fact, Finding, GroupHealth, Health, HealthCounts, Job, Key, Node,
+    ObjectKind, ObjectRef, Query, Severity, Text, UnhealthyReason, brief, counted, listed,
 };
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::{TaskFailure, is_well};
 use crate::diagnosis::jobs::runs::{Outcome, Run, allocations_with_runs, latest_runs};
 use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started};
 use crate::diagnosis::observation::Observation;
-use crate::diagnosis::rules::{batch_failing, check_failing, service_missing};
+use crate::diagnosis::rules;
 use crate::diagnosis::services::consul_agents::agent_state;
 use crate::diagnosis::verdict::LULL;
 
@@ -40,18 +40,23 @@ impl TargetHealth {
 
 /// Whether a finding shows that something is wrong now. Most suspicions do, and only wait to see whether it lasts.
 pub fn counts(finding: &Finding) -> bool {
-    // Every start looks like these for a moment. `group-unhealthy` tells when it is not one.
-    let may_be_a_start = [check_failing::RULE.id, service_missing::RULE.id].contains(&finding.rule);
-    let is_foreign = finding.signal.job().is_none();
-    finding.rule == batch_failing::RULE.id
-        || (finding.signal.severity > Severity::Info && (finding.is_confirmed() || !may_be_a_start || is_foreign))
+    let (signal, is_run) =
+        (&finding.signal, rules::named(&finding.rule).is_some_and(|rule| rule.breaks.contains(&Edge::RunOf)));
+    // A start is refused or is not yet ready. It does not answer with an error that says what to change.
+    let mut own = finding.investigation.iter().flat_map(|found| &found.candidates);
+    let has_error = own.any(|candidate| matches!(candidate.mechanism, Some(Fact::SaysWhatToChange(_))))
+        && finding
+            .reason()
+            .and_then(|reason| reason.quote.as_ref())
+            .is_some_and(|quote| quote.class.says_what_to_change());
+    is_run || (signal.severity > Severity::Info && (finding.is_confirmed() || !signal.may_be_a_start || has_error))
 }
 
 /// Muted ones too: a mute does not make anything healthy.
 pub fn findings_about<'a>(observation: &'a Observation, cx: &Context, object: &ObjectRef) -> Vec<&'a Arc<Finding>> {
     let is_about = |finding: &&Arc<Finding>| {
         let (site, step) = subject_of(observation, finding);
-        let is_of_region = *object == ObjectRef::Site && matches!(step.kind, "region" | "server");
+        let is_of_region = *object == ObjectRef::Site && matches!(step.kind, ObjectKind::Region | ObjectKind::Server);
         site == cx.site.id && (is_of_region || step.object.as_ref() == Some(object))
     };
     observation.all_findings().chain(&observation.muted).filter(is_about).collect()

@@ -4,17 +4,15 @@ mod answer;
 mod chain;
 mod gate;
 mod health;
-mod incidents;
 mod release;
 mod rollout;
 pub mod scope;
 mod target;
 
 pub use self::answer::Answer;
-pub use self::chain::causes;
+pub use self::chain::{ChainStep, RankedCause, causes, subject_of};
 pub use self::gate::Gate;
 pub use self::health::TargetHealth;
-pub use self::incidents::{Effect, Incident, incidents, rows_of};
 pub use self::release::Rollout;
 pub use self::rollout::RolloutWatch;
 pub use self::target::{find_target, readings};

@@ -13,7 +13,7 @@ use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rules::{
-    alloc_stuck_pending, deployment_stuck, placement_blocked, system_job_missing, task_restart_loop, template_failing,
+    alloc_stuck_pending, deployment_stuck, placement_blocked, task_restart_loop, template_failing,
 };
 
 /// How long each allocation must have run, after a deployment has judged it and where none does.
@@ -130,12 +130,16 @@ impl<'a> Release<'a> {
                     self.named_by(finding).next().is_some()
                 }
                 rule if rule == deployment_stuck::RULE.id => self.version.is_some(),
-                rule => rule == placement_blocked::RULE.id || rule == system_job_missing::RULE.id,
+                // Nomad will not fill the place by itself.
+                _ if matches!(finding.signal.subject, ObjectRef::Group(..)) => {
+                    finding.signal.is_cause || finding.signal.repair.is_some()
+                }
+                rule => rule == placement_blocked::RULE.id,
             };
             finding.is_confirmed() && finding.signal.severity > Severity::Info && is_about_release
         };
         if let Some(finding) = self.findings().into_iter().find(stalls) {
-            return Some(Rollout::Stalled(self.with_cause(&finding.signal.summary)));
+            return Some(Rollout::Stalled(self.with_cause(&finding.summary())));
         }
         let active = self.deployments().find(|each| each.is_active())?;
         Some(match () {

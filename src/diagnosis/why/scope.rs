@@ -1,6 +1,7 @@
 //! Narrows an observation to some targets: their findings, and the causes of those.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::answer::Answer;
 use super::chain::causes;
@@ -39,7 +40,10 @@ pub fn findings_of(observation: &Observation, targets: &[TargetRef]) -> HashSet<
 
 pub fn narrowed(observation: &Observation, targets: &[TargetRef]) -> Observation {
     let (ids, mut narrowed) = (findings_of(observation, targets), observation.clone());
-    narrowed.findings.retain(|each| ids.contains(&each.finding.id));
+    narrowed.incidents.retain(|incident| incident.findings.iter().any(|ranked| ids.contains(&ranked.finding.id)));
+    for incident in &mut narrowed.incidents {
+        Arc::make_mut(incident).findings.retain(|ranked| ids.contains(&ranked.finding.id));
+    }
     narrowed.muted.retain(|each| ids.contains(&each.id));
     let is_relevant = |site: &SiteId| {
         targets.iter().any(|(own, _)| own == site || (own.cluster == site.cluster && own.provider != site.provider))

@@ -12,7 +12,7 @@ use super::v1;
 use crate::cluster::Time;
 
 pub const MAGIC: &[u8; 6] = b"NMDSCP";
-const VERSION: u16 = 2;
+const VERSION: u16 = 3;
 const LONGEST_HEADER: u64 = 21;
 /// Packed or unpacked. A list of 50,000 allocations unpacks to about a tenth of it.
 const LARGEST_CHUNK: u32 = 1 << 30;
@@ -56,8 +56,8 @@ impl Chunk {
         };
         let (is_keyframe, rest) = match (u16::from_be_bytes(*version), rest) {
             (1, _) => (false, rest),
-            (VERSION, [kind, rest @ ..]) => (*kind == 1, rest),
-            (0 | VERSION, _) => return Ok(None),
+            (2..=VERSION, [kind, rest @ ..]) => (*kind == 1, rest),
+            (0..=VERSION, _) => return Ok(None),
             (version, _) => {
                 return Err(io::Error::other(format!(
                     "this is a version {version} recording, and this nomadscope reads up to version {VERSION}: upgrade it"

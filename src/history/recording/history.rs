@@ -101,6 +101,9 @@ impl History {
             let own = cleared.chain(left_open).filter(|(_, finding)| finding.site == *theirs);
             self.past.ended.extend(own.map(|(at, finding)| (at, Arc::new(Finding { site: ours.clone(), ..finding }))));
 
+            let ended =
+                moment.ended_incidents.iter().filter(|(at, incident)| is_unseen(*at) && incident.root.site == *theirs);
+            self.past.ended_incidents.extend(ended.cloned());
             known.push((moment.began, moment.now));
             known.sort();
             is_relevant = true;

@@ -99,6 +99,11 @@ impl Recorder {
     /// Call it after each step.
     pub fn step(&mut self, engine: &Engine, now: Time) {
         let mut batch = std::mem::take(&mut self.pending);
+        let mut concluded = engine.concluded().clone();
+        if !concluded.investigations.is_empty() || !concluded.incidents.is_empty() {
+            concluded.prepare_to_record(self.keeps_quotes);
+            batch.push(Entry::Input(Input { at: now, event: Event::Concluded(concluded) }));
+        }
         batch.push(Entry::Step(now));
         let age = now.since(self.last_keyframe);
         let wanted = self.status.lock().wanted.take().filter(|seamless| !seamless || age >= KEYFRAME_SPACING.start);
@@ -106,8 +111,11 @@ impl Recorder {
             self.last_keyframe = now;
             let mut setup = engine.setup();
             setup.inputs.retain(|input| self.may_keep(input));
-            if !self.keeps_quotes {
-                setup.past.remove_quotes();
+            setup.past.prepare_to_record(self.keeps_quotes);
+            for input in &mut setup.inputs {
+                if let Event::Concluded(concluded) = &mut input.event {
+                    concluded.prepare_to_record(self.keeps_quotes);
+                }
             }
             let keyframe = vec![Entry::Keyframe { setup, seamless }, Entry::Step(now)];
             if seamless {

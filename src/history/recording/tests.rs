@@ -176,7 +176,7 @@ fn version_1_opens() {
 
 #[test]
 fn other_files_get_a_clear_error() {
-    assert!(error(b"NMDSCP\0\x03 and so on, as it may be one day").contains("version 3 recording"));
+    assert!(error(b"NMDSCP\0\x04 and so on, as it may be one day").contains("version 4 recording"));
     assert!(error(b"NMDSCP\0\x01 cut").contains("no complete chunk"));
     assert!(error(&archive(&[("meta.json", "{}")])).contains("no cluster/agent-self.json"));
     for bytes in [&b"hello\n"[..], b"\x89PNG\0\0"] {

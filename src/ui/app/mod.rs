@@ -50,7 +50,7 @@ pub enum Question {
     Jump,
     GoTo,
     /// For how long and why, about this finding.
-    Mute(Text),
+    Mute(Vec<Text>),
 }
 
 pub enum Overlay {
@@ -249,7 +249,7 @@ impl App {
         match (typed, question) {
             (Typed::Editing, question) => self.overlay = Some(Overlay::Asking(question, prompt)),
             (Typed::Entered, Question::GoTo) => return self.go_to(prompt.text().trim()),
-            (Typed::Entered, Question::Mute(finding)) => return self.mute(&finding, prompt.text()),
+            (Typed::Entered, Question::Mute(ids)) => return self.mute(&ids, prompt.text()),
             (Typed::Entered, Question::Jump) => {
                 let view = self.view();
                 self.top().wait_for_rows(&view);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::time_mode::TimeMode;
 use super::{App, Overlay, Question, Request};
 use crate::client::guard::Audit;
-use crate::cluster::{ObjectRef, SiteId, Text, Time, listed, parse_span};
+use crate::cluster::{ObjectRef, SiteId, Text, Time, listed, mute_id, parse_span};
 use crate::config::store;
 use crate::diagnosis::why::find_target;
 use crate::report::{markdown, with_actions};
@@ -80,11 +80,7 @@ impl App {
                 self.inspect(command);
             }
             Command::Acknowledge => return Some(Request::Acknowledge(self.selected_finding()?.id.clone())),
-            Command::Mute => match &*self.selected_finding()? {
-                // A finding may be muted through its cause, and then that is the mute to end.
-                finding if let Some(mute) = &finding.mute => return self.mute(&mute.finding, "0"),
-                finding => self.ask(Question::Mute(finding.id.clone())),
-            },
+            Command::Mute => return self.ask_to_mute(),
             Command::Freeze if matches!(self.time, TimeMode::Frozen { .. }) => self.go_live(),
             Command::Freeze if !is_offered => self.time.freeze(&self.shown),
             Command::Save => {
@@ -173,18 +169,36 @@ impl App {
         self.apply(screen.map_or_else(|why| Effect::Notify(why.into()), Effect::Push));
     }
 
-    pub fn mute(&mut self, finding: &Text, typed: &str) -> Option<Request> {
+    /// The whole incident of a finding, or all of a job or a node. On a finding that is muted, the mute that covers it ends.
+    fn ask_to_mute(&mut self) -> Option<Request> {
+        let Target { site, object } = self.top().subject()?;
+        let ids = match self.selected_finding() {
+            Some(finding) => {
+                let incident = self.shown.incident_of(&finding.id)?;
+                let ids: Vec<Text> = incident.ids().cloned().collect();
+                if let Some(mute) = &finding.mute {
+                    return self.mute(&[ids, vec![mute.finding.clone()]].concat(), "0");
+                }
+                ids
+            }
+            None => vec![mute_id(&site, &object)?],
+        };
+        self.ask(Question::Mute(ids));
+        None
+    }
+
+    pub fn mute(&mut self, ids: &[Text], typed: &str) -> Option<Request> {
         let (length, reason) = typed.trim().split_once(' ').unwrap_or((typed, ""));
         let span = parse_span(length).filter(|span| span.is_zero() || !reason.is_empty());
         let outcome = match (span, &self.handles.mutes) {
             (None, _) => Err("give a time and then a reason, such as: 2h waiting for INC-7".into()),
             (_, None) => Err("there is no state directory; set XDG_STATE_HOME".into()),
             (Some(span), Some(file)) => file
-                .set(finding, span, reason.trim(), Time::from_millis(jiff::Timestamp::now().as_millisecond()))
+                .set(ids, span, reason.trim(), Time::from_millis(jiff::Timestamp::now().as_millisecond()))
                 .map_err(|error| error.to_string()),
         };
         self.notify(match &outcome {
-            Ok(mutes) if mutes.iter().any(|mute| mute.finding == *finding) => "muted; :muted lists it".into(),
+            Ok(mutes) if mutes.iter().any(|mute| ids.contains(&mute.finding)) => "muted; :muted lists it".into(),
             Ok(_) => "no longer muted".into(),
             Err(why) => format!("not muted: {why}"),
         });

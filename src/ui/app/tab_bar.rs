@@ -8,7 +8,6 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::navigation::Navigation;
-use crate::cluster::Severity;
 use crate::ui::view::View;
 use crate::ui::views::TABS;
 use crate::ui::widgets::fit;
@@ -16,14 +15,13 @@ use crate::ui::widgets::theme::{SELECTED, Tone};
 
 /// Returns the columns of each tab, for the mouse.
 pub fn draw(frame: &mut Frame, area: Rect, navigation: &Navigation, view: &View) -> Vec<Range<usize>> {
-    let mut roots = view
+    let shown = view
         .observation
-        .findings
+        .incidents
         .iter()
-        .filter(|each| each.depth == 0 && each.finding.is_confirmed() && view.covers(&each.finding.site));
-    let worst =
-        [Severity::Critical, Severity::Warning].into_iter().find(|severity| view.observation.confirmed(*severity) > 0);
-    let alarm = worst.filter(|_| roots.next().is_some()).map(|worst| Span::styled("! ", Tone::from(worst)));
+        .filter(|incident| incident.is_alarm() && incident.unmuted().any(|finding| view.covers(&finding.site)));
+    let alarm =
+        shown.filter_map(|incident| incident.severity()).max().map(|worst| Span::styled("! ", Tone::from(worst)));
     let (mut line, mut columns) = (Line::default(), Vec::new());
     for (position, (title, _)) in TABS.iter().enumerate() {
         let (start, is_active) = (line.width(), position == navigation.active());

@@ -1,9 +1,8 @@
-//! Marks each new critical finding, through the terminal so that it works over SSH.
+//! Marks each new critical incident, through the terminal so that it works over SSH.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use crate::cluster::{Finding, Notice, Severity, Text};
+use crate::cluster::{Notice, Severity, Text};
 use crate::diagnosis::observation::Observation;
 
 pub struct Bell {
@@ -20,16 +19,17 @@ impl Bell {
 
     /// What to write to the terminal, if anything.
     pub fn ring(&mut self, observation: &Observation) -> Option<String> {
-        let is_critical =
-            |finding: &&Arc<Finding>| finding.is_confirmed() && finding.signal.severity == Severity::Critical;
-        let critical = || observation.all_findings().filter(is_critical);
-        let known =
-            self.known.replace(observation.synced.then(|| critical().map(|finding| finding.id.clone()).collect())?)?;
-        let new = critical().find(|finding| !known.contains(&finding.id))?;
+        let critical =
+            || observation.incidents.iter().filter(|incident| incident.severity() == Some(Severity::Critical));
+        let known = self
+            .known
+            .replace(observation.synced.then(|| critical().map(|incident| incident.id.clone()).collect())?)?;
+        let new = critical().find(|incident| !known.contains(&incident.id))?;
+        let (site, title) = (&new.root.site, Text::from(new.title()));
         match self.notice {
             Notice::Off => None,
             Notice::Bell => Some("\x07".into()),
-            Notice::Desktop => Some(format!("\x1b]9;nomadscope: {}\x07\x07", Text::new(&new.signal.summary))),
+            Notice::Desktop => Some(format!("\x1b]9;nomadscope: {}/{site}: {title}\x07\x07", site.cluster)),
         }
     }
 }
@@ -41,11 +41,15 @@ mod tests {
     use crate::testing::TestCluster;
 
     #[test]
-    fn it_rings_once_for_a_new_critical_finding() {
+    fn it_rings_once_for_a_new_critical_incident() {
         let (mut bell, mut cluster) = (Bell::new(Notice::Desktop), TestCluster::with_job(Provider::Nomad, 1));
         assert_eq!(bell.ring(&cluster.pass(2).observation()), None);
         cluster.registrations.clear();
-        assert!(bell.ring(&cluster.pass(15).observation()).unwrap().starts_with("\x1b]9;nomadscope: web has 0 of 1"));
+        assert!(
+            bell.ring(&cluster.pass(15).observation())
+                .unwrap()
+                .starts_with("\x1b]9;nomadscope: prod/east: web has 0 of 1")
+        );
         assert_eq!(bell.ring(&cluster.pass(1).observation()), None);
     }
 }

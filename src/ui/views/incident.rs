@@ -1,9 +1,11 @@
 //! The preview of a finding: the chain from its furthest effect to its cause, and what to do.
 
 use super::overview::evidence::tone;
-use crate::cluster::{ChainStep, Key, ObjectRef, SiteId, Text};
+use crate::cluster::{Key, ObjectRef, SiteId, Text};
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::Answer;
+use crate::diagnosis::why::ChainStep;
+use crate::report::details::{Label, details};
 use crate::report::why::{conclusion, heading};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::gauges;
@@ -19,9 +21,9 @@ pub fn page(observation: &Observation, id: &Text) -> Option<(Page, Vec<(SiteId, 
     let answer = Answer::through(observation, finding);
     let standing = if finding.is_confirmed() { "" } else { ", suspected" };
     let mut page = Page::titled(format!("WHY {} {id}{standing}", finding.rule));
-    let details = observation.details(finding);
-    for (label, text) in details.iter().filter(|(label, _)| matches!(*label, "Old" | "Faded" | "Again" | "Muted")) {
-        page.toned(label, text, Tone::Caution);
+    let details = details(finding, observation);
+    for (label, text) in details.iter().filter(|(label, _)| label.is_caveat()) {
+        page.toned(label.word(), text, Tone::Caution);
     }
     let steps = &answer.chain.steps;
     for (position, (site, step)) in steps.iter().enumerate() {
@@ -41,10 +43,14 @@ pub fn page(observation: &Observation, id: &Text) -> Option<(Page, Vec<(SiteId, 
     }
     page.blank();
     let mut rest = conclusion(&answer);
-    let advice = rest.split_off(rest.iter().position(|(label, _)| *label == "Next").unwrap_or(rest.len()));
+    let advice = rest.split_off(rest.iter().position(|(label, _)| *label == Label::Next).unwrap_or(rest.len()));
     let of_finding = |wanted| details.iter().filter(move |(label, _)| *label == wanted).cloned();
-    for (label, text) in of_finding("Impact").chain(advice).chain(rest).chain(of_finding("Why")) {
-        page.toned(label, text, if matches!(label, "Why" | "Ruled out" | "") { Tone::Faint } else { tone(label) });
+    for (label, text) in of_finding(Label::Impact).chain(advice).chain(rest).chain(of_finding(Label::Why)) {
+        page.toned(
+            label.word(),
+            text,
+            if matches!(label, Label::Why | Label::RuledOut | Label::More) { Tone::Faint } else { tone(label) },
+        );
     }
     Some((page, answer.jobs()))
 }

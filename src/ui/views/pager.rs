@@ -76,9 +76,7 @@ impl Screen for Pager {
     }
 
     fn name(&self) -> String {
-        let title = self.page.title.rsplit_once(" in ").map_or(&*self.page.title, |(name, _)| name);
-        let (kind, name) = title.split_once(' ').unwrap_or((title, ""));
-        format!("{} {name}", kind.to_lowercase()).trim_end().to_owned()
+        self.page.name.clone()
     }
 
     fn commands(&self) -> &'static [Command] {

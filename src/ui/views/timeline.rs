@@ -44,6 +44,6 @@ impl<const FOLDED: bool> Row for TimelineRow<FOLDED> {
         // A folded row's count changes while its burst goes on.
         (&self.site, self.entry.at, self.entry.topic, &self.entry.object)
             == (&other.site, other.entry.at, other.entry.topic, &other.entry.object)
-            && (self == other || self.entry.is_folded() || other.entry.is_folded())
+            && (self == other || (self.entry.burst.0.is_some() && self.entry.burst.0 == other.entry.burst.0))
     }
 }

@@ -6,6 +6,7 @@ use ratatui::layout::{Position, Rect};
 use super::pager::Pager;
 use crate::cluster::{Key, ObjectRef, SiteId};
 use crate::diagnosis::why::{Answer, TargetHealth};
+use crate::report::details::Label;
 use crate::report::why::{conclusion, heading, headline};
 use crate::ui::commands::Command;
 use crate::ui::view::{Target, View};
@@ -53,11 +54,11 @@ fn add_chain(page: &mut Page, answer: &Answer) {
     }
     page.blank();
     for (label, text) in conclusion(answer) {
-        page.toned(label, text, if label == "Run" { Tone::Accent } else { Tone::Plain });
+        page.toned(label.word(), text, if label == Label::Run { Tone::Accent } else { Tone::Plain });
     }
     let links = steps.iter().rev().filter_map(|(site, step)| {
         Some((
-            vec![Cell::text(step.kind).toned(Tone::Faint), Cell::text(&*step.name)],
+            vec![Cell::text(step.kind.to_string()).toned(Tone::Faint), Cell::text(&*step.name)],
             Some(Target::new(site, step.object.clone()?)),
         ))
     });

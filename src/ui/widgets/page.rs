@@ -25,12 +25,15 @@ enum Block {
 #[derive(Default)]
 pub struct Page {
     pub title: String,
+    /// For the breadcrumbs.
+    pub name: String,
     blocks: Vec<Block>,
 }
 
 impl Page {
     pub fn titled(title: impl Into<String>) -> Self {
-        Self { title: title.into(), blocks: Vec::new() }
+        let title = title.into();
+        Self { name: title.to_lowercase(), title, blocks: Vec::new() }
     }
 
     pub fn fact(&mut self, label: &'static str, text: impl std::fmt::Display) {

@@ -123,7 +123,7 @@ fn allocations_that_find_no_place_count_as_wanted() {
     let finding = cluster.pass(61).only(RULE.id);
     assert_eq!(cluster.region().health(), HealthCounts { healthy: 2, unknown: 0, wanted: 5 });
     assert_eq!(finding.signal.summary, "shop.app has 2 of 5 healthy: 3 not placed: not enough memory on 5 nodes");
-    assert_eq!(finding.cause.unwrap().finding, cluster.only("placement-blocked").id);
+    assert_eq!(finding.caused_by().cloned().unwrap(), cluster.only("placement-blocked").id);
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn checks_count_unless_they_are_red_by_design() {
         (Health::Critical, ["is-primary-0".into()].into());
     assert!(cluster.pass(13).only(RULE.id).signal.summary.ends_with("check \"is-primary-0\" of web fails"));
     cluster.respecify(|group| group.services[0].ignored_checks = vec!["is-primary-${NOMAD_ALLOC_INDEX}".into()]);
-    assert_eq!(cluster.pass(2).observation().findings.len(), 0);
+    assert_eq!(cluster.pass(2).observation().all_findings().count(), 0);
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn a_group_service_is_not_due_in_a_poststop_task() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
     cluster.specs[0].job.kind = "batch".into();
     cluster.respecify(|group| group.poststop = vec!["main".into()]).registrations.clear();
-    assert_eq!(cluster.pass(30).observation().findings.len(), 0);
+    assert_eq!(cluster.pass(30).observation().all_findings().count(), 0);
 }
 
 #[test]
@@ -190,10 +190,10 @@ fn a_crashing_canary_is_a_warning_while_the_old_version_serves() {
 fn a_lost_or_silent_node_is_the_cause() {
     let mut cluster = healthy(2);
     cluster.take_down(0);
-    assert_eq!(cluster.pass(61).only(RULE.id).cause.unwrap().finding, cluster.only("node-down").id);
+    assert_eq!(cluster.pass(61).only(RULE.id).caused_by().cloned().unwrap(), cluster.only("node-down").id);
     let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
     cluster.silent = vec![1];
-    assert_eq!(cluster.pass(40).only(RULE.id).cause.unwrap().finding, cluster.only("node-unreachable").id);
+    assert_eq!(cluster.pass(40).only(RULE.id).caused_by().cloned().unwrap(), cluster.only("node-unreachable").id);
 }
 
 #[test]
@@ -248,7 +248,7 @@ fn a_first_start_is_unknown_and_says_what_it_waits_for_and_a_batch_job_is_not_le
             "UNKNOWN: east: nothing of shop serves yet: shop.app[0] waits for its prestart task migrate to end"
         );
         assert!(cluster.alarms().is_empty());
-        let stuck = cluster.pass(780).only(alloc_stuck_pending::RULE.id).signal.summary;
+        let stuck = cluster.pass(780).only("alloc-stuck-pending").signal.summary;
         assert!(stuck.ends_with("its prestart task migrate does not end"), "{stuck}");
     }
 }

@@ -45,7 +45,7 @@ pub fn findings(entries: &[LogEntry], tunings: &Tunings) -> Vec<Arc<Finding>> {
         step(&mut engine, batch.last().map(|input| input.at).unwrap_or_default());
     }
     // A storm names its nodes itself.
-    let is_in_storm = |finding: &Finding| finding.rule == node_down::RULE.id && finding.cause.is_some();
+    let is_in_storm = |finding: &Finding| finding.rule == node_down::RULE.id && finding.caused_by().is_some();
     let mut findings: Vec<_> = found.into_values().filter(|finding| !is_in_storm(finding)).collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.signal.severity));
     findings

@@ -28,7 +28,7 @@ macro_rules! stored_unchanged {
     )*};
 }
 
-stored_unchanged!((), bool, u16, u64, String, Duration, Text, Time, Skew, BTreeSet<Text>, BTreeMap<Text, Text>, VecDeque<Duration>);
+stored_unchanged!((), bool, u16, u64, usize, String, Duration, Text, Time, Skew, BTreeSet<Text>, BTreeMap<Text, Text>, VecDeque<Duration>);
 
 impl<W: Word> Stores<W> for Text {
     fn store(word: W) -> Self {
@@ -135,6 +135,19 @@ impl<M, S: Stores<M>> Stores<Box<M>> for Box<S> {
     }
     fn load(self) -> Box<M> {
         Box::new((*self).load())
+    }
+}
+
+/// For what the program shares.
+#[derive(Serialize, Deserialize)]
+pub struct Shared<S>(S);
+
+impl<M: Clone, S: Stores<M>> Stores<Arc<M>> for Shared<S> {
+    fn store(model: Arc<M>) -> Self {
+        Self(S::store(Arc::unwrap_or_clone(model)))
+    }
+    fn load(self) -> Arc<M> {
+        Arc::new(self.0.load())
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::convert::{Stores, stored_enum, stored_struct};
 use super::objects::Key;
-use crate::cluster::{self, Text};
+use crate::cluster::{self, ObjectRef, Text};
 
 stored_enum! {
     #[derive(Default)]
@@ -71,6 +71,51 @@ impl Stores<cluster::Signal> for Diagnosis {
             next,
             command,
             ..cluster::Signal::default()
+        }
+    }
+}
+
+/// Anything finer is stored as the allocation, the job or the service that it belongs to.
+#[derive(Serialize, Deserialize)]
+pub enum Object {
+    Site,
+    Server(Text),
+    Node(Text),
+    ConsulNode(Text),
+    Job(Key),
+    Allocation(Text),
+    Service(Key),
+    Finding(Text),
+}
+
+impl Stores<ObjectRef> for Object {
+    fn store(object: ObjectRef) -> Self {
+        match object {
+            ObjectRef::Site | ObjectRef::Evaluation(_) | ObjectRef::Deployment(_) => Self::Site,
+            ObjectRef::Server(address) => Self::Server(address),
+            ObjectRef::Node(id) => Self::Node(id),
+            ObjectRef::ConsulNode(name) => Self::ConsulNode(name),
+            ObjectRef::Job(job) | ObjectRef::Group(job, _) | ObjectRef::Versions(job, _) => Self::Job(Key::store(job)),
+            ObjectRef::Allocation(id)
+            | ObjectRef::Directory(id, _)
+            | ObjectRef::File(id, _)
+            | ObjectRef::MissingRegistration { allocation: id, .. } => Self::Allocation(id),
+            ObjectRef::Service(service) => Self::Service(Key::store(service)),
+            ObjectRef::Registration(entry) => Self::Service(Key::store(entry.service)),
+            ObjectRef::Finding(id) => Self::Finding(id),
+        }
+    }
+
+    fn load(self) -> ObjectRef {
+        match self {
+            Self::Site => ObjectRef::Site,
+            Self::Server(address) => ObjectRef::Server(address),
+            Self::Node(id) => ObjectRef::Node(id),
+            Self::ConsulNode(name) => ObjectRef::ConsulNode(name),
+            Self::Job(job) => ObjectRef::Job(job.load()),
+            Self::Allocation(id) => ObjectRef::Allocation(id),
+            Self::Service(service) => ObjectRef::Service(service.load()),
+            Self::Finding(id) => ObjectRef::Finding(id),
         }
     }
 }

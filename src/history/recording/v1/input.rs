@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::convert::{Lazy, Stores, stored_enum, stored_struct};
+use super::incidents::Concluded;
 use super::objects::{
     Allocation, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Listing, Member, Node, Provider,
     Registration, ServerHealth, ServerView, SiteId, Spec,
@@ -56,6 +57,7 @@ pub enum Event {
     Focus(Vec<(SiteId, Text)>),
     Acknowledged(Text),
     Mutes(Vec<Mute>),
+    Concluded(Concluded),
     Acted { site: SiteId, report: Text, succeeded: bool, repaired: Option<Text> },
 }
 
@@ -84,6 +86,7 @@ impl Input {
                 Event::Site(Stores::store(site), update)
             }
             input::Event::Logged(..) | input::Event::AskedAbout(_) | input::Event::Earlier(_) => return None,
+            input::Event::Concluded(concluded) => Event::Concluded(Stores::store(concluded)),
             input::Event::Focus(nodes) => Event::Focus(Stores::store(nodes)),
             input::Event::Acknowledged(finding) => Event::Acknowledged(finding),
             input::Event::Mutes(mutes) => Event::Mutes(Stores::store(mutes)),
@@ -100,6 +103,7 @@ impl Input {
                 input::Event::Discovery { cluster, provider: provider.load(), outcome: outcome.load() }
             }
             Event::Site(site, update) => update.load(site.load())?,
+            Event::Concluded(concluded) => input::Event::Concluded(concluded.load()),
             Event::Focus(nodes) => input::Event::Focus(nodes.load()),
             Event::Acknowledged(finding) => input::Event::Acknowledged(finding),
             Event::Mutes(mutes) => input::Event::Mutes(mutes.load()),

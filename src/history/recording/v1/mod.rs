@@ -1,10 +1,11 @@
-//! The types as they are stored, one JSON value a line. Formats 1 and 2 differ only in the header of a chunk.
+//! The types as they are stored, one JSON value a line. Format 2 changed only the header of a chunk, and 3 added `incidents`.
 //!
 //! Users have files in this format, so no name here may change. A field may be added if it has a default. Anything
 //! else needs a new version beside this one, which then only reads.
 
 mod convert;
 mod diagnosis;
+mod incidents;
 mod input;
 mod keyframe;
 mod objects;

@@ -24,6 +24,7 @@ impl<'a> PageContext<'a> {
 
     pub fn page(&self, kind: &str, name: impl std::fmt::Display) -> Page {
         let mut page = Page::titled(format!("{kind} {name} in {}", self.observation.label(&self.site.id)));
+        page.name = format!("{} {name}", kind.to_lowercase());
         let freshness = self.site.freshness(self.observation.now);
         if !matches!(freshness, Freshness::Live | Freshness::Polled) {
             page.toned("Data", freshness, Tone::Caution);

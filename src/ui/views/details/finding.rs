@@ -3,6 +3,7 @@
 use super::links;
 use crate::cluster::{ObjectRef, Provider, Text, brief, listed};
 use crate::diagnosis::why::Answer;
+use crate::report::details::{Label, details};
 use crate::report::why::{conclusion, heading};
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::overview::evidence::tone;
@@ -13,7 +14,11 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let finding = observation.finding(id)?;
     let (signal, subject) = (&finding.signal, &finding.signal.subject);
     let mut page = context.page("FINDING", format!("{} {id}", finding.rule));
-    page.toned(if finding.is_confirmed() { signal.severity.badge() } else { "Suspected" }, &signal.summary, &**finding);
+    page.toned(
+        if finding.is_confirmed() { signal.severity.badge() } else { "Suspected" },
+        finding.summary(),
+        &**finding,
+    );
     page.fact(
         "Since",
         format!(
@@ -22,14 +27,15 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
             brief(observation.now.since(finding.since))
         ),
     );
-    for (label, text) in observation.details(finding) {
-        page.toned(label, text, tone(label));
+    for (label, text) in details(finding, observation) {
+        page.toned(label.word(), text, tone(label));
     }
     if let Some(answer) = Answer::about(observation, &finding.site, &ObjectRef::Finding(id.clone())) {
         let steps = answer.chain.steps.iter().enumerate().map(|(position, (_, step))| heading(position, step));
         page.fact("Chain", if answer.chain.steps.len() > 1 { listed(steps, 8) } else { String::new() });
-        let rest = conclusion(&answer).into_iter().take_while(|(label, _)| !matches!(*label, "Not known" | "Next"));
-        rest.filter(|(label, _)| *label != "State").for_each(|(label, text)| page.fact(label, text));
+        let rest =
+            conclusion(&answer).into_iter().take_while(|(label, _)| !matches!(*label, Label::NotKnown | Label::Next));
+        rest.filter(|(label, _)| *label != Label::State).for_each(|(label, text)| page.fact(label.word(), text));
     }
     // The allocation behind a Consul entry is in one of the regions.
     let regions = std::iter::once(context.site).chain(context.cluster.sites_of(Provider::Nomad));
@@ -51,10 +57,9 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
         &["", "", ""],
         allocation.into_iter().chain(objects.iter().filter_map(|object| links::to(context, object))),
     );
-    let cause = finding.cause.as_ref().and_then(|cause| observation.finding(&cause.finding));
+    let cause = finding.caused_by().and_then(|cause| observation.finding(cause));
     page.table("Cause", &["", "", ""], cause.map(|cause| links::finding(cause)));
-    let effects =
-        observation.all_findings().filter(|other| other.cause.as_ref().is_some_and(|cause| cause.finding == *id));
+    let effects = observation.all_findings().filter(|other| other.caused_by() == Some(id));
     page.table("Effects", &["", "", ""], effects.map(|effect| links::finding(effect)));
     Some(page)
 }

@@ -8,6 +8,7 @@ use ratatui::text::Line;
 
 use crate::cluster::{Finding, Text};
 use crate::diagnosis::why::Answer;
+use crate::report::details::{Label, details};
 use crate::ui::view::View;
 use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::theme::Tone;
@@ -17,10 +18,10 @@ const LABEL_WIDTH: usize = 8;
 /// About what the other columns of the findings table take.
 const BESIDE_SUMMARY: usize = 46;
 
-pub fn tone(label: &str) -> Tone {
+pub fn tone(label: Label) -> Tone {
     match label {
-        "Old" | "Faded" | "Again" => Tone::Caution,
-        "Run" => Tone::Accent,
+        _ if label.is_caveat() => Tone::Caution,
+        Label::Run => Tone::Accent,
         _ => Tone::Plain,
     }
 }
@@ -54,20 +55,33 @@ fn draw(frame: &mut Frame, area: Rect, finding: &Finding, chain: Option<String>,
         format!("{} suspected, not yet confirmed", finding.id)
     };
     let body = section(frame, area, "WHY", Tone::Accent, &note);
-    let mut details = view.observation.details(finding);
+    let mut details = details(finding, &view.observation);
     if let Some(chain) = chain {
-        details.insert(0, ("Chain", chain));
+        details.insert(0, (Label::Chain, chain));
     }
     // A narrow table cuts the summary, whose end may be a countdown.
-    if area.width == frame.area().width && finding.signal.summary.len() + BESIDE_SUMMARY > area.width.into() {
-        details.insert(0, ("What", finding.signal.summary.clone()));
+    if area.width == frame.area().width && finding.summary().len() + BESIDE_SUMMARY > area.width.into() {
+        details.insert(0, (Label::What, finding.summary()));
     }
-    let wrapped = |details: &[(&str, String)]| -> Vec<Line> {
-        details.iter().flat_map(|(label, text)| labelled(label, LABEL_WIDTH, text, tone(label), body.width)).collect()
+    let wrapped = |details: &[(Label, String)]| -> Vec<Line> {
+        details
+            .iter()
+            .flat_map(|(label, text)| labelled(label.word(), LABEL_WIDTH, text, tone(*label), body.width))
+            .collect()
     };
-    let too_long = |details: &[(&str, String)]| wrapped(details).len() > body.height.into();
+    let too_long = |details: &[(Label, String)]| wrapped(details).len() > body.height.into();
     // First each part shrinks to a line, then parts go, in the order in which they can best be spared.
-    for spared in ["Why", "", "Unread", "Run", "Seen", "Cause", "Impact", "Next", "What"] {
+    for spared in [
+        Label::Why,
+        Label::More,
+        Label::Unread,
+        Label::Run,
+        Label::Seen,
+        Label::Cause,
+        Label::Impact,
+        Label::Next,
+        Label::What,
+    ] {
         for position in (0..details.len()).rev() {
             if details[position].0 == spared && too_long(&details) {
                 details[position].1 =
@@ -75,7 +89,7 @@ fn draw(frame: &mut Frame, area: Rect, finding: &Finding, chain: Option<String>,
             }
         }
     }
-    for spared in ["", "Why", "Unread", "Run", "Cause", "Chain"] {
+    for spared in [Label::More, Label::Why, Label::Unread, Label::Run, Label::Cause, Label::Chain] {
         while let Some(position) =
             details.iter().rposition(|(label, _)| *label == spared).filter(|_| too_long(&details))
         {

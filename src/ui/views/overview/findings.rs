@@ -7,10 +7,10 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::cluster::{Finding, ObjectRef, Severity, Source, brief};
-use crate::diagnosis::observation::{RankedFinding, inventory};
+use crate::cluster::{Finding, Incident, ObjectRef, Severity, Source, brief};
+use crate::diagnosis::observation::inventory;
 use crate::diagnosis::rules::RULES;
-use crate::diagnosis::why::{incidents, rows_of};
+use crate::report;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Row, column};
@@ -20,23 +20,47 @@ use crate::ui::widgets::{labelled, lines, panel, panel_rows};
 
 const EFFECTS_SHOWN: usize = 3;
 
-pub struct FindingRow<const SUSPECTED: bool = false>(pub RankedFinding);
+pub struct FindingRow<const SUSPECTED: bool = false> {
+    pub finding: Arc<Finding>,
+    depth: usize,
+    /// On the first row of an incident.
+    incident: Option<Arc<Incident>>,
+}
+
+impl<const SUSPECTED: bool> FindingRow<SUSPECTED> {
+    /// `None` while it is only suspected.
+    fn severity(&self) -> Option<Severity> {
+        let own = self.finding.is_confirmed().then_some(self.finding.signal.severity);
+        self.incident.as_ref().map_or(own, |incident| incident.severity())
+    }
+
+    fn badge(&self) -> (&'static str, Tone) {
+        self.severity().map_or(("?", Tone::from(&*self.finding)), |severity| {
+            (
+                severity.badge(),
+                if self.incident.is_some() && self.finding.unverified_since.is_none() {
+                    severity.into()
+                } else {
+                    Tone::from(&*self.finding)
+                },
+            )
+        })
+    }
+}
 
 impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
     const TITLE: &str = if SUSPECTED { "SUSPICIONS" } else { "INCIDENTS" };
     const COLUMNS: &[Column<Self>] = &[
-        column("", 0, |Self(RankedFinding { finding, .. }), _| {
-            Cell::text(if finding.is_confirmed() { finding.signal.severity.badge() } else { "?" }).toned(&**finding)
-        }),
-        column("RULE", 0, |Self(RankedFinding { finding, depth }), _| {
+        column("", 0, |row, _| Cell::text(row.badge().0).toned(row.badge().1)),
+        column("RULE", 0, |Self { finding, depth, .. }, _| {
             let branch = depth.checked_sub(1).map(|above| format!("{}└ ", " ".repeat(above))).unwrap_or_default();
             Cell::text(format!("{branch}{}", finding.rule)).toned(&**finding)
         }),
-        column("REGION", 1, |Self(RankedFinding { finding, .. }), observation| {
+        column("REGION", 1, |Self { finding, .. }, observation| {
             Cell::text(observation.label(&finding.site)).toned(Tone::Faint)
         }),
-        column("FOR", 2, |Self(RankedFinding { finding, .. }), _| Cell::age(finding.since).toned(Tone::Faint)),
-        column("SUMMARY", 0, |Self(RankedFinding { finding, .. }), _| {
+        column("FOR", 2, |Self { finding, .. }, _| Cell::age(finding.since).toned(Tone::Faint)),
+        column("SUMMARY", 0, |Self { finding, incident, .. }, _| {
             let old = if finding.unverified_since.is_some() {
                 "(old) "
             } else if finding.repaired_at.is_some() {
@@ -48,7 +72,11 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
             };
             let tone =
                 if finding.is_confirmed() && finding.unverified_since.is_none() { Tone::Plain } else { Tone::Faint };
-            Cell::text(format!("{old}{}", finding.signal.summary)).toned(tone)
+            Cell::text(format!(
+                "{old}{}",
+                incident.as_ref().map_or_else(|| finding.summary(), |incident| incident.title())
+            ))
+            .toned(tone)
         }),
     ];
 
@@ -58,44 +86,49 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
 
     fn collect(view: &View) -> Vec<Self> {
         if SUSPECTED {
-            return suspicions(view).map(|each| Self(RankedFinding { finding: Arc::clone(each), depth: 0 })).collect();
+            return suspicions(view).map(|each| Self { finding: Arc::clone(each), depth: 0, incident: None }).collect();
         }
         // What the first read suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
-        let is_shown = |ranked: &RankedFinding| {
-            let finding = &ranked.finding;
+        let is_shown = |finding: &Arc<Finding>| {
             view.covers(&finding.site)
                 && (finding.is_confirmed()
-                    || finding.cause.is_some()
+                    || finding.caused_by().is_some()
                     || finding.signal.severity == Severity::Critical
                     || view.observation.first_read.is_none_or(|at| finding.since <= at))
         };
-        let mut all = incidents(&view.observation);
-        all.retain(|each| is_shown(&each.root) || each.effects.iter().any(|effect| is_shown(&effect.shown)));
-        let mut rows: Vec<Self> = rows_of(all).into_iter().map(Self).collect();
+        let of_incident = |incident: &Arc<Incident>| {
+            let row = |row: report::rows::Row| Self {
+                incident: (row.depth == 0).then(|| Arc::clone(incident)),
+                finding: row.finding,
+                depth: row.depth,
+            };
+            report::rows::rows(incident, &view.observation).into_iter().map(row).collect::<Vec<_>>()
+        };
+        let shown = view.observation.incidents.iter().filter(|incident| incident.unmuted().any(is_shown));
+        let mut rows: Vec<Self> = shown.flat_map(of_incident).collect();
         // A hundred effects of one cause must not push the next incident off the screen, so most of them go last.
         let mut alike: HashMap<_, usize> = HashMap::new();
         let surplus: Vec<Self> = rows
-            .extract_if(.., |Self(RankedFinding { finding, depth })| {
-                let count =
-                    alike.entry((finding.rule, finding.cause.as_ref().map(|cause| cause.finding.clone()))).or_default();
+            .extract_if(.., |Self { finding, depth, .. }| {
+                let count = alike.entry((finding.rule, finding.caused_by().cloned())).or_default();
                 *count += 1;
                 *depth > 0 && *count > EFFECTS_SHOWN
             })
             .collect();
-        rows.extend(surplus.into_iter().map(|Self(ranked)| Self(RankedFinding { depth: 0, ..ranked })));
+        rows.extend(surplus.into_iter().map(|row| Self { depth: 0, ..row }));
         rows
     }
 
     /// The worst of the first incident, since its cause may be a mere notice.
     fn initial_selection<'a>(rows: impl Iterator<Item = &'a Self>) -> usize {
-        let incident = rows.enumerate().take_while(|(position, row)| *position == 0 || row.0.depth > 0);
+        let incident = rows.enumerate().take_while(|(position, row)| *position == 0 || row.depth > 0);
         incident
-            .min_by_key(|(_, row)| std::cmp::Reverse(row.0.finding.signal.severity))
+            .min_by_key(|(_, row)| std::cmp::Reverse(row.finding.signal.severity))
             .map_or(0, |(position, _)| position)
     }
 
     fn target(&self) -> Target {
-        Target::new(&self.0.finding.site, ObjectRef::Finding(self.0.finding.id.clone()))
+        Target::new(&self.finding.site, ObjectRef::Finding(self.finding.id.clone()))
     }
 }
 
@@ -116,7 +149,7 @@ pub fn height(table: &Table<FindingRow>, frame: &Frame, width: u16) -> usize {
 }
 
 fn two_lines(row: &FindingRow, view: &View) -> [Vec<Span<'static>>; 2] {
-    let (RankedFinding { finding, depth }, now) = (&row.0, view.observation.now);
+    let (FindingRow { finding, depth, .. }, now) = (row, view.observation.now);
     let cell = |position: usize| {
         <FindingRow>::COLUMNS
             .get(position)
@@ -124,15 +157,13 @@ fn two_lines(row: &FindingRow, view: &View) -> [Vec<Span<'static>>; 2] {
             .unwrap_or_default()
     };
     let branch = depth.checked_sub(1).map(|above| format!("{}└ ", " ".repeat(above.min(4) * 2))).unwrap_or_default();
-    let badge = if finding.is_confirmed() { finding.signal.severity.badge() } else { "?   " };
+    let (badge, tone) = (format!("{:<4}", row.badge().0), row.badge().1);
     let indent = Span::raw(" ".repeat(branch.chars().count() + badge.len() + 1));
     let place = Span::styled(
         format!("  {}  {}", view.observation.label(&finding.site), brief(now.since(finding.since))),
         Tone::Faint,
     );
-    let first =
-        [vec![Span::styled(branch, Tone::Faint), Span::styled(format!("{badge} "), Tone::from(&**finding))], cell(4)]
-            .concat();
+    let first = [vec![Span::styled(branch, Tone::Faint), Span::styled(format!("{badge} "), tone)], cell(4)].concat();
     [first, vec![indent, Span::styled(finding.rule.to_string(), Tone::Accent), place]]
 }
 

@@ -82,7 +82,7 @@ impl Overview {
         findings::draw(&mut self.findings, frame, top, view);
         self.preview.close();
         let Some(selected) = self.findings.selected() else { return self.timeline.draw(frame, bottom, view) };
-        let used = self.evidence.draw(frame, bottom, &selected.0.finding, view);
+        let used = self.evidence.draw(frame, bottom, &selected.finding, view);
         self.timeline.draw(frame, split_top(bottom, used).1, view);
     }
 }

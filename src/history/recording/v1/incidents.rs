@@ -1,0 +1,153 @@
+//! The stored forms of what the diagnosis concluded: candidates, investigations and incidents. They came with format 3.
+
+use serde::{Deserialize, Serialize};
+
+use super::convert::{Shared, Stores, stored_enum, stored_struct};
+use super::diagnosis::{Diagnosis, Object, Severity};
+use super::objects::{Key, SiteId};
+use crate::cluster::{self, FindingState, Text, Time};
+use crate::diagnosis::rules;
+
+stored_enum! {
+    ErrorClass for cluster::ErrorClass {
+        OutOfMemory, NoSpace, Certificate, AddressInUse, NameNotResolved, Refused, TimedOut, Denied, NotFound,
+        BadConfiguration, Unavailable, Unknown,
+    }
+
+    Edge for cluster::Edge {
+        Runs, Registers, Renders, VersionOf, Needs, RunsOn, HostedBy, FitsOn, ScheduledBy, RegisteredThrough, CheckedBy,
+        LedBy, PeersWith, RunOf,
+    }
+
+    ProviderState for cluster::ProviderState { Stopped, ScaledToZero, Down, Serving }
+
+    Cause for cluster::Cause {
+        Finding(id: Text), OwnError, Version(job: Key, number: u64, at: Time, good: Option<u64>),
+        Rendering(allocation: Text, path: Text, inputs: Text, at: Time),
+        Provider(job: Key, group: Text, service: Text, state: ProviderState), AbsentService(service: Key),
+        Node(id: Text, name: Text, state: Option<Text>), Nodes(shared: Text), Competitor(job: Key, preempted: bool),
+    }
+
+    Fact for cluster::Fact {
+        BeganJustBefore, NotHealthySince, HealthyAfter, FailingBefore, HealthyWithout(other: Text), DiffersFrom(other: Text),
+        EarlierVersionWorked(version: u64), NoEarlierVersionWorked, OnlyDependency, HealthyWith, FailingWithout,
+        HealthyInstances(count: u64), HealthyAtFirst, Stated, AddressInError(address: Text), NameInError,
+        ClassFits(class: ErrorClass), SaysWhatToChange(class: ErrorClass), ExitsWithError, FieldFits(field: Text),
+        NoFieldFits, WouldFit, AgentDoesNotAnswer, OtherKindOfFailure, Unread,
+    }
+
+    RepairAction for cluster::RepairAction {
+        Revert(job: Key, version: u64, with_old_counts: bool), Start(job: Key), Stop(job: Key), Promote(job: Key),
+        Evaluate(job: Key), Restart(job: Key, id: Text), Reschedule(job: Key, id: Text), Drain(node: Text),
+        Eligible(node: Text),
+    }
+}
+
+stored_struct! {
+    Repair for cluster::Repair { site: SiteId, action: RepairAction }
+
+    Advice for cluster::Advice { next: String, command: String, repair: Option<Repair> }
+
+    Quote for cluster::Quote { line: Option<Text>, class: ErrorClass }
+
+    Evidence for cluster::Evidence { text: String, quote: Option<Quote> }
+
+    Candidate for cluster::Candidate {
+        cause: Cause, edge: Edge, order: Option<Fact>, contrast: Option<Fact>, mechanism: Option<Fact>,
+        evidence: Vec<String>, advice: Option<Advice>,
+    }
+
+    Investigation for cluster::Investigation {
+        group: Text, region: Option<SiteId>, reason: Option<Evidence>, sample: Option<Text>, evidence: Vec<Evidence>,
+        candidates: Vec<Candidate>, awaits_checks: bool, ruled_out: Vec<String>, missing: Vec<String>,
+        advice: Option<Advice>, repair_under_way: Option<Advice>,
+    }
+
+    WorstMoment for cluster::WorstMoment { at: Time, severity: Severity, summaries: Vec<String>, objects: u64 }
+
+    RankedFinding for cluster::RankedFinding { finding: Shared<Finding>, depth: usize }
+
+    Incident for cluster::Incident {
+        id: Text, cause_ids: Vec<Text>, since: Time, root: Shared<Finding>, findings: Vec<RankedFinding>,
+        summary_of_nodes: Option<String>, last_cause: Option<Shared<Finding>>, has_lost_cause: bool,
+        recovering_since: Option<Time>, worst: Option<WorstMoment>,
+    }
+
+    Concluded for cluster::Concluded {
+        investigations: Vec<(Vec<Text>, Shared<Investigation>)>, incidents: Vec<Shared<Incident>>,
+    }
+}
+
+/// One that has ended, or that an incident holds.
+#[derive(Serialize, Deserialize)]
+pub struct Finding {
+    id: Text,
+    rule: Text,
+    site: SiteId,
+    since: Time,
+    worst: Severity,
+    subject: Object,
+    diagnosis: Diagnosis,
+    /// Before format 3: the cause's id, and whether the link rests on timing alone.
+    #[serde(default, skip_serializing)]
+    cause: Option<(Text, bool)>,
+    #[serde(default)]
+    leader: Option<Candidate>,
+    #[serde(default)]
+    investigation: Option<Shared<Investigation>>,
+    #[serde(default)]
+    is_symptom: bool,
+    #[serde(default)]
+    is_suspected: bool,
+}
+
+impl Stores<cluster::Finding> for Finding {
+    fn store(finding: cluster::Finding) -> Self {
+        let (is_symptom, is_suspected) = (!finding.signal.is_cause, !finding.is_confirmed());
+        let cluster::Finding { id, rule, site, since, signal, worst, cause, investigation, .. } = finding;
+        let (subject, leader, investigation) = Stores::store((signal.subject.clone(), cause, investigation));
+        let (site, worst, diagnosis) = Stores::store((site, worst, signal));
+        Self {
+            id,
+            rule: rule.into(),
+            site,
+            since,
+            worst,
+            subject,
+            diagnosis,
+            cause: None,
+            leader,
+            investigation,
+            is_symptom,
+            is_suspected,
+        }
+    }
+
+    fn load(self) -> cluster::Finding {
+        let linked = self.cause.map(|(id, is_likely)| cluster::Candidate {
+            mechanism: (!is_likely).then_some(cluster::Fact::Stated),
+            order: Some(cluster::Fact::BeganJustBefore),
+            ..cluster::Candidate::new(cluster::Cause::Finding(id), cluster::Edge::Needs)
+        });
+        cluster::Finding {
+            id: self.id,
+            rule: rules::stored_id(&self.rule),
+            site: self.site.load(),
+            standing: if self.is_suspected { FindingState::Suspected } else { FindingState::Confirmed },
+            since: self.since,
+            signal: cluster::Signal {
+                subject: self.subject.load(),
+                is_cause: !self.is_symptom,
+                ..self.diagnosis.load()
+            },
+            worst: self.worst.load(),
+            cause: self.leader.map(Stores::load).or(linked),
+            investigation: self.investigation.load(),
+            unverified_since: None,
+            faded_at: None,
+            acknowledged: false,
+            repaired_at: None,
+            mute: None,
+        }
+    }
+}
