@@ -6,12 +6,17 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::actions::{ActionRunner, Proposal, Report, inverse_command};
+use crate::actions::{ActionRunner, Outcome, Proposal, Report, inverse_command};
 use crate::cli::output::{Format, print};
 use crate::cli::runtime::process::{remark, termination};
 use crate::cluster::{Text, quoted};
 use crate::report::follow::follow;
 use crate::report::plan;
+
+/// The action was taken, and what it was for still holds.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NotFixed(String);
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Guard {
@@ -114,6 +119,9 @@ impl Guard {
         inverses.for_each(|command| remark(&format!("to undo it: {command}")));
         match (sentences(false), plan.steps.len() - reports.len()) {
             (failures, _) if failures.is_empty() => Ok(()),
+            (failures, 0) if reports.iter().any(|report| report.outcome == Outcome::NotFixed) => {
+                Err(NotFixed(failures.join("; ")).into())
+            }
             (failures, 0) => Err(anyhow!(failures.join("; "))),
             (failures, untried) => Err(anyhow!("{}; {untried} more were not tried", failures.join("; "))),
         }

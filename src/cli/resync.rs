@@ -73,7 +73,7 @@ pub async fn run(Options { finding_id, step, guard }: Options, settings: Setting
         };
         let stronger = repairs_in_order.get(position + 1).and_then(step_of).and_then(|step| step.to_possible_value());
         return guard.carry_out(&runner, proposal, confirmed).await.map_err(|error| match stronger {
-            Some(step) if error.to_string().starts_with("not fixed") => {
+            Some(step) if error.is::<super::guarded::NotFixed>() => {
                 anyhow::anyhow!("{error}. The next step is --step {}", step.get_name())
             }
             _ => error,

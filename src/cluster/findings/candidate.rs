@@ -64,6 +64,7 @@ pub enum Fact {
     FieldFits(Text),
     NoFieldFits,
     WouldFit,
+    NeverListened,
     AgentDoesNotAnswer,
     /// By Nomad's fields, such as the type of the task's event, and never by an error's words.
     OtherKindOfFailure,
@@ -86,6 +87,7 @@ impl Fact {
             | Self::OnlyDependency
             | Self::SaysWhatToChange(_)
             | Self::WouldFit
+            | Self::NeverListened
             | Self::AgentDoesNotAnswer
             | Self::ExitsWithError => TELLING,
             Self::DiffersFrom(_) | Self::EarlierVersionWorked(_) | Self::ClassFits(_) => 1,

@@ -68,7 +68,10 @@ impl Finding {
 
     /// For the last finding of a chain: whether it shows more than a symptom.
     pub fn has_cause(&self) -> bool {
-        self.cause.as_ref().map_or(self.signal.is_cause, |leader| leader.cause.explains_itself())
+        // Candidates that are too close to choose from still show that the cause lies further on.
+        let mut candidates = self.investigation.iter().flat_map(|found| &found.candidates);
+        let is_cause = self.signal.is_cause && candidates.all(|candidate| candidate.confidence() < Confidence::Likely);
+        self.cause.as_ref().map_or(is_cause, |leader| leader.cause.explains_itself())
     }
 
     /// The words that say most, unless they are another instance's.

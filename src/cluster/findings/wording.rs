@@ -50,6 +50,7 @@ impl fmt::Display for Fact {
             Self::FieldFits(field) => write!(f, "it changed {field}"),
             Self::WouldFit => write!(f, "the group would fit there otherwise"),
             Self::AgentDoesNotAnswer => write!(f, "its agent is down, frozen or off the network"),
+            Self::NeverListened => write!(f, "the task runs, and has never listened where it is checked"),
             Self::NoFieldFits => write!(f, "it changed nothing that can cause this"),
             Self::OtherKindOfFailure => write!(f, "it cannot cause this kind of failure"),
             Self::Unread => write!(f, "what would tell has not been read"),

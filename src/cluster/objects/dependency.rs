@@ -23,6 +23,8 @@ pub struct ConfigurationFile {
     pub path: Text,
     /// Such as `the Consul key app/workers`.
     pub inputs: Vec<Text>,
+    /// How many of those are in Consul.
+    pub consul_keys: u64,
 }
 
 /// `NAME.service.consul`, also with a tag in front or as an SRV name. One with a datacenter does not match.

@@ -9,8 +9,8 @@ use super::failing_group::FailingGroup;
 use super::inquiry::{Inquiry, start_with};
 use super::weighing::Reached;
 use crate::cluster::{
-    Advice, AllocationHealth, Candidate, Cause, Dependency, Edge, Fact, Finding, Group, Health, JobType, Key,
-    ObjectRef, Provider, ProviderState, Query, RepairAction, Site, Source, Spec, TaskEventType, Text, Time,
+    Advice, AllocationHealth, Candidate, Cause, Dependency, Edge, ErrorClass, Fact, Finding, Group, Health, JobType,
+    Key, ObjectRef, Provider, ProviderState, Query, RepairAction, Site, Source, Spec, TaskEventType, Text, Time,
     UnhealthyReason, addresses_in, endpoint, seconds,
 };
 use crate::diagnosis::context::Context;
@@ -127,6 +127,11 @@ pub fn weigh<'a>(inquiry: &mut Inquiry<'a>, failing: &FailingGroup<'a>, graph: &
         failing.group.is_none_or(|group| provided_by(&failing.job, group).all(|own| own != *service))
     });
     if needed.is_empty() {
+        // What it cannot reach is then outside the cluster, or wrongly named.
+        let class = inquiry.errors.iter().map(|error| ErrorClass::of(error)).find(|class| class.is_of_a_connection());
+        if matches!(failing.leading.mode, FailureMode::Crash(..)) && class.is_some() {
+            inquiry.own_error(Some(Fact::ExitsWithError));
+        }
         return inquiry.rule_out("a dependency: the job names no other service".into());
     }
     let graph = graph.get_or_init(|| ServiceGraph::of(cx.site));

@@ -156,7 +156,7 @@ impl Investigator {
             match subject {
                 Subject::Tasks(job, group) => match FailingGroup::of(&cx, job, group, open.began(findings, now)) {
                     Some(group) => investigate_tasks(&mut inquiry, &group, graph),
-                    None => output::of_failed_deployment(&mut inquiry, job),
+                    None => output::of_past_failure(&mut inquiry, job),
                 },
                 Subject::Placement(job) => placement::investigate(&mut inquiry, job),
                 Subject::ConsulService(service) => output::of_consul_service(&mut inquiry, service),

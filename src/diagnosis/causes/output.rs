@@ -1,5 +1,7 @@
 //! What the task itself says: its events, the end of its log, and the answer that its check got.
 
+use std::sync::Arc;
+
 use super::failing_group::FailingGroup;
 use super::inquiry::Inquiry;
 use crate::client::resources::check_output::CheckOutput;
@@ -12,7 +14,8 @@ use crate::cluster::{
 };
 use crate::diagnosis::context::allocation_command;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_download, is_well};
-use crate::diagnosis::jobs::runs::reported_as;
+use crate::diagnosis::jobs::runs::{Outcome, latest_runs, reported_as};
+use crate::diagnosis::jobs::slots::RECOVERED;
 use crate::diagnosis::jobs::tasks::described;
 
 pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, failing: &FailingGroup<'a>) {
@@ -201,9 +204,13 @@ fn restart_by_check(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskS
     });
 }
 
-/// A deployment may have failed although every allocation is well by now. Their events say why it did.
-pub fn of_failed_deployment(inquiry: &mut Inquiry, job: &Key) {
+/// No task is unwell now. A deployment may have failed all the same, and their events say why it did.
+pub fn of_past_failure(inquiry: &mut Inquiry, job: &Key) {
     let cx = inquiry.cx;
+    // Nomad itself says why it stopped a run that was drained or evicted.
+    if latest_runs(&cx, job).first().is_some_and(|run| run.outcome == Outcome::Failed) {
+        inquiry.own_error(Some(Fact::Stated));
+    }
     let deployment =
         cx.site.workload.latest_deployment(job).filter(|deployment| deployment.status == DeploymentStatus::Failed);
     let Some(deployment) = deployment else { return };
@@ -235,10 +242,9 @@ pub fn of_failed_deployment(inquiry: &mut Inquiry, job: &Key) {
     }
 }
 
-fn log_of_running(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState) {
-    if let Some(quote) = read_log(inquiry, allocation, task, inquiry.cx.now) {
-        cite(inquiry, allocation, quote, quote.is_error);
-    }
+fn log_of_running<'a>(inquiry: &mut Inquiry<'a>, allocation: &Allocation, task: &TaskState) -> Option<&'a LogQuote> {
+    read_log(inquiry, allocation, task, inquiry.cx.now)
+        .inspect(|quote| cite(inquiry, allocation, quote, quote.is_error))
 }
 
 fn cite_checks(inquiry: &mut Inquiry, quotes: Option<&Vec<CheckQuote>>) {
@@ -249,7 +255,17 @@ fn cite_checks(inquiry: &mut Inquiry, quotes: Option<&Vec<CheckQuote>>) {
         inquiry.found.reason.get_or_insert_with(|| Evidence::quoting("the check gets", output.clone()));
         // The checker's own failure to connect says nothing of what the task needs, or of its node.
         match ErrorClass::of(&output) {
-            ErrorClass::Refused if quote.is_unanswered() => inquiry.note("nothing listens at that address".to_owned()),
+            ErrorClass::Refused if quote.is_unanswered() => {
+                inquiry.note("nothing listens at that address".to_owned());
+                let sample = inquiry.found.sample.as_ref().and_then(|id| inquiry.cx.site.workload.allocations.get(id));
+                // A task that runs and has never listened there has another port or address than its check.
+                let has_never = |sample: &Arc<Allocation>| {
+                    sample.deployment_healthy != Some(true)
+                        && sample.restarts() == 0
+                        && inquiry.cx.now.since(sample.created) > RECOVERED
+                };
+                inquiry.own_error(sample.is_some_and(has_never).then_some(Fact::NeverListened));
+            }
             ErrorClass::TimedOut if quote.is_unanswered() => {}
             _ => {
                 inquiry.own_error(says_what_to_change(inquiry, &output));
@@ -290,7 +306,7 @@ pub fn of_consul_service(inquiry: &mut Inquiry, service: &Key) {
     }
 }
 
-fn wait(inquiry: &mut Inquiry, failing: &FailingGroup, allocation: &Allocation, event: Option<&TaskEvent>) {
+fn wait(inquiry: &mut Inquiry<'_>, failing: &FailingGroup, allocation: &Allocation, event: Option<&TaskEvent>) {
     // A task that runs before the main ones holds them back for as long as it runs.
     let is_prestart =
         |task: &&TaskState| task.is_serving() && failing.group.is_some_and(|group| !group.is_main_task(&task.name));
@@ -307,7 +323,9 @@ fn wait(inquiry: &mut Inquiry, failing: &FailingGroup, allocation: &Allocation, 
             task.name,
             allocation.id.short()
         ));
-        log_of_running(inquiry, allocation, task);
+        // Waiting is no error to the task, but its last line may name what it waits for.
+        let last = log_of_running(inquiry, allocation, task).filter(|quote| !quote.is_error);
+        inquiry.errors.extend(last.map(|quote| inquiry.shown(&quote.line)));
     } else {
         let needs = failing.group.iter().flat_map(|group| &group.dependencies).filter_map(|each| match each {
             Dependency::Vault => Some(

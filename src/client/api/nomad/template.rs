@@ -63,20 +63,21 @@ impl WireTemplate {
     pub fn configuration(&self, task: &Text) -> Option<ConfigurationFile> {
         let input = |pair: &[Token]| {
             let [Token::Word(function), Token::Literal(name)] = pair else { return None };
-            let kind = match *function {
-                "key" | "keyOrDefault" | "ls" | "safeLs" | "tree" | "safeTree" => "the Consul key",
-                "nomadVar" | "nomadVarList" | "nomadVarListSafe" => "the variable",
-                "secret" | "secrets" => "the Vault secret",
+            let (kind, is_in_consul) = match *function {
+                "key" | "keyOrDefault" | "ls" | "safeLs" | "tree" | "safeTree" => ("the Consul key", true),
+                "nomadVar" | "nomadVarList" | "nomadVarListSafe" => ("the variable", false),
+                "secret" | "secrets" => ("the Vault secret", false),
                 _ => return None,
             };
-            Some(Text::from(format!("{kind} {name}")).redacted())
+            Some((Text::from(format!("{kind} {name}")).redacted(), is_in_consul))
         };
-        let inputs: BTreeSet<Text> =
+        let inputs: BTreeSet<(Text, bool)> =
             self.actions().flat_map(|action| action.windows(2).filter_map(input).collect::<Vec<_>>()).collect();
         (!inputs.is_empty() && !self.once).then(|| ConfigurationFile {
             task: task.clone(),
             path: locate(&self.dest_path, task),
-            inputs: inputs.into_iter().collect(),
+            consul_keys: inputs.iter().filter(|(_, is_in_consul)| *is_in_consul).count() as u64,
+            inputs: inputs.into_iter().map(|(name, _)| name).collect(),
         })
     }
 

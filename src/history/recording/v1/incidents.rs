@@ -33,7 +33,7 @@ stored_enum! {
         EarlierVersionWorked(version: u64), NoEarlierVersionWorked, OnlyDependency, HealthyWith, FailingWithout,
         HealthyInstances(count: u64), HealthyAtFirst, Stated, AddressInError(address: Text), NameInError,
         ClassFits(class: ErrorClass), SaysWhatToChange(class: ErrorClass), ExitsWithError, FieldFits(field: Text),
-        NoFieldFits, WouldFit, AgentDoesNotAnswer, OtherKindOfFailure, Unread,
+        NoFieldFits, WouldFit, NeverListened, AgentDoesNotAnswer, OtherKindOfFailure, Unread,
     }
 
     RepairAction for cluster::RepairAction {

@@ -156,7 +156,9 @@ stored_struct! {
     Placement for cluster::Placement { static_ports: Vec<u16>, is_distinct_in_job: bool, not_modelled: Vec<Text> }
     Schedule for cluster::Schedule { crons: Vec<Text>, time_zone: Text, enabled: bool, prohibit_overlap: bool }
     Changes for cluster::Changes { fields: Vec<FieldChange>, total: u64 }
-    ConfigurationFile for cluster::ConfigurationFile { task: Text, path: Text, inputs: Vec<Text> }
+    ConfigurationFile for cluster::ConfigurationFile {
+        task: Text, path: Text, inputs: Vec<Text>, #[serde(default)] consul_keys: u64,
+    }
     FieldChange for cluster::FieldChange { field: Text, how: Text }
     ConsulLink for cluster::ConsulLink { datacenter: Text, node: Text }
 
