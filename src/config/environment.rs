@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 
-use super::layer::Layer;
-use super::{ConfigError, TokenSource};
+use super::ConfigError;
 
 #[derive(Clone, Default)]
 pub struct Environment {
@@ -65,46 +64,5 @@ impl Environment {
             _ => Err(ConfigError(format!("{name} is {value:?}; set it to true or false"))),
         };
         self.get(name).map(parse).transpose()
-    }
-
-    pub(super) fn nomad(&self) -> Result<Layer, ConfigError> {
-        Ok(Layer {
-            addresses: self.get("NOMAD_ADDR").into_iter().collect(),
-            token: self.token("NOMAD_TOKEN"),
-            http_auth: self.get("NOMAD_HTTP_AUTH").map(Into::into),
-            tls_skip_verify: self.switch("NOMAD_SKIP_VERIFY")?,
-            site: self.get("NOMAD_REGION"),
-            no_consul: self.switch("NOMADSCOPE_NO_CONSUL")?,
-            ask_clients: self.switch("NOMADSCOPE_ASK_CLIENTS")?,
-            ..self.common("NOMAD")
-        })
-    }
-
-    pub(super) fn consul(&self) -> Result<Layer, ConfigError> {
-        Ok(Layer {
-            addresses: self.get("CONSUL_HTTP_ADDR").into_iter().collect(),
-            token: self.path("CONSUL_HTTP_TOKEN_FILE").map(TokenSource::File).or(self.token("CONSUL_HTTP_TOKEN")),
-            http_auth: self.get("CONSUL_HTTP_AUTH").map(Into::into),
-            tls_skip_verify: self.switch("CONSUL_HTTP_SSL_VERIFY")?.map(|verify| !verify),
-            force_tls: self.switch("CONSUL_HTTP_SSL")?,
-            partition: self.get("CONSUL_PARTITION"),
-            ..self.common("CONSUL")
-        })
-    }
-
-    pub(super) fn token(&self, name: &str) -> Option<TokenSource> {
-        self.get(name).map(|token| TokenSource::Literal(token.into()))
-    }
-
-    fn common(&self, prefix: &str) -> Layer {
-        Layer {
-            ca_cert: self.path(&format!("{prefix}_CACERT")),
-            ca_path: self.path(&format!("{prefix}_CAPATH")),
-            client_cert: self.path(&format!("{prefix}_CLIENT_CERT")),
-            client_key: self.path(&format!("{prefix}_CLIENT_KEY")),
-            tls_server_name: self.get(&format!("{prefix}_TLS_SERVER_NAME")),
-            namespace: self.get(&format!("{prefix}_NAMESPACE")),
-            ..Layer::default()
-        }
     }
 }

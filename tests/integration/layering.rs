@@ -1,11 +1,14 @@
-//! One crate allows any import, so these tests hold `src` to the table in `docs/architecture.md`.
+//! One crate allows any import, so these tests hold `src` to its order of folders.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+/// Each may import only those before it.
+const FOLDERS: [&str; 11] =
+    ["cluster", "config", "client", "diagnosis", "engine", "history", "actions", "report", "ui", "demo", "cli"];
 const IMPURE: &[&str] = &["tokio", "ratatui", "axum", "Instant", "SystemTime", "std::fs"];
 
 fn root() -> &'static Path {
@@ -35,20 +38,6 @@ fn modules() -> BTreeMap<String, String> {
 
 fn top(path: &str) -> &str {
     path.split("::").next().unwrap()
-}
-
-/// The rows of the table: a directory, and those that it may import.
-fn documented_layers() -> Vec<(String, Vec<String>)> {
-    let page = std::fs::read_to_string(root().join("docs/architecture.md")).unwrap();
-    let table = page.lines().skip_while(|line| !line.contains("| May import |")).skip(2);
-    let row = |line: &str| {
-        let cells: Vec<_> = line.split('|').map(str::trim).collect();
-        (
-            cells[1].trim_matches('`').to_owned(),
-            cells[3].split(", ").filter(|name| *name != "nothing").map(String::from).collect(),
-        )
-    };
-    table.take_while(|line| line.starts_with('|')).map(row).collect()
 }
 
 /// The full path of everything that a module names through `crate`, `super`, `self` or one of its children.
@@ -95,49 +84,75 @@ fn definer(path: &str, all: &BTreeMap<String, String>, reexports: &BTreeMap<&str
     };
     let source = reexports[module].iter().find_map(|export| match export.rsplit_once("::")? {
         (_, name) if name == item && export != path => definer(export, all, reexports),
-        (child, "*") => defines(child).then(|| child.to_owned()),
+        (child, "*") if defines(child) => Some(child.to_owned()),
+        (child, "*") => definer(&format!("{child}::{item}"), all, reexports).filter(|found| found != child),
         _ => None,
     });
     source.or(Some(module.to_owned()))
 }
 
+/// The modules that each module imports.
+fn imports() -> BTreeMap<String, BTreeSet<String>> {
+    let all = modules();
+    let reexports = all.iter().map(|(module, code)| (&**module, named(module, code, &all, true))).collect();
+    let of = |(module, code): (&String, &String)| {
+        // Everything that imports a prelude depends on all that it gathers.
+        let paths = named(module, code, &all, module.ends_with("prelude"));
+        let others = paths.into_iter().filter_map(|path| definer(&path, &all, &reexports));
+        (module.clone(), others.filter(|other| other != module).collect())
+    };
+    let imports: BTreeMap<String, BTreeSet<String>> = all.iter().map(of).collect();
+    assert!(imports["diagnosis::nodes::hosts"].contains("cluster::objects::node"), "re-exports are not followed");
+    imports
+}
+
 #[test]
-fn directories_import_exactly_what_the_documented_table_says_and_only_from_above() {
-    let (all, layers) = (modules(), documented_layers());
-    let mut actual: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
-    for (module, code) in &all {
-        let paths = [false, true].into_iter().flat_map(|reexports| named(module, code, &all, reexports));
-        let others = paths.map(|path| top(&path).to_owned()).filter(|other| other != top(module) && other != "model");
-        actual.entry(top(module)).or_default().extend(others);
-    }
-    let documented = layers.iter().map(|(name, allowed)| (&**name, allowed.iter().cloned().collect())).collect();
-    assert_eq!(actual, documented);
-    for (position, (name, allowed)) in layers.iter().enumerate() {
-        assert!(allowed.iter().all(|other| layers[..position].iter().any(|(above, _)| above == other)), "{name}");
+fn a_folder_imports_only_those_before_it() {
+    let position = |module: &str| FOLDERS.iter().position(|folder| *folder == top(module)).expect(module);
+    for (module, others) in imports() {
+        assert_eq!(others.iter().find(|other| position(other) > position(&module)), None, "in {module}");
     }
 }
 
 #[test]
-fn the_core_is_pure_and_each_library_stays_in_its_directory() {
+fn the_core_is_pure_and_each_library_stays_in_its_folder() {
     for (module, code) in modules() {
-        let is_core = ["model", "state", "resources", "analysis", "rules", "investigation", "engine", "why"]
-            .contains(&top(&module));
+        let is_core =
+            ["cluster", "diagnosis", "engine"].contains(&top(&module)) || module.starts_with("client::resources");
         assert_eq!(IMPURE.iter().find(|word| is_core && code.contains(**word)), None, "in {module}");
-        assert!(!code.contains("reqwest") || top(&module) == "api", "{module} names reqwest");
+        assert!(!code.contains("reqwest") || module.starts_with("client::api"), "{module} names reqwest");
         assert!(!code.contains("ratatui") || top(&module) == "ui", "{module} names ratatui");
     }
 }
 
 #[test]
-fn no_two_files_import_each_other() {
-    let all = modules();
-    let reexports = all.iter().map(|(module, code)| (&**module, named(module, code, &all, true))).collect();
-    let mut imports = BTreeSet::new();
-    for (module, code) in &all {
-        let others = named(module, code, &all, false).into_iter().filter_map(|path| definer(&path, &all, &reexports));
-        imports.extend(others.map(|other| (module.clone(), other)));
+fn no_rule_names_another() {
+    let rule = |module: &str| Some(top(module.strip_prefix("diagnosis::rules::")?).to_owned());
+    for (module, others) in imports().iter().filter(|(module, _)| rule(module).is_some()) {
+        assert_eq!(
+            others.iter().find(|other| rule(other).is_some_and(|other| Some(other) != rule(module))),
+            None,
+            "in {module}"
+        );
     }
-    assert!(imports.contains(&("rules::node_down".into(), "model::node".into())), "re-exports are not followed");
-    let mutual: Vec<_> = imports.iter().filter(|(a, b)| a < b && imports.contains(&(b.clone(), a.clone()))).collect();
-    assert!(mutual.is_empty(), "{mutual:#?}");
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let imports = imports();
+    let shortest_circle = |start: &String| {
+        let (mut paths, mut seen) = (VecDeque::from([vec![start.clone()]]), BTreeSet::new());
+        while let Some(path) = paths.pop_front() {
+            // Each circle is found from its first module alone.
+            for next in imports[path.last()?].range::<String, _>(start..) {
+                if next == start {
+                    return Some(path.join(" → "));
+                }
+                paths.extend(seen.insert(next).then(|| [&path[..], std::slice::from_ref(next)].concat()));
+            }
+        }
+        None
+    };
+    let circles: Vec<String> = imports.keys().filter_map(shortest_circle).collect();
+    assert!(circles.is_empty(), "{circles:#?}");
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::consul::Datacenter;
-use super::nomad::{Region, Tail};
+use super::log_frames::Tail;
+use super::nomad::Region;
 use super::{Result, SiteApi};
 use crate::cluster::{AgentLine, AgentRef, Failure, FailureKind, LogPattern, LogPatterns, Provider, Text};
 

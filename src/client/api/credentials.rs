@@ -3,27 +3,16 @@
 use serde::Deserialize;
 
 use super::transport::request::Request;
+use super::transport::tls::of_certificate;
 use super::wire::Stamp;
 use crate::client::api::Transport;
-use crate::cluster::{Credential, Time};
+use crate::cluster::Credential;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct OwnToken {
     create_time: Stamp,
     expiration_time: Stamp,
-}
-
-pub fn of_certificate(name: &str, der: &[u8]) -> Option<Credential> {
-    let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
-    let time = |stamp: x509_parser::time::ASN1Time| Time::from_millis(stamp.timestamp().saturating_mul(1000));
-    let validity = certificate.validity();
-    Some(Credential {
-        name: name.into(),
-        is_token: false,
-        began: time(validity.not_before),
-        ends: time(validity.not_after),
-    })
 }
 
 impl Transport {

@@ -8,6 +8,7 @@ mod credentials;
 pub mod hcl_secrets;
 pub mod job_secrets;
 pub mod known_secrets;
+pub mod log_frames;
 pub mod nomad;
 pub mod secrets;
 mod servers;

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::cluster::{Deployment, HealthCounts, Job, ObjectRef, Source, Spec, Text, Time, brief};
+use crate::cluster::{Deployment, HealthCounts, Job, ObjectRef, Source, Text, Time, brief};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::{Outcome, Run};
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::gauges;
 use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::widgets::status::{next_launch, outcome_sign};
 use crate::ui::widgets::theme::Tone;
 
 pub static ROUTE: Route = list_route::<JobRow>("jobs", &[], "Jobs, with healthy and wanted allocations");
@@ -30,20 +31,6 @@ pub struct JobRow {
 }
 
 const RUNS_SHOWN: usize = 8;
-
-pub fn outcome_sign(outcome: Outcome) -> (&'static str, &'static str, Tone) {
-    match outcome {
-        Outcome::Succeeded => ("✓", "succeeded", Tone::Good),
-        Outcome::Failed => ("✗", "failed", Tone::Bad),
-        Outcome::Running => ("▸", "running", Tone::Accent),
-        Outcome::Unplaced => ("□", "not placed", Tone::Caution),
-        Outcome::Unknown => ("?", "unknown", Tone::Faint),
-    }
-}
-
-pub fn next_launch(spec: &Spec, now: Time) -> Option<Time> {
-    spec.schedule.as_ref().filter(|schedule| schedule.enabled && !spec.job.stopped)?.next_after(now)
-}
 
 impl JobRow {
     fn picture(&self) -> Cell {

@@ -1,22 +1,18 @@
 //! `:nodes`
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::cluster::{Booking, Dimension, Node, ObjectRef, Reach, Site, Time, brief, seconds};
+use crate::cluster::{Booking, Dimension, Node, ObjectRef};
 use crate::ui::pictures::node_map;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::gauges;
 use crate::ui::widgets::rows::{Column, Picture, Row, column};
-use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::status::{heartbeat, node_status};
 
 pub static ROUTE: Route = list_route::<NodeRow>("nodes", &["clients"], "Client nodes");
-
-/// Nodes on screen are asked every 5 s.
-const RECENT_HEARTBEAT: Duration = seconds(12);
 
 pub struct NodeRow {
     origin: Arc<Origin>,
@@ -25,32 +21,6 @@ pub struct NodeRow {
     /// Running or pending.
     allocations: usize,
     node: Arc<Node>,
-}
-
-pub fn node_status(node: &Node) -> Cell {
-    Cell::text(node.standing()).toned(if node.is_ready() && !node.takes_work() {
-        Tone::Caution
-    } else {
-        (&node.status).into()
-    })
-}
-
-/// The real age where the client could be asked, else what the last probe found, else unknown.
-pub fn heartbeat(site: &Site, node: &Node, now: Time) -> Cell {
-    let heartbeats = site.heartbeats(&node.id);
-    let text = match (heartbeats.heartbeat.filter(|(read, _)| now.since(*read) < RECENT_HEARTBEAT), heartbeats.probe) {
-        _ if !node.is_ready() => {
-            return node
-                .down_since()
-                .map(|at| Cell::text(format!("missed {} ago", brief(now.since(at)))).toned(Tone::Faint))
-                .into();
-        }
-        (Some((_, beat)), None | Some((_, Reach::Open))) => format!("{} of {}", brief(beat.age), brief(beat.ttl)),
-        (_, Some((at, Reach::Open))) => format!("path ok {} ago", brief(now.since(at))),
-        (_, Some((at, reach))) => format!("{reach} {} ago", brief(now.since(at))),
-        (None, None) => return Cell::text("unknown").toned(Tone::Faint),
-    };
-    Cell::text(text).toned(if heartbeats.silent_since().is_some() { Tone::Bad } else { Tone::Plain })
 }
 
 impl Row for NodeRow {

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::list::{Origin, list_route};
 use super::route::Route;
-use crate::cluster::{ObjectRef, OwnRaft, Server, ServerHealth, Site, Source, Time};
+use crate::cluster::{ObjectRef, Server};
 use crate::ui::pictures::raft;
 use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::rows::{Column, Picture, Row, column};
-use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::status::{current, own_report, server_health, server_role};
 
 pub static ROUTE: Route = list_route::<ServerRow>("servers", &["raft"], "Leaders, voters, terms and lag");
 
@@ -21,38 +21,6 @@ pub struct ServerRow {
     term: Option<u64>,
     lag: Option<u64>,
     spare: Option<usize>,
-}
-
-pub fn server_role(server: &Server) -> Cell {
-    match server {
-        Server { leader: true, .. } => Cell::text("leader").toned(Tone::Accent),
-        Server { peer: false, .. } => Cell::text("no peer").toned(Tone::Faint),
-        Server { health: None, .. } => Cell::text("peer"),
-        _ => Cell::text(if server.is_voter() { "voter" } else { "non-voter" }),
-    }
-}
-
-pub fn server_health(site: &Site, server: &Server, now: Time) -> Cell {
-    match (current(site, server, now), &server.member) {
-        (Some(health), _) if health.healthy => Cell::text("healthy").toned(Tone::Good),
-        (Some(_), _) => Cell::text("unhealthy").toned(Tone::Bad),
-        (None, _) if let Some(own) = own_report(site, server, now) => Cell::text(&own.state).toned(Tone::Caution),
-        (None, Some(member)) if !member.is_alive() => Cell::text(&member.status).toned(Tone::Bad),
-        (None, _) => Cell::text("unknown").toned(Tone::Caution),
-    }
-}
-
-fn current<'a>(site: &Site, server: &'a Server, now: Time) -> Option<&'a ServerHealth> {
-    server.health.as_ref().filter(|_| site.require_current(&[Source::Autopilot], now).is_ok())
-}
-
-pub fn own_report<'a>(site: &Site, server: &'a Server, now: Time) -> Option<&'a OwnRaft> {
-    server
-        .view
-        .as_ref()?
-        .own
-        .as_ref()
-        .filter(|_| site.raft.leader.is_none() && site.require_current(&[Source::Servers], now).is_ok())
 }
 
 impl Row for ServerRow {

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use super::list::{Origin, list_route};
 use super::route::Route;
 use crate::cluster::{
-    Allocation, AllocationHealth, Cluster, Health, HealthCounts, Key, ObjectRef, Provider, Registration, Site, SiteId,
-    Text, Time,
+    Allocation, Cluster, Health, HealthCounts, Key, ObjectRef, Provider, Registration, Site, SiteId, Text,
 };
 use crate::diagnosis::jobs::dependencies::provided_by;
 use crate::ui::pictures::dependency_map;
@@ -15,6 +14,7 @@ use crate::ui::view::{Target, View};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::gauges;
 use crate::ui::widgets::rows::{Column, Picture, Row, column};
+use crate::ui::widgets::status::{by_allocations, count};
 use crate::ui::widgets::theme::Tone;
 
 pub static ROUTE: Route =
@@ -70,28 +70,6 @@ impl ServiceRow {
         let text = if worst <= Health::Passing { worst.to_string() } else { format!("{count} {worst}") };
         Cell::text(text).toned(worst)
     }
-}
-
-/// For entries in Nomad's registry.
-pub fn by_allocations(HealthCounts { healthy, unknown, wanted }: HealthCounts) -> Cell {
-    let amount = |count: usize| if wanted == 1 { String::new() } else { format!("{count} ") };
-    match wanted.saturating_sub(healthy + unknown) {
-        0 if unknown == 0 => Cell::text("healthy").toned(Tone::Good),
-        0 => Cell::text(format!("{}unknown", amount(unknown))).toned(Tone::Caution),
-        unhealthy => Cell::text(format!("{}unhealthy", amount(unhealthy))).toned(Tone::Bad),
-    }
-}
-
-pub fn count(cluster: &Cluster, site: &Site, entry: &Registration, now: Time) -> HealthCounts {
-    let (healthy, unknown) = match (entry.health, cluster.owner(site, entry)) {
-        (Health::Unreported, Some((region, owner))) if !region.was_counted_healthy(owner) => {
-            let health = cluster.health_of(region, owner, now);
-            (health.is_healthy(), matches!(health, AllocationHealth::Unknown(_)))
-        }
-        (Health::Unreported, owner) => (owner.is_some(), owner.is_none()),
-        (health, _) => (health <= Health::Warning, false),
-    };
-    HealthCounts { healthy: healthy.into(), unknown: unknown.into(), wanted: 1 }
 }
 
 fn all_allocations(region: &Site) -> Vec<&Arc<Allocation>> {

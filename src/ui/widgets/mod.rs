@@ -10,6 +10,7 @@ pub mod prompt;
 pub mod rows;
 pub mod scroll;
 pub mod sparks;
+pub mod status;
 pub mod table;
 pub mod task;
 pub mod theme;

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::{Endpoint, HttpReply};
-use crate::client::api::nomad::{Tail, log_frame};
+use crate::client::api::log_frames::{Tail, log_frame};
 use crate::client::api::transport::body::Response;
 use crate::cluster::Provider;
 

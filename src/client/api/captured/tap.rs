@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::framing::Framing;
 use super::{Answer, Answers, Body, Endpoint, HttpReply, Question, Stream};
 use crate::client::api::Result;
-use crate::client::api::nomad::Tail;
+use crate::client::api::log_frames::Tail;
 use crate::client::api::transport::body::Response;
 use crate::client::api::transport::request::Request;
 use crate::cluster::{Failure, FailureKind, Provider, seconds};

@@ -36,7 +36,7 @@ pub use self::inspect::{Resources, whole};
 pub use self::job_reads::is_misrouted;
 pub use self::masking::{secrets_with_variables, variables_of};
 pub use self::plan::PlannedUpdates;
-pub use self::tail::{LOG_END, Tail, log_frame};
+pub use self::tail::LOG_END;
 pub use self::versions::{Alteration, History};
 use super::transport::request::Request;
 use super::{Result, Transport};

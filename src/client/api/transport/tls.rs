@@ -13,8 +13,7 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
 use crate::client::api::Result;
-use crate::client::api::credentials::of_certificate;
-use crate::cluster::{Credential, Failure, FailureKind};
+use crate::cluster::{Credential, Failure, FailureKind, Time};
 use crate::config::Tls;
 use crate::config::store::read_text;
 
@@ -159,4 +158,16 @@ impl ServerCertVerifier for Verifier {
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.trust.provider.signature_verification_algorithms.supported_schemes()
     }
+}
+
+pub fn of_certificate(name: &str, der: &[u8]) -> Option<Credential> {
+    let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
+    let time = |stamp: x509_parser::time::ASN1Time| Time::from_millis(stamp.timestamp().saturating_mul(1000));
+    let validity = certificate.validity();
+    Some(Credential {
+        name: name.into(),
+        is_token: false,
+        began: time(validity.not_before),
+        ends: time(validity.not_after),
+    })
 }

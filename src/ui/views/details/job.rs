@@ -9,10 +9,10 @@ use crate::diagnosis::jobs::dependencies::{ServiceGraph, needed_by, provided_by}
 use crate::diagnosis::jobs::runs::Run;
 use crate::diagnosis::placement::scheduling::shortfalls;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::views::jobs::{next_launch, outcome_sign};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::gauges;
 use crate::ui::widgets::page::Page;
+use crate::ui::widgets::status::{next_launch, outcome_sign};
 use crate::ui::widgets::theme::Tone;
 
 pub fn page(context: PageContext, key: &Key) -> Option<Page> {

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use crate::cluster::{Allocation, AllocationHealth, Finding, ObjectRef};
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::views::nodes::node_status;
-use crate::ui::views::servers::server_health;
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::{Link, Page};
+use crate::ui::widgets::status::{node_status, server_health};
 use crate::ui::widgets::theme::Tone;
 
 /// A row that leads to an object of this site, if it exists.

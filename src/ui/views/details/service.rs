@@ -7,9 +7,9 @@ use crate::cluster::{Allocation, Health, Key, ObjectRef, Provider, Registration,
 use crate::diagnosis::jobs::dependencies::ServiceGraph;
 use crate::ui::view::Target;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::views::services::{by_allocations, count};
 use crate::ui::widgets::cell::Cell;
 use crate::ui::widgets::page::{Link, Page};
+use crate::ui::widgets::status::{by_allocations, count};
 use crate::ui::widgets::theme::Tone;
 
 pub fn page<'a>(context: PageContext<'a>, service: &Key) -> Page {
