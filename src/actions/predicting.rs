@@ -48,7 +48,10 @@ impl ActionRunner {
         for job in redeployed.collect::<BTreeSet<_>>() {
             state.read(vec![Query::Job(job.clone()), Query::JobVersions(job.clone())]).await?;
             let latest = state.api.latest_deployment(job).await?;
-            state.apply(Update::Events(u64::MAX, latest.into_iter().map(cluster::Change::Deployment).collect()));
+            state.apply(Update::Events(
+                u64::MAX,
+                latest.into_iter().map(Box::new).map(cluster::Change::Deployment).collect(),
+            ));
         }
         let moved = drained().flat_map(|node| state.region.workload.on_node(node)).filter(|each| each.is_wanted());
         let moved: Vec<Key> = moved.map(|each| each.job.clone()).collect();

@@ -34,50 +34,66 @@ pub struct Credential {
     pub ends: Time,
 }
 
-#[derive(Clone, Debug)]
-pub enum Update {
-    Leadership(Leadership),
-    Autopilot(Vec<ServerHealth>),
-    /// How long the leader took to give that report, or to fail at it.
-    Timing(Duration),
-    /// Of the servers that could be asked directly.
-    ServerViews(Vec<ServerView>),
-    /// How long a new leader gives nodes, where that is not Nomad's default.
-    FailoverTtl(Duration),
-    /// The ids of the region's signing keys.
-    Keys(BTreeSet<Text>),
-    /// Events may have been missed, and indexes may have gone back: every table is about to be listed again.
-    Resync,
-    /// Changes are reaching us.
-    Following(Mode),
-    /// Whether lists show all that there is.
-    Visibility(Result<(), Failure>),
-    Nodes(Listing<Node>),
-    Jobs(Listing<Job>),
-    Allocations(Listing<Allocation>),
-    Evaluations(Listing<Evaluation>),
-    Deployments(Listing<Deployment>),
-    ServiceNames(Listing<Key>),
-    /// One frame of the event stream, with its Raft index.
-    Events(u64, Vec<Change>),
-    Catalog(Catalog),
-    Failed(Source, Failure),
+/// The kinds of object that are listed once and then follow the event stream. Each has a file in `state/streamed/`.
+///
+/// Jobs and registrations are not among them, since their events hold other things than their lists.
+macro_rules! with_streamed_kinds {
+    ($declare:ident) => {
+        $declare! {
+            Node in Nodes,
+            Allocation in Allocations,
+            Evaluation in Evaluations,
+            Deployment in Deployments,
+        }
+    };
 }
 
-#[derive(Clone, Debug)]
-pub enum Change {
-    Node(Box<Node>),
-    NodeRemoved(Text),
-    Job(Box<Spec>),
-    /// Stopped or purged: before Nomad 1.11 the event does not say which.
-    JobDeregistered(Key),
-    JobRemoved(Key),
-    Allocation(Box<Allocation>),
-    Evaluation(Evaluation),
-    Deployment(Deployment),
-    Registered(Box<Registration>),
-    Deregistered(Box<Registration>),
+pub(crate) use with_streamed_kinds;
+
+macro_rules! declare_updates {
+    ($($row:ident in $table:ident,)*) => {
+        #[derive(Clone, Debug)]
+        pub enum Update {
+            Leadership(Leadership),
+            Autopilot(Vec<ServerHealth>),
+            /// How long the leader took to give that report, or to fail at it.
+            Timing(Duration),
+            /// Of the servers that could be asked directly.
+            ServerViews(Vec<ServerView>),
+            /// How long a new leader gives nodes, where that is not Nomad's default.
+            FailoverTtl(Duration),
+            /// The ids of the region's signing keys.
+            Keys(BTreeSet<Text>),
+            /// Events may have been missed, and indexes may have gone back: every table is about to be listed again.
+            Resync,
+            /// Changes are reaching us.
+            Following(Mode),
+            /// Whether lists show all that there is.
+            Visibility(Result<(), Failure>),
+            $($table(Listing<$row>),)*
+            Jobs(Listing<Job>),
+            ServiceNames(Listing<Key>),
+            /// One frame of the event stream, with its Raft index.
+            Events(u64, Vec<Change>),
+            Catalog(Catalog),
+            Failed(Source, Failure),
+        }
+
+        #[derive(Clone, Debug)]
+        pub enum Change {
+            $($row(Box<$row>),)*
+            NodeRemoved(Text),
+            Job(Box<Spec>),
+            /// Stopped or purged: before Nomad 1.11 the event does not say which.
+            JobDeregistered(Key),
+            JobRemoved(Key),
+            Registered(Box<Registration>),
+            Deregistered(Box<Registration>),
+        }
+    };
 }
+
+with_streamed_kinds!(declare_updates);
 
 impl Change {
     pub fn allocation_mut(&mut self) -> Option<&mut Allocation> {

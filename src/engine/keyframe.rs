@@ -53,7 +53,7 @@ impl Site {
         let mut updates: Vec<_> =
             reason.map(|(failure, at)| (at, Update::Failed(Source::Changes, failure))).into_iter().collect();
         for source in std::iter::once(Source::Changes).chain(self.coverage.sources()) {
-            updates.extend(self.coverage.current_at(source).map(|at| (at, self.content_of(source))));
+            updates.extend(self.coverage.current_at(source).zip(self.content_of(source)));
             let failure = self.coverage.of(source).and_then(|freshness| freshness.failing.clone());
             updates.extend(failure.map(|failure| (now, Update::Failed(source, failure))));
         }
@@ -67,20 +67,16 @@ impl Site {
         updates
     }
 
-    fn content_of(&self, source: Source) -> Update {
+    fn content_of(&self, source: Source) -> Option<Update> {
         let (raft, workload, registry) = (&self.raft, &self.workload, &self.registry);
-        match source {
+        Some(match source {
             Source::Changes => Update::Following(self.coverage.mode),
             Source::Leadership => {
                 Update::Leadership(Leadership { leader: raft.leader.clone(), peers: raft.peers.clone() })
             }
             Source::Autopilot => Update::Autopilot(raft.health.clone()),
             Source::Servers => Update::ServerViews(raft.server_views.clone()),
-            Source::Nodes => Update::Nodes(Listing::outranked(workload.nodes.iter())),
             Source::Jobs => Update::Jobs(Listing::outranked(workload.jobs.iter())),
-            Source::Allocations => Update::Allocations(Listing::outranked(workload.allocations.iter())),
-            Source::Evaluations => Update::Evaluations(Listing::outranked(workload.evaluations.iter())),
-            Source::Deployments => Update::Deployments(Listing::outranked(workload.deployments.iter())),
             Source::Services if self.id.provider == Provider::Nomad => {
                 Update::ServiceNames(Listing { index: 0, rows: registry.services().cloned().collect() })
             }
@@ -89,6 +85,7 @@ impl Site {
                 registrations: Listing::outranked(registry.services().flat_map(|service| registry.instances(service)))
                     .rows,
             }),
-        }
+            _ => return self.listed(source),
+        })
     }
 }

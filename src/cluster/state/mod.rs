@@ -24,6 +24,7 @@ mod registry;
 mod scheduling;
 mod site;
 mod skew;
+mod streamed;
 mod table;
 mod timeline;
 mod timeline_folding;

@@ -17,6 +17,38 @@ pub struct StreamEvent {
     pub detail: Text,
 }
 
+impl StreamEvent {
+    pub(super) fn new(
+        topic: &'static str,
+        object: ObjectRef,
+        job: Option<&Key>,
+        name: &Text,
+        state: impl Into<Text>,
+        detail: Option<&Text>,
+    ) -> Self {
+        let (job, name, state, detail) =
+            (job.cloned(), name.clone(), state.into(), detail.cloned().unwrap_or_default());
+        Self { received: Time::default(), index: 0, topic, object, job, name, state, detail }
+    }
+
+    /// `None` for a row of a streamed kind, which describes itself.
+    pub(super) fn of(change: &Change) -> Option<Self> {
+        let of_job = |job: &Key, state: &str| Self::new("job", ObjectRef::job(job), Some(job), &job.name, state, None);
+        let of_entry = |Registration { service, id, .. }: &Registration, state: &str| {
+            Self::new("service", ObjectRef::Service(service.clone()), None, &service.name, state, Some(id))
+        };
+        Some(match change {
+            Change::NodeRemoved(id) => Self::new("node", ObjectRef::Node(id.clone()), None, id, "removed", None),
+            Change::Job(spec) => of_job(&spec.job.key, spec.job.status.as_ref()),
+            Change::JobDeregistered(job) => of_job(job, "deregistered"),
+            Change::JobRemoved(job) => of_job(job, "removed"),
+            Change::Registered(entry) => of_entry(entry, "registered"),
+            Change::Deregistered(entry) => of_entry(entry, "deregistered"),
+            _ => return None,
+        })
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct RecentEvents(imbl::Vector<StreamEvent>);
 
@@ -25,67 +57,8 @@ impl RecentEvents {
         self.0.iter().rev()
     }
 
-    pub(super) fn add(&mut self, index: u64, change: &Change, received: Time) {
-        let event = |topic, object, job: Option<&Key>, name: &Text, state: &str, detail: Option<&Text>| StreamEvent {
-            received,
-            index,
-            topic,
-            object,
-            job: job.cloned(),
-            name: name.clone(),
-            state: state.into(),
-            detail: detail.cloned().unwrap_or_default(),
-        };
-        let of_job = |job: &Key, state| event("job", ObjectRef::Job(job.clone()), Some(job), &job.name, state, None);
-        let of_entry = |entry: &Registration, state| {
-            event(
-                "service",
-                ObjectRef::Service(entry.service.clone()),
-                None,
-                &entry.service.name,
-                state,
-                Some(&entry.id),
-            )
-        };
-        self.0.push_back(match change {
-            Change::Node(node) => {
-                let latest = node.events().last().map(|event| &event.message);
-                event("node", ObjectRef::Node(node.id.clone()), None, &node.name, node.status.as_ref(), latest)
-            }
-            Change::NodeRemoved(id) => event("node", ObjectRef::Node(id.clone()), None, id, "removed", None),
-            Change::Job(spec) => of_job(&spec.job.key, spec.job.status.as_ref()),
-            Change::JobDeregistered(job) => of_job(job, "deregistered"),
-            Change::JobRemoved(job) => of_job(job, "removed"),
-            Change::Allocation(each) => {
-                let latest = each.latest_event();
-                let object = ObjectRef::Allocation(each.id.clone());
-                event(
-                    "allocation",
-                    object,
-                    Some(&each.job),
-                    &each.name,
-                    each.status.as_ref(),
-                    latest.map(|event| &event.message),
-                )
-            }
-            Change::Evaluation(each) => {
-                let object = ObjectRef::Evaluation(each.id.clone());
-                event("evaluation", object, Some(&each.job), &each.job.name, each.status.as_ref(), Some(&each.trigger))
-            }
-            Change::Deployment(each) => {
-                let object = ObjectRef::Deployment(each.id.clone());
-                event(
-                    "deployment",
-                    object,
-                    Some(&each.job),
-                    &each.job.name,
-                    each.status.as_ref(),
-                    Some(&each.description),
-                )
-            }
-            Change::Registered(entry) => of_entry(entry, "registered"),
-            Change::Deregistered(entry) => of_entry(entry, "deregistered"),
-        });
+    pub(super) fn add(&mut self, event: StreamEvent, index: u64, received: Time) {
+        self.0.push_back(StreamEvent { received, index, ..event });
         if self.0.len() > KEPT {
             self.0.pop_front();
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::index::Index;
 use super::table::{Edit, Row, Table};
-use crate::cluster::{Deployment, Effects, Evaluation, Key, Listing, Scope, Text};
+use crate::cluster::{Effects, Key, Listing, Scope, Text};
 
 pub trait OfJob: Row<Id = Text> {
     fn job(&self) -> &Key;
@@ -51,33 +51,5 @@ impl<R: OfJob> JobTable<R> {
             self.by_job.add(new.job(), Arc::clone(new));
         }
         effects.scopes.extend(before.iter().chain(after).map(|row| Scope::Job(row.job().clone())));
-    }
-}
-
-impl Row for Evaluation {
-    type Id = Text;
-
-    fn id(&self) -> &Text {
-        &self.id
-    }
-}
-
-impl OfJob for Evaluation {
-    fn job(&self) -> &Key {
-        &self.job
-    }
-}
-
-impl Row for Deployment {
-    type Id = Text;
-
-    fn id(&self) -> &Text {
-        &self.id
-    }
-}
-
-impl OfJob for Deployment {
-    fn job(&self) -> &Key {
-        &self.job
     }
 }

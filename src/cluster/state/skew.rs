@@ -1,8 +1,6 @@
 //! Moves a cluster's timestamps onto the console's clock, where the two differ.
 
-use std::sync::Arc;
-
-use crate::cluster::{Allocation, Change, Deployment, Evaluation, Job, Node, Skew, Time, Update};
+use crate::cluster::{Job, Skew, Time};
 
 pub trait Shift {
     fn shift(&mut self, by: Skew);
@@ -21,64 +19,6 @@ pub fn shift_all<'a, T: Shift + 'a>(items: impl IntoIterator<Item = &'a mut T>, 
 impl Shift for Job {
     fn shift(&mut self, by: Skew) {
         self.submitted.shift(by);
-    }
-}
-
-impl Shift for Allocation {
-    fn shift(&mut self, by: Skew) {
-        shift_all([&mut self.created, &mut self.modified], by);
-        for task in self.tasks.iter_mut().flat_map(Arc::make_mut) {
-            shift_all(task.events.iter_mut().map(|event| &mut event.at).chain(&mut task.started), by);
-        }
-    }
-}
-
-impl Shift for Node {
-    fn shift(&mut self, by: Skew) {
-        let events = self.detail.iter_mut().flat_map(|detail| &mut detail.events).map(|event| &mut event.at);
-        let drivers = self.drivers.iter_mut().flat_map(|driver| &mut driver.failing_since);
-        shift_all(events.chain(drivers).chain(&mut self.drain_began), by);
-    }
-}
-
-impl Shift for Evaluation {
-    fn shift(&mut self, by: Skew) {
-        shift_all(self.not_before.iter_mut().chain([&mut self.created]), by);
-    }
-}
-
-impl Shift for Deployment {
-    fn shift(&mut self, by: Skew) {
-        shift_all(&mut self.progress_by, by);
-    }
-}
-
-impl Shift for Change {
-    fn shift(&mut self, by: Skew) {
-        match self {
-            Self::Node(node) => node.shift(by),
-            Self::Job(spec) => spec.job.shift(by),
-            Self::Allocation(allocation) => allocation.shift(by),
-            Self::Evaluation(evaluation) => evaluation.shift(by),
-            Self::Deployment(deployment) => deployment.shift(by),
-            _ => {}
-        }
-    }
-}
-
-impl Shift for Update {
-    fn shift(&mut self, by: Skew) {
-        match self {
-            Self::Autopilot(servers) => shift_all(servers.iter_mut().flat_map(|server| &mut server.stable_since), by),
-            Self::Nodes(listing) => shift_all(&mut listing.rows, by),
-            Self::Jobs(listing) => shift_all(&mut listing.rows, by),
-            Self::Allocations(listing) => shift_all(&mut listing.rows, by),
-            Self::Evaluations(listing) => shift_all(&mut listing.rows, by),
-            Self::Deployments(listing) => shift_all(&mut listing.rows, by),
-            Self::Events(_, changes) => shift_all(changes, by),
-
-            _ => {}
-        }
     }
 }
 

@@ -1,10 +1,7 @@
 //! How each update from the feeds changes a site.
 
 use super::{Effects, Scope, Site, TimelineEntry, Unreadable};
-use crate::cluster::state::table::Edit;
-use crate::cluster::{
-    Catalog, Change, Evaluation, Failure, Listing, MOST_EVALUATIONS, Mode, Severity, Source, Time, Topic, Update,
-};
+use crate::cluster::{Catalog, Change, Failure, Listing, Mode, Severity, Source, StreamEvent, Time, Topic, Update};
 
 impl Site {
     pub(super) fn apply(&mut self, update: Update, at: Time, effects: &mut Effects) {
@@ -47,33 +44,11 @@ impl Site {
                 );
                 Source::Changes
             }
-            Update::Nodes(listing) => {
-                let edits = workload.nodes.replace(listing);
-                workload.nodes_edited(edits, effects);
-                Source::Nodes
-            }
             Update::Jobs(listing) => {
                 self.continuity.compare(workload, &listing, at);
                 let edits = workload.jobs.replace(listing);
                 workload.jobs_edited(edits, effects);
                 Source::Jobs
-            }
-            Update::Allocations(listing) => {
-                let edits = workload.allocations.replace(listing);
-                workload.allocations_edited(edits, effects);
-                Source::Allocations
-            }
-            Update::Evaluations(listing) => {
-                let are_cut = listing.rows.len() >= MOST_EVALUATIONS;
-                if std::mem::replace(&mut workload.evaluations_are_cut, are_cut) != are_cut {
-                    effects.scopes.extend(workload.job_keys().cloned().map(Scope::Job));
-                }
-                workload.evaluations.replace(listing, effects);
-                Source::Evaluations
-            }
-            Update::Deployments(listing) => {
-                workload.deployments.replace(listing, effects);
-                Source::Deployments
             }
             Update::ServiceNames(names) => {
                 self.registry.list_names(names, self.coverage.mode, at, effects);
@@ -81,7 +56,6 @@ impl Site {
             }
             Update::Events(index, changes) => {
                 for change in changes {
-                    self.recent_events.add(index, &change, at);
                     self.change(index, change, at, effects);
                 }
                 Source::Changes
@@ -98,24 +72,25 @@ impl Site {
             Update::Visibility(limit) => return self.visibility = limit.map_err(Unreadable::Failed),
 
             Update::Failed(source, failure) => return self.coverage.failed(source, failure),
+            list => match self.replace_table(list, effects) {
+                Some(source) => source,
+                None => return,
+            },
         };
         self.coverage.succeeded(source, at);
     }
 
     fn change(&mut self, index: u64, change: Change, at: Time, effects: &mut Effects) {
+        if let Some(event) = StreamEvent::of(&change) {
+            self.recent_events.add(event, index, at);
+        }
         let workload = &mut self.workload;
         match &change {
             Change::Job(_) => self.continuity.observe_job_event(index),
             Change::JobDeregistered(job) | Change::JobRemoved(job) => self.continuity.excuse(job),
-            // What probes showed before it went down says nothing of it once it is back.
-            Change::Node(node) if !node.is_ready() => drop(self.heartbeats.remove(&node.id)),
             _ => {}
         }
         match change {
-            Change::Node(node) => {
-                let edit = workload.nodes.set(index, &node.id.clone(), Some(*node));
-                workload.nodes_edited(edit, effects);
-            }
             Change::NodeRemoved(id) => {
                 let edit = workload.nodes.set(index, &id, None);
                 workload.nodes_edited(edit, effects);
@@ -129,27 +104,9 @@ impl Site {
                 workload.set_job(index, &job, None, effects);
                 workload.set_job_allocations(&job, Listing { index, rows: Vec::new() }, effects);
             }
-            Change::Allocation(allocation) => {
-                let edit = workload.allocations.set(index, &allocation.id.clone(), Some(*allocation));
-                workload.allocations_edited(edit, effects);
-            }
-            Change::Evaluation(evaluation) => {
-                let id = evaluation.id.clone();
-                workload.evaluations.set(index, &id, Some(evaluation).filter(Evaluation::is_worth_keeping), effects);
-            }
-            Change::Deployment(deployment) => {
-                // Events that the stream replays before the first list are old, and carry no time of their own.
-                let is_live_change = self.coverage.check(Source::Deployments, at).is_ok();
-                let edit = workload.deployments.set(index, &deployment.id.clone(), Some(deployment), effects);
-                if let Some(Edit { before: Some(before), after: Some(after) }) = edit
-                    && is_live_change
-                    && before.status != after.status
-                {
-                    effects.timeline_entries.push(TimelineEntry::of_deployment(&after, at));
-                }
-            }
             Change::Registered(entry) => self.registry.apply(index, *entry, true, at, effects),
             Change::Deregistered(entry) => self.registry.apply(index, *entry, false, at, effects),
+            row => self.set_row(index, row, at, effects),
         }
     }
 

@@ -350,54 +350,6 @@ fn differs_only_in_tasks(old: &Allocation, new: &Allocation) -> bool {
     placed(old) == placed(new) && !new.is_terminal()
 }
 
-impl Row for Node {
-    type Id = Text;
-
-    fn id(&self) -> &Text {
-        &self.id
-    }
-
-    fn inherit(&mut self, older: &Self) {
-        for old in older.drivers.iter().filter(|driver| driver.has_worked) {
-            match self.drivers.iter_mut().find(|driver| driver.name == old.name) {
-                Some(driver) => driver.has_worked = true,
-                None if !old.healthy => self.drivers.push(old.clone()),
-                None => {}
-            }
-        }
-        self.capacity = self.capacity.or(older.capacity);
-        match &mut self.detail {
-            // After a change of status the old events would mislead, so the detail is left to be read again.
-            None if (&self.status, self.eligible, self.draining) == (&older.status, older.eligible, older.draining) => {
-                self.detail.clone_from(&older.detail);
-            }
-            // A client drops these attributes while its Consul agent is away, which is when they matter.
-            Some(detail) if detail.consul.is_none() => detail.consul = older.consul().cloned(),
-            _ => {}
-        }
-    }
-}
-
-impl Row for Allocation {
-    type Id = Text;
-
-    fn id(&self) -> &Text {
-        &self.id
-    }
-
-    fn inherit(&mut self, older: &Self) {
-        self.plan_index = self.plan_index.max(older.plan_index);
-        if self.job_version.is_none() && older.modify_index >= self.plan_index {
-            self.job_version = older.job_version;
-        }
-        self.ports = self.ports.take().or_else(|| older.ports.clone());
-        self.reserved = self.reserved.or(older.reserved);
-        if self.tasks.is_none() && older.modify_index >= self.modify_index {
-            self.tasks.clone_from(&older.tasks);
-        }
-    }
-}
-
 impl Row for Job {
     type Id = Key;
 

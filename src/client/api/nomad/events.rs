@@ -88,9 +88,9 @@ impl WireEvent {
             if evaluation.trigger == "job-deregister" {
                 changes.push(Change::JobDeregistered(evaluation.job.clone()));
             }
-            changes.push(Change::Evaluation(evaluation));
+            changes.push(Change::Evaluation(Box::new(evaluation)));
         }
-        changes.extend(payload.deployment.map(|deployment| Change::Deployment(deployment.into())));
+        changes.extend(payload.deployment.map(|deployment| Change::Deployment(Box::new(deployment.into()))));
         if let Some(entry) = payload.service.map(|entry| Box::new(entry.into())) {
             // Only this one write adds entries. Plans, client updates and node purges can only remove them.
             let added = kind == "ServiceRegistration";

@@ -43,8 +43,8 @@ stored_enum! {
 
     Change for cluster::Change {
         Node(node: Box<Node>), NodeRemoved(id: Text), Job(spec: Box<Spec>), JobDeregistered(job: Key),
-        JobRemoved(job: Key), Allocation(allocation: Box<Allocation>), Evaluation(evaluation: Evaluation),
-        Deployment(deployment: Deployment), Registered(entry: Box<Registration>), Deregistered(entry: Box<Registration>),
+        JobRemoved(job: Key), Allocation(allocation: Box<Allocation>), Evaluation(evaluation: Box<Evaluation>),
+        Deployment(deployment: Box<Deployment>), Registered(entry: Box<Registration>), Deregistered(entry: Box<Registration>),
     }
 
 
