@@ -6,7 +6,6 @@ use crate::cluster::{Edge, Key, Provider, Repair, RepairAction, RuleId, Scope, S
 use crate::diagnosis::context::Context;
 use crate::diagnosis::verdict::Verdict;
 
-pub const NOMAD: &[Provider] = &[Provider::Nomad];
 
 pub const BOTH: &[Provider] = &[Provider::Nomad, Provider::Consul];
 
@@ -22,7 +21,7 @@ pub struct Rule {
     pub grace: Duration,
     /// Once confirmed, a finding stays until it is acknowledged, because its signal fades and its harm does not.
     pub latches: bool,
-    /// The kinds of site that it judges.
+    /// The kinds of site that it judges. By default, Nomad regions.
     pub providers: &'static [Provider],
     /// While one of these is not current, the rule neither raises nor clears anything in that site.
     pub needs: &'static [Source],
@@ -99,7 +98,7 @@ impl Rule {
         quiet: "",
         grace: Duration::ZERO,
         latches: false,
-        providers: NOMAD,
+        providers: &[Provider::Nomad],
         needs: &[],
         check: Check::Site(|_, _| {}),
         judges_logs: false,

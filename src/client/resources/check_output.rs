@@ -22,10 +22,7 @@ impl Resource for CheckOutput {
         Ok(CheckQuote::of_failing(results, secrets.is_incomplete))
     }
 
-    fn to_json(allocation: &Text, reply: Option<&Self::Reply>) -> Option<Value> {
-        serde_json::to_value((allocation, reply.map(|quotes| CheckQuote::without_uuids(quotes)))).ok()
-    }
-
+    /// Only format 2 holds these.
     fn from_json(stored: Value) -> Option<(Text, Option<Self::Reply>)> {
         serde_json::from_value(stored).ok()
     }

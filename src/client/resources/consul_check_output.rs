@@ -33,10 +33,7 @@ impl Resource for ConsulCheckOutput {
         Ok(CheckQuote::of_failing(results, secrets.is_incomplete))
     }
 
-    fn to_json(key: &Self::Key, reply: Option<&Self::Reply>) -> Option<Value> {
-        serde_json::to_value((key, reply.map(|quotes| CheckQuote::without_uuids(quotes)))).ok()
-    }
-
+    /// Only format 2 holds these.
     fn from_json(stored: Value) -> Option<(Self::Key, Option<Self::Reply>)> {
         serde_json::from_value(stored).ok()
     }

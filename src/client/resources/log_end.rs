@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::resource::Resource;
 use crate::client::api::Result;
 use crate::client::api::nomad::Region;
-use crate::cluster::{Gravity, LogQuote, Priority, Text, error_line, mask_uuids, quote};
+use crate::cluster::{Gravity, LogQuote, Priority, Text, error_line, quote};
 
 pub struct LogEnd;
 
@@ -39,11 +39,7 @@ impl Resource for LogEnd {
         Ok(Some(LogQuote { stream: stream.into(), line, is_error: gravity > Gravity::None, is_masked_by_shape }))
     }
 
-    fn to_json(key: &(Text, Text), reply: Option<&Self::Reply>) -> Option<Value> {
-        let masked = |quote: &LogQuote| LogQuote { line: mask_uuids(&quote.line, |_| false), ..quote.clone() };
-        serde_json::to_value((key, reply.and_then(Option::as_ref).map(masked))).ok()
-    }
-
+    /// Only format 2 holds these.
     fn from_json(stored: Value) -> Option<((Text, Text), Option<Self::Reply>)> {
         serde_json::from_value(stored).ok().map(|(key, quote)| (key, Some(quote)))
     }

@@ -18,10 +18,7 @@ impl Resource for LongLogSample {
         site.sample_log(agent, seconds(31)).await
     }
 
-    fn to_json(key: &AgentRef, reply: Option<&Self::Reply>) -> Option<Value> {
-        serde_json::to_value((key, reply.map(|patterns| LogPattern::without_uuids(patterns)))).ok()
-    }
-
+    /// Only format 2 holds these.
     fn from_json(stored: Value) -> Option<(AgentRef, Option<Self::Reply>)> {
         serde_json::from_value(stored).ok()
     }

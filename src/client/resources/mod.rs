@@ -106,12 +106,6 @@ macro_rules! declare_resources {
                     }
             }
 
-            pub fn holds_quotes(&self) -> bool {
-                match self {
-                    $($(#[$attribute])* Self::$variant(..) => $module::$resource::HOLDS_QUOTES,)*
-                }
-            }
-
             pub fn failure(&self) -> Option<&Failure> {
                 match self {
                     $($(#[$attribute])* Self::$variant(_, outcome) => outcome.as_ref().err(),)*

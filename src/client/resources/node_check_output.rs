@@ -20,10 +20,7 @@ impl Resource for NodeCheckOutput {
         Ok(CheckQuote::of_failing(current_checks(datacenter, node, address, "").await?, false))
     }
 
-    fn to_json(key: &(Text, Text), reply: Option<&Self::Reply>) -> Option<Value> {
-        serde_json::to_value((key, reply.map(|quotes| CheckQuote::without_uuids(quotes)))).ok()
-    }
-
+    /// Only format 2 holds these.
     fn from_json(stored: Value) -> Option<((Text, Text), Option<Self::Reply>)> {
         serde_json::from_value(stored).ok()
     }

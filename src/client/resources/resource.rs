@@ -28,7 +28,7 @@ pub trait Resource: Keyed {
     /// those has a priority, and thus a queue, of its own.
     const URGENT_PRIORITY: Priority = Priority::Urgent;
 
-    /// It holds what a task or a check printed, and is recorded only if the user has asked for that.
+    /// It holds what a task or a check printed, so it has no `to_json`. A recording gets what was concluded from it.
     const HOLDS_QUOTES: bool = false;
 
     fn fetch(api: &Self::Api, key: &Self::Key) -> impl Future<Output = Result<Self::Reply>> + Send;

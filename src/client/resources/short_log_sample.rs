@@ -18,10 +18,7 @@ impl Resource for ShortLogSample {
         site.sample_log(agent, seconds(3)).await
     }
 
-    fn to_json(key: &AgentRef, reply: Option<&Self::Reply>) -> Option<Value> {
-        serde_json::to_value((key, reply.map(|patterns| LogPattern::without_uuids(patterns)))).ok()
-    }
-
+    /// Only format 2 holds these.
     fn from_json(stored: Value) -> Option<(AgentRef, Option<Self::Reply>)> {
         serde_json::from_value(stored).ok()
     }

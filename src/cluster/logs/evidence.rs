@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::cluster::{CheckResult, Health, Text, mask_uuids, quote};
+use crate::cluster::{CheckResult, Health, Text, quote};
 
 /// One line from the end of a task's log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,11 +35,6 @@ impl CheckQuote {
     /// It is the error of Nomad's or Consul's own HTTP client or dialer, and not what the task answered.
     pub fn is_unanswered(&self) -> bool {
         ["Get ", "Post ", "Head ", "nomad: ", "dial tcp"].iter().any(|start| self.output.starts_with(start))
-    }
-
-    /// For a recording, where it is not known which UUIDs are ids.
-    pub fn without_uuids(quotes: &[Self]) -> Vec<Self> {
-        quotes.iter().map(|each| Self { output: mask_uuids(&each.output, |_| false), ..each.clone() }).collect()
     }
 }
 

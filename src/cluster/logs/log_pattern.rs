@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
-use crate::cluster::{AgentLine, Level, Text, Time, mask_uuids, quote};
+use crate::cluster::{AgentLine, Level, Text, Time, quote};
 
 /// Lines of further patterns are counted, and not kept.
 const MOST_PATTERNS: usize = 2000;
@@ -28,13 +28,6 @@ pub struct LogPattern {
     pub is_error: bool,
     pub first: Time,
     pub last: Time,
-}
-
-impl LogPattern {
-    /// For a recording, where it is not known which UUIDs are ids.
-    pub fn without_uuids(patterns: &[Self]) -> Vec<Self> {
-        patterns.iter().map(|each| Self { example: mask_uuids(&each.example, |_| false), ..each.clone() }).collect()
-    }
 }
 
 #[derive(Default)]

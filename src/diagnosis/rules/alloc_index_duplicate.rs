@@ -3,7 +3,7 @@
 use crate::cluster::{Key, ObjectRef, Query, RuleId, Severity, Signal, Source, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{active_job, described, ready_node};
-use crate::diagnosis::rule::{Check, NOMAD, Remedy, Rule};
+use crate::diagnosis::rule::{Check, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -15,7 +15,6 @@ pub static RULE: Rule = Rule {
     advice: "Stop the newer one. Its replacement takes a free index.",
     quiet: "System jobs, canaries, and an original on a disconnected node beside its replacement.",
     grace: seconds(60),
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Job(check),
     suggestions: &[Remedy::Reschedule],

@@ -3,15 +3,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use crate::cluster::{
-    Allocation, BlindSpot, ClientStatus, DesiredStatus, Edge, Key, ObjectRef, Query, RuleId, Severity, Signal, Source,
-    TaskEventType, Text, UnhealthyReason, seconds,
-};
+use crate::cluster::{Allocation, BlindSpot, ClientStatus, DesiredStatus, Edge, Key, ObjectRef, Query, RuleId, Severity, Signal, Source, TaskEventType, Text, UnhealthyReason, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::graph::links_to_node;
 use crate::diagnosis::jobs::failures::is_download;
 use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started, ready_node, running_prestart};
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -23,7 +20,6 @@ pub static RULE: Rule = Rule {
     quiet: "Downloads and prestart tasks, which get ten more minutes; the delay before a restart; the wait for a \
             predecessor to stop; nodes that are down; and a wait for a template, which is `template-failing`.",
     grace: seconds(180),
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Allocations],
     check: Check::Job(check),
     suggestions: &[Remedy::Reschedule],

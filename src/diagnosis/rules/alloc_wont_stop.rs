@@ -1,12 +1,10 @@
 //! `alloc-wont-stop`
 
-use crate::cluster::{
-    ClientStatus, DesiredStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, TaskStatus, seconds,
-};
+use crate::cluster::{ClientStatus, DesiredStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, TaskStatus, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::graph::links_to_node;
 use crate::diagnosis::jobs::tasks::{described, ready_node};
-use crate::diagnosis::rule::{Check, NOMAD, Remedy, Rule};
+use crate::diagnosis::rule::{Check, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -18,7 +16,6 @@ pub static RULE: Rule = Rule {
     quiet: "Poststop tasks, and nodes that are down or disconnected. The grace period is extended by the shutdown \
             delays and the kill timeout.",
     grace: seconds(60),
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Job(check),
     suggestions: &[Remedy::Signal],

@@ -7,7 +7,7 @@ use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
 use crate::diagnosis::jobs::tasks::{active_job, described};
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -20,7 +20,6 @@ pub static RULE: Rule = Rule {
             dispatches in a row, and stopped runs. A failed job with no parent is only info. Runs that Nomad has \
             collected, by default after four hours, are not seen.",
     grace: seconds(10),
-    providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations, Source::Evaluations],
     check: Check::Job(check),
     investigates: Investigates::Tasks,

@@ -3,15 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cluster::{
-    Allocation, Deployment, DeploymentStatus, Edge, JobType, Key, ObjectRef, Query, RuleId, Severity, Signal, Source,
-    seconds,
-};
+use crate::cluster::{Allocation, Deployment, DeploymentStatus, Edge, JobType, Key, ObjectRef, Query, RuleId, Severity, Signal, Source, seconds};
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::graph::links_to_scheduler;
 use crate::diagnosis::jobs::restart_loops::restart_loops;
 use crate::diagnosis::jobs::tasks::active_job;
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -24,7 +21,6 @@ pub static RULE: Rule = Rule {
     quiet: "Healthy canaries that await promotion, paused deployments, and those that were reverted. One that \
             failed by itself while its job runs in full on its version is only info.",
     grace: seconds(10),
-    providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations, Source::Deployments],
     check: Check::Job(check),
     suggestions: &[Remedy::Revert, Remedy::FailDeployment],

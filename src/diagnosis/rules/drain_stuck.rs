@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::cluster::{
-    Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds,
-};
+use crate::cluster::{Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -19,7 +17,6 @@ pub static RULE: Rule = Rule {
     quiet: "Batch jobs, which may run until the deadline, system jobs, which go last, and a node that waits its turn \
             while the job leaves others.",
     grace: seconds(300),
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     cost: Cost::EveryNode,

@@ -3,7 +3,7 @@
 use crate::cluster::{Driver, Edge, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::{described, ready_node};
-use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -15,7 +15,6 @@ pub static RULE: Rule = Rule {
     quiet: "Drivers that were never installed or never worked, and nodes that are down. One that has been absent \
             since its client started counts only if an unhealthy allocation there uses it.",
     grace: seconds(60),
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     investigates: Investigates::Agents,

@@ -5,12 +5,9 @@ use std::time::Duration;
 
 use crate::client::resources::Resource;
 use crate::client::resources::broker::BrokerPaused;
-use crate::cluster::{
-    Edge, EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, Time, counted, listed,
-    seconds,
-};
+use crate::cluster::{Edge, EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, Time, counted, listed, seconds};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -22,7 +19,6 @@ pub static RULE: Rule = Rule {
                  and look at the servers' CPU.",
     quiet: "Evaluations that are meant to wait, as before a reschedule, and blocked ones.",
     grace: seconds(60),
-    providers: NOMAD,
     needs: &[Source::Evaluations],
     check: Check::Site(check),
     investigates: Investigates::Agents,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::cluster::{Edge, EvaluationStatus, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, seconds};
 use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::jobs::tasks::active_job;
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -16,7 +16,6 @@ pub static RULE: Rule = Rule {
     advice: "Look for \"plan for node rejected\" in the leader's log, and drain that node.",
     quiet: "A single conflict between two schedulers, and old failures.",
     grace: seconds(60),
-    providers: NOMAD,
     needs: &[Source::Jobs, Source::Evaluations],
     check: Check::Job(check),
     investigates: Investigates::Agents,

@@ -1,11 +1,9 @@
 //! `fingerprint-missing`
 
-use crate::cluster::{
-    Edge, FINGERPRINTS, Node, ObjectRef, RuleId, Severity, Signal, Source, listed, lost_fingerprint, seconds,
-};
+use crate::cluster::{Edge, FINGERPRINTS, Node, ObjectRef, RuleId, Severity, Signal, Source, listed, lost_fingerprint, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::link_to_consul_agent;
-use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -18,7 +16,6 @@ pub static RULE: Rule = Rule {
     quiet: "Nodes of another datacenter, pool or class than those that have it, nodes that take no work, and clusters \
             in which no node has it.",
     grace: seconds(60),
-    providers: NOMAD,
     needs: &[Source::Nodes],
     check: Check::Site(check),
     investigates: Investigates::Agents,

@@ -7,7 +7,7 @@ use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::{latest_storm, limit_to_logs, outages, what_they_share};
-use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -20,7 +20,6 @@ pub static RULE: Rule = Rule {
     quiet: "Nodes that were drained or made ineligible and then switched off. A storm that lost nothing and is an hour \
             old is only info.",
     grace: Duration::ZERO,
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     judges_logs: true,

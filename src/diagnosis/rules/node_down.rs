@@ -7,7 +7,7 @@ use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::{is_storm, latest_storm, limit_to_logs, longest_ttl, outages};
-use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -21,7 +21,6 @@ pub static RULE: Rule = Rule {
             than 15 minutes ago: Nomad lists them for a day. While other nodes are silent too, the finding waits up to \
             one heartbeat's time, so that it can be shown under a `heartbeat-storm`.",
     grace: Duration::ZERO,
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     judges_logs: true,

@@ -6,17 +6,14 @@ use std::time::Duration;
 
 use crate::client::resources::Resource;
 use crate::client::resources::host_stats::NodeHostStats;
-use crate::cluster::{
-    Edge, HostStats, Key, Node, ObjectRef, Priority, Query, Repair, RepairAction, RuleId, Severity, Signal, Source,
-    Text, counted, listed, seconds,
-};
+use crate::cluster::{Edge, HostStats, Key, Node, ObjectRef, Priority, Query, Repair, RepairAction, RuleId, Severity, Signal, Source, Text, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::{self, TaskFailure, is_well};
 use crate::diagnosis::jobs::runs::{allocations_with_runs, reported_as};
 use crate::diagnosis::jobs::tasks::{described, ready_node};
 use crate::diagnosis::nodes::differences::distinguishing;
 use crate::diagnosis::nodes::hosts::{SHORTLY, disk_fault, memory_fault, overcommitted, recent_changes, usage};
-use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Remedy, Rule};
+use crate::diagnosis::rule::{Check, Cost, Investigates, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -29,7 +26,6 @@ pub static RULE: Rule = Rule {
     quiet: "One job alone on a node with room on its disks, jobs that fail on every node or in another version, two \
             jobs among many that run well there, no more failures than other nodes have by chance, and a drained node.",
     grace: seconds(30),
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     investigates: Investigates::Effects,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::cluster::{ObjectRef, RuleId, Severity, Signal, Source, Time, listed, seconds};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -16,7 +16,6 @@ pub static RULE: Rule = Rule {
     quiet: "A disconnected node, which repeats its missed-heartbeat event without ever coming back. Nomad keeps \
             ten events a node, so the count is a lower bound.",
     grace: Duration::ZERO,
-    providers: NOMAD,
     needs: &[Source::Nodes],
     check: Check::Site(check),
     investigates: Investigates::Agents,

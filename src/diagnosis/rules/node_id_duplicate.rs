@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::cluster::{Edge, ObjectRef, RuleId, Severity, Signal, Source, SubjectNames, Text, listed, seconds};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -17,7 +17,6 @@ pub static RULE: Rule = Rule {
              images.",
     quiet: "A rename or a new address that stays. Only changes while the console runs are seen.",
     grace: Duration::ZERO,
-    providers: NOMAD,
     needs: &[Source::Nodes],
     check: Check::Site(check),
     investigates: Investigates::Agents,

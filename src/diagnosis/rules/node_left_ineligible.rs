@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::cluster::{Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -15,7 +15,6 @@ pub static RULE: Rule = Rule {
     advice: "Make it eligible again, or mute the finding if that is intended.",
     quiet: "It may be deliberate, so it is only info unless a service in its datacenter and pool waits for room.",
     grace: seconds(300),
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Evaluations],
     check: Check::Site(check),
     cost: Cost::EveryNode,

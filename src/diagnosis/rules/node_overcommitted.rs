@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::cluster::{Edge, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::hosts::{AN_HOUR, overcommitted, recent_changes};
-use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -16,7 +16,6 @@ pub static RULE: Rule = Rule {
     advice: "Set cpu_total_compute or memory_total_mb if the client measures wrongly. Otherwise move some of its work.",
     quiet: "Allocations that are stopping. An excess of less than a tenth is only info while nothing waits for room.",
     grace: seconds(30),
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Allocations, Source::Evaluations],
     check: Check::Site(check),
     cost: Cost::EveryNode,

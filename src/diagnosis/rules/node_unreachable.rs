@@ -2,16 +2,13 @@
 
 use std::time::Duration;
 
-use crate::cluster::{
-    Edge, Heartbeats, Node, ObjectRef, Query, Reach, RuleId, Severity, Signal, Source, Time, Unreadable, brief,
-    counted, seconds,
-};
+use crate::cluster::{Edge, Heartbeats, Node, ObjectRef, Query, Reach, RuleId, Severity, Signal, Source, Time, Unreadable, brief, counted, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::longest_ttl;
 use crate::diagnosis::placement::prediction::{Change, predict};
-use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -24,7 +21,6 @@ pub static RULE: Rule = Rule {
     quiet: "A region with no leader, a region that this console cannot reach, and clients that are still finding \
             another server after theirs went away: they get one heartbeat's time.",
     grace: seconds(12),
-    providers: NOMAD,
     needs: &[Source::Nodes],
     check: Check::Site(check),
     investigates: Investigates::Agents,

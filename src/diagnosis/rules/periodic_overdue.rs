@@ -2,16 +2,13 @@
 
 use std::time::Duration;
 
-use crate::cluster::{
-    Edge, Key, ObjectRef, Repair, RepairAction, RuleId, Schedule, Severity, Signal, Source, Time, brief, counted,
-    listed, seconds,
-};
+use crate::cluster::{Edge, Key, ObjectRef, Repair, RepairAction, RuleId, Schedule, Severity, Signal, Source, Time, brief, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::placement::scheduling::{shortfalls, spec};
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -23,7 +20,6 @@ pub static RULE: Rule = Rule {
     quiet: "One missed launch, a run that takes less than three times as long as the longest good one, and a disabled \
             schedule. A job with no run left is not judged, since a forced garbage collection looks the same.",
     grace: seconds(600),
-    providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations, Source::Evaluations],
     check: Check::Job(check),
     investigates: Investigates::Tasks,

@@ -7,7 +7,7 @@ use crate::diagnosis::context::{Context, command};
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::placement::fit::Fit;
 use crate::diagnosis::placement::scheduling::{down_nodes, is_short, shortfalls};
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -19,7 +19,6 @@ pub static RULE: Rule = Rule {
     quiet: "An evaluation that stays blocked after all was placed. Batch jobs queue by design: they get ten more \
                 minutes, and are only info.",
     grace: seconds(60),
-    providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations, Source::Evaluations, Source::Deployments],
     check: Check::Job(check),
     investigates: Investigates::Placement,

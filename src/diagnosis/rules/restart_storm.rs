@@ -3,13 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::cluster::{
-    Allocation, Edge, Key, ObjectRef, RuleId, STABLE_FOR, Severity, Signal, Source, TaskEvent, Text, Time, counted,
-    listed, seconds,
-};
+use crate::cluster::{Allocation, Edge, Key, ObjectRef, RuleId, STABLE_FOR, Severity, Signal, Source, TaskEvent, Text, Time, counted, listed, seconds};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::await_troubled;
-use crate::diagnosis::rule::{Check, Cost, Investigates, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
 use crate::diagnosis::services::template_queries;
 use crate::diagnosis::verdict::Verdict;
 
@@ -23,7 +20,6 @@ pub static RULE: Rule = Rule {
     quiet: "A group of one, deployments, restarts and signals that a person sent, and tasks that were in a loop \
             already. Tasks that a template or a new secret restarted are only info once they are healthy again.",
     grace: seconds(60),
-    providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     investigates: Investigates::Tasks,

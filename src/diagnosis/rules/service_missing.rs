@@ -3,13 +3,10 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::cluster::{
-    Allocation, DeclaredService, Edge, ExpectedServices, Key, ObjectRef, Provider, Query, RuleId, Severity, Signal,
-    Site, Source, Time, brief, seconds,
-};
+use crate::cluster::{Allocation, DeclaredService, Edge, ExpectedServices, Key, ObjectRef, Provider, Query, RuleId, Severity, Signal, Site, Source, Time, brief, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::graph::link_to_consul_agent;
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
 use crate::diagnosis::services::registrations::{GRACE, missing_subject, services, sync_time};
 use crate::diagnosis::verdict::Verdict;
 
@@ -26,7 +23,6 @@ pub static RULE: Rule = Rule {
             group's own services are gone, as in a restart, it is longer by the group's shutdown_delay and, with \
             several tasks, by their kill_timeout, up to a minute; for the rest of a longer delay the finding is info.",
     grace: GRACE,
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations, Source::Services],
     check: Check::Job(check),
     investigates: Investigates::Agents,

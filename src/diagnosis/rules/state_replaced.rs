@@ -3,12 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::cluster::{
-    Edge, Key, LogEvent, ObjectRef, Provider, Query, RuleId, Severity, Signal, Source, Text, Time, UNKNOWN_REGION,
-    counted, listed, seconds,
-};
+use crate::cluster::{Edge, Key, LogEvent, ObjectRef, Provider, Query, RuleId, Severity, Signal, Source, Text, Time, UNKNOWN_REGION, counted, listed, seconds};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Rule};
 use crate::diagnosis::servers::{MovedServer, moved_here};
 use crate::diagnosis::verdict::Verdict;
 
@@ -25,7 +22,6 @@ pub static RULE: Rule = Rule {
             before the console started cannot be named. The finding stays until it is acknowledged.",
     grace: Duration::ZERO,
     latches: true,
-    providers: NOMAD,
     needs: &[Source::Leadership],
     check: Check::Site(check),
     judges_logs: true,

@@ -1,12 +1,10 @@
 //! `task-restart-loop`
 
-use crate::cluster::{
-    Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, quoted, seconds,
-};
+use crate::cluster::{Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, quoted, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::restart_loops::{Loop, restart_loops};
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled, described};
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -20,7 +18,6 @@ pub static RULE: Rule = Rule {
                 total. Exit code 137 is called out of memory only if the driver says so. It clears three minutes after the \
                 last crash, or once a replacement on another node has outlasted three of the usual gaps between crashes.",
     grace: seconds(60),
-    providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations],
     check: Check::Job(check),
     suggestions: &[Remedy::Revert, Remedy::FailDeployment],

@@ -1,12 +1,9 @@
 //! `template-failing`
 
-use crate::cluster::{
-    Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, TaskEvent, TaskEventType, TaskState,
-    TaskStatus, counted, seconds,
-};
+use crate::cluster::{Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, TaskEvent, TaskEventType, TaskState, TaskStatus, counted, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled, described, slots};
-use crate::diagnosis::rule::{Check, Investigates, NOMAD, Remedy, Rule};
+use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -18,7 +15,6 @@ pub static RULE: Rule = Rule {
                  itself is wrong.",
     quiet: "A short wait for something that starts at the same time, and old events of a task that has since started.",
     grace: seconds(60),
-    providers: NOMAD,
     needs: &[Source::Jobs, Source::Allocations],
     check: Check::Job(check),
     suggestions: &[Remedy::Revert, Remedy::FailDeployment],

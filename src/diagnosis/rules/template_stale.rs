@@ -5,13 +5,10 @@ use std::time::Duration;
 
 use crate::client::resources::Resource;
 use crate::client::resources::file::RenderedFile;
-use crate::cluster::{
-    Allocation, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, TaskState, Template, Text, Time,
-    counted, listed, seconds,
-};
+use crate::cluster::{Allocation, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, TaskState, Template, Text, Time, counted, listed, seconds};
 use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::runs::reported_as;
-use crate::diagnosis::rule::{Check, NOMAD, Remedy, Rule};
+use crate::diagnosis::rule::{Check, Remedy, Rule};
 use crate::diagnosis::services::template_comparison::{Difference, Rendered, compare};
 use crate::diagnosis::services::template_queries::{self, Changes, QueryResult};
 use crate::diagnosis::verdict::{Unknown, Verdict};
@@ -28,7 +25,6 @@ pub static RULE: Rule = Rule {
             render, which is added to the grace period. Files in secrets/, and those whose template has \
             conditions or filters of its own and no current copy to compare with, are listed under NOT CHECKED.",
     grace: seconds(30),
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Job(check),
     repairs: &[Remedy::RestartTask, Remedy::Reschedule],

@@ -7,7 +7,7 @@ use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::{self, TaskFailure};
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::rule::{Check, Cost, NOMAD, Rule};
+use crate::diagnosis::rule::{Check, Cost, Rule};
 use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
@@ -18,7 +18,6 @@ pub static RULE: Rule = Rule {
     quiet: "A role, policy or secret that is wrong for one job, and failures that a later start with Vault has \
             outdated. Vault itself is not contacted: the finding rests on the tasks' events.",
     grace: seconds(10),
-    providers: NOMAD,
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Site(check),
     cost: Cost::EveryTrouble,

@@ -86,14 +86,8 @@ impl Recorder {
         })
     }
 
-    fn may_keep(&self, input: &Input) -> bool {
-        self.keeps_quotes || !matches!(&input.event, Event::Reply(_, reply) if reply.holds_quotes())
-    }
-
     pub fn input(&mut self, input: &Input) {
-        if self.may_keep(input) {
-            self.pending.push(Entry::Input(input.clone()));
-        }
+        self.pending.push(Entry::Input(input.clone()));
     }
 
     /// Call it after each step.
@@ -110,7 +104,7 @@ impl Recorder {
         if let Some(seamless) = wanted.or((age >= KEYFRAME_SPACING.end).then_some(true)) {
             self.last_keyframe = now;
             let mut setup = engine.setup();
-            setup.inputs.retain(|input| self.may_keep(input));
+            
             setup.past.prepare_to_record(self.keeps_quotes);
             for input in &mut setup.inputs {
                 if let Event::Concluded(concluded) = &mut input.event {
