@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
+use async_trait::async_trait;
 
 use super::Result;
 use super::planned_step::PlannedStep;
@@ -34,11 +34,12 @@ pub enum Kind {
 }
 
 /// One thing to do to one object.
+#[async_trait]
 pub trait Action: fmt::Debug + Send + Sync {
     fn permission(&self) -> Permission<'_>;
 
     /// Reads what it needs from the leader, and refuses or plans. It is called again just before the request is sent.
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>>;
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep>;
 
     fn kind(&self) -> Kind {
         Kind::Write

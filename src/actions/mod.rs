@@ -17,6 +17,7 @@ mod peers;
 mod permission;
 pub mod planned_step;
 mod predicting;
+mod prelude;
 mod read_back;
 pub mod recheck;
 mod runner;
@@ -60,7 +61,7 @@ impl From<Failure> for Refusal {
     }
 }
 
-type Result<T> = std::result::Result<T, Refusal>;
+pub type Result<T> = std::result::Result<T, Refusal>;
 
 /// Refuses with the message unless the condition holds.
 macro_rules! require {
@@ -70,7 +71,7 @@ macro_rules! require {
         }
     };
 }
-use require;
+pub(crate) use require;
 
 /// Everything that actions need. A read-only cluster has no writer in it.
 #[derive(Clone)]

@@ -7,19 +7,24 @@ use crate::cluster::{Prediction, Text, Time, redact};
 /// With what was found.
 pub type Verdict = (Outcome, String);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Outcome {
     /// The finding has cleared.
     Fixed,
     /// The change shows when read back.
     Done,
+    #[strum(serialize = "not fixed")]
     NotFixed,
+    #[strum(serialize = "came back")]
     CameBack,
     /// The request may or may not have taken effect.
+    #[strum(serialize = "outcome unknown")]
     Unknown,
     /// The cluster said no, or the request never left.
     Failed,
     /// What the plan rested on has moved, so nothing was sent.
+    #[strum(serialize = "not sent")]
     Moved,
     /// The endings of what was followed, besides `Done` and `Failed`.
     Healthy,
@@ -31,17 +36,7 @@ impl Outcome {
     }
 
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Fixed => "fixed",
-            Self::Done => "done",
-            Self::NotFixed => "not fixed",
-            Self::CameBack => "came back",
-            Self::Unknown => "outcome unknown",
-            Self::Failed => "failed",
-            Self::Moved => "not sent",
-            Self::Healthy => "healthy",
-            Self::Stalled => "stalled",
-        }
+        self.into()
     }
 }
 

@@ -1,14 +1,11 @@
 //! `act`: the dashboard's actions, for scripts. Each action's own file declares its subcommand.
 
-use anyhow::{Context, Result};
 use clap::ArgMatches;
 
 use super::guarded::Guard;
 use crate::actions::ops::DEFINITIONS;
 use crate::actions::{CommandLine, Finder};
-use crate::cli::runtime::session::Session;
-use crate::client::feed::site_feed::Depth;
-use crate::config::Settings;
+use crate::cli::prelude::*;
 
 #[derive(clap::Args)]
 pub struct Options {

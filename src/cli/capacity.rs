@@ -1,18 +1,11 @@
 //! `capacity`: what is reserved, used and free, and what could not be placed without some nodes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
-use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 
-use crate::actions::{ActionRunner, Finder};
-use crate::cli::output::{Format, print};
-use crate::cli::runtime::session::Session;
-use crate::client::feed::site_feed::Depth;
-use crate::cluster::{Capacity, Node, SiteId, Text, listed, seconds};
-use crate::config::Settings;
-use crate::diagnosis::observation::Observation;
+use crate::actions::Finder;
+use crate::cli::prelude::*;
 use crate::diagnosis::placement::prediction::Change;
 use crate::report::capacity::CapacityReport;
 

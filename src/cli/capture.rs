@@ -2,25 +2,16 @@
 
 use std::cell::Cell;
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
 use tokio::time::{Instant, sleep};
 
 use super::check::has_settled_since;
 use super::evidence::{ask_about_jobs, read_evidence};
-use crate::cli::output::print;
-use crate::cli::runtime::process::{remark, termination};
-use crate::cli::runtime::session::Session;
+use crate::cli::prelude::*;
 use crate::client::feed;
-use crate::client::feed::site_feed::Depth;
-use crate::cluster::{ObjectRef, Quoting, Text, brief, quoted, seconds};
-use crate::config::{Settings, store};
-use crate::diagnosis::observation::Observation;
+use crate::config::store;
 use crate::diagnosis::why::scope::TargetRef;
-use crate::diagnosis::why::{Answer, find_target};
 use crate::history::capture::{Capture, Contents, Round, Sweep, Taps, format};
 
 /// Of the answers in memory, before they are packed.

@@ -1,20 +1,10 @@
 //! `check`: runs once, with a monitoring plugin's exit codes.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::time::Duration;
-
-use anyhow::Result;
 
 use super::evidence::{CHECKS_TIMEOUT, EVIDENCE_TIMEOUT};
-use crate::cli::output::{Format, print};
-use crate::cli::runtime::session::Session;
-use crate::client::feed::site_feed::Depth;
-use crate::cluster::{BlindSpot, Finding, Incident, Text};
-use crate::config::Settings;
-use crate::diagnosis::observation::Observation;
+use crate::cli::prelude::*;
 use crate::report::targets::TargetCheck;
 use crate::report::{self, Status};
 

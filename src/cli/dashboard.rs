@@ -2,19 +2,14 @@
 
 use std::io;
 use std::io::IsTerminal;
-use std::path::PathBuf;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::cli::prelude::*;
 use crate::cli::runtime::history::Lookback;
-use crate::cli::runtime::process::termination;
-use crate::cli::runtime::session::{Session, connect, mute_file};
+use crate::cli::runtime::session::{connect, mute_file};
 use crate::client::feed::now;
-use crate::cluster::Quoting;
-use crate::config::{Environment, Settings};
 use crate::history::recording::{Destination, Recorder};
 use crate::ui::handles::Handles;
 use crate::ui::{self, App, Appearance, Banner};

@@ -1,12 +1,9 @@
 //! `demo`: the dashboard on the embedded cluster, or that cluster alone.
 
-use anyhow::{Context, Result};
-
 use super::dashboard;
-use crate::cli::output::print;
 use crate::cli::parse::settings;
-use crate::cli::runtime::process::termination;
-use crate::config::{Environment, Flags};
+use crate::cli::prelude::*;
+use crate::config::Flags;
 use crate::demo::Demo;
 
 #[derive(clap::Args)]

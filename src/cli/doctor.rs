@@ -1,20 +1,13 @@
 //! `doctor`: whether each connection works, and what its token allows.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::actions::{ActionRunner, Refusal};
-use crate::cli::output::{Format, print};
-use crate::cli::runtime::session::Session;
+use crate::actions::Refusal;
+use crate::cli::prelude::*;
 use crate::client::feed::clock;
-use crate::client::feed::site_feed::Depth;
-use crate::cluster::{Freshness, Provider, Site, Skew, Text, listed, seconds};
-use crate::config::Settings;
-use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rules;
 
 /// Long enough to see that a proxy holds back part of the event stream.

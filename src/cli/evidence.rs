@@ -1,14 +1,8 @@
 //! Has a session read the evidence about the targets of a command.
 
-use std::sync::Arc;
-use std::time::Duration;
-
+use crate::cli::prelude::*;
 use crate::cli::runtime::FIRST_READ_TIMEOUT;
-use crate::cli::runtime::session::Session;
 use crate::client::input::Event;
-use crate::cluster::{Key, ObjectRef, SiteId};
-use crate::diagnosis::observation::Observation;
-use crate::diagnosis::why::Answer;
 
 /// A node that does not answer is given up on sooner than this.
 pub const EVIDENCE_TIMEOUT: Duration = Duration::from_secs(4);

@@ -1,11 +1,7 @@
 //! `explain`: the rules, from their own prose.
 
-use anyhow::{Context, Result};
-
-use crate::cli::output::print;
-use crate::cli::runtime::session::Session;
-use crate::client::feed::site_feed::Depth;
-use crate::config::{Settings, nearest};
+use crate::cli::prelude::*;
+use crate::config::nearest;
 use crate::diagnosis::rules::{self, RULES};
 use crate::report::{catalogue, text};
 

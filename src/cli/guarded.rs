@@ -4,12 +4,10 @@ use std::io;
 use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::anyhow;
 
-use crate::actions::{ActionRunner, Outcome, Proposal, Report, inverse_command};
-use crate::cli::output::{Format, print};
-use crate::cli::runtime::process::{remark, termination};
-use crate::cluster::{Text, quoted};
+use crate::actions::{Outcome, Proposal, Report, inverse_command};
+use crate::cli::prelude::*;
 use crate::report::follow::follow;
 use crate::report::plan;
 

@@ -1,14 +1,11 @@
 //! Runs the user's command for each event, one at a time. The event reaches it only on its standard input.
 
 use std::process::Stdio;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 
-use crate::cli::runtime::process::remark;
-use crate::cluster::{brief, seconds};
+use crate::cli::prelude::*;
 
 const TIME_LIMIT: Duration = seconds(30);
 /// A storm must neither start a thousand processes nor hold up the lines of `watch`.

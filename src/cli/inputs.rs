@@ -1,19 +1,10 @@
 //! Opens what `replay` and `--from` are given.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use anyhow::{Context, Result, bail, ensure};
 use tokio::time::Instant;
 
 use super::evidence::{ask_about_jobs, read_evidence};
+use crate::cli::prelude::*;
 use crate::cli::runtime::playback::play;
-use crate::cli::runtime::session::Session;
-use crate::client::feed::site_feed::Depth;
-use crate::cluster::{Quoting, Text};
-use crate::config::Settings;
-use crate::diagnosis::observation::Observation;
-use crate::diagnosis::why::find_target;
 use crate::history::capture::Capture;
 use crate::history::import::{self, AgentLogs, LogReport, Past};
 use crate::history::recording::{Destination, Recorder, Recording};

@@ -1,10 +1,6 @@
 //! `completions` and `man`, made from the same declarations as `--help`.
 
-use std::path::PathBuf;
-
-use anyhow::Result;
-
-use crate::cli::output::print;
+use crate::cli::prelude::*;
 
 pub fn completions(mut command: clap::Command, shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();

@@ -16,6 +16,7 @@ mod manual;
 mod mute;
 pub mod output;
 pub mod parse;
+mod prelude;
 mod report;
 mod resync;
 mod runtime;

@@ -1,19 +1,8 @@
 //! `mute`: the dashboard's `m`, for scripts.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use anyhow::{Context, Result, ensure};
-
-use crate::cli::output::print;
-use crate::cli::runtime::process::remark;
-use crate::cli::runtime::session::Session;
+use crate::cli::prelude::*;
 use crate::client::feed::clock::wall_clock;
-use crate::client::feed::site_feed::Depth;
-use crate::cluster::{Text, mute_id, seconds};
-use crate::config::{Settings, nearest};
-use crate::diagnosis::observation::Observation;
-use crate::diagnosis::why::find_target;
+use crate::config::nearest;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -1,9 +1,7 @@
 //! From flags and variables to values.
 
-use anyhow::Result;
-
-use crate::cluster::Text;
-use crate::config::{self, Environment, Flags, Settings};
+use crate::cli::prelude::*;
+use crate::config::{self, Flags};
 use crate::diagnosis::rules::{REMOVED, RULES};
 
 pub fn settings(flags: Flags, environment: &Environment) -> Result<Settings> {

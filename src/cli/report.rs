@@ -1,19 +1,8 @@
 //! `report`: an incident report in Markdown.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-use anyhow::Result;
-
-use crate::cli::output::print;
+use crate::cli::prelude::*;
 use crate::cli::runtime::history::Lookback;
-use crate::cli::runtime::process::remark;
-use crate::cli::runtime::session::Session;
-use crate::client::feed::site_feed::Depth;
 use crate::client::guard::Audit;
-use crate::cluster::Text;
-use crate::config::Settings;
-use crate::diagnosis::observation::Observation;
 use crate::report::{markdown, with_actions};
 
 const MOST_SESSIONS: usize = 50;

@@ -1,15 +1,10 @@
 //! `resync`: the gentlest repair of one finding that can be planned.
 
-use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
 use super::guarded::Guard;
 use crate::actions::Offer;
-use crate::cli::runtime::process::remark;
-use crate::cli::runtime::session::Session;
-use crate::client::feed::site_feed::Depth;
-use crate::cluster::seconds;
-use crate::config::Settings;
+use crate::cli::prelude::*;
 use crate::diagnosis::rule::Remedy;
 
 #[derive(clap::Args)]

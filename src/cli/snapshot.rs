@@ -1,9 +1,5 @@
 //! `snapshot`: save, verify and restore. None of them waits for the rest of the cluster to be read.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 use serde_json::json;
 
@@ -11,12 +7,11 @@ use super::guarded::Guard;
 use crate::actions::ops::restore_snapshot::RestoreSnapshot;
 use crate::actions::ops::save_snapshot::SaveSnapshot;
 use crate::actions::{Intent, snapshot};
-use crate::cli::output::{Format, print};
 use crate::cli::parse::settings;
+use crate::cli::prelude::*;
 use crate::cli::runtime::session::{NamedTransport, connect};
 use crate::client::feed::now;
-use crate::cluster::{Provider, SiteId, listed};
-use crate::config::{Environment, Flags};
+use crate::config::Flags;
 
 #[derive(clap::Args)]
 pub struct Options {

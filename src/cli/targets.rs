@@ -1,19 +1,10 @@
 //! The targets of `check` and `watch`, and the wait for them.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use anyhow::Result;
-
 use super::evidence::{ask_about_jobs, read_evidence};
-use crate::cli::runtime::session::Session;
-use crate::client::feed::site_feed::Depth;
+use crate::cli::prelude::*;
 use crate::client::input::Event;
-use crate::cluster::{BlindSpot, Incident, ObjectRef, Spec, brief};
-use crate::config::Settings;
-use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::scope::{TargetRef, findings_of};
-use crate::diagnosis::why::{Answer, Gate, Rollout, TargetHealth, find_target};
+use crate::diagnosis::why::{Gate, Rollout, TargetHealth};
 use crate::report::Status;
 use crate::report::targets::TargetCheck;
 

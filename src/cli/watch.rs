@@ -1,23 +1,14 @@
 //! `watch`: one flushed line for each change.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
-use std::time::Duration;
 
-use anyhow::Result;
 use axum::Router;
 use tokio::net::TcpListener;
 use tokio::time::interval;
 
 use super::hook::Hook;
-use crate::actions::ActionRunner;
-use crate::cli::output::{Format, print};
-use crate::cli::runtime::process::{remark, termination};
-use crate::cli::runtime::session::Session;
+use crate::cli::prelude::*;
 use crate::client::feed::now;
-use crate::cluster::{Severity, Text};
-use crate::config::Settings;
-use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::scope::{TargetRef, findings_of, is_entry_of};
 use crate::engine::EngineEvent;
 use crate::engine::announcements::IncidentChange;

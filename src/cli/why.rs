@@ -1,22 +1,12 @@
 //! `why`: from the thing that paged to its cause.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::time::Duration;
-
-use anyhow::{Context, Result};
 
 use super::check::observe;
 use super::evidence::{ask_about_jobs, read_evidence};
-use crate::cli::output::{Format, print};
+use crate::cli::prelude::*;
 use crate::cli::runtime::history::Lookback;
-use crate::cli::runtime::session::Session;
-use crate::client::feed::site_feed::Depth;
-use crate::cluster::Severity;
-use crate::config::Settings;
-use crate::diagnosis::observation::Observation;
-use crate::diagnosis::why::{Answer, TargetHealth, find_target};
+use crate::diagnosis::why::TargetHealth;
 use crate::report::{Status, why};
 
 /// For the checks of a dependency that an outage is about to reach.

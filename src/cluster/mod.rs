@@ -16,18 +16,7 @@ mod text;
 mod time;
 mod update;
 
-pub use decoding::*;
-pub use failure::*;
-pub use findings::*;
-pub use ids::*;
-pub use listing::*;
-pub use logs::*;
-pub use masking::*;
-pub use object_ref::*;
-pub use objects::*;
-pub use pattern::*;
-pub use query::*;
-pub use state::*;
-pub use text::*;
-pub use time::*;
-pub use update::*;
+pub use self::{
+    decoding::*, failure::*, findings::*, ids::*, listing::*, logs::*, masking::*, object_ref::*, objects::*,
+    pattern::*, query::*, state::*, text::*, time::*, update::*,
+};

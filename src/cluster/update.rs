@@ -110,11 +110,14 @@ pub enum Mode {
 }
 
 /// One thing that is read from a site, and that can fail by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Source {
     Leadership,
+    #[strum(serialize = "server health")]
     Autopilot,
     /// Each server, asked at its own address.
+    #[strum(serialize = "each server")]
     Servers,
     /// The event stream, or the polling that stands in for it.
     Changes,
@@ -141,17 +144,6 @@ impl Source {
     }
 
     pub fn label(self) -> &'static str {
-        match self {
-            Self::Leadership => "leadership",
-            Self::Autopilot => "server health",
-            Self::Servers => "each server",
-            Self::Changes => "changes",
-            Self::Nodes => "nodes",
-            Self::Jobs => "jobs",
-            Self::Allocations => "allocations",
-            Self::Services => "services",
-            Self::Evaluations => "evaluations",
-            Self::Deployments => "deployments",
-        }
+        self.into()
     }
 }

@@ -1,16 +1,7 @@
 //! The graph: the edges out of a symptom, and the findings that break the edges into an object.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::cluster::{
-    Allocation, Candidate, Cause, Confidence, Edge, ExpectedServices, Fact, Finding, Investigation, Key, Link, Node,
-    ObjectRef, Registration, Severity, SiteId, Text, Time, UnhealthyReason, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::outages::longest_ttl;
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::registrations;
 
 /// Where the causes of a place that no healthy allocation fills can lie.

@@ -1,17 +1,7 @@
 //! Forms incidents from findings, and follows each from one step to the next.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::collections::HashSet;
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::cluster::{
-    Cause, Cluster, Edge, Finding, Incident, Key, Node, ObjectRef, RankedFinding, SubjectNames, Text, Time,
-    WorstMoment, id_of, listed, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::outages::what_they_share;
+use crate::diagnosis::prelude::*;
 
 /// What was hurt stays in its incident this long after the cause has gone, so that its recovery pages nobody.
 const RECOVERY: Duration = seconds(90);

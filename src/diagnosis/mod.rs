@@ -9,6 +9,7 @@ pub mod known_messages;
 pub mod nodes;
 pub mod observation;
 pub mod placement;
+mod prelude;
 pub mod rule;
 pub mod rules;
 pub mod servers;

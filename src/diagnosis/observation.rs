@@ -1,12 +1,7 @@
 //! Everything that is known at one moment. Screens and reports read nothing else.
 
-use std::sync::Arc;
-
-use crate::cluster::{
-    BlindSpot, Cluster, Finding, Freshness, Incident, Key, NotChecked, Provider, Severity, Site, SiteId, Source, Text,
-    Time, Timeline, counted,
-};
 use crate::diagnosis::incidents::id_by_subject;
+use crate::diagnosis::prelude::*;
 
 #[derive(Clone, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]

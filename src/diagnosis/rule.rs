@@ -6,7 +6,6 @@ use crate::cluster::{Edge, Key, Provider, Repair, RepairAction, RuleId, Scope, S
 use crate::diagnosis::context::Context;
 use crate::diagnosis::verdict::Verdict;
 
-
 pub const BOTH: &[Provider] = &[Provider::Nomad, Provider::Consul];
 
 pub struct Rule {

@@ -1,7 +1,6 @@
 //! What the rules about servers and whole sites share.
 
-use crate::cluster::{OwnRaft, Server, Site, Source, Text, Time};
-use crate::diagnosis::context::Context;
+use crate::diagnosis::prelude::*;
 
 pub fn list_peers(cx: &Context) -> String {
     cx.command("operator raft list-peers -stale", None)

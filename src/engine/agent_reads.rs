@@ -1,10 +1,7 @@
 //! Decides which Consul agents to ask: those in doubt, and slowly all the rest.
 
-use std::time::Duration;
-
-use crate::cluster::{CatalogNode, ConsulAgentReport, Priority, Query, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::services::consul_agents::{answer, held_up, own_report, query};
+use crate::engine::prelude::*;
 
 /// Up to this many agents are asked during the first read.
 const HANDFUL: usize = 40;

@@ -1,11 +1,9 @@
 //! Announces each incident once: when it opens, when it gets worse, spreads or its cause changes, and when it closes.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use crate::engine::prelude::*;
 
-use crate::cluster::{Incident, Text};
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum IncidentChange {
     Opened,
     Changed,
@@ -15,11 +13,7 @@ pub enum IncidentChange {
 
 impl IncidentChange {
     pub fn word(&self) -> &'static str {
-        match self {
-            Self::Opened => "opened",
-            Self::Changed => "changed",
-            Self::Closed(_) => "closed",
-        }
+        self.into()
     }
 }
 

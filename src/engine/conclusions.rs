@@ -1,9 +1,8 @@
 //! Hands what the diagnosis concluded to a recording, and takes it back in a replay, which has no quotes to conclude it from.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::HashSet;
 
-use crate::cluster::{Concluded, Finding, Incident, Investigation, Text};
+use crate::engine::prelude::*;
 
 #[derive(Clone, Default)]
 pub struct Conclusions {

@@ -1,14 +1,9 @@
 //! What each scope's last verdict left open: reads that it asked for, and what it could not tell.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use foldhash::HashMap;
 
 use super::tracker::Tracker;
-use crate::cluster::{
-    BlindSpot, Changed, Cluster, Key, PendingQueries, Priority, Query, RuleId, Scope, SiteId, Text, Time, Unreadable,
-    find_site,
-};
+use crate::engine::prelude::*;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct FollowUp {

@@ -6,10 +6,8 @@ use super::follow_ups::{FollowUp, FollowUps};
 use super::pacing::Pacing;
 use super::tracker::Tracker;
 use super::{missing_reads, tuning};
-use crate::cluster::Scope;
-use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::{Check, Cost, Rule};
-use crate::diagnosis::rules;
+use crate::engine::prelude::*;
 
 pub fn judge(
     cx: &Context,

@@ -2,9 +2,7 @@
 
 use crate::client::input::{Event, Input};
 use crate::client::resources::Reply;
-use crate::cluster::{
-    Catalog, Cluster, Discovery, Leadership, Listing, Provider, Site, Skew, Source, Time, Unreadable, Update,
-};
+use crate::engine::prelude::*;
 
 impl Cluster {
     /// It leaves out what `Site::history` holds, such as elections.

@@ -1,9 +1,6 @@
 //! The single reads that fill what lists and events leave out.
 
-use std::time::Duration;
-
-use crate::cluster::{Allocation, Key, Priority, Provider, Query, Scope, Source, seconds};
-use crate::diagnosis::context::Context;
+use crate::engine::prelude::*;
 
 /// Older job versions are read for the timeline if the job changed within this time.
 const RECENTLY_SUBMITTED: Duration = seconds(6 * 3600);

@@ -12,15 +12,12 @@ pub mod missing_reads;
 mod mutes;
 pub mod not_checked;
 mod pacing;
+mod prelude;
 mod probes;
 #[cfg(test)]
 mod tests;
 pub mod tracker;
 pub mod tuning;
-
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-use std::time::Duration;
 
 use foldhash::HashSet;
 
@@ -29,19 +26,11 @@ use self::judging::judge;
 use self::pacing::Pacing;
 use self::tracker::{Progress, Tracker, Transition};
 use crate::client::input::{Event, Input};
-use crate::cluster::{
-    Concluded, Failure, FailureKind, Finding, Incident, ObjectRef, Past, PendingQueries, Priority, Provider, Severity,
-    SiteId, Source, Text, Time, Tunings, seconds,
-};
 use crate::diagnosis::causes::Investigator;
-use crate::diagnosis::context::Context;
 use crate::diagnosis::observation::Observation;
 use crate::engine::announcements::{Announcements, IncidentChange};
 use crate::engine::conclusions::Conclusions;
-
-use crate::cluster::{
-    Changed, Cluster, Scope, Site, SiteHistory, Timeline, TimelineEntry, Topic, Unreadable, find_site,
-};
+use crate::engine::prelude::*;
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);
@@ -73,7 +62,7 @@ pub struct Setup {
     pub past: Past,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Engine {
     clusters: Vec<Cluster>,
     tracker: Tracker,
@@ -103,28 +92,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(clusters: Vec<Cluster>, tunings: Tunings) -> Self {
-        Self {
-            clusters,
-            tracker: Tracker::new(tunings),
-            investigator: Investigator::default(),
-            timeline: Timeline::default(),
-            ended: imbl::Vector::new(),
-            ended_incidents: imbl::Vector::new(),
-            announcements: Announcements::default(),
-            conclusions: Conclusions::default(),
-            follow_ups: FollowUps::default(),
-            readable_sources: BTreeMap::new(),
-            behind: HashSet::default(),
-            pacing: BTreeMap::new(),
-            events: Vec::new(),
-            now: None,
-            began: None,
-            sites_judged: Time::default(),
-            listed_at: None,
-            failing_since: None,
-            synced: false,
-            knows_earlier: false,
-        }
+        Self { clusters, tracker: Tracker::new(tunings), ..Self::default() }
     }
 
     /// Logs and check output are then never asked for.

@@ -1,9 +1,6 @@
 //! Which mute covers each finding: its own, or that of its incident, its job or its node.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
-use crate::cluster::{Cluster, Finding, Incident, Mute, ObjectRef, Signal, SiteId, Text, Time, mute_id};
+use crate::engine::prelude::*;
 
 /// Empty if no mute is in force.
 pub fn covering<'a>(

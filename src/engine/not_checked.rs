@@ -1,11 +1,8 @@
 //! NOT CHECKED: every rule that could not be judged somewhere, grouped by the reason.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::follow_ups::FollowUps;
 use super::tracker::Tracker;
-use crate::cluster::{BlindSpot, Cluster, Key, NotChecked, RuleId, Site, Source, Text, Time, Unreadable, listed};
-use crate::diagnosis::rules;
+use crate::engine::prelude::*;
 
 pub fn collect(clusters: &[Cluster], follow_ups: &FollowUps, tracker: &Tracker, now: Time) -> Vec<NotChecked> {
     let mut not_checked = Vec::new();

@@ -1,11 +1,8 @@
 //! Spaces out the site rules of a large region: those that go through every node run often only when there is a reason.
 
-use std::collections::BTreeMap;
-
 use super::follow_ups::FollowUp;
-use crate::cluster::{Changed, RuleId, Scope, Time};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::Cost;
+use crate::engine::prelude::*;
 
 /// In ticks, which come once a second: between two runs while jobs change, and while nothing does.
 const WHILE_JOBS_CHANGE: u64 = 4;

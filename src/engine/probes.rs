@@ -1,9 +1,6 @@
 //! Decides which nodes to probe: those on screen, those in doubt, and slowly all the rest.
 
-use std::time::Duration;
-
-use crate::cluster::{Heartbeats, Node, Priority, Query, Time, seconds};
-use crate::diagnosis::context::Context;
+use crate::engine::prelude::*;
 
 /// Up to this many nodes are probed at once whenever there is a reason to.
 pub const HANDFUL: usize = 40;

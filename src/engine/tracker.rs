@@ -1,19 +1,13 @@
 //! Owns the life of a finding: suspected, confirmed after its grace and its second reads, held while unseen, cleared.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
-use std::time::Duration;
+use std::collections::HashSet;
 
-use crate::cluster::{
-    Cluster, Edge, Finding, FindingState, Incident, Investigation, Mute, Query, RuleId, Scope, Severity, Signal,
-    SiteId, Text, Time, Tunings, finding_id, seconds,
-};
 use crate::diagnosis::graph::link_causes;
 use crate::diagnosis::incidents::form;
 use crate::diagnosis::rule::{Investigates, Rule};
-use crate::diagnosis::rules;
 use crate::diagnosis::verdict::Unknown;
 use crate::engine::mutes::covering;
+use crate::engine::prelude::*;
 
 /// Second reads are asked for this long before the grace ends, so that they add no delay.
 const SECOND_READ_LEAD: Duration = seconds(2);

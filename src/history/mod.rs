@@ -2,4 +2,5 @@
 
 pub mod capture;
 pub mod import;
+mod prelude;
 pub mod recording;

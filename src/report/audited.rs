@@ -1,11 +1,8 @@
 //! Adds the audit log's actions to a report, whichever console or command took them.
 
-use std::time::Duration;
-
 use crate::actions::outcome_sentence;
 use crate::client::guard::Record;
-use crate::cluster::{Severity, SiteId, Text, Time, TimelineEntry, Topic, seconds};
-use crate::diagnosis::observation::Observation;
+use crate::report::prelude::*;
 
 /// How far back a report takes actions from the audit log.
 const LOOKBACK: Duration = Duration::from_hours(24);

@@ -1,13 +1,8 @@
 //! The text and the JSON of `capacity`. Fields may be added to the JSON; none is ever renamed or removed.
 
-use std::collections::BTreeMap;
-
-use serde_json::{Value, json};
-
 use super::json::SCHEMA;
 use super::text::aligned;
-use crate::cluster::{Booking, Capacity, Dimension, Node, Prediction, Provider, Site, SiteId, Stranded, Text, WhatIf};
-use crate::diagnosis::observation::Observation;
+use crate::report::prelude::*;
 
 /// In the text. The JSON has all.
 const MOST_LISTED: usize = 20;

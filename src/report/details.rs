@@ -1,8 +1,7 @@
 //! A finding told in order, with a label on the first line of each part.
 
-use crate::cluster::{Advice, Finding, Time};
-use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rules;
+use crate::report::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 pub enum Label {

@@ -1,13 +1,10 @@
 //! Follows what an action has begun to its end, for the screen and for `--wait`. It sends nothing.
 
-use std::time::Duration;
-
 use crate::actions::{ActionRunner, Outcome, Report};
-use crate::cluster::{ObjectRef, Text, brief, seconds};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::observation::Observation;
 use crate::diagnosis::placement::prediction::agreement::{Agreement, agreement};
 use crate::diagnosis::why::{Rollout, RolloutWatch};
+use crate::report::prelude::*;
 
 /// A rollout that makes no step for this long has passed every default deadline of Nomad's.
 const LONGEST_STANDSTILL: Duration = seconds(900);

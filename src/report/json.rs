@@ -1,13 +1,9 @@
 //! The JSON of `check` and `watch`. Fields may be added; none is ever renamed or removed.
 
-use serde_json::{Value, json};
-
 use super::{Line, Status};
-use crate::cluster::{Finding, HealthCounts, Incident, Mute, NotChecked, Provider, Site, Source, Time};
-use crate::diagnosis::observation::Observation;
-use crate::engine::EngineEvent;
 use crate::engine::announcements::IncidentChange;
 use crate::engine::tracker::Transition;
+use crate::report::prelude::*;
 
 pub(super) const SCHEMA: u32 = 1;
 

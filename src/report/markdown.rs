@@ -10,13 +10,9 @@ use regex::Regex;
 
 use super::details::{Label, details};
 use super::rows::{Row, shorten};
-use crate::cluster::{
-    Finding, Severity, SiteId, Text, Time, Timeline, Topic, brief, counted, folded, listed, mask_uuids,
-};
 use crate::diagnosis::known_messages::explain;
-use crate::diagnosis::observation::Observation;
-use crate::diagnosis::why::Answer;
 use crate::history::import::LogReport;
+use crate::report::prelude::*;
 
 const MOST_TIMELINE_ENTRIES: usize = 300;
 /// Past this many, findings get a line and no section.

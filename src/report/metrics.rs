@@ -6,8 +6,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
-use crate::cluster::SiteId;
-use crate::diagnosis::observation::Observation;
+use crate::report::prelude::*;
 
 type Labels = Vec<(&'static str, String)>;
 

@@ -11,6 +11,7 @@ pub mod metrics;
 mod not_checked_watch;
 pub mod plan;
 mod prediction;
+mod prelude;
 pub mod rows;
 pub mod targets;
 pub mod text;
@@ -18,12 +19,12 @@ pub mod why;
 
 pub use self::audited::with_actions;
 pub use self::not_checked_watch::NotCheckedWatch;
-use crate::cluster::{NotChecked, Severity};
-use crate::diagnosis::observation::Observation;
-use crate::engine::EngineEvent;
+
+use crate::report::prelude::*;
 
 /// The values are `check`'s exit codes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
     Ok = 0,
     Warning = 1,
@@ -42,12 +43,7 @@ impl Status {
     }
 
     fn word(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::Warning => "warning",
-            Self::Critical => "critical",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 }
 

@@ -1,11 +1,7 @@
 //! Tells `watch` when something stops or starts being checked, since silence would look like health.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
 use super::Line;
-use crate::cluster::{NotChecked, RuleId, SiteId, Text, Time, seconds};
-use crate::diagnosis::observation::Observation;
+use crate::report::prelude::*;
 
 /// Anything shorter is the ordinary wait for a read.
 const WORTH_A_LINE: Duration = seconds(3);

@@ -1,9 +1,7 @@
 //! A prediction as a table, and as JSON.
 
-use serde_json::{Value, json};
-
 use super::text::aligned;
-use crate::cluster::{Note, Prediction, SiteId};
+use crate::report::prelude::*;
 
 /// `None` if it touches no group.
 pub fn table(prediction: &Prediction) -> Option<String> {

@@ -1,12 +1,11 @@
 //! An incident as rows: its cause, and under that one row for each job, service or node that it hurts.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::cluster::{Finding, Incident, ObjectRef, RankedFinding, RuleId, Severity};
-use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::subject_of;
+use crate::report::prelude::*;
 
 /// Of the effects of one rule. With more than twice as many, the rest are only counted.
 const WORST_FEW: usize = 3;

@@ -1,12 +1,9 @@
 //! The result of `check` for some targets alone.
 
-use serde_json::{Value, json};
-
 use super::{Status, json as whole, text, why};
-use crate::cluster::{Severity, listed};
-use crate::diagnosis::observation::Observation;
+use crate::diagnosis::why::TargetHealth;
 use crate::diagnosis::why::scope::{TargetRef, narrowed};
-use crate::diagnosis::why::{Answer, TargetHealth};
+use crate::report::prelude::*;
 
 pub struct TargetCheck {
     observation: Observation,

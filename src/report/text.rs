@@ -5,11 +5,7 @@ use unicode_width::UnicodeWidthStr;
 use super::details::{Label, details};
 use super::rows::{Row, rows, shorten};
 use super::{Line, Status};
-use crate::cluster::{
-    Finding, HealthCounts, Incident, ObjectRef, Provider, Severity, Site, Source, Time, brief, counted,
-};
-use crate::diagnosis::observation::Observation;
-use crate::engine::EngineEvent;
+use crate::report::prelude::*;
 
 /// Incidents past these get one line each, and then a count.
 const TOLD_IN_FULL: usize = 8;

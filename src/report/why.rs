@@ -1,12 +1,9 @@
 //! The text and the JSON of `why`. Fields may be added to the JSON; none is ever renamed or removed.
 
-use serde_json::{Value, json};
-
 use super::details::Label;
 use super::json::SCHEMA;
-use crate::cluster::{ObjectKind, ObjectRef, SiteId, brief, counted, listed};
-use crate::diagnosis::observation::Observation;
-use crate::diagnosis::why::{Answer, ChainStep, RankedCause, TargetHealth};
+use crate::diagnosis::why::{ChainStep, RankedCause, TargetHealth};
+use crate::report::prelude::*;
 
 const INCIDENTS_TOLD: usize = 10;
 

@@ -4,6 +4,7 @@ pub mod app;
 mod commands;
 pub mod handles;
 mod pictures;
+mod prelude;
 mod targets;
 pub mod terminal;
 #[cfg(test)]

@@ -2,19 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
 use crate::actions::nodes::locked_out;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Result};
+use crate::actions::prelude::*;
 use crate::client::api::nomad::Region;
-use crate::client::api::writes;
-use crate::cluster::{Job, Key, Node, NodeStatus, ObjectRef, Provider, Text, counted, listed};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -22,13 +12,40 @@ pub static DEFINITION: Definition =
 #[derive(Clone, Debug)]
 pub struct CollectGarbage;
 
+#[async_trait]
 impl Action for CollectGarbage {
     fn permission(&self) -> Permission<'_> {
         Permission::Management
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let (site, region) = (&intent.site, runner.region(&intent.site)?.in_all_namespaces());
+        region.sees_all_namespaces().await?;
+        let Garbage { stopped, ended, dead_nodes } = collectable(&region).await?;
+        let named = |names: String| Text::from(names).non_empty().unwrap_or("none".into());
+        let impact = format!(
+            "In every namespace, Nomad deletes the allocations and evaluations that have ended, with their logs and events. It deletes {}, the batch jobs that have ended ({}) and the dead nodes ({}). Nothing that runs is touched.",
+            counted(stopped.len(), "stopped job"),
+            named(listed(&ended, usize::MAX)),
+            named(listed(dead_nodes.iter().map(|node| &node.name), usize::MAX)),
+        );
+        let lost = (!stopped.is_empty())
+            .then(|| format!("After this, {} can no longer be started or reverted.", listed(&stopped, usize::MAX)));
+        let draft = PlannedStep::new(site, format!("collect the garbage of {site}"), &site.name, impact);
+        let draft = draft.warning(lost).warning(locked_out(&dead_nodes));
+        Ok(draft.sending(writes::put(site, &["system", "gc"], None, Value::Null)).verified_by(
+            (region, stopped.len() + dead_nodes.len()),
+            |(region, before), _| async move {
+                let Garbage { stopped, dead_nodes, .. } = collectable(&region).await?;
+                // Nomad keeps a job with a tagged version, so not all need go.
+                let state = format!(
+                    "{} and {} remain",
+                    counted(stopped.len(), "stopped job"),
+                    counted(dead_nodes.len(), "dead node")
+                );
+                Ok(Progress::when(before == 0 || stopped.len() + dead_nodes.len() < before, state))
+            },
+        ))
     }
 }
 
@@ -51,36 +68,6 @@ async fn collectable(region: &Region) -> Result<Garbage> {
     dead_nodes.retain(|node| node.status == NodeStatus::Down);
     dead_nodes.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Garbage { stopped, ended: ended.iter().map(name).collect(), dead_nodes })
-}
-
-async fn plan(_: &CollectGarbage, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let (site, region) = (&intent.site, runner.region(&intent.site)?.in_all_namespaces());
-    region.sees_all_namespaces().await?;
-    let Garbage { stopped, ended, dead_nodes } = collectable(&region).await?;
-    let named = |names: String| Text::from(names).non_empty().unwrap_or("none".into());
-    let impact = format!(
-        "In every namespace, Nomad deletes the allocations and evaluations that have ended, with their logs and events. It deletes {}, the batch jobs that have ended ({}) and the dead nodes ({}). Nothing that runs is touched.",
-        counted(stopped.len(), "stopped job"),
-        named(listed(&ended, usize::MAX)),
-        named(listed(dead_nodes.iter().map(|node| &node.name), usize::MAX)),
-    );
-    let lost = (!stopped.is_empty())
-        .then(|| format!("After this, {} can no longer be started or reverted.", listed(&stopped, usize::MAX)));
-    let draft = PlannedStep::new(site, format!("collect the garbage of {site}"), &site.name, impact);
-    let draft = draft.warning(lost).warning(locked_out(&dead_nodes));
-    Ok(draft.sending(writes::put(site, &["system", "gc"], None, Value::Null)).verified_by(
-        (region, stopped.len() + dead_nodes.len()),
-        |(region, before), _| async move {
-            let Garbage { stopped, dead_nodes, .. } = collectable(&region).await?;
-            // Nomad keeps a job with a tagged version, so not all need go.
-            let state = format!(
-                "{} and {} remain",
-                counted(stopped.len(), "stopped job"),
-                counted(dead_nodes.len(), "dead node")
-            );
-            Ok(Progress::when(before == 0 || stopped.len() + dead_nodes.len() < before, state))
-        },
-    ))
 }
 
 fn offers(menu: &mut Menu) {

@@ -1,17 +1,6 @@
 //! Removes a registration so that it stays gone.
 
-use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
-
-use crate::actions::definition::Definition;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{Health, Key, ObjectRef, Registration, RegistrationRef, SiteId, Text, counted};
-use crate::diagnosis::rule::Remedy;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition = Definition { repairs, ..Definition::DEFAULTS };
 
@@ -20,6 +9,7 @@ pub struct Deregister {
     entry: RegistrationRef,
 }
 
+#[async_trait]
 impl Action for Deregister {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.entry.service, &["submit-job", "delete-service-registration"])
@@ -29,17 +19,13 @@ impl Action for Deregister {
         Some(Remedy::RemoveRegistration)
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
-    }
-}
-
-async fn plan(action: &Deregister, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let RegistrationRef { service, id, consul_node, .. } = &action.entry;
-    match consul_node {
-        Some(node) => in_consul(runner, site, node, id).await,
-        None => in_nomad(runner, site, service, id).await,
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let RegistrationRef { service, id, consul_node, .. } = &self.entry;
+        match consul_node {
+            Some(node) => in_consul(runner, site, node, id).await,
+            None => in_nomad(runner, site, service, id).await,
+        }
     }
 }
 

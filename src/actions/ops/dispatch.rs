@@ -4,22 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
 
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::actions::prelude::*;
 use crate::client::api::nomad::Region;
-use crate::client::api::writes;
-use crate::cluster::{Key, ObjectRef, Text, listed};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -43,6 +33,7 @@ impl Dispatch {
     }
 }
 
+#[async_trait]
 impl Action for Dispatch {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["dispatch-job"])
@@ -56,8 +47,40 @@ impl Action for Dispatch {
         Ok(Arc::new(Self { meta: pairs(answer.split_whitespace())?, ..self.clone() }))
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let (site, region, job) = (&intent.site, runner.region(&intent.site)?, &self.job);
+        let stored = region.raw(&ObjectRef::job(job)).await?;
+        require!(
+            stored["ParameterizedJob"].is_object() && stored["Dispatched"] != true,
+            "{job} is not a parameterized job"
+        );
+        require!(stored["Stop"] != true, "{job} is stopped");
+        validate(self, &stored["ParameterizedJob"])?;
+        let mut body = json!({"JobID": job.name, "Meta": self.meta});
+        if !self.payload.is_empty() {
+            body["Payload"] = BASE64_STANDARD.encode(&self.payload).into();
+        }
+        let draft = PlannedStep::new(
+            site,
+            format!("dispatch {job}"),
+            &job.name,
+            "One new run is launched. No other is touched.".into(),
+        );
+        let mut request = writes::on_job(site, job, "dispatch", body);
+        request.query.push(("idempotency_token", self.idempotency_token.clone()));
+        let draft = draft.sending(request).resting_on(&stored["JobModifyIndex"]);
+        Ok(draft.verified_by((region, self.clone()), |(region, self), reply| async move {
+            let run = match reply["DispatchedJobID"].as_str() {
+                Some(name) => {
+                    region.job(&Key::new(&self.job.namespace, name)).await?.rows.pop().map(|spec| spec.job.key)
+                }
+                None => find_run(&region, &self).await?,
+            };
+            let state = run.as_ref().map_or("no run of it shows".into(), |run| {
+                format!("{run} was launched; this did not wait for its end")
+            });
+            Ok(Progress::when(run.is_some(), state))
+        }))
     }
 }
 
@@ -92,40 +115,6 @@ fn validate(Dispatch { job, meta, payload, .. }: &Dispatch, block: &Value) -> Re
     );
     require!(block["Payload"] != "forbidden" || payload.is_empty(), "{job} takes no payload");
     Ok(())
-}
-
-async fn plan(action: &Dispatch, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let (site, region, job) = (&intent.site, runner.region(&intent.site)?, &action.job);
-    let stored = region.raw(&ObjectRef::job(job)).await?;
-    require!(
-        stored["ParameterizedJob"].is_object() && stored["Dispatched"] != true,
-        "{job} is not a parameterized job"
-    );
-    require!(stored["Stop"] != true, "{job} is stopped");
-    validate(action, &stored["ParameterizedJob"])?;
-    let mut body = json!({"JobID": job.name, "Meta": action.meta});
-    if !action.payload.is_empty() {
-        body["Payload"] = BASE64_STANDARD.encode(&action.payload).into();
-    }
-    let draft = PlannedStep::new(
-        site,
-        format!("dispatch {job}"),
-        &job.name,
-        "One new run is launched. No other is touched.".into(),
-    );
-    let mut request = writes::on_job(site, job, "dispatch", body);
-    request.query.push(("idempotency_token", action.idempotency_token.clone()));
-    let draft = draft.sending(request).resting_on(&stored["JobModifyIndex"]);
-    Ok(draft.verified_by((region, action.clone()), |(region, action), reply| async move {
-        let run = match reply["DispatchedJobID"].as_str() {
-            Some(name) => region.job(&Key::new(&action.job.namespace, name)).await?.rows.pop().map(|spec| spec.job.key),
-            None => find_run(&region, &action).await?,
-        };
-        let state = run
-            .as_ref()
-            .map_or("no run of it shows".into(), |run| format!("{run} was launched; this did not wait for its end"));
-        Ok(Progress::when(run.is_some(), state))
-    }))
 }
 
 /// For a request whose reply was lost.

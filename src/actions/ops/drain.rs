@@ -1,21 +1,9 @@
 //! Starts a drain of a node.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::nodes::{last_node, read_node, verified_by_node};
-use crate::actions::planned_step::PlannedStep;
-use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::client::api::writes;
-use crate::cluster::{Allocation, JobType, ObjectRef, Text, brief, counted, parse_span, seconds};
-use crate::diagnosis::placement::prediction::Change;
-use crate::diagnosis::rule::Remedy;
+use crate::actions::nodes::{last_node, verified_by_node};
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -32,6 +20,7 @@ impl Drain {
     }
 }
 
+#[async_trait]
 impl Action for Drain {
     fn permission(&self) -> Permission<'_> {
         Permission::NodeWrite
@@ -55,47 +44,43 @@ impl Action for Drain {
         Some(ObjectRef::Node(self.node.clone()))
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let (id, deadline) = (&self.node, self.deadline);
+        require!((seconds(1)..=LONGEST_DEADLINE).contains(&deadline), "a drain's deadline lies between 1s and 720h");
+        let region = runner.region(site)?;
+        let node = read_node(&region, id).await?;
+        require!(!node.draining, "{} is already draining", node.name);
+        let mut allocations = region.node_allocations(id).await?.rows;
+        allocations.retain(Allocation::is_wanted);
+        require!(node.eligible || !allocations.is_empty(), "{} is already empty and ineligible", node.name);
+        let jobs = region.in_all_namespaces().jobs().await?.rows;
+        let count = |is_meant: fn(&JobType) -> bool| {
+            allocations.iter().filter(|each| jobs.iter().any(|job| job.key == each.job && is_meant(&job.kind))).count()
+        };
+        let fates = [
+            (
+                count(|kind| *kind == JobType::Service),
+                "service allocation",
+                "stopped a few at a time and replaced on other nodes",
+            ),
+            (count(JobType::is_batch), "batch allocation", "not moved, but left to run to the end or the deadline"),
+            (count(|kind| *kind == JobType::System), "system allocation", "stopped last, and not replaced"),
+        ];
+        let fates = fates
+            .into_iter()
+            .filter(|(count, ..)| *count > 0)
+            .map(|(count, noun, fate)| format!("{}: {fate}. ", counted(count, noun)));
+        let impact = format!("{}Whatever remains after {} is stopped.", fates.collect::<String>(), brief(deadline));
+        let draft = PlannedStep::new(site, format!("drain {}", node.name), &node.name, impact)
+            .sending(writes::drain(site, id, Some(deadline)))
+            .making(Change::Drain(id.clone(), deadline))
+            .undone_by(["cancel-drain".into(), id.to_string()]);
+        // A drain that has already ended leaves the node ineligible.
+        let was_eligible = node.eligible;
+        let draft = draft.warning(last_node(&region, &node).await?.filter(|_| !intent.is_one_of_several));
+        Ok(verified_by_node(draft, region, &node, move |node| node.draining || (was_eligible && !node.eligible)))
     }
-}
-
-async fn plan(action: &Drain, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let (id, deadline) = (&action.node, action.deadline);
-    require!((seconds(1)..=LONGEST_DEADLINE).contains(&deadline), "a drain's deadline lies between 1s and 720h");
-    let region = runner.region(site)?;
-    let node = read_node(&region, id).await?;
-    require!(!node.draining, "{} is already draining", node.name);
-    let mut allocations = region.node_allocations(id).await?.rows;
-    allocations.retain(Allocation::is_wanted);
-    require!(node.eligible || !allocations.is_empty(), "{} is already empty and ineligible", node.name);
-    let jobs = region.in_all_namespaces().jobs().await?.rows;
-    let count = |is_meant: fn(&JobType) -> bool| {
-        allocations.iter().filter(|each| jobs.iter().any(|job| job.key == each.job && is_meant(&job.kind))).count()
-    };
-    let fates = [
-        (
-            count(|kind| *kind == JobType::Service),
-            "service allocation",
-            "stopped a few at a time and replaced on other nodes",
-        ),
-        (count(JobType::is_batch), "batch allocation", "not moved, but left to run to the end or the deadline"),
-        (count(|kind| *kind == JobType::System), "system allocation", "stopped last, and not replaced"),
-    ];
-    let fates = fates
-        .into_iter()
-        .filter(|(count, ..)| *count > 0)
-        .map(|(count, noun, fate)| format!("{}: {fate}. ", counted(count, noun)));
-    let impact = format!("{}Whatever remains after {} is stopped.", fates.collect::<String>(), brief(deadline));
-    let draft = PlannedStep::new(site, format!("drain {}", node.name), &node.name, impact)
-        .sending(writes::drain(site, id, Some(deadline)))
-        .making(Change::Drain(id.clone(), deadline))
-        .undone_by(["cancel-drain".into(), id.to_string()]);
-    // A drain that has already ended leaves the node ineligible.
-    let was_eligible = node.eligible;
-    let draft = draft.warning(last_node(&region, &node).await?.filter(|_| !intent.is_one_of_several));
-    Ok(verified_by_node(draft, region, &node, move |node| node.draining || (was_eligible && !node.eligible)))
 }
 
 const LONGEST_DEADLINE: Duration = seconds(30 * 86_400);

@@ -1,18 +1,7 @@
 //! Allows or stops new placements on a node.
 
-use futures_util::future::BoxFuture;
-use serde_json::json;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::nodes::{last_node, read_node, verified_by_node};
-use crate::actions::planned_step::PlannedStep;
-use crate::actions::{ActionRunner, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{SiteId, Text};
+use crate::actions::nodes::{last_node, verified_by_node};
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -23,34 +12,31 @@ pub struct SetEligibility {
     pub eligible: bool,
 }
 
+#[async_trait]
 impl Action for SetEligibility {
     fn permission(&self) -> Permission<'_> {
         Permission::NodeWrite
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let (id, eligible) = (&self.node, self.eligible);
+        let region = runner.region(site)?;
+        let node = read_node(&region, id).await?;
+        let (word, impact) = if eligible {
+            ("eligible", "It takes new allocations again.")
+        } else {
+            ("ineligible", "Its allocations keep running, and no new ones are placed on it.")
+        };
+        require!(node.eligible != eligible, "{} is already {word}", node.name);
+        require!(!node.draining, "{} is draining; cancel the drain instead", node.name);
+        let draft = PlannedStep::new(site, format!("mark {} {word}", node.name), &node.name, impact.into());
+        let draft = draft
+            .sending(request(site, id, eligible))
+            .undone_by([if eligible { "ineligible" } else { "eligible" }.into(), id.to_string()])
+            .warning(last_node(&region, &node).await?.filter(|_| !eligible));
+        Ok(verified_by_node(draft, region, &node, move |node| node.eligible == eligible))
     }
-}
-
-async fn plan(action: &SetEligibility, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let (id, eligible) = (&action.node, action.eligible);
-    let region = runner.region(site)?;
-    let node = read_node(&region, id).await?;
-    let (word, impact) = if eligible {
-        ("eligible", "It takes new allocations again.")
-    } else {
-        ("ineligible", "Its allocations keep running, and no new ones are placed on it.")
-    };
-    require!(node.eligible != eligible, "{} is already {word}", node.name);
-    require!(!node.draining, "{} is draining; cancel the drain instead", node.name);
-    let draft = PlannedStep::new(site, format!("mark {} {word}", node.name), &node.name, impact.into());
-    let draft = draft
-        .sending(request(site, id, eligible))
-        .undone_by([if eligible { "ineligible" } else { "eligible" }.into(), id.to_string()])
-        .warning(last_node(&region, &node).await?.filter(|_| !eligible));
-    Ok(verified_by_node(draft, region, &node, move |node| node.eligible == eligible))
 }
 
 fn request(site: &SiteId, node: &str, eligible: bool) -> Write {

@@ -1,17 +1,6 @@
 //! Has the scheduler look at a job again.
 
-use futures_util::future::BoxFuture;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::{current_spec, deploy};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::client::api::writes;
-use crate::cluster::{JobType, Key};
-use crate::diagnosis::placement::prediction::Change;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -21,49 +10,47 @@ pub struct Evaluate {
     pub job: Key,
 }
 
+#[async_trait]
 impl Action for Evaluate {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["submit-job", "evaluate-job"])
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let job = &self.job;
+        let region = runner.region(site)?;
+        let spec = current_spec(&region, job).await?;
+        require!(!spec.job.is_parent, "{job} only launches other jobs, and is not scheduled itself");
+        require!(!spec.job.stopped, "{job} is stopped, so the scheduler would place nothing; start it");
+        require!(
+            !(spec.job.kind.is_batch() && spec.job.is_dead()),
+            "{job} has ended, so the scheduler would place nothing; submit it again"
+        );
+        // A batch job's failed work is not run again unasked.
+        let replaces_failed = spec.job.kind == JobType::Service;
+        let failed = if replaces_failed { ", replaces failed allocations at once" } else { "" };
+        let impact =
+            format!("The scheduler places what is missing{failed}, and carries on any rollout that had stalled.");
+        let mut draft = PlannedStep::new(site, format!("evaluate {job}"), &job.name, impact)
+            .sending(writes::evaluate(site, job, replaces_failed))
+            .resting_on(spec.job.spec_index);
+        if spec.job.is_long_running() {
+            let (history, version) = (region.job_history(job).await?.1, spec.version);
+            draft = draft.awaiting_health_of(&spec.groups).making(Change::Evaluate(deploy(&history, spec, version)));
+        }
+        Ok(draft.verified_by(region, |region, reply| async move {
+            let id = reply["EvalID"].as_str().ok_or_else(|| Refusal("the reply named no evaluation".into()))?;
+            let evaluation = region.evaluation(id).await?.unwrap_or_default();
+            Ok(match evaluation.shortfalls.first() {
+                Some(shortfall) => Progress::Failed(shortfall.to_string()),
+                None => Progress::when(
+                    evaluation.is_finished(),
+                    format!("evaluation {} is {}", evaluation.id.short(), evaluation.status),
+                ),
+            })
+        }))
     }
-}
-
-async fn plan(action: &Evaluate, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let job = &action.job;
-    let region = runner.region(site)?;
-    let spec = current_spec(&region, job).await?;
-    require!(!spec.job.is_parent, "{job} only launches other jobs, and is not scheduled itself");
-    require!(!spec.job.stopped, "{job} is stopped, so the scheduler would place nothing; start it");
-    require!(
-        !(spec.job.kind.is_batch() && spec.job.is_dead()),
-        "{job} has ended, so the scheduler would place nothing; submit it again"
-    );
-    // A batch job's failed work is not run again unasked.
-    let replaces_failed = spec.job.kind == JobType::Service;
-    let failed = if replaces_failed { ", replaces failed allocations at once" } else { "" };
-    let impact = format!("The scheduler places what is missing{failed}, and carries on any rollout that had stalled.");
-    let mut draft = PlannedStep::new(site, format!("evaluate {job}"), &job.name, impact)
-        .sending(writes::evaluate(site, job, replaces_failed))
-        .resting_on(spec.job.spec_index);
-    if spec.job.is_long_running() {
-        let (history, version) = (region.job_history(job).await?.1, spec.version);
-        draft = draft.awaiting_health_of(&spec.groups).making(Change::Evaluate(deploy(&history, spec, version)));
-    }
-    Ok(draft.verified_by(region, |region, reply| async move {
-        let id = reply["EvalID"].as_str().ok_or_else(|| Refusal("the reply named no evaluation".into()))?;
-        let evaluation = region.evaluation(id).await?.unwrap_or_default();
-        Ok(match evaluation.shortfalls.first() {
-            Some(shortfall) => Progress::Failed(shortfall.to_string()),
-            None => Progress::when(
-                evaluation.is_finished(),
-                format!("evaluation {} is {}", evaluation.id.short(), evaluation.status),
-            ),
-        })
-    }))
 }
 
 fn offers(menu: &mut Menu) {

@@ -1,19 +1,8 @@
 //! Runs a command in a task, with the terminal attached to it.
 
-use std::sync::Arc;
-
-use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
-
-use crate::actions::allocations::{read_running, starts, title};
-use crate::actions::definition::Definition;
-use crate::actions::intent::{Action, Intent, Kind, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::PlannedStep;
-use crate::actions::{ActionRunner, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{Allocation, Key, SiteId, TaskStatus, Text, quoted};
+use crate::actions::allocations::{read_running, starts};
+use crate::actions::intent::Kind;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition = Definition { offers, ..Definition::DEFAULTS };
 
@@ -25,6 +14,7 @@ pub struct Exec {
     command: Text,
 }
 
+#[async_trait]
 impl Action for Exec {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["alloc-exec"])
@@ -42,24 +32,20 @@ impl Action for Exec {
         Ok(Arc::new(Self { command: Text::new(answer).non_empty().unwrap_or("/bin/sh".into()), ..self.clone() }))
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
-    }
-}
-
-async fn plan(action: &Exec, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let Exec { id, task, command, .. } = action;
-    let allocation = read_running(&runner.region(site)?, id).await?;
-    require!(!starts(&allocation, Some(task)).is_empty(), "the task {task} of {} is not running", allocation.name);
-    // An image may have no shell, so a command is handed to one only if it needs it.
-    let is_plain = |word: &str| quoted(word) == word;
-    let words: Vec<&str> = command.split_whitespace().collect();
-    let words = if words.iter().copied().all(is_plain) { words } else { vec!["/bin/sh", "-c", command] };
-    let impact = "It runs with the task's own rights. The audit log records the command and its exit status, \
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let Exec { id, task, command, .. } = self;
+        let allocation = read_running(&runner.region(site)?, id).await?;
+        require!(!starts(&allocation, Some(task)).is_empty(), "the task {task} of {} is not running", allocation.name);
+        // An image may have no shell, so a command is handed to one only if it needs it.
+        let is_plain = |word: &str| quoted(word) == word;
+        let words: Vec<&str> = command.split_whitespace().collect();
+        let words = if words.iter().copied().all(is_plain) { words } else { vec!["/bin/sh", "-c", command] };
+        let impact = "It runs with the task's own rights. The audit log records the command and its exit status, \
                   but not what is typed. ctrl-] disconnects.";
-    let title = title(&format!("run {command} in the task {task} of"), &allocation);
-    Ok(PlannedStep::new(site, title, id.short(), impact.into()).sending(request(site, &allocation, task, &words)))
+        let title = title(&format!("run {command} in the task {task} of"), &allocation);
+        Ok(PlannedStep::new(site, title, id.short(), impact.into()).sending(request(site, &allocation, task, &words)))
+    }
 }
 
 /// A GET, for all that it can do.

@@ -1,20 +1,7 @@
 //! Fails a job's deployment.
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
 use crate::actions::jobs::{active_deployment, verified_by_deployment};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::PlannedStep;
-use crate::actions::{ActionRunner, Result};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{Deployment, DeploymentStatus, Key, SiteId};
-use crate::diagnosis::placement::prediction::Change;
-use crate::diagnosis::rule::Remedy;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -24,6 +11,7 @@ pub struct FailDeployment {
     job: Key,
 }
 
+#[async_trait]
 impl Action for FailDeployment {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["submit-job", "fail-deployment"])
@@ -33,29 +21,27 @@ impl Action for FailDeployment {
         Some(Remedy::FailDeployment)
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let job = &self.job;
+        let region = runner.region(site)?;
+        let deployment = active_deployment(&region, job).await?;
+        let impact = if deployment.reverts {
+            "The rollout and its canaries stop, and the job reverts to its last stable version."
+        } else {
+            "The rollout and its canaries stop. The job stays on this version, which any replacement may get until you revert it."
+        };
+        let draft = PlannedStep::new(
+            site,
+            format!("fail the deployment of version {} of {job}", deployment.job_version),
+            &job.name,
+            impact.into(),
+        );
+        let draft = draft.sending(request(site, &deployment)).making(Change::FailDeployment(job.clone()));
+        Ok(verified_by_deployment(draft, region, deployment, |now, newer| {
+            newer || now.status == DeploymentStatus::Failed
+        }))
     }
-}
-
-async fn plan(action: &FailDeployment, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let job = &action.job;
-    let region = runner.region(site)?;
-    let deployment = active_deployment(&region, job).await?;
-    let impact = if deployment.reverts {
-        "The rollout and its canaries stop, and the job reverts to its last stable version."
-    } else {
-        "The rollout and its canaries stop. The job stays on this version, which any replacement may get until you revert it."
-    };
-    let draft = PlannedStep::new(
-        site,
-        format!("fail the deployment of version {} of {job}", deployment.job_version),
-        &job.name,
-        impact.into(),
-    );
-    let draft = draft.sending(request(site, &deployment)).making(Change::FailDeployment(job.clone()));
-    Ok(verified_by_deployment(draft, region, deployment, |now, newer| newer || now.status == DeploymentStatus::Failed))
 }
 
 fn request(site: &SiteId, deployment: &Deployment) -> Write {

@@ -1,17 +1,6 @@
 //! Tells gossip that a failed member has left: a Nomad server, or any Consul agent.
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{Member, MemberStatus, ObjectRef, Provider, SiteId, Source, Text};
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -21,6 +10,7 @@ pub struct ForceLeave {
     name: Text,
 }
 
+#[async_trait]
 impl Action for ForceLeave {
     fn permission(&self) -> Permission<'_> {
         Permission::AgentWrite
@@ -30,15 +20,12 @@ impl Action for ForceLeave {
         &[]
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
-    }
-}
-
-async fn plan(ForceLeave { name }: &ForceLeave, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    match intent.site.provider {
-        Provider::Nomad => in_nomad(runner, &intent.site, name).await,
-        Provider::Consul => in_consul(runner, &intent.site, name).await,
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let Self { name } = self;
+        match intent.site.provider {
+            Provider::Nomad => in_nomad(runner, &intent.site, name).await,
+            Provider::Consul => in_consul(runner, &intent.site, name).await,
+        }
     }
 }
 

@@ -2,21 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::{Finder, is_id};
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{
-    Catalog, CatalogNode, Cluster, Health, Key, ObjectRef, Provider, Registration, Site, Text, listed,
-};
-use crate::diagnosis::placement::prediction::Change;
+use crate::actions::finder::is_id;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -29,6 +16,7 @@ pub struct Maintenance {
     enable: bool,
 }
 
+#[async_trait]
 impl Action for Maintenance {
     fn permission(&self) -> Permission<'_> {
         self.instance
@@ -36,8 +24,97 @@ impl Action for Maintenance {
             .map_or(Permission::ConsulNode(&self.node), |(service, _)| Permission::Namespace(service, &[]))
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let (site, Maintenance { node: name, instance, enable }) = (&intent.site, self);
+        let datacenter = runner.connections.datacenter(site)?;
+        let connection = &datacenter.transport.connection;
+        require!(
+            connection.namespace.is_none() && connection.partition.is_none(),
+            "maintenance in a Consul namespace or partition is not set here"
+        );
+        let catalog = datacenter.consistent_catalog().await?.catalog;
+        let what = instance.as_ref().map_or(name.to_string(), |(_, id)| format!("{id} on {name}"));
+        let (node, is_on) = catalog
+            .nodes
+            .iter()
+            .find(|node| node.name == *name)
+            .zip(self.is_on(&catalog))
+            .ok_or_else(|| Refusal(format!("{site} has no {what}")))?;
+        let (word, opposite) = if *enable { ("on", "off") } else { ("off", "on") };
+        require!(node.agent_alive == Some(true), "{name} has no live agent, and only that can set maintenance");
+        require!(
+            instance.is_none() || !is_in_maintenance(node),
+            "all of {name} is in maintenance; turn that off first"
+        );
+        require!(is_on != *enable, "maintenance is already {word} for {what}");
+        // The request acts on whichever agent gets it.
+        let unreachable = |why| {
+            Refusal(format!("only the agent on {name} can do that, but {why}; add its address with --consul-address"))
+        };
+        let other = datacenter.agent_report(name, &node.address).await.map_err(unreachable)?.other_name;
+        require!(other.is_none(), "the agent at {} is not {name}; add its address with --consul-address", node.address);
+        let (agent, _) = datacenter.agent_of(node, "nomadscope-access-test").await.map_err(unreachable)?;
+
+        let (taken, others): (Vec<_>, Vec<_>) = catalog.registrations.iter().partition(|entry| self.covers(entry));
+        let serves = |entry: &&Registration| entry.health <= Health::Warning;
+        let services: BTreeSet<&Key> = taken.iter().map(|entry| &entry.service).collect();
+        let observation = runner.latest();
+        let owner = |entry: &Registration| observation.site(site).and_then(|(cluster, own)| cluster.owner(own, entry));
+        // The prediction speaks for those that Nomad is known to run.
+        let unowned: BTreeSet<&Key> =
+            taken.iter().filter(|entry| owner(entry).is_none()).map(|entry| &entry.service).collect();
+        let emptied = unowned.iter().filter(|service| {
+            let has_one =
+                |entries: &[&Registration]| entries.iter().any(|entry| entry.service == ***service && serves(entry));
+            *enable && has_one(&taken) && !has_one(&others)
+        });
+        let warnings: Vec<_> =
+            emptied.map(|service| format!("This takes the last healthy instance of {service}.")).collect();
+        let effect = if *enable {
+            "leave discovery until it is turned off, also across a restart of the agent"
+        } else {
+            "return to discovery as their checks allow"
+        };
+        let names = Text::from(listed(&services, 8)).non_empty().unwrap_or("none".into());
+        let impact = format!(
+            "Its instances ({names}) {effect}. No task is touched. The request and the token go to the agent on {name}."
+        );
+        let path = instance
+            .as_ref()
+            .map_or(vec!["agent", "maintenance"], |(_, id)| vec!["agent", "service", "maintenance", id]);
+        let reason = runner
+            .audit
+            .as_ref()
+            .filter(|_| *enable)
+            .map(|audit| ("reason", format!("set by {} with nomadscope", audit.who).into()));
+        let query = std::iter::once(("enable", enable.to_string().into())).chain(reason).collect();
+        let request = Write { agent: Some(agent), query, ..writes::put(site, &path, None, Value::Null) };
+        let inverse = ["maintenance", opposite, name]
+            .map(str::to_owned)
+            .into_iter()
+            .chain(instance.iter().map(|(_, id)| format!("--instance={id}")));
+        let target = instance.as_ref().map_or(name, |(service, _)| &service.name);
+        let mut draft = PlannedStep::new(site, format!("turn maintenance {word} for {what}"), target, impact)
+            .sending(request)
+            .warning(warnings)
+            .warning((*enable && connection.token.is_some()).then(|| {
+                format!(
+                    "The agent keeps your token in clear text on the disk of {name}, until maintenance is turned off."
+                )
+            }))
+            .undone_by(inverse);
+        let change = if *enable { Change::Withdraw } else { Change::Readmit };
+        for (region, allocation) in taken.iter().filter_map(|entry| owner(entry)) {
+            draft.step.region = region.id.clone();
+            draft = draft.making(change(allocation.job.clone(), allocation.id.clone()));
+        }
+        Ok(draft.verified_by((datacenter, self.clone()), |(datacenter, self), _| async move {
+            let is_on = self.is_on(&datacenter.consistent_catalog().await?.catalog);
+            Ok(Progress::when(
+                is_on == Some(self.enable),
+                format!("maintenance is {}", if is_on == Some(true) { "on" } else { "off" }),
+            ))
+        }))
     }
 }
 
@@ -61,93 +138,6 @@ impl Maintenance {
             None => catalog.nodes.iter().find(|node| node.name == self.node).map(is_in_maintenance),
         }
     }
-}
-
-async fn plan(action: &Maintenance, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let (site, Maintenance { node: name, instance, enable }) = (&intent.site, action);
-    let datacenter = runner.connections.datacenter(site)?;
-    let connection = &datacenter.transport.connection;
-    require!(
-        connection.namespace.is_none() && connection.partition.is_none(),
-        "maintenance in a Consul namespace or partition is not set here"
-    );
-    let catalog = datacenter.consistent_catalog().await?.catalog;
-    let what = instance.as_ref().map_or(name.to_string(), |(_, id)| format!("{id} on {name}"));
-    let (node, is_on) = catalog
-        .nodes
-        .iter()
-        .find(|node| node.name == *name)
-        .zip(action.is_on(&catalog))
-        .ok_or_else(|| Refusal(format!("{site} has no {what}")))?;
-    let (word, opposite) = if *enable { ("on", "off") } else { ("off", "on") };
-    require!(node.agent_alive == Some(true), "{name} has no live agent, and only that can set maintenance");
-    require!(instance.is_none() || !is_in_maintenance(node), "all of {name} is in maintenance; turn that off first");
-    require!(is_on != *enable, "maintenance is already {word} for {what}");
-    // The request acts on whichever agent gets it.
-    let unreachable = |why| {
-        Refusal(format!("only the agent on {name} can do that, but {why}; add its address with --consul-address"))
-    };
-    let other = datacenter.agent_report(name, &node.address).await.map_err(unreachable)?.other_name;
-    require!(other.is_none(), "the agent at {} is not {name}; add its address with --consul-address", node.address);
-    let (agent, _) = datacenter.agent_of(node, "nomadscope-access-test").await.map_err(unreachable)?;
-
-    let (taken, others): (Vec<_>, Vec<_>) = catalog.registrations.iter().partition(|entry| action.covers(entry));
-    let serves = |entry: &&Registration| entry.health <= Health::Warning;
-    let services: BTreeSet<&Key> = taken.iter().map(|entry| &entry.service).collect();
-    let observation = runner.latest();
-    let owner = |entry: &Registration| observation.site(site).and_then(|(cluster, own)| cluster.owner(own, entry));
-    // The prediction speaks for those that Nomad is known to run.
-    let unowned: BTreeSet<&Key> =
-        taken.iter().filter(|entry| owner(entry).is_none()).map(|entry| &entry.service).collect();
-    let emptied = unowned.iter().filter(|service| {
-        let has_one =
-            |entries: &[&Registration]| entries.iter().any(|entry| entry.service == ***service && serves(entry));
-        *enable && has_one(&taken) && !has_one(&others)
-    });
-    let warnings: Vec<_> =
-        emptied.map(|service| format!("This takes the last healthy instance of {service}.")).collect();
-    let effect = if *enable {
-        "leave discovery until it is turned off, also across a restart of the agent"
-    } else {
-        "return to discovery as their checks allow"
-    };
-    let names = Text::from(listed(&services, 8)).non_empty().unwrap_or("none".into());
-    let impact = format!(
-        "Its instances ({names}) {effect}. No task is touched. The request and the token go to the agent on {name}."
-    );
-    let path =
-        instance.as_ref().map_or(vec!["agent", "maintenance"], |(_, id)| vec!["agent", "service", "maintenance", id]);
-    let reason = runner
-        .audit
-        .as_ref()
-        .filter(|_| *enable)
-        .map(|audit| ("reason", format!("set by {} with nomadscope", audit.who).into()));
-    let query = std::iter::once(("enable", enable.to_string().into())).chain(reason).collect();
-    let request = Write { agent: Some(agent), query, ..writes::put(site, &path, None, Value::Null) };
-    let inverse = ["maintenance", opposite, name]
-        .map(str::to_owned)
-        .into_iter()
-        .chain(instance.iter().map(|(_, id)| format!("--instance={id}")));
-    let target = instance.as_ref().map_or(name, |(service, _)| &service.name);
-    let mut draft = PlannedStep::new(site, format!("turn maintenance {word} for {what}"), target, impact)
-        .sending(request)
-        .warning(warnings)
-        .warning((*enable && connection.token.is_some()).then(|| {
-            format!("The agent keeps your token in clear text on the disk of {name}, until maintenance is turned off.")
-        }))
-        .undone_by(inverse);
-    let change = if *enable { Change::Withdraw } else { Change::Readmit };
-    for (region, allocation) in taken.iter().filter_map(|entry| owner(entry)) {
-        draft.step.region = region.id.clone();
-        draft = draft.making(change(allocation.job.clone(), allocation.id.clone()));
-    }
-    Ok(draft.verified_by((datacenter, action.clone()), |(datacenter, action), _| async move {
-        let is_on = action.is_on(&datacenter.consistent_catalog().await?.catalog);
-        Ok(Progress::when(
-            is_on == Some(action.enable),
-            format!("maintenance is {}", if is_on == Some(true) { "on" } else { "off" }),
-        ))
-    }))
 }
 
 fn offers(menu: &mut Menu) {

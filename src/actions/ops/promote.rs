@@ -1,19 +1,7 @@
 //! Promotes the canaries of a job's deployment.
 
-use futures_util::future::BoxFuture;
-use serde_json::json;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::{active_deployment, deploy, verified_by_deployment};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::PlannedStep;
-use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{Deployment, Key, ObjectRef, SiteId};
-use crate::diagnosis::placement::prediction::Change;
+use crate::actions::jobs::{active_deployment, verified_by_deployment};
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -23,6 +11,7 @@ pub struct Promote {
     pub job: Key,
 }
 
+#[async_trait]
 impl Action for Promote {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["submit-job", "promote-deployment"])
@@ -32,36 +21,32 @@ impl Action for Promote {
         Some(ObjectRef::job(&self.job))
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let job = &self.job;
+        let region = runner.region(site)?;
+        let deployment = active_deployment(&region, job).await?;
+        require!(deployment.awaits_promotion, "the deployment of {job} has no canaries to promote");
+        let (mut versions, history) = region.job_history(job).await?;
+        let mut canaries =
+            region.job_allocations(job).await?.rows.into_iter().filter(|each| each.canary && each.is_wanted());
+        require!(
+            deployment.canaries_healthy && canaries.all(|each| each.deployment_healthy == Some(true)),
+            "not all canaries of {job} are placed and healthy"
+        );
+        versions.retain(|each| each.version == deployment.job_version);
+        let spec = versions
+            .pop()
+            .ok_or_else(|| Refusal(format!("Nomad no longer keeps version {} of {job}", deployment.job_version)))?;
+        let change = Change::Promote(deploy(&history, spec, deployment.job_version));
+        let impact = "The canaries stay, and the older allocations are replaced by the job's own update rules.".into();
+        let draft =
+            PlannedStep::new(site, format!("promote version {} of {job}", deployment.job_version), &job.name, impact)
+                .making(change);
+        Ok(verified_by_deployment(draft.sending(request(site, &deployment)), region, deployment, |now, newer| {
+            !newer && !now.awaits_promotion
+        }))
     }
-}
-
-async fn plan(action: &Promote, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let job = &action.job;
-    let region = runner.region(site)?;
-    let deployment = active_deployment(&region, job).await?;
-    require!(deployment.awaits_promotion, "the deployment of {job} has no canaries to promote");
-    let (mut versions, history) = region.job_history(job).await?;
-    let mut canaries =
-        region.job_allocations(job).await?.rows.into_iter().filter(|each| each.canary && each.is_wanted());
-    require!(
-        deployment.canaries_healthy && canaries.all(|each| each.deployment_healthy == Some(true)),
-        "not all canaries of {job} are placed and healthy"
-    );
-    versions.retain(|each| each.version == deployment.job_version);
-    let spec = versions
-        .pop()
-        .ok_or_else(|| Refusal(format!("Nomad no longer keeps version {} of {job}", deployment.job_version)))?;
-    let change = Change::Promote(deploy(&history, spec, deployment.job_version));
-    let impact = "The canaries stay, and the older allocations are replaced by the job's own update rules.".into();
-    let draft =
-        PlannedStep::new(site, format!("promote version {} of {job}", deployment.job_version), &job.name, impact)
-            .making(change);
-    Ok(verified_by_deployment(draft.sending(request(site, &deployment)), region, deployment, |now, newer| {
-        !newer && !now.awaits_promotion
-    }))
 }
 
 fn request(site: &SiteId, deployment: &Deployment) -> Write {

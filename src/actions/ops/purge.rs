@@ -1,17 +1,7 @@
 //! Removes a dead node from Nomad's state.
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::nodes::{locked_out, read_node};
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Result, require};
-use crate::client::api::writes;
-use crate::cluster::{NodeStatus, Text};
+use crate::actions::nodes::locked_out;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -21,36 +11,35 @@ pub struct Purge {
     node: Text,
 }
 
+#[async_trait]
 impl Action for Purge {
     fn permission(&self) -> Permission<'_> {
         Permission::NodeWrite
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let id = &self.node;
+        let (site, region) = (&intent.site, runner.region(&intent.site)?);
+        let node = read_node(&region, id).await?;
+        require!(
+            node.status == NodeStatus::Down,
+            "{} is {}, and only a node that is down is purged",
+            node.name,
+            node.status
+        );
+        let impact =
+            "Nomad forgets the node and its events. If its client returns, it must register as a new node.".into();
+        let draft = PlannedStep::new(site, format!("purge {}", node.name), &node.name, impact).sending(writes::put(
+            site,
+            &["node", id, "purge"],
+            None,
+            Value::Null,
+        ));
+        Ok(draft.warning(locked_out(&[node])).verified_by((region, id.clone()), |(region, id), _| async move {
+            let is_gone = region.node(&id).await?.rows.is_empty();
+            Ok(Progress::when(is_gone, if is_gone { "the node is gone" } else { "the node is listed" }.into()))
+        }))
     }
-}
-
-async fn plan(Purge { node: id }: &Purge, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let (site, region) = (&intent.site, runner.region(&intent.site)?);
-    let node = read_node(&region, id).await?;
-    require!(
-        node.status == NodeStatus::Down,
-        "{} is {}, and only a node that is down is purged",
-        node.name,
-        node.status
-    );
-    let impact = "Nomad forgets the node and its events. If its client returns, it must register as a new node.".into();
-    let draft = PlannedStep::new(site, format!("purge {}", node.name), &node.name, impact).sending(writes::put(
-        site,
-        &["node", id, "purge"],
-        None,
-        Value::Null,
-    ));
-    Ok(draft.warning(locked_out(&[node])).verified_by((region, id.clone()), |(region, id), _| async move {
-        let is_gone = region.node(&id).await?.rows.is_empty();
-        Ok(Progress::when(is_gone, if is_gone { "the node is gone" } else { "the node is listed" }.into()))
-    }))
 }
 
 fn offers(menu: &mut Menu) {

@@ -1,19 +1,7 @@
 //! Removes a dead server from Raft. The servers themselves would remove a live voter without a warning.
 
-use std::path::PathBuf;
-
-use futures_util::future::BoxFuture;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
 use crate::actions::peers::{peer_states, read_peer};
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{ObjectRef, Provider, SiteId, Source, Text};
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -24,6 +12,7 @@ pub struct RemovePeer {
     backup: PathBuf,
 }
 
+#[async_trait]
 impl Action for RemovePeer {
     fn permission(&self) -> Permission<'_> {
         Permission::Management
@@ -33,52 +22,56 @@ impl Action for RemovePeer {
         &[Source::Autopilot]
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
-    }
-}
-
-async fn plan(action: &RemovePeer, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let RemovePeer { address, backup } = action;
-    let transport = runner.connections.transport(site)?;
-    let (server, others) = read_peer(&transport, site, address).await?;
-    require!(!server.healthy && !server.leader, "{} is alive", server.name);
-    let members = transport.members().await?;
-    require!(
-        members.iter().any(|member| member.site == site.name),
-        "the agent that is asked does not know whether gossip calls {} alive; give the address of a server",
-        server.name
-    );
-    let gossips =
-        members.iter().any(|member| member.site == site.name && member.address == *address && member.is_alive());
-    require!(
-        !gossips,
-        "gossip still calls {} alive, so the leader would add it again; that takes about 40 s to change",
-        server.name
-    );
-    let healthy = others.iter().filter(|other| other.healthy).count();
-    require!(
-        healthy > others.len() / 2,
-        "that would leave {healthy} healthy of {} voters, which is no quorum",
-        others.len()
-    );
-    let spare = healthy - (others.len() / 2 + 1);
-    let impact = format!(
-        "A snapshot is saved first. {healthy} healthy of {} voters remain, and {spare} more may fail.",
-        others.len()
-    );
-    Ok(PlannedStep::new(site, format!("remove the peer {} ({address}) from {site}", server.name), &server.name, impact)
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let RemovePeer { address, backup } = self;
+        let transport = runner.connections.transport(site)?;
+        let (server, others) = read_peer(&transport, site, address).await?;
+        require!(!server.healthy && !server.leader, "{} is alive", server.name);
+        let members = transport.members().await?;
+        require!(
+            members.iter().any(|member| member.site == site.name),
+            "the agent that is asked does not know whether gossip calls {} alive; give the address of a server",
+            server.name
+        );
+        let gossips =
+            members.iter().any(|member| member.site == site.name && member.address == *address && member.is_alive());
+        require!(
+            !gossips,
+            "gossip still calls {} alive, so the leader would add it again; that takes about 40 s to change",
+            server.name
+        );
+        let healthy = others.iter().filter(|other| other.healthy).count();
+        require!(
+            healthy > others.len() / 2,
+            "that would leave {healthy} healthy of {} voters, which is no quorum",
+            others.len()
+        );
+        let spare = healthy - (others.len() / 2 + 1);
+        let impact = format!(
+            "A snapshot is saved first. {healthy} healthy of {} voters remain, and {spare} more may fail.",
+            others.len()
+        );
+        Ok(PlannedStep::new(
+            site,
+            format!("remove the peer {} ({address}) from {site}", server.name),
+            &server.name,
+            impact,
+        )
         .saving(backup.into(), false)
         .sending(request(site, &server.id))
         .resting_on(peer_states(&others))
-        .verified_by((transport, site.name.clone(), address.clone()), |(transport, site, address), _| async move {
-            let peers = transport.leadership(&site).await?.peers;
-            Ok(Progress::when(
-                !peers.contains(&address),
-                format!("the peers are {}", crate::cluster::listed(&peers, 7)),
-            ))
-        }))
+        .verified_by(
+            (transport, site.name.clone(), address.clone()),
+            |(transport, site, address), _| async move {
+                let peers = transport.leadership(&site).await?.peers;
+                Ok(Progress::when(
+                    !peers.contains(&address),
+                    format!("the peers are {}", crate::cluster::listed(&peers, 7)),
+                ))
+            },
+        ))
+    }
 }
 
 fn request(site: &SiteId, server_id: &Text) -> Write {

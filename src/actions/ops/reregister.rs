@@ -1,18 +1,8 @@
 //! Has a job's allocations register their services again, with no restart.
 
-use futures_util::future::BoxFuture;
-
-use crate::actions::definition::Definition;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::{current_spec, deploy, require_no_deployment, side_effects_of_scaling};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Refusal, Result, require};
+use crate::actions::jobs::{require_no_deployment, side_effects_of_scaling};
+use crate::actions::prelude::*;
 use crate::client::api::nomad::PlannedUpdates;
-use crate::client::api::writes;
-use crate::cluster::{Allocation, JobType, Key, Text, counted};
-use crate::diagnosis::placement::prediction::Change;
-use crate::diagnosis::rule::Remedy;
 
 pub static DEFINITION: Definition = Definition { repairs, ..Definition::DEFAULTS };
 
@@ -23,6 +13,7 @@ pub struct Reregister {
     id: Text,
 }
 
+#[async_trait]
 impl Action for Reregister {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["submit-job", "scale-job"])
@@ -32,73 +23,69 @@ impl Action for Reregister {
         Some(Remedy::Reregister)
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let Reregister { job, id } = self;
+        let region = runner.region(site)?;
+        let spec = current_spec(&region, job).await?;
+        require!(
+            spec.job.kind == JobType::Service && !spec.job.stopped,
+            "only a running service job can be scaled to its own count"
+        );
+        require_no_deployment(&region, job).await?;
+        let mut live = region.job_allocations(job).await?.rows;
+        live.retain(Allocation::is_wanted);
+        require!(
+            live.iter().all(|each| each.job_version == Some(spec.version)),
+            "a new version would resume the stalled rollout of {job}"
+        );
+        let at_count = spec
+            .groups
+            .iter()
+            .all(|group| live.iter().filter(|each| each.group == group.name).count() as u64 == group.count);
+        require!(at_count, "{job} does not run at its count, so scaling would also place or stop allocations");
+        let nodes = region.nodes().await?.rows;
+        let is_settled = |id: &Text| nodes.iter().any(|node| node.id == *id && node.is_ready() && !node.draining);
+        require!(
+            live.iter().all(|each| is_settled(&each.node)),
+            "a node of {job} is down or draining, so an update could move allocations"
+        );
+        let group = live.iter().find(|each| each.id == *id).and_then(|allocation| spec.group(&allocation.group));
+        let group = group.ok_or_else(|| Refusal(format!("{} no longer runs", id.short())))?;
+        let unpredictable =
+            |failure| Refusal(format!("whether that would replace allocations cannot be predicted: {failure}"));
+        let planned = region.plan_new_version(job).await.map_err(unpredictable)?;
+        let in_place = planned.values().map(|updates| updates.in_place_update).fold(0, u64::saturating_add);
+        require!(
+            !planned.values().any(PlannedUpdates::replaces_any),
+            "a new version of {job} would replace allocations that no longer fit their nodes"
+        );
+        require!(
+            in_place == live.len() as u64,
+            "Nomad's plan does not show that every allocation of {job} would be updated in place"
+        );
+        let impact = format!(
+            "No task restarts: Nomad's plan updates all {} in place. Scaling to the same count makes job version {} and a deployment.{}",
+            counted(live.len(), "allocation"),
+            spec.version.saturating_add(1),
+            side_effects_of_scaling(&spec, group)
+        );
+        let draft = PlannedStep::new(site, format!("register the services of {job} again"), &job.name, impact)
+            .sending(writes::scale(site, &spec, &group.name, group.count));
+        let updated = deploy(&region.job_history(job).await?.1, spec.clone(), spec.version.saturating_add(1));
+        Ok(live
+            .iter()
+            .fold(draft, |draft, each| draft.making(Change::Readmit(job.clone(), each.id.clone())))
+            .making(Change::Deploy(updated))
+            .verified_by((region, id.clone(), spec.version), |(region, id, before), _| async move {
+                let allocation = region.allocation(&id).await?.0.rows.pop().unwrap_or_default();
+                let updated = allocation.is_serving() && allocation.job_version > Some(before);
+                Ok(Progress::when(
+                    updated,
+                    format!("{} {} the new version", id.short(), if updated { "runs" } else { "does not yet run" }),
+                ))
+            }))
     }
-}
-
-async fn plan(action: &Reregister, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let Reregister { job, id } = action;
-    let region = runner.region(site)?;
-    let spec = current_spec(&region, job).await?;
-    require!(
-        spec.job.kind == JobType::Service && !spec.job.stopped,
-        "only a running service job can be scaled to its own count"
-    );
-    require_no_deployment(&region, job).await?;
-    let mut live = region.job_allocations(job).await?.rows;
-    live.retain(Allocation::is_wanted);
-    require!(
-        live.iter().all(|each| each.job_version == Some(spec.version)),
-        "a new version would resume the stalled rollout of {job}"
-    );
-    let at_count = spec
-        .groups
-        .iter()
-        .all(|group| live.iter().filter(|each| each.group == group.name).count() as u64 == group.count);
-    require!(at_count, "{job} does not run at its count, so scaling would also place or stop allocations");
-    let nodes = region.nodes().await?.rows;
-    let is_settled = |id: &Text| nodes.iter().any(|node| node.id == *id && node.is_ready() && !node.draining);
-    require!(
-        live.iter().all(|each| is_settled(&each.node)),
-        "a node of {job} is down or draining, so an update could move allocations"
-    );
-    let group = live.iter().find(|each| each.id == *id).and_then(|allocation| spec.group(&allocation.group));
-    let group = group.ok_or_else(|| Refusal(format!("{} no longer runs", id.short())))?;
-    let unpredictable =
-        |failure| Refusal(format!("whether that would replace allocations cannot be predicted: {failure}"));
-    let planned = region.plan_new_version(job).await.map_err(unpredictable)?;
-    let in_place = planned.values().map(|updates| updates.in_place_update).fold(0, u64::saturating_add);
-    require!(
-        !planned.values().any(PlannedUpdates::replaces_any),
-        "a new version of {job} would replace allocations that no longer fit their nodes"
-    );
-    require!(
-        in_place == live.len() as u64,
-        "Nomad's plan does not show that every allocation of {job} would be updated in place"
-    );
-    let impact = format!(
-        "No task restarts: Nomad's plan updates all {} in place. Scaling to the same count makes job version {} and a deployment.{}",
-        counted(live.len(), "allocation"),
-        spec.version.saturating_add(1),
-        side_effects_of_scaling(&spec, group)
-    );
-    let draft = PlannedStep::new(site, format!("register the services of {job} again"), &job.name, impact)
-        .sending(writes::scale(site, &spec, &group.name, group.count));
-    let updated = deploy(&region.job_history(job).await?.1, spec.clone(), spec.version.saturating_add(1));
-    Ok(live
-        .iter()
-        .fold(draft, |draft, each| draft.making(Change::Readmit(job.clone(), each.id.clone())))
-        .making(Change::Deploy(updated))
-        .verified_by((region, id.clone(), spec.version), |(region, id, before), _| async move {
-            let allocation = region.allocation(&id).await?.0.rows.pop().unwrap_or_default();
-            let updated = allocation.is_serving() && allocation.job_version > Some(before);
-            Ok(Progress::when(
-                updated,
-                format!("{} {} the new version", id.short(), if updated { "runs" } else { "does not yet run" }),
-            ))
-        }))
 }
 
 fn repairs(menu: &mut Menu, remedy: Remedy) {

@@ -1,23 +1,8 @@
 //! Stops an allocation, so that the scheduler places a new one.
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
-
-use crate::actions::allocations::{read_allocation, title};
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
+use crate::actions::allocations::read_allocation;
 use crate::actions::health::HealthGate;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::current_spec;
-use crate::actions::menu::Menu;
-use crate::actions::nodes::read_node;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{Allocation, JobType, Key, SiteId, Text};
-use crate::diagnosis::placement::prediction::Change;
-use crate::diagnosis::rule::Remedy;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };
 
@@ -27,6 +12,7 @@ pub struct Reschedule {
     pub id: Text,
 }
 
+#[async_trait]
 impl Action for Reschedule {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["alloc-lifecycle"])
@@ -36,66 +22,62 @@ impl Action for Reschedule {
         Some(Remedy::Reschedule)
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
-    }
-}
-
-async fn plan(action: &Reschedule, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let id = &action.id;
-    let (site, region) = (&intent.site, runner.region(&intent.site)?);
-    let allocation = read_allocation(&region, id).await?;
-    require!(allocation.is_wanted(), "{} has already stopped, or has been told to stop", allocation.name);
-    let job = &allocation.job;
-    let kind = current_spec(&region, job).await?.job.kind;
-    require!(
-        kind != JobType::Sysbatch,
-        "Nomad does not replace a stopped allocation of a sysbatch job; restart it instead"
-    );
-    let is_system = kind == JobType::System;
-    if is_system {
-        let node = read_node(&region, &allocation.node).await?;
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let id = &self.id;
+        let (site, region) = (&intent.site, runner.region(&intent.site)?);
+        let allocation = read_allocation(&region, id).await?;
+        require!(allocation.is_wanted(), "{} has already stopped, or has been told to stop", allocation.name);
+        let job = &allocation.job;
+        let kind = current_spec(&region, job).await?.job.kind;
         require!(
-            node.takes_work(),
-            "{} is {}, so Nomad would not replace the allocation there; restart it instead",
-            node.name,
-            node.standing()
+            kind != JobType::Sysbatch,
+            "Nomad does not replace a stopped allocation of a sysbatch job; restart it instead"
         );
-        runner.require_in_nomad(site, Permission::Namespace(job, &["submit-job", "evaluate-job"])).await?;
+        let is_system = kind == JobType::System;
+        if is_system {
+            let node = read_node(&region, &allocation.node).await?;
+            require!(
+                node.takes_work(),
+                "{} is {}, so Nomad would not replace the allocation there; restart it instead",
+                node.name,
+                node.standing()
+            );
+            runner.require_in_nomad(site, Permission::Namespace(job, &["submit-job", "evaluate-job"])).await?;
+        }
+        let gate = HealthGate::new(runner, intent, &allocation).await?;
+        let known: Vec<Text> = region.job_allocations(job).await?.rows.into_iter().map(|each| each.id).collect();
+        let place = if is_system { "on the same node" } else { "wherever there is room" };
+        let impact =
+            format!("It stops, and a new allocation is placed {place}; its local files are lost. {}", gate.promise());
+        let mut draft = PlannedStep::new(site, title("reschedule", &allocation), id.short(), impact)
+            .sending(request(site, &allocation));
+        if is_system {
+            // Nomad does not replace a system allocation until its job is evaluated again.
+            draft = draft.sending(writes::evaluate(site, job, false));
+        }
+        Ok(draft
+            .making(Change::Reschedule(job.clone(), id.clone()))
+            .resting_on(allocation.job_version)
+            .taking_up_to(gate.deadline())
+            .verified_by((region, gate, allocation, known), move |(region, gate, old, known), _| async move {
+                let all = region.job_allocations(&old.job).await?.rows;
+                let replacements = all.iter().filter(|each| {
+                    each.name == old.name && !known.contains(&each.id) && (!is_system || each.node == old.node)
+                });
+                let Some(new) = replacements.max_by_key(|each| each.created) else {
+                    return Ok(Progress::Waiting("no replacement has been placed".into()));
+                };
+                Ok(
+                    match gate
+                        .progress(&new.id, &format!("its replacement {} on {}", new.id.short(), new.node_name))
+                        .await?
+                    {
+                        Progress::Reached(state, _) => Progress::Reached(state, Some(new.id.clone())),
+                        other => other,
+                    },
+                )
+            }))
     }
-    let gate = HealthGate::new(runner, intent, &allocation).await?;
-    let known: Vec<Text> = region.job_allocations(job).await?.rows.into_iter().map(|each| each.id).collect();
-    let place = if is_system { "on the same node" } else { "wherever there is room" };
-    let impact =
-        format!("It stops, and a new allocation is placed {place}; its local files are lost. {}", gate.promise());
-    let mut draft = PlannedStep::new(site, title("reschedule", &allocation), id.short(), impact)
-        .sending(request(site, &allocation));
-    if is_system {
-        // Nomad does not replace a system allocation until its job is evaluated again.
-        draft = draft.sending(writes::evaluate(site, job, false));
-    }
-    Ok(draft
-        .making(Change::Reschedule(job.clone(), id.clone()))
-        .resting_on(allocation.job_version)
-        .taking_up_to(gate.deadline())
-        .verified_by((region, gate, allocation, known), move |(region, gate, old, known), _| async move {
-            let all = region.job_allocations(&old.job).await?.rows;
-            let replacements = all.iter().filter(|each| {
-                each.name == old.name && !known.contains(&each.id) && (!is_system || each.node == old.node)
-            });
-            let Some(new) = replacements.max_by_key(|each| each.created) else {
-                return Ok(Progress::Waiting("no replacement has been placed".into()));
-            };
-            Ok(
-                match gate
-                    .progress(&new.id, &format!("its replacement {} on {}", new.id.short(), new.node_name))
-                    .await?
-                {
-                    Progress::Reached(state, _) => Progress::Reached(state, Some(new.id.clone())),
-                    other => other,
-                },
-            )
-        }))
 }
 
 fn request(site: &SiteId, allocation: &Allocation) -> Write {

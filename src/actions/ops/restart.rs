@@ -2,22 +2,9 @@
 
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use serde_json::json;
-
-use crate::actions::allocations::{read_allocation, read_running, starts, title};
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
+use crate::actions::allocations::{read_allocation, read_running, starts};
 use crate::actions::health::HealthGate;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{Allocation, Key, ObjectRef, SiteId, Text, Time};
-use crate::diagnosis::placement::prediction::Change;
-use crate::diagnosis::rule::Remedy;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };
 
@@ -28,6 +15,7 @@ pub struct Restart {
     pub task: Option<Text>,
 }
 
+#[async_trait]
 impl Action for Restart {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["alloc-lifecycle"])
@@ -37,34 +25,31 @@ impl Action for Restart {
         Some(if self.task.is_some() { Remedy::RestartTask } else { Remedy::RestartAllocation })
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let (id, task) = (&self.id, self.task.as_ref());
+        let (site, region) = (&intent.site, runner.region(&intent.site)?);
+        let allocation = read_running(&region, id).await?;
+        let before = starts(&allocation, task);
+        require!(!before.is_empty(), "{} runs no such task", allocation.name);
+        let delay = region.allocation(id).await?.1.and_then(|spec| Some(spec.group(&allocation.group)?.shutdown_delay));
+        let gate = HealthGate::new(runner, intent, &allocation).await?;
+        let verb = task.map_or("restart".into(), |task| format!("restart the task {task} of"));
+        let impact = format!("It stops and starts again in place. {}", gate.promise());
+        Ok(PlannedStep::new(site, title(&verb, &allocation), id.short(), impact)
+            .sending(request(site, &allocation, task, delay.unwrap_or_default()))
+            .making(Change::Restart(allocation.job.clone(), id.clone()))
+            .resting_on(&before)
+            .taking_up_to(gate.deadline())
+            .verified_by((region, gate, id.clone(), before), |(region, gate, id, before), _| async move {
+                let allocation = read_allocation(&region, &id).await?;
+                if allocation.is_wanted() && !all_started_since(&allocation, &before) {
+                    let latest =
+                        allocation.latest_event().map(|event| format!(": {}", event.message)).unwrap_or_default();
+                    return Ok(Progress::Waiting(format!("it has not started again{latest}")));
+                }
+                gate.progress(&id, "it").await
+            }))
     }
-}
-
-async fn plan(action: &Restart, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let (id, task) = (&action.id, action.task.as_ref());
-    let (site, region) = (&intent.site, runner.region(&intent.site)?);
-    let allocation = read_running(&region, id).await?;
-    let before = starts(&allocation, task);
-    require!(!before.is_empty(), "{} runs no such task", allocation.name);
-    let delay = region.allocation(id).await?.1.and_then(|spec| Some(spec.group(&allocation.group)?.shutdown_delay));
-    let gate = HealthGate::new(runner, intent, &allocation).await?;
-    let verb = task.map_or("restart".into(), |task| format!("restart the task {task} of"));
-    let impact = format!("It stops and starts again in place. {}", gate.promise());
-    Ok(PlannedStep::new(site, title(&verb, &allocation), id.short(), impact)
-        .sending(request(site, &allocation, task, delay.unwrap_or_default()))
-        .making(Change::Restart(allocation.job.clone(), id.clone()))
-        .resting_on(&before)
-        .taking_up_to(gate.deadline())
-        .verified_by((region, gate, id.clone(), before), |(region, gate, id, before), _| async move {
-            let allocation = read_allocation(&region, &id).await?;
-            if allocation.is_wanted() && !all_started_since(&allocation, &before) {
-                let latest = allocation.latest_event().map(|event| format!(": {}", event.message)).unwrap_or_default();
-                return Ok(Progress::Waiting(format!("it has not started again{latest}")));
-            }
-            gate.progress(&id, "it").await
-        }))
 }
 
 fn all_started_since(allocation: &Allocation, before: &[(Text, Option<Time>)]) -> bool {

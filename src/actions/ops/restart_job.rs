@@ -1,15 +1,7 @@
 //! Restarts every running allocation of a job in place, each only once the one before is healthy.
 
-use futures_util::future::BoxFuture;
-
 use super::restart::Restart;
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::PlannedStep;
-use crate::actions::{ActionRunner, Result, require};
-use crate::cluster::{Key, Site, Text};
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -23,6 +15,7 @@ pub struct RestartInTurn {
     restart: Restart,
 }
 
+#[async_trait]
 impl Action for RestartInTurn {
     fn permission(&self) -> Permission<'_> {
         self.restart.permission()
@@ -32,12 +25,10 @@ impl Action for RestartInTurn {
         MOST_ALLOCATIONS
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(async move {
-            let mut planned = self.restart.plan(runner, intent).await?;
-            planned.step.part_of = Some(self.job.clone());
-            Ok(planned)
-        })
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let mut planned = self.restart.plan(runner, intent).await?;
+        planned.step.part_of = Some(self.job.clone());
+        Ok(planned)
     }
 }
 

@@ -1,19 +1,11 @@
 //! Restores a Raft snapshot. The servers would accept another region's without a warning.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
-
-use crate::actions::definition::Definition;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::planned_step::{PlannedStep, Progress};
+use crate::actions::prelude::*;
 use crate::actions::snapshot::{Contents, Sidecar, keys_are_files, verify};
-use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::{Body, Write};
-use crate::cluster::{Member, Provider, SiteId, Source, Text, counted, listed, seconds};
+use crate::client::guard::Body;
 
 pub static DEFINITION: Definition = Definition::DEFAULTS;
 
@@ -24,6 +16,7 @@ pub struct RestoreSnapshot {
     pub rebuilt: bool,
 }
 
+#[async_trait]
 impl Action for RestoreSnapshot {
     fn permission(&self) -> Permission<'_> {
         Permission::Management
@@ -34,60 +27,56 @@ impl Action for RestoreSnapshot {
         &[]
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
-    }
-}
-
-async fn plan(action: &RestoreSnapshot, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let (path, backup, rebuilt) = (action.path.as_path(), action.backup.as_path(), action.rebuilt);
-    let file = path.to_owned();
-    let (contents, sidecar) =
-        tokio::task::spawn_blocking(move || verify(&file)).await.map_err(|error| Refusal(error.to_string()))??;
-    let transport = runner.connections.transport(site)?;
-    let mut members = transport.members().await?;
-    if members.iter().all(|member| member.site != site.name) {
-        // A Consul client knows the servers of no other datacenter.
-        let peers = transport.autopilot(&site.name).await?;
-        members.extend(peers.into_iter().map(|peer| Member {
-            site: site.name.clone(),
-            id: peer.id,
-            ..Member::default()
-        }));
-    }
-    let is_same_raft = require_own(site, &contents, sidecar.as_ref(), &members)?;
-    require!(
-        is_same_raft || rebuilt,
-        "none of the snapshot's servers is in {site}, so it is another cluster's; if {site} was rebuilt from nothing, add --rebuilt"
-    );
-    require!(
-        transport.leadership(&site.name).await?.leader.is_some(),
-        "{site} has no leader, and only a leader can restore"
-    );
-
-    let (before, taken_at) = (marker(runner, site).await?, contents.index);
-    let mut impact =
-        format!("The whole state of {site} becomes that of index {taken_at}. The present state is saved first.");
-    let mut warnings = Vec::new();
-    if site.provider == Provider::Nomad {
-        let mut newer = runner.region(site)?.in_all_namespaces().jobs().await?.rows;
-        newer.retain(|job| !job.is_dead() && (job.spec_index > taken_at || !is_same_raft));
-        impact =
-            format!("{impact} Changed since then, and so rolled back or stopped: {}.", counted(newer.len(), "job"));
-        warnings.extend(
-            (!newer.is_empty())
-                .then(|| format!("This rolls back or stops {}.", listed(newer.iter().map(|job| &job.key), 10))),
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let (path, backup, rebuilt) = (self.path.as_path(), self.backup.as_path(), self.rebuilt);
+        let file = path.to_owned();
+        let (contents, sidecar) =
+            tokio::task::spawn_blocking(move || verify(&file)).await.map_err(|error| Refusal(error.to_string()))??;
+        let transport = runner.connections.transport(site)?;
+        let mut members = transport.members().await?;
+        if members.iter().all(|member| member.site != site.name) {
+            // A Consul client knows the servers of no other datacenter.
+            let peers = transport.autopilot(&site.name).await?;
+            members.extend(peers.into_iter().map(|peer| Member {
+                site: site.name.clone(),
+                id: peer.id,
+                ..Member::default()
+            }));
+        }
+        let is_same_raft = require_own(site, &contents, sidecar.as_ref(), &members)?;
+        require!(
+            is_same_raft || rebuilt,
+            "none of the snapshot's servers is in {site}, so it is another cluster's; if {site} was rebuilt from nothing, add --rebuilt"
         );
-    }
-    warnings
-        .extend(sidecar.as_ref().filter(|sidecar| sidecar.stale).map(|_| "The snapshot was a stale read.".to_owned()));
-    let lacks_keys = keys_are_files(site, &members);
-    warnings.extend((lacks_keys && !is_same_raft).then(|| {
+        require!(
+            transport.leadership(&site.name).await?.leader.is_some(),
+            "{site} has no leader, and only a leader can restore"
+        );
+
+        let (before, taken_at) = (marker(runner, site).await?, contents.index);
+        let mut impact =
+            format!("The whole state of {site} becomes that of index {taken_at}. The present state is saved first.");
+        let mut warnings = Vec::new();
+        if site.provider == Provider::Nomad {
+            let mut newer = runner.region(site)?.in_all_namespaces().jobs().await?.rows;
+            newer.retain(|job| !job.is_dead() && (job.spec_index > taken_at || !is_same_raft));
+            impact =
+                format!("{impact} Changed since then, and so rolled back or stopped: {}.", counted(newer.len(), "job"));
+            warnings.extend(
+                (!newer.is_empty())
+                    .then(|| format!("This rolls back or stops {}.", listed(newer.iter().map(|job| &job.key), 10))),
+            );
+        }
+        warnings.extend(
+            sidecar.as_ref().filter(|sidecar| sidecar.stale).map(|_| "The snapshot was a stale read.".to_owned()),
+        );
+        let lacks_keys = keys_are_files(site, &members);
+        warnings.extend((lacks_keys && !is_same_raft).then(|| {
         "The snapshot holds no encryption keys. Unless the servers have the old ones in their keystore directory, they can then read no variable and place no allocation.".to_owned()
     }));
-    let origin = sidecar.map_or("no sidecar".into(), |sidecar| sidecar.origin());
-    Ok(PlannedStep::new(site, format!("restore {} ({origin}) into {site}", path.display()), &site.name, impact)
+        let origin = sidecar.map_or("no sidecar".into(), |sidecar| sidecar.origin());
+        Ok(PlannedStep::new(site, format!("restore {} ({origin}) into {site}", path.display()), &site.name, impact)
         .saving(backup.into(), false)
         .sending(request(site, path, &contents.sha256))
         .warning(warnings)
@@ -107,6 +96,7 @@ async fn plan(action: &RestoreSnapshot, runner: &ActionRunner, intent: &Intent) 
                 format!("the index of its data was {before} and is {now}; the state before is in {}", backup.display()),
             ))
         }))
+    }
 }
 
 /// The index at which Nomad's jobs or Consul's keys last changed. A restore sets it back to the snapshot's.

@@ -1,21 +1,7 @@
 //! Goes back to an earlier version of a job.
 
-use std::sync::Arc;
-
-use futures_util::future::BoxFuture;
-use serde_json::Value;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::{current_spec, deploy, job_argument, require_accepted};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::client::api::writes;
-use crate::cluster::{Key, ObjectRef, Spec, Text, listed};
-use crate::diagnosis::placement::prediction::Change;
-use crate::diagnosis::rule::Remedy;
+use crate::actions::jobs::require_accepted;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -31,6 +17,7 @@ pub struct Revert {
     pub asks: bool,
 }
 
+#[async_trait]
 impl Action for Revert {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["submit-job", "revert-job"])
@@ -53,61 +40,67 @@ impl Action for Revert {
         Some(ObjectRef::job(&self.job))
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let (job, version) = (&self.job, self.version);
+        let region = runner.region(site)?;
+        let spec = current_spec(&region, job).await?;
+        let (mut earlier, history) = region.job_history(job).await?;
+        earlier.retain(|each| each.version != spec.version);
+        let kept = if earlier.is_empty() { "none".into() } else { listed(earlier.iter().map(|each| each.version), 10) };
+        let old = earlier.into_iter().find(|each| each.version == version).zip(history.job(version).cloned());
+        let (mut old, mut stored) =
+            old.ok_or_else(|| Refusal(format!("{job} has no earlier version {version}; Nomad keeps {kept}")))?;
+        require_accepted(&region, &history, &old).await?;
+        let kept_counts = if self.with_old_counts { Vec::new() } else { keep_counts(&spec, &mut old, &mut stored) };
+        let diff =
+            history.summary_between(spec.version, version, self.with_old_counts, FIELDS_SHOWN).unwrap_or_default();
+        require!(
+            diff.total > 0 || kept_counts.is_empty(),
+            "version {version} of {job} differs only in its counts, which a revert keeps as they are; scale the job, or add --old-counts"
+        );
+        let mut impact = format!("The version of {} is rolled out by the job's own update rules.", old.job.submitted);
+        let request = if kept_counts.is_empty() {
+            writes::revert(site, &spec, version)
+        } else {
+            // Nomad's own revert would bring the old counts back.
+            runner.require_in_nomad(site, Permission::Namespace(job, &["submit-job", "register-job"])).await?;
+            impact = format!("{impact} Today's counts stay: {}.", listed(&kept_counts, 6));
+            let submission = region.submission(job, version).await?;
+            writes::register(site, &spec, stored, submission.as_ref(), format!("version {version} with today's counts"))
+        };
+        let inverse = ["revert".into(), job_argument(job), spec.version.to_string()];
+        let mut draft = PlannedStep::new(
+            site,
+            format!("revert {job} from version {} to {version}", spec.version),
+            &job.name,
+            impact,
+        )
+        .sending(request)
+        .undone_by(inverse.into_iter().chain(self.with_old_counts.then(|| "--old-counts".into())));
+        let rest = diff
+            .total
+            .checked_sub(diff.fields.len() as u64)
+            .filter(|rest| *rest > 0)
+            .map(|rest| format!("and {rest} more"));
+        draft.step.diff = diff
+            .fields
+            .iter()
+            .map(|each| format!("{}: {}", each.field, each.how))
+            .chain(rest)
+            .map(Text::from)
+            .collect();
+        if !old.job.is_parent {
+            draft = draft.making(Change::Deploy(deploy(&history, old, spec.version.saturating_add(1))));
+        }
+        Ok(draft.verified_by((region, job.clone(), spec.version), |(region, job, before), _| async move {
+            let current = current_spec(&region, &job).await?.version;
+            Ok(Progress::when(
+                current > before,
+                format!("the job is at version {current}; this did not wait for its rollout"),
+            ))
+        }))
     }
-}
-
-async fn plan(action: &Revert, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let (job, version) = (&action.job, action.version);
-    let region = runner.region(site)?;
-    let spec = current_spec(&region, job).await?;
-    let (mut earlier, history) = region.job_history(job).await?;
-    earlier.retain(|each| each.version != spec.version);
-    let kept = if earlier.is_empty() { "none".into() } else { listed(earlier.iter().map(|each| each.version), 10) };
-    let old = earlier.into_iter().find(|each| each.version == version).zip(history.job(version).cloned());
-    let (mut old, mut stored) =
-        old.ok_or_else(|| Refusal(format!("{job} has no earlier version {version}; Nomad keeps {kept}")))?;
-    require_accepted(&region, &history, &old).await?;
-    let kept_counts = if action.with_old_counts { Vec::new() } else { keep_counts(&spec, &mut old, &mut stored) };
-    let diff = history.summary_between(spec.version, version, action.with_old_counts, FIELDS_SHOWN).unwrap_or_default();
-    require!(
-        diff.total > 0 || kept_counts.is_empty(),
-        "version {version} of {job} differs only in its counts, which a revert keeps as they are; scale the job, or add --old-counts"
-    );
-    let mut impact = format!("The version of {} is rolled out by the job's own update rules.", old.job.submitted);
-    let request = if kept_counts.is_empty() {
-        writes::revert(site, &spec, version)
-    } else {
-        // Nomad's own revert would bring the old counts back.
-        runner.require_in_nomad(site, Permission::Namespace(job, &["submit-job", "register-job"])).await?;
-        impact = format!("{impact} Today's counts stay: {}.", listed(&kept_counts, 6));
-        let submission = region.submission(job, version).await?;
-        writes::register(site, &spec, stored, submission.as_ref(), format!("version {version} with today's counts"))
-    };
-    let inverse = ["revert".into(), job_argument(job), spec.version.to_string()];
-    let mut draft =
-        PlannedStep::new(site, format!("revert {job} from version {} to {version}", spec.version), &job.name, impact)
-            .sending(request)
-            .undone_by(inverse.into_iter().chain(action.with_old_counts.then(|| "--old-counts".into())));
-    let rest = diff
-        .total
-        .checked_sub(diff.fields.len() as u64)
-        .filter(|rest| *rest > 0)
-        .map(|rest| format!("and {rest} more"));
-    draft.step.diff =
-        diff.fields.iter().map(|each| format!("{}: {}", each.field, each.how)).chain(rest).map(Text::from).collect();
-    if !old.job.is_parent {
-        draft = draft.making(Change::Deploy(deploy(&history, old, spec.version.saturating_add(1))));
-    }
-    Ok(draft.verified_by((region, job.clone(), spec.version), |(region, job, before), _| async move {
-        let current = current_spec(&region, &job).await?.version;
-        Ok(Progress::when(
-            current > before,
-            format!("the job is at version {current}; this did not wait for its rollout"),
-        ))
-    }))
 }
 
 /// Gives both forms of the old version the counts of the current one, and names those that differed.

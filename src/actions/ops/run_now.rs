@@ -1,17 +1,6 @@
 //! Launches a run of a periodic job outside its schedule.
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::current_spec;
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::client::api::writes;
-use crate::cluster::Key;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -21,42 +10,42 @@ pub struct RunNow {
     job: Key,
 }
 
+#[async_trait]
 impl Action for RunNow {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["submit-job", "dispatch-job", "force-periodic-job"])
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let Self { job } = self;
+        let (site, region) = (&intent.site, runner.region(&intent.site)?);
+        let spec = current_spec(&region, job).await?;
+        let schedule = spec
+            .schedule
+            .as_ref()
+            .filter(|each| !each.crons.is_empty())
+            .ok_or_else(|| Refusal(format!("{job} is not a periodic job")))?;
+        require!(!spec.job.stopped, "{job} is stopped");
+        require!(schedule.enabled, "the schedule of {job} is disabled, and Nomad then launches nothing");
+        let unfinished = region.runs_of(job).await?.into_iter().find(|run| !run.is_dead());
+        let overlap = unfinished
+            .filter(|_| schedule.prohibit_overlap)
+            .map(|run| format!("{} has not ended, and the job prohibits an overlap. This makes one.", run.key));
+        let impact =
+            "One more run is launched now, and the schedule stays as it is. Nomad ignores prohibit_overlap for it."
+                .into();
+        let request = writes::put(site, &["job", &job.name, "periodic", "force"], Some(&job.namespace), Value::Null);
+        let draft =
+            PlannedStep::new(site, format!("run {job} now"), &job.name, impact).sending(request).warning(overlap);
+        Ok(draft.resting_on(spec.job.spec_index).verified_by(region, |region, reply| async move {
+            let id = reply["EvalID"].as_str().ok_or_else(|| Refusal("the reply named no evaluation".into()))?;
+            let run = region.evaluation(id).await?.map(|each| each.job);
+            Ok(Progress::when(
+                run.is_some(),
+                run.map_or("no run shows".into(), |run| format!("{run} was launched; this did not wait for its end")),
+            ))
+        }))
     }
-}
-
-async fn plan(RunNow { job }: &RunNow, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let (site, region) = (&intent.site, runner.region(&intent.site)?);
-    let spec = current_spec(&region, job).await?;
-    let schedule = spec
-        .schedule
-        .as_ref()
-        .filter(|each| !each.crons.is_empty())
-        .ok_or_else(|| Refusal(format!("{job} is not a periodic job")))?;
-    require!(!spec.job.stopped, "{job} is stopped");
-    require!(schedule.enabled, "the schedule of {job} is disabled, and Nomad then launches nothing");
-    let unfinished = region.runs_of(job).await?.into_iter().find(|run| !run.is_dead());
-    let overlap = unfinished
-        .filter(|_| schedule.prohibit_overlap)
-        .map(|run| format!("{} has not ended, and the job prohibits an overlap. This makes one.", run.key));
-    let impact =
-        "One more run is launched now, and the schedule stays as it is. Nomad ignores prohibit_overlap for it.".into();
-    let request = writes::put(site, &["job", &job.name, "periodic", "force"], Some(&job.namespace), Value::Null);
-    let draft = PlannedStep::new(site, format!("run {job} now"), &job.name, impact).sending(request).warning(overlap);
-    Ok(draft.resting_on(spec.job.spec_index).verified_by(region, |region, reply| async move {
-        let id = reply["EvalID"].as_str().ok_or_else(|| Refusal("the reply named no evaluation".into()))?;
-        let run = region.evaluation(id).await?.map(|each| each.job);
-        Ok(Progress::when(
-            run.is_some(),
-            run.map_or("no run shows".into(), |run| format!("{run} was launched; this did not wait for its end")),
-        ))
-    }))
 }
 
 fn offers(menu: &mut Menu) {

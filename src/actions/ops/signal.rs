@@ -1,23 +1,8 @@
 //! Sends a signal to the tasks of an allocation.
 
-use std::sync::Arc;
-
-use futures_util::future::BoxFuture;
-use serde_json::json;
-
-use crate::actions::allocations::{read_allocation, read_running, starts, title};
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
+use crate::actions::allocations::{read_allocation, read_running, starts};
 use crate::actions::health::HealthGate;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{Allocation, Key, SiteId, TaskEventType, Text, seconds};
-use crate::diagnosis::placement::prediction::Change;
-use crate::diagnosis::rule::Remedy;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -29,6 +14,7 @@ pub struct Signal {
     name: Text,
 }
 
+#[async_trait]
 impl Action for Signal {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["alloc-lifecycle"])
@@ -46,51 +32,48 @@ impl Action for Signal {
         Ok(Arc::new(Self { name: answer.into(), ..self.clone() }))
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
-    }
-}
-
-async fn plan(action: &Signal, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let (id, signal) = (&action.id, &action.name);
-    let upper = signal.to_uppercase();
-    let name = upper.trim_start_matches("SIG");
-    require!(SIGNALS.contains(&name), "{signal:?} is not one of the signals {}", SIGNALS.join(", "));
-    let (site, region) = (&intent.site, runner.region(&intent.site)?);
-    let allocation = read_running(&region, id).await?;
-    let gate = if intent.is_one_of_several { Some(HealthGate::new(runner, intent, &allocation).await?) } else { None };
-    let last_signal = |allocation: &Allocation| {
-        allocation
-            .tasks()
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let (id, signal) = (&self.id, &self.name);
+        let upper = signal.to_uppercase();
+        let name = upper.trim_start_matches("SIG");
+        require!(SIGNALS.contains(&name), "{signal:?} is not one of the signals {}", SIGNALS.join(", "));
+        let (site, region) = (&intent.site, runner.region(&intent.site)?);
+        let allocation = read_running(&region, id).await?;
+        let gate =
+            if intent.is_one_of_several { Some(HealthGate::new(runner, intent, &allocation).await?) } else { None };
+        let last_signal = |allocation: &Allocation| {
+            allocation
+                .tasks()
+                .iter()
+                .flat_map(|task| &task.events)
+                .filter(|event| event.kind == TaskEventType::Signaling)
+                .map(|event| event.at)
+                .max()
+        };
+        let promise = gate.as_ref().map(|gate| format!(" {}", gate.promise())).unwrap_or_default();
+        let impact = format!("Each running task gets it, and one that does not handle it exits.{promise}");
+        let tasks = starts(&allocation, None);
+        require!(!tasks.is_empty(), "no task of {} is running", allocation.name);
+        let draft = PlannedStep::new(site, title(&format!("send SIG{name} to"), &allocation), id.short(), impact);
+        Ok(tasks
             .iter()
-            .flat_map(|task| &task.events)
-            .filter(|event| event.kind == TaskEventType::Signaling)
-            .map(|event| event.at)
-            .max()
-    };
-    let promise = gate.as_ref().map(|gate| format!(" {}", gate.promise())).unwrap_or_default();
-    let impact = format!("Each running task gets it, and one that does not handle it exits.{promise}");
-    let tasks = starts(&allocation, None);
-    require!(!tasks.is_empty(), "no task of {} is running", allocation.name);
-    let draft = PlannedStep::new(site, title(&format!("send SIG{name} to"), &allocation), id.short(), impact);
-    Ok(tasks
-        .iter()
-        .fold(draft, |draft, (task, _)| draft.sending(request(site, &allocation, task, &format!("SIG{name}"))))
-        .making(Change::Restart(allocation.job.clone(), id.clone()))
-        .taking_up_to(gate.as_ref().map_or(seconds(30), HealthGate::deadline))
-        .verified_by(
-            (region, gate, id.clone(), last_signal(&allocation)),
-            move |(region, gate, id, before), _| async move {
-                let recorded = last_signal(&read_allocation(&region, &id).await?) > before;
-                match gate {
-                    Some(gate) if recorded => gate.progress(&id, "it").await,
-                    _ => Ok(Progress::when(
-                        recorded,
-                        format!("the client has {}recorded the signal", if recorded { "" } else { "not " }),
-                    )),
-                }
-            },
-        ))
+            .fold(draft, |draft, (task, _)| draft.sending(request(site, &allocation, task, &format!("SIG{name}"))))
+            .making(Change::Restart(allocation.job.clone(), id.clone()))
+            .taking_up_to(gate.as_ref().map_or(seconds(30), HealthGate::deadline))
+            .verified_by(
+                (region, gate, id.clone(), last_signal(&allocation)),
+                move |(region, gate, id, before), _| async move {
+                    let recorded = last_signal(&read_allocation(&region, &id).await?) > before;
+                    match gate {
+                        Some(gate) if recorded => gate.progress(&id, "it").await,
+                        _ => Ok(Progress::when(
+                            recorded,
+                            format!("the client has {}recorded the signal", if recorded { "" } else { "not " }),
+                        )),
+                    }
+                },
+            ))
+    }
 }
 
 const SIGNALS: [&str; 10] = ["HUP", "INT", "QUIT", "ABRT", "KILL", "USR1", "USR2", "TERM", "CONT", "WINCH"];

@@ -1,17 +1,7 @@
 //! Starts a stopped job. Nomad has no request for that, but a stop is a version, and the one before can be reverted to.
 
-use futures_util::future::BoxFuture;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::{current_spec, deploy, job_argument, require_accepted};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Refusal, Result, require};
-use crate::client::api::writes;
-use crate::cluster::{Key, ObjectRef};
-use crate::diagnosis::placement::prediction::Change;
+use crate::actions::jobs::require_accepted;
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -21,6 +11,7 @@ pub struct Start {
     pub job: Key,
 }
 
+#[async_trait]
 impl Action for Start {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["submit-job", "revert-job"])
@@ -30,36 +21,33 @@ impl Action for Start {
         Some(ObjectRef::job(&self.job))
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let Self { job } = self;
+        let (site, region) = (&intent.site, runner.region(&intent.site)?);
+        let spec = current_spec(&region, job).await?;
+        require!(spec.job.stopped, "{job} is not stopped");
+        let (versions, history) = region.job_history(job).await?;
+        let last = versions.into_iter().find(|each| !each.job.stopped);
+        let last = last
+            .ok_or_else(|| Refusal(format!("Nomad keeps no version of {job} from before its stop; submit it again")))?;
+        require_accepted(&region, &history, &last).await?;
+        let impact = match () {
+            () if last.job.is_long_running() => format!("It runs again as version {} did.", last.version),
+            () if last.job.is_parent => format!("It launches runs again, as version {} did.", last.version),
+            () => format!("It is scheduled again, as version {} was. This does not wait for its end.", last.version),
+        };
+        let mut draft = PlannedStep::new(site, format!("start {job}"), &job.name, impact)
+            .sending(writes::revert(site, &spec, last.version))
+            .undone_by(["stop".into(), job_argument(job)]);
+        if last.job.is_long_running() {
+            let version = spec.version.saturating_add(1);
+            draft = draft.awaiting_health_of(&last.groups).making(Change::Deploy(deploy(&history, last, version)));
+        }
+        Ok(draft.verified_by((region, job.clone()), |(region, job), _| async move {
+            let is_started = !current_spec(&region, &job).await?.job.stopped;
+            Ok(Progress::when(is_started, format!("it is {}", if is_started { "started" } else { "stopped" })))
+        }))
     }
-}
-
-async fn plan(Start { job }: &Start, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let (site, region) = (&intent.site, runner.region(&intent.site)?);
-    let spec = current_spec(&region, job).await?;
-    require!(spec.job.stopped, "{job} is not stopped");
-    let (versions, history) = region.job_history(job).await?;
-    let last = versions.into_iter().find(|each| !each.job.stopped);
-    let last =
-        last.ok_or_else(|| Refusal(format!("Nomad keeps no version of {job} from before its stop; submit it again")))?;
-    require_accepted(&region, &history, &last).await?;
-    let impact = match () {
-        () if last.job.is_long_running() => format!("It runs again as version {} did.", last.version),
-        () if last.job.is_parent => format!("It launches runs again, as version {} did.", last.version),
-        () => format!("It is scheduled again, as version {} was. This does not wait for its end.", last.version),
-    };
-    let mut draft = PlannedStep::new(site, format!("start {job}"), &job.name, impact)
-        .sending(writes::revert(site, &spec, last.version))
-        .undone_by(["stop".into(), job_argument(job)]);
-    if last.job.is_long_running() {
-        let version = spec.version.saturating_add(1);
-        draft = draft.awaiting_health_of(&last.groups).making(Change::Deploy(deploy(&history, last, version)));
-    }
-    Ok(draft.verified_by((region, job.clone()), |(region, job), _| async move {
-        let is_started = !current_spec(&region, &job).await?.job.stopped;
-        Ok(Progress::when(is_started, format!("it is {}", if is_started { "started" } else { "stopped" })))
-    }))
 }
 
 fn offers(menu: &mut Menu) {

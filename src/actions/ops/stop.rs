@@ -1,19 +1,8 @@
 //! Stops a job, without purging it.
 
-use futures_util::future::BoxFuture;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::jobs::{current_spec, job_argument, vault_refusal};
-use crate::actions::menu::Menu;
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Result, require};
+use crate::actions::jobs::vault_refusal;
+use crate::actions::prelude::*;
 use crate::client::api::nomad::is_misrouted;
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{Key, SiteId, counted, seconds};
-use crate::diagnosis::placement::prediction::Change;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -27,71 +16,72 @@ pub struct Stop {
     pub keeps_runs: bool,
 }
 
+#[async_trait]
 impl Action for Stop {
     fn permission(&self) -> Permission<'_> {
         Permission::Namespace(&self.job, &["submit-job", "deregister-job", "purge-job"])
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let job = &self.job;
+        let region = runner.region(site)?;
+        let spec = current_spec(&region, job).await?;
+        require!(!spec.job.stopped, "{job} is already stopped");
+        let mut runs = if spec.job.is_parent { region.runs_of(job).await? } else { Vec::new() };
+        runs.retain(|run| run.parent.as_ref() == Some(&job.name) && !run.is_dead() && !run.stopped);
+        let unfinished = counted(runs.len(), "unfinished run");
+        require!(
+            self.keeps_runs || runs.len() <= MOST_RUNS,
+            "{job} has {unfinished}, and one plan stops at most {MOST_RUNS}; --keep-runs lets them end by themselves"
+        );
+        let left_going =
+            (self.keeps_runs && !runs.is_empty()).then(|| format!("The runs of {job} that have begun go on."));
+        let stopped: Vec<Key> = std::iter::once(job.clone())
+            .chain(runs.into_iter().filter(|_| !self.keeps_runs).map(|run| run.key))
+            .collect();
+
+        let history = region.job_history(job).await?.1;
+        let refusal = vault_refusal(&region, &history, &spec).await;
+        let what = match () {
+            () if !spec.job.is_parent => "All of its allocations stop.".to_owned(),
+            () if stopped.len() > 1 => format!("It launches no more runs, and its {unfinished} will be stopped."),
+            () => "It launches no more runs.".to_owned(),
+        };
+        let impact =
+            format!("{what} The job is kept{}.", if refusal.is_none() { ", and can be started again" } else { "" });
+        let first = match history.job(spec.version).filter(|_| is_misrouted(job)) {
+            Some(stored) => {
+                let mut stored = stored.clone();
+                stored["Stop"] = true.into();
+                writes::register(site, &spec, stored, None, format!("version {} with Stop set", spec.version))
+            }
+            None => request(site, job),
+        };
+        let mut draft =
+            PlannedStep::new(site, format!("stop {job}"), &job.name, impact).sending(first).warning(left_going);
+        draft = stopped.iter().skip(1).fold(draft, |draft, run| draft.sending(request(site, run)));
+        draft = match refusal {
+            Some(_) => draft.warning([format!(
+                "This console cannot start {job} again: Nomad wants a Vault token for that, or refuses the job."
+            )]),
+            None => draft.undone_by(["start".into(), job_argument(job)]),
+        };
+        let draft = draft.making(Change::Stop(job.clone())).resting_on(spec.job.spec_index).taking_up_to(seconds(120));
+        Ok(draft.verified_by((region, stopped), |(region, stopped), _| async move {
+            let (mut running, mut are_stopped) = (0, true);
+            for job in &stopped {
+                running += region.job_allocations(job).await?.rows.iter().filter(|each| each.is_running()).count();
+                are_stopped &= current_spec(&region, job).await?.job.stopped;
+            }
+            let state = if are_stopped {
+                format!("{running} of its allocations still run")
+            } else {
+                "it is not stopped".into()
+            };
+            Ok(Progress::when(are_stopped && running == 0, state))
+        }))
     }
-}
-
-async fn plan(action: &Stop, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let job = &action.job;
-    let region = runner.region(site)?;
-    let spec = current_spec(&region, job).await?;
-    require!(!spec.job.stopped, "{job} is already stopped");
-    let mut runs = if spec.job.is_parent { region.runs_of(job).await? } else { Vec::new() };
-    runs.retain(|run| run.parent.as_ref() == Some(&job.name) && !run.is_dead() && !run.stopped);
-    let unfinished = counted(runs.len(), "unfinished run");
-    require!(
-        action.keeps_runs || runs.len() <= MOST_RUNS,
-        "{job} has {unfinished}, and one plan stops at most {MOST_RUNS}; --keep-runs lets them end by themselves"
-    );
-    let left_going =
-        (action.keeps_runs && !runs.is_empty()).then(|| format!("The runs of {job} that have begun go on."));
-    let stopped: Vec<Key> = std::iter::once(job.clone())
-        .chain(runs.into_iter().filter(|_| !action.keeps_runs).map(|run| run.key))
-        .collect();
-
-    let history = region.job_history(job).await?.1;
-    let refusal = vault_refusal(&region, &history, &spec).await;
-    let what = match () {
-        () if !spec.job.is_parent => "All of its allocations stop.".to_owned(),
-        () if stopped.len() > 1 => format!("It launches no more runs, and its {unfinished} will be stopped."),
-        () => "It launches no more runs.".to_owned(),
-    };
-    let impact =
-        format!("{what} The job is kept{}.", if refusal.is_none() { ", and can be started again" } else { "" });
-    let first = match history.job(spec.version).filter(|_| is_misrouted(job)) {
-        Some(stored) => {
-            let mut stored = stored.clone();
-            stored["Stop"] = true.into();
-            writes::register(site, &spec, stored, None, format!("version {} with Stop set", spec.version))
-        }
-        None => request(site, job),
-    };
-    let mut draft = PlannedStep::new(site, format!("stop {job}"), &job.name, impact).sending(first).warning(left_going);
-    draft = stopped.iter().skip(1).fold(draft, |draft, run| draft.sending(request(site, run)));
-    draft = match refusal {
-        Some(_) => draft.warning([format!(
-            "This console cannot start {job} again: Nomad wants a Vault token for that, or refuses the job."
-        )]),
-        None => draft.undone_by(["start".into(), job_argument(job)]),
-    };
-    let draft = draft.making(Change::Stop(job.clone())).resting_on(spec.job.spec_index).taking_up_to(seconds(120));
-    Ok(draft.verified_by((region, stopped), |(region, stopped), _| async move {
-        let (mut running, mut are_stopped) = (0, true);
-        for job in &stopped {
-            running += region.job_allocations(job).await?.rows.iter().filter(|each| each.is_running()).count();
-            are_stopped &= current_spec(&region, job).await?.job.stopped;
-        }
-        let state =
-            if are_stopped { format!("{running} of its allocations still run") } else { "it is not stopped".into() };
-        Ok(Progress::when(are_stopped && running == 0, state))
-    }))
 }
 
 fn request(site: &SiteId, job: &Key) -> Write {

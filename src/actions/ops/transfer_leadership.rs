@@ -1,18 +1,7 @@
 //! Makes another server the leader.
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
-
-use crate::actions::definition::{ActCommand, CommandLine, Definition};
-use crate::actions::finder::Finder;
-use crate::actions::intent::{Action, Intent, Permission};
-use crate::actions::menu::Menu;
 use crate::actions::peers::{peer_states, read_peer};
-use crate::actions::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Result, require};
-use crate::client::api::writes;
-use crate::client::guard::Write;
-use crate::cluster::{ObjectRef, Provider, SiteId, Source, Text};
+use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -22,6 +11,7 @@ pub struct TransferLeadership {
     address: Text,
 }
 
+#[async_trait]
 impl Action for TransferLeadership {
     fn permission(&self) -> Permission<'_> {
         Permission::Management
@@ -35,33 +25,29 @@ impl Action for TransferLeadership {
         Some([1, 7])
     }
 
-    fn plan<'a>(&'a self, runner: &'a ActionRunner, intent: &'a Intent) -> BoxFuture<'a, Result<PlannedStep>> {
-        Box::pin(plan(self, runner, intent))
+    async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
+        let site = &intent.site;
+        let address = &self.address;
+        let transport = runner.connections.transport(site)?;
+        let (server, others) = read_peer(&transport, site, address).await?;
+        require!(!server.leader, "{} already leads", server.name);
+        require!(server.voter && server.healthy, "{} is not a healthy voter", server.name);
+        let healthy = others.iter().filter(|other| other.healthy).count() + 1;
+        let impact = format!(
+            "Writes pause for an election, and every node's heartbeat timer starts over. {healthy} of {} voters are healthy.",
+            others.len() + 1
+        );
+        Ok(PlannedStep::new(site, format!("make {} the leader of {site}", server.name), &server.name, impact)
+            .sending(request(site, &server.id))
+            .resting_on(peer_states(&others))
+            .verified_by((transport, site.name.clone(), address.clone()), |(transport, site, address), _| async move {
+                let leader = transport.leadership(&site).await?.leader;
+                Ok(Progress::when(
+                    leader.as_ref() == Some(&address),
+                    format!("the leader is {}", leader.as_deref().unwrap_or("nobody")),
+                ))
+            }))
     }
-}
-
-async fn plan(action: &TransferLeadership, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {
-    let site = &intent.site;
-    let address = &action.address;
-    let transport = runner.connections.transport(site)?;
-    let (server, others) = read_peer(&transport, site, address).await?;
-    require!(!server.leader, "{} already leads", server.name);
-    require!(server.voter && server.healthy, "{} is not a healthy voter", server.name);
-    let healthy = others.iter().filter(|other| other.healthy).count() + 1;
-    let impact = format!(
-        "Writes pause for an election, and every node's heartbeat timer starts over. {healthy} of {} voters are healthy.",
-        others.len() + 1
-    );
-    Ok(PlannedStep::new(site, format!("make {} the leader of {site}", server.name), &server.name, impact)
-        .sending(request(site, &server.id))
-        .resting_on(peer_states(&others))
-        .verified_by((transport, site.name.clone(), address.clone()), |(transport, site, address), _| async move {
-            let leader = transport.leadership(&site).await?.leader;
-            Ok(Progress::when(
-                leader.as_ref() == Some(&address),
-                format!("the leader is {}", leader.as_deref().unwrap_or("nobody")),
-            ))
-        }))
 }
 
 fn request(site: &SiteId, server_id: &Text) -> Write {

@@ -25,4 +25,4 @@ pub use site::SiteApi;
 pub use transport::{Link, Transport};
 pub use writer::Writer;
 
-pub type Result<T> = std::result::Result<T, crate::cluster::Failure>;
+pub type Result<T, E = crate::cluster::Failure> = std::result::Result<T, E>;

@@ -1,13 +1,7 @@
 //! Follows a Consul datacenter's catalog with a blocking query.
 
-use std::time::Duration;
-
-use tokio::time::{Instant, sleep};
-
-use super::backoff::Backoff;
 use crate::client::api::consul::Datacenter;
-use crate::client::feed::site_feed::Feed;
-use crate::cluster::{Failure, Source, Update, seconds};
+use crate::client::feed::prelude::*;
 
 const RETEST_ACCESS: Duration = seconds(60);
 /// Each change sends the whole catalog again, so a large one is asked for less often.

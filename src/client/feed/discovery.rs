@@ -1,22 +1,13 @@
 //! Finds a cluster's regions or datacenters, starts their feeds, and moves on when the entry point dies.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Duration;
 
-use futures_util::future::join_all;
-use tokio::sync::watch;
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout};
-
-use super::backoff::Backoff;
 use super::{catalog, clock, leadership, queries, servers, stream};
+use crate::client::api::SiteApi;
 use crate::client::api::consul::Datacenter;
-use crate::client::api::nomad::Region;
-use crate::client::api::{Result, SiteApi, Transport};
-use crate::client::feed::site_feed::{Depth, Feed, InputSender};
+use crate::client::feed::prelude::*;
+use crate::client::feed::site_feed::{Depth, InputSender};
 use crate::client::input::Event;
-use crate::cluster::{Discovery, Failure, FailureKind, PendingQueries, Provider, SiteId, Skew, Text, listed, seconds};
 
 const EVERY: Duration = seconds(4);
 const CREDENTIALS_EVERY: Duration = seconds(60);

@@ -2,14 +2,7 @@
 //!
 //! Many Raft writes have no event, so a Raft index past the stream's is only a reason to look closer.
 
-use std::time::Duration;
-
-use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
-
-use crate::client::api::nomad::Region;
-use crate::client::feed::site_feed::Feed;
-use crate::cluster::{Failure, seconds};
+use crate::client::feed::prelude::*;
 
 const EVERY: Duration = seconds(1);
 /// Added where the token may not read the Raft index, so that every round costs two requests.

@@ -1,18 +1,9 @@
 //! Polls leadership and server health, which have no events.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout};
-
-use super::backoff::Backoff;
 use super::raft_index::IndexWatch;
 use super::servers;
-use crate::client::api::Transport;
+use crate::client::feed::prelude::*;
 use crate::client::feed::servers::Leader;
-use crate::client::feed::site_feed::Feed;
-use crate::cluster::{Failure, FailureKind, Leadership, Source, Update, seconds};
 
 const EVERY: Duration = seconds(2);
 

@@ -6,6 +6,7 @@ pub mod clock;
 mod discovery;
 mod lag;
 mod leadership;
+mod prelude;
 pub mod queries;
 mod raft_index;
 mod servers;

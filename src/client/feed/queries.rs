@@ -1,17 +1,11 @@
 //! Serves the engine's queries for one site, within its rate limits.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::sync::watch;
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::sleep_until;
 
-use super::backoff::Backoff;
 use crate::client::api::SiteApi;
-use crate::client::feed::site_feed::Feed;
-use crate::cluster::{CHECKS_READ_AT_ONCE, Failure, FailureKind, PendingQueries, Priority, Query, seconds};
+use crate::client::feed::prelude::*;
 
 /// How often queries that had to wait are looked at again.
 const REVISIT: Duration = Duration::from_millis(200);

@@ -1,12 +1,6 @@
 //! Spares the polls whose answers only a Raft write can change, while there is none.
 
-use std::time::Duration;
-
-use tokio::sync::watch;
-use tokio::time::Instant;
-
-use crate::client::feed::site_feed::Feed;
-use crate::cluster::seconds;
+use crate::client::feed::prelude::*;
 
 /// A cluster that was rebuilt may happen to be at the same index.
 const LONGEST_SKIP: Duration = seconds(30);

@@ -1,17 +1,9 @@
 //! Polls each server's own view of who leads, and the region's signing keys.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Duration;
-
-use futures_util::future::join_all;
-use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
 
 use super::raft_index::IndexWatch;
-use crate::client::api::Transport;
-use crate::client::feed::site_feed::Feed;
-use crate::cluster::{Failure, FailureKind, Provider, ServerView, Source, Text, Update, seconds};
+use crate::client::feed::prelude::*;
 
 const AT_REST: Duration = seconds(12);
 const IN_TROUBLE: Duration = seconds(3);

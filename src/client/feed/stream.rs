@@ -3,19 +3,10 @@
 //! Nomad gives no sign when a subscription has skipped events. A resume counts only if the first frame is the last
 //! one that we had; anything else lists every table again.
 
-use std::time::Duration;
-
-use tokio::sync::watch;
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout};
-
-use super::backoff::Backoff;
 use super::raft_index::IndexWatch;
 use super::{lag, now, tables};
-use crate::client::api::Result;
-use crate::client::api::nomad::{EventStream, Frame, Region};
-use crate::client::feed::site_feed::Feed;
-use crate::cluster::{Change, Failure, FailureKind, Mode, Source, Text, Update, seconds};
+use crate::client::api::nomad::{EventStream, Frame};
+use crate::client::feed::prelude::*;
 
 const NAMESPACES_EVERY: Duration = seconds(5);
 /// The server replays its buffer at once, so a frame that has not come by now is not in it.

@@ -1,16 +1,7 @@
 //! Lists a Nomad region's tables: once and now and then beside the stream, or by blocking queries in its place.
 
-use std::time::Duration;
-
-use futures_util::future::join_all;
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep};
-
-use super::backoff::Backoff;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::client::feed::site_feed::{Depth, Feed};
-use crate::cluster::{Source, Update, seconds};
+use crate::client::feed::prelude::*;
+use crate::client::feed::site_feed::Depth;
 
 /// Garbage collection sends no events. A list that took 1 s is repeated after this many.
 const RELIST_FACTOR: u32 = 600;

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Allocation, Effects, Listing, Site, Skew, Spec, Text, Time, shift_all};
+use crate::client::resources::prelude::*;
 
 pub struct AllocationWithSpec;
 

@@ -1,9 +1,6 @@
 //! Whether the evaluation broker is paused.
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Effects, Site};
+use crate::client::resources::prelude::*;
 
 pub struct BrokerPaused;
 

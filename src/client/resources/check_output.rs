@@ -1,11 +1,6 @@
 //! The output of an allocation's failing checks in Nomad's own registry.
 
-use serde_json::Value;
-
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{CheckQuote, Priority, Text};
+use crate::client::resources::prelude::*;
 
 pub struct CheckOutput;
 

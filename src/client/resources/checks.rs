@@ -1,9 +1,6 @@
 //! The results of an allocation's checks in Nomad's own registry, without their output, which may hold secrets.
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{CheckResult, Effects, Priority, Site, Text, Time};
+use crate::client::resources::prelude::*;
 
 pub struct AllocationChecks;
 

@@ -1,11 +1,6 @@
 //! What a node's own Consul agent says of itself, and where the catalog differs.
 
-use serde_json::Value;
-
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::consul::Datacenter;
-use crate::cluster::{ConsulAgentReport, Priority, Text};
+use crate::client::resources::prelude::*;
 
 pub struct ConsulAgent;
 

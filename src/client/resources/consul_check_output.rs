@@ -2,14 +2,8 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::consul::Datacenter;
 use crate::client::api::job_secrets::JobSecrets;
-use crate::client::api::nomad::Region;
-use crate::cluster::{CheckQuote, CheckResult, Health, Priority};
+use crate::client::resources::prelude::*;
 
 /// The region and the allocation are empty for an entry that no job of ours has registered.
 pub struct ConsulCheckOutput;

@@ -1,11 +1,6 @@
 //! A resource that only tests have. It shows that this file and one line are enough to have it kept and recorded.
 
-use serde_json::Value;
-
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::Text;
+use crate::client::resources::prelude::*;
 
 /// Whether a namespace of this name exists.
 pub struct Example;

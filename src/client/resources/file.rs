@@ -1,9 +1,6 @@
 //! The endpoints in a file that a template has rendered. The text itself may hold secrets, and is not kept.
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Effects, Endpoints, Priority, Site, Text, endpoints_in};
+use crate::client::resources::prelude::*;
 
 pub struct RenderedFile;
 

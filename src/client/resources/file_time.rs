@@ -1,11 +1,6 @@
 //! When a file of an allocation was last written.
 
-use serde_json::Value;
-
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Priority, Skew, Text, Time, shift_all};
+use crate::client::resources::prelude::*;
 
 pub struct FileTime;
 

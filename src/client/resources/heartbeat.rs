@@ -1,9 +1,6 @@
 //! The age of a node's last heartbeat, from the node's own agent.
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Effects, Heartbeat, Priority, Site, Text, Time};
+use crate::client::resources::prelude::*;
 
 pub struct NodeHeartbeat;
 

@@ -1,11 +1,6 @@
 //! A node's disks, memory and uptime, as its client measures them.
 
-use serde_json::Value;
-
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{HostStats, Priority, Text};
+use crate::client::resources::prelude::*;
 
 pub struct NodeHostStats;
 

@@ -1,9 +1,6 @@
 //! A job with its current specification. A listing with no rows means that the job does not exist.
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Effects, Key, Listing, Site, Skew, Spec, Time, shift_all};
+use crate::client::resources::prelude::*;
 
 pub struct CurrentJob;
 

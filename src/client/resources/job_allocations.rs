@@ -1,9 +1,6 @@
 //! The allocations of one job, with their job versions and task states.
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Allocation, Effects, Key, Listing, Query, Site, Skew, Time, shift_all};
+use crate::client::resources::prelude::*;
 
 pub struct JobAllocations;
 

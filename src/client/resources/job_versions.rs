@@ -1,9 +1,6 @@
 //! A job's versions, and what each changed.
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Effects, Job, JobVersion, Key, Site, Skew, Spec, Time, TimelineEntry, shift_all};
+use crate::client::resources::prelude::*;
 
 pub struct JobVersions;
 

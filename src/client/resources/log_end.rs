@@ -1,11 +1,6 @@
 //! The line at the end of a task's log that says why it failed. The reply is `None` if the log holds no text.
 
-use serde_json::Value;
-
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Gravity, LogQuote, Priority, Text, error_line, quote};
+use crate::client::resources::prelude::*;
 
 pub struct LogEnd;
 

@@ -1,10 +1,6 @@
 //! The warnings and errors that an agent logs in half a minute. Most of its retries come at least that often.
 
-use serde_json::Value;
-
-use super::resource::Resource;
-use crate::client::api::{Result, SiteApi};
-use crate::cluster::{AgentRef, LogPattern, Priority, seconds};
+use crate::client::resources::prelude::*;
 
 pub struct LongLogSample;
 

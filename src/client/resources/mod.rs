@@ -19,6 +19,7 @@ pub mod log_end;
 pub mod long_log_sample;
 pub mod node;
 pub mod node_check_output;
+mod prelude;
 pub mod probe;
 pub mod replication;
 mod resource;

@@ -1,9 +1,6 @@
 //! One node, with the events and attributes that the list leaves out. A listing with no rows means that it is gone.
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Effects, Listing, Node, Site, Skew, Text, Time, shift_all};
+use crate::client::resources::prelude::*;
 
 pub struct NodeWithDetail;
 

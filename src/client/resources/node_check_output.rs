@@ -1,12 +1,7 @@
 //! The output of the failing checks of a Consul node itself.
 
-use serde_json::Value;
-
 use super::consul_check_output::current_checks;
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::consul::Datacenter;
-use crate::cluster::{CheckQuote, Priority, Text};
+use crate::client::resources::prelude::*;
 
 pub struct NodeCheckOutput;
 

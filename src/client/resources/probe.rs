@@ -1,9 +1,6 @@
 //! Whether the servers have a path to a node.
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Effects, Priority, Reach, Site, Text, Time};
+use crate::client::resources::prelude::*;
 
 pub struct NodeProbe;
 

@@ -1,12 +1,6 @@
 //! What a site replicates from the authoritative one, and how far that has got.
 
-use serde_json::Value;
-
-use super::resource::Resource;
-use crate::client::api::consul::Datacenter;
-use crate::client::api::nomad::Region;
-use crate::client::api::{Result, SiteApi};
-use crate::cluster::{Priority, Provider, Replication};
+use crate::client::resources::prelude::*;
 
 pub struct ReplicationState;
 

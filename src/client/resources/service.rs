@@ -1,9 +1,6 @@
 //! The instances of one service in Nomad's registry.
 
-use super::resource::Resource;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Effects, Key, Listing, Provider, Registration, Scope, Site, Time};
+use crate::client::resources::prelude::*;
 
 pub struct ServiceInstances;
 

@@ -14,16 +14,7 @@ mod subject_names;
 mod tuning;
 mod wording;
 
-pub use candidate::*;
-pub use edge::*;
-pub use finding::*;
-pub use incident::*;
-pub use investigation::*;
-pub use past::*;
-pub use repair::*;
-pub use rule_id::*;
-pub use severity::*;
-pub use signal::*;
-pub use subject_names::*;
-pub use tuning::*;
-pub use wording::*;
+pub use self::{
+    candidate::*, edge::*, finding::*, incident::*, investigation::*, past::*, repair::*, rule_id::*, severity::*,
+    signal::*, subject_names::*, tuning::*, wording::*,
+};

@@ -7,9 +7,4 @@ mod evidence;
 mod log_event;
 mod log_pattern;
 
-pub use agent_line::*;
-pub use error_class::*;
-pub use error_line::*;
-pub use evidence::*;
-pub use log_event::*;
-pub use log_pattern::*;
+pub use self::{agent_line::*, error_class::*, error_line::*, evidence::*, log_event::*, log_pattern::*};

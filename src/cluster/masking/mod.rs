@@ -4,6 +4,4 @@ mod quote;
 mod redaction;
 mod secrecy;
 
-pub use quote::*;
-pub use redaction::*;
-pub use secrecy::*;
+pub use self::{quote::*, redaction::*, secrecy::*};

@@ -14,7 +14,8 @@ pub struct Capacity {
     pub disk: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Dimension {
     Cpu,
     Memory,
@@ -28,11 +29,7 @@ impl Dimension {
 
     /// As in an evaluation.
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Cpu => "cpu",
-            Self::Memory => "memory",
-            Self::Disk => "disk",
-        }
+        self.into()
     }
 
     pub fn unit(self) -> &'static str {

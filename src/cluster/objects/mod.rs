@@ -17,19 +17,7 @@ mod status;
 mod template;
 mod what_if;
 
-pub use agent::*;
-pub use allocation::*;
-pub use capacity::*;
-pub use changes::*;
-pub use constraint::*;
-pub use dependency::*;
-pub use job::*;
-pub use node::*;
-pub use prediction::*;
-pub use raft::*;
-pub use registration::*;
-pub use schedule::*;
-pub use scheduling::*;
-pub use status::*;
-pub use template::*;
-pub use what_if::*;
+pub use self::{
+    agent::*, allocation::*, capacity::*, changes::*, constraint::*, dependency::*, job::*, node::*, prediction::*,
+    raft::*, registration::*, schedule::*, scheduling::*, status::*, template::*, what_if::*,
+};

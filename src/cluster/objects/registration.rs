@@ -1,7 +1,5 @@
 //! Entries in Nomad's service registry and in Consul's catalog.
 
-use std::fmt;
-
 use crate::cluster::{Key, Text, endpoint};
 
 /// Nomad starts every workload's service id with this, for both providers.
@@ -31,27 +29,17 @@ pub struct Registration {
 }
 
 /// The worst of an entry's checks and its node's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Health {
     /// Nomad's registry holds no check results.
     #[default]
+    #[strum(serialize = "not reported")]
     Unreported,
     Passing,
     Warning,
     Critical,
     Maintenance,
-}
-
-impl fmt::Display for Health {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Unreported => "not reported",
-            Self::Passing => "passing",
-            Self::Warning => "warning",
-            Self::Critical => "critical",
-            Self::Maintenance => "maintenance",
-        })
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -8,7 +8,8 @@ use crate::cluster::{
 /// Entries kept of each of the two rings.
 const CAPACITY: usize = 2000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Topic {
     Raft,
     Node,
@@ -21,15 +22,7 @@ pub enum Topic {
 
 impl Topic {
     pub fn label(self) -> &'static str {
-        match self {
-            Self::Raft => "raft",
-            Self::Node => "node",
-            Self::Job => "job",
-            Self::Task => "task",
-            Self::Finding => "finding",
-            Self::Action => "action",
-            Self::Connection => "connection",
-        }
+        self.into()
     }
 }
 

@@ -1,21 +1,14 @@
 //! Samples the logs of the agents that a finding is about, and quotes what repeats in them.
 
-use std::time::Duration;
-
 use super::failing_group::FailingGroup;
 use super::inquiry::{Inquiry, start_with};
-use crate::client::resources::Resource;
 use crate::client::resources::long_log_sample::LongLogSample;
 use crate::client::resources::node_check_output::NodeCheckOutput;
 use crate::client::resources::short_log_sample::ShortLogSample;
-use crate::cluster::{
-    Advice, AgentRef, Cause, Evidence, Fact, FailureKind, Finding, LogPattern, Node, ObjectRef, Provider, Query, Site,
-    Text, Time, addresses_in, counted, host_of, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::{link_to_consul_agent, link_to_consul_node};
 use crate::diagnosis::jobs::failures::FailureMode;
 use crate::diagnosis::known_messages::{KnownMessage, explain};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::rules::{consul_node_critical, fingerprint_missing, no_leader, replication_stalled, split_brain};
 use crate::diagnosis::services::consul_agents::awaits_consul;
 

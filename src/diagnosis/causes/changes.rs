@@ -1,18 +1,12 @@
 //! What changed as a candidate: a version of the job, or a key, a variable or a secret that its template reads.
 
-use std::time::Duration;
-
 use super::failing_group::FailingGroup;
 use super::inquiry::Inquiry;
 use super::weighing::Reached;
 use crate::client::resources::file_time::FileTime;
-use crate::cluster::{
-    Advice, Allocation, Candidate, Cause, Confidence, ConfigurationFile, Edge, Fact, FieldChange, JobVersion, Key,
-    RepairAction, TaskEventType, TaskState, Time, listed, seconds,
-};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::failures::FailureMode;
 use crate::diagnosis::jobs::slots::RECOVERED;
+use crate::diagnosis::prelude::*;
 
 /// A version that has run well for this long is not weighed.
 const LONG_AGO: Duration = seconds(6 * 3600);

@@ -1,22 +1,14 @@
 //! What a group needs as a candidate: the services that its job names, those that its errors name, and Vault.
 
 use std::cell::OnceCell;
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-use std::time::Duration;
 
 use super::failing_group::FailingGroup;
 use super::inquiry::{Inquiry, start_with};
 use super::weighing::Reached;
-use crate::cluster::{
-    Advice, AllocationHealth, Candidate, Cause, Dependency, Edge, ErrorClass, Fact, Finding, Group, Health, JobType,
-    Key, ObjectRef, Provider, ProviderState, Query, RepairAction, Site, Source, Spec, TaskEventType, Text, Time,
-    UnhealthyReason, addresses_in, endpoint, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, needed_by, provided_by, service_id};
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure};
 use crate::diagnosis::jobs::runs::reported_as;
+use crate::diagnosis::prelude::*;
 
 /// Each check runs at its own moment, so for three of their usual intervals those that still pass prove nothing.
 const SPREADS_FOR: Duration = seconds(30);

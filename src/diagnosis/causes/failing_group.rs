@@ -1,12 +1,10 @@
 //! A group's allocations, sorted into the unwell and the well.
 
-use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
-use crate::cluster::{Allocation, ClientStatus, Group, Key, Text, Time};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_well};
 use crate::diagnosis::jobs::runs::allocations_with_runs;
+use crate::diagnosis::prelude::*;
 
 pub struct FailingGroup<'a> {
     pub job: Key,

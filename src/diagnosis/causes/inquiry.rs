@@ -1,17 +1,10 @@
 //! One investigation while it is being made: what it has found, and what it wants read.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
-use crate::client::resources::Resource;
-use crate::cluster::{
-    Advice, Candidate, Cause, Edge, Evidence, Fact, FailureKind, Finding, Investigation, JobVersion, Key, Link,
-    ObjectRef, Query, Severity, Site, SiteId, Text, Time, Unreadable, seconds,
-};
 use crate::diagnosis::causes::subject::Subject;
-use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::Graph;
+use crate::diagnosis::prelude::*;
 
 /// What all the investigations of one step share.
 pub struct OpenFindings<'a> {

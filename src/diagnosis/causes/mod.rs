@@ -16,21 +16,13 @@ mod tests;
 mod weighing;
 
 use std::cell::OnceCell;
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-use std::time::Duration;
 
 use self::failing_group::FailingGroup;
 use self::inquiry::{Inquiry, OpenFindings, Reading};
 use self::subject::Subject;
-use crate::cluster::{
-    AllocationHealth, Candidate, Cause, Cluster, Edge, Evidence, Finding, Investigation, Key, ObjectRef, Priority,
-    Query, SiteId, Text, Time, UnknownReason, listed, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::Graph;
 use crate::diagnosis::jobs::dependencies::ServiceGraph;
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::rules;
 
 /// How many subjects have their logs, checks, nodes and versions read. Each costs a handful of requests.

@@ -1,20 +1,14 @@
 //! Where the failing allocations run as a candidate: one node, or what several share.
 
-use std::collections::BTreeMap;
-
 use super::failing_group::FailingGroup;
 use super::inquiry::{Inquiry, start_with};
 use super::weighing::Reached;
 use crate::client::resources::host_stats::NodeHostStats;
-use crate::cluster::{
-    Advice, Allocation, Candidate, Cause, Driver, Edge, ErrorClass, Evidence, Fact, Node, ObjectRef, counted, endpoint,
-    listed,
-};
-use crate::diagnosis::context::allocation_command;
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::nodes::differences::distinguishing;
 use crate::diagnosis::nodes::hosts::{SHORTLY, disk_fault, memory_fault, recent_changes, usage};
+use crate::diagnosis::prelude::*;
 
 fn nodes_of<'a>(inquiry: &Inquiry<'a>, allocations: impl Iterator<Item = &'a Allocation>) -> Vec<&'a Node> {
     let nodes = allocations.filter_map(|each| inquiry.cx.site.workload.nodes.get(&each.node));

@@ -1,22 +1,16 @@
 //! What the task itself says: its events, the end of its log, and the answer that its check got.
 
-use std::sync::Arc;
-
 use super::failing_group::FailingGroup;
 use super::inquiry::Inquiry;
+use crate::client::resources::Keyed;
 use crate::client::resources::check_output::CheckOutput;
 use crate::client::resources::consul_check_output::ConsulCheckOutput;
 use crate::client::resources::log_end::LogEnd;
-use crate::client::resources::{Keyed, Resource};
-use crate::cluster::{
-    Advice, Allocation, CheckQuote, Dependency, DeploymentStatus, ErrorClass, Evidence, Fact, Health, Key, LogQuote,
-    Provider, Query, Registration, Site, TaskEvent, TaskEventType, TaskState, Text, Time, addresses_in, brief, quoted,
-};
-use crate::diagnosis::context::allocation_command;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_download, is_well};
 use crate::diagnosis::jobs::runs::{Outcome, latest_runs, reported_as};
 use crate::diagnosis::jobs::slots::RECOVERED;
 use crate::diagnosis::jobs::tasks::described;
+use crate::diagnosis::prelude::*;
 
 pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, failing: &FailingGroup<'a>) {
     let TaskFailure { allocation, mode, .. } = sample(inquiry, failing);

@@ -1,22 +1,13 @@
 //! The candidates for a blocked evaluation: a job that took the room, a node that is out of service, or a version.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
-
 use super::changes::{changes_of, revert};
 use super::inquiry::{Inquiry, start_with};
-use crate::cluster::{
-    Advice, Allocation, Candidate, Cause, DesiredStatus, Dimension, Edge, Evidence, FINGERPRINTS, Fact, Group, Key,
-    Node, ObjectRef, RepairAction, Shortfall, Spec, Text, Time, listed, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::nodes::hosts::{AN_HOUR, overcommitted, recent_changes};
 use crate::diagnosis::placement::fit::{Fit, Obstacle, free};
 use crate::diagnosis::placement::scheduling::shortfalls;
+use crate::diagnosis::prelude::*;
 
 /// A version is blamed only for a blocked evaluation that followed it within this time.
 const SOON_AFTER: Duration = seconds(120);

@@ -2,9 +2,8 @@
 
 use super::failing_group::FailingGroup;
 use super::inquiry::Inquiry;
-use crate::cluster::{Advice, RepairAction};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure};
+use crate::diagnosis::prelude::*;
 
 /// A newer version than any that fails is being deployed. Advice about the old one would undo that.
 pub fn under_way(cx: &Context, group: &FailingGroup) -> Option<Advice> {

@@ -1,9 +1,7 @@
 //! What one investigation is about. Several findings may share it.
 
-use crate::cluster::{Finding, Key, ObjectRef, Severity, SiteId, Text};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::allocations_with_runs;
-use crate::diagnosis::rule::Investigates;
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::rules;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

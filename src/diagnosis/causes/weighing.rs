@@ -1,14 +1,10 @@
 //! The three tests, which every candidate for a failing group gets: order, contrast and mechanism.
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
 use super::failing_group::FailingGroup;
-use crate::cluster::{
-    Allocation, Candidate, Cause, Edge, ErrorClass, Fact, TaskEventType, Text, Time, listed, seconds,
-};
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure};
+use crate::diagnosis::prelude::*;
 
 /// A service may stop answering a moment before its task ends, and two nodes' clocks differ.
 const SLACK: Duration = seconds(3);

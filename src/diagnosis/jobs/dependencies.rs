@@ -1,8 +1,6 @@
 //! Which jobs provide a service, and which jobs need one.
 
-use std::collections::{BTreeSet, HashMap};
-
-use crate::cluster::{Dependency, Group, Key, Provider, Site, Spec, Text};
+use crate::diagnosis::prelude::*;
 
 /// A service as its registry names it: with the job's namespace in Nomad's, and with none in Consul.
 pub type ServiceId = (Provider, Key);

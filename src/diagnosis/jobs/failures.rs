@@ -1,13 +1,7 @@
 //! Allocations whose own tasks are unwell, as opposed to those that lost their node or were never placed.
 
-use std::time::Duration;
-
-use crate::cluster::{
-    Allocation, AllocationHealth, ClientStatus, Key, Registration, Site, TaskEvent, TaskEventType, TaskState, Time,
-    UnhealthyReason, UnknownReason, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::slots::crashing_since;
+use crate::diagnosis::prelude::*;
 
 /// A task that runs again counts as unwell for this long after a crash.
 const AFTER_CRASH: Duration = seconds(180);

@@ -1,14 +1,7 @@
 //! Tasks that crash again and again, counted across reschedules.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::cluster::{
-    Allocation, ClientStatus, DesiredStatus, Job, JobType, Key, TaskEvent, TaskEventType, TaskState, TaskStatus, Time,
-    seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::{active_job, slots};
+use crate::diagnosis::prelude::*;
 
 const WINDOW: Duration = seconds(600);
 /// A task that has run this long since its last crash is out of the loop.

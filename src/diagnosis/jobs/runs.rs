@@ -1,10 +1,7 @@
 //! The runs of a periodic or parameterized job, which is judged by them.
 
-use std::sync::Arc;
-
-use crate::cluster::{Allocation, Job, Key, Time};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::slots;
+use crate::diagnosis::prelude::*;
 
 /// How many of the newest runs are looked at. A parent may have thousands.
 const RUNS_JUDGED: usize = 20;

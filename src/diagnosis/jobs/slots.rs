@@ -1,15 +1,7 @@
 //! Each place in a group that no healthy allocation fills: why, since when, and whether that is normal work.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::time::Duration;
-
-use crate::cluster::{
-    Allocation, ClientStatus, GroupHealth, Job, JobType, RUNNING_AFTER_CRASH, TaskEventType, TaskState, Text, Time,
-    UnhealthyReason, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::slots;
+use crate::diagnosis::prelude::*;
 
 /// A task that has run this long since its last crash has recovered.
 pub const RECOVERED: Duration = seconds(30);

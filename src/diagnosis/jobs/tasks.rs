@@ -1,12 +1,6 @@
 //! What the rules about allocations and their tasks share.
 
-use std::cmp::Reverse;
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::cluster::{Allocation, ClientStatus, Job, Key, Node, TaskState, TaskStatus, UnhealthyReason, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 /// A task that is in trouble changes its allocation at least this often, unless it waits.
 const RECENTLY: Duration = seconds(600);

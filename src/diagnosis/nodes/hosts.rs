@@ -1,9 +1,6 @@
 //! What a node's own measurements and its recent past say about it.
 
-use std::time::Duration;
-
-use crate::cluster::{Dimension, Disk, HostStats, Node, Time, brief, listed, seconds};
-use crate::diagnosis::context::Context;
+use crate::diagnosis::prelude::*;
 
 const MIB: u64 = 1 << 20;
 pub const AN_HOUR: Duration = seconds(3600);

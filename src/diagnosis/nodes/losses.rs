@@ -1,9 +1,6 @@
 //! What the loss of some nodes costs, and what has been made good.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
-
-use crate::cluster::{Allocation, JobType, Key, Node, ObjectRef, Site, Text, counted, listed, seconds};
+use crate::diagnosis::prelude::*;
 
 /// A group that runs fewer allocations than it should.
 pub struct Shortage {

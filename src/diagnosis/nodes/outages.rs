@@ -1,9 +1,6 @@
 //! What the rules about Nomad's client nodes share.
 
-use std::time::Duration;
-
-use crate::cluster::{Node, Severity, Signal, Text, Time, counted, listed, seconds};
-use crate::diagnosis::context::Context;
+use crate::diagnosis::prelude::*;
 
 /// Nomad spreads heartbeats so that the leader gets at most 50 a second.
 pub fn longest_ttl(cx: &Context) -> Duration {

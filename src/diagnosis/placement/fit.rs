@@ -1,13 +1,6 @@
 //! Why a group fits on no node now. A blocked evaluation keeps the reasons of its first try, however the nodes change.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use crate::cluster::{
-    Allocation, Dependency, Dimension, Group, Key, Node, Shortfall, Spec, Text, Time, counted, listed,
-};
-use crate::diagnosis::context::Context;
+use crate::diagnosis::prelude::*;
 
 /// The first thing that keeps a group off a node in its datacenters and pool.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

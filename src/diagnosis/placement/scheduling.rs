@@ -1,11 +1,7 @@
 //! What the rules about evaluations, placements and deployments share.
 
-use std::sync::Arc;
-
-use crate::cluster::{Group, Job, Key, Node, Query, Shortfall, Spec};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::placement::fit::brought_up_to_date;
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub const CUT: &str = "there are too many open evaluations to read, so older ones are not seen";
 /// Whether a group of a service job has fewer allocations than its count, running or on their way.

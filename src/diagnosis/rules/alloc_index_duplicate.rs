@@ -1,10 +1,7 @@
 //! `alloc-index-duplicate`
 
-use crate::cluster::{Key, ObjectRef, Query, RuleId, Severity, Signal, Source, seconds};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{active_job, described, ready_node};
-use crate::diagnosis::rule::{Check, Remedy, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-index-duplicate"),

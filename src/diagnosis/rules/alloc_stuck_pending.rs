@@ -1,15 +1,9 @@
 //! `alloc-stuck-pending`
 
-use std::collections::HashMap;
-use std::time::Duration;
-
-use crate::cluster::{Allocation, BlindSpot, ClientStatus, DesiredStatus, Edge, Key, ObjectRef, Query, RuleId, Severity, Signal, Source, TaskEventType, Text, UnhealthyReason, seconds};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::graph::links_to_node;
 use crate::diagnosis::jobs::failures::is_download;
 use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started, ready_node, running_prestart};
-use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-stuck-pending"),

@@ -1,11 +1,8 @@
 //! `alloc-wont-stop`
 
-use crate::cluster::{ClientStatus, DesiredStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, TaskStatus, seconds};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::graph::links_to_node;
 use crate::diagnosis::jobs::tasks::{described, ready_node};
-use crate::diagnosis::rule::{Check, Remedy, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-wont-stop"),

@@ -1,14 +1,9 @@
 //! `batch-failing`
 
-use std::time::Duration;
-
-use crate::cluster::{Edge, Key, ObjectRef, RuleId, Severity, Signal, Source, seconds};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
 use crate::diagnosis::jobs::tasks::{active_job, described};
-use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("batch-failing"),

@@ -1,17 +1,8 @@
 //! `check-failing`
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::cluster::{
-    Allocation, CheckResult, Edge, ExpectedServices, Health, Key, Link, ObjectRef, Priority, Query, Registration,
-    RuleId, Severity, Signal, Site, Source, TaskState, TaskStatus, Text, listed, quoted, seconds,
-};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::graph::link_to_consul_node;
-use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::registrations::{instances, owners_services, parent_of, subject};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("check-failing"),

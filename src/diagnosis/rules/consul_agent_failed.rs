@@ -1,12 +1,9 @@
 //! `consul-agent-failed`
 
-use crate::cluster::{CatalogNode, Edge, ObjectRef, Provider, RuleId, Severity, Signal, Source, host_of, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::consul_agents::{
     agent_state, answer, entries_by_node, out_of_discovery, own_report, query, subject,
 };
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("consul-agent-failed"),

@@ -1,12 +1,7 @@
 //! `consul-agent-out-of-sync`
 
-use crate::cluster::{
-    CatalogNode, ConsulAgentReport, Edge, Provider, RuleId, Severity, Signal, Source, counted, listed, quoted, seconds,
-};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::consul_agents::{answer, own_report, query, subject};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("consul-agent-out-of-sync"),

@@ -1,11 +1,8 @@
 //! `consul-connection-limit`
 
-use crate::cluster::{Dependency, Edge, Group, Provider, RuleId, Severity, Signal, Source, listed, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::rule::{Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::consul_agents::{awaits_consul, held_up, own_report, subject};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("consul-connection-limit"),

@@ -1,10 +1,7 @@
 //! `consul-node-critical`
 
-use crate::cluster::{Edge, Health, NodeCheck, Provider, RuleId, Severity, Signal, Source, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::consul_agents::{entries_by_node, out_of_discovery, subject};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("consul-node-critical"),

@@ -1,11 +1,6 @@
 //! `control-plane-slow`
 
-use std::time::Duration;
-
-use crate::cluster::{FailureKind, ObjectRef, RuleId, Severity, Signal, Source, Unreadable, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("control-plane-slow"),

@@ -1,11 +1,6 @@
 //! `credential-expiring`
 
-use std::time::Duration;
-
-use crate::cluster::{Credential, Provider, RuleId, Severity, Signal, brief, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("credential-expiring"),

@@ -1,15 +1,10 @@
 //! `deployment-stuck`
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::cluster::{Allocation, Deployment, DeploymentStatus, Edge, JobType, Key, ObjectRef, Query, RuleId, Severity, Signal, Source, seconds};
-use crate::diagnosis::context::{Context, command};
+use crate::diagnosis::context::command;
 use crate::diagnosis::graph::links_to_scheduler;
 use crate::diagnosis::jobs::restart_loops::restart_loops;
 use crate::diagnosis::jobs::tasks::active_job;
-use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("deployment-stuck"),

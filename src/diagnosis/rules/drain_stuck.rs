@@ -1,12 +1,6 @@
 //! `drain-stuck`
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
-use crate::cluster::{Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Cost, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("drain-stuck"),

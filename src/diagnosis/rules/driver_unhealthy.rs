@@ -1,10 +1,7 @@
 //! `driver-unhealthy`
 
-use crate::cluster::{Driver, Edge, ObjectRef, RuleId, Severity, Signal, Source, counted, listed, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::{described, ready_node};
-use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("driver-unhealthy"),

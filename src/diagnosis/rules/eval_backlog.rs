@@ -1,14 +1,7 @@
 //! `eval-backlog`
 
-use std::collections::BTreeSet;
-use std::time::Duration;
-
-use crate::client::resources::Resource;
 use crate::client::resources::broker::BrokerPaused;
-use crate::cluster::{Edge, EvaluationStatus, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, Time, counted, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-backlog"),

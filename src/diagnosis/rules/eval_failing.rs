@@ -1,12 +1,8 @@
 //! `eval-failing`
 
-use std::time::Duration;
-
-use crate::cluster::{Edge, EvaluationStatus, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, seconds};
-use crate::diagnosis::context::{Context, command};
+use crate::diagnosis::context::command;
 use crate::diagnosis::jobs::tasks::active_job;
-use crate::diagnosis::rule::{Check, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-failing"),

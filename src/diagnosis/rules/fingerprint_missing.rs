@@ -1,10 +1,7 @@
 //! `fingerprint-missing`
 
-use crate::cluster::{Edge, FINGERPRINTS, Node, ObjectRef, RuleId, Severity, Signal, Source, listed, lost_fingerprint, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::link_to_consul_agent;
-use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("fingerprint-missing"),

@@ -1,18 +1,11 @@
 //! `group-unhealthy`
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::cluster::{Advice, Allocation, BlindSpot, Deployment, DeploymentStatus, Edge, Group, GroupHealth, Job, JobType, Key, ObjectRef, Provider, Query, RUNNING_AFTER_CRASH, RepairAction, RuleId, Severity, Signal, Source, Spec, TaskEvent, TaskState, Time, UnhealthyReason, brief, counted, listed, seconds};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::graph::links_of_slot;
 use crate::diagnosis::jobs::slots::{RECOVERED, UnhealthySlot, unhealthy_slots};
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled, awaited, described};
 use crate::diagnosis::placement::scheduling::shortfalls;
-use crate::diagnosis::rule::{Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::registrations::registration_delay;
-use crate::diagnosis::verdict::Verdict;
 
 mod reads;
 

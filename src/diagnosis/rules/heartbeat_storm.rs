@@ -1,14 +1,9 @@
 //! `heartbeat-storm`
 
-use std::time::Duration;
-
-use crate::cluster::{Edge, Node, RuleId, Severity, Signal, Source, brief, listed, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::{latest_storm, limit_to_logs, outages, what_they_share};
-use crate::diagnosis::rule::{Check, Cost, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("heartbeat-storm"),

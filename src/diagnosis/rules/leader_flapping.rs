@@ -1,12 +1,7 @@
 //! `leader-flapping`
 
-use std::time::Duration;
-
-use crate::cluster::{Edge, ObjectRef, RuleId, Severity, Signal, Source, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::servers::list_peers;
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("leader-flapping"),

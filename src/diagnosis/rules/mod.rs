@@ -51,8 +51,7 @@ pub mod template_stale;
 pub mod vault_unavailable;
 pub mod version_skew;
 
-use crate::cluster::{Provider, RuleId};
-use crate::diagnosis::rule::Rule;
+use crate::diagnosis::prelude::*;
 
 /// In the order of the documentation.
 pub static RULES: &[&Rule] = &[

@@ -1,10 +1,7 @@
 //! `no-leader`
 
-use crate::cluster::{Edge, LogFacts, ObjectRef, RuleId, Severity, Signal, Source, brief, counted, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::servers::{list_peers, own_state};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("no-leader"),

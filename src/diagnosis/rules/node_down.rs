@@ -1,14 +1,9 @@
 //! `node-down`
 
-use std::time::Duration;
-
-use crate::cluster::{Edge, Node, ObjectRef, Query, RuleId, Severity, Signal, Source, Unreadable, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::{is_storm, latest_storm, limit_to_logs, longest_ttl, outages};
-use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-down"),

@@ -1,20 +1,12 @@
 //! `node-failing`
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::time::Duration;
-
-use crate::client::resources::Resource;
 use crate::client::resources::host_stats::NodeHostStats;
-use crate::cluster::{Edge, HostStats, Key, Node, ObjectRef, Priority, Query, Repair, RepairAction, RuleId, Severity, Signal, Source, Text, counted, listed, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::{self, TaskFailure, is_well};
 use crate::diagnosis::jobs::runs::{allocations_with_runs, reported_as};
 use crate::diagnosis::jobs::tasks::{described, ready_node};
 use crate::diagnosis::nodes::differences::distinguishing;
 use crate::diagnosis::nodes::hosts::{SHORTLY, disk_fault, memory_fault, overcommitted, recent_changes, usage};
-use crate::diagnosis::rule::{Check, Cost, Investigates, Remedy, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-failing"),

@@ -1,11 +1,6 @@
 //! `node-flapping`
 
-use std::time::Duration;
-
-use crate::cluster::{ObjectRef, RuleId, Severity, Signal, Source, Time, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-flapping"),

@@ -1,12 +1,6 @@
 //! `node-id-duplicate`
 
-use std::collections::BTreeSet;
-use std::time::Duration;
-
-use crate::cluster::{Edge, ObjectRef, RuleId, Severity, Signal, Source, SubjectNames, Text, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-id-duplicate"),

@@ -1,11 +1,6 @@
 //! `node-left-ineligible`
 
-use std::collections::BTreeSet;
-
-use crate::cluster::{Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Cost, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-left-ineligible"),

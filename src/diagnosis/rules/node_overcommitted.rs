@@ -1,12 +1,7 @@
 //! `node-overcommitted`
 
-use std::collections::BTreeSet;
-
-use crate::cluster::{Edge, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::nodes::hosts::{AN_HOUR, overcommitted, recent_changes};
-use crate::diagnosis::rule::{Check, Cost, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-overcommitted"),

@@ -1,15 +1,10 @@
 //! `node-unreachable`
 
-use std::time::Duration;
-
-use crate::cluster::{Edge, Heartbeats, Node, ObjectRef, Query, Reach, RuleId, Severity, Signal, Source, Time, Unreadable, brief, counted, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::nodes::outages::longest_ttl;
 use crate::diagnosis::placement::prediction::{Change, predict};
-use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-unreachable"),

@@ -1,15 +1,10 @@
 //! `periodic-overdue`
 
-use std::time::Duration;
-
-use crate::cluster::{Edge, Key, ObjectRef, Repair, RepairAction, RuleId, Schedule, Severity, Signal, Source, Time, brief, counted, listed, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::TaskFailure;
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::placement::scheduling::{shortfalls, spec};
-use crate::diagnosis::rule::{Check, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("periodic-overdue"),

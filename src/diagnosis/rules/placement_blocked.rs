@@ -1,14 +1,10 @@
 //! `placement-blocked`
 
-use std::time::Duration;
-
-use crate::cluster::{Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, Text, listed, seconds};
-use crate::diagnosis::context::{Context, command};
+use crate::diagnosis::context::command;
 use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::placement::fit::Fit;
 use crate::diagnosis::placement::scheduling::{down_nodes, is_short, shortfalls};
-use crate::diagnosis::rule::{Check, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("placement-blocked"),

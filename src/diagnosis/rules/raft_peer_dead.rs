@@ -1,12 +1,7 @@
 //! `raft-peer-dead`
 
-use crate::cluster::{
-    Edge, Member, MemberStatus, ObjectRef, RuleId, Server, Severity, Signal, Source, counted, seconds,
-};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::servers::{is_cut_off, list_peers, own_state};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("raft-peer-dead"),

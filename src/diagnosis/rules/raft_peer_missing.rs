@@ -1,10 +1,7 @@
 //! `raft-peer-missing`
 
-use crate::cluster::{Member, ObjectRef, RuleId, Severity, Signal, Source, counted, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::servers::list_peers;
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("raft-peer-missing"),

@@ -1,12 +1,7 @@
 //! `raft-peer-shared`
 
-use std::time::Duration;
-
-use crate::cluster::{Edge, Member, ObjectRef, RuleId, Severity, Signal, Site, Source, Text};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::servers::{MovedServer, list_peers, moved_here};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("raft-peer-shared"),

@@ -1,9 +1,6 @@
 //! `region-unreachable`
 
-use crate::cluster::{Edge, FailureKind, RuleId, Severity, Signal, Source, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("region-unreachable"),

@@ -1,16 +1,7 @@
 //! `replication-stalled`
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
-use crate::client::resources::Resource;
 use crate::client::resources::replication::ReplicationState;
-use crate::cluster::{
-    Edge, ObjectRef, Priority, Query, Replication, RuleId, Severity, Signal, Site, Source, Text, listed, seconds,
-};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("replication-stalled"),

@@ -1,14 +1,8 @@
 //! `restart-storm`
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
-use crate::cluster::{Allocation, Edge, Key, ObjectRef, RuleId, STABLE_FOR, Severity, Signal, Source, TaskEvent, Text, Time, counted, listed, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::await_troubled;
-use crate::diagnosis::rule::{Check, Cost, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::template_queries;
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("restart-storm"),

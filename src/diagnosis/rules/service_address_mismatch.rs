@@ -1,10 +1,7 @@
 //! `service-address-mismatch`
 
-use crate::cluster::{Addressing, Key, Port, Registration, RuleId, Source, endpoint};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Remedy, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::registrations::{GRACE, instances, owners_services, wrong_entry};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-address-mismatch"),

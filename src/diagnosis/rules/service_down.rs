@@ -1,15 +1,7 @@
 //! `service-down`
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::cluster::{
-    Edge, Health, Key, ObjectRef, Provider, Registration, RuleId, Severity, Signal, Source, listed, quoted, seconds,
-};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::registrations::{parent_of, subject};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-down"),

@@ -2,11 +2,8 @@
 
 use std::net::IpAddr;
 
-use crate::cluster::{Addressing, Key, Registration, RuleId, Source, Text};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Remedy, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::registrations::{GRACE, bad_entry, instances, owners_services};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-duplicate"),

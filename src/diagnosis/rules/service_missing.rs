@@ -1,14 +1,8 @@
 //! `service-missing`
 
-use std::collections::HashSet;
-use std::time::Duration;
-
-use crate::cluster::{Allocation, DeclaredService, Edge, ExpectedServices, Key, ObjectRef, Provider, Query, RuleId, Severity, Signal, Site, Source, Time, brief, seconds};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::graph::link_to_consul_agent;
-use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::registrations::{GRACE, missing_subject, services, sync_time};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-missing"),

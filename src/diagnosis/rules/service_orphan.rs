@@ -1,15 +1,8 @@
 //! `service-orphan`
 
-use std::time::Duration;
-
-use crate::cluster::{
-    Edge, Key, ObjectRef, Provider, Query, Registration, RuleId, Signal, Site, Source, Text, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::rule::{BOTH, Check, Remedy, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::registrations::{GRACE, bad_entry, instances, parent_of};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-orphan"),

@@ -1,10 +1,7 @@
 //! `service-zero-port`
 
-use crate::cluster::{Addressing, Key, Port, RuleId, Source, counted};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Remedy, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::registrations::{GRACE, bad_entry, instances, owners_services, wrong_entry};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-zero-port"),

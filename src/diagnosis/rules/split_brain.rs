@@ -1,12 +1,7 @@
 //! `split-brain`
 
-use std::collections::BTreeSet;
-
-use crate::cluster::{Edge, ObjectRef, RuleId, ServerView, Severity, Signal, Source, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Investigates, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::servers::{is_cut_off, list_peers};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("split-brain"),

@@ -1,13 +1,7 @@
 //! `state-replaced`
 
-use std::collections::BTreeSet;
-use std::time::Duration;
-
-use crate::cluster::{Edge, Key, LogEvent, ObjectRef, Provider, Query, RuleId, Severity, Signal, Source, Text, Time, UNKNOWN_REGION, counted, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{Check, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::servers::{MovedServer, moved_here};
-use crate::diagnosis::verdict::Verdict;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("state-replaced"),

@@ -1,11 +1,8 @@
 //! `task-restart-loop`
 
-use crate::cluster::{Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, counted, quoted, seconds};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::restart_loops::{Loop, restart_loops};
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled, described};
-use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("task-restart-loop"),

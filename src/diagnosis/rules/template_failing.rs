@@ -1,10 +1,7 @@
 //! `template-failing`
 
-use crate::cluster::{Allocation, Edge, JobType, Key, ObjectRef, RuleId, Severity, Signal, Source, TaskEvent, TaskEventType, TaskState, TaskStatus, counted, seconds};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::tasks::{active_job, await_troubled, described, slots};
-use crate::diagnosis::rule::{Check, Investigates, Remedy, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("template-failing"),

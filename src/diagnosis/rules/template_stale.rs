@@ -1,17 +1,11 @@
 //! `template-stale`
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
-use crate::client::resources::Resource;
 use crate::client::resources::file::RenderedFile;
-use crate::cluster::{Allocation, Key, ObjectRef, Priority, Query, RuleId, Severity, Signal, Source, TaskState, Template, Text, Time, counted, listed, seconds};
-use crate::diagnosis::context::{Context, allocation_command};
 use crate::diagnosis::jobs::runs::reported_as;
-use crate::diagnosis::rule::{Check, Remedy, Rule};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::template_comparison::{Difference, Rendered, compare};
 use crate::diagnosis::services::template_queries::{self, Changes, QueryResult};
-use crate::diagnosis::verdict::{Unknown, Verdict};
+use crate::diagnosis::verdict::Unknown;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("template-stale"),

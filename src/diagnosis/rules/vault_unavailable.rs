@@ -1,14 +1,9 @@
 //! `vault-unavailable`
 
-use std::collections::BTreeSet;
-
-use crate::cluster::{Dependency, Edge, ErrorClass, Key, ObjectRef, RuleId, Severity, Signal, Source, listed, seconds};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::{self, TaskFailure};
 use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::rule::{Check, Cost, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("vault-unavailable"),

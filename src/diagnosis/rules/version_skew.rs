@@ -1,11 +1,6 @@
 //! `version-skew`
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use crate::cluster::{Release, RuleId, Severity, Signal, Source, Text, Unreadable, listed, seconds};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::rule::{BOTH, Check, Cost, Rule};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("version-skew"),

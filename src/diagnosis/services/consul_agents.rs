@@ -1,14 +1,7 @@
 //! What the rules about Consul's agents share.
 
-use std::collections::BTreeMap;
-
-use crate::client::resources::Resource;
 use crate::client::resources::consul_agent::ConsulAgent;
-use crate::cluster::{
-    Allocation, CatalogNode, ConsulAgentReport, ObjectRef, Provider, Query, Registration, Site, TaskEventType, Text,
-    UnhealthyReason, listed,
-};
-use crate::diagnosis::context::Context;
+use crate::diagnosis::prelude::*;
 
 pub fn subject(node: &CatalogNode) -> ObjectRef {
     ObjectRef::ConsulNode(node.name.clone())

@@ -1,13 +1,7 @@
 //! What the rules about service registrations share, for Nomad's registry and for Consul.
 
-use std::time::Duration;
-
-use crate::cluster::{
-    Allocation, DeclaredService, ExpectedServices, Group, Key, ObjectRef, Provider, Query, Registration,
-    RegistrationRef, SIDECAR, Severity, Signal, Site, Unreadable, quoted, seconds,
-};
-use crate::diagnosis::context::{Context, command};
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::context::command;
+use crate::diagnosis::prelude::*;
 
 pub const GRACE: Duration = seconds(10);
 /// On top of `GRACE`. Nomad itself repairs its Consul entries every 30 s.

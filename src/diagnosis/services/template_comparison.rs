@@ -1,9 +1,7 @@
 //! Compares rendered files with their pools: directly where the template is plain, and else with each other.
 //! Sets make order and per-allocation text irrelevant.
 
-use std::collections::BTreeSet;
-
-use crate::cluster::{Allocation, Endpoints, Lists, Template, Text, Time, fingerprint, is_apart};
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::services::template_queries::QueryResult;
 
 pub struct Rendered<'a> {

@@ -1,12 +1,6 @@
 //! What a template's queries return now, and which of their recent changes it has had time to render.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
-use crate::cluster::{
-    Allocation, Key, Provider, Query, Registration, Site, Source, Template, TemplateQuery, Text, Time, seconds,
-};
-use crate::diagnosis::context::Context;
+use crate::diagnosis::prelude::*;
 
 /// For the client to hear of a change and write the file, on top of its wait.
 const RENDERING: Duration = seconds(2);

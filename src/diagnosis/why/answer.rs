@@ -1,19 +1,12 @@
 //! The answer about one target, or about one incident.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-use std::collections::HashSet;
-use std::sync::Arc;
-
 use super::chain::{Chain, subject_of};
 use super::health::{self, TargetHealth, counts, findings_about};
-use crate::cluster::{Incident, ObjectKind, RankedFinding};
 use crate::diagnosis::why::chain::ChainStep;
 
-use crate::cluster::{Finding, Key, ObjectRef, Provider, Severity, Signal, SiteId, Time};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, provided_by};
 use crate::diagnosis::observation::Observation;
+use crate::diagnosis::prelude::*;
 
 pub struct Answer {
     pub site: SiteId,

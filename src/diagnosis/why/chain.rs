@@ -1,13 +1,7 @@
 //! From a finding down its causes: one step for each job, service, node or server on the way.
 
-use std::cmp::Reverse;
-use std::sync::Arc;
-
-use crate::cluster::{
-    Advice, Candidate, Cause, Confidence, Edge, Evidence, Fact, Finding, Key, ObjectKind, ObjectRef, Severity, SiteId,
-    Text, Time,
-};
 use crate::diagnosis::observation::Observation;
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::rules;
 
 const EVIDENCE_PER_STEP: usize = 8;

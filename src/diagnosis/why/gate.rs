@@ -5,9 +5,8 @@ use super::health::TargetHealth;
 use super::release::Rollout;
 use super::rollout::RolloutWatch;
 use super::scope::TargetRef;
-use crate::cluster::{DeploymentStatus, Key, ObjectRef, SiteId, Text};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::observation::Observation;
+use crate::diagnosis::prelude::*;
 
 pub struct Gate {
     target: TargetRef,

@@ -1,24 +1,18 @@
 //! The health of a job, a service, a node, a server or an allocation, and the findings that are about it.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
 use super::chain::subject_of;
-use crate::cluster::{
-    Allocation, AllocationHealth, CatalogNode, Edge, Fact, Finding, GroupHealth, Health, HealthCounts, Job, Key, Node,
-    ObjectKind, ObjectRef, Query, Severity, Text, UnhealthyReason, brief, counted, listed,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::failures::{TaskFailure, is_well};
 use crate::diagnosis::jobs::runs::{Outcome, Run, allocations_with_runs, latest_runs};
 use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started};
 use crate::diagnosis::observation::Observation;
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::rules;
 use crate::diagnosis::services::consul_agents::agent_state;
 use crate::diagnosis::verdict::LULL;
 
 /// In the order in which one outweighs another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum TargetHealth {
     #[default]
     Healthy,
@@ -29,12 +23,7 @@ pub enum TargetHealth {
 
 impl TargetHealth {
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Healthy => "healthy",
-            Self::Unknown => "unknown",
-            Self::Degraded => "degraded",
-            Self::Down => "down",
-        }
+        self.into()
     }
 }
 

@@ -1,17 +1,10 @@
 //! Whether a version of a job is good, bad, or yet to show which. Muted findings count as any other.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use super::answer::Answer;
 use super::health::{counts, findings_about};
-use crate::cluster::{
-    Allocation, AllocationHealth, Deployment, DeploymentStatus, Finding, Job, Key, ObjectRef, Query, Severity, Text,
-    Time, UnknownReason, brief, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
 use crate::diagnosis::observation::Observation;
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::rules::{
     alloc_stuck_pending, deployment_stuck, placement_blocked, task_restart_loop, template_failing,
 };

@@ -1,16 +1,11 @@
 //! Whether a job's rollout or a node's drain has ended, and how.
 
-use std::collections::BTreeSet;
 use std::mem::{Discriminant, discriminant};
-use std::time::Duration;
 
 use super::health::findings_about;
 use super::release::{Release, Rollout};
-use crate::cluster::{
-    Allocation, DesiredStatus, FailureKind, Key, ObjectRef, SiteId, Source, Text, Time, Unreadable, counted, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::observation::Observation;
+use crate::diagnosis::prelude::*;
 use crate::diagnosis::rules::drain_stuck;
 
 /// Not the nodes, which a token for one namespace may not read.

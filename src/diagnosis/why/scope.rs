@@ -1,14 +1,10 @@
 //! Narrows an observation to some targets: their findings, and the causes of those.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
 use super::answer::Answer;
 use super::chain::causes;
 use super::health::findings_about;
-use crate::cluster::{ObjectRef, SiteId, Text, TimelineEntry};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::observation::Observation;
+use crate::diagnosis::prelude::*;
 
 pub type TargetRef = (SiteId, ObjectRef);
 

@@ -1,10 +1,8 @@
 //! Finds the one object that a user's word names.
 
-use std::collections::BTreeSet;
-
-use crate::cluster::{Cluster, Key, ObjectRef, Provider, Site, SiteId, endpoint, listed};
 use crate::diagnosis::jobs::dependencies::provided_by;
 use crate::diagnosis::observation::Observation;
+use crate::diagnosis::prelude::*;
 
 const KINDS: [&str; 8] = ["job", "service", "node", "consul-node", "server", "allocation", "finding", "region"];
 const CANDIDATES_LISTED: usize = 8;

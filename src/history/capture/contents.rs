@@ -1,12 +1,9 @@
 //! What a capture holds, for whoever is about to hand it on.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::time::Duration;
 
 use super::{Capture, CapturedApi};
-use crate::client::api::captured::{Endpoint, Question};
-use crate::cluster::{brief, counted, listed};
+use crate::history::prelude::*;
 
 #[derive(Default)]
 pub struct Contents {

@@ -1,8 +1,6 @@
 //! The file: gzipped JSON lines, first a header and then one answer each. Users' files depend on the types here.
 
-use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::time::Duration;
+use std::io::{BufWriter, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -12,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Capture, CapturedApi, Contents, Origin};
-use crate::client::api::captured::{Answer, Answers, Body, Endpoint, HttpReply, Question, Stream};
-use crate::cluster::{Failure, FailureKind, Provider, Text, Time};
-use crate::config::{Address, Connection, TokenSource};
+use crate::client::api::captured::{Answer, HttpReply, Stream};
+use crate::config::{Address, TokenSource};
+use crate::history::prelude::*;
 
 const VERSION: u64 = 1;
 /// Of the unpacked file.

@@ -8,14 +8,11 @@ mod selection;
 mod sweep;
 mod taps;
 
-use std::time::Duration;
-
 pub use self::contents::Contents;
 pub use self::sweep::{Round, Sweep};
 pub use self::taps::Taps;
-use crate::client::api::captured::Answers;
-use crate::cluster::{Text, Time};
-use crate::config::Connection;
+
+use crate::history::prelude::*;
 
 pub struct Capture {
     pub origin: Origin,

@@ -1,16 +1,13 @@
 //! What a capture asks beyond the console's own questions. The answers are kept on their way, and not looked at here.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-
-use serde_json::Value;
 
 use crate::client::api::consul::Datacenter;
 use crate::client::api::nomad::{CLIENT_TIMEOUT, Region, is_misrouted};
 use crate::client::api::transport::request::Request;
 use crate::client::api::transport::route::Route;
 use crate::client::api::{Result, SiteApi};
-use crate::cluster::{AgentRef, Allocation, Key, Provider, Query, Site, Text};
+use crate::history::prelude::*;
 
 /// Of the lists that grow without end, the newest.
 const MOST_ROWS: usize = 500;

@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::hash::Hash;
 
-use crate::cluster::{AgentRef, Allocation, Cluster, Key, ObjectRef, Site, SiteId, Text};
-use crate::diagnosis::observation::Observation;
+use crate::history::prelude::*;
 
 const JOBS: usize = 30;
 const ALLOCATIONS: usize = 60;

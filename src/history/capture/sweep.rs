@@ -2,7 +2,6 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
@@ -15,8 +14,7 @@ use crate::client::api::SiteApi;
 use crate::client::api::consul::Datacenter;
 use crate::client::api::nomad::Region;
 use crate::client::lookup::Connections;
-use crate::cluster::{AgentRef, FailureKind, ObjectRef, Provider, Site, SiteId, Source, seconds};
-use crate::diagnosis::observation::Observation;
+use crate::history::prelude::*;
 
 /// Between two reads of one site.
 const INTERVAL: Duration = Duration::from_millis(20);

@@ -1,15 +1,13 @@
 //! A tap on each connection of a session, from which the capture is made.
 
-use std::sync::Arc;
-
 use tokio::time::Instant;
 
 use super::{Capture, CapturedApi, Origin, masking};
 use crate::client::api::Link;
 use crate::client::api::captured::Tap;
 use crate::client::lookup::Connections;
-use crate::cluster::{Provider, Quoting, Text, Time};
-use crate::config::{Connection, Settings};
+use crate::config::Settings;
+use crate::history::prelude::*;
 
 pub struct Taps {
     pub began: Instant,

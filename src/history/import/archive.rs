@@ -1,12 +1,9 @@
 //! Goes through the files of a folder or of a tar archive.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use super::limit::LARGEST_INPUT;
-use crate::cluster::{Time, seconds};
+use crate::history::prelude::*;
 
 const MOST_FILES: usize = 50_000;
 

@@ -1,21 +1,15 @@
 //! Turns a `nomad operator debug` bundle into a capture: each of its files is the answer to a request.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io;
-use std::io::Read;
-use std::path::Path;
-use std::time::Duration;
-
 use bytes::Bytes;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use super::limit::LARGEST_INPUT;
 use crate::client::api::Result;
-use crate::client::api::captured::{Answer, Answers, Body, HttpReply, Question, Stream};
-use crate::cluster::{Failure, FailureKind, Provider, Time, parse_span, seconds};
-use crate::config::{Address, Connection};
+use crate::client::api::captured::{Answer, HttpReply, Stream};
+use crate::config::Address;
 use crate::history::capture::{Capture, CapturedApi, Origin};
+use crate::history::prelude::*;
 
 const LONGEST_SPAN: Duration = seconds(6 * 3600);
 /// For the console to list every table, and to judge what it has read.

@@ -5,15 +5,12 @@ mod archive;
 mod bundle;
 mod limit;
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
-
 pub use self::agent_log::{AgentLogs, LogReport};
 use self::archive::{Visit, each_in_folder, each_in_tar, unpacked};
 use self::bundle::Bundle;
 use self::limit::LARGEST_INPUT;
 use crate::history::capture::{self, Capture};
+use crate::history::prelude::*;
 use crate::history::recording::format;
 use crate::history::recording::reader::Recording;
 

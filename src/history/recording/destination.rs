@@ -1,12 +1,11 @@
 //! Where recordings go, and how much of them is kept.
 
-use std::fs::File;
+use std::fmt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
-use std::{fmt, io};
+use std::path::PathBuf;
+use std::time::SystemTime;
 
-use crate::cluster::Time;
+use crate::history::prelude::*;
 
 const SUBDIRECTORY: &str = "recordings";
 const DIRECTORY_BYTES: u64 = 512 << 20;

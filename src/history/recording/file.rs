@@ -1,8 +1,8 @@
 //! The bytes of a recording, on this machine or in an allocation.
 
-use std::fs::File;
-use std::io;
 use std::os::unix::fs::FileExt;
+
+use crate::history::prelude::*;
 
 pub trait RecordingFile: Send + Sync {
     fn size(&self) -> u64;

@@ -1,7 +1,6 @@
 //! A recording is a run of chunks, each of which can be found, checked and read by itself.
 
-use std::io;
-use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{BufWriter, Write};
 
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -9,7 +8,7 @@ use flate2::write::GzEncoder;
 use super::entry::Entry;
 use super::file::RecordingFile;
 use super::v1;
-use crate::cluster::Time;
+use crate::history::prelude::*;
 
 pub const MAGIC: &[u8; 6] = b"NMDSCP";
 const VERSION: u16 = 3;

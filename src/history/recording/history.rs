@@ -1,12 +1,7 @@
 //! What earlier recordings of the same regions hold, for a console that was started after the trouble began.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::Duration;
-
 use super::Recording;
-use crate::cluster::{Finding, Past, Provider, Severity, Site, SiteId, Time, TimelineEntry, Topic, seconds};
-use crate::diagnosis::observation::Observation;
+use crate::history::prelude::*;
 
 /// A recording has a step every second, and its end is read a moment after it was written.
 const SHORTEST_GAP: Duration = seconds(10);

@@ -1,12 +1,11 @@
 //! Seeks in a recording, on a thread of its own. Keyframes, and copies of the engine along the way, keep each seek short.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
 use super::reader::{Playhead, Recording};
-use crate::cluster::Time;
-use crate::diagnosis::observation::Observation;
+use crate::history::prelude::*;
 
 /// How long it works before it looks for a newer seek.
 const SLICE: Duration = Duration::from_millis(100);

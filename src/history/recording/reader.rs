@@ -1,16 +1,11 @@
 //! Reads recordings back into an engine.
 
-use std::io;
-use std::sync::Arc;
-use std::time::Duration;
-
 use super::entry::Entry;
 use super::file::RecordingFile;
 use super::format::{self, Chunk};
-use crate::cluster::{NotChecked, Time, counted, seconds};
-use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rules::RULES;
 use crate::engine::Engine;
+use crate::history::prelude::*;
 
 const LONGEST_SEAM: Duration = seconds(5);
 /// Loading a keyframe takes about as long as playing this much of a busy recording.

@@ -1,18 +1,16 @@
 //! Writes the engine's inputs and steps on a thread of its own. Whatever the disk does, the engine never waits.
 
-use std::fs::File;
-use std::io;
 use std::io::Write;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::entry::Entry;
 use super::{Destination, Recording, format};
 use crate::client::input::{Event, Input};
-use crate::cluster::{Text, Time, seconds};
 use crate::engine::Engine;
+use crate::history::prelude::*;
 
 const FLUSH_EVERY: Duration = Duration::from_millis(900);
 /// Between two keyframes. Within these, one is written once the inputs since the last take as long to play as that to load.
@@ -104,7 +102,7 @@ impl Recorder {
         if let Some(seamless) = wanted.or((age >= KEYFRAME_SPACING.end).then_some(true)) {
             self.last_keyframe = now;
             let mut setup = engine.setup();
-            
+
             setup.past.prepare_to_record(self.keeps_quotes);
             for input in &mut setup.inputs {
                 if let Event::Concluded(concluded) = &mut input.event {

@@ -2,17 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 
-use crate::cluster::{Colour, Failure, Notice, Severity, Source, Text, listed};
 use crate::ui::Site;
-use crate::ui::commands::Command;
-use crate::ui::view::View;
-use crate::ui::widgets::theme::{self, Tone};
-use crate::ui::widgets::{fit, labelled, lines};
+use crate::ui::prelude::*;
+use crate::ui::widgets::theme;
 
 /// Smaller than the 80x24 that the screens are laid out for, but still of use in a split pane.
 const SMALLEST: (u16, u16) = (50, 12);

@@ -9,26 +9,21 @@ mod time_mode;
 pub mod time_travel;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use crossterm::event::{Event as TerminalEvent, KeyCode, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use navigation::Navigation;
-use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout};
 use time_mode::TimeMode;
 
 use self::header::Banner;
 use self::playback::Playback;
 use super::views;
-use crate::cluster::{Finding, Mute, ObjectRef, SiteId, Text};
-use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rules;
 use crate::history::recording::RecorderStatus;
-use crate::ui::commands::{Command, Motion, SHORT_STEP};
-use crate::ui::handles::Handles;
-use crate::ui::view::{Target, View};
-use crate::ui::views::screen::{Capture, Effect, Screen};
-use crate::ui::widgets::prompt::{Prompt, Typed};
+use crate::ui::commands::SHORT_STEP;
+use crate::ui::prelude::*;
+use crate::ui::views::screen::Capture;
+use crate::ui::widgets::prompt::Typed;
 
 const TAB_ROW: u16 = 1;
 const ROWS_PER_NOTCH: usize = 3;

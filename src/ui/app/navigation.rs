@@ -1,9 +1,7 @@
 //! The tabs, each with a stack of screens of its own.
 
-use crate::ui::handles::Handles;
+use crate::ui::prelude::*;
 use crate::ui::views::TABS;
-use crate::ui::views::route::Route;
-use crate::ui::views::screen::Screen;
 
 struct Tab {
     route: &'static Route,

@@ -1,21 +1,16 @@
 //! What each command does.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::time_mode::TimeMode;
 use super::{App, Overlay, Question, Request};
 use crate::client::guard::Audit;
-use crate::cluster::{ObjectRef, SiteId, Text, Time, listed, mute_id, parse_span};
 use crate::config::store;
 use crate::diagnosis::why::find_target;
 use crate::report::{markdown, with_actions};
-use crate::ui::commands::Command;
+use crate::ui::prelude::*;
 use crate::ui::targets;
-use crate::ui::view::Target;
-use crate::ui::views::screen::{Effect, Screen};
 use crate::ui::views::{self, Actions, Document, Logs, Why, fetched};
-use crate::ui::widgets::prompt::Prompt;
 
 impl App {
     pub fn perform(&mut self, command: Command) -> Option<Request> {

@@ -1,13 +1,11 @@
 //! A place in a recording, for the rewind and for `replay`.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tokio::sync::Notify;
 
-use crate::cluster::{Time, brief, seconds};
-use crate::diagnosis::observation::Observation;
 use crate::history::recording::{Player, Recording};
+use crate::ui::prelude::*;
 
 /// A recording has a step every second.
 const GAP: Duration = seconds(3);

@@ -2,16 +2,12 @@
 
 use std::ops::Range;
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::navigation::Navigation;
-use crate::ui::view::View;
+use crate::ui::prelude::*;
 use crate::ui::views::TABS;
-use crate::ui::widgets::fit;
-use crate::ui::widgets::theme::{SELECTED, Tone};
+use crate::ui::widgets::theme::SELECTED;
 
 /// Returns the columns of each tab, for the mouse.
 pub fn draw(frame: &mut Frame, area: Rect, navigation: &Navigation, view: &View) -> Vec<Range<usize>> {

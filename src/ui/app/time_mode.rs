@@ -1,13 +1,10 @@
 //! Which moment the screens show.
 
-use std::sync::Arc;
-
 use tokio::sync::Notify;
 
 use super::playback::Playback;
-use crate::cluster::Time;
-use crate::diagnosis::observation::Observation;
 use crate::history::recording::Recording;
+use crate::ui::prelude::*;
 
 /// `latest` is what the screens would show if they were live. `parked` is the last rewind, kept so that the next one
 /// need not play the whole recording again.

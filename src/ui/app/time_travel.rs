@@ -1,15 +1,11 @@
 //! The commands that move through time.
 
-use std::sync::Arc;
-
 use super::App;
 use super::playback::Playback;
 use super::time_mode::TimeMode;
-use crate::cluster::Time;
 use crate::history::recording::Recording;
 use crate::ui::Banner;
-use crate::ui::commands::Command;
-use crate::ui::handles::Handles;
+use crate::ui::prelude::*;
 use crate::ui::views::moment::CHUNK;
 
 impl App {

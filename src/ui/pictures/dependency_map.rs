@@ -2,14 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use ratatui::text::{Line, Span};
-
-use crate::cluster::{Cluster, Health, HealthCounts, Key, Provider, Site, Source, Spec, Time};
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, needed_by, provided_by};
-use crate::ui::view::View;
-use crate::ui::widgets::gauges;
-use crate::ui::widgets::rows::{Canvas, Picture};
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 pub const PICTURE: Picture =
     Picture {

@@ -2,15 +2,8 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use ratatui::text::{Line, Span};
-
-use crate::cluster::{ObjectRef, Severity, SiteId, Time, TimelineEntry, seconds};
-use crate::ui::view::View;
-use crate::ui::widgets::fit;
-use crate::ui::widgets::rows::{Canvas, Picture};
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 pub const PICTURE: Picture = Picture {
     title: "LANES",

@@ -2,13 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use ratatui::text::{Line, Span};
-
-use crate::cluster::{Booking, Dimension, Node, ObjectRef, Site, Source, Text};
-use crate::ui::view::View;
-use crate::ui::widgets::rows::{Canvas, Picture};
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{fit, gauges};
+use crate::ui::prelude::*;
 
 pub const PICTURE: Picture = Picture {
     title: "MAP",

@@ -1,13 +1,6 @@
 //! Each region's Raft group on one line.
 
-use ratatui::text::{Line, Span};
-
-use crate::cluster::{Server, Site, Source, Time};
-use crate::ui::view::View;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::fit;
-use crate::ui::widgets::rows::{Canvas, Picture};
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 pub const PICTURE: Picture = Picture {
     title: "RAFT",

@@ -1,14 +1,7 @@
 //! `:allocations`
 
-use std::sync::Arc;
-
 use super::list::{Origin, list_route};
-use super::route::Route;
-use crate::cluster::{Allocation, ClientStatus, ObjectRef, Site, Text};
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 pub static ROUTE: Route = list_route::<AllocationRow>("allocations", &["allocs"], "Allocations");
 

@@ -1,20 +1,10 @@
 //! `:audit`, the recent end of the audit log.
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
-
 use super::Actions;
 use super::pager::Pager;
-use super::route::Route;
-use super::screen::{Effect, Screen};
 use crate::actions::{Outcome, inverse_command};
 use crate::client::guard::Record;
-use crate::cluster::{Provider, SiteId};
-use crate::ui::commands::{Command, Motion};
-use crate::ui::handles::Handles;
-use crate::ui::view::View;
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 pub static ROUTE: Route = Route {
     name: "audit",

@@ -1,14 +1,9 @@
 //! `:deployments`
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use super::list::{Origin, list_route};
-use super::route::Route;
-use crate::cluster::{Deployment, ObjectRef, Text};
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::prelude::*;
 
 pub static ROUTE: Route = list_route::<DeploymentRow>("deployments", &[], "Deployments and their progress");
 

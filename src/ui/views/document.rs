@@ -1,22 +1,10 @@
 //! An object's JSON or an allocation's file, fetched once.
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
-
 use super::details::name_of;
-use super::screen::Effect;
 use crate::client::lookup::LineBuffer;
 use crate::client::lookup::line_buffer::Label;
-use crate::cluster::{Failure, ObjectRef};
-use crate::diagnosis::observation::Observation;
-use crate::ui::commands::Command;
-use crate::ui::handles::Handles;
-use crate::ui::view::{Target, View};
-use crate::ui::views::screen::Screen;
+use crate::ui::prelude::*;
 use crate::ui::widgets::scroll::Scroll;
-use crate::ui::widgets::section;
-use crate::ui::widgets::task::Task;
-use crate::ui::widgets::theme::Tone;
 
 pub struct Document {
     target: Target,

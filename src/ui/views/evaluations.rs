@@ -1,14 +1,9 @@
 //! `:evaluations`
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use super::list::{Origin, list_route};
-use super::route::Route;
-use crate::cluster::{Evaluation, ObjectRef, Text, listed};
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::prelude::*;
 
 pub static ROUTE: Route =
     list_route::<EvaluationRow>("evaluations", &[], "Evaluations that wait, failed or left something unplaced");

@@ -1,15 +1,10 @@
 //! `:events`
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use super::list::{Origin, list_route};
-use super::route::Route;
-use crate::cluster::{ObjectRef, StreamEvent, Text, Time};
-use crate::ui::view::{LARGE, Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
+use crate::ui::view::LARGE;
 
 pub static ROUTE: Route = list_route::<EventRow>("events", &[], "Nomad's event stream; the last 2,000 of each region");
 

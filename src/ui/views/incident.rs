@@ -1,16 +1,11 @@
 //! The preview of a finding: the chain from its furthest effect to its cause, and what to do.
 
 use super::overview::evidence::tone;
-use crate::cluster::{Key, ObjectRef, SiteId, Text};
-use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::Answer;
 use crate::diagnosis::why::ChainStep;
 use crate::report::details::{Label, details};
 use crate::report::why::{conclusion, heading};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::gauges;
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 /// Lines of evidence for a step that is neither the cause nor the selection.
 const EVIDENCE_OF_EFFECT: usize = 1;

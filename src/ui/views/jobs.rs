@@ -1,18 +1,10 @@
 //! `:jobs`
 
-use std::sync::Arc;
-
 use super::list::{Origin, list_route};
-use super::route::Route;
-use crate::cluster::{Deployment, HealthCounts, Job, ObjectRef, Source, Text, Time, brief};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::{Outcome, Run};
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::gauges;
-use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::prelude::*;
 use crate::ui::widgets::status::{next_launch, outcome_sign};
-use crate::ui::widgets::theme::Tone;
 
 pub static ROUTE: Route = list_route::<JobRow>("jobs", &[], "Jobs, with healthy and wanted allocations");
 

@@ -1,13 +1,7 @@
 //! `@`: every object in one list.
 
-use std::sync::Arc;
-
 use super::list::Origin;
-use crate::cluster::{ObjectRef, Site, Text, endpoint, listed};
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 struct Entry {
     kind: &'static str,

@@ -1,24 +1,11 @@
 //! The views that are one table. Each file says what a row is and which columns it has.
 
-use std::sync::Arc;
-
-use ratatui::Frame;
-use ratatui::layout::{Margin, Position, Rect};
-use ratatui::text::Line;
+use ratatui::layout::Margin;
 
 use super::preview::Preview;
-use super::route::Route;
-use super::screen::Effect;
-use crate::cluster::{Freshness, Key, Site, SiteId, Text, Time, listed};
-use crate::ui::commands::Command;
-use crate::ui::handles::Handles;
-use crate::ui::view::{Target, View};
-use crate::ui::views::screen::Screen;
-use crate::ui::widgets::derived::Derived;
-use crate::ui::widgets::rows::{Canvas, Picture, Row};
+use crate::ui::prelude::*;
 use crate::ui::widgets::table::Table;
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{fit, lines, panel, panel_columns, panel_rows, split_right, split_top};
+use crate::ui::widgets::{split_right, split_top};
 
 /// The site that a row is in, shared among its rows.
 pub struct Origin {

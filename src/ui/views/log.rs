@@ -1,16 +1,9 @@
 //! `:log`, the console's own log.
 
-use ratatui::Frame;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Margin;
 use tui_logger::{TuiLoggerLevelOutput, TuiLoggerWidget, TuiWidgetEvent, TuiWidgetState};
 
-use super::route::Route;
-use super::screen::Effect;
-use crate::ui::commands::{Command, Motion};
-use crate::ui::view::View;
-use crate::ui::views::screen::Screen;
-use crate::ui::widgets::section;
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 pub static ROUTE: Route =
     Route { name: "log", aliases: &[], about: "The console's own log", open: |_| Box::new(Log::default()) };

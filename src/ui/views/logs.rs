@@ -1,26 +1,11 @@
 //! `l`: the logs of a workload's tasks, merged and labelled, or those of an agent.
 
-use std::sync::Arc;
-
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::Line;
-
 use super::details::name_of;
-use super::screen::Effect;
 use crate::client::lookup::line_buffer::Label;
 use crate::client::lookup::{Follower, LogFeed, LogSource};
-use crate::cluster::{Allocation, ObjectRef, Site, counted};
-use crate::diagnosis::observation::Observation;
-use crate::ui::commands::Command;
-use crate::ui::handles::Handles;
+use crate::ui::prelude::*;
 use crate::ui::targets;
-use crate::ui::view::{Target, View};
-use crate::ui::views::screen::Screen;
-use crate::ui::widgets::derived::Derived;
 use crate::ui::widgets::scroll::Scroll;
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{lines, section};
 
 /// Each is a connection, and an agent allows a client 100.
 const MOST_STREAMS: usize = 32;

@@ -42,14 +42,7 @@ pub use self::logs::Logs;
 use self::pager::Pager;
 pub use self::why::Why;
 use super::commands::BINDINGS;
-use super::widgets::cell::Cell;
-use super::widgets::page::Page;
-use super::widgets::theme::Tone;
-use crate::cluster::ObjectRef;
-use crate::diagnosis::observation::Observation;
-use crate::ui::handles::Handles;
-use crate::ui::view::Target;
-use crate::ui::views::screen::Screen;
+use crate::ui::prelude::*;
 
 /// The views that `:` opens, in the order of the help. A prefix that several names share opens the first.
 static ROUTES: &[&Route] = &[

@@ -1,13 +1,7 @@
 //! The cluster as it was when the selected entry happened, for that entry's preview.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::cluster::{Time, seconds};
-use crate::diagnosis::observation::Observation;
 use crate::history::recording::{Player, Recording};
-use crate::ui::handles::Handles;
-use crate::ui::view::View;
+use crate::ui::prelude::*;
 
 /// A chunk of a recording ends up to this long after what it holds.
 pub const CHUNK: Duration = seconds(2);

@@ -1,13 +1,7 @@
 //! `:muted`
 
-use std::sync::Arc;
-
 use super::list::list_route;
-use super::route::Route;
-use crate::cluster::{Finding, Mute, ObjectRef};
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::prelude::*;
 
 pub static ROUTE: Route = list_route::<MutedRow>("muted", &[], "Muted findings; m ends a mute");
 

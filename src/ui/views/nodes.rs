@@ -1,15 +1,8 @@
 //! `:nodes`
 
-use std::sync::Arc;
-
 use super::list::{Origin, list_route};
-use super::route::Route;
-use crate::cluster::{Booking, Dimension, Node, ObjectRef};
 use crate::ui::pictures::node_map;
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::gauges;
-use crate::ui::widgets::rows::{Column, Picture, Row, column};
+use crate::ui::prelude::*;
 use crate::ui::widgets::status::{heartbeat, node_status};
 
 pub static ROUTE: Route = list_route::<NodeRow>("nodes", &["clients"], "Client nodes");

@@ -1,15 +1,6 @@
 //! Shows a page. The cursor steps from link to link, and past the last one the page scrolls.
 
-use ratatui::Frame;
-use ratatui::layout::{Position, Rect};
-
-use super::screen::Effect;
-use crate::ui::commands::{Command, Motion};
-use crate::ui::view::{Target, View};
-use crate::ui::views::screen::Screen;
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{lines, panel, panel_columns, panel_rows};
+use crate::ui::prelude::*;
 
 const SAVED_WIDTH: u16 = 400;
 #[derive(Default)]

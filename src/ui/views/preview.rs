@@ -1,19 +1,10 @@
 //! The selection's page beside its list. It reads from the cluster only once the cursor has come to rest.
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
-
 use super::details::{self, Lines, LogTail, Monitor};
 use super::incident;
 use super::moment::Moment;
 use crate::client::lookup::Usage;
-use crate::cluster::{Key, ObjectRef, SiteId, Time};
-use crate::ui::handles::Handles;
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::derived::Derived;
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{lines, panel, panel_columns, panel_rows};
+use crate::ui::prelude::*;
 
 type Jobs = Vec<(SiteId, Key)>;
 

@@ -1,21 +1,10 @@
 //! One row for each region and datacenter. A number that was never read shows as `?`, and an old one is dim.
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::Line;
-
 use super::list::list_route;
-use super::route::Route;
-use crate::cluster::{Dimension, Freshness, ObjectRef, Provider, Site, Source, Time, brief, seconds};
-use crate::diagnosis::observation::Observation;
 use crate::ui::pictures::raft;
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::derived::Derived;
+use crate::ui::prelude::*;
 use crate::ui::widgets::grid::Grid;
-use crate::ui::widgets::rows::{Column, Row, column};
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{gauges, lines, panel, panel_columns, panel_rows, sparks, split_top};
+use crate::ui::widgets::{sparks, split_top};
 
 pub static ROUTE: Route =
     list_route::<SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age");

@@ -1,14 +1,8 @@
 //! `:servers`
 
-use std::sync::Arc;
-
 use super::list::{Origin, list_route};
-use super::route::Route;
-use crate::cluster::{ObjectRef, Server};
 use crate::ui::pictures::raft;
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Picture, Row, column};
+use crate::ui::prelude::*;
 use crate::ui::widgets::status::{current, own_report, server_health, server_role};
 
 pub static ROUTE: Route = list_route::<ServerRow>("servers", &["raft"], "Leaders, voters, terms and lag");

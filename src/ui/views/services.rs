@@ -1,21 +1,12 @@
 //! `:services`
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use super::list::{Origin, list_route};
-use super::route::Route;
-use crate::cluster::{
-    Allocation, Cluster, Health, HealthCounts, Key, ObjectRef, Provider, Registration, Site, SiteId, Text,
-};
 use crate::diagnosis::jobs::dependencies::provided_by;
 use crate::ui::pictures::dependency_map;
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::gauges;
-use crate::ui::widgets::rows::{Column, Picture, Row, column};
+use crate::ui::prelude::*;
 use crate::ui::widgets::status::{by_allocations, count};
-use crate::ui::widgets::theme::Tone;
 
 pub static ROUTE: Route =
     list_route::<ServiceRow>("services", &["svc"], "Services, with expected and registered instances");

@@ -1,12 +1,8 @@
 //! `:timeline`
 
 use super::list::list_route;
-use super::route::Route;
-use crate::cluster::{ObjectRef, SiteId, Time, TimelineEntry, folded};
 use crate::ui::pictures::lanes;
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Picture, Row, column};
+use crate::ui::prelude::*;
 
 pub static ROUTE: Route = list_route::<TimelineRow>("timeline", &[], "What happened when, in UTC");
 

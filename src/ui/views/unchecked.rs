@@ -1,12 +1,7 @@
 //! `:unchecked`
 
 use super::list::list_route;
-use super::route::Route;
-use crate::cluster::{NotChecked, ObjectRef, Provider, SiteId};
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 pub static ROUTE: Route =
     list_route::<NotCheckedRow>("unchecked", &["gaps"], "Everything that is not checked, and why");

@@ -1,20 +1,10 @@
 //! `w`: the chain from the selection to the cause of its trouble.
 
-use ratatui::Frame;
-use ratatui::layout::{Position, Rect};
-
 use super::pager::Pager;
-use crate::cluster::{Key, ObjectRef, SiteId};
 use crate::diagnosis::why::{Answer, TargetHealth};
 use crate::report::details::Label;
 use crate::report::why::{conclusion, heading, headline};
-use crate::ui::commands::Command;
-use crate::ui::view::{Target, View};
-use crate::ui::views::screen::{Effect, Screen};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::derived::Derived;
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 pub struct Why {
     target: Target,

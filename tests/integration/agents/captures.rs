@@ -31,7 +31,7 @@ fn a_capture_with_the_read_only_token_says_what_the_cluster_said_and_holds_no_se
     server.lose("cache", "default");
     let reader = token(&server, "reader", include_str!("../../../assets/nomad-read-only.hcl"));
     let console =
-        Console::at(&server.url).with("NOMAD_TOKEN", &reader).impatient(&["job-under-replicated", "deployment-stuck"]);
+        Console::at(&server.url).with("NOMAD_TOKEN", &reader).impatient(&["group-unhealthy", "deployment-stuck"]);
     let live = console.why("shop", &["the bucket refuses"]);
 
     let run = console.run(&["capture", "night.capture", "--duration", "3s"]);

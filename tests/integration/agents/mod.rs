@@ -15,6 +15,7 @@ mod faults;
 mod gate;
 mod health;
 mod history;
+mod incidents;
 mod levers;
 mod looking;
 mod names;

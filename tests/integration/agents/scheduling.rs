@@ -34,8 +34,7 @@ fn jobs_that_cannot_run_each_get_their_finding_and_its_cause() {
         "task-restart-loop",
         "template-failing",
         "deployment-stuck",
-        "job-under-replicated",
-        "system-job-missing",
+        "group-unhealthy",
         "eval-backlog",
     ];
     let console = Console::at(&server.url).impatient(&rules);
@@ -70,14 +69,8 @@ fn jobs_that_cannot_run_each_get_their_finding_and_its_cause() {
     watch.until("confirmed", "template-failing", "waiter");
     let crashes = watch.until("confirmed", "task-restart-loop", "Exit Code: 3");
     assert_eq!(watch.until("confirmed", "deployment-stuck", "crasher")["caused_by"], crashes["id"]);
-    let short = watch.until("confirmed", "job-under-replicated", "quitter.app runs 0 of 1");
-    watch.until("confirmed", "system-job-missing", "shipper is missing on 1 node: worker");
-    assert!(
-        watch
-            .findings("confirmed")
-            .filter(|each| each["rule"] == "job-under-replicated")
-            .all(|each| each["id"] == short["id"])
-    );
+    let short = watch.until("confirmed", "group-unhealthy", "act evaluate --region=east --namespace=default quitter");
+    watch.until("confirmed", "group-unhealthy", "act evaluate --region=east --namespace=default shipper");
 
     server.put("operator/scheduler/configuration", &json!({"PauseEvalBroker": true}));
     let first_read = console.check(&["--settle", "5s"]);
@@ -87,11 +80,13 @@ fn jobs_that_cannot_run_each_get_their_finding_and_its_cause() {
     console.refuses(&["mute", &id, "--for", "1h"], "--reason");
     assert_eq!(console.run(&["mute", &id, "--for", "1h", "--reason", "INC-7"]).code, 0);
     let muted = console.check(&["--settle", "0s"]);
-    assert!(muted.findings("job-under-replicated").is_empty() && muted.json["muted"][0]["mute"]["reason"] == "INC-7");
+    assert!(
+        !muted.json["findings"].to_string().contains("quitter") && muted.json["muted"][0]["mute"]["reason"] == "INC-7"
+    );
     let mut terminal = Terminal::open(&console, &[], 120, 40);
-    // Each mute also covers the group-unhealthy finding that only restates it.
-    terminal.shows(&["2 muted"]).press("/giant\r").shows(&["›WARN"]).press("m2h too big\r").shows(&["4 muted"]);
-    terminal.press(":muted\r").shows(&["INC-7", "too big"]).press("m").shows(&["2 muted"]);
+    // The key mutes the whole incident: the blocked evaluation, and the shortfall that it explains.
+    terminal.shows(&["1 muted"]).press("/giant\r").shows(&["›WARN"]).press("m2h too big\r").shows(&["3 muted"]);
+    terminal.press(":muted\r").shows(&["INC-7", "too big"]).press("/giant\r").press("m").shows(&["1 muted"]);
 }
 
 #[test]
@@ -244,8 +239,6 @@ fn routine_operations_raise_no_alarm() {
     let _workers = ["one", "two"].map(|name| lab.client(name, &all, json!({})));
     let rules = [
         "placement-blocked",
-        "job-under-replicated",
-        "system-job-missing",
         "deployment-stuck",
         "alloc-index-duplicate",
         "drain-stuck",

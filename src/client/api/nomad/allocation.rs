@@ -1,14 +1,9 @@
 //! Allocations.
 
-use serde::Deserialize;
-
-use super::Region;
 use super::capacity::{WireCapacity, capacity};
 use super::job::WireJob;
-use crate::client::api::Result;
-use crate::client::api::transport::request::Request;
-use crate::client::api::wire::{List, Map, OrEmpty, Redacted, Stamp, port};
-use crate::cluster::{Allocation, Capacity, Key, Listing, Port, Spec, TaskEvent, TaskState, Text, Time};
+use crate::client::api::nomad::prelude::*;
+use crate::client::api::wire::port;
 
 /// A row of a list, an event's payload or a whole allocation: each lacks something that another has.
 #[derive(Default, Deserialize)]

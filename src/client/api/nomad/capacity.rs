@@ -1,9 +1,6 @@
 //! CPU, memory and disk, in the shape that nodes and allocations share.
 
-use serde::Deserialize;
-
-use crate::client::api::wire::OrEmpty;
-use crate::cluster::{Capacity, Text};
+use crate::client::api::nomad::prelude::*;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -1,16 +1,9 @@
 //! Whether a client can be reached, how its heartbeat is, and what it measures. The servers record none of this.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use serde::Deserialize;
-
-use super::Region;
-use crate::client::api::Result;
-use crate::client::api::transport::request::Request;
+use crate::client::api::nomad::prelude::*;
 use crate::client::api::transport::route::Route;
-use crate::client::api::wire::{List, OrEmpty};
-use crate::cluster::{Disk, Failure, FailureKind, Heartbeat, HostStats, Provider, Reach, Text, parse_span, seconds};
 use crate::config::Address;
 
 /// A frozen client makes the request hang.

@@ -1,10 +1,8 @@
 //! The parts of a job that name what it depends on. Settings may be secret, so only service names are taken from them.
 
-use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde::Deserializer;
 
-use crate::client::api::wire::{List, OrEmpty};
-use crate::cluster::{Dependency, Provider, Text};
+use crate::client::api::nomad::prelude::*;
 
 /// A task's environment, or its driver's settings.
 #[derive(Default)]

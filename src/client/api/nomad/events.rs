@@ -1,21 +1,14 @@
 //! The event stream. An event's `Type` names the Raft write that caused it, not the change, so `Topic` leads.
 
-use std::time::Duration;
-
-use serde::Deserialize;
 use tokio::time::timeout;
 
-use super::Region;
 use super::allocation::WireAllocation;
 use super::job::WireJob;
 use super::node::WireNode;
 use super::scheduling::{WireDeployment, WireEvaluation};
 use super::service::WireRegistration;
-use crate::client::api::Result;
+use crate::client::api::nomad::prelude::*;
 use crate::client::api::transport::body::Lines;
-use crate::client::api::transport::request::Request;
-use crate::client::api::wire::{List, OrEmpty};
-use crate::cluster::{Allocation, Change, DesiredStatus, Evaluation, Failure, FailureKind, Spec, Text, seconds};
 
 /// Named one by one, since `*` needs a management token.
 const TOPICS: [&str; 6] = ["Node", "Job", "Allocation", "Evaluation", "Deployment", "Service"];

@@ -1,12 +1,6 @@
 //! An allocation's directory, read through the servers.
 
-use serde::Deserialize;
-
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::client::api::transport::request::Request;
-use crate::client::api::wire::Stamp;
-use crate::cluster::{Failure, FailureKind, Text, Time};
+use crate::client::api::nomad::prelude::*;
 
 pub const LARGEST_FILE: usize = 1 << 20;
 

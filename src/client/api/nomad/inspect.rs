@@ -1,14 +1,7 @@
 //! What only a screen reads: whole objects, resource use and check results.
 
-use serde::Deserialize;
-use serde_json::Value;
-
 use super::client::CLIENT_TIMEOUT;
-use crate::client::api::Result;
-use crate::client::api::nomad::Region;
-use crate::client::api::transport::request::Request;
-use crate::client::api::wire::{Map, Redacted};
-use crate::cluster::{Capacity, CheckResult, Failure, FailureKind, Health, Key, ObjectRef, Text};
+use crate::client::api::nomad::prelude::*;
 
 /// CPU in MHz and memory in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,17 +1,12 @@
 //! Jobs. Of the environment and the driver's settings, only the names of services are kept.
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::dependencies::{Connect, Settings, Volume};
 use super::placement::{EphemeralDisk, Network, TaskResources, is_named, placement};
 use super::policies::{Migrate, Reschedule, Update, nanos};
 use super::template::WireTemplate;
-use crate::client::api::wire::{List, Map, OrEmpty, Redacted};
-use crate::cluster::{
-    Addressing, Capacity, Constraint, DeclaredService, Dependency, Group, Job, Key, Placement, Provider, Schedule,
-    Spec, Template, Text, Time,
-};
+use crate::client::api::nomad::prelude::*;
 
 /// A row of the list, or a whole job.
 #[derive(Default, Deserialize)]

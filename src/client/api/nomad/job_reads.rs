@@ -1,15 +1,10 @@
 //! Reads of jobs and of their versions.
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use super::Region;
 use super::job::WireJob;
 use super::versions::History;
-use crate::client::api::Result;
-use crate::client::api::wire::List;
-use crate::cluster::{Failure, FailureKind, Job, Key, Listing, Spec, seconds};
+use crate::client::api::nomad::prelude::*;
 
 /// Nomad takes `job/team/summary` for the summary of `team`, however the slash is escaped. Releases add such words.
 pub fn is_misrouted(job: &Key) -> bool {

@@ -1,10 +1,6 @@
 //! Whether the servers have the keys that their state names.
 
-use serde_json::Value;
-
-use super::Region;
-use crate::client::api::Result;
-use crate::cluster::{Failure, Key};
+use crate::client::api::nomad::prelude::*;
 
 impl Region {
     /// No endpoint says so. The public keys show it from Nomad 1.7 on, and before that only a read of a variable does.

@@ -5,14 +5,11 @@ use std::sync::{Arc, LazyLock, MutexGuard, PoisonError};
 
 use futures_util::future::join_all;
 use regex::Regex;
-use serde_json::Value;
 
-use super::Region;
 use super::client::CLIENT_TIMEOUT;
-use crate::client::api::Result;
 use crate::client::api::job_secrets::JobSecrets;
 use crate::client::api::known_secrets::{KnownSecrets, may_hold_secrets};
-use crate::cluster::{Allocation, FailureKind, Key, MASK, Text};
+use crate::client::api::nomad::prelude::*;
 
 const MOST_VARIABLES: usize = 10;
 const JOBS_READ_AT_ONCE: usize = 6;

@@ -16,6 +16,7 @@ mod node;
 mod placement;
 mod plan;
 mod policies;
+mod prelude;
 mod replication;
 mod scheduling;
 mod service;

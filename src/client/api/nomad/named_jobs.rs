@@ -1,9 +1,7 @@
 //! The tables, cut down to the jobs of some names in any namespace. In a large region that is a small part of the work.
 
-use super::Region;
 use super::service::WireRegistration;
-use crate::client::api::Result;
-use crate::cluster::{Allocation, Job, Key, Listing, Registration};
+use crate::client::api::nomad::prelude::*;
 
 impl Region {
     pub async fn jobs_named(&self, names: &[String]) -> Result<Listing<Job>> {

@@ -1,16 +1,8 @@
 //! Client nodes.
 
-use serde::Deserialize;
-
-use super::Region;
 use super::capacity::{WireCapacity, WireReserved};
-use crate::client::api::Result;
+use crate::client::api::nomad::prelude::*;
 use crate::client::api::secrets::is_secret;
-use crate::client::api::wire::{List, Map, OrEmpty, Redacted, Stamp};
-use crate::cluster::{
-    Capacity, ConsulLink, Driver, FINGERPRINTS, Listing, MASK, Node, NodeDetail, NodeEvent, Text, host_of,
-    is_kept_attribute,
-};
 
 /// A row of the list, or a whole node: only the latter has `HTTPAddr`.
 #[derive(Default, Deserialize)]

@@ -1,12 +1,11 @@
 //! The parts of a job that decide where it fits: resources, ports and what only the scheduler can weigh.
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::capacity::capacity;
 use super::dependencies::Volume;
-use crate::client::api::wire::{List, port};
-use crate::cluster::{Capacity, Placement, Text};
+use crate::client::api::nomad::prelude::*;
+use crate::client::api::wire::port;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -3,14 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Region;
-use crate::client::api::Result;
-use crate::client::api::transport::request::Request;
-use crate::client::api::wire::{Map, OrEmpty};
-use crate::cluster::{Key, ObjectRef, Text, seconds};
+use crate::client::api::nomad::prelude::*;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

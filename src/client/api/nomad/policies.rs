@@ -1,10 +1,6 @@
 //! A group's `update`, `migrate` and `reschedule` blocks.
 
-use std::time::Duration;
-
-use serde::Deserialize;
-
-use crate::cluster::{MigratePolicy, UpdatePolicy};
+use crate::client::api::nomad::prelude::*;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

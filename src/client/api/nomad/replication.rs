@@ -1,10 +1,6 @@
 //! What a region copies from the authoritative one. Nomad reports no status of that, so the copies are compared.
 
-use serde::Deserialize;
-
-use super::Region;
-use crate::client::api::Result;
-use crate::cluster::{FailureKind, Replication, Text};
+use crate::client::api::nomad::prelude::*;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -1,14 +1,8 @@
 //! Evaluations and deployments.
 
-use std::time::Duration;
-
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::Region;
-use crate::client::api::Result;
-use crate::client::api::wire::{List, Map, OrEmpty, Redacted, Stamp};
-use crate::cluster::{Deployment, Evaluation, Key, Listing, MOST_EVALUATIONS, Shortfall, Text, Time, counted};
+use crate::client::api::nomad::prelude::*;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -1,11 +1,7 @@
 //! Nomad's own service registry. It has no list of all registrations, only of names.
 
-use serde::Deserialize;
-
-use super::Region;
-use crate::client::api::Result;
-use crate::client::api::wire::{List, Redacted, port, sorted};
-use crate::cluster::{Key, Listing, Registration, Text};
+use crate::client::api::nomad::prelude::*;
+use crate::client::api::wire::{port, sorted};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -1,14 +1,10 @@
 //! Follows task logs and agent logs.
 
-use std::time::Duration;
-
 use super::client::CLIENT_TIMEOUT;
+use crate::client::api::SiteApi;
 use crate::client::api::log_frames::Tail;
-use crate::client::api::nomad::Region;
+use crate::client::api::nomad::prelude::*;
 use crate::client::api::transport::body::Response;
-use crate::client::api::transport::request::Request;
-use crate::client::api::{Result, SiteApi};
-use crate::cluster::{AgentRef, Failure, FailureKind, seconds};
 
 /// An empty frame comes every second.
 const SILENCE: Duration = seconds(15);

@@ -1,14 +1,10 @@
 //! Reads what a template asks of the service registries.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
-
-use serde::Deserialize;
 
 use super::template_loops::{Action, loops};
 use super::template_syntax::{Token, call, tokens};
-use crate::client::api::wire::OrEmpty;
-use crate::cluster::{ConfigurationFile, Dependency, Template, Text, digest, endpoints_in, seconds};
+use crate::client::api::nomad::prelude::*;
 
 /// Nomad's own defaults.
 const WAIT: (Duration, Duration) = (seconds(5), seconds(240));

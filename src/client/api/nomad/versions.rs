@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
-
 use crate::client::api::job_secrets::JobSecrets;
+use crate::client::api::nomad::prelude::*;
 use crate::client::api::secrets::{self, is_secret};
-use crate::cluster::{Changes, FieldChange, Text, Time};
 
 /// Fields that move with every version.
 const BOOKKEEPING: [&str; 9] = [

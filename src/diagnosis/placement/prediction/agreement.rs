@@ -1,13 +1,7 @@
 //! Whether a region has become what was predicted.
 
-use std::time::Duration;
-
-use crate::cluster::{
-    Allocation, AllocationHealth, ClientStatus, GroupPrediction, Prediction, TaskState, Time, UnknownReason, brief,
-    listed, seconds,
-};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::tasks::described;
+use crate::diagnosis::prelude::*;
 
 /// A task that is going to fail at its start has nearly always done so by then.
 pub const RUNS_FOR: Duration = seconds(10);

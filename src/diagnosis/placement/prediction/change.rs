@@ -1,10 +1,6 @@
 //! What an action asks of Nomad, as far as it matters to running groups.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::cluster::{Key, Spec, Text};
+use crate::diagnosis::prelude::*;
 
 #[derive(Clone, Debug)]
 pub enum Change {

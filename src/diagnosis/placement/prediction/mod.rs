@@ -8,16 +8,12 @@ mod placement;
 mod tests;
 mod versions;
 
-use std::cmp::Reverse;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 pub use self::change::{Change, Deploy};
 use self::instances::Instances;
-use crate::cluster::{Allocation, Group, GroupPrediction, Key, Note, Prediction, Spec, Stranded, Text, WhatIf};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, provided_by};
+use crate::diagnosis::prelude::*;
 
 /// Each change is predicted on the result of the one before, and the first on that of the drains under way.
 pub fn predict<'a>(cx: &Context<'a>, changes: &'a [Change]) -> Prediction {

@@ -7,13 +7,10 @@ mod room;
 #[cfg(test)]
 mod tests;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use self::room::{Candidates, Demand, Room};
-use crate::cluster::{Allocation, Group, Key, Node, Spec, Stranded, Text, WhatIf, counted};
-use crate::diagnosis::context::Context;
+use crate::diagnosis::prelude::*;
 
 pub fn entry(job: &Key, group: &Text, count: u64, reason: String) -> Stranded {
     Stranded { job: job.clone(), group: group.clone(), count, reason, may_be_another: false }

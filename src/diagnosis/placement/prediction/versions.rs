@@ -1,7 +1,6 @@
 //! What is known of whether a version of a group works.
 
-use crate::cluster::{DeploymentStatus, JobType, Spec, Text, UnhealthyReason};
-use crate::diagnosis::context::Context;
+use crate::diagnosis::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Record {

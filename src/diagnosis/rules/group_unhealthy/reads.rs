@@ -1,13 +1,6 @@
 //! The reads that a group's health waits for, and when the wait is a blind spot.
 
-use std::time::Duration;
-
-use crate::cluster::{
-    Allocation, AllocationHealth, BlindSpot, CHECKS_READ_AT_ONCE, GroupHealth, Priority, Query, UnhealthyReason,
-    UnknownReason, Unreadable, seconds,
-};
-use crate::diagnosis::context::Context;
-use crate::diagnosis::verdict::Verdict;
+use crate::diagnosis::prelude::*;
 
 /// Each change to an allocation leaves something to be read for a moment.
 const JUST_CHANGED: Duration = seconds(10);

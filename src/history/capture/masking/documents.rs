@@ -1,10 +1,9 @@
 //! Takes the JSON of an answer apart, so that a long list is never parsed whole.
 
 use bytes::Bytes;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::client::api::captured::{Body, Endpoint, Question};
+use crate::history::prelude::*;
 
 pub fn each_document(question: &Question, body: &Body, mut visit: impl FnMut(&Value)) {
     let mut read = |value: &mut Value| visit(value);

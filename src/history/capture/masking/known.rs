@@ -1,16 +1,14 @@
 //! What all the answers together tell of secrets, and of the names that must stay readable.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use serde_json::Value;
 
 use super::documents::each_document;
-use crate::client::api::captured::{Answers, Body, Endpoint, Question};
 use crate::client::api::job_secrets::{JobSecrets, SHORTEST_WITHIN_WORDS};
 use crate::client::api::nomad::{secrets_with_variables, variables_of};
 use crate::client::api::secrets::is_secret;
-use crate::cluster::{Key, UUIDS, allocation_in, is_secret_name};
+use crate::history::prelude::*;
 
 /// A field whose name ends in one of these holds what Nomad and Consul join their objects by, or one of their own words.
 const IDENTIFYING: [&str; 22] = [

@@ -6,17 +6,15 @@ mod known;
 mod tests;
 mod text;
 
-use serde_json::Value;
-
 use self::documents::{edit_events, edit_json};
 use self::known::{Known, Owner, is_identifier};
 use self::text::Redactor;
 use super::Capture;
-use crate::client::api::captured::{Answer, Body, Endpoint, Question};
+use crate::client::api::captured::Answer;
 use crate::client::api::known_secrets::may_hold_secrets;
 use crate::client::api::nomad::LOG_END;
 use crate::client::api::secrets::is_secret;
-use crate::cluster::{Failure, Quoting, TaskEvent, is_secret_name, is_switch};
+use crate::history::prelude::*;
 
 const OUTPUT_LEFT_OUT: &str = "(not captured)";
 

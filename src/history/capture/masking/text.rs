@@ -1,13 +1,12 @@
 //! Puts numbered placeholders in the place of secrets.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
 use super::known::{Known, Owner};
-use crate::cluster::{MASK, UUIDS, is_opaque, is_shown_in_documents, mask_random_words_with, redact, without_colours};
+use crate::history::prelude::*;
 
 /// A template's action, one of Nomad's variables, a placeholder, or a word with what shows it to be a name.
 static PIECE: LazyLock<Option<Regex>> = LazyLock::new(|| {

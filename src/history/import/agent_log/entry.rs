@@ -1,8 +1,6 @@
 //! A log line that the console understands, and what it has to say of a whole file.
 
-use std::collections::BTreeSet;
-
-use crate::cluster::{LogEvent, Provider, Text, Time};
+use crate::history::prelude::*;
 
 #[derive(Clone, PartialEq)]
 pub struct LogEntry {

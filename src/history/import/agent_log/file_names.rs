@@ -1,12 +1,11 @@
 //! Which server a log is of, where only its path can tell.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::cluster::Text;
+use crate::history::prelude::*;
 
 /// What rotation and compression add to a name, with its extension.
 static ENDING: LazyLock<Option<Regex>> = LazyLock::new(|| {

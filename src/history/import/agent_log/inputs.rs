@@ -1,14 +1,10 @@
 //! Gives the log events to an engine, and collects what its rules find.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-use std::time::Duration;
-
 use super::entry::LogEntry;
 use crate::client::input::{Event, Input};
-use crate::cluster::{Cluster, Finding, LogEvent, Provider, SiteId, Text, Time, Tunings, UNKNOWN_REGION, seconds};
 use crate::diagnosis::rules::node_down;
 use crate::engine::Engine;
+use crate::history::prelude::*;
 
 const CLUSTER: &str = "logs";
 /// Failed elections, and expired heartbeats, that are no further apart than this belong together.

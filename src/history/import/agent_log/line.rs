@@ -5,9 +5,8 @@ use std::net::IpAddr;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
 
-use crate::cluster::{AgentLine, Provider, Text, Time, without_colours};
+use crate::history::prelude::*;
 
 static REGION: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\s*(?:Region: (\S+) \(DC|Datacenter: '([^']+)')").ok());

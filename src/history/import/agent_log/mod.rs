@@ -10,13 +10,10 @@ mod reader;
 mod tests;
 mod timeline;
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
-
 use self::entry::{FileSummary, LogEntry};
 pub use self::reader::AgentLogs;
 use self::reader::Origin;
-use crate::cluster::{Finding, LogEvent, LogPattern, Text, Time, Tunings, seconds};
+use crate::history::prelude::*;
 
 pub struct LogReport {
     /// Worst first.

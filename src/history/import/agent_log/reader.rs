@@ -1,16 +1,13 @@
 //! Reads log files, and sorts their lines by the agent that wrote them.
 
-use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
 use super::entry::{FileSummary, LogEntry};
 use super::file_names::without_rotation;
 use super::line::{self, Parsed};
 use super::message;
-use crate::cluster::{AgentLine, LogEvent, LogPatterns, Provider, Text, decoded, host_of, seconds};
 use crate::history::import::limit::LARGEST_INPUT;
+use crate::history::prelude::*;
 
 /// The rest of a longer line counts as unread.
 const LONGEST_LINE: u64 = 1 << 20;

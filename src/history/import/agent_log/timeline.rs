@@ -1,10 +1,7 @@
 //! The servers' log events as one timeline.
 
-use std::collections::HashMap;
-use std::time::Duration;
-
 use super::entry::LogEntry;
-use crate::cluster::{LogEvent, Text, Time, seconds};
+use crate::history::prelude::*;
 
 /// A line that comes again within this time is a repeat.
 const REPEAT: Duration = seconds(15);

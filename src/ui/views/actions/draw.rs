@@ -1,22 +1,13 @@
 //! How each stage of an action looks.
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::Line;
-
 use crate::actions::{Report, inverse_command};
 use crate::client::guard::Plan;
-use crate::cluster::{GroupPrediction, Prediction, Text, counted};
-use crate::ui::view::View;
+use crate::ui::prelude::*;
 use crate::ui::views::Actions;
 use crate::ui::views::actions::state::{Choice, Phase};
 use crate::ui::views::details::name_of;
-use crate::ui::views::screen::Screen;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::prompt::Prompt;
-use crate::ui::widgets::theme::{SELECTED, Tone};
-use crate::ui::widgets::{fit, labelled, lines, panel, section, split_top};
+use crate::ui::widgets::split_top;
+use crate::ui::widgets::theme::SELECTED;
 
 pub fn plan(plan: &Plan, notice: &str) -> Page {
     let several = if plan.steps.len() > 1 {

@@ -7,24 +7,18 @@ pub mod state;
 use std::time::Instant;
 
 use crossterm::event::Event as TerminalEvent;
-use ratatui::Frame;
-use ratatui::layout::Rect;
 use tokio::sync::{oneshot, watch};
 
 use self::consent::{Confirmation, ConfirmationPrompt};
 use super::pager::Pager;
 use crate::actions::{Intent, Offer, Outcome, Report};
 use crate::client::guard::Confirmed;
-use crate::cluster::{SiteId, Text};
 use crate::report::follow::follow;
-use crate::ui::commands::{Command, Motion};
-use crate::ui::handles::Handles;
-use crate::ui::view::{Target, View};
+use crate::ui::prelude::*;
 use crate::ui::views::Actions;
 use crate::ui::views::actions::state::{Choice, Phase};
-use crate::ui::views::screen::{Capture, Effect, Screen};
-use crate::ui::widgets::prompt::{Prompt, Typed};
-use crate::ui::widgets::task::Task;
+use crate::ui::views::screen::Capture;
+use crate::ui::widgets::prompt::Typed;
 
 impl Actions {
     pub fn new(targets: Vec<Target>, handles: Handles) -> Self {

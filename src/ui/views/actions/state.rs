@@ -3,12 +3,9 @@
 use tokio::sync::{oneshot, watch};
 
 use crate::actions::{Offer, Proposal, Refusal, Report};
-use crate::ui::handles::Handles;
-use crate::ui::view::Target;
+use crate::ui::prelude::*;
 use crate::ui::views::actions::consent::ConfirmationPrompt;
 use crate::ui::views::pager::Pager;
-use crate::ui::widgets::prompt::Prompt;
-use crate::ui::widgets::task::Task;
 
 pub struct Choice {
     pub offer: Offer,

@@ -1,12 +1,9 @@
 //! An allocation: where it runs, what it should have registered, and what its tasks went through.
 
 use super::links;
-use crate::cluster::{Allocation, ExpectedServices, ObjectRef, Registration, Site, TaskState, Text, endpoint, listed};
-use crate::ui::view::Target;
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::{Link, Page};
-use crate::ui::widgets::theme::Tone;
+use crate::ui::widgets::page::Link;
 
 pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let allocation = context.site.workload.allocations.get(id)?;

@@ -1,15 +1,11 @@
 //! A node of Consul's catalog, with what its own agent says.
 
 use super::links;
-use crate::cluster::{ObjectRef, Text};
 use crate::diagnosis::context::Context;
 use crate::diagnosis::services::consul_agents::agent_state;
-use crate::ui::view::Target;
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::Page;
 use crate::ui::widgets::status::node_status;
-use crate::ui::widgets::theme::Tone;
 
 pub fn page(context: PageContext, name: &Text) -> Option<Page> {
     let PageContext { cluster, site, observation, .. } = context;

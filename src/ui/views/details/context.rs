@@ -1,12 +1,8 @@
 //! What a detail page is built from.
 
 use crate::client::lookup::Usage;
-use crate::cluster::{Cluster, Freshness, ObjectRef, Site};
 use crate::diagnosis::context::Context;
-use crate::diagnosis::observation::Observation;
-use crate::ui::view::Target;
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 /// Where an object is.
 #[derive(Clone, Copy)]

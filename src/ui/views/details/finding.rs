@@ -1,13 +1,12 @@
 //! A finding in full.
 
 use super::links;
-use crate::cluster::{ObjectRef, Provider, Text, brief, listed};
 use crate::diagnosis::why::Answer;
 use crate::report::details::{Label, details};
 use crate::report::why::{conclusion, heading};
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::overview::evidence::tone;
-use crate::ui::widgets::page::Page;
 
 pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let observation = context.observation;

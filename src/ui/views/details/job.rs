@@ -1,19 +1,14 @@
 //! A job, with its groups and allocations.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::links;
-use crate::cluster::{Group, Job, Key, ObjectRef, Text, listed};
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, needed_by, provided_by};
 use crate::diagnosis::jobs::runs::Run;
 use crate::diagnosis::placement::scheduling::shortfalls;
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::gauges;
-use crate::ui::widgets::page::Page;
 use crate::ui::widgets::status::{next_launch, outcome_sign};
-use crate::ui::widgets::theme::Tone;
 
 pub fn page(context: PageContext, key: &Key) -> Option<Page> {
     let workload = &context.site.workload;

@@ -1,14 +1,9 @@
 //! The rows and tables that several details share.
 
-use std::sync::Arc;
-
-use crate::cluster::{Allocation, AllocationHealth, Finding, ObjectRef};
-use crate::ui::view::Target;
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::{Link, Page};
+use crate::ui::widgets::page::Link;
 use crate::ui::widgets::status::{node_status, server_health};
-use crate::ui::widgets::theme::Tone;
 
 /// A row that leads to an object of this site, if it exists.
 pub fn to(context: PageContext, object: &ObjectRef) -> Option<Link> {

@@ -1,18 +1,11 @@
 //! For a preview: the last lines that one of a job's tasks has written, or the warnings of a server.
 
-use std::time::Duration;
-
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::client::lookup::Connections;
-use crate::cluster::{AgentRef, Cluster, Failure, LogPattern, ObjectRef, SiteId, Text, seconds};
-use crate::ui::handles::Handles;
+use crate::ui::prelude::*;
 use crate::ui::targets;
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::task::Task;
-use crate::ui::widgets::theme::Tone;
 
 const EVERY: Duration = seconds(10);
 const SAMPLE: Duration = seconds(5);

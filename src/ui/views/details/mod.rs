@@ -14,22 +14,12 @@ mod service;
 mod site;
 mod usage;
 
-use ratatui::Frame;
-use ratatui::layout::{Position, Rect};
-
 pub use self::log_tail::{Lines, LogTail};
 pub use self::usage::Monitor;
 use super::pager::Pager;
 use crate::client::lookup::Usage;
-use crate::cluster::ObjectRef;
-use crate::diagnosis::observation::Observation;
-use crate::ui::commands::Command;
-use crate::ui::handles::Handles;
-use crate::ui::view::{Target, View};
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::views::screen::{Effect, Screen};
-use crate::ui::widgets::derived::Derived;
-use crate::ui::widgets::page::Page;
 
 pub struct Detail {
     target: Target,

@@ -1,14 +1,10 @@
 //! A node, with its allocations and events.
 
 use super::links;
-use crate::cluster::{Dimension, ObjectRef, Query, Text, Unreadable};
 use crate::diagnosis::placement::prediction::{Change, predict};
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::gauges;
-use crate::ui::widgets::page::Page;
 use crate::ui::widgets::status::{heartbeat, node_status};
-use crate::ui::widgets::theme::Tone;
 
 pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let workload = &context.site.workload;

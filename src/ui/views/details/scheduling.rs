@@ -1,10 +1,8 @@
 //! An evaluation, and a deployment.
 
 use super::links;
-use crate::cluster::{Deployment, ObjectRef, Text, Time};
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::theme::Tone;
 
 pub fn evaluation(context: PageContext, id: &Text) -> Option<Page> {
     let evaluation = context.site.workload.evaluations.get(id)?;

@@ -1,12 +1,9 @@
 //! A server and its peers.
 
 use super::links;
-use crate::cluster::{ObjectRef, OwnRaft, Server, Site, Source, Text, Time};
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::Page;
 use crate::ui::widgets::status::{own_report, server_health, server_role};
-use crate::ui::widgets::theme::Tone;
 
 pub fn page(context: PageContext, address: &Text) -> Page {
     let (site, now) = (context.site, context.observation.now);

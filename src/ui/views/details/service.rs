@@ -3,14 +3,11 @@
 use std::collections::HashSet;
 
 use super::links;
-use crate::cluster::{Allocation, Health, Key, ObjectRef, Provider, Registration, Site, Text, listed};
 use crate::diagnosis::jobs::dependencies::ServiceGraph;
-use crate::ui::view::Target;
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::{Link, Page};
+use crate::ui::widgets::page::Link;
 use crate::ui::widgets::status::{by_allocations, count};
-use crate::ui::widgets::theme::Tone;
 
 pub fn page<'a>(context: PageContext<'a>, service: &Key) -> Page {
     let (mut expected, mut absent) = (0, Vec::new());

@@ -1,13 +1,9 @@
 //! A region or datacenter: how fresh each source is, and all that is not checked.
 
 use super::links;
-use crate::cluster::{NotChecked, ObjectRef, Provider, Text, Unreadable};
-use crate::diagnosis::observation::Observation;
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::Page;
 use crate::ui::widgets::sparks;
-use crate::ui::widgets::theme::Tone;
 
 pub fn page(context: PageContext) -> Page {
     let PageContext { site, observation, .. } = context;

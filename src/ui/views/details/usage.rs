@@ -3,16 +3,9 @@
 use tokio::sync::watch;
 
 use crate::client::lookup::{ConsulEntries, Measured, Resources, Usage, UsageSource, whole};
-use crate::cluster::{Allocation, Cluster, Health, ObjectRef, Provider, Registration, Site, Text};
-use crate::diagnosis::observation::Observation;
-use crate::ui::handles::Handles;
-use crate::ui::view::{Target, View};
+use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::task::Task;
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{gauges, sparks};
+use crate::ui::widgets::sparks;
 
 const MIB: f64 = 1_048_576.0;
 

@@ -1,10 +1,7 @@
 //! A stale file against a fresh sibling's. The text may hold secrets, so it is fetched only on request.
 
 use super::Fetched;
-use crate::cluster::{Finding, ObjectRef};
-use crate::ui::handles::Handles;
-use crate::ui::view::Target;
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 /// `None` unless the finding is about a file.
 pub fn diff(finding: &Finding, handles: &Handles) -> Option<Fetched> {

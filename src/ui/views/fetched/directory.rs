@@ -1,11 +1,7 @@
 //! `f`: a directory of an allocation.
 
 use super::Fetched;
-use crate::cluster::{ObjectRef, SiteId, Text};
-use crate::ui::handles::Handles;
-use crate::ui::view::Target;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 pub fn directory(site: &SiteId, allocation: &Text, path: &Text, handles: &Handles) -> Fetched {
     let title = format!("FILES {} {path}", allocation.short());

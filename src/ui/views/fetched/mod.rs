@@ -4,21 +4,11 @@ mod diff;
 mod directory;
 mod versions;
 
-use ratatui::Frame;
-use ratatui::layout::{Position, Rect};
-
 pub use self::diff::diff;
 pub use self::directory::directory;
 pub use self::versions::versions;
 use super::pager::Pager;
-use crate::cluster::{Failure, ObjectRef};
-use crate::ui::commands::Command;
-use crate::ui::handles::Handles;
-use crate::ui::view::{Target, View};
-use crate::ui::views::screen::{Effect, Screen};
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::task::Task;
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 /// Makes the page, with or without its secrets.
 type Render = Box<dyn Fn(bool) -> Page + Send>;

@@ -2,12 +2,7 @@
 
 use super::Fetched;
 use crate::client::lookup::{Alteration, History};
-use crate::cluster::{Key, ObjectRef, SiteId, Text};
-use crate::ui::handles::Handles;
-use crate::ui::view::Target;
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::page::Page;
-use crate::ui::widgets::theme::Tone;
+use crate::ui::prelude::*;
 
 pub fn versions(site: &SiteId, job: &Key, pair: Option<(u64, u64)>, handles: &Handles) -> Fetched {
     let about = Target::new(site, ObjectRef::Versions(job.clone(), pair));

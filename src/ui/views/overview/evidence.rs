@@ -1,18 +1,8 @@
 //! The selected finding's details, cut so that what to do always shows.
 
-use std::sync::Arc;
-
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::Line;
-
-use crate::cluster::{Finding, Text};
 use crate::diagnosis::why::Answer;
 use crate::report::details::{Label, details};
-use crate::ui::view::View;
-use crate::ui::widgets::derived::Derived;
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{fit, labelled, lines, section};
+use crate::ui::prelude::*;
 
 const LABEL_WIDTH: usize = 8;
 /// About what the other columns of the findings table take.

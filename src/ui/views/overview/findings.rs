@@ -1,22 +1,12 @@
 //! The findings panel, and what it says when there are none.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::Span;
-
-use crate::cluster::{Finding, Incident, ObjectRef, Severity, Source, brief};
 use crate::diagnosis::observation::inventory;
 use crate::diagnosis::rules::RULES;
 use crate::report;
-use crate::ui::view::{Target, View};
-use crate::ui::widgets::cell::Cell;
-use crate::ui::widgets::rows::{Column, Row, column};
+use crate::ui::prelude::*;
 use crate::ui::widgets::table::Table;
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{labelled, lines, panel, panel_rows};
 
 const EFFECTS_SHOWN: usize = 3;
 

@@ -4,24 +4,15 @@ pub mod evidence;
 mod findings;
 mod timeline;
 
-use ratatui::Frame;
-use ratatui::layout::{Margin, Position, Rect};
-use ratatui::text::Line;
+use ratatui::layout::Margin;
 
 pub use self::findings::FindingRow;
 use super::preview::Preview;
-use crate::cluster::{Key, SiteId};
-use crate::ui::commands::Command;
 use crate::ui::pictures::node_map;
-use crate::ui::view::{Target, View};
+use crate::ui::prelude::*;
 use crate::ui::views::regions;
-use crate::ui::views::route::Route;
-use crate::ui::views::screen::{Effect, Screen};
-use crate::ui::widgets::derived::Derived;
-use crate::ui::widgets::rows::{Canvas, Row};
 use crate::ui::widgets::table::Table;
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{labelled, lines, panel, panel_columns, panel_rows, split_right, split_top};
+use crate::ui::widgets::{split_right, split_top};
 
 pub static ROUTE: Route = Route {
     name: "overview",

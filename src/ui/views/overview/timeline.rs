@@ -1,16 +1,6 @@
 //! The latest of the timeline, under the incidents.
 
-use std::time::Duration;
-
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
-
-use crate::cluster::{Severity, TimelineEntry, Topic, folded};
-use crate::ui::view::View;
-use crate::ui::widgets::derived::Derived;
-use crate::ui::widgets::theme::Tone;
-use crate::ui::widgets::{fit, lines, panel, panel_rows};
+use crate::ui::prelude::*;
 
 const DAY: Duration = Duration::from_hours(24);
 

@@ -3,11 +3,8 @@
 mod moves;
 mod rollouts;
 
-use std::collections::BTreeSet;
-
 use super::versions::{Record, record_of};
-use crate::cluster::{Allocation, AllocationHealth, Group, GroupPrediction, JobType, Key, Note, Spec, Text};
-use crate::diagnosis::context::Context;
+use crate::diagnosis::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Outlook {

@@ -1,10 +1,7 @@
 //! Changes to single allocations, and to the nodes that they are on.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
-
 use super::{Instance, Instances, Need, Outlook, size};
-use crate::cluster::{Note, Text, seconds};
+use crate::diagnosis::prelude::*;
 
 /// What a moved instance takes to start, on top of its `min_healthy_time`.
 const START: Duration = seconds(5);

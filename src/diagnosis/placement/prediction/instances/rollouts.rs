@@ -1,11 +1,9 @@
 //! Changes to a group's version or count, by its `update` block.
 
-use std::collections::BTreeSet;
-
 use super::{Instance, Instances, Need, Outlook, size};
-use crate::cluster::{Allocation, DeploymentStatus, Group, Note, Spec, Text};
 use crate::diagnosis::placement::prediction::change::Deploy;
 use crate::diagnosis::placement::prediction::versions::{Record, record_of};
+use crate::diagnosis::prelude::*;
 
 impl<'a> Instances<'a> {
     pub fn stop_canaries(&mut self) {

@@ -1,11 +1,9 @@
 //! The nodes that a group may run on, and how many more of its allocations each can take.
 
-use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
-use crate::cluster::{Allocation, Capacity, Dependency, Dimension, Group, Key, Node, Spec, Text, listed};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::placement::fit::{Obstacle, mismatch};
+use crate::diagnosis::prelude::*;
 
 /// Positions in the list of nodes that take work.
 #[derive(Default)]
