@@ -122,11 +122,9 @@ impl Finder<'_> {
         matching: impl Fn(&Site) -> Vec<(String, T)>,
     ) -> Result<(SiteId, T)> {
         let observation = self.observation;
-        let mut found: Vec<_> = observation
-            .sites()
-            .filter(|(_, site)| self.site.is_none_or(|only| *only == site.id))
-            .flat_map(|(_, site)| matching(site).into_iter().map(|each| (site.id.clone(), each)))
-            .collect();
+        let sites = observation.sites().filter(|(_, site)| self.site.is_none_or(|only| *only == site.id));
+        let mut found: Vec<_> =
+            sites.flat_map(|(_, site)| matching(site).into_iter().map(|each| (site.id.clone(), each))).collect();
         let names = listed(found.iter().map(|(site, (name, _))| format!("{name} in {}", observation.label(site))), 6);
         require!(found.len() <= 1, "{typed:?} fits {names}; narrow it with --cluster, --region or --namespace");
         let none = || Refusal(observation.not_found(&format!("no {kind} is named {typed:?}")));

@@ -20,9 +20,8 @@ pub struct Options {
 }
 
 pub async fn run(Options { output }: Options, settings: Settings) -> Result<()> {
-    let addresses: Vec<_> = settings
-        .clusters
-        .iter()
+    let clusters = settings.clusters.iter();
+    let addresses: Vec<_> = clusters
         .flat_map(|cluster| {
             cluster.connections().map(|each| (cluster.name.clone(), each.provider, listed(&each.addresses, 3)))
         })

@@ -40,9 +40,8 @@ impl Region {
             let own = || self.allocations.iter().filter(|each| each.node.id == node.id && each.status == "running");
             (own().filter(|each| each.job.id == job.id).count(), own().count())
         };
-        let node = self
-            .nodes
-            .iter()
+        let nodes = self.nodes.iter();
+        let node = nodes
             .filter(|node| node.status == "ready" && node.eligible && node.silent_since.is_none() && !node.is_disk_full)
             .min_by_key(load)?
             .clone();

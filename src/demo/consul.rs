@@ -103,9 +103,8 @@ fn catalog(world: &World) -> Vec<Value> {
     let mut addresses = agents(world);
     for region in &world.regions {
         for client in &region.nodes {
-            let own = region
-                .allocations
-                .iter()
+            let allocations = region.allocations.iter();
+            let own = allocations
                 .filter(|each| each.registered && each.job.provider == "consul" && each.node.id == client.id);
             let services =
                 own.map(|each| service(&each.service_id(), each.job.service, &client.service_host, each.port));

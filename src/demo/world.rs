@@ -122,11 +122,9 @@ pub struct Allocation {
 impl World {
     pub fn render(&self, allocation: &Allocation) -> Option<String> {
         let (pool, _) = allocation.job.upstream?;
-        let members = self
-            .regions
-            .iter()
-            .flat_map(|region| &region.allocations)
-            .filter(|each| each.registered && each.job.service == pool);
+        let regions = self.regions.iter();
+        let members =
+            regions.flat_map(|region| &region.allocations).filter(|each| each.registered && each.job.service == pool);
         let lines = members.map(|each| format!("  server {}:{};\n", each.node.service_host, each.port));
         let fresh = format!("upstream {pool} {{\n{}}}\n", lines.collect::<Vec<_>>().concat());
         Some(allocation.stuck_file.clone().unwrap_or(fresh))

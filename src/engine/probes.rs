@@ -15,13 +15,8 @@ const UNASKABLE: Duration = seconds(60);
 
 pub fn wanted(cx: &Context) -> Vec<(Priority, Query)> {
     let site = cx.site;
-    let ready: Vec<(&Node, Heartbeats)> = site
-        .workload
-        .nodes
-        .iter()
-        .filter(|node| node.is_ready())
-        .map(|node| (&**node, site.heartbeats(&node.id)))
-        .collect();
+    let nodes = site.workload.nodes.iter().filter(|node| node.is_ready());
+    let ready: Vec<(&Node, Heartbeats)> = nodes.map(|node| (&**node, site.heartbeats(&node.id))).collect();
     // Where nodes get so long that the slow sweep reaches them all in good time, there is no hurry.
     let slow_sweep = SLOW_SWEEP_EACH.saturating_mul(ready.len().try_into().unwrap_or(u32::MAX));
     let failover = site

@@ -166,11 +166,9 @@ impl Document {
             self.list(&title, facts, "");
             self.block(if is_open { fenced(&finding.advice().command) } else { "This has ended.".into() });
         }
-        let mut timeline_entries: Vec<_> = observation
-            .timeline
-            .newest_first()
-            .filter(|(entry, _)| entry.topic != Topic::Task || entry.severity > Severity::Info)
-            .collect();
+        let entries = observation.timeline.newest_first();
+        let mut timeline_entries: Vec<_> =
+            entries.filter(|(entry, _)| entry.topic != Topic::Task || entry.severity > Severity::Info).collect();
         timeline_entries.reverse();
         self.timeline(
             "## Timeline",

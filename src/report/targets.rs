@@ -57,10 +57,9 @@ impl TargetCheck {
     }
 
     pub fn text(&self) -> String {
-        let states = self
-            .answers
-            .iter()
-            .map(|each| format!("{} is {} ({})", each.target.name, each.health.word(), each.target.summary));
+        let answers = self.answers.iter();
+        let states =
+            answers.map(|each| format!("{} is {} ({})", each.target.name, each.health.word(), each.target.summary));
         let is_doubted =
             self.status() == Status::Ok && self.answers.iter().any(|each| each.health != TargetHealth::Healthy);
         let states = listed(states, 5);

@@ -73,11 +73,8 @@ async fn in_consul(runner: &ActionRunner, site: &SiteId, name: &Text) -> Result<
         site.name
     );
     let catalog = datacenter.consistent_catalog().await?.catalog;
-    let node = catalog
-        .nodes
-        .iter()
-        .find(|node| node.name == *name)
-        .ok_or_else(|| Refusal(format!("{site} has no node {name}")))?;
+    let mut nodes = catalog.nodes.iter();
+    let node = nodes.find(|node| node.name == *name).ok_or_else(|| Refusal(format!("{site} has no node {name}")))?;
     require!(
         node.agent_alive == Some(false),
         "gossip does not call {name} failed, and only a failed member is made to leave"

@@ -34,9 +34,8 @@ impl Action for Maintenance {
         );
         let catalog = datacenter.consistent_catalog().await?.catalog;
         let what = instance.as_ref().map_or(name.to_string(), |(_, id)| format!("{id} on {name}"));
-        let (node, is_on) = catalog
-            .nodes
-            .iter()
+        let mut nodes = catalog.nodes.iter();
+        let (node, is_on) = nodes
             .find(|node| node.name == *name)
             .zip(self.is_on(&catalog))
             .ok_or_else(|| Refusal(format!("{site} has no {what}")))?;
@@ -215,9 +214,8 @@ impl ActCommand for Command {
         })?;
         let find_instance = |typed: &String| {
             find.only(&format!("instance on {node}"), typed, |own| {
-                let there = own
-                    .registry
-                    .services()
+                let services = own.registry.services();
+                let there = services
                     .flat_map(|key| own.registry.instances(key))
                     .filter(|entry| own.id == site && entry.node == node);
                 let is_named = |entry: &Registration| {

@@ -39,10 +39,9 @@ impl Action for Reregister {
             live.iter().all(|each| each.job_version == Some(spec.version)),
             "a new version would resume the stalled rollout of {job}"
         );
-        let at_count = spec
-            .groups
-            .iter()
-            .all(|group| live.iter().filter(|each| each.group == group.name).count() as u64 == group.count);
+        let mut groups = spec.groups.iter();
+        let at_count =
+            groups.all(|group| live.iter().filter(|each| each.group == group.name).count() as u64 == group.count);
         require!(at_count, "{job} does not run at its count, so scaling would also place or stop allocations");
         let nodes = region.nodes().await?.rows;
         let is_settled = |id: &Text| nodes.iter().any(|node| node.id == *id && node.is_ready() && !node.draining);

@@ -186,10 +186,8 @@ impl Workload {
 
     /// The scheduler has yet to act on a change to the job.
     pub fn is_being_scheduled(&self, job: &Key) -> bool {
-        self.evaluations
-            .of_job(job)
-            .iter()
-            .any(|each| !each.is_finished() && !each.is_blocked() && each.not_before.is_none())
+        let mut allocations = self.evaluations.of_job(job).iter();
+        allocations.any(|each| !each.is_finished() && !each.is_blocked() && each.not_before.is_none())
     }
 
     pub(super) fn forget_indexes(&mut self) {

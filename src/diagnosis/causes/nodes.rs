@@ -99,12 +99,8 @@ fn circumstances(inquiry: &Inquiry, failing: &FailingGroup) -> Option<String> {
         return Some(format!("its tasks run as {}", listed(users, 3)));
     }
     let ports = Some(allocation.ports()).filter(|ports| says(ErrorClass::AddressInUse) && !ports.is_empty())?;
-    let mut others = inquiry
-        .cx
-        .site
-        .workload
-        .on_node(&allocation.node)
-        .filter(|each| each.id != allocation.id && !each.is_terminal());
+    let allocations = inquiry.cx.site.workload.on_node(&allocation.node);
+    let mut others = allocations.filter(|each| each.id != allocation.id && !each.is_terminal());
     let holder = others.find(|each| {
         each.ports().iter().any(|theirs| ports.iter().any(|own| (&own.host, own.value) == (&theirs.host, theirs.value)))
     });

@@ -208,10 +208,8 @@ pub fn of_past_failure(inquiry: &mut Inquiry, job: &Key) {
     let deployment =
         cx.site.workload.latest_deployment(job).filter(|deployment| deployment.status == DeploymentStatus::Failed);
     let Some(deployment) = deployment else { return };
-    let unhealthy = cx
-        .site
-        .workload
-        .of_job(job)
+    let allocations = cx.site.workload.of_job(job);
+    let unhealthy = allocations
         .filter(|each| each.deployment_healthy == Some(false) && each.job_version == Some(deployment.job_version));
     let Some(allocation) = unhealthy.min_by_key(|each| each.created) else { return };
     if allocation.tasks.is_none() {

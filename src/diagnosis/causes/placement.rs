@@ -27,11 +27,8 @@ pub fn investigate(inquiry: &mut Inquiry, job: &Key) {
     };
     let fit = Fit::of(&cx, spec, group);
     if fit.obstacles.is_empty() && fit.others == 0 {
-        let places: BTreeSet<String> = cx
-            .site
-            .workload
-            .nodes
-            .iter()
+        let nodes = cx.site.workload.nodes.iter();
+        let places: BTreeSet<String> = nodes
             .map(|node| {
                 if node.pool.is_empty() {
                     node.datacenter.to_string()

@@ -53,10 +53,8 @@ fn in_slot<'a>(cx: &Context<'a>, job: &Job, slot: &[&'a Allocation]) -> Option<L
     let is_cut =
         |task: &&TaskState| !task.has_full_history() && task.crashes().filter(|event| event.at >= first).count() >= 2;
     let before = |task: &TaskState| task.restarts.saturating_sub(task.crashes().count() as u64);
-    let unseen = newest
-        .tasks()
-        .iter()
-        .filter(is_cut)
+    let tasks = newest.tasks().iter().filter(is_cut);
+    let unseen = tasks
         .filter(|task| task.events.first().is_some_and(|event| first.since(event.at) < RECOVERED))
         .map(before)
         .max();

@@ -28,9 +28,8 @@ pub fn free(cx: &Context, node: &Node, dimension: Dimension) -> Option<u64> {
 
 /// What rules the node out for the group, whatever runs there. `None` also where only the scheduler can tell.
 pub fn mismatch(group: &Group, node: &Node) -> Option<Obstacle> {
-    let constraint = group
-        .constraints
-        .iter()
+    let mut constraints = group.constraints.iter();
+    let constraint = constraints
         .find(|each| each.allows(node) == Some(false))
         .map(|each| format!("the constraint {} {} {} rules out", each.target, each.operand, each.value));
     let volume = || {

@@ -22,12 +22,9 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     if active_job(cx, job).is_none_or(|job| job.kind.runs_on_every_node()) {
         return;
     }
-    let mut live: Vec<_> = cx
-        .site
-        .workload
-        .of_job(job)
-        .filter(|each| each.is_live() && !each.canary && each.job_version.is_some())
-        .collect();
+    let allocations = cx.site.workload.of_job(job);
+    let mut live: Vec<_> =
+        allocations.filter(|each| each.is_live() && !each.canary && each.job_version.is_some()).collect();
     live.sort_unstable_by_key(|each| (&each.name, each.job_version, each.created, &each.id));
     for [older, newer] in live.array_windows().filter(|[a, b]| a.name == b.name && a.job_version == b.job_version) {
         if ready_node(cx, older).and(ready_node(cx, newer)).is_none() {

@@ -46,9 +46,8 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             verdict.await_tasks(cx.site, allocation);
             continue;
         }
-        let is_explained = allocation
-            .tasks()
-            .iter()
+        let tasks = allocation.tasks().iter();
+        let is_explained = tasks
             .filter_map(|task| task.events.last())
             .any(|event| matches!(event.kind, TaskEventType::Restarting | TaskEventType::Template));
         let latest = allocation.latest_event();

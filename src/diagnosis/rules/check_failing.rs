@@ -58,10 +58,8 @@ fn is_starting(region: &Site, allocation: &Allocation) -> bool {
     let is_poststop = |task: &TaskState| {
         region.workload.group_of(allocation).is_some_and(|group| group.poststop.contains(&task.name))
     };
-    allocation
-        .tasks()
-        .iter()
-        .any(|task| task.state == TaskStatus::Pending && task.started.is_none() && !is_poststop(task))
+    let mut tasks = allocation.tasks().iter();
+    tasks.any(|task| task.state == TaskStatus::Pending && task.started.is_none() && !is_poststop(task))
 }
 fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
     let all = instances(cx, service, verdict);

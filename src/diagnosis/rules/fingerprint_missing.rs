@@ -24,11 +24,8 @@ pub static RULE: Rule = Rule {
 fn check(cx: &Context, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
     for (name, attribute) in FINGERPRINTS {
-        let known = workload
-            .nodes
-            .iter()
-            .filter(|node| node.takes_work())
-            .filter_map(|node| Some((&**node, node.detail.as_ref()?)));
+        let nodes = workload.nodes.iter().filter(|node| node.takes_work());
+        let known = nodes.filter_map(|node| Some((&**node, node.detail.as_ref()?)));
         let (having, lacking): (Vec<_>, Vec<_>) =
             known.partition(|(_, detail)| detail.detected.iter().any(|own| *own == name));
         if lacking.is_empty() || (having.is_empty() && cx.site.node_changes.is_empty()) {

@@ -20,10 +20,9 @@ pub static RULE: Rule = Rule {
 fn check(cx: &Context, verdict: &mut Verdict) {
     let workload = &cx.site.workload;
     for node in workload.nodes.iter().filter(|node| !node.eligible && !node.draining && node.is_ready()) {
-        let lacks_room = workload
-            .evaluations
-            .iter()
-            .filter(|each| each.is_blocked() && each.shortfalls.iter().any(|short| short.for_lack_of_room));
+        let evaluations = workload.evaluations.iter();
+        let lacks_room =
+            evaluations.filter(|each| each.is_blocked() && each.shortfalls.iter().any(|short| short.for_lack_of_room));
         let could_use_it = |job: &&Key| {
             workload.current_spec(job).is_some_and(|spec| spec.job.kind == JobType::Service && spec.reaches(node))
         };

@@ -116,11 +116,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         .iter()
         .take(if sources.is_empty() { 3 } else { 0 })
         .map(|(job, _)| (site.id.clone(), Query::Job((*job).clone())));
-    let links = site
-        .raft
-        .servers()
-        .into_iter()
-        .map(|server| cx.link(Edge::PeersWith, ObjectRef::Server(server.address)).by_timing());
+    let servers = site.raft.servers().into_iter();
+    let links = servers.map(|server| cx.link(Edge::PeersWith, ObjectRef::Server(server.address)).by_timing());
     verdict.flag(Signal {
         since: state_loss.map(|state_loss| state_loss.at),
         extra_grace: if keys_alone { READING_JOBS } else { Duration::ZERO },

@@ -30,12 +30,8 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let Some((worst, crash)) = latest.max_by_key(|(_, crash)| (crash.out_of_memory, crash.at)) else { return };
     verdict.ask_again_at(cx.now + seconds(10));
     let is_looping = |allocation: &Allocation| loops.iter().any(|each| each.allocation.id == allocation.id);
-    let stable = cx
-        .site
-        .workload
-        .of_job(job)
-        .filter(|each| each.group == worst.group && each.is_live() && !is_looping(each))
-        .count();
+    let allocations = cx.site.workload.of_job(job);
+    let stable = allocations.filter(|each| each.group == worst.group && each.is_live() && !is_looping(each)).count();
     let is_service = active_job(cx, job).is_some_and(|job| job.kind == JobType::Service);
     let reason = if crash.out_of_memory { "out of memory" } else { &crash.message };
     let line = |Loop { allocation: newest, last_crash: (crashed, crash), .. }: &Loop| {

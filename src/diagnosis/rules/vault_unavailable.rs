@@ -48,10 +48,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let Some((latest, meaning)) = failures.first().and_then(|each| Some((each.event()?, outage(each)?))) else {
         return;
     };
-    let has_worked_since = workload
-        .allocations
-        .iter()
-        .filter(|each| each.created > latest.at && each.is_serving())
+    let mut allocations = workload.allocations.iter().filter(|each| each.created > latest.at && each.is_serving());
+    let has_worked_since = allocations
         .any(|each| workload.group_of(each).is_some_and(|group| group.dependencies.contains(&Dependency::Vault)));
     if has_worked_since {
         return;

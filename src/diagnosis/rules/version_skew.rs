@@ -29,13 +29,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         return verdict
             .unknown(cx.site.require_current(&[Source::Autopilot], cx.now).err().unwrap_or(Unreadable::NotYetRead));
     };
-    let clients = cx
-        .site
-        .workload
-        .nodes
-        .iter()
-        .filter(|node| node.is_ready())
-        .filter_map(|node| Some((Release::parse(&node.version)?, &node.name)));
+    let nodes = cx.site.workload.nodes.iter().filter(|node| node.is_ready());
+    let clients = nodes.filter_map(|node| Some((Release::parse(&node.version)?, &node.name)));
     let mut ahead: BTreeMap<(Release, &str), BTreeSet<&Text>> = BTreeMap::new();
     let all = versions
         .iter()

@@ -135,9 +135,8 @@ fn in_site(observation: &Observation, cluster: &Cluster, site: &Site, name: &str
     {
         add("finding", lower.clone(), site, ObjectRef::Finding(finding.id.clone()));
     }
-    let of_jobs = workload
-        .deployments
-        .iter()
+    let deployments = workload.deployments.iter();
+    let of_jobs = deployments
         .map(|each| (&each.id, &each.job))
         .chain(workload.evaluations.iter().map(|each| (&each.id, &each.job)));
     for (_, job) in of_jobs.filter(|(id, _)| name.len() >= 8 && is_id(id)) {

@@ -11,10 +11,8 @@ use crate::ui::widgets::theme::SELECTED;
 
 /// Returns the columns of each tab, for the mouse.
 pub fn draw(frame: &mut Frame, area: Rect, navigation: &Navigation, view: &View) -> Vec<Range<usize>> {
-    let shown = view
-        .observation
-        .incidents
-        .iter()
+    let incidents = view.observation.incidents.iter();
+    let shown = incidents
         .filter(|incident| incident.is_alarm() && incident.unmuted().any(|finding| view.covers(&finding.site)));
     let alarm =
         shown.filter_map(|incident| incident.severity()).max().map(|worst| Span::styled("! ", Tone::from(worst)));

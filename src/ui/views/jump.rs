@@ -22,11 +22,9 @@ fn entries(site: &Site) -> Vec<Entry> {
         object,
     };
     let (workload, none) = (&site.workload, Text::default);
-    let mut all: Vec<_> = workload
-        .jobs
-        .iter()
-        .map(|job| entry("job", &job.key.name, None, none(), ObjectRef::Job(job.key.clone())))
-        .collect();
+    let jobs = workload.jobs.iter();
+    let mut all: Vec<_> =
+        jobs.map(|job| entry("job", &job.key.name, None, none(), ObjectRef::Job(job.key.clone()))).collect();
     all.extend(
         workload.nodes.iter().map(|node| {
             entry("node", &node.name, Some(&node.id), node.address.clone(), ObjectRef::Node(node.id.clone()))

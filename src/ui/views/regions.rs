@@ -56,10 +56,8 @@ impl SiteRow {
 
     fn registered(&self, observation: &Observation) -> Cell {
         self.from(Source::Services, observation.now, |site| {
-            let confirmed = observation
-                .all_findings()
-                .chain(&observation.muted)
-                .filter(|each| each.is_confirmed() && each.site == site.id);
+            let findings = observation.all_findings().chain(&observation.muted);
+            let confirmed = findings.filter(|each| each.is_confirmed() && each.site == site.id);
             let wrong = confirmed.filter(|finding| finding.signal.subject.is_registration()).count();
             match (site.registry.unread().next(), site.registry.len()) {
                 (Some(_), count) => Cell::text(format!("{count}+")).toned(Tone::Faint),

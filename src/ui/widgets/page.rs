@@ -89,10 +89,8 @@ impl Page {
     }
 
     pub fn links(&self) -> impl Iterator<Item = &Target> {
-        let rows = self
-            .blocks
-            .iter()
-            .filter_map(|block| if let Block::Table { rows, .. } = block { Some(rows) } else { None });
+        let blocks = self.blocks.iter();
+        let rows = blocks.filter_map(|block| if let Block::Table { rows, .. } = block { Some(rows) } else { None });
         rows.flatten().filter_map(|(_, target)| target.as_ref())
     }
 

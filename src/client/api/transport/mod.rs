@@ -78,10 +78,8 @@ impl Transport {
         let needs_trust = connection.addresses.iter().any(uses_tls) && !matches!(link, Link::Played(_));
         let trust = if needs_trust { Trust::load(&connection.tls)? } else { Trust::empty() };
         let server_name = connection.tls.server_name.as_deref();
-        let routes = connection
-            .addresses
-            .iter()
-            .map(|address| Route::new(address.clone(), &trust, server_name, &connection.proxies));
+        let addresses = connection.addresses.iter();
+        let routes = addresses.map(|address| Route::new(address.clone(), &trust, server_name, &connection.proxies));
         let configured: Vec<_> = routes.map(|route| route.map(Arc::new)).collect::<Result<_>>()?;
         let first =
             configured.first().cloned().ok_or_else(|| Failure::new(FailureKind::Setup, "no address is given"))?;

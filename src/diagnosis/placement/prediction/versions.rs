@@ -20,12 +20,8 @@ pub fn record_of(cx: &Context, spec: &Spec, group: &Text) -> Record {
     let health = |each| cx.cluster.counted_health_of(cx.site, each, cx.now);
     let healths = || own().map(|each| health(each));
     let has_older = || all().any(|each| each.job_version < Some(spec.version) && health(each).problem().is_none());
-    let deployment = workload
-        .deployments
-        .of_job(key)
-        .iter()
-        .filter(|each| each.job_version == spec.version)
-        .max_by_key(|each| each.create_index);
+    let allocations = workload.deployments.of_job(key).iter().filter(|each| each.job_version == spec.version);
+    let deployment = allocations.max_by_key(|each| each.create_index);
     let has_failed = match deployment {
         Some(deployment) if deployment.status == DeploymentStatus::Failed => {
             // What failed it may have passed, if the group has since come up on it in full.

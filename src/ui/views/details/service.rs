@@ -57,10 +57,8 @@ pub fn page<'a>(context: PageContext<'a>, service: &Key) -> Page {
 /// The jobs that look it up, with the allocations whose rendered copy is stale.
 fn readers(context: PageContext, service: &Key) -> Vec<Link> {
     let (id, mut rows) = ((context.site.id.provider, service.clone()), Vec::new());
-    let regions = context
-        .cluster
-        .sites_of(Provider::Nomad)
-        .filter(|region| id.0 == Provider::Consul || region.id == context.site.id);
+    let sites = context.cluster.sites_of(Provider::Nomad);
+    let regions = sites.filter(|region| id.0 == Provider::Consul || region.id == context.site.id);
     for region in regions {
         for job in ServiceGraph::of(region).readers(&id) {
             let findings = context

@@ -79,11 +79,8 @@ impl<'a> Instances<'a> {
         let (key, workload) = (&spec.job.key, &cx.site.workload);
         let has_canaries =
             workload.latest_deployment(key).is_some_and(|each| each.is_active() && each.awaits_promotion);
-        let mut running: Vec<&Allocation> = workload
-            .of_job(key)
-            .filter(|each| each.group == group.name && each.is_wanted())
-            .map(AsRef::as_ref)
-            .collect();
+        let allocations = workload.of_job(key).filter(|each| each.group == group.name && each.is_wanted());
+        let mut running: Vec<&Allocation> = allocations.map(AsRef::as_ref).collect();
         running.sort_by_key(|each| (index_of(each), &each.id));
         let instance = |each: &'a Allocation| Instance {
             allocation: Some(each),

@@ -35,11 +35,8 @@ impl<'a> Instances<'a> {
                 .collect()
         };
         let (runs, ran) = (on(Allocation::is_wanted), on(|_| true));
-        workload
-            .nodes
-            .iter()
-            .filter(|node| runs.contains(&node.id) || spec.belongs_on(group, node, ran.contains(&node.id)))
-            .count()
+        let nodes = workload.nodes.iter();
+        nodes.filter(|node| runs.contains(&node.id) || spec.belongs_on(group, node, ran.contains(&node.id))).count()
     }
 
     pub fn deploy(&mut self, deploy: &'a Deploy, group: &'a Group, is_promoted: bool) {
