@@ -1,22 +1,22 @@
-# Prometheus alert rules for `nomadscope watch --listen`. Findings have had their grace already, so they need no `for`.
+# Prometheus alert rules for `nomadscope watch --listen`. Incidents have had their grace already, so they need no `for`.
 groups:
   - name: nomadscope
     rules:
       - alert: NomadCritical
-        expr: nomadscope_findings{severity="critical"} > 0
+        expr: nomadscope_incident{severity="critical"} > 0
         labels:
           severity: page
         annotations:
-          summary: "{{ $labels.rule }} in {{ $labels.region }}; run: nomadscope explain {{ $labels.rule }}"
+          summary: "Incident {{ $labels.incident }} in {{ $labels.cluster }}/{{ $labels.region }}; run: nomadscope why"
 
       - alert: NomadWarning
-        expr: nomadscope_findings{severity="warning"} > 0
+        expr: nomadscope_incident{severity="warning"} > 0
         labels:
           severity: ticket
         annotations:
-          summary: "{{ $labels.rule }} in {{ $labels.region }}"
+          summary: "Incident {{ $labels.incident }} in {{ $labels.cluster }}/{{ $labels.region }}"
 
-      # No findings means nothing while it cannot see, or is not there.
+      # No incidents means nothing while it cannot see, or is not there.
       - alert: NomadscopeBlind
         expr: nomadscope_sees_everything == 0 or absent(nomadscope_sees_everything)
         for: 5m
