@@ -1,9 +1,6 @@
 //! What the actions on one allocation share.
 
-use super::Result;
-use crate::actions::{Refusal, require};
-use crate::client::api::nomad::Region;
-use crate::cluster::{Allocation, Reach, TaskStatus, Text, Time};
+use crate::actions::prelude::*;
 
 pub async fn read_allocation(region: &Region, id: &str) -> Result<Allocation> {
     region.allocation(id).await?.0.rows.pop().ok_or_else(|| Refusal(format!("there is no allocation {id}")))

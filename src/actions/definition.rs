@@ -2,12 +2,10 @@
 
 use clap::{ArgMatches, Subcommand};
 
-use super::Result;
 use super::finder::Finder;
 use super::intent::Intent;
 use super::menu::Menu;
-use crate::actions::Refusal;
-use crate::diagnosis::rule::Remedy;
+use crate::actions::prelude::*;
 
 pub struct Definition {
     /// Adds the action to the menu if it applies to the menu's object.

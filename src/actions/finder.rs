@@ -1,12 +1,8 @@
 //! Finds the objects that a command line names, in whichever site they are.
 
-use std::sync::Arc;
-
-use super::Result;
 use super::intent::{Action, Intent};
 use super::jobs::job_argument;
-use crate::actions::{ActionRunner, Refusal, require};
-use crate::cluster::{Allocation, Key, Provider, Site, SiteId, Text, listed};
+use crate::actions::prelude::*;
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::why::readings;
 

@@ -1,15 +1,11 @@
 //! The session's state with fresh reads laid over it, for the plans of actions and their read-back.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 
-use super::{ActionRunner, Refusal, Result};
-use crate::client::api::nomad::Region;
+use crate::actions::prelude::*;
 use crate::client::resources::Reply;
-use crate::cluster::{
-    Allocation, AllocationHealth, Cluster, Key, Provider, Query, Site, SiteId, Source, Text, Time, Update,
-};
 use crate::diagnosis::context::Context;
 
 /// Each is a request to a client. Past this many, the results of the session's own sweep are used.

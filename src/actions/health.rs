@@ -1,15 +1,9 @@
 //! The wait for one allocation to be healthy, after it was restarted or replaced.
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
 
-use super::{ActionRunner, Refusal, Result};
-use crate::actions::Intent;
 use crate::actions::planned_step::Progress;
-use crate::cluster::{
-    Allocation, AllocationHealth, ClientStatus, DesiredStatus, Key, SiteId, Text, Time, UnhealthyReason, UnknownReason,
-    brief, seconds,
-};
+use crate::actions::prelude::*;
 
 /// A task that cannot start has exited by then, and its client has reported that.
 const SHORTEST_HOLD: Duration = seconds(5);

@@ -1,15 +1,11 @@
 //! What an action is, and what the user wants done before anything is read.
 
 use std::fmt;
-use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::Result;
 use super::planned_step::PlannedStep;
-use crate::actions::{ActionRunner, Refusal};
-use crate::cluster::{Finding, Key, ObjectRef, Provider, SiteId, Source, Text};
-use crate::diagnosis::rule::Remedy;
+use crate::actions::prelude::*;
 
 #[derive(Clone, Copy)]
 pub enum Permission<'a> {

@@ -1,12 +1,8 @@
 //! What the actions on a job and on its deployment share.
 
-use std::sync::Arc;
-
-use super::Result;
 use super::planned_step::{PlannedStep, Progress};
-use crate::actions::{ActionRunner, Refusal, require};
-use crate::client::api::nomad::{History, Region};
-use crate::cluster::{Dependency, Deployment, Failure, FailureKind, Group, Key, ObjectRef, SiteId, Spec};
+use crate::actions::prelude::*;
+use crate::client::api::nomad::History;
 use crate::diagnosis::placement::prediction::Deploy;
 
 pub async fn current_spec(region: &Region, job: &Key) -> Result<Spec> {

@@ -2,11 +2,8 @@
 
 use std::fmt;
 
-use super::Result;
 use super::intent::{Action, Intent};
-use crate::actions::ActionRunner;
-use crate::cluster::{Allocation, Deployment, Job, Key, Node, ObjectRef, Site, Text};
-use crate::diagnosis::rule::Remedy;
+use crate::actions::prelude::*;
 
 #[derive(Clone, Debug)]
 pub struct Offer {

@@ -1,10 +1,7 @@
 //! What the actions on a node share.
 
-use super::Result;
 use super::planned_step::{PlannedStep, Progress};
-use crate::actions::Refusal;
-use crate::client::api::nomad::Region;
-use crate::cluster::{Node, Release, Text, listed};
+use crate::actions::prelude::*;
 
 pub async fn read_node(region: &Region, id: &str) -> Result<Node> {
     region.node(id).await?.rows.pop().ok_or_else(|| Refusal(format!("there is no node {id}")))

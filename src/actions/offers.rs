@@ -1,8 +1,5 @@
 //! What can be done about a finding or to the selected objects, the recommended action first.
 
-use std::sync::Arc;
-
-use super::Result;
 use super::intent::Intent;
 use super::menu::{Menu, Offer};
 use super::ops::DEFINITIONS;
@@ -13,14 +10,12 @@ use super::ops::reschedule::Reschedule;
 use super::ops::restart::Restart;
 use super::ops::stop::Stop;
 use super::recheck::regions_behind;
-use crate::actions::ActionRunner;
 use crate::actions::ops::drain::Drain;
 use crate::actions::ops::revert::Revert;
 use crate::actions::ops::save_snapshot::SaveSnapshot;
 use crate::actions::ops::start::Start;
-use crate::cluster::{Finding, Key, ObjectRef, Repair, RepairAction, Site, SiteId, Source, Text, counted};
+use crate::actions::prelude::*;
 use crate::diagnosis::observation::Observation;
-use crate::diagnosis::rule::Remedy;
 use crate::diagnosis::rules;
 use crate::diagnosis::why::causes;
 

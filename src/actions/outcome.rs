@@ -1,8 +1,7 @@
 //! How a step ended.
 
-use super::Intent;
+use crate::actions::prelude::*;
 use crate::client::input::Event;
-use crate::cluster::{Prediction, Text, Time, redact};
 
 /// With what was found.
 pub type Verdict = (Outcome, String);

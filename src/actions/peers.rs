@@ -1,9 +1,7 @@
 //! What the actions on a Raft peer share.
 
-use super::Result;
-use crate::actions::Refusal;
+use crate::actions::prelude::*;
 use crate::client::api::Transport;
-use crate::cluster::{ServerHealth, SiteId, Text};
 
 /// The server, and the other voters.
 pub async fn read_peer(

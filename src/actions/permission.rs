@@ -1,12 +1,8 @@
 //! Whether an action is possible at all: a writer, the token's rights, and the servers' version.
 
-use std::collections::BTreeSet;
-
 use super::intent::{Kind, Permission};
-use super::{ActionRunner, Intent, Result, require};
-use crate::actions::Refusal;
+use crate::actions::prelude::*;
 use crate::client::api::acl::Grants;
-use crate::cluster::{Failure, Key, Provider, Release, SiteId, Text, glob};
 
 impl ActionRunner {
     /// Each kind of action and of look at a workload, with the reason if it is not possible in all of `namespaces`.

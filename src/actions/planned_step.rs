@@ -1,15 +1,12 @@
 //! A planned step, with the way to read its effect back.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use serde_json::Value;
 
-use crate::actions::Result;
-use crate::client::guard::{Operation, Step, Write};
-use crate::cluster::{Group, Prediction, SiteId, Text, seconds};
+use crate::actions::prelude::*;
+use crate::client::guard::{Step, Write};
 use crate::diagnosis::placement::prediction::Change;
 use crate::diagnosis::placement::prediction::agreement::RUNS_FOR;
 

@@ -1,11 +1,9 @@
 //! Reads all that some changes touch, in any namespace, and has them predicted and checked.
 
-use std::collections::BTreeSet;
-
 use super::fresh_state::FreshState;
 use super::planned_step::{PlannedStep, Progress};
-use super::{ActionRunner, Result};
-use crate::cluster::{self, Key, Prediction, Query, SiteId, Time, Update};
+use crate::actions::prelude::*;
+use crate::cluster;
 use crate::diagnosis::placement::prediction::agreement::{Agreement, agreement};
 use crate::diagnosis::placement::prediction::{Change, predict};
 

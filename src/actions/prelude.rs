@@ -1,23 +1,16 @@
-//! What nearly every action is written with.
+//! What the parts that actions share are written with.
 
-pub use std::path::PathBuf;
+pub use std::collections::BTreeSet;
+pub use std::io;
+pub use std::path::Path;
 pub use std::sync::Arc;
+pub use std::time::Duration;
 
-pub use async_trait::async_trait;
-pub use serde_json::{Value, json};
+pub use serde_json::Value;
 
-pub use crate::actions::allocations::title;
-pub use crate::actions::definition::{ActCommand, CommandLine, Definition};
-pub use crate::actions::finder::Finder;
-pub use crate::actions::intent::{Action, Intent, Permission};
-pub use crate::actions::jobs::{current_spec, deploy, job_argument};
-pub use crate::actions::menu::Menu;
-pub use crate::actions::nodes::read_node;
-pub use crate::actions::planned_step::{PlannedStep, Progress};
 pub(crate) use crate::actions::require;
-pub use crate::actions::{ActionRunner, Refusal, Result};
-pub use crate::client::api::writes;
-pub use crate::client::guard::Write;
+pub use crate::actions::{ActionRunner, Intent, Refusal, Result};
+pub use crate::client::api::nomad::Region;
+pub use crate::client::guard::Operation;
 pub use crate::cluster::*;
-pub use crate::diagnosis::placement::prediction::Change;
 pub use crate::diagnosis::rule::Remedy;

@@ -1,14 +1,10 @@
 //! Reads the effect of a write back, until it shows or cannot.
 
-use std::time::Duration;
-
-use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::outcome::{Outcome, Verdict};
 use super::planned_step::{PlannedStep, Progress};
-use super::{ActionRunner, Intent, Refusal, Result};
-use crate::cluster::{FailureKind, Source, Time, Unreadable, brief, seconds};
+use crate::actions::prelude::*;
 
 const EVERY: Duration = Duration::from_millis(700);
 /// A repair must still hold this long after it first showed.

@@ -1,9 +1,6 @@
 //! Runs a finding's own rule again on reads from the leader, before a repair and after it.
 
-use super::{ActionRunner, Refusal, Result};
-use crate::cluster::{
-    Cluster, Finding, Key, ObjectRef, Provider, Query, Scope, SiteId, SubjectNames, Text, Update, finding_id,
-};
+use crate::actions::prelude::*;
 use crate::diagnosis::context::Context;
 use crate::diagnosis::rule::Check;
 use crate::diagnosis::rules;

@@ -1,17 +1,15 @@
 //! Takes intents through the guard: plan, confirm, read again, audit, send once, read back.
 
-use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::intent::Kind;
 use super::outcome::{Outcome, Report, Verdict};
 use super::read_back::ReadBack;
-use super::{ActionRunner, Intent, Refusal, Result, require};
 use crate::actions::ExecSession;
 use crate::actions::planned_step::PlannedStep;
+use crate::actions::prelude::*;
 use crate::client::api::Writer;
-use crate::client::guard::{Approved, Confirmed, Operation, Permit, Plan, Step};
-use crate::cluster::{Failure, FailureKind, Unreadable};
+use crate::client::guard::{Approved, Confirmed, Permit, Plan, Step};
 
 /// A plan, with the intents from which it is made again just before each request.
 #[derive(Clone)]

@@ -1,9 +1,7 @@
 //! The changes that Nomad would make to a region, each with its events.
 
-use serde_json::{Value, json};
-
 use super::json;
-use super::world::{Allocation, Job, Node, Region, SECOND, now};
+use crate::demo::prelude::*;
 
 impl Region {
     pub fn uuid(&mut self) -> String {

@@ -1,14 +1,7 @@
 //! The demo's Nomad clients, as asked through the servers and at their own agents.
 
-use axum::Json;
-use axum::extract::State;
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use serde_json::json;
-
 use super::logs;
-use super::world::{Allocation, Region, SECOND, World, now};
-use crate::demo::http::{Parameters, Shared, refusal};
+use crate::demo::prelude::*;
 
 const TTL_SECONDS: i64 = 16;
 const MIB: i64 = 1 << 20;

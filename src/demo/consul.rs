@@ -1,16 +1,11 @@
 //! The part of Consul's HTTP API that the console reads. One datacenter serves all three regions.
 
-use std::time::Duration;
+use axum::extract::Query;
+use axum::http::{HeaderMap, Uri};
 
-use axum::Json;
-use axum::extract::{Query, State};
-use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
-use serde_json::{Value, json};
-
-use super::world::World;
 use super::{logs, snapshot};
-use crate::demo::http::{Parameters, Shared, refusal, segments};
+use crate::demo::http::segments;
+use crate::demo::prelude::*;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// The agent that the console talks to, which also holds the entries that Nomad did not make.

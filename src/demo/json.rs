@@ -1,9 +1,7 @@
 //! The demo's objects as Nomad writes them.
 
-use serde_json::{Value, json};
-
-use super::world::{Allocation, Job, Node, Region, Server};
-use crate::demo::world::SECOND;
+use super::world::Server;
+use crate::demo::prelude::*;
 
 const VERSION: &str = "1.11.3";
 

@@ -1,16 +1,13 @@
 //! Endless made-up logs, in Nomad's frames.
 
 use std::convert::Infallible;
-use std::time::Duration;
 
 use axum::body::Body;
-use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use futures_util::{StreamExt, stream};
-use serde_json::json;
 
-use super::world::{Allocation, SECOND, now};
+use crate::demo::prelude::*;
 
 const PATHS: [&str; 4] = ["/healthz", "/v1/items?page=2", "/v1/cart", "/v1/search?q=kettle"];
 

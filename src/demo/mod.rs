@@ -10,6 +10,7 @@ pub mod http;
 mod json;
 mod logs;
 mod nomad;
+mod prelude;
 mod script;
 mod snapshot;
 mod world;

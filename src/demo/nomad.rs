@@ -2,21 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
-use std::time::Duration;
 
-use axum::Json;
 use axum::body::{Body, Bytes};
-use axum::extract::{Query, State};
+use axum::extract::Query;
 use axum::http::header::HOST;
-use axum::http::{HeaderMap, Method, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, Method, Uri};
 use futures_util::{StreamExt, stream};
-use serde_json::{Value, json};
 
 use super::script::FAILOVER_SECONDS;
-use super::world::{Allocation, Region, World};
 use super::{client, json, snapshot, writes};
-use crate::demo::http::{Parameters, Shared, refusal, segments};
+use crate::demo::http::segments;
+use crate::demo::prelude::*;
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 

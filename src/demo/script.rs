@@ -1,13 +1,12 @@
 //! What the demo cluster holds, and what goes wrong in it.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use tokio::sync::{broadcast, watch};
 use tokio::time::{Instant, sleep_until};
 
-use super::world::{Foreign, Job, Node, Region, SECOND, Server, World, now};
-use crate::demo::http::Shared;
+use super::world::{Foreign, Server};
+use crate::demo::prelude::*;
 
 const MINUTE: i64 = 60 * SECOND;
 const AP_SOUTH: usize = 0;

@@ -3,16 +3,12 @@
 use std::io;
 use std::io::Read;
 
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::sync::broadcast;
 
-use super::world::Region;
-use crate::demo::http::refusal;
+use crate::demo::prelude::*;
 
 pub fn archive(files: &[(&str, &str)]) -> io::Result<Vec<u8>> {
     let mut builder = tar::Builder::new(GzEncoder::new(Vec::new(), flate2::Compression::default()));

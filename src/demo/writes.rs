@@ -1,13 +1,7 @@
 //! The changes that repair the demo's incidents.
 
-use axum::Json;
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use serde_json::{Value, json};
-
 use super::json;
-use super::world::{Region, now};
-use crate::demo::http::refusal;
+use crate::demo::prelude::*;
 
 pub fn apply(region: &mut Region, path: &[&str], body: &Value) -> Response {
     let allocation = region.allocations.iter().position(|each| path.contains(&each.id.as_str()));

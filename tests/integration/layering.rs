@@ -102,7 +102,7 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
         (module.clone(), others.filter(|other| other != module).collect())
     };
     let imports: BTreeMap<String, BTreeSet<String>> = all.iter().map(of).collect();
-    assert!(imports["diagnosis::nodes::hosts"].contains("cluster::objects::node"), "re-exports are not followed");
+    assert!(imports["cluster::state::workload"].contains("cluster::objects::node"), "re-exports are not followed");
     imports
 }
 
@@ -127,7 +127,9 @@ fn the_core_is_pure_and_each_library_stays_in_its_folder() {
 
 #[test]
 fn no_rule_names_another() {
-    let rule = |module: &str| Some(top(module.strip_prefix("diagnosis::rules::")?).to_owned());
+    let rule = |module: &str| {
+        Some(top(module.strip_prefix("diagnosis::rules::")?).to_owned()).filter(|name| name != "prelude")
+    };
     for (module, others) in imports().iter().filter(|(module, _)| rule(module).is_some()) {
         assert_eq!(
             others.iter().find(|other| rule(other).is_some_and(|other| Some(other) != rule(module))),

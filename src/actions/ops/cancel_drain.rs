@@ -1,7 +1,7 @@
 //! Ends a node's drain, and makes the node eligible again.
 
 use crate::actions::nodes::verified_by_node;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

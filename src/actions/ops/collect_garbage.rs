@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::actions::nodes::locked_out;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 use crate::client::api::nomad::Region;
 
 pub static DEFINITION: Definition =

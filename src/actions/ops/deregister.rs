@@ -1,6 +1,6 @@
 //! Removes a registration so that it stays gone.
 
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition = Definition { repairs, ..Definition::DEFAULTS };
 

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 use crate::client::api::nomad::Region;
 
 pub static DEFINITION: Definition =

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::actions::nodes::{last_node, verified_by_node};
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

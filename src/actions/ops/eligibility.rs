@@ -1,7 +1,7 @@
 //! Allows or stops new placements on a node.
 
 use crate::actions::nodes::{last_node, verified_by_node};
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -1,6 +1,6 @@
 //! Has the scheduler look at a job again.
 
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -2,7 +2,7 @@
 
 use crate::actions::allocations::{read_running, starts};
 use crate::actions::intent::Kind;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition = Definition { offers, ..Definition::DEFAULTS };
 

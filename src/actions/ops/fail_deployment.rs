@@ -1,7 +1,7 @@
 //! Fails a job's deployment.
 
 use crate::actions::jobs::{active_deployment, verified_by_deployment};
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -1,6 +1,6 @@
 //! Tells gossip that a failed member has left: a Nomad server, or any Consul agent.
 
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

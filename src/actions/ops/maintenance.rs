@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::actions::finder::is_id;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

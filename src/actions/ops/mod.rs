@@ -11,6 +11,7 @@ pub mod exec;
 pub mod fail_deployment;
 pub mod force_leave;
 pub mod maintenance;
+mod prelude;
 pub mod promote;
 pub mod purge;
 pub mod remove_peer;

@@ -1,7 +1,7 @@
 //! Removes a dead node from Nomad's state.
 
 use crate::actions::nodes::locked_out;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -1,7 +1,7 @@
 //! Removes a dead server from Raft. The servers themselves would remove a live voter without a warning.
 
+use crate::actions::ops::prelude::*;
 use crate::actions::peers::{peer_states, read_peer};
-use crate::actions::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -1,7 +1,7 @@
 //! Has a job's allocations register their services again, with no restart.
 
 use crate::actions::jobs::{require_no_deployment, side_effects_of_scaling};
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 use crate::client::api::nomad::PlannedUpdates;
 
 pub static DEFINITION: Definition = Definition { repairs, ..Definition::DEFAULTS };

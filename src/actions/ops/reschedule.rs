@@ -2,7 +2,7 @@
 
 use crate::actions::allocations::read_allocation;
 use crate::actions::health::HealthGate;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };
 

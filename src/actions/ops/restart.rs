@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::actions::allocations::{read_allocation, read_running, starts};
 use crate::actions::health::HealthGate;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };
 

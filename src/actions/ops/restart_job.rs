@@ -1,7 +1,7 @@
 //! Restarts every running allocation of a job in place, each only once the one before is healthy.
 
 use super::restart::Restart;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 use crate::actions::snapshot::{Contents, Sidecar, keys_are_files, verify};
 use crate::client::guard::Body;
 

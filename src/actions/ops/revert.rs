@@ -1,7 +1,7 @@
 //! Goes back to an earlier version of a job.
 
 use crate::actions::jobs::require_accepted;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

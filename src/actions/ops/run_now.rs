@@ -1,6 +1,6 @@
 //! Launches a run of a periodic job outside its schedule.
 
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -1,7 +1,7 @@
 //! Saves a Raft snapshot. `snapshot save` has its own command line.
 
 use crate::actions::intent::Kind;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 use crate::actions::snapshot::{Sidecar, keys_are_files};
 
 pub static DEFINITION: Definition = Definition::DEFAULTS;

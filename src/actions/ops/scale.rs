@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::actions::jobs::{require_no_deployment, side_effects_of_scaling};
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -2,7 +2,7 @@
 
 use crate::actions::allocations::{read_allocation, read_running, starts};
 use crate::actions::health::HealthGate;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -1,7 +1,7 @@
 //! Starts a stopped job. Nomad has no request for that, but a stop is a version, and the one before can be reverted to.
 
 use crate::actions::jobs::require_accepted;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };

@@ -1,7 +1,7 @@
 //! Stops a job, without purging it.
 
 use crate::actions::jobs::vault_refusal;
-use crate::actions::prelude::*;
+use crate::actions::ops::prelude::*;
 use crate::client::api::nomad::is_misrouted;
 
 pub static DEFINITION: Definition =

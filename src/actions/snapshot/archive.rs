@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::io::Read;
 
 use flate2::read::GzDecoder;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use crate::cluster::Text;
+use crate::actions::prelude::*;
 
 const LARGEST_SMALL_FILE: u64 = 1 << 20;
 const MOST_ENTRIES: usize = 16;

@@ -1,15 +1,13 @@
 //! Saves a snapshot under a temporary name, and gives it its own only once it is verified.
 
-use std::io;
 use std::io::Write;
-use std::path::Path;
 
 use tempfile::NamedTempFile;
 
 use super::sidecar::{Sidecar, VERSION};
 use super::{archive, require};
-use crate::actions::{ActionRunner, Refusal, Result};
-use crate::client::guard::{Operation, Permit};
+use crate::actions::prelude::*;
+use crate::client::guard::Permit;
 use crate::config::store::partial_file_beside;
 
 /// Returns a sentence about the file.

@@ -1,12 +1,10 @@
 //! `FILE.json` beside a snapshot: where and when it was taken, which the file itself does not say.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::actions::{Refusal, Result, require};
-use crate::cluster::Text;
+use crate::actions::prelude::*;
 use crate::config::store::read_text;
 
 pub const VERSION: u32 = 1;

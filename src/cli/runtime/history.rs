@@ -2,17 +2,9 @@
 
 use std::cmp::Reverse;
 use std::fs::File;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
 
-use super::FIRST_READ_TIMEOUT;
 use super::remote_file::RemoteFile;
-use crate::actions::ActionRunner;
-use crate::client::feed::site_feed::InputSender;
-use crate::client::input::Event;
-use crate::cluster::{Allocation, FailureKind, SiteId, Text};
-use crate::diagnosis::observation::Observation;
+use crate::cli::runtime::prelude::*;
 use crate::history::recording::history::History;
 use crate::history::recording::{Destination, Recording, format};
 

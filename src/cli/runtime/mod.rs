@@ -2,6 +2,7 @@
 
 pub mod history;
 pub mod playback;
+mod prelude;
 pub mod process;
 mod remote_file;
 pub mod session;

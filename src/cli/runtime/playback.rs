@@ -1,20 +1,12 @@
 //! Runs a session on a capture. Its clock jumps from one timer to the next, so a minute takes a moment.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use anyhow::{Result, anyhow};
-use tokio::time::Instant;
+use anyhow::anyhow;
 
 use super::session::Session;
-use crate::client::api::Link;
+use crate::cli::runtime::prelude::*;
 use crate::client::api::captured::Playback;
-use crate::client::feed::clock;
-use crate::client::feed::site_feed::Depth;
-use crate::cluster::{Provider, Text};
-use crate::config::{ClusterSettings, Settings};
+use crate::config::ClusterSettings;
 use crate::history::capture::{Capture, CapturedApi, Origin};
-use crate::history::recording::Recorder;
 
 /// `drive` gets the session, and the moment at which the capture ends. Of `settings`, only those of the rules count.
 pub fn play<T: Send>(

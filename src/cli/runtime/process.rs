@@ -1,11 +1,8 @@
 //! Standard error and signals.
 
-use std::io;
 use std::io::Write;
 
-use anyhow::Result;
-
-use crate::cluster::Text;
+use crate::cli::runtime::prelude::*;
 
 /// The same on Linux and macOS.
 pub const SIGXFSZ: i32 = 25;

@@ -1,14 +1,13 @@
 //! A recording in an allocation, read block by block through Nomad's file API by a thread that may wait.
 
 use std::collections::VecDeque;
-use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use tokio::runtime::Handle;
 
+use crate::cli::runtime::prelude::*;
 use crate::client::api::Result;
 use crate::client::api::nomad::Region;
-use crate::cluster::{Failure, Text};
 use crate::history::recording::RecordingFile;
 
 const BLOCK: u64 = 256 << 10;

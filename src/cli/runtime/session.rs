@@ -1,31 +1,20 @@
 //! Starts the feeds and the engine, and paces the engine's steps.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
-
-use anyhow::{Context, Result};
+use anyhow::Context;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{sleep, timeout_at};
 
-use super::FIRST_READ_TIMEOUT;
 use super::history::Search;
 use super::process::remark;
-use crate::actions::ActionRunner;
-use crate::client::api::{Link, Transport, Writer};
-use crate::client::feed::site_feed::{Depth, InputSender};
-use crate::client::feed::{self, clock};
+use crate::cli::runtime::prelude::*;
+use crate::client::api::{Transport, Writer};
+use crate::client::feed;
 use crate::client::guard::Audit;
-use crate::client::input::{Event, Input};
+use crate::client::input::Input;
 use crate::client::lookup::Connections;
-use crate::cluster::{Cluster, Mute, PendingQueries, Provider, Quoting, Skew, Text, seconds};
-use crate::config::Settings;
 use crate::config::store::MuteFile;
-use crate::diagnosis::observation::Observation;
 use crate::engine::{Engine, EngineEvent};
-use crate::history::recording::Recorder;
 
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
 /// The pause after a step is this many times as long as the step took, so that a storm is judged in fewer, larger steps.

@@ -1,12 +1,6 @@
 //! What the token may change. Nomad has no way to ask, so its policies are read; Consul has one.
 
-use serde::Deserialize;
-use serde_json::json;
-
-use super::transport::request::Request;
-use super::wire::{List, OrEmpty};
-use super::{Result, Transport};
-use crate::cluster::{Failure, FailureKind, Text};
+use crate::client::api::prelude::*;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -1,14 +1,11 @@
 //! Follows or samples the log of an agent of either product.
 
-use std::time::Duration;
+use tokio::time::timeout_at;
 
-use tokio::time::{Instant, timeout_at};
-
-use super::consul::Datacenter;
+use super::SiteApi;
 use super::log_frames::Tail;
 use super::nomad::Region;
-use super::{Result, SiteApi};
-use crate::cluster::{AgentLine, AgentRef, Failure, FailureKind, LogPattern, LogPatterns, Provider, Text};
+use crate::client::api::prelude::*;
 
 const LARGEST_SAMPLE: usize = 256 << 10;
 const PATTERNS_KEPT: usize = 60;

@@ -1,12 +1,7 @@
 //! When the connection's token and certificates end.
 
-use serde::Deserialize;
-
-use super::transport::request::Request;
 use super::transport::tls::of_certificate;
-use super::wire::Stamp;
-use crate::client::api::Transport;
-use crate::cluster::Credential;
+use crate::client::api::prelude::*;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -1,16 +1,14 @@
 //! Masks in a job's HCL what `secrets` masks in its JSON, and leaves its layout as it was written.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use hcl_edit::Span;
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Body, Structure};
-use regex::Regex;
 
 use super::job_secrets::JobSecrets;
 use super::secrets::{is_secret, shown};
-use crate::cluster::{MASK, is_secret_name};
+use crate::client::api::prelude::*;
 
 /// The parser gives no positions for comments. Only keys and labels stand beside them, once the values are taken out.
 static LABEL_OR_COMMENT: LazyLock<Option<Regex>> =

@@ -2,13 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use regex::{Captures, Regex};
-use serde_json::Value;
+use base64::prelude::Engine;
+use regex::Captures;
 
-use crate::cluster::{MASK, UUID, is_opaque, is_secret_name, is_secret_value};
+use crate::client::api::prelude::*;
 
 /// What a task is given. In `Config`, all but `NOT_GIVEN`.
 const HOLDERS: [&str; 11] = [

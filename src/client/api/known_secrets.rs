@@ -1,14 +1,9 @@
 //! The secrets of the jobs whose task events have needed masking, so that a storm of one event costs one read a job.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
-use std::time::Duration;
-
-use regex::Regex;
-use tokio::time::Instant;
 
 use super::job_secrets::JobSecrets;
-use crate::cluster::{Allocation, Key, TaskEvent, TaskEventType, Text, UUID, seconds};
+use crate::client::api::prelude::*;
 
 const KEPT_FOR: Duration = seconds(600);
 /// An allocation's job is not read again sooner than this.

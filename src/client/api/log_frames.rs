@@ -1,13 +1,8 @@
 //! The frames in which Nomad sends task logs and agent logs: JSON values with nothing between them.
 
 use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use serde::Deserialize;
 
-use super::Result;
-use super::transport::body::Response;
-use super::wire::OrEmpty;
-use crate::cluster::{Failure, FailureKind};
+use crate::client::api::prelude::*;
 
 /// Nomad's own frames hold at most 64 KiB.
 const LARGEST_FRAME: usize = 4 << 20;

@@ -10,6 +10,7 @@ pub mod job_secrets;
 pub mod known_secrets;
 pub mod log_frames;
 pub mod nomad;
+mod prelude;
 pub mod secrets;
 mod servers;
 pub mod shell;

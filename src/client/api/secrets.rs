@@ -1,12 +1,7 @@
 //! Which parts of an object's JSON, or of a file, may be secret.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-use serde_json::Value;
-
 use super::job_secrets::JobSecrets;
-use crate::cluster::{MASK, is_secret_name, is_shown_in_documents, mask_random_words, redact};
+use crate::client::api::prelude::*;
 
 /// Everything under these keys.
 const HOLDERS: [&str; 10] = [

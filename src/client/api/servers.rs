@@ -2,16 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::sync::PoisonError;
-use std::time::Duration;
-
-use serde::Deserialize;
 
 use super::status::read_leader;
-use super::transport::request::Request;
-use super::transport::route::Route;
-use super::wire::{List, OrEmpty};
-use super::{Result, Transport};
-use crate::cluster::{Failure, FailureKind, Leadership, OwnRaft, Text};
+use crate::client::api::prelude::*;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

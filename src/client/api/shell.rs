@@ -1,20 +1,15 @@
 //! A command running in a task, over Nomad's exec WebSocket.
 
 use std::fmt;
-use std::time::Duration;
 
 use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use futures_util::{SinkExt, StreamExt};
-use serde_json::{Value, json};
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
-use super::transport::body::Response;
-use crate::client::api::Result;
-use crate::cluster::{Failure, FailureKind, seconds};
+use crate::client::api::prelude::*;
 
 /// A peer that takes no input for this long is gone.
 const TIMEOUT: Duration = seconds(5);

@@ -1,13 +1,7 @@
 //! The way to one site, whichever product it is of.
 
-use std::sync::Arc;
-
-use super::consul::Datacenter;
 use super::nomad::Region;
-use super::transport::request::Request;
-use super::transport::route::Route;
-use super::{Result, Transport};
-use crate::cluster::{AgentRef, Text};
+use crate::client::api::prelude::*;
 
 #[derive(Clone)]
 pub struct SiteApi {

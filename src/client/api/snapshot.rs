@@ -1,12 +1,9 @@
 //! Downloads a Raft snapshot. Status 200 and a clean end prove nothing: a leader that dies halfway gives both.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::prelude::Engine;
 use bytes::Bytes;
 
-use super::transport::body::Response;
-use super::transport::request::Request;
-use super::{Result, Transport};
-use crate::cluster::{Provider, seconds};
+use crate::client::api::prelude::*;
 
 pub struct Download {
     reply: Response,

@@ -1,18 +1,10 @@
 //! The endpoints that Nomad and Consul have in common: who is there, who leads, and how the servers are.
 
-use std::sync::{Arc, PoisonError};
-use std::time::Duration;
+use std::sync::PoisonError;
 
 use futures_util::future::select_ok;
-use serde::Deserialize;
-use tokio::time::Instant;
 
-use super::transport::body::Response;
-use super::transport::request::Request;
-use super::transport::route::Route;
-use super::wire::{List, Stamp};
-use super::{Result, Transport};
-use crate::cluster::{Failure, FailureKind, Leadership, Member, Provider, ServerHealth, Text, Time, host_of};
+use crate::client::api::prelude::*;
 
 const LONG_MEMBER_LIST: usize = 200;
 

@@ -1,16 +1,10 @@
 //! The only code that sends a change. It sends each once: a write is never retried.
 
-use std::sync::Arc;
-
-use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::shell::Shell;
-use super::transport::request::Request;
-use super::transport::route::Route;
-use super::{Result, Transport};
+use crate::client::api::prelude::*;
 use crate::client::guard::{Body, Operation, Permit, Write};
-use crate::cluster::{Failure, FailureKind, Provider, SiteId, Text};
 use crate::config::Address;
 
 /// A read-only cluster has none.

@@ -1,11 +1,7 @@
 //! Builds the requests that change a cluster, and holds those that several actions share. Only `Writer` sends one.
 
-use std::time::Duration;
-
-use serde_json::{Value, json};
-
+use crate::client::api::prelude::*;
 use crate::client::guard::{Body, Write};
-use crate::cluster::{Key, Provider, SiteId, Spec, Text, seconds};
 
 pub const TIMEOUT: Duration = seconds(20);
 

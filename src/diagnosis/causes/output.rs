@@ -39,11 +39,10 @@ pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, failing: &FailingGroup<'a>) {
         FailureMode::Crash(task, event) => {
             inquiry.own_error(Some(Fact::Stated));
             if task.started.is_none() && !event.message.starts_with("Template") {
-                inquiry.found.advice = Some(Advice {
-                    next: format!("Fix what the error names. {} never started, so it has no log.", task.name),
-                    command: allocation_command(inquiry.cx.site, "alloc status", allocation),
-                    repair: None,
-                });
+                inquiry.found.advice = Some(Advice::new(
+                    format!("Fix what the error names. {} never started, so it has no log.", task.name),
+                    allocation_command(inquiry.cx.site, "alloc status", allocation),
+                ));
             }
         }
         FailureMode::Check(entry, site) => {
@@ -146,11 +145,8 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
         } else {
             format!("Read the log of {}.", task.name)
         };
-        inquiry.found.advice = (!event.out_of_memory).then(|| Advice {
-            next,
-            command: format!("{logs} {}", quoted(&task.name)),
-            repair: None,
-        });
+        inquiry.found.advice =
+            (!event.out_of_memory).then(|| Advice::new(next, format!("{logs} {}", quoted(&task.name))));
     }
     let note = match () {
         () if event.out_of_memory => {
@@ -164,13 +160,9 @@ fn exit(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskState, event:
         }
         () if was_killed => {
             let limit = allocation.reserved.map(|each| format!(" of {} MB", each.memory)).unwrap_or_default();
-            let next =
-                "Look for the OOM killer in the node's kernel log. If it is there, raise the task's memory.".into();
-            inquiry.found.advice = Some(Advice {
-                next,
-                command: allocation_command(inquiry.cx.site, "alloc status -stats", allocation),
-                repair: None,
-            });
+            let next = "Look for the OOM killer in the node's kernel log. If it is there, raise the task's memory.";
+            inquiry.found.advice =
+                Some(Advice::new(next, allocation_command(inquiry.cx.site, "alloc status -stats", allocation)));
             inquiry.found.reason = Some(format!("killed from outside, perhaps at its memory limit{limit}").into());
             format!(
                 "{} got a SIGKILL that Nomad did not send. Its driver reports no lack of memory, but drivers can miss that",
@@ -188,14 +180,10 @@ fn restart_by_check(inquiry: &mut Inquiry, allocation: &Allocation, task: &TaskS
     let started = task.events.iter().rfind(|own| own.kind == TaskEventType::Started && own.at <= event.at);
     let after = started.map(|started| format!(", {} after its start", brief(event.at.since(started.at))));
     inquiry.note(format!("its check_restart block made Nomad restart {}{}", task.name, after.unwrap_or_default()));
-    inquiry.found.advice = Some(Advice {
-        next: format!(
-            "Fix what the check reports. If {} is only slow to start, raise check_restart's grace.",
-            task.name
-        ),
-        command: allocation_command(inquiry.cx.site, "alloc status", allocation),
-        repair: None,
-    });
+    inquiry.found.advice = Some(Advice::new(
+        format!("Fix what the check reports. If {} is only slow to start, raise check_restart's grace.", task.name),
+        allocation_command(inquiry.cx.site, "alloc status", allocation),
+    ));
 }
 
 /// No task is unwell now. A deployment may have failed all the same, and their events say why it did.
@@ -228,9 +216,8 @@ pub fn of_past_failure(inquiry: &mut Inquiry, job: &Key) {
         inquiry.note("it is healthy now, so it took longer to start than the deadline allows".to_owned());
         inquiry.own_error(Some(Fact::Stated));
         let next =
-            "Raise the group's healthy_deadline, or find out why this version starts slowly. Then submit it again."
-                .into();
-        inquiry.found.advice = Some(Advice { next, command: cx.job_command("job history -p", job), repair: None });
+            "Raise the group's healthy_deadline, or find out why this version starts slowly. Then submit it again.";
+        inquiry.found.advice = Some(Advice::new(next, cx.job_command("job history -p", job)));
     }
 }
 

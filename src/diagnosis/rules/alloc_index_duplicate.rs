@@ -1,7 +1,6 @@
 //! `alloc-index-duplicate`
 
-use crate::diagnosis::jobs::tasks::{active_job, described, ready_node};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-index-duplicate"),

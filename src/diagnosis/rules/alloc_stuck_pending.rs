@@ -1,9 +1,6 @@
 //! `alloc-stuck-pending`
 
-use crate::diagnosis::graph::links_to_node;
-use crate::diagnosis::jobs::failures::is_download;
-use crate::diagnosis::jobs::tasks::{awaited, described, has_never_started, ready_node, running_prestart};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-stuck-pending"),

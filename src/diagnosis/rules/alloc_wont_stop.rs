@@ -1,8 +1,6 @@
 //! `alloc-wont-stop`
 
-use crate::diagnosis::graph::links_to_node;
-use crate::diagnosis::jobs::tasks::{described, ready_node};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("alloc-wont-stop"),

@@ -1,9 +1,7 @@
 //! `batch-failing`
 
-use crate::diagnosis::jobs::failures::TaskFailure;
-use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
-use crate::diagnosis::jobs::tasks::{active_job, described};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::jobs::runs::Outcome;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("batch-failing"),

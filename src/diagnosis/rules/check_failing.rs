@@ -1,8 +1,7 @@
 //! `check-failing`
 
-use crate::diagnosis::graph::link_to_consul_node;
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::registrations::{instances, owners_services, parent_of, subject};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::registrations::{instances, subject};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("check-failing"),

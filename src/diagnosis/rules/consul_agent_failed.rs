@@ -1,9 +1,7 @@
 //! `consul-agent-failed`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::consul_agents::{
-    agent_state, answer, entries_by_node, out_of_discovery, own_report, query, subject,
-};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::consul_agents::{answer, query, subject};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("consul-agent-failed"),

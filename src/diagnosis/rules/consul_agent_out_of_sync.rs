@@ -1,7 +1,7 @@
 //! `consul-agent-out-of-sync`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::consul_agents::{answer, own_report, query, subject};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::consul_agents::{answer, query, subject};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("consul-agent-out-of-sync"),

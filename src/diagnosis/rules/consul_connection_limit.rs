@@ -1,8 +1,7 @@
 //! `consul-connection-limit`
 
-use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::consul_agents::{awaits_consul, held_up, own_report, subject};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::consul_agents::subject;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("consul-connection-limit"),

@@ -1,7 +1,7 @@
 //! `consul-node-critical`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::consul_agents::{entries_by_node, out_of_discovery, subject};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::consul_agents::subject;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("consul-node-critical"),

@@ -1,6 +1,6 @@
 //! `control-plane-slow`
 
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("control-plane-slow"),

@@ -1,6 +1,6 @@
 //! `credential-expiring`
 
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("credential-expiring"),

@@ -1,10 +1,8 @@
 //! `deployment-stuck`
 
 use crate::diagnosis::context::command;
-use crate::diagnosis::graph::links_to_scheduler;
 use crate::diagnosis::jobs::restart_loops::restart_loops;
-use crate::diagnosis::jobs::tasks::active_job;
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("deployment-stuck"),

@@ -1,7 +1,6 @@
 //! `driver-unhealthy`
 
-use crate::diagnosis::jobs::tasks::{described, ready_node};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("driver-unhealthy"),

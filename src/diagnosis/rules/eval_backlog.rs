@@ -1,7 +1,7 @@
 //! `eval-backlog`
 
 use crate::client::resources::broker::BrokerPaused;
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-backlog"),

@@ -1,8 +1,7 @@
 //! `eval-failing`
 
 use crate::diagnosis::context::command;
-use crate::diagnosis::jobs::tasks::active_job;
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-failing"),

@@ -1,7 +1,6 @@
 //! `fingerprint-missing`
 
-use crate::diagnosis::graph::link_to_consul_agent;
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("fingerprint-missing"),
@@ -58,7 +57,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             );
             evidence.extend(had_it.map(|(at, _)| format!("it had it until {}Z", at.clock_seen_from(cx.now))));
             evidence.extend(agent.map(|(site, _)| format!("{} lists a node with its name and address", site.id)));
-            let signal = Signal {
+            verdict.flag(Signal {
                 subject: ObjectRef::node(node),
                 severity: Severity::Warning,
                 summary: format!("the client on {} has not detected {name}, so it lacks that fingerprint", node.name),
@@ -66,11 +65,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 impact: format!("No job that needs {name} is placed there."),
                 next: format!("Make sure that {} can use {name}, and then restart its Nomad client.", node.name),
                 command: cx.command("node status -verbose", Some(&node.id)),
-                ..Signal::default()
-            };
-            verdict.flag(Signal {
                 links: agent.and_then(|_| link_to_consul_agent(cx, node)).into_iter().collect(),
-                ..signal
+                ..Signal::default()
             });
         }
     }

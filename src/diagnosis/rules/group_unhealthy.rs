@@ -1,11 +1,7 @@
 //! `group-unhealthy`
 
-use crate::diagnosis::graph::links_of_slot;
 use crate::diagnosis::jobs::slots::{RECOVERED, UnhealthySlot, unhealthy_slots};
-use crate::diagnosis::jobs::tasks::{active_job, await_troubled, awaited, described};
-use crate::diagnosis::placement::scheduling::shortfalls;
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::registrations::registration_delay;
+use crate::diagnosis::rules::prelude::*;
 
 mod reads;
 

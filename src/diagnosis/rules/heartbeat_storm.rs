@@ -1,9 +1,7 @@
 //! `heartbeat-storm`
 
-use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
-use crate::diagnosis::nodes::outages::{latest_storm, limit_to_logs, outages, what_they_share};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("heartbeat-storm"),

@@ -31,6 +31,7 @@ pub mod node_overcommitted;
 pub mod node_unreachable;
 pub mod periodic_overdue;
 pub mod placement_blocked;
+mod prelude;
 pub mod raft_peer_dead;
 pub mod raft_peer_missing;
 pub mod raft_peer_shared;

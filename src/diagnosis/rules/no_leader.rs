@@ -1,7 +1,6 @@
 //! `no-leader`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::servers::{list_peers, own_state};
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("no-leader"),

@@ -1,9 +1,7 @@
 //! `node-down`
 
-use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
-use crate::diagnosis::nodes::outages::{is_storm, latest_storm, limit_to_logs, longest_ttl, outages};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-down"),

@@ -1,12 +1,9 @@
 //! `node-failing`
 
 use crate::client::resources::host_stats::NodeHostStats;
-use crate::diagnosis::jobs::failures::{self, TaskFailure, is_well};
-use crate::diagnosis::jobs::runs::{allocations_with_runs, reported_as};
-use crate::diagnosis::jobs::tasks::{described, ready_node};
+use crate::diagnosis::jobs::failures;
 use crate::diagnosis::nodes::differences::distinguishing;
-use crate::diagnosis::nodes::hosts::{SHORTLY, disk_fault, memory_fault, overcommitted, recent_changes, usage};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-failing"),
@@ -161,7 +158,7 @@ fn signal(cx: &Context, node: &Node, failing_jobs: &[FailingJob], stats: Option<
     // A drain helps only jobs that have shown that they can run elsewhere.
     let may_drain = !good.is_empty() && !node.draining;
     let repair = may_drain.then(|| Repair { site: cx.site.id.clone(), action: RepairAction::Drain(node.id.clone()) });
-    let signal = Signal {
+    Signal {
         subject: ObjectRef::node(node),
         severity: Severity::Warning,
         summary: match &fault {
@@ -174,12 +171,9 @@ fn signal(cx: &Context, node: &Node, failing_jobs: &[FailingJob], stats: Option<
         command: repair.as_ref().map_or_else(|| cx.command("node status -stats", Some(&node.id)), Repair::command),
         repair,
         related: failing_jobs.iter().map(|failing| ObjectRef::job(&failing.job)).collect(),
-        ..Signal::default()
-    };
-    Signal {
         since: failing_jobs.iter().map(|failing| failing.failure.began_by()).max().flatten(),
         links: vec![cx.link(Edge::HostedBy, ObjectRef::node(node)).by_timing()],
-        ..signal
+        ..Signal::default()
     }
 }
 

@@ -1,6 +1,6 @@
 //! `node-id-duplicate`
 
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-id-duplicate"),

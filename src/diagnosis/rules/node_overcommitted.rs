@@ -1,7 +1,6 @@
 //! `node-overcommitted`
 
-use crate::diagnosis::nodes::hosts::{AN_HOUR, overcommitted, recent_changes};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-overcommitted"),

@@ -1,10 +1,8 @@
 //! `node-unreachable`
 
-use crate::diagnosis::graph::link_to_election;
 use crate::diagnosis::nodes::losses::Losses;
-use crate::diagnosis::nodes::outages::longest_ttl;
 use crate::diagnosis::placement::prediction::{Change, predict};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("node-unreachable"),

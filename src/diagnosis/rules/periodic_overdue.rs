@@ -1,10 +1,8 @@
 //! `periodic-overdue`
 
-use crate::diagnosis::jobs::failures::TaskFailure;
-use crate::diagnosis::jobs::runs::{Outcome, Run, latest_runs};
-use crate::diagnosis::jobs::tasks::active_job;
-use crate::diagnosis::placement::scheduling::{shortfalls, spec};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::jobs::runs::Outcome;
+use crate::diagnosis::placement::scheduling::spec;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("periodic-overdue"),

@@ -1,10 +1,8 @@
 //! `placement-blocked`
 
 use crate::diagnosis::context::command;
-use crate::diagnosis::jobs::tasks::active_job;
 use crate::diagnosis::placement::fit::Fit;
-use crate::diagnosis::placement::scheduling::{down_nodes, is_short, shortfalls};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("placement-blocked"),

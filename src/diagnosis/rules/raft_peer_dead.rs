@@ -1,7 +1,6 @@
 //! `raft-peer-dead`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::servers::{is_cut_off, list_peers, own_state};
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("raft-peer-dead"),

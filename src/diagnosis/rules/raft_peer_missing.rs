@@ -1,7 +1,6 @@
 //! `raft-peer-missing`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::servers::list_peers;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("raft-peer-missing"),

@@ -1,7 +1,6 @@
 //! `raft-peer-shared`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::servers::{MovedServer, list_peers, moved_here};
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("raft-peer-shared"),

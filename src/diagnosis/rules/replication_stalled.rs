@@ -1,7 +1,7 @@
 //! `replication-stalled`
 
 use crate::client::resources::replication::ReplicationState;
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("replication-stalled"),

@@ -1,7 +1,6 @@
 //! `restart-storm`
 
-use crate::diagnosis::jobs::tasks::await_troubled;
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 use crate::diagnosis::services::template_queries;
 
 pub static RULE: Rule = Rule {

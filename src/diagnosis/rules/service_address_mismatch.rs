@@ -1,7 +1,7 @@
 //! `service-address-mismatch`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::registrations::{GRACE, instances, owners_services, wrong_entry};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::registrations::{GRACE, instances};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-address-mismatch"),

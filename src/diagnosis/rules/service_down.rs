@@ -1,7 +1,7 @@
 //! `service-down`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::registrations::{parent_of, subject};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::registrations::subject;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-down"),

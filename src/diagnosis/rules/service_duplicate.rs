@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::registrations::{GRACE, bad_entry, instances, owners_services};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::registrations::{GRACE, instances};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-duplicate"),

@@ -1,8 +1,7 @@
 //! `service-missing`
 
-use crate::diagnosis::graph::link_to_consul_agent;
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::registrations::{GRACE, missing_subject, services, sync_time};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::registrations::{GRACE, services};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-missing"),

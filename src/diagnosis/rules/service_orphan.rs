@@ -1,8 +1,7 @@
 //! `service-orphan`
 
-use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::registrations::{GRACE, bad_entry, instances, parent_of};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::registrations::{GRACE, instances};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-orphan"),

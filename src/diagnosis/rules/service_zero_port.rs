@@ -1,7 +1,7 @@
 //! `service-zero-port`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::services::registrations::{GRACE, bad_entry, instances, owners_services, wrong_entry};
+use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::services::registrations::{GRACE, instances};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-zero-port"),

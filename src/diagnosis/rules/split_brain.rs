@@ -1,7 +1,6 @@
 //! `split-brain`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::servers::{is_cut_off, list_peers};
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("split-brain"),

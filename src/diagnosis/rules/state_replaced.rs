@@ -1,7 +1,6 @@
 //! `state-replaced`
 
-use crate::diagnosis::prelude::*;
-use crate::diagnosis::servers::{MovedServer, moved_here};
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("state-replaced"),

@@ -1,8 +1,7 @@
 //! `task-restart-loop`
 
 use crate::diagnosis::jobs::restart_loops::{Loop, restart_loops};
-use crate::diagnosis::jobs::tasks::{active_job, await_troubled, described};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("task-restart-loop"),

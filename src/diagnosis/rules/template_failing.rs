@@ -1,7 +1,7 @@
 //! `template-failing`
 
-use crate::diagnosis::jobs::tasks::{active_job, await_troubled, described, slots};
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::jobs::tasks::slots;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("template-failing"),

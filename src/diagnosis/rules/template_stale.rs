@@ -1,10 +1,9 @@
 //! `template-stale`
 
 use crate::client::resources::file::RenderedFile;
-use crate::diagnosis::jobs::runs::reported_as;
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 use crate::diagnosis::services::template_comparison::{Difference, Rendered, compare};
-use crate::diagnosis::services::template_queries::{self, Changes, QueryResult};
+use crate::diagnosis::services::template_queries;
 use crate::diagnosis::verdict::Unknown;
 
 pub static RULE: Rule = Rule {

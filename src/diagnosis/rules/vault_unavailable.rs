@@ -1,9 +1,7 @@
 //! `vault-unavailable`
 
-use crate::diagnosis::jobs::failures::{self, TaskFailure};
-use crate::diagnosis::jobs::runs::reported_as;
-use crate::diagnosis::jobs::tasks::described;
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::jobs::failures;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("vault-unavailable"),

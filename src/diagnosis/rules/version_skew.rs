@@ -1,6 +1,6 @@
 //! `version-skew`
 
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("version-skew"),

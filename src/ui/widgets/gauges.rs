@@ -1,8 +1,6 @@
 //! Small pictures of a share. Each differs by shape as well as by colour.
 
-use super::cell::Cell;
-use super::theme::Tone;
-use crate::cluster::{Booking, Deployment, Dimension, HealthCounts};
+use crate::ui::widgets::prelude::*;
 
 const GAUGE_WIDTH: u64 = 10;
 /// With more allocations than this, a cell stands for several.

@@ -2,13 +2,10 @@
 
 use std::borrow::Cow;
 
-use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthStr;
-
-use super::cell::{Cell, Value};
-use super::theme::{SELECTED, Tone};
-use super::{fit, wrap};
-use crate::cluster::Time;
+use super::cell::Value;
+use super::theme::SELECTED;
+use super::wrap;
+use crate::ui::widgets::prelude::*;
 
 const GAP: usize = 2;
 /// A longer column may be cut to this before another is dropped.

@@ -6,6 +6,7 @@ pub mod derived;
 pub mod gauges;
 pub mod grid;
 pub mod page;
+mod prelude;
 pub mod prompt;
 pub mod rows;
 pub mod scroll;

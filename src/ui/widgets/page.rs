@@ -1,13 +1,8 @@
 //! A scrolling page of facts and small tables, whose rows may be links.
 
-use ratatui::text::{Line, Span};
-
-use super::cell::Cell;
 use super::grid::{Grid, Heading};
-use super::theme::Tone;
-use super::{fit, labelled};
-use crate::cluster::{Text, Time};
-use crate::ui::view::Target;
+use super::labelled;
+use crate::ui::widgets::prelude::*;
 
 /// Of one table. The views show all of them.
 const MOST_ROWS: usize = 500;

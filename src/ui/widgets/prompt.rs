@@ -1,15 +1,10 @@
 //! One line of typing.
 
 use crossterm::event::{Event as TerminalEvent, KeyCode};
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
-use unicode_width::UnicodeWidthStr;
 
-use super::theme::Tone;
-use crate::cluster::Text;
+use crate::ui::widgets::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Typed {

@@ -1,18 +1,15 @@
 //! What a table's rows are, and all of them made ready for filtering at the speed of typing.
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
-use ratatui::text::Line;
 
-use super::cell::Cell;
 use super::derived::in_background;
 use super::grid::Heading;
-use crate::cluster::{Text, Time};
 use crate::diagnosis::observation::Observation;
-use crate::ui::view::{Target, View, ViewFilter};
+use crate::ui::view::ViewFilter;
+use crate::ui::widgets::prelude::*;
 
 /// The age up to which rows are searched again, and not collected anew.
 const RECENT: Duration = Duration::from_secs(2);

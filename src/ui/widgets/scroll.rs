@@ -1,15 +1,13 @@
 //! Shows a line buffer: follows its end or holds still, wraps or cuts, and searches. Only visible lines are parsed.
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthChar;
 
 use super::ansi::{self, Glyph};
-use super::theme::{SELECTED, Tone};
+use super::theme::SELECTED;
 use crate::client::lookup::{LineBuffer, LogLine};
 use crate::ui::commands::{Command, Motion};
-use crate::ui::widgets::{fit, lines};
+use crate::ui::widgets::lines;
+use crate::ui::widgets::prelude::*;
 
 /// A line, and a row of it once it is wrapped.
 type Position = (usize, usize);

@@ -1,8 +1,6 @@
 //! Strips of one character a sample, oldest first.
 
-use super::cell::Cell;
-use super::theme::Tone;
-use crate::cluster::{SLOTS, Sample, Trend};
+use crate::ui::widgets::prelude::*;
 
 const BARS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
 

@@ -1,14 +1,7 @@
 //! The state of a node, a server, a service or a run as a cell, for its table and for its detail.
 
-use std::time::Duration;
-
-use super::cell::Cell;
-use super::theme::Tone;
-use crate::cluster::{
-    AllocationHealth, Cluster, Health, HealthCounts, Node, OwnRaft, Reach, Registration, Server, ServerHealth, Site,
-    Source, Spec, Time, brief, seconds,
-};
 use crate::diagnosis::jobs::runs::Outcome;
+use crate::ui::widgets::prelude::*;
 
 /// Nodes on screen are asked every 5 s.
 const RECENT_HEARTBEAT: Duration = seconds(12);

@@ -1,18 +1,13 @@
 //! The one table: filtered, sorted, and with a selection that stays on its object while rows move.
 
-use std::sync::Arc;
+use ratatui::layout::Position;
 
-use ratatui::Frame;
-use ratatui::layout::{Position, Rect};
-use ratatui::text::{Line, Span};
-
-use super::cell::Cell;
 use super::derived::Derived;
 use super::grid::{Grid, Heading, fit_spans, selectable};
 use super::lines;
 use super::rows::{Column, Row, Rows};
 use crate::ui::commands::Command;
-use crate::ui::view::{Target, View};
+use crate::ui::widgets::prelude::*;
 
 /// The column to sort by and the words of a fuzzy search. In a large table, neither can be done between two frames.
 #[derive(Clone, PartialEq)]

@@ -60,7 +60,7 @@ fn each_missing_piece_of_mutual_tls_and_acls_is_named() {
     }
     let doctor = console.run(&["doctor"]);
     let lines =
-        ["connected", "yes  47 of 47 checks", "yes  read logs", "no   open a shell: the token lacks alloc-exec"];
+        ["connected", "yes  45 of 45 checks", "yes  read logs", "no   open a shell: the token lacks alloc-exec"];
     assert!(doctor.code == 0 && lines.iter().all(|line| doctor.out.contains(line)), "{}", doctor.said);
     let report = console.check(&[]);
     assert_eq!((report.code, &report.json["not_checked"]), (0, &json!([])));

@@ -9,9 +9,9 @@ use crate::support::jobs::{job, one_try, redis, task, with};
 use crate::support::lab::Lab;
 use crate::support::{items, text};
 
-fn confirmed(report: &Report) -> Vec<String> {
-    let findings = items(&report.json["findings"]).iter().filter(|finding| finding["state"] == "confirmed");
-    let mut ids: Vec<String> = findings.map(|finding| text(&finding["id"])).collect();
+/// A live `check` does not wait for the effects to be confirmed.
+fn finding_ids(report: &Report) -> Vec<String> {
+    let mut ids: Vec<String> = items(&report.json["findings"]).iter().map(|finding| text(&finding["id"])).collect();
     ids.sort();
     ids
 }
@@ -42,7 +42,7 @@ fn a_capture_with_the_read_only_token_says_what_the_cluster_said_and_holds_no_se
     let stored = unpacked(console.home().join("night.capture"));
     assert_eq!(["kq7fern", "heron", &reader].iter().find(|secret| stored.contains(**secret)), None);
     let played = console.check(&["--from", "night.capture"]);
-    assert_eq!((played.code, confirmed(&played)), (report.code, confirmed(&report)), "{:#}", played.json);
+    assert_eq!((played.code, finding_ids(&played)), (report.code, finding_ids(&report)), "{:#}", played.json);
     assert_eq!(played.only("service-missing")["state"], "confirmed");
     let why = console.run(&["why", "shop", "-o", "json", "--from", "night.capture"]);
     let why: Value = serde_json::from_str(&why.out).expect(&why.said);

@@ -155,6 +155,6 @@ fn the_answer_to_a_failing_check_is_quoted_from_either_provider() {
             1,
             json!({"Tasks": [main], "Services": [with(service("web", provider), json!({"Checks": [check]}))]}),
         ));
-        assert_eq!(console.why(&format!("job:{provider}"), &["check ready:", "404"]).json["health"], "down");
+        assert_eq!(console.why(&format!("job:{provider}"), &["the check gets", "404"]).json["health"], "down");
     }
 }

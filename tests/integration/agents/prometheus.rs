@@ -44,8 +44,6 @@ fn an_outage_fires_the_shipped_alert() {
     until("the alert", || {
         let firing =
             client.get(format!("http://{address}/api/v1/alerts")).send().and_then(reqwest::blocking::Response::text);
-        firing.is_ok_and(|alerts| {
-            alerts.contains("NomadCritical") && alerts.contains("/east; run: nomadscope why")
-        })
+        firing.is_ok_and(|alerts| alerts.contains("NomadCritical") && alerts.contains("/east; run: nomadscope why"))
     });
 }

@@ -70,7 +70,7 @@ fn jobs_that_cannot_run_each_get_their_finding_and_its_cause() {
     let crashes = watch.until("confirmed", "task-restart-loop", "Exit Code: 3");
     assert_eq!(watch.until("confirmed", "deployment-stuck", "crasher")["caused_by"], crashes["id"]);
     let short = watch.until("confirmed", "group-unhealthy", "act evaluate --region=east --namespace=default quitter");
-    watch.until("confirmed", "group-unhealthy", "act evaluate --region=east --namespace=default shipper");
+    watch.until("confirmed", "group-unhealthy", "shipper.app is down");
 
     server.put("operator/scheduler/configuration", &json!({"PauseEvalBroker": true}));
     let first_read = console.check(&["--settle", "5s"]);

@@ -156,7 +156,7 @@ impl Console {
         let (file, mut json) = (std::fs::read(self.home().join(name)).unwrap(), String::new());
         let mut rest = &file[..];
         while let Some((header, tail)) = rest.split_first_chunk::<21>() {
-            assert!(header.starts_with(b"NMDSCP\0\x02"), "this reads format 2");
+            assert!(header.starts_with(b"NMDSCP\0\x03"), "this reads format 3");
             let length = u32::from_be_bytes(*header.last_chunk().unwrap());
             let Some((body, tail)) = tail.split_at_checked(length as usize) else { break };
             std::io::Read::read_to_string(&mut flate2::read::GzDecoder::new(body), &mut json).unwrap();

@@ -1,19 +1,12 @@
 //! Asks a node's own Consul agent, which knows things that never reach the catalog.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::Duration;
 
-use serde::Deserialize;
-
-use super::{CheckWithOutput, Datacenter};
+use super::CheckWithOutput;
+use crate::client::api::SiteApi;
+use crate::client::api::prelude::*;
 use crate::client::api::status::read_leader;
-use crate::client::api::transport::body::Response;
-use crate::client::api::transport::request::Request;
-use crate::client::api::transport::route::Route;
-use crate::client::api::wire::{Map, OrEmpty};
-use crate::client::api::{Result, SiteApi};
-use crate::cluster::{AgentRef, CatalogNode, CheckResult, ConsulAgentReport, Failure, FailureKind, Text, seconds};
+use crate::client::api::wire::Map;
 
 /// Most agents listen only on their own loopback address, and a firewall may drop the request.
 const AGENT_TIMEOUT: Duration = seconds(1);

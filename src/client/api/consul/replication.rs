@@ -1,12 +1,7 @@
 //! How a secondary datacenter's replication of ACLs is going.
 
-use serde::Deserialize;
-
-use super::Datacenter;
-use crate::client::api::Result;
-use crate::client::api::transport::request::Request;
-use crate::client::api::wire::{Redacted, Stamp};
-use crate::cluster::{Replication, Text};
+use crate::client::api::prelude::*;
+use crate::client::api::wire::Redacted;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

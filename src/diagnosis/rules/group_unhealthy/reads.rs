@@ -1,6 +1,6 @@
 //! The reads that a group's health waits for, and when the wait is a blind spot.
 
-use crate::diagnosis::prelude::*;
+use crate::diagnosis::rules::prelude::*;
 
 /// Each change to an allocation leaves something to be read for a moment.
 const JUST_CHANGED: Duration = seconds(10);
