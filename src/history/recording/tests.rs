@@ -283,6 +283,16 @@ fn version_2_opens() {
 }
 
 #[test]
+fn version_3_opens_with_the_cause_that_was_shown() {
+    let observation = recording(&sample("recording-v3.rec")).last_moment();
+    let incident = observation.incidents.iter().find(|each| each.title().contains("orders-db")).unwrap();
+    let jobs: BTreeSet<_> = incident.unmuted().filter_map(|each| Some(each.signal.job()?.name.to_string())).collect();
+    assert_eq!(Vec::from_iter(jobs), ["orders-api", "orders-db", "orders-web"]);
+    assert!(incident.root.has_cause() && incident.worst.is_some() && !incident.title().contains("checkpoint"));
+    assert!(observation.sees_everything());
+}
+
+#[test]
 fn the_past_in_a_keyframe_has_no_quotes_unless_they_are_kept() {
     let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 1));
     let healthy = cluster.allocations.clone();
