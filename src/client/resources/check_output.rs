@@ -8,6 +8,7 @@ impl Resource for CheckOutput {
     type Reply = Vec<CheckQuote>;
     const URGENT_PRIORITY: Priority = Priority::Evidence;
     const HOLDS_QUOTES: bool = true;
+    const CODEC: Option<Codec<Self>> = Codec::JSON;
 
     async fn fetch(region: &Region, allocation: &Text) -> Result<Self::Reply> {
         let (mut results, secrets) = (region.checks(allocation).await?, region.job_secrets(allocation).await?);
@@ -15,10 +16,5 @@ impl Resource for CheckOutput {
             result.output = secrets.masked(&result.output).into();
         }
         Ok(CheckQuote::of_failing(results, secrets.is_incomplete))
-    }
-
-    /// Only format 2 holds these.
-    fn from_json(stored: Value) -> Option<(Text, Option<Self::Reply>)> {
-        serde_json::from_value(stored).ok()
     }
 }

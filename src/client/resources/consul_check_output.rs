@@ -12,6 +12,7 @@ impl Resource for ConsulCheckOutput {
     type Reply = Vec<CheckQuote>;
     const URGENT_PRIORITY: Priority = Priority::Evidence;
     const HOLDS_QUOTES: bool = true;
+    const CODEC: Option<Codec<Self>> = Codec::JSON;
 
     async fn fetch(datacenter: &Datacenter, key: &Self::Key) -> Result<Self::Reply> {
         let (node, address, service_id, region, allocation) = key;
@@ -25,11 +26,6 @@ impl Resource for ConsulCheckOutput {
             result.output = secrets.masked(&result.output).into();
         }
         Ok(CheckQuote::of_failing(results, secrets.is_incomplete))
-    }
-
-    /// Only format 2 holds these.
-    fn from_json(stored: Value) -> Option<(Self::Key, Option<Self::Reply>)> {
-        serde_json::from_value(stored).ok()
     }
 }
 

@@ -7,16 +7,9 @@ pub struct Example;
 
 impl Resource for Example {
     type Reply = bool;
+    const CODEC: Option<Codec<Self>> = Codec::JSON;
 
     async fn fetch(region: &Region, name: &Text) -> Result<bool> {
         Ok(region.namespaces().await?.contains(name))
-    }
-
-    fn to_json(name: &Text, exists: Option<&bool>) -> Option<Value> {
-        serde_json::to_value((name, exists)).ok()
-    }
-
-    fn from_json(stored: Value) -> Option<(Text, Option<bool>)> {
-        serde_json::from_value(stored).ok()
     }
 }

@@ -18,6 +18,7 @@ impl Resource for LogEnd {
     type Reply = Option<LogQuote>;
     const URGENT_PRIORITY: Priority = Priority::Evidence;
     const HOLDS_QUOTES: bool = true;
+    const CODEC: Option<Codec<Self>> = Codec::JSON;
 
     async fn fetch(region: &Region, key: &(Text, Text)) -> Result<Self::Reply> {
         let mut found = read(region, key, "stderr").await?;
@@ -32,10 +33,5 @@ impl Resource for LogEnd {
         let secrets = region.job_secrets(&key.0).await?;
         let (line, is_masked_by_shape) = (quote(&secrets.masked(&line)), secrets.is_incomplete);
         Ok(Some(LogQuote { stream: stream.into(), line, is_error: gravity > Gravity::None, is_masked_by_shape }))
-    }
-
-    /// Only format 2 holds these.
-    fn from_json(stored: Value) -> Option<((Text, Text), Option<Self::Reply>)> {
-        serde_json::from_value(stored).ok().map(|(key, quote)| (key, Some(quote)))
     }
 }

@@ -6,16 +6,11 @@ pub struct LongLogSample;
 
 impl Resource for LongLogSample {
     type Reply = Vec<LogPattern>;
-
     const URGENT_PRIORITY: Priority = Priority::Sample;
     const HOLDS_QUOTES: bool = true;
+    const CODEC: Option<Codec<Self>> = Codec::JSON;
 
     async fn fetch(site: &SiteApi, agent: &AgentRef) -> Result<Self::Reply> {
         site.sample_log(agent, seconds(31)).await
-    }
-
-    /// Only format 2 holds these.
-    fn from_json(stored: Value) -> Option<(AgentRef, Option<Self::Reply>)> {
-        serde_json::from_value(stored).ok()
     }
 }

@@ -136,7 +136,8 @@ macro_rules! declare_resources {
             pub fn to_json(&self) -> Option<(&'static str, Value)> {
                 match self {
                     $($(#[$attribute])* Self::$variant(key, outcome) => {
-                        Some((stringify!($variant), $module::$resource::to_json(key, outcome.as_ref().ok())?))
+                        let codec = $module::$resource::CODEC.filter(|_| !$module::$resource::HOLDS_QUOTES)?;
+                        Some((stringify!($variant), (codec.encode)(key, outcome.as_ref().ok())?))
                     })*
                 }
             }
@@ -144,8 +145,7 @@ macro_rules! declare_resources {
             pub fn from_json(name: &str, stored: Value, failure: Option<Failure>) -> Option<Self> {
                 match name {
                     $($(#[$attribute])* stringify!($variant) => {
-                        let (key, reply) = $module::$resource::from_json(stored)?;
-                        Some(Self::$variant(key, failure.map(Err).or(reply.map(Ok))?))
+                        ($module::$resource::CODEC?.decode)(stored, failure).map(|(key, outcome)| Self::$variant(key, outcome))
                     })*
                     _ => None,
                 }

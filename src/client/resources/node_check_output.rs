@@ -7,16 +7,11 @@ pub struct NodeCheckOutput;
 
 impl Resource for NodeCheckOutput {
     type Reply = Vec<CheckQuote>;
-
     const URGENT_PRIORITY: Priority = Priority::Evidence;
     const HOLDS_QUOTES: bool = true;
+    const CODEC: Option<Codec<Self>> = Codec::JSON;
 
     async fn fetch(datacenter: &Datacenter, (node, address): &(Text, Text)) -> Result<Self::Reply> {
         Ok(CheckQuote::of_failing(current_checks(datacenter, node, address, "").await?, false))
-    }
-
-    /// Only format 2 holds these.
-    fn from_json(stored: Value) -> Option<((Text, Text), Option<Self::Reply>)> {
-        serde_json::from_value(stored).ok()
     }
 }

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::client::api::Result;
+use crate::cluster::Failure;
 
 use crate::cluster::{Effects, KeptReply, Priority, Query, Site, Skew, Text, Time};
 
@@ -28,8 +31,11 @@ pub trait Resource: Keyed {
     /// those has a priority, and thus a queue, of its own.
     const URGENT_PRIORITY: Priority = Priority::Urgent;
 
-    /// It holds what a task or a check printed, so it has no `to_json`. A recording gets what was concluded from it.
+    /// It holds what a task or a check printed, so a recording gets only what was concluded from it. Format 2 held these.
     const HOLDS_QUOTES: bool = false;
+
+    /// For a resource that `recording/v1` has no type for. Users' files then depend on its types and its query's name.
+    const CODEC: Option<Codec<Self>> = None;
 
     fn fetch(api: &Self::Api, key: &Self::Key) -> impl Future<Output = Result<Self::Reply>> + Send;
 
@@ -65,14 +71,22 @@ pub trait Resource: Keyed {
         let keys = site.replies.keys().filter_map(Self::key);
         keys.filter_map(|key| Some((key.clone(), Self::latest(site, key)?.1.clone()))).collect()
     }
+}
 
-    /// The stored form of a resource that `recording/v1` has no type for. The reply is `None` after a failure. Users'
-    /// files then depend on it, and on the name of the resource's query.
-    fn to_json(_key: &Self::Key, _reply: Option<&Self::Reply>) -> Option<Value> {
-        None
-    }
+/// Stores a key with its reply, which is null after a failure.
+pub struct Codec<R: Resource + ?Sized> {
+    pub encode: fn(&R::Key, Option<&R::Reply>) -> Option<Value>,
+    pub decode: fn(Value, Option<Failure>) -> Option<Answered<R>>,
+}
 
-    fn from_json(_stored: Value) -> Option<(Self::Key, Option<Self::Reply>)> {
-        None
-    }
+type Answered<R> = (<R as Keyed>::Key, Result<<R as Resource>::Reply>);
+
+impl<R: Resource<Key: Serialize + DeserializeOwned, Reply: Serialize + DeserializeOwned>> Codec<R> {
+    pub const JSON: Option<Self> = Some(Self {
+        encode: |key, reply| serde_json::to_value((key, reply)).ok(),
+        decode: |stored, failure| {
+            let (key, reply): (R::Key, Value) = serde_json::from_value(stored).ok()?;
+            Some((key, failure.map(Err).or_else(|| serde_json::from_value(reply).ok().map(Ok))?))
+        },
+    });
 }
