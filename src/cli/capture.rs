@@ -1,7 +1,7 @@
 //! `capture`: saves what the APIs answer, for `--from`.
 
 use std::cell::Cell;
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::path::Path;
 
 use tokio::time::{Instant, sleep};
@@ -11,7 +11,6 @@ use super::evidence::{ask_about_jobs, read_evidence};
 use crate::cli::prelude::*;
 use crate::client::feed;
 use crate::config::store;
-use crate::diagnosis::why::scope::TargetRef;
 use crate::history::capture::{Capture, Contents, Round, Sweep, Taps, format};
 
 /// Of the answers in memory, before they are packed.

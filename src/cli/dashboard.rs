@@ -1,16 +1,11 @@
 //! The dashboard: live when there is no subcommand, and on a recording with `replay`.
 
-use std::io;
-use std::io::IsTerminal;
-
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::cli::prelude::*;
-use crate::cli::runtime::history::Lookback;
 use crate::cli::runtime::session::{connect, mute_file};
 use crate::client::feed::now;
-use crate::history::recording::{Destination, Recorder};
 use crate::ui::handles::Handles;
 use crate::ui::{self, App, Appearance, Banner};
 

@@ -3,7 +3,6 @@
 use super::dashboard;
 use crate::cli::parse::settings;
 use crate::cli::prelude::*;
-use crate::config::Flags;
 use crate::demo::Demo;
 
 #[derive(clap::Args)]

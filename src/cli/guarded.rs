@@ -1,7 +1,6 @@
 //! The guard without a screen: show the plan, require its target, apply it and report.
 
-use std::io;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::anyhow;

@@ -7,7 +7,7 @@ use crate::cli::prelude::*;
 use crate::cli::runtime::playback::play;
 use crate::history::capture::Capture;
 use crate::history::import::{self, AgentLogs, LogReport, Past};
-use crate::history::recording::{Destination, Recorder, Recording};
+use crate::history::recording::Recording;
 
 const ONLY_LOGS: &str = "an agent's log holds no state to show; `nomadscope report --from` reads it";
 

@@ -1,7 +1,7 @@
 //! From flags and variables to values.
 
 use crate::cli::prelude::*;
-use crate::config::{self, Flags};
+use crate::config;
 use crate::diagnosis::rules::{REMOVED, RULES};
 
 pub fn settings(flags: Flags, environment: &Environment) -> Result<Settings> {

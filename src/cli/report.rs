@@ -1,7 +1,6 @@
 //! `report`: an incident report in Markdown.
 
 use crate::cli::prelude::*;
-use crate::cli::runtime::history::Lookback;
 use crate::client::guard::Audit;
 use crate::report::{markdown, with_actions};
 

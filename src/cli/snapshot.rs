@@ -11,7 +11,6 @@ use crate::cli::parse::settings;
 use crate::cli::prelude::*;
 use crate::cli::runtime::session::{NamedTransport, connect};
 use crate::client::feed::now;
-use crate::config::Flags;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -3,7 +3,7 @@
 use super::evidence::{ask_about_jobs, read_evidence};
 use crate::cli::prelude::*;
 use crate::client::input::Event;
-use crate::diagnosis::why::scope::{TargetRef, findings_of};
+use crate::diagnosis::why::scope::findings_of;
 use crate::diagnosis::why::{Gate, Rollout, TargetHealth};
 use crate::report::Status;
 use crate::report::targets::TargetCheck;

@@ -9,11 +9,11 @@ use tokio::time::interval;
 use super::hook::Hook;
 use crate::cli::prelude::*;
 use crate::client::feed::now;
-use crate::diagnosis::why::scope::{TargetRef, findings_of, is_entry_of};
+use crate::diagnosis::why::scope::{findings_of, is_entry_of};
 use crate::engine::EngineEvent;
 use crate::engine::announcements::IncidentChange;
 use crate::engine::tracker::Transition;
-use crate::history::recording::{Destination, Recorder, RecorderStatus};
+use crate::history::recording::RecorderStatus;
 use crate::report::{Line, NotCheckedWatch};
 
 #[derive(clap::Args)]

@@ -5,7 +5,6 @@ use std::process::ExitCode;
 use super::check::observe;
 use super::evidence::{ask_about_jobs, read_evidence};
 use crate::cli::prelude::*;
-use crate::cli::runtime::history::Lookback;
 use crate::diagnosis::why::TargetHealth;
 use crate::report::{Status, why};
 

@@ -2,6 +2,7 @@
 
 pub use std::cmp::Reverse;
 pub use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+pub use std::ops::RangeInclusive;
 pub use std::sync::Arc;
 pub use std::time::Duration;
 

@@ -1,6 +1,5 @@
 //! Ends a node's drain, and makes the node eligible again.
 
-use crate::actions::nodes::verified_by_node;
 use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =

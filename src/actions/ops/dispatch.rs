@@ -1,7 +1,6 @@
 //! Launches a run of a parameterized job.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;

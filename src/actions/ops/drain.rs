@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::actions::nodes::{last_node, verified_by_node};
+use crate::actions::nodes::last_node;
 use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =

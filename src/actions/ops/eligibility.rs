@@ -1,6 +1,6 @@
 //! Allows or stops new placements on a node.
 
-use crate::actions::nodes::{last_node, verified_by_node};
+use crate::actions::nodes::last_node;
 use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =

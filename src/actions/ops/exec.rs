@@ -1,6 +1,5 @@
 //! Runs a command in a task, with the terminal attached to it.
 
-use crate::actions::allocations::{read_running, starts};
 use crate::actions::intent::Kind;
 use crate::actions::ops::prelude::*;
 

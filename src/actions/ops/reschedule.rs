@@ -1,7 +1,5 @@
 //! Stops an allocation, so that the scheduler places a new one.
 
-use crate::actions::allocations::read_allocation;
-use crate::actions::health::HealthGate;
 use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use crate::actions::allocations::{read_allocation, read_running, starts};
-use crate::actions::health::HealthGate;
 use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };

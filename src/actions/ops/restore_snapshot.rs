@@ -1,6 +1,5 @@
 //! Restores a Raft snapshot. The servers would accept another region's without a warning.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::actions::ops::prelude::*;

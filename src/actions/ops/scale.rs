@@ -1,7 +1,5 @@
 //! Sets the count of a service job's group.
 
-use std::collections::BTreeMap;
-
 use crate::actions::jobs::{require_no_deployment, side_effects_of_scaling};
 use crate::actions::ops::prelude::*;
 

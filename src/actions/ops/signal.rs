@@ -1,7 +1,5 @@
 //! Sends a signal to the tasks of an allocation.
 
-use crate::actions::allocations::{read_allocation, read_running, starts};
-use crate::actions::health::HealthGate;
 use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =

@@ -1,7 +1,5 @@
 //! A group's allocations, sorted into the unwell and the well.
 
-use std::ops::RangeInclusive;
-
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_well};
 use crate::diagnosis::jobs::runs::allocations_with_runs;
 use crate::diagnosis::prelude::*;

@@ -1,7 +1,5 @@
 //! One investigation while it is being made: what it has found, and what it wants read.
 
-use std::ops::RangeInclusive;
-
 use crate::diagnosis::causes::subject::Subject;
 use crate::diagnosis::graph::Graph;
 use crate::diagnosis::prelude::*;

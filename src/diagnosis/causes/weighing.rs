@@ -1,7 +1,5 @@
 //! The three tests, which every candidate for a failing group gets: order, contrast and mechanism.
 
-use std::ops::RangeInclusive;
-
 use super::failing_group::FailingGroup;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure};
 use crate::diagnosis::prelude::*;

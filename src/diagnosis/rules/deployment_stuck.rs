@@ -1,6 +1,5 @@
 //! `deployment-stuck`
 
-use crate::diagnosis::context::command;
 use crate::diagnosis::jobs::restart_loops::restart_loops;
 use crate::diagnosis::rules::prelude::*;
 

@@ -1,6 +1,5 @@
 //! `eval-failing`
 
-use crate::diagnosis::context::command;
 use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {

@@ -1,6 +1,5 @@
 //! `heartbeat-storm`
 
-use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {

@@ -1,6 +1,5 @@
 //! `node-down`
 
-use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::rules::prelude::*;
 
 pub static RULE: Rule = Rule {

@@ -1,6 +1,5 @@
 //! `node-unreachable`
 
-use crate::diagnosis::nodes::losses::Losses;
 use crate::diagnosis::placement::prediction::{Change, predict};
 use crate::diagnosis::rules::prelude::*;
 

@@ -1,6 +1,5 @@
 //! `placement-blocked`
 
-use crate::diagnosis::context::command;
 use crate::diagnosis::placement::fit::Fit;
 use crate::diagnosis::rules::prelude::*;
 

@@ -1,5 +1,6 @@
 //! What rules are written with: the types of the diagnosis, and the questions that several rules ask.
 
+pub use crate::diagnosis::context::command;
 pub use crate::diagnosis::graph::{
     link_to_consul_agent, link_to_consul_node, link_to_election, links_of_slot, links_to_node, links_to_scheduler,
 };
@@ -11,6 +12,7 @@ pub use crate::diagnosis::jobs::tasks::{
 pub use crate::diagnosis::nodes::hosts::{
     AN_HOUR, SHORTLY, disk_fault, memory_fault, overcommitted, recent_changes, usage,
 };
+pub use crate::diagnosis::nodes::losses::Losses;
 pub use crate::diagnosis::nodes::outages::{
     is_storm, latest_storm, limit_to_logs, longest_ttl, outages, what_they_share,
 };

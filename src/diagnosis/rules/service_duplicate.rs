@@ -3,7 +3,8 @@
 use std::net::IpAddr;
 
 use crate::diagnosis::rules::prelude::*;
-use crate::diagnosis::services::registrations::{GRACE, instances};
+use crate::diagnosis::services::registrations::GRACE;
+use crate::diagnosis::services::registrations::instances;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-duplicate"),

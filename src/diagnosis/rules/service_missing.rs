@@ -1,7 +1,8 @@
 //! `service-missing`
 
 use crate::diagnosis::rules::prelude::*;
-use crate::diagnosis::services::registrations::{GRACE, services};
+use crate::diagnosis::services::registrations::GRACE;
+use crate::diagnosis::services::registrations::services;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-missing"),

@@ -1,7 +1,8 @@
 //! `service-zero-port`
 
 use crate::diagnosis::rules::prelude::*;
-use crate::diagnosis::services::registrations::{GRACE, instances};
+use crate::diagnosis::services::registrations::GRACE;
+use crate::diagnosis::services::registrations::instances;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("service-zero-port"),

@@ -1,13 +1,11 @@
 //! The file: gzipped JSON lines, first a header and then one answer each. Users' files depend on the types here.
 
-use std::io::{BufWriter, Write};
+use std::io::BufWriter;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use super::{Capture, CapturedApi, Contents, Origin};
 use crate::client::api::captured::{Answer, HttpReply, Stream};

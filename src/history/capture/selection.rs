@@ -1,7 +1,6 @@
 //! Which objects of a site are read in full: the suspects first, and then an even sample of the rest.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::hash::Hash;
 
 use crate::history::prelude::*;

@@ -1,7 +1,6 @@
 //! Makes a capture's own reads in rounds, within limits on their rate and on connections.
 
-use std::collections::{HashSet, VecDeque};
-use std::sync::{Mutex, PoisonError};
+use std::collections::VecDeque;
 
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;

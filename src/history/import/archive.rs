@@ -2,7 +2,7 @@
 
 use std::time::UNIX_EPOCH;
 
-use super::limit::LARGEST_INPUT;
+use crate::history::import::limit::LARGEST_INPUT;
 use crate::history::prelude::*;
 
 const MOST_FILES: usize = 50_000;

@@ -1,14 +1,12 @@
 //! Turns a `nomad operator debug` bundle into a capture: each of its files is the answer to a request.
 
-use bytes::Bytes;
 use serde_json::json;
-use serde_json::value::RawValue;
 
-use super::limit::LARGEST_INPUT;
 use crate::client::api::Result;
 use crate::client::api::captured::{Answer, HttpReply, Stream};
 use crate::config::Address;
 use crate::history::capture::{Capture, CapturedApi, Origin};
+use crate::history::import::limit::LARGEST_INPUT;
 use crate::history::prelude::*;
 
 const LONGEST_SPAN: Duration = seconds(6 * 3600);

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::PathBuf;
 use std::time::SystemTime;
 
 use crate::history::prelude::*;

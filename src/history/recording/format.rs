@@ -1,6 +1,6 @@
 //! A recording is a run of chunks, each of which can be found, checked and read by itself.
 
-use std::io::{BufWriter, Write};
+use std::io::BufWriter;
 
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;

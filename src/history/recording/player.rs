@@ -1,7 +1,6 @@
 //! Seeks in a recording, on a thread of its own. Keyframes, and copies of the engine along the way, keep each seek short.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use super::reader::{Playhead, Recording};

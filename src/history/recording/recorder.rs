@@ -1,8 +1,7 @@
 //! Writes the engine's inputs and steps on a thread of its own. Whatever the disk does, the engine never waits.
 
-use std::io::Write;
+use std::sync::MutexGuard;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Instant;
 

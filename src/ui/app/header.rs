@@ -1,7 +1,5 @@
 //! The header and the footer, which every screen shares.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use ratatui::widgets::{Paragraph, Wrap};
 
 use crate::ui::Site;

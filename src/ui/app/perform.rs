@@ -1,7 +1,5 @@
 //! What each command does.
 
-use std::collections::BTreeSet;
-
 use super::time_mode::TimeMode;
 use super::{App, Overlay, Question, Request};
 use crate::client::guard::Audit;
@@ -9,7 +7,6 @@ use crate::config::store;
 use crate::diagnosis::why::find_target;
 use crate::report::{markdown, with_actions};
 use crate::ui::prelude::*;
-use crate::ui::targets;
 use crate::ui::views::{self, Actions, Document, Logs, Why, fetched};
 
 impl App {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use tokio::sync::Notify;
 
-use crate::history::recording::{Player, Recording};
+use crate::history::recording::Player;
 use crate::ui::prelude::*;
 
 /// A recording has a step every second.

@@ -3,7 +3,6 @@
 use tokio::sync::Notify;
 
 use super::playback::Playback;
-use crate::history::recording::Recording;
 use crate::ui::prelude::*;
 
 /// `latest` is what the screens would show if they were live. `parked` is the last rewind, kept so that the next one

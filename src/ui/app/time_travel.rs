@@ -3,7 +3,6 @@
 use super::App;
 use super::playback::Playback;
 use super::time_mode::TimeMode;
-use crate::history::recording::Recording;
 use crate::ui::Banner;
 use crate::ui::prelude::*;
 use crate::ui::views::moment::CHUNK;

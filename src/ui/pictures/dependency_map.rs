@@ -1,8 +1,6 @@
 //! What needs what, from the jobs that nothing needs down to those that need nothing. The sick paths come first.
 
-use std::collections::{BTreeSet, HashSet};
-
-use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, needed_by, provided_by};
+use crate::diagnosis::jobs::dependencies::{ServiceId, needed_by};
 use crate::ui::prelude::*;
 
 pub const PICTURE: Picture =

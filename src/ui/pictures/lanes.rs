@@ -1,8 +1,5 @@
 //! The timeline as one lane for each region and for the jobs with the most trouble, with the selection as a cursor.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use crate::ui::prelude::*;
 
 pub const PICTURE: Picture = Picture {

@@ -1,7 +1,5 @@
 //! One cell a node, by region, datacenter and pool.
 
-use std::collections::{BTreeMap, HashSet};
-
 use crate::ui::prelude::*;
 
 pub const PICTURE: Picture = Picture {

@@ -1,7 +1,5 @@
 //! `:deployments`
 
-use std::cmp::Reverse;
-
 use super::list::{Origin, list_route};
 use crate::ui::prelude::*;
 

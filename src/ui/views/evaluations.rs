@@ -1,7 +1,5 @@
 //! `:evaluations`
 
-use std::cmp::Reverse;
-
 use super::list::{Origin, list_route};
 use crate::ui::prelude::*;
 

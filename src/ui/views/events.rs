@@ -1,7 +1,5 @@
 //! `:events`
 
-use std::cmp::Reverse;
-
 use super::list::{Origin, list_route};
 use crate::ui::prelude::*;
 use crate::ui::view::LARGE;

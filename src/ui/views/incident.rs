@@ -4,7 +4,7 @@ use super::overview::evidence::tone;
 use crate::diagnosis::why::Answer;
 use crate::diagnosis::why::ChainStep;
 use crate::report::details::{Label, details};
-use crate::report::why::{conclusion, heading};
+use crate::report::why::heading;
 use crate::ui::prelude::*;
 
 /// Lines of evidence for a step that is neither the cause nor the selection.

@@ -1,7 +1,6 @@
 //! `:jobs`
 
 use super::list::{Origin, list_route};
-use crate::diagnosis::context::Context;
 use crate::diagnosis::jobs::runs::{Outcome, Run};
 use crate::ui::prelude::*;
 use crate::ui::widgets::status::{next_launch, outcome_sign};

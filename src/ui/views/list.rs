@@ -1,7 +1,5 @@
 //! The views that are one table. Each file says what a row is and which columns it has.
 
-use ratatui::layout::Margin;
-
 use super::preview::Preview;
 use crate::ui::prelude::*;
 use crate::ui::widgets::table::Table;

@@ -1,6 +1,5 @@
 //! `:log`, the console's own log.
 
-use ratatui::layout::Margin;
 use tui_logger::{TuiLoggerLevelOutput, TuiLoggerWidget, TuiWidgetEvent, TuiWidgetState};
 
 use crate::ui::prelude::*;

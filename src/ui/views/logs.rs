@@ -4,7 +4,6 @@ use super::details::name_of;
 use crate::client::lookup::line_buffer::Label;
 use crate::client::lookup::{Follower, LogFeed, LogSource};
 use crate::ui::prelude::*;
-use crate::ui::targets;
 use crate::ui::widgets::scroll::Scroll;
 
 /// Each is a connection, and an agent allows a client 100.

@@ -1,6 +1,6 @@
 //! The cluster as it was when the selected entry happened, for that entry's preview.
 
-use crate::history::recording::{Player, Recording};
+use crate::history::recording::Player;
 use crate::ui::prelude::*;
 
 /// A chunk of a recording ends up to this long after what it holds.

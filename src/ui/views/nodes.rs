@@ -3,7 +3,7 @@
 use super::list::{Origin, list_route};
 use crate::ui::pictures::node_map;
 use crate::ui::prelude::*;
-use crate::ui::widgets::status::{heartbeat, node_status};
+use crate::ui::widgets::status::heartbeat;
 
 pub static ROUTE: Route = list_route::<NodeRow>("nodes", &["clients"], "Client nodes");
 

@@ -3,7 +3,6 @@
 use super::details::{self, Lines, LogTail, Monitor};
 use super::incident;
 use super::moment::Moment;
-use crate::client::lookup::Usage;
 use crate::ui::prelude::*;
 
 type Jobs = Vec<(SiteId, Key)>;

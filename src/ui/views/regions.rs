@@ -4,7 +4,7 @@ use super::list::list_route;
 use crate::ui::pictures::raft;
 use crate::ui::prelude::*;
 use crate::ui::widgets::grid::Grid;
-use crate::ui::widgets::{sparks, split_top};
+use crate::ui::widgets::split_top;
 
 pub static ROUTE: Route =
     list_route::<SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age");

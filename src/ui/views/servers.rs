@@ -3,7 +3,7 @@
 use super::list::{Origin, list_route};
 use crate::ui::pictures::raft;
 use crate::ui::prelude::*;
-use crate::ui::widgets::status::{current, own_report, server_health, server_role};
+use crate::ui::widgets::status::{current, own_report, server_role};
 
 pub static ROUTE: Route = list_route::<ServerRow>("servers", &["raft"], "Leaders, voters, terms and lag");
 

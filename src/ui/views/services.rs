@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::list::{Origin, list_route};
-use crate::diagnosis::jobs::dependencies::provided_by;
 use crate::ui::pictures::dependency_map;
 use crate::ui::prelude::*;
 use crate::ui::widgets::status::{by_allocations, count};

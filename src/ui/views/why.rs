@@ -3,7 +3,7 @@
 use super::pager::Pager;
 use crate::diagnosis::why::{Answer, TargetHealth};
 use crate::report::details::Label;
-use crate::report::why::{conclusion, heading, headline};
+use crate::report::why::{heading, headline};
 use crate::ui::prelude::*;
 
 pub struct Why {

@@ -3,7 +3,6 @@
 use super::capacity::{WireCapacity, capacity};
 use super::job::WireJob;
 use crate::client::api::nomad::prelude::*;
-use crate::client::api::wire::port;
 
 /// A row of a list, an event's payload or a whole allocation: each lacks something that another has.
 #[derive(Default, Deserialize)]

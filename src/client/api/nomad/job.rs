@@ -1,7 +1,5 @@
 //! Jobs. Of the environment and the driver's settings, only the names of services are kept.
 
-use serde::de::IgnoredAny;
-
 use super::dependencies::{Connect, Settings, Volume};
 use super::placement::{EphemeralDisk, Network, TaskResources, is_named, placement};
 use super::policies::{Migrate, Reschedule, Update, nanos};

@@ -1,6 +1,5 @@
 //! Reads what a job gives its tasks, and masks that in their events before anything else sees them.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock, MutexGuard, PoisonError};
 
 use futures_util::future::join_all;

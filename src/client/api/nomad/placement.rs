@@ -1,11 +1,8 @@
 //! The parts of a job that decide where it fits: resources, ports and what only the scheduler can weigh.
 
-use serde::de::IgnoredAny;
-
 use super::capacity::capacity;
 use super::dependencies::Volume;
 use crate::client::api::nomad::prelude::*;
-use crate::client::api::wire::port;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -1,8 +1,6 @@
 //! Asks the scheduler what a new version of a job would do. Nomad works that out on a copy of its state, so it changes
 //! nothing, although it is a POST.
 
-use std::collections::BTreeMap;
-
 use serde_json::json;
 
 use crate::client::api::nomad::prelude::*;

@@ -1,7 +1,5 @@
 //! Evaluations and deployments.
 
-use serde::de::IgnoredAny;
-
 use crate::client::api::nomad::prelude::*;
 
 #[derive(Default, Deserialize)]

@@ -1,7 +1,7 @@
 //! Nomad's own service registry. It has no list of all registrations, only of names.
 
 use crate::client::api::nomad::prelude::*;
-use crate::client::api::wire::{port, sorted};
+use crate::client::api::wire::sorted;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

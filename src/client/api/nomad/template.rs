@@ -1,7 +1,5 @@
 //! Reads what a template asks of the service registries.
 
-use std::collections::BTreeSet;
-
 use super::template_loops::{Action, loops};
 use super::template_syntax::{Token, call, tokens};
 use crate::client::api::nomad::prelude::*;

@@ -1,7 +1,5 @@
 //! A job's versions, and what changed between two of them.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use crate::client::api::job_secrets::JobSecrets;
 use crate::client::api::nomad::prelude::*;
 use crate::client::api::secrets::{self, is_secret};

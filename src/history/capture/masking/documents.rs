@@ -1,8 +1,5 @@
 //! Takes the JSON of an answer apart, so that a long list is never parsed whole.
 
-use bytes::Bytes;
-use serde_json::value::RawValue;
-
 use crate::history::prelude::*;
 
 pub fn each_document(question: &Question, body: &Body, mut visit: impl FnMut(&Value)) {

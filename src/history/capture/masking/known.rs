@@ -1,7 +1,5 @@
 //! What all the answers together tell of secrets, and of the names that must stay readable.
 
-use std::collections::HashSet;
-
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::documents::each_document;

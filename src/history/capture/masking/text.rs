@@ -1,9 +1,8 @@
 //! Puts numbered placeholders in the place of secrets.
 
 use std::cell::RefCell;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use super::known::{Known, Owner};
 use crate::history::prelude::*;

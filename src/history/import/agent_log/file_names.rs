@@ -1,10 +1,5 @@
 //! Which server a log is of, where only its path can tell.
 
-use std::path::PathBuf;
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::history::prelude::*;
 
 /// What rotation and compression add to a name, with its extension.

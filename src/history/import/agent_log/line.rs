@@ -2,9 +2,6 @@
 
 use std::borrow::Cow;
 use std::net::IpAddr;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::history::prelude::*;
 

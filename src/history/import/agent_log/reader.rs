@@ -1,7 +1,5 @@
 //! Reads log files, and sorts their lines by the agent that wrote them.
 
-use std::path::PathBuf;
-
 use super::entry::{FileSummary, LogEntry};
 use super::file_names::without_rotation;
 use super::line::{self, Parsed};

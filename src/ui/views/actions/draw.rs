@@ -1,6 +1,6 @@
 //! How each stage of an action looks.
 
-use crate::actions::{Report, inverse_command};
+use crate::actions::inverse_command;
 use crate::client::guard::Plan;
 use crate::ui::prelude::*;
 use crate::ui::views::Actions;

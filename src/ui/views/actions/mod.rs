@@ -7,11 +7,11 @@ pub mod state;
 use std::time::Instant;
 
 use crossterm::event::Event as TerminalEvent;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::oneshot;
 
 use self::consent::{Confirmation, ConfirmationPrompt};
 use super::pager::Pager;
-use crate::actions::{Intent, Offer, Outcome, Report};
+use crate::actions::{Intent, Offer, Outcome};
 use crate::client::guard::Confirmed;
 use crate::report::follow::follow;
 use crate::ui::prelude::*;

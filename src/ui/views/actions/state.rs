@@ -1,8 +1,8 @@
 //! The state of the actions screen.
 
-use tokio::sync::{oneshot, watch};
+use tokio::sync::oneshot;
 
-use crate::actions::{Offer, Proposal, Refusal, Report};
+use crate::actions::{Offer, Proposal, Refusal};
 use crate::ui::prelude::*;
 use crate::ui::views::actions::consent::ConfirmationPrompt;
 use crate::ui::views::pager::Pager;

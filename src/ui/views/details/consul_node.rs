@@ -1,11 +1,9 @@
 //! A node of Consul's catalog, with what its own agent says.
 
 use super::links;
-use crate::diagnosis::context::Context;
 use crate::diagnosis::services::consul_agents::agent_state;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::status::node_status;
 
 pub fn page(context: PageContext, name: &Text) -> Option<Page> {
     let PageContext { cluster, site, observation, .. } = context;

@@ -1,7 +1,5 @@
 //! What a detail page is built from.
 
-use crate::client::lookup::Usage;
-use crate::diagnosis::context::Context;
 use crate::ui::prelude::*;
 
 /// Where an object is.

@@ -3,7 +3,7 @@
 use super::links;
 use crate::diagnosis::why::Answer;
 use crate::report::details::{Label, details};
-use crate::report::why::{conclusion, heading};
+use crate::report::why::heading;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::views::overview::evidence::tone;

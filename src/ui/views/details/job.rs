@@ -1,9 +1,7 @@
 //! A job, with its groups and allocations.
 
-use std::collections::BTreeSet;
-
 use super::links;
-use crate::diagnosis::jobs::dependencies::{ServiceGraph, needed_by, provided_by};
+use crate::diagnosis::jobs::dependencies::needed_by;
 use crate::diagnosis::jobs::runs::Run;
 use crate::diagnosis::placement::scheduling::shortfalls;
 use crate::ui::prelude::*;

@@ -3,7 +3,6 @@
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::page::Link;
-use crate::ui::widgets::status::{node_status, server_health};
 
 /// A row that leads to an object of this site, if it exists.
 pub fn to(context: PageContext, object: &ObjectRef) -> Option<Link> {

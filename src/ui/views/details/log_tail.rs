@@ -1,11 +1,9 @@
 //! For a preview: the last lines that one of a job's tasks has written, or the warnings of a server.
 
-use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::client::lookup::Connections;
 use crate::ui::prelude::*;
-use crate::ui::targets;
 
 const EVERY: Duration = seconds(10);
 const SAMPLE: Duration = seconds(5);

@@ -17,7 +17,6 @@ mod usage;
 pub use self::log_tail::{Lines, LogTail};
 pub use self::usage::Monitor;
 use super::pager::Pager;
-use crate::client::lookup::Usage;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
 

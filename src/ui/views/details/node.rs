@@ -4,7 +4,7 @@ use super::links;
 use crate::diagnosis::placement::prediction::{Change, predict};
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::status::{heartbeat, node_status};
+use crate::ui::widgets::status::heartbeat;
 
 pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let workload = &context.site.workload;

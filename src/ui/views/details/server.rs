@@ -3,7 +3,7 @@
 use super::links;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::status::{own_report, server_health, server_role};
+use crate::ui::widgets::status::{own_report, server_role};
 
 pub fn page(context: PageContext, address: &Text) -> Page {
     let (site, now) = (context.site, context.observation.now);

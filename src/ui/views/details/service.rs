@@ -1,9 +1,6 @@
 //! A service: each instance that is registered, and each that should be.
 
-use std::collections::HashSet;
-
 use super::links;
-use crate::diagnosis::jobs::dependencies::ServiceGraph;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::page::Link;

@@ -3,7 +3,6 @@
 use super::links;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::sparks;
 
 pub fn page(context: PageContext) -> Page {
     let PageContext { site, observation, .. } = context;

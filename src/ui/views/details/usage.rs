@@ -1,11 +1,8 @@
 //! The live part of the detail of an allocation, a node or a service: resource use and health checks.
 
-use tokio::sync::watch;
-
-use crate::client::lookup::{ConsulEntries, Measured, Resources, Usage, UsageSource, whole};
+use crate::client::lookup::{ConsulEntries, Measured, Resources, UsageSource, whole};
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::widgets::sparks;
 
 const MIB: f64 = 1_048_576.0;
 

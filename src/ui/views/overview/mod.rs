@@ -4,8 +4,6 @@ pub mod evidence;
 mod findings;
 mod timeline;
 
-use ratatui::layout::Margin;
-
 pub use self::findings::FindingRow;
 use super::preview::Preview;
 use crate::ui::pictures::node_map;
