@@ -38,6 +38,18 @@ impl<const SUSPECTED: bool> FindingRow<SUSPECTED> {
     }
 }
 
+fn shown_incidents(view: &View) -> impl Iterator<Item = &Arc<Incident>> {
+    // What the first read suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
+    let is_shown = move |finding: &Arc<Finding>| {
+        view.covers(&finding.site)
+            && (finding.is_confirmed()
+                || finding.caused_by().is_some()
+                || finding.signal.severity == Severity::Critical
+                || view.observation.first_read.is_none_or(|at| finding.since <= at))
+    };
+    view.observation.incidents.iter().filter(move |incident| incident.unmuted().any(is_shown))
+}
+
 impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
     const TITLE: &str = if SUSPECTED { "SUSPICIONS" } else { "INCIDENTS" };
     const COLUMNS: &[Column<Self>] = &[
@@ -78,14 +90,6 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
         if SUSPECTED {
             return suspicions(view).map(|each| Self { finding: Arc::clone(each), depth: 0, incident: None }).collect();
         }
-        // What the first read suspects is likely why the console was opened, and a suspicion with a cause is no fluke.
-        let is_shown = |finding: &Arc<Finding>| {
-            view.covers(&finding.site)
-                && (finding.is_confirmed()
-                    || finding.caused_by().is_some()
-                    || finding.signal.severity == Severity::Critical
-                    || view.observation.first_read.is_none_or(|at| finding.since <= at))
-        };
         let of_incident = |incident: &Arc<Incident>| {
             let row = |row: report::rows::Row| Self {
                 incident: (row.depth == 0).then(|| Arc::clone(incident)),
@@ -94,8 +98,7 @@ impl<const SUSPECTED: bool> Row for FindingRow<SUSPECTED> {
             };
             report::rows::rows(incident, &view.observation).into_iter().map(row).collect::<Vec<_>>()
         };
-        let shown = view.observation.incidents.iter().filter(|incident| incident.unmuted().any(is_shown));
-        let mut rows: Vec<Self> = shown.flat_map(of_incident).collect();
+        let mut rows: Vec<Self> = shown_incidents(view).flat_map(of_incident).collect();
         // A hundred effects of one cause must not push the next incident off the screen, so most of them go last.
         let mut alike: HashMap<_, usize> = HashMap::new();
         let surplus: Vec<Self> = rows
@@ -159,7 +162,8 @@ fn two_lines(row: &FindingRow, view: &View) -> [Vec<Span<'static>>; 2] {
 
 pub fn draw(table: &mut Table<FindingRow>, frame: &mut Frame, area: Rect, view: &View) {
     let suspected = suspicions(view).count();
-    let count = (table.len() > 0 || table.is_filtered()).then(|| table.count());
+    let incidents = || (table.len() > 0).then(|| shown_incidents(view).count().to_string());
+    let count = table.is_filtered().then(|| table.count()).or_else(incidents);
     let watched = (suspected > 0).then(|| format!("({suspected} under :suspected)"));
     let note = count.into_iter().chain(watched).collect::<Vec<_>>().join(" ");
     let body = panel(frame, area, <FindingRow>::TITLE, Tone::Accent, &note);
