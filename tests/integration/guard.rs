@@ -1,7 +1,5 @@
 //! What the guard does when a write goes wrong, on the demo cluster behind a relay.
 
-use std::time::Duration;
-
 use crate::support::console::{Background, Console};
 use crate::support::mock::{Relay, answer};
 use crate::support::pty::Terminal;
@@ -76,12 +74,6 @@ fn several_targets_stop_at_the_first_failure() {
     assert_eq!(outcomes(&console), ["", "done", "", "failed"]);
 }
 
-fn confirm(terminal: &mut Terminal, target: &str) {
-    terminal.shows(&[&format!("To go ahead, type {target}")]).press(target).shows(&[&format!("> {target}")]);
-    std::thread::sleep(Duration::from_millis(300));
-    terminal.press("\r");
-}
-
 #[test]
 fn a_plan_whose_ground_has_moved_is_shown_again_instead_of_sent() {
     let (console, relay, _, _demo) = staged();
@@ -94,7 +86,7 @@ fn a_plan_whose_ground_has_moved_is_shown_again_instead_of_sent() {
         .press("7\r")
         .shows(&["from 5 to 7"]);
     console.applies(&["act", "scale", "edge", "6"]);
-    confirm(&mut terminal, "edge");
+    terminal.confirm("edge");
     terminal.shows(&["Nothing was sent", "from 6 to 7"]);
     assert_eq!(writes(&relay), 1);
 }
@@ -110,7 +102,7 @@ fn the_demo_goes_from_finding_to_repair_and_only_typing_confirms() {
         .shows(&["register again, with no restart: redis.app[", "(recommended)"]);
     terminal.press("\r").shows(&["PUT /v1/job/redis/scale?region=us-east", "No task restarts"]);
     terminal.press("\x1b[200~redis\r\x1b[201~").shows(&["A paste cannot confirm"]).press("\r").shows(&["Cancelled"]);
-    confirm(terminal.press("\r"), "redis");
+    terminal.press("\r").confirm("redis");
     terminal.shows(&["FIXED"]).press("q").shows(&["INCIDENTS 0 of", "fixed: register"]);
 
     for (filter, target) in [("reco-api", Some("reco-api")), ("template", None)] {
@@ -122,7 +114,7 @@ fn the_demo_goes_from_finding_to_repair_and_only_typing_confirms() {
             .press("\r")
             .shows(&["To go ahead"]);
         let shown = terminal.screen().split("To go ahead, type ").nth(1).unwrap()[..8].to_owned();
-        confirm(&mut terminal, target.unwrap_or(&shown));
+        terminal.confirm(target.unwrap_or(&shown));
         terminal.shows(&["FIXED"]).press("q");
     }
     terminal
@@ -132,7 +124,7 @@ fn the_demo_goes_from_finding_to_repair_and_only_typing_confirms() {
         .press("X")
         .choose("every region");
     terminal.shows(&["PLAN of 4 steps"]).press("\x1b[F");
-    confirm(&mut terminal, "yes");
+    terminal.confirm("yes");
     terminal.shows(&["DONE", "is verified"]);
     assert!(!console.home().join(".local").exists(), "the demo keeps its audit log to itself");
 }
@@ -143,6 +135,6 @@ fn the_first_screen_leads_through_the_cause_to_a_verified_repair() {
     terminal.shows(&["[Incidents]", "us-c07 breaks 3 jobs"]).press("/breaks\r").shows(&["WHY node-failing", "Affects"]);
     terminal.press("X").shows(&["drain", "(recommended)"]).press("\r").shows(&["Enter alone gives 1h"]);
     terminal.press("\r").shows(&["PUT /v1/node/", "To go ahead"]);
-    confirm(&mut terminal, "us-c07");
+    terminal.confirm("us-c07");
     terminal.shows(&["us-c07 is empty, and what moved is healthy", "u undo"]);
 }

@@ -72,14 +72,7 @@ fn a_container_can_be_looked_into_signalled_and_repaired() {
     terminal.shows(&["east"]).press(&format!("@{}\r", &id[..8])).shows(&["ALLOCATION web.app[0]", "of 32 MiB"]);
     terminal.press("l").shows(&["tick", "got hup"]).press("q").shows(&["ALLOCATION"]);
     select(terminal.press("X"), "open a shell in main");
-    terminal
-        .press("\r")
-        .shows(&["Which command?"])
-        .press("\r")
-        .shows(&["To go ahead"])
-        .press(&id[..8])
-        .shows(&[&format!("> {}", &id[..8])])
-        .press("\r");
+    terminal.press("\r").shows(&["Which command?"]).press("\r").confirm(&id[..8]);
     terminal
         .shows(&["nomadscope: run /bin/sh"])
         .press("/bin/stty size\r")

@@ -120,17 +120,14 @@ fn a_drain_is_followed_on_screen_and_a_scaling_is_undone_from_its_outcome_and_fr
     let _new = lab.client("new", &[&server], json!({}));
     let console = Console::at(&server.url);
     let mut terminal = Terminal::open(&console, &["old"], 120, 50);
-    let confirm = |terminal: &mut Terminal, target: &str| {
-        terminal.shows(&["To go ahead"]).press(target).shows(&[&format!("> {target}")]).press("\r");
-    };
     super::looking::select(terminal.shows(&["NODE old", "Nomad can place all"]).press("X"), "drain the node");
-    confirm(terminal.press("\r").shows(&["After how long"]).press("1h\r"), "old");
+    terminal.press("\r").shows(&["After how long"]).press("1h\r").confirm("old");
     terminal.shows(&["FOLLOWING"]).shows(&["HEALTHY", "old is empty, and what moved is healthy"]);
     assert_eq!(server.running("web")[0]["NodeName"], "new");
 
     super::looking::select(terminal.press("q:jobs\r").shows(&["JOBS 1"]).press("X"), "scale a group");
-    confirm(terminal.press("\r").shows(&["To what count"]).press("2\r"), "web");
-    confirm(terminal.shows(&["HEALTHY", "2 of 2 healthy", "u undo"]).press("u").shows(&["from 2 to 1"]), "web");
+    terminal.press("\r").shows(&["To what count"]).press("2\r").confirm("web");
+    terminal.shows(&["HEALTHY", "2 of 2 healthy", "u undo"]).press("u").shows(&["from 2 to 1"]).confirm("web");
     terminal
         .shows(&["OUTCOME", "1 of 1 healthy"])
         .press("q:audit\r")

@@ -79,16 +79,8 @@ fn a_workload_in_another_region_can_be_read_and_entered() {
 
     terminal.press("q").shows(&["User requested"]);
     select(terminal.press("X"), "open a shell in main");
-    terminal
-        .press("\r")
-        .shows(&["Which command?"])
-        .press("\r")
-        .shows(&["To go ahead"])
-        .press(id)
-        .shows(&[&format!("> {id}")]);
-    // An enter that follows at once is taken for a paste.
-    std::thread::sleep(std::time::Duration::from_millis(300));
-    terminal.press("\r").shows(&["nomadscope: run /bin/sh"]).press("stty size\r").shows(&["40 120"]).resize(100, 30);
+    terminal.press("\r").shows(&["Which command?"]).press("\r").confirm(id);
+    terminal.shows(&["nomadscope: run /bin/sh"]).press("stty size\r").shows(&["40 120"]).resize(100, 30);
     until("the new size", || terminal.press("stty size\r").screen().contains("30 100"));
     terminal.press("exit 7\r").shows(&["OUTCOME", "exit status 7"]);
     let audit = console.audit();

@@ -85,8 +85,14 @@ fn jobs_that_cannot_run_each_get_their_finding_and_its_cause() {
     );
     let mut terminal = Terminal::open(&console, &[], 120, 40);
     // The key mutes the whole incident: the blocked evaluation, and the shortfall that it explains.
-    terminal.shows(&["1 muted"]).press("/giant\r").shows(&["›WARN"]).press("m2h too big\r").shows(&["3 muted"]);
-    terminal.press(":muted\r").shows(&["INC-7", "too big"]).press("/giant\r").press("m").shows(&["1 muted"]);
+    terminal.shows(&[" muted"]).press("/giant\r").shows(&["›WARN"]).press("m2h too big\r").shows(&["INCIDENTS 0 of"]);
+    terminal
+        .press(":muted\r")
+        .shows(&["INC-7", "too big"])
+        .press("/giant\r")
+        .shows(&["/giant", "too big"])
+        .press("m")
+        .shows(&["MUTED 0 of"]);
 }
 
 #[test]

@@ -52,6 +52,13 @@ impl Terminal {
         self
     }
 
+    /// Types a plan's target. An enter that follows at once is taken for a paste.
+    pub fn confirm(&mut self, target: &str) -> &mut Self {
+        self.shows(&[&format!("To go ahead, type {target}")]).press(target).shows(&[&format!("> {target}")]);
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        self.press("\r")
+    }
+
     /// Opens the entry of a menu that has this text.
     pub fn choose(&mut self, text: &str) -> &mut Self {
         let screen = self.shows(&["ACTIONS", text]).screen();
