@@ -40,8 +40,9 @@ fn a_stopped_database_is_one_incident_from_its_alert_to_its_repair() {
     assert!(partly.code == 2 && !partly.json["findings"].to_string().contains("api.app"), "{:#}", partly.json);
     mute("api", "0");
 
-    let opened = watch.events("incident_opened");
-    assert_eq!(opened.iter().map(|line| &line["incident"]["id"]).collect::<Vec<_>>(), [&incident["id"]]);
+    // Its id may differ from that in `check`: this console saw the symptoms before their cause.
+    let [opened] = &watch.events("incident_opened")[..] else { panic!("not one alert") };
+    assert!(text(&opened["incident"]["title"]).starts_with("orders-db is stopped"), "{opened:#}");
     let arguments: Vec<String> = items(&incident["repair"]["arguments"]).iter().map(text).collect();
     console.applies(&["act"].into_iter().chain(arguments.iter().map(String::as_str)).collect::<Vec<_>>());
     console.why("billing", &["2 of 2 healthy"]);
