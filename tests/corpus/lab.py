@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import ssl
 import subprocess
 import time
 import urllib.error
@@ -11,6 +12,7 @@ import urllib.request
 from collections.abc import Callable
 from typing import TypeVar
 
+import certificates
 import machine
 from cases import Json, merged
 
@@ -36,8 +38,8 @@ def wait_for(what: str, probe: Callable[[], T], seconds: float = 120) -> T:
 
 
 class Agent:
-    def __init__(self, name: str, ip: str, port: int, command: list[str], config: Json) -> None:
-        self.name, self.ip, self.url, self.command, self.config = name, ip, f"http://{ip}:{port}", command, config
+    def __init__(self, name: str, ip: str, url: str, command: list[str], config: Json) -> None:
+        self.name, self.ip, self.url, self.command, self.config = name, ip, url, command, config
         self.home = machine.ROOT / name
         # Left to Nomad, it would be closed to a task that runs as another user.
         (self.home / "data").mkdir(parents=True, exist_ok=True)
@@ -54,9 +56,11 @@ class Agent:
 
     def text(self, method: str, path: str, body: Json = None) -> str:
         data = body if isinstance(body, bytes | None) else (body if isinstance(body, str) else json.dumps(body)).encode()
-        request = urllib.request.Request(f"{self.url}/v1/{path}", data, {"X-Nomad-Token": MANAGEMENT_TOKEN}, method=method)
+        tokens = {"X-Nomad-Token": MANAGEMENT_TOKEN, "X-Consul-Token": MANAGEMENT_TOKEN}
+        request = urllib.request.Request(f"{self.url}/v1/{path}", data, tokens, method=method)
+        trust = ssl.create_default_context(cafile=certificates.AUTHORITY) if self.url.startswith("https") else None
         try:
-            with urllib.request.urlopen(request, timeout=20) as reply:
+            with urllib.request.urlopen(request, timeout=20, context=trust) as reply:
                 return reply.read().decode(errors="replace")
         except urllib.error.HTTPError as error:
             raise OSError(f"{method} {path}: {error.code} {error.read().decode(errors='replace')[:4000]}") from None
@@ -82,7 +86,8 @@ class Lab:
 
     def add(self, name: str, port: int, command: list[str], config: Json) -> Agent:
         config = merged(config, self.shape.get("agents", {}).get(name, {}))
-        self.agents[name] = Agent(name, self.ip_of(name.removesuffix(".consul")), port, command, config)
+        ip, scheme = self.ip_of(name.removesuffix(".consul")), "https" if self.shape.get("tls") else "http"
+        self.agents[name] = Agent(name, ip, f"{scheme}://{ip}:{port}", command, config)
         return self.agents[name]
 
     def start(self) -> None:
@@ -121,7 +126,7 @@ class Lab:
 
     def start_docker(self) -> None:
         command = "dockerd --data-root /srv/docker/data --storage-driver vfs --config-file".split()
-        self.agents["docker"] = Agent("docker", "", 0, command, {})
+        self.agents["docker"] = Agent("docker", "", "", command, {})
         wait_for("Docker engine", lambda: subprocess.run(["docker", "info"], capture_output=True).returncode == 0)
         load = ["docker", "import", '--change=CMD ["/bin/sleep", "86400"]', "-", IMAGE]
         subprocess.run(load, input=machine.image(), check=True, stdout=subprocess.DEVNULL)
@@ -133,7 +138,17 @@ class Lab:
             "retry_join": [self.ip_of("consul-1")], "retry_interval": "1s", "ports": {"dns": -1},
             "disable_update_check": True, "disable_host_node_id": True, "performance": {"raft_multiplier": 3}, **role,
         }  # fmt: skip
-        return self.add(name, 8500, ["consul", "agent", "-config-file"], merged(config, self.shape.get("consul_config", {})))
+        if self.shape.get("acl"):
+            tokens = {"master": MANAGEMENT_TOKEN, "agent": MANAGEMENT_TOKEN}
+            config["acl"] = {"enabled": True, "default_policy": "deny", "tokens": tokens}
+        if self.shape.get("tls"):
+            certified_as = f"{'server' if role.get('server') else 'client'}.{role.get('datacenter', 'dc1')}.consul"
+            # The plain port stays open for Nomad and for the steps.
+            config["ports"]["https"] = 8501
+            config |= certificates.issue(name, certified_as, self.ip_of(host))
+            config |= {"verify_incoming_rpc": True, "verify_outgoing": True, "verify_server_hostname": True}
+        port = 8501 if self.shape.get("tls") else 8500
+        return self.add(name, port, ["consul", "agent", "-config-file"], merged(config, self.shape.get("consul_config", {})))
 
     def nomad_agent(self, name: str, region: str, config: Json) -> Agent:
         ip, has_consul = self.ip_of(name), f"{name}.consul" in self.agents
@@ -144,6 +159,11 @@ class Lab:
             "acl": {"enabled": self.shape.get("acl", False)},
             "consul": {"address": f"{ip}:8500", "auto_advertise": has_consul, **no_joins},
         }  # fmt: skip
+        if self.shape.get("acl"):
+            common["consul"]["token"] = MANAGEMENT_TOKEN
+        if self.shape.get("tls"):
+            files = certificates.issue(name, f"{'server' if 'server' in config else 'client'}.{region}.nomad", ip)
+            common["tls"] = {"http": True, "rpc": True, "verify_server_hostname": True, **files}
         version = self.shape.get("versions", {}).get(name, self.shape.get("version", machine.NOMAD))
         return self.add(name, 4646, [f"/opt/nomad-{version}/bin/nomad", "agent", "-config"], merged(common, config))
 

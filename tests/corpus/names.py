@@ -74,6 +74,8 @@ class Names:
                 return next(node["ID"] for node in lab.nomad.get("nodes") if node["Name"] == host)
             case "task_ip":
                 return lab.task_ip_of(host)
+            case "url":
+                return lab.agents[host].url
             case "pid":
                 return lab.agents[host].process.pid
             case "ip":

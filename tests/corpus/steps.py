@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import signal
 import subprocess
 import time
 
+import certificates
 import machine
 from cases import Case, Json, load, merged
 from jobs import specification
@@ -43,6 +45,7 @@ class Staging:
         self.take(scenario.get("prepare", []))
         self.lab.start()
         self.names.lab = self.lab
+        os.environ |= self.credentials()
         self.take(self.noise.get("first", []) + scenario.get("setup", []))
         time.sleep(QUIET_SECONDS if self.submitted else 0)
         self.take(self.noise.get("before", []) + scenario.get("steps", []))
@@ -63,6 +66,12 @@ class Staging:
             | known
             | {"incidents": incidents, "innocent": sorted(bystanders | set(self.names.fill(scenario.get("innocent", []))))}
         )
+
+    def credentials(self) -> dict[str, str]:
+        """For the console, and for the programs of a step."""
+        tokens = dict.fromkeys(("NOMAD_TOKEN", "CONSUL_HTTP_TOKEN"), MANAGEMENT_TOKEN)
+        trust = dict.fromkeys(("NOMAD_CACERT", "CONSUL_CACERT"), str(certificates.AUTHORITY))
+        return (tokens if self.lab.shape.get("acl") else {}) | (trust if self.lab.shape.get("tls") else {})
 
     def take(self, steps: list[Json]) -> None:
         for step in steps:
@@ -214,23 +223,29 @@ class Staging:
 
     def console(self, *arguments: str) -> subprocess.Popen[str]:
         """Its standard error goes to a file that is named after the command."""
-        entry, environment = self.names.fill(self.scenario.get("entry", {})), {"HOME": str(machine.ROOT)}
+        entry, environment = self.names.fill(self.scenario.get("entry", {})), {"HOME": str(machine.ROOT), **self.credentials()}
         if self.lab.regions:
             environment["NOMAD_ADDR"] = self.agent(entry.get("nomad")).url
         if self.lab.shape["consul"]:
             environment["CONSUL_HTTP_ADDR"] = self.agent(entry.get("consul", "consul-1")).url
-        if self.lab.shape.get("acl"):
-            environment["NOMAD_TOKEN"] = entry.get("token", MANAGEMENT_TOKEN)
+        if "token" in entry:
+            environment["NOMAD_TOKEN"] = entry["token"]
         command = [machine.BINARY, *(() if self.lab.regions else ("--no-nomad",)), *arguments]
         with open(machine.ROOT / f"{arguments[0]}.log", "w") as log:
             return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True)
 
     def chain(self, paged: list[str], *source: str) -> list[str]:
         answer = json.loads(self.console("why", *paged, "-o", "json", *source).communicate()[0] or "{}")
-        return [step["name"] for step in answer.get("chain", [])]
+        first = next(iter(answer.get("incidents", [answer])), {})
+        return [step["name"] for step in first.get("chain", [])] + ["(no cause)"] * (not first.get("cause_found"))
 
-    def differences(self, truth: Json) -> list[str]:
-        """Where `why` of the live cluster and of the capture differ. They may, since only the capture has a past."""
-        pages = [[incident["paged"]] if "paged" in incident else [] for incident in truth["incidents"]]
-        chains = [(self.chain(paged), self.chain(paged, "--from", str(machine.CAPTURE))) for paged in pages]
-        return [f"live {live}, but captured {played}" for live, played in chains if live != played]
+    def remarks(self, truth: Json) -> list[str]:
+        """How long a new `why` takes, and where it differs from the capture's. It may, since only the capture has a past."""
+        found = []
+        for incident in truth["incidents"]:
+            paged, began = [incident["paged"]] if "paged" in incident else [], time.monotonic()
+            live = self.chain(paged)
+            found.append(f"why took {time.monotonic() - began:.1f} s")
+            if live != (played := self.chain(paged, "--from", str(machine.CAPTURE))):
+                found.append(f"live {live}, but captured {played}")
+        return found
