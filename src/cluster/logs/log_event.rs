@@ -10,9 +10,15 @@ pub enum LogEvent {
     LostQuorum,
     LeaderSilent,
     ElectionFailed,
+    /// A request of this agent, which may be a client, was answered with "No cluster leader".
+    NoLeader,
+    /// A line that only a leader logs, or a server that has one.
+    HasLeader,
+    /// It lacked a leader while the server of this name had one.
+    CutOff(Text),
     Stopped,
     HeartbeatExpired(Text),
-    /// Its own Raft log was replaced by the leader's, in whole or from some entry on.
+    /// Its own Raft log gives way to the leader's, in whole or from some entry on.
     LogReplaced,
     /// A server that has only just joined has a higher term than the leader. With a voter that is routine.
     NewcomerAhead,
@@ -42,16 +48,18 @@ impl LogEvent {
             Self::LostQuorum => "cannot reach a quorum, and steps down".into(),
             Self::LeaderSilent => "hears no leader, and calls an election".into(),
             Self::ElectionFailed => "its election found no majority".into(),
+            Self::NoLeader => "is told that there is no leader".into(),
+            Self::CutOff(other) => format!("finds no leader, although {other} has one"),
             Self::Stopped => "shuts down".into(),
             Self::HeartbeatExpired(node) => format!("the heartbeat of node {} expired", node.short()),
-            Self::LogReplaced => "took the leader's Raft log in place of its own".into(),
+            Self::LogReplaced => "gives up its own Raft log for the leader's".into(),
             Self::NewcomerAhead => {
                 "a server that has just joined has a higher term, so it brings another Raft history".into()
             }
             Self::Failed(name) => format!("gossip calls {name} failed"),
             Self::Left(name) => format!("{name} has left"),
             Self::Announced { name, address } => format!("gossip announces {name} at {address}"),
-            Self::LeaderUnknown | Self::NodesUnknown => return None,
+            Self::HasLeader | Self::LeaderUnknown | Self::NodesUnknown => return None,
         })
     }
 }

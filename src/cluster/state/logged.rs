@@ -3,6 +3,8 @@
 use super::{Effects, Scope, Site};
 use crate::cluster::{Listing, LogEvent, Node, NodeDetail, NodeEvent, NodeStatus, Text, Time};
 
+const RAFT_EVENTS_KEPT: usize = 200;
+
 impl Site {
     /// `server` logged it. Gossip about a server belongs to that server's region, whoever logged it.
     pub fn apply_logged(&mut self, server: &Text, event: LogEvent, at: Time, effects: &mut Effects) {
@@ -10,21 +12,32 @@ impl Site {
         let logs = self.logs.get_or_insert_default();
         if matches!(event, LogEvent::TookOver | LogEvent::NewcomerAhead | LogEvent::LogReplaced) {
             logs.raft_events.push_back((at, server.clone(), event.clone()));
+            logs.raft_events = logs.raft_events.skip(logs.raft_events.len().saturating_sub(RAFT_EVENTS_KEPT));
+        }
+        if matches!(event, LogEvent::TookOver | LogEvent::LeaderUnknown) {
+            logs.failed_elections.clear();
+            logs.without_leader.clear();
+            logs.cut_off.clear();
         }
         match event {
             LogEvent::TookOver => {
-                logs.took_over.insert(server.clone(), at);
-                logs.failed_elections.clear();
+                logs.last_election = Some((at, server.clone(), event));
                 self.raft.observe_win(server, at, effects);
+            }
+            // A leader that was frozen learns of its successor late.
+            LogEvent::SteppedDown if logs.last_election.as_ref().is_none_or(|(_, winner, _)| winner == server) => {
+                logs.last_election = Some((at, server.clone(), event));
             }
             LogEvent::ElectionFailed => {
                 *logs.failed_elections.entry(server.clone()).or_default() += 1;
                 self.raft.leaderless_since.get_or_insert(at);
             }
-            LogEvent::LeaderUnknown => {
-                logs.failed_elections.clear();
-                self.raft.leaderless_since = None;
+            LogEvent::NoLeader => {
+                logs.without_leader.insert(server.clone());
+                self.raft.leaderless_since.get_or_insert(at);
             }
+            LogEvent::CutOff(other) => drop(logs.cut_off.entry(server.clone()).or_insert((at, other))),
+            LogEvent::LeaderUnknown => self.raft.leaderless_since = None,
             LogEvent::HeartbeatExpired(id) => {
                 logs.expired_by = Some(server.clone());
                 let edit = self.workload.nodes.set(0, &id, Some(expired_node(&id, at)));

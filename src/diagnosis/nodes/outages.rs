@@ -16,18 +16,27 @@ pub fn limit_to_logs(cx: &Context, nodes: &[&Node], at: Time, signal: &mut Signa
     let Some((logs, leader)) = cx.site.logs.as_ref().and_then(|logs| Some((logs, logs.expired_by.as_ref()?))) else {
         return;
     };
-    let election = logs.took_over.get(leader).filter(|won| AFTER_FAILOVER.contains(&at.since(**won)));
+    let after = |(then, ..): &&(Time, Text, LogEvent)| at.since(*then);
+    let election =
+        logs.last_election.as_ref().filter(|election| election.0 <= at && after(election) < AFTER_FAILOVER.end);
+    let were_silent = election.is_some_and(|election| AFTER_FAILOVER.contains(&after(&election)));
     let count = counted(nodes.len(), "node");
     signal.summary = match election {
-        Some(won) => format!(
-            "The heartbeats of {count} expired {} s after {leader} won the election at {}Z. A new leader gives every \
-             node five minutes, so they had likely been silent since then, while they looked ready",
-            at.since(*won).as_secs(),
-            won.clock()
+        Some(election @ (then, server, event)) => format!(
+            "The heartbeats of {count} expired {} s after {server} {} at {}Z. {}",
+            after(&election).as_secs(),
+            if *event == LogEvent::TookOver { "won the election" } else { "lost the leadership" },
+            then.clock(),
+            if were_silent {
+                "A new leader gives every node five minutes, so they had likely been silent since the election, while \
+                 they looked ready"
+            } else {
+                "A new leader gives every node five minutes, so they reached it after the election, and then fell silent"
+            }
         ),
         None => format!("{count} missed the heartbeat, which makes a leader mark a node down"),
     };
-    signal.severity = if nodes.len() >= 3 || election.is_some() { Severity::Critical } else { Severity::Warning };
+    signal.severity = if nodes.len() >= 3 || were_silent { Severity::Critical } else { Severity::Warning };
     signal.evidence =
         vec![format!("{leader} logged \"TTL expired\" for {}", listed(nodes.iter().map(|node| &node.id), 20))];
     signal.impact = "The logs do not say what ran there.".into();

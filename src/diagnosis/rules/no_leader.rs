@@ -19,18 +19,22 @@ pub static RULE: Rule = Rule {
     ..Rule::DEFAULTS
 };
 
-/// A log shows only that its own server loses elections, and not whether the others have a leader.
 fn in_logs(cx: &Context, logs: &LogFacts) -> Option<Signal> {
     let since = cx.site.raft.leaderless_since?;
-    let losers = listed(logs.failed_elections.keys(), 5);
+    let (losers, told) = (listed(logs.failed_elections.keys(), 5), listed(&logs.without_leader, 5));
+    let (lasted, failed) = (brief(cx.now.since(since)), counted(logs.failed_elections.values().sum(), "election"));
+    let evidence = [
+        (!losers.is_empty()).then(|| format!("{failed} failed, up to {}Z", cx.now.clock())),
+        (!told.is_empty()).then(|| format!("{told} got \"No cluster leader\", up to {}Z", cx.now.clock())),
+    ];
     let signal = Signal {
         severity: Severity::Critical,
-        summary: format!("{losers} could elect no leader for {}", brief(cx.now.since(since))),
-        evidence: vec![format!(
-            "{} failed, up to {}Z",
-            counted(logs.failed_elections.values().sum(), "election"),
-            cx.now.clock()
-        )],
+        summary: if losers.is_empty() {
+            format!("{told} found no leader for {lasted}")
+        } else {
+            format!("{losers} could elect no leader for {lasted}")
+        },
+        evidence: evidence.into_iter().flatten().collect(),
         ..Signal::default()
     };
     Some(Signal { since: Some(since), ..signal })

@@ -31,6 +31,11 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     let outages = outages(cx);
     let latest_outage = outages.last().map_or(0, Vec::len);
     let storm = latest_storm(cx, outages).unwrap_or_default();
+    // Logs tell no more of a node than its storm does.
+    if cx.site.logs.is_some() && !storm.is_empty() {
+        return;
+    }
+    let storm: HashSet<&Text> = storm.iter().map(|(_, node)| &node.id).collect();
     let heartbeats =
         || cx.site.workload.nodes.iter().filter(|node| node.is_ready()).map(|node| cx.site.heartbeats(&node.id));
     for node in cx.site.workload.nodes.iter().filter(|node| node.is_down()) {
@@ -40,7 +45,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         } else {
             let mut signal = down(cx, node);
             let at = signal.since.unwrap_or_default();
-            if storm.iter().any(|(_, other)| other.id == node.id) {
+            if storm.contains(&node.id) {
                 signal.links.push(cx.link(Edge::RunsOn, ObjectRef::Site).by_timing());
             } else if node.eligible && cx.now.since(at) < longest_ttl(cx) {
                 // The first nodes of a storm wait for it, so that they do not page as separate failures.

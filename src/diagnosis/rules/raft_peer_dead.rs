@@ -16,12 +16,27 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    judges_logs: true,
     investigates: Investigates::Agents,
     breaks: &[Edge::RunsOn],
     ..Rule::DEFAULTS
 };
 
+fn in_logs(cx: &Context, server: &Text, (since, other): &(Time, Text)) -> Signal {
+    Signal {
+        subject: ObjectRef::Server(server.clone()),
+        severity: Severity::Warning,
+        summary: format!("{server} was cut off from the leader for {}", brief(cx.now.since(*since))),
+        evidence: vec![format!("it found no leader up to {}Z, while {other} had one", cx.now.clock())],
+        since: Some(*since),
+        ..Signal::default()
+    }
+}
+
 fn check(cx: &Context, verdict: &mut Verdict) {
+    if let Some(logs) = &cx.site.logs {
+        return verdict.signals.extend(logs.cut_off.iter().map(|(server, facts)| in_logs(cx, server, facts)));
+    }
     let raft = &cx.site.raft;
     let voters: Vec<Server> = raft.servers().into_iter().filter(Server::is_voter).collect();
     let reported =

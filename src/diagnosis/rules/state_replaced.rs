@@ -56,7 +56,8 @@ fn in_logs(cx: &Context, moved: &MovedServer) -> Option<Signal> {
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     if cx.site.logs.is_some() {
-        return verdict.signals.extend(moved_here(cx).iter().filter_map(|moved| in_logs(cx, moved)));
+        let recent = moved_here(cx).into_iter().filter(|moved| cx.now.since(moved.at) <= ONE_EVENT);
+        return verdict.signals.extend(recent.filter_map(|moved| in_logs(cx, &moved)));
     }
     let (site, continuity) = (cx.site, &cx.site.continuity);
     if let Err(why) = site.coverage.check(Source::Jobs, cx.now) {

@@ -10,7 +10,7 @@ pub struct LogEntry {
     /// From its last start-up banner.
     pub region: Option<Text>,
     pub event: LogEvent,
-    /// An expired heartbeat that marked no node down, because the server had already lost the leadership.
+    /// The server logged it as the leader, but had already lost the leadership.
     pub is_void: bool,
 }
 

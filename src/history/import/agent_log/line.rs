@@ -29,6 +29,8 @@ pub enum Parsed {
 /// Also returns the host, if the collector names one.
 pub fn parse(line: &str) -> (Option<Text>, Parsed) {
     let line = if line.contains('\x1b') { Cow::Owned(without_colours(line)) } else { Cow::Borrowed(line) };
+    // Web pages and chats hand out no-break spaces.
+    let line = if line.is_ascii() { line } else { Cow::Owned(line.replace(char::is_whitespace, " ")) };
     let line = line.trim();
     let Some((host, at, inner)) = in_json(line) else { return in_text(line, None) };
     let (own, parsed) = in_text(inner.trim(), at);

@@ -11,7 +11,9 @@ fn after(message: &str, key: &str) -> Option<Text> {
 pub fn event_in(message: &str) -> Option<LogEvent> {
     let lower = message.to_lowercase();
     let says = |words: &str| lower.contains(words);
+    let number = |key| after(message, key)?.parse::<u64>().ok();
     Some(match () {
+        () if says("no cluster leader") => LogEvent::NoLeader,
         // These quote other messages as their errors.
         () if says("http: ") || says("worker: ") => return None,
         () if says("cluster leadership acquired") => LogEvent::TookOver,
@@ -30,8 +32,18 @@ pub fn event_in(message: &str) -> Option<LogEvent> {
         {
             LogEvent::LogReplaced
         }
+        // A server that catches up lacks the entry because its log is shorter. This one's is longer than the leader's.
+        () if says("failed to get previous log") && number("previous-index=")? < number("last-index=")? => {
+            LogEvent::LogReplaced
+        }
+        () if says("failed to heartbeat to")
+            || says("failed to appendentries to")
+            || says("since we have a leader") =>
+        {
+            LogEvent::HasLeader
+        }
         () if says("has newer term") && says("nonvoter") => LogEvent::NewcomerAhead,
-        () if says("adding server") => LogEvent::Announced {
+        () if says("adding server") || (says("server event") && says("member-join")) => LogEvent::Announced {
             name: ["name=", "server=", "adding server"].into_iter().find_map(|key| after(message, key))?,
             address: after(message, "(Addr: ").or_else(|| after(message, "addr="))?,
         },

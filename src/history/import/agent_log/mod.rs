@@ -2,6 +2,7 @@
 
 mod entry;
 mod file_names;
+mod hindsight;
 mod inputs;
 mod line;
 mod message;
@@ -52,7 +53,7 @@ impl AgentLogs {
         entries.sort_by_key(|each| each.at);
         // Two files of one server may overlap.
         entries.dedup();
-        mark_void_expiries(&mut entries);
+        hindsight::correct(&mut entries);
         let files = self.files.into_iter().map(|(file, origins)| FileSummary {
             servers: origins.iter().map(name).collect(),
             is_named_by_path: origins.iter().any(|origin| matches!(origin, Origin::Path(_))),
@@ -65,19 +66,5 @@ impl AgentLogs {
             ungrouped,
             files: files.collect(),
         })
-    }
-}
-
-/// A leader that was frozen wakes to find every timer run out, and learns at once that it no longer leads.
-fn mark_void_expiries(entries: &mut [LogEntry]) {
-    let mut next_step_down: HashMap<Text, Time> = HashMap::new();
-    for entry in entries.iter_mut().rev() {
-        match entry.event {
-            LogEvent::SteppedDown => drop(next_step_down.insert(entry.server.clone(), entry.at)),
-            LogEvent::HeartbeatExpired(_) => {
-                entry.is_void = next_step_down.get(&entry.server).is_some_and(|at| at.since(entry.at) <= seconds(2));
-            }
-            _ => {}
-        }
     }
 }

@@ -127,3 +127,59 @@ fn lines_that_end_in_a_carriage_return_alone_read_the_same() {
     let text = "2026-01-05T17:00:00Z [INFO]  nomad: started\n2026-01-05T17:00:01Z [WARN]  nomad: node TTL expired: node_id=a\n";
     assert_eq!(log_report(&[("s1", &text.replace('\n', "\r"))]), log_report(&[("s1", text)]));
 }
+
+fn lines(lines: &[(u64, &str)]) -> String {
+    lines.iter().map(|(second, text)| format!("{} [WARN]  {text}\n", START + seconds(*second))).collect()
+}
+
+#[test]
+fn failed_elections_are_a_cut_off_follower_only_while_another_server_shows_a_leader() {
+    let follower = lines(&[10, 20, 30, 40].map(|second| (second, "nomad.raft: Election timeout reached")));
+    let unreached = "nomad.raft: failed to heartbeat to: peer=10.0.0.2:4647";
+    let with = |other: &[(u64, &str)]| log_report(&[("s1", &lines(other)), ("s2", &follower)]);
+    let led = with(&[(15, unreached), (25, unreached)]);
+    assert!(led.contains("s2 was cut off from the leader for 30s") && !led.contains("no-leader"), "{led}");
+    let (lost, won) = ("nomad: cluster leadership lost", "nomad: cluster leadership acquired");
+    for other in [[(5, unreached), (8, unreached)], [(9, lost), (18, unreached)], [(41, won), (42, unreached)]] {
+        let report = with(&other);
+        assert!(report.contains("s2 could elect no leader") && !report.contains("cut off"), "{report}");
+    }
+}
+
+#[test]
+fn a_clients_log_shows_a_time_without_a_leader() {
+    let refused = r#"client: error heartbeating. retrying: error="rpc error: No cluster leader""#;
+    let report = log_report(&[("c1", &lines(&[(0, refused), (30, refused), (60, refused)]))]);
+    assert!(report.contains("`no-leader` at 2026-01-05T17:00:00Z: c1 found no leader for 1m"), "{report}");
+    assert!(!log_report(&[("c1", &lines(&[(0, refused), (2, refused)]))]).contains("no-leader"));
+}
+
+#[test]
+fn heartbeats_are_tied_to_an_election_that_only_its_loser_logged() {
+    let expired = "nomad.heartbeat: node TTL expired: node_id=a";
+    let after = |second| log_report(&[("s1", &lines(&[(0, "nomad: cluster leadership lost"), (second, expired)]))]);
+    assert!(after(300).contains("300 s after s1 lost the leadership") && after(300).contains("silent since"));
+    assert!(after(25).contains("reached it after the election") && !after(900).contains("after s1"));
+}
+
+#[test]
+fn a_log_that_is_longer_than_the_new_leaders_is_being_overwritten() {
+    let log = |previous: u64| {
+        let lacks = format!("nomad.raft: failed to get previous log: previous-index={previous} last-index=5000");
+        let all = [
+            (0, "nomad: server event: type=member-join name=a2.a addr=10.0.0.2:4647 dc=dc1"),
+            (60, "nomad: server event: type=member-join name=a2.b addr=10.0.0.2:4647 dc=dc1"),
+            (61, "nomad.raft: peer has newer term, stopping replication: peer={Nonvoter id 10.0.0.2:4647}"),
+            (62, &lacks),
+        ];
+        log_report(&[("b1", &lines(&all))])
+    };
+    assert!(log(900).contains("`state-replaced`"));
+    assert!(log(5100).contains("`raft-peer-shared`") && !log(5100).contains("`state-replaced`"));
+}
+
+#[test]
+fn no_break_spaces_read_as_spaces() {
+    let text = lines(&[(0, "nomad.heartbeat: node TTL expired: node_id=a")]);
+    assert_eq!(log_report(&[("s1", &text.replace(' ', "\u{a0}"))]), log_report(&[("s1", &text)]));
+}
