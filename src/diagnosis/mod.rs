@@ -6,7 +6,6 @@ pub mod context;
 pub mod graph;
 pub mod incidents;
 pub mod jobs;
-pub mod known_messages;
 pub mod nodes;
 pub mod observation;
 pub mod placement;

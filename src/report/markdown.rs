@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::details::{Label, details};
 use super::rows::{Row, shorten};
-use crate::diagnosis::known_messages::explain;
+use crate::cluster::explain;
 use crate::history::import::LogReport;
 use crate::report::prelude::*;
 

@@ -5,12 +5,13 @@ mod entries;
 mod error_class;
 mod error_line;
 mod evidence;
+mod known_message;
 mod log_event;
 mod log_pattern;
 mod shape;
 mod task_log;
 
 pub use self::{
-    agent_line::*, entries::*, error_class::*, error_line::*, evidence::*, log_event::*, log_pattern::*, shape::*,
-    task_log::*,
+    agent_line::*, entries::*, error_class::*, error_line::*, evidence::*, known_message::*, log_event::*,
+    log_pattern::*, shape::*, task_log::*,
 };

@@ -7,7 +7,6 @@ use crate::client::resources::node_check_output::NodeCheckOutput;
 use crate::client::resources::short_log_sample::ShortLogSample;
 use crate::diagnosis::graph::{link_to_consul_agent, link_to_consul_node};
 use crate::diagnosis::jobs::failures::FailureMode;
-use crate::diagnosis::known_messages::{KnownMessage, explain};
 use crate::diagnosis::prelude::*;
 use crate::diagnosis::rules::{consul_node_critical, fingerprint_missing, no_leader, replication_stalled, split_brain};
 use crate::diagnosis::services::consul_agents::awaits_consul;
