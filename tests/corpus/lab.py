@@ -100,13 +100,19 @@ class Lab:
             self.regions[region] = [self.server(f"{region}-{number + 1}", region, size) for number in range(size)]
         clients = [f"worker-{number + 1}" for number in range(self.shape.get("clients", 2))]
         for agent in [self.consul(f"{name}.consul", {}) for name in clients if consuls] + [self.agents[n] for n in consuls]:
-            wait_for(f"catalog entry of {agent.name}", lambda agent=agent: agent.get(f"catalog/node/{agent.config['node_name']}"))
+            wait_for(f"catalog entry of {agent.name}", lambda agent=agent: self.catalog_entry(agent))
         for region, servers in self.regions.items():
             self.await_region(region, servers)
         for name in clients:
             self.client(name)
         if clients:
             wait_for("ready nodes", lambda: [node["Status"] for node in self.nomad.get("nodes")] == ["ready"] * len(clients))
+
+    def catalog_entry(self, agent: Agent) -> Json:
+        # With ACLs, a Consul 1.7.3 client now and then panics as it starts.
+        if agent.process.poll() is not None:
+            agent.start()
+        return agent.get(f"catalog/node/{agent.config['node_name']}")
 
     @property
     def nomad(self) -> Agent:
