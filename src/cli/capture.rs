@@ -108,7 +108,7 @@ async fn sample(session: &mut Session, sweep: &Sweep, options: &Options, stage: 
     };
     let run = async |round, now: Arc<Observation>| sweep.run(round, &now, &named(&now, target.as_ref())).await;
     stage.set(Stage::Objects);
-    run(Round::Full, first).await;
+    run(Round::First, first).await;
     for pause in PAUSES.into_iter().chain(std::iter::repeat(PAUSES[2])) {
         stage.set(if began.elapsed() < options.duration { Stage::Samples } else { Stage::Settling });
         let now = session.until(pause, is_over).await;
@@ -118,7 +118,7 @@ async fn sample(session: &mut Session, sweep: &Sweep, options: &Options, stage: 
         run(Round::Sample, now).await;
     }
     stage.set(Stage::Samples);
-    run(Round::Full, session.latest()).await;
+    run(Round::Last, session.latest()).await;
     Ok(())
 }
 

@@ -43,6 +43,7 @@ impl Settle {
 /// The first read, once its suspicions and starts have ended or `settle` has passed.
 pub async fn observe(session: &mut Session, settle: Duration) -> Arc<Observation> {
     session.first_read().await;
+    session.until(settle.min(EVIDENCE_TIMEOUT), |now| !now.awaits_leaders_logs()).await;
     let first = session.until(CHECKS_TIMEOUT, |now| !now.has_blind_spot(BlindSpot::BeingRead)).await;
     if (!first.incidents.iter().any(|incident| incident.may_get_worse()) && !first.has_blind_spot(BlindSpot::Starting))
         || settle.is_zero()

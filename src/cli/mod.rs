@@ -13,6 +13,7 @@ mod explain;
 mod guarded;
 mod hook;
 pub mod inputs;
+mod listening;
 mod manual;
 mod mute;
 pub mod output;

@@ -1,10 +1,10 @@
 //! `why`: from the thing that paged to its cause.
 
-use crate::cli::evidence::examine;
 use std::process::ExitCode;
 
 use super::check::observe;
-use super::evidence::{ask_about_jobs, read_evidence};
+use super::evidence::{ask_about_jobs, examine, read_evidence};
+use super::listening;
 use crate::cli::prelude::*;
 use crate::diagnosis::why::TargetHealth;
 use crate::report::{Status, why};
@@ -20,6 +20,9 @@ pub struct Options {
     /// How long to wait for suspected findings to be confirmed or to clear
     #[arg(long, default_value = "0s", value_name = "TIME", value_parser = crate::cluster::span_argument)]
     settle: Duration,
+    /// How long to listen to agents' logs while those may yet show a cause
+    #[arg(long, default_value = "35s", value_name = "TIME", value_parser = crate::cluster::span_argument)]
+    listen: Duration,
     /// Answer for the last moment of a capture, a recording or a `nomad operator debug` bundle
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
@@ -27,7 +30,7 @@ pub struct Options {
     output: Format,
 }
 
-pub async fn run(Options { target, settle, from, output }: Options, settings: Settings) -> Result<ExitCode> {
+pub async fn run(Options { target, settle, listen, from, output }: Options, settings: Settings) -> Result<ExitCode> {
     let (mut session, mut observation) = if from.is_empty() {
         let mut session = Session::start(settings, &Depth::Verdicts)?;
         if target.is_some() {
@@ -42,7 +45,12 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
     } else {
         (None, Arc::new(super::inputs::last_moment(&from, &settings, target.as_slice())?))
     };
-    let Some(typed) = target else { return every_incident(&observation, output) };
+    let Some(typed) = target else {
+        if let Some(session) = &mut session {
+            observation = listening::for_a_cause(session, listen, Answer::of_incidents).await?;
+        }
+        return every_incident(&observation, output);
+    };
     let target = find_target(&observation, &typed).map_err(anyhow::Error::msg)?;
     if let Some(session) = &mut session {
         observation = read_evidence(session, observation, &target).await;
@@ -55,6 +63,12 @@ pub async fn run(Options { target, settle, from, output }: Options, settings: Se
             observation = read_evidence(session, observation, &target).await;
         }
         observation = examine(session, observation, &target).await;
+        let in_trouble = |now: &Observation| {
+            Vec::from_iter(Answer::about(now, &target.0, &target.1).filter(|own| own.health != TargetHealth::Healthy))
+        };
+        if !in_trouble(&observation).is_empty() || matches!(target.1, ObjectRef::Site | ObjectRef::Server(_)) {
+            observation = listening::for_a_cause(session, listen, in_trouble).await?;
+        }
         // Whoever asks about something healthy was likely paged about trouble that has passed.
         if Answer::about(&observation, &target.0, &target.1)
             .is_some_and(|answer| answer.health == TargetHealth::Healthy)

@@ -33,8 +33,8 @@ macro_rules! with_resources {
             HostStats(node: Text) in host_stats::NodeHostStats,
             ConsulAgent(node: Text, address: Text) in consul_agent::ConsulAgent from Datacenter,
             NodeCheckOutput(node: Text, address: Text) in node_check_output::NodeCheckOutput from Datacenter,
-            ShortLogSample(agent: AgentRef) in short_log_sample::ShortLogSample from SiteApi,
-            LongLogSample(agent: AgentRef) in long_log_sample::LongLogSample from SiteApi,
+            AgentLog(agent: AgentRef) in agent_log::AgentLog from SiteApi,
+            PastLog(agent: AgentRef) in past_log::PastLog from SiteApi,
             Variables(prefix: Text) in variables::Variables,
             KeyIndex(key: Text) in key_index::KeyIndex from Datacenter,
             ScalingEvents(job: Key) in scaling_events::ScalingEvents,
@@ -84,8 +84,8 @@ pub enum Priority {
     Evidence,
     /// What a screen shows or a command asks for, beyond the evidence of findings.
     Asked,
-    /// Samples of an agent's log that take too long for `check` to wait for them.
-    Sample,
+    /// What an agent's open log has brought. Only its opening is a request, and the first read does not wait for it.
+    Listening,
     /// Checks that passed when they were last read.
     CheckSweep,
     /// Good to know. Rate-limited to a trickle.

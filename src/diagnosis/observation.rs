@@ -44,6 +44,14 @@ impl Observation {
         self.clusters.iter().flat_map(|cluster| cluster.sites.values().map(move |site| (cluster, site)))
     }
 
+    /// The log of some leader is being opened, and has yet to bring its first seconds.
+    pub fn awaits_leaders_logs(&self) -> bool {
+        self.sites().any(|(cluster, site)| {
+            let is_read = !cluster.without_quotes && site.coverage.check(Source::Leadership, self.now).is_ok();
+            is_read && site.leader_agent().is_some_and(|leader| !site.reads.contains_key(&Query::AgentLog(leader)))
+        })
+    }
+
     pub fn site(&self, id: &SiteId) -> Option<(&Cluster, &Site)> {
         let cluster = self.clusters.iter().find(|cluster| cluster.name == id.cluster)?;
         Some((cluster, cluster.sites.get(id)?))

@@ -1,5 +1,7 @@
 //! A rule's answer for one scope. What it neither flags nor calls unknown is clear.
 
+use crate::cluster::Failure;
+use crate::diagnosis::context::Context;
 use std::fmt;
 use std::time::Duration;
 
@@ -65,6 +67,21 @@ impl Verdict {
         } else {
             self.ask_again_at(at);
         }
+    }
+
+    /// Asks for a read of the site again after the first pause, or after the second if the last one failed. Returns that
+    /// failure.
+    pub fn keep_reading<'a>(
+        &mut self,
+        cx: &Context<'a>,
+        priority: Priority,
+        query: Query,
+        (pause, after_failure): (Duration, Duration),
+    ) -> Option<&'a Failure> {
+        let read = cx.site.reads.get(&query);
+        let due = read.map_or(cx.now, |read| read.at + if read.failure.is_some() { after_failure } else { pause });
+        self.query_at(due, cx.now, priority, query);
+        read?.failure.as_ref()
     }
 
     pub fn ask_again_at(&mut self, at: Time) {

@@ -98,7 +98,7 @@ impl Engine {
 
     /// Logs and check output are then never asked for.
     pub fn read_no_quotes(&mut self) {
-        self.investigator.without_quotes = true;
+        self.clusters.iter_mut().for_each(|cluster| cluster.without_quotes = true);
     }
 
     pub fn from_setup(Setup { clusters, tunings, inputs, findings, histories, began, past }: Setup) -> Self {

@@ -63,6 +63,7 @@ pub struct TestCluster {
     pub consul_agents: HashMap<&'static str, Option<ConsulAgentReport>>,
     /// What an agent logs, by the name of a server or a Consul node, or by a client's id.
     pub agent_logs: HashMap<&'static str, &'static str>,
+    pub(super) heard: HashMap<AgentRef, (Time, LogPatterns)>,
     /// Every query that was answered.
     pub answered: Vec<Query>,
     pub credentials: Vec<Credential>,
@@ -164,6 +165,7 @@ impl TestCluster {
             unhealthy: Vec::new(),
             logs: HashMap::new(),
             full_disks: Vec::new(),
+            heard: HashMap::new(),
             answered: Vec::new(),
             members: Vec::new(),
             consul_agents: HashMap::new(),

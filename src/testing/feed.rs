@@ -123,17 +123,19 @@ impl TestCluster {
         }
     }
 
+    /// An agent logs its lines once each time that it is asked.
+    fn listen(&mut self, agent: &AgentRef) -> AgentWarnings {
+        let (AgentRef::Server { name, .. }
+        | AgentRef::ConsulNode { name, .. }
+        | AgentRef::NomadClient { node: name, .. }) = agent;
+        let (from, patterns) = self.heard.entry(agent.clone()).or_insert((self.now, LogPatterns::default()));
+        for line in self.agent_logs.get(&**name).into_iter().flat_map(|log| log.lines()) {
+            patterns.add(&AgentLine { at: self.now, ..AgentLine::find(line).unwrap().1 });
+        }
+        AgentWarnings { patterns: patterns.sorted(), from: *from, to: self.now, wins: Vec::new() }
+    }
+
     fn answer_for_agent(&mut self, site: SiteId, query: &Query) {
-        let sample = |agent: &AgentRef| {
-            let (AgentRef::Server { name, .. }
-            | AgentRef::ConsulNode { name, .. }
-            | AgentRef::NomadClient { node: name, .. }) = agent;
-            let mut patterns = LogPatterns::default();
-            for line in self.agent_logs.get(&**name).into_iter().flat_map(|log| log.lines()) {
-                patterns.add(&AgentLine::find(line).unwrap().1);
-            }
-            Ok(patterns.into_sorted())
-        };
         let reply = match query {
             Query::ConsulAgent(name, address) => {
                 let report = self.consul_agents.get(&**name).cloned().unwrap_or(Some(ConsulAgentReport::default()));
@@ -142,8 +144,10 @@ impl TestCluster {
                     report.ok_or(Failure::new(FailureKind::Unreachable, "refused")),
                 )
             }
-            Query::ShortLogSample(agent) => Reply::ShortLogSample(agent.clone(), sample(agent)),
-            Query::LongLogSample(agent) => Reply::LongLogSample(agent.clone(), sample(agent)),
+            Query::AgentLog(agent) => Reply::AgentLog(agent.clone(), Ok(self.listen(agent))),
+            Query::PastLog(agent) => {
+                Reply::failed(Query::PastLog(agent.clone()), Failure::new(FailureKind::NotFound, "none"))
+            }
             Query::NodeCheckOutput(name, address) => {
                 Reply::NodeCheckOutput((name.clone(), address.clone()), Ok(Vec::new()))
             }

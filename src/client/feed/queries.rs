@@ -38,7 +38,7 @@ impl RateLimitedQueue {
             Priority::Heartbeat => (4, 200, 40),
             Priority::Evidence => (6, 1000, 60),
             Priority::Asked => (4, 200, 200),
-            Priority::Sample => (4, 5000, 4),
+            Priority::Listening => (4, 100, 10),
             Priority::Background => (2, 2000, 40),
             Priority::Sweep => (1, 1800, 5),
             Priority::Trickle => (1, 10_000, 2),

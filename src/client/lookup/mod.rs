@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use line_buffer::Label;
 use similar::TextDiff;
@@ -83,9 +82,9 @@ impl Connections {
         Ok(found)
     }
 
-    /// What an agent logs as warnings and errors in that time, as quotes.
-    pub async fn warnings(&self, site: &SiteId, agent: &AgentRef, length: Duration) -> Result<Vec<LogPattern>> {
-        SiteApi::from(&self.region(site)?).sample_log(agent, length).await
+    /// What an agent has logged as warnings and errors since it was first asked for, as quotes.
+    pub async fn warnings(&self, site: &SiteId, agent: &AgentRef) -> Result<Vec<LogPattern>> {
+        Ok(SiteApi::from(&self.region(site)?).warnings(agent).await?.patterns)
     }
 
     /// As it was written if the server kept that, and otherwise as JSON.

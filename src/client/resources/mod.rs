@@ -1,5 +1,6 @@
 //! One file a resource: how it is fetched and how it changes a site. `cluster/query.rs` lists them.
 
+pub mod agent_log;
 pub mod allocation;
 pub mod allocation_usage;
 pub mod broker;
@@ -21,16 +22,15 @@ pub mod job_allocations;
 pub mod job_versions;
 pub mod key_index;
 pub mod log_end;
-pub mod long_log_sample;
 pub mod node;
 pub mod node_check_output;
+pub mod past_log;
 mod prelude;
 pub mod probe;
 pub mod replication;
 mod resource;
 pub mod scaling_events;
 pub mod service;
-pub mod short_log_sample;
 pub mod variables;
 pub mod volumes;
 
@@ -109,7 +109,7 @@ macro_rules! declare_resources {
 
             /// Whether an investigation may be waiting for it.
             pub fn is_evidence(&self) -> bool {
-                matches!(self, Self::JobVersions(..))
+                matches!(self, Self::JobVersions(..) | Self::AgentLog(..))
                     || match self {
                         $($(#[$attribute])* Self::$variant(..) => $module::$resource::URGENT_PRIORITY == Priority::Evidence,)*
                     }

@@ -16,6 +16,8 @@ pub struct Investigation {
     pub candidates: Vec<Candidate>,
     /// A service that it needs has just lost one of its own, and its next checks will tell whether that matters.
     pub awaits_checks: bool,
+    /// The agents whose logs are being followed, and may yet say why.
+    pub awaits_logs: Vec<Text>,
     /// Where there was nothing to weigh.
     pub ruled_out: Vec<String>,
     /// What could not be looked at, and why.

@@ -46,6 +46,10 @@ impl AgentLine {
         in_json.or_else(|| Self::in_text(text))
     }
 
+    pub fn is_election_win(&self) -> bool {
+        self.message.contains("cluster leadership acquired")
+    }
+
     fn in_text(text: &str) -> Option<(&str, Self)> {
         let found = START.as_ref()?.captures(text)?;
         let (whole, stamp) = (found.get(0)?, found.get(1).map_or("", |stamp| stamp.as_str()));

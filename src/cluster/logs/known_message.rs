@@ -17,7 +17,7 @@ const fn known(pattern: &'static str, meaning: &'static str, cure: &'static str)
 
 /// Causes come before the symptoms that they bring with them.
 #[rustfmt::skip]
-static KNOWN: [KnownMessage; 25] = [
+static KNOWN: [KnownMessage; 27] = [
     known("no space left on device|disk quota exceeded", "its disk is full",
         "Free space under its data directory. Do not delete the Raft log."),
     known("input/output error|read-only file system", "its disk fails or is read-only",
@@ -32,6 +32,8 @@ static KNOWN: [KnownMessage; 25] = [
         "Give all agents the same TLS settings."),
     known("no installed keys could decrypt|encryption is (not )?configured", "the gossip keys differ",
         "Give the agent the same gossip key as the others. An old key stays in the keyring file of its data directory."),
+    known("keyring.*failed to fetch key|no such key .* in keyring", "the keyring lacks a root key that the state names",
+        "Copy the keystore directory from a server or a backup that has it, or let the servers reach their KMS. Until then no workload identity is signed and no variable is read."),
     known("node secret ID does not match", "the client's secret differs from the one that the servers hold for its node id",
         "Restore its data directory, or purge the node so that it can register anew."),
     known("Node name .* is reserved by node|conflicting node ID|conflicts with another node|Conflicting address for", "its node name or id clashes with one that the cluster already has",
@@ -42,8 +44,10 @@ static KNOWN: [KnownMessage; 25] = [
         "Check the region or datacenter in its configuration, and the link between the sites."),
     known("(authoritative region|replicat).*(denied|not found|expired)", "the replication token is rejected",
         "Create a new replication token in the authoritative site, and give it to this site's servers."),
+    known("vault.*(permission denied|invalid token|bad token)", "Vault rejects the token, or it lacks a right",
+        "Check the Vault role or token, and that its policies cover the path in the message."),
     known("blocked by ACLs|ACL not found|ACL token not found|403.*(Permission denied|ACL)", "its ACL token is unknown or lacks a right",
-        "Give the agent a token that may write its node and its services."),
+        "Give it a token that may write its node and its services, and read what the templates read."),
     known("(register|heartbeat).*Permission denied", "the servers reject the client's identity",
         "Check whether the servers' state was replaced, or the client's identity or introduction token has expired."),
     known("too many concurrent connections|:850[01].*(EOF|reset by peer)", "the Consul agent drops connections, as it does past its limit",

@@ -1,7 +1,30 @@
 //! Which agents run on a machine: joins Nomad's clients and servers to the nodes of Consul's catalog.
 
 use super::{Cluster, Site};
-use crate::cluster::{AgentRef, CatalogNode, Node, ObjectRef, Provider, host_of};
+use crate::cluster::{AgentRef, CatalogNode, Node, ObjectRef, Provider, Query, Release, Text, host_of};
+
+const EXPORTS_LOGS: Release = Release([1, 10, 4]);
+
+impl Site {
+    pub fn server_agent(&self, address: &Text) -> AgentRef {
+        AgentRef::Server { name: self.raft.server(address).name, address: address.clone() }
+    }
+
+    pub fn leader_agent(&self) -> Option<AgentRef> {
+        Some(self.server_agent(self.raft.leader.as_ref()?))
+    }
+
+    /// The query for an agent's earlier log, if its release can send that.
+    pub fn past_log(&self, agent: &AgentRef) -> Option<Query> {
+        let version = match agent {
+            AgentRef::Server { address, .. } => self.raft.server(address).version()?.clone(),
+            AgentRef::NomadClient { node, .. } => self.workload.nodes.get(node)?.version.clone(),
+            AgentRef::ConsulNode { .. } => return None,
+        };
+        let can_export = self.id.provider == Provider::Nomad && Release::parse(&version)? >= EXPORTS_LOGS;
+        can_export.then(|| Query::PastLog(agent.clone()))
+    }
+}
 
 impl Cluster {
     /// The Consul node of a client: the one that it has detected, or else the one with its name and its address.
@@ -42,8 +65,7 @@ impl Cluster {
                 let datacenters = self.sites_of(Provider::Consul).filter(|_| site.id.provider == Provider::Nomad);
                 let mut nodes = datacenters.flat_map(|each| each.catalog_nodes.values().map(move |node| (each, node)));
                 let beside = nodes.find(|(_, node)| node.address == host_of(address) && node.agent_alive.is_some());
-                let server = AgentRef::Server { name: site.raft.server(address).name, address: address.clone() };
-                (Some((site, server)), beside.map(of_consul))
+                (Some((site, site.server_agent(address))), beside.map(of_consul))
             }
             ObjectRef::Node(id) => {
                 let node = site.workload.nodes.get(id);

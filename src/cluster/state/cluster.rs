@@ -33,6 +33,8 @@ pub struct Cluster {
     pub entry_points: BTreeMap<Provider, EntryPoint>,
     /// A site that was once seen stays: a dead region drops out of Nomad's own list.
     pub sites: BTreeMap<SiteId, Site>,
+    /// The user does not want logs and check output to be read.
+    pub without_quotes: bool,
     /// Regions and the datacenters that they were seen to use. Many unrelated Consuls are called `dc1`.
     ties: BTreeSet<(Text, Text)>,
     /// What has changed since `take_changes`.
@@ -47,6 +49,7 @@ impl Cluster {
             name,
             entry_points: providers.into_iter().map(|provider| (provider, EntryPoint::default())).collect(),
             sites: BTreeMap::new(),
+            without_quotes: false,
             ties: BTreeSet::new(),
             changed: BTreeMap::new(),
             links_changed: false,

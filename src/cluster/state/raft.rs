@@ -10,6 +10,8 @@ const ELECTIONS_KEPT: usize = 32;
 /// The new leader and its term are read apart: a change of both within this time is one election.
 const ONE_ELECTION: Duration = seconds(15);
 
+const SEEN_WITHIN: Duration = seconds(6);
+
 const DEFAULT_FAILOVER_TTL: Duration = seconds(300);
 
 /// The time that a new Nomad leader gives every node to send its first heartbeat.
@@ -23,6 +25,7 @@ pub struct Failover {
 pub struct Election {
     /// When we saw it, which is within a poll of when it happened unless we were cut off.
     pub at: Time,
+    /// Empty for the first that is known only from its winner's log.
     pub from: Text,
     pub to: Text,
     pub terms: Option<(u64, u64)>,
@@ -196,6 +199,19 @@ impl Raft {
         }
     }
 
+    /// A win from a server's earlier log, unless that election was seen.
+    pub fn observe_earlier_win(&mut self, server: &Text, at: Time, effects: &mut Effects) {
+        let is_same = |seen: &Election| seen.to == *server && (at - seconds(2)..at + SEEN_WITHIN).contains(&seen.at);
+        if self.elections.iter().any(is_same) {
+            return;
+        }
+        self.elect(Text::default(), server.clone(), None, at, effects);
+        self.elections.sort_by_key(|election| election.at);
+        let winners: Vec<Text> = self.elections.iter().map(|election| election.to.clone()).collect();
+        let later = self.elections.iter_mut().skip(1).zip(winners);
+        later.filter(|(election, _)| election.terms.is_none()).for_each(|(election, before)| election.from = before);
+    }
+
     fn new_term(&mut self, leader: &Text, terms: (u64, u64), at: Time, effects: &mut Effects) {
         match self.elections.last_mut() {
             Some(last) if last.terms.is_none() || at.since(last.at) < ONE_ELECTION => {
@@ -221,6 +237,10 @@ impl Raft {
 
     pub fn describe(&self, election: &Election) -> String {
         let (from, to) = (self.server(&election.from).name, self.server(&election.to).name);
-        if election.from == election.to { format!("leader {to} re-elected") } else { format!("leader {from} → {to}") }
+        match &election.from {
+            old if old.is_empty() => format!("leader {to} elected"),
+            old if *old == election.to => format!("leader {to} re-elected"),
+            _ => format!("leader {from} → {to}"),
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Moves a cluster's timestamps onto the console's clock, where the two differ.
 
+use crate::cluster::AgentWarnings;
 use crate::cluster::{Job, Skew, Time};
 
 pub trait Shift {
@@ -14,6 +15,13 @@ impl Shift for Time {
 
 pub fn shift_all<'a, T: Shift + 'a>(items: impl IntoIterator<Item = &'a mut T>, by: Skew) {
     items.into_iter().for_each(|item| item.shift(by));
+}
+
+impl Shift for AgentWarnings {
+    fn shift(&mut self, by: Skew) {
+        let of_patterns = self.patterns.iter_mut().flat_map(|pattern| [&mut pattern.first, &mut pattern.last]);
+        shift_all(of_patterns.chain(&mut self.wins).chain([&mut self.from, &mut self.to]), by);
+    }
 }
 
 impl Shift for Job {

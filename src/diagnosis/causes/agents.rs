@@ -1,84 +1,33 @@
-//! Samples the logs of the agents that a finding is about, and quotes what repeats in them.
+//! Looks into the agents that a finding is about: whose logs to read, and what follows from them.
 
+use super::agent_logs::{Source, quote_lines, quote_logs};
 use super::failing_group::FailingGroup;
 use super::inquiry::{Inquiry, start_with};
-use crate::client::resources::long_log_sample::LongLogSample;
+use super::subject::Subject;
 use crate::client::resources::node_check_output::NodeCheckOutput;
-use crate::client::resources::short_log_sample::ShortLogSample;
 use crate::diagnosis::graph::{link_to_consul_agent, link_to_consul_node};
 use crate::diagnosis::jobs::failures::FailureMode;
 use crate::diagnosis::prelude::*;
-use crate::diagnosis::rules::{consul_node_critical, fingerprint_missing, no_leader, replication_stalled, split_brain};
+use crate::diagnosis::rules::{
+    consul_node_critical, fingerprint_missing, leader_flapping, no_leader, replication_stalled, server_errors,
+    split_brain,
+};
+use crate::diagnosis::servers::repeating_errors;
 use crate::diagnosis::services::consul_agents::awaits_consul;
-
-const QUOTED: usize = 3;
-/// The pause between two samples is half as long as the finding has lasted, within these bounds.
-const PAUSE: (Duration, Duration) = (seconds(5), seconds(600));
-/// The least pause after a sample that held something to quote.
-const AFTER_QUOTES: Duration = seconds(120);
-/// A sample that ended longer than this before the finding began is about something else.
-const LEAD: Duration = seconds(30);
-
-/// One agent's log, and which of its lines matter.
-struct AgentLog<'a> {
-    site: &'a Site,
-    agent: AgentRef,
-    name: String,
-    /// A line must hold one of these words. With none, every line counts.
-    about: Vec<String>,
-    /// It is not the suspect, so `check` does not wait for it.
-    is_peer: bool,
-}
-
-impl<'a> AgentLog<'a> {
-    fn of((site, agent): (&'a Site, AgentRef)) -> Self {
-        let name = match &agent {
-            AgentRef::Server { name, .. } => name.to_string(),
-            AgentRef::ConsulNode { name, .. } => format!("Consul on {name}"),
-            AgentRef::NomadClient { node, .. } => {
-                format!("Nomad on {}", site.workload.nodes.get(node).map_or(node, |node| &node.name))
-            }
-        };
-        Self { site, agent, name, about: Vec::new(), is_peer: false }
-    }
-
-    fn server(site: &'a Site, address: &Text) -> Self {
-        Self::of((site, AgentRef::Server { name: site.raft.server(address).name, address: address.clone() }))
-    }
-
-    fn about(self, words: &[&str]) -> Self {
-        Self { about: words.iter().map(|word| word.to_lowercase()).collect(), ..self }
-    }
-
-    fn peer(self, words: &[&str]) -> Self {
-        Self { is_peer: true, ..self.about(words) }
-    }
-
-    fn matters(&self, pattern: &LogPattern) -> bool {
-        let line = pattern.example.to_lowercase();
-        // `10.0.0.1` is not in `10.0.0.12`.
-        let holds = |word: &String| {
-            line.match_indices(word)
-                .any(|(start, _)| !line[start + word.len()..].starts_with(|next: char| next.is_ascii_digit()))
-        };
-        // A failed HTTP request is its sender's trouble, and often this console's own.
-        let is_request = line.starts_with("http: request failed") || line.starts_with("agent.http: request error");
-        let is_telling = pattern.is_error || pattern.count > 1 || explain(&pattern.example).is_some();
-        is_telling && !is_request && (self.about.is_empty() || self.about.iter().any(holds))
-    }
-}
 
 const OF_CONSUL: [&str; 3] = ["consul", ":8500", ":8501"];
 
-fn sources<'a>(cx: &Context<'a>, finding: &Finding) -> Vec<AgentLog<'a>> {
+fn sources<'a>(cx: &Context<'a>, finding: &Finding) -> Vec<Source<'a>> {
     let (site, subject) = (cx.site, &finding.signal.subject);
-    let leader = site.raft.leader.as_ref().map(|address| AgentLog::server(site, address));
-    let mut agents = cx.cluster.agents_of(site, subject).into_iter().map(AgentLog::of);
+    let leader = site.leader_agent().map(|agent| Source::of((site, agent)));
+    let mut agents = cx.cluster.agents_of(site, subject).into_iter().map(Source::of);
     match subject {
-        ObjectRef::Site if [no_leader::RULE.id, split_brain::RULE.id].contains(&finding.rule) => {
+        ObjectRef::Site
+            if [no_leader::RULE.id, split_brain::RULE.id, leader_flapping::RULE.id].contains(&finding.rule) =>
+        {
             let mut servers = site.raft.servers();
             servers.sort_by_key(|server| server.view.is_none());
-            servers.iter().take(3).map(|server| AgentLog::server(site, &server.address)).collect()
+            servers.iter().take(3).map(|server| Source::of((site, site.server_agent(&server.address)))).collect()
         }
         ObjectRef::Site if finding.rule == replication_stalled::RULE.id => {
             leader.map(|leader| leader.peer(&["replicat", "authoritative"])).into_iter().collect()
@@ -99,8 +48,8 @@ fn sources<'a>(cx: &Context<'a>, finding: &Finding) -> Vec<AgentLog<'a>> {
         }
         ObjectRef::MissingRegistration { allocation, .. } => {
             let node = site.workload.allocations.get(allocation).map(|each| ObjectRef::Node(each.node.clone()));
-            let client = node.and_then(|node| cx.cluster.agents_of(site, &node).into_iter().next()).map(AgentLog::of);
-            client.map(|client| client.peer(&["consul", "service"])).into_iter().collect()
+            let client = node.and_then(|node| cx.cluster.agents_of(site, &node).into_iter().next()).map(Source::of);
+            client.map(|client| client.peer(&["consul", "service", "token"])).into_iter().collect()
         }
         _ => leader.into_iter().collect(),
     }
@@ -111,6 +60,10 @@ pub fn investigate(inquiry: &mut Inquiry, finding: &Finding) {
     if finding.rule == consul_node_critical::RULE.id {
         return quote_node_checks(inquiry, finding);
     }
+    if finding.rule == server_errors::RULE.id {
+        return quote_repeating(inquiry, finding);
+    }
+    inquiry.has_cause = finding.signal.is_cause && !finding.signal.subject.is_registration();
     if !finding.signal.is_cause {
         compare_clients(inquiry, finding);
     }
@@ -119,9 +72,56 @@ pub fn investigate(inquiry: &mut Inquiry, finding: &Finding) {
     // Every start lacks its registration for a moment.
     let may_be_a_start = finding.signal.subject.is_registration() && !finding.is_confirmed();
     if !has_cause && !may_be_a_start {
-        let known = quote_logs(inquiry, &sources(&cx, finding), finding.since);
-        let Advice { next, command, repair } = finding.advice_of_rule();
-        inquiry.found.advice = known.map(|known| Advice { next: format!("{} {next}", known.cure), command, repair });
+        let sources = sources(&cx, finding);
+        let Some((known, source)) = quote_logs(inquiry, &sources, finding.since) else { return };
+        advise(inquiry, finding, known);
+        // A symptom that the leader's own error explains belongs to the finding about that error.
+        if let AgentRef::Server { address, .. } = &source.agent
+            && source.about.is_empty()
+            && !matches!(finding.signal.subject, ObjectRef::Server(_))
+        {
+            for errors in inquiry.along(&cx.link(Edge::ScheduledBy, ObjectRef::Server(address.clone()))) {
+                inquiry.add_stated(Cause::Finding(errors.id.clone()), Edge::ScheduledBy, None);
+            }
+        }
+    }
+}
+
+fn advise(inquiry: &mut Inquiry, finding: &Finding, known: &KnownMessage) {
+    let Advice { next, command, repair } = finding.advice_of_rule();
+    inquiry.found.advice = Some(Advice { next: format!("{} {next}", known.cure), command, repair });
+}
+
+/// The leader also logs about others' trouble. Errors that are all about other findings are their effect.
+fn quote_repeating(inquiry: &mut Inquiry, finding: &Finding) {
+    let cx = inquiry.cx;
+    let Some(leader) = cx.site.leader_agent() else { return };
+    let of_agents = inquiry.findings.by_subject.iter().filter(|((site, subject), _)| {
+        *site == cx.site.id && matches!(subject, Subject::Agents(id) if *id != finding.id)
+    });
+    let mut others: Vec<(&Finding, Source)> = Vec::new();
+    for other in of_agents.flat_map(|(_, findings)| findings) {
+        let about_it = sources(&cx, other).into_iter().filter(|own| own.agent == leader && !own.about.is_empty());
+        others.extend(about_it.map(|source| (*other, source)));
+    }
+    for site in cx.cluster.sites.values().filter(|site| site.id != cx.site.id) {
+        let outages = inquiry.along(&Context { site, ..cx }.link(Edge::LedBy, ObjectRef::Site));
+        let about_it = || Source::of((cx.site, leader.clone())).peer(&[&site.id.name]);
+        others.extend(outages.into_iter().map(|outage| (outage, about_it())));
+    }
+    let explaining = |pattern: &LogPattern| others.iter().find(|(_, source)| source.matters(pattern));
+    let (explained, own): (Vec<_>, Vec<_>) =
+        repeating_errors(&cx).into_iter().partition(|each| explaining(each).is_some());
+    if let Some((cause, _)) = explained.first().and_then(|first| explaining(first)).filter(|_| own.is_empty()) {
+        return inquiry.add_stated(Cause::Finding(cause.id.clone()), Edge::RunsOn, None);
+    }
+    let source = Source::of((cx.site, leader));
+    inquiry.has_read = true;
+    if let Some((known, _)) = quote_lines(inquiry, own.iter().map(|pattern| (&source, *pattern)).collect()) {
+        advise(inquiry, finding, known);
+    } else if let Some(first) = own.first() {
+        inquiry.found.reason = Some(Evidence::quoting("its log says", inquiry.shown(&first.example)));
+        inquiry.own_error(Some(Fact::NewErrorInItsLog));
     }
 }
 
@@ -192,61 +192,7 @@ pub fn of_waiting_task(inquiry: &mut Inquiry, failing: &FailingGroup) {
     if matches!(failing.leading.mode, FailureMode::Waiting(_)) && is_stuck {
         let client = cx.cluster.agents_of(cx.site, &ObjectRef::Node(allocation.node.clone())).into_iter().next();
         let words = [&*allocation.id, "(view)", "(runner)"];
-        let sources: Vec<AgentLog> = client.map(|client| AgentLog::of(client).peer(&words)).into_iter().collect();
+        let sources: Vec<Source> = client.map(|client| Source::of(client).peer(&words)).into_iter().collect();
         quote_logs(inquiry, &sources, *failing.began.end());
     }
-}
-
-/// Returns the known message that says most.
-fn quote_logs<'a>(inquiry: &mut Inquiry<'a>, sources: &[AgentLog<'a>], since: Time) -> Option<&'static KnownMessage> {
-    let mut lines = Vec::new();
-    for source in sources {
-        let patterns = sample(inquiry, source, since);
-        lines.extend(patterns.into_iter().map(|pattern| (explain(&pattern.example), source, pattern)));
-    }
-    lines.sort_by_key(|(known, source, _)| (known.map_or(usize::MAX, |(rank, _)| rank), source.is_peer));
-    lines.dedup_by_key(|(known, source, pattern)| (&source.name, known.map(|(rank, _)| rank).ok_or(&pattern.example)));
-    for (_, source, pattern) in lines.iter().take(QUOTED) {
-        let text = format!("{} logs, {}", source.name, counted(pattern.count, "time"));
-        inquiry.note(Evidence::quoting(text, inquiry.shown(&pattern.example)));
-    }
-    let (known, source, _) = lines.first()?;
-    let (_, known) = (*known)?;
-    inquiry.found.reason = Some(format!("by the log of {}, {}", source.name, known.meaning).into());
-    inquiry.own_error(Some(Fact::Stated));
-    Some(known)
-}
-
-/// The lines that matter in the latest samples. It asks for new ones, ever more rarely.
-fn sample<'a>(inquiry: &mut Inquiry<'a>, source: &AgentLog<'a>, since: Time) -> Vec<&'a LogPattern> {
-    let (now, site, what) = (inquiry.cx.now, source.site, format!("the log of {}", source.name));
-    if !inquiry.may_quote(&what) {
-        return Vec::new();
-    }
-    let samples =
-        [LongLogSample::latest(site, source.agent.clone()), ShortLogSample::latest(site, source.agent.clone())];
-    let samples: Vec<_> = samples.into_iter().flatten().filter(|(at, _)| *at + LEAD >= since).collect();
-    let patterns: Vec<&LogPattern> =
-        samples.first().into_iter().flat_map(|(_, patterns)| *patterns).filter(|each| source.matters(each)).collect();
-
-    let (short, long) = (Query::ShortLogSample(source.agent.clone()), Query::LongLogSample(source.agent.clone()));
-    let last = |query: &Query| site.reads.get(query).filter(|read| read.at + LEAD >= since);
-    let pause = (now.since(since) / 2).clamp(if patterns.is_empty() { PAUSE.0 } else { AFTER_QUOTES }, PAUSE.1);
-    let failure = last(&long).or(last(&short)).and_then(|read| read.failure.as_ref());
-    match failure {
-        Some(failure) => inquiry.found.missing.push(format!("{what}: {failure}")),
-        None if patterns.is_empty() && last(&long).is_none() => {
-            inquiry.found.missing.push(format!("{what}: a full sample takes half a minute, and none has ended yet"));
-        }
-        None if patterns.is_empty() => {
-            inquiry.rule_out(format!("half a minute of {what} holds no error about this"));
-        }
-        None => {}
-    }
-    if !source.is_peer && last(&short).is_none() && last(&long).is_none() {
-        inquiry.sample(site, short);
-    } else if last(&long).is_none_or(|read| now.since(read.at) >= pause) {
-        inquiry.sample(site, long);
-    }
-    patterns
 }

@@ -14,12 +14,16 @@ pub struct Asked {
 }
 
 fn is_due(site: &Site, query: &Query, now: Time) -> bool {
-    let fresh_for = seconds(if matches!(query, Query::Usage(_) | Query::HostStats(_)) { 2 } else { 15 });
+    let fresh_for = seconds(match query {
+        Query::Usage(_) | Query::HostStats(_) => 2,
+        Query::PastLog(_) => 600,
+        _ => 15,
+    });
     site.reads.get(query).is_none_or(|read| now.since(read.at) >= fresh_for)
 }
 
 impl Asked {
-    pub fn update(&mut self, clusters: &[Cluster], now: Time, with_quotes: bool, has_news: bool) {
+    pub fn update(&mut self, clusters: &[Cluster], now: Time, has_news: bool) {
         if !has_news && (self.updated..self.updated + Duration::from_millis(900)).contains(&now) {
             return;
         }
@@ -34,9 +38,9 @@ impl Asked {
         let none = OpenFindings::default();
         for (site, object) in &self.interest.examined {
             let Some(cx) = Context::of(clusters, site, now) else { continue };
-            let mut inquiry = Inquiry::new(cx, &none, Reading { is_allowed: true, with_quotes, is_storm: false });
+            let mut inquiry = Inquiry::new(cx, &none, Reading { is_allowed: true, is_storm: false });
             self.examinations.push(((site.clone(), object.clone()), Arc::new(examine(&mut inquiry, object))));
-            self.queries.extend(inquiry.queries);
+            self.queries.extend(inquiry.queries.into_iter().map(|(site, _, query)| (site, query)));
         }
     }
 }

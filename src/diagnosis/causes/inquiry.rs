@@ -29,7 +29,6 @@ impl OpenFindings<'_> {
 pub struct Reading {
     /// Only so many subjects are read at a time.
     pub is_allowed: bool,
-    pub with_quotes: bool,
     pub is_storm: bool,
 }
 
@@ -44,9 +43,11 @@ pub struct ReadLog<'a> {
 pub struct Inquiry<'a> {
     pub cx: Context<'a>,
     pub found: Investigation,
-    pub queries: Vec<(SiteId, Query)>,
+    pub queries: Vec<(SiteId, Priority, Query)>,
     /// It has wanted evidence, whether or not it was allowed any.
     pub has_read: bool,
+    /// Its finding names a cause already, which evidence can only make more exact.
+    pub has_cause: bool,
     /// The task's event, the error in its log and its check's output, without the words around them.
     pub errors: Vec<Text>,
     /// Of the task that stands for the group.
@@ -64,6 +65,7 @@ impl<'a> Inquiry<'a> {
             found: Investigation::default(),
             queries: Vec::new(),
             has_read: false,
+            has_cause: false,
             errors: Vec::new(),
             log: None,
             unanswered_check: None,
@@ -148,16 +150,15 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn may_quote(&mut self, what: &str) -> bool {
-        self.found
-            .missing
-            .extend((!self.reading.with_quotes).then(|| format!("{what}: quote_output is off in the config file")));
-        self.reading.with_quotes
+        let is_off = self.cx.cluster.without_quotes;
+        self.found.missing.extend(is_off.then(|| format!("{what}: quote_output is off in the config file")));
+        !is_off
     }
 
-    /// Asks for a sample of an agent's log, whenever it was last read.
-    pub fn sample(&mut self, site: &Site, query: Query) {
+    /// Whenever it was last read.
+    pub fn ask_now(&mut self, site: &Site, priority: Priority, query: Query) {
         self.has_read = true;
-        self.queries.extend(self.reading.is_allowed.then(|| (site.id.clone(), query)));
+        self.queries.extend(self.reading.is_allowed.then(|| (site.id.clone(), priority, query)));
     }
 
     pub fn history(&mut self, job: &Key) -> Option<&'a [JobVersion]> {
@@ -185,8 +186,8 @@ impl<'a> Inquiry<'a> {
         };
         self.found.missing.extend(missing.map(|what| format!("{what}: {why}")));
         let is_due = |read: Time| read < changed && self.cx.now.since(read) >= self.repeat_after();
-        if self.reading.is_allowed && site.reads.get(&query).is_none_or(|read| is_due(read.at)) {
-            self.queries.push((site.id.clone(), query));
+        if site.reads.get(&query).is_none_or(|read| is_due(read.at)) {
+            self.ask_now(site, Priority::Evidence.max(query.urgent_priority()), query);
         }
     }
 
@@ -194,7 +195,7 @@ impl<'a> Inquiry<'a> {
     pub fn ask_every(&mut self, pause: Duration, query: Query) {
         let Context { site, now, .. } = self.cx;
         if self.reading.is_allowed && site.reads.get(&query).is_none_or(|read| now.since(read.at) >= pause) {
-            self.queries.push((site.id.clone(), query));
+            self.queries.push((site.id.clone(), Priority::Evidence.max(query.urgent_priority()), query));
         }
     }
 

@@ -1,6 +1,7 @@
 //! Gathers the candidates for findings that show only a symptom: the task's own error, what it depends on, its node,
 //! and what changed. It asks for a bounded number of reads, and only about what fails.
 
+mod agent_logs;
 mod agents;
 mod asked;
 mod caller;
@@ -51,7 +52,7 @@ const REPEATED_PER_SECOND: usize = 50;
 #[derive(Clone)]
 struct Case {
     found: Arc<Investigation>,
-    queries: Vec<(SiteId, Query)>,
+    queries: Vec<(SiteId, Priority, Query)>,
     /// Once it is among those that are read it stays so, or a storm would have every job read in turn.
     is_read: bool,
     repeat_at: Time,
@@ -59,8 +60,6 @@ struct Case {
 
 #[derive(Clone, Default)]
 pub struct Investigator {
-    /// The user does not want logs and check output to be read.
-    pub without_quotes: bool,
     pub asked: Asked,
     cases: BTreeMap<(SiteId, Subject), Case>,
     /// The checks and task states of those jobs, which in a large region would otherwise wait for their turn.
@@ -82,7 +81,7 @@ impl Investigator {
     pub fn queries(&self) -> Vec<(&SiteId, Priority, &Query)> {
         let evidence = self.cases.values().flat_map(|case| &case.queries);
         evidence
-            .map(|(site, query)| (site, Priority::Evidence.max(query.urgent_priority()), query))
+            .map(|(site, priority, query)| (site, *priority, query))
             .chain(self.unread_checks.iter().map(|(site, query)| (site, query.urgent_priority(), query)))
             .chain(self.asked.queries.iter().map(|(site, query)| (site, Priority::Asked, query)))
             .collect()
@@ -98,7 +97,7 @@ impl Investigator {
         now: Time,
         watched_since: Option<Time>,
     ) -> Vec<(Text, Arc<Investigation>)> {
-        self.asked.update(clusters, now, !self.without_quotes, self.has_new_evidence);
+        self.asked.update(clusters, now, self.has_new_evidence);
         if self.cases.len() > REPEATED_PER_SECOND
             && !self.has_new_evidence
             && (self.updated..self.updated + seconds(1)).contains(&now)
@@ -159,11 +158,7 @@ impl Investigator {
             let is_left_for_later =
                 is_first_read && !self.asked.interest.jobs.is_empty() && (is_storm || cx.site.is_large());
             let unused = if is_about_agents(subject) { &mut for_agents } else { &mut for_jobs };
-            let reading = Reading {
-                is_allowed: was_read || is_asked || (*unused > 0 && !is_left_for_later),
-                with_quotes: !self.without_quotes,
-                is_storm,
-            };
+            let reading = Reading { is_allowed: was_read || is_asked || (*unused > 0 && !is_left_for_later), is_storm };
             let mut inquiry = Inquiry::new(cx, &open, reading);
 
             match subject {

@@ -84,6 +84,7 @@ fn out_of_sync(cx: &Context, node: &CatalogNode, report: &ConsulAgentReport) -> 
 
 #[cfg(test)]
 mod tests {
+    use crate::cluster::AgentRef;
     use crate::cluster::{ConsulAgentReport, Provider, Query};
     use crate::testing::TestCluster;
 
@@ -112,7 +113,10 @@ mod tests {
         assert!(cluster.pass(100).observation().incidents.is_empty());
         assert_eq!(cluster.answered.iter().filter(|each| matches!(each, Query::ConsulAgent(..))).count(), 2 * 5);
         assert!(
-            !cluster.answered.iter().any(|each| matches!(each, Query::ShortLogSample(_) | Query::LongLogSample(_)))
+            !cluster.answered.iter().any(|each| matches!(
+                each,
+                Query::AgentLog(AgentRef::ConsulNode { .. } | AgentRef::NomadClient { .. })
+            ))
         );
         assert!(cluster.unchecked("consul-agent-out-of-sync").unwrap().starts_with("1 Consul agent cannot be asked"));
     }

@@ -19,20 +19,38 @@ pub static RULE: Rule = Rule {
 
 const SHOWN_FOR: Duration = seconds(600);
 
+/// A cluster's first election has the term 2.
+const FIRST_TERM: u64 = 2;
+
+/// Autopilot starts anew with each leader, which shows that there was an election before the console started.
+fn read_earlier_elections(cx: &Context, within: Duration, verdict: &mut Verdict) {
+    let raft = &cx.site.raft;
+    let Some(leader) = raft.health.iter().find(|server| server.leader && server.term > FIRST_TERM) else { return };
+    let is_unseen = |since: Time| cx.now.since(since) < within && raft.peer_since(&leader.address) > Some(since);
+    if leader.stable_since.is_some_and(is_unseen) && !cx.cluster.without_quotes {
+        let logs = raft.peers.iter().filter_map(|address| cx.site.past_log(&cx.site.server_agent(address)));
+        let unread = logs.filter(|query| !cx.site.reads.contains_key(query));
+        verdict.queries.extend(unread.map(|query| (Priority::Evidence, query)));
+    }
+}
+
 fn check(cx: &Context, verdict: &mut Verdict) {
     let raft = &cx.site.raft;
     let shown_for = SHOWN_FOR.max(raft.failover_ttl().saturating_mul(2));
+    read_earlier_elections(cx, shown_for, verdict);
     let Some(election) = raft.elections.last().filter(|election| cx.now.since(election.at) < shown_for) else { return };
     let terms = election.terms.map(|(old, new)| format!(", term {old} → {new}")).unwrap_or_default();
+    let old = election.from.clone().non_empty();
+    let old_name = old.as_ref().map_or("the old leader".into(), |address| raft.server(address).name);
     let signal = Signal {
         subject: ObjectRef::Server(election.to.clone()),
         severity: Severity::Info,
         summary: format!("{} at {}Z", raft.describe(election), election.at.clock()),
-        evidence: vec![format!("{} → {}{terms}", election.from, election.to)],
+        evidence: vec![format!("{} → {}{terms}", old.as_deref().unwrap_or("?"), election.to)],
         impact: "Writes paused for the length of the election.".into(),
-        next: format!("If this was not planned, read the log of {}.", raft.server(&election.from).name),
+        next: format!("If this was not planned, read the log of {old_name}."),
         command: list_peers(cx),
-        related: vec![crate::cluster::ObjectRef::Server(election.from.clone())],
+        related: old.map(ObjectRef::Server).into_iter().collect(),
         ..Signal::default()
     };
     let links = vec![cx.link(Edge::LedBy, ObjectRef::Site)];

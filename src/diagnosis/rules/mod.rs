@@ -38,6 +38,7 @@ pub mod raft_peer_shared;
 pub mod region_unreachable;
 pub mod replication_stalled;
 pub mod restart_storm;
+pub mod server_errors;
 pub mod service_address_mismatch;
 pub mod service_down;
 pub mod service_duplicate;
@@ -77,6 +78,7 @@ pub static RULES: &[&Rule] = &[
     &region_unreachable::RULE,
     &replication_stalled::RULE,
     &control_plane_slow::RULE,
+    &server_errors::RULE,
     &version_skew::RULE,
     &credential_expiring::RULE,
     &consul_agent_failed::RULE,

@@ -23,6 +23,7 @@ enum Kind {
     RenderedFile,
     Agent,
     AgentLog,
+    PastAgentLog,
 }
 
 impl Kind {
@@ -31,6 +32,7 @@ impl Kind {
         Some(match question.endpoint() {
             Endpoint::TaskLog => Self::TaskLog,
             Endpoint::AgentLog => Self::AgentLog,
+            Endpoint::PastAgentLog => Self::PastAgentLog,
             Endpoint::File => Self::RenderedFile,
             _ if path.starts_with("/v1/job/") && path.ends_with("/versions") => Self::JobHistory,
             _ if path.starts_with("/v1/allocation/") => Self::Allocation,
@@ -47,6 +49,7 @@ impl Kind {
             Self::RenderedFile => counted(count, "rendered file"),
             Self::Agent => format!("the settings and metrics of {}", counted(count, "agent")),
             Self::AgentLog => format!("samples of {}", counted(count, "agent log")),
+            Self::PastAgentLog => counted(count, "earlier agent log"),
         }
     }
 }

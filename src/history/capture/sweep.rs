@@ -27,7 +27,9 @@ const SMALL_REGION: usize = 3000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Round {
-    Full,
+    First,
+    /// All but the agents' earlier logs.
+    Last,
     /// Only use, checks and metrics.
     Sample,
 }
@@ -83,7 +85,7 @@ impl Sweep {
         site: &Site,
         selection: &Selection,
     ) -> VecDeque<Vec<Read>> {
-        let (region, in_full) = (Region::from(api), round == Round::Full);
+        let (region, in_full) = (Region::from(api), round != Round::Sample);
         let is_nomad = site.id.provider == Provider::Nomad;
         let mut work = VecDeque::new();
         if is_readable && in_full && is_nomad {
@@ -94,6 +96,9 @@ impl Sweep {
             work.extend(reads::datacenter_lists(&Datacenter::from(api)));
         }
         work.extend(selection.agents.iter().flat_map(|agent| reads::agent(api, agent, in_full)));
+        let past_logs = selection.agents.iter().filter_map(|agent| site.past_log(agent));
+        let past_logs = past_logs.filter(|_| self.with_logs && round == Round::First).take(LOGS_AT_ONCE);
+        work.extend(past_logs.map(|query| vec![Read::Query(query)]));
         for allocation in selection.allocations.iter().filter(|_| is_readable) {
             let node = site.workload.nodes.get(&allocation.node);
             let is_reachable =

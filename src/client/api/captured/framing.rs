@@ -15,7 +15,7 @@ pub enum Framing {
 
 impl Framing {
     pub fn of(provider: Provider, endpoint: Endpoint, reply: &HttpReply) -> Self {
-        let is_log = matches!(endpoint, Endpoint::AgentLog | Endpoint::TaskLog);
+        let is_log = matches!(endpoint, Endpoint::AgentLog | Endpoint::PastAgentLog | Endpoint::TaskLog);
         if provider == Provider::Nomad && is_log && reply.is_success() { Self::LogFrames } else { Self::Plain }
     }
 

@@ -29,6 +29,7 @@ pub struct Question {
 pub enum Endpoint {
     EventStream,
     AgentLog,
+    PastAgentLog,
     TaskLog,
     File,
     Other,
@@ -57,6 +58,7 @@ impl Question {
         match self.path.as_str() {
             "/v1/event/stream" => Endpoint::EventStream,
             "/v1/agent/monitor" => Endpoint::AgentLog,
+            "/v1/agent/monitor/export" => Endpoint::PastAgentLog,
             path if path.starts_with("/v1/client/fs/logs/") => Endpoint::TaskLog,
             path if path.starts_with("/v1/client/fs/cat/") => Endpoint::File,
             _ => Endpoint::Other,

@@ -120,6 +120,10 @@ async fn read_whole(mut reader: Tail, endpoint: Endpoint) -> Result<Bytes> {
             body.truncate(memchr::memrchr(b'\n', &body).unwrap_or(0));
             break;
         }
+        if endpoint == Endpoint::PastAgentLog && body.len() > LONGEST_AGENT_LOG {
+            let cut = body.len() - LONGEST_AGENT_LOG / 2;
+            body.drain(..memchr::memchr(b'\n', &body[cut..]).map_or(body.len(), |end| cut + end + 1));
+        }
         if body.len() > LARGEST_ANSWER {
             return Err(Failure::new(FailureKind::NotCaptured, "not captured: it is past the limit of 256 MiB"));
         }

@@ -26,6 +26,7 @@ use self::token::{Token, sensitive};
 use super::Result;
 use super::captured::{Playback, Question, Tap};
 use super::known_secrets::KnownSecrets;
+use super::listeners::Listeners;
 use crate::cluster::{Failure, FailureKind, Member, Provider, Text, Time, host_of};
 use crate::config::{Address, Connection};
 
@@ -63,6 +64,7 @@ pub struct Transport {
     entry: watch::Sender<Arc<Route>>,
     pub known: Mutex<KnownServers>,
     pub(super) secrets: Mutex<KnownSecrets>,
+    pub(super) listeners: Listeners,
     refusals: Notify,
     /// For Consul: the Nomad of the same cluster, which knows the secrets that a check of one of its jobs may print.
     pub nomad: OnceLock<Arc<Transport>>,
@@ -93,6 +95,7 @@ impl Transport {
             entry: watch::Sender::new(first),
             known: Mutex::default(),
             secrets: Mutex::default(),
+            listeners: Mutex::default(),
             refusals: Notify::new(),
             nomad: OnceLock::new(),
         }))

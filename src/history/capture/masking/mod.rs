@@ -63,6 +63,9 @@ impl AnswerMasking<'_> {
                         let (text, is_cut) = (text(), bytes.len() >= LOG_END && !question.scope.contains_key("origin"));
                         redactor.log(if is_cut { text.split_once('\n').unwrap_or_default().1 } else { &text }, owner)
                     }
+                    Endpoint::PastAgentLog if is_success => {
+                        text().lines().map(|line| redactor.agent_line(line) + "\n").collect()
+                    }
                     Endpoint::File if is_success => redactor.setting(&text(), owner),
                     _ => {
                         edit_json(question, bytes, &mut edit).unwrap_or_else(|| redactor.quote(&text(), Owner::Nobody))

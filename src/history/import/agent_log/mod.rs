@@ -48,7 +48,7 @@ impl AgentLogs {
             let server = name(&origin);
             entries.extend(log.entries.into_iter().map(|entry| LogEntry { server: server.clone(), ..entry }));
             ungrouped += log.patterns.left_out;
-            patterns.extend(log.patterns.into_sorted().into_iter().map(|pattern| (server.clone(), pattern)));
+            patterns.extend(log.patterns.sorted().into_iter().map(|pattern| (server.clone(), pattern)));
         }
         entries.sort_by_key(|each| each.at);
         // Two files of one server may overlap.

@@ -63,7 +63,7 @@ stored_struct! {
 
     Investigation for cluster::Investigation {
         group: Text, region: Option<SiteId>, reason: Option<Evidence>, sample: Option<Text>, evidence: Vec<Evidence>,
-        candidates: Vec<Candidate>, awaits_checks: bool, ruled_out: Vec<String>, missing: Vec<String>,
+        candidates: Vec<Candidate>, awaits_checks: bool, #[serde(default)] awaits_logs: Vec<Text>, ruled_out: Vec<String>, missing: Vec<String>,
         advice: Option<Advice>, repair_under_way: Option<Advice>,
     }
 

@@ -139,7 +139,7 @@ macro_rules! stored_update {
                         return Some(input::Event::Site(site, cluster::Update::$variant $(($($value.load()),*))?));
                     })*
                     Self::Answered(query, outcome) => replies::load(query, outcome.map(|answer| *answer)),
-                    Self::Read(query, stored, failure) => crate::client::resources::Reply::from_json(&query, stored, failure.load())?,
+                    Self::Read(query, stored, failure) => replies::load_named(&query, stored, failure.load())?,
                 };
                 Some(input::Event::Reply(site, Box::new(reply)))
             }

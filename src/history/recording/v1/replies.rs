@@ -1,5 +1,6 @@
 //! The stored forms of the queries that format 1 was released with, and of their replies.
 
+use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
@@ -118,4 +119,14 @@ impl Query {
             Self::Broker => cluster::Query::Broker,
         }
     }
+}
+
+/// A reply that its resource has stored.
+pub fn load_named(query: &str, mut stored: Value, failure: Option<cluster::Failure>) -> Option<Outcome> {
+    // Format 2 has samples of an agent's log, each a list of patterns.
+    if matches!(query, "ShortLogSample" | "LongLogSample") {
+        let stored = json!([stored.get_mut(0)?.take(), {"patterns": stored.get_mut(1)?.take()}]);
+        return Outcome::from_json("AgentLog", stored, failure);
+    }
+    Outcome::from_json(query, stored, failure)
 }

@@ -1,12 +1,12 @@
 //! For a preview: the last lines that one of a job's tasks has written, or the warnings of a server.
 
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::sleep;
 
 use crate::client::lookup::Connections;
 use crate::ui::prelude::*;
 
 const EVERY: Duration = seconds(10);
-const SAMPLE: Duration = seconds(5);
+const WARNINGS_EVERY: Duration = seconds(2);
 const WARNINGS_SHOWN: usize = 6;
 
 #[derive(Clone, PartialEq)]
@@ -86,36 +86,23 @@ async fn poll(connections: Connections, (site, source): (SiteId, TaskLog), sende
             sleep(EVERY).await;
         },
         TaskLog::Agent(agent) => {
-            let (mut warnings, title) = (Vec::new(), "Its warnings since you selected it");
-            sender
-                .send_replace(Some(Lines { title: title.into(), quotes: Ok(Vec::new()), when_empty: "Listening…" }));
+            let lines = |quotes, when_empty| Some(Lines { title: "Its latest warnings".into(), quotes, when_empty });
+            sender.send_replace(lines(Ok(Vec::new()), "Listening…"));
             loop {
-                let started = Instant::now();
-                let sample = connections.warnings(&site, &agent, SAMPLE).await;
-                let pause = if sample.is_ok() { SAMPLE } else { EVERY * 3 };
-                let quotes = sample.map(|sample| add_warnings(&mut warnings, sample));
-                sender.send_replace(Some(Lines {
-                    title: title.into(),
-                    quotes,
-                    when_empty: "None. l follows its whole log.",
-                }));
-                // A flood ends a sample early.
-                sleep_until(started + pause).await;
+                let quotes = connections.warnings(&site, &agent).await.map(latest_warnings);
+                let pause = if quotes.is_ok() { WARNINGS_EVERY } else { EVERY * 3 };
+                sender.send_replace(lines(quotes, "None. l follows its whole log."));
+                sleep(pause).await;
             }
         }
     }
 }
 
-/// Returns the lines to show, the newest last.
-fn add_warnings(known: &mut Vec<LogPattern>, sample: Vec<LogPattern>) -> Vec<Text> {
-    for mut pattern in sample {
-        pattern.count +=
-            known.extract_if(.., |each| each.example == pattern.example).map(|each| each.count).sum::<usize>();
-        known.push(pattern);
-    }
-    known.sort_by_key(|pattern| pattern.last);
-    known.drain(..known.len().saturating_sub(WARNINGS_SHOWN));
-    known.iter().map(|LogPattern { count, example, .. }| format!("{count}x {example}").into()).collect()
+/// The newest last.
+fn latest_warnings(mut patterns: Vec<LogPattern>) -> Vec<Text> {
+    patterns.sort_by_key(|pattern| pattern.last);
+    let latest = patterns.iter().skip(patterns.len().saturating_sub(WARNINGS_SHOWN));
+    latest.map(|LogPattern { count, example, .. }| format!("{count}x {example}").into()).collect()
 }
 
 impl Lines {
@@ -131,29 +118,5 @@ impl Lines {
             }
             Err(failure) => page.indented(0, format!("not read: {failure}"), Tone::Caution),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::START;
-
-    #[test]
-    fn a_warning_that_repeats_is_counted_and_the_oldest_give_way() {
-        let warning = |text: &str, second| {
-            let at = START + seconds(second);
-            LogPattern { example: text.into(), count: 2, is_error: false, first: at, last: at }
-        };
-        let mut known = Vec::new();
-        add_warnings(
-            &mut known,
-            (0..).zip(["a", "b", "c", "d", "e", "f"]).map(|(at, text)| warning(text, at)).collect(),
-        );
-        let shown = add_warnings(&mut known, vec![warning("g", 8), warning("a", 7)]);
-        assert_eq!(
-            shown.iter().map(|line| &**line).collect::<Vec<_>>(),
-            ["2x c", "2x d", "2x e", "2x f", "4x a", "2x g"]
-        );
     }
 }
