@@ -35,6 +35,11 @@ macro_rules! with_resources {
             NodeCheckOutput(node: Text, address: Text) in node_check_output::NodeCheckOutput from Datacenter,
             AgentLog(agent: AgentRef) in agent_log::AgentLog from SiteApi,
             PastLog(agent: AgentRef) in past_log::PastLog from SiteApi,
+            Metrics(server: Text) in metrics::Metrics from SiteApi,
+            OwnState(server: Text) in own_state::OwnState from SiteApi,
+            RaftConfiguration in raft_configuration::RaftConfiguration from SiteApi,
+            Certificate(agent: AgentRef) in certificate::AgentCertificate from SiteApi,
+            LanMembers in lan_members::LanMembers from Datacenter,
             Variables(prefix: Text) in variables::Variables,
             KeyIndex(key: Text) in key_index::KeyIndex from Datacenter,
             ScalingEvents(job: Key) in scaling_events::ScalingEvents,
@@ -80,6 +85,8 @@ pub enum Priority {
     OtherChecks,
     Files,
     Heartbeat,
+    /// What agents say of themselves, with or without a finding.
+    Servers,
     /// Logs, check output and other reads about a suspect.
     Evidence,
     /// What a screen shows or a command asks for, beyond the evidence of findings.

@@ -49,6 +49,10 @@ pub async fn answer(
             json!([{"CheckID": "serfHealth", "Name": "Serf Health Status", "Status": "passing", "Output": "Agent alive and reachable"}])
         }
         ["agent", "self"] => json!({"Config": {"NodeName": own.map(|node| &node["Node"]), "Datacenter": "dc1"}}),
+        ["agent", "metrics"] => super::json::metrics("consul"),
+        ["catalog", "service", "consul"] => {
+            servers().map(|(number, _)| json!({"Node": format!("consul-{number}")})).collect()
+        }
         ["agent", "services"] => services(own),
         ["agent", "monitor"] => return logs::of_consul_agent(),
         ["catalog", "node", name] => json!({"Services": services(nodes.iter().find(|node| node["Node"] == name))}),

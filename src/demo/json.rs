@@ -131,3 +131,13 @@ pub fn registration(allocation: &Allocation) -> Value {
         "Address": allocation.node.service_host, "Port": allocation.port,
     })
 }
+
+pub fn metrics(product: &str) -> Value {
+    let sample = |name: &str, mean: u32| json!({"Name": format!("{product}.raft.{name}"), "Mean": mean});
+    let write = fastrand::u32(2..9);
+    json!({
+        "Timestamp": time(now()),
+        "Gauges": [{"Name": format!("{product}.runtime.sys_bytes"), "Value": fastrand::u32(310..330) << 20}],
+        "Samples": [sample("commitTime", write + fastrand::u32(3..20)), sample("leader.dispatchLog", write)],
+    })
+}

@@ -78,6 +78,7 @@ fn servers(world: &World, region: &Region, path: &[&str]) -> Option<Value> {
         ["agent", "self"] => {
             json!({"config": {"Region": region.name, "Server": {"Enabled": true, "FailoverHeartbeatTTL": FAILOVER_SECONDS * 1_000_000_000}}})
         }
+        ["metrics"] => json::metrics("nomad"),
         [".well-known", "jwks.json"] => json!({"keys": [{"kid": region.key}]}),
         ["status", "leader"] => json::raft_address(region.servers.get(region.leader)?).into(),
         ["status", "peers"] => region.servers.iter().map(json::raft_address).collect(),

@@ -443,6 +443,7 @@ impl Engine {
             Priority::Checks,
             Priority::OtherChecks,
             Priority::Files,
+            Priority::Servers,
             Priority::Evidence,
         ]
         .into_iter()

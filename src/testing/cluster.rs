@@ -1,5 +1,6 @@
 //! A region and a Consul in memory, for tests that drive the engine without a network or a clock.
 
+use crate::client::resources::Reply;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,6 +49,8 @@ pub struct TestCluster {
     pub heartbeat: Option<Heartbeat>,
     /// What the last server believes, if not the same as the others.
     pub dissent: Option<Leadership>,
+    /// The servers that do not answer at their own addresses.
+    pub mute_servers: Vec<usize>,
     /// Each allocation's rendered file.
     pub files: Vec<String>,
     pub evaluations: Vec<Evaluation>,
@@ -64,6 +67,8 @@ pub struct TestCluster {
     /// What an agent logs, by the name of a server or a Consul node, or by a client's id.
     pub agent_logs: HashMap<&'static str, &'static str>,
     pub(super) heard: HashMap<AgentRef, (Time, LogPatterns)>,
+    /// What servers and agents say of themselves at a time, where that is more than nothing.
+    pub agents_say: fn(&Query, Time) -> Option<Reply>,
     /// Every query that was answered.
     pub answered: Vec<Query>,
     pub credentials: Vec<Credential>,
@@ -158,6 +163,7 @@ impl TestCluster {
             silent: Vec::new(),
             heartbeat: None,
             dissent: None,
+            mute_servers: Vec::new(),
             files: Vec::new(),
             evaluations: Vec::new(),
             deployments: Vec::new(),
@@ -166,6 +172,7 @@ impl TestCluster {
             logs: HashMap::new(),
             full_disks: Vec::new(),
             heard: HashMap::new(),
+            agents_say: |_, _| None,
             answered: Vec::new(),
             members: Vec::new(),
             consul_agents: HashMap::new(),

@@ -102,7 +102,8 @@ impl TestCluster {
         };
         let server_views =
             self.leadership.peers.iter().zip(beliefs).map(view).filter(|_| self.leadership.peers.len() > 1);
-        self.send(Update::ServerViews(server_views.collect()));
+        let answering = server_views.enumerate().filter(|(number, _)| !self.mute_servers.contains(number));
+        self.send(Update::ServerViews(answering.map(|(_, view)| view).collect()));
         self.send(Update::Following(Mode::Streaming));
         self.send(Update::Visibility(self.visibility.clone()));
         if self.relists {
@@ -147,6 +148,20 @@ impl TestCluster {
             Query::AgentLog(agent) => Reply::AgentLog(agent.clone(), Ok(self.listen(agent))),
             Query::PastLog(agent) => {
                 Reply::failed(Query::PastLog(agent.clone()), Failure::new(FailureKind::NotFound, "none"))
+            }
+            Query::Metrics(_)
+            | Query::OwnState(_)
+            | Query::RaftConfiguration
+            | Query::Certificate(_)
+            | Query::LanMembers => {
+                let quiet = || match query.clone() {
+                    Query::Metrics(server) => Reply::Metrics(server, Ok(Vec::new())),
+                    Query::OwnState(server) => Reply::OwnState(server, Ok(StateSample::default())),
+                    Query::Certificate(agent) => Reply::Certificate(agent, Ok(None)),
+                    Query::LanMembers => Reply::LanMembers((), Ok(Vec::new())),
+                    _ => Reply::RaftConfiguration((), Ok(Vec::new())),
+                };
+                (self.agents_say)(query, self.now).unwrap_or_else(quiet)
             }
             Query::NodeCheckOutput(name, address) => {
                 Reply::NodeCheckOutput((name.clone(), address.clone()), Ok(Vec::new()))
@@ -238,4 +253,11 @@ impl TestCluster {
         self.answered.push(query.clone());
         self.reply(reply);
     }
+}
+
+/// For `agents_say`: the same figures in every interval, from the server at `address`.
+pub fn metrics_of(address: &str, query: &Query, now: Time, metrics: ServerMetrics) -> Option<Reply> {
+    let interval = (now.millis() / 10_000).to_string().into();
+    (*query == Query::Metrics(address.into()))
+        .then(|| Reply::Metrics(address.into(), Ok(vec![ServerMetrics { interval, ..metrics }])))
 }

@@ -5,6 +5,7 @@ mod feed;
 mod findings;
 mod jobs;
 
+pub use self::feed::metrics_of;
 use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};

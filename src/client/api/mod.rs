@@ -10,6 +10,7 @@ pub mod job_secrets;
 pub mod known_secrets;
 mod listeners;
 pub mod log_frames;
+mod metrics;
 pub mod nomad;
 mod past_log;
 mod prelude;

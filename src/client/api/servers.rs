@@ -11,6 +11,7 @@ use crate::client::api::prelude::*;
 struct Agent {
     #[serde(alias = "Stats")]
     stats: OrEmpty<Stats>,
+    #[serde(alias = "Config")]
     config: OrEmpty<Config>,
 }
 
@@ -26,12 +27,15 @@ struct RaftStats {
     state: Text,
     term: Text,
     last_log_index: Text,
+    /// As Go prints it: `[{Suffrage:Voter ID:a Address:b} …]`.
+    latest_configuration: String,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct Config {
     region: Text,
+    datacenter: Text,
     server: OrEmpty<ServerConfig>,
     #[serde(rename = "ACL")]
     acl: OrEmpty<AclConfig>,
@@ -85,7 +89,7 @@ impl Transport {
     /// The only source of a term and an index while there is no leader.
     pub async fn own_raft(&self, site: &str, server: &Text) -> Result<OwnRaft> {
         let (route, _) = self.server(site, server).await?;
-        let RaftStats { state, term, last_log_index } = self.agent(&route).await?.stats.0.raft.0;
+        let RaftStats { state, term, last_log_index, .. } = self.agent(&route).await?.stats.0.raft.0;
         Ok(OwnRaft {
             state: state.to_lowercase().into(),
             term: term.parse().ok(),
@@ -93,19 +97,37 @@ impl Transport {
         })
     }
 
-    /// As the entry point is configured if it is one of the region's servers, or else the first that answers.
-    async fn server_config(&self, region: &Text) -> Option<Config> {
-        let own =
-            |agent: Agent| Some(agent.config.0).filter(|config| config.region == *region && config.server.0.enabled);
-        let mut config = self.agent(&self.entry()).await.ok().and_then(own);
-        for server in self.servers_of(region) {
-            if config.is_none()
-                && let Ok((route, _)) = self.server(region, &server).await
+    /// The entry point if it is one of the site's servers, or else the first that answers.
+    async fn any_server(&self, site: &Text) -> Option<Agent> {
+        let is_own = |Agent { config, stats }: &Agent| match self.connection.provider {
+            Provider::Nomad => config.0.region == *site && config.0.server.0.enabled,
+            Provider::Consul => config.0.datacenter == *site && !stats.0.raft.0.state.is_empty(),
+        };
+        let mut agent = self.agent(&self.entry()).await.ok().filter(is_own);
+        for server in self.servers_of(site) {
+            if agent.is_none()
+                && let Ok((route, _)) = self.server(site, &server).await
             {
-                config = self.agent(&route).await.ok().and_then(own);
+                agent = self.agent(&route).await.ok().filter(is_own);
             }
         }
-        config
+        agent
+    }
+
+    async fn server_config(&self, region: &Text) -> Option<Config> {
+        Some(self.any_server(region).await?.config.0)
+    }
+
+    pub async fn raft_configuration(&self, site: &Text) -> Result<Vec<RaftPeer>> {
+        let unasked =
+            Failure::new(FailureKind::Setup, "no server answers at its own address, to a token with agent:read");
+        let printed = self.any_server(site).await.ok_or(unasked)?.stats.0.raft.0.latest_configuration;
+        let peer = |entry: &str| {
+            let field = |name| entry.split([' ', '{']).find_map(|word| word.strip_prefix(name));
+            let (id, address) = (field("ID:")?.into(), field("Address:")?.into());
+            Some(RaftPeer { id, address, is_voter: field("Suffrage:")? == "Voter" })
+        };
+        Ok(printed.split('}').filter_map(peer).collect())
     }
 
     /// The URL of one of the region's servers, unless the entry point is itself a server or cannot say what it is.
@@ -156,8 +178,12 @@ impl Transport {
 
     /// The ids of a Nomad region's signing keys, which are as good as a fingerprint. Empty before Nomad 1.7.
     pub async fn key_ids(&self, region: &str) -> Result<BTreeSet<Text>> {
+        self.key_ids_at(&self.entry(), region).await
+    }
+
+    pub async fn key_ids_at(&self, route: &Route, region: &str) -> Result<BTreeSet<Text>> {
         let request = Request { path: vec![".well-known".into(), "jwks.json".into()], ..Request::get("") };
-        match self.send(&self.in_site(request.stale(), region)).await {
+        match self.send_to(route, &self.in_site(request.stale(), region), &[]).await {
             Ok(reply) => Ok(reply.json::<KeySet>().await?.keys.0.into_iter().map(|key| key.kid).collect()),
             Err(failure) if matches!(failure.kind, FailureKind::NotFound | FailureKind::Setup) => Ok(BTreeSet::new()),
             Err(failure) => Err(failure),

@@ -1,6 +1,7 @@
 //! The way to one site, whichever product it is of.
 
-use super::nomad::Region;
+use super::nomad::{CLIENT_TIMEOUT, Region};
+use super::transport::tls::of_certificate;
 use crate::client::api::prelude::*;
 
 #[derive(Clone)]
@@ -24,6 +25,17 @@ impl SiteApi {
                 Ok((region.client_route(http_address)?, request))
             }
         }
+    }
+
+    /// No credential goes with the request, so any agent may be asked.
+    pub async fn certificate(&self, agent: &AgentRef) -> Result<Option<Credential>> {
+        let request = Request::get("status/peers").stale().anonymous().within(CLIENT_TIMEOUT);
+        let route = match agent {
+            AgentRef::NomadClient { http_address, .. } => Region::from(self).route_to_client(http_address)?,
+            _ => self.at_agent(agent, request.clone()).await?.0,
+        };
+        let reply = self.transport.send_to(&route, &request, &[403, 500]).await?;
+        Ok(reply.certificate().and_then(|der| of_certificate("", der)))
     }
 }
 

@@ -56,6 +56,7 @@ struct Tags {
     rpc_addr: Text,
     port: Text,
     build: Text,
+    expect: Text,
 }
 
 /// Gossip and autopilot put the region or datacenter behind a server's name.
@@ -88,14 +89,15 @@ impl WireMember {
         let numbered =
             |number| ["none", "alive", "leaving", "left", "failed"].get(usize::try_from(number).ok()?).copied();
         let status = self.status.as_str().or_else(|| self.status.as_u64().and_then(numbered));
-        let host = tags.rpc_addr.non_empty().unwrap_or(self.addr);
         Member {
             name: without_site(&self.name, &site),
             site,
             id: tags.id,
-            address: crate::cluster::endpoint(&host, tags.port.parse().unwrap_or(0)).into(),
+            address: crate::cluster::endpoint(&self.addr, tags.port.parse().unwrap_or(0)).into(),
             version: tags.build.split(':').next().unwrap_or_default().into(),
             status: status.unwrap_or("unknown").into(),
+            host_for_clients: tags.rpc_addr.non_empty().filter(|host| *host != self.addr),
+            expects: tags.expect.parse().unwrap_or(0),
         }
     }
 }
@@ -184,6 +186,12 @@ impl Transport {
         self.known.lock().unwrap_or_else(PoisonError::into_inner).members_due = rest;
         lan.0.retain(|member| member.tags.0.role == "consul");
         Ok(lan)
+    }
+
+    /// Consul's servers and clients, in the entry point's datacenter.
+    pub async fn lan_members(&self) -> Result<Vec<Member>> {
+        let reply = self.send(&Request::get("agent/members").needs("node:read").bulky()).await?;
+        Ok(reply.list(|member: WireMember| member.into_member(Provider::Consul)).await?.rows)
     }
 
     /// For polling: a list that is costly to read is reused for a while.

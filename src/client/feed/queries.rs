@@ -36,6 +36,7 @@ impl RateLimitedQueue {
             Priority::CheckSweep => (2, 200, 5),
             Priority::Files => (2, 700, 40),
             Priority::Heartbeat => (4, 200, 40),
+            Priority::Servers => (4, 500, 60),
             Priority::Evidence => (6, 1000, 60),
             Priority::Asked => (4, 200, 200),
             Priority::Listening => (4, 100, 10),

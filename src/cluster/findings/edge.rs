@@ -32,6 +32,10 @@ pub enum Edge {
     LedBy,
     /// To a server or a region, for the servers to agree on who belongs.
     PeersWith,
+    /// To a server, for it to write and apply Raft entries in time.
+    Commits,
+    /// To a server, for the address that it gives to clients.
+    Advertises,
     /// To a CSI volume, for a claim on it and for its plugin.
     Mounts,
     /// From a run to its periodic or parameterized job.

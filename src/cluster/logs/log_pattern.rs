@@ -7,7 +7,7 @@ use std::time::Duration;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
-use crate::cluster::{AgentLine, Level, Text, Time, addresses_in, explain, quote};
+use crate::cluster::{AgentLine, ErrorClass, Level, Text, Time, addresses_in, explain, quote};
 
 /// Lines of further patterns are counted, and not kept.
 const MOST_PATTERNS: usize = 2000;
@@ -27,6 +27,7 @@ const ABOUT_OTHERS: [&str; 3] = ["http: ", "agent.http: ", "agent: Check "];
 /// Recordings store it as it is, so no field may be renamed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct LogPattern {
     /// The first of its lines, with secrets masked. UUIDs are still in it.
     pub example: Text,
@@ -35,6 +36,7 @@ pub struct LogPattern {
     pub is_error: bool,
     pub is_known: bool,
     pub is_about_others: bool,
+    pub is_of_a_connection: bool,
     /// Of the addresses in it.
     pub hosts: Vec<Text>,
     pub first: Time,
@@ -90,6 +92,7 @@ impl LogPatterns {
                 is_error: line.level == Level::Error,
                 is_known: explain(&line.message).is_some(),
                 is_about_others: ABOUT_OTHERS.iter().any(|module| line.message.starts_with(module)),
+                is_of_a_connection: ErrorClass::of(&line.message).is_of_a_connection(),
                 hosts: addresses_in(start).map(|(host, _)| host).collect(),
                 first: line.at,
                 last: line.at,

@@ -7,6 +7,7 @@ mod changes;
 mod constraint;
 mod dependency;
 mod job;
+mod metrics;
 mod node;
 mod prediction;
 mod raft;
@@ -21,7 +22,7 @@ mod volume;
 mod what_if;
 
 pub use self::{
-    agent::*, allocation::*, capacity::*, changes::*, constraint::*, dependency::*, job::*, node::*, prediction::*,
-    raft::*, registration::*, schedule::*, scheduling::*, status::*, task::*, template::*, usage::*, volume::*,
-    what_if::*,
+    agent::*, allocation::*, capacity::*, changes::*, constraint::*, dependency::*, job::*, metrics::*, node::*,
+    prediction::*, raft::*, registration::*, schedule::*, scheduling::*, status::*, task::*, template::*, usage::*,
+    volume::*, what_if::*,
 };

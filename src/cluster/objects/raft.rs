@@ -1,6 +1,9 @@
 //! What servers say of their Raft group.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 use crate::cluster::{MemberStatus, Text, Time};
 
@@ -51,10 +54,14 @@ pub struct Member {
     pub site: Text,
     pub name: Text,
     pub id: Text,
-    /// Raft address.
+    /// Its host in gossip, with its RPC port. That is its Raft address, unless Consul has another for the WAN.
     pub address: Text,
     pub version: Text,
     pub status: MemberStatus,
+    /// The host at which a Nomad server tells clients to reach it, if that is another.
+    pub host_for_clients: Option<Text>,
+    /// Its `bootstrap_expect`, or 0.
+    pub expects: usize,
 }
 
 impl Member {
@@ -65,6 +72,51 @@ impl Member {
     /// It said goodbye, as opposed to falling silent.
     pub fn has_left(&self) -> bool {
         self.status == MemberStatus::Left || self.status == MemberStatus::Leaving
+    }
+}
+
+/// An entry of the Raft configuration. Recordings store it as it is, as they do the next.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RaftPeer {
+    pub id: Text,
+    pub address: Text,
+    pub is_voter: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StateSample {
+    /// The ids of Nomad's signing keys.
+    pub keys: BTreeSet<Text>,
+    /// Consul's servers in its catalog, each with the index at which it came; and the index of that list.
+    pub servers: BTreeMap<Text, u64>,
+    pub index: u64,
+}
+
+/// What no two servers of one Raft history can disagree on, however far one lags.
+#[derive(Debug, PartialEq)]
+pub enum Divergence<'a> {
+    Keys,
+    ServersAt(u64),
+    /// One registered the first before the second, and the other the second before the first.
+    Order(&'a Text, &'a Text),
+}
+
+impl StateSample {
+    pub fn divergence<'a>(&'a self, other: &Self) -> Option<Divergence<'a>> {
+        if !self.keys.is_empty() && !other.keys.is_empty() && self.keys.is_disjoint(&other.keys) {
+            return Some(Divergence::Keys);
+        }
+        let is_at_one_index = self.index == other.index && !self.servers.is_empty() && !other.servers.is_empty();
+        if is_at_one_index && !self.servers.keys().eq(other.servers.keys()) {
+            return Some(Divergence::ServersAt(self.index));
+        }
+        // A restored snapshot gives its entries one index in older releases, so only their order is compared.
+        let shared: Vec<_> =
+            self.servers.iter().filter_map(|(name, own)| Some((name, own, other.servers.get(name)?))).collect();
+        let mut pairs = shared.iter().flat_map(|first| shared.iter().map(move |second| (first, second)));
+        let inverted = pairs.find(|(first, second)| first.1 < second.1 && first.2 > second.2);
+        inverted.map(|(first, second)| Divergence::Order(first.0, second.0))
     }
 }
 

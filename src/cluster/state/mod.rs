@@ -46,7 +46,7 @@ pub use heartbeats::Heartbeats;
 pub use history::SiteHistory;
 pub use latency::Latency;
 pub use log_facts::LogFacts;
-pub use raft::{Election, Server};
+pub use raft::{Election, Raft, Server};
 pub use recent_events::StreamEvent;
 pub use site::{KeptReply, Read, Site};
 pub use skew::shift_all;

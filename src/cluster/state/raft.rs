@@ -1,6 +1,6 @@
 //! A site's servers, and the elections seen among them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{Effects, TimelineEntry, Topic};
@@ -71,11 +71,17 @@ pub struct Raft {
     peers_since: BTreeMap<Text, Time>,
 }
 
+fn is_same(server: &ServerHealth, member: &Member) -> bool {
+    !server.id.is_empty() && server.id == member.id
+}
+
 impl Raft {
-    /// By address.
+    /// In the order of their addresses. A member and a peer with one id are one server.
     pub fn servers(&self) -> Vec<Server> {
-        let gossiped = self.members.iter().filter(|member| !member.has_left()).map(|member| &member.address);
-        let mut addresses: Vec<&Text> = self.peers.iter().chain(gossiped).collect();
+        let is_peer =
+            |member: &Member| self.health.iter().any(|own| is_same(own, member) && self.peers.contains(&own.address));
+        let gossiped = self.members.iter().filter(|member| !member.has_left() && !is_peer(member));
+        let mut addresses: Vec<&Text> = self.peers.iter().chain(gossiped.map(|member| &member.address)).collect();
         addresses.sort();
         addresses.dedup();
         addresses.into_iter().map(|address| self.server(address)).collect()
@@ -83,8 +89,9 @@ impl Raft {
 
     pub fn server(&self, address: &Text) -> Server {
         let health = self.health.iter().find(|server| server.address == *address).cloned();
-        let namesakes = self.members.iter().filter(|member| member.address == *address);
-        let member = namesakes.max_by_key(|member| member.is_alive()).cloned();
+        let has_its_id = |member: &Member| health.as_ref().is_some_and(|own| is_same(own, member));
+        let candidates = self.members.iter().filter(|member| has_its_id(member) || member.address == *address);
+        let member = candidates.max_by_key(|member| (has_its_id(member), member.is_alive())).cloned();
         let name = member.as_ref().map(|member| &member.name).or(health.as_ref().map(|health| &health.name));
         Server {
             address: address.clone(),
@@ -95,6 +102,15 @@ impl Raft {
             member,
             view: self.server_views.iter().find(|view| view.server == *address).cloned(),
         }
+    }
+
+    /// The `bootstrap_expect` of the servers that are alive and have one.
+    pub fn expected_sizes(&self) -> BTreeSet<usize> {
+        self.members
+            .iter()
+            .filter(|member| member.is_alive() && member.expects > 0)
+            .map(|member| member.expects)
+            .collect()
     }
 
     /// Healthy voters and all voters, by autopilot's last word.

@@ -114,10 +114,15 @@ impl Region {
     /// The way to a client's own agent. No credential goes there unless the user has allowed it.
     pub fn client_route(&self, http_address: &str) -> Result<Arc<Route>> {
         let connection = &self.transport.connection;
-        let refuse = |why: String| Failure::new(FailureKind::Setup, why);
         if !connection.ask_clients && (connection.token.is_some() || connection.http_auth.is_some()) {
-            return Err(refuse("--ask-clients lets the token go to the client's own agent".into()));
+            return Err(Failure::new(FailureKind::Setup, "--ask-clients lets the token go to the client's own agent"));
         }
+        self.route_to_client(http_address)
+    }
+
+    /// For a request without credentials.
+    pub fn route_to_client(&self, http_address: &str) -> Result<Arc<Route>> {
+        let (connection, refuse) = (&self.transport.connection, |why: String| Failure::new(FailureKind::Setup, why));
         let secure = connection.addresses.iter().any(Address::is_tls);
         let (address, _) =
             Address::parse(http_address, Provider::Nomad, secure).map_err(|error| refuse(error.to_string()))?;

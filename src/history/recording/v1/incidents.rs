@@ -16,7 +16,7 @@ stored_enum! {
 
     Edge for cluster::Edge {
         Runs, Registers, Renders, VersionOf, Needs, RunsOn, HostedBy, FitsOn, ScheduledBy, RegisteredThrough, CheckedBy,
-        LedBy, PeersWith, RunOf, Mounts,
+        LedBy, PeersWith, RunOf, Mounts, Commits, Advertises,
     }
 
     ProviderState for cluster::ProviderState { Stopped, ScaledToZero, Down, Serving, Slow, Rejecting }
