@@ -37,6 +37,18 @@ pub fn links_to_scheduler(cx: &Context, job: &Key) -> [Link; 2] {
     [cx.link(Edge::ScheduledBy, ObjectRef::job(job)), cx.link(Edge::ScheduledBy, ObjectRef::Site).by_timing()]
 }
 
+/// What may keep a site's servers from committing writes in time.
+pub fn links_to_servers(cx: &Context) -> Vec<Link> {
+    let peers = cx.site.raft.peers.iter();
+    peers.map(|address| cx.link(Edge::Commits, ObjectRef::Server(address.clone())).by_timing()).collect()
+}
+
+/// To the servers that tell clients another address than their own.
+pub fn links_to_advertisers(cx: &Context) -> impl Iterator<Item = Link> {
+    let members = cx.site.raft.members.iter().filter(|member| member.host_for_clients.is_some());
+    members.map(|member| cx.link(Edge::Advertises, ObjectRef::Server(member.address.clone())))
+}
+
 /// What may keep a node from doing as it is told.
 pub fn links_to_node(cx: &Context, node: &Node) -> Vec<Link> {
     [Edge::RunsOn, Edge::HostedBy].map(|edge| cx.link(edge, ObjectRef::node(node)).by_timing()).into()

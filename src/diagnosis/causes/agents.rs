@@ -12,7 +12,7 @@ use crate::diagnosis::rules::{
     consul_node_critical, fingerprint_missing, leader_flapping, no_leader, replication_stalled, server_errors,
     split_brain,
 };
-use crate::diagnosis::servers::repeating_errors;
+use crate::diagnosis::servers::errors::repeating_errors;
 use crate::diagnosis::services::consul_agents::awaits_consul;
 
 const OF_CONSUL: [&str; 3] = ["consul", ":8500", ":8501"];
@@ -42,6 +42,9 @@ fn sources<'a>(cx: &Context<'a>, finding: &Finding) -> Vec<Source<'a>> {
         ObjectRef::Node(id) => {
             let address = site.workload.nodes.get(id).map_or(id, |node| &node.address);
             agents.next().into_iter().chain(leader.map(|leader| leader.peer(&[address, id]))).collect()
+        }
+        ObjectRef::ConsulNode(name) if !site.catalog_nodes.contains_key(name) => {
+            leader.map(|leader| leader.peer(&[name])).into_iter().collect()
         }
         ObjectRef::ConsulNode(_) => {
             agents.next().into_iter().chain(agents.map(|client| client.peer(&OF_CONSUL))).collect()

@@ -1,6 +1,7 @@
 //! `no-leader`
 
 use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::servers::quorum::{Obstacle, obstacle};
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("no-leader"),
@@ -52,29 +53,12 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         return;
     }
     let servers: Vec<_> = raft.servers().into_iter().filter(|server| server.peer).collect();
-    let quorum = servers.len() / 2 + 1;
-    let mut evidence = vec![match servers.len() {
-        0 => "the servers have never formed a cluster: there are no Raft peers".to_owned(),
-        all => {
-            format!("a leader needs {quorum} of these {all}: {}", listed(servers.iter().map(|server| &server.name), 7))
-        }
-    }];
-    let mute = servers.iter().filter(|server| !server_views.is_empty() && server.view.is_none());
-    evidence.extend(mute.map(|server| format!("{} ({}) does not answer this console", server.name, server.address)));
-    let answering =
-        (!server_views.is_empty()).then(|| format!("{} of {} voters answer; ", server_views.len(), servers.len()));
-    let failed = servers.iter().filter(|server| server.member.as_ref().is_some_and(|member| !member.is_alive()));
-    evidence.extend(failed.map(|server| format!("{} ({}) has dropped out of gossip", server.name, server.address)));
+    let others = [Query::RaftConfiguration].into_iter().chain(cx.is_consul().then_some(Query::LanMembers));
+    for query in others {
+        verdict.keep_reading(cx, Priority::Servers, query, (seconds(15), seconds(60)));
+    }
+    let Obstacle { summary, mut evidence, next, command } = obstacle(cx, !server_views.is_empty());
     evidence.extend(servers.iter().filter(|_| !server_views.is_empty()).filter_map(own_state));
-    let peers_answering = servers.iter().filter(|server| !server_views.is_empty() && server.view.is_some()).count();
-    let next = if peers_answering >= quorum {
-        evidence.push(
-            "enough voters answer this console, so they cannot reach each other or cannot write their logs".into(),
-        );
-        "Check the Raft port between the servers, their TLS certificates and their disks.".into()
-    } else {
-        format!("Get {quorum} servers running with their data, and able to reach each other.")
-    };
     let (consequence, impact) = if cx.is_consul() {
         ("nothing can register", "Only stale reads work: no registration, health change or key is written.")
     } else {
@@ -82,11 +66,12 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     };
     let signal = Signal {
         severity: Severity::Critical,
-        summary: format!("{} has no leader; {}{consequence}", cx.site.id, answering.unwrap_or_default()),
+        summary: format!("{} has no leader; {summary}; {consequence}", cx.site.id),
         evidence,
         impact: impact.into(),
         next,
-        command: list_peers(cx),
+        command: command.unwrap_or_else(|| list_peers(cx)),
+        links: vec![cx.link(Edge::PeersWith, ObjectRef::Site).by_timing()],
         related: servers.into_iter().map(|server| ObjectRef::Server(server.address)).collect(),
         ..Signal::default()
     };
@@ -95,7 +80,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 
 #[cfg(test)]
 mod tests {
-    use crate::cluster::Provider;
+    use crate::cluster::{Member, Provider};
     use crate::testing::TestCluster;
 
     #[test]
@@ -106,6 +91,56 @@ mod tests {
         cluster.pass(30).only("no-leader");
         assert!(cluster.open("service-missing").is_empty());
         assert!(cluster.unchecked("service-missing").unwrap().contains("without a leader"));
+    }
+
+    /// Each member is its number, the last part of its address, its status, and what it expects.
+    fn leaderless(members: &[(usize, usize, &str, usize)]) -> TestCluster {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        let member = |&(number, host, status, expects): &(usize, usize, &str, usize)| Member {
+            site: "east".into(),
+            name: format!("east-{number}").into(),
+            id: format!("server-{number}").into(),
+            address: format!("10.0.0.{host}:4647").into(),
+            status: status.into(),
+            expects,
+            ..Member::default()
+        };
+        cluster.members = members.iter().map(member).collect();
+        cluster.pass(2).leadership.leader = None;
+        cluster.mute_servers = (0..3).filter(|number| !members.contains(&(*number, *number, "alive", 3))).collect();
+        cluster
+    }
+
+    #[test]
+    fn servers_at_new_addresses_get_a_peers_json_and_dead_ones_only_as_a_last_resort() {
+        let moved = leaderless(&[(0, 0, "alive", 3), (1, 11, "alive", 3), (2, 12, "alive", 3)])
+            .pass(15)
+            .only("no-leader")
+            .signal;
+        assert!(moved.summary.contains("east-1, east-2 came back with another address"), "{}", moved.summary);
+        assert!(
+            moved.command.ends_with("> peers.json") && moved.command.contains("10.0.0.12:4647"),
+            "{}",
+            moved.command
+        );
+        assert!(!moved.command.contains("10.0.0.2:"));
+
+        let members = [(0, 0, "alive", 3), (1, 1, "failed", 3), (2, 2, "failed", 3), (3, 3, "alive", 3)];
+        let dead = leaderless(&members).pass(15).only("no-leader").signal;
+        assert!(dead.next.starts_with("Get 1 more") && dead.command.contains("list-peers"), "{}", dead.next);
+        let evidence = dead.evidence.concat();
+        assert!(evidence.contains("only a leader gives: east-3"), "{evidence}");
+        assert!(evidence.contains(r#"[{"address":"10.0.0.0:4647","id":"server-0","non_voter":false}]"#), "{evidence}");
+    }
+
+    #[test]
+    fn servers_that_never_bootstrapped_say_what_they_wait_for() {
+        for (expects, said) in [([3, 3], "only 2 of the 3 servers"), ([2, 3], "differs"), ([0, 0], "no server has")] {
+            let mut cluster = leaderless(&[(0, 0, "alive", expects[0]), (1, 1, "alive", expects[1])]);
+            cluster.leadership.peers.clear();
+            let summary = cluster.pass(15).only("no-leader").signal.summary;
+            assert!(summary.contains(said), "{summary}");
+        }
     }
 
     #[test]

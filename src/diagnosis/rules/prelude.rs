@@ -2,7 +2,8 @@
 
 pub use crate::diagnosis::context::command;
 pub use crate::diagnosis::graph::{
-    link_to_consul_agent, link_to_consul_node, link_to_election, links_of_slot, links_to_node, links_to_scheduler,
+    link_to_consul_agent, link_to_consul_node, link_to_election, links_of_slot, links_to_advertisers, links_to_node,
+    links_to_scheduler, links_to_servers,
 };
 pub use crate::diagnosis::jobs::failures::{TaskFailure, is_download, is_well};
 pub use crate::diagnosis::jobs::runs::{Run, allocations_with_runs, latest_runs, reported_as};
@@ -18,7 +19,7 @@ pub use crate::diagnosis::nodes::outages::{
 };
 pub use crate::diagnosis::placement::scheduling::{down_nodes, is_short, shortfalls};
 pub use crate::diagnosis::prelude::*;
-pub use crate::diagnosis::servers::{MovedServer, is_cut_off, list_peers, moved_here, own_state};
+pub use crate::diagnosis::servers::{MovedServer, askable, is_cut_off, list_peers, moved_here, own_state};
 pub use crate::diagnosis::services::consul_agents::{
     agent_state, awaits_consul, entries_by_node, held_up, out_of_discovery, own_report,
 };

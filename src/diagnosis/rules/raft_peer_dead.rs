@@ -64,6 +64,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             .map(|health| raft.lag(health));
         evidence.extend(lag.filter(|lag| *lag > 0).map(|lag| format!("its log is {lag} entries behind")));
         evidence.extend(own_state(server));
+        let elsewhere = server.member.iter().filter(|member| member.is_alive() && member.address != server.address);
+        evidence.extend(elsewhere.map(|member| format!("gossip has its id at {}", member.address)));
         let (state, next) = state_and_cure(cx, server, lag.unwrap_or(0));
         let margin = if spare == 0 { "no more may fail".into() } else { format!("{spare} more may fail") };
         verdict.flag(Signal {
@@ -79,6 +81,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             .into(),
             next: format!("{next}, and stop no other server meanwhile."),
             command: list_peers(cx),
+            links: vec![cx.link(Edge::Commits, ObjectRef::Server(server.address.clone()))],
             ..Signal::default()
         });
     }
@@ -157,12 +160,13 @@ mod tests {
     fn a_warning_that_no_rule_knows_is_quoted_once_it_repeats() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.health[2].healthy = false;
-        cluster.agent_logs.insert("east-2", "[WARN]  raft: odd: n=1\n[WARN]  raft: odd: n=2\n[WARN]  raft: only once");
-        let evidence = cluster.pass(14).only("raft-peer-dead").evidence(cluster.now);
-        assert_eq!(
-            evidence.iter().filter(|line| line.contains(" logs")).collect::<Vec<_>>(),
-            ["east-2 logs, 2 times: raft: odd: n=1"]
-        );
+        let quoted = |cluster: &mut TestCluster| {
+            let evidence = cluster.only("raft-peer-dead").evidence(cluster.now);
+            evidence.into_iter().filter(|line| line.contains(" logs")).collect::<Vec<_>>()
+        };
+        cluster.pass(14).agent_logs.insert("east-2", "[WARN]  raft: odd: n=1");
+        assert!(quoted(cluster.pass(1)).is_empty());
+        assert_eq!(quoted(cluster.pass(20)), ["east-2 logs, 10 times or more: raft: odd: n=1"]);
     }
 
     #[test]

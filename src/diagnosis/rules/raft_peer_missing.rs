@@ -64,7 +64,7 @@ mod tests {
         let mut cluster = with_fourth_server("alive");
         let log = "[ERROR] nomad: failed to reconcile: dial tcp 10.0.0.3:4647: i/o timeout\n[ERROR] nomad: 10.0.0.33: too many open files";
         cluster.agent_logs.insert("east-0", log);
-        assert!(cluster.pass(30).alarms().is_empty());
+        assert!(cluster.pass(30).confirmed(super::RULE.id).is_empty());
         let summary = cluster.pass(35).only("raft-peer-missing").summary();
         assert!(
             summary.starts_with("east-3 is alive in gossip, but is no Raft peer") && summary.contains("firewall"),

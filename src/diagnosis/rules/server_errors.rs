@@ -2,7 +2,7 @@
 
 use crate::client::resources::agent_log::AgentLog;
 use crate::diagnosis::rules::prelude::*;
-use crate::diagnosis::servers::repeating_errors;
+use crate::diagnosis::servers::errors::repeating_errors;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("server-errors"),

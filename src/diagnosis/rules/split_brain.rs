@@ -73,7 +73,11 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         related: raft.server_views.iter().map(|each| ObjectRef::Server(each.server.clone())).collect(),
         ..Signal::default()
     };
-    verdict.flag(Signal { links: links.filter(|_| is_one_side).collect(), ..signal });
+    let merge = cx.link(Edge::PeersWith, ObjectRef::Site).by_timing();
+    verdict.flag(Signal {
+        links: links.filter(|_| is_one_side).chain((!two_leaders).then_some(merge)).collect(),
+        ..signal
+    });
 }
 
 #[cfg(test)]
