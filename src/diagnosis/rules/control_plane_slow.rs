@@ -41,6 +41,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             impact: "Scheduling and heartbeats wait too.".into(),
             next: "Check the leader's CPU, memory and disk.".into(),
             command: crate::diagnosis::servers::list_peers(cx),
+            links: links_to_servers(cx),
             related: cx.site.raft.leader.clone().map(ObjectRef::Server).into_iter().collect(),
             ..Signal::default()
         });

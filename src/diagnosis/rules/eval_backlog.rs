@@ -2,6 +2,7 @@
 
 use crate::client::resources::broker::BrokerPaused;
 use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::servers::metrics;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-backlog"),
@@ -50,6 +51,10 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     evidence.extend(
         oldest.map(|at| format!("at least {waiting} pending, the oldest since {}Z", at.clock_seen_from(cx.now))),
     );
+    let leaders = cx.site.raft.leader.as_ref().and_then(|leader| metrics::latest(cx.site, leader).last());
+    if let Some(ServerMetrics { ready_evaluations: Some(ready), plan_queue: Some(plans), .. }) = leaders {
+        evidence.push(format!("the leader has {ready} ready for a scheduler, and {plans} in its plan queue"));
+    }
     let signal = Signal {
         severity: if due.len() > STORM || (paused && is_late) { Severity::Critical } else { Severity::Warning },
         summary: format!(
@@ -78,8 +83,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         ),
         ..Signal::default()
     };
-    let links = (!paused).then(|| cx.link(Edge::RunsOn, ObjectRef::Site).by_timing());
-    verdict.flag(Signal { since: oldest, links: links.into_iter().collect(), ..signal });
+    let links = [cx.link(Edge::RunsOn, ObjectRef::Site).by_timing()].into_iter().chain(links_to_servers(cx));
+    verdict.flag(Signal { since: oldest, links: links.filter(|_| !paused).collect(), ..signal });
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! `eval-failing`
 
 use crate::diagnosis::rules::prelude::*;
+use crate::diagnosis::servers::metrics;
 
 pub static RULE: Rule = Rule {
     id: RuleId::new("eval-failing"),
@@ -42,7 +43,11 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         related: vec![ObjectRef::Evaluation(last.id.clone())],
         ..Signal::default()
     };
-    verdict.flag(Signal { since: Some(first.created), ..signal });
+    let leaders = cx.site.raft.leader.as_ref().and_then(|leader| metrics::latest(cx.site, leader).last());
+    let rejected = leaders.into_iter().flat_map(|latest| &latest.rejected_plans);
+    let links =
+        rejected.map(|(node, _)| cx.link(Edge::ScheduledBy, ObjectRef::Node(node.clone())).by_timing()).collect();
+    verdict.flag(Signal { since: Some(first.created), links, ..signal });
 }
 
 #[cfg(test)]

@@ -56,7 +56,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         ..Signal::default()
     };
     limit_to_logs(cx, &nodes, *first, &mut signal);
-    let links = link_to_election(cx, *first).into_iter().collect();
+    let links = link_to_election(cx, *first).into_iter().chain(links_to_advertisers(cx)).collect();
     verdict.flag(Signal { since: Some(*first), links, ..signal });
 }
 

@@ -42,7 +42,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         command: list_peers(cx),
         ..Signal::default()
     };
-    let links = vec![cx.link(Edge::PeersWith, ObjectRef::Site).by_timing()];
+    let links = [links_to_servers(cx), vec![cx.link(Edge::PeersWith, ObjectRef::Site).by_timing()]].concat();
     verdict.flag(Signal { since: recent.first().map(|election| election.at), links, ..signal });
 }
 
