@@ -1,5 +1,6 @@
 //! The rules. Each is one file with its prose, its check, its remedies and its tests, and names no other.
 
+pub mod advertise_unreachable;
 pub mod alloc_index_duplicate;
 pub mod alloc_stuck_pending;
 pub mod alloc_wont_stop;
@@ -8,6 +9,7 @@ pub mod check_failing;
 pub mod consul_agent_failed;
 pub mod consul_agent_out_of_sync;
 pub mod consul_connection_limit;
+pub mod consul_member_unlisted;
 pub mod consul_node_critical;
 pub mod control_plane_slow;
 pub mod credential_expiring;
@@ -21,6 +23,7 @@ pub mod group_unhealthy;
 pub mod heartbeat_storm;
 pub mod leader_changed;
 pub mod leader_flapping;
+pub mod leader_not_answering;
 pub mod no_leader;
 pub mod node_down;
 pub mod node_failing;
@@ -31,14 +34,17 @@ pub mod node_overcommitted;
 pub mod node_unreachable;
 pub mod periodic_overdue;
 pub mod placement_blocked;
+pub mod plan_rejected;
 mod prelude;
 pub mod raft_peer_dead;
 pub mod raft_peer_missing;
 pub mod raft_peer_shared;
+pub mod raft_slow;
 pub mod region_unreachable;
 pub mod replication_stalled;
 pub mod restart_storm;
 pub mod server_errors;
+pub mod server_limit_reached;
 pub mod service_address_mismatch;
 pub mod service_down;
 pub mod service_duplicate;
@@ -46,12 +52,14 @@ pub mod service_missing;
 pub mod service_orphan;
 pub mod service_zero_port;
 pub mod split_brain;
+pub mod state_diverged;
 pub mod state_replaced;
 pub mod task_restart_loop;
 pub mod template_failing;
 pub mod template_stale;
 pub mod vault_unavailable;
 pub mod version_skew;
+pub mod voters_missing;
 
 use crate::diagnosis::prelude::*;
 
@@ -72,17 +80,24 @@ pub static RULES: &[&Rule] = &[
     &leader_flapping::RULE,
     &raft_peer_dead::RULE,
     &raft_peer_missing::RULE,
+    &voters_missing::RULE,
     &raft_peer_shared::RULE,
     &state_replaced::RULE,
+    &state_diverged::RULE,
     &split_brain::RULE,
     &region_unreachable::RULE,
     &replication_stalled::RULE,
     &control_plane_slow::RULE,
+    &raft_slow::RULE,
     &server_errors::RULE,
+    &server_limit_reached::RULE,
+    &leader_not_answering::RULE,
+    &advertise_unreachable::RULE,
     &version_skew::RULE,
     &credential_expiring::RULE,
     &consul_agent_failed::RULE,
     &consul_agent_out_of_sync::RULE,
+    &consul_member_unlisted::RULE,
     &consul_connection_limit::RULE,
     &consul_node_critical::RULE,
     &node_unreachable::RULE,
@@ -99,6 +114,7 @@ pub static RULES: &[&Rule] = &[
     &placement_blocked::RULE,
     &eval_backlog::RULE,
     &eval_failing::RULE,
+    &plan_rejected::RULE,
     &deployment_stuck::RULE,
     &task_restart_loop::RULE,
     &restart_storm::RULE,

@@ -58,7 +58,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                     () => Duration::ZERO,
                 };
             }
-            signal.links.extend(link_to_election(cx, at));
+            signal.links.extend(link_to_election(cx, at).into_iter().chain(links_to_advertisers(cx)));
             verdict.flag(signal);
         }
     }
