@@ -1,11 +1,16 @@
 //! `:servers`
 
 use super::list::{Origin, list_route};
+use crate::diagnosis::servers::metrics::latest;
 use crate::ui::pictures::raft;
 use crate::ui::prelude::*;
+use crate::ui::widgets::metrics::{COMMIT, LOG_WRITE};
 use crate::ui::widgets::status::{current, own_report, server_role};
 
 pub static ROUTE: Route = list_route::<ServerRow>("servers", &["raft"], "Leaders, voters, terms and lag");
+
+/// Intervals in a column. The preview has more.
+const CHARTED: usize = 6;
 
 pub struct ServerRow {
     origin: Arc<Origin>,
@@ -15,6 +20,8 @@ pub struct ServerRow {
     term: Option<u64>,
     lag: Option<u64>,
     spare: Option<usize>,
+    commit: Option<Cell>,
+    log_write: Option<Cell>,
 }
 
 impl Row for ServerRow {
@@ -28,6 +35,8 @@ impl Row for ServerRow {
         column("TERM", 1, |row, _| row.term.map(Cell::number).into()),
         column("LAG", 1, |row, _| row.lag.map(Cell::number).into()),
         column("MAY FAIL", 1, |row, _| row.spare.map(Cell::number).into()),
+        column("COMMIT", 2, |row, _| row.commit.clone().into()),
+        column("LOG WRITE", 1, |row, _| row.log_write.clone().into()),
         column("VERSION", 2, |row, _| row.server.version().map(Cell::text).into()),
         column("ADDRESS", 3, |row, _| Cell::text(&row.server.address)),
         column("GOSSIP", 4, |row, _| row.server.member.as_ref().map(|member| Cell::text(&member.status)).into()),
@@ -39,7 +48,10 @@ impl Row for ServerRow {
             let origin = Origin::of(site, view);
             rows.extend(site.raft.servers().into_iter().map(|server| {
                 let health = current(site, &server, now);
+                let intervals = latest(site, &server.address);
                 Self {
+                    commit: COMMIT.cell(intervals, CHARTED).filter(|_| server.leader),
+                    log_write: LOG_WRITE.cell(intervals, CHARTED),
                     origin: Arc::clone(&origin),
                     health: server_health(site, &server, now),
                     term: health.map(|health| health.term).or(own_report(site, &server, now).and_then(|own| own.term)),

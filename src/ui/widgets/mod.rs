@@ -5,6 +5,7 @@ pub mod cell;
 pub mod derived;
 pub mod gauges;
 pub mod grid;
+pub mod metrics;
 pub mod page;
 mod prelude;
 pub mod prompt;

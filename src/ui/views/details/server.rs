@@ -1,8 +1,10 @@
 //! A server and its peers.
 
 use super::links;
+use crate::diagnosis::servers::metrics::latest;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
+use crate::ui::widgets::metrics;
 use crate::ui::widgets::status::{own_report, server_role};
 
 pub fn page(context: PageContext, address: &Text) -> Page {
@@ -32,6 +34,15 @@ pub fn page(context: PageContext, address: &Text) -> Page {
     }
     if let Some(OwnRaft { state, term: Some(term), last_index: Some(index), .. }) = own_report(site, &server, now) {
         page.fact("Reports itself", format!("{state}, term {term}, index {index}"));
+    }
+    page.fact("Clients use", server.member.as_ref().and_then(|own| own.host_for_clients.clone()).unwrap_or_default());
+    let intervals = latest(site, address);
+    for (label, cell) in metrics::ALL.iter().filter_map(|chart| Some((chart.label, chart.cell(intervals, usize::MAX)?)))
+    {
+        page.cells(label, vec![cell]);
+    }
+    if let Unreadable::Failed(failure) = site.why_unread(&Query::Metrics(address.clone())) {
+        page.toned("Metrics", failure, Tone::Caution);
     }
     let (text, tone) = if_stopped(site, &server, now);
     page.toned("If stopped", text, tone);
