@@ -114,6 +114,11 @@ fn a_proxy_gets_the_token_only_where_the_nomad_cli_would_use_it() {
     }
     let run = Console::at(&address).with("HTTP_PROXY", "http://ops:hunter2@127.0.0.1:1").run(&["check"]);
     assert!(run.said.contains("through the proxy 127.0.0.1:1") && !run.said.contains("hunter2"), "{}", run.said);
+    let named = Console::at("https://nomad.invalid").with("NOMAD_TLS_SERVER_NAME", "server.east.nomad");
+    let run = named.with("HTTPS_PROXY", &proxy.url.replace("//", "//ops:pw@")).run(&["check"]);
+    assert!(run.said.contains("(it answered 403 Forbidden)"), "{}", run.said);
+    let asked = proxy.script().requests.concat();
+    assert!(asked.contains("CONNECT nomad.invalid:443 ") && asked.contains("Basic b3BzOnB3"), "{asked}");
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn each_missing_piece_of_mutual_tls_and_acls_is_named() {
     }
     let doctor = console.run(&["doctor"]);
     let lines =
-        ["connected", "yes  45 of 45 checks", "yes  read logs", "no   open a shell: the token lacks alloc-exec"];
+        ["connected", "yes  53 of 53 checks", "yes  read logs", "no   open a shell: the token lacks alloc-exec"];
     assert!(doctor.code == 0 && lines.iter().all(|line| doctor.out.contains(line)), "{}", doctor.said);
     let report = console.check(&[]);
     assert_eq!((report.code, &report.json["not_checked"]), (0, &json!([])));
@@ -69,13 +69,29 @@ fn each_missing_piece_of_mutual_tls_and_acls_is_named() {
     let played = Console::new().check(&["--from", console.home().join("secure.capture").to_str().unwrap()]);
     assert_eq!((played.code, &played.json["not_checked"]), (0, &json!([])), "{}", capture.said);
 
+    let authorities = console.home().join("authorities");
+    std::fs::create_dir_all(authorities.join("nomad")).unwrap();
+    std::fs::copy(&authority.certificate, authorities.join("nomad/ca.pem")).unwrap();
+    console.variables.remove("NOMAD_CACERT");
+    console = console.with("NOMAD_CAPATH", authorities.to_str().unwrap()).with("NOMAD_CLIENT_KEY", &server_key);
+    assert_says(&console, "is not the key of");
+    let p521 = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P521_SHA512).unwrap();
+    for (cert, key) in
+        [authority.sign("large", std::time::Duration::from_hours(9000), &p521), authority.issue_version_1()]
+    {
+        console = console.with("NOMAD_CLIENT_CERT", &cert).with("NOMAD_CLIENT_KEY", &key);
+        assert_eq!(console.check(&["--settle", "0s"]).code, 0, "{cert}");
+    }
+
     // The name is only the proxy's to resolve, and the certificate is still checked against the server name.
     console = console.with("NOMAD_ADDR", "https://nomad.invalid:4646");
     for scheme in ["http", "socks5"] {
         let (proxy, asked) = tunnel_to(&format!("{}:4646", server.ip));
         console = console.with("HTTPS_PROXY", &format!("{scheme}://{proxy}"));
-        assert_eq!(console.check(&[]).code, 0, "{scheme}");
-        assert!(asked.lock().unwrap().iter().all(|target| target.contains("nomad.invalid")), "{scheme}");
+        assert_eq!(console.check(&["--settle", "0s"]).code, 0, "{scheme}");
+        let [target, hello] = asked.lock().unwrap()[0].clone();
+        assert!(target.contains("nomad.invalid"), "{scheme}: {target}");
+        assert_eq!(hello.contains("server.east.nomad"), scheme == "http");
     }
     assert_says(&console.with("NOMAD_TLS_SERVER_NAME", "server.west.nomad"), "is for another name");
 }

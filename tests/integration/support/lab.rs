@@ -44,8 +44,7 @@ fn children(process: u32) -> Vec<u32> {
 }
 
 pub fn http() -> reqwest::blocking::ClientBuilder {
-    #[allow(deprecated, reason = "the provider that the product uses")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     reqwest::blocking::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true).pool_max_idle_per_host(0)
 }
 

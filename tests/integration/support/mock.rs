@@ -70,14 +70,14 @@ impl Relay {
     }
 }
 
-/// A CONNECT and SOCKS5 proxy that takes every connection to `upstream`, and lists what each asked for.
-pub fn tunnel_to(upstream: &str) -> (String, Arc<Mutex<Vec<String>>>) {
+/// A CONNECT and SOCKS5 proxy that takes every connection to `upstream`, and lists what each asked for and sent first.
+pub fn tunnel_to(upstream: &str) -> (String, Arc<Mutex<Vec<[String; 2]>>>) {
     let (listener, upstream) = (TcpListener::bind("127.0.0.1:0").unwrap(), upstream.to_owned());
     let (address, asked) = (listener.local_addr().unwrap().to_string(), Arc::new(Mutex::new(Vec::new())));
     let targets = Arc::clone(&asked);
     std::thread::spawn(move || {
         for mut client in listener.incoming().map_while(Result::ok) {
-            let mut buffer = [0; 1024];
+            let mut buffer = [0; 4096];
             let Ok(mut count) = client.read(&mut buffer) else { continue };
             let reply: &[u8] = if buffer[0] == 5 {
                 count = client.write_all(&[5, 0]).and_then(|()| client.read(&mut buffer)).unwrap_or(0);
@@ -85,8 +85,10 @@ pub fn tunnel_to(upstream: &str) -> (String, Arc<Mutex<Vec<String>>>) {
             } else {
                 b"HTTP/1.1 200 OK\r\n\r\n"
             };
-            targets.lock().unwrap().push(String::from_utf8_lossy(&buffer[..count]).into_owned());
+            let target = String::from_utf8_lossy(&buffer[..count]).into_owned();
             let (server, _) = (TcpStream::connect(&upstream).unwrap(), client.write_all(reply));
+            count = client.peek(&mut buffer).unwrap_or(0);
+            targets.lock().unwrap().push([target, String::from_utf8_lossy(&buffer[..count]).into_owned()]);
             let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
             std::thread::spawn(move || drop((std::io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both))));
             std::thread::spawn(move || std::io::copy(&mut &server, &mut &client));

@@ -44,7 +44,7 @@ impl Attempt<'_> {
         Failure::new(FailureKind::Interrupted, sentence + "; an agent may be frozen, overloaded or cut off")
     }
 
-    pub fn broke(&self, error: &reqwest::Error) -> Failure {
+    pub fn broke(&self, error: &reqwest::Error, in_tunnel: Option<String>) -> Failure {
         let Self { provider, address, .. } = self;
         if let Some(tls) = causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
             return Failure::new(FailureKind::Setup, self.tls(tls));
@@ -59,7 +59,10 @@ impl Attempt<'_> {
         let kind = causes(error).filter_map(|cause| cause.downcast_ref::<io::Error>()).last().map(io::Error::kind);
         let sentence = if let Some(proxy) = self.proxy {
             let cure = "check it, or add the host to NO_PROXY";
-            format!("cannot connect to {address} through the proxy {proxy} ({}); {cure}", root(error))
+            format!(
+                "cannot connect to {address} through the proxy {proxy} ({}); {cure}",
+                in_tunnel.unwrap_or_else(|| root(error))
+            )
         } else if matches!(kind, Some(io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound)) {
             format!("{address} refused the connection; check that {provider} runs there, or set {setting}")
         } else if causes(error).any(|cause| cause.to_string().starts_with("dns error")) {

@@ -6,6 +6,7 @@ pub mod request;
 pub mod route;
 pub mod tls;
 pub mod token;
+mod tunnel;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -244,6 +245,6 @@ impl Transport {
             builder = builder.header(AUTHORIZATION, header);
         }
         let sent = timeout(request.time_limit, builder.send()).await.map_err(|_| attempt.timed_out())?;
-        Ok(Response::new(sent.map_err(|error| attempt.broke(&error))?, request))
+        Ok(Response::new(sent.map_err(|error| attempt.broke(&error, route.tunnel_failure()))?, request))
     }
 }

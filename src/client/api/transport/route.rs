@@ -4,11 +4,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{ACCEPT_ENCODING, HOST};
-use reqwest::{Client, Proxy, RequestBuilder};
+use reqwest::{Client, ClientBuilder, Proxy, RequestBuilder};
 use url::{Position, Url};
 
+use super::diagnose::root;
 use super::request::Request;
 use super::tls::Trust;
+use super::tunnel::Tunnel;
 use crate::client::api::Result;
 use crate::cluster::{Failure, FailureKind, seconds};
 use crate::config::{Address, ProxySettings};
@@ -24,38 +26,61 @@ pub struct Route {
     /// The host and port of the proxy that requests go through.
     pub proxy: Option<String>,
     client: Client,
+    tunnel: Option<Tunnel>,
+}
+
+fn client_builder(tls: rustls::ClientConfig) -> ClientBuilder {
+    Client::builder()
+        .user_agent(concat!("nomadscope/", env!("CARGO_PKG_VERSION")))
+        // A redirect would carry the token to wherever it points, and a retry would repeat a write.
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .connect_timeout(seconds(3))
+        .tls_info(true)
+        .pool_idle_timeout(seconds(20))
+        .no_proxy()
+        .tls_backend_preconfigured(tls)
+}
+
+fn build(builder: ClientBuilder) -> Result<Client> {
+    builder.build().map_err(|error| setup(format!("TLS setup failed: {}", root(&error))))
 }
 
 impl Route {
     pub fn new(address: Address, trust: &Trust, server_name: Option<&str>, proxies: &ProxySettings) -> Result<Self> {
         let server_name = server_name.filter(|_| address.is_tls());
-        let mut builder = Client::builder()
-            .user_agent(concat!("nomadscope/", env!("CARGO_PKG_VERSION")))
-            // A redirect would carry the token to wherever it points, and a retry would repeat a write.
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .connect_timeout(seconds(3))
-            .tls_info(true)
-            .pool_idle_timeout(seconds(20))
-            .no_proxy()
-            .tls_backend_preconfigured(trust.client_config(server_name)?);
+        let mut builder = client_builder(trust.client_config(server_name)?);
         let (mut base, proxy) = (address.url.clone(), proxies.proxy_for(&address).map_err(setup)?);
-        if let Some(proxy) = &proxy {
-            // A proxy dials the host in the URL, so there a server name is only checked, and is not sent as SNI.
-            builder = builder.proxy(Proxy::all(proxy.clone()).map_err(|error| setup(super::diagnose::root(&error)))?);
-        } else if let Some(name) = server_name.filter(|name| name.parse::<std::net::IpAddr>().is_err()) {
+        let through = proxy.clone().map(Proxy::all).transpose().map_err(|error| setup(root(&error)))?;
+        // A SOCKS proxy dials the host in the URL, so there a server name is only checked.
+        let is_socks = proxy.as_ref().is_some_and(|url| url.scheme() == "socks5h");
+        let sni = server_name.filter(|name| name.parse::<std::net::IpAddr>().is_err() && !is_socks);
+        if let Some(name) = sni {
             base.set_host(Some(name)).map_err(|_| setup(format!("the TLS server name {name:?} is not a host name")))?;
-            let real_host = address.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-            builder = builder.dns_resolver(AlwaysTo(real_host.to_owned()));
         }
+        let (host, mut tunnel) = (address.url.host_str().unwrap_or_default(), None);
+        builder = match (through, sni) {
+            (Some(through), Some(_)) => {
+                let to_proxy = build(client_builder(trust.client_config(None)?).proxy(through))?;
+                let target = format!("{host}:{}", address.url.port_or_known_default().unwrap_or_default());
+                let opened = Tunnel::open(to_proxy, target)
+                    .map_err(|error| setup(format!("cannot open a socket for the proxy: {error}")))?;
+                builder.unix_socket(tunnel.insert(opened).socket())
+            }
+            (Some(through), None) => builder.proxy(through),
+            (None, Some(_)) => builder.dns_resolver(AlwaysTo(host.trim_matches(['[', ']']).to_owned())),
+            (None, None) => builder,
+        };
         #[cfg(unix)]
         if let Some(socket) = &address.socket {
             builder = builder.unix_socket(socket.clone());
         }
-        let client =
-            builder.build().map_err(|error| setup(format!("TLS setup failed: {}", super::diagnose::root(&error))))?;
         let proxy = proxy.map(|url| url[Position::BeforeHost..Position::AfterPort].to_owned());
-        Ok(Self { address, base, proxy, client })
+        Ok(Self { address, base, proxy, client: build(builder)?, tunnel })
+    }
+
+    pub fn tunnel_failure(&self) -> Option<String> {
+        self.tunnel.as_ref()?.failure()
     }
 
     pub fn prepare(&self, request: &Request) -> RequestBuilder {

@@ -10,7 +10,9 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{ClientConfig, DigitallySignedStruct, InconsistentKeys, RootCertStore, SignatureScheme};
+use walkdir::WalkDir;
+use wildmatch::WildMatch;
 
 use crate::client::api::Result;
 use crate::cluster::{Credential, Failure, FailureKind, Time};
@@ -44,8 +46,10 @@ fn read_authorities(tls: &Tls) -> Result<Vec<CertificateDer<'static>>> {
         (Some(file), _) => (file, read_pem(file, "CA certificate")?),
         (None, Some(directory)) => {
             let unreadable = |error| setup(format!("cannot read the CA directory {}: {error}", directory.display()));
-            let files = std::fs::read_dir(directory).map_err(unreadable)?.flatten();
-            let pems: Vec<String> = files.filter_map(|file| read_pem(&file.path(), "CA certificate").ok()).collect();
+            let files: Vec<_> =
+                WalkDir::new(directory).into_iter().collect::<std::result::Result<_, _>>().map_err(unreadable)?;
+            let pems: Vec<String> =
+                files.iter().filter_map(|file| read_pem(file.path(), "CA certificate").ok()).collect();
             (directory, pems.join("\n"))
         }
         (None, None) => return Ok(rustls_native_certs::load_native_certs().certs),
@@ -54,11 +58,34 @@ fn read_authorities(tls: &Tls) -> Result<Vec<CertificateDer<'static>>> {
     found.ok_or_else(|| setup(format!("{} holds no PEM certificate; point the CA setting at one", origin.display())))
 }
 
+fn read_identity(certificate: &Path, key: &Path, provider: &CryptoProvider) -> Result<CertifiedKey> {
+    let (chain, key_pem) =
+        (certificates_in(&read_pem(certificate, "client certificate")?), read_pem(key, "client key")?);
+    let (certificate, key) = (certificate.display(), key.display());
+    let private = PrivateKeyDer::from_pem_slice(key_pem.as_bytes()).ok().filter(|_| !chain.is_empty());
+    let private = private.ok_or_else(|| {
+        setup(format!("{certificate} and {key} are not a PEM certificate and its unencrypted PEM key"))
+    })?;
+    let signer = provider.key_provider.load_private_key(private);
+    let identity = CertifiedKey::new(
+        chain,
+        signer.map_err(|_| {
+            setup(format!("{key} is no RSA key of 2048 bits or more, and no P-256, P-384, P-521 or Ed25519 key"))
+        })?,
+    );
+    match identity.keys_match() {
+        Err(rustls::Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => {
+            Err(setup(format!("{key} is not the key of {certificate}")))
+        }
+        // Agents take an X.509 version 1 certificate, which rustls cannot parse.
+        _ => Ok(identity),
+    }
+}
+
 impl Trust {
     /// Trusts nobody, which suits a connection without TLS.
     pub fn empty() -> Self {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with nothing but a C compiler")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let roots = Arc::new(RootCertStore::empty());
         Self { provider, roots, identity: None, skip_verify: false, credentials: Vec::new() }
     }
@@ -72,15 +99,11 @@ impl Trust {
         trust.credentials.extend(described.max_by_key(|each| each.ends));
         Arc::make_mut(&mut trust.roots).add_parsable_certificates(authorities);
         if let Some((cert, key)) = &tls.identity {
-            let (chain, key_pem) =
-                (certificates_in(&read_pem(cert, "client certificate")?), read_pem(key, "client key")?);
-            trust.credentials.extend(chain.first().and_then(|der| of_certificate("our client certificate", der)));
-            let private = PrivateKeyDer::from_pem_slice(key_pem.as_bytes()).ok();
-            let identity = private.and_then(|private| CertifiedKey::from_der(chain, private, &trust.provider).ok());
-            trust.identity = Some(Arc::new(identity.ok_or_else(|| {
-                let (cert, key) = (cert.display(), key.display());
-                setup(format!("{cert} and {key} are not a PEM certificate and its unencrypted PEM key"))
-            })?));
+            let identity = read_identity(cert, key, &trust.provider)?;
+            trust
+                .credentials
+                .extend(identity.cert.first().and_then(|der| of_certificate("our client certificate", der)));
+            trust.identity = Some(Arc::new(identity));
         }
         Ok(trust)
     }
@@ -91,7 +114,10 @@ impl Trust {
             ServerName::try_from(name.to_owned())
                 .map_err(|_| setup(format!("the TLS server name {name:?} is not a host name")))
         };
-        let verifier = Verifier { trust: self.clone(), server_name: server_name.map(parse).transpose()? };
+        // With `auto_encrypt`, a Consul client's certificate has no other name than this.
+        let is_consul_client = server_name.is_some_and(|name| WildMatch::new("client.*.consul").matches(name));
+        let other_name = is_consul_client.then(|| parse("localhost")).transpose()?;
+        let verifier = Verifier { trust: self.clone(), server_name: server_name.map(parse).transpose()?, other_name };
         let builder = ClientConfig::builder_with_provider(Arc::clone(&self.provider))
             .with_safe_default_protocol_versions()
             .map_err(|error| setup(format!("TLS setup failed: {error}")))?
@@ -108,6 +134,7 @@ impl Trust {
 struct Verifier {
     trust: Trust,
     server_name: Option<ServerName<'static>>,
+    other_name: Option<ServerName<'static>>,
 }
 
 type Checked<T> = std::result::Result<T, rustls::Error>;
@@ -126,7 +153,9 @@ impl ServerCertVerifier for Verifier {
             let (certificate, algorithms) =
                 (ParsedCertificate::try_from(end_entity)?, provider.signature_verification_algorithms);
             verify_server_cert_signed_by_trust_anchor(&certificate, roots, intermediates, now, algorithms.all)?;
-            verify_server_name(&certificate, self.server_name.as_ref().unwrap_or(dialled))?;
+            if self.other_name.as_ref().is_none_or(|name| verify_server_name(&certificate, name).is_err()) {
+                verify_server_name(&certificate, self.server_name.as_ref().unwrap_or(dialled))?;
+            }
         }
         Ok(ServerCertVerified::assertion())
     }
