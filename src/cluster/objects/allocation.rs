@@ -193,6 +193,19 @@ impl Allocation {
     pub fn awaits_replacement(&self) -> bool {
         self.status == ClientStatus::Failed && self.desired == DesiredStatus::Run && self.replacement.is_none()
     }
+
+    /// A task of it is kept from running by its schedule, or by an operator.
+    pub fn is_paused(&self) -> bool {
+        self.tasks().iter().any(|task| {
+            let mut since_start = task
+                .events
+                .iter()
+                .rev()
+                .take_while(|event| !matches!(event.kind, TaskEventType::Running | TaskEventType::Started));
+            since_start.any(|event| event.kind == TaskEventType::Pausing)
+        })
+    }
+
     pub fn latest_event(&self) -> Option<&TaskEvent> {
         self.tasks().iter().filter_map(|task| task.events.last()).max_by_key(|event| event.at)
     }

@@ -102,6 +102,9 @@ pub enum TaskEventType {
     DriverFailure,
     SetupFailure,
     FailedArtifactDownload,
+    /// This and the next come from a `schedule` block, in Nomad Enterprise.
+    Pausing,
+    Running,
     #[strum(default, transparent)]
     Other(Text),
 }

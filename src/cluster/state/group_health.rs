@@ -78,21 +78,27 @@ impl Cluster {
         let has_canaries =
             workload.latest_deployment(job).is_some_and(|each| each.is_active() && each.awaits_promotion);
         let is_system = spec.job.kind == JobType::System;
+        let mut paused: Vec<&Text> = Vec::new();
         let (canaries, allocations): (Vec<_>, Vec<_>) = own()
             .filter(|each| each.is_wanted())
+            .filter(|each| {
+                let is_paused = !is_healthy(each) && each.is_paused();
+                paused.extend(is_paused.then_some(&each.node));
+                !is_paused
+            })
             .map(|each| {
                 (&**each, if is_healthy(each) { AllocationHealth::Healthy } else { self.health_of(region, each, now) })
             })
             .partition(|(each, _)| each.canary && has_canaries && !is_system);
         let mut health = GroupHealth {
             group,
-            wanted: group.count.try_into().unwrap_or(usize::MAX),
+            wanted: usize::try_from(group.count).unwrap_or(usize::MAX).saturating_sub(paused.len()),
             allocations,
             canaries,
             uncovered: Vec::new(),
         };
         if is_system && group.count > 0 {
-            let covered: HashSet<&Text> = health.allocations.iter().map(|(each, _)| &each.node).collect();
+            let covered: HashSet<&Text> = health.allocations.iter().map(|(each, _)| &each.node).chain(paused).collect();
             let failed =
                 own().filter(|each| each.status == ClientStatus::Failed && each.job_version == Some(spec.version));
             let failed_on: HashSet<&Text> = failed.map(|each| &each.node).collect();
@@ -137,6 +143,8 @@ impl Cluster {
         let all = groups.iter().flat_map(|group| group.allocations.iter().chain(&group.canaries));
         let mut not_healthy: Vec<Text> =
             all.filter(|(_, health)| !health.is_healthy()).map(|(each, _)| each.id.clone()).collect();
+        not_healthy
+            .extend(placed().filter(|each| !stays_healthy(each) && each.is_paused()).map(|each| each.id.clone()));
         not_healthy.sort_unstable();
         (groups.iter().map(GroupHealth::counts).sum(), Some(not_healthy))
     }

@@ -59,7 +59,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             .map_or(allocation.created, |event| event.at)
             .max(replaced.map(|each| each.modified).unwrap_or_default());
         let awaits_its_turn = replaced.is_some_and(|each| each.is_running() && ready_node(cx, each).is_some());
-        if is_explained || awaits_its_turn || !verdict.has_lasted(since, cx.now) {
+        if is_explained || allocation.is_paused() || awaits_its_turn || !verdict.has_lasted(since, cx.now) {
             continue;
         }
         let prestart = running_prestart(cx, allocation);

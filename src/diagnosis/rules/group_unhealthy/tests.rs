@@ -299,3 +299,14 @@ fn a_sidecar_that_waits_to_restart_makes_its_allocation_unhealthy() {
     cluster.crash(0, "Exit Code: 1").task(0).state = "pending".into();
     assert_eq!(cluster.pass(12).only(RULE.id).signal.severity, Severity::Critical);
 }
+
+#[test]
+fn a_task_that_its_schedule_has_paused_is_no_outage_until_it_should_run() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    cluster.pass(5).task_events(0, &["Started", "Pausing: Pausing due to schedule", "Killing", "Terminated", "Killed"]);
+    (cluster.task(0).state, cluster.allocations[0].status) = ("pending".into(), "pending".into());
+    cluster.registrations.clear();
+    assert!(cluster.pass(900).observation().incidents.is_empty());
+    cluster.task_events(0, &["Pausing", "Killed", "Running: Running due to schedule"]);
+    assert!(cluster.pass(900).alarms().iter().any(|rule| *rule == "group-unhealthy"));
+}
