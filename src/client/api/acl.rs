@@ -55,12 +55,24 @@ struct Decision {
     allow: bool,
 }
 
+pub fn are_acls_off(failure: &Failure) -> bool {
+    failure.message.contains("ACL support disabled")
+}
+
 impl Transport {
+    /// By its servers' gossip. Consul logs an error for each question that needs them.
+    pub fn is_consul_without_acls(&self, datacenter: &str) -> bool {
+        let known = self.known.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut servers =
+            known.members.iter().filter(|member| member.site == datacenter && member.is_alive()).peekable();
+        servers.peek().is_some() && servers.all(|member| member.has_acls == Some(false))
+    }
+
     /// `None` if everything is allowed.
     pub async fn nomad_grants(&self, region: &str) -> Result<Option<Grants>> {
         let get = |path: &str, name: &str| self.in_site(Request::get(path).join(name).stale(), region);
         let token: Token = match self.send(&get("acl/token", "self")).await {
-            Err(failure) if failure.message.contains("ACL support disabled") => return Ok(None),
+            Err(failure) if are_acls_off(&failure) => return Ok(None),
             // A workload identity is no ACL token, and Nomad says of it what it says of one that has expired.
             Err(failure) if failure.message.contains("does not know the token") => {
                 let Ok(reply) = self.send(&get("acl/policy", "self")).await else {
@@ -101,7 +113,10 @@ impl Transport {
     pub async fn consul_allows_writing(&self, datacenter: &str, resource: &str, name: &str) -> Result<bool> {
         let body = json!([{"Resource": resource, "Segment": name, "Access": "write"}]).to_string().into();
         let request = Request { method: reqwest::Method::POST, body, ..Request::get("internal/acl/authorize") };
-        let decisions: List<Decision> = self.send(&self.in_site(request, datacenter)).await?.json().await?;
+        let decisions: List<Decision> = match self.send(&self.in_site(request, datacenter)).await {
+            Err(failure) if are_acls_off(&failure) => return Ok(true),
+            reply => reply?.json().await?,
+        };
         Ok(decisions.0.iter().all(|decision| decision.allow))
     }
 }

@@ -54,6 +54,7 @@ struct Tags {
     region: Text,
     dc: Text,
     rpc_addr: Text,
+    acls: Text,
     port: Text,
     build: Text,
     expect: Text,
@@ -97,6 +98,7 @@ impl WireMember {
             version: tags.build.split(':').next().unwrap_or_default().into(),
             status: status.unwrap_or("unknown").into(),
             host_for_clients: tags.rpc_addr.non_empty().filter(|host| *host != self.addr),
+            has_acls: tags.acls.non_empty().map(|mode| mode != "0"),
             expects: tags.expect.parse().unwrap_or(0),
         }
     }

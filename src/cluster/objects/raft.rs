@@ -62,6 +62,8 @@ pub struct Member {
     pub host_for_clients: Option<Text>,
     /// Its `bootstrap_expect`, or 0.
     pub expects: usize,
+    /// Only Consul tells.
+    pub has_acls: Option<bool>,
 }
 
 impl Member {

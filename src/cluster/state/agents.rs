@@ -24,6 +24,11 @@ impl Site {
         let can_export = self.id.provider == Provider::Nomad && Release::parse(&version)? >= EXPORTS_LOGS;
         can_export.then(|| Query::PastLog(agent.clone()))
     }
+
+    /// By its servers' gossip.
+    pub fn has_consul_acls(&self) -> bool {
+        self.raft.members.iter().any(|member| member.has_acls == Some(true))
+    }
 }
 
 impl Cluster {

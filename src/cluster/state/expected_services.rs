@@ -167,8 +167,25 @@ impl Cluster {
         );
         let datacenter = self.datacenter_of(region, allocation).ok_or(untied)?;
         let seen = datacenter.require_current(&[Source::Services], now).and_then(|()| datacenter.visibility.clone());
-        seen.map(|()| datacenter).map_err(UnknownReason::Consul)
+        seen.map_err(UnknownReason::Consul)?;
+        let node = region.workload.nodes.get(&allocation.node);
+        let partition = node.and_then(|node| node.detail.as_ref()?.attributes.get("consul.partition"));
+        let is_stranger = |name: &Text| {
+            !datacenter.catalog_nodes.contains_key(name)
+                && !datacenter.gossiping.is_empty()
+                && !datacenter.gossiping.contains(name)
+        };
+        if partition.is_some_and(|name| *name != "default")
+            || node.and_then(|node| node.consul()).is_some_and(|link| is_stranger(&link.node))
+        {
+            return Err(UnknownReason::NotWatched(
+                "services in Consul: a node's agent is neither in the catalog nor in gossip; it has not joined, or is in \
+                 another partition or another Consul with the same datacenter name",
+            ));
+        }
+        Ok(datacenter)
     }
+
     /// The site and service under which a declared service belongs, if we watch that site.
     pub fn home_of<'a>(
         &'a self,

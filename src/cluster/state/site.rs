@@ -54,6 +54,8 @@ pub struct Site {
     pub workload: Workload,
     /// Empty in a Nomad region.
     pub catalog_nodes: imbl::OrdMap<Text, CatalogNode>,
+    /// The agents in its gossip pool, dead ones too. Empty unless it is the entry point's own datacenter.
+    pub gossiping: Arc<std::collections::BTreeSet<Text>>,
     /// Whether we see all of the site. If not, absence proves nothing.
     pub visibility: Result<(), Unreadable>,
     pub reads: Map<Query, Read>,
@@ -91,6 +93,7 @@ impl Site {
             registry: Registry::default(),
             workload: Workload::default(),
             catalog_nodes: imbl::OrdMap::new(),
+            gossiping: Arc::default(),
             visibility: Err(Unreadable::NotYetRead),
             reads: Map::default(),
             continuity: Continuity::default(),

@@ -24,8 +24,8 @@ const MOST: usize = 20;
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let (read, members) = LanMembers::latest(cx.site, ()).map_or((cx.now, &[][..]), |(at, all)| (at, all));
-    let unlisted: Vec<_> =
-        members.iter().filter(|(name, _)| !cx.site.catalog_nodes.contains_key(name)).take(MOST).collect();
+    let alive = members.iter().filter_map(|(name, host)| Some((name, host.as_ref()?)));
+    let unlisted: Vec<_> = alive.filter(|(name, _)| !cx.site.catalog_nodes.contains_key(*name)).take(MOST).collect();
     let pause = if unlisted.is_empty() { EVERY } else { RULE.grace * 2 };
     if let Some(failure) = verdict.keep_reading(cx, Priority::Servers, Query::LanMembers, (pause, EVERY)) {
         return verdict.unknown(format!("the members of the gossip pool: {failure}"));
@@ -39,6 +39,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             impact: "None of its services can be discovered.".into(),
             next: format!("Check that no other node has the name or the node id of {name}."),
             command: cx.command("catalog nodes -detailed", None),
+            links: vec![cx.link(Edge::PeersWith, ObjectRef::Site).by_timing()],
             second_reads: vec![(cx.site.id.clone(), Query::LanMembers)],
             ..Signal::default()
         });
@@ -55,9 +56,22 @@ mod tests {
     fn only_a_member_that_the_catalog_lacks_fires() {
         let mut cluster = TestCluster::with_job(Provider::Consul, 0);
         cluster.agents_say = |query, _| {
-            let members = ["node-1", "clone"].map(|name| (name.into(), "10.0.1.1".into()));
+            let members = ["node-1", "clone"].map(|name| (name.into(), Some("10.0.1.1".into())));
             (*query == Query::LanMembers).then(|| Reply::LanMembers((), Ok(members.into())))
         };
         assert_eq!(cluster.pass(20).only(RULE.id).signal.subject, ObjectRef::ConsulNode("clone".into()));
+    }
+
+    #[test]
+    fn services_of_an_agent_in_another_consul_of_the_same_name_are_not_missing() {
+        let mut cluster = TestCluster::with_job(Provider::Consul, 2);
+        cluster.agents_say = |query, _| {
+            (*query == Query::LanMembers)
+                .then(|| Reply::LanMembers((), Ok(vec![("node-1".into(), Some("10.0.1.1".into()))])))
+        };
+        cluster.catalog.registrations.remove(0);
+        cluster.nodes[0].detail.as_mut().unwrap().consul.as_mut().unwrap().node = "elsewhere".into();
+        assert!(cluster.pass(120).alarms().is_empty());
+        assert!(cluster.unchecked(RuleId::new("service-missing")).unwrap().contains("another Consul"));
     }
 }

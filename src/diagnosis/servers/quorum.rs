@@ -42,7 +42,7 @@ fn raft_address(cx: &Context, member: &Member) -> Option<Text> {
         return Some(member.address.clone());
     }
     let (_, host) = LanMembers::latest(cx.site, ())?.1.iter().find(|(name, _)| *name == member.name)?;
-    Some(endpoint(host, member.address.rsplit(':').next()?.parse().ok()?).into())
+    Some(endpoint(host.as_ref()?, member.address.rsplit(':').next()?.parse().ok()?).into())
 }
 
 fn voters(cx: &Context, can_ask: bool) -> Vec<Voter> {

@@ -3,6 +3,7 @@
 mod agent;
 mod replication;
 
+use crate::client::api::transport::body::Response;
 use crate::client::api::wire::{OrEmpty, Proxy};
 use std::sync::Arc;
 use std::time::Duration;
@@ -216,9 +217,18 @@ impl Datacenter {
 
     /// Of the keys that begin so. `None` if there are none.
     pub async fn key_index(&self, prefix: &str) -> Result<Option<u64>> {
-        let request = Request::get("kv").then(prefix.trim_start_matches('/')).with("keys", "").with("separator", "/");
-        let reply = self.transport.send_accepting(&self.scoped(request.stale().needs("key:list")), &[404]).await?;
+        let reply = self.keys(prefix).await?;
         Ok(reply.index().filter(|_| reply.status().is_success()))
+    }
+
+    pub async fn has_key(&self, key: &Text) -> Result<bool> {
+        let reply = self.keys(key).await?;
+        Ok(reply.status().is_success() && reply.json::<List<Text>>().await?.0.contains(key))
+    }
+
+    async fn keys(&self, prefix: &str) -> Result<Response> {
+        let request = Request::get("kv").then(prefix.trim_start_matches('/')).with("keys", "").with("separator", "/");
+        self.transport.send_accepting(&self.scoped(request.stale().needs("key:list")), &[404]).await
     }
 
     async fn read_catalog(&self, request: Request) -> Result<CatalogRead> {
@@ -239,6 +249,9 @@ impl Datacenter {
 
     /// Whether the token may read a service that only a rule for all services can cover.
     pub async fn sees_all_services(&self) -> Result<()> {
+        if self.transport.is_consul_without_acls(&self.name) {
+            return Ok(());
+        }
         let request = self.scoped(Request::get("config/service-defaults/nomadscope-access-test").stale());
         match self.transport.send(&request).await {
             Err(failure) if failure.kind == FailureKind::Denied => Err(filtered()),

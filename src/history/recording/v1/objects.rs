@@ -230,7 +230,7 @@ stored_struct! {
 
     #[derive(Default)]
     #[serde(default)]
-    Member for cluster::Member { site: Text, name: Text, id: Text, address: Text, version: Text, status: Text, host_for_clients: Option<Text>, #[serde(default)] expects: usize }
+    Member for cluster::Member { site: Text, name: Text, id: Text, address: Text, version: Text, status: Text, host_for_clients: Option<Text>, #[serde(default)] expects: usize, has_acls: Option<bool> }
 }
 
 /// The first recordings have none, and Nomad's own defaults stand in.
