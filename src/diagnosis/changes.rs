@@ -1,5 +1,6 @@
 //! What changed around a target: the reads that complete the sites' lists of changes, and the part that concerns it.
 
+use crate::client::resources::acl_objects::AclPolicies;
 use crate::client::resources::file_time::FileTime;
 use crate::client::resources::key_index::KeyIndex;
 use crate::client::resources::variables::{MOST_VARIABLES, Variables};
@@ -79,6 +80,7 @@ impl<'a> Surroundings<'a> {
     pub fn reads(&self) -> Vec<(SiteId, Query)> {
         let (site, everything) = (self.cx.site, Text::default());
         let mut reads = vec![Query::Variables(everything.clone())];
+        reads.extend(AclPolicies::latest(site, ()).map(|_| Query::AclTokens));
         // A stopped job's specification alone names the services that it provided.
         let stopped =
             site.workload.jobs.iter().filter(|job| job.stopped && job.parent.is_none() && job.submitted >= self.since);
@@ -142,6 +144,9 @@ impl<'a> Surroundings<'a> {
                     .flat_map(|file| &file.inputs)
                     .any(|input| input.covers(&job.namespace, change))
             }),
+            (Some(ObjectRef::Job(attached)), ChangeKind::Policy) => self.jobs.iter().any(|job| job.key == *attached),
+            // Which token a task or an agent uses cannot be seen.
+            (_, ChangeKind::Policy | ChangeKind::Token) => true,
             (_, ChangeKind::Intention) => self.groups().any(|(job, group)| {
                 provided_by(job, group)
                     .chain(needed_by(job, group))

@@ -1,5 +1,7 @@
 //! Polls for the changes that no event announces, so that they reach the timeline.
 
+use crate::client::resources::Resource;
+use crate::client::resources::acl_objects::AclPolicies;
 use crate::diagnosis::context::Context;
 use crate::engine::prelude::*;
 
@@ -22,6 +24,12 @@ pub fn wanted(cx: &Context) -> Vec<(Priority, Query)> {
                 .as_ref()
                 .is_none_or(|failure| !matches!(failure.kind, FailureKind::Denied | FailureKind::NotFound))
     };
-    let due = queries.into_iter().filter(|query| cx.site.reads.get(query).is_none_or(is_due));
+    // Without the right to list policies there is none to list tokens.
+    let tokens = AclPolicies::latest(cx.site, ()).map(|_| Query::AclTokens);
+    let due = queries
+        .into_iter()
+        .chain([Query::AclPolicies])
+        .chain(tokens)
+        .filter(|query| cx.site.reads.get(query).is_none_or(is_due));
     due.map(|query| (Priority::Background, query)).collect()
 }

@@ -1,5 +1,6 @@
 //! One file a resource: how it is fetched and how it changes a site. `cluster/query.rs` lists them.
 
+pub mod acl_objects;
 pub mod agent_log;
 pub mod allocation;
 pub mod allocation_usage;
@@ -21,6 +22,7 @@ pub mod intentions;
 pub mod job;
 pub mod job_allocations;
 pub mod job_versions;
+pub mod key_exists;
 pub mod key_index;
 pub mod lan_members;
 pub mod log_end;

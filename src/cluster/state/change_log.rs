@@ -17,6 +17,8 @@ pub enum ChangeKind {
     Variable,
     Key,
     Intention,
+    Policy,
+    Token,
     Node,
     #[strum(serialize = "node")]
     Drain,
@@ -26,7 +28,7 @@ pub enum ChangeKind {
 pub struct ChangeRecord {
     pub at: Time,
     pub kind: ChangeKind,
-    /// The job, the variable's path, the key, the intention's destination, or the node's name.
+    /// The job, the variable's path, the key, the intention's destination, or the name of the policy, token or node.
     pub subject: Key,
     pub object: Option<ObjectRef>,
     pub version: Option<u64>,
@@ -65,6 +67,7 @@ impl ChangeRecord {
             ChangeKind::Scale => format!("{subject} {detail}"),
             ChangeKind::Variable => format!("the variable {subject} was {detail}"),
             ChangeKind::Key => format!("the Consul key {} was {detail}", subject.name),
+            ChangeKind::Policy | ChangeKind::Token => format!("the ACL {} {} was {detail}", self.kind, subject.name),
             ChangeKind::Intention => format!("an intention {detail}"),
             ChangeKind::Node | ChangeKind::Drain => format!("{}: {detail}", subject.name),
         }
