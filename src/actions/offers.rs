@@ -14,6 +14,7 @@ use crate::actions::ops::drain::Drain;
 use crate::actions::ops::revert::Revert;
 use crate::actions::ops::save_snapshot::SaveSnapshot;
 use crate::actions::ops::start::Start;
+use crate::actions::ops::transfer_leadership::TransferLeadership;
 use crate::actions::prelude::*;
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rules;
@@ -55,6 +56,11 @@ impl Offer {
             RepairAction::Reschedule(job, id) => {
                 ("reschedule the allocation".into(), instance(&job, &id), Intent::new(site, Reschedule { job, id }))
             }
+            RepairAction::TransferLeadership(address) => (
+                "make it the leader".into(),
+                observation.site(site).map_or(address.clone(), |(_, site)| site.raft.server(&address).name).to_string(),
+                Intent::new(site, TransferLeadership { address }),
+            ),
             RepairAction::Drain(id) => ("drain the node".into(), node(&id), Intent::new(site, Drain::of(id))),
             RepairAction::Eligible(id) => (
                 "make the node eligible".into(),
@@ -80,7 +86,8 @@ impl ActionRunner {
             regions_behind(cluster, finding).iter().filter_map(|region| cluster.sites.get(region)).find(runs_it);
 
         let mut offers = Vec::new();
-        for remedy in rule.repairs.iter().filter(|_| !finding.signal.needs_job_change) {
+        let can_help = !finding.signal.needs_job_change && !finding.replacement_would_fail();
+        for remedy in rule.repairs.iter().filter(|_| can_help) {
             let site = if *remedy == Remedy::RemoveRegistration { offers.is_empty().then_some(site) } else { owner };
             let Some(site) = site else { continue };
             let mut menu = Menu { runner: self, site, object, is_only_selection: false, offers };
@@ -163,7 +170,9 @@ impl ActionRunner {
         if first.is_empty() {
             first.extend(incident.repair().map(|repair| Offer::of_repair(observation, &repair)));
         }
-        let suggestions = rules::named(&finding.rule).map_or(&[][..], |rule| rule.suggestions);
+        let suggestions = rules::named(&finding.rule)
+            .filter(|_| !finding.replacement_would_fail())
+            .map_or(&[][..], |rule| rule.suggestions);
         let mut others = self.offers_for(observation, &finding.site, &finding.signal.subject, false);
         let is_same = |a: &Offer, b: &Offer| {
             a.remedy().map_or(a.label == b.label, |remedy| b.remedy() == Some(remedy) && a.object == b.object)

@@ -89,6 +89,11 @@ impl<'a> Context<'a> {
     pub fn command(&self, words: &str, argument: Option<&str>) -> String {
         command(self.site, words, None, argument)
     }
+
+    /// The command that shows a client's warnings.
+    pub fn monitor_command(&self, node: &Text) -> String {
+        self.command(&format!("monitor -log-level=warn -node-id={}", quoted(node)), None)
+    }
 }
 
 pub fn allocation_command(region: &Site, words: &str, allocation: &Allocation) -> String {

@@ -34,6 +34,7 @@ fn id_by_cause(root: &Finding) -> Text {
             | Cause::Variable(_, name, _)
             | Cause::Intention(_, name)
             | Cause::Plugin(name)
+            | Cause::Policy(name, ..)
             | Cause::StaleClaim(Key { name, .. }, _)
             | Cause::Path(Key { name, .. }, _),
         ) => incident_id(root, SubjectNames::default(), name),

@@ -1,6 +1,7 @@
 //! Stops an allocation, so that the scheduler places a new one.
 
 use crate::actions::ops::prelude::*;
+use crate::diagnosis::observation::Observation;
 
 pub static DEFINITION: Definition = Definition { offers, repairs, command: Some(CommandLine::of::<Command>()) };
 
@@ -45,8 +46,11 @@ impl Action for Reschedule {
         let gate = HealthGate::new(runner, intent, &allocation).await?;
         let known: Vec<Text> = region.job_allocations(job).await?.rows.into_iter().map(|each| each.id).collect();
         let place = if is_system { "on the same node" } else { "wherever there is room" };
-        let impact =
-            format!("It stops, and a new allocation is placed {place}; its local files are lost. {}", gate.promise());
+        let impact = format!(
+            "It stops, and a new allocation is placed {place}; its local files are lost. {}{}",
+            obstacle(&runner.latest(), job, &allocation.group).unwrap_or_default(),
+            gate.promise()
+        );
         let mut draft = PlannedStep::new(site, title("reschedule", &allocation), id.short(), impact)
             .sending(request(site, &allocation));
         if is_system {
@@ -76,6 +80,17 @@ impl Action for Reschedule {
                 )
             }))
     }
+}
+
+/// A sentence on what would keep any new allocation of the group from working.
+fn obstacle(observation: &Observation, job: &Key, group: &Text) -> Option<String> {
+    let is_of_group = |finding: &Finding| {
+        finding.signal.job().as_ref() == Some(job)
+            && finding.investigation.as_ref().is_some_and(|found| found.group.is_empty() || found.group == *group)
+    };
+    let finding =
+        observation.all_findings().find(|finding| finding.replacement_would_fail() && is_of_group(finding))?;
+    Some(format!("The new one will probably fail in the same way, since {}. ", finding.summary()))
 }
 
 fn request(site: &SiteId, allocation: &Allocation) -> Write {

@@ -8,7 +8,7 @@ pub static DEFINITION: Definition =
 
 #[derive(Clone, Debug)]
 pub struct TransferLeadership {
-    address: Text,
+    pub address: Text,
 }
 
 #[async_trait]

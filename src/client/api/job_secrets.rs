@@ -45,7 +45,11 @@ static LOGIN: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r#"//[^\s:/@]*:(\S+)@|\w:([^\s:@/]+)@(?:tcp|unix)\(|(?:^|\s)(?:-[A-Za-z]*[uU]\s*|--user[\s=])["']?[^\s:"']*:([^\s"']+)"#,
     )
 });
-static WORD: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r#"[^\s"'`,;:()\[\]{}<>/\\=?&|]+"#));
+const WORD_PATTERN: &str = r#"[^\s"'`,;:()\[\]{}<>/\\=?&|]+"#;
+static WORD: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(WORD_PATTERN));
+/// A template's read, as in `kv.block(db/url@dc2)`, names a place and holds no value.
+static READ_OR_WORD: LazyLock<Option<Regex>> =
+    LazyLock::new(|| pattern(&format!(r"(\b(?:kv|nomad|health|catalog|vault)\.[a-z.]+\([^()\s?]*\))|{WORD_PATTERN}")));
 /// What is filled in later: a template's action, or a variable of Nomad's or of a shell.
 static PLACEHOLDER: LazyLock<Option<Regex>> =
     LazyLock::new(|| pattern(r"(?s)\{\{.*?\}\}|\$\{[^}]*\}|\B\$[A-Z_][A-Z_\d]*\b|\B\$[!?$#@*]"));
@@ -208,11 +212,12 @@ impl JobSecrets {
         let mut found: Vec<&String> = self.values.iter().filter(|value| text.contains(*value)).collect();
         found.sort_by_key(|value| Reverse(value.len()));
         let text = found.into_iter().fold(text.to_owned(), |text, value| without(&text, value, mask));
-        match WORD.as_ref().zip(ID.as_ref()).filter(|_| self.is_incomplete) {
+        match READ_OR_WORD.as_ref().zip(ID.as_ref()).filter(|_| self.is_incomplete) {
             Some((word, id)) => {
                 let shown = |found: &Captures| {
                     let bare = found[0].trim_end_matches(['.', '!']);
-                    let is_hidden = is_opaque(bare) && !self.names.contains(bare) && !id.is_match(bare);
+                    let is_hidden =
+                        found.get(1).is_none() && is_opaque(bare) && !self.names.contains(bare) && !id.is_match(bare);
                     if is_hidden { found[0].replacen(bare, &mask(bare), 1) } else { found[0].to_owned() }
                 };
                 word.replace_all(&text, shown).into_owned()
@@ -276,5 +281,7 @@ mod tests {
     fn with_values_unknown_all_that_has_the_shape_of_a_secret_is_masked() {
         let line = "login made-up-4041 refused by db1.internal:5432 for worker-1 in /alloc/0b6ea3c1-7a1f-4e0b-9c55-0123456789ab.";
         assert_eq!(JobSecrets::unknown().masked(line), line.replace("made-up-4041", MASK));
+        let wait = "Missing: kv.block(tuning/workers@dc2), nomad.var.block(v2keys@default.eu1)";
+        assert_eq!(JobSecrets::unknown().masked(wait), wait);
     }
 }

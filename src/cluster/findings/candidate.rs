@@ -38,6 +38,8 @@ pub enum Cause {
     StaleClaim(Key, Text),
     /// A CSI plugin's id.
     Plugin(Text),
+    /// The last changed of the ACL policies on a job, the job, and the variable that none of them lets it read.
+    Policy(Text, Key, Text),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -226,6 +228,7 @@ impl Cause {
             | Self::Intention(..)
             | Self::Path(..)
             | Self::StaleClaim(..)
+            | Self::Policy(..)
             | Self::Plugin(_) => return None,
         })
     }

@@ -84,9 +84,18 @@ impl Finding {
     pub fn advice(&self) -> Advice {
         let (found, signal) = (self.investigation.as_deref(), &self.signal);
         let of_cause = || self.leader()?.advice.as_ref();
-        let of_output = || found?.advice.as_ref().filter(|own| own.repair.is_some() || signal.repair.is_none());
+        let of_output = || {
+            found?
+                .advice
+                .as_ref()
+                .filter(|own| own.repair.is_some() || signal.repair.is_none() || self.replacement_would_fail())
+        };
         let best = found.and_then(|found| found.repair_under_way.as_ref()).or_else(of_cause).or_else(of_output);
         best.cloned().unwrap_or_else(|| self.advice_of_rule())
+    }
+
+    pub fn replacement_would_fail(&self) -> bool {
+        self.investigation.as_ref().is_some_and(|found| found.replacement_would_fail)
     }
 
     pub fn advice_of_rule(&self) -> Advice {

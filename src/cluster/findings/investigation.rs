@@ -18,6 +18,8 @@ pub struct Investigation {
     pub awaits_checks: bool,
     /// The agents whose logs are being followed, and may yet say why.
     pub awaits_logs: Vec<Text>,
+    /// What it cannot read or may not do is no fault of the allocation, so a restart or a new one would fare no better.
+    pub replacement_would_fail: bool,
     /// Where there was nothing to weigh.
     pub ruled_out: Vec<String>,
     /// What could not be looked at, and why.

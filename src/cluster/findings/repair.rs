@@ -31,6 +31,9 @@ pub enum RepairAction {
     /// With the node's id.
     Drain(Text),
     Eligible(Text),
+    /// With the Raft address of the server that is to lead.
+    #[strum(serialize = "transfer-leadership")]
+    TransferLeadership(Text),
 }
 
 impl Advice {
@@ -47,11 +50,13 @@ impl Advice {
 impl Repair {
     /// What follows `nomadscope act`.
     pub fn arguments(&self) -> Vec<String> {
-        use RepairAction::{Drain, Eligible, Evaluate, Promote, Reschedule, Restart, Revert, Start, Stop};
+        use RepairAction::{
+            Drain, Eligible, Evaluate, Promote, Reschedule, Restart, Revert, Start, Stop, TransferLeadership,
+        };
         let (job, name) = match &self.action {
             Revert(job, ..) | Start(job) | Stop(job) | Promote(job) | Evaluate(job) => (Some(job), &job.name),
             Restart(job, allocation) | Reschedule(job, allocation) => (Some(job), allocation),
-            Drain(node) | Eligible(node) => (None, node),
+            Drain(agent) | Eligible(agent) | TransferLeadership(agent) => (None, agent),
         };
         let mut arguments = vec![<&str>::from(&self.action).to_owned()];
         arguments.extend(matches!(self.action, Revert(_, _, true)).then(|| "--old-counts".into()));

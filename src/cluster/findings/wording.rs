@@ -28,6 +28,7 @@ pub enum ObjectKind {
     Limit,
     Volume,
     Plugin,
+    Policy,
 }
 
 impl fmt::Display for Fact {
@@ -150,6 +151,12 @@ impl Cause {
                 ObjectKind::Volume,
                 &volume.name,
                 format!("the volume {volume} is claimed by {}, an allocation that has ended", holder.short()),
+                None,
+            ),
+            Self::Policy(name, job, variable) => words(
+                ObjectKind::Policy,
+                name,
+                format!("the ACL policy {name} does not let {job} read the variable {variable}"),
                 None,
             ),
             Self::Plugin(id) => words(ObjectKind::Plugin, id, format!("the CSI plugin {id} is down"), None),

@@ -9,10 +9,24 @@ pub struct KnownMessage {
     /// A clause that can follow the agent's name and a colon.
     pub meaning: &'static str,
     pub cure: &'static str,
+    /// It is about a token or a route that any task there would need too.
+    pub holds_for_any_task: bool,
+    /// It only says that the other side is not there.
+    pub is_symptom: bool,
+}
+
+impl KnownMessage {
+    const fn symptom(self) -> Self {
+        Self { is_symptom: true, ..self }
+    }
+
+    const fn for_any_task(self) -> Self {
+        Self { holds_for_any_task: true, ..self }
+    }
 }
 
 const fn known(pattern: &'static str, meaning: &'static str, cure: &'static str) -> KnownMessage {
-    KnownMessage { pattern, meaning, cure }
+    KnownMessage { pattern, meaning, cure, holds_for_any_task: false, is_symptom: false }
 }
 
 /// Causes come before the symptoms that they bring with them.
@@ -41,13 +55,13 @@ static KNOWN: [KnownMessage; 27] = [
     known("in bootstrap mode\\. only one|both in bootstrap mode|nodes are in bootstrap mode|conflicting expect value", "the servers' bootstrap settings conflict",
         "Give all servers the same bootstrap_expect, and none the bootstrap flag."),
     known("part of wrong datacenter|in wrong datacenter|No path to (region|datacenter)", "it names a region or datacenter that the others do not know",
-        "Check the region or datacenter in its configuration, and the link between the sites."),
+        "Check the region or datacenter in its configuration, and the link between the sites.").for_any_task(),
     known("(authoritative region|replicat).*(denied|not found|expired)", "the replication token is rejected",
         "Create a new replication token in the authoritative site, and give it to this site's servers."),
     known("vault.*(permission denied|invalid token|bad token)", "Vault rejects the token, or it lacks a right",
-        "Check the Vault role or token, and that its policies cover the path in the message."),
+        "Check the Vault role or token, and that its policies cover the path in the message.").for_any_task(),
     known("blocked by ACLs|ACL not found|ACL token not found|403.*(Permission denied|ACL)", "its ACL token is unknown or lacks a right",
-        "Give it a token that may write its node and its services, and read what the templates read."),
+        "Give it a token that may write its node and its services, and read what the templates read.").for_any_task(),
     known("(register|heartbeat).*Permission denied", "the servers reject the client's identity",
         "Check whether the servers' state was replaced, or the client's identity or introduction token has expired."),
     known("too many concurrent connections|:850[01].*(EOF|reset by peer)", "the Consul agent drops connections, as it does past its limit",
@@ -56,7 +70,7 @@ static KNOWN: [KnownMessage; 27] = [
         "Raise that limit, or find the client that uses it up."),
     known(":850[01].*connection refused", "its Consul agent refuses connections",
         "Start the Consul agent there, or correct the address in Nomad's consul block."),
-    known("Vault is sealed", "Vault is sealed", "Unseal Vault."),
+    known("Vault is sealed", "Vault is sealed", "Unseal Vault.").for_any_task(),
     known("Cannot connect to the Docker daemon", "the Docker daemon is not running", "Start Docker on that node."),
     known("plan for node rejected", "the leader rejects every plan for a node",
         "Make that node ineligible, and look for a port or a core that it has given out twice."),
@@ -65,7 +79,7 @@ static KNOWN: [KnownMessage; 27] = [
     known("dial .*(i/o timeout|no route to host|network is unreachable)", "connections get no answer, as when a firewall drops them",
         "Check the route and the firewall for the address and port in the message."),
     known("dial .*connection refused", "connections are refused",
-        "Check that the agent at the address in the message runs, and that no firewall rejects the port."),
+        "Check that the agent at the address in the message runs, and that no firewall rejects the port.").symptom(),
     known("but (other|UDP) probes failed", "gossip gets through over TCP, but not over UDP",
         "Open the gossip port for UDP in both directions."),
     known("No known Consul servers|no servers", "it knows no server",

@@ -17,12 +17,13 @@ mod scheduling;
 mod status;
 mod task;
 mod template;
+mod template_wait;
 mod usage;
 mod volume;
 mod what_if;
 
 pub use self::{
     agent::*, allocation::*, capacity::*, changes::*, constraint::*, dependency::*, job::*, metrics::*, node::*,
-    prediction::*, raft::*, registration::*, schedule::*, scheduling::*, status::*, task::*, template::*, usage::*,
-    volume::*, what_if::*,
+    prediction::*, raft::*, registration::*, schedule::*, scheduling::*, status::*, task::*, template::*,
+    template_wait::*, usage::*, volume::*, what_if::*,
 };

@@ -8,6 +8,8 @@ use crate::diagnosis::prelude::*;
 const QUOTED: usize = 3;
 /// Most of an agent's retries come at least this often.
 pub const FULL_LISTEN: Duration = seconds(32);
+/// The wait for a log that can only make a cause more exact.
+const BRIEF_LISTEN: Duration = seconds(6);
 /// A line that last came longer than this before the finding began is about something else.
 const LEAD: Duration = seconds(45);
 
@@ -113,10 +115,10 @@ fn listen<'a>(inquiry: &mut Inquiry<'a>, source: &Source<'a>, since: Time) -> Ve
     match read.and_then(|read| read.failure.as_ref()) {
         Some(failure) if past.is_none() => inquiry.found.missing.push(format!("{what}: {failure}")),
         _ if !is_complete => {
-            inquiry
-                .found
-                .awaits_logs
-                .extend((!source.is_peer || !inquiry.has_cause).then(|| source.name.as_str().into()));
+            let is_new = live.is_none_or(|(_, own)| own.to.since(own.from) < BRIEF_LISTEN);
+            let is_awaited =
+                if source.is_peer { !inquiry.has_cause && patterns.is_empty() } else { !inquiry.has_cause || is_new };
+            inquiry.found.awaits_logs.extend(is_awaited.then(|| source.name.as_str().into()));
             let why = "an error may come only twice a minute, and it has not been followed for that long";
             inquiry.found.missing.extend(patterns.is_empty().then(|| format!("{what}: {why}")));
         }

@@ -15,6 +15,8 @@ use crate::diagnosis::rules::{
 use crate::diagnosis::servers::errors::repeating_errors;
 use crate::diagnosis::services::consul_agents::awaits_consul;
 
+const REGISTERED_WITHIN: Duration = seconds(10);
+const OF_TEMPLATES: [&str; 2] = ["(view)", "(runner)"];
 const OF_CONSUL: [&str; 3] = ["consul", ":8500", ":8501"];
 
 fn sources<'a>(cx: &Context<'a>, finding: &Finding) -> Vec<Source<'a>> {
@@ -49,10 +51,11 @@ fn sources<'a>(cx: &Context<'a>, finding: &Finding) -> Vec<Source<'a>> {
         ObjectRef::ConsulNode(_) => {
             agents.next().into_iter().chain(agents.map(|client| client.peer(&OF_CONSUL))).collect()
         }
-        ObjectRef::MissingRegistration { allocation, .. } => {
+        ObjectRef::MissingRegistration { allocation, .. } | ObjectRef::File(allocation, _) => {
             let node = site.workload.allocations.get(allocation).map(|each| ObjectRef::Node(each.node.clone()));
             let client = node.and_then(|node| cx.cluster.agents_of(site, &node).into_iter().next()).map(Source::of);
-            client.map(|client| client.peer(&["consul", "service", "token"])).into_iter().collect()
+            let words = if subject.is_registration() { &["consul", "service", "token"][..] } else { &OF_TEMPLATES };
+            client.map(|client| client.peer(words)).into_iter().collect()
         }
         _ => leader.into_iter().collect(),
     }
@@ -66,14 +69,22 @@ pub fn investigate(inquiry: &mut Inquiry, finding: &Finding) {
     if finding.rule == server_errors::RULE.id {
         return quote_repeating(inquiry, finding);
     }
-    inquiry.has_cause = finding.signal.is_cause && !finding.signal.subject.is_registration();
+    inquiry.has_cause = finding.signal.is_cause;
     if !finding.signal.is_cause {
         compare_clients(inquiry, finding);
     }
     // The effects of one cause would each have their agent sampled.
-    let has_cause = finding.caused_by().is_some() && !finding.is_likely_an_effect();
+    let is_from_logs = finding
+        .investigation
+        .iter()
+        .any(|found| found.candidates.iter().any(|own| Some(own) == finding.cause.as_ref()));
+    let has_cause = finding.caused_by().is_some() && !finding.is_likely_an_effect() && !is_from_logs;
     // Every start lacks its registration for a moment.
-    let may_be_a_start = finding.signal.subject.is_registration() && !finding.is_confirmed();
+    let owner = finding.signal.subject.allocation_id().and_then(|id| cx.site.workload.allocations.get(id));
+    let has_just_started = |task: &TaskState| task.started.is_none_or(|at| cx.now.since(at) < REGISTERED_WITHIN);
+    let may_be_a_start = finding.signal.subject.is_registration()
+        && !finding.is_confirmed()
+        && owner.is_none_or(|owner| owner.tasks().iter().any(has_just_started));
     if !has_cause && !may_be_a_start {
         let sources = sources(&cx, finding);
         let Some((known, source)) = quote_logs(inquiry, &sources, finding.since) else { return };
@@ -92,7 +103,20 @@ pub fn investigate(inquiry: &mut Inquiry, finding: &Finding) {
 
 fn advise(inquiry: &mut Inquiry, finding: &Finding, known: &KnownMessage) {
     let Advice { next, command, repair } = finding.advice_of_rule();
-    inquiry.found.advice = Some(Advice { next: format!("{} {next}", known.cure), command, repair });
+    if known.is_symptom && inquiry.has_cause {
+        return;
+    }
+    let allocation = finding.signal.subject.allocation_id().and_then(|id| inquiry.cx.site.workload.allocations.get(id));
+    match allocation.filter(|_| known.holds_for_any_task) {
+        Some(allocation) => advise_for_task(inquiry, allocation, known),
+        None => inquiry.found.advice = Some(Advice { next: format!("{} {next}", known.cure), command, repair }),
+    }
+}
+
+fn advise_for_task(inquiry: &mut Inquiry, allocation: &Allocation, known: &KnownMessage) {
+    let follow = inquiry.cx.monitor_command(&allocation.node);
+    inquiry.found.advice = Some(Advice::new(known.cure, follow));
+    inquiry.found.replacement_would_fail |= known.holds_for_any_task;
 }
 
 /// The leader also logs about others' trouble. Errors that are all about other findings are their effect.
@@ -168,14 +192,15 @@ fn quote_node_checks(inquiry: &mut Inquiry, finding: &Finding) {
 pub fn weigh_consul_agent(inquiry: &mut Inquiry, failing: &FailingGroup) {
     let (cx, allocation) = (inquiry.cx, failing.leading.allocation);
     let Some(node) = cx.site.workload.nodes.get(&allocation.node) else { return };
-    let names_consul =
-        |error: &Text| error.contains("kv.block(") || addresses_in(error).any(|(_, port)| matches!(port, 8500 | 8501));
+    let names_consul = |error: &Text| addresses_in(error).any(|(_, port)| matches!(port, 8500 | 8501));
+    let reads = failing.leading.event().map(TaskEvent::template_reads).unwrap_or_default();
+    let reads_key = reads.iter().any(|read| matches!(read, TemplateRead::Key(_) | TemplateRead::InDatacenter(_)));
     let link = match failing.leading.mode {
         FailureMode::Check(entry, site) if site.id.provider == Provider::Consul => {
             link_to_consul_node(&Context { site, ..cx }, entry)
         }
         _ => link_to_consul_agent(&cx, node)
-            .filter(|_| awaits_consul(allocation) || inquiry.errors.iter().any(names_consul)),
+            .filter(|_| reads_key || awaits_consul(allocation) || inquiry.errors.iter().any(names_consul)),
     };
     for (edge, finding) in
         link.iter().flat_map(|link| inquiry.along(link).into_iter().map(|found| (link.edge, found))).collect::<Vec<_>>()
@@ -194,8 +219,12 @@ pub fn of_waiting_task(inquiry: &mut Inquiry, failing: &FailingGroup) {
     let is_stuck = failing.leading.is_lasting || awaits_consul(allocation);
     if matches!(failing.leading.mode, FailureMode::Waiting(_)) && is_stuck {
         let client = cx.cluster.agents_of(cx.site, &ObjectRef::Node(allocation.node.clone())).into_iter().next();
-        let words = [&*allocation.id, "(view)", "(runner)"];
+        let reads = failing.leading.event().and_then(|event| event.message.strip_prefix("Missing: "));
+        // Another task's template may fail on the same node, and a client names the read in each of its warnings.
+        let words: Vec<&str> = reads.into_iter().flat_map(|reads| reads.split(", ")).chain([&*allocation.id]).collect();
         let sources: Vec<Source> = client.map(|client| Source::of(client).peer(&words)).into_iter().collect();
-        quote_logs(inquiry, &sources, *failing.began.end());
+        if let Some((known, _)) = quote_logs(inquiry, &sources, *failing.began.end()) {
+            advise_for_task(inquiry, allocation, known);
+        }
     }
 }

@@ -23,6 +23,7 @@ mod serving;
 mod shared;
 mod starved;
 mod subject;
+mod template_waits;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
@@ -237,6 +238,7 @@ fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, group: &FailingGroup<'a>, se
     }
     output::of_tasks(inquiry, group);
     agents::weigh_consul_agent(inquiry, group);
+    let is_wait_explained = template_waits::weigh(inquiry, group);
     nodes::weigh(inquiry, group);
     dependencies::weigh(inquiry, group, services);
     changes::weigh_version(inquiry, group);
@@ -256,7 +258,8 @@ fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, group: &FailingGroup<'a>, se
         }
     }
     starved::weigh(inquiry, group);
-    if Candidate::leader(inquiry.found.candidates.iter()).is_none_or(|leader| leader.cause == Cause::OwnError) {
+    let leader = Candidate::leader(inquiry.found.candidates.iter());
+    if !is_wait_explained && leader.is_none_or(|leader| leader.cause == Cause::OwnError) {
         agents::of_waiting_task(inquiry, group);
     }
     repairs::replace_lone_instance(inquiry, group);

@@ -8,7 +8,7 @@ use crate::client::resources::check_output::CheckOutput;
 use crate::client::resources::consul_check_output::ConsulCheckOutput;
 use crate::client::resources::log_end::LogEnd;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_download, is_well};
-use crate::diagnosis::jobs::runs::{Outcome, latest_runs, reported_as};
+use crate::diagnosis::jobs::runs::{Outcome, latest_runs};
 use crate::diagnosis::jobs::slots::RECOVERED;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::jobs::tasks::has_never_started;
@@ -388,11 +388,6 @@ fn wait<'a>(
         |task: &&TaskState| task.is_serving() && failing.group.is_some_and(|group| !group.is_main_task(&task.name));
     if event.is_some_and(|event| event.kind == TaskEventType::Template || is_download(event)) {
         inquiry.own_error(Some(Fact::Stated));
-        let job = reported_as(&inquiry.cx, &failing.job);
-        inquiry
-            .found
-            .evidence
-            .extend(event.and_then(|event| foreign_variable(&job, &event.message)).map(Evidence::from));
     } else if let Some(task) = allocation.tasks().iter().find(is_prestart) {
         inquiry.note(format!(
             "{} of {} is running, and its main tasks have yet to start",
@@ -414,15 +409,4 @@ fn wait<'a>(
         });
         inquiry.found.evidence.extend(needs.map(|what| format!("before it starts it needs {what}").into()));
     }
-}
-
-/// For minutes, a variable that the task may not read has the same event as one that does not exist.
-fn foreign_variable(job: &Key, message: &str) -> Option<String> {
-    let own = format!("nomad/jobs/{}", job.name);
-    let mut paths = message.split("nomad.var.block(").skip(1).filter_map(|rest| rest.split(['@', ')']).next());
-    let path = paths.find(|path| !["nomad/jobs", &own].contains(path) && !path.starts_with(&format!("{own}/")))?;
-    Some(format!(
-        "{path} may exist and be denied: with ACLs, a task reads only the variables under {own}, which has the job's \
-         id, unless a policy on the job allows more"
-    ))
 }

@@ -30,6 +30,10 @@ pub fn under_way(cx: &Context, group: &FailingGroup) -> Option<Advice> {
 /// What one instance alone gets wrong, with nothing outside it to blame, lies in that allocation's own state.
 pub fn replace_lone_instance(inquiry: &mut Inquiry, group: &FailingGroup) {
     let allocation = group.leading.allocation;
+    // The others rendered their templates earlier, so that they run says nothing of a new one.
+    if inquiry.found.replacement_would_fail || group.leading.event().is_some_and(TaskEvent::is_held_by_template) {
+        return;
+    }
     let is_alone = group.failures.len() == 1
         && group.well.iter().any(|well| well.job_version == allocation.job_version && well.is_wanted());
     let has_worked = allocation.deployment_healthy == Some(true) && allocation.is_wanted();

@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
 /// In milliseconds. A healthy server takes a few.
 const SLOW_STEP: u64 = 500;
 const SLOW_COMMIT: u64 = 1000;
+const TRANSFERS_LEADERSHIP: Release = Release([1, 7, 0]);
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let servers = of_servers(cx, verdict);
@@ -28,9 +29,12 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     for (server, intervals) in &servers {
         let Server { name, address, leader, .. } = server;
         let others = || servers.iter().filter(|(other, _)| other.address != *address);
+        let mut successor = None;
         let (excess, fault, next) = if let Some(slow) = Excess::of(intervals, SLOW_STEP, |own| own.log_write_time) {
-            let has_fast_peer = others().any(|(_, own)| write_time(own).is_some_and(|time| time < SLOW_STEP));
-            let hand_over = if *leader && has_fast_peer { " Meanwhile, let another server lead." } else { "" };
+            let is_fast = |own| write_time(own).is_some_and(|time| time < SLOW_STEP);
+            successor =
+                others().find(|(other, own)| *leader && other.is_voter() && is_fast(own)).map(|(other, _)| other);
+            let hand_over = if successor.is_some() { " Meanwhile, let another server lead." } else { "" };
             let fault = format!("the disk of {name} is slow: a write to its Raft log takes {} ms", slow.figure);
             (
                 slow,
@@ -51,6 +55,14 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         let writes = Some(listed(writes, 6)).filter(|writes| !writes.is_empty());
         let waits_for_others = *leader && write_time(intervals).is_none_or(|time| time < SLOW_STEP);
         let followers = others().map(|(other, _)| cx.link(Edge::Commits, ObjectRef::Server(other.address.clone())));
+        let repair = successor
+            .filter(|_| {
+                !cx.is_consul() && server.version().and_then(|own| Release::parse(own)) >= Some(TRANSFERS_LEADERSHIP)
+            })
+            .map(|other| Repair {
+                site: cx.site.id.clone(),
+                action: RepairAction::TransferLeadership(other.address.clone()),
+            });
         let signal = Signal {
             subject: ObjectRef::Server(address.clone()),
             severity: Severity::Warning,
@@ -65,7 +77,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                 "Writes wait for it whenever the quorum needs it.".into()
             },
             next,
-            command: list_peers(cx),
+            command: repair.as_ref().map_or_else(|| list_peers(cx), Repair::command),
+            repair,
             links: followers.filter(|_| waits_for_others).collect(),
             ..Signal::default()
         };

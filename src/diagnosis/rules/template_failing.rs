@@ -31,10 +31,7 @@ fn failure(task: &TaskState) -> Option<&TaskEvent> {
         .take_while(|event| {
             !matches!(event.kind, TaskEventType::Started | TaskEventType::Driver | TaskEventType::DriverFailure)
         });
-    since_start.find(|event| {
-        (event.kind == TaskEventType::Template && event.message.starts_with("Missing"))
-            || event.message.starts_with("Template failed")
-    })
+    since_start.find(|event| event.is_held_by_template())
 }
 
 /// The allocations that are held up now, each with the event that says why.
@@ -66,7 +63,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
             counted(failures.len(), "allocation"),
             first.group
         ),
-        next: if event.message.starts_with("Missing") {
+        next: if event.is_template_wait() {
             "Create what the template reads, or let the task read it."
         } else {
             "Fix what the template's error names."

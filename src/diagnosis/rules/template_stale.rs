@@ -21,6 +21,7 @@ pub static RULE: Rule = Rule {
     needs: &[Source::Nodes, Source::Jobs, Source::Allocations],
     check: Check::Job(check),
     repairs: &[Remedy::RestartTask, Remedy::Reschedule],
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 
@@ -146,7 +147,7 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
         count => format!("it is right in {}, which rendered {pools} from the same template", counted(count, "sibling")),
     });
     let sibling = fresh.first().map(|id| Text::clone(id));
-    let signal = Signal {
+    let mut signal = Signal {
         subject: ObjectRef::File(allocation.id.clone(), template.path.clone()),
         severity: Severity::Warning,
         summary: format!("{} {} {file} {}", allocation.job, allocation.id.short(), faults(2).join(" and ")),
@@ -162,6 +163,15 @@ fn stale(cx: &Context, template: &Template, allocation: &Allocation, difference:
         related: sibling.iter().cloned().map(ObjectRef::Allocation).collect(),
         ..Signal::default()
     };
+    // Siblings that have it right have the same rights, and so has a file that once had an instance.
+    if difference.may_be_hidden && fresh.is_empty() && left_over.is_empty() {
+        signal.evidence.push("Consul has ACLs, and answers with an empty list where a token may not read".into());
+        signal.next = format!(
+            "Give the task a Consul token that may read {pools} and the nodes; from Nomad 1.10 on, that takes a consul block \
+             and a workload identity. A new allocation would get the same empty answer."
+        );
+        (signal.command, signal.needs_job_change) = (cx.job_command("job inspect", &allocation.job), true);
+    }
     let second_reads = [allocation.id.clone()]
         .into_iter()
         .chain(sibling)

@@ -25,6 +25,8 @@ pub struct Difference<'a> {
     pub since: Option<Time>,
     /// It differs in a way that no sibling bears out, which may be the template's own doing.
     pub unproven: bool,
+    /// It has no instance of a service in a Consul with ACLs, which hides in silence what a token may not read.
+    pub may_be_hidden: bool,
 }
 
 impl Difference<'_> {
@@ -117,6 +119,7 @@ fn find_lacking<'a>(
             found.unproven = true;
             continue;
         }
+        found.may_be_hidden |= !renders_some && answer.site.has_consul_acls();
         found.lacking.insert(entry.endpoint().into());
         found.services.insert(&answer.query.name);
         found.fresh.extend(whole.iter().map(|other| &other.allocation.id));

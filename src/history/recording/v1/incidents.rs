@@ -28,7 +28,7 @@ stored_enum! {
         Node(id: Text, name: Text, state: Option<Text>), Nodes(shared: Text), Competitor(job: Key, preempted: bool),
         Variable(job: Key, path: Text, at: Time), Intention(source: Text, destination: Text), Path(job: Key, address: Text),
         Limit(job: Key, task: Text), Neighbour(job: Key, node: Text, of: Text), SharedOnNode(id: Text, name: Text, what: Text),
-        StaleClaim(volume: Key, allocation: Text), Plugin(id: Text),
+        StaleClaim(volume: Key, allocation: Text), Plugin(id: Text), Policy(name: Text, job: Key, variable: Text),
     }
 
     Fact for cluster::Fact {
@@ -43,7 +43,7 @@ stored_enum! {
     RepairAction for cluster::RepairAction {
         Revert(job: Key, version: u64, with_old_counts: bool), Start(job: Key), Stop(job: Key), Promote(job: Key),
         Evaluate(job: Key), Restart(job: Key, id: Text), Reschedule(job: Key, id: Text), Drain(node: Text),
-        Eligible(node: Text),
+        Eligible(node: Text), TransferLeadership(address: Text),
     }
 }
 
@@ -63,7 +63,8 @@ stored_struct! {
 
     Investigation for cluster::Investigation {
         group: Text, region: Option<SiteId>, reason: Option<Evidence>, sample: Option<Text>, evidence: Vec<Evidence>,
-        candidates: Vec<Candidate>, awaits_checks: bool, #[serde(default)] awaits_logs: Vec<Text>, ruled_out: Vec<String>, missing: Vec<String>,
+        candidates: Vec<Candidate>, awaits_checks: bool, #[serde(default)] awaits_logs: Vec<Text>,
+        #[serde(default)] replacement_would_fail: bool, ruled_out: Vec<String>, missing: Vec<String>,
         advice: Option<Advice>, repair_under_way: Option<Advice>,
     }
 
