@@ -80,6 +80,9 @@ impl Verdict {
     ) -> Option<&'a Failure> {
         let read = cx.site.reads.get(&query);
         let due = read.map_or(cx.now, |read| read.at + if read.failure.is_some() { after_failure } else { pause });
+        if read.is_none() && priority == Priority::Servers {
+            self.caveat(cx.site.why_unread(&query));
+        }
         self.query_at(due, cx.now, priority, query);
         read?.failure.as_ref()
     }

@@ -89,6 +89,8 @@ pub struct Engine {
     failing_since: Option<Time>,
     synced: bool,
     knows_earlier: bool,
+    /// A recording holds no quotes, and one from an earlier release lacks newer reads, so neither is waited for.
+    is_from_recording: bool,
 }
 
 impl Engine {
@@ -104,7 +106,7 @@ impl Engine {
     pub fn from_setup(Setup { clusters, tunings, inputs, findings, histories, began, past }: Setup) -> Self {
         let mut engine =
             Self::new(clusters.into_iter().map(|(name, providers)| Cluster::new(name, providers)).collect(), tunings);
-        (engine.tracker.inherited, engine.began) = (findings, began);
+        (engine.tracker.inherited, engine.began, engine.is_from_recording) = (findings, began, true);
         engine.add_past(past);
         for input in inputs {
             engine.apply(input);
@@ -437,17 +439,11 @@ impl Engine {
         if !discovered || !sites().all(|site| site.has_settled(now)) || awaits(Priority::FullRead) {
             return false;
         }
-        let prompt_pending = [
-            Priority::Urgent,
-            Priority::Probe,
-            Priority::Checks,
-            Priority::OtherChecks,
-            Priority::Files,
-            Priority::Servers,
-            Priority::Evidence,
-        ]
-        .into_iter()
-        .any(awaits);
+        let prompt_pending =
+            [Priority::Urgent, Priority::Probe, Priority::Checks, Priority::OtherChecks, Priority::Files]
+                .into_iter()
+                .chain([Priority::Servers, Priority::Evidence].into_iter().filter(|_| !self.is_from_recording))
+                .any(awaits);
         let listed_at = *self.listed_at.get_or_insert(now);
         !prompt_pending || now.since(listed_at) > URGENT_READS_TIMEOUT
     }

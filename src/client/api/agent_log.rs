@@ -123,7 +123,9 @@ impl SiteApi {
             let (mut lines, at) = (take_lines(&mut bytes), self.now());
             self.mask_lines(&mut lines).await;
             if let Some(listener) = self.listeners().get_mut(key) {
-                lines.into_iter().for_each(|line| listener.patterns.add(&AgentLine { at, ..line }));
+                for line in lines {
+                    listener.patterns.add(&AgentLine { at, ..line });
+                }
             }
             if spent > BUDGET || bytes.len() > BUDGET {
                 return renewed;

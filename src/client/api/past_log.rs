@@ -54,7 +54,9 @@ impl SiteApi {
         }
         let (mut lines, mut patterns) = (Vec::from(kept), LogPatterns::default());
         self.mask_lines(&mut lines).await;
-        lines.iter().for_each(|line| patterns.add(line));
+        for line in &lines {
+            patterns.add(line);
+        }
         let wins = lines.iter().filter(|line| line.is_election_win()).map(|line| line.at).collect();
         Ok(has_lines.then(|| AgentWarnings { patterns: leading(&patterns), from: to - LOOKBACK, to, wins }))
     }

@@ -129,7 +129,11 @@ fn lines_that_end_in_a_carriage_return_alone_read_the_same() {
 }
 
 fn lines(lines: &[(u64, &str)]) -> String {
-    lines.iter().map(|(second, text)| format!("{} [WARN]  {text}\n", START + seconds(*second))).collect()
+    lines
+        .iter()
+        .map(|(second, text)| format!("{} [WARN]  {text}\n", START + seconds(*second)))
+        .collect::<Vec<_>>()
+        .concat()
 }
 
 #[test]
