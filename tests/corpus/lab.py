@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import ssl
 import subprocess
 import time
@@ -48,7 +49,9 @@ class Agent:
     def start(self) -> None:
         (self.home / "config.json").write_text(json.dumps(self.config))
         with open(self.home / "agent.log", "a") as log:
-            self.process = subprocess.Popen([*self.command, "config.json"], cwd=self.home, stdout=log, stderr=log)
+            # A client's templates would use the operator's token.
+            env = {name: value for name, value in os.environ.items() if not name.startswith(("NOMAD_", "CONSUL_"))}
+            self.process = subprocess.Popen([*self.command, "config.json"], cwd=self.home, env=env, stdout=log, stderr=log)
 
     def stop(self, gently: bool = False) -> None:
         (self.process.terminate if gently else self.process.kill)()
