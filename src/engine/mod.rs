@@ -193,10 +193,15 @@ impl Engine {
                 }
             }
             Event::Site(site, update) => self.change_site(&site, |cluster| cluster.apply(&site, update, input.at)),
-            Event::Logged(site, server, event) => self.change_site(&site, |cluster| {
-                cluster
-                    .change_site(&site, input.at, |site, effects| site.apply_logged(&server, event, input.at, effects))
-            }),
+            Event::Logged(site, server, event) => {
+                // A line whose region is unknown bears on every site.
+                self.sites_judged = Time::default();
+                self.change_site(&site, |cluster| {
+                    cluster.change_site(&site, input.at, |site, effects| {
+                        site.apply_logged(&server, event, input.at, effects)
+                    })
+                });
+            }
             Event::Reply(site, reply) => {
                 if !self.synced || reply.is_evidence() {
                     self.investigator.note_new_evidence();

@@ -34,6 +34,7 @@ fn in_logs(cx: &Context, moved: &MovedServer) -> Option<Signal> {
     let mut events: Vec<_> =
         all.filter(|(at, ..)| (moved.at - seconds(5)..=moved.at + ONE_EVENT).contains(at)).collect();
     events.sort_by_key(|(at, ..)| *at);
+    events.dedup_by_key(|(_, server, event)| (server, event));
     let (upset, ..) = events.iter().find(|(.., event)| *event != LogEvent::LogReplaced)?;
     let replaced: Vec<_> =
         events.iter().filter(|(at, _, event)| *event == LogEvent::LogReplaced && at >= upset).collect();

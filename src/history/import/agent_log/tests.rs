@@ -174,7 +174,8 @@ fn a_log_that_is_longer_than_the_new_leaders_is_being_overwritten() {
             (0, "nomad: server event: type=member-join name=a2.a addr=10.0.0.2:4647 dc=dc1"),
             (60, "nomad: server event: type=member-join name=a2.b addr=10.0.0.2:4647 dc=dc1"),
             (61, "nomad.raft: peer has newer term, stopping replication: peer={Nonvoter id 10.0.0.2:4647}"),
-            (62, &lacks),
+            (61, "nomad: cluster leadership acquired"),
+            (61, &lacks),
         ];
         log_report(&[("b1", &lines(&all))])
     };
