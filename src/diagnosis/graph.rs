@@ -68,10 +68,15 @@ pub fn link_to_consul_agent(cx: &Context, node: &Node) -> Option<Link> {
     Some(Context { site, ..*cx }.link(Edge::RegisteredThrough, ObjectRef::ConsulNode(agent.name.clone())))
 }
 
-/// To the winner of the last election, if a node that expires at `at` was still on the timer that it set.
-pub fn link_to_election(cx: &Context, at: Time) -> Option<Link> {
+/// To the winner of the last election, if a node that expires at `at` was still on the timer that it set. One that has
+/// registered since was not.
+pub fn link_to_election(cx: &Context, node: &Node, at: Time) -> Option<Link> {
     let raft = &cx.site.raft;
     let election = raft.elections.last().filter(|election| election.at <= at + seconds(5))?;
+    let mut events = node.detail.iter().flat_map(|detail| &detail.events);
+    if events.any(|event| event.is_arrival() && (election.at - seconds(1)..at).contains(&event.at)) {
+        return None;
+    }
     let in_window = at.since(election.at) <= raft.failover_ttl().saturating_add(longest_ttl(cx));
     in_window.then(|| cx.link(Edge::LedBy, ObjectRef::Server(election.to.clone())).by_timing())
 }

@@ -362,7 +362,7 @@ mod tests {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
         let entry = cluster.registrations.pop().unwrap();
         cluster.pass(30).registrations.push(entry);
-        cluster.pass(5).elect(1);
+        cluster.pass(5).fail_over(1, crate::cluster::seconds(20));
         cluster.pass(20).take_down(2);
         cluster.pass(30).tell(Event::Acted {
             site: east(),

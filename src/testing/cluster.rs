@@ -294,6 +294,12 @@ impl TestCluster {
         self.specs[0].job.spec_index += 1;
         self
     }
+    /// The new leader gives each node this long.
+    pub fn fail_over(&mut self, number: usize, ttl: Duration) {
+        self.tell(crate::client::input::Event::Site(east(), Update::FailoverTtl(ttl)));
+        self.elect(number);
+    }
+
     pub fn elect(&mut self, number: usize) {
         self.leadership.leader = Some(self.health[number].address.clone());
         for (position, server) in self.health.iter_mut().enumerate() {

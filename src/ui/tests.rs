@@ -20,7 +20,7 @@ fn incident() -> TestCluster {
     cluster.foreign("host:reco-old:80", "reco-api", 0);
     cluster.foreign("host:reco-new:80", "reco-api", 8080);
     cluster.catalog.registrations.remove(1);
-    cluster.pass(60).elect(1);
+    cluster.pass(60).fail_over(1, crate::cluster::seconds(20));
     cluster.pass(20).take_down(3);
     cluster.catalog.registrations.remove(2);
     cluster.pass(5);

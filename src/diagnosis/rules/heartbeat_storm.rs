@@ -24,7 +24,7 @@ const RECENT: Duration = seconds(3600);
 
 fn check(cx: &Context, verdict: &mut Verdict) {
     let Some(storm) = latest_storm(cx, outages(cx)) else { return };
-    let (Some((first, _)), Some((last, _))) = (storm.first(), storm.last()) else { return };
+    let (Some((first, earliest)), Some((last, _))) = (storm.first(), storm.last()) else { return };
     let nodes: Vec<&Node> = storm.iter().map(|(_, node)| *node).collect();
     let losses = Losses::on(cx.site, &nodes);
     let (names, spread) = (listed(nodes.iter().map(|node| &node.name), 12), brief(last.since(*first).max(seconds(1))));
@@ -56,7 +56,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         ..Signal::default()
     };
     limit_to_logs(cx, &nodes, *first, &mut signal);
-    let links = link_to_election(cx, *first).into_iter().chain(links_to_advertisers(cx)).collect();
+    let links = link_to_election(cx, earliest, *first).into_iter().chain(links_to_advertisers(cx)).collect();
     verdict.flag(Signal { since: Some(*first), links, ..signal });
 }
 

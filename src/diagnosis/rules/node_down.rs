@@ -58,7 +58,16 @@ fn check(cx: &Context, verdict: &mut Verdict) {
                     () => Duration::ZERO,
                 };
             }
-            signal.links.extend(link_to_election(cx, at).into_iter().chain(links_to_advertisers(cx)));
+            // A node that expires before the timer of the failover has had a heartbeat accepted by the new leader.
+            let is_early =
+                |election: &Election| at.since(election.at).saturating_add(seconds(5)) < cx.site.raft.failover_ttl();
+            let has_reached_leader = cx.site.logs.is_none() && cx.site.raft.elections.last().is_some_and(is_early);
+            signal.links.extend(
+                link_to_election(cx, node, at)
+                    .filter(|_| !has_reached_leader)
+                    .into_iter()
+                    .chain(links_to_advertisers(cx)),
+            );
             verdict.flag(signal);
         }
     }
@@ -125,6 +134,16 @@ mod tests {
             cluster.nodes[2].eligible = eligible;
             cluster.take_down(2);
             assert_eq!(cluster.pass(after).only("node-down").signal.severity, severity);
+        }
+    }
+
+    #[test]
+    fn an_election_explains_only_an_expiry_on_the_timer_that_it_set() {
+        for (after, is_effect) in [(60, false), (300, true)] {
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+            cluster.pass(60).elect(1);
+            cluster.pass(after).take_down(1);
+            assert_eq!(cluster.pass(30).only("node-down").caused_by().is_some(), is_effect, "{after}");
         }
     }
 }

@@ -104,7 +104,7 @@ fn unreachable(cx: &Context, node: &Node, heartbeats: &Heartbeats, since: Time) 
     let reconnected_by = raft.last_disturbance().map(|at| at + longest_ttl(cx));
     let extra_grace = reconnected_by.map_or(Duration::ZERO, |by| by.since(since + RULE.grace));
     let second_reads = vec![(cx.site.id.clone(), Query::Probe(node.id.clone()))];
-    let links = failover.and_then(|_| link_to_election(cx, cx.now)).into_iter().collect();
+    let links = failover.and_then(|_| link_to_election(cx, node, cx.now)).into_iter().collect();
     Signal { extra_grace, second_reads, links, ..signal }
 }
 
