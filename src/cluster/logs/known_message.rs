@@ -66,7 +66,7 @@ static KNOWN: [KnownMessage; 27] = [
         "Check whether the servers' state was replaced, or the client's identity or introduction token has expired."),
     known("too many concurrent connections|:850[01].*(EOF|reset by peer)", "the Consul agent drops connections, as it does past its limit",
         "Raise limits.http_max_conns_per_client on that Consul agent, and reload it."),
-    known("too many RPC connections|rpc_max_conns_per_client|rate limit exceeded", "a limit on connections or requests is reached",
+    known("(too many|maximum) RPC connections|rpc_max_conns_per_client|rate limit exceeded", "a limit on connections or requests is reached",
         "Raise that limit, or find the client that uses it up."),
     known(":850[01].*connection refused", "its Consul agent refuses connections",
         "Start the Consul agent there, or correct the address in Nomad's consul block."),

@@ -136,7 +136,18 @@ fn quote_repeating(inquiry: &mut Inquiry, finding: &Finding) {
         let about_it = || Source::of((cx.site, leader.clone())).peer(&[&site.id.name]);
         others.extend(outages.into_iter().map(|outage| (outage, about_it())));
     }
-    let explaining = |pattern: &LogPattern| others.iter().find(|(_, source)| source.matters(pattern));
+    let explaining = |pattern: &LogPattern| {
+        let rank = |line: &str| explain(line).map(|(rank, _)| rank);
+        let logs_the_same = |other: &Finding| {
+            let mut quotes = other
+                .investigation
+                .iter()
+                .flat_map(|found| &found.evidence)
+                .filter_map(|own| own.quote.as_ref()?.line.as_ref());
+            pattern.is_known && quotes.any(|line| rank(line) == rank(&pattern.example))
+        };
+        others.iter().find(|(other, source)| source.matters(pattern) || logs_the_same(other))
+    };
     let (explained, own): (Vec<_>, Vec<_>) =
         repeating_errors(&cx).into_iter().partition(|each| explaining(each).is_some());
     if let Some((cause, _)) = explained.first().and_then(|first| explaining(first)).filter(|_| own.is_empty()) {

@@ -12,6 +12,7 @@ pub static RULE: Rule = Rule {
     providers: BOTH,
     needs: &[Source::Leadership],
     check: Check::Site(check),
+    investigates: Investigates::Agents,
     ..Rule::DEFAULTS
 };
 
@@ -25,12 +26,19 @@ fn check(cx: &Context, verdict: &mut Verdict) {
         return;
     }
     let voters: Vec<&Text> = servers.iter().filter(|server| server.is_voter()).map(|server| &server.name).collect();
-    let gone = raft.members.iter().filter(|member| !member.is_alive() && !raft.peers.contains(&member.address));
+    let gone: Vec<&Member> =
+        raft.members.iter().filter(|member| !member.is_alive() && !raft.peers.contains(&member.address)).collect();
+    let shortfall = format!("{} has {}, and its servers expect {expected}", cx.site.id, counted(voters.len(), "voter"));
+    let (subject, summary) = match gone[..] {
+        [only] => (ObjectRef::Server(only.address.clone()), format!("{} is gone: {shortfall}", only.name)),
+        _ => (ObjectRef::Site, shortfall),
+    };
     let mut evidence = vec![format!("the voters are {}", listed(&voters, 7))];
-    evidence.extend(gone.take(5).map(|member| format!("gossip calls {} {}", member.name, member.status)));
+    evidence.extend(gone.iter().take(5).map(|member| format!("gossip calls {} {}", member.name, member.status)));
     verdict.flag(Signal {
         severity: Severity::Warning,
-        summary: format!("{} has {}, and its servers expect {expected}", cx.site.id, counted(voters.len(), "voter")),
+        subject,
+        summary,
         evidence,
         impact: format!("It tolerates the failure of {}.", counted(voters.len().saturating_sub(1) / 2, "server")),
         next: "Bring the missing server back, or add another.".into(),
