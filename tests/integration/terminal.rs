@@ -23,7 +23,12 @@ fn the_demo_leads_from_a_finding_to_its_node_and_ignores_the_users_cluster() {
 fn all_five_founding_incidents_play_in_the_demo() {
     let console = Console::new();
     let mut terminal = Terminal::open(&console, &["demo"], 170, 50);
-    terminal.shows(&["service-missing", "service-zero-port", "template-stale"]);
+    // Worse incidents soon push these off the first page.
+    for (filter, rule) in
+        [("/is absent\r", "service-missing"), ("/zero\r", "service-zero-port"), ("/stale\r", "template-stale")]
+    {
+        terminal.shows(&["INCIDENTS"]).press(filter).shows(&[rule]).press("/\r");
+    }
     terminal
         .press("/template\r")
         .shows(&["D diff"])

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::console::Console;
 use crate::support::jobs::{redis, with};
 use crate::support::lab::{Agent, Lab, http};
-use crate::support::mock::tunnel_to;
+use crate::support::mock::{Relay, tunnel_to};
 use crate::support::pki::Authority;
 use crate::support::{eventually, text};
 
@@ -64,6 +64,12 @@ fn each_missing_piece_of_mutual_tls_and_acls_is_named() {
     assert!(doctor.code == 0 && lines.iter().all(|line| doctor.out.contains(line)), "{}", doctor.said);
     let report = console.check(&[]);
     assert_eq!((report.code, &report.json["not_checked"]), (0, &json!([])));
+
+    server.put("acl/token", &json!({"Type": "management", "Name": "night shift"}));
+    let reader = console.variables.insert("NOMAD_TOKEN".into(), server.token.borrow().clone()).unwrap();
+    let changes = console.run(&["changes"]).said;
+    console = console.with("NOMAD_TOKEN", &reader);
+    assert!(changes.contains("the ACL token night shift (") && !changes.contains(&*server.token.borrow()), "{changes}");
 
     let capture = console.run(&["capture", "secure.capture", "--duration", "0s"]);
     let played = Console::new().check(&["--from", console.home().join("secure.capture").to_str().unwrap()]);
@@ -143,4 +149,18 @@ fn consuls_silent_filtering_is_not_taken_for_health() {
     assert!(doctor.contains("no   remove any registration: the token lacks service:write"), "{doctor}");
     let report = console.check(&["--no-nomad"]);
     assert_eq!((report.code, &report.json["not_checked"]), (0, &json!([])));
+}
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn a_consul_without_acls_allows_everything_and_gets_no_question_that_it_logs_as_an_error() {
+    let lab = Lab::new();
+    let consul = lab.consul_server();
+    let relay = Relay::to(&consul.url);
+    let console = Console::new().with("CONSUL_HTTP_ADDR", &relay.url);
+    assert_eq!(console.check(&["--no-nomad"]).code, 0);
+    let asked = relay.script().requests.concat();
+    assert!(!asked.contains("access-test") && !asked.contains("/acl/"), "{asked}");
+    let doctor = console.run(&["doctor", "--no-nomad"]).said;
+    assert!(doctor.contains("yes  save a snapshot"), "{doctor}");
 }

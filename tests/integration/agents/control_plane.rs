@@ -180,3 +180,25 @@ fn a_restore_and_another_regions_state_are_told_apart_and_a_purge_is_neither() {
     terminal.shows(&["east holds the state of west", "vanished: payments"]);
     assert_eq!(console.check(&[]).only("state-replaced")["region"], "east");
 }
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn a_log_file_shows_an_election_from_before_the_console_started() {
+    let lab = Lab::new();
+    let log_file = lab.directory.path().join("nomad.log");
+    let server = lab.region("east", 1, None, &json!({"log_file": log_file})).remove(0);
+    server.kill();
+    server.start();
+    until("a second election", || {
+        server.peek("operator/autopilot/health")["Servers"][0]["LastTerm"].as_u64() > Some(2)
+    });
+    let version = text(&server.get("agent/self")["member"]["Tags"]["build"]);
+    let release: Vec<u32> = version.split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse().ok()).collect();
+    let report = Console::at(&server.url).check(&[]);
+    assert_eq!(
+        (report.code, report.findings("leader-changed").len()),
+        (0, usize::from(release >= vec![1, 10, 4])),
+        "{}",
+        report.json
+    );
+}

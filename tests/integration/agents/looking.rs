@@ -168,7 +168,7 @@ fn previews_quote_checks_and_logs_without_their_secrets() {
 
     console.why("shop", &["refused ••• and •••"]);
 
-    terminal.press(":servers\r/east\r").shows(&["Its warnings since you selected it"]);
+    terminal.press(":servers\r/east\r").shows(&["Its latest warnings"]);
     worker.kill();
     terminal.shows(&["node TTL expired"]);
 }

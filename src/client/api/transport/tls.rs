@@ -108,8 +108,7 @@ impl Trust {
         Ok(trust)
     }
 
-    /// With `server_name`, a certificate must be for that name, whatever host is dialled.
-    pub fn client_config(&self, server_name: Option<&str>) -> Result<ClientConfig> {
+    fn verifier(&self, server_name: Option<&str>) -> Result<Verifier> {
         let parse = |name: &str| {
             ServerName::try_from(name.to_owned())
                 .map_err(|_| setup(format!("the TLS server name {name:?} is not a host name")))
@@ -117,7 +116,12 @@ impl Trust {
         // With `auto_encrypt`, a Consul client's certificate has no other name than this.
         let is_consul_client = server_name.is_some_and(|name| WildMatch::new("client.*.consul").matches(name));
         let other_name = is_consul_client.then(|| parse("localhost")).transpose()?;
-        let verifier = Verifier { trust: self.clone(), server_name: server_name.map(parse).transpose()?, other_name };
+        Ok(Verifier { trust: self.clone(), server_name: server_name.map(parse).transpose()?, other_name })
+    }
+
+    /// With `server_name`, a certificate must be for that name, whatever host is dialled.
+    pub fn client_config(&self, server_name: Option<&str>) -> Result<ClientConfig> {
+        let verifier = self.verifier(server_name)?;
         let builder = ClientConfig::builder_with_provider(Arc::clone(&self.provider))
             .with_safe_default_protocol_versions()
             .map_err(|error| setup(format!("TLS setup failed: {error}")))?
@@ -199,4 +203,23 @@ pub fn of_certificate(name: &str, der: &[u8]) -> Option<Credential> {
         began: time(validity.not_before),
         ends: time(validity.not_after),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_consul_client_may_be_certified_as_localhost() {
+        let certificate = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap().cert;
+        let mut trust = Trust::empty();
+        Arc::make_mut(&mut trust.roots).add(certificate.der().clone()).unwrap();
+        for (name, is_accepted) in
+            [("client.dc1.consul", true), ("server.dc1.consul", false), ("client.east.nomad", false)]
+        {
+            let (verifier, dialled) = (trust.verifier(Some(name)).unwrap(), "10.0.0.1".try_into().unwrap());
+            let outcome = verifier.verify_server_cert(certificate.der(), &[], &dialled, &[], UnixTime::now());
+            assert_eq!(outcome.is_ok(), is_accepted, "{name}");
+        }
+    }
 }
