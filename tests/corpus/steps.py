@@ -198,6 +198,16 @@ class Staging:
         agent.config = merged(agent.config, config or {})
         agent.start()
 
+    def step_move(self, name: str, to: str, config: Json = None) -> None:
+        """Restarts a Nomad agent at another address, with its data."""
+        agent = self.agent(name)
+        agent.ip, agent.url = to, agent.url.replace(agent.ip, to)
+        self.step_restart(name, merged({"bind_addr": to, "advertise": dict.fromkeys(("http", "rpc", "serf"), to)}, config or {}))
+
+    def step_certify(self, name: str, role: str, seconds: int | None = None) -> None:
+        """Writes NAME.pem and NAME.key."""
+        certificates.issue(name, role, "127.0.0.1", seconds)
+
     def step_freeze(self, agents: Json) -> None:
         for name in each_of(agents):
             self.agent(name).process.send_signal(signal.SIGSTOP)
