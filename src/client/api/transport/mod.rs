@@ -21,7 +21,7 @@ use tokio::time::{Instant, timeout};
 use self::body::Response;
 use self::diagnose::Attempt;
 use self::request::Request;
-use self::route::Route;
+use self::route::{Route, ServerName};
 use self::tls::Trust;
 use self::token::{Token, sensitive};
 use super::Result;
@@ -82,7 +82,8 @@ impl Transport {
         let trust = if needs_trust { Trust::load(&connection.tls)? } else { Trust::empty() };
         let server_name = connection.tls.server_name.as_deref();
         let addresses = connection.addresses.iter();
-        let routes = addresses.map(|address| Route::new(address.clone(), &trust, server_name, &connection.proxies));
+        let routes = addresses
+            .map(|address| Route::new(address.clone(), &trust, ServerName::Given(server_name), &connection.proxies));
         let configured: Vec<_> = routes.map(|route| route.map(Arc::new)).collect::<Result<_>>()?;
         let first =
             configured.first().cloned().ok_or_else(|| Failure::new(FailureKind::Setup, "no address is given"))?;
@@ -156,7 +157,8 @@ impl Transport {
         if let Some(route) = others.get(&key) {
             return Ok(Arc::clone(route));
         }
-        let route = Arc::new(Route::new(address, &self.trust, Some(name), &self.connection.proxies)?);
+        let route =
+            Arc::new(Route::new(address, &self.trust, ServerName::OfAgent(Some(name)), &self.connection.proxies)?);
         others.insert(key, Arc::clone(&route));
         Ok(route)
     }

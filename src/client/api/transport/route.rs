@@ -19,6 +19,15 @@ fn setup(problem: impl std::fmt::Display) -> Failure {
     Failure::new(FailureKind::Setup, problem.to_string())
 }
 
+/// What the certificate must be for, in place of the address's host.
+#[derive(Clone, Copy)]
+pub enum ServerName<'a> {
+    /// For an address that the user gave, where a load balancer may route by it.
+    Given(Option<&'a str>),
+    /// An agent ignores SNI, so no tunnel through a proxy is opened for each.
+    OfAgent(Option<&'a str>),
+}
+
 pub struct Route {
     pub address: Address,
     /// The address, or with a server-name override that name in place of the host.
@@ -47,14 +56,16 @@ fn build(builder: ClientBuilder) -> Result<Client> {
 }
 
 impl Route {
-    pub fn new(address: Address, trust: &Trust, server_name: Option<&str>, proxies: &ProxySettings) -> Result<Self> {
+    pub fn new(address: Address, trust: &Trust, name: ServerName, proxies: &ProxySettings) -> Result<Self> {
+        let (ServerName::Given(server_name) | ServerName::OfAgent(server_name)) = name;
         let server_name = server_name.filter(|_| address.is_tls());
         let mut builder = client_builder(trust.client_config(server_name)?);
         let (mut base, proxy) = (address.url.clone(), proxies.proxy_for(&address).map_err(setup)?);
         let through = proxy.clone().map(Proxy::all).transpose().map_err(|error| setup(root(&error)))?;
         // A SOCKS proxy dials the host in the URL, so there a server name is only checked.
-        let is_socks = proxy.as_ref().is_some_and(|url| url.scheme() == "socks5h");
-        let sni = server_name.filter(|name| name.parse::<std::net::IpAddr>().is_err() && !is_socks);
+        let can_send =
+            proxy.as_ref().is_none_or(|url| url.scheme() != "socks5h" && matches!(name, ServerName::Given(_)));
+        let sni = server_name.filter(|name| name.parse::<std::net::IpAddr>().is_err() && can_send);
         if let Some(name) = sni {
             base.set_host(Some(name)).map_err(|_| setup(format!("the TLS server name {name:?} is not a host name")))?;
         }
