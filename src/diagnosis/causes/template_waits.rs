@@ -52,6 +52,13 @@ fn weigh_variable(inquiry: &mut Inquiry, failing: &FailingGroup, variable: &Key)
         Some(stored) if now.since(stored.written()) < SEEN_WITHIN || is_its_own => return false,
         Some(_) => {
             let policies = inquiry.read::<AclPolicies>(site, (), now, "the ACL policies");
+            let failure =
+                site.reads.get(&Query::AclPolicies).map(|read| read.failure.as_ref().map(|failure| failure.kind));
+            // Without ACLs nothing is denied, and only the client's log can tell.
+            if matches!(failure, None | Some(Some(FailureKind::NotFound))) {
+                inquiry.note(format!("{path} exists"));
+                return false;
+            }
             let attached = policies.into_iter().flatten().filter(|policy| policy.is_attached_to(&job));
             let grant = format!("read {path}, in a policy that is attached to {job}. It starts by itself then.");
             if let Some(newest) = attached.max_by_key(|policy| policy.index) {
