@@ -122,7 +122,7 @@ fn leadership_moves_and_only_a_dead_peer_is_removed() {
     let lab = Lab::new();
     let servers = lab.region("east", 3, None, &json!({"autopilot": {"cleanup_dead_servers": false}}));
     let console = Console::at(&servers[0].url);
-    if servers[0].is_nomad_1_3() {
+    if servers[0].is_older_than(&[1, 4]) {
         console.refuses(&["act", "transfer-leadership", &servers[1].name], "needs Nomad 1.7");
     } else {
         console.refuses(&["act", "transfer-leadership", &servers[0].name], "already leads");

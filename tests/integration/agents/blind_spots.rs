@@ -25,7 +25,7 @@ fn listen(entry: &Value) -> TcpListener {
 fn the_one_failing_check_among_fifty_is_found_and_blamed_on_its_own_registration() {
     let lab = Lab::new();
     let server = lab.server();
-    if server.is_nomad_1_3() {
+    if server.is_older_than(&[1, 4]) {
         return eprintln!("Nomad 1.3 has no checks of its own");
     }
     // Its listeners outlive the test, so no other test's tasks may get these ports.

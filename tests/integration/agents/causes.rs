@@ -145,7 +145,7 @@ fn the_answer_to_a_failing_check_is_quoted_from_either_provider() {
     let _worker = lab.client("worker", &[&server], using(&consul));
     let console = Console::at(&server.url).with("CONSUL_HTTP_ADDR", &consul.url);
     for provider in ["consul", "nomad"] {
-        if provider == "nomad" && server.is_nomad_1_3() {
+        if provider == "nomad" && server.is_older_than(&[1, 4]) {
             continue;
         }
         let check = json!({"Name": "ready", "Type": "http", "Path": "/absent", "Interval": SECOND, "Timeout": SECOND});

@@ -192,12 +192,10 @@ fn a_log_file_shows_an_election_from_before_the_console_started() {
     until("a second election", || {
         server.peek("operator/autopilot/health")["Servers"][0]["LastTerm"].as_u64() > Some(2)
     });
-    let version = text(&server.get("agent/self")["member"]["Tags"]["build"]);
-    let release: Vec<u32> = version.split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse().ok()).collect();
     let report = Console::at(&server.url).check(&[]);
     assert_eq!(
         (report.code, report.findings("leader-changed").len()),
-        (0, usize::from(release >= vec![1, 10, 4])),
+        (0, usize::from(!server.is_older_than(&[1, 10, 4]))),
         "{}",
         report.json
     );

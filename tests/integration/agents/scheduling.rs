@@ -138,7 +138,7 @@ fn failing_checks_and_a_template_that_restarts_a_whole_group() {
         Console::at(&server.url).with("CONSUL_HTTP_ADDR", &consul.url).impatient(&["check-failing", "restart-storm"]);
     let watch = console.watch(&[]);
     let check = json!({"Checks": [{"Name": "listens", "Type": "tcp", "Interval": SECOND, "Timeout": SECOND}]});
-    let has_own_checks = !server.is_nomad_1_3();
+    let has_own_checks = !server.is_older_than(&[1, 4]);
     let providers = if has_own_checks { &["consul", "nomad"][..] } else { &["consul"] };
     for provider in providers {
         let name = format!("deaf-{provider}");

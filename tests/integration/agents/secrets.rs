@@ -49,7 +49,7 @@ fn variables_and_arguments_are_masked_in_quotes_and_files_whether_or_not_the_tok
     let acl = json!({"acl": {"enabled": true}});
     let server = lab.region("east", 1, None, &acl).remove(0);
     bootstrap(&server);
-    if server.is_nomad_1_3() {
+    if server.is_older_than(&[1, 4]) {
         return eprintln!("Nomad 1.3 has no variables");
     }
     let _worker = lab.client("worker", &[&server], acl);

@@ -85,7 +85,24 @@ fn a_restore_takes_only_the_regions_own_snapshot_and_saves_the_present_first() {
     assert_eq!((east.get("jobs"), stranger.get("jobs")), (json!([]), json!([])));
     console.applies(&["snapshot", "restore", "bare.snap"]);
     assert_eq!(files(&console, ".local/state/nomadscope/snapshots").len(), 2);
-    console.applies(&["snapshot", "restore", "east.snap", "--address", &stranger.url, "--rebuilt"]);
+    let rebuild = console.run(&[
+        "snapshot",
+        "restore",
+        "east.snap",
+        "--address",
+        &stranger.url,
+        "--rebuilt",
+        "--confirm",
+        "east",
+    ]);
+    // Between these releases there are root keys, and no snapshot holds them.
+    let lacks_keys = !east.is_older_than(&[1, 4]) && east.is_older_than(&[1, 9]);
+    assert_eq!(
+        (rebuild.code != 0, rebuild.said.contains("lack its keys")),
+        (lacks_keys, lacks_keys),
+        "{}",
+        rebuild.said
+    );
     for server in [east, stranger] {
         assert_eq!(items(&server.get("jobs")).iter().map(|each| text(&each["ID"])).collect::<Vec<_>>(), ["payments"]);
     }

@@ -63,6 +63,10 @@ fn behind_a_buffering_nginx_changes_are_seen_and_the_cure_is_named() {
         watch.until("confirmed", "service-missing", &server.lose("cache", "default"));
     }
     let said = console.run(&["doctor"]).said;
+    // These releases send the stream in chunks, which nginx passes on at once.
+    if server.is_older_than(&[1, 10]) {
+        return assert!(said.contains("east: live"), "{said}");
+    }
     assert!(said.contains("east: polled") && said.contains("proxy_buffering off"), "{said}");
     Terminal::open(&console, &[], 80, 24).shows(&["POLLING: set proxy_buffering off", "polled"]);
 }

@@ -43,7 +43,7 @@ fn what_one_healthy_instance_logs_is_noticed_and_a_missing_figure_is_never_zero(
     });
     assert_eq!((&top["rows"][0]["memory"]["reserved"], items(&top["rows"]).len()), (&json!(32), 2));
     // Older clients measure whether or not they publish.
-    if !server.is_nomad_1_3() {
+    if !server.is_older_than(&[1, 10]) {
         assert_eq!((&top["rows"][1]["node"], &top["rows"][1]["cpu"]["used"]), (&json!("plain"), &Value::Null));
         for said in [top["missing"].to_string(), console.run(&["doctor"]).out] {
             assert!(said.contains("plain: its client") && said.contains("publish_allocation_metrics"), "{said}");
@@ -88,7 +88,7 @@ fn changes_lists_what_was_written_outside_the_job_with_its_message_and_its_autho
     consul.try_call("POST", "connect/intentions", &intention).unwrap();
     let has_variables =
         server.try_call("PUT", "var/shared/db", &json!({"Items": {"password": "made-up-value"}})).is_ok();
-    assert_eq!(has_variables, !server.is_nomad_1_3());
+    assert_eq!(has_variables, !server.is_older_than(&[1, 4]));
     console.applies(&["act", "stop", "other"]);
 
     let listed = |arguments: &[&str]| {

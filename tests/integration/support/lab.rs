@@ -271,9 +271,12 @@ impl Agent {
         let output = command.env("NOMAD_TOKEN", &*self.token.borrow()).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
-    /// It has no checks of its own, and cannot transfer leadership.
-    pub fn is_nomad_1_3(&self) -> bool {
-        text(&self.get("agent/self")["member"]["Tags"]["build"]).starts_with("1.3.")
+    pub fn is_older_than(&self, release: &[u32]) -> bool {
+        let version = text(&self.get("agent/self")["member"]["Tags"]["build"]);
+        version
+            .split(|c: char| !c.is_ascii_digit())
+            .map_while(|part| part.parse::<u32>().ok())
+            .lt(release.iter().copied())
     }
 
     pub fn raft_address(&self) -> String {
