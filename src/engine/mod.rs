@@ -198,7 +198,7 @@ impl Engine {
                 self.sites_judged = Time::default();
                 self.change_site(&site, |cluster| {
                     cluster.change_site(&site, input.at, |site, effects| {
-                        site.apply_logged(&server, event, input.at, effects)
+                        site.apply_logged(&server, event, input.at, effects);
                     })
                 });
             }
