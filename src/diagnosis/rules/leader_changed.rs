@@ -21,12 +21,15 @@ const SHOWN_FOR: Duration = seconds(600);
 
 /// A cluster's first election has the term 2.
 const FIRST_TERM: u64 = 2;
+/// Autopilot rounds its times to the second, and a skew of up to two is not corrected.
+const CLOCK_ERROR: Duration = seconds(3);
 
 /// Autopilot starts anew with each leader, which shows that there was an election before the console started.
 fn read_earlier_elections(cx: &Context, within: Duration, verdict: &mut Verdict) {
     let raft = &cx.site.raft;
     let Some(leader) = raft.health.iter().find(|server| server.leader && server.term > FIRST_TERM) else { return };
-    let is_unseen = |since: Time| cx.now.since(since) < within && raft.peer_since(&leader.address) > Some(since);
+    let is_unseen =
+        |since: Time| cx.now.since(since) < within && raft.peer_since(&leader.address) > Some(since - CLOCK_ERROR);
     if leader.stable_since.is_some_and(is_unseen) && !cx.cluster.without_quotes {
         let logs = raft.peers.iter().filter_map(|address| cx.site.past_log(&cx.site.server_agent(address)));
         let unread = logs.filter(|query| !cx.site.reads.contains_key(query));
@@ -59,8 +62,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
 
 #[cfg(test)]
 mod tests {
-    use crate::cluster::{Provider, Update};
-    use crate::testing::TestCluster;
+    use crate::cluster::{Provider, Query, Update, seconds};
+    use crate::testing::{START, TestCluster};
 
     #[test]
     fn a_new_address_and_its_term_are_one_election_that_fades() {
@@ -70,6 +73,13 @@ mod tests {
         assert_eq!(found.signal.evidence, ["10.0.0.0:4647 → 10.0.0.1:4647, term 2 → 3"]);
         assert_eq!(cluster.region().raft.elections.len(), 1);
         assert!(cluster.pass(600).open("leader-changed").is_empty());
+    }
+
+    #[test]
+    fn the_log_is_read_for_an_election_whose_time_was_rounded_past_the_consoles_start() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+        (cluster.health[0].term, cluster.health[0].stable_since) = (3, Some(START + seconds(2)));
+        assert!(cluster.pass(5).answered.iter().any(|query| matches!(query, Query::PastLog(_))));
     }
 
     #[test]
