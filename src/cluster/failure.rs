@@ -39,6 +39,10 @@ impl Failure {
         Self::new(FailureKind::Interrupted, format!("{symptom}; {PROXY_CURE}"))
     }
 
+    pub fn values_have_their_own_page() -> Self {
+        Self::new(FailureKind::NotFound, "a variable or a key is not shown as JSON; enter opens it")
+    }
+
     pub fn is_stream_held_back(&self) -> bool {
         self.message.ends_with(PROXY_CURE)
     }

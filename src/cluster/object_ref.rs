@@ -25,6 +25,9 @@ pub enum ObjectRef {
     File(Text, Text),
     /// What changed from one version of a job to another; `None` for its last two.
     Versions(Key, Option<(u64, u64)>),
+    /// A Nomad variable, by its namespace and path.
+    Variable(Key),
+    ConsulKey(Text),
     /// An entry in Nomad's registry or Consul's catalog.
     Registration(Box<RegistrationRef>),
     /// An entry that an allocation should have, by the id that Nomad would give it.

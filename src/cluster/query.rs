@@ -42,6 +42,7 @@ macro_rules! with_resources {
             LanMembers in lan_members::LanMembers from Datacenter,
             Variables(prefix: Text) in variables::Variables,
             KeyIndex(key: Text) in key_index::KeyIndex from Datacenter,
+            KeyNames in key_names::KeyNames from Datacenter,
             KeyExists(key: Text) in key_exists::KeyExists from Datacenter,
             AclPolicies in acl_objects::AclPolicies from SiteApi,
             AclTokens in acl_objects::AclTokens from SiteApi,

@@ -91,18 +91,23 @@ impl<'a> Surroundings<'a> {
         if Variables::latest(site, everything).is_some_and(|(_, all)| all.len() >= MOST_VARIABLES) {
             let paths =
                 self.groups().flat_map(|(_, group)| &group.configuration).flat_map(ConfigurationFile::variables);
-            reads.extend(paths.map(|path| Query::Variables(path.split('@').next().unwrap_or(path).into())));
+            reads.extend(paths.map(|path| Query::Variables(variable_key(path, "").name)));
         }
-        let mut reads: Vec<_> = reads.into_iter().map(|query| (site.id.clone(), query)).collect();
+        reads.into_iter().map(|query| (site.id.clone(), query)).chain(self.key_reads()).collect()
+    }
+
+    /// For `key_writes`.
+    pub fn key_reads(&self) -> Vec<(SiteId, Query)> {
+        let mut reads = Vec::new();
         for KeyReader { allocation, file, datacenter, .. } in self.key_readers() {
-            reads.push((site.id.clone(), Query::FileTime(allocation.id.clone(), file.path.clone())));
+            reads.push((self.cx.site.id.clone(), Query::FileTime(allocation.id.clone(), file.path.clone())));
             reads.extend(file.keys().map(|key| (datacenter.id.clone(), Query::KeyIndex(key.clone()))));
         }
         reads
     }
 
     /// Consul keeps no time for a key, but the file that was rendered from it has one.
-    fn key_writes(&self) -> Vec<(&'a SiteId, ChangeRecord)> {
+    pub fn key_writes(&self) -> Vec<(&'a SiteId, ChangeRecord)> {
         let write = |KeyReader { allocation, file, datacenter, lists_services }: KeyReader<'a>| {
             let rendered = (*FileTime::latest(self.cx.site, (allocation.id.clone(), file.path.clone()))?.1)?;
             let mut before = [self.cx.site, datacenter]
@@ -174,8 +179,7 @@ impl<'a> Surroundings<'a> {
         let paths = self.groups().flat_map(|(_, group)| &group.configuration).flat_map(ConfigurationFile::variables);
         let is_hidden = |path: &&Text| {
             listed_all.is_some_and(|all| {
-                all.len() < MOST_VARIABLES
-                    && all.iter().all(|own| !own.path.starts_with(path.split('@').next().unwrap_or(path)))
+                all.len() < MOST_VARIABLES && all.iter().all(|own| !own.path.starts_with(&*variable_key(path, "").name))
             })
         };
         let hidden: BTreeSet<&Text> = paths.filter(is_hidden).collect();

@@ -62,6 +62,8 @@ impl<'a> Context<'a> {
             | ObjectRef::Finding(_)
             | ObjectRef::Evaluation(_)
             | ObjectRef::Deployment(_)
+            | ObjectRef::Variable(_)
+            | ObjectRef::ConsulKey(_)
             | ObjectRef::Directory(..)
             | ObjectRef::Versions(..) => none,
         }

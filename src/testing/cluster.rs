@@ -262,6 +262,7 @@ impl TestCluster {
                 message: message.into(),
                 out_of_memory: message.contains("OOM"),
                 fails_task: kind == "Not Restarting",
+                start_delay: Duration::ZERO,
             }
         };
         let task = self.task(allocation);

@@ -1,6 +1,6 @@
 //! What to do next, and the action that advice names. Its object is often not the subject of the finding.
 
-use crate::cluster::{Key, SiteId, Text, UNNAMED_CLUSTER, quoted};
+use crate::cluster::{Key, Provider, SiteId, TaskSpec, Text, UNNAMED_CLUSTER, quoted};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Advice {
@@ -17,7 +17,7 @@ pub struct Repair {
 }
 
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum RepairAction {
     /// To this version, and whether with its counts.
     Revert(Key, u64, bool),
@@ -32,8 +32,37 @@ pub enum RepairAction {
     Drain(Text),
     Eligible(Text),
     /// With the Raft address of the server that is to lead.
-    #[strum(serialize = "transfer-leadership")]
     TransferLeadership(Text),
+    /// With the group, the task, and the amount to suggest.
+    Set(Key, Text, Text, TaskResource, u64),
+    Edit(Key),
+    Retry(Key),
+    SetVariable(Key),
+    SetKey(Text),
+    /// Calls from one service of the mesh to another.
+    AllowCalls(Text, Text),
+    /// With the id of the node that holds the claim.
+    DetachVolume(Key, Text),
+    ResumeBroker,
+}
+
+/// Each is named as its flag of `act set`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum TaskResource {
+    Memory,
+    MemoryMax,
+    Cpu,
+}
+
+impl TaskSpec {
+    /// The setting that it is killed at, and twice that limit.
+    pub fn more_memory(&self) -> (TaskResource, u64) {
+        match self.memory_limit.filter(|limit| *limit > self.memory) {
+            Some(limit) => (TaskResource::MemoryMax, limit.saturating_mul(2)),
+            None => (TaskResource::Memory, self.memory.saturating_mul(2)),
+        }
+    }
 }
 
 impl Advice {
@@ -50,21 +79,43 @@ impl Advice {
 impl Repair {
     /// What follows `nomadscope act`.
     pub fn arguments(&self) -> Vec<String> {
-        use RepairAction::{
-            Drain, Eligible, Evaluate, Promote, Reschedule, Restart, Revert, Start, Stop, TransferLeadership,
-        };
-        let (job, name) = match &self.action {
-            Revert(job, ..) | Start(job) | Stop(job) | Promote(job) | Evaluate(job) => (Some(job), &job.name),
-            Restart(job, allocation) | Reschedule(job, allocation) => (Some(job), allocation),
-            Drain(agent) | Eligible(agent) | TransferLeadership(agent) => (None, agent),
+        use RepairAction as Action;
+        let (scope, operands, options): (Option<&Key>, Vec<&str>, Vec<String>) = match &self.action {
+            Action::Revert(job, ..)
+            | Action::Start(job)
+            | Action::Stop(job)
+            | Action::Promote(job)
+            | Action::Evaluate(job)
+            | Action::Edit(job)
+            | Action::Retry(job) => (Some(job), vec![&job.name], Vec::new()),
+            Action::Set(job, group, task, resource, amount) => {
+                let options =
+                    vec![format!("--group={group}"), format!("--task={task}"), format!("--{resource}={amount}")];
+                (Some(job), vec![&job.name], options)
+            }
+            Action::Restart(job, allocation) | Action::Reschedule(job, allocation) => {
+                (Some(job), vec![allocation], Vec::new())
+            }
+            Action::Drain(name) | Action::Eligible(name) | Action::TransferLeadership(name) | Action::SetKey(name) => {
+                (None, vec![name], Vec::new())
+            }
+            Action::SetVariable(variable) => (Some(variable), vec![&variable.name], Vec::new()),
+            Action::AllowCalls(source, destination) => (None, vec![source, destination], Vec::new()),
+            Action::DetachVolume(volume, node) => (Some(volume), vec![&volume.name, node], Vec::new()),
+            Action::ResumeBroker => (None, Vec::new(), Vec::new()),
         };
         let mut arguments = vec![<&str>::from(&self.action).to_owned()];
-        arguments.extend(matches!(self.action, Revert(_, _, true)).then(|| "--old-counts".into()));
-        arguments.extend(flags(&self.site, job));
-        arguments.extend(name.starts_with('-').then(|| "--".into()));
-        arguments.push(name.to_string());
-        arguments.extend(if let Revert(_, version, _) = self.action { Some(version.to_string()) } else { None });
-        arguments
+        arguments.extend(matches!(self.action, Action::Revert(_, _, true)).then(|| "--old-counts".into()));
+        arguments.extend(flags(&self.site, scope));
+        let needs_separator = operands.iter().any(|operand| operand.starts_with('-'));
+        let mut operands: Vec<String> = operands.into_iter().map(str::to_owned).collect();
+        operands.extend(if let Action::Revert(_, version, _) = self.action { Some(version.to_string()) } else { None });
+        let rest = if needs_separator {
+            [options, vec!["--".into()], operands].concat()
+        } else {
+            [operands, options].concat()
+        };
+        [arguments, rest].concat()
     }
 
     /// To paste.
@@ -73,9 +124,10 @@ impl Repair {
     }
 }
 
-fn flags(SiteId { cluster, name: region, .. }: &SiteId, job: Option<&Key>) -> impl Iterator<Item = String> {
+fn flags(SiteId { cluster, provider, name }: &SiteId, scope: Option<&Key>) -> impl Iterator<Item = String> {
     let cluster = (*cluster != UNNAMED_CLUSTER).then(|| format!("--cluster={cluster}"));
-    [cluster, Some(format!("--region={region}")), job.map(|job| format!("--namespace={}", job.namespace))]
+    let site = if *provider == Provider::Nomad { "region" } else { "consul-datacenter" };
+    [cluster, Some(format!("--{site}={name}")), scope.map(|key| format!("--namespace={}", key.namespace))]
         .into_iter()
         .flatten()
 }

@@ -63,6 +63,8 @@ pub struct TaskEvent {
     /// The driver says so. Exit code 137 alone is any SIGKILL.
     pub out_of_memory: bool,
     pub fails_task: bool,
+    /// Of a `Restarting` event.
+    pub start_delay: Duration,
 }
 
 impl TaskState {
@@ -123,6 +125,20 @@ impl TaskState {
             .map(|(event, _)| *event)
             .last()
     }
+
+    /// When its restart delay ends, if nothing has been tried since that began.
+    pub fn next_try(&self) -> Option<Time> {
+        let is_aside = |event: &&TaskEvent| {
+            matches!(
+                event.kind,
+                TaskEventType::AllocUnhealthy | TaskEventType::RestartSignaled | TaskEventType::Signaling
+            )
+        };
+        let last = self.events.iter().rfind(|event| !is_aside(event))?;
+        (self.state == TaskStatus::Pending && last.kind == TaskEventType::Restarting)
+            .then(|| last.at + last.start_delay)
+    }
+
     /// Nomad deregisters a task before it signals it, while its state still says running.
     pub fn is_serving(&self) -> bool {
         let mut since_start = self.events.iter().rev().take_while(|event| event.kind != TaskEventType::Started);

@@ -1,10 +1,11 @@
 //! What a group needs in order to run, as far as its specification shows.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex::Regex;
 
-use crate::cluster::{ChangeKind, ChangeRecord, Provider, Text};
+use crate::cluster::{ChangeKind, ChangeRecord, Key, ObjectRef, Provider, Text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dependency {
@@ -22,6 +23,9 @@ pub struct ConfigurationFile {
     /// Within the allocation's directory.
     pub path: Text,
     pub inputs: Vec<TemplateInput>,
+    /// `restart`, `signal`, `script` or `noop`. Empty in old recordings.
+    pub change_mode: Text,
+    pub splay: Duration,
 }
 
 /// By its name, or by the prefix of several.
@@ -35,15 +39,27 @@ pub enum TemplateInput {
     Variable(Text),
 }
 
+/// From `PATH` or `PATH@NAMESPACE`, as a template names it.
+pub fn variable_key(path: &str, default_namespace: &str) -> Key {
+    let (path, namespace) = path.split_once('@').unwrap_or((path, default_namespace));
+    Key::new(namespace, path)
+}
+
 impl TemplateInput {
+    /// What a job in this namespace reads through it. `None` for a secret.
+    pub fn object(&self, namespace: &str) -> Option<ObjectRef> {
+        match self {
+            Self::Key(key) => Some(ObjectRef::ConsulKey(key.trim_start_matches('/').into())),
+            Self::Variable(path) => Some(ObjectRef::Variable(variable_key(path, namespace))),
+            Self::Secret(_) => None,
+        }
+    }
+
     /// Whether a job in this namespace reads through it what was changed.
     pub fn covers(&self, namespace: &Text, change: &ChangeRecord) -> bool {
         match (self, change.kind) {
             (Self::Key(key), ChangeKind::Key) => *key == change.subject.name,
-            (Self::Variable(path), ChangeKind::Variable) => {
-                let (path, namespace) = path.split_once('@').unwrap_or((path, namespace));
-                change.subject.namespace == namespace && change.subject.name == path
-            }
+            (Self::Variable(path), ChangeKind::Variable) => variable_key(path, namespace) == change.subject,
             _ => false,
         }
     }

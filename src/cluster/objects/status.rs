@@ -102,6 +102,7 @@ pub enum TaskEventType {
     DriverFailure,
     SetupFailure,
     FailedArtifactDownload,
+    FailedValidation,
     /// This and the next come from a `schedule` block, in Nomad Enterprise.
     Pausing,
     Running,
@@ -197,7 +198,7 @@ mod tests {
     fn known_and_unknown_words_both_come_back_unchanged() {
         assert_eq!(ClientStatus::from("lost"), ClientStatus::Lost);
         assert_eq!(ClientStatus::from("paused"), ClientStatus::Other("paused".into()));
-        for word in ["Not Restarting", "Failed Validation", ""] {
+        for word in ["Not Restarting", "Disk Resources Exceeded", ""] {
             assert_eq!(TaskEventType::from(word).to_string(), word);
         }
     }

@@ -26,6 +26,7 @@ pub struct TaskSpec {
     pub published_ports: Vec<Text>,
     /// The id of the CSI plugin that it is.
     pub csi_plugin: Option<Text>,
+    pub has_actions: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -53,7 +53,7 @@ pub use skew::shift_all;
 pub use timeline::{Burst, Timeline, TimelineEntry, Topic};
 pub use timeline_folding::folded;
 pub use trend::{SLOTS, Sample, Trend};
-pub use workload::STABLE_FOR;
+pub use workload::{STABLE_FOR, Workload};
 
 /// A persistent map with a randomly seeded hash that is quicker than the standard one.
 type Map<K, V> = imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;

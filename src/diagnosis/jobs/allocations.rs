@@ -1,6 +1,7 @@
 //! The allocations behind a target.
 
 use crate::diagnosis::jobs::runs::allocations_with_runs;
+use crate::diagnosis::observation::Observation;
 use crate::diagnosis::prelude::*;
 
 /// Those that an object is, has or is served by, ended ones too, each with its region.
@@ -21,4 +22,18 @@ pub fn allocations_of<'a>(cx: &Context<'a>, object: &ObjectRef) -> Vec<(&'a Site
         }
         other => other.allocation_id().and_then(|id| workload.allocations.get(id)).map(here).into_iter().collect(),
     }
+}
+
+/// Of all the targets, each once. Those that have not ended come first, and then the newest.
+pub fn newest_allocations<'a>(
+    observation: &'a Observation,
+    targets: &[(SiteId, ObjectRef)],
+) -> Vec<(&'a Site, &'a Arc<Allocation>)> {
+    let of_target = |(site, object): &(SiteId, ObjectRef)| {
+        Some(allocations_of(&Context::of(&observation.clusters, site, observation.now)?, object))
+    };
+    let mut found: Vec<_> = targets.iter().filter_map(of_target).flatten().collect();
+    found.sort_by_key(|(_, each)| (each.is_terminal(), std::cmp::Reverse(each.created), &each.id));
+    found.dedup_by_key(|(_, each)| &each.id);
+    found
 }

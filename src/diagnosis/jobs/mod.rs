@@ -3,7 +3,9 @@
 pub mod allocations;
 pub mod dependencies;
 pub mod failures;
+pub mod readers;
 pub mod restart_loops;
 pub mod runs;
 pub mod slots;
 pub mod tasks;
+pub mod waits;

@@ -5,6 +5,8 @@ use super::health::{self, TargetHealth, counts, findings_about};
 use crate::diagnosis::why::chain::ChainStep;
 
 use crate::diagnosis::jobs::dependencies::{ServiceGraph, ServiceId, provided_by};
+use crate::diagnosis::jobs::readers::readers_of;
+use crate::diagnosis::jobs::waits::Wait;
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::prelude::*;
 
@@ -64,6 +66,10 @@ impl Answer {
         let (kind, name) = match object {
             ObjectRef::Finding(id) => return Some(Self::of_finding(observation, observation.finding(id)?)),
             ObjectRef::Group(job, _) | ObjectRef::Versions(job, _) => return as_job(job),
+            ObjectRef::Variable(_) | ObjectRef::ConsulKey(_) => {
+                let reader = readers_of(cluster, site, object).into_iter().next()?;
+                return Self::about(observation, &reader.region.id, &ObjectRef::job(reader.job));
+            }
             ObjectRef::Evaluation(id) => return as_job(&workload.evaluations.get(id)?.job),
             ObjectRef::Deployment(id) => return as_job(&workload.deployments.get(id)?.job),
             ObjectRef::Registration(entry) => {
@@ -261,6 +267,12 @@ impl Answer {
             if let Some(ObjectRef::Job(job)) = &step.object { Some((site.clone(), job.clone())) } else { None }
         });
         jobs.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Of the jobs in its chain.
+    pub fn waits(&self, observation: &Observation) -> Vec<Wait> {
+        let wait = |(site, job): &(SiteId, Key)| Wait::of(&observation.site(site)?.1.workload, job, observation.now);
+        self.jobs().iter().filter_map(wait).collect()
     }
 }
 

@@ -91,7 +91,11 @@ pub enum Object {
 impl Stores<ObjectRef> for Object {
     fn store(object: ObjectRef) -> Self {
         match object {
-            ObjectRef::Site | ObjectRef::Evaluation(_) | ObjectRef::Deployment(_) => Self::Site,
+            ObjectRef::Site
+            | ObjectRef::Evaluation(_)
+            | ObjectRef::Deployment(_)
+            | ObjectRef::Variable(_)
+            | ObjectRef::ConsulKey(_) => Self::Site,
             ObjectRef::Server(address) => Self::Server(address),
             ObjectRef::Node(id) => Self::Node(id),
             ObjectRef::ConsulNode(name) => Self::ConsulNode(name),

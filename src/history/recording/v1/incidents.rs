@@ -44,7 +44,12 @@ stored_enum! {
         Revert(job: Key, version: u64, with_old_counts: bool), Start(job: Key), Stop(job: Key), Promote(job: Key),
         Evaluate(job: Key), Restart(job: Key, id: Text), Reschedule(job: Key, id: Text), Drain(node: Text),
         Eligible(node: Text), TransferLeadership(address: Text),
+        Set(job: Key, group: Text, task: Text, resource: TaskResource, amount: u64), Edit(job: Key), Retry(job: Key),
+        SetVariable(variable: Key), SetKey(key: Text), AllowCalls(source: Text, destination: Text),
+        DetachVolume(volume: Key, node: Text), ResumeBroker,
     }
+
+    TaskResource for cluster::TaskResource { Memory, MemoryMax, Cpu }
 }
 
 stored_struct! {

@@ -66,7 +66,7 @@ stored_struct! {
 
     #[derive(Default)]
     #[serde(default)]
-    TaskEvent for cluster::TaskEvent { at: Time, kind: Text, message: Text, out_of_memory: bool, fails_task: bool }
+    TaskEvent for cluster::TaskEvent { at: Time, kind: Text, message: Text, out_of_memory: bool, fails_task: bool, start_delay: Duration }
 
     #[derive(Default)]
     #[serde(default)]
@@ -96,7 +96,7 @@ stored_struct! {
     TaskSpec for cluster::TaskSpec {
         name: Text, driver: Text, image: Text, cpu: u64, memory: u64, memory_limit: Option<u64>, network: NetworkMode,
         dns_servers: Vec<Text>, published_ports: Vec<Text>, csi_plugin: Option<Text>, leaves_group_network: bool,
-        addresses: Vec<(Text, Dialled)>,
+        addresses: Vec<(Text, Dialled)>, #[serde(default)] has_actions: bool,
     }
 
     #[serde(default)]
@@ -163,7 +163,8 @@ stored_struct! {
     Placement for cluster::Placement { static_ports: Vec<u16>, is_distinct_in_job: bool, not_modelled: Vec<Text> }
     Schedule for cluster::Schedule { crons: Vec<Text>, time_zone: Text, enabled: bool, prohibit_overlap: bool }
     Changes for cluster::Changes { fields: Vec<FieldChange>, total: u64 }
-    ConfigurationFile for cluster::ConfigurationFile { task: Text, path: Text, inputs: Vec<TemplateInput> }
+    ConfigurationFile for cluster::ConfigurationFile { task: Text, path: Text, inputs: Vec<TemplateInput>,
+        #[serde(default)] change_mode: Text, #[serde(default)] splay: Duration }
     FieldChange for cluster::FieldChange { field: Text, how: Text }
     ConsulLink for cluster::ConsulLink { datacenter: Text, node: Text }
 
