@@ -34,6 +34,8 @@ pub struct Settings {
     /// For the audit log and for snapshots. `None` if there is no home directory.
     pub state_directory: Option<PathBuf>,
     pub user: Text,
+    /// A command for the shell, from `VISUAL` or `EDITOR`.
+    pub editor: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -84,6 +84,7 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
         quoting: file.quoting,
         state_directory: environment.state_directory(),
         user: environment.user().into(),
+        editor: environment.get("VISUAL").or_else(|| environment.get("EDITOR")),
     })
 }
 

@@ -111,8 +111,8 @@ impl Transport {
 
     /// This POST only asks.
     pub async fn consul_allows_writing(&self, datacenter: &str, resource: &str, name: &str) -> Result<bool> {
-        let body = json!([{"Resource": resource, "Segment": name, "Access": "write"}]).to_string().into();
-        let request = Request { method: reqwest::Method::POST, body, ..Request::get("internal/acl/authorize") };
+        let body = json!([{"Resource": resource, "Segment": name, "Access": "write"}]);
+        let request = Request::get("internal/acl/authorize").posting(&body);
         let decisions: List<Decision> = match self.send(&self.in_site(request, datacenter)).await {
             Err(failure) if are_acls_off(&failure) => return Ok(true),
             reply => reply?.json().await?,

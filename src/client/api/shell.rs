@@ -14,6 +14,8 @@ use crate::client::api::prelude::*;
 /// A peer that takes no input for this long is gone.
 const TIMEOUT: Duration = seconds(5);
 
+pub const OUTPUT_KEPT: usize = 64 << 10;
+
 pub struct Shell(WebSocketStream<reqwest::Upgraded>);
 
 pub enum ShellOutput {
@@ -47,20 +49,19 @@ impl Shell {
         self.send(json!({})).await
     }
 
-    /// For a short command with no input. Returns its exit status, and keeps the start of what it prints.
-    pub async fn run_to_end(mut self, output: &mut Vec<u8>) -> Result<i64> {
-        const KEPT: usize = 4096;
+    /// For a command with no input. Returns its exit status, and keeps the start of what it prints.
+    pub async fn run_to_end(mut self, output: &mut Vec<u8>, time_limit: Duration) -> Result<i64> {
         let run = async {
             // `raw_exec` reports no exit while stdin is open. The send fails if the command has already ended.
             self.send(json!({"stdin": {"close": true}})).await.ok();
             loop {
                 match self.next().await? {
-                    ShellOutput::Bytes(bytes) => output.extend(bytes.into_iter().take(KEPT - output.len())),
+                    ShellOutput::Bytes(bytes) => output.extend(bytes.into_iter().take(OUTPUT_KEPT - output.len())),
                     ShellOutput::Exited(status) => return Ok(status),
                 }
             }
         };
-        timeout(TIMEOUT * 5, run).await.map_err(broken)?
+        timeout(time_limit, run).await.map_err(broken)?
     }
 
     /// Safe to cancel.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 use crate::cluster::{Text, Time};
 
 /// Go writes `null` for an empty list or map, and for a struct that is not there.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct OrEmpty<T>(pub T);
 
 impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for OrEmpty<T> {

@@ -18,8 +18,14 @@ impl Writer {
     /// Returns the reply's JSON, or null if it has none.
     pub async fn send(&self, permit: Permit) -> Result<Value> {
         let (site, Operation::Write(write)) = permit.redeem() else { return Err(unsent("that is not a write")) };
+        // Nomad answers a check-and-set that has lost with the variable's values, which no message may quote.
+        let unquoted: &[u16] = if matches!(write.body, Body::Withheld(..)) { &[409] } else { &[] };
         let (route, request) = self.prepare(&site, write).await?;
-        let bytes = self.0.send_to(&route, &request, &[]).await?.bytes(1 << 24).await?;
+        let mut reply = self.0.send_to(&route, &request, unquoted).await?;
+        if !reply.status().is_success() {
+            return Err(Failure::new(FailureKind::Rejected, "someone else wrote it first, so nothing was changed"));
+        }
+        let bytes = reply.bytes(1 << 24).await?;
         Ok(serde_json::from_slice(&bytes).unwrap_or_default())
     }
 
@@ -37,7 +43,7 @@ impl Writer {
         }
         let body = match write.body {
             Body::None => Vec::new(),
-            Body::Json(value) | Body::Job(value, _) => value.to_string().into_bytes(),
+            Body::Json(value) | Body::Withheld(value, _) => value.to_string().into_bytes(),
             Body::File(path, digest) => {
                 let bytes =
                     tokio::fs::read(&path).await.map_err(|error| unsent(format!("{}: {error}", path.display())))?;

@@ -47,7 +47,10 @@ pub fn register(site: &SiteId, current: &Spec, mut job: Value, submission: Optio
     job.as_object_mut().map(|fields| fields.remove("VersionTag"));
     let body =
         json!({"Job": job, "Submission": submission, "EnforceIndex": true, "JobModifyIndex": current.job.spec_index});
-    Write { body: Body::Job(body, shown.into()), ..put(site, &["jobs"], Some(&current.job.key.namespace), Value::Null) }
+    Write {
+        body: Body::Withheld(body, shown.into()),
+        ..put(site, &["jobs"], Some(&current.job.key.namespace), Value::Null)
+    }
 }
 
 pub fn evaluate(site: &SiteId, job: &Key, replaces_failed: bool) -> Write {

@@ -179,6 +179,7 @@ mod tests {
             region: crate::testing::east(),
             prediction: crate::cluster::Prediction::default(),
             part_of: None,
+            takes_yes: false,
             inverse: Vec::new(),
         };
         let plan = Plan { steps: vec![step], is_forced: false }.confirm("", "".into()).err().unwrap();

@@ -65,6 +65,8 @@ pub struct Step {
     pub prediction: Prediction,
     /// The name to type for a plan that has only steps of this one object.
     pub part_of: Option<Text>,
+    /// It changes nothing by itself, so `yes` confirms it.
+    pub takes_yes: bool,
     /// The arguments of `act` that undo it. Empty if nothing plainly does.
     pub inverse: Vec<Text>,
     /// What else the plan rests on, such as a job's version. It is compared, not shown.
@@ -136,10 +138,14 @@ impl Plan {
         self.steps.iter().flat_map(|step| &step.operations).all(|each| matches!(each, Operation::Save { .. }))
     }
 
+    fn takes_yes(&self) -> bool {
+        self.changes_nothing() || self.steps.iter().all(|step| step.takes_yes)
+    }
+
     /// The text to type.
     pub fn target(&self) -> Text {
         match &self.steps[..] {
-            _ if self.changes_nothing() => "yes".into(),
+            _ if self.takes_yes() => "yes".into(),
             [Step { part_of: Some(whole), .. }, rest @ ..]
                 if rest.iter().all(|step| step.part_of.as_ref() == Some(whole)) =>
             {
@@ -152,7 +158,7 @@ impl Plan {
 
     /// Gives the plan back if it is refused, or if `typed` is not its target.
     pub fn confirm(self, typed: &str, why: Text) -> Result<Confirmed, Self> {
-        let agreed = self.target() == typed.trim() || (self.changes_nothing() && typed.trim() == "y");
+        let agreed = self.target() == typed.trim() || (self.takes_yes() && typed.trim() == "y");
         if !agreed || typed.trim().is_empty() || self.refusal().is_some() {
             return Err(self);
         }

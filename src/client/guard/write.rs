@@ -22,8 +22,8 @@ pub struct Write {
 pub enum Body {
     None,
     Json(serde_json::Value),
-    /// It holds a whole job with its secrets, so these words are shown and logged in its place.
-    Job(serde_json::Value, Text),
+    /// It holds secrets, as a whole job or a variable does, so these words are shown and logged in its place.
+    Withheld(serde_json::Value, Text),
     /// Sent only if it still has this SHA-256.
     File(PathBuf, String),
 }
@@ -53,7 +53,7 @@ impl fmt::Display for Write {
                 write!(f, " {}", redact(&shown.to_string()))
             }
             Body::Json(value) => write!(f, " {value}"),
-            Body::Job(_, shown) => write!(f, " < {shown}"),
+            Body::Withheld(_, shown) => write!(f, " < {shown}"),
             Body::File(path, _) => write!(f, " < {}", path.display()),
         }
     }

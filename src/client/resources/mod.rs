@@ -24,6 +24,7 @@ pub mod job_allocations;
 pub mod job_versions;
 pub mod key_exists;
 pub mod key_index;
+pub mod key_names;
 pub mod lan_members;
 pub mod log_end;
 pub mod metrics;

@@ -1,9 +1,9 @@
 //! Reads from one Consul datacenter.
 
 mod agent;
+mod kv;
 mod replication;
 
-use crate::client::api::transport::body::Response;
 use crate::client::api::wire::{OrEmpty, Proxy};
 use std::sync::Arc;
 use std::time::Duration;
@@ -196,6 +196,7 @@ impl Datacenter {
         let request = match object {
             ObjectRef::Service(service) => Request::get("health/service").join(&service.name).needs("service:read"),
             ObjectRef::ConsulNode(name) => Request::get("catalog/node").join(name).needs("node:read"),
+            ObjectRef::ConsulKey(_) => return Err(Failure::values_have_their_own_page()),
             _ => Request::get("operator/raft/configuration").needs("operator:read"),
         };
         self.transport.send(&self.scoped(request.stale())).await?.json().await
@@ -207,28 +208,6 @@ impl Datacenter {
         let mut checks = self.transport.send(&request).await?.list(|check: CheckWithOutput| check).await?.rows;
         checks.retain(|each| each.check.service_id.is_empty() || is_wanted(&each.check.service_id));
         Ok(checks.into_iter().map(CheckResult::from).collect())
-    }
-
-    /// The index at which any key last changed.
-    pub async fn keys_index(&self) -> Result<u64> {
-        let request = self.scoped(Request::get("kv/").with("keys", "").with("separator", "/"));
-        Ok(self.transport.send_accepting(&request, &[404]).await?.index().unwrap_or(0))
-    }
-
-    /// Of the keys that begin so. `None` if there are none.
-    pub async fn key_index(&self, prefix: &str) -> Result<Option<u64>> {
-        let reply = self.keys(prefix).await?;
-        Ok(reply.index().filter(|_| reply.status().is_success()))
-    }
-
-    pub async fn has_key(&self, key: &Text) -> Result<bool> {
-        let reply = self.keys(key).await?;
-        Ok(reply.status().is_success() && reply.json::<List<Text>>().await?.0.contains(key))
-    }
-
-    async fn keys(&self, prefix: &str) -> Result<Response> {
-        let request = Request::get("kv").then(prefix.trim_start_matches('/')).with("keys", "").with("separator", "/");
-        self.transport.send_accepting(&self.scoped(request.stale().needs("key:list")), &[404]).await
     }
 
     async fn read_catalog(&self, request: Request) -> Result<CatalogRead> {

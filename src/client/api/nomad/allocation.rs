@@ -106,6 +106,8 @@ struct WireEvent {
 #[serde(default)]
 struct Details {
     oom_killed: Text,
+    /// In nanoseconds.
+    start_delay: Text,
 }
 
 impl From<WirePort> for Port {
@@ -123,6 +125,7 @@ impl From<WireEvent> for TaskEvent {
             message,
             out_of_memory: wire.details.0.oom_killed == "true",
             fails_task: wire.fails_task,
+            start_delay: Duration::from_nanos(wire.details.0.start_delay.parse().unwrap_or(0)),
         }
     }
 }

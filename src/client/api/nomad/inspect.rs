@@ -38,6 +38,7 @@ impl Region {
             ObjectRef::Versions(job, _) => self.get_named("job", job).then("versions"),
             ObjectRef::Service(service) => self.get_named("service", service),
             ObjectRef::Registration(entry) => self.get_named("service", &entry.service),
+            ObjectRef::Variable(_) | ObjectRef::ConsulKey(_) => return Err(Failure::values_have_their_own_page()),
             ObjectRef::Site | ObjectRef::Server(_) | ObjectRef::ConsulNode(_) | ObjectRef::Finding(_) => {
                 self.get("operator/raft/configuration").needs("a management token")
             }

@@ -113,6 +113,7 @@ impl WireTask {
                 && network.is_some_and(|network| !matches!(&*network.mode, "" | "host")),
             addresses: self.env.addresses.clone(),
             csi_plugin: self.csi_plugin.0.id.clone().non_empty(),
+            has_actions: !self.actions.0.is_empty(),
         }
     }
 
@@ -201,6 +202,7 @@ struct WireTask {
     consul: OrEmpty<ConsulBlock>,
     meta: Map<Text>,
     services: List<WireService>,
+    actions: List<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]

@@ -47,10 +47,7 @@ fn fetched_by(job: &Value) -> (BTreeSet<&str>, bool) {
 
 /// Those that are read for the job's secrets.
 pub fn variables_of(job: &Value) -> Vec<Key> {
-    let key = |path: &str| {
-        let (path, namespace) = path.split_once('@').unwrap_or((path, job["Namespace"].as_str().unwrap_or("default")));
-        Key::new(namespace, path)
-    };
+    let key = |path: &str| variable_key(path, job["Namespace"].as_str().unwrap_or("default"));
     fetched_by(job).0.into_iter().take(MOST_VARIABLES).map(key).collect()
 }
 

@@ -23,7 +23,7 @@ pub struct WireEvaluation {
 /// How many nodes fell out at each stage of a placement.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Metrics {
+pub(super) struct Metrics {
     nodes_evaluated: usize,
     nodes_exhausted: usize,
     coalesced_failures: u64,
@@ -34,7 +34,7 @@ struct Metrics {
 }
 
 impl Metrics {
-    fn into_shortfall(self, group: Text) -> Shortfall {
+    pub(super) fn into_shortfall(self, group: Text) -> Shortfall {
         let nodes = |count: &usize| counted(*count, "node");
         let quotas = self.quota_exhausted.0.iter().map(|limit| format!("the quota is used up ({limit})"));
         let full = self.dimension_exhausted.0.iter().map(|(dimension, count)| match dimension.split_once(": ") {

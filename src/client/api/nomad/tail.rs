@@ -10,6 +10,13 @@ use crate::client::api::transport::body::Response;
 const SILENCE: Duration = seconds(15);
 pub const LOG_END: usize = 32 << 10;
 
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Origin {
+    Start,
+    End,
+}
+
 impl Region {
     /// It begins `backlog` bytes before the log's end.
     pub async fn tail(&self, allocation: &str, task: &str, stream: &str, backlog: usize) -> Result<Tail> {
@@ -61,6 +68,20 @@ impl Region {
 
     fn log_request(&self, allocation: &str, task: &str, stream: &str) -> Request {
         self.get("client/fs/logs").join(allocation).with("task", task).with("type", stream)
+    }
+
+    /// Without following. `offset` counts from the start of the oldest file that is left, or back from the end.
+    pub async fn log_from(
+        &self,
+        allocation: &str,
+        task: &str,
+        stream: &str,
+        origin: Origin,
+        offset: usize,
+    ) -> Result<Tail> {
+        let request = self.log_request(allocation, task, stream).with("origin", origin).with("offset", offset);
+        let reply = self.transport.send(&request.needs("read-logs").within(CLIENT_TIMEOUT)).await?;
+        Ok(Tail::framed(reply.endless(SILENCE)))
     }
 
     /// The last `LOG_END` bytes of a task's log, or a little more if it is being written.

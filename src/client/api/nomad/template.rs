@@ -20,6 +20,8 @@ pub struct WireTemplate {
     left_delim: Text,
     right_delim: Text,
     once: bool,
+    change_mode: Text,
+    splay: u64,
     wait: OrEmpty<Wait>,
 }
 
@@ -71,6 +73,8 @@ impl WireTemplate {
             task: task.clone(),
             path: locate(&self.dest_path, task),
             inputs: inputs.into_iter().collect(),
+            change_mode: self.change_mode.clone(),
+            splay: Duration::from_nanos(self.splay),
         })
     }
 

@@ -5,7 +5,7 @@ use crate::client::api::nomad::prelude::*;
 use crate::client::api::secrets::{self, is_secret};
 
 /// Fields that move with every version.
-const BOOKKEEPING: [&str; 9] = [
+pub const BOOKKEEPING: [&str; 9] = [
     "Version",
     "SubmitTime",
     "CreateIndex",
@@ -156,7 +156,7 @@ fn is_users_own(path: &[String]) -> bool {
     path.iter().any(|key| matches!(key.as_str(), "Env" | "Meta" | "Config"))
 }
 
-fn field_change(&(path, old, new): &Difference) -> FieldChange {
+pub(super) fn field_change(&(path, old, new): &Difference) -> FieldChange {
     let is_image = path.ends_with(&["Config".into(), "image".into()]);
     let name = path.iter().rfind(|key| key.parse::<usize>().is_err()).map_or("", String::as_str);
     let is_number = |value: &String| !value.starts_with('"');

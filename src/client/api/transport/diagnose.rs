@@ -163,6 +163,9 @@ impl Attempt<'_> {
                 if is_endpoint { format!("{address} has no {request}") } else { format!("{provider} says: {said}") },
             )
         } else {
+            // Nomad nests the reasons for rejecting a job, and the one that matters comes last.
+            let said: String =
+                body.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(3 * QUOTED_CHARACTERS).collect();
             (FailureKind::Rejected, format!("{address} answered {request} with {}: {said}", status.as_u16()))
         };
         Failure::new(kind, sentence)

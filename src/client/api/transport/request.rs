@@ -84,6 +84,11 @@ impl Request {
         Self { bulky: true, time_limit: self.time_limit.max(seconds(30)), ..self }
     }
 
+    /// For a question that has to be a POST. Changes go through the `Writer`.
+    pub fn posting(self, body: &serde_json::Value) -> Self {
+        Self { method: reqwest::Method::POST, body: body.to_string().into(), ..self }
+    }
+
     pub fn anonymous(self) -> Self {
         Self { anonymous: true, ..self }
     }
