@@ -14,6 +14,7 @@ mod guarded;
 mod hook;
 pub mod inputs;
 mod listening;
+mod logs;
 mod manual;
 mod mute;
 pub mod output;
@@ -46,6 +47,7 @@ Examples:
   NOMAD_ADDR=https://nomad.example:4646 nomadscope    every federated region, live
   nomadscope demo                                     the same on a built-in cluster
   nomadscope why web                                  from the job that paged to the cause
+  nomadscope logs web api --grep req-f3641a9d         in every log file that is left
   nomadscope check web --wait 10m                     a pipeline's gate on one job
   nomadscope capacity --without worker-3              what could not be placed
   nomadscope doctor                                   does each connection work, and what may it do
@@ -80,6 +82,8 @@ enum Command {
     Why(why::Options),
     /// List what was changed lately: job versions, counts, variables, keys, intentions and nodes
     Changes(changes::Options),
+    /// Print or search the logs of tasks, ended allocations included
+    Logs(logs::Options),
     /// List allocations by the CPU and memory that they use
     Top(top::Options),
     /// Show what is reserved, used and free, and what could not be placed without some nodes
@@ -158,6 +162,7 @@ async fn dispatch(Arguments { command, target, flags, screen }: Arguments) -> Re
         Some(Command::Check(options)) => return check::run(options, settings(flags, &environment)?).await,
         Some(Command::Why(options)) => return why::run(options, settings(flags, &environment)?).await,
         Some(Command::Changes(options)) => changes::run(options, settings(flags, &environment)?).await?,
+        Some(Command::Logs(options)) => logs::run(options, settings(flags, &environment)?).await?,
         Some(Command::Top(options)) => top::run(options, settings(flags, &environment)?).await?,
         Some(Command::Capacity(options)) => capacity::run(options, settings(flags, &environment)?).await?,
         Some(Command::Capture(options)) => capture::run(options, settings(flags, &environment)?).await?,

@@ -8,7 +8,7 @@ use crate::cluster::{Text, Time};
 const MOST_LINES: usize = 50_000;
 const MOST_BYTES: usize = 8 << 20;
 /// A longer line goes on in the next.
-const LONGEST_LINE: usize = 4096;
+pub(super) const LONGEST_LINE: usize = 4096;
 
 /// Says where a line came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +16,8 @@ pub struct Label {
     pub text: Text,
     /// It is from stderr, in a log that also shows stdout.
     pub is_stderr: bool,
+    /// Its short id, in a log that merges several.
+    pub allocation: Text,
 }
 
 #[derive(Clone)]
@@ -91,7 +93,7 @@ impl LineBuffer {
         self.lines.back().map(|line| line.order).unwrap_or_default()
     }
 
-    fn push(&mut self, line: LogLine) {
+    pub(super) fn push(&mut self, line: LogLine) {
         self.bytes += line.raw.len();
         if line.order >= self.end() {
             self.lines.push_back(line);

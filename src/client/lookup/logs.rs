@@ -13,6 +13,8 @@ use crate::client::api::{Result, SiteApi};
 use crate::client::lookup::{Connections, LineBuffer};
 use crate::cluster::{AgentRef, SiteId, Text, seconds};
 
+/// Each is a connection, and an agent allows a client 100.
+pub const MOST_STREAMS: usize = 32;
 const BACKLOG: usize = 64 << 10;
 /// Bytes a second from all sources. Past this we hang up for a moment: every byte passes through a server.
 const FLOOD: usize = 2 << 20;
@@ -58,12 +60,26 @@ pub struct Follower {
     connections: Connections,
     sink: Sink,
     feeds: BTreeMap<LogFeed, JoinSet<()>>,
+    backlog: usize,
 }
 
 impl Follower {
     pub fn new(connections: Connections, changed: Arc<Notify>) -> Self {
         let shared = Arc::new(Mutex::new(Shared { buffer: LineBuffer::default(), meter: (Instant::now(), 0) }));
-        Self { connections, sink: Sink { shared, changed }, feeds: BTreeMap::new() }
+        Self { connections, sink: Sink { shared, changed }, feeds: BTreeMap::new(), backlog: BACKLOG }
+    }
+
+    pub fn without_history(self) -> Self {
+        Self { backlog: 0, ..self }
+    }
+
+    pub fn with_history(self) -> Self {
+        Self { backlog: BACKLOG, ..self }
+    }
+
+    /// What has come since the last call.
+    pub fn take(&self) -> LineBuffer {
+        std::mem::take(&mut self.sink.shared.lock().unwrap_or_else(PoisonError::into_inner).buffer)
     }
 
     pub fn buffer(&self) -> LineBuffer {
@@ -78,7 +94,7 @@ impl Follower {
                 let task = keep_following(
                     self.connections.clone(),
                     feed.clone(),
-                    BACKLOG / wanted.len().div_ceil(4),
+                    self.backlog / wanted.len().div_ceil(4),
                     self.sink.clone(),
                 );
                 JoinSet::from_iter([task])

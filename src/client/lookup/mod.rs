@@ -18,10 +18,11 @@ pub mod line_buffer;
 mod logs;
 
 mod checks;
+pub mod search;
 
 pub use self::checks::{CheckSource, Checks, ConsulEntries};
 pub use self::line_buffer::{LineBuffer, LogLine};
-pub use self::logs::{Follower, LogFeed, LogSource};
+pub use self::logs::{Follower, LogFeed, LogSource, MOST_STREAMS};
 
 pub use crate::client::api::nomad::{Alteration, History};
 /// The way to each cluster.
@@ -100,6 +101,19 @@ impl Connections {
         let raw = "Nomad has kept no HCL 2 of this version, so this is its JSON".into();
         buffer.lines.push_front(LogLine { label: Label::default(), raw, is_remark: true, order: Time::default() });
         Ok(buffer)
+    }
+
+    /// The items of a variable, or the one value of a key with no name. `None` if it does not exist.
+    pub async fn values(&self, site: &SiteId, object: &ObjectRef) -> Result<Option<Vec<(Text, Vec<u8>)>>> {
+        Ok(match object {
+            ObjectRef::Variable(variable) => self.region(site)?.variable(variable).await?.map(|stored| {
+                stored.items.0.into_iter().map(|(name, value)| (name.into(), value.into_bytes())).collect()
+            }),
+            ObjectRef::ConsulKey(key) => {
+                self.datacenter(site)?.key(key).await?.map(|stored| vec![(Text::default(), stored.value)])
+            }
+            _ => None,
+        })
     }
 
     pub async fn history(&self, site: &SiteId, job: &Key) -> Result<History> {
