@@ -56,16 +56,30 @@ impl Finder<'_> {
 
     /// The one Nomad region that is watched.
     pub fn region(&self) -> Result<SiteId> {
+        self.only_site(Provider::Nomad, "Nomad region", "--region")
+    }
+
+    pub fn datacenter(&self) -> Result<SiteId> {
+        self.only_site(Provider::Consul, "Consul datacenter", "--consul-datacenter")
+    }
+
+    fn only_site(&self, provider: Provider, kind: &str, flag: &str) -> Result<SiteId> {
         let sites =
             self.observation.sites().map(|(_, site)| &site.id).filter(|id| self.site.is_none_or(|only| only == *id));
-        match sites.filter(|id| id.provider == Provider::Nomad).collect::<Vec<_>>()[..] {
-            [] => Err(Refusal(self.observation.not_found("no Nomad region is watched"))),
+        match sites.filter(|id| id.provider == provider).collect::<Vec<_>>()[..] {
+            [] => Err(Refusal(self.observation.not_found(&format!("no {kind} is watched")))),
             [only] => Ok(only.clone()),
             ref several => Err(Refusal(format!(
-                "name one region with --region: {}",
+                "name one {kind} with {flag}: {}",
                 listed(several.iter().map(|id| self.observation.label(id)), 10)
             ))),
         }
+    }
+
+    /// For an object that no list here holds: the namespace that is watched, or else Nomad's default.
+    pub fn namespace(&self, region: &SiteId) -> Result<Text> {
+        let watched = self.runner.connections.transport(region)?.connection.namespace.clone();
+        Ok(watched.unwrap_or("default".into()))
     }
 
     /// By its name or the start of its id. `action` gets the id.

@@ -13,8 +13,11 @@ pub enum Permission<'a> {
     /// Any one of these capabilities, in the key's namespace. In Consul: `service:write` on its name.
     Namespace(&'a Key, &'static [&'static str]),
     NodeWrite,
-    /// `node:write` on this name.
-    ConsulNode(&'a Text),
+    /// In Consul: write on this kind of resource, with this name.
+    Consul(&'static str, &'a Text),
+    OperatorWrite,
+    /// Rules for paths decide it, which are left to the server.
+    Variable,
     /// In Consul: `operator:write`.
     AgentWrite,
     SnapshotSave,
@@ -30,6 +33,29 @@ pub enum Kind {
     Shell,
     /// Its request runs a command in a task, and `read_exit` gives the outcome.
     Command,
+}
+
+/// What the user must give before an action can be planned.
+pub enum Input {
+    /// An answer to this question, for `with_answer`. The command line takes it as an argument.
+    Line(String),
+    /// One of its `choices`.
+    Choice,
+    /// A text, for which `edited` opens the user's editor.
+    Editor,
+}
+
+/// Each with its label.
+pub type Choices = Vec<(String, Arc<dyn Action>)>;
+
+/// A part of an action that may hold secrets.
+#[derive(Clone)]
+pub struct Withheld<T>(pub T);
+
+impl<T> fmt::Debug for Withheld<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(MASK)
+    }
 }
 
 /// One thing to do to one object.
@@ -73,10 +99,20 @@ pub trait Action: fmt::Debug + Send + Sync {
         None
     }
 
-    /// What the dashboard must ask before it can be planned.
-    fn question(&self) -> Option<&'static str> {
+    fn input(&self) -> Option<Input> {
         None
     }
+
+    async fn choices(&self, _runner: &ActionRunner, _site: &SiteId) -> Result<Choices> {
+        Ok(Vec::new())
+    }
+
+    async fn edited(&self, _runner: &ActionRunner, _site: &SiteId) -> Result<Arc<dyn Action>> {
+        Err(Refusal("there is nothing to edit".into()))
+    }
+
+    /// Called once it has been carried out, or has failed to be.
+    fn concluded(&self, _outcome: Outcome) {}
 
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {
         Err(Refusal::invalid(answer, "expected here"))

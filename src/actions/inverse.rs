@@ -1,7 +1,7 @@
 //! Turns the arguments of `act` that undo an action into a command to paste, or into intents.
 
 use super::ops::DEFINITIONS;
-use super::{ActionRunner, Finder, Intent, Refusal, Result};
+use super::{ActionRunner, Finder, Intent, Refusal, Report, Result};
 use crate::cluster::{Provider, SiteId, Text, UNNAMED_CLUSTER, quoted};
 
 /// `None` with no arguments.
@@ -21,6 +21,14 @@ pub fn inverse_command(site: &SiteId, arguments: &[Text]) -> Option<String> {
 }
 
 impl ActionRunner {
+    pub fn undoing(&self, report: &Report) -> Result<Vec<Intent>> {
+        report
+            .aftermath
+            .undo
+            .clone()
+            .map_or_else(|| self.inverse_intents(&report.intent.site, &report.inverse), |undo| Ok(vec![undo]))
+    }
+
     pub fn inverse_intents(&self, site: &SiteId, arguments: &[Text]) -> Result<Vec<Intent>> {
         let mut lines = DEFINITIONS.iter().filter_map(|definition| definition.command.as_ref());
         let line = arguments.first().and_then(|name| lines.find(|line| (line.has_subcommand)(name)));

@@ -31,6 +31,21 @@ pub async fn require_accepted(region: &Region, history: &History, spec: &Spec) -
     )))
 }
 
+/// What becomes of the files of an allocation of this group when it is replaced. `job` is as Nomad stores it.
+pub fn fate_of_local_files(job: &Value, group: &str) -> &'static str {
+    let groups = job["TaskGroups"].as_array().into_iter().flatten();
+    let disk = groups.filter(|each| each["Name"] == group).map(|each| &each["EphemeralDisk"]).next();
+    match disk.map(|disk| (disk["Migrate"] == true, disk["Sticky"] == true)) {
+        Some((true, _)) => {
+            "Nomad tries to move local/ and alloc/data to the replacement, and other local files are lost"
+        }
+        Some((_, true)) => {
+            "local/ and alloc/data are kept only if the replacement gets the same node, and other local files are lost"
+        }
+        _ => "its local files are lost",
+    }
+}
+
 /// What scaling does besides changing a count.
 pub fn side_effects_of_scaling(spec: &Spec, group: &Group) -> String {
     let tag = spec.version_tag.as_ref().map(|tag| format!(" The version tag {tag} is copied to the new version."));

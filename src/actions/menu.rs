@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::intent::{Action, Intent};
+use super::intent::{Action, Input, Intent};
 use crate::actions::prelude::*;
 
 #[derive(Clone, Debug)]
@@ -23,9 +23,8 @@ impl fmt::Display for Offer {
 }
 
 impl Offer {
-    /// What must be asked before it can be planned.
-    pub fn question(&self) -> Option<&'static str> {
-        self.intents.first()?.action.question()
+    pub fn input(&self) -> Option<Input> {
+        self.intents.first()?.action.input()
     }
 
     pub fn remedy(&self) -> Option<Remedy> {
@@ -77,7 +76,8 @@ impl<'a> Menu<'a> {
         allocation.or_else(job).unwrap_or_else(|| match self.object {
             ObjectRef::Node(id) => self.node().map_or(id, |node| &node.name).to_string(),
             ObjectRef::Server(address) => self.site.raft.server(address).name.to_string(),
-            ObjectRef::ConsulNode(name) => name.to_string(),
+            ObjectRef::ConsulNode(name) | ObjectRef::ConsulKey(name) => name.to_string(),
+            ObjectRef::Variable(variable) => variable.to_string(),
             other => other.service_name().map_or_else(|| self.site.id.to_string(), Text::to_string),
         })
     }
@@ -101,6 +101,11 @@ impl<'a> Menu<'a> {
     /// The same, unless it is stopped.
     pub fn active_job(&self) -> Option<&'a Job> {
         self.site.workload.jobs.get(&self.job()?).map(AsRef::as_ref).filter(|job| !job.stopped)
+    }
+
+    /// The same, unless it is one run of another job.
+    pub fn changeable_job(&self) -> Option<Key> {
+        self.active_job().filter(|job| job.parent_key().is_none()).map(|job| job.key.clone())
     }
 
     /// The object, or its job's, if it is under way.

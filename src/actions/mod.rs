@@ -2,14 +2,20 @@
 
 mod allocations;
 mod definition;
+mod editor;
 mod finder;
 mod fresh_state;
 mod health;
+mod in_task;
 mod intent;
 mod inverse;
+mod job_document;
 mod jobs;
+mod kept_edit;
 mod menu;
+mod new_version;
 mod nodes;
+mod of_repair;
 mod offers;
 pub mod ops;
 mod outcome;
@@ -22,6 +28,7 @@ mod read_back;
 pub mod recheck;
 mod runner;
 pub mod snapshot;
+mod values;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -31,12 +38,13 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 pub use self::definition::CommandLine;
 pub use self::finder::Finder;
-pub use self::intent::Intent;
+pub use self::intent::{Input, Intent};
 pub use self::inverse::inverse_command;
 pub use self::menu::Offer;
 pub use self::outcome::{Outcome, Report, outcome_sentence};
 pub use self::runner::Proposal;
 use crate::client::api::Writer;
+use crate::client::api::consul::Datacenter;
 use crate::client::api::nomad::Region;
 pub use crate::client::api::shell::{Shell, ShellOutput};
 use crate::client::guard::Audit;
@@ -83,8 +91,11 @@ pub struct ActionRunner {
     pub snapshot_directory: PathBuf,
     pub observations: watch::Receiver<Arc<Observation>>,
     pub clock: fn() -> Time,
-    /// The way to the terminal, if there is one to run a shell in.
-    pub terminal: Option<mpsc::Sender<ExecSession>>,
+    /// The way to the terminal, while the dashboard holds it.
+    pub terminal: Option<mpsc::Sender<Handover>>,
+    /// A command for the shell.
+    pub editor: Option<String>,
+    pub edit_directory: PathBuf,
 }
 
 impl ActionRunner {
@@ -96,6 +107,23 @@ impl ActionRunner {
     fn region(&self, site: &SiteId) -> Result<Region> {
         Ok(self.connections.region(site)?.consistent())
     }
+
+    /// Writes to Consul carry no namespace and no partition, so they would miss what was read.
+    fn datacenter_to_change(&self, site: &SiteId) -> Result<Datacenter> {
+        let datacenter = self.connections.datacenter(site)?;
+        let connection = &datacenter.transport.connection;
+        require!(
+            connection.namespace.is_none() && connection.partition.is_none(),
+            "nothing in a Consul namespace or partition is changed from here"
+        );
+        Ok(datacenter)
+    }
+}
+
+pub enum Handover {
+    Shell(Box<ExecSession>),
+    /// A program on this machine, and where to tell how it ended.
+    Program(Box<tokio::process::Command>, oneshot::Sender<std::io::Result<std::process::ExitStatus>>),
 }
 
 /// A shell that waits for the terminal. Its ending is the exit status, or `None` if the user hung up.

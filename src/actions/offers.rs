@@ -3,74 +3,14 @@
 use super::intent::Intent;
 use super::menu::{Menu, Offer};
 use super::ops::DEFINITIONS;
-use super::ops::eligibility::SetEligibility;
-use super::ops::evaluate::Evaluate;
-use super::ops::promote::Promote;
-use super::ops::reschedule::Reschedule;
-use super::ops::restart::Restart;
-use super::ops::stop::Stop;
 use super::recheck::regions_behind;
-use crate::actions::ops::drain::Drain;
-use crate::actions::ops::revert::Revert;
 use crate::actions::ops::save_snapshot::SaveSnapshot;
-use crate::actions::ops::start::Start;
-use crate::actions::ops::transfer_leadership::TransferLeadership;
 use crate::actions::prelude::*;
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rules;
 use crate::diagnosis::why::causes;
 
 const MOST_CHECKED: usize = 10;
-
-impl Offer {
-    pub fn of_repair(observation: &Observation, Repair { site, action }: &Repair) -> Self {
-        let node = |id: &Text| {
-            observation
-                .site(site)
-                .and_then(|(_, region)| region.workload.nodes.get(id))
-                .map_or(id, |node| &node.name)
-                .to_string()
-        };
-        let instance = |job: &Key, id: &Text| format!("{job} ({})", id.short());
-        let (label, object, intent): (String, _, _) = match action.clone() {
-            RepairAction::Revert(job, version, with_old_counts) => (
-                format!("revert to version {version}"),
-                job.to_string(),
-                Intent::new(site, Revert { job, version, with_old_counts, asks: false }),
-            ),
-            RepairAction::Start(job) => ("start the job".into(), job.to_string(), Intent::new(site, Start { job })),
-            RepairAction::Stop(job) => {
-                ("stop the job".into(), job.to_string(), Intent::new(site, Stop { job, keeps_runs: false }))
-            }
-            RepairAction::Promote(job) => {
-                ("promote the deployment".into(), job.to_string(), Intent::new(site, Promote { job }))
-            }
-            RepairAction::Evaluate(job) => {
-                ("evaluate the job".into(), job.to_string(), Intent::new(site, Evaluate { job }))
-            }
-            RepairAction::Restart(job, id) => (
-                "restart the allocation".into(),
-                instance(&job, &id),
-                Intent::new(site, Restart { job, id, task: None }),
-            ),
-            RepairAction::Reschedule(job, id) => {
-                ("reschedule the allocation".into(), instance(&job, &id), Intent::new(site, Reschedule { job, id }))
-            }
-            RepairAction::TransferLeadership(address) => (
-                "make it the leader".into(),
-                observation.site(site).map_or(address.clone(), |(_, site)| site.raft.server(&address).name).to_string(),
-                Intent::new(site, TransferLeadership { address }),
-            ),
-            RepairAction::Drain(id) => ("drain the node".into(), node(&id), Intent::new(site, Drain::of(id))),
-            RepairAction::Eligible(id) => (
-                "make the node eligible".into(),
-                node(&id),
-                Intent::new(site, SetEligibility { node: id, eligible: true }),
-            ),
-        };
-        Self { label: label.into(), object: object.into(), intents: vec![intent], is_recommended: true }
-    }
-}
 
 impl ActionRunner {
     /// The repairs of a finding, gentlest first.
@@ -205,9 +145,21 @@ impl ActionRunner {
         menu.offers
     }
 
+    /// The offers that one with `Input::Choice` stands for.
+    pub async fn choices(&self, offer: &Offer) -> Result<Vec<Offer>> {
+        let [intent] = &offer.intents[..] else { return Err(Refusal("this takes one row, not several".into())) };
+        let choice = |(label, action): (String, _)| Offer {
+            label: label.into(),
+            object: offer.object.clone(),
+            intents: vec![Intent { action, ..intent.clone() }],
+            is_recommended: false,
+        };
+        Ok(intent.action.choices(self, &intent.site).await?.into_iter().map(choice).collect())
+    }
+
     /// Why an offer cannot be taken, as far as that can be told before its question is answered.
     pub async fn check_possible(&self, offer: &Offer) -> Result<()> {
-        if offer.question().is_none() {
+        if offer.input().is_none() {
             // Opening a menu must not read a whole job once for each of its allocations.
             let are_many = offer.intents.first().is_some_and(|first| first.action.most_steps() > MOST_CHECKED);
             return self

@@ -2,6 +2,8 @@
 
 use crate::actions::prelude::*;
 use crate::client::input::Event;
+use crate::diagnosis::jobs::waits;
+use crate::diagnosis::observation::Observation;
 
 /// With what was found.
 pub type Verdict = (Outcome, String);
@@ -39,6 +41,19 @@ impl Outcome {
     }
 }
 
+/// What goes with an outcome, and is never stored.
+#[derive(Clone, Debug, Default)]
+pub struct Aftermath {
+    /// For an inverse that holds a value, and so cannot be written as arguments.
+    pub undo: Option<Intent>,
+    /// The diff to make in the user's own copy of the job.
+    pub carry_back: Vec<Text>,
+    /// What a command printed, masked.
+    pub output: Vec<Text>,
+    /// The jobs that it may have cured, whose allocations may still sit out a delay.
+    pub cured: Vec<(SiteId, Key)>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Report {
     pub intent: Intent,
@@ -50,6 +65,7 @@ pub struct Report {
     /// For whoever follows it to its end: what was predicted, and when the step began.
     pub prediction: Prediction,
     pub sent: Time,
+    pub aftermath: Aftermath,
 }
 
 pub fn outcome_sentence(outcome: &str, action: &str, detail: &str) -> Text {
@@ -59,6 +75,23 @@ pub fn outcome_sentence(outcome: &str, action: &str, detail: &str) -> Text {
 impl Report {
     pub fn sentence(&self) -> Text {
         outcome_sentence(self.outcome.word(), &self.title, &self.detail)
+    }
+
+    pub fn can_be_undone(&self) -> bool {
+        !self.inverse.is_empty() || self.aftermath.undo.is_some()
+    }
+
+    /// What is left to do before the jobs that it has cured run again.
+    pub fn retries(&self, observation: &Observation) -> Vec<Repair> {
+        let is_held_back = |(site, job): &&(SiteId, Key)| {
+            observation.site(site).is_some_and(|(_, Site { workload, .. })| {
+                workload.jobs.get(job).is_some_and(|job| job.is_long_running())
+                    && workload.of_job(job).any(|each| waits::is_held_back(workload, each, observation.now))
+            })
+        };
+        let retry =
+            |(site, job): &(SiteId, Key)| Repair { site: site.clone(), action: RepairAction::Retry(job.clone()) };
+        self.aftermath.cured.iter().filter(is_held_back).map(retry).collect()
     }
 
     pub fn event(&self, who: &str) -> Event {

@@ -70,7 +70,7 @@ impl ActionRunner {
         if site.provider == Provider::Consul {
             let (resource, name) = match intent.action.permission() {
                 Permission::Namespace(service, _) => ("service", &*service.name),
-                Permission::ConsulNode(name) => ("node", &**name),
+                Permission::Consul(resource, name) => (resource, &**name),
                 Permission::AgentWrite => ("operator", ""),
                 _ => ("acl", ""),
             };
@@ -109,9 +109,9 @@ fn check(grants: &Grants, need: Permission) -> Result<()> {
             require!(allowed, "the token lacks {} in the namespace {}", capabilities.join(" or "), key.namespace);
         }
         Permission::AgentWrite => require!(has("agent", &["write"]), "the token lacks agent:write"),
-        Permission::NodeWrite | Permission::ConsulNode(_) => {
-            require!(has("node", &["write"]), "the token lacks node:write");
-        }
+        Permission::NodeWrite => require!(has("node", &["write"]), "the token lacks node:write"),
+        Permission::OperatorWrite => require!(has("operator", &["write"]), "the token lacks operator:write"),
+        Permission::Consul(..) | Permission::Variable => {}
         Permission::SnapshotSave => {
             require!(has("operator", &["write", "snapshot-save"]), "this needs a management token, or snapshot-save");
         }

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use crate::actions::outcome::Aftermath;
 use crate::actions::prelude::*;
+use crate::client::api::job_secrets::JobSecrets;
 use crate::client::guard::{Step, Write};
 use crate::diagnosis::placement::prediction::Change;
 use crate::diagnosis::placement::prediction::agreement::RUNS_FOR;
@@ -38,6 +40,9 @@ pub struct PlannedStep {
     pub check: Option<Check>,
     /// How long the change may take to show.
     pub time_limit: Duration,
+    pub aftermath: Aftermath,
+    /// For a command whose output the user is to see.
+    pub shows_output_without: Option<JobSecrets>,
 }
 
 impl PlannedStep {
@@ -56,9 +61,18 @@ impl PlannedStep {
             region: site.clone(),
             prediction: Prediction::default(),
             part_of: None,
+            takes_yes: false,
             inverse: Vec::new(),
         };
-        Self { step, changes: Vec::new(), awaits_prediction: false, check: None, time_limit: seconds(30) }
+        Self {
+            step,
+            changes: Vec::new(),
+            awaits_prediction: false,
+            check: None,
+            time_limit: seconds(30),
+            aftermath: Aftermath::default(),
+            shows_output_without: None,
+        }
     }
 
     pub fn sending(mut self, write: Write) -> Self {

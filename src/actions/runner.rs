@@ -1,11 +1,8 @@
 //! Takes intents through the guard: plan, confirm, read again, audit, send once, read back.
 
-use tokio::sync::oneshot;
-
-use super::intent::Kind;
-use super::outcome::{Outcome, Report, Verdict};
+use super::intent::{Input, Kind};
+use super::outcome::{Aftermath, Outcome, Report, Verdict};
 use super::read_back::ReadBack;
-use crate::actions::ExecSession;
 use crate::actions::planned_step::PlannedStep;
 use crate::actions::prelude::*;
 use crate::client::api::Writer;
@@ -21,12 +18,29 @@ pub struct Proposal {
 impl ActionRunner {
     /// Reads, and changes nothing.
     pub async fn propose(&self, mut intents: Vec<Intent>) -> Result<Proposal> {
+        for intent in &mut intents {
+            self.complete(intent).await?;
+        }
         let mut drafts = self.draft_all(&mut intents).await?;
         self.add_predictions(&mut drafts).await?;
         Ok(Proposal {
             plan: Plan { steps: drafts.into_iter().map(|each| each.step).collect(), is_forced: false },
             intents,
         })
+    }
+
+    /// Takes the only choice, and has the user write what is to be written.
+    async fn complete(&self, intent: &mut Intent) -> Result<()> {
+        if matches!(intent.action.input(), Some(Input::Choice)) {
+            let mut choices = intent.action.choices(self, &intent.site).await?;
+            require!(choices.len() <= 1, "name one of: {}", listed(choices.iter().map(|(label, _)| label), 12));
+            intent.action = choices.pop().ok_or_else(|| Refusal("there is nothing to choose from".into()))?.1;
+        }
+        if matches!(intent.action.input(), Some(Input::Editor)) {
+            self.allows(intent).await?;
+            intent.action = intent.action.edited(self, &intent.site).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn draft_all(&self, intents: &mut [Intent]) -> Result<Vec<PlannedStep>> {
@@ -72,18 +86,25 @@ impl ActionRunner {
         for ((step, approvals), intent) in confirmed.into_steps().zip(intents) {
             let position = if total > 1 { format!("step {} of {total}, ", reports.len() + 1) } else { String::new() };
             let sent = (self.clock)();
+            let mut aftermath = Aftermath::default();
             let verdict = self
-                .carry_out(approvals, &intent, &step, &|text| progress(format!("{position}{}: {text}", step.title)))
+                .carry_out(approvals, &intent, &step, &mut aftermath, &|text| {
+                    progress(format!("{position}{}: {text}", step.title));
+                })
                 .await;
             let goes_on = verdict.0.succeeded() || intent.action.kind() == Kind::Save;
-            let Step { title, inverse, prediction, .. } = step;
-            let inverse = if matches!(verdict.0, Outcome::Failed | Outcome::Moved) { Vec::new() } else { inverse };
+            intent.action.concluded(verdict.0);
+            let Step { title, mut inverse, prediction, .. } = step;
+            if matches!(verdict.0, Outcome::Failed | Outcome::Moved) {
+                (inverse, aftermath) = Default::default();
+            }
             reports.push(Report {
                 intent,
                 title,
                 inverse,
                 prediction,
                 sent,
+                aftermath,
                 outcome: verdict.0,
                 detail: verdict.1.into(),
             });
@@ -100,6 +121,7 @@ impl ActionRunner {
         approvals: Vec<Approved>,
         intent: &Intent,
         step: &Step,
+        aftermath: &mut Aftermath,
         progress: &(impl Fn(String) + Sync),
     ) -> Verdict {
         let Some(audit) = &self.audit else { return (Outcome::Failed, "there is no audit log".into()) };
@@ -130,7 +152,11 @@ impl ActionRunner {
                 }
             };
             let is_write = matches!(permit.operation(), Operation::Write(_));
-            verdict = self.perform(permit, intent, &draft, position + 1 == total, progress).await;
+            aftermath.clone_from(&draft.aftermath);
+            verdict = match intent.action.kind() {
+                Kind::Shell | Kind::Command => self.run_in_task(permit, intent, &draft, &mut aftermath.output).await,
+                _ => self.perform(permit, intent, &draft, position + 1 == total, progress).await,
+            };
             if let Err(error) = audit.conclude(record, verdict.0.word(), &verdict.1, (self.clock)()) {
                 verdict.1 = format!("{} (this outcome could not be written to the audit log: {error})", verdict.1);
             }
@@ -172,12 +198,10 @@ impl ActionRunner {
                 .await
                 .map_or_else(|why| (Outcome::Failed, why.0), |said| (Outcome::Done, said));
         }
-        let Some(writer) = self.writers.get(&(intent.site.cluster.clone(), intent.site.provider)) else {
-            return (Outcome::Failed, format!("{} is read-only", intent.site.cluster));
+        let writer = match self.writer(&intent.site) {
+            Ok(writer) => writer,
+            Err(refusal) => return (Outcome::Failed, refusal.0),
         };
-        if matches!(intent.action.kind(), Kind::Shell | Kind::Command) {
-            return self.run_in_task(writer, permit, intent, &draft.step.title).await;
-        }
         progress("sending".into());
         let mut read_back = ReadBack { runner: self, intent, draft, reply: Value::Null, sent: (self.clock)() };
         match writer.send(permit).await {
@@ -193,41 +217,14 @@ impl ActionRunner {
         }
     }
 
-    async fn run_in_task(&self, writer: &Writer, permit: Permit, intent: &Intent, title: &str) -> Verdict {
-        let terminal = match (intent.action.kind(), &self.terminal) {
-            (Kind::Shell, None) => return (Outcome::Failed, "there is no terminal".into()),
-            (kind, terminal) => terminal.as_ref().filter(|_| kind == Kind::Shell),
-        };
-        let shell = match writer.open_shell(permit).await {
-            Ok(shell) => shell,
-            Err(failure) => {
-                return (
-                    if may_have_arrived(&failure) { Outcome::Unknown } else { Outcome::Failed },
-                    failure.to_string(),
-                );
-            }
-        };
-        let mut output = Vec::new();
-        let ended = if let Some(terminal) = terminal {
-            let (ending, ended) = oneshot::channel();
-            let _ = terminal.send(ExecSession { shell, title: title.into(), ending }).await;
-            ended.await
-        } else {
-            Ok(shell.run_to_end(&mut output).await.map(Some))
-        };
-        match ended {
-            Ok(Ok(Some(status))) => intent.action.read_exit(status, &String::from_utf8_lossy(&output)),
-            Ok(Ok(None)) | Err(_) => (Outcome::Unknown, "you disconnected before it ended".into()),
-            Ok(Err(failure)) if failure.message.contains("Permission denied") => {
-                (Outcome::Failed, "the token lacks alloc-exec, or the alloc-node-exec that raw_exec tasks need".into())
-            }
-            Ok(Err(failure)) => (Outcome::Unknown, failure.to_string()),
-        }
+    pub(super) fn writer(&self, site: &SiteId) -> Result<&Writer> {
+        let writer = self.writers.get(&(site.cluster.clone(), site.provider));
+        writer.ok_or_else(|| Refusal(format!("{} is read-only", site.cluster)))
     }
 }
 
 /// An error from a hop on the way, or none in time, does not say whether the write was applied.
-fn may_have_arrived(failure: &Failure) -> bool {
+pub(super) fn may_have_arrived(failure: &Failure) -> bool {
     matches!(failure.kind, FailureKind::Interrupted | FailureKind::NoPath | FailureKind::Garbled)
         || failure.message.contains("leadership lost")
 }

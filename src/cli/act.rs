@@ -13,7 +13,7 @@ pub struct Options {
     action: ChosenAction,
     #[command(flatten)]
     guard: Guard,
-    /// Follow a revert, promotion, start, scaling or drain to its end: healthy, stalled or failed
+    /// Follow a rollout, a drain or the readers of a new value to the end: healthy, stalled or failed
     #[arg(long, global = true)]
     wait: bool,
 }
@@ -68,6 +68,10 @@ pub async fn run(
     for intent in &mut intents {
         intent.is_followed = wait;
     }
-    let proposal = session.runner.propose(intents).await?;
+    // Dropping the future ends the editor and removes its file, which the signal alone would leave behind.
+    let proposal = tokio::select! {
+        proposal = session.runner.propose(intents) => proposal?,
+        () = termination()? => bail!("interrupted; nothing was changed"),
+    };
     guard.carry_out(&session.runner, proposal, async {}).await
 }

@@ -114,6 +114,18 @@ impl Guard {
             .filter(|_| is_text)
             .filter_map(|report| inverse_command(&report.intent.site, &report.inverse));
         inverses.for_each(|command| remark(&format!("to undo it: {command}")));
+        for report in reports.iter().filter(|_| is_text) {
+            let aftermath = &report.aftermath;
+            let heading = (!aftermath.carry_back.is_empty()).then(|| "To carry back to your repository:".into());
+            let lines: Vec<Text> =
+                aftermath.output.iter().cloned().chain(heading).chain(aftermath.carry_back.clone()).collect();
+            if !lines.is_empty() {
+                print(&lines.join("\n"))?;
+            }
+            for retry in report.retries(&runner.latest()) {
+                remark(&format!("allocations still wait for their next try; to end that: {}", retry.command()));
+            }
+        }
         match (sentences(false), plan.steps.len() - reports.len()) {
             (failures, _) if failures.is_empty() => Ok(()),
             (failures, 0) if reports.iter().any(|report| report.outcome == Outcome::NotFixed) => {

@@ -80,7 +80,7 @@ pub async fn run(Options { target, settle, listen, from, output }: Options, sett
     let answer = Answer::about(&observation, &target.0, &target.1).context("that finding has just cleared")?;
     print(&match output {
         Format::Text => why::text(&answer, &observation),
-        Format::Json => serde_json::to_string_pretty(&why::json(&answer, observation.now))?,
+        Format::Json => serde_json::to_string_pretty(&why::json(&answer, &observation))?,
     })?;
     // A job is only degraded while one of its groups is down, but `check` calls that critical.
     let own = answer.chain.findings.first().filter(|_| answer.health == TargetHealth::Degraded);

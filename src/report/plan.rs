@@ -29,7 +29,11 @@ pub fn json(plan: &Plan, reports: &[Report]) -> Value {
             "warnings": step.warnings,
         })
     };
-    let result = |report: &Report| json!({"action": report.title, "outcome": report.outcome.word(), "detail": report.detail, "undo": inverse_command(&report.intent.site, &report.inverse)});
+    let result = |report: &Report| {
+        json!({"action": report.title, "outcome": report.outcome.word(), "detail": report.detail,
+        "undo": inverse_command(&report.intent.site, &report.inverse), "carry_back": report.aftermath.carry_back,
+        "output": report.aftermath.output})
+    };
     let placed = |part: super::capacity::Part| -> Value {
         let all = plan
             .predictions()

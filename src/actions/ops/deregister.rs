@@ -46,12 +46,7 @@ async fn in_nomad(runner: &ActionRunner, site: &SiteId, service: &Key, id: &Text
 /// From Consul: at the agent that owns it, which would otherwise put it back.
 async fn in_consul(runner: &ActionRunner, site: &SiteId, node: &Text, id: &Text) -> Result<PlannedStep> {
     require!(!id.is_empty(), "the entry has no id, and a removal without one would delete its whole node");
-    let datacenter = runner.connections.datacenter(site)?;
-    let connection = &datacenter.transport.connection;
-    require!(
-        connection.namespace.is_none() && connection.partition.is_none(),
-        "entries in a Consul namespace or partition are not removed here"
-    );
+    let datacenter = runner.datacenter_to_change(site)?;
     let catalog = datacenter.consistent_catalog().await?.catalog;
     let entry = catalog.registrations.iter().find(|entry| entry.id == *id && entry.node == *node);
     let (entry, owner) = entry

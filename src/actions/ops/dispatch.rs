@@ -38,8 +38,8 @@ impl Action for Dispatch {
         Permission::Namespace(&self.job, &["dispatch-job"])
     }
 
-    fn question(&self) -> Option<&'static str> {
-        Some("With which meta? KEY=VALUE, with spaces between several; enter alone gives none")
+    fn input(&self) -> Option<Input> {
+        Some(Input::Line("With which meta? KEY=VALUE, with spaces between several; enter alone gives none".into()))
     }
 
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {

@@ -30,8 +30,10 @@ impl Action for Drain {
         Some(Remedy::Drain)
     }
 
-    fn question(&self) -> Option<&'static str> {
-        Some("After how long are the remaining allocations stopped? Enter alone gives 1h, as in Nomad.")
+    fn input(&self) -> Option<Input> {
+        Some(Input::Line(
+            "After how long are the remaining allocations stopped? Enter alone gives 1h, as in Nomad.".into(),
+        ))
     }
 
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {

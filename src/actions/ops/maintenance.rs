@@ -21,7 +21,7 @@ impl Action for Maintenance {
     fn permission(&self) -> Permission<'_> {
         self.instance
             .as_ref()
-            .map_or(Permission::ConsulNode(&self.node), |(service, _)| Permission::Namespace(service, &[]))
+            .map_or(Permission::Consul("node", &self.node), |(service, _)| Permission::Namespace(service, &[]))
     }
 
     async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {

@@ -3,14 +3,18 @@
 pub mod cancel_drain;
 pub mod collect_garbage;
 pub mod deregister;
+pub mod detach_volume;
 pub mod dispatch;
 pub mod drain;
+pub mod edit;
 pub mod eligibility;
 pub mod evaluate;
 pub mod exec;
 pub mod fail_deployment;
 pub mod force_leave;
+pub mod intention;
 pub mod maintenance;
+pub mod pause_deployment;
 mod prelude;
 pub mod promote;
 pub mod purge;
@@ -20,10 +24,16 @@ pub mod reschedule;
 pub mod restart;
 pub mod restart_job;
 pub mod restore_snapshot;
+pub mod resume_broker;
+pub mod retry;
 pub mod revert;
+pub mod run_action;
 pub mod run_now;
 pub mod save_snapshot;
 pub mod scale;
+pub mod set;
+pub mod set_key;
+pub mod set_variable;
 pub mod signal;
 pub mod start;
 pub mod stop;
@@ -34,6 +44,11 @@ use super::definition::Definition;
 
 /// In the order of the menu.
 pub static DEFINITIONS: &[&Definition] = &[
+    &retry::DEFINITION,
+    &resume_broker::DEFINITION,
+    &set_variable::DEFINITION,
+    &set_key::DEFINITION,
+    &detach_volume::DEFINITION,
     &restart::DEFINITION,
     &signal::DEFINITION,
     &reschedule::DEFINITION,
@@ -48,12 +63,17 @@ pub static DEFINITIONS: &[&Definition] = &[
     &revert::DEFINITION,
     &promote::DEFINITION,
     &fail_deployment::DEFINITION,
+    &pause_deployment::DEFINITION,
+    &set::DEFINITION,
+    &edit::DEFINITION,
+    &run_action::DEFINITION,
     &stop::DEFINITION,
     &cancel_drain::DEFINITION,
     &eligibility::DEFINITION,
     &drain::DEFINITION,
     &purge::DEFINITION,
     &maintenance::DEFINITION,
+    &intention::DEFINITION,
     &force_leave::DEFINITION,
     &remove_peer::DEFINITION,
     &transfer_leadership::DEFINITION,

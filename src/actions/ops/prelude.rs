@@ -10,7 +10,7 @@ pub use crate::actions::allocations::{read_allocation, read_running, starts, tit
 pub use crate::actions::definition::{ActCommand, CommandLine, Definition};
 pub use crate::actions::finder::Finder;
 pub use crate::actions::health::HealthGate;
-pub use crate::actions::intent::{Action, Permission};
+pub use crate::actions::intent::{Action, Choices, Input, Permission, Withheld};
 pub use crate::actions::jobs::{current_spec, deploy, job_argument};
 pub use crate::actions::menu::Menu;
 pub use crate::actions::nodes::{read_node, verified_by_node};

@@ -27,8 +27,9 @@ impl Action for Revert {
         Some(Remedy::Revert)
     }
 
-    fn question(&self) -> Option<&'static str> {
-        self.asks.then_some("To which version? Enter alone takes the last stable one, or else the one before")
+    fn input(&self) -> Option<Input> {
+        let question = "To which version? Enter alone takes the last stable one, or else the one before";
+        self.asks.then(|| Input::Line(question.into()))
     }
 
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {

@@ -20,8 +20,8 @@ impl Action for Scale {
         Permission::Namespace(&self.job, &["submit-job", "scale-job"])
     }
 
-    fn question(&self) -> Option<&'static str> {
-        Some("To what count? For one of several groups: GROUP COUNT")
+    fn input(&self) -> Option<Input> {
+        Some(Input::Line("To what count? For one of several groups: GROUP COUNT".into()))
     }
 
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {

@@ -22,8 +22,8 @@ impl Action for Signal {
         Some(Remedy::Signal)
     }
 
-    fn question(&self) -> Option<&'static str> {
-        Some("Which signal, such as SIGHUP?")
+    fn input(&self) -> Option<Input> {
+        Some(Input::Line("Which signal, such as SIGHUP?".into()))
     }
 
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {

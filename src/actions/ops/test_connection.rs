@@ -51,8 +51,8 @@ impl Action for TestConnection {
         Kind::Command
     }
 
-    fn question(&self) -> Option<&'static str> {
-        Some("To which HOST:PORT?")
+    fn input(&self) -> Option<Input> {
+        Some(Input::Line("To which HOST:PORT?".into()))
     }
 
     fn with_answer(&self, answer: &str) -> Result<Arc<dyn Action>> {

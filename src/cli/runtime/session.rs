@@ -188,6 +188,8 @@ fn connect_over(
         observations,
         clock: feed::now,
         terminal: None,
+        editor: settings.editor.clone(),
+        edit_directory: settings.state_directory.clone().unwrap_or_default().join("edits"),
     };
     Ok((runner, transports))
 }
