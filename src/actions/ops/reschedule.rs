@@ -1,5 +1,6 @@
 //! Stops an allocation, so that the scheduler places a new one.
 
+use crate::actions::jobs::fate_of_local_files;
 use crate::actions::ops::prelude::*;
 use crate::diagnosis::observation::Observation;
 
@@ -47,7 +48,8 @@ impl Action for Reschedule {
         let known: Vec<Text> = region.job_allocations(job).await?.rows.into_iter().map(|each| each.id).collect();
         let place = if is_system { "on the same node" } else { "wherever there is room" };
         let impact = format!(
-            "It stops, and a new allocation is placed {place}; its local files are lost. {}{}",
+            "It stops, and a new allocation is placed {place}; {}. {}{}",
+            fate_of_local_files(&region.raw(&ObjectRef::job(job)).await?, &allocation.group),
             obstacle(&runner.latest(), job, &allocation.group).unwrap_or_default(),
             gate.promise()
         );
@@ -93,7 +95,7 @@ fn obstacle(observation: &Observation, job: &Key, group: &Text) -> Option<String
     Some(format!("The new one will probably fail in the same way, since {}. ", finding.summary()))
 }
 
-fn request(site: &SiteId, allocation: &Allocation) -> Write {
+pub(super) fn request(site: &SiteId, allocation: &Allocation) -> Write {
     writes::put(site, &["allocation", &allocation.id, "stop"], Some(&allocation.job.namespace), Value::Null)
 }
 

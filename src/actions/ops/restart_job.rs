@@ -1,12 +1,14 @@
 //! Restarts every running allocation of a job in place, each only once the one before is healthy.
+//! Those that wait for their next try cannot be restarted, and are replaced first.
 
 use super::restart::Restart;
+use super::retry::{Retry, waits};
 use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
 
-const MOST_ALLOCATIONS: usize = 200;
+pub const MOST_ALLOCATIONS: usize = 200;
 
 /// One allocation's turn.
 #[derive(Clone, Debug)]
@@ -33,18 +35,22 @@ impl Action for RestartInTurn {
 }
 
 /// Those that are not healthy go first, so that no healthy one is out beside them.
-fn turns(site: &Site, job: &Key) -> Vec<Intent> {
-    let mut running: Vec<_> = site.workload.of_job(job).filter(|each| each.is_live()).collect();
+fn turns(site: &Site, job: &Key, now: Time) -> Vec<Intent> {
+    let is_long_running = site.workload.jobs.get(job).is_some_and(|job| job.is_long_running());
+    let (waiting, mut running): (Vec<_>, Vec<_>) =
+        site.workload.of_job(job).partition(|each| is_long_running && waits(&site.workload, each, now));
+    running.retain(|each| each.is_live());
     running.sort_by_key(|each| (site.was_counted_healthy(each), &each.name, &each.id));
-    running
-        .into_iter()
-        .map(|each| Intent::new(&site.id, RestartInTurn { job: job.name.clone(), restart: Restart::new(each, None) }))
-        .collect()
+    let retry = (!waiting.is_empty()).then(|| Intent::new(&site.id, Retry { job: job.clone() }));
+    let restart = |each: &Arc<Allocation>| {
+        Intent::new(&site.id, RestartInTurn { job: job.name.clone(), restart: Restart::new(each, None) })
+    };
+    retry.into_iter().chain(running.into_iter().map(restart)).collect()
 }
 
 fn offers(menu: &mut Menu) {
     if let Some(job) = menu.active_job().filter(|job| job.is_long_running()) {
-        menu.add_all("restart the job, one allocation at a time", turns(menu.site, &job.key));
+        menu.add_all("restart the job, one allocation at a time", turns(menu.site, &job.key, (menu.runner.clock)()));
     }
 }
 
@@ -58,7 +64,8 @@ impl ActCommand for Command {
     fn intents(self, find: &Finder) -> Result<Vec<Intent>> {
         let Self::RestartJob { job } = self;
         let (site, job) = find.job_key(&job)?;
-        let intents = find.observation.site(&site).map(|(_, site)| turns(site, &job)).unwrap_or_default();
+        let intents =
+            find.observation.site(&site).map(|(_, site)| turns(site, &job, find.observation.now)).unwrap_or_default();
         require!(!intents.is_empty(), "{job} has no running allocation");
         Ok(intents)
     }
