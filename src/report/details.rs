@@ -1,5 +1,6 @@
 //! A finding told in order, with a label on the first line of each part.
 
+use crate::diagnosis::jobs::waits::Wait;
 use crate::diagnosis::rules;
 use crate::report::prelude::*;
 
@@ -21,6 +22,7 @@ pub enum Label {
     Unread,
     Why,
     Impact,
+    Waits,
     Next,
     Run,
     Result,
@@ -75,7 +77,15 @@ pub fn details(finding: &Finding, observation: &Observation) -> Vec<(Label, Stri
     );
     lines.extend(rules::named(&finding.rule).map(|rule| (Label::Why, rule.why.to_owned())));
     let Advice { next, command, .. } = finding.advice();
-    lines.extend([(Label::Impact, finding.signal.impact.clone()), (Label::Next, next), (Label::Run, command)]);
+    let workload = observation.site(&finding.site).map(|(_, site)| &site.workload);
+    let wait = workload.zip(finding.signal.job()).and_then(|(workload, job)| Wait::of(workload, &job, observation.now));
+    let wait = wait.map(|wait| wait.sentence(observation.now)).unwrap_or_default();
+    lines.extend([
+        (Label::Impact, finding.signal.impact.clone()),
+        (Label::Waits, wait),
+        (Label::Next, next),
+        (Label::Run, command),
+    ]);
     lines.retain(|(_, text)| !text.is_empty());
     lines
 }

@@ -91,7 +91,7 @@ impl TargetCheck {
             answer
         };
         value["targets"] =
-            self.answers.iter().map(|answer| without_dependents(why::json(answer, self.observation.now))).collect();
+            self.answers.iter().map(|answer| without_dependents(why::json(answer, &self.observation))).collect();
         value["unfinished"] = json!(self.unfinished());
         value
     }

@@ -8,8 +8,8 @@ use crate::report::prelude::*;
 const INCIDENTS_TOLD: usize = 10;
 
 /// What follows the chain, with a label on the first line of each part.
-pub fn conclusion(answer: &Answer, now: Time) -> Vec<(Label, String)> {
-    let chain = &answer.chain;
+pub fn conclusion(answer: &Answer, observation: &Observation) -> Vec<(Label, String)> {
+    let (chain, now) = (&answer.chain, observation.now);
     let not_found = (!chain.steps.is_empty() && !chain.has_cause)
         .then(|| "cause not found; the last step is only a symptom".to_owned());
     let affects = (!answer.affects.is_empty()).then(|| listed(answer.affects.iter().map(|step| &step.name), 12));
@@ -43,6 +43,7 @@ pub fn conclusion(answer: &Answer, now: Time) -> Vec<(Label, String)> {
         Label::NotKnown.part(missing(answer).cloned()),
         Label::Also.part(others.take(4)),
         Label::Earlier.part(earlier.take(4)),
+        Label::Waits.part(answer.waits(observation).iter().map(|wait| wait.sentence(now))),
         chain
             .advice
             .iter()
@@ -97,7 +98,7 @@ pub fn text(answer: &Answer, observation: &Observation) -> String {
         format!("{}. {}\n   {}{}", position + 1, heading(position, step), step.summary, evidence.collect::<String>())
     };
     let steps: Vec<String> = answer.chain.steps.iter().enumerate().map(step).collect();
-    let rest: Vec<String> = conclusion(answer, observation.now)
+    let rest: Vec<String> = conclusion(answer, observation)
         .into_iter()
         .map(|(label, text)| format!("{:<11}{text}", label.word()))
         .collect();
@@ -144,7 +145,8 @@ fn anomaly(anomaly: &Anomaly, now: Time) -> Value {
     })
 }
 
-pub fn json(answer: &Answer, now: Time) -> Value {
+pub fn json(answer: &Answer, observation: &Observation) -> Value {
+    let now = observation.now;
     let step = |(site, step): &(SiteId, ChainStep)| {
         let mut value = named(step);
         value["region"] = json!(site.name);
@@ -182,6 +184,7 @@ pub fn json(answer: &Answer, now: Time) -> Value {
         "earlier": answer.earlier.iter().map(|(at, each)| json!({
             "rule": each.rule, "since": each.since.to_string(), "until": at.to_string(), "summary": each.summary(),
         })).collect::<Value>(),
+        "next_try": answer.waits(observation).iter().map(|wait| wait.first_try).min().map(|at| at.to_string()),
         "next": advice.map(|advice| &advice.next),
         "command": advice.map(|advice| &advice.command),
     })
@@ -189,7 +192,7 @@ pub fn json(answer: &Answer, now: Time) -> Value {
 
 /// The worst incident's chain stands at the top as well, so that one reader serves with and without a target.
 pub fn json_of_incidents(answers: &[Answer], health: TargetHealth, observation: &Observation) -> Value {
-    let all: Vec<Value> = answers.iter().map(|answer| json(answer, observation.now)).collect();
+    let all: Vec<Value> = answers.iter().map(|answer| json(answer, observation)).collect();
     let of_worst = |field: &str| all.first().map_or(json!([]), |worst| worst[field].clone());
     json!({
         "schema": SCHEMA,

@@ -147,5 +147,5 @@ pub fn weigh(inquiry: &mut Inquiry, failing: &FailingGroup) {
     let Some(next) = next else { return inquiry.note(text) };
     inquiry.own_error(Some(Fact::SettingsExplain));
     inquiry.found.reason = Some(text.into());
-    inquiry.found.advice = Some(Advice::new(next, cx.job_command("job inspect", &failing.job)));
+    inquiry.found.advice = Some(inquiry.edit(next, &failing.job));
 }

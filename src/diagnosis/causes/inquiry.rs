@@ -2,6 +2,7 @@
 
 use crate::diagnosis::causes::subject::Subject;
 use crate::diagnosis::graph::Graph;
+use crate::diagnosis::jobs::runs::reported_as;
 use crate::diagnosis::prelude::*;
 
 /// What all the investigations of one step share.
@@ -120,6 +121,11 @@ impl<'a> Inquiry<'a> {
 
     pub fn note(&mut self, evidence: impl Into<Evidence>) {
         self.found.evidence.push(evidence.into());
+    }
+
+    /// For a cause that is in the job's own specification. A run is changed through its parent.
+    pub fn edit(&self, next: impl Into<String>, job: &Key) -> Advice {
+        Advice::to_repair(next, &self.cx.site.id, RepairAction::Edit(reported_as(&self.cx, job)))
     }
 
     pub fn rule_out(&mut self, what: String) {

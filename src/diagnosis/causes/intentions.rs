@@ -5,7 +5,6 @@ use super::failing_group::FailingGroup;
 use super::inquiry::Inquiry;
 use crate::client::resources::intention_check::IntentionCheck;
 use crate::client::resources::intentions::Intentions;
-use crate::diagnosis::context::command;
 use crate::diagnosis::jobs::failures::FailureMode;
 use crate::diagnosis::prelude::*;
 
@@ -96,7 +95,11 @@ pub fn weigh<'a>(
             },
             mechanism: if is_named { Some(Fact::NameInError) } else { fitting.map(Fact::ClassFits) },
             evidence: vec![evidence],
-            advice: Some(Advice::new(next, command(datacenter, "intention match", None, Some(destination)))),
+            advice: Some(Advice::to_repair(
+                next,
+                &datacenter.id,
+                RepairAction::AllowCalls(source.clone(), destination.clone()),
+            )),
             ..Candidate::new(Cause::Intention(source.clone(), destination.clone()), Edge::Needs)
         });
     }

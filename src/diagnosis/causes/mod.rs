@@ -263,5 +263,6 @@ fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, group: &FailingGroup<'a>, se
         agents::of_waiting_task(inquiry, group);
     }
     repairs::replace_lone_instance(inquiry, group);
-    inquiry.found.repair_under_way = repairs::under_way(&cx, group);
+    inquiry.found.repair_under_way =
+        repairs::under_way(&cx, group).or_else(|| repairs::retry_after_rewrite(inquiry, group));
 }

@@ -8,7 +8,7 @@ use crate::client::resources::check_output::CheckOutput;
 use crate::client::resources::consul_check_output::ConsulCheckOutput;
 use crate::client::resources::log_end::LogEnd;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure, is_download, is_well};
-use crate::diagnosis::jobs::runs::{Outcome, latest_runs};
+use crate::diagnosis::jobs::runs::{Outcome, latest_runs, reported_as};
 use crate::diagnosis::jobs::slots::RECOVERED;
 use crate::diagnosis::jobs::tasks::described;
 use crate::diagnosis::jobs::tasks::has_never_started;
@@ -48,10 +48,11 @@ pub fn of_tasks<'a>(inquiry: &mut Inquiry<'a>, failing: &FailingGroup<'a>) {
         FailureMode::Crash(task, event) => {
             inquiry.own_error(Some(Fact::Stated));
             if task.started.is_none() && !event.message.starts_with("Template") {
-                inquiry.found.advice = Some(Advice::new(
-                    format!("Fix what the error names. {} never started, so it has no log.", task.name),
-                    allocation_command(inquiry.cx.site, "alloc status", allocation),
-                ));
+                let next = format!("Fix what the error names. {} never started, so it has no log.", task.name);
+                inquiry.found.advice = Some(match event.kind {
+                    TaskEventType::FailedValidation => inquiry.edit(next, &failing.job),
+                    _ => Advice::new(next, allocation_command(inquiry.cx.site, "alloc status", allocation)),
+                });
             }
         }
         FailureMode::Check(entry, site) => {
@@ -198,6 +199,8 @@ fn exit<'a>(
     }
     let note = match () {
         () if event.out_of_memory => {
+            let next = format!("Give {} more memory, or find out why it needs more.", task.name);
+            inquiry.found.advice = more_memory(&inquiry.cx, failing, task, &next);
             let limit = allocation.reserved.map(|each| format!("; its allocation reserves {} MB", each.memory));
             format!(
                 "the kernel killed {} for lack of memory ({}){}",
@@ -209,8 +212,8 @@ fn exit<'a>(
         () if was_killed => {
             let limit = allocation.reserved.map(|each| format!(" of {} MB", each.memory)).unwrap_or_default();
             let next = "Look for the OOM killer in the node's kernel log. If it is there, raise the task's memory.";
-            inquiry.found.advice =
-                Some(Advice::new(next, allocation_command(inquiry.cx.site, "alloc status -stats", allocation)));
+            let look = || Advice::new(next, allocation_command(inquiry.cx.site, "alloc status -stats", allocation));
+            inquiry.found.advice = Some(more_memory(&inquiry.cx, failing, task, next).unwrap_or_else(look));
             inquiry.found.reason = Some(format!("killed from outside, perhaps at its memory limit{limit}").into());
             format!(
                 "{} got a SIGKILL that Nomad did not send. Its driver reports no lack of memory, but drivers can miss that",
@@ -222,6 +225,15 @@ fn exit<'a>(
     };
     inquiry.note(note);
     inquiry.own_error((event.out_of_memory || is_clean).then_some(Fact::Stated));
+}
+
+/// `None` if nothing limits the task. A run is changed through its parent.
+fn more_memory(cx: &Context, failing: &FailingGroup, task: &TaskState, next: &str) -> Option<Advice> {
+    let group = failing.group?;
+    let (resource, amount) = group.task(&task.name).filter(|spec| spec.memory_limit.is_some())?.more_memory();
+    let action =
+        RepairAction::Set(reported_as(cx, &failing.job), group.name.clone(), task.name.clone(), resource, amount);
+    Some(Advice::to_repair(next, &cx.site.id, action))
 }
 
 /// A shell that starts the program without `exec` takes the signal in its place, and ends.
@@ -237,7 +249,7 @@ fn exit_by_signal(inquiry: &mut Inquiry, task: &TaskState, crash: &TaskEvent, jo
     }
     inquiry.note(format!("{} ended when Nomad signalled it ({}): {}", task.name, signal.message, exit.message));
     let next = "Have the task handle its change_signal. A wrapper script must exec the program, or pass the signal on.";
-    inquiry.found.advice = Some(Advice::new(next, inquiry.cx.job_command("job inspect", job)));
+    inquiry.found.advice = Some(inquiry.edit(next, job));
     inquiry.own_error(Some(Fact::Stated));
 }
 
@@ -259,6 +271,10 @@ fn restart_by_check(
                 .into(),
         );
         inquiry.own_error(Some(Fact::SettingsExplain));
+        let next =
+            format!("Make check_restart's grace longer than {} and the start of the main task together.", task.name);
+        inquiry.found.advice = Some(inquiry.edit(next, &failing.job));
+        return;
     } else if !has_passed && inquiry.errors.len() < 2 {
         inquiry.note(format!("{} has never passed its check within the grace, and logs no error", task.name));
         inquiry.own_error(Some(Fact::NeverListened).filter(|_| inquiry.unanswered_check != Some(ErrorClass::TimedOut)));
@@ -298,9 +314,8 @@ pub fn of_past_failure(inquiry: &mut Inquiry, job: &Key) {
     if crash.is_none() && event.message.contains("healthy_deadline") && is_well(&cx, allocation) {
         inquiry.note("it is healthy now, so it took longer to start than the deadline allows".to_owned());
         inquiry.own_error(Some(Fact::Stated));
-        let next =
-            "Raise the group's healthy_deadline, or find out why this version starts slowly. Then submit it again.";
-        inquiry.found.advice = Some(Advice::new(next, cx.job_command("job history -p", job)));
+        let next = "Raise the group's healthy_deadline, or find out why this version starts slowly.";
+        inquiry.found.advice = Some(inquiry.edit(next, job));
     }
 }
 

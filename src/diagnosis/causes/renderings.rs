@@ -41,13 +41,19 @@ pub fn weigh(inquiry: &mut Inquiry, group: &FailingGroup) {
             continue;
         }
         let write = write.filter(|write| rendered.since(write.at) < SOON_AFTER);
-        if let Some(input) = written_input(inquiry, allocation, file, write, rendered) {
+        let written = written_input(inquiry, allocation, file, write, rendered);
+        if let Some(input) = written {
             inputs = input.to_string();
         }
         let cause = Cause::Rendering(allocation.id.clone(), file.path.clone(), inputs.as_str().into(), rendered);
         let candidate = Reached::by_all(cause, Edge::Renders, Some(rendered..=rendered)).weigh(group, &inquiry.errors);
         let next = format!("Check what was last written to {inputs}.");
-        let advice = Some(Advice::new(next, allocation_command(inquiry.cx.site, "alloc status", allocation)));
+        let advice = Some(match written.and_then(|input| setting(&inquiry.cx, allocation, input)) {
+            Some((site, action)) => {
+                Advice::to_repair(format!("Correct what was last written to {inputs}."), site, action)
+            }
+            None => Advice::new(next, allocation_command(inquiry.cx.site, "alloc status", allocation)),
+        });
         // A splay lets some instances keep the old file for a while, so those that are healthy say nothing.
         let mut candidate = Candidate { contrast: None, advice, ..candidate };
         // A file that lists a service is rendered again when that moves or goes away, whatever else it reads.
@@ -62,6 +68,17 @@ pub fn weigh(inquiry: &mut Inquiry, group: &FailingGroup) {
     }
 }
 
+/// The action that changes it, and where. `None` for a secret.
+fn setting<'a>(cx: &Context<'a>, allocation: &Allocation, input: &TemplateInput) -> Option<(&'a SiteId, RepairAction)> {
+    match input.object(&allocation.job.namespace)? {
+        ObjectRef::Variable(variable) => Some((&cx.site.id, RepairAction::SetVariable(variable))),
+        ObjectRef::ConsulKey(key) if !key.ends_with('/') => {
+            Some((&cx.cluster.datacenter_of(cx.site, allocation)?.id, RepairAction::SetKey(key)))
+        }
+        _ => None,
+    }
+}
+
 /// The last write to a variable that the file reads.
 pub fn last_variable_write<'a>(
     inquiry: &mut Inquiry<'a>,
@@ -72,7 +89,7 @@ pub fn last_variable_write<'a>(
     file.variables().next()?;
     if inquiry.read::<Variables>(site, Text::default(), now, what)?.len() >= MOST_VARIABLES {
         for path in file.variables().take(3) {
-            inquiry.read::<Variables>(site, path.split('@').next().unwrap_or(path).into(), now, what);
+            inquiry.read::<Variables>(site, variable_key(path, &job.namespace).name, now, what);
         }
     }
     site.changes
@@ -114,7 +131,9 @@ fn written_input<'f>(
     rendered: Time,
 ) -> Option<&'f TemplateInput> {
     let cx = inquiry.cx;
-    file.inputs.get(1)?;
+    if let [only] = &file.inputs[..] {
+        return Some(only);
+    }
     if let Some(write) = write {
         // A key's write has no time to set against it, so the rendering must have followed at once.
         let is_sure = file.keys().next().is_none() || rendered.since(write.at) < seconds(10);

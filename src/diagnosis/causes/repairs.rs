@@ -2,7 +2,10 @@
 
 use super::failing_group::FailingGroup;
 use super::inquiry::Inquiry;
+use super::renderings::last_variable_write;
+use crate::client::resources::file_time::FileTime;
 use crate::diagnosis::jobs::failures::{FailureMode, TaskFailure};
+use crate::diagnosis::jobs::waits::is_held_back;
 use crate::diagnosis::prelude::*;
 
 /// A newer version than any that fails is being deployed. Advice about the old one would undo that.
@@ -27,6 +30,25 @@ pub fn under_way(cx: &Context, group: &FailingGroup) -> Option<Advice> {
     })
 }
 
+/// What its templates read has changed since it last failed, and Nomad will not try it again soon.
+pub fn retry_after_rewrite(inquiry: &mut Inquiry, group: &FailingGroup) -> Option<Advice> {
+    let (cx, job) = (inquiry.cx, &group.job);
+    let workload = &cx.site.workload;
+    workload.jobs.get(job).filter(|job| job.is_long_running())?;
+    let held = group.failures.iter().find(|failure| is_held_back(workload, failure.allocation, cx.now))?.allocation;
+    let failed = group.failures.iter().filter_map(|failure| Some(failure.event()?.at)).max()?;
+    let (file, _) = group.group?.configuration.iter().take(2).find_map(|file| {
+        let written = last_variable_write(inquiry, job, file).map(|write| write.at);
+        // Consul keeps no time for a key, but a task that waits still has its files rendered.
+        let has_time = file.keys().next().is_some() && !file.path.contains("/secrets/") && !held.is_terminal();
+        let (key, what) = ((held.id.clone(), file.path.clone()), format!("the time of {}", file.path));
+        let rendered = has_time.then(|| *inquiry.read::<FileTime>(cx.site, key, cx.now, &what)?).flatten();
+        Some((file, written.max(rendered).filter(|at| *at > failed)?))
+    })?;
+    let next = format!("Try again now, since {} changed after the last failure.", listed(&file.inputs, 3));
+    Some(Advice::to_repair(next, &cx.site.id, RepairAction::Retry(job.clone())))
+}
+
 /// What one instance alone gets wrong, with nothing outside it to blame, lies in that allocation's own state.
 pub fn replace_lone_instance(inquiry: &mut Inquiry, group: &FailingGroup) {
     let allocation = group.leading.allocation;
@@ -37,7 +59,9 @@ pub fn replace_lone_instance(inquiry: &mut Inquiry, group: &FailingGroup) {
     let is_alone = group.failures.len() == 1
         && group.well.iter().any(|well| well.job_version == allocation.job_version && well.is_wanted());
     let has_worked = allocation.deployment_healthy == Some(true) && allocation.is_wanted();
-    if let Some(advice) = inquiry.found.advice.as_mut().filter(|_| is_alone && has_worked && group.leading.is_lasting) {
+    let lacks_repair =
+        |advice: &&mut Advice| advice.repair.is_none() && is_alone && has_worked && group.leading.is_lasting;
+    if let Some(advice) = inquiry.found.advice.as_mut().filter(lacks_repair) {
         let next = format!("{} The other instances are healthy, so a new allocation may be too.", advice.next);
         *advice = Advice::to_repair(
             next,

@@ -105,16 +105,14 @@ impl<'a> Callee<'a> {
             && began.unwrap_or(now).since(write.at) < JUST_BEFORE;
         let next =
             format!("Give the jobs that call {job} what was written to {}, or put its old value back.", write.subject);
-        let command = crate::diagnosis::context::command(
-            inquiry.cx.site,
-            "var get",
-            Some(&write.subject.namespace),
-            Some(&write.subject.name),
-        );
         (is_just_before && began.is_none_or(|began| write.at <= began + seconds(3))).then(|| Candidate {
             order: Some(Fact::BeganJustBefore),
             contrast: Some(Fact::PassesItsChecks),
-            advice: Some(Advice::new(next, command)),
+            advice: Some(Advice::to_repair(
+                next,
+                &inquiry.cx.site.id,
+                RepairAction::SetVariable(write.subject.clone()),
+            )),
             ..self.candidate(Cause::Variable(job.clone(), write.subject.name.clone(), write.at))
         })
     }

@@ -26,11 +26,17 @@ pub fn weigh(inquiry: &mut Inquiry, failing: &FailingGroup) {
                 continue;
             }
             let next = format!("Raise the cpu of {}, or take away its cpu_hard_limit.", anomaly.task);
+            let cpu = failing.group.and_then(|group| group.task(&anomaly.task)).map_or(0, |task| task.cpu);
+            let (job, group, task) = (failing.job.clone(), own.group.clone(), anomaly.task.clone());
+            let action = match cpu {
+                0 => RepairAction::Edit(job),
+                _ => RepairAction::Set(job, group, task, TaskResource::Cpu, cpu.saturating_mul(2)),
+            };
             inquiry.add(Candidate {
                 contrast: Some(Fact::AtLimit),
                 mechanism: Some(Fact::ClassFits(ErrorClass::TimedOut)),
                 evidence: vec![sentence],
-                advice: Some(Advice::new(next, allocation_command(cx.site, "alloc status -stats", own))),
+                advice: Some(Advice::to_repair(next, &cx.site.id, action)),
                 ..Candidate::new(Cause::Limit(failing.job.clone(), anomaly.task), Edge::HostedBy)
             });
         }

@@ -47,7 +47,11 @@ fn weigh_variable(inquiry: &mut Inquiry, failing: &FailingGroup, variable: &Key)
     );
     match stored {
         // For minutes, a variable that the task may not read has the same event as one that does not exist.
-        None if is_its_own => {}
+        None if is_its_own => {
+            let next = format!("Create the variable {path}. The task starts by itself then.");
+            let advice = Advice::to_repair(next, &site.id, RepairAction::SetVariable(variable.clone()));
+            inquiry.found.advice = all.map(|_| advice).or(inquiry.found.advice.take());
+        }
         None => inquiry.note(format!("{path} may exist and be denied: {rule}")),
         Some(stored) if now.since(stored.written()) < SEEN_WITHIN || is_its_own => return false,
         Some(_) => {
@@ -85,6 +89,8 @@ fn weigh_key(inquiry: &mut Inquiry, failing: &FailingGroup, key: &Text, event: &
         Some(false) if event.is_template_wait() => {
             let or_hidden = if has_acls { ", or hides it from this console too" } else { "" };
             inquiry.note(format!("{} has no key {key}{or_hidden}", datacenter.id));
+            let next = format!("Create the key {key}, or correct its name in the template.");
+            inquiry.found.advice = Some(Advice::to_repair(next, &datacenter.id, RepairAction::SetKey(key.clone())));
             inquiry.has_cause = true;
             !has_acls
         }

@@ -125,6 +125,8 @@ fn a_key_that_changed_just_before_the_first_crash_is_the_cause() {
     for (rendered_ago, steps) in [(2, 2), (1800, 1)] {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
         let file = ConfigurationFile {
+            change_mode: "restart".into(),
+            splay: seconds(5),
             task: "main".into(),
             path: "main/local/conf".into(),
             inputs: vec![crate::cluster::TemplateInput::Key("a".into())],

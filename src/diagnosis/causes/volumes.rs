@@ -97,14 +97,16 @@ fn weigh_claims(inquiry: &mut Inquiry, job: &Key, volume: &Volume) {
         "Read the log of the plugin {} for why it does not detach the volume, and then release the claim.",
         volume.plugin
     );
-    let of_volume = |words| command(cx.site, words, Some(&key.namespace), Some(&key.name));
-    let command = holder.map_or(of_volume("volume status"), |holder| {
-        format!("{} {}", of_volume("volume detach"), quoted(&holder.node))
-    });
+    let advice = match holder {
+        Some(holder) => {
+            Advice::to_repair(next, &cx.site.id, RepairAction::DetachVolume(key.clone(), holder.node.clone()))
+        }
+        None => Advice::new(next, command(cx.site, "volume status", Some(&key.namespace), Some(&key.name))),
+    };
     inquiry.add(Candidate {
         mechanism: Some(Fact::Stated),
         evidence: vec![evidence, format!("its access mode is {}", volume.access_mode)],
-        advice: Some(Advice::new(next, command)),
+        advice: Some(advice),
         ..Candidate::new(Cause::StaleClaim(key.clone(), claim.clone()), Edge::Mounts)
     });
 }

@@ -55,6 +55,7 @@ fn check(cx: &Context, verdict: &mut Verdict) {
     if let Some(ServerMetrics { ready_evaluations: Some(ready), plan_queue: Some(plans), .. }) = leaders {
         evidence.push(format!("the leader has {ready} ready for a scheduler, and {plans} in its plan queue"));
     }
+    let repair = paused.then(|| Repair { site: cx.site.id.clone(), action: RepairAction::ResumeBroker });
     let signal = Signal {
         severity: if due.len() > STORM || (paused && is_late) { Severity::Critical } else { Severity::Warning },
         summary: format!(
@@ -73,14 +74,8 @@ fn check(cx: &Context, verdict: &mut Verdict) {
             "Find what creates the evaluations, and check the servers' CPU."
         }
         .into(),
-        command: cx.command(
-            if paused {
-                "operator scheduler set-config -pause-eval-broker=false"
-            } else {
-                "eval list -status=pending -namespace='*'"
-            },
-            None,
-        ),
+        command: repair.as_ref().map_or(cx.command("eval list -status=pending -namespace='*'", None), Repair::command),
+        repair,
         ..Signal::default()
     };
     let links = [cx.link(Edge::RunsOn, ObjectRef::Site).by_timing()].into_iter().chain(links_to_servers(cx));

@@ -37,8 +37,10 @@ pub fn page(observation: &Observation, id: &Text) -> Option<(Page, Vec<(SiteId, 
         }
     }
     page.blank();
-    let mut rest = conclusion(&answer, observation.now);
-    let advice = rest.split_off(rest.iter().position(|(label, _)| *label == Label::Next).unwrap_or(rest.len()));
+    let mut rest = conclusion(&answer, observation);
+    let advice = rest.split_off(
+        rest.iter().position(|(label, _)| matches!(label, Label::Waits | Label::Next)).unwrap_or(rest.len()),
+    );
     let of_finding = |wanted| details.iter().filter(move |(label, _)| *label == wanted).cloned();
     for (label, text) in of_finding(Label::Impact).chain(advice).chain(rest).chain(of_finding(Label::Why)) {
         page.toned(

@@ -28,7 +28,7 @@ impl Why {
 }
 
 /// Adds an answer's steps to a page, each with a link to its object, and then what follows them.
-fn add_chain(page: &mut Page, answer: &Answer, now: Time) {
+fn add_chain(page: &mut Page, answer: &Answer, observation: &Observation) {
     let steps = &answer.chain.steps;
     for (position, (_, step)) in steps.iter().enumerate() {
         let is_cause = position + 1 == steps.len() && answer.chain.has_cause;
@@ -43,7 +43,7 @@ fn add_chain(page: &mut Page, answer: &Answer, now: Time) {
         }
     }
     page.blank();
-    for (label, text) in conclusion(answer, now) {
+    for (label, text) in conclusion(answer, observation) {
         page.toned(label.word(), text, if label == Label::Run { Tone::Accent } else { Tone::Plain });
     }
     let links = steps.iter().rev().filter_map(|(site, step)| {
@@ -68,7 +68,7 @@ fn page(answer: Option<&Answer>, view: &View) -> Page {
         TargetHealth::Down => Tone::Bad,
     };
     page.toned("Health", headline(answer, &view.observation), tone);
-    add_chain(&mut page, answer, view.observation.now);
+    add_chain(&mut page, answer, &view.observation);
     page
 }
 

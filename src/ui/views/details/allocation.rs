@@ -1,6 +1,7 @@
 //! An allocation: where it runs, what it should have registered, and what its tasks went through.
 
 use super::links;
+use crate::diagnosis::jobs::waits::next_try;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::page::Link;
@@ -19,6 +20,9 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
             health.describe(context.site),
             if health.is_healthy() { Tone::Good } else { Tone::Caution },
         );
+    }
+    if let Some(at) = next_try(&context.site.workload, allocation, context.observation.now) {
+        page.toned("Waits", format!("next try in {}", brief(at.since(context.observation.now))), Tone::Caution);
     }
     page.fact("Reason", &allocation.desired_description);
     let version = allocation.job_version.map(|version| format!(" from job version {version}")).unwrap_or_default();

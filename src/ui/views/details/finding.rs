@@ -32,9 +32,9 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     if let Some(answer) = Answer::about(observation, &finding.site, &ObjectRef::Finding(id.clone())) {
         let steps = answer.chain.steps.iter().enumerate().map(|(position, (_, step))| heading(position, step));
         page.fact("Chain", if answer.chain.steps.len() > 1 { listed(steps, 8) } else { String::new() });
-        let rest = conclusion(&answer, context.observation.now)
+        let rest = conclusion(&answer, observation)
             .into_iter()
-            .take_while(|(label, _)| !matches!(*label, Label::NotKnown | Label::Next));
+            .take_while(|(label, _)| !matches!(*label, Label::NotKnown | Label::Waits | Label::Next));
         rest.filter(|(label, _)| *label != Label::State).for_each(|(label, text)| page.fact(label.word(), text));
     }
     // The allocation behind a Consul entry is in one of the regions.

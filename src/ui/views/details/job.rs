@@ -3,6 +3,7 @@
 use super::links;
 use crate::diagnosis::jobs::dependencies::needed_by;
 use crate::diagnosis::jobs::runs::Run;
+use crate::diagnosis::jobs::waits::Wait;
 use crate::diagnosis::placement::scheduling::shortfalls;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
@@ -17,6 +18,8 @@ pub fn page(context: PageContext, key: &Key) -> Option<Page> {
     page.toned("Status", if job.stopped { "stopped" } else { job.status.as_ref() }, &job.status);
     let version = spec.map(|spec| format!(" as version {}", spec.version)).unwrap_or_default();
     page.fact("Submitted", format!("{}Z{version}", job.submitted.clock_seen_from(context.observation.now)));
+    let wait = Wait::of(workload, key, context.observation.now);
+    page.toned("Waits", wait.map(|wait| wait.sentence(context.observation.now)).unwrap_or_default(), Tone::Caution);
     add_change(&mut page, context, key);
     add_dependencies(&mut page, context, key);
     let mut evaluations: Vec<_> = workload.evaluations.of_job(key).iter().filter(|each| !each.is_finished()).collect();
