@@ -5,6 +5,7 @@ pub mod cell;
 pub mod derived;
 pub mod gauges;
 pub mod grid;
+mod json_line;
 pub mod metrics;
 pub mod page;
 mod prelude;

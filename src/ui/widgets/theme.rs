@@ -19,6 +19,18 @@ pub enum Tone {
 
 pub const SELECTED: Style = Style::new().fg(Color::Cyan).add_modifier(Modifier::REVERSED);
 
+/// Tell the allocations of a merged log apart. Red and yellow would mean trouble.
+pub const SOURCES: [Color; 8] = [
+    Color::Cyan,
+    Color::Magenta,
+    Color::Green,
+    Color::Blue,
+    Color::LightCyan,
+    Color::LightMagenta,
+    Color::LightGreen,
+    Color::LightBlue,
+];
+
 impl Tone {
     pub const fn style(self) -> Style {
         match self {
