@@ -64,6 +64,12 @@ pub enum Command {
     Patterns,
     /// The key of `Switch`, for the footer of a tab with a picture.
     Enlarge,
+    Shell,
+    /// The key of `Open`, for the footer of an outcome.
+    Retry,
+    OnlyMatches,
+    RawJson,
+    SearchMore,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,11 +130,11 @@ pub static BINDINGS: &[Binding] = &[
     bind("tab", &[KeyCode::Tab], Command::NextTab, "next tab", "The next tab; each keeps its place"),
     bind("shift-tab", &[KeyCode::BackTab], Command::PreviousTab, "previous tab", "The tab before"),
     bind("/", &[Char('/')], Command::Filter, "filter", "Filter a table by words; !word excludes"),
-    bind("/", &[], Command::Search, "search", "Search a log, a file or JSON"),
+    bind("/", &[], Command::Search, "search", "Search a text; in the logs of tasks, enter searches all their files"),
     bind(":", &[Char(':')], Command::GoTo, "view", "Go to a view or a region by name; :ns NAME shows one namespace"),
     bind("@", &[Char('@')], Command::Jump, "jump", "Jump to anything by name, id or ip:port"),
     bind("w", &[], Command::Why, "why", "From the selection to the cause of its trouble"),
-    bind("l", &[Char('l')], Command::Logs, "logs", "Follow the logs of a workload, a node or a server"),
+    bind("l", &[Char('l')], Command::Logs, "logs", "Follow the logs of a workload, of marked rows, a node or a server"),
     bind("y", &[Char('y')], Command::Json, "json", "The raw JSON, with secrets masked"),
     bind(
         "s",
@@ -142,6 +148,15 @@ pub static BINDINGS: &[Binding] = &[
     bind("v", &[Char('v')], Command::Versions, "versions", "A job's versions, and what changed"),
     bind("n", &[Char('n')], Command::NextMatch, "next", "The next match"),
     bind("N", &[Char('N')], Command::PreviousMatch, "previous", "The previous match"),
+    bind("F", &[Char('F')], Command::OnlyMatches, "only matches", "Show only the lines that match, or all again"),
+    bind("M", &[Char('M')], Command::SearchMore, "search more", "In a search of logs: read four times as much"),
+    bind(
+        "J",
+        &[Char('J')],
+        Command::RawJson,
+        "raw",
+        "In a log: show JSON lines as they were written, or readable again",
+    ),
     bind("w", &[Char('w')], Command::Wrap, "wrap", "Wrap long lines, or cut them"),
     bind("P", &[Char('P')], Command::Patterns, "patterns", "In a log: each kind of line once, with its count"),
     bind("t", &[Char('t')], Command::Switch, "switch", "Switch between stdout and stderr, or between log levels"),
@@ -183,6 +198,8 @@ pub static BINDINGS: &[Binding] = &[
         "actions",
         "List the actions; each needs a plan and a typed confirmation",
     ),
+    bind("x", &[Char('x')], Command::Shell, "shell", "Open a shell in the selection's task, after a yes"),
+    bind("enter", &[], Command::Retry, "try again now", "On an outcome: replace the allocations that still wait"),
     bind(
         "u",
         &[Char('u')],
@@ -225,6 +242,7 @@ impl Command {
         matches!(
             self,
             Self::Actions
+                | Self::Shell
                 | Self::Logs
                 | Self::Json
                 | Self::Specification

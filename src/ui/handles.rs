@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, watch};
 
-use crate::actions::ActionRunner;
+use crate::actions::{ActionRunner, Report};
 use crate::client::input::{Event, Input};
 use crate::config::store::MuteFile;
 use crate::history::recording::{RecorderStatus, Recording};
@@ -23,6 +23,8 @@ pub struct Handles {
     pub recorder_status: Option<RecorderStatus>,
     /// What was recorded before this console started, once it has been found. In a replay, that which is played.
     pub earlier: Arc<OnceLock<Recording>>,
+    /// What undoes a change of a value is in no audit record, but only here.
+    pub latest_report: watch::Sender<Option<Report>>,
     /// Rung by background work that has something to show.
     pub redraw: Arc<Notify>,
 }
@@ -37,6 +39,7 @@ impl Handles {
             may_quote: false,
             recorder_status: None,
             earlier: Arc::default(),
+            latest_report: watch::Sender::default(),
             redraw: Arc::default(),
         }
     }

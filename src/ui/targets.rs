@@ -1,12 +1,10 @@
 //! From what is selected to what a key is about: a finding's allocation, a service's jobs, an object's command.
 
-use crate::diagnosis::context::Context;
-use crate::diagnosis::jobs::allocations::allocations_of;
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::cluster::{Allocation, Key, ObjectRef, Provider, SiteId, Text, quoted};
 use crate::diagnosis::context::command;
+use crate::diagnosis::jobs::allocations::newest_allocations;
 use crate::diagnosis::observation::Observation;
 use crate::ui::view::Target;
 
@@ -45,15 +43,11 @@ pub fn job(target: &Target, observation: &Observation) -> Option<(SiteId, Key)> 
 
 /// With their regions. Those that run come first, and then the newest.
 pub fn allocations<'a>(target: &Target, observation: &'a Observation) -> Vec<(&'a SiteId, &'a Arc<Allocation>)> {
-    let Some((cluster, site)) = observation.site(&target.site) else { return Vec::new() };
-    let all = match &target.object {
-        ObjectRef::Site | ObjectRef::Node(_) => Vec::new(),
-        object => allocations_of(&Context { now: observation.now, cluster, site }, object),
-    };
-    let mut found: Vec<_> = all.into_iter().map(|(region, allocation)| (&region.id, allocation)).collect();
-    found.sort_by_key(|(_, each)| (each.is_terminal(), Reverse(each.created), &each.id));
-    found.dedup_by_key(|(_, each)| &each.id);
-    found
+    if matches!(target.object, ObjectRef::Site | ObjectRef::Node(_)) {
+        return Vec::new();
+    }
+    let all = newest_allocations(observation, &[(target.site.clone(), target.object.clone())]);
+    all.into_iter().map(|(region, allocation)| (&region.id, allocation)).collect()
 }
 
 /// Its id, or its name if it has none.
@@ -61,6 +55,7 @@ pub fn identifier(Target { site, object }: &Target) -> &Text {
     match object {
         ObjectRef::Server(id)
         | ObjectRef::ConsulNode(id)
+        | ObjectRef::ConsulKey(id)
         | ObjectRef::Node(id)
         | ObjectRef::Allocation(id)
         | ObjectRef::Evaluation(id)
@@ -68,9 +63,11 @@ pub fn identifier(Target { site, object }: &Target) -> &Text {
         | ObjectRef::MissingRegistration { id, .. }
         | ObjectRef::Finding(id) => id,
         ObjectRef::Registration(entry) => &entry.id,
-        ObjectRef::Job(key) | ObjectRef::Service(key) | ObjectRef::Versions(key, _) | ObjectRef::Group(key, _) => {
-            &key.name
-        }
+        ObjectRef::Job(key)
+        | ObjectRef::Variable(key)
+        | ObjectRef::Service(key)
+        | ObjectRef::Versions(key, _)
+        | ObjectRef::Group(key, _) => &key.name,
         ObjectRef::Directory(_, path) | ObjectRef::File(_, path) => path,
         ObjectRef::Site => &site.name,
     }
@@ -95,6 +92,8 @@ pub fn cli_command(target: &Target, observation: &Observation) -> Option<String>
             command(site, "alloc status", namespace.as_deref(), Some(allocation))
         }
         ObjectRef::Node(_) => about("node status"),
+        ObjectRef::Variable(variable) => command(site, "var get", Some(&variable.namespace), Some(&variable.name)),
+        ObjectRef::ConsulKey(key) => command(site, "kv get", None, Some(key)),
         ObjectRef::ConsulNode(name) => {
             format!("{} -node={}", command(site, "catalog services", None, None), quoted(name))
         }

@@ -38,6 +38,8 @@ fn unconnected() -> super::handles::Handles {
         observations,
         clock: || crate::testing::START,
         terminal: None,
+        editor: None,
+        edit_directory: std::path::PathBuf::new(),
     };
     super::handles::Handles::new(runner, tokio::sync::mpsc::channel(1).0)
 }

@@ -175,6 +175,10 @@ impl App {
             self.handles.recorder_status.as_ref().and_then(RecorderStatus::problem).map(|_| "NOT RECORDING".into());
         header::header(frame, header, &self.banner, &view, not_now.or(unrecorded));
         self.top().refresh(&view);
+        if let Some(effect) = self.top().finished() {
+            self.apply(effect);
+            self.top().refresh(&view);
+        }
         self.top().draw(frame, body, &view);
         self.tab_columns = tab_bar::draw(frame, tabs, &self.navigation, &view);
         let (commands, at_top) = (self.commands(), self.navigation.is_at_home());
@@ -255,6 +259,10 @@ impl App {
                 let chosen = self.top().selection();
                 self.navigation.back();
                 self.apply(Effect::Open(chosen?));
+            }
+            (Typed::Entered, Question::Filter) => {
+                let effect = self.top().filter_entered(prompt.text())?;
+                self.apply(effect);
             }
             (_, Question::Jump) => self.navigation.back(),
             _ => {}

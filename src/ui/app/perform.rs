@@ -2,6 +2,7 @@
 
 use super::time_mode::TimeMode;
 use super::{App, Overlay, Question, Request};
+use crate::actions::ops::exec::shells;
 use crate::client::guard::Audit;
 use crate::config::store;
 use crate::diagnosis::why::find_target;
@@ -59,6 +60,7 @@ impl App {
                 self.go_live();
                 self.navigation.push(Box::new(Actions::new(targets, self.handles.clone())));
             }
+            Command::Shell => self.open_shell(),
             Command::Diff => {
                 let diff = fetched::diff(&*self.selected_finding()?, &self.handles)?;
                 self.navigation.push(Box::new(diff));
@@ -122,6 +124,18 @@ impl App {
         }
     }
 
+    /// In the selected allocation, or in the newest one that runs of what is selected.
+    fn open_shell(&mut self) {
+        let (observation, subject) = (Arc::clone(&self.shown), self.top().subject());
+        let all = subject.map(|own| targets::allocations(&targets::concrete(own, &observation), &observation));
+        let mut choices =
+            all.into_iter().flatten().filter_map(|(id, each)| Some(shells(observation.site(id)?.1, each)));
+        match choices.find(|offers| !offers.is_empty()) {
+            Some(offers) => self.navigation.push(Box::new(Actions::shortcut(offers, self.handles.clone()))),
+            None => self.notify("no task of this is running, so there is none to open a shell in"),
+        }
+    }
+
     /// Opens another side of the selection.
     fn inspect(&mut self, command: Command) {
         let (observation, subject) = (Arc::clone(&self.shown), self.top().subject());
@@ -132,10 +146,10 @@ impl App {
                 self.notify("nothing is selected");
             };
         };
-        let handles = &self.handles;
+        let (marked, handles) = (self.top().marked(), &self.handles);
         let open = |site: &SiteId, object| views::open(Target::new(site, object), handles, &observation);
         let screen: Result<Box<dyn Screen>, &str> = match command {
-            Command::Logs => Logs::of(target, handles, &observation)
+            Command::Logs => Logs::of(if marked.is_empty() { vec![target] } else { marked }, handles, &observation)
                 .map(|logs| Box::new(logs) as _)
                 .ok_or("there is no task or Nomad agent here that has a log"),
             Command::Json => Ok(Box::new(Document::new(target, handles, &observation))),

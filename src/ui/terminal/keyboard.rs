@@ -1,16 +1,14 @@
-//! Reads the terminal on a thread of its own: as events for the dashboard, or as plain bytes for a shell.
+//! Reads the terminal on a thread of its own: as events for the dashboard, as plain bytes for a shell, or not at all.
 //!
 //! crossterm's default source is edge-triggered, and loses a key that arrives together with a resize. Its
 //! `use-dev-tty` source does not.
 
 use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crossterm::event::{self, Event as TerminalEvent, KeyCode, KeyEvent, KeyModifiers};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 /// How soon the thread notices a change of mode. crossterm sleeps for the whole milliseconds that are left and spins for
 /// the rest, which for a round number would be nearly a millisecond each time.
@@ -21,29 +19,44 @@ pub enum Keystroke {
     Bytes(Vec<u8>),
 }
 
+#[derive(Clone, Copy)]
+pub enum Mode {
+    Events,
+    Bytes,
+    /// Another program reads the terminal.
+    Paused,
+}
+
 pub struct Keyboard {
     pub strokes: mpsc::Receiver<io::Result<Keystroke>>,
-    verbatim: Arc<AtomicBool>,
+    mode: watch::Sender<Mode>,
 }
 
 impl Keyboard {
     pub fn start() -> Self {
-        let ((sender, strokes), verbatim) = (mpsc::channel(256), Arc::new(AtomicBool::new(false)));
-        let mode = Arc::clone(&verbatim);
+        let ((sender, strokes), (mode, wanted)) = (mpsc::channel(256), watch::channel(Mode::Events));
         std::thread::spawn(move || {
             while !sender.is_closed() {
-                let read = if mode.load(Ordering::Relaxed) { read_bytes() } else { read_event() };
+                let mode = *wanted.borrow();
+                let read = match mode {
+                    Mode::Events => read_event(),
+                    Mode::Bytes => read_bytes(),
+                    Mode::Paused => {
+                        std::thread::sleep(TURN);
+                        continue;
+                    }
+                };
                 if let Some(stroke) = read.transpose() {
                     let _ = sender.blocking_send(stroke);
                 }
             }
         });
-        Self { strokes, verbatim }
+        Self { strokes, mode }
     }
 
     /// Returns once the thread reads in the new way.
-    pub async fn set_verbatim(&self, verbatim: bool) {
-        self.verbatim.store(verbatim, Ordering::Relaxed);
+    pub async fn set_mode(&self, mode: Mode) {
+        self.mode.send_replace(mode);
         tokio::time::sleep(TURN * 3 / 2).await;
     }
 }

@@ -25,8 +25,9 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 
 use self::bell::Bell;
-use self::keyboard::{Keyboard, Keystroke};
+use self::keyboard::{Keyboard, Keystroke, Mode};
 use super::app::{App, Request};
+use crate::actions::Handover;
 use crate::client::input::Event;
 use crate::ui::Appearance;
 
@@ -60,6 +61,21 @@ fn take_screen(with_mouse: bool) -> io::Result<Terminal<CrosstermBackend<BufWrit
     Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, stdout())))
 }
 
+async fn hand_over(handover: Handover, keyboard: &mut Keyboard) -> io::Result<()> {
+    leave_screen();
+    match handover {
+        Handover::Shell(session) => shell::attach(*session, keyboard).await,
+        Handover::Program(mut command, ending) => {
+            keyboard.set_mode(Mode::Paused).await;
+            disable_raw_mode()?;
+            let _ = ending.send(command.status().await);
+            enable_raw_mode()?;
+            keyboard.set_mode(Mode::Events).await;
+            Ok(())
+        }
+    }
+}
+
 pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Output = ()>) -> io::Result<()> {
     let _restore = Restore;
     let mut terminal = take_screen(appearance.mouse)?;
@@ -70,8 +86,8 @@ pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Outp
         report(panic);
         std::process::exit(PANICKED);
     }));
-    let (mut keyboard, (exec_sender, mut exec_requests)) = (Keyboard::start(), mpsc::channel(1));
-    app.handles.runner.terminal = Some(exec_sender);
+    let (mut keyboard, (to_terminal, mut handovers)) = (Keyboard::start(), mpsc::channel(1));
+    app.handles.runner.terminal = Some(to_terminal);
     tokio::pin!(stopped);
     let (handles, mut focus, mut asked_about) = (app.handles.clone(), Vec::new(), crate::cluster::Interest::default());
     let (mut observations, mut bell) = (handles.runner.observations.clone(), Bell::new(app.banner.notice));
@@ -96,11 +112,10 @@ pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Outp
             biased;
             () = &mut stopped => return Ok(()),
             stroke = keyboard.strokes.recv() => stroke,
-            Some(exec_session) = exec_requests.recv() => {
-                leave_screen();
+            Some(handover) = handovers.recv() => {
                 tokio::select! {
                     () = &mut stopped => return Ok(()),
-                    attached = self::shell::attach(exec_session, &mut keyboard) => attached?,
+                    ended = hand_over(handover, &mut keyboard) => ended?,
                 }
                 terminal = take_screen(appearance.mouse)?;
                 None

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::interval;
 
-use super::keyboard::{Keyboard, Keystroke};
+use super::keyboard::{Keyboard, Keystroke, Mode};
 use crate::actions::{ExecSession, Shell, ShellOutput};
 use crate::cluster::{Failure, FailureKind, Text, seconds};
 
@@ -16,13 +16,13 @@ const HANG_UP: u8 = 0x1d;
 const KEEP_ALIVE: Duration = seconds(10);
 
 pub async fn attach(ExecSession { mut shell, title, ending }: ExecSession, keyboard: &mut Keyboard) -> io::Result<()> {
-    keyboard.set_verbatim(true).await;
+    keyboard.set_mode(Mode::Bytes).await;
     write!(stdout(), "\r\nnomadscope: {}. ctrl-] disconnects.\r\n", Text::from(title))?;
     let outcome = relay(&mut shell, keyboard).await;
     let _ = ending.send(outcome);
     // A full-screen program that was cut off leaves its modes behind: soft reset, and no mouse reports.
     write!(stdout(), "\x1b[!p\x1b[?1000;1002;1003;1006l\r\n")?;
-    keyboard.set_verbatim(false).await;
+    keyboard.set_mode(Mode::Events).await;
     Ok(())
 }
 

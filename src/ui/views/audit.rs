@@ -47,12 +47,16 @@ impl Screen for AuditView {
             return self.pager.perform(command);
         }
         let records = self.handles.runner.audit.as_ref()?.recent().unwrap_or_default().0;
-        Some(match records.iter().find(|record| took_effect(record)).filter(|latest| !latest.inverse.is_empty()) {
-            Some(latest) => {
-                Effect::Push(Box::new(Actions::undoing(&site_of(latest), &latest.inverse, self.handles.clone())))
+        let (runner, latest) = (&self.handles.runner, records.iter().find(|record| took_effect(record)));
+        let is_latest = |own: &Report| latest.is_some_and(|record| record.action == Text::new(&own.title).redacted());
+        let intents = match (self.handles.latest_report.borrow().as_ref(), latest) {
+            (Some(own), _) if is_latest(own) && own.can_be_undone() => runner.undoing(own),
+            (_, Some(record)) if !record.inverse.is_empty() => {
+                runner.inverse_intents(&site_of(record), &record.inverse)
             }
-            None => Effect::Notify("the latest action has no plain inverse".into()),
-        })
+            _ => return Some(Effect::Notify("the latest action has no plain inverse".into())),
+        };
+        Some(Effect::Push(Box::new(Actions::undoing(intents, self.handles.clone()))))
     }
 
     fn text(&self, view: &View) -> Vec<String> {

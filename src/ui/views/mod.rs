@@ -14,6 +14,7 @@ pub mod jobs;
 pub mod jump;
 pub mod list;
 pub mod log;
+mod log_search;
 mod logs;
 pub mod moment;
 pub mod muted;
@@ -32,6 +33,7 @@ pub mod timeline;
 pub mod top;
 pub mod unchecked;
 pub mod unfolded;
+mod values;
 pub mod volumes;
 mod why;
 
@@ -61,6 +63,8 @@ static ROUTES: &[&Route] = &[
     &timeline::ROUTE,
     &top::ROUTE,
     &volumes::ROUTE,
+    &values::VARIABLES,
+    &values::KEYS,
     &regions::ROUTE,
     &unchecked::ROUTE,
     &suspected::ROUTE,

@@ -35,6 +35,11 @@ pub trait Screen {
     /// `area` may be any part of the window, so that a screen can be one pane among several.
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View);
 
+    /// What to do once it has served its purpose, with no key pressed.
+    fn finished(&self) -> Option<Effect> {
+        None
+    }
+
     /// Another screen covers it, so it should stop asking the cluster for what only it shows.
     fn hide(&mut self) {}
 
@@ -49,6 +54,11 @@ pub trait Screen {
     /// Returns whether that changed anything.
     fn filter(&mut self, _words: &str) -> bool {
         false
+    }
+
+    /// The user has pressed enter on these words.
+    fn filter_entered(&mut self, _words: &str) -> Option<Effect> {
+        None
     }
 
     /// Selects what is drawn there. Returns whether it was selected already.

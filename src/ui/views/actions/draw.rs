@@ -1,6 +1,6 @@
 //! How each stage of an action looks.
 
-use crate::actions::inverse_command;
+use crate::actions::{Input, Offer, inverse_command};
 use crate::client::guard::Plan;
 use crate::ui::prelude::*;
 use crate::ui::views::Actions;
@@ -57,7 +57,15 @@ fn add_prediction(page: &mut Page, prediction: &Prediction) {
     }
 }
 
-pub fn outcome(reports: &[Report]) -> Page {
+fn add_diff(page: &mut Page, lines: &[Text]) {
+    for line in lines {
+        let sign = line.trim_start().chars().next();
+        let tones = [('-', Tone::Caution), ('+', Tone::Good), ('@', Tone::Faint)];
+        page.indented(2, line.to_string(), tones.into_iter().find(|(own, _)| Some(*own) == sign).unwrap_or_default().1);
+    }
+}
+
+pub fn outcome(reports: &[Report], retries: &[Offer]) -> Page {
     let mut page = Page::titled("OUTCOME");
     for report in reports {
         page.toned("Action", &report.title, Tone::Strong);
@@ -68,7 +76,21 @@ pub fn outcome(reports: &[Report]) -> Page {
         );
         page.fact("Found", &report.detail);
         page.toned("To undo", inverse_command(&report.intent.site, &report.inverse).unwrap_or_default(), Tone::Accent);
-        page.verbatim(Text::default(), Tone::Plain);
+        report.aftermath.output.iter().for_each(|line| page.indented(2, line.to_string(), Tone::Plain));
+        if !report.aftermath.carry_back.is_empty() {
+            page.fact("Carry back", "to the job in your repository:");
+            add_diff(&mut page, &report.aftermath.carry_back);
+        }
+        page.blank();
+    }
+    if !retries.is_empty() {
+        let jobs = listed(retries.iter().map(|offer| &offer.object), 5);
+        page.toned(
+            "Next",
+            format!("Allocations of {jobs} wait for their next try. Enter plans to replace them now."),
+            Tone::Caution,
+        );
+        return page;
     }
     if reports.last().is_some_and(|report| !report.outcome.succeeded()) {
         page.toned(
@@ -86,9 +108,11 @@ pub fn screen(actions: &mut Actions, frame: &mut Frame, area: Rect, view: &View)
         Phase::Menu => menu(actions, frame, area, view),
         Phase::Asking(offer, prompt) => {
             menu(actions, frame, upper, view);
-            ask(frame, lower, offer.question().unwrap_or_default(), prompt, "enter plans it, esc cancels");
+            if let Some(Input::Line(question)) = offer.input() {
+                ask(frame, lower, &question, prompt, "enter plans it, esc cancels");
+            }
         }
-        Phase::Planning(_) => {
+        Phase::Planning(_) | Phase::Choosing(_) => {
             let body = section(frame, area, "PLAN", Tone::Accent, "");
             lines(frame, body, [Line::styled(" Reading the present state from the leader…", Tone::Faint)]);
         }
@@ -139,6 +163,7 @@ fn ask(frame: &mut Frame, area: Rect, question: &str, prompt: &Prompt, hint: &st
 
 fn menu(actions: &Actions, frame: &mut Frame, area: Rect, view: &View) {
     let about = match &actions.targets[..] {
+        _ if actions.parent.is_some() => actions.parent.clone().unwrap_or_default(),
         [] => String::new(),
         [only] => name_of(only, &view.observation),
         several => counted(several.len(), "marked row"),
@@ -149,7 +174,7 @@ fn menu(actions: &Actions, frame: &mut Frame, area: Rect, view: &View) {
     } else {
         labelled("", 0, &actions.notice, Tone::Caution, body.width)
     };
-    if actions.choices.is_empty() {
+    if actions.choices.is_empty() && actions.notice.is_empty() {
         text.push(Line::styled(" No action fits this. Snapshots are on the Servers tab.", Tone::Faint));
     }
     let recommended = actions.choices.iter().position(|choice| !matches!(choice.verdict, Some(Err(_))));

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use self::consent::{Confirmation, ConfirmationPrompt};
 use super::pager::Pager;
-use crate::actions::{Intent, Offer, Outcome};
+use crate::actions::{Input, Intent, Offer, Outcome, Refusal};
 use crate::client::guard::Confirmed;
 use crate::report::follow::follow;
 use crate::ui::prelude::*;
@@ -22,25 +22,51 @@ use crate::ui::widgets::prompt::Typed;
 
 impl Actions {
     pub fn new(targets: Vec<Target>, handles: Handles) -> Self {
-        let (choices, pager, notice) = Default::default();
-        let mut actions =
-            Self { handles, targets, choices, cursor: None, phase: Phase::Menu, pager, notice, reports: Vec::new() };
+        let mut actions = Self::empty(targets, handles);
         actions.offer();
         actions
     }
 
-    /// Goes straight to the plan of what undoes an earlier action.
-    pub fn undoing(site: &SiteId, inverse: &[Text], handles: Handles) -> Self {
-        let mut actions = Self::new(Vec::new(), handles);
-        actions.undo(site, inverse);
+    fn empty(targets: Vec<Target>, handles: Handles) -> Self {
+        let (choices, parent, cursor, pager, notice, reports, retries) = Default::default();
+        Self {
+            handles,
+            targets,
+            choices,
+            parent,
+            cursor,
+            phase: Phase::Menu,
+            pager,
+            notice,
+            reports,
+            retries,
+            is_shortcut: false,
+        }
+    }
+
+    /// Goes straight to the plan if there is only one offer.
+    pub fn shortcut(offers: Vec<Offer>, handles: Handles) -> Self {
+        let mut actions = Self { is_shortcut: true, ..Self::empty(Vec::new(), handles) };
+        actions.choose_among(offers);
         actions
     }
 
-    fn undo(&mut self, site: &SiteId, inverse: &[Text]) {
-        match self.handles.runner.inverse_intents(site, inverse) {
+    /// Goes straight to the plan of what undoes an earlier action.
+    pub fn undoing(intents: Result<Vec<Intent>, Refusal>, handles: Handles) -> Self {
+        let mut actions = Self::empty(Vec::new(), handles);
+        actions.undo(intents);
+        actions
+    }
+
+    fn undo(&mut self, intents: Result<Vec<Intent>, Refusal>) {
+        match intents {
             Ok(intents) => self.phase = self.plan(intents),
-            Err(refusal) => (self.phase, self.notice) = (Phase::Menu, format!("Refused: {refusal}")),
+            Err(refusal) => self.refuse(&refusal),
         }
+    }
+
+    fn refuse(&mut self, refusal: &Refusal) {
+        (self.phase, self.notice) = (Phase::Menu, format!("Refused: {refusal}"));
     }
 
     fn follow(&self, mut reports: Vec<Report>) -> Phase {
@@ -61,11 +87,15 @@ impl Actions {
     }
 
     fn show_outcome(&mut self, reports: Vec<Report>) {
-        (self.pager, self.phase, self.reports) = (Pager::of(draw::outcome(&reports)), Phase::Ended, reports);
+        let latest = self.handles.runner.latest();
+        let retries = reports.iter().flat_map(|report| report.retries(&latest));
+        self.retries = retries.map(|repair| Offer::of_repair(&latest, &repair)).collect();
+        self.pager = Pager::of(draw::outcome(&reports, &self.retries));
+        (self.phase, self.reports) = (Phase::Ended, reports);
     }
 
     fn undoable(&self) -> Option<&Report> {
-        self.reports.first().filter(|only| self.reports.len() == 1 && !only.inverse.is_empty())
+        self.reports.first().filter(|only| self.reports.len() == 1 && only.can_be_undone())
     }
 
     fn offer(&mut self) {
@@ -74,12 +104,25 @@ impl Actions {
             let (runner, checked) = (self.handles.runner.clone(), offer.clone());
             Choice {
                 offer,
-                checking: Task::start(&self.handles.redraw, async move { runner.check_possible(&checked).await }),
+                checking: Some(Task::start(&self.handles.redraw, async move { runner.check_possible(&checked).await })),
                 verdict: None,
             }
         };
         self.choices = self.handles.runner.offers(&targets).into_iter().map(choice).collect();
-        (self.phase, self.cursor) = (Phase::Menu, None);
+        (self.phase, self.parent, self.cursor) = (Phase::Menu, None, None);
+    }
+
+    fn choose_among(&mut self, offers: Vec<Offer>) {
+        match <[Offer; 1]>::try_from(offers) {
+            Ok([only]) => {
+                self.parent = None;
+                self.take_up(only);
+            }
+            Err(offers) => {
+                let choice = |offer| Choice { offer, checking: None, verdict: Some(Ok(())) };
+                (self.choices, self.phase, self.cursor) = (offers.into_iter().map(choice).collect(), Phase::Menu, None);
+            }
+        }
     }
 
     fn position(&self) -> usize {
@@ -91,9 +134,20 @@ impl Actions {
     fn choose(&mut self) {
         let chosen = self.choices.get(self.position()).filter(|choice| !matches!(choice.verdict, Some(Err(_))));
         let Some(offer) = chosen.map(|choice| choice.offer.clone()) else { return };
+        self.take_up(offer);
+    }
+
+    fn take_up(&mut self, offer: Offer) {
         self.notice.clear();
-        self.phase =
-            if offer.question().is_some() { Phase::Asking(offer, Prompt::default()) } else { self.plan(offer.intents) };
+        self.phase = match offer.input() {
+            Some(Input::Line(_)) => Phase::Asking(offer, Prompt::default()),
+            Some(Input::Choice) => {
+                self.parent = Some(offer.to_string());
+                let runner = self.handles.runner.clone();
+                Phase::Choosing(Task::start(&self.handles.redraw, async move { runner.choices(&offer).await }))
+            }
+            Some(Input::Editor) | None => self.plan(offer.intents),
+        };
     }
 
     fn plan(&self, mut intents: Vec<Intent>) -> Phase {
@@ -118,6 +172,7 @@ impl Actions {
             for report in &reports {
                 handles.notify_engine(report.event(who)).await;
             }
+            handles.latest_report.send_replace(reports.last().cloned());
             let _ = done.send(reports);
             handles.redraw.notify_one();
         });
@@ -159,7 +214,7 @@ impl Actions {
 impl Screen for Actions {
     fn refresh(&mut self, _view: &View) {
         for choice in &mut self.choices {
-            choice.verdict = choice.verdict.take().or_else(|| choice.checking.take());
+            choice.verdict = choice.verdict.take().or_else(|| choice.checking.as_mut()?.take());
         }
         match &mut self.phase {
             Phase::Planning(task) => match task.take() {
@@ -170,7 +225,15 @@ impl Screen for Actions {
                         None => Phase::Review(Box::new((proposal, ConfirmationPrompt::default()))),
                     };
                 }
-                Some(Err(refusal)) => (self.phase, self.notice) = (Phase::Menu, format!("Refused: {refusal}")),
+                Some(Err(refusal)) => self.refuse(&refusal),
+                None => {}
+            },
+            Phase::Choosing(task) => match task.take() {
+                Some(Ok(offers)) => self.choose_among(offers),
+                Some(Err(refusal)) => {
+                    self.parent = None;
+                    self.refuse(&refusal);
+                }
                 None => {}
             },
             Phase::Running(_, reports) => match reports.try_recv().as_deref() {
@@ -195,6 +258,15 @@ impl Screen for Actions {
         }
     }
 
+    fn finished(&self) -> Option<Effect> {
+        match (&self.phase, &self.reports[..]) {
+            _ if !self.is_shortcut => None,
+            (Phase::Ended, [only]) if only.outcome.succeeded() => Some(Effect::CloseWith(only.sentence().to_string())),
+            (Phase::Menu, _) if self.choices.is_empty() => Some(Effect::CloseWith(self.notice.clone())),
+            _ => None,
+        }
+    }
+
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
         draw::screen(self, frame, area, view);
     }
@@ -207,6 +279,8 @@ impl Screen for Actions {
         match self.phase {
             Phase::Menu => &[Command::Open, Command::Move(Motion::Down), Command::Move(Motion::Up)],
             Phase::Refused(_) => &[Command::Override],
+            Phase::Ended if !self.retries.is_empty() && self.undoable().is_some() => &[Command::Retry, Command::Undo],
+            Phase::Ended if !self.retries.is_empty() => &[Command::Retry],
             Phase::Ended | Phase::Following(..) if self.undoable().is_some() => &[Command::Undo],
             _ => &[],
         }
@@ -243,9 +317,16 @@ impl Screen for Actions {
                 ))));
             }
             (Phase::Ended | Phase::Following(..), Some(Command::Undo)) => {
-                if let Some(report) = self.undoable().cloned() {
-                    self.undo(&report.intent.site, &report.inverse);
+                if let Some(intents) = self.undoable().map(|report| self.handles.runner.undoing(report)) {
+                    self.undo(intents);
                 }
+            }
+            (Phase::Ended, Some(Command::Open)) if !self.retries.is_empty() => {
+                self.phase = self.plan(self.retries.iter().flat_map(|offer| offer.intents.clone()).collect());
+            }
+            (Phase::Menu | Phase::Choosing(_), Some(Command::Back)) if self.parent.is_some() => {
+                self.notice.clear();
+                self.offer();
             }
             (_, Some(Command::Back | Command::Leave)) => return Capture::Taken(Some(Effect::Close)),
             (Phase::Menu, Some(Command::Open)) => self.choose(),

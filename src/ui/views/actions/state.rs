@@ -9,13 +9,15 @@ use crate::ui::views::pager::Pager;
 
 pub struct Choice {
     pub offer: Offer,
-    pub checking: Task<Result<(), Refusal>>,
+    pub checking: Option<Task<Result<(), Refusal>>>,
     /// `None` while it is being vetted.
     pub verdict: Option<Result<(), Refusal>>,
 }
 
 pub enum Phase {
     Menu,
+    /// It reads the choices of an offer, which then replace the menu.
+    Choosing(Task<Result<Vec<Offer>, Refusal>>),
     Asking(Offer, Prompt),
     Planning(Task<Result<Proposal, Refusal>>),
     /// The plan is shown, and cannot be confirmed unless the user overrides that.
@@ -31,6 +33,8 @@ pub struct Actions {
     pub handles: Handles,
     pub targets: Vec<Target>,
     pub choices: Vec<Choice>,
+    /// The offer that they are the choices of. `None` in the first menu.
+    pub parent: Option<String>,
     /// `None` until the user moves it: then it rests on the first choice that is not refused.
     pub cursor: Option<usize>,
     pub phase: Phase,
@@ -40,4 +44,8 @@ pub struct Actions {
     pub notice: String,
     /// Of the last plan that ran.
     pub reports: Vec<Report>,
+    /// What is left to do after them: to replace the allocations that still wait.
+    pub retries: Vec<Offer>,
+    /// It was opened for one action, and closes once that is done or cancelled.
+    pub is_shortcut: bool,
 }

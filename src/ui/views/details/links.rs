@@ -39,6 +39,8 @@ pub fn to(context: PageContext, object: &ObjectRef) -> Option<Link> {
             let each = site.workload.evaluations.get(id)?;
             ("evaluation", format!("{} {}", id.short(), each.trigger), Cell::status(&each.status))
         }
+        ObjectRef::Variable(key) => ("variable", key.to_string(), Cell::NOTHING),
+        ObjectRef::ConsulKey(key) => ("key", key.to_string(), Cell::NOTHING),
         ObjectRef::Group(..)
         | ObjectRef::Directory(..)
         | ObjectRef::File(..)

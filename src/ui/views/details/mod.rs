@@ -14,9 +14,11 @@ mod server;
 mod service;
 mod site;
 mod usage;
+mod value;
 
 pub use self::checks::Monitor;
 pub use self::log_tail::{Lines, LogTail};
+use self::value::{ShownValues, Values};
 use super::pager::Pager;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
@@ -24,8 +26,10 @@ use crate::ui::views::details::context::PageContext;
 pub struct Detail {
     target: Target,
     pager: Pager,
-    building: Derived<Target, Page>,
+    building: Derived<(Target, ShownValues), Page>,
     monitor: Monitor,
+    values: Values,
+    handles: Handles,
 }
 
 impl Detail {
@@ -35,6 +39,8 @@ impl Detail {
             pager: Pager::of(Page::titled("DETAIL")),
             building: Derived::default(),
             monitor: Monitor::new(handles),
+            values: Values::default(),
+            handles: handles.clone(),
         }
     }
 }
@@ -65,6 +71,7 @@ pub fn build(target: &Target, observation: &Observation, checks: Option<&Checks>
         ObjectRef::Service(key) => Some(service::page(context, key)),
         ObjectRef::Registration(entry) => Some(service::page(context, &entry.service)),
         ObjectRef::Finding(id) => finding::page(context, id),
+        ObjectRef::Variable(_) | ObjectRef::ConsulKey(_) => Some(value::page(context, &target.object)),
     };
     page.unwrap_or_else(|| {
         let mut page = context.page("DETAIL", "");
@@ -84,10 +91,13 @@ pub fn build(target: &Target, observation: &Observation, checks: Option<&Checks>
 impl Screen for Detail {
     fn refresh(&mut self, view: &View) {
         let checks = self.monitor.follow(&self.target, view);
-        if let Some(page) = self
-            .building
-            .update(view, self.target.clone(), move |view, target| build(target, &view.observation, checks.as_ref()))
-        {
+        let values = self.values.follow(&self.target, &self.handles, view);
+        let with_values = move |view: &View, (target, values): &(Target, ShownValues)| {
+            let mut page = build(target, &view.observation, checks.as_ref());
+            values.add_to(&mut page);
+            page
+        };
+        if let Some(page) = self.building.update(view, (self.target.clone(), values), with_values) {
             self.pager.replace(page);
         }
     }
@@ -98,6 +108,7 @@ impl Screen for Detail {
 
     fn hide(&mut self) {
         self.monitor.stop();
+        self.values = Values::default();
     }
 
     fn name(&self) -> String {
@@ -105,12 +116,17 @@ impl Screen for Detail {
     }
 
     fn commands(&self) -> &'static [Command] {
-        use Command::{Actions, Copy, Events, Files, GoTo, Help, Json, Logs, Open, Specification, Versions, Why};
+        use Command::{
+            Actions, Copy, Events, Files, GoTo, Help, Json, Logs, Open, Reveal, Shell, Specification, Versions, Why,
+        };
 
         match self.target.object {
-            ObjectRef::Allocation(_) => &[Open, Why, Actions, Logs, Files, Json, Events, Versions, Copy, GoTo, Help],
+            ObjectRef::Allocation(_) => {
+                &[Open, Why, Actions, Logs, Shell, Files, Json, Events, Versions, Copy, GoTo, Help]
+            }
+            ObjectRef::Variable(_) | ObjectRef::ConsulKey(_) => &[Reveal, Actions, Open, Why, Copy, GoTo, Help],
             ObjectRef::Job(_) | ObjectRef::Group(..) | ObjectRef::Deployment(_) => {
-                &[Open, Why, Actions, Logs, Specification, Versions, Json, Events, Copy, GoTo, Help]
+                &[Open, Why, Actions, Logs, Shell, Specification, Versions, Json, Events, Copy, GoTo, Help]
             }
             _ => &[Open, Why, Actions, Logs, Json, Events, Copy, GoTo, Help],
         }
@@ -125,6 +141,9 @@ impl Screen for Detail {
     }
 
     fn perform(&mut self, command: Command) -> Option<Effect> {
+        if command == Command::Reveal {
+            self.values.toggle_mask();
+        }
         self.pager.perform(command)
     }
 
