@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::looking::select;
+use super::pages::Page;
 use crate::support::console::Console;
 use crate::support::jobs::{SECOND, idle_task, job, service, with};
 use crate::support::lab::{Agent, Lab, using};
@@ -72,7 +73,7 @@ fn a_container_can_be_looked_into_signalled_and_repaired() {
     terminal.shows(&["east"]).press(&format!("@{}\r", &id[..8])).shows(&["ALLOCATION web.app[0]", "32 MB"]);
     terminal.press("l").shows(&["tick", "got hup"]).press("q").shows(&["ALLOCATION"]);
     select(terminal.press("X"), "open a shell in main");
-    terminal.press("\r").shows(&["Which command?"]).press("\r").confirm(&id[..8]);
+    terminal.press("\r").shows(&["Which command?"]).press("\r").confirm("yes");
     terminal
         .shows(&["nomadscope: run /bin/sh"])
         .press("/bin/stty size\r")
@@ -157,4 +158,24 @@ fn at_a_containers_own_address_port_0_is_the_jobs_fault_and_a_dead_containers_en
     assert_eq!(console.run(&["resync", &text(&about("inner")["id"]), "--dry-run"]).code, 1);
     console.applies(&["resync", &text(&about("legacy")["id"])]);
     assert_eq!(consul.instances("legacy"), ["registrator:new"]);
+}
+
+#[test]
+#[ignore = "needs Docker: run tests/run"]
+fn a_page_for_a_lack_of_memory_ends_with_more_of_it() {
+    let (image, lab) = (Image::new(), Lab::new());
+    let server = lab.server();
+    let _worker = worker(&lab, &server);
+    // The shell needs some 48 MB while it builds a string of 16.
+    let task = image.task("x=x; for i in 1 2 3 4 5 6 7 8; do x=$x$x$x$x$x$x$x$x; done; x=; exec /bin/sleep 600");
+    let retrying = json!({"Attempts": 100, "Delay": 3 * SECOND, "Interval": 3600 * SECOND, "Mode": "delay"});
+    server.submit(&job("thumbnailer", 1, json!({"Tasks": [task], "RestartPolicy": retrying})));
+    let console = Console::at(&server.url);
+    console.why("thumbnailer", &["lack of memory", "--memory=64"]);
+
+    let mut page = Page::open(&console, "out of memory", &["thumbnailer", "--memory=64"]);
+    page.takes("set memory to 64 MB").shows(&["Enter alone takes 64 MB"]).press("256");
+    page.keys("\r").shows(&["MemoryMB: 32 → 256"]).confirm("thumbnailer");
+    page.ends_with(&["HEALTHY", "+memory = 256"]);
+    assert_eq!(server.running("thumbnailer")[0]["JobVersion"], 1);
 }

@@ -51,9 +51,13 @@ fn a_workload_in_another_region_can_be_read_and_entered() {
     terminal
         .press("l")
         .shows(&["LOGS of JOB chatty", id, other, "tick-"])
-        .press("/oops\r")
+        .press("/oops")
         .shows(&["err oops", "PAUSED"]);
-    terminal.press("/\rqv").shows(&["From version 0 to 1", "Env.PASSWORD", "•••"]);
+    terminal.press("\r").shows(&["SEARCH for oops", "4 lines in"]).press("q/\rqv").shows(&[
+        "From version 0 to 1",
+        "Env.PASSWORD",
+        "•••",
+    ]);
     assert!(!terminal.screen().contains("hunter"));
     terminal.press("R").shows(&["hunter1", "hunter2"]);
     terminal.press("qy").shows(&["\"AllAtOnce\""]).press("/password\r").shows(&["\"PASSWORD\": \"•••\""]);
@@ -78,15 +82,14 @@ fn a_workload_in_another_region_can_be_read_and_entered() {
     assert!(saved.contains("red\n") && !saved.contains("evil"), "{saved}");
 
     terminal.press("q").shows(&["User requested"]);
-    select(terminal.press("X"), "open a shell in main");
-    terminal.press("\r").shows(&["Which command?"]).press("\r").confirm(id);
+    terminal.press("x").confirm("yes");
     terminal.shows(&["nomadscope: run /bin/sh"]).press("stty size\r").shows(&["40 120"]).resize(100, 30);
     until("the new size", || terminal.press("stty size\r").screen().contains("30 100"));
-    terminal.press("exit 7\r").shows(&["OUTCOME", "exit status 7"]);
+    terminal.press("exit 7\r").shows(&["ALLOCATION chatty", "done: run /bin/sh"]);
     let audit = console.audit();
     assert!(text(&audit[0]["request"]).contains("/exec?") && audit[1]["detail"] == "it ended with exit status 7");
 
-    terminal.press("q@west-1\r").shows(&["SERVER west-1"]).press("lt").shows(&["debug"]);
+    terminal.press("@west-1\r").shows(&["SERVER west-1"]).press("lt").shows(&["debug"]);
     until("the other region's log", || {
         west.peek("job/only-west-sees-this");
         terminal.screen().contains("only-west")

@@ -165,16 +165,20 @@ impl Console {
         json
     }
 
+    pub fn background(&self, arguments: &[&str]) -> Background {
+        Background::start(self.command(arguments))
+    }
+
     /// Returns once it has synced.
     pub fn watch(&self, arguments: &[&str]) -> Watch {
-        let watch = Watch(Background::start(self.command(&[&["watch", "-o", "json"], arguments].concat())));
+        let watch = Watch(self.background(&[&["watch", "-o", "json"], arguments].concat()));
         eventually("watch to sync", || watch.events("synced").pop());
         watch
     }
 
     /// Serves the demo, and points this console at it.
     pub fn with_demo(mut self) -> (Self, Background) {
-        let demo = Background::start(self.command(&["demo", "--serve"]));
+        let demo = self.background(&["demo", "--serve"]);
         for line in eventually("the demo's addresses", || Some(demo.lines()).filter(|lines| lines.len() == 2)) {
             let (name, value) = line.strip_prefix("export ").unwrap().split_once('=').unwrap();
             self.variables.insert(name.to_owned(), value.to_owned());
