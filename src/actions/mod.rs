@@ -11,6 +11,7 @@ mod intent;
 mod inverse;
 mod job_document;
 mod jobs;
+mod journal;
 mod kept_edit;
 mod menu;
 mod new_version;
@@ -40,6 +41,7 @@ pub use self::definition::CommandLine;
 pub use self::finder::Finder;
 pub use self::intent::{Input, Intent};
 pub use self::inverse::inverse_command;
+pub use self::journal::JournalKeeper;
 pub use self::menu::Offer;
 pub use self::outcome::{Outcome, Report, outcome_sentence};
 pub use self::runner::Proposal;
@@ -96,6 +98,7 @@ pub struct ActionRunner {
     /// A command for the shell.
     pub editor: Option<String>,
     pub edit_directory: PathBuf,
+    pub journal: JournalKeeper,
 }
 
 impl ActionRunner {

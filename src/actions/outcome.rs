@@ -66,6 +66,8 @@ pub struct Report {
     pub prediction: Prediction,
     pub sent: Time,
     pub aftermath: Aftermath,
+    /// In the last report of a plan: its entry in the journal, and why that is not kept or not shared.
+    pub entry: Option<(JournalEntry, Option<String>)>,
 }
 
 pub fn outcome_sentence(outcome: &str, action: &str, detail: &str) -> Text {

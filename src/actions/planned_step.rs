@@ -47,12 +47,13 @@ pub struct PlannedStep {
 
 impl PlannedStep {
     pub fn new(site: &SiteId, title: String, target: impl Into<Text>, impact: String) -> Self {
-        let (operations, warnings, basis) = Default::default();
+        let ((operations, warnings, basis), target) = (Default::default(), target.into());
         let step = Step {
             site: site.clone(),
             namespace: None,
             title,
-            target: target.into(),
+            names: vec![target.clone()],
+            target,
             operations,
             impact,
             warnings,

@@ -1,6 +1,6 @@
 //! Takes intents through the guard: plan, confirm, read again, audit, send once, read back.
 
-use super::intent::{Input, Kind};
+use super::intent::{Input, Kind, Permission};
 use super::outcome::{Aftermath, Outcome, Report, Verdict};
 use super::read_back::ReadBack;
 use crate::actions::planned_step::PlannedStep;
@@ -21,6 +21,7 @@ impl ActionRunner {
         for intent in &mut intents {
             self.complete(intent).await?;
         }
+        self.sync_journal(false).await;
         let mut drafts = self.draft_all(&mut intents).await?;
         self.add_predictions(&mut drafts).await?;
         Ok(Proposal {
@@ -72,11 +73,39 @@ impl ActionRunner {
         if let Some(finding) = &intent.repairs {
             require!(self.holds(finding, None).await?, "{} no longer holds", finding.rule);
         }
-        intent.action.plan(self, intent).await
+        let mut draft = intent.action.plan(self, intent).await?;
+        let names = &mut draft.step.names;
+        match intent.action.permission() {
+            Permission::Namespace(object, _) => *names = vec![object.to_string().into()],
+            Permission::OperatorWrite | Permission::Management => names.push(intent.site.name.clone()),
+            _ => {}
+        }
+        names.extend(draft.aftermath.cured.iter().map(|(_, job)| Text::from(job.to_string())));
+        let others = self.acts_of_others(&draft.step).filter(|_| intent.action.kind() == Kind::Write);
+        Ok(draft.warning(others))
     }
 
-    /// One step at a time, stopping at the first that does not succeed. Saves do not depend on each other.
+    /// Others learn of it as it begins, since it may take minutes.
     pub async fn apply(
+        &self,
+        confirmed: Confirmed,
+        intents: Vec<Intent>,
+        progress: &(impl Fn(String) + Sync),
+    ) -> Vec<Report> {
+        let Some(mut entry) = self.entry_of_plan(&confirmed) else {
+            return self.take_steps(confirmed, intents, progress).await;
+        };
+        self.sync_journal(false).await;
+        let (_, mut reports) = tokio::join!(self.enter(&entry), self.take_steps(confirmed, intents, progress));
+        if let Some(last) = reports.last_mut() {
+            let problem = self.enter_outcome(&mut entry, last.outcome.word()).await;
+            last.entry = Some((entry, problem));
+        }
+        reports
+    }
+
+    /// One at a time, stopping at the first that does not succeed. Saves do not depend on each other.
+    async fn take_steps(
         &self,
         confirmed: Confirmed,
         intents: Vec<Intent>,
@@ -105,6 +134,7 @@ impl ActionRunner {
                 prediction,
                 sent,
                 aftermath,
+                entry: None,
                 outcome: verdict.0,
                 detail: verdict.1.into(),
             });

@@ -86,7 +86,13 @@ pub async fn run(Options { targets, wait, settle, from, output }: Options, setti
         return Ok(ExitCode::from(check.status() as u8));
     }
     let last = if from.is_empty() {
-        settle.observe(&mut Session::start(settings, &Depth::Verdicts)?).await
+        let mut session = Session::start(settings, &Depth::Verdicts)?;
+        let last = settle.observe(&mut session).await;
+        if output == Format::Text && !last.incidents.is_empty() {
+            Arc::new(session.with_journal(&last).await)
+        } else {
+            last
+        }
     } else {
         Arc::new(super::inputs::last_moment(&from, &settings, &[])?)
     };

@@ -79,6 +79,7 @@ pub async fn run(options: Options, settings: Settings, demo: bool, target: Optio
         }
         history.recording.map(|recording| earlier.set(recording).is_ok())
     });
+    tokio::spawn(session.runner.clone().follow_journal());
     let mut app = App::new(banner, handles, session.latest());
     app.wanted = target;
     Ok(ui::run(app, appearance, stopped).await?)

@@ -26,7 +26,7 @@ pub struct Guard {
     /// Go ahead although the plan is refused for a version that failed, or for what it cannot see
     #[arg(long, global = true)]
     pub force: bool,
-    /// The reason, for the audit log
+    /// The reason, for the audit log, the journal and Nomad's own messages
     #[arg(long, global = true, value_name = "TEXT")]
     pub reason: Option<String>,
     #[arg(short, long, global = true, value_enum, default_value_t)]
@@ -125,6 +125,9 @@ impl Guard {
             for retry in report.retries(&runner.latest()) {
                 remark(&format!("allocations still wait for their next try; to end that: {}", retry.command()));
             }
+        }
+        if let Some((_, Some(problem))) = reports.last().and_then(|last| last.entry.as_ref()) {
+            remark(&format!("its summary is {problem}"));
         }
         match (sentences(false), plan.steps.len() - reports.len()) {
             (failures, _) if failures.is_empty() => Ok(()),

@@ -17,6 +17,7 @@ mod listening;
 mod logs;
 mod manual;
 mod mute;
+mod note;
 pub mod output;
 pub mod parse;
 mod prelude;
@@ -100,6 +101,8 @@ enum Command {
     Explain(explain::Options),
     /// Silence one finding for a time
     Mute(mute::Options),
+    /// Add a note to an incident, a job or a node, for the report and the next shift
+    Note(note::Options),
     /// Repair one finding: show the plan, apply it once confirmed, and verify the result
     Resync(resync::Options),
     /// Save, verify or restore a Raft snapshot
@@ -169,6 +172,7 @@ async fn dispatch(Arguments { command, target, flags, screen }: Arguments) -> Re
         Some(Command::Watch(options)) => watch::run(options, settings(flags, &environment)?).await?,
         Some(Command::Explain(options)) => explain::run(&options, || settings(flags, &environment)).await?,
         Some(Command::Mute(options)) => mute::run(options, settings(flags, &environment)?).await?,
+        Some(Command::Note(options)) => note::run(options, settings(flags, &environment)?).await?,
         Some(Command::Doctor(options)) => doctor::run(options, settings(flags, &environment)?).await?,
         Some(Command::Completions { shell }) => manual::completions(Arguments::command(), shell)?,
         Some(Command::Man { directory }) => manual::man(Arguments::command(), directory)?,

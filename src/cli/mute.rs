@@ -23,12 +23,20 @@ pub async fn run(Options { target, length, reason }: Options, settings: Settings
     ensure!(length.is_zero() || !reason.trim().is_empty(), "say why, with --reason");
     let file = crate::cli::runtime::session::mute_file(&settings)
         .context("there is no state directory; set XDG_STATE_HOME")?;
-    let observation = match Session::start(settings, &Depth::Verdicts) {
-        Ok(mut session) => session.until(LOOKUP_TIMEOUT, |observation| observation.synced).await,
-        Err(_) => Arc::default(),
+    let mut session = Session::start(settings, &Depth::Verdicts).ok();
+    let observation = match &mut session {
+        Some(session) => session.until(LOOKUP_TIMEOUT, |observation| observation.synced).await,
+        None => Arc::default(),
     };
     let (name, ids) = resolve(&observation, &target)?;
     let mutes = file.set(&ids, length, reason.trim(), wall_clock())?;
+    if let Some((Session { runner, .. }, (site, object))) =
+        session.as_ref().zip(super::note::subject(&observation, &target).ok())
+        && let Some(entry) = runner.entry_of_mute(&site, &object, length, &reason)
+        && let Err(problem) = runner.enter(&entry).await
+    {
+        remark(&format!("the mute is {problem}"));
+    }
     match mutes.iter().find(|mute| ids.contains(&mute.finding)) {
         Some(mute) => print(&format!("{name} is muted until {}", mute.until)),
         None => print(&format!("{name} is not muted")),

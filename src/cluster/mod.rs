@@ -5,6 +5,7 @@ mod failure;
 mod findings;
 mod ids;
 mod interest;
+mod journal;
 mod listing;
 mod logs;
 mod masking;
@@ -18,6 +19,6 @@ mod time;
 mod update;
 
 pub use self::{
-    decoding::*, failure::*, findings::*, ids::*, interest::*, listing::*, logs::*, masking::*, object_ref::*,
-    objects::*, pattern::*, query::*, state::*, text::*, time::*, update::*,
+    decoding::*, failure::*, findings::*, ids::*, interest::*, journal::*, listing::*, logs::*, masking::*,
+    object_ref::*, objects::*, pattern::*, query::*, state::*, text::*, time::*, update::*,
 };

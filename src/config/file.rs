@@ -7,7 +7,9 @@ use serde::Deserialize;
 
 use super::layer::Layer;
 use super::{ConfigError, Environment, TokenSource};
-use crate::cluster::{Colour, EVERY_RULE, Notice, Quoting, Severity, Text, Tuning, Tunings, parse_span};
+use crate::cluster::{
+    Colour, EVERY_RULE, Key, Notice, Quoting, Severity, Text, Tuning, Tunings, parse_span, variable_key,
+};
 use crate::config::store::read_text;
 
 const VERSION: u32 = 1;
@@ -27,6 +29,7 @@ pub struct NamedCluster {
     pub consul: Layer,
     pub read_only: bool,
     pub colour: Option<Colour>,
+    pub shared_variable: Option<Key>,
 }
 
 #[derive(Deserialize)]
@@ -103,6 +106,7 @@ struct Section {
     partition: Option<String>,
     read_only: Option<bool>,
     color: Option<Colour>,
+    shared_variable: Option<String>,
     ask_clients: Option<bool>,
     no_consul: Option<bool>,
     consul: Option<Box<Section>>,
@@ -172,6 +176,7 @@ impl Section {
             ("region", consul.region.is_some(), "above"),
             ("read_only", consul.read_only.is_some(), "above"),
             ("color", consul.color.is_some(), "above"),
+            ("shared_variable", consul.shared_variable.is_some(), "above"),
             ("ask_clients", consul.ask_clients.is_some(), "above"),
             ("no_consul", consul.no_consul.is_some(), "above"),
             ("consul", consul.consul.is_some(), "above"),
@@ -183,12 +188,16 @@ impl Section {
             return Err(within("it has both `no_consul = true` and a [cluster.consul]; remove one".into()));
         }
         let (read_only, colour) = (self.read_only.unwrap_or(false), self.color);
+        let shared_variable = self.shared_variable.as_deref().map(variable_to_share).transpose().map_err(within)?;
         let nomad = self.into_layer(directory, environment).map_err(within)?;
         let consul = consul.into_layer(directory, environment).map_err(within)?;
         if consul.addresses.is_empty() && (has_consul || nomad.addresses.is_empty()) {
             return Err(within(format!("{} has no `address`", if has_consul { "[cluster.consul]" } else { "it" })));
         }
-        Ok(NamedCluster { name, nomad, consul, read_only, colour })
+        if shared_variable.is_some() && nomad.addresses.is_empty() {
+            return Err(within("`shared_variable` needs Nomad's `address`".into()));
+        }
+        Ok(NamedCluster { name, nomad, consul, read_only, colour, shared_variable })
     }
 
     fn into_layer(self, directory: &Path, environment: &Environment) -> Result<Layer, String> {
@@ -228,6 +237,20 @@ impl Section {
             no_consul: self.no_consul,
         })
     }
+}
+
+/// Nomad keeps the paths under `nomad/` for itself and for jobs, whose tasks could read this one.
+fn variable_to_share(written: &str) -> Result<Key, String> {
+    let key = variable_key(written.trim().trim_matches('/'), "default");
+    let is_allowed =
+        |part: &str| !part.is_empty() && part.chars().all(|each| each.is_ascii_alphanumeric() || "-_~".contains(each));
+    let is_valid = key.name.len() <= 128 && key.name.split('/').all(is_allowed) && is_allowed(&key.namespace);
+    if is_valid && key.name.split('/').next() != Some("nomad") {
+        return Ok(key);
+    }
+    Err(format!(
+        "shared_variable {written:?} is no path outside nomad/, such as \"nomadscope/shared\" or \"on-call@ops\""
+    ))
 }
 
 fn explain(error: &toml::de::Error, text: &str) -> String {
@@ -310,6 +333,7 @@ mod tests {
         assert!(problem("token_env = 'A'\ntoken_file = 'b'").contains("only one of"));
         assert!(problem("[cluster.consul]\naddress = 'c'\nread_only = true").contains("belongs above"));
         assert!(problem("read_only\u{a0}= true").contains("non-breaking space"));
+        assert!(problem("shared_variable = 'nomad/jobs/notes'").contains("no path outside nomad/"));
         assert!(problem(CLUSTER).contains("two clusters"));
     }
 

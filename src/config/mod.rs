@@ -19,6 +19,7 @@ pub use self::file::nearest;
 pub use self::flags::Flags;
 pub use self::proxy::ProxySettings;
 pub use self::resolve::resolve;
+use crate::cluster::Key;
 use crate::cluster::{Colour, Notice, Provider, Quoting, Text, Tunings};
 
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +46,8 @@ pub struct ClusterSettings {
     pub consul: Option<Connection>,
     pub read_only: bool,
     pub colour: Option<Colour>,
+    /// In each of its regions, the variable through which consoles share their journals.
+    pub shared_variable: Option<Key>,
 }
 
 impl ClusterSettings {

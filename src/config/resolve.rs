@@ -66,6 +66,7 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
             consul: has_consul.then(|| consul.finish(Provider::Consul, &proxies)).transpose()?,
             read_only: read_only || named.read_only,
             colour: named.colour,
+            shared_variable: named.shared_variable,
         };
         if cluster.connections().next().is_some() {
             clusters.push(cluster);

@@ -104,8 +104,10 @@ pub fn allocation_command(region: &Site, words: &str, allocation: &Allocation) -
 
 pub fn command(site: &Site, words: &str, namespace: Option<&str>, argument: Option<&str>) -> String {
     let provider = site.id.provider;
-    let flag = if provider == Provider::Nomad { "region" } else { "datacenter" };
+    let (flag, address_flag) =
+        if provider == Provider::Nomad { ("region", "address") } else { ("datacenter", "http-addr") };
     let mut parts = vec![format!("{} {words} -{flag}={}", provider.program(), quoted(&site.id.name))];
+    parts.extend(site.address.as_ref().map(|address| format!("-{address_flag}={}", quoted(address))));
     parts.extend(namespace.map(|namespace| format!("-namespace={}", quoted(namespace))));
     parts.extend(argument.filter(|argument| argument.starts_with('-')).map(|_| "--".to_owned()));
     parts.extend(argument.map(|argument| quoted(argument).into_owned()));
@@ -121,5 +123,7 @@ mod tests {
     fn a_name_can_be_neither_shell_syntax_nor_a_flag() {
         let pasted = command(&Site::new(east()), "job status", Some("a b"), Some("-x;$(id)"));
         assert_eq!(pasted, "nomad job status -region=east -namespace='a b' -- '-x;$(id)'");
+        let one_of_several = Site::at(east(), Some(&"https://prod:4646".into()));
+        assert!(command(&one_of_several, "status", None, None).ends_with(" -address=https://prod:4646"));
     }
 }

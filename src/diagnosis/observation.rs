@@ -37,6 +37,8 @@ pub struct Observation {
     pub ended_incidents: imbl::Vector<(Time, Arc<Incident>)>,
     pub not_checked: Vec<NotChecked>,
     pub timeline: Timeline,
+    /// It is no input of the engine, so no recording holds it.
+    pub journal: Arc<Journal>,
 }
 
 impl Observation {

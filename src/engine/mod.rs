@@ -314,6 +314,7 @@ impl Engine {
             timeline: self.timeline.clone(),
             ended: self.ended.clone(),
             ended_incidents: self.ended_incidents.clone(),
+            journal: Arc::default(),
         }
     }
 

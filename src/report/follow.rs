@@ -72,4 +72,7 @@ pub async fn follow(runner: &ActionRunner, report: &mut Report, progress: &(impl
         }
     };
     (report.outcome, report.detail) = (outcome, Text::from(detail));
+    if let Some((entry, problem)) = &mut report.entry {
+        *problem = runner.enter_outcome(entry, outcome.word()).await;
+    }
 }

@@ -65,6 +65,7 @@ pub enum Command {
     /// The key of `Switch`, for the footer of a tab with a picture.
     Enlarge,
     Shell,
+    Note,
     /// The key of `Open`, for the footer of an outcome.
     Retry,
     OnlyMatches,
@@ -217,6 +218,7 @@ pub static BINDINGS: &[Binding] = &[
     bind("D", &[Char('D')], Command::Diff, "diff", "Compare a stale file with another allocation's current one"),
     bind("a", &[Char('a')], Command::Acknowledge, "acknowledge", "Acknowledge a finding that does not clear by itself"),
     bind("m", &[Char('m')], Command::Mute, "mute", "Mute an incident, a job or a node for a time"),
+    bind("i", &[Char('i')], Command::Note, "note", "Add a note to an incident, a job or a node"),
     bind("m", &[], Command::Unmute, "unmute", "On a muted finding: end its mute"),
     bind("?", &[Char('?')], Command::Help, "help", "This help"),
     bind("q", &[Char('q')], Command::Leave, "quit", "Go back; on the first screen, quit"),
@@ -243,6 +245,7 @@ impl Command {
             self,
             Self::Actions
                 | Self::Shell
+                | Self::Note
                 | Self::Logs
                 | Self::Json
                 | Self::Specification

@@ -40,6 +40,7 @@ fn unconnected() -> super::handles::Handles {
         terminal: None,
         editor: None,
         edit_directory: std::path::PathBuf::new(),
+        journal: crate::actions::JournalKeeper::default(),
     };
     super::handles::Handles::new(runner, tokio::sync::mpsc::channel(1).0)
 }

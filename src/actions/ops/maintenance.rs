@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::actions::finder::is_id;
 use crate::actions::ops::prelude::*;
+use crate::client::guard::{SignatureField, UNSIGNED};
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
@@ -81,13 +82,10 @@ impl Action for Maintenance {
         let path = instance
             .as_ref()
             .map_or(vec!["agent", "maintenance"], |(_, id)| vec!["agent", "service", "maintenance", id]);
-        let reason = runner
-            .audit
-            .as_ref()
-            .filter(|_| *enable)
-            .map(|audit| ("reason", format!("set by {} with nomadscope", audit.who).into()));
+        let reason = enable.then(|| ("reason", UNSIGNED.into()));
         let query = std::iter::once(("enable", enable.to_string().into())).chain(reason).collect();
-        let request = Write { agent: Some(agent), query, ..writes::put(site, &path, None, Value::Null) };
+        let signed_in = enable.then_some(SignatureField::Query("reason"));
+        let request = Write { agent: Some(agent), query, signed_in, ..writes::put(site, &path, None, Value::Null) };
         let inverse = ["maintenance", opposite, name]
             .map(str::to_owned)
             .into_iter()

@@ -59,6 +59,7 @@ impl Action for SetKey {
         let mut draft = PlannedStep::new(site, format!("{verb} the key {key}"), name, "No other key changes.".into())
             .sending(Write { body, ..writes::put(site, &["txn"], None, Value::Null) })
             .warning(old.is_none().then(|| format!("There is no key {key}, so this creates it.")));
+        draft.step.names = vec![key.clone()];
         draft.step.diff = vec![format!("{key}: {how}").into()];
         let undo = Self { key: key.clone(), value: NewValue::replacing(new.clone(), old) };
         draft.aftermath.undo = Some(Intent::new(site, undo));

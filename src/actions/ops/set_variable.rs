@@ -108,6 +108,7 @@ impl Action for SetVariable {
         let title = format!("{verb} the item {item} of the variable {variable}");
         let mut draft =
             PlannedStep::new(site, title, item, format!("It keeps {kept}.")).sending(request).warning(warning);
+        draft.step.names = vec![variable.to_string().into()];
         draft.step.diff = vec![format!("{item}: {how}").into()];
         draft.aftermath.undo =
             Some(Intent::new(site, Self { value: NewValue::replacing(new.clone(), old), ..self.clone() }));

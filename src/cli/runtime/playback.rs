@@ -30,7 +30,14 @@ pub fn play<T: Send>(
                 links.insert((cluster.clone(), provider), Arc::new(playback));
                 if !clusters.iter().any(|own: &ClusterSettings| own.name == cluster) {
                     let name = cluster.clone();
-                    clusters.push(ClusterSettings { name, nomad: None, consul: None, read_only: true, colour: None });
+                    clusters.push(ClusterSettings {
+                        name,
+                        nomad: None,
+                        consul: None,
+                        read_only: true,
+                        colour: None,
+                        shared_variable: None,
+                    });
                 }
                 for own in clusters.iter_mut().filter(|own| own.name == cluster) {
                     *(if provider == Provider::Nomad { &mut own.nomad } else { &mut own.consul }) =

@@ -7,12 +7,14 @@ use tokio::time::{sleep, timeout_at};
 
 use super::history::Search;
 use super::process::remark;
+use crate::actions::JournalKeeper;
 use crate::cli::runtime::prelude::*;
 use crate::client::api::{Transport, Writer};
 use crate::client::feed;
 use crate::client::guard::Audit;
 use crate::client::input::Input;
 use crate::client::lookup::Connections;
+use crate::config::Connection;
 use crate::config::store::MuteFile;
 use crate::engine::{Engine, EngineEvent};
 
@@ -77,7 +79,10 @@ impl Session {
             ));
         }
         for cluster in &settings.clusters {
-            clusters.push(Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider)));
+            let mut own = Cluster::new(cluster.name.clone(), cluster.connections().map(|each| each.provider));
+            let first = |each: &Connection| Some((each.provider, each.addresses.first()?.to_string().into()));
+            own.addresses = cluster.connections().filter(|_| settings.clusters.len() > 1).filter_map(first).collect();
+            clusters.push(own);
         }
         let mutes = mute_file(&settings);
         let mut engine = Engine::new(clusters, settings.tunings);
@@ -95,7 +100,11 @@ impl Session {
         }
         step(&mut engine, None);
         publisher.send_replace(Arc::new(engine.observation()));
-        tasks.spawn(drive(engine, inputs, Outputs { publisher, pending_queries, listener, recorder }));
+        tasks.spawn(drive(
+            engine,
+            inputs,
+            Outputs { publisher, pending_queries, listener, recorder, journal: runner.journal.latest.subscribe() },
+        ));
         Ok(Self { runner, sender, state_directory: settings.state_directory, _tasks: tasks })
     }
 
@@ -109,6 +118,11 @@ impl Session {
 
     pub fn latest(&self) -> Arc<Observation> {
         self.runner.latest()
+    }
+
+    /// For a command that runs once.
+    pub async fn with_journal(&self, observation: &Observation) -> Observation {
+        Observation { journal: self.runner.sync_journal(false).await, ..observation.clone() }
     }
 
     /// Once every source has answered or failed. One that does neither in time is reported as not checked.
@@ -180,6 +194,8 @@ fn connect_over(
             consul.nomad.get_or_init(|| nomad);
         }
     }
+    let variables =
+        settings.clusters.iter().filter_map(|each| Some((each.name.clone(), each.shared_variable.clone()?)));
     let runner = ActionRunner {
         connections,
         writers: Arc::new(writers),
@@ -190,6 +206,7 @@ fn connect_over(
         terminal: None,
         editor: settings.editor.clone(),
         edit_directory: settings.state_directory.clone().unwrap_or_default().join("edits"),
+        journal: JournalKeeper::new(settings.state_directory.as_deref(), settings.user.clone(), variables.collect()),
     };
     Ok((runner, transports))
 }
@@ -199,6 +216,7 @@ struct Outputs {
     pending_queries: watch::Sender<PendingQueries>,
     listener: Option<mpsc::Sender<EngineEvent>>,
     recorder: Option<Recorder>,
+    journal: watch::Receiver<Arc<Journal>>,
 }
 
 fn step(engine: &mut Engine, recorder: Option<&mut Recorder>) -> Vec<EngineEvent> {
@@ -243,7 +261,7 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
         let began = Instant::now();
         let events = step(&mut engine, outputs.recorder.as_mut());
         pause = (began.elapsed() * PAUSE_FACTOR).clamp(SHORTEST_STEP, LONGEST_PAUSE);
-        let observation = engine.observation();
+        let observation = Observation { journal: Arc::clone(&outputs.journal.borrow()), ..engine.observation() };
         synced = observation.synced;
         if *outputs.pending_queries.borrow() != *engine.pending_queries() {
             outputs.pending_queries.send_replace(engine.pending_queries().clone());

@@ -3,9 +3,11 @@
 use sha2::{Digest, Sha256};
 
 use super::shell::Shell;
+use super::writes;
 use crate::client::api::prelude::*;
 use crate::client::guard::{Body, Operation, Permit, Write};
 use crate::config::Address;
+use crate::config::store::SharedItems;
 
 /// A read-only cluster has none.
 pub struct Writer(Arc<Transport>);
@@ -27,6 +29,17 @@ impl Writer {
         }
         let bytes = reply.bytes(1 << 24).await?;
         Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+    }
+
+    /// The one write that has no plan: the journal, into the variable that the config names for it. `false` if
+    /// someone else has written it since `index`.
+    pub async fn share(&self, region: &SiteId, variable: &Key, index: u64, items: &SharedItems) -> Result<bool> {
+        let path: Vec<&str> = std::iter::once("var").chain(variable.name.split('/')).collect();
+        let body = json!({"Namespace": variable.namespace, "Path": variable.name, "Items": items.0});
+        let mut write = writes::put(region, &path, Some(&variable.namespace), body);
+        write.query.push(("cas", index.to_string().into()));
+        let (route, request) = self.prepare(region, write).await?;
+        Ok(self.0.send_to(&route, &request.needs("write on the shared variable"), &[409]).await?.status().is_success())
     }
 
     pub async fn open_shell(&self, permit: Permit) -> Result<Shell> {

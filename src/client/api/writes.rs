@@ -1,7 +1,7 @@
 //! Builds the requests that change a cluster, and holds those that several actions share. Only `Writer` sends one.
 
 use crate::client::api::prelude::*;
-use crate::client::guard::{Body, Write};
+use crate::client::guard::{Body, SignatureField, UNSIGNED, Write};
 
 pub const TIMEOUT: Duration = seconds(20);
 
@@ -14,6 +14,7 @@ pub fn put(site: &SiteId, path: &[&str], namespace: Option<&Text>, body: Value) 
         body: if body.is_null() { Body::None } else { Body::Json(body) },
         agent: None,
         time_limit: TIMEOUT,
+        signed_in: None,
     }
 }
 
@@ -27,8 +28,9 @@ pub fn on_job(site: &SiteId, job: &Key, verb: &str, body: Value) -> Write {
 
 /// Nomad before 1.8.2 ignores the index guard.
 pub fn scale(site: &SiteId, spec: &Spec, group: &str, count: u64) -> Write {
-    let body = json!({"Count": count, "Target": {"Group": group}, "Message": "nomadscope", "JobModifyIndex": spec.job.spec_index});
-    on_job(site, &spec.job.key, "scale", body)
+    let body =
+        json!({"Count": count, "Target": {"Group": group}, "Message": UNSIGNED, "JobModifyIndex": spec.job.spec_index});
+    Write { signed_in: Some(SignatureField::Body("/Message")), ..on_job(site, &spec.job.key, "scale", body) }
 }
 
 pub fn revert(site: &SiteId, current: &Spec, version: u64) -> Write {
@@ -60,7 +62,8 @@ pub fn evaluate(site: &SiteId, job: &Key, replaces_failed: bool) -> Write {
 /// `None` cancels a drain, and makes the node eligible again.
 pub fn drain(site: &SiteId, node: &str, deadline: Option<Duration>) -> Write {
     let spec = deadline.map(|deadline| json!({"Deadline": u64::try_from(deadline.as_nanos()).unwrap_or(0)}));
-    put(site, &["node", node, "drain"], None, json!({"DrainSpec": spec, "MarkEligible": deadline.is_none()}))
+    let body = json!({"DrainSpec": spec, "MarkEligible": deadline.is_none(), "Meta": {"message": UNSIGNED}});
+    Write { signed_in: Some(SignatureField::Body("/Meta/message")), ..put(site, &["node", node, "drain"], None, body) }
 }
 
 pub fn with_id(mut write: Write, id: &Text) -> Write {

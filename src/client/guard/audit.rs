@@ -77,7 +77,11 @@ impl Audit {
 
     /// Also returns the record, to which `conclude` adds the outcome.
     pub fn permit(&self, approved: Approved, now: Time) -> io::Result<(Permit, Record)> {
-        let Approved { step, operation, why } = approved;
+        let Approved { step, mut operation, why } = approved;
+        let why = why.redacted();
+        if let Operation::Write(write) = &mut operation {
+            write.sign(&self.who, &why);
+        }
         let record = Record {
             version: VERSION,
             id: format!("{:012x}", fastrand::u64(..1 << 48)).into(),
@@ -91,7 +95,7 @@ impl Audit {
             action: Text::from(step.title).redacted(),
             target: step.target,
             request: operation.for_audit(),
-            why: why.redacted(),
+            why,
             outcome: None,
             detail: None,
             inverse: step.inverse,
@@ -181,6 +185,7 @@ mod tests {
             part_of: None,
             takes_yes: false,
             inverse: Vec::new(),
+            names: Vec::new(),
         };
         let plan = Plan { steps: vec![step], is_forced: false }.confirm("", "".into()).err().unwrap();
         let (_, mut approved) = plan.confirm("y", "a test".into()).unwrap().into_steps().next().unwrap();

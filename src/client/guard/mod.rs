@@ -9,4 +9,4 @@ mod write;
 
 pub use audit::{Audit, Permit, Record};
 pub use plan::{Approved, Confirmed, Operation, Plan, Step};
-pub use write::{Body, Write};
+pub use write::{Body, SignatureField, UNSIGNED, Write};

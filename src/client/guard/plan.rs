@@ -71,6 +71,8 @@ pub struct Step {
     pub inverse: Vec<Text>,
     /// What else the plan rests on, such as a job's version. It is compared, not shown.
     pub basis: String,
+    /// Of what it acts on, for the journal.
+    pub names: Vec<Text>,
 }
 
 impl Step {
@@ -180,6 +182,14 @@ pub struct Approved {
 }
 
 impl Confirmed {
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    pub fn why(&self) -> &Text {
+        &self.why
+    }
+
     pub fn into_steps(self) -> impl Iterator<Item = (Step, Vec<Approved>)> {
         self.steps.into_iter().map(move |step| {
             let approve = |operation: &Operation| Approved {

@@ -16,6 +16,36 @@ pub struct Write {
     /// The URL of the agent to send it to, if not the entry point.
     pub agent: Option<Text>,
     pub time_limit: Duration,
+    pub signed_in: Option<SignatureField>,
+}
+
+/// A field of Nomad's or Consul's own, which their UI and CLI show. It gets who and why once those are known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SignatureField {
+    /// As a JSON pointer into the body.
+    Body(&'static str),
+    Query(&'static str),
+}
+
+/// Stands in a plan for what the field will hold.
+pub const UNSIGNED: &str = "<who and why>";
+
+impl Write {
+    pub(super) fn sign(&mut self, who: &str, why: &str) {
+        let signature = format!("{who} with nomadscope: {why}");
+        match (self.signed_in, &mut self.body) {
+            (Some(SignatureField::Body(pointer)), Body::Json(body)) => {
+                if let Some(field) = body.pointer_mut(pointer) {
+                    *field = signature.into();
+                }
+            }
+            (Some(SignatureField::Query(name)), _) => {
+                self.query.retain(|(own, _)| *own != name);
+                self.query.push((name, signature.into()));
+            }
+            _ => {}
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -35,6 +35,8 @@ pub struct Cluster {
     pub sites: BTreeMap<SiteId, Site>,
     /// The user does not want logs and check output to be read.
     pub without_quotes: bool,
+    /// Set where several clusters are watched, since a command to paste must then say which it is for.
+    pub addresses: BTreeMap<Provider, Text>,
     /// Regions and the datacenters that they were seen to use. Many unrelated Consuls are called `dc1`.
     ties: BTreeSet<(Text, Text)>,
     /// What has changed since `take_changes`.
@@ -50,6 +52,7 @@ impl Cluster {
             entry_points: providers.into_iter().map(|provider| (provider, EntryPoint::default())).collect(),
             sites: BTreeMap::new(),
             without_quotes: false,
+            addresses: BTreeMap::new(),
             ties: BTreeSet::new(),
             changed: BTreeMap::new(),
             links_changed: false,
@@ -135,7 +138,7 @@ impl Cluster {
         (entry.skew, entry.no_consul) = (discovery.skew, discovery.no_consul);
         for name in discovery.sites {
             let id = SiteId { cluster: self.name.clone(), provider, name };
-            self.sites.entry(id.clone()).or_insert_with(|| Site::new(id));
+            self.sites.entry(id.clone()).or_insert_with(|| Site::at(id, self.addresses.get(&provider)));
         }
         if !discovery.members.is_empty() {
             for site in self.sites.values_mut().filter(|site| site.id.provider == provider) {
@@ -172,7 +175,8 @@ impl Cluster {
         change: impl FnOnce(&mut Site, &mut Effects),
     ) -> Vec<TimelineEntry> {
         let mut effects = Effects::default();
-        let site = self.sites.entry(id.clone()).or_insert_with(|| Site::new(id.clone()));
+        let site =
+            self.sites.entry(id.clone()).or_insert_with(|| Site::at(id.clone(), self.addresses.get(&id.provider)));
         change(site, &mut effects);
         site.note_identities(std::mem::take(&mut effects.renamed), at);
         site.note_changes(at, &mut effects);

@@ -47,6 +47,8 @@ pub struct KeptReply {
 #[derive(Clone)]
 pub struct Site {
     pub id: SiteId,
+    /// As in `Cluster::addresses`.
+    pub address: Option<Text>,
     pub coverage: Coverage,
     pub raft: Raft,
     pub registry: Registry,
@@ -85,8 +87,13 @@ pub struct Site {
 }
 
 impl Site {
+    pub fn at(id: SiteId, address: Option<&Text>) -> Self {
+        Self { address: address.cloned(), ..Self::new(id) }
+    }
+
     pub fn new(id: SiteId) -> Self {
         Self {
+            address: None,
             coverage: Coverage::new(id.provider),
             id,
             raft: Raft::default(),

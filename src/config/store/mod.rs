@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 
 use crate::cluster::{Time, decode};
 
+mod journal;
 mod mutes;
 
+pub use self::journal::{JournalFile, SharedItems};
 pub use self::mutes::MuteFile;
 
 /// Several times a system's whole bundle of CA certificates.

@@ -1,6 +1,7 @@
 //! The dashboard's state: the open screens, the moment that they show, and the one overlay above them.
 
 pub mod header;
+mod journal;
 mod navigation;
 pub mod perform;
 pub mod playback;
@@ -14,6 +15,7 @@ use crossterm::event::{Event as TerminalEvent, KeyCode, KeyEventKind, MouseButto
 use navigation::Navigation;
 use ratatui::layout::{Constraint, Layout};
 use time_mode::TimeMode;
+use tokio::sync::oneshot;
 
 use self::header::Banner;
 use self::playback::Playback;
@@ -45,7 +47,8 @@ pub enum Question {
     Jump,
     GoTo,
     /// For how long and why, about this finding.
-    Mute(Vec<Text>),
+    Mute(Target, Vec<Text>),
+    Note(Target),
 }
 
 pub enum Overlay {
@@ -68,6 +71,8 @@ pub struct App {
     tab_columns: Vec<Range<usize>>,
     /// What the command line named, until the first read is complete or a key is pressed.
     pub wanted: Option<String>,
+    /// The notice that follows once an entry of the journal has been shared, or has failed to be.
+    entering: Option<oneshot::Receiver<String>>,
 }
 
 impl App {
@@ -84,6 +89,7 @@ impl App {
             overlay: None,
             tab_columns: Vec::new(),
             wanted: None,
+            entering: None,
         }
     }
 
@@ -169,6 +175,7 @@ impl App {
         if let Some(observation) = self.time.playback().and_then(Playback::advance) {
             self.shown = observation;
         }
+        self.tell_of_entry();
         let view = self.view();
         let not_now = self.time.describe(self.shown.now);
         let unrecorded =
@@ -191,7 +198,10 @@ impl App {
                 let names: Vec<_> = views::named(prompt.text()).map(|route| route.name).collect();
                 prompt.draw(frame, footer, ":", &names.join("  "));
             }
-            Some(Overlay::Asking(Question::Mute(_), prompt)) => {
+            Some(Overlay::Asking(Question::Note(_), prompt)) => {
+                prompt.draw(frame, footer, "note: ", "for the report and the next shift")
+            }
+            Some(Overlay::Asking(Question::Mute(..), prompt)) => {
                 prompt.draw(frame, footer, "mute for ", "a time and a reason, such as: 2h waiting for INC-7");
             }
             Some(Overlay::Notice(text)) => header::notice(frame, footer, text),
@@ -252,7 +262,8 @@ impl App {
         match (typed, question) {
             (Typed::Editing, question) => self.overlay = Some(Overlay::Asking(question, prompt)),
             (Typed::Entered, Question::GoTo) => return self.go_to(prompt.text().trim()),
-            (Typed::Entered, Question::Mute(ids)) => return self.mute(&ids, prompt.text()),
+            (Typed::Entered, Question::Mute(target, ids)) => return self.mute(&target, &ids, prompt.text()),
+            (Typed::Entered, Question::Note(target)) => self.note(&target, prompt.text()),
             (Typed::Entered, Question::Jump) => {
                 let view = self.view();
                 self.top().wait_for_rows(&view);

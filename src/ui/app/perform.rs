@@ -75,6 +75,7 @@ impl App {
             }
             Command::Acknowledge => return Some(Request::Acknowledge(self.selected_finding()?.id.clone())),
             Command::Mute => return self.ask_to_mute(),
+            Command::Note => self.ask_for_note(),
             Command::Freeze if matches!(self.time, TimeMode::Frozen { .. }) => self.go_live(),
             Command::Freeze if !is_offered => self.time.freeze(&self.shown),
             Command::Save => {
@@ -103,7 +104,7 @@ impl App {
         None
     }
 
-    fn ask(&mut self, question: Question) {
+    pub(super) fn ask(&mut self, question: Question) {
         self.overlay = Some(Overlay::Asking(question, Prompt::default()));
     }
 
@@ -175,41 +176,6 @@ impl App {
         self.apply(screen.map_or_else(|why| Effect::Notify(why.into()), Effect::Push));
     }
 
-    /// The whole incident of a finding, or all of a job or a node. On a finding that is muted, the mute that covers it ends.
-    fn ask_to_mute(&mut self) -> Option<Request> {
-        let Target { site, object } = self.top().subject()?;
-        let ids = match self.selected_finding() {
-            Some(finding) => {
-                let incident = self.shown.incident_of(&finding.id)?;
-                let ids: Vec<Text> = incident.ids().cloned().collect();
-                if let Some(mute) = &finding.mute {
-                    return self.mute(&[ids, vec![mute.finding.clone()]].concat(), "0");
-                }
-                ids
-            }
-            None => vec![mute_id(&site, &object)?],
-        };
-        self.ask(Question::Mute(ids));
-        None
-    }
-
-    pub fn mute(&mut self, ids: &[Text], typed: &str) -> Option<Request> {
-        let (length, reason) = typed.trim().split_once(' ').unwrap_or((typed, ""));
-        let span = parse_span(length).filter(|span| span.is_zero() || !reason.is_empty());
-        let outcome = match (span, &self.handles.mutes) {
-            (None, _) => Err("give a time and then a reason, such as: 2h waiting for INC-7".into()),
-            (_, None) => Err("there is no state directory; set XDG_STATE_HOME".into()),
-            (Some(span), Some(file)) => file
-                .set(ids, span, reason.trim(), Time::from_millis(jiff::Timestamp::now().as_millisecond()))
-                .map_err(|error| error.to_string()),
-        };
-        self.notify(match &outcome {
-            Ok(mutes) if mutes.iter().any(|mute| ids.contains(&mute.finding)) => "muted; :muted lists it".into(),
-            Ok(_) => "no longer muted".into(),
-            Err(why) => format!("not muted: {why}"),
-        });
-        outcome.ok().map(Request::Mutes)
-    }
     fn save_report(&mut self) {
         let audited = self.handles.runner.audit.as_ref().map(Audit::recent).transpose();
         let records = audited.iter().flatten().next().map_or(&[][..], |(records, _)| records);

@@ -19,12 +19,20 @@ pub enum Confirmation {
 #[derive(Default)]
 pub struct ConfirmationPrompt {
     pub prompt: Prompt,
+    pub reason: Prompt,
+    pub is_at_reason: bool,
     pub notice: &'static str,
     last_key: Option<Instant>,
 }
 
 impl ConfirmationPrompt {
     pub fn handle(&mut self, event: &TerminalEvent, now: Instant) -> Confirmation {
+        let is_tab = event.as_key_event().is_some_and(|key| matches!(key.code, KeyCode::Tab | KeyCode::BackTab));
+        if is_tab || self.is_at_reason {
+            self.is_at_reason ^= is_tab || self.reason.handle(event) != Typed::Editing;
+            self.last_key = Some(now);
+            return Confirmation::Pending;
+        }
         let TerminalEvent::Key(key) = event else {
             self.notice = "A paste cannot confirm: type it.";
             return Confirmation::Pending;

@@ -76,6 +76,8 @@ pub fn outcome(reports: &[Report], retries: &[Offer]) -> Page {
         );
         page.fact("Found", &report.detail);
         page.toned("To undo", inverse_command(&report.intent.site, &report.inverse).unwrap_or_default(), Tone::Accent);
+        let problem = report.entry.as_ref().and_then(|(_, problem)| problem.as_ref());
+        page.toned("Summary", problem.cloned().unwrap_or_default(), Tone::Caution);
         report.aftermath.output.iter().for_each(|line| page.indented(2, line.to_string(), Tone::Plain));
         if !report.aftermath.carry_back.is_empty() {
             page.fact("Carry back", "to the job in your repository:");
@@ -131,9 +133,25 @@ pub fn screen(actions: &mut Actions, frame: &mut Frame, area: Rect, view: &View)
         Phase::Review(review) => {
             let (proposal, consent) = &**review;
             actions.pager.draw(frame, upper, view);
-            let hint =
-                if consent.notice.is_empty() { "enter on an empty line, or esc, cancels" } else { consent.notice };
-            ask(frame, lower, &format!("To go ahead, type {}", proposal.plan.target()), &consent.prompt, hint);
+            let cluster = proposal.plan.steps.first().filter(|_| view.observation.clusters.len() > 1);
+            let cluster = cluster.map(|step| format!(" in the cluster {}", step.site.cluster)).unwrap_or_default();
+            let question = format!("To go ahead{cluster}, type {}", proposal.plan.target());
+            if consent.is_at_reason {
+                ask(
+                    frame,
+                    lower,
+                    "Why? It goes into the audit log and the journal",
+                    &consent.reason,
+                    "enter or tab returns to the confirmation",
+                );
+            } else {
+                let hint = match (consent.notice, consent.reason.text()) {
+                    ("", "") => "tab adds a reason; enter on an empty line, or esc, cancels".into(),
+                    ("", reason) => format!("Reason: {reason}"),
+                    (notice, _) => notice.into(),
+                };
+                ask(frame, lower, &question, &consent.prompt, &hint);
+            }
         }
         Phase::Running(progress, _) => {
             actions.pager.draw(frame, upper, view);

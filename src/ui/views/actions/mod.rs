@@ -197,9 +197,13 @@ impl Actions {
             }
             Confirmation::Given(typed) => {
                 let finding = proposal.intents.first().and_then(|intent| intent.repairs.as_ref());
-                let why = finding.map_or("asked for on the dashboard".into(), |finding| {
-                    format!("{} {}", finding.rule, finding.id).into()
-                });
+                let parts = [
+                    finding.map(|each| format!("{} {}", each.rule, each.id)),
+                    Some(consent.reason.text().trim().into()),
+                ];
+                let why =
+                    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<String>>().join(": ");
+                let why = Text::from(why).non_empty().unwrap_or("asked for on the dashboard".into());
                 if let Ok(confirmed) = proposal.plan.clone().confirm(&typed, why) {
                     let intents = proposal.intents.clone();
                     self.phase = self.run(confirmed, intents);
