@@ -2,13 +2,11 @@
 //! Those that wait for their next try cannot be restarted, and are replaced first.
 
 use super::restart::Restart;
-use super::retry::{Retry, waits};
+use super::retry::{MOST_ALLOCATIONS, Retry, waits};
 use crate::actions::ops::prelude::*;
 
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
-
-pub const MOST_ALLOCATIONS: usize = 200;
 
 /// One allocation's turn.
 #[derive(Clone, Debug)]

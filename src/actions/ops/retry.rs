@@ -8,6 +8,8 @@ use crate::diagnosis::jobs::waits::{Wait, next_try};
 pub static DEFINITION: Definition =
     Definition { offers, command: Some(CommandLine::of::<Command>()), ..Definition::DEFAULTS };
 
+/// Of one plan that goes through a job.
+pub const MOST_ALLOCATIONS: usize = 200;
 /// Each is a request and an evaluation.
 const MOST_STOPPED: usize = 100;
 
@@ -27,7 +29,7 @@ impl Action for Retry {
     }
 
     fn most_steps(&self) -> usize {
-        super::restart_job::MOST_ALLOCATIONS
+        MOST_ALLOCATIONS
     }
 
     async fn plan(&self, runner: &ActionRunner, intent: &Intent) -> Result<PlannedStep> {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Gap, Searched, label};
+use super::gaps::Gap;
+use super::request::{Searched, label};
 use crate::client::api::nomad::DirectoryEntry;
 use crate::client::lookup::Connections;
 use crate::client::lookup::line_buffer::Label;
@@ -25,7 +26,7 @@ pub struct Log {
 }
 
 impl Log {
-    fn new(of: &Searched, task: Text, stream: &'static str) -> Self {
+    pub fn new(of: &Searched, task: Text, stream: &'static str) -> Self {
         let label = label(Some(of.allocation.id.short()), &of.allocation, &task, stream == "stderr");
         Self { of: of.clone(), task, stream, label, size: None, too_old: 0, share: 0 }
     }
@@ -93,14 +94,14 @@ pub fn share_out(logs: &mut [Log], mut limit: usize) {
 }
 
 #[cfg(test)]
-pub mod tests {
+mod tests {
     use std::sync::Arc;
 
     use super::*;
     use crate::cluster::{Provider, SiteId};
     use crate::testing::TestCluster;
 
-    pub fn logs_of(files: &[(&str, usize, i64)], since: Option<Time>) -> (Vec<Log>, Vec<Gap>) {
+    fn logs_of(files: &[(&str, usize, i64)], since: Option<Time>) -> (Vec<Log>, Vec<Gap>) {
         let allocation = Arc::new(TestCluster::with_job(Provider::Nomad, 1).allocations[0].clone());
         let site = SiteId { cluster: "prod".into(), provider: Provider::Nomad, name: "east".into() };
         let entry = |(name, size, modified): &(&str, usize, i64)| DirectoryEntry {

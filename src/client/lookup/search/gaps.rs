@@ -1,9 +1,23 @@
-//! What a search has left out, and its sentences.
+//! What a search has found and what it has left out, and the sentences for both.
 
 use std::collections::BTreeMap;
 
-use super::{Found, MOST_ALLOCATIONS};
+use crate::client::lookup::LineBuffer;
 use crate::cluster::{Failure, FailureKind, Text, counted, listed};
+
+/// Each takes a request for its list of files, and one for each log.
+pub const MOST_ALLOCATIONS: usize = 500;
+
+/// A copy costs little, so it is also the progress.
+#[derive(Clone, Default)]
+pub struct Found {
+    pub lines: LineBuffer,
+    pub bytes_read: usize,
+    pub bytes_to_read: usize,
+    pub allocations: usize,
+    pub gaps: Vec<Gap>,
+    pub is_complete: bool,
+}
 
 /// Each text names an allocation, or one log of it.
 #[derive(Clone, Debug)]

@@ -2,78 +2,24 @@
 
 mod files;
 mod gaps;
+mod request;
 mod scan;
 
-use std::sync::Arc;
-
 use futures_util::{StreamExt, stream};
-use regex::{Regex, RegexBuilder};
 use tokio::sync::watch;
 
 use self::files::{Log, share_out};
-pub use self::gaps::Gap;
+pub use self::gaps::Found;
+use self::gaps::{Gap, MOST_ALLOCATIONS};
+pub use self::request::{Search, Searched, label, pattern};
 use self::scan::Scan;
-use super::line_buffer::Label;
-use super::{Connections, LineBuffer};
+use super::Connections;
 use crate::client::api::Result;
 use crate::client::api::nomad::Origin;
-use crate::cluster::{Allocation, Site, SiteId, Time};
 
 /// Every byte passes through a server.
 pub const DEFAULT_LIMIT: usize = 64 << 20;
-/// Each takes a request for its list of files, and one for each log.
-const MOST_ALLOCATIONS: usize = 500;
 const AT_ONCE: usize = 4;
-
-#[derive(Clone)]
-pub struct Searched {
-    site: SiteId,
-    allocation: Arc<Allocation>,
-    is_node_down: bool,
-}
-
-#[derive(Clone)]
-pub struct Search {
-    /// Those that come first are searched if there are too many.
-    pub allocations: Vec<Searched>,
-    pub pattern: Option<Regex>,
-    pub since: Option<Time>,
-    /// In bytes, for all logs together.
-    pub limit: usize,
-}
-
-/// A copy costs little, so it is also the progress.
-#[derive(Clone, Default)]
-pub struct Found {
-    pub lines: LineBuffer,
-    pub bytes_read: usize,
-    pub bytes_to_read: usize,
-    pub allocations: usize,
-    pub gaps: Vec<Gap>,
-    pub is_complete: bool,
-}
-
-impl Searched {
-    pub fn new(region: &Site, allocation: &Arc<Allocation>) -> Self {
-        let is_node_down = region.workload.nodes.get(&allocation.node).is_some_and(|node| node.is_down());
-        Self { site: region.id.clone(), allocation: Arc::clone(allocation), is_node_down }
-    }
-}
-
-/// Case counts only where the pattern has a capital letter.
-///
-/// # Errors
-/// If it is no regular expression.
-pub fn pattern(expression: &str) -> Result<Regex, regex::Error> {
-    RegexBuilder::new(expression).case_insensitive(!expression.contains(char::is_uppercase)).build()
-}
-
-/// `3fa2c1d9 main err`. The task is named only where there are several.
-pub fn label(short_id: Option<&str>, allocation: &Allocation, task: &str, is_stderr: bool) -> Label {
-    let parts = [short_id, (allocation.tasks().len() != 1).then_some(task), is_stderr.then_some("err")];
-    let text = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    Label { text: text.into(), is_stderr, allocation: short_id.unwrap_or_default().into() }
-}
 
 impl Search {
     pub async fn run(mut self, connections: &Connections, found: &watch::Sender<Found>) {

@@ -1,7 +1,8 @@
 //! Finds the wanted lines in the bytes of one log, and the time of each.
 
 use super::files::Log;
-use super::{Gap, Search};
+use super::gaps::Gap;
+use super::request::Search;
 use crate::client::lookup::line_buffer::LONGEST_LINE;
 use crate::client::lookup::{LineBuffer, LogLine};
 use crate::cluster::{Time, stamp_of, without_colours};
@@ -97,9 +98,10 @@ impl Search {
 
 #[cfg(test)]
 mod tests {
-    use super::super::files::tests::logs_of;
-    use super::super::pattern;
     use super::*;
+    use crate::client::lookup::search::{Searched, pattern};
+    use crate::cluster::{Provider, Site};
+    use crate::testing::{TestCluster, east};
 
     #[test]
     fn a_match_is_found_across_frames_through_colours_and_deep_in_a_long_line() {
@@ -107,11 +109,12 @@ mod tests {
             "2026-01-05T16:00:00Z req-1 old\n2026-01-05T17:00:01Z start\n  at \x1b[31mREQ\x1b[0m-1\n{}req-1 deep",
             "日".repeat(9000)
         );
-        let (logs, _) = logs_of(&[("main.stdout.0", text.len(), 9)], None);
+        let allocation = TestCluster::with_job(Provider::Nomad, 1).allocations.remove(0).into();
+        let log = Log::new(&Searched::new(&Site::new(east()), &allocation), "main".into(), "stdout");
         let since = Time::parse("2026-01-05T17:00:00Z");
         let search = Search { allocations: Vec::new(), pattern: pattern("req-1").ok(), since, limit: 0 };
         for frame in [1, 7, 100_000] {
-            let (mut scan, mut found) = (Scan::new(&search, &logs[0]), LineBuffer::default());
+            let (mut scan, mut found) = (Scan::new(&search, &log), LineBuffer::default());
             text.as_bytes().chunks(frame).flat_map(|bytes| scan.take_in(bytes)).for_each(|line| found.push(line));
             scan.finish(&mut found);
             assert_eq!((found.lines.len(), scan.too_old), (2, 1));
