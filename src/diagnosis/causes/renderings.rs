@@ -17,7 +17,14 @@ pub fn weigh(inquiry: &mut Inquiry, group: &FailingGroup) {
     let had_worked = group.failures.iter().filter(|failure| failure.allocation.deployment_healthy == Some(true));
     let recent = had_worked
         .filter(|failure| failure.is_recent(inquiry.cx.now) || failure.allocation.id == group.leading.allocation.id);
-    let Some(first) = recent.min_by_key(|failure| (failure.allocation.created, &failure.allocation.id)) else { return };
+    // Were it to turn to a sibling that fails a moment later, the cause would be gone until that one's file is read.
+    let is_unread = |id: &Text| {
+        let mut files = group.group.iter().flat_map(|group| &group.configuration);
+        files.all(|file| FileTime::latest(inquiry.cx.site, (id.clone(), file.path.clone())).is_none())
+    };
+    let first = recent
+        .min_by_key(|failure| (failure.allocation.created, is_unread(&failure.allocation.id), &failure.allocation.id));
+    let Some(first) = first else { return };
     let (allocation, began) = (first.allocation, first.began_by().unwrap_or(*group.began.end()));
     let failing = if let FailureMode::Crash(task, _) = first.mode { Some(task) } else { None };
     let files = group.group.iter().flat_map(|group| &group.configuration);
