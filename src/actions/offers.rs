@@ -8,7 +8,7 @@ use crate::actions::ops::save_snapshot::SaveSnapshot;
 use crate::actions::prelude::*;
 use crate::diagnosis::observation::Observation;
 use crate::diagnosis::rules;
-use crate::diagnosis::why::causes;
+use crate::diagnosis::why::{Answer, causes};
 
 const MOST_CHECKED: usize = 10;
 
@@ -52,7 +52,8 @@ impl ActionRunner {
             ObjectRef::Finding(id) => self.offers_for_finding(&observation, id),
             // These are pages of an allocation's files, and not the allocation.
             ObjectRef::Directory(..) | ObjectRef::File(..) => Vec::new(),
-            _ => self.offers_for(&observation, site, object, targets.len() == 1),
+            _ if targets.len() == 1 => self.offers_for_selection(&observation, site, object),
+            _ => self.offers_for(&observation, site, object, false),
         });
         let mut offers = each.next().unwrap_or_default();
         for mut others in each {
@@ -92,6 +93,21 @@ impl ActionRunner {
             is_recommended: false,
         });
         offers
+    }
+
+    /// The repair of its trouble, and then all that fits it.
+    fn offers_for_selection(&self, observation: &Observation, site: &SiteId, object: &ObjectRef) -> Vec<Offer> {
+        let is_workload =
+            matches!(object, ObjectRef::Job(_) | ObjectRef::Group(..) | ObjectRef::Node(_) | ObjectRef::Service(_));
+        let answer = is_workload.then(|| Answer::about(observation, site, object)).flatten();
+        let trouble = answer.and_then(|answer| answer.chain.findings.first().cloned());
+        let mut first = trouble.map(|finding| self.offers_for_finding(observation, &finding.id)).unwrap_or_default();
+        first.retain(|offer| offer.is_recommended);
+        let mut others = self.offers_for(observation, site, object, true);
+        others.retain(|offer| {
+            !first.iter().any(|advised| (&advised.label, &advised.object) == (&offer.label, &offer.object))
+        });
+        [first, others].concat()
     }
 
     /// Its own repairs; or else its incident's, and then the actions on its subject, with those that its rule suggests first.

@@ -113,7 +113,12 @@ impl Journal {
 
     /// Who has muted it on their own console.
     pub fn muted_by(&self, incident: &Incident, now: Time) -> Option<&Text> {
-        let last = self.about(incident, now).into_iter().rfind(|entry| matches!(entry.kind, EntryKind::Mute { .. }))?;
+        // A mute of a job that it only hurts says nothing of its cause.
+        let is_of_cause = |entry: &JournalEntry| {
+            !entry.ids.is_empty() || incident.root.object_names().any(|name| entry.names.contains(&name))
+        };
+        let mut all = self.about(incident, now).into_iter();
+        let last = all.rfind(|entry| matches!(entry.kind, EntryKind::Mute { .. }) && is_of_cause(entry))?;
         matches!(last.kind, EntryKind::Mute { until } if now < until).then_some(&last.who)
     }
 

@@ -151,9 +151,51 @@ pub fn span_argument(text: &str) -> Result<Duration, String> {
     parse_span(text).ok_or_else(|| "write a time with its unit, such as 90s or 2m".into())
 }
 
+/// A moment as a user types it, which may depend on the present.
+#[derive(Clone, Debug)]
+pub enum TypedMoment {
+    At(Time),
+    Ago(Duration),
+    /// A time of day in UTC.
+    Clock(jiff::civil::Time),
+}
+
+impl TypedMoment {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let clock = || text.trim_end_matches('Z').parse().ok().filter(|_| text.find(':') == Some(2)).map(Self::Clock);
+        let at = || Time::parse(text).or_else(|| Time::parse(&format!("{text}Z"))).map(Self::At);
+        at().or_else(clock).or_else(|| parse_span(text).map(Self::Ago)).ok_or_else(|| {
+            "write how long ago, such as 2h, or a time in UTC, such as 17:01:51 or 2026-01-05T17:00Z".into()
+        })
+    }
+
+    /// A time of day is the last such before `now`.
+    pub fn seen_from(&self, now: Time) -> Time {
+        match self {
+            Self::At(at) => *at,
+            Self::Ago(span) => now - *span,
+            Self::Clock(clock) => {
+                let that_day = Time::parse(&format!("{}T{clock}Z", now.format("%F"))).unwrap_or(now);
+                if that_day > now { that_day - seconds(86_400) } else { that_day }
+            }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_moment_is_a_span_a_time_of_day_or_a_date() {
+        let now = Time::parse("2026-01-05T01:00:00Z").unwrap();
+        let moment = |text| TypedMoment::parse(text).map(|typed| typed.seen_from(now));
+        for text in ["2h", "23:00", "23:00:00Z", "2026-01-04T23:00Z", "2026-01-04 23:00:00", "2026-01-05T00:00+01:00"] {
+            assert_eq!(moment(text), Ok(now - seconds(7200)), "{text}");
+        }
+        assert!(moment("yesterday").is_err() && moment("23").is_err());
+    }
 
     #[test]
     fn go_durations_parse() {

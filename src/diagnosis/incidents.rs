@@ -2,6 +2,7 @@
 
 use crate::diagnosis::nodes::outages::what_they_share;
 use crate::diagnosis::prelude::*;
+use std::cmp::Ordering;
 
 /// What was hurt stays in its incident this long after the cause has gone, so that its recovery pages nobody.
 const RECOVERY: Duration = seconds(90);
@@ -151,7 +152,14 @@ pub fn form<'a>(
         taken.insert(incident.id.clone());
         incident.since = incident.findings.iter().map(|ranked| ranked.finding.since).fold(incident.since, Time::min);
         incident.note_worst(now);
-        if incident.root.has_cause() && incident.is_alarm() {
+        // Once what was changed is put back, the task's own error is all that is left, and says less.
+        let says_less = incident.root.origin().is_none()
+            && incident
+                .last_cause
+                .as_ref()
+                .is_some_and(|known| known.origin().is_some_and(|own| own.edge == Edge::Renders))
+            && incident.root.investigation.as_ref().is_some_and(|found| found.repair_under_way.is_some());
+        if incident.root.has_cause() && incident.is_alarm() && !says_less {
             incident.last_cause = Some(Arc::clone(&incident.root));
         }
     }
@@ -203,10 +211,23 @@ impl Incident {
         let mut seen = HashSet::new();
         confirmed.retain(|finding| seen.insert(finding.signal.job().ok_or(&finding.signal.subject)));
         let objects = confirmed.len() as u64;
-        if self.worst.as_ref().is_none_or(|worst| (severity, objects) > (worst.severity, worst.objects)) {
+        let critical = confirmed.iter().filter(|finding| finding.signal.severity == Severity::Critical).count() as u64;
+        let is_group = |finding: &&Arc<Finding>| matches!(finding.signal.subject, ObjectRef::Group(..));
+        // Of two moments that are as bad, the one that says how many instances were left tells more.
+        let tells_more = confirmed.iter().all(is_group);
+        let is_worse = |worst: &WorstMoment| match (severity, critical, objects).cmp(&(
+            worst.severity,
+            worst.critical,
+            worst.objects,
+        )) {
+            Ordering::Equal => tells_more && !worst.counts_instances,
+            order => order.is_gt(),
+        };
+        if self.worst.as_ref().is_none_or(is_worse) {
             let summaries =
                 confirmed.iter().take(SUMMARIES_KEPT).map(|finding| finding.signal.summary.clone()).collect();
-            self.worst = Some(WorstMoment { at: now, severity, summaries, objects });
+            self.worst =
+                Some(WorstMoment { at: now, severity, summaries, objects, critical, counts_instances: tells_more });
         }
     }
 }

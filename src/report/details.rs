@@ -13,8 +13,11 @@ pub enum Label {
     Ended,
     Returned,
     Muted,
-    What,
-    Chain,
+    Where,
+    Hurt,
+    Done,
+    For,
+    Against,
     Seen,
     Cause,
     Perhaps,
@@ -53,8 +56,8 @@ impl Label {
     }
 }
 
-pub fn details(finding: &Finding, observation: &Observation) -> Vec<(Label, String)> {
-    let clock = |at: Time| at.clock_seen_from(observation.now);
+pub fn caveat(finding: &Finding, now: Time) -> Option<(Label, String)> {
+    let clock = |at: Time| at.clock_seen_from(now);
     let caveats = [
         finding
             .mute
@@ -66,8 +69,12 @@ pub fn details(finding: &Finding, observation: &Observation) -> Vec<(Label, Stri
         finding.unverified_since.map(|at| (Label::Old, format!("not checked since {}Z", clock(at)))),
         finding.repaired_at.map(|at| (Label::Returned, format!("it came back after the repair at {}Z", clock(at)))),
     ];
-    let mut lines: Vec<_> =
-        caveats.into_iter().flatten().take(1).chain(Label::Seen.part(finding.evidence(observation.now))).collect();
+    caveats.into_iter().flatten().next()
+}
+
+pub fn details(finding: &Finding, observation: &Observation) -> Vec<(Label, String)> {
+    let seen = Label::Seen.part(finding.evidence(observation.now));
+    let mut lines: Vec<_> = caveat(finding, observation.now).into_iter().chain(seen).collect();
     if let Some(cause) = finding.caused_by().and_then(|id| observation.finding(id)) {
         let likely = if finding.is_likely_an_effect() { "likely " } else { "" };
         lines.push((Label::Cause, format!("{likely}{}: {}", cause.rule, cause.summary())));

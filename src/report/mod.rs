@@ -14,6 +14,7 @@ pub mod plan;
 mod prediction;
 mod prelude;
 pub mod rows;
+pub mod story;
 pub mod targets;
 pub mod text;
 pub mod top;

@@ -9,3 +9,4 @@ pub use crate::cluster::*;
 pub use crate::diagnosis::observation::Observation;
 pub use crate::diagnosis::why::Answer;
 pub use crate::engine::EngineEvent;
+pub use std::sync::Arc;

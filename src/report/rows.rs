@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
 
 use crate::diagnosis::why::subject_of;
 use crate::report::prelude::*;
@@ -15,8 +14,6 @@ pub struct Row {
     pub finding: Arc<Finding>,
     /// It counts rows, and not findings.
     pub depth: usize,
-    /// How many other findings it stands for.
-    pub folded: usize,
     pub is_likely: bool,
 }
 
@@ -34,7 +31,7 @@ pub fn rows(incident: &Incident, observation: &Observation) -> Vec<Row> {
     let of_root = subject(root);
     let confirmed = incident.unmuted().find(|finding| finding.is_confirmed() && subject(finding) == of_root);
     let first = confirmed.unwrap_or(root);
-    let mut rows = vec![Row { finding: Arc::clone(first), depth: 0, folded: 0, is_likely: false }];
+    let mut rows = vec![Row { finding: Arc::clone(first), depth: 0, is_likely: false }];
     // The depth at which the effects of each finding above this one are shown.
     let (mut below, mut positions) = (vec![1], HashMap::new());
     for RankedFinding { finding, depth } in &incident.findings {
@@ -48,10 +45,9 @@ pub fn rows(incident: &Incident, observation: &Observation) -> Vec<Row> {
         // Each cause has a repair of its own, so it keeps its row.
         let position = *positions.entry((own, finding.signal.is_cause.then_some(&finding.id))).or_insert(rows.len());
         if position == rows.len() {
-            rows.push(Row { finding: Arc::clone(finding), depth: shown_at, folded: 0, is_likely: false });
+            rows.push(Row { finding: Arc::clone(finding), depth: shown_at, is_likely: false });
         }
         let Some(row) = rows.get_mut(position) else { continue };
-        row.folded += usize::from(row.finding.id != finding.id);
         row.is_likely |= finding.is_likely_an_effect();
         if weight(finding) > weight(&row.finding) {
             row.finding = Arc::clone(finding);

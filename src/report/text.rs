@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::details::{Label, details};
-use super::rows::{Row, rows, shorten};
+use super::story::Story;
 use super::{Line, Status};
 use crate::report::prelude::*;
 
@@ -114,39 +114,48 @@ pub(super) fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-fn incident_line(incident: &Incident, observation: &Observation) -> String {
-    let (badge, site) =
-        (incident.severity().map_or("SUSPECTED", Severity::badge), observation.label(&incident.root.site));
-    format!(
-        "{badge} incident in {site} for {} [{}]: {}",
-        brief(observation.now.since(incident.since)),
-        incident.id,
-        incident.title()
-    )
+fn badge(incident: &Incident) -> &'static str {
+    incident.severity().map_or("SUSPECTED", Severity::badge)
 }
 
-/// Its title if that says more, its cause in full, and a line for each job, service or node that it hurts.
+fn place_and_age(incident: &Incident, observation: &Observation) -> String {
+    format!("in {} for {}", observation.label(&incident.root.site), brief(observation.now.since(incident.since)))
+}
+
+fn incident_line(incident: &Incident, observation: &Observation) -> String {
+    format!("{} {}; {} [{}]", badge(incident), incident.title(), place_and_age(incident, observation), incident.id)
+}
+
+fn labelled(lines: impl IntoIterator<Item = (Label, String)>) -> impl Iterator<Item = String> {
+    lines.into_iter().filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("  {:<6} {text}", label.word()))
+}
+
 fn in_full(incident: &Incident, observation: &Observation) -> String {
-    let mut rows = rows(incident, observation);
-    let rest = shorten(&mut rows).map(|rest| format!("    {rest}; -o json has them all"));
-    let line = |row: &Row| {
-        let likely = if row.is_likely { " (likely an effect)" } else { "" };
-        let more = if row.folded == 0 {
-            String::new()
+    let (story, root) = (Story::of(incident, observation, observation.now), &incident.root);
+    let named = |finding: &Finding| format!("{} [{}]", finding.rule, finding.id);
+    let hurt = story.hurt.iter().map(|each| {
+        if each.finding.id == root.id {
+            each.sentence()
         } else {
-            format!(" (and {} about it)", counted(row.folded, "more finding"))
-        };
-        let is_told = row.depth == 0 || matches!(row.finding.signal.subject, ObjectRef::Site | ObjectRef::Server(_));
-        let text = if is_told {
-            finding(&row.finding, observation)
-        } else {
-            title(&row.finding, observation) + likely + &more
-        };
-        textwrap::indent(&text, &"    ".repeat(row.depth))
-    };
-    let head = (rows.len() > 1 || incident.root.origin().is_some() || incident.has_lost_cause)
-        .then(|| incident_line(incident, observation));
-    head.into_iter().chain(rows.iter().map(line)).chain(rest).collect::<Vec<_>>().join("\n")
+            format!("{}; {}", each.sentence(), named(&each.finding))
+        }
+    });
+    let rest = story.more_hurt.as_ref().map(|rest| format!("{rest}; -o json has them all"));
+    let Advice { next, command, .. } = story.advice.clone().unwrap_or_default();
+    let place = format!("{} {}, of the incident [{}]", named(root), place_and_age(incident, observation), incident.id);
+    let parts = [
+        story.gist.iter().map(|line| (Label::More, line.clone())).collect(),
+        story.caveat.iter().cloned().collect(),
+        Label::Hurt.part(hurt.chain(rest)),
+        vec![(Label::Impact, story.impact.clone())],
+        Label::Done.part(story.journal_lines(observation.now)),
+        vec![(Label::Next, next), (Label::Run, command)],
+        Label::Seen.part(story.seen.clone()),
+        Label::Unread.part(story.unread.clone()),
+        vec![(Label::Where, place)],
+    ];
+    let head = format!("{} {}{}", badge(incident), story.cause, story.doubt());
+    std::iter::once(head).chain(labelled(parts.concat())).collect::<Vec<_>>().join("\n")
 }
 
 fn title(finding: &Finding, observation: &Observation) -> String {
@@ -157,8 +166,7 @@ fn title(finding: &Finding, observation: &Observation) -> String {
 
 pub fn finding(finding: &Finding, observation: &Observation) -> String {
     let facts = details(finding, observation).into_iter().filter(|(label, _)| *label != Label::Why);
-    let lines = facts.map(|(label, text)| format!("  {:<6} {text}", label.word()));
-    std::iter::once(title(finding, observation)).chain(lines).collect::<Vec<_>>().join("\n")
+    std::iter::once(title(finding, observation)).chain(labelled(facts)).collect::<Vec<_>>().join("\n")
 }
 
 pub fn line(line: &Line, observation: &Observation, at: Time) -> String {

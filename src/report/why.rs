@@ -7,11 +7,21 @@ use crate::report::prelude::*;
 
 const INCIDENTS_TOLD: usize = 10;
 
-/// What follows the chain, with a label on the first line of each part.
+/// What comes before the chain. Nothing for a target that is healthy.
+pub fn cause(answer: &Answer) -> Option<(Label, String)> {
+    let chain = &answer.chain;
+    let (_, last) = chain.steps.last()?;
+    if !chain.has_cause {
+        return Some((Label::Result, "cause not found; the last step is only a symptom".into()));
+    }
+    let confidence = chain.candidates.first().map(|first| format!(" ({})", first.confidence)).unwrap_or_default();
+    let words = chain.findings.last().map_or(format!("{}: {}", last.name, last.summary), |root| root.cause_in_brief());
+    Some((Label::Cause, format!("{words}{confidence}")))
+}
+
+/// What follows the chain, with a label on the first line of each part: what to do first, and what was weighed last.
 pub fn conclusion(answer: &Answer, observation: &Observation) -> Vec<(Label, String)> {
     let (chain, now) = (&answer.chain, observation.now);
-    let not_found = (!chain.steps.is_empty() && !chain.has_cause)
-        .then(|| "cause not found; the last step is only a symptom".to_owned());
     let affects = (!answer.affects.is_empty()).then(|| listed(answer.affects.iter().map(|step| &step.name), 12));
     let others = answer.other_findings.iter().map(|other| {
         let standing = if other.is_confirmed() { "" } else { "suspected " };
@@ -23,32 +33,35 @@ pub fn conclusion(answer: &Answer, observation: &Observation) -> Vec<(Label, Str
         format!("{} for {} until {at}: {}", ended.rule, brief(at.since(ended.since)), ended.summary())
     });
     let is_suspected = !chain.findings.is_empty() && chain.findings.iter().all(|finding| !finding.is_confirmed());
-    let weighed = |(position, candidate): (usize, &RankedCause)| {
+    let (leader, others_weighed) = chain.candidates.split_at(usize::from(chain.has_cause).min(chain.candidates.len()));
+    let side = |facts: fn(&RankedCause) -> &Vec<String>| {
+        leader.iter().map(facts).filter(|all| !all.is_empty()).map(|all| all.join("; ")).collect::<Vec<_>>()
+    };
+    let weighed = |candidate: &RankedCause| {
         let sides = [("for", &candidate.speaks_for), ("against", &candidate.speaks_against)];
         let sides = sides
             .into_iter()
             .filter(|(_, facts)| !facts.is_empty())
             .map(|(side, facts)| format!(". Speaks {side} it: {}", facts.join("; ")));
-        let label =
-            if position == 0 && (chain.has_cause || chain.steps.len() > 1) { Label::Cause } else { Label::Perhaps };
-        (label, format!("{}, {}{}", heading(0, &candidate.subject), candidate.confidence, sides.collect::<String>()))
+        format!("{}, {}{}", heading(0, &candidate.subject), candidate.confidence, sides.collect::<String>())
     };
     [
-        Label::Result.part(not_found),
-        chain.candidates.iter().enumerate().map(weighed).collect(),
         Label::Noticed.part(answer.examination.anomalies.iter().map(|each| each.sentence(now))),
         Label::State.part(is_suspected.then(|| "suspected: it has not yet lasted long enough to be confirmed".into())),
         (if answer.health == TargetHealth::Healthy { Label::NeededBy } else { Label::Affects }).part(affects),
-        Label::RuledOut.part(chain.ruled_out.clone()),
-        Label::NotKnown.part(missing(answer).cloned()),
-        Label::Also.part(others.take(4)),
-        Label::Earlier.part(earlier.take(4)),
         Label::Waits.part(answer.waits(observation).iter().map(|wait| wait.sentence(now))),
         chain
             .advice
             .iter()
             .flat_map(|advice| [(Label::Next, advice.next.clone()), (Label::Run, advice.command.clone())])
             .collect(),
+        Label::NotKnown.part(missing(answer).cloned()),
+        Label::Also.part(others.take(4)),
+        Label::Earlier.part(earlier.take(4)),
+        Label::For.part(side(|leader| &leader.speaks_for)),
+        Label::Against.part(side(|leader| &leader.speaks_against)),
+        Label::Perhaps.part(others_weighed.iter().map(weighed)),
+        Label::RuledOut.part(chain.ruled_out.clone()),
     ]
     .concat()
 }
@@ -98,11 +111,10 @@ pub fn text(answer: &Answer, observation: &Observation) -> String {
         format!("{}. {}\n   {}{}", position + 1, heading(position, step), step.summary, evidence.collect::<String>())
     };
     let steps: Vec<String> = answer.chain.steps.iter().enumerate().map(step).collect();
-    let rest: Vec<String> = conclusion(answer, observation)
-        .into_iter()
-        .map(|(label, text)| format!("{:<11}{text}", label.word()))
-        .collect();
-    let parts = [headline(answer, observation), steps.join("\n"), rest.join("\n")];
+    let line = |(label, text): (Label, String)| format!("{:<11}{text}", label.word());
+    let first: Vec<String> = std::iter::once(headline(answer, observation)).chain(cause(answer).map(line)).collect();
+    let rest: Vec<String> = conclusion(answer, observation).into_iter().map(line).collect();
+    let parts = [first.join("\n"), steps.join("\n"), rest.join("\n")];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 

@@ -24,6 +24,8 @@ pub enum Command {
     Region(usize),
     Copy,
     Mark,
+    /// It has no key: it follows an action on the marked rows.
+    Unmark,
     Actions,
     Diff,
     Acknowledge,
@@ -119,112 +121,201 @@ const fn bind(
 
 pub const SHORT_STEP: Duration = seconds(10);
 const LONG_STEP: Duration = seconds(300);
-pub static BINDINGS: &[Binding] = &[
-    bind("↑ k", &[KeyCode::Up, Char('k')], Command::Move(Motion::Up), "up", "Up"),
-    bind("↓ j", &[KeyCode::Down, Char('j')], Command::Move(Motion::Down), "down", "Down"),
-    bind("pgup", &[KeyCode::PageUp], Command::Move(Motion::PageUp), "page up", "A page up"),
-    bind("pgdn", &[KeyCode::PageDown], Command::Move(Motion::PageDown), "page down", "A page down"),
-    bind("g", &[Char('g'), KeyCode::Home], Command::Move(Motion::First), "top", "To the top"),
-    bind("G", &[Char('G'), KeyCode::End], Command::Move(Motion::Last), "end", "To the end"),
-    bind("enter", &[KeyCode::Enter, KeyCode::Right], Command::Open, "open", "Open the selection"),
-    bind("esc", &[KeyCode::Esc, KeyCode::Left], Command::Back, "back", "Clear the filter, or go back"),
-    bind("tab", &[KeyCode::Tab], Command::NextTab, "next tab", "The next tab; each keeps its place"),
-    bind("shift-tab", &[KeyCode::BackTab], Command::PreviousTab, "previous tab", "The tab before"),
-    bind("/", &[Char('/')], Command::Filter, "filter", "Filter a table by words; !word excludes"),
-    bind("/", &[], Command::Search, "search", "Search a text; in the logs of tasks, enter searches all their files"),
-    bind(":", &[Char(':')], Command::GoTo, "view", "Go to a view or a region by name; :ns NAME shows one namespace"),
-    bind("@", &[Char('@')], Command::Jump, "jump", "Jump to anything by name, id or ip:port"),
-    bind("w", &[], Command::Why, "why", "From the selection to the cause of its trouble"),
-    bind("l", &[Char('l')], Command::Logs, "logs", "Follow the logs of a workload, of marked rows, a node or a server"),
-    bind("y", &[Char('y')], Command::Json, "json", "The raw JSON, with secrets masked"),
-    bind(
-        "s",
-        &[Char('s')],
-        Command::Specification,
-        "spec",
-        "A job's specification as it was written, with secrets masked",
+/// By task, as the help lists them.
+pub static BINDINGS: &[(&str, &[Binding])] = &[
+    (
+        "Find the cause",
+        &[
+            bind("w", &[], Command::Why, "why", "From the selection to the cause of its trouble"),
+            bind(
+                "l",
+                &[Char('l')],
+                Command::Logs,
+                "logs",
+                "Follow the logs of a workload, of marked rows, a node or a server",
+            ),
+            bind("e", &[Char('e')], Command::Events, "events", "The event stream, filtered to the selection"),
+            bind("v", &[Char('v')], Command::Versions, "versions", "A job's versions, and what changed"),
+            bind(
+                "s",
+                &[Char('s')],
+                Command::Specification,
+                "spec",
+                "A job's specification as it was written, with secrets masked",
+            ),
+            bind("y", &[Char('y')], Command::Json, "json", "The raw JSON, with secrets masked"),
+            bind("f", &[Char('f')], Command::Files, "files", "Browse an allocation's files"),
+            bind(
+                "D",
+                &[Char('D')],
+                Command::Diff,
+                "diff",
+                "Compare a stale file with another allocation's current one",
+            ),
+            bind("x", &[Char('x')], Command::Shell, "shell", "Open a shell in the selection's task, after a yes"),
+            bind("R", &[Char('R')], Command::Reveal, "reveal", "Show what is masked, or mask it again"),
+        ],
     ),
-    bind("f", &[Char('f')], Command::Files, "files", "Browse an allocation's files"),
-    bind("e", &[Char('e')], Command::Events, "events", "The event stream, filtered to the selection"),
-    bind("v", &[Char('v')], Command::Versions, "versions", "A job's versions, and what changed"),
-    bind("n", &[Char('n')], Command::NextMatch, "next", "The next match"),
-    bind("N", &[Char('N')], Command::PreviousMatch, "previous", "The previous match"),
-    bind("F", &[Char('F')], Command::OnlyMatches, "only matches", "Show only the lines that match, or all again"),
-    bind("M", &[Char('M')], Command::SearchMore, "search more", "In a search of logs: read four times as much"),
-    bind(
-        "J",
-        &[Char('J')],
-        Command::RawJson,
-        "raw",
-        "In a log: show JSON lines as they were written, or readable again",
+    (
+        "Repair",
+        &[
+            bind(
+                "X",
+                &[Char('X')],
+                Command::Actions,
+                "actions",
+                "List the actions; each needs a plan and a typed confirmation",
+            ),
+            bind("space", &[Char(' ')], Command::Mark, "mark", "Mark a row, to act on several at once"),
+            bind(
+                "enter",
+                &[],
+                Command::Retry,
+                "try again now",
+                "On an outcome: replace the allocations that still wait",
+            ),
+            bind(
+                "u",
+                &[Char('u')],
+                Command::Undo,
+                "undo",
+                "On an outcome, or in :audit for the latest action: plan its inverse",
+            ),
+            bind(
+                "!",
+                &[Char('!')],
+                Command::Override,
+                "go ahead all the same",
+                "On a plan that is refused: go on to its confirmation",
+            ),
+        ],
     ),
-    bind("w", &[Char('w')], Command::Wrap, "wrap", "Wrap long lines, or cut them"),
-    bind("P", &[Char('P')], Command::Patterns, "patterns", "In a log: each kind of line once, with its count"),
-    bind("t", &[Char('t')], Command::Switch, "switch", "Switch between stdout and stderr, or between log levels"),
-    bind("t", &[], Command::Enlarge, "picture", "On a tab: give its picture the whole height, or the table again"),
-    bind("R", &[Char('R')], Command::Reveal, "reveal", "Show what is masked, or mask it again"),
-    bind(
-        "p",
-        &[Char('p')],
-        Command::Freeze,
-        "pause/go",
-        "Freeze the screen while collection goes on; in the past, play or pause",
+    (
+        "Hand over",
+        &[
+            bind("i", &[Char('i')], Command::Note, "note", "Add a note to an incident, a job or a node"),
+            bind("m", &[Char('m')], Command::Mute, "mute", "Mute an incident, a job or a node for a time"),
+            bind("m", &[], Command::Unmute, "unmute", "On a muted finding: end its mute"),
+            bind(
+                "a",
+                &[Char('a')],
+                Command::Acknowledge,
+                "acknowledge",
+                "Acknowledge a finding that does not clear by itself",
+            ),
+            bind("E", &[Char('E')], Command::Report, "report", "Write an incident report of the moment on screen"),
+            bind("W", &[Char('W')], Command::Save, "save", "Write the view to a file"),
+            bind("c", &[Char('c')], Command::Copy, "copy", "Copy the id, or a finding's command"),
+            bind("C", &[Char('C')], Command::CopyCli, "command", "Copy the matching nomad or consul command"),
+        ],
     ),
-    bind("[", &[Char('[')], Command::Earlier(SHORT_STEP), "-10s", "Ten seconds back in time"),
-    bind("]", &[Char(']')], Command::Later(SHORT_STEP), "+10s", "Ten seconds forward"),
-    bind("{", &[Char('{')], Command::Earlier(LONG_STEP), "-5m", "Five minutes back"),
-    bind("}", &[Char('}')], Command::Later(LONG_STEP), "+5m", "Five minutes forward"),
-    bind(
-        "T",
-        &[Char('T')],
-        Command::Then,
-        "rewind",
-        "Go to the time of a timeline entry; :at 17:01:51 goes to any time",
+    (
+        "Get around",
+        &[
+            bind("↑ k", &[KeyCode::Up, Char('k')], Command::Move(Motion::Up), "up", "Up"),
+            bind("↓ j", &[KeyCode::Down, Char('j')], Command::Move(Motion::Down), "down", "Down"),
+            bind("pgup", &[KeyCode::PageUp], Command::Move(Motion::PageUp), "page up", "A page up"),
+            bind("pgdn", &[KeyCode::PageDown], Command::Move(Motion::PageDown), "page down", "A page down"),
+            bind("g", &[Char('g'), KeyCode::Home], Command::Move(Motion::First), "top", "To the top"),
+            bind("G", &[Char('G'), KeyCode::End], Command::Move(Motion::Last), "end", "To the end"),
+            bind("enter", &[KeyCode::Enter, KeyCode::Right], Command::Open, "open", "Open the selection"),
+            bind("esc", &[KeyCode::Esc, KeyCode::Left], Command::Back, "back", "Clear the filter, or go back"),
+            bind("tab", &[KeyCode::Tab], Command::NextTab, "next tab", "The next tab; each keeps its place"),
+            bind("shift-tab", &[KeyCode::BackTab], Command::PreviousTab, "previous tab", "The tab before"),
+            bind(
+                ":",
+                &[Char(':')],
+                Command::GoTo,
+                "view",
+                "Go to a view or a region by name; :ns NAME shows one namespace",
+            ),
+            bind("@", &[Char('@')], Command::Jump, "jump", "Jump to anything by name, id or ip:port"),
+            bind("1-9", &[], Command::Region(1), "region", "Show one region; 0 shows all"),
+            bind("/", &[Char('/')], Command::Filter, "filter", "Filter a table by words; !word excludes"),
+            bind("o", &[Char('o')], Command::Sort, "sort", "Order by the next column"),
+            bind("O", &[Char('O')], Command::Reverse, "reverse", "Reverse the order"),
+            bind(
+                "t",
+                &[],
+                Command::Enlarge,
+                "picture",
+                "On a tab: give its picture the whole height, or the table again",
+            ),
+            bind("?", &[Char('?')], Command::Help, "help", "This help"),
+            bind("q", &[Char('q')], Command::Leave, "quit", "Go back; on the first screen, quit"),
+            bind("ctrl-z", &[], Command::Suspend, "suspend", "Suspend; fg comes back"),
+            bind("ctrl-c", &[], Command::Quit, "quit", "Quit from anywhere"),
+        ],
     ),
-    bind("L", &[Char('L')], Command::Now, "latest", "Back to now; in a replay, to its end"),
-    bind("+", &[Char('+'), Char('=')], Command::Faster, "faster", "Play faster"),
-    bind("-", &[Char('-')], Command::Slower, "slower", "Play slower"),
-    bind("E", &[Char('E')], Command::Report, "report", "Write an incident report of the moment on screen"),
-    bind("W", &[Char('W')], Command::Save, "save", "Write the view to a file"),
-    bind("o", &[Char('o')], Command::Sort, "sort", "Order by the next column"),
-    bind("O", &[Char('O')], Command::Reverse, "reverse", "Reverse the order"),
-    bind("1-9", &[], Command::Region(1), "region", "Show one region; 0 shows all"),
-    bind("c", &[Char('c')], Command::Copy, "copy", "Copy the id, or a finding's command"),
-    bind("C", &[Char('C')], Command::CopyCli, "command", "Copy the matching nomad or consul command"),
-    bind("space", &[Char(' ')], Command::Mark, "mark", "Mark a row, to act on several at once"),
-    bind(
-        "X",
-        &[Char('X')],
-        Command::Actions,
-        "actions",
-        "List the actions; each needs a plan and a typed confirmation",
+    (
+        "Read logs and files",
+        &[
+            bind(
+                "/",
+                &[],
+                Command::Search,
+                "search",
+                "Search a text; in the logs of tasks, enter searches all their files",
+            ),
+            bind("n", &[Char('n')], Command::NextMatch, "next", "The next match"),
+            bind("N", &[Char('N')], Command::PreviousMatch, "previous", "The previous match"),
+            bind(
+                "F",
+                &[Char('F')],
+                Command::OnlyMatches,
+                "only matches",
+                "Show only the lines that match, or all again",
+            ),
+            bind("M", &[Char('M')], Command::SearchMore, "search more", "In a search of logs: read four times as much"),
+            bind(
+                "J",
+                &[Char('J')],
+                Command::RawJson,
+                "raw",
+                "In a log: show JSON lines as they were written, or readable again",
+            ),
+            bind("w", &[Char('w')], Command::Wrap, "wrap", "Wrap long lines, or cut them"),
+            bind("P", &[Char('P')], Command::Patterns, "patterns", "In a log: each kind of line once, with its count"),
+            bind(
+                "t",
+                &[Char('t')],
+                Command::Switch,
+                "switch",
+                "Switch between stdout and stderr, or between log levels",
+            ),
+        ],
     ),
-    bind("x", &[Char('x')], Command::Shell, "shell", "Open a shell in the selection's task, after a yes"),
-    bind("enter", &[], Command::Retry, "try again now", "On an outcome: replace the allocations that still wait"),
-    bind(
-        "u",
-        &[Char('u')],
-        Command::Undo,
-        "undo",
-        "On an outcome, or in :audit for the latest action: plan its inverse",
+    (
+        "Go back in time",
+        &[
+            bind(
+                "p",
+                &[Char('p')],
+                Command::Freeze,
+                "pause/go",
+                "Freeze the screen while collection goes on; in the past, play or pause",
+            ),
+            bind("[", &[Char('[')], Command::Earlier(SHORT_STEP), "-10s", "Ten seconds back in time"),
+            bind("{", &[Char('{')], Command::Earlier(LONG_STEP), "-5m", "Five minutes back"),
+            bind("]", &[Char(']')], Command::Later(SHORT_STEP), "+10s", "Ten seconds forward"),
+            bind("}", &[Char('}')], Command::Later(LONG_STEP), "+5m", "Five minutes forward"),
+            bind(
+                "T",
+                &[Char('T')],
+                Command::Then,
+                "rewind",
+                "Go to the time of a timeline entry; :at 17:01:51 goes to any time",
+            ),
+            bind("L", &[Char('L')], Command::Now, "latest", "Back to now; in a replay, to its end"),
+            bind("+", &[Char('+'), Char('=')], Command::Faster, "faster", "Play faster"),
+            bind("-", &[Char('-')], Command::Slower, "slower", "Play slower"),
+        ],
     ),
-    bind(
-        "!",
-        &[Char('!')],
-        Command::Override,
-        "go ahead all the same",
-        "On a plan that is refused: go on to its confirmation",
-    ),
-    bind("D", &[Char('D')], Command::Diff, "diff", "Compare a stale file with another allocation's current one"),
-    bind("a", &[Char('a')], Command::Acknowledge, "acknowledge", "Acknowledge a finding that does not clear by itself"),
-    bind("m", &[Char('m')], Command::Mute, "mute", "Mute an incident, a job or a node for a time"),
-    bind("i", &[Char('i')], Command::Note, "note", "Add a note to an incident, a job or a node"),
-    bind("m", &[], Command::Unmute, "unmute", "On a muted finding: end its mute"),
-    bind("?", &[Char('?')], Command::Help, "help", "This help"),
-    bind("q", &[Char('q')], Command::Leave, "quit", "Go back; on the first screen, quit"),
-    bind("ctrl-z", &[], Command::Suspend, "suspend", "Suspend; fg comes back"),
-    bind("ctrl-c", &[], Command::Quit, "quit", "Quit from anywhere"),
 ];
+
+fn all_bindings() -> impl Iterator<Item = &'static Binding> {
+    BINDINGS.iter().flat_map(|(_, bindings)| *bindings)
+}
 
 impl Command {
     pub fn of(key: KeyEvent) -> Option<Self> {
@@ -235,7 +326,7 @@ impl Command {
                 .map(|(_, command)| command);
         }
         let digit = key.code.as_char().and_then(|character| character.to_digit(10));
-        let bound = || BINDINGS.iter().find(|binding| binding.codes.contains(&key.code)).map(|binding| binding.command);
+        let bound = || all_bindings().find(|binding| binding.codes.contains(&key.code)).map(|binding| binding.command);
         digit.map(|digit| Self::Region(digit as usize)).or_else(bound)
     }
 
@@ -259,6 +350,6 @@ impl Command {
         )
     }
     pub fn binding(self) -> Option<&'static Binding> {
-        BINDINGS.iter().find(|binding| binding.command == self)
+        all_bindings().find(|binding| binding.command == self)
     }
 }

@@ -79,7 +79,7 @@ pub fn cli_command(target: &Target, observation: &Observation) -> Option<String>
     let namespace = job(target, observation).map(|(_, job)| job.namespace);
     let about = |words| command(site, words, namespace.as_deref(), Some(identifier(target)));
     Some(match &target.object {
-        ObjectRef::Finding(id) => observation.finding(id)?.signal.command.clone(),
+        ObjectRef::Finding(id) => observation.finding(id)?.advice().command,
         ObjectRef::Site | ObjectRef::Server(_) => command(site, "operator raft list-peers -stale", None, None),
         ObjectRef::Service(service) if site.id.provider == Provider::Consul => {
             format!("{} -service={}", command(site, "catalog nodes", None, None), quoted(&service.name))

@@ -166,11 +166,8 @@ fn a_storm_is_selected_at_its_worst_and_leaves_room_for_the_next_incident() {
     cluster.pass(12).elect(1);
     (0..5).for_each(|node| cluster.pass(1).take_down(node));
     let screen = Console::new(cluster.pass(1), 100, 40).screen();
-    let rules = screen.lines().filter(|line| ["CRIT", "WARN", "INFO"].iter().any(|badge| line.contains(badge)));
-    let rules: Vec<_> = rules.filter_map(|line| line.split_whitespace().find(|word| word.contains('-'))).collect();
-    let down = "node-down";
-    assert_eq!(rules, ["leader-changed", "heartbeat-storm", down, down, down, "service-zero-port", down, down]);
-    assert!(screen.contains("›CRIT  └ heartbeat-storm"), "{screen}");
+    assert!(screen.contains("INCIDENTS 2") && screen.contains("WHY heartbeat-storm"), "{screen}");
+    assert!(screen.contains("service-zero-port") && screen.contains("node-4 is down"), "{screen}");
 }
 
 #[test]

@@ -42,6 +42,10 @@ pub struct WorstMoment {
     pub summaries: Vec<String>,
     /// How many objects that was, since only the first few have a summary.
     pub objects: u64,
+    /// Of those, how many were critical.
+    pub critical: u64,
+    /// Every summary says how many instances were healthy.
+    pub counts_instances: bool,
 }
 
 impl Incident {

@@ -14,6 +14,8 @@ pub struct Signal {
     pub owner: Option<Key>,
     pub severity: Severity,
     pub summary: String,
+    /// For a job whose instances fail: how the first of them does, without the job's name.
+    pub problem: String,
     /// What was seen, with the specifics.
     pub evidence: Vec<String>,
     /// Who is hurt.

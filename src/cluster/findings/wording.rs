@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::cluster::{
     Candidate, Cause, Confidence, ErrorClass, Evidence, Fact, Finding, Incident, ProviderState, Quote, Text, Time,
-    listed,
+    listed, without_stamp,
 };
 
 /// The `kind` of a step or a candidate in the JSON.
@@ -231,6 +231,31 @@ impl Finding {
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
     }
 
+    /// How a job's instances fail, in the words that say most. `None` for any other finding.
+    pub fn failure(&self) -> Option<String> {
+        let words = self.reason().and_then(|reason| match &reason.quote {
+            Some(Quote { line: Some(line), .. }) => Some(without_stamp(line).to_owned()),
+            Some(Quote { class: ErrorClass::Unknown, .. }) => None,
+            Some(_) => Some(format!("{}; {reason}", self.signal.problem)),
+            None => Some(reason.text.clone()),
+        });
+        (!self.signal.problem.is_empty()).then(|| words.unwrap_or_else(|| self.signal.problem.clone()))
+    }
+
+    /// What it says itself, without a cause that lies outside it.
+    pub fn own_words(&self) -> String {
+        match (self.signal.job().zip(self.failure()), self.reason()) {
+            (Some((job, failure)), _) => format!("{job} fails: {failure}"),
+            (None, Some(reason)) => format!("{}; {reason}", self.signal.summary),
+            (None, None) => self.signal.summary.clone(),
+        }
+    }
+
+    /// For the last finding of a chain: its cause, or for want of one what it says.
+    pub fn cause_in_brief(&self) -> String {
+        self.origin().and_then(|leader| leader.cause.words()).map_or_else(|| self.own_words(), |words| words.title)
+    }
+
     pub fn ruled_out(&self) -> Vec<String> {
         let Some(found) = &self.investigation else { return Vec::new() };
         let weighed = found.candidates.iter().filter(|candidate| candidate.confidence() == Confidence::RuledOut);
@@ -251,28 +276,32 @@ impl Finding {
 }
 
 impl Incident {
-    /// The cause first, and then the other jobs that it hurts.
+    /// One line that says what broke.
+    pub fn cause(&self) -> String {
+        let cause = match &self.summary_of_nodes {
+            Some(summary) => summary.clone(),
+            // A notice, such as an election, says nothing of the harm.
+            None if self.root.origin().is_none() && self.to_repair().id != self.root.id => {
+                format!("{}; then {}", self.root.own_words(), self.to_repair().own_words())
+            }
+            None => self.root.cause_in_brief(),
+        };
+        format!("{}{cause}", if self.has_lost_cause { "recovering: " } else { "" })
+    }
+
+    /// The cause first, and then the jobs that it hurts.
     pub fn title(&self) -> String {
-        let origin = self.root.origin().and_then(|leader| Some((leader, leader.cause.words()?)));
         let mut hurt: Vec<Text> = Vec::new();
         let own = self.root.signal.job().map(|job| job.name);
         let jobs = self.findings.iter().filter_map(|ranked| ranked.finding.signal.names.job.as_ref());
         for job in jobs.filter(|job| own.as_ref() != Some(job)).take(100) {
             hurt.extend((!hurt.contains(job)).then(|| job.clone()));
         }
-        let cause = match (&self.summary_of_nodes, origin) {
-            (Some(summary), _) => summary.clone(),
-            (_, Some((leader, words))) => {
-                let hedge = if leader.confidence() == Confidence::Confirmed { "" } else { " (likely the cause)" };
-                format!("{}{hedge}: {}", words.title, self.root.signal.summary)
-            }
-            // A notice, such as an election, says nothing of the harm.
-            _ if self.to_repair().id != self.root.id => {
-                format!("{}; then {}", self.root.summary(), self.to_repair().summary())
-            }
-            _ => self.root.summary(),
-        };
+        let effect = self.root.origin().filter(|_| self.summary_of_nodes.is_none()).map(|leader| {
+            let hedge = if leader.confidence() == Confidence::Confirmed { "" } else { " (likely the cause)" };
+            format!("{hedge}: {}", self.root.signal.summary)
+        });
         let others = if hurt.is_empty() { String::new() } else { format!("; it also hurts {}", listed(hurt, 3)) };
-        format!("{}{cause}{others}", if self.has_lost_cause { "recovering: " } else { "" })
+        format!("{}{}{others}", self.cause(), effect.unwrap_or_default())
     }
 }

@@ -21,6 +21,16 @@ pub fn stamp_of(line: &str) -> Option<Time> {
     Time::parse(&format!("{}-{}-{}T{}{zone}", &found[1], &found[2], &found[3], &found[4]))
 }
 
+/// Without a time at its start, which says nothing where the line is quoted as a cause.
+pub fn without_stamp(line: &str) -> &str {
+    let found = STAMP
+        .as_ref()
+        .and_then(|pattern| pattern.captures(line))
+        .filter(|found| found.get(1).is_some_and(|year| year.start() <= 1));
+    let rest = found.and_then(|found| line.get(found.get(0)?.end()..));
+    rest.map_or(line, |rest| rest.trim_start_matches([']', ':', ' ']).trim_start_matches("UTC "))
+}
+
 pub struct LogEntry {
     /// Of a stack trace, the line that states the error. It has yet to be masked.
     pub line: String,

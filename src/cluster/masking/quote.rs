@@ -11,6 +11,7 @@ pub const UUID: &str = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})";
 
 pub static UUIDS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(UUID).ok());
 static LONG_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"[A-Za-z0-9+/_-]{20,}={0,2}").ok());
+static TAGS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?s)<head>.*?</head>|<[^<>]*>").ok());
 static COLOURS: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\n]*\x07").ok());
 
@@ -20,7 +21,13 @@ pub fn without_colours(text: &str) -> String {
 
 /// One short line with its secrets masked, except for UUIDs, which `mask_uuids` takes once it is known which are ids.
 pub fn quote(text: &str) -> Text {
-    let line = without_colours(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    let plain = without_colours(text);
+    // An error page would fill the quote with its tags.
+    let plain = TAGS
+        .as_ref()
+        .filter(|_| plain.contains("<html"))
+        .map_or(plain.clone(), |tags| tags.replace_all(&plain, " ").into());
+    let line = plain.split_whitespace().collect::<Vec<_>>().join(" ");
     let masked = mask_random_words(&redact(&line));
     let Some((end, _)) = masked.char_indices().nth(LONGEST_QUOTE) else { return masked.into() };
     // Cutting within a word could leave most of a UUID, which would then no longer be recognised.

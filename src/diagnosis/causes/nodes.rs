@@ -99,7 +99,7 @@ fn host(inquiry: &mut Inquiry<'_>, failing: &FailingGroup, node: &Node) {
         return inquiry.note(format!("on {}, {fault}", node.name));
     }
     if let Some(stats) = stats {
-        inquiry.rule_out(format!("a full disk or a lack of memory on {}: {}", node.name, usage(stats)));
+        inquiry.rule_out(format!("{} itself running out of disk or memory: {}", node.name, usage(stats)));
     }
 }
 

@@ -110,7 +110,7 @@ fn read_log<'a>(
     let read = logs::read(inquiry, allocation, &task.name, changed)?;
     inquiry.log = Some(read);
     let Some(log) = read.log else {
-        inquiry.note(format!("the log of {} is empty, or ends in data that is not text", task.name));
+        inquiry.rule_out(format!("the log of {} is empty, or ends in data that is not text", task.name));
         return None;
     };
 
@@ -201,13 +201,9 @@ fn exit<'a>(
         () if event.out_of_memory => {
             let next = format!("Give {} more memory, or find out why it needs more.", task.name);
             inquiry.found.advice = more_memory(&inquiry.cx, failing, task, &next);
-            let limit = allocation.reserved.map(|each| format!("; its allocation reserves {} MB", each.memory));
-            format!(
-                "the kernel killed {} for lack of memory ({}){}",
-                task.name,
-                event.message,
-                limit.unwrap_or_default()
-            )
+            let limit = failing.group.and_then(|group| group.task(&task.name)?.memory_limit);
+            let limit = limit.map(|limit| format!(" at its limit of {limit} MB")).unwrap_or_default();
+            format!("the kernel killed {}{limit} ({})", task.name, event.message)
         }
         () if was_killed => {
             let limit = allocation.reserved.map(|each| format!(" of {} MB", each.memory)).unwrap_or_default();

@@ -102,6 +102,11 @@ fn check(cx: &Context, service: &Key, verdict: &mut Verdict) {
                 service.name,
                 entry.endpoint()
             ),
+            problem: format!(
+                "check {} fails at {}",
+                listed(names.iter().map(|name| format!("\"{name}\"")), 2),
+                entry.endpoint()
+            ),
             evidence: vec![format!("{} is critical: {}", entry.id, listed(&names, 8))],
             impact: format!("{left} of {total} instances of {service} are healthy."),
             next: "Read the check's output, and the instance's log.".into(),

@@ -122,6 +122,9 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
         Some((_, problem)) => problem.to_string(),
         None => line(leading),
     };
+    let problem_of = |slot: &UnhealthySlot| slot.occupant.map(|(_, problem)| problem.to_string());
+    let (alike, others): (Vec<_>, Vec<_>) =
+        all.iter().partition(|slot| slot.occupant.is_some() && problem_of(slot) == problem_of(leading));
     let is_abandoned = !is_normal_work && is_abandoned(cx, &job.key, leading);
     let Advice { next, command, repair } = advice(cx, &job.key, leading, is_abandoned);
     let abandoned =
@@ -131,10 +134,11 @@ fn shortfall(cx: &Context, spec: &Spec, health: &GroupHealth, verdict: &mut Verd
         subject: subject(&job.key, health.group),
         severity: if is_outage { Severity::Critical } else { Severity::Warning },
         summary: format!("{name} {state} {} of {} healthy{unknown}: {reason}", counts.healthy, counts.wanted),
-        evidence: all
-            .iter()
-            .take(5)
-            .map(line)
+        problem: reason,
+        evidence: (!alike.is_empty())
+            .then(|| format!("in {}", listed(alike.iter().filter_map(|slot| Some(described(slot.occupant?.0))), 5)))
+            .into_iter()
+            .chain(others.into_iter().take(5).map(line))
             .chain(shortfalls.map(|shortfall| shortfall.to_string()))
             .chain(abandoned)
             .collect(),
@@ -287,7 +291,8 @@ fn failing_version(cx: &Context, spec: &Spec, health: &GroupHealth) -> Option<Si
         subject: subject(job, health.group),
         severity: Severity::Warning,
         summary: format!("version {} of {job}.{} {state}: {problem}", spec.version, health.group.name),
-        evidence: vec![format!("the {role} {}: {problem}", described(allocation))],
+        evidence: vec![format!("in the {role} {}", described(allocation))],
+        problem,
         impact: format!(
             "{} of {} instances are healthy, and the deployment cannot go on.",
             counts.healthy, counts.wanted

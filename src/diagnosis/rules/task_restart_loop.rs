@@ -33,11 +33,12 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
     let stable = allocations.filter(|each| each.group == worst.group && each.is_live() && !is_looping(each)).count();
     let is_service = active_job(cx, job).is_some_and(|job| job.kind == JobType::Service);
     let reason = if crash.out_of_memory { "out of memory" } else { &crash.message };
-    let line = |Loop { allocation: newest, last_crash: (crashed, crash), .. }: &Loop| {
+    let line = |Loop { allocation: newest, last_crash: (crashed, own), .. }: &Loop| {
         let replaced = (newest.id != crashed.id)
             .then(|| format!("; its replacement {} on {} has not crashed so far", newest.id.short(), newest.node_name));
-        let (at, replaced) = (crash.at.clock_seen_from(cx.now), replaced.unwrap_or_default());
-        format!("{}: {}, last at {at}Z{replaced}", described(crashed), crash.message)
+        let (at, replaced) = (own.at.clock_seen_from(cx.now), replaced.unwrap_or_default());
+        let other = if own.message == crash.message { String::new() } else { format!(": {}", own.message) };
+        format!("{} crashed last at {at}Z{other}{replaced}", described(crashed))
     };
     let task = worst.tasks().iter().find(|task| task.events.iter().any(|event| std::ptr::eq(event, crash)));
     let task = task.map(|task| format!(" {}", quoted(&task.name)));
@@ -51,6 +52,7 @@ fn check(cx: &Context, job: &Key, verdict: &mut Verdict) {
         subject: ObjectRef::job(job),
         severity: if stable == 0 && is_service { Severity::Critical } else { Severity::Warning },
         summary: format!("{job} keeps crashing in {}: {reason}", counted(loops.len(), "allocation")),
+        problem: reason.into(),
         evidence: loops.iter().take(8).map(line).collect(),
         impact: format!("{job}.{} has {}.", worst.group, counted(stable, "stable instance")),
         next: next.into(),
@@ -102,7 +104,7 @@ mod tests {
         for (node, is_over) in [(1, true), (0, false)] {
             let mut cluster = crashing(5, "Exit Code: 1");
             let signal = cluster.replace(0, node).pass(2).only(RULE.id).signal;
-            assert!(signal.evidence[0].starts_with("shop.app[0] (00000000) on node-0: Exit Code: 1"), "{signal:?}");
+            assert!(signal.evidence[0].starts_with("shop.app[0] (00000000) on node-0 crashed last"), "{signal:?}");
             assert!(signal.evidence[0].ends_with(&format!("00000003 on node-{node} has not crashed so far")));
             assert!(signal.command.contains("00000000-"), "{signal:?}");
             assert_eq!(cluster.pass(70).open(RULE.id).is_empty(), is_over);

@@ -218,10 +218,11 @@ impl Chain {
                     before.investigation.is_some() && before.investigation == finding.investigation
                 }) =>
             {
-                add_new(
-                    &mut last.evidence,
-                    (!finding.signal.subject.is_registration()).then(|| finding.signal.summary.clone()),
-                );
+                let repeats = finding.signal.subject.is_registration()
+                    || before.is_some_and(|own| {
+                        !own.signal.problem.is_empty() && own.signal.problem == finding.signal.problem
+                    });
+                add_new(&mut last.evidence, (!repeats).then(|| finding.signal.summary.clone()));
             }
             Some((_, last)) => add_new(&mut last.evidence, std::iter::once(finding.summary()).chain(evidence)),
             None => {

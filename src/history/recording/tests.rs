@@ -302,9 +302,9 @@ fn the_past_in_a_keyframe_has_no_quotes_unless_they_are_kept() {
         cluster.pass(1100);
     });
     let [live, replayed] = [cluster.observation(), recording(file.path()).last_moment()]
-        .map(|each| crate::report::markdown::report(Some(&each), None));
+        .map(|each| crate::report::markdown::report(Some(&each), None, &crate::report::markdown::Scope::default()));
     assert!(
-        live.contains("private words") && replayed.contains("## Ended") && !replayed.contains("private words"),
+        live.contains("private words") && replayed.contains(", ended: ") && !replayed.contains("private words"),
         "{replayed}"
     );
 }

@@ -20,7 +20,7 @@ impl App {
             }
             None => vec![mute_id(&target.site, &target.object)?],
         };
-        self.ask(Question::Mute(target, ids));
+        self.ask(Question::Mute(target.into(), ids));
         None
     }
 
@@ -51,7 +51,7 @@ impl App {
         let takes_notes =
             |own: &Target| matches!(own.object, ObjectRef::Finding(_) | ObjectRef::Job(_) | ObjectRef::Node(_));
         match self.top().subject().filter(takes_notes) {
-            Some(target) => self.ask(Question::Note(target)),
+            Some(target) => self.ask(Question::Note(target.into())),
             None => self.notify("a note goes on an incident, a job or a node"),
         }
     }
@@ -60,7 +60,7 @@ impl App {
         match self.handles.runner.entry_about(site, object, EntryKind::Note, text) {
             _ if text.trim().is_empty() => {}
             _ if text.len() > LONGEST_NOTE => {
-                self.notify(format!("not noted, since it has over {LONGEST_NOTE} bytes: {text}"))
+                self.notify(format!("not noted, since it has over {LONGEST_NOTE} bytes: {text}"));
             }
             Some(entry) => self.enter(entry, "the note is".into()),
             None => self.notify(format!("not noted, since that has just gone: {text}")),

@@ -47,8 +47,8 @@ pub enum Question {
     Jump,
     GoTo,
     /// For how long and why, about this finding.
-    Mute(Target, Vec<Text>),
-    Note(Target),
+    Mute(Box<Target>, Vec<Text>),
+    Note(Box<Target>),
 }
 
 pub enum Overlay {
@@ -135,16 +135,22 @@ impl App {
         self.shown.finding(&id).cloned()
     }
 
+    /// The selection, or else the first finding of its incident that stays until it is acknowledged.
+    fn latched_finding(&mut self) -> Option<Text> {
+        let selected = self.selected_finding()?;
+        let mut all = std::iter::once(&selected).chain(self.shown.incident_of(&selected.id)?.unmuted());
+        all.find(|each| !each.acknowledged && rules::named(&each.rule).is_some_and(|rule| rule.latches))
+            .map(|each| each.id.clone())
+    }
+
     /// The screen's own commands, behind those that apply to the selection.
     fn commands(&mut self) -> Vec<Command> {
         let finding = self.selected_finding();
         let has_file = finding.as_ref().is_some_and(|finding| matches!(finding.signal.subject, ObjectRef::File(..)));
         let is_muted = finding.as_ref().is_some_and(|finding| finding.mute.is_some());
-        let latched =
-            finding.is_some_and(|each| !each.acknowledged && rules::named(&each.rule).is_some_and(|rule| rule.latches));
         let special = [
             has_file.then_some(Command::Diff),
-            latched.then_some(Command::Acknowledge),
+            self.latched_finding().map(|_| Command::Acknowledge),
             is_muted.then_some(Command::Unmute),
             self.top().time().map(|_| Command::Then),
         ];
@@ -199,7 +205,7 @@ impl App {
                 prompt.draw(frame, footer, ":", &names.join("  "));
             }
             Some(Overlay::Asking(Question::Note(_), prompt)) => {
-                prompt.draw(frame, footer, "note: ", "for the report and the next shift")
+                prompt.draw(frame, footer, "note: ", "for the report and the next shift");
             }
             Some(Overlay::Asking(Question::Mute(..), prompt)) => {
                 prompt.draw(frame, footer, "mute for ", "a time and a reason, such as: 2h waiting for INC-7");

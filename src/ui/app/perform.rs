@@ -50,7 +50,10 @@ impl App {
                 self.ask(Question::Jump);
             }
             Command::Help if !is_offered => self.navigation.back(),
-            Command::Help => self.navigation.push(views::help()),
+            Command::Help => {
+                let help = views::help(self.top().commands());
+                self.navigation.push(help);
+            }
             Command::Actions if is_offered => {
                 let mut targets = self.top().marked();
                 targets.extend(self.top().subject().filter(|_| targets.is_empty()));
@@ -73,7 +76,7 @@ impl App {
             | Command::Versions => {
                 self.inspect(command);
             }
-            Command::Acknowledge => return Some(Request::Acknowledge(self.selected_finding()?.id.clone())),
+            Command::Acknowledge => return Some(Request::Acknowledge(self.latched_finding()?)),
             Command::Mute => return self.ask_to_mute(),
             Command::Note => self.ask_for_note(),
             Command::Freeze if matches!(self.time, TimeMode::Frozen { .. }) => self.go_live(),
@@ -117,6 +120,10 @@ impl App {
             Effect::Open(target) => self.navigation.push(views::open(target, &self.handles, &self.shown)),
             Effect::Push(screen) => self.navigation.push(screen),
             Effect::Close => self.navigation.back(),
+            Effect::CloseAndUnmark => {
+                self.navigation.back();
+                self.top().perform(Command::Unmark);
+            }
             Effect::CloseWith(text) => {
                 self.navigation.back();
                 self.notify(text);
@@ -179,7 +186,7 @@ impl App {
     fn save_report(&mut self) {
         let audited = self.handles.runner.audit.as_ref().map(Audit::recent).transpose();
         let records = audited.iter().flatten().next().map_or(&[][..], |(records, _)| records);
-        let mut text = markdown::report(Some(&with_actions(&self.shown, records)), None);
+        let mut text = markdown::report(Some(&with_actions(&self.shown, records)), None, &markdown::Scope::default());
         if audited.is_err() {
             text.push_str("\n\nThe audit log could not be read, so actions from other consoles are left out.");
         }

@@ -47,6 +47,18 @@ fn draw(view: &View, canvas: &Canvas) -> Vec<Line<'static>> {
             lane[column] = lane[column].max(Some(entry.severity));
         }
     }
+    // A finding has one entry when it begins, and the trouble lasts.
+    let open = observation.all_findings().filter(|each| each.is_confirmed()).map(|each| (now, each));
+    for (until, finding) in open.chain(observation.ended.iter().map(|(at, each)| (*at, each))) {
+        let (Some(job), Some(last)) = (finding.signal.job().filter(|_| view.covers(&finding.site)), column(until))
+        else {
+            continue;
+        };
+        let lane = lanes.entry((observation.label(&finding.site), Some(job.to_string()))).or_insert_with(empty);
+        for cell in lane.iter_mut().take(last + 1).skip(column(finding.since).unwrap_or(0)) {
+            *cell = (*cell).max(Some(finding.worst));
+        }
+    }
     let (mut jobs, mut shown): (Vec<_>, Vec<_>) = lanes.into_iter().partition(|((_, job), _)| job.is_some());
     jobs.retain(|(_, lane)| lane.iter().max() > Some(&Some(Severity::Info)));
     jobs.sort_by_key(|(_, lane)| Reverse((lane.iter().max().copied(), lane.iter().flatten().count())));

@@ -11,6 +11,14 @@ pub struct EventRow {
     event: StreamEvent,
 }
 
+/// Every update of a node repeats its latest event, however old that is.
+fn without_old_detail(site: &Site, event: &StreamEvent) -> StreamEvent {
+    let ObjectRef::Node(id) = &event.object else { return event.clone() };
+    let mut own = site.workload.nodes.get(id).into_iter().flat_map(|node| node.events());
+    let is_new = own.any(|own| own.message == event.detail && event.received.since(own.at) < seconds(3));
+    StreamEvent { detail: if is_new { event.detail.clone() } else { Text::default() }, ..event.clone() }
+}
+
 impl Row for EventRow {
     const TITLE: &str = "EVENTS";
     const PREVIEW_FROM: u16 = 160;
@@ -37,7 +45,7 @@ impl Row for EventRow {
     fn collect(view: &View) -> Vec<Self> {
         let mut rows = Origin::rows(
             view,
-            |site| site.recent_events.newest_first().cloned().collect(),
+            |site| site.recent_events.newest_first().map(|event| without_old_detail(site, event)).collect(),
             |origin, event| Self { origin, event },
         );
         rows.sort_by_key(|row| Reverse(row.event.received));

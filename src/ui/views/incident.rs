@@ -1,59 +1,84 @@
-//! The preview of a finding: the chain from its furthest effect to its cause, and what to do.
+//! The panel of an incident, which is the same at every size.
 
-use super::overview::evidence::tone;
-use crate::diagnosis::why::Answer;
-use crate::diagnosis::why::ChainStep;
-use crate::report::details::{Label, details};
-use crate::report::why::heading;
+use crate::actions::Offer;
+use crate::diagnosis::rules;
+use crate::diagnosis::why::{Answer, causes};
+use crate::report::details::Label;
+use crate::report::story::{Hurt, Story};
 use crate::ui::prelude::*;
 
-/// Lines of evidence for a step that is neither the cause nor the selection.
-const EVIDENCE_OF_EFFECT: usize = 1;
+const LAST_ENTRIES: usize = 3;
+const WIDEST_NAME: usize = 28;
 
-/// With the jobs in the chain. `None` once the finding has cleared.
-pub fn page(observation: &Observation, id: &Text) -> Option<(Page, Vec<(SiteId, Key)>)> {
-    let finding = observation.finding(id)?;
-    let answer = Answer::through(observation, finding);
-    let standing = if finding.is_confirmed() { "" } else { ", suspected" };
-    let mut page = Page::titled(format!("WHY {} {id}{standing}", finding.rule));
-    let details = details(finding, observation);
-    for (label, text) in details.iter().filter(|(label, _)| label.is_caveat()) {
-        page.toned(label.word(), text, Tone::Caution);
+pub fn tone(label: Label) -> Tone {
+    match label {
+        _ if label.is_caveat() => Tone::Caution,
+        Label::Run => Tone::Accent,
+        _ => Tone::Plain,
     }
-    let steps = &answer.chain.steps;
-    for (position, (site, step)) in steps.iter().enumerate() {
-        let (is_last, indent) = (position + 1 == steps.len(), position.min(4) * 2);
-        let branch = if position == 0 { String::new() } else { format!("{}└ ", " ".repeat(indent - 2)) };
-        let title = Cell::text(format!("{branch}{}", heading(position, step))).toned(if is_last {
-            Tone::from(&**finding)
-        } else {
-            Tone::Strong
-        });
-        page.cells("", std::iter::once(title).chain(health(observation, site, step)).collect());
-        page.indented(indent + 2, &step.summary, Tone::Plain);
-        let is_selected = step.evidence.iter().any(|line| finding.signal.evidence.first() == Some(line));
-        for line in step.evidence.iter().take(if is_last || is_selected { usize::MAX } else { EVIDENCE_OF_EFFECT }) {
-            page.indented(indent + 2, line, if is_last { Tone::Plain } else { Tone::Faint });
-        }
-    }
-    page.blank();
-    let mut rest = conclusion(&answer, observation);
-    let advice = rest.split_off(
-        rest.iter().position(|(label, _)| matches!(label, Label::Waits | Label::Next)).unwrap_or(rest.len()),
-    );
-    let of_finding = |wanted| details.iter().filter(move |(label, _)| *label == wanted).cloned();
-    for (label, text) in of_finding(Label::Impact).chain(advice).chain(rest).chain(of_finding(Label::Why)) {
-        page.toned(
-            label.word(),
-            text,
-            if matches!(label, Label::Why | Label::RuledOut | Label::More) { Tone::Faint } else { tone(label) },
-        );
-    }
-    Some((page, answer.jobs()))
 }
 
-fn health(observation: &Observation, site: &SiteId, step: &ChainStep) -> Vec<Cell> {
-    let Some(ObjectRef::Job(job)) = &step.object else { return Vec::new() };
-    let counts = observation.site(site).and_then(|(_, site)| site.job_health.get(job).copied());
-    counts.map(|counts| vec![gauges::allocations(counts), counts.into()]).unwrap_or_default()
+fn add_hurt(page: &mut Page, story: &Story, most: usize, now: Time) {
+    let shown = if story.hurt.len() > most { &story.hurt[..most - 1] } else { &story.hurt };
+    let name_width = shown.iter().map(|each| each.job.chars().count()).max().unwrap_or(0).min(WIDEST_NAME);
+    let health = |counts: HealthCounts| [gauges::allocations(counts), Cell::from(counts)];
+    let width_of =
+        |counts: HealthCounts| health(counts).iter().map(|cell| cell.show(now).chars().count()).sum::<usize>();
+    let health_width = shown.iter().filter_map(|each| each.counts.map(width_of)).max().unwrap_or(0);
+    for Hurt { finding, job, counts, words } in shown {
+        let name = (!job.is_empty()).then(|| Cell::text(fit(job, name_width.max(1))).toned(Tone::Strong));
+        let padding = " ".repeat(counts.map_or(0, |counts| health_width - width_of(counts)));
+        let words = (!words.is_empty()).then(|| Cell::text(format!("{padding} {words}")));
+        let since = Cell::clock(finding.since).toned(Tone::Faint);
+        page.cut(
+            std::iter::once(since).chain(name).chain(counts.iter().copied().flat_map(health)).chain(words).collect(),
+        );
+    }
+    if shown.len() < story.hurt.len() || story.more_hurt.is_some() {
+        page.indented(0, "and more; enter lists every finding", Tone::Faint);
+    }
+}
+
+/// With the jobs in its chain. `height` limits only how many of those that are hurt get a line.
+pub fn page(
+    observation: &Observation,
+    incident: &Incident,
+    finding: &Arc<Finding>,
+    height: u16,
+) -> (Page, Vec<(SiteId, Key)>) {
+    let (story, now) = (Story::of(incident, observation, observation.now), observation.now);
+    let standing = if incident.severity().is_some() { "" } else { ", suspected" };
+    let mut page = Page::titled(format!("WHY {} {}{standing}", finding.rule, finding.id));
+    let space = |page: &mut Page| (height >= 20).then(|| page.blank());
+    page.indented(0, format!("{}{}", story.cause, story.doubt()), Tone::Strong);
+    story.gist.iter().for_each(|line| page.indented(0, line, Tone::Plain));
+    story.caveat.iter().for_each(|(label, text)| page.toned(label.word(), text, Tone::Caution));
+    if !story.hurt.is_empty() {
+        space(&mut page);
+        add_hurt(&mut page, &story, (usize::from(height) / 3).max(3), now);
+    }
+    space(&mut page);
+    page.fact(Label::Impact.word(), &story.impact);
+    let entries = story.journal_lines(now).skip(story.journal.len().saturating_sub(LAST_ENTRIES));
+    Label::Done.part(entries).into_iter().for_each(|(label, text)| page.toned(label.word(), text, Tone::Caution));
+    if let Some(Advice { next, command, repair }) = &story.advice {
+        page.fact(Label::Next.word(), next);
+        // A rule's own repairs come first in the menu, and its advice names them.
+        let has_repairs = causes(observation, finding)
+            .any(|each| rules::named(&each.rule).is_some_and(|rule| !rule.repairs.is_empty()));
+        match repair.as_ref().filter(|_| !has_repairs) {
+            Some(repair) => page.toned("X", Offer::of_repair(observation, repair), Tone::Accent),
+            None => page.toned(Label::Run.word(), command, Tone::Accent),
+        }
+    }
+    space(&mut page);
+    let evidence = [Label::Seen.part(story.seen.clone()), Label::Unread.part(story.unread.clone())];
+    evidence.concat().into_iter().for_each(|(label, text)| page.fact(label.word(), text));
+    let (lost, ruled_out) = &story.weighed;
+    let weighed = [
+        (!lost.is_empty()).then(|| format!("also weighed: {}", listed(lost, 2))),
+        (*ruled_out > 0).then(|| format!("{ruled_out} ruled out")),
+    ];
+    page.toned("w", weighed.into_iter().flatten().collect::<Vec<_>>().join("; "), Tone::Faint);
+    (page, Answer::through(observation, finding).jobs())
 }

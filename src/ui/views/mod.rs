@@ -9,6 +9,7 @@ mod document;
 pub mod evaluations;
 pub mod events;
 pub mod fetched;
+mod findings;
 mod incident;
 pub mod jobs;
 pub mod jump;
@@ -28,7 +29,6 @@ pub mod route;
 pub mod screen;
 pub mod servers;
 pub mod services;
-pub mod suspected;
 pub mod timeline;
 pub mod top;
 pub mod unchecked;
@@ -46,7 +46,7 @@ use self::list::List;
 pub use self::logs::Logs;
 use self::pager::Pager;
 pub use self::why::Why;
-use super::commands::BINDINGS;
+use super::commands::{BINDINGS, Binding};
 use crate::ui::prelude::*;
 
 /// The views that `:` opens, in the order of the help. A prefix that several names share opens the first.
@@ -67,7 +67,8 @@ static ROUTES: &[&Route] = &[
     &values::KEYS,
     &regions::ROUTE,
     &unchecked::ROUTE,
-    &suspected::ROUTE,
+    &findings::ALL,
+    &findings::SUSPECTED,
     &muted::ROUTE,
     &log::ROUTE,
     &audit::ROUTE,
@@ -112,11 +113,17 @@ pub fn open(target: Target, handles: &Handles, observation: &Observation) -> Box
         _ => Box::new(Detail::new(target, handles)),
     }
 }
-pub fn help() -> Box<dyn Screen> {
+
+/// `here` are the keys of the screen that it is opened from.
+pub fn help(here: &[Command]) -> Box<dyn Screen> {
     let row = |key: String, text: &str| (vec![Cell::text(key).toned(Tone::Accent), Cell::text(text)], None);
+    let of_key = |binding: &Binding| row(binding.keys.into(), binding.help);
     let mut page = Page::titled("HELP");
+    page.table("On this screen", &["", ""], here.iter().filter_map(|command| command.binding()).map(of_key));
+    for (task, bindings) in BINDINGS {
+        page.table(task, &["", ""], bindings.iter().map(of_key));
+    }
     page.table("Views", &["", ""], ROUTES.iter().map(|route| row(format!(":{}", route.name), route.about)));
-    page.table("Keys", &["", ""], BINDINGS.iter().map(|binding| row(binding.keys.into(), binding.help)));
     Box::new(Pager::of(page))
 }
 
@@ -127,12 +134,13 @@ mod tests {
     #[test]
     fn the_keys_page_is_current() {
         let views: Vec<_> = ROUTES.iter().map(|route| format!("| `:{}` | {} |", route.name, route.about)).collect();
-        let keys: Vec<_> =
-            BINDINGS.iter().map(|binding| format!("| `{}` | {} |", binding.keys, binding.help)).collect();
-        let (views, keys) = (views.join("\n"), keys.join("\n"));
-        let generated = format!(
-            "## Views\n\n| View | Shows |\n|---|---|\n{views}\n\n## Keys\n\n| Key | Does |\n|---|---|\n{keys}\n"
-        );
+        let table = |(task, bindings): &(&str, &[Binding])| {
+            let rows: Vec<_> =
+                bindings.iter().map(|binding| format!("| `{}` | {} |\n", binding.keys, binding.help)).collect();
+            format!("| Key | {task} |\n|---|---|\n{}", rows.concat())
+        };
+        let (views, keys) = (views.join("\n"), BINDINGS.iter().map(table).collect::<Vec<_>>().join("\n"));
+        let generated = format!("## Views\n\n| View | Shows |\n|---|---|\n{views}\n\n## Keys\n\n{keys}");
         crate::testing::assert_generated("docs/dashboard.md", &generated);
     }
 }

@@ -3,6 +3,8 @@
 use super::details::{self, Lines, LogTail, Monitor};
 use super::incident;
 use super::moment::Moment;
+use crate::report::rows::rows;
+use crate::report::story::leading;
 use crate::ui::prelude::*;
 use crate::ui::widgets::task::REST;
 use crate::ui::widgets::usage;
@@ -19,6 +21,8 @@ pub struct Preview {
     monitor: Monitor,
     log_tail: LogTail,
     moment: Moment,
+    /// What ages on the page count up to.
+    moment_shown: Time,
 }
 
 impl Preview {
@@ -31,6 +35,7 @@ impl Preview {
             monitor: Monitor::new(handles),
             log_tail: LogTail::new(handles),
             moment: Moment::new(handles),
+            moment_shown: Time::default(),
         }
     }
 
@@ -43,6 +48,12 @@ impl Preview {
         self.shown = None;
     }
 
+    /// The rows that the page took in the last frame, with its frame.
+    pub fn height(&self, frame: &Frame, width: u16) -> usize {
+        self.page.lay_out(width.saturating_sub(panel_columns(frame)), self.moment_shown, usize::MAX).0.len()
+            + panel_rows(frame)
+    }
+
     pub fn interest(&self, view: &View) -> Interest {
         let rested = self.shown.iter().filter(|(_, since)| since.elapsed() >= REST);
         let targets = rested.flat_map(|(target, _)| {
@@ -53,6 +64,14 @@ impl Preview {
 
     /// `time` is that of an entry of the timeline or of the event stream.
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View, target: Option<Target>, time: Option<Time>) {
+        let is_shown = target.is_some();
+        self.build(view, target, time, area.height);
+        if is_shown {
+            self.show(frame, area);
+        }
+    }
+
+    pub fn build(&mut self, view: &View, target: Option<Target>, time: Option<Time>, height: u16) {
         let Some(target) = target else { return self.close() };
         if self.shown.as_ref().is_none_or(|(shown, _)| *shown != target) {
             self.shown = Some((target.clone(), std::time::Instant::now()));
@@ -60,7 +79,7 @@ impl Preview {
         let past = time.and_then(|time| self.moment.follow(time, view));
         let (is_of_entry, view) = (past.is_some(), past.as_ref().unwrap_or(view));
         let (checks, tail) = (self.monitor.follow(&target, view), self.log_tail.follow(&target, view));
-        let built = self.building.update(view, (target, time, area.height), move |view, (target, time, height)| {
+        let built = self.building.update(view, (target, time, height), move |view, (target, time, height)| {
             let (mut page, jobs) = build(view, target, *height, checks.as_ref(), tail);
             if let Some(time) = time {
                 let (shown, then) = (view.observation.now.clock(), time.clock_seen_from(view.observation.now));
@@ -74,11 +93,18 @@ impl Preview {
         });
         if let Some(built) = built {
             (self.page, self.jobs) = built;
+            self.moment_shown = view.observation.now;
         }
-        let text =
-            self.page.lay_out(area.width.saturating_sub(panel_columns(frame)), view.observation.now, usize::MAX).0;
+    }
+
+    pub fn show(&self, frame: &mut Frame, area: Rect) {
+        let mut text =
+            self.page.lay_out(area.width.saturating_sub(panel_columns(frame)), self.moment_shown, usize::MAX).0;
         let more = if text.len() + panel_rows(frame) > area.height.into() { "enter shows all" } else { "" };
         let body = panel(frame, area, &self.page.title, Tone::Accent, more);
+        if let Some(last) = text.get_mut(usize::from(body.height).saturating_sub(1)).filter(|_| !more.is_empty()) {
+            *last = Line::styled(" …", Tone::Faint);
+        }
         lines(frame, body, text);
     }
 }
@@ -89,9 +115,10 @@ fn is_allocation(link: &Target) -> bool {
 
 fn build(view: &View, target: &Target, height: u16, checks: Option<&Checks>, tail: Option<Lines>) -> (Page, Jobs) {
     if let ObjectRef::Finding(id) = &target.object
-        && let Some(built) = incident::page(&view.observation, id)
+        && let Some((own, finding)) = view.observation.incident_of(id).zip(view.observation.finding(id))
+        && leading(own, &rows(own, &view.observation)).id == *id
     {
-        return built;
+        return incident::page(&view.observation, own, finding, height);
     }
     let mut page = details::build(target, &view.observation, checks);
     page.shorten_tables((usize::from(height) / 6).max(4));

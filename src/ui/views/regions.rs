@@ -9,6 +9,12 @@ use crate::ui::widgets::split_top;
 pub static ROUTE: Route =
     list_route::<SiteRow>("regions", &["datacenters", "dc"], "Each region's sources and their age");
 
+/// They are the last ones.
+const TREND_COLUMNS: usize = 3;
+const NEW_FOR: Duration = seconds(600);
+/// From this height every region has a row of its own.
+const ROOM_TO_SPARE: u16 = 44;
+
 pub struct SiteRow {
     /// The key that selects it.
     number: usize,
@@ -30,8 +36,7 @@ impl SiteRow {
 
     fn leader(&self, now: Time) -> Cell {
         self.from(Source::Leadership, now, |Site { raft, .. }| {
-            let elected =
-                raft.elections.last().map(|election| now.since(election.at)).filter(|age| *age < seconds(600));
+            let elected = raft.elections.last().map(|election| now.since(election.at)).filter(|age| *age < NEW_FOR);
             match (&raft.leader, elected) {
                 (None, _) => Cell::text(format!("NONE for {}", brief(now.since(raft.leaderless_since.unwrap_or(now)))))
                     .toned(Tone::Bad),
@@ -65,6 +70,38 @@ impl SiteRow {
                 (None, count) => Cell::number(count),
             }
         })
+    }
+
+    /// More than its one word on the line of quiet regions can.
+    fn has_something_to_say(&self, now: Time) -> bool {
+        let Site { raft, workload, .. } = &self.site;
+        let ((ready, nodes), (healthy, voters)) = (self.site.node_counts(), raft.voters());
+        !matches!(self.site.freshness(now), Freshness::Live | Freshness::Polled)
+            || raft.leader.is_none()
+            || raft.elections.last().is_some_and(|election| now.since(election.at) < NEW_FOR)
+            || (!raft.health.is_empty() && healthy < voters)
+            || ready < nodes
+            || workload
+                .nodes
+                .iter()
+                .any(|node| node.is_ready() && self.site.heartbeats(&node.id).silent_since().is_some())
+    }
+
+    /// `1 east 8/12 ★●● east-1 live`
+    fn in_brief(&self, observation: &Observation) -> Vec<Span<'static>> {
+        let (site, now) = (&self.site, observation.now);
+        let health = self.is_nomad().then(|| self.from(Source::Allocations, now, |site| Cell::from(site.health())));
+        let name = [
+            Cell::number(self.number).toned(Tone::Accent),
+            Cell::text(observation.label(&site.id)).toned(Tone::Strong),
+        ];
+        let trust = Cell::text(observation.freshness(site)).toned(if observation.is_recorded {
+            Tone::Plain
+        } else {
+            Tone::Good
+        });
+        let cells = name.into_iter().chain(health).chain([raft::voters(site, now), self.leader(now), trust]);
+        cells.flat_map(|cell| std::iter::once(Span::raw(" ")).chain(cell.spans(observation.now))).collect()
     }
 
     fn is_troubled(&self, observation: &Observation) -> bool {
@@ -131,21 +168,27 @@ impl Row for SiteRow {
 /// The regions above the incidents.
 #[derive(Default)]
 pub struct Panel {
-    building: Derived<(u16, usize), Vec<Line<'static>>>,
+    building: Derived<(u16, usize, bool), Vec<Line<'static>>>,
     lines: Vec<Line<'static>>,
 }
 
 impl Panel {
     /// Takes up to a third of the rows, from the top, and returns what is left.
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) -> Rect {
-        let size = (area.width.saturating_sub(panel_columns(frame)), (usize::from(area.height) / 3).max(3) - 1);
-        if let Some(built) = self.building.update(view, size, |view, (width, room)| build(view, *width, *room)) {
+        let size = (
+            area.width.saturating_sub(panel_columns(frame)),
+            (usize::from(area.height) / 4).max(3) - 1,
+            area.height >= ROOM_TO_SPARE,
+        );
+        if let Some(built) =
+            self.building.update(view, size, |view, (width, room, has_room)| build(view, *width, *room, *has_room))
+        {
             self.lines = built;
         }
         if self.lines.is_empty() {
             return area;
         }
-        let is_framed = panel_rows(frame) > 1;
+        let is_framed = area.height >= ROOM_TO_SPARE;
         let (own, rest) = split_top(area, self.lines.len() + if is_framed { 2 } else { 0 });
         let body = if is_framed { panel(frame, own, "REGIONS", Tone::Accent, "") } else { own };
         lines(frame, body, self.lines.iter().cloned());
@@ -153,9 +196,32 @@ impl Panel {
     }
 }
 
-/// A header and at most `room` rows. Quiet regions give way first.
-fn build(view: &View, width: u16, room: usize) -> Vec<Line<'static>> {
-    let mut rows = SiteRow::collect(view);
+/// A table of those that have something to say, and then the others side by side.
+fn build(view: &View, width: u16, room: usize, has_room_to_spare: bool) -> Vec<Line<'static>> {
+    let all = SiteRow::collect(view);
+    let is_roomy = has_room_to_spare && all.len() <= room;
+    let (loud, quiet): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|row| is_roomy || row.has_something_to_say(view.observation.now));
+    let mut side_by_side: Vec<Line> = Vec::new();
+    for (position, row) in quiet.iter().enumerate() {
+        let (own, is_full) =
+            (Line::from(row.in_brief(&view.observation)), side_by_side.len() >= room.saturating_sub(loud.len()).max(1));
+        match side_by_side.last_mut().filter(|line| line.width() + 2 + own.width() <= width.into()) {
+            Some(line) => line.extend(std::iter::once(Span::raw("  ")).chain(own.spans)),
+            None if is_full => {
+                let rest =
+                    format!(" and {} more, each with a leader and current data; see :regions", quiet.len() - position);
+                side_by_side.push(Line::styled(rest, Tone::Faint));
+                break;
+            }
+            None => side_by_side.push(own),
+        }
+    }
+    [table(view, loud, width, room), side_by_side].concat()
+}
+
+/// A header and at most `room` rows. Those with no finding give way first.
+fn table(view: &View, mut rows: Vec<SiteRow>, width: u16, room: usize) -> Vec<Line<'static>> {
     if rows.is_empty() {
         return Vec::new();
     }
@@ -168,8 +234,11 @@ fn build(view: &View, width: u16, room: usize) -> Vec<Line<'static>> {
         more = Some(Line::styled(text, if troubled == 0 { Tone::Faint } else { Tone::Caution }));
         rows.sort_by_key(|row| row.number);
     }
-    let headings: Vec<_> = SiteRow::COLUMNS.iter().map(|column| column.heading).collect();
-    let cells = |row: &SiteRow| SiteRow::COLUMNS.iter().map(|column| (column.cell)(row, &view.observation)).collect();
+    // A line that is flat in every region says nothing.
+    let is_flat = rows.iter().all(|row| sparks::is_flat(&row.site.trend));
+    let columns = &SiteRow::COLUMNS[..SiteRow::COLUMNS.len() - if is_flat { TREND_COLUMNS } else { 0 }];
+    let headings: Vec<_> = columns.iter().map(|column| column.heading).collect();
+    let cells = |row: &SiteRow| columns.iter().map(|column| (column.cell)(row, &view.observation)).collect();
     let cells: Vec<Vec<Cell>> = rows.iter().map(cells).collect();
     let grid = Grid::new(&headings, &cells, width, view.observation.now);
     [grid.header(&headings)].into_iter().chain(cells.iter().map(|row| grid.row(row, false))).chain(more).collect()

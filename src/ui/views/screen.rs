@@ -16,6 +16,8 @@ pub enum Effect {
     Close,
     /// The same, with a notice.
     CloseWith(String),
+    /// The same, after an action was taken on what the screen beneath has marked.
+    CloseAndUnmark,
     /// Show this in the footer until the next key.
     Notify(String),
 }

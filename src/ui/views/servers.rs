@@ -48,12 +48,21 @@ impl Row for ServerRow {
             let origin = Origin::of(site, view);
             rows.extend(site.raft.servers().into_iter().map(|server| {
                 let health = current(site, &server, now);
+                // Autopilot calls a server healthy for as long as it keeps up with the leader's log.
+                let alarm = view.observation.all_findings().find(|each| {
+                    health.is_some_and(|health| health.healthy)
+                        && each.is_confirmed()
+                        && each.signal.severity > Severity::Info
+                        && each.site == site.id
+                        && each.signal.names.server.as_ref() == Some(&server.address)
+                });
                 let intervals = latest(site, &server.address);
                 Self {
                     commit: COMMIT.cell(intervals, CHARTED).filter(|_| server.leader),
                     log_write: LOG_WRITE.cell(intervals, CHARTED),
                     origin: Arc::clone(&origin),
-                    health: server_health(site, &server, now),
+                    health: alarm
+                        .map_or_else(|| server_health(site, &server, now), |own| Cell::text(own.rule).toned(&**own)),
                     term: health.map(|health| health.term).or(own_report(site, &server, now).and_then(|own| own.term)),
                     lag: health.map(|health| site.raft.lag(health)),
                     spare: health.map(|_| site.raft.spare_voters()),

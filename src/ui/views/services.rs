@@ -66,8 +66,8 @@ fn all_allocations(region: &Site) -> Vec<&Arc<Allocation>> {
     region.workload.allocations.iter().collect()
 }
 
-/// A service whose job is down is in no registry, and that is when people look for it.
-fn without_instances(cluster: &Cluster) -> Vec<(&Site, Key, usize)> {
+/// What the jobs ask for, whether or not it runs. A stopped job counts only where nothing else has its service.
+fn declared(cluster: &Cluster) -> Vec<(&Site, Key, usize)> {
     let datacenters: Vec<&Site> = cluster.sites_of(Provider::Consul).collect();
     let mut found = Vec::new();
     for region in cluster.sites_of(Provider::Nomad) {
@@ -81,7 +81,8 @@ fn without_instances(cluster: &Cluster) -> Vec<(&Site, Key, usize)> {
                         (Provider::Consul, _) => continue,
                     };
                     let is_lasting = declared.task.as_ref().is_none_or(|task| group.is_main_task(task));
-                    if is_lasting && site.registry.instances(&service).is_empty() && !service.name.contains("${") {
+                    let is_due = !spec.job.stopped || site.registry.instances(&service).is_empty();
+                    if is_lasting && is_due && !service.name.contains("${") {
                         found.push((site, service, usize::try_from(group.count).unwrap_or(usize::MAX)));
                     }
                 }
@@ -104,8 +105,8 @@ impl Row for ServiceRow {
             Some(instances) => Cell::number(instances.len()).toned(Tone::plain_if(row.is_as_expected())),
             None => Cell::text("?").toned(Tone::Caution),
         }),
-        column("", 1, |row, _| row.picture()),
-        column("HEALTH", 2, |row, _| row.health()),
+        column("", 2, |row, _| row.picture()),
+        column("HEALTH", 0, |row, _| row.health()),
         column("ENDPOINTS", 6, |row, _| Cell::text(&row.endpoints)),
     ];
 
@@ -115,8 +116,15 @@ impl Row for ServiceRow {
             cluster.each_expected(all_allocations, |site, service, _, _| {
                 *expected.entry(&site.id).or_default().entry(service).or_default() += 1;
             });
-            for (site, service, count) in without_instances(cluster) {
-                expected.entry(&site.id).or_default().entry(service).or_insert(count);
+            let mut wanted: HashMap<(&SiteId, Key), usize> = HashMap::new();
+            for (site, service, count) in declared(cluster) {
+                let sum = wanted.entry((&site.id, service)).or_default();
+                *sum = sum.saturating_add(count);
+            }
+            // Canaries and system jobs run more than their count.
+            for ((site, service), count) in wanted {
+                let own = expected.entry(site).or_default().entry(service).or_default();
+                *own = count.max(*own);
             }
         }
         let confirmed = view.observation.all_findings().filter(|finding| finding.is_confirmed());

@@ -3,6 +3,7 @@
 use super::pager::Pager;
 use crate::diagnosis::why::{Answer, TargetHealth};
 use crate::report::details::Label;
+use crate::report::why::cause;
 use crate::report::why::{heading, headline};
 use crate::ui::prelude::*;
 
@@ -68,6 +69,9 @@ fn page(answer: Option<&Answer>, view: &View) -> Page {
         TargetHealth::Down => Tone::Bad,
     };
     page.toned("Health", headline(answer, &view.observation), tone);
+    if let Some((label, text)) = cause(answer) {
+        page.toned(label.word(), text, Tone::Strong);
+    }
     add_chain(&mut page, answer, &view.observation);
     page
 }

@@ -1,6 +1,6 @@
 //! A scrolling page of facts and small tables, whose rows may be links.
 
-use super::grid::{Grid, Heading};
+use super::grid::{Grid, Heading, fit_spans};
 use super::labelled;
 use crate::ui::widgets::prelude::*;
 
@@ -14,6 +14,7 @@ enum Block {
     Verbatim(Text, Tone),
     Indented(usize, String, Tone),
     Cells(&'static str, Vec<Cell>),
+    Cut(Vec<Cell>),
     Table { title: String, headings: &'static [&'static str], rows: Vec<Link>, omitted: usize },
 }
 
@@ -44,6 +45,11 @@ impl Page {
     /// A fact that is drawn, such as a gauge. With no label it starts at the margin.
     pub fn cells(&mut self, label: &'static str, cells: Vec<Cell>) {
         self.blocks.push(Block::Cells(label, cells));
+    }
+
+    /// One line, however long its last cell is. That gets a second where too little of it would show.
+    pub fn cut(&mut self, cells: Vec<Cell>) {
+        self.blocks.push(Block::Cut(cells));
     }
 
     /// A wrapped text that starts at a column of its own.
@@ -115,6 +121,7 @@ impl Page {
                     }
                     lines.push(line);
                 }
+                Block::Cut(cells) => lines.extend(cut_lines(cells, usize::from(width).saturating_sub(1), now)),
                 Block::Verbatim(text, tone) => {
                     lines.push(Line::styled(format!(" {}", fit(text, usize::from(width).saturating_sub(1))), *tone));
                 }
@@ -144,4 +151,15 @@ impl Page {
         }
         (lines, linked)
     }
+}
+
+fn cut_lines(cells: &[Cell], width: usize, now: Time) -> Vec<Line<'static>> {
+    const LEAST_WORTH_SHOWING: usize = 24;
+    let line = |cells: &[Cell]| -> Line {
+        cells.iter().flat_map(|cell| std::iter::once(Span::raw(" ")).chain(cell.spans(now))).collect()
+    };
+    let (first, last) = cells.split_at(cells.len().saturating_sub(1));
+    let is_crowded = line(cells).width() > width && line(first).width() + LEAST_WORTH_SHOWING > width;
+    let lines = if is_crowded { vec![line(first), line(last)] } else { vec![line(cells)] };
+    lines.into_iter().map(|own| fit_spans(own.spans, width).into()).collect()
 }

@@ -39,3 +39,8 @@ pub fn against(limit: u64, values: impl Iterator<Item = u64>) -> String {
     let steps = || (1..7).map(|step| limit.saturating_mul(step) / 7);
     values.map(|value| BARS[steps().filter(|step| value > *step).count()]).collect()
 }
+
+pub fn is_flat(trend: &Trend) -> bool {
+    let state = |sample: Sample| (sample.elected, sample.leaderless, sample.ready_nodes, sample.running);
+    trend.samples().all(|sample| Some(state(sample)) == trend.samples().last().map(state) && !sample.leaderless)
+}

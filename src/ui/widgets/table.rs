@@ -148,6 +148,7 @@ impl<R: Row> Table<R> {
                 (self.reversed, self.steered) = (!self.reversed, false);
                 self.arrange(None);
             }
+            Command::Unmark => self.marks.clear(),
             Command::Mark => {
                 let Some(target) = self.selected().map(Row::target) else { return };
                 match self.marks.iter().position(|mark| *mark == target) {

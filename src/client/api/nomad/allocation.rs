@@ -119,6 +119,10 @@ impl From<WirePort> for Port {
 impl From<WireEvent> for TaskEvent {
     fn from(wire: WireEvent) -> Self {
         let message = wire.display_message.0.non_empty().unwrap_or_else(|| wire.r#type.clone());
+        // Docker's driver repeats the exit code in words.
+        let message = message
+            .split_once(", Exit Message: \"Docker container exited with")
+            .map_or(message.clone(), |(code, _)| code.into());
         Self {
             at: Time::from_nanos(wire.time),
             kind: wire.r#type.into(),

@@ -8,7 +8,7 @@ fn log_report(logs: &[(&str, &str)]) -> String {
     for (name, text) in logs {
         assert!(all.read(name.as_ref(), text.as_bytes()).unwrap());
     }
-    markdown::report(None, all.report(&[].into()).as_ref())
+    markdown::report(None, all.report(&[].into()).as_ref(), &markdown::Scope::default())
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_log_that_powershell_saved_as_utf_16_reads_the_same() {
     let bytes: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let mut logs = AgentLogs::default();
     assert!(logs.read("s1".as_ref(), &bytes[..]).unwrap());
-    let report = markdown::report(None, logs.report(&[].into()).as_ref());
+    let report = markdown::report(None, logs.report(&[].into()).as_ref(), &markdown::Scope::default());
     assert!(report.contains("`node-down`") && report == log_report(&[("s1", text)]), "{report}");
 }
 

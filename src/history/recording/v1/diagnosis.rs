@@ -30,6 +30,7 @@ pub struct Diagnosis {
     owner: Option<Key>,
     severity: Severity,
     summary: Text,
+    problem: Text,
     evidence: Vec<Text>,
     impact: Text,
     next: Text,
@@ -38,14 +39,16 @@ pub struct Diagnosis {
 
 impl Stores<cluster::Signal> for Diagnosis {
     fn store(diagnosis: cluster::Signal) -> Self {
-        let cluster::Signal { names, owner, severity, summary, evidence, impact, next, command, .. } = diagnosis;
+        let cluster::Signal { names, owner, severity, summary, problem, evidence, impact, next, command, .. } =
+            diagnosis;
         let (subject, owner, severity) = Stores::store((names, owner, severity));
-        let [summary, impact, next, command] = [summary, impact, next, command].map(Text::from);
+        let [summary, problem, impact, next, command] = [summary, problem, impact, next, command].map(Text::from);
         Self {
             subject,
             owner,
             severity,
             summary,
+            problem,
             evidence: evidence.into_iter().map(Text::from).collect(),
             impact,
             next,
@@ -54,8 +57,9 @@ impl Stores<cluster::Signal> for Diagnosis {
     }
 
     fn load(self) -> cluster::Signal {
-        let Self { subject, owner, severity, summary, evidence, impact, next, command } = self;
-        let [summary, impact, next, command] = [summary, impact, next, command].map(|text| text.to_string());
+        let Self { subject, owner, severity, summary, problem, evidence, impact, next, command } = self;
+        let [summary, problem, impact, next, command] =
+            [summary, problem, impact, next, command].map(|text| text.to_string());
         let evidence = evidence.iter().map(Text::to_string).collect();
         // Findings that stay until they are acknowledged are about a server or a site. Others are stored with their subject.
         let object = subject.server.clone().map_or(cluster::ObjectRef::Site, cluster::ObjectRef::Server);
@@ -66,6 +70,7 @@ impl Stores<cluster::Signal> for Diagnosis {
             owner,
             severity,
             summary,
+            problem,
             evidence,
             impact,
             next,

@@ -73,7 +73,8 @@ stored_struct! {
         advice: Option<Advice>, repair_under_way: Option<Advice>,
     }
 
-    WorstMoment for cluster::WorstMoment { at: Time, severity: Severity, summaries: Vec<String>, objects: u64 }
+    WorstMoment for cluster::WorstMoment { at: Time, severity: Severity, summaries: Vec<String>, objects: u64, #[serde(default)] critical: u64,
+        #[serde(default)] counts_instances: bool }
 
     RankedFinding for cluster::RankedFinding { finding: Shared<Finding>, depth: usize }
 

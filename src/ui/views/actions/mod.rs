@@ -332,6 +332,9 @@ impl Screen for Actions {
                 self.notice.clear();
                 self.offer();
             }
+            (Phase::Running(..) | Phase::Ended, Some(Command::Back | Command::Leave)) => {
+                return Capture::Taken(Some(Effect::CloseAndUnmark));
+            }
             (_, Some(Command::Back | Command::Leave)) => return Capture::Taken(Some(Effect::Close)),
             (Phase::Menu, Some(Command::Open)) => self.choose(),
             (Phase::Ended, Some(Command::Actions)) => self.offer(),

@@ -2,11 +2,11 @@
 
 use super::links;
 use crate::diagnosis::why::Answer;
-use crate::report::details::{Label, details};
+use crate::report::details::details;
 use crate::report::why::heading;
 use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
-use crate::ui::views::overview::evidence::tone;
+use crate::ui::views::incident::tone;
 
 pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let observation = context.observation;
@@ -32,10 +32,6 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     if let Some(answer) = Answer::about(observation, &finding.site, &ObjectRef::Finding(id.clone())) {
         let steps = answer.chain.steps.iter().enumerate().map(|(position, (_, step))| heading(position, step));
         page.fact("Chain", if answer.chain.steps.len() > 1 { listed(steps, 8) } else { String::new() });
-        let rest = conclusion(&answer, observation)
-            .into_iter()
-            .take_while(|(label, _)| !matches!(*label, Label::NotKnown | Label::Waits | Label::Next));
-        rest.filter(|(label, _)| *label != Label::State).for_each(|(label, text)| page.fact(label.word(), text));
     }
     // The allocation behind a Consul entry is in one of the regions.
     let regions = std::iter::once(context.site).chain(context.cluster.sites_of(Provider::Nomad));
@@ -59,7 +55,8 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     );
     let cause = finding.caused_by().and_then(|cause| observation.finding(cause));
     page.table("Cause", &["", "", ""], cause.map(|cause| links::finding(cause)));
-    let effects = observation.all_findings().filter(|other| other.caused_by() == Some(id));
-    page.table("Effects", &["", "", ""], effects.map(|effect| links::finding(effect)));
+    let others = observation.incident_of(id).into_iter().flat_map(|incident| incident.unmuted());
+    let others = others.filter(|other| other.id != *id && Some(&other.id) != finding.caused_by());
+    page.table("Other findings of its incident", &["", "", ""], others.map(|other| links::finding(other)));
     Some(page)
 }

@@ -6,6 +6,9 @@ use crate::ui::prelude::*;
 use crate::ui::views::details::context::PageContext;
 use crate::ui::widgets::status::heartbeat;
 
+/// An allocation that failed or was lost stays in the table for this long.
+const NEWS_FOR: Duration = seconds(900);
+
 pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     let workload = &context.site.workload;
     let node = workload.nodes.get(id)?;
@@ -44,8 +47,17 @@ pub fn page(context: PageContext, id: &Text) -> Option<Page> {
     if node.detail.is_none() {
         page.toned("Events", context.site.why_unread(&Query::Node(id.clone())), Tone::Caution);
     }
+    let is_news = |each: &&Arc<Allocation>| {
+        !each.is_terminal()
+            || (each.status != ClientStatus::Complete && context.observation.now.since(each.modified) < NEWS_FOR)
+    };
+    let ended = workload.on_node(id).filter(|each| !is_news(each)).count();
+    page.fact(
+        "Ended",
+        if ended > 0 { format!("{}, which :allocations lists", counted(ended, "allocation")) } else { String::new() },
+    );
     links::findings(&mut page, context, &ObjectRef::node(node));
-    links::allocations(&mut page, context, workload.on_node(id));
+    links::allocations(&mut page, context, workload.on_node(id).filter(is_news));
     let events = node.events().iter().rev().map(|event| {
         (
             vec![Cell::clock(event.at), Cell::text(&event.message).toned(Tone::plain_if(!event.is_missed_heartbeat()))],

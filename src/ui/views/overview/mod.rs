@@ -1,10 +1,9 @@
 //! The first screen. Top to bottom: can I trust this, where is it, what is the cause, who is hurt, what do I do.
 
-pub mod evidence;
-mod findings;
-mod timeline;
+mod changes;
+mod incidents;
 
-pub use self::findings::FindingRow;
+use self::incidents::IncidentRow;
 use super::preview::Preview;
 use crate::ui::pictures::node_map;
 use crate::ui::prelude::*;
@@ -14,15 +13,14 @@ use crate::ui::widgets::{split_right, split_top};
 
 pub static ROUTE: Route = Route {
     name: "overview",
-    aliases: &["incidents", "findings", "home"],
+    aliases: &["incidents", "home"],
     about: "What is wrong, where, and why",
     open: |handles| {
         Box::new(Overview {
             regions: regions::Panel::default(),
-            findings: Table::default(),
+            incidents: Table::default(),
             preview: Preview::new(handles),
-            evidence: evidence::Panel::default(),
-            timeline: timeline::Panel::default(),
+            changes: changes::Panel::default(),
             map: Derived::default(),
             map_lines: Vec::new(),
         })
@@ -34,11 +32,9 @@ const SIDE_BY_SIDE: u16 = 120;
 
 pub struct Overview {
     regions: regions::Panel,
-    findings: Table<FindingRow>,
+    incidents: Table<IncidentRow>,
     preview: Preview,
-    /// In a narrow window it stands for the preview.
-    evidence: evidence::Panel,
-    timeline: timeline::Panel,
+    changes: changes::Panel,
     /// On a quiet day the nodes take the preview's place.
     map: Derived<Canvas, Vec<Line<'static>>>,
     map_lines: Vec<Line<'static>>,
@@ -47,13 +43,13 @@ pub struct Overview {
 impl Overview {
     fn draw_wide(&mut self, frame: &mut Frame, area: Rect, view: &View) {
         let (left, right) = split_right(area, 48);
-        let wanted = findings::height(&self.findings, frame, left.width);
+        let wanted = incidents::height(&self.incidents, frame);
         let (top, bottom) = split_top(
             left,
             if left.height < 20 { usize::MAX } else { wanted.min(usize::from(left.height) * 70 / 100) },
         );
-        findings::draw(&mut self.findings, frame, top, view);
-        self.timeline.draw(frame, bottom, view);
+        incidents::draw(&mut self.incidents, frame, top, view);
+        self.changes.draw(frame, bottom, view);
         self.preview.draw(frame, right, view, self.selection(), None);
         if self.selection().is_none() {
             let body = panel(frame, right, "NODES", Tone::Accent, node_map::PICTURE.legend).inner(Margin::new(1, 0));
@@ -66,23 +62,28 @@ impl Overview {
     }
 
     fn draw_narrow(&mut self, frame: &mut Frame, area: Rect, view: &View) {
-        let wanted = findings::height(&self.findings, frame, area.width);
-        let (top, bottom) = split_top(area, wanted.min(usize::from(area.height) * 45 / 100).max(3));
-        findings::draw(&mut self.findings, frame, top, view);
-        self.preview.close();
-        let Some(selected) = self.findings.selected() else { return self.timeline.draw(frame, bottom, view) };
-        let used = self.evidence.draw(frame, bottom, &selected.finding, view);
-        self.timeline.draw(frame, split_top(bottom, used).1, view);
+        let most = panel_rows(frame) + (usize::from(area.height) / 6).max(1) * 2;
+        let wanted = incidents::height(&self.incidents, frame);
+        let (top, bottom) = split_top(area, if self.selection().is_some() { wanted.min(most) } else { wanted });
+        incidents::draw(&mut self.incidents, frame, top, view);
+        self.preview.build(view, self.selection(), None, bottom.height);
+        let used = self.selection().map_or(0, |_| self.preview.height(frame, bottom.width));
+        let is_room_left = used + panel_rows(frame) < bottom.height.into();
+        let (own, rest) = split_top(bottom, if is_room_left { used } else { usize::MAX });
+        if self.selection().is_some() {
+            self.preview.show(frame, own);
+        }
+        self.changes.draw(frame, rest, view);
     }
 }
 
 impl Screen for Overview {
     fn refresh(&mut self, view: &View) {
-        self.findings.refresh(view);
+        self.incidents.refresh(view);
     }
 
     fn wait_for_rows(&mut self, view: &View) {
-        self.findings.wait_for_rows(view);
+        self.incidents.wait_for_rows(view);
     }
 
     fn draw(&mut self, frame: &mut Frame, area: Rect, view: &View) {
@@ -104,48 +105,52 @@ impl Screen for Overview {
     }
 
     fn interest(&self, view: &View) -> Interest {
-        self.preview.interest(view)
+        let mut interest = self.preview.interest(view);
+        let troubled = self.selection().filter(|target| target.site.provider == Provider::Nomad);
+        interest.reads.extend(troubled.map(|target| (target.site, Query::Variables(Text::default()))));
+        interest
     }
 
     fn commands(&self) -> &'static [Command] {
         &[
             Command::Open,
-            Command::Why,
             Command::Actions,
+            Command::Why,
             Command::Logs,
+            Command::Mute,
+            Command::Note,
             Command::NextTab,
             Command::Filter,
             Command::Jump,
             Command::GoTo,
             Command::Region(1),
             Command::Copy,
-            Command::Mute,
             Command::Help,
         ]
     }
 
     fn perform(&mut self, command: Command) -> Option<Effect> {
-        self.findings.perform(command);
+        self.incidents.perform(command);
         self.selection().filter(|_| command == Command::Open).map(Effect::Open)
     }
 
     fn filter(&mut self, words: &str) -> bool {
-        self.findings.filter(words)
+        self.incidents.filter(words)
     }
 
     fn click(&mut self, at: Position) -> bool {
-        self.findings.click(at)
+        self.incidents.click(at)
     }
 
     fn text(&self, view: &View) -> Vec<String> {
         vec![crate::report::text::status(&view.observation)]
     }
     fn marked(&self) -> Vec<Target> {
-        self.findings.marked()
+        self.incidents.marked()
     }
 
     fn selection(&self) -> Option<Target> {
-        self.findings.selected().map(Row::target)
+        self.incidents.selected().map(Row::target)
     }
 }
 
