@@ -3,7 +3,7 @@
 use super::dashboard;
 use crate::cli::parse::settings;
 use crate::cli::prelude::*;
-use crate::demo::Demo;
+use crate::demo::{Demo, SHARED_VARIABLE};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,7 +23,9 @@ pub async fn run(options: Options, screen: dashboard::Options, read_only: bool) 
     }
     // The user's own variables and config file describe real clusters, so none of them may apply here.
     let mut settings = settings(Flags { read_only, ..Flags::default() }, &Environment::from_iter(variables))?;
-    settings.clusters.iter_mut().for_each(|cluster| cluster.name = "demo".into());
+    for cluster in &mut settings.clusters {
+        (cluster.name, cluster.shared_variable) = ("demo".into(), Some(Key::new("default", SHARED_VARIABLE)));
+    }
     // Rehearsals do not belong in the real audit log.
     let state = tempfile::tempdir().context("cannot make a directory for the demo's audit log")?;
     settings.state_directory = Some(state.path().into());

@@ -115,5 +115,6 @@ fn catalog(world: &World) -> Vec<Value> {
             ));
         }
     }
+    nodes.extend(servers().map(|(number, host)| node(&format!("consul-{number}"), &host, true, json!([]))));
     nodes
 }

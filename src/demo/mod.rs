@@ -7,6 +7,7 @@ mod changes;
 mod client;
 mod consul;
 pub mod http;
+mod journal;
 mod json;
 mod logs;
 mod nomad;
@@ -23,6 +24,7 @@ use axum::Router;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
+pub use self::journal::SHARED_VARIABLE;
 #[cfg(test)]
 pub use self::snapshot::archive;
 use crate::demo::http::Shared;

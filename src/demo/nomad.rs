@@ -10,7 +10,7 @@ use axum::http::{HeaderMap, Method, Uri};
 use futures_util::{StreamExt, stream};
 
 use super::script::FAILOVER_SECONDS;
-use super::{client, json, snapshot, writes};
+use super::{client, journal, json, snapshot, writes};
 use crate::demo::http::segments;
 use crate::demo::prelude::*;
 
@@ -41,6 +41,10 @@ pub async fn answer(
         } else {
             snapshot::restore(&mut world.regions[position], &body)
         };
+    }
+    if path.first() == Some(&"var") && path[1..].join("/") == journal::SHARED_VARIABLE {
+        let written = (method == Method::PUT).then(|| (&parameters, serde_json::from_slice(&body).unwrap_or_default()));
+        return journal::answer(&mut world.regions[position], written);
     }
     if method != Method::GET {
         return writes::apply(&mut world.regions[position], &path, &serde_json::from_slice(&body).unwrap_or_default());

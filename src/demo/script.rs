@@ -160,6 +160,7 @@ pub fn initial_world() -> World {
     let mut world = World { regions, foreign, catalog };
     let east = &mut world.regions[US_EAST];
     add_chain_and_neighbours(east);
+    east.shared_variable = super::journal::left_by_the_day_shift();
     east.restart(east.find("redis", 1), now() - 6 * MINUTE, false);
     let stuck = east.find("edge", 2);
     let fresh = world.render(&world.regions[US_EAST].allocations[stuck]).unwrap_or_default();
@@ -194,6 +195,7 @@ fn region(
         jobs: Vec::new(),
         allocations: Vec::new(),
         saved: Vec::new(),
+        shared_variable: Value::Null,
         stream: broadcast::Sender::new(1024),
         catalog: catalog.clone(),
         random: fastrand::Rng::with_seed(number.into()),

@@ -39,6 +39,7 @@ pub struct Region {
     pub allocations: Vec<Allocation>,
     /// By the index of the snapshot that stands for each.
     pub saved: Vec<(u64, String, Vec<Job>, Vec<Allocation>)>,
+    pub shared_variable: serde_json::Value,
     pub stream: broadcast::Sender<String>,
     pub catalog: watch::Sender<u64>,
     pub random: fastrand::Rng,
