@@ -46,7 +46,7 @@ fn a_capture_of_version_1_gives_its_cause_to_every_command_and_contacts_nothing(
     assert_eq!(console.check(&["--from", SAMPLE]).code, 2);
     assert_eq!(console.check(&["shop-frontend", "--from", SAMPLE]).code, 2);
     let report = console.run(&["report", "--from", SAMPLE]).said;
-    assert!(report.contains("ledger-pg, which it needs, is stopped"), "{report}");
+    assert!(report.contains("## CRIT, open: ledger-pg is stopped"), "{report}");
     let mut terminal = Terminal::open(&console, &["replay", "--from", SAMPLE], 160, 50);
     terminal
         .shows(&["REPLAY", "ledger-pg", "Connection refused"])

@@ -93,7 +93,7 @@ fn a_stream_that_is_denied_in_silence_gives_way_to_polling() {
     let relay = Relay::to(&console.variables["NOMAD_ADDR"]);
     relay.forge("/v1/event/stream", b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n".to_vec());
     let run = console.run(&["check", "--address", &relay.url, "--region", "us-east", "--settle", "8s"]);
-    assert!(run.out.contains("polled") && run.out.contains("WARN service-missing"), "{}", run.said);
+    assert!(run.out.contains("polled") && run.out.contains("WARN redis-cache has 2 of 3"), "{}", run.said);
 }
 
 #[test]

@@ -103,7 +103,7 @@ fn the_demo_goes_from_finding_to_repair_and_only_typing_confirms() {
     terminal.press("\r").shows(&["PUT /v1/job/redis/scale?region=us-east", "No task restarts"]);
     terminal.press("\x1b[200~redis\r\x1b[201~").shows(&["A paste cannot confirm"]).press("\r").shows(&["Cancelled"]);
     terminal.press("\r").confirm("redis");
-    terminal.shows(&["FIXED"]).press("q").shows(&["INCIDENTS 0 of", "fixed: register"]);
+    terminal.shows(&["FIXED"]).press("q").shows(&["INCIDENTS 0 of", "register the services of redis"]);
 
     for (filter, target) in [("reco-api", Some("reco-api")), ("template", None)] {
         terminal
@@ -132,7 +132,10 @@ fn the_demo_goes_from_finding_to_repair_and_only_typing_confirms() {
 #[test]
 fn the_first_screen_leads_through_the_cause_to_a_verified_repair() {
     let mut terminal = Terminal::open(&Console::new(), &["demo"], 160, 50);
-    terminal.shows(&["[Incidents]", "us-c07 breaks 3 jobs"]).press("/breaks\r").shows(&["WHY node-failing", "Affects"]);
+    terminal
+        .shows(&["[Incidents]", "us-c07 breaks 3 jobs"])
+        .press("/breaks\r")
+        .shows(&["WHY node-failing", "thumbnails"]);
     terminal.press("X").shows(&["drain", "(recommended)"]).press("\r").shows(&["Enter alone gives 1h"]);
     terminal.press("\r").shows(&["PUT /v1/node/", "To go ahead"]);
     terminal.confirm("us-c07");

@@ -5,6 +5,7 @@ mod agents;
 mod captures;
 mod commands;
 mod connecting;
+mod first_screens;
 mod guard;
 mod layering;
 mod support;

@@ -11,10 +11,10 @@ fn the_demo_leads_from_a_finding_to_its_node_and_ignores_the_users_cluster() {
     let console = Console::at(&real.url);
     let mut terminal = Terminal::open(&console, &["demo"], 80, 24);
     terminal.shows(&["DEMO", "ap-south", "eu-west", "us-east", "service-missing", "service-zero-port"]);
-    terminal.press("/redis\r").shows(&["2 of"]).press("\r").shows(&["FINDING service-missing"]);
+    terminal.press("/redis\r").shows(&["1 of"]).press("\r").shows(&["FINDING service-missing"]);
     terminal.press("\r").shows(&["ALLOCATION redis.app[1]", "MISSING"]).press("\r").shows(&["NODE us-c"]);
     terminal.press(":log\r").shows(&["watching us-east"]);
-    terminal.resize(40, 8).shows(&["40x8"]).resize(160, 50).press("q").shows(&["WHY", "TIMELINE"]);
+    terminal.resize(40, 8).shows(&["40x8"]).resize(160, 50).press("q").shows(&["WHY", "CHANGES", "day-shift noted"]);
     terminal.press("q").ends_restored();
     assert!(real.script().requests.is_empty());
 }
@@ -35,16 +35,18 @@ fn all_five_founding_incidents_play_in_the_demo() {
         .press("D")
         .shows(&["DIFF main/local/upstreams", "+  server 10.3.4."]);
     terminal.press("q/\r").shows(&["node-unreachable", "marked down in", "3 silent"]);
-    terminal.shows(&["heartbeat-storm", "3 of 8 nodes went down together"]);
+    terminal.press("/heartbeat-storm\r").shows(&["3 of 8 nodes went down together"]).press("/state-replaced\r");
     terminal
-        .shows(&["raft-peer-shared", "ap-south holds the state of eu-west; 2 jobs vanished: mail, payments/checkout"]);
-    terminal.press("/state-replaced\r").shows(&["a acknowledge"]).press("a").shows(&["(acknowledged)"]);
+        .shows(&["raft-peer-shared", "ap-south holds the state of eu-west; 2 jobs vanished"])
+        .shows(&["a acknowledge"])
+        .press("a")
+        .shows(&["(acknowledged)"]);
 }
 
 #[test]
 fn the_demo_leads_from_the_service_that_pages_to_its_database_and_shows_a_bad_node() {
     let mut terminal = Terminal::open(&Console::new(), &["demo"], 170, 50);
-    terminal.shows(&["us-c07 breaks 3 jobs", "orders-web.app is down"]);
+    terminal.shows(&["us-c07 breaks 3 jobs", "orders-db fails: PANIC", "orders-web □□"]);
     terminal.press(":jobs\r/orders-web\r").shows(&["w why"]).press("w");
     terminal.shows(&["because of job orders-api", "because of job orders-db", "valid checkpoint record"]);
 }

@@ -81,12 +81,7 @@ fn a_nodes_own_check_is_named_with_its_notes_and_its_agents_log_can_be_followed(
     assert_eq!(report.chain(), ["web", "worker"]);
 
     let mut terminal = Terminal::open(&console, &[], 120, 40);
-    terminal
-        .shows(&["fails its own check disk"])
-        .press("kk")
-        .shows(&["see the runbook"])
-        .press("l")
-        .shows(&["LOGS of"]);
+    terminal.shows(&["fails its own check disk"]).shows(&["see the runbook"]).press("l").shows(&["LOGS of"]);
     let mut number = 0;
     until("a line of its log", || {
         number += 1;

@@ -171,9 +171,9 @@ fn a_page_for_a_lack_of_memory_ends_with_more_of_it() {
     let retrying = json!({"Attempts": 100, "Delay": 3 * SECOND, "Interval": 3600 * SECOND, "Mode": "delay"});
     server.submit(&job("thumbnailer", 1, json!({"Tasks": [task], "RestartPolicy": retrying})));
     let console = Console::at(&server.url);
-    console.why("thumbnailer", &["lack of memory", "--memory=64"]);
+    console.why("thumbnailer", &["at its limit of 32 MB", "--memory=64"]);
 
-    let mut page = Page::open(&console, "out of memory", &["thumbnailer", "--memory=64"]);
+    let mut page = Page::open(&console, "out of memory", &["thumbnailer fails: out of memory", "set memory to 64 MB"]);
     page.takes("set memory to 64 MB").shows(&["Enter alone takes 64 MB"]).press("256");
     page.keys("\r").shows(&["MemoryMB: 32 → 256"]).confirm("thumbnailer");
     page.ends_with(&["HEALTHY", "+memory = 256"]);

@@ -42,9 +42,9 @@ fn the_shipped_recorder_works_by_its_identity_and_its_history_outlasts_its_resta
     server.put(&format!("client/allocation/{lost}/restart"), &json!({}));
     until("the finding to clear", || !metrics().contains("nomadscope_findings{"));
     let report = || console.run(&["report", "--since", "1h", "--settle", "0s"]).out;
-    until("its end on disk", || report().contains("## Ended"));
+    until("its end on disk", || report().contains(", ended: "));
     server.put(&format!("client/allocation/{}/restart", text(&entry["AllocID"])), &json!({}));
-    assert!(report().contains("## Ended"), "a recorder that is restarting still has its file");
+    assert!(report().contains(", ended: "), "a recorder that is restarting still has its file");
     until("its second session", || metrics().contains("nomadscope_sees_everything 1"));
 
     let said = report();

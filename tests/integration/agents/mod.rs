@@ -15,6 +15,7 @@ mod demo_shape;
 mod docker;
 mod faults;
 mod gate;
+mod hand_over;
 mod health;
 mod history;
 mod incidents;

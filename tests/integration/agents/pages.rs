@@ -96,7 +96,8 @@ fn a_wrong_variable_is_corrected_and_its_readers_are_tried_again() {
     until_all_wait(&server, "checkout");
     let console = editor_writing(Console::at(&server.url), "7391\n");
 
-    let mut page = Page::open(&console, "a wrong variable", &["nomad/jobs/checkout", "next try in 9m", "set-variable"]);
+    let mut page =
+        Page::open(&console, "a wrong variable", &["nomad/jobs/checkout", "next try in 9m", "change an item"]);
     page.takes("change an item of the variable").shows(&["›password"]);
     page.keys("j\r")
         .shows(&["restarts in 2 allocations, all at once"])
@@ -140,7 +141,7 @@ fn a_wrong_key_is_corrected_and_can_be_put_back() {
     let console = editor_writing(Console::at(&server.url).with("CONSUL_HTTP_ADDR", &consul.url), "25\r\n");
     console.why("mailer", &["set-key"]);
 
-    let mut page = Page::open(&console, "a wrong key", &["mail/pool", "set-key"]);
+    let mut page = Page::open(&console, "a wrong key", &["mail/pool", "change the key"]);
     page.takes("change the key").confirm("pool");
     page.ends_with(&["DONE", "2 allocations of its readers stayed healthy"]);
     let value = || consul.raw("GET", "kv/mail/pool?raw", &Value::Null).unwrap();
@@ -166,7 +167,7 @@ fn a_bad_canary_is_taken_back() {
     let console = Console::at(&server.url);
     console.why("search", &["act revert"]);
 
-    let mut page = Page::open(&console, "a bad canary", &["search", "act revert"]);
+    let mut page = Page::open(&console, "a bad canary", &["version 1 of search fails", "revert to version 0"]);
     page.takes("revert to version 0").confirm("search");
     page.ends_with(&["HEALTHY"]);
     assert_eq!(server.running("search").len(), 2);
@@ -194,7 +195,7 @@ fn a_bad_node_is_drained() {
     let console = Console::at(&server.url);
     console.why("orders", &["act drain"]);
 
-    let mut page = Page::open(&console, "a bad node", &["worker-2", "act drain"]);
+    let mut page = Page::open(&console, "a bad node", &["worker-2", "drain the node"]);
     page.takes("drain the node").shows(&["Enter alone gives 1h"]);
     page.keys("\r").confirm("worker-2");
     page.ends_with(&["HEALTHY", "worker-2 is empty"]);

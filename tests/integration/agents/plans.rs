@@ -251,8 +251,5 @@ fn the_repair_that_an_incident_recommends_is_for_the_stopped_dependency_and_not_
     let console = Console::at(&server.url);
     let mut terminal = Terminal::open(&console, &[], 140, 40);
     server.delete("job/orders-db");
-    terminal
-        .shows(&["orders-db, which it needs, is stopped"])
-        .press("X")
-        .shows(&["›start the job: orders-db  (recommended)"]);
+    terminal.shows(&["orders-db is stopped"]).press("X").shows(&["›start the job: orders-db  (recommended)"]);
 }

@@ -46,7 +46,7 @@ fn a_killed_recording_replays_and_the_dashboard_rewinds() {
     drop(watch);
     server.kill();
     assert_eq!(console.check(&["--from", "a.rec"]).only("service-missing")["id"], finding["id"]);
-    assert!(console.run(&["report", "--from", "a.rec"]).out.contains("`service-missing` in east: cache has 2 of 3"));
+    assert!(console.run(&["report", "--from", "a.rec"]).out.contains("open: cache has 2 of 3"));
     let (path, mut text) = (console.home().join("a.rec"), String::new());
     let bytes = std::fs::read(&path).unwrap();
     for start in memchr::memmem::find_iter(&bytes, b"NMDSCP") {

@@ -18,7 +18,7 @@ fn a_region_that_joins_is_shown_and_is_remembered_when_it_dies() {
     east.run(&redis());
     let console = Console::at(&east.url).impatient(&["region-unreachable", "service-missing"]);
     let (watch, mut terminal) = (console.watch(&[]), Terminal::open(&console, &[], 120, 30));
-    terminal.shows(&["Nothing is wrong", "east-1", "3/3", "redis version 0 submitted", "worker: Node registered"]);
+    terminal.shows(&["Nothing is wrong", "east-1", "3/3", "redis version 0 submitted"]);
     let west = lab.region("west", 1, Some(&east), &json!({})).remove(0);
     terminal.shows(&["west-1"]);
     until("watch to read west", || console.check(&[]).code == 0);

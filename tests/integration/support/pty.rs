@@ -41,6 +41,15 @@ impl Terminal {
         self.parser.lock().unwrap().screen().contents()
     }
 
+    /// Once it no longer changes, without the spaces that end its lines.
+    pub fn settled(&self) -> String {
+        let mut before = String::new();
+        eventually("the screen to settle", || {
+            let now = self.screen().lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+            (std::mem::replace(&mut before, now.clone()) == now).then_some(now)
+        })
+    }
+
     pub fn press(&mut self, keys: &str) -> &mut Self {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
         self
