@@ -48,11 +48,11 @@ TOUR = [
 IN_README = ("overview", "jobs", "services", "nodes")
 # The page, its cause and the repair: the keys, a text that shows, and for how many seconds the frame stands.
 ANIMATION = [
-    ("", "CRIT orders-db", 3),
+    ("", "CRIT orders-db fails", 4),
     ("/breaks\r", "WARN us-c07 breaks", 5),
     ("X", "(recommended)", 2),
     ("\r\r", "To go ahead", 5),
-    ("us-c07", "us-c07", 1),
+    ("\ta full disk\rus-c07", "> us-c07", 2),
     ("\r", "OUTCOME", 4),
 ]
 
