@@ -16,7 +16,7 @@ use super::ops::set_variable::SetVariable;
 use super::ops::start::Start;
 use super::ops::stop::Stop;
 use super::ops::transfer_leadership::TransferLeadership;
-use super::ops::{detach_volume, resume_broker, retry};
+use super::ops::{resume_broker, retry};
 use crate::actions::prelude::*;
 use crate::diagnosis::observation::Observation;
 
@@ -85,11 +85,6 @@ impl Offer {
                 let action = SetIntention { source, destination, allows: Some(true) };
                 (action.label(), String::new(), Intent::new(site, action))
             }
-            RepairAction::DetachVolume(volume, node) => (
-                detach_volume::LABEL.into(),
-                volume.to_string(),
-                Intent::new(site, detach_volume::DetachVolume { volume, node }),
-            ),
             RepairAction::ResumeBroker => {
                 (resume_broker::LABEL.into(), site.to_string(), Intent::new(site, resume_broker::ResumeBroker))
             }

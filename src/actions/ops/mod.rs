@@ -3,7 +3,6 @@
 pub mod cancel_drain;
 pub mod collect_garbage;
 pub mod deregister;
-pub mod detach_volume;
 pub mod dispatch;
 pub mod drain;
 pub mod edit;
@@ -18,6 +17,7 @@ pub mod pause_deployment;
 mod prelude;
 pub mod promote;
 pub mod purge;
+pub mod release_claim;
 pub mod remove_peer;
 pub mod reregister;
 pub mod reschedule;
@@ -48,7 +48,7 @@ pub static DEFINITIONS: &[&Definition] = &[
     &resume_broker::DEFINITION,
     &set_variable::DEFINITION,
     &set_key::DEFINITION,
-    &detach_volume::DEFINITION,
+    &release_claim::DEFINITION,
     &restart::DEFINITION,
     &signal::DEFINITION,
     &reschedule::DEFINITION,

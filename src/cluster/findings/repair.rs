@@ -41,8 +41,6 @@ pub enum RepairAction {
     SetKey(Text),
     /// Calls from one service of the mesh to another.
     AllowCalls(Text, Text),
-    /// With the id of the node that holds the claim.
-    DetachVolume(Key, Text),
     ResumeBroker,
 }
 
@@ -101,7 +99,6 @@ impl Repair {
             }
             Action::SetVariable(variable) => (Some(variable), vec![&variable.name], Vec::new()),
             Action::AllowCalls(source, destination) => (None, vec![source, destination], Vec::new()),
-            Action::DetachVolume(volume, node) => (Some(volume), vec![&volume.name, node], Vec::new()),
             Action::ResumeBroker => (None, Vec::new(), Vec::new()),
         };
         let mut arguments = vec![<&str>::from(&self.action).to_owned()];

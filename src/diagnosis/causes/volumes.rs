@@ -94,15 +94,10 @@ fn weigh_claims(inquiry: &mut Inquiry, job: &Key, volume: &Volume) {
         format!("{} is {} since {}Z", described(holder), holder.status, holder.modified.clock_seen_from(cx.now))
     });
     let next = format!(
-        "Read the log of the plugin {} for why it does not detach the volume, and then release the claim.",
+        "Read the log of the plugin {} for why it does not detach the volume. Once it can, Nomad releases the claim within ten minutes, and `act release-claim` at once.",
         volume.plugin
     );
-    let advice = match holder {
-        Some(holder) => {
-            Advice::to_repair(next, &cx.site.id, RepairAction::DetachVolume(key.clone(), holder.node.clone()))
-        }
-        None => Advice::new(next, command(cx.site, "volume status", Some(&key.namespace), Some(&key.name))),
-    };
+    let advice = Advice::new(next, command(cx.site, "volume status", Some(&key.namespace), Some(&key.name)));
     inquiry.add(Candidate {
         mechanism: Some(Fact::Stated),
         evidence: vec![evidence, format!("its access mode is {}", volume.access_mode)],

@@ -46,7 +46,7 @@ stored_enum! {
         Eligible(node: Text), TransferLeadership(address: Text),
         Set(job: Key, group: Text, task: Text, resource: TaskResource, amount: u64), Edit(job: Key), Retry(job: Key),
         SetVariable(variable: Key), SetKey(key: Text), AllowCalls(source: Text, destination: Text),
-        DetachVolume(volume: Key, node: Text), ResumeBroker,
+        ResumeBroker,
     }
 
     TaskResource for cluster::TaskResource { Memory, MemoryMax, Cpu }
