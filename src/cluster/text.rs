@@ -1,22 +1,62 @@
 //! Strings that are safe to draw, and small helpers for prose.
 
 use std::borrow::{Borrow, Cow};
+use std::cell::RefCell;
 use std::fmt;
+use std::hash::BuildHasher;
 use std::ops::Deref;
 
-use serde::{Deserialize, Deserializer, Serialize, de};
-use smol_str::SmolStr;
+use arcstr::ArcStr;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+/// Enough for the names and ids of a large region's jobs and nodes.
+const RECENT_TEXTS: usize = 1 << 13;
+const LONGEST_SHARED: usize = 64;
+
+#[derive(Clone, Default)]
+struct Recent {
+    text: Text,
+    hash: u32,
+    /// Of the last other text that came here. Only one that comes twice moves in, so allocation ids push nothing out.
+    passed_by: u32,
+}
+
+thread_local! {
+    /// Most of what a cluster sends repeats a name, an id or a message, and shares its copy.
+    static RECENT: RefCell<Vec<Recent>> = RefCell::new(vec![Recent::default(); RECENT_TEXTS]);
+}
 
 /// A cheap-to-clone string with no control characters, so it cannot steer a terminal.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Text(SmolStr);
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Text(ArcStr);
 
 impl Text {
     pub fn new(raw: &str) -> Self {
-        if raw.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
-            return Self(SmolStr::new(raw));
+        if raw.is_empty() || raw.len() > LONGEST_SHARED {
+            return Self::unshared(raw);
         }
-        Self(raw.chars().map(printable).collect())
+        let hash = foldhash::fast::FixedState::default().hash_one(raw);
+        let position = usize::try_from(hash >> 32).unwrap_or_default();
+        let hash = u32::try_from(hash & u64::from(u32::MAX)).unwrap_or_default();
+        RECENT.with_borrow_mut(|all| {
+            let recent = &mut all[position % RECENT_TEXTS];
+            if recent.hash == hash && recent.text == raw {
+                return recent.text.clone();
+            }
+            let text = Self::unshared(raw);
+            if std::mem::replace(&mut recent.passed_by, hash) == hash {
+                (recent.text, recent.hash) = (text.clone(), hash);
+            }
+            text
+        })
+    }
+
+    fn unshared(raw: &str) -> Self {
+        // Without an early exit the compiler tests many bytes at once.
+        if raw.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte)) {
+            return Self(raw.into());
+        }
+        Self(raw.chars().map(printable).collect::<String>().into())
     }
 
     /// The first eight characters, as the `nomad` CLI shows an id.
@@ -95,6 +135,12 @@ impl fmt::Debug for Text {
     }
 }
 
+impl Serialize for Text {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self)
+    }
+}
+
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(TextOrNull)
@@ -147,6 +193,12 @@ mod tests {
     #[test]
     fn escapes_and_direction_overrides_do_not_survive() {
         assert_eq!(Text::new("a\x1b[2Jb\u{9b}c\u{202e}d\ne 日本"), "a\u{fffd}[2Jb\u{fffd}c\u{fffd}d e 日本");
+    }
+
+    #[test]
+    fn a_text_that_keeps_coming_shares_one_copy() {
+        let [_, first, second] = [1, 2, 3].map(|_| Text::new("0f861d70-d7cb-2876-c760-62bddce1edcb"));
+        assert_eq!(first.as_ptr(), second.as_ptr());
     }
 
     #[test]

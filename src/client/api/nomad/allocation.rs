@@ -185,13 +185,10 @@ impl Region {
         .await
     }
 
-    /// The allocations of a node share one copy of its id.
     pub(super) async fn all_allocations(&self, request: Request, with_tasks: bool) -> Result<Listing<Allocation>> {
-        let mut nodes = foldhash::HashMap::<Text, Text>::default();
         let convert = |wire: WireAllocation| {
             let allocation = Allocation::from(wire);
-            let node = nodes.entry(allocation.node.clone()).or_insert(allocation.node).clone();
-            Allocation { node, tasks: allocation.tasks.filter(|_| with_tasks), ..allocation }
+            Allocation { tasks: allocation.tasks.filter(|_| with_tasks), ..allocation }
         };
         Ok(self.masked(self.transport.send(&request).await?.list(convert).await?).await)
     }
