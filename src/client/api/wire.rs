@@ -1,6 +1,7 @@
 //! Lenient building blocks for wire types.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
@@ -50,7 +51,7 @@ pub fn port(number: i64) -> u16 {
     number.try_into().unwrap_or(0)
 }
 
-pub fn sorted(tags: List<Redacted>) -> Box<[Text]> {
+pub fn sorted(tags: List<Redacted>) -> Arc<[Text]> {
     let mut tags: Vec<Text> = tags.0.into_iter().map(|tag| tag.0).collect();
     tags.sort();
     tags.into()

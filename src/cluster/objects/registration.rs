@@ -1,5 +1,7 @@
 //! Entries in Nomad's service registry and in Consul's catalog.
 
+use std::sync::Arc;
+
 use crate::cluster::{Key, Text, endpoint};
 
 /// Nomad starts every workload's service id with this, for both providers.
@@ -20,7 +22,7 @@ pub struct Registration {
     pub inherits_address: bool,
     pub port: u16,
     /// Sorted.
-    pub tags: Box<[Text]>,
+    pub tags: Arc<[Text]>,
     pub health: Health,
     /// The names of its own checks that are critical.
     pub failing: Box<[Text]>,

@@ -25,8 +25,8 @@ impl Site {
             last_leader: self.raft.last_leader.clone(),
             leaderless_since: self.raft.leaderless_since,
             latency: self.latency.clone(),
-            renamings: self.renamings.clone().into_iter().collect(),
-            heartbeats: self.heartbeats.clone().into_iter().collect(),
+            renamings: self.renamings.iter().map(|(node, own)| (node.clone(), own.clone())).collect(),
+            heartbeats: self.heartbeats.iter().map(|(node, own)| (node.clone(), *own)).collect(),
             registry_changes: self.registry.changes().map(|(at, entry)| (*at, Registration::clone(entry))).collect(),
         }
     }

@@ -24,10 +24,10 @@ impl<K: Hash + Eq + Clone, V: Clone> Index<K, V> {
     }
 
     pub fn add(&mut self, key: &K, value: V) {
-        match self.0.get_mut(key) {
-            Some(values) => Arc::make_mut(values).push(value),
-            None => drop(self.0.insert(key.clone(), Arc::new(vec![value]))),
-        }
+        let values = Arc::make_mut(self.0.or_default(key));
+        // Most keys keep a single value, and a `Vec` would begin with room for four.
+        values.reserve_exact(usize::from(values.is_empty()));
+        values.push(value);
     }
 
     /// Puts `value` in the place of the one that it is a newer form of.

@@ -1,6 +1,6 @@
 //! What is known of each cluster: tables, indexes, freshness and bounded history.
 //!
-//! The large tables are persistent maps, so a copy for the screen costs next to nothing.
+//! The large tables are copied on write, in shards, so a copy for the screen costs next to nothing.
 
 mod agents;
 mod booking;
@@ -19,6 +19,7 @@ mod index;
 mod latency;
 mod log_facts;
 mod logged;
+mod map;
 mod raft;
 mod recent_events;
 mod registry;
@@ -46,6 +47,7 @@ pub use heartbeats::Heartbeats;
 pub use history::SiteHistory;
 pub use latency::Latency;
 pub use log_facts::LogFacts;
+use map::Map;
 pub use raft::{Election, Raft, Server};
 pub use recent_events::StreamEvent;
 pub use site::{KeptReply, Read, Site};
@@ -55,5 +57,5 @@ pub use timeline_folding::folded;
 pub use trend::{SLOTS, Sample, Trend};
 pub use workload::{STABLE_FOR, Workload};
 
-/// A persistent map with a randomly seeded hash that is quicker than the standard one.
-type Map<K, V> = imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;
+/// Fewer jobs or services than this are judged on the engine's own thread, as all are but after a full read.
+pub const WORTH_A_THREAD: usize = 400;

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::index::Index;
-use super::{Effects, Scope};
+use super::{Effects, Map, Scope};
 use crate::cluster::{Key, Listing, Mode, Registration, Text, Time, matches, seconds};
 
 const CHANGES_KEPT: usize = 256;
@@ -51,7 +50,8 @@ impl Pool {
 #[derive(Clone, Default)]
 pub struct Registry {
     pools: imbl::OrdMap<Key, Arc<Pool>>,
-    by_allocation: Index<Text, Arc<Registration>>,
+    /// Nearly every allocation has one or two, for which an `Index` would take twice the memory.
+    by_allocation: Map<Text, Arc<[Arc<Registration>]>>,
     /// The index of the last list of names. It is that of the whole registry.
     names_listed_at: Option<u64>,
     unread: imbl::OrdSet<Key>,
@@ -72,7 +72,7 @@ impl Registry {
     }
 
     pub fn of_allocation(&self, allocation: &Text) -> &[Arc<Registration>] {
-        self.by_allocation.get(allocation)
+        self.by_allocation.get(allocation).map_or(&[], |entries| entries)
     }
 
     pub fn len(&self) -> usize {
@@ -222,13 +222,20 @@ impl Registry {
         self.len = self.len - before.len() + instances.len();
         for gone in gone {
             if let Some(allocation) = &gone.allocation {
-                self.by_allocation.remove(allocation, |other| other == gone);
+                let rest: Arc<[_]> =
+                    self.of_allocation(allocation).iter().filter(|other| *other != gone).cloned().collect();
+                if rest.is_empty() {
+                    self.by_allocation.remove(allocation);
+                } else {
+                    self.by_allocation.insert(allocation.clone(), rest);
+                }
                 effects.registrants.push(allocation.clone());
             }
         }
         for new in new {
             if let Some(allocation) = &new.allocation {
-                self.by_allocation.add(allocation, Arc::clone(new));
+                let entries = self.by_allocation.or_default(allocation);
+                *entries = entries.iter().chain([new]).cloned().collect();
                 effects.registrants.push(allocation.clone());
             }
         }

@@ -188,7 +188,7 @@ impl Site {
 
     /// If the node falls silent or is heard again, the rules of its jobs run again.
     pub fn update_heartbeats(&mut self, node: &Text, effects: &mut Effects, update: impl FnOnce(&mut Heartbeats)) {
-        let heartbeats = self.heartbeats.entry(node.clone()).or_default();
+        let heartbeats = self.heartbeats.or_default(node);
         let was_silent = heartbeats.silent_since().is_some();
         update(heartbeats);
         if was_silent != heartbeats.silent_since().is_some() {
@@ -217,7 +217,7 @@ impl Site {
 
     pub(super) fn note_identities(&mut self, renamed: Vec<(Text, Text, Text)>, at: Time) {
         for (id, before, after) in renamed {
-            let changes = self.renamings.entry(id).or_default();
+            let changes = self.renamings.or_default(&id);
             changes.push((at, before, after));
             changes.drain(..changes.len().saturating_sub(RENAMINGS_KEPT));
         }
@@ -227,7 +227,7 @@ impl Site {
         for (id, change) in std::mem::take(&mut effects.node_changes) {
             let Some(node) = self.workload.nodes.get(&id) else { continue };
             effects.changes.push(ChangeRecord::of_node(at, ChangeKind::Node, node, &change));
-            let changes = self.node_changes.entry(id).or_default();
+            let changes = self.node_changes.or_default(&id);
             changes.push((at, change));
             changes.drain(..changes.len().saturating_sub(NODE_CHANGES_KEPT));
         }

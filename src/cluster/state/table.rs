@@ -2,9 +2,10 @@
 //!
 //! Whatever the order of arrival, the update with the higher Raft index wins.
 
-use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::Map;
 use crate::cluster::Listing;
@@ -85,6 +86,7 @@ impl<R: Row> Table<R> {
     pub fn replace(&mut self, listing: Listing<R>) -> Vec<Edit<R>> {
         let mut absent: HashSet<R::Id> = self.rows.keys().cloned().collect();
         let mut edits = Vec::new();
+        self.rows.reserve(listing.rows.len().saturating_sub(self.rows.len()));
         // From the end, so that a long list gives its memory back as the table grows.
         let mut rows = listing.rows;
         rows.reverse();

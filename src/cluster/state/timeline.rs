@@ -114,31 +114,37 @@ impl TimelineEntry {
             .in_burst(&deployment.job.name, &deployment.description)
     }
 
-    /// What is new in `after`.
-    pub(super) fn of_allocation(before: Option<&Allocation>, after: &Allocation) -> Vec<Self> {
-        let entry = |at: Time, severity: Severity, what: String| {
-            let text = format!("{} {} {what}", after.name, after.id.short());
-            Self::new(at, Topic::Task, severity, text, Some(ObjectRef::Allocation(after.id.clone())))
-        };
-        let mut timeline_entries = Vec::new();
-        if after.status == ClientStatus::Lost && before.is_none_or(|old| old.status != ClientStatus::Lost) {
-            timeline_entries.push(
-                entry(after.modified, Severity::Warning, format!("lost with {}", after.node_name))
-                    .in_burst(&after.name, "lost"),
-            );
-        }
-        for task in after.tasks() {
-            let known = before.and_then(|old| old.task(&task.name)?.events.last()).map(|event| event.at);
-            for event in task.events.iter().filter(|event| Some(event.at) > known) {
-                if let Some(severity) = weight(event) {
-                    timeline_entries.push(
-                        entry(event.at, severity, format!("{}: {}", task.name, event.message))
-                            .in_burst(&after.name, &event.message),
-                    );
-                }
+    /// What is new in each allocation, which comes before and after its change. A first read brings far more than a
+    /// timeline keeps, so only the newest are put into words.
+    pub(super) fn of_allocations<'a>(
+        changed: impl Iterator<Item = (Option<&'a Allocation>, &'a Allocation)>,
+    ) -> Vec<Self> {
+        let mut news = Vec::new();
+        for (before, after) in changed {
+            if after.status == ClientStatus::Lost && before.is_none_or(|old| old.status != ClientStatus::Lost) {
+                news.push((after.modified, Severity::Warning, after, None));
+            }
+            for task in after.tasks() {
+                let known = before.and_then(|old| old.task(&task.name)?.events.last()).map(|event| event.at);
+                let events = task.events.iter().filter(|event| Some(event.at) > known);
+                news.extend(events.filter_map(|event| Some((event.at, weight(event)?, after, Some((task, event))))));
             }
         }
-        timeline_entries
+        if news.len() > CAPACITY {
+            news.select_nth_unstable_by_key(CAPACITY, |(at, ..)| std::cmp::Reverse(*at));
+            news.truncate(CAPACITY);
+        }
+        let entries = news.into_iter().map(|(at, severity, allocation, event)| {
+            let Allocation { id, name, node_name, .. } = allocation;
+            let (text, what) = match event {
+                Some((task, event)) => {
+                    (format!("{name} {} {}: {}", id.short(), task.name, event.message), &*event.message)
+                }
+                None => (format!("{name} {} lost with {node_name}", id.short()), "lost"),
+            };
+            Self::new(at, Topic::Task, severity, text, Some(ObjectRef::Allocation(id.clone()))).in_burst(name, what)
+        });
+        entries.collect()
     }
 }
 

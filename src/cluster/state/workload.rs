@@ -89,7 +89,7 @@ impl Workload {
             self.live.insert(group, count - 1);
         }
         if let Some(group) = after {
-            *self.live.entry(group).or_default() += 1;
+            *self.live.or_default(&group) += 1;
         }
     }
     pub fn reserved_on(&self, node: &Text) -> Capacity {
@@ -111,7 +111,8 @@ impl Workload {
             self.reserved.insert(node, rest);
         }
         if let Some((node, size)) = after {
-            self.reserved.insert(node.clone(), self.reserved_on(&node) + size);
+            let sum = self.reserved.or_default(&node);
+            *sum = *sum + size;
         }
     }
 
@@ -256,7 +257,9 @@ impl Workload {
                 self.histories.remove(&job.key);
             }
             if after.is_none() {
-                self.by_region.iter_mut().for_each(|(_, jobs)| drop(jobs.remove(&job.key)));
+                for region in self.by_region.keys().cloned().collect::<Vec<_>>() {
+                    self.by_region.or_default(&region).remove(&job.key);
+                }
             }
             self.touch_job(&job.key, effects);
         }
@@ -270,11 +273,14 @@ impl Workload {
             self.runs.insert(parent, rest);
         }
         if let Some((parent, run)) = after.and_then(entry) {
-            self.runs.entry(parent).or_default().insert(run);
+            self.runs.or_default(&parent).insert(run);
         }
     }
 
     pub fn allocations_edited(&mut self, edits: impl IntoIterator<Item = Edit<Allocation>>, effects: &mut Effects) {
+        let edits: Vec<_> = edits.into_iter().collect();
+        let changed = edits.iter().filter_map(|Edit { before, after }| Some((before.as_deref(), after.as_deref()?)));
+        effects.timeline_entries.extend(TimelineEntry::of_allocations(changed));
         for Edit { before, after } in edits {
             let placement = |row: &Option<Arc<Allocation>>| row.as_ref().map(|a| (a.job.clone(), a.node.clone()));
             let moved = placement(&before) != placement(&after);
@@ -296,11 +302,11 @@ impl Workload {
                 if let Some(at) =
                     new.tasks().iter().filter_map(|task| task.sudden_restart(STABLE_FOR)).map(|event| event.at).max()
                 {
-                    let latest = self.sudden_restarts.entry(new.job.clone()).or_default();
+                    let latest = self.sudden_restarts.or_default(&new.job);
                     *latest = at.max(*latest);
                 }
                 if let Some(at) = new.last_failure().filter(|_| !new.is_back_after_one_crash()) {
-                    let latest = self.crashes.entry(new.job.clone()).or_default();
+                    let latest = self.crashes.or_default(&new.job);
                     *latest = at.max(*latest);
                 }
                 if moved {
@@ -314,7 +320,6 @@ impl Workload {
                 if !before.as_ref().is_some_and(|old| differs_only_in_tasks(old, new)) {
                     effects.allocations.push(new.id.clone());
                 }
-                effects.timeline_entries.extend(TimelineEntry::of_allocation(before.as_deref(), new));
             }
         }
     }
@@ -351,7 +356,7 @@ impl Workload {
                 || in_use.iter().any(|version| version.is_none_or(|version| version == known.version));
             known.version == spec.version || !needed
         });
-        self.by_region.entry(spec.region.clone()).or_default().insert(key.clone());
+        self.by_region.or_default(&spec.region).insert(key.clone());
         self.specs.add(&key, Arc::new(spec));
         self.touch_job(&key, effects);
     }

@@ -25,7 +25,7 @@ fn names(id: &Text) -> SubjectNames {
 }
 
 fn check(cx: &Context, verdict: &mut Verdict) {
-    for (id, changes) in &cx.site.renamings {
+    for (id, changes) in cx.site.renamings.iter() {
         let recent: Vec<_> = changes.iter().filter(|(at, ..)| cx.now.since(*at) < WINDOW).collect();
         let came_back = recent
             .iter()

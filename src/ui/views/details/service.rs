@@ -110,7 +110,14 @@ fn present(context: PageContext, entry: &Registration) -> Link {
     };
     let port = Cell::number(entry.port).toned(Tone::plain_if(entry.port != 0));
     (
-        vec![Cell::text(&entry.address), port, owner, health, Cell::text(node), Cell::text(listed(&entry.tags, 8))],
+        vec![
+            Cell::text(&entry.address),
+            port,
+            owner,
+            health,
+            Cell::text(node),
+            Cell::text(listed(entry.tags.iter(), 8)),
+        ],
         target,
     )
 }
