@@ -34,6 +34,11 @@ pub struct Unknown {
 }
 
 impl Verdict {
+    pub fn is_empty(&self) -> bool {
+        let Self { signals, unknowns, blind_spots, queries, watches, again_at } = self;
+        signals.len() + unknowns.len() + blind_spots.len() + queries.len() + watches.len() == 0 && again_at.is_none()
+    }
+
     pub fn flag(&mut self, signal: Signal) {
         self.signals.push(signal);
     }

@@ -1,17 +1,19 @@
 //! Runs the rules on the scopes that are due, and hands their verdicts to the tracker.
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::follow_ups::{FollowUp, FollowUps};
 use super::pacing::Pacing;
 use super::tracker::Tracker;
 use super::{missing_reads, tuning};
 use crate::diagnosis::rule::{Check, Cost, Rule};
+use crate::diagnosis::verdict::Verdict;
 use crate::engine::prelude::*;
 
 pub fn judge(
     cx: &Context,
-    scopes: HashSet<Scope>,
+    mut scopes: HashSet<Scope>,
     pacing: &mut Pacing,
     tracker: &mut Tracker,
     follow_ups: &mut FollowUps,
@@ -26,16 +28,25 @@ pub fn judge(
         tracker.hold(rule, site, cx.now);
         pacing.forget(rule.id);
     }
-    for scope in scopes {
-        let notes = if scope == Scope::Site {
-            judge_site(cx, &readable, pacing, tracker)
-        } else {
-            let mut notes = FollowUp { queries: missing_reads::of(cx, &scope), ..FollowUp::default() };
-            for rule in &readable {
-                run(rule, cx, &scope, tracker, &mut notes);
-            }
-            notes
-        };
+    if scopes.remove(&Scope::Site) {
+        follow_ups.note(site, Scope::Site, judge_site(cx, &readable, pacing, tracker));
+    }
+    let scopes = Vec::from_iter(scopes).into_par_iter().with_min_len(WORTH_A_THREAD);
+    let judged: Vec<_> = scopes
+        .map(|scope| {
+            // Nearly every verdict is empty, and matters only where it ends a finding.
+            let verdicts: Vec<_> = (readable.iter())
+                .filter_map(|rule| Some((*rule, rule.judge(cx, &scope)?)))
+                .filter(|(rule, verdict)| !verdict.is_empty() || tracker.has_findings_in(rule.id, site, &scope))
+                .collect();
+            (missing_reads::of(cx, &scope), scope, verdicts)
+        })
+        .collect();
+    for (queries, scope, verdicts) in judged {
+        let mut notes = FollowUp { queries, ..FollowUp::default() };
+        for (rule, verdict) in verdicts {
+            record(verdict, rule, cx, &scope, tracker, &mut notes);
+        }
         follow_ups.note(site, scope, notes);
     }
 }
@@ -47,14 +58,13 @@ fn judge_site(cx: &Context, readable: &[&Rule], pacing: &mut Pacing, tracker: &m
     for rule in readable.iter().filter(|rule| matches!(rule.check, Check::Site(_))) {
         let has_findings = tracker.has_findings(rule.id, &cx.site.id);
         pacing.run_if_due(Some(rule.id), rule.cost, has_findings, cx, |notes| {
-            run(rule, cx, &Scope::Site, tracker, notes);
+            record(rule.judge(cx, &Scope::Site).unwrap_or_default(), rule, cx, &Scope::Site, tracker, notes);
         });
     }
     pacing.follow_up()
 }
 
-fn run(rule: &Rule, cx: &Context, scope: &Scope, tracker: &mut Tracker, notes: &mut FollowUp) {
-    let Some(verdict) = rule.judge(cx, scope) else { return };
+fn record(verdict: Verdict, rule: &Rule, cx: &Context, scope: &Scope, tracker: &mut Tracker, notes: &mut FollowUp) {
     tracker.record((rule, &cx.site.id, scope), verdict.signals, &verdict.unknowns, cx.now);
     if !verdict.blind_spots.is_empty()
         && matches!(scope, Scope::Job(job) if !tuning::excludes_job(&tracker.tunings, &rule.id, job))

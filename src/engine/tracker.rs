@@ -1,6 +1,6 @@
 //! Owns the life of a finding: suspected, confirmed after its grace and its second reads, held while unseen, cleared.
 
-use std::collections::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::diagnosis::graph::link_causes;
 use crate::diagnosis::incidents::form;
@@ -77,11 +77,13 @@ pub struct Tracker {
     pub incidents: Vec<Arc<Incident>>,
     cases: BTreeMap<Text, Tracked>,
     /// The findings that each scope's last verdict left open.
-    open: HashMap<(RuleId, SiteId), HashMap<Scope, Vec<Text>>>,
+    open: HashMap<RuleId, BTreeMap<SiteId, HashMap<Scope, Vec<Text>>>>,
     /// Findings to announce: new ones, those that got worse or gained a quote from an agent, and latched ones whose fault has happened again.
     opened: Vec<Text>,
     cleared: Vec<Arc<Finding>>,
     repairs: HashMap<Text, Time>,
+    /// The findings that `incidents` were formed from, and whether the time before had the same.
+    formed_from: (Vec<Arc<Finding>>, bool),
 }
 
 impl Tracker {
@@ -97,8 +99,8 @@ impl Tracker {
         self.cases.values().map(|case| &case.finding)
     }
 
-    pub fn has_findings(&self, rule: RuleId, site: &SiteId) -> bool {
-        self.open.get(&(rule, site.clone())).is_some_and(|scopes| !scopes.is_empty())
+    fn open_in(&self, rule: RuleId, site: &SiteId) -> Option<&HashMap<Scope, Vec<Text>>> {
+        self.open.get(&rule)?.get(site)
     }
 
     pub fn progress(&self) -> Vec<Progress> {
@@ -115,8 +117,13 @@ impl Tracker {
         };
         self.cases.values().map(of).collect()
     }
+
+    pub fn has_findings_in(&self, rule: RuleId, site: &SiteId, scope: &Scope) -> bool {
+        self.open_in(rule, site).is_some_and(|scopes| scopes.contains_key(scope))
+    }
+
     pub fn scopes_with_findings<'a>(&'a self, site: &'a SiteId) -> impl Iterator<Item = &'a Scope> {
-        self.open.iter().filter(move |((_, own), _)| own == site).flat_map(|(_, scopes)| scopes.keys())
+        self.open.values().filter_map(|sites| sites.get(site)).flat_map(HashMap::keys)
     }
 
     /// Each second read that a suspicion waits for, with its rule and the time from which a read counts.
@@ -135,14 +142,14 @@ impl Tracker {
         now: Time,
     ) {
         let (rule, site, scope) = place;
-        if signals.is_empty() && !self.open.keys().any(|(name, _)| *name == rule.id) {
+        if signals.is_empty() && !self.has_findings_in(rule.id, site, scope) {
             return;
         }
         super::tuning::apply(&self.tunings, &rule.id, &mut signals);
         signals
             .retain(|each| !each.only_keeps_open || self.cases.contains_key(&finding_id(rule.id, site, &each.names)));
-        let key = (rule.id, site.clone());
-        let before = self.open.get_mut(&key).and_then(|scopes| scopes.remove(scope)).unwrap_or_default();
+        let before =
+            self.open.get_mut(&rule.id).and_then(|sites| sites.get_mut(site)?.remove(scope)).unwrap_or_default();
         let mut open: Vec<Text> =
             signals.into_iter().map(|signal| self.open_or_update(rule, site, signal, now)).collect();
         open.sort();
@@ -162,13 +169,15 @@ impl Tracker {
             }
         }
         if !open.is_empty() {
-            self.open.entry(key).or_default().insert(scope.clone(), open);
+            self.open.entry(rule.id).or_default().entry(site.clone()).or_default().insert(scope.clone(), open);
         }
     }
 
     /// The rule cannot be judged in that site: its findings stand as they are.
     pub fn hold(&mut self, rule: &Rule, site: &SiteId, now: Time) {
-        for id in self.open.get(&(rule.id, site.clone())).into_iter().flat_map(HashMap::values).flatten() {
+        for id in
+            self.open.get(&rule.id).and_then(|sites| sites.get(site)).into_iter().flat_map(HashMap::values).flatten()
+        {
             if let Some(case) = self.cases.get_mut(id) {
                 case.hold(now);
             }
@@ -237,19 +246,33 @@ impl Tracker {
                 confirmed.push(id.clone());
             }
         }
-        self.link_causes();
-        let mut incidents = form(self.findings(), &self.incidents, clusters, now);
-        if self.apply_mutes(&incidents, clusters, now) {
-            incidents = form(self.findings(), &self.incidents, clusters, now);
-        }
-        self.incidents = incidents;
-        let mut seen = HashSet::new();
+        self.form_incidents(clusters, now);
+        let mut seen = HashSet::default();
         let changed = confirmed.into_iter().chain(self.opened.drain(..)).filter(|id| seen.insert(id.clone()));
         let changed = changed.filter_map(|id| self.cases.get(&id)).map(|Tracked { finding, .. }| {
             (if finding.is_confirmed() { Transition::Confirmed } else { Transition::Suspected }, Arc::clone(finding))
         });
         let cleared = self.cleared.drain(..).map(|finding| (Transition::Cleared, finding));
         cleared.chain(changed).filter(|(_, finding)| finding.mute.is_none()).collect()
+    }
+
+    /// An incident goes on from the one before, so only a second round with the same findings is sure to change nothing.
+    fn form_incidents(&mut self, clusters: &[Cluster], now: Time) {
+        let (before, has_settled) = &self.formed_from;
+        let is_unchanged = self.findings().map(Arc::as_ptr).eq(before.iter().map(Arc::as_ptr));
+        let depends_on_more =
+            |incident: &Arc<Incident>| incident.recovering_since.is_some() || incident.summary_of_nodes.is_some();
+        let has_mutes = !self.mutes.is_empty() || self.findings().any(|finding| finding.mute.is_some());
+        if is_unchanged && *has_settled && !has_mutes && !self.incidents.iter().any(depends_on_more) {
+            return;
+        }
+        self.link_causes();
+        let mut incidents = form(self.findings(), &self.incidents, clusters, now);
+        if self.apply_mutes(&incidents, clusters, now) {
+            incidents = form(self.findings(), &self.incidents, clusters, now);
+        }
+        let is_steady = is_unchanged && !self.incidents.iter().any(depends_on_more);
+        (self.incidents, self.formed_from) = (incidents, (self.findings().cloned().collect(), is_steady));
     }
 
     fn open_or_update(&mut self, rule: &Rule, site: &SiteId, mut signal: Signal, now: Time) -> Text {
@@ -289,10 +312,12 @@ impl Tracker {
         if known.is_none() || has_worsened || (is_repeat && finding.is_confirmed()) {
             self.opened.push(id.clone());
         }
+        // One that is as it was keeps its address, by which the recorder and the screen know that quickly.
+        let finding = earlier.filter(|earlier| ***earlier == finding).cloned().unwrap_or_else(|| Arc::new(finding));
         let logged = known.as_ref().map_or(Logged::Nothing, |case| case.logged);
         let watched = known.filter(|case| case.finding.unverified_since.is_none());
         let case = Tracked {
-            finding: Arc::new(finding),
+            finding,
             watched_since: watched.as_ref().map_or(now - head_start, |case| case.watched_since),
             // A server whose clock is ahead of ours must not put the end of the grace off for ever.
             began: began.filter(|began| *began < now).min(watched.as_ref().map(|case| case.watched_since).or(began)),
@@ -319,7 +344,7 @@ impl Tracker {
             && let Some(rule) = rules::named(&name)
         {
             let id = self.open_or_update(rule, &site, signal, now);
-            self.open.entry((rule.id, site)).or_default().entry(Scope::Site).or_default().push(id);
+            self.open.entry(rule.id).or_default().entry(site).or_default().entry(Scope::Site).or_default().push(id);
         }
         let Some(case) = self.cases.get_mut(&id) else { return };
         let finding = Arc::make_mut(&mut case.finding);

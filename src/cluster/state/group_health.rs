@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use rayon::prelude::*;
+
 use super::health::AllocationHealth;
-use super::{Changed, Cluster, Site};
-use crate::cluster::state::health_counts::HealthCounts;
+use super::{Changed, Cluster, Site, WORTH_A_THREAD};
+use crate::cluster::state::health_counts::{HealthCounts, JobHealth};
 use crate::cluster::{Allocation, ClientStatus, Group, JobType, Key, Node, SiteId, Spec, Text, Time};
 
 /// A group of a service or system job.
@@ -158,29 +160,55 @@ impl Cluster {
         now: Time,
     ) {
         let Some(region) = self.sites.get(id) else { return };
-        let counted = jobs.map(|job| (job, self.job_health(region, job, changed, now)));
-        let changed: Vec<_> = counted
-            .filter(|(job, (counts, not_healthy))| {
-                region.job_health.get(*job).copied().unwrap_or_default() != *counts
-                    || region.not_healthy.get(*job).map(|ids| &**ids) != not_healthy.as_deref()
+        let jobs = jobs.collect::<Vec<_>>().into_par_iter().with_min_len(WORTH_A_THREAD);
+        let changed: Vec<_> = jobs
+            .filter_map(|job| {
+                let (counts, not_healthy) = self.job_health(region, job, changed, now);
+                let is_new = region.job_health.get(job).copied().unwrap_or_default() != counts
+                    || region.not_healthy.get(job).map(|ids| &**ids) != not_healthy.as_deref();
+                is_new.then(|| JobHealth { job: job.clone(), counts, not_healthy: not_healthy.map(Into::into) })
             })
             .collect();
-        let Some(region) = self.sites.get_mut(id) else { return };
-        for (job, (counts, not_healthy)) in changed {
-            if counts == HealthCounts::default() {
-                region.job_health.remove(job);
-            } else {
-                region.job_health.insert(job.clone(), counts);
-            }
-            match not_healthy {
-                Some(ids) => region.not_healthy.insert(job.clone(), ids.into()),
-                None => region.not_healthy.remove(job),
-            };
-        }
+        self.sites.get_mut(id).into_iter().for_each(|region| region.set_health(&changed));
     }
 }
 
 impl Site {
+    pub fn set_health(&mut self, jobs: &[JobHealth]) {
+        for JobHealth { job, counts, not_healthy } in jobs.iter().cloned() {
+            if counts == HealthCounts::default() {
+                self.job_health.remove(&job);
+            } else {
+                self.job_health.insert(job.clone(), counts);
+            }
+            match not_healthy {
+                Some(ids) => self.not_healthy.insert(job, ids),
+                None => self.not_healthy.remove(&job),
+            };
+        }
+    }
+
+    /// A site that holds nothing else, to compare a later one with.
+    pub fn with_health_only(&self) -> Self {
+        Self {
+            job_health: self.job_health.clone(),
+            not_healthy: self.not_healthy.clone(),
+            ..Self::new(self.id.clone())
+        }
+    }
+
+    /// What `set_health` takes to bring `earlier` up to date.
+    pub fn health_since(&self, earlier: &Self) -> Vec<JobHealth> {
+        let mut jobs: HashSet<&Key> = self.job_health.differences(&earlier.job_health).collect();
+        jobs.extend(self.not_healthy.differences(&earlier.not_healthy));
+        let health = |job: &Key| JobHealth {
+            job: job.clone(),
+            counts: self.job_health.get(job).copied().unwrap_or_default(),
+            not_healthy: self.not_healthy.get(job).cloned(),
+        };
+        jobs.into_iter().map(health).collect()
+    }
+
     /// Whether the engine's last step found the allocation healthy.
     pub fn was_counted_healthy(&self, allocation: &Allocation) -> bool {
         allocation.is_wanted()

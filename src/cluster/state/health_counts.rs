@@ -2,6 +2,17 @@
 
 use std::fmt;
 use std::iter::Sum;
+use std::sync::Arc;
+
+use crate::cluster::{Key, Text};
+
+/// One job's entries in `Site::job_health` and `Site::not_healthy`.
+#[derive(Clone)]
+pub struct JobHealth {
+    pub job: Key,
+    pub counts: HealthCounts,
+    pub not_healthy: Option<Arc<[Text]>>,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct HealthCounts {

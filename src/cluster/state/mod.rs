@@ -42,7 +42,7 @@ pub use effects::{Changed, Effects, Scope};
 pub use expected_services::{ExpectedServices, UnknownReason};
 pub use group_health::GroupHealth;
 pub use health::{AllocationHealth, RUNNING_AFTER_CRASH, UnhealthyReason};
-pub use health_counts::HealthCounts;
+pub use health_counts::{HealthCounts, JobHealth};
 pub use heartbeats::Heartbeats;
 pub use history::SiteHistory;
 pub use latency::Latency;
