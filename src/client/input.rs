@@ -2,9 +2,7 @@
 
 use crate::client::resources::Reply;
 use crate::cluster::Interest;
-use crate::cluster::{
-    Change, Concluded, Discovery, Failure, LogEvent, Mute, Past, Provider, SiteId, Text, Time, Update,
-};
+use crate::cluster::{Change, Discovery, Failure, LogEvent, Mute, Past, Provider, SiteId, Text, Time, Update};
 
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -32,8 +30,6 @@ pub enum Event {
     Acknowledged(Text),
     /// What recordings hold of the time before this session.
     Earlier(Box<Past>),
-    /// Only in a recording.
-    Concluded(Concluded),
     /// All that are in force.
     Mutes(Vec<Mute>),
     /// An action has ended. `repaired` is the finding that it was verified to have fixed.

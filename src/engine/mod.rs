@@ -3,7 +3,6 @@
 mod agent_reads;
 pub mod announcements;
 mod change_reads;
-mod conclusions;
 pub mod follow_ups;
 #[cfg(test)]
 mod incident_tests;
@@ -15,6 +14,7 @@ pub mod not_checked;
 mod pacing;
 mod prelude;
 mod probes;
+mod replay;
 #[cfg(test)]
 mod tests;
 pub mod tracker;
@@ -30,11 +30,12 @@ use crate::client::input::{Event, Input};
 use crate::diagnosis::causes::Investigator;
 use crate::diagnosis::observation::Observation;
 use crate::engine::announcements::{Announcements, IncidentChange};
-use crate::engine::conclusions::Conclusions;
 use crate::engine::prelude::*;
 
 /// Steps come every second. After a longer pause than this we were asleep, and saw nothing.
 const LONGEST_STEP: Duration = seconds(15);
+/// Between two runs of the site rules.
+const TICK: Duration = Duration::from_millis(900);
 const ENDED_KEPT: usize = 200;
 /// How long the first read waits for rate-limited reads once all else is in.
 const URGENT_READS_TIMEOUT: Duration = seconds(6);
@@ -50,12 +51,13 @@ pub enum EngineEvent {
     Timeline(SiteId, TimelineEntry),
 }
 
-/// All that it takes to make an engine like another.
+/// An engine's state, as a keyframe holds it.
 #[derive(Clone, Default)]
 pub struct Setup {
     pub clusters: Vec<(Text, Vec<Provider>)>,
-    pub tunings: Tunings,
     pub inputs: Vec<Input>,
+    /// This and `findings` come only from recordings before format 3, which hold no conclusions and are judged again.
+    pub tunings: Tunings,
     pub findings: Vec<Progress>,
     pub histories: Vec<(SiteId, SiteHistory)>,
     /// When the session began.
@@ -63,7 +65,7 @@ pub struct Setup {
     pub past: Past,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Engine {
     clusters: Vec<Cluster>,
     tracker: Tracker,
@@ -72,7 +74,6 @@ pub struct Engine {
     ended: imbl::Vector<(Time, Arc<Finding>)>,
     ended_incidents: imbl::Vector<(Time, Arc<Incident>)>,
     announcements: Announcements,
-    conclusions: Conclusions,
     follow_ups: FollowUps,
     /// What could be seen of each site at the last step. When that changes, all of it is judged again.
     readable_sources: BTreeMap<SiteId, Vec<bool>>,
@@ -89,7 +90,7 @@ pub struct Engine {
     failing_since: Option<Time>,
     synced: bool,
     knows_earlier: bool,
-    /// A recording holds no quotes, and one from an earlier release lacks newer reads, so neither is waited for.
+    /// A recording from an earlier release lacks newer reads, so they are not waited for.
     is_from_recording: bool,
 }
 
@@ -108,9 +109,11 @@ impl Engine {
             Self::new(clusters.into_iter().map(|(name, providers)| Cluster::new(name, providers)).collect(), tunings);
         (engine.tracker.inherited, engine.began, engine.is_from_recording) = (findings, began, true);
         engine.add_past(past);
+        engine.clusters.iter_mut().for_each(|cluster| cluster.is_being_restored = true);
         for input in inputs {
             engine.apply(input);
         }
+        engine.clusters.iter_mut().for_each(|cluster| cluster.is_being_restored = false);
         for (id, history) in histories {
             if let Some(site) = engine.clusters.iter_mut().find_map(|cluster| cluster.sites.get_mut(&id)) {
                 site.restore_history(history);
@@ -121,31 +124,22 @@ impl Engine {
 
     pub fn setup(&self) -> Setup {
         let at = self.now.unwrap_or_default();
-        let investigated = self.findings().filter_map(|finding| Some((&finding.id, finding.investigation.as_ref()?)));
-        let alarms = self.tracker.incidents.iter().filter(|incident| incident.worst.is_some()).cloned().collect();
-        let rest = [Event::Mutes(self.tracker.mutes.clone()), Event::Concluded(Concluded::of(investigated, alarms))];
         Setup {
             clusters: self
                 .clusters
                 .iter()
                 .map(|cluster| (cluster.name.clone(), cluster.entry_points.keys().copied().collect()))
                 .collect(),
-            tunings: self.tracker.tunings.clone(),
-            findings: self.tracker.progress(),
             histories: self
                 .clusters
                 .iter()
                 .flat_map(|cluster| &cluster.sites)
                 .map(|(id, site)| (id.clone(), site.history()))
                 .collect(),
-            inputs: self
-                .clusters
-                .iter()
-                .flat_map(|cluster| cluster.as_inputs(at))
-                .chain(rest.map(|event| Input { at, event }))
-                .collect(),
+            inputs: self.clusters.iter().flat_map(|cluster| cluster.as_inputs(at)).collect(),
             began: self.began,
             past: self.own_past(),
+            ..Setup::default()
         }
     }
 
@@ -161,7 +155,7 @@ impl Engine {
         }
     }
 
-    fn add_past(&mut self, Past { timeline, ended, ended_incidents }: Past) {
+    pub fn add_past(&mut self, Past { timeline, ended, ended_incidents }: Past) {
         for (entry, site) in &timeline {
             self.timeline.add(site, entry);
         }
@@ -178,7 +172,6 @@ impl Engine {
             }
             Event::Focus(nodes) => self.clusters.iter_mut().for_each(|cluster| cluster.focus_on(&nodes)),
             Event::AskedAbout(interest) => self.investigator.ask_about(interest),
-            Event::Concluded(concluded) => self.conclusions.take_back(concluded, &mut self.tracker.incidents),
             Event::Mutes(mutes) => self.tracker.mutes = mutes,
             Event::Earlier(past) => {
                 self.add_past(*past);
@@ -229,7 +222,7 @@ impl Engine {
             self.readable_sources.clear();
             self.sites_judged = Time::default();
         }
-        let tick = now.since(self.sites_judged) >= Duration::from_millis(900);
+        let tick = now.since(self.sites_judged) >= TICK;
         if tick {
             self.sites_judged = now;
         }
@@ -238,11 +231,7 @@ impl Engine {
             self.judge_cluster(position, now, tick);
         }
         let watched_since = self.listed_at.filter(|_| self.synced);
-        let replayed = self.conclusions.replayed(self.tracker.findings());
-        let investigated = replayed
-            .unwrap_or_else(|| self.investigator.update(&self.clusters, self.tracker.findings(), now, watched_since));
-        self.conclusions.latest =
-            Concluded::of(investigated.iter().map(|(finding, found)| (finding, found)), Vec::new());
+        let investigated = self.investigator.update(&self.clusters, self.tracker.findings(), now, watched_since);
         for (finding, found) in investigated {
             self.tracker.investigated(&finding, found);
         }
@@ -252,9 +241,6 @@ impl Engine {
         };
         let announced = self.announced_before_keyframe();
         for (transition, finding) in self.tracker.advance(now, clusters, was_read_again) {
-            if transition == Transition::Cleared {
-                self.conclusions.forget(&finding.id);
-            }
             if transition == Transition::Confirmed && announced.contains(&finding.id) {
                 continue;
             }
@@ -268,10 +254,8 @@ impl Engine {
         // Until the first read has brought its evidence, one outage may still look like several.
         let changes = if self.synced { self.announcements.update(&self.tracker.incidents) } else { Vec::new() };
         for (change, incident) in changes {
-            match change {
-                IncidentChange::Closed(None) => keep_newest(&mut self.ended_incidents, [(now, Arc::clone(&incident))]),
-                IncidentChange::Closed(Some(_)) => {}
-                _ => self.conclusions.latest.incidents.push(Arc::clone(&incident)),
+            if change == IncidentChange::Closed(None) {
+                keep_newest(&mut self.ended_incidents, [(now, Arc::clone(&incident))]);
             }
             self.events.push(EngineEvent::Incident(change, incident));
         }
@@ -280,11 +264,6 @@ impl Engine {
 
     pub fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
         self.tracker.findings()
-    }
-
-    /// What the last step concluded anew.
-    pub fn concluded(&self) -> &Concluded {
-        &self.conclusions.latest
     }
 
     pub fn pending_queries(&self) -> &PendingQueries {

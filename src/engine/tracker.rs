@@ -53,7 +53,7 @@ impl Tracked {
     }
 }
 
-/// How far a finding has come, for another tracker that is about to find it too.
+/// How far a finding had come at a keyframe from before format 3, after which the rules are about to find it again.
 #[derive(Clone)]
 pub struct Progress {
     pub finding: Text,
@@ -103,19 +103,8 @@ impl Tracker {
         self.open.get(&rule)?.get(site)
     }
 
-    pub fn progress(&self) -> Vec<Progress> {
-        let of = |Tracked { finding, watched_since, .. }: &Tracked| Progress {
-            finding: finding.id.clone(),
-            since: finding.since,
-            watched_since: *watched_since,
-            confirmed: finding.is_confirmed(),
-            acknowledged: finding.acknowledged,
-            worst: finding.worst,
-            latched: rules::named(&finding.rule)
-                .filter(|rule| rule.latches)
-                .map(|rule| (rule.id.into(), finding.site.clone(), finding.signal.clone())),
-        };
-        self.cases.values().map(of).collect()
+    pub fn has_findings(&self, rule: RuleId, site: &SiteId) -> bool {
+        self.open_in(rule, site).is_some_and(|scopes| !scopes.is_empty())
     }
 
     pub fn has_findings_in(&self, rule: RuleId, site: &SiteId, scope: &Scope) -> bool {

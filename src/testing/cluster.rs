@@ -326,7 +326,10 @@ impl TestCluster {
     pub fn record(&mut self, path: &std::path::Path, play: impl FnOnce(&mut Self)) {
         let mut recorder = Recorder::start(Destination::File(path.into()), self.now).unwrap();
         recorder.keeps_quotes = true;
-        recorder.step(&self.engine, self.now);
+        recorder.step(
+            &self.engine,
+            &crate::diagnosis::observation::Observation { now: self.now, ..self.engine.observation() },
+        );
         self.recorder = Some(recorder);
         play(self);
         self.recorder = None;

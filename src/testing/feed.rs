@@ -53,7 +53,7 @@ impl TestCluster {
                 let events = self.engine.step(self.now);
                 self.events.extend(events);
                 if let Some(recorder) = &mut self.recorder {
-                    recorder.step(&self.engine, self.now);
+                    recorder.step(&self.engine, &self.engine.observation());
                 }
                 let queries =
                     self.engine.pending_queries().get(&east()).cloned().filter(|_| !self.cut_off).unwrap_or_default();

@@ -98,7 +98,7 @@ impl Session {
             let _ = sender.0.try_send(Input { at: feed::now(), event: Event::Mutes(known.clone()) });
             tasks.spawn(follow_mutes(file, known, sender.clone()));
         }
-        step(&mut engine, None);
+        engine.step(feed::now());
         publisher.send_replace(Arc::new(engine.observation()));
         tasks.spawn(drive(
             engine,
@@ -219,15 +219,6 @@ struct Outputs {
     journal: watch::Receiver<Arc<Journal>>,
 }
 
-fn step(engine: &mut Engine, recorder: Option<&mut Recorder>) -> Vec<EngineEvent> {
-    let now = feed::now();
-    let events = engine.step(now);
-    if let Some(recorder) = recorder {
-        recorder.step(engine, now);
-    }
-    events
-}
-
 async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut outputs: Outputs) {
     // A recording's times must never go back.
     while !clock::is_set() {
@@ -259,9 +250,13 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
             }
         }
         let began = Instant::now();
-        let events = step(&mut engine, outputs.recorder.as_mut());
-        pause = (began.elapsed() * PAUSE_FACTOR).clamp(SHORTEST_STEP, LONGEST_PAUSE);
+        let events = engine.step(feed::now());
+        took = began.elapsed();
+        pause = (took * PAUSE_FACTOR).clamp(SHORTEST_STEP, LONGEST_PAUSE);
         let observation = Observation { journal: Arc::clone(&outputs.journal.borrow()), ..engine.observation() };
+        if let Some(recorder) = &mut outputs.recorder {
+            recorder.step(&engine, &observation);
+        }
         synced = observation.synced;
         if *outputs.pending_queries.borrow() != *engine.pending_queries() {
             outputs.pending_queries.send_replace(engine.pending_queries().clone());

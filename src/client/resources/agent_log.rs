@@ -5,7 +5,7 @@ use crate::client::resources::resource::Keyed;
 
 pub struct AgentLog;
 
-/// A recording gets the times and the counts, so that the rules find the same in a replay.
+/// A recording gets only the times and the counts.
 pub const fn without_quotes<R: Resource<Reply = AgentWarnings> + Keyed<Key = AgentRef>>() -> Option<Codec<R>> {
     let Some(Codec { decode, .. }) = Codec::<R>::JSON else { return None };
     Some(Codec {

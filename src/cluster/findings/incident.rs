@@ -34,7 +34,7 @@ pub struct RankedFinding {
     pub depth: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct WorstMoment {
     pub at: Time,
     pub severity: Severity,

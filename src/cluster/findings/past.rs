@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cluster::{Finding, Incident, Investigation, SiteId, Text, Time, TimelineEntry};
+use crate::cluster::{Finding, Incident, SiteId, Time, TimelineEntry};
 
 #[derive(Clone, Debug, Default)]
 pub struct Past {
@@ -10,21 +10,6 @@ pub struct Past {
     /// Alarms that have cleared, and when.
     pub ended: Vec<(Time, Arc<Finding>)>,
     pub ended_incidents: Vec<(Time, Arc<Incident>)>,
-}
-
-/// What the diagnosis concluded. A recording holds it, so that a replay shows what was shown then.
-#[derive(Clone, Debug, Default)]
-pub struct Concluded {
-    /// Each with the ids of the findings that share it.
-    pub investigations: Vec<(Vec<Text>, Arc<Investigation>)>,
-    pub incidents: Vec<Arc<Incident>>,
-}
-
-impl Concluded {
-    pub fn prepare_to_record(&mut self, keeps_quotes: bool) {
-        self.investigations.iter_mut().for_each(|(_, found)| Arc::make_mut(found).prepare_to_record(keeps_quotes));
-        self.incidents.iter_mut().for_each(|incident| Arc::make_mut(incident).prepare_to_record(keeps_quotes));
-    }
 }
 
 impl Past {

@@ -42,6 +42,8 @@ pub struct Cluster {
     /// What has changed since `take_changes`.
     changed: BTreeMap<SiteId, Changed>,
     links_changed: bool,
+    /// While it is, nothing notes what changes, since all of it is about to be judged.
+    pub is_being_restored: bool,
     tidied: Time,
 }
 
@@ -56,6 +58,7 @@ impl Cluster {
             ties: BTreeSet::new(),
             changed: BTreeMap::new(),
             links_changed: false,
+            is_being_restored: false,
             tidied: Time::default(),
         }
     }
@@ -181,6 +184,9 @@ impl Cluster {
         site.note_identities(std::mem::take(&mut effects.renamed), at);
         site.note_changes(at, &mut effects);
         self.links_changed |= effects.links;
+        if self.is_being_restored {
+            return effects.timeline_entries;
+        }
         let changed = self.changed.entry(id.clone()).or_default();
         effects.scopes.into_iter().for_each(|scope| changed.add_scope(scope));
         changed.nodes |= effects.nodes || effects.timeline_entries.iter().any(|entry| entry.topic == Topic::Raft);

@@ -1,5 +1,6 @@
 //! What a recording holds, whichever format it is stored in.
 
+use super::conclusions::Concluded;
 use crate::client::input::Input;
 use crate::cluster::Time;
 use crate::engine::Setup;
@@ -14,4 +15,5 @@ pub enum Entry {
     Input(Input),
     /// The engine ran its rules at this time.
     Step(Time),
+    Concluded(Concluded),
 }

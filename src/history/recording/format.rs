@@ -2,8 +2,9 @@
 
 use std::io::BufWriter;
 
-use flate2::read::GzDecoder;
+use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
+use rayon::prelude::*;
 
 use super::entry::Entry;
 use super::file::RecordingFile;
@@ -13,7 +14,7 @@ use crate::history::prelude::*;
 pub const MAGIC: &[u8; 6] = b"NMDSCP";
 const VERSION: u16 = 3;
 const LONGEST_HEADER: u64 = 21;
-/// Packed or unpacked. A list of 50,000 allocations unpacks to about a tenth of it.
+/// Packed or unpacked. A keyframe of 500,000 allocations unpacks to about a tenth of it.
 const LARGEST_CHUNK: u32 = 1 << 30;
 /// How much is searched for a header at a time.
 const WINDOW: u64 = 1 << 16;
@@ -26,20 +27,36 @@ pub struct Chunk {
     pub offset: u64,
     /// It begins with a keyframe that has the session's past, so nothing before it need be played.
     pub is_keyframe: bool,
+    /// It holds nothing but a keyframe, which only repeats what the chunk before it leads to.
+    pub is_repetition: bool,
+    pub version: u16,
     start: u64,
     length: u32,
 }
 
-pub fn encode(entries: Vec<Entry>, time: Time) -> io::Result<Vec<u8>> {
-    let kind = [u8::from(matches!(entries.first(), Some(Entry::Keyframe { .. })))];
-    let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), flate2::Compression::fast()));
-    for line in entries.into_iter().filter_map(v1::Line::store) {
-        serde_json::to_writer(&mut packer, &line)?;
-        packer.write_all(b"\n")?;
-    }
-    let body = packer.into_inner()?.finish()?;
+pub fn encode(mut entries: Vec<Entry>, time: Time) -> io::Result<Vec<u8>> {
+    let kind = [match entries.first() {
+        Some(Entry::Keyframe { seamless, .. }) => 1 + u8::from(*seamless),
+        _ => 0,
+    }];
+    let rows = v1::rows::take(&mut entries).map_err(io::Error::other)?;
+    let lines = packed(|packer| {
+        entries.into_iter().filter_map(v1::Line::store).try_for_each(|line| {
+            serde_json::to_writer(&mut *packer, &line)?;
+            packer.write_all(b"\n")
+        })
+    })?;
+    let rows = rows.map(|rows| packed(|packer| packer.write_all(&rows))).transpose()?.unwrap_or_default();
+    let body = [&u32::try_from(lines.len()).map_err(io::Error::other)?.to_be_bytes()[..], &lines, &rows].concat();
     let length = u32::try_from(body.len()).map_err(io::Error::other)?;
     Ok([&MAGIC[..], &VERSION.to_be_bytes(), &kind, &time.millis().to_be_bytes(), &length.to_be_bytes(), &body].concat())
+}
+
+fn packed(write: impl FnOnce(&mut BufWriter<GzEncoder<Vec<u8>>>) -> io::Result<()>) -> io::Result<Vec<u8>> {
+    // Below this level a keyframe is a third larger, and slower to unpack.
+    let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), flate2::Compression::new(3)));
+    write(&mut packer)?;
+    packer.into_inner()?.finish()
 }
 
 pub fn is_recording(file: &dyn RecordingFile) -> io::Result<bool> {
@@ -53,9 +70,10 @@ impl Chunk {
         let Some((version, rest)) = header.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk) else {
             return Ok(None);
         };
-        let (is_keyframe, rest) = match (u16::from_be_bytes(*version), rest) {
-            (1, _) => (false, rest),
-            (2..=VERSION, [kind, rest @ ..]) => (*kind == 1, rest),
+        let version = u16::from_be_bytes(*version);
+        let (kind, rest) = match (version, rest) {
+            (1, _) => (0, rest),
+            (2..=VERSION, [kind, rest @ ..]) => (*kind, rest),
             (0..=VERSION, _) => return Ok(None),
             (version, _) => {
                 return Err(io::Error::other(format!(
@@ -67,7 +85,15 @@ impl Chunk {
             let (length, body) = rest.split_first_chunk()?;
             let (time, start) =
                 (Time::from_millis(i64::from_be_bytes(*time)), offset + (header.len() - body.len()) as u64);
-            Some(Self { time, offset, is_keyframe, start, length: u32::from_be_bytes(*length) })
+            Some(Self {
+                time,
+                offset,
+                is_keyframe: matches!(kind, 1 | 2),
+                is_repetition: kind == 2,
+                version,
+                start,
+                length: u32::from_be_bytes(*length),
+            })
         });
         Ok(chunk.filter(|chunk| chunk.length <= LARGEST_CHUNK && chunk.end() <= file.size()))
     }
@@ -76,16 +102,39 @@ impl Chunk {
         self.start + u64::from(self.length)
     }
 
-    /// `None` if it fails gzip's checksum, which is as if it had never been written.
-    pub fn entries(self, file: &dyn RecordingFile) -> Option<Vec<Entry>> {
-        let body = file.window(self.start, self.length.into()).ok()?;
-        let lines = BufReader::new(GzDecoder::new(&body[..]).take(LARGEST_CHUNK.into())).split(b'\n');
-        let mut entries = Vec::new();
-        for line in lines {
-            entries.extend(serde_json::from_slice::<v1::Line>(&line.ok()?).ok()?.load());
+    pub fn body(self, file: &dyn RecordingFile) -> Option<Vec<u8>> {
+        file.window(self.start, self.length.into()).ok()
+    }
+
+    /// `None` if the body fails a checksum, which is as if it had never been written.
+    pub fn decode(self, body: &[u8]) -> Option<Vec<Entry>> {
+        if self.version < 3 {
+            return lines(body);
         }
+        let (length, members) = body.split_first_chunk()?;
+        let (json, rows) = members.split_at_checked(usize::try_from(u32::from_be_bytes(*length)).ok()?)?;
+        // The rows are unpacked on the thread that applies them, whose allocator can then use their room again.
+        let mut entries = None;
+        let rows = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| entries = lines(json));
+            if rows.is_empty() { Some(v1::rows::Rows::default()) } else { v1::rows::unpack(&unpacked(rows)?) }
+        });
+        let mut entries = entries?;
+        rows?.put_back(&mut entries)?;
         Some(entries)
     }
+}
+
+fn unpacked(member: &[u8]) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    GzDecoder::new(member).take(LARGEST_CHUNK.into()).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+fn lines(member: &[u8]) -> Option<Vec<Entry>> {
+    let text = String::from_utf8(unpacked(member)?).ok()?;
+    let loaded = text.par_lines().map(|line| serde_json::from_str(line).ok().map(v1::Line::load));
+    Some(loaded.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 /// The places in one window where a chunk may begin.

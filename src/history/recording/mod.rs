@@ -1,5 +1,6 @@
 //! Recordings, and evidence from before we were running. `docs/recordings.md` describes the format.
 
+mod conclusions;
 pub mod destination;
 pub mod entry;
 mod file;

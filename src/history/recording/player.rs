@@ -1,4 +1,4 @@
-//! Seeks in a recording, on a thread of its own. Keyframes, and copies of the engine along the way, keep each seek short.
+//! Seeks in a recording, on a thread of its own.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Instant;
@@ -6,12 +6,8 @@ use std::time::Instant;
 use super::reader::{Playhead, Recording};
 use crate::history::prelude::*;
 
-/// How long it works before it looks for a newer seek.
-const SLICE: Duration = Duration::from_millis(100);
-/// Each holds on to all that has changed since, so only those nearest to the moment on screen are kept.
-const MOST_CHECKPOINTS: usize = 12;
-/// The work between two checkpoints.
-const SPACING: Duration = Duration::from_millis(250);
+/// How long it works before it shows how far it has got, and looks for a newer seek.
+const SLICE: Duration = Duration::from_millis(500);
 
 /// An observation, and whether it is the last on the way to the moment that was sought.
 type Shown = (Arc<Observation>, bool);
@@ -24,9 +20,6 @@ pub struct Player {
 
 struct Seeker {
     recording: Recording,
-    checkpoints: Vec<Playhead>,
-    /// Since `current` was at a checkpoint.
-    work: Duration,
     current: Playhead,
 }
 
@@ -35,8 +28,7 @@ impl Player {
     pub fn start(recording: Recording, changed: impl Fn() + Send + 'static) -> Self {
         let ((targets, requested), shown) = (channel(), Arc::new(Mutex::new(None)));
         let screen = Arc::clone(&shown);
-        let (checkpoints, work, current) = Default::default();
-        let seeker = Seeker { recording, checkpoints, work, current };
+        let seeker = Seeker { recording, current: Playhead::default() };
         std::thread::spawn(move || {
             seeker.serve(&requested, |observation, has_arrived| {
                 *screen.lock().unwrap_or_else(PoisonError::into_inner) = Some((Arc::new(observation), has_arrived));
@@ -75,27 +67,15 @@ impl Seeker {
     /// Returns whether it has arrived.
     fn approach(&mut self, target: Time) -> bool {
         let started = Instant::now();
-        let usable = self.checkpoints.iter().chain([&self.current]).filter(|head| head.time <= Some(target));
-        self.current = usable.max_by_key(|head| head.time).cloned().unwrap_or_default();
+        if self.current.time > Some(target) {
+            self.current = Playhead::default();
+        }
         self.current.skip_towards(&self.recording, target);
-        let mut has_arrived = false;
-        while !has_arrived {
-            has_arrived = !self.current.advance(&self.recording, Some(target));
+        while self.current.advance(&self.recording, target) {
             if started.elapsed() > SLICE {
-                break;
+                return false;
             }
         }
-        self.keep_checkpoint(started.elapsed(), target);
-        has_arrived
-    }
-
-    fn keep_checkpoint(&mut self, work: Duration, target: Time) {
-        self.work += work;
-        if self.work >= SPACING {
-            self.work = Duration::ZERO;
-            self.checkpoints.push(self.current.clone());
-            self.checkpoints.sort_by_key(|head| head.time.map(|time| time.millis().abs_diff(target.millis())));
-            self.checkpoints.truncate(MOST_CHECKPOINTS);
-        }
+        true
     }
 }

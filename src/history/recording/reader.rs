@@ -1,5 +1,9 @@
 //! Reads recordings back into an engine.
 
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, channel};
+
+use super::conclusions::ConclusionReader;
 use super::entry::Entry;
 use super::file::RecordingFile;
 use super::format::{self, Chunk};
@@ -8,8 +12,11 @@ use crate::engine::Engine;
 use crate::history::prelude::*;
 
 const LONGEST_SEAM: Duration = seconds(5);
-/// Loading a keyframe takes about as long as playing this much of a busy recording.
+/// Playing this much of a busy recording takes less time than loading a keyframe.
 const WORTH_A_JUMP: Duration = seconds(15);
+/// In chunks.
+const READ_AHEAD: usize = 40;
+
 /// One or more files, in the order in which they were written.
 #[derive(Clone)]
 pub struct Recording {
@@ -33,11 +40,15 @@ impl Part {
 }
 
 /// A position in a recording, with the engine as it was there.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Playhead {
     file: usize,
     offset: u64,
+    /// The next chunks, each with its offset, as other threads finish them.
+    decoded: VecDeque<(u64, Receiver<Option<Vec<Entry>>>)>,
     engine: Option<Engine>,
+    /// `None` in a recording from before format 3, where the engine runs the rules again.
+    conclusions: Option<ConclusionReader>,
     /// Something was lost since the last keyframe, so what follows does not fit the engine's state.
     is_out_of_step: bool,
     /// How many damaged stretches lie before it.
@@ -48,14 +59,12 @@ pub struct Playhead {
 impl Recording {
     pub fn of(file: impl RecordingFile + 'static) -> io::Result<Self> {
         Chunk::at(&file, 0)?;
-        let recording = Self::finished(Arc::new(file));
-        let mut head = Playhead::default();
-        while head.engine.is_none() {
-            if !head.advance(&recording, None) {
-                return Err(io::Error::other("this recording has no complete chunk to start playing from"));
-            }
+        let mut chunks =
+            std::iter::successors(format::chunk_from(&file, 0), |last| format::chunk_from(&file, last.end()));
+        if !chunks.any(|chunk| chunk.is_keyframe || chunk.version == 1) {
+            return Err(io::Error::other("this recording has no complete chunk to start playing from"));
         }
-        Ok(recording)
+        Ok(Self::finished(Arc::new(file)))
     }
 
     /// As far as it goes now.
@@ -99,7 +108,7 @@ impl Recording {
     pub fn moment(&self, time: Time) -> Observation {
         let mut head = Playhead::default();
         head.skip_towards(self, time);
-        while head.advance(self, Some(time)) {}
+        while head.advance(self, time) {}
         head.observation()
     }
 
@@ -119,7 +128,7 @@ impl Playhead {
             |(_, chunk): &(usize, Chunk)| reached.is_none_or(|reached| chunk.time.since(reached) > WORTH_A_JUMP);
         for (file, chunk) in recording.keyframes_until(time).take_while(is_ahead) {
             let mut head = Self { file, offset: chunk.offset, ..Self::default() };
-            if head.advance(recording, None) && head.engine.is_some() {
+            if head.advance(recording, time) && head.engine.is_some() {
                 *self = head;
                 return;
             }
@@ -127,16 +136,20 @@ impl Playhead {
     }
 
     /// Plays the next chunk, unless it ends after `until`. Returns whether it moved.
-    pub fn advance(&mut self, recording: &Recording, until: Option<Time>) -> bool {
+    pub fn advance(&mut self, recording: &Recording, until: Time) -> bool {
         let Some(file) = recording.files.get(self.file).map(|part| &*part.file) else { return false };
         let chunk = Chunk::at(file, self.offset).ok().flatten();
-        if self.engine.is_some() && chunk.zip(until).is_some_and(|(chunk, until)| chunk.time > until) {
+        if self.engine.is_some() && chunk.is_some_and(|chunk| chunk.time > until) {
             return false;
         }
-        if let Some((chunk, entries)) = chunk.and_then(|chunk| Some((chunk, chunk.entries(file)?))) {
+        if let Some(chunk) = chunk.filter(|chunk| {
+            chunk.is_repetition && self.time == Some(chunk.time) && self.engine.is_some() && !self.is_out_of_step
+        }) {
+            self.offset = chunk.end();
+        } else if let Some((chunk, entries)) = chunk.and_then(|chunk| Some((chunk, self.decode(chunk, file, until)?))) {
             // Files that do not follow each other, or a file's torn tail, leave a hole.
-            self.is_out_of_step |=
-                self.offset == 0 && self.time.is_some_and(|last| chunk.time.since(last) > LONGEST_SEAM);
+            self.is_out_of_step |= chunk.is_repetition
+                || (self.offset == 0 && self.time.is_some_and(|last| chunk.time.since(last) > LONGEST_SEAM));
             for entry in entries {
                 self.play(entry);
             }
@@ -145,12 +158,30 @@ impl Playhead {
             (self.offset, self.is_out_of_step, self.damage) = (offset, true, self.damage + 1);
         } else if let Some(next) = self.next_file(recording) {
             self.is_out_of_step |= self.offset < file.size();
-            (self.file, self.offset) = (next, 0);
+            (self.file, self.offset, self.decoded) = (next, 0, VecDeque::new());
         } else {
             // A torn tail, or one that is still being written.
             return false;
         }
         true
+    }
+
+    /// Those that follow it by `until` are decoded while it is played, up to the next keyframe, which may be skipped.
+    fn decode(&mut self, chunk: Chunk, file: &dyn RecordingFile, until: Time) -> Option<Vec<Entry>> {
+        if let Some((_, entries)) = self.decoded.pop_front().filter(|(offset, _)| *offset == chunk.offset) {
+            return entries.recv().ok()?;
+        }
+        let entries = chunk.body(file).and_then(|body| chunk.decode(&body));
+        let next =
+            |last: &Chunk| Chunk::at(file, last.end()).ok()?.filter(|next| !next.is_keyframe && next.time <= until);
+        let start = |chunk: Chunk| {
+            // Read here, since a file in an allocation would hold up threads that the live engine uses too.
+            let (body, (sender, entries)) = (chunk.body(file), channel());
+            rayon::spawn_fifo(move || drop(sender.send(body.and_then(|body| chunk.decode(&body)))));
+            (chunk.offset, entries)
+        };
+        self.decoded = std::iter::successors(next(&chunk), next).take(READ_AHEAD).map(start).collect();
+        entries
     }
 
     /// Consoles that ran side by side leave files that overlap, and one that ended earlier has nothing to add.
@@ -163,22 +194,34 @@ impl Playhead {
 
     fn play(&mut self, entry: Entry) {
         match (entry, self.engine.as_mut().filter(|_| !self.is_out_of_step)) {
-            (Entry::Keyframe { seamless: true, .. }, Some(_)) | (Entry::Input(_) | Entry::Step(_), None) => {}
+            (Entry::Keyframe { seamless: true, .. }, Some(_)) => {}
             (Entry::Keyframe { setup, .. }, _) => {
-                (self.engine, self.is_out_of_step) = (Some(Engine::from_setup(setup)), false);
+                // The old state goes first, so that two are never held.
+                (self.engine, self.conclusions, self.is_out_of_step) = (None, None, false);
+                self.engine = Some(Engine::from_setup(setup));
             }
+            (_, None) => {}
             (Entry::Input(input), Some(engine)) => engine.apply(input),
+            (Entry::Step(now), Some(engine)) if self.conclusions.is_some() => engine.step_without_rules(now),
             (Entry::Step(now), Some(engine)) => drop(engine.step(now)),
+            (Entry::Concluded(concluded), Some(engine)) => {
+                if self.conclusions.get_or_insert_default().read(concluded, engine).is_none() {
+                    (self.is_out_of_step, self.damage) = (true, self.damage + 1);
+                }
+            }
         }
     }
 
     pub fn observation(&self) -> Observation {
         let mut observation = self.engine.as_ref().map(Engine::observation).unwrap_or_default();
+        if let Some(conclusions) = &self.conclusions {
+            observation = conclusions.shown_with(observation);
+        }
         observation.is_recorded = true;
-        if self.is_out_of_step {
+        if self.is_out_of_step || self.engine.is_none() {
             let reason = format!(
                 "the recording is damaged in {}, and cannot be played past {}",
-                counted(self.damage, "place"),
+                counted(self.damage.max(1), "place"),
                 observation.now
             )
             .into();

@@ -5,16 +5,17 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
+use super::conclusions::{ConclusionWriter, Shown};
 use super::entry::Entry;
 use super::{Destination, Recording, format};
-use crate::client::input::{Event, Input};
+use crate::client::input::Input;
 use crate::engine::Engine;
 use crate::history::prelude::*;
 
 const FLUSH_EVERY: Duration = Duration::from_millis(900);
 /// Between two keyframes. Within these, one is written once the inputs since the last take as long to play as that to load.
 const KEYFRAME_SPACING: std::ops::Range<Duration> = seconds(30)..seconds(600);
-/// Inputs are played with every step between them, so a byte of them takes about this much longer than one of a keyframe.
+/// A packed byte of inputs takes about this much longer to play than one of a keyframe.
 const INPUT_COST: usize = 4;
 const RETRY_AFTER: Duration = seconds(10);
 /// Steps that may wait for a slow disk.
@@ -49,11 +50,24 @@ impl RecorderStatus {
     }
 }
 
+/// What one step adds.
+struct Batch {
+    entries: Vec<Entry>,
+    shown: Shown,
+    keeps_quotes: bool,
+}
+
+impl Batch {
+    fn is_keyframe(&self) -> bool {
+        matches!(self.entries.first(), Some(Entry::Keyframe { .. }))
+    }
+}
+
 pub struct Recorder {
     pending: Vec<Entry>,
     last_keyframe: Time,
     /// `None` only while it is dropped.
-    writer: Option<(SyncSender<Vec<Entry>>, JoinHandle<()>)>,
+    writer: Option<(SyncSender<Batch>, JoinHandle<()>)>,
     pub status: RecorderStatus,
     /// Whether lines from logs and checks are recorded too.
     pub keeps_quotes: bool,
@@ -68,7 +82,14 @@ impl Recorder {
         let waits = matches!(destination, Destination::Temporary);
         let named = matches!(destination, Destination::File(_)).then(|| destination.open(now)).transpose()?;
         status.lock().wanted = Some(false);
-        let mut writer = Writer { destination, status: status.clone(), file: None, retry_at: None, until_keyframe: 0 };
+        let mut writer = Writer {
+            destination,
+            status: status.clone(),
+            file: None,
+            retry_at: None,
+            until_keyframe: 0,
+            conclusions: ConclusionWriter::default(),
+        };
         if let Some(file) = named {
             writer.adopt(file);
         }
@@ -87,38 +108,27 @@ impl Recorder {
         self.pending.push(Entry::Input(input.clone()));
     }
 
-    /// Call it after each step.
-    pub fn step(&mut self, engine: &Engine, now: Time) {
-        let mut batch = std::mem::take(&mut self.pending);
-        let mut concluded = engine.concluded().clone();
-        if !concluded.investigations.is_empty() || !concluded.incidents.is_empty() {
-            concluded.prepare_to_record(self.keeps_quotes);
-            batch.push(Entry::Input(Input { at: now, event: Event::Concluded(concluded) }));
-        }
-        batch.push(Entry::Step(now));
+    /// Call it after each step, with the engine's observation.
+    pub fn step(&mut self, engine: &Engine, shown: &Observation) {
+        let (mut entries, now) = (std::mem::take(&mut self.pending), shown.now);
+        entries.push(Entry::Step(now));
         let age = now.since(self.last_keyframe);
         let wanted = self.status.lock().wanted.take().filter(|seamless| !seamless || age >= KEYFRAME_SPACING.start);
         if let Some(seamless) = wanted.or((age >= KEYFRAME_SPACING.end).then_some(true)) {
             self.last_keyframe = now;
             let mut setup = engine.setup();
-
             setup.past.prepare_to_record(self.keeps_quotes);
-            for input in &mut setup.inputs {
-                if let Event::Concluded(concluded) = &mut input.event {
-                    concluded.prepare_to_record(self.keeps_quotes);
-                }
-            }
-            let keyframe = vec![Entry::Keyframe { setup, seamless }, Entry::Step(now)];
             if seamless {
-                self.hand_over(batch);
+                self.hand_over(entries, shown);
             }
-            batch = keyframe;
+            entries = vec![Entry::Keyframe { setup, seamless }, Entry::Step(now)];
         }
-        self.hand_over(batch);
+        self.hand_over(entries, shown);
     }
 
-    fn hand_over(&self, batch: Vec<Entry>) {
+    fn hand_over(&self, entries: Vec<Entry>, shown: &Observation) {
         let Some((batches, _)) = &self.writer else { return };
+        let batch = Batch { entries, shown: Shown::of(shown), keeps_quotes: self.keeps_quotes };
         if if self.waits { batches.send(batch).is_err() } else { batches.try_send(batch).is_err() } {
             self.status.lock().wanted = Some(false);
         }
@@ -142,22 +152,29 @@ struct Writer {
     retry_at: Option<Instant>,
     /// Bytes of inputs that may still follow the last keyframe.
     until_keyframe: usize,
+    conclusions: ConclusionWriter,
 }
 
 impl Writer {
-    fn run(mut self, queue: &Receiver<Vec<Entry>>) {
-        let (mut entries, mut due) = (Vec::new(), Instant::now() + FLUSH_EVERY);
+    fn run(mut self, queue: &Receiver<Batch>) {
+        let (mut gathered, mut due) = (None::<Batch>, Instant::now() + FLUSH_EVERY);
         loop {
             let received = queue.recv_timeout(due.saturating_duration_since(Instant::now()));
             let has_ended = matches!(received, Err(RecvTimeoutError::Disconnected));
-            let batch = received.unwrap_or_default();
-            // A keyframe begins a chunk, so that it can begin a file.
-            if matches!(batch.first(), Some(Entry::Keyframe { .. })) {
-                self.flush(std::mem::take(&mut entries));
+            match received {
+                // A keyframe is a chunk of its own, so that it can begin a file, and be skipped unread.
+                Ok(keyframe) if keyframe.is_keyframe() => {
+                    gathered.take().into_iter().chain([keyframe]).for_each(|batch| self.flush(batch));
+                }
+                Ok(batch) => {
+                    let mut entries = gathered.take().map(|earlier| earlier.entries).unwrap_or_default();
+                    entries.extend(batch.entries);
+                    gathered = Some(Batch { entries, ..batch });
+                }
+                Err(_) => {}
             }
-            entries.extend(batch);
             if has_ended || Instant::now() >= due || matches!(self.destination, Destination::Temporary) {
-                self.flush(std::mem::take(&mut entries));
+                gathered.take().into_iter().for_each(|batch| self.flush(batch));
                 due = Instant::now() + FLUSH_EVERY;
             }
             if has_ended {
@@ -189,15 +206,19 @@ impl Writer {
         })
     }
 
-    fn flush(&mut self, entries: Vec<Entry>) {
-        let Some(&Entry::Step(time)) = entries.last() else { return };
-        let opens = matches!(entries.first(), Some(Entry::Keyframe { .. }));
+    fn flush(&mut self, batch: Batch) {
+        let (opens, time) = (batch.is_keyframe(), batch.shown.observation.now);
         if let Some(at) = self.retry_at.filter(|_| !opens) {
             if at <= Instant::now() {
                 (self.status.lock().wanted, self.retry_at) = (Some(false), Some(at + RETRY_AFTER));
             }
             return;
         }
+        let Batch { mut entries, shown, keeps_quotes } = batch;
+        let concluded = self.conclusions.changes(shown, opens, keeps_quotes).map(Entry::Concluded);
+        // After the inputs that it is about, and before a keyframe's step, which then runs no rules.
+        let before_last_step = entries.len().saturating_sub(1);
+        entries.splice(before_last_step..before_last_step, concluded);
         let problem = self.write(entries, time, opens).err().map(|error| Text::from(error.to_string()));
         self.retry_at = problem.as_ref().map(|_| Instant::now() + RETRY_AFTER);
         let mut status = self.status.lock();

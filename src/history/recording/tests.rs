@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use serde_json::Value;
 
 use super::history::History;
+use super::reader::Playhead;
 use super::{Destination, Player, Recorder, Recording, format};
 use crate::client::resources::example::Example;
 use crate::client::resources::{Reply, Resource};
@@ -33,6 +34,16 @@ fn confirmed(observation: &Observation) -> Vec<(RuleId, Text)> {
     observation.all_findings().filter(|each| each.is_confirmed()).map(|each| (each.rule, each.id.clone())).collect()
 }
 
+fn rows(observation: &Observation) -> BTreeSet<String> {
+    let mut rows = BTreeSet::new();
+    for (_, site) in observation.sites() {
+        rows.extend(site.workload.allocations.iter().map(|each| format!("{each:?}")));
+        let entries = site.registry.services().flat_map(|service| site.registry.instances(service));
+        rows.extend(entries.map(|each| format!("{each:?}")));
+    }
+    rows
+}
+
 fn live_through(cluster: &mut TestCluster, provider: Provider, history: Vec<(u8, usize, u64)>) {
     for (action, at, wait) in history {
         match action {
@@ -52,13 +63,15 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 25, ..seeded() })]
 
     #[test]
-    fn a_replay_yields_the_same_findings(
+    fn a_replay_yields_the_same_status_rows_and_history(
         provider in prop::sample::select(&[Provider::Nomad, Provider::Consul]),
         history in prop::collection::vec((0..7u8, 0..3usize, 1..15u64), 1..10),
     ) {
         let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(provider, 3));
         cluster.record(file.path(), |cluster| live_through(cluster, provider, history));
-        prop_assert_eq!(findings(&recording(file.path()).last_moment()), findings(&cluster.observation()));
+        let (live, replayed) = (cluster.observation(), recording(file.path()).last_moment());
+        prop_assert_eq!(json::status(&replayed), json::status(&live));
+        prop_assert_eq!((rows(&replayed), history_of(&replayed)), (rows(&live), history_of(&live)));
     }
 }
 
@@ -101,6 +114,26 @@ fn findings_that_rest_on_history_are_carried_into_the_next_file() {
     let rules: BTreeSet<_> = live.iter().map(|(rule, _)| &**rule).collect();
     assert_eq!(rules, ["control-plane-slow", "leader-changed", "leader-flapping", "node-id-duplicate"].into());
     assert_eq!(confirmed(&recording(file.path()).last_moment()), live);
+}
+
+#[test]
+fn a_finding_that_cannot_be_verified_is_carried_into_the_next_file() {
+    let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 3));
+    cluster.registrations.pop();
+    cluster.pass(20).leadership.leader = None;
+    cluster.pass(30).record(file.path(), |cluster| _ = cluster.pass(2));
+    assert!(cluster.only("service-missing").unverified_since.is_some());
+    assert_eq!(findings(&recording(file.path()).last_moment()), findings(&cluster.observation()));
+}
+
+#[test]
+fn playing_through_keyframes_shows_what_a_seek_does() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (end, recording) = (a_long_session(file.path()).now, recording(file.path()));
+    let mut head = Playhead::default();
+    while head.advance(&recording, end) {}
+    assert!(format::keyframes_until(file.as_file(), end).filter(|chunk| chunk.is_repetition).count() > 1);
+    assert_eq!(json::status(&head.observation()), json::status(&recording.last_moment()));
 }
 
 #[test]

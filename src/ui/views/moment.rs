@@ -24,7 +24,7 @@ impl Moment {
 
     /// `None` until it has been found, and if it was not recorded.
     pub fn follow(&mut self, time: Time, view: &View) -> Option<View> {
-        // In a large cluster a seek takes seconds of a core, which a cursor that passes by must not spend.
+        // In a large cluster a seek loads a whole region, which a cursor that passes by must not spend.
         if view.observation.now.since(time) < CHUNK * 2 || (View { scope: None, ..view.clone() }).is_large() {
             return None;
         }
@@ -34,7 +34,7 @@ impl Moment {
         if let Some((observation, true)) = self.playing.as_ref()?.1.take() {
             self.reached = Some(observation);
         }
-        // Just after a keyframe `synced` may still wait for logs, which a recording need not hold.
+        // In a recording from before format 3, `synced` may still wait for logs just after a keyframe.
         let observation = self
             .reached
             .clone()

@@ -1,6 +1,5 @@
 //! The recorder, debug bundles, and the job that serves metrics.
 
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
@@ -47,11 +46,7 @@ fn a_killed_recording_replays_and_the_dashboard_rewinds() {
     server.kill();
     assert_eq!(console.check(&["--from", "a.rec"]).only("service-missing")["id"], finding["id"]);
     assert!(console.run(&["report", "--from", "a.rec"]).out.contains("open: cache has 2 of 3"));
-    let (path, mut text) = (console.home().join("a.rec"), String::new());
-    let bytes = std::fs::read(&path).unwrap();
-    for start in memchr::memmem::find_iter(&bytes, b"NMDSCP") {
-        let _ = flate2::read::GzDecoder::new(&bytes[start + 21..]).read_to_string(&mut text);
-    }
+    let (path, text) = (console.home().join("a.rec"), console.recording("a.rec"));
     assert!(text.contains("redis.app[0]") && !text.contains("hunter2"));
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     Terminal::open(&console, &["replay"], 100, 30)

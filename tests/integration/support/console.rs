@@ -151,18 +151,18 @@ impl Console {
         log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// The JSON in the whole chunks of a recording.
+    /// All the text in the whole chunks of a recording.
     pub fn recording(&self, name: &str) -> String {
-        let (file, mut json) = (std::fs::read(self.home().join(name)).unwrap(), String::new());
+        let (file, mut unpacked) = (std::fs::read(self.home().join(name)).unwrap(), Vec::new());
         let mut rest = &file[..];
         while let Some((header, tail)) = rest.split_first_chunk::<21>() {
             assert!(header.starts_with(b"NMDSCP\0\x03"), "this reads format 3");
             let length = u32::from_be_bytes(*header.last_chunk().unwrap());
             let Some((body, tail)) = tail.split_at_checked(length as usize) else { break };
-            std::io::Read::read_to_string(&mut flate2::read::GzDecoder::new(body), &mut json).unwrap();
+            std::io::Read::read_to_end(&mut flate2::read::MultiGzDecoder::new(&body[4..]), &mut unpacked).unwrap();
             rest = tail;
         }
-        json
+        String::from_utf8_lossy(&unpacked).into_owned()
     }
 
     pub fn background(&self, arguments: &[&str]) -> Background {

@@ -28,7 +28,17 @@ macro_rules! stored_unchanged {
     )*};
 }
 
-stored_unchanged!((), bool, u16, u64, usize, String, Duration, Text, Time, Skew, BTreeSet<Text>, BTreeMap<Text, Text>, VecDeque<Duration>);
+stored_unchanged!((), bool, u16, u64, usize, Duration, Text, Time, Skew, BTreeSet<Text>, BTreeMap<Text, Text>, VecDeque<Duration>);
+
+/// Anyone may have written a recording, so its sentences lose their control characters as a cluster's do.
+impl Stores<String> for Text {
+    fn store(sentence: String) -> Self {
+        sentence.into()
+    }
+    fn load(self) -> String {
+        self.to_string()
+    }
+}
 
 impl<W: Word> Stores<W> for Text {
     fn store(word: W) -> Self {

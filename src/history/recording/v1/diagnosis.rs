@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::convert::{Stores, stored_enum, stored_struct};
 use super::objects::Key;
-use crate::cluster::{self, ObjectRef, Text};
+use crate::cluster::{self, ObjectRef, Text, Time};
 
 stored_enum! {
     #[derive(Default)]
@@ -20,9 +20,13 @@ stored_struct! {
         node_name: Option<Text>, server: Option<Text>, service: Option<Text>, service_id: Option<Text>,
         file: Option<Text>,
     }
+
+    Mute for cluster::Mute { finding: Text, until: Time, reason: Text, by: Text }
+
+    RegistrationRef for cluster::RegistrationRef { service: Key, id: Text, consul_node: Option<Text>, allocation: Option<Text> }
 }
 
-/// Without the related objects, which the rule names again while the finding holds.
+/// A signal's names and sentences.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Diagnosis {
@@ -80,7 +84,7 @@ impl Stores<cluster::Signal> for Diagnosis {
     }
 }
 
-/// Anything finer is stored as the allocation, the job or the service that it belongs to.
+/// Before format 3, anything finer than these first eight was stored as the allocation, the job or the service that it belongs to.
 #[derive(Serialize, Deserialize)]
 pub enum Object {
     Site,
@@ -91,27 +95,41 @@ pub enum Object {
     Allocation(Text),
     Service(Key),
     Finding(Text),
+    Group(Key, Text),
+    Evaluation(Text),
+    Deployment(Text),
+    Directory(Text, Text),
+    File(Text, Text),
+    Versions(Key, Option<(u64, u64)>),
+    Variable(Key),
+    ConsulKey(Text),
+    Registration(Box<RegistrationRef>),
+    MissingRegistration { allocation: Text, service: Text, id: Text },
 }
 
 impl Stores<ObjectRef> for Object {
     fn store(object: ObjectRef) -> Self {
         match object {
-            ObjectRef::Site
-            | ObjectRef::Evaluation(_)
-            | ObjectRef::Deployment(_)
-            | ObjectRef::Variable(_)
-            | ObjectRef::ConsulKey(_) => Self::Site,
+            ObjectRef::Site => Self::Site,
             ObjectRef::Server(address) => Self::Server(address),
             ObjectRef::Node(id) => Self::Node(id),
             ObjectRef::ConsulNode(name) => Self::ConsulNode(name),
-            ObjectRef::Job(job) | ObjectRef::Group(job, _) | ObjectRef::Versions(job, _) => Self::Job(Key::store(job)),
-            ObjectRef::Allocation(id)
-            | ObjectRef::Directory(id, _)
-            | ObjectRef::File(id, _)
-            | ObjectRef::MissingRegistration { allocation: id, .. } => Self::Allocation(id),
+            ObjectRef::Job(job) => Self::Job(Key::store(job)),
+            ObjectRef::Allocation(id) => Self::Allocation(id),
             ObjectRef::Service(service) => Self::Service(Key::store(service)),
-            ObjectRef::Registration(entry) => Self::Service(Key::store(entry.service)),
             ObjectRef::Finding(id) => Self::Finding(id),
+            ObjectRef::Group(job, group) => Self::Group(Key::store(job), group),
+            ObjectRef::Evaluation(id) => Self::Evaluation(id),
+            ObjectRef::Deployment(id) => Self::Deployment(id),
+            ObjectRef::Directory(id, path) => Self::Directory(id, path),
+            ObjectRef::File(id, path) => Self::File(id, path),
+            ObjectRef::Versions(job, versions) => Self::Versions(Key::store(job), versions),
+            ObjectRef::Variable(variable) => Self::Variable(Key::store(variable)),
+            ObjectRef::ConsulKey(key) => Self::ConsulKey(key),
+            ObjectRef::Registration(entry) => Self::Registration(Stores::store(entry)),
+            ObjectRef::MissingRegistration { allocation, service, id } => {
+                Self::MissingRegistration { allocation, service, id }
+            }
         }
     }
 
@@ -125,6 +143,18 @@ impl Stores<ObjectRef> for Object {
             Self::Allocation(id) => ObjectRef::Allocation(id),
             Self::Service(service) => ObjectRef::Service(service.load()),
             Self::Finding(id) => ObjectRef::Finding(id),
+            Self::Group(job, group) => ObjectRef::Group(job.load(), group),
+            Self::Evaluation(id) => ObjectRef::Evaluation(id),
+            Self::Deployment(id) => ObjectRef::Deployment(id),
+            Self::Directory(id, path) => ObjectRef::Directory(id, path),
+            Self::File(id, path) => ObjectRef::File(id, path),
+            Self::Versions(job, versions) => ObjectRef::Versions(job.load(), versions),
+            Self::Variable(variable) => ObjectRef::Variable(variable.load()),
+            Self::ConsulKey(key) => ObjectRef::ConsulKey(key),
+            Self::Registration(entry) => ObjectRef::Registration(entry.load()),
+            Self::MissingRegistration { allocation, service, id } => {
+                ObjectRef::MissingRegistration { allocation, service, id }
+            }
         }
     }
 }

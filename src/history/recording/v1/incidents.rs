@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::convert::{Shared, Stores, stored_enum, stored_struct};
-use super::diagnosis::{Diagnosis, Object, Severity};
+use super::diagnosis::{Diagnosis, Mute, Object, Severity};
 use super::objects::{Key, SiteId};
-use crate::cluster::{self, FindingState, Text, Time};
+use crate::cluster::{self, FindingState, RuleId, Text, Time};
 use crate::diagnosis::rules;
 
 stored_enum! {
@@ -50,42 +50,54 @@ stored_enum! {
     }
 
     TaskResource for cluster::TaskResource { Memory, MemoryMax, Cpu }
+
+    BlindSpot for cluster::BlindSpot { Unreadable, Starting, BeingRead }
 }
 
 stored_struct! {
     Repair for cluster::Repair { site: SiteId, action: RepairAction }
 
-    Advice for cluster::Advice { next: String, command: String, repair: Option<Repair> }
+    Advice for cluster::Advice { next: Text, command: Text, repair: Option<Repair> }
 
     Quote for cluster::Quote { line: Option<Text>, class: ErrorClass }
 
-    Evidence for cluster::Evidence { text: String, quote: Option<Quote> }
+    Evidence for cluster::Evidence { text: Text, quote: Option<Quote> }
 
     Candidate for cluster::Candidate {
         cause: Cause, edge: Edge, order: Option<Fact>, contrast: Option<Fact>, mechanism: Option<Fact>,
-        evidence: Vec<String>, advice: Option<Advice>,
+        evidence: Vec<Text>, advice: Option<Advice>,
     }
 
     Investigation for cluster::Investigation {
         group: Text, region: Option<SiteId>, reason: Option<Evidence>, sample: Option<Text>, evidence: Vec<Evidence>,
         candidates: Vec<Candidate>, awaits_checks: bool, #[serde(default)] awaits_logs: Vec<Text>,
-        #[serde(default)] replacement_would_fail: bool, ruled_out: Vec<String>, missing: Vec<String>,
+        #[serde(default)] replacement_would_fail: bool, ruled_out: Vec<Text>, missing: Vec<Text>,
         advice: Option<Advice>, repair_under_way: Option<Advice>,
     }
 
-    WorstMoment for cluster::WorstMoment { at: Time, severity: Severity, summaries: Vec<String>, objects: u64, #[serde(default)] critical: u64,
+    WorstMoment for cluster::WorstMoment { at: Time, severity: Severity, summaries: Vec<Text>, objects: u64, #[serde(default)] critical: u64,
         #[serde(default)] counts_instances: bool }
 
     RankedFinding for cluster::RankedFinding { finding: Shared<Finding>, depth: usize }
 
     Incident for cluster::Incident {
         id: Text, cause_ids: Vec<Text>, since: Time, root: Shared<Finding>, findings: Vec<RankedFinding>,
-        summary_of_nodes: Option<String>, last_cause: Option<Shared<Finding>>, has_lost_cause: bool,
+        summary_of_nodes: Option<Text>, last_cause: Option<Shared<Finding>>, has_lost_cause: bool,
         recovering_since: Option<Time>, worst: Option<WorstMoment>,
     }
 
-    Concluded for cluster::Concluded {
-        investigations: Vec<(Vec<Text>, Shared<Investigation>)>, incidents: Vec<Shared<Incident>>,
+    NotChecked for cluster::NotChecked {
+        cluster: Text, site: Option<SiteId>, rules: Vec<Text>, reason: Text, blind_spot: Option<BlindSpot>,
+    }
+}
+
+impl Stores<RuleId> for Text {
+    fn store(rule: RuleId) -> Self {
+        rule.into()
+    }
+
+    fn load(self) -> RuleId {
+        rules::stored_id(&self)
     }
 }
 
@@ -110,12 +122,57 @@ pub struct Finding {
     is_symptom: bool,
     #[serde(default)]
     is_suspected: bool,
+    #[serde(default)]
+    details: Details,
+}
+
+/// What only matters while a finding is open.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Details {
+    related: Vec<Object>,
+    repair: Option<Repair>,
+    needs_job_change: bool,
+    may_be_a_start: bool,
+    began: Option<Time>,
+    unverified_since: Option<Time>,
+    faded_at: Option<Time>,
+    acknowledged: bool,
+    repaired_at: Option<Time>,
+    mute: Option<Mute>,
 }
 
 impl Stores<cluster::Finding> for Finding {
     fn store(finding: cluster::Finding) -> Self {
-        let (is_symptom, is_suspected) = (!finding.signal.is_cause, !finding.is_confirmed());
-        let cluster::Finding { id, rule, site, since, signal, worst, cause, investigation, .. } = finding;
+        let cluster::Finding {
+            id,
+            rule,
+            site,
+            standing,
+            since,
+            signal,
+            worst,
+            cause,
+            investigation,
+            unverified_since,
+            faded_at,
+            acknowledged,
+            repaired_at,
+            mute,
+        } = finding;
+        let details = Details {
+            related: Stores::store(signal.related.clone()),
+            repair: Stores::store(signal.repair.clone()),
+            needs_job_change: signal.needs_job_change,
+            may_be_a_start: signal.may_be_a_start,
+            began: signal.since,
+            mute: Stores::store(mute),
+            unverified_since,
+            faded_at,
+            acknowledged,
+            repaired_at,
+        };
+        let (is_symptom, is_suspected) = (!signal.is_cause, standing == FindingState::Suspected);
         let (subject, leader, investigation) = Stores::store((signal.subject.clone(), cause, investigation));
         let (site, worst, diagnosis) = Stores::store((site, worst, signal));
         Self {
@@ -131,10 +188,23 @@ impl Stores<cluster::Finding> for Finding {
             investigation,
             is_symptom,
             is_suspected,
+            details,
         }
     }
 
     fn load(self) -> cluster::Finding {
+        let Details {
+            related,
+            repair,
+            needs_job_change,
+            may_be_a_start,
+            began,
+            unverified_since,
+            faded_at,
+            acknowledged,
+            repaired_at,
+            mute,
+        } = self.details;
         let linked = self.cause.map(|(id, is_likely)| cluster::Candidate {
             mechanism: (!is_likely).then_some(cluster::Fact::Stated),
             order: Some(cluster::Fact::BeganJustBefore),
@@ -149,16 +219,21 @@ impl Stores<cluster::Finding> for Finding {
             signal: cluster::Signal {
                 subject: self.subject.load(),
                 is_cause: !self.is_symptom,
+                related: related.load(),
+                repair: repair.load(),
+                since: began,
+                needs_job_change,
+                may_be_a_start,
                 ..self.diagnosis.load()
             },
             worst: self.worst.load(),
             cause: self.leader.map(Stores::load).or(linked),
             investigation: self.investigation.load(),
-            unverified_since: None,
-            faded_at: None,
-            acknowledged: false,
-            repaired_at: None,
-            mute: None,
+            mute: mute.load(),
+            unverified_since,
+            faded_at,
+            acknowledged,
+            repaired_at,
         }
     }
 }

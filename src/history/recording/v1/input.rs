@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::convert::{Lazy, Stores, stored_enum, stored_struct};
-use super::incidents::Concluded;
+use super::diagnosis::Mute;
 use super::objects::{
     Allocation, Catalog, Deployment, Evaluation, Failure, Job, Key, Leadership, Listing, Member, Node, Provider,
     Registration, ServerHealth, ServerView, SiteId, Spec,
@@ -16,8 +16,6 @@ use crate::client::input;
 use crate::cluster::{self, Skew, Text, Time};
 
 stored_struct! {
-
-
     #[derive(Default)]
     #[serde(default)]
     Discovery for cluster::Discovery {
@@ -26,15 +24,9 @@ stored_struct! {
     }
 
     Credential for cluster::Credential { name: Text, is_token: bool, began: Time, ends: Time }
-
-
-
-    Mute for cluster::Mute { finding: Text, until: Time, reason: Text, by: Text }
 }
 
 stored_enum! {
-
-
     Mode for cluster::Mode { Streaming, Polling }
 
     Source for cluster::Source {
@@ -46,8 +38,6 @@ stored_enum! {
         JobRemoved(job: Key), Allocation(allocation: Box<Allocation>), Evaluation(evaluation: Box<Evaluation>),
         Deployment(deployment: Box<Deployment>), Registered(entry: Box<Registration>), Deregistered(entry: Box<Registration>),
     }
-
-
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,7 +47,6 @@ pub enum Event {
     Focus(Vec<(SiteId, Text)>),
     Acknowledged(Text),
     Mutes(Vec<Mute>),
-    Concluded(Concluded),
     Acted { site: SiteId, report: Text, succeeded: bool, repaired: Option<Text> },
 }
 
@@ -86,7 +75,6 @@ impl Input {
                 Event::Site(Stores::store(site), update)
             }
             input::Event::Logged(..) | input::Event::AskedAbout(_) | input::Event::Earlier(_) => return None,
-            input::Event::Concluded(concluded) => Event::Concluded(Stores::store(concluded)),
             input::Event::Focus(nodes) => Event::Focus(Stores::store(nodes)),
             input::Event::Acknowledged(finding) => Event::Acknowledged(finding),
             input::Event::Mutes(mutes) => Event::Mutes(Stores::store(mutes)),
@@ -103,7 +91,6 @@ impl Input {
                 input::Event::Discovery { cluster, provider: provider.load(), outcome: outcome.load() }
             }
             Event::Site(site, update) => update.load(site.load())?,
-            Event::Concluded(concluded) => input::Event::Concluded(concluded.load()),
             Event::Focus(nodes) => input::Event::Focus(nodes.load()),
             Event::Acknowledged(finding) => input::Event::Acknowledged(finding),
             Event::Mutes(mutes) => input::Event::Mutes(mutes.load()),

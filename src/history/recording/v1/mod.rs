@@ -1,8 +1,10 @@
-//! The types as they are stored, one JSON value a line. Format 2 changed only the header of a chunk, and 3 added `incidents`.
+//! The types as they are stored, one JSON value a line. Format 2 changed only the header of a chunk, and 3 added `incidents`
+//! and `rows`.
 //!
 //! Users have files in this format, so no name here may change. A field may be added if it has a default. Anything
 //! else needs a new version beside this one, which then only reads.
 
+mod conclusions;
 mod convert;
 mod diagnosis;
 mod incidents;
@@ -11,6 +13,7 @@ mod keyframe;
 mod objects;
 mod past;
 mod replies;
+pub mod rows;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +26,7 @@ pub enum Line {
     Opening { setup: keyframe::Setup, seamless: bool },
     Input(input::Input),
     Step(Time),
+    Concluded(conclusions::Concluded),
 }
 
 impl Line {
@@ -32,6 +36,7 @@ impl Line {
             Entry::Keyframe { setup, seamless } => Self::Opening { setup: Stores::store(setup), seamless },
             Entry::Input(input) => Self::Input(input::Input::store(input)?),
             Entry::Step(time) => Self::Step(time),
+            Entry::Concluded(concluded) => Self::Concluded(Stores::store(concluded)),
         })
     }
 
@@ -41,6 +46,7 @@ impl Line {
             Self::Opening { setup, seamless } => Entry::Keyframe { setup: setup.load(), seamless },
             Self::Input(input) => Entry::Input(input.load()?),
             Self::Step(time) => Entry::Step(time),
+            Self::Concluded(concluded) => Entry::Concluded(concluded.load()),
         })
     }
 }
