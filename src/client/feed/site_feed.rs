@@ -13,7 +13,7 @@ use crate::cluster::{Failure, SiteId, Source, Update};
 pub const READS_PER_REGION: usize = 6;
 
 /// The same for a whole cluster. All regions are read through one agent, which allows 100 connections a client.
-pub const READS_PER_CLUSTER: usize = 36;
+pub const READS_PER_CLUSTER: usize = 50;
 
 /// Blocking queries in flight to a whole cluster. With more tables than this to follow, they take turns.
 pub const WAITS_PER_CLUSTER: usize = 24;

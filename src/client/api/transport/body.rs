@@ -11,16 +11,17 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::request::Request;
+use super::turns::Turn;
 use crate::client::api::Result;
 use crate::cluster::{Failure, FailureKind, Listing, seconds};
 
 const MIB: usize = 1 << 20;
 /// One object, one element of a list, or one line of the event stream.
 const LARGEST_VALUE: usize = 64 * MIB;
-const LARGEST_LIST: usize = 2048 * MIB;
+const LARGEST_LIST: usize = 8192 * MIB;
 /// A `HeaderMap` panics past some thousands.
 const MOST_HEADERS: usize = 100;
-const MOST_ROWS: usize = 500_000;
+const MOST_ROWS: usize = 2_000_000;
 /// A body may take this many times the request's timeout in all, so a trickle cannot hold a reader for ever.
 const TIMEOUTS_PER_BODY: u32 = 10;
 
@@ -32,6 +33,7 @@ pub struct Response {
     name: String,
     time_limit: Duration,
     deadline: Option<Instant>,
+    turn: Option<Turn>,
 }
 
 enum BodyOrigin {
@@ -40,9 +42,9 @@ enum BodyOrigin {
 }
 
 impl Response {
-    pub fn new(mut response: reqwest::Response, request: &Request) -> Self {
+    pub fn new(mut response: reqwest::Response, request: &Request, turn: Option<Turn>) -> Self {
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-        Self::of(status, headers, BodyOrigin::Connection(Box::new(response)), request)
+        Self { turn, ..Self::of(status, headers, BodyOrigin::Connection(Box::new(response)), request) }
     }
 
     /// One whose body is whatever is sent, until the sender is dropped. There is room for one chunk.
@@ -61,7 +63,15 @@ impl Response {
 
     fn of(status: StatusCode, headers: HeaderMap, source: BodyOrigin, request: &Request) -> Self {
         let deadline = Some(Instant::now() + request.time_limit * TIMEOUTS_PER_BODY);
-        Self { status, headers, source, name: request.to_string(), time_limit: request.time_limit, deadline }
+        Self {
+            status,
+            headers,
+            source,
+            name: request.to_string(),
+            time_limit: request.time_limit,
+            deadline,
+            turn: None,
+        }
     }
 
     pub fn status(&self) -> StatusCode {
@@ -87,7 +97,8 @@ impl Response {
     }
 
     /// For a body that is meant to last: only `silence` ends it.
-    pub fn endless(self, silence: Duration) -> Self {
+    pub fn endless(mut self, silence: Duration) -> Self {
+        drop(self.turn.take());
         Self { time_limit: silence, deadline: None, ..self }
     }
 
@@ -133,7 +144,8 @@ impl Response {
 
     pub async fn json<T: DeserializeOwned>(mut self) -> Result<T> {
         let body = self.bytes(LARGEST_VALUE).await?;
-        serde_json::from_slice(&body).map_err(|error| garbled(&self.name, &unreadable(&error)))
+        let text = str::from_utf8(&body).map_err(|_| garbled(&self.name, NOT_THE_API))?;
+        serde_json::from_str(text).map_err(|error| garbled(&self.name, &unreadable(&error)))
     }
 
     /// Converts each element as it arrives, so the text of a long list is never held whole.
@@ -204,16 +216,24 @@ impl Array {
         if piece.is_some() && self.pending.len() < self.retry_at {
             return Ok(());
         }
-        let mut rest = self.pending.trim_ascii_start();
-        while let Some(next) = rest.first() {
+        // Checked here once, and not for each string. A character may be cut in two at the end.
+        let whole = match str::from_utf8(&self.pending) {
+            Err(error) if error.error_len().is_none() && piece.is_some() => {
+                str::from_utf8(&self.pending[..error.valid_up_to()])
+            }
+            checked => checked,
+        };
+        let text = whole.map_err(|_| NOT_THE_API)?;
+        let mut rest = text.trim_ascii_start();
+        while let Some(next) = rest.as_bytes().first() {
             let (place, length) = match (self.place, next) {
                 (Place::Start, b'[') => (Place::FirstElement, 1),
-                (Place::Start, _) if rest.starts_with(b"null") => (Place::End, 4),
-                (Place::Start, _) if b"null".starts_with(rest) => break,
+                (Place::Start, _) if rest.starts_with("null") => (Place::End, 4),
+                (Place::Start, _) if "null".starts_with(rest) => break,
                 (Place::FirstElement | Place::Separator, b']') => (Place::End, 1),
                 (Place::Separator, b',') => (Place::Element, 1),
                 (Place::FirstElement | Place::Element, _) => {
-                    let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<W>();
+                    let mut values = serde_json::Deserializer::from_str(rest).into_iter::<W>();
                     match values.next() {
                         Some(Ok(element)) => found(element),
                         // A number that is cut after its sign or point is a syntax error at the very end.
@@ -227,9 +247,9 @@ impl Array {
                 _ => return Err(NOT_THE_API.into()),
             };
             self.place = place;
-            rest = rest[length..].trim_ascii_start();
+            rest = rest.get(length..).unwrap_or_default().trim_ascii_start();
         }
-        let unfinished = rest.len();
+        let unfinished = rest.len() + self.pending.len() - text.len();
         self.pending.drain(..self.pending.len() - unfinished);
         self.retry_at = (unfinished * 2).min(LARGEST_VALUE + 1);
         match piece {
@@ -240,8 +260,8 @@ impl Array {
     }
 }
 
-fn ends_in_number(rest: &[u8], piece: Option<&[u8]>) -> bool {
-    piece.is_some() && matches!(rest.last(), Some(b'-' | b'+' | b'.' | b'e' | b'E'))
+fn ends_in_number(rest: &str, piece: Option<&[u8]>) -> bool {
+    piece.is_some() && rest.ends_with(['-', '+', '.', 'e', 'E'])
 }
 
 /// A body of newline-separated values.

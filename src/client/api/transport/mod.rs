@@ -7,6 +7,7 @@ pub mod route;
 pub mod tls;
 pub mod token;
 mod tunnel;
+mod turns;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -24,6 +25,7 @@ use self::request::Request;
 use self::route::{Route, ServerName};
 use self::tls::Trust;
 use self::token::{Token, sensitive};
+use self::turns::Turns;
 use super::Result;
 use super::captured::{Playback, Question, Tap};
 use super::known_secrets::KnownSecrets;
@@ -67,6 +69,7 @@ pub struct Transport {
     pub(super) secrets: Mutex<KnownSecrets>,
     pub(super) listeners: Listeners,
     refusals: Notify,
+    turns: Turns,
     /// For Consul: the Nomad of the same cluster, which knows the secrets that a check of one of its jobs may print.
     pub nomad: OnceLock<Arc<Transport>>,
 }
@@ -99,6 +102,7 @@ impl Transport {
             secrets: Mutex::default(),
             listeners: Mutex::default(),
             refusals: Notify::new(),
+            turns: Turns::default(),
             nomad: OnceLock::new(),
         }))
     }
@@ -246,7 +250,14 @@ impl Transport {
             let header = sensitive(&format!("Basic {encoded}")).map_err(|why| Failure::new(FailureKind::Setup, why))?;
             builder = builder.header(AUTHORIZATION, header);
         }
+        // Any other agent gets only a few requests.
+        let is_to_entry = route.address == self.entry().address;
+        let (turn, asked) = (if is_to_entry { self.turns.take(request).await } else { None }, Instant::now());
         let sent = timeout(request.time_limit, builder.send()).await.map_err(|_| attempt.timed_out())?;
-        Ok(Response::new(sent.map_err(|error| attempt.broke(&error, route.tunnel_failure()))?, request))
+        let response = sent.map_err(|error| attempt.broke(&error, route.tunnel_failure()))?;
+        if is_to_entry {
+            self.turns.answered(request, asked.elapsed());
+        }
+        Ok(Response::new(response, request, turn))
     }
 }

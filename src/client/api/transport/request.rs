@@ -9,6 +9,7 @@ use crate::cluster::seconds;
 const TIMEOUT: Duration = seconds(4);
 
 #[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Request {
     pub method: reqwest::Method,
     pub path: Vec<String>,
@@ -22,6 +23,8 @@ pub struct Request {
     pub anonymous: bool,
     /// Asks to turn the connection into a WebSocket.
     pub upgrades: bool,
+    /// How long it takes is a measurement, so it waits for no turn.
+    pub is_timed: bool,
     /// The capability to name if the request is denied.
     pub needs: &'static str,
 }
@@ -38,6 +41,7 @@ impl Request {
             bulky: false,
             anonymous: false,
             upgrades: false,
+            is_timed: false,
             needs: "",
         }
         .then(&format!("v1/{fixed}"))
@@ -87,6 +91,10 @@ impl Request {
     /// For a question that has to be a POST. Changes go through the `Writer`.
     pub fn posting(self, body: &serde_json::Value) -> Self {
         Self { method: reqwest::Method::POST, body: body.to_string().into(), ..self }
+    }
+
+    pub fn timed(self) -> Self {
+        Self { is_timed: true, ..self }
     }
 
     pub fn anonymous(self) -> Self {
