@@ -16,6 +16,12 @@ pub struct Interest {
 }
 
 impl Interest {
+    /// It names some jobs, and the query is about another.
+    pub fn is_elsewhere(&self, site: &SiteId, query: &Query) -> bool {
+        let (Query::Job(job) | Query::JobAllocations(job)) = query else { return false };
+        !self.jobs.is_empty() && !self.jobs.iter().any(|(own_site, own)| own_site == site && own == job)
+    }
+
     pub fn in_jobs(jobs: Vec<(SiteId, Key)>) -> Self {
         Self { jobs, ..Self::default() }
     }

@@ -46,11 +46,15 @@ impl Observation {
         self.clusters.iter().flat_map(|cluster| cluster.sites.values().map(move |site| (cluster, site)))
     }
 
-    /// The log of some leader is being opened, and has yet to bring its first seconds.
+    /// The log of some leader is being opened, and has yet to bring its first seconds. Its earlier log does as well.
     pub fn awaits_leaders_logs(&self) -> bool {
         self.sites().any(|(cluster, site)| {
             let is_read = !cluster.without_quotes && site.coverage.check(Source::Leadership, self.now).is_ok();
-            is_read && site.leader_agent().is_some_and(|leader| !site.reads.contains_key(&Query::AgentLog(leader)))
+            let is_awaited = |leader: AgentRef| {
+                !site.read_since(&Query::PastLog(leader.clone()), self.began)
+                    && !site.reads.contains_key(&Query::AgentLog(leader))
+            };
+            is_read && site.leader_agent().is_some_and(is_awaited)
         })
     }
 

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::tracker::Tracker;
+use crate::diagnosis::causes::Investigator;
 use crate::engine::prelude::*;
 
 #[derive(Clone, Default, PartialEq)]
@@ -76,13 +77,9 @@ impl FollowUps {
         of_jobs.flat_map(|(job, notes)| notes.blind_spots.iter().map(move |each| (job, each)))
     }
 
-    /// Gathers the queries of the scopes, the tracker and the investigations. Within a priority, what was read longest ago goes first.
-    pub fn collect_queries(
-        &mut self,
-        clusters: &[Cluster],
-        tracker: &Tracker,
-        evidence: &[(&SiteId, Priority, &Query)],
-    ) {
+    /// Gathers the queries of the scopes, the tracker and the investigations. Within a priority, jobs that look troubled
+    /// or are asked about go first, and then what was read longest ago.
+    pub fn collect_queries(&mut self, clusters: &[Cluster], tracker: &Tracker, investigator: &Investigator) {
         let noted = self.notes.iter().flat_map(|(site, scopes)| {
             scopes.values().flat_map(|notes| &notes.queries).map(move |(priority, query)| (site, *priority, query))
         });
@@ -91,19 +88,32 @@ impl FollowUps {
         });
         let mut wanted: BTreeMap<&SiteId, HashMap<&Query, Priority>> = BTreeMap::new();
         let second_reads = second_reads.map(|(_, site, query, _)| (site, query.urgent_priority(), query));
-        for (site, priority, query) in noted.chain(second_reads).chain(evidence.iter().copied()) {
+        for (site, priority, query) in noted.chain(second_reads).chain(investigator.queries()) {
             let soonest = wanted.entry(site).or_default().entry(query).or_insert(priority);
             *soonest = priority.min(*soonest);
         }
         let ordered = wanted.into_iter().filter_map(|(id, queries)| {
-            let reads = &find_site(clusters, id)?.reads;
-            let mut queries: Vec<_> = queries
-                .into_iter()
-                .map(|(query, priority)| (priority, reads.get(query).map(|read| read.at), query))
-                .collect();
+            let site = find_site(clusters, id)?;
+            let rank = |(query, priority)| {
+                let can_wait = match priority {
+                    Priority::FullRead => !is_about_trouble(site, query),
+                    _ => investigator.asked.interest.is_elsewhere(id, query),
+                };
+                (priority, can_wait, site.reads.get(query).map(|read| read.at), query)
+            };
+            let mut queries: Vec<_> = queries.into_iter().map(rank).collect();
             queries.sort_unstable();
-            Some((id.clone(), queries.into_iter().map(|(priority, _, query)| (priority, query.clone())).collect()))
+            Some((id.clone(), queries.into_iter().map(|(priority, .., query)| (priority, query.clone())).collect()))
         });
         self.pending_queries = ordered.collect();
     }
+}
+
+/// By the list of allocations alone. Over a long round trip the rest of a full read takes many seconds.
+fn is_about_trouble(site: &Site, query: &Query) -> bool {
+    let (Query::Job(job) | Query::JobAllocations(job)) = query else { return false };
+    let mut meant_to_run =
+        site.workload.of_job(job).filter(|each| each.is_wanted() || each.awaits_replacement()).peekable();
+    site.coverage.was_read(Source::Allocations)
+        && (meant_to_run.peek().is_none() || meant_to_run.any(|each| !each.is_running()))
 }

@@ -246,7 +246,7 @@ impl Engine {
             }
             self.announce(transition, finding, now);
         }
-        self.follow_ups.collect_queries(&self.clusters, &self.tracker, &self.investigator.queries());
+        self.follow_ups.collect_queries(&self.clusters, &self.tracker, &self.investigator);
         if !self.synced && self.has_first_read(now) {
             self.synced = true;
             self.events.push(EngineEvent::Synced);
@@ -407,8 +407,14 @@ impl Engine {
         let sites = self.clusters.iter().flat_map(|cluster| cluster.sites.values()).filter(is_awaited);
         sites.filter(|site| site.coverage.check(Source::Leadership, now).is_ok()).any(|site| {
             let queries = self.follow_ups.pending_queries.get(&site.id).into_iter().flat_map(|queries| queries.iter());
+            // Whoever asks about a job in a large region should not wait while the findings of others are confirmed.
+            let is_for_later = |query: &Query| {
+                priority == Priority::Urgent
+                    && site.is_large()
+                    && self.investigator.asked.interest.is_elsewhere(&site.id, query)
+            };
             queries
-                .filter(|(own, _)| *own == priority)
+                .filter(|(own, query)| *own == priority && !is_for_later(query))
                 .any(|(_, query)| site.why_unread(query) == Unreadable::NotYetRead)
         })
     }

@@ -73,6 +73,16 @@ mod tests {
     }
 
     #[test]
+    fn a_job_that_looks_troubled_is_read_before_the_others() {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+        let mut spec = cluster.specs[0].clone();
+        spec.job.key.name = "without-allocations".into();
+        cluster.specs.push(spec.clone());
+        cluster.ignore = |query| matches!(query, Query::Job(_));
+        assert_eq!(probes(cluster.pass(1), Priority::FullRead)[0], Query::Job(spec.job.key));
+    }
+
+    #[test]
     fn a_large_region_is_swept_slowly_except_on_screen_and_after_an_election() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.nodes =

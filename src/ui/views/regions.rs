@@ -59,6 +59,22 @@ impl SiteRow {
         })
     }
 
+    /// Health needs a read of each job and service. Until those are in, the list of allocations says what runs.
+    fn health(&self, now: Time) -> Option<Cell> {
+        let share = |site: &Site| match site.health() {
+            HealthCounts { unknown: 1.., wanted, .. } if site.freshness(now) == Freshness::Loading => {
+                let running = site.workload.running.min(wanted);
+                Cell::text(format!("{running}/{wanted} running")).toned(if running < wanted {
+                    Tone::Caution
+                } else {
+                    Tone::Faint
+                })
+            }
+            counts => Cell::from(counts),
+        };
+        self.is_nomad().then(|| self.from(Source::Allocations, now, share))
+    }
+
     fn registered(&self, observation: &Observation) -> Cell {
         self.from(Source::Services, observation.now, |site| {
             let findings = observation.all_findings().chain(&observation.muted);
@@ -90,7 +106,7 @@ impl SiteRow {
     /// `1 east 8/12 ★●● east-1 live`
     fn in_brief(&self, observation: &Observation) -> Vec<Span<'static>> {
         let (site, now) = (&self.site, observation.now);
-        let health = self.is_nomad().then(|| self.from(Source::Allocations, now, |site| Cell::from(site.health())));
+        let health = self.health(now);
         let name = [
             Cell::number(self.number).toned(Tone::Accent),
             Cell::text(observation.label(&site.id)).toned(Tone::Strong),
@@ -128,10 +144,7 @@ impl Row for SiteRow {
             };
             row.from(if row.is_nomad() { Source::Nodes } else { Source::Services }, observation.now, |_| cell)
         }),
-        column("HEALTHY", 3, |row, observation| {
-            let share = |site: &Site| Cell::from(site.health());
-            row.is_nomad().then(|| row.from(Source::Allocations, observation.now, share)).into()
-        }),
+        column("HEALTHY", 3, |row, observation| row.health(observation.now).into()),
         column("REGISTERED", 4, SiteRow::registered),
         column("DATA", 0, |row, observation| {
             let freshness = row.site.freshness(observation.now);
