@@ -10,6 +10,8 @@ const SWEEP: Duration = seconds(60);
 const SLOW_SWEEP_EACH: Duration = seconds(2);
 /// A silent node is probed again after as long as it has been silent, within these bounds.
 const SILENT: (Duration, Duration) = (seconds(3), seconds(10));
+/// In a large region, all silent nodes together get no more than one such probe in this time.
+const EACH_SILENT: Duration = seconds(2);
 /// A client's agent that could not be asked is left alone for this long.
 const UNASKABLE: Duration = seconds(60);
 
@@ -27,7 +29,9 @@ pub fn wanted(cx: &Context) -> Vec<(Priority, Query)> {
     // In a small region one node's death is a reason to look at the others.
     let outage =
         site.workload.nodes.iter().filter(|_| ready.len() <= HANDFUL).filter_map(|node| node.down_since()).max();
-    let few_silent = ready.iter().filter(|(_, heartbeats)| heartbeats.silent_since().is_some()).count() <= HANDFUL / 2;
+    let silent = ready.iter().filter(|(_, heartbeats)| heartbeats.silent_since().is_some()).count();
+    let few_silent = silent <= HANDFUL / 2;
+    let shortest = EACH_SILENT * u32::try_from(silent.min(HANDFUL) * usize::from(site.is_large())).unwrap_or_default();
     let few_unprobed = ready.iter().filter(|(_, heartbeats)| heartbeats.probe.is_none()).count() <= HANDFUL;
 
     let mut due: Vec<(Priority, Option<Time>, &Node)> = Vec::new();
@@ -40,7 +44,7 @@ pub fn wanted(cx: &Context) -> Vec<(Priority, Query)> {
         let is_urgent = probed < election.max(outage)
             || (probed.is_none() && few_unprobed)
             || (on_screen && older_than(ON_SCREEN))
-            || in_doubt.is_some_and(|since| older_than(cx.now.since(since).clamp(SILENT.0, SILENT.1)));
+            || in_doubt.is_some_and(|since| older_than(cx.now.since(since).clamp(SILENT.0, SILENT.1).max(shortest)));
         if is_urgent || older_than(SWEEP) {
             due.push((if is_urgent { Priority::Probe } else { Priority::Sweep }, probed, node));
         }

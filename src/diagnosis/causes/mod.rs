@@ -158,8 +158,16 @@ impl Investigator {
             // Whoever started the console to ask about a job should not wait for the evidence of many others.
             let is_left_for_later =
                 is_first_read && !self.asked.interest.jobs.is_empty() && (is_storm || cx.site.is_large());
+            // In a large region's storm, most suspicions have passed before their evidence would be in.
+            let may_pass = is_storm
+                && cx.site.is_large()
+                && !is_first_read
+                && findings.iter().all(|each| !each.is_confirmed() && each.signal.severity < Severity::Critical);
             let unused = if is_about_agents(subject) { &mut for_agents } else { &mut for_jobs };
-            let reading = Reading { is_allowed: was_read || is_asked || (*unused > 0 && !is_left_for_later), is_storm };
+            let reading = Reading {
+                is_allowed: was_read || is_asked || (*unused > 0 && !is_left_for_later && !may_pass),
+                is_storm,
+            };
             let mut inquiry = Inquiry::new(cx, &open, reading);
 
             match subject {
