@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::evidence::{CHECKS_TIMEOUT, EVIDENCE_TIMEOUT};
 use crate::cli::prelude::*;
+use crate::cli::runtime::process::leave_to_exit;
 use crate::report::targets::TargetCheck;
 use crate::report::{self, Status};
 
@@ -100,5 +101,7 @@ pub async fn run(Options { targets, wait, settle, from, output }: Options, setti
         Format::Text => report::text::status(&last),
         Format::Json => serde_json::to_string_pretty(&report::json::status(&last))?,
     })?;
-    Ok(ExitCode::from(Status::of(&last) as u8))
+    let status = Status::of(&last);
+    leave_to_exit(last);
+    Ok(ExitCode::from(status as u8))
 }

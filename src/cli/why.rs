@@ -6,6 +6,7 @@ use super::check::observe;
 use super::evidence::{ask_about_jobs, examine, read_evidence};
 use super::listening;
 use crate::cli::prelude::*;
+use crate::cli::runtime::process::leave_to_exit;
 use crate::diagnosis::why::TargetHealth;
 use crate::report::{Status, why};
 
@@ -85,6 +86,7 @@ pub async fn run(Options { target, settle, listen, from, output }: Options, sett
     // A job is only degraded while one of its groups is down, but `check` calls that critical.
     let own = answer.chain.findings.first().filter(|_| answer.health == TargetHealth::Degraded);
     let is_critical = own.is_some_and(|each| each.is_confirmed() && each.signal.severity == Severity::Critical);
+    leave_to_exit(observation);
     Ok(exit_code(if is_critical { TargetHealth::Down } else { answer.health }))
 }
 

@@ -27,6 +27,7 @@ use self::judging::judge;
 use self::pacing::Pacing;
 use self::tracker::{Progress, Tracker, Transition};
 use crate::client::input::{Event, Input};
+use crate::client::resources::Reply;
 use crate::diagnosis::causes::Investigator;
 use crate::diagnosis::observation::Observation;
 use crate::engine::announcements::{Announcements, IncidentChange};
@@ -201,6 +202,25 @@ impl Engine {
                 }
                 self.change_site(&site, |cluster| reply.apply(cluster, &site, input.at));
             }
+        }
+    }
+
+    /// A poll that most likely changes nothing, and so can wait for the next tick.
+    pub fn is_routine(&self, event: &Event) -> bool {
+        match event {
+            Event::Site(site, Update::Leadership(leadership)) => find_site(&self.clusters, site)
+                .is_some_and(|site| leadership.leader.is_some() && site.raft.leader == leadership.leader),
+            Event::Site(_, Update::Events(_, changes)) => changes.is_empty(),
+            Event::Site(_, Update::Timing(_) | Update::Autopilot(_) | Update::Keys(_) | Update::ServerViews(_))
+            | Event::Discovery { outcome: Ok(_), .. } => true,
+            // Only site rules read these, and in a large region those run at the tick anyway.
+            Event::Reply(site, reply) => {
+                matches!(
+                    **reply,
+                    Reply::Probe(_, Ok(Reach::Open)) | Reply::Metrics(..) | Reply::AgentLog(AgentRef::Server { .. }, _)
+                ) && find_site(&self.clusters, site).is_some_and(Site::is_large)
+            }
+            _ => false,
         }
     }
 

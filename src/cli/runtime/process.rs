@@ -27,3 +27,8 @@ pub fn termination() -> Result<impl Future<Output = ()>> {
         }
     })
 }
+
+/// Freeing a large region's state row by row would take a tenth of a command's time.
+pub fn leave_to_exit(last: Arc<Observation>) {
+    std::mem::forget(last);
+}

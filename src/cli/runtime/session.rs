@@ -23,8 +23,9 @@ const SHORTEST_STEP: Duration = Duration::from_millis(100);
 const PAUSE_FACTOR: u32 = 25;
 const LONGEST_PAUSE: Duration = Duration::from_millis(400);
 /// Until the first read is complete, a step waits for a pause in the inputs: judging a region after each reply is
-/// wasted.
-const LULL: Duration = Duration::from_millis(25);
+/// wasted. Without a pause, steps still come often enough that little is left to judge after the last reply.
+const LULL: Duration = Duration::from_millis(8);
+const FIRST_READ_FACTOR: u32 = 6;
 const LONGEST_STEP: Duration = seconds(1);
 
 const QUEUED_INPUTS: usize = 1024;
@@ -225,7 +226,7 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
         sleep(LULL).await;
     }
     let mut synced = false;
-    let mut pause = SHORTEST_STEP;
+    let (mut pause, mut took) = (SHORTEST_STEP, Duration::ZERO);
     loop {
         let stepped = Instant::now();
         let mut next = stepped + LONGEST_STEP;
@@ -243,8 +244,13 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
             if input.event.may_be_a_fault() {
                 pause = SHORTEST_STEP;
             }
+            if !synced {
+                next = (Instant::now() + LULL)
+                    .min(stepped + (took * FIRST_READ_FACTOR).clamp(SHORTEST_STEP, LONGEST_STEP));
+            } else if !engine.is_routine(&input.event) {
+                next = stepped + pause;
+            }
             engine.apply(input);
-            next = if synced { stepped + pause } else { (Instant::now() + LULL).min(stepped + LONGEST_STEP) };
             if Instant::now() >= next && (inputs.is_empty() || stepped.elapsed() > LONGEST_STEP) {
                 break;
             }
