@@ -82,6 +82,10 @@ class Terminal:
     def row(self, number: int) -> str:
         return "".join(self.screen.buffer[number][column].data for column in range(self.screen.columns))
 
+    def shows(self, text: str) -> int:
+        """In how many rows."""
+        return sum(text in self.row(number) for number in range(self.screen.lines))
+
     def until(self, holds: Callable[[], object], seconds: float = 300) -> float:
         """When the bytes arrived that made it hold."""
         arrived, deadline = time.perf_counter(), time.perf_counter() + seconds
@@ -125,9 +129,21 @@ def resident_mib(pid: int) -> float:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
-def cost(command: list[str]) -> tuple[float, float]:
-    """Wall seconds and peak MiB. GNU time starts it, since a child of ours would inherit our own peak."""
-    timed = ["/usr/bin/time", "--quiet", "--format=%e %M", *command]
+def usage(command: list[str]) -> tuple[float, float, float]:
+    """Wall seconds, CPU seconds and peak MiB. GNU time starts it, since a child of ours would inherit our own peak."""
+    timed = ["/usr/bin/time", "--quiet", "--format=%e %U %S %M", *command]
     said = subprocess.run(timed, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True).stderr
-    seconds, kib = said.split()[-2:]
-    return float(seconds), int(kib) / 1024
+    seconds, user, system, kib = map(float, said.split()[-4:])
+    return seconds, user + system, kib / 1024
+
+
+def cost(command: list[str]) -> tuple[float, float]:
+    """Wall seconds and peak MiB."""
+    seconds, _, mib = usage(command)
+    return seconds, mib
+
+
+def instructions(command: list[str]) -> int:
+    counted = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null", *command]
+    said = subprocess.run(counted, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True).stderr
+    return int(re.findall(r"Collected : (\d+)", said)[-1])

@@ -7,9 +7,10 @@ import math
 import random
 import re
 import statistics
+from collections.abc import Container
 
 from agents import Agent
-from instruments import Terminal
+from instruments import Relay, Terminal
 
 COLUMNS, ROWS = 200, 60
 # At the foot of a page the cursor stays, and only the text of its row tells that it has moved.
@@ -68,16 +69,21 @@ def key_delays(terminal: Terminal, typed: str) -> str:
     return f"{len(delays)} keys: median {median:.1f} ms, 99% within {last:.1f} ms, at worst {max(delays):.1f} ms"
 
 
-def measure(binary: str, server: Agent) -> None:
-    with contextlib.ExitStack() as stack:
-        terminal = stack.enter_context(contextlib.closing(Terminal([binary, "--address", server.url], COLUMNS, ROWS)))
-        print(f"first frame: {(terminal.until(lambda: 'nomadscope' in terminal.row(0)) - terminal.started) * 1000:.0f} ms")
-        terminal.until(lambda: "/50000" in terminal.row(4) and "live" in terminal.row(4))
-        churn = server.churn(900)
-        stack.callback(churn.kill)
-        for name, view, typed in ROUNDS:
+def rounds(terminal: Terminal, only: Container[str] | None = None) -> None:
+    for name, view, typed in ROUNDS:
+        if only is None or name in only:
             show(terminal, view)
             print(f"{name}, {key_delays(terminal, typed)}")
+
+
+def measure(binary: str, server: Agent) -> None:
+    with contextlib.ExitStack() as stack:
+        terminal = stack.enter_context(contextlib.closing(Terminal([binary, "--address", Relay(server).url], COLUMNS, ROWS)))
+        print(f"first frame: {(terminal.until(lambda: 'nomadscope' in terminal.row(0)) - terminal.started) * 1000:.0f} ms")
+        terminal.until(lambda: terminal.shows("/50000") and terminal.shows(" live"))
+        churn = server.churn(900)
+        stack.callback(churn.kill)
+        rounds(terminal)
         for view in ("incidents", "jobs", "services", "nodes"):
             show(terminal, view)
             delays = preview_delays(terminal)

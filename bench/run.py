@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures a nomadscope binary against real agents. Needs nomad and consul on PATH, GNU time, and requirements.txt."""
+"""Measures a nomadscope binary against real agents. Needs nomad and consul on PATH, GNU time, valgrind and requirements.txt."""
 
 from __future__ import annotations
 
@@ -17,10 +17,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import agents
+import growth
 import keys
 import simulated_day
 from agents import Agent, wait_for
-from instruments import ENVIRONMENT, Relay, Terminal, cost, cpu_seconds, resident_mib
+from instruments import ENVIRONMENT, Relay, Terminal, cost, cpu_seconds, instructions, resident_mib
+
+INCIDENTS = Path(__file__).resolve().parent.parent / "tests" / "incidents"
 
 
 def transfer_floor(server: Agent) -> float:
@@ -140,16 +143,18 @@ def causes(binary: str, server: Agent) -> None:
 
 
 def record(binary: str, server: Agent, path: Path, minutes: int) -> None:
-    """At rest, but for 25 s of churn in every ten minutes."""
-    command = [binary, "watch", "--address", server.url, "--record", str(path)]
+    """In every five minutes, one has 200 restarts a second. After the first of them, 1,000 allocations stay down."""
+    command = [binary, "watch", "--address", Relay(server).url, "--record", str(path)]
     watch, ends = subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL), time.monotonic() + minutes * 60
     try:
         sizes = []
         while (left := ends - time.monotonic()) > 0:
             time.sleep(min(left, 60))
             sizes.append(resident_mib(watch.pid))
-            if len(sizes) % 10 == 2:
-                server.churn(25).communicate()
+            if len(sizes) % 4 == 1:
+                server.churn(60).communicate()
+            if len(sizes) == 1:
+                server.fleet("50k", "--crash", "1000").communicate()
         print(f"recording: {sizes[0]:.0f} MiB resident after a minute, {max(sizes):.0f} at most, {sizes[-1]:.0f} at the end")
     finally:
         watch.terminate()
@@ -172,32 +177,23 @@ def seeks(binary: str, path: Path, minutes: int) -> None:
         print(f"{minutes} minutes of 50,000 allocations: {path.stat().st_size / 2**20:.0f} MiB, its end shown in {loaded:.1f} s")
         print(f"  a first visit to a moment takes {statistics.median(delays):.2f} s, at worst {max(delays):.2f} s")
         print(f"  {resident_mib(terminal.process.pid):.0f} MiB resident")
+    seconds, mib = sorted(cost([binary, "check", "--from", str(path)]) for _ in range(3))[1]
+    print(f"  check --from it: {seconds:.2f} s, {mib:.0f} MiB")
 
 
-def day_of_churn(binary: str, cache: Path) -> None:
+def day_of_churn(binary: str) -> None:
     with tempfile.TemporaryDirectory() as directory:
-        seed, longer = Path(directory, "seed.rec"), Path(directory, "longer.rec")
-        with agents.nomad() as server:
-            server.fill("5k", cache)
-            command = ["timeout", "15", binary, "watch", "--address", server.url, "--record", str(seed)]
-            subprocess.run(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
+        path = Path(directory, "day.rec")
         for hours in (1, 6, 24):
-            simulated_day.write(seed, longer, hours)
-            seconds, mib = cost([binary, "check", "--from", str(longer)])
-            print(f"{hours} simulated hours of churn on 5,000 allocations: at most {mib:.0f} MiB, played in {seconds:.0f} s")
+            simulated_day.write(path, hours)
+            seconds, mib = cost([binary, "check", "--from", str(path)])
+            print(f"{hours} simulated hours of churn: at most {mib:.0f} MiB, played in {seconds:.0f} s")
 
 
-def catalog(binary: str) -> None:
-    with agents.consul() as consul:
-        for node in range(100):
-            name = f"node-{node}"
-            operations = [{"Node": {"Verb": "set", "Node": {"Node": name, "Address": f"127.8.0.{node + 1}"}}}]
-            for number in range(node * 50, node * 50 + 50):
-                entry = {"ID": f"entry-{number}", "Service": f"service-{number % 500}", "Port": 20000 + number}
-                operations.append({"Service": {"Verb": "set", "Node": name, "Service": entry}})
-            consul.raw("txn", "PUT", json.dumps(operations).encode())
-        seconds, mib = sorted(cost([binary, "check", "--no-nomad", "--consul-address", consul.url]) for _ in range(3))[1]
-        print(f"Consul, 5,000 instances: check {seconds:.2f} s, {mib:.0f} MiB")
+def drift(binary: str) -> None:
+    """A count that a busy machine does not change. A capture is played through the same code as a live session."""
+    count = instructions([binary, "check", "--from", str(INCIDENTS / "two-causes-1" / "cluster.capture")])
+    print(f"check --from a fixed capture: {count / 1e6:,.0f} million instructions")
 
 
 def far_regions(binary: str, cache: Path) -> None:
@@ -211,14 +207,17 @@ def far_regions(binary: str, cache: Path) -> None:
         wait_for(lambda: len(servers[0].get("regions")) == 10)
         relay = Relay(servers[0], round_trip=0.1)
         terminal = stack.enter_context(contextlib.closing(Terminal([binary, "--address", relay.url])))
-        for what, sign in (("leaders", "1/1 spare"), ("allocations", "/5000"), ("every registration", "live")):
-            at = terminal.until(lambda sign=sign: all(sign in terminal.row(row) for row in range(4, 14)))
+        terminal.until(lambda: terminal.shows("nomadscope"))
+        terminal.press(":regions\r", lambda: terminal.shows("REGIONS"))
+        for what, sign in (("leaders", "1/1 spare"), ("what runs", "/5000"), ("health and every registration", " live")):
+            at = terminal.until(lambda sign=sign: terminal.shows(sign) >= len(servers))
             print(f"ten regions of 5,000 at 100 ms: {what} after {at - terminal.started:.1f} s")
         print(f"  {relay.requests} requests, {relay.most_open} connections to the entry server")
 
 
 def main() -> None:
-    parts = ["5k", "50k", "capture", "headless", "after-churn", "keys", "causes", "consul", "regions", "replay", "day"]
+    on_large_fleet = ["50k", "tenfold", "capture", "headless", "after-churn", "keys", "causes"]
+    parts = ["instructions", "5k", *on_large_fleet, "consul", "regions", "replay", "day"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -226,14 +225,18 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=5, help="the length of the recording for replay")
     options = parser.parse_args()
     binary, only = options.binary, set(options.only)
+    if "instructions" in only:
+        drift(binary)
     if "5k" in only:
         with agents.nomad() as server:
             first_read(binary, server, "5k", server.fill("5k", options.cache))
-    if only & {"50k", "capture", "headless", "after-churn", "keys", "causes"}:
+    if only.intersection(on_large_fleet):
         with agents.nomad() as server:
             planted = server.fill("50k", options.cache)
             if "50k" in only:
                 first_read(binary, server, "50k", planted)
+            if "tenfold" in only:
+                growth.allocations(binary, server, planted)
             if "capture" in only:
                 capture(binary, server, planted)
             if "headless" in only:
@@ -245,7 +248,7 @@ def main() -> None:
             if "causes" in only:
                 causes(binary, server)
     if "consul" in only:
-        catalog(binary)
+        growth.catalog(binary)
     if "regions" in only:
         far_regions(binary, options.cache)
     if "replay" in only:
@@ -256,7 +259,7 @@ def main() -> None:
                 record(binary, server, recording, options.minutes)
         seeks(binary, recording, options.minutes)
     if "day" in only:
-        day_of_churn(binary, options.cache)
+        day_of_churn(binary)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Continues a short, real recording with hours of churn. Playing that runs the engine through them in minutes."""
+"""Continues the sample of recording format 2 with hours of churn. That format is played through the rules, in minutes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+SEED = Path(__file__).resolve().parent.parent / "tests" / "samples" / "recording-v2.rec"
 HEADER = struct.Struct(">6sHBqI")
+REGION = "us-east"
 TICK_SECONDS = 2
 RESTARTS_PER_TICK, REPLACEMENTS_PER_TICK = 4, 2
 DISPATCH_SECONDS, JUDGING_SECONDS, COLLECTION_SECONDS = 10, 20, 600
@@ -40,7 +42,12 @@ class Region:
             self.now = each["at"]
             update = each["news"]
             if "Site" in update:
-                self.site, update = update["Site"]
+                site, update = update["Site"]
+                if (site["provider"], site["name"]) != ("nomad", REGION):
+                    continue
+                self.site = site
+            elif "Discovery" in update and update["Discovery"]["provider"] != "nomad":
+                continue
             if not isinstance(update, dict):
                 continue
             self.latest |= update
@@ -108,11 +115,11 @@ class Region:
             yield {"Step": self.now}
 
 
-def write(seed: Path, path: Path, hours: int) -> None:
-    """It has no keyframe but the first, so a reader plays all of it."""
-    region = Region(seed.read_bytes())
+def write(path: Path, hours: int) -> None:
+    """It adds no keyframe, so a reader plays all of it."""
+    region = Region(SEED.read_bytes())
     with path.open("wb") as file:
-        file.write(seed.read_bytes())
+        file.write(SEED.read_bytes())
         for second in range(0, hours * 3600, TICK_SECONDS):
             body = gzip.compress("".join(json.dumps(line) + "\n" for line in region.tick(second)).encode(), 1)
             file.write(HEADER.pack(b"NMDSCP", 2, 0, region.now, len(body)) + body)
