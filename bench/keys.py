@@ -36,7 +36,7 @@ ROUNDS = [
 def what_keys_change(terminal: Terminal) -> object:
     """The selection, the tabs, the footer and the sort arrow. A frame that only brings new data nearly always keeps them."""
     rows = [row for row in range(ROWS) for column in (0, 1) if terminal.screen.buffer[row][column].data == "›"]
-    arrows = [terminal.row(row).find(arrow) for row in (2, 3) for arrow in "↑↓"]
+    arrows = [terminal.row(row).find(arrow) for row in (2, 3, 4) for arrow in "↑↓"]
     selected = [AGES_AND_SPACES.sub("", terminal.row(row))[:NAME_LENGTH] for row in rows]
     return rows, selected, terminal.row(1), terminal.row(ROWS - 1), arrows
 
