@@ -142,7 +142,8 @@ impl Transport {
 
     async fn sites_at(&self, route: &Route) -> Result<Vec<Text>> {
         let provider = self.connection.provider;
-        let request = Request::get(if provider == Provider::Nomad { "regions" } else { "catalog/datacenters" }).timed();
+        let request =
+            Request::get(if provider == Provider::Nomad { "regions" } else { "catalog/datacenters" }).out_of_turn();
         let reply = self.send_to(route, &request, &[]).await.map_err(|failure| match failure.kind {
             FailureKind::NotFound => {
                 let sentence = format!("{} is not {provider}'s API; check the host and the port", route.address);
@@ -233,12 +234,13 @@ impl Transport {
     }
 
     pub fn status(&self, of: &str, site: &str) -> Request {
-        self.in_site(Request::get("status").join(of).stale(), site)
+        self.in_site(Request::get("status").join(of).stale().out_of_turn(), site)
     }
 
     /// Empty just after an election.
     pub async fn autopilot(&self, site: &str) -> Result<Vec<ServerHealth>> {
-        let request = self.in_site(Request::get("operator/autopilot/health").needs("operator:read").timed(), site);
+        let request =
+            self.in_site(Request::get("operator/autopilot/health").needs("operator:read").out_of_turn(), site);
         // "Unhealthy" comes as 429 with the usual body, which Consul does not label as JSON.
         let reply = self.send_accepting(&request, &[429]).await?;
         let throttled = (!reply.status().is_success())

@@ -23,8 +23,8 @@ pub struct Request {
     pub anonymous: bool,
     /// Asks to turn the connection into a WebSocket.
     pub upgrades: bool,
-    /// How long it takes is a measurement, so it waits for no turn.
-    pub is_timed: bool,
+    /// It says who leads, or how long it takes is a measurement, so it waits for no other request.
+    pub is_out_of_turn: bool,
     /// The capability to name if the request is denied.
     pub needs: &'static str,
 }
@@ -41,7 +41,7 @@ impl Request {
             bulky: false,
             anonymous: false,
             upgrades: false,
-            is_timed: false,
+            is_out_of_turn: false,
             needs: "",
         }
         .then(&format!("v1/{fixed}"))
@@ -93,8 +93,8 @@ impl Request {
         Self { method: reqwest::Method::POST, body: body.to_string().into(), ..self }
     }
 
-    pub fn timed(self) -> Self {
-        Self { is_timed: true, ..self }
+    pub fn out_of_turn(self) -> Self {
+        Self { is_out_of_turn: true, ..self }
     }
 
     pub fn anonymous(self) -> Self {

@@ -15,7 +15,7 @@ use super::request::Request;
 /// For each site that answers quickly. More would not make it any faster.
 const TURNS_NEARBY: usize = 5;
 /// For all the others together, where only more connections make up for the round trip.
-const TURNS_AFAR: usize = 56;
+const TURNS_AFAR: usize = 50;
 /// A site is nearby once it has answered within this time, and until it has been asked.
 const NEARBY: Duration = Duration::from_millis(20);
 /// A server that stalls is not helped by more connections.
@@ -50,12 +50,12 @@ impl Turns {
         work(self.sites.lock().unwrap_or_else(PoisonError::into_inner).entry(site.into()).or_insert_with(new))
     }
 
-    /// `None` for a request that is timed, or meant to block.
+    /// `None` for a request that is out of turn, or meant to block.
     pub async fn take(&self, request: &Request) -> Option<Turn> {
         let is_afar = |site: &SiteTurns| site.quickest.is_some_and(|quickest| quickest > NEARBY);
         let turns = self.of_site(request, |site| Arc::clone(if is_afar(site) { &self.afar } else { &site.nearby }));
         let permit =
-            Some(turns).filter(|_| request.blocks_after().is_none() && !request.is_timed)?.acquire_owned().await;
+            Some(turns).filter(|_| request.blocks_after().is_none() && !request.is_out_of_turn)?.acquire_owned().await;
         let (mut ended, turn) = oneshot::channel();
         let goes_onward = request.path.get(1).is_some_and(|first| first == "client" || first == "agent");
         let longest = if goes_onward { LONGEST_TURN_ONWARD } else { LONGEST_TURN };
