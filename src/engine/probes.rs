@@ -87,6 +87,25 @@ mod tests {
     }
 
     #[test]
+    fn in_a_large_region_each_silent_node_is_probed_less_often_the_more_there_are() {
+        let pause_with = |silent: usize| {
+            let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+            cluster.nodes =
+                (0..201).map(|number| Node { id: number.to_string().into(), ..cluster.nodes[0].clone() }).collect();
+            cluster.silent = (0..silent).collect();
+            let last_probe = |cluster: &mut TestCluster| {
+                let observation = cluster.pass(1).observation();
+                observation.site(&east()).unwrap().1.heartbeats(&"0".into()).probe.unwrap().0
+            };
+            cluster.pass(20);
+            let mut probed: Vec<_> = (0..70).map(|_| last_probe(&mut cluster)).collect();
+            probed.dedup();
+            probed[2].since(probed[1]).as_secs()
+        };
+        assert_eq!((pause_with(1), pause_with(15)), (10, 30));
+    }
+
+    #[test]
     fn a_large_region_is_swept_slowly_except_on_screen_and_after_an_election() {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
         cluster.nodes =

@@ -11,7 +11,7 @@ use super::app::Request;
 use super::view::View;
 use super::{App, Banner};
 use crate::client::input::Event;
-use crate::cluster::{Failure, FailureKind, Mute, Provider, seconds};
+use crate::cluster::{Failure, FailureKind, Mute, Provider, Query, seconds};
 use crate::history::recording::Recording;
 use crate::testing::{TestCluster, eventually, seeded};
 
@@ -298,6 +298,14 @@ fn what_runs_but_is_not_healthy_says_so_under_its_service_and_its_job() {
     cluster.registrations.pop();
     let screen = Console::new(cluster.pass(30), 200, 40).after(":jobs\n");
     assert_eq!(screen.matches("]  unhealthy").count(), 1, "{screen}");
+}
+
+#[test]
+fn a_region_that_is_still_being_read_says_what_runs_and_not_that_it_is_healthy() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 2);
+    cluster.ignore = |query| matches!(query, Query::Job(_) | Query::Service(_));
+    let screen = Console::new(cluster.pass(1), 200, 40).after(":regions\n");
+    assert!(screen.contains("2/2 running") && screen.contains("loading"), "{screen}");
 }
 
 #[test]
