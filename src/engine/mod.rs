@@ -109,12 +109,16 @@ impl Engine {
         let mut engine =
             Self::new(clusters.into_iter().map(|(name, providers)| Cluster::new(name, providers)).collect(), tunings);
         (engine.tracker.inherited, engine.began, engine.is_from_recording) = (findings, began, true);
-        engine.add_past(past);
         engine.clusters.iter_mut().for_each(|cluster| cluster.is_being_restored = true);
         for input in inputs {
             engine.apply(input);
         }
         engine.clusters.iter_mut().for_each(|cluster| cluster.is_being_restored = false);
+        // The state alone dates some entries otherwise, and stands in only where format 1 has no timeline.
+        if !past.timeline.is_empty() {
+            engine.timeline = Timeline::default();
+        }
+        engine.add_past(past);
         for (id, history) in histories {
             if let Some(site) = engine.clusters.iter_mut().find_map(|cluster| cluster.sites.get_mut(&id)) {
                 site.restore_history(history);

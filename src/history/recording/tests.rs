@@ -127,6 +127,15 @@ fn a_finding_that_cannot_be_verified_is_carried_into_the_next_file() {
 }
 
 #[test]
+fn a_keyframe_adds_no_entry_for_an_allocation_that_changed_after_it_was_lost() {
+    let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 3));
+    cluster.pass(5).take_down(2);
+    cluster.pass(5).take_down(2);
+    cluster.pass(5).record(file.path(), |cluster| _ = cluster.pass(1));
+    assert_eq!(history_of(&recording(file.path()).last_moment()), history_of(&cluster.observation()));
+}
+
+#[test]
 fn playing_through_keyframes_shows_what_a_seek_does() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let (end, recording) = (a_long_session(file.path()).now, recording(file.path()));
