@@ -171,7 +171,7 @@ def seeks(binary: str, path: Path, minutes: int) -> None:
 
         loaded = terminal.until(lambda: shows(ended)) - terminal.started
         delays = []
-        for second in random.Random(1).sample(range(30, minutes * 60 - 30, 7), 30):
+        for second in random.Random(1).sample(range(30, minutes * 60 - 30, 5), 30):
             typed = time.strftime(":at %FT%TZ\r", time.gmtime(ended - second))
             delays.append(terminal.press(typed, lambda second=second: shows(ended - second)))
         print(f"{minutes} minutes of 50,000 allocations: {path.stat().st_size / 2**20:.0f} MiB, its end shown in {loaded:.1f} s")
