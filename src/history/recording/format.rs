@@ -14,7 +14,7 @@ use crate::history::prelude::*;
 pub const MAGIC: &[u8; 6] = b"NMDSCP";
 const VERSION: u16 = 3;
 const LONGEST_HEADER: u64 = 21;
-/// Packed or unpacked. A keyframe of 500,000 allocations unpacks to about a tenth of it.
+/// Packed or unpacked. A keyframe of 50,000 allocations unpacks to about 30 MB.
 const LARGEST_CHUNK: u32 = 1 << 30;
 /// How much is searched for a header at a time.
 const WINDOW: u64 = 1 << 16;
