@@ -8,6 +8,8 @@ use crate::client::input::Event;
 pub const EVIDENCE_TIMEOUT: Duration = Duration::from_secs(4);
 /// For the checks that each client must be asked for.
 pub const CHECKS_TIMEOUT: Duration = Duration::from_secs(30);
+/// For the checks of a dependency that an outage is about to reach.
+pub const SPREADING_TIMEOUT: Duration = Duration::from_secs(6);
 /// Each round may bring one more job into the chain.
 const MOST_ROUNDS: usize = 4;
 
@@ -41,6 +43,23 @@ pub async fn read_evidence(
         observation = session.ask(Interest { jobs, ..observation.asked_about.clone() }, EVIDENCE_TIMEOUT).await;
     }
     observation
+}
+
+/// A job's checks may fail before those of the job that it needs, and would then seem to be the cause.
+pub async fn await_spreading(
+    session: &mut Session,
+    observation: Arc<Observation>,
+    target: &TargetRef,
+) -> Arc<Observation> {
+    let awaits = |now: &Observation| {
+        let answer = Answer::about(now, &target.0, &target.1);
+        answer.is_some_and(|answer| answer.chain.findings.iter().any(|each| each.awaits_checks()))
+    };
+    if !awaits(&observation) {
+        return observation;
+    }
+    let later = session.until(SPREADING_TIMEOUT, |now| !awaits(now) && !now.awaits_evidence).await;
+    read_evidence(session, later, target).await
 }
 
 /// Reads the target's logs and its use. Only where no cause is known is it worth waiting to see whether memory rises.

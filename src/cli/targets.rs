@@ -1,6 +1,6 @@
 //! The targets of `check` and `watch`, and the wait for them.
 
-use super::evidence::{ask_about_jobs, read_evidence};
+use super::evidence::{ask_about_jobs, await_spreading, read_evidence};
 use crate::cli::prelude::*;
 use crate::client::input::Event;
 use crate::diagnosis::why::scope::findings_of;
@@ -59,6 +59,7 @@ pub async fn check(
         let mut read = first;
         for target in &targets {
             read = read_evidence(&mut session, read, target).await;
+            read = await_spreading(&mut session, read, target).await;
         }
         let suspects = findings_of(&read, &targets);
         let is_starting = |now: &Observation| {

@@ -3,15 +3,13 @@
 use std::process::ExitCode;
 
 use super::check::observe;
-use super::evidence::{ask_about_jobs, examine, read_evidence};
+use super::evidence::{ask_about_jobs, await_spreading, examine, read_evidence};
 use super::listening;
 use crate::cli::prelude::*;
 use crate::cli::runtime::process::leave_to_exit;
 use crate::diagnosis::why::TargetHealth;
 use crate::report::{Status, why};
 
-/// For the checks of a dependency that an outage is about to reach.
-const SPREADING_TIMEOUT: Duration = Duration::from_secs(6);
 const HISTORY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
@@ -55,14 +53,7 @@ pub async fn run(Options { target, settle, listen, from, output }: Options, sett
     let target = find_target(&observation, &typed).map_err(anyhow::Error::msg)?;
     if let Some(session) = &mut session {
         observation = read_evidence(session, observation, &target).await;
-        let awaits_checks = |observation: &Observation| {
-            let findings = Answer::about(observation, &target.0, &target.1).map(|answer| answer.chain.findings);
-            findings.iter().flatten().any(|each| each.investigation.as_ref().is_some_and(|found| found.awaits_checks))
-        };
-        if awaits_checks(&observation) {
-            observation = session.until(SPREADING_TIMEOUT, |now| !awaits_checks(now) && !now.awaits_evidence).await;
-            observation = read_evidence(session, observation, &target).await;
-        }
+        observation = await_spreading(session, observation, &target).await;
         observation = examine(session, observation, &target).await;
         let in_trouble = |now: &Observation| {
             Vec::from_iter(Answer::about(now, &target.0, &target.1).filter(|own| own.health != TargetHealth::Healthy))

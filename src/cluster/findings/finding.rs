@@ -39,6 +39,10 @@ pub struct Finding {
 }
 
 impl Finding {
+    pub fn awaits_checks(&self) -> bool {
+        self.investigation.as_ref().is_some_and(|found| found.awaits_checks)
+    }
+
     pub fn is_confirmed(&self) -> bool {
         self.standing == FindingState::Confirmed
     }

@@ -173,7 +173,7 @@ fn weigh_service<'a>(
     };
     let is_down = format!("it needs {name}, which has no healthy instance");
     let fails_check = matches!(failing.leading.mode, FailureMode::Check(..));
-    let outage = fresh_outage(inquiry, graph, service, MOST_BETWEEN).filter(|_| fails_check);
+    let outage = fails_check.then(|| fresh_outage(inquiry, graph, service, MOST_BETWEEN)).flatten();
     let mut candidate = match availability(&cx, failing, graph, service) {
         Availability::Unknown(why) => {
             inquiry.found.missing.push(format!("the health of the service {name}: {why}"));
@@ -281,9 +281,12 @@ fn weigh_idle_provider(
 }
 
 /// The service that has just lost its last healthy instance: this one, or one that it needs.
-fn fresh_outage(inquiry: &Inquiry, graph: &ServiceGraph, service: &ServiceId, between: usize) -> Option<Text> {
+fn fresh_outage(inquiry: &mut Inquiry, graph: &ServiceGraph, service: &ServiceId, between: usize) -> Option<Text> {
     let cx = inquiry.cx;
     let providers = || graph.providers(service).iter().filter(|(spec, group)| !spec.job.stopped && group.count > 0);
+    if providers().next().is_none() && between < MOST_BETWEEN {
+        return was_just_switched_off(inquiry, graph, service).then(|| service.1.name.clone());
+    }
     providers().find_map(|(spec, group)| {
         let findings = inquiry.findings_of(&spec.job.key, &group.name);
         if !findings.is_empty()
@@ -296,6 +299,18 @@ fn fresh_outage(inquiry: &Inquiry, graph: &ServiceGraph, service: &ServiceId, be
         let between = between.checked_sub(1)?;
         needed_by(&spec.job.key, group).find_map(|needed| fresh_outage(inquiry, graph, &needed, between))
     })
+}
+
+/// A job that is stopped or scaled to 0 has no finding, so the end of its allocations dates the outage.
+fn was_just_switched_off(inquiry: &mut Inquiry, graph: &ServiceGraph, service: &ServiceId) -> bool {
+    let (cx, workload) = (inquiry.cx, &inquiry.cx.site.workload);
+    let has_just_ended = |job: &Key| {
+        workload.of_job(job).any(|each| !each.is_wanted() && cx.now.since(each.modified) < SPREADS_FOR)
+    };
+    if graph.providers(service).is_empty() {
+        read_stopped_jobs(inquiry, &service.1.name, has_just_ended);
+    }
+    graph.providers(service).iter().any(|(spec, _)| has_just_ended(&spec.job.key))
 }
 
 /// Nomad announces no check results. One instance that fails is enough to tell.
@@ -331,14 +346,19 @@ fn namesakes(cx: &Context, (_, service): &ServiceId) -> Vec<String> {
 }
 
 /// A stopped job's specification is not read otherwise, and only that names its services.
-fn look_for_provider(inquiry: &mut Inquiry, failing: &FailingGroup, service: &Text) -> Advice {
+fn read_stopped_jobs(inquiry: &mut Inquiry, service: &Text, may_provide: impl Fn(&Key) -> bool) {
     let cx = inquiry.cx;
-    let mut stopped: Vec<_> =
-        cx.site.workload.jobs.iter().filter(|job| job.stopped && job.kind == JobType::Service).collect();
+    let stopped = cx.site.workload.jobs.iter().filter(|job| job.stopped && job.kind == JobType::Service);
+    let mut stopped: Vec<_> = stopped.filter(|job| may_provide(&job.key)).collect();
     stopped.sort_by_key(|job| (job.key.name != *service, Reverse(job.spec_index)));
     for job in stopped.into_iter().take(3).filter(|job| cx.site.workload.current_spec(&job.key).is_none()) {
         inquiry.ask(cx.site, Query::Job(job.key.clone()), cx.now, None);
     }
+}
+
+fn look_for_provider(inquiry: &mut Inquiry, failing: &FailingGroup, service: &Text) -> Advice {
+    let cx = inquiry.cx;
+    read_stopped_jobs(inquiry, service, |_| true);
     let next = format!("Start what should provide {service}, or correct the name in {}.", failing.job);
     Advice::new(next, cx.job_command("job inspect", &failing.job))
 }

@@ -76,6 +76,26 @@ fn checks_that_have_yet_to_notice_an_outage_rule_nothing_out() {
 }
 
 #[test]
+fn checks_are_also_awaited_behind_a_job_that_was_just_stopped() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
+    let front = cluster.add_job("front", &[0], &["api"]);
+    let api = cluster.add_job("api", &[1], &["db"]);
+    let db = cluster.add_job("db", &[3], &[]);
+    cluster.specs[1..3].iter_mut().for_each(|spec| spec.groups[0].services[0].has_checks = true);
+    let spec = cluster.specs.last_mut().unwrap();
+    (spec.job.stopped, spec.job.status, spec.job.spec_index, spec.version) = (true, "dead".into(), 9, 1);
+    let (now, ended) = (cluster.now, &mut cluster.allocations[db]);
+    (ended.status, ended.desired, ended.modified) = ("complete".into(), "stop".into(), now);
+    cluster.registrations.pop();
+    cluster.unhealthy = vec![front];
+    let awaits = |cluster: &TestCluster| cluster.observation().all_findings().any(|each| each.awaits_checks());
+    assert!(awaits(cluster.pass(8)) && !cluster.why("front").chain.has_cause);
+    cluster.unhealthy.push(api);
+    assert!(!awaits(cluster.pass(4)));
+    assert_eq!(cluster.chain("front"), ["front", "api", "db"]);
+}
+
+#[test]
 fn the_words_of_an_error_neither_clear_nor_blame_a_dependency() {
     for error in ["fatal: licence expired", "fatal: licence expired for this host", "error: pool exhausted"] {
         for (seconds_between, chain) in [(5, &["api", "db"][..]), (900, &["api"])] {
