@@ -14,7 +14,8 @@ pub struct SiteHistory {
     /// By node.
     pub renamings: Vec<(Text, Vec<Renaming>)>,
     pub heartbeats: Vec<(Text, Heartbeats)>,
-    /// Registrations that recently came, went or changed.
+    /// Registrations that recently came, went or changed. Only rules read them, so they come only from recordings before
+    /// format 3, which are judged again.
     pub registry_changes: Vec<(Time, Registration)>,
 }
 
@@ -27,7 +28,7 @@ impl Site {
             latency: self.latency.clone(),
             renamings: self.renamings.iter().map(|(node, own)| (node.clone(), own.clone())).collect(),
             heartbeats: self.heartbeats.iter().map(|(node, own)| (node.clone(), *own)).collect(),
-            registry_changes: self.registry.changes().map(|(at, entry)| (*at, Registration::clone(entry))).collect(),
+            registry_changes: Vec::new(),
         }
     }
 

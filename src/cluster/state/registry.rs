@@ -91,10 +91,6 @@ impl Registry {
         candidates.find(|key| matches(pattern, &key.name))
     }
 
-    pub(super) fn changes(&self) -> impl Iterator<Item = &(Time, Arc<Registration>)> {
-        self.pools.values().flat_map(|pool| &pool.changes)
-    }
-
     pub(super) fn restore_changes(&mut self, changes: Vec<(Time, Registration)>) {
         for (at, entry) in changes {
             self.pool_mut(&entry.service.clone()).changes.push_back((at, Arc::new(entry)));
