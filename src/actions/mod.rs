@@ -83,11 +83,12 @@ macro_rules! require {
 }
 pub(crate) use require;
 
-/// Everything that actions need. A read-only cluster has no writer in it.
+/// Everything that actions need.
 #[derive(Clone)]
 pub struct ActionRunner {
     pub connections: Connections,
-    pub writers: Arc<BTreeMap<(Text, Provider), Writer>>,
+    /// A read-only cluster has no entry. In a process that only plans, each entry is `None`.
+    pub writers: Arc<BTreeMap<(Text, Provider), Option<Writer>>>,
     /// `None` if there is no state directory, in which case nothing can be done.
     pub audit: Option<Audit>,
     pub snapshot_directory: PathBuf,

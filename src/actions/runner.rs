@@ -39,6 +39,7 @@ impl ActionRunner {
         }
         if matches!(intent.action.input(), Some(Input::Editor)) {
             self.allows(intent).await?;
+            self.writer(&intent.site)?;
             intent.action = intent.action.edited(self, &intent.site).await?;
         }
         Ok(())
@@ -249,7 +250,8 @@ impl ActionRunner {
 
     pub(super) fn writer(&self, site: &SiteId) -> Result<&Writer> {
         let writer = self.writers.get(&(site.cluster.clone(), site.provider));
-        writer.ok_or_else(|| Refusal(format!("{} is read-only", site.cluster)))
+        let writer = writer.ok_or_else(|| Refusal(format!("{} is read-only", site.cluster)))?;
+        writer.as_ref().ok_or_else(|| Refusal("a person has to run this command".into()))
     }
 }
 

@@ -4,7 +4,7 @@ use clap::ArgMatches;
 
 use super::guarded::Guard;
 use crate::actions::ops::DEFINITIONS;
-use crate::actions::{CommandLine, Finder};
+use crate::actions::{CommandLine, Finder, Intent};
 use crate::cli::prelude::*;
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Options {
 }
 
 /// The arguments as they were given, for the action that declared the subcommand.
-struct ChosenAction(ArgMatches);
+pub struct ChosenAction(ArgMatches);
 
 fn command_lines() -> impl Iterator<Item = &'static CommandLine> {
     DEFINITIONS.iter().filter_map(|definition| definition.command.as_ref())
@@ -50,21 +50,27 @@ impl clap::Subcommand for ChosenAction {
     }
 }
 
-pub async fn run(
-    Options { action: ChosenAction(matches), guard, wait }: Options,
-    mut settings: Settings,
-) -> Result<()> {
-    let name = matches.subcommand_name().unwrap_or_default();
-    let line = command_lines().find(|line| (line.has_subcommand)(name)).context("name an action")?;
-    for connection in
-        settings.clusters.iter_mut().filter_map(|cluster| cluster.nomad.as_mut()).filter(|_| line.spans_namespaces)
-    {
-        connection.namespace = None;
+impl ChosenAction {
+    /// With a session that watches all that the action reaches.
+    pub async fn intents(&self, settings: Settings) -> Result<(Session, Vec<Intent>)> {
+        let name = self.0.subcommand_name().unwrap_or_default();
+        let line = command_lines().find(|line| (line.has_subcommand)(name)).context("name an action")?;
+        let settings = if line.spans_namespaces { settings.in_all_namespaces() } else { settings };
+        let mut session = Session::start(settings, &Depth::Verdicts)?;
+        let observation = session.first_read().await;
+        let intents =
+            (line.intents)(&self.0, &Finder { runner: &session.runner, observation: &observation, site: None })?;
+        Ok((session, intents))
     }
-    let mut session = Session::start(settings, &Depth::Verdicts)?;
-    let observation = session.first_read().await;
-    let mut intents =
-        (line.intents)(&matches, &Finder { runner: &session.runner, observation: &observation, site: None })?;
+
+    pub fn names_a_file(&self) -> bool {
+        let Some((_, own)) = self.0.subcommand() else { return false };
+        own.ids().any(|id| matches!(own.try_get_one::<PathBuf>(id.as_str()), Ok(Some(_))))
+    }
+}
+
+pub async fn run(Options { action, guard, wait }: Options, settings: Settings) -> Result<()> {
+    let (session, mut intents) = action.intents(settings).await?;
     for intent in &mut intents {
         intent.is_followed = wait;
     }

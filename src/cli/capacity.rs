@@ -14,26 +14,38 @@ const MEASURING_TIME: Duration = seconds(3);
 
 #[derive(clap::Args)]
 pub struct Options {
+    #[command(flatten)]
+    losses: Losses,
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+}
+
+#[derive(Default, clap::Args, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Losses {
     /// Say what could not be placed without this node; repeat it for several
     #[arg(long, value_name = "NODE")]
     without: Vec<String>,
     /// The same for every node of a datacenter
     #[arg(long, value_name = "NAME")]
     without_datacenter: Vec<String>,
-    #[arg(short, long, value_enum, default_value_t)]
-    output: Format,
 }
 
-pub async fn run(options: Options, mut settings: Settings) -> Result<()> {
-    // Nodes are shared by all namespaces.
-    for connection in settings.clusters.iter_mut().filter_map(|cluster| cluster.nomad.as_mut()) {
-        connection.namespace = None;
-    }
-    let mut session = Session::start(settings, &Depth::Verdicts)?;
+pub async fn run(Options { losses, output }: Options, settings: Settings) -> Result<()> {
+    let render = |report: &CapacityReport| match output {
+        Format::Text => report.text(),
+        Format::Json => format!("{:#}", report.json()),
+    };
+    let mut session = Session::start(settings.in_all_namespaces(), &Depth::Verdicts)?;
+    print(&assess(&mut session, &losses, render).await?).map(drop)
+}
+
+/// Nodes are shared by all namespaces, so the session must watch them all.
+pub async fn assess<T>(session: &mut Session, losses: &Losses, render: impl FnOnce(&CapacityReport) -> T) -> Result<T> {
     let observation = session.first_read().await;
     ensure!(nodes(&observation).next().is_some(), observation.not_found("there is no Nomad node"));
     let mut answers = Vec::new();
-    for (site, ids) in leaving(&options, &Finder { runner: &session.runner, observation: &observation, site: None })? {
+    for (site, ids) in leaving(losses, &Finder { runner: &session.runner, observation: &observation, site: None })? {
         if let Some((_, region)) = observation.site(&site)
             && let Err(why) = region.require_core_current(observation.now)
         {
@@ -42,12 +54,7 @@ pub async fn run(options: Options, mut settings: Settings) -> Result<()> {
         let answer = session.runner.predict(&site, &[Change::Lose(ids.into_iter().collect())]).await?;
         answers.push((site, answer));
     }
-    let report = CapacityReport { observation: &observation, used: measure(&mut session, &observation).await, answers };
-    print(&match options.output {
-        Format::Text => report.text(),
-        Format::Json => format!("{:#}", report.json()),
-    })
-    .map(drop)
+    Ok(render(&CapacityReport { observation: &observation, used: measure(session, &observation).await, answers }))
 }
 
 fn nodes(observation: &Observation) -> impl Iterator<Item = (&SiteId, &Node)> {
@@ -55,14 +62,14 @@ fn nodes(observation: &Observation) -> impl Iterator<Item = (&SiteId, &Node)> {
 }
 
 /// The ids of the nodes that the flags name, by region.
-fn leaving(options: &Options, find: &Finder) -> Result<BTreeMap<SiteId, BTreeSet<Text>>> {
+fn leaving(losses: &Losses, find: &Finder) -> Result<BTreeMap<SiteId, BTreeSet<Text>>> {
     let mut leaving: BTreeMap<SiteId, BTreeSet<Text>> = BTreeMap::new();
-    for typed in &options.without {
+    for typed in &losses.without {
         let (site, id) = find.node_id(typed)?;
         leaving.entry(site).or_default().insert(id);
     }
     let known: BTreeSet<&str> = nodes(find.observation).map(|(_, node)| &*node.datacenter).collect();
-    for name in &options.without_datacenter {
+    for name in &losses.without_datacenter {
         ensure!(known.contains(&**name), "no node is in a datacenter {name:?}; choose from {}", listed(&known, 10));
         for (site, node) in nodes(find.observation).filter(|(_, node)| node.datacenter == &**name) {
             leaving.entry(site.clone()).or_default().insert(node.id.clone());

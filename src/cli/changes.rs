@@ -31,16 +31,26 @@ fn surroundings<'a>(observation: &'a Observation, targets: &[TargetRef], since: 
 }
 
 pub async fn run(Options { target, since, output }: Options, settings: Settings) -> Result<()> {
-    let mut session = Session::start(settings, &Depth::Verdicts)?;
+    let render = |report: &ChangesReport, since| match output {
+        Format::Text => report.text(since),
+        Format::Json => format!("{:#}", report.json()),
+    };
+    print(&list(&mut Session::start(settings, &Depth::Verdicts)?, target.as_ref(), since, render).await?).map(drop)
+}
+
+/// `render` also gets the time that `since` reaches back to.
+pub async fn list<T>(
+    session: &mut Session,
+    target: Option<&String>,
+    since: Duration,
+    render: impl FnOnce(&ChangesReport, Time) -> T,
+) -> Result<T> {
     let mut observation = session.first_read().await;
     ensure!(
         observation.sites().any(|(_, site)| site.coverage.was_read(Source::Services)),
         observation.not_found("nothing was read")
     );
-    let mut targets: Vec<TargetRef> = match &target {
-        Some(typed) => vec![find_target(&observation, typed).map_err(anyhow::Error::msg)?],
-        None => observation.sites().map(|(_, site)| (site.id.clone(), ObjectRef::Site)).collect(),
-    };
+    let mut targets = super::targets::resolve_or_all(&observation, target)?;
     // A service or a finding stands for its job.
     let of_job = targets
         .first()
@@ -76,10 +86,5 @@ pub async fn run(Options { target, since, output }: Options, settings: Settings)
         );
     }
     let records = session.runner.audit.as_ref().and_then(|audit| audit.recent().ok()).unwrap_or_default().0;
-    let report = ChangesReport::new(&observation, changes, missing, &wanted, &records);
-    print(&match output {
-        Format::Text => report.text(since),
-        Format::Json => format!("{:#}", report.json()),
-    })
-    .map(drop)
+    Ok(render(&ChangesReport::new(&observation, changes, missing, &wanted, &records), since))
 }

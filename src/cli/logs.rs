@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use tokio::sync::{Notify, watch};
 
+use super::targets::resolve;
 use crate::cli::prelude::*;
 use crate::client::lookup::search::{self, DEFAULT_LIMIT, Found, Search, Searched};
 use crate::client::lookup::{Follower, LogFeed, LogLine, LogSource, MOST_STREAMS};
@@ -31,29 +32,43 @@ pub struct Options {
     follow: bool,
 }
 
-pub async fn run(Options { targets, grep, since, limit, follow }: Options, settings: Settings) -> Result<()> {
-    let mut session = Session::start(settings, &Depth::Verdicts)?;
-    let observation = session.first_read().await;
-    let find = |typed: &String| find_target(&observation, typed).map_err(anyhow::Error::msg);
-    let found_targets = targets.iter().map(find).collect::<Result<Vec<TargetRef>>>()?;
-    let allocations = newest_allocations(&observation, &found_targets);
+/// With a sentence for each region that it cannot cover. `limit` is in MiB.
+pub fn search_of(
+    observation: &Observation,
+    typed: &[String],
+    pattern: Option<regex::Regex>,
+    since: Option<Duration>,
+    limit: Option<u16>,
+) -> Result<(Search, Vec<String>)> {
+    let targets = resolve(observation, typed)?;
+    let allocations = newest_allocations(observation, &targets);
     ensure!(
         !allocations.is_empty(),
-        observation.not_found(&format!("Nomad lists no allocation of {}", targets.join(", ")))
+        observation.not_found(&format!("Nomad lists no allocation of {}", typed.join(", ")))
     );
-    for (site, _) in &found_targets {
-        let unread = observation.site(site).and_then(|(cluster, _)| {
-            cluster.sites_of(Provider::Nomad).find(|region| !region.coverage.was_read(Source::Allocations))
-        });
-        unread.inspect(|region| remark(&format!("not searched: {}, whose allocations were not read", region.id)));
-    }
-    let default = if grep.is_some() { DEFAULT_LIMIT } else { LIMIT_WITHOUT_PATTERN };
+    let unread = targets.iter().filter_map(|(site, _)| {
+        let mut regions = observation.site(site)?.0.sites_of(Provider::Nomad);
+        let region = regions.find(|region| !region.coverage.was_read(Source::Allocations))?;
+        Some(format!("not searched: {}, whose allocations were not read", region.id))
+    });
+    let default = if pattern.is_some() { DEFAULT_LIMIT } else { LIMIT_WITHOUT_PATTERN };
     let search = Search {
         allocations: allocations.iter().map(|(region, each)| Searched::new(region, each)).collect(),
-        pattern: grep,
+        pattern,
         since: since.map(|span| observation.now - span),
         limit: limit.map_or(default, |megabytes| usize::from(megabytes) << 20),
     };
+    Ok((search, unread.collect()))
+}
+
+pub async fn run(Options { targets, grep, since, limit, follow }: Options, settings: Settings) -> Result<()> {
+    let mut session = Session::start(settings, &Depth::Verdicts)?;
+    let observation = session.first_read().await;
+    let (search, unread) = search_of(&observation, &targets, grep, since, limit)?;
+    let found_targets = resolve(&observation, &targets)?;
+    for sentence in &unread {
+        remark(sentence);
+    }
     // It starts first, so that no line falls between the two.
     let (connections, changed) = (session.runner.connections.clone(), Arc::new(Notify::new()));
     let mut follower = Follower::new(connections.clone(), Arc::clone(&changed)).without_history();

@@ -14,6 +14,14 @@ pub fn resolve(observation: &Observation, typed: &[String]) -> Result<Vec<Target
     typed.iter().map(|typed| find_target(observation, typed).map_err(anyhow::Error::msg)).collect()
 }
 
+/// Without a target, every site.
+pub fn resolve_or_all(observation: &Observation, typed: Option<&String>) -> Result<Vec<TargetRef>> {
+    match typed {
+        Some(typed) => resolve(observation, std::slice::from_ref(typed)),
+        None => Ok(observation.sites().map(|(_, site)| (site.id.clone(), ObjectRef::Site)).collect()),
+    }
+}
+
 /// Reads only the jobs of these names. That can show that nothing is wrong with them; any other answer takes a full read.
 async fn check_healthy_jobs(settings: Settings, typed: &[String]) -> Option<TargetCheck> {
     let mut session = Session::start(settings, &Depth::Jobs(typed.into())).ok()?;
@@ -47,19 +55,27 @@ pub async fn check(
     {
         return Ok(check);
     }
-    let mut session = Session::start(settings, &Depth::Verdicts)?;
-    ask_about_jobs(&mut session, typed).await;
+    check_in(&mut Session::start(settings, &Depth::Verdicts)?, typed, settle, wait).await
+}
+
+pub async fn check_in(
+    session: &mut Session,
+    typed: &[String],
+    settle: Duration,
+    wait: Option<Duration>,
+) -> Result<TargetCheck> {
+    ask_about_jobs(session, typed).await;
     let first = session.first_read().await;
     let targets = resolve(&first, typed)?;
     let (mut observation, ending) = if let Some(limit) = wait {
         let gates = targets.iter().zip(typed).map(|(target, typed)| Gate::new(&first, target, typed)).collect();
-        let (observation, ending) = wait_for(&mut session, gates, limit).await;
+        let (observation, ending) = wait_for(session, gates, limit).await;
         (observation, Some(ending))
     } else {
         let mut read = first;
         for target in &targets {
-            read = read_evidence(&mut session, read, target).await;
-            read = await_spreading(&mut session, read, target).await;
+            read = read_evidence(session, read, target).await;
+            read = await_spreading(session, read, target).await;
         }
         let suspects = findings_of(&read, &targets);
         let is_starting = |now: &Observation| {
@@ -77,7 +93,7 @@ pub async fn check(
         (session.until(settle, is_settled).await, None)
     };
     for target in &targets {
-        observation = read_evidence(&mut session, observation, target).await;
+        observation = read_evidence(session, observation, target).await;
     }
     Ok(TargetCheck::new(&observation, &targets, ending))
 }

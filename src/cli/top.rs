@@ -19,20 +19,30 @@ pub struct Options {
     output: Format,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Sort {
+#[derive(Clone, Copy, Default, clap::ValueEnum, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Sort {
     #[default]
     Cpu,
     Memory,
 }
 
 pub async fn run(Options { target, sort, output }: Options, settings: Settings) -> Result<()> {
-    let mut session = Session::start(settings, &Depth::Verdicts)?;
-    let listed = session.first_read().await;
-    let targets: Vec<TargetRef> = match &target {
-        Some(typed) => vec![find_target(&listed, typed).map_err(anyhow::Error::msg)?],
-        None => listed.sites().map(|(_, site)| (site.id.clone(), ObjectRef::Site)).collect(),
+    let render = |report: &TopReport| match output {
+        Format::Text => report.text(),
+        Format::Json => format!("{:#}", report.json()),
     };
+    print(&measure(&mut Session::start(settings, &Depth::Verdicts)?, target.as_ref(), sort, render).await?).map(drop)
+}
+
+pub async fn measure<T>(
+    session: &mut Session,
+    target: Option<&String>,
+    sort: Sort,
+    render: impl FnOnce(&TopReport) -> T,
+) -> Result<T> {
+    let listed = session.first_read().await;
+    let targets = super::targets::resolve_or_all(&listed, target)?;
     ensure!(
         listed.sites().any(|(_, site)| site.coverage.was_read(Source::Allocations)),
         listed.not_found("there is no Nomad region")
@@ -66,10 +76,5 @@ pub async fn run(Options { target, sort, output }: Options, settings: Settings) 
     rows.sort_by_key(|row| {
         (std::cmp::Reverse(row.used.as_ref().ok().map(|used| used.of(dimension))), &row.allocation.name)
     });
-    let report = TopReport { observation: &observation, rows, left_out };
-    print(&match output {
-        Format::Text => report.text(),
-        Format::Json => format!("{:#}", report.json()),
-    })
-    .map(drop)
+    Ok(render(&TopReport { observation: &observation, rows, left_out }))
 }

@@ -29,46 +29,52 @@ pub struct Options {
     output: Format,
 }
 
-pub async fn run(Options { target, settle, listen, from, output }: Options, settings: Settings) -> Result<ExitCode> {
-    let (mut session, mut observation) = if from.is_empty() {
-        let mut session = Session::start(settings, &Depth::Verdicts)?;
-        if target.is_some() {
-            ask_about_jobs(&mut session, target.as_slice()).await;
-        }
-        let first = if target.is_some() && settle.is_zero() {
-            session.first_read().await
-        } else {
-            observe(&mut session, settle).await
-        };
-        (Some(session), first)
-    } else {
-        (None, Arc::new(super::inputs::last_moment(&from, &settings, target.as_slice())?))
+/// Once the evidence about every incident has been read.
+pub async fn observe_incidents(session: &mut Session, settle: Duration, listen: Duration) -> Result<Arc<Observation>> {
+    observe(session, settle).await;
+    listening::for_a_cause(session, listen, Answer::of_incidents).await
+}
+
+/// Once the evidence about one target has been read.
+pub async fn observe_target(
+    session: &mut Session,
+    typed: &str,
+    settle: Duration,
+    listen: Duration,
+) -> Result<(Arc<Observation>, TargetRef)> {
+    ask_about_jobs(session, &[typed.into()]).await;
+    let mut observation = if settle.is_zero() { session.first_read().await } else { observe(session, settle).await };
+    let target = find_target(&observation, typed).map_err(anyhow::Error::msg)?;
+    observation = read_evidence(session, observation, &target).await;
+    observation = await_spreading(session, observation, &target).await;
+    observation = examine(session, observation, &target).await;
+    let in_trouble = |now: &Observation| {
+        Vec::from_iter(Answer::about(now, &target.0, &target.1).filter(|own| own.health != TargetHealth::Healthy))
     };
-    let Some(typed) = target else {
-        if let Some(session) = &mut session {
-            observation = listening::for_a_cause(session, listen, Answer::of_incidents).await?;
-        }
-        return every_incident(&observation, output);
-    };
-    let target = find_target(&observation, &typed).map_err(anyhow::Error::msg)?;
-    if let Some(session) = &mut session {
-        observation = read_evidence(session, observation, &target).await;
-        observation = await_spreading(session, observation, &target).await;
-        observation = examine(session, observation, &target).await;
-        let in_trouble = |now: &Observation| {
-            Vec::from_iter(Answer::about(now, &target.0, &target.1).filter(|own| own.health != TargetHealth::Healthy))
-        };
-        if !in_trouble(&observation).is_empty() || matches!(target.1, ObjectRef::Site | ObjectRef::Server(_)) {
-            observation = listening::for_a_cause(session, listen, in_trouble).await?;
-        }
-        // Whoever asks about something healthy was likely paged about trouble that has passed.
-        if Answer::about(&observation, &target.0, &target.1)
-            .is_some_and(|answer| answer.health == TargetHealth::Healthy)
-        {
-            let _ = tokio::time::timeout(HISTORY_TIMEOUT, session.history().run(Lookback::BRIEF)).await;
-            observation = session.latest();
-        }
+    if !in_trouble(&observation).is_empty() || matches!(target.1, ObjectRef::Site | ObjectRef::Server(_)) {
+        observation = listening::for_a_cause(session, listen, in_trouble).await?;
     }
+    // Whoever asks about something healthy was likely paged about trouble that has passed.
+    if !observation.knows_earlier && in_trouble(&observation).is_empty() {
+        let _ = tokio::time::timeout(HISTORY_TIMEOUT, session.history().run(Lookback::BRIEF)).await;
+        observation = session.latest();
+    }
+    Ok((observation, target))
+}
+
+pub async fn run(Options { target, settle, listen, from, output }: Options, settings: Settings) -> Result<ExitCode> {
+    let (observation, target) = if from.is_empty() {
+        let mut session = Session::start(settings, &Depth::Verdicts)?;
+        match target {
+            Some(typed) => observe_target(&mut session, &typed, settle, listen).await?,
+            None => return every_incident(&*observe_incidents(&mut session, settle, listen).await?, output),
+        }
+    } else {
+        let last = super::inputs::last_moment(&from, &settings, target.as_slice())?;
+        let Some(typed) = target else { return every_incident(&last, output) };
+        let target = find_target(&last, &typed).map_err(anyhow::Error::msg)?;
+        (Arc::new(last), target)
+    };
     let answer = Answer::about(&observation, &target.0, &target.1).context("that finding has just cleared")?;
     print(&match output {
         Format::Text => why::text(&answer, &observation),
@@ -81,10 +87,16 @@ pub async fn run(Options { target, settle, listen, from, output }: Options, sett
     Ok(exit_code(if is_critical { TargetHealth::Down } else { answer.health }))
 }
 
-fn every_incident(observation: &Observation, output: Format) -> Result<ExitCode> {
+/// With the worst health among them.
+pub fn incidents(observation: &Observation) -> (Vec<Answer>, TargetHealth) {
     let answers = Answer::of_incidents(observation);
     let unseen = if observation.has_looked() { TargetHealth::Healthy } else { TargetHealth::Unknown };
     let health = answers.iter().map(|answer| answer.health).fold(unseen, Ord::max);
+    (answers, health)
+}
+
+fn every_incident(observation: &Observation, output: Format) -> Result<ExitCode> {
+    let (answers, health) = incidents(observation);
     print(&match output {
         Format::Text => why::text_of_incidents(&answers, health, observation),
         Format::Json => serde_json::to_string_pretty(&why::json_of_incidents(&answers, health, observation))?,

@@ -37,6 +37,18 @@ pub struct Settings {
     pub user: Text,
     /// A command for the shell, from `VISUAL` or `EDITOR`.
     pub editor: Option<String>,
+    /// Actions are planned as usual, and there is no writer to send them.
+    pub only_plans: bool,
+}
+
+impl Settings {
+    #[must_use]
+    pub fn in_all_namespaces(mut self) -> Self {
+        for connection in self.clusters.iter_mut().filter_map(|cluster| cluster.nomad.as_mut()) {
+            connection.namespace = None;
+        }
+        self
+    }
 }
 
 #[derive(Clone, Debug)]

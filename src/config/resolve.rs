@@ -86,6 +86,7 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
         state_directory: environment.state_directory(),
         user: environment.user().into(),
         editor: environment.get("VISUAL").or_else(|| environment.get("EDITOR")),
+        only_plans: false,
     })
 }
 

@@ -186,7 +186,8 @@ fn connect_over(
                 .with_context(|| format!("cluster {}", cluster.name))?;
             connections.add(&cluster.name, Arc::clone(&transport));
             if !cluster.read_only {
-                writers.insert((cluster.name.clone(), connection.provider), Writer::new(Arc::clone(&transport)));
+                let writer = (!settings.only_plans).then(|| Writer::new(Arc::clone(&transport)));
+                writers.insert((cluster.name.clone(), connection.provider), writer);
             }
             transports.push((cluster.name.clone(), transport));
         }
