@@ -16,6 +16,7 @@ pub mod inputs;
 mod listening;
 mod logs;
 mod manual;
+mod mcp;
 mod mute;
 mod note;
 pub mod output;
@@ -111,6 +112,8 @@ enum Command {
     Act(act::Options),
     /// Test each connection, and list the checks and actions that its token allows
     Doctor(doctor::Options),
+    /// Answer an AI assistant over the Model Context Protocol, on standard input and output; it changes nothing
+    Mcp,
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -174,6 +177,7 @@ async fn dispatch(Arguments { command, target, flags, screen }: Arguments) -> Re
         Some(Command::Mute(options)) => mute::run(options, settings(flags, &environment)?).await?,
         Some(Command::Note(options)) => note::run(options, settings(flags, &environment)?).await?,
         Some(Command::Doctor(options)) => doctor::run(options, settings(flags, &environment)?).await?,
+        Some(Command::Mcp) => mcp::run(flags.config.clone(), settings(flags, &environment)?).await?,
         Some(Command::Completions { shell }) => manual::completions(Arguments::command(), shell)?,
         Some(Command::Man { directory }) => manual::man(Arguments::command(), directory)?,
         Some(Command::Resync(options)) => resync::run(options, settings(flags, &environment)?).await?,

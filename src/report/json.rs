@@ -8,25 +8,44 @@ use crate::report::prelude::*;
 pub(super) const SCHEMA: u32 = 1;
 
 pub fn status(observation: &Observation) -> Value {
-    let sites = |provider: Provider| -> Vec<Value> {
-        observation
-            .sites()
-            .filter(|(_, each)| each.id.provider == provider)
-            .map(|(_, each)| site(each, observation.now))
-            .collect()
+    let now = observation.now;
+    let ended =
+        |(until, each): &(Time, Arc<Finding>)| json!({"until": until.to_string(), "finding": finding(each, now)});
+    let mut value = overview(observation, Status::of(observation));
+    value["ended_incidents"] =
+        observation.ended_incidents.iter().map(|(until, ended)| incident(ended, Some(*until))).collect();
+    value["findings"] = observation.all_findings().map(|each| finding(each, now)).collect();
+    value["ended"] = observation.ended.iter().map(ended).collect();
+    value["muted"] = observation.muted.iter().map(|each| finding(each, now)).collect();
+    value
+}
+
+/// For an assistant. Of the findings it has only those that no listed incident holds.
+pub fn summary(observation: &Observation, status: Status) -> Value {
+    let brief = |each: &Arc<Finding>| {
+        let severity = each.signal.severity.word();
+        json!({"id": each.id, "rule": each.rule, "severity": severity, "state": each.standing, "summary": each.summary()})
+    };
+    let others = observation.incidents.iter().filter(|open| !open.is_alarm()).flat_map(|open| open.unmuted());
+    let mut value = overview(observation, status);
+    value["other_findings"] = others.map(brief).collect();
+    value["muted"] = observation.muted.iter().map(brief).collect();
+    value
+}
+
+fn overview(observation: &Observation, status: Status) -> Value {
+    let sites = |provider: Provider| -> Value {
+        let own = observation.sites().filter(|(_, each)| each.id.provider == provider);
+        own.map(|(_, each)| site(each, observation.now)).collect()
     };
     json!({
         "schema": SCHEMA,
         "at": observation.now.to_string(),
-        "status": Status::of(observation).word(),
+        "status": status.word(),
         "regions": sites(Provider::Nomad),
         "datacenters": sites(Provider::Consul),
-        "incidents": observation.unmuted_incidents().filter(|open| open.is_alarm()).map(|open| incident(open, None)).collect::<Vec<_>>(),
-        "ended_incidents": observation.ended_incidents.iter().map(|(until, ended)| incident(ended, Some(*until))).collect::<Vec<_>>(),
-        "findings": observation.all_findings().map(|each| finding(each, observation.now)).collect::<Vec<_>>(),
-        "not_checked": observation.not_checked.iter().map(unchecked).collect::<Vec<_>>(),
-        "ended": observation.ended.iter().map(|(until, each)| json!({"until": until.to_string(), "finding": finding(each, observation.now)})).collect::<Vec<_>>(),
-        "muted": observation.muted.iter().map(|each| finding(each, observation.now)).collect::<Vec<_>>(),
+        "incidents": observation.unmuted_incidents().filter(|open| open.is_alarm()).map(|open| incident(open, None)).collect::<Value>(),
+        "not_checked": observation.not_checked.iter().map(unchecked).collect::<Value>(),
     })
 }
 
@@ -58,6 +77,7 @@ fn mute(mute: &Mute) -> Value {
 fn incident(incident: &Incident, until: Option<Time>) -> Value {
     let (site, worst) = (&incident.root.site, incident.worst.as_ref());
     let severity = incident.severity().filter(|_| until.is_none()).or(worst.map(|worst| worst.severity));
+    let advice = (until.is_none() && !incident.has_lost_cause).then(|| incident.to_repair().advice());
     let repair = incident.repair().filter(|_| until.is_none());
     json!({
         "id": incident.id,
@@ -70,7 +90,8 @@ fn incident(incident: &Incident, until: Option<Time>) -> Value {
         "cause_found": incident.root.has_cause(),
         "recovering": incident.has_lost_cause,
         "findings": incident.unmuted().map(|finding| &finding.id).collect::<Vec<_>>(),
-        "next": (until.is_none() && !incident.has_lost_cause).then(|| incident.to_repair().advice().next),
+        "next": advice.as_ref().map(|advice| &advice.next),
+        "command": advice.as_ref().map(|advice| &advice.command),
         "repair": repair.map(|repair| json!({"arguments": repair.arguments()})),
         "worst": worst.map(|worst| json!({"at": worst.at.to_string(), "severity": worst.severity.word(), "summaries": worst.summaries})),
     })

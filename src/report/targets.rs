@@ -80,6 +80,13 @@ impl TargetCheck {
         parts.join("\n\n")
     }
 
+    pub fn summary(&self) -> Value {
+        let target = |each: &Answer| json!({"name": each.target.name, "health": each.health.word(), "summary": each.target.summary});
+        let mut value = whole::summary(&self.observation, self.status());
+        value["targets"] = self.answers.iter().map(target).collect();
+        value
+    }
+
     pub fn json(&self) -> Value {
         let mut value = whole::status(&self.observation);
         value["status"] = self.status().word().into();

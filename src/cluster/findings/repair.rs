@@ -117,7 +117,7 @@ impl Repair {
 
     /// To paste.
     pub fn command(&self) -> String {
-        pasteable(&self.arguments())
+        pasteable(&[vec!["act".into()], self.arguments()].concat())
     }
 }
 
@@ -129,14 +129,18 @@ fn flags(SiteId { cluster, provider, name }: &SiteId, scope: Option<&Key>) -> im
         .flatten()
 }
 
-fn pasteable(arguments: &[String]) -> String {
+/// `arguments` are what follows `nomadscope`.
+pub fn pasteable(arguments: &[String]) -> String {
     let word = |argument: &String| argument.split('=').map(quoted).collect::<Vec<_>>().join("=");
-    format!("nomadscope act {}", arguments.iter().map(word).collect::<Vec<_>>().join(" "))
+    format!("nomadscope {}", arguments.iter().map(word).collect::<Vec<_>>().join(" "))
 }
 
 /// For an action that repairs nothing. No operand may begin with a dash.
 pub fn act_command(site: &SiteId, action: &str, job: Option<&Key>, operands: &[&Text]) -> String {
-    let all =
-        std::iter::once(action.to_owned()).chain(flags(site, job)).chain(operands.iter().map(ToString::to_string));
+    let all = ["act", action]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(flags(site, job))
+        .chain(operands.iter().map(ToString::to_string));
     pasteable(&all.collect::<Vec<_>>())
 }

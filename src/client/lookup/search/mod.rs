@@ -9,8 +9,8 @@ use futures_util::{StreamExt, stream};
 use tokio::sync::watch;
 
 use self::files::{Log, share_out};
-pub use self::gaps::Found;
-use self::gaps::{Gap, MOST_ALLOCATIONS};
+use self::gaps::MOST_ALLOCATIONS;
+pub use self::gaps::{Found, Gap};
 pub use self::request::{Search, Searched, label, pattern};
 use self::scan::Scan;
 use super::Connections;

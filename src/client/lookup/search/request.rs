@@ -9,8 +9,8 @@ use crate::cluster::{Allocation, Site, SiteId, Time};
 
 #[derive(Clone)]
 pub struct Searched {
-    pub(super) site: SiteId,
-    pub(super) allocation: Arc<Allocation>,
+    pub site: SiteId,
+    pub allocation: Arc<Allocation>,
     pub(super) is_node_down: bool,
 }
 
