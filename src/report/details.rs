@@ -28,6 +28,7 @@ pub enum Label {
     Waits,
     Next,
     Run,
+    Links,
     Result,
     State,
     #[strum(serialize = "Needed by")]

@@ -13,6 +13,7 @@ use crate::report::prelude::*;
 const LINES_OF_GIST: usize = 2;
 /// For each effect in the control plane, whose summary alone does not say enough.
 const LINES_OF_EFFECT: usize = 3;
+const MOST_LINKS: usize = 4;
 
 pub struct Story {
     pub cause: String,
@@ -28,6 +29,8 @@ pub struct Story {
     pub impact: String,
     /// `None` while it only recovers.
     pub advice: Option<Advice>,
+    /// From the `ui` blocks of its jobs, the cause's first.
+    pub links: Vec<String>,
     pub journal: Vec<JournalEntry>,
     pub seen: Vec<String>,
     pub unread: Vec<String>,
@@ -123,6 +126,22 @@ fn seen(incident: &Incident, rows: &[Row], now: Time) -> Vec<String> {
     all.chain(of_effects).filter(|line| told.insert(line.clone())).collect()
 }
 
+fn links(incident: &Incident, rows: &[Row], observation: &Observation) -> Vec<String> {
+    let of_cause = match incident.root.origin().and_then(|leader| leader.cause.object()) {
+        Some(ObjectRef::Job(job)) => Some((&incident.root, job)),
+        _ => None,
+    };
+    let findings = std::iter::once(&incident.root).chain(rows.iter().map(|row| &row.finding));
+    let jobs = of_cause.into_iter().chain(findings.filter_map(|finding| Some((finding, finding.signal.job()?))));
+    let specs = jobs.filter_map(|(finding, job)| {
+        observation.site(&subject_of(observation, finding).0)?.1.workload.current_spec(&job)
+    });
+    let mut told = HashSet::new();
+    let all = specs.flat_map(|spec| spec.links.iter().map(move |link| (&spec.job.key, link)));
+    let distinct = all.filter(|(_, (_, url))| told.insert(url));
+    distinct.take(MOST_LINKS).map(|(job, (label, url))| format!("{label} ({job}): {url}")).collect()
+}
+
 impl Story {
     /// `until` is when it ended, or the present.
     pub fn of(incident: &Incident, observation: &Observation, until: Time) -> Self {
@@ -149,6 +168,7 @@ impl Story {
                 String::new()
             },
             advice: (!incident.has_lost_cause).then(|| to_repair.advice()),
+            links: links(incident, &rows, observation),
             journal: observation.journal.about(incident, until).into_iter().cloned().collect(),
             seen: seen(incident, &rows, observation.now),
             unread: found.map(|found| found.missing.clone()).unwrap_or_default(),

@@ -150,6 +150,7 @@ fn in_full(incident: &Incident, observation: &Observation) -> String {
         vec![(Label::Impact, story.impact.clone())],
         Label::Done.part(story.journal_lines(observation.now)),
         vec![(Label::Next, next), (Label::Run, command)],
+        Label::Links.part(story.links.clone()),
         Label::Seen.part(story.seen.clone()),
         Label::Unread.part(story.unread.clone()),
         vec![(Label::Where, place)],

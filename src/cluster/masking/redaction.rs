@@ -64,6 +64,20 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     text
 }
 
+/// For a URL that is meant to be opened. It keeps the parameters that show no sign of being secret.
+pub fn redact_link(url: &str) -> Text {
+    let (place, query) = url.split_at(url.find('?').map_or(url.len(), |mark| mark + 1));
+    let parameter = |pair: &str| match pair.split_once('=') {
+        Some((name, _))
+            if ["key", "sig", "signature", "auth", "code"].iter().any(|word| name.to_lowercase().ends_with(word)) =>
+        {
+            format!("{name}={MASK}")
+        }
+        _ => redact(pair).into_owned(),
+    };
+    format!("{}{}", redact(place), query.split('&').map(parameter).collect::<Vec<_>>().join("&")).into()
+}
+
 impl Text {
     pub fn redacted(self) -> Self {
         match redact(&self) {
@@ -101,6 +115,16 @@ mod tests {
     #[test]
     fn every_pattern_compiles() {
         assert_eq!((ANY_PATTERN.len(), EACH_PATTERN.len()), (PATTERNS.len(), PATTERNS.len()));
+    }
+
+    #[test]
+    fn a_link_loses_only_its_secrets() {
+        assert_eq!(
+            redact_link(
+                "https://ops:hunter2@grafana/d/web?var-job=web&api_key=hunter2&X-Amz-Signature=hunter2&from=now-1h"
+            ),
+            "https://•••@grafana/d/web?var-job=web&api_key=•••&X-Amz-Signature=•••&from=now-1h"
+        );
     }
 
     #[test]

@@ -64,6 +64,8 @@ pub struct Spec {
     pub changes: Option<Changes>,
     /// For a recorder: the path of its recording within each allocation.
     pub recording: Option<Text>,
+    /// The labels and URLs in its `ui` block.
+    pub links: Vec<(Text, Text)>,
 }
 
 impl Spec {

@@ -86,6 +86,7 @@ impl Document {
             part("Changes before and during it", told.changes(observation)),
             part("Done", if done.is_empty() { vec!["nothing that the journal holds".into()] } else { done }),
             part("Still open", hurt_now.chain(left)),
+            part("Links", story.links.clone()),
             part("Next", advice.map(|advice| advice.next.clone())),
         ];
         let state = if ended.is_some() { "ended" } else { "open" };

@@ -37,6 +37,21 @@ pub struct WireJob {
     version_tag: Option<VersionTag>,
     update: OrEmpty<Update>,
     constraints: List<WireConstraint>,
+    #[serde(rename = "UI")]
+    ui: OrEmpty<Ui>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Ui {
+    links: List<UiLink>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct UiLink {
+    label: Redacted,
+    url: Text,
 }
 
 #[derive(Default, Deserialize)]
@@ -423,6 +438,7 @@ impl From<WireJob> for Spec {
         Self {
             job: wire.stub(),
             recording: wire.meta.0.get("nomadscope_recording").cloned(),
+            links: wire.ui.0.links.0.into_iter().map(|link| (link.label.0, redact_link(&link.url))).collect(),
             version: wire.version,
             region,
             groups,

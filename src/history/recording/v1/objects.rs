@@ -80,7 +80,7 @@ stored_struct! {
     Spec for cluster::Spec {
         job: Job, version: u64, region: Text, groups: Vec<Group>, datacenters: Vec<Text>, pool: Text,
         version_tag: Option<Text>, schedule: Option<Schedule>, stable: bool, changes: Option<Changes>,
-        recording: Option<Text>,
+        recording: Option<Text>, #[serde(default, skip_serializing_if = "Vec::is_empty")] links: Vec<(Text, Text)>,
     }
 
     #[derive(Default)]
