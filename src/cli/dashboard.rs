@@ -4,9 +4,11 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::cli::prelude::*;
+use crate::cli::runtime::process::terminate_or_hangup;
 use crate::cli::runtime::session::{connect, mute_file};
 use crate::client::feed::now;
 use crate::ui::handles::Handles;
+use crate::ui::keymap::Keymap;
 use crate::ui::{self, App, Appearance, Banner};
 
 #[derive(Clone, Copy, clap::Args)]
@@ -52,7 +54,8 @@ impl Options {
 }
 
 pub async fn run(options: Options, settings: Settings, demo: bool, target: Option<String>) -> Result<()> {
-    let (appearance, stopped) = (options.appearance()?, termination()?);
+    let (appearance, stopped) = (options.appearance()?, terminate_or_hangup()?);
+    Keymap::new(&settings.keys).map_err(anyhow::Error::msg)?.install();
     start_log();
     let namespaces = settings.clusters.iter().filter_map(|cluster| cluster.nomad.as_ref());
     let banner = Banner {
@@ -95,7 +98,8 @@ pub async fn replay(Replay { mut files, from }: Replay, options: Options, mut se
         files.push(newest.context("nothing has been recorded yet; name a file")?);
     }
     let recording = super::inputs::recording(&files, &settings)?;
-    let (appearance, stopped) = (options.appearance()?, termination()?);
+    let (appearance, stopped) = (options.appearance()?, terminate_or_hangup()?);
+    Keymap::new(&settings.keys).map_err(anyhow::Error::msg)?.install();
     // With no cluster in it, a replay has no way to contact one.
     settings.clusters.clear();
     let runner = connect(&settings, tokio::sync::watch::channel(Arc::default()).1)?.0;

@@ -1,15 +1,13 @@
 //! The config file. Its errors give a line number and never the line, which may hold a secret.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::document::{Document, RuleSection, Section};
 use super::layer::Layer;
-use super::{ConfigError, Environment, TokenSource};
-use crate::cluster::{
-    Colour, EVERY_RULE, Key, Notice, Quoting, Severity, Text, Tuning, Tunings, parse_span, variable_key,
-};
+use super::{ConfigError, Environment, KeySettings, TokenSource};
+use crate::cluster::{Colour, EVERY_RULE, Key, Notice, Quoting, Text, Tuning, Tunings, parse_span, variable_key};
 use crate::config::store::read_text;
 
 const VERSION: u32 = 1;
@@ -20,6 +18,7 @@ pub struct ConfigFile {
     pub tunings: Tunings,
     pub notify: Notice,
     pub quoting: Quoting,
+    pub keys: KeySettings,
 }
 
 #[derive(Clone, Default)]
@@ -35,33 +34,6 @@ pub struct NamedCluster {
 #[derive(Deserialize)]
 struct Versioned {
     version: Option<u32>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Document {
-    #[serde(rename = "version")]
-    _version: Option<u32>,
-    #[serde(default)]
-    cluster: Vec<Section>,
-    #[serde(default)]
-    rules: BTreeMap<String, RuleSection>,
-    #[serde(default)]
-    notify: Notice,
-    quote_output: Option<bool>,
-    #[serde(default)]
-    record_quotes: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct RuleSection {
-    enabled: Option<bool>,
-    grace: Option<String>,
-    severity: Option<Severity>,
-    exclude_jobs: Vec<Text>,
-    exclude_namespaces: Vec<Text>,
-    exclude_services: Vec<Text>,
 }
 
 impl RuleSection {
@@ -84,41 +56,6 @@ impl RuleSection {
     }
 }
 
-/// A `[[cluster]]` or its `[cluster.consul]`. They share a type because serde cannot both flatten and deny.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Section {
-    name: Option<String>,
-    address: Option<Addresses>,
-    token_env: Option<String>,
-    token_file: Option<String>,
-    token_command: Option<String>,
-    http_auth_env: Option<String>,
-    ca_cert: Option<String>,
-    ca_path: Option<String>,
-    client_cert: Option<String>,
-    client_key: Option<String>,
-    tls_server_name: Option<String>,
-    tls_skip_verify: Option<bool>,
-    region: Option<String>,
-    namespace: Option<String>,
-    datacenter: Option<String>,
-    partition: Option<String>,
-    read_only: Option<bool>,
-    color: Option<Colour>,
-    shared_variable: Option<String>,
-    ask_clients: Option<bool>,
-    no_consul: Option<bool>,
-    consul: Option<Box<Section>>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "an address in quotes, or a list of them")]
-enum Addresses {
-    One(String),
-    Several(Vec<String>),
-}
-
 pub fn load(path: &Path, environment: &Environment, rules: &[&str]) -> Result<ConfigFile, ConfigError> {
     let text = read_text(path).map_err(|error| ConfigError(format!("cannot read {}: {error}", path.display())))?;
     parse(&text, path.parent().unwrap_or(path), environment, rules)
@@ -139,7 +76,9 @@ fn parse(text: &str, directory: &Path, environment: &Environment, rules: &[&str]
         (_, false) => Quoting::Shown,
         (_, true) => Quoting::Recorded,
     };
-    let mut file = ConfigFile { notify: document.notify, quoting, ..ConfigFile::default() };
+    let remapped = document.keys.into_iter().map(|(name, keys)| (name, keys.into())).collect();
+    let keys = KeySettings { remapped, custom: document.command };
+    let mut file = ConfigFile { notify: document.notify, quoting, keys, ..ConfigFile::default() };
     for section in document.cluster {
         let cluster = section.into_cluster(directory, environment)?;
         if file.clusters.iter().any(|other| other.name == cluster.name) {
@@ -216,11 +155,7 @@ impl Section {
             return Err("give only one of token_env, token_file and token_command".into());
         }
         Ok(Layer {
-            addresses: match self.address {
-                Some(Addresses::One(address)) => vec![address],
-                Some(Addresses::Several(addresses)) => addresses,
-                None => Vec::new(),
-            },
+            addresses: self.address.map(Into::into).unwrap_or_default(),
             token,
             http_auth: self.http_auth_env.and_then(|name| environment.get(name.trim())).map(Into::into),
             ca_cert: self.ca_cert.map(path),
@@ -267,7 +202,9 @@ fn explain(error: &toml::de::Error, text: &str) -> String {
         }
         None if line.contains('\u{a0}') => "it holds a non-breaking space; use a plain one".to_owned(),
         None if line.contains('\\') => format!("{message}; put a Windows path in single quotes"),
-        None if line.trim() == "[cluster]" => "write [[cluster]], with two brackets".to_owned(),
+        None if matches!(line.trim(), "[cluster]" | "[command]") => {
+            format!("write [{}], with two brackets", line.trim())
+        }
         None => message.to_owned(),
     };
     format!("line {number}: {problem}")
@@ -283,7 +220,7 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::decode;
+    use crate::cluster::{Severity, decode};
 
     const CLUSTER: &str = "[[cluster]]\nname = \"prod\"\naddress = \"host\"\n";
 

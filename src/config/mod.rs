@@ -1,9 +1,11 @@
 //! Flags, environment and config file, resolved once into `Settings`.
 
 mod address;
+mod document;
 mod environment;
 mod file;
 mod flags;
+mod keys;
 mod layer;
 mod proxy;
 mod resolve;
@@ -14,9 +16,11 @@ use std::path::PathBuf;
 use secrecy::SecretString;
 
 pub use self::address::Address;
+pub use self::document::schema;
 pub use self::environment::Environment;
 pub use self::file::nearest;
 pub use self::flags::Flags;
+pub use self::keys::{CustomCommand, KeySettings, RowName};
 pub use self::proxy::ProxySettings;
 pub use self::resolve::resolve;
 use crate::cluster::Key;
@@ -32,6 +36,7 @@ pub struct Settings {
     pub tunings: Tunings,
     pub notify: Notice,
     pub quoting: Quoting,
+    pub keys: KeySettings,
     /// For the audit log and for snapshots. `None` if there is no home directory.
     pub state_directory: Option<PathBuf>,
     pub user: Text,

@@ -83,6 +83,7 @@ pub fn resolve(flags: Flags, environment: &Environment, rules: &[&str]) -> Resul
         tunings: file.tunings,
         notify: file.notify,
         quoting: file.quoting,
+        keys: file.keys,
         state_directory: environment.state_directory(),
         user: environment.user().into(),
         editor: environment.get("VISUAL").or_else(|| environment.get("EDITOR")),

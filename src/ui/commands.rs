@@ -1,9 +1,6 @@
-//! Every key, declared once for handling, help, footer and documentation. None of them changes a cluster.
+//! Every command with its default keys, declared once for handling, help, footer and documentation.
 
 use std::time::Duration;
-
-use crossterm::event::KeyCode::{self, Char};
-use crossterm::event::{KeyEvent, KeyModifiers};
 
 use crate::cluster::seconds;
 
@@ -51,9 +48,9 @@ pub enum Command {
     CopyCli,
     NextMatch,
     PreviousMatch,
-    Wrap,
-    /// The same key, wherever there is no text to wrap.
     Why,
+    /// The same key, wherever there is text to wrap.
+    Wrap,
     Switch,
     Reveal,
     Suspend,
@@ -73,6 +70,8 @@ pub enum Command {
     OnlyMatches,
     RawJson,
     SearchMore,
+    /// One of the config file's own commands, by its position there.
+    Custom(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,9 +99,10 @@ impl Motion {
 }
 
 pub struct Binding {
-    /// As shown.
-    pub keys: &'static str,
-    codes: &'static [KeyCode],
+    /// Under `[keys]` in the config file.
+    pub name: &'static str,
+    /// Parted by spaces. `None` if it takes the keys of the other binding of its name, on screens where that has no use.
+    pub default_keys: Option<&'static str>,
     pub command: Command,
     /// For the footer.
     pub label: &'static str,
@@ -110,13 +110,17 @@ pub struct Binding {
 }
 
 const fn bind(
+    name: &'static str,
     keys: &'static str,
-    codes: &'static [KeyCode],
     command: Command,
     label: &'static str,
     help: &'static str,
 ) -> Binding {
-    Binding { keys, codes, command, label, help }
+    Binding { name, default_keys: Some(keys), command, label, help }
+}
+
+const fn same_key(name: &'static str, command: Command, label: &'static str, help: &'static str) -> Binding {
+    Binding { name, default_keys: None, command, label, help }
 }
 
 pub const SHORT_STEP: Duration = seconds(10);
@@ -126,64 +130,52 @@ pub static BINDINGS: &[(&str, &[Binding])] = &[
     (
         "Find the cause",
         &[
-            bind("w", &[], Command::Why, "why", "From the selection to the cause of its trouble"),
+            bind("why", "w", Command::Why, "why", "From the selection to the cause of its trouble"),
             bind(
+                "logs",
                 "l",
-                &[Char('l')],
                 Command::Logs,
                 "logs",
                 "Follow the logs of a workload, of marked rows, a node or a server",
             ),
-            bind("e", &[Char('e')], Command::Events, "events", "The event stream, filtered to the selection"),
-            bind("v", &[Char('v')], Command::Versions, "versions", "A job's versions, and what changed"),
+            bind("events", "e", Command::Events, "events", "The event stream, filtered to the selection"),
+            bind("versions", "v", Command::Versions, "versions", "A job's versions, and what changed"),
             bind(
+                "spec",
                 "s",
-                &[Char('s')],
                 Command::Specification,
                 "spec",
                 "A job's specification as it was written, with secrets masked",
             ),
-            bind("y", &[Char('y')], Command::Json, "json", "The raw JSON, with secrets masked"),
-            bind("f", &[Char('f')], Command::Files, "files", "Browse an allocation's files"),
-            bind(
-                "D",
-                &[Char('D')],
-                Command::Diff,
-                "diff",
-                "Compare a stale file with another allocation's current one",
-            ),
-            bind("x", &[Char('x')], Command::Shell, "shell", "Open a shell in the selection's task, after a yes"),
-            bind("R", &[Char('R')], Command::Reveal, "reveal", "Show what is masked, or mask it again"),
+            bind("json", "y", Command::Json, "json", "The raw JSON, with secrets masked"),
+            bind("files", "f", Command::Files, "files", "Browse an allocation's files"),
+            bind("diff", "D", Command::Diff, "diff", "Compare a stale file with another allocation's current one"),
+            bind("shell", "x", Command::Shell, "shell", "Open a shell in the selection's task, after a yes"),
+            bind("reveal", "R", Command::Reveal, "reveal", "Show what is masked, or mask it again"),
         ],
     ),
     (
         "Repair",
         &[
             bind(
+                "actions",
                 "X",
-                &[Char('X')],
                 Command::Actions,
                 "actions",
                 "List the actions; each needs a plan and a typed confirmation",
             ),
-            bind("space", &[Char(' ')], Command::Mark, "mark", "Mark a row, to act on several at once"),
+            bind("mark", "space", Command::Mark, "mark", "Mark a row, to act on several at once"),
+            same_key("open", Command::Retry, "try again now", "On an outcome: replace the allocations that still wait"),
             bind(
-                "enter",
-                &[],
-                Command::Retry,
-                "try again now",
-                "On an outcome: replace the allocations that still wait",
-            ),
-            bind(
+                "undo",
                 "u",
-                &[Char('u')],
                 Command::Undo,
                 "undo",
                 "On an outcome, or in :audit for the latest action: plan its inverse",
             ),
             bind(
+                "override",
                 "!",
-                &[Char('!')],
                 Command::Override,
                 "go ahead all the same",
                 "On a plan that is refused: go on to its confirmation",
@@ -193,143 +185,123 @@ pub static BINDINGS: &[(&str, &[Binding])] = &[
     (
         "Hand over",
         &[
-            bind("i", &[Char('i')], Command::Note, "note", "Add a note to an incident, a job or a node"),
-            bind("m", &[Char('m')], Command::Mute, "mute", "Mute an incident, a job or a node for a time"),
-            bind("m", &[], Command::Unmute, "unmute", "On a muted finding: end its mute"),
+            bind("note", "i", Command::Note, "note", "Add a note to an incident, a job or a node"),
+            bind("mute", "m", Command::Mute, "mute", "Mute an incident, a job or a node for a time"),
+            same_key("mute", Command::Unmute, "unmute", "On a muted finding: end its mute"),
             bind(
+                "acknowledge",
                 "a",
-                &[Char('a')],
                 Command::Acknowledge,
                 "acknowledge",
                 "Acknowledge a finding that does not clear by itself",
             ),
-            bind("E", &[Char('E')], Command::Report, "report", "Write an incident report of the moment on screen"),
-            bind("W", &[Char('W')], Command::Save, "save", "Write the view to a file"),
-            bind("c", &[Char('c')], Command::Copy, "copy", "Copy the id, or a finding's command"),
-            bind("C", &[Char('C')], Command::CopyCli, "command", "Copy the matching nomad or consul command"),
+            bind("report", "E", Command::Report, "report", "Write an incident report of the moment on screen"),
+            bind("save", "W", Command::Save, "save", "Write the view to a file"),
+            bind("copy", "c", Command::Copy, "copy", "Copy the id, or a finding's command"),
+            bind("copy-command", "C", Command::CopyCli, "command", "Copy the matching nomad or consul command"),
         ],
     ),
     (
         "Get around",
         &[
-            bind("↑ k", &[KeyCode::Up, Char('k')], Command::Move(Motion::Up), "up", "Up"),
-            bind("↓ j", &[KeyCode::Down, Char('j')], Command::Move(Motion::Down), "down", "Down"),
-            bind("pgup", &[KeyCode::PageUp], Command::Move(Motion::PageUp), "page up", "A page up"),
-            bind("pgdn", &[KeyCode::PageDown], Command::Move(Motion::PageDown), "page down", "A page down"),
-            bind("g", &[Char('g'), KeyCode::Home], Command::Move(Motion::First), "top", "To the top"),
-            bind("G", &[Char('G'), KeyCode::End], Command::Move(Motion::Last), "end", "To the end"),
-            bind("enter", &[KeyCode::Enter, KeyCode::Right], Command::Open, "open", "Open the selection"),
-            bind("esc", &[KeyCode::Esc, KeyCode::Left], Command::Back, "back", "Clear the filter, or go back"),
-            bind("tab", &[KeyCode::Tab], Command::NextTab, "next tab", "The next tab; each keeps its place"),
-            bind("shift-tab", &[KeyCode::BackTab], Command::PreviousTab, "previous tab", "The tab before"),
-            bind(
-                ":",
-                &[Char(':')],
-                Command::GoTo,
-                "view",
-                "Go to a view or a region by name; :ns NAME shows one namespace",
-            ),
-            bind("@", &[Char('@')], Command::Jump, "jump", "Jump to anything by name, id or ip:port"),
-            bind("1-9", &[], Command::Region(1), "region", "Show one region; 0 shows all"),
-            bind("/", &[Char('/')], Command::Filter, "filter", "Filter a table by words; !word excludes"),
-            bind("o", &[Char('o')], Command::Sort, "sort", "Order by the next column"),
-            bind("O", &[Char('O')], Command::Reverse, "reverse", "Reverse the order"),
-            bind(
-                "t",
-                &[],
+            bind("up", "up k", Command::Move(Motion::Up), "up", "Up"),
+            bind("down", "down j", Command::Move(Motion::Down), "down", "Down"),
+            bind("page-up", "pgup", Command::Move(Motion::PageUp), "page up", "A page up"),
+            bind("page-down", "pgdn", Command::Move(Motion::PageDown), "page down", "A page down"),
+            bind("top", "g home", Command::Move(Motion::First), "top", "To the top"),
+            bind("end", "G end", Command::Move(Motion::Last), "end", "To the end"),
+            bind("open", "enter right", Command::Open, "open", "Open the selection"),
+            bind("back", "esc left", Command::Back, "back", "Clear the filter, or go back"),
+            bind("next-tab", "tab", Command::NextTab, "next tab", "The next tab; each keeps its place"),
+            bind("previous-tab", "shift-tab", Command::PreviousTab, "previous tab", "The tab before"),
+            bind("view", ":", Command::GoTo, "view", "Go to a view or a region by name; :ns NAME shows one namespace"),
+            bind("jump", "@", Command::Jump, "jump", "Jump to anything by name, id or ip:port"),
+            bind("region", "", Command::Region(1), "region", "Show one region; 0 shows all"),
+            bind("filter", "/", Command::Filter, "filter", "Filter a table by words; !word excludes"),
+            bind("sort", "o", Command::Sort, "sort", "Order by the next column"),
+            bind("reverse", "O", Command::Reverse, "reverse", "Reverse the order"),
+            same_key(
+                "switch",
                 Command::Enlarge,
                 "picture",
                 "On a tab: give its picture the whole height, or the table again",
             ),
-            bind("?", &[Char('?')], Command::Help, "help", "This help"),
-            bind("q", &[Char('q')], Command::Leave, "quit", "Go back; on the first screen, quit"),
-            bind("ctrl-z", &[], Command::Suspend, "suspend", "Suspend; fg comes back"),
-            bind("ctrl-c", &[], Command::Quit, "quit", "Quit from anywhere"),
+            bind("help", "?", Command::Help, "help", "This help"),
+            bind("leave", "q", Command::Leave, "quit", "Go back; on the first screen, quit"),
+            bind("suspend", "ctrl-z", Command::Suspend, "suspend", "Suspend; fg comes back"),
+            bind("quit", "ctrl-c", Command::Quit, "quit", "Quit from anywhere"),
         ],
     ),
     (
         "Read logs and files",
         &[
-            bind(
-                "/",
-                &[],
+            same_key(
+                "filter",
                 Command::Search,
                 "search",
                 "Search a text; in the logs of tasks, enter searches all their files",
             ),
-            bind("n", &[Char('n')], Command::NextMatch, "next", "The next match"),
-            bind("N", &[Char('N')], Command::PreviousMatch, "previous", "The previous match"),
+            bind("next-match", "n", Command::NextMatch, "next", "The next match"),
+            bind("previous-match", "N", Command::PreviousMatch, "previous", "The previous match"),
             bind(
+                "only-matches",
                 "F",
-                &[Char('F')],
                 Command::OnlyMatches,
                 "only matches",
                 "Show only the lines that match, or all again",
             ),
-            bind("M", &[Char('M')], Command::SearchMore, "search more", "In a search of logs: read four times as much"),
             bind(
+                "search-more",
+                "M",
+                Command::SearchMore,
+                "search more",
+                "In a search of logs: read four times as much",
+            ),
+            bind(
+                "raw",
                 "J",
-                &[Char('J')],
                 Command::RawJson,
                 "raw",
                 "In a log: show JSON lines as they were written, or readable again",
             ),
-            bind("w", &[Char('w')], Command::Wrap, "wrap", "Wrap long lines, or cut them"),
-            bind("P", &[Char('P')], Command::Patterns, "patterns", "In a log: each kind of line once, with its count"),
-            bind(
-                "t",
-                &[Char('t')],
-                Command::Switch,
-                "switch",
-                "Switch between stdout and stderr, or between log levels",
-            ),
+            same_key("why", Command::Wrap, "wrap", "Wrap long lines, or cut them"),
+            bind("patterns", "P", Command::Patterns, "patterns", "In a log: each kind of line once, with its count"),
+            bind("switch", "t", Command::Switch, "switch", "Switch between stdout and stderr, or between log levels"),
         ],
     ),
     (
         "Go back in time",
         &[
             bind(
+                "pause",
                 "p",
-                &[Char('p')],
                 Command::Freeze,
                 "pause/go",
                 "Freeze the screen while collection goes on; in the past, play or pause",
             ),
-            bind("[", &[Char('[')], Command::Earlier(SHORT_STEP), "-10s", "Ten seconds back in time"),
-            bind("{", &[Char('{')], Command::Earlier(LONG_STEP), "-5m", "Five minutes back"),
-            bind("]", &[Char(']')], Command::Later(SHORT_STEP), "+10s", "Ten seconds forward"),
-            bind("}", &[Char('}')], Command::Later(LONG_STEP), "+5m", "Five minutes forward"),
+            bind("earlier", "[", Command::Earlier(SHORT_STEP), "-10s", "Ten seconds back in time"),
+            bind("much-earlier", "{", Command::Earlier(LONG_STEP), "-5m", "Five minutes back"),
+            bind("later", "]", Command::Later(SHORT_STEP), "+10s", "Ten seconds forward"),
+            bind("much-later", "}", Command::Later(LONG_STEP), "+5m", "Five minutes forward"),
             bind(
+                "rewind",
                 "T",
-                &[Char('T')],
                 Command::Then,
                 "rewind",
                 "Go to the time of a timeline entry; :at 17:01:51 goes to any time",
             ),
-            bind("L", &[Char('L')], Command::Now, "latest", "Back to now; in a replay, to its end"),
-            bind("+", &[Char('+'), Char('=')], Command::Faster, "faster", "Play faster"),
-            bind("-", &[Char('-')], Command::Slower, "slower", "Play slower"),
+            bind("latest", "L", Command::Now, "latest", "Back to now; in a replay, to its end"),
+            bind("faster", "+ =", Command::Faster, "faster", "Play faster"),
+            bind("slower", "-", Command::Slower, "slower", "Play slower"),
         ],
     ),
 ];
 
-fn all_bindings() -> impl Iterator<Item = &'static Binding> {
+pub fn all_bindings() -> impl Iterator<Item = &'static Binding> {
     BINDINGS.iter().flat_map(|(_, bindings)| *bindings)
 }
 
 impl Command {
-    pub fn of(key: KeyEvent) -> Option<Self> {
-        if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
-            return [('c', Self::Quit), ('z', Self::Suspend)]
-                .into_iter()
-                .find(|(letter, _)| key.code == Char(*letter) && key.modifiers.contains(KeyModifiers::CONTROL))
-                .map(|(_, command)| command);
-        }
-        let digit = key.code.as_char().and_then(|character| character.to_digit(10));
-        let bound = || all_bindings().find(|binding| binding.codes.contains(&key.code)).map(|binding| binding.command);
-        digit.map(|digit| Self::Region(digit as usize)).or_else(bound)
-    }
-
     /// It reads or changes the cluster or our view of it as it is now, which means nothing in the past.
     pub fn needs_the_present(self) -> bool {
         matches!(

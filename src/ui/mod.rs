@@ -3,6 +3,8 @@
 pub mod app;
 mod commands;
 pub mod handles;
+mod key;
+pub mod keymap;
 mod pictures;
 mod prelude;
 mod targets;

@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use tokio::signal::unix::{SignalKind, signal};
+
 use crate::cli::runtime::prelude::*;
 
 /// The same on Linux and macOS.
@@ -14,14 +16,21 @@ pub fn remark(text: &str) {
 
 /// Ends on SIGINT, SIGTERM or SIGHUP. The handlers are in place once this returns.
 pub fn termination() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate, mut hangup) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    let (mut interrupt, other) = (signal(SignalKind::interrupt())?, terminate_or_hangup()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            () = other => {}
+        }
+    })
+}
+
+pub fn terminate_or_hangup() -> Result<impl Future<Output = ()>> {
+    let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
     // Left to itself, a file-size limit kills the process, which then cannot remove a partial snapshot.
     drop(signal(SignalKind::from_raw(SIGXFSZ))?);
     Ok(async move {
         tokio::select! {
-            _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
             _ = hangup.recv() => {}
         }

@@ -33,7 +33,7 @@ pub struct Mute {
 }
 
 /// How the dashboard marks a new critical finding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Notice {
     #[default]
@@ -54,7 +54,7 @@ pub enum Quoting {
 }
 
 /// Of a cluster's name in the header.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Colour {
     Red,

@@ -106,10 +106,10 @@ pub fn header(frame: &mut Frame, area: Rect, banner: &Banner, view: &View, cauti
 /// Keys give way from the end of `commands`, but the way out always shows.
 pub fn footer(frame: &mut Frame, area: Rect, commands: &[Command], at_top: bool) {
     let hint = |command: &Command| {
-        let binding = command.binding()?;
+        let label = command.label().filter(|_| !command.keys().is_empty())?;
         Some([
-            Span::styled(format!(" {}", binding.keys), Tone::Accent),
-            Span::styled(format!(" {} ", binding.label), Tone::Faint),
+            Span::styled(format!(" {}", command.key()), Tone::Accent),
+            Span::styled(format!(" {label} "), Tone::Faint),
         ])
     };
     let way_out = if at_top { Command::Leave } else { Command::Back };

@@ -1,5 +1,6 @@
 //! The dashboard's state: the open screens, the moment that they show, and the one overlay above them.
 
+pub mod custom;
 pub mod header;
 mod journal;
 mod navigation;
@@ -17,6 +18,7 @@ use ratatui::layout::{Constraint, Layout};
 use time_mode::TimeMode;
 use tokio::sync::oneshot;
 
+use self::custom::Invocation;
 use self::header::Banner;
 use self::playback::Playback;
 use super::views;
@@ -38,6 +40,7 @@ pub enum Request {
     Copy(String),
     Acknowledge(Text),
     Mutes(Vec<Mute>),
+    Run(Invocation),
 }
 
 #[derive(Clone, PartialEq)]
@@ -49,6 +52,8 @@ pub enum Question {
     /// For how long and why, about this finding.
     Mute(Box<Target>, Vec<Text>),
     Note(Box<Target>),
+    /// Whether to run a custom command that is not harmless.
+    Run(Invocation),
 }
 
 pub enum Overlay {
@@ -166,8 +171,8 @@ impl App {
             TimeMode::Live { .. } => &[],
         };
         let is_past = self.time.is_past();
-        let all =
-            of_time.iter().copied().chain(special.into_iter().flatten()).chain(self.top().commands().iter().copied());
+        let of_row = special.into_iter().flatten().chain(self.custom_commands());
+        let all = of_time.iter().copied().chain(of_row).chain(self.top().commands().iter().copied());
         all.filter(|command| !(is_past && command.needs_the_present() || is_muted && *command == Command::Mute))
             .collect()
     }
@@ -209,6 +214,9 @@ impl App {
             }
             Some(Overlay::Asking(Question::Mute(..), prompt)) => {
                 prompt.draw(frame, footer, "mute for ", "a time and a reason, such as: 2h waiting for INC-7");
+            }
+            Some(Overlay::Asking(Question::Run(invocation), prompt)) => {
+                prompt.draw(frame, footer, &invocation.question(), "type yes");
             }
             Some(Overlay::Notice(text)) => header::notice(frame, footer, text),
             None => header::footer(frame, footer, &commands, at_top),
@@ -270,6 +278,10 @@ impl App {
             (Typed::Entered, Question::GoTo) => return self.go_to(prompt.text().trim()),
             (Typed::Entered, Question::Mute(target, ids)) => return self.mute(&target, &ids, prompt.text()),
             (Typed::Entered, Question::Note(target)) => self.note(&target, prompt.text()),
+            (Typed::Entered, Question::Run(invocation)) if prompt.text().trim() == "yes" => {
+                return Some(Request::Run(invocation));
+            }
+            (_, Question::Run(invocation)) => self.notify(format!("{} was not run", invocation.command.name)),
             (Typed::Entered, Question::Jump) => {
                 let view = self.view();
                 self.top().wait_for_rows(&view);

@@ -31,12 +31,12 @@ impl App {
             Command::Freeze if view.is_past => self.travel(command),
             Command::Report => self.save_report(),
             Command::NextTab | Command::PreviousTab => self.navigation.step(command == Command::NextTab),
-            Command::Wrap | Command::Why if !self.top().commands().contains(&Command::Wrap) => {
-                match self.top().subject() {
-                    Some(target) => self.navigation.push(Box::new(Why::new(target))),
-                    None => self.notify("nothing is selected"),
-                }
-            }
+            Command::Why if self.top().commands().contains(&Command::Wrap) => return self.perform(Command::Wrap),
+            Command::Why => match self.top().subject() {
+                Some(target) => self.navigation.push(Box::new(Why::new(target))),
+                None => self.notify("nothing is selected"),
+            },
+            Command::Custom(position) => return self.run_custom(position),
             Command::Leave if self.navigation.is_at_home() => return Some(Request::Quit),
             Command::Back if self.top().filter("") => {}
             Command::Back if self.navigation.is_at_home() => (self.scope, self.namespace) = (None, None),
@@ -219,7 +219,9 @@ impl App {
             _ if verb == "at" => self.go_to_time(argument.trim()),
             _ if site.is_some() => self.scope = site.cloned(),
             Some(route) => self.navigation.open(route, &self.handles),
-            None => self.notify(format!("no view or region is named {typed:?}; ? lists the views")),
+            None => {
+                self.notify(format!("no view or region is named {typed:?}; {} lists the views", Command::Help.key()))
+            }
         }
         None
     }

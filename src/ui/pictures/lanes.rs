@@ -2,12 +2,8 @@
 
 use crate::ui::prelude::*;
 
-pub const PICTURE: Picture = Picture {
-    title: "LANES",
-    legend: "• info  ▲ warning  ✗ critical  T rewinds to the cursor",
-    marks_selection: true,
-    draw,
-};
+pub const PICTURE: Picture =
+    Picture { title: "LANES", legend: "• info  ▲ warning  ✗ critical", marks_selection: true, draw };
 
 /// The shortest of these that holds the selection and the last hour's trouble is shown.
 const SPANS: [Duration; 5] = [seconds(300), seconds(900), seconds(3600), seconds(6 * 3600), seconds(86_400)];

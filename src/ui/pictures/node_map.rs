@@ -66,7 +66,9 @@ fn draw(view: &View, canvas: &Canvas) -> Vec<Line<'static>> {
         let is_inline = heading.width() + nodes.len() <= canvas.width;
         heading.extend(nodes.iter().filter(|_| is_inline).map(cell));
         let hidden = if is_inline { 0 } else { nodes.len().saturating_sub(rows_each * canvas.width) };
-        heading.extend((hidden > 0).then(|| Span::styled(format!("t shows {hidden} more"), Tone::Faint)));
+        heading.extend(
+            (hidden > 0).then(|| Span::styled(format!("{} shows {hidden} more", Command::Enlarge.key()), Tone::Faint)),
+        );
         lines.push(heading);
         lines.extend(
             nodes

@@ -7,6 +7,7 @@ pub mod shell;
 
 use std::io;
 use std::io::{BufWriter, Stdout, stdout};
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,6 +22,8 @@ use futures_util::FutureExt;
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use rustix::process::{Signal, getpid, kill_process};
+use tokio::process::Command;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
@@ -61,23 +64,31 @@ fn take_screen(with_mouse: bool) -> io::Result<Terminal<CrosstermBackend<BufWrit
     Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, stdout())))
 }
 
-async fn hand_over(handover: Handover, keyboard: &mut Keyboard) -> io::Result<()> {
+async fn run_program(mut command: Command, keyboard: &mut Keyboard) -> io::Result<io::Result<ExitStatus>> {
     leave_screen();
+    keyboard.set_mode(Mode::Paused).await;
+    disable_raw_mode()?;
+    let ending = command.status().await;
+    enable_raw_mode()?;
+    keyboard.set_mode(Mode::Events).await;
+    Ok(ending)
+}
+
+async fn hand_over(handover: Handover, keyboard: &mut Keyboard) -> io::Result<()> {
     match handover {
-        Handover::Shell(session) => shell::attach(*session, keyboard).await,
-        Handover::Program(mut command, ending) => {
-            keyboard.set_mode(Mode::Paused).await;
-            disable_raw_mode()?;
-            let _ = ending.send(command.status().await);
-            enable_raw_mode()?;
-            keyboard.set_mode(Mode::Events).await;
-            Ok(())
+        Handover::Shell(session) => {
+            leave_screen();
+            shell::attach(*session, keyboard).await
+        }
+        Handover::Program(command, ending) => {
+            run_program(*command, keyboard).await.map(|ended| drop(ending.send(ended)))
         }
     }
 }
 
+/// `stopped` must not end on SIGINT, which is also what ctrl-c sends while another program has the terminal.
 pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Output = ()>) -> io::Result<()> {
-    let _restore = Restore;
+    let (mut interrupts, _restore) = (signal(SignalKind::interrupt())?, Restore);
     let mut terminal = take_screen(appearance.mouse)?;
     let report = std::panic::take_hook();
     // After a panic in a feed the screen would go on, showing data that no longer moves.
@@ -111,19 +122,20 @@ pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Outp
             // A key does not wait for a frame that only brings new data.
             biased;
             () = &mut stopped => return Ok(()),
+            _ = interrupts.recv() => return Ok(()),
             stroke = keyboard.strokes.recv() => stroke,
             Some(handover) = handovers.recv() => {
                 tokio::select! {
                     () = &mut stopped => return Ok(()),
                     ended = hand_over(handover, &mut keyboard) => ended?,
                 }
-                terminal = take_screen(appearance.mouse)?;
+                (terminal, interrupts) = (take_screen(appearance.mouse)?, signal(SignalKind::interrupt())?);
                 None
             }
             Ok(()) = observations.changed() => {
                 let observation = Arc::clone(&observations.borrow_and_update());
-                if let Some(signal) = bell.ring(&observation) {
-                    execute!(stdout(), Print(signal))?;
+                if let Some(ring) = bell.ring(&observation) {
+                    execute!(stdout(), Print(ring))?;
                 }
                 app.show(Arc::clone(&observation));
                 // Freeing what has since changed in a large cluster takes as long as several frames.
@@ -144,6 +156,18 @@ pub async fn run(mut app: App, appearance: Appearance, stopped: impl Future<Outp
                     drop(Restore);
                     kill_process(getpid(), Signal::TSTP)?;
                     terminal = take_screen(appearance.mouse)?;
+                }
+                Some(Request::Run(invocation)) => {
+                    let ended = tokio::select! {
+                        () = &mut stopped => return Ok(()),
+                        ended = run_program(invocation.process(), &mut keyboard) => ended?,
+                    };
+                    let name = &invocation.command.name;
+                    app.notify(ended.map_or_else(
+                        |why| format!("{name} did not start: {why}"),
+                        |status| format!("{name} ended with {status}"),
+                    ));
+                    (terminal, interrupts) = (take_screen(appearance.mouse)?, signal(SignalKind::interrupt())?);
                 }
                 Some(Request::Copy(text)) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
                 Some(Request::Mutes(mutes)) => handles.notify_engine(Event::Mutes(mutes)).await,

@@ -67,10 +67,11 @@ pub fn page(
         let has_repairs = causes(observation, finding)
             .any(|each| rules::named(&each.rule).is_some_and(|rule| !rule.repairs.is_empty()));
         match repair.as_ref().filter(|_| !has_repairs) {
-            Some(repair) => page.toned("X", Offer::of_repair(observation, repair), Tone::Accent),
+            Some(repair) => page.toned(Command::Actions.key(), Offer::of_repair(observation, repair), Tone::Accent),
             None => page.toned(Label::Run.word(), command, Tone::Accent),
         }
     }
+    Label::Links.part(story.links.clone()).into_iter().for_each(|(label, text)| page.fact(label.word(), text));
     space(&mut page);
     let evidence = [Label::Seen.part(story.seen.clone()), Label::Unread.part(story.unread.clone())];
     evidence.concat().into_iter().for_each(|(label, text)| page.fact(label.word(), text));
@@ -79,6 +80,6 @@ pub fn page(
         (!lost.is_empty()).then(|| format!("also weighed: {}", listed(lost, 2))),
         (*ruled_out > 0).then(|| format!("{ruled_out} ruled out")),
     ];
-    page.toned("w", weighed.into_iter().flatten().collect::<Vec<_>>().join("; "), Tone::Faint);
+    page.toned(Command::Why.key(), weighed.into_iter().flatten().collect::<Vec<_>>().join("; "), Tone::Faint);
     (page, Answer::through(observation, finding).jobs())
 }

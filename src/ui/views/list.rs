@@ -78,7 +78,11 @@ impl<R: Row> List<R> {
             return area;
         }
         let (own, rest) = split_top(area, self.picture.len().min(height) + frame_rows);
-        let legend = if self.picture.len() > height { format!("↓ more with t  {legend}") } else { legend.into() };
+        let legend = if self.picture.len() > height {
+            format!("↓ more with {}  {legend}", Command::Enlarge.key())
+        } else {
+            legend.into()
+        };
         let body = panel(frame, own, title, Tone::Accent, &legend).inner(Margin::new(1, 0));
         lines(frame, body, self.picture.iter().cloned());
         rest

@@ -116,7 +116,11 @@ impl Screen for Logs {
             } else {
                 STREAMS[self.switched % STREAMS.len()].join("+")
             },
-            if self.scroll.is_following() { String::new() } else { "PAUSED, G follows".into() },
+            if self.scroll.is_following() {
+                String::new()
+            } else {
+                format!("PAUSED, {} follows", Command::Move(Motion::Last).key())
+            },
             if self.left_out == 0 { String::new() } else { format!("{} left out", counted(self.left_out, "stream")) },
             self.scroll.note(),
             if self.scroll.is_searching() && !self.is_agent() {
@@ -130,9 +134,9 @@ impl Screen for Logs {
         self.scroll.draw(frame, body);
         if self.scroll.is_empty() {
             let text = if self.is_agent() {
-                " Waiting for a new line. t lowers the level."
+                format!(" Waiting for a new line. {} lowers the level.", Command::Switch.key())
             } else {
-                " Nothing has been written yet."
+                " Nothing has been written yet.".into()
             };
             lines(frame, body, [Line::styled(text, Tone::Faint)]);
         }

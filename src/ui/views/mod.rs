@@ -47,6 +47,7 @@ pub use self::logs::Logs;
 use self::pager::Pager;
 pub use self::why::Why;
 use super::commands::{BINDINGS, Binding};
+use super::keymap::Keymap;
 use crate::ui::prelude::*;
 
 /// The views that `:` opens, in the order of the help. A prefix that several names share opens the first.
@@ -117,13 +118,23 @@ pub fn open(target: Target, handles: &Handles, observation: &Observation) -> Box
 /// `here` are the keys of the screen that it is opened from.
 pub fn help(here: &[Command]) -> Box<dyn Screen> {
     let row = |key: String, text: &str| (vec![Cell::text(key).toned(Tone::Accent), Cell::text(text)], None);
-    let of_key = |binding: &Binding| row(binding.keys.into(), binding.help);
+    let of_key = |binding: &Binding| row(binding.command.keys(), binding.help);
     let mut page = Page::titled("HELP");
     page.table("On this screen", &["", ""], here.iter().filter_map(|command| command.binding()).map(of_key));
+    let custom = Keymap::installed().custom.iter().enumerate();
+    page.table(
+        "Your commands",
+        &["", ""],
+        custom.map(|(position, own)| row(Command::Custom(position).keys(), &own.name)),
+    );
     for (task, bindings) in BINDINGS {
         page.table(task, &["", ""], bindings.iter().map(of_key));
     }
-    page.table("Views", &["", ""], ROUTES.iter().map(|route| row(format!(":{}", route.name), route.about)));
+    page.table(
+        "Views",
+        &["", ""],
+        ROUTES.iter().map(|route| row(format!("{}{}", Command::GoTo.key(), route.name), route.about)),
+    );
     Box::new(Pager::of(page))
 }
 
@@ -135,9 +146,11 @@ mod tests {
     fn the_keys_page_is_current() {
         let views: Vec<_> = ROUTES.iter().map(|route| format!("| `:{}` | {} |", route.name, route.about)).collect();
         let table = |(task, bindings): &(&str, &[Binding])| {
-            let rows: Vec<_> =
-                bindings.iter().map(|binding| format!("| `{}` | {} |\n", binding.keys, binding.help)).collect();
-            format!("| Key | {task} |\n|---|---|\n{}", rows.concat())
+            let rows: Vec<_> = bindings
+                .iter()
+                .map(|binding| format!("| `{}` | {} | {} |\n", binding.command.keys(), binding.name, binding.help))
+                .collect();
+            format!("| Keys | Name | {task} |\n|---|---|---|\n{}", rows.concat())
         };
         let (views, keys) = (views.join("\n"), BINDINGS.iter().map(table).collect::<Vec<_>>().join("\n"));
         let generated = format!("## Views\n\n| View | Shows |\n|---|---|\n{views}\n\n## Keys\n\n{keys}");

@@ -3,7 +3,7 @@
 use super::list::list_route;
 use crate::ui::prelude::*;
 
-pub static ROUTE: Route = list_route::<MutedRow>("muted", &[], "Muted findings; m ends a mute");
+pub static ROUTE: Route = list_route::<MutedRow>("muted", &[], "Muted findings, where a mute can be ended");
 
 pub struct MutedRow(Arc<Finding>, Mute);
 

@@ -86,7 +86,7 @@ impl Preview {
                 page.put_first(if is_of_entry {
                     format!("As it was then, at {shown}Z.")
                 } else {
-                    format!("As it is at {shown}Z. T rewinds to {then}Z.")
+                    format!("As it is at {shown}Z. {} rewinds to {then}Z.", Command::Then.key())
                 });
             }
             (page, if is_of_entry { Vec::new() } else { jobs })

@@ -117,7 +117,7 @@ impl<R: Row> Table<R> {
             _ if self.len() > MOST_ASKED
                 && self.sort.and_then(|sort| R::COLUMNS.get(sort)).is_some_and(|by| by.is_measured) =>
             {
-                ", not all measured; / narrows it"
+                ", not all measured; a filter narrows it"
             }
             _ => "",
         };

@@ -97,7 +97,10 @@ pub fn outcome(reports: &[Report], retries: &[Offer]) -> Page {
     if reports.last().is_some_and(|report| !report.outcome.succeeded()) {
         page.toned(
             "Next",
-            "Any later steps were not tried. X lists the actions again; each needs its own confirmation.",
+            format!(
+                "Any later steps were not tried. {} lists the actions again; each needs its own confirmation.",
+                Command::Actions.key()
+            ),
             Tone::Caution,
         );
     }
@@ -119,10 +122,8 @@ pub fn screen(actions: &mut Actions, frame: &mut Frame, area: Rect, view: &View)
             lines(frame, body, [Line::styled(" Reading the present state from the leader…", Tone::Faint)]);
         }
         Phase::Refused(proposal) => {
-            let keys = match proposal.plan.safe_way() {
-                Some(_) => "X plans that revert; ! goes ahead all the same",
-                None => "! goes ahead all the same",
-            };
+            let revert = proposal.plan.safe_way().map(|_| format!("{} plans that revert; ", Command::Actions.key()));
+            let keys = &format!("{}{} goes ahead all the same", revert.unwrap_or_default(), Command::Override.key());
             let why =
                 labelled("", 0, &proposal.plan.refusal().unwrap_or_default(), Tone::Bad, area.width.saturating_sub(2));
             let (upper, lower) = split_top(area, usize::from(area.height).saturating_sub(why.len().min(5) + 1));

@@ -91,7 +91,7 @@ async fn poll(connections: Connections, (site, source): (SiteId, TaskLog), sende
             loop {
                 let quotes = connections.warnings(&site, &agent).await.map(latest_warnings);
                 let pause = if quotes.is_ok() { WARNINGS_EVERY } else { EVERY * 3 };
-                sender.send_replace(lines(quotes, "None. l follows its whole log."));
+                sender.send_replace(lines(quotes, "None."));
                 sleep(pause).await;
             }
         }

@@ -75,11 +75,12 @@ pub fn build(target: &Target, observation: &Observation, checks: Option<&Checks>
     };
     page.unwrap_or_else(|| {
         let mut page = context.page("DETAIL", "");
+        let finished = format!("This evaluation has finished. {} shows it.", Command::Json.key());
         page.fact(
             "Gone",
             match target.object {
                 ObjectRef::Finding(_) => "This finding has cleared.",
-                ObjectRef::Evaluation(_) => "This evaluation has finished. y shows it.",
+                ObjectRef::Evaluation(_) => &finished,
                 ObjectRef::ConsulNode(_) => "Consul no longer lists this node.",
                 _ => "Nomad no longer lists this.",
             },

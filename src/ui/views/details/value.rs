@@ -63,7 +63,13 @@ impl ShownValues {
         let items = match &self.read {
             None => return,
             Some(Err(why)) => return page.toned("Not read", why, Tone::Caution),
-            Some(Ok(None)) => return page.toned("Missing", "It does not exist. X creates it.", Tone::Caution),
+            Some(Ok(None)) => {
+                return page.toned(
+                    "Missing",
+                    format!("It does not exist. {} creates it.", Command::Actions.key()),
+                    Tone::Caution,
+                );
+            }
             Some(Ok(Some(items))) => items,
         };
         page.blank();
