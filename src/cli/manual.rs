@@ -1,17 +1,9 @@
-//! `completions` and `man`, made from the same declarations as `--help`.
+//! `man`, made from the same declarations as `--help`.
 
 use crate::cli::prelude::*;
 
-pub fn completions(mut command: clap::Command, shell: clap_complete::Shell) -> Result<()> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command, "nomadscope", &mut script);
-    print(&String::from_utf8(script)?).map(drop)
-}
-
 /// With a directory, also a page for each subcommand, to which the first refers.
 pub fn man(command: clap::Command, directory: Option<PathBuf>) -> Result<()> {
-    use anyhow::Context;
-
     if let Some(directory) = directory {
         let written = std::fs::create_dir_all(&directory).and_then(|()| clap_mangen::generate_to(command, &directory));
         return written.with_context(|| format!("cannot write to {}", directory.display()));

@@ -5,12 +5,14 @@ mod capacity;
 mod capture;
 mod changes;
 mod check;
+mod completion;
 mod dashboard;
 mod demo;
 mod doctor;
 mod evidence;
 mod explain;
 mod guarded;
+mod help;
 mod hook;
 pub mod inputs;
 mod listening;
@@ -114,7 +116,9 @@ enum Command {
     Doctor(doctor::Options),
     /// Answer an AI assistant over the Model Context Protocol, on standard input and output; it changes nothing
     Mcp,
-    /// Print a completion script
+    /// Print the JSON schema of the config file, for an editor
+    Schema,
+    /// Print a completion script, which also completes the names of jobs, services and nodes
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man {
@@ -126,15 +130,18 @@ enum Command {
 /// Runs the program on the process's own arguments and environment.
 #[must_use]
 pub fn run() -> ExitCode {
-    let arguments =
-        match Arguments::try_parse_from(single_dash_flags::rewrite(std::env::args_os(), &Arguments::command())) {
-            Ok(arguments) => arguments,
-            Err(error) => {
-                let _ = error.print();
-                let is_check = std::env::args_os().any(|argument| argument == "check" || argument == "why");
-                return if error.use_stderr() { failure(is_check) } else { ExitCode::SUCCESS };
-            }
-        };
+    completion::answer_the_shell(Arguments::command);
+    let words = single_dash_flags::rewrite(std::env::args_os(), &Arguments::command());
+    let arguments = match Arguments::try_parse_from(&words) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            // Shortening builds every subcommand, which only a help text is worth.
+            let error = help::shortened(Arguments::command()).try_get_matches_from(&words).err().unwrap_or(error);
+            let _ = error.print();
+            let is_check = words.iter().any(|word| word == "check" || word == "why");
+            return if error.use_stderr() { failure(is_check) } else { ExitCode::SUCCESS };
+        }
+    };
     let is_check = matches!(arguments.command, Some(Command::Check(_) | Command::Why(_)));
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(arguments));
@@ -178,8 +185,9 @@ async fn dispatch(Arguments { command, target, flags, screen }: Arguments) -> Re
         Some(Command::Note(options)) => note::run(options, settings(flags, &environment)?).await?,
         Some(Command::Doctor(options)) => doctor::run(options, settings(flags, &environment)?).await?,
         Some(Command::Mcp) => mcp::run(flags.config.clone(), settings(flags, &environment)?).await?,
-        Some(Command::Completions { shell }) => manual::completions(Arguments::command(), shell)?,
-        Some(Command::Man { directory }) => manual::man(Arguments::command(), directory)?,
+        Some(Command::Completions { shell }) => completion::script(shell)?,
+        Some(Command::Schema) => drop(output::print(&format!("{:#}", parse::config_schema()))?),
+        Some(Command::Man { directory }) => manual::man(help::shortened(Arguments::command()), directory)?,
         Some(Command::Resync(options)) => resync::run(options, settings(flags, &environment)?).await?,
         Some(Command::Act(options)) => act::run(options, settings(flags, &environment)?).await?,
         Some(Command::Snapshot(options)) => snapshot::run(options, flags, &environment).await?,

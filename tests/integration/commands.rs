@@ -73,7 +73,7 @@ fn explain_lists_the_rules_and_explains_each() {
 fn completions_the_man_page_and_doctor_need_no_cluster() {
     let console = Console::at("127.0.0.1:1");
     for shell in ["bash", "zsh", "fish"] {
-        assert!(console.run(&["completions", shell]).out.contains("resync"));
+        assert!(console.run(&["completions", shell]).out.contains("NOMADSCOPE_COMPLETE"));
     }
     assert!(console.run(&["man"]).out.contains(".TH nomadscope 1"));
     assert_eq!(console.run(&["man", "man1"]).code, 0);
@@ -177,4 +177,10 @@ fn a_config_token_or_certificate_file_without_an_end_is_refused() {
         let run = console.run(&["check", flag, "/dev/zero"]);
         assert!(run.code == 3 && run.said.contains("/dev/zero: it is past the limit of 4 MiB"), "{}", run.said);
     }
+}
+
+#[test]
+fn a_clash_of_keys_stops_every_command_and_names_both() {
+    let console = Console::at("127.0.0.1:1").configured("[keys]\nlogs = 'x'");
+    console.refuses(&["doctor"], "`logs` and `shell` both have the key \"x\"");
 }

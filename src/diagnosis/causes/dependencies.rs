@@ -304,9 +304,8 @@ fn fresh_outage(inquiry: &mut Inquiry, graph: &ServiceGraph, service: &ServiceId
 /// A job that is stopped or scaled to 0 has no finding, so the end of its allocations dates the outage.
 fn was_just_switched_off(inquiry: &mut Inquiry, graph: &ServiceGraph, service: &ServiceId) -> bool {
     let (cx, workload) = (inquiry.cx, &inquiry.cx.site.workload);
-    let has_just_ended = |job: &Key| {
-        workload.of_job(job).any(|each| !each.is_wanted() && cx.now.since(each.modified) < SPREADS_FOR)
-    };
+    let has_just_ended =
+        |job: &Key| workload.of_job(job).any(|each| !each.is_wanted() && cx.now.since(each.modified) < SPREADS_FOR);
     if graph.providers(service).is_empty() {
         read_stopped_jobs(inquiry, &service.1.name, has_just_ended);
     }

@@ -186,6 +186,11 @@ impl Datacenter {
         self.read_catalog(Request::get("internal/ui/nodes").stale().with("index", after).with("wait", wait)).await
     }
 
+    pub async fn service_names(&self) -> Result<Vec<Text>> {
+        let reply = self.transport.send(&self.scoped(Request::get("catalog/services").stale())).await?;
+        Ok(reply.json::<std::collections::BTreeMap<Text, serde::de::IgnoredAny>>().await?.into_keys().collect())
+    }
+
     /// As the leader has it now.
     pub async fn consistent_catalog(&self) -> Result<CatalogRead> {
         self.read_catalog(Request::get("internal/ui/nodes").with("consistent", "")).await

@@ -13,7 +13,12 @@ pub fn is_misrouted(job: &Key) -> bool {
 
 impl Region {
     pub async fn jobs(&self) -> Result<Listing<Job>> {
-        self.list::<WireJob, _>(self.get_all("jobs").needs("list-jobs")).await
+        self.jobs_starting_with("").await
+    }
+
+    pub async fn jobs_starting_with(&self, prefix: &str) -> Result<Listing<Job>> {
+        let request = self.get_all("jobs").needs("list-jobs");
+        self.list::<WireJob, Job>(if prefix.is_empty() { request } else { request.with("prefix", prefix) }).await
     }
 
     /// Those of a periodic or parameterized job that Nomad still lists.

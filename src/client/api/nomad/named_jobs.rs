@@ -1,16 +1,11 @@
 //! The tables, cut down to the jobs of some names in any namespace. In a large region that is a small part of the work.
 
-use super::job::WireJob;
 use super::service::WireRegistration;
 use crate::client::api::nomad::prelude::*;
 
 impl Region {
     pub async fn jobs_named(&self, names: &[String]) -> Result<Listing<Job>> {
-        let mut request = self.get_all("jobs").needs("list-jobs");
-        if let [only] = names {
-            request = request.with("prefix", only);
-        }
-        let mut jobs = self.list::<WireJob, Job>(request).await?;
+        let mut jobs = self.jobs_starting_with(if let [only] = names { only } else { "" }).await?;
         jobs.rows.retain(|job| names.iter().any(|name| job.key.name == &**name));
         Ok(jobs)
     }
