@@ -6,7 +6,6 @@ use crate::cluster::{Heartbeat, Reach, Time, seconds};
 
 /// A healthy client's age runs right up to its TTL, and the next beat takes a moment to arrive.
 const SLACK: Duration = seconds(2);
-const PROBE_HOLDS: Duration = seconds(60);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Heartbeats {
@@ -31,10 +30,6 @@ impl Heartbeats {
         let overdue = self.heartbeat.filter(|_| self.is_overdue()).map(|(read, beat)| read - beat.age + beat.ttl);
         let pathless = self.pathless_since.filter(|since| self.last_beat() < Some(*since));
         overdue.into_iter().chain(pathless).min()
-    }
-
-    pub fn has_no_path(&self, now: Time) -> bool {
-        self.probe.is_some_and(|(at, reach)| reach == Reach::NoPath && now.since(at) < PROBE_HOLDS)
     }
 
     pub fn probed(&mut self, reach: Reach, at: Time) {

@@ -205,9 +205,6 @@ impl<'a> Inquiry<'a> {
     /// In a large region's storm, a client gets a second request only once it has answered the first.
     fn reason_to_spare_client(&mut self, site: &Site, query: &Query) -> Option<String> {
         let node = site.client_for(query)?;
-        if site.heartbeats(&node.id).has_no_path(self.cx.now) {
-            return Some(format!("the servers have no connection to {}", node.name));
-        }
         let has_answered = site
             .reads
             .get(query)
