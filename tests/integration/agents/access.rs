@@ -116,6 +116,19 @@ fn a_token_for_one_namespace_finds_what_it_can_and_says_what_it_cannot() {
     watch.until("confirmed", "service-missing", &server.lose("cache", "team"));
     let printed = watch.0.lines().concat();
     assert!(printed.contains("some namespaces may be hidden") && !printed.contains(&narrow));
+
+    for (name, rule, is_hidden) in [
+        ("a", "policy = \"deny\"", true),
+        ("b", "capabilities = [\"list-jobs\"]", true),
+        ("c", "policy = \"write\"", false),
+    ] {
+        let rules = format!("{}\nnamespace \"team\" {{ {rule} }}", include_str!("../../../assets/nomad-read-only.hcl"));
+        let said = Console::at(&server.url)
+            .with("NOMAD_TOKEN", &token(&server, name, &rules))
+            .run(&["check", "--settle", "0s"])
+            .said;
+        assert_eq!(said.contains("the namespace team, which is hidden"), is_hidden, "{rule}: {said}");
+    }
 }
 
 #[test]

@@ -102,8 +102,21 @@ impl Region {
             Err(failure) if failure.kind == FailureKind::Denied => {
                 limited("the token lacks read-job on namespace \"*\", so some namespaces may be hidden".into())
             }
-            outcome => outcome.map(drop),
+            Ok(_) => match self.closed_namespace().await {
+                Some(name) => limited(format!("the token lacks read-job on the namespace {name}, which is hidden")),
+                None => Ok(()),
+            },
+            Err(failure) => Err(failure),
         }
+    }
+
+    /// A rule for one namespace replaces the wildcard's. `None` too where the token's policies cannot be read.
+    async fn closed_namespace(&self) -> Option<String> {
+        self.transport.connection.token.as_ref()?;
+        let grants = self.transport.nomad_grants(&self.name).await.ok()??;
+        let has = |scope: &str, word: &str| grants.iter().any(|own| own.0 == scope && own.1 == word);
+        let mut closed = grants.iter().filter(|(scope, _)| has(scope, "deny") || !has(scope, "read-job"));
+        closed.find_map(|(scope, _)| Some(scope.strip_prefix("namespace:")?.to_owned()))
     }
 
     /// A blocking query: returns the table's index once that has passed `after`, or after a few seconds.
