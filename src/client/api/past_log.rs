@@ -23,9 +23,17 @@ impl SiteApi {
         let since = format!("{}s", LOOKBACK.as_secs());
         let sources =
             [export.clone().with("service_name", "nomad").with("logs_since", since), export.with("on_disk", true)];
-        let too_long = |_| Failure::new(FailureKind::Interrupted, "it is too long to be read in 5 s");
+        let known = || self.transport.known.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let too_long = || Failure::new(FailureKind::Interrupted, "it is too long to be read in 5 s");
+        if known().with_long_logs.contains(agent) {
+            return Err(too_long());
+        }
+        let give_up = |_| {
+            known().with_long_logs.push(agent.clone());
+            too_long()
+        };
         for request in sources {
-            match timeout(TIME_LIMIT, self.export(agent, request)).await.map_err(too_long)? {
+            match timeout(TIME_LIMIT, self.export(agent, request)).await.map_err(give_up)? {
                 Ok(Some(found)) => return Ok(found),
                 Err(failure) if failure.kind != FailureKind::Rejected => return Err(failure),
                 _ => {}

@@ -43,6 +43,8 @@ pub struct KnownServers {
     pub members_due: Option<Instant>,
     /// The `Date` of the last list of sites, and when it came.
     pub date: Option<(Time, Instant)>,
+    /// Each export that is given up leaves a file open in the agent, so these are not asked again.
+    pub with_long_logs: Vec<crate::cluster::AgentRef>,
 }
 
 /// Where answers come from.
