@@ -143,8 +143,8 @@ mod tests {
     fn the_config_page_is_current() {
         let schema = super::schema(&[], &[]);
         let choices = |property: &Value| {
-            let names = schema["definitions"].as_object().unwrap().iter();
-            let mut named = names.filter(|(name, _)| property.to_string().contains(&format!("/{name}\"")));
+            let definitions = schema["definitions"].as_object().unwrap().iter();
+            let mut named = definitions.filter(|(name, _)| property.to_string().contains(&format!("/{name}\"")));
             let all = named.find_map(|(_, definition)| definition["enum"].as_array())?;
             Some(format!(
                 ": {}",

@@ -71,6 +71,12 @@ fn parse(text: &str, directory: &Path, environment: &Environment, rules: &[&str]
         ));
     }
     let document: Document = toml::from_str(text).map_err(|error| explain(&error, text))?;
+    // A guess at a name, a path or a pattern would silently mean something else. A comment may hold anything.
+    let values = toml::from_str::<toml::Table>(text).map_err(|error| explain(&error, text))?.to_string();
+    if let Some(line) = values.lines().find(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
+        let key = line.split(" = ").next().unwrap_or_default();
+        return Err(format!("`{key}` has a character that is not UTF-8; save the file as UTF-8"));
+    }
     let quoting = match (document.quote_output, document.record_quotes) {
         (Some(false), _) => Quoting::Off,
         (_, false) => Quoting::Shown,
@@ -101,10 +107,6 @@ impl Section {
     fn into_cluster(mut self, directory: &Path, environment: &Environment) -> Result<NamedCluster, String> {
         let name = self.name.take().and_then(|name| Text::new(name.trim()).non_empty());
         let name = name.ok_or("a [[cluster]] has no name")?;
-        // The name is part of every finding's id, so a guess at it would silently end the user's mutes.
-        if name.contains(char::REPLACEMENT_CHARACTER) {
-            return Err(format!("the cluster name {name:?} has a character that is not UTF-8; save the file as UTF-8"));
-        }
         let within = |problem: String| format!("cluster {name:?}: {problem}");
         let has_consul = self.consul.is_some();
         let consul = *self.consul.take().unwrap_or_default();
@@ -286,10 +288,12 @@ mod tests {
     }
 
     #[test]
-    fn a_latin_1_file_opens_unless_a_cluster_name_is_damaged() {
+    fn a_latin_1_file_opens_unless_a_value_is_damaged() {
         let load = |bytes: &[u8]| parse(&decode(bytes), Path::new("/"), &Environment::default(), &[]);
         assert_eq!(load(b"# caf\xe9\n[[cluster]]\nname = 'prod'\naddress = 'a'").unwrap().clusters[0].name, "prod");
         let error = load(b"[[cluster]]\nname = 'z\xfcrich'\naddress = 'a'").err().unwrap();
         assert!(error.ends_with("save the file as UTF-8"), "{error}");
+        let error = load(b"[rules.'*']\nexclude_jobs = ['caf\xe9']").err().unwrap();
+        assert!(error.starts_with("`exclude_jobs` has a character"), "{error}");
     }
 }
