@@ -11,7 +11,7 @@ use crate::cli::prelude::*;
 use crate::client::api::consul::Datacenter;
 use crate::client::api::nomad::Region;
 use crate::client::api::{self, Link, Transport};
-use crate::config::{Connection, TokenSource};
+use crate::config::{ClusterSettings, Connection, TokenSource};
 
 const VARIABLE: &str = "NOMADSCOPE_COMPLETE";
 const TIME_LIMIT: Duration = seconds(1);
@@ -65,7 +65,7 @@ fn typed_flags() -> Option<Flags> {
         match flag.strip_prefix('-').map(|name| name.trim_start_matches('-')) {
             Some("address" | "consul-address") => return None,
             Some(name @ ("config" | "cluster" | "region" | "namespace")) => {
-                kept.push(format!("--{name}={}", value?).into())
+                kept.push(format!("--{name}={}", value?).into());
             }
             _ => {}
         }
@@ -78,7 +78,7 @@ fn candidates(kinds: &[Kind], start: &str) -> Option<Vec<CompletionCandidate>> {
     let settings = super::parse::settings(typed_flags()?, &Environment::of_process()).ok()?;
     // A token's command may ask for a passphrase, which no press of tab should cause.
     let is_silent = |connection: &&Connection| !matches!(connection.token, Some(TokenSource::Command(_)));
-    let connections = settings.clusters.iter().flat_map(|cluster| cluster.connections()).filter(is_silent);
+    let connections = settings.clusters.iter().flat_map(ClusterSettings::connections).filter(is_silent);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
     let lists: Vec<Vec<Text>> = runtime.block_on(async {
         let lists = connections.map(|connection| lists_of(connection, kinds, start).boxed_local().flatten_stream());

@@ -21,6 +21,7 @@ pub struct Options {
 
 #[derive(Clone, Copy, Default, clap::ValueEnum, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(inline)]
 pub enum Sort {
     #[default]
     Cpu,

@@ -3,6 +3,7 @@
 pub mod app;
 mod commands;
 pub mod handles;
+mod invocation;
 mod key;
 pub mod keymap;
 mod pictures;

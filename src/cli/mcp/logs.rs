@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::answer::MOST_ITEMS;
+use super::span::Span;
 use crate::cli::prelude::*;
 use crate::client::lookup::search::{self, Found, Gap};
 
@@ -18,14 +19,14 @@ pub struct LogSearch {
     /// A regular expression. Case counts only if it has a capital letter
     grep: Option<String>,
     /// How far to look back, such as 10m
-    since: Option<String>,
+    since: Option<Span>,
 }
 
 impl LogSearch {
     pub async fn run(self, session: &mut Session, quoting: Quoting) -> Result<Value> {
         ensure!(quoting != Quoting::Off, "quote_output is off in the config file");
         let pattern = self.grep.as_deref().map(search::pattern).transpose()?;
-        let since = super::tools::span(self.since.as_deref())?;
+        let since = self.since.map(|span| span.0);
         let observation = session.first_read().await;
         let (search, mut missing) = crate::cli::logs::search_of(&observation, &[self.target], pattern, since, None)?;
         let (connections, progress) = (&session.runner.connections, tokio::sync::watch::Sender::new(Found::default()));

@@ -3,6 +3,7 @@
 mod answer;
 mod logs;
 mod plan;
+mod span;
 mod tools;
 
 use rmcp::model::{
@@ -86,5 +87,5 @@ async fn answer_in_turn(mut tools: Tools, mut questions: mpsc::Receiver<Question
         // What was asked about would otherwise be read again and again.
         tools.session.sender.send(Event::AskedAbout(Interest::default())).await;
     }
-    std::future::pending().await
+    std::future::pending::<()>().await;
 }

@@ -7,9 +7,12 @@ use serde_json::{Value, json};
 
 use super::logs::LogSearch;
 use super::plan::PlannedCommand;
+use super::span::Span;
 use crate::cli::capacity::Losses;
 use crate::cli::prelude::*;
 use crate::cli::{capacity, changes, check, explain, targets, top, why};
+use crate::report::capacity::CapacityReport;
+use crate::report::top::TopReport;
 use crate::report::{self, Status};
 
 /// Clients give up on a call after a minute, so suspicions and agents' logs get less time than in the commands.
@@ -29,7 +32,7 @@ pub struct Changes {
     /// A job, service, node, allocation id or region, with what it needs and reads. Without one, everything
     target: Option<String>,
     /// How far to look back, such as 2h. The default is 15m
-    since: Option<String>,
+    since: Option<Span>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -88,10 +91,6 @@ pub struct Tools {
     pub config: Option<PathBuf>,
 }
 
-pub fn span(typed: Option<&str>) -> Result<Option<Duration>> {
-    typed.map(span_argument).transpose().map_err(anyhow::Error::msg)
-}
-
 impl Tools {
     pub async fn answer(&mut self, call: Call) -> Result<Value> {
         let session = &mut self.session;
@@ -105,13 +104,13 @@ impl Tools {
             }
             Call::Why(About { target }) => answer_why(session, target).await,
             Call::Changes(Changes { target, since }) => {
-                let since = span(since.as_deref())?.unwrap_or(seconds(900));
+                let since = since.map_or(seconds(900), |span| span.0);
                 let mut list = changes::list(session, target.as_ref(), since, |report, _| report.json()).await?;
                 list["changes"].as_array_mut().into_iter().for_each(|oldest_first| oldest_first.reverse());
                 Ok(list)
             }
             Call::Top(Top { target, sort }) => {
-                top::measure(session, target.as_ref(), sort, |report| report.json()).await
+                top::measure(session, target.as_ref(), sort, |report| TopReport::json(report)).await
             }
             Call::Logs(search) => search.run(session, self.settings.quoting).await,
             Call::Capacity(losses) => {
@@ -119,7 +118,10 @@ impl Tools {
                     self.settings.clusters.iter().flat_map(|each| &each.nomad).any(|own| own.namespace.is_some());
                 let wider =
                     is_narrowed.then(|| Session::start(self.settings.clone().in_all_namespaces(), &Depth::Verdicts));
-                capacity::assess(wider.transpose()?.as_mut().unwrap_or(session), &losses, |report| report.json()).await
+                capacity::assess(wider.transpose()?.as_mut().unwrap_or(session), &losses, |report| {
+                    CapacityReport::json(report)
+                })
+                .await
             }
             Call::Explain(Explain { target }) => {
                 let text = explain::explanation(target.as_deref(), async || Ok(session.first_read().await)).await?;

@@ -1,6 +1,6 @@
 //! The dashboard's state: the open screens, the moment that they show, and the one overlay above them.
 
-pub mod custom;
+mod custom;
 pub mod header;
 mod journal;
 mod navigation;
@@ -18,13 +18,13 @@ use ratatui::layout::{Constraint, Layout};
 use time_mode::TimeMode;
 use tokio::sync::oneshot;
 
-use self::custom::Invocation;
 use self::header::Banner;
 use self::playback::Playback;
 use super::views;
 use crate::diagnosis::rules;
 use crate::history::recording::RecorderStatus;
 use crate::ui::commands::SHORT_STEP;
+use crate::ui::invocation::Invocation;
 use crate::ui::prelude::*;
 use crate::ui::views::screen::Capture;
 use crate::ui::widgets::prompt::Typed;

@@ -220,7 +220,7 @@ impl App {
             _ if site.is_some() => self.scope = site.cloned(),
             Some(route) => self.navigation.open(route, &self.handles),
             None => {
-                self.notify(format!("no view or region is named {typed:?}; {} lists the views", Command::Help.key()))
+                self.notify(format!("no view or region is named {typed:?}; {} lists the views", Command::Help.key()));
             }
         }
         None

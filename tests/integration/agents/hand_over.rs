@@ -97,3 +97,18 @@ fn with_no_leader_a_note_is_kept_and_it_is_shared_once_there_is_one() {
         until("the note", || server.peek("var/on-call/shared").to_string().contains("the second server is down"));
     }
 }
+
+#[test]
+#[ignore = "needs real agents: run tests/run"]
+fn with_no_right_to_the_variable_a_note_stays_on_this_machine_and_says_so() {
+    let lab = Lab::new();
+    let server = lab.region("east", 1, None, &json!({"acl": {"enabled": true}})).remove(0);
+    super::access::bootstrap(&server);
+    server.submit(&job("web", 0, json!({})));
+    let token = super::access::token(&server, "reader", include_str!("../../../assets/nomad-read-only.hcl"));
+    let day = console(&server, "day", SHARED).with("NOMAD_TOKEN", &token);
+    let said = day.run(&["note", "web", "the vendor is on it"]).said;
+    assert!(said.contains("kept on this machine, and not shared"), "{said}");
+    let journal = std::fs::read_to_string(day.home().join(".local/state/nomadscope/journal.jsonl")).unwrap();
+    assert!(journal.contains("the vendor is on it") && server.peek("var/on-call/shared").is_null());
+}

@@ -3,6 +3,7 @@
 mod access;
 mod actions;
 mod agent_faults;
+mod assistant;
 mod blind_spots;
 mod bridge;
 mod capacity;
@@ -23,6 +24,7 @@ mod levers;
 mod log_search;
 mod looking;
 mod names;
+mod own_keys;
 mod pages;
 mod plans;
 mod predictions;

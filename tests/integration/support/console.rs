@@ -90,15 +90,30 @@ impl Console {
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
+        self.command_of(BINARY, arguments)
+    }
+
+    fn command_of(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(arguments).env_clear().envs(&self.variables).current_dir(self.home()).stdin(Stdio::null());
         command
     }
 
     pub fn run(&self, arguments: &[&str]) -> Run {
-        let output = self.command(arguments).output().unwrap();
+        self.run_program(BINARY, arguments)
+    }
+
+    /// In the console's environment.
+    pub fn run_program(&self, program: &str, arguments: &[&str]) -> Run {
+        let output = self.command_of(program, arguments).output().unwrap();
         let out = String::from_utf8(output.stdout).unwrap();
         Run { code: output.status.code().unwrap(), said: out.clone() + &String::from_utf8(output.stderr).unwrap(), out }
+    }
+
+    /// A line for bash, in which `nomadscope` is the binary.
+    pub fn shell(&self, line: &str) -> Run {
+        let directory = Path::new(BINARY).parent().unwrap().display();
+        self.run_program("bash", &["-c", &format!("PATH='{directory}':$PATH; {line}")])
     }
 
     /// Runs them all at once.

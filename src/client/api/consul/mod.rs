@@ -188,7 +188,7 @@ impl Datacenter {
 
     pub async fn service_names(&self) -> Result<Vec<Text>> {
         let reply = self.transport.send(&self.scoped(Request::get("catalog/services").stale())).await?;
-        Ok(reply.json::<std::collections::BTreeMap<Text, serde::de::IgnoredAny>>().await?.into_keys().collect())
+        Ok(reply.json::<std::collections::BTreeMap<Text, Value>>().await?.into_keys().collect())
     }
 
     /// As the leader has it now.
