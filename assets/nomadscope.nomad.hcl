@@ -3,6 +3,8 @@
 #
 #   nomad job run -var binary=/usr/local/bin/nomadscope -var nomad_address=http://nomad.example:4646 nomadscope.nomad.hcl
 #
+# To run it in Docker, give -var image=NAME in place of the binary.
+#
 # With ACLs, first give the job's workload identity its policy:
 #
 #   nomad acl policy apply -namespace default -job nomadscope nomadscope nomad-read-only.hcl
@@ -12,7 +14,13 @@
 # then: alerts.yml also pages when it is gone.
 
 variable "binary" {
-  type = string
+  type    = string
+  default = "/usr/bin/nomadscope"
+}
+
+variable "image" {
+  type    = string
+  default = ""
 }
 
 variable "nomad_address" {
@@ -27,6 +35,17 @@ variable "driver" {
 variable "datacenters" {
   type    = list(string)
   default = ["dc1"]
+}
+
+locals {
+  in_docker = var.image != ""
+  arguments = [
+    "watch", "--read-only",
+    "--listen", "$${NOMAD_ADDR_metrics}",
+    "--record", "$${NOMAD_ALLOC_DIR}/data/nomadscope.rec",
+    # Nomad sets both variables to the task's own, which would narrow the view to them.
+    "--region", "*", "--namespace", "*",
+  ]
 }
 
 job "nomadscope" {
@@ -56,17 +75,23 @@ job "nomadscope" {
     }
 
     task "watch" {
-      driver = var.driver
+      driver = local.in_docker ? "docker" : var.driver
 
-      config {
-        command = var.binary
-        args = [
-          "watch", "--read-only",
-          "--listen", "${NOMAD_ADDR_metrics}",
-          "--record", "${NOMAD_ALLOC_DIR}/data/nomadscope.rec",
-          # Nomad sets both variables to the task's own, which would narrow the view to them.
-          "--region", "*", "--namespace", "*",
-        ]
+      dynamic "config" {
+        for_each = local.in_docker ? [] : [var.binary]
+        content {
+          command = var.binary
+          args    = local.arguments
+        }
+      }
+
+      dynamic "config" {
+        for_each = local.in_docker ? [var.image] : []
+        content {
+          image        = var.image
+          network_mode = "host"
+          args         = local.arguments
+        }
       }
 
       identity {

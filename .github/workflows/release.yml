@@ -1,4 +1,4 @@
-# A tag such as v0.2.0 builds the binaries and attaches them to a draft release.
+# A tag such as v0.2.0 builds the archives, Debian packages and container images, and attaches them to a draft release.
 name: release
 
 on:
@@ -24,10 +24,17 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
       - run: cargo +1.95 build --release --locked --target "$TARGET"
       - run: .ci/pack "target/$TARGET/release/nomadscope" "nomadscope-$GITHUB_REF_NAME-$TARGET"
+      - if: runner.os == 'Linux'
+        run: |
+          .ci/build-deb "target/$TARGET/release/nomadscope"
+          .ci/build-image "target/$TARGET/release/nomadscope" "nomadscope:${GITHUB_REF_NAME#v}"
+          docker save "nomadscope:${GITHUB_REF_NAME#v}" | gzip >"target/dist/nomadscope-$GITHUB_REF_NAME-$TARGET.image.tar.gz"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: target/dist/*.tar.gz
+          path: |
+            target/dist/*.tar.gz
+            target/dist/*.deb
 
   publish:
     needs: build
@@ -38,7 +45,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - run: sha256sum -- *.tar.gz > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes -- *.tar.gz SHA256SUMS
+      - run: sha256sum -- *.tar.gz *.deb > SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --notes 'See CHANGELOG.md.' -- *.tar.gz *.deb SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}

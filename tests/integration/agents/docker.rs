@@ -179,3 +179,25 @@ fn a_page_for_a_lack_of_memory_ends_with_more_of_it() {
     page.ends_with(&["HEALTHY", "+memory = 256"]);
     assert_eq!(server.running("thumbnailer")[0]["JobVersion"], 1);
 }
+
+#[test]
+#[ignore = "needs real agents and Docker: run tests/run"]
+fn the_recorder_runs_from_its_image() {
+    let (root, image) = (env!("CARGO_MANIFEST_DIR"), Image(format!("nomadscope-test:{}", fastrand::u64(..))));
+    shell(&format!("'{root}/.ci/build-image' '{}' {}", crate::support::console::BINARY, image.0));
+    let lab = Lab::new();
+    let server = lab.server();
+    let _worker = worker(&lab, &server);
+    let (variables, file) = (
+        [format!("image={}", image.0), format!("nomad_address={}", server.url)],
+        format!("{root}/assets/nomadscope.nomad.hcl"),
+    );
+    server.cli(lab.directory.path(), &["job", "run", "-detach", "-var", &variables[0], "-var", &variables[1], &file]);
+    let entry = crate::support::eventually("its registration", || server.registrations("nomadscope", "default").pop());
+    let url = format!("http://{}:{}/metrics", text(&entry["Address"]), entry["Port"]);
+    let metrics =
+        || crate::support::lab::http().build().unwrap().get(&url).send().and_then(reqwest::blocking::Response::text);
+    until("its first read", || metrics().is_ok_and(|page| page.contains("nomadscope_sees_everything 1")));
+    let recording = format!("client/fs/stat/{}?path=alloc/data/nomadscope.rec", text(&entry["AllocID"]));
+    until("its recording", || server.peek(&recording)["Size"].as_u64() > Some(0));
+}
