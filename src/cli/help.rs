@@ -143,7 +143,11 @@ mod tests {
             argument.get_long().map_or(value.trim().to_owned(), |long| format!("--{long}{value}"))
         };
         let flags = |command: &clap::Command| {
-            let line = |argument: &clap::Arg| Some(format!("- `{}`: {}\n", flag(argument), argument.get_help()?));
+            let line = |argument: &clap::Arg| {
+                let default = argument.get_default_values().first().filter(|own| !own.is_empty());
+                let default = default.map(|own| format!(" [default: {}]", own.display())).unwrap_or_default();
+                Some(format!("- `{}`: {}{default}\n", flag(argument), argument.get_help()?))
+            };
             command.get_arguments().filter_map(line).collect::<Vec<_>>().concat()
         };
         let root = Arguments::command();

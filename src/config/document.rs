@@ -45,9 +45,9 @@ pub struct RuleSection {
     pub enabled: Option<bool>,
     /// How long a finding is only suspected, such as `"90s"`
     pub grace: Option<String>,
-    /// In place of the rule's own
+    /// The severity, in place of the rule's own
     pub severity: Option<Severity>,
-    /// Patterns, in which `*` stands for any text
+    /// Jobs that raise no such finding; `*` stands for any text
     #[schemars(with = "Vec<String>")]
     pub exclude_jobs: Vec<Text>,
     /// The same for namespaces
@@ -68,9 +68,9 @@ pub struct Section {
     pub address: Option<OneOrSeveral>,
     /// The variable that holds the ACL token
     pub token_env: Option<String>,
-    /// Or a file that holds it. A relative path starts at the config file's directory
+    /// A file that holds the ACL token
     pub token_file: Option<String>,
-    /// Or a command that prints it
+    /// A command that prints the ACL token
     pub token_command: Option<String>,
     /// The variable that holds `user:password` for a proxy in front of the agent
     pub http_auth_env: Option<String>,
@@ -80,7 +80,7 @@ pub struct Section {
     pub ca_path: Option<String>,
     /// The client certificate
     pub client_cert: Option<String>,
-    /// Its key
+    /// The client certificate's key
     pub client_key: Option<String>,
     /// The name to expect in the agent's certificate
     pub tls_server_name: Option<String>,
@@ -96,7 +96,7 @@ pub struct Section {
     pub partition: Option<String>,
     /// Make every change impossible
     pub read_only: Option<bool>,
-    /// Of the cluster's name in the header
+    /// The colour of the cluster's name in the header
     pub color: Option<Colour>,
     /// The Nomad variable through which consoles share notes, mutes and actions, as `PATH` or `PATH@NAMESPACE`
     pub shared_variable: Option<String>,
@@ -104,7 +104,7 @@ pub struct Section {
     pub ask_clients: Option<bool>,
     /// Judge jobs without their services in Consul
     pub no_consul: Option<bool>,
-    /// The cluster's Consul. It takes the keys from `address` to `tls_skip_verify`, and `namespace`
+    /// The cluster's Consul. It takes `address`, `namespace`, and the keys for a token, a password and TLS
     pub consul: Option<Box<Section>>,
 }
 

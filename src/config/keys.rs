@@ -15,10 +15,10 @@ pub struct KeySettings {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CustomCommand {
-    /// For the footer and the help
+    /// Its name in the footer and the help
     #[schemars(with = "String")]
     pub name: crate::cluster::Text,
-    /// One that no other command has
+    /// A key that no other command has
     pub key: String,
     /// A command for `sh`. It gets the terminal, and the row's names in its environment
     pub run: String,

@@ -15,8 +15,8 @@ use super::workload::Workload;
 use super::{Freshness, Heartbeats, Map, TimelineEntry, Unreadable};
 use crate::cluster::state::latency::Latency;
 use crate::cluster::{
-    CatalogNode, ChangeKind, ChangeLog, ChangeRecord, CheckResult, Failure, HealthCounts, Key, Mode, Node, Provider,
-    Query, SiteId, Source, Text, Time, seconds,
+    CatalogNode, ChangeKind, ChangeLog, ChangeRecord, CheckResult, Failure, HealthCounts, Key, Mode, Provider, Query,
+    SiteId, Source, Text, Time, seconds,
 };
 
 /// How long the outcome of a single read is remembered.
@@ -195,18 +195,6 @@ impl Site {
             effects.nodes = true;
             effects.scopes.extend(self.workload.on_node(node).map(|each| Scope::Job(each.job.clone())));
         }
-    }
-
-    /// The node that the servers pass a read of evidence on to.
-    pub fn client_for(&self, query: &Query) -> Option<&Arc<Node>> {
-        let node = match query {
-            Query::HostStats(node) => node,
-            Query::LogEnd(id, _) | Query::CheckOutput(id) | Query::FileTime(id, _) | Query::Usage(id) => {
-                &self.workload.allocations.get(id)?.node
-            }
-            _ => return None,
-        };
-        self.workload.nodes.get(node)
     }
 
     pub fn heartbeats(&self, node: &Text) -> Heartbeats {

@@ -57,7 +57,6 @@ pub struct Inquiry<'a> {
     pub unanswered_check: Option<ErrorClass>,
     pub findings: &'a OpenFindings<'a>,
     reading: Reading,
-    awaited_clients: BTreeSet<Text>,
 }
 
 impl<'a> Inquiry<'a> {
@@ -73,7 +72,6 @@ impl<'a> Inquiry<'a> {
             unanswered_check: None,
             findings,
             reading,
-            awaited_clients: BTreeSet::new(),
         }
     }
 
@@ -180,9 +178,6 @@ impl<'a> Inquiry<'a> {
 
     pub fn ask(&mut self, site: &Site, query: Query, changed: Time, missing: Option<&str>) {
         self.has_read = true;
-        if let Some(why) = self.reason_to_spare_client(site, &query) {
-            return self.found.missing.extend(missing.map(|what| format!("{what}: {why}")));
-        }
         let why = match site.why_unread(&query) {
             Unreadable::Failed(failure)
                 if failure.kind == FailureKind::Denied && matches!(query, Query::LogEnd(..)) =>
@@ -200,18 +195,6 @@ impl<'a> Inquiry<'a> {
         if site.reads.get(&query).is_none_or(|read| is_due(read.at)) {
             self.ask_now(site, Priority::Evidence.max(query.urgent_priority()), query);
         }
-    }
-
-    /// In a large region's storm, a client gets a second request only once it has answered the first.
-    fn reason_to_spare_client(&mut self, site: &Site, query: &Query) -> Option<String> {
-        let node = site.client_for(query)?;
-        let has_answered = site
-            .reads
-            .get(query)
-            .is_some_and(|read| read.failure.as_ref().is_none_or(|failure| failure.kind != FailureKind::NoPath));
-        let is_rationed = self.reading.is_storm && self.reading.is_allowed && site.is_large() && !has_answered;
-        (is_rationed && !self.awaited_clients.insert(node.id.clone()))
-            .then(|| format!("{} has yet to answer", node.name))
     }
 
     /// For an answer that is about to change.

@@ -91,6 +91,10 @@ fn sample<'a>(inquiry: &Inquiry, failing: &FailingGroup<'a>) -> TaskFailure<'a> 
     let read = alike
         .clone()
         .find(|each| key(each).and_then(|key| LogEnd::latest(site, key)).is_some_and(|(at, _)| is_fresh(at)));
+    // Where two logs could not be read, that of the next allocation to crash will fare no better.
+    let has_just_failed =
+        |key| site.reads.get(&LogEnd::query(key)).is_some_and(|read| read.failure.is_some() && is_fresh(read.at));
+    let read = read.or(alike.clone().filter(|each| key(each).is_some_and(has_just_failed)).nth(1));
     let other = || {
         alike
             .find(|each| each.allocation.node != leading.allocation.node)

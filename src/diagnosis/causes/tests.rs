@@ -377,25 +377,16 @@ fn a_storm_costs_a_bounded_number_of_reads_and_the_job_that_is_asked_about_is_re
 }
 
 #[test]
-fn in_a_large_regions_storm_a_client_gets_a_second_request_once_it_has_answered_the_first() {
-    let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
-    let node = |number: usize| crate::cluster::Node { id: number.to_string().into(), ..cluster.nodes[0].clone() };
-    cluster.nodes = (0..201).map(node).collect();
-    let firsts: Vec<usize> = (0..20).map(|number| cluster.add_job(&format!("job-{number}"), &[number], &[])).collect();
-    cluster.pass(2).ignore = |query| matches!(query, Query::LogEnd(..));
-    for allocation in firsts {
-        cluster.fail(allocation, "error: out of luck");
+fn logs_that_cannot_be_read_are_not_tried_again_for_each_allocation_that_crashes() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
+    let first = cluster.add_job("api", &[0, 1, 2, 0, 1, 2], &[]);
+    cluster.pass(2).refuse = |query| matches!(query, Query::LogEnd(..));
+    for allocation in (first..first + 6).rev() {
+        cluster.fail(allocation, "error: out of luck").pass(2);
     }
-    let is_spared = |cluster: &TestCluster| {
-        let found: Vec<_> = cluster.engine.findings().filter_map(|each| each.investigation.clone()).collect();
-        found
-            .iter()
-            .flat_map(|own| &own.missing)
-            .any(|line| line == "the disk and memory of node-0: node-0 has yet to answer")
-    };
-    assert!(is_spared(cluster.pass(10)));
-    cluster.ignore = |_| false;
-    assert!(!is_spared(cluster.pass(3)));
+    let tried: std::collections::BTreeSet<_> =
+        cluster.answered.iter().filter(|query| matches!(query, Query::LogEnd(..))).collect();
+    assert_eq!(tried.len(), 2, "{tried:?}");
 }
 
 #[test]
