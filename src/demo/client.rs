@@ -38,10 +38,7 @@ pub fn through_servers(world: &World, region: &Region, path: &[&str], parameters
             });
             Json(if allocation.job.has_check { json!({"ready": check}) } else { json!({}) }).into_response()
         }
-        (["fs", "logs", _], Some(allocation)) => {
-            let is_stderr = parameters.get("type").is_some_and(|kind| kind == "stderr");
-            logs::of_task(allocation, is_stderr, parameters.contains_key("follow"))
-        }
+        (["fs", "logs", _], Some(allocation)) => logs::of_task(allocation, parameters),
         (["fs", verb, _], Some(allocation)) => {
             file(world, allocation, verb, parameters.get("path").map_or("", |path| path.trim_matches('/')))
         }
@@ -53,14 +50,16 @@ fn file(world: &World, allocation: &Allocation, verb: &str, path: &str) -> Respo
     let (name, text) = world
         .render(allocation)
         .map_or(("app.conf", format!("listen = {}\n", allocation.port)), |text| ("upstreams", text));
+    let modified = if path == "alloc/logs" { now() } else { allocation.created };
     let entry = |name: &str, size: Option<usize>| {
         let mode = if size.is_some() { "-rw-r--r--" } else { "drwxrwxrwx" };
-        json!({"Name": name, "IsDir": size.is_none(), "Size": size.unwrap_or(4096), "FileMode": mode, "ModTime": super::json::time(allocation.created)})
+        json!({"Name": name, "IsDir": size.is_none(), "Size": size.unwrap_or(4096), "FileMode": mode, "ModTime": super::json::time(modified)})
     };
     let is_the_file = path.strip_prefix("main/local/") == Some(name);
     let value = match (verb, path) {
         ("ls", "") => json!([entry("alloc", None), entry("main", None)]),
-        ("ls", "alloc") => json!([]),
+        ("ls", "alloc") => json!([entry("logs", None)]),
+        ("ls", "alloc/logs") => ["main.stdout.0", "main.stderr.0"].map(|name| entry(name, Some(4096))).into(),
         ("ls", "main") => json!([entry("local", None)]),
         ("ls", "main/local") => json!([entry(name, Some(text.len()))]),
         ("stat", _) if is_the_file => entry(name, Some(text.len())),

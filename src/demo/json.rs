@@ -71,6 +71,8 @@ pub fn job(job: &Job) -> Value {
         json!([{"DestPath": "local/upstreams", "EmbeddedTmpl": text.replace("POOL", pool).replace("LOOKUP", lookup)}])
     });
     let update = json!({"MinHealthyTime": 2 * SECOND, "HealthyDeadline": 30 * SECOND});
+    let links = (job.id == "orders-db")
+        .then(|| json!([{"Label": "Runbook", "Url": "https://wiki.example/runbooks/orders-db"}]));
     let release = job.version - job.scaled_from.len() as u64;
     let config = json!({"image": format!("registry.example/{}:1.{release}", job.id)});
     let task = json!({
@@ -80,13 +82,17 @@ pub fn job(job: &Job) -> Value {
     json!({
         "ID": job.id, "Name": job.id, "Namespace": job.namespace, "Region": job.region, "Type": "service",
         "Status": "running", "Stop": false, "Version": job.version, "CreateIndex": 10, "JobModifyIndex": 10 + job.version,
-        "SubmitTime": job.submitted, "Datacenters": ["dc1"], "NodePool": "default",
+        "SubmitTime": job.submitted, "Datacenters": ["dc1"], "NodePool": "default", "UI": links.map(|links| json!({"Links": links})),
         "TaskGroups": [{"Name": "app", "Count": job.count, "Update": update, "Services": [service], "Tasks": [task]}],
     })
 }
 
 pub fn job_stub(each: &Job) -> Value {
-    reshaped(job(each), &["Region", "Version", "TaskGroups"], &json!({"Periodic": false, "ParameterizedJob": false}))
+    reshaped(
+        job(each),
+        &["Region", "Version", "TaskGroups", "UI"],
+        &json!({"Periodic": false, "ParameterizedJob": false}),
+    )
 }
 
 /// As in an event.

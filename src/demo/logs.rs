@@ -22,12 +22,28 @@ fn endless(backlog: i64, lines: impl Fn(&str) -> String + Send + 'static) -> Res
     Body::from_stream(frames.map(frame).map(Ok::<_, Infallible>)).into_response()
 }
 
-pub fn of_task(allocation: &Allocation, is_stderr: bool, follows: bool) -> Response {
-    let service = allocation.job.service;
-    let end = allocation
-        .error
-        .filter(|_| is_stderr)
-        .map(|error| format!("INFO starting {service}\n{error}\nshutting down\n"));
+fn line(service: &str, is_stderr: bool, time: &str) -> String {
+    match (is_stderr, fastrand::u32(2..90)) {
+        (false, millis) => format!(
+            "{time} \x1b[32mINFO\x1b[0m {service} GET {} 200 {millis}ms\n",
+            PATHS[fastrand::usize(..PATHS.len())]
+        ),
+        (true, millis @ ..12) => format!("{time} \x1b[33mWARN\x1b[0m {service} slow request: {}ms\n", millis * 310),
+        (true, _) => String::new(),
+    }
+}
+
+pub fn of_task(allocation: &Allocation, parameters: &Parameters) -> Response {
+    let has = |name: &str, value: &str| parameters.get(name).is_some_and(|own| own == value);
+    let (service, is_stderr, follows) =
+        (allocation.job.service, has("type", "stderr"), parameters.contains_key("follow"));
+    let end = match allocation.error {
+        Some(error) => is_stderr.then(|| format!("INFO starting {service}\n{error}\nshutting down\n")),
+        // A search reads a file from its start.
+        None => has("origin", "start").then(|| {
+            (-30..0).map(|second| line(service, is_stderr, &super::json::time(now() + second * SECOND))).collect()
+        }),
+    };
     if !follows || allocation.error.is_some() {
         let first = stream::iter([json!({"Data": BASE64_STANDARD.encode(end.unwrap_or_default())}).to_string()]);
         let heartbeats = stream::repeat(()).take(if follows { usize::MAX } else { 0 }).then(|()| async {
@@ -36,14 +52,7 @@ pub fn of_task(allocation: &Allocation, is_stderr: bool, follows: bool) -> Respo
         });
         return Body::from_stream(first.chain(heartbeats).map(Ok::<_, Infallible>)).into_response();
     }
-    endless(if is_stderr { 2 } else { 30 }, move |time| match (is_stderr, fastrand::u32(2..90)) {
-        (false, millis) => format!(
-            "{time} \x1b[32mINFO\x1b[0m {service} GET {} 200 {millis}ms\n",
-            PATHS[fastrand::usize(..PATHS.len())]
-        ),
-        (true, millis @ ..12) => format!("{time} \x1b[33mWARN\x1b[0m {service} slow request: {}ms\n", millis * 310),
-        (true, _) => String::new(),
-    })
+    endless(if is_stderr { 2 } else { 30 }, move |time| line(service, is_stderr, time))
 }
 
 pub fn of_agent() -> Response {

@@ -184,3 +184,10 @@ fn a_clash_of_keys_stops_every_command_and_names_both() {
     let console = Console::at("127.0.0.1:1").configured("[keys]\nlogs = 'x'");
     console.refuses(&["doctor"], "`logs` and `shell` both have the key \"x\"");
 }
+
+#[test]
+fn the_demos_logs_can_be_searched() {
+    let (console, _demo) = Console::new().with_demo();
+    let found = console.run(&["logs", "storefront@us-east", "--grep", "storefront GET"]);
+    assert!(found.code == 0 && found.out.contains(" 200 "), "{}", found.said);
+}

@@ -11,7 +11,7 @@ use crate::support::lab::{Lab, http, using};
 use crate::support::{items, text};
 
 /// Fields that Nomad 1.3 does not have yet.
-const NEWER: &[&str] = &["NodePool", "NextAllocation"];
+const NEWER: &[&str] = &["NodePool", "NextAllocation", "UI"];
 /// Maps whose keys the job's author chooses.
 const FREE_FORM: &[&str] = &["Config", "Env"];
 
