@@ -62,7 +62,8 @@ impl ServerHandler for Server {
 /// `config` is the file that a flag named.
 pub async fn run(config: Option<PathBuf>, settings: Settings) -> Result<()> {
     let settings = Settings { only_plans: true, ..settings };
-    let tools = Tools { session: Session::start(settings.clone(), &Depth::Verdicts)?, settings, config };
+    let session = Session::start(settings.clone(), &Depth::Verdicts)?;
+    let tools = Tools { session, started: tokio::time::Instant::now(), settings, config };
     let (asker, questions) = mpsc::channel(1);
     let served = async {
         let service = Server(asker).serve(rmcp::transport::stdio()).await.context("no MCP client began a session")?;

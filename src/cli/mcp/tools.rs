@@ -4,6 +4,7 @@ use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::logs::LogSearch;
 use super::plan::PlannedCommand;
@@ -86,6 +87,7 @@ tools! {
 
 pub struct Tools {
     pub session: Session,
+    pub started: Instant,
     pub settings: Settings,
     /// The config file, if a flag named it.
     pub config: Option<PathBuf>,
@@ -94,13 +96,15 @@ pub struct Tools {
 impl Tools {
     pub async fn answer(&mut self, call: Call) -> Result<Value> {
         let session = &mut self.session;
+        // Once it has watched for that long, what is still suspected is reported as such.
+        let settle = PATIENCE.saturating_sub(self.started.elapsed());
         match call {
             Call::Check(About { target: None }) => {
-                let observation = check::observe(session, PATIENCE).await;
+                let observation = check::observe(session, settle).await;
                 Ok(report::json::summary(&observation, Status::of(&observation)))
             }
             Call::Check(About { target: Some(typed) }) => {
-                Ok(targets::check_in(session, &[typed], PATIENCE, None).await?.summary())
+                Ok(targets::check_in(session, &[typed], settle, None).await?.summary())
             }
             Call::Why(About { target }) => answer_why(session, target).await,
             Call::Changes(Changes { target, since }) => {
@@ -110,7 +114,7 @@ impl Tools {
                 Ok(list)
             }
             Call::Top(Top { target, sort }) => {
-                top::measure(session, target.as_ref(), sort, |report| TopReport::json(report)).await
+                top::measure(session, target.as_ref(), sort, |report: &TopReport| report.json()).await
             }
             Call::Logs(search) => search.run(session, self.settings.quoting).await,
             Call::Capacity(losses) => {
