@@ -77,6 +77,8 @@ impl fmt::Display for Keypress {
         match (self.0, NAMED.iter().find(|(_, code)| *code == self.0)) {
             (KeyCode::Up, _) => f.write_str("↑"),
             (KeyCode::Down, _) => f.write_str("↓"),
+            (KeyCode::Left, _) => f.write_str("←"),
+            (KeyCode::Right, _) => f.write_str("→"),
             (_, Some((name, _))) => f.write_str(name),
             (KeyCode::F(number), _) => write!(f, "f{number}"),
             (other, _) => write!(f, "{other}"),

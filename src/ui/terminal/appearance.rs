@@ -10,7 +10,7 @@ pub struct Appearance {
     pub colour: bool,
 }
 
-const ASCII_REPLACEMENTS: [(&str, char); 15] = [
+const ASCII_REPLACEMENTS: [(&str, char); 16] = [
     ("─", '-'),
     ("›→▸", '>'),
     ("…▔", '~'),
@@ -18,6 +18,7 @@ const ASCII_REPLACEMENTS: [(&str, char); 15] = [
     ("●•✓", '*'),
     ("·▁┄", '.'),
     ("↑▲", '^'),
+    ("←", '<'),
     ("↓", 'v'),
     ("▂▃", ':'),
     ("▄▅━═", '='),
