@@ -75,6 +75,10 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    pub fn is_storm(&self) -> bool {
+        self.reading.is_storm
+    }
+
     pub fn repeat_after(&self) -> Duration {
         seconds(if self.reading.is_storm { 300 } else { 15 })
     }

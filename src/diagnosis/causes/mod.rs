@@ -158,11 +158,12 @@ impl Investigator {
             // Whoever started the console to ask about a job should not wait for the evidence of many others.
             let is_left_for_later =
                 is_first_read && !self.asked.interest.jobs.is_empty() && (is_storm || cx.site.is_large());
-            // In a large region's storm, most suspicions have passed before their evidence would be in.
-            let may_pass = is_storm
+            let is_storm_warning = is_storm
                 && cx.site.is_large()
                 && !is_first_read
-                && findings.iter().all(|each| !each.is_confirmed() && each.signal.severity < Severity::Critical);
+                && findings.iter().all(|each| each.signal.severity < Severity::Critical);
+            // In a large region's storm, most suspicions have passed before their evidence would be in.
+            let may_pass = is_storm_warning && findings.iter().all(|each| !each.is_confirmed());
             let unused = if is_about_agents(subject) { &mut for_agents } else { &mut for_jobs };
             let reading = Reading {
                 is_allowed: was_read || is_asked || (*unused > 0 && !is_left_for_later && !may_pass),
@@ -189,6 +190,10 @@ impl Investigator {
                 .sort_by_key(|candidate| (Reverse(candidate.confidence()), Reverse(candidate.score())));
             let is_read = was_read || (inquiry.has_read && reading.is_allowed);
             *unused = unused.saturating_sub(usize::from(is_read && !was_read));
+            // They never end, and would use up the rate that an outage needs.
+            for (_, priority, _) in inquiry.queries.iter_mut().filter(|_| is_storm_warning && !is_asked) {
+                *priority = if *priority == Priority::Evidence { Priority::Background } else { *priority };
+            }
             let found = match known {
                 Some(case) if *case.found == inquiry.found => Arc::clone(&case.found),
                 _ => Arc::new(inquiry.found),

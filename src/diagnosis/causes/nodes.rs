@@ -84,7 +84,10 @@ pub fn weigh<'a>(inquiry: &mut Inquiry<'a>, group: &FailingGroup<'a>) {
     } else if failing.len() > 2 {
         return inquiry.rule_out(format!("no single node: it fails on {}", counted(failing.len(), "node")));
     }
-    host(inquiry, group, node);
+    // In a storm the leading allocation changes with each crash, and so would the node that is read.
+    if group.leading.is_lasting || !inquiry.is_storm() {
+        host(inquiry, group, node);
+    }
 }
 
 fn host(inquiry: &mut Inquiry<'_>, failing: &FailingGroup, node: &Node) {

@@ -390,6 +390,23 @@ fn logs_that_cannot_be_read_are_not_tried_again_for_each_allocation_that_crashes
 }
 
 #[test]
+fn in_a_large_regions_storm_warnings_leave_the_rate_for_evidence_to_outages() {
+    let mut cluster = TestCluster::with_job(Provider::Nomad, 0);
+    let node = |number: usize| crate::cluster::Node { id: number.to_string().into(), ..cluster.nodes[0].clone() };
+    cluster.nodes = (0..201).map(node).collect();
+    let degraded: Vec<usize> = (0..15).map(|number| cluster.add_job(&format!("job-{number}"), &[0, 1], &[])).collect();
+    let down = cluster.add_job("db", &[2], &[]);
+    cluster.pass(10).ignore = |query| matches!(query, Query::LogEnd(..));
+    for allocation in degraded.into_iter().chain([down]) {
+        cluster.fail(allocation, "error: out of luck");
+    }
+    let pending = cluster.pass(90).engine.pending_queries()[&east()].clone();
+    let logs = pending.iter().filter(|(_, query)| matches!(query, Query::LogEnd(..)));
+    let priorities: Vec<_> = logs.map(|(priority, _)| *priority).collect();
+    assert_eq!(priorities[..2], [crate::cluster::Priority::Evidence, crate::cluster::Priority::Background]);
+}
+
+#[test]
 fn a_variable_outside_the_jobs_own_path_may_be_denied() {
     for (path, is_foreign) in [("nomad/jobs/shop/app", false), ("nomad/jobs/shopping", true), ("team/keys", true)] {
         let mut cluster = TestCluster::with_job(Provider::Nomad, 1);
