@@ -171,23 +171,7 @@ impl Investigator {
             };
             let mut inquiry = Inquiry::new(cx, &open, reading);
 
-            match subject {
-                Subject::Tasks(job, group) => match FailingGroup::of(&cx, job, group, open.began(findings, now)) {
-                    Some(group) => investigate_tasks(&mut inquiry, &group, graph),
-                    None => output::of_past_failure(&mut inquiry, job),
-                },
-                Subject::Placement(job) => placement::investigate(&mut inquiry, job),
-                Subject::ConsulService(service) => output::of_consul_service(&mut inquiry, service),
-                Subject::Agents(_) => findings.iter().for_each(|finding| agents::investigate(&mut inquiry, finding)),
-                Subject::Effects(cause) => self.quote_effects(&mut inquiry, cause),
-            }
-            if let Subject::Tasks(_, group) = subject {
-                (inquiry.found.group, inquiry.found.region) = (group.clone(), Some(site.clone()));
-            }
-            inquiry
-                .found
-                .candidates
-                .sort_by_key(|candidate| (Reverse(candidate.confidence()), Reverse(candidate.score())));
+            self.investigate(&mut inquiry, subject, findings, graph);
             let is_read = was_read || (inquiry.has_read && reading.is_allowed);
             *unused = unused.saturating_sub(usize::from(is_read && !was_read));
             // They never end, and would use up the rate that an outage needs.
@@ -206,6 +190,32 @@ impl Investigator {
             .filter(|(finding, found)| finding.investigation.as_ref().is_none_or(|held| !Arc::ptr_eq(held, found)))
             .map(|(finding, found)| (finding.id.clone(), Arc::clone(found)))
             .collect()
+    }
+
+    fn investigate<'a>(
+        &self,
+        inquiry: &mut Inquiry<'a>,
+        subject: &Subject,
+        findings: &[&'a Finding],
+        graph: &OnceCell<ServiceGraph<'a>>,
+    ) {
+        let cx = inquiry.cx;
+        match subject {
+            Subject::Tasks(job, group) => {
+                match FailingGroup::of(&cx, job, group, inquiry.findings.began(findings, cx.now)) {
+                    Some(group) => investigate_tasks(inquiry, &group, graph),
+                    None => output::of_past_failure(inquiry, job),
+                }
+            }
+            Subject::Placement(job) => placement::investigate(inquiry, job),
+            Subject::ConsulService(service) => output::of_consul_service(inquiry, service),
+            Subject::Agents(_) => findings.iter().for_each(|finding| agents::investigate(inquiry, finding)),
+            Subject::Effects(cause) => self.quote_effects(inquiry, cause),
+        }
+        if let Subject::Tasks(_, group) = subject {
+            (inquiry.found.group, inquiry.found.region) = (group.clone(), Some(cx.site.id.clone()));
+        }
+        inquiry.found.candidates.sort_by_key(|candidate| (Reverse(candidate.confidence()), Reverse(candidate.score())));
     }
 
     /// What the tasks say is often all that shows what is wrong with their node.
