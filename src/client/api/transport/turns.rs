@@ -22,6 +22,8 @@ const NEARBY: Duration = Duration::from_millis(20);
 const LONGEST_TURN: Duration = Duration::from_millis(1200);
 /// What goes on to a client or another agent may hang while the servers are well.
 const LONGEST_TURN_ONWARD: Duration = Duration::from_millis(300);
+/// In a large region this one list takes seconds while all is well.
+const LONGEST_TURN_OF_ALLOCATIONS: Duration = Duration::from_secs(5);
 
 pub struct Turns {
     /// By region or datacenter.
@@ -57,8 +59,11 @@ impl Turns {
         let permit =
             Some(turns).filter(|_| request.blocks_after().is_none() && !request.is_out_of_turn)?.acquire_owned().await;
         let (mut ended, turn) = oneshot::channel();
-        let goes_onward = request.path.get(1).is_some_and(|first| first == "client" || first == "agent");
-        let longest = if goes_onward { LONGEST_TURN_ONWARD } else { LONGEST_TURN };
+        let longest = match request.path.get(1).map(String::as_str) {
+            Some("client" | "agent") => LONGEST_TURN_ONWARD,
+            Some("allocations") => LONGEST_TURN_OF_ALLOCATIONS,
+            _ => LONGEST_TURN,
+        };
         tokio::spawn(async move {
             let _ = timeout(longest, ended.closed()).await;
             drop(permit);
@@ -92,5 +97,13 @@ mod tests {
         assert_eq!(wait_for_turns(&turns, "near", TURNS_NEARBY).await, Duration::ZERO);
         assert_eq!(wait_for_turns(&turns, "near", TURNS_NEARBY + 1).await, LONGEST_TURN_ONWARD);
         assert_eq!(wait_for_turns(&turns, "far", TURNS_AFAR).await, Duration::ZERO);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_long_list_of_allocations_keeps_its_turn() {
+        let turns = Turns::default();
+        let _list = turns.take(&Request::get("allocations").with("region", "near")).await;
+        tokio::time::sleep(LONGEST_TURN * 2).await;
+        assert_eq!(wait_for_turns(&turns, "near", TURNS_NEARBY).await, LONGEST_TURN_ONWARD);
     }
 }
