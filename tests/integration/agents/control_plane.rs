@@ -127,11 +127,14 @@ fn a_careless_move_is_caught_even_with_an_emptied_data_directory_and_a_clean_one
     let id =
         text(&items(&peers["Servers"]).iter().find(|each| each["Address"] == old[4].raft_address()).unwrap()["ID"]);
     old[4].kill();
-    until("gossip to miss it", || {
-        old[0].put(&format!("agent/force-leave?node={}.old", old[4].name), &Value::Null);
-        let members = old[0].get("agent/members");
-        items(&members["Members"]).iter().any(|each| each["Addr"] == *old[4].ip && each["Status"] != "alive")
-    });
+    // A leader whose own gossip still calls it alive adds the peer again.
+    for server in &old[..4] {
+        until("gossip to miss it", || {
+            server.put(&format!("agent/force-leave?node={}.old", old[4].name), &Value::Null);
+            let members = server.get("agent/members");
+            items(&members["Members"]).iter().any(|each| each["Addr"] == *old[4].ip && each["Status"] == "left")
+        });
+    }
     let _ = old[0].try_call("DELETE", &format!("operator/raft/peer?id={id}"), &Value::Null);
     until("the peer to go", || items(&old[0].get("status/peers")).len() == 4);
     move_to(&old[4], "new", &new[0], true);
