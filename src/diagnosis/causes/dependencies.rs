@@ -284,7 +284,7 @@ fn weigh_idle_provider(
 fn fresh_outage(inquiry: &mut Inquiry, graph: &ServiceGraph, service: &ServiceId, between: usize) -> Option<Text> {
     let cx = inquiry.cx;
     let providers = || graph.providers(service).iter().filter(|(spec, group)| !spec.job.stopped && group.count > 0);
-    if providers().next().is_none() && between < MOST_BETWEEN {
+    if providers().next().is_none() {
         return was_just_switched_off(inquiry, graph, service).then(|| service.1.name.clone());
     }
     providers().find_map(|(spec, group)| {

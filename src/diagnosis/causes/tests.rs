@@ -79,7 +79,8 @@ fn checks_that_have_yet_to_notice_an_outage_rule_nothing_out() {
 fn checks_are_also_awaited_behind_a_job_that_was_just_stopped() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
     let front = cluster.add_job("front", &[0], &["api"]);
-    let api = cluster.add_job("api", &[1], &["db"]);
+    // Only the first of its instances comes to fail its check.
+    let api = cluster.add_job("api", &[1, 2], &["db"]);
     let db = cluster.add_job("db", &[3], &[]);
     cluster.specs[1..3].iter_mut().for_each(|spec| spec.groups[0].services[0].has_checks = true);
     let spec = cluster.specs.last_mut().unwrap();
