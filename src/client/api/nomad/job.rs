@@ -431,6 +431,11 @@ impl From<WireJob> for Job {
     }
 }
 
+/// A webhook's URL has its secret in the path, where no name marks it.
+fn shown_url(url: &str) -> Text {
+    crate::cluster::mask_random_words(&redact_link(url)).into()
+}
+
 impl From<WireJob> for Spec {
     fn from(wire: WireJob) -> Self {
         let groups = wire.task_groups.0.iter().map(|group| wire.group(group)).collect();
@@ -438,7 +443,7 @@ impl From<WireJob> for Spec {
         Self {
             job: wire.stub(),
             recording: wire.meta.0.get("nomadscope_recording").cloned(),
-            links: wire.ui.0.links.0.into_iter().map(|link| (link.label.0, redact_link(&link.url))).collect(),
+            links: wire.ui.0.links.0.into_iter().map(|link| (link.label.0, shown_url(&link.url))).collect(),
             version: wire.version,
             region,
             groups,
@@ -475,5 +480,13 @@ mod tests {
             ]
         );
         assert!(spec.job.is_parent);
+    }
+
+    #[test]
+    fn a_link_loses_a_secret_that_no_name_marks() {
+        let url = "https://hooks.example/in/9f86d081884c7d659a2feaa0c55ad015?var-job=web";
+        assert!(!super::shown_url(url).contains("9f86d081"));
+        let plain = "https://wiki.example/runbooks/orders-db?var-job=orders-db";
+        assert_eq!(super::shown_url(plain), plain);
     }
 }
