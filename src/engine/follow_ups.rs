@@ -99,7 +99,9 @@ impl FollowUps {
                     Priority::FullRead => !is_about_trouble(site, query),
                     _ => investigator.asked.interest.is_elsewhere(id, query),
                 };
-                (priority, can_wait, site.reads.get(query).map(|read| read.at), query)
+                // A registration that comes after its allocation shares that one's id, which saves a tenth of its memory.
+                let is_late = priority == Priority::FullRead && matches!(query, Query::Service(_));
+                (priority, can_wait, is_late, site.reads.get(query).map(|read| read.at), query)
             };
             let mut queries: Vec<_> = queries.into_iter().map(rank).collect();
             queries.sort_unstable();

@@ -22,8 +22,11 @@ pub fn judge(
         return;
     }
     let site = &cx.site.id;
-    let (readable, unreadable): (Vec<_>, Vec<_>) =
-        rules::of(site.provider).filter(|rule| !tracker.is_switched_off(rule)).partition(|rule| rule.can_judge(cx));
+    // The rules about the servers ask for reads of their own, which can run beside the rest.
+    let is_due =
+        |rule: &&Rule| !cx.cluster.is_loading || matches!((&rule.check, rule.cost), (Check::Site(_), Cost::Small));
+    let due = rules::of(site.provider).filter(is_due).filter(|rule| !tracker.is_switched_off(rule));
+    let (readable, unreadable): (Vec<_>, Vec<_>) = due.partition(|rule| rule.can_judge(cx));
     for rule in unreadable {
         tracker.hold(rule, site, cx.now);
         pacing.forget(rule.id);

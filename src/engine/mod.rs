@@ -8,6 +8,7 @@ pub mod follow_ups;
 mod incident_tests;
 mod judging;
 mod keyframe;
+mod loading;
 pub mod missing_reads;
 mod mutes;
 pub mod not_checked;
@@ -67,6 +68,7 @@ pub struct Setup {
 }
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Engine {
     clusters: Vec<Cluster>,
     tracker: Tracker,
@@ -91,6 +93,7 @@ pub struct Engine {
     failing_since: Option<Time>,
     synced: bool,
     knows_earlier: bool,
+    loads_first: bool,
     /// A recording from an earlier release lacks newer reads, so they are not waited for.
     is_from_recording: bool,
 }
@@ -109,11 +112,11 @@ impl Engine {
         let mut engine =
             Self::new(clusters.into_iter().map(|(name, providers)| Cluster::new(name, providers)).collect(), tunings);
         (engine.tracker.inherited, engine.began, engine.is_from_recording) = (findings, began, true);
-        engine.clusters.iter_mut().for_each(|cluster| cluster.is_being_restored = true);
+        engine.set_loading(true);
         for input in inputs {
             engine.apply(input);
         }
-        engine.clusters.iter_mut().for_each(|cluster| cluster.is_being_restored = false);
+        engine.set_loading(false);
         // The state alone dates some entries otherwise, and stands in only where format 1 has no timeline.
         if !past.timeline.is_empty() {
             engine.timeline = Timeline::default();
@@ -251,6 +254,8 @@ impl Engine {
             self.sites_judged = now;
         }
         self.tracker.is_first_read = !self.synced;
+        let is_loading = self.is_loading(now);
+        self.set_loading(is_loading);
         for position in 0..self.clusters.len() {
             self.judge_cluster(position, now, tick);
         }
@@ -271,7 +276,7 @@ impl Engine {
             self.announce(transition, finding, now);
         }
         self.follow_ups.collect_queries(&self.clusters, &self.tracker, &self.investigator);
-        if !self.synced && self.has_first_read(now) {
+        if !self.synced && !is_loading && self.has_first_read(now) {
             self.synced = true;
             self.events.push(EngineEvent::Synced);
         }
@@ -360,7 +365,9 @@ impl Engine {
         for (id, scopes, is_all_due) in due {
             let changed = changed.get(&id).unwrap_or(&unchanged);
             let jobs = scopes.iter().filter_map(|scope| if let Scope::Job(job) = scope { Some(job) } else { None });
-            cluster.count_health(&id, jobs, Some(changed).filter(|_| !is_all_due), now);
+            if !cluster.is_loading {
+                cluster.count_health(&id, jobs, Some(changed).filter(|_| !is_all_due), now);
+            }
             if let Some(site) = cluster.sites.get(&id) {
                 let pacing = self.pacing.entry(id).or_default();
                 let is_large = self.synced && site.is_large();

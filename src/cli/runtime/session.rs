@@ -90,6 +90,9 @@ impl Session {
         if settings.quoting == Quoting::Off {
             engine.read_no_quotes();
         }
+        if *depth == Depth::Verdicts {
+            engine.load_before_judging();
+        }
         if let Some(recorder) = &mut recorder {
             recorder.keeps_quotes = settings.quoting == Quoting::Recorded;
         }
@@ -245,13 +248,16 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
             if input.event.may_be_a_fault() {
                 pause = SHORTEST_STEP;
             }
-            if !synced {
+            let (is_routine, is_reply) = (engine.is_routine(&input.event), matches!(input.event, Event::Reply(..)));
+            engine.apply(input);
+            if (is_routine || is_reply) && engine.is_loading(feed::now()) {
+                next = next.min(stepped + LONGEST_PAUSE);
+            } else if !synced {
                 next = (Instant::now() + LULL)
                     .min(stepped + (took * FIRST_READ_FACTOR).clamp(SHORTEST_STEP, LONGEST_STEP));
-            } else if !engine.is_routine(&input.event) {
+            } else if !is_routine {
                 next = stepped + pause;
             }
-            engine.apply(input);
             if Instant::now() >= next && (inputs.is_empty() || stepped.elapsed() > LONGEST_STEP) {
                 break;
             }

@@ -42,8 +42,8 @@ pub struct Cluster {
     /// What has changed since `take_changes`.
     changed: BTreeMap<SiteId, Changed>,
     links_changed: bool,
-    /// While it is, nothing notes what changes, since all of it is about to be judged.
-    pub is_being_restored: bool,
+    /// While it is, no change is followed to what it is joined to, since all of it is about to be judged.
+    pub is_loading: bool,
     tidied: Time,
 }
 
@@ -58,7 +58,7 @@ impl Cluster {
             ties: BTreeSet::new(),
             changed: BTreeMap::new(),
             links_changed: false,
-            is_being_restored: false,
+            is_loading: false,
             tidied: Time::default(),
         }
     }
@@ -184,14 +184,11 @@ impl Cluster {
         site.note_identities(std::mem::take(&mut effects.renamed), at);
         site.note_changes(at, &mut effects);
         self.links_changed |= effects.links;
-        if self.is_being_restored {
-            return effects.timeline_entries;
-        }
         let changed = self.changed.entry(id.clone()).or_default();
         effects.scopes.into_iter().for_each(|scope| changed.add_scope(scope));
         changed.nodes |= effects.nodes || effects.timeline_entries.iter().any(|entry| entry.topic == Topic::Raft);
         effects.edited.iter().for_each(|(job, id)| changed.add_allocation(job, id));
-        let joins = !(effects.allocations.is_empty() && effects.registrants.is_empty());
+        let joins = !self.is_loading && !(effects.allocations.is_empty() && effects.registrants.is_empty());
         for site in
             self.sites.values().filter(|_| joins).filter(|site| site.id == *id || site.id.provider != id.provider)
         {
