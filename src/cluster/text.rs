@@ -51,7 +51,8 @@ impl Text {
         })
     }
 
-    fn unshared(raw: &str) -> Self {
+    /// For one that nothing else holds, such as an allocation's id. It is spared the search for a copy.
+    pub fn unshared(raw: &str) -> Self {
         // Without an early exit the compiler tests many bytes at once.
         if raw.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte)) {
             return Self(raw.into());
@@ -143,25 +144,33 @@ impl Serialize for Text {
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TextOrNull)
+        from_text(deserializer, Self::new)
     }
 }
 
-struct TextOrNull;
+/// Reads a string without a copy of it. Null counts as the empty one.
+pub fn from_text<'de, D: Deserializer<'de>, T>(
+    deserializer: D,
+    convert: impl FnOnce(&str) -> T,
+) -> Result<T, D::Error> {
+    deserializer.deserialize_any(TextOrNull(convert))
+}
 
-impl de::Visitor<'_> for TextOrNull {
-    type Value = Text;
+struct TextOrNull<F>(F);
+
+impl<T, F: FnOnce(&str) -> T> de::Visitor<'_> for TextOrNull<F> {
+    type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a string")
     }
 
-    fn visit_str<E: de::Error>(self, raw: &str) -> Result<Text, E> {
-        Ok(Text::new(raw))
+    fn visit_str<E: de::Error>(self, raw: &str) -> Result<T, E> {
+        Ok(self.0(raw))
     }
 
-    fn visit_unit<E: de::Error>(self) -> Result<Text, E> {
-        Ok(Text::default())
+    fn visit_unit<E: de::Error>(self) -> Result<T, E> {
+        Ok(self.0(""))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
-use crate::cluster::{Text, Time};
+use crate::cluster::{Text, Time, from_text};
 
 /// Go writes `null` for an empty list or map, and for a struct that is not there.
 #[derive(Clone, Debug, Default)]
@@ -32,8 +32,18 @@ pub struct Stamp(pub Option<Time>);
 
 impl<'de> Deserialize<'de> for Stamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(Time::parse(&Text::deserialize(deserializer)?)))
+        from_text(deserializer, |raw| Self(Time::parse(raw)))
     }
+}
+
+/// For a field that is different in every row.
+pub fn unique<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
+    from_text(deserializer, Text::unshared)
+}
+
+/// For a field that is one of the enums of `Word`.
+pub fn word<'de, D: Deserializer<'de>, W: for<'a> From<&'a str>>(deserializer: D) -> Result<W, D::Error> {
+    from_text(deserializer, |raw| W::from(raw))
 }
 
 /// Free text that a job's author, a driver or a task wrote, with its secrets masked.

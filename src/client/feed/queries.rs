@@ -1,7 +1,8 @@
 //! Serves the engine's queries for one site, within its rate limits.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 
+use foldhash::{HashMap, HashSet};
 use tokio::time::sleep_until;
 
 use crate::client::api::SiteApi;
@@ -77,7 +78,7 @@ struct Scheduler {
 impl Scheduler {
     fn new() -> Self {
         let trouble = Backoff::up_to(seconds(8));
-        Self { queues: HashMap::new(), attempts: HashMap::new(), paused_until: Instant::now(), trouble }
+        Self { queues: HashMap::default(), attempts: HashMap::default(), paused_until: Instant::now(), trouble }
     }
 
     fn refill(&mut self, wanted: &[(Priority, Query)], now: Instant) {

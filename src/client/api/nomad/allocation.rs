@@ -3,13 +3,15 @@
 use super::capacity::{WireCapacity, capacity};
 use super::job::WireJob;
 use crate::client::api::nomad::prelude::*;
+use crate::client::api::wire::{unique, word};
 
 /// A row of a list, an event's payload or a whole allocation: each lacks something that another has.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct WireAllocation {
-    #[serde(rename = "ID")]
+    #[serde(rename = "ID", deserialize_with = "unique")]
     id: Text,
+    #[serde(deserialize_with = "unique")]
     name: Text,
     namespace: Text,
     #[serde(rename = "JobID")]
@@ -20,9 +22,11 @@ pub struct WireAllocation {
     #[serde(rename = "NodeID")]
     node_id: Text,
     node_name: Text,
-    desired_status: Text,
+    #[serde(deserialize_with = "word")]
+    desired_status: DesiredStatus,
     desired_description: Text,
-    client_status: Text,
+    #[serde(deserialize_with = "word")]
+    client_status: ClientStatus,
     client_description: Text,
     next_allocation: Text,
     deployment_status: OrEmpty<DeploymentStatus>,
@@ -85,7 +89,8 @@ struct WirePort {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct WireTask {
-    state: Text,
+    #[serde(deserialize_with = "word")]
+    state: TaskStatus,
     failed: bool,
     restarts: u64,
     started_at: Stamp,
@@ -138,7 +143,7 @@ impl From<WireAllocation> for Allocation {
     fn from(wire: WireAllocation) -> Self {
         let task = |(name, OrEmpty(task)): (Text, OrEmpty<WireTask>)| TaskState {
             name,
-            state: task.state.into(),
+            state: task.state,
             failed: task.failed,
             restarts: task.restarts,
             started: task.started_at.0,
@@ -152,9 +157,9 @@ impl From<WireAllocation> for Allocation {
             job_version: wire.job_version.or(wire.job.map(|job| job.version)),
             node: wire.node_id,
             node_name: wire.node_name,
-            desired: wire.desired_status.into(),
+            desired: wire.desired_status,
             desired_description: wire.desired_description,
-            status: wire.client_status.into(),
+            status: wire.client_status,
             has_timed_out: wire.client_description.contains("exceeded max_run_duration"),
             replacement: wire.next_allocation.non_empty(),
             canary: wire.deployment_status.0.canary,

@@ -1,7 +1,7 @@
 //! Nomad's own service registry. It has no list of all registrations, only of names.
 
 use crate::client::api::nomad::prelude::*;
-use crate::client::api::wire::sorted;
+use crate::client::api::wire::{sorted, unique};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -12,7 +12,7 @@ pub struct WireRegistration {
     namespace: Text,
     #[serde(rename = "NodeID")]
     node_id: Text,
-    #[serde(rename = "AllocID")]
+    #[serde(rename = "AllocID", deserialize_with = "unique")]
     alloc_id: Text,
     address: Text,
     port: i64,
