@@ -40,6 +40,8 @@ impl LogSearch {
         // A count of matches would let a secret be guessed, one letter at a time.
         found.gaps.retain(|gap| !matches!(gap, Gap::TooOld(_) | Gap::Timeless(_)));
         missing.extend(found.left_out());
+        // Said whether or not there is such a line, for the same reason.
+        missing.extend(self.grep.map(|_| "not shown: a line that matches only in what is masked as a secret".into()));
         missing.extend(since.map(|_| "a line with no time may be older than was asked for".into()));
 
         let (mut secrets, mut lines) = (BTreeMap::new(), Vec::new());

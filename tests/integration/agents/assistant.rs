@@ -58,6 +58,7 @@ fn an_assistant_gets_the_cause_and_a_plan_that_only_a_person_can_apply() {
     );
     assert!(text(&explain["text"]).contains("\nWhat to do\n"));
     assert_eq!((&logs["lines"][0]["line"], &guess["lines"]), (&json!("signing in with •••"), &json!([])));
+    assert!(logs["missing"] == guess["missing"] && guess["missing"].to_string().contains("masked as a secret"));
 
     let file = console.write("value", "x").display().to_string();
     let refused = [
