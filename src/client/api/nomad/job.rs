@@ -433,7 +433,7 @@ impl From<WireJob> for Job {
 
 /// A webhook's URL has its secret in the path, where no name marks it.
 fn shown_url(url: &str) -> Text {
-    crate::cluster::mask_random_words(&redact_link(url)).into()
+    mask_uuids(&mask_random_words(&redact_link(url)), |_| false)
 }
 
 impl From<WireJob> for Spec {
@@ -485,8 +485,9 @@ mod tests {
     #[test]
     fn a_link_loses_a_secret_that_no_name_marks() {
         let url = "https://hooks.example/in/9f86d081884c7d659a2feaa0c55ad015?var-job=web";
-        assert!(!super::shown_url(url).contains("9f86d081"));
+        assert!(!shown_url(url).contains("9f86d081"));
+        assert_eq!(shown_url("https://ping.example/0f861d70-d7cb-2876-c760-62bddce1edcb"), "https://ping.example/•••");
         let plain = "https://wiki.example/runbooks/orders-db?var-job=orders-db";
-        assert_eq!(super::shown_url(plain), plain);
+        assert_eq!(shown_url(plain), plain);
     }
 }
