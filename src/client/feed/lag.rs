@@ -27,6 +27,7 @@ pub async fn noticed(feed: &Feed, region: &Region, mut position: watch::Receiver
         let registered =
             current.as_ref().ok().copied().filter(|index| services.is_some_and(|before| *index > before.max(replayed)));
         let owed = match registered {
+            Some(index) if *position.borrow() >= index => index,
             Some(index) if region.sees_all_namespaces().await.is_ok() => index,
             _ => replayed,
         };
