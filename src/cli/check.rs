@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::process::ExitCode;
 
-use super::evidence::{CHECKS_TIMEOUT, EVIDENCE_TIMEOUT, SPREADING_TIMEOUT};
+use super::evidence::{CHECKS_TIMEOUT, EVIDENCE_TIMEOUT, await_checks};
 use crate::cli::prelude::*;
 use crate::cli::runtime::process::leave_to_exit;
 use crate::report::targets::TargetCheck;
@@ -45,11 +45,9 @@ impl Settle {
 pub async fn observe(session: &mut Session, settle: Duration) -> Arc<Observation> {
     session.first_read().await;
     session.until(settle.min(EVIDENCE_TIMEOUT), |now| !now.awaits_leaders_logs()).await;
-    let mut first = session.until(CHECKS_TIMEOUT, |now| !now.has_blind_spot(BlindSpot::BeingRead)).await;
+    let read = session.until(CHECKS_TIMEOUT, |now| !now.has_blind_spot(BlindSpot::BeingRead)).await;
     let is_spreading = |now: &Observation| now.all_findings().any(|each| each.awaits_checks());
-    if is_spreading(&first) {
-        first = session.until(SPREADING_TIMEOUT, |now| !is_spreading(now) && !now.awaits_evidence).await;
-    }
+    let first = await_checks(session, &read, is_spreading).await.unwrap_or(read);
     if (!first.incidents.iter().any(|incident| incident.may_get_worse()) && !first.has_blind_spot(BlindSpot::Starting))
         || settle.is_zero()
     {

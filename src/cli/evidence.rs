@@ -9,7 +9,7 @@ pub const EVIDENCE_TIMEOUT: Duration = Duration::from_secs(4);
 /// For the checks that each client must be asked for.
 pub const CHECKS_TIMEOUT: Duration = Duration::from_secs(30);
 /// For the checks of a dependency that an outage is about to reach.
-pub const SPREADING_TIMEOUT: Duration = Duration::from_secs(6);
+const SPREADING_TIMEOUT: Duration = Duration::from_secs(6);
 /// Each round may bring one more job into the chain.
 const MOST_ROUNDS: usize = 4;
 
@@ -46,20 +46,33 @@ pub async fn read_evidence(
 }
 
 /// A job's checks may fail before those of the job that it needs, and would then seem to be the cause.
+///
+/// `None` if there was nothing to wait for.
+pub async fn await_checks(
+    session: &mut Session,
+    observation: &Observation,
+    is_awaited: impl Fn(&Observation) -> bool,
+) -> Option<Arc<Observation>> {
+    if !is_awaited(observation) {
+        return None;
+    }
+    Some(session.until(SPREADING_TIMEOUT, |now| !is_awaited(now) && !now.awaits_evidence).await)
+}
+
+/// The same for the chain of one target.
 pub async fn await_spreading(
     session: &mut Session,
     observation: Arc<Observation>,
     target: &TargetRef,
 ) -> Arc<Observation> {
-    let awaits = |now: &Observation| {
+    let is_awaited = |now: &Observation| {
         let answer = Answer::about(now, &target.0, &target.1);
         answer.is_some_and(|answer| answer.chain.findings.iter().any(|each| each.awaits_checks()))
     };
-    if !awaits(&observation) {
-        return observation;
+    match await_checks(session, &observation, is_awaited).await {
+        Some(later) => read_evidence(session, later, target).await,
+        None => observation,
     }
-    let later = session.until(SPREADING_TIMEOUT, |now| !awaits(now) && !now.awaits_evidence).await;
-    read_evidence(session, later, target).await
 }
 
 /// Reads the target's logs and its use. Only where no cause is known is it worth waiting to see whether memory rises.
