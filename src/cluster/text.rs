@@ -9,21 +9,45 @@ use std::ops::Deref;
 use arcstr::ArcStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-/// Enough for the names and ids of a large region's jobs and nodes.
-const RECENT_TEXTS: usize = 1 << 13;
+/// With `WAYS` texts in each, enough for the names and ids of a large region's jobs and nodes.
+const RECENT_SETS: usize = 1 << 11;
+const WAYS: usize = 4;
 const LONGEST_SHARED: usize = 64;
 
+/// The texts whose hashes lead here, newest first. It fills one line of the processor's cache.
 #[derive(Clone, Default)]
+#[repr(align(64))]
 struct Recent {
-    text: Text,
-    hash: u32,
-    /// Of the last other text that came here. Only one that comes twice moves in, so allocation ids push nothing out.
-    passed_by: u32,
+    texts: [Text; WAYS],
+    hashes: [u32; WAYS],
+    /// Of the last others that came here. Only one that comes twice moves in, so ids that never repeat push nothing out.
+    passed_by: [u32; WAYS],
+}
+
+impl Recent {
+    fn shared(&mut self, raw: &str, hash: u32) -> Text {
+        if let Some((_, text)) = self.hashes.iter().zip(&self.texts).find(|(own, text)| **own == hash && **text == raw)
+        {
+            return text.clone();
+        }
+        let text = Text::unshared(raw);
+        if self.passed_by.contains(&hash) {
+            push_front(&mut self.texts, text.clone());
+            push_front(&mut self.hashes, hash);
+        } else {
+            push_front(&mut self.passed_by, hash);
+        }
+        text
+    }
+}
+
+fn push_front<T>(ways: &mut [T; WAYS], newest: T) {
+    ways.iter_mut().fold(newest, |newer, way| std::mem::replace(way, newer));
 }
 
 thread_local! {
     /// Most of what a cluster sends repeats a name, an id or a message, and shares its copy.
-    static RECENT: RefCell<Vec<Recent>> = RefCell::new(vec![Recent::default(); RECENT_TEXTS]);
+    static RECENT: RefCell<Vec<Recent>> = RefCell::new(vec![Recent::default(); RECENT_SETS]);
 }
 
 /// A cheap-to-clone string with no control characters, so it cannot steer a terminal.
@@ -38,17 +62,7 @@ impl Text {
         let hash = foldhash::fast::FixedState::default().hash_one(raw);
         let position = usize::try_from(hash >> 32).unwrap_or_default();
         let hash = u32::try_from(hash & u64::from(u32::MAX)).unwrap_or_default();
-        RECENT.with_borrow_mut(|all| {
-            let recent = &mut all[position % RECENT_TEXTS];
-            if recent.hash == hash && recent.text == raw {
-                return recent.text.clone();
-            }
-            let text = Self::unshared(raw);
-            if std::mem::replace(&mut recent.passed_by, hash) == hash {
-                (recent.text, recent.hash) = (text.clone(), hash);
-            }
-            text
-        })
+        RECENT.with_borrow_mut(|all| all[position % RECENT_SETS].shared(raw, hash))
     }
 
     /// For one that nothing else holds, such as an allocation's id. It is spared the search for a copy.
@@ -58,6 +72,10 @@ impl Text {
             return Self(raw.into());
         }
         Self(raw.chars().map(printable).collect::<String>().into())
+    }
+
+    pub fn is_shared(&self) -> bool {
+        ArcStr::strong_count(&self.0) != Some(1)
     }
 
     /// The first eight characters, as the `nomad` CLI shows an id.
@@ -208,6 +226,14 @@ mod tests {
     fn a_text_that_keeps_coming_shares_one_copy() {
         let [_, first, second] = [1, 2, 3].map(|_| Text::new("0f861d70-d7cb-2876-c760-62bddce1edcb"));
         assert_eq!(first.as_ptr(), second.as_ptr());
+    }
+
+    #[test]
+    fn nearly_all_names_of_a_large_region_keep_their_copies() {
+        let round = || (0..3000).map(|number| Text::new(&format!("node-{number}"))).collect::<Vec<_>>();
+        let [_, _, earlier, later] = [round(), round(), round(), round()];
+        let shared = earlier.iter().zip(&later).filter(|(a, b)| a.as_ptr() == b.as_ptr()).count();
+        assert!(shared > 2700, "{shared}");
     }
 
     #[test]
