@@ -34,8 +34,7 @@ pub fn judge(
     if scopes.remove(&Scope::Site) {
         follow_ups.note(site, Scope::Site, judge_site(cx, &readable, pacing, tracker));
     }
-    let scopes = Vec::from_iter(scopes).into_par_iter().with_min_len(WORTH_A_THREAD);
-    let judged: Vec<_> = scopes
+    let judged: Vec<_> = in_parallel(Vec::from_iter(scopes))
         .map(|scope| {
             // Nearly every verdict is empty, and matters only where it ends a finding.
             let verdicts: Vec<_> = (readable.iter())

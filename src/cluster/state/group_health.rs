@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use super::health::AllocationHealth;
-use super::{Changed, Cluster, Site, WORTH_A_THREAD};
+use super::{Changed, Cluster, Site, in_parallel};
 use crate::cluster::state::health_counts::{HealthCounts, JobHealth};
 use crate::cluster::{Allocation, ClientStatus, Group, JobType, Key, Node, SiteId, Spec, Text, Time};
 
@@ -160,8 +160,7 @@ impl Cluster {
         now: Time,
     ) {
         let Some(region) = self.sites.get(id) else { return };
-        let jobs = jobs.collect::<Vec<_>>().into_par_iter().with_min_len(WORTH_A_THREAD);
-        let changed: Vec<_> = jobs
+        let changed: Vec<_> = in_parallel(jobs.collect())
             .filter_map(|job| {
                 let (counts, not_healthy) = self.job_health(region, job, changed, now);
                 let is_new = region.job_health.get(job).copied().unwrap_or_default() != counts
