@@ -25,6 +25,7 @@ impl Engine {
             if std::mem::replace(&mut cluster.is_loading, is_loading) && !is_loading {
                 // Everything is then judged again.
                 self.readable_sources.clear();
+                self.loads_first = false;
             }
         }
     }
@@ -46,7 +47,9 @@ mod tests {
 
     /// One allocation lacks its registration.
     fn large_region() -> TestCluster {
-        let mut cluster = TestCluster::with_job(Provider::Nomad, 201);
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 3);
+        let spare = cluster.nodes[4].clone();
+        cluster.nodes.extend((0..200).map(|number| Node { id: format!("spare-{number}").into(), ..spare.clone() }));
         cluster.registrations.pop();
         cluster.engine.load_before_judging();
         cluster
@@ -60,7 +63,7 @@ mod tests {
         assert!(cluster.region().job_health.is_empty() && !cluster.observation().synced);
         cluster.ignore = |_| false;
         assert_eq!(cluster.pass(1).open("service-missing").len(), 1);
-        assert_eq!(cluster.region().health(), HealthCounts { healthy: 200, unknown: 0, wanted: 201 });
+        assert_eq!(cluster.region().health(), HealthCounts { healthy: 2, unknown: 0, wanted: 3 });
     }
 
     #[test]

@@ -6,5 +6,6 @@ mod prelude;
 pub mod process;
 mod remote_file;
 pub mod session;
+mod step_timer;
 
 pub const FIRST_READ_TIMEOUT: std::time::Duration = crate::cluster::seconds(120);

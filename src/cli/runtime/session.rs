@@ -7,6 +7,7 @@ use tokio::time::{sleep, timeout_at};
 
 use super::history::Search;
 use super::process::remark;
+use super::step_timer::{LULL, StepTimer};
 use crate::actions::JournalKeeper;
 use crate::cli::runtime::prelude::*;
 use crate::client::api::{Transport, Writer};
@@ -17,16 +18,6 @@ use crate::client::lookup::Connections;
 use crate::config::Connection;
 use crate::config::store::MuteFile;
 use crate::engine::{Engine, EngineEvent};
-
-const SHORTEST_STEP: Duration = Duration::from_millis(100);
-/// The pause after a step is this many times as long as the step took, so that a storm is judged in fewer, larger steps.
-const PAUSE_FACTOR: u32 = 25;
-const LONGEST_PAUSE: Duration = Duration::from_millis(400);
-/// Until the first read is complete, a step waits for a pause in the inputs: judging a region after each reply is
-/// wasted. Without a pause, steps still come often enough that little is left to judge after the last reply.
-const LULL: Duration = Duration::from_millis(8);
-const FIRST_READ_FACTOR: u32 = 6;
-const LONGEST_STEP: Duration = seconds(1);
 
 const QUEUED_INPUTS: usize = 1024;
 /// Past this a reader that does not keep up stops the engine, and through it the stream: nothing is dropped.
@@ -229,12 +220,10 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
     while !clock::is_set() {
         sleep(LULL).await;
     }
-    let mut synced = false;
-    let (mut pause, mut took) = (SHORTEST_STEP, Duration::ZERO);
+    let mut timer = StepTimer::new();
     loop {
-        let stepped = Instant::now();
-        let mut next = stepped + LONGEST_STEP;
-        while let Ok(input) = timeout_at(next, inputs.recv()).await {
+        let mut has_news = false;
+        while let Ok(input) = timeout_at(timer.next, inputs.recv()).await {
             let Some(mut input) = input else { return };
             if let Event::Mutes(mutes) = &mut input.event {
                 let skew = Skew::default().updated(clock::now(), clock::wall_clock());
@@ -246,39 +235,39 @@ async fn drive(mut engine: Engine, mut inputs: mpsc::Receiver<Input>, mut output
                 recorder.input(&input);
             }
             if input.event.may_be_a_fault() {
-                pause = SHORTEST_STEP;
+                timer.hurry();
             }
             let (is_routine, is_reply) = (engine.is_routine(&input.event), matches!(input.event, Event::Reply(..)));
             engine.apply(input);
-            if (is_routine || is_reply) && engine.is_loading(feed::now()) {
-                next = next.min(stepped + LONGEST_PAUSE);
-            } else if !synced {
-                next = (Instant::now() + LULL)
-                    .min(stepped + (took * FIRST_READ_FACTOR).clamp(SHORTEST_STEP, LONGEST_STEP));
-            } else if !is_routine {
-                next = stepped + pause;
+            if !((is_routine || is_reply) && engine.is_loading(feed::now())) {
+                has_news = true;
+                timer.note_input(is_routine);
             }
-            if Instant::now() >= next && (inputs.is_empty() || stepped.elapsed() > LONGEST_STEP) {
+            if timer.is_due(inputs.is_empty()) {
                 break;
             }
         }
         let began = Instant::now();
-        let events = engine.step(feed::now());
-        took = began.elapsed();
-        pause = (took * PAUSE_FACTOR).clamp(SHORTEST_STEP, LONGEST_PAUSE);
+        let now = feed::now();
+        let events = engine.step(now);
+        let took = began.elapsed();
         let observation = Observation { journal: Arc::clone(&outputs.journal.borrow()), ..engine.observation() };
         if let Some(recorder) = &mut outputs.recorder {
             recorder.step(&engine, &observation);
         }
-        synced = observation.synced;
+        let synced = observation.synced;
         if *outputs.pending_queries.borrow() != *engine.pending_queries() {
             outputs.pending_queries.send_replace(engine.pending_queries().clone());
         }
-        outputs.publisher.send_replace(Arc::new(observation));
+        // While an observation is held, each table is copied as it grows.
+        if has_news || !engine.is_loading(now) {
+            outputs.publisher.send_replace(Arc::new(observation));
+        }
         if let Some(listener) = &outputs.listener {
             for event in events {
                 let _ = listener.send(event).await;
             }
         }
+        timer.note_step(took, synced);
     }
 }

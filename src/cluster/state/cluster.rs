@@ -188,7 +188,7 @@ impl Cluster {
         effects.scopes.into_iter().for_each(|scope| changed.add_scope(scope));
         changed.nodes |= effects.nodes || effects.timeline_entries.iter().any(|entry| entry.topic == Topic::Raft);
         effects.edited.iter().for_each(|(job, id)| changed.add_allocation(job, id));
-        let joins = !self.is_loading && !(effects.allocations.is_empty() && effects.registrants.is_empty());
+        let joins = !self.is_loading && effects.allocations.len() + effects.registrants.len() > 0;
         for site in
             self.sites.values().filter(|_| joins).filter(|site| site.id == *id || site.id.provider != id.provider)
         {
