@@ -230,8 +230,9 @@ impl Registry {
         }
         for new in new {
             if let Some(allocation) = &new.allocation {
-                let entries = self.by_allocation.or_default(allocation);
-                *entries = entries.iter().chain([new]).cloned().collect();
+                if let Some(earlier) = self.by_allocation.insert(allocation.clone(), Arc::new([Arc::clone(new)])) {
+                    self.by_allocation.insert(allocation.clone(), earlier.iter().chain([new]).cloned().collect());
+                }
                 effects.registrants.push(allocation.clone());
             }
         }

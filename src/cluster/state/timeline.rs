@@ -119,8 +119,15 @@ impl TimelineEntry {
     pub(super) fn of_allocations<'a>(
         changed: impl Iterator<Item = (Option<&'a Allocation>, &'a Allocation)>,
     ) -> Vec<Self> {
+        let keep_newest = |news: &mut Vec<(Time, _, _, _)>, once_past: usize| {
+            if news.len() > once_past {
+                news.select_nth_unstable_by_key(CAPACITY, |(at, ..)| std::cmp::Reverse(*at));
+                news.truncate(CAPACITY);
+            }
+        };
         let mut news = Vec::new();
         for (before, after) in changed {
+            keep_newest(&mut news, 4 * CAPACITY);
             if after.status == ClientStatus::Lost && before.is_none_or(|old| old.status != ClientStatus::Lost) {
                 news.push((after.modified, Severity::Warning, after, None));
             }
@@ -130,10 +137,7 @@ impl TimelineEntry {
                 news.extend(events.filter_map(|event| Some((event.at, weight(event)?, after, Some((task, event))))));
             }
         }
-        if news.len() > CAPACITY {
-            news.select_nth_unstable_by_key(CAPACITY, |(at, ..)| std::cmp::Reverse(*at));
-            news.truncate(CAPACITY);
-        }
+        keep_newest(&mut news, CAPACITY);
         let entries = news.into_iter().map(|(at, severity, allocation, event)| {
             let Allocation { id, name, node_name, .. } = allocation;
             let (text, what) = match event {

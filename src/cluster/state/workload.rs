@@ -76,42 +76,44 @@ impl Workload {
     }
 
     fn recount(&mut self, before: Option<&Allocation>, after: Option<&Allocation>) {
-        let place = |row: Option<&Allocation>| {
-            row.filter(|each| each.is_live()).map(|each| (each.job.clone(), each.group.clone()))
-        };
+        fn place(row: Option<&Allocation>) -> Option<(&Key, &Text)> {
+            row.filter(|each| each.is_live()).map(|each| (&each.job, &each.group))
+        }
         let (before, after) = (place(before), place(after));
         if before == after {
             return;
         }
-        if let Some(group) = before
+        let owned = |(job, group): (&Key, &Text)| (job.clone(), group.clone());
+        if let Some(group) = before.map(owned)
             && let Some(count) = self.live.remove(&group).filter(|count| *count > 1)
         {
             self.live.insert(group, count - 1);
         }
-        if let Some(group) = after {
+        if let Some(group) = after.map(owned) {
             *self.live.or_default(&group) += 1;
         }
     }
+
     pub fn reserved_on(&self, node: &Text) -> Capacity {
         self.reserved.get(node).copied().unwrap_or_default()
     }
 
     fn rebook(&mut self, before: Option<&Allocation>, after: Option<&Allocation>) {
-        let booking = |row: Option<&Allocation>| {
-            row.filter(|each| each.is_wanted()).and_then(|each| Some((each.node.clone(), each.reserved?)))
-        };
+        fn booking(row: Option<&Allocation>) -> Option<(&Text, Capacity)> {
+            row.filter(|each| each.is_wanted()).and_then(|each| Some((&each.node, each.reserved?)))
+        }
         let (before, after) = (booking(before), booking(after));
         if before == after {
             return;
         }
         if let Some((node, size)) = before
             && let Some(rest) =
-                self.reserved.remove(&node).map(|sum| sum - size).filter(|rest| *rest != Capacity::default())
+                self.reserved.remove(node).map(|sum| sum - size).filter(|rest| *rest != Capacity::default())
         {
-            self.reserved.insert(node, rest);
+            self.reserved.insert(node.clone(), rest);
         }
         if let Some((node, size)) = after {
-            let sum = self.reserved.or_default(&node);
+            let sum = self.reserved.or_default(node);
             *sum = *sum + size;
         }
     }
@@ -282,8 +284,8 @@ impl Workload {
         let changed = edits.iter().filter_map(|Edit { before, after }| Some((before.as_deref(), after.as_deref()?)));
         effects.timeline_entries.extend(TimelineEntry::of_allocations(changed));
         for Edit { before, after } in edits {
-            let placement = |row: &Option<Arc<Allocation>>| row.as_ref().map(|a| (a.job.clone(), a.node.clone()));
-            let moved = placement(&before) != placement(&after);
+            let both = before.as_ref().zip(after.as_ref());
+            let moved = both.is_none_or(|(old, new)| (&old.job, &old.node) != (&new.job, &new.node));
             self.recount(before.as_deref(), after.as_deref());
             self.rebook(before.as_deref(), after.as_deref());
             if let Some(old) = &before {
