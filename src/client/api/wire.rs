@@ -61,8 +61,9 @@ pub fn port(number: i64) -> u16 {
     number.try_into().unwrap_or(0)
 }
 
-pub fn sorted(tags: List<Redacted>) -> Arc<[Text]> {
-    let mut tags: Vec<Text> = tags.0.into_iter().map(|tag| tag.0).collect();
+/// Sorted, and with their secrets masked.
+pub fn tags(raw: &[Text]) -> Arc<[Text]> {
+    let mut tags: Vec<Text> = raw.iter().cloned().map(Text::redacted).collect();
     tags.sort();
     tags.into()
 }

@@ -16,13 +16,10 @@ impl Resource for ServiceInstances {
     }
 
     fn apply(site: &mut Site, service: Key, mut listing: Self::Reply, at: Time, effects: &mut Effects) {
-        // Sharing the tags and the allocation's id saves a quarter of an entry's memory.
-        let tags = listing.rows.first().map(|first| first.tags.clone()).unwrap_or_default();
+        // Sharing the allocation's id saves a tenth of an entry's memory.
         for entry in &mut listing.rows {
-            if entry.tags == tags {
-                entry.tags.clone_from(&tags);
-            }
-            if let Some(allocation) = entry.allocation.as_ref().and_then(|id| site.workload.allocations.get(id)) {
+            let own_copy = entry.allocation.as_ref().filter(|id| !id.is_shared());
+            if let Some(allocation) = own_copy.and_then(|id| site.workload.allocations.get(id)) {
                 entry.allocation = Some(allocation.id.clone());
             }
         }

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::transport::request::Request;
 
-use super::wire::{List, Redacted, port, sorted};
+use super::wire::{List, Redacted, port, tags};
 use super::{Result, Transport};
 use crate::cluster::{
     Catalog, CatalogNode, CheckResult, Failure, FailureKind, Health, Key, NodeCheck, ObjectRef, Registration, Text,
@@ -58,7 +58,7 @@ struct WireService {
     ports: List<NamedPort>,
     socket_path: Text,
     proxy: OrEmpty<Proxy>,
-    tags: List<Redacted>,
+    tags: List<Text>,
     create_index: u64,
     modify_index: u64,
 }
@@ -138,7 +138,7 @@ impl WireNode {
                 inherits_address: address.is_empty(),
                 address: address.non_empty().unwrap_or_else(|| self.address.clone()),
                 port: port(named.filter(|_| service.port == 0).map_or(service.port, |named| named.port)),
-                tags: sorted(service.tags),
+                tags: tags(&service.tags.0),
                 upstreams: service.proxy.0.local_upstreams().collect(),
                 create_index: service.create_index,
                 modify_index: service.modify_index,

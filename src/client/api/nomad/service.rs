@@ -1,7 +1,9 @@
 //! Nomad's own service registry. It has no list of all registrations, only of names.
 
+use std::sync::Arc;
+
 use crate::client::api::nomad::prelude::*;
-use crate::client::api::wire::{sorted, unique};
+use crate::client::api::wire::{tags, unique};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -16,7 +18,7 @@ pub struct WireRegistration {
     alloc_id: Text,
     address: Text,
     port: i64,
-    tags: List<Redacted>,
+    tags: List<Text>,
     create_index: u64,
     modify_index: u64,
 }
@@ -28,20 +30,27 @@ struct Names {
     services: List<WireRegistration>,
 }
 
+impl WireRegistration {
+    fn with_tags(self, tags: Arc<[Text]>) -> Registration {
+        Registration {
+            id: self.id,
+            service: Key::new(self.namespace, self.service_name),
+            node: self.node_id,
+            allocation: self.alloc_id.non_empty(),
+            address: self.address,
+            port: port(self.port),
+            tags,
+            create_index: self.create_index,
+            modify_index: self.modify_index,
+            ..Registration::default()
+        }
+    }
+}
+
 impl From<WireRegistration> for Registration {
     fn from(wire: WireRegistration) -> Self {
-        Self {
-            id: wire.id,
-            service: Key::new(wire.namespace, wire.service_name),
-            node: wire.node_id,
-            allocation: wire.alloc_id.non_empty(),
-            address: wire.address,
-            port: port(wire.port),
-            tags: sorted(wire.tags),
-            create_index: wire.create_index,
-            modify_index: wire.modify_index,
-            ..Self::default()
-        }
+        let tags = tags(&wire.tags.0);
+        wire.with_tags(tags)
     }
 }
 
@@ -61,6 +70,14 @@ impl Region {
 
     /// Needs the real namespace: with `*` Nomad answers with an empty list.
     pub async fn service(&self, service: &Key) -> Result<Listing<Registration>> {
-        self.list::<WireRegistration, _>(self.get_named("service", service)).await
+        // Nearly all instances have the same tags, which are then searched for secrets once.
+        let (mut raw, mut masked) = (Vec::new(), Arc::default());
+        let convert = |mut wire: WireRegistration| {
+            if wire.tags.0 != raw {
+                (masked, raw) = (tags(&wire.tags.0), std::mem::take(&mut wire.tags.0));
+            }
+            wire.with_tags(Arc::clone(&masked))
+        };
+        self.transport.send(&self.get_named("service", service)).await?.list(convert).await
     }
 }
