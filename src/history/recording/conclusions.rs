@@ -3,16 +3,18 @@
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
+use super::deferred::Deferred;
 use crate::engine::Engine;
 use crate::history::prelude::*;
 
 /// What has changed since the last one, as of the last step of its chunk. After a keyframe it is everything.
 #[derive(Default)]
 pub struct Concluded {
-    pub investigations: Vec<(u64, Arc<Investigation>)>,
+    pub investigations: Vec<(u64, Deferred<Investigation>)>,
     /// Each without its investigation, and with the number of that.
-    pub findings: Vec<(u64, Finding, Option<u64>)>,
+    pub findings: Vec<(u64, Deferred<Finding>, Option<u64>)>,
     pub incidents: Vec<(u64, NumberedIncident)>,
     pub standing: Option<Standing>,
     pub health: Vec<(SiteId, Vec<JobHealth>)>,
@@ -134,7 +136,9 @@ impl ConclusionWriter {
         }
         self.last = shown;
         news.past.prepare_to_record(keeps_quotes);
-        news.investigations.iter_mut().for_each(|(_, found)| Arc::make_mut(found).prepare_to_record(keeps_quotes));
+        for found in news.investigations.iter_mut().filter_map(|(_, found)| found.load()) {
+            Arc::make_mut(found).prepare_to_record(keeps_quotes);
+        }
         let Past { timeline, ended, ended_incidents } = &news.past;
         (news.standing.is_some() || news.health.len() + timeline.len() + ended.len() + ended_incidents.len() > 0)
             .then_some(news)
@@ -175,18 +179,15 @@ impl ConclusionWriter {
         let investigation = finding.investigation.as_ref().map(|found| {
             let (number, is_due) =
                 self.investigations.number(Arc::as_ptr(found).addr(), found, is_keyframe, Arc::ptr_eq);
-            news.investigations.extend(is_due.then(|| (number, Arc::clone(found))));
+            news.investigations.extend(is_due.then(|| (number, Deferred::Loaded(Arc::clone(found)))));
             number
         });
         let is_same = |a: &Investigated, b: &Investigated| a.1 == b.1 && (Arc::ptr_eq(&a.0, &b.0) || a.0 == b.0);
         let value = (finding, investigation);
         let (number, is_due) = self.findings.number(value.0.id.clone(), &value, is_keyframe, is_same);
         if is_due {
-            news.findings.push((
-                number,
-                Finding { investigation: None, ..Arc::unwrap_or_clone(value.0) },
-                investigation,
-            ));
+            let bare = Finding { investigation: None, ..Arc::unwrap_or_clone(value.0) };
+            news.findings.push((number, Deferred::Loaded(Arc::new(bare)), investigation));
         }
         number
     }
@@ -212,8 +213,8 @@ fn past_since(now: &Observation, before: &Observation) -> Past {
 
 #[derive(Default)]
 pub struct ConclusionReader {
-    investigations: HashMap<u64, Arc<Investigation>>,
-    findings: HashMap<u64, Investigated>,
+    investigations: HashMap<u64, Deferred<Investigation>>,
+    findings: HashMap<u64, (Deferred<Finding>, Option<u64>)>,
     incidents: HashMap<u64, NumberedIncident>,
     standing: Standing,
 }
@@ -228,14 +229,22 @@ impl ConclusionReader {
         engine.add_past(past);
         let Some(standing) = standing else { return Some(()) };
         self.investigations.extend(investigations);
-        for (number, finding, found) in findings {
-            let investigation =
-                if let Some(found) = found { Some(Arc::clone(self.investigations.get(&found)?)) } else { None };
-            self.findings.insert(number, (Arc::new(Finding { investigation, ..finding }), found));
-        }
+        self.findings.extend(findings.into_iter().map(|(number, finding, found)| (number, (finding, found))));
         self.incidents.extend(incidents);
         self.standing = standing;
         self.forget_unused()
+    }
+
+    /// Decodes what is still standing. `None` if any of it cannot be.
+    pub fn load(&mut self) -> Option<()> {
+        self.investigations.par_iter_mut().try_for_each(|(_, found)| found.load().map(drop))?;
+        self.findings.par_iter_mut().try_for_each(|(_, (finding, found))| {
+            let finding = finding.load()?;
+            if let Some(number) = found.filter(|_| finding.investigation.is_none()) {
+                Arc::make_mut(finding).investigation = Some(Arc::clone(self.investigations.get(&number)?.loaded()?));
+            }
+            Some(())
+        })
     }
 
     fn incident(&self, number: u64) -> Option<Incident> {
@@ -251,7 +260,7 @@ impl ConclusionReader {
             recovering_since,
             worst,
         } = self.incidents.get(&number)?.clone();
-        let finding = |number: u64| Some(Arc::clone(&self.findings.get(&number)?.0));
+        let finding = |number: u64| self.findings.get(&number)?.0.loaded().cloned();
         let ranked = |(number, depth)| Some(RankedFinding { finding: finding(number)?, depth });
         Some(Incident {
             root: finding(root)?,
@@ -283,7 +292,7 @@ impl ConclusionReader {
         (self.incidents.len() == open.len() && self.findings.len() == used.len()).then_some(())
     }
 
-    /// Puts the conclusions beside the state of the same moment.
+    /// Puts the conclusions that are loaded beside the state of the same moment.
     pub fn shown_with(&self, state: Observation) -> Observation {
         let Standing { incidents, not_checked, synced, first_read } = self.standing.clone();
         let incidents: Vec<_> =

@@ -3,7 +3,6 @@
 use std::io::BufWriter;
 
 use flate2::bufread::GzDecoder;
-use flate2::write::GzEncoder;
 use rayon::prelude::*;
 
 use super::entry::Entry;
@@ -52,11 +51,12 @@ pub fn encode(mut entries: Vec<Entry>, time: Time) -> io::Result<Vec<u8>> {
     Ok([&MAGIC[..], &VERSION.to_be_bytes(), &kind, &time.millis().to_be_bytes(), &length.to_be_bytes(), &body].concat())
 }
 
-fn packed(write: impl FnOnce(&mut BufWriter<GzEncoder<Vec<u8>>>) -> io::Result<()>) -> io::Result<Vec<u8>> {
-    // Below this level a keyframe is a third larger, and slower to unpack.
-    let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), flate2::Compression::new(3)));
+fn packed(write: impl FnOnce(&mut BufWriter<zstd::Encoder<Vec<u8>>>) -> io::Result<()>) -> io::Result<Vec<u8>> {
+    let mut encoder = zstd::Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
+    encoder.include_checksum(true)?;
+    let mut packer = BufWriter::new(encoder);
     write(&mut packer)?;
-    packer.into_inner()?.finish()
+    packer.into_inner().map_err(io::IntoInnerError::into_error)?.finish()
 }
 
 pub fn is_recording(file: &dyn RecordingFile) -> io::Result<bool> {
@@ -109,15 +109,20 @@ impl Chunk {
     /// `None` if the body fails a checksum, which is as if it had never been written.
     pub fn decode(self, body: &[u8]) -> Option<Vec<Entry>> {
         if self.version < 3 {
-            return lines(body);
+            return lines(unpacked(GzDecoder::new(body))?);
         }
-        let (length, members) = body.split_first_chunk()?;
-        let (json, rows) = members.split_at_checked(usize::try_from(u32::from_be_bytes(*length)).ok()?)?;
+        let (length, frames) = body.split_first_chunk()?;
+        let (json, rows) = frames.split_at_checked(usize::try_from(u32::from_be_bytes(*length)).ok()?)?;
+        let frame = |packed| unpacked(zstd::Decoder::with_buffer(packed).ok()?);
         // The rows are unpacked on the thread that applies them, whose allocator can then use their room again.
         let mut entries = None;
         let rows = rayon::in_place_scope(|scope| {
-            scope.spawn(|_| entries = lines(json));
-            if rows.is_empty() { Some(v1::rows::Rows::default()) } else { v1::rows::unpack(&unpacked(rows)?) }
+            scope.spawn(|_| entries = frame(json).and_then(lines));
+            if rows.is_empty() {
+                Some(v1::rows::Rows::default())
+            } else {
+                v1::rows::unpack(&frame(rows)?, self.is_keyframe)
+            }
         });
         let mut entries = entries?;
         rows?.put_back(&mut entries)?;
@@ -125,14 +130,14 @@ impl Chunk {
     }
 }
 
-fn unpacked(member: &[u8]) -> Option<Vec<u8>> {
+fn unpacked(decoder: impl Read) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    GzDecoder::new(member).take(LARGEST_CHUNK.into()).read_to_end(&mut bytes).ok()?;
+    decoder.take(LARGEST_CHUNK.into()).read_to_end(&mut bytes).ok()?;
     Some(bytes)
 }
 
-fn lines(member: &[u8]) -> Option<Vec<Entry>> {
-    let text = String::from_utf8(unpacked(member)?).ok()?;
+fn lines(bytes: Vec<u8>) -> Option<Vec<Entry>> {
+    let text = String::from_utf8(bytes).ok()?;
     let loaded = text.par_lines().map(|line| serde_json::from_str(line).ok().map(v1::Line::load));
     Some(loaded.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
 }

@@ -1,7 +1,8 @@
 //! Recordings, and evidence from before we were running. `docs/recordings.md` describes the format.
 
 mod conclusions;
-pub mod destination;
+pub mod deferred;
+mod destination;
 pub mod entry;
 mod file;
 pub mod format;

@@ -212,9 +212,12 @@ impl Playhead {
         }
     }
 
-    pub fn observation(&self) -> Observation {
+    pub fn observation(&mut self) -> Observation {
         let mut observation = self.engine.as_ref().map(Engine::observation).unwrap_or_default();
-        if let Some(conclusions) = &self.conclusions {
+        if let Some(conclusions) = &mut self.conclusions {
+            if conclusions.load().is_none() && !self.is_out_of_step {
+                (self.is_out_of_step, self.damage) = (true, self.damage + 1);
+            }
             observation = conclusions.shown_with(observation);
         }
         observation.is_recorded = true;

@@ -1,9 +1,13 @@
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::Path;
 
 use proptest::prelude::*;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
+use super::deferred::Deferred;
+use super::entry::Entry;
 use super::history::History;
 use super::reader::Playhead;
 use super::{Destination, Player, Recorder, Recording, format};
@@ -332,6 +336,32 @@ fn version_3_opens_with_the_cause_that_was_shown() {
     assert_eq!(Vec::from_iter(jobs), ["orders-api", "orders-db", "orders-web"]);
     assert!(incident.root.has_cause() && incident.worst.is_some() && !incident.title().contains("checkpoint"));
     assert!(observation.sees_everything());
+}
+
+#[test]
+fn a_finding_that_cannot_be_decoded_is_reported_as_damage() {
+    let (file, mut cluster) = (tempfile::NamedTempFile::new().unwrap(), TestCluster::with_job(Provider::Nomad, 2));
+    cluster.record(file.path(), |cluster| {
+        cluster.registrations.pop();
+        cluster.pass(20);
+    });
+    let sound = File::open(file.path()).unwrap();
+    let spoil = |chunk: format::Chunk| {
+        let mut entries = chunk.decode(&chunk.body(&sound).unwrap()).unwrap();
+        for entry in &mut entries {
+            let Entry::Concluded(concluded) = entry else { continue };
+            for (_, finding, _) in &mut concluded.findings {
+                *finding = Deferred::Stored(RawValue::from_string("1".into()).unwrap(), |_| None);
+            }
+        }
+        format::encode(entries, chunk.time).unwrap()
+    };
+    let chunks = std::iter::successors(format::chunk_from(&sound, 0), |last| format::chunk_from(&sound, last.end()));
+    let spoilt = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&spoilt, chunks.flat_map(spoil).collect::<Vec<u8>>()).unwrap();
+    assert_eq!(recording(file.path()).last_moment().incidents.len(), 1);
+    let observation = recording(spoilt.path()).last_moment();
+    assert!(!observation.synced && observation.not_checked[0].reason.starts_with("the recording is damaged"));
 }
 
 #[test]

@@ -174,7 +174,7 @@ impl Console {
             assert!(header.starts_with(b"NMDSCP\0\x03"), "this reads format 3");
             let length = u32::from_be_bytes(*header.last_chunk().unwrap());
             let Some((body, tail)) = tail.split_at_checked(length as usize) else { break };
-            std::io::Read::read_to_end(&mut flate2::read::MultiGzDecoder::new(&body[4..]), &mut unpacked).unwrap();
+            zstd::stream::copy_decode(&body[4..], &mut unpacked).unwrap();
             rest = tail;
         }
         String::from_utf8_lossy(&unpacked).into_owned()

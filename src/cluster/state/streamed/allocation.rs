@@ -9,7 +9,10 @@ use crate::cluster::{Allocation, Effects, Listing, ObjectRef, Site, Skew, Stream
 
 impl Streamed for Allocation {
     fn held(site: &Site) -> Listing<Self> {
-        Listing::outranked(site.workload.allocations.iter())
+        // By job, as Nomad lists them: that packs smaller, and loads with fewer misses of the cache.
+        let mut jobs: Vec<_> = site.workload.job_keys().collect();
+        jobs.sort_unstable();
+        Listing::outranked(jobs.into_iter().flat_map(|job| site.workload.of_job(job)))
     }
 
     fn replace_all(site: &mut Site, listing: Listing<Self>, effects: &mut Effects) {

@@ -1,6 +1,6 @@
 //! The stored form of what changed among the findings and incidents. It came with format 3.
 
-use super::convert::{Shared, Stores, stored_struct};
+use super::convert::{Stores, Undecoded, stored_struct};
 use super::incidents::{Finding, Investigation, NotChecked, WorstMoment};
 use super::objects::{Key, SiteId};
 use super::past::Past;
@@ -9,7 +9,7 @@ use crate::history::recording::conclusions;
 
 stored_struct! {
     Concluded for conclusions::Concluded {
-        investigations: Vec<(u64, Shared<Investigation>)>, findings: Vec<(u64, Finding, Option<u64>)>,
+        investigations: Vec<(u64, Undecoded<Investigation>)>, findings: Vec<(u64, Undecoded<Finding>, Option<u64>)>,
         incidents: Vec<(u64, NumberedIncident)>, standing: Option<Standing>,
         health: Vec<(SiteId, Vec<JobHealth>)>, past: Past,
     }

@@ -5,9 +5,12 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use crate::cluster::{Skew, Text, Time, Word};
+use crate::history::recording::deferred::Deferred;
 
 /// Implemented by the stored form of `M`.
 pub trait Stores<M> {
@@ -126,7 +129,10 @@ impl<M, S: Stores<M>> Stores<Vec<M>> for Vec<S> {
         model.into_iter().map(S::store).collect()
     }
     fn load(self) -> Vec<M> {
-        self.into_iter().map(S::load).collect()
+        let mut loaded: Vec<M> = self.into_iter().map(S::load).collect();
+        // Serde makes room for four at least, and most jobs have one group of one task.
+        loaded.shrink_to_fit();
+        loaded
     }
 }
 
@@ -218,5 +224,34 @@ impl<S: Stores<M> + Serialize, M: Clone> Serialize for Lazy<S, M> {
 impl<'de, S: Stores<M> + Deserialize<'de>, M> Deserialize<'de> for Lazy<S, M> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         S::deserialize(deserializer).map(|stored| Self::store(stored.load()))
+    }
+}
+
+/// It is written as an `S`, and read as the JSON of one.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Undecoded<S> {
+    Typed(Box<S>),
+    Json(Box<RawValue>),
+}
+
+impl<'de, S> Deserialize<'de> for Undecoded<S> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Deserialize::deserialize(deserializer).map(Self::Json)
+    }
+}
+
+impl<M: Clone, S: Stores<M> + DeserializeOwned> Stores<Deferred<M>> for Undecoded<S> {
+    fn store(model: Deferred<M>) -> Self {
+        match model {
+            Deferred::Loaded(value) => Self::Typed(Box::new(S::store(Arc::unwrap_or_clone(value)))),
+            Deferred::Stored(json, _) => Self::Json(json),
+        }
+    }
+    fn load(self) -> Deferred<M> {
+        match self {
+            Self::Typed(stored) => Deferred::Loaded(Arc::new(S::load(*stored))),
+            Self::Json(json) => Deferred::Stored(json, |json| serde_json::from_str(json).ok().map(S::load)),
+        }
     }
 }

@@ -127,9 +127,11 @@ pub fn take(entries: &mut [Entry]) -> postcard::Result<Option<Vec<u8>>> {
 #[derive(Default)]
 pub struct Rows(Vec<(Vec<Allocation>, Vec<Registration>)>);
 
-pub fn unpack(bytes: &[u8]) -> Option<Rows> {
+pub fn unpack(bytes: &[u8], is_keyframe: bool) -> Option<Rows> {
     let ((words, counts), mut rest) = postcard::take_from_bytes::<(Vec<&str>, Vec<(usize, usize)>)>(bytes).ok()?;
-    let words = Unpacker(words.into_iter().map(Text::new).collect());
+    // Nothing comes before a keyframe with which its strings could be shared.
+    let text = if is_keyframe { Text::unshared } else { Text::new };
+    let mut words = Unpacker { texts: words.into_iter().map(text).collect(), last_tags: Default::default() };
     let of_slot = |(allocations, registrations)| {
         Some((
             next_rows(&mut rest, allocations, |packed| words.allocation(packed))?,
@@ -142,7 +144,7 @@ pub fn unpack(bytes: &[u8]) -> Option<Rows> {
 fn next_rows<P: serde::de::DeserializeOwned, R>(
     rest: &mut &[u8],
     count: usize,
-    load: impl Fn(P) -> Option<R>,
+    mut load: impl FnMut(P) -> Option<R>,
 ) -> Option<Vec<R>> {
     // No row is shorter, so a wrong count cannot ask for much more memory than the bytes would take as rows.
     const SHORTEST_ROW: usize = 14;
@@ -285,15 +287,19 @@ impl Packer {
     }
 }
 
-struct Unpacker(Vec<Text>);
+struct Unpacker {
+    texts: Vec<Text>,
+    /// Nearly all instances of a service have the same, and share them.
+    last_tags: (Vec<Word>, Arc<[Text]>),
+}
 
 impl Unpacker {
     fn str(&self, word: Word) -> Option<&str> {
-        self.0.get(word).map(AsRef::as_ref)
+        self.texts.get(word).map(AsRef::as_ref)
     }
 
     fn text(&self, word: Word) -> Option<Text> {
-        self.0.get(word).cloned()
+        self.texts.get(word).cloned()
     }
 
     fn texts(&self, words: Vec<Word>) -> Option<Box<[Text]>> {
@@ -341,7 +347,10 @@ impl Unpacker {
         Some(TaskState { name, state, failed, restarts, started, events })
     }
 
-    fn registration(&self, packed: PackedRegistration) -> Option<Registration> {
+    fn registration(&mut self, packed: PackedRegistration) -> Option<Registration> {
+        if packed.tags != self.last_tags.0 {
+            self.last_tags = (packed.tags.clone(), self.texts(packed.tags)?.into());
+        }
         Some(Registration {
             id: match packed.id {
                 PackedId::Whole(id) => self.text(id)?,
@@ -355,7 +364,7 @@ impl Unpacker {
             address: self.text(packed.address)?,
             inherits_address: packed.inherits_address,
             port: packed.port,
-            tags: self.texts(packed.tags)?.into(),
+            tags: Arc::clone(&self.last_tags.1),
             health: super::convert::Stores::load(packed.health),
             failing: self.texts(packed.failing)?,
             upstreams: self.texts(packed.upstreams)?,
