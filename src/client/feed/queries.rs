@@ -29,7 +29,7 @@ struct RateLimitedQueue {
 impl RateLimitedQueue {
     fn new(priority: Priority) -> Self {
         let (width, interval_millis, burst) = match priority {
-            Priority::FullRead => (5, 0, 0),
+            Priority::FullRead => (7, 0, 0),
             Priority::Urgent => (3, 125, 40),
             Priority::Probe => (4, 125, 40),
             Priority::Checks => (8, 10, CHECKS_READ_AT_ONCE),

@@ -9,8 +9,8 @@ use crate::client::input::{Event, Input};
 use crate::client::resources::Reply;
 use crate::cluster::{Failure, SiteId, Source, Update};
 
-/// Lists and single reads in flight to one region.
-pub const READS_PER_REGION: usize = 6;
+/// Lists and single reads under way for one region. A nearby one has fewer turns, so the next read is already waiting for each.
+const READS_PER_REGION: usize = 8;
 
 /// The same for a whole cluster. All regions are read through one agent, which allows 100 connections a client.
 pub const READS_PER_CLUSTER: usize = 50;

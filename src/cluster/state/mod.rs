@@ -58,10 +58,12 @@ pub use trend::{SLOTS, Sample, Trend};
 pub use workload::{STABLE_FOR, Workload};
 
 /// For jobs or services. A few stay on the engine's own thread, as all do but after a full read.
-pub fn in_parallel<T: Send>(items: Vec<T>) -> impl rayon::iter::ParallelIterator<Item = T> {
+pub fn in_parallel<T: Ord + Send>(mut items: Vec<T>) -> impl rayon::iter::ParallelIterator<Item = T> {
     use rayon::prelude::*;
 
     const WORTH_A_THREAD: usize = 800;
+    // By name they lie in memory as they were read.
+    items.sort_unstable();
     let least = if items.len() < WORTH_A_THREAD { WORTH_A_THREAD } else { 1 };
     items.into_par_iter().with_min_len(least).with_max_len(least.max(64))
 }
