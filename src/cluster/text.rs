@@ -74,10 +74,6 @@ impl Text {
         Self(raw.chars().map(printable).collect::<String>().into())
     }
 
-    pub fn is_shared(&self) -> bool {
-        ArcStr::strong_count(&self.0) != Some(1)
-    }
-
     /// The first eight characters, as the `nomad` CLI shows an id.
     pub fn short(&self) -> &str {
         self.char_indices().nth(8).map_or(self, |(end, _)| &self[..end])

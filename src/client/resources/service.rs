@@ -17,10 +17,7 @@ impl Resource for ServiceInstances {
 
     fn apply(site: &mut Site, service: Key, mut listing: Self::Reply, at: Time, effects: &mut Effects) {
         // Sharing the allocation's id saves a tenth of an entry's memory.
-        let owner = |entry: &Registration| {
-            let own_copy = entry.allocation.as_ref().filter(|id| !id.is_shared())?;
-            Some(&site.workload.allocations.get(own_copy)?.id)
-        };
+        let owner = |entry: &Registration| Some(&site.workload.allocations.get(entry.allocation.as_ref()?)?.id);
         // Each lookup misses the cache, and in a loop of their own they overlap.
         let ids: Vec<Option<&Text>> = listing.rows.iter().map(owner).collect();
         for (entry, id) in listing.rows.iter_mut().zip(ids).filter(|(_, id)| id.is_some()) {
