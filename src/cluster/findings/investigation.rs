@@ -14,7 +14,7 @@ pub struct Investigation {
     pub evidence: Vec<Evidence>,
     /// All that were weighed, best first.
     pub candidates: Vec<Candidate>,
-    /// A service that it needs has just lost one of its own, and its next checks will tell whether that matters.
+    /// The checks of a service that it needs may have yet to notice an outage, and their next run will tell.
     pub awaits_checks: bool,
     /// The agents whose logs are being followed, and may yet say why.
     pub awaits_logs: Vec<Text>,

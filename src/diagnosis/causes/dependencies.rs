@@ -327,6 +327,27 @@ fn await_checks(inquiry: &mut Inquiry, (spec, group): (&Spec, &Group), service: 
     }
 }
 
+/// A dependency's check may have passed before the symptom began, and then clears it only once it has run again.
+pub fn await_next_checks(inquiry: &mut Inquiry, failing: &FailingGroup) {
+    let (site, began) = (inquiry.cx.site, *failing.began.end());
+    if !matches!(failing.leading.mode, FailureMode::Check(..)) || inquiry.cx.now.since(began) >= SPREADS_FOR {
+        return;
+    }
+    let in_doubt = |candidate: &Candidate| {
+        let Cause::Provider(job, group, service, ProviderState::Serving) = &candidate.cause else { return None };
+        let mut instances = site.workload.of_job(job).filter(|each| each.group == *group && each.is_live());
+        let (sample, (read, _)) = instances.find_map(|each| Some((each, site.checks.get(&each.id)?)))?;
+        let declared = site.workload.group_of(sample)?.services.iter().find(|own| own.name == *service)?;
+        (read.since(began) < declared.check_period).then(|| (service.clone(), sample.id.clone()))
+    };
+    for (service, sample) in inquiry.found.candidates.iter().filter_map(in_doubt).collect::<Vec<_>>() {
+        let why = "its checks may not have run since this began";
+        inquiry.found.missing.push(format!("the present health of the service {service}: {why}"));
+        inquiry.found.awaits_checks = true;
+        inquiry.ask_every(READ_CHECKS_EVERY, Query::Checks(sample));
+    }
+}
+
 /// Within a cycle, the job that comes first in this order is taken for the cause of the others.
 fn first_to_fail<'a>(group: &'a FailingGroup) -> (bool, Option<Time>, &'a Key) {
     let has_exited = group.leading.event().is_some_and(|event| event.kind == TaskEventType::Terminated);

@@ -285,6 +285,9 @@ fn investigate_tasks<'a>(inquiry: &mut Inquiry<'a>, group: &FailingGroup<'a>, se
     if !is_wait_explained && leader.is_none_or(|leader| leader.cause == Cause::OwnError) {
         agents::of_waiting_task(inquiry, group);
     }
+    if Candidate::leader(inquiry.found.candidates.iter()).is_none() {
+        dependencies::await_next_checks(inquiry, group);
+    }
     repairs::replace_lone_instance(inquiry, group);
     inquiry.found.repair_under_way =
         repairs::under_way(&cx, group).or_else(|| repairs::retry_after_rewrite(inquiry, group));

@@ -76,6 +76,24 @@ fn checks_that_have_yet_to_notice_an_outage_rule_nothing_out() {
 }
 
 #[test]
+fn a_check_that_has_not_run_since_the_symptom_began_is_awaited() {
+    for turns_red in [false, true] {
+        let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
+        let web = cluster.add_job("front", &[0], &["db"]);
+        let db = cluster.add_job("db", &[1], &[]);
+        for service in cluster.specs[1..].iter_mut().map(|spec| &mut spec.groups[0].services[0]) {
+            (service.has_checks, service.check_period) = (true, crate::cluster::seconds(10));
+        }
+        cluster.unhealthy = vec![web];
+        let awaits = |cluster: &TestCluster| cluster.observation().all_findings().any(|each| each.awaits_checks());
+        assert!(awaits(cluster.pass(4)));
+        cluster.unhealthy.extend(turns_red.then_some(db));
+        assert!(!awaits(cluster.pass(if turns_red { 4 } else { 10 })));
+        assert_eq!(cluster.chain("front"), ["front", "db"][..=usize::from(turns_red)]);
+    }
+}
+
+#[test]
 fn checks_are_also_awaited_behind_a_job_that_was_just_stopped() {
     let mut cluster = TestCluster::with_job(Provider::Nomad, 5);
     let front = cluster.add_job("front", &[0], &["api"]);
