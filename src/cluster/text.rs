@@ -42,7 +42,8 @@ impl Recent {
 }
 
 fn push_front<T>(ways: &mut [T; WAYS], newest: T) {
-    ways.iter_mut().fold(newest, |newer, way| std::mem::replace(way, newer));
+    ways.rotate_right(1);
+    ways[0] = newest;
 }
 
 thread_local! {

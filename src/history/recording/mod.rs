@@ -1,7 +1,7 @@
 //! Recordings, and evidence from before we were running. `docs/recordings.md` describes the format.
 
 mod conclusions;
-pub mod deferred;
+mod deferred;
 mod destination;
 pub mod entry;
 mod file;
